@@ -1,0 +1,1 @@
+"""From derived facts to records: the model, validation and the writers."""
