@@ -1,0 +1,1 @@
+"""Readers that turn text into typed values. They know nothing of documents or rules."""

@@ -1,0 +1,207 @@
+"""Dates in text. A date needs its day, month and year: nothing is taken from the day it is read on."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, datetime
+from functools import cache
+from typing import NamedTuple
+
+from elog.values.clock import clock_at, combine, find_clock
+from elog.values.locales import date_order, parse_tag
+from elog.values.months import month_number
+
+
+class FoundDate(NamedTuple):
+    start: int
+    end: int
+    value: date | None  # None where the order of its numbers is in doubt
+    inner_clock: int = -1  # where the time starts in "Apr 3 10:00:00 2025"
+
+
+# The forms of ISO 8601 that Python reads rightly. It would also fill in the day of a bare week.
+_ISO = re.compile(
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:(?:T[0-9]{2}|[T ][0-9]{2}:[0-9]{2}:[0-9]{2})[0-9:.+Z-]{0,30})?"
+    r"|(?:(?:19|20)[0-9]{6}|[0-9]{4}-W[0-9]{2}-[1-7])(?:T[0-9:.+Z-]{2,30})?"
+)
+_FIRST_YEARS = {"令和": 2019, "平成": 1989, "昭和": 1926, "民國": 1912, "民国": 1912}
+_YEAR_FIRST_LANGUAGES = frozenset({"ja", "zh", "ko", "hu", "mn"})
+_BUDDHIST_ERA = 543
+
+# `\w` leaves out the vowel signs of Indic scripts and Thai.
+_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0980-\u09e3\u0a00-\u0e4e](?<!\d))"
+_MONTH = rf"{_LETTER}{{2,16}}+(?:\.[\u0e01-\u0e4e]{{1,3}}|\s(?:الأول|الثاني))?"
+_ORDINAL = r"(?:st|nd|rd|th|er|\.?[º°ª]|-?го|-?е|:e|e|\.)?"
+_YEAR = r"(?:1\d|2[0-5]|(?![0-9])\d\d)\d\d"
+_FORMS = {
+    "year_first": rf"(?P<y1>{_YEAR})(?P<s1>[-/.])\s?(?P<m1>\d\d?)(?P=s1)\s?(?P<d1>\d\d?)(?!\d|\.\d)",
+    "numeric": (
+        rf"(?P<a>\d\d?)\s?(?P<s2>[-/.])\s?(?P<b>\d\d?)\s?(?P=s2)(?:\s?(?P<y2>{_YEAR})|(?P<short>\d\d))"
+        r"(?!\d|(?P=s2)\d)"
+    ),
+    "cjk": (
+        rf"(?:(?P<era>{'|'.join(_FIRST_YEARS)})\s?(?P<era_year>\d{{1,3}}|元)|(?P<y3>\d{{4}}))\s?[年년]"
+        r"\s?(?P<m3>\d\d?)\s?[月월]\s?(?P<d3>\d\d?)(?!\d)(?:\s?[日일号號])?"
+    ),
+    "vietnamese": rf"(?P<d4>\d\d?)\s(?:tháng|thg)\s(?P<m4>\d\d?),?\s(?:năm\s)?(?P<y4>{_YEAR})(?!\d)",
+    "day_month": (
+        rf"(?P<d5>\d\d?){_ORDINAL}[\s/-]{{0,3}}(?:(?:day\s)?of\s|de\s|d['’])?(?P<m5>{_MONTH})\.?"
+        rf"(?:,?[\s/-]{{0,3}}(?:del?\s|พ\.ศ\.\s?)?(?P<y5>{_YEAR})(?!\d)"
+        r"|(?:[-/]|,?\s['’]|\s(?=\d\d\s\d\d:\d\d))(?P<short5>\d\d)(?![\d:]))"
+    ),
+    "month_day": (
+        rf"(?<!{_LETTER})(?P<m6>{_MONTH})\.?[\s/-]{{0,3}}(?:the\s)?(?P<d6>\d\d?)(?!\d){_ORDINAL}"
+        r"(?:,?\s(?:at\s)?(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:\s?[ap]m)?(?:\s[a-z]{1,5}|\s[-+]\d{4})?)?"
+        rf"(?:\s?,?[\s/-]{{0,3}}(?P<y6>{_YEAR})|,?\s['’](?P<short6>\d\d))(?!\d)"
+    ),
+    "year_month": (
+        rf"(?P<y7>{_YEAR})(?:\sm)?[.,]?[\s/-]{{1,3}}(?P<m7>{_MONTH})\.?[\s/-]{{1,3}}(?P<d7>\d\d?)"
+        rf"(?![\d:]|{_ORDINAL},?\s\d{{4}})"
+    ),
+    "latvian": rf"(?P<y8>{_YEAR})\.\sgada\s(?P<d8>\d\d?)\.\s(?P<m8>{_MONTH})",
+}
+_FIELDS = {
+    "year_first": ("y1", "m1", "d1"),
+    "vietnamese": ("y4", "m4", "d4"),
+    "day_month": ("y5", "m5", "d5"),
+    "month_day": ("y6", "m6", "d6"),
+    "year_month": ("y7", "m7", "d7"),
+    "latvian": ("y8", "m8", "d8"),
+}
+
+
+def parse_date(text: str, lang: str | None = None, format: str | None = None) -> date | None:
+    """The first whole date in the text, as written, whatever its zone. `format` is a strptime pattern."""
+    moment = _read_iso(text) if format is None else _read_formatted(text, lang, format)
+    if moment is not None:
+        return moment.date()
+    found = _next_date(text, 0, lang) if format is None else None
+    return None if found is None else found.value
+
+
+def parse_datetime(text: str, lang: str | None = None, format: str | None = None) -> datetime | None:
+    """The first whole date with the time beside it, or midnight. It is naive unless the text gives a zone."""
+    if format is not None:
+        return _read_formatted(text, lang, format)
+    if moment := _read_iso(text):
+        return moment
+    found = _next_date(text, 0, lang)
+    if found is None or found.value is None:
+        return None
+    clock = clock_at(text, found.inner_clock) if found.inner_clock >= 0 else find_clock(text, found.start, found.end)
+    if clock is None:
+        return datetime(found.value.year, found.value.month, found.value.day)
+    return combine(found.value, clock, lang)
+
+
+def find_dates(text: str, lang: str | None = None) -> Iterator[FoundDate]:
+    """The dates of the text in order, without their times."""
+    position = 0
+    while found := _next_date(text, position, lang):
+        yield found
+        position = found.end
+
+
+def _read_iso(text: str) -> datetime | None:
+    text = text.strip()
+    if _ISO.fullmatch(text) is None:
+        return None
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return None
+
+
+def _read_formatted(text: str, lang: str | None, format: str) -> datetime | None:
+    text = text.strip()
+    # strptime would supply the year 1900.
+    if len(text) > 500 or not re.search("%[YyGcx]", format.replace("%%", "")):
+        return None
+    moment = _strptime(text, format)
+    if moment is not None or not re.search("%[bB]", format):
+        return moment
+    # strptime knows only the process's own month names, so each word that names a month is tried as a number.
+    for word in re.finditer(_MONTH, text):
+        if number := month_number(word[0], lang):
+            numbered = f"{text[: word.start()]}<{number}>{text[word.end() :]}"
+            if moment := _strptime(numbered, re.sub("%[bB]", "<%m>", format)):
+                return moment
+    return None
+
+
+def _strptime(text: str, format: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, format)
+    except (ValueError, re.error):
+        return None
+
+
+@cache
+def _date_pattern() -> re.Pattern[str]:
+    forms = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _FORMS.items())
+    # No date starts inside a number, a version or a time.
+    return re.compile(rf"(?=\w)(?<!\d)(?<!\d[.:])(?:{forms})", re.IGNORECASE)
+
+
+def _next_date(text: str, position: int, lang: str | None) -> FoundDate | None:
+    search = _date_pattern().search
+    while match := search(text, position):
+        readings = _numeric_readings(match, lang) if match.lastgroup == "numeric" else _readings(match, lang)
+        if readings:
+            value = readings[0] if len(readings) == 1 else None
+            return FoundDate(match.start(), match.end(), value, match.start("clock"))
+        position = match.start() + 1
+    return None
+
+
+def _readings(match: re.Match[str], lang: str | None) -> list[date]:
+    if match.lastgroup == "cjk":
+        if match["era"]:
+            year = _FIRST_YEARS[match["era"]] + (0 if match["era_year"] == "元" else int(match["era_year"]) - 1)
+        else:
+            year = int(match["y3"])
+        return _valid(year, int(match["m3"]), int(match["d3"]), lang)
+    year_text, month_text, day_text = match.group(*_FIELDS[match.lastgroup or ""])
+    month = int(month_text) if month_text.isdecimal() else month_number(month_text, lang)
+    if month is None:
+        return []
+    year = int(year_text) if year_text else _full_year(match["short5"] or match["short6"])
+    return _valid(year, month, int(day_text), "th" if "\u0e01" <= month_text[0] <= "\u0e4e" else lang)
+
+
+def _numeric_readings(match: re.Match[str], lang: str | None) -> list[date]:
+    first, second, separator, long_year, short_year = match.group("a", "b", "s2", "y2", "short")
+    year = int(long_year) if long_year else _full_year(short_year)
+    day_first = _valid(year, int(second), int(first), lang)
+    year_first = []
+    if short_year:
+        if len(first) == 2 and date_order(lang).year_first:
+            year_first = _valid(_full_year(first), int(second), int(short_year), lang)
+            if year_first and parse_tag(lang).language in _YEAR_FIRST_LANGUAGES:
+                return year_first
+        if separator == "." and len(first + second) < 4 and not date_order(lang).day_first:
+            return []  # 3.1.10 is a version
+    if day_first and (separator == "." or int(first) == int(second)):
+        return day_first + year_first
+    month_first = _valid(year, int(first), int(second), lang)
+    if day_first and month_first and (prefers_day := date_order(lang).day_first) is not None:
+        return (day_first if prefers_day else month_first) + year_first
+    return day_first + month_first + year_first
+
+
+def _full_year(two_digits: str) -> int:
+    """The rule of POSIX, which does not move with the years."""
+    year = int(two_digits)
+    return year + (1900 if year >= 69 else 2000)
+
+
+def _valid(year: int, month: int, day: int, lang: str | None) -> list[date]:
+    if year > 2400:
+        if parse_tag(lang).language != "th":
+            return []
+        year -= _BUDDHIST_ERA
+    elif year < 1600 and parse_tag(lang).language in ("fa", "ps", "ar"):
+        return []  # a year of the Hijra
+    try:
+        return [date(year, month, day)]
+    except ValueError:
+        return []

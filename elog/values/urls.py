@@ -1,0 +1,56 @@
+"""Links, resolved by the WHATWG URL standard."""
+
+import re
+from functools import lru_cache
+
+# The plain forms, which the standard leaves as they are: nothing to escape, no dot segment, no default port, and a
+# lower-case host that is neither an IP address nor Punycode.
+_ORIGIN = r"https?://(?:(?!xn--)[a-z0-9-]++\.)*+(?!xn--)[a-z][a-z0-9-]*+(?::[1-9][0-9]{3})?"
+_SEGMENT = r"(?!\.|%2[eE])[A-Za-z0-9._~!$&()*+,;=:@%-]*+"
+_PATH = rf"(?:/{_SEGMENT})++"
+_TAIL = r"(?:\?[A-Za-z0-9._~!$&()*+,;=:@%/?\[\]-]*+)?(?:#[A-Za-z0-9._~!$&()*+,;=:@%/?-]*+)?"
+_PLAIN_BASE = re.compile(rf"({_ORIGIN})({_PATH})?{_TAIL}")
+_PLAIN_LINK = re.compile(
+    rf"(?:(?P<rooted>(?!//){_PATH})"
+    rf"|(?P<absolute>{_ORIGIN}{_PATH})"
+    rf"|(?P<parents>(?:\.\./)*+)(?=[A-Za-z0-9_])(?![^:/?#]*+:){_SEGMENT}(?:{_PATH})?){_TAIL}"
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def resolve_url(text: str, base: str | None) -> str | None:
+    """The absolute URL that a browser makes of a link, or None where it fails. With no usable base, the link itself."""
+    if not base:
+        return text.strip()
+    directories = _directories(base)
+    link = _PLAIN_LINK.fullmatch(text) if directories else None
+    if link is None:
+        return _resolve_by_standard(text, base)
+    form = link.lastgroup
+    if form == "rooted":
+        return directories[-1] + text[1:]
+    if form == "absolute":
+        return text
+    skipped = link.end("parents")
+    return directories[min(skipped // len("../"), len(directories) - 1)] + text[skipped:]
+
+
+@lru_cache(maxsize=128)
+def _directories(base: str) -> tuple[str, ...]:
+    """A plain base's directory and each one above it, up to the root. Empty for any other base."""
+    match = _PLAIN_BASE.fullmatch(base) if len(base) <= 2000 else None
+    if match is None:
+        return ()
+    origin, path = match[1], match[2] or "/"
+    return tuple(origin + path[: end + 1] for end in reversed(range(len(path))) if path[end] == "/")
+
+
+def _resolve_by_standard(text: str, base: str) -> str | None:
+    from ada_url import check_url, join_url
+
+    try:
+        return join_url(base, text)
+    except ValueError:
+        if _SURROGATE.search(text):
+            return _resolve_by_standard(_SURROGATE.sub("\ufffd", text), base)
+        return None if check_url(base) else text.strip()
