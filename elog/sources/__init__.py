@@ -1,0 +1,1 @@
+"""Where pages and relations come from: the only code that reaches outside."""

@@ -1,0 +1,78 @@
+"""Single files: pages as bytes, rules and tables as text."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import BinaryIO
+
+from elog.errors import InputError
+from elog.limits import Limits
+from elog.page import Page
+from elog.sources.streams import Content, unreadable
+
+# UTF-32 comes first, as its little-endian mark starts with that of UTF-16.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+_BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]|\A%PDF-\d")
+
+
+def open_file(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except (OSError, ValueError) as error:
+        raise unreadable(str(path), error) from error
+
+
+def read_page(path: Path, limits: Limits) -> Page:
+    """A file's bytes, inflated if they are gzip."""
+    with open_file(path) as stream:
+        return Page(Content(stream, str(path)).read_capped(limits))
+
+
+def read_text(path: Path) -> str:
+    """A text file as editors and spreadsheets save it, with LF line ends."""
+    with open_file(path) as stream:
+        try:
+            data = stream.read()
+        except OSError as error:
+            raise unreadable(str(path), error) from error
+    # Old Windows tools end a file with Ctrl-Z.
+    text = _decode(data, path).lstrip("\ufeff").removesuffix("\x1a")
+    if binary := _BINARY.search(text):
+        line = text.count("\n", 0, binary.start()) + 1
+        raise InputError(f"{path} is a binary file, not text: line {line} holds {binary[0]!r}")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(data: bytes, path: Path) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            try:
+                return data.decode(encoding)
+            except UnicodeDecodeError as error:
+                raise InputError(f"{path} is marked as {encoding.upper()}, but byte {error.start} is not") from error
+    try:
+        return data.decode(_unmarked_utf16(data) or "utf-8")
+    except UnicodeDecodeError:
+        pass
+    try:
+        return data.decode("cp1252")
+    except UnicodeDecodeError as error:
+        if _BINARY.search(data.decode("latin-1")):
+            raise InputError(f"{path} is a binary file, not text") from error
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: the text is neither UTF-8 nor Windows-1252; save it as UTF-8") from error
+
+
+def _unmarked_utf16(data: bytes) -> str | None:
+    """In UTF-16, ASCII characters have a zero in every other byte."""
+    even, odd = data[:4096:2], data[1:4096:2]
+    for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
+        if high.count(0) > len(high) / 3 and low.count(0) < len(low) / 20:
+            return encoding
+    return None

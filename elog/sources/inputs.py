@@ -1,0 +1,161 @@
+"""From the arguments of `elog run` to a stream of pages."""
+
+import glob
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from elog.errors import ExtractionError, InputError
+from elog.limits import Limits
+from elog.page import Page
+from elog.sources.files import open_file, read_page
+from elog.sources.streams import Content, unreadable
+from elog.sources.warc import WARC_MAGIC, iter_pages
+
+PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml", ".rss", ".atom", ".warc")
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """One page to extract, fit to be sent to another process."""
+
+    name: str
+    origin: Path | Page | ExtractionError
+    """A file that is yet to be read, a page that has been, or the reason why there is none."""
+
+    def read(self, limits: Limits) -> Page:
+        if isinstance(self.origin, ExtractionError):
+            raise self.origin
+        return read_page(self.origin, limits) if isinstance(self.origin, Path) else self.origin
+
+
+def iter_inputs(arguments: Sequence[str], limits: Limits) -> Iterator[Input]:
+    """Never raises: what cannot be read becomes an input whose `read` does."""
+    for named in _expand(arguments):
+        if isinstance(named, Input):
+            yield named
+        elif named == "-":
+            if sys.stdin is None:
+                yield Input(named, InputError("standard input is closed"))
+            else:
+                yield from _read_now(sys.stdin.buffer, named, limits)
+        elif _is_single_page(named):
+            yield Input(named, Path(named))
+        else:
+            try:
+                with open_file(Path(named)) as stream:
+                    yield from _read_now(stream, named, limits)
+            except InputError as error:
+                yield Input(named, error)
+
+
+def count_inputs(arguments: Sequence[str]) -> int | None:
+    """How many inputs there are, or None where only reading a pipe or an archive would tell."""
+    count = 0
+    for named in _expand(arguments):
+        if isinstance(named, str) and (named == "-" or not _is_single_page(named)):
+            return None
+        count += 1
+    return count
+
+
+def _is_single_page(name: str) -> bool:
+    """Whether a worker can read it on its own. A pipe is not opened here, as it can be read only once."""
+    if not os.path.exists(name):
+        return True
+    # A descriptor's name means another file, or none, in another process.
+    if not os.path.isfile(name) or os.path.abspath(name).startswith(("/dev/fd/", "/dev/stdin", "/proc/self/")):
+        return False
+    try:
+        with open_file(Path(name)) as stream:
+            return not Content(stream, name).starts_with(WARC_MAGIC)
+    except InputError:
+        return True
+
+
+def _read_now(stream: BinaryIO, name: str, limits: Limits) -> Iterator[Input]:
+    label = "standard input" if name == "-" else name
+    content = Content(stream, label)
+    try:
+        if content.starts_with(WARC_MAGIC):
+            for url, outcome in iter_pages(content, label, limits):
+                yield Input(url if url and url != label else name, outcome)
+        else:
+            yield Input(name, Page(content.read_capped(limits)))
+    except ExtractionError as error:
+        yield Input(name, error)
+
+
+def _expand(arguments: Sequence[str]) -> Iterator[str | Input]:
+    """The name of each file, or an input that stands for an error."""
+    for argument in arguments:
+        if argument == "-":
+            yield argument
+        elif os.path.isdir(argument):
+            kinds = " ".join(PAGE_SUFFIXES)
+            yield from _or_error(_walk(argument), argument, f"the folder holds no pages ({kinds}, or their .gz)")
+        elif os.path.lexists(argument):
+            yield argument
+        elif re.match(r"https?://", argument, re.IGNORECASE):
+            advice = "fetching is not supported; save the page first, and pass the file with --base-url"
+            yield Input(argument, InputError(f"{argument}: {advice}"))
+        elif re.search(r"[*?[]", argument) and "\0" not in argument:
+            yield from _or_error(_matches(argument), argument, "no page matches this pattern")
+        else:
+            yield argument if argument else Input(argument, InputError("the name of an input is empty"))
+
+
+def _or_error(found: Iterator[str | Input], argument: str, complaint: str) -> Iterator[str | Input]:
+    yield next(found, None) or Input(argument, InputError(f"{argument}: {complaint}"))
+    yield from found
+
+
+def _matches(pattern: str) -> Iterator[str | Input]:
+    # `pages/*` asks for pages, as a folder does, while `*.php` or `page-*` says what it wants.
+    any_name = not os.path.basename(pattern).strip("*")
+    last_folder = None
+    for name in sorted(set(glob.iglob(pattern, recursive=True)), key=_natural_order):
+        if last_folder and name.startswith(last_folder):
+            continue
+        if os.path.isdir(name):
+            last_folder = os.path.join(name, "")
+            yield from _walk(name)
+        elif not any_name or _is_page_name(name):
+            yield name
+
+
+def _walk(top: str) -> Iterator[str | Input]:
+    pending = [(top, True)]
+    seen = set()
+    while pending:
+        path, is_folder = pending.pop()
+        if not is_folder:
+            yield path
+        # Links to folders are followed, but never in a circle.
+        elif (real := os.path.realpath(path)) not in seen:
+            seen.add(real)
+            try:
+                names = os.listdir(path)
+            except OSError as error:
+                yield Input(path, unreadable(path, error))
+                continue
+            for name in sorted(names, key=_natural_order, reverse=True):
+                child = os.path.join(path, name)
+                if not name.startswith(".") and ((is_folder := os.path.isdir(child)) or _is_page_name(name)):
+                    pending.append((child, is_folder))
+
+
+def _is_page_name(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith(PAGE_SUFFIXES)
+
+
+def _natural_order(path: str) -> list[tuple[list[str | int], str]]:
+    """Puts page2 before page10, and keeps a folder's files together."""
+    return [
+        ([int(run) if index % 2 else run for index, run in enumerate(re.split(r"([0-9]+)", part.casefold()))], part)
+        for part in path.split(os.sep)
+    ]

@@ -1,0 +1,89 @@
+"""The rows of a query, from a SQLite file or through SQLAlchemy."""
+
+import os
+import re
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, quote_plus
+
+from elog.errors import InputError
+
+if TYPE_CHECKING:
+    import sqlite3
+
+    from sqlalchemy import URL
+
+
+def read_sql(database: str, query: str, folder: Path, width: int) -> list[tuple[object, ...]]:
+    """`database` is a SQLite file, relative to `folder`, or a SQLAlchemy URL. Nothing is committed."""
+    if "://" in database:
+        return _read_url(database, query, folder, width)
+    import sqlite3
+
+    path = folder / database
+    try:
+        with closing(_open_read_only(path)) as connection:
+            cursor = connection.execute(query)
+            _check_width(str(path), [column[0] for column in cursor.description or ()], width)
+            return cursor.fetchall()
+    except (sqlite3.Error, ValueError) as error:
+        raise InputError(f"{path}: the query failed: {error}") from error
+
+
+def _open_read_only(path: Path) -> "sqlite3.Connection":
+    import sqlite3
+
+    if not os.path.isfile(path):
+        raise InputError(f"{path}: no such database file")
+    connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+    # ATTACH and VACUUM INTO would create files even on a read-only connection.
+    connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+    return connection
+
+
+def _read_url(database: str, query: str, folder: Path, width: int) -> list[tuple[object, ...]]:
+    try:
+        import sqlalchemy
+    except ImportError:
+        raise InputError('a database URL needs SQLAlchemy: pip install ".[sql]"') from None
+    # No error here is chained, as a traceback would show the password.
+    try:
+        url = sqlalchemy.make_url(database)
+    except (sqlalchemy.exc.ArgumentError, ValueError):
+        raise InputError("the database URL is not of the form dialect://user:password@host/name") from None
+    if "@" in (url.host or "") or (url.password is not None and "@" in (url.database or "")):
+        raise InputError("the database URL has a second @; write it as %40 in a password")
+    name = f"{url.drivername}://{url.host or ''}/{url.database or ''}"
+    options: dict[str, Any] = {"poolclass": sqlalchemy.NullPool}
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        options["creator"] = lambda: _open_read_only(folder / str(url.database))
+    try:
+        # Leaving the block rolls the transaction back. Without parameters, % and : in the query stay as they are.
+        with sqlalchemy.create_engine(url, **options).connect() as connection:
+            result = connection.execution_options(no_parameters=True).exec_driver_sql(query)
+            _check_width(name, list(result.keys()) if result.returns_rows else [], width)
+            return [tuple(row) for row in result]
+    except ImportError as error:
+        raise InputError(f"{name}: the database driver is not installed ({error})") from None
+    except (sqlalchemy.exc.SQLAlchemyError, ValueError, TypeError, OSError) as error:
+        cause = _without_secrets(str(getattr(error, "orig", None) or error), url)
+        raise InputError(f"{name}: the query failed: {cause}") from None
+
+
+def _without_secrets(message: str, url: "URL") -> str:
+    secrets = [url.password or ""]
+    for key, values in url.normalized_query.items():
+        if re.search(r"pass|pwd|secret|token|key|odbc_connect", key, re.IGNORECASE):
+            secrets += values
+    for secret in filter(None, secrets):
+        for spelling in (secret, quote(secret, safe=""), quote_plus(secret)):
+            message = message.replace(spelling, "***")
+    return message.strip()
+
+
+def _check_width(name: str, columns: list[str], width: int) -> None:
+    if len(columns) != width:
+        found = f"{len(columns)} ({', '.join(columns)})" if columns else "none"
+        needed = f"{width} column{'' if width == 1 else 's'}"
+        raise InputError(f"{name}: the relation needs {needed}, but the query gives {found}")
