@@ -81,7 +81,7 @@ def _translate(token: re.Match[str]) -> str:
     if text in (")", "|", r"\d", r"\D", r"\S"):
         return text
     if text == ".":
-        return r"[^\n]"
+        return _all_but(r"\n")
     if text in _WIDER_CLASSES:
         return f"[{_WIDER_CLASSES[text]}]"
     return _escape(_literal(text))
@@ -105,7 +105,12 @@ def _translate_set(members: str) -> str:
             parts.append(_escape(_literal(first)))
     if not parts:
         raise _Inexpressible
-    return f"[{'^' if negated else ''}{''.join(parts)}]"
+    return _all_but("".join(parts)) if negated else f"[{''.join(parts)}]"
+
+
+def _all_but(members: str) -> str:
+    # libxml2 takes two sets of the form [^…] to have nothing in common, and then rejects texts that match.
+    return rf"[\s\S-[{members}]]"
 
 
 def _literal(text: str) -> str:
