@@ -27,8 +27,9 @@ _GAP_AFTER_SIGN = re.compile(rf"(?:(?<=[^\W\d])[.:]|(?<=/)\.|\.(?=\.))?{_BLANK}*
 _NO_CENTS = re.compile(rf"[.,:][{SPACES}]?[-–—=]{{1,2}}(?!\d)")
 _PARTED_CENTS = re.compile(rf"(?:[{SPACES}][.,][{SPACES}]?|[.,][{SPACES}.,])(\d\d)(?![\d%]|[.,:/]\d|, \d)")
 _CENTS_AFTER_SIGN = re.compile(rf"(\d\d)(?![\d%]|[.,]\d)|[{SPACES}](\d\d)(?![.,]\d|\s?[\w%])")
-_REPEATED_MARK_CENTS = re.compile(r"\d{1,3}([.,])(?:\d{3}\1)+\d\d")
+_REPEATED_MARK_CENTS = re.compile(r"(?!0)\d{1,3}([.,])(?:\d{3}\1)+\d\d")
 _TWO_DECIMALS = re.compile(r"[.,٫]\d\d\Z")
+_WITH_CENTS = re.compile(r"[\d'’]{1,20}[.,]\d\d")
 _WORD = re.compile(rf"{_BLANK}*+[^\W\d]")
 _MINUS_BEFORE = re.compile(rf"(?<![^\s(:=\u200e\u200f])[{MINUS_SIGNS}]")
 _RANGE = re.compile(r"\s?(?:[-–—~〜]|to|bis|à|a|до|do|tot)\s?")
@@ -50,7 +51,7 @@ class Sign(NamedTuple):
 class Amount:
     """A number that may be a price. `start` and `end` take in its sign, and the `digits_` offsets do not."""
 
-    numeral: str
+    numeral: str  # empty if it cannot be read
     digits_start: int
     digits_end: int
     start: int
@@ -77,7 +78,7 @@ class Amount:
 
     def value(self, lang: str | None, currency: str | None) -> Decimal | None:
         numeral, cents = self.numeral, self.cents
-        if len(numeral) > MAX_LENGTH:
+        if not 0 < len(numeral) <= MAX_LENGTH:
             return None
         if _REPEATED_MARK_CENTS.fullmatch(numeral):
             numeral, cents = numeral[:-3], numeral[-2:]
@@ -86,7 +87,7 @@ class Amount:
         if value is None:
             return None
         if cents:
-            value = Decimal(f"{value}.{cents}")
+            value = Decimal(f"{int(value)}.{cents}")
         power = self.power - (2 if self.sign and self.sign.text.lower() in HUNDREDTHS else 0)
         if power:
             value = shift(value, power)
@@ -135,9 +136,9 @@ def find_signs(text: str) -> Iterator[Sign]:
         gap = _GAP_AFTER_SIGN.match(text, end)
         assert gap is not None
         minus = gap["minus"] is not None
-        # "EUR-5" is more likely a part number than a debt.
-        reach = end if minus and gap[0] == "-" and sign.isalpha() else gap.end()
-        yield Sign(sign, start, end, reach, minus)
+        # "EUR-5" is more likely a part number than a debt, but "CHF-5.00" is how the Swiss write one.
+        is_name = minus and gap[0] == "-" and sign.isalpha() and not _WITH_CENTS.match(text, gap.end())
+        yield Sign(sign, start, end, end if is_name else gap.end(), minus)
 
 
 def _join_range(text: str, low: Amount, high: Amount) -> None:

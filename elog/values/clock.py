@@ -26,12 +26,12 @@ _MORNING = ("午前", "上午", "凌晨", "오전")
 _HALF = r"[ap]\.?\s?m\b\.?"
 _CLOCK = (
     rf"(?P<clock>(?:(?P<half_before>{'|'.join(_AFTERNOON + _MORNING)})\s?)?"
-    r"(?<![\d:])(?P<hour>\d{1,2})"
+    r"(?<!\d)(?:(?<!\d:)|(?<=\d{4}:))(?P<hour>\d{1,2})"
     r"(?:(?:[:：]|\s?h\s?|[時时点시]\s?)(?P<minute>\d\d|\d(?=[分분]))[分분]?"
     r"(?:(?:[:：]|(?<=[分분])\s?)(?P<second>\d\d)[秒초]?(?:[.,](?P<fraction>\d++))?)?"
     # "14.30" is a time only where a word says so.
     rf"|\.(?P<dotted>\d\d)(?:(?=\s?(?i:{_HALF}|uhr|uur|h\b|wib))|(?<=(?:kl.|klo|.um|ore|.at) \d\d\.\d\d))"
-    rf"|[時时点시]|(?=\s?(?i:{_HALF}|uhr\b)|h\b))(?!\d)"
+    rf"|[時时点시]|(?=\s?(?i:{_HALF}|uhr\b)|h\b(?! ago)))(?!\d)"
     rf"(?:\s?(?i:(?P<half>{_HALF})|uhr\b|uur\b|h\b|hrs\b))?"
     rf"(?:\s?\(?(?P<zone>{'|'.join([*_ZONES, *_SEASONAL_ZONES, 'IST'])})(?![^\W\d])(?:(?<=\w)\))?)?"
     r"(?:\s?(?P<offset>[-+−](?P<offset_hours>\d\d?)(?::?(?P<offset_minutes>\d\d))?)"

@@ -92,7 +92,7 @@ _COMMON_CODES = frozenset(code for codes in _CODES_BY_SIGN.values() for code in 
 HUNDREDTHS = frozenset({"¢", "￠", "p", "pence", "cent", "cents"})
 # These stand beside numbers in other senses too: "TOP 10", "5 L", "720p", "3 pounds".
 DOUBTFUL_SIGNS = frozenset(
-    {"L", "Q", "R", "p", "р", "Р", "KM", "BD", "DT", "KD", "Kn", "kn", "Br", "Bs", "din", "DIN", "ден", "won"}
+    {"L", "Q", "R", "p", "KM", "BD", "DT", "KD", "Kn", "kn", "Br", "Bs", "din", "DIN", "ден", "won"}
     | {"pound", "pounds", "sterling", "ALL", "AMD", "BAM", "BOB", "CUP", "GEL", "MAD", "MOP", "PEN", "PHP", "SOS"}
     | {"TOP", "TRY", "CVE", "SVC"}
 )
@@ -150,21 +150,16 @@ def code_for_name(name: str, lang: str | None) -> str | None:
 @cache
 def sign_pattern() -> re.Pattern[str]:
     """Matches what may be a sign in running text; `is_sign` has the last word."""
-    marks = sorted((sign for sign in _CODES_BY_SIGN if not re.fullmatch(f"{_LETTER}+", sign)), key=len, reverse=True)
+    letter = re.compile(_LETTER)
+    marks = sorted((sign for sign in _CODES_BY_SIGN if not all(map(letter.match, sign))), key=len, reverse=True)
+    lettered = "|".join(re.escape(mark) for mark in marks if letter.match(mark))
+    others = "|".join(re.escape(mark) for mark in marks if not letter.match(mark))
     return re.compile(
-        rf"(?<!{_LETTER})(?:[A-Z]{{3}}[{SPACES}]?[$£¥€]|(?:US|AU|CA|NZ|HK|NT|C)[{SPACES}]\$)"
-        rf"|\$[{SPACES}]?(?:[A-Z]{{3}}|US|CA|AU)(?!{_LETTER})"
-        rf"|(?:{'|'.join(map(_whole_word, marks))})"
-        rf"|(?<!{_LETTER}){_LETTER}{{1,10}}+(?!{_LETTER})"
+        rf"(?:(?<!{_LETTER})"
+        rf"(?:[A-Z]{{3}}[{SPACES}]?[$£¥€]|(?:US|AU|CA|NZ|HK|NT|C)[{SPACES}]\$|{lettered}|{_LETTER}{{1,10}}+)"
+        rf"|\$[{SPACES}]?(?:[A-Z]{{3}}|US|CA|AU)|{others})"
+        rf"(?!(?<={_LETTER}){_LETTER})"  # not ending inside a word
     )
-
-
-def _whole_word(sign: str) -> str:
-    # The literal comes first, as that lets the regex engine pass over an alternative at a glance.
-    pattern = re.escape(sign[0])
-    if re.match(_LETTER, sign[0]):
-        pattern += f"(?<!{_LETTER}.)"
-    return pattern + re.escape(sign[1:]) + (f"(?!{_LETTER})" if re.match(_LETTER, sign[-1]) else "")
 
 
 @lru_cache(maxsize=4096)
@@ -189,7 +184,7 @@ def _codes_in_use() -> frozenset[str]:
     from babel.numbers import get_territory_currencies
 
     since, until = date(2001, 1, 1), date.max
-    regions = Locale("en").territories
+    regions = map(str, Locale("en").territories)
     return frozenset(code for region in regions for code in get_territory_currencies(region, since, until))
 
 

@@ -23,6 +23,8 @@ _ISO = re.compile(
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:(?:T[0-9]{2}|[T ][0-9]{2}:[0-9]{2}:[0-9]{2})[0-9:.+Z-]{0,30})?"
     r"|(?:(?:19|20)[0-9]{6}|[0-9]{4}-W[0-9]{2}-[1-7])(?:T[0-9:.+Z-]{2,30})?"
 )
+# Every year has two digits or the sign for a year, and this rules out most texts at little cost.
+_YEAR_HINT = re.compile(r"\d\d|年")
 _FIRST_YEARS = {"令和": 2019, "平成": 1989, "昭和": 1926, "民國": 1912, "民国": 1912}
 _YEAR_FIRST_LANGUAGES = frozenset({"ja", "zh", "ko", "hu", "mn"})
 _BUDDHIST_ERA = 543
@@ -34,8 +36,10 @@ _ORDINAL = r"(?:st|nd|rd|th|er|\.?[º°ª]|-?го|-?е|:e|e|\.)?"
 _YEAR = r"(?:1\d|2[0-5]|(?![0-9])\d\d)\d\d"
 _FORMS = {
     "year_first": rf"(?P<y1>{_YEAR})(?P<s1>[-/.])\s?(?P<m1>\d\d?)(?P=s1)\s?(?P<d1>\d\d?)(?!\d|\.\d)",
+    "korean": r"(?P<short9>\d\d)\.\s(?P<m9>\d\d?)\.\s(?P<d9>\d\d?)\.(?!\d)",
     "numeric": (
-        rf"(?P<a>\d\d?)\s?(?P<s2>[-/.])\s?(?P<b>\d\d?)\s?(?P=s2)(?:\s?(?P<y2>{_YEAR})|(?P<short>\d\d))"
+        rf"(?P<a>\d\d?)[\s\u200f]?(?P<s2>[-/.])\s?(?P<b>\d\d?)[\s\u200f]?(?P=s2)"
+        rf"(?:\s?(?P<y2>{_YEAR})|(?P<short>\d\d))"
         r"(?!\d|(?P=s2)\d)"
     ),
     "cjk": (
@@ -44,7 +48,7 @@ _FORMS = {
     ),
     "vietnamese": rf"(?P<d4>\d\d?)\s(?:tháng|thg)\s(?P<m4>\d\d?),?\s(?:năm\s)?(?P<y4>{_YEAR})(?!\d)",
     "day_month": (
-        rf"(?P<d5>\d\d?){_ORDINAL}[\s/-]{{0,3}}(?:(?:day\s)?of\s|de\s|d['’])?(?P<m5>{_MONTH})\.?"
+        rf"(?P<d5>\d\d?){_ORDINAL}[\s/-]{{0,3}}(?:(?:day\s)?of\s|de\s|d['’])?(?P<m5>{_MONTH})[.׳॰]?"
         rf"(?:,?[\s/-]{{0,3}}(?:del?\s|พ\.ศ\.\s?)?(?P<y5>{_YEAR})(?!\d)"
         r"|(?:[-/]|,?\s['’]|\s(?=\d\d\s\d\d:\d\d))(?P<short5>\d\d)(?![\d:]))"
     ),
@@ -53,11 +57,11 @@ _FORMS = {
         r"(?:,?\s(?:at\s)?(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:\s?[ap]m)?(?:\s[a-z]{1,5}|\s[-+]\d{4})?)?"
         rf"(?:\s?,?[\s/-]{{0,3}}(?P<y6>{_YEAR})|,?\s['’](?P<short6>\d\d))(?!\d)"
     ),
+    "latvian": rf"(?P<y8>{_YEAR})\.\sgada\s(?P<d8>\d\d?)\.\s(?P<m8>{_MONTH})",
     "year_month": (
         rf"(?P<y7>{_YEAR})(?:\sm)?[.,]?[\s/-]{{1,3}}(?P<m7>{_MONTH})\.?[\s/-]{{1,3}}(?P<d7>\d\d?)"
         rf"(?![\d:]|{_ORDINAL},?\s\d{{4}})"
     ),
-    "latvian": rf"(?P<y8>{_YEAR})\.\sgada\s(?P<d8>\d\d?)\.\s(?P<m8>{_MONTH})",
 }
 _FIELDS = {
     "year_first": ("y1", "m1", "d1"),
@@ -143,6 +147,8 @@ def _date_pattern() -> re.Pattern[str]:
 
 
 def _next_date(text: str, position: int, lang: str | None) -> FoundDate | None:
+    if _YEAR_HINT.search(text, position) is None:
+        return None
     search = _date_pattern().search
     while match := search(text, position):
         readings = _numeric_readings(match, lang) if match.lastgroup == "numeric" else _readings(match, lang)
@@ -160,6 +166,10 @@ def _readings(match: re.Match[str], lang: str | None) -> list[date]:
         else:
             year = int(match["y3"])
         return _valid(year, int(match["m3"]), int(match["d3"]), lang)
+    if match.lastgroup == "korean":
+        if parse_tag(lang).language not in _YEAR_FIRST_LANGUAGES:
+            return []
+        return _valid(_full_year(match["short9"]), int(match["m9"]), int(match["d9"]), lang)
     year_text, month_text, day_text = match.group(*_FIELDS[match.lastgroup or ""])
     month = int(month_text) if month_text.isdecimal() else month_number(month_text, lang)
     if month is None:

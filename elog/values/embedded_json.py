@@ -62,7 +62,7 @@ def _read_strictly(text: str) -> Any:
 
 def _check_depth(value: Any) -> None:
     """The decoder's own limit varies with the Python version, and leaves no stack for whoever walks the value."""
-    level = [[value]]
+    level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [
             child

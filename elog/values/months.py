@@ -52,7 +52,7 @@ def _weekdays(lang: str | None) -> frozenset[str]:
 def _fold(name: str) -> str:
     """Pages drop accents, and capitals drop them too in some languages."""
     letters = unicodedata.normalize("NFD", name.casefold().replace("ı", "i"))
-    folded = "".join(letter for letter in letters if letter != "." and not "\u0300" <= letter <= "\u036f")
+    folded = "".join(letter for letter in letters if letter not in ".׳॰" and not "\u0300" <= letter <= "\u036f")
     return folded.removeprefix("de ").removeprefix("d’").removeprefix("ב")  # "of" in Catalan, "in" in Hebrew
 
 

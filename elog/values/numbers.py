@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from elog.values.locales import decimal_mark, parse_tag
 from elog.values.numerals import (
+    ALL_SCALE_WORDS,
     MAX_LENGTH,
     MINUS_SIGNS,
     NUMERAL,
@@ -22,7 +23,7 @@ from elog.values.numerals import (
 
 # The commonest forms: a number alone, or before a word.
 _PLAIN = re.compile(
-    r"(-?[0-9]{1,18}(?:\.[0-9]{1,2})?|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,5}(?:\.[0-9]{1,2})?)(?: ([a-z]{2,})|%|\Z)"
+    r"(-?[0-9]{1,18}(?:\.[0-9]{1,2})?|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,5}(?:\.[0-9]{1,2})?)(?: ([a-z]{2,}+)\b|%|\Z)"
 )
 _VULGAR = "¼-¾⅐-⅞"
 _NUMBER = re.compile(
@@ -46,7 +47,7 @@ class FoundNumber(NamedTuple):
 def parse_number(text: str, lang: str | None = None) -> Decimal | None:
     """The first number in the text. `lang` settles 1,234 and 1.234; without it the point is the decimal mark."""
     plain = _PLAIN.match(text)
-    if plain and not (plain[2] and scale_at(text, plain.end(1), lang)):
+    if plain and plain[2] not in ALL_SCALE_WORDS:
         digits = plain[1]
         if "," not in digits:
             return Decimal(digits)

@@ -40,6 +40,7 @@ _LOCAL_SCALE_WORDS = {
     ("de", "billion"): 12, ("fr", "billion"): 12, ("fr", "billions"): 12,
 }  # fmt: skip
 SCALE_LETTERS = {"k": 3, "K": 3, "m": 6, "M": 6, "b": 9, "B": 9}
+ALL_SCALE_WORDS = frozenset({*_SCALE_WORDS, *(word for _, word in _LOCAL_SCALE_WORDS)})
 _SCALE = re.compile(
     rf"[{SPACES}]?([百千]?[万萬]|[億亿兆억만천]|千(?![克米瓦卡])|mil millones|[^\W\d_]{{1,10}}+(?!\w|[-&'’]\w))"
 )

@@ -31,8 +31,8 @@ _NOT_CITIES_IN_TEXT = frozenset(_COMMON_WORDS.split())
 
 # Scripts that have no spaces are matched a character at a time.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])++")
-_NEXT_WORD = re.compile(rf"(?:\s(?:[&-]\s)?|\.\s?|['’-])?({_WORD.pattern})")
+_WORD = rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])++"
+_NEXT_WORD = rf"(?:\s(?:[&-]\s)?|\.\s?|['’-])?(?:{_WORD})"
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _WORD_VARIANTS = {"st": "saint", "and": "", "the": ""}
 
@@ -74,7 +74,7 @@ def find_cities(text: str, lang: str | None = None) -> Iterator[tuple[int, int]]
 def _find_names(text: str, beginnings: frozenset[str], is_name: Callable[[str], bool]) -> Iterator[tuple[int, int]]:
     """The spans of the longest names that do not start in lower case."""
     position = 0
-    while word := _WORD.search(text, position):
+    while word := _compiled(_WORD).search(text, position):
         start, position = word.span()
         if text[start].islower():
             continue
@@ -82,13 +82,19 @@ def _find_names(text: str, beginnings: frozenset[str], is_name: Callable[[str], 
         while _key(text[start:end]) in beginnings:
             if is_name(text[start:end]) and _key(text[start:end]) != _key(text[start : longest or start]):
                 longest = end
-            following = _NEXT_WORD.match(text, end)
+            following = _compiled(_NEXT_WORD).match(text, end)
             if following is None:
                 break
             end = following.end()
         if longest is not None:
             yield start, longest
             position = longest
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Classes as wide as these take milliseconds to compile, which an import should not pay."""
+    return re.compile(pattern)
 
 
 def _key(name: str) -> str:
@@ -100,7 +106,7 @@ def _key(name: str) -> str:
         name = _ACCENTS.sub("", unicodedata.normalize("NFKD", name))
     elif name.isalpha():
         return _WORD_VARIANTS.get(name, name)
-    return " ".join(filter(None, (_WORD_VARIANTS.get(word, word) for word in _WORD.findall(name))))
+    return " ".join(filter(None, (_WORD_VARIANTS.get(word, word) for word in _compiled(_WORD).findall(name))))
 
 
 def _beginnings(keys: Iterator[str]) -> frozenset[str]:

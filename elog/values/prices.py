@@ -26,6 +26,7 @@ _PLAIN = re.compile(
     r"|((?:[0-9]{1,15}|[1-9][0-9]{0,2}(?:\.[0-9]{3}){1,4}),[0-9]{2}))"
     r"(?(1)|(?:[ \xa0]?([$€£₽円]|USD|EUR|GBP|CHF|zł|Kč|kr))?)"
 )
+_GROUPED_DOLLARS = re.compile(r"([$£])([1-9][0-9]{0,2}(?:,[0-9]{3}){1,4})")
 _FREE = re.compile(
     r"(?:[^\W\d]{1,12} ?: ?)?\W{0,3}(?:free|free of charge|gratis|grátis|gratuite?|gratuit[oa]|kostenlos|kostenfrei"
     r"|бесплатно|безкоштовно|zdarma|za darmo|ingyenes|ilmainen|ücretsiz|無料|免费|免費|무료)\W{0,3}",
@@ -45,6 +46,7 @@ _REDUCTION = re.compile(r" off\b", re.IGNORECASE)
 _CLOCK_OR_CODE = re.compile(r":\d\d|[-/]\d++[-/]\d")
 _JOINED_TO_NUMBER = re.compile(r"\d[-/:]")
 _NAME_WORDS = re.compile(r"\s([^\W\d][\w-]{1,20})(\s[^\W\d][\w-]{1,20})?(\s[^\W\d][\w-]{1,20})?")
+_DIGIT = re.compile(r"\d")
 _MAX_AMOUNTS = 1000
 
 # What may stand around a price without making a sentence of it.
@@ -64,6 +66,9 @@ def parse_price(text: str, lang: str | None = None, currency: str | None = None)
     """The price in a text. `currency` stands in for a missing sign, and settles one that could mean it."""
     plain = _PLAIN.fullmatch(text)
     if plain is None:
+        grouped = _GROUPED_DOLLARS.fullmatch(text)
+        if grouped and (code := resolve_sign(grouped[1], lang, currency)) in ("USD", "GBP"):
+            return Price(Decimal(grouped[2].replace(",", "")), code)
         return _read_price(text, lang, currency)
     before, digits, comma_grouped, comma_decimal, after = plain.groups()
     if digits is None:
@@ -80,8 +85,8 @@ def is_price(text: str, lang: str | None = None) -> bool:
     text = text.strip()
     if len(text) > 120:
         return False
-    if _FREE.fullmatch(text):
-        return True
+    if _DIGIT.search(text) is None:
+        return _FREE.fullmatch(text) is not None
     amounts = [
         amount
         for amount in find_amounts(text, lang)
