@@ -5,7 +5,7 @@ import csv
 import re
 from typing import BinaryIO, Self
 
-from elog.output.model import Model
+from elog.model import Model
 from elog.output.rows import layout
 from elog.output.text import plain_text
 from elog.output.writer import STATUS_COLUMNS, Record, Writer, table_rows

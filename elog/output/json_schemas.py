@@ -6,7 +6,7 @@ from copy import deepcopy
 from decimal import Decimal
 from typing import Any
 
-from elog.output.model import Constraints, Model
+from elog.model import Constraints, Model
 from elog.output.patterns import json_schema_pattern
 from elog.output.shape import Node, count_range, distinct_names, resolve, walk
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from elog.output.model import Model
+from elog.model import Model
 from elog.output.shape import Node, distinct_names, resolve, walk
 
 Row = dict[str, object]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from elog.errors import UsageError
-from elog.output.model import Field, Model
+from elog.model import Field, Model
 
 
 @dataclass(slots=True, eq=False)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, Self
 
 from elog.errors import UsageError
-from elog.output.model import Model
+from elog.model import Model
 from elog.output.rows import layout
 from elog.output.text import plain_text
 from elog.output.writer import STATUS_COLUMNS, Record, Writer, table_rows

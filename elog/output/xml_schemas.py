@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from elog.output.model import Model
+from elog.model import Model
 from elog.output.patterns import xml_schema_pattern
 from elog.output.shape import Node, count_range, distinct_names, resolve, walk
 from elog.output.xml_names import element_names

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, BinaryIO, Self
 
-from elog.output.model import Model
+from elog.model import Model
 from elog.output.shape import Node, resolve
 from elog.output.text import plain_text, to_json
 from elog.output.writer import Record, Writer

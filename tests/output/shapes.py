@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from hypothesis import strategies as st
 
-from elog.output.model import Constraints, Field, Model
+from elog.model import Constraints, Field, Model
 from elog.output.writers import open_writer
 
 

@@ -1,0 +1,50 @@
+"""What one extraction shares with every built-in that it calls, without passing it through each of them."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from elog.limits import Limits
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Ambient:
+    limits: Limits = field(default_factory=Limits)
+    locale: str | None = None
+    """The wrapper's `@locale`, which wins over a page's `lang`."""
+    document: Any = None
+    """The input. Computed values belong to no document, so they are read in its language and against its URL."""
+    params: Mapping[str, object] = field(default_factory=dict)
+    get_document: Callable[[object], Any] = lambda url: None
+    namespaces: tuple[tuple[str, str], ...] = ()
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+    """Results that hold web objects live here, not in their document: that would be a cycle that delays its release."""
+
+
+_CURRENT: ContextVar[Ambient] = ContextVar("elog_ambient")
+
+
+def ambient() -> Ambient:
+    return _CURRENT.get(None) or Ambient()
+
+
+@contextmanager
+def entered(shared: Ambient) -> Iterator[None]:
+    token = _CURRENT.set(shared)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
+
+
+def remember(compute: Callable[..., T], *args: Hashable) -> T:
+    """`compute(*args)`, worked out once an extraction."""
+    memo, key = ambient().memo, (compute, *args)
+    if key not in memo:
+        memo[key] = compute(*args)
+    result: T = memo[key]
+    return result

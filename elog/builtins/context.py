@@ -1,0 +1,84 @@
+"""Predicates about what stands before and after an object."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from elog.ambient import remember
+from elog.builtins.registry import predicate
+from elog.builtins.selection import Selector
+from elog.dom.enclosure import encloses
+from elog.dom.layout import layout_of
+from elog.dom.objects import WebObject
+from elog.dom.paths import select
+
+UNBOUNDED = -1
+
+
+class _Landmarks:
+    """What a path selects from a scope, sorted so that those at a given distance are found by bisection.
+
+    Landmarks after an object are kept with negated points and counts, which makes both directions the same search.
+    """
+
+    def __init__(self, scope: WebObject, path: Selector, before: bool) -> None:
+        self.layout = layout = layout_of(scope.doc)
+        edges = [(found.extent()[1] if before else -found.extent()[0], found) for found in select(scope, path)]
+        edges.sort(key=lambda edge: edge[0])
+        self.points = [point for point, _ in edges]
+        self.objects = [found for _, found in edges]
+        self.counts = [layout.texts_started_by(p) if before else -layout.texts_ended_by(-p) for p in self.points]
+
+
+def _near(
+    before: bool, scope: WebObject, item: WebObject, path: Selector, least: int, most: int
+) -> Iterator[tuple[WebObject, int]]:
+    if item.doc is not scope.doc:
+        return
+    landmarks = remember(_Landmarks, scope, path, before)
+    start, end = item.extent()
+    point = start if before else -end
+    count = landmarks.layout.texts_ended_by(start) if before else -landmarks.layout.texts_started_by(end)
+    high = bisect_right(landmarks.points, point)
+    if least > 0:
+        high = bisect_right(landmarks.counts, count - least, hi=high)
+    low = 0 if most <= UNBOUNDED else bisect_left(landmarks.counts, count - most, hi=high)
+    for index in range(high - 1, low - 1, -1):
+        # Two spans of one text node have no node between them.
+        yield landmarks.objects[index], max(0, count - landmarks.counts[index])
+
+
+def _holds(
+    before: bool, wanted: bool, scope: WebObject, item: WebObject, path: Selector, least: int = 0, most: int = UNBOUNDED
+) -> bool:
+    return (next(_near(before, scope, item, path, least, most), None) is not None) == wanted
+
+
+def _register(signature: str, run: Any, doc: str) -> None:
+    run.__doc__ = doc
+    predicate(signature)(run)
+
+
+_ANYWHERE = "+S:object, +X:object, +Path:path"
+_WITHIN = f"{_ANYWHERE}, +Min:integer, +Max:integer"
+for _name, _before, _where in (("before", True, "ends before X starts"), ("after", False, "starts after X ends")):
+    _doc = f"A landmark, selected by Path from S, {_where}"
+    _bounded = f"{_doc}, with Min to Max visible text nodes between them; a Max of -1 is unbounded."
+    _register(f"{_name}({_ANYWHERE})", partial(_holds, _before, True), f"{_doc}.")
+    _register(f"{_name}({_WITHIN})", partial(_holds, _before, True), _bounded)
+    _register(f"{_name}({_WITHIN}, -Y:object, -D)", partial(_near, _before), f"{_bounded} Y is it, at distance D.")
+    for _arguments in (_ANYWHERE, _WITHIN):
+        _register(f"not{_name}({_arguments})", partial(_holds, _before, False), f"The same as `not {_name}(…)`.")
+
+
+@predicate("precedes(+X:object, +Y:object)")
+def precedes(first: WebObject, second: WebObject) -> bool:
+    """X comes before Y in document order."""
+    return first.sort_key() < second.sort_key()
+
+
+@predicate("encloses(+X:object, +Y:object)")
+def lies_within(outer: WebObject, inner: WebObject) -> bool:
+    """Y lies within X, or is X."""
+    return encloses(outer, inner)

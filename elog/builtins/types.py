@@ -1,0 +1,92 @@
+"""The types of a model's fields."""
+
+import copy
+from decimal import Decimal
+from typing import Any
+
+from elog.builtins import reading
+from elog.builtins.embedded import json_in
+from elog.builtins.registry import model_type
+from elog.dom.objects import Attribute, Computed, Element, JsonValue, Value, WebObject, raw_of, text_of
+from elog.values.numbers import parse_bool
+
+MAX_INTEGER_DIGITS = 1000
+
+
+@model_type("text")
+def as_text(value: object) -> str:
+    """What a reader sees."""
+    if type(value) is Element:
+        return value.text
+    return text_of(value.value if type(value) is Computed else value)
+
+
+@model_type("url")
+def as_url(value: object) -> str | None:
+    """An absolute URL, or the URL as written where no base is known."""
+    return reading.read_url(value)
+
+
+@model_type("price", "locale", "currency")
+def as_price(value: object, locale: str | None = None, currency: str | None = None) -> dict[str, Any] | None:
+    """An exact amount and an ISO 4217 code."""
+    price = reading.read_price(value, locale, currency)
+    return None if price is None else {"amount": price.amount, "currency": price.currency}
+
+
+@model_type("date", "locale", "format")
+def as_date(value: object, locale: str | None = None, format: str | None = None) -> str | None:
+    """An ISO 8601 date."""
+    day = reading.read_date(value, locale, format)
+    return None if day is None else day.isoformat()
+
+
+@model_type("datetime", "locale", "format")
+def as_datetime(value: object, locale: str | None = None, format: str | None = None) -> str | None:
+    """An ISO 8601 date and time, with its offset if the page gives one."""
+    moment = reading.read_datetime(value, locale, format)
+    return None if moment is None else moment.isoformat()
+
+
+@model_type("int", "locale")
+def as_int(value: object, locale: str | None = None) -> int | None:
+    """A whole number."""
+    number = as_number(value, locale)
+    return number if isinstance(number, int) else None
+
+
+@model_type("number", "locale")
+def as_number(value: object, locale: str | None = None) -> int | float | None:
+    """A number."""
+    number = reading.read_number(value, locale)
+    if number is None or number.adjusted() > MAX_INTEGER_DIGITS:
+        return None
+    return int(number) if number == number.to_integral_value() else float(number) if number.adjusted() < 300 else None
+
+
+@model_type("bool", "locale")
+def as_bool(value: object, locale: str | None = None) -> bool | None:
+    """Yes or no: from a word, a check mark, a checkbox, or an attribute such as `disabled`."""
+    if type(value) is Attribute and value.raw.lower() in ("", value.key):
+        return True
+    if type(value) is Element and (value.get("type") or "").lower() in ("checkbox", "radio"):
+        return value.get("checked") is not None
+    return parse_bool(text_of(reading.stated(value)), locale or reading.lang_of(value))
+
+
+@model_type("html")
+def as_html(value: object) -> str:
+    """The object's markup, with its own tags."""
+    return value.html if isinstance(value, WebObject) and not isinstance(value, Value) else raw_of(value)
+
+
+@model_type("json")
+def as_json(value: object) -> Any:
+    """The JSON data that the object holds."""
+    return copy.deepcopy(value.value if type(value) is JsonValue else json_in(value))
+
+
+def as_inferred(value: object) -> object:
+    """For a wrapper without a model: numbers and truth values stay what they are."""
+    inner = value.value if isinstance(value, Value) else value
+    return inner if isinstance(inner, int | float | Decimal) else as_text(value)

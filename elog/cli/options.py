@@ -1,0 +1,113 @@
+"""The flags that commands share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from elog.batch import Job
+from elog.dom.document import is_absolute
+from elog.dom.parsing import PARSERS, Parser
+from elog.limits import Limits
+from elog.plugins import load_plugin
+from elog.sources.saved import SavedPages
+from elog.wrapper import Options, load
+
+_LIMITS = {
+    "max_bytes": "Size of a page, after decompression.",
+    "max_depth": "Nesting of a page's elements.",
+    "max_facts": "Facts derived from one input.",
+    "max_documents": "Documents loaded for one input.",
+    "regex_seconds": "Time for one regular expression on one text.",
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How to load and run a wrapper. It is plain data, so a worker process can do the same."""
+
+    params: dict[str, str]
+    relations: dict[str, str]
+    plugins: tuple[str, ...]
+    parser: Parser
+    limits: Limits
+    base_url: str | None
+    pages: Path | None
+
+    def options(self) -> Options:
+        registries = [registry for name in self.plugins for registry in load_plugin(name)]
+        return Options(
+            params=self.params, relations=self.relations, registry=registries, parser=self.parser, limits=self.limits
+        )
+
+    def saved_pages(self) -> SavedPages | None:
+        return SavedPages(self.pages, self.limits, self.base_url) if self.pages else None
+
+    def job(self, wrapper_path: Path) -> Job:
+        wrapper = load(wrapper_path, **self.options())
+        wrapper._bound()  # a missing parameter is a wrong call, not an error of each page
+        return Job(wrapper, self.base_url, self.saved_pages())
+
+
+def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if wrong := [value for value in values if "=" not in value]:
+        raise click.BadParameter(f"write {option.metavar}, not `{wrong[0]}`")
+    return dict(value.split("=", 1) for value in values)
+
+
+def _absolute(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
+    if url is not None and not is_absolute(url):
+        raise click.BadParameter(f"write an absolute URL, as in https://example.com/list, not `{url}`")
+    return url
+
+
+plugin_option = click.option(
+    "--plugin", "plugins", multiple=True, metavar="FILE.py", help="Python file or module with an elog.Registry."
+)
+_SETUP = [
+    click.option("--base-url", metavar="URL", callback=_absolute, help="The address of pages that have none."),
+    click.option("--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a @param."),
+    click.option(
+        "--relation",
+        "relations",
+        multiple=True,
+        metavar="NAME=FILE",
+        callback=_pairs,
+        help="Fill a @relation from a CSV file.",
+    ),
+    click.option(
+        "--pages",
+        type=click.Path(exists=True, path_type=Path),
+        help="Folder or WARC file of saved pages, for getDocument.",
+    ),
+    click.option(
+        "--parser", type=click.Choice(PARSERS), default=PARSERS[0], show_default=True, help="The HTML parser."
+    ),
+    plugin_option,
+    *(
+        click.option(
+            f"--{limit.name.replace('_', '-')}", default=limit.default, show_default=True, help=_LIMITS[limit.name]
+        )
+        for limit in fields(Limits)
+    ),
+]
+
+
+def with_setup(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the shared flags, and hands them to the command as `setup`."""
+
+    @wraps(command)
+    def gather(**flags: Any) -> None:
+        limits = Limits(**{name: flags.pop(name) for name in _LIMITS})
+        shared = {field.name: flags.pop(field.name) for field in fields(Setup) if field.name != "limits"}
+        command(setup=Setup(limits=limits, **shared), **flags)
+
+    for option in reversed(_SETUP):
+        gather = option(gather)
+    return gather
+
+
+wrapper_argument = click.argument("wrapper", type=click.Path(path_type=Path))

@@ -1,0 +1,135 @@
+"""`elog run`."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from time import monotonic
+from typing import BinaryIO
+
+import click
+
+from elog.batch import Record, run_all
+from elog.cli.options import Setup, with_setup, wrapper_argument
+from elog.output.writers import FORMATS, open_writer
+from elog.sources.inputs import count_inputs, iter_inputs
+
+_NAMED_INPUTS = 20
+
+
+@click.command()
+@wrapper_argument
+@click.argument("inputs", nargs=-1, metavar="INPUT...")
+@click.option("--format", "format_", type=click.Choice(FORMATS), help="[default: by the name of --output, or json]")
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option("-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Number of processes.")
+@click.option("--no-recover", is_flag=True, help="Never try to recover from a changed page.")
+@with_setup
+def run(
+    wrapper: Path,
+    inputs: tuple[str, ...],
+    format_: str | None,
+    output: Path | None,
+    jobs: int,
+    no_recover: bool,
+    setup: Setup,
+) -> None:
+    """Extract records from pages.
+
+    An INPUT is a file, a folder, a glob, a WARC archive, or - for standard input. Any may be gzipped.
+    """
+    if not inputs and sys.stdin.isatty():
+        raise click.UsageError("name an INPUT, or pipe a page in")
+    suffix = output.suffix[1:].lower() if output else ""
+    format_ = format_ or (suffix if suffix in FORMATS else "json")
+    if format_ == "xlsx" and output is None and sys.stdout.isatty():
+        raise click.UsageError("a workbook cannot be shown on a terminal; use -o FILE.xlsx")
+    if (
+        output
+        and output.exists()
+        and any(Path(name).exists() and output.samefile(name) for name in (str(wrapper), *inputs))
+    ):
+        raise click.UsageError(f"the output would overwrite {output}, which is being read")
+    sys.exit(run_once(wrapper, inputs or ("-",), format_, output, jobs, setup))
+
+
+def run_once(wrapper: Path, inputs: tuple[str, ...], format_: str, output: Path | None, jobs: int, setup: Setup) -> int:
+    job = setup.job(wrapper)
+    records = run_all(job, iter_inputs(inputs, setup.limits), jobs, partial(setup.job, wrapper))
+    on_terminal, statuses = output is None and sys.stdout.isatty(), Counter[str]()
+    with (
+        _opened(output) as stream,
+        open_writer(format_, job.wrapper._model, stream, indent=on_terminal) as writer,
+        _progress(inputs, shown=sys.stderr.isatty() and not on_terminal) as advance,
+    ):
+        try:
+            for record in records:
+                writer.write(record)
+                statuses[record["_status"]] += 1
+                if record["_status"] != "success" and statuses.total() - statuses["success"] <= _NAMED_INPUTS:
+                    print(_complaint(record), file=sys.stderr)
+                advance()
+        except KeyboardInterrupt:  # caught here, so that the writer still closes what it has
+            print(f"elog: stopped after {statuses.total()} inputs", file=sys.stderr)
+            return 130
+    if statuses.total() > 1 and (statuses.total() > statuses["success"] or sys.stderr.isatty()):
+        print(
+            f"{statuses.total()} inputs: " + ", ".join(f"{n} {status}" for status, n in statuses.items()),
+            file=sys.stderr,
+        )
+    return int(statuses.total() > statuses["success"])
+
+
+def _complaint(record: Record) -> str:
+    first, *others = record["_problems"]
+    parts = [record["_source"], record["_status"], first["field"], first["message"]]
+    line = ": ".join(filter(None, parts)) + (f" (and {len(others)} more)" if others else "")
+    return printable(line)
+
+
+def printable(text: str) -> str:
+    """A page's text must not steer the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else "\ufffd" for char in text)
+
+
+@contextmanager
+def _opened(output: Path | None) -> Iterator[BinaryIO]:
+    if output is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with output.open("wb") as stream:
+            yield stream
+
+
+@contextmanager
+def _progress(inputs: tuple[str, ...], *, shown: bool) -> Iterator[Callable[[], None]]:
+    total = count_inputs(inputs) if shown else 1
+    if total == 1 or inputs == ("-",):
+        yield lambda: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    # Refreshed by hand: a thread that holds a lock while workers fork could hang them.
+    bar = progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
+    )
+    with bar:
+        task, drawn = bar.add_task("", total=total), 0.0
+
+        def advance() -> None:
+            nonlocal drawn
+            is_due = monotonic() - drawn > 0.1
+            bar.update(task, advance=1, refresh=is_due)
+            drawn = monotonic() if is_due else drawn
+
+        yield advance

@@ -1,0 +1,26 @@
+"""`elog schema`."""
+
+from pathlib import Path
+
+import click
+
+from elog.builtins.registry import Catalog
+from elog.cli.options import plugin_option, wrapper_argument
+from elog.compiler.link import link
+from elog.compiler.program import compile_program
+from elog.loading import import_file, read_source
+from elog.output.schemas import json_schema, xml_schema
+from elog.output.writers import to_json
+from elog.plugins import load_plugin
+
+
+@click.command()
+@wrapper_argument
+@click.option("--format", "format_", type=click.Choice(["json", "xml"]), default="json", show_default=True)
+@plugin_option
+def schema(wrapper: Path, format_: str, plugins: tuple[str, ...]) -> None:
+    """Print a wrapper's model as JSON Schema or XML Schema."""
+    catalog = Catalog(*(registry for name in plugins for registry in load_plugin(name)))
+    model = compile_program(link(read_source(wrapper), import_file), catalog).model
+    text = xml_schema(model) if format_ == "xml" else to_json(json_schema(model), indent=True)
+    click.echo(text.rstrip("\n").encode())

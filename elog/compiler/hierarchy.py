@@ -1,0 +1,70 @@
+"""Which pattern lies under which, as the rules tell it. A wrapper without a model is output in this shape."""
+
+from collections.abc import Mapping, Sequence
+
+import networkx as nx
+
+from elog.compiler.ir import ROOT, Arg, Invoke, Lookup, Rule, can_bind
+from elog.compiler.kinds import Column
+from elog.compiler.stratify import dependencies
+from elog.model import Field, Model
+
+_DESCENDING = {"subelem", "subsq", "subtext", "subatt", "contains", "mention", "part", "json", "datarow"}
+
+
+def pattern_parents(rules: Sequence[Rule], arities: Mapping[str, int], columns: set[Column]) -> dict[str, set[str]]:
+    """For each pattern, in source order, the patterns that it may lie under. Other relations are left out."""
+    graph = dependencies(rules)
+    from_page = nx.descendants(graph, ROOT) if ROOT in graph else set()
+    parents: dict[str, set[str]] = {
+        rule.relation: set()
+        for rule in rules
+        if rule.relation in from_page
+        and (len(rule.head) == 1 or (len(rule.head) == 2 and (rule.relation, 0) in columns))
+    }
+    siblings: list[tuple[str, str]] = []
+    for rule in (rule for rule in rules if rule.relation in parents):
+        parent = rule.head[0] if len(rule.head) == 2 else _container(rule)
+        lookups = [g for g in rule.goals if isinstance(g, Lookup) and (g.relation in parents or g.relation == ROOT)]
+        holders = [goal.relation for goal in lookups if goal.args[-1] is parent]
+        beside = [goal.relation for goal in lookups if goal.args[:-1] == (parent,) and goal.relation != ROOT]
+        if len(rule.head) == 1:
+            holders = [name for name in holders if arities[name] == 2]
+        if holders or not beside:
+            parents[rule.relation].add(min(holders, key=lambda name: (-arities[name], name), default=ROOT))
+        else:
+            siblings.append((rule.relation, min(beside)))
+    for _ in siblings:
+        for name, sibling in siblings:
+            parents[name] |= parents[sibling]
+    return parents
+
+
+def _container(rule: Rule) -> Arg | None:
+    """For a monadic head, the object that its instances are taken out of."""
+    invokes = (goal for goal in rule.goals if isinstance(goal, Invoke) and goal.predicate.name in _DESCENDING)
+    scopes = {goal.args[0] for goal in invokes if rule.head[0] in can_bind(goal)}
+    return scopes.pop() if len(scopes) == 1 else None
+
+
+def infer_model(parents: Mapping[str, set[str]]) -> Model:
+    """Every pattern as a list. A pattern under itself is a thread if it has fields, and otherwise one flat list."""
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(parents)
+    graph.add_edges_from((parent, name) for name, above in parents.items() for parent in above)
+    under: dict[str, set[str]] = {}
+    for cycle in nx.strongly_connected_components(graph):
+        outside = {parent for name in cycle for parent in parents.get(name, ())} - cycle
+        under |= dict.fromkeys(cycle, outside or {ROOT})
+    shapes: dict[str, tuple[Field, ...]] = {}
+
+    def shape(parent: str) -> tuple[Field, ...]:
+        if parent not in shapes:
+            children = [(name, shape(name)) for name in parents if parent in under[name]]
+            fields = [Field(name, name, "*", None if inner else "any", inner) for name, inner in children]
+            if fields and parent in parents.get(parent, ()):
+                fields.append(Field(parent, parent, "*", refers_to=parent))
+            shapes[parent] = tuple(fields)
+        return shapes[parent]
+
+    return Model(shape(ROOT), inferred=True)

@@ -1,0 +1,95 @@
+"""Runs the compiler's passes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from elog.ambient import Ambient, entered
+from elog.builtins.registry import Catalog
+from elog.compiler.bind import check_safety, choose_binders
+from elog.compiler.directives import Directives, read_directives
+from elog.compiler.emit import Fact
+from elog.compiler.hierarchy import infer_model, pattern_parents
+from elog.compiler.ir import Const, Rule
+from elog.compiler.kinds import Column, join_by_text, object_columns
+from elog.compiler.link import Linked, arities
+from elog.compiler.lower import Names, lower
+from elog.compiler.modeling import ModelChecker
+from elog.compiler.rules import CompiledRule, compile_rule
+from elog.compiler.stratify import Crawl, Stratum, stratify
+from elog.diagnostics import Diagnostic, ProgramError
+from elog.model import Model
+from elog.syntax import ast
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Program:
+    linked: Linked
+    catalog: Catalog
+    directives: Directives
+    arities: Mapping[str, int]
+    strata: tuple[Stratum[CompiledRule] | Crawl[CompiledRule], ...]
+    rules: Mapping[str, tuple[CompiledRule, ...]]
+    facts: Mapping[str, Mapping[Fact, ast.Rule]]
+    """The facts that the source states."""
+    parents: Mapping[str, set[str]]
+    model: Model
+
+
+def compile_program(linked: Linked, catalog: Catalog) -> Program:
+    """Raises ProgramError with every error that can be found."""
+    errors = list(linked.errors)
+    known = arities(linked, errors)
+    directives = read_directives(linked, errors)
+    with entered(Ambient(namespaces=directives.namespaces)):
+        rules, facts = _lower_all(linked, catalog, known, directives, errors)
+    columns = object_columns(rules)
+    rules = [join_by_text(rule, columns) for rule in rules]
+    errors += [error for rule in rules for error in check_safety(rule)]
+    strata = stratify(rules, errors)
+    declared = linked.single(linked.all(ast.Model), "the model", errors)
+    model = ModelChecker(linked, catalog, known, errors).model(declared) if declared else None
+    if errors:
+        raise ProgramError(errors)
+    by_relation: dict[str, tuple[CompiledRule, ...]] = {}
+    compiled = tuple(_compile_stratum(stratum, columns, catalog, by_relation) for stratum in strata)
+    parents = pattern_parents(rules, known, columns)
+    return Program(
+        linked, catalog, directives, known, compiled, by_relation, facts, parents, model or infer_model(parents)
+    )
+
+
+def _lower_all(
+    linked: Linked, catalog: Catalog, known: dict[str, int], directives: Directives, errors: list[Diagnostic]
+) -> tuple[list[Rule], dict[str, dict[Fact, ast.Rule]]]:
+    rules: list[Rule] = []
+    facts: dict[str, dict[Fact, ast.Rule]] = {}
+    for file, module in linked.modules.items():
+        names = Names(linked, catalog, known, linked.defined_for(file), set(directives.params), errors)
+        for node in module.statements:
+            rule = lower(node, names) if isinstance(node, ast.Rule) else None
+            if rule is None or len(rule.head) != known[rule.relation]:
+                continue
+            values = tuple(arg.value for arg in rule.head if isinstance(arg, Const))
+            if rule.goals or rule.origin.range or len(values) < len(rule.head):
+                rules.append(choose_binders(rule))
+            else:
+                facts.setdefault(rule.relation, {})[values] = rule.origin
+    return rules, facts
+
+
+def _compile_stratum(
+    stratum: Stratum[Rule] | Crawl[Rule],
+    columns: set[Column],
+    catalog: Catalog,
+    by_relation: dict[str, tuple[CompiledRule, ...]],
+) -> Stratum[CompiledRule] | Crawl[CompiledRule]:
+    def each(rules: tuple[Rule, ...], recursive: frozenset[str] = frozenset()) -> tuple[CompiledRule, ...]:
+        compiled = tuple(compile_rule(rule, recursive, columns, catalog) for rule in rules)
+        for one in compiled:
+            by_relation[one.rule.relation] = (*by_relation.get(one.rule.relation, ()), one)
+        return compiled
+
+    if isinstance(stratum, Stratum):
+        return Stratum(stratum.relations, each(stratum.rules, stratum.relations))
+    inner = tuple(Stratum(part.relations, each(part.rules, part.relations)) for part in stratum.strata)
+    return Crawl(stratum.relations, each(stratum.entries), inner, each(stratum.links))

@@ -1,0 +1,101 @@
+"""Orders a program's relations so that each is complete before a negation, range or aggregate reads it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import networkx as nx
+
+from elog.compiler.ir import Collect, Lookup, Rule, fetches, nested, reads, variables
+from elog.diagnostics import Diagnostic
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, slots=True)
+class Stratum(Generic[R]):
+    """Relations that depend on one another, and their rules."""
+
+    relations: frozenset[str]
+    rules: tuple[R, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Crawl(Generic[R]):
+    """Relations that depend on one another through `getDocument`. They are evaluated a document at a time."""
+
+    relations: frozenset[str]
+    entries: tuple[R, ...]
+    """Rules that load documents without reading these relations."""
+    strata: tuple[Stratum[R], ...]
+    links: tuple[R, ...]
+    """Rules that lead from one document to others."""
+
+
+def stratify(rules: Sequence[Rule], errors: list[Diagnostic]) -> list[Stratum[Rule] | Crawl[Rule]]:
+    result: list[Stratum[Rule] | Crawl[Rule]] = []
+    for group in _components(rules):
+        links = tuple(rule for rule in group.rules if fetches(rule) and reads(rule) & group.relations)
+        if not links:
+            result.append(group)
+            errors += _check(group)
+            continue
+        entries = tuple(rule for rule in group.rules if fetches(rule) and rule not in links)
+        strata = tuple(_components([rule for rule in group.rules if not fetches(rule)]))
+        result.append(Crawl(group.relations, entries, strata, links))
+        errors += [error for stratum in strata for error in _check(stratum)]
+        errors += _aggregates_across_documents(group)
+    return result
+
+
+def dependencies(rules: Sequence[Rule]) -> "nx.DiGraph[str]":
+    """An edge leads from a relation to one that reads it."""
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(sorted(rule.relation for rule in rules))
+    graph.add_edges_from(sorted((name, rule.relation) for rule in rules for name in reads(rule)))
+    return graph
+
+
+def _components(rules: Sequence[Rule]) -> Iterator[Stratum[Rule]]:
+    by_relation: dict[str, list[Rule]] = {}
+    for rule in rules:
+        by_relation.setdefault(rule.relation, []).append(rule)
+    condensed = nx.condensation(dependencies(rules))
+    for component in nx.topological_sort(condensed):
+        members = sorted(condensed.nodes[component]["members"])
+        if own := tuple(rule for name in members for rule in by_relation.get(name, ())):
+            yield Stratum(frozenset(members), own)
+
+
+def _check(stratum: Stratum[Rule]) -> Iterator[Diagnostic]:
+    for rule in stratum.rules:
+        uses = Counter([*rule.head[-1:], *(var for goal in rule.goals for var in variables(goal))])
+        for goal, inside in nested(rule.goals):
+            if not isinstance(goal, Lookup) or goal.relation not in stratum.relations:
+                continue
+            if inside is not None:
+                what = "an aggregate" if isinstance(inside, Collect) else "`not`"
+                message = f"`{rule.relation}` depends on itself through {what}: {_cycle(stratum, rule, goal)}"
+                hint = f"what {what} reads must be complete first, so it cannot depend on this rule's head"
+                yield Diagnostic("unstratified", message, inside.origin.span, hint)
+            elif rule.origin.range and any(uses[var] > 1 and var not in rule.head[:-1] for var in goal.args):
+                message = f"a range cannot count matches that depend on its own rule: {_cycle(stratum, rule, goal)}"
+                hint = f"a recursive rule may have a range only if `{goal.relation}` merely binds the head's parent"
+                yield Diagnostic("unstratified", message, rule.origin.range.span, hint)
+
+
+def _cycle(stratum: Stratum[Rule], rule: Rule, goal: Lookup) -> str:
+    """Each name in it reads the next."""
+    path = nx.shortest_path(dependencies(stratum.rules), rule.relation, goal.relation)
+    return " → ".join([rule.relation, *reversed(path)])
+
+
+def _aggregates_across_documents(group: Stratum[Rule]) -> Iterator[Diagnostic]:
+    for rule in group.rules:
+        for goal, inside in nested(rule.goals):
+            reads_crawl = isinstance(goal, Lookup) and goal.relation in group.relations
+            if isinstance(goal, Lookup) and reads_crawl and isinstance(inside, Collect) and not inside.outer:
+                message = f"an aggregate across documents decides which are loaded: {_cycle(group, rule, goal)}"
+                hint = "tie it to one document, as in `root(_, S), N = count{X : item(S, X)}`"
+                yield Diagnostic("unstratified", message, inside.origin.span, hint)

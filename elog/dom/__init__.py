@@ -1,0 +1,1 @@
+"""Documents, the web objects in them, and the paths that select those."""

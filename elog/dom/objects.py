@@ -1,0 +1,333 @@
+"""Web objects: the values that rules pass around. Two are equal when they are the same place in one document.
+
+They are tuples underneath, so that making, hashing and comparing one runs no Python code.
+"""
+
+import html
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import accumulate, chain
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+
+import simplejson
+
+from elog.dom.document import Document, Node
+from elog.dom.layout import layout_of
+from elog.dom.text import clean, content_of, ink, visible_text
+
+Kind = Literal["element", "run", "span", "attribute", "token"]
+
+
+class WebObject:
+    """An element, a run of siblings, a span of text, an attribute value or a token."""
+
+    __slots__ = ()
+    kind: ClassVar[Kind]
+
+    if TYPE_CHECKING:
+
+        @property
+        def doc(self) -> Document: ...
+        @property
+        def node(self) -> Node:
+            """The node where it starts."""
+
+    @property
+    def text(self) -> str:
+        """What a reader sees."""
+        return clean(self.raw)
+
+    @property
+    def html(self) -> str:
+        return html.escape(self.text, quote=False)
+
+    @property
+    def raw(self) -> str:
+        """Its characters as in the source, with white space kept."""
+        raise NotImplementedError
+
+    def get(self, name: str) -> str | None:
+        """The value of an element's attribute."""
+        element = self.element()
+        key = None if element is None else self.doc.attribute_key(element, name)
+        return None if key is None else self.doc.attribute(element, key)
+
+    def element(self) -> Node | None:
+        """The element that it is, if any."""
+        return None
+
+    def elements_above(self) -> Iterator[Node]:
+        """The elements that it lies in, the nearest first."""
+        return filter(self.doc.is_element, self.doc.ancestors(self.node))
+
+    def extent(self) -> tuple[int, int]:
+        """The points where it starts and ends."""
+        layout = layout_of(self.doc)
+        return layout.start(self.node), layout.end(self.node)
+
+    def sort_key(self) -> tuple[Any, ...]:
+        """Document order: by start, and the larger object first."""
+        start, end = self.extent()
+        return self.doc.order, start, -end, type(self).__name__
+
+    def read(self) -> tuple[str, list[Node], int]:
+        """Its text, the text nodes which that comes from, and the characters of the first that lie before it."""
+        return self.text, [], 0
+
+    def spans(self, ranges: Iterable[tuple[int, int]]) -> list["WebObject"]:
+        """The objects for these stretches of its text."""
+        if not (ranges := list(ranges)):
+            return []
+        text, leaves, skipped = self.read()
+        if not leaves:
+            return [Value(self, (start, -end), text[start:end]) for start, end in ranges]
+        leaves = [leaf for leaf in leaves if clean(leaf.data)]
+        leaf_starts = list(accumulate((ink(leaf.data) for leaf in leaves), initial=0))
+        found: list[WebObject] = []
+        position, seen = 0, skipped
+        for start, end in sorted(ranges):
+            seen += start - position - text.count(" ", position, start)
+            position, piece = start, text[start:end].strip()
+            if piece:
+                stop = seen + ink(piece)
+                first, last = bisect_right(leaf_starts, seen) - 1, bisect_left(leaf_starts, stop) - 1
+                held = tuple(leaves[first : last + 1])
+                found.append(Span(held, self.doc, seen - leaf_starts[first], stop - leaf_starts[last], piece))
+        return found
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        text = self.text
+        return f"<{self.kind} {text if len(text) <= 40 else text[:39] + '…'!r}>"
+
+
+class _At(NamedTuple):
+    node: Node
+    doc: Document
+
+
+class Element(WebObject, _At):
+    """An element, or the document node."""
+
+    __slots__ = ()
+    kind = "element"
+
+    @property
+    def text(self) -> str:
+        node, doc = self
+        text = doc.only_text(node)
+        return visible_text(doc, content_of(doc, node)) if text is None else clean(text)
+
+    @property
+    def html(self) -> str:
+        return self.doc.html(self.node)
+
+    @property
+    def raw(self) -> str:
+        return self.doc.raw_text(self.doc.templates.get(self.node, self.node))
+
+    def element(self) -> Node | None:
+        return None if self.node is self.doc.top else self.node
+
+    def read(self) -> tuple[str, list[Node], int]:
+        leaves: list[Node] = []
+        return visible_text(self.doc, content_of(self.doc, self.node), leaves), leaves, 0
+
+
+class TextNode(WebObject, _At):
+    """A whole text node, or a comment."""
+
+    __slots__ = ()
+    kind = "span"
+
+    @property
+    def raw(self) -> str:
+        return self.doc.data(self.node)
+
+    def read(self) -> tuple[str, list[Node], int]:
+        return self.text, [self.node] if type(self.node) is self.doc.text_type else [], 0
+
+
+class _AttributeFields(NamedTuple):
+    node: Node
+    doc: Document
+    key: str
+
+
+class Attribute(WebObject, _AttributeFields):
+    __slots__ = ()
+    kind = "attribute"
+
+    @property
+    def raw(self) -> str:
+        return self.doc.attribute(self.node, self.key) or ""
+
+    def elements_above(self) -> Iterator[Node]:
+        return chain([self.node], super().elements_above())
+
+    def extent(self) -> tuple[int, int]:
+        start = layout_of(self.doc).start(self.node) + 1 + list(self.doc.attributes(self.node)).index(self.key)
+        return start, start + 1
+
+
+class _RunFields(NamedTuple):
+    node: Node
+    doc: Document
+    last: Node
+
+
+class Run(WebObject, _RunFields):
+    """Sibling elements, with the text among them."""
+
+    __slots__ = ()
+    kind = "run"
+
+    def members(self) -> Iterator[Node]:
+        node = self.node
+        yield node
+        while node != self.last:
+            yield (node := self.doc.next_node(node))
+
+    @property
+    def text(self) -> str:
+        return visible_text(self.doc, self.members())
+
+    @property
+    def html(self) -> str:
+        return "".join(map(self.doc.html, self.members()))
+
+    @property
+    def raw(self) -> str:
+        doc = self.doc
+        kept = (node for node in self.members() if doc.is_element(node) or type(node) is doc.text_type)
+        return "".join(doc.raw_text(node) if doc.is_element(node) else node.data for node in kept)
+
+    def extent(self) -> tuple[int, int]:
+        layout = layout_of(self.doc)
+        return layout.start(self.node), layout.end(self.last)
+
+    def read(self) -> tuple[str, list[Node], int]:
+        leaves: list[Node] = []
+        return visible_text(self.doc, self.members(), leaves), leaves, 0
+
+
+class _SpanFields(NamedTuple):
+    leaves: tuple[Node, ...]
+    doc: Document
+    start: int
+    end: int
+    content: str
+
+
+class Span(WebObject, _SpanFields):
+    """Part of a text. `start` and `end` count visible characters into its first and its last text node."""
+
+    __slots__ = ()
+    kind = "span"
+
+    @property
+    def node(self) -> Node:
+        return self.leaves[0]
+
+    @property
+    def text(self) -> str:
+        return self.content
+
+    @property
+    def raw(self) -> str:
+        return self.content
+
+    def elements_above(self) -> Iterator[Node]:
+        above_end = set(self.doc.ancestors(self.leaves[-1]))
+        return filter(above_end.__contains__, super().elements_above())
+
+    def extent(self) -> tuple[int, int]:
+        layout = layout_of(self.doc)
+        return layout.start(self.leaves[0]) + self.start, layout.start(self.leaves[-1]) + self.end
+
+    def read(self) -> tuple[str, list[Node], int]:
+        return self.content, list(self.leaves), self.start
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Value(WebObject):
+    """Something read out of another object: part of an attribute, a JSON value, or what an XPath computed."""
+
+    kind = "span"
+    source: WebObject
+    trail: tuple[Any, ...]
+    """Orders it among the values of its source."""
+    value: Any = field(hash=False)
+
+    @property
+    def doc(self) -> Document:
+        return self.source.doc
+
+    @property
+    def node(self) -> Node:
+        return self.source.node
+
+    @property
+    def raw(self) -> str:
+        if isinstance(self.value, dict | list):
+            return simplejson.dumps(self.value, ensure_ascii=False)
+        return text_of(self.value)
+
+    def elements_above(self) -> Iterator[Node]:
+        element = self.source.element()
+        return chain([] if element is None else [element], self.source.elements_above())
+
+    def extent(self) -> tuple[int, int]:
+        return self.source.extent()
+
+    def sort_key(self) -> tuple[Any, ...]:
+        return *self.source.sort_key(), (
+            self.trail,
+            () if isinstance(self.value, dict | list) else sort_key(self.value),
+        )
+
+
+class JsonValue(Value):
+    """A value in embedded JSON. Its trail is its position in each container on the way down."""
+
+    __slots__ = ()
+
+
+class Computed(Value):
+    """A plain value on its way to the output, standing where the object that it was computed from does."""
+
+    __slots__ = ()
+
+
+def text_of(value: object) -> str:
+    """The text by which any value is compared and output."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, WebObject):
+        return value.text
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float | Decimal):
+        number = Decimal(str(value))
+        if not number.is_finite() or abs(number.adjusted()) > 1000:
+            return str(number)
+        digits = f"{number:f}"
+        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+    return "" if value is None else str(value)
+
+
+def raw_of(value: object) -> str:
+    return value.raw if isinstance(value, WebObject) else text_of(value)
+
+
+def sort_key(value: object) -> tuple[Any, ...]:
+    """A total order: web objects in document order, then numbers, then the rest by text."""
+    if isinstance(value, WebObject):
+        return 0, value.sort_key()
+    if isinstance(value, int | float | Decimal):
+        return 1, value
+    return 2, text_of(value)

@@ -1,0 +1,152 @@
+"""Paths: XPath, CSS selectors and regular expressions, behind one `select`."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+from lxml import etree
+
+from elog.ambient import ambient
+from elog.dom import css
+from elog.dom.document import Document
+from elog.dom.lxml_tree import LxmlText
+from elog.dom.objects import Attribute, Element, Run, Value, WebObject, text_of
+from elog.dom.xpath1 import Finder, NativePath
+from elog.dom.xpath_text import XPathText
+from elog.regexes import PathError, Regex
+
+Namespaces = tuple[tuple[str, str], ...]
+_new = tuple.__new__
+
+
+class Path:
+    """An XPath expression. It is checked when made, and compiled for each kind of context that it meets."""
+
+    def __init__(self, source: str, namespaces: Namespaces = ()) -> None:
+        self.source, self.namespaces = source, namespaces
+        self._finders: dict[tuple[str, str], Finder] = {}
+        self._from_element: dict[str, Finder] = {}
+        self._check()
+
+    def __str__(self) -> str:
+        return self.source
+
+    def xpath(self, *, is_xml: bool = False) -> str:
+        return self.source.strip()
+
+    def select(self, scope: object) -> list[WebObject]:
+        """The objects that it selects from `scope`, in document order. A plain value holds none."""
+        try:
+            if type(scope) is Element and scope.node is not scope.doc.top:
+                finder = self._from_element.get(scope.doc.dialect)
+                if finder is None:
+                    finder = self._from_element[scope.doc.dialect] = self._finder(scope.doc, "element")
+                return finder(scope)
+            if not isinstance(scope, WebObject) or isinstance(scope, Value):
+                return []
+            key = scope.doc.dialect, _context_of(scope)
+            if key not in self._finders:
+                self._finders[key] = self._finder(scope.doc, key[1])
+            return self._finders[key](scope)
+        except (etree.XPathError, ValueError, TypeError, PathError) as error:
+            raise PathError(f"the path `{self.source}` failed: {error}") from None
+
+    def matching(self, doc: Document) -> list[WebObject]:
+        """All that it matches anywhere in a document, as a pattern in XSLT or a style sheet does."""
+        return self._anywhere.select(Element(doc.top, doc))
+
+    @cached_property
+    def _anywhere(self) -> "Path":
+        return Path(XPathText(self.xpath()).prefixed("//").text, self.namespaces)
+
+    def _text(self, is_xml: bool) -> XPathText:
+        return XPathText(self.xpath(is_xml=is_xml)).with_has_class_expanded()
+
+    @cached_property
+    def _is_version_1(self) -> bool:
+        xpath = self._text(False)
+        try:
+            etree.XPath(xpath.by_written_names(lambda step: ":" in step.test).text)(etree.Element("html"))
+        except (etree.XPathError, ValueError):
+            return False
+        return xpath.looks_like_version_1()
+
+    def _check(self) -> None:
+        if not self.source.strip():
+            raise PathError("the path is empty")
+        if not self._is_version_1:
+            from elog.dom import xpath3
+
+            try:
+                xpath3.check(self._text(False), self.namespaces)
+            except PathError as error:
+                raise PathError(f"bad XPath `{self.source}`: {error}") from None
+
+    def _finder(self, doc: Document, context: str) -> Finder:
+        xpath, version_1 = self._text(doc.is_xml), self._is_version_1
+        if xpath.text in (".", "/"):
+            return lambda scope: [scope]
+        if version_1 and (finder := NativePath(xpath, doc, dict(self.namespaces)).finder(context)):
+            return finder
+        from elog.dom import xpath3
+
+        return lambda scope: xpath3.select(xpath.text, self.namespaces, scope, version_1)
+
+
+class CssPath(Path):
+    def xpath(self, *, is_xml: bool = False) -> str:
+        return css.to_xpath(self.source, is_xml=is_xml)
+
+    def matching(self, doc: Document) -> list[WebObject]:
+        return self.select(Element(doc.top, doc))
+
+    def _finder(self, doc: Document, context: str) -> Finder:
+        native = css.native_form(self.source) if doc.dialect == "turbohtml" else None
+        if native is None or context not in ("element", "document"):
+            return super()._finder(doc, context)
+        selector, attribute = native[0] if context == "document" else native[1], native[2]
+
+        def find_elements(scope: Element) -> list[WebObject]:
+            node, doc = scope
+            return [_new(Element, (found, doc)) for found in node.select(selector)]
+
+        def find_attributes(scope: Element) -> list[WebObject]:
+            node, doc = scope
+            return [_new(Attribute, (found, doc, attribute)) for found in node.select(selector)]
+
+        return find_attributes if attribute else find_elements
+
+
+def _context_of(scope: WebObject) -> str:
+    node = scope.node
+    if isinstance(scope, Run | Attribute):
+        return scope.kind
+    if node is scope.doc.top:
+        return "document"
+    if type(node) is LxmlText:
+        return "tail" if node.is_tail else "text"
+    return "element" if scope.doc.is_element(node) or not scope.doc.any_context else "text"
+
+
+@lru_cache(maxsize=1024)
+def compile_path(kind: type[Path], source: str, namespaces: Namespaces = ()) -> Path:
+    return kind(source, namespaces)
+
+
+def as_path(value: object) -> Path | Regex:
+    """A value in a path's place: a plain string is XPath."""
+    return value if isinstance(value, Path | Regex) else compile_path(Path, text_of(value), ambient().namespaces)
+
+
+def select(scope: object, path: Path | Regex) -> Sequence[Any]:
+    if isinstance(path, Path):
+        return path.select(scope)
+    return parts_of(scope, path.spans(text_of(scope)))
+
+
+def parts_of(scope: object, ranges: list[tuple[int, int]]) -> Sequence[Any]:
+    """Stretches of a text: spans of a web object, or plain strings of a plain value."""
+    if isinstance(scope, WebObject):
+        return scope.spans(ranges)
+    text = text_of(scope)
+    return [text[start:end] for start, end in ranges]

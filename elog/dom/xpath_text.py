@@ -1,0 +1,201 @@
+"""Reads enough of an XPath expression, of any version, to rewrite it. Evaluating it is the back ends' job."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+_NAME = r"[^\W\d][\w.\-\u00b7]*"
+_TOKEN = re.compile(
+    rf"""\s+|\(:.*?:\)|(?P<string>(?:"[^"]*")+|(?:'[^']*')+)|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)"""
+    rf"""|(?P<variable>\$\s*{_NAME}(?::{_NAME})?)"""
+    rf"""|(?P<name>Q\{{[^}}]*\}}(?:{_NAME}|\*)|(?:{_NAME}|\*)(?::(?:{_NAME}|\*))?)"""
+    r"""|(?P<mark>//|::|\.\.|:=|!=|<=|>=|<<|>>|\|\||=>|.)""",
+    re.DOTALL,
+)
+_NODE_TYPES = {"text", "node", "comment", "processing-instruction"}
+_TWO_WORDS = {"instance", "cast", "castable", "treat"}
+_CONTEXT_FUNCTIONS = {"string", "name", "local-name", "normalize-space", "string-length", "number", "namespace-uri"}
+_CORE_FUNCTIONS = {
+    **dict.fromkeys(("last", "position", "true", "false"), (0,)),
+    **dict.fromkeys(("count", "id", "boolean", "not", "sum", "floor", "ceiling", "round", "lang"), (1,)),
+    **dict.fromkeys(_CONTEXT_FUNCTIONS, (0, 1)),
+    **dict.fromkeys(("starts-with", "contains", "substring-before", "substring-after"), (2,)),
+    "substring": (2, 3),
+    "translate": (3,),
+    "concat": range(2, 1000),
+}
+_OPERATORS = {"and", "or", "div", "mod", "*", "|", "+", "-", "=", "!=", "<", "<=", ">", ">="}
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    role: str
+    """string, number, variable, operator, function, axis, test (of a name), type (a node test), root or mark."""
+    text: str
+    start: int
+    predicates: int
+    """How many square brackets are open around it."""
+    depth: int
+    """How many brackets of any kind."""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One step of a location path, with offsets into the expression."""
+
+    separator: str
+    """The `/` or `//` before it; empty at the start of a relative path."""
+    axis: str
+    test: str
+    start: int
+    test_start: int
+    test_end: int
+    end: int
+    """Past its predicates."""
+    in_predicate: bool
+    depth: int
+    after: "Step | None"
+
+
+class XPathText:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tokens = list(_tokens(text))
+        self.steps = list(self._steps())
+
+    def _steps(self) -> Iterator[Step]:
+        tokens, ending_at = self.tokens, dict[int, Step]()
+        for index, token in enumerate(tokens):
+            if token.role not in ("test", "type") and token.text not in (".", ".."):
+                continue
+            first, axis, test = index, "child", token.text
+            if token.text in (".", ".."):
+                axis, test = "self" if token.text == "." else "parent", "node()"
+            elif index and tokens[index - 1].text == "@":
+                first, axis = index - 1, "attribute"
+            elif index > 1 and tokens[index - 1].text == "::":
+                first, axis = index - 2, tokens[index - 2].text
+            last = test_last = self.closing(index + 1) if token.role == "type" else index
+            if token.role == "type":
+                test += "()"
+            while last + 1 < len(tokens) and tokens[last + 1].text == "[":
+                last = self.closing(last + 1)
+            separator = tokens[first - 1].text if first and tokens[first - 1].text in ("/", "//") else ""
+            offsets = tokens[first].start, token.start, tokens[test_last].end, tokens[last].end
+            after = ending_at.get(first - 2) if separator else None
+            ending_at[last] = Step(separator, axis, test, *offsets, token.predicates > 0, token.depth, after)
+            yield ending_at[last]
+
+    def closing(self, opening: int) -> int:
+        """The index of the bracket that closes the one at this index."""
+        later = range(opening + 1, len(self.tokens))
+        return next((i for i in later if self.tokens[i].depth <= self.tokens[opening].depth), len(self.tokens) - 1)
+
+    def edited(self, edits: Mapping[tuple[int, int], str]) -> "XPathText":
+        text = self.text
+        for (start, end), replacement in sorted(edits.items(), reverse=True):
+            text = text[:start] + replacement + text[end:]
+        return XPathText(text) if edits else self
+
+    def looks_like_version_1(self) -> bool:
+        """Whether it keeps to the vocabulary of XPath 1.0. A parser still has to agree."""
+        for index, token in enumerate(self.tokens):
+            if token.role == "function":
+                inside = self.tokens[index + 2 : self.closing(index + 1)]
+                count = bool(inside) + sum(part.text == "," and part.depth == token.depth + 1 for part in inside)
+                if count not in _CORE_FUNCTIONS.get(token.text, ()):
+                    return False
+            elif token.role == "variable" or (token.role == "operator" and token.text not in _OPERATORS):
+                return False
+        return not any(step.test.startswith(("*:", "Q{")) for step in self.steps)
+
+    def reads_context_by_default(self) -> bool:
+        """Whether it has a call such as `string()` outside predicates, which no change to its paths can redirect."""
+        return any(
+            call.text in _CONTEXT_FUNCTIONS and call.role == "function" and not call.predicates and closing.text == ")"
+            for call, closing in zip(self.tokens, self.tokens[2:], strict=False)
+        )
+
+    def last_steps(self) -> list[Step] | None:
+        """The last step of each path of a union; None where the expression is something else."""
+        top = [token for token in self.tokens if not token.depth]
+        if not top or any(token.role == "operator" and token.text != "|" for token in top):
+            return None
+        ends = [before.end for before, token in pairwise(top) if token.text == "|"] + [top[-1].end]
+        steps = [step for step in self.steps if step.end in ends and not step.depth]
+        return steps if len(steps) == len(ends) else None
+
+    def rooted(self, outside: str, inside: str) -> "XPathText":
+        """Makes absolute paths start at another node, which is spelled differently inside predicates."""
+        edits = {}
+        for token, following in zip(self.tokens, [*self.tokens[1:], None], strict=False):
+            if token.role == "root":
+                anchor = inside if token.predicates else outside
+                is_alone = token.text == "/" and not _starts_step(following)
+                edits[token.start, token.end] = anchor + (" " if is_alone else token.text)
+        return self.edited(edits)
+
+    def first_steps(self) -> list[Step]:
+        """The steps that start from the context node."""
+        return [step for step in self.steps if not step.separator and not step.in_predicate]
+
+    def prefixed(self, prefix: str) -> "XPathText":
+        """Puts something before each path that starts from the context node."""
+        return self.edited({(step.start, step.start): prefix for step in self.first_steps()})
+
+    def by_written_names(self, applies: Callable[[Step], bool]) -> "XPathText":
+        """Makes name tests match a name as the document spells it, whatever its namespace."""
+        edits = {}
+        for step in self.steps:
+            if step.test != "*" and not step.test.endswith(")") and applies(step):
+                wildcard = step.test.endswith(":*")
+                condition = f"starts-with(name(), '{step.test[:-1]}')" if wildcard else f"name() = '{step.test}'"
+                edits[step.test_start, step.test_end] = f"*[{condition}]"
+        return self.edited(edits)
+
+    def with_has_class_expanded(self) -> "XPathText":
+        """Scrapy's `has-class("a", "b")`, in plain XPath."""
+        edits = {}
+        for index, token in enumerate(self.tokens):
+            if token.role == "function" and token.text == "has-class":
+                closing = self.closing(index + 1)
+                names = self.tokens[index + 2 : closing : 2]
+                if names and all(name.role == "string" for name in names):
+                    padded = [f"{name.text[0]} {name.text[1:-1]} {name.text[0]}" for name in names]
+                    tests = [f"contains(concat(' ', normalize-space(@class), ' '), {name})" for name in padded]
+                    edits[token.start, self.tokens[closing].end] = f"({' and '.join(tests)})"
+        return self.edited(edits)
+
+
+def _starts_step(token: Token | None) -> bool:
+    return token is not None and (token.role not in ("mark", "operator") or token.text in ("@", ".", "..", "("))
+
+
+def _tokens(text: str) -> Iterator[Token]:
+    matches = [match for match in _TOKEN.finditer(text) if match.lastgroup]
+    wants_operand, previous, brackets = True, "", list[str]()
+    for match, following in zip(matches, [*(later[0] for later in matches[1:]), ""], strict=False):
+        role, word = match.lastgroup or "", match[0]
+        if role == "name":
+            if not wants_operand or previous in _TWO_WORDS:
+                role = "operator"
+            elif following == "(":
+                role = "type" if word in _NODE_TYPES else "function"
+            else:
+                role = "axis" if following == "::" else "operator" if following[:1] == "$" else "test"
+        elif role == "mark" and word in ("/", "//"):
+            role = "root" if wants_operand else role
+        elif role == "mark" and word not in ("(", ")", "[", "]", "{", "}", ",", "@", "::", ".", ".."):
+            role = "operator"
+        if role == "mark" and word in (")", "]", "}") and brackets:
+            brackets.pop()
+        yield Token(role, word, match.start(), brackets.count("["), len(brackets))
+        if role == "mark" and word in ("(", "[", "{"):
+            brackets.append(word)
+        wants_operand = role not in ("string", "number", "variable", "test") and word not in (")", "]", "}", ".", "..")
+        previous = word if role == "operator" else ""

@@ -1,0 +1,137 @@
+"""Evaluates a program's strata, bottom-up."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice, repeat
+from time import perf_counter
+from typing import Any
+
+from elog.compiler.emit import Emitted, Fact
+from elog.compiler.ir import ROOT
+from elog.compiler.rules import CompiledRule
+from elog.compiler.stratify import Crawl, Stratum
+from elog.dom.objects import WebObject, sort_key
+from elog.engine.database import Database, Relation
+from elog.engine.documents import Documents
+from elog.errors import LimitError
+
+Observer = Callable[[CompiledRule, list[Fact], float], None]
+"""Told of each run of a rule: its new facts, and the seconds that it took."""
+
+_BATCH = 20_000
+_Seeds = dict[Any, dict[str, dict[Fact, None]]]
+
+
+class Evaluation:
+    def __init__(self, database: Database, documents: Documents, max_facts: int, observer: Observer | None) -> None:
+        self._database, self._documents, self._observer = database, documents, observer
+        self._max_facts = self._room = max_facts
+
+    def run(self, strata: Iterable[Stratum[CompiledRule] | Crawl[CompiledRule]]) -> None:
+        for stratum in strata:
+            if isinstance(stratum, Crawl):
+                self._crawl(stratum)
+            else:
+                self._saturate(stratum, self._database)
+
+    def _saturate(self, stratum: Stratum[CompiledRule], db: Database) -> None:
+        """Each fact is `recent` for one round, in which only the rules that read its relation run, on it alone."""
+        recent: dict[str, list[Fact]] = {}
+        readers: dict[str, list[tuple[CompiledRule, Emitted]]] = {}
+        for rule in stratum.rules:
+            recent.setdefault(rule.rule.relation, []).extend(self._apply(rule, rule.whole, db))
+            for relation, variant in rule.on_new:
+                readers.setdefault(relation, []).append((rule, variant))
+        while recent and readers:
+            current, recent = recent, {}
+            for relation, facts in current.items():
+                for rule, variant in readers.get(relation, ()):
+                    if new := self._apply(rule, variant, db, facts):
+                        recent.setdefault(rule.rule.relation, []).extend(new)
+
+    def _apply(self, rule: CompiledRule, code: Emitted, db: Database, *delta: list[Fact]) -> list[Fact]:
+        return self._store(rule, code, db, db.relations[rule.rule.relation], *delta)
+
+    def _store(self, rule: CompiledRule, code: Emitted, db: Database, into: Relation, *delta: list[Fact]) -> list[Fact]:
+        started = perf_counter() if self._observer else 0.0
+        derived = self._derive(rule, code.run(db, *delta))
+        while rule.fetches and self._documents.load_wanted():
+            derived = self._derive(rule, code.run(db, *delta))
+        if rule.rule.origin.range:
+            derived = _in_range(rule, derived)
+        if rule.placed:
+            for row in derived:
+                into.places.setdefault(row[:-1], {})[row[-1]] = None
+            derived = {row[:-1]: None for row in derived}
+        new = into.add(derived)
+        self._room -= len(new)
+        if self._room < 0:
+            raise self._too_many(rule)
+        if self._observer:
+            self._observer(rule, new, perf_counter() - started)
+        return new
+
+    def _derive(self, rule: CompiledRule, rows: Iterator[Fact]) -> dict[Fact, None]:
+        """In batches, so that a product of large relations is refused before it fills the memory."""
+        batch = list(islice(rows, _BATCH))
+        derived = dict.fromkeys(batch)
+        while len(batch) == _BATCH:
+            if len(derived) > self._max_facts:
+                raise self._too_many(rule)
+            derived.update(zip(batch := list(islice(rows, _BATCH)), repeat(None)))
+        return derived
+
+    def _too_many(self, rule: CompiledRule) -> LimitError:
+        where = f"`{rule.rule.relation}` at {rule.rule.origin.span}"
+        return LimitError(f"the rules derive more than {self._max_facts:,} facts (reached in {where})", "max_facts")
+
+    def _crawl(self, crawl: Crawl[CompiledRule]) -> None:
+        """Breadth first. Each document is evaluated alone, starting from the facts that led to it."""
+        whole = {name: self._database.relations[name] for name in crawl.relations}
+        stated = {name: list(relation.facts) for name, relation in whole.items() if name != ROOT}
+        visited = {fact[1] for fact in whole[ROOT].facts} if ROOT in whole else set()
+        seeds: _Seeds = {None: {ROOT: dict(whole[ROOT].facts)} if ROOT in whole else {}}
+
+        def follow(rules: Iterable[CompiledRule], db: Database) -> None:
+            for rule in rules:
+                name = rule.rule.relation
+                for fact in self._store(rule, rule.whole, db, whole[name]):
+                    if name != ROOT or fact[1] not in visited:
+                        seeds.setdefault(_document_of(fact), {}).setdefault(name, {})[fact] = None
+
+        follow(crawl.entries, self._database)
+        while seeds:
+            wave, seeds = seeds, {}
+            visited.update(fact[1] for facts in wave.values() for fact in facts.get(ROOT, ()))
+            for _, facts in sorted(wave.items(), key=lambda item: -1 if item[0] is None else item[0].order):
+                local = {name: Relation([*stated.get(name, ()), *facts.get(name, ())]) for name in whole}
+                db = Database(self._database.relations | local)
+                for stratum in crawl.strata:
+                    self._saturate(stratum, db)
+                _merge(local, whole)
+                follow(crawl.links, db)
+
+
+def _merge(parts: Mapping[str, Relation], whole: Mapping[str, Relation]) -> None:
+    for name, part in parts.items():
+        whole[name].add(dict(part.facts))
+        for fact, places in part.places.items():
+            whole[name].places.setdefault(fact, {}).update(places)
+
+
+def _document_of(fact: Fact) -> Any:
+    return next((value.doc for value in reversed(fact) if isinstance(value, WebObject)), None)
+
+
+def _in_range(rule: CompiledRule, derived: dict[Fact, None]) -> dict[Fact, None]:
+    bounds, parents = rule.rule.origin.range, len(rule.rule.head) - 1
+    assert bounds is not None
+    groups: dict[Any, list[Fact]] = {}
+    for row in derived:
+        groups.setdefault(row[:parents] if parents else _document_of(row), []).append(row)
+    window = slice(bounds.first - (bounds.first > 0), bounds.last + (bounds.last < 0) or None)
+    kept: dict[Fact, None] = {}
+    for rows in groups.values():
+        if len(rows) > 1 and not rule.ordered:
+            rows.sort(key=lambda row: (sort_key(row[-1]), sort_key(row[parents])))
+        kept.update(zip(rows[window], repeat(None)))
+    return kept

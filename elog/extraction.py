@@ -1,0 +1,56 @@
+"""One program run on one document, with all that it derived."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from elog.ambient import Ambient, entered
+from elog.compiler.emit import Fact
+from elog.compiler.program import Program
+from elog.dom.document import Document
+from elog.dom.parsing import Parser, adopt_tree, parse_page
+from elog.engine.documents import Documents, Loader
+from elog.engine.fixpoint import Evaluation, Observer
+from elog.engine.givens import Givens
+from elog.limits import Limits
+from elog.output.records import Records, Shaper
+from elog.page import Page, Tree
+
+
+class Extractor:
+    """A program made ready to run. It is never changed, so threads can share it."""
+
+    def __init__(self, program: Program, rows: Mapping[str, Sequence[Fact]], parser: Parser, limits: Limits) -> None:
+        self.program, self.rows, self.parser, self.limits = program, rows, parser, limits
+        self.givens, self.shaper = Givens.of(program, rows), Shaper(program)
+
+    def parse(self, page: Page | Tree) -> Document:
+        if isinstance(page, Tree):
+            return adopt_tree(page.root, page.url, self.limits)
+        return parse_page(page, self.parser, self.limits)
+
+
+class Extraction:
+    """Raises ExtractionError where the run cannot complete."""
+
+    def __init__(
+        self,
+        extractor: Extractor,
+        page: Page | Tree,
+        document: Document,
+        params: Mapping[str, object],
+        load: Loader,
+        *,
+        traced: bool = False,
+        observer: Observer | None = None,
+    ) -> None:
+        program, limits = extractor.program, extractor.limits
+        self.extractor, self.page, self.document = extractor, page, document
+        content = page.content if isinstance(page, Page) else None
+        parse = partial(parse_page, parser=extractor.parser, limits=limits)
+        self.documents = Documents(document, content, load, parse, limits.max_documents)
+        directives = program.directives
+        self.ambient = Ambient(limits, directives.locale, document, params, self.documents.get, directives.namespaces)
+        self.database = extractor.givens.database(document)
+        with entered(self.ambient):
+            Evaluation(self.database, self.documents, limits.max_facts, observer).run(program.strata)
+            self.records = Records(extractor.shaper, self.database, traced=traced)

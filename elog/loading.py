@@ -1,0 +1,77 @@
+"""Reads what a program names outside itself: its imports and its relations."""
+
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from elog.compiler.emit import Fact
+from elog.compiler.program import Program
+from elog.diagnostics import Diagnostic, ProgramError, Source, did_you_mean
+from elog.errors import InputError, UsageError
+from elog.sources.files import read_text
+from elog.sources.tables import read_csv, read_sql
+from elog.syntax import ast
+from elog.syntax.parser import source_of
+
+
+def read_source(path: Path) -> Source:
+    return source_of(read_text(path), os.path.normpath(path))
+
+
+def import_file(path: str, importer: Source) -> Source:
+    return read_source(_folder_of(importer) / path)
+
+
+def _folder_of(source: Source) -> Path:
+    return Path(source.name).parent
+
+
+def read_relations(program: Program, given: Mapping[str, Any]) -> dict[str, list[Fact]]:
+    """Rows given in Python take the place of those that a declaration names."""
+    declared = program.directives.relations
+    if unknown := sorted(given.keys() - declared.keys()):
+        hint = did_you_mean(unknown[0], declared) or f"declare it with `@relation {unknown[0]}(…)`"
+        raise UsageError(f"the wrapper has no relation `{unknown[0]}`; {hint}")
+    rows: dict[str, list[Fact]] = {}
+    errors = []
+    for name, node in declared.items():
+        try:
+            found = _given_rows(node, given[name]) if name in given else _declared_rows(node)
+            # A row with a gap states no fact. NaN is how pandas spells a gap.
+            rows[name] = [row for row in found if all(value is not None and value == value for value in row)]
+        except InputError as error:
+            errors.append(Diagnostic("relation", str(error), node.span))
+    if errors:
+        raise ProgramError(errors)
+    return rows
+
+
+def _declared_rows(node: ast.Relation) -> Iterable[Fact]:
+    if node.source is None:
+        raise InputError(f'nothing fills `{node.name}`: add `= csv("…")`, or pass `relations` in Python')
+    args, folder = (
+        [str(arg.value) for arg in node.source.args if isinstance(arg, ast.Constant)],
+        _folder_of(node.span.source),
+    )
+    if node.source.name == "csv":
+        return read_csv(folder / args[0], node.columns)
+    return read_sql(args[0], args[1], folder, len(node.columns))
+
+
+def _given_rows(node: ast.Relation, given: Any) -> Iterable[Fact]:
+    if isinstance(given, os.PathLike | str):
+        yield from read_csv(Path(given), node.columns)
+        return
+    if hasattr(given, "itertuples"):  # a pandas DataFrame
+        given = given.astype(object).where(given.notna(), None).to_dict("records")
+    for item in given.items() if isinstance(given, Mapping) else given:
+        if isinstance(item, Mapping):
+            row = tuple(item[column] for column in node.columns if column in item)
+        else:
+            row = tuple(item) if isinstance(item, tuple | list) else (item,)
+        if len(row) != len(node.columns) or not all(isinstance(value, Hashable) for value in row):
+            raise UsageError(
+                f"a row of `{node.name}` needs plain values for {', '.join(node.columns)}; got {item!r:.80}"
+            )
+        yield row

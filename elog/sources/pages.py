@@ -1,0 +1,58 @@
+"""The many things that callers pass as a page."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from elog.limits import Limits
+from elog.page import Page, Tree
+from elog.sources.files import read_page
+
+
+def as_page(given: Any, url: str | None, limits: Limits) -> Page | Tree:
+    """Raises InputError or LimitError on a file that cannot be read, and TypeError on what is no page at all."""
+    if isinstance(given, str | bytes):
+        return Page(given, url)
+    if isinstance(given, Page):
+        return replace(given, url=url) if url else given
+    if isinstance(given, os.PathLike):
+        return replace(read_page(Path(given), limits), url=url)
+    if isinstance(given, bytearray | memoryview):
+        return Page(bytes(given), url)
+    if isinstance(given, etree._Element | etree._ElementTree):
+        return Tree(given, url or _base_of(given))
+    if hasattr(given, "headers") and hasattr(given, "url"):
+        return _from_response(given, url)
+    if hasattr(given, "root") and hasattr(given, "xpath"):  # a parsel Selector
+        root = given.root
+        return as_page(root if isinstance(root, str | etree._Element) else given.get(), url, limits)
+    if hasattr(given, "read"):
+        return as_page(given.read(limits.max_bytes + 1), url, limits)
+    raise TypeError(
+        f"cannot extract from {type(given).__name__}: pass str, bytes, a Path, an lxml tree, a Selector or a response"
+    )
+
+
+def _base_of(tree: Any) -> str | None:
+    base = (tree if isinstance(tree, etree._ElementTree) else tree.getroottree()).docinfo.URL
+    return base if base and base.startswith(("http://", "https://")) else None
+
+
+def _from_response(response: Any, url: str | None) -> Page:
+    """Scrapy's has `body`; those of requests and httpx have `content`; urllib's is read."""
+    content_type = response.headers.get("Content-Type")
+    if isinstance(content_type, bytes):
+        content_type = content_type.decode("latin-1")
+    body = getattr(response, "body", None)
+    if isinstance(body, bytes):
+        # Scrapy keeps here an encoding that the spider stated, as for a page rendered in a browser.
+        if stated := getattr(response, "_encoding", None):
+            return Page(body.decode(stated, "replace"), url or response.url, content_type)
+    elif not isinstance(body := getattr(response, "content", None), bytes):
+        body = response.read()
+    if not isinstance(body, bytes):
+        raise TypeError("cannot read this response's body; pass its bytes, and its address as `url`")
+    return Page(body, url or str(response.url or "") or None, content_type)

@@ -1,0 +1,1 @@
+"""Elog source text: its tree, its parser and its printer."""
