@@ -60,7 +60,7 @@ def choose_binders(rule: Rule) -> Rule:
 def _choose(given: tuple[Goal, ...], outer: frozenset[Var]) -> tuple[Goal, ...]:
     goals = [replace(g, goals=_choose(g.goals, g.outer)) if isinstance(g, Not | Collect) else g for g in given]
     while waiting := saturate(goals, bound := set(outer)):
-        options = list(_options(waiting, bound, {var for goal in goals for var in can_bind(goal)}))
+        options = list(_options(waiting, bound, {var for goal in goals for var in _bindable(goal)}))
         if not options:
             break
         _, _, goal, target, chosen = min(options, key=lambda option: option[:2])
@@ -73,7 +73,7 @@ def _choose(given: tuple[Goal, ...], outer: frozenset[Var]) -> tuple[Goal, ...]:
 
 
 def _options(
-    waiting: list[Goal], bound: set[Var], bindable: set[Var]
+    waiting: list[Goal], bound: set[Var], bindable: set[Arg]
 ) -> Iterator[tuple[int, str, Goal, Var, Arg | None]]:
     """Ways to bind one more variable. They rank by kind and then by their text, never by where they stand."""
     for goal in waiting:
@@ -84,14 +84,18 @@ def _options(
                     is_alias = isinstance(source, Var) and bool(source.name)
                     rank = (2 if is_alias else 4) if target in bindable else isinstance(source, Const)
                     yield rank, show(goal.origin), goal, target, source
-        elif isinstance(goal, Invoke) and _is_tree_signature(goal):
+        elif isinstance(goal, Invoke) and is_tree_signature(goal):
             # The last element argument, since the first may also be the document node.
             item = goal.args[0 if goal.predicate.name == "label" else -1]
             if isinstance(item, Var) and item not in bound:
                 yield 3, show(goal.origin), goal, item, None
 
 
-def _is_tree_signature(goal: Invoke) -> bool:
+def _bindable(goal: Goal) -> Iterable[Arg]:
+    return goal.args if isinstance(goal, Invoke) and is_tree_signature(goal) else can_bind(goal)
+
+
+def is_tree_signature(goal: Invoke) -> bool:
     name = goal.predicate.name
     return name in TREE_SIGNATURE and goal.predicate in _BUILT_IN[name].values()
 
@@ -109,6 +113,9 @@ def _unbound(goals: tuple[Goal, ...], bound: set[Var], results: Iterable[Arg]) -
             errors += _unbound(goal.goals, set(goal.outer), [goal.term] if isinstance(goal, Collect) else [])
     # A variable that a waiting goal would bind is a consequence. Only causes are reported, unless there is a circle.
     pending = {var for goal in waiting for var in can_bind(goal)}
+    for goal in waiting:
+        if isinstance(goal, Compare) and goal.operator == "=" and pending & set(variables(goal)):
+            pending.update(variables(goal))
     missing = [(goal, var) for goal in waiting for var in _inputs(goal) if var not in bound and var.name]
     causes = [(goal, var) for goal, var in missing if var not in pending] or missing
     reported: set[Var] = set()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from elog.compiler.bind import choose_binders, is_tree_signature
 from elog.compiler.ir import ROOT, Arg, Assign, Collect, Compare, Goal, Invoke, Lookup, Not, Rule, Var, can_bind
 
 Column = tuple[str, int]
@@ -47,12 +48,14 @@ def _gives_object(goal: Lookup | Invoke, position: int, columns: set[Column], ob
     if isinstance(goal, Lookup):
         return (goal.relation, position) in columns
     kind = goal.predicate.arguments[position].kind
-    return goal.predicate.gives(position) and (kind == "object" or (kind == "part" and goal.args[0] in objects))
+    gives = goal.predicate.gives(position) or is_tree_signature(goal)
+    return gives and (kind == "object" or (kind == "part" and goal.args[0] in objects))
 
 
 def join_by_text(rule: Rule, columns: set[Column]) -> Rule:
     """Where one variable would be a web object in one place and a plain value in another, the two get an `=`."""
-    return replace(rule, goals=_separate(rule.goals, columns, object_variables(rule.goals, columns), frozenset()))
+    goals = _separate(rule.goals, columns, object_variables(rule.goals, columns), frozenset())
+    return choose_binders(replace(rule, goals=goals))  # again, since a plain relation no longer binds an element
 
 
 def _separate(

@@ -99,7 +99,7 @@ class Document(ABC):
 
     def attribute_key(self, element: Node, name: str) -> str | None:
         """The key of the attribute that a user would call `name`, if the element has it."""
-        if self.attribute(element, name) is not None:
+        if (self.is_xml or name.islower()) and self.attribute(element, name) is not None:
             return name
         return next((key for key in self.attributes(element) if key.lower() == name.lower()), None)
 

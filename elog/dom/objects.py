@@ -170,8 +170,13 @@ class Attribute(WebObject, _AttributeFields):
         return chain([self.node], super().elements_above())
 
     def extent(self) -> tuple[int, int]:
-        start = layout_of(self.doc).start(self.node) + 1 + list(self.doc.attributes(self.node)).index(self.key)
+        start = layout_of(self.doc).start(self.node) + self.position()
         return start, start + 1
+
+    def position(self) -> int:
+        """Among its element's attributes, from 1."""
+        keys = list(self.doc.attributes(self.node))
+        return 1 + (keys if self.key in keys else [key.lower() for key in keys]).index(self.key)
 
 
 class _RunFields(NamedTuple):

@@ -125,7 +125,7 @@ def _context_of(scope: WebObject) -> str:
         return "document"
     if type(node) is LxmlText:
         return "tail" if node.is_tail else "text"
-    return "element" if scope.doc.is_element(node) or not scope.doc.any_context else "text"
+    return "element" if scope.doc.is_element(node) else "text" if scope.doc.any_context else "comment"
 
 
 @lru_cache(maxsize=1024)

@@ -10,6 +10,9 @@ from elog.dom.xpath_text import Step, XPathText
 Finder = Callable[[Any], list[WebObject]]
 
 _ROW_GROUPS = ("tbody", "thead", "tfoot")
+_STAND_INS = {"child": "self::table[tr]"} | dict.fromkeys(
+    ("descendant", "descendant-or-self"), "descendant-or-self::table[tr]"
+)
 _new = tuple.__new__
 
 
@@ -25,7 +28,7 @@ def row_steps(xpath: XPathText) -> list[Step]:
 
 
 def tbody_steps(xpath: XPathText) -> list[Step]:
-    return [step for step in xpath.steps if step.test == "tbody" and step.axis in ("child", "descendant")]
+    return [step for step in xpath.steps if step.test == "tbody" and step.axis in _STAND_INS]
 
 
 class NativePath:
@@ -42,7 +45,7 @@ class NativePath:
             return self._sibling_hop() if context == "element" and self._hop() else self._from_node(xpath)
         if context == "document" and any_context:
             return self._finder(xpath)
-        if xpath.reads_context_by_default():
+        if context == "comment" or xpath.reads_context_by_default():
             return None
         if context == "document":
             # lxml evaluates from the root element, and never gives the document node back.
@@ -57,8 +60,7 @@ class NativePath:
         if self._backend.tbody_is_implied:
             other = xpath.edited({(step.start, step.start): "tbody[elog-implied()]/" for step in row_steps(xpath)})
         else:
-            stand_ins = {"child": "self::table[tr]", "descendant": "descendant-or-self::table[tr]"}
-            other = xpath.edited({(step.start, step.test_end): stand_ins[step.axis] for step in tbody_steps(xpath)})
+            other = xpath.edited({(step.start, step.test_end): _STAND_INS[step.axis] for step in tbody_steps(xpath)})
         top = [token for token in xpath.tokens if not token.depth]
         gives_nodes = xpath.last_steps() or (top[0].text == "(" and top[-1].text == "]")
         return XPathText(f"{xpath.text} | {other.text}") if other is not xpath and gives_nodes else xpath
@@ -77,7 +79,7 @@ class NativePath:
 
         def bind(scope: Any) -> tuple[Node, dict[str, Any]]:
             if context == "attribute":
-                return scope.node, {"s": scope.node, "n": list(scope.doc.attributes(scope.node)).index(scope.key) + 1}
+                return scope.node, {"s": scope.node, "n": scope.position()}
             return scope.doc.parent(scope.node), {"s": scope.node.owner}
 
         return self._finder(xpath, bind)

@@ -133,7 +133,7 @@ class _Mirror:
     def twin_of(self, scope: WebObject) -> Any:
         twin = self.twins[scope.node]
         if isinstance(scope, Attribute):
-            return next(attribute for attribute in twin.attributes if attribute.name == _expanded(scope.key))
+            return twin.attributes[scope.position() - 1]
         if isinstance(scope, Run):
             # A parent that only the path's start knows: its members still belong to their real one.
             holder = _MirrorElement(ElementTree.Element("run"), None, twin.position)

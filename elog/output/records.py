@@ -66,8 +66,8 @@ class Records:
 
     def __init__(self, shaper: Shaper, db: Database, *, traced: bool = False) -> None:
         self.problems: list[Problem] = []
-        self.causes: list[tuple[str, Any]] = []
-        """For each problem of a value that is missing: its pattern, and the instance that lacks it."""
+        self.shortfalls: dict[int, tuple[Slot, Any]] = {}
+        """For each problem of too few instances, by its index: the field, and the parent that lacks them."""
         self.instances: dict[str, Any] = {}
         self._shaper, self._traced, self._unlisted, self._depth = shaper, traced, 0, 0
         self._nesting = nesting = Nesting(shaper.nester, db)
@@ -97,15 +97,16 @@ class Records:
     def _field(self, slot: Slot, found: Any, parent: Any, trail: Trail) -> Any:
         field, limits = slot.field, slot.field.constraints
         if not found and field.required:
-            self._note("missing", trail, "nothing found", (field.pattern, parent))
+            self._note("missing", trail, "nothing found", (slot, parent))
         elif limits.min_count is not None and len(found) < limits.min_count:
-            self._note(
-                "count", trail, f"{len(found)} found, but at least {limits.min_count} expected", (field.pattern, parent)
-            )
+            self._note("count", trail, f"{len(found)} found, but at least {limits.min_count} expected", (slot, parent))
         elif limits.max_count is not None and len(found) > limits.max_count:
             self._note("count", trail, f"{len(found)} found, but at most {limits.max_count} expected")
         if field.repeats:
-            return [self._value(slot, instance, (trail, index)) for index, instance in enumerate(found)]
+            values = []
+            for index, instance in enumerate(found):  # no comprehension: its frame would count in deep threads
+                values.append(self._value(slot, instance, (trail, index)))
+            return values
         if len(found) > 1:
             self._note("extra", trail, f"{len(found)} matches for a single field: {_samples(found)}")
         return self._value(slot, found[0], trail) if found else None
@@ -116,7 +117,12 @@ class Records:
         if slot.children:
             return self._record(slot, bare(instance), trail)
         if slot.target:
-            return self._thread(slot.target, bare(instance), trail)
+            self._depth += 1
+            if self._depth > MAX_THREAD_DEPTH:
+                raise ExtractionError(f"`{slot.target.field.key}` records nest more than {MAX_THREAD_DEPTH} deep")
+            data = self._record(slot.target, bare(instance), trail)
+            self._depth -= 1
+            return data
         value = self._shaper.readers[slot](instance)
         if value is None:
             self._note("type", trail, f"{_samples([instance])} does not read as {slot.field.type}")
@@ -124,19 +130,13 @@ class Records:
             self._note("constraint", trail, breach)
         return value
 
-    def _thread(self, shape: Slot, instance: Any, trail: Trail) -> dict[str, Any]:
-        self._depth += 1
-        if self._depth > MAX_THREAD_DEPTH:
-            raise ExtractionError(f"`{shape.field.key}` records nest more than {MAX_THREAD_DEPTH} deep")
-        data = self._record(shape, instance, trail)
-        self._depth -= 1
-        return data
-
-    def _note(self, code: str, trail: Trail, message: str, cause: tuple[str, Any] | None = None) -> None:
+    def _note(self, code: str, trail: Trail, message: str, shortfall: tuple[Slot, Any] | None = None) -> None:
         if len(self.problems) >= MAX_PROBLEMS:
             self._unlisted += 1
-        else:
-            self.problems.append(Problem(code, path_of(trail), message))
+            return
+        if shortfall:
+            self.shortfalls[len(self.problems)] = shortfall
+        self.problems.append(Problem(code, path_of(trail), message))
 
 
 def _samples(instances: list[Any]) -> str:

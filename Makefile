@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint wheel-test bench
+
+demo: $(VENV)/.installed
+	$(BIN)/elog run examples/shop/shop.elog examples/shop/page.html
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The wheel must work alone: in an environment of its own, away from the checkout and its grammar file.
+wheel-test: $(VENV)/.installed-dev
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
+	$(BIN)/python -m build --outdir "$$away/dist" . >/dev/null; \
+	$(PYTHON) -m venv "$$away/env"; \
+	"$$away/env/bin/pip" install --quiet "$$away"/dist/*.whl; \
+	cp -r examples "$$away"; cd "$$away"; \
+	for wrapper in examples/*/*.elog; do env/bin/elog run "$$wrapper" "$$(dirname "$$wrapper")"; done
+
+bench: $(VENV)/.installed-bench
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scaling.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

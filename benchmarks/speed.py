@@ -1,0 +1,46 @@
+"""Speed from HTML text to data, as times parsel's, with glibc's default heap settings and with a heap that is kept."""
+
+import os
+import subprocess
+import sys
+from time import perf_counter
+
+from contenders import Extract, contenders
+from pages import detail_page, list_page
+
+KEPT_HEAP = {"MALLOC_TRIM_THRESHOLD_": "1000000000", "MALLOC_MMAP_THRESHOLD_": "33554432"}
+ROUNDS = 15
+
+
+def best_seconds(runners: dict[str, Extract], pages: list[str]) -> dict[str, float]:
+    """Contenders take turns, so that a slow moment of the machine hits them all. Each one's best round counts."""
+    expected = [next(iter(runners.values()))(page) for page in pages]
+    for name, extract in runners.items():
+        if [extract(page) for page in pages] != expected:
+            sys.exit(f"{name} gives other data")
+    best = dict.fromkeys(runners, float("inf"))
+    for _ in range(ROUNDS):
+        for name, extract in runners.items():
+            start = perf_counter()
+            for page in pages:
+                extract(page)
+            best[name] = min(best[name], (perf_counter() - start) / len(pages))
+    return best
+
+
+def report() -> None:
+    for column, (kind, make) in enumerate((("list", list_page), ("detail", detail_page))):
+        pages = [make(seed) for seed in range(20)]
+        best = best_seconds({name: run for name, pair in contenders().items() if (run := pair[column])}, pages)
+        print(f"  {kind} pages of {len(pages[0]) // 1000} kB")
+        for name, seconds in best.items():
+            print(f"    {name:22} {seconds * 1000:6.2f} ms  {best['parsel'] / seconds:4.1f}x")
+
+
+if __name__ == "__main__":
+    if "--once" in sys.argv:
+        report()
+    else:
+        for title, settings in (("Default heap", {}), ("Kept heap", KEPT_HEAP)):
+            print(title, flush=True)
+            subprocess.run([sys.executable, __file__, "--once"], env=os.environ | settings, check=True)
