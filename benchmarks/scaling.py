@@ -42,7 +42,9 @@ CASES: dict[str, tuple[str, Callable[[int], str], int]] = {
         10_000,
     ),
     "runs": (
-        '@model { r* { v: text } } r(S, X) :- root(S), subsq(S, "//dl", "dt", X). v(S, X) :- r(S), subelem(S, "dd", X).',
+        """@model { r* { v: text } }
+        r(S, X) :- root(S), subsq(S, "//dl", "dt", X).
+        v(S, X) :- r(S), subelem(S, "dd", X).""",
         lambda n: "<dl>" + "<dt>name</dt><dd>value</dd>" * n,
         5_000,
     ),

@@ -11,7 +11,7 @@ from elog.ambient import ambient
 from elog.dom.document import Document, Node
 from elog.dom.objects import Attribute, Element, JsonValue, Run, Value, WebObject, text_of
 from elog.dom.paths import CssPath
-from elog.dom.text import BLOCKS, content_of, visible_text
+from elog.dom.text import BLOCKS, clean, content_of, visible_text
 from elog.values.dates import parse_date, parse_datetime
 from elog.values.numbers import parse_number
 from elog.values.prices import Price, parse_price
@@ -65,10 +65,9 @@ def read_number(value: object, locale: str | None = None) -> Decimal | None:
 
 
 def read_price(value: object, locale: str | None = None, currency: str | None = None) -> Price | None:
-    lang = locale or lang_of(value)
-    if type(value) is Element and (text := value.doc.only_text(value.node)) and not text.isspace():
-        return parse_price(value.text, lang, currency)
-    value = stated(value)
+    if type(value) is Element and (text := (doc := value.doc).only_text(value.node)) and (text := clean(text)):
+        return parse_price(text, locale or ambient().locale or doc.lang, currency)
+    value, lang = stated(value), locale or lang_of(value)
     if isinstance(value, Element | Run):
         return _price_in_markup(value, lang, currency)
     if (exact := exact_number(value)) is not None:
@@ -144,6 +143,9 @@ def _read_moment(parse: Callable[..., T | None], value: object, locale: str | No
 
 
 def read_url(value: object) -> str | None:
+    """An absolute URL, or the URL as written where no base is known."""
+    if type(value) is Attribute:
+        return resolve_url(value.doc.attribute(value.node, value.key) or "", value.doc.base_url)
     doc: Any = value.doc if isinstance(value, WebObject) else ambient().document
     return resolve_url(written_url(value), doc.base_url if doc else None)
 

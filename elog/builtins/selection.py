@@ -11,6 +11,7 @@ from elog.dom.paths import Path, select
 from elog.dom.text import clean
 from elog.regexes import Regex
 
+_new = tuple.__new__
 Selector = Path | Regex
 
 
@@ -29,7 +30,10 @@ def subtext(scope: object, regex: Regex) -> Sequence[Any]:
 @predicate("subatt(+S:object, +Name, -X:object)", single=True, ordered=True)
 def subatt(scope: WebObject, name: str) -> Sequence[Attribute]:
     """X is that attribute of S."""
-    element, doc = scope.element(), scope.doc
+    doc = scope.doc
+    if type(scope) is Element and doc.any_context and name.islower() and (node := scope.node) is not doc.top:
+        return () if doc.attribute(node, name) is None else (_new(Attribute, (node, doc, name)),)
+    element = scope.element()
     key = None if element is None else doc.attribute_key(element, name)
     return () if key is None else (Attribute(element, doc, key),)
 

@@ -7,7 +7,7 @@ from typing import Any
 from elog.builtins import reading
 from elog.builtins.embedded import json_in
 from elog.builtins.registry import model_type
-from elog.dom.objects import Attribute, Computed, Element, JsonValue, Value, WebObject, raw_of, text_of
+from elog.dom.objects import Attribute, Computed, Element, JsonValue, Value, WebObject, element_text, raw_of, text_of
 from elog.values.numbers import parse_bool
 
 MAX_INTEGER_DIGITS = 1000
@@ -17,21 +17,18 @@ MAX_INTEGER_DIGITS = 1000
 def as_text(value: object) -> str:
     """What a reader sees."""
     if type(value) is Element:
-        return value.text
+        return element_text(value)
     return text_of(value.value if type(value) is Computed else value)
 
 
-@model_type("url")
-def as_url(value: object) -> str | None:
-    """An absolute URL, or the URL as written where no base is known."""
-    return reading.read_url(value)
+model_type("url")(reading.read_url)
 
 
 @model_type("price", "locale", "currency")
 def as_price(value: object, locale: str | None = None, currency: str | None = None) -> dict[str, Any] | None:
     """An exact amount and an ISO 4217 code."""
     price = reading.read_price(value, locale, currency)
-    return None if price is None else {"amount": price.amount, "currency": price.currency}
+    return None if price is None else {"amount": price[0], "currency": price[1]}
 
 
 @model_type("date", "locale", "format")

@@ -5,6 +5,7 @@ import re
 import cssselect
 from cssselect.parser import CombinedSelector, FunctionalPseudoElement
 
+from elog.dom.xpath_text import XPathText
 from elog.regexes import PathError
 
 # What turbohtml's own selector engine, which is many times faster, reads exactly as the translation does.
@@ -15,6 +16,17 @@ _SIMPLE = (
 )
 _COMPOUND = rf"(?:[a-z][a-z\d-]*+{_SIMPLE}*+|{_SIMPLE}++)"
 _PLAIN_SELECTOR = re.compile(rf"({_COMPOUND})((?:(?:\s*>\s*|\s+){_COMPOUND})*)(?:::attr\(([a-z][a-z\d_-]*)\))?")
+_NEEDS_TBODY_HELP = re.compile(r">\s*tr\b")
+_SIMPLE_STEP = re.compile(r"(//?)([a-z][a-z\d-]*+|\*)(?=[/\[]|$)")
+_NAME_AND_VALUE = rf"""@({_CASE_SENSITIVE})\s*%s\s*(["'])([^"'\\\n\r\f]+)\2"""
+_SIMPLE_TESTS = {
+    re.compile(r"\[@([a-z][a-z\d-]*)\]"): r"[\1]",
+    re.compile(rf"\[{_NAME_AND_VALUE.replace('%s', '=')}\]"): r'[\1="\3"]',
+    re.compile(rf"\[contains\({_NAME_AND_VALUE.replace('%s', ',')}\)\]"): r'[\1*="\3"]',
+    re.compile(
+        r"\[\(?contains\(concat\(' ', ?normalize-space\(@class\), ?' '\), ?(.) ([\w-]+) \1\)\)?\]"
+    ): r'[class~="\2"]',
+}
 _LEADING_COMBINATOR = re.compile(r"\s*[>+~]")
 
 
@@ -58,10 +70,26 @@ def _translate(translator: cssselect.GenericTranslator, selector: cssselect.Sele
     raise cssselect.ExpressionError("the only pseudo-elements are ::text and ::attr(name)")
 
 
+def from_xpath(xpath: XPathText) -> str | None:
+    """The selector for a simple path that searches its context, such as `//div[@id='a']/p`, from `:scope` on."""
+    parts = [":scope"]
+    text = re.sub(r"^\.(?=//)", "", xpath.text)
+    position = 0
+    while step := _SIMPLE_STEP.match(text, position):
+        parts += [" " if step[1] == "//" else " > ", step[2]]
+        position = step.end()
+        while test := next(filter(None, (pattern.match(text, position) for pattern in _SIMPLE_TESTS)), None):
+            parts.append(test.expand(_SIMPLE_TESTS[test.re]))
+            position = test.end()
+    selector = "".join(parts)
+    is_whole = position == len(text) and text.startswith("//")
+    return selector if is_whole and not _NEEDS_TBODY_HELP.search(selector) else None
+
+
 def native_form(selector: str) -> tuple[str, str, str | None] | None:
     """The selector for turbohtml from the document node, the same from an element, and the attribute to take."""
     match = _PLAIN_SELECTOR.fullmatch(selector.strip())
-    if match is None or re.search(r">\s*tr\b", selector):
+    if match is None or _NEEDS_TBODY_HELP.search(selector):
         return None
     first, rest, attribute = match.groups()
     rest += f"[{attribute}]" if attribute else ""

@@ -63,6 +63,10 @@ class Document(ABC):
     def only_text(self, element: Node) -> str | None:
         """The text of an element that holds nothing else; None where a walk is needed."""
 
+    def plain_text(self, element: Node) -> str | None:
+        """The same, but it may also hold markup that neither hides nor parts words."""
+        return self.only_text(element)
+
     @abstractmethod
     def raw_text(self, node: Node) -> str:
         """All characters below an element or the document node, as in the source."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from operator import methodcaller
 from typing import Any
 
 from lxml import etree
@@ -11,7 +12,7 @@ from elog.dom import css
 from elog.dom.document import Document
 from elog.dom.lxml_tree import LxmlText
 from elog.dom.objects import Attribute, Element, Run, Value, WebObject, text_of
-from elog.dom.xpath1 import Finder, NativePath
+from elog.dom.xpath1 import Direct, Finder, NativePath
 from elog.dom.xpath_text import XPathText
 from elog.regexes import PathError, Regex
 
@@ -25,7 +26,7 @@ class Path:
     def __init__(self, source: str, namespaces: Namespaces = ()) -> None:
         self.source, self.namespaces = source, namespaces
         self._finders: dict[tuple[str, str], Finder] = {}
-        self._from_element: dict[str, Finder] = {}
+        self._direct: dict[str, Direct] = {}
         self._check()
 
     def __str__(self) -> str:
@@ -37,16 +38,25 @@ class Path:
     def select(self, scope: object) -> list[WebObject]:
         """The objects that it selects from `scope`, in document order. A plain value holds none."""
         try:
-            if type(scope) is Element and scope.node is not scope.doc.top:
-                finder = self._from_element.get(scope.doc.dialect)
-                if finder is None:
-                    finder = self._from_element[scope.doc.dialect] = self._finder(scope.doc, "element")
-                return finder(scope)
+            if type(scope) is Element:
+                # Most time is spent here, on one match from an element, so that makes no further call.
+                node, doc = scope.node, scope.doc
+                direct = self._direct.get(doc.dialect)
+                if direct is not None and node is not doc.top:
+                    found: list[Any] = direct.query(node)
+                    attribute = direct.attribute
+                    if len(found) == 1:
+                        return [
+                            _new(Attribute, (found[0], doc, attribute)) if attribute else _new(Element, (found[0], doc))
+                        ]
+                    return direct.wrap(found, doc) if found else found
             if not isinstance(scope, WebObject) or isinstance(scope, Value):
                 return []
             key = scope.doc.dialect, _context_of(scope)
             if key not in self._finders:
-                self._finders[key] = self._finder(scope.doc, key[1])
+                self._finders[key] = finder = self._finder(scope.doc, key[1])
+                if key[1] == "element" and isinstance(finder, Direct):
+                    self._direct[key[0]] = finder
             return self._finders[key](scope)
         except (etree.XPathError, ValueError, TypeError, PathError) as error:
             raise PathError(f"the path `{self.source}` failed: {error}") from None
@@ -104,17 +114,7 @@ class CssPath(Path):
         native = css.native_form(self.source) if doc.dialect == "turbohtml" else None
         if native is None or context not in ("element", "document"):
             return super()._finder(doc, context)
-        selector, attribute = native[0] if context == "document" else native[1], native[2]
-
-        def find_elements(scope: Element) -> list[WebObject]:
-            node, doc = scope
-            return [_new(Element, (found, doc)) for found in node.select(selector)]
-
-        def find_attributes(scope: Element) -> list[WebObject]:
-            node, doc = scope
-            return [_new(Attribute, (found, doc, attribute)) for found in node.select(selector)]
-
-        return find_attributes if attribute else find_elements
+        return Direct(methodcaller("select", native[0] if context == "document" else native[1]), native[2])
 
 
 def _context_of(scope: WebObject) -> str:

@@ -20,7 +20,8 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 
 
 def clean(text: str) -> str:
-    return " ".join((text if text.isascii() else _INVISIBLE.sub("", text)).split())
+    # Every invisible character is unprintable, and that test is much faster than the search.
+    return " ".join((text if text.isascii() or text.isprintable() else _INVISIBLE.sub("", text)).split())
 
 
 def ink(text: str) -> int:

@@ -12,6 +12,8 @@ from elog.dom.document import Document, Node, Query, Yield
 FLATTENS_AT = 512
 """Like a browser, turbohtml stops nesting at this depth and makes deeper elements siblings."""
 
+_CHANGES_TEXT = ":not(span, a, b, i, strong, em, font, img, small, sup, sub, u, time), [hidden], [style]"
+
 _seen = threading.local()
 
 
@@ -55,6 +57,11 @@ class TurboDocument(Document):
 
     def only_text(self, element: Node) -> str | None:
         return child.data if len(element) == 1 and type(child := element[0]) is Text else None
+
+    def plain_text(self, element: Node) -> str | None:
+        if element.select_one(_CHANGES_TEXT) is not None:
+            return None
+        return element.text or (None if element in self.templates else "")
 
     def raw_text(self, node: Node) -> str:
         return node.text  # type: ignore[no-any-return]

@@ -1,8 +1,11 @@
 """XPath 1.0, rewritten for its context and run by the document's own back end."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any
 
+from elog.dom import css
 from elog.dom.document import Document, Node, Query, Yield
 from elog.dom.objects import Attribute, Element, Run, TextNode, Value, WebObject
 from elog.dom.xpath_text import Step, XPathText
@@ -14,6 +17,22 @@ _STAND_INS = {"child": "self::table[tr]"} | dict.fromkeys(
     ("descendant", "descendant-or-self"), "descendant-or-self::table[tr]"
 )
 _new = tuple.__new__
+
+
+@dataclass(frozen=True, slots=True)
+class Direct:
+    """The commonest finder: a query that gives elements, or the elements that have one attribute."""
+
+    query: Query
+    attribute: str | None = None
+
+    def __call__(self, scope: WebObject) -> list[WebObject]:
+        return self.wrap(self.query(scope.node), scope.doc)
+
+    def wrap(self, found: list[Node], doc: Document) -> list[WebObject]:
+        if (key := self.attribute) is None:
+            return [_new(Element, (node, doc)) for node in found]
+        return [_new(Attribute, (node, doc, key)) for node in found]
 
 
 def row_steps(xpath: XPathText) -> list[Step]:
@@ -41,6 +60,8 @@ class NativePath:
 
     def finder(self, context: str) -> Finder | None:
         xpath, any_context = self._xpath, self._backend.any_context
+        if context in ("element", "document") and any_context and (direct := self._as_selector(context)):
+            return direct
         if context == "element" or (context == "text" and any_context):
             return self._sibling_hop() if context == "element" and self._hop() else self._from_node(xpath)
         if context == "document" and any_context:
@@ -54,6 +75,16 @@ class NativePath:
         if context == "run":
             return self._from_run()
         return self._from_owner(context)
+
+    def _as_selector(self, context: str) -> Direct | None:
+        """turbohtml searches many times faster by CSS, for which it keeps an index."""
+        xpath, attribute = _owner_and_attribute(self._xpath) or (self._xpath, None)
+        selector = css.from_xpath(xpath)
+        if selector is None:
+            return None
+        # One part needs no anchor, since `select` only looks below its node.
+        needs_anchor = context == "element" and selector.count(" ") > 1
+        return Direct(methodcaller("select", selector if needs_anchor else selector.removeprefix(":scope ")), attribute)
 
     def _tbody_optional(self, xpath: XPathText) -> XPathText:
         """Where a table's source has no `tbody`, paths work with that step and without it."""
@@ -160,21 +191,9 @@ class NativePath:
     ) -> Finder:
         result = result or _yield_of(xpath)
         if bind is None and result == "elements":
-            elements = self._compile(xpath, result)
-
-            def find_elements(scope: WebObject) -> list[WebObject]:
-                doc = scope.doc
-                return [_new(Element, (node, doc)) for node in elements(scope.node)]
-
-            return find_elements
+            return Direct(self._compile(xpath, result))
         if bind is None and (split := _owner_and_attribute(xpath)):
-            owners, key = self._compile(split[0], "elements"), split[1]
-
-            def find_attributes(scope: WebObject) -> list[WebObject]:
-                doc = scope.doc
-                return [_new(Attribute, (node, doc, key)) for node in owners(scope.node)]
-
-            return find_attributes
+            return Direct(self._compile(split[0], "elements"), split[1])
         query = self._compile(xpath, result)
 
         def find(scope: WebObject) -> list[WebObject]:

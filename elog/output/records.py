@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
+from itertools import chain, islice, repeat
 from typing import Any
 
 from elog.builtins.types import as_inferred
@@ -13,12 +14,11 @@ from elog.dom.objects import text_of
 from elog.engine.database import Database
 from elog.errors import ExtractionError
 from elog.model import Constraints, Field, Model
-from elog.output.nesting import TOP, Groups, Nester, Nesting, Slot, bare, walk
+from elog.output.nesting import TOP, Nester, Nesting, Slot, bare, walk
 from elog.regexes import compile_regex
 
 MAX_PROBLEMS = 100
 MAX_THREAD_DEPTH = 200
-_UNCONSTRAINED = Constraints()
 
 Trail = tuple[Any, ...]
 """Where in the output: empty at the top, and otherwise the parent's trail and a key or an index."""
@@ -59,6 +59,7 @@ class Shaper:
             if slot.field.type:
                 read = as_inferred if self.inferred else program.catalog.types[slot.field.type].read
                 self.readers[slot] = partial(read, **slot.field.options) if slot.field.options else read
+        self.constrained = {slot for slot in walk(self.nester.slots) if slot.field.constraints != Constraints()}
 
 
 class Records:
@@ -71,12 +72,8 @@ class Records:
         self.instances: dict[str, Any] = {}
         self._shaper, self._traced, self._unlisted, self._depth = shaper, traced, 0, 0
         self._nesting = nesting = Nesting(shaper.nester, db)
-        self._columns: dict[Slot | None, list[tuple[str, Groups, Callable[[Any], Any] | None, Slot]]] = {}
-        for slot in walk(shaper.nester.slots):
-            is_plain = not (traced or slot.field.repeats or slot.field.constraints != _UNCONSTRAINED)
-            column = slot.field.key, nesting.groups[slot], shaper.readers.get(slot) if is_plain else None, slot
-            self._columns.setdefault(slot.parent, []).append(column)
-        self.data = self._record(None, TOP, ())
+        flawless = None if traced or shaper.nester.threads else self._flawless(shaper.nester.slots, [TOP])
+        self.data = flawless[0] if flawless else self._record(shaper.nester.slots, TOP, ())
         for slot, orphans in nesting.orphans.items():
             parent = (slot.parent or slot).field.pattern
             message = f"{len(orphans)} `{slot.field.pattern}` found outside any `{parent}`: {_samples(orphans)}"
@@ -84,43 +81,61 @@ class Records:
         if self._unlisted:
             self.problems.append(Problem("more", None, f"and {self._unlisted} more problems"))
 
-    def _record(self, shape: Slot | None, parent: Any, trail: Trail) -> dict[str, Any]:
-        data = {}
-        for key, groups, read, slot in self._columns.get(shape, ()):
-            found = groups.get(parent, ())
-            # Nearly every field is one value that converts, so that case makes no further call.
-            if read is None or len(found) != 1 or (value := read(found[0])) is None:
-                value = self._field(slot, found, parent, (trail, key))
-            data[key] = value
-        return data
+    def _flawless(self, slots: list[Slot], parents: list[Any]) -> list[dict[str, Any]] | None:
+        """The records of all these parents, made a field at a time, which keeps the loops in C.
 
-    def _field(self, slot: Slot, found: Any, parent: Any, trail: Trail) -> Any:
-        field, limits = slot.field, slot.field.constraints
-        if not found and field.required:
-            self._note("missing", trail, "nothing found", (slot, parent))
-        elif limits.min_count is not None and len(found) < limits.min_count:
-            self._note("count", trail, f"{len(found)} found, but at least {limits.min_count} expected", (slot, parent))
-        elif limits.max_count is not None and len(found) > limits.max_count:
-            self._note("count", trail, f"{len(found)} found, but at most {limits.max_count} expected")
-        if field.repeats:
-            values = []
-            for index, instance in enumerate(found):  # no comprehension: its frame would count in deep threads
-                values.append(self._value(slot, instance, (trail, index)))
-            return values
-        if len(found) > 1:
-            self._note("extra", trail, f"{len(found)} matches for a single field: {_samples(found)}")
-        return self._value(slot, found[0], trail) if found else None
+        None as soon as anything breaks the model: `_record` then goes value by value, and says what and where.
+        """
+        columns = []
+        for slot in slots:
+            field, groups = slot.field, list(map(self._nesting.groups[slot].get, parents, repeat(())))
+            instances, sizes = list(chain.from_iterable(groups)), set(map(len, groups))
+            if any(_miscount(field, size) for size in sizes):
+                return None
+            if slot.children:
+                values: list[Any] | None = self._flawless(slot.children, list(map(bare, instances)))
+            else:
+                values = list(map(self._shaper.readers[slot], instances))
+            if values is None or None in values:
+                return None
+            if slot in self._shaper.constrained and not slot.children and any(_breach(field, v) for v in values):
+                return None
+            rest = iter(values)
+            if field.repeats:
+                values = [list(islice(rest, len(group))) for group in groups]
+            elif 0 in sizes:
+                values = [next(rest) if group else None for group in groups]
+            columns.append(values)
+        return list(map(dict, map(zip, repeat([slot.field.key for slot in slots]), zip(*columns, strict=True))))
+
+    def _record(self, slots: list[Slot], parent: Any, trail: Trail) -> dict[str, Any]:
+        data: dict[str, Any] = {}
+        for slot in slots:  # no comprehensions here: their frames would count in deep threads
+            field, found = slot.field, self._nesting.groups[slot].get(parent, [])
+            here = trail, field.key
+            if wrong := _miscount(field, len(found)):
+                code, message = wrong
+                is_short = len(found) < max(1, field.constraints.min_count or 0)
+                message += f": {_samples(found)}" if code == "extra" else ""
+                self._note(code, here, message, (slot, parent) if is_short else None)
+            if field.repeats:
+                data[field.key] = values = list[Any]()
+                for index, instance in enumerate(found):
+                    values.append(self._value(slot, instance, (here, index)))
+            else:
+                data[field.key] = self._value(slot, found[0], here) if found else None
+        return data
 
     def _value(self, slot: Slot, instance: Any, trail: Trail) -> Any:
         if self._traced:
             self.instances[path_of(trail)] = instance
         if slot.children:
-            return self._record(slot, bare(instance), trail)
+            return self._record(slot.children, bare(instance), trail)
         if slot.target:
             self._depth += 1
             if self._depth > MAX_THREAD_DEPTH:
                 raise ExtractionError(f"`{slot.target.field.key}` records nest more than {MAX_THREAD_DEPTH} deep")
-            data = self._record(slot.target, bare(instance), trail)
+            data = self._record(slot.target.children, bare(instance), trail)
             self._depth -= 1
             return data
         value = self._shaper.readers[slot](instance)
@@ -137,6 +152,19 @@ class Records:
         if shortfall:
             self.shortfalls[len(self.problems)] = shortfall
         self.problems.append(Problem(code, path_of(trail), message))
+
+
+def _miscount(field: Field, count: int) -> tuple[str, str] | None:
+    least, most = field.constraints.min_count, field.constraints.max_count
+    if not count and field.required:
+        return "missing", "nothing found"
+    if count > 1 and not field.repeats:
+        return "extra", f"{count} matches for a single field"
+    if least is not None and count < least:
+        return "count", f"{count} found, but at least {least} expected"
+    if most is not None and count > most:
+        return "count", f"{count} found, but at most {most} expected"
+    return None
 
 
 def _samples(instances: list[Any]) -> str:

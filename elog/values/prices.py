@@ -74,7 +74,7 @@ def parse_price(text: str, lang: str | None = None, currency: str | None = None)
     if digits is None:
         digits = comma_grouped.replace(",", "") if comma_grouped else comma_decimal.replace(".", "").replace(",", ".")
     if sign := before or after:
-        return Price(Decimal(digits), resolve_sign(sign, lang, currency))
+        return tuple.__new__(Price, (Decimal(digits), resolve_sign(sign, lang, currency)))  # Price() costs a call
     return Price(Decimal(digits), currency.upper() if currency else None)
 
 
