@@ -1,7 +1,6 @@
 """What one extraction shares with every built-in that it calls, without passing it through each of them."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -32,13 +31,19 @@ def ambient() -> Ambient:
     return _CURRENT.get(None) or Ambient()
 
 
-@contextmanager
-def entered(shared: Ambient) -> Iterator[None]:
-    token = _CURRENT.set(shared)
-    try:
-        yield
-    finally:
-        _CURRENT.reset(token)
+class entered:
+    """Makes an Ambient the current one, for a `with` block. A class, because @contextmanager is slow."""
+
+    __slots__ = ("_token",)
+
+    def __init__(self, shared: Ambient) -> None:
+        self._token = _CURRENT.set(shared)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        _CURRENT.reset(self._token)
 
 
 def remember(compute: Callable[..., T], *args: Hashable) -> T:

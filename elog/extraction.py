@@ -11,6 +11,7 @@ from elog.dom.parsing import Parser, adopt_tree, parse_page
 from elog.engine.documents import Documents, Loader
 from elog.engine.fixpoint import Evaluation, Observer
 from elog.engine.givens import Givens
+from elog.engine.shortcuts import take_shortcuts
 from elog.limits import Limits
 from elog.output.records import Records, Shaper
 from elog.page import Page, Tree
@@ -22,15 +23,17 @@ class Extractor:
     def __init__(self, program: Program, rows: Mapping[str, Sequence[Fact]], parser: Parser, limits: Limits) -> None:
         self.program, self.rows, self.parser, self.limits = program, rows, parser, limits
         self.givens, self.shaper = Givens.of(program, rows), Shaper(program)
+        self.strata_without_shortcuts = [s for s in program.strata if not s.relations & program.shortcuts.keys()]
+        self.parse_page = partial(parse_page, parser=parser, limits=limits)
 
     def parse(self, page: Page | Tree) -> Document:
         if isinstance(page, Tree):
             return adopt_tree(page.root, page.url, self.limits)
-        return parse_page(page, self.parser, self.limits)
+        return self.parse_page(page)
 
 
 class Extraction:
-    """Raises ExtractionError where the run cannot complete."""
+    """Raises ExtractionError where the run cannot complete. A `traced` one takes no shortcut, and keeps places."""
 
     def __init__(
         self,
@@ -46,11 +49,12 @@ class Extraction:
         program, limits = extractor.program, extractor.limits
         self.extractor, self.page, self.document = extractor, page, document
         content = page.content if isinstance(page, Page) else None
-        parse = partial(parse_page, parser=extractor.parser, limits=limits)
-        self.documents = Documents(document, content, load, parse, limits.max_documents)
+        self.documents = Documents(document, content, load, extractor.parse_page, limits.max_documents)
         directives = program.directives
         self.ambient = Ambient(limits, directives.locale, document, params, self.documents.get, directives.namespaces)
         self.database = extractor.givens.database(document)
         with entered(self.ambient):
-            Evaluation(self.database, self.documents, limits.max_facts, observer).run(program.strata)
-            self.records = Records(extractor.shaper, self.database, traced=traced)
+            evaluation = Evaluation(self.database, self.documents, limits.max_facts, observer)
+            evaluation.run(program.strata if traced else extractor.strata_without_shortcuts)
+            grouped = {} if traced else take_shortcuts(program.shortcuts, self.database, evaluation.room)
+            self.records = Records(extractor.shaper, self.database, grouped, traced=traced)

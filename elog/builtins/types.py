@@ -7,7 +7,8 @@ from typing import Any
 from elog.builtins import reading
 from elog.builtins.embedded import json_in
 from elog.builtins.registry import model_type
-from elog.dom.objects import Attribute, Computed, Element, JsonValue, Value, WebObject, element_text, raw_of, text_of
+from elog.dom.objects import Attribute, Computed, Element, JsonValue, Value, WebObject, raw_of, text_of
+from elog.dom.text import clean
 from elog.values.numbers import parse_bool
 
 MAX_INTEGER_DIGITS = 1000
@@ -17,7 +18,8 @@ MAX_INTEGER_DIGITS = 1000
 def as_text(value: object) -> str:
     """What a reader sees."""
     if type(value) is Element:
-        return element_text(value)
+        text = value.doc.plain_text(value.node)
+        return value.text if text is None else " ".join(text.split()) if text.isascii() else clean(text)
     return text_of(value.value if type(value) is Computed else value)
 
 

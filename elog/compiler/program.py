@@ -15,6 +15,7 @@ from elog.compiler.link import Linked, arities
 from elog.compiler.lower import Names, lower
 from elog.compiler.modeling import ModelChecker
 from elog.compiler.rules import CompiledRule, compile_rule
+from elog.compiler.shortcuts import Shortcut, find_shortcuts
 from elog.compiler.stratify import Crawl, Stratum, stratify
 from elog.diagnostics import Diagnostic, ProgramError
 from elog.model import Model
@@ -33,6 +34,7 @@ class Program:
     """The facts that the source states."""
     parents: Mapping[str, set[str]]
     model: Model
+    shortcuts: Mapping[str, Shortcut]
 
 
 def compile_program(linked: Linked, catalog: Catalog) -> Program:
@@ -53,9 +55,9 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     by_relation: dict[str, tuple[CompiledRule, ...]] = {}
     compiled = tuple(_compile_stratum(stratum, columns, catalog, by_relation) for stratum in strata)
     parents = pattern_parents(rules, known, columns)
-    return Program(
-        linked, catalog, directives, known, compiled, by_relation, facts, parents, model or infer_model(parents)
-    )
+    model = model or infer_model(parents)
+    shortcuts = find_shortcuts(rules, facts.keys() | directives.relations.keys(), model.fields)
+    return Program(linked, catalog, directives, known, compiled, by_relation, facts, parents, model, shortcuts)
 
 
 def _lower_all(

@@ -38,7 +38,7 @@ def head_of(content: str | bytes) -> str:
         for signature, kind in _SIGNATURES.items():
             if head.startswith(signature):
                 raise InputError(f"this is {kind}, not HTML or XML")
-    sample = head[:512]
+    sample = head[:256]
     if len(_CONTROL.findall(sample)) > 1 + len(sample) // 25:
         raise InputError("this is binary data, not HTML or XML")
     return head

@@ -34,9 +34,10 @@ class Document(ABC):
     attribute: Callable[[Node, str], str | None]
     """The value of an element's attribute, by its key in `attributes`."""
 
-    def __init__(self, top: Node, url: str | None, *, is_xml: bool = False) -> None:
+    def __init__(self, top: Node, root: Node, url: str | None, *, is_xml: bool = False) -> None:
         self.top = top
         """The document node, above `<html>`."""
+        self.root = root
         self.url = url
         self.is_xml = is_xml
         self.order = 0
@@ -120,10 +121,9 @@ class Document(ABC):
 
     @cached_property
     def lang(self) -> str | None:
-        root = next(iter(self.child_elements(self.top)))
         for name in ("lang", "xml:lang"):
-            if key := self.attribute_key(root, name):
-                return self.attribute(root, key)
+            if key := self.attribute_key(self.root, name):
+                return self.attribute(self.root, key)
         return None
 
     @cached_property

@@ -49,7 +49,7 @@ class LxmlDocument(Document):
         if borrowed and (has_templates or root.getroottree().getroot() is not root):
             root = copy.deepcopy(root)
             root.tail = None
-        super().__init__(root.getroottree(), url, is_xml=is_xml)
+        super().__init__(root.getroottree(), root, url, is_xml=is_xml)
         self.dialect = "lxml-xml" if is_xml else "lxml-html"
         for template in list(root.iter("template")) if has_templates else ():
             content = self.templates[template] = template.makeelement("template")

@@ -118,7 +118,8 @@ class Element(WebObject, _At):
 
     @property
     def text(self) -> str:
-        return element_text(self)
+        text = self.doc.plain_text(self.node)
+        return visible_text(self.doc, content_of(self.doc, self.node)) if text is None else clean(text)
 
     @property
     def html(self) -> str:
@@ -134,14 +135,6 @@ class Element(WebObject, _At):
     def read(self) -> tuple[str, list[Node], int]:
         leaves: list[Node] = []
         return visible_text(self.doc, content_of(self.doc, self.node), leaves), leaves, 0
-
-
-def element_text(element: Element) -> str:
-    doc = element.doc
-    text = doc.plain_text(element.node)
-    if text is None:
-        return visible_text(doc, content_of(doc, element.node))
-    return " ".join(text.split()) if text.isascii() else clean(text)
 
 
 class TextNode(WebObject, _At):

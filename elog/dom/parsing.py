@@ -30,7 +30,7 @@ _TABLE_PARTS = {
 }
 _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)(\w+;)?", re.S)
 _EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
-_STRIDE = 48
+_STRIDE = 40
 
 
 def parse_page(page: Page, parser: Parser, limits: Limits) -> Document:
@@ -51,7 +51,9 @@ def parse_page(page: Page, parser: Parser, limits: Limits) -> Document:
         if isinstance(content, bytes):
             tree = parse_bytes(content, page.content_type)
         else:
-            tree = turbohtml.parse(content.removeprefix("\ufeff"), allow_declarative_shadow_roots=False)
+            tree = turbohtml.parse(
+                content[1:] if content[0] == "\ufeff" else content, allow_declarative_shadow_roots=False
+            )
         document = TurboDocument(tree, page.url)
         if not _reaches_depth(document, min(FLATTENS_AT, limits.max_depth + 1)):
             return document
@@ -85,7 +87,7 @@ def _is_xml(head: str, first_tag: str, content_type: str | None) -> bool:
 
 def _reaches_depth(document: Document, depth: int) -> bool:
     # In strides, since nearly every page ends within the first.
-    level, depth = list(document.child_elements(document.top)), depth - 1
+    level, depth = [document.root], depth - 1
     while level and depth:
         step = min(depth, _STRIDE)
         descend = _descent(type(document), step)

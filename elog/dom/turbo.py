@@ -38,7 +38,7 @@ class TurboDocument(Document):
     attribute = staticmethod(Element.attr)
 
     def __init__(self, top: turbohtml.Document, url: str | None) -> None:
-        super().__init__(top, url)
+        super().__init__(top, top.root, url)
         for template in top.select("template"):
             if len(template) and isinstance(template[0], turbohtml.DocumentFragment):
                 self.templates[template] = template[0].extract()

@@ -5,6 +5,7 @@ from itertools import islice, repeat
 from time import perf_counter
 from typing import Any
 
+from elog.ambient import ambient
 from elog.compiler.emit import Emitted, Fact
 from elog.compiler.ir import ROOT
 from elog.compiler.rules import CompiledRule
@@ -13,6 +14,7 @@ from elog.dom.objects import WebObject, sort_key
 from elog.engine.database import Database, Relation
 from elog.engine.documents import Documents
 from elog.errors import LimitError
+from elog.syntax import ast
 
 Observer = Callable[[CompiledRule, list[Fact], float], None]
 """Told of each run of a rule: its new facts, and the seconds that it took."""
@@ -24,7 +26,7 @@ _Seeds = dict[Any, dict[str, dict[Fact, None]]]
 class Evaluation:
     def __init__(self, database: Database, documents: Documents, max_facts: int, observer: Observer | None) -> None:
         self._database, self._documents, self._observer = database, documents, observer
-        self._max_facts = self._room = max_facts
+        self._max_facts = self.room = max_facts
 
     def run(self, strata: Iterable[Stratum[CompiledRule] | Crawl[CompiledRule]]) -> None:
         for stratum in strata:
@@ -63,9 +65,9 @@ class Evaluation:
                 into.places.setdefault(row[:-1], {})[row[-1]] = None
             derived = {row[:-1]: None for row in derived}
         new = into.add(derived)
-        self._room -= len(new)
-        if self._room < 0:
-            raise self._too_many(rule)
+        self.room -= len(new)
+        if self.room < 0:
+            raise too_many_facts(f"`{rule.rule.relation}` at {rule.rule.origin.span}")
         if self._observer:
             self._observer(rule, new, perf_counter() - started)
         return new
@@ -76,13 +78,9 @@ class Evaluation:
         derived = dict.fromkeys(batch)
         while len(batch) == _BATCH:
             if len(derived) > self._max_facts:
-                raise self._too_many(rule)
+                raise too_many_facts(f"`{rule.rule.relation}` at {rule.rule.origin.span}")
             derived.update(zip(batch := list(islice(rows, _BATCH)), repeat(None)))
         return derived
-
-    def _too_many(self, rule: CompiledRule) -> LimitError:
-        where = f"`{rule.rule.relation}` at {rule.rule.origin.span}"
-        return LimitError(f"the rules derive more than {self._max_facts:,} facts (reached in {where})", "max_facts")
 
     def _crawl(self, crawl: Crawl[CompiledRule]) -> None:
         """Breadth first. Each document is evaluated alone, starting from the facts that led to it."""
@@ -111,6 +109,16 @@ class Evaluation:
                 follow(crawl.links, db)
 
 
+def too_many_facts(where: str) -> LimitError:
+    return LimitError(
+        f"the rules derive more than {ambient().limits.max_facts:,} facts (reached in {where})", "max_facts"
+    )
+
+
+def window(bounds: ast.Range) -> slice:
+    return slice(bounds.first - (bounds.first > 0), bounds.last + (bounds.last < 0) or None)
+
+
 def _merge(parts: Mapping[str, Relation], whole: Mapping[str, Relation]) -> None:
     for name, part in parts.items():
         whole[name].add(dict(part.facts))
@@ -128,10 +136,9 @@ def _in_range(rule: CompiledRule, derived: dict[Fact, None]) -> dict[Fact, None]
     groups: dict[Any, list[Fact]] = {}
     for row in derived:
         groups.setdefault(row[:parents] if parents else _document_of(row), []).append(row)
-    window = slice(bounds.first - (bounds.first > 0), bounds.last + (bounds.last < 0) or None)
     kept: dict[Fact, None] = {}
     for rows in groups.values():
         if len(rows) > 1 and not rule.ordered:
             rows.sort(key=lambda row: (sort_key(row[-1]), sort_key(row[parents])))
-        kept.update(zip(rows[window], repeat(None)))
+        kept.update(zip(rows[window(bounds)], repeat(None)))
     return kept

@@ -1,7 +1,7 @@
 """Decides under which record each instance stands."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from elog.compiler.ir import ROOT
@@ -86,13 +86,19 @@ class Nester:
 class Nesting:
     """The groups of each field for one run, and the instances that have no place."""
 
-    def __init__(self, nester: Nester, db: Database) -> None:
+    def __init__(self, nester: Nester, db: Database, grouped: Mapping[str, Groups]) -> None:
+        """`grouped` holds the patterns that the engine has grouped as it found them."""
         self._nester, self._db = nester, db
         self._instances: dict[str, set[Any]] = {}
         self.groups: dict[Slot, Groups] = {}
         self.orphans: dict[Slot, list[Any]] = {}
         for pattern, slots in nester.by_pattern.items():
-            if nester.program.arities[pattern] == 2:
+            if pattern in grouped:
+                for slot in slots:
+                    self.groups[slot] = (
+                        grouped[pattern] if slot.parent else {TOP: next(iter(grouped[pattern].values()))}
+                    )
+            elif nester.program.arities[pattern] == 2:
                 self.groups.update(dict.fromkeys(slots, self._under_stated_parents(pattern, slots)))
             else:
                 self._under_enclosing_parents(pattern, slots)

@@ -1,11 +1,11 @@
 """Reads nested instances into data in the model's shape, and notes where they break it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import accumulate, chain, repeat
 from typing import Any
 
 from elog.builtins.types import as_inferred
@@ -14,7 +14,7 @@ from elog.dom.objects import text_of
 from elog.engine.database import Database
 from elog.errors import ExtractionError
 from elog.model import Constraints, Field, Model
-from elog.output.nesting import TOP, Nester, Nesting, Slot, bare, walk
+from elog.output.nesting import TOP, Groups, Nester, Nesting, Slot, bare, walk
 from elog.regexes import compile_regex
 
 MAX_PROBLEMS = 100
@@ -65,13 +65,13 @@ class Shaper:
 class Records:
     """One run's data. With `traced`, `instances` tells what each value was read from."""
 
-    def __init__(self, shaper: Shaper, db: Database, *, traced: bool = False) -> None:
+    def __init__(self, shaper: Shaper, db: Database, grouped: Mapping[str, Groups], *, traced: bool = False) -> None:
         self.problems: list[Problem] = []
         self.shortfalls: dict[int, tuple[Slot, Any]] = {}
         """For each problem of too few instances, by its index: the field, and the parent that lacks them."""
         self.instances: dict[str, Any] = {}
         self._shaper, self._traced, self._unlisted, self._depth = shaper, traced, 0, 0
-        self._nesting = nesting = Nesting(shaper.nester, db)
+        self._nesting = nesting = Nesting(shaper.nester, db, grouped)
         flawless = None if traced or shaper.nester.threads else self._flawless(shaper.nester.slots, [TOP])
         self.data = flawless[0] if flawless else self._record(shaper.nester.slots, TOP, ())
         for slot, orphans in nesting.orphans.items():
@@ -90,8 +90,9 @@ class Records:
         for slot in slots:
             field, groups = slot.field, list(map(self._nesting.groups[slot].get, parents, repeat(())))
             instances, sizes = list(chain.from_iterable(groups)), set(map(len, groups))
-            if any(_miscount(field, size) for size in sizes):
-                return None
+            for size in sizes:
+                if _miscount(field, size):
+                    return None
             if slot.children:
                 values: list[Any] | None = self._flawless(slot.children, list(map(bare, instances)))
             else:
@@ -100,10 +101,11 @@ class Records:
                 return None
             if slot in self._shaper.constrained and not slot.children and any(_breach(field, v) for v in values):
                 return None
-            rest = iter(values)
             if field.repeats:
-                values = [list(islice(rest, len(group))) for group in groups]
+                ends = list(accumulate(map(len, groups), initial=0))
+                values = list(map(values.__getitem__, map(slice, ends, ends[1:])))
             elif 0 in sizes:
+                rest = iter(values)
                 values = [next(rest) if group else None for group in groups]
             columns.append(values)
         return list(map(dict, map(zip, repeat([slot.field.key for slot in slots]), zip(*columns, strict=True))))

@@ -74,6 +74,7 @@ def run(statements, tree, parser):
     result = elog.compile(show(ast.Module(tuple(statements))), parser=parser).extract(tree.html)
     assert result.status == "success"
     database = result._extraction().database
+    assert result._extraction().records.data == result.data
     facts = {name: {tuple(int(x.get("id") or 0) for x in fact) for fact in database.facts(name)} for name in ARITIES}
     return facts, result.data
 
@@ -92,3 +93,29 @@ def test_the_order_of_rules_and_literals_does_not_matter(strata, forest, random)
     shuffled = [replace(rule, body=tuple(random.sample(rule.body, len(rule.body)))) for rule in written]
     random.shuffle(shuffled)
     assert run(shuffled, tree, "turbohtml") == run(written, tree, "turbohtml")
+
+
+@st.composite
+def simple_wrappers(draw):
+    """Of the kind that the compiler finds shortcuts in, with models that may or may not fit the rules."""
+
+    def pick(*options):
+        return draw(st.sampled_from(options))
+
+    def rule(name, *parents):
+        step = f'{pick(*parents)}(_, S), subelem(S, "{pick(*PATHS, "..", "//@id", "text()")}", X)'
+        return f"{name}(S, X) :- {step} {pick('', '', '[1]', '[2, -1]')}."
+
+    fields = f"b{pick('*', '?')}: text  {pick('id*: int', '')}  {pick('m*: text', '', '')}"
+    return f"""@model {{ a* {{ {fields} }} {pick("", "", "b* as all: text")} }}
+        {rule("a", "root")} {rule("b", "a", "a", "a", "root")}
+        id(S, X) :- {pick("b(S, A)", "b(S, A)", "a(S, A)", "b(A, S)")}, subatt(A, "id", X) {pick("", "[-1]")}.
+        m(X) :- leaf(X)."""
+
+
+@settings(max_examples=200)
+@given(simple_wrappers(), forests())
+def test_shortcuts_change_nothing(rules, forest):
+    result = elog.compile(rules).extract(Tree(forest).html)
+    plain = result._extraction().records
+    assert (result.data, list(result.problems)) == (plain.data, plain.problems)
