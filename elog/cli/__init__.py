@@ -1,17 +1,29 @@
 """The `elog` command. Each subcommand parses arguments and prints; the library does the work."""
 
+import importlib
 import os
+import pkgutil
 import sys
 from typing import Any
 
 import click
 
-from elog.cli import run, schema
-from elog.diagnostics import ProgramError
+from elog.cli import commands
+from elog.diagnostics import ProgramError, did_you_mean
 from elog.errors import ElogError
 
 
 class _Elog(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in (names := self.list_commands(ctx)):
+            hint = did_you_mean(cmd_name, names) or f"there are: {', '.join(names)}"
+            raise click.UsageError(f"there is no command `{cmd_name}`; {hint}", ctx)
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -32,7 +44,3 @@ class _Elog(click.Group):
 @click.version_option(package_name="elog")
 def main() -> None:
     """Turn web pages into typed records."""
-
-
-for _command in (run.run, schema.schema):
-    main.add_command(_command)

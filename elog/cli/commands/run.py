@@ -15,11 +15,12 @@ from elog.batch import Record, run_all
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.output.writers import FORMATS, open_writer
 from elog.sources.inputs import count_inputs, iter_inputs
+from elog.terminal import printable
 
 _NAMED_INPUTS = 20
 
 
-@click.command()
+@click.command("run")
 @wrapper_argument
 @click.argument("inputs", nargs=-1, metavar="INPUT...")
 @click.option("--format", "format_", type=click.Choice(FORMATS), help="[default: by the name of --output, or json]")
@@ -27,7 +28,7 @@ _NAMED_INPUTS = 20
 @click.option("-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Number of processes.")
 @click.option("--no-recover", is_flag=True, help="Never try to recover from a changed page.")
 @with_setup
-def run(
+def command(
     wrapper: Path,
     inputs: tuple[str, ...],
     format_: str | None,
@@ -87,11 +88,6 @@ def _complaint(record: Record) -> str:
     parts = [record["_source"], record["_status"], first["field"], first["message"]]
     line = ": ".join(filter(None, parts)) + (f" (and {len(others)} more)" if others else "")
     return printable(line)
-
-
-def printable(text: str) -> str:
-    """A page's text must not steer the terminal."""
-    return "".join(char if char.isprintable() or char == "\n" else "\ufffd" for char in text)
 
 
 @contextmanager

@@ -14,11 +14,11 @@ from elog.output.writers import to_json
 from elog.plugins import load_plugin
 
 
-@click.command()
+@click.command("schema")
 @wrapper_argument
 @click.option("--format", "format_", type=click.Choice(["json", "xml"]), default="json", show_default=True)
 @plugin_option
-def schema(wrapper: Path, format_: str, plugins: tuple[str, ...]) -> None:
+def command(wrapper: Path, format_: str, plugins: tuple[str, ...]) -> None:
     """Print a wrapper's model as JSON Schema or XML Schema."""
     catalog = Catalog(*(registry for name in plugins for registry in load_plugin(name)))
     model = compile_program(link(read_source(wrapper), import_file), catalog).model
