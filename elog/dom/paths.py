@@ -1,8 +1,9 @@
 """Paths: XPath, CSS selectors and regular expressions, behind one `select`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
-from operator import methodcaller
+from operator import itemgetter, methodcaller
 from typing import Any
 
 from lxml import etree
@@ -60,6 +61,22 @@ class Path:
             return self._finders[key](scope)
         except (etree.XPathError, ValueError, TypeError, PathError) as error:
             raise PathError(f"the path `{self.source}` failed: {error}") from None
+
+    def select_each(self, scopes: list[Any]) -> list[list[WebObject]]:
+        """`select` from each of many objects of one document, without a Python call for each."""
+        if len(scopes) > 2 and set(map(type, scopes)) == {Element}:
+            doc, nodes = scopes[0].doc, list(map(itemgetter(0), scopes))
+            direct = self._direct.get(doc.dialect)
+            if direct is not None and doc.top not in nodes:
+                key = direct.attribute
+                with suppress(etree.XPathError, ValueError, TypeError):  # `select` then says what failed
+                    return [
+                        (found and direct.wrap(found, doc))
+                        if len(found) != 1
+                        else [_new(Attribute, (found[0], doc, key)) if key else _new(Element, (found[0], doc))]
+                        for found in map(direct.query, nodes)
+                    ]
+        return list(map(self.select, scopes))
 
     def matching(self, doc: Document) -> list[WebObject]:
         """All that it matches anywhere in a document, as a pattern in XSLT or a style sheet does."""

@@ -23,7 +23,7 @@ def take_shortcuts(shortcuts: Mapping[str, Shortcut], db: Database, room: int) -
             parents = instances[shortcut.parent] = list(dict.fromkeys(found))
         groups: list[list[Any]] = []
         for start in range(0, len(parents), _BATCH):
-            groups += (batch := list(map(shortcut.path.select, parents[start : start + _BATCH])))
+            groups += (batch := shortcut.path.select_each(parents[start : start + _BATCH]))
             if (room := room - sum(map(len, batch))) < 0:
                 raise too_many_facts(f"`{name}`")
         if (key := shortcut.attribute) is not None:
