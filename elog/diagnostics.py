@@ -26,7 +26,7 @@ ERRORS = (
     "duplicate",
     "relation",
 )
-WARNINGS = ("unused-rule", "lone-variable", "unused-parameter", "never-holds", "unconnected")
+WARNINGS = ("unused-rule", "lone-variable", "unused-parameter", "never-holds", "unconnected", "css-as-xpath")
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,9 @@
 import re
 from decimal import Decimal
 
+from elog.diagnostics import NOWHERE
 from elog.syntax import ast
+from elog.syntax.parser import LEXEME
 
 WIDTH = 100
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
@@ -34,11 +36,13 @@ def show(node: ast.Node) -> str:
             return name
         case ast.Call(name, args) | ast.Atom(name, args):
             return f"{name}({_list(args)})"
+        case ast.Operation(right=right) if _is_sign(node):
+            return f"-{_operand(right, max(_PRECEDENCE.values()) + 1)}"
         case ast.Operation(operator, left, right):
             level = _PRECEDENCE[operator]
             return f"{_operand(left, level)} {operator} {_operand(right, level + 1)}"
-        case ast.Aggregate(name, term, separator, body):
-            return f"{name}{{{_list((term, separator) if separator else (term,))} : {_list(body)}}}"
+        case ast.Aggregate(body=body):
+            return f"{_aggregate_opening(node)} {_list(body)}}}"
         case ast.Comparison(operator, left, right):
             return f"{show(left)} {operator} {show(right)}"
         case ast.Negation(literal):
@@ -74,9 +78,32 @@ def lines(node: ast.Node, *, spread: bool = False) -> list[tuple[str, int]]:
     one_line = f"{head} :- {_list(node.body)}{ending}" if node.body else head + ending
     if not node.body or (len(one_line) <= WIDTH and not spread):
         return [(one_line, node.span.start)]
-    ends = [","] * (len(node.body) - 1) + [ending]
-    body = [(f"    {show(literal)}{end}", literal.span.start) for literal, end in zip(node.body, ends, strict=True)]
-    return [(f"{head} :-", node.span.start), *body]
+    return [(f"{head} :-", node.span.start), *_body_lines(node.body, ending, spread)]
+
+
+def is_spread(node: ast.Node) -> bool:
+    """Whether its author broke it over lines. A line break in a string does not count."""
+    return "\n" in LEXEME.sub("", node.span.text)
+
+
+def _body_lines(body: tuple[ast.Literal, ...], ending: str, spread: bool) -> list[tuple[str, int]]:
+    found = []
+    for literal, end in zip(body, [","] * (len(body) - 1) + [ending], strict=True):
+        match literal:
+            case ast.Comparison(operator, left, ast.Aggregate() as aggregate) if spread and is_spread(aggregate):
+                found.append((f"{show(left)} {operator} {_aggregate_opening(aggregate)}", literal.span.start))
+                found += [*_body_lines(aggregate.body, "", spread), ("}" + end, aggregate.span.end - 1)]
+            case ast.Comparison(operator, ast.Aggregate() as aggregate, right) if spread and is_spread(aggregate):
+                closing = f"}} {operator} {show(right)}{end}"
+                found.append((_aggregate_opening(aggregate), literal.span.start))
+                found += [*_body_lines(aggregate.body, "", spread), (closing, aggregate.span.end - 1)]
+            case _:
+                found.append((show(literal) + end, literal.span.start))
+    return [(f"    {text}", start) for text, start in found]
+
+
+def _aggregate_opening(node: ast.Aggregate) -> str:
+    return f"{node.name}{{{_list((node.term, node.separator) if node.separator else (node.term,))} :"
 
 
 def _model_lines(node: ast.Model | ast.Field) -> list[tuple[str, int]]:
@@ -104,5 +131,10 @@ def _word(text: str) -> str:
 
 
 def _operand(term: ast.Term, level: int) -> str:
-    loose = isinstance(term, ast.Operation) and _PRECEDENCE[term.operator] < level
+    loose = isinstance(term, ast.Operation) and _PRECEDENCE[term.operator] < level and not _is_sign(term)
     return f"({show(term)})" if loose else show(term)
+
+
+def _is_sign(node: ast.Operation) -> bool:
+    """The parser reads `-X` as `0 - X`, with a zero that spans the whole term."""
+    return node.left.span == node.span != NOWHERE
