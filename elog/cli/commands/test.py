@@ -1,0 +1,47 @@
+"""`elog test`."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from elog import testing
+from elog.cli.options import Setup, with_setup, wrapper_argument
+from elog.terminal import printable
+
+_SHOWN_DIFFERENCES = 20
+
+
+@click.command("test")
+@wrapper_argument
+@click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
+@click.option("--update", is_flag=True, help="Write the output to each page.json.")
+@click.option("-v", "--verbose", is_flag=True, help="List every page and every difference.")
+@with_setup
+def command(wrapper: Path, inputs: tuple[str, ...], update: bool, verbose: bool, setup: Setup) -> None:
+    """Compare output with the page.json beside each page.
+
+    A PAGE is a file, a folder or a glob. In page.json, null or [] means absent, and a key left out is not compared.
+    """
+    job, judge = setup.job(wrapper), testing.update if update else testing.check
+    verdicts, all_good = Counter[str](), True
+    for page in testing.pages_to_test(inputs, setup.limits):
+        outcome = judge(page, job(page))
+        verdicts[outcome.verdict] += 1
+        all_good &= outcome.is_good
+        if verbose or outcome.notes or outcome.verdict not in ("passed", "unchanged"):
+            _show(outcome, None if verbose else _SHOWN_DIFFERENCES)
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
+    click.echo(f"{verdicts.total()} page{'s' * (verdicts.total() != 1)}: {counts}")
+    sys.exit(0 if all_good else 1)
+
+
+def _show(outcome: testing.Outcome, most: int | None) -> None:
+    verdict = click.style(outcome.verdict, fg="green" if outcome.is_good else "red", bold=True)
+    click.echo(f"{printable(outcome.page)}: {verdict}")
+    lines = [str(difference) for difference in outcome.differences[:most]]
+    if hidden := len(outcome.differences) - len(lines):
+        lines.append(f"and {hidden} more; --verbose lists them")
+    for line in (*lines, *outcome.notes):
+        click.echo(f"  {printable(line)}")
