@@ -24,7 +24,8 @@ def load_plugin(name: str) -> list[Registry]:
 
 def _run_file(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(f"elog_plugin_{path.stem}", path)
-    assert spec is not None and spec.loader is not None
+    assert spec is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # Not through the loader: its bytecode cache misses an edit that keeps the size and the second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module

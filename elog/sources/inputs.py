@@ -63,6 +63,11 @@ def count_inputs(arguments: Sequence[str]) -> int | None:
     return count
 
 
+def input_files(arguments: Sequence[str]) -> list[str]:
+    """The names that folders and globs stand for at this moment. No file is opened."""
+    return [named for named in _expand(arguments) if isinstance(named, str)]
+
+
 def _is_single_page(name: str) -> bool:
     """Whether a worker can read it on its own. A pipe is not opened here, as it can be read only once."""
     if not os.path.exists(name):

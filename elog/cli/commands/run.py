@@ -13,11 +13,14 @@ import click
 
 from elog.batch import Record, run_all
 from elog.cli.options import Setup, with_setup, wrapper_argument
+from elog.diagnostics import ProgramError
+from elog.errors import ElogError
 from elog.output.writers import FORMATS, open_writer
 from elog.sources.inputs import count_inputs, iter_inputs
 from elog.terminal import printable
 
 _NAMED_INPUTS = 20
+_INTERRUPTED = 130
 
 
 @click.command("run")
@@ -27,6 +30,7 @@ _NAMED_INPUTS = 20
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @click.option("-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Number of processes.")
 @click.option("--no-recover", is_flag=True, help="Never try to recover from a changed page.")
+@click.option("--watch", is_flag=True, help="Run again whenever the wrapper or a file that it reads is saved.")
 @with_setup
 def command(
     wrapper: Path,
@@ -35,12 +39,15 @@ def command(
     output: Path | None,
     jobs: int,
     no_recover: bool,
+    watch: bool,
     setup: Setup,
 ) -> None:
     """Extract records from pages.
 
     An INPUT is a file, a folder, a glob, a WARC archive, or - for standard input. Any may be gzipped.
     """
+    if watch and (not inputs or "-" in inputs or any(Path(name).is_fifo() for name in inputs)):
+        raise click.UsageError("--watch needs files: a pipe can be read only once")
     if not inputs and sys.stdin.isatty():
         raise click.UsageError("name an INPUT, or pipe a page in")
     suffix = output.suffix[1:].lower() if output else ""
@@ -53,7 +60,28 @@ def command(
         and any(Path(name).exists() and output.samefile(name) for name in (str(wrapper), *inputs))
     ):
         raise click.UsageError(f"the output would overwrite {output}, which is being read")
-    sys.exit(run_once(wrapper, inputs or ("-",), format_, output, jobs, setup))
+    run = partial(run_once, wrapper, inputs or ("-",), format_, output, jobs, setup)
+    sys.exit(_run_on_save(run, wrapper, inputs, output, setup) if watch else run())
+
+
+def _run_on_save(
+    run: Callable[[], int], wrapper: Path, inputs: tuple[str, ...], output: Path | None, setup: Setup
+) -> int:
+    from elog.watching import Watch
+
+    others = [*map(Path, setup.relations.values()), *filter(None, [setup.pages])]
+    while True:
+        watch = Watch(wrapper, inputs, setup.plugins, others, output)
+        try:
+            if run() == _INTERRUPTED:
+                return _INTERRUPTED
+        except BrokenPipeError:
+            raise
+        except (ElogError, OSError) as error:
+            print(error if isinstance(error, ProgramError) else f"elog: {error}", file=sys.stderr)
+        print("elog: watching for changes; Ctrl-C stops", file=sys.stderr)
+        first, *more = watch.wait()
+        print(printable(f"\nelog: {first}{f' and {len(more)} more' if more else ''} changed"), file=sys.stderr)
 
 
 def run_once(wrapper: Path, inputs: tuple[str, ...], format_: str, output: Path | None, jobs: int, setup: Setup) -> int:
@@ -74,7 +102,7 @@ def run_once(wrapper: Path, inputs: tuple[str, ...], format_: str, output: Path 
                 advance()
         except KeyboardInterrupt:  # caught here, so that the writer still closes what it has
             print(f"elog: stopped after {statuses.total()} inputs", file=sys.stderr)
-            return 130
+            return _INTERRUPTED
     if statuses.total() > 1 and (statuses.total() > statuses["success"] or sys.stderr.isatty()):
         print(
             f"{statuses.total()} inputs: " + ", ".join(f"{n} {status}" for status, n in statuses.items()),
@@ -87,7 +115,7 @@ def _complaint(record: Record) -> str:
     first, *others = record["_problems"]
     parts = [record["_source"], record["_status"], first["field"], first["message"]]
     line = ": ".join(filter(None, parts)) + (f" (and {len(others)} more)" if others else "")
-    return printable(line)
+    return printable(line + (f"\n  why: {first['why']}" if first.get("why") else ""))
 
 
 @contextmanager
