@@ -1,0 +1,92 @@
+"""All that a user can name is in the manual, and its links lead somewhere."""
+
+import inspect
+import re
+
+import click
+import pytest
+from docs.manual import FENCE, PAGES
+from support import REPO
+
+import elog
+from elog.builtins.operators import AGGREGATES
+from elog.builtins.registry import Catalog
+from elog.cli import main
+from elog.wrapper import Options
+
+CONTEXT = click.Context(main)
+COMMANDS = main.list_commands(CONTEXT)
+TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
+MANUAL = [text for page, text in TEXTS.items() if page.parent.name == "docs"]
+# A WebObject's other members serve the built-ins.
+CLASSES = [name for name in elog.__all__ if inspect.isclass(getattr(elog, name)) and name != "WebObject"]
+
+
+def code_in(texts):
+    """Only code counts, since most names are also English words."""
+    fenced = [match[4] for text in texts for match in FENCE.finditer(text)]
+    return "\n".join(fenced + [span for text in texts for span in re.findall("`([^`]+)`", FENCE.sub("", text))])
+
+
+def undocumented(names, form=r"(?<![\w-])%s(?![\w-])", texts=MANUAL):
+    code = code_in(texts)
+    return [name for name in names if not re.search(form % re.escape(name), code, re.MULTILINE)]
+
+
+def flags_of(command):
+    return [
+        flag
+        for param in command.params
+        if isinstance(param, click.Option)
+        for flag in (*param.opts, *param.secondary_opts)
+    ]
+
+
+def test_every_command_is_listed():
+    assert undocumented(COMMANDS, r"^elog %s\b", [TEXTS[REPO / "docs/commands.md"]]) == []
+    assert undocumented(flags_of(main)) == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_flag_is_on_a_page_about_its_command(name):
+    pages = [text for text in MANUAL if f"elog {name}" in text]
+    assert undocumented(flags_of(main.get_command(CONTEXT, name)), texts=pages) == []
+
+
+def test_every_built_in():
+    catalog = Catalog()
+    assert undocumented([*catalog.predicates, *catalog.functions], r"^%s\(") == []
+    assert undocumented(AGGREGATES, r"^%s\{") == []
+    assert undocumented([*catalog.concepts, *catalog.types], "^%s$") == []
+
+
+def test_every_public_python_name():
+    assert undocumented([*elog.__all__, *Options.__optional_keys__]) == []
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_every_member_of_a_public_class(name):
+    assert undocumented(member for member in vars(getattr(elog, name)) if not member.startswith("_")) == []
+
+
+def test_an_unknown_name_is_noticed():
+    assert undocumented(["--watch", "--wat", "the"], texts=["`--watch` the file"]) == ["--wat", "the"]
+
+
+def anchors(page):
+    headings = re.findall("^#+ (.*)", FENCE.sub("", page.read_text(encoding="utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve(page):
+    prose, broken = re.sub("`[^`]+`", "", FENCE.sub("", TEXTS[page])), []
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{name}#{anchor}".rstrip("#"))
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in TEXTS[PAGES[0]]] == []
