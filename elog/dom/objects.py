@@ -16,6 +16,7 @@ import simplejson
 from elog.dom.document import Document, Node
 from elog.dom.layout import layout_of
 from elog.dom.text import clean, content_of, ink, visible_text
+from elog.values.embedded_json import unescape_html
 
 Kind = Literal["element", "run", "span", "attribute", "token"]
 
@@ -299,6 +300,13 @@ class JsonValue(Value):
     """A value in embedded JSON. Its trail is its position in each container on the way down."""
 
     __slots__ = ()
+
+    @property
+    def text(self) -> str:
+        # Templates escape JSON-LD strings as they do any text, though nothing decodes a script's content.
+        if isinstance(self.value, str) and "&" in self.value and "ld+json" in (self.source.get("type") or "").lower():
+            return clean(unescape_html(self.value))
+        return clean(self.raw)
 
 
 class Computed(Value):

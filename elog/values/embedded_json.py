@@ -35,7 +35,7 @@ def parse_json(text: str) -> Any:
     except ValueError:
         pass
     if _HTML_ESCAPED.match(text) or ("&quot;" in text and '"' not in text and "'" not in text):
-        text = _unescape_html(text)
+        text = unescape_html(text)
     try:
         return _read_document(text)
     except ValueError:
@@ -147,7 +147,7 @@ def _skip_trivia(text: str, position: int) -> int:
     return match.end()
 
 
-def _unescape_html(text: str) -> str:
+def unescape_html(text: str) -> str:
     from html import unescape
 
     # Only references with their semicolon, so that "&copy=1" in a URL stays.

@@ -168,3 +168,10 @@ def test_mentions_and_their_parts():
     assert data(rules, "<p>For 2 people: <b>$</b>12.50, or 30 EUR with wine.") == {
         "price": [{"amount": 12.5, "currency": "$"}, {"amount": 30, "currency": "EUR"}]
     }
+
+
+def test_character_references_in_json_ld_are_decoded_in_text_alone():
+    script = '<script type="application/%s">{"name": "Salt &amp; &frac12; lime&#8211;R&D ?a&copy=1"}</script>'
+    body, written = 'subelem(S, "//script", J), json(J, "name", X)', "Salt &amp; &frac12; lime&#8211;R&D ?a&copy=1"
+    assert values(body, script % "ld+json") == ["Salt & ½ lime–R&D ?a&copy=1"]
+    assert values(body, script % "ld+json", "json") == values(body, script % "json") == [written]
