@@ -8,6 +8,7 @@ from typing import Literal
 from elog.errors import ElogError
 
 ERRORS = (
+    "unreadable",
     "syntax",
     "import",
     "unknown-predicate",

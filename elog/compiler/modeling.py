@@ -85,8 +85,7 @@ class ModelChecker:
 
     def with_options(self, made: Field, node: ast.Field) -> Field:
         reading = self.catalog.types[made.type].options if made.type else ()
-        allowed = [*reading, *_COUNTS * made.repeats]
-        allowed += ["min", "max"] * (made.type in _BOUNDED) + ["pattern"] * (made.type in _TEXTUAL)
+        allowed = allowed_options(made.type, made.repeats, self.catalog)
         values: dict[str, Any] = {}
         for option in node.options:
             if option.name not in allowed:
@@ -104,6 +103,11 @@ class ModelChecker:
                 self.fail(f"`{low}` is above `{high}`", node)
         options = {name: values.pop(name) for name in reading if name in values}
         return replace(made, options=options, constraints=Constraints(**values))
+
+
+def allowed_options(kind: str | None, repeats: bool, catalog: Catalog) -> list[str]:
+    reading = catalog.types[kind].options if kind in catalog.types else ()
+    return [*reading, *_COUNTS * repeats, *["min", "max"] * (kind in _BOUNDED), *["pattern"] * (kind in _TEXTUAL)]
 
 
 def _option_value(name: str, value: object, kind: str | None) -> object:

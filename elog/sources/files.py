@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,10 +13,10 @@ from elog.sources.streams import Content, unreadable
 
 # UTF-32 comes first, as its little-endian mark starts with that of UTF-16.
 _BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
     (codecs.BOM_UTF8, "utf-8"),
 )
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]|\A%PDF-\d")
@@ -36,37 +37,54 @@ def read_page(path: Path, limits: Limits) -> Page:
 
 def read_text(path: Path) -> str:
     """A text file as editors and spreadsheets save it, with LF line ends."""
+    return decode_text(read_bytes(path), path)
+
+
+def read_bytes(path: Path) -> bytes:
     with open_file(path) as stream:
         try:
-            data = stream.read()
+            return stream.read()
         except OSError as error:
             raise unreadable(str(path), error) from error
+
+
+def decode_text(data: bytes, path: Path) -> str:
     # Old Windows tools end a file with Ctrl-Z.
-    text = _decode(data, path).lstrip("\ufeff").removesuffix("\x1a")
+    text = data.decode(_encoding_of(data, path)).lstrip("\ufeff").removesuffix("\x1a")
     if binary := _BINARY.search(text):
         line = text.count("\n", 0, binary.start()) + 1
         raise InputError(f"{path} is a binary file, not text: line {line} holds {binary[0]!r}")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _decode(data: bytes, path: Path) -> str:
+def encode_like(text: str, original: bytes, path: Path) -> bytes:
+    """A text with the encoding, the byte order mark and the commoner line end of the file that it replaces."""
+    encoding = _encoding_of(original, path)
+    before = original.decode(encoding)
+    newline = "\r\n" if 2 * before.count("\r\n") > before.count("\n") else "\n"
+    return ("\ufeff" * before.startswith("\ufeff") + text.replace("\n", newline)).encode(encoding)
+
+
+def _encoding_of(data: bytes, path: Path) -> str:
     for mark, encoding in _BYTE_ORDER_MARKS:
         if data.startswith(mark):
             try:
-                return data.decode(encoding)
+                data.decode(encoding)
             except UnicodeDecodeError as error:
-                raise InputError(f"{path} is marked as {encoding.upper()}, but byte {error.start} is not") from error
+                name = encoding.upper().removesuffix("-LE").removesuffix("-BE")
+                raise InputError(f"{path} is marked as {name}, but byte {error.start} is not") from error
+            return encoding
+    with suppress(UnicodeDecodeError):
+        data.decode(encoding := _unmarked_utf16(data) or "utf-8")
+        return encoding
     try:
-        return data.decode(_unmarked_utf16(data) or "utf-8")
-    except UnicodeDecodeError:
-        pass
-    try:
-        return data.decode("cp1252")
+        data.decode("cp1252")
     except UnicodeDecodeError as error:
         if _BINARY.search(data.decode("latin-1")):
             raise InputError(f"{path} is a binary file, not text") from error
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: the text is neither UTF-8 nor Windows-1252; save it as UTF-8") from error
+    return "cp1252"
 
 
 def _unmarked_utf16(data: bytes) -> str | None:

@@ -1,10 +1,12 @@
 """Syntax highlighting for Pygments, and so for rich, Sphinx, MkDocs and notebooks."""
 
-from typing import ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from pygments.lexer import RegexLexer, bygroups, default, include
 from pygments.token import Comment, Error, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
+_groups: Callable[..., Any] = bygroups
 _NAME = r"(?:elog\.)?[^\W\dA-Z_]\w*"
 _SPACE = r"[\s\ufeff]"
 # A string that is still being typed runs to the end of its line or, with triple quotes, of the text.
@@ -21,13 +23,13 @@ class ElogLexer(RegexLexer):
         "root": [
             include("space"),
             (r"@model", Keyword.Declaration, "model"),
-            (rf"(@param)({_SPACE}+)({_NAME})(\s*)(:)(\s*)({_NAME})", bygroups(
+            (rf"(@param)({_SPACE}+)({_NAME})(\s*)(:)(\s*)({_NAME})", _groups(
                 Keyword.Declaration, Whitespace, Name.Variable.Global, Whitespace, Punctuation, Whitespace, Keyword.Type
             )),
-            (rf"(@param)({_SPACE}+)({_NAME})", bygroups(Keyword.Declaration, Whitespace, Name.Variable.Global)),
+            (rf"(@param)({_SPACE}+)({_NAME})", _groups(Keyword.Declaration, Whitespace, Name.Variable.Global)),
             (r"@\w*", Keyword.Declaration),
             (r"not\b", Operator.Word),
-            (rf"(re)(\()({_STRING})", bygroups(Name.Builtin, Punctuation, String.Regex)),
+            (rf"(re)(\()({_STRING})", _groups(Name.Builtin, Punctuation, String.Regex)),
             (rf"(?:css|re)(?=\()|{_NAME}(?=\s*\{{)", Name.Builtin),
             (rf"{_NAME}(?=\s*\()", Name.Function),
             (r":-|←|<-(?![0-9])|\?-", Keyword),
@@ -41,9 +43,9 @@ class ElogLexer(RegexLexer):
             (r"\{", Punctuation, "#push"),
             (r"\}", Punctuation, "#pop"),
             (r"\[", Punctuation, "options"),
-            (rf"(:)(\s*)(\^)(\s*)({_NAME})", bygroups(Punctuation, Whitespace, Operator, Whitespace, Name.Function)),
-            (rf"(:)(\s*)({_NAME})", bygroups(Punctuation, Whitespace, Keyword.Type)),
-            (rf"(as)(\s+)({_NAME})", bygroups(Keyword, Whitespace, String.Symbol)),
+            (rf"(:)(\s*)(\^)(\s*)({_NAME})", _groups(Punctuation, Whitespace, Operator, Whitespace, Name.Function)),
+            (rf"(:)(\s*)({_NAME})", _groups(Punctuation, Whitespace, Keyword.Type)),
+            (rf"(as)(\s+)({_NAME})", _groups(Keyword, Whitespace, String.Symbol)),
             (r"""as(?=\s*["'])""", Keyword),
             (_NAME, Name.Function),
             include("values"),

@@ -1,0 +1,70 @@
+"""`elog check`."""
+
+import json
+import sys
+from pathlib import Path
+
+import click
+
+from elog.builtins.registry import Catalog
+from elog.checking import SUFFIXES, Checked, all_diagnostics, check_path, check_source
+from elog.cli.options import plugin_option
+from elog.compiler.link import counted
+from elog.diagnostics import Diagnostic, Span
+from elog.plugins import load_plugin
+from elog.sources.files import decode_text
+from elog.sources.wrapper_files import find_wrappers
+from elog.syntax.parser import source_of
+from elog.terminal import printable
+
+
+@click.command("check")
+@click.argument("paths", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path, readable=False))
+@click.option("--strict", is_flag=True, help="Exit with 1 if there are warnings.")
+@click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@plugin_option
+def command(paths: tuple[Path, ...], strict: bool, format_: str, plugins: tuple[str, ...]) -> None:
+    """Report the errors and warnings in wrappers.
+
+    A FILE may be a folder, or - for standard input. The exit status is 2 if there is an error.
+    """
+    catalog = Catalog(*(registry for name in plugins for registry in load_plugin(name)))
+    files = [_check(path, catalog) for path in find_wrappers(paths, SUFFIXES)]
+    found = all_diagnostics(files)
+    errors = sum(diagnostic.severity == "error" for diagnostic in found)
+    if format_ == "json":
+        click.echo(json.dumps(list(map(_as_json, found)), indent=2))
+    else:
+        for diagnostic in found:
+            click.echo(_coloured(diagnostic) + "\n", err=True)
+        counts = [counted(n, noun) for n, noun in ((errors, "error"), (len(found) - errors, "warning")) if n]
+        click.echo(f"{counted(len(files), 'file')} checked: {', '.join(counts) or 'no problems'}", err=True)
+    sys.exit(2 if errors else 1 if found and strict else 0)
+
+
+def _check(path: Path, catalog: Catalog) -> Checked:
+    if str(path) == "-":
+        return check_source(source_of(decode_text(sys.stdin.buffer.read(), Path("<stdin>")), "<stdin>"), catalog)
+    return check_path(path, catalog)
+
+
+def _coloured(diagnostic: Diagnostic) -> str:
+    label = f"{diagnostic.severity}[{diagnostic.code}]"
+    colour = "red" if diagnostic.severity == "error" else "yellow"
+    return printable(str(diagnostic)).replace(label, click.style(label, fg=colour, bold=True), 1)
+
+
+def _as_json(diagnostic: Diagnostic) -> dict[str, object]:
+    span = diagnostic.span
+    end = Span(span.source, span.end, span.end)
+    return {
+        "file": span.source.name,
+        "line": span.line,
+        "column": span.column,
+        "end_line": end.line,
+        "end_column": end.column,
+        "severity": diagnostic.severity,
+        "code": diagnostic.code,
+        "message": diagnostic.message,
+        "hint": diagnostic.hint,
+    }
