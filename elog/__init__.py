@@ -1,5 +1,7 @@
 """Elog turns web pages into typed records. The names here are its whole public interface."""
 
+from typing import TYPE_CHECKING
+
 from elog.builtins.registry import Registry
 from elog.diagnostics import Diagnostic, ProgramError
 from elog.dom.objects import WebObject
@@ -11,9 +13,13 @@ from elog.output.records import Problem
 from elog.result import Result
 from elog.wrapper import Wrapper, compile, load
 
+if TYPE_CHECKING:
+    from elog.explain import Explanation
+
 __all__ = [
     "Diagnostic",
     "ElogError",
+    "Explanation",
     "InputError",
     "Limits",
     "Place",
@@ -28,3 +34,13 @@ __all__ = [
     "compile",
     "load",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # Loaded on demand, so that a run that explains nothing starts no slower.
+        if name != "Explanation":
+            raise AttributeError(f"module 'elog' has no attribute '{name}'")
+        from elog.explain import Explanation
+
+        return Explanation

@@ -1,6 +1,7 @@
 """What one extraction gives."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -8,12 +9,14 @@ from elog.ambient import entered
 from elog.errors import UsageError
 from elog.model import Model
 from elog.output.binding import bind
+from elog.output.html_table import html_table
 from elog.output.places import Place, place_of
 from elog.output.records import Problem
 from elog.output.rows import flat_rows
 from elog.output.writers import to_json
 
 if TYPE_CHECKING:
+    from elog.explain import Explanation
     from elog.extraction import Extraction
 
 T = TypeVar("T")
@@ -23,7 +26,7 @@ Status = Literal["success", "failure", "error"]
 class Result:
     """The data of one input, its status, and what went wrong."""
 
-    __slots__ = ("_model", "_replay", "_traced", "data", "problems", "source", "status")
+    __slots__ = ("_model", "_reasons", "_replay", "_traced", "data", "problems", "source", "status")
 
     def __init__(
         self,
@@ -33,23 +36,29 @@ class Result:
         problems: tuple[Problem, ...],
         source: str | None,
         replay: "Callable[[], Extraction] | None" = None,
+        reasons: dict[int, str] | None = None,
     ) -> None:
         self.data, self.status, self.problems, self.source = data, status, problems, source
         # Only the page's text is kept, not its tree, which is many times larger. Questions about it run it again.
-        self._model, self._replay = model, replay
+        self._model, self._replay, self._reasons = model, replay, reasons
         self._traced: Extraction | None = None
 
     def __repr__(self) -> str:
         return f"<Result {self.status}{f': {self.problems[0]}' if self.problems else ''}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Result, (self._model, self.data, self.status, self.problems, self.source)
+        return Result, (self._model, self.data, self.status, self.problems, self.source, None, self._why())
+
+    def _repr_html_(self) -> str:
+        return html_table(self._model, self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `elog run` prints."""
         record = {**self.data, "_source": self.source or "", "_status": self.status}
         if self.problems:
-            record["_problems"] = [asdict(problem) for problem in self.problems]
+            record["_problems"] = problems = [asdict(problem) for problem in self.problems]
+            for index, reason in self._why().items():
+                problems[index]["why"] = reason
         return record
 
     def to_json(self, *, indent: bool = False) -> str:
@@ -70,6 +79,38 @@ class Result:
         with entered(extraction.ambient):
             found = {path: place_of(instance) for path, instance in extraction.records.instances.items()}
         return {path: place for path, place in found.items() if place}
+
+    def why(self, target: str) -> "Explanation":
+        """The proof of a value. `target` is a path in the data such as `book[2].price`, a pattern, or a text."""
+        from elog import explain
+
+        return explain.why(self._extraction(), target)
+
+    def why_not(self, target: str | None = None, *, text: str | None = None) -> "Explanation":
+        """Why a pattern or a path in the data is empty or short, or lacks this text. Without a target, all that are."""
+        from elog import explain
+
+        return explain.why_not(self._extraction(), target, text=text)
+
+    def plan(self) -> "Explanation":
+        """How the rules run on this page, with the facts and the time of each."""
+        from elog import explain
+
+        return explain.plan(self._extraction())
+
+    def _why(self) -> dict[int, str]:
+        """The reasons for a failure's problems, by their index."""
+        if self._reasons is None:
+            self._reasons = {}
+            if self.status == "failure" and self._replay:
+                from elog import explain
+
+                # The data must get out, whatever a limit or a user's predicate does in the second run.
+                with suppress(Exception):
+                    extraction = self._traced or self._replay()
+                    if tuple(extraction.records.problems) == self.problems:
+                        self._reasons = explain.reasons(extraction)
+        return self._reasons
 
     def _extraction(self) -> "Extraction":
         if self._traced is None:

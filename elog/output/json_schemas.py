@@ -36,6 +36,7 @@ _STATUS_KEYS: Schema = {
                 "code": {"type": "string"},
                 "field": {"type": ["string", "null"]},
                 "message": {"type": "string"},
+                "why": {"type": "string"},
             },
             "required": ["code", "message"],
         },

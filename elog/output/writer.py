@@ -33,6 +33,9 @@ def table_rows(layout: Layout, record: Record) -> Iterator[list[object]]:
     """The cells of the model's columns, then those of STATUS_COLUMNS."""
     problems = record.get("_problems") or []
     messages = [problem["message"] for problem in problems[:MAX_PROBLEMS_IN_CELL]]
+    # Only the first reason: it is long, and the others mostly repeat it.
+    if problems and "why" in problems[0]:
+        messages[0] += f" ({problems[0]['why']})"
     if len(problems) > len(messages):
         messages.append(f"and {len(problems) - len(messages):,} more, which the JSON and XML formats list")
     status = [record.get("_source"), record.get("_status"), "; ".join(messages) or None]

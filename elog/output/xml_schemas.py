@@ -65,7 +65,7 @@ class _Builder:
     def _problems_type(self) -> None:
         problems = _add(_add(self._schema, "complexType", name="problems"), "sequence")
         problem = _add(problems, "element", name="problem", maxOccurs="unbounded")
-        _with_attributes(problem, "xs:string", ["code", "field"])
+        _with_attributes(problem, "xs:string", ["code", "field", "why"])
 
     def _sequence(self, parent: Element, nodes: Sequence[Node], family: str, strict: bool) -> Element:
         sequence = _add(parent, "sequence")

@@ -47,7 +47,7 @@ class XmlWriter(Writer):
         if problems := record.get("_problems"):
             yield 2, "<_problems>"
             for problem in problems:
-                attributes = _attributes({"code": problem["code"], "field": problem.get("field")})
+                attributes = _attributes({name: problem.get(name) for name in ("code", "field", "why")})
                 yield 3, f"<problem{attributes}>{escape_text(problem['message'])}</problem>"
             yield 2, "</_problems>"
         yield 1, "</record>"

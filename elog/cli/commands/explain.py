@@ -1,0 +1,68 @@
+"""`elog explain`."""
+
+import sys
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from elog import explain
+from elog.cli.options import Setup, with_setup, wrapper_argument
+from elog.extraction import Extraction
+from elog.output.writers import to_json
+from elog.sources.inputs import iter_inputs
+from elog.terminal import printable
+
+
+@click.command("explain")
+@wrapper_argument
+@click.argument("page")
+@click.argument("target", required=False)
+@click.option("--why-not", is_flag=True, help="Say why TARGET is empty or short, or why it has no more.")
+@click.option("--text", metavar="TEXT", help="Say why this text is not extracted, as TARGET or at all.")
+@click.option("--plan", is_flag=True, help="Show how the rules run, and the facts and time of each.")
+@click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@with_setup
+def command(
+    wrapper: Path,
+    page: str,
+    target: str | None,
+    why_not: bool,
+    text: str | None,
+    plan: bool,
+    format_: str,
+    setup: Setup,
+) -> None:
+    """Say why a value was extracted, or why not.
+
+    TARGET is a path in the data such as 'book[0].price', a pattern, or an extracted text. It gets its proof, or the
+    reason why it is missing. Without one, each problem of the page is explained.
+    """
+    if plan and (why_not or text is not None):
+        raise click.UsageError("--plan goes with neither --why-not nor --text")
+    extraction = _traced(wrapper, page, setup)
+    if plan:
+        answer = explain.plan(extraction, target)
+    elif why_not or text is not None:
+        answer = explain.why_not(extraction, target, text=text)
+    else:
+        answer = explain.overview(extraction) if target is None else explain.why(extraction, target)
+    if format_ == "json":
+        click.echo(to_json(answer.to_dict(), indent=sys.stdout.isatty()))
+    elif sys.stdout.isatty():
+        from rich.console import Console
+
+        Console().print(answer, soft_wrap=True)
+    else:
+        click.echo(str(answer))
+
+
+def _traced(wrapper: Path, page: str, setup: Setup) -> Extraction:
+    job, inputs = setup.job(wrapper), list(islice(iter_inputs([page], setup.limits), 2))
+    if len(inputs) != 1:
+        raise click.UsageError(f"name one page; {page} holds {'several' if inputs else 'none'}")
+    result = job(inputs[0])
+    if result._replay is None:
+        click.echo(printable(f"{result.source}: error: {result.problems[0]}"), err=True)
+        sys.exit(1)
+    return result._extraction()

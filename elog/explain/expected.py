@@ -1,0 +1,83 @@
+"""Why a text that the user expected was not extracted."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from elog.dom.document import Document
+from elog.dom.enclosure import encloses
+from elog.dom.objects import Attribute, Element, Run, WebObject, text_of
+from elog.errors import UsageError
+from elog.explain.blame import Finding, Inquiry
+from elog.explain.explanation import Explanation, Line
+from elog.explain.focus import Focus
+from elog.explain.targets import Spot
+from elog.explain.whereabouts import Sighting, empty_shell, fold, sightings, similar_texts
+from elog.explain.wording import listed, located, page_line, quoted
+from elog.extraction import Extraction
+from elog.output.nesting import TOP
+
+_MAX_SHOWN = 5
+_MAX_PATTERNS = 30
+
+
+def why_not_text(extraction: Extraction, text: str, patterns: Sequence[str], spots: Sequence[Spot]) -> Explanation:
+    """`spots` are the places in the data where it was expected, and `patterns` those that fill them."""
+    if not (needle := fold(text)):
+        raise UsageError("the expected text is empty")
+    name = quoted(text, 60)
+    if paths := [path for spot in spots for path, value in spot.instances.items() if fold(text_of(value)) == needle]:
+        return Explanation(f"{name} is extracted, as {listed(paths)}")
+    documents = list(dict.fromkeys([extraction.document, *_roots(extraction)]))
+    found = [sighting for doc in documents for sighting in sightings(doc, text)]
+    if not found:
+        hints = [*empty_shell(extraction.document), *similar_texts(extraction.document, text)]
+        return Explanation("; ".join([f"{name} is not on the page", *hints[:1]]), (*(Line("hint", h) for h in hints),))
+    lines = [Line("heading", "Where it is", "", tuple(_sighting_lines(found)))]
+    if paths := [path for spot in spots for path, value in spot.instances.items() if needle in fold(text_of(value))]:
+        return Explanation(f"{name} is extracted as a part of {listed(paths)}", tuple(lines))
+    parents = [spot.parent for spot in spots if len(spots) == 1 and spot.parent is not TOP]
+    focus = Focus(parents, spots[0].slot.parent_patterns if parents else (), _holder_test(needle, found))
+    findings = {pattern: Inquiry(extraction).relation(pattern, focus) for pattern in patterns[:_MAX_PATTERNS]}
+    closest = [(pattern, finding) for pattern, finding in findings.items() if finding.saw_it or len(patterns) == 1]
+    first = found[0]
+    if first.where and not any(finding.saw_it for _, finding in closest):
+        summary = f"{name} is on the page, but {first.where}{page_line(first.item)}; {first.advice}"
+    elif closest:
+        pattern, finding = max(closest, key=lambda pair: (not pair[1].through, pair[1].rank))
+        summary = f"{name} is no `{pattern}`: {_reason(finding)}"
+    else:
+        summary = f"{name} is{page_line(first.item) or ' on the page'}, but no rule selects it"
+    best = max((finding for _, finding in closest), key=lambda one: (not one.through, one.rank), default=None)
+    culprit = best.culprit.span if best and best.culprit else None
+    return Explanation(summary, (*lines, *(best.lines if best else ())), culprit)
+
+
+def _reason(finding: Finding) -> str:
+    if finding.culprit:
+        return finding.reason
+    return f"{finding.reason}, but the model gives it no place, as when a single field has an earlier match"
+
+
+def _roots(extraction: Extraction) -> list[Document]:
+    return [fact[1].doc for fact in extraction.database.facts("root") if isinstance(fact[1], WebObject)]
+
+
+def _holder_test(needle: str, found: list[Sighting]) -> Callable[[object], bool]:
+    @cache
+    def holds_it(value: object) -> bool:
+        if isinstance(value, Element | Run | Attribute):
+            return any(encloses(value, sighting.item) for sighting in found)
+        return needle in fold(text_of(value))
+
+    return holds_it
+
+
+def _sighting_lines(found: list[Sighting]) -> list[Line]:
+    lines = []
+    for sighting in found[:_MAX_SHOWN]:
+        item = sighting.item
+        if sighting.where:
+            lines.append(Line("value", sighting.where, located(item).detail, (Line("hint", sighting.advice),)))
+        else:
+            lines.append(located(Element(next(item.elements_above(), item.doc.top), item.doc), "in "))
+    return [*lines, Line("note", f"… and {len(found) - _MAX_SHOWN:,} more")] if found[_MAX_SHOWN:] else lines

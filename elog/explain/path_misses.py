@@ -1,0 +1,133 @@
+"""Where a path runs out, and what nearly matched."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+from elog.dom.objects import Element, Value, WebObject
+from elog.dom.paths import CssPath, Path, compile_path
+from elog.explain.explanation import Line
+from elog.explain.path_cuts import Cut, branches, cuts, like
+from elog.explain.path_repairs import Vocabulary, attribute_in, repairs
+from elog.explain.verdict import MAX_SAMPLES, Verdict
+from elog.explain.whereabouts import markup_out_of_reach
+from elog.explain.wording import describe, listed, quoted
+from elog.regexes import PathError
+from elog.syntax.printer import quote
+
+_MAX_SCOPES = 1_000
+_MAX_REPAIRS = 24
+_POSITION = re.compile(r"\s*\d+\s*|\)*\[\d+\]|:nth-[\w-]+\(\d+\)")
+Wanted = Callable[[WebObject], bool]
+
+
+def spelled(path: Path) -> str:
+    return f"css({quote(path.source)})" if isinstance(path, CssPath) else quote(path.source)
+
+
+def examine_path(path: Path, scopes: Sequence[object], wanted: Wanted | None = None) -> Verdict:
+    """`wanted` narrows the question to some objects, and to those that hold them."""
+    objects = [scope for scope in scopes[:_MAX_SCOPES] if isinstance(scope, WebObject) and not isinstance(scope, Value)]
+    if not objects:
+        remark = f"{describe(scopes[0])} is a value, and has no elements inside"
+        return Verdict("selects nothing", remarks=[remark])
+    try:
+        walks = [_Walk(branch, objects, wanted) for branch in branches(path)]
+    except PathError:  # a `|` that was no union of paths
+        return Verdict("selects nothing")
+    verdicts = [walk.verdict() for walk in walks]
+    best = max(verdicts, key=lambda verdict: bool(verdict.fixes))
+    if len(walks) > 1:
+        parts = zip(walks, verdicts, strict=True)
+        best.details = [Line("note", walk.path.source, "", tuple(verdict.details)) for walk, verdict in parts]
+    return best
+
+
+class _Walk:
+    def __init__(self, path: Path, scopes: list[WebObject], wanted: Wanted | None) -> None:
+        self.path, self._scopes, self._wanted, self._cuts = path, scopes, wanted, cuts(path)
+        found = [self._select(cut.prefix, scopes, may_be_scope=cut.may_be_scope) for cut in self._cuts]
+        self._found = [list(filter(wanted, items)) for items in found] if wanted else found
+        # From the end, since an early step need not hold what a later axis reaches.
+        self._passed = next((n for n in range(len(found), 0, -1) if self._found[n - 1]), 0)
+
+    def _select(self, source: str, scopes: Sequence[WebObject], *, may_be_scope: bool = False) -> list[WebObject]:
+        try:
+            path = like(self.path, source)
+            found = [item for scope in scopes for item in path.select(scope)]
+            if may_be_scope:
+                itself = compile_path(Path, path.xpath().replace("descendant::", "self::", 1), path.namespaces)
+                found += [item for scope in scopes if scope.element() is not None for item in itself.select(scope)]
+        except PathError:
+            return []
+        return list(dict.fromkeys(found))
+
+    def verdict(self) -> Verdict:
+        details = [
+            Line("passed", cut.label, f"{len(found):,}")
+            for cut, found in zip(self._cuts[: self._passed], self._found, strict=False)
+        ]
+        if self._passed == len(self._cuts):
+            return Verdict(f"selects {len(self._found[-1]):,}", details=details)
+        cut, *later = self._cuts[self._passed :]
+        details += [Line("failed", cut.label, "0"), *(Line("skipped", other.label) for other in later)]
+        complaint = f"{'loses it' if self._wanted else 'selects nothing'} at `{cut.label}`"
+        if self._wanted and cut.tag is None and cut.kind == "other":
+            complaint = "does not select it"
+        candidates = Vocabulary(self._found[self._passed - 1] if self._passed else self._around(cut))
+        any_tag = Vocabulary(self._with_any_tag(cut))
+        fixes = list(islice(self._fixes(cut, candidates, any_tag), 1))
+        remarks = [] if fixes else list(self._remarks(cut, candidates, any_tag))
+        return Verdict(complaint, fixes, remarks, details if len(details) > 1 else [])
+
+    def _around(self, cut: Cut) -> list[WebObject]:
+        """What a path's first piece chooses from, where that is no tag."""
+        below = compile_path(Path, "//*")
+        scopes = self._scopes[:MAX_SAMPLES]
+        own = cut.kind == "attribute" and cut.joint[0] == cut.joint[1]
+        return scopes if own else self._kept([item for scope in scopes for item in below.select(scope)])
+
+    def _with_any_tag(self, cut: Cut) -> list[WebObject]:
+        if cut.tag is None:
+            return []
+        source = cut.prefix[: cut.tag[0]] + "*" + cut.prefix[cut.tag[1] :]
+        return self._kept(self._select(source, self._scopes[:MAX_SAMPLES]))
+
+    def _kept(self, found: list[WebObject]) -> list[WebObject]:
+        return list(filter(self._wanted, found)) if self._wanted else found
+
+    def _fixes(self, cut: Cut, candidates: Vocabulary, any_tag: Vocabulary) -> Iterator[str]:
+        scopes, source = self._scopes[:MAX_SAMPLES], self.path.source
+        if not isinstance(self.path, CssPath) and re.fullmatch(r"[\w-]+(\.[A-Za-z_][\w-]*)+", source):
+            selector = compile_path(CssPath, source)
+            if any(self._kept(selector.select(scope)) for scope in scopes):
+                yield f"did you mean {spelled(selector)}? (a plain string is XPath)"
+        if _POSITION.fullmatch(source[cut.start : cut.end]):
+            return
+        for other, reason in islice(repairs(self.path, cut, candidates, any_tag), _MAX_REPAIRS):
+            if self._kept(self._select(other, scopes)):
+                yield f"did you mean {spelled(like(self.path, other))}?" + (f" ({reason})" if reason else "")
+
+    def _remarks(self, cut: Cut, candidates: Vocabulary, any_tag: Vocabulary) -> Iterator[str]:
+        piece = self.path.source[cut.start : cut.end]
+        if _POSITION.fullmatch(piece):
+            if not self._wanted:
+                yield "there are fewer than that; a position counts from 1, among the children of one parent"
+            return
+        if not self._wanted:
+            yield from markup_out_of_reach(self._scopes[0].doc, piece, is_tag=cut.kind == "element")
+        attribute = attribute_in(piece, self.path) if cut.kind == "test" else None
+        if cut.kind == "element":
+            if tags := listed((f"<{tag}>" for tag in any_tag.tags()), 8):
+                yield f"the elements there are {tags}"
+            elif not self._passed and not isinstance(self._scopes[0], Element):
+                yield f"it starts from {describe(self._scopes[0])}"
+        elif attribute == "class" and candidates.classes():
+            yield f"the classes there are {listed(candidates.classes(), 8)}"
+        elif attribute and candidates.values(attribute):
+            yield f"`{attribute}` there is {listed(map(quoted, candidates.values(attribute)))}"
+        elif attribute or cut.kind == "attribute":
+            names = listed(candidates.attribute_names(), 8)
+            yield f"the attributes there are {names}" if names else "the elements there have no attributes"
+        elif cut.kind == "test" and re.search("[\"']", piece) and candidates.captions():
+            yield f"the texts there are {listed(map(quoted, candidates.captions()), 6)}"

@@ -1,0 +1,48 @@
+"""Runs parts of a rule's body, with some of its variables already bound."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from elog.compiler.emit import Facts, emit
+from elog.compiler.ir import Arg, Assign, Collect, Compute, Const, Goal, Var, variables
+from elog.compiler.plan import plan
+from elog.compiler.program import Program
+from elog.compiler.rules import CompiledRule
+
+Row = dict[Var, Any]
+"""Values for variables."""
+
+
+def solutions(program: Program, rule: CompiledRule, goals: Sequence[Goal], db: Facts, row: Row) -> Iterator[Row]:
+    """Each way to extend the row so that the goals hold."""
+    new, run = _compiled(program, rule, tuple(goals), tuple(row))
+    return (row | dict(zip(new, values, strict=True)) for values in run(db, *row.values()))
+
+
+@lru_cache(maxsize=2048)
+def _compiled(
+    program: Program, rule: CompiledRule, goals: tuple[Goal, ...], given: tuple[Var, ...]
+) -> tuple[list[Var], Callable[..., Iterator[tuple[Any, ...]]]]:
+    new = list(dict.fromkeys(var for goal in goals for var in variables(goal) if var not in given))
+    steps, where = plan(goals, rule.objects, given), str(rule.rule.origin.span)
+    return new, emit(steps, new, rule.objects, program.catalog, where=where, given=given).run
+
+
+def can_be_given(arg: Arg, goals: Sequence[Goal]) -> bool:
+    """A variable that is computed cannot be handed in: it has to be compared afterwards."""
+    computed = (goal.target for goal in goals if isinstance(goal, Assign | Compute | Collect))
+    return isinstance(arg, Var) and arg not in computed
+
+
+def value_of(arg: Arg, row: Row) -> Any:
+    return arg.value if isinstance(arg, Const) else row[arg]
+
+
+def values_of(arg: Arg, rows: Sequence[Row]) -> list[Any]:
+    """The distinct ones."""
+    return [arg.value] if isinstance(arg, Const) else list(dict.fromkeys(row[arg] for row in rows))
+
+
+def is_named(var: Var) -> bool:
+    return var.name not in ("", "_")

@@ -1,0 +1,45 @@
+"""A result as an HTML table, for notebooks."""
+
+from collections.abc import Mapping
+from html import escape
+from itertools import islice
+from typing import Any
+
+from elog.model import Model
+from elog.output.rows import layout
+from elog.output.text import plain_text
+
+MAX_ROWS = 50
+MAX_PROBLEMS = 10
+MAX_CELL = 200
+
+
+def html_table(model: Model, record: Mapping[str, Any]) -> str:
+    """`record` is what `elog run` prints."""
+    table, problems = layout(model), record.get("_problems", [])
+    parts = [f"<p><strong>{record['_status']}</strong> {_text(record['_source'])}</p>"]
+    if problems:
+        items = [_problem(problem) for problem in problems[:MAX_PROBLEMS]]
+        items += [f"… and {len(problems) - MAX_PROBLEMS:,} more"] if problems[MAX_PROBLEMS:] else []
+        parts.append(f"<ul>{''.join(f'<li>{item}</li>' for item in items)}</ul>")
+    rows = iter(table.rows(record))
+    head = "".join(f"<th>{_text(name)}</th>" for name in table.types)
+    body = ["".join(f"<td>{_text(value)}</td>" for value in row.values()) for row in islice(rows, MAX_ROWS)]
+    parts.append(
+        f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(f'<tr>{r}</tr>' for r in body)}</tbody></table>"
+    )
+    if more := sum(1 for _ in rows):
+        parts.append(f"<p>The first {MAX_ROWS} of {MAX_ROWS + more:,} rows; <code>rows()</code> gives all.</p>")
+    # Notebooks would otherwise typeset what stands between two prices in dollars.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _problem(problem: Mapping[str, Any]) -> str:
+    field = f"<code>{_text(problem['field'])}</code>: " if problem["field"] else ""
+    why = f"<br><small>{escape(plain_text(problem['why']))}</small>" if "why" in problem else ""
+    return field + _text(problem["message"]) + why
+
+
+def _text(value: object) -> str:
+    text = plain_text(value)
+    return escape(text if len(text) <= MAX_CELL else text[: MAX_CELL - 1] + "…")
