@@ -98,8 +98,9 @@ def _labels_for(result: Result, old: dict[str, Any]) -> dict[str, Any]:
 def _problems(result: Result) -> list[str]:
     if not result.problems:
         return []
-    more = len(result.problems) - 1
-    return [f"{result.status}: {result.problems[0]}" + (f" (and {more} more)" if more else "")]
+    more, why = len(result.problems) - 1, result.to_dict()["_problems"][0].get("why")
+    first = f"{result.status}: {result.problems[0]}" + (f" (and {more} more)" if more else "")
+    return [first, f"why: {why}"] if why else [first]
 
 
 def _replace(path: Path, text: str) -> None:
