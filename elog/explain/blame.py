@@ -94,7 +94,8 @@ class Inquiry:
         is_idle = next(rule.whole.run(self._db), None) is None
         if stage := funnel.dead_end:
             finding = self._stage(funnel, stage, focus)
-            if is_idle and not finding.through and not focus.wanted:
+            waits_for_base = finding.is_circular and not all(r.on_new for r in self._program.rules[rule.rule.relation])
+            if is_idle and not (finding.through or focus.wanted or waits_for_base):
                 finding = self._wrong_parent(funnel, stage, focus, finding)
             progress = funnel.stages.index(stage) / len(funnel.stages)
             owners = frozenset(row[OWNER] for row in stage.entered if OWNER in row)
@@ -103,7 +104,7 @@ class Inquiry:
         else:
             finding = self._range(funnel, focus) or self._survivors(funnel)
             is_idle |= finding.culprit is origin.range is not None
-        below = [*(finding.lines if finding.through or finding.lines else finding.verdict.lines())]
+        below = finding.lines or finding.verdict.lines()
         body = funnel_lines(funnel, below, fails_in_range=finding.culprit is origin.range)
         line = Line("rule", code(origin.head), file_line(origin), tuple(body))
         return replace(finding, lines=(line,), is_idle=is_idle)
@@ -183,7 +184,9 @@ class Inquiry:
             return None
         for goal in stage.goals:
             if isinstance(goal, Lookup) and goal.args[-1] is scope and goal.relation in self._program.parents:
-                if focus.parents or goal.relation in self._open:
+                if focus.parents:
+                    return Finding(Verdict("is that record, and the text stands outside it"), stage.literal)
+                if goal.relation in self._open:
                     break
                 return self._descend(goal.relation, Focus(wanted=focus.wanted), stage.literal)
         return Finding(Verdict(f"gives no {scope.name} that holds it"), stage.literal)

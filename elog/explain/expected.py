@@ -36,7 +36,8 @@ def why_not_text(extraction: Extraction, text: str, patterns: Sequence[str], spo
     if paths := [path for spot in spots for path, value in spot.instances.items() if needle in fold(text_of(value))]:
         return Explanation(f"{name} is extracted as a part of {listed(paths)}", tuple(lines))
     parents = [spot.parent for spot in spots if len(spots) == 1 and spot.parent is not TOP]
-    focus = Focus(parents, spots[0].slot.parent_patterns if parents else (), _holder_test(needle, found))
+    above = spots[0].slot.parent_patterns if parents else ()
+    focus = Focus(parents, above, _holder_test(needle, found), cache(lambda value: needle in fold(text_of(value))))
     findings = {pattern: Inquiry(extraction).relation(pattern, focus) for pattern in patterns[:_MAX_PATTERNS]}
     closest = [(pattern, finding) for pattern, finding in findings.items() if finding.saw_it or len(patterns) == 1]
     first = found[0]

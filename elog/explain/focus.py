@@ -22,14 +22,16 @@ class Focus:
     """What the model nests the pattern under."""
     wanted: Callable[[Any], bool] | None = None
     """Tells whether a value is, or holds, the one that the user expected."""
+    is_it: Callable[[Any], bool] | None = None
+    """A stricter test for the pattern that was asked about: it is not enough that markup within holds the value."""
 
     def start(self, extraction: Extraction, rule: Rule) -> tuple[list[Row], Callable[[Row], bool] | None]:
         """The seeds of a funnel, and the test for the rows that it should keep."""
         var, instance = self.parent_variable(rule), rule.head[-1] if rule.head else None
-        wanted, seeds = self.wanted, [Row()]
+        wanted, seeds = self.is_it or self.wanted, [Row()]
         if self.parents and var:
             seeds = [{OWNER: owner, var: scope} for scope, owner in self._scopes(extraction, rule, var).items()]
-        elif self.parents and len(rule.head) == 1:
+        elif self.parents and len(rule.head) == 1 and wanted is None:
             wanted = self._is_inside
         if wanted is None or not isinstance(instance, Var):
             return seeds, None

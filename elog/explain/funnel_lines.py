@@ -6,7 +6,7 @@ from elog.compiler.ir import variables
 from elog.explain.explanation import Line
 from elog.explain.funnel import MAX_ROWS, Funnel, Stage
 from elog.explain.queries import is_named
-from elog.explain.wording import code, counted, located
+from elog.explain.wording import code, counted, is_document, located
 
 _MAX_REJECTED = 3
 
@@ -34,7 +34,7 @@ def _rejected(stage: Stage) -> Iterator[Line]:
     """The values that came to a literal and got no further: those of the variable that was bound last."""
     used = {var for goal in stage.goals for var in variables(goal) if is_named(var)}
     var = next((var for var in reversed(stage.entered[0]) if var in used), None)
-    values = list(dict.fromkeys(row[var] for row in stage.rejected)) if var else []
+    values = list(dict.fromkeys(row[var] for row in stage.rejected if not is_document(row[var]))) if var else []
     yield from (located(value, f"not for {var.name} = ") for value in values[:_MAX_REJECTED] if var)
     if len(values) > _MAX_REJECTED:
         yield Line("note", f"… and {len(values) - _MAX_REJECTED:,} more")

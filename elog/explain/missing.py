@@ -118,7 +118,7 @@ def _explain_spots(lacking: list[Spot], finding: Finding) -> Explanation:
 
 
 def _explained(subject: str, finding: Finding) -> Explanation:
-    return Explanation(f"{subject}: {finding.reason}", finding.lines, finding.culprit and finding.culprit.span)
+    return Explanation(f"{subject}: {finding.reason}", finding.lines, finding.culprit.span if finding.culprit else None)
 
 
 def joined(parts: list[Explanation], otherwise: str) -> Explanation:

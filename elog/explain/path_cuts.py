@@ -48,7 +48,7 @@ def branches(path: Path) -> list[Path]:
 
 
 def like(path: Path, source: str) -> Path:
-    return compile_path(type(path), source, path.namespaces)
+    return compile_path(CssPath if isinstance(path, CssPath) else Path, source, path.namespaces)
 
 
 def cuts(path: Path) -> list[Cut]:

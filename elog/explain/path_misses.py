@@ -76,8 +76,12 @@ class _Walk:
             complaint = "does not select it"
         candidates = Vocabulary(self._found[self._passed - 1] if self._passed else self._around(cut))
         any_tag = Vocabulary(self._with_any_tag(cut))
-        fixes = list(islice(self._fixes(cut, candidates, any_tag), 1))
-        remarks = [] if fixes else list(self._remarks(cut, candidates, any_tag))
+        whole_step = [other for other in self._cuts if other.tag == cut.tag][-1]
+        stand_ins = any_tag if whole_step is cut else Vocabulary(self._with_any_tag(whole_step))
+        fixes = list(islice(self._fixes(cut, candidates, stand_ins), 1))
+        remarks = (
+            [] if fixes or (self._wanted and cut.kind == "element") else list(self._remarks(cut, candidates, any_tag))
+        )
         return Verdict(complaint, fixes, remarks, details if len(details) > 1 else [])
 
     def _around(self, cut: Cut) -> list[WebObject]:

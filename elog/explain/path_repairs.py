@@ -66,7 +66,7 @@ def attribute_in(piece: str, path: Path) -> str | None:
 
 
 def repairs(path: Path, cut: Cut, candidates: Vocabulary, any_tag: Vocabulary) -> Iterator[Repair]:
-    """The likeliest first. `candidates` came to the piece; `any_tag` would pass it if its step named no tag."""
+    """The likeliest first. `candidates` came to the piece; `any_tag` would pass its step if that named no tag."""
     source, piece = path.source, path.source[cut.start : cut.end]
     yield from _row_groups(path, cut)
     if cut.kind != "element":
@@ -75,8 +75,10 @@ def repairs(path: Path, cut: Cut, candidates: Vocabulary, any_tag: Vocabulary) -
     yield from _deeper(path, cut)
     if cut.tag and cut.kind != "attribute":
         start, end = cut.tag
-        tags, is_told_apart = any_tag.tags(), cut.kind == "test" or source[end : end + 1] not in ("", " ")
-        for tag in similar(source[start:end], tags, 8, 0 if is_told_apart else 0.5):
+        written, has_tests = source[start:end], source[end : end + 1] in (".", "#", "[", ":")
+        tags = similar(written, any_tag.tags(), 8, 0 if has_tests else 0.5)
+        # Tag names are too short for likeness to tell much: h3 and th are equally near h2.
+        for tag in sorted(tags, key=lambda tag: tag[0] != written[0].lower()):
             yield source[:start] + tag + source[end:], ""
 
 

@@ -48,7 +48,7 @@ def _first_match(pattern: str, seen: list[str]) -> str | None:
 
 
 def _longest_start(pattern: str, seen: list[str]) -> Iterator[str]:
-    for end in range(min(len(pattern) - 1, _MAX_PATTERN), 2, -1):
+    for end in range(min(len(pattern) - 1, _MAX_PATTERN), len(pattern) // 2, -1):
         if match := _first_match(pattern[:end], seen):
             yield f"it matches as far as `{pattern[:end]}`, with {quoted(match)}"
             return

@@ -11,7 +11,7 @@ from elog.ambient import remember
 from elog.dom.document import Document, Node
 from elog.dom.objects import Attribute, Element, TextNode, WebObject
 from elog.dom.paths import Path, compile_path
-from elog.dom.text import clean, is_hidden
+from elog.dom.text import clean, content_of, is_hidden
 from elog.explain.path_repairs import similar
 from elog.explain.wording import page_line, quoted, start_tag
 
@@ -60,7 +60,8 @@ def _recesses(doc: Document) -> list[tuple[Sighting, str]]:
         if doc.is_element(node):
             if is_hidden(doc, node) and doc.name(node) != "head":
                 element = Element(node, doc)
-                content = element.html + element.raw if doc.name(node) in ("template", "noscript") else element.raw
+                has_markup = doc.name(node) in ("template", "noscript")
+                content = element.raw + "".join(map(doc.html, content_of(doc, node)) if has_markup else ())
                 found.append((Sighting(element, *_kind_of_recess(doc, node)), content))
         elif node is not doc.top and type(node) is not doc.text_type and (content := _comment(doc, node)):
             found.append((Sighting(TextNode(node, doc), "in a comment", 'select it with "//comment()"'), content))
