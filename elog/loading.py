@@ -16,7 +16,11 @@ from elog.syntax.parser import source_of
 
 
 def read_source(path: Path) -> Source:
-    return source_of(read_text(path), os.path.normpath(path))
+    text = read_text(path)
+    # What a failed save leaves behind would otherwise succeed on every page, with no data.
+    if not text.strip():
+        raise InputError(f"{path} is empty")
+    return source_of(text, os.path.normpath(path))
 
 
 def import_file(path: str, importer: Source) -> Source:

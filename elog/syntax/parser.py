@@ -131,6 +131,9 @@ def _describe(error: UnexpectedInput, piece: Span) -> Diagnostic:
     before = source.text[piece.start : start]
     if before.endswith(('\\"', "\\'")):
         return Diagnostic("syntax", f"unexpected `{found}` after the end of a string", span, _HINTS["\\"])
+    if kind == "mark" and not found.isprintable():
+        cause = "it starts a terminal's colour code" if found == "\x1b" else "it may have come in with pasted text"
+        return Diagnostic("syntax", f"unexpected invisible character U+{ord(found):04X}", span, f"{cause}; remove it")
     if kind == "unclosed":
         return Diagnostic("syntax", "this string is not closed", span, "only triple-quoted strings span lines")
     if found.startswith("@") and found not in DIRECTIVES and len(found) > 1:

@@ -29,6 +29,8 @@ def run(folder, files, *args, **options):
         (LONE, ["--strict"], 1, "1 warning"),
         ("p(X) :- q(X). r(X) :- s(X).", [], 2, "2 errors"),
         (b"\x00\x01\x02", [], 2, "error[unreadable]"),
+        (" \n", [], 2, "w.elog is empty"),
+        ("\x1b[32m" + GOOD, [], 2, "invisible character U+001B"),
     ],
 )
 def test_the_exit_status_of_check(tmp_path, text, flags, status, words):
