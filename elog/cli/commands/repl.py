@@ -1,0 +1,50 @@
+"""`elog repl`."""
+
+import io
+import sys
+from pathlib import Path
+
+import click
+
+from elog.cli.options import Setup, with_setup
+
+_WRAPPER_SUFFIXES = (".elog", ".ocer")
+
+
+@click.command("repl")
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[PAGE] [WRAPPER]")
+@click.option("-w", "--wrapper", type=click.Path(path_type=Path), help="Load this wrapper, whatever its suffix.")
+@with_setup
+def command(files: tuple[Path, ...], wrapper: Path | None, setup: Setup) -> None:
+    """Write rules against a page, and see what each one finds.
+
+    Type rules, queries (?- p(X).), paths and commands (:help). Piped lines run without prompts.
+    """
+    # Imported here, so that `elog --help` does not wait for them.
+    from elog.repl.commands.page import open_page
+    from elog.repl.commands.rules import load_wrapper
+    from elog.repl.pipe import run_lines
+    from elog.repl.screen import Screen
+    from elog.repl.session import Session
+    from elog.repl.shell import Shell
+
+    wrappers = [path for path in files if path.suffix in _WRAPPER_SUFFIXES] + ([wrapper] if wrapper else [])
+    pages = [path for path in files if path.suffix not in _WRAPPER_SUFFIXES]
+    if len(wrappers) > 1 or len(pages) > 1:
+        raise click.UsageError("name at most one page and one wrapper")
+    interactive = sys.stdin.isatty() and sys.stdout.isatty()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if interactive else "utf-8", errors="replace")
+    session = Session(setup.options(), setup.base_url, setup.saved_pages())
+    shell = Shell(session, Screen(sys.stdout, sys.stderr, interactive=interactive))
+    for path in wrappers:
+        load_wrapper(shell, path)
+    for path in pages:
+        open_page(shell, path)
+    if interactive:
+        from elog.repl.prompt import interact
+
+        interact(shell)
+    else:
+        lines = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8", errors="replace")
+        sys.exit(int(not run_lines(shell, lines)))

@@ -1,0 +1,101 @@
+"""Cuts typed lines into entries: statements, queries, commands and bare paths."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Literal
+
+from elog.diagnostics import Source
+from elog.repl.queries import MARK, as_rule
+from elog.syntax.parser import LEXEME, parse_leniently
+
+Kind = Literal["nothing", "command", "query", "statement", "path"]
+
+_COMMENTS = re.compile(r"(?:\s*%[^\n]*)*\s*")
+_STATEMENT = re.compile(r"""@|[\w.]+\s*(?:\((?!\s*(?:\.?/|\w+\(\.?/))|:-|<-|←)|\w+\.\s*(?:%|$)|.*\)\s*:-\s""")
+_PATH_TERM = re.compile(r"(?:css|re)\(\s*[\"']")
+_OPENS_ENTRY = re.compile(r"\s*(?:\?-|@[a-z]|:[a-z]+!?(?:\s|$)|\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←))")
+_HOLDS_RULES = re.compile(r":replace\s+(?:[\d,-]+\s+|@?\w+\s+(?=[\w@]))*")
+
+
+def without_leading_comments(text: str) -> str:
+    return _COMMENTS.sub("", text, count=1)
+
+
+def kind_of(entry: str) -> Kind:
+    text = without_leading_comments(entry)
+    if not text:
+        return "nothing"
+    if text.startswith(MARK):
+        return "query"
+    if re.match(r":(?![\w-]+\()|\?\s*$", text):
+        return "command"
+    return "statement" if _STATEMENT.match(text) and not _PATH_TERM.match(text) else "path"
+
+
+def is_complete(entry: str) -> bool:
+    """Whether no further line belongs to it. A mistake is complete as soon as its line does not invite another."""
+    kind, text = kind_of(entry), without_leading_comments(entry)
+    if command := _HOLDS_RULES.match(text):
+        return not text[command.end() :].strip() or is_complete(text[command.end() :])
+    if kind not in ("statement", "query"):
+        return kind != "nothing" or not entry.strip()
+    if in_long_string(text):
+        return False
+    tokens = _tokens(text)
+    if tokens[-1][0] == "." or any(token.lastgroup == "unclosed" for token in tokens):
+        return True
+    if _depth(tokens, "({[", ")}]") > 0 or tokens[-1][0] in (",", ":-", "←"):
+        return False
+    code = as_rule(text).removesuffix(" .") if kind == "query" else text
+    errors = parse_leniently(Source("", code))[1]
+    if not errors or errors[0].span.start < errors[0].span.end:
+        return True
+    return kind == "query" and not parse_leniently(Source("", as_rule(text)))[1]
+
+
+def in_long_string(text: str) -> bool:
+    return any(text.startswith(('"""', "'''"), token.start()) and len(token[0]) < 6 for token in LEXEME.finditer(text))
+
+
+def open_braces(text: str) -> int:
+    return max(0, _depth(_tokens(text), "{", "}"))
+
+
+def entries(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Each entry with the number of its first line, as soon as it is complete. Comments stay with what follows."""
+    first, entry = 0, ""
+    for number, line in enumerate(lines, 1):
+        line = line.removeprefix("\ufeff").rstrip("\r\n")
+        # An unfinished statement must not take the next entry down with it.
+        if kind_of(entry) != "nothing" and _OPENS_ENTRY.match(line) and not in_long_string(entry):
+            yield from ((first, part) for part in _parts(entry))
+            entry = ""
+        first = number if kind_of(entry) == "nothing" else first
+        entry += line + "\n"
+        if is_complete(entry):
+            yield from ((first, part) for part in _parts(entry))
+            entry = ""
+    yield from ((first, part) for part in _parts(entry))
+
+
+def _parts(entry: str) -> Iterator[str]:
+    """One line may hold both statements and queries."""
+    while kind_of(entry) in ("statement", "query"):
+        is_query, tokens = kind_of(entry) == "query", _tokens(entry)
+        starts = (token.start() for before, token in pairwise(tokens) if before[0] == ".")
+        cut = next((start for start in starts if is_query or entry.startswith(MARK, start)), None)
+        if cut is None or entry[cut - 1] == ".":
+            break
+        yield entry[:cut].strip()
+        entry = entry[cut:]
+    if kind_of(entry) != "nothing":
+        yield entry.strip()
+
+
+def _tokens(text: str) -> list[re.Match[str]]:
+    return [token for token in LEXEME.finditer(text) if token.lastgroup != "comment"]
+
+
+def _depth(tokens: list[re.Match[str]], opening: str, closing: str) -> int:
+    return sum((token[0] in opening) - (token[0] in closing) for token in tokens if token.lastgroup == "mark")

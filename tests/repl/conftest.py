@@ -1,0 +1,53 @@
+import io
+import shutil
+
+import pytest
+from support import REPO
+
+from elog.repl.pipe import run_lines
+from elog.repl.screen import Screen
+from elog.repl.session import Session
+from elog.repl.shell import Shell
+
+
+class Repl:
+    """Call it with lines to get what they print; `errors` and `ok` tell the rest."""
+
+    def __init__(self, session):
+        self.session, self._out, self._err = session, io.StringIO(), io.StringIO()
+        self._shell = Shell(session, Screen(self._out, self._err))
+
+    def __call__(self, *lines):
+        for stream in (self._out, self._err):
+            stream.seek(0)
+            stream.truncate()
+        self.ok = run_lines(self._shell, "\n".join(lines).split("\n"))
+        self.errors = self._err.getvalue()
+        assert "internal error" not in self.errors
+        return self._out.getvalue()
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """The working folder, with the shop example in it."""
+    shutil.copytree(REPO / "examples" / "shop", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def make_repl():
+    return lambda **options: Repl(Session(options))
+
+
+@pytest.fixture
+def repl(make_repl):
+    made = make_repl()
+    made(":open page.html")
+    return made
+
+
+@pytest.fixture
+def shop(repl):
+    repl(":load shop.elog")
+    return repl
