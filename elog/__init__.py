@@ -6,11 +6,13 @@ from elog.builtins.registry import Registry
 from elog.diagnostics import Diagnostic, ProgramError
 from elog.dom.objects import WebObject
 from elog.errors import ElogError, InputError, UsageError
+from elog.finding import Proposal
 from elog.limits import Limits
 from elog.output.binding import ValidationError
 from elog.output.places import Place
 from elog.output.records import Problem
 from elog.result import Result
+from elog.searching import find
 from elog.wrapper import Wrapper, compile, load
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ __all__ = [
     "Place",
     "Problem",
     "ProgramError",
+    "Proposal",
     "Registry",
     "Result",
     "UsageError",
@@ -32,6 +35,7 @@ __all__ = [
     "WebObject",
     "Wrapper",
     "compile",
+    "find",
     "load",
 ]
 

@@ -1,0 +1,152 @@
+"""From examples of values, or of elements, to the rules that give them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from elog.finding import names
+from elog.finding.readings import Example, Reading, Source, Sources, spread
+from elog.finding.search import Bag, Fit, Region, Search, Space
+from elog.finding.spelling import literals
+from elog.finding.spots import Spot, whole_spots
+from elog.finding.traits import Trait
+
+_MAX_SEEDS = 10
+_MAX_RULES = 4
+_GOOD_ENOUGH = 5.0
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One rule, and what it does on the examples."""
+
+    reading: Reading
+    traits: tuple[Trait, ...]
+    pick: int | None
+    cost: float
+    hits: int
+    wrong: int
+    nodes: tuple[tuple[int, ...], ...]
+    """For each example, the nodes that it picks."""
+    regions: Sequence[Region]
+    is_scope: bool = False
+    """The value is read from the scope itself."""
+
+    def body(self) -> str:
+        """The literals that lead from S to X."""
+        node = "E" if self.reading.attribute or self.reading.pattern else "X"
+        if self.is_scope:
+            return ", ".join(self.reading.literals("S", "X") or ['subelem(S, ".", X)'])
+        picked = [(region, n) for region, nodes in zip(self.regions, self.nodes, strict=True) for n in nodes]
+        first = picked[0][0]
+        found = literals(first.page, [(region.page, n) for region, n in picked], first.scope, self.traits)
+        return ", ".join([*(literal.format(S="S", X=node) for literal in found), *self.reading.literals(node, "X")])
+
+
+def loss(findings: Sequence[Finding], wanted: int) -> float:
+    hits, wrong = sum(f.hits for f in findings), sum(f.wrong for f in findings)
+    error = abs(1 - 2 * hits / (hits + wrong + wanted))
+    return sum(f.cost for f in findings) + 4 * (len(findings) - 1) + 90 * error + 7 * (error > 0)
+
+
+def value_rules(
+    examples: Sequence[Example], *, single: bool, name: str = "", room: int = _MAX_RULES
+) -> list[tuple[Finding, ...]]:
+    """Ways to get the values, the best first. Each is one rule, or several that share the work.
+
+    Of the rules for a single value, a later one only counts where the earlier ones find nothing.
+    """
+    total = sum(len(example.values) for example in examples)
+    space, sources, hint = Space([e.region for e in examples]), Sources(examples, single), names.words(name)
+    findings = [f for source in sources.whole() for f in node_rules(space, source, single=single, hint=hint)]
+    if all(loss([finding], total) > _GOOD_ENOUGH for finding in findings):
+        findings += [f for source in sources.partial() for f in node_rules(space, source, single=single, hint=hint)]
+    findings.sort(key=lambda finding: loss([finding], total))
+    options: list[tuple[Finding, ...]] = [(finding,) for finding in findings]
+    clean = [finding for finding in findings if not finding.wrong]
+    if clean and room > 1 and (findings[0].wrong or findings[0].hits < total):
+        first = min(clean, key=lambda finding: finding.cost - 12 * finding.hits / total)
+        rest = [_remainder(e, first.reading, nodes, single) for e, nodes in zip(examples, first.nodes, strict=True)]
+        if first.hits < total and any(example.values for example in rest):
+            options += [(first, *more) for more in value_rules(rest, single=single, name=name, room=room - 1)[:2]]
+    return sorted(options, key=lambda option: loss(option, total))
+
+
+def _remainder(example: Example, reading: Reading, nodes: Sequence[int], single: bool) -> Example:
+    if single and nodes:
+        return Example(replace(example.region, nodes=range(0)), ())
+    left = list(example.values)
+    for node in nodes:
+        for key in keys_at(example, reading, node):
+            if given := next((value for value in left if value.key == key), None):
+                left.remove(given)
+    return replace(example, values=tuple(left))
+
+
+def keys_at(example: Example, reading: Reading, node: int) -> list[str]:
+    """Those of the example's values that the reading gives at a node."""
+    if reading.pattern:
+        keys = {value.key for value in example.values}
+        return [key for piece in reading.pieces(example.region.page, node) if (key := example.key(piece)) in keys]
+    spot, near = Spot(node, reading.attribute), replace(example.region, nodes=range(node, node + 1))
+    return [*{value.key for value in example.values if spot in whole_spots(near, value)}]
+
+
+def node_rules(
+    space: Space, source: Source, *, single: bool = False, hint: frozenset[str] = frozenset(), textual: bool = True
+) -> Iterator[Finding]:
+    """Rules that pick the source's nodes. Unless `textual`, a node without text counts too, as a record does."""
+    regions, (reading, bags, cost) = space.regions, source
+
+    def offers(region: Region, node: int) -> bool:
+        return not textual or reading.offers(region.page, node)
+
+    if own := [bag for bag in bags if regions[bag.region].scope in bag.nodes]:
+        nodes: tuple[tuple[int, ...], ...]
+        nodes = tuple((r.scope,) if r.nodes and offers(r, r.scope) else () for r in regions)
+        wrong = sum(map(len, nodes)) - len({bag.region for bag in own})
+        yield Finding(reading, (), None, cost + 0.8, sum(b.wanted for b in own), wrong, nodes, regions, is_scope=True)
+    bags = [b._replace(nodes=kept) for b in bags if (kept := tuple(n for n in b.nodes if n != regions[b.region].scope))]
+    candidates = 0
+    for index, region in enumerate(regions):
+        tagged = _tagged(region, reading.tag)
+        candidates |= space.mask(index, [node for node in tagged if node != region.scope and offers(region, node)])
+    search, total = Search(space, candidates, bags, single=single, hint=hint), sum(bag.wanted for bag in bags)
+    fits: dict[tuple[frozenset[Trait], int | None], Fit] = {}
+    for region, seed in _seeds(regions, bags):
+        fits |= {(frozenset(fit.traits), fit.pick): fit for fit in search.fits(region, seed) if fit.hits}
+    exact = sorted((fit for fit in fits.values() if not fit.wrong), key=lambda fit: (-fit.hits, fit.cost, fit.traits))
+    rough = sorted((fit for fit in fits.values() if fit.wrong), key=lambda f: f.cost + 40 * (f.wrong - f.hits) / total)
+    for fit in (*_minimal(exact, 12), *rough[:2]):
+        nodes = tuple(tuple(space.nodes(fit.mask, index)) for index in range(len(regions)))
+        # A tag alone says little, unless it is the page's one title.
+        bare = 0.0 if fit.traits else 0.8 if reading.tag == "h1" else 2.4
+        yield Finding(reading, fit.traits, fit.pick, cost + fit.cost + bare, fit.hits, fit.wrong, nodes, regions)
+
+
+def _minimal(fits: list[Fit], limit: int) -> list[Fit]:
+    """Without those that only add to another rule."""
+    kept: list[Fit] = []
+    for fit in fits:
+        if not any(o.traits and set(o.traits) <= set(fit.traits) and o.pick in (None, fit.pick) for o in kept):
+            kept.append(fit)
+            if len(kept) == limit:
+                break
+    return kept
+
+
+def _tagged(region: Region, tag: str) -> Sequence[int]:
+    page = region.page
+    if len(region.nodes) < 200:
+        return [node for node in region.nodes if page.tag[node] == tag]
+    return [node for node in page.by_tag.get(tag, ()) if node in region.nodes]
+
+
+def _seeds(regions: Sequence[Region], bags: Sequence[Bag]) -> list[tuple[Region, int]]:
+    """One node for each place in the template where the values stand."""
+    seeds: dict[object, tuple[Region, int]] = {}
+    for bag in spread(sorted(bags, key=lambda bag: len(bag.nodes))[: max(2, len(bags) * 2 // 3)], 3):
+        page = regions[bag.region].page
+        for place, node in enumerate(bag.nodes):
+            kind = tuple((page.tag[n], page.attributes[n].get("class")) for n in (node, *page.ancestors(node)[:6]))
+            seeds.setdefault((kind, place if len(bag.nodes) <= 3 else 0), (regions[bag.region], node))
+    return list(seeds.values())[:_MAX_SEEDS]

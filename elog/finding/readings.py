@@ -1,0 +1,159 @@
+"""The ways in which values can be taken from the nodes that hold them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from math import log2
+from typing import NamedTuple, TypeVar
+
+from elog.finding.cutting import cut, cutters, occurrences
+from elog.finding.outline import TEXT, Outline, squash
+from elog.finding.search import Bag, Region
+from elog.finding.spots import Spot, Wanted, key_of, partial_spots, whole_spots
+from elog.syntax.printer import quote
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    region: Region
+    values: tuple[Wanted, ...]
+    """All that the region should give; none where the field is absent."""
+
+    def key(self, piece: str) -> str:
+        """Of a piece that a pattern has cut out."""
+        is_number = self.values and self.values[0].type in ("int", "number")
+        return key_of(float(piece)) if is_number and re.fullmatch(r"-?\d+(?:\.\d+)?", piece) else squash(piece)
+
+
+class Reading(NamedTuple):
+    """A node's text or attribute, whole or cut by a pattern."""
+
+    tag: str
+    attribute: str | None = None
+    pattern: str | None = None
+
+    def literals(self, node: str, value: str) -> list[str]:
+        """From the variable `node` to the variable `value`; none where these are the same."""
+        found = []
+        if self.attribute:
+            found.append(f"subatt({node}, {quote(self.attribute)}, {(node := 'A' if self.pattern else value)})")
+        if self.pattern:
+            found.append(f"subtext({node}, re({quote(self.pattern)}), {value})")
+        return found
+
+    def pieces(self, page: Outline, node: int) -> list[str]:
+        text = page.text(node, self.attribute)
+        return cut(self.pattern, text) if self.pattern else [text] * bool(text)
+
+    def offers(self, page: Outline, node: int) -> bool:
+        """Whether it gets anything from a node. A very long text is taken to give something."""
+        if not self.attribute and not page.hidden[node] and (not self.pattern or page.ink_size(node) > 3000):
+            return page.ink_size(node) > 0
+        return len(page.text(node, self.attribute)) > 20_000 or bool(self.pieces(page, node))
+
+
+class Source(NamedTuple):
+    """A reading, and for each value the nodes where it gives that value."""
+
+    reading: Reading
+    bags: list[Bag]
+    cost: float
+
+
+class Sources:
+    def __init__(self, examples: Sequence[Example], single: bool) -> None:
+        self._examples, self._single = examples, single
+        self._values: list[tuple[int, Wanted, int]] = []
+        """Each distinct value of each example: the example's index, the value, and how often it is wanted."""
+        for index, example in enumerate(examples):
+            counts = Counter(value.key for value in example.values)
+            self._values += [(index, value, counts[key]) for key, value in {v.key: v for v in example.values}.items()]
+        self._pages = [examples[index].region.page for index, _, _ in self._values]
+        self._whole = [whole_spots(examples[index].region, value) for index, value, _ in self._values]
+
+    def whole(self) -> Iterator[Source]:
+        return (
+            self._source(reading, self._nodes(reading, self._whole), 0.0) for reading in self._readings(self._whole)
+        )
+
+    def partial(self) -> Iterator[Source]:
+        spots = [
+            [*partial_spots(self._examples[index].region, str(value.value)), *whole[:5]]
+            if value.type in ("text", "int", "number")
+            else []
+            for (index, value, _), whole in zip(self._values, self._whole, strict=True)
+        ]
+        for reading in self._readings(spots)[:6]:
+            yield from self._cuttings(reading, self._nodes(reading, spots))
+
+    def _readings(self, spots: list[list[Spot]]) -> list[Reading]:
+        """Those that reach the most values first."""
+        reach = Counter(
+            reading
+            for page, own in zip(self._pages, spots, strict=True)
+            for reading in dict.fromkeys(Reading(page.tag[node], attribute) for node, attribute in own)
+        )
+        ranked = sorted(reach, key=lambda reading: (-reach[reading], reading.attribute is not None))
+        return [reading for reading in ranked[:8] if 3 * reach[reading] >= reach[ranked[0]]]
+
+    def _nodes(self, reading: Reading, spots: list[list[Spot]]) -> list[list[int]]:
+        return [
+            list(dict.fromkeys(n for n, name in own if name == reading.attribute and page.tag[n] == reading.tag))
+            for page, own in zip(self._pages, spots, strict=True)
+        ]
+
+    def _source(self, reading: Reading, nodes: list[list[int]], cost: float) -> Source:
+        bags = [Bag(index, tuple(own), n) for (index, _, n), own in zip(self._values, nodes, strict=True) if own]
+        is_unseen = all(page.hidden[node] for page, own in zip(self._pages, nodes, strict=True) for node in own)
+        cost += 1.8 if reading.attribute or is_unseen else 0.0
+        if reading.tag == TEXT:  # its element, where that holds no more, also survives inline markup
+            holders = (page.children[page.parent[n]] for page, own in zip(self._pages, nodes, strict=True) for n in own)
+            cost += 1.5 if all(len(siblings) == 1 for siblings in holders) else 0.5
+        return Source(reading, bags, cost)
+
+    def _cuttings(self, reading: Reading, nodes: list[list[int]]) -> Iterator[Source]:
+        """The simplest patterns that cut out the most values."""
+        texts = [[page.text(n, reading.attribute) for n in own] for page, own in zip(self._pages, nodes, strict=True)]
+        reachable = [number for number, own in enumerate(texts) if own]
+        support = len({self._values[number][1].key for number in reachable})
+        options: dict[str, float] = {}
+        for number in spread(reachable, 3):
+            for text in sorted(texts[number], key=len)[:3]:
+                for start, end in islice(occurrences(text, str(self._values[number][1].value)), 2):
+                    clutter = 0.25 * log2(len(text) / (end - start))
+                    for pattern, cost in cutters(text, start, end, support) if clutter else ():
+                        options.setdefault(pattern, cost + clutter)
+        best: list[tuple[int, float, str]] = []
+        checked = spread(reachable, 200)
+        for pattern, cost in sorted(options.items(), key=lambda option: option[::-1]):
+            allowed, misses = min(best)[0] if best else len(checked) - 1, 0
+            for number in checked:
+                if (misses := misses + (not any(self._cuts(pattern, t, number) for t in texts[number]))) > allowed:
+                    break
+            else:
+                best.append((misses, cost, pattern))
+                if sum(not entry[0] for entry in best) == 3:
+                    break
+        for _, cost, pattern in sorted(best)[:3]:
+            kept = [
+                [node for node, text in zip(own, texts[number], strict=True) if self._cuts(pattern, text, number)]
+                for number, own in enumerate(nodes)
+            ]
+            yield self._source(reading._replace(pattern=pattern), kept, 0.6 + cost)
+
+    def _cuts(self, pattern: str, text: str, number: int) -> bool:
+        index, value, _ = self._values[number]
+        example = self._examples[index]
+        keys = [example.key(piece) for piece in cut(pattern, text)]
+        if self._single:
+            return keys[:1] == [value.key]
+        return value.key in keys and set(keys) <= {other.key for other in example.values}
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most so many, evenly from the first to the last."""
+    return list(items) if len(items) <= count else [items[i * (len(items) - 1) // (count - 1)] for i in range(count)]

@@ -1,0 +1,155 @@
+"""Where on a page a value stands."""
+
+import difflib
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from elog.builtins.registry import Catalog
+from elog.dom.objects import Attribute, WebObject
+from elog.finding.cutting import occurrences
+from elog.finding.marks import is_spellable
+from elog.finding.outline import TEXT, Outline, squash
+from elog.finding.search import Region
+
+_TYPES = Catalog().types
+_MAX_PARTS = 40
+_MAX_CARRIER = 20_000
+_NO_DATA = frozenset({"class", "style", "width", "height", "colspan", "rowspan", "size", "border"})
+
+
+class Spot(NamedTuple):
+    """A node's text, or one of its attributes."""
+
+    node: int
+    attribute: str | None = None
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A value as the output should give it, and the model type that reads it."""
+
+    value: Any
+    type: str = "text"
+
+    @cached_property
+    def key(self) -> str:
+        return key_of(self.value)
+
+
+def key_of(value: Any) -> str:
+    """Equal for values that count as the same."""
+    if isinstance(value, dict):
+        return key_of(value.get("amount"))
+    if isinstance(value, str | bool) or value is None:
+        return squash(str(value))
+    return f"{float(value):.12g}"
+
+
+def object_at(page: Outline, spot: Spot) -> WebObject:
+    return Attribute(page.nodes[spot.node], page.doc, spot.attribute) if spot.attribute else page.object(spot.node)
+
+
+def read_key(page: Outline, spot: Spot, type_name: str) -> str | None:
+    value = _TYPES[type_name].read(object_at(page, spot))
+    return None if value is None else key_of(value)
+
+
+def whole_spots(region: Region, wanted: Wanted) -> list[Spot]:
+    """Those that give the value as they are."""
+    spots = _index(region.page, wanted.type).get(wanted.key, [])
+    low, high = (
+        bisect_left(spots, edge, key=lambda spot: spot.node) for edge in (region.nodes.start, region.nodes.stop)
+    )
+    return spots[low:high]
+
+
+def _index(page: Outline, type_name: str) -> dict[str, list[Spot]]:
+    if (_index, type_name) not in page.cache:
+        page.cache[_index, type_name] = index = dict[str, list[Spot]]()
+        for spot, text in _all_spots(page):
+            key = text if type_name == "text" else _typed_key(page, spot, text, type_name)
+            if key:
+                index.setdefault(key, []).append(spot)
+    found: dict[str, list[Spot]] = page.cache[_index, type_name]
+    return found
+
+
+def _typed_key(page: Outline, spot: Spot, text: str, type_name: str) -> str | None:
+    if type_name == "url":
+        return read_key(page, spot, type_name) if spot.attribute and " " not in page.text(*spot) else None
+    is_likely = len(text) <= 80 and (type_name == "bool" or re.search(r"\d", text))
+    is_link = spot.attribute in ("href", "src", "id")
+    return read_key(page, spot, type_name) if is_likely and not is_link else None
+
+
+def _all_spots(page: Outline) -> Iterator[tuple[Spot, str]]:
+    """Each with its squashed text, in document order."""
+    for node in range(1, len(page)):
+        if not is_spellable(page.tag[node]) or page.tag[node] == "style":
+            continue
+        if not page.hidden[node] and page.ink_size(node) <= _MAX_CARRIER:
+            yield Spot(node), page.ink[page.ink_at(node) : page.ink_at(page.end[node])]
+        elif page.hidden[node] and page.end[node] - node <= 40 and len(page.text(node)) <= _MAX_CARRIER:
+            yield Spot(node), squash(page.text(node))
+        for name, value in page.attributes[node].items():
+            if name not in _NO_DATA and is_spellable(name):
+                yield Spot(node, name), squash(value)
+
+
+def partial_spots(region: Region, text: str) -> list[Spot]:
+    """Those that hold the text as a part, the closest around each occurrence."""
+    page, nodes, key = region.page, region.nodes, squash(text)
+    found: dict[Spot, None] = {}
+    start, stop = page.ink_at(nodes.start) - 1, page.ink_at(nodes.stop)
+    while key and len(found) < _MAX_PARTS and (start := page.ink.find(key, start + 1, stop)) >= 0:
+        node = page.common_ancestor([page.text_at_ink(start), page.text_at_ink(start + len(key) - 1)])
+        for carrier in (node, *page.ancestors(node)[:2]):
+            if carrier in nodes and page.ink_size(carrier) <= _MAX_CARRIER and is_spellable(page.tag[carrier]):
+                if not any(occurrences(page.text(carrier), text)):
+                    break
+                found[Spot(carrier)] = None
+    unseen = _unseen(page)
+    low, high = (bisect_left(unseen, edge, key=lambda pair: pair[0].node) for edge in (nodes.start, nodes.stop))
+    inside = (spot for spot, content in unseen[low:high] if key in content and any(occurrences(page.text(*spot), text)))
+    return [*found, *inside][: 2 * _MAX_PARTS]
+
+
+def _unseen(page: Outline) -> list[tuple[Spot, str]]:
+    if _unseen not in page.cache:
+        page.cache[_unseen] = [
+            (Spot(node, name), squash(page.text(node, name)))
+            for node in range(1, len(page))
+            for name in [*page.attributes[node], *[None] * _is_hidden_leaf(page, node)]
+            if name is None or (name not in _NO_DATA and is_spellable(name))
+        ]
+    found: list[tuple[Spot, str]] = page.cache[_unseen]
+    return found
+
+
+def _is_hidden_leaf(page: Outline, node: int) -> bool:
+    children = page.children[node]
+    return page.hidden[node] and page.tag[node] != "style" and len(children) == 1 and page.tag[children[0]] == TEXT
+
+
+def nearest_text(page: Outline, text: str) -> str | None:
+    """The text on the page that a person most likely meant."""
+    wanted, size = text.lower(), len(text.split())
+    options: dict[str, str] = {}
+    for spot, key in _all_spots(page):
+        if 0 < len(key) <= 3 * len(text) + 200:
+            words = page.text(*spot).split()
+            for start in range(max(1, len(words) - size + 1)):
+                options.setdefault((piece := " ".join(words[start : start + size])).lower(), piece)
+            options.setdefault(page.text(*spot).lower(), page.text(*spot))
+    close = difflib.get_close_matches(wanted, options, 1, 0.55)
+    return options[close[0]] if close else None
+
+
+def not_found(page: Outline, text: str) -> str:
+    """The end of a message about a text that is not on a page."""
+    near = nearest_text(page, text)
+    return f'"{text}" is not on the page' + (f'; the nearest text is "{near}"' if near else "")

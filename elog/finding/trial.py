@@ -1,0 +1,41 @@
+"""Tries a rule's body in the engine, which has the last word on what a rule gives."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from elog.builtins.registry import Catalog
+from elog.compiler.bind import choose_binders
+from elog.compiler.emit import Emitted, emit
+from elog.compiler.kinds import object_variables
+from elog.compiler.link import Linked
+from elog.compiler.lower import Names, lower
+from elog.compiler.plan import plan
+from elog.diagnostics import Diagnostic, ProgramError
+from elog.dom.objects import WebObject, sort_key
+from elog.engine.database import Database, Relation
+from elog.syntax import ast
+from elog.syntax.parser import parse
+
+_CATALOG = Catalog()
+
+
+@lru_cache(maxsize=1024)
+def _compiled(body: str) -> Emitted:
+    node, errors = parse(f"found(S, X) :- scope(S), {body}.").statements[0], list[Diagnostic]()
+    assert isinstance(node, ast.Rule)
+    rule = lower(node, Names(Linked(), _CATALOG, {"scope": 1, "found": 2}, {"scope"}, set(), errors))
+    if rule is None:
+        raise ProgramError(errors)
+    goals = choose_binders(rule).goals
+    objects = object_variables(goals, {("scope", 0)})
+    return emit(plan(goals, objects), rule.head, objects, _CATALOG, where="<trial>")
+
+
+def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) -> list[list[Any]]:
+    """For each scope as S, the values of X in document order. It needs an ambient."""
+    found: dict[Any, dict[Any, None]] = {scope: {} for scope in scopes}
+    for scope, value in _compiled(body).run(Database({"scope": Relation((scope,) for scope in scopes)})):
+        found[scope][value] = None
+    groups = [sorted(found[scope], key=sort_key) if len(found[scope]) > 1 else list(found[scope]) for scope in scopes]
+    return groups if pick is None else [group[pick - (pick > 0) :][:1] for group in groups]

@@ -1,0 +1,21 @@
+"""`elog.find`."""
+
+from typing import Any
+
+from elog.dom.parsing import PARSERS, Parser, adopt_tree, parse_page
+from elog.finding import Proposal, propose
+from elog.limits import Limits
+from elog.page import Tree
+from elog.sources.pages import as_page
+
+
+def find(page: Any, *texts: str, name: str = "item", limit: int = 5, parser: Parser = PARSERS[0]) -> list[Proposal]:
+    """Rules that extract these texts and their siblings from a page, the most robust first.
+
+    Raises UsageError, naming the nearest text, where one is not on the page.
+    """
+    given, limits = as_page(page, None, Limits()), Limits()
+    document = (
+        adopt_tree(given.root, given.url, limits) if isinstance(given, Tree) else parse_page(given, parser, limits)
+    )
+    return propose(document, texts, name=name, limit=limit)
