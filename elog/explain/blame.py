@@ -1,7 +1,6 @@
 """Follows a missing instance through its rules, and the patterns that they read, to the literal that is to blame."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -9,16 +8,15 @@ from typing import Any
 from elog.compiler.ir import ROOT, Collect, Goal, Invoke, Lookup, Var, can_bind, variables
 from elog.compiler.rules import CompiledRule
 from elog.dom.paths import Path
-from elog.engine.fixpoint import window
 from elog.explain.explanation import Line
 from elog.explain.focus import OWNER, Focus, parent_literal
 from elog.explain.funnel import Funnel, Stage
 from elog.explain.funnel_lines import funnel_lines
 from elog.explain.goal_misses import arguments_of, examine_goal
-from elog.explain.path_misses import examine_path
+from elog.explain.path_misses import where_path_loses
 from elog.explain.queries import Row, value_of, values_of
 from elog.explain.verdict import MAX_SAMPLES, Verdict
-from elog.explain.wording import code, counted, file_line, listed, texts
+from elog.explain.wording import code, counted, file_line, texts
 from elog.extraction import Extraction
 from elog.syntax import ast
 
@@ -91,7 +89,7 @@ class Inquiry:
     def _rule(self, rule: CompiledRule, focus: Focus) -> Finding:
         origin = rule.rule.origin
         funnel = Funnel.run(self._extraction, rule, rule.rule.goals, *focus.start(self._extraction, rule.rule))
-        is_idle = next(rule.whole.run(self._db), None) is None
+        is_idle = self._is_idle(rule)
         if stage := funnel.dead_end:
             finding = self._stage(funnel, stage, focus)
             waits_for_base = finding.is_circular and not all(r.on_new for r in self._program.rules[rule.rule.relation])
@@ -103,11 +101,17 @@ class Inquiry:
             finding = replace(finding, progress=progress, owners=owners, saw_it=saw_it)
         else:
             finding = self._range(funnel, focus) or self._survivors(funnel)
-            is_idle |= finding.culprit is origin.range is not None
         below = finding.lines or finding.verdict.lines()
-        body = funnel_lines(funnel, below, fails_in_range=finding.culprit is origin.range)
+        fails_in_range = isinstance(finding.culprit, ast.Range) and not stage
+        body = funnel_lines(funnel, below, fails_in_range=fails_in_range)
         line = Line("rule", code(origin.head), file_line(origin), tuple(body))
-        return replace(finding, lines=(line,), is_idle=is_idle)
+        return replace(finding, lines=(line,), is_idle=is_idle or fails_in_range)
+
+    def _is_idle(self, rule: CompiledRule) -> bool:
+        """Running a rule again can cost as much as the page did, so that comes last."""
+        if not self._db.facts(rule.rule.relation):
+            return True
+        return len(self._program.rules[rule.rule.relation]) > 1 and next(rule.whole.run(self._db), None) is None
 
     def _stage(self, funnel: Funnel, stage: Stage, focus: Focus) -> Finding:
         if stage.unwanted:
@@ -173,8 +177,7 @@ class Inquiry:
                     return outer
                 paths = arguments_of(goal, stage.entered, ("path",), self._program.catalog)
                 if scopes and paths and isinstance(paths[0], Path):
-                    along = examine_path(paths[0], scopes, wanted)
-                    verdict = along if along.complaint.startswith("loses") else verdict
+                    verdict = where_path_loses(paths[0], scopes, wanted) or verdict
         return Finding(verdict, stage.literal)
 
     def _outside_scopes(self, funnel: Funnel, scope: object, focus: Focus) -> Finding | None:
@@ -234,24 +237,19 @@ class Inquiry:
             return Finding(verdict, rule.origin.range, progress=1, saw_it=True)
         most = max(Counter(fact[:-1] for fact in facts).values())
         verdict = Verdict(f"keeps nothing: no parent has more than {counted(most, 'match', 'matches')}")
-        if not range(most)[window(rule.origin.range)]:
-            verdict.fixes.append("a range counts from 1, and [-1] is the last match")
+        verdict.fixes.append("a range counts from 1, and [-1] is the last match")
         return Finding(verdict, rule.origin.range, progress=1)
 
     def _survivors(self, funnel: Funnel) -> Finding:
         """The rule gives instances. Its last literal to reject any is the likeliest reason for too few."""
         head = funnel.rule.rule.head
         found = len({tuple(value_of(arg, row) for arg in head) for row in funnel.rows})
-        for stage in _narrowing(funnel):
+        if stage := next((stage for stage in reversed(funnel.stages) if stage.rejected), None):
             rejected = f"rejects {len(stage.rejected):,} of {counted(len(stage.entered), 'candidate')}"
             return Finding(Verdict(rejected), stage.literal, progress=1)
-        given = listed((texts([value_of(head[-1], row)]) for row in funnel.rows if head), 3)
+        given = texts((value_of(arg, row) for row in funnel.rows for arg in head[-1:]), 3)
         origin = funnel.rule.rule.origin
         return Finding(Verdict(f"the rule at {file_line(origin)} finds {found:,}: {given}"), None, progress=1)
-
-
-def _narrowing(funnel: Funnel) -> Iterator[Stage]:
-    return (stage for stage in reversed(funnel.stages) if stage.rejected)
 
 
 def _is_shared(var: Var, goals: list[Goal]) -> bool:

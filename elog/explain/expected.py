@@ -40,15 +40,14 @@ def why_not_text(extraction: Extraction, text: str, patterns: Sequence[str], spo
     focus = Focus(parents, above, _holder_test(needle, found), cache(lambda value: needle in fold(text_of(value))))
     findings = {pattern: Inquiry(extraction).relation(pattern, focus) for pattern in patterns[:_MAX_PATTERNS]}
     closest = [(pattern, finding) for pattern, finding in findings.items() if finding.saw_it or len(patterns) == 1]
+    pattern, best = max(closest, key=lambda pair: (not pair[1].through, pair[1].rank), default=("", None))
     first = found[0]
-    if first.where and not any(finding.saw_it for _, finding in closest):
+    if first.where and not (best and best.saw_it):
         summary = f"{name} is on the page, but {first.where}{page_line(first.item)}; {first.advice}"
-    elif closest:
-        pattern, finding = max(closest, key=lambda pair: (not pair[1].through, pair[1].rank))
-        summary = f"{name} is no `{pattern}`: {_reason(finding)}"
+    elif best:
+        summary = f"{name} is no `{pattern}`: {_reason(best)}"
     else:
         summary = f"{name} is{page_line(first.item) or ' on the page'}, but no rule selects it"
-    best = max((finding for _, finding in closest), key=lambda one: (not one.through, one.rank), default=None)
     culprit = best.culprit.span if best and best.culprit else None
     return Explanation(summary, (*lines, *(best.lines if best else ())), culprit)
 
@@ -64,10 +63,15 @@ def _roots(extraction: Extraction) -> list[Document]:
 
 
 def _holder_test(needle: str, found: list[Sighting]) -> Callable[[object], bool]:
+    items = [sighting.item for sighting in found]
+    around = {Element(node, item.doc) for item in items for node in (*item.elements_above(), item.doc.top)}
+
     @cache
     def holds_it(value: object) -> bool:
-        if isinstance(value, Element | Run | Attribute):
-            return any(encloses(value, sighting.item) for sighting in found)
+        if isinstance(value, Element):
+            return value in around or value in items
+        if isinstance(value, Run | Attribute):
+            return any(encloses(value, item) for item in items)
         return needle in fold(text_of(value))
 
     return holds_it
@@ -81,4 +85,5 @@ def _sighting_lines(found: list[Sighting]) -> list[Line]:
             lines.append(Line("value", sighting.where, located(item).detail, (Line("hint", sighting.advice),)))
         else:
             lines.append(located(Element(next(item.elements_above(), item.doc.top), item.doc), "in "))
-    return [*lines, Line("note", f"… and {len(found) - _MAX_SHOWN:,} more")] if found[_MAX_SHOWN:] else lines
+    more = [Line("note", f"… and {len(found) - _MAX_SHOWN:,} more")] if found[_MAX_SHOWN:] else []
+    return [*dict.fromkeys(lines), *more]

@@ -17,6 +17,8 @@ from elog.syntax.printer import quote
 
 _MAX_SCOPES = 1_000
 _MAX_REPAIRS = 24
+_MAX_TAGS = 12
+_MAX_POSITION = 30
 _POSITION = re.compile(r"\s*\d+\s*|\)*\[\d+\]|:nth-[\w-]+\(\d+\)")
 Wanted = Callable[[WebObject], bool]
 
@@ -25,16 +27,32 @@ def spelled(path: Path) -> str:
     return f"css({quote(path.source)})" if isinstance(path, CssPath) else quote(path.source)
 
 
-def examine_path(path: Path, scopes: Sequence[object], wanted: Wanted | None = None) -> Verdict:
-    """`wanted` narrows the question to some objects, and to those that hold them."""
-    objects = [scope for scope in scopes[:_MAX_SCOPES] if isinstance(scope, WebObject) and not isinstance(scope, Value)]
-    if not objects:
-        remark = f"{describe(scopes[0])} is a value, and has no elements inside"
-        return Verdict("selects nothing", remarks=[remark])
+def examine_path(path: Path, scopes: Sequence[object]) -> Verdict:
+    if walks := _walks(path, scopes, None):
+        return _verdict(walks)
+    is_value = not _with_nodes(scopes)
+    return Verdict("selects nothing", remarks=[f"{describe(scopes[0])} is a value, and holds no elements"] * is_value)
+
+
+def where_path_loses(path: Path, scopes: Sequence[object], wanted: Wanted) -> Verdict | None:
+    """The piece after which nothing that the path selects is, or holds, the wanted object."""
+    walks = _walks(path, scopes, wanted)
+    return _verdict(walks) if walks and not any(walk.arrives for walk in walks) else None
+
+
+def _with_nodes(scopes: Sequence[object]) -> list[WebObject]:
+    return [scope for scope in scopes[:_MAX_SCOPES] if isinstance(scope, WebObject) and not isinstance(scope, Value)]
+
+
+def _walks(path: Path, scopes: Sequence[object], wanted: Wanted | None) -> list["_Walk"]:
+    objects = _with_nodes(scopes)
     try:
-        walks = [_Walk(branch, objects, wanted) for branch in branches(path)]
+        return [_Walk(branch, objects, wanted) for branch in branches(path) if objects]
     except PathError:  # a `|` that was no union of paths
-        return Verdict("selects nothing")
+        return []
+
+
+def _verdict(walks: list["_Walk"]) -> Verdict:
     verdicts = [walk.verdict() for walk in walks]
     best = max(verdicts, key=lambda verdict: bool(verdict.fixes))
     if len(walks) > 1:
@@ -50,6 +68,7 @@ class _Walk:
         self._found = [list(filter(wanted, items)) for items in found] if wanted else found
         # From the end, since an early step need not hold what a later axis reaches.
         self._passed = next((n for n in range(len(found), 0, -1) if self._found[n - 1]), 0)
+        self.arrives = self._passed == len(self._cuts)
 
     def _select(self, source: str, scopes: Sequence[WebObject], *, may_be_scope: bool = False) -> list[WebObject]:
         try:
@@ -67,14 +86,12 @@ class _Walk:
             Line("passed", cut.label, f"{len(found):,}")
             for cut, found in zip(self._cuts[: self._passed], self._found, strict=False)
         ]
-        if self._passed == len(self._cuts):
+        if self.arrives:
             return Verdict(f"selects {len(self._found[-1]):,}", details=details)
         cut, *later = self._cuts[self._passed :]
         details += [Line("failed", cut.label, "0"), *(Line("skipped", other.label) for other in later)]
         complaint = f"{'loses it' if self._wanted else 'selects nothing'} at `{cut.label}`"
-        if self._wanted and cut.tag is None and cut.kind == "other":
-            complaint = "does not select it"
-        candidates = Vocabulary(self._found[self._passed - 1] if self._passed else self._around(cut))
+        candidates = Vocabulary(self._candidates(cut))
         any_tag = Vocabulary(self._with_any_tag(cut))
         whole_step = [other for other in self._cuts if other.tag == cut.tag][-1]
         stand_ins = any_tag if whole_step is cut else Vocabulary(self._with_any_tag(whole_step))
@@ -84,12 +101,15 @@ class _Walk:
         )
         return Verdict(complaint, fixes, remarks, details if len(details) > 1 else [])
 
-    def _around(self, cut: Cut) -> list[WebObject]:
-        """What a path's first piece chooses from, where that is no tag."""
-        below = compile_path(Path, "//*")
-        scopes = self._scopes[:MAX_SAMPLES]
-        own = cut.kind == "attribute" and cut.joint[0] == cut.joint[1]
-        return scopes if own else self._kept([item for scope in scopes for item in below.select(scope)])
+    def _candidates(self, cut: Cut) -> list[WebObject]:
+        """What a piece had to choose from."""
+        source, scopes = self.path.source, self._scopes[:MAX_SAMPLES]
+        omits_tag = cut.start == cut.joint[1] and cut.kind == "test" if isinstance(self.path, CssPath) else False
+        if omits_tag:
+            return self._kept(self._select(source[: cut.start] + "*", scopes))
+        if cut.kind == "attribute" and source[slice(*cut.joint)] == "//":
+            return self._kept(self._select(source[: cut.joint[1]] + "*", scopes))
+        return self._found[self._passed - 1] if self._passed else scopes
 
     def _with_any_tag(self, cut: Cut) -> list[WebObject]:
         if cut.tag is None:
@@ -112,18 +132,25 @@ class _Walk:
             if self._kept(self._select(other, scopes)):
                 yield f"did you mean {spelled(like(self.path, other))}?" + (f" ({reason})" if reason else "")
 
+    def _last_position(self, cut: Cut) -> Iterator[str]:
+        def reaches(position: int) -> bool:
+            piece = re.sub(r"\d+", str(position), cut.prefix[cut.start :], count=1)
+            return bool(self._select(cut.prefix[: cut.start] + piece, self._scopes[:MAX_SAMPLES]))
+
+        if last := next(filter(reaches, range(_MAX_POSITION, 0, -1)), None):
+            yield f"the positions there go from 1 to {last}{' and on' * (last == _MAX_POSITION)}"
+
     def _remarks(self, cut: Cut, candidates: Vocabulary, any_tag: Vocabulary) -> Iterator[str]:
         piece = self.path.source[cut.start : cut.end]
         if _POSITION.fullmatch(piece):
-            if not self._wanted:
-                yield "there are fewer than that; a position counts from 1, among the children of one parent"
+            yield from () if self._wanted else self._last_position(cut)
             return
         if not self._wanted:
             yield from markup_out_of_reach(self._scopes[0].doc, piece, is_tag=cut.kind == "element")
         attribute = attribute_in(piece, self.path) if cut.kind == "test" else None
         if cut.kind == "element":
-            if tags := listed((f"<{tag}>" for tag in any_tag.tags()), 8):
-                yield f"the elements there are {tags}"
+            if 0 < len(tags := any_tag.tags()) <= _MAX_TAGS:
+                yield f"the elements there are {', '.join(f'<{tag}>' for tag in tags)}"
             elif not self._passed and not isinstance(self._scopes[0], Element):
                 yield f"it starts from {describe(self._scopes[0])}"
         elif attribute == "class" and candidates.classes():

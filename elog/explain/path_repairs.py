@@ -3,16 +3,19 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 
 from elog.dom.objects import Element, WebObject
 from elog.dom.paths import CssPath, Path
+from elog.dom.text import clean, is_hidden
 from elog.explain.path_cuts import Cut
 
 Repair = tuple[str, str]
 """Another source for the path, and what makes the difference, where that is not plain to see."""
 
-_MAX_ELEMENTS = 2_000
+_MAX_ELEMENTS = 20_000
+_MAX_WALKED = 200
 _MAX_CAPTION = 80
 _WORD = re.compile(r"""(["'])(?P<string>.+?)\1|(?P<sign>[.#@\[=]|attr\(|)(?P<name>[^\W\d][\w-]*)(?![\w(-]|::)""")
 _CLASS_EQUALS = re.compile(r"""@class\s*=\s*(["'])([\w\s-]+)\1""")
@@ -31,10 +34,12 @@ class Vocabulary:
     """The names and texts of some elements."""
 
     def __init__(self, found: Sequence[WebObject]) -> None:
-        self.elements = [
-            item for item in found[:_MAX_ELEMENTS] if isinstance(item, Element) and item.element() is not None
-        ]
-        self._attributes = [item.doc.attributes(item.node) for item in self.elements]
+        elements = (item for item in found[:_MAX_ELEMENTS] if isinstance(item, Element))
+        self.elements = [item for item in elements if item.element() is not None]
+
+    @cached_property
+    def _attributes(self) -> list[dict[str, str]]:
+        return [item.doc.attributes(item.node) for item in self.elements]
 
     def tags(self) -> list[str]:
         return list(dict.fromkeys(item.doc.name(item.node) for item in self.elements))
@@ -49,7 +54,10 @@ class Vocabulary:
         return list(dict.fromkeys(name for value in self.values("class") for name in value.split()))
 
     def captions(self) -> list[str]:
-        texts = (item.text for item in islice(self.elements, _MAX_ELEMENTS // 4))
+        """Among many elements, only the texts that take no walk to read."""
+        shown = [item for item in self.elements if not is_hidden(item.doc, item.node)]
+        are_few = len(shown) <= _MAX_WALKED
+        texts = (item.text if are_few else clean(item.doc.plain_text(item.node) or "") for item in shown)
         return list(dict.fromkeys(text for text in texts if 0 < len(text) <= _MAX_CAPTION))
 
     def with_children(self) -> "Vocabulary":

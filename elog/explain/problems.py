@@ -70,7 +70,7 @@ def overview(extraction: Extraction) -> Explanation:
             hints = [Line("hint", "narrow the rule, keep one match with [1], or let the field repeat with *")]
             parts.append(Explanation(str(problems[index]), (*why(extraction, path).lines, *hints * is_extra)))
         for index, problem in enumerate(problems):
-            if problem.code not in _ABOUT_A_VALUE and index not in extraction.records.shortfalls:
+            if problem.code not in (*_ABOUT_A_VALUE, "more") and index not in extraction.records.shortfalls:
                 parts.append(Explanation(str(problem)))
         return joined(parts + ([] if extraction.records.shortfalls else missing), "")
 

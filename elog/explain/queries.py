@@ -1,12 +1,13 @@
 """Runs parts of a rule's body, with some of its variables already bound."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from elog.compiler.emit import Facts, emit
-from elog.compiler.ir import Arg, Assign, Collect, Compute, Const, Goal, Var, variables
-from elog.compiler.plan import plan
+from elog.compiler.ir import Arg, Assign, Collect, Compare, Compute, Const, Goal, Var, variables
+from elog.compiler.plan import Step, plan
 from elog.compiler.program import Program
 from elog.compiler.rules import CompiledRule
 
@@ -25,8 +26,19 @@ def _compiled(
     program: Program, rule: CompiledRule, goals: tuple[Goal, ...], given: tuple[Var, ...]
 ) -> tuple[list[Var], Callable[..., Iterator[tuple[Any, ...]]]]:
     new = list(dict.fromkeys(var for goal in goals for var in variables(goal) if var not in given))
-    steps, where = plan(goals, rule.objects, given), str(rule.rule.origin.span)
+    steps = [part for step in plan(goals, rule.objects, given) for part in _without_rebinding(step)]
+    where = str(rule.rule.origin.span)
     return new, emit(steps, new, rule.objects, program.catalog, where=where, given=given).run
+
+
+def _without_rebinding(step: Step) -> list[Step]:
+    """What is given can bind a variable before the goal that computes it has run. That goal must then test it."""
+    goal = step.goal
+    if not isinstance(goal, Assign | Compute | Collect) or goal.target not in step.bound:
+        return [step]
+    computed = Var()
+    test = Compare(goal.origin, "=", computed, goal.target)
+    return [replace(step, goal=replace(goal, target=computed)), Step(test, step.bound | {computed})]
 
 
 def can_be_given(arg: Arg, goals: Sequence[Goal]) -> bool:

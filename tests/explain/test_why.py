@@ -138,3 +138,23 @@ def test_the_plan_shows_order_indexes_facts_and_time(shop):
     rules = "e(1, 2). e(2, 3). t(X, Y) :- e(X, Y). t(X, Z) :- t(X, Y), e(Y, Z). other(X) :- e(X, _)."
     text = str(explain.plan(elog.compile(rules).extract("<p>")._extraction(), "t"))
     assert "t (recursive)" in text and "index on argument 1 → Z" in text and "other" not in text
+
+
+@pytest.mark.parametrize("test", ["not mark(_, _)", "count{M : mark(_, M), M != S} = 0"])
+def test_what_held_within_one_document_is_still_proved(test):
+    rules = f"""@model {{ item*: text }}
+        mark(S, X) :- root(_, S), subelem(S, "//hr", X).
+        item(S, X) :- root(_, S), subelem(S, "//b", X), {test}.
+        root(U, D) :- root(_, S), subelem(S, "//a/@href", U), getDocument(U, D), contains(S, "//a"), item(S, _).
+        root(U, D) :- mark(S, _), subelem(S, "//a/@href", U), getDocument(U, D)."""
+    result = elog.compile(rules).extract(
+        "<hr><a href=2>on</a>", "https://a.example/1", pages={"https://a.example/2": "<b>two</b>"}
+    )
+    assert "the input" in str(result.why("two"))
+
+
+def test_a_proof_respects_an_alias():
+    rules = 'c(X) :- label(X, "ul").  c(Z) :- c(X), Y = X, child(Y, Z).'
+    extraction = elog.compile(rules).extract("<ul><li><b>deep</b></ul><ul><li><i>other</i></ul>")._extraction()
+    (fact,) = (fact for fact in extraction.database.facts("c") if fact[0].html == "<b>deep</b>")
+    assert "other" not in str(explain.why_fact(extraction, "c", fact))

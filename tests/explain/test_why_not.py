@@ -36,7 +36,10 @@ def roles(lines):
         (Path("//b[.='Price']"), "<b> Price </b>", "normalize-space()='Price'"),
         (Path("//b[text()='Price']"), "<b> Price: </b>", "normalize-space()='Price:'"),
         (Path("//tr[th='Prize']/td"), "<table><tr><th>Price<td>1</table>", "[th='Price']"),
-        (Path("(//b)[3]"), "<b>1</b><b>2</b>", "at `[3]`"),
+        (Path("(//b)[3]"), "<b>1</b><b>2</b>", "at `[3]`; the positions there go from 1 to 2"),
+        (CssPath("p > .prise"), "<p class=a><b class=price>1</b>", 'css("p > .price")'),
+        (Path("//@ref"), "<p><a href=x>1</a>", '"//@href"'),
+        (Path("//*[.='Total time']"), "<i>x</i>" * 3000 + "<b>Total Time:</b>", "'Total Time:'"),
         (Path("//x | //b[@id='one']"), "<b id='ones'>1</b>", "@id='ones'"),
         (Path("//b/text()"), "<b></b>", "at `/text()`"),
         (CssPath("a[data-skuu]"), "<a data-sku=1>1</a>", "a[data-sku]"),
@@ -49,7 +52,7 @@ def roles(lines):
         (CssPath(".price"), "<div id=root></div><script src=app.js></script>", "an empty shell"),
         (Path("//b"), "<b>1</b><b>2</b>", "selects 2"),
     ],
-    ids=str,
+    ids=lambda value: str(value)[:40],
 )
 def test_near_misses_of_a_path(path, page, said, parser):
     extraction = elog.compile("", parser=parser).extract(page)._extraction()
