@@ -7,13 +7,16 @@ from elog.diagnostics import Diagnostic, ProgramError
 from elog.dom.objects import WebObject
 from elog.errors import ElogError, InputError, UsageError
 from elog.finding import Proposal
+from elog.learned_wrapper import LearnedWrapper
 from elog.limits import Limits
+from elog.opening import compile, load
 from elog.output.binding import ValidationError
 from elog.output.places import Place
 from elog.output.records import Problem
-from elog.result import Result
+from elog.result import Evidence, Result
 from elog.searching import find
-from elog.wrapper import Wrapper, compile, load
+from elog.teaching import learn
+from elog.wrapper import Wrapper
 
 if TYPE_CHECKING:
     from elog.explain import Explanation
@@ -21,8 +24,10 @@ if TYPE_CHECKING:
 __all__ = [
     "Diagnostic",
     "ElogError",
+    "Evidence",
     "Explanation",
     "InputError",
+    "LearnedWrapper",
     "Limits",
     "Place",
     "Problem",
@@ -36,6 +41,7 @@ __all__ = [
     "Wrapper",
     "compile",
     "find",
+    "learn",
     "load",
 ]
 

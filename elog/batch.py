@@ -26,13 +26,15 @@ class Job:
     wrapper: Wrapper
     base_url: str | None = None
     pages: SavedPages | None = None
+    recover: bool = True
 
     def __call__(self, item: Input) -> Result:
         try:
             page = item.read(self.wrapper._extractor.limits)
         except ExtractionError as error:
             return self.wrapper._failed(error, item.name)
-        result = self.wrapper.extract(page if page.url else replace(page, url=self.base_url), pages=self.pages)
+        page = page if page.url else replace(page, url=self.base_url)
+        result = self.wrapper.extract(page, pages=self.pages, recover=self.recover)
         result.source = item.name
         return result
 

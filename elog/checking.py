@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,11 +12,11 @@ from elog.compiler.program import compile_program
 from elog.compiler.warnings import find_warnings
 from elog.diagnostics import Diagnostic, ProgramError, Source, Span, in_source_order
 from elog.errors import InputError
-from elog.loading import import_file, read_source
+from elog.loading import import_file, is_learned, read_source
 from elog.sources.tables import read_csv
 from elog.syntax import ast
 
-SUFFIXES = (".elog",)
+SUFFIXES = (".elog", ".ocer")
 _UP_TO_THE_IMPORTER = {"unknown-predicate", "unknown-parameter", "unfilled-field", "unused-rule", "unused-parameter"}
 
 
@@ -33,7 +33,10 @@ def check_path(path: Path, catalog: Catalog) -> Checked:
     except InputError as error:
         nothing = Span(Source(os.path.normpath(path), ""), 0, 0)
         return Checked(nothing.source.name, Linked(), (Diagnostic("unreadable", str(error), nothing),))
-    return check_source(source, catalog)
+    checked = check_source(source, catalog)
+    # Nobody wrote a learned wrapper's rules, so nobody could act on a warning about their style.
+    errors = tuple(found for found in checked.diagnostics if found.severity == "error")
+    return replace(checked, diagnostics=errors) if is_learned(path) else checked
 
 
 def check_source(source: Source, catalog: Catalog, importer: Importer = import_file) -> Checked:

@@ -7,6 +7,7 @@ from elog.ambient import Ambient, entered
 from elog.compiler.emit import Fact
 from elog.compiler.program import Program
 from elog.dom.document import Document
+from elog.dom.objects import text_of
 from elog.dom.parsing import Parser, adopt_tree, parse_page
 from elog.engine.documents import Documents, Loader
 from elog.engine.fixpoint import Evaluation, Observer
@@ -23,7 +24,9 @@ class Extractor:
     def __init__(self, program: Program, rows: Mapping[str, Sequence[Fact]], parser: Parser, limits: Limits) -> None:
         self.program, self.rows, self.parser, self.limits = program, rows, parser, limits
         self.givens, self.shaper = Givens.of(program, rows), Shaper(program)
-        self.strata_without_shortcuts = [s for s in program.strata if not s.relations & program.shortcuts.keys()]
+        self.strata_without_shortcuts = [
+            s for s in program.strata if s.relations & (program.needed - program.shortcuts.keys())
+        ]
         self.parse_page = partial(parse_page, parser=parser, limits=limits)
 
     def parse(self, page: Page | Tree) -> Document:
@@ -58,3 +61,9 @@ class Extraction:
             evaluation.run(program.strata if traced else extractor.strata_without_shortcuts)
             grouped = {} if traced else take_shortcuts(program.shortcuts, self.database, evaluation.room)
             self.records = Records(extractor.shaper, self.database, grouped, traced=traced)
+            self.alarms = [_alarm(name, fact) for name in directives.errors for fact in self.database.facts(name)]
+            """What the predicates that `@error` names have to say."""
+
+
+def _alarm(name: str, fact: Fact) -> str:
+    return (text_of(fact[-1])[:300] if fact else "") or name

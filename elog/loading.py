@@ -9,18 +9,40 @@ from elog.compiler.emit import Fact
 from elog.compiler.program import Program
 from elog.diagnostics import Diagnostic, ProgramError, Source, did_you_mean
 from elog.errors import InputError, UsageError
+from elog.ocer.learned import Learned
+from elog.ocer.program import to_elog
+from elog.ocer.reading import parse
 from elog.sources.files import read_text
 from elog.sources.tables import read_csv, read_sql
 from elog.syntax import ast
 from elog.syntax.parser import source_of
 
 
+def is_learned(path: Path) -> bool:
+    return path.suffix.lower() == ".ocer"
+
+
 def read_source(path: Path) -> Source:
+    """A learned wrapper reads as the program that it compiles to."""
+    if not is_learned(path):
+        return source_of(_content(path), os.path.normpath(path))
+    return compiled_source(read_learned(path), os.path.normpath(path))
+
+
+def read_learned(path: Path) -> Learned:
+    return parse(_content(path), str(path))
+
+
+def compiled_source(learned: Learned, name: str) -> Source:
+    return source_of(to_elog(learned), name)
+
+
+def _content(path: Path) -> str:
     text = read_text(path)
     # What a failed save leaves behind would otherwise succeed on every page, with no data.
     if not text.strip():
         raise InputError(f"{path} is empty")
-    return source_of(text, os.path.normpath(path))
+    return text
 
 
 def import_file(path: str, importer: Source) -> Source:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from elog.ambient import entered
@@ -23,10 +23,30 @@ T = TypeVar("T")
 Status = Literal["success", "failure", "error"]
 
 
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """How a learned field was found."""
+
+    views: tuple[str, ...]
+    confidence: float
+    """From 0 to 1. It ranks results; it is not a calibrated probability."""
+
+
 class Result:
     """The data of one input, its status, and what went wrong."""
 
-    __slots__ = ("_model", "_reasons", "_replay", "_traced", "data", "problems", "source", "status")
+    __slots__ = (
+        "_model",
+        "_reasons",
+        "_replay",
+        "_traced",
+        "data",
+        "evidence",
+        "problems",
+        "recovered",
+        "source",
+        "status",
+    )
 
     def __init__(
         self,
@@ -42,12 +62,17 @@ class Result:
         # Only the page's text is kept, not its tree, which is many times larger. Questions about it run it again.
         self._model, self._replay, self._reasons = model, replay, reasons
         self._traced: Extraction | None = None
+        self.recovered = False
+        """Whether the data comes from recovery, which runs where the basic scan fails or is in doubt."""
+        self.evidence: dict[str, Evidence] = {}
+        """For each learned field that was found, by its keys, as in `book.price`."""
 
     def __repr__(self) -> str:
         return f"<Result {self.status}{f': {self.problems[0]}' if self.problems else ''}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Result, (self._model, self.data, self.status, self.problems, self.source, None, self._why())
+        made = self._model, self.data, self.status, self.problems, self.source, None, self._why()
+        return Result, made, (None, {"recovered": self.recovered, "evidence": self.evidence})
 
     def _repr_html_(self) -> str:
         return html_table(self._model, self.to_dict())
@@ -55,6 +80,12 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The object that `elog run` prints."""
         record = {**self.data, "_source": self.source or "", "_status": self.status}
+        if self.recovered or self.evidence:
+            record["_recovered"] = self.recovered
+            record["_evidence"] = {
+                key: {"views": list(found.views), "confidence": found.confidence}
+                for key, found in self.evidence.items()
+            }
         if self.problems:
             record["_problems"] = problems = [asdict(problem) for problem in self.problems]
             for index, reason in self._why().items():

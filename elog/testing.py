@@ -16,7 +16,7 @@ from elog.sources.inputs import Input, iter_inputs
 from elog.sources.labels import label_path, read_labels
 
 Verdict = Literal["passed", "failed", "unchecked", "created", "updated", "unchanged", "skipped"]
-_RUN_KEYS = ("_source", "_status", "_problems")
+_RUN_KEYS = ("_source", "_status", "_problems", "_recovered", "_evidence")
 
 
 @dataclass(frozen=True, slots=True)

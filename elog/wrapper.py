@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict
 
 from elog.builtins.registry import Catalog, Registry
 from elog.compiler.emit import Fact
@@ -16,14 +16,13 @@ from elog.dom.parsing import PARSERS, Parser
 from elog.errors import ExtractionError, InputError, UsageError
 from elog.extraction import Extraction, Extractor
 from elog.limits import Limits
-from elog.loading import import_file, read_relations, read_source
-from elog.output.records import Problem, empty_data
+from elog.loading import import_file, read_relations
+from elog.output.records import MAX_PROBLEMS, Problem, empty_data
 from elog.output.schemas import json_schema, xml_schema
 from elog.page import Page, Tree
 from elog.result import Result, Status
 from elog.sources.pages import as_page
 from elog.sources.saved import SavedPages
-from elog.syntax.parser import source_of
 
 Pages = Mapping[str, Any] | Callable[[str], Any] | os.PathLike[str]
 
@@ -36,16 +35,6 @@ class Options(TypedDict, total=False):
     registry: Registry | Sequence[Registry]
     parser: Parser
     limits: Limits
-
-
-def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> "Wrapper":
-    """Compiles a wrapper file. Raises ProgramError, with all its errors, or InputError if it cannot be read."""
-    return build(read_source(Path(path)), options)
-
-
-def compile(source: str, **options: Unpack[Options]) -> "Wrapper":
-    """Compiles a wrapper's text. The files that it names are relative to the working folder."""
-    return build(source_of(source), options)
 
 
 def build(source: Source, options: Options) -> "Wrapper":
@@ -87,11 +76,13 @@ class Wrapper:
         *,
         params: Mapping[str, object] | None = None,
         pages: Pages | None = None,
+        recover: bool = True,
     ) -> Result:
         """Extracts from markup, a Path, an lxml tree, a parsel Selector or a response.
 
         A bad page raises nothing: its result has the status `error`. `pages` serves `getDocument`: a mapping or a
-        function from a URL to a page, or the Path of a WARC file or of a folder of saved pages.
+        function from a URL to a page, or the Path of a WARC file or of a folder of saved pages. Without
+        `recover`, a page that has changed gets the basic scan alone.
         """
         if url and not is_absolute(url := str(url)):
             raise UsageError(f"the page's URL must be absolute, as in https://example.com/list, not `{url}`")
@@ -101,14 +92,21 @@ class Wrapper:
             source = source or given.url
             run = partial(self._run, given, values, _Loader(pages, url or given.url, self._extractor.limits))
             extraction = run()
+            return self._reviewed(self._result(extraction, source, partial(run, traced=True)), extraction, recover)
         except ExtractionError as error:
             return self._failed(error, source)
+
+    def _result(self, extraction: Extraction, source: str | None, replay: Callable[[], Extraction]) -> Result:
         records, unloaded = extraction.records, extraction.documents.failures
         problems = [Problem("document", None, f"cannot load {link}: {cause}") for link, cause in unloaded.items()]
+        if extraction.alarms:
+            problems += [Problem("rejected", None, alarm) for alarm in sorted(set(extraction.alarms))[:MAX_PROBLEMS]]
         status: Status = "error" if problems else "failure" if records.problems else "success"
-        return Result(
-            self._model, records.data, status, (*problems, *records.problems), source, partial(run, traced=True)
-        )
+        return Result(self._model, records.data, status, (*problems, *records.problems), source, replay)
+
+    def _reviewed(self, result: Result, extraction: Extraction, recover: bool) -> Result:
+        """Where a wrapper that can recover steps in, while the page's tree is still at hand."""
+        return result
 
     def json_schema(self) -> dict[str, Any]:
         """The JSON Schema of a successful result."""

@@ -7,12 +7,15 @@ from typing import Any
 from elog.builtins.embedded import compile_json_path
 from elog.builtins.reading import read_number
 from elog.builtins.registry import Catalog
+from elog.builtins.streams import as_context
 from elog.diagnostics import did_you_mean
 from elog.dom.objects import text_of
 from elog.dom.paths import Path, as_path
+from elog.dom.stream import compile_tokenizer
 from elog.errors import ExtractionError
 from elog.regexes import Regex, compile_regex
 from elog.values.concepts import Concept
+from elog.values.features import FEATURES
 
 
 def converter(kind: str, catalog: Catalog) -> Callable[[Any], Any] | None:
@@ -43,10 +46,19 @@ def _concept(catalog: Catalog, value: object) -> Concept:
     return catalog.concepts[name]
 
 
+def _feature(value: object) -> str:
+    if (name := text_of(value)) not in FEATURES:
+        raise ExtractionError(f"unknown feature `{name}`; {did_you_mean(name, FEATURES) or 'the manual lists them'}")
+    return name
+
+
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "text": text_of,
     "integer": _integer,
     "path": as_path,
     "regex": _regex,
+    "tokenizer": lambda value: compile_tokenizer(text_of(value)),
+    "context": as_context,
+    "feature": _feature,
     "jsonpath": lambda value: compile_json_path(text_of(value)),
 }

@@ -13,6 +13,7 @@ from elog.dom.paths import CssPath, Path, compile_path
 from elog.dom.text import content_of
 from elog.errors import LimitError
 from elog.regexes import Regex, compile_regex
+from elog.values.features import feature
 
 PATH_CONSTRUCTORS = ("css", "re")
 
@@ -32,6 +33,12 @@ def css(selector: str) -> Path:
 def regular_expression(pattern: str) -> Regex:
     """A regular expression, as a path."""
     return compile_regex(pattern)
+
+
+@function("feature(X, Name:feature)")
+def content_feature(value: str, name: str) -> int:
+    """One of the 54 content features of X's text, such as `words` or `digit_share`."""
+    return feature(value, name)
 
 
 @function("text(X)")

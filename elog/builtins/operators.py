@@ -7,6 +7,7 @@ from decimal import Context, Decimal, DecimalException
 from functools import partial
 from typing import Any
 
+from elog.builtins.lineups import Lineup
 from elog.builtins.reading import exact_number, lang_of, read_amount
 from elog.dom.objects import WebObject, text_of
 from elog.errors import ExtractionError
@@ -112,5 +113,6 @@ AGGREGATES = {
     "avg": Aggregator(_average, "Their mean."),
     "min": Aggregator(partial(_extreme, min), "The least number or price, or where there is none the first text."),
     "max": Aggregator(partial(_extreme, max), "The greatest number or price, or where there is none the last text."),
+    "ordered": Aggregator(Lineup, "The objects in document order, for `preceding` and `following`."),
     "join": Aggregator(_join, "The texts in document order, parted by a space or by the given separator."),
 }

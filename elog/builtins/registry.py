@@ -16,7 +16,20 @@ from elog.values.concepts import Concept, Mention
 F = TypeVar("F", bound=Callable[..., Any])
 Reader = Callable[[Any], Any]
 
-KINDS = ("text", "object", "any", "part", "integer", "path", "regex", "jsonpath", "concept")
+KINDS = (
+    "text",
+    "object",
+    "any",
+    "part",
+    "integer",
+    "path",
+    "regex",
+    "jsonpath",
+    "concept",
+    "tokenizer",
+    "context",
+    "feature",
+)
 """How an argument is handed over. An output is a web object (`object`), a piece of the first argument, which is a web
 object if that is one (`part`), or else a plain value."""
 

@@ -12,9 +12,10 @@ from elog.batch import Job
 from elog.dom.document import is_absolute
 from elog.dom.parsing import PARSERS, Parser
 from elog.limits import Limits
+from elog.opening import load
 from elog.plugins import load_plugin
 from elog.sources.saved import SavedPages
-from elog.wrapper import Options, load
+from elog.wrapper import Options
 
 _LIMITS = {
     "max_bytes": "Size of a page, after decompression.",
@@ -36,6 +37,7 @@ class Setup:
     limits: Limits
     base_url: str | None
     pages: Path | None
+    no_recover: bool
 
     def options(self) -> Options:
         registries = [registry for name in self.plugins for registry in load_plugin(name)]
@@ -49,7 +51,7 @@ class Setup:
     def job(self, wrapper_path: Path) -> Job:
         wrapper = load(wrapper_path, **self.options())
         wrapper._bound()  # a missing parameter is a wrong call, not an error of each page
-        return Job(wrapper, self.base_url, self.saved_pages())
+        return Job(wrapper, self.base_url, self.saved_pages(), not self.no_recover)
 
 
 def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -67,8 +69,11 @@ def _absolute(_: click.Context, __: click.Parameter, url: str | None) -> str | N
 plugin_option = click.option(
     "--plugin", "plugins", multiple=True, metavar="FILE.py", help="Python file or module with an elog.Registry."
 )
+base_url_option = click.option(
+    "--base-url", metavar="URL", callback=_absolute, help="The address of pages that have none."
+)
 _SETUP = [
-    click.option("--base-url", metavar="URL", callback=_absolute, help="The address of pages that have none."),
+    base_url_option,
     click.option("--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a @param."),
     click.option(
         "--relation",
@@ -86,6 +91,7 @@ _SETUP = [
     click.option(
         "--parser", type=click.Choice(PARSERS), default=PARSERS[0], show_default=True, help="The HTML parser."
     ),
+    click.option("--no-recover", is_flag=True, help="Run the basic scan alone, even on a page that has changed."),
     plugin_option,
     *(
         click.option(

@@ -1,4 +1,4 @@
-"""Checks `@param`, `@relation`, `@locale` and `@namespace`, and binds parameters to their values."""
+"""Checks `@param`, `@relation`, `@locale`, `@namespace` and `@error`, and binds parameters to their values."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ class Directives:
     relations: Mapping[str, ast.Relation]
     locale: str | None
     namespaces: tuple[tuple[str, str], ...]
+    errors: tuple[str, ...]
 
     def bind_params(self, given: Mapping[str, object], *, complete: bool = True) -> dict[str, object]:
         """Each parameter's value, in its type. Raises UsageError on an unknown, wrong or missing one."""
@@ -55,7 +56,7 @@ def _typed(param: ast.Param, value: object) -> object:
     return result
 
 
-def read_directives(linked: Linked, errors: list[Diagnostic]) -> Directives:
+def read_directives(linked: Linked, known: Mapping[str, int], errors: list[Diagnostic]) -> Directives:
     def by_name(kind: type[S], name_of: Callable[[S], str]) -> dict[str, S]:
         groups: dict[str, list[S]] = {}
         for node in linked.all(kind):
@@ -73,9 +74,12 @@ def read_directives(linked: Linked, errors: list[Diagnostic]) -> Directives:
             check_locale(locale.tag)
     except ValueError as error:
         errors.append(Diagnostic("argument", str(error), (locale or ast.Node()).span))
-    return Directives(
-        params, relations, locale.tag if locale else None, tuple((p, n.uri) for p, n in namespaces.items())
-    )
+    for node in linked.all(ast.Error):
+        if node.name not in known and not linked.may_define(node.name):
+            message = f"no rule defines `{node.name}`"
+            errors.append(Diagnostic("unknown-predicate", message, node.span, did_you_mean(node.name, known)))
+    uris, alarms = tuple((p, n.uri) for p, n in namespaces.items()), {node.name for node in linked.all(ast.Error)}
+    return Directives(params, relations, locale.tag if locale else None, uris, tuple(sorted(alarms)))
 
 
 def _check_param(param: ast.Param) -> Diagnostic | None:

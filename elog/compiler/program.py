@@ -1,6 +1,6 @@
 """Runs the compiler's passes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from elog.ambient import Ambient, entered
@@ -16,9 +16,9 @@ from elog.compiler.lower import Names, lower
 from elog.compiler.modeling import ModelChecker
 from elog.compiler.rules import CompiledRule, compile_rule
 from elog.compiler.shortcuts import Shortcut, find_shortcuts
-from elog.compiler.stratify import Crawl, Stratum, stratify
+from elog.compiler.stratify import Crawl, Stratum, needed_relations, stratify
 from elog.diagnostics import Diagnostic, ProgramError
-from elog.model import Model
+from elog.model import Field, Model
 from elog.syntax import ast
 
 
@@ -34,6 +34,8 @@ class Program:
     """The facts that the source states."""
     parents: Mapping[str, set[str]]
     model: Model
+    needed: frozenset[str]
+    """The relations that have a bearing on the result. An ordinary run evaluates no others."""
     shortcuts: Mapping[str, Shortcut]
 
 
@@ -41,7 +43,7 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     """Raises ProgramError with every error that can be found."""
     errors = list(linked.errors)
     known = arities(linked, errors)
-    directives = read_directives(linked, errors)
+    directives = read_directives(linked, known, errors)
     with entered(Ambient(namespaces=directives.namespaces)):
         rules, facts = _lower_all(linked, catalog, known, directives, errors)
     columns = object_columns(rules)
@@ -55,9 +57,18 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     by_relation: dict[str, tuple[CompiledRule, ...]] = {}
     compiled = tuple(_compile_stratum(stratum, columns, catalog, by_relation) for stratum in strata)
     parents = pattern_parents(rules, known, columns)
-    model = model or infer_model(parents)
-    shortcuts = find_shortcuts(rules, facts.keys() | directives.relations.keys(), model.fields)
-    return Program(linked, catalog, directives, known, compiled, by_relation, facts, parents, model, shortcuts)
+    model = model or infer_model({name: above for name, above in parents.items() if name not in directives.errors})
+    wanted = set(known) if model.inferred else {*_patterns(model.fields), *directives.errors}
+    needed = needed_relations(rules, wanted)
+    given = facts.keys() | directives.relations.keys() | set(directives.errors)
+    shortcuts = find_shortcuts([rule for rule in rules if rule.relation in needed], given, model.fields)
+    return Program(linked, catalog, directives, known, compiled, by_relation, facts, parents, model, needed, shortcuts)
+
+
+def _patterns(fields: Iterable[Field]) -> Iterator[str]:
+    for field in fields:
+        yield field.pattern
+        yield from _patterns(field.fields)
 
 
 def _lower_all(

@@ -4,10 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from elog.builtins.registry import Catalog
+from elog.compiler.bind import saturate
 from elog.compiler.emit import Emitted, depends_on, emit
-from elog.compiler.ir import Arg, Invoke, Lookup, Rule, Var, can_bind, fetches, variables
+from elog.compiler.ir import Arg, Goal, Invoke, Lookup, Rule, Var, can_bind, fetches, variables
 from elog.compiler.kinds import Column, object_variables
 from elog.compiler.plan import Step, plan
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Variant:
+    """A rule with one recursive goal reading only the new facts of its relation."""
+
+    relation: str
+    code: Emitted
+    column: int
+    wakers: Emitted | None
+    """Gives the values which that column of a new fact must have for the rule to fire, whatever else is derived."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -17,8 +29,8 @@ class CompiledRule:
     steps: tuple[Step, ...]
     whole: Emitted
     """Derives the head from all facts."""
-    on_new: tuple[tuple[str, Emitted], ...]
-    """For each recursive goal: its relation, and the rule with that goal reading only new facts."""
+    on_new: tuple[Variant, ...]
+    """One for each recursive goal."""
     placed: bool
     """Its instance is a plain value, and each fact comes with one more column: the object that it was made from."""
     ordered: bool
@@ -31,14 +43,33 @@ def compile_rule(rule: Rule, recursive: frozenset[str], columns: set[Column], ca
     place = _place_of(rule, objects)
     results = (*rule.head, place) if place else rule.head
     steps = plan(rule.goals, objects)
+    fixed = [goal for goal in rule.goals if not (isinstance(goal, Lookup) and goal.relation in recursive)]
     on_new = tuple(
-        (goal.relation, emit(plan(rule.goals, objects, first=goal), results, objects, catalog, where=where, delta=goal))
+        Variant(
+            goal.relation,
+            emit(plan(rule.goals, objects, first=goal), results, objects, catalog, where=where, delta=goal),
+            *_wakers(goal, fixed, objects, catalog, where),
+        )
         for goal in rule.goals
-        if isinstance(goal, Lookup) and goal.relation in recursive
+        if isinstance(goal, Lookup) and goal not in fixed
     )
     whole = emit(steps, results, objects, catalog, where=where)
     ordered = not on_new and not place and _keeps_order(steps, rule.head)
     return CompiledRule(rule, objects, steps, whole, on_new, place is not None, ordered, fetches(rule))
+
+
+def _wakers(
+    goal: Lookup, fixed: list[Goal], objects: set[Arg], catalog: Catalog, where: str
+) -> tuple[int, Emitted | None]:
+    """From the part of the body that recursion does not change, where that can run alone and in one pass."""
+    waiting = saturate(fixed, bound := set[Var]())
+    column = next((position for position, var in enumerate(goal.args) if var in bound), None)
+    if column is None or any(isinstance(other, Invoke) and other.fetches for other in fixed):
+        return 0, None
+    steps = plan([other for other in fixed if other not in waiting], objects)
+    loops = [step for step in steps if step.multiplies]
+    is_one_pass = len(loops) <= 1 or (len(loops) == 2 and bool(set(loops[0].binds) & set(variables(loops[1].goal))))
+    return column, emit(steps, [goal.args[column]], objects, catalog, where=where) if is_one_pass else None
 
 
 def _place_of(rule: Rule, objects: set[Arg]) -> Var | None:

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import networkx as nx
 
-from elog.compiler.ir import Collect, Lookup, Rule, fetches, nested, reads, variables
+from elog.compiler.ir import ROOT, Collect, Lookup, Rule, fetches, nested, reads, variables
 from elog.diagnostics import Diagnostic
 
 R = TypeVar("R")
@@ -55,6 +55,12 @@ def dependencies(rules: Sequence[Rule]) -> "nx.DiGraph[str]":
     graph.add_nodes_from(sorted(rule.relation for rule in rules))
     graph.add_edges_from(sorted((name, rule.relation) for rule in rules for name in reads(rule)))
     return graph
+
+
+def needed_relations(rules: Sequence[Rule], wanted: set[str]) -> frozenset[str]:
+    """The wanted ones and all that they read. Loading a document counts as wanted: it can fail."""
+    graph, wanted = dependencies(rules).reverse(copy=False), {ROOT, *wanted, *(r.relation for r in rules if fetches(r))}
+    return frozenset(wanted.union(*nx.bfs_layers(graph, [name for name in wanted if name in graph])))
 
 
 def _components(rules: Sequence[Rule]) -> Iterator[Stratum[Rule]]:

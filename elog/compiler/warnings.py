@@ -59,7 +59,7 @@ def _unused_rules(program: Program) -> Iterator[Diagnostic]:
     """Without a model, every pattern is output, and any other predicate may be meant for a file that imports it."""
     if program.model.inferred:
         return
-    graph, wanted = _reads(program), {ROOT, *_modelled(program)}
+    graph, wanted = _reads(program), {ROOT, *_modelled(program), *program.directives.errors}
     seen = wanted.union(*(nx.descendants(graph, name) for name in wanted if name in graph))
     definitions: list[ast.Atom | ast.Relation] = [*program.linked.all(ast.Relation)]
     for node in definitions + [rule.head for rule in program.linked.all(ast.Rule)]:

@@ -13,6 +13,7 @@ from elog.compiler.stratify import Crawl, Stratum
 from elog.dom.objects import WebObject, sort_key
 from elog.engine.database import Database, Relation
 from elog.engine.documents import Documents
+from elog.engine.readers import Readers
 from elog.errors import LimitError
 from elog.syntax import ast
 
@@ -38,16 +39,16 @@ class Evaluation:
     def _saturate(self, stratum: Stratum[CompiledRule], db: Database) -> None:
         """Each fact is `recent` for one round, in which only the rules that read its relation run, on it alone."""
         recent: dict[str, list[Fact]] = {}
-        readers: dict[str, list[tuple[CompiledRule, Emitted]]] = {}
+        readers: dict[str, Readers] = {}
         for rule in stratum.rules:
             recent.setdefault(rule.rule.relation, []).extend(self._apply(rule, rule.whole, db))
-            for relation, variant in rule.on_new:
-                readers.setdefault(relation, []).append((rule, variant))
+            for variant in rule.on_new:
+                readers.setdefault(variant.relation, Readers(db)).add(rule, variant)
         while recent and readers:
             current, recent = recent, {}
             for relation, facts in current.items():
-                for rule, variant in readers.get(relation, ()):
-                    if new := self._apply(rule, variant, db, facts):
+                for rule, code, own in readers[relation].woken_by(facts) if relation in readers else ():
+                    if new := self._apply(rule, code, db, own):
                         recent.setdefault(rule.rule.relation, []).extend(new)
 
     def _apply(self, rule: CompiledRule, code: Emitted, db: Database, *delta: list[Fact]) -> list[Fact]:

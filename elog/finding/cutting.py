@@ -1,13 +1,14 @@
 """Proposes regular expressions that cut a value out of a longer text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Set
 from functools import lru_cache
 from itertools import product
 
 _PIECE = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)
 _SHAPE_PIECE = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+(?: [^\W\d]+)*|.", re.DOTALL)
-_LONG_TEXT = 3000
+_FIRM_START = re.compile(r"\^(?!\.)|(?:\\.|[^(\\])*?[^\W\d]{3}")
+_LONG_TEXT = 600
 Option = tuple[str, float]
 
 
@@ -40,14 +41,21 @@ def cut(pattern: str, text: str) -> list[str]:
     return [piece for match in _compiled(pattern).finditer(text) if (piece := match[1].strip())]
 
 
-def cutters(text: str, start: int, end: int, support: int) -> list[Option]:
+def is_quick(pattern: str, text: str) -> bool:
+    """Unless a pattern starts at the beginning or at a word, a search takes time quadratic in the text."""
+    return len(text) <= _LONG_TEXT or _FIRM_START.match(pattern) is not None
+
+
+def cutters(text: str, start: int, end: int, support: int, data_words: Set[str]) -> list[Option]:
     """Patterns with one group that may give this stretch, the most robust first. `support` counts the examples."""
     left, value, right = text[:start], text[start:end], text[end:]
-    doubt = 1.5 / support**2
+
+    def doubt(word: str) -> float:
+        return 1.5 / support**2 + 2 * (word.lower() in data_words)
+
     lefts = [*_sides(_PIECE.findall(left[-60:])[::-1], len(left) <= 60, doubt, is_left=True), *_counted(left)]
     rights = list(_sides(_PIECE.findall(right[:60]), len(right) <= 60, doubt, is_left=False))
-    if len(text) > _LONG_TEXT:  # without a word to start from, a search takes quadratic time
-        lefts = [option for option in lefts if re.search(r"(?<!\\)[^\W\d]{2}", option[0])]
+    lefts = [option for option in lefts if is_quick(option[0], text)]
     found: dict[str, float] = {}
     for (before, a), (body, b), (after, c) in product(lefts, _bodies(value, left, right), rights):
         is_loose = body.startswith(".") and (not before or (not after and body == ".+?"))
@@ -56,7 +64,7 @@ def cutters(text: str, start: int, end: int, support: int) -> list[Option]:
     return sorted(found.items(), key=lambda option: (option[1], len(option[0]), option[0]))
 
 
-def _sides(pieces: list[str], reaches_edge: bool, doubt: float, *, is_left: bool) -> Iterator[Option]:
+def _sides(pieces: list[str], reaches_edge: bool, doubt: Callable[[str], float], *, is_left: bool) -> Iterator[Option]:
     """`pieces` lead away from the value."""
     edge = "^" if is_left else "$"
     if not pieces:
@@ -65,11 +73,13 @@ def _sides(pieces: list[str], reaches_edge: bool, doubt: float, *, is_left: bool
     taken: list[str] = []
     for count, piece in enumerate(pieces[:8], 1):
         taken.append(r"\d+" if piece.isdigit() else " " if piece.isspace() else escape(piece))
-        words = sum(part.isalpha() for part in pieces[:count])
+        words = [part for part in pieces[:count] if part.isalpha()]
         if piece.isspace() and count > 1:
             continue
         literal = "".join(taken[::-1] if is_left else taken)
-        cost = 1.1 if piece.isspace() else 0.3 + (0.1 + doubt) * words + 0.1 * count + 0.3 * (not words)
+        cost = (
+            1.1 if piece.isspace() else 0.3 + sum(0.1 + doubt(word) for word in words) + 0.1 * count + 0.3 * (not words)
+        )
         yield literal, cost
         if reaches_edge and count == len(pieces):
             yield (edge + literal if is_left else literal + edge), cost - 0.25
@@ -85,7 +95,10 @@ def _counted(left: str) -> Iterator[Option]:
     if separator and not separator.isalnum() and 1 <= (count := left.count(separator)) <= 8:
         mark = escape(separator)
         skip = f"[^{_in_class(separator)}]*{mark}"
-        yield "^" + (skip if count == 1 else f"(?:{skip}){{{count}}}") + " ?" * (separator != " "), 1.0 + 0.1 * count
+        yield (
+            "^" + (skip if count == 1 else f"(?:{skip}){{{count}}}") + " ?" * (separator != " "),
+            1.0 + (0.5 if separator == " " else 0.1) * count,
+        )
 
 
 def _bodies(value: str, left: str, right: str) -> Iterator[Option]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from elog.finding import names
+from elog.finding.marks import tag_cost
+from elog.finding.outline import TOP
 from elog.finding.readings import Example, Reading, Source, Sources, spread
 from elog.finding.search import Bag, Fit, Region, Search, Space
 from elog.finding.spelling import literals
@@ -119,7 +121,13 @@ def node_rules(
     for fit in (*_minimal(exact, 12), *rough[:2]):
         nodes = tuple(tuple(space.nodes(fit.mask, index)) for index in range(len(regions)))
         # A tag alone says little, unless it is the page's one title.
-        bare = 0.0 if fit.traits else 0.8 if reading.tag == "h1" else 2.4
+        bare = (
+            0.0
+            if fit.traits
+            else 0.8
+            if reading.tag == "h1"
+            else tag_cost(reading.tag) + 0.3 + (regions[0].scope == TOP)
+        )
         yield Finding(reading, fit.traits, fit.pick, cost + fit.cost + bare, fit.hits, fit.wrong, nodes, regions)
 
 

@@ -16,7 +16,9 @@ _LOOKS = frozenset("width height align valign bgcolor color size face border cel
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z\d_-]*")
 _LINK_START = re.compile(r"(?:(?:https?:)?//[^/?#]+)?/?[A-Za-z_.-]+[/?:]")
 _LEADING_WORDS = re.compile(r"[^\d:\x22]{2,30}:|[^\W\d]{2,20}\b|[^\w\s]")
-_COMMON_TAGS = frozenset({"div", "span", "td", "tr", "tbody", "table", "p", "font", "center", "body", "html"})
+_COMMON_TAGS = frozenset(
+    {TEXT, "a", "b", "div", "span", "td", "tr", "tbody", "table", "p", "font", "center", "body", "html"}
+)
 
 
 class Mark(NamedTuple):
@@ -41,12 +43,16 @@ def is_spellable(name: str) -> bool:
     return name == TEXT or _PLAIN_NAME.fullmatch(name.rpartition(":")[2]) is not None
 
 
+def tag_cost(tag: str) -> float:
+    return 2.2 if tag in _COMMON_TAGS else 1.2 if tag in HEADINGS else 1.7
+
+
 def marks_of(page: Outline, node: int) -> Iterator[tuple[Mark, Price]]:
     tag = page.tag[node]
     if not is_spellable(tag):
         return
     if tag != TEXT:
-        yield Mark(tag), Price(2.2 if tag in _COMMON_TAGS else 1.2 if tag in HEADINGS else 1.7)
+        yield Mark(tag), Price(tag_cost(tag))
         for name, value in page.attributes[node].items():
             if _PLAIN_NAME.fullmatch(name) and not names.is_generated(name) and not name.startswith("on"):
                 yield from _of_attribute(tag, name, value)
@@ -56,7 +62,7 @@ def marks_of(page: Outline, node: int) -> Iterator[tuple[Mark, Price]]:
             yield Mark(tag, "last"), Price(4.8)
     if (inside := page.texts_in(node)) and (start := _LEADING_WORDS.match(page.text(inside[0]))):
         is_sure = start[0].endswith(":")
-        yield Mark(tag, "starts", value=start[0]), Price(1.6) if is_sure else Price(3.2, 9)
+        yield Mark(tag, "starts", value=start[0]), Price(1.6) if is_sure else Price(4.2, 9)
         if len(inside) > 1 and (price := caption_price(page, inside[0])):
             yield Mark(tag, "starts", value=page.text(inside[0])), price.plus(0.5)
 

@@ -1,5 +1,6 @@
 """A page as numbered nodes, so that a set of nodes is one integer and sets meet in one machine operation."""
 
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,10 @@ TOP = 0
 def squash(text: str) -> str:
     """A text without the differences that a person who copies it would not see."""
     return "".join((text if text.isascii() else unicodedata.normalize("NFKC", clean(text))).split())
+
+
+def words_in(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", text.lower()))
 
 
 def mask_of(numbers: Iterable[int]) -> int:
@@ -47,6 +52,8 @@ class Outline:
         self.texts: list[int] = []
         """The visible text nodes."""
         self.texts_before = [0]
+        self.data_words: frozenset[str] = frozenset()
+        """The words of the values that are known to be data on this page, in lower case."""
         self.cache: dict[Any, Any] = {}
         self._own_text: dict[int, str] = {}
         self._walk()

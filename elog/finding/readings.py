@@ -8,13 +8,15 @@ from itertools import islice
 from math import log2
 from typing import NamedTuple, TypeVar
 
-from elog.finding.cutting import cut, cutters, occurrences
+from elog.dom.text import BLOCKS
+from elog.finding.cutting import cut, cutters, is_quick, occurrences
 from elog.finding.outline import TEXT, Outline, squash
 from elog.finding.search import Bag, Region
 from elog.finding.spots import Spot, Wanted, key_of, partial_spots, whole_spots
 from elog.syntax.printer import quote
 
 T = TypeVar("T")
+_LINK = re.compile(r"(?:https?:)?/\S+$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,7 @@ class Reading(NamedTuple):
         """Whether it gets anything from a node. A very long text is taken to give something."""
         if not self.attribute and not page.hidden[node] and (not self.pattern or page.ink_size(node) > 3000):
             return page.ink_size(node) > 0
-        return len(page.text(node, self.attribute)) > 20_000 or bool(self.pieces(page, node))
+        return not is_quick(self.pattern or "^", page.text(node, self.attribute)) or bool(self.pieces(page, node))
 
 
 class Source(NamedTuple):
@@ -109,7 +111,14 @@ class Sources:
     def _source(self, reading: Reading, nodes: list[list[int]], cost: float) -> Source:
         bags = [Bag(index, tuple(own), n) for (index, _, n), own in zip(self._values, nodes, strict=True) if own]
         is_unseen = all(page.hidden[node] for page, own in zip(self._pages, nodes, strict=True) for node in own)
-        cost += 1.8 if reading.attribute or is_unseen else 0.0
+        are_links = all(_LINK.match(str(value.value)) for _, value, _ in self._values)
+        # A link's text is often its address, until that is too long to show.
+        cost += (
+            -1.0 if are_links and reading.attribute in ("href", "src") else 1.8 * bool(reading.attribute or is_unseen)
+        )
+        if reading.tag in BLOCKS and not reading.attribute:  # a wrapper may hold more on other pages
+            firsts = [(page, own[0]) for page, own in zip(self._pages, nodes, strict=True) if own]
+            cost += 0.7 * all(_merely_wraps(page, node) for page, node in firsts)
         if reading.tag == TEXT:  # its element, where that holds no more, also survives inline markup
             holders = (page.children[page.parent[n]] for page, own in zip(self._pages, nodes, strict=True) for n in own)
             cost += 1.5 if all(len(siblings) == 1 for siblings in holders) else 0.5
@@ -125,7 +134,9 @@ class Sources:
             for text in sorted(texts[number], key=len)[:3]:
                 for start, end in islice(occurrences(text, str(self._values[number][1].value)), 2):
                     clutter = 0.25 * log2(len(text) / (end - start))
-                    for pattern, cost in cutters(text, start, end, support) if clutter else ():
+                    for pattern, cost in (
+                        cutters(text, start, end, support, self._pages[number].data_words) if clutter else ()
+                    ):
                         options.setdefault(pattern, cost + clutter)
         best: list[tuple[int, float, str]] = []
         checked = spread(reachable, 200)
@@ -148,10 +159,15 @@ class Sources:
     def _cuts(self, pattern: str, text: str, number: int) -> bool:
         index, value, _ = self._values[number]
         example = self._examples[index]
-        keys = [example.key(piece) for piece in cut(pattern, text)]
+        keys = [example.key(piece) for piece in cut(pattern, text)] if is_quick(pattern, text) else []
         if self._single:
             return keys[:1] == [value.key]
         return value.key in keys and set(keys) <= {other.key for other in example.values}
+
+
+def _merely_wraps(page: Outline, node: int) -> bool:
+    inner = (child for child in page.children[node] if page.tag[child] not in (TEXT, "b", "i", "font", "strong", "em"))
+    return any(page.ink_size(child) == page.ink_size(node) for child in inner)
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:

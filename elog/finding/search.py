@@ -8,8 +8,8 @@ from math import log2
 from typing import NamedTuple
 
 from elog.finding import names
-from elog.finding.marks import Price
-from elog.finding.outline import TOP, Outline, mask_of, members
+from elog.finding.marks import Mark, Price
+from elog.finding.outline import TOP, Outline, mask_of, members, words_in
 from elog.finding.traits import Trait, nodes_with, traits_of
 
 _BEAM = 10
@@ -157,7 +157,16 @@ class Search:
 
     def _cost(self, trait: Trait, price: Price) -> float:
         suits = not trait.negated and bool(self._hint & names.words(trait.mark.value))
-        return price.base - 0.6 * suits + price.doubt * (0.3 if suits else 1) / self._support**2
+        # More examples say nothing about what is absent from them.
+        doubt = price.doubt * (0.3 if suits else 1) / (1 if trait.negated else self._support**2)
+        return price.base - 0.6 * suits + doubt + 5 * (not suits and self._echoes_data(trait.mark))
+
+    def _echoes_data(self, mark: Mark) -> bool:
+        """Samples may all be of one brand, say. Its name is then everywhere, and is no part of the template."""
+        is_wording = mark.test in ("text", "starts") or mark.name in ("href", "src", "alt", "title", "value")
+        if not is_wording or mark.value.endswith(":") or not (own := words_in(mark.value)):
+            return False
+        return all(2 * len(own & page.data_words) >= len(own) for page in self._space.offset)
 
     def _exceptions(self, options: list[tuple[Trait, float, int]]) -> dict[Trait, Price]:
         """What sets apart the wrong nodes that look most like the wanted ones."""

@@ -32,6 +32,13 @@ def literals(page: Outline, picked: Sequence[tuple[Outline, int]], scope: int, t
     return found
 
 
+def mark_path(page: Outline, mark: Mark) -> str:
+    """The path, as an Elog term, of the nodes that have a mark."""
+    if mark.tag == TEXT:
+        return quote(_landmark(page, mark))
+    return _path(page, [_Step(mark.tag, [Trait("at", 0, mark)], is_child=False)])
+
+
 def _braced(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 

@@ -24,6 +24,10 @@ DIRECTIVES = {
     "@import": ('@import "$1"', "Adds the rules and declarations of another file."),
     "@relation": ('@relation ${1:name}(${2:column}) = csv("$3")', "A relation that is filled from CSV, SQL or Python."),
     "@locale": ('@locale "$1"', 'The language for reading numbers, prices and dates, such as "de".'),
+    "@error": (
+        "@error ${1:name}",
+        "Each fact of this predicate makes the page an `error`, with its text as the cause.",
+    ),
     "@namespace": ('@namespace ${1:prefix} = "$2"', "An XML namespace prefix, for XPath."),
 }
 OPTIONS = {

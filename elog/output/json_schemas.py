@@ -28,6 +28,8 @@ _TYPES: dict[str | None, Schema] = {
 _STATUS_KEYS: Schema = {
     "_source": {"type": "string"},
     "_status": {"const": "success"},
+    "_recovered": {"type": "boolean"},
+    "_evidence": {"type": "object"},
     "_problems": {
         "type": "array",
         "items": {

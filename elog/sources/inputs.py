@@ -13,6 +13,7 @@ from elog.errors import ExtractionError, InputError
 from elog.limits import Limits
 from elog.page import Page
 from elog.sources.files import open_file, read_page
+from elog.sources.labels import label_path
 from elog.sources.streams import Content, unreadable
 from elog.sources.warc import WARC_MAGIC, iter_pages
 
@@ -93,6 +94,20 @@ def _read_now(stream: BinaryIO, name: str, limits: Limits) -> Iterator[Input]:
             yield Input(name, Page(content.read_capped(limits)))
     except ExtractionError as error:
         yield Input(name, error)
+
+
+def page_files(arguments: Sequence[str]) -> list[Path]:
+    """Each page once, without the labels that a glob such as `samples/*` takes in. Raises InputError."""
+    found: list[Path] = []
+    for name in _expand(arguments):
+        if isinstance(name, Input):
+            name.read(Limits())
+        elif name == "-":
+            raise InputError("name the pages' files: standard input has no labels beside it")
+        else:
+            found.append(Path(name))
+    labels = {label_path(path) for path in found if path.suffix.lower() != ".json"}
+    return [path for path in dict.fromkeys(found) if path not in labels]
 
 
 def _expand(arguments: Sequence[str]) -> Iterator[str | Input]:

@@ -30,6 +30,18 @@ def _walk(top: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
         yield from (Path(folder, name) for name in names if name.lower().endswith(suffixes) and name[0] != ".")
 
 
+def write_whole(path: Path, data: bytes) -> None:
+    """Like `rewrite`, for a file that may not be there yet."""
+    if path.exists():
+        return rewrite(path, data)
+    path.touch()  # for the mode that the user's umask gives
+    try:
+        return rewrite(path, data)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+
+
 def rewrite(path: Path, data: bytes) -> None:
     """All or nothing. The file keeps its mode, and a symbolic link stays one."""
     target = path.resolve()

@@ -152,7 +152,14 @@ class Namespace(Node):
     uri: str
 
 
-Statement = Rule | Model | Param | Import | Relation | Locale | Namespace
+@dataclass(frozen=True)
+class Error(Node):
+    """Each fact of this predicate is a reason why a page cannot be extracted."""
+
+    name: str
+
+
+Statement = Rule | Model | Param | Import | Relation | Locale | Namespace | Error
 
 
 @dataclass(frozen=True)

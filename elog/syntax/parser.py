@@ -12,7 +12,7 @@ from lark import Lark, TextSlice, Token, Tree, UnexpectedInput, UnexpectedToken
 from elog.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean
 from elog.syntax import ast
 
-DIRECTIVES = ("@model", "@param", "@import", "@relation", "@locale", "@namespace")
+DIRECTIVES = ("@model", "@param", "@import", "@relation", "@locale", "@namespace", "@error")
 MAX_NESTING = 50
 MAX_DIGITS = 100
 
@@ -286,6 +286,9 @@ class _Builder:
 
     def _locale(self, span: Span, tag: Token) -> ast.Locale:
         return ast.Locale(_unquote(tag), span=span)
+
+    def _error(self, span: Span, name: Token) -> ast.Error:
+        return ast.Error(str(name), span=span)
 
     def _namespace(self, span: Span, prefix: Token, uri: Token) -> ast.Namespace:
         return ast.Namespace(str(prefix), _unquote(uri), span=span)

@@ -57,6 +57,8 @@ def show(node: ast.Node) -> str:
             return f"@import {quote(path)}"
         case ast.Relation(name, columns, source):
             return f"@relation {name}({', '.join(map(_word, columns))})" + (f" = {show(source)}" if source else "")
+        case ast.Error(name):
+            return f"@error {name}"
         case ast.Locale(tag):
             return f"@locale {quote(tag)}"
         case ast.Namespace(prefix, uri):

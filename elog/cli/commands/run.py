@@ -29,7 +29,6 @@ _INTERRUPTED = 130
 @click.option("--format", "format_", type=click.Choice(FORMATS), help="[default: by the name of --output, or json]")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @click.option("-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Number of processes.")
-@click.option("--no-recover", is_flag=True, help="Never try to recover from a changed page.")
 @click.option("--watch", is_flag=True, help="Run again whenever the wrapper or a file that it reads is saved.")
 @with_setup
 def command(
@@ -38,7 +37,6 @@ def command(
     format_: str | None,
     output: Path | None,
     jobs: int,
-    no_recover: bool,
     watch: bool,
     setup: Setup,
 ) -> None:
@@ -98,6 +96,7 @@ def run_once(wrapper: Path, inputs: tuple[str, ...], format_: str, output: Path 
                 writer.write(record)
                 statuses[record["_status"]] += 1
                 if record["_status"] != "success" and statuses.total() - statuses["success"] <= _NAMED_INPUTS:
+                    stream.flush()  # or on a shared pipe the line would land inside the record
                     print(_complaint(record), file=sys.stderr)
                 advance()
         except KeyboardInterrupt:  # caught here, so that the writer still closes what it has

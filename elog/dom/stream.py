@@ -1,0 +1,157 @@
+"""A document as the tokens that one wrapper cares about, indexed so that a context is matched everywhere at once."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from elog.dom.document import Document, Node
+from elog.dom.objects import Element, TextNode, WebObject
+from elog.dom.symbols import END, START, SYMBOL, TEXT, Context, normal
+from elog.dom.text import clean, is_hidden
+from elog.regexes import PathError
+
+_ENTRY = re.compile(rf"\s*(?:\[({SYMBOL})\]|({SYMBOL}))")
+_VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
+
+
+class Tokenizer:
+    """Which tags and texts are tokens, what they are called, and which of them get labels."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.kept: set[str] = set()
+        self.slots: set[str] = set()
+        self.captions: dict[str, str] = {}
+        self.marks: dict[str, dict[str, set[str]]] = {}
+        """For a tag and an attribute: the values that become part of the token's name."""
+        position, end = 0, len(source.rstrip())
+        while position < end:
+            if (entry := _ENTRY.match(source, position)) is None:
+                rest = source[position:].split()[0]
+                raise PathError(
+                    f'`{rest}` does not belong in a tokenizer; write `<td>`, `[<td>]`, `<p.price>` or `"Price"`'
+                )
+            self._add(normal(entry[1] or entry[2]), is_slot=bool(entry[1]))
+            position = entry.end()
+
+    def __str__(self) -> str:
+        return self.source
+
+    def _add(self, symbol: str, *, is_slot: bool) -> None:
+        if symbol.startswith('"'):
+            self.captions[json.loads(symbol)] = symbol
+            return
+        tag, *marks = re.split(r"(?=[.#@])", symbol[1:-1]) if symbol != TEXT else [TEXT]
+        if is_slot:
+            self.slots.add(tag)
+        for mark in marks:
+            name, _, value = ({".": "class=", "#": "id=", "@": ""}[mark[0]] + mark[1:]).partition("=")
+            self.marks.setdefault(tag, {}).setdefault(name, set()).add(value)
+        if not marks:
+            self.kept.add(symbol)
+
+    def name(self, doc: Document, element: Node, tag: str) -> str:
+        """Without its angle brackets."""
+        found: list[str] = []
+        for name, values in self.marks[tag].items():
+            value = doc.attribute(element, name)
+            if value and name == "class":
+                found += ("." + word for word in values.intersection(value.split()))
+            elif value is not None and "" in values:
+                found.append(f"@{name}")
+            elif value in values:
+                found.append(f"#{value}" if name == "id" else f"@{name}={value}")
+        return tag + "".join(sorted(found))
+
+
+compile_tokenizer = lru_cache(maxsize=64)(Tokenizer)
+
+
+class Stream:
+    """A start tag stands for its element, and a text for its text node."""
+
+    def __init__(self, scope: Element, tokenizer: Tokenizer) -> None:
+        self.doc = scope.doc
+        self.symbols: list[str] = [START]
+        self.slots: dict[int, WebObject] = {}
+        """The tokens that get labels, by their position."""
+        self._walk(scope.node, tokenizer)
+        self.symbols.append(END)
+        self.position = {item: position for position, item in self.slots.items()}
+        self._places: dict[str, list[int]] = {}
+        for position, symbol in enumerate(self.symbols):
+            self._places.setdefault(symbol, []).append(position)
+        self._masks: dict[str, int] = {}
+        self._slot_mask = _mask(list(self.slots))
+
+    def __str__(self) -> str:
+        return f"{len(self.symbols) - 2} tokens"
+
+    def _walk(self, top: Node, tokenizer: Tokenizer) -> None:
+        doc, symbols, slots, kept, captions = self.doc, self.symbols, self.slots, tokenizer.kept, tokenizer.captions
+        text_type, children, marks = doc.text_type, doc.children, tokenizer.marks
+        all_starts, all_ends, texts, text_slots = "<*>" in kept, "</*>" in kept, TEXT in kept, TEXT in tokenizer.slots
+        above: list[tuple[Iterator[Node], str | None, bool]] = []
+        siblings, hidden = children(top), False
+        while True:
+            for node in siblings:
+                if type(node) is text_type:
+                    if hidden or (data := node.data).isspace() or not (text := clean(data)):
+                        continue
+                    if text_slots:
+                        slots[len(symbols)] = TextNode(node, doc)
+                    if texts or text in captions:
+                        symbols.append(captions.get(text, TEXT))
+                elif doc.is_element(node):
+                    tag = doc.name(node)
+                    name = tokenizer.name(doc, node, tag) if tag in marks else tag
+                    if tag in tokenizer.slots:
+                        slots[len(symbols)] = Element(node, doc)
+                    if all_starts or name != tag or f"<{tag}>" in kept:
+                        symbols.append(f"<{name}>")
+                    has_end = (all_ends or name != tag or f"</{tag}>" in kept) and (doc.is_xml or tag not in _VOID)
+                    above.append((siblings, f"</{name}>" if has_end else None, hidden))
+                    siblings, hidden = children(node), hidden or is_hidden(doc, node)
+                    break
+            else:
+                if not above:
+                    return
+                siblings, end, hidden = above.pop()
+                if end:
+                    symbols.append(end)
+
+    def symbol(self, position: int) -> str:
+        """Before the first token it is `^`, and after the last `$`."""
+        return self.symbols[min(max(position, 0), len(self.symbols) - 1)]
+
+    def matching(self, context: Context) -> list[WebObject]:
+        found = self._slot_mask
+        for item in context:
+            if found and item.symbol.names:
+                places = 0
+                for name in item.symbol.names:
+                    places |= self._seen_from(name, item.offset)
+                found &= ~places if item.symbol.inverted else places
+        bits, position, matches = f"{found:b}"[::-1], -1, []
+        while (position := bits.find("1", position + 1)) >= 0:
+            matches.append(self.slots[position])
+        return matches
+
+    def _seen_from(self, name: str, offset: int) -> int:
+        """The positions that have this symbol at this offset."""
+        if name == START:
+            return (1 << max(0, 1 - offset)) - 1
+        if name == END:
+            return -1 << max(0, len(self.symbols) - 1 - offset)
+        if name not in self._masks:
+            self._masks[name] = _mask(self._places.get(name, []))
+        return self._masks[name] >> offset if offset >= 0 else self._masks[name] << -offset
+
+
+def _mask(positions: list[int]) -> int:
+    """By way of bytes, as setting one bit at a time would take quadratic time."""
+    bits = bytearray(positions[-1] // 8 + 1 if positions else 0)
+    for position in positions:
+        bits[position >> 3] |= 1 << (position & 7)
+    return int.from_bytes(bits, "little")

@@ -1,0 +1,143 @@
+"""From labelled samples to a learned wrapper."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from elog.ambient import Ambient, entered
+from elog.dom.parsing import PARSERS, parse_page
+from elog.errors import UsageError
+from elog.finding.outline import Outline, squash, words_in
+from elog.finding.readings import spread
+from elog.finding.search import Region
+from elog.learning.aligning import Labels, values_of
+from elog.learning.choosing import choose_views
+from elog.learning.classifier import train
+from elog.learning.forms import settle_types
+from elog.learning.landmarks import landmarks
+from elog.learning.records import Setting
+from elog.learning.scanning import scan
+from elog.learning.schema import infer_fields, items
+from elog.learning.structure import Structure
+from elog.learning.transduction import learn_transducers
+from elog.limits import Limits
+from elog.ocer.content import Tree
+from elog.ocer.learned import VIEWS, Field, Learned, Sample, Take, View, walk
+from elog.ocer.transducers import DIRECTIONS, NONE
+from elog.page import Page
+
+_CONTENT_EXAMPLES = 150
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    learned: Learned
+    notes: list[str]
+    """Labelled values that are not on their page."""
+
+
+def outline_of_sample(sample: Sample) -> Outline:
+    return Outline(parse_page(Page(sample.markup, sample.url), PARSERS[0], Limits()))
+
+
+def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> Lesson:
+    """Raises UsageError on labels that cannot be learned from."""
+    pages, labels = list(map(outline_of_sample, samples)), [sample.labels for sample in samples]
+    with entered(Ambient()):
+        shape, notes = settle_types(
+            infer_fields(labels), [(s.name, p, s.labels) for s, p in zip(samples, pages, strict=True)]
+        )
+        if not any(values_of(field, own) for field in shape for own in labels):
+            raise UsageError("the labels hold no value to learn from")
+        for page, own in zip(pages, labels, strict=True):
+            short = (text for field in shape for value in values_of(field, own) if len(text := str(value.value)) < 40)
+            page.data_words = frozenset(words_in(" ".join(short)))
+        structure = Structure(shape, _settings(pages, labels, [sample.partial for sample in samples]))
+        if any(sample.partial or not _is_complete(shape, sample.labels) for sample in samples):
+            # To a transducer, a value that nobody labelled would be an example of `none`.
+            outputs = scan(Learned(structure.fields), pages)
+            labels = [_completed(shape, s.labels, data, s.partial) for s, data in zip(samples, outputs, strict=True)]
+            structure = Structure(shape, _settings(pages, labels, [False] * len(pages)))
+        carriers: dict[str, list[tuple[Outline, int]]] = {}
+        fields = _with_takes(structure.fields, structure, carriers)
+        directions = [direction for direction in DIRECTIONS if direction in views]
+        found = learn_transducers(pages, carriers, directions) if directions and carriers else None
+        learned = Learned(
+            choose_views(fields, structure, found, views),
+            tuple(view for view in VIEWS if view in views),
+            found.tokenizer if found else "",
+            found.rules if found else {},
+            _classifier(shape, pages, labels),
+            landmarks(pages, carriers),
+            tuple(samples),
+        )
+    return Lesson(learned, notes)
+
+
+def _settings(pages: Sequence[Outline], labels: Sequence[Labels], partial: Sequence[bool]) -> list[Setting]:
+    return [
+        Setting(own, {"within": Region.within(page)}, some)
+        for page, own, some in zip(pages, labels, partial, strict=True)
+    ]
+
+
+def _is_complete(fields: Sequence[Field], labels: Labels) -> bool:
+    return all(
+        field.key in labels and (field.type or all(_is_complete(field.fields, r) for r in items(labels[field.key])))
+        for field in fields
+    )
+
+
+def _completed(fields: Sequence[Field], labels: Labels, data: Mapping[str, Any], partial: bool) -> Labels:
+    """The labels, with what the structural rules find where they are silent."""
+    merged = dict(data)
+    for field in (field for field in fields if field.key in labels):
+        given, found = items(labels[field.key]), items(data.get(field.key))
+        if partial and field.repeated and len(found) > len(given):
+            continue
+        merged[field.key] = labels[field.key]
+        if field.type is None and len(found) == len(given):
+            records = [_completed(field.fields, own, other, partial) for own, other in zip(given, found, strict=True)]
+            merged[field.key] = records if field.repeated else next(iter(records), None)
+    return merged
+
+
+def _with_takes(
+    fields: Sequence[Field], structure: Structure, carriers: dict[str, list[tuple[Outline, int]]]
+) -> tuple[Field, ...]:
+    """Gives each way of reading a field a label, and adds its nodes to `carriers`."""
+    labelled = []
+    for field in fields:
+        takes: dict[tuple[str | None, str | None], Take] = {}
+        solution = structure.solutions.get(field.pattern)
+        for (_, attribute, cut), nodes in solution.carriers.items() if solution else ():
+            label = f"{field.pattern}_take{len(takes) + 1}" if takes else field.pattern
+            if nodes:
+                take = takes.setdefault((attribute, cut), Take(label, attribute, cut))
+                carriers.setdefault(take.label, []).extend(nodes)
+        labelled.append(
+            replace(field, takes=tuple(takes.values()), fields=_with_takes(field.fields, structure, carriers))
+        )
+    return tuple(labelled)
+
+
+def texts_by_pattern(fields: Sequence[Field], labels: Sequence[Labels]) -> dict[str, list[Any]]:
+    """Each value field's labels."""
+    found: dict[str, list[Any]] = {}
+    for field in fields:
+        values = [value for own in labels for value in items(own.get(field.key))]
+        found |= {field.pattern: values} if field.type else texts_by_pattern(field.fields, values)
+    return found
+
+
+def _classifier(fields: Sequence[Field], pages: Sequence[Outline], labels: Sequence[Labels]) -> Tree:
+    values = texts_by_pattern(fields, labels)
+    # A typed label is not the text that the page has, and its type checks it anyway.
+    texts = {
+        f.pattern: list(dict.fromkeys(values[f.pattern]))
+        for f in walk(fields)
+        if f.type == "text" and values[f.pattern]
+    }
+    taken = {squash(text) for own in texts.values() for text in own}
+    others = dict.fromkeys(text for page in pages for text in map(page.text, page.texts) if squash(text) not in taken)
+    return train({label: spread(own, _CONTENT_EXAMPLES) for label, own in (texts | {NONE: list(others)}).items()})

@@ -1,0 +1,56 @@
+"""Adapts a tokenizer to a wrapper: the names and captions near its data become tokens of their own."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from elog.dom.symbols import NAME, TEXT, caption
+from elog.dom.text import BLOCKS
+from elog.finding import names
+from elog.finding.marks import caption_price
+from elog.finding.outline import Outline
+from elog.finding.readings import spread
+
+Carriers = Mapping[str, Sequence[tuple[Outline, int]]]
+"""The labelled nodes, by label."""
+_ATTRIBUTES = ("id", "itemprop", "property", "name", "rel", "data-testid")
+
+
+def tokenizers(carriers: Carriers) -> list[str]:
+    """From one that keeps every tag to one that keeps next to none. Learning picks the one that generalises best."""
+    slots = sorted({page.tag[node] for nodes in carriers.values() for page, node in nodes})
+    holders = {(page, text) for nodes in carriers.values() for page, node in nodes for text in page.texts_in(node)[:1]}
+    common: set[str] = set()
+    blocks: set[str] = set()
+    for nodes in carriers.values():
+        sample = spread(nodes, 30)
+        seen = Counter(
+            symbol for page, node in sample for symbol in set(_symbols_near(page, node, holders, len(sample)))
+        )
+        common |= {symbol for symbol, count in seen.items() if count > 0.6 * len(sample)}
+        blocks |= {page.tag[n] for page, node in sample for n in (node, *page.ancestors(node)[:5])} & BLOCKS
+    base = [*(f"[{tag}]" if tag == TEXT else f"[<{tag}>]" for tag in slots), *sorted(common)]
+    starts = [f"<{tag}>" for tag in sorted(blocks - set(slots))]
+    ends = [f"</{tag}>" for tag in sorted(blocks | set(slots) - {TEXT})]
+    return [" ".join([*base, *more]) for more in ([], starts, [*starts, *ends], ["<*>"], ["<*>", "</*>", TEXT])]
+
+
+def _symbols_near(page: Outline, node: int, holders: set[tuple[Outline, int]], support: int) -> Iterator[str]:
+    before = [n for n in range(max(1, node - 4), node) if page.tag[n] != TEXT]
+    for element in {node, *page.ancestors(node)[:6], *before, *range(node + 1, min(node + 3, page.end[node]))}:
+        tag, attributes = page.tag[element], page.attributes[element]
+        marks = [
+            (".", name) for name in page.classes(element) if not (names.is_state(name) or names.is_for_looks(name))
+        ]
+        marks += [
+            ("#" if name == "id" else f"@{name}=", attributes[name]) for name in _ATTRIBUTES if name in attributes
+        ]
+        marks += [("@", name) for name in ("selected", "checked") if name in attributes]
+        for sign, value in marks if re.fullmatch(r"[\w:-]+", tag) else ():
+            if re.fullmatch(NAME, value) and not names.is_generated(value):
+                yield f"<{tag}{sign}{value}>"
+    first, past = page.texts_before[node], page.texts_before[page.end[node]]
+    for text in (*page.texts[max(0, first - 3) : first + (past - first > 1)], *page.texts[past : past + 1]):
+        price = caption_price(page, text)
+        if price and (support > 1 or price.doubt < 5) and ((page, text) not in holders or text in page.texts_in(node)):
+            yield caption(page.text(text))

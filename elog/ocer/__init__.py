@@ -1,0 +1,1 @@
+"""Learned wrappers: what an `.ocer` file holds, and the bridge that compiles it into Elog."""

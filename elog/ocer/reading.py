@@ -1,0 +1,179 @@
+"""Reads an `.ocer` file, and says what is wrong with one that is damaged."""
+
+import json
+import re
+import tomllib
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+from elog.diagnostics import did_you_mean
+from elog.dom.stream import compile_tokenizer
+from elog.errors import InputError
+from elog.ocer.content import Leaf, Split, Tree
+from elog.ocer.learned import FORMAT, LINKS, VIEWS, Field, Learned, Sample, Selection, Take, walk
+from elog.ocer.transducers import DIRECTIONS, parse_rules
+from elog.regexes import PathError
+from elog.values.features import FEATURES
+
+_REQUIRED: Any = object()
+_KINDS = {
+    str: "a string",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    dict: "a table",
+}
+
+
+class _Table:
+    """Each key is taken once, so those that are left over are unknown."""
+
+    def __init__(self, data: object, where: str) -> None:
+        if not isinstance(data, dict):
+            raise InputError(f"{where} must be a table")
+        self._data, self.where, self._known = dict(data), where, list[str]()
+
+    def take(self, key: str, kind: type, default: Any = _REQUIRED, among: Sequence[Any] = ()) -> Any:
+        self._known.append(key)
+        if key not in self._data:
+            if default is _REQUIRED:
+                raise InputError(f"{self.where} has no `{key}`")
+            return default
+        value = self._data.pop(key)
+        if type(value) is not kind and (kind, type(value)) != (float, int):
+            raise InputError(f"`{key}` of {self.where} must be {_KINDS[kind]}")
+        if among and value not in among:
+            raise InputError(f"`{key}` of {self.where} cannot be `{value}`; there are: {', '.join(among)}")
+        return value
+
+    def tables(self, key: str) -> list["_Table"]:
+        return [_Table(item, f"{key} {n} of {self.where}") for n, item in enumerate(self.take(key, list, []), 1)]
+
+    def close(self, made: Any) -> Any:
+        for key in self._data:
+            raise InputError(
+                "; ".join(filter(None, [f"{self.where} has an unknown key `{key}`", did_you_mean(key, self._known)]))
+            )
+        return made
+
+
+def parse(text: str, name: str) -> Learned:
+    """Raises InputError."""
+    stated = re.search(r"^ocer\s*=\s*(\d{1,9})\s*$", text, re.MULTILINE)
+    if stated is None:
+        raise InputError(f"{name} is not a learned wrapper: it has no line `ocer = {FORMAT}`")
+    if int(stated[1]) > FORMAT:
+        raise InputError(f"{name} has format {stated[1]}, and this Elog reads up to {FORMAT}; upgrade Elog")
+    try:
+        return _learned(_Table(tomllib.loads(text), "the file"))
+    except (tomllib.TOMLDecodeError, InputError, PathError) as error:
+        raise InputError(f"{name} is damaged: {error}") from None
+    except RecursionError:
+        raise InputError(f"{name} is damaged: it nests too deep") from None
+
+
+def _learned(top: _Table) -> Learned:
+    top.take("ocer", int)
+    samples = tuple(map(_sample, top.tables("sample")))
+    if (count := top.take("sample_count", int, len(samples))) != len(samples):
+        raise InputError(f"it has {len(samples)} of its {count} samples, so it may have been cut short")
+    texts = {direction: top.take(direction, str, None) for direction in DIRECTIONS}
+    learned = Learned(
+        tuple(map(_field, top.tables("field"))),
+        tuple(_strings(top, "views", VIEWS)),
+        " ".join(top.take("tokenizer", str, "").strip().split("\n")),
+        {direction: parse_rules(text, direction) for direction, text in texts.items() if text is not None},
+        _tree(top.tables("content")),
+        tuple(_strings(top, "landmarks", ())),
+        samples,
+        top.take("revision", int, 1),
+        top.take("validation_threshold", float, Learned(()).validation_threshold),
+        top.take("recovery_threshold", float, Learned(()).recovery_threshold),
+    )
+    _check(top.close(learned))
+    return learned
+
+
+def _strings(table: _Table, key: str, default: Sequence[str]) -> list[Any]:
+    found: list[Any] = table.take(key, list, list(default))
+    if not all(isinstance(item, str) and (not default or item in default) for item in found):
+        raise InputError(f"`{key}` must list {', '.join(default) or 'strings'}")
+    return found
+
+
+def _check(learned: Learned) -> None:
+    compile_tokenizer(learned.tokenizer)
+    if not learned.fields:
+        raise InputError("it has no field")
+    if not 0 <= learned.validation_threshold < learned.recovery_threshold <= 1:
+        raise InputError("the thresholds must lie within 0 to 1, that for validation below that for recovery")
+    patterns = [field.pattern for field in walk(learned.fields)]
+    for field in walk(learned.fields):
+        if not re.fullmatch(r"[^\W\dA-Z_]\w*", field.pattern) or patterns.count(field.pattern) > 1:
+            raise InputError(f"the field `{field.key}` needs a `pattern` of its own: a name with a small initial")
+        if field.view != "structural" and field.view not in learned.transducers:
+            raise InputError(f"the field `{field.key}` has the view {field.view}, but there are no such rules")
+        if field.anchor not in (None, *(inner.pattern for inner in field.fields)):
+            raise InputError(f"the anchor of `{field.key}` is not one of its fields")
+
+
+def _field(table: _Table) -> Any:
+    key = table.take("key", str)
+    table.where = f"the field `{key}`"
+    pattern, fields = table.take("pattern", str, key), tuple(map(_field, table.tables("field")))
+    kind, view = table.take("type", str, "record" if fields else "text"), table.take("view", str, VIEWS[0], VIEWS)
+    rules, spares = (
+        tuple(one.close(Selection(one.take("body", str), one.take("pick", int, None))) for one in table.tables(name))
+        for name in ("rules", "spares")
+    )
+    takes = [
+        one.close(Take(one.take("label", str), one.take("attribute", str, None), one.take("cut", str, None)))
+        for one in table.tables("takes")
+    ]
+    if (kind == "record") != bool(fields):
+        raise InputError(f"{table.where} must either be a record with fields, or have a type and none")
+    return table.close(
+        Field(
+            key,
+            pattern,
+            table.take("repeated", bool, False),
+            None if fields else kind,
+            fields,
+            view,
+            table.take("link", str, LINKS[0], LINKS),
+            rules,
+            spares,
+            tuple(takes or [Take(pattern)] * (view != "structural")),
+            table.take("anchor", str, None),
+            table.take("fill", float, 0.0),
+            table.take("confidence", float, 0.0),
+        )
+    )
+
+
+def _tree(tables: list[_Table]) -> Tree:
+    nodes: list[Split | Leaf] = []
+    for number, table in enumerate(tables):
+        if (leaf := table.take("probability", dict, None)) is not None:
+            if not all(type(value) in (int, float) for value in leaf.values()):
+                raise InputError(f"{table.where} has a probability that is not a number")
+            nodes.append(table.close(leaf))
+            continue
+        name = table.take("feature", str, among=list(FEATURES))
+        nodes.append(split := table.close(Split(name, *(table.take(k, int) for k in ("at_most", "then", "otherwise")))))
+        if not all(number < branch < len(tables) for branch in (split.then, split.otherwise)):
+            raise InputError(f"{table.where} leads to no later node")
+    return tuple(nodes)
+
+
+def _sample(table: _Table) -> Any:
+    try:
+        labels = json.loads(table.take("labels", str), parse_float=Decimal)
+    except ValueError as error:
+        raise InputError(f"the labels of {table.where} are not JSON: {error}") from None
+    if not isinstance(labels, dict):
+        raise InputError(f"the labels of {table.where} are not a JSON object")
+    name, markup = table.take("name", str), table.take("markup", str)
+    return table.close(Sample(name, markup, labels, table.take("url", str, None), table.take("partial", bool, False)))

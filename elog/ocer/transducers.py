@@ -1,0 +1,57 @@
+"""OCER transducers, and their notation: one rule a line, as in `<td>:name [<td>] </td> -> price`."""
+
+import re
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+from elog.dom.symbols import ANY, LABEL, Context, parse_context, show_context
+from elog.errors import InputError
+from elog.regexes import PathError
+
+Direction = Literal["forward", "backward"]
+DIRECTIONS: tuple[Direction, ...] = ("forward", "backward")
+NONE = "none"
+"""The label of a token that holds no data. One that holds several values has their labels joined by `+`."""
+_RULE = re.compile(rf"(.*?)\s*->\s*({LABEL})\s*(?:%.*)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    context: Context
+    label: str
+
+    def __str__(self) -> str:
+        return f"{show_context(self.context)} -> {self.label}"
+
+    def overlaps(self, other: "Rule") -> bool:
+        """Whether one token can match both."""
+        shift = self.context[0].offset - other.context[0].offset
+        pairs = zip(self.context[max(0, -shift) :], other.context[max(0, shift) :], strict=False)
+        return all(a.symbol.overlaps(b.symbol) and a.label.overlaps(b.label) for a, b in pairs)
+
+
+def parse_rules(text: str, direction: Direction) -> tuple[Rule, ...]:
+    """Raises InputError, naming the rule."""
+    rules = []
+    for line in map(str.strip, text.split("\n")):
+        if not line or line.startswith("%"):
+            continue
+        try:
+            if (match := _RULE.fullmatch(line)) is None:
+                raise PathError("a rule ends in `-> label`")
+            rules.append(rule := Rule(parse_context(match[1]), match[2]))
+            if any(item.label != ANY and (item.offset > 0) == (direction == "forward") for item in rule.context):
+                side = "before" if direction == "forward" else "after"
+                raise PathError(f"only the tokens {side} the one in brackets have labels yet")
+        except PathError as error:
+            raise InputError(f"in the {direction} rule `{line}`: {error}") from None
+    _check_exclusive(rules, direction)
+    return tuple(rules)
+
+
+def _check_exclusive(rules: list[Rule], direction: Direction) -> None:
+    targets = [(rule, rule.context[-rule.context[0].offset].symbol) for rule in rules]
+    for (first, a), (second, b) in combinations(targets, 2):
+        if first.label != second.label and a.overlaps(b) and first.overlaps(second):
+            raise InputError(f"the {direction} rules `{first}` and `{second}` can match one token; lengthen a context")

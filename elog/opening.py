@@ -1,0 +1,22 @@
+"""`elog.load` and `elog.compile`."""
+
+import os
+from pathlib import Path
+from typing import Unpack
+
+from elog.learned_wrapper import LearnedWrapper
+from elog.loading import is_learned, read_learned, read_source
+from elog.syntax.parser import source_of
+from elog.wrapper import Options, Wrapper, build
+
+
+def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
+    """Compiles a wrapper file. Raises ProgramError, with all its errors, or InputError if it cannot be read."""
+    if is_learned(file := Path(path)):
+        return LearnedWrapper(read_learned(file), os.path.normpath(file), options)
+    return build(read_source(file), options)
+
+
+def compile(source: str, **options: Unpack[Options]) -> Wrapper:
+    """Compiles a wrapper's text. The files that it names are relative to the working folder."""
+    return build(source_of(source), options)

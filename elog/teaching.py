@@ -1,0 +1,111 @@
+"""`elog.learn`."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import simplejson
+from lxml import etree
+
+from elog.diagnostics import did_you_mean
+from elog.dom.decoding import decode
+from elog.dom.document import is_absolute
+from elog.dom.parsing import PARSERS, parse_page
+from elog.errors import ExtractionError, InputError, UsageError
+from elog.learned_wrapper import LearnedWrapper
+from elog.limits import Limits
+from elog.ocer.learned import VIEWS, Sample, View
+from elog.page import Page, Tree
+from elog.sources.labels import label_path, read_labels
+from elog.sources.pages import as_page
+
+MAX_SAMPLE_BYTES = 10_000_000
+
+
+def learn(samples: Iterable[Any], *, partial: bool = False, views: Sequence[str] = VIEWS) -> LearnedWrapper:
+    """Learns from labelled pages: each the path of a page with its `page.json` beside it, `(page, labels)`, or
+    `(page, labels, url)`. With `partial`, only some of each list's records are labelled.
+
+    Raises UsageError on labels that cannot be learned from. A few values that are not on their page give a warning.
+    """
+    if isinstance(samples, str | bytes | os.PathLike):
+        raise TypeError("`samples` is a list of paths, or of (page, labels) pairs")
+    made = []
+    for number, given in enumerate(samples, 1):
+        page, labels, url = (*given, None)[:3] if isinstance(given, tuple | list) else (Path(given), None, None)
+        made.append(sample_of(page, labels, url, partial=partial, name=f"sample {number}"))
+    wrapper, notes = learn_from(made, views)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return wrapper
+
+
+def learn_from(samples: Sequence[Sample], views: Sequence[str] = VIEWS) -> tuple[LearnedWrapper, list[str]]:
+    """Also gives a note for each labelled value that is not on its page."""
+    from elog.learning.learner import learn_wrapper
+
+    if not samples:
+        raise UsageError("there is no sample to learn from")
+    lesson = learn_wrapper(samples, _known_views(views))
+    return LearnedWrapper(lesson.learned, "<learned>", {}), lesson.notes
+
+
+def _known_views(views: Sequence[str]) -> list[View]:
+    names = [name.strip() for name in (views.split(",") if isinstance(views, str) else views)]
+    for name in names or [""]:
+        if name not in VIEWS:
+            raise UsageError(
+                f"there is no view `{name}`; {did_you_mean(name, VIEWS) or 'there are: ' + ', '.join(VIEWS)}"
+            )
+    return [view for view in VIEWS if view in names]
+
+
+def sample_of(page: Any, labels: Mapping[str, Any] | None, url: str | None, *, partial: bool, name: str) -> Sample:
+    """Without `labels`, the page is a path, and they are read from the file beside it."""
+    if isinstance(page, os.PathLike):
+        name = Path(page).name
+    try:
+        given = as_page(page, url, Limits())
+        markup = _markup(given)
+    except ExtractionError as error:
+        raise InputError(str(error) if name in str(error) else f"{name}: {error}") from None
+    if labels is None:
+        if not (path := label_path(Path(page))).exists():
+            raise InputError(f"{page} has no labels: write them in {path}")
+        labels = read_labels(path)
+    if not isinstance(labels, Mapping):
+        raise UsageError(f"the labels of {name} must be a mapping from field names to values")
+    source = labels.get("_source")
+    url = given.url or (source if isinstance(source, str) and is_absolute(source) else None)
+    if url and not is_absolute(url):
+        raise UsageError(f"the URL of {name} must be absolute, not `{url}`")
+    return Sample(_storable(name), markup, _as_json(labels, name), url, partial)
+
+
+def _markup(given: Page | Tree) -> str:
+    """As it will read back from the file."""
+    if isinstance(given, Tree):
+        given = Page(etree.tostring(given.root, encoding="unicode", method="html"))
+    if len(given.content) > MAX_SAMPLE_BYTES:
+        raise InputError(f"a sample has at most {MAX_SAMPLE_BYTES:,} bytes")
+    is_xml = parse_page(given, PARSERS[0], Limits()).is_xml
+    text = _storable(decode(given.content, given.content_type, is_xml=is_xml)).replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").removesuffix("\n") + "\n"
+
+
+def _storable(text: str) -> str:
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def _as_json(labels: Mapping[str, Any], name: str) -> dict[str, Any]:
+    try:
+        own = {key: value for key, value in labels.items() if not str(key).startswith("_")}
+        text = _storable(simplejson.dumps(own, ensure_ascii=False, allow_nan=False))
+        found: dict[str, Any] = simplejson.loads(text, parse_float=Decimal)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise UsageError(f"the labels of {name} are not JSON data: {error}") from None
+    return found
