@@ -13,6 +13,7 @@ from elog.opening import compile, load
 from elog.output.binding import ValidationError
 from elog.output.places import Place
 from elog.output.records import Problem
+from elog.repairing import Repair, repair, rollback
 from elog.result import Evidence, Result
 from elog.searching import find
 from elog.teaching import learn
@@ -34,6 +35,7 @@ __all__ = [
     "ProgramError",
     "Proposal",
     "Registry",
+    "Repair",
     "Result",
     "UsageError",
     "ValidationError",
@@ -43,6 +45,8 @@ __all__ = [
     "find",
     "learn",
     "load",
+    "repair",
+    "rollback",
 ]
 
 if not TYPE_CHECKING:

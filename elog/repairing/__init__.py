@@ -1,0 +1,7 @@
+"""Makes a wrapper fit its site again: a learned one is retrained, and a written one is edited."""
+
+from elog.repairing.outcome import MODES, Mode, Repair
+from elog.repairing.procedure import repair
+from elog.repairing.versions import rollback
+
+__all__ = ["MODES", "Mode", "Repair", "repair", "rollback"]

@@ -1,0 +1,101 @@
+"""`elog.repair`: relabel, choose a mode, draft and verify."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, Unpack
+
+from elog.columns import Keys
+from elog.errors import UsageError
+from elog.loading import is_learned
+from elog.model import Field
+from elog.ocer.learned import Sample
+from elog.repairing.outcome import MODES, Draft, Mode, Refusal, Repair, Verdict
+from elog.repairing.relabelling import Case, Reading, read_pages, relabel, unseen_fields
+from elog.repairing.versions import Contents
+from elog.wrapper import Options
+
+
+class Mender(Protocol):
+    """Knows one kind of wrapper."""
+
+    @property
+    def read(self) -> Contents: ...
+    @property
+    def fields(self) -> Sequence[Field]: ...
+    @property
+    def samples(self) -> Sequence[Sample]: ...
+    @property
+    def fills(self) -> Mapping[Keys, float]: ...
+    def reading(self, sample: Sample) -> Reading: ...
+    def draft(self, cases: Sequence[Case], mode: Mode) -> Draft:
+        """Raises Refusal unless the new version is right on the cases and, if evolutionary, on the samples."""
+
+
+def repair(
+    path: str | os.PathLike[str],
+    pages: Iterable[Any],
+    *,
+    mode: Mode | None = None,
+    base_url: str | None = None,
+    **options: Unpack[Options],
+) -> Repair:
+    """Works out a wrapper's next version from pages of its changed site. Nothing is written before `apply()`.
+
+    A page is a path, `(page, labels)` or `(page, labels, url)`. Labels, or a `page.json` beside a path, win over
+    recovery; they may be None. Without a `mode`, the recommended one is used. `options` are those of `elog.load`.
+    """
+    if mode is not None and mode not in MODES:
+        raise UsageError(f"there is no mode `{mode}`; there are: {', '.join(MODES)}")
+    file = Path(os.path.normpath(path))
+    mender = _mender(file, options)
+    cases, lines, doubts = [], list[str](), []
+    for given in read_pages(pages, base_url):
+        try:
+            case = relabel(given, mender.fields, mender.reading)
+        except Refusal as refusal:
+            doubts.append(str(refusal))
+            continue
+        cases += [case] if case else []
+        lines += case.describe() if case else [f"{given.sample.name}: left out, as its labels say that it has no data"]
+    if doubts:
+        verdict = Verdict(mode or "evolutionary", "evolutionary", "", refusal="\n".join(doubts))
+        return Repair(file, mender.read, lines, verdict)
+    is_needed = any(case.is_changed for case in cases)
+    return Repair(file, mender.read, lines, _decide(mender, cases, mode) if is_needed else None)
+
+
+def _mender(path: Path, options: Options) -> Mender:
+    from elog.repairing.retraining import Retrainer
+
+    if not is_learned(path):
+        raise UsageError(f"{path} is no learned wrapper")
+    return Retrainer(path, options)
+
+
+def _decide(mender: Mender, cases: Sequence[Case], asked: Mode | None) -> Verdict:
+    from elog.repairing.advice import recommend
+
+    recommended, reason = recommend(mender.fields, cases, mender.samples)
+    mode = asked or recommended
+    try:
+        notes = unseen_fields(mender.fields, cases, mender.fills)
+    except Refusal as refusal:
+        return Verdict(mode, recommended, reason, refusal=str(refusal))
+
+    def attempt(mode: Mode) -> Draft | str:
+        try:
+            draft = mender.draft(cases, mode)
+        except Refusal as refusal:
+            return str(refusal)
+        return Draft(draft.files, draft.changes, [*notes, *draft.notes])
+
+    outcome = attempt(mode)
+    may_be_old_samples = isinstance(outcome, str) and mode == "evolutionary" and mender.samples
+    if may_be_old_samples and isinstance(alternative := attempt("breakout"), Draft):
+        recommended, reason = "breakout", "no one version was found that reads both the old and the new layout"
+        if not asked:
+            mode, outcome = "breakout", alternative
+    if isinstance(outcome, str):
+        return Verdict(mode, recommended, reason, refusal=outcome)
+    return Verdict(mode, recommended, reason, draft=outcome)
