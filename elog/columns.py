@@ -43,6 +43,20 @@ def column(data: Data, keys: Keys) -> list[Any]:
     return [value for _, value in located(data, keys)]
 
 
+def has_any(data: Data, keys: Keys) -> bool:
+    """Stops at the first value, since every successful run asks."""
+    value = data.get(keys[0])
+    for item in value if isinstance(value, list) else (value,):
+        if item is not None and (len(keys) == 1 or (isinstance(item, dict) and has_any(item, keys[1:]))):
+            return True
+    return False
+
+
+def own_part(data: Data, keys: Keys, field: Field) -> list[tuple[str, Any]]:
+    """What one field decides: its values in their places, or for records the places alone. An empty text is none."""
+    return [(path, None if field.fields else value) for path, value in located(data, keys) if value != ""]
+
+
 def count_values(fields: Sequence[Field], data: Data) -> int:
     return sum(len(column(data, keys)) for keys, field in fields_of(fields) if not field.fields)
 

@@ -1,18 +1,22 @@
 """A wrapper that was learned from samples."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from elog.extraction import Extraction
 from elog.loading import compiled_source
 from elog.ocer.learned import Learned, filled_patterns, keyed
 from elog.ocer.program import to_elog
 from elog.ocer.writing import dump
-from elog.result import Evidence, Result
+from elog.output.records import Problem
+from elog.result import Evidence, Result, Status
 from elog.sources.wrapper_files import write_whole
 from elog.wrapper import Options, Wrapper, build
+
+if TYPE_CHECKING:
+    from elog.recovery.driver import Recoverer
 
 
 class LearnedWrapper(Wrapper):
@@ -27,13 +31,33 @@ class LearnedWrapper(Wrapper):
         return LearnedWrapper, (self._learned, self._name, self._options)
 
     def _reviewed(self, result: Result, extraction: Extraction, recover: bool) -> Result:
-        filled = filled_patterns(self._learned.fields, [result.data])
-        result.evidence = {
-            key: Evidence((field.view,), field.confidence)
-            for key, field in keyed(self._learned.fields)
-            if field.type and field.pattern in filled
-        }
+        fields = dict(keyed(self._learned.fields))
+        recovered = self._recoverer.review(extraction) if recover and self._learned.samples else None
+        if recovered is None:
+            filled = filled_patterns(self._learned.fields, [result.data])
+            found = ((key, field) for key, field in fields.items() if field.type and field.pattern in filled)
+            result.evidence = {key: Evidence((field.view,), field.confidence) for key, field in found}
+            return result
+        keys, records = {field.pattern: key for key, field in fields.items()}, recovered.extraction.records
+        problems = [Problem("unsure", keys.get(pattern or ""), message) for pattern, message in recovered.misgivings]
+        problems = [*(p for p in result.problems if problems and p.code == "rejected"), *problems, *records.problems]
+        status: Status = "error" if recovered.misgivings else "failure" if problems else "success"
+        result = Result(self._model, records.data, status, tuple(problems), result.source, partial(self._again, result))
+        result.recovered = True
+        verdicts = ((key, recovered.verdicts.get(field.pattern)) for key, field in fields.items() if field.type)
+        result.evidence = {key: Evidence(v.views, v.confidence) for key, v in verdicts if v and v.winner}
         return result
+
+    def _again(self, basic: Result) -> Extraction:
+        extraction = basic._extraction()
+        recovered = self._recoverer.review(extraction)
+        return recovered.extraction if recovered else extraction
+
+    @cached_property
+    def _recoverer(self) -> "Recoverer":
+        from elog.recovery.driver import Recoverer
+
+        return Recoverer(self._learned, self._extractor)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an `.ocer` file, whole or not at all."""

@@ -9,7 +9,8 @@ from elog.compiler.emit import Fact
 from elog.compiler.program import Program
 from elog.diagnostics import Diagnostic, ProgramError, Source, did_you_mean
 from elog.errors import InputError, UsageError
-from elog.ocer.learned import Learned
+from elog.ocer.importing import with_private_helpers
+from elog.ocer.learned import Learned, walk
 from elog.ocer.program import to_elog
 from elog.ocer.reading import parse
 from elog.sources.files import read_text
@@ -46,7 +47,11 @@ def _content(path: Path) -> str:
 
 
 def import_file(path: str, importer: Source) -> Source:
-    return read_source(_folder_of(importer) / path)
+    if not is_learned(file := _folder_of(importer) / path):
+        return read_source(file)
+    learned = read_learned(file)
+    patterns = {field.pattern for field in walk(learned.fields)}
+    return source_of(with_private_helpers(to_elog(learned), patterns, file.stem), os.path.normpath(file))
 
 
 def _folder_of(source: Source) -> Path:

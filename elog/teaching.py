@@ -86,6 +86,29 @@ def sample_of(page: Any, labels: Mapping[str, Any] | None, url: str | None, *, p
     return Sample(_storable(name), markup, _as_json(labels, name), url, partial)
 
 
+def labels_from_pairs(pairs: Iterable[str]) -> dict[str, Any]:
+    """From `name=value`. A name that is given again makes a list.
+
+    `list.name` is a field of a record, and given again starts the next.
+    """
+    labels: dict[str, Any] = {}
+    for pair in pairs:
+        name, is_pair, value = pair.partition("=")
+        if not (name and is_pair) or name.startswith("_"):
+            raise UsageError(f"write NAME=VALUE, with a name that does not start with `_`, not `{pair}`")
+        outer, _, inner = name.partition(".")
+        earlier = labels.get(outer)
+        if earlier is not None and bool(inner) != (isinstance(earlier, list) and isinstance(earlier[0], dict)):
+            raise UsageError(f"`{outer}` is given both as a value and as a list of records")
+        if not inner:
+            labels[outer] = value if earlier is None else [*([earlier] if isinstance(earlier, str) else earlier), value]
+        elif earlier is None or inner in earlier[-1]:
+            labels[outer] = [*(earlier or ()), {inner: value}]
+        else:
+            earlier[-1][inner] = value
+    return labels
+
+
 def _markup(given: Page | Tree) -> str:
     """As it will read back from the file."""
     if isinstance(given, Tree):

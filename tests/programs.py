@@ -58,6 +58,7 @@ statements = st.one_of(
         ast.Relation, names, tuples(names | strings, 1), st.none() | st.builds(ast.Call, names, tuples(constants))
     ),
     st.builds(ast.Locale, strings),
+    st.builds(ast.Error, names),
     st.builds(ast.Namespace, names, strings),
 )
 modules = st.builds(ast.Module, tuples(statements))

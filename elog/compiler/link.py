@@ -1,6 +1,6 @@
 """Joins a file and its imports into one program, and collects what their directives declare."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -69,7 +69,21 @@ def link(source: Source, importer: Importer) -> Linked:
                 except InputError as error:
                     linked.errors.append(Diagnostic("import", str(error), node.span))
                     linked.complete = False
+    linked.errors += _learned_clashes(linked)
     return linked
+
+
+def _learned_clashes(linked: Linked) -> Iterator[Diagnostic]:
+    """Written files may share a pattern on purpose. Two learned ones would mix their fields and spoil their checks."""
+    owners: dict[str, str] = {}
+    for file, module in linked.modules.items():
+        if file.lower().endswith(".ocer"):
+            heads = [node.head for node in module.statements if isinstance(node, ast.Rule)]
+            shared = [head for head in heads if owners.setdefault(head.name, file) != file]
+            if shared:
+                message = f"`{shared[0].name}` is learned both here and in {owners[shared[0].name]}"
+                hint = "learn one of them with other field names, or import what `elog compile` prints and rename there"
+                yield Diagnostic("duplicate", message, shared[0].span, hint)
 
 
 def arities(linked: Linked, errors: list[Diagnostic]) -> dict[str, int]:

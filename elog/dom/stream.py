@@ -72,7 +72,7 @@ class Stream:
     """A start tag stands for its element, and a text for its text node."""
 
     def __init__(self, scope: Element, tokenizer: Tokenizer) -> None:
-        self.doc = scope.doc
+        self.doc, self._made_from = scope.doc, (scope, tokenizer.source)
         self.symbols: list[str] = [START]
         self.slots: dict[int, WebObject] = {}
         """The tokens that get labels, by their position."""
@@ -87,6 +87,13 @@ class Stream:
 
     def __str__(self) -> str:
         return f"{len(self.symbols) - 2} tokens"
+
+    def __eq__(self, other: object) -> bool:
+        """An explanation runs the rules again, and must meet the same facts."""
+        return isinstance(other, Stream) and self._made_from == other._made_from
+
+    def __hash__(self) -> int:
+        return hash(self._made_from)
 
     def _walk(self, top: Node, tokenizer: Tokenizer) -> None:
         doc, symbols, slots, kept, captions = self.doc, self.symbols, self.slots, tokenizer.kept, tokenizer.captions

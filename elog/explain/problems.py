@@ -7,7 +7,7 @@ from elog.explain.explanation import Explanation, Line
 from elog.explain.missing import all_missing, by_reason, joined
 from elog.explain.proofs import ways_to_derive
 from elog.explain.targets import Spot, spots
-from elog.explain.why import claim_of, why
+from elog.explain.why import claim_of, why, why_fact
 from elog.explain.wording import counted, describe, file_line, page_line, texts
 from elog.extraction import Extraction
 from elog.output.nesting import Slot, bare, walk
@@ -60,6 +60,7 @@ def overview(extraction: Extraction) -> Explanation:
     with entered(extraction.ambient):
         everywhere, problems = spots(extraction), extraction.records.problems
         parts = [Explanation(f"cannot load {url}: {cause}") for url, cause in extraction.documents.failures.items()]
+        parts += _rejections(extraction)
         missing = list(all_missing(extraction, everywhere))
         if not problems and not parts:
             empty = (Line("heading", part.summary, "", part.lines) for part in missing)
@@ -73,6 +74,14 @@ def overview(extraction: Extraction) -> Explanation:
             if problem.code not in (*_ABOUT_A_VALUE, "more") and index not in extraction.records.shortfalls:
                 parts.append(Explanation(str(problem)))
         return joined(parts + ([] if extraction.records.shortfalls else missing), "")
+
+
+def _rejections(extraction: Extraction) -> Iterator[Explanation]:
+    """The proof of each fact that `@error` names."""
+    names = extraction.extractor.program.directives.errors
+    facts = [(name, fact) for name in names for fact in extraction.database.facts(name)]
+    for message, (name, fact) in sorted(zip(extraction.alarms, facts, strict=True), key=lambda e: e[0])[:_MAX_FIELDS]:
+        yield Explanation(f"the page is rejected: {message}", why_fact(extraction, name, fact).lines)
 
 
 def _found(extraction: Extraction, everywhere: list[Spot]) -> Iterator[Line]:

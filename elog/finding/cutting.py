@@ -9,6 +9,7 @@ _PIECE = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)
 _SHAPE_PIECE = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+(?: [^\W\d]+)*|.", re.DOTALL)
 _FIRM_START = re.compile(r"\^(?!\.)|(?:\\.|[^(\\])*?[^\W\d]{3}")
 _LONG_TEXT = 600
+_JOINING_WORDS = frozenset({"at", "by", "for", "from", "in", "of", "on", "to", "with"})
 Option = tuple[str, float]
 
 
@@ -51,7 +52,7 @@ def cutters(text: str, start: int, end: int, support: int, data_words: Set[str])
     left, value, right = text[:start], text[start:end], text[end:]
 
     def doubt(word: str) -> float:
-        return 1.5 / support**2 + 2 * (word.lower() in data_words)
+        return (0.3 if word in _JOINING_WORDS else 1.5) / support**2 + 2 * (word.lower() in data_words)
 
     lefts = [*_sides(_PIECE.findall(left[-60:])[::-1], len(left) <= 60, doubt, is_left=True), *_counted(left)]
     rights = list(_sides(_PIECE.findall(right[:60]), len(right) <= 60, doubt, is_left=False))

@@ -15,7 +15,12 @@ _MEANINGFUL = re.compile(r"id|itemprop|itemtype|property|name|rel|role|headers|d
 _LOOKS = frozenset("width height align valign bgcolor color size face border cellpadding cellspacing style".split())  # noqa: SIM905
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z\d_-]*")
 _LINK_START = re.compile(r"(?:(?:https?:)?//[^/?#]+)?/?[A-Za-z_.-]+[/?:]")
-_LEADING_WORDS = re.compile(r"[^\d:\x22]{2,30}:|[^\W\d]{2,20}\b|[^\w\s]")
+_PAGING = re.compile(
+    r"\W{0,3}(?:next|prev(?:ious)?|older|newer|weiter|zurück|nächste|suivante?|précédente?|siguiente|anterior|avanti"
+    r"|successiv[ao]|próxim[ao]|volgende|vorige|далее|次へ|下一页)(?: page| posts| seite)?[^\w'\x22]{0,3}|[›→]",
+    re.IGNORECASE,
+)
+_LEADING_WORDS = re.compile(r"[^\d:\x22]{2,30}:(?!//)|[^\W\d]{2,20}\b|[^\w\s]")
 _COMMON_TAGS = frozenset(
     {TEXT, "a", "b", "div", "span", "td", "tr", "tbody", "table", "p", "font", "center", "body", "html"}
 )
@@ -60,11 +65,18 @@ def marks_of(page: Outline, node: int) -> Iterator[tuple[Mark, Price]]:
         yield Mark(tag, "nth", value=str(place)), Price(3.0 if tag == "td" else 3.8 if place == 1 else 4.6 + place / 10)
         if place == count > 1:
             yield Mark(tag, "last"), Price(4.8)
+    if is_paging_link(page, node):
+        yield Mark(tag, "text", value=page.text(node)), Price(1.1)
     if (inside := page.texts_in(node)) and (start := _LEADING_WORDS.match(page.text(inside[0]))):
         is_sure = start[0].endswith(":")
         yield Mark(tag, "starts", value=start[0]), Price(1.6) if is_sure else Price(4.2, 9)
         if len(inside) > 1 and (price := caption_price(page, inside[0])):
             yield Mark(tag, "starts", value=page.text(inside[0])), price.plus(0.5)
+
+
+def is_paging_link(page: Outline, node: int) -> bool:
+    """Its words are part of the template, though the first page alone, with its one such link, cannot show that."""
+    return page.tag[node] == "a" and page.ink_size(node) < 30 and _PAGING.fullmatch(page.text(node)) is not None
 
 
 def _of_attribute(tag: str, name: str, value: str) -> Iterator[tuple[Mark, Price]]:

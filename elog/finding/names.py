@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 _TOOL_PREFIX = re.compile(r"(?:css|sc|jsx|jss|svelte|emotion|astro|ember|makeStyles|ng-tns|_ng\w+|data-v|yui)[-_\d]")
+_HASH_SUFFIX = re.compile(r"__(?=[\w-]{5}$)[\w-]*?[A-Z][\w-]*?[A-Z\d][\w-]*$")
 _PIECE = re.compile(r"[^\W_]+")
 _WORD = re.compile(r"[^\W\d_A-Z]+|[A-Z]+(?![a-z])|[A-Z][^\W\d_A-Z]*")
 _MIXED = re.compile(r"\d{3}|\d[A-Za-z]+\d|^\d+[A-Za-z]{3}|[A-Za-z]\d+[A-Za-z]")
@@ -21,7 +22,7 @@ _STATE = re.compile(r"(?:^|[-_])(?:odd|even|alt|first|last|active|selected|curre
 @lru_cache(maxsize=8192)
 def is_generated(name: str) -> bool:
     """Such a name changes with the next build of the site, or with the item shown."""
-    return bool(_TOOL_PREFIX.match(name)) or any(map(_is_noise, _PIECE.findall(name)))
+    return bool(_TOOL_PREFIX.match(name) or _HASH_SUFFIX.search(name)) or any(map(_is_noise, _PIECE.findall(name)))
 
 
 def _is_noise(piece: str) -> bool:
@@ -33,6 +34,7 @@ def _is_noise(piece: str) -> bool:
 
 def stable_part(name: str) -> str | None:
     """The longest stretch of a generated name that a person wrote, as `Card_title` in `Card_title__x1Yz9`."""
+    name = _HASH_SUFFIX.sub("", name)
     if _TOOL_PREFIX.match(name):
         name = re.sub(r"^[^-_]+[-_][^-_]+", "", name)
     marked = _PIECE.sub(

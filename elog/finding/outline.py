@@ -54,6 +54,8 @@ class Outline:
         self.texts_before = [0]
         self.data_words: frozenset[str] = frozenset()
         """The words of the values that are known to be data on this page, in lower case."""
+        self.data_texts: frozenset[str] = frozenset()
+        """Those values, squashed."""
         self.cache: dict[Any, Any] = {}
         self._own_text: dict[int, str] = {}
         self._walk()

@@ -14,6 +14,7 @@ from elog.errors import UsageError
 from elog.finding import names
 from elog.finding.embedded import json_sources
 from elog.finding.induction import node_rules
+from elog.finding.marks import caption_price
 from elog.finding.outline import TOP, Outline, outline_of, squash
 from elog.finding.readings import Example, Source, Sources
 from elog.finding.search import Bag, Region, Space
@@ -94,10 +95,26 @@ def _from_markup(page: Outline, regions: list[Region], texts: list[str], name: s
                 yield finding.cost + (parent == "root") * (0.5 if single else 3), finding.body(), finding.pick
         for nodes in _places(page, source):
             alike = [node for node in siblings_of(page, nodes) if source.reading.offers(page, node)]
-            bags = [Bag(i, (n,)) for (i, region), n in product(enumerate(regions), alike) if n in region.nodes]
-            wider = source._replace(bags=bags, cost=source.cost - 0.4 * log2(min(len(alike), 32)))
-            for finding in node_rules(Space(regions), wider, hint=hint) if len(bags) > len(nodes) else ():
-                yield finding.cost + 20 * (finding.wrong + len(bags) - finding.hits) / len(bags), finding.body(), None
+            captions = {None, *(_caption(page, node) for node in nodes)}
+            same = [node for node in alike if _caption(page, node) in captions]
+            # Where the shown caption comes up again, the values under other captions are other fields.
+            are_mixed = len(captions) == 2 and len(nodes) < len(same) < len(alike)
+            for kind, extra in ((same, 0), (alike, 2.5)) if are_mixed else ((alike, 0),):
+                if len(kind) > len(nodes):
+                    yield from _for_all(regions, source._replace(cost=source.cost + extra), kind, hint)
+
+
+def _for_all(regions: list[Region], source: Source, nodes: list[int], hint: frozenset[str]) -> Iterator[_Option]:
+    bags = [Bag(i, (n,)) for (i, region), n in product(enumerate(regions), nodes) if n in region.nodes]
+    wider = source._replace(bags=bags, cost=source.cost - 0.4 * log2(min(len(nodes), 32)))
+    for finding in node_rules(Space(regions), wider, hint=hint) if len(bags) > len(source.bags) else ():
+        yield finding.cost + 20 * (finding.wrong + len(bags) - finding.hits) / len(bags), finding.body(), None
+
+
+def _caption(page: Outline, node: int) -> str | None:
+    """The text just before a node, if that is plainly a caption."""
+    text = page.texts[page.texts_before[node] - 1] if page.texts_before[node] else None
+    return page.text(text) if text and (price := caption_price(page, text)) and price.base < 1.5 else None
 
 
 def _places(page: Outline, source: Source) -> list[list[int]]:

@@ -12,7 +12,7 @@ from elog.dom.text import BLOCKS
 from elog.finding.cutting import cut, cutters, is_quick, occurrences
 from elog.finding.outline import TEXT, Outline, squash
 from elog.finding.search import Bag, Region
-from elog.finding.spots import Spot, Wanted, key_of, partial_spots, whole_spots
+from elog.finding.spots import STYLING, Spot, Wanted, key_of, part_spots, whole_spots, wordings, written_keys
 from elog.syntax.printer import quote
 
 T = TypeVar("T")
@@ -27,7 +27,10 @@ class Example:
 
     def key(self, piece: str) -> str:
         """Of a piece that a pattern has cut out."""
-        is_number = self.values and self.values[0].type in ("int", "number")
+        kind = self.values[0].type if self.values else "text"
+        if (key := written_keys(self.region.page, kind).get(piece)) is not None:
+            return key
+        is_number = kind in ("int", "number")
         return key_of(float(piece)) if is_number and re.fullmatch(r"-?\d+(?:\.\d+)?", piece) else squash(piece)
 
 
@@ -84,9 +87,7 @@ class Sources:
 
     def partial(self) -> Iterator[Source]:
         spots = [
-            [*partial_spots(self._examples[index].region, str(value.value)), *whole[:5]]
-            if value.type in ("text", "int", "number")
-            else []
+            [*part_spots(self._examples[index].region, value), *whole[:5] * (value.type not in ("url", "bool"))]
             for (index, value, _), whole in zip(self._values, self._whole, strict=True)
         ]
         for reading in self._readings(spots)[:6]:
@@ -116,6 +117,9 @@ class Sources:
         cost += (
             -1.0 if are_links and reading.attribute in ("href", "src") else 1.8 * bool(reading.attribute or is_unseen)
         )
+        cost += reading.attribute in STYLING
+        if not (reading.attribute or reading.pattern) and self._values[0][1].type != "text":
+            cost += self._clutter(nodes)
         if reading.tag in BLOCKS and not reading.attribute:  # a wrapper may hold more on other pages
             firsts = [(page, own[0]) for page, own in zip(self._pages, nodes, strict=True) if own]
             cost += 0.7 * all(_merely_wraps(page, node) for page, node in firsts)
@@ -123,6 +127,16 @@ class Sources:
             holders = (page.children[page.parent[n]] for page, own in zip(self._pages, nodes, strict=True) for n in own)
             cost += 1.5 if all(len(siblings) == 1 for siblings in holders) else 0.5
         return Source(reading, bags, cost)
+
+    def _clutter(self, nodes: list[list[int]]) -> float:
+        """A type reads the first value in any text, so the elements around a number give it too, until they have two."""
+        excess = [
+            log2(min(map(page.ink_size, own)) / min(sizes))
+            for page, own, spots in zip(self._pages, nodes, self._whole, strict=True)
+            if own and all(map(page.ink_size, own))
+            if (sizes := [size for spot in spots if not spot.attribute and (size := page.ink_size(spot.node))])
+        ]
+        return 2 * sum(excess) / len(excess) if excess else 0.0
 
     def _cuttings(self, reading: Reading, nodes: list[list[int]]) -> Iterator[Source]:
         """The simplest patterns that cut out the most values."""
@@ -132,7 +146,8 @@ class Sources:
         options: dict[str, float] = {}
         for number in spread(reachable, 3):
             for text in sorted(texts[number], key=len)[:3]:
-                for start, end in islice(occurrences(text, str(self._values[number][1].value)), 2):
+                written = wordings(self._pages[number], self._values[number][1])
+                for start, end in islice((span for one in written for span in occurrences(text, one)), 2):
                     clutter = 0.25 * log2(len(text) / (end - start))
                     for pattern, cost in (
                         cutters(text, start, end, support, self._pages[number].data_words) if clutter else ()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from elog.finding import names
 from elog.finding.marks import Mark, Price
-from elog.finding.outline import TOP, Outline, mask_of, members, words_in
+from elog.finding.outline import TOP, Outline, mask_of, members, squash, words_in
 from elog.finding.traits import Trait, nodes_with, traits_of
 
 _BEAM = 10
@@ -98,6 +98,10 @@ class Search:
             self._good |= mask
         self._total = sum(bag.wanted for bag in bags)
         self._support = len({bag.region for bag in bags})
+        # How a lone value starts says nothing about the next, even if that is a word and a colon.
+        lone = [(space.regions[bag.region].page, bag.nodes[0]) for bag in bags] if self._support == 1 else []
+        texts = [page.text(node) for page, node in lone if squash(page.text(node)) in page.data_texts]
+        self._openings = {text[: text.index(":") + 1] for text in texts if ":" in text}
 
         @cache
         def count(picked: int) -> tuple[int, int]:
@@ -163,6 +167,8 @@ class Search:
 
     def _echoes_data(self, mark: Mark) -> bool:
         """Samples may all be of one brand, say. Its name is then everywhere, and is no part of the template."""
+        if mark.test == "starts" and mark.value in self._openings:
+            return True
         is_wording = mark.test in ("text", "starts") or mark.name in ("href", "src", "alt", "title", "value")
         if not is_wording or mark.value.endswith(":") or not (own := words_in(mark.value)):
             return False

@@ -6,19 +6,23 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from elog.builtins.registry import Catalog
 from elog.dom.objects import Attribute, WebObject
 from elog.finding.cutting import occurrences
 from elog.finding.marks import is_spellable
+from elog.finding.mentions import mentions
 from elog.finding.outline import TEXT, Outline, squash
 from elog.finding.search import Region
 
 _TYPES = Catalog().types
 _MAX_PARTS = 40
 _MAX_CARRIER = 20_000
-_NO_DATA = frozenset({"class", "style", "width", "height", "colspan", "rowspan", "size", "border"})
+_NO_DATA = frozenset({"width", "height", "colspan", "rowspan", "size", "border"})
+STYLING = frozenset({"class", "style"})
+"""A value is seldom in these, and then as a part: `star-rating Four`, `background: url(cover.jpg)`."""
 
 
 class Spot(NamedTuple):
@@ -64,7 +68,36 @@ def whole_spots(region: Region, wanted: Wanted) -> list[Spot]:
     low, high = (
         bisect_left(spots, edge, key=lambda spot: spot.node) for edge in (region.nodes.start, region.nodes.stop)
     )
-    return spots[low:high]
+    if wanted.type != "price" or high - low < 2:
+        return spots[low:high]
+    # The element around an amount may add the currency that the amount's own element lacks.
+    exact = [spot for spot in spots[low:high] if _currency(region.page, spot) == wanted.value["currency"]]
+    return exact or spots[low:high]
+
+
+def _currency(page: Outline, spot: Spot) -> str | None:
+    currency: str | None = _TYPES["price"].read(object_at(page, spot))["currency"]
+    return currency
+
+
+def written_keys(page: Outline, type_name: str) -> dict[str, str]:
+    """For each mention of a type in the page's texts, the key of its value."""
+    if (written_keys, type_name) not in page.cache:
+        page.cache[written_keys, type_name] = {text: key_of(value) for text, value in mentions(page, type_name)}
+    found: dict[str, str] = page.cache[written_keys, type_name]
+    return found
+
+
+def wordings(page: Outline, wanted: Wanted) -> list[str]:
+    """The ways in which a value may be written within a longer text."""
+    plain = [str(wanted.value)] if wanted.type in ("text", "int", "number") else []
+    mentioned = (text for text, key in written_keys(page, wanted.type).items() if key == wanted.key)
+    return list(dict.fromkeys([*plain, *mentioned]))
+
+
+def part_spots(region: Region, wanted: Wanted) -> list[Spot]:
+    """Those that hold the value as a part, however it is written."""
+    return [spot for text in wordings(region.page, wanted) for spot in partial_spots(region, text)]
 
 
 def _index(page: Outline, type_name: str) -> dict[str, list[Spot]]:
@@ -96,7 +129,7 @@ def _all_spots(page: Outline) -> Iterator[tuple[Spot, str]]:
         elif page.hidden[node] and page.end[node] - node <= 40 and len(page.text(node)) <= _MAX_CARRIER:
             yield Spot(node), squash(page.text(node))
         for name, value in page.attributes[node].items():
-            if name not in _NO_DATA and is_spellable(name):
+            if name not in _NO_DATA and name not in STYLING and is_spellable(name):
                 yield Spot(node, name), squash(value)
 
 
@@ -115,7 +148,7 @@ def partial_spots(region: Region, text: str) -> list[Spot]:
     unseen = _unseen(page)
     low, high = (bisect_left(unseen, edge, key=lambda pair: pair[0].node) for edge in (nodes.start, nodes.stop))
     inside = (spot for spot, content in unseen[low:high] if key in content and any(occurrences(page.text(*spot), text)))
-    return [*found, *inside][: 2 * _MAX_PARTS]
+    return [*found, *sorted(islice(inside, 10 * _MAX_PARTS), key=lambda s: s.attribute in STYLING)][: 2 * _MAX_PARTS]
 
 
 def _unseen(page: Outline) -> list[tuple[Spot, str]]:
@@ -132,7 +165,9 @@ def _unseen(page: Outline) -> list[tuple[Spot, str]]:
 
 def _is_hidden_leaf(page: Outline, node: int) -> bool:
     children = page.children[node]
-    return page.hidden[node] and page.tag[node] != "style" and len(children) == 1 and page.tag[children[0]] == TEXT
+    if page.tag[node] == "style" or "json" in page.attributes[node].get("type", ""):  # JSON is read by its keys
+        return False
+    return page.hidden[node] and len(children) == 1 and page.tag[children[0]] == TEXT
 
 
 def nearest_text(page: Outline, text: str) -> str | None:

@@ -43,7 +43,7 @@ def _upward(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Price
         for mark, price in marks_of(page, element):
             if level <= _MAX_LEVEL and (level or mark.test != "tag"):
                 yield Trait("at", level, mark), price.plus(0.45 * level)
-            if level and mark.test not in ("nth", "last", "has"):
+            if level and mark.test not in ("nth", "last", "has", "text"):
                 yield Trait("inside", 0, mark), price.plus(0.5 + min(level, 10) * 0.06)
         if level <= 4:
             yield from _beside(page, element, level)
@@ -53,7 +53,7 @@ def _beside(page: Outline, element: int, level: int) -> Iterator[tuple[Trait, Pr
     siblings = page.children[page.parent[element]]
     earlier = [sibling for sibling in siblings[: siblings.index(element)][:-60:-1] if page.tag[sibling] != TEXT]
     for mark, price in marks_of(page, earlier[0]) if earlier and level <= 2 else ():
-        if mark.test not in ("nth", "last", "has"):
+        if mark.test not in ("nth", "last", "has", "text"):
             yield Trait("follows", level, mark), price.plus(1.6 + 0.5 * level + 0.6 * (mark.test == "tag"))
     seen = {page.tag[element]} - {page.tag[sibling] for sibling in earlier[:1]}
     for sibling in earlier:
@@ -92,7 +92,7 @@ def _captions(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Pri
 def _downward(page: Outline, node: int) -> Iterator[tuple[Trait, Price]]:
     for inner in range(node + 1, min(page.end[node], node + 60)):
         for mark, price in marks_of(page, inner) if page.tag[inner] != TEXT else ():
-            if mark.test not in ("nth", "last", "has", "starts"):
+            if mark.test not in ("nth", "last", "has", "starts", "text"):
                 yield Trait("holds", 0, mark), price.plus(1.3)
 
 

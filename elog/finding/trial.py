@@ -33,9 +33,16 @@ def _compiled(body: str) -> Emitted:
 
 
 def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) -> list[list[Any]]:
-    """For each scope as S, the values of X in document order. It needs an ambient."""
+    """For each scope as S, the values of X in document order. It needs an ambient.
+
+    A body that does not compile gives nothing: pages have names that no path can spell.
+    """
     found: dict[Any, dict[Any, None]] = {scope: {} for scope in scopes}
-    for scope, value in _compiled(body).run(Database({"scope": Relation((scope,) for scope in scopes)})):
+    try:
+        code = _compiled(body)
+    except ProgramError:
+        return [[] for _ in scopes]
+    for scope, value in code.run(Database({"scope": Relation((scope,) for scope in scopes)})):
         found[scope][value] = None
     groups = [sorted(found[scope], key=sort_key) if len(found[scope]) > 1 else list(found[scope]) for scope in scopes]
     return groups if pick is None else [group[pick - (pick > 0) :][:1] for group in groups]

@@ -12,7 +12,7 @@ from typing import Any
 from elog.finding.outline import Outline
 from elog.finding.readings import spread
 from elog.finding.search import Region
-from elog.finding.spots import Spot, Wanted, partial_spots, whole_spots
+from elog.finding.spots import Spot, Wanted, part_spots, whole_spots
 from elog.learning.schema import items
 from elog.ocer.learned import Field
 
@@ -31,8 +31,7 @@ def spots_of(region: Region, value: Wanted) -> list[Spot]:
     """Whole or as a part."""
     key = spots_of, region.nodes, value.key, value.type
     if key not in region.page.cache:
-        parts = partial_spots(region, str(value.value)) if value.type in ("text", "number") else []
-        region.page.cache[key] = list(dict.fromkeys([*whole_spots(region, value), *parts]))
+        region.page.cache[key] = list(dict.fromkeys([*whole_spots(region, value), *part_spots(region, value)]))
     found: list[Spot] = region.page.cache[key]
     return found
 

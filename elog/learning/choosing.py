@@ -34,6 +34,7 @@ def _chosen(field: Field, structure: Structure, found: Transduction | None, view
     if found and field.takes:
         scores = {d: min(found.accuracy[d][take.label] for take in field.takes) for d in found.accuracy if d in views}
     pages = {example.region.page for example in examples if example.values}
+    pages |= {page for nodes in solution.carriers.values() for page, _ in nodes}
     if "structural" in views or not scores:
         rival = max(scores.values(), default=0.0)
         if not solution.is_exact:
@@ -48,8 +49,8 @@ def _chosen(field: Field, structure: Structure, found: Transduction | None, view
             score = _cross_validated(field, examples)
         else:
             score = 1.0
-        # A rule that a person can read wins a tie.
-        if score >= rival - 0.02:
+        # A rule that a person can read wins a tie. From one page, a transducer may just have learned it by heart.
+        if score >= rival - (0.02 if len(pages) > 1 else 0.12):
             return replace(field, view="structural", confidence=round(score * (0.5 + robustness / 2), 2))
     view = max(scores, key=lambda view: scores[view])
     return replace(field, view=view, confidence=round(scores[view] * (0.9 if len(pages) > 1 else 0.7), 2))

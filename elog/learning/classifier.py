@@ -1,5 +1,6 @@
 """Trains the content classifier. Only this needs scikit-learn: the tree is kept as plain data."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import floor
@@ -22,7 +23,11 @@ def train(texts: Mapping[str, Sequence[str]]) -> Tree:
     leaves = min(_MAX_LEAVES, 2 + 2 * len(texts))
     fitted = DecisionTreeClassifier(
         criterion="entropy", class_weight="balanced", max_leaf_nodes=leaves, min_impurity_decrease=0.01, random_state=0
-    ).fit(rows, labels)
+    )
+    with warnings.catch_warnings():
+        # With many fields and one sample, nearly every example is a class of its own, as it should be.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        fitted.fit(rows, labels)
     shape, names = fitted.tree_, list(FEATURES)
     nodes: dict[int, Split | Leaf] = {}
     pending = [(0, list(range(len(rows))), {label: 1.0 for label, own in texts.items() if own})]

@@ -1,7 +1,7 @@
 """Settles the form of each field's labels, and makes sure that each value is on its page."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from elog.builtins.registry import Catalog
@@ -10,7 +10,7 @@ from elog.errors import UsageError
 from elog.finding.embedded import json_sources
 from elog.finding.outline import TOP, Outline, squash
 from elog.finding.search import Region
-from elog.finding.spots import Wanted, key_of, not_found, partial_spots, whole_spots
+from elog.finding.spots import Wanted, key_of, not_found, part_spots, whole_spots
 from elog.finding.trial import try_body
 from elog.learning.aligning import Labels
 from elog.learning.schema import items
@@ -51,11 +51,7 @@ def _settled(field: Field, samples: Sequence[Labelled], above: str, notes: list[
 
 def _is_on(page: Outline, value: Wanted) -> bool:
     region = Region.within(page)
-    if whole_spots(region, value):
-        return True
-    if value.type in ("text", "number") and partial_spots(region, str(value.value)):
-        return True
-    return value.key in _json_keys(page, value.type)
+    return bool(whole_spots(region, value) or part_spots(region, value)) or value.key in _json_keys(page, value.type)
 
 
 def _json_keys(page: Outline, type_name: str) -> set[str]:
@@ -75,7 +71,7 @@ def _read_json(page: Outline, type_name: str) -> Iterator[str]:
 
 
 def _complaint(page: Outline, value: object) -> str:
-    text = value if isinstance(value, str) else to_json(value)
+    text = value if isinstance(value, str) else to_json(value["amount"] if isinstance(value, Mapping) else value)
     if re.fullmatch(_FORMS["url"], text) and not page.doc.base_url:
         return f"{not_found(page, text)}; for a link that the page writes as relative, give the page's URL"
     return not_found(page, text)

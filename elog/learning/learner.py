@@ -50,8 +50,7 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> L
         if not any(values_of(field, own) for field in shape for own in labels):
             raise UsageError("the labels hold no value to learn from")
         for page, own in zip(pages, labels, strict=True):
-            short = (text for field in shape for value in values_of(field, own) if len(text := str(value.value)) < 40)
-            page.data_words = frozenset(words_in(" ".join(short)))
+            page.data_words = _data_words(page, [str(v.value) for field in shape for v in values_of(field, own)])
         structure = Structure(shape, _settings(pages, labels, [sample.partial for sample in samples]))
         if any(sample.partial or not _is_complete(shape, sample.labels) for sample in samples):
             # To a transducer, a value that nobody labelled would be an example of `none`.
@@ -61,17 +60,27 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> L
         carriers: dict[str, list[tuple[Outline, int]]] = {}
         fields = _with_takes(structure.fields, structure, carriers)
         directions = [direction for direction in DIRECTIONS if direction in views]
-        found = learn_transducers(pages, carriers, directions) if directions and carriers else None
+        in_tags = {take.label for field in walk(fields) for take in field.takes if take.attribute}
+        found = learn_transducers(pages, carriers, directions, in_tags) if directions and carriers else None
         learned = Learned(
             choose_views(fields, structure, found, views),
             tuple(view for view in VIEWS if view in views),
             found.tokenizer if found else "",
             found.rules if found else {},
             _classifier(shape, pages, labels),
-            landmarks(pages, carriers),
+            landmarks(pages, carriers, fields),
             tuple(samples),
         )
     return Lesson(learned, notes)
+
+
+def _data_words(page: Outline, values: Sequence[str]) -> frozenset[str]:
+    """A long value has common words too, so only its first counts. What was searched for is data as well."""
+    inputs = (page.attributes[node] for node in page.by_tag.get("input", ()))
+    queries = [own.get("value", "") for own in inputs if own.get("type", "text").lower() in ("text", "search")]
+    return frozenset(
+        words_in(" ".join(text if len(text) < 40 else text.partition(" ")[0] for text in [*values, *queries]))
+    )
 
 
 def _settings(pages: Sequence[Outline], labels: Sequence[Labels], partial: Sequence[bool]) -> list[Setting]:

@@ -111,9 +111,18 @@ def _chains(field: Field, listing: Listing, nodes: list[int | None]) -> list[tup
             lowest = max(lowest, start)
         else:
             start = min(lowest, len(chain) - 1)
-        chain = chain[start : start + (3 if len(alike) == 1 else 6)]
+        inner = _same_text_below(page, node) if start == 0 and not listing.partial else []
+        chain = inner + chain[start : start + (3 if len(alike) == 1 else 6)]
         chains[node] = tuple(n for n in chain if page.tag[n] != TEXT) or (node,)
     return [(chains[node], labelled.get(node)) for node in alike]
+
+
+def _same_text_below(page: Outline, node: int) -> list[int]:
+    """The innermost first. A record of one value is placed at any of the elements that hold just that."""
+    found: list[int] = []
+    while len(page.children[node]) == 1:
+        found.insert(0, node := page.children[node][0])
+    return found[:6]
 
 
 def _cover(regions: list[Region], bags: list[Bag], name: str) -> tuple[list[Finding], list[Finding]]:

@@ -14,7 +14,7 @@ from elog.extraction import Extraction, Extractor
 from elog.finding.outline import Outline
 from elog.limits import Limits
 from elog.ocer.learned import Learned
-from elog.ocer.program import to_elog
+from elog.ocer.program import rules_of
 from elog.page import Page
 
 
@@ -32,5 +32,5 @@ def run_on(extractor: Extractor, document: Document, *, traced: bool = False) ->
 
 
 def scan(learned: Learned, pages: Sequence[Outline]) -> list[dict[str, Any]]:
-    extractor = extractor_of(to_elog(learned))
+    extractor = extractor_of(rules_of(learned))
     return [run_on(extractor, page.doc).records.data for page in pages]

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from elog.dom.symbols import NAME, TEXT, caption
 from elog.dom.text import BLOCKS
 from elog.finding import names
-from elog.finding.marks import caption_price
+from elog.finding.marks import caption_price, is_paging_link
 from elog.finding.outline import Outline
 from elog.finding.readings import spread
 
@@ -16,14 +16,15 @@ Carriers = Mapping[str, Sequence[tuple[Outline, int]]]
 _ATTRIBUTES = ("id", "itemprop", "property", "name", "rel", "data-testid")
 
 
-def tokenizers(carriers: Carriers) -> list[str]:
+def tokenizers(carriers: Carriers, in_tags: Set[str] = frozenset()) -> list[str]:
     """From one that keeps every tag to one that keeps next to none. Learning picks the one that generalises best."""
     slots = sorted({page.tag[node] for nodes in carriers.values() for page, node in nodes})
     holders = {(page, text) for nodes in carriers.values() for page, node in nodes for text in page.texts_in(node)[:1]}
     common: set[str] = set()
     blocks: set[str] = set()
-    for nodes in carriers.values():
+    for label, nodes in carriers.items():
         sample = spread(nodes, 30)
+        common |= _link_words(sample) if label in in_tags else set()
         seen = Counter(
             symbol for page, node in sample for symbol in set(_symbols_near(page, node, holders, len(sample)))
         )
@@ -33,6 +34,13 @@ def tokenizers(carriers: Carriers) -> list[str]:
     starts = [f"<{tag}>" for tag in sorted(blocks - set(slots))]
     ends = [f"</{tag}>" for tag in sorted(blocks | set(slots) - {TEXT})]
     return [" ".join([*base, *more]) for more in ([], starts, [*starts, *ends], ["<*>"], ["<*>", "</*>", TEXT])]
+
+
+def _link_words(nodes: Sequence[tuple[Outline, int]]) -> set[str]:
+    """Where the value is in a tag, the element's own text may be its caption, as `Next` is."""
+    texts = {page.text(text) for page, node in nodes for text in page.texts_in(node)[:1]}
+    is_fixed = len(texts) == 1 and (len(nodes) > 1 or is_paging_link(*nodes[0]))
+    return {caption(text) for text in texts if len(text) <= 50} if is_fixed else set()
 
 
 def _symbols_near(page: Outline, node: int, holders: set[tuple[Outline, int]], support: int) -> Iterator[str]:

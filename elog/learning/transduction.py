@@ -1,7 +1,7 @@
 """Learns the forward and the backward transducer."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,13 +21,17 @@ class Transduction:
     """For each label, the F1 on pages that were left out in turn, or on the one sample."""
 
 
-def learn_transducers(pages: Sequence[Outline], carriers: Carriers, directions: Sequence[Direction]) -> Transduction:
+def learn_transducers(
+    pages: Sequence[Outline], carriers: Carriers, directions: Sequence[Direction], in_tags: Set[str] = frozenset()
+) -> Transduction:
+    """`in_tags` are the labels whose values are in attributes."""
     labels: dict[tuple[Outline, int], list[str]] = {}
     for label, nodes in carriers.items():
         for place in dict.fromkeys(nodes):
             labels.setdefault(place, []).append(label)
     trials = [
-        _Trial(t, [_tokens(page, t, labels) for page in pages], directions[0], carriers) for t in tokenizers(carriers)
+        _Trial(t, [_tokens(page, t, labels) for page in pages], directions[0], carriers)
+        for t in tokenizers(carriers, in_tags)
     ]
     best = min(sorted(trials, key=lambda trial: trial.badness(trial.fit))[:3], key=lambda t: t.badness(t.accuracy))
     found = [best, *(_Trial(best.tokenizer, best.pages, direction, carriers) for direction in directions[1:])]

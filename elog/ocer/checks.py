@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from elog.ocer.content import Split
+from elog.ocer.content import Leaf, Split
 from elog.ocer.learned import Field, Learned, flattened, walk
 from elog.ocer.transducers import Direction
 from elog.syntax.printer import quote
 
 ALARM = "cannot_label"
+_FEW_CLASSES = 8
 
 
 def check_rules(learned: Learned, directions: Sequence[Direction]) -> list[list[str]]:
@@ -25,15 +26,15 @@ def _alarm(message: str, body: str) -> str:
 
 
 def _missing_data(fields: Sequence[Field]) -> Iterator[str]:
-    """One missing field may be the page's own gap. Half of them is a change, and so is an empty list of records."""
+    """One missing field may be the page's own gap. Most of them is a change, and so is an empty list of records."""
     usual = [field for field in flattened(fields) if field.fill == 1]
     for field in usual:
         if field.type is None:
             yield _alarm(f"found no `{field.key}`", f"not {field.pattern}(_, _)")
     values = [field for field in usual if field.type]
-    yield from (f"field_missing({quote(field.pattern)}) :- not {field.pattern}(_, _)." for field in values)
-    if values:
-        names, enough = 'join{F, ", " : field_missing(F)}', len(values) // 2 + 1
+    if len(values) >= (enough := len(usual) // 2 + 1):
+        yield from (f"field_missing({quote(field.pattern)}) :- not {field.pattern}(_, _)." for field in values)
+        names = 'join{F, ", " : field_missing(F)}'
         yield f'{ALARM}(concat("found no ", {names})) :- count{{F : field_missing(F)}} >= {enough}.'
     for record in (field for field in walk(fields) if field.type is None and field.repeated):
         inner = [field for field in flattened(record.fields) if field.fill == 1 and field.pattern != record.anchor]
@@ -54,6 +55,11 @@ def _landmarks(paths: Sequence[str]) -> Iterator[str]:
         yield _alarm("the page is not of the samples' kind", f"count{{N : page_landmark(N)}} < {(len(paths) + 2) // 3}")
 
 
+def _threshold(learned: Learned, leaf: Leaf) -> float:
+    """Among many fields each is improbable from the start."""
+    return learned.validation_threshold * min(1, _FEW_CLASSES / max(1, len(leaf))) ** 2
+
+
 def _content(learned: Learned) -> Iterator[str]:
     """A field fails where most of its values reach a leaf at which it is less probable than the threshold."""
     leaves = {number: node for number, node in enumerate(learned.content) if not isinstance(node, Split)}
@@ -61,7 +67,7 @@ def _content(learned: Learned) -> Iterator[str]:
         field: numbers
         for field in walk(learned.fields)
         if any(field.pattern in leaf for leaf in leaves.values())
-        if (numbers := [n for n, leaf in leaves.items() if leaf.get(field.pattern, 0) < learned.validation_threshold])
+        if (numbers := [n for n, leaf in leaves.items() if leaf.get(field.pattern, 0) < _threshold(learned, leaf)])
     }
     if not unlikely:
         return

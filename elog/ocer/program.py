@@ -2,17 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 
+from elog.diagnostics import ProgramError, Source
 from elog.ocer import bridge
 from elog.ocer.checks import check_rules
 from elog.ocer.learned import Field, Learned, Selection, Take, walk
 from elog.ocer.transducers import DIRECTIONS, Direction
 from elog.syntax import ast
+from elog.syntax.formatter import format_source
 from elog.syntax.printer import quote, show
 
 ROOT = "root"
 
 
 def to_elog(learned: Learned) -> str:
+    """In the standard layout."""
+    text = rules_of(learned)
+    try:
+        return format_source(Source("<learned>", text))
+    except ProgramError:
+        return text  # a rule was edited by hand, and the compiler will say what is wrong, and in which file
+
+
+def rules_of(learned: Learned) -> str:
+    """The same program, quicker to make where nobody reads it."""
     sections = [[show(model_of(learned.fields))], list(field_rules(learned, learned.fields, ROOT, ROOT))]
     used = [direction for direction in DIRECTIONS if any(field.view == direction for field in walk(learned.fields))]
     if used:
@@ -42,6 +54,11 @@ def model_of(fields: Sequence[Field]) -> ast.Model:
 def field_rules(learned: Learned, fields: Sequence[Field], parent: str, scope: str, anchor: str = "") -> Iterator[str]:
     """`scope` is the pattern from which the parent was searched, and so are the fields that lie outside it."""
     for field in fields:
+        if field.link == "self" and field.type is None:
+            # A single record shares its parent's instance, and is there where any of its fields is.
+            yield from (f"{field.pattern}(S, S) :- {inner.pattern}(S, _)." for inner in field.fields)
+            yield from field_rules(learned, field.fields, parent, scope)
+            continue
         name = f"{field.pattern}_box" if field.anchor else field.pattern
         holder = f"{parent}_box" if field.pattern == anchor else parent
         own_scope = holder if field.link == "within" else scope
@@ -56,10 +73,7 @@ def field_rules(learned: Learned, fields: Sequence[Field], parent: str, scope: s
             yield _linked(field, name, holder)
         if field.anchor:
             yield f"{field.pattern}(S, X) :- {name}(S, X), {field.anchor}(X, _)."
-        is_group = field.link == "self" and field.type is None
-        yield from field_rules(
-            learned, field.fields, field.pattern, scope if is_group else own_scope, field.anchor or ""
-        )
+        yield from field_rules(learned, field.fields, field.pattern, own_scope, field.anchor or "")
 
 
 def _selected(field: Field, name: str, parent: str) -> Iterator[str]:

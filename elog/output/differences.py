@@ -36,6 +36,14 @@ class Difference:
         value = _shortened(to_json(self.expected if self.kind == "missing" else self.actual))
         return f"{self.path}: {self.kind} {value}" + (f" ({self.hint})" if self.hint else "")
 
+    def between(self, left: str, right: str) -> str:
+        """For two sides of equal standing, by their names."""
+        if self.kind == "changed":
+            expected, actual = _contrasted(self.expected, self.actual)
+            return f"{self.path}: {left} has {expected}, {right} has {actual}"
+        name, value = (left, self.expected) if self.kind == "missing" else (right, self.actual)
+        return f"{self.path}: only {name} has {_shortened(to_json(value))}"
+
 
 def differences(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> list[Difference]:
     """Compares only the keys that `expected` has. None and [] are both absence, and numbers are exact decimals.

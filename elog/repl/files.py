@@ -8,7 +8,7 @@ from pathlib import Path
 
 from elog.diagnostics import Source, Span
 from elog.errors import UsageError
-from elog.loading import read_source
+from elog.loading import is_learned, read_source
 from elog.repl.draft import Draft
 from elog.sources.wrapper_files import rewrite
 from elog.syntax import ast
@@ -21,8 +21,9 @@ _SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///(?!:memory:|$)")
 
 
 def read_draft(path: Path) -> Draft:
+    """A learned wrapper gives its compiled rules, which have no file to go back to."""
     text = _moved(read_source(path), path.parent, _HERE)
-    return Draft(text.rstrip() + "\n" if text.strip() else "", path)
+    return Draft(text.rstrip() + "\n" if text.strip() else "", None if is_learned(path) else path)
 
 
 def write_draft(draft: Draft, path: Path) -> None:

@@ -13,6 +13,7 @@ from elog.dom.parsing import PARSERS
 from elog.errors import UsageError
 from elog.extraction import Extraction, Extractor
 from elog.limits import Limits
+from elog.loading import is_learned
 from elog.page import Page, Tree
 from elog.repl.answers import Answer
 from elog.repl.building import Build, build
@@ -128,6 +129,8 @@ class Session:
         self._note_stored(path)
 
     def save(self, path: Path, *, overwrite: bool = False) -> None:
+        if is_learned(path):
+            raise UsageError(f"rules are saved in an .elog file; only :learn writes one like {path}")
         real, program = os.path.realpath(path), self.build.program
         inputs = list(program.linked.modules)[1:] + ([str(self.opened.path)] if self.opened.path else [])
         if any(os.path.realpath(name) == real for name in inputs):

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from elog.compiler.link import counted
 from elog.diagnostics import ProgramError
 from elog.errors import ElogError, UsageError
+from elog.page import Page, Tree
 from elog.repl import commands, feedback, reading
 from elog.repl.answers import Answer
 from elog.repl.commands.page import try_path
@@ -22,6 +24,10 @@ class Shell:
         """The last answer that had rows, which commands name by number."""
         self.proposals: Sequence[str] = ()
         """The rules that `:find` last proposed."""
+        self.labels: dict[Path, tuple[Page | Tree, list[str]]] = {}
+        """Each page that `:label` was used on, with its `name=value` pairs."""
+        self.learned_files: set[Path] = set()
+        """Those that `:learn` wrote, and may write again."""
         self.next_input = ""
         """What the next prompt starts with."""
         self.refused_edit = ""

@@ -9,6 +9,7 @@ import click
 
 from elog.diagnostics import ProgramError
 from elog.errors import InputError
+from elog.loading import is_learned
 from elog.sources.files import decode_text, encode_like, read_bytes
 from elog.sources.wrapper_files import find_wrappers, rewrite
 from elog.syntax.formatter import format_source
@@ -46,6 +47,8 @@ def command(paths: tuple[Path, ...], check: bool, diff: bool) -> None:
 
 def _format(path: Path, check: bool, diff: bool) -> bool:
     """Whether the layout differs."""
+    if is_learned(path):
+        raise InputError(f"{path} is a learned wrapper, which has no rules to format; `elog compile` prints them")
     piped = str(path) == "-"
     path, original = (Path("<stdin>"), sys.stdin.buffer.read()) if piped else (path, read_bytes(path))
     source = source_of(decode_text(original, path), str(path))

@@ -1,7 +1,6 @@
 """`elog learn`."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -10,7 +9,7 @@ from elog.errors import UsageError
 from elog.loading import is_learned
 from elog.ocer.learned import VIEWS
 from elog.sources.inputs import page_files
-from elog.teaching import learn_from, sample_of
+from elog.teaching import labels_from_pairs, learn_from, sample_of
 from elog.terminal import printable
 
 
@@ -33,28 +32,8 @@ def command(
     paths = page_files(pages)
     if fields and len(paths) > 1:
         raise UsageError("--field labels one page; for several, write a page.json beside each")
-    labels = _labels(fields) if fields else None
+    labels = labels_from_pairs(fields) if fields else None
     samples = [sample_of(path, labels, base_url, partial=partial, name=path.name) for path in paths]
     wrapper, notes = learn_from(samples, views.split(","))
     wrapper.save(output)
     click.echo(printable("\n".join([*notes, wrapper.summary(), f"wrote {output}"])), err=True)
-
-
-def _labels(fields: tuple[str, ...]) -> dict[str, Any]:
-    """A name that is given again makes a list. `list.name` is a field of a record, and given again starts the next."""
-    labels: dict[str, Any] = {}
-    for field in fields:
-        name, is_pair, value = field.partition("=")
-        if not (name and is_pair) or name.startswith("_"):
-            raise UsageError(f"write --field NAME=VALUE, with a name that does not start with `_`, not `{field}`")
-        outer, _, inner = name.partition(".")
-        earlier = labels.get(outer)
-        if earlier is not None and bool(inner) != (isinstance(earlier, list) and isinstance(earlier[0], dict)):
-            raise UsageError(f"`{outer}` is given both as a value and as a list of records")
-        if not inner:
-            labels[outer] = value if earlier is None else [*([earlier] if isinstance(earlier, str) else earlier), value]
-        elif earlier is None or inner in earlier[-1]:
-            labels[outer] = [*(earlier or ()), {inner: value}]
-        else:
-            earlier[-1][inner] = value
-    return labels

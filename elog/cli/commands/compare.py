@@ -1,0 +1,76 @@
+"""`elog compare`."""
+
+import sys
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from elog import testing
+from elog.batch import Job
+from elog.cli.options import Setup, with_setup
+from elog.errors import UsageError
+from elog.loading import is_learned
+from elog.output.comparison import disagreements, unshared
+from elog.result import Result
+from elog.terminal import printable
+
+_SHOWN_DIFFERENCES = 20
+
+
+@click.command("compare")
+@click.argument("first", metavar="A", type=click.Path(path_type=Path))
+@click.argument("second", metavar="B", type=click.Path(path_type=Path))
+@click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
+@click.option("-v", "--verbose", is_flag=True, help="List every page and every difference.")
+@with_setup
+def command(first: Path, second: Path, inputs: tuple[str, ...], verbose: bool, setup: Setup) -> None:
+    """Show where two wrappers, written or learned, disagree.
+
+    A PAGE is a file, a folder, a glob or a WARC archive. The fields that both wrappers have are compared.
+    """
+    names = (first.name, second.name) if first.name != second.name else (str(first), str(second))
+    jobs = _job(first, second, setup), _job(second, first, setup)
+    _introduce(jobs, names)
+    verdicts = Counter[str]()
+    for page in testing.pages_to_test(inputs, setup.limits):
+        verdict, lines = _judge(jobs[0](page), jobs[1](page), names)
+        verdicts[verdict] += 1
+        if lines or verbose:
+            click.echo(f"{printable(page.name)}: {click.style(verdict, fg='red' if lines else 'green', bold=True)}")
+        if not verbose and (hidden := len(lines) - _SHOWN_DIFFERENCES) > 0:
+            lines[_SHOWN_DIFFERENCES:] = [f"and {hidden} more; --verbose lists them"]
+        for line in lines:
+            click.echo(f"  {printable(line)}")
+    counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
+    click.echo(f"{verdicts.total()} page{'s' * (verdicts.total() != 1)}: {counts}")
+    sys.exit(0 if verdicts.keys() == {"same"} else 1)
+
+
+def _job(path: Path, other: Path, setup: Setup) -> Job:
+    """A learned wrapper has no parameters or relations, so those given are meant for the written one."""
+    return (replace(setup, params={}, relations={}) if is_learned(path) and not is_learned(other) else setup).job(path)
+
+
+def _introduce(jobs: tuple[Job, Job], names: tuple[str, str]) -> None:
+    left, right = (job.wrapper._model.fields for job in jobs)
+    if not {field.key for field in left} & {field.key for field in right}:
+        keys = (", ".join(field.key for field in fields) for fields in (left, right))
+        raise UsageError("the wrappers have no field in common: " + "; ".join(map("{} has {}".format, names, keys)))
+    for name, own in zip(names, (list(unshared(left, right)), list(unshared(right, left))), strict=True):
+        if own:
+            click.echo(printable(f"not compared, as only {name} has them: {', '.join(own)}"), err=True)
+
+
+def _judge(left: Result, right: Result, names: tuple[str, str]) -> tuple[str, list[str]]:
+    if unreadable := [str(problem) for problem in left.problems if problem.code == "input"]:
+        return "unreadable", unreadable
+    lines = []
+    # One wrapper's `failure` is another's `error`: a learned one has no required fields, but it rejects pages.
+    if (left.status == "success") != (right.status == "success"):
+        name, failed = (names[1], right) if left.status == "success" else (names[0], left)
+        lines.append(f"only {name} has the status {failed.status}: {failed.problems[0]}")
+    found = disagreements(left.data, left._model.fields, right.data, right._model.fields)
+    lines += [difference.between(*names) for difference in found]
+    return "different" if lines else "same", lines

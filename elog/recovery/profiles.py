@@ -1,0 +1,166 @@
+"""What the samples show about each field, worked out when a wrapper first has to recover."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean, median
+
+from elog.ambient import entered
+from elog.dom.objects import WebObject
+from elog.extraction import Extractor
+from elog.finding import names
+from elog.finding.marks import caption_price
+from elog.finding.outline import Outline, squash
+from elog.finding.readings import spread
+from elog.learning.learner import outline_of_sample
+from elog.learning.scanning import run_on
+from elog.ocer.learned import Field, Learned, walk
+from elog.recovery.agreement import Answer
+from elog.recovery.carriers import Way, carrier
+from elog.recovery.declared import Name, declarations
+from elog.recovery.looks import Look, inherited, look_of, word_weights, wording
+from elog.recovery.texture import Texture
+
+LISTED = r"[^,;\s][^,;]*"
+"""Cuts a list out of one text, as keywords are written."""
+_ALSO_CALLED = (
+    {"title", "headli", "name"},
+    {"summar", "descri", "abstra", "teaser", "lead", "intro", "subtit", "standf", "excerp"},
+    {"topic", "keywor", "tag"},
+    {"author", "creato", "byline", "writer"},
+    {"image", "photo", "pictur", "thumbn"},
+    {"instru", "direct", "step", "method"},
+    {"paragr", "body"},
+)
+"""Stems that pages and vocabularies use for one thing."""
+
+
+@dataclass
+class Found:
+    """A field's instances on one sample."""
+
+    page: Outline
+    parents: list[WebObject]
+    objects: list[WebObject]
+    nodes: list[int]
+    """Their carriers; fewer than the objects where those are in JSON."""
+
+    @cached_property
+    def by_parent(self) -> dict[WebObject, list[int]]:
+        """The visible ones among those."""
+        groups: dict[WebObject, list[int]] = {}
+        for parent, node in zip(self.parents, self.nodes, strict=False):
+            if not self.page.hidden[node]:
+                groups.setdefault(parent, []).append(node)
+        return groups
+
+
+def span_of(page: Outline, nodes: Sequence[int]) -> tuple[int, int]:
+    """From the first visible text of these nodes to past their last, counted in texts."""
+    return page.texts_before[min(nodes)], page.texts_before[page.end[max(nodes)]]
+
+
+@dataclass
+class Profile:
+    field: Field
+    samples: list[Found]
+    texture: Texture
+    ways: list[Way]
+    answers: list[Answer]
+    """One for each sample."""
+    known: Counter[str]
+    count: float
+    """Values for a parent that has any."""
+    hint: frozenset[str]
+    looks: list[Look] = dataclasses.field(default_factory=list)
+    captions: dict[tuple[int, str], float] = dataclasses.field(default_factory=dict)
+    """How surely a wording stands at a distance: 1 to 3 before the value, -1 and -2 after it, 0 above as a heading."""
+    words: dict[str, float] = dataclasses.field(default_factory=dict)
+    words_in_full: float = 1.0
+    """What the samples' own nodes score by those."""
+    sources: dict[tuple[Name, str | None], float] = dataclasses.field(default_factory=dict)
+    """How well each declaration, cut in some way, gave the values."""
+    gaps: dict[str, set[float]] = dataclasses.field(default_factory=dict)
+    """How far it stood from another field, by that one's pattern."""
+
+
+def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
+    """By pattern, for each field that the samples had."""
+    found: dict[str, list[Found]] = {}
+    for sample in learned.samples:
+        page = outline_of_sample(sample)
+        extraction = run_on(extractor, page.doc, traced=True)
+        with entered(extraction.ambient):
+            declarations(page)
+        for one in walk(learned.fields):
+            facts = sorted(extraction.database.facts(one.pattern), key=lambda fact: fact[1].sort_key())
+            if facts:
+                spots = filter(None, (carrier(page, item) for _, item in facts))
+                nodes = [spot.node for spot in spots]
+                found.setdefault(one.pattern, []).append(
+                    Found(page, [f[0] for f in facts], [f[1] for f in facts], nodes)
+                )
+    return {one.pattern: _profile(one, found[one.pattern]) for one in walk(learned.fields) if one.pattern in found}
+
+
+def _profile(one: Field, samples: list[Found]) -> Profile:
+    answers = [Answer([item.text for item in sample.objects] if one.type else ["record"]) for sample in samples]
+    spots = [spot for sample in samples for item in sample.objects[:5] if (spot := carrier(sample.page, item))]
+    ways = [*(Way(take.attribute, take.cut) for take in one.takes), *(Way(spot.attribute) for spot in spots), Way()]
+    own = names.words(one.key)
+    made = Profile(
+        one,
+        samples,
+        Texture([text for answer in answers for text in answer.texts]),
+        list(dict.fromkeys(ways)),
+        answers,
+        Counter(key for answer in answers for key in answer.keys),
+        median(count for sample in samples for count in Counter(sample.parents).values()),
+        own.union(*(group for group in _ALSO_CALLED if group & own)),
+    )
+    if placed := [sample for sample in samples if sample.nodes]:
+        _add_surroundings(made, placed)
+    if one.type:
+        _add_sources(made)
+    return made
+
+
+def _add_surroundings(profile: Profile, samples: list[Found]) -> None:
+    places = spread([(sample.page, node) for sample in samples for node in sample.nodes], 60)
+    profile.looks = list({look.tags: look for look in (look_of(*place) for place in spread(places, 12))}.values())[:4]
+    if profile.field.repeated:  # a list's caption stands before its first value
+        places = [
+            (s.page, node) for s in samples for node in dict(zip(s.parents[::-1], s.nodes[::-1], strict=False)).values()
+        ]
+    seen: Counter[tuple[int, str]] = Counter()
+    for page, node in places:
+        seen.update(captions_of(look_of(page, node)))
+    page, node = places[0]
+    near = page.texts[max(0, page.texts_before[node] - 3) : page.texts_before[node]]
+    sure = {wording(page.text(text)) for text in near if (price := caption_price(page, text)) and price.doubt < 5}
+    for (distance, text), count in seen.items():
+        if text and (count > 1 or len(places) == 1):
+            profile.captions[distance, text] = count / len(places) * (1.0 if count > 1 or text in sure else 0.7)
+    for sample in samples:
+        for word, weight in word_weights(sample.page, spread(sample.nodes, 40)).items():
+            profile.words[word] = profile.words.get(word, 0.0) + weight / len(samples)
+    scores = inherited(samples[0].page, profile.words)
+    profile.words_in_full = max(0.8, fmean(scores[node] for node in samples[0].nodes))
+
+
+def captions_of(look: Look) -> list[tuple[int, str]]:
+    return [*enumerate(look.before, 1), *((-n, text) for n, text in enumerate(look.after, 1)), (0, look.heading)]
+
+
+def _add_sources(profile: Profile) -> None:
+    for sample, answer in zip(profile.samples, profile.answers, strict=True):
+        for name, values in declarations(sample.page).items():
+            texts = [value.text for value in values]
+            options: dict[str | None, list[str]] = {None: texts if profile.field.repeated else texts[:1]}
+            if profile.field.repeated and len(texts) == 1:
+                options[LISTED] = [part for part in texts[0].replace(";", ",").split(",") if squash(part)]
+            for cut, pieces in options.items():
+                if (match := answer.roughly(Answer(pieces))) > 0.25:
+                    profile.sources[name, cut] = profile.sources.get((name, cut), 0.0) + match / len(profile.samples)

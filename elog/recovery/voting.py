@@ -1,0 +1,234 @@
+"""Settles each field by the weight of all views."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import copysign, exp, log1p
+from statistics import fmean, median
+
+from elog.dom.objects import WebObject
+from elog.finding.outline import TOP, Outline
+from elog.finding.trial import try_body
+from elog.ocer.learned import Field, flattened
+from elog.recovery.candidates import Candidate, pooled
+from elog.recovery.frames import Frame
+from elog.recovery.gathering import Gatherer
+from elog.recovery.profiles import Profile, span_of
+from elog.recovery.scans import Labels
+from elog.recovery.weighing import Scales
+
+ENOUGH = 3.5
+"""The score below which the best candidate is taken for something else, and the field for absent."""
+SURE = 7.0
+_FRAMES_TRIED = 3
+_FINALISTS = 15
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """For a value, or for a list of records with the verdicts on their fields."""
+
+    field: Field
+    frame: Frame
+    """That of its parents."""
+    winner: Candidate | None
+    score: float
+    """That of the best candidate, even where it was not enough."""
+    lead: float
+    """Its lead over the best one that disagrees."""
+    inner: tuple["Verdict", ...] = ()
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        """Those that speak for the winner, the weightiest first."""
+        weights = self.winner.views if self.winner else {}
+        return tuple(sorted((view for view in weights if weights[view] >= 0.8), key=lambda view: -weights[view]))
+
+    @property
+    def confidence(self) -> float:
+        return round(_logistic((self.score - SURE + 1.5) / 1.3) * _logistic((self.lead + 0.4) / 0.6), 2)
+
+
+def _logistic(value: float) -> float:
+    return 1 / (1 + exp(-max(-30.0, min(30.0, value))))
+
+
+class Election:
+    """On one page. `stakes` is the score that a value needs, where the basic scan found none."""
+
+    def __init__(self, profiles: Mapping[str, Profile], page: Outline, labels: Labels, stakes: float) -> None:
+        self._profiles, self._page, self._labels, self._stakes = profiles, page, labels, stakes
+        same_item = _same_item(profiles, page)
+        self._scales = {pattern: Scales(profile, page, same_item) for pattern, profile in profiles.items()}
+        self._top = [page.object(TOP)]
+
+    def fields(self, fields: Sequence[Field], frame: Frame, given: Sequence[Verdict] = ()) -> list[Verdict]:
+        """The surest first: where it stands tells where to expect the next, and what is taken."""
+        known = [field for field in flattened(fields) if field.pattern in self._profiles]
+        verdicts = [*given, *(self._records(field, frame) for field in known if field.type is None)]
+        settled = {verdict.field.pattern for verdict in given}
+        rankings = {f: self._ranking(f, frame) for f in known if f.type and f.pattern not in settled}
+        while rankings:
+            for field, ranking in rankings.items():
+                for candidate in ranking:
+                    candidate.views["neighbours"] = self._fit(field, candidate, frame, verdicts)
+                ranking.sort(key=lambda candidate: -candidate.score)
+            field = max(rankings, key=lambda field: rankings[field][0].score if rankings[field] else -99)
+            verdicts.append(self._verdict(field, frame, rankings.pop(field)))
+        return verdicts
+
+    def _verdict(self, field: Field, frame: Frame, ranking: list[Candidate]) -> Verdict:
+        if not ranking:
+            return Verdict(field, frame, None, 0.0, 0.0)
+        best = ranking[0]
+        rival = max((c.score for c in ranking[1:] if c.answer.exactly(best.answer) < 0.97), default=0.0)
+        is_own = best.views.get(field.view, 0) >= 2
+        needed = ENOUGH - 2.5 if is_own else self._stakes + 2 * (1 - field.fill)
+        return Verdict(field, frame, best if best.score >= needed else None, best.score, best.score - rival)
+
+    def _ranking(self, field: Field, frame: Frame) -> list[Candidate]:
+        gatherer = Gatherer(self._scales[field.pattern], frame, self._labels)
+        found = [*gatherer.by_transducers(), *gatherer.by_likeness()]
+        if frame.is_page or field.link != "within":
+            found += gatherer.by_rules(self._top)
+        else:
+            # A rule may be meant for any of the elements between a record's lead and its whole.
+            tried = [list(gatherer.by_rules(scopes)) for scopes in _levels(frame)]
+            found += (
+                max(same, key=lambda c: (len(c.answer.keys) > 0, c.score + self._filling(field, c)))
+                for same in zip(*tried, strict=True)
+            )
+        if frame.is_page:
+            found += gatherer.by_declarations()
+        for candidate in found if not frame.is_page else ():
+            candidate.views["regularity"] = candidate.views.get("regularity", 0.0) + self._filling(field, candidate)
+        return pooled(found)[:_FINALISTS]
+
+    def _filling(self, field: Field, candidate: Candidate) -> float:
+        share = fmean(map(bool, candidate.values))
+        return 1.5 - (8 if field.fill == 1 else 2.5) * abs(share - field.fill)
+
+    def _fit(self, field: Field, candidate: Candidate, frame: Frame, verdicts: Sequence[Verdict]) -> float:
+        """How well it stands to the settled fields, compared with the samples."""
+        own, fits, taken = self._profiles[field.pattern], [], 0.0
+        for verdict in (verdict for verdict in verdicts if verdict.winner and verdict.field.type):
+            assert verdict.winner is not None
+            other = self._profiles[verdict.field.pattern]
+            if not own.known.keys() & other.known.keys() and not set(own.samples[0].nodes) & set(
+                other.samples[0].nodes
+            ):
+                shared = set(candidate.answer.keys) & set(verdict.winner.answer.keys)
+                taken = max(taken, len(shared) / len(set(candidate.answer.keys)))
+            usual = _usual_gaps(own, other)
+            gaps = _gaps(self._page, candidate, verdict.winner)
+            if usual and gaps:
+                closeness = verdict.confidence / (1 + min(map(abs, usual)))
+                fits.append((closeness, fmean(exp(-min(abs(gap - u) for u in usual) / 0.7) for gap in gaps)))
+        weight = sum(closeness for closeness, _ in fits)
+        return 2.6 * sum(closeness * fit for closeness, fit in fits) / max(weight, 0.5) - 4 * taken
+
+    def _records(self, field: Field, parents: Frame) -> Verdict:
+        """Tries the likeliest columns for a field that every record has, and keeps the one that suits all fields."""
+        values = [f for f in flattened(field.fields) if f.type and f.pattern in self._profiles and not f.repeated]
+        values = [f for f in values if f.link not in ("shared", "page")]
+        if not values:
+            return Verdict(field, parents, None, 0.0, 0.0)
+        leader = max(values, key=lambda f: (f.fill, f.pattern == field.anchor, len(self._profiles[f.pattern].known)))
+        columns, options = self._columns(field, leader), []
+        for column in [column for column in columns[:_FRAMES_TRIED] if column.score > columns[0].score - 4]:
+            frame = Frame(self._page, column.nodes)
+            rivals = (c.score for c in columns if c.answer.exactly(column.answer) < 0.97)
+            own = Candidate([[item] for item in column.values[0]], column.nodes, column.views)
+            first = Verdict(leader, frame, own, column.score, column.score - max(rivals, default=0.0))
+            inner = self.fields(field.fields, frame, [first])
+            total = sum(verdict.field.fill * min(verdict.score, 14) for verdict in inner[1:] if verdict.winner)
+            options.append((column.score + total, frame, inner))
+        if not options:
+            return Verdict(field, parents, None, 0.0, 0.0)
+        (total, frame, inner), *others = sorted(options, key=lambda option: -option[0])
+        inner[0] = first = replace(inner[0], lead=max(inner[0].lead, total - others[0][0]) if others else inner[0].lead)
+        shares = parents.shared_out(zip(frame.items, frame.objects(), strict=True), field.link)
+        assert first.winner is not None
+        records = Candidate([[item for _, item in share] for share in shares], frame.items, first.winner.views)
+        is_enough = max(first.score, fmean(verdict.score for verdict in inner)) >= ENOUGH - 1
+        return Verdict(
+            field, parents, records if is_enough else None, first.score, first.lead, tuple(inner) * is_enough
+        )
+
+    def _columns(self, field: Field, leader: Field) -> list[Candidate]:
+        gatherer = Gatherer(self._scales[leader.pattern], Frame(self._page), self._labels, as_column=True)
+        found = [*gatherer.by_transducers(), *gatherer.by_likeness()]
+        if leader.link != "within":
+            found += gatherer.by_rules(self._top)
+        boxes = [
+            sorted(
+                {box for rule in field.rules for box in try_body(rule.body, self._top)[0]}, key=lambda b: b.sort_key()
+            )
+        ]
+        for rank, scopes in enumerate([*boxes, *(try_body(spare.body, self._top)[0] for spare in field.spares[:3])]):
+            found += gatherer.by_rules(scopes, 0.7 if rank else 1.0) if scopes and leader.link == "within" else ()
+        usual = self._profiles[field.pattern].count
+        for column in found:
+            # Of two columns that look right, the longer is the whole list.
+            size = len(column.nodes)
+            column.views["regularity"] = (
+                column.views.get("regularity", 0.0) + 1.2 * log1p(size) - 0.6 * abs(log1p(size) - log1p(usual)) - 1
+            )
+        return pooled(column for column in found if len(set(column.nodes)) == len(column.answer.keys))
+
+
+def _levels(frame: Frame) -> Iterator[list[WebObject]]:
+    page = frame.page
+    chains = [
+        [n for n in (lead, *page.ancestors(lead)) if n >= item]
+        for lead, item in zip(frame.leads, frame.items, strict=True)
+    ]
+    for level in range(min(6, int(median(map(len, chains))))):
+        yield [page.object(chain[max(0, len(chain) - 1 - level)]) for chain in chains]
+
+
+def _gap(first: tuple[int, int], second: tuple[int, int]) -> float:
+    """From the second stretch of texts to the first, on a logarithmic scale; 0 where they overlap."""
+    distance = first[0] - second[1] + 1 if first[0] >= second[1] else min(0, first[1] - second[0] - 1)
+    return copysign(log1p(abs(distance)), distance)
+
+
+def _gaps(page: Outline, own: Candidate, other: Candidate) -> list[float]:
+    return [
+        _gap(span_of(page, a), span_of(page, b))
+        for a, b in zip(_by_parent(page, own), _by_parent(page, other), strict=True)
+        if a and b
+    ][:12]
+
+
+def _by_parent(page: Outline, candidate: Candidate) -> list[list[int]]:
+    if len(candidate.nodes) != len(candidate.answer.keys):
+        return [[] for _ in candidate.values]
+    nodes = iter(candidate.nodes)
+    return [[node for _ in own if not page.hidden[node := next(nodes)]] for own in candidate.values]
+
+
+def _usual_gaps(own: Profile, other: Profile) -> set[float]:
+    if (key := other.field.pattern) not in own.gaps:
+        own.gaps[key] = {
+            _gap(span_of(a.page, nodes), span_of(a.page, b.by_parent[parent]))
+            for a in own.samples
+            for b in other.samples
+            if a.page is b.page
+            for parent, nodes in a.by_parent.items()
+            if parent in b.by_parent
+        }
+    return own.gaps[key]
+
+
+def _same_item(profiles: Mapping[str, Profile], page: Outline) -> float:
+    """How surely the page shows the item of a sample: most of that sample's longer values are on it."""
+    shares: dict[Outline, list[float]] = {}
+    for profile in (profile for profile in profiles.values() if profile.field.type):
+        for sample, answer in zip(profile.samples, profile.answers, strict=True):
+            keys = [
+                key for key in answer.keys[:30] if len(key) > 11 and (profile.known[key] == 1) and "/" not in key[:7]
+            ]
+            if keys and sample.nodes:
+                shares.setdefault(sample.page, []).append(fmean(key in page.ink for key in keys))
+    best = max((sum(own) / (len(own) + 0.6) for own in shares.values()), default=0.0)
+    return min(1.0, max(0.0, (best - 0.25) / 0.3)) if any(len(own) > 1 for own in shares.values()) else 0.0

@@ -1,0 +1,127 @@
+"""The views that judge any candidate: by names, captions, structure, content and the values already known."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import exp, log
+from statistics import fmean
+
+from elog.finding import names
+from elog.finding.outline import TEXT, Outline
+from elog.finding.readings import spread
+from elog.recovery.candidates import Candidate
+from elog.recovery.looks import inherited, look_of, path_likeness, tag_likeness, wording
+from elog.recovery.profiles import Profile, captions_of
+
+_CAPTION_WEIGHTS = {1: 3.4, 2: 1.1, 3: 0.6, -1: 1.0, -2: 0.4, 0: 1.6}
+_TELLING_TAGS = {"h1": 2.4, "h2": 1.4, "h3": 1.4, "h4": 1.4, "li": 1.2, "p": 1.2, "img": 1.2, "time": 1.5}
+_ASIDE = frozenset({"nav", "footer", "aside", "select", "button", "form"})
+
+
+class Scales:
+    """Weighs candidates for one field on one page. `same_item` is how surely the page shows a sample's item again."""
+
+    def __init__(self, profile: Profile, page: Outline, same_item: float) -> None:
+        self.profile, self.page, self._same_item = profile, page, same_item
+        self._names = inherited(page, profile.words)
+        self._hinted = inherited(
+            page, dict.fromkeys(profile.hint, 0.6) | dict.fromkeys(names.words(profile.field.key), 1.0)
+        )
+        self._tags = {look.tags[0] for look in profile.looks}
+        self._tag_weight = max((_TELLING_TAGS.get(tag, 0.7) for tag in self._tags), default=0.0)
+
+    @cached_property
+    def at_a_glance(self) -> list[float]:
+        """For each node, what its tag, names, length and caption are worth: enough to pick those to look at."""
+        page, profile = self.page, self.profile
+        by_tag = {tag: self._tag_weight * self._tag_likeness(tag) for tag in page.by_tag}
+        wanted = {text: weight for (distance, text), weight in profile.captions.items() if distance == 1}
+        captioned = [0.0, *(3 * wanted.get(wording(page.text(text)), 0.0) for text in page.texts)] if wanted else None
+        return [
+            by_tag[page.tag[node]]
+            + 3 * min(1, self._names[node] / profile.words_in_full)
+            + 2 * min(1, self._hinted[node])
+            + (captioned[page.texts_before[node]] if captioned else 0)
+            for node in range(len(page))
+        ]
+
+    def _tag_likeness(self, tag: str) -> float:
+        return max((tag_likeness(tag, own) for own in self._tags), default=0.0)
+
+    def weigh(self, candidate: Candidate) -> Candidate:
+        if candidate.answer.keys:
+            candidate.views["content"] = self._content(candidate)
+            candidate.views["known"] = self._known(candidate)
+            if candidate.nodes:
+                candidate.views["similarity"] = fmean(map(self._similarity, spread(candidate.nodes, 5)))
+                candidate.views["captions"] = self._captions(candidate)
+        return candidate
+
+    def _content(self, candidate: Candidate) -> float:
+        likeness = self.profile.texture.likeness(candidate.answer.texts)
+        score = 4.0 * likeness - 2.0 + 1.5 * log(min(1, likeness / 0.3) + 0.02)
+        if self.profile.field.repeated:
+            sizes = [len(own) for own in candidate.values if own]
+            ratio = log(fmean(sizes) / self.profile.count)
+            score -= 0.8 * max(0.0, abs(ratio) - 0.4) + 0.5 * (self.profile.count > 2 and max(sizes) == 1)
+        return score
+
+    def _known(self, candidate: Candidate) -> float:
+        profile, keys = self.profile, candidate.answer.keys
+        recurrence = 1 - len(profile.known) / profile.known.total()
+        # A field whose samples all differ is not expected to repeat them. One sample does not tell.
+        weight = 1.5 if profile.known.total() == 1 or profile.field.repeated else 0.3 + 3 * recurrence
+        usual = weight * fmean(key in profile.known for key in keys)
+        again = max(map(candidate.answer.roughly, profile.answers)) if self._same_item else 0.0
+        return usual + 7 * self._same_item * again
+
+    def _similarity(self, node: int) -> float:
+        page, profile, look = self.page, self.profile, look_of(self.page, node)
+        score = 3 * min(1, self._names[node] / profile.words_in_full) + 2 * min(1, self._hinted[node])
+        if not profile.looks:
+            return score
+        path = max(path_likeness(look.tags, own.tags) for own in profile.looks)
+        place = max(exp(-4 * abs(look.place - own.place)) for own in profile.looks)
+        usual = {tag for own in profile.looks for tag in own.tags}
+        is_aside = bool(_ASIDE.intersection(look.tags) - usual) or page.hidden[node] > self._may_hide
+        own_tag = self._tag_likeness(page.tag[node])
+        return (
+            score
+            + self._tag_weight * own_tag
+            + 3 * path**2
+            + 0.5 * place
+            - 1.2 * is_aside
+            - 1.2
+            - 0.2 * (page.tag[node] == TEXT)
+        )
+
+    @cached_property
+    def _may_hide(self) -> bool:
+        return any(sample.page.hidden[node] for sample in self.profile.samples for node in sample.nodes)
+
+    def _captions(self, candidate: Candidate) -> float:
+        return fmean(map(self._caption, spread(self._firsts(candidate), 5)))
+
+    def _firsts(self, candidate: Candidate) -> Sequence[int]:
+        if not self.profile.field.repeated or len(candidate.nodes) != len(candidate.answer.keys):
+            return candidate.nodes
+        starts, position = [], 0
+        for own in filter(None, candidate.values):
+            starts.append(candidate.nodes[position])
+            position += len(own)
+        return starts
+
+    def _caption(self, node: int) -> float:
+        look, known = look_of(self.page, node), self.profile.captions
+        score = 0.0
+        for distance, text in captions_of(look):
+            # A caption that has moved by one text, or become a heading, still counts for something.
+            moved = (
+                max(known.get((other, text), 0) * _CAPTION_WEIGHTS[other] for other in (0, 1, 2))
+                if 0 <= distance <= 2
+                else 0
+            )
+            score += max(known.get((distance, text), 0) * _CAPTION_WEIGHTS[distance], 0.3 * moved)
+        named = any(
+            len(text) < 30 and names.words(text) & self.profile.hint for text in (*look.before[:1], look.heading)
+        )
+        return max(score, 1.5 * named)
