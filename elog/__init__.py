@@ -13,7 +13,7 @@ from elog.opening import compile, load
 from elog.output.binding import ValidationError
 from elog.output.places import Place
 from elog.output.records import Problem
-from elog.repairing import Repair, repair, rollback
+from elog.repairing import Repair, learn_companion, repair, rollback
 from elog.result import Evidence, Result
 from elog.searching import find
 from elog.teaching import learn
@@ -44,6 +44,7 @@ __all__ = [
     "compile",
     "find",
     "learn",
+    "learn_companion",
     "load",
     "repair",
     "rollback",

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Unpack
 
+from elog.companions import accompanied
 from elog.learned_wrapper import LearnedWrapper
 from elog.loading import is_learned, read_learned, read_source
 from elog.syntax.parser import source_of
@@ -11,10 +12,13 @@ from elog.wrapper import Options, Wrapper, build
 
 
 def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
-    """Compiles a wrapper file. Raises ProgramError, with all its errors, or InputError if it cannot be read."""
+    """Compiles a wrapper file. Raises ProgramError, with all its errors, or InputError if it cannot be read.
+
+    A written wrapper recovers changed pages by the companion beside it, if there is one.
+    """
     if is_learned(file := Path(path)):
         return LearnedWrapper(read_learned(file), os.path.normpath(file), options)
-    return build(read_source(file), options)
+    return accompanied(build(read_source(file), options), file)
 
 
 def compile(source: str, **options: Unpack[Options]) -> Wrapper:

@@ -1,0 +1,143 @@
+"""`elog library`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from elog.cli.options import _pairs, base_url_option, plugin_option, wrapper_argument
+from elog.errors import ElogError, UsageError
+from elog.library.adding import add
+from elog.library.entries import Entry
+from elog.library.folder import Library
+from elog.library.html_report import as_html
+from elog.library.merging import SIDES, Side
+from elog.library.pulled import Pulled
+from elog.library.pulling import pull
+from elog.library.settings import ROLES, Role, expand
+from elog.library.statistics import summarise
+from elog.library.text_report import aligned, as_text
+from elog.plugins import load_plugin
+from elog.sources.wrapper_files import write_whole
+from elog.terminal import printable
+
+library_option = click.option(
+    "-L",
+    "--library",
+    "folder",
+    default=".",
+    envvar="ELOG_LIBRARY",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="The library. The default is ELOG_LIBRARY, or else the working folder.",
+)
+_names_argument = click.argument("names", nargs=-1, metavar="[NAME]...")
+
+
+@click.group("library")
+def command() -> None:
+    """Keep wrappers with their test inputs, for `elog monitor`."""
+
+
+@command.command("init")
+@click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--role", type=click.Choice(ROLES), default=ROLES[0], show_default=True, help="Only a client pulls.")
+def init(folder: Path, role: Role) -> None:
+    """Make a folder a library."""
+    Library.create(folder, role)
+    click.echo(printable(f"made a {role} library in {folder}"))
+
+
+@command.command("add")
+@wrapper_argument
+@click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+@library_option
+@click.option("--name", help="Its name in the library. The default is the file's.")
+@click.option("--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a @param in tests.")
+@base_url_option
+@plugin_option
+def add_wrapper(
+    wrapper: Path,
+    inputs: tuple[str, ...],
+    folder: Path,
+    name: str | None,
+    params: dict[str, str],
+    base_url: str | None,
+    plugins: tuple[str, ...],
+) -> None:
+    """Add a wrapper, its next version, or test inputs.
+
+    An INPUT is a URL, or a saved page, a folder or a glob. The page.json beside a page comes with it.
+    """
+    registries = [registry for plugin in plugins for registry in load_plugin(plugin)]
+    added = add(Library(folder), wrapper, inputs, name=name, params=params, base_url=base_url, registries=registries)
+    entry = added.entry
+    lines = [f"{entry.name}: {'added as ' * added.is_new}version {entry.version()}; test inputs: {_count(entry)}"]
+    click.echo(printable("\n  ".join([*lines, *(f"what it replaced is kept in {kept}" for kept in added.kept)])))
+
+
+@command.command("list")
+@_names_argument
+@library_option
+def list_wrappers(names: tuple[str, ...], folder: Path) -> None:
+    """List the wrappers, each with its last test."""
+    library = Library(folder)
+    bases, rows = Pulled.read(library.folder).wrappers, [["wrapper", "version", "origin", "state", "tested", "inputs"]]
+    for entry in library.entries(names):
+        try:
+            version, inputs = entry.version(), str(_count(entry))
+        except (ElogError, OSError):
+            version, inputs = "unreadable", "-"
+        base, last = bases.get(entry.name), library.history.latest(entry.name)
+        origin = "own" if not base else "pulled" if base.version == version else "pulled, changed"
+        rows.append([entry.name, version, origin, *((last.state, last.time[:10]) if last else "--"), inputs])
+    click.echo(printable(aligned(rows, left=5)))
+
+
+@command.command("pull")
+@_names_argument
+@library_option
+@click.option(
+    "--from", "source", metavar="SOURCE", help="The central library: a folder or a git URL. It is remembered."
+)
+@click.option("--prefer", type=click.Choice(SIDES), help="Take this side's version, without a comparison.")
+def pull_wrappers(names: tuple[str, ...], folder: Path, source: str | None, prefer: Side | None) -> None:
+    """Bring wrappers from a central library, and keep local repairs.
+
+    A NAME is a wrapper or a bundle there. The default is all that was pulled before, and at first all that there is.
+    """
+    failed = False
+    for merge in pull(Library(folder), names, source=source, prefer=prefer):
+        click.echo(printable("\n  ".join([f"{merge.wrapper} {merge.outcome}", *merge.notes])))
+        failed |= merge.failed
+    sys.exit(int(failed))
+
+
+@command.command("report")
+@_names_argument
+@library_option
+@click.option("--days", type=click.IntRange(1, 36_500), default=30, show_default=True, help="The days to cover.")
+@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Write it as a page.")
+def report(names: tuple[str, ...], folder: Path, days: int, html: Path | None) -> None:
+    """Show the daily ratios, and accuracy before and after recovery."""
+    library = Library(folder)
+    known = sorted({*library.history.wrappers(), *(entry.name for entry in library.entries())})
+    figures = summarise(library.history, expand(names, known, library.settings.bundles) if names else known, days)
+    warn_of_skipped_lines(library)
+    if not figures.days:
+        raise UsageError(f"there is no test in the last {days} days; run `elog monitor`, or raise --days")
+    if html:
+        title = f"Wrapper health: {', '.join(names) or library.folder.resolve().name}"
+        write_whole(html, as_html(figures, title).encode(errors="replace"))
+    else:
+        click.echo(as_text(figures))
+
+
+def warn_of_skipped_lines(library: Library) -> None:
+    if skipped := library.history.skipped:
+        more = f", and {len(skipped) - 1} more" * (len(skipped) > 1)
+        click.echo(printable(f"elog: skipped a damaged or unknown line of history at {min(skipped)}{more}"), err=True)
+
+
+def _count(entry: Entry) -> int:
+    return len(entry.inputs.pages()) + len(entry.inputs.urls())

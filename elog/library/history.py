@@ -1,0 +1,83 @@
+"""The tests so far: a file for each wrapper and month, a line of JSON for each test, only ever appended to."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from elog.library.health import STATES, STATUSES, Check, Health
+from elog.library.tables import FORMAT
+
+
+def timestamp() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def as_record(health: Health) -> dict[str, Any]:
+    head = {"format": FORMAT, "time": health.time, "wrapper": health.wrapper}
+    return head | {"status": health.status, "state": health.state} | asdict(health)
+
+
+class History:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.skipped: set[str] = set()
+        """The places of the lines that could not be read."""
+
+    def append(self, health: Health) -> None:
+        file = self._folder / health.wrapper / f"{health.time[:7]}.jsonl"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("a+b") as stream:
+            # A line that a crash has torn must not take the next one with it.
+            stream.seek(max(0, stream.tell() - 1))
+            start = b"" if stream.read(1) in (b"", b"\n") else b"\n"
+            stream.write(start + json.dumps(as_record(health)).encode() + b"\n")
+            stream.flush()
+            os.fsync(stream.fileno())
+
+    def wrappers(self) -> list[str]:
+        return sorted({file.parent.name for file in self._folder.glob("*/*.jsonl")})
+
+    def newest_first(self, wrapper: str) -> Iterator[Health]:
+        """Reads a month only when it is reached."""
+        for file in sorted((self._folder / wrapper).glob("*.jsonl"), reverse=True):
+            # A merge in git may have left the lines out of order.
+            yield from reversed(sorted(self._read(file), key=lambda health: health.time))
+
+    def latest(self, wrapper: str) -> Health | None:
+        return next(self.newest_first(wrapper), None)
+
+    def _read(self, file: Path) -> Iterator[Health]:
+        for number, line in enumerate(file.read_bytes().splitlines(), 1):
+            try:
+                if line.strip():
+                    yield _health(json.loads(line))
+            except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+                self.skipped.add(f"{file}:{number}")
+
+
+def _health(record: dict[str, Any]) -> Health:
+    checks = tuple(Check(**_known(check, Check)) for check in record["checks"])
+    health = Health(**_known(record, Health) | {"checks": checks})
+    datetime.strptime(health.time, "%Y-%m-%dT%H:%M:%SZ")
+    if record["format"] != FORMAT or not checks or not all(map(_is_sound, checks)):
+        raise ValueError
+    return health
+
+
+def _known(record: dict[str, Any], kind: type[Check | Health]) -> dict[str, Any]:
+    """A later Elog may add keys without changing the format."""
+    return {field.name: record[field.name] for field in fields(kind) if field.name in record}
+
+
+def _is_sound(check: Check) -> bool:
+    return (
+        check.status in STATUSES
+        and check.state in STATES
+        and isinstance(check.input + check.reason, str)
+        and all(share is None or 0 <= share <= 1 for share in (check.before, check.after))
+        and all(count >= 0 for count in check.counts.values())
+    )

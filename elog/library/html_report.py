@@ -1,0 +1,168 @@
+"""A report as one HTML file, which runs no script and loads nothing."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, timedelta
+from html import escape
+
+from elog.library.alerts import details
+from elog.library.health import MEANINGS, STATES, TARGET, Health, mean, percent
+from elog.library.statistics import RANGES, Day, Report
+from elog.library.text_report import DAY_COLUMNS, day_cells
+
+_WIDTH, _HEIGHT, _LEFT, _TOP = 880, 150, 44, 18
+_DAYS_IN_A_STRIP = 30
+_STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 940px; margin: 2rem auto;
+  padding: 0 1rem }
+h1 { margin-bottom: 0 } h2 { font-size: 1.15rem; margin: 2rem 0 .4rem } p { margin: .3rem 0 }
+.note, .detail { color: #566070; font-size: .88rem } .detail { overflow-wrap: anywhere }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums } .wide { width: 100% }
+th, td { padding: .35rem .6rem; text-align: left; vertical-align: top }
+.wide tr { border-bottom: 1px solid #e2e6ec } .days th, .days td { text-align: right } .strip { white-space: nowrap }
+.grid td { width: 4.4rem; height: 2.2rem; text-align: center; vertical-align: middle; border: 1px solid #d5dae2 }
+.grid th { text-align: center; vertical-align: middle; font-weight: 500 }
+.beside { display: flex; flex-wrap: wrap; gap: 2rem; align-items: center } .beside div { flex: 1 1 16rem }
+i { display: inline-block; width: .7em; height: .8em; margin: 0 .35em 0 0; background: var(--ink, #eceff3) }
+.strip i { width: 6px; height: 1em; margin-right: 1px } .key { margin-right: 1.1em; white-space: nowrap }
+svg { width: 100%; height: auto; font-size: 12px } text { fill: #566070 } rect, circle { fill: var(--ink) }
+line { stroke: #d5dae2 } .target { stroke: #566070; stroke-dasharray: 3 4 }
+polyline { fill: none; stroke: var(--ink); stroke-width: 2 } summary { margin-top: 1.5rem; cursor: pointer }
+.success, .well { --ink: #4ba385 } .recovered, .after { --ink: #1f6fb5 } .error, .broken { --ink: #b3301c }
+.failure, .gone, .before { --ink: #e69f00 } .down { --ink: #8d96a5 } .blocked { --ink: #3c4452 }
+.invalid { --ink: #b469a8 }
+"""
+
+
+def as_html(report: Report, title: str) -> str:
+    """The report has at least one day."""
+    first, last = (date.fromisoformat(day.date) for day in (report.days[0], report.days[-1]))
+    dates = [str(first + timedelta(days)) for days in range((last - first).days + 1)]
+    tests = sum(day.statuses.total() for day in report.days)
+    parts = [
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
+        f"<title>{escape(title)}</title>\n<style>{_STYLE}</style>\n<h1>{escape(title)}</h1>",
+        f'<p class="note">{first} to {last} (UTC). Wrappers: {len(report.latest):,}. Tests: {tests:,}.</p>',
+        "<h2>Wrappers</h2>",
+        _key((state, state) for state in STATES),
+        _wrappers(report, dates[-_DAYS_IN_A_STRIP:]),
+        "<h2>Daily ratios</h2>",
+        _key(((status, status) for status in ("success", "failure", "error")), "▼ new version"),
+        _chart(report, dates, "The share of successes, failures and errors on each day", 0, _bars),
+        "<h2>Daily accuracy</h2>",
+        _key([("before", "basic scan"), ("after", "after recovery")], "┄ 98%"),
+        _chart(report, dates, "The mean accuracy on each day", _floor(report.days), _curves),
+        "<h2>Accuracy before and after recovery</h2>",
+        f'<div class="beside">{_grid(report)}<div>{"".join(f"<p>{line}</p>" for line in report.findings())}</div></div>',
+        '<details><summary>The days as a table</summary><table class="wide days">',
+        _row(DAY_COLUMNS, "th"),
+        *(_row(day_cells(day)) for day in report.days),
+        "</table></details>\n</html>\n",
+    ]
+    return "\n".join(parts)
+
+
+def _row(cells: Iterable[str], tag: str = "td") -> str:
+    return f"<tr>{''.join(f'<{tag}>{cell}</{tag}>' for cell in cells)}</tr>"
+
+
+def _key(entries: Iterable[tuple[str, str]], more: str = "") -> str:
+    keys = "".join(f'<span class="key"><i class="{ink}"></i>{words}</span> ' for ink, words in entries)
+    return f'<p class="note">{keys}{more}</p>'
+
+
+def _wrappers(report: Report, dates: Sequence[str]) -> str:
+    """Those that need attention come first."""
+    now = {name: next(reversed(days.values())) for name, days in report.latest.items()}
+    rows = [_row(["Wrapper", "Last test", "Basic&nbsp;scan", "Recovery", "By day"], "th")]
+    for name, health in sorted(now.items(), key=lambda pair: -STATES.index(pair[1].state)):
+        told = f'<i class="{health.state}"></i>{health.status}, {MEANINGS[health.state]}'
+        told += "".join(f'<div class="detail">{escape(str(line))}</div>' for line in details(health))
+        accuracies = mean(check.before for check in health.checks), mean(check.after for check in health.checks)
+        strip = "".join(_mark(day, report.latest[name].get(day)) for day in dates)
+        rows.append(_row([escape(name), told, *map(percent, accuracies), f'<span class="strip">{strip}</span>']))
+    return '<table class="wide">\n' + "\n".join(rows) + "\n</table>"
+
+
+def _mark(day: str, health: Health | None) -> str:
+    return f'<i class="{health.state}" title="{day}: {health.state}"></i>' if health else "<i></i>"
+
+
+class _Plane:
+    """Days from left to right, and shares from `floor` up to 1."""
+
+    def __init__(self, dates: Sequence[str], floor: float) -> None:
+        self.step, self._floor = _WIDTH / len(dates), floor
+        self._places = {day: index for index, day in enumerate(dates)}
+
+    def x(self, day: str) -> float:
+        return round(_LEFT + (self._places[day] + 0.5) * self.step, 1)
+
+    def y(self, share: float) -> float:
+        return round(_TOP + _HEIGHT * (1 - share) / (1 - self._floor), 1)
+
+    def rule(self, share: float, kind: str = "") -> str:
+        return f'<line class="{kind}" x1="{_LEFT}" x2="{_LEFT + _WIDTH}" y1="{self.y(share)}" y2="{self.y(share)}"/>'
+
+
+def _floor(days: Sequence[Day]) -> float:
+    lowest = min((share for day in days for share in (day.before, day.after) if share is not None), default=0)
+    return next(floor for floor in (0.9, 0.8, 0.5, 0) if lowest >= floor)
+
+
+def _chart(
+    report: Report, dates: Sequence[str], label: str, floor: float, draw: Callable[[Report, _Plane], Iterator[str]]
+) -> str:
+    plane, bottom = _Plane(dates, floor), _TOP + _HEIGHT + 18
+    parts = [f'<svg viewBox="0 0 {_LEFT + _WIDTH + 24} {bottom + 6}" role="img" aria-label="{label}">']
+    for share in (floor, (floor + 1) / 2, 1):
+        parts.append(plane.rule(share))
+        parts.append(f'<text x="{_LEFT - 6}" y="{plane.y(share) + 4}" text-anchor="end">{percent(share)}</text>')
+    for day in dates[:: len(dates) // 8 + 1]:
+        parts.append(f'<text x="{plane.x(day)}" y="{bottom}" text-anchor="middle">{day}</text>')
+    for changed in (day.date for day in report.days if day.new_versions):
+        parts.append(f'<text x="{plane.x(changed)}" y="{_TOP - 6}" text-anchor="middle">▼</text>')
+    return "\n".join([*parts, *draw(report, plane), "</svg>"])
+
+
+def _bars(report: Report, plane: _Plane) -> Iterator[str]:
+    width = min(plane.step * 0.84, 60)
+    for day in report.days:
+        reached = 0.0
+        for status in filter(day.share, ("error", "failure", "success")):
+            reached += (share := day.share(status))
+            place = f'x="{plane.x(day.date) - width / 2:.1f}" y="{plane.y(reached)}"'
+            extent = f'width="{width:.1f}" height="{share * _HEIGHT:.1f}"'
+            yield f'<rect class="{status}" {place} {extent}><title>{day.date}: {percent(share)} {status}</title></rect>'
+
+
+def _curves(report: Report, plane: _Plane) -> Iterator[str]:
+    yield plane.rule(TARGET, "target")
+    for ink, radius in (("before", 4), ("after", 2.5)):
+        shares = {day.date: share for day in report.days if (share := getattr(day, ink)) is not None}
+        points = " ".join(f"{plane.x(day)},{plane.y(share)}" for day, share in shares.items())
+        yield f'<polyline class="{ink}" points="{points}"/>'
+        for day, share in shares.items():
+            place = f'cx="{plane.x(day)}" cy="{plane.y(share)}" r="{min(radius, plane.step / 2):.1f}"'
+            yield f'<circle class="{ink}" {place}><title>{day}: {percent(share)}</title></circle>'
+
+
+def _grid(report: Report) -> str:
+    ranges, rows = range(len(RANGES)), []
+    for after in reversed(ranges):
+        side = f'<th rowspan="{len(RANGES)}">after<br>recovery</th>' * (after == ranges[-1])
+        cells = "".join(_cell(report, before, after) for before in ranges)
+        rows.append(f"<tr>{side}<th>{escape(RANGES[after])}</th>{cells}</tr>")
+    rows.append(_row(["", "", *map(escape, RANGES)], "th"))
+    rows.append(f'<tr><th colspan="2"></th><th colspan="{len(RANGES)}">before recovery</th></tr>')
+    return '<table class="grid">\n' + "\n".join(rows) + "\n</table>"
+
+
+def _cell(report: Report, before: int, after: int) -> str:
+    if not (count := report.grid[before, after]):
+        return "<td></td>"
+    # By the root, or the one large cell would leave all the others white.
+    shade = 0.08 + 0.5 * (count / report.grid.total()) ** 0.5
+    style = f"background: rgba(31, 111, 181, {shade:.2f})"
+    return f'<td style="{style}" title="tests: {count:,}">{escape(report.cell(before, after))}</td>'

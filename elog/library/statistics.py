@@ -1,0 +1,96 @@
+"""The figures of a report, worked out from the history."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from elog.library.health import TARGET, Check, Health, mean, percent
+from elog.library.history import History
+
+RANGES = ("<90", "90-95", "95-98", "98-100", "100")
+_BOUNDS = (0.9, 0.95, TARGET, 1.0)
+_UNREACHED = ("down", "blocked", "gone")
+
+
+@dataclass
+class Day:
+    """A test is one wrapper on one input."""
+
+    date: str
+    statuses: Counter[str] = field(default_factory=Counter)
+    unreached: int = 0
+    """The failures in which the site gave no page."""
+    accuracies: list[tuple[float, float]] = field(default_factory=list)
+    new_versions: int = 0
+
+    def add(self, check: Check) -> None:
+        self.statuses[check.status] += 1
+        self.unreached += check.state in _UNREACHED
+        if check.before is not None and check.after is not None:
+            self.accuracies.append((check.before, check.after))
+
+    def share(self, status: str) -> float:
+        return self.statuses[status] / self.statuses.total()
+
+    @property
+    def before(self) -> float | None:
+        return mean(before for before, _ in self.accuracies)
+
+    @property
+    def after(self) -> float | None:
+        return mean(after for _, after in self.accuracies)
+
+
+@dataclass
+class Report:
+    days: list[Day] = field(default_factory=list)
+    grid: Counter[tuple[int, int]] = field(default_factory=Counter)
+    """Tests, by their range of accuracy before recovery and after it."""
+    estimated: int = 0
+    latest: dict[str, dict[str, Health]] = field(default_factory=dict)
+    """For each wrapper, the last test of each day, oldest first."""
+
+    def cell(self, before: int, after: int) -> str:
+        count = self.grid[before, after]
+        if count and count * 1000 < self.grid.total():
+            return "<0.1%"
+        return percent(count / self.grid.total()) if count else ""
+
+    def findings(self) -> list[str]:
+        total, enough = self.grid.total(), _BOUNDS.index(TARGET) + 1
+        if not total:
+            return ["No test got a page to extract from."]
+        damaged = sum(count for (before, _), count in self.grid.items() if before < enough)
+        saved = sum(count for (before, after), count in self.grid.items() if before < enough <= after)
+        lines = [f"Tests with a page: {total:,}, of which {self.estimated:,} with an estimated accuracy."]
+        lines.append(f"Under 98% before recovery: {damaged:,} ({percent(damaged / total)}).")
+        if damaged:
+            lines.append(f"Of these, brought to 98% by recovery: {saved:,} ({percent(saved / damaged)}).")
+        return lines
+
+
+def summarise(history: History, wrappers: Iterable[str], days: int) -> Report:
+    """Of the last `days` days, with today, in UTC."""
+    first = f"{datetime.now(UTC) - timedelta(days=days - 1):%Y-%m-%d}"
+    report, by_date = Report(), dict[str, Day]()
+    for wrapper in wrappers:
+        latest: dict[str, Health] = {}
+        newer: Health | None = None
+        for health in history.newest_first(wrapper):
+            if newer and newer.version and health.version and newer.version != health.version:
+                by_date[newer.time[:10]].new_versions += 1
+            if (date := health.time[:10]) < first:
+                break
+            newer, day = health, by_date.setdefault(date, Day(date))
+            latest.setdefault(date, health)
+            for check in health.checks:
+                day.add(check)
+                if check.before is not None and check.after is not None:
+                    report.grid[bisect_right(_BOUNDS, check.before), bisect_right(_BOUNDS, check.after)] += 1
+                    report.estimated += check.estimated
+        if latest:
+            report.latest[wrapper] = dict(reversed(latest.items()))
+    report.days = [by_date[date] for date in sorted(by_date)]
+    return report
