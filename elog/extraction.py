@@ -1,11 +1,11 @@
 """One program run on one document, with all that it derived."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 from elog.ambient import Ambient, entered
 from elog.compiler.emit import Fact
 from elog.compiler.program import Program
+from elog.converting import convert
 from elog.dom.document import Document
 from elog.dom.objects import text_of
 from elog.dom.parsing import Parser, adopt_tree, parse_page
@@ -27,7 +27,9 @@ class Extractor:
         self.strata_without_shortcuts = [
             s for s in program.strata if s.relations & (program.needed - program.shortcuts.keys())
         ]
-        self.parse_page = partial(parse_page, parser=parser, limits=limits)
+
+    def parse_page(self, page: Page) -> Document:
+        return parse_page(convert(page, self.limits, self.program.catalog.converters), self.parser, self.limits)
 
     def parse(self, page: Page | Tree) -> Document:
         if isinstance(page, Tree):

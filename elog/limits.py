@@ -17,6 +17,10 @@ class Limits:
     """Facts derived from one input."""
     max_documents: int = 10_000
     """Documents that `getDocument` loads for one input."""
+    max_pdf_pages: int = 2_000
+    """Pages of one PDF file."""
+    max_cells: int = 2_000_000
+    """Table cells in one document."""
     regex_seconds: float = 2.0
     """Time for one regular expression on one text."""
 

@@ -1,6 +1,8 @@
 """A page before it is parsed: what sources hand to a wrapper."""
 
-from dataclasses import dataclass
+import posixpath
+import re
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -12,6 +14,17 @@ class Page:
     url: str | None = None
     content_type: str | None = None
     """An HTTP Content-Type, which may name a charset."""
+    file_name: str | None = field(default=None, compare=False)
+
+    @property
+    def media_type(self) -> str:
+        return (self.content_type or "").partition(";")[0].strip().lower()
+
+    @property
+    def suffix(self) -> str:
+        """That of the file, or else of the URL's path: `.csv` for `a.CSV.gz`."""
+        name = self.file_name or re.sub(r"^[^/]*//[^/]*|[?#].*", "", self.url or "")
+        return posixpath.splitext(name.lower().removesuffix(".gz"))[1]
 
 
 @dataclass(frozen=True, slots=True)

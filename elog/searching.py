@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from elog.converting import convert
 from elog.dom.parsing import PARSERS, Parser, adopt_tree, parse_page
 from elog.finding import Proposal, propose
 from elog.limits import Limits
@@ -15,7 +16,8 @@ def find(page: Any, *texts: str, name: str = "item", limit: int = 5, parser: Par
     Raises UsageError, naming the nearest text, where one is not on the page.
     """
     given, limits = as_page(page, None, Limits()), Limits()
-    document = (
-        adopt_tree(given.root, given.url, limits) if isinstance(given, Tree) else parse_page(given, parser, limits)
-    )
+    if isinstance(given, Tree):
+        document = adopt_tree(given.root, given.url, limits)
+    else:
+        document = parse_page(convert(given, limits), parser, limits)
     return propose(document, texts, name=name, limit=limit)

@@ -12,6 +12,7 @@ import simplejson
 from lxml import etree
 
 from elog.diagnostics import did_you_mean
+from elog.converting import convert
 from elog.dom.decoding import decode
 from elog.dom.document import is_absolute
 from elog.dom.parsing import PARSERS, parse_page
@@ -113,6 +114,7 @@ def _markup(given: Page | Tree) -> str:
     """As it will read back from the file."""
     if isinstance(given, Tree):
         given = Page(etree.tostring(given.root, encoding="unicode", method="html"))
+    given = convert(given, Limits())
     if len(given.content) > MAX_SAMPLE_BYTES:
         raise InputError(f"a sample has at most {MAX_SAMPLE_BYTES:,} bytes")
     is_xml = parse_page(given, PARSERS[0], Limits()).is_xml

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, overload
 from elog.builtins.reading import lang_of
 from elog.dom.objects import text_of
 from elog.errors import ElogError, ExtractionError, UsageError
+from elog.page import Page
 from elog.regexes import compile_regex
 from elog.values.concepts import Concept, Mention
 
@@ -99,14 +100,35 @@ class Type:
     schema: Mapping[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, slots=True)
+class Converter:
+    """A user's function from a document's bytes to HTML."""
+
+    labels: frozenset[str]
+    """Media types and suffixes."""
+    signatures: tuple[bytes, ...]
+    run: "_Guarded"
+
+    def takes(self, page: Page) -> bool:
+        starts_right = isinstance(page.content, bytes) and page.content.startswith(self.signatures)
+        return starts_right or page.media_type in self.labels or page.suffix in self.labels
+
+    def __call__(self, page: Page) -> str:
+        markup = self.run(page.content if isinstance(page.content, bytes) else page.content.encode(errors="replace"))
+        if not isinstance(markup, str):
+            raise ExtractionError(f"`{self.run.name}` returned {type(markup).__name__}; a converter returns HTML text")
+        return markup
+
+
 class Registry:
-    """Your own predicates, functions, concepts and types. Pass it to `elog.load`; its names win over built-in ones."""
+    """Your own predicates, functions, concepts, types and converters, for `elog.load`. They win over built-in ones."""
 
     def __init__(self) -> None:
         self._predicates: dict[str, dict[int, Predicate]] = {}
         self._functions: dict[str, dict[int, Function]] = {}
         self._concepts: dict[str, Concept] = {}
         self._types: dict[str, Type] = {}
+        self._converters: list[Converter] = []
 
     @overload
     def predicate(self, signature: str, /) -> Callable[[F], F]: ...
@@ -152,6 +174,27 @@ class Registry:
 
         return register
 
+    def converter(self, *marks: str | bytes) -> Callable[[F], F]:
+        """Registers a function from bytes to HTML text, for the pages with a media type, suffix or first bytes."""
+        if not marks or not all(map(_is_mark, marks)):
+            raise UsageError(
+                'name a media type, a suffix or first bytes, as in converter("text/vcard", ".vcf", b"BEGIN")'
+            )
+        labels = frozenset(mark.lower() for mark in marks if isinstance(mark, str))
+        signatures = tuple(mark for mark in marks if isinstance(mark, bytes))
+
+        def register(run: F) -> F:
+            self._converters.append(Converter(labels, signatures, _Guarded(getattr(run, "__name__", "converter"), run)))
+            return run
+
+        return register
+
+
+def _is_mark(mark: object) -> bool:
+    if isinstance(mark, str):
+        return re.fullmatch(r"\.[\w+-]+|[\w.+-]+/[\w.+-]+", mark) is not None
+    return isinstance(mark, bytes) and bool(mark)
+
 
 BUILTINS = Registry()
 
@@ -166,6 +209,7 @@ class Catalog:
         self.concepts = {name: entry for layer in layers for name, entry in layer._concepts.items()}
         self.types = {name: entry for layer in layers for name, entry in layer._types.items()}
         self.custom_types = {name: entry.schema for layer in registries for name, entry in layer._types.items()}
+        self.converters = [entry for layer in registries for entry in layer._converters][::-1]
 
 
 def predicate(signature: str, *, single: bool = False, ordered: bool = False) -> Callable[[F], F]:

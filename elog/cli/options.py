@@ -22,6 +22,8 @@ _LIMITS = {
     "max_depth": "Nesting of a page's elements.",
     "max_facts": "Facts derived from one input.",
     "max_documents": "Documents loaded for one input.",
+    "max_pdf_pages": "Pages of one PDF file.",
+    "max_cells": "Table cells in one document.",
     "regex_seconds": "Time for one regular expression on one text.",
 }
 

@@ -1,6 +1,7 @@
 """The documents of one extraction. The engine reads nothing itself: it is handed a loader."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from urllib.parse import urljoin
 
 from elog.builtins.reading import read_url, written_url
@@ -55,7 +56,7 @@ class Documents:
         page = self._load(url)
         # A site that answers every page number past the last with the last page would otherwise never end.
         if page.content not in self._by_content:
-            document = self._parse(page if page.url else Page(page.content, url, page.content_type))
+            document = self._parse(page if page.url else replace(page, url=url))
             document.order = len(self._by_content)
             self._by_content[page.content] = Element(document.top, document)
         return self._by_content[page.content]

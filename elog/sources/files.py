@@ -32,7 +32,7 @@ def open_file(path: Path) -> BinaryIO:
 def read_page(path: Path, limits: Limits) -> Page:
     """A file's bytes, inflated if they are gzip."""
     with open_file(path) as stream:
-        return Page(Content(stream, str(path)).read_capped(limits))
+        return Page(Content(stream, str(path)).read_capped(limits), file_name=path.name)
 
 
 def read_text(path: Path) -> str:
