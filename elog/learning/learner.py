@@ -50,7 +50,9 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> L
         if not any(values_of(field, own) for field in shape for own in labels):
             raise UsageError("the labels hold no value to learn from")
         for page, own in zip(pages, labels, strict=True):
-            page.data_words = _data_words(page, [str(v.value) for field in shape for v in values_of(field, own)])
+            values = [value for field in shape for value in values_of(field, own)]
+            page.data_words = _data_words(page, [str(value.value) for value in values])
+            page.data_texts = frozenset(value.key for value in values)
         structure = Structure(shape, _settings(pages, labels, [sample.partial for sample in samples]))
         if any(sample.partial or not _is_complete(shape, sample.labels) for sample in samples):
             # To a transducer, a value that nobody labelled would be an example of `none`.
