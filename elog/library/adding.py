@@ -12,12 +12,12 @@ from elog.errors import UsageError
 from elog.library.entries import MANIFEST_FILE, SQL_ADVICE, WRAPPER_SUFFIXES, Entry, Manifest
 from elog.library.folder import Library
 from elog.library.inputs import INPUTS_FOLDER, Inputs, is_saved_name
+from elog.library.live import check_url
 from elog.library.programs import Files, is_inside, needs_of
 from elog.limits import Limits
 from elog.opening import load
 from elog.output.text import to_json
 from elog.repairing.versions import commit
-from elog.sources.fetching import check_url
 from elog.sources.files import read_bytes, read_page
 from elog.sources.inputs import page_files
 from elog.sources.labels import label_path, read_labels
@@ -44,10 +44,12 @@ def add(
 ) -> Added:
     """Under a name that is taken, the wrapper is the next version and the inputs are further ones.
 
-    All is read and checked before anything is written.
+    `wrapper` may be just that name. All is read and checked before anything is written.
     """
     if wrapper.suffix.lower() not in WRAPPER_SUFFIXES:
-        raise UsageError(f"a wrapper is an .elog or an .ocer file, and {wrapper} is neither")
+        if not (named := [entry for entry in library.entries() if entry.name == str(wrapper)]):
+            raise UsageError(f"{wrapper} is not an .elog or .ocer file, nor the name of a wrapper in the library")
+        wrapper = named[0].file
     entry = library.entry(name or _usual_name(library, wrapper))
     if entry.name in library.settings.bundles:
         raise UsageError(f"`{entry.name}` names a bundle; choose another with --name")

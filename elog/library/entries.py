@@ -10,11 +10,11 @@ from elog.builtins.registry import Registry
 from elog.errors import UsageError
 from elog.library.inputs import INPUTS_FOLDER, Inputs
 from elog.library.programs import Files, fingerprint, is_inside, needs_of, write_new
-from elog.library.settings import SETTINGS_FILE
-from elog.library.tables import FORMAT, Table
+from elog.library.settings import FORMAT, SETTINGS_FILE
 from elog.opening import load
 from elog.repairing.versions import commit, content_of, versions_folder
 from elog.sources.files import read_bytes
+from elog.sources.settings import Table
 from elog.wrapper import Wrapper
 
 MANIFEST_FILE = "wrapper.toml"
@@ -29,7 +29,7 @@ class Manifest:
 
     @classmethod
     def parse(cls, data: bytes, folder: Path) -> "Manifest":
-        table = Table.parse(data, folder / MANIFEST_FILE)
+        table = Table.parse(data, folder / MANIFEST_FILE, FORMAT)
         table.allow("file", "params")
         if not is_inside(file := table.get("file", str)) or not file.lower().endswith(WRAPPER_SUFFIXES):
             table.fail("file", "must name an .elog or .ocer file in this folder")

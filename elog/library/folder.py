@@ -7,10 +7,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from elog.alerting import Outbox
 from elog.errors import ElogError, UsageError
-from elog.library.alerts import Outbox
 from elog.library.entries import Entry
 from elog.library.history import History
+from elog.library.pulled import Pulled
 from elog.library.settings import SETTINGS_FILE, Role, check_name, expand, parse_settings, template
 from elog.sources.files import read_bytes
 from elog.sources.wrapper_files import write_whole
@@ -33,7 +34,9 @@ class Library:
             raise UsageError(f"{os.path.abspath(folder)} is not a library, as it has no {SETTINGS_FILE}; {advice}")
         self.settings = parse_settings(read_bytes(file), file)
         self.history = History(self.folder / "history")
-        self.outbox = Outbox(self.folder / _LOCAL_FOLDER / "outbox", self.settings)
+        self.outbox = Outbox(
+            self.folder / _LOCAL_FOLDER / "outbox", self.settings.channels, self.settings.patience.timeout
+        )
 
     @classmethod
     def create(cls, folder: Path, role: Role) -> "Library":
@@ -53,7 +56,18 @@ class Library:
         """Those that these names of wrappers and bundles stand for; without a name, all."""
         top = self.folder / WRAPPERS_FOLDER
         names = sorted(folder.name for folder in top.glob("[!.]*") if folder.is_dir())
-        return [Entry(top / name) for name in (expand(requested, names, self.settings.bundles) if requested else names)]
+        return [Entry(top / name) for name in self.select(requested, names)]
+
+    def select(self, requested: Sequence[str], known: Sequence[str]) -> Sequence[str]:
+        """A bundle that was pulled has its name here too, unless that name is taken."""
+        if not requested:
+            return known
+        pulled = Pulled.read(self.folder).bundles
+        bundles = {name: set(members) & set(known) for name, members in pulled.items() if name not in known}
+        names = expand(requested, known, {**bundles, **self.settings.bundles})
+        if absent := [name for name in names if name not in known]:
+            raise UsageError(f"a bundle in {SETTINGS_FILE} names `{absent[0]}`, which is not in the library")
+        return names
 
     @contextmanager
     def locked(self) -> Iterator[None]:

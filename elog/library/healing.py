@@ -36,7 +36,8 @@ def heal(
         if entry.version() != version:
             return False, "not repaired: the wrapper was edited meanwhile"
         kept = entry.install(draft.program())
-    return True, f"repaired ({proposal.mode}) as version {entry.version()}; the old one is kept in {kept[0]}"
+    place = kept[0].relative_to(entry.folder.parents[1]).as_posix()  # the history travels to other machines
+    return True, f"repaired ({proposal.mode}) as version {entry.version()}; the old one is kept in {place}"
 
 
 def _objection(old: Sequence[Check], new: Sequence[Check]) -> str | None:

@@ -74,10 +74,15 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{int(share * 1000 + 1e-9) / 10:g}%"
 
 
-def describe(check: Check) -> str:
+def details(health: Health, *, every_input: bool = False) -> list[str]:
+    checks = [_describe(check) for check in health.checks if every_input or check.state != "well"]
+    return checks + [health.repair] * bool(health.repair)
+
+
+def _describe(check: Check) -> str:
     accuracy = f"accuracy {percent(check.after)}" if check.after is not None else ""
     if check.recovered:
         accuracy = f"accuracy {percent(check.before)} before recovery and {percent(check.after)} after"
     if accuracy and check.estimated:
         accuracy = f"estimated {accuracy}"
-    return f"{check.input}: {'; '.join(filter(None, [accuracy, check.reason]))}"
+    return f"{check.input}: {'; '.join(filter(None, [accuracy, check.reason])) or 'refused, as it is labelled'}"

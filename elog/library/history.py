@@ -3,13 +3,15 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from elog.errors import UsageError
 from elog.library.health import STATES, STATUSES, Check, Health
-from elog.library.tables import FORMAT
+from elog.library.settings import FORMAT
+from elog.sources.settings import check_format
 
 
 def timestamp() -> str:
@@ -24,8 +26,10 @@ def as_record(health: Health) -> dict[str, Any]:
 class History:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.skipped: set[str] = set()
+        self.damaged: set[str] = set()
         """The places of the lines that could not be read."""
+        self.newer: set[str] = set()
+        """A complaint for each file with lines that a newer Elog wrote. Both kinds of line are skipped."""
 
     def append(self, health: Health) -> None:
         file = self._folder / health.wrapper / f"{health.time[:7]}.jsonl"
@@ -45,7 +49,7 @@ class History:
         """Reads a month only when it is reached."""
         for file in sorted((self._folder / wrapper).glob("*.jsonl"), reverse=True):
             # A merge in git may have left the lines out of order.
-            yield from reversed(sorted(self._read(file), key=lambda health: health.time))
+            yield from sorted(self._read(file), key=lambda health: health.time)[::-1]
 
     def latest(self, wrapper: str) -> Health | None:
         return next(self.newest_first(wrapper), None)
@@ -54,16 +58,20 @@ class History:
         for number, line in enumerate(file.read_bytes().splitlines(), 1):
             try:
                 if line.strip():
-                    yield _health(json.loads(line))
+                    record = json.loads(line)
+                    check_format(int(record["format"]), FORMAT, f"a line of {file}")
+                    yield _health(record)
+            except UsageError as error:
+                self.newer.add(str(error))
             except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-                self.skipped.add(f"{file}:{number}")
+                self.damaged.add(f"{file}:{number}")
 
 
 def _health(record: dict[str, Any]) -> Health:
     checks = tuple(Check(**_known(check, Check)) for check in record["checks"])
-    health = Health(**_known(record, Health) | {"checks": checks})
+    health = replace(Health(**_known(record, Health)), checks=checks)
     datetime.strptime(health.time, "%Y-%m-%dT%H:%M:%SZ")
-    if record["format"] != FORMAT or not checks or not all(map(_is_sound, checks)):
+    if not checks or not isinstance(health.version + health.repair, str) or not all(map(_is_sound, checks)):
         raise ValueError
     return health
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from html import escape
+from pathlib import Path
 
-from elog.library.alerts import details
-from elog.library.health import MEANINGS, STATES, TARGET, Health, mean, percent
+from elog.library.health import MEANINGS, STATES, TARGET, Health, details, mean, percent
 from elog.library.statistics import RANGES, Day, Report
 from elog.library.text_report import DAY_COLUMNS, day_cells
+from elog.sources.wrapper_files import write_whole
 
 _WIDTH, _HEIGHT, _LEFT, _TOP = 880, 150, 44, 18
 _DAYS_IN_A_STRIP = 30
@@ -33,8 +34,12 @@ polyline { fill: none; stroke: var(--ink); stroke-width: 2 } summary { margin-to
 """
 
 
-def as_html(report: Report, title: str) -> str:
-    """The report has at least one day."""
+def write_html(report: Report, file: Path) -> None:
+    write_whole(file, _page(report).encode(errors="replace"))
+
+
+def _page(report: Report) -> str:
+    title = f"Wrapper health: {report.title}"
     first, last = (date.fromisoformat(day.date) for day in (report.days[0], report.days[-1]))
     dates = [str(first + timedelta(days)) for days in range((last - first).days + 1)]
     tests = sum(day.statuses.total() for day in report.days)

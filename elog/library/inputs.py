@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elog.errors import UsageError
+from elog.library.live import check_url
 from elog.library.programs import Files
-from elog.sources.fetching import check_url
 from elog.sources.files import read_bytes, read_text
 from elog.sources.labels import label_path
 from elog.sources.wrapper_files import write_whole

@@ -71,7 +71,7 @@ def judge(wrapper: Wrapper, case: Case) -> Check:
         counts=counts,
     )
     if case.is_live and status != "success" and after < 0.5 and (notice := notice_in(case.page)):
-        return Check(case.name, "failure", notice.trouble, one_line(notice))
+        return Check(case.name, "failure", notice.state, one_line(notice.reason))
     return check
 
 

@@ -54,17 +54,23 @@ def base_of(central: Entry) -> Base:
     return Base(central.version(), pages, central.inputs.urls())
 
 
-def merge(library: Library, central: Entry, base: Base, prefer: Side | None) -> Merge:
+def merge(library: Library, central: Entry, base: Base | None, prefer: Side | None) -> Merge:
+    """`base` is None for a wrapper that was never pulled."""
     local, theirs = library.entry(central.name), central.version()
     if not local.folder.exists():
         local.create({**central.program(), **central.inputs.everything()})
         return Merge(local.name, f"is new, as version {theirs}")
     ours = local.version()
+    if not base and ours != theirs and not prefer:
+        advice = "rename its folder, or choose with --prefer"
+        return Merge(local.name, f"is not pulled: this library has its own wrapper of that name; {advice}", failed=True)
+    base = base or Base()
     notes = list(_merge_inputs(local.inputs, central.inputs, base))
     if ours == theirs:
         return Merge(local.name, "is up to date", notes)
     if prefer != "central" and theirs == base.version:
         return Merge(local.name, "keeps its local changes, as the central version has not changed", notes)
+    winner: Side | None
     if prefer or ours == base.version:
         winner, outcome = prefer or "central", "is updated" if prefer != "local" else "keeps the local version"
     else:
@@ -109,8 +115,8 @@ def _obstacle(trial: Trial) -> str | None:
     """Saved pages alone would favour the version from before the site changed."""
     for case in trial:
         if isinstance(case, Case):
-            if case.is_live and (notice := notice_in(case.page)) and notice.trouble != "gone":
-                return f"{case.name}: {one_line(notice)}"
+            if case.is_live and (notice := notice_in(case.page)) and notice.state != "gone":
+                return f"{case.name}: {one_line(notice.reason)}"
         elif case.state != "gone":
             return f"{case.input}: {case.reason}"
     return None

@@ -1,18 +1,24 @@
-"""Tests a library's wrappers, records what it finds, and queues the alerts."""
+"""Tests a library's wrappers, records what it finds, and sends the alerts."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from elog.alerting import Alert
 from elog.builtins.registry import Registry
+from elog.compiler.link import counted
 from elog.diagnostics import ProgramError
 from elog.errors import ElogError, UsageError
-from elog.library.alerts import is_news
 from elog.library.entries import Entry
 from elog.library.folder import Library
 from elog.library.healing import heal
-from elog.library.health import Health
-from elog.library.history import timestamp
+from elog.library.health import MEANINGS, STATUSES, Health, details
+from elog.library.history import as_record, timestamp
+from elog.library.html_report import write_html
 from elog.library.judging import one_line
+from elog.library.settings import SETTINGS_FILE
+from elog.library.statistics import summarise
 from elog.library.trials import gather, run, untestable
 
 
@@ -23,35 +29,84 @@ class Finding:
 
     @property
     def is_news(self) -> bool:
-        return is_news(self.health, self.previous)
+        """A repair is a new version, so it is news even if the state is as before."""
+        return self.health.repaired or self.health.state != (self.previous.state if self.previous else "well")
+
+    @property
+    def headline(self) -> str:
+        now, previous = self.health, self.previous
+        was = f" (was {previous.state})" if previous and previous.state != now.state else ""
+        return f"{now.wrapper}: {now.status}, {MEANINGS[now.state]}{', and it was repaired' * now.repaired}{was}"
+
+    def as_alert(self) -> Alert:
+        data = as_record(self.health) | {"previous": self.previous.state if self.previous else None}
+        return Alert("wrapper", self.health.time, self.headline, details(self.health), data)
 
 
-@dataclass(frozen=True, slots=True)
-class Complaint:
-    """About the monitor's own work: a record that was not written, or an alert that was not sent."""
+@dataclass(slots=True)
+class Outcome:
+    findings: list[Finding] = field(default_factory=list)
+    complaints: list[str] = field(default_factory=list)
+    """About the monitor's own work, such as an alert that was not sent."""
 
-    text: str
+    def summary(self) -> str:
+        statuses = Counter(finding.health.status for finding in self.findings)
+        counts = ", ".join(f"{statuses[status]} {status}" for status in STATUSES if statuses[status])
+        return f"{counted(len(self.findings), 'wrapper')}: {counts}"
 
 
 def monitor(
-    library: Library, names: Sequence[str] = (), *, registries: Sequence[Registry] = (), accept: bool = False
-) -> Iterator[Finding | Complaint]:
-    """Gives each finding once it is recorded. Raises BusyError if another run is under way."""
+    folder: Path,
+    names: Sequence[str] = (),
+    *,
+    registries: Sequence[Registry] = (),
+    accept: bool = False,
+    html: Path | None = None,
+    on_finding: Callable[[Finding], None] = lambda _: None,
+) -> Outcome:
+    """One whole run over these wrappers and bundles, or over all. It prints nothing, and blocks: call it in a thread.
+
+    Raises an ElogError only if it cannot start: UsageError, or BusyError while another run is under way.
+    """
+    library, outcome = Library(folder), Outcome()
     if not (entries := library.entries(names)):
         raise UsageError("there is no wrapper to test; add one with `elog library add` or `elog library pull`")
     with library.locked():
         for entry in entries:
-            finding = Finding(replace(_test(library, entry, registries, accept), accepted=accept), None)
+            health = replace(_test(library, entry, registries, accept), accepted=accept)
+            outcome.findings.append(finding := _record(library, health, outcome.complaints))
+            on_finding(finding)
+        outcome.complaints += library.outbox.deliver()
+        if html:
             try:
-                finding = replace(finding, previous=library.history.latest(entry.name))
-                # The alert first: after a crash between the two, it is sent twice and not never.
-                if finding.is_news:
-                    library.outbox.put(finding.health, finding.previous)
-                library.history.append(finding.health)
-            except OSError as error:
-                yield Complaint(f"the test of {entry.name} was not recorded: {error}")
-            yield finding
-        yield from map(Complaint, library.outbox.deliver())
+                write_html(summarise(library, names), html)
+            except (ElogError, OSError) as error:
+                outcome.complaints.append(f"the report was not written: {error}")
+    outcome.complaints += sorted(library.history.newer)
+    return outcome
+
+
+def send_test_alert(folder: Path) -> list[str]:
+    """Gives a complaint for each channel that failed."""
+    library = Library(folder)
+    if not library.settings.channels:
+        raise UsageError(f"{library.folder / SETTINGS_FILE} has neither [alerts.webhook] nor [alerts.email]")
+    with library.locked():
+        library.outbox.put(Alert("test", timestamp(), "a test of the monitor's alerts"))
+        return library.outbox.deliver()
+
+
+def _record(library: Library, health: Health, complaints: list[str]) -> Finding:
+    finding = Finding(health, None)
+    try:
+        finding = Finding(health, library.history.latest(health.wrapper))
+        # The alert first: after a crash between the two, it is sent twice and not never.
+        if finding.is_news:
+            library.outbox.put(finding.as_alert())
+        library.history.append(health)
+    except OSError as error:
+        complaints.append(f"the test of {health.wrapper} was not recorded: {error}")
+    return finding
 
 
 def _test(library: Library, entry: Entry, registries: Sequence[Registry], accept: bool) -> Health:

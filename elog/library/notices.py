@@ -1,10 +1,20 @@
 """Recognises a page that stands in for the real one, although the server called it a success."""
 
 import re
+from typing import Literal, NamedTuple
 
 from elog.dom.decoding import decode
 from elog.page import Page
-from elog.sources.fetching import FetchError, Trouble
+
+Trouble = Literal["down", "blocked", "gone"]
+
+
+class Absence(NamedTuple):
+    """Why a site gave no page to judge a wrapper by."""
+
+    state: Trouble
+    reason: str
+
 
 _HEADING = re.compile(r"<(?:title|h1)\b[^<>]{0,300}>([^<]{1,200})", re.IGNORECASE)
 _WORDINGS: dict[Trouble, str] = {
@@ -19,14 +29,14 @@ _WORDINGS: dict[Trouble, str] = {
 _CHALLENGE = re.compile(r"_cf_chl_opt|captcha-delivery\.com|id=\"px-captcha\"|Incapsula incident ID")
 
 
-def notice_in(page: Page) -> FetchError | None:
+def notice_in(page: Page) -> Absence | None:
     """Ask only about a page that gave no data: a book may be called "Access Denied"."""
     markup = decode(page.content[:500_000], page.content_type, is_xml=False)
     if not markup.strip():
-        return FetchError("the page is empty", "down")
+        return Absence("down", "the page is empty")
     for heading in _HEADING.findall(markup)[:3]:
         text = " ".join(heading.split())
         for trouble, wording in _WORDINGS.items():
             if re.search(wording, text, re.IGNORECASE):
-                return FetchError(f'the page says "{text}"', trouble)
-    return FetchError("the page is a check for bots", "blocked") if _CHALLENGE.search(markup) else None
+                return Absence(trouble, f'the page says "{text}"')
+    return Absence("blocked", "the page is a check for bots") if _CHALLENGE.search(markup) else None

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from elog.companions.files import companion_path
 from elog.compiler.link import link
 from elog.diagnostics import Source
 from elog.errors import InputError
@@ -53,10 +54,6 @@ def needs_of(wrapper: Path, within: Path | None = None) -> Needs:
     if not is_learned(wrapper) and (companion := companion_path(wrapper)).exists():
         files.append(companion)
     return Needs(list(dict.fromkeys(files)), runs_sql, faults)
-
-
-def companion_path(wrapper: Path) -> Path:
-    return wrapper.with_name(wrapper.name + ".ocer")
 
 
 def fingerprint(files: Files) -> str:

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from elog.errors import UsageError
-from elog.library.tables import FORMAT, check_format
+from elog.library.settings import FORMAT
 from elog.sources.files import read_text
+from elog.sources.settings import check_format
 from elog.sources.wrapper_files import write_whole
 
 PULLED_FILE = "pulled.json"
@@ -27,6 +28,8 @@ class Pulled:
     everything: bool = False
     names: list[str] = field(default_factory=list)
     """Of wrappers and bundles, as they were asked for."""
+    bundles: dict[str, list[str]] = field(default_factory=dict)
+    """The members of the bundles among these names."""
     wrappers: dict[str, Base] = field(default_factory=dict)
 
     @classmethod
@@ -35,12 +38,15 @@ class Pulled:
             return cls()
         try:
             found = json.loads(read_text(file))
-            check_format(found.get("format"), file)
+            check_format(found.get("format"), FORMAT, file)
             wrappers = {
                 name: Base(str(base["version"]), dict(base["pages"]), list(map(str, base["urls"])))
                 for name, base in found["wrappers"].items()
             }
-            return cls(str(found["source"]), bool(found["everything"]), list(map(str, found["names"])), wrappers)
+            bundles = {name: list(map(str, members)) for name, members in found["bundles"].items()}
+            return cls(
+                str(found["source"]), bool(found["everything"]), list(map(str, found["names"])), bundles, wrappers
+            )
         except UsageError:
             raise
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):

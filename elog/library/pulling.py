@@ -12,7 +12,7 @@ from elog.library.judging import one_line
 from elog.library.merging import Merge, Side, base_of, merge
 from elog.library.origins import Origin, is_git_url, opened
 from elog.library.programs import is_inside, needs_of, write_new
-from elog.library.pulled import Base, Pulled
+from elog.library.pulled import Pulled
 from elog.library.settings import SETTINGS_FILE, expand, is_name, parse_bundles
 
 
@@ -38,6 +38,7 @@ def pull(
                 members = {name for asked in pulled.names for name in bundles.get(asked, ())}
                 wanted = sorted({*members, *pulled.wrappers, *(offered if pulled.everything else ())})
             pulled.source, pulled.names = _remembered(source, library.folder), sorted({*pulled.names, *names})
+            pulled.bundles = {name: list(bundles[name]) for name in pulled.names if name in bundles}
             pulled.write(library.folder)
             for name in wanted:
                 if name in pulled.wrappers and not names and not library.entry(name).folder.exists():
@@ -71,7 +72,7 @@ def _pull_one(library: Library, origin: Origin, name: str, pulled: Pulled, prefe
         try:
             central = _copy(origin, Entry(Path(scratch, name)))
             base = base_of(central)
-            outcome = merge(library, central, pulled.wrappers.get(name, Base()), prefer)
+            outcome = merge(library, central, pulled.wrappers.get(name), prefer)
         except (ElogError, OSError) as error:
             return Merge(name, f"is not pulled: {one_line(str(error).replace(scratch + os.sep, ''))}", failed=True)
     if not outcome.failed:

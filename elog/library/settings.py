@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from elog.alerting import Channels, parse_channels
 from elog.diagnostics import did_you_mean
 from elog.errors import UsageError
-from elog.library.tables import FORMAT, Table
-from elog.sources.fetching import Patience
+from elog.library.live import Patience, parse_patience
+from elog.sources.settings import Table
 
+FORMAT = 1
+"""The version of each format that a library stores."""
 SETTINGS_FILE = "library.toml"
 Role = Literal["client", "central"]
 ROLES: tuple[Role, ...] = ("client", "central")
-_PORTS = {"starttls": 587, "tls": 465, "none": 25}
 # In lower case, so that two names never share a folder on a file system that ignores case.
 _NAME = re.compile(r"[a-z0-9](?:[a-z0-9._-]{0,78}[a-z0-9])?")
-_ADDRESS = re.compile(r"[^\s@<>,;]+@[^\s@<>,;]+")
 
 _TEMPLATE = """\
 format = {format}
@@ -41,29 +42,13 @@ role = "{role}"
 
 
 @dataclass(frozen=True, slots=True)
-class Webhook:
-    url_env: str
-
-
-@dataclass(frozen=True, slots=True)
-class Email:
-    to: tuple[str, ...]
-    sender: str
-    host: str
-    port: int
-    security: str
-    user: str
-    password_env: str
-
-
-@dataclass(frozen=True, slots=True)
 class Settings:
     role: Role
     auto_repair: bool
     allow_sql: bool
     patience: Patience
     bundles: Mapping[str, tuple[str, ...]]
-    channels: Mapping[str, Webhook | Email]
+    channels: Channels
 
 
 def is_name(name: str) -> bool:
@@ -81,23 +66,22 @@ def template(role: Role) -> str:
 
 
 def parse_settings(data: bytes, file: Path) -> Settings:
-    top = Table.parse(data, file)
+    top = Table.parse(data, file, FORMAT)
     top.allow("role", "auto_repair", "allow_sql", "fetch", "bundles", "alerts")
-    role, alerts = top.choice("role", ROLES), top.table("alerts")
-    alerts.allow("webhook", "email")
+    role = top.choice("role", ROLES)
     return Settings(
         role,
         top.get("auto_repair", bool, role == "client"),
         top.get("allow_sql", bool, False),
-        _patience(top.table("fetch")),
+        parse_patience(top.table("fetch")),
         _bundles(top.table("bundles")),
-        {name: (_email if name == "email" else _webhook)(alerts.table(name)) for name in alerts.values},
+        parse_channels(top.table("alerts")),
     )
 
 
 def parse_bundles(data: bytes, file: Path) -> dict[str, tuple[str, ...]]:
     """All that a client reads of a central library's settings."""
-    return _bundles(Table.parse(data, file).table("bundles"))
+    return _bundles(Table.parse(data, file, FORMAT).table("bundles"))
 
 
 def expand(requested: Iterable[str], wrappers: Collection[str], bundles: Mapping[str, Iterable[str]]) -> list[str]:
@@ -119,39 +103,3 @@ def _bundles(table: Table) -> dict[str, tuple[str, ...]]:
         if not all(map(is_name, (name, *table.texts(name)))):
             table.fail(name, "holds a name that no wrapper can have")
     return {name: table.texts(name) for name in table.values}
-
-
-def _patience(table: Table) -> Patience:
-    table.allow("timeout", "retries", "retry_delay")
-    usual = Patience()
-    return Patience(
-        timeout=table.number("timeout", float, usual.timeout, 0.1, 3600),
-        retries=int(table.number("retries", int, usual.retries, 0, 10)),
-        retry_delay=table.number("retry_delay", float, usual.retry_delay, 0, usual.max_delay),
-    )
-
-
-def _variable(table: Table, key: str) -> str:
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name := table.get(key, str)):
-        table.fail(key, "must be the name of an environment variable, in capitals, and not the secret itself")
-    return name
-
-
-def _webhook(table: Table) -> Webhook:
-    table.allow("url_env")
-    return Webhook(_variable(table, "url_env"))
-
-
-def _email(table: Table) -> Email:
-    table.allow("to", "from", "host", "port", "security", "user", "password_env")
-    to, sender, host = table.texts("to"), table.get("from", str), table.get("host", str)
-    for key, addresses in (("to", to), ("from", [sender])):
-        if not addresses or not all(map(_ADDRESS.fullmatch, addresses)):
-            table.fail(key, "must hold plain addresses, as in me@example.com")
-    security, user = table.choice("security", list(_PORTS), "starttls"), table.get("user", str, "")
-    if "password_env" in table.values and not user:
-        table.fail("user", "is missing")
-    if user and security == "none" and host not in ("localhost", "127.0.0.1", "::1"):
-        table.fail("security", "must be starttls or tls, or the password would cross the network in the clear")
-    port = int(table.number("port", int, _PORTS[security], 1, 65535))
-    return Email(to, sender, host, port, security, user, _variable(table, "password_env") if user else "")

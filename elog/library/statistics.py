@@ -2,13 +2,15 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from elog.errors import UsageError
+from elog.library.folder import Library
 from elog.library.health import TARGET, Check, Health, mean, percent
-from elog.library.history import History
 
+USUAL_DAYS = 30
 RANGES = ("<90", "90-95", "95-98", "98-100", "100")
 _BOUNDS = (0.9, 0.95, TARGET, 1.0)
 _UNREACHED = ("down", "blocked", "gone")
@@ -45,6 +47,7 @@ class Day:
 
 @dataclass
 class Report:
+    title: str
     days: list[Day] = field(default_factory=list)
     grid: Counter[tuple[int, int]] = field(default_factory=Counter)
     """Tests, by their range of accuracy before recovery and after it."""
@@ -58,24 +61,31 @@ class Report:
             return "<0.1%"
         return percent(count / self.grid.total()) if count else ""
 
+    def under(self, bound: float) -> tuple[int, int]:
+        """The tests under this accuracy before recovery, and those of them that recovery brought up to it."""
+        enough = _BOUNDS.index(bound) + 1
+        damaged = {cell: count for cell, count in self.grid.items() if cell[0] < enough}
+        return sum(damaged.values()), sum(count for (_, after), count in damaged.items() if after >= enough)
+
     def findings(self) -> list[str]:
-        total, enough = self.grid.total(), _BOUNDS.index(TARGET) + 1
-        if not total:
+        if not (total := self.grid.total()):
             return ["No test got a page to extract from."]
-        damaged = sum(count for (before, _), count in self.grid.items() if before < enough)
-        saved = sum(count for (before, after), count in self.grid.items() if before < enough <= after)
         lines = [f"Tests with a page: {total:,}, of which {self.estimated:,} with an estimated accuracy."]
-        lines.append(f"Under 98% before recovery: {damaged:,} ({percent(damaged / total)}).")
-        if damaged:
-            lines.append(f"Of these, brought to 98% by recovery: {saved:,} ({percent(saved / damaged)}).")
+        for bound in (TARGET, 1.0):
+            damaged, saved = self.under(bound)
+            line = f"Under {percent(bound)} before recovery: {damaged:,} ({percent(damaged / total)})."
+            if damaged:
+                line += f" Of these, recovery brought {saved:,} to {percent(bound)} ({percent(saved / damaged)})."
+            lines.append(line)
         return lines
 
 
-def summarise(history: History, wrappers: Iterable[str], days: int) -> Report:
-    """Of the last `days` days, with today, in UTC."""
-    first = f"{datetime.now(UTC) - timedelta(days=days - 1):%Y-%m-%d}"
-    report, by_date = Report(), dict[str, Day]()
-    for wrapper in wrappers:
+def summarise(library: Library, names: Sequence[str] = (), days: int = USUAL_DAYS) -> Report:
+    """Of the last `days` days, with today, in UTC. A wrapper that was removed still counts for its days."""
+    history, first = library.history, f"{datetime.now(UTC) - timedelta(days=days - 1):%Y-%m-%d}"
+    report, by_date = Report(", ".join(names) or library.folder.resolve().name), dict[str, Day]()
+    present = {entry.name for entry in library.entries()}
+    for wrapper in library.select(names, sorted({*history.wrappers(), *present})):
         latest: dict[str, Health] = {}
         newer: Health | None = None
         for health in history.newest_first(wrapper):
@@ -90,7 +100,9 @@ def summarise(history: History, wrappers: Iterable[str], days: int) -> Report:
                 if check.before is not None and check.after is not None:
                     report.grid[bisect_right(_BOUNDS, check.before), bisect_right(_BOUNDS, check.after)] += 1
                     report.estimated += check.estimated
-        if latest:
+        if latest and wrapper in present:
             report.latest[wrapper] = dict(reversed(latest.items()))
+    if not by_date:
+        raise UsageError(f"there is no test in the last {days} days; run `elog monitor`, or raise --days")
     report.days = [by_date[date] for date in sorted(by_date)]
     return report

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from elog.library.health import percent
 from elog.library.statistics import RANGES, Day, Report
 
-DAY_COLUMNS = ("day", "tests", "success", "error", "failure", "no page", "basic scan", "recovery", "new versions")
+DAY_COLUMNS = ("day", "tests", "success", "error", "failure", "no page", "basic scan", "with recovery", "new versions")
 
 
 def day_cells(day: Day) -> list[str]:

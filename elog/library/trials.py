@@ -10,8 +10,9 @@ from elog.library.accuracy import USUAL_TESTS, Counts
 from elog.library.health import Check, Health
 from elog.library.inputs import Inputs
 from elog.library.judging import Case, judge, one_line
+from elog.library.live import Patience, fetch_page
+from elog.library.notices import Absence
 from elog.limits import Limits
-from elog.sources.fetching import FetchError, Patience, fetch
 from elog.sources.files import read_page
 from elog.sources.labels import label_path, read_labels
 from elog.wrapper import Wrapper
@@ -47,13 +48,14 @@ def _saved(page: Path) -> Case | Check:
 
 def _live(url: str, patience: Patience) -> Case | Check:
     try:
-        return Case(url, fetch(url, Limits(), patience), is_live=True)
-    except FetchError as error:
-        return Check(url, "failure", error.trouble, one_line(error))
+        found = fetch_page(url, patience)
     except LimitError as error:
         return untestable(url, error.args[0])
     except ElogError as error:
         return untestable(url, error)
+    if isinstance(found, Absence):
+        return Check(url, "failure", found.state, one_line(found.reason))
+    return Case(url, found, is_live=True)
 
 
 def _usual_counts(names: Collection[str], history: Iterable[Health]) -> dict[str, list[Counts]]:

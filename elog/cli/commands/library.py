@@ -6,19 +6,19 @@ from pathlib import Path
 import click
 
 from elog.cli.options import _pairs, base_url_option, plugin_option, wrapper_argument
-from elog.errors import ElogError, UsageError
+from elog.errors import ElogError
 from elog.library.adding import add
 from elog.library.entries import Entry
 from elog.library.folder import Library
-from elog.library.html_report import as_html
+from elog.library.history import History
+from elog.library.html_report import write_html
 from elog.library.merging import SIDES, Side
 from elog.library.pulled import Pulled
 from elog.library.pulling import pull
-from elog.library.settings import ROLES, Role, expand
-from elog.library.statistics import summarise
+from elog.library.settings import ROLES, Role
+from elog.library.statistics import USUAL_DAYS, summarise
 from elog.library.text_report import aligned, as_text
 from elog.plugins import load_plugin
-from elog.sources.wrapper_files import write_whole
 from elog.terminal import printable
 
 library_option = click.option(
@@ -31,7 +31,10 @@ library_option = click.option(
     metavar="FOLDER",
     help="The library. The default is ELOG_LIBRARY, or else the working folder.",
 )
-_names_argument = click.argument("names", nargs=-1, metavar="[NAME]...")
+names_argument = click.argument("names", nargs=-1, metavar="[NAME]...")
+html_option = click.option(
+    "--html", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Write the report as a page."
+)
 
 
 @click.group("library")
@@ -67,7 +70,8 @@ def add_wrapper(
 ) -> None:
     """Add a wrapper, its next version, or test inputs.
 
-    An INPUT is a URL, or a saved page, a folder or a glob. The page.json beside a page comes with it.
+    WRAPPER is a file, or the name of a wrapper in the library. An INPUT is a URL, a saved page, a folder or a glob.
+    The page.json beside a page comes with it.
     """
     registries = [registry for plugin in plugins for registry in load_plugin(plugin)]
     added = add(Library(folder), wrapper, inputs, name=name, params=params, base_url=base_url, registries=registries)
@@ -77,7 +81,7 @@ def add_wrapper(
 
 
 @command.command("list")
-@_names_argument
+@names_argument
 @library_option
 def list_wrappers(names: tuple[str, ...], folder: Path) -> None:
     """List the wrappers, each with its last test."""
@@ -95,7 +99,7 @@ def list_wrappers(names: tuple[str, ...], folder: Path) -> None:
 
 
 @command.command("pull")
-@_names_argument
+@names_argument
 @library_option
 @click.option(
     "--from", "source", metavar="SOURCE", help="The central library: a folder or a git URL. It is remembered."
@@ -114,29 +118,32 @@ def pull_wrappers(names: tuple[str, ...], folder: Path, source: str | None, pref
 
 
 @command.command("report")
-@_names_argument
+@names_argument
 @library_option
-@click.option("--days", type=click.IntRange(1, 36_500), default=30, show_default=True, help="The days to cover.")
-@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Write it as a page.")
+@click.option(
+    "--days", type=click.IntRange(1, 36_500), default=USUAL_DAYS, show_default=True, help="The days to cover."
+)
+@html_option
 def report(names: tuple[str, ...], folder: Path, days: int, html: Path | None) -> None:
     """Show the daily ratios, and accuracy before and after recovery."""
     library = Library(folder)
-    known = sorted({*library.history.wrappers(), *(entry.name for entry in library.entries())})
-    figures = summarise(library.history, expand(names, known, library.settings.bundles) if names else known, days)
-    warn_of_skipped_lines(library)
-    if not figures.days:
-        raise UsageError(f"there is no test in the last {days} days; run `elog monitor`, or raise --days")
+    try:
+        figures = summarise(library, names, days)
+    finally:
+        _warn_of_skipped_lines(library.history)
     if html:
-        title = f"Wrapper health: {', '.join(names) or library.folder.resolve().name}"
-        write_whole(html, as_html(figures, title).encode(errors="replace"))
+        write_html(figures, html)
     else:
         click.echo(as_text(figures))
 
 
-def warn_of_skipped_lines(library: Library) -> None:
-    if skipped := library.history.skipped:
-        more = f", and {len(skipped) - 1} more" * (len(skipped) > 1)
-        click.echo(printable(f"elog: skipped a damaged or unknown line of history at {min(skipped)}{more}"), err=True)
+def _warn_of_skipped_lines(history: History) -> None:
+    warnings = sorted(history.newer)
+    if history.damaged:
+        more = f", and {len(history.damaged) - 1} more" * (len(history.damaged) > 1)
+        warnings.append(f"skipped a damaged line at {min(history.damaged)}{more}")
+    for warning in warnings:
+        click.echo(printable(f"elog: {warning}"), err=True)
 
 
 def _count(entry: Entry) -> int:

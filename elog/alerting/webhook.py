@@ -1,0 +1,48 @@
+"""Alerts as one POST of JSON."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from elog.alerting.alert import FORMAT, Alert, DeliveryError, secret_in, variable_named
+from elog.sources.fetching import network_cause, new_client
+from elog.sources.settings import Table
+
+_MAX_HEADLINES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Webhook:
+    url_env: str
+
+    @classmethod
+    def parse(cls, table: Table) -> "Webhook":
+        table.allow("url_env")
+        return cls(variable_named(table, "url_env"))
+
+    def send(self, alerts: Sequence[Alert], timeout: float) -> list[str]:
+        """Gives the recipients who were left out, which here is nobody."""
+        lines = [alert.headline for alert in alerts[:_MAX_HEADLINES]]
+        if len(alerts) > _MAX_HEADLINES:
+            lines.append(f"and {len(alerts) - _MAX_HEADLINES} more")
+        body = {"format": FORMAT, "text": "\n".join(lines), "alerts": list(map(asdict, alerts))}
+        asyncio.run(_post(secret_in(self.url_env).strip(), body, timeout))
+        return []
+
+
+async def _post(url: str, body: Mapping[str, Any], timeout: float) -> None:
+    async with new_client() as client:
+        import httpx2
+
+        try:
+            if urlsplit(url).scheme not in ("http", "https"):
+                raise ValueError
+            async with asyncio.timeout(timeout), client.stream("POST", url, json=body) as response:
+                if not response.is_success:
+                    raise DeliveryError(f"HTTP {response.status_code}")
+        except (httpx2.InvalidURL, ValueError):
+            raise DeliveryError("its URL is not a valid http or https URL") from None
+        except (httpx2.HTTPError, OSError) as error:
+            raise DeliveryError(network_cause(error)) from None

@@ -1,0 +1,117 @@
+"""Reads a TOML file of settings so that each mistake names its file, its line and its key."""
+
+import tomllib
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+from elog.diagnostics import did_you_mean
+from elog.errors import UsageError
+from elog.sources.files import decode_text
+
+T = TypeVar("T")
+S = TypeVar("S", bound=str)
+Keys = tuple[str | int, ...]
+"""The way to a value. A number is a place in a list, such as one of `[[tables]]`."""
+_KINDS = {str: "a string", bool: "true or false", int: "a whole number", float: "a number", dict: "a table"}
+
+
+def check_format(found: object, newest: int, name: object) -> None:
+    if type(found) is not int or found < 1:
+        raise UsageError(f"{name} does not state its format; this Elog writes `format = {newest}`")
+    if found > newest:
+        raise UsageError(f"{name} has format {found}, and this Elog reads format {newest}; upgrade Elog")
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Messages never repeat a value, as a secret may have been put in the wrong place."""
+
+    values: Mapping[str, Any]
+    file: Path
+    text: str
+    keys: Keys = ()
+
+    @classmethod
+    def parse(cls, data: bytes, file: Path, newest: int, *, assumed: int | None = None) -> "Table":
+        """`newest` is the highest `format` that is understood. Unless one is `assumed`, the file must state its own."""
+        try:
+            values = tomllib.loads(text := decode_text(data, file))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise UsageError(f"{file} is not valid TOML: {error}") from None
+        check_format(values.pop("format", assumed), newest, file)
+        return cls(values, file, text)
+
+    def fail(self, key: str, complaint: str) -> NoReturn:
+        """For a key that is missing, the line is its table's."""
+        keys = (*self.keys, key)
+        line = _line_of(keys if key in self.values else self.keys, self.text)
+        name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in keys)[1:]
+        raise UsageError(f"{self.file}{f':{line}' if line else ''}: `{name}` {complaint}")
+
+    def allow(self, *keys: str) -> None:
+        for key in self.values:
+            if f"{key}_env" in keys:
+                self.fail(key, f"is a secret; put it in an environment variable, and name that in `{key}_env`")
+            if key not in keys:
+                self.fail(key, f"is not a setting; {did_you_mean(key, keys) or 'there are: ' + ', '.join(keys)}")
+
+    def get(self, key: str, kind: type[T], default: T | None = None) -> T:
+        """Without a default, the key is required."""
+        value: Any = self.values.get(key, default)
+        if value is None:
+            self.fail(key, "is missing")
+        if type(value) is not kind and (kind, type(value)) != (float, int):
+            self.fail(key, f"must be {_KINDS[kind]}")
+        found: T = value
+        return found
+
+    def number(self, key: str, kind: type[float], default: float, least: float, most: float) -> float:
+        if not least <= (value := self.get(key, kind, default)) <= most:
+            self.fail(key, f"must be from {least:,} to {most:,}")
+        return value
+
+    def choice(self, key: str, choices: Sequence[S], default: S | None = None) -> S:
+        value = self.get(key, str, default)
+        if value not in choices:
+            self.fail(key, f"must be one of: {', '.join(choices)}")
+        return next(choice for choice in choices if choice == value)
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        """One string stands for a list of one."""
+        value = self.values.get(key)
+        items = [value] if isinstance(value, str) else value
+        if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+            self.fail(key, "is missing" if value is None else "must be a list of strings")
+        return tuple(items)
+
+    def table(self, key: str) -> "Table":
+        """Empty if it is not there."""
+        return replace(self, values=self.get(key, dict, {}), keys=(*self.keys, key))
+
+
+def _line_of(keys: Keys, text: str) -> int | None:
+    """tomllib keeps no positions, so this looks for the line whose statement first brings the value in."""
+    lines = [f"{line}\n" for line in text.split("\n")]
+
+    def is_defined_by(number: int) -> bool:
+        for end in range(number, len(lines) + 1):
+            try:
+                return _holds(tomllib.loads("".join(lines[:end])), keys)
+            except tomllib.TOMLDecodeError:
+                continue  # the cut is inside a statement of several lines
+        return False
+
+    number = bisect_left(range(len(lines) + 1), True, key=is_defined_by)
+    return number if 0 < number <= len(lines) else None
+
+
+def _holds(value: Any, keys: Keys) -> bool:
+    try:
+        for key in keys:
+            value = value[key]
+    except LookupError:
+        return False
+    return True
