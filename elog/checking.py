@@ -13,7 +13,7 @@ from elog.compiler.warnings import find_warnings
 from elog.diagnostics import Diagnostic, ProgramError, Source, Span, in_source_order
 from elog.errors import InputError
 from elog.loading import import_file, is_learned, read_source
-from elog.sources.tables import read_csv
+from elog.sources.tables import read_table
 from elog.syntax import ast
 
 SUFFIXES = (".elog", ".ocer")
@@ -92,7 +92,7 @@ def _csv_fault(path: Path, columns: tuple[str, ...]) -> str | None:
 def _read_once(path: Path, columns: tuple[str, ...], version: tuple[int, int]) -> str | None:
     """An editor checks at every keystroke, and a table may be large."""
     try:
-        read_csv(path, columns)
+        read_table(path, columns)
     except InputError as error:
         return str(error)
     return None

@@ -14,7 +14,7 @@ from elog.ocer.learned import Learned, walk
 from elog.ocer.program import to_elog
 from elog.ocer.reading import parse
 from elog.sources.files import read_text
-from elog.sources.tables import read_csv, read_sql
+from elog.sources.tables import read_sql, read_table
 from elog.syntax import ast
 from elog.syntax.parser import source_of
 
@@ -86,13 +86,13 @@ def _declared_rows(node: ast.Relation) -> Iterable[Fact]:
         _folder_of(node.span.source),
     )
     if node.source.name == "csv":
-        return read_csv(folder / args[0], node.columns)
+        return read_table(folder / args[0], node.columns)
     return read_sql(args[0], args[1], folder, len(node.columns))
 
 
 def _given_rows(node: ast.Relation, given: Any) -> Iterable[Fact]:
     if isinstance(given, os.PathLike | str):
-        yield from read_csv(Path(given), node.columns)
+        yield from read_table(Path(given), node.columns)
         return
     if hasattr(given, "itertuples"):  # a pandas DataFrame
         given = given.astype(object).where(given.notna(), None).to_dict("records")

@@ -11,8 +11,8 @@ from typing import Any
 import simplejson
 from lxml import etree
 
-from elog.diagnostics import did_you_mean
 from elog.converting import convert
+from elog.diagnostics import did_you_mean
 from elog.dom.decoding import decode
 from elog.dom.document import is_absolute
 from elog.dom.parsing import PARSERS, parse_page

@@ -68,6 +68,12 @@ def _absolute(_: click.Context, __: click.Parameter, url: str | None) -> str | N
     return url
 
 
+def limit_option(name: str) -> Callable[[Any], Any]:
+    return click.option(
+        f"--{name.replace('_', '-')}", default=getattr(Limits(), name), show_default=True, help=_LIMITS[name]
+    )
+
+
 plugin_option = click.option(
     "--plugin", "plugins", multiple=True, metavar="FILE.py", help="Python file or module with an elog.Registry."
 )
@@ -83,7 +89,7 @@ _SETUP = [
         multiple=True,
         metavar="NAME=FILE",
         callback=_pairs,
-        help="Fill a @relation from a CSV file.",
+        help="Fill a @relation from a CSV or XLSX file.",
     ),
     click.option(
         "--pages",
@@ -95,12 +101,7 @@ _SETUP = [
     ),
     click.option("--no-recover", is_flag=True, help="Run the basic scan alone, even on a page that has changed."),
     plugin_option,
-    *(
-        click.option(
-            f"--{limit.name.replace('_', '-')}", default=limit.default, show_default=True, help=_LIMITS[limit.name]
-        )
-        for limit in fields(Limits)
-    ),
+    *(limit_option(limit.name) for limit in fields(Limits)),
 ]
 
 

@@ -1,11 +1,14 @@
 """Turns documents into the HTML that rules see."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from elog.builtins.registry import Converter
+from elog.dom.decoding import decode, head_of
 from elog.errors import LimitError
 from elog.limits import Limits
 from elog.page import Page
+from elog.sources.document_kinds import Kind, kind_of
 
 
 def convert(page: Page, limits: Limits, converters: Sequence[Converter] = ()) -> Page:
@@ -15,4 +18,30 @@ def convert(page: Page, limits: Limits, converters: Sequence[Converter] = ()) ->
     for converter in converters:
         if converter.takes(page):
             return Page(converter(page), page.url, "text/html")
-    return page
+    kind = kind_of(page)
+    return Page(_html(kind, page, limits), page.url, "text/html") if kind else page
+
+
+def markup_of(page: Page, limits: Limits, converters: Sequence[Converter] = ()) -> str:
+    """The text that is parsed for a page of any kind."""
+    page = convert(page, limits, converters)
+    head_of(page.content)
+    return decode(page.content, page.content_type)
+
+
+@lru_cache(maxsize=1)
+def _html(kind: Kind, page: Page, limits: Limits) -> str:
+    """Remembers the last document, since a result that is explained is extracted again."""
+    from elog.converting.spreadsheets import csv_html, workbook_html
+    from elog.converting.word import word_html
+    from elog.sources.office import Package
+
+    if kind == "csv":
+        return csv_html(page, limits)
+    assert isinstance(page.content, bytes)
+    if kind == "pdf":
+        from elog.converting.pdf import pdf_html
+
+        return pdf_html(page.content, limits)
+    package = Package(page.content, limits)
+    return (workbook_html if package.kind == "workbook" else word_html)(package, limits)

@@ -2,61 +2,76 @@
 
 import csv
 import re
-import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 from elog.errors import InputError
-from elog.sources.files import read_text
+from elog.limits import Limits
+from elog.sources.sheets import (
+    HEADER_SEARCH_LINES,
+    Cell,
+    Header,
+    Sheet,
+    check_cells,
+    header_with,
+    listed,
+    title_rows,
+    with_plain_spaces,
+)
 
-HEADER_SEARCH_LINES = 100
 _DELIMITERS = ",;\t|"
 # A table of one column has no delimiter, so a comma in it is part of the value. Text never holds this character.
 _NO_DELIMITER = "\x01"
 
 
-@dataclass(frozen=True, slots=True)
-class _Header:
-    line: int
-    """Counted from 0."""
-    delimiter: str
-    cells: list[str]
-
-    @property
-    def width(self) -> int:
-        """Without the unnamed cells at its end."""
-        return max((index + 1 for index, cell in enumerate(self.cells) if cell), default=0)
-
-    def missing(self, columns: Sequence[str]) -> list[str]:
-        names = set(map(_fold, self.cells))
-        return [column for column in columns if _fold(column) not in names]
-
-
-def read_csv(path: Path, columns: Sequence[str]) -> list[tuple[str, ...]]:
-    """The named columns of every row below the header, trimmed."""
-    # A page's text has plain spaces in place of no-break ones, and the cells are there to be compared with it.
-    text = re.sub("[\xa0\u2007\u202f]", " ", read_text(path))
-    # A table that was copied from Markdown may still be in its fence.
-    if fenced := re.fullmatch(r"(\s*)```\w*(\n.*\n)```\s*", text, re.DOTALL):
-        text = fenced[1] + fenced[2]
-    lines = [line + "\n" for line in text.split("\n")]
-    header = _find_header(path, lines, columns)
-    rows = _rows(path, "".join(lines[header.line :]), header)
-    _, names = next(rows)
-    positions = [_position(path, header, column) for column in columns]
-    # Joined exports repeat their header.
-    body = [(line, cells) for line, cells in rows if len(names) == 1 or cells != names]
-    _check_widths(path, header, body)
+def csv_columns(text: str, columns: Sequence[str], source: str) -> list[tuple[str, ...]]:
+    lines = _lines(text)
+    header = header_with(columns, _candidates(lines), source)
+    if len(header.cells) == 1:
+        header = replace(header, delimiter=_NO_DELIMITER)
+    positions = [header.position(column, source) for column in columns]
+    body = list(_body(source, lines, header))
+    _check_widths(source, header, body)
     return [tuple(cells[position] for position in positions) for _, cells in body]
 
 
-def _fold(name: str) -> str:
-    return re.sub(r"[\s_\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name).casefold())
+def csv_sheet(text: str, source: str, limits: Limits) -> Sheet:
+    """The whole file, titles included. As no column is asked for, a row may have any width."""
+    lines = _lines(text)
+    candidates = _candidates(lines)
+    delimiter = _likeliest_delimiter(lines, {candidate.delimiter for candidate in candidates})
+    if delimiter == _NO_DELIMITER:
+        top = [Header(candidate.line, [lines[candidate.line].strip()], delimiter) for candidate in candidates[:1]]
+    else:
+        top = [candidate for candidate in candidates if candidate.delimiter == delimiter]
+    if not top:
+        raise InputError(f"{source} is empty")
+    titles = title_rows([candidate.cells for candidate in top])
+    header = top[titles]
+    rows = [candidate.cells for candidate in top[:titles]]
+    rows.append(next(_rows(source, "".join(lines[header.line :]), header), (0, header.cells))[1])
+    width = max(map(len, rows))
+    for _, cells in _body(source, lines, header):
+        rows.append(cells)
+        width = max(width, len(cells))
+        check_cells(len(rows) * width, limits)
+    check_cells(len(rows) * width, limits)
+    width = max(Header(0, cells).width for cells in rows)
+    return Sheet("", [[*map(Cell, cells[:width]), *[Cell()] * (width - len(cells))] for cells in rows])
 
 
-def _find_header(path: Path, lines: list[str], columns: Sequence[str]) -> _Header:
+def _lines(text: str) -> list[str]:
+    text = with_plain_spaces(text)
+    # A table that was copied from Markdown may still be in its fence.
+    if fenced := re.fullmatch(r"(\s*)```\w*(\n.*\n)```\s*", text, re.DOTALL):
+        text = fenced[1] + fenced[2]
+    return [line + "\n" for line in text.split("\n")]
+
+
+def _candidates(lines: list[str]) -> list[Header]:
     declared = re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE)
     candidates = []
     for index in range(1 if declared else 0, min(len(lines), HEADER_SEARCH_LINES)):
@@ -67,38 +82,39 @@ def _find_header(path: Path, lines: list[str], columns: Sequence[str]) -> _Heade
             except (csv.Error, ValueError):
                 continue
             if any(cells := [cell.strip() for cell in cells]):
-                candidates.append(_Header(index, delimiter, cells))
-    if not candidates:
-        raise InputError(f"{path} is empty; it needs a header row with {_listed(columns)}")
-    complete = [header for header in candidates if not header.missing(columns)]
-    if not complete:
-        nearest = min(candidates, key=lambda header: (len(header.missing(columns)), header.width == 1, header.line))
-        raise InputError(
-            f"{path}:{nearest.line + 1}: the header has no column {_listed(nearest.missing(columns))}; "
-            f"found {_listed(nearest.cells)}"
-        )
-    # A line of one cell may be a title that happens to be the column's name.
-    best = min(complete, key=lambda header: (header.width == 1, header.line, -len(header.cells)))
-    return _Header(best.line, _NO_DELIMITER, best.cells) if len(best.cells) == 1 else best
+                candidates.append(Header(index, cells, delimiter))
+    return candidates
 
 
-def _position(path: Path, header: _Header, column: str) -> int:
-    found = [index for index, cell in enumerate(header.cells) if _fold(cell) == _fold(column)]
-    exact = [index for index in found if header.cells[index] == column]
-    if len(exact or found) > 1:
-        raise InputError(
-            f"{path}:{header.line + 1}: the header has the column {column!r} more than once; "
-            f"found {_listed(header.cells)}"
-        )
-    return (exact or found)[0]
+def _likeliest_delimiter(lines: list[str], delimiters: set[str]) -> str:
+    """The one that gives the most rows the same width. A comma loses a tie, as it also stands in numbers."""
+    best, most = _NO_DELIMITER, 0
+    for delimiter in sorted(delimiters, key=lambda delimiter: (delimiter == ",", delimiter)):
+        widths = Counter[int]()
+        with suppress(csv.Error):
+            rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            widths.update(len(row) for row in islice(rows, HEADER_SEARCH_LINES) if len(row) > 1 or "".join(row).strip())
+        undivided = widths.pop(1, 0)
+        agreeing = max(widths.values(), default=0)
+        if agreeing > most and 2 * widths.total() > undivided:
+            best, most = delimiter, agreeing
+    return best
 
 
-def _rows(path: Path, text: str, header: _Header) -> Iterator[tuple[int, list[str]]]:
+def _body(source: str, lines: list[str], header: Header) -> Iterator[tuple[int, list[str]]]:
+    rows = _rows(source, "".join(lines[header.line :]), header)
+    _, names = next(rows, (0, header.cells))
+    # Joined exports repeat their header.
+    return ((line, cells) for line, cells in rows if len(names) == 1 or cells != names)
+
+
+def _rows(source: str, text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not blank, with the line on which it starts."""
     # Only a strict reader notices an unclosed quote, but it also rejects padding around a quoted cell.
     delimiter = re.escape(header.delimiter)
     padding = rf"[^\S\n{delimiter}]*+"
-    text = re.sub(rf'(?<![^\n{delimiter}]){padding}("(?:[^"]++|"")*+"){padding}', r"\1", text)
+    if '"' in text:
+        text = re.sub(rf'(?<![^\n{delimiter}]){padding}("(?:[^"]++|"")*+"){padding}', r"\1", text)
     reader = csv.reader((line + "\n" for line in text.split("\n")), delimiter=header.delimiter, strict=True)
     line = header.line + 1
     try:
@@ -110,11 +126,11 @@ def _rows(path: Path, text: str, header: _Header) -> Iterator[tuple[int, list[st
         cause = f"a cell is longer than {csv.field_size_limit():,} characters, or " if "limit" in str(error) else ""
         found = text.split("\n")[line - header.line - 1]
         raise InputError(
-            f"{path}:{line}: {cause}a quote is not closed at the end of its cell; found {found[:80]!r}"
+            f"{source}:{line}: {cause}a quote is not closed at the end of its cell; found {found[:80]!r}"
         ) from error
 
 
-def _check_widths(path: Path, header: _Header, body: list[tuple[int, list[str]]]) -> None:
+def _check_widths(source: str, header: Header, body: list[tuple[int, list[str]]]) -> None:
     # Empty cells past the header are harmless if every row has them. In one row, they suggest that cells have shifted.
     uniform = len({len(cells) for _, cells in body}) == 1
     width = header.width
@@ -122,10 +138,5 @@ def _check_widths(path: Path, header: _Header, body: list[tuple[int, list[str]]]
         surplus = any(cells[width:]) or (len(cells) > len(header.cells) and not uniform)
         if surplus or len(cells) < width:
             advice = f"; put quotes around a value that holds {header.delimiter!r}" if surplus else ""
-            found = f"this row has {len(cells)}: {_listed(cells)}"
-            raise InputError(f"{path}:{line}: the header has {width} columns, but {found}{advice}")
-
-
-def _listed(names: Sequence[str]) -> str:
-    shown = ", ".join(repr(name if len(name) <= 60 else name[:60] + "…") for name in names[:30])
-    return shown + (", …" if len(names) > 30 else "")
+            found = f"this row has {len(cells)}: {listed(cells)}"
+            raise InputError(f"{source}:{line}: the header has {width} columns, but {found}{advice}")

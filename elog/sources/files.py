@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -33,6 +34,13 @@ def read_page(path: Path, limits: Limits) -> Page:
     """A file's bytes, inflated if they are gzip."""
     with open_file(path) as stream:
         return Page(Content(stream, str(path)).read_capped(limits), file_name=path.name)
+
+
+def read_one(name: str, limits: Limits) -> Page:
+    """A file, or standard input for `-`."""
+    if name == "-":
+        return Page(Content(sys.stdin.buffer, "standard input").read_capped(limits))
+    return read_page(Path(name), limits)
 
 
 def read_text(path: Path) -> str:

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elog.errors import InputError
-from elog.sources.tables import read_csv, read_sql
+from elog.sources.tables import read_sql, read_table
 
 ROWS = [("A 1", "9,50"), ("Bé", "7")]
 
@@ -19,7 +19,7 @@ ROWS = [("A 1", "9,50"), ("Bé", "7")]
 def read(tmp_path):
     def rows(text, columns=("sku", "unit_price"), encoding="utf-8"):
         (tmp_path / "t.csv").write_bytes(text.encode(encoding))
-        return read_csv(tmp_path / "t.csv", columns)
+        return read_table(tmp_path / "t.csv", columns)
 
     return rows
 
@@ -78,7 +78,7 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, rows, delimit
     csv.writer(text, delimiter=delimiter).writerows([("x", "y"), *rows])
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(text.getvalue().encode())
-    assert read_csv(path, ["x", "y"]) == rows
+    assert read_table(path, ["x", "y"]) == rows
 
 
 @pytest.fixture(params=["", "sqlite:///"])

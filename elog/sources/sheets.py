@@ -1,0 +1,108 @@
+"""A sheet of cells, whatever file it came from, and how its header is found."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from elog.errors import InputError, LimitError
+from elog.limits import Limits
+
+HEADER_SEARCH_LINES = 100
+
+
+class Cell(NamedTuple):
+    text: str = ""
+    """As a spreadsheet shows it."""
+    number: str | None = None
+    """Unrounded and unformatted."""
+    moment: str | None = None
+    """A date or a time, in ISO 8601."""
+    link: str | None = None
+    formula: str | None = None
+    """Only of a formula whose value the file lacks."""
+    rowspan: int = 1
+    colspan: int = 1
+
+
+@dataclass(slots=True)
+class Sheet:
+    name: str
+    rows: list[list[Cell | None]]
+    """All of one width, and none blank. None is a place that a merged cell covers."""
+    lines: list[int] = field(default_factory=list)
+    """The number of each row in a workbook."""
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """A row that may be the header."""
+
+    line: int
+    """Counted from 0."""
+    cells: list[str]
+    delimiter: str = ""
+
+    @property
+    def width(self) -> int:
+        """Without the unnamed cells at its end."""
+        return max((index + 1 for index, cell in enumerate(self.cells) if cell), default=0)
+
+    def missing(self, columns: Sequence[str]) -> list[str]:
+        names = set(map(_fold, self.cells))
+        return [column for column in columns if _fold(column) not in names]
+
+    def position(self, column: str, source: str) -> int:
+        found = [index for index, cell in enumerate(self.cells) if _fold(cell) == _fold(column)]
+        exact = [index for index in found if self.cells[index] == column]
+        if len(exact or found) > 1:
+            raise InputError(
+                f"{source}:{self.line + 1}: the header has the column {column!r} more than once; "
+                f"found {listed(self.cells)}"
+            )
+        return (exact or found)[0]
+
+
+def header_with(columns: Sequence[str], candidates: Sequence[Header], source: str) -> Header:
+    if not candidates:
+        raise InputError(f"{source} is empty; it needs a header row with {listed(columns)}")
+    complete = [header for header in candidates if not header.missing(columns)]
+    if not complete:
+        nearest = min(candidates, key=lambda header: (len(header.missing(columns)), header.width == 1, header.line))
+        raise InputError(
+            f"{source}:{nearest.line + 1}: the header has no column {listed(nearest.missing(columns))}; "
+            f"found {listed(nearest.cells)}"
+        )
+    # A line of one cell may be a title that happens to be the column's name.
+    return min(complete, key=lambda header: (header.width == 1, header.line, -len(header.cells)))
+
+
+def title_rows(rows: Sequence[Sequence[str]]) -> int:
+    """How many rows stand above a header whose names are not known: the first that fills most of the columns."""
+    filled = [sum(map(bool, row)) for row in rows[:HEADER_SEARCH_LINES]]
+    most = max(filled, default=0)
+    for index, count in enumerate(filled):
+        # A header may leave the corner above the rows' labels empty.
+        if count > most / 2 or (count and count == most - 1 and not rows[index][0]):
+            return index
+    return 0
+
+
+def check_cells(count: int, limits: Limits) -> None:
+    if count > limits.max_cells:
+        raise LimitError(f"the document's tables have more than {limits.max_cells:,} cells", "max_cells")
+
+
+def with_plain_spaces(text: str) -> str:
+    """A page's text has plain spaces in place of no-break ones, and cells are there to be compared with it."""
+    return re.sub("[\xa0\u2007\u202f]", " ", text)
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ", ".join(repr(name if len(name) <= 60 else name[:60] + "…") for name in names[:30])
+    return shown + (", …" if len(names) > 30 else "")
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\s_\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name).casefold())
