@@ -71,14 +71,17 @@ def fill_counts(fields: Sequence[Field], records: Sequence[Mapping[str, Any]], a
     return counts
 
 
-def shortfalls(fields: Sequence[Field], counts: Counts, earlier: Sequence[Counts]) -> Iterator[tuple[float, str]]:
+def shortfalls(
+    fields: Sequence[Field], counts: Counts, earlier: Sequence[Counts], *, recovered: bool
+) -> Iterator[tuple[float, str]]:
     """What the model allows to be absent, but this input never lacked: about how many values, and which.
 
-    Pages change their content every day, so only a fall to under half of the least so far counts.
+    Pages change their content every day, so only a fall to under half of the least so far counts. Recovery gets no
+    such allowance, since a repair would learn to miss the records that it missed.
     """
     for field in fields:
         past, now = [own[field.key] for own in earlier if field.key in own], counts[field.key]
-        if field.repeats and past and now < min(past) / 2:
+        if field.repeats and past and now < min(past) / (1 if recovered else 2):
             values = (median(past) - now) * max(1, len(field.fields))
             yield values, f"{field.key}: {now} found, where there are usually {median(past):g}"
         yield from _rarely_filled(field, field.key, counts, earlier)

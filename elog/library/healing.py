@@ -7,7 +7,7 @@ from pathlib import Path
 
 from elog.builtins.registry import Registry
 from elog.library.entries import Entry
-from elog.library.health import STATES, Check
+from elog.library.health import AWAY, STATES, Check
 from elog.library.judging import Case, one_line
 from elog.library.trials import Trial, run
 from elog.repairing import repair
@@ -17,7 +17,7 @@ def heal(
     entry: Entry, trial: Trial, checks: Sequence[Check], registries: Sequence[Registry], *, allow_sql: bool
 ) -> tuple[bool, str]:
     """For a wrapper that succeeds on some input only by recovery. Gives whether it is repaired, and what to say."""
-    if absent := [check for check in checks if check.state in ("down", "blocked")]:
+    if absent := [check for check in checks if check.state in AWAY]:
         return False, f"not repaired: a new version cannot be tested while {absent[0].input} is {absent[0].state}"
     # A page with even one value in doubt would teach the new version that mistake.
     sure = [(case, check) for case, check in zip(trial, checks, strict=True) if check.after == 1 and not check.reason]

@@ -11,6 +11,8 @@ TARGET = 0.98
 State = Literal["well", "recovered", "down", "blocked", "gone", "invalid", "broken"]
 STATES: tuple[State, ...] = ("well", "recovered", "down", "blocked", "gone", "invalid", "broken")
 """From the least to the most pressing."""
+AWAY: tuple[State, ...] = ("down", "blocked")
+"""These say nothing about the wrapper, and usually pass by themselves."""
 STATUSES: tuple[Status, ...] = ("success", "failure", "error")
 MEANINGS: dict[State, str] = {
     "well": "the basic scan succeeds",

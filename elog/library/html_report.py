@@ -1,37 +1,20 @@
 """A report as one HTML file, which runs no script and loads nothing."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from html import escape
+from importlib.resources import files
 from pathlib import Path
 
-from elog.library.health import MEANINGS, STATES, TARGET, Health, details, mean, percent
+from elog.library.health import AWAY, MEANINGS, STATES, STATUSES, TARGET, Health, details, mean, percent
 from elog.library.statistics import RANGES, Day, Report
 from elog.library.text_report import DAY_COLUMNS, day_cells
 from elog.sources.wrapper_files import write_whole
 
 _WIDTH, _HEIGHT, _LEFT, _TOP = 880, 150, 44, 18
 _DAYS_IN_A_STRIP = 30
-_STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 940px; margin: 2rem auto;
-  padding: 0 1rem }
-h1 { margin-bottom: 0 } h2 { font-size: 1.15rem; margin: 2rem 0 .4rem } p { margin: .3rem 0 }
-.note, .detail { color: #566070; font-size: .88rem } .detail { overflow-wrap: anywhere }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums } .wide { width: 100% }
-th, td { padding: .35rem .6rem; text-align: left; vertical-align: top }
-.wide tr { border-bottom: 1px solid #e2e6ec } .days th, .days td { text-align: right } .strip { white-space: nowrap }
-.grid td { width: 4.4rem; height: 2.2rem; text-align: center; vertical-align: middle; border: 1px solid #d5dae2 }
-.grid th { text-align: center; vertical-align: middle; font-weight: 500 }
-.beside { display: flex; flex-wrap: wrap; gap: 2rem; align-items: center } .beside div { flex: 1 1 16rem }
-i { display: inline-block; width: .7em; height: .8em; margin: 0 .35em 0 0; background: var(--ink, #eceff3) }
-.strip i { width: 6px; height: 1em; margin-right: 1px } .key { margin-right: 1.1em; white-space: nowrap }
-svg { width: 100%; height: auto; font-size: 12px } text { fill: #566070 } rect, circle { fill: var(--ink) }
-line { stroke: #d5dae2 } .target { stroke: #566070; stroke-dasharray: 3 4 }
-polyline { fill: none; stroke: var(--ink); stroke-width: 2 } summary { margin-top: 1.5rem; cursor: pointer }
-.success, .well { --ink: #4ba385 } .recovered, .after { --ink: #1f6fb5 } .error, .broken { --ink: #b3301c }
-.failure, .gone, .before { --ink: #e69f00 } .down { --ink: #8d96a5 } .blocked { --ink: #3c4452 }
-.invalid { --ink: #b469a8 }
-"""
+_STYLE = files("elog.library").joinpath("report.css")
 
 
 def write_html(report: Report, file: Path) -> None:
@@ -42,30 +25,54 @@ def _page(report: Report) -> str:
     title = f"Wrapper health: {report.title}"
     first, last = (date.fromisoformat(day.date) for day in (report.days[0], report.days[-1]))
     dates = [str(first + timedelta(days)) for days in range((last - first).days + 1)]
-    tests = sum(day.statuses.total() for day in report.days)
+    findings = "".join(f"<p>{line}</p>" for line in report.findings())
+    days = "\n".join([_row(DAY_COLUMNS, "th"), *(_row(day_cells(day)) for day in report.days)])
     parts = [
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
-        f"<title>{escape(title)}</title>\n<style>{_STYLE}</style>\n<h1>{escape(title)}</h1>",
-        f'<p class="note">{first} to {last} (UTC). Wrappers: {len(report.latest):,}. Tests: {tests:,}.</p>',
-        "<h2>Wrappers</h2>",
-        _key((state, state) for state in STATES),
-        _wrappers(report, dates[-_DAYS_IN_A_STRIP:]),
-        "<h2>Daily ratios</h2>",
-        _key(((status, status) for status in ("success", "failure", "error")), "▼ new version"),
-        _chart(report, dates, "The share of successes, failures and errors on each day", 0, _bars),
-        "<h2>Daily accuracy</h2>",
-        _key([("before", "basic scan"), ("after", "after recovery")], "┄ 98%"),
-        _chart(report, dates, "The mean accuracy on each day", _floor(report.days), _curves),
-        "<h2>Accuracy before and after recovery</h2>",
-        f'<div class="beside">{_grid(report)}<div>{"".join(f"<p>{line}</p>" for line in report.findings())}</div></div>',
-        '<details><summary>The days as a table</summary><table class="wide days">',
-        _row(DAY_COLUMNS, "th"),
-        *(_row(day_cells(day)) for day in report.days),
-        "</table></details>\n</html>\n",
+        f"<title>{escape(title)}</title>\n<style>\n{_STYLE.read_text(encoding='utf-8')}</style>",
+        f'<h1>{escape(title)}</h1>\n<p class="note">{first} to {last}, UTC. A test is one wrapper on one input.</p>',
+        _tiles(report),
+        _section("Wrappers", _key((state, state) for state in STATES), _wrappers(report, dates[-_DAYS_IN_A_STRIP:])),
+        _section(
+            "Daily ratios",
+            _key(((status, status) for status in STATUSES), "▼ new version"),
+            _chart(report, dates, "The share of successes, failures and errors on each day", 0, _bars),
+        ),
+        _section(
+            "Daily accuracy",
+            _key([("before", "basic scan"), ("after", "with recovery")], "┄ 98% target"),
+            _chart(report, dates, "The mean accuracy on each day", _floor(report.days), _curves),
+        ),
+        _section(
+            "Accuracy before and after recovery", "", f'<div class="beside">{_grid(report)}<div>{findings}</div></div>'
+        ),
+        f'<details><summary>The days as a table</summary><table class="wide days">\n{days}\n</table></details>',
+        "</html>\n",
     ]
     return "\n".join(parts)
+
+
+def _section(heading: str, key: str, content: str) -> str:
+    return f'<section>\n<header><h2>{heading}</h2>{key}</header>\n<div class="scroll">{content}</div>\n</section>'
+
+
+def _tiles(report: Report) -> str:
+    states, statuses = (
+        [health.state for health in report.now.values()],
+        sum((d.statuses for d in report.days), Counter()),
+    )
+    away, (damaged, saved) = sum(state in AWAY for state in states), report.under(TARGET)
+    ailing = len(states) - away - states.count("well") - states.count("recovered")
+    tiles = [
+        ("broken" if ailing else "well", f"{ailing} of {len(states)}", "wrappers need attention"),
+        ("down" if away else "well", f"{away}", "with a site down or blocking"),
+        ("success", percent(statuses["success"] / statuses.total()), f"of {statuses.total():,} tests succeeded"),
+        ("after", percent(saved / damaged if damaged else None), f"of {damaged:,} tests under 98% recovered"),
+    ]
+    cells = "".join(f'<div class="{ink}"><b>{figure}</b>{words}</div>' for ink, figure, words in tiles)
+    return f'<div class="tiles">{cells}</div>'
 
 
 def _row(cells: Iterable[str], tag: str = "td") -> str:
@@ -79,15 +86,14 @@ def _key(entries: Iterable[tuple[str, str]], more: str = "") -> str:
 
 def _wrappers(report: Report, dates: Sequence[str]) -> str:
     """Those that need attention come first."""
-    now = {name: next(reversed(days.values())) for name, days in report.latest.items()}
-    rows = [_row(["Wrapper", "Last test", "Basic&nbsp;scan", "Recovery", "By day"], "th")]
-    for name, health in sorted(now.items(), key=lambda pair: -STATES.index(pair[1].state)):
+    rows = [_row(["Wrapper", "Last test", "Basic&nbsp;scan", "With&nbsp;recovery", "By day"], "th")]
+    for name, health in sorted(report.now.items(), key=lambda pair: -STATES.index(pair[1].state)):
         told = f'<i class="{health.state}"></i>{health.status}, {MEANINGS[health.state]}'
         told += "".join(f'<div class="detail">{escape(str(line))}</div>' for line in details(health))
         accuracies = mean(check.before for check in health.checks), mean(check.after for check in health.checks)
         strip = "".join(_mark(day, report.latest[name].get(day)) for day in dates)
         rows.append(_row([escape(name), told, *map(percent, accuracies), f'<span class="strip">{strip}</span>']))
-    return '<table class="wide">\n' + "\n".join(rows) + "\n</table>"
+    return '<table class="wide wrappers">\n' + "\n".join(rows) + "\n</table>"
 
 
 def _mark(day: str, health: Health | None) -> str:
@@ -169,5 +175,5 @@ def _cell(report: Report, before: int, after: int) -> str:
         return "<td></td>"
     # By the root, or the one large cell would leave all the others white.
     shade = 0.08 + 0.5 * (count / report.grid.total()) ** 0.5
-    style = f"background: rgba(31, 111, 181, {shade:.2f})"
+    style = f"background: rgba(56, 132, 214, {shade:.2f})"
     return f'<td style="{style}" title="tests: {count:,}">{escape(report.cell(before, after))}</td>'

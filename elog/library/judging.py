@@ -53,7 +53,7 @@ def judge(wrapper: Wrapper, case: Case) -> Check:
         reasons = reasons or list(map(str, problems))
     else:
         counts = fill_counts(wrapper._model.fields, [result.data])
-        absent = list(shortfalls(wrapper._model.fields, counts, case.earlier))
+        absent = list(shortfalls(wrapper._model.fields, counts, case.earlier, recovered=result.recovered))
         is_trusted = all(problem.code in (*VALUE_PROBLEMS, "count") for problem in problems)
         after = estimated(result.data, problems, sum(values for values, _ in absent)) if is_trusted else 0.0
         before = after * measured(result.data, basic) if result.recovered else after

@@ -8,12 +8,12 @@ from datetime import UTC, datetime, timedelta
 
 from elog.errors import UsageError
 from elog.library.folder import Library
-from elog.library.health import TARGET, Check, Health, mean, percent
+from elog.library.health import AWAY, TARGET, Check, Health, mean, percent
 
 USUAL_DAYS = 30
 RANGES = ("<90", "90-95", "95-98", "98-100", "100")
 _BOUNDS = (0.9, 0.95, TARGET, 1.0)
-_UNREACHED = ("down", "blocked", "gone")
+_UNREACHED = (*AWAY, "gone")
 
 
 @dataclass
@@ -54,6 +54,10 @@ class Report:
     estimated: int = 0
     latest: dict[str, dict[str, Health]] = field(default_factory=dict)
     """For each wrapper, the last test of each day, oldest first."""
+
+    @property
+    def now(self) -> dict[str, Health]:
+        return {name: next(reversed(days.values())) for name, days in self.latest.items()}
 
     def cell(self, before: int, after: int) -> str:
         count = self.grid[before, after]

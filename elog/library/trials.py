@@ -59,13 +59,14 @@ def _live(url: str, patience: Patience) -> Case | Check:
 
 
 def _usual_counts(names: Collection[str], history: Iterable[Health]) -> dict[str, list[Counts]]:
-    """Only successes count, or a broken wrapper would become the usual within a week."""
+    """Only the basic scan's successes count, or a broken wrapper would become the usual within a week."""
     usual: dict[str, list[Counts]] = {name: [] for name in names}
     for health in _since_accepted(history):
         if all(len(counts) >= USUAL_TESTS for counts in usual.values()):
             break
         for check in health.checks:
-            if check.status == "success" and check.input in usual and len(usual[check.input]) < USUAL_TESTS:
+            is_trusted = check.state == "well" or (check.state == "recovered" and health.accepted)
+            if is_trusted and check.input in usual and len(usual[check.input]) < USUAL_TESTS:
                 usual[check.input].append(check.counts)
     return usual
 

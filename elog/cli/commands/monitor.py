@@ -8,7 +8,7 @@ import click
 
 from elog.cli.commands.library import html_option, library_option, names_argument
 from elog.cli.options import plugin_option
-from elog.library.health import details
+from elog.library.health import AWAY, details
 from elog.library.history import as_record
 from elog.library.monitoring import Finding, Outcome, monitor, send_test_alert
 from elog.plugins import load_plugin
@@ -64,6 +64,6 @@ def command(
 
 def _exit_status(outcome: Outcome) -> int:
     troubles = {finding.health.state for finding in outcome.findings if finding.health.status != "success"}
-    if outcome.complaints or troubles - {"down", "blocked"}:
+    if outcome.complaints or troubles.difference(AWAY):
         return 1
     return _ONLY_SITES_ARE_AWAY if troubles else 0
