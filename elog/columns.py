@@ -1,6 +1,7 @@
 """Data seen a field at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from elog.model import Field
@@ -19,6 +20,12 @@ def fields_of(fields: Sequence[Field], above: Keys = ()) -> Iterator[tuple[Keys,
 
 def dotted(keys: Keys) -> str:
     return ".".join(keys)
+
+
+def field_at(path: str | None, fields: Iterable[Keys]) -> Keys:
+    """The innermost of these fields that a path in the data, such as `book[2].price`, leads into; empty if none."""
+    plain = re.sub(r"\[\d+\]", "", path or "") + "."
+    return max((keys for keys in fields if plain.startswith(f"{dotted(keys)}.")), key=len, default=())
 
 
 def listed(value: Any) -> list[Any]:

@@ -45,10 +45,10 @@ class Companion:
         typed = Retyped(self._program, self.known, raw, extraction.ambient)
         return Guess(typed.data, typed.problems, () if raw.status == "success" else raw.problems, raw)
 
-    def disagreements(self, scan: Result, guess: Guess) -> Iterator[Problem]:
-        """A value that the rules still give without a complaint must be among the recovered ones."""
+    def disagreements(self, scan: Result, guess: Guess, odd: Sequence[Keys] = ()) -> Iterator[Problem]:
+        """A value that the rules still give without a complaint must be among the recovered ones, unless `odd`."""
         troubled = {problem.field for problem in scan.problems}
-        for keys in (keys for keys, field in self.known.items() if field.type):
+        for keys in (keys for keys, field in self.known.items() if field.type and keys not in odd):
             offered = Counter(map(to_json, column(guess.data, keys)))
             for path, value in located(scan.data, keys):
                 if path not in troubled and value != "":
@@ -61,7 +61,7 @@ class Companion:
         fields = (pair for pair in fields_of(self._model.fields) if pair[0] in self.known)
         return {keys for keys, f in fields if own_part(scan.data, keys, f) != own_part(guess.data, keys, f)}
 
-    def result(self, scan: Result, guess: Guess, fills: Mapping[Keys, float]) -> Result:
+    def result(self, scan: Result, guess: Guess, fills: Mapping[Keys, float], odd: Sequence[Keys]) -> Result:
         """The guess as the written wrapper's result. Fields that the companion lacks come from the rules, unless
         they rest on something that has changed."""
         data, lost = _in_shape(self._model.fields, guess.data), []
@@ -80,7 +80,7 @@ class Companion:
                 continue
             for record, original in zip(column(data, keys[:-1]), column(scan.data, keys[:-1]), strict=True):
                 record[field.key] = copy.deepcopy(original[field.key])
-        doubts = [*guess.doubts, *self.disagreements(scan, guess), *lost]
+        doubts = [*guess.doubts, *self.disagreements(scan, guess, odd), *lost]
         unread = {problem.field for problem in guess.unread}
         broken = [*guess.unread, *(p for p in violations(self._model.fields, data) if p.field not in unread)]
         status: Status = "error" if doubts else "failure" if broken else "success"

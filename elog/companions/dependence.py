@@ -5,6 +5,8 @@ from collections.abc import Collection
 from elog.compiler.link import Linked
 from elog.syntax import ast
 
+OTHER_DOCUMENTS = "other documents"
+
 
 def rules_of(linked: Linked, pattern: str) -> list[ast.Rule]:
     return [rule for rule in linked.all(ast.Rule) if rule.head.name == pattern]
@@ -24,7 +26,7 @@ def outside_input(linked: Linked, pattern: str) -> str | None:
     """What it needs besides its page, if anything. A companion sees the page alone."""
     names = grounds(linked, pattern)
     if "getDocument" in names or "elog.getDocument" in names:
-        return "other documents"
+        return OTHER_DOCUMENTS
     if any(relation.name in names for relation in linked.all(ast.Relation)):
         return "a @relation"
     nodes = (node for name in names for rule in rules_of(linked, name) for node in ast.walk(rule))

@@ -1,4 +1,4 @@
-"""`W.elog.ocer`: an `.ocer` file whose first line says which model it serves. That line is all that a run reads."""
+"""`W.elog.ocer`: an `.ocer` file whose first line says which model it serves."""
 
 import hashlib
 import json
@@ -11,10 +11,8 @@ from elog.errors import InputError
 from elog.model import Model
 from elog.ocer.learned import Learned
 from elog.ocer.writing import dump
-from elog.sources.files import open_file
 
 _MARK = "# companion: "
-_MAX_LINE = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,19 +34,13 @@ def is_companion(path: Path) -> bool:
 def fingerprint(model: Model) -> str:
     """Leaves out what is required and the constraints, which are checked on each result."""
     shape = [(keys, f.repeats, f.type, f.refers_to, dict(f.options)) for keys, f in fields_of(model.fields)]
-    return hashlib.sha256(json.dumps(sorted(shape, key=lambda entry: entry[0]), sort_keys=True).encode()).hexdigest()[
-        :16
-    ]
+    text = json.dumps(sorted(shape, key=lambda entry: entry[0]), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def companion_text(header: Header, learned: Learned) -> str:
     fills = [[keys, round(fill, 3)] for keys, fill in header.fills.items()]
     return f"{_MARK}{json.dumps({'model': header.model, 'fills': fills})}\n{dump(learned)}"
-
-
-def first_line(path: Path) -> str:
-    with open_file(path) as stream:
-        return stream.readline(_MAX_LINE).decode("utf-8-sig", "replace")
 
 
 def header_of(text: str, path: Path) -> Header:

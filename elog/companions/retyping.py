@@ -13,9 +13,12 @@ from elog.ocer.learned import Field as LearnedField
 from elog.output.records import Problem, _breach, _miscount
 from elog.result import Result
 
+LEARNED_TYPES = ("url", "price", "date", "datetime", "int", "number", "bool")
+"""Those that a learned field can have, besides text."""
+
 
 def learned_by_keys(fields: Sequence[LearnedField], above: Keys = ()) -> dict[Keys, LearnedField]:
-    found = {}
+    found: dict[Keys, LearnedField] = {}
     for field in fields:
         found |= {(*above, field.key): field} | learned_by_keys(field.fields, (*above, field.key))
     return found

@@ -12,6 +12,7 @@ from elog.columns import Data, Keys, column, dotted, fields_of, has_any, located
 from elog.companions.companion import Companion
 from elog.companions.dependence import outside_input, rules_of
 from elog.companions.files import Header, companion_path, companion_text, fingerprint
+from elog.companions.retyping import LEARNED_TYPES
 from elog.dom.objects import Computed, WebObject, text_of
 from elog.errors import UsageError
 from elog.loading import is_learned, read_source
@@ -26,7 +27,6 @@ from elog.teaching import learn_from, sample_of
 from elog.wrapper import Options, Wrapper, build
 
 MAX_SAMPLES = 8
-_LEARNED_TYPES = ("url", "price", "date", "datetime", "int", "number", "bool")
 RECORD_MARK = {"_record": True}
 """Without it, a record of an `amount` and a `currency` would be taken for a price."""
 
@@ -156,7 +156,7 @@ def _instances(keys: Keys, results: Sequence[Result]) -> Iterator[tuple[Any, Any
 def _reads_plainly(written: Wrapper, keys: Keys, results: Sequence[Result]) -> bool:
     """Whether a learned field reads the same typed values. It knows no options, locale or registered type."""
     kind = dict(fields_of(written._model.fields))[keys].type
-    if kind not in _LEARNED_TYPES or kind in written._model.custom_types:
+    if kind not in LEARNED_TYPES or kind in written._model.custom_types:
         return False
     for instance, value, result in _instances(keys, results):
         with entered(Ambient(document=result._extraction().document)):

@@ -26,6 +26,10 @@ def changes(old: Learned, new: Learned) -> Iterator[str]:
             yield f"  {direction} transducer: {new_rules} added, {len(earlier - later)} removed"
 
 
+def tally(pages: int, old_samples: int) -> str:
+    return f"verified on {counted(pages, 'page')}" + f" and {counted(old_samples, 'old sample')}" * bool(old_samples)
+
+
 def _rules(field: Field) -> list[str]:
     if field.view != "structural":
         return [f"the {field.view} transducer"]

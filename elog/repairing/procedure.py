@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any, Protocol, Unpack
 
 from elog.columns import Keys
+from elog.companions import is_companion
 from elog.errors import UsageError
 from elog.loading import is_learned
 from elog.model import Field
 from elog.ocer.learned import Sample
 from elog.repairing.outcome import MODES, Draft, Mode, Refusal, Repair, Verdict
-from elog.repairing.relabelling import Case, Reading, read_pages, relabel, unseen_fields
+from elog.repairing.relabelling import Case, Reading, read_pages, relabel
+from elog.repairing.scrutiny import check_recovered, unseen_fields
 from elog.repairing.versions import Contents
 from elog.wrapper import Options
 
@@ -66,11 +68,12 @@ def repair(
 
 
 def _mender(path: Path, options: Options) -> Mender:
+    from elog.repairing.editing import Editor
     from elog.repairing.retraining import Retrainer
 
-    if not is_learned(path):
-        raise UsageError(f"{path} is no learned wrapper")
-    return Retrainer(path, options)
+    if is_companion(path):
+        raise UsageError(f"{path} is a companion, which is repaired with its wrapper: name {path.with_suffix('')}")
+    return Retrainer(path, options) if is_learned(path) else Editor(path, options)
 
 
 def _decide(mender: Mender, cases: Sequence[Case], asked: Mode | None) -> Verdict:
@@ -79,9 +82,10 @@ def _decide(mender: Mender, cases: Sequence[Case], asked: Mode | None) -> Verdic
     recommended, reason = recommend(mender.fields, cases, mender.samples)
     mode = asked or recommended
     try:
+        check_recovered(mender.fields, cases, mender.samples)
         notes = unseen_fields(mender.fields, cases, mender.fills)
     except Refusal as refusal:
-        return Verdict(mode, recommended, reason, refusal=str(refusal))
+        return Verdict(mode, recommended, "", refusal=str(refusal))
 
     def attempt(mode: Mode) -> Draft | str:
         try:

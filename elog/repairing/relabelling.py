@@ -7,21 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from elog.columns import Data, Keys, column, count_values, dotted, fields_of, is_surprising_gap, listed
-from elog.compiler.link import counted
+from elog.columns import Data, Keys, column, count_values, dotted, fields_of, listed
 from elog.diagnostics import did_you_mean
 from elog.errors import UsageError
+from elog.finding.readings import spread
 from elog.model import Field
 from elog.ocer.learned import Sample
 from elog.output.differences import differences
+from elog.output.records import Problem
 from elog.output.text import to_json
 from elog.repairing.outcome import Refusal
 from elog.result import Result
 from elog.sources.labels import label_path, read_labels
 from elog.teaching import sample_of
 
+MAX_NEW_SAMPLES = 6
 _SHOWN = 4
-_RARE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,21 +133,15 @@ def _merged(fields: Sequence[Field], labels: Data, found: Data) -> dict[str, Any
     return merged
 
 
-def unseen_fields(fields: Sequence[Field], cases: Sequence[Case], fills: Mapping[Keys, float]) -> list[str]:
-    """Notes on the fields that no changed page has. Raises Refusal if that is unusual, and no label confirms it."""
-    changed, notes = [case for case in cases if case.is_changed], []
-    for keys, _ in fields_of(fields):
-        parents = sum(len(column(case.sample.labels, keys[:-1])) for case in changed)
-        if not (fills.get(keys) and parents) or any(column(case.sample.labels, keys) for case in changed):
-            continue
-        is_confirmed = any(keys[-1] in record for case in changed for record in column(case.own_labels, keys[:-1]))
-        if not is_confirmed and is_surprising_gap(fills[keys], parents, _RARE):
-            raise Refusal(
-                f"`{dotted(keys)}` was found on none of the {counted(len(changed), 'changed page')}, though the "
-                "samples have it; label it on one of them, as null if it is gone"
-            )
-        notes.append(f"no changed page has `{dotted(keys)}`, so its rules are not tested on the new layout")
-    return notes
+def choose_samples(old: Sequence[Sample], cases: Sequence[Case], room: int) -> list[Sample]:
+    """The old ones are thinned evenly, so that each earlier layout is likely to keep one."""
+    changed, sound = ([case.sample for case in cases if case.is_changed == wanted] for wanted in (True, False))
+    new = [*spread(sound, 2), *spread(changed, MAX_NEW_SAMPLES)]
+    return [*spread(old, max(2, room - len(new))), *new]
+
+
+def doubt_of(problems: Sequence[Problem]) -> str | None:
+    return "; ".join(map(str, problems[:2])) or None
 
 
 def share_right(fields: Sequence[Field], pairs: Iterable[tuple[Data, Data]]) -> float:

@@ -5,26 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from elog.columns import Keys
-from elog.compiler.link import counted
 from elog.diagnostics import ProgramError
 from elog.errors import UsageError
-from elog.finding.readings import spread
 from elog.learned_wrapper import LearnedWrapper
 from elog.learning.summary import misses
 from elog.loading import read_learned
 from elog.ocer.learned import Field, Sample, walk
 from elog.ocer.writing import dump
 from elog.output.differences import differences
-from elog.repairing.changes import changes
+from elog.repairing.changes import changes, tally
 from elog.repairing.outcome import Draft, Mode, Refusal
-from elog.repairing.relabelling import Case, Reading
+from elog.repairing.relabelling import MAX_NEW_SAMPLES, Case, Reading, choose_samples, doubt_of
 from elog.repairing.versions import Contents, content_of, last_revision
 from elog.teaching import learn_from
 from elog.wrapper import Options
 
 MAX_SAMPLES = 12
 """A wrapper keeps no more, unless it was taught with more or needs them to be right."""
-_MAX_NEW_SAMPLES = 6
 _ROUNDS = 3
 
 
@@ -38,27 +35,23 @@ class Retrainer:
 
     def reading(self, sample: Sample) -> Reading:
         scan, result = (self._wrapper.extract(sample.markup, sample.url, recover=on) for on in (False, True))
-        doubt = "; ".join(map(str, result.problems[:2])) or result.status
-        return Reading(scan, result.data, None if result.status == "success" else doubt)
+        return Reading(scan, result.data, doubt_of(result.problems))
 
     def draft(self, cases: Sequence[Case], mode: Mode) -> Draft:
         """Learns from a few pages, and adds those that it then gets wrong."""
         given = {case.sample.markup for case in cases}
         old = [sample for sample in self.samples if sample.markup not in given] if mode == "evolutionary" else []
-        chosen = choose_samples(old, cases)
+        chosen = choose_samples(old, cases, max(MAX_SAMPLES, len(old)))
         for _ in range(_ROUNDS):
             wrapper, notes = self._learn(chosen)
             faults = [(case.sample, fault) for case in cases if (fault := _fault(wrapper, case))]
             faults += [(sample, fault) for sample in old if (fault := self._regression(wrapper, sample))]
             if not faults:
-                tally = f"verified on {counted(len(cases), 'page')}" + f" and {counted(len(old), 'old sample')}" * bool(
-                    old
-                )
-                text = "\n".join([*changes(self._old, wrapper._learned), tally])
+                text = "\n".join([*changes(self._old, wrapper._learned), tally(len(cases), len(old))])
                 return Draft({self._path: dump(wrapper._learned).encode()}, text, notes)
             if not (more := [sample for sample, _ in faults if sample not in chosen]):
                 break
-            chosen += more[:_MAX_NEW_SAMPLES]
+            chosen += more[:MAX_NEW_SAMPLES]
         raise Refusal(faults[-1][1])
 
     def _learn(self, samples: Sequence[Sample]) -> tuple[LearnedWrapper, list[str]]:
@@ -88,13 +81,6 @@ class Retrainer:
         if before.status == "success":
             faults += map(str, after.problems)
         return f"it would break the old sample {sample.name}: {faults[0]}" if faults else None
-
-
-def choose_samples(old: Sequence[Sample], cases: Sequence[Case]) -> list[Sample]:
-    """The old ones are thinned evenly, so that each earlier layout is likely to keep one."""
-    changed, sound = ([case.sample for case in cases if case.is_changed == wanted] for wanted in (True, False))
-    new = [*spread(sound, 2), *spread(changed, _MAX_NEW_SAMPLES)]
-    return [*spread(old, max(MAX_SAMPLES, len(old)) - len(new)), *new]
 
 
 def fills_of(fields: Sequence[Field], above: Keys = ()) -> Iterator[tuple[Keys, float]]:
