@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wheel-test bench
+.PHONY: demo repair-demo test lint wheel-test bench
 
 demo: $(VENV)/.installed
 	$(BIN)/elog run examples/shop/shop.elog examples/shop/page.html
+
+repair-demo: $(VENV)/.installed
+	PATH="$(abspath $(BIN)):$$PATH" sh examples/repair/story.sh
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest

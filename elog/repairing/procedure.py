@@ -13,7 +13,7 @@ from elog.model import Field
 from elog.ocer.learned import Sample
 from elog.repairing.outcome import MODES, Draft, Mode, Refusal, Repair, Verdict
 from elog.repairing.relabelling import Case, Reading, read_pages, relabel
-from elog.repairing.scrutiny import check_recovered, unseen_fields
+from elog.repairing.scrutiny import absences, check_recovered, unseen_fields
 from elog.repairing.versions import Contents
 from elog.wrapper import Options
 
@@ -63,8 +63,9 @@ def repair(
     if doubts:
         verdict = Verdict(mode or "evolutionary", "evolutionary", "", refusal="\n".join(doubts))
         return Repair(file, mender.read, lines, verdict)
-    is_needed = any(case.is_changed for case in cases)
-    return Repair(file, mender.read, lines, _decide(mender, cases, mode) if is_needed else None)
+    if any(case.is_changed for case in cases):
+        return Repair(file, mender.read, lines, _decide(mender, cases, mode))
+    return Repair(file, mender.read, [*lines, *absences(cases, mender.fills)], None)
 
 
 def _mender(path: Path, options: Options) -> Mender:

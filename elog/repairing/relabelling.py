@@ -97,7 +97,7 @@ def relabel(given: Given, fields: Sequence[Field], read: Callable[[Sample], Read
         raise Refusal(f"the labels of {sample.name} have a `_status` of {given.status}; correct them, and remove it")
     reading = read(sample)
     if reading.doubt and not own:
-        raise Refusal(f"recovery is unsure of {sample.name}: {reading.doubt}; label the page to settle it")
+        raise Refusal(f"recovery is unsure of {sample.name}: {reading.doubt}; label the page, or leave it out")
     labels = _merged(fields, own, {} if reading.doubt else reading.data)
     is_sound = reading.scan.status == "success" and not differences(labels, reading.scan.data)
     origin: Literal["labels", "recovery", "scan"] = "scan" if is_sound else "labels" if own else "recovery"

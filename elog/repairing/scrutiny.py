@@ -1,6 +1,6 @@
 """A second look at what recovery has labelled. A mistake that a repair learns is never noticed again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from elog.columns import Keys, column, dotted, fields_of, is_surprising_gap
 from elog.compiler.link import counted
@@ -52,3 +52,11 @@ def unseen_fields(fields: Sequence[Field], cases: Sequence[Case], fills: Mapping
             )
         notes.append(f"no changed page has `{dotted(keys)}`, so its rules are not tested on the new layout")
     return notes
+
+
+def absences(cases: Sequence[Case], fills: Mapping[Keys, float]) -> Iterator[str]:
+    """Where all seems well, an optional field may still have been lost."""
+    for keys, fill in fills.items():
+        parents = sum(len(column(case.sample.labels, keys[:-1])) for case in cases)
+        if is_surprising_gap(fill, parents, _RARE) and not any(column(case.sample.labels, keys) for case in cases):
+            yield f"note: `{dotted(keys)}` was found on no page, though the samples have it; label it if it is there"

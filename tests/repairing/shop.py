@@ -1,8 +1,15 @@
 """A small shop in several layouts, with the data that each page holds."""
 
 import json
+import re
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
+
+import elog
+from elog.ocer.writing import dump
+from elog.repairing.accompanying import teach
+from elog.teaching import sample_of
 
 URL = "https://books.example/list"
 TITLES = [
@@ -17,6 +24,13 @@ OLD = """<article class="product"><h3><a href="/b/{n}">{title}</a></h3><p class=
 RENAMED = OLD.replace('class="author"', 'class="writer"')
 REDESIGNED = """<li class="tile"><div class="tile-head"><a class="name" href="/b/{n}">{title}</a></div>
 <div class="tile-foot"><em class="byline">{author}</em> <strong class="cost">£{amount}</strong>{stock}</div></li>"""
+AUTHOR = '<p class="author">{author}</p>'
+WRAPPED = OLD.replace("<h3>", "<h3><div>").replace("</h3>", "</div></h3>")
+DIVS = re.sub("</?table>", "", re.sub(r"(</?)t[rhd]>", r"\1div>", OLD))
+REORDERED = OLD.replace(AUTHOR, "").replace("<h3>", '<p class="by">{author}</p><h3>')
+WITHOUT_AUTHOR = OLD.replace(AUTHOR, "")
+FLAT = '<h2><a href="/b/{n}">{title}</a></h2><p class="author">{author}</p><p class="cost">£{amount}</p>{stock}'
+CHANGES = {"renamed": RENAMED, "wrapped": WRAPPED, "divs": DIVS, "reordered": REORDERED}
 STOCK = '<span class="stock">{} in stock</span>'
 BLOCKED = "<html><body><h1>Access denied</h1><p>Please prove that you are a person.</p></body></html>"
 
@@ -84,3 +98,24 @@ def save(path: Path, markup, labelled=None):
 
 def files_in(folder: Path):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@cache
+def _companion_text(rules, layout):
+    samples = [sample_of(page(n, layout), {}, None, partial=False, name=f"{n}.html") for n in (0, 1)]
+    return teach(elog.compile(rules), samples).text
+
+
+@cache
+def _learned_text():
+    return dump(elog.learn([(page(n), labels(n)) for n in (0, 1)])._learned)
+
+
+def written(folder: Path, rules=RULES, layout=OLD):
+    """With a companion that knows pages 0 and 1."""
+    save(folder / "books.elog.ocer", _companion_text(rules, layout))
+    return save(folder / "books.elog", rules)
+
+
+def learned(folder: Path):
+    return save(folder / "books.ocer", _learned_text())

@@ -1,5 +1,6 @@
 """The edits that might put one field right, in groups from the smallest to the largest."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations, islice
@@ -18,6 +19,7 @@ from elog.syntax.parser import parse
 from elog.syntax.printer import show
 
 _MAX_SUBSETS = 16
+_EXCLUSION = re.compile(r":not\([^()]*\)")
 _Edit = list[Splice]
 
 
@@ -54,10 +56,10 @@ class Edits:
         vocabulary = Vocabulary([exhibit.page for exhibit in self._changed], spots)
         for rule in self._involved:
             for term in _paths(rule):
-                text = _string(term)
-                for new in loosenings(text):
+                text, is_regex = _string(term), _kind(term) == "re"
+                for new in () if is_regex else loosenings(text):
                     yield from self._with_path(rule, term, _like(term, new), everywhere=False, keeps_old=False)
-                for new, is_gone in vocabulary.rewordings(text):
+                for new, is_gone in vocabulary.rephrasings(text) if is_regex else vocabulary.rewordings(text):
                     yield from self._with_path(rule, term, _like(term, new), everywhere=is_gone)
 
     def _repathed(self) -> Iterator[_Edit]:
@@ -172,7 +174,16 @@ def _like(term: ast.Term, text: str) -> ast.Term:
     return ast.Call(term.name, (ast.Constant(text),)) if isinstance(term, ast.Call) else ast.Constant(text)
 
 
+def _kind(term: ast.Term) -> str:
+    return term.name if isinstance(term, ast.Call) else "xpath"
+
+
 def _union(old: ast.Term, new: ast.Term) -> ast.Term | None:
-    kind, other = (term.name if isinstance(term, ast.Call) else "xpath" for term in (old, new))
-    separator = {"css": ", ", "xpath": " | "}.get(kind)
-    return _like(old, _string(old) + separator + _string(new)) if separator and kind == other else None
+    """One path for both layouts."""
+    if _kind(old) != _kind(new) or _kind(old) == "re":
+        return None
+    before, after = _string(old), _string(new)
+    if _kind(old) == "css" and _EXCLUSION.sub("", before) == _EXCLUSION.sub("", after) and before != after:
+        both = iter(_EXCLUSION.findall(after))
+        return _like(old, _EXCLUSION.sub(lambda m: "".join(dict.fromkeys([m[0], next(both, "")])), before))
+    return _like(old, before + (", " if _kind(old) == "css" else " | ") + after)

@@ -11,10 +11,10 @@ from elog.errors import ExtractionError
 from elog.finding.outline import squash
 from elog.ocer.learned import Learned, walk
 from elog.ocer.program import field_rules
-from elog.repairing.editing.bench import Version
+from elog.repairing.editing.bench import Exhibit, Version
 from elog.repairing.editing.edits import Edits
 from elog.repairing.editing.generating import Generator
-from elog.repairing.editing.splicing import at_end, instead_of, spliced
+from elog.repairing.editing.splicing import at_end, beside, instead_of, spliced
 from elog.repairing.outcome import Refusal
 
 _MAX_TRIES = 400
@@ -96,20 +96,24 @@ def _strays(version: Version, keys: Keys) -> int:
 def _relearned(version: Version, top: Keys, keys: Keys) -> Version | None:
     """The last resort, as for records that have lost their container: the rules that `elog learn` would give for
     the field `top` and all in it. Each field that can keeps its own rules."""
-    texts = _learned_rules(version, top)
-    if not texts or not (best := _with_rules(version, texts)) or not _is_right_down_to(best, keys):
-        return None
-    for pattern in reversed(list(texts)):
-        fewer = {name: text for name, text in texts.items() if name != pattern}
-        if (rival := _with_rules(version, fewer)) and set(rival.wrong) <= set(best.wrong):
-            best, texts = rival, fewer
-    return best
+    everything = version.bench.exhibits
+    changed = [exhibit for exhibit in everything if exhibit.is_changed]
+    for exhibits, keeps_old in [(changed, True)] * (changed != everything) + [(everything, False)]:
+        texts = _learned_rules(version, top, exhibits)
+        if (best := _with_rules(version, texts, keeps_old)) and _is_right_down_to(best, keys):
+            for pattern in list(texts)[::-1]:
+                fewer = {name: text for name, text in texts.items() if name != pattern}
+                if (rival := _with_rules(version, fewer, keeps_old)) and set(rival.wrong) <= set(best.wrong):
+                    best, texts = rival, fewer
+            if not (keeps_old and any(wrong[: len(top)] == top for wrong in best.wrong)):
+                return best
+    return None
 
 
-def _learned_rules(version: Version, top: Keys) -> dict[str, str]:
+def _learned_rules(version: Version, top: Keys, exhibits: Sequence[Exhibit]) -> dict[str, str]:
     """By pattern, each with its helpers."""
     arities = version.wrapper._extractor.program.arities
-    learned = Generator(version, top, version.bench.exhibits).learned()
+    learned = Generator(version, top, exhibits).learned()
     parent = version.bench.fields[top[:-1]].pattern if top[:-1] else ROOT
     texts: dict[str, list[str]] = {
         field.pattern: [] for field in walk([learned]) if field.rules or field.link == "self"
@@ -131,9 +135,11 @@ def _with_arities(rules: Sequence[str], arities: Mapping[str, int]) -> Iterator[
         yield rule
 
 
-def _with_rules(version: Version, texts: Mapping[str, str]) -> Version | None:
+def _with_rules(version: Version, texts: Mapping[str, str], keeps_old: bool) -> Version | None:
     splices = []
     for pattern, text in texts.items():
-        own = version.rules_of(pattern)
-        splices += instead_of(own, text) if own else [at_end(version.text, text)]
+        if not (own := version.rules_of(pattern)):
+            splices.append(at_end(version.text, text))
+        else:
+            splices += [beside(own[-1], text)] if keeps_old else instead_of(own, text)
     return version.bench.version(spliced(version.text, splices))

@@ -19,6 +19,7 @@ _PIECES = (
     re.compile(r"\A[^\W\d][\w :'-]*\Z"),
 )
 _CHILD_STEP = re.compile(r"(?<=[\w\]*])/(?=[\w*])| *> *(?=[A-Za-z.#*])")
+_PHRASE = re.compile(r"(?<![\\\w])[^\W\d]{2,}(?: [^\W\d]+)*")
 _TAG_AND_NAME = re.compile(r"(?<![\w-])[a-z][a-z\d]*[.#][^\W\d][\w-]*")
 
 
@@ -47,6 +48,13 @@ class Vocabulary:
         for piece in _TAG_AND_NAME.findall(text):
             is_gone = re.split("[.#]", piece)[1] in gone
             yield from ((_swapped(text, piece, both), is_gone) for both in islice(self._near("both", text), 6))
+
+    def rephrasings(self, pattern: str) -> Iterator[tuple[str, bool]]:
+        """Of a regular expression, with the words that now stand beside the values."""
+        texts = [page.text(node) for page, node in self._spots if page.ink_size(node) < _REACH]
+        phrases = dict.fromkeys(phrase for text in texts for phrase in _PHRASE.findall(text))
+        for piece in dict.fromkeys(_PHRASE.findall(pattern)):
+            yield from ((pattern.replace(piece, new), False) for new in [*phrases, *self._near("name", pattern)])
 
     def _near(self, kind: str, text: str) -> Iterator[str]:
         taken = {match[0] for match in _PIECES[0].finditer(text)}
