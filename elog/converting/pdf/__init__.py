@@ -1,0 +1,48 @@
+"""PDF files as HTML. A PDF holds only characters and lines at places, so all structure is inferred from geometry."""
+
+from collections import Counter
+from importlib.util import find_spec
+
+from elog.converting.markup import document, joined
+from elog.converting.pdf.grids import Table
+from elog.converting.pdf.layout import blocks_of
+from elog.converting.pdf.paragraphs import Outline, Paragraph
+from elog.errors import InputError
+from elog.limits import Limits
+from elog.sources.sheets import check_cells
+
+_Blocks = list[str | Paragraph]
+
+
+def pdf_html(data: bytes, limits: Limits) -> str:
+    if find_spec("pypdfium2") is None:
+        raise InputError('PDF files need pypdfium2: pip install ".[documents]"')
+    from elog.converting.pdf.reading import opened, read_page, title_of
+
+    pages: list[_Blocks] = []
+    scanned, table_sizes, cells = set[int](), Counter[float](), 0
+    with opened(data, limits) as pdf:
+        title = title_of(pdf)
+        for index in range(len(pdf)):
+            words, drawing = read_page(pdf, index)
+            if not words and (drawing.pictures or drawing.shapes):
+                scanned.add(index)
+            pages.append([])
+            for block in blocks_of(words, drawing):
+                if isinstance(block, Table):
+                    check_cells(cells := cells + len(block.rows) * len(block.columns), limits)
+                    table_sizes.update(word.size for word in block.words)
+                pages[-1].append(block.html() if isinstance(block, Table) else block)
+    if not any(pages):
+        raise InputError(
+            "the PDF is scanned: it holds pictures but no text; run OCR on it first"
+            if scanned
+            else "the PDF holds no text: it is blank, scanned or damaged"
+        )
+    outline = Outline([block for page in pages for block in page if isinstance(block, Paragraph)], table_sizes)
+    sections = (
+        f'<section class="page" data-page="{index + 1}"{" data-scanned" * (index in scanned)}>\n'
+        f"{joined(block if isinstance(block, str) else outline.block(block) for block in page)}\n</section>"
+        for index, page in enumerate(pages)
+    )
+    return document(joined(sections), title)

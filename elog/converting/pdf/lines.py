@@ -1,0 +1,155 @@
+"""Words into lines, and lines into phrases: the stretches between wide gaps."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from statistics import median
+
+from elog.converting.markup import escaped, linked
+from elog.converting.pdf.geometry import Box, Rule, Word, edges, rules_between
+
+BULLET = re.compile(r"[•◦▪■□●○‣⁃∙·►▶➢➤✓❖♦\ufffd\ue000-\uf8ff]")
+ORDINAL = re.compile(r"\(?(\d{1,3}|[a-z]|[ivx]{1,4})[.)]")
+CAPTION = re.compile(r"(?:table|tab\.|tabelle|tableau|tabla|figure|fig\.|exhibit|chart)\s+[A-Z]{0,3}[-.]?[\dIVX]", re.I)
+NOTE = re.compile(r"(?:sources?|notes?|abbreviations?)\s*[:.]", re.IGNORECASE)
+_NUMBER = re.compile(r"[-–—−+±<>≤≥~(\[$€£¥\s]*[.,]?\d[\d.,\s/:%–−-]*[)\]%*†‡§¶$€£\s]*[a-zA-Z]?")
+_NO_VALUE = re.compile(r"[-–—−.…*†‡#x]{1,3}|\(?n[./]?a\.?\)?", re.IGNORECASE)
+_CURRENCY = ("$", "€", "£", "¥")
+
+
+@dataclass(slots=True, eq=False)
+class Phrase(Box):
+    words: list[Word]
+    text: str
+    size: float
+
+    @property
+    def bold(self) -> bool:
+        return all(word.bold for word in self.words)
+
+    @property
+    def is_number(self) -> bool:
+        return _NUMBER.fullmatch(self.text) is not None
+
+    @property
+    def is_value(self) -> bool:
+        """A number, or a mark that stands for a missing one."""
+        return self.is_number or _NO_VALUE.fullmatch(self.text) is not None
+
+
+@dataclass(slots=True, eq=False)
+class Line(Phrase):
+    phrases: list[Phrase]
+
+
+def phrase_of(words: list[Word]) -> Phrase:
+    return Phrase(*edges(words), words, " ".join(word.text for word in words), median(word.size for word in words))
+
+
+def line_of(phrases: list[Phrase]) -> Line:
+    words = [word for phrase in phrases for word in phrase.words]
+    whole = phrase_of(words)
+    return Line(whole.left, whole.top, whole.right, whole.bottom, words, whole.text, whole.size, phrases)
+
+
+def lines_of(words: Iterable[Word], verticals: Sequence[Rule] = ()) -> list[Line]:
+    """From the top. A vertical rule ends a phrase, however narrow the gap."""
+    rows = (_without_leaders(row) for row in _rows(words))
+    return [line_of(_phrases(row, verticals)) for row in rows if row]
+
+
+def _rows(words: Iterable[Word]) -> list[list[Word]]:
+    rows: list[list[Word]] = []
+    for word in sorted(words, key=lambda word: word.y):
+        if rows and word.y - rows[-1][0].y < 0.3 * min(word.size, rows[-1][0].size):
+            rows[-1].append(word)
+        else:
+            rows.append([word])
+    joined = rows[:1]
+    for row in rows[1:]:
+        if _is_raised(joined[-1], row) or _is_raised(row, joined[-1]):
+            joined[-1] += row
+        else:
+            joined.append(row)
+    return [sorted(row, key=lambda word: word.left) for row in joined]
+
+
+def _is_raised(small: list[Word], row: list[Word]) -> bool:
+    """Superscripts, subscripts and bullets stand a little off the line that they belong to."""
+    main = max(row, key=lambda word: word.size)
+    return all(
+        word.shared_height(main) > 0.4 * word.height and (word.size < 0.85 * main.size or BULLET.fullmatch(word.text))
+        for word in small
+    ) and all(any(-1 < -word.shared_width(other) < 3 * main.size for other in row) for word in small[:20])
+
+
+def _without_leaders(row: list[Word]) -> list[Word]:
+    kept: list[Word] = []
+    for are_dots, group in groupby(row, lambda word: word.text == "."):
+        run = list(group)
+        if not (are_dots and len(run) > 3 and run[1].left - run[0].right < run[0].size):
+            kept += run
+    return kept
+
+
+def _phrases(row: list[Word], verticals: Sequence[Rule]) -> list[Phrase]:
+    gaps = [word.left - last.right for last, word in pairwise(row)]
+    groups = [[row[0]]]
+    for index, (last, word) in enumerate(pairwise(row)):
+        size = max(last.size, word.size)
+        wide = gaps[index] > (1.0 if last.monospaced and word.monospaced else 0.62) * size
+        if wide and _is_stretched(row, gaps, index):
+            wide = False
+        if last.text in _CURRENCY and word.text.lstrip("(-")[:1].isdigit():
+            wide = False
+        elif word.text in _CURRENCY and last.text[-1].isdigit() and index + 2 < len(row):
+            wide |= gaps[index] > 0.4 * size
+        ruled = any(rule.start < word.y < rule.end for rule in rules_between(verticals, last.right - 1, word.left + 1))
+        is_bullet = len(groups[-1]) == 1 and BULLET.fullmatch(last.text) and gaps[index] < 3 * size
+        if ruled or (wide and not is_bullet):
+            groups.append([])
+        groups[-1].append(word)
+    return [phrase_of(group) for group in groups]
+
+
+def _is_stretched(row: list[Word], gaps: list[float], index: int) -> bool:
+    """Justified prose has wide gaps too, but all alike, and between plain words."""
+    size, near = row[index].size, range(max(0, index - 3), min(len(gaps), index + 4))
+    if gaps[index] > 1.6 * size:
+        return False
+    if row[index].text[-1] in ".?!:" and row[index].text[:-1].isalpha() and gaps[index] < 1.3 * size:
+        return row[index + 1].text.isalpha()
+    alike = [other for other in near if abs(gaps[other] - gaps[index]) < 0.12 * size]
+    return len(alike) >= 3 and sum(row[other + 1].text[0].islower() for other in alike) >= 2
+
+
+def is_prose(phrase: Phrase) -> bool:
+    # Chinese and Japanese have no spaces.
+    wordy = len(phrase.words) >= 4 or sum(char >= "\u2e80" for char in phrase.text) >= 10
+    return wordy and phrase.width > 9 * phrase.size and sum(map(str.isalpha, phrase.text)) > 0.55 * len(phrase.text)
+
+
+def markup_of(words: Sequence[Word]) -> str:
+    """Words in reading order. A hyphen at the end of a line stays, as it may belong to the word."""
+    pieces: list[str] = []
+    last = None
+    for link, members in groupby(words, lambda word: word.link):
+        text = ""
+        for word in members:
+            text += word.text if last is None or _is_joined(last, word) else f" {word.text}"
+            last = word
+        pieces.append(" " * text.startswith(" ") + linked(escaped(text.lstrip()), link))
+    return "".join(pieces)
+
+
+def _is_joined(last: Word, word: Word) -> bool:
+    if last.shared_height(word) > 0.3 * min(last.size, word.size):
+        return not word.turn and abs(word.left - last.right) < 0.08 * word.size
+    return bool(re.search(r"\w-$", last.text)) or min(last.text[-1], word.text[0]) >= "\u2e80"
+
+
+def in_reading_order(words: Sequence[Word]) -> list[Word]:
+    upright = [word for line in lines_of(word for word in words if not word.turn) for word in line.words]
+    # Text on its side is in the order in which it was written.
+    return upright + [word for word in words if word.turn]
