@@ -68,8 +68,8 @@ def test_records_that_lose_their_container(tmp_path):
         ("table", "rates", "tariff"),
         ("glossary", "glossary", "words"),
         ("glossary", "see", "xref"),
-        ("thread", "comment", "post"),
-        ("jsonld", "gtin13", "gtin"),
+        ("thread", "comment", "remark"),
+        ("jsonld", "gtin13", "barcode"),
         ("jsonld", "details", "facts"),
     ],
 )

@@ -15,7 +15,7 @@ from elog.finding.outline import Outline
 from elog.loading import import_file
 from elog.ocer.learned import Sample
 from elog.output.differences import differences
-from elog.page import Page
+from elog.page import Page, Request
 from elog.syntax import ast
 from elog.wrapper import Wrapper, _assemble
 
@@ -92,7 +92,7 @@ class Version:
             wrapper, page = self.wrapper, Page(exhibit.sample.markup, exhibit.sample.url)
             try:
                 self._runs[exhibit] = Extraction(
-                    wrapper._extractor, page, exhibit.page.doc, wrapper._bound(), lambda _: Page(BLANK), traced=True
+                    wrapper._extractor, page, exhibit.page.doc, wrapper._bound(), _blanks, traced=True
                 )
             except ExtractionError as error:
                 self._runs[exhibit] = error
@@ -135,3 +135,7 @@ class Version:
         yield from (str(p) for p in run.records.problems if field_at(p.field, self.bench.fields) == keys)
         if not parents and usual_gaps({keys: self.bench.fills.get(keys, 0.0)}, run.records.data):
             yield f"{key}: nothing found"
+
+
+def _blanks(requests: Sequence[Request]) -> list[Page]:
+    return [Page(BLANK) for _ in requests]
