@@ -15,8 +15,8 @@ AWAY: tuple[State, ...] = ("down", "blocked")
 """These say nothing about the wrapper, and usually pass by themselves."""
 STATUSES: tuple[Status, ...] = ("success", "failure", "error")
 MEANINGS: dict[State, str] = {
-    "well": "the basic scan succeeds",
-    "recovered": "it succeeds only by recovery",
+    "well": "by the basic scan",
+    "recovered": "but only by recovery",
     "down": "the site is down",
     "blocked": "the site refuses the monitor",
     "gone": "a test page is gone",

@@ -59,10 +59,8 @@ def _section(heading: str, key: str, content: str) -> str:
 
 
 def _tiles(report: Report) -> str:
-    states, statuses = (
-        [health.state for health in report.now.values()],
-        sum((d.statuses for d in report.days), Counter()),
-    )
+    states = [health.state for health in report.now.values()]
+    statuses = sum((day.statuses for day in report.days), Counter())
     away, (damaged, saved) = sum(state in AWAY for state in states), report.under(TARGET)
     ailing = len(states) - away - states.count("well") - states.count("recovered")
     tiles = [
@@ -89,10 +87,11 @@ def _wrappers(report: Report, dates: Sequence[str]) -> str:
     rows = [_row(["Wrapper", "Last test", "Basic&nbsp;scan", "With&nbsp;recovery", "By day"], "th")]
     for name, health in sorted(report.now.items(), key=lambda pair: -STATES.index(pair[1].state)):
         told = f'<i class="{health.state}"></i>{health.status}, {MEANINGS[health.state]}'
-        told += "".join(f'<div class="detail">{escape(str(line))}</div>' for line in details(health))
         accuracies = mean(check.before for check in health.checks), mean(check.after for check in health.checks)
         strip = "".join(_mark(day, report.latest[name].get(day)) for day in dates)
         rows.append(_row([escape(name), told, *map(percent, accuracies), f'<span class="strip">{strip}</span>']))
+        if lines := "".join(f"<p>{escape(line)}</p>" for line in details(health)):
+            rows.append(f'<tr class="detail"><td></td><td colspan="4">{lines}</td></tr>')
     return '<table class="wide wrappers">\n' + "\n".join(rows) + "\n</table>"
 
 
