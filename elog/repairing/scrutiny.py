@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from elog.columns import Keys, column, dotted, fields_of, is_surprising_gap
-from elog.compiler.link import counted
 from elog.model import Field
 from elog.ocer.learned import Sample
 from elog.output.text import to_json
@@ -47,8 +46,8 @@ def unseen_fields(fields: Sequence[Field], cases: Sequence[Case], fills: Mapping
         is_confirmed = any(keys[-1] in record for case in changed for record in column(case.own_labels, keys[:-1]))
         if not is_confirmed and is_surprising_gap(fills[keys], parents, _RARE):
             raise Refusal(
-                f"`{dotted(keys)}` was found on none of the {counted(len(changed), 'changed page')}, though the "
-                "samples have it; label it on one of them, as null if it is gone"
+                f"`{dotted(keys)}` was found on no changed page, though the samples have it; "
+                "label it on one, as null if it is gone"
             )
         notes.append(f"no changed page has `{dotted(keys)}`, so its rules are not tested on the new layout")
     return notes
