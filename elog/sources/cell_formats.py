@@ -238,4 +238,5 @@ def _part(token: str, unit: str, moment: datetime, elapsed: timedelta, twelve_ho
         name = _MONTHS[moment.month - 1] if unit == "m" else _DAYS[moment.weekday()]
         return name[: {3: 3, 5: 1}.get(size)]
     hour = (moment.hour % 12 or 12) if twelve_hours else moment.hour
-    return f"{ {'m': moment.month, 'd': moment.day, 'h': hour, 'n': moment.minute, 's': moment.second}[unit]:0{min(size, 2)}}"
+    number = {"m": moment.month, "d": moment.day, "h": hour, "n": moment.minute, "s": moment.second}[unit]
+    return str(number).zfill(min(size, 2))

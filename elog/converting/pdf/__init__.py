@@ -4,6 +4,7 @@ from collections import Counter
 from importlib.util import find_spec
 
 from elog.converting.markup import document, joined
+from elog.converting.pdf.geometry import Drawing, Word
 from elog.converting.pdf.grids import Table
 from elog.converting.pdf.layout import blocks_of
 from elog.converting.pdf.paragraphs import Outline, Paragraph
@@ -12,6 +13,8 @@ from elog.limits import Limits
 from elog.sources.sheets import check_cells
 
 _Blocks = list[str | Paragraph]
+_STAMP_WORDS = 5
+_PAGE_SIDE = 400
 
 
 def pdf_html(data: bytes, limits: Limits) -> str:
@@ -25,7 +28,7 @@ def pdf_html(data: bytes, limits: Limits) -> str:
         title = title_of(pdf)
         for index in range(len(pdf)):
             words, drawing = read_page(pdf, index)
-            if not words and (drawing.pictures or drawing.shapes):
+            if _is_scanned(words, drawing):
                 scanned.add(index)
             pages.append([])
             for block in blocks_of(words, drawing):
@@ -33,9 +36,9 @@ def pdf_html(data: bytes, limits: Limits) -> str:
                     check_cells(cells := cells + len(block.rows) * len(block.columns), limits)
                     table_sizes.update(word.size for word in block.words)
                 pages[-1].append(block.html() if isinstance(block, Table) else block)
-    if not any(pages):
+    if not any(page for index, page in enumerate(pages) if index not in scanned):
         raise InputError(
-            "the PDF is scanned: it holds pictures but no text; run OCR on it first"
+            "the PDF is scanned: its pages are pictures, not text; run OCR on it first"
             if scanned
             else "the PDF holds no text: it is blank, scanned or damaged"
         )
@@ -46,3 +49,10 @@ def pdf_html(data: bytes, limits: Limits) -> str:
         for index, page in enumerate(pages)
     )
     return document(joined(sections), title)
+
+
+def _is_scanned(words: list[Word], drawing: Drawing) -> bool:
+    """A scanner may add a stamp or a page number as text."""
+    if not words:
+        return bool(drawing.pictures or drawing.shapes)
+    return len(words) <= _STAMP_WORDS and any(min(box.width, box.height) > _PAGE_SIDE for box in drawing.pictures)

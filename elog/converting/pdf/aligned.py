@@ -20,8 +20,13 @@ def aligned_tables(lines: list[Line], drawing: Drawing, obstacles: list[Box]) ->
     for seed in sorted(strengths, key=lambda index: -strengths[index]):
         if strengths[seed] < 2 or seed in tried:
             continue
-        growth = _Growth(lines, seed, drawing, taken, obstacles)
-        span = growth.grown()
+        span = _Growth(lines, seed, drawing, taken, obstacles).grown()
+        if starts := _further_headers(lines, span):
+            piece = range(
+                max([span.start, *(at for at in starts if at <= seed)]),
+                min([span.stop, *(at for at in starts if at > seed)]),
+            )
+            span = _Growth(lines, seed, drawing, {piece.start - 1, piece.stop}, obstacles).grown()
         tried.update(span)
         members = lines[span.start : span.stop]
         table = table_of(members, drawing) if _is_tabular(members) else None
@@ -47,6 +52,25 @@ def _strength(lines: list[Line], index: int) -> float:
         for line in below
     ]
     return max(counts, default=0) + sum(counts) / 100
+
+
+def _further_headers(lines: list[Line], span: range) -> list[int]:
+    """Where another table starts: after rows of numbers and some space, a line of words, or the top line again."""
+    starts, last_row = [], None
+    for index in span:
+        line = lines[index]
+        values = sum(phrase.is_value for phrase in line.phrases[1:])
+        if last_row is not None:
+            gap, below = max((lines[at].top - lines[at - 1].bottom, at) for at in range(last_row + 1, index + 1))
+            worded = sum(phrase.text[0].isalpha() and not phrase.is_value for phrase in line.phrases[1:])
+            is_heading = worded == len(line.phrases) - 1 >= max(1, (len(lines[last_row].phrases) - 1) / 2)
+            if gap > 0.9 * line.size and (is_heading or line.text == lines[span.start].text) and index + 2 < span.stop:
+                starts.append(below)
+                last_row = None
+                continue
+        if 2 * values >= len(line.phrases) and index > span.start + 1:
+            last_row = index
+    return starts
 
 
 class _Growth:
@@ -75,7 +99,7 @@ class _Growth:
                 strays += bool(is_loose)
                 if strays > 3 or (bridges and self._is_paragraph(line)) or line.size > 1.25 * self._size:
                     break
-            elif self._belongs(line, bridges, step) and not (strays and step > 0 and self._is_new_header(index, end)):
+            elif self._belongs(line, bridges, step):
                 end, strays = index, 0
                 self._columns.add(line.phrases)
             else:
@@ -94,15 +118,6 @@ class _Growth:
             # Headings span columns, and need not line up with anything.
             return placed + bridges >= max(2, len(line.phrases) / 2) or line.left > self._columns.first_right
         return placed >= max(2, bridges + 1) or (placed > 0 and bridges == 1 and line.phrases[-1].is_value)
-
-    def _is_new_header(self, index: int, end: int) -> bool:
-        """After rows of numbers and a title, a line of words heads another table."""
-        line, last = self._lines[index], self._lines[end]
-        had_values = sum(phrase.is_value for phrase in last.phrases[1:]) > (len(last.phrases) - 1) / 2
-        is_apart = any(lower.top - upper.bottom > self._size for upper, lower in pairwise(self._lines[end : index + 1]))
-        return (
-            had_values and is_apart and not any(char.isdigit() for phrase in line.phrases[1:] for char in phrase.text)
-        )
 
     def _is_paragraph(self, line: Box) -> bool:
         extent = self._columns.extent

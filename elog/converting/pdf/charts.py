@@ -13,13 +13,14 @@ def is_chart(box: Box, words: Sequence[Word], drawing: Drawing) -> bool:
     large = [shape for shape in inside if max(shape.width, shape.height) > 2 * size]
     if len(large) > 2 or len(inside) > max(10, len(words)) or any(shape.width > box.width / 2 for shape in large):
         return True
-    pictures = [picture for picture in drawing.pictures if box.holds(picture) and picture.width < near.width]
-    if any(picture.width * picture.height > box.width * box.height / 3 for picture in pictures):
-        return not any(picture.grown(size).shared_width(box) >= box.width for picture in pictures)
-    return _has_bars(box, words, drawing)
+    # A picture behind text is only shading.
+    pictures = [picture for picture in drawing.pictures if box.holds(picture) and not any(map(picture.holds, words))]
+    if sum(picture.width * picture.height for picture in pictures) > box.width * box.height / 2:
+        return True
+    return _has_bars(box, size, drawing)
 
 
-def _has_bars(box: Box, words: Sequence[Word], drawing: Drawing) -> bool:
+def _has_bars(box: Box, size: float, drawing: Drawing) -> bool:
     """Bars share a base line and a thickness, and end in many places. Shaded cells end where their neighbours do."""
     fills = [fill for fill in drawing.fills if box.holds(fill)]
     for lying in (False, True):
@@ -29,6 +30,6 @@ def _has_bars(box: Box, words: Sequence[Word], drawing: Drawing) -> bool:
                 (fill.left, fill.height, fill.width) if lying else (fill.bottom, fill.width, fill.height)
             )
             lengths.setdefault((round(base), round(thickness / 2)), set()).add(round(length))
-        if any(len(found) > 3 and max(found) > 2 * words[0].size for found in lengths.values()):
+        if any(len(found) > 3 and max(found) > 2 * size for found in lengths.values()):
             return True
     return False

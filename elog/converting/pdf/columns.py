@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from elog.converting.pdf.geometry import Box, Drawing, around
+from elog.converting.pdf.geometry import Box, Drawing, Word, around
 from elog.converting.pdf.grids import Cell, Table
 from elog.converting.pdf.lines import Line, Phrase, line_of, phrase_of
 from elog.converting.pdf.rows import Entry, rows_of
@@ -161,11 +161,20 @@ def _cut_between(line: Line, columns: Columns) -> Line:
         one_each &= all(any(map(str.isdigit, word.text)) for word in phrase.words)
         for word, gap, (before, after) in zip(phrase.words[1:], gaps, pairwise(spans), strict=True):
             is_wide = gap > 0.4 * word.size and not word.monospaced and (len(gaps) == 1 or gap > 1.3 * min(gaps))
-            if before.stop <= after.start and (is_wide or one_each):
+            if before.stop <= after.start and (is_wide or one_each or _is_flush(phrase, groups[-1][-1], word, columns)):
                 groups.append([])
             groups[-1].append(word)
         phrases += map(phrase_of, groups) if len(groups) > 1 else [phrase]
     return line_of(phrases)
+
+
+def _is_flush(phrase: Phrase, last: Word, word: Word, columns: Columns) -> bool:
+    """Whether the pieces on both sides of a gap would each be aligned with a column, on the same side."""
+    rights, lefts = [box.right for box in columns.boxes[1:]], [box.left for box in columns.boxes[1:]]
+    return not word.monospaced and any(
+        all(any(abs(edge - stop) < 0.08 * word.size for stop in stops) for edge in ends)
+        for ends, stops in (((last.right, phrase.right), rights), ((phrase.left, word.left), lefts))
+    )
 
 
 def _entry(line: Line, columns: Columns) -> Entry:

@@ -1,5 +1,6 @@
 """A table that has been found, and its HTML."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 
 from elog.converting.markup import TableCell, header_depth, table
@@ -30,12 +31,14 @@ class Table:
 
     @property
     def rows(self) -> list[int]:
-        """A row in which no cell starts is only spacing, and so is such a column."""
+        """A row in which no cell starts is only spacing."""
         return sorted({cell.rows.start for cell in self.cells})
 
     @property
     def columns(self) -> list[int]:
-        return sorted({cell.columns.start for cell in self.cells})
+        """Of starts with no cell's end between them, as padding makes them, the last stands for all."""
+        starts, ends = {cell.columns.start for cell in self.cells}, sorted(cell.columns.stop for cell in self.cells)
+        return sorted({bisect_right(ends, start): start for start in sorted(starts)}.values())
 
     def html(self) -> str:
         rows, columns = self.rows, self.columns
@@ -50,9 +53,9 @@ class Table:
 
     def _guessed_header(self) -> int:
         """Two columns are as often labels and their values, unless the first row stands out."""
-        top = self.rows[0]
+        top, left = self.rows[0], self.columns[0]
         first = [word for cell in self.cells if cell.rows.start == top for word in cell.words]
-        rest = [cell for cell in self.cells if cell.rows.start != top and cell.columns.start != self.columns[0]]
+        rest = [cell for cell in self.cells if cell.rows.start != top and left not in cell.columns]
         over_numbers = not any(word.text[0].isdigit() for word in first) and all(
             any(map(str.isdigit, cell.words[0].text)) for cell in rest
         )

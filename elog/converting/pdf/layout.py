@@ -1,10 +1,12 @@
 """A page as its tables and paragraphs, in reading order."""
 
 import math
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from elog.converting.pdf.aligned import aligned_tables
-from elog.converting.pdf.geometry import Box, Drawing, Word
+from elog.converting.pdf.geometry import Box, Drawing, Rule, Word
 from elog.converting.pdf.grids import Table
 from elog.converting.pdf.lines import Line, lines_of
 from elog.converting.pdf.paragraphs import Paragraph, paragraphs_of
@@ -12,12 +14,16 @@ from elog.converting.pdf.regions import regions_of
 from elog.converting.pdf.ruled import hides_columns, lattices, ruled_table
 
 _EVERYWHERE = Box(-math.inf, -math.inf, math.inf, math.inf)
+_TYPED_RULE = re.compile(r"[-=─═]{5,}")
 _MAX_HEADER_ROWS = 4
 _MAX_LATTICES = 500
 
 
 def blocks_of(words: list[Word], drawing: Drawing) -> Iterator[Table | Paragraph]:
-    """Each word is in exactly one of them."""
+    """Each word is in exactly one of them, but for rows of dots and dashes."""
+    typed = {word: Rule(word.y, word.left, word.right) for word in words if _TYPED_RULE.fullmatch(word.text)}
+    drawing = replace(drawing, horizontals=sorted([*drawing.horizontals, *typed.values()]))
+    words = [word for word in words if word not in typed]
     ruled = _ruled_tables(words, drawing)
     sure = [table for table in ruled if not hides_columns(table) and not _is_header(table, _outside(words, ruled))]
     words, obstacles = _outside(words, sure), [table.box for table in sure]

@@ -1,7 +1,7 @@
 """Cuts a page at the gutters beside columns of prose, which gives the reading order and keeps prose out of tables."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -73,7 +73,11 @@ def _gutter(run: list[Line], x: float) -> _Gutter | None:
         return None
     left, right = _running_text([side[-1] for side in before]), _running_text([side[0] for side in after])
     if not (left and right) and not any(
-        text and _is_independent(text, other) for text, other in ((left, after), (right, before))
+        text and _is_independent(text, other) and not _starts_rows(own, other)
+        for text, own, other in (
+            (left, [side[-1] for side in before], after),
+            (right, [side[0] for side in after], before),
+        )
     ):
         return None
     if left and right and _are_paired(left + right, before, after):
@@ -130,9 +134,28 @@ def _is_independent(text: list[Phrase], other: list[list[Phrase]]) -> bool:
     return len(text) > _MIN_LINES and len(beside) > len(text) * (0.6 if level > len(beside) / 3 else 0.35)
 
 
+def _starts_rows(text: list[Phrase], other: list[list[Phrase]]) -> bool:
+    """Whether nearly every paragraph starts level with a new label on the other side."""
+    width = max(phrase.width for phrase in text)
+    starts = [
+        phrase
+        for last, phrase in pairwise(text)
+        if is_prose(phrase)
+        and not phrase.text[0].islower()
+        and (last.width < 0.8 * width or phrase.top - last.bottom > 0.45 * last.size)
+    ]
+    labels = [side[0] for side in other if not side[0].text[0].islower()]
+    level = sum(any(abs(label.top - start.top) < start.size / 2 for label in labels) for start in starts)
+    return level >= max(2, 0.75 * len(starts), 0.4 * len(labels))
+
+
 def _are_paired(text: list[Phrase], before: list[list[Phrase]], after: list[list[Phrase]]) -> bool:
     """Two columns of wrapped cells have short labels or values in further columns beside them."""
     top, bottom = min(phrase.top for phrase in text), max(phrase.bottom for phrase in text)
     outer = [phrase for side in before for phrase in side[:-1]] + [phrase for side in after for phrase in side[1:]]
-    short = [phrase for phrase in outer if top <= phrase.y <= bottom and len(phrase.text) > 3]
-    return len(short) > max(1, len(text) / 12) and sum(map(is_prose, short)) < len(short) / 4
+    short = [
+        phrase
+        for phrase in outer
+        if top <= phrase.y <= bottom and len(phrase.text) > 3 and not phrase.text[0].islower()
+    ]
+    return len(short) > max(1, len(text) / 15) and sum(map(is_prose, short)) < len(short) / 4

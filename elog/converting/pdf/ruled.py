@@ -16,6 +16,7 @@ _REACH = 3.0
 """Rules that come this close are meant to touch."""
 _DOUBLE_RULE = 4.0
 _MAX_PLACES = 50_000
+_MAX_CELL_WORDS = 200
 
 
 @dataclass(slots=True)
@@ -64,6 +65,9 @@ def ruled_table(lattice: Lattice, words: Sequence[Word], drawing: Drawing) -> Ta
     table = Table(_without_captions(filled))
     if len(table.cells) < 3 or len(table.columns) < 2 or len(table.cells) < len(cells) / 6:
         return None
+    # A page's frame with a line between its columns of prose.
+    if sum(len(cell.words) > _MAX_CELL_WORDS for cell in table.cells) > len(table.cells) / 5 and _is_running(table):
+        return None
     table = Table(_split_down(table))
     paired_rows = sum(count > 1 for count in Counter(cell.rows.start for cell in table.cells).values())
     if paired_rows < 2 or is_chart(table.box, table.words, drawing):
@@ -79,6 +83,11 @@ def hides_columns(table: Table) -> bool:
             total += 1
             divided += len(line.phrases) * (len(line.phrases) > 1 and line.phrases[-1].is_value)
     return divided > total / 3
+
+
+def _is_running(table: Table) -> bool:
+    lines = [line for cell in table.cells for line in lines_of(cell.words)]
+    return sum(is_prose(line) and line.text[0].islower() for line in lines) > len(lines) / 2
 
 
 def _stops(rules: list[Rule], low: float, high: float) -> list[float]:
@@ -125,15 +134,15 @@ def _split_across(cell: Cell, xs: list[float]) -> list[Cell]:
     if len(cell.columns) == 1 or any(word.turn for word in cell.words):
         return [cell]
     lines = lines_of(cell.words)
-    parts: dict[int, list[Word]] = defaultdict(list)
-    for phrase in (phrase for line in lines for phrase in line.phrases):
-        first, last = _slot(xs, phrase.left + 2), _slot(xs, phrase.right - 2)
-        if first != last or first not in cell.columns:
-            return [cell]
-        parts[first] += phrase.words
     if all(len(line.phrases) == 1 for line in lines):
         return [cell]
-    return [Cell(cell.rows, range(column, column + 1), words) for column, words in parts.items()]
+    parts: dict[range, list[Word]] = defaultdict(list)
+    for phrase in (phrase for line in lines for phrase in line.phrases):
+        parts[range(_slot(xs, phrase.left + 2), _slot(xs, phrase.right - 2) + 1)] += phrase.words
+    columns = [column for span in parts for column in span]
+    if not all(parts) or len(set(columns)) < len(columns) or not set(columns) <= set(cell.columns):
+        return [cell]
+    return [Cell(cell.rows, span, words) for span, words in parts.items()]
 
 
 def _without_captions(cells: list[Cell]) -> list[Cell]:
@@ -186,10 +195,20 @@ def _rows_within(band: list[Cell], is_body: bool) -> list[list[Word]]:
         for entry in records
         if any(column and phrase.is_number and phrase.text[0] != "(" for column, phrase in entry.cells.items())
     ]
-    if len(with_numbers) < 2 and not (is_body and len(records) > 2):
-        return []
-    rows = rows_of(entries, Drawing())
+    has_records = len(with_numbers) > 1 or (is_body and len(records) > 2)
+    rows = rows_of(entries, Drawing()) if has_records else _rows_after_blanks(entries, len(band))
     return [[word for entry in row for word in entry.line.words] for row in rows] if len(rows) > 1 else []
+
+
+def _rows_after_blanks(entries: list[Entry], width: int) -> list[list[Entry]]:
+    """After a blank line across the band, every cell starts anew."""
+    rows = [entries[:1]]
+    for last, entry in pairwise(entries):
+        is_apart = entry.line.top - last.line.bottom > 0.8 * entry.line.size
+        if is_apart and len(entry.cells) == width > 1 and not any(p.text[0].islower() for p in entry.cells.values()):
+            rows.append([])
+        rows[-1].append(entry)
+    return rows
 
 
 def _entry(line: Line, column_of: dict[Word, int]) -> Entry:
