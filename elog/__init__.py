@@ -17,6 +17,7 @@ from elog.repairing import Repair, learn_companion, repair, rollback
 from elog.result import Evidence, Result
 from elog.searching import find
 from elog.teaching import learn
+from elog.web.settings import Web
 from elog.wrapper import Wrapper
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ __all__ = [
     "Result",
     "UsageError",
     "ValidationError",
+    "Web",
     "WebObject",
     "Wrapper",
     "compile",

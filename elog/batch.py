@@ -6,17 +6,24 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from elog.errors import ExtractionError
 from elog.result import Result
 from elog.sources.inputs import Input
 from elog.sources.saved import SavedPages
+from elog.web.loader import LazyClient, PageLoader
+from elog.web.threads import in_order
 from elog.wrapper import Wrapper
+
+if TYPE_CHECKING:
+    from elog.web.gate import Gate
 
 Record = dict[str, Any]
 _BATCH = 8
+_THREADS = 16
 
 
 @dataclass(frozen=True)
@@ -25,25 +32,47 @@ class Job:
 
     wrapper: Wrapper
     base_url: str | None = None
-    pages: SavedPages | None = None
+    pages: SavedPages | LazyClient | None = None
     recover: bool = True
 
     def __call__(self, item: Input) -> Result:
+        if isinstance(item.origin, str):
+            return self.wrapper.crawl(item.origin, self.pages, recover=self.recover)
         try:
             page = item.read(self.wrapper._extractor.limits)
         except ExtractionError as error:
             return self.wrapper._failed(error, item.name)
-        page = page if page.url else replace(page, url=self.base_url)
-        result = self.wrapper.extract(page, pages=self.pages, recover=self.recover)
+        if page.url:  # from an archive: the user has not named its host
+            load = PageLoader(self.pages, self.base_url, self.wrapper._extractor.limits)
+            return self.wrapper._extract(page, item.name, self.wrapper._bound(), load, self.recover)
+        result = self.wrapper.extract(replace(page, url=self.base_url), pages=self.pages, recover=self.recover)
         result.source = item.name
         return result
 
 
-def run_all(job: Job, inputs: Iterable[Input], processes: int, prepare: Callable[[], Job]) -> Iterator[Record]:
-    """`prepare` makes the same job in a worker process, and must pickle."""
+Prepare = Callable[["Gate | None"], Job]
+"""Makes the same job in a worker process, with the gate that all workers share. It must pickle."""
+
+
+def run_all(
+    job: Job, inputs: Iterable[Input], processes: int, prepare: Prepare, *, has_urls: bool = False
+) -> Iterator[Record]:
+    client = job.pages if isinstance(job.pages, LazyClient) and not job.pages.web.offline else None
     if processes == 1:
-        yield from (job(item).to_dict() for item in inputs)
-        return
+        threads = max(_THREADS, client.web.concurrency) if client and has_urls else 1
+        yield from in_order(lambda item: job(item).to_dict(), inputs, threads)
+    elif client and (has_urls or job.wrapper._extractor.follows_links):
+        from elog.web.shared_gate import shared_gate
+
+        with shared_gate() as gate:
+            yield from _in_processes(job, inputs, processes, partial(prepare, gate), gate.vacate)
+    else:
+        yield from _in_processes(job, inputs, processes, partial(prepare, None), lambda: None)
+
+
+def _in_processes(
+    job: Job, inputs: Iterable[Input], processes: int, prepare: Callable[[], Job], after_death: Callable[[], None]
+) -> Iterator[Record]:
     stream = iter(inputs)
     # Only a few batches are under way at once, so memory does not grow with the number of inputs.
     waiting: deque[tuple[list[Input], Future[list[Record]]]] = deque()
@@ -61,7 +90,10 @@ def run_all(job: Job, inputs: Iterable[Input], processes: int, prepare: Callable
                     yield from future.result()
                 except BrokenProcessPool:
                     pool.shutdown()
-                    yield from (_alone(job, item, prepare) for item in batch)
+                    after_death()
+                    for item in batch:
+                        yield _alone(job, item, prepare)
+                        after_death()
                     pool = _pool(processes, prepare)
                     waiting = deque((batch, _submit(pool, batch)) for batch, _ in waiting)
     finally:

@@ -32,3 +32,11 @@ class LimitError(ExtractionError):
     def __str__(self) -> str:
         what, limit = self.args
         return f"{what}; raise the limit with --{limit.replace('_', '-')} or Limits({limit}=…)"
+
+
+class BudgetError(LimitError):
+    """A crawl has spent one of its budgets."""
+
+    def __str__(self) -> str:
+        what, budget = self.args
+        return f"{what}; raise the budget with --{budget.replace('_', '-')} or Web({budget}=…)"

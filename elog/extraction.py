@@ -23,13 +23,17 @@ class Extractor:
 
     def __init__(self, program: Program, rows: Mapping[str, Sequence[Fact]], parser: Parser, limits: Limits) -> None:
         self.program, self.rows, self.parser, self.limits = program, rows, parser, limits
+        self.follows_links = any(rule.fetches for rules in program.rules.values() for rule in rules)
         self.givens, self.shaper = Givens.of(program, rows), Shaper(program)
         self.strata_without_shortcuts = [
             s for s in program.strata if s.relations & (program.needed - program.shortcuts.keys())
         ]
 
     def parse_page(self, page: Page) -> Document:
-        return parse_page(convert(page, self.limits, self.program.catalog.converters), self.parser, self.limits)
+        converted = convert(page, self.limits, self.program.catalog.converters)
+        document = parse_page(converted, parser=self.parser, limits=self.limits)
+        document.page = page
+        return document
 
     def parse(self, page: Page | Tree) -> Document:
         if isinstance(page, Tree):

@@ -33,3 +33,29 @@ class Tree:
 
     root: Any
     url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FormData:
+    """What a form sends beyond a URL that may be shown. It may hold a password."""
+
+    url: str = field(repr=False)
+    body: bytes | None = field(default=None, repr=False)
+    """With one, the method is POST."""
+    content_type: str | None = None
+    gist: str = ""
+    """The body without its passwords, which tells it from others in a cache."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A page that rules ask for."""
+
+    url: str
+    form: FormData | None = None
+    source: "Request | None" = field(default=None, compare=False, repr=False)
+    """That of the page which holds the link. None where rules put the URL together."""
+
+
+FIRST = Request("elog:input")
+"""Stands for the input, as a source."""

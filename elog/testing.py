@@ -37,9 +37,9 @@ def pages_to_test(arguments: Sequence[str], limits: Limits) -> Iterator[Input]:
     return iter_inputs([name for name in arguments if Path(name) not in labels], limits)
 
 
-def check(page: Input, result: Result) -> Outcome:
+def check(page: Input, result: Result, cache: Path | None = None) -> Outcome:
     try:
-        path = _label_file(page)
+        path = _label_file(page, cache)
         if not os.path.lexists(path):
             raise InputError(f"there is no {path}; write it, or record the output with --update")
         labels = read_labels(path)
@@ -54,10 +54,10 @@ def check(page: Input, result: Result) -> Outcome:
     return Outcome(page.name, "failed" if found else "passed", found, [] if is_as_labelled else _problems(result))
 
 
-def update(page: Input, result: Result) -> Outcome:
+def update(page: Input, result: Result, cache: Path | None = None) -> Outcome:
     """A file that cannot be read is kept: it may be one typo away from good labels."""
     try:
-        path = _label_file(page)
+        path = _label_file(page, cache)
         old = read_labels(path) if os.path.lexists(path) else None
     except InputError as error:
         return Outcome(page.name, "skipped", notes=[str(error)])
@@ -76,7 +76,9 @@ def update(page: Input, result: Result) -> Outcome:
     return Outcome(page.name, "created" if old is None else "updated", found, _problems(result))
 
 
-def _label_file(page: Input) -> Path:
+def _label_file(page: Input, cache: Path | None) -> Path:
+    if isinstance(page.origin, str) and cache:
+        return label_path(cache)
     if isinstance(page.origin, Exception):
         raise InputError(str(page.origin))
     if not isinstance(page.origin, Path):

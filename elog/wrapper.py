@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Any, TypedDict
 
 from elog.builtins.registry import Catalog, Registry
@@ -13,7 +13,7 @@ from elog.compiler.program import compile_program
 from elog.diagnostics import Source
 from elog.dom.document import is_absolute
 from elog.dom.parsing import PARSERS, Parser
-from elog.errors import ExtractionError, InputError, UsageError
+from elog.errors import ExtractionError, UsageError
 from elog.extraction import Extraction, Extractor
 from elog.limits import Limits
 from elog.loading import import_file, read_relations
@@ -22,9 +22,9 @@ from elog.output.schemas import json_schema, xml_schema
 from elog.page import Page, Tree
 from elog.result import Result, Status
 from elog.sources.pages import as_page
-from elog.sources.saved import SavedPages
-
-Pages = Mapping[str, Any] | Callable[[str], Any] | os.PathLike[str]
+from elog.values.urls import is_url, without_credentials
+from elog.web.loader import PageLoader, Pages
+from elog.web.settings import Web
 
 
 class Options(TypedDict, total=False):
@@ -75,30 +75,66 @@ class Wrapper:
         url: str | None = None,
         *,
         params: Mapping[str, object] | None = None,
-        pages: Pages | None = None,
+        pages: Web | Pages | None = None,
         recover: bool = True,
     ) -> Result:
         """Extracts from markup, a Path, an lxml tree, a parsel Selector or a response.
 
         A bad page raises nothing: its result has the status `error`. `pages` serves `getDocument`: a mapping or a
-        function from a URL to a page, or the Path of a WARC file or of a folder of saved pages. Without
-        `recover`, a page that has changed gets the basic scan alone.
+        function from a URL to a page, the Path of a WARC file or of a folder of saved pages, or a `Web` to fetch
+        them. Without `recover`, a page that has changed gets the basic scan alone.
         """
         if url and not is_absolute(url := str(url)):
             raise UsageError(f"the page's URL must be absolute, as in https://example.com/list, not `{url}`")
         values, source = self._bound(params), os.fspath(page) if isinstance(page, os.PathLike) else url
         try:
             given = as_page(page, url, self._extractor.limits)
-            source = source or given.url
-            run = partial(self._run, given, values, _Loader(pages, url or given.url, self._extractor.limits))
+        except ExtractionError as error:
+            return self._failed(error, source)
+        with _opened(pages) as opened:
+            load = PageLoader(opened, url or given.url, self._extractor.limits)
+            return self._extract(given, source or given.url, values, load, recover)
+
+    def crawl(
+        self,
+        url: str,
+        web: Web | Pages | None = None,
+        *,
+        params: Mapping[str, object] | None = None,
+        recover: bool = True,
+    ) -> Result:
+        """Fetches a URL and the pages that the rules ask for, and extracts from them.
+
+        `web` is settings, or a client from `Web.open` that several calls share. A page that cannot be fetched raises
+        nothing: the result has the status `error`, and the data of the other pages.
+        """
+        if not is_url(url := str(url)):
+            raise UsageError(f"write a URL that starts with http:// or https://, not `{url.rpartition('@')[2][:80]}`")
+        values, source = self._bound(params), without_credentials(url)
+        with _opened(Web() if web is None else web) as opened:
+            load = PageLoader(opened, url, self._extractor.limits)
+            try:
+                page = load.first_page()
+            except ExtractionError as error:
+                return self._failed(error, source)
+            return self._extract(page, source, values, load, recover)
+
+    def _extract(
+        self, page: Page | Tree, source: str | None, params: Mapping[str, object], load: PageLoader, recover: bool
+    ) -> Result:
+        run = partial(self._run, page, params, load)
+        try:
             extraction = run()
             return self._reviewed(self._result(extraction, source, partial(run, traced=True)), extraction, recover)
         except ExtractionError as error:
             return self._failed(error, source)
 
     def _result(self, extraction: Extraction, source: str | None, replay: Callable[[], Extraction]) -> Result:
-        records, unloaded = extraction.records, extraction.documents.failures
-        problems = [Problem("document", None, f"cannot load {link}: {cause}") for link, cause in unloaded.items()]
+        records, documents = extraction.records, extraction.documents
+        problems = [Problem("document", None, f"cannot load {url}: {why}") for url, why in documents.failures.items()]
+        for budget, (first, *more) in documents.unvisited.items():
+            others = f" and {len(more):,} more" if more else ""
+            problems.append(Problem("limit", None, f"did not load {first}{others}: {budget}"))
         if extraction.alarms:
             problems += [Problem("rejected", None, alarm) for alarm in sorted(set(extraction.alarms))[:MAX_PROBLEMS]]
         status: Status = "error" if problems else "failure" if records.problems else "success"
@@ -123,7 +159,7 @@ class Wrapper:
         return directives.bind_params({**self._params, **(params or {})})
 
     def _run(
-        self, page: Page | Tree, params: Mapping[str, object], load: "_Loader", traced: bool = False
+        self, page: Page | Tree, params: Mapping[str, object], load: PageLoader, traced: bool = False
     ) -> Extraction:
         try:
             return Extraction(self._extractor, page, self._extractor.parse(page), params, load, traced=traced)
@@ -134,37 +170,5 @@ class Wrapper:
         return Result(self._model, empty_data(self._model), "error", (Problem(error.code, None, str(error)),), source)
 
 
-class _Loader:
-    """Asks the caller's `pages` once for each URL, however often a result is run again."""
-
-    def __init__(self, pages: Pages | None, base_url: str | None, limits: Limits) -> None:
-        self._pages = SavedPages(Path(pages), limits, base_url) if isinstance(pages, os.PathLike) else pages
-        self._limits = limits
-        self._known: dict[str, Page | ExtractionError] = {}
-
-    def __call__(self, url: str) -> Page:
-        if url not in self._known:
-            try:
-                self._known[url] = self._load(url)
-            except ExtractionError as error:
-                self._known[url] = error.with_traceback(None)
-        page = self._known[url]
-        if isinstance(page, ExtractionError):
-            raise InputError(str(page))
-        return page
-
-    def _load(self, url: str) -> Page:
-        if self._pages is None:
-            raise InputError("Elog does not fetch; give it saved pages with --pages, or `pages` in Python")
-        try:
-            given = self._pages.get(url) if isinstance(self._pages, Mapping) else self._pages(url)
-        except ExtractionError:
-            raise
-        except Exception as error:
-            raise InputError(f"{type(error).__name__}: {error}") from error
-        if given is None:
-            raise InputError("it is not among the given pages")
-        page = as_page(given, None, self._limits)
-        if isinstance(page, Tree):
-            raise TypeError("`pages` must give markup, a Path or a response, not a parsed tree")
-        return page
+def _opened(pages: Web | Pages | None) -> AbstractContextManager[Pages | None]:
+    return pages.open() if isinstance(pages, Web) else nullcontext(pages)

@@ -7,8 +7,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from elog.alerting.alert import FORMAT, Alert, DeliveryError, secret_in, variable_named
-from elog.sources.fetching import network_cause, new_client
 from elog.sources.settings import Table
+from elog.web.client import default_user_agent
+from elog.web.errors import network_cause
 
 _MAX_HEADLINES = 20
 
@@ -33,9 +34,10 @@ class Webhook:
 
 
 async def _post(url: str, body: Mapping[str, Any], timeout: float) -> None:
-    async with new_client() as client:
-        import httpx2
+    import httpx2
 
+    # The client's own time-out would apply to each read, not to the whole exchange.
+    async with httpx2.AsyncClient(headers={"User-Agent": default_user_agent()}, timeout=None) as client:
         try:
             if urlsplit(url).scheme not in ("http", "https"):
                 raise ValueError

@@ -1,5 +1,29 @@
 """The built-in predicates, functions, aggregates, concepts and types. Importing a module registers its entries."""
 
-from elog.builtins import concepts, context, embedded, functions, lineups, selection, streams, tables, tree, types
+from elog.builtins import (
+    concepts,
+    context,
+    embedded,
+    forms,
+    functions,
+    lineups,
+    selection,
+    streams,
+    tables,
+    tree,
+    types,
+)
 
-__all__ = ["concepts", "context", "embedded", "functions", "lineups", "selection", "streams", "tables", "tree", "types"]
+__all__ = [
+    "concepts",
+    "context",
+    "embedded",
+    "forms",
+    "functions",
+    "lineups",
+    "selection",
+    "streams",
+    "tables",
+    "tree",
+    "types",
+]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,7 +15,12 @@ from elog.limits import Limits
 from elog.opening import load
 from elog.plugins import load_plugin
 from elog.sources.saved import SavedPages
+from elog.web.loader import LazyClient
+from elog.web.settings import Web
 from elog.wrapper import Options
+
+if TYPE_CHECKING:
+    from elog.web.gate import Gate
 
 _LIMITS = {
     "max_bytes": "Size of a page, after decompression.",
@@ -40,6 +45,7 @@ class Setup:
     base_url: str | None
     pages: Path | None
     no_recover: bool
+    web: Web
 
     def options(self) -> Options:
         registries = [registry for name in self.plugins for registry in load_plugin(name)]
@@ -47,13 +53,22 @@ class Setup:
             params=self.params, relations=self.relations, registry=registries, parser=self.parser, limits=self.limits
         )
 
-    def saved_pages(self) -> SavedPages | None:
-        return SavedPages(self.pages, self.limits, self.base_url) if self.pages else None
+    def source(self, gate: "Gate | None" = None) -> SavedPages | LazyClient:
+        """Where the pages at URLs come from."""
+        if self.pages and self.web.cache:
+            raise click.UsageError("--pages and --cache do not go together")
+        return SavedPages(self.pages, self.limits, self.base_url) if self.pages else LazyClient(self.web, gate)
 
-    def job(self, wrapper_path: Path) -> Job:
+    def files(self, wrapper_path: Path) -> list[Path]:
+        """Those that the wrapper is made of, its relations included."""
+        from elog.watching import wrapper_files
+
+        return [*wrapper_files(wrapper_path), *map(Path, self.relations.values())]
+
+    def job(self, wrapper_path: Path, gate: "Gate | None" = None) -> Job:
         wrapper = load(wrapper_path, **self.options())
         wrapper._bound()  # a missing parameter is a wrong call, not an error of each page
-        return Job(wrapper, self.base_url, self.saved_pages(), not self.no_recover)
+        return Job(wrapper, self.base_url, self.source(gate), not self.no_recover)
 
 
 def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -94,7 +109,7 @@ _SETUP = [
     click.option(
         "--pages",
         type=click.Path(exists=True, path_type=Path),
-        help="Folder or WARC file of saved pages, for getDocument.",
+        help="Folder or WARC file of saved pages, to use in place of fetching.",
     ),
     click.option(
         "--parser", type=click.Choice(PARSERS), default=PARSERS[0], show_default=True, help="The HTML parser."
@@ -106,11 +121,12 @@ _SETUP = [
 
 
 def with_setup(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the shared flags, and hands them to the command as `setup`."""
+    """Adds the shared flags, and hands them to the command as `setup`. It fetches only under `with_web`."""
 
     @wraps(command)
     def gather(**flags: Any) -> None:
         limits = Limits(**{name: flags.pop(name) for name in _LIMITS})
+        flags.setdefault("web", Web(offline=True))
         shared = {field.name: flags.pop(field.name) for field in fields(Setup) if field.name != "limits"}
         command(setup=Setup(limits=limits, **shared), **flags)
 

@@ -1,17 +1,21 @@
 """The documents of one extraction. The engine reads nothing itself: it is handed a loader."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 from urllib.parse import urljoin
 
+from elog.builtins.forms import Submission
 from elog.builtins.reading import read_url, written_url
 from elog.dom.document import Document, is_absolute
 from elog.dom.objects import Element, WebObject, sort_key
-from elog.errors import ExtractionError, LimitError
-from elog.page import Page
-from elog.values.urls import resolve_url
+from elog.engine.repeats import repeats
+from elog.errors import BudgetError, ExtractionError, LimitError
+from elog.page import FIRST, Page, Request
+from elog.values.urls import resolve_url, without_credentials
 
-Loader = Callable[[str], Page]
+Loader = Callable[[Sequence[Request]], Iterable[Page | ExtractionError]]
+"""Answers a round of requests, in their order. It may work on several at once."""
 
 
 class Documents:
@@ -21,47 +25,79 @@ class Documents:
     def __init__(
         self, first: Document, content: object, load: Loader, parse: Callable[[Page], Document], limit: int
     ) -> None:
-        self._load, self._parse, self._limit = load, parse, limit
+        self._load, self._parse, self._room = load, parse, limit
         self._first, self._first_content = Element(first.top, first), content
-        self._by_url: dict[str, Element | None] = {}
+        self._over = LimitError(f"the rules load more than {limit:,} documents", "max_documents")
+        self._known: dict[Request, Element | None] = {}
         self._by_content: dict[object, Element] = {}
-        self._wanted: dict[str, list[object]] = {}
+        self._by_url: dict[str | None, Element] = {}
+        self._requests: dict[Document, Request] = {first: FIRST}
+        self._wanted: dict[Request, list[object]] = {}
+        self._queue: dict[Request, Document | None] = {}
+        """With the document that asks for each."""
         self.failures: dict[str, str] = {}
+        self.unvisited: dict[str, list[str]] = {}
+        """For each budget that ran out, the URLs that it kept from being loaded."""
 
     def get(self, link: object) -> Element | None:
-        url = self._address(link)
-        if url is None:
+        request = link.request if isinstance(link, Submission) else self._request_for(link)
+        if request is None:
             return None
-        if not self._by_url:
+        if not self._known:
             own = self._first.doc.url or ""
-            self._by_url[(resolve_url(own, own) or own if is_absolute(own) else own).partition("#")[0]] = self._first
-            self._by_content[self._first_content] = self._first
-        if url not in self._by_url:
-            self._wanted.setdefault(url, []).append(link)
-        return self._by_url.get(url)
+            own = (resolve_url(own, own) or own if is_absolute(own) else own).partition("#")[0]
+            self._known[Request(own)] = self._by_url[own] = self._by_content[self._first_content] = self._first
+        if request not in self._known:
+            self._wanted.setdefault(request, []).append(link)
+        return self._known.get(request)
+
+    def queue_wanted(self) -> None:
+        """Gives the misses so far their places in the next round."""
+        firsts = [(min(links, key=_order), request) for request, links in self._wanted.items()]
+        for link, request in sorted(firsts, key=lambda pair: _order(pair[0])):
+            source = link.form if isinstance(link, Submission) else link
+            self._queue.setdefault(request, source.doc if isinstance(source, WebObject) else None)
+        self._wanted = {}
 
     def load_wanted(self) -> bool:
         """Whether there was anything to load."""
-        wanted, self._wanted = self._wanted, {}
-        for url in sorted(wanted, key=lambda url: min(map(sort_key, wanted[url]))):
-            if len(self._by_url) > self._limit:
-                raise LimitError(f"the rules load more than {self._limit:,} documents", "max_documents")
+        self.queue_wanted()
+        queue, self._queue = self._queue, {}
+        requests = [replace(request, source=self._requests.get(doc) if doc else None) for request, doc in queue.items()]
+        taken, left = requests[: self._room], requests[self._room :]
+        self._room -= len(taken)
+        for request, outcome in zip(taken, self._load(taken) if taken else (), strict=True):
+            self._settle(request, outcome, queue[request])
+        for request in left:
+            self._settle(request, self._over, None)
+        return bool(queue)
+
+    def _settle(self, request: Request, outcome: Page | ExtractionError, source: Document | None) -> None:
+        self._known[request] = None
+        if isinstance(outcome, BudgetError) or outcome is self._over:
+            self.unvisited.setdefault(str(outcome), []).append(request.url)
+        elif isinstance(outcome, ExtractionError):
+            self.failures[request.url] = str(outcome)
+        else:
             try:
-                self._by_url[url] = self._open(url)
+                self._known[request] = self._open(request, outcome, source)
             except ExtractionError as error:
-                self._by_url[url], self.failures[url] = None, str(error)
-        return bool(wanted)
+                self.failures[request.url] = str(error)
 
-    def _open(self, url: str) -> Element:
-        page = self._load(url)
+    def _open(self, request: Request, page: Page, source: Document | None) -> Element:
         # A site that answers every page number past the last with the last page would otherwise never end.
-        if page.content not in self._by_content:
-            document = self._parse(page if page.url else replace(page, url=url))
-            document.order = len(self._by_content)
-            self._by_content[page.content] = Element(document.top, document)
-        return self._by_content[page.content]
+        if page.content in self._by_content:
+            return self._by_content[page.content]
+        document = self._parse(page if page.url else replace(page, url=request.url))
+        same_address = self._by_url.get(document.url)
+        for earlier in (source or next(reversed(self._requests)), same_address and same_address.doc):
+            if earlier and repeats(document, earlier):
+                return Element(earlier.top, earlier)
+        document.order, self._requests[document] = len(self._requests), request
+        top = self._by_content[page.content] = self._by_url[document.url] = Element(document.top, document)
+        return top
 
-    def _address(self, link: object) -> str | None:
+    def _request_for(self, link: object) -> Request | None:
         doc = link.doc if isinstance(link, WebObject) else self._first.doc
         try:
             url = read_url(link) if doc.base_url else urljoin(doc.url or "", written_url(link).strip())
@@ -69,4 +105,8 @@ class Documents:
             return None
         if url is None or url.lower().startswith(("javascript:", "mailto:", "tel:")):
             return None
-        return url.partition("#")[0]
+        return Request(without_credentials(url.partition("#")[0]))
+
+
+def _order(link: object) -> tuple[Any, ...]:
+    return (*sort_key(link.form), link.values, link.request.url) if isinstance(link, Submission) else sort_key(link)

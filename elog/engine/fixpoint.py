@@ -101,13 +101,24 @@ class Evaluation:
         while seeds:
             wave, seeds = seeds, {}
             visited.update(fact[1] for facts in wave.values() for fact in facts.get(ROOT, ()))
+            done = []
             for _, facts in sorted(wave.items(), key=lambda item: -1 if item[0] is None else item[0].order):
                 local = {name: Relation([*stated.get(name, ()), *facts.get(name, ())]) for name in whole}
                 db = Database(self._database.relations | local)
                 for stratum in crawl.strata:
                     self._saturate(stratum, db)
+                self._note_links(crawl.links, db)
+                done.append((local, db))
+            self._documents.load_wanted()
+            for local, db in done:
                 _merge(local, whole)
                 follow(crawl.links, db)
+
+    def _note_links(self, rules: Iterable[CompiledRule], db: Database) -> None:
+        """A dry run, so that the links of all the documents in a wave are loaded as one round."""
+        for rule in rules:
+            self._derive(rule, rule.whole.run(db))
+            self._documents.queue_wanted()
 
 
 def too_many_facts(where: str) -> LimitError:

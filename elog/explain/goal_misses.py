@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from elog.builtins.arguments import converter
+from elog.builtins.controls import Form
+from elog.builtins.forms import submit
 from elog.builtins.registry import Catalog
 from elog.compiler.ir import Compare, Compute, Const, Goal, Invoke, Lookup, Not, Var, variables
 from elog.dom.objects import Element, WebObject, text_of
@@ -38,6 +40,8 @@ def examine_goal(extraction: Extraction, goal: Goal, rows: Sequence[Row]) -> Ver
             return _examine_comparison(goal, rows)
         case Not():
             return Verdict(f"removes {'the only candidate' if len(rows) == 1 else f'all {len(rows):,} candidates'}")
+        case Compute() if goal.function is submit:
+            return _examine_form(goal, rows)
         case Compute():
             return Verdict(f"has no value for {_inputs(goal, rows)}")
         case Lookup():
@@ -49,6 +53,18 @@ def examine_goal(extraction: Extraction, goal: Goal, rows: Sequence[Row]) -> Ver
 def _inputs(goal: Goal, rows: Sequence[Row]) -> str:
     bound = [var for var in variables(goal) if var in rows[0]]
     return listed((" and ".join(describe(row[var]) for var in bound) for row in rows), 3)
+
+
+def _examine_form(goal: Compute, rows: Sequence[Row]) -> Verdict:
+    """Shows none of the values, as one may be a password."""
+    target = values_of(goal.args[0], rows)[0]
+    if (form := Form.around(target)) is None:
+        return Verdict(f"needs a <form> or its submit button, and gets {describe(target)}")
+    own = list(dict.fromkeys(filter(None, (control.get("name") for control in form.controls))))
+    for name in (text_of(values_of(arg, rows)[0]) for arg in goal.args[1::2]):
+        if name not in own and not name.startswith("+"):
+            return Verdict(f'finds no field "{name}" in {describe(target)}, which has {texts(own, 10) or "none"}')
+    return Verdict(f"finds no valid action in {describe(target)}")
 
 
 def _examine_lookup(extraction: Extraction, goal: Lookup, rows: Sequence[Row]) -> Verdict:

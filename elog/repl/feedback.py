@@ -121,6 +121,8 @@ def warn_of_unloaded(shell: "Shell", extraction: Extraction) -> None:
         link, cause = next(iter(failures.items()))
         others = f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""
         shell.screen.warn(f"cannot load {link}{others}: {cause}")
+    for budget in extraction.documents.unvisited:
+        shell.screen.warn(budget)
 
 
 def pending_note(pending: Pending) -> str:

@@ -16,7 +16,7 @@ from elog.compiler.link import counted
 from elog.repl import feedback, reading
 from elog.repl.completion import complete, signature_at
 from elog.repl.history import History, history_path
-from elog.repl.session import Session
+from elog.repl.session import Session, name_of
 from elog.repl.shell import Shell
 from elog.syntax.highlight import ElogLexer
 from elog.terminal import printable
@@ -132,7 +132,7 @@ def _status(session: Session, typed: str) -> str:
         return signature
     draft, pending = session.draft, session.build.pending
     parts = [
-        session.opened.path.name if session.opened.path else "no page",
+        name_of(session.opened.path or "no page"),
         draft.file.name if draft.file else "",
         counted(len(draft.statements), "statement"),
         f"{len(pending)} pending" if pending else "",

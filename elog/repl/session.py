@@ -22,17 +22,24 @@ from elog.repl.files import read_draft, write_draft
 from elog.repl.queries import compile_query
 from elog.sources.pages import as_page
 from elog.syntax import ast
-from elog.wrapper import Options, Pages, _Loader
+from elog.values.urls import without_credentials
+from elog.web.loader import PageLoader, Pages
+from elog.wrapper import Options
 
 
 @dataclass(frozen=True)
 class OpenPage:
     """Parsed once, for all the rules and queries that follow."""
 
-    path: Path | None
+    path: Path | str | None
+    """A file, or a URL."""
     page: Page | Tree
     document: Document
-    load: _Loader
+    load: PageLoader
+
+
+def name_of(page: Path | str) -> str:
+    return page.name if isinstance(page, Path) else without_credentials(page)
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,7 @@ class Session:
         # Until a page is opened, a blank one lets facts and arithmetic be queried.
         blank, built = Page("<html></html>"), build(Draft(), self.catalog, self._options)
         extractor = self._extractor(built.program, built)
-        opened = OpenPage(None, blank, extractor.parse(blank), _Loader(pages, base_url, self._limits))
+        opened = OpenPage(None, blank, extractor.parse(blank), PageLoader(pages, base_url, self._limits))
         self._state = _State(Draft(), built, extractor, opened)
 
     @property
@@ -101,11 +108,13 @@ class Session:
             raise UsageError("no page is open; open one with :open FILE")
         return self.opened.document
 
-    def open(self, path: Path, url: str | None = None) -> None:
+    def open(self, path: Path | str, url: str | None = None) -> None:
         if url and not is_absolute(url):
             raise UsageError(f"the page's URL must be absolute, as in https://example.com/list, not `{url}`")
-        page = as_page(path, url or self._base_url, self._limits)
-        opened = OpenPage(path, page, self._state.extractor.parse(page), _Loader(self._pages, page.url, self._limits))
+        address = path if isinstance(path, str) else url or self._base_url
+        load = PageLoader(self._pages, address, self._limits)
+        page = load.first_page() if isinstance(path, str) else as_page(path, address, self._limits)
+        opened = OpenPage(path, page, self._state.extractor.parse(page), load)
         self._state = replace(self._state, opened=opened)
 
     def change(self, draft: Draft, *, trial: bool = True) -> None:

@@ -24,7 +24,7 @@ class Shell:
         """The last answer that had rows, which commands name by number."""
         self.proposals: Sequence[str] = ()
         """The rules that `:find` last proposed."""
-        self.labels: dict[Path, tuple[Page | Tree, list[str]]] = {}
+        self.labels: dict[Path | str, tuple[Page | Tree, list[str]]] = {}
         """Each page that `:label` was used on, with its `name=value` pairs."""
         self.learned_files: set[Path] = set()
         """Those that `:learn` wrote, and may write again."""

@@ -4,18 +4,21 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
 from elog.errors import ExtractionError, InputError
 from elog.limits import Limits
 from elog.page import Page
+from elog.sources.document_kinds import SUFFIXES
 from elog.sources.files import open_file, read_page
 from elog.sources.labels import label_path
 from elog.sources.streams import Content, unreadable
 from elog.sources.warc import WARC_MAGIC, iter_pages
+from elog.values.urls import is_url, without_credentials
 
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml", ".rss", ".atom", ".warc")
 
@@ -25,12 +28,14 @@ class Input:
     """One page to extract, fit to be sent to another process."""
 
     name: str
-    origin: Path | Page | ExtractionError
-    """A file that is yet to be read, a page that has been, or the reason why there is none."""
+    origin: Path | str | Page | ExtractionError = field(repr=False)
+    """A file that is yet to be read, a URL that is yet to be fetched, a page, or the reason why there is none."""
 
     def read(self, limits: Limits) -> Page:
         if isinstance(self.origin, ExtractionError):
             raise self.origin
+        if isinstance(self.origin, str):
+            raise InputError(f"{self.name}: a URL has no labels beside it; save the page first, and name its file")
         return read_page(self.origin, limits) if isinstance(self.origin, Path) else self.origin
 
 
@@ -111,18 +116,17 @@ def page_files(arguments: Sequence[str]) -> list[Path]:
 
 
 def _expand(arguments: Sequence[str]) -> Iterator[str | Input]:
-    """The name of each file, or an input that stands for an error."""
+    """The name of each file, or an input that stands for a URL or an error."""
     for argument in arguments:
         if argument == "-":
             yield argument
         elif os.path.isdir(argument):
-            kinds = " ".join(PAGE_SUFFIXES)
+            kinds = " ".join((*PAGE_SUFFIXES, *SUFFIXES))
             yield from _or_error(_walk(argument), argument, f"the folder holds no pages ({kinds}, or their .gz)")
         elif os.path.lexists(argument):
             yield argument
-        elif re.match(r"https?://", argument, re.IGNORECASE):
-            advice = "fetching is not supported; save the page first, and pass the file with --base-url"
-            yield Input(argument, InputError(f"{argument}: {advice}"))
+        elif is_url(argument):
+            yield Input(without_credentials(argument), argument)
         elif re.search(r"[*?[]", argument) and "\0" not in argument:
             yield from _or_error(_matches(argument), argument, "no page matches this pattern")
         else:
@@ -138,19 +142,21 @@ def _matches(pattern: str) -> Iterator[str | Input]:
     # `pages/*` asks for pages, as a folder does, while `*.php` or `page-*` says what it wants.
     any_name = not os.path.basename(pattern).strip("*")
     last_folder = None
-    for name in sorted(set(glob.iglob(pattern, recursive=True)), key=_natural_order):
+    names = sorted(set(glob.iglob(pattern, recursive=True)), key=_natural_order)
+    has_pages = cache(lambda: any(_is_page_name(name) or _holds_pages(name) for name in names))
+    for name in names:
         if last_folder and name.startswith(last_folder):
             continue
         if os.path.isdir(name):
             last_folder = os.path.join(name, "")
             yield from _walk(name)
-        elif not any_name or _is_page_name(name):
+        elif not any_name or _is_input_name(os.path.basename(name), has_pages):
             yield name
 
 
 def _walk(top: str) -> Iterator[str | Input]:
     pending = [(top, True)]
-    seen = set()
+    seen, has_pages = set(), cache(lambda: _holds_pages(top))
     while pending:
         path, is_folder = pending.pop()
         if not is_folder:
@@ -165,8 +171,26 @@ def _walk(top: str) -> Iterator[str | Input]:
                 continue
             for name in sorted(names, key=_natural_order, reverse=True):
                 child = os.path.join(path, name)
-                if not name.startswith(".") and ((is_folder := os.path.isdir(child)) or _is_page_name(name)):
+                if not name.startswith(".") and (
+                    (is_folder := os.path.isdir(child)) or _is_input_name(name, has_pages)
+                ):
                     pending.append((child, is_folder))
+
+
+def _is_input_name(name: str, has_pages: Callable[[], bool]) -> bool:
+    """Among web pages, a CSV file is a relation or an output. `~$` starts the lock file of an open document."""
+    kind = SUFFIXES.get(os.path.splitext(name.lower().removesuffix(".gz"))[1])
+    if kind is None:
+        return _is_page_name(name)
+    return not name.startswith("~$") and not (kind == "csv" and has_pages())
+
+
+def _holds_pages(folder: str) -> bool:
+    for _, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        if any(map(_is_page_name, names)):
+            return True
+    return False
 
 
 def _is_page_name(name: str) -> bool:

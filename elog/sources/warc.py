@@ -12,11 +12,13 @@ from typing import BinaryIO
 from elog.errors import ExtractionError, InputError
 from elog.limits import Limits
 from elog.page import Page
+from elog.sources.document_kinds import is_document
 from elog.sources.http_bodies import looks_like_markup, read_body
 from elog.sources.streams import CHUNK_SIZE, Content
 
 WARC_MAGIC = b"WARC/"
 _MAX_HEADER_BYTES = 1 << 20
+_UNTYPED = ("", "application/octet-stream")
 _PAGE_TYPE = re.compile(r"\s*(?:text/html|(?:text|application)/(?:[\w.-]+\+)?xml)\s*(?:[;,]|$)", re.IGNORECASE)
 
 
@@ -33,6 +35,8 @@ class Response:
     """Where the record starts, as `Content.locate` gives it."""
     body: BinaryIO
     truncated: bool
+    fields: dict[str, str]
+    """Those of the record itself, likewise."""
 
     @property
     def successful(self) -> bool:
@@ -97,7 +101,7 @@ class Archive:
 
 
 def iter_pages(content: Content, name: str, limits: Limits) -> Iterator[tuple[str, Page | ExtractionError]]:
-    """Each HTML or XML page, or its error, by URL. Damage to the archive comes last, under the archive's name."""
+    """Each page or document, or its error, by URL. Damage to the archive comes last, under the archive's name."""
     archive = Archive(content, name)
     found = False
     try:
@@ -125,13 +129,16 @@ def _page_or_error(response: Response, limits: Limits) -> Page | ExtractionError
     if response.status == 0 and response.url.lower().startswith(("http:", "https:")):
         return InputError(f"{response.url}: the record holds no valid HTTP response")
     content_type = response.headers.get("content-type")
-    if not response.successful or response.status == 204 or (content_type and not _PAGE_TYPE.match(content_type)):
+    label = Page(b"", response.url, content_type)
+    is_page = bool(_PAGE_TYPE.match(content_type or "")) or is_document(label)
+    if not response.successful or response.status == 204 or not (is_page or label.media_type in _UNTYPED):
         return None
     try:
         page = response.page(limits)
     except ExtractionError as error:
-        return error
-    return page if content_type or (isinstance(page.content, bytes) and looks_like_markup(page.content)) else None
+        return error if is_page or not content_type else None
+    is_markup = not content_type and isinstance(page.content, bytes) and looks_like_markup(page.content)
+    return page if is_page or is_markup or is_document(page) else None
 
 
 def _response(fields: dict[str, str], block: BinaryIO, place: tuple[int, int]) -> Response:
@@ -140,7 +147,7 @@ def _response(fields: dict[str, str], block: BinaryIO, place: tuple[int, int]) -
     truncated = "warc-truncated" in fields or "warc-segment-number" in fields
     if fields["warc-type"].lower() == "resource":
         headers = {"content-type": fields["content-type"]} if "content-type" in fields else {}
-        return Response(url, 200, headers, place, block, truncated)
+        return Response(url, 200, headers, place, block, truncated, fields)
     status = 100
     while 100 <= status < 200 and status != 101:
         status_line, headers = _read_headers(block, block.readline(CHUNK_SIZE))
@@ -149,7 +156,7 @@ def _response(fields: dict[str, str], block: BinaryIO, place: tuple[int, int]) -
     if status == 206:
         whole = re.fullmatch(r"bytes 0-([0-9]{1,18})/([0-9]{1,18})", headers.get("content-range", ""))
         truncated |= not whole or int(whole[1]) + 1 != int(whole[2])
-    return Response(url, status, headers, place, block, truncated)
+    return Response(url, status, headers, place, block, truncated, fields)
 
 
 def _read_headers(stream: BinaryIO, first_line: bytes) -> tuple[str, dict[str, str]]:

@@ -15,6 +15,7 @@ _PLAIN_LINK = re.compile(
     rf"|(?P<absolute>{_ORIGIN}{_PATH})"
     rf"|(?P<parents>(?:\.\./)*+)(?=[A-Za-z0-9_])(?![^:/?#]*+:){_SEGMENT}(?:{_PATH})?){_TAIL}"
 )
+_CREDENTIALS = re.compile(r"\A(\s*https?://+)[^/?#\\]*@", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -33,6 +34,15 @@ def resolve_url(text: str, base: str | None) -> str | None:
         return text
     skipped = link.end("parents")
     return directories[min(skipped // len("../"), len(directories) - 1)] + text[skipped:]
+
+
+def is_url(text: str) -> bool:
+    """Whether it names a page to fetch."""
+    return text[:8].lower().startswith(("http://", "https://"))
+
+
+def without_credentials(url: str) -> str:
+    return _CREDENTIALS.sub(r"\1", url) if "@" in url else url
 
 
 @lru_cache(maxsize=128)

@@ -85,7 +85,7 @@ def test_a_second_model_replaces_the_first(repl):
         ":load missing.elog",
         ":load page.html",
         ":open missing.html",
-        ":open https://example.com/",
+        ":open ftp://files.example/",
         ":nonsense",
         ":s",
         ":edit",

@@ -54,7 +54,7 @@ def test_a_file_is_read_only_when_asked(tree):
         ("absent.html", "no such file"),
         ("*.xml", "no page matches"),
         ("notes", "holds no pages"),
-        ("https://shop.example/?page=1", "not supported; save the page first"),
+        ("https://shop.example/?page=1", "save the page first"),
         ("", "empty"),
         ("nul\0*", "cannot be read"),
     ],

@@ -10,11 +10,13 @@ import click
 from elog import testing
 from elog.batch import Job
 from elog.cli.options import Setup, with_setup
+from elog.cli.web_options import with_web
 from elog.errors import UsageError
 from elog.loading import is_learned
 from elog.output.comparison import disagreements, unshared
 from elog.result import Result
 from elog.terminal import printable
+from elog.web.gate import Gate, LocalGate
 
 _SHOWN_DIFFERENCES = 20
 
@@ -24,14 +26,16 @@ _SHOWN_DIFFERENCES = 20
 @click.argument("second", metavar="B", type=click.Path(path_type=Path))
 @click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
 @click.option("-v", "--verbose", is_flag=True, help="List every page and every difference.")
+@with_web
 @with_setup
 def command(first: Path, second: Path, inputs: tuple[str, ...], verbose: bool, setup: Setup) -> None:
     """Show where two wrappers, written or learned, disagree.
 
-    A PAGE is a file, a folder, a glob or a WARC archive. The fields that both wrappers have are compared.
+    A PAGE is a URL, a file, a folder, a glob or a WARC archive. The fields that both wrappers have are compared.
     """
     names = (first.name, second.name) if first.name != second.name else (str(first), str(second))
-    jobs = _job(first, second, setup), _job(second, first, setup)
+    gate = LocalGate()
+    jobs = _job(first, second, setup, gate), _job(second, first, setup, gate)
     _introduce(jobs, names)
     verdicts = Counter[str]()
     for page in testing.pages_to_test(inputs, setup.limits):
@@ -48,9 +52,10 @@ def command(first: Path, second: Path, inputs: tuple[str, ...], verbose: bool, s
     sys.exit(0 if verdicts.keys() == {"same"} else 1)
 
 
-def _job(path: Path, other: Path, setup: Setup) -> Job:
+def _job(path: Path, other: Path, setup: Setup, gate: Gate) -> Job:
     """A learned wrapper has no parameters or relations, so those given are meant for the written one."""
-    return (replace(setup, params={}, relations={}) if is_learned(path) and not is_learned(other) else setup).job(path)
+    own = replace(setup, params={}, relations={}) if is_learned(path) and not is_learned(other) else setup
+    return own.job(path, gate)
 
 
 def _introduce(jobs: tuple[Job, Job], names: tuple[str, str]) -> None:
@@ -64,7 +69,7 @@ def _introduce(jobs: tuple[Job, Job], names: tuple[str, str]) -> None:
 
 
 def _judge(left: Result, right: Result, names: tuple[str, str]) -> tuple[str, list[str]]:
-    if unreadable := [str(problem) for problem in left.problems if problem.code == "input"]:
+    if unreadable := [str(problem) for problem in left.problems if problem.code in ("input", "fetch")]:
         return "unreadable", unreadable
     lines = []
     # One wrapper's `failure` is another's `error`: a learned one has no required fields, but it rejects pages.

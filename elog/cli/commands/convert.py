@@ -7,12 +7,16 @@ import click
 
 from elog.builtins.registry import Catalog
 from elog.cli.options import limit_option, plugin_option
+from elog.cli.web_options import page_or_path, with_web
 from elog.converting import markup_of
 from elog.errors import ExtractionError
 from elog.limits import Limits
+from elog.page import Page
 from elog.plugins import load_plugin
 from elog.sources.files import read_one
 from elog.terminal import printable
+from elog.values.urls import without_credentials
+from elog.web.settings import Web
 
 
 @click.command("convert")
@@ -22,16 +26,19 @@ from elog.terminal import printable
 @limit_option("max_bytes")
 @limit_option("max_pdf_pages")
 @limit_option("max_cells")
-def command(file: str, media_type: str | None, plugins: tuple[str, ...], **bounds: int) -> None:
+@with_web
+def command(file: str, media_type: str | None, plugins: tuple[str, ...], web: Web, **bounds: int) -> None:
     """Print the HTML that rules see for a PDF, XLSX, DOCX or CSV file.
 
-    FILE may be gzipped, or - for standard input.
+    FILE may be gzipped, a URL, or - for standard input.
     """
     limits = Limits(**bounds)
     converters = Catalog(*(registry for name in plugins for registry in load_plugin(name))).converters
     try:
-        markup = markup_of(replace(read_one(file, limits), content_type=media_type), limits, converters)
+        page = given if isinstance(given := page_or_path(file, web, limits), Page) else read_one(file, limits)
+        markup = markup_of(replace(page, content_type=media_type or page.content_type), limits, converters)
     except ExtractionError as error:
-        click.echo(printable(f"elog: {error}" if str(error).startswith(file) else f"elog: {file}: {error}"), err=True)
+        name = without_credentials(file)
+        click.echo(printable(f"elog: {error}" if str(error).startswith(name) else f"elog: {name}: {error}"), err=True)
         sys.exit(1)
     click.echo(markup.removesuffix("\n").encode(errors="replace"))

@@ -8,6 +8,7 @@ import click
 
 from elog import explain
 from elog.cli.options import Setup, with_setup, wrapper_argument
+from elog.cli.web_options import with_web
 from elog.extraction import Extraction
 from elog.output.writers import to_json
 from elog.sources.inputs import iter_inputs
@@ -22,6 +23,7 @@ from elog.terminal import printable
 @click.option("--text", metavar="TEXT", help="Say why this text is not extracted, as TARGET or at all.")
 @click.option("--plan", is_flag=True, help="Show how the rules run, and the facts and time of each.")
 @click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@with_web
 @with_setup
 def command(
     wrapper: Path,

@@ -5,12 +5,15 @@ from pathlib import Path
 import click
 
 from elog.cli.options import base_url_option
+from elog.cli.web_options import page_or_path, with_web
 from elog.errors import UsageError
 from elog.loading import is_learned
 from elog.ocer.learned import VIEWS
 from elog.sources.inputs import page_files
 from elog.teaching import labels_from_pairs, learn_from, sample_of
 from elog.terminal import printable
+from elog.values.urls import is_url, without_credentials
+from elog.web.settings import Web
 
 
 @click.command("learn")
@@ -20,20 +23,30 @@ from elog.terminal import printable
 @click.option("--views", default=",".join(VIEWS), show_default=True, metavar="LIST", help="The views to keep.")
 @click.option("--field", "fields", multiple=True, metavar="NAME=VALUE", help="A label, in place of page.json.")
 @base_url_option
+@with_web
 def command(
-    pages: tuple[str, ...], output: Path, partial: bool, views: str, fields: tuple[str, ...], base_url: str | None
+    pages: tuple[str, ...],
+    output: Path,
+    partial: bool,
+    views: str,
+    fields: tuple[str, ...],
+    base_url: str | None,
+    web: Web,
 ) -> None:
     """Learn a wrapper from pages, each with its values in the page.json beside it.
 
-    A PAGE is a file, a folder or a glob.
+    A PAGE is a file, a folder or a glob; with --field, it may be a URL.
     """
     if not is_learned(output):
         raise UsageError(f"the name of a learned wrapper ends in .ocer, and {output} does not")
-    paths = page_files(pages)
-    if fields and len(paths) > 1:
+    urls = [page for page in pages if fields and is_url(page)]
+    paths = page_files([page for page in pages if page not in urls])
+    if fields and len(paths) + len(urls) > 1:
         raise UsageError("--field labels one page; for several, write a page.json beside each")
     labels = labels_from_pairs(fields) if fields else None
     samples = [sample_of(path, labels, base_url, partial=partial, name=path.name) for path in paths]
+    for url in urls:
+        samples.append(sample_of(page_or_path(url, web), labels, None, partial=partial, name=without_credentials(url)))
     wrapper, notes = learn_from(samples, views.split(","))
     wrapper.save(output)
     click.echo(printable("\n".join([*notes, wrapper.summary(), f"wrote {output}"])), err=True)

@@ -7,15 +7,18 @@ from pathlib import Path
 import click
 
 from elog.cli.options import Setup, with_setup
+from elog.cli.web_options import with_web
+from elog.values.urls import is_url
 
 _WRAPPER_SUFFIXES = (".elog", ".ocer")
 
 
 @click.command("repl")
-@click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[PAGE] [WRAPPER]")
+@click.argument("files", nargs=-1, metavar="[PAGE] [WRAPPER]")
 @click.option("-w", "--wrapper", type=click.Path(path_type=Path), help="Load this wrapper, whatever its suffix.")
+@with_web
 @with_setup
-def command(files: tuple[Path, ...], wrapper: Path | None, setup: Setup) -> None:
+def command(files: tuple[str, ...], wrapper: Path | None, setup: Setup) -> None:
     """Write rules against a page, and see what each one finds.
 
     Type rules, queries (?- p(X).), paths and commands (:help). Piped lines run without prompts.
@@ -28,19 +31,19 @@ def command(files: tuple[Path, ...], wrapper: Path | None, setup: Setup) -> None
     from elog.repl.session import Session
     from elog.repl.shell import Shell
 
-    wrappers = [path for path in files if path.suffix in _WRAPPER_SUFFIXES] + ([wrapper] if wrapper else [])
-    pages = [path for path in files if path.suffix not in _WRAPPER_SUFFIXES]
+    wrappers = [Path(name) for name in files if name.endswith(_WRAPPER_SUFFIXES)] + ([wrapper] if wrapper else [])
+    pages = [name if is_url(name) else Path(name) for name in files if not name.endswith(_WRAPPER_SUFFIXES)]
     if len(wrappers) > 1 or len(pages) > 1:
         raise click.UsageError("name at most one page and one wrapper")
     interactive = sys.stdin.isatty() and sys.stdout.isatty()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if interactive else "utf-8", errors="replace")
-    session = Session(setup.options(), setup.base_url, setup.saved_pages())
+    session = Session(setup.options(), setup.base_url, setup.source())
     shell = Shell(session, Screen(sys.stdout, sys.stderr, interactive=interactive))
     for path in wrappers:
         load_wrapper(shell, path)
-    for path in pages:
-        open_page(shell, path)
+    for page in pages:
+        open_page(shell, page)
     if interactive:
         from elog.repl.prompt import interact
 

@@ -13,11 +13,14 @@ import click
 
 from elog.batch import Record, run_all
 from elog.cli.options import Setup, with_setup, wrapper_argument
+from elog.cli.web_options import with_web
 from elog.diagnostics import ProgramError
 from elog.errors import ElogError
 from elog.output.writers import FORMATS, open_writer
 from elog.sources.inputs import count_inputs, iter_inputs
+from elog.sources.own_files import without_own_files
 from elog.terminal import printable
+from elog.values.urls import is_url
 
 _NAMED_INPUTS = 20
 _INTERRUPTED = 130
@@ -30,6 +33,7 @@ _INTERRUPTED = 130
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @click.option("-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Number of processes.")
 @click.option("--watch", is_flag=True, help="Run again whenever the wrapper or a file that it reads is saved.")
+@with_web
 @with_setup
 def command(
     wrapper: Path,
@@ -42,9 +46,9 @@ def command(
 ) -> None:
     """Extract records from pages.
 
-    An INPUT is a file, a folder, a glob, a WARC archive, or - for standard input. Any may be gzipped.
+    An INPUT is a URL, a file, a folder, a glob, a WARC archive, or - for standard input. Files may be gzipped.
     """
-    if watch and (not inputs or "-" in inputs or any(Path(name).is_fifo() for name in inputs)):
+    if watch and (not inputs or "-" in inputs or any(not is_url(name) and Path(name).is_fifo() for name in inputs)):
         raise click.UsageError("--watch needs files: a pipe can be read only once")
     if not inputs and sys.stdin.isatty():
         raise click.UsageError("name an INPUT, or pipe a page in")
@@ -55,9 +59,11 @@ def command(
     if (
         output
         and output.exists()
-        and any(Path(name).exists() and output.samefile(name) for name in (str(wrapper), *inputs))
+        and any(Path(name).exists() and output.samefile(name) for name in (str(wrapper), *inputs) if not is_url(name))
     ):
         raise click.UsageError(f"the output would overwrite {output}, which is being read")
+    if output and setup.web.cache and output.resolve() == Path(setup.web.cache).resolve():
+        raise click.UsageError(f"the output would overwrite the cache {output}")
     run = partial(run_once, wrapper, inputs or ("-",), format_, output, jobs, setup)
     sys.exit(_run_on_save(run, wrapper, inputs, output, setup) if watch else run())
 
@@ -84,7 +90,9 @@ def _run_on_save(
 
 def run_once(wrapper: Path, inputs: tuple[str, ...], format_: str, output: Path | None, jobs: int, setup: Setup) -> int:
     job = setup.job(wrapper)
-    records = run_all(job, iter_inputs(inputs, setup.limits), jobs, partial(setup.job, wrapper))
+    pages = without_own_files(iter_inputs(inputs, setup.limits), inputs, lambda: [*setup.files(wrapper), output])
+    prepare, has_urls = partial(setup.job, wrapper), any(map(is_url, inputs))
+    records = run_all(job, pages, jobs, prepare, has_urls=has_urls)
     on_terminal, statuses = output is None and sys.stdout.isatty(), Counter[str]()
     with (
         _opened(output) as stream,

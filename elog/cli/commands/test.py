@@ -8,7 +8,9 @@ import click
 
 from elog import testing
 from elog.cli.options import Setup, with_setup, wrapper_argument
+from elog.cli.web_options import with_web
 from elog.terminal import printable
+from elog.values.urls import is_url
 
 _SHOWN_DIFFERENCES = 20
 
@@ -18,16 +20,21 @@ _SHOWN_DIFFERENCES = 20
 @click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
 @click.option("--update", is_flag=True, help="Write the output to each page.json.")
 @click.option("-v", "--verbose", is_flag=True, help="List every page and every difference.")
+@with_web
 @with_setup
 def command(wrapper: Path, inputs: tuple[str, ...], update: bool, verbose: bool, setup: Setup) -> None:
     """Compare output with the page.json beside each page.
 
     A PAGE is a file, a folder or a glob. In page.json, null or [] means absent, and a key left out is not compared.
+    For a URL with --cache crawl.warc, the labels are in crawl.json.
     """
     job, judge = setup.job(wrapper), testing.update if update else testing.check
+    cache = Path(setup.web.cache) if setup.web.cache else None
+    if sum(map(is_url, inputs)) > bool(cache):
+        raise click.UsageError("a URL needs a --cache of its own: its labels are in the .json file beside that")
     verdicts, all_good = Counter[str](), True
     for page in testing.pages_to_test(inputs, setup.limits):
-        outcome = judge(page, job(page))
+        outcome = judge(page, job(page), cache)
         verdicts[outcome.verdict] += 1
         all_good &= outcome.is_good
         if verbose or outcome.notes or outcome.verdict not in ("passed", "unchanged"):

@@ -15,6 +15,7 @@ from elog.output.text import to_json
 from elog.repl import feedback
 from elog.repl.commands.table import command, unquoted
 from elog.repl.draft import Draft
+from elog.repl.session import name_of
 from elog.sources.labels import label_path
 from elog.teaching import labels_from_pairs, learn_from, sample_of
 
@@ -78,7 +79,7 @@ def learn(shell: "Shell", name: str) -> None:
 
 def _samples(shell: "Shell") -> list[Sample]:
     labelled = [
-        sample_of(page, labels_from_pairs(pairs), page.url, partial=True, name=path.name)
+        sample_of(page, labels_from_pairs(pairs), page.url, partial=True, name=name_of(path))
         for path, (page, pairs) in shell.labels.items()
         if pairs
     ]
@@ -86,6 +87,6 @@ def _samples(shell: "Shell") -> list[Sample]:
         return labelled
     shell.session.require_page()
     opened = shell.session.opened
-    if not opened.path or not label_path(opened.path).exists():
+    if not isinstance(opened.path, Path) or not label_path(opened.path).exists():
         raise UsageError("nothing is labelled yet; write :label NAME=VALUE")
     return [sample_of(opened.path, None, opened.page.url, partial=False, name=opened.path.name)]

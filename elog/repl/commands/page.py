@@ -10,7 +10,6 @@ from rich.text import Text
 
 from elog.ambient import entered
 from elog.compiler.link import counted
-from elog.dom.document import is_absolute
 from elog.dom.objects import Element, WebObject, sort_key
 from elog.dom.paths import select
 from elog.errors import UsageError
@@ -23,6 +22,7 @@ from elog.repl.commands.table import command, is_number, unquoted, words
 from elog.repl.outline import Line, outline, tops_of, trail_of
 from elog.repl.paths import Selector, read_selector
 from elog.repl.screen import styled
+from elog.values.urls import is_url, without_credentials
 
 if TYPE_CHECKING:
     from elog.repl.shell import Shell
@@ -34,7 +34,7 @@ _LONGEST_ATTRIBUTES = 70
 def open_(shell: "Shell", argument: str) -> None:
     """Open a page, and keep the rules; without FILE, read it again.
 
-    URL is the page's address, against which its links are resolved.
+    A URL alone is fetched. After FILE, it is the page's address, against which its links are resolved.
     """
     opened = shell.session.opened
     if not argument:
@@ -43,19 +43,17 @@ def open_(shell: "Shell", argument: str) -> None:
         open_page(shell, opened.path, opened.page.url)
         return
     name, *urls = [argument] if os.path.exists(argument) else words(argument)
-    if is_absolute(name):
-        raise UsageError("Elog does not fetch; save the page, and write :open FILE URL")
-    if len(urls) > 1:
-        raise UsageError("write :open FILE [URL], with quotes around a name that has spaces")
-    open_page(shell, Path(os.path.expanduser(name)), *urls)
+    if len(urls) > (not is_url(name)):
+        raise UsageError("write :open URL or :open FILE [URL], with quotes around a name that has spaces")
+    open_page(shell, name if is_url(name) else Path(os.path.expanduser(name)), *urls)
 
 
-def open_page(shell: "Shell", path: Path, url: str | None = None) -> None:
+def open_page(shell: "Shell", path: Path | str, url: str | None = None) -> None:
     shell.session.open(path, url)
     shell.answer, shell.table, shell.proposals = None, None, ()
     doc = shell.session.opened.document
     count = sum(map(doc.is_element, doc.all_nodes()))
-    shell.screen.note(f"opened {path}: {count:,} elements")
+    shell.screen.note(f"opened {without_credentials(str(path))}: {count:,} elements")
     feedback.say_counts(shell)
 
 

@@ -1,0 +1,89 @@
+"""The flags of commands that fetch: one for each setting of `Web`."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from elog.errors import ExtractionError, InputError
+from elog.limits import Limits
+from elog.page import Page
+from elog.values.urls import is_url, without_credentials
+from elog.web.settings import Web
+
+_USUAL = Web()
+
+
+def _split_at(separator: str) -> Callable[[click.Context, click.Parameter, tuple[str, ...]], dict[str, str]]:
+    def split(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+        if separator == "=":  # as a browser's tools copy them
+            values = tuple(part for value in values for part in value.split(";") if part.strip())
+        if any(separator not in value for value in values):
+            raise click.BadParameter(f"write {option.metavar}")  # without the value, which may be a secret
+        return {name.strip(): text.strip() for name, _, text in (value.partition(separator) for value in values)}
+
+    return split
+
+
+def _number(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    default, kind = getattr(_USUAL, name), float if metavar == "SECONDS" else int
+    return click.option(
+        f"--{name.replace('_', '-')}", type=kind, default=default, show_default=True, metavar=metavar, help=help
+    )
+
+
+_FLAGS = [
+    click.option("--user-agent", metavar="TEXT", help="The User-Agent header.  [default: Elog/VERSION]"),
+    click.option(
+        "--header", "headers", multiple=True, metavar="NAME:VALUE", callback=_split_at(":"), help="Send a header."
+    ),
+    click.option(
+        "--cookie", "cookies", multiple=True, metavar="NAME=VALUE", callback=_split_at("="), help="Send a cookie."
+    ),
+    click.option("--auth", envvar="ELOG_AUTH", show_envvar=True, metavar="USER:PASSWORD", help="Basic authentication."),
+    click.option("--proxy", metavar="URL", help="An HTTP proxy.  [default: by HTTP_PROXY and HTTPS_PROXY]"),
+    _number("timeout", "SECONDS", "Time for one request."),
+    _number("retries", "N", "Further attempts at a site that is down."),
+    _number("retry_delay", "SECONDS", "Wait before the first retry; it doubles."),
+    _number("max_redirects", "N", "Redirects for one page."),
+    click.option("--no-robots", "robots", flag_value=False, default=True, help="Do not read robots.txt."),
+    _number("delay", "SECONDS", "Time between two requests to one host."),
+    _number("concurrency", "N", "Requests to one host at a time."),
+    _number("max_pages", "N", "Pages fetched for one input."),
+    _number("max_hops", "N", "Links followed in a row from one input."),
+    _number("max_download", "BYTES", "Bytes fetched for one input."),
+    click.option(
+        "--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Let links reach this private host."
+    ),
+    click.option("--allow-private", is_flag=True, help="Let links reach any private address."),
+    click.option("--cache", type=click.Path(dir_okay=False), metavar="FILE.warc", help="Record and replay pages."),
+    click.option("--offline", is_flag=True, help="Fetch nothing; use only --cache."),
+    click.option("--refresh", is_flag=True, help="Fetch again what --cache holds."),
+]
+
+
+def with_web(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the flags, and hands them to the command as `web`. Above `with_setup`, they become `setup.web`."""
+
+    @wraps(command)
+    def gather(**flags: Any) -> None:
+        web = Web(**{field.name: flags.pop(field.name) for field in fields(Web)})
+        command(web=web, **flags)
+
+    for option in reversed(_FLAGS):
+        gather = option(gather)
+    return gather
+
+
+def page_or_path(argument: str, web: Web, limits: Limits | None = None) -> Page | Path:
+    """For a command that takes one page, and follows no link."""
+    if not is_url(argument):
+        return Path(argument)
+    try:
+        with web.open() as client:
+            return client.get(argument, limits)
+    except ExtractionError as error:
+        raise InputError(f"{without_credentials(argument)}: {error}") from None

@@ -1,0 +1,238 @@
+"""Fetches a page as a good citizen does: through the cache, the address guard, robots.txt and the gate."""
+
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from threading import Event, Lock
+from time import monotonic
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from elog.limits import Limits
+from elog.page import Page
+from elog.web.cache import Cache
+from elog.web.crawl import Crawl
+from elog.web.errors import FetchError
+from elog.web.exchange import Answer, Exchange, Fetcher
+from elog.web.gate import Gate, LocalGate
+from elog.web.guard import Guard, Route, Zone
+from elog.web.memo import Memo
+from elog.web.proxies import Proxies
+from elog.web.settings import Web
+from elog.web.statuses import REDIRECTS, refusal
+from elog.web.urls import parse_url
+from elog.web.visits import Fetched, Visit
+
+if TYPE_CHECKING:
+    from protego import Protego
+
+T = TypeVar("T")
+LONGEST_WAIT = 120
+"""Seconds. A site that asks for more is given up on."""
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_ROBOTS_SECONDS = 86_400
+_ROBOTS_BYTES = 512_000
+
+
+class Client:
+    """From `Web.open`. Threads can share one.
+
+    `gate` holds the limits for each host. `fetcher` gets the pages, and `http`, its default, gets robots.txt.
+    """
+
+    def __init__(
+        self,
+        web: Web,
+        *,
+        gate: Gate | None = None,
+        fetcher: Fetcher | None = None,
+        http: Fetcher | None = None,
+        guard: Guard | None = None,
+    ) -> None:
+        self.web, self.gate, self.guard = web, gate or LocalGate(), guard or Guard()
+        self._fetcher, self._http, self._proxies = fetcher, http, Proxies(web.proxy)
+        self._cache = None if web.cache is None else Cache(Path(web.cache), must_exist=web.offline)
+        self._robots = Memo[str, "Protego"](_ROBOTS_SECONDS)
+        self._away_until: dict[str, float] = {}
+        self._lock, self._closed = Lock(), Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closed.set()
+        for fetcher in filter(None, (self._fetcher, self._http)):
+            fetcher.close()
+
+    def get(self, url: str, limits: Limits | None = None) -> Page:
+        """One page, for any function that takes a page. Raises InputError, or ElogError past a limit."""
+        return self.crawl(url, limits or Limits()).first_page()
+
+    def crawl(self, url: str | None, limits: Limits) -> Crawl:
+        """A new session with fresh budgets, for the input at this URL."""
+        return Crawl(self, url, limits)
+
+    def visit(self, visit: Visit) -> Fetched:
+        """A page, or the news that there is none. Raises FetchError on all else. The body may be over its cap."""
+        if self._cache and not self.web.refresh and (stored := self._cache.find(visit)):
+            for host, zone in stored.zones.items():
+                visit.permit.check(host, zone)
+            visit.session.is_replayed |= stored.sets_cookies
+            return stored
+        if self.web.offline:
+            cause = f"it is not in the cache {self.web.cache}" if self._cache else "there is no cache to take it from"
+            raise FetchError(f"{cause}, and fetching is off", "gone")
+        if visit.session.is_replayed and (visit.body is not None or visit.trail):
+            cause = "it is not in the cache, and it needs cookies, which the cache does not keep"
+            raise FetchError(f"{cause}; record again with --refresh or Web(refresh=True)", "gone")
+        fetched = self._follow(visit, self._fetch_page)
+        if self._cache and len(fetched.body) <= visit.max_bytes:
+            self._cache.add(visit, fetched)
+        return fetched
+
+    def _follow(self, visit: Visit, fetch: Callable[[Visit, Route], Answer]) -> Fetched:
+        zones: dict[str, Zone] = {}
+        sets_cookies = False
+        for hops in range(self.web.max_redirects + 1):
+            try:
+                answer = fetch(visit, route := self._route(visit))
+            except FetchError as error:
+                error.args = (f"it redirects to {visit.url.origin}: {error}",) if hops else error.args
+                raise
+            zones[visit.url.host] = route.zone
+            sets_cookies |= bool(answer.cookies)
+            if answer.status not in REDIRECTS or "location" not in answer.headers:
+                return Fetched(visit.name, answer.status, answer.headers, answer.body, zones, sets_cookies)
+            visit = self._redirected(visit, answer, route.zone)
+        raise FetchError(f"it redirects more than {self.web.max_redirects} times", "gone")
+
+    def _redirected(self, visit: Visit, answer: Answer, zone: Zone) -> Visit:
+        try:
+            url = parse_url(_ascii(answer.headers["location"]), visit.url)
+        except FetchError as error:
+            raise FetchError(f"its redirect is not followed: {error}", "gone") from None
+        if answer.status < 307:
+            visit = replace(visit, body=None, content_type=None)
+        elif visit.body is not None and not visit.url.vouches_for(url):
+            raise FetchError(f"it redirects the form's values to another site, {url.origin}", "blocked")
+        permit = visit.permit if self.web.allow_private else replace(visit.permit, reach=min(visit.permit.reach, zone))
+        # A redirect may repeat the query, password and all.
+        shown = visit.shown and url.origin + url.target.partition("?")[0]
+        return replace(visit, url=url, permit=permit, shown=shown)
+
+    def _route(self, visit: Visit) -> Route:
+        is_proxied = self._proxies.choose(visit.url) is not None
+        return self._retrying(lambda: self.guard.route(visit.url.host, visit.permit, proxied=is_proxied))
+
+    def _fetch_page(self, visit: Visit, route: Route) -> Answer:
+        delay = self.web.delay
+        if self.web.robots:
+            rules = self._robots.get(visit.url.origin, lambda: self._read_robots(visit))
+            if not rules.can_fetch(str(visit.url), self._user_agent):
+                raise FetchError("robots.txt forbids it; --no-robots or Web(robots=False) overrides that", "blocked")
+            delay = max(delay, min(LONGEST_WAIT, rules.crawl_delay(self._user_agent) or 0))
+        answer = self._exchange(self._fetcher or self._plain_http(), visit, route, delay)
+        if (error := refusal(answer)) and error.trouble == "blocked":
+            raise error
+        return answer
+
+    def _read_robots(self, visit: Visit) -> "Protego":
+        """By RFC 9309: a missing or forbidden file allows everything, and a site that is down nothing."""
+        from protego import Protego
+
+        def fetch(hop: Visit, route: Route) -> Answer:
+            return self._exchange(self._plain_http(), hop, route, self.web.delay)
+
+        url = replace(visit.url, target="/robots.txt")
+        try:
+            fetched = self._follow(Visit(url, visit.session, visit.permit, _ROBOTS_BYTES), fetch)
+        except FetchError as error:
+            if error.trouble != "down":
+                return Protego.parse("")
+            raise FetchError(f"{error} (while asking for robots.txt)") from None
+        return Protego.parse(
+            fetched.body[:_ROBOTS_BYTES].decode("utf-8-sig", "replace") if fetched.status < 300 else ""
+        )
+
+    def _exchange(self, fetcher: Fetcher, visit: Visit, route: Route, delay: float) -> Answer:
+        """Raises FetchError where the site stays down."""
+        url, host = visit.url, visit.url.authority
+
+        def attempt() -> Answer:
+            if (away := self._away_until.get(host, 0) - monotonic()) > 0:
+                raise FetchError(f"the site has asked for a pause, with {away:,.0f} s to go", retry_after=float("inf"))
+            self.gate.enter(host, self.web.concurrency, delay)
+            try:
+                if self._closed.is_set():
+                    raise FetchError("the client is closed", "blocked")
+                headers, proxy, timeout = self._headers(visit), self._proxies.choose(url), self.web.timeout
+                parts = route.addresses, proxy, timeout, visit.max_bytes, visit.permit, visit.session
+                answer = fetcher.fetch(Exchange(url, headers, visit.body, *parts))
+                if answer.cookies:
+                    visit.session.keep_cookies(url, answer.cookies)
+                if (error := refusal(answer)) and error.trouble == "down":
+                    self._hold_back(host, error)
+                    raise error
+                return answer
+            finally:
+                self.gate.leave(host)
+
+        return self._retrying(attempt, is_repeatable=visit.body is None)
+
+    def _hold_back(self, host: str, error: FetchError) -> None:
+        """Retry-After is meant for the whole client, not for one of its threads."""
+        if error.retry_after and error.retry_after > LONGEST_WAIT:
+            self._away_until[host] = monotonic() + error.retry_after
+            error.args = (f"{error}, and the site asks for a pause of {error.retry_after:,.0f} s",)
+        elif error.retry_after:
+            self.gate.pause(host, error.retry_after)
+
+    def _retrying(self, attempt: Callable[[], T], *, is_repeatable: bool = True) -> T:
+        for number in range(self.web.retries):
+            try:
+                return attempt()
+            except FetchError as error:
+                asked = error.retry_after or 0
+                if error.trouble != "down" or asked > LONGEST_WAIT or not (is_repeatable or error.harmless):
+                    raise
+                # The spread keeps threads that failed together from coming back together.
+                back_off = self.web.retry_delay * 2 ** min(number, 30) * random.uniform(1, 1.25)
+                if self._closed.wait(max(asked, min(back_off, LONGEST_WAIT))):
+                    raise
+        return attempt()
+
+    def _headers(self, visit: Visit) -> dict[str, str]:
+        headers = {"user-agent": self._user_agent, "accept": _ACCEPT}
+        if (source := visit.referrer) and (source.scheme, visit.url.scheme) != ("https", "http"):
+            headers["referer"] = str(source) if source.origin == visit.url.origin else f"{source.origin}/"
+        if visit.content_type:
+            headers |= {"content-type": visit.content_type, "origin": source.origin if source else "null"}
+        return headers | visit.session.headers_for(visit.url)
+
+    def _plain_http(self) -> Fetcher:
+        with self._lock:
+            if self._http is None:
+                from elog.web.transport import HttpFetcher
+
+                self._http = HttpFetcher()
+            return self._http
+
+    @cached_property
+    def _user_agent(self) -> str:
+        stated = next((value for name, value in self.web.headers.items() if name.lower() == "user-agent"), None)
+        return (stated or self.web.user_agent or default_user_agent()).strip()
+
+
+def default_user_agent() -> str:
+    from importlib.metadata import version
+
+    return f"Elog/{version('elog')}"
+
+
+def _ascii(location: str) -> str:
+    """Bytes of a header that are not UTF-8 are escaped as they are."""
+    return "".join(f"%{ord(char) - 0xDC00:02X}" if "\udc80" <= char <= "\udcff" else char for char in location)

@@ -1,0 +1,52 @@
+"""Why there is no page."""
+
+import socket
+from collections.abc import Iterator
+from typing import Literal
+
+from elog.errors import InputError
+
+Trouble = Literal["down", "gone", "blocked"]
+"""The site does not answer properly, has no such page, or is closed to this client."""
+
+
+class FetchError(InputError):
+    """Its message holds neither the URL nor a credential."""
+
+    code = "fetch"
+
+    def __init__(
+        self, message: str, trouble: Trouble = "down", *, retry_after: float | None = None, harmless: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.trouble, self.retry_after = trouble, retry_after
+        self.harmless = harmless
+        """The site has certainly not acted on the request, so even a form can be sent again."""
+
+
+def network_cause(error: BaseException) -> str:
+    """In words that hold no part of the URL, which may be a secret."""
+    import ssl
+
+    for cause in _causes(error):
+        if isinstance(cause, socket.gaierror):
+            return "the host name is not found"
+        if isinstance(cause, ConnectionRefusedError):
+            return "the connection is refused"
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return "the TLS certificate is not trusted"
+        if isinstance(cause, ssl.SSLError):
+            return "the TLS connection failed"
+        if isinstance(cause, TimeoutError):
+            return "no answer in time"
+    return f"the answer is missing, damaged or cut off ({type(error).__name__})"
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    yield error
+    if isinstance(error, BaseExceptionGroup):
+        yield from _causes(error.exceptions[0])
+    elif earlier := error.__cause__ or error.__context__:
+        yield from _causes(earlier)
+    elif error.args and isinstance(error.args[0], BaseException):  # the connection pool cuts the chain of causes
+        yield from _causes(error.args[0])
