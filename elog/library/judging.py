@@ -43,26 +43,28 @@ def judge(wrapper: Wrapper, case: Case) -> Check:
     problems = [problem for problem in result.problems if problem.code != "document"]
     if (case.labels or {}).get("_status", "success") != "success":
         return _as_refusal(case, result)
-    basic = wrapper.extract(case.page, recover=False).data if result.recovered else result.data
+    basic = wrapper.extract(case.page, recover=False) if result.recovered else result
+    # Recovery also runs on a doubt, and may only confirm the basic scan. Then there is nothing to repair.
+    was_needed = (basic.data, basic.status) != (result.data, result.status)
     has_stopped = result.status == "error" and any(problem.code not in VALUE_PROBLEMS for problem in problems)
     counts: Counts = {}
     if case.labels and case.is_labelled:
         labels = {key: value for key, value in case.labels.items() if not key.startswith("_")}
-        before, after = measured(labels, basic), measured(labels, result.data)
+        before, after = measured(labels, basic.data), measured(labels, result.data)
         reasons = [*map(str, problems if has_stopped else ()), *map(str, differences(labels, result.data))]
         reasons = reasons or list(map(str, problems))
     else:
         counts = fill_counts(wrapper._model.fields, [result.data])
-        absent = list(shortfalls(wrapper._model.fields, counts, case.earlier, recovered=result.recovered))
+        absent = list(shortfalls(wrapper._model.fields, counts, case.earlier, recovered=was_needed))
         is_trusted = all(problem.code in (*VALUE_PROBLEMS, "count") for problem in problems)
         after = estimated(result.data, problems, sum(values for values, _ in absent)) if is_trusted else 0.0
-        before = after * measured(result.data, basic) if result.recovered else after
+        before = after * measured(result.data, basic.data) if result.recovered else after
         reasons = [*map(str, problems), *(text for _, text in absent)] or ["nothing was found"] * (not after)
     status = _status(has_stopped, result.recovered, after, problems)
     check = Check(
         case.name,
         status,
-        "broken" if status != "success" else "recovered" if result.recovered else "well",
+        "broken" if status != "success" else "recovered" if was_needed else "well",
         _summary(reasons),
         _rounded(before),
         _rounded(after),
