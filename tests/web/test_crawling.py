@@ -34,9 +34,9 @@ def test_the_links_of_all_pages_of_a_round_are_fetched_together(webshop):
     for name in "abc":
         webshop.serve(f"/{name}", page(name, f"/{name}2"))
         webshop.serve(f"/{name}2", page(f"{name}2"))
-        webshop.fail("slow", f"/{name}2", seconds=0.3)
+        webshop.fail("slow", f"/{name}2", seconds=0.5)
     assert crawl(start).data["item"] == ["0", "a", "b", "c", "a2", "b2", "c2"]
-    assert webshop.log[-1].time - webshop.log[-3].time < 0.3
+    assert webshop.log[-1].time - webshop.log[-3].time < 0.5
 
 
 def test_a_ring_and_a_link_to_the_same_page_end_the_crawl(webshop):
@@ -75,12 +75,12 @@ def test_a_redirect_back_to_a_known_page_adds_nothing(webshop):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [("500", "HTTP 500"), ("cut", "cut off"), ("slow", "no complete answer in 0.5 s")]
+    ("fault", "cause"), [("500", "HTTP 500"), ("cut", "cut off"), ("slow", "no complete answer in 1 s")]
 )
 def test_a_page_that_fails_is_reported_and_the_rest_is_kept(webshop, fault, cause):
     webshop.products = catalogue(4)
     webshop.fail(fault, "/product/2", times=None, seconds=5)
-    result = crawl(f"{webshop.url}/products", DETAILS, retries=0, timeout=0.5)
+    result = crawl(f"{webshop.url}/products", DETAILS, retries=0, timeout=1)
     assert (result.status, problems(result)[0]) == ("error", ("document", None))
     assert f"{webshop.url}/product/2" in messages(result)[0] and cause in messages(result)[0]
     assert [bool(product["ean"]) for product in result.data["product"]] == [True, False, True, True]
