@@ -82,7 +82,7 @@ def joined(blocks: Iterable[str | Item]) -> str:
 def _lists(items: list[Item]) -> Iterator[str]:
     start = 0
     while start < len(items):
-        first, end, entries = items[start], start, []
+        first, end, entries = items[start], start, list[str]()
         while end < len(items) and _continues(first, items[end], len(entries)):
             item, inner = items[end], end + 1
             end = next((index for index in range(inner, len(items)) if items[index].level <= item.level), len(items))

@@ -90,7 +90,7 @@ def _sections(code: str) -> tuple[_Section, ...]:
             parts.append([])
         else:
             parts[-1].append(token)
-    sections = []
+    sections: list[_Section] = []
     for part in parts[:3]:
         tokens = tuple(filter(None, map(_normal, part)))
         condition = next(((match[1], Decimal(match[2])) for match in map(_CONDITION.match, part) if match), None)

@@ -42,7 +42,7 @@ def csv_sheet(text: str, source: str, limits: Limits) -> Sheet:
     """The whole file, titles included. As no column is asked for, a row may have any width."""
     lines = _lines(text)
     candidates = _candidates(lines)
-    delimiter = _likeliest_delimiter(lines, {candidate.delimiter for candidate in candidates})
+    delimiter = _likeliest_delimiter(lines, candidates)
     if delimiter == _NO_DELIMITER:
         top = [Header(candidate.line, [lines[candidate.line].strip()], delimiter) for candidate in candidates[:1]]
     else:
@@ -51,7 +51,7 @@ def csv_sheet(text: str, source: str, limits: Limits) -> Sheet:
         raise InputError(f"{source} is empty")
     titles = title_rows([candidate.cells for candidate in top])
     header = top[titles]
-    rows = [candidate.cells for candidate in top[:titles]]
+    rows = [[lines[title.line].strip()] if "\n" in "".join(title.cells) else title.cells for title in top[:titles]]
     rows.append(next(_rows(source, "".join(lines[header.line :]), header), (0, header.cells))[1])
     width = max(map(len, rows))
     for _, cells in _body(source, lines, header):
@@ -86,13 +86,14 @@ def _candidates(lines: list[str]) -> list[Header]:
     return candidates
 
 
-def _likeliest_delimiter(lines: list[str], delimiters: set[str]) -> str:
+def _likeliest_delimiter(lines: list[str], candidates: list[Header]) -> str:
     """The one that gives the most rows the same width. A comma loses a tie, as it also stands in numbers."""
     best, most = _NO_DELIMITER, 0
-    for delimiter in sorted(delimiters, key=lambda delimiter: (delimiter == ",", delimiter)):
-        widths = Counter[int]()
+    starts = {header.delimiter: header.line for header in reversed(candidates) if len(header.cells) > 1}
+    for delimiter in sorted(starts, key=lambda delimiter: (delimiter == ",", delimiter)):
+        widths = Counter(1 for line in lines[: starts[delimiter]] if line.strip())
         with suppress(csv.Error):
-            rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            rows = csv.reader(islice(lines, starts[delimiter], None), delimiter=delimiter, skipinitialspace=True)
             widths.update(len(row) for row in islice(rows, HEADER_SEARCH_LINES) if len(row) > 1 or "".join(row).strip())
         undivided = widths.pop(1, 0)
         agreeing = max(widths.values(), default=0)

@@ -21,7 +21,7 @@ SUFFIXES: dict[str, Kind] = {
     ".csv": "csv",
     ".tsv": "csv",
 }
-MEDIA_TYPES: dict[str, Kind] = {
+_MEDIA_TYPES: dict[str, Kind] = {
     "application/pdf": "pdf",
     "application/x-pdf": "pdf",
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "office",
@@ -34,7 +34,7 @@ MEDIA_TYPES: dict[str, Kind] = {
     "text/tab-separated-values": "csv",
     "text/x-csv": "csv",
 }
-VAGUE_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream", "application/download")
+_VAGUE_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream", "application/download")
 
 _HEAD_SIZE = 4096
 _FIRST_TAG = r"[\s\xef\xbb\xbf\xff\xfe\ufeff]*<"
@@ -53,7 +53,7 @@ def kind_of(page: Page) -> Kind | None:
     )
     if _WHOLE_PAGE.match(head) or not head.strip():
         return None
-    declared = MEDIA_TYPES.get(page.media_type) or SUFFIXES.get(page.suffix)
+    declared = _MEDIA_TYPES.get(page.media_type) or SUFFIXES.get(page.suffix)
     if declared != "csv" and _MARKUP.match(head):
         return None
     if isinstance(content, str):
@@ -64,12 +64,21 @@ def kind_of(page: Page) -> Kind | None:
         return "pdf"
     if declared == "csv":
         return "csv"
-    if page.media_type in VAGUE_TYPES and (declared or not page.suffix) and _looks_like_table(head):
+    if page.media_type in _VAGUE_TYPES and (declared or not page.suffix) and _looks_like_table(head):
         return "csv"
     if declared and not _JSON_OR_TAGS.search(head):
         what = "a PDF file" if declared == "pdf" else "an Office file"
         raise InputError(f"this should be {what}, but does not start like one: it is damaged, or of another kind")
     return None
+
+
+def is_document(page: Page) -> bool:
+    """A quick look, for picking documents out of an archive that also holds scripts, images and zip files."""
+    if page.media_type in _MEDIA_TYPES or (page.media_type in _VAGUE_TYPES and page.suffix in SUFFIXES):
+        return True
+    data = page.content if isinstance(page.content, bytes) else b""
+    has_main_part = data.startswith(ZIP_MAGIC) and (b"xl/workbook.xml" in data or b"word/document.xml" in data)
+    return has_main_part or data.startswith(b"%PDF-")
 
 
 def _looks_like_table(head: str) -> bool:

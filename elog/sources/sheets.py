@@ -81,7 +81,8 @@ def header_with(columns: Sequence[str], candidates: Sequence[Header], source: st
 def title_rows(rows: Sequence[Sequence[str]]) -> int:
     """How many rows stand above a header whose names are not known: the first that fills most of the columns."""
     filled = [sum(map(bool, row)) for row in rows[:HEADER_SEARCH_LINES]]
-    most = max(filled, default=0)
+    widths = sorted(count for count in filled if count > 1) or [1]
+    most = widths[3 * (len(widths) - 1) // 4 if len(widths) > 2 else -1]
     for index, count in enumerate(filled):
         # A header may leave the corner above the rows' labels empty.
         if count > most / 2 or (count and count == most - 1 and not rows[index][0]):

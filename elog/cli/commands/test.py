@@ -9,6 +9,7 @@ import click
 from elog import testing
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.cli.web_options import with_web
+from elog.sources.own_files import without_own_files
 from elog.terminal import printable
 from elog.values.urls import is_url
 
@@ -33,7 +34,7 @@ def command(wrapper: Path, inputs: tuple[str, ...], update: bool, verbose: bool,
     if sum(map(is_url, inputs)) > bool(cache):
         raise click.UsageError("a URL needs a --cache of its own: its labels are in the .json file beside that")
     verdicts, all_good = Counter[str](), True
-    for page in testing.pages_to_test(inputs, setup.limits):
+    for page in without_own_files(testing.pages_to_test(inputs, setup.limits), inputs, lambda: setup.files(wrapper)):
         outcome = judge(page, job(page), cache)
         verdicts[outcome.verdict] += 1
         all_good &= outcome.is_good

@@ -94,6 +94,15 @@ def _header_lines(lines: list[Line], drawing: Drawing) -> int:
     labelled = [index for index, line in enumerate(top[:data]) if line.left < top[data].phrases[0].right]
     if sum(len(top[index].phrases) > 1 for index in labelled) > 2 and not top[labelled[1]].bold:
         return 0
+    gaps = [lower.top - upper.bottom for upper, lower in pairwise(top[: data + 1])]
+    widest = max(range(len(gaps)), key=gaps.__getitem__, default=0)
+    # The first row's cells may wrap upwards from its numbers.
+    if (
+        gaps
+        and gaps[widest] > gaps[-1] + 0.25 * top[data].size
+        and len(top[widest].phrases) > len(top[widest + 1].phrases)
+    ):
+        return widest + 1
     while data and len(top[data - 1].phrases) == 1 and data - 1 in labelled:
         data -= 1
     return data
@@ -105,7 +114,7 @@ def _is_data(line: Line) -> bool:
 
 def _with_numbers_apart(line: Line) -> Line:
     """Wide numbers may be only a space apart. A space within a number is followed by three digits."""
-    phrases = []
+    phrases: list[Phrase] = []
     for phrase in line.phrases:
         is_series = len(phrase.words) > 1 and all(
             re.fullmatch(r"[-−$]?\d*[.,]\d[\d.,]*%?|\d+", word.text) for word in phrase.words
@@ -178,7 +187,7 @@ def _is_flush(phrase: Phrase, last: Word, word: Word, columns: Columns) -> bool:
 
 
 def _entry(line: Line, columns: Columns) -> Entry:
-    parts = defaultdict(list)
+    parts: dict[int, list[Word]] = defaultdict(list)
     for phrase in line.phrases:
         parts[columns.span(phrase).start] += phrase.words
     return Entry(line, {column: phrase_of(words) for column, words in parts.items()})

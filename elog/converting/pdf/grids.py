@@ -47,7 +47,7 @@ class Table:
             down, across = [r for r in rows if r in cell.rows], [c for c in columns if c in cell.columns]
             places |= {(row, column): None for row in down for column in across}
             places[down[0], across[0]] = TableCell(markup_of(in_reading_order(cell.words)), len(down), len(across))
-        grid = [[cell for column in columns if (cell := places.get((row, column), TableCell()))] for row in rows]
+        grid = [[found for column in columns if (found := places.get((row, column), TableCell()))] for row in rows]
         stated = self._guessed_header() if self.header_rows is None else sum(row < self.header_rows for row in rows)
         return table(grid, header_depth(grid, stated) if stated else 0)
 

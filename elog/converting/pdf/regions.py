@@ -128,6 +128,15 @@ def _running_text(phrases: list[Phrase]) -> list[Phrase]:
 def _is_independent(text: list[Phrase], other: list[list[Phrase]]) -> bool:
     """Beside cells that wrap, the other cells stand level with a line here and there. Another column ignores them."""
     beside = [side for side in other if text[0].top <= side[0].y <= text[-1].bottom]
+    width = median(phrase.width for phrase in text)
+    # The last column may hold only the end of a paragraph.
+    is_end = all(len(side) == 1 for side in beside) and beside and beside[0][0].text[0].islower()
+    if (
+        is_end
+        and abs(beside[0][0].y - text[0].y) < 2 * text[0].size
+        and all(side[0].width > 0.6 * width for side in beside[:-1])
+    ):
+        return True
     if len(beside) < _MIN_LINES:
         return False
     level = sum(any(abs(side[0].y - phrase.y) < 1 for phrase in text) for side in beside)
@@ -151,11 +160,8 @@ def _starts_rows(text: list[Phrase], other: list[list[Phrase]]) -> bool:
 
 def _are_paired(text: list[Phrase], before: list[list[Phrase]], after: list[list[Phrase]]) -> bool:
     """Two columns of wrapped cells have short labels or values in further columns beside them."""
-    top, bottom = min(phrase.top for phrase in text), max(phrase.bottom for phrase in text)
-    outer = [phrase for side in before for phrase in side[:-1]] + [phrase for side in after for phrase in side[1:]]
-    short = [
-        phrase
-        for phrase in outer
-        if top <= phrase.y <= bottom and len(phrase.text) > 3 and not phrase.text[0].islower()
-    ]
+    running = set(text)
+    outer = [phrase for side in before if side[-1] in running for phrase in side[:-1]]
+    outer += [phrase for side in after if side[0] in running for phrase in side[1:]]
+    short = [phrase for phrase in outer if len(phrase.text) > 3 and not phrase.text[0].islower()]
     return len(short) > max(1, len(text) / 15) and sum(map(is_prose, short)) < len(short) / 4

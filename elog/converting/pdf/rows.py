@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median
+from statistics import median_low
 
 from elog.converting.pdf.geometry import Drawing
 from elog.converting.pdf.lines import BULLET, Line, Phrase
@@ -29,13 +29,10 @@ def rows_of(entries: list[Entry], drawing: Drawing) -> list[list[Entry]]:
         return []
     ruled = [drawing.divides(upper.line, lower.line) for upper, lower in pairwise(entries)]
     gaps = [lower.line.top - upper.line.bottom for upper, lower in pairwise(entries)]
-    widest = max(len(entry.cells) for entry in entries)
-    # How rows are set apart is seen above the lines that surely start one.
-    starts = [index for index, entry in enumerate(entries[1:]) if 0 in entry.cells and len(entry.cells) == widest > 1]
-    if not any(entries[index + 1].values for index in starts):
-        starts = [index for index in starts if not _starts_small(entries[index + 1])] or starts
-    by_rules = sum(ruled) > 1 and sum(ruled[index] for index in starts) > 0.6 * len(starts)
-    row_gap = median(gaps[index] for index in starts) if starts else 0
+    # How rows are set apart is seen between the lines that surely lie in different ones.
+    stretches = [slice(*pair) for pair in pairwise(sorted({0, *_anchors(entries)}))]
+    by_rules = sum(ruled) > 1 and sum(any(ruled[stretch]) for stretch in stretches) > 0.6 * len(stretches)
+    row_gap = median_low(max(gaps[stretch]) for stretch in stretches) if stretches else 0
     reach = _right_edges(entries)
     rows = [[entries[0]]]
     for entry, is_ruled, gap in zip(entries[1:], ruled, gaps, strict=True):
@@ -51,6 +48,17 @@ def rows_of(entries: list[Entry], drawing: Drawing) -> list[list[Entry]]:
         else:
             rows.append([entry])
     return rows
+
+
+def _anchors(entries: list[Entry]) -> list[int]:
+    """Lines with a label and a value or, in a table of text, those in which every cell seems to begin."""
+    labelled = [index for index, entry in enumerate(entries) if 0 in entry.cells and len(entry.cells) > 1]
+    widest = max(len(entry.cells) for entry in entries)
+    with_values = [index for index in labelled if entries[index].values]
+    full = [index for index in labelled if len(entries[index].cells) == widest]
+    if 2 * len(with_values) >= len(full) and len(with_values) > 1:
+        return with_values
+    return [index for index in full if not _starts_small(entries[index])] or full
 
 
 def _right_edges(entries: list[Entry]) -> dict[int, float]:
