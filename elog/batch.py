@@ -96,6 +96,11 @@ def _in_processes(
                         after_death()
                     pool = _pool(processes, prepare)
                     waiting = deque((batch, _submit(pool, batch)) for batch, _ in waiting)
+    except BaseException:
+        # A worker may be in the middle of a long crawl. Before Python 3.14, a pool has no method for this.
+        for worker in list((pool._processes or {}).values()):
+            worker.terminate()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 

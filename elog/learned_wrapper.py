@@ -44,8 +44,8 @@ class LearnedWrapper(Wrapper):
         status: Status = "error" if recovered.misgivings else "failure" if problems else "success"
         result = Result(self._model, records.data, status, tuple(problems), result.source, partial(self._again, result))
         result.recovered = True
-        verdicts = ((key, recovered.verdicts.get(field.pattern)) for key, field in fields.items() if field.type)
-        result.evidence = {key: Evidence(v.views, v.confidence) for key, v in verdicts if v and v.winner}
+        support = ((key, recovered.support.get(field.pattern)) for key, field in fields.items() if field.type)
+        result.evidence = {key: Evidence(*own) for key, own in support if own}
         return result
 
     def _again(self, basic: Result) -> Extraction:

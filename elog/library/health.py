@@ -83,7 +83,7 @@ def details(health: Health, *, every_input: bool = False) -> list[str]:
 
 def _describe(check: Check) -> str:
     accuracy = f"accuracy {percent(check.after)}" if check.after is not None else ""
-    if check.recovered:
+    if check.before != check.after:
         accuracy = f"accuracy {percent(check.before)} before recovery and {percent(check.after)} after"
     if accuracy and check.estimated:
         accuracy = f"estimated {accuracy}"

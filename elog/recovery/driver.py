@@ -9,24 +9,49 @@ from elog.ambient import entered
 from elog.compiler.emit import Fact
 from elog.extraction import Extraction, Extractor
 from elog.finding.outline import TOP, Outline
+from elog.learning.scanning import run_on
 from elog.ocer.learned import Field, Learned, flattened, walk
 from elog.recovery.doubts import Doubts
 from elog.recovery.facts import run_with, shaping
 from elog.recovery.frames import Frame
 from elog.recovery.judging import misgivings
 from elog.recovery.profiles import Profile, profiles_of
+from elog.recovery.restoring import Restorer
 from elog.recovery.scans import MultiScan
 from elog.recovery.voting import ENOUGH, SURE, Election, Verdict
+
+_RESTORED_TRUST = 0.9
+Support = tuple[tuple[str, ...], float]
+"""The views that found a field, and the confidence."""
+Misgiving = tuple[str | None, str]
+"""A field's pattern, and why its data cannot be relied on."""
 
 
 @dataclass(frozen=True)
 class Recovered:
     extraction: Extraction
     """Holds the data, and where each value is."""
-    verdicts: dict[str, Verdict]
-    """By pattern, for the fields that were in doubt."""
-    misgivings: list[tuple[str | None, str]]
-    """Why the data cannot be relied on, each with its field's pattern; none where recovery is sure."""
+    support: dict[str, Support]
+    """By pattern, for the fields that were found."""
+    misgivings: list[Misgiving]
+    """None where recovery is sure."""
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    rows: dict[str, list[Fact]]
+    support: dict[str, Support]
+    misgivings: list[Misgiving]
+
+
+@dataclass(frozen=True)
+class _Scan:
+    extraction: Extraction
+    doubts: dict[str, str]
+
+    @property
+    def troubles(self) -> int:
+        return len(self.doubts) + len(self.extraction.alarms)
 
 
 class Recoverer:
@@ -40,6 +65,12 @@ class Recoverer:
         return profiles_of(self._learned, self._extractor)
 
     @cached_property
+    def _restorer(self) -> Restorer:
+        samples = dict.fromkeys(sample.page for profile in self._profiles.values() for sample in profile.samples)
+        data = {way.attribute for profile in self._profiles.values() for way in profile.ways}
+        return Restorer(list(samples), data, self._extractor.limits)
+
+    @cached_property
     def _scans(self) -> MultiScan:
         return MultiScan(self._learned, self._extractor.limits)
 
@@ -49,23 +80,49 @@ class Recoverer:
 
     def review(self, basic: Extraction) -> Recovered | None:
         """None where the basic scan needs no help."""
+        scan = self._checked(basic)
+        if not scan.troubles:
+            return None
         with entered(basic.ambient):
-            doubts = self._doubts.about(basic.database)
-            if not (doubts or basic.alarms):
-                return None
-            page, fields = Outline(basic.document), list(flattened(self._learned.fields))
-            usual = [field for field in fields if field.fill == 1]
-            # On a page that is otherwise as it was, a field that is not found is most likely not there.
-            has_changed = bool(basic.alarms) or 2 * sum(field.pattern in doubts for field in usual) > len(usual)
-            election = Election(
-                self._profiles, page, self._scans.labels(basic.document), ENOUGH if has_changed else SURE - 1
-            )
-            verdicts = election.fields(fields, Frame(page))
-            rows: dict[str, list[Fact]] = {field.pattern: [] for field in walk(self._learned.fields)}
-            _add_facts(self._learned.fields, {v.field.pattern: v for v in verdicts}, [page.object(TOP)], rows)
-            extraction = run_with(self._shaping, basic.document, rows)
-            by_pattern = {verdict.field.pattern: verdict for verdict in _all(verdicts)}
-            return Recovered(extraction, by_pattern, list(misgivings(verdicts, basic, has_changed)))
+            page = Outline(basic.document)
+            outcome = self._on_restored(page, scan) or self._elected(page, scan)
+        return Recovered(run_with(self._shaping, basic.document, outcome.rows), outcome.support, outcome.misgivings)
+
+    def _checked(self, extraction: Extraction) -> _Scan:
+        with entered(extraction.ambient):
+            return _Scan(extraction, self._doubts.about(extraction.database))
+
+    def _on_restored(self, page: Outline, basic: _Scan) -> _Outcome | None:
+        """None unless undoing the change helps the wrapper's own rules."""
+        if not (restored := self._restorer.restore(page)):
+            return None
+        scan = self._checked(run_on(self._extractor, restored.copy.doc, traced=True))
+        if scan.troubles >= basic.troubles:
+            return None
+        with entered(scan.extraction.ambient):
+            found = self._elected(restored.copy, scan) if scan.troubles else self._as_scanned(scan)
+        return _Outcome(
+            {pattern: [tuple(map(restored.original, fact)) for fact in own] for pattern, own in found.rows.items()},
+            {key: (("restoration", *views), round(_RESTORED_TRUST * c, 2)) for key, (views, c) in found.support.items()},
+            found.misgivings,
+        )
+
+    def _as_scanned(self, scan: _Scan) -> _Outcome:
+        fields = list(walk(self._learned.fields))
+        rows = {field.pattern: list(scan.extraction.database.facts(field.pattern)) for field in fields}
+        return _Outcome(rows, {f.pattern: ((f.view,), f.confidence) for f in fields if rows[f.pattern]}, [])
+
+    def _elected(self, page: Outline, scan: _Scan) -> _Outcome:
+        fields = list(flattened(self._learned.fields))
+        usual = [field for field in fields if field.fill == 1]
+        # On a page that is otherwise as it was, a field that is not found is most likely not there.
+        has_changed = bool(scan.extraction.alarms) or 2 * sum(f.pattern in scan.doubts for f in usual) > len(usual)
+        election = Election(self._profiles, page, self._scans.labels(page.doc), ENOUGH if has_changed else SURE - 1)
+        verdicts = election.fields(fields, Frame(page))
+        rows: dict[str, list[Fact]] = {field.pattern: [] for field in walk(self._learned.fields)}
+        _add_facts(self._learned.fields, {v.field.pattern: v for v in verdicts}, [page.object(TOP)], rows)
+        support = {v.field.pattern: (v.views, v.confidence) for v in _all(verdicts) if v.winner}
+        return _Outcome(rows, support, list(misgivings(verdicts, scan.extraction, has_changed)))
 
 
 def _all(verdicts: Sequence[Verdict]) -> Iterator[Verdict]:
@@ -84,7 +141,6 @@ def _add_facts(
             _add_facts(field.fields, verdicts, parents, rows)
         elif (verdict := verdicts.get(field.pattern)) and verdict.winner:
             pairs = zip(verdict.frame.objects(), verdict.winner.values, strict=True)
-            rows[field.pattern] += (
-                facts := [(parent, item) for parent, own in pairs if parent in kept for item in own]
-            )
+            facts = [(parent, item) for parent, own in pairs if parent in kept for item in own]
+            rows[field.pattern] += facts
             _add_facts(field.fields, {v.field.pattern: v for v in verdict.inner}, [item for _, item in facts], rows)

@@ -75,10 +75,15 @@ def _headings(page: Outline) -> list[int]:
     return headings
 
 
+def family(tag: str) -> str:
+    """Equal for tags that a redesign readily exchanges."""
+    return _FAMILIES.get(tag, tag)
+
+
 def tag_likeness(first: str, second: str) -> float:
     if first == second:
         return 1.0
-    return 0.55 if _FAMILIES.get(first, first) == _FAMILIES.get(second, second) else 0.2 * (TEXT in (first, second))
+    return 0.55 if family(first) == family(second) else 0.2 * (TEXT in (first, second))
 
 
 @lru_cache(maxsize=50_000)

@@ -140,7 +140,7 @@ class Election:
             own = Candidate([[item] for item in column.values[0]], column.nodes, column.views)
             first = Verdict(leader, frame, own, column.score, column.score - max(rivals, default=0.0))
             inner = self.fields(field.fields, frame, [first])
-            total = sum(verdict.field.fill * min(verdict.score, 14) for verdict in inner[1:] if verdict.winner)
+            total = sum(verdict.field.fill * min(verdict.score, 11) for verdict in inner[1:] if verdict.winner)
             options.append((column.score + total, frame, inner))
         if not options:
             return Verdict(field, parents, None, 0.0, 0.0)
@@ -225,9 +225,9 @@ def _same_item(profiles: Mapping[str, Profile], page: Outline) -> float:
     shares: dict[Outline, list[float]] = {}
     for profile in (profile for profile in profiles.values() if profile.field.type):
         for sample, answer in zip(profile.samples, profile.answers, strict=True):
-            keys = [
-                key for key in answer.keys[:30] if len(key) > 11 and (profile.known[key] == 1) and "/" not in key[:7]
-            ]
+            keys = [key for key in answer.keys[:30] if len(key) > 11 and "/" not in key[:7]]
+            # One that other samples show as well, as in a menu, says nothing about the item.
+            keys = [key for key in keys if not any(key in s.page.ink for s in profile.samples if s is not sample)]
             if keys and sample.nodes:
                 shares.setdefault(sample.page, []).append(fmean(key in page.ink for key in keys))
     best = max((sum(own) / (len(own) + 0.6) for own in shares.values()), default=0.0)

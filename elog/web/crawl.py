@@ -89,9 +89,9 @@ class Crawl:
             is_relative = self._url is None and "//" not in request.url and ":" not in request.url
             return FetchError("the page has no address; give it with --base-url", "gone") if is_relative else error
         if web.max_hops is not None and place.hops > web.max_hops:
-            return BudgetError(f"the crawl has gone {web.max_hops:,} links deep", "max_hops")
+            return BudgetError(f"the crawl has reached depth {web.max_hops:,}", "max_hops")
         if web.max_pages is not None and self._pages >= web.max_pages:
-            return BudgetError(f"the crawl has taken {web.max_pages:,} pages", "max_pages")
+            return BudgetError(f"the crawl has taken {web.max_pages:,} page{'s' * (web.max_pages > 1)}", "max_pages")
         if self._bytes >= web.max_download:
             return self._spent()
         self._pages += 1

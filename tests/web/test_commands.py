@@ -1,12 +1,14 @@
 import json
+import signal
 import subprocess
 import sys
+import time
 from dataclasses import fields
 
 import click
 import pytest
 from click.testing import CliRunner
-from support import REPO, command
+from support import COMMAND, REPO, command
 from web.kit import WRAPPERS, run
 from webshop import PASSWORD, USER
 
@@ -43,6 +45,22 @@ def test_inputs_keep_their_order_and_share_the_host_s_limit_and_the_cache(websho
         zip(urls, (p.name for p in webshop.products), strict=False)
     )
     assert run(PRODUCTS, *urls, f"{webshop.url}/none", *flags, "--offline")[1] == records
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_ctrl_c_does_not_wait_for_a_slow_site(webshop, jobs):
+    webshop.fail("slow", times=None, seconds=100)
+    call = [*COMMAND, "run", PRODUCTS, webshop.url, "-j", jobs, "--timeout", "100"]
+    with subprocess.Popen(
+        call, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        try:
+            while not webshop.requested() and process.poll() is None:
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            assert (process.communicate(timeout=30)[1], process.returncode) == (b"elog: stopped after 0 inputs\n", 130)
+        finally:
+            process.kill()
 
 
 def test_a_password_in_a_url_is_not_printed(webshop):

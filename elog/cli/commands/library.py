@@ -96,6 +96,7 @@ def list_wrappers(names: tuple[str, ...], folder: Path) -> None:
         origin = "own" if not base else "pulled" if base.version == version else "pulled, changed"
         rows.append([entry.name, version, origin, *((last.state, last.time[:10]) if last else "--"), inputs])
     click.echo(printable(aligned(rows, left=5)))
+    _warn_of_skipped_lines(library.history)
 
 
 @command.command("pull")
