@@ -47,13 +47,7 @@ def _read_url(database: str, query: str, folder: Path, width: int) -> list[tuple
         import sqlalchemy
     except ImportError:
         raise InputError('a database URL needs SQLAlchemy: pip install ".[sql]"') from None
-    # No error here is chained, as a traceback would show the password.
-    try:
-        url = sqlalchemy.make_url(database)
-    except (sqlalchemy.exc.ArgumentError, ValueError):
-        raise InputError("the database URL is not of the form dialect://user:password@host/name") from None
-    if "@" in (url.host or "") or (url.password is not None and "@" in (url.database or "")):
-        raise InputError("the database URL has a second @; write it as %40 in a password")
+    url = database_url(database)
     name = f"{url.drivername}://{url.host or ''}/{url.database or ''}"
     options: dict[str, Any] = {"poolclass": sqlalchemy.NullPool}
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
@@ -67,11 +61,24 @@ def _read_url(database: str, query: str, folder: Path, width: int) -> list[tuple
     except ImportError as error:
         raise InputError(f"{name}: the database driver is not installed ({error})") from None
     except (sqlalchemy.exc.SQLAlchemyError, ValueError, TypeError, OSError) as error:
-        cause = _without_secrets(str(getattr(error, "orig", None) or error), url)
+        cause = without_secrets(str(getattr(error, "orig", None) or error), url)
         raise InputError(f"{name}: the query failed: {cause}") from None
 
 
-def _without_secrets(message: str, url: "URL") -> str:
+def database_url(text: str) -> "URL":
+    """No error about a URL is chained, as a traceback would show the password."""
+    import sqlalchemy
+
+    try:
+        url = sqlalchemy.make_url(text)
+    except (sqlalchemy.exc.ArgumentError, ValueError):
+        raise InputError("the database URL is not of the form dialect://user:password@host/name") from None
+    if "@" in (url.host or "") or (url.password is not None and "@" in (url.database or "")):
+        raise InputError("the database URL has a second @; write it as %40 in a password")
+    return url
+
+
+def without_secrets(message: str, url: "URL") -> str:
     secrets = [url.password or ""]
     for key, values in url.normalized_query.items():
         if re.search(r"pass|pwd|secret|token|key|odbc_connect", key, re.IGNORECASE):
