@@ -3,6 +3,8 @@
 import codecs
 import re
 import sys
+from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -63,6 +65,37 @@ def decode_text(data: bytes, path: Path) -> str:
         line = text.count("\n", 0, binary.start()) + 1
         raise InputError(f"{path} is a binary file, not text: line {line} holds {binary[0]!r}")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def text_blocks(path: Path, size: int = 1 << 20) -> Iterator[str]:
+    """What `read_text` gives, in pieces of about `size` that end with a line, so that a large file is never held."""
+    encoding = _encoding_of_large(path, size)
+    if encoding is None:
+        yield read_text(path)
+        return
+    with path.open(encoding=encoding) as stream:
+        line = 1
+        while block := stream.read(size) + stream.readline():
+            if binary := _BINARY.search(block := block.lstrip("\ufeff").removesuffix("\x1a")):
+                line += block.count("\n", 0, binary.start())
+                raise InputError(f"{path} is a binary file, not text: line {line} holds {binary[0]!r}")
+            line += block.count("\n")
+            yield block
+
+
+def _encoding_of_large(path: Path, size: int) -> str | None:
+    """None for a small file, and for one that does not decode: reading it whole says why."""
+    if not path.is_file() or path.stat().st_size <= size:
+        return None
+    with open_file(path) as stream:
+        start = stream.read(4096)
+        marked = [encoding for mark, encoding in _BYTE_ORDER_MARKS if start.startswith(mark)]
+        for encoding in marked[:1] or [_unmarked_utf16(start) or "utf-8", "cp1252"]:
+            stream.seek(0)
+            with suppress(UnicodeDecodeError):
+                deque(codecs.iterdecode(iter(lambda: stream.read(size), b""), encoding), maxlen=0)
+                return encoding
+    return None
 
 
 def encode_like(text: str, original: bytes, path: Path) -> bytes:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -62,6 +62,32 @@ class Header:
                 f"found {listed(self.cells)}"
             )
         return (exact or found)[0]
+
+
+Row = tuple[int, list[str]]
+"""The line on which it starts, and its cells, trimmed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """A table whose rows can be gone through once."""
+
+    source: str
+    header: Header
+    body: Iterator[Row]
+
+    def __iter__(self) -> Iterator[Row]:
+        return self.body
+
+    @property
+    def names(self) -> list[str]:
+        return self.header.cells[: self.header.width]
+
+    def position(self, column: str) -> int:
+        return self.header.position(column, self.source)
+
+    def find(self, column: str) -> int | None:
+        return None if self.header.missing([column]) else self.position(column)
 
 
 def header_with(columns: Sequence[str], candidates: Sequence[Header], source: str) -> Header:

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elog.errors import InputError
-from elog.sources.tables import read_sql, read_table
+from elog.sources.tables import open_table, read_sql, read_table
 
 ROWS = [("A 1", "9,50"), ("Bé", "7")]
 
@@ -126,3 +126,13 @@ def test_without_sqlalchemy(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sqlalchemy", None)
     with pytest.raises(InputError, match=r'pip install "\.\[sql\]"'):
         read_sql("sqlite:///a.db", "select 1", tmp_path, 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_large_file_is_read_in_blocks_that_may_end_inside_a_cell(tmp_path, encoding):
+    rows = [[str(number), f'15" é\n{"x" * 90}\n;'] for number in range(25_000)]
+    with (path := tmp_path / "t.csv").open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=";").writerows([["Prices"], ["id", "name"], *rows])
+    table = open_table(path)
+    assert table.names == ["id", "name"]
+    assert list(table) == [(3 + 3 * number, row) for number, row in enumerate(rows)]
