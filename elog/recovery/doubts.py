@@ -20,6 +20,11 @@ class Doubts:
     def __init__(self, learned: Learned) -> None:
         self._fields = learned.fields
         labels = texts_by_pattern(learned.fields, [sample.labels for sample in learned.samples])
+        self._fewest = {
+            field.pattern: min(len(sample.labels.get(field.key) or ()) for sample in learned.samples)
+            for field in learned.fields
+            if field.repeated and all(isinstance(s.labels.get(field.key), list | None) for s in learned.samples)
+        }
         self._textures = {
             field.pattern: Texture(labels[field.pattern])
             for field in walk(learned.fields)
@@ -40,6 +45,8 @@ class Doubts:
             yield f"`{field.key}` is missing more often than usual"
         elif len(parents) > 8 and abs(share - field.fill) > 0.5:
             yield f"`{field.key}` is filled in {share:.0%} of its records, against {field.fill:.0%} in the samples"
+        if len(parents) == 1 and 0 < 4 * len(values) < self._fewest.get(field.pattern, 0):
+            yield f"`{field.key}` has far fewer values than usual"
         if (
             values
             and field.pattern in self._textures

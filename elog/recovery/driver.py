@@ -1,6 +1,6 @@
 """Runs recovery on one page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,10 +11,12 @@ from elog.extraction import Extraction, Extractor
 from elog.finding.outline import TOP, Outline
 from elog.learning.scanning import run_on
 from elog.ocer.learned import Field, Learned, flattened, walk
+from elog.recovery.candidates import Candidate
+from elog.recovery.carriers import carrier
 from elog.recovery.doubts import Doubts
 from elog.recovery.facts import run_with, shaping
 from elog.recovery.frames import Frame
-from elog.recovery.judging import misgivings
+from elog.recovery.judging import is_as_scanned, misgivings
 from elog.recovery.profiles import Profile, profiles_of
 from elog.recovery.restoring import Restorer
 from elog.recovery.scans import MultiScan
@@ -100,17 +102,12 @@ class Recoverer:
         if scan.troubles >= basic.troubles:
             return None
         with entered(scan.extraction.ambient):
-            found = self._elected(restored.copy, scan) if scan.troubles else self._as_scanned(scan)
+            found = self._elected(restored.copy, scan) if scan.troubles else _as_scanned(self._learned.fields, scan)
         return _Outcome(
             {pattern: [tuple(map(restored.original, fact)) for fact in own] for pattern, own in found.rows.items()},
             {key: (("restoration", *views), round(_RESTORED_TRUST * c, 2)) for key, (views, c) in found.support.items()},
             found.misgivings,
         )
-
-    def _as_scanned(self, scan: _Scan) -> _Outcome:
-        fields = list(walk(self._learned.fields))
-        rows = {field.pattern: list(scan.extraction.database.facts(field.pattern)) for field in fields}
-        return _Outcome(rows, {f.pattern: ((f.view,), f.confidence) for f in fields if rows[f.pattern]}, [])
 
     def _elected(self, page: Outline, scan: _Scan) -> _Outcome:
         fields = list(flattened(self._learned.fields))
@@ -118,11 +115,31 @@ class Recoverer:
         # On a page that is otherwise as it was, a field that is not found is most likely not there.
         has_changed = bool(scan.extraction.alarms) or 2 * sum(f.pattern in scan.doubts for f in usual) > len(usual)
         election = Election(self._profiles, page, self._scans.labels(page.doc), ENOUGH if has_changed else SURE - 1)
-        verdicts = election.fields(fields, Frame(page))
+        frame = Frame(page)
+        standing = [] if has_changed else [field for field in fields if field.pattern not in scan.doubts]
+        given = [_standing(field, frame, scan.extraction.database.facts(field.pattern)) for field in standing]
+        verdicts = election.fields(fields, frame, given)[len(given) :]
+        if standing and any(v.winner and not is_as_scanned(v, scan.extraction) for v in verdicts):
+            # Where one field has moved, others may have too.
+            standing, verdicts = [], election.fields(fields, frame)
+        kept = _as_scanned(standing, scan)
         rows: dict[str, list[Fact]] = {field.pattern: [] for field in walk(self._learned.fields)}
         _add_facts(self._learned.fields, {v.field.pattern: v for v in verdicts}, [page.object(TOP)], rows)
         support = {v.field.pattern: (v.views, v.confidence) for v in _all(verdicts) if v.winner}
-        return _Outcome(rows, support, list(misgivings(verdicts, scan.extraction, has_changed)))
+        doubts = misgivings(verdicts, scan.extraction, has_changed, len(usual))
+        return _Outcome(rows | kept.rows, support | kept.support, list(doubts))
+
+
+def _as_scanned(fields: Sequence[Field], scan: _Scan) -> _Outcome:
+    rows = {field.pattern: list(scan.extraction.database.facts(field.pattern)) for field in walk(fields)}
+    return _Outcome(rows, {f.pattern: ((f.view,), f.confidence) for f in walk(fields) if rows[f.pattern]}, [])
+
+
+def _standing(field: Field, frame: Frame, facts: Iterable[Fact]) -> Verdict:
+    """A field that is in no doubt is not put to the vote, but it shows where to expect the others."""
+    items = [item for _, item in facts]
+    nodes = [spot.node for item in items if (spot := carrier(frame.page, item))]
+    return Verdict(field, frame, Candidate([items], nodes) if items else None, 2 * SURE, SURE)
 
 
 def _all(verdicts: Sequence[Verdict]) -> Iterator[Verdict]:

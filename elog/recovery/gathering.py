@@ -23,7 +23,7 @@ from elog.recovery.frames import Frame
 from elog.recovery.groups import bearers, roles
 from elog.recovery.profiles import LISTED
 from elog.recovery.scans import Labels
-from elog.recovery.weighing import Scales
+from elog.recovery.weighing import INLINE_CAPTION, Scales
 from elog.regexes import compile_regex
 
 _TYPES = Catalog().types
@@ -142,6 +142,8 @@ class Gatherer:
             for _, group in nlargest(_SHORTLIST // (1 + rank), (e for e in scored if e[0] > -50), key=lambda e: e[0]):
                 found = self.candidate((node, item) for node in group for item in way.objects(self.page, node))
                 found.views["regularity"] = found.views.get("regularity", 0.0) - 0.6 * (way not in self._usual_ways)
+                if way.cut and way not in self._usual_ways:  # it was cut from behind its caption
+                    found.views["captions"] = INLINE_CAPTION
                 yield found
 
     @property

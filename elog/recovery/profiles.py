@@ -77,6 +77,8 @@ class Profile:
     looks: list[Look] = dataclasses.field(default_factory=list)
     captions: dict[tuple[int, str], float] = dataclasses.field(default_factory=dict)
     """How surely a wording stands at a distance: 1 to 3 before the value, -1 and -2 after it, 0 above as a heading."""
+    template: frozenset[str] = frozenset()
+    """The texts that every sample has, and never as this field's value."""
     words: dict[str, float] = dataclasses.field(default_factory=dict)
     words_in_full: float = 1.0
     """What the samples' own nodes score by those."""
@@ -143,11 +145,28 @@ def _add_surroundings(profile: Profile, samples: list[Found]) -> None:
     for (distance, text), count in seen.items():
         if text and (count > 1 or len(places) == 1):
             profile.captions[distance, text] = count / len(places) * (1.0 if count > 1 or text in sure else 0.7)
+    # A caption that stood apart may come to share a text with its value.
+    captions = [text for (distance, text), weight in profile.captions.items() if distance == 1 and weight >= 0.7]
+    if not profile.field.repeated:
+        profile.ways += [Way(None, _behind(text)) for text in captions if text.replace(" ", "").isalpha()]
+    profile.template = _template([sample.page for sample in samples]).difference(profile.known)
     for sample in samples:
         for word, weight in word_weights(sample.page, spread(sample.nodes, 40)).items():
             profile.words[word] = profile.words.get(word, 0.0) + weight / len(samples)
     scores = inherited(samples[0].page, profile.words)
     profile.words_in_full = max(0.8, fmean(scores[node] for node in samples[0].nodes))
+
+
+def _behind(caption: str) -> str:
+    """Cuts what follows a caption and its colon."""
+    return r"(?i)^\W*" + r"\W+".join(caption.split()) + r"\s*[:：]\s*(\S.*)"
+
+
+def _template(pages: Sequence[Outline]) -> frozenset[str]:
+    """A lone sample shows its template only by what it repeats."""
+    counts = [Counter(squash(page.text(text)) for text in page.texts) for page in pages]
+    least = 1 if len(pages) > 1 else 3
+    return frozenset(text for text in counts[0] if all(own[text] >= least for own in counts))
 
 
 def captions_of(look: Look) -> list[tuple[int, str]]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from math import copysign, exp, log1p
 from statistics import fmean, median
+from typing import NamedTuple
 
 from elog.dom.objects import WebObject
 from elog.finding.outline import TOP, Outline
@@ -48,6 +50,25 @@ class Verdict:
         return round(_logistic((self.score - SURE + 1.5) / 1.3) * _logistic((self.lead + 0.4) / 0.6), 2)
 
 
+class _Option(NamedTuple):
+    """One way to cut a list into records."""
+
+    total: float
+    column: Candidate
+    frame: Frame
+    inner: list[Verdict]
+
+
+def _fullest_first(options: Sequence[_Option]) -> list[_Option]:
+    """The best first. A list gives way to a longer one that holds it, if the further records fit about as well."""
+
+    def is_outgrown(option: _Option) -> bool:
+        own = set(option.column.nodes)
+        return any(own < set(other.column.nodes) and other.total > option.total - 0.8 for other in options)
+
+    return sorted(filterfalse(is_outgrown, options), key=lambda option: -option.total)
+
+
 def _logistic(value: float) -> float:
     return 1 / (1 + exp(-max(-30.0, min(30.0, value))))
 
@@ -64,8 +85,8 @@ class Election:
     def fields(self, fields: Sequence[Field], frame: Frame, given: Sequence[Verdict] = ()) -> list[Verdict]:
         """The surest first: where it stands tells where to expect the next, and what is taken."""
         known = [field for field in flattened(fields) if field.pattern in self._profiles]
-        verdicts = [*given, *(self._records(field, frame) for field in known if field.type is None)]
         settled = {verdict.field.pattern for verdict in given}
+        verdicts = [*given, *(self._records(f, frame) for f in known if f.type is None and f.pattern not in settled)]
         rankings = {f: self._ranking(f, frame) for f in known if f.type and f.pattern not in settled}
         while rankings:
             for field, ranking in rankings.items():
@@ -83,7 +104,11 @@ class Election:
         rival = max((c.score for c in ranking[1:] if c.answer.exactly(best.answer) < 0.97), default=0.0)
         is_own = best.views.get(field.view, 0) >= 2
         needed = ENOUGH - 2.5 if is_own else self._stakes + 2 * (1 - field.fill)
-        return Verdict(field, frame, best if best.score >= needed else None, best.score, best.score - rival)
+        # No place is right enough to make up for a count where the samples all had prices.
+        is_formal = self._profiles[field.pattern].texture.formality > 0.7
+        is_alien = is_formal and not is_own and best.views.get("content", 0) < -1.5
+        winner = best if best.score >= needed and not is_alien else None
+        return Verdict(field, frame, winner, 0.0 if is_alien else best.score, best.score - rival)
 
     def _ranking(self, field: Field, frame: Frame) -> list[Candidate]:
         gatherer = Gatherer(self._scales[field.pattern], frame, self._labels)
@@ -120,11 +145,13 @@ class Election:
                 taken = max(taken, len(shared) / len(set(candidate.answer.keys)))
             usual = _usual_gaps(own, other)
             gaps = _gaps(self._page, candidate, verdict.winner)
+            if usual and gaps and 0 not in usual and not (field.repeated or verdict.field.repeated):
+                taken = max(taken, 0.8 * gaps.count(0) / len(gaps) * _encloses(self._page, candidate, verdict.winner))
             if usual and gaps:
                 closeness = verdict.confidence / (1 + min(map(abs, usual)))
                 fits.append((closeness, fmean(exp(-min(abs(gap - u) for u in usual) / 0.7) for gap in gaps)))
         weight = sum(closeness for closeness, _ in fits)
-        return 2.6 * sum(closeness * fit for closeness, fit in fits) / max(weight, 0.5) - 4 * taken
+        return 2.6 * sum(closeness * fit for closeness, fit in fits) / max(weight, 0.5) - 4 * taken - 3 * taken**4
 
     def _records(self, field: Field, parents: Frame) -> Verdict:
         """Tries the likeliest columns for a field that every record has, and keeps the one that suits all fields."""
@@ -140,19 +167,28 @@ class Election:
             own = Candidate([[item] for item in column.values[0]], column.nodes, column.views)
             first = Verdict(leader, frame, own, column.score, column.score - max(rivals, default=0.0))
             inner = self.fields(field.fields, frame, [first])
+            if any(self._usurps(verdict, first) for verdict in inner[1:]):
+                inner[0] = replace(first, winner=None)
             total = sum(verdict.field.fill * min(verdict.score, 11) for verdict in inner[1:] if verdict.winner)
-            options.append((column.score + total, frame, inner))
+            options.append(_Option(column.score + total, own, frame, inner))
         if not options:
             return Verdict(field, parents, None, 0.0, 0.0)
-        (total, frame, inner), *others = sorted(options, key=lambda option: -option[0])
-        inner[0] = first = replace(inner[0], lead=max(inner[0].lead, total - others[0][0]) if others else inner[0].lead)
+        (total, own, frame, inner), *others = _fullest_first(options)
+        margin = total - others[0].total if others else ENOUGH * (len(options) > 1)
+        inner[0] = first = replace(inner[0], lead=max(inner[0].lead, margin))
         shares = parents.shared_out(zip(frame.items, frame.objects(), strict=True), field.link)
-        assert first.winner is not None
-        records = Candidate([[item for _, item in share] for share in shares], frame.items, first.winner.views)
+        records = Candidate([[item for _, item in share] for share in shares], frame.items, own.views)
         is_enough = max(first.score, fmean(verdict.score for verdict in inner)) >= ENOUGH - 1
         return Verdict(
             field, parents, records if is_enough else None, first.score, first.lead, tuple(inner) * is_enough
         )
+
+    def _usurps(self, verdict: Verdict, leader: Verdict) -> bool:
+        """The leading field is gone, and its column is another field's."""
+        assert leader.winner is not None
+        own, other = (self._profiles[v.field.pattern] for v in (verdict, leader))
+        is_same = verdict.winner is not None and verdict.winner.answer.exactly(leader.winner.answer) > 0.9
+        return is_same and not own.known.keys() & other.known.keys() and verdict.score + 7 > leader.score
 
     def _columns(self, field: Field, leader: Field) -> list[Candidate]:
         gatherer = Gatherer(self._scales[leader.pattern], Frame(self._page), self._labels, as_column=True)
@@ -173,7 +209,16 @@ class Election:
             column.views["regularity"] = (
                 column.views.get("regularity", 0.0) + 1.2 * log1p(size) - 0.6 * abs(log1p(size) - log1p(usual)) - 1
             )
-        return pooled(column for column in found if len(set(column.nodes)) == len(column.answer.keys))
+        ranking = pooled(column for column in found if len(set(column.nodes)) == len(column.answer.keys))
+        return list(_without_fragments(ranking[:_FINALISTS]))
+
+
+def _without_fragments(ranking: Sequence[Candidate]) -> Iterator[Candidate]:
+    """A few values of a better column are no list of their own, however well their few records would fit."""
+    for rank, column in enumerate(ranking):
+        own = set(column.nodes)
+        if not any(2 * len(own) < len(better.nodes) and own.issubset(better.nodes) for better in ranking[:rank]):
+            yield column
 
 
 def _levels(frame: Frame) -> Iterator[list[WebObject]]:
@@ -198,6 +243,10 @@ def _gaps(page: Outline, own: Candidate, other: Candidate) -> list[float]:
         for a, b in zip(_by_parent(page, own), _by_parent(page, other), strict=True)
         if a and b
     ][:12]
+
+
+def _encloses(page: Outline, outer: Candidate, inner: Candidate) -> bool:
+    return any(a != b and page.holds(a, b) for a in outer.nodes[:3] for b in inner.nodes[:3])
 
 
 def _by_parent(page: Outline, candidate: Candidate) -> list[list[int]]:

@@ -13,6 +13,7 @@ from elog.recovery.looks import inherited, look_of, path_likeness, tag_likeness,
 from elog.recovery.profiles import Profile, captions_of
 
 _CAPTION_WEIGHTS = {1: 3.4, 2: 1.1, 3: 0.6, -1: 1.0, -2: 0.4, 0: 1.6}
+INLINE_CAPTION = 4.0
 _TELLING_TAGS = {"h1": 2.4, "h2": 1.4, "h3": 1.4, "h4": 1.4, "li": 1.2, "p": 1.2, "img": 1.2, "time": 1.5}
 _ASIDE = frozenset({"nav", "footer", "aside", "select", "button", "form"})
 
@@ -72,6 +73,9 @@ class Scales:
         weight = 1.5 if profile.known.total() == 1 or profile.field.repeated else 0.3 + 3 * recurrence
         usual = weight * fmean(key in profile.known for key in keys)
         again = max(map(candidate.answer.roughly, profile.answers)) if self._same_item else 0.0
+        if recurrence < 0.5 and not self._same_item:
+            is_monotonous = len(keys) > 3 and len(set(keys)) == 1
+            usual -= 2.5 * fmean(key in profile.template for key in keys) + 2.5 * is_monotonous
         return usual + 7 * self._same_item * again
 
     def _similarity(self, node: int) -> float:
