@@ -51,7 +51,7 @@ def import_file(path: str, importer: Source) -> Source:
         return read_source(file)
     learned = read_learned(file)
     patterns = {field.pattern for field in walk(learned.fields)}
-    return source_of(with_private_helpers(to_elog(learned), patterns, file.stem), os.path.normpath(file))
+    return source_of(with_private_helpers(to_elog(learned), patterns, path), os.path.normpath(file))
 
 
 def _folder_of(source: Source) -> Path:

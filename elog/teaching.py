@@ -3,7 +3,9 @@
 import os
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -35,14 +37,36 @@ def learn(samples: Iterable[Any], *, partial: bool = False, views: Sequence[str]
     """
     if isinstance(samples, str | bytes | os.PathLike):
         raise TypeError("`samples` is a list of paths, or of (page, labels) pairs")
-    made = []
+    made, pages = [], []
     for number, given in enumerate(samples, 1):
-        page, labels, url = (*given, None)[:3] if isinstance(given, tuple | list) else (Path(given), None, None)
-        made.append(sample_of(page, labels, url, partial=partial, name=f"sample {number}"))
-    wrapper, notes = learn_from(made, views)
+        page, labels, url = _unpacked(given, name := f"sample {number}")
+        made.append(sample_of(page, labels, url, partial=partial, name=name))
+        pages.append(page)
+    wrapper, notes = learn_from(told_apart(made, pages), views)
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return wrapper
+
+
+def _unpacked(given: Any, name: str) -> tuple[Any, Any, Any]:
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and "<" not in given):
+        return Path(given), None, None
+    if isinstance(given, tuple | list) and len(given) in (2, 3):
+        page, labels, url = (*given, None)[:3]
+        if labels is not None or isinstance(page, os.PathLike):
+            return page, labels, url
+    raise UsageError(f"{name} must be a path or (page, labels), or (page, labels, url)")
+
+
+def told_apart(samples: Sequence[Sample], pages: Sequence[Any]) -> list[Sample]:
+    """Files of one name go by their paths."""
+    counts = Counter(sample.name for sample in samples)
+    return [
+        replace(sample, name=_storable(page.as_posix()))
+        if counts[sample.name] > 1 and isinstance(page, Path)
+        else sample
+        for sample, page in zip(samples, pages, strict=True)
+    ]
 
 
 def learn_from(samples: Sequence[Sample], views: Sequence[str] = VIEWS) -> tuple[LearnedWrapper, list[str]]:

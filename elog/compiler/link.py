@@ -82,7 +82,7 @@ def _learned_clashes(linked: Linked) -> Iterator[Diagnostic]:
             shared = [head for head in heads if owners.setdefault(head.name, file) != file]
             if shared:
                 message = f"`{shared[0].name}` is learned both here and in {owners[shared[0].name]}"
-                hint = "learn one of them with other field names, or import what `elog compile` prints and rename there"
+                hint = "two learned wrappers need different field names, and paths that differ in a letter or digit"
                 yield Diagnostic("duplicate", message, shared[0].span, hint)
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from elog.dom.document import Document, Node
 from elog.dom.objects import Element, TextNode, WebObject
-from elog.dom.symbols import END, START, SYMBOL, TEXT, Context, normal
+from elog.dom.symbols import END, START, SYMBOL, TEXT, Context, normal, tag_name
 from elog.dom.text import clean, is_hidden
 from elog.regexes import PathError
 
@@ -42,14 +42,27 @@ class Tokenizer:
         if symbol.startswith('"'):
             self.captions[json.loads(symbol)] = symbol
             return
-        tag, *marks = re.split(r"(?=[.#@])", symbol[1:-1]) if symbol != TEXT else [TEXT]
+        tag, marks = _parts(symbol)
         if is_slot:
             self.slots.add(tag)
-        for mark in marks:
-            name, _, value = ({".": "class=", "#": "id=", "@": ""}[mark[0]] + mark[1:]).partition("=")
+        for name, value in marks:
             self.marks.setdefault(tag, {}).setdefault(name, set()).add(value)
         if not marks:
             self.kept.add(symbol)
+
+    def makes(self, symbol: str) -> bool:
+        if symbol.startswith('"'):
+            return symbol in self.captions.values()
+        if symbol in (START, END, TEXT):
+            return symbol != TEXT or TEXT in self.kept
+        tag, marks = _parts(symbol)
+        if marks:
+            return all(value in self.marks.get(tag.lstrip("/"), {}).get(name, ()) for name, value in marks)
+        return symbol in self.kept or ("</*>" if tag.startswith("/") else "<*>") in self.kept
+
+    def labels(self, symbol: str) -> bool:
+        """Whether a token of this name takes labels."""
+        return _parts(symbol)[0] in self.slots
 
     def name(self, doc: Document, element: Node, tag: str) -> str:
         """Without its angle brackets."""
@@ -63,6 +76,15 @@ class Tokenizer:
             elif value in values:
                 found.append(f"#{value}" if name == "id" else f"@{name}={value}")
         return tag + "".join(sorted(found))
+
+
+def _parts(symbol: str) -> tuple[str, list[tuple[str, str]]]:
+    """The tag, and each mark's attribute and value."""
+    if not symbol.startswith("<"):
+        return TEXT, []
+    tag, *marks = re.split(r"(?=[.#@])", symbol[1:-1])
+    pairs = (({".": "class=", "#": "id=", "@": ""}[mark[0]] + mark[1:]).partition("=") for mark in marks)
+    return tag, [(name, value) for name, _, value in pairs]
 
 
 compile_tokenizer = lru_cache(maxsize=64)(Tokenizer)
@@ -111,7 +133,7 @@ class Stream:
                     if texts or text in captions:
                         symbols.append(captions.get(text, TEXT))
                 elif doc.is_element(node):
-                    tag = doc.name(node)
+                    tag = tag_name(doc.name(node))
                     name = tokenizer.name(doc, node, tag) if tag in marks else tag
                     if tag in tokenizer.slots:
                         slots[len(symbols)] = Element(node, doc)

@@ -55,6 +55,12 @@ class Item(NamedTuple):
 Context = tuple[Item, ...]
 
 
+@lru_cache(maxsize=1024)
+def tag_name(tag: str) -> str:
+    """A parser takes a slip such as `<font=red>` for a tag, and a symbol must be able to hold it."""
+    return re.sub(r"[^\w:-]", "_", tag)
+
+
 def caption(text: str) -> str:
     """The symbol of a text that is known by its words."""
     return json.dumps(text, ensure_ascii=False)

@@ -129,7 +129,7 @@ class Sources:
         return Source(reading, bags, cost)
 
     def _clutter(self, nodes: list[list[int]]) -> float:
-        """A type reads the first value in any text, so the elements around a number give it too, until they have two."""
+        """A type reads the first value in any text, so the elements around a number give it too, until one has two."""
         excess = [
             log2(min(map(page.ink_size, own)) / min(sizes))
             for page, own, spots in zip(self._pages, nodes, self._whole, strict=True)

@@ -75,7 +75,16 @@ def _in_like_items(page: Outline, found: list[int], shown: Sequence[int]) -> lis
         likeness = max(len(shape & other) / len(shape | other) for other in shapes)
         if node in shown or likeness >= _MIN_LIKENESS or (len(common) > 2 and common <= shape):
             kept.append(node)
-    return kept
+    is_headed = kept[0] not in shown and _is_header(page, items[kept[0]], [items[node] for node in kept[1:]])
+    return kept[is_headed:]
+
+
+def _is_header(page: Outline, first: int, rest: Sequence[int]) -> bool:
+    """A table's first row may be built like the others, and differ only in having no figures."""
+    if page.tag[first] != "tr" or page.position[first][0] != 1 or len(rest) < 3:
+        return False
+    has_digit = (any(map(str.isdigit, page.text(row))) for row in (first, *rest))
+    return not next(has_digit) and all(has_digit)
 
 
 def item_of(page: Outline, node: int, others: Sequence[int]) -> int:

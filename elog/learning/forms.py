@@ -49,6 +49,19 @@ def _settled(field: Field, samples: Sequence[Labelled], above: str, notes: list[
     return replace(field, type=kind)
 
 
+def without_strays(fields: Sequence[Field], page: Outline, labels: Labels) -> Labels:
+    """A field with a value that is not on the page counts as not labelled there."""
+    kept = {}
+    for field in (field for field in fields if field.key in labels):
+        values = items(labels[field.key])
+        if field.type is None:
+            records = [without_strays(field.fields, page, record) for record in values]
+            kept[field.key] = records if field.repeated else next(iter(records), None)
+        elif all(_is_on(page, Wanted(value, field.type)) for value in values):
+            kept[field.key] = labels[field.key]
+    return kept
+
+
 def _is_on(page: Outline, value: Wanted) -> bool:
     region = Region.within(page)
     return bool(whole_spots(region, value) or part_spots(region, value)) or value.key in _json_keys(page, value.type)

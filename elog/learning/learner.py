@@ -13,13 +13,13 @@ from elog.finding.search import Region
 from elog.learning.aligning import Labels, values_of
 from elog.learning.choosing import choose_views
 from elog.learning.classifier import train
-from elog.learning.forms import settle_types
+from elog.learning.forms import settle_types, without_strays
 from elog.learning.landmarks import landmarks
 from elog.learning.records import Setting
 from elog.learning.scanning import scan
 from elog.learning.schema import infer_fields, items
 from elog.learning.structure import Structure
-from elog.learning.transduction import learn_transducers
+from elog.learning.transduction import empty_cells, learn_transducers
 from elog.limits import Limits
 from elog.ocer.content import Tree
 from elog.ocer.learned import VIEWS, Field, Learned, Sample, Take, View, walk
@@ -54,16 +54,22 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> L
             page.data_words = _data_words(page, [str(value.value) for value in values])
             page.data_texts = frozenset(value.key for value in values)
         structure = Structure(shape, _settings(pages, labels, [sample.partial for sample in samples]))
-        if any(sample.partial or not _is_complete(shape, sample.labels) for sample in samples):
+        if notes:
+            labels = [without_strays(shape, page, own) for page, own in zip(pages, labels, strict=True)]
+        if any(sample.partial for sample in samples) or not all(_is_complete(shape, own) for own in labels):
             # To a transducer, a value that nobody labelled would be an example of `none`.
             outputs = scan(Learned(structure.fields), pages)
-            labels = [_completed(shape, s.labels, data, s.partial) for s, data in zip(samples, outputs, strict=True)]
+            labels = [
+                _completed(shape, own, data, s.partial) for s, own, data in zip(samples, labels, outputs, strict=True)
+            ]
             structure = Structure(shape, _settings(pages, labels, [False] * len(pages)))
         carriers: dict[str, list[tuple[Outline, int]]] = {}
         fields = _with_takes(structure.fields, structure, carriers)
         directions = [direction for direction in DIRECTIONS if direction in views]
         in_tags = {take.label for field in walk(fields) for take in field.takes if take.attribute}
-        found = learn_transducers(pages, carriers, directions, in_tags) if directions and carriers else None
+        in_texts = {take.label for field in walk(fields) if field.type for take in field.takes} - in_tags
+        places = {label: own + empty_cells(own) if label in in_texts else own for label, own in carriers.items()}
+        found = learn_transducers(pages, places, directions, in_tags) if directions and carriers else None
         learned = Learned(
             choose_views(fields, structure, found, views),
             tuple(view for view in VIEWS if view in views),

@@ -12,7 +12,7 @@ from elog.ocer.learned import Field
 MAX_DEPTH = 20
 _RESERVED = re.compile(
     r"root|not|as|none|true|false|subelem|subatt|subtext|before|after|contains|encloses|preceding|following|context"
-    r"|tokenize|tokenat|json|jsonld|token_stream|cannot_label|field_missing|page_landmark"
+    r"|tokenize|tokenat|json|jsonld|stuck|labelled|token_stream|cannot_label|field_missing|page_landmark"
     r"|content_(?:split|unlikely|value|at|odd)|(?:forward|backward)_.*|.*_(?:box|found|try\d+|and_.*|take\d+)"
 )
 """Names that the compiled program has a use for."""

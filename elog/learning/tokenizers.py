@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 
-from elog.dom.symbols import NAME, TEXT, caption
+from elog.dom.symbols import NAME, TEXT, caption, tag_name
 from elog.dom.text import BLOCKS
 from elog.finding import names
 from elog.finding.marks import caption_price, is_paging_link
@@ -18,7 +18,8 @@ _ATTRIBUTES = ("id", "itemprop", "property", "name", "rel", "data-testid")
 
 def tokenizers(carriers: Carriers, in_tags: Set[str] = frozenset()) -> list[str]:
     """From one that keeps every tag to one that keeps next to none. Learning picks the one that generalises best."""
-    slots = sorted({page.tag[node] for nodes in carriers.values() for page, node in nodes})
+    tags = {page.tag[node] for nodes in carriers.values() for page, node in nodes}
+    slots = sorted({tag if tag == TEXT else tag_name(tag) for tag in tags})
     holders = {(page, text) for nodes in carriers.values() for page, node in nodes for text in page.texts_in(node)[:1]}
     common: set[str] = set()
     blocks: set[str] = set()
@@ -54,7 +55,7 @@ def _symbols_near(page: Outline, node: int, holders: set[tuple[Outline, int]], s
             ("#" if name == "id" else f"@{name}=", attributes[name]) for name in _ATTRIBUTES if name in attributes
         ]
         marks += [("@", name) for name in ("selected", "checked") if name in attributes]
-        for sign, value in marks if re.fullmatch(r"[\w:-]+", tag) else ():
+        for sign, value in marks if tag == tag_name(tag) else ():
             if re.fullmatch(NAME, value) and not names.is_generated(value):
                 yield f"<{tag}{sign}{value}>"
     first, past = page.texts_before[node], page.texts_before[page.end[node]]

@@ -39,6 +39,24 @@ def learn_transducers(
     return Transduction(best.tokenizer, rules, {trial.trie.direction: trial.accuracy for trial in found})
 
 
+def empty_cells(nodes: Sequence[tuple[Outline, int]]) -> list[tuple[Outline, int]]:
+    """In the columns that these nodes fill. They take the column's label, as no context can tell them from the rest."""
+
+    def column(page: Outline, cell: int) -> tuple[Outline, int, int]:
+        return page, page.parent[page.parent[cell]], page.position[cell][0]
+
+    counts = Counter(column(page, node) for page, node in nodes if page.tag[node] == "td")
+    cells: dict[tuple[Outline, int, int], list[int]] = {key: [] for key, count in counts.items() if count > 1}
+    for page in dict.fromkeys(page for page, *_ in cells):
+        for cell in page.by_tag["td"]:
+            cells.get(column(page, cell), []).append(cell)
+    found = []
+    for key, own in cells.items():
+        empty = [(key[0], cell) for cell in own if not key[0].texts_in(cell)]
+        found += empty if 2 * counts[key] > len(own) - len(empty) else []
+    return found
+
+
 def _tokens(page: Outline, tokenizer: str, labels: dict[tuple[Outline, int], list[str]]) -> list[Token]:
     stream = Stream(Element(page.doc.top, page.doc), compile_tokenizer(tokenizer))
     own = {position: labels.get((page, page.number[item.node]), ()) for position, item in stream.slots.items()}

@@ -94,6 +94,8 @@ class Trie:
         data = [token for token in tokens if token.label != NONE]
         plain = [token for token in tokens if token.label == NONE]
         sample = data[:: len(data) // _SAMPLE + 1] + plain[:: len(plain) // _SAMPLE + 1]
+        if 1 not in context and all(map(_is_captioned_link, data)):
+            return _Question(1, False)  # `Next` tells a link from `Previous`, which a first page does not show
         best, best_merit = None, 0.0
         for side in (-1, 1):
             is_labelled = (side < 0) == (self.direction == "forward")
@@ -119,6 +121,11 @@ class Trie:
                 if 1 / (1 + 0.22 * steps) < best_merit:
                     break
         return best
+
+
+def _is_captioned_link(token: Token) -> bool:
+    own, following = token.symbols[token.position : token.position + 2]
+    return own == "<a>" and following.startswith('"')
 
 
 def _quality(tokens: list[Token], question: _Question) -> tuple[float, float]:

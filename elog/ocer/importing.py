@@ -7,11 +7,11 @@ from elog.syntax import ast
 from elog.syntax.parser import LEXEME, parse_leniently, source_of
 
 
-def with_private_helpers(text: str, public: Set[str], file_stem: str) -> str:
-    """All learned wrappers give their helpers the same names, so each gets its file's name in front. Lines stay."""
+def with_private_helpers(text: str, public: Set[str], import_path: str) -> str:
+    """All learned wrappers give their helpers the same names, so each gets its file's path in front. Lines stay."""
     statements = parse_leniently(source_of(text))[0].statements
     helpers = {node.head.name for node in statements if isinstance(node, ast.Rule)} - public
-    prefix = re.sub(r"\W+", "_", file_stem.lower()).strip("_")
+    prefix = re.sub(r"\W+", "_", import_path.lower().removesuffix(".ocer")).strip("_")
     prefix = prefix if re.match(r"[^\W\dA-Z_]", prefix) else f"learned_{prefix}"
     places = {
         node.span.start for statement in statements for node in ast.walk(statement) if isinstance(node, ast.Atom)

@@ -12,7 +12,7 @@ from elog.dom.stream import compile_tokenizer
 from elog.errors import InputError
 from elog.ocer.content import Leaf, Split, Tree
 from elog.ocer.learned import FORMAT, LINKS, VIEWS, Field, Learned, Sample, Selection, Take, walk
-from elog.ocer.transducers import DIRECTIONS, parse_rules
+from elog.ocer.transducers import DIRECTIONS, NONE, Direction, check_tokens, parse_rules
 from elog.regexes import PathError
 from elog.values.features import FEATURES
 
@@ -75,7 +75,8 @@ def parse(text: str, name: str) -> Learned:
 
 
 def _learned(top: _Table) -> Learned:
-    top.take("ocer", int)
+    if (version := top.take("ocer", int)) < 1:
+        raise InputError(f"there is no format {version}")
     samples = tuple(map(_sample, top.tables("sample")))
     if (count := top.take("sample_count", int, len(samples))) != len(samples):
         raise InputError(f"it has {len(samples)} of its {count} samples, so it may have been cut short")
@@ -104,7 +105,10 @@ def _strings(table: _Table, key: str, default: Sequence[str]) -> list[Any]:
 
 
 def _check(learned: Learned) -> None:
-    compile_tokenizer(learned.tokenizer)
+    tokenizer = compile_tokenizer(learned.tokenizer)
+    for direction, rules in learned.transducers.items():
+        check_tokens(rules, direction, tokenizer)
+        _check_labels(learned, direction)
     if not learned.fields:
         raise InputError("it has no field")
     if not 0 <= learned.validation_threshold < learned.recovery_threshold <= 1:
@@ -117,6 +121,16 @@ def _check(learned: Learned) -> None:
             raise InputError(f"the field `{field.key}` has the view {field.view}, but there are no such rules")
         if field.anchor not in (None, *(inner.pattern for inner in field.fields)):
             raise InputError(f"the anchor of `{field.key}` is not one of its fields")
+
+
+def _check_labels(learned: Learned, direction: Direction) -> None:
+    """A label that no field takes is a state, unless a field is left without any: then it may be misspelt."""
+    given = {label for rule in learned.transducers[direction] for label in rule.label.split("+")}
+    untaken = given - {take.label for field in walk(learned.fields) for take in field.takes} - {NONE}
+    for field in walk(learned.fields):
+        if untaken and field.view == direction and given.isdisjoint(take.label for take in field.takes):
+            others = ", ".join(f"`{label}`" for label in sorted(untaken))
+            raise InputError(f"no {direction} rule gives the label `{field.takes[0].label}`; no field takes {others}")
 
 
 def _field(table: _Table) -> Any:

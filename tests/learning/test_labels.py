@@ -36,7 +36,9 @@ def test_a_mistyped_tag_beside_the_data(junk, view, tmp_path):
         book = shop.books()[0]
         end = junk.replace("<", "</")
         other = f"<span>{shop.word()}</span>" * 3
-        return f"<div>{other}{junk}<span>{book['title']}</span>{end}{other * shop.number}</div>", {"title": book["title"]}
+        return f"<div>{other}{junk}<span>{book['title']}</span>{end}{other * shop.number}</div>", {
+            "title": book["title"]
+        }
 
     elog.learn([sample(Shop(n)) for n in range(3)], views=[view]).save(tmp_path / "w.ocer")
     markup, labels = sample(Shop(4))
@@ -91,7 +93,9 @@ def test_an_absolute_link_needs_the_pages_url():
         elog.learn([sample])
     with warnings.catch_warnings(action="error"):
         wrapper = elog.learn([(*sample, "https://shop.example/a.html")])
-    assert wrapper.extract(sample[0], "https://other.example/", recover=False).data == {"link": "https://other.example/b.html"}
+    assert wrapper.extract(sample[0], "https://other.example/", recover=False).data == {
+        "link": "https://other.example/b.html"
+    }
 
 
 def nested(depth):

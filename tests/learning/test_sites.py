@@ -56,7 +56,8 @@ def test_the_structural_view_alone_reads_no_tokens(name):
 def test_the_program_alone_is_the_basic_scan_also_on_a_page_of_another_kind(name):
     program = elog.compile(learned(name).to_elog())
     for markup, _, url in (*pages(name, [4]), *pages("definitions" if name != "definitions" else "cards", [4])):
-        assert program.extract(markup, url).to_dict() == learned(name).extract(markup, url, recover=False).to_dict()
+        alone, basic = program.extract(markup, url), learned(name).extract(markup, url, recover=False)
+        assert (alone.data, alone.status, alone.problems) == (basic.data, basic.status, basic.problems)
 
 
 @pytest.mark.parametrize("views", [ALL, "forward", "backward"])
@@ -73,6 +74,8 @@ def test_one_sample_does_not_take_the_previous_link_for_the_next(number, views):
     assert_extracts(elog.learn(pages("next_link", [number]), views=views.split(",")), pages("next_link", range(3)))
 
 
+UNMARKED = ("single_records", "without_containers")
+"""All that their samples share is a bare heading, or a heading and a paragraph, as other pages of the site have too."""
 OTHER_KINDS = [
     "<h1>Page not found</h1><p>Try the <a href='/'>home page</a>.</p>",
     '<h1>Sign in</h1><form><table><tr><th>Name</th><td><input></td></tr></table><p class="hint">Forgot it?</p></form>',
@@ -81,8 +84,13 @@ OTHER_KINDS = [
 
 
 @pytest.mark.parametrize("views", [ALL, "forward", "backward"])
-@pytest.mark.parametrize("name", SITES)
+@pytest.mark.parametrize("name", [name for name in SITES if name not in UNMARKED])
 def test_another_kind_of_page_of_the_same_site_is_an_error(name, views):
     for main in OTHER_KINDS:
         result = learned(name, views).extract(Shop(9).page(main), recover=False)
         assert (result.status, result.problems[0].code) == ("error", "rejected"), result.data
+
+
+def test_where_the_markup_cannot_tell_another_kind_of_page_its_values_do():
+    wrapper = learned("without_containers")
+    assert [wrapper.extract(Shop(9).page(main)).status for main in OTHER_KINDS] == ["error"] * 3

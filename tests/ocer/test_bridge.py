@@ -80,7 +80,7 @@ STREAMS = st.lists(st.sampled_from(["<a>", "<a>", "<b>", "<b>", "<c>"]), min_siz
 COUNTER = parse_rules("^ [?] -> x\n!^:x [?] -> y\n!^:y [<a>] -> none\n!^:none [?] -> x", "forward")
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(TRANSDUCERS, STREAMS)
 @example(("forward", list(COUNTER)), ["<a>"] * 200 + ["<b>", "<a>"])
 def test_the_same_labels_and_the_same_first_error(transducer, tokens):

@@ -81,7 +81,9 @@ def test_any_text_stays_text(key, body, markup):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_as_windows_saves_it(load, encoding):
-    wrapper = load(edited(TEXT, 'key = "next"', 'key = "nächste"\npattern = "next"').replace("\n", "\r\n").encode(encoding))
+    wrapper = load(
+        edited(TEXT, 'key = "next"', 'key = "nächste"\npattern = "next"').replace("\n", "\r\n").encode(encoding)
+    )
     assert wrapper.extract(NEW, recover=False).data == {"walk": WALKS, "nächste": None}
 
 
@@ -128,7 +130,9 @@ def test_a_file_that_was_cut_short_at_any_line_is_refused():
 
 
 @settings(max_examples=80)
-@given(st.integers(0, TEXT.index("[[sample]]")), st.integers(0, 6), st.sampled_from(["", "0", "-", "x", '"', "nan", "]"]))
+@given(
+    st.integers(0, TEXT.index("[[sample]]")), st.integers(0, 6), st.sampled_from(["", "0", "-", "x", '"', "nan", "]"])
+)
 def test_other_damage_never_gives_another_kind_of_exception(start, length, text):
     with suppress(elog.ElogError):
         wrapper = elog.LearnedWrapper(parse(TEXT[:start] + text + TEXT[start + length :], "w.ocer"), "w.ocer", {})
@@ -142,14 +146,24 @@ def test_a_transducer_written_by_hand(load):
 
 def test_the_first_token_without_a_rule_is_the_error(load):
     result = load(BY_HAND).extract(TABLE.replace("6", "6<td>new<td>hot"), recover=False)
-    assert (result.status, [p.message for p in result.problems]) == ("error", ["the forward transducer has no rule for `new`"])
+    assert (result.status, [p.message for p in result.problems]) == (
+        "error",
+        ["the forward transducer has no rule for `new`"],
+    )
 
 
 def test_a_learned_transducer_edited_by_hand(load):
     text = edited(TEXT, 'view = "structural"', 'view = "forward"')
-    text = edited(edited(text, "<p.note> <p.pager>", "<p.note> <p.tip> <p.pager>"), "[<p.note>] ->", "[(<p.note>|<p.tip>)] ->")
+    text = edited(
+        edited(text, "<p.note> <p.pager>", "<p.note> <p.tip> <p.pager>"), "[<p.note>] ->", "[(<p.note>|<p.tip>)] ->"
+    )
     page = NEW.read_text().replace('"note"', '"tip"')
-    assert load(edited(text, "|<p.note>)] -> none", "|<p.note>|<p.tip>)] -> none")).extract(page, recover=False).data["walk"] == WALKS
+    assert (
+        load(edited(text, "|<p.note>)] -> none", "|<p.note>|<p.tip>)] -> none"))
+        .extract(page, recover=False)
+        .data["walk"]
+        == WALKS
+    )
 
 
 @pytest.mark.parametrize(

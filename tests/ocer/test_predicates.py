@@ -67,7 +67,9 @@ def test_a_slip_is_found_before_any_page(body, message):
 LINEUP = "<i>0</i><h2>A</h2><i>1</i><i>2</i><h2>B<i>3</i></h2><h2>C</h2><i>4</i>"
 
 
-@pytest.mark.parametrize(("name", "pairs"), [("preceding", ["1A", "2A", "3B3", "4C"]), ("following", ["0A", "1B3", "2B3", "3C"])])
+@pytest.mark.parametrize(
+    ("name", "pairs"), [("preceding", ["1A", "2A", "3B3", "4C"]), ("following", ["0A", "1B3", "2B3", "3C"])]
+)
 def test_the_nearest_of_a_lineup(name, pairs):
     body = f'subelem(S, "//i", I), {name}(ordered{{H : label(H, h2)}}, I, Y), X = concat(I, Y)'
     assert sorted(values(body, LINEUP)) == pairs
@@ -124,7 +126,8 @@ def test_the_index_wakes_only_the_rules_that_can_fire(monkeypatch, max_keys):
 
 def test_the_index_raises_nothing_that_the_recursion_would_not_reach():
     rules = '@model { on*: text }  on(X) :- root(S), subelem(S, "//p[1]", X).' + "".join(
-        f'on(X) :- on(Y), nextsibling(Y, X), label(X, {tag}), subatt(X, "path", P), contains(X, text(P)).' for tag in "pab"
+        f'on(X) :- on(Y), nextsibling(Y, X), label(X, {tag}), subatt(X, "path", P), contains(X, text(P)).'
+        for tag in "pab"
     )
     assert len(data(rules, '<p path=".">x</p>' * 40 + '<hr><p path="[[">y</p>')["on"]) == 40
 
@@ -144,18 +147,16 @@ def test_the_syntactic_features_of_one_text():
     assert found == dict.fromkeys(SYNTACTIC, 0) | SYNTAX
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    {
-        **{"starts_digit": "1a", "starts_lower": "a1", "starts_mark": "$1", "ends_digit": "a1", "ends_letter": "1é"},
-        **dict(zip(["semicolons", "colons", "exclamations", "questions", "dashes", "slashes", "quotes"], ";:!?–/«", strict=True)),
-        **dict(zip(["apostrophes", "ampersands", "percents", "hashes", "ats"], "’&%#@", strict=True)),
-        **dict(zip(["underscores", "bars", "pluses", "stars", "equals"], "_|+*=", strict=True)),
-        **{"names": "by Ada Lund", "phrases": "at the pier", "sentences": "It floats.", "urls": "https://a.example"},
-        **{"emails": "ada@shop.example", "times": "at 9:30", "dates": "4 March 2025", "years": "since 1998"},
-        **{"prices": "12,50 €", "quantities": "2.5 kg", "phones": "(555) 010-0199", "codes": "KT-204"},
-    }.items(),
-)
+OTHERS = {"starts_digit": "1a", "starts_lower": "a1", "starts_mark": "$1", "ends_digit": "a1", "ends_letter": "1é"}
+OTHERS |= {"semicolons": ";", "colons": ":", "exclamations": "!", "questions": "?", "dashes": "–", "slashes": "/"}
+OTHERS |= {"quotes": "«", "apostrophes": "’", "ampersands": "&", "percents": "%", "hashes": "#", "ats": "@"}
+OTHERS |= {"underscores": "_", "bars": "|", "pluses": "+", "stars": "*", "equals": "="}
+OTHERS |= {"names": "by Ada Lund", "phrases": "at the pier", "sentences": "It floats.", "urls": "https://a.example"}
+OTHERS |= {"emails": "ada@shop.example", "times": "at 9:30", "dates": "4 March 2025", "years": "since 1998"}
+OTHERS |= {"prices": "12,50 €", "quantities": "2.5 kg", "phones": "(555) 010-0199", "codes": "KT-204"}
+
+
+@pytest.mark.parametrize(("name", "text"), OTHERS.items())
 def test_each_other_feature(name, text):
     assert (feature(text, name), feature("Plain 7 WORDS ", name)) == (1, 0)
 

@@ -10,7 +10,7 @@ from elog.errors import UsageError
 from elog.loading import is_learned
 from elog.ocer.learned import VIEWS
 from elog.sources.inputs import page_files
-from elog.teaching import labels_from_pairs, learn_from, sample_of
+from elog.teaching import labels_from_pairs, learn_from, sample_of, told_apart
 from elog.terminal import printable
 from elog.values.urls import is_url, without_credentials
 from elog.web.settings import Web
@@ -44,9 +44,10 @@ def command(
     if fields and len(paths) + len(urls) > 1:
         raise UsageError("--field labels one page; for several, write a page.json beside each")
     labels = labels_from_pairs(fields) if fields else None
-    samples = [sample_of(path, labels, base_url, partial=partial, name=path.name) for path in paths]
+    samples = told_apart([sample_of(path, labels, base_url, partial=partial, name=path.name) for path in paths], paths)
     for url in urls:
         samples.append(sample_of(page_or_path(url, web), labels, None, partial=partial, name=without_credentials(url)))
     wrapper, notes = learn_from(samples, views.split(","))
+    verb = "replaced" if output.exists() else "wrote"
     wrapper.save(output)
-    click.echo(printable("\n".join([*notes, wrapper.summary(), f"wrote {output}"])), err=True)
+    click.echo(printable("\n".join([*notes, wrapper.summary(), f"{verb} {output}"])), err=True)
