@@ -1,11 +1,43 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 from webshop import Shop
+
+from elog.browser.executable import find_chromium
+from elog.errors import UsageError
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _unskipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _unskipped((yield))
+
+
+def _unskipped(report):
+    """With ELOG_NO_SKIPS, as in .ci/run, a test or a module that would be skipped fails."""
+    if report.skipped and os.environ.get("ELOG_NO_SKIPS") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"ELOG_NO_SKIPS is set. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The path of a Chromium for Playwright. Without one, the test is skipped."""
+    pytest.importorskip("playwright", reason='browser tests need: pip install ".[browser]"')
+    try:
+        return find_chromium()
+    except UsageError:
+        pytest.skip("browser tests need Chromium: run `apt-get install chromium`, or set ELOG_CHROMIUM to its path")
 
 
 @pytest.fixture(params=["turbohtml", "lxml"])

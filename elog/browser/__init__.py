@@ -1,0 +1,1 @@
+"""Drives Chromium, which reaches the network only through Elog's own client. Playwright is loaded on first use."""
