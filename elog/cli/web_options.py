@@ -62,6 +62,11 @@ _FLAGS = [
     click.option("--cache", type=click.Path(dir_okay=False), metavar="FILE.warc", help="Record and replay pages."),
     click.option("--offline", is_flag=True, help="Fetch nothing; use only --cache."),
     click.option("--refresh", is_flag=True, help="Fetch again what --cache holds."),
+    click.option("--browser", is_flag=True, help="Render pages in Chromium, with their scripts."),
+    click.option("--chromium", metavar="PATH", help="The browser.  [default: by ELOG_CHROMIUM, or on PATH]"),
+    click.option("--headed", is_flag=True, help="Show the browser's window."),
+    click.option("--block", multiple=True, metavar="WHAT", help="Load no images, scripts, styles, fonts or *URL*."),
+    click.option("--screenshots", type=click.Path(file_okay=False), help="Folder for pictures of failed flows."),
 ]
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import turbohtml
 from lxml import etree
 
+from elog.dom import frozen
 from elog.dom.decoding import decode, head_of, parse_bytes
 from elog.dom.document import Document, Query
 from elog.dom.lxml_tree import LxmlDocument
@@ -38,6 +39,8 @@ def parse_page(page: Page, parser: Parser, limits: Limits) -> Document:
     if len(content) > limits.max_bytes:
         raise LimitError(f"the page is larger than {limits.max_bytes:,} bytes", "max_bytes")
     head = head_of(content)
+    if head.startswith(frozen.MARK):
+        return within_depth(_thawed(content, page.url, parser), limits)
     first_tag = match[1].lower() if (match := _FIRST_TAG.match(head)) else ""
     if first_tag != "html" and _is_xml(head, first_tag, page.content_type):
         text = decode(content, page.content_type, is_xml=True)
@@ -59,6 +62,15 @@ def parse_page(page: Page, parser: Parser, limits: Limits) -> Document:
             return document
         # Flattened, the records that lie deepest would lose their fields in silence. lxml keeps nesting.
     return within_depth(LxmlDocument(_html_tree(decode(content, page.content_type)), page.url, is_xml=False), limits)
+
+
+def _thawed(content: str | bytes, url: str | None, parser: Parser) -> Document:
+    markup = frozen.Neutral(decode(content, frozen.CONTENT_TYPE))
+    if parser == "turbohtml":
+        document = TurboDocument(markup.turbo_tree(), url)
+        if not _reaches_depth(document, FLATTENS_AT - 1):
+            return document
+    return LxmlDocument(markup.restore_lxml(_html_tree(markup.text)), url, is_xml=False)
 
 
 def adopt_tree(tree: Any, url: str | None, limits: Limits) -> Document:

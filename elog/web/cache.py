@@ -22,6 +22,7 @@ from elog.web.visits import Fetched, Visit
 
 FORMAT = 1
 _KEPT_HEADERS = ("content-type", "content-disposition", "content-language", "last-modified")
+_FOR_BROWSERS = ("location", "access-control-")
 
 
 class Cache:
@@ -61,6 +62,8 @@ class Cache:
         if fetched.sets_cookies:
             fields["Elog-Sets-Cookies"] = "yes"
         headers = {name: value for name in _KEPT_HEADERS if (value := fetched.headers.get(name))}
+        if relayed := visit.relayed:
+            headers |= {n: relayed.hide(value) for n, value in fetched.headers.items() if n.startswith(_FOR_BROWSERS)}
         redirect = b""
         if fetched.url != visit.name and visit.body is None:  # for other readers of the archive
             redirect = self._record(visit.name, 302, {"location": fetched.url}, b"", {})
@@ -132,7 +135,8 @@ def _append(stream: BinaryIO, data: bytes) -> int:
 
 
 def _key(visit: Visit) -> str:
-    return f"{'GET' if visit.body is None else 'POST'} {visit.name} {visit.trail}".rstrip()
+    rendered = f" rendered{visit.url.fragment}" if visit.is_rendered else ""
+    return f"{visit.method} {visit.name} {visit.trail}".rstrip() + rendered
 
 
 def _zones(response: Response) -> dict[str, Zone]:

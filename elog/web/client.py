@@ -27,6 +27,8 @@ from elog.web.visits import Fetched, Visit
 if TYPE_CHECKING:
     from protego import Protego
 
+    from elog.browser.pool import Browsers
+
 T = TypeVar("T")
 LONGEST_WAIT = 120
 """Seconds. A site that asks for more is given up on."""
@@ -38,20 +40,15 @@ _ROBOTS_BYTES = 512_000
 class Client:
     """From `Web.open`. Threads can share one.
 
-    `gate` holds the limits for each host. `fetcher` gets the pages, and `http`, its default, gets robots.txt.
+    `gate` holds the limits for each host, and `http` makes the requests, a browser's too.
     """
 
     def __init__(
-        self,
-        web: Web,
-        *,
-        gate: Gate | None = None,
-        fetcher: Fetcher | None = None,
-        http: Fetcher | None = None,
-        guard: Guard | None = None,
+        self, web: Web, *, gate: Gate | None = None, http: Fetcher | None = None, guard: Guard | None = None
     ) -> None:
         self.web, self.gate, self.guard = web, gate or LocalGate(), guard or Guard()
-        self._fetcher, self._http, self._proxies = fetcher, http, Proxies(web.proxy)
+        self._http, self.proxies = http, Proxies(web.proxy)
+        self._browsers: Browsers | None = None
         self._cache = None if web.cache is None else Cache(Path(web.cache), must_exist=web.offline)
         self._robots = Memo[str, "Protego"](_ROBOTS_SECONDS)
         self._away_until: dict[str, float] = {}
@@ -65,8 +62,10 @@ class Client:
 
     def close(self) -> None:
         self._closed.set()
-        for fetcher in filter(None, (self._fetcher, self._http)):
-            fetcher.close()
+        if self._browsers:
+            self._browsers.close()
+        if self._http:
+            self._http.close()
 
     def get(self, url: str, limits: Limits | None = None) -> Page:
         """One page, for any function that takes a page. Raises InputError, or ElogError past a limit."""
@@ -78,6 +77,21 @@ class Client:
 
     def visit(self, visit: Visit) -> Fetched:
         """A page, or the news that there is none. Raises FetchError on all else. The body may be over its cap."""
+        return self._cached(visit, self._rendered if visit.is_rendered else self._fetched)
+
+    def relay(self, visit: Visit) -> Fetched:
+        """One request of a browser, which follows redirects itself. It is cached only if it has a trail."""
+        return self._cached(visit, self._relayed) if visit.trail else self._relayed(visit)
+
+    def browsers(self) -> "Browsers":
+        with self._lock:
+            if self._browsers is None:
+                from elog.browser.pool import Browsers
+
+                self._browsers = Browsers(self.web)
+            return self._browsers
+
+    def _cached(self, visit: Visit, fetch: Callable[[Visit], Fetched]) -> Fetched:
         if self._cache and not self.web.refresh and (stored := self._cache.find(visit)):
             for host, zone in stored.zones.items():
                 visit.permit.check(host, zone)
@@ -89,10 +103,32 @@ class Client:
         if visit.session.is_replayed and (visit.body is not None or visit.trail):
             cause = "it is not in the cache, and it needs cookies, which the cache does not keep"
             raise FetchError(f"{cause}; record again with --refresh or Web(refresh=True)", "gone")
-        fetched = self._follow(visit, self._fetch_page)
+        fetched = fetch(visit)
         if self._cache and len(fetched.body) <= visit.max_bytes:
             self._cache.add(visit, fetched)
         return fetched
+
+    def _fetched(self, visit: Visit) -> Fetched:
+        def fetch(hop: Visit, route: Route) -> Answer:
+            answer = self._fetch_page(hop, route)
+            if (error := refusal(answer)) and error.trouble == "blocked":
+                raise error
+            return answer
+
+        return self._follow(visit, fetch)
+
+    def _rendered(self, visit: Visit) -> Fetched:
+        from elog.browser.rendering import needs_rendering, render
+
+        if not needs_rendering(visit, fetched := self._fetched(visit)):
+            return fetched
+        return self._retrying(lambda: render(self, visit, fetched), is_repeatable=False)
+
+    def _relayed(self, visit: Visit) -> Fetched:
+        route = self._route(visit)
+        answer = self._fetch_page(visit, route) if _role(visit) == "page" else self._exchange(visit, route)
+        zones, cookies = {visit.url.host: route.zone}, answer.cookies
+        return Fetched(visit.name, answer.status, answer.headers, answer.body, zones, bool(cookies), cookies)
 
     def _follow(self, visit: Visit, fetch: Callable[[Visit, Route], Answer]) -> Fetched:
         zones: dict[str, Zone] = {}
@@ -125,31 +161,25 @@ class Client:
         return replace(visit, url=url, permit=permit, shown=shown)
 
     def _route(self, visit: Visit) -> Route:
-        is_proxied = self._proxies.choose(visit.url) is not None
+        is_proxied = self.proxies.choose(visit.url) is not None
         return self._retrying(lambda: self.guard.route(visit.url.host, visit.permit, proxied=is_proxied))
 
     def _fetch_page(self, visit: Visit, route: Route) -> Answer:
-        delay = self.web.delay
+        delay = 0.0
         if self.web.robots:
             rules = self._robots.get(visit.url.origin, lambda: self._read_robots(visit))
-            if not rules.can_fetch(str(visit.url), self._user_agent):
+            if not rules.can_fetch(str(visit.url), self.user_agent):
                 raise FetchError("robots.txt forbids it; --no-robots or Web(robots=False) overrides that", "blocked")
-            delay = max(delay, min(LONGEST_WAIT, rules.crawl_delay(self._user_agent) or 0))
-        answer = self._exchange(self._fetcher or self._plain_http(), visit, route, delay)
-        if (error := refusal(answer)) and error.trouble == "blocked":
-            raise error
-        return answer
+            delay = min(LONGEST_WAIT, rules.crawl_delay(self.user_agent) or 0)
+        return self._exchange(visit, route, delay)
 
     def _read_robots(self, visit: Visit) -> "Protego":
         """By RFC 9309: a missing or forbidden file allows everything, and a site that is down nothing."""
         from protego import Protego
 
-        def fetch(hop: Visit, route: Route) -> Answer:
-            return self._exchange(self._plain_http(), hop, route, self.web.delay)
-
         url = replace(visit.url, target="/robots.txt")
         try:
-            fetched = self._follow(Visit(url, visit.session, visit.permit, _ROBOTS_BYTES), fetch)
+            fetched = self._follow(Visit(url, visit.session, visit.permit, _ROBOTS_BYTES), self._exchange)
         except FetchError as error:
             if error.trouble != "down":
                 return Protego.parse("")
@@ -158,30 +188,33 @@ class Client:
             fetched.body[:_ROBOTS_BYTES].decode("utf-8-sig", "replace") if fetched.status < 300 else ""
         )
 
-    def _exchange(self, fetcher: Fetcher, visit: Visit, route: Route, delay: float) -> Answer:
+    def _exchange(self, visit: Visit, route: Route, crawl_delay: float = 0) -> Answer:
         """Raises FetchError where the site stays down."""
-        url, host = visit.url, visit.url.authority
+        url, host, role = visit.url, visit.url.authority, _role(visit)
 
         def attempt() -> Answer:
             if (away := self._away_until.get(host, 0) - monotonic()) > 0:
                 raise FetchError(f"the site has asked for a pause, with {away:,.0f} s to go", retry_after=float("inf"))
-            self.gate.enter(host, self.web.concurrency, delay)
+            if role != "asset":
+                self.gate.enter(host, self.web.concurrency, max(self.web.delay, crawl_delay))
+            if role == "data":  # a long poll would keep its place for as long as the site likes
+                self.gate.leave(host)
             try:
                 if self._closed.is_set():
                     raise FetchError("the client is closed", "blocked")
-                headers, proxy, timeout = self._headers(visit), self._proxies.choose(url), self.web.timeout
-                parts = route.addresses, proxy, timeout, visit.max_bytes, visit.permit, visit.session
-                answer = fetcher.fetch(Exchange(url, headers, visit.body, *parts))
-                if answer.cookies:
+                parts = route.addresses, self.proxies.choose(url), self.web.timeout, visit.max_bytes
+                answer = self._plain_http().fetch(Exchange(url, self._headers(visit), visit.method, visit.body, *parts))
+                if answer.cookies and not visit.relayed:
                     visit.session.keep_cookies(url, answer.cookies)
                 if (error := refusal(answer)) and error.trouble == "down":
                     self._hold_back(host, error)
                     raise error
                 return answer
             finally:
-                self.gate.leave(host)
+                if role == "page":
+                    self.gate.leave(host)
 
-        return self._retrying(attempt, is_repeatable=visit.body is None)
+        return self._retrying(attempt, is_repeatable=visit.method in ("GET", "HEAD", "OPTIONS"))
 
     def _hold_back(self, host: str, error: FetchError) -> None:
         """Retry-After is meant for the whole client, not for one of its threads."""
@@ -206,7 +239,10 @@ class Client:
         return attempt()
 
     def _headers(self, visit: Visit) -> dict[str, str]:
-        headers = {"user-agent": self._user_agent, "accept": _ACCEPT}
+        if visit.relayed:
+            own = visit.relayed.headers
+            return {**own, **visit.session.headers_for(visit.url, own.get("cookie", ""))}
+        headers = {"user-agent": self.user_agent, "accept": _ACCEPT}
         if (source := visit.referrer) and (source.scheme, visit.url.scheme) != ("https", "http"):
             headers["referer"] = str(source) if source.origin == visit.url.origin else f"{source.origin}/"
         if visit.content_type:
@@ -222,9 +258,13 @@ class Client:
             return self._http
 
     @cached_property
-    def _user_agent(self) -> str:
+    def user_agent(self) -> str:
         stated = next((value for name, value in self.web.headers.items() if name.lower() == "user-agent"), None)
         return (stated or self.web.user_agent or default_user_agent()).strip()
+
+
+def _role(visit: Visit) -> str:
+    return visit.relayed.role if visit.relayed else "page"
 
 
 def default_user_agent() -> str:

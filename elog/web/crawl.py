@@ -97,7 +97,7 @@ class Crawl:
         self._pages += 1
         permit = Permit(self._hosts, Zone.LINK_LOCAL if web.allow_private else place.reach)
         cap = min(self._limits.max_bytes, web.max_download - self._bytes)
-        visit = Visit(url, self._session, permit, cap, _parsed(place.url), trail=place.trail)
+        visit = Visit(url, self._session, permit, cap, _parsed(place.url), trail=place.trail, is_rendered=web.browser)
         if form is None:
             return visit
         shown = None if form.url == request.url else request.url
@@ -121,7 +121,7 @@ class Crawl:
             return error
         if len(fetched.body) > self._limits.max_bytes:
             return LimitError(f"the page is larger than {self._limits.max_bytes:,} bytes", "max_bytes")
-        self._bytes += len(fetched.body)
+        self._bytes += len(fetched.body) + fetched.extra_bytes
         if self._bytes > self._web.max_download:
             return self._spent()
         place = self._places[request] = replace(place, url=fetched.url, reach=min(place.reach, *fetched.zones.values()))

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from elog.web.guard import Permit
-from elog.web.session import Session
 from elog.web.urls import Url
 
 
@@ -16,18 +14,14 @@ class Exchange:
     url: Url
     headers: Mapping[str, str] = field(repr=False)
     """With names in lower case."""
+    method: str
     body: bytes | None = field(repr=False)
-    """With one, the method is POST."""
     addresses: tuple[str, ...]
     """Connect to these alone, unless there is a proxy."""
     proxy: Url | None
     timeout: float
     max_bytes: int
     """Stop reading once the body is longer than this."""
-    permit: Permit
-    """For the guard, where the page makes requests of its own."""
-    session: Session
-    """The same for all requests of one input."""
 
 
 @dataclass(frozen=True, slots=True)

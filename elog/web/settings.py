@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from elog.errors import UsageError
+from elog.web.blocking import check_blocks
 
 if TYPE_CHECKING:
     from elog.web.client import Client
@@ -54,14 +55,26 @@ class Web:
     offline: bool = False
     refresh: bool = False
     """Fetch again what the cache holds."""
+    browser: bool = False
+    """Render pages in Chromium. A flow always does."""
+    chromium: str | os.PathLike[str] | None = None
+    """Its path. By default that in ELOG_CHROMIUM, or one on PATH."""
+    headed: bool = False
+    """Show its window."""
+    block: Sequence[str] = ()
+    """What it does not load: `images`, `scripts`, `styles`, `fonts`, or URLs, with `*` for anything."""
+    screenshots: str | os.PathLike[str] | None = None
+    """A folder for pictures of the pages on which flows fail."""
 
     def __post_init__(self) -> None:
         hosts = [self.allow_hosts] if isinstance(self.allow_hosts, str) else self.allow_hosts
         object.__setattr__(self, "allow_hosts", tuple(map(_host, hosts)))
+        object.__setattr__(self, "block", (self.block,) if isinstance(self.block, str) else tuple(self.block))
         object.__setattr__(self, "headers", dict(self.headers))
         object.__setattr__(self, "cookies", dict(self.cookies))
         self._check_numbers()
         self._check_texts()
+        check_blocks(self.block)
         if self.refresh and (self.offline or self.cache is None):
             raise UsageError("refresh needs a cache, and does not go with offline")
 

@@ -100,7 +100,7 @@ def _request(exchange: Exchange) -> httpcore2.Request:
     if exchange.body is not None:
         headers["content-length"] = str(len(exchange.body))
     return httpcore2.Request(
-        "GET" if exchange.body is None else "POST",
+        exchange.method,
         _url(exchange.url),
         headers=[(name.title().encode(), value.encode(errors="surrogateescape")) for name, value in headers.items()],
         content=exchange.body,

@@ -12,7 +12,7 @@ _PORTS = {"http": 80, "https": 443}
 
 @dataclass(frozen=True, slots=True)
 class Url:
-    """An http or https URL, without its fragment."""
+    """An http or https URL."""
 
     scheme: str
     host: str
@@ -24,6 +24,8 @@ class Url:
     """The path and the query."""
     auth: str | None = field(default=None, repr=False, compare=False)
     """`USER:PASSWORD`, which its text leaves out."""
+    fragment: str = field(default="", compare=False)
+    """With its `#`. Only a page's scripts see it, and the text leaves it out."""
 
     @property
     def origin(self) -> str:
@@ -51,7 +53,7 @@ def parse_url(text: str, base: Url | None = None) -> Url:
     address = url.href.partition("#")[0]
     target = address[address.index("/", len(scheme) + len("://")) :]
     auth = f"{unquote(url.username)}:{unquote(url.password)}" if url.username or url.password else None
-    return Url(scheme, url.hostname.strip("[]"), int(url.port or _PORTS[scheme]), url.host, target, auth)
+    return Url(scheme, url.hostname.strip("[]"), int(url.port or _PORTS[scheme]), url.host, target, auth, url.hash)
 
 
 def check_url(url: str) -> None:

@@ -1,0 +1,157 @@
+"""Answers a window's requests through the client, under the rules that hold for links."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from threading import Lock
+from time import monotonic
+from typing import TYPE_CHECKING, Literal
+
+from elog.browser.secrets import Secrets
+from elog.errors import BudgetError, LimitError
+from elog.web.blocking import is_blocked
+from elog.web.errors import FetchError
+from elog.web.guard import Permit, Zone
+from elog.web.session import Session
+from elog.web.statuses import REDIRECTS
+from elog.web.urls import Url, parse_url
+from elog.web.visits import Fetched, Relayed, Visit
+
+if TYPE_CHECKING:
+    from elog.web.client import Client
+
+_STREAMS = ("Media", "EventSource")
+_MOST_KEPT = 32_000_000
+_BOUNDARY = re.compile(r"WebKitFormBoundary\w+")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Ask:
+    """A request, as the browser makes it. Each step of a redirect is one."""
+
+    id: str
+    url: str = field(repr=False)
+    method: str
+    headers: Mapping[str, str] = field(repr=False)
+    body: bytes | None = field(repr=False)
+    kind: str
+    """Chromium's name for what is asked for: Document, Script, XHR, Image and so on."""
+    frame: str
+    is_page: bool
+    """Whether it is the document of a tab or a popup."""
+    redirected_from: str | None
+
+    @property
+    def role(self) -> Literal["page", "data", "asset"]:
+        return "page" if self.is_page else "data" if self.kind in ("Document", "XHR", "Fetch") else "asset"
+
+
+class Traffic:
+    """`permit` is that of the first page. With a `trail`, which names the run, the cache takes every request."""
+
+    def __init__(self, client: "Client", session: Session, permit: Permit, max_bytes: int, trail: str = "") -> None:
+        self.client, self.web = client, client.web
+        self.blocks, self.secrets = list(client.web.block), Secrets()
+        self.first: Fetched | None = None
+        """The answer to the first request for a page, where the client has fetched that already."""
+        self.bytes, self.pages = 0, 0
+        self.zones: dict[str, Zone] = {}
+        """Of the hosts of its pages."""
+        self.last_heard = 0.0
+        """When a WebSocket last brought something."""
+        self._session, self._permit, self._max_bytes, self._trail = session, permit, max_bytes, trail
+        self._outermost = permit.reach
+        self._reaches: dict[str, Zone] = {}
+        """By the id of a frame, or of a request that was redirected."""
+        self._asked, self._lock = Counter[str](), Lock()
+
+    def is_unwanted(self, ask: Ask) -> bool:
+        is_icon = ask.kind == "Other" and ask.url.endswith("/favicon.ico")
+        return is_icon or ask.kind in _STREAMS or is_blocked(self.blocks, ask.url, ask.kind)
+
+    def answer(self, ask: Ask) -> Fetched:
+        """Raises ExtractionError. Called from several threads at once."""
+        # Who has asked for a document is not known, so it may have been any page so far.
+        own = self._outermost if ask.kind == "Document" else self._reaches.get(ask.frame, self._outermost)
+        reach = min(own, self._reaches.pop(ask.redirected_from or "", own))
+        url = parse_url(ask.url)
+        if ask.is_page and self.first:
+            fetched, self.first = self.first, None
+        else:
+            fetched = self._fetch(ask, url, reach)
+        with self._lock:
+            reach = min(reach, *fetched.zones.values())
+            if fetched.status in REDIRECTS and "location" in fetched.headers:
+                _check_redirect(ask, url, fetched)
+                self._reaches[ask.id] = reach
+            elif ask.kind == "Document":
+                self._reaches[ask.frame], self._outermost = reach, min(reach, self._outermost)
+            if ask.is_page:
+                self.zones |= fetched.zones
+        return fetched
+
+    def socket_addresses(self, host: str, port: int) -> tuple[str, ...]:
+        """Raises FetchError."""
+        url = parse_url(f"https://{f'[{host}]' if ':' in host else host}:{port}/")
+        if self.web.offline or self.client.proxies.choose(url) or is_blocked(self.blocks, str(url), "WebSocket"):
+            raise FetchError("WebSockets are off", "blocked")
+        return self.client.guard.route(url.host, self._permit_for(self._outermost)).addresses
+
+    def received(self, size: int) -> None:
+        self.last_heard = monotonic()
+        self._spend(size)
+
+    def _permit_for(self, reach: Zone) -> Permit:
+        return replace(self._permit, reach=Zone.LINK_LOCAL if self.web.allow_private else reach)
+
+    def _fetch(self, ask: Ask, url: Url, reach: Zone) -> Fetched:
+        permit, is_keepable = self._permit_for(reach), ask.role == "asset" and ask.method == "GET"
+        if is_keepable and (kept := self._session.assets.get(ask.url)):
+            permit.check(url.host, kept.zones[url.host])
+            return kept
+        if ask.is_page and not ask.redirected_from:
+            self.pages += 1
+            if (most := self.web.max_pages) is not None and self.pages > most:
+                raise BudgetError(f"the browser has opened {most:,} page{'s' * (most > 1)}", "max_pages")
+        self._spend(0)
+        cap = min(self._max_bytes, self.web.max_download - self.bytes)
+        relayed = Relayed(ask.method, ask.headers, ask.role, self.secrets.hide)
+        visit = Visit(url, self._session, permit, cap, body=ask.body, trail=self._trail_of(ask), relayed=relayed)
+        fetched = self.client.relay(replace(visit, shown=url.origin + self.secrets.hide(url.target)))
+        self._spend(len(fetched.body))
+        if len(fetched.body) > cap:
+            raise LimitError(f"an answer is larger than {cap:,} bytes", "max_bytes")
+        if is_keepable and fetched.status == 200:
+            self._keep(ask.url, fetched)
+        return fetched
+
+    def _trail_of(self, ask: Ask) -> str:
+        """One request can have several answers in a run, as before and after a login. So they are numbered."""
+        if not self._trail:
+            return ""
+        body = _BOUNDARY.sub("", (ask.body or b"").decode(errors="replace"))
+        gist = self.secrets.hide(f"{self._trail} {ask.method} {ask.url} {body}")
+        digest = sha256(gist.encode(errors="replace")).hexdigest()[:32]
+        with self._lock:
+            self._asked[digest] += ask.role != "asset"
+            return f"{digest}-{self._asked[digest]}"
+
+    def _keep(self, url: str, fetched: Fetched) -> None:
+        """Scripts, styles and images are fetched once for all pages of an input."""
+        assets, control = self._session.assets, fetched.headers.get("cache-control", "")
+        is_passing = fetched.sets_cookies or "no-store" in control or "no-cache" in control
+        if not is_passing and sum(len(kept.body) for kept in (fetched, *list(assets.values()))) <= _MOST_KEPT:
+            assets[url] = fetched
+
+    def _spend(self, size: int) -> None:
+        with self._lock:
+            self.bytes += size
+        if self.bytes > self.web.max_download:
+            raise BudgetError(f"the browser would download more than {self.web.max_download:,} bytes", "max_download")
+
+
+def _check_redirect(ask: Ask, url: Url, fetched: Fetched) -> None:
+    if fetched.status >= 307 and ask.body and not url.vouches_for(to := parse_url(fetched.headers["location"], url)):
+        raise FetchError(f"it redirects the form's values to another site, {to.origin}", "blocked")

@@ -1,0 +1,243 @@
+"""An isolated browser context, with its tabs. Its plain methods are for any thread but the driver's."""
+
+import asyncio
+import logging
+from base64 import b64decode, b64encode
+from collections import defaultdict
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.resources import files
+from time import monotonic, sleep
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+from urllib.parse import urlsplit
+
+from elog.browser.chromium import Chromium, first_line
+from elog.browser.driver import START_SECONDS, BrowserError, in_thread
+from elog.browser.settling import POLL_SECONDS, Report, Requests, Rest
+from elog.browser.traffic import Ask, Traffic
+from elog.errors import ExtractionError, LimitError
+from elog.web.errors import FetchError
+from elog.web.visits import Fetched
+
+if TYPE_CHECKING:
+    from playwright.async_api import Dialog, Download, Frame, JSHandle, Page
+
+T = TypeVar("T")
+FREEZE, _ACTIVITY = (files("elog.browser").joinpath(name).read_text("utf-8") for name in ("freeze.js", "activity.js"))
+_REPORT = "window[Symbol.for('elog.activity')]?.report()"
+_AT_REST = Report(state="complete", requests=0, changes=0, timers=0, leaving=False)
+_PER_HOST = 6
+_GRACE_SECONDS = 2
+_UNSENT = ("content-encoding", "content-length", "transfer-encoding", "set-cookie", "connection")
+_log = logging.getLogger("elog.browser")
+
+
+class PageError(ExtractionError):
+    """The browser is well, but could not do what it was told."""
+
+    code = "browser"
+
+
+@dataclass(frozen=True, slots=True)
+class Frozen:
+    markup: str
+    url: str
+    handle: "JSHandle"
+    """Of what `freeze.js` gave, with the live elements."""
+
+
+class Window:
+    def __init__(self, chromium: Chromium, traffic: Traffic) -> None:
+        self.chromium, self.traffic, self.web, self.requests = chromium, traffic, traffic.web, Requests()
+        self.answer: bool | str | None = False
+        """To dialogs: accept, dismiss, or this text. With None they are left to the person at the window."""
+        self.dialogs: list[str] = []
+        self.downloads: list[Download] = []
+        self.wants_download = False
+        self.statuses: dict[str, int] = {}
+        """Of its pages, by URL."""
+        self.tabs_seen: set[str] = set()
+        self._troubles: list[ExtractionError] = []
+        self._warned: set[str] = set()
+        self._pages_before = 0
+        self._lanes: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_PER_HOST))
+
+    def __enter__(self) -> Self:
+        self.chromium.window = self
+        self.chromium.run(self._open(), START_SECONDS)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.chromium.window = None
+        if self.chromium.is_alive:
+            try:
+                self.chromium.run(self.context.close(), 10)
+            except Exception:
+                self.chromium.kill()
+
+    def call(self, work: Coroutine[Any, Any, T]) -> T:
+        """Raises PageError, or BrowserError. While a page is being fetched, the client's time-outs count instead."""
+        from playwright.async_api import Error
+
+        try:
+            return self.chromium.run(work, self.web.timeout + _GRACE_SECONDS, self.requests.is_loading_page)
+        except Error as error:
+            raise PageError(first_line(error.message)) from error
+
+    def new_tab(self) -> "Page":
+        return self.chromium.run(self.context.new_page(), START_SECONDS)
+
+    def go(self, frame: "Frame", url: str, referrer: str | None = None) -> None:
+        """Raises ExtractionError."""
+        try:
+            self.call(frame.goto(url, wait_until="commit", timeout=0, referer=referrer))
+        except PageError as error:
+            self.raise_trouble()
+            if "interrupted by another navigation" not in str(error):
+                raise PageError(f"the browser shows no page there: {str(error).partition(' at ')[0]}") from None
+        self.settle(frame)
+
+    def settle(self, frame: "Frame") -> None:
+        """Waits for the requests under way, and for what scripts make of them. Raises ExtractionError if one failed."""
+        requests, started = self.requests, self.requests.started
+        rest, since = Rest(requests, self._pages_before), monotonic()
+        requests.forget_repeats()
+        try:
+            while not rest.is_reached(self._report(frame), self.traffic.last_heard) and not self._troubles:
+                if requests.is_loading_page():
+                    since = monotonic()
+                elif monotonic() - since > self.web.timeout + self.web.delay * min(requests.started - started, 100):
+                    self._give_up()
+                    break
+                sleep(POLL_SECONDS)
+        finally:
+            self._pages_before = requests.pages_started
+        self.raise_trouble()
+
+    def raise_trouble(self) -> None:
+        troubles, self._troubles = self._troubles, []
+        if troubles:
+            raise troubles[0]
+
+    def freeze(self, frame: "Frame") -> Frozen:
+        async def freeze() -> Frozen:
+            handle = await frame.evaluate_handle(FREEZE)
+            markup, url = await handle.evaluate("frozen => [frozen.markup, frozen.url]")
+            return Frozen(markup, url, handle)
+
+        try:
+            return self.call(freeze())
+        except PageError:  # the page has just moved on
+            self.settle(frame)
+            return self.call(freeze())
+
+    def _report(self, frame: "Frame") -> Report | None:
+        if frame.page.is_closed() or frame.is_detached():
+            if not self.chromium.is_alive:
+                raise BrowserError("the browser died, perhaps for lack of memory")
+            return _AT_REST
+        try:
+            return self.call(frame.evaluate(_REPORT)) or _AT_REST
+        except PageError:
+            return None
+
+    def _give_up(self) -> None:
+        overdue = [
+            ask for ask, start in list(self.requests.awaited.items()) if monotonic() - start > self.web.timeout / 2
+        ]
+        for ask in overdue:
+            self._note(ask, FetchError(f"no complete answer in {self.web.timeout:g} s"))
+        self.requests.give_up()
+        if not overdue:
+            self._warn("restless", "the page keeps making requests, and is read as it is; --block can stop them")
+
+    async def _open(self) -> None:
+        self.context = await self.chromium.browser.new_context(
+            user_agent=self.traffic.client.user_agent, service_workers="block", no_viewport=self.web.headed
+        )
+        self.context.on("dialog", self._answer_dialog)
+        self.context.on("page", lambda tab: tab.on("download", lambda download: self.downloads.append(download)))
+        await self.context.add_init_script(_ACTIVITY)
+
+    async def _answer_dialog(self, dialog: "Dialog") -> None:
+        self.dialogs.append(dialog.message)
+        with suppress(Exception):  # its page may have gone
+            if isinstance(self.answer, str):
+                await dialog.accept(self.answer)
+            elif self.answer or dialog.type == "beforeunload":
+                await dialog.accept(dialog.default_value)
+            elif self.answer is False:
+                await dialog.dismiss()
+
+    async def intercept(self, event: dict[str, Any]) -> None:
+        ask = _ask(event, event["resourceType"] == "Document" and await self._is_tab(event["frameId"]))
+        if self.traffic.is_unwanted(ask):
+            return await self.chromium.refuse(event)
+        self.requests.begin(ask)
+        try:
+            async with self._lanes[f"{ask.role} {urlsplit(ask.url).netloc}"]:
+                if self.chromium.window is not self:
+                    return None
+                fetched = await in_thread(lambda: self.traffic.answer(ask))
+            if ask.is_page:
+                self.statuses[ask.url] = fetched.status
+            await self.chromium.devtools.send("Fetch.fulfillRequest", self._fulfilment(ask, fetched))
+        except Exception as error:
+            if isinstance(error, ExtractionError):
+                self._note(ask, error)
+            await self.chromium.refuse(event)
+        finally:
+            self.requests.end(ask)
+
+    async def _is_tab(self, frame: str) -> bool:
+        with suppress(Exception):  # a frame within its page's process is no target
+            target = await self.chromium.devtools.send("Target.getTargetInfo", {"targetId": frame})
+            if target["targetInfo"]["type"] == "page":
+                self.tabs_seen.add(frame)
+        return frame in self.tabs_seen
+
+    def _fulfilment(self, ask: Ask, fetched: Fetched) -> dict[str, Any]:
+        headers = {name: value for name, value in fetched.headers.items() if name not in _UNSENT}
+        if ask.kind == "Document" and self.wants_download and "html" not in headers.get("content-type", "html"):
+            headers["content-disposition"] = "attachment;" + headers.get("content-disposition", "").partition(";")[2]
+        lines = [*headers.items(), *(("set-cookie", cookie) for cookie in fetched.cookies)]
+        if ask.kind == "Document" and "scripts" in self.traffic.blocks:
+            lines.append(("content-security-policy", "script-src 'none'"))
+        head = "\0".join(f"{name}: {value}" for name, value in lines).encode(errors="surrogateescape")
+        return {
+            "requestId": ask.id,
+            "responseCode": fetched.status,
+            "responsePhrase": "OK" if fetched.status == 200 else "Other",
+            "binaryResponseHeaders": b64encode(head).decode(),
+            "body": b64encode(fetched.body).decode(),
+        }
+
+    def _note(self, ask: Ask, error: ExtractionError) -> None:
+        """Without its own site's scripts and data, a page would look empty. Other failures are usual on the web."""
+        parts = urlsplit(ask.url)
+        name = self.traffic.secrets.hide(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}")[:200]
+        is_vital = ask.kind in ("Script", "XHR", "Fetch") and ask not in self.requests.ignored
+        if isinstance(error, LimitError) or not isinstance(error, FetchError):
+            self._troubles.append(error)
+        elif ask.is_page:
+            self._troubles.append(FetchError(f"cannot load {name}: {error}", error.trouble))
+        elif is_vital and error.trouble == "down" and parts.hostname in self.traffic.zones:
+            hint = "if the page does not need it, use --block"
+            self._troubles.append(FetchError(f"the page's request for {name} failed: {error}; {hint}"))
+        elif is_vital or ask.kind == "Document" or error.trouble == "blocked":
+            self._warn(parts.netloc, f"the page goes without {name}: {error}")
+
+    def _warn(self, topic: str, message: str) -> None:
+        if topic not in self._warned and self.chromium.window is self:
+            self._warned.add(topic)
+            _log.warning("elog: %s", message)
+
+
+def _ask(event: dict[str, Any], is_page: bool) -> Ask:
+    request = event["request"]
+    headers = {name.lower(): value for name, value in request["headers"].items()}
+    body = b"".join(b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ()))
+    sent = body if body or request["method"] in ("POST", "PUT", "PATCH") else None
+    parts = event["resourceType"], event["frameId"], is_page, event.get("redirectedRequestId")
+    return Ask(event["requestId"], request["url"], request["method"], headers, sent, *parts)
