@@ -31,6 +31,7 @@ wheel-test: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/crawl.py
 
 $(BIN)/python:

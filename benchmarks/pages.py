@@ -46,7 +46,7 @@ def list_page(seed: int, records: int = 48, menus: int = 6) -> str:
     return _page(rng, cards, menus)
 
 
-def detail_page(seed: int) -> str:
+def detail_page(seed: int, menus: int = 30) -> str:
     rng = random.Random(seed)
     specs = "".join(f"<tr><th>{name}</th><td>{_words(rng, 2)}</td></tr>\n" for name in ("Colour", "Brand", "Size"))
     reviews = "".join(
@@ -57,4 +57,4 @@ def detail_page(seed: int) -> str:
 <p class="price">£{rng.randrange(1, 500)}.99</p><table class="specs"><tbody>{specs}</tbody></table>
 <div id="description"><p>{_words(rng, 30)} <b>{_words(rng, 2)}</b></p>\n<p>{_words(rng, 30)}</p></div>
 <ul class="features">{"".join(f"<li>{_words(rng, 5)}</li>" for _ in range(5))}</ul>{reviews}"""
-    return _page(rng, content, 30)
+    return _page(rng, content, menus)
