@@ -20,8 +20,12 @@ class Answer:
         return Counter(self.keys)
 
     @cached_property
-    def _words(self) -> frozenset[str]:
+    def words(self) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", " ".join(self.texts).lower()))
+
+    def share_of_words_in(self, vocabulary: frozenset[str]) -> float:
+        own = [word for word in self.words if word.isalpha()]
+        return sum(word in vocabulary for word in own) / (len(own) or 1)
 
     def exactly(self, other: "Answer") -> float:
         """The F1 over whole values."""
@@ -31,6 +35,6 @@ class Answer:
         """1 only for the same values. The same words in other pieces, or with a site's name added, still count."""
         if self.keys == other.keys:
             return 1.0
-        words = 2 * len(self._words & other._words) / (len(self._words) + len(other._words) or 1)
+        words = 2 * len(self.words & other.words) / (len(self.words) + len(other.words) or 1)
         sizes = sorted((len(self.keys), len(other.keys)))
         return max(0.9 * self.exactly(other) ** 2, 0.7 * words**2 * (sizes[0] / (sizes[1] or 1)) ** 0.5)

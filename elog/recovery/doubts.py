@@ -47,10 +47,12 @@ class Doubts:
             yield f"`{field.key}` is filled in {share:.0%} of its records, against {field.fill:.0%} in the samples"
         if len(parents) == 1 and 0 < 4 * len(values) < self._fewest.get(field.pattern, 0):
             yield f"`{field.key}` has far fewer values than usual"
+        texture = self._textures.get(field.pattern)
+        # The less sure the learner was of a rule, the more its values have to speak for it.
         if (
             values
-            and field.pattern in self._textures
-            and self._textures[field.pattern].likeness([v.text for v in values[:24]]) < _UNLIKE
+            and texture
+            and texture.likeness([v.text for v in values[:24]]) < _UNLIKE + 0.8 * (1 - field.confidence)
         ):
             yield f"the values of `{field.key}` are unlike the samples"
         if field.anchor and len(db.facts(f"{field.pattern}_box")) > 1.1 * len(values) + 2:

@@ -105,7 +105,10 @@ class Recoverer:
             found = self._elected(restored.copy, scan) if scan.troubles else _as_scanned(self._learned.fields, scan)
         return _Outcome(
             {pattern: [tuple(map(restored.original, fact)) for fact in own] for pattern, own in found.rows.items()},
-            {key: (("restoration", *views), round(_RESTORED_TRUST * c, 2)) for key, (views, c) in found.support.items()},
+            {
+                key: (("restoration", *views), round(_RESTORED_TRUST * c, 2))
+                for key, (views, c) in found.support.items()
+            },
             found.misgivings,
         )
 

@@ -1,6 +1,7 @@
 """What the samples show about each field, worked out when a wrapper first has to recover."""
 
 import dataclasses
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from elog.recovery.texture import Texture
 
 LISTED = r"[^,;\s][^,;]*"
 """Cuts a list out of one text, as keywords are written."""
+_BARE_NUMBER = re.compile(r"[$€£ 9]*9[$€£ 9]*")
 _ALSO_CALLED = (
     {"title", "headli", "name"},
     {"summar", "descri", "abstra", "teaser", "lead", "intro", "subtit", "standf", "excerp"},
@@ -74,6 +76,8 @@ class Profile:
     count: float
     """Values for a parent that has any."""
     hint: frozenset[str]
+    rivals: frozenset[str]
+    """The words in the other fields' names."""
     looks: list[Look] = dataclasses.field(default_factory=list)
     captions: dict[tuple[int, str], float] = dataclasses.field(default_factory=dict)
     """How surely a wording stands at a distance: 1 to 3 before the value, -1 and -2 after it, 0 above as a heading."""
@@ -104,14 +108,18 @@ def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
                 found.setdefault(one.pattern, []).append(
                     Found(page, [f[0] for f in facts], [f[1] for f in facts], nodes)
                 )
-    return {one.pattern: _profile(one, found[one.pattern]) for one in walk(learned.fields) if one.pattern in found}
+    keys = frozenset(word for one in walk(learned.fields) if one.type for word in names.words(one.key))
+    return {
+        one.pattern: _profile(one, found[one.pattern], keys) for one in walk(learned.fields) if one.pattern in found
+    }
 
 
-def _profile(one: Field, samples: list[Found]) -> Profile:
+def _profile(one: Field, samples: list[Found], keys: frozenset[str]) -> Profile:
     answers = [Answer([item.text for item in sample.objects] if one.type else ["record"]) for sample in samples]
     spots = [spot for sample in samples for item in sample.objects[:5] if (spot := carrier(sample.page, item))]
     ways = [*(Way(take.attribute, take.cut) for take in one.takes), *(Way(spot.attribute) for spot in spots), Way()]
     own = names.words(one.key)
+    hint = own.union(*(group for group in _ALSO_CALLED if group & own))
     made = Profile(
         one,
         samples,
@@ -120,7 +128,8 @@ def _profile(one: Field, samples: list[Found]) -> Profile:
         answers,
         Counter(key for answer in answers for key in answer.keys),
         median(count for sample in samples for count in Counter(sample.parents).values()),
-        own.union(*(group for group in _ALSO_CALLED if group & own)),
+        hint,
+        keys - hint,
     )
     if placed := [sample for sample in samples if sample.nodes]:
         _add_surroundings(made, placed)
@@ -144,7 +153,9 @@ def _add_surroundings(profile: Profile, samples: list[Found]) -> None:
     sure = {wording(page.text(text)) for text in near if (price := caption_price(page, text)) and price.doubt < 5}
     for (distance, text), count in seen.items():
         if text and (count > 1 or len(places) == 1):
-            profile.captions[distance, text] = count / len(places) * (1.0 if count > 1 or text in sure else 0.7)
+            weight = count / len(places) * (1.0 if count > 1 or text in sure else 0.7)
+            # A bare number is rather a neighbouring field than a caption.
+            profile.captions[distance, text] = weight * (0.4 if _BARE_NUMBER.fullmatch(text) else 1.0)
     # A caption that stood apart may come to share a text with its value.
     captions = [text for (distance, text), weight in profile.captions.items() if distance == 1 and weight >= 0.7]
     if not profile.field.repeated:

@@ -13,7 +13,9 @@ from elog.page import Page
 from elog.recovery.renaming import Renaming, renaming
 
 _ORIGIN = "data-elog-origin"
-_VOID = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"})
+_VOID = frozenset(
+    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+)
 _RAW = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes"})
 _WRAPPERS = frozenset({"div", "span", "section", "article", "main", "font", "b", "strong", "i", "em", "figure"})
 _ORNAMENTS = frozenset({"img", "span", "i", "div", "hr"})

@@ -11,7 +11,7 @@ from elog.dom.objects import WebObject
 from elog.finding.outline import TOP, Outline
 from elog.finding.trial import try_body
 from elog.ocer.learned import Field, flattened
-from elog.recovery.candidates import Candidate, pooled
+from elog.recovery.candidates import WITNESSES, Candidate, pooled
 from elog.recovery.frames import Frame
 from elog.recovery.gathering import Gatherer
 from elog.recovery.profiles import Profile, span_of
@@ -47,7 +47,9 @@ class Verdict:
 
     @property
     def confidence(self) -> float:
-        return round(_logistic((self.score - SURE + 1.5) / 1.3) * _logistic((self.lead + 0.4) / 0.6), 2)
+        # What only looks right must stand out from its rivals.
+        lead = self.lead + (0.4 if {*WITNESSES, "captions", "known"}.intersection(self.views) else -0.2)
+        return round(_logistic((self.score - SURE + 1.5) / 1.3) * _logistic(lead / 0.6), 2)
 
 
 class _Option(NamedTuple):

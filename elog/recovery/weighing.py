@@ -1,20 +1,23 @@
 """The views that judge any candidate: by names, captions, structure, content and the values already known."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from math import exp, log
 from statistics import fmean
 
 from elog.finding import names
+from elog.finding.marks import HEADINGS
 from elog.finding.outline import TEXT, Outline
 from elog.finding.readings import spread
 from elog.recovery.candidates import Candidate
-from elog.recovery.looks import inherited, look_of, path_likeness, tag_likeness, wording
+from elog.recovery.looks import inherited, look_of, name_words, path_likeness, tag_likeness, wording
 from elog.recovery.profiles import Profile, captions_of
 
 _CAPTION_WEIGHTS = {1: 3.4, 2: 1.1, 3: 0.6, -1: 1.0, -2: 0.4, 0: 1.6}
 INLINE_CAPTION = 4.0
 _TELLING_TAGS = {"h1": 2.4, "h2": 1.4, "h3": 1.4, "h4": 1.4, "li": 1.2, "p": 1.2, "img": 1.2, "time": 1.5}
+_LEADING_CAPTION = re.compile(r"[^\W\d][\w ]{1,24}:(?=\s)")
 _ASIDE = frozenset({"nav", "footer", "aside", "select", "button", "form"})
 
 
@@ -60,11 +63,26 @@ class Scales:
     def _content(self, candidate: Candidate) -> float:
         likeness = self.profile.texture.likeness(candidate.answer.texts)
         score = 4.0 * likeness - 2.0 + 1.5 * log(min(1, likeness / 0.3) + 0.02)
+        score -= 3 * self._has_caption_in_it(candidate)
         if self.profile.field.repeated:
             sizes = [len(own) for own in candidate.values if own]
             ratio = log(fmean(sizes) / self.profile.count)
             score -= 0.8 * max(0.0, abs(ratio) - 0.4) + 0.5 * (self.profile.count > 2 and max(sizes) == 1)
         return score
+
+    def _has_caption_in_it(self, candidate: Candidate) -> bool:
+        """All its values begin with one caption, which no sample's did."""
+        starts = {match and match[0] for match in map(_LEADING_CAPTION.match, candidate.answer.texts[:8])}
+        if len(starts) > 1 or not (start := starts.pop()):
+            return False
+        is_apart = any(
+            self.page.text(self.page.texts[self.page.texts_before[n]]) == start for n in self._shown(candidate)
+        )
+        is_caption = is_apart or len(candidate.answer.texts) > 2
+        return is_caption and not any(_LEADING_CAPTION.match(t) for a in self.profile.answers for t in a.texts[:8])
+
+    def _shown(self, candidate: Candidate) -> list[int]:
+        return [node for node in candidate.nodes[:1] if self.page.ink_size(node)]
 
     def _known(self, candidate: Candidate) -> float:
         profile, keys = self.profile, candidate.answer.keys
@@ -73,16 +91,27 @@ class Scales:
         weight = 1.5 if profile.known.total() == 1 or profile.field.repeated else 0.3 + 3 * recurrence
         usual = weight * fmean(key in profile.known for key in keys)
         again = max(map(candidate.answer.roughly, profile.answers)) if self._same_item else 0.0
+        if len(keys) > 2 and len(profile.known) > 7:
+            usual += 1.5 * candidate.answer.share_of_words_in(self._vocabulary)
         if recurrence < 0.5 and not self._same_item:
             is_monotonous = len(keys) > 3 and len(set(keys)) == 1
             usual -= 2.5 * fmean(key in profile.template for key in keys) + 2.5 * is_monotonous
         return usual + 7 * self._same_item * again
+
+    @cached_property
+    def _vocabulary(self) -> frozenset[str]:
+        return frozenset().union(*(answer.words for answer in self.profile.answers))
 
     def _similarity(self, node: int) -> float:
         page, profile, look = self.page, self.profile, look_of(self.page, node)
         score = 3 * min(1, self._names[node] / profile.words_in_full) + 2 * min(1, self._hinted[node])
         if not profile.looks:
             return score
+        own_words = name_words(page)[node]
+        score -= 1.5 * bool(own_words & profile.rivals - profile.words.keys() and not own_words & profile.hint)
+        score -= 0.8 * (
+            page.tag[node] in HEADINGS and not any(tag in HEADINGS for own in profile.looks for tag in own.tags[:3])
+        )
         path = max(path_likeness(look.tags, own.tags) for own in profile.looks)
         place = max(exp(-4 * abs(look.place - own.place)) for own in profile.looks)
         usual = {tag for own in profile.looks for tag in own.tags}
@@ -128,4 +157,7 @@ class Scales:
         named = any(
             len(text) < 30 and names.words(text) & self.profile.hint for text in (*look.before[:1], look.heading)
         )
-        return max(score, 1.5 * named)
+        nearest = names.words(look.before[0]) if look.before and (1, look.before[0]) not in known else frozenset()
+        if nearest and nearest <= self.profile.rivals and not self.page.hidden[node]:
+            return -2.0
+        return max(score, 3.0 if nearest and nearest == names.words(self.profile.field.key) else 1.5 * named)

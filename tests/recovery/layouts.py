@@ -7,7 +7,9 @@ from learning.shop import Shop, each
 
 import elog
 
-LIST = '<div class="book"><h3 class="title">{title}</h3><span class="by">{author}</span><p class="cost">{price}</p></div>'
+LIST = (
+    '<div class="book"><h3 class="title">{title}</h3><span class="by">{author}</span><p class="cost">{price}</p></div>'
+)
 LISTS = {
     "classes renamed": '<div class="q1"><h3 class="q2">{title}</h3><span class="q3">{author}</span><p class="q4">{price}</p></div>',
     "tags swapped": '<section class="book"><h2 class="title">{title}</h2><em class="by">{author}</em><div class="cost">{price}</div></section>',
