@@ -38,8 +38,12 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
+def cut_lazily(pattern: str, text: str) -> Iterator[str]:
+    return (piece for match in _compiled(pattern).finditer(text) if (piece := match[1].strip()))
+
+
 def cut(pattern: str, text: str) -> list[str]:
-    return [piece for match in _compiled(pattern).finditer(text) if (piece := match[1].strip())]
+    return list(cut_lazily(pattern, text))
 
 
 def is_quick(pattern: str, text: str) -> bool:

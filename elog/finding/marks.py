@@ -1,7 +1,7 @@
 """What can be said about one element, and what it costs to rely on that."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from elog.finding import names
@@ -10,6 +10,7 @@ from elog.finding.outline import TEXT, Outline
 Test = Literal["tag", "equals", "class", "has", "prefix", "fragment", "nth", "last", "text", "starts"]
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+_LONGEST_INDEXED = 100
 CAPTION_TAGS = HEADINGS | {"th", "dt", "b", "strong", "label", "legend", "caption"}
 _MEANINGFUL = re.compile(r"id|itemprop|itemtype|property|name|rel|role|headers|data-(?:test|qa|cy|comp|field|auto).*")
 _LOOKS = frozenset("width height align valign bgcolor color size face border cellpadding cellspacing style".split())  # noqa: SIM905
@@ -120,9 +121,32 @@ def caption_price(page: Outline, text_node: int) -> Price | None:
 def marked(page: Outline, mark: Mark) -> list[int]:
     """The nodes that have a mark."""
     if mark not in page.cache:
-        page.cache[mark] = [node for node in page.by_tag.get(mark.tag, ()) if _has(page, node, mark)]
+        page.cache[mark] = [node for node in _candidates(page, mark) if _has(page, node, mark)]
     found: list[int] = page.cache[mark]
     return found
+
+
+def _candidates(page: Outline, mark: Mark) -> Sequence[int]:
+    """A page has thousands of links and hundreds of marks, so those that name a whole value are looked up."""
+    nodes, (tag, test, name, wanted) = page.by_tag.get(mark.tag, []), mark
+    if test not in (("class", "equals") if name else ("text", "nth")) or len(wanted) > _LONGEST_INDEXED:
+        return nodes
+    if (key := (_candidates, tag, test, name)) not in page.cache:
+        page.cache[key] = index = dict[str, list[int]]()
+        for node in nodes:
+            for value in _values(page, node, mark):
+                index.setdefault(value, []).append(node)
+    found: list[int] = page.cache[key].get(wanted, [])
+    return found
+
+
+def _values(page: Outline, node: int, mark: Mark) -> Iterable[str]:
+    if mark.name:
+        value = page.attributes[node].get(mark.name, "")
+        return set(value.split()) if mark.test == "class" else [value]
+    if mark.test == "nth":
+        return [str(page.position[node][0])]
+    return [page.text(node)] if page.ink_size(node) <= _LONGEST_INDEXED else []
 
 
 def _has(page: Outline, node: int, mark: Mark) -> bool:

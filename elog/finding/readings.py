@@ -9,13 +9,14 @@ from math import log2
 from typing import NamedTuple, TypeVar
 
 from elog.dom.text import BLOCKS
-from elog.finding.cutting import cut, cutters, is_quick, occurrences
+from elog.finding.cutting import cut, cut_lazily, cutters, is_quick, occurrences
 from elog.finding.outline import TEXT, Outline, squash
 from elog.finding.search import Bag, Region
 from elog.finding.spots import STYLING, Spot, Wanted, key_of, part_spots, whole_spots, wordings, written_keys
 from elog.syntax.printer import quote
 
 T = TypeVar("T")
+_TEXTS_TRIED = 8
 _LINK = re.compile(r"(?:https?:)?/\S+$")
 
 
@@ -77,6 +78,8 @@ class Sources:
         for index, example in enumerate(examples):
             counts = Counter(value.key for value in example.values)
             self._values += [(index, value, counts[key]) for key, value in {v.key: v for v in example.values}.items()]
+        self._keys = [{value.key for value in example.values} for example in examples]
+        self._longest_piece = 100 + 4 * max((len(value.key) for _, value, _ in self._values), default=0)
         self._pages = [examples[index].region.page for index, _, _ in self._values]
         self._whole = [whole_spots(examples[index].region, value) for index, value, _ in self._values]
 
@@ -155,10 +158,12 @@ class Sources:
                         options.setdefault(pattern, cost + clutter)
         best: list[tuple[int, float, str]] = []
         checked = spread(reachable, 200)
+        # A name may stand in a hundred teasers, and thousands of patterns are tried on each.
+        shortest = {number: sorted(dict.fromkeys(texts[number]), key=len)[:_TEXTS_TRIED] for number in checked}
         for pattern, cost in sorted(options.items(), key=lambda option: option[::-1]):
             allowed, misses = min(best)[0] if best else len(checked) - 1, 0
             for number in checked:
-                if (misses := misses + (not any(self._cuts(pattern, t, number) for t in texts[number]))) > allowed:
+                if (misses := misses + (not any(self._cuts(pattern, t, number) for t in shortest[number]))) > allowed:
                     break
             else:
                 best.append((misses, cost, pattern))
@@ -174,10 +179,15 @@ class Sources:
     def _cuts(self, pattern: str, text: str, number: int) -> bool:
         index, value, _ = self._values[number]
         example = self._examples[index]
-        keys = [example.key(piece) for piece in cut(pattern, text)] if is_quick(pattern, text) else []
-        if self._single:
-            return keys[:1] == [value.key]
-        return value.key in keys and set(keys) <= {other.key for other in example.values}
+        wanted, found = self._keys[index], False
+        for piece in cut_lazily(pattern, text) if is_quick(pattern, text) else ():
+            # A loose pattern cuts out half an article, which is slow to squash and cannot be a short value.
+            if len(piece) > self._longest_piece or (key := example.key(piece)) not in wanted:
+                return False
+            if self._single:
+                return key == value.key
+            found |= key == value.key
+        return found
 
 
 def _merely_wraps(page: Outline, node: int) -> bool:

@@ -1,7 +1,7 @@
 """Finds where on its page each labelled record stands."""
 
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -49,12 +49,12 @@ def align(
     """A value may occur many times. Those count that share a place in the template, in the records' order, and have
     the records' other values nearby."""
     page, values = region.page, [next(iter(values_of(anchor, record)), None) for record in records]
-    roles: dict[tuple[Any, ...], list[list[int]]] = {}
+    roles: dict[tuple[Any, ...], list[list[int]]] = defaultdict(lambda: [[] for _ in records])
     for index, value in enumerate(values):
         whole = set(whole_spots(region, value)) if value else set()
         for spot in spots_of(region, value) if value else ():
             for role in _roles(page, spot, spot in whole):
-                roles.setdefault(role, [[] for _ in records])[index].append(spot.node)
+                roles[role][index].append(spot.node)
     placed = {role: _in_order(options) for role, options in roles.items()}
     reach = {role: sum(node is not None for node in nodes) for role, nodes in placed.items()}
     best = Alignment([None] * len(records), 0.0)

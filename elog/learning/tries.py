@@ -1,8 +1,9 @@
 """Grows a transducer's contexts in a trie until each has one label, so that its rules exclude one another."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 from elog.dom.symbols import ANY, Choice, Item
@@ -25,8 +26,9 @@ class _Question(NamedTuple):
     offset: int
     about_label: bool
 
-    def answer(self, token: Token) -> str:
-        return (token.labels if self.about_label else token.symbols)[token.position + self.offset] or ""
+    def answers(self, tokens: list[Token]) -> list[str]:
+        offset, about_label = self
+        return [(t.labels if about_label else t.symbols)[t.position + offset] or "" for t in tokens]
 
 
 def padded(symbols: Sequence[str], labels: dict[int, str]) -> list[Token]:
@@ -48,12 +50,12 @@ class Trie:
         pending = list(self._branches(tokens, list(held_out), {}, _Question(0, False)))[::-1]
         while pending:
             tokens, held, context = pending.pop()
-            labels = Counter(token.label for token in tokens)
+            labels = Counter([token.label for token in tokens])
             question = self._next_question(tokens, context) if len(labels) > 1 else None
             if question is None:
                 label = max(labels, key=lambda label: (labels[label], label != NONE)) if labels else NONE
                 self.rules.append(Rule(_spelled(context), label))
-                self.verdicts.update((token.label, label) for token in held)
+                self.verdicts.update([(token.label, label) for token in held])
             else:
                 pending += list(self._branches(tokens, held, context, question))[::-1]
         return self
@@ -61,17 +63,18 @@ class Trie:
     def _branches(
         self, tokens: list[Token], held: list[Token], context: dict[int, Item], question: _Question
     ) -> Iterator[tuple[list[Token], list[Token], dict[int, Item]]]:
-        answers: dict[str, list[Token]] = {}
-        for token in tokens:
-            answers.setdefault(question.answer(token), []).append(token)
+        given, held_given = question.answers(tokens), question.answers(held)
+        answers: dict[str, list[Token]] = defaultdict(list)
+        for token, answer in zip(tokens, given, strict=True):
+            answers[answer].append(token)
         # Answers that lead to the same data are one branch, which keeps the examples of a label together.
         merged: dict[frozenset[str], list[str]] = {}
         for answer, own in sorted(answers.items()):
-            merged.setdefault(frozenset(token.label for token in own) - {NONE}, []).append(answer)
+            merged.setdefault(frozenset({token.label for token in own} - {NONE}), []).append(answer)
         plain = merged.pop(frozenset(), [])
         choices = [Choice.of(names) for names in merged.values()]
         varied = [c for c in choices if len(c.names) > 1 and any(len(answers[name]) == 1 for name in c.names)]
-        data = sum(token.label != NONE for token in tokens)
+        data = len(tokens) - [token.label for token in tokens].count(NONE)
         if varied and question.offset and len(choices) == 1 and plain:
             # Where the data's answers vary, it is the others that are known.
             choices = [Choice.of(plain, inverted=True), Choice.of(plain)]
@@ -79,14 +82,16 @@ class Trie:
             choices += [Choice.of(plain)] * bool(plain)  # amid data, an unknown context has no rule: it is an error
         else:
             choices.append(Choice.of({name for choice in choices for name in choice.names}, inverted=True))
-        self.verdicts.update((t.label, None) for t in held if not any(c.admits(question.answer(t)) for c in choices))
-        for choice in choices:
+        admitted = {choice: set(filter(choice.admits, {*given, *held_given})) for choice in choices}
+        unknown = set(held_given).difference(*admitted.values())
+        self.verdicts.update((token.label, None) for token in _answering(unknown, held, held_given))
+        for choice, names in admitted.items():
             item = (
                 context[question.offset]._replace(label=choice)
                 if question.about_label
                 else Item(question.offset, choice)
             )
-            own, followers = ([t for t in some if choice.admits(question.answer(t))] for some in (tokens, held))
+            own, followers = _answering(names, tokens, given), _answering(names, held, held_given)
             yield own, followers, context | {question.offset: item}
 
     def _next_question(self, tokens: list[Token], context: dict[int, Item]) -> _Question | None:
@@ -123,6 +128,10 @@ class Trie:
         return best
 
 
+def _answering(wanted: set[str], tokens: list[Token], answers: list[str]) -> list[Token]:
+    return list(compress(tokens, map(wanted.__contains__, answers)))
+
+
 def _is_captioned_link(token: Token) -> bool:
     own, following = token.symbols[token.position : token.position + 2]
     return own == "<a>" and following.startswith('"')
@@ -130,8 +139,7 @@ def _is_captioned_link(token: Token) -> bool:
 
 def _quality(tokens: list[Token], question: _Question) -> tuple[float, float]:
     """The share of the pairs of different labels that it parts, and how far it scatters the examples of one label."""
-    offset, by_label_of = question
-    cells = Counter([((t.labels if by_label_of else t.symbols)[t.position + offset] or "", t.label) for t in tokens])
+    cells = Counter(zip(question.answers(tokens), [token.label for token in tokens], strict=True))
     by_answer, by_label, answers = Counter[str](), Counter[str](), Counter[str]()
     for (answer, label), count in cells.items():
         by_answer[answer] += count
