@@ -10,6 +10,7 @@ from pathlib import Path
 from elog.library.health import AWAY, MEANINGS, STATES, STATUSES, TARGET, Health, details, mean, percent
 from elog.library.statistics import RANGES, Day, Report
 from elog.library.text_report import DAY_COLUMNS, day_cells
+from elog.output.report_page import report_page, row, section, tiles
 from elog.sources.wrapper_files import write_whole
 
 _WIDTH, _HEIGHT, _LEFT, _TOP = 880, 150, 44, 18
@@ -26,36 +27,27 @@ def _page(report: Report) -> str:
     first, last = (date.fromisoformat(day.date) for day in (report.days[0], report.days[-1]))
     dates = [str(first + timedelta(days)) for days in range((last - first).days + 1)]
     findings = "".join(f"<p>{line}</p>" for line in report.findings())
-    days = "\n".join([_row(DAY_COLUMNS, "th"), *(_row(day_cells(day)) for day in report.days)])
+    days = "\n".join([row(DAY_COLUMNS, "th"), *(row(day_cells(day)) for day in report.days)])
     parts = [
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
-        f"<title>{escape(title)}</title>\n<style>\n{_STYLE.read_text(encoding='utf-8')}</style>",
-        f'<h1>{escape(title)}</h1>\n<p class="note">{first} to {last}, UTC. A test is one wrapper on one input.</p>',
+        f'<p class="note">{first} to {last}, UTC. A test is one wrapper on one input.</p>',
         _tiles(report),
-        _section("Wrappers", _key((state, state) for state in STATES), _wrappers(report, dates[-_DAYS_IN_A_STRIP:])),
-        _section(
+        section("Wrappers", _key((state, state) for state in STATES), _wrappers(report, dates[-_DAYS_IN_A_STRIP:])),
+        section(
             "Daily ratios",
             _key(((status, status) for status in STATUSES), "▼ new version"),
             _chart(report, dates, "The share of successes, failures and errors on each day", 0, _bars),
         ),
-        _section(
+        section(
             "Daily accuracy",
             _key([("before", "basic scan"), ("after", "with recovery")], "┄ 98% target"),
             _chart(report, dates, "The mean accuracy on each day", _floor(report.days), _curves),
         ),
-        _section(
+        section(
             "Accuracy before and after recovery", "", f'<div class="beside">{_grid(report)}<div>{findings}</div></div>'
         ),
         f'<details><summary>The days as a table</summary><table class="wide days">\n{days}\n</table></details>',
-        "</html>\n",
     ]
-    return "\n".join(parts)
-
-
-def _section(heading: str, key: str, content: str) -> str:
-    return f'<section>\n<header><h2>{heading}</h2>{key}</header>\n<div class="scroll">{content}</div>\n</section>'
+    return report_page(title, _STYLE.read_text(encoding="utf-8"), parts)
 
 
 def _tiles(report: Report) -> str:
@@ -63,18 +55,13 @@ def _tiles(report: Report) -> str:
     statuses = sum((day.statuses for day in report.days), Counter())
     away, (damaged, saved) = sum(state in AWAY for state in states), report.under(TARGET)
     ailing = len(states) - away - states.count("well") - states.count("recovered")
-    tiles = [
+    figures = [
         ("broken" if ailing else "well", f"{ailing} of {len(states)}", "wrappers need attention"),
         ("down" if away else "well", f"{away}", "with a site down or blocking"),
         ("success", percent(statuses["success"] / statuses.total()), f"of {statuses.total():,} tests succeeded"),
         ("after", percent(saved / damaged if damaged else None), f"of {damaged:,} tests under 98% recovered"),
     ]
-    cells = "".join(f'<div class="{ink}"><b>{figure}</b>{words}</div>' for ink, figure, words in tiles)
-    return f'<div class="tiles">{cells}</div>'
-
-
-def _row(cells: Iterable[str], tag: str = "td") -> str:
-    return f"<tr>{''.join(f'<{tag}>{cell}</{tag}>' for cell in cells)}</tr>"
+    return tiles(figures)
 
 
 def _key(entries: Iterable[tuple[str, str]], more: str = "") -> str:
@@ -84,12 +71,12 @@ def _key(entries: Iterable[tuple[str, str]], more: str = "") -> str:
 
 def _wrappers(report: Report, dates: Sequence[str]) -> str:
     """Those that need attention come first."""
-    rows = [_row(["Wrapper", "Last test", "Basic&nbsp;scan", "With&nbsp;recovery", "By day"], "th")]
+    rows = [row(["Wrapper", "Last test", "Basic&nbsp;scan", "With&nbsp;recovery", "By day"], "th")]
     for name, health in sorted(report.now.items(), key=lambda pair: -STATES.index(pair[1].state)):
         told = f'<i class="{health.state}"></i>{health.status}, {MEANINGS[health.state]}'
         accuracies = mean(check.before for check in health.checks), mean(check.after for check in health.checks)
         strip = "".join(_mark(day, report.latest[name].get(day)) for day in dates)
-        rows.append(_row([escape(name), told, *map(percent, accuracies), f'<span class="strip">{strip}</span>']))
+        rows.append(row([escape(name), told, *map(percent, accuracies), f'<span class="strip">{strip}</span>']))
         if lines := "".join(f"<p>{escape(line)}</p>" for line in details(health)):
             rows.append(f'<tr class="detail"><td></td><td colspan="4">{lines}</td></tr>')
     return '<table class="wide wrappers">\n' + "\n".join(rows) + "\n</table>"
@@ -164,7 +151,7 @@ def _grid(report: Report) -> str:
         side = f'<th rowspan="{len(RANGES)}">after<br>recovery</th>' * (after == ranges[-1])
         cells = "".join(_cell(report, before, after) for before in ranges)
         rows.append(f"<tr>{side}<th>{escape(RANGES[after])}</th>{cells}</tr>")
-    rows.append(_row(["", "", *map(escape, RANGES)], "th"))
+    rows.append(row(["", "", *map(escape, RANGES)], "th"))
     rows.append(f'<tr><th colspan="2"></th><th colspan="{len(RANGES)}">before recovery</th></tr>')
     return '<table class="grid">\n' + "\n".join(rows) + "\n</table>"
 

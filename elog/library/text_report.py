@@ -1,9 +1,8 @@
 """A report for the terminal."""
 
-from collections.abc import Sequence
-
 from elog.library.health import percent
 from elog.library.statistics import RANGES, Day, Report
+from elog.terminal import aligned
 
 DAY_COLUMNS = ("day", "tests", "success", "error", "failure", "no page", "basic scan", "with recovery", "new versions")
 
@@ -27,12 +26,3 @@ def as_text(report: Report) -> str:
         "\n".join(report.findings()),
     ]
     return "\n\n".join(sections)
-
-
-def aligned(rows: Sequence[Sequence[str]], *, left: int) -> str:
-    """The first `left` columns are words, and the rest numbers."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join((str.ljust if at < left else str.rjust)(cell, widths[at]) for at, cell in enumerate(row)).rstrip()
-        for row in rows
-    )

@@ -23,16 +23,16 @@ class CsvWriter(Writer):
         self._csv = csv.writer(codecs.getwriter("utf-8")(stream))
 
     def __enter__(self) -> Self:
-        self._csv.writerow(map(_cell, [*self._layout.types, *STATUS_COLUMNS]))
+        self._csv.writerow(map(safe_cell, [*self._layout.types, *STATUS_COLUMNS]))
         self._stream.flush()
         return self
 
     def write(self, record: Record) -> None:
-        self._csv.writerows(map(_cell, row) for row in table_rows(self._layout, record))
+        self._csv.writerows(map(safe_cell, row) for row in table_rows(self._layout, record))
         self._stream.flush()
 
 
-def _cell(value: object) -> str:
+def safe_cell(value: object) -> str:
     text = plain_text(value)
     if isinstance(value, str) and _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
         return f"'{text}"

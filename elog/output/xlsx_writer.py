@@ -24,7 +24,7 @@ _PIECE_LENGTH = 16_000
 _FIRST_DAY = datetime(1900, 3, 1)
 
 
-class _Table:
+class SheetRows:
     """Rows under a header, which go on in a new sheet when one is full."""
 
     def __init__(self, workbook: Any, title: str, header: Sequence[str]) -> None:
@@ -59,7 +59,7 @@ class XlsxWriter(Writer):
         self._stream = stream
         self._header = [*self._layout.types, *STATUS_COLUMNS]
         self._types = [*self._layout.types.values(), *(None for _ in STATUS_COLUMNS)]
-        self._long_texts: _Table | None = None
+        self._long_texts: SheetRows | None = None
         if len(self._header) > MAX_COLUMNS or not all(map(_fits, self._header)):
             raise UsageError("the model's columns are too many, or their names too long, for a sheet; write CSV")
 
@@ -73,7 +73,7 @@ class XlsxWriter(Writer):
         # The general format would show a barcode as 4.00638E+12.
         formats = {"int": "0", "date": "yyyy-mm-dd", "datetime": "yyyy-mm-dd hh:mm:ss"}
         self._formats = {name: self._workbook.add_format({"num_format": code}) for name, code in formats.items()}
-        self._records = _Table(self._workbook, "Records", self._header)
+        self._records = SheetRows(self._workbook, "Records", self._header)
         return self
 
     def __exit__(self, exception_type: type[BaseException] | None, *details: object) -> None:
@@ -108,7 +108,7 @@ class XlsxWriter(Writer):
         from xlsxwriter.utility import xl_rowcol_to_cell
 
         if self._long_texts is None:
-            self._long_texts = _Table(self._workbook, "Long texts", ("sheet", "cell", "text"))
+            self._long_texts = SheetRows(self._workbook, "Long texts", ("sheet", "cell", "text"))
         table = self._long_texts
         cell = xl_rowcol_to_cell(self._records.row, column)
         note = ""

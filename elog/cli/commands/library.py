@@ -17,9 +17,9 @@ from elog.library.pulled import Pulled
 from elog.library.pulling import pull
 from elog.library.settings import ROLES, Role
 from elog.library.statistics import USUAL_DAYS, summarise
-from elog.library.text_report import aligned, as_text
+from elog.library.text_report import as_text
 from elog.plugins import load_plugin
-from elog.terminal import printable
+from elog.terminal import aligned, printable
 
 library_option = click.option(
     "-L",
