@@ -99,8 +99,8 @@ class Trie:
         data = [token for token in tokens if token.label != NONE]
         plain = [token for token in tokens if token.label == NONE]
         sample = data[:: len(data) // _SAMPLE + 1] + plain[:: len(plain) // _SAMPLE + 1]
-        if 1 not in context and all(map(_is_captioned_link, data)):
-            return _Question(1, False)  # `Next` tells a link from `Previous`, which a first page does not show
+        # `Next` tells a link from `Previous`, which a first page does not show, so a link's own words win a tie.
+        own_words = _Question(1, False) if any(map(_is_captioned_link, data)) else None
         best, best_merit = None, 0.0
         for side in (-1, 1):
             is_labelled = (side < 0) == (self.direction == "forward")
@@ -116,7 +116,8 @@ class Trie:
                     questions.append(_Question(offset, True))
                 for question in questions:
                     parting, scatter = _quality(sample, question)
-                    merit = parting * (1 - scatter) ** 3 / (1 + 0.22 * steps + 0.25 * (not is_labelled))
+                    handicap = -0.1 if question == own_words else 0.22 * steps + 0.25 * (not is_labelled)
+                    merit = parting * (1 - scatter) ** 3 / (1 + handicap)
                     if merit + 1e-6 * parting > best_merit:
                         needs_symbol = question.about_label and not asked
                         best, best_merit = first_sure or (symbol if needs_symbol else question), merit + 1e-6 * parting

@@ -148,6 +148,21 @@ def test_written_rules_build_on_an_imported_wrapper(view):
     assert wrapper.extract("<p>Closed</p>").problems[0].code == "rejected"
 
 
+def test_a_written_rule_follows_the_learned_link(view):
+    wrapper = elog.compile(
+        '@import "w.ocer" @model { walk* { name: text } } root(U, D) :- next(_, U), getDocument(U, D).'
+    )
+    site = {"https://a.example/?page=2": Path("samples/2.html"), "https://a.example/?page=3": Path(NEW)}
+    result = wrapper.extract(Path("samples/1.html"), "https://a.example/", pages=site)
+    assert (result.status, len(result.data["walk"]), result.data["walk"][-1]) == ("success", 8, {"name": "Mill Creek"})
+
+
+def test_a_first_page_alone_teaches_the_link_by_its_words():
+    wrapper = elog.learn([Path("samples/1.html")], views=["forward"])
+    links = [wrapper.extract(Path(page), recover=False).data["next"] for page in ("samples/2.html", NEW)]
+    assert links == ["?page=3", None]
+
+
 def test_written_rules_feed_the_learned_ones_in_one_fixpoint():
     run("learn", "samples", "-o", "w.ocer")
     wrapper = elog.compile('@import "w.ocer" walk(S, X) :- root(S), subelem(S, "//aside", X).')
