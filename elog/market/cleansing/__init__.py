@@ -1,0 +1,1 @@
+"""Gives the texts, quantities, codes and prices of different shops one form."""

@@ -1,0 +1,1 @@
+"""Finds the offers of different sources that are the same product."""

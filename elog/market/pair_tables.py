@@ -1,0 +1,112 @@
+"""Matches, products and decisions as tables."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from elog.errors import InputError
+from elog.market.cleansing.money import with_cents
+from elog.market.offers import Key, Offer, Pair
+from elog.market.reports.tables import Table, Value
+from elog.market.roles import field_of
+from elog.market.sightings import COLUMNS, sightings_of
+from elog.output.csv_writer import safe_cell
+from elog.sources.tables import open_table
+from elog.values.numbers import parse_bool
+
+if TYPE_CHECKING:
+    from elog.market.matching.matcher import Matching
+
+_SIDES = ("left", "right")
+
+
+def pairs_table(matching: "Matching", *, with_sources: bool) -> Table:
+    columns = [f"{side}_{part}" for side in _SIDES for part in ("source", "id")[not with_sources :]]
+    rows: list[list[Value]] = [
+        [*pair.left.key[not with_sources :], *pair.right.key[not with_sources :], _score(pair.score)]
+        for pair in matching.pairs
+    ]
+    return Table("Matches", [*columns, "score"], rows)
+
+
+def review_table(pairs: Sequence[Pair]) -> Table:
+    """With an empty column `match`, for `read_labels` once it is filled in."""
+    columns = [f"{side}_{part}" for side in _SIDES for part in ("source", "id", "name")]
+    rows: list[list[Value]] = [
+        [
+            None,
+            *pair.left.key,
+            pair.names[0],
+            *pair.right.key,
+            pair.names[1],
+            "yes" if pair.reason else "no",
+            _score(pair.score),
+        ]
+        for pair in pairs
+    ]
+    return Table("Doubtful matches", ["match", *columns, "matched", "score"], rows)
+
+
+def products_table(matching: "Matching") -> Table:
+    """A row for each value of each offer."""
+    rows: list[list[Value]] = [
+        [product.number, product.name, field, value, *key]
+        for product in matching.products
+        for field, values in product.values.items()
+        for value, keys in values.items()
+        for key in keys
+    ]
+    return Table("Products", ["number", "product", "field", "value", "source", "id"], rows)
+
+
+def prices_table(matching: "Matching", offers: Sequence[Offer], day: date, lang: str | None = None) -> Table:
+    """As reports read it. `day` is for offers that have no date."""
+    products = {offer.key: product for product in matching.products for offer in product.offers}
+    seen = list(sightings_of(offers, matching.roles, lambda offer: products[offer.key].name, day, lang))
+    stated = ("price", "currency", "date", "shipping", "category")
+    extras = [
+        {
+            field: text
+            for column, text in offer.values.items()
+            if (field := field_of(column, matching.roles[offer.source])) not in (*stated, *COLUMNS)
+        }
+        for offer in offers
+    ]
+    fields = list(dict.fromkeys(field for extra in extras for field in extra))
+    has_shipping = any(each.shipping is not None for each in seen)
+    rows: list[list[Value]] = [
+        [
+            *(each.product, each.source, each.price and with_cents(each.price), each.currency, each.moment.date()),
+            *[each.shipping and with_cents(each.shipping)] * has_shipping,
+            *(each.category, offer.id, *map(extra.get, fields)),
+        ]
+        for each, offer, extra in zip(seen, offers, extras, strict=True)
+    ]
+    return Table("Prices", [*COLUMNS, *["shipping"] * has_shipping, "category", "id", *fields], rows)
+
+
+def read_labels(path: str | PathLike[str], known: Sequence[Key]) -> Iterator[tuple[Key, Key, bool]]:
+    """Pairs of the `known` offers. Without a column `match`, each is one. Where it is empty, the row is skipped."""
+    rows = open_table(Path(path), ("left_id", "right_id"), exact=True)
+    sources, verdict_at = list(dict.fromkeys(source for source, _ in known)), rows.find("match")
+    places = [(rows.find(f"{side}_source"), rows.position(f"{side}_id")) for side in _SIDES]
+    if len(sources) != 2 and any(source_at is None for source_at, _ in places):
+        raise InputError(f"{path}: with {len(sources)} sources, it needs the columns 'left_source' and 'right_source'")
+    # A CSV file that Elog wrote has a quote before an id that looks like a formula.
+    keys = {(safe_cell(source), safe_cell(id)): (source, id) for source, id in known} | {key: key for key in known}
+    for line, cells in rows:
+        if not (verdict := "yes" if verdict_at is None else cells[verdict_at]):
+            continue
+        if (same := parse_bool(verdict)) is None:
+            raise InputError(f"{path}:{line}: `match` must be yes, no or empty, not {verdict!r}")
+        pair = [(sources[n] if at is None else cells[at], cells[id_at]) for n, (at, id_at) in enumerate(places)]
+        if unknown := [key for key in pair if key not in keys]:
+            raise InputError(f"{path}:{line}: {unknown[0][0]} has no offer with the id {unknown[0][1]!r}")
+        yield keys[pair[0]], keys[pair[1]], same
+
+
+def _score(chance: float) -> Decimal:
+    return Decimal(f"{chance:.3f}")

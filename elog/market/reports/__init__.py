@@ -1,0 +1,1 @@
+"""What a pricing manager wants to know, as data, tables and charts."""

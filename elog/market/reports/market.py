@@ -1,0 +1,215 @@
+"""The questions that can be asked of a set of prices."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+from os import PathLike
+
+from elog.diagnostics import did_you_mean
+from elog.errors import UsageError
+from elog.market.cleansing.money import Pricing
+from elog.market.cleansing.vocabulary import Vocabulary
+from elog.market.cleansing.words import fold
+from elog.market.reports.alerts import KINDS, PriceAlert, alerts_for
+from elog.market.reports.features import Features, features_by_product, features_table
+from elog.market.reports.grid import USUAL_BAND, Grid, GridRow, natural
+from elog.market.reports.tables import Table
+from elog.market.reports.timeline import History, Seen, Timeline, Trend, supersedes
+from elog.market.reports.weeks import choose_week, week_of
+from elog.market.sightings import Prices, PriceTable
+from elog.sources.sheets import listed
+
+_Latest = dict[str, dict[str, Seen]]
+
+
+@dataclass
+class _Survey:
+    """What one pass over the prices finds, in memory that does not grow with their history."""
+
+    latest: _Latest = field(default_factory=dict)
+    categories: dict[str, str] = field(default_factory=dict)
+    days: set[date] = field(default_factory=set)
+    currency: str | None = None
+
+
+class Market:
+    """Reports on a price table or a warehouse. It keeps what it has read, so make a new one when prices arrive."""
+
+    def __init__(
+        self,
+        prices: Prices | str | PathLike[str],
+        own: str | None = None,
+        *,
+        pricing: Pricing | None = None,
+        vocabulary: Vocabulary | None = None,
+        lang: str | None = None,
+    ) -> None:
+        self._prices = prices if isinstance(prices, Prices) else PriceTable(prices, lang)
+        self._own, self._vocabulary = own, vocabulary or Vocabulary()
+        self.pricing = pricing or Pricing()
+
+    @cached_property
+    def own(self) -> str | None:
+        found = {source for offers in self._survey.latest.values() for source in offers}
+        return _choose("source", self._own, found) if self._own and found else self._own
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The own one first."""
+        found = {source for offers in self._survey.latest.values() for source in offers}
+        return sorted(found, key=lambda source: (source != self.own, natural(source)))
+
+    @property
+    def categories(self) -> list[str]:
+        return sorted(set(self._survey.categories.values()), key=natural)
+
+    @property
+    def days(self) -> list[date]:
+        """Those on which prices were seen."""
+        return sorted(self._survey.days)
+
+    @property
+    def weeks(self) -> list[str]:
+        return sorted(set(map(week_of, self._survey.days)))
+
+    @property
+    def currency(self) -> str | None:
+        return self._survey.currency
+
+    def grid(
+        self,
+        *,
+        search: str = "",
+        category: str | None = None,
+        week: str | None = None,
+        out_of_band: bool = False,
+        band: float = USUAL_BAND,
+        sort: str = "product",
+        descending: bool = False,
+    ) -> Grid:
+        """Each source's latest price, in one week if that is given."""
+        week = self._week(week)
+        latest, rows = self._latest_in(week) if week else self._survey.latest, []
+        for product in self._products(search, category):
+            if prices := {source: price for source, (_, price) in latest.get(product, {}).items() if price}:
+                group = self._survey.categories.get(product, "")
+                rows.append(GridRow.of(product, group, prices, self.own, Decimal(str(band))))
+        rows = [row for row in rows if row.out_of_band or not out_of_band]
+        return Grid(self.sources, rows, self.currency, week).sorted_by(sort, descending)
+
+    def price_changes(self, *, search: str = "", category: str | None = None) -> Trend:
+        return self._timeline.price_changes(self._products(search, category), self.sources)
+
+    def new_products(self, *, search: str = "", category: str | None = None) -> Trend:
+        return self._timeline.new_products(self._products(search, category), self.sources)
+
+    def history(self, product: str) -> History:
+        """`product` is its name, or words that only its name has."""
+        if product not in self._survey.latest:
+            found = self._products(product, None)
+            if len(found) != 1:
+                which = f"several products fit {product!r}: {listed(found)}"
+                raise UsageError(which if found else f"there is no product {product!r}")
+            product = found[0]
+        series = self._timeline.series[product]
+        return History(product, {source: series[source] for source in self.sources if source in series})
+
+    def alerts(self, *, search: str = "", category: str | None = None, week: str | None = None) -> list[PriceAlert]:
+        """The newest first, and on each day the most pressing."""
+        week, timeline = self._week(week), self._timeline
+        found = (
+            alert
+            for product in self._products(search, category)
+            for alert in alerts_for(product, timeline.series[product], self.own, timeline.first_visits)
+            if week in (None, week_of(alert.date))
+        )
+        return sorted(found, key=lambda each: (-each.date.toordinal(), KINDS.index(each.kind), each.change_pct or 0))
+
+    def features(self, *, search: str = "", category: str | None = None, week: str | None = None) -> Table:
+        rows = self.grid(search=search, category=category, week=week).rows
+        return features_table([(row.product, self._features.get(row.product, {}), row.min) for row in rows])
+
+    def _week(self, wanted: str | None) -> str | None:
+        return choose_week(wanted, self.weeks) if wanted and self.weeks else None
+
+    def _products(self, search: str, category: str | None) -> list[str]:
+        found: Iterable[str] = self._survey.latest
+        if category:
+            _choose("category", category, self.categories)
+            wanted, categories = category.casefold(), self._survey.categories
+            found = (product for product in found if categories.get(product, "").casefold() == wanted)
+        if words := fold(search).split():
+            found = (product for product in found if all(word in fold(product) for word in words))
+        return sorted(found, key=natural)
+
+    @cached_property
+    def _survey(self) -> _Survey:
+        survey = _Survey()
+        for product, source, seen in self._comparable(survey):
+            _keep_latest(survey.latest, product, source, seen)
+            survey.days.add(seen[0].date())
+        return survey
+
+    @cached_property
+    def _timeline(self) -> Timeline:
+        return Timeline(self._comparable(_Survey()), infer_ends=not self._prices.states_withdrawals)
+
+    @cached_property
+    def _features(self) -> dict[str, Features]:
+        return features_by_product(self._prices.listings(), self._vocabulary)
+
+    def _latest_in(self, week: str) -> _Latest:
+        prices: Iterable[tuple[str, str, Seen]]
+        if week == self.weeks[-1]:
+            prices = ((product, *offer) for product, offers in self._survey.latest.items() for offer in offers.items())
+        else:
+            prices = self._timeline.last_of_each_day() if "_timeline" in vars(self) else self._comparable(_Survey())
+        latest: _Latest = {}
+        for product, source, seen in prices:
+            if week_of(seen[0].date()) == week:
+                _keep_latest(latest, product, source, seen)
+        return latest
+
+    def _comparable(self, survey: _Survey) -> Iterator[tuple[str, str, Seen]]:
+        """Every price in one currency. Notes it in the survey, and the products' categories too."""
+        pricing, priced, knows_shipping = self.pricing, False, False
+        for product, source, moment, price, currency, shipping, category in self._prices.sightings():
+            if category and (source == self._own or product not in survey.categories):
+                survey.categories[product] = category
+            if price is not None:
+                knows_shipping |= shipping is not None
+                price, currency = pricing.convert(
+                    price + shipping if pricing.shipping and shipping else price, currency
+                )
+                if not priced:
+                    priced, survey.currency = True, pricing.currency or currency
+                if currency != survey.currency:
+                    raise UsageError(_no_rate(f"{product!r} at {source}", currency, survey.currency))
+            yield product, source, (moment, price)
+        if pricing.shipping and priced and not knows_shipping:
+            raise UsageError("shipping cannot be included: the prices have no column `shipping`")
+
+
+def _keep_latest(latest: _Latest, product: str, source: str, seen: Seen) -> None:
+    if (offers := latest.get(product)) is None:
+        offers = latest[product] = {}
+    if source not in offers or supersedes(seen, offers[source]):
+        offers[source] = seen
+
+
+def _no_rate(offer: str, found: str | None, wanted: str | None) -> str:
+    if not found or not wanted:
+        return f"some prices name a currency and others none; say which they are in, as in --currency {found or wanted}"
+    advice = f"--currency {wanted} --rate {found}=…"
+    return f"the price of {offer} is in {found}, and cannot be compared with {wanted} without a rate: {advice}"
+
+
+def _choose(what: str, wanted: str, known: Iterable[str]) -> str:
+    names = sorted(known, key=lambda name: (name != wanted, name))
+    for name in names:
+        if name.casefold() == wanted.casefold():
+            return name
+    hint = did_you_mean(wanted, names) or (f"there are: {listed(names)}" if names else "the prices name none")
+    raise UsageError(f"there is no {what} {wanted!r}; {hint}")

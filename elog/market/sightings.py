@@ -1,0 +1,120 @@
+"""Prices as they were seen, which is all that reports need."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from elog.errors import InputError
+from elog.market.cleansing.cells import Notation
+from elog.market.offers import Offer
+from elog.market.roles import Roles, column_with
+from elog.sources.tables import open_table
+
+COLUMNS = ("product", "source", "price", "currency", "date")
+_ROWS_THAT_SHOW_THE_NOTATION = 5000
+
+
+class Sighting(NamedTuple):
+    product: str
+    source: str
+    moment: datetime
+    price: Decimal | None
+    """None if it was not on offer."""
+    currency: str | None
+    shipping: Decimal | None
+    """0 if none is stated for this offer, and None if none is for any."""
+    category: str
+
+
+class Prices(ABC):
+    """Where sightings are kept."""
+
+    states_withdrawals = False
+    """Whether an offer that ends has a sighting without a price."""
+
+    @abstractmethod
+    def sightings(self) -> Iterator[Sighting]:
+        """In any order."""
+
+    @abstractmethod
+    def listings(self) -> Iterator[tuple[str, Offer]]:
+        """What each source says about each product."""
+
+
+class PriceTable(Prices):
+    """A CSV or XLSX file, which is read anew for each question."""
+
+    def __init__(self, path: str | PathLike[str], lang: str | None = None) -> None:
+        self._path, self._lang = Path(path), lang
+
+    def sightings(self) -> Iterator[Sighting]:
+        rows = open_table(self._path, COLUMNS, exact=True)
+        product, source, price, currency, day = map(rows.position, COLUMNS)
+        shipping, category = rows.find("shipping"), rows.find("category")
+        first = list(islice(rows, _ROWS_THAT_SHOW_THE_NOTATION))
+        notation = Notation((cells[price] for _, cells in first), (cells[day] for _, cells in first), self._lang)
+        for line, cells in chain(first, rows):
+            try:
+                if not cells[product] or not cells[source]:
+                    raise ValueError(f"the row has no {'source' if cells[product] else 'product'}")
+                money = _money(notation, cells[price], cells[currency], None if shipping is None else cells[shipping])
+                moment = notation.moment(cells[day])
+            except ValueError as error:
+                raise InputError(f"{self._path}:{line}: {error}") from None
+            yield Sighting(cells[product], cells[source], moment, *money, "" if category is None else cells[category])
+
+    def listings(self) -> Iterator[tuple[str, Offer]]:
+        rows = open_table(self._path, COLUMNS, exact=True)
+        product, source, *_ = skipped = list(map(rows.position, COLUMNS))
+        columns = {at: name for at, name in enumerate(rows.names) if name and at not in skipped}
+        latest = {(cells[product], cells[source]): cells for _, cells in rows}
+        for (name, shop), cells in latest.items():
+            yield name, Offer(shop, name, {column: cells[at] for at, column in columns.items() if cells[at]})
+
+
+def sightings_of(
+    offers: Sequence[Offer],
+    roles: Mapping[str, Roles],
+    product_of: Callable[[Offer], str],
+    day: date,
+    lang: str | None = None,
+) -> Iterator[Sighting]:
+    """One for each offer, in their order. `day` is for those that have no date."""
+
+    def cell(offer: Offer, role: str) -> str:
+        return offer.values.get(columns[offer.source][role], "")
+
+    wanted = ("price", "currency", "shipping", "date", "category")
+    columns: dict[str, dict[str, str]] = {
+        source: {role: column_with(role, found) for role in wanted} for source, found in roles.items()
+    }
+    notations = {}
+    for source in roles:
+        own = [offer for offer in offers if offer.source == source]
+        notations[source] = Notation((cell(each, "price") for each in own), (cell(each, "date") for each in own), lang)
+    for offer in offers:
+        notation = notations[offer.source]
+        try:
+            shipping = cell(offer, "shipping") if columns[offer.source]["shipping"] else None
+            money = _money(notation, cell(offer, "price"), cell(offer, "currency"), shipping)
+            moment = notation.moment(text) if (text := cell(offer, "date")) else datetime.combine(day, time())
+        except ValueError as error:
+            raise InputError(f"{offer.source}, id {offer.id}: {error}") from None
+        yield Sighting(product_of(offer), offer.source, moment, *money, cell(offer, "category"))
+
+
+def _money(
+    notation: Notation, price: str, currency: str, shipping: str | None
+) -> tuple[Decimal | None, str | None, Decimal | None]:
+    found = notation.price(price, currency)
+    # Feeds write 0 for a price that they lack.
+    amount, code = (found.amount or None, found.currency) if found else (None, None)
+    if shipping is None:
+        return amount, code, None
+    cost = notation.price(shipping, code or "")
+    return amount, code, cost.amount if cost else Decimal(0)

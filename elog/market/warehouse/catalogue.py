@@ -1,0 +1,100 @@
+"""The warehouse's offers and products: read, matched anew, and written back."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
+
+from sqlalchemy import Connection, Table, bindparam, select
+
+from elog.market.cleansing.money import Pricing
+from elog.market.cleansing.vocabulary import Vocabulary
+from elog.market.memory import Memory
+from elog.market.offers import Key, Offer
+from elog.market.warehouse import schema
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+class Catalogue:
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self.memory = connection, Memory()
+        self.source_ids: dict[str, int] = {row.name: row.source_id for row in self._all(schema.sources)}
+        self.offer_ids: dict[Key, int] = {}
+        self.offers: dict[int, Offer] = {}
+        self._last_seen: dict[int, date] = {}
+        self._changed: set[int] = set()
+        names = {number: name for name, number in self.source_ids.items()}
+        for row in self._all(schema.offers):
+            self.offers[row.offer_id] = offer = Offer(names[row.source_id], row.code, row.fields)
+            self.offer_ids[offer.key], self._last_seen[row.offer_id] = row.offer_id, row.last_seen
+            self.memory.products[offer.key] = row.product_id
+        self.memory.names = {row.product_id: row.name for row in self._all(schema.products)}
+        self.memory.synonyms = {row.word: row.means for row in self._all(schema.synonyms)}
+        for first, second, same in self._all(schema.decisions):
+            self.memory.decide(self.offers[first].key, self.offers[second].key, same)
+
+    def add(self, offer: Offer, day: date) -> None:
+        """An offer's fields are those of the latest day, in whatever order days are loaded."""
+        if offer.source not in self.source_ids:
+            self.source_ids[offer.source] = number = max(self.source_ids.values(), default=0) + 1
+            insert(self._connection, schema.sources, [{"source_id": number, "name": offer.source}])
+        number = self.offer_ids.setdefault(offer.key, next(reversed(self.offers), 0) + 1)
+        if day >= self._last_seen.get(number, day):
+            self.offers[number], self._last_seen[number] = offer, day
+            self._changed.add(number)
+
+    def rematch(self, vocabulary: Vocabulary | None, pricing: Pricing | None) -> None:
+        from elog.market.matching.matcher import match
+
+        memory, ids, connection = self.memory, self.offer_ids, self._connection
+        earlier, stored = dict(memory.products), {row.product_id: row._asdict() for row in self._all(schema.products)}
+        matching = match(self.offers.values(), memory, vocabulary=vocabulary, pricing=pricing)
+        products = {
+            each.number: {"product_id": each.number, "name": each.name}
+            | {field: next(iter(each.values.get(field, ())), None) for field in ("category", "brand")}
+            for each in matching.products
+        }
+        insert(connection, schema.products, [row for number, row in products.items() if number not in stored])
+        self._update(schema.products, "product_id", [row for at, row in products.items() if stored.get(at, row) != row])
+        moved = [key for key, number in earlier.items() if memory.products[key] != number]
+        self._write_offers(earlier, self._changed.union(ids[key] for key in moved))
+        self._update(
+            schema.prices, "offer_id", [{"offer_id": ids[key], "product_id": memory.products[key]} for key in moved]
+        )
+        self._replace(schema.synonyms, list(memory.synonyms.items()))
+        self._replace(schema.decisions, [(ids[a], ids[b], same) for (a, b), same in memory.decisions.items()])
+        doubts = [
+            (position, ids[pair.left.key], ids[pair.right.key], *pair.names, pair.score, pair.reason)
+            for position, pair in enumerate(matching.doubtful)
+        ]
+        self._replace(schema.doubts, doubts)
+
+    def _write_offers(self, stored: Mapping[Key, int], numbers: set[int]) -> None:
+        rows: dict[bool, list[dict[str, Any]]] = {True: [], False: []}
+        for number in sorted(numbers):
+            offer = self.offers[number]
+            row = number, self.source_ids[offer.source], self.memory.products[offer.key], offer.id, dict(offer.values)
+            rows[offer.key in stored].append(named(schema.offers, (*row, self._last_seen[number])))
+        insert(self._connection, schema.offers, rows[False])
+        self._update(schema.offers, "offer_id", rows[True])
+
+    def _all(self, table: Table) -> Sequence[Any]:
+        return self._connection.execute(select(table).order_by(*table.primary_key)).all()
+
+    def _update(self, table: Table, key: str, rows: Rows) -> None:
+        if rows:
+            renamed = [{("wanted" if name == key else name): value for name, value in row.items()} for row in rows]
+            self._connection.execute(table.update().where(table.c[key] == bindparam("wanted")), renamed)
+
+    def _replace(self, table: Table, rows: Sequence[Sequence[Any]]) -> None:
+        self._connection.execute(table.delete())
+        insert(self._connection, table, [named(table, row) for row in rows])
+
+
+def named(table: Table, values: Sequence[Any]) -> dict[str, Any]:
+    return dict(zip(table.c.keys(), values, strict=True))
+
+
+def insert(connection: Connection, table: Table, rows: Rows) -> None:
+    if rows:
+        connection.execute(table.insert(), rows)

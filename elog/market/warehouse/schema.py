@@ -1,0 +1,98 @@
+"""The warehouse's tables as they are now. A change here needs a migration."""
+
+from sqlalchemy import JSON, Boolean, Column, Date, DateTime, Float, ForeignKey, Integer, MetaData, Numeric, Table, Text
+
+metadata = MetaData()
+
+sources = Table(
+    "market_dim_source",
+    metadata,
+    Column("source_id", Integer, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+)
+dates = Table(
+    "market_dim_date",
+    metadata,
+    Column("day", Date, primary_key=True),
+    Column("week", Text, nullable=False),
+    Column("month", Text, nullable=False),
+    Column("year", Integer, nullable=False),
+    Column("weekday", Integer, nullable=False),
+)
+products = Table(
+    "market_dim_product",
+    metadata,
+    Column("product_id", Integer, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("category", Text),
+    Column("brand", Text),
+)
+offers = Table(
+    "market_dim_offer",
+    metadata,
+    Column("offer_id", Integer, primary_key=True, autoincrement=False),
+    Column("source_id", Integer, ForeignKey(sources.c.source_id), nullable=False),
+    Column("product_id", Integer, ForeignKey(products.c.product_id), nullable=False),
+    Column("code", Text, nullable=False),
+    Column("fields", JSON, nullable=False),
+    Column("last_seen", Date, nullable=False),
+)
+loads = Table(
+    "market_load",
+    metadata,
+    Column("load_id", Integer, primary_key=True, autoincrement=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("loaded_at", DateTime, nullable=False),
+)
+prices = Table(
+    "market_fact_price",
+    metadata,
+    Column("offer_id", Integer, ForeignKey(offers.c.offer_id), primary_key=True),
+    Column("day", Date, ForeignKey(dates.c.day), primary_key=True, index=True),
+    Column("product_id", Integer, ForeignKey(products.c.product_id), nullable=False, index=True),
+    Column("source_id", Integer, ForeignKey(sources.c.source_id), nullable=False),
+    Column("load_id", Integer, ForeignKey(loads.c.load_id), nullable=False),
+    Column("price", Numeric(19, 4)),
+    Column("shipping", Numeric(19, 4)),
+    Column("currency", Text),
+)
+raw_offers = Table(
+    "market_raw_offer",
+    metadata,
+    Column("load_id", Integer, ForeignKey(loads.c.load_id), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("offer_id", Integer, ForeignKey(offers.c.offer_id), nullable=False),
+    Column("day", Date, nullable=False),
+    Column("fields", JSON, nullable=False),
+)
+visits = Table(
+    "market_visit",
+    metadata,
+    Column("source_id", Integer, ForeignKey(sources.c.source_id), primary_key=True),
+    Column("day", Date, ForeignKey(dates.c.day), primary_key=True),
+    Column("complete", Boolean, nullable=False),
+)
+decisions = Table(
+    "market_decision",
+    metadata,
+    Column("left_offer_id", Integer, ForeignKey(offers.c.offer_id), primary_key=True),
+    Column("right_offer_id", Integer, ForeignKey(offers.c.offer_id), primary_key=True),
+    Column("same", Boolean, nullable=False),
+)
+doubts = Table(
+    "market_doubt",
+    metadata,
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("left_offer_id", Integer, ForeignKey(offers.c.offer_id), nullable=False),
+    Column("right_offer_id", Integer, ForeignKey(offers.c.offer_id), nullable=False),
+    Column("left_name", Text, nullable=False),
+    Column("right_name", Text, nullable=False),
+    Column("score", Float, nullable=False),
+    Column("reason", Text),
+)
+synonyms = Table(
+    "market_synonym",
+    metadata,
+    Column("word", Text, primary_key=True),
+    Column("means", Text, nullable=False),
+)
