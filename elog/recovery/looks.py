@@ -30,6 +30,7 @@ class Look(NamedTuple):
     after: tuple[str, ...]
     heading: str
     """The header of its column in a table, or else the heading that it stands under."""
+    is_in_column: bool
     place: float
     """How far through the page's text it is."""
 
@@ -43,11 +44,13 @@ def wording(text: str) -> str:
 def look_of(page: Outline, node: int) -> Look:
     if (key := (look_of, node)) not in page.cache:
         first, past = page.texts_before[node], page.texts_before[page.end[node]]
+        header = _column_header(page, node)
         page.cache[key] = Look(
             tuple(page.tag[n] for n in (node, *page.ancestors(node)[:11])),
             tuple(wording(page.text(text)) for text in page.texts[max(0, first - 3) : first][::-1]),
             tuple(wording(page.text(text)) for text in page.texts[past : past + 2]),
-            wording(page.text(title)) if (title := _column_header(page, node) or _headings(page)[node]) else "",
+            wording(page.text(title)) if (title := header or _headings(page)[node]) else "",
+            header is not None,
             page.ink_at(node) / (len(page.ink) or 1),
         )
     look: Look = page.cache[key]

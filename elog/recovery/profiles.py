@@ -81,6 +81,8 @@ class Profile:
     looks: list[Look] = dataclasses.field(default_factory=list)
     captions: dict[tuple[int, str], float] = dataclasses.field(default_factory=dict)
     """How surely a wording stands at a distance: 1 to 3 before the value, -1 and -2 after it, 0 above as a heading."""
+    rival_captions: set[str] = dataclasses.field(default_factory=set)
+    """Those that stand right before other fields alone."""
     template: frozenset[str] = frozenset()
     """The texts that every sample has, and never as this field's value."""
     words: dict[str, float] = dataclasses.field(default_factory=dict)
@@ -90,6 +92,12 @@ class Profile:
     """How well each declaration, cut in some way, gave the values."""
     gaps: dict[str, set[float]] = dataclasses.field(default_factory=dict)
     """How far it stood from another field, by that one's pattern."""
+
+    @property
+    def own_captions(self) -> list[str]:
+        """The words that surely stand right before it."""
+        sure = (text for (distance, text), weight in self.captions.items() if distance == 1 and weight >= 0.7)
+        return [text for text in sure if text.replace(" ", "").isalpha()]
 
 
 def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
@@ -109,9 +117,11 @@ def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
                     Found(page, [f[0] for f in facts], [f[1] for f in facts], nodes)
                 )
     keys = frozenset(word for one in walk(learned.fields) if one.type for word in names.words(one.key))
-    return {
-        one.pattern: _profile(one, found[one.pattern], keys) for one in walk(learned.fields) if one.pattern in found
-    }
+    profiles = {f.pattern: _profile(f, found[f.pattern], keys) for f in walk(learned.fields) if f.pattern in found}
+    captions = {text for profile in profiles.values() if profile.field.type for text in profile.own_captions}
+    for profile in profiles.values():
+        profile.rival_captions = captions - {text for distance, text in profile.captions if distance in (0, 1)}
+    return profiles
 
 
 def _profile(one: Field, samples: list[Found], keys: frozenset[str]) -> Profile:
@@ -157,9 +167,8 @@ def _add_surroundings(profile: Profile, samples: list[Found]) -> None:
             # A bare number is rather a neighbouring field than a caption.
             profile.captions[distance, text] = weight * (0.4 if _BARE_NUMBER.fullmatch(text) else 1.0)
     # A caption that stood apart may come to share a text with its value.
-    captions = [text for (distance, text), weight in profile.captions.items() if distance == 1 and weight >= 0.7]
     if not profile.field.repeated:
-        profile.ways += [Way(None, _behind(text)) for text in captions if text.replace(" ", "").isalpha()]
+        profile.ways += [Way(None, _behind(text)) for text in profile.own_captions]
     profile.template = _template([sample.page for sample in samples]).difference(profile.known)
     for sample in samples:
         for word, weight in word_weights(sample.page, spread(sample.nodes, 40)).items():

@@ -61,7 +61,8 @@ def _aligned(sample: Outline, page: Outline) -> Iterator[tuple[int, int]]:
 
 def _tokens(page: Outline, shared: set[str]) -> tuple[list[str], list[int]]:
     """Tags by family, and the texts that both pages have. With each, the element that it starts, if any."""
-    tokens, starts, ends = [], [], []
+    tokens, starts = [], []
+    ends: list[int] = []
     for node in range(1, min(len(page), _LONGEST // 2)):
         while ends and ends[-1] <= node:
             ends.pop()

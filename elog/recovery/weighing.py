@@ -11,11 +11,12 @@ from elog.finding.marks import HEADINGS
 from elog.finding.outline import TEXT, Outline
 from elog.finding.readings import spread
 from elog.recovery.candidates import Candidate
-from elog.recovery.looks import inherited, look_of, name_words, path_likeness, tag_likeness, wording
+from elog.recovery.looks import Look, inherited, look_of, name_words, path_likeness, tag_likeness, wording
 from elog.recovery.profiles import Profile, captions_of
 
 _CAPTION_WEIGHTS = {1: 3.4, 2: 1.1, 3: 0.6, -1: 1.0, -2: 0.4, 0: 1.6}
 INLINE_CAPTION = 4.0
+_NAMED = 3.0
 _TELLING_TAGS = {"h1": 2.4, "h2": 1.4, "h3": 1.4, "h4": 1.4, "li": 1.2, "p": 1.2, "img": 1.2, "time": 1.5}
 _LEADING_CAPTION = re.compile(r"[^\W\d][\w ]{1,24}:(?=\s)")
 _ASIDE = frozenset({"nav", "footer", "aside", "select", "button", "form"})
@@ -157,7 +158,16 @@ class Scales:
         named = any(
             len(text) < 30 and names.words(text) & self.profile.hint for text in (*look.before[:1], look.heading)
         )
-        nearest = names.words(look.before[0]) if look.before and (1, look.before[0]) not in known else frozenset()
-        if nearest and nearest <= self.profile.rivals and not self.page.hidden[node]:
-            return -2.0
-        return max(score, 3.0 if nearest and nearest == names.words(self.profile.field.key) else 1.5 * named)
+        return score if score >= _NAMED else (self._by_name(look, node) or max(score, 1.5 * named))
+
+    def _by_name(self, look: Look, node: int) -> float:
+        """What a caption or a column header is worth that is plainly this field's, or another's."""
+        profile = self.profile
+        for distance, text in ((1, "".join(look.before[:1])), (0, look.heading if look.is_in_column else "")):
+            if not (words := names.words(text)) or (distance, text) in profile.captions or self.page.hidden[node]:
+                continue
+            if words == names.words(profile.field.key):
+                return _NAMED
+            if words <= profile.rivals or text in profile.rival_captions:
+                return -2.0
+        return 0.0

@@ -53,12 +53,18 @@ def test_a_sample_s_item_is_known_again():
 
 
 def test_the_backward_scan_labels_what_lies_behind_the_forward_scan_s_error():
-    def make(number, middle="<hr>"):
+    def make(number, middle=""):
         shop = Shop(number)
         row = {"first": shop.person(), "price": shop.price(), "second": shop.person()}
-        return f"<p><b>{row['first']}</b>{middle}<b>{row['price']}</b><hr><b>{row['second']}</b></p>", row
+        return (
+            f"<p>Welcome</p><p>{row['first']}</p>{middle}<p>{row['price']}</p><p>{row['second']}</p><p>Goodbye</p>",
+            row,
+        )
 
-    wrapper, (page, labels) = learned(make, ("forward", "backward")), make(10, "<i>new</i>")
+    wrapper, (page, labels) = (
+        learned(make, ("forward", "backward")),
+        make(10, "<p>Only this week, and only while stocks last.</p>"),
+    )
     basic = wrapper.extract(page, recover=False)
     assert basic.data != labels
     found = MultiScan(wrapper._learned, Limits()).labels(basic._extraction().document)

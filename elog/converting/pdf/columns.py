@@ -161,7 +161,7 @@ def _fuse_halves(columns: Columns, body: list[Line], header: list[Line]) -> None
 
 def _cut_between(line: Line, columns: Columns) -> Line:
     """Cells that nearly touch were taken for one phrase. They part at a gap that is wider than the others in it."""
-    phrases = []
+    phrases: list[Phrase] = []
     for phrase in line.phrases:
         groups = [[phrase.words[0]]]
         gaps = [word.left - last.right for last, word in pairwise(phrase.words)]
