@@ -1,9 +1,9 @@
 """Alerts as one POST of JSON."""
 
 import asyncio
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 from urllib.parse import urlsplit
 
 from elog.alerting.alert import FORMAT, Alert, DeliveryError, secret_in, variable_named
@@ -29,11 +29,16 @@ class Webhook:
         if len(alerts) > _MAX_HEADLINES:
             lines.append(f"and {len(alerts) - _MAX_HEADLINES} more")
         body = {"format": FORMAT, "text": "\n".join(lines), "alerts": list(map(asdict, alerts))}
-        asyncio.run(_post(secret_in(self.url_env).strip(), body, timeout))
+        post_json(secret_in(self.url_env).strip(), json.dumps(body), timeout)
         return []
 
 
-async def _post(url: str, body: Mapping[str, Any], timeout: float) -> None:
+def post_json(url: str, body: str, timeout: float, headers: Mapping[str, str] | None = None) -> None:
+    """Raises DeliveryError."""
+    asyncio.run(_post(url, body.encode(), timeout, {"Content-Type": "application/json", **(headers or {})}))
+
+
+async def _post(url: str, body: bytes, timeout: float, headers: Mapping[str, str]) -> None:
     import httpx2
 
     # The client's own time-out would apply to each read, not to the whole exchange.
@@ -41,7 +46,7 @@ async def _post(url: str, body: Mapping[str, Any], timeout: float) -> None:
         try:
             if urlsplit(url).scheme not in ("http", "https"):
                 raise ValueError
-            async with asyncio.timeout(timeout), client.stream("POST", url, json=body) as response:
+            async with asyncio.timeout(timeout), client.stream("POST", url, content=body, headers=headers) as response:
                 if not response.is_success:
                     raise DeliveryError(f"HTTP {response.status_code}")
         except (httpx2.InvalidURL, ValueError):

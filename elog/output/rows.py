@@ -50,6 +50,8 @@ class Layout:
         self._names = _name_columns(nodes)
         self.types = {name: None if role else node.type for (node, role), name in self._names.items()}
         """Each column, in order, with its field's type."""
+        self.lists = {name for (n, _), name in self._names.items() if n in lists and n.type and n is not self._spread}
+        """The columns whose cells hold lists."""
 
     def rows(self, data: Mapping[str, Any]) -> Iterator[Row]:
         row: Row = dict.fromkeys(self.types)

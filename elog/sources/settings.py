@@ -1,14 +1,16 @@
 """Reads a TOML file of settings so that each mistake names its file, its line and its key."""
 
+import re
 import tomllib
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from elog.diagnostics import did_you_mean
-from elog.errors import UsageError
+from elog.errors import ElogError, UsageError
 from elog.sources.files import decode_text
 
 T = TypeVar("T")
@@ -16,6 +18,8 @@ S = TypeVar("S", bound=str)
 Keys = tuple[str | int, ...]
 """The way to a value. A number is a place in a list, such as one of `[[tables]]`."""
 _KINDS = {str: "a string", bool: "true or false", int: "a whole number", float: "a number", dict: "a table"}
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_SPAN = re.compile(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m|h|d)")
 
 
 def check_format(found: object, newest: int, name: object) -> None:
@@ -90,6 +94,46 @@ class Table:
     def table(self, key: str) -> "Table":
         """Empty if it is not there."""
         return replace(self, values=self.get(key, dict, {}), keys=(*self.keys, key))
+
+    def tables(self, key: str) -> list["Table"]:
+        """Those of `[[key]]`."""
+        items = self.values.get(key, [])
+        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+            self.fail(key, f"must be a list of tables, each under [[{key}]]")
+        return [replace(self, values=item, keys=(*self.keys, key, index)) for index, item in enumerate(items)]
+
+    def scalar(self, key: str) -> str:
+        """A string, number, date or truth value, as text."""
+        if isinstance(value := self.values[key], dict | list):
+            self.fail(key, "must be a single value")
+        return scalar_text(value)
+
+    def path(self, key: str) -> Path:
+        """Relative to this file."""
+        if not (name := self.get(key, str)) or "\0" in name:
+            self.fail(key, "must name a file")
+        return self.file.parent / name
+
+    def seconds(self, key: str, default: float) -> float:
+        """A number of seconds, or a text such as `90s`, `15m`, `1h 30m` or `2d`."""
+        value = self.values.get(key, default)
+        if isinstance(value, str) and re.fullmatch(rf"(?:{_SPAN.pattern}\s*)+", value):
+            value = sum(float(number) * _SECONDS[unit] for number, unit in _SPAN.findall(value))
+        if type(value) not in (int, float) or not 0 <= value <= 366 * _SECONDS["d"]:
+            self.fail(key, 'must be a time of up to a year, such as 90 (seconds), "15m", "1h 30m" or "2d"')
+        return float(value)
+
+    @contextmanager
+    def blaming(self, key: str) -> Iterator[None]:
+        """Puts an error that arises in using a key's value down to that key."""
+        try:
+            yield
+        except ElogError as error:
+            self.fail(key, f"cannot be used: {error}")
+
+
+def scalar_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
 
 
 def _line_of(keys: Keys, text: str) -> int | None:

@@ -15,7 +15,15 @@ if TYPE_CHECKING:
     from sqlalchemy import URL
 
 
+Answer = tuple[list[str], list[tuple[object, ...]]]
+"""The names of the columns, and the rows."""
+
+
 def read_sql(database: str, query: str, folder: Path, width: int) -> list[tuple[object, ...]]:
+    return query_sql(database, query, folder, width)[1]
+
+
+def query_sql(database: str, query: str, folder: Path, width: int | None = None) -> Answer:
     """`database` is a SQLite file, relative to `folder`, or a SQLAlchemy URL. Nothing is committed."""
     if "://" in database:
         return _read_url(database, query, folder, width)
@@ -25,8 +33,8 @@ def read_sql(database: str, query: str, folder: Path, width: int) -> list[tuple[
     try:
         with closing(_open_read_only(path)) as connection:
             cursor = connection.execute(query)
-            _check_width(str(path), [column[0] for column in cursor.description or ()], width)
-            return cursor.fetchall()
+            _check_width(str(path), names := [column[0] for column in cursor.description or ()], width)
+            return names, cursor.fetchall()
     except (sqlite3.Error, ValueError) as error:
         raise InputError(f"{path}: the query failed: {error}") from error
 
@@ -42,7 +50,7 @@ def _open_read_only(path: Path) -> "sqlite3.Connection":
     return connection
 
 
-def _read_url(database: str, query: str, folder: Path, width: int) -> list[tuple[object, ...]]:
+def _read_url(database: str, query: str, folder: Path, width: int | None) -> Answer:
     try:
         import sqlalchemy
     except ImportError:
@@ -56,8 +64,8 @@ def _read_url(database: str, query: str, folder: Path, width: int) -> list[tuple
         # Leaving the block rolls the transaction back. Without parameters, % and : in the query stay as they are.
         with sqlalchemy.create_engine(url, **options).connect() as connection:
             result = connection.execution_options(no_parameters=True).exec_driver_sql(query)
-            _check_width(name, list(result.keys()) if result.returns_rows else [], width)
-            return [tuple(row) for row in result]
+            _check_width(name, names := list(result.keys()) if result.returns_rows else [], width)
+            return names, [tuple(row) for row in result]
     except ImportError as error:
         raise InputError(f"{name}: the database driver is not installed ({error})") from None
     except (sqlalchemy.exc.SQLAlchemyError, ValueError, TypeError, OSError) as error:
@@ -75,7 +83,7 @@ def database_url(text: str) -> "URL":
         raise InputError("the database URL is not of the form dialect://user:password@host/name") from None
     if "@" in (url.host or "") or (url.password is not None and "@" in (url.database or "")):
         raise InputError("the database URL has a second @; write it as %40 in a password")
-    return url
+    return url.set(drivername="postgresql+psycopg") if url.drivername == "postgres" else url
 
 
 def without_secrets(message: str, url: "URL") -> str:
@@ -89,8 +97,8 @@ def without_secrets(message: str, url: "URL") -> str:
     return message.strip()
 
 
-def _check_width(name: str, columns: list[str], width: int) -> None:
-    if len(columns) != width:
+def _check_width(name: str, columns: list[str], width: int | None) -> None:
+    if width is not None and len(columns) != width:
         found = f"{len(columns)} ({', '.join(columns)})" if columns else "none"
         needed = f"{width} column{'' if width == 1 else 's'}"
         raise InputError(f"{name}: the relation needs {needed}, but the query gives {found}")

@@ -3,9 +3,10 @@
 import errno
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from elog.errors import UsageError
 
@@ -32,28 +33,34 @@ def _walk(top: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
 
 def write_whole(path: Path, data: bytes) -> None:
     """Like `rewrite`, for a file that may not be there yet."""
-    if path.exists():
-        return rewrite(path, data)
-    path.touch()  # for the mode that the user's umask gives
-    try:
-        return rewrite(path, data)
-    except BaseException:
-        path.unlink(missing_ok=True)
-        raise
+    with replacing(path) as stream:
+        stream.write(data)
 
 
 def rewrite(path: Path, data: bytes) -> None:
-    """All or nothing. The file keeps its mode, and a symbolic link stays one."""
+    if not path.exists():
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+    write_whole(path, data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """All or nothing. A file that is there keeps its mode, and a symbolic link stays one."""
     target = path.resolve()
-    if not target.is_file() or not os.access(target, os.W_OK):
+    if (is_there := target.exists()) and not (target.is_file() and os.access(target, os.W_OK)):
         raise PermissionError(errno.EACCES, "the file is read-only", str(path))
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".elog-")
+    draft = target.with_name(f".elog-{os.urandom(8).hex()}")
     try:
-        with open(descriptor, "wb") as stream:
-            stream.write(data)
+        stream = draft.open("xb")
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror, str(path)) from None
+    try:
+        with stream:
+            if is_there:
+                shutil.copymode(target, draft)
+            yield stream
             stream.flush()
-            os.fsync(descriptor)
-        shutil.copymode(target, draft)
+            os.fsync(stream.fileno())
         os.replace(draft, target)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -16,6 +17,8 @@ from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.cli.web_options import with_web
 from elog.diagnostics import ProgramError
 from elog.errors import ElogError
+from elog.loading import is_flow
+from elog.opening import load
 from elog.output.writers import FORMATS, open_writer
 from elog.sources.inputs import count_inputs, iter_inputs
 from elog.sources.own_files import without_own_files
@@ -33,6 +36,8 @@ _INTERRUPTED = 130
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @click.option("-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Number of processes.")
 @click.option("--watch", is_flag=True, help="Run again whenever the wrapper or a file that it reads is saved.")
+@click.option("--step", is_flag=True, help="Stop before each action of a flow.")
+@click.option("--break", "breaks", multiple=True, metavar="LINE", help="Stop a flow at this line or function.")
 @with_web
 @with_setup
 def command(
@@ -42,20 +47,24 @@ def command(
     output: Path | None,
     jobs: int,
     watch: bool,
+    step: bool,
+    breaks: tuple[str, ...],
     setup: Setup,
 ) -> None:
     """Extract records from pages.
 
     An INPUT is a URL, a file, a folder, a glob, a WARC archive, or - for standard input. Files may be gzipped.
+    WRAPPER may be a flow, which starts at each URL, or without one at its own.
     """
+    if is_flow(wrapper) and not inputs:
+        inputs = (_start_url(wrapper, setup),)
+    if (step or breaks) and not (is_flow(wrapper) and len(inputs) == jobs == 1):
+        raise click.UsageError("--step and --break need a flow, one input and one process")
     if watch and (not inputs or "-" in inputs or any(not is_url(name) and Path(name).is_fifo() for name in inputs)):
         raise click.UsageError("--watch needs files: a pipe can be read only once")
     if not inputs and sys.stdin.isatty():
         raise click.UsageError("name an INPUT, or pipe a page in")
-    suffix = output.suffix[1:].lower() if output else ""
-    format_ = format_ or (suffix if suffix in FORMATS else "json")
-    if format_ == "xlsx" and output is None and sys.stdout.isatty():
-        raise click.UsageError("a workbook cannot be shown on a terminal; use -o FILE.xlsx")
+    format_ = output_format(format_, output)
     if (
         output
         and output.exists()
@@ -64,8 +73,21 @@ def command(
         raise click.UsageError(f"the output would overwrite {output}, which is being read")
     if output and setup.web.cache and output.resolve() == Path(setup.web.cache).resolve():
         raise click.UsageError(f"the output would overwrite the cache {output}")
-    run = partial(run_once, wrapper, inputs or ("-",), format_, output, jobs, setup)
+    run = partial(run_once, wrapper, inputs or ("-",), format_, output, jobs, setup, step, breaks)
     sys.exit(_run_on_save(run, wrapper, inputs, output, setup) if watch else run())
+
+
+def output_format(chosen: str | None, output: Path | None) -> str:
+    suffix = output.suffix[1:].lower() if output else ""
+    if chosen == "xlsx" and output is None and sys.stdout.isatty():
+        raise click.UsageError("a workbook cannot be shown on a terminal; use -o FILE.xlsx")
+    return chosen or (suffix if suffix in FORMATS else "json")
+
+
+def _start_url(flow: Path, setup: Setup) -> str:
+    if url := load(flow, **setup.options()).start_url:
+        return url
+    raise click.UsageError("name the URL to start at, or set URL in the flow")
 
 
 def _run_on_save(
@@ -88,10 +110,23 @@ def _run_on_save(
         print(printable(f"\nelog: {first}{f' and {len(more)} more' if more else ''} changed"), file=sys.stderr)
 
 
-def run_once(wrapper: Path, inputs: tuple[str, ...], format_: str, output: Path | None, jobs: int, setup: Setup) -> int:
+def run_once(
+    wrapper: Path,
+    inputs: tuple[str, ...],
+    format_: str,
+    output: Path | None,
+    jobs: int,
+    setup: Setup,
+    step: bool = False,
+    breaks: tuple[str, ...] = (),
+) -> int:
     job = setup.job(wrapper)
+    if step or breaks:
+        from elog.flows.flow import stepped
+
+        job = replace(job, wrapper=stepped(job.wrapper, breaks, step=step))
     pages = without_own_files(iter_inputs(inputs, setup.limits), inputs, lambda: [*setup.files(wrapper), output])
-    prepare, has_urls = partial(setup.job, wrapper), any(map(is_url, inputs))
+    prepare, has_urls = partial(setup.job, wrapper), any(map(is_url, inputs)) and not (step or breaks)
     records = run_all(job, pages, jobs, prepare, has_urls=has_urls)
     on_terminal, statuses = output is None and sys.stdout.isatty(), Counter[str]()
     with (

@@ -1,0 +1,164 @@
+"""The fielded query: `lamp (brand:altura OR brand:cobalt) price:10..50 -refurbished`.
+
+It is what `elog search` is asked, and how a job filters tuples and rows.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NoReturn
+
+from elog.adapters.templates import plain_name
+from elog.errors import UsageError
+
+MAX_LENGTH = 4_000
+_MAX_DEPTH = 50
+_TOKEN = re.compile(
+    r"""\s*(?:(?P<mark>[()]|-(?=[^\s)]))
+      |(?P<field>[^\W\d][\w.]*):(?![/\s]|$)
+      |(?P<sign>[<>]=?|=)?(?:["“„](?P<quoted>[^"“”]*)["”“]|(?P<bare>[^\s()"“”„]+)))""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """Without a field, it is looked for in all of them."""
+
+    field: str | None
+    text: str
+    is_phrase: bool = False
+    is_whole: bool = False
+    """The field's whole value, as in `brand:=Cobalt`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    field: str
+    low: str = ""
+    high: str = ""
+    is_strict: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    part: "Query"
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    parts: tuple["Query", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Or:
+    parts: tuple["Query", ...]
+
+
+Query = Term | Range | Not | And | Or
+
+
+def parse_query(text: str) -> Query:
+    """Raises UsageError."""
+    if len(text) > MAX_LENGTH:
+        raise UsageError(f"the query is longer than {MAX_LENGTH:,} characters")
+    parser = _Parser(text.rstrip())
+    query = parser.either(None, 0)
+    if parser.peek():
+        parser.fail("this `)` closes nothing")
+    return query
+
+
+def leaves(query: Query, *, wanted_only: bool = False) -> Iterator[Term | Range]:
+    if isinstance(query, Term | Range):
+        yield query
+    elif not isinstance(query, Not):
+        for part in query.parts:
+            yield from leaves(part, wanted_only=wanted_only)
+    elif not wanted_only:
+        yield from leaves(query.part)
+
+
+def spelled(query: Query) -> str:
+    match query:
+        case Term(field, text):
+            return f"{f'{field}:' if field else ''}{'=' * query.is_whole}" + (f'"{text}"' if query.is_phrase else text)
+        case Range(field, low, high) if low and high:
+            return f"{field}:{low}..{high}"
+        case Range(field, low, high):
+            return f"{field}:{'>' if low else '<'}{'=' * (not query.is_strict)}{low or high}"
+        case Not(part):
+            return f"NOT {spelled(part)}"
+        case _:
+            return f"({(' OR ' if isinstance(query, Or) else ' ').join(map(spelled, query.parts))})"
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text, self._at = text, 0
+
+    def peek(self) -> str:
+        return self._token()[0].strip() if self._at < len(self._text) else ""
+
+    def fail(self, complaint: str) -> NoReturn:
+        place = len(self._text) - len(self._text[self._at :].lstrip()) + 1
+        raise UsageError(f"the query, at character {place}: {complaint}")
+
+    def either(self, field: str | None, depth: int) -> Query:
+        parts = [self._all(field, depth)]
+        while self._skip("OR"):
+            parts.append(self._all(field, depth))
+        return Or(tuple(parts)) if len(parts) > 1 else parts[0]
+
+    def _all(self, field: str | None, depth: int) -> Query:
+        parts = [self._one(field, depth)]
+        while self._skip("AND") or self.peek() not in ("", ")", "OR"):
+            parts.append(self._one(field, depth))
+        return And(tuple(parts)) if len(parts) > 1 else parts[0]
+
+    def _one(self, field: str | None, depth: int) -> Query:
+        if depth > _MAX_DEPTH:
+            self.fail(f"it nests more than {_MAX_DEPTH} deep")
+        if self.peek() in ("", ")", "OR", "AND"):
+            self.fail("a word is missing")
+        token = self._token()
+        if token["mark"] == "-" and self._text[self._at - 1 : self._at] == ":":  # as in temperature:-5..5
+            token = re.compile(r"(?P<sign>)(?P<quoted>\0)?(?P<bare>[^\s()]+)").match(self._text, self._at) or token
+        elif self._skip("NOT") or (token["mark"] == "-" and self._skip("-")):
+            return Not(self._one(field, depth + 1))
+        elif self._skip("("):
+            inner = self.either(field, depth + 1)
+            return inner if self._skip(")") else self.fail("a `)` is missing")
+        elif token["field"] and self._text[self._at - 1 : self._at] != ":":
+            self._at = token.end()
+            return self._one(plain_name(token["field"]), depth + 1)
+        elif token["field"]:
+            self.fail("put quotes around a value that holds a colon")
+        leaf = self._leaf(field, token)
+        self._at = token.end()
+        return leaf
+
+    def _leaf(self, field: str | None, token: re.Match[str]) -> Term | Range:
+        sign, is_phrase = token["sign"] or "", token["quoted"] is not None
+        text = (token["quoted"] if is_phrase else token["bare"]).strip()
+        if not text and sign != "=":
+            self.fail("these quotes are empty")
+        if field is None:
+            return self.fail(f"`{sign}` needs a field, as in price:{sign}50") if sign else Term(None, text, is_phrase)
+        if sign in ("<", "<="):
+            return Range(field, high=text, is_strict=sign == "<")
+        if sign in (">", ">="):
+            return Range(field, low=text, is_strict=sign == ">")
+        low, dots, high = text.partition("..")
+        if dots and not (sign or is_phrase):
+            return Range(field, low, high) if low or high else self.fail("a range needs a bound")
+        return Term(field, text, is_phrase, sign == "=")
+
+    def _token(self) -> re.Match[str]:
+        return _TOKEN.match(self._text, self._at) or self.fail("a quote is not closed")
+
+    def _skip(self, word: str) -> bool:
+        if self.peek() != word:
+            return False
+        self._at = self._token().end()
+        return True

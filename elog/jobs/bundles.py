@@ -1,0 +1,66 @@
+"""All that a worker needs to run a source, so that it needs no file."""
+
+import hashlib
+import io
+import pickle
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from elog.adapters.adapter import Adapter
+from elog.builtins.registry import Registry
+from elog.companions.wrapper import AccompaniedWrapper
+from elog.jobs.dataflow.tables import Route
+from elog.learned_wrapper import LearnedWrapper
+from elog.ocer.writing import dump
+from elog.plugins import load_plugin
+from elog.wrapper import Wrapper
+
+Plugins = Mapping[str, bytes | None]
+"""The code of each file. An installed module has none, and must be installed on the workers too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    """It only ever travels from a runner to its workers, and is never stored."""
+
+    version: str
+    plugins: Plugins = field(repr=False)
+    content: bytes = field(repr=False)
+
+    @classmethod
+    def pack(cls, adapter: Adapter, routes: Sequence[Route], plugins: Plugins, loaded: list[Registry]) -> "Bundle":
+        class Packer(pickle.Pickler):
+            def persistent_id(self, value: Any) -> int | None:
+                return loaded.index(value) if isinstance(value, Registry) else None
+
+        Packer(stream := io.BytesIO()).dump((adapter, routes))
+        return cls(version_of(adapter.wrapper, plugins), plugins, stream.getvalue())
+
+    def unpack(self) -> tuple[Adapter, Sequence[Route]]:
+        """Plugins are run again from their code, as their functions could not be found by name."""
+        loaded = load_plugins(self.plugins)
+
+        class Unpacker(pickle.Unpickler):
+            def persistent_load(self, index: int) -> Registry:
+                return loaded[index]
+
+        adapter, routes = Unpacker(io.BytesIO(self.content)).load()
+        return adapter, routes
+
+
+def load_plugins(plugins: Plugins) -> list[Registry]:
+    return [registry for name, code in plugins.items() for registry in load_plugin(name, code)]
+
+
+def version_of(wrapper: Wrapper, plugins: Plugins) -> str:
+    """A hash of the rules, imports, relations, companion and plugins, wherever their files lie."""
+    modules = wrapper._extractor.program.linked.modules.values()
+    parts: list[object] = [module.span.source.text for module in modules]
+    parts += [(name, sorted(map(repr, rows))) for name, rows in sorted(wrapper._extractor.rows.items())]
+    parts += [name if code is None else code for name, code in plugins.items()]
+    if isinstance(wrapper, LearnedWrapper):
+        parts.append(dump(wrapper._learned))
+    elif isinstance(wrapper, AccompaniedWrapper):
+        parts.append(wrapper.__reduce__()[1][-1])
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""From a tuple's record to rows of database tables."""

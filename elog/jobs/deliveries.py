@@ -1,0 +1,144 @@
+"""`[[deliver]]`: results go on to a file, a table in another database, or a webhook. Each can safely be done twice."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from elog.adapters.adapter import hint
+from elog.adapters.secrets import Secrets
+from elog.adapters.templates import Template
+from elog.alerting.alert import DeliveryError
+from elog.alerting.webhook import post_json
+from elog.jobs.dataflow.storing import chunks, provide, rows_of, sql_table
+from elog.jobs.dataflow.tables import ResultTable, table_name
+from elog.jobs.exporting import export, records
+from elog.jobs.inputs import database_named
+from elog.jobs.ledger.models import united
+from elog.jobs.ledger.reading import Ledger
+from elog.jobs.ledger.views import Run
+from elog.jobs.preparing import Prepared
+from elog.model import Field, Model
+from elog.output.text import to_json
+from elog.output.writers import FORMATS, open_writer
+from elog.sources.settings import Table
+from elog.sources.wrapper_files import replacing
+from elog.storage import StorageError, explained, open_engine, shown
+
+FORMAT = 1
+"""Of a webhook's body."""
+Action = Callable[[Ledger, Run], str]
+"""Says what it has done, or raises an ElogError or an OSError."""
+_FILE_NAME_PARTS = ("job", "run", "date", "time")
+_WEBHOOK_PAUSES = (0.5, 2.0)
+
+
+def parse_delivery(settings: Table, prepared: Prepared) -> Action:
+    tables = {table.name: table for table in prepared.tables}
+    table = _chosen(settings, "table", tables)
+    source = settings.get("source", str) if _chosen(settings, "source", prepared.sources) else None
+    if table and source:
+        settings.fail("source", "does not go with `table`")
+    if "file" in settings.values:
+        return _file(settings, prepared, table, source)
+    if {"database", "database_env"} & settings.values.keys():
+        settings.allow("database", "database_env", "table", "into")
+        if table is None and len(tables) != 1:
+            settings.fail("table", "is missing")
+        table, database = table or prepared.tables[0], database_named(settings)
+        with settings.blaming("database" if "database" in settings.values else "database_env"):
+            open_engine(database)
+        return partial(_to_database, database, settings.file.parent, table, table_name(settings, "into", table.name))
+    settings.allow("webhook_env", "batch", "timeout", "table", "source", "file", "database_env")
+    if "webhook_env" not in settings.values:
+        settings.fail("file", "is missing; deliver to a `file`, a `database` or a `webhook_env`")
+    url, size = Secrets().read(settings, "webhook_env").strip(), int(settings.number("batch", int, 500, 1, 100_000))
+    return partial(_to_webhook, url, size, settings.seconds("timeout", 30), table, source)
+
+
+def _chosen(settings: Table, key: str, known: Mapping[str, Any]) -> Any:
+    if key in settings.values and (name := settings.get(key, str)) not in known:
+        settings.fail(key, f"names no {key} of this job; {hint(name, known)}")
+    return known.get(settings.values.get(key, ""))
+
+
+def _file(settings: Table, prepared: Prepared, table: ResultTable | None, source: str | None) -> Action:
+    settings.allow("file", "format", "table", "source")
+    name, path = Template.parse(settings, "file"), settings.path("file")
+    if not set(name.names) <= set(_FILE_NAME_PARTS):
+        settings.fail("file", f"can hold only {', '.join(f'{{{part}}}' for part in _FILE_NAME_PARTS)}")
+    inputs = prepared.job.settings.table("inputs")
+    if path.resolve() in (settings.file.resolve(), "file" in inputs.values and inputs.path("file").resolve()):
+        settings.fail("file", "would overwrite a file that the job reads")
+    suffix = path.suffix[1:].lower().replace("jsonl", "json")
+    format = settings.choice("format", FORMATS, suffix if suffix in FORMATS else None)
+    if format != "json" and table is None:
+        with settings.blaming("file"):
+            united([own.adapter.wrapper._model for key, own in prepared.sources.items() if source in (None, key)])
+    return partial(_to_file, settings.file.parent, name, format, table, source)
+
+
+def _to_file(
+    folder: Path, name: Template, format: str, table: ResultTable | None, source: str | None, ledger: Ledger, run: Run
+) -> str:
+    started = run.started.astimezone()
+    parts = {"job": run.job, "run": str(run.id), "date": f"{started:%Y-%m-%d}", "time": f"{started:%H%M%S}"}
+    (path := folder / name.fill(parts)).parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as stream:
+        if table is None:
+            return f"wrote {export(ledger, run.id, stream, format, source=source):,} records to {path}"
+        model, count = Model(tuple(Field(key, key, "?", kind) for key, kind in table.types.items())), 0
+        with open_writer(format, model, stream) as writer:
+            for row in _plain_rows(ledger, table, run):
+                writer.write(row)
+                count += 1
+        return f"wrote {count:,} rows to {path}"
+
+
+def _plain_rows(ledger: Ledger, table: ResultTable, run: Run) -> Iterator[dict[str, object]]:
+    for row in rows_of(ledger.engine, sql_table(table.name, table.types), run.id):
+        cells = ((name, row[name]) for name in (*table.types, "_source", "_status", "_tuple", "_row"))
+        yield {name: value.isoformat() if isinstance(value, date) else value for name, value in cells}
+
+
+def _to_database(database: str, folder: Path, table: ResultTable, into: str, ledger: Ledger, run: Run) -> str:
+    engine, count = open_engine(database, folder), 0
+    try:
+        if (shown(engine.url), into) == (shown(ledger.engine.url), table.name):
+            raise StorageError("this is the job's own table; name another with `into`")
+        with explained(engine), engine.begin() as connection:
+            target = provide(connection, into, table.types)
+            connection.execute(target.delete().filter_by(_run=run.id, _job=run.job, _started=run.started))
+            for chunk in chunks(rows_of(ledger.engine, sql_table(table.name, table.types), run.id)):
+                connection.execute(target.insert(), chunk)
+                count += len(chunk)
+    finally:
+        engine.dispose()
+    return f"wrote {count:,} rows to {into} in {shown(engine.url)}"
+
+
+def _to_webhook(
+    url: str, size: int, timeout: float, table: ResultTable | None, source: str | None, ledger: Ledger, run: Run
+) -> str:
+    items = _plain_rows(ledger, table, run) if table else records(ledger, run.id, source, with_inputs=True)
+    parts, number = chunks(items, size), 0
+    part: list[Any] | None = next(parts, [])
+    while part is not None:
+        following, number = next(parts, None), number + 1
+        head = {"format": FORMAT, "job": run.job, "run": run.id, "started": run.started.isoformat(), "part": number}
+        _post(url, to_json({**head, "last": following is None, "rows" if table else "records": part}), timeout)
+        part = following
+    return f"sent {number:,} request{'s' * (number > 1)} to the webhook"
+
+
+def _post(url: str, body: str, timeout: float) -> None:
+    headers = {"Idempotency-Key": hashlib.sha256(body.encode()).hexdigest()}
+    for pause in _WEBHOOK_PAUSES:
+        try:
+            return post_json(url, body, timeout, headers)
+        except DeliveryError:
+            time.sleep(pause)
+    return post_json(url, body, timeout, headers)

@@ -1,0 +1,107 @@
+"""`[inputs]`: the rows of a file or a query, times a product of lists."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from elog.adapters.secrets import Secrets
+from elog.adapters.templates import plain_name
+from elog.errors import InputError
+from elog.sources.settings import Table, scalar_text
+from elog.sources.sql_tables import query_sql
+from elog.sources.tables import open_table
+
+MOST_TUPLES = 100_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    names: list[str]
+    rows: Iterator[dict[str, str]]
+
+
+def check_inputs(table: Table) -> None:
+    """What can be said without reading the rows."""
+    table.allow("file", "sql", "database", "database_env", "product")
+    if "file" in table.values and "sql" in table.values:
+        table.fail("sql", "does not go with `file`")
+    for key in ("database", "database_env"):
+        if key in table.values and "sql" not in table.values:
+            table.fail(key, "needs a query in `sql`")
+    if math.prod(map(len, _lists(table).values())) > MOST_TUPLES:
+        table.fail("product", f"has more than {MOST_TUPLES:,} combinations")
+
+
+def open_inputs(table: Table, needed: Sequence[str]) -> Inputs:
+    """`needed` helps to find a file's header below a title. Without any inputs, there is one empty tuple."""
+    lists = _lists(table)
+    names: list[str] = []
+    rows: Iterable[Sequence[object]] = [()]
+    if "file" in table.values:
+        names, rows = _file(table, [name for name in needed if name not in lists])
+    elif "sql" in table.values:
+        names, rows = _query(table)
+    for key in table.table("product").values:
+        if plain_name(key) in names:
+            table.table("product").fail(key, "is also a column of the rows")
+    all_names = [*names, *lists]
+    tuples = ((*row, *rest) for row in rows for rest in product(*lists.values()))
+    return Inputs(all_names, (dict(zip(all_names, map(scalar_text, values), strict=True)) for values in tuples))
+
+
+def database_named(table: Table, default: str | None = None) -> str:
+    """By `database` or `database_env`."""
+    if "database_env" not in table.values:
+        return table.get("database", str, default)
+    if "database" in table.values:
+        table.fail("database", "does not go with `database_env`")
+    return Secrets().read(table, "database_env")
+
+
+def _file(table: Table, needed: Sequence[str]) -> tuple[list[str], Iterable[Sequence[object]]]:
+    path = table.path("file")
+    with table.blaming("file"):
+        rows = open_table(path, needed)
+        named = {rows.position(name): name for name in needed}
+        found = [named.get(index) or plain_name(name) for index, name in enumerate(rows.names)]
+        kept = [index for index, name in enumerate(found) if name]
+        names = _distinct([found[index] for index in kept])
+
+    def cells() -> Iterator[list[str]]:
+        with table.blaming("file"):
+            for _, row in rows:
+                yield [row[index] for index in kept]
+
+    return names, cells()
+
+
+def _query(table: Table) -> tuple[list[str], Iterable[Sequence[object]]]:
+    database, query = database_named(table), table.get("sql", str)
+    with table.blaming("sql"):
+        names, rows = query_sql(database, query, table.file.parent)
+        if not names:
+            raise InputError("the query gives no columns")
+        return _distinct(list(map(plain_name, names))), rows
+
+
+def _distinct(names: list[str]) -> list[str]:
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"two columns are named `{name}`")
+    return names
+
+
+def _lists(inputs: Table) -> dict[str, Sequence[object]]:
+    table = inputs.table("product")
+    return {plain_name(key): _values(table, key) for key in table.values}
+
+
+def _values(table: Table, key: str) -> Sequence[object]:
+    if isinstance(values := table.values[key], dict):
+        (span := table.table(key)).allow("from", "to", "step")
+        first, step = span.get("from", int), int(span.number("step", int, 1, 1, MOST_TUPLES))
+        return range(first, int(span.number("to", int, span.get("to", int), first, first + MOST_TUPLES)) + 1, step)
+    if not isinstance(values, list) or not values or any(isinstance(value, dict | list) for value in values):
+        table.fail(key, "must be a list of values, or a range such as { from = 1, to = 20 }")
+    return values

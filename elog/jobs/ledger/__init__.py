@@ -1,0 +1,1 @@
+"""The database's record of runs, tuples, attempts and results."""

@@ -1,0 +1,166 @@
+"""Runs, resumes, retries and cancels."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from elog.errors import ElogError, UsageError
+from elog.jobs.alerts import Alerts
+from elog.jobs.exporting import check_kept, check_source
+from elog.jobs.job import Job, JobOrPath, read_job
+from elog.jobs.ledger.locks import BusyError, is_locked, locked
+from elog.jobs.ledger.reading import Ledger
+from elog.jobs.ledger.views import Run
+from elog.jobs.ledger.writing import RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
+from elog.jobs.preparing import Prepared, prepare
+from elog.jobs.stages import Stages, plan_stages, run_stages
+
+OnProgress = Callable[[Run], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    tuples: dict[str, int]
+    """For each source."""
+    tables: dict[str, dict[str, str]]
+    """The columns of each, with their types."""
+    stages: list[str]
+
+
+def open_ledger(job: JobOrPath, *, create: bool = False) -> Ledger:
+    """For a `with` block. Raises UsageError if the job has no database file yet."""
+    job = read_job(job)
+    return Ledger(job.database, job.name, job.file.parent, create=create)
+
+
+def check_job(job: JobOrPath, text: str | None = None) -> Checked:
+    """Reads all that a run would, and fetches and writes nothing. `text` stands in for the file's content."""
+    prepared = prepare(job := read_job(job, text))
+    stages, counts, _ = plan_stages(prepared), dict.fromkeys(prepared.sources, 0), job.database
+    for source, _row in prepared.tuples():
+        counts[source] += 1
+    return Checked(counts, {table.name: table.types for table in prepared.tables}, list(stages))
+
+
+def run_job(job: JobOrPath, *, on_progress: OnProgress = lambda _: None) -> Run:
+    """Resumes the job's unfinished run, or else starts one. Raises BusyError while another process has the job."""
+    with _held(job := read_job(job), create=True) as ledger, _alerting(job):
+        if run := _unfinished(ledger):
+            prepared, stages = _resumable(job, run)
+        else:
+            stages = plan_stages(prepared := prepare(job))
+        tables = provide_tables(ledger, prepared.tables)
+        new = _wrappers(prepared), prepared.inputs.names, prepared.tuples(), job.plan.cycle
+        writer = RunWriter(ledger, run.id if run else create_run(ledger, *new), tables)
+        return _carry_out(prepared, stages, writer, on_progress)
+
+
+def retry_job(
+    job: JobOrPath,
+    run: int | None = None,
+    statuses: Sequence[str] = ("error", "failure"),
+    *,
+    source: str | None = None,
+    on_progress: OnProgress = lambda _: None,
+) -> Run:
+    """Does again what a run, by default the last, got wrong or left undone: tuples, and stages that failed."""
+    if not set(statuses) <= {"error", "failure"}:
+        raise UsageError("only tuples with the status `error` or `failure` can be retried")
+    with _held(job := read_job(job), create=False) as ledger:
+        check_source(found := ledger.run(run), source)
+        check_kept(found)
+        if (other := _unfinished(ledger)) and other.id != found.id:
+            raise UsageError(f"run {other.id} is unfinished; resume or cancel it first")
+        again = [tally.source for tally in found.sources if any(getattr(tally, status) for status in statuses)]
+        prepared, stages = _resumable(job, found, [name for name in again if source in (None, name)])
+        writer = RunWriter(ledger, found.id, provide_tables(ledger, prepared.tables))
+        writer.reopen(statuses, source)
+        return _carry_out(prepared, stages, writer, on_progress)
+
+
+def cancel_job(job: JobOrPath) -> Run:
+    """A live runner stops within a second or two. What it has stored stays."""
+    with open_ledger(job) as ledger:
+        if (run := ledger.unfinished()) is None:
+            raise UsageError(f"the job {ledger.job} has no unfinished run")
+        ask_to_cancel(ledger, run.id)
+        with suppress(BusyError), locked(ledger.engine, ledger.job):
+            _unfinished(ledger)
+        return ledger.run(run.id)
+
+
+def start_job(job: JobOrPath, *, retry: bool = False) -> "subprocess.Popen[bytes]":
+    """Starts `elog job run`, or `retry`, in a process that outlives this one. Its messages go to NAME.log."""
+    with open_ledger(job := read_job(job), create=True) as ledger:
+        if is_locked(ledger.engine, job.name):
+            raise BusyError(job.name)
+    # -P keeps the working folder off the import path.
+    command = [sys.executable, "-P", "-m", "elog", "job", "retry" if retry else "run", str(job.file.absolute())]
+    with job.file.with_name(f"{job.name}.log").open("ab") as log:
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+
+
+@contextmanager
+def _held(job: Job, *, create: bool) -> Iterator[Ledger]:
+    with open_ledger(job, create=create) as ledger, locked(ledger.engine, job.name):
+        yield ledger
+
+
+@contextmanager
+def _alerting(job: Job) -> Iterator[None]:
+    try:
+        yield
+    except (ElogError, OSError) as error:
+        with suppress(ElogError, OSError):
+            Alerts(job).stopped(str(error))
+        raise
+
+
+def _unfinished(ledger: Ledger) -> Run | None:
+    """For the holder of the lock. It closes a run whose runner did not live to see it cancelled."""
+    if (run := ledger.unfinished()) and (writer := RunWriter(ledger, run.id)).is_cancelled():
+        writer.close("cancelled")
+        return None
+    return run
+
+
+def _resumable(job: Job, run: Run, also: Sequence[str] = ()) -> tuple[Prepared, Stages]:
+    for tally in run.sources:
+        if (tally.done < tally.total or tally.source in also) and tally.source not in job.sources:
+            raise UsageError(f"run {run.id} needs the source {tally.source}; put it back, or cancel the run")
+    prepared = prepare(job, run.input_names)
+    return prepared, plan_stages(prepared)
+
+
+def _wrappers(prepared: Prepared) -> Wrappers:
+    return {name: (source.bundle.version, source.adapter.wrapper._model) for name, source in prepared.sources.items()}
+
+
+def _carry_out(prepared: Prepared, stages: Stages, writer: RunWriter, on_progress: OnProgress) -> Run:
+    from elog.jobs.dispatching import dispatch  # Dask takes a while to import, and only this needs it
+
+    ledger, alerts = writer.ledger, Alerts(prepared.job)
+
+    def look() -> Run:
+        alerts.watch(run := ledger.run(writer.run), writer)
+        on_progress(run)
+        return run
+
+    try:
+        writer.use(_wrappers(prepared))
+        dispatch(prepared, writer, look(), look)
+        if writer.is_cancelled():
+            writer.close("cancelled")
+        else:
+            run_stages(stages, writer)
+            alerts.ended(look(), writer)
+            writer.close("finished")
+            if prepared.job.plan.keep:
+                writer.prune(prepared.job.plan.keep)
+    except (ElogError, OSError, KeyboardInterrupt) as error:
+        with suppress(ElogError):
+            writer.close(None, str(error) or "it was stopped by Ctrl-C")
+        raise
+    return ledger.run(writer.run)

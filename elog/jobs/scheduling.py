@@ -1,0 +1,92 @@
+"""Starts jobs by their cron lines, each in a process of its own."""
+
+import subprocess
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from os import PathLike
+from threading import Event
+
+from elog.errors import ElogError
+from elog.jobs.job import Job, read_job
+from elog.jobs.ledger.writing import now
+from elog.jobs.running import check_job, open_ledger, start_job
+
+_TICK = 0.25
+_REREAD_SECONDS = 5
+
+
+@dataclass(slots=True)
+class _Entry:
+    job: Job
+    due: datetime
+    process: "subprocess.Popen[bytes] | None" = None
+    complaint: str = ""
+
+
+def next_start(job: Job, after: datetime) -> datetime:
+    if job.plan.schedule is None:
+        job.settings.table("plan").fail("schedule", 'is missing; give a cron line, such as "0 6 * * *"')
+    return next(job.plan.schedule.times_after(after), datetime.max.replace(tzinfo=after.tzinfo))
+
+
+def schedule_jobs(
+    files: Iterable[str | PathLike[str]], *, on_event: Callable[[str], None] = lambda _: None, stop: Event | None = None
+) -> None:
+    """Blocks until `stop` is set. Runs that are under way then go on."""
+    entries, stop, reread = list(map(_entry, files)), stop or Event(), time.monotonic()
+    for entry in entries:
+        on_event(f"{entry.job.name}: next start {_shown(entry.due)}")
+    while not stop.wait(_TICK):
+        if is_time := time.monotonic() - reread > _REREAD_SECONDS:
+            reread = time.monotonic()
+        for entry in entries:
+            if is_time or entry.due <= now():
+                _reread(entry, on_event)
+            _tend(entry, on_event)
+
+
+def _entry(file: str | PathLike[str]) -> _Entry:
+    """An interrupted run is resumed at once, and starts that were missed are made up for by one."""
+    due = next_start(job := read_job(file), now())
+    check_job(job)
+    with open_ledger(job, create=True) as ledger:
+        last, unfinished = ledger.runs(1), ledger.unfinished()
+    if unfinished:
+        return _Entry(job, now() if unfinished.state == "interrupted" else due)
+    return _Entry(job, min(due, next_start(job, last[0].started)) if last else due)
+
+
+def _reread(entry: _Entry, on_event: Callable[[str], None]) -> None:
+    try:
+        job = read_job(entry.job.file)
+        if job.plan.schedule != entry.job.plan.schedule:
+            entry.due = next_start(job, now())
+            on_event(f"{job.name}: next start {_shown(entry.due)}")
+        entry.job, entry.complaint = job, ""
+    except ElogError as error:
+        if str(error) != entry.complaint:
+            on_event(f"{entry.job.name}: {error}")
+        entry.complaint = str(error)
+
+
+def _tend(entry: _Entry, on_event: Callable[[str], None]) -> None:
+    name = entry.job.name
+    if entry.process and (status := entry.process.poll()) is not None:
+        entry.process = None
+        on_event(f"{name}: ended with the exit status {status}" + f"; see {name}.log" * bool(status))
+    if entry.due > now():
+        return
+    entry.due = next_start(entry.job, now())
+    try:
+        if entry.process:
+            raise ElogError("its last run is still under way")
+        entry.process = start_job(entry.job)
+        on_event(f"{name}: started; next start {_shown(entry.due)}")
+    except (ElogError, OSError) as error:
+        on_event(f"{name}: not started: {error}")
+
+
+def _shown(due: datetime) -> str:
+    return "now" if due <= now() else f"{due:%Y-%m-%d %H:%M:%S %Z}"
