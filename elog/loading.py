@@ -23,8 +23,14 @@ def is_learned(path: Path) -> bool:
     return path.suffix.lower() == ".ocer"
 
 
+def is_flow(path: Path) -> bool:
+    return path.suffix.lower() == ".py"
+
+
 def read_source(path: Path) -> Source:
     """A learned wrapper reads as the program that it compiles to."""
+    if is_flow(path):
+        raise InputError(f"{path} is a flow, which has no rules of its own; name one of its wrappers")
     if not is_learned(path):
         return source_of(_content(path), os.path.normpath(path))
     return compiled_source(read_learned(path), os.path.normpath(path))

@@ -6,7 +6,7 @@ from typing import Unpack
 
 from elog.companions import accompanied
 from elog.learned_wrapper import LearnedWrapper
-from elog.loading import is_learned, read_learned, read_source
+from elog.loading import is_flow, is_learned, read_learned, read_source
 from elog.syntax.parser import source_of
 from elog.wrapper import Options, Wrapper, build
 
@@ -14,9 +14,14 @@ from elog.wrapper import Options, Wrapper, build
 def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
     """Compiles a wrapper file. Raises ProgramError, with all its errors, or InputError if it cannot be read.
 
-    A written wrapper recovers changed pages by the companion beside it, if there is one.
+    A written wrapper recovers changed pages by the companion beside it, if there is one. A `.py` file is a flow, and is
+    run as Python: load only one that you trust.
     """
-    if is_learned(file := Path(path)):
+    if is_flow(file := Path(path)):
+        from elog.flows.flow import load_flow
+
+        return load_flow(Path(os.path.normpath(file)), options, load)
+    if is_learned(file):
         return LearnedWrapper(read_learned(file), os.path.normpath(file), options)
     return accompanied(build(read_source(file), options), file)
 

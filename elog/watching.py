@@ -14,7 +14,7 @@ from pathlib import Path
 from elog.compiler.link import link
 from elog.diagnostics import Source
 from elog.errors import ElogError
-from elog.loading import import_file, read_source
+from elog.loading import import_file, is_flow, read_source
 from elog.sources.inputs import input_files
 from elog.syntax import ast
 
@@ -62,6 +62,13 @@ class Watch:
 def wrapper_files(wrapper: Path) -> list[Path]:
     """The wrapper, its imports and its relations' files: also those that are missing, and in a wrapper with errors."""
     files = [wrapper]
+    if is_flow(wrapper):
+        from elog.flows.script import Script
+
+        with suppress(ElogError):
+            for named in Script.read(wrapper).named_files((".elog", ".ocer", ".html")).values():
+                files += [named] if named.suffix == ".html" else wrapper_files(named)
+        return files
 
     def note_import(path: str, importer: Source) -> Source:
         files.append(Path(importer.name).parent / path)

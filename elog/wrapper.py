@@ -57,6 +57,9 @@ def _assemble(linked: Linked, options: Options, rows: Mapping[str, Sequence[Fact
 class Wrapper:
     """A compiled program, from `elog.load` or `elog.compile`. Threads can share one, and it pickles."""
 
+    start_url: str | None = None
+    """The `URL` of a flow."""
+
     def __init__(self, extractor: Extractor, options: Options) -> None:
         self._extractor, self._options = extractor, options
         self._model = extractor.program.model
@@ -97,7 +100,7 @@ class Wrapper:
 
     def crawl(
         self,
-        url: str,
+        url: str | None = None,
         web: Web | Pages | None = None,
         *,
         params: Mapping[str, object] | None = None,
@@ -108,16 +111,19 @@ class Wrapper:
         `web` is settings, or a client from `Web.open` that several calls share. A page that cannot be fetched raises
         nothing: the result has the status `error`, and the data of the other pages.
         """
-        if not is_url(url := str(url)):
+        if not is_url(url := str(url or self.start_url or "")):
             raise UsageError(f"write a URL that starts with http:// or https://, not `{url.rpartition('@')[2][:80]}`")
-        values, source = self._bound(params), without_credentials(url)
+        values = self._bound(params)
         with _opened(Web() if web is None else web) as opened:
-            load = PageLoader(opened, url, self._extractor.limits)
-            try:
-                page = load.first_page()
-            except ExtractionError as error:
-                return self._failed(error, source)
-            return self._extract(page, source, values, load, recover)
+            return self._crawl(url, opened, values, recover)
+
+    def _crawl(self, url: str, pages: Pages | None, params: Mapping[str, object], recover: bool) -> Result:
+        load, source = PageLoader(pages, url, self._extractor.limits), without_credentials(url)
+        try:
+            page = load.first_page()
+        except ExtractionError as error:
+            return self._failed(error, source)
+        return self._extract(page, source, params, load, recover)
 
     def _extract(
         self, page: Page | Tree, source: str | None, params: Mapping[str, object], load: PageLoader, recover: bool

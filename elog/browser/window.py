@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from time import monotonic, sleep
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 from urllib.parse import urlsplit
 
 from elog.browser.chromium import Chromium, first_line
@@ -39,7 +39,14 @@ class PageError(ExtractionError):
     code = "browser"
 
 
-@dataclass(frozen=True, slots=True)
+class Question(NamedTuple):
+    """A dialog."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Frozen:
     markup: str
     url: str
@@ -50,14 +57,17 @@ class Frozen:
 class Window:
     def __init__(self, chromium: Chromium, traffic: Traffic) -> None:
         self.chromium, self.traffic, self.web, self.requests = chromium, traffic, traffic.web, Requests()
-        self.answer: bool | str | None = False
-        """To dialogs: accept, dismiss, or this text. With None they are left to the person at the window."""
-        self.dialogs: list[str] = []
+        self.answer: bool | str | None = None
+        """To dialogs: accept, dismiss, or this text. Without one they are dismissed."""
+        self.is_attended = False
+        """Whether dialogs are left to the person at the window."""
+        self.dialogs: list[Question] = []
         self.downloads: list[Download] = []
         self.wants_download = False
         self.statuses: dict[str, int] = {}
         """Of its pages, by URL."""
-        self.tabs_seen: set[str] = set()
+        self._tabs_seen: set[str] = set()
+        self._tabs_opened = 0
         self._troubles: list[ExtractionError] = []
         self._warned: set[str] = set()
         self._pages_before = 0
@@ -97,6 +107,31 @@ class Window:
             if "interrupted by another navigation" not in str(error):
                 raise PageError(f"the browser shows no page there: {str(error).partition(' at ')[0]}") from None
         self.settle(frame)
+
+    async def history(self, tab: "Page") -> tuple[int, list[dict[str, Any]]]:
+        """The index of its current entry, and all entries."""
+        found = await self._command(tab, "Page.getNavigationHistory")
+        return found["currentIndex"], found["entries"]
+
+    def go_to_entry(self, frame: "Frame", index: int) -> None:
+        async def go() -> None:
+            entry = (await self.history(frame.page))[1][index]
+            await self._command(frame.page, "Page.navigateToHistoryEntry", {"entryId": entry["id"]})
+            while not self._troubles:
+                with suppress(Exception):  # it does not answer between two documents
+                    if (await self.history(frame.page))[0] == index:
+                        return
+                await asyncio.sleep(POLL_SECONDS)
+
+        self.call(go())
+        self.settle(frame)
+
+    def await_tabs(self) -> None:
+        """A popup's request comes before Playwright tells of the popup, which it never does of one that downloads."""
+        deadline = monotonic() + _GRACE_SECONDS
+        while self._tabs_opened < len(self._tabs_seen) and monotonic() < deadline:
+            sleep(POLL_SECONDS)
+        self._tabs_opened = max(self._tabs_opened, len(self._tabs_seen))
 
     def settle(self, frame: "Frame") -> None:
         """Waits for the requests under way, and for what scripts make of them. Raises ExtractionError if one failed."""
@@ -152,22 +187,33 @@ class Window:
         if not overdue:
             self._warn("restless", "the page keeps making requests, and is read as it is; --block can stop them")
 
+    async def _command(self, tab: "Page", name: str, arguments: dict[str, Any] | None = None) -> dict[str, Any]:
+        session = await self.context.new_cdp_session(tab)
+        try:
+            return await session.send(name, arguments)
+        finally:
+            await session.detach()
+
     async def _open(self) -> None:
         self.context = await self.chromium.browser.new_context(
             user_agent=self.traffic.client.user_agent, service_workers="block", no_viewport=self.web.headed
         )
         self.context.on("dialog", self._answer_dialog)
-        self.context.on("page", lambda tab: tab.on("download", lambda download: self.downloads.append(download)))
+        self.context.on("page", self._adopt)
         await self.context.add_init_script(_ACTIVITY)
 
+    def _adopt(self, tab: "Page") -> None:
+        self._tabs_opened += 1
+        tab.on("download", lambda download: self.downloads.append(download))
+
     async def _answer_dialog(self, dialog: "Dialog") -> None:
-        self.dialogs.append(dialog.message)
+        self.dialogs.append(Question(dialog.type, dialog.message))
         with suppress(Exception):  # its page may have gone
             if isinstance(self.answer, str):
                 await dialog.accept(self.answer)
             elif self.answer or dialog.type == "beforeunload":
                 await dialog.accept(dialog.default_value)
-            elif self.answer is False:
+            elif not self.is_attended:
                 await dialog.dismiss()
 
     async def intercept(self, event: dict[str, Any]) -> None:
@@ -194,8 +240,8 @@ class Window:
         with suppress(Exception):  # a frame within its page's process is no target
             target = await self.chromium.devtools.send("Target.getTargetInfo", {"targetId": frame})
             if target["targetInfo"]["type"] == "page":
-                self.tabs_seen.add(frame)
-        return frame in self.tabs_seen
+                self._tabs_seen.add(frame)
+        return frame in self._tabs_seen
 
     def _fulfilment(self, ask: Ask, fetched: Fetched) -> dict[str, Any]:
         headers = {name: value for name, value in fetched.headers.items() if name not in _UNSENT}

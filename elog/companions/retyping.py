@@ -10,7 +10,7 @@ from elog.columns import Data, Keys, fields_of, listed, located, located_in
 from elog.compiler.program import Program
 from elog.model import Field
 from elog.ocer.learned import Field as LearnedField
-from elog.output.records import Problem, _breach, _miscount
+from elog.output.records import Problem, breach, miscount
 from elog.result import Result
 
 LEARNED_TYPES = ("url", "price", "date", "datetime", "int", "number", "bool")
@@ -75,8 +75,8 @@ def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
         for above, record in located(data, keys[:-1]):
             value = record.get(field.key)
             count = len(listed(value)) if field.repeats else int(value is not None)
-            if wrong := _miscount(field, count):
+            if wrong := miscount(field, count):
                 yield Problem(wrong[0], f"{above}.{field.key}" if above else field.key, wrong[1])
             for path, item in located_in(record, field.key, above) if field.type not in (None, "json") else ():
-                if breach := _breach(field, item):
-                    yield Problem("constraint", path, breach)
+                if wrong_value := breach(field, item):
+                    yield Problem("constraint", path, wrong_value)

@@ -91,7 +91,7 @@ class Records:
             field, groups = slot.field, list(map(self._nesting.groups[slot].get, parents, repeat(())))
             instances, sizes = list(chain.from_iterable(groups)), set(map(len, groups))
             for size in sizes:
-                if _miscount(field, size):
+                if miscount(field, size):
                     return None
             if slot.children:
                 values: list[Any] | None = self._flawless(slot.children, list(map(bare, instances)))
@@ -99,7 +99,7 @@ class Records:
                 values = list(map(self._shaper.readers[slot], instances))
             if values is None or None in values:
                 return None
-            if slot in self._shaper.constrained and not slot.children and any(_breach(field, v) for v in values):
+            if slot in self._shaper.constrained and not slot.children and any(breach(field, v) for v in values):
                 return None
             if field.repeats:
                 ends = list(accumulate(map(len, groups), initial=0))
@@ -115,7 +115,7 @@ class Records:
         for slot in slots:  # no comprehensions here: their frames would count in deep threads
             field, found = slot.field, self._nesting.groups[slot].get(parent, [])
             here = trail, field.key
-            if wrong := _miscount(field, len(found)):
+            if wrong := miscount(field, len(found)):
                 code, message = wrong
                 is_short = len(found) < max(1, field.constraints.min_count or 0)
                 message += f": {_samples(found)}" if code == "extra" else ""
@@ -143,8 +143,8 @@ class Records:
         value = self._shaper.readers[slot](instance)
         if value is None:
             self._note("type", trail, f"{_samples([instance])} does not read as {slot.field.type}")
-        elif breach := _breach(slot.field, value):
-            self._note("constraint", trail, breach)
+        elif wrong := breach(slot.field, value):
+            self._note("constraint", trail, wrong)
         return value
 
     def _note(self, code: str, trail: Trail, message: str, shortfall: tuple[Slot, Any] | None = None) -> None:
@@ -156,7 +156,7 @@ class Records:
         self.problems.append(Problem(code, path_of(trail), message))
 
 
-def _miscount(field: Field, count: int) -> tuple[str, str] | None:
+def miscount(field: Field, count: int) -> tuple[str, str] | None:
     least, most = field.constraints.min_count, field.constraints.max_count
     if not count and field.required:
         return "missing", "nothing found"
@@ -174,7 +174,7 @@ def _samples(instances: list[Any]) -> str:
     return ", ".join(f'"{text}"' for text in texts) + (", …" if len(instances) > 3 else "")
 
 
-def _breach(field: Field, value: Any) -> str | None:
+def breach(field: Field, value: Any) -> str | None:
     limits = field.constraints
     if limits.pattern is not None and not compile_regex(limits.pattern).fullmatch(value):
         return f"{_samples([value])} does not match `{limits.pattern}`"

@@ -38,10 +38,10 @@ class Crawl:
     """`url` is the input's, as the user gave it. Budgets are spent in the order of the requests, not of the answers."""
 
     def __init__(self, client: "Client", url: str | None, limits: Limits) -> None:
-        self._client, self._web, self._limits, self._url = client, client.web, limits, url
+        self.client, self._web, self._limits, self._url = client, client.web, limits, url
         home = _parsed(url)
         self._hosts = frozenset([*self._web.allow_hosts, *([home.host] if home else [])])
-        self._session = Session(self._web, home)
+        self.session = Session(self._web, home)
         self._pages, self._bytes = 1, 0
         # A page that was handed in may have come from anywhere.
         self._latest = _Place(url, 0, Zone.PUBLIC, "")
@@ -57,6 +57,9 @@ class Crawl:
             raise outcome
         self._places[FIRST] = self._places[request]
         return outcome
+
+    def first_permit(self) -> Permit:
+        return Permit(self._hosts, Zone.LINK_LOCAL)
 
     def load(self, requests: Sequence[Request]) -> Iterator[Page | ExtractionError]:
         """One round. Each request gets its page or the reason why there is none, in order."""
@@ -97,7 +100,7 @@ class Crawl:
         self._pages += 1
         permit = Permit(self._hosts, Zone.LINK_LOCAL if web.allow_private else place.reach)
         cap = min(self._limits.max_bytes, web.max_download - self._bytes)
-        visit = Visit(url, self._session, permit, cap, _parsed(place.url), trail=place.trail, is_rendered=web.browser)
+        visit = Visit(url, self.session, permit, cap, _parsed(place.url), trail=place.trail, is_rendered=web.browser)
         if form is None:
             return visit
         shown = None if form.url == request.url else request.url
@@ -112,7 +115,7 @@ class Crawl:
 
     def _try(self, visit: Visit) -> Fetched | ExtractionError:
         try:
-            return self._spent() if self._bytes > self._web.max_download else self._client.visit(visit)
+            return self._spent() if self._bytes > self._web.max_download else self.client.visit(visit)
         except ExtractionError as error:
             return error.with_traceback(None)
 

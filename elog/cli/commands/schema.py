@@ -8,7 +8,8 @@ from elog.builtins.registry import Catalog
 from elog.cli.options import plugin_option, wrapper_argument
 from elog.compiler.link import link
 from elog.compiler.program import compile_program
-from elog.loading import import_file, read_source
+from elog.loading import import_file, is_flow, read_source
+from elog.opening import load
 from elog.output.schemas import json_schema, xml_schema
 from elog.output.writers import to_json
 from elog.plugins import load_plugin
@@ -20,7 +21,10 @@ from elog.plugins import load_plugin
 @plugin_option
 def command(wrapper: Path, format_: str, plugins: tuple[str, ...]) -> None:
     """Print a wrapper's model as JSON Schema or XML Schema."""
-    catalog = Catalog(*(registry for name in plugins for registry in load_plugin(name)))
-    model = compile_program(link(read_source(wrapper), import_file), catalog).model
+    registries = [registry for name in plugins for registry in load_plugin(name)]
+    if is_flow(wrapper):
+        model = load(wrapper, registry=registries)._model
+    else:
+        model = compile_program(link(read_source(wrapper), import_file), Catalog(*registries)).model
     text = xml_schema(model) if format_ == "xml" else to_json(json_schema(model), indent=True)
     click.echo(text.rstrip("\n").encode())

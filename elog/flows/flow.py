@@ -1,0 +1,83 @@
+"""A flow, as a wrapper."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from elog.browser.secrets import is_secret_name
+from elog.browser.traffic import Traffic
+from elog.diagnostics import Source
+from elog.errors import ExtractionError, InputError, UsageError
+from elog.flows.outfit import Outfit, read_outfit
+from elog.flows.page import Page as LivePage
+from elog.flows.run import Run
+from elog.flows.stepping import Stepper
+from elog.page import Page, Tree
+from elog.result import Result
+from elog.values.urls import without_credentials
+from elog.web.client import Client
+from elog.web.loader import LazyClient, PageLoader, Pages
+from elog.web.urls import parse_url
+from elog.wrapper import Options, Wrapper, build
+
+_SHARED = ("registry", "parser", "limits")
+
+
+def load_flow(path: Path, options: Options, load: Callable[..., Wrapper]) -> "Flow":
+    shared: Any = {key: value for key, value in options.items() if key in _SHARED}
+    plain = build(Source(str(path), ""), shared)._extractor
+    return Flow(read_outfit(path, lambda file: load(file, **shared), plain.program.catalog, plain.limits), options)
+
+
+def stepped(flow: Wrapper, breakpoints: Sequence[str], *, step: bool) -> "Flow":
+    assert isinstance(flow, Flow)
+    return Flow(flow._outfit, flow._options, Stepper(flow._outfit.script, breakpoints, step=step))
+
+
+class Flow(Wrapper):
+    """From `elog.load` of a `.py` file. Its program holds only its parameters."""
+
+    def __init__(self, outfit: Outfit, options: Options, stepper: Stepper | None = None) -> None:
+        declarations = "\n".join(parameter.declaration for parameter in outfit.parameters)
+        declared = build(Source(outfit.script.source.name, declarations), options)
+        super().__init__(declared._extractor, declared._options)
+        self._outfit, self._model, self.start_url = outfit, outfit.model, outfit.url
+        self._stepper = stepper
+        # The declared defaults only stand in for Python's own.
+        self._params = {name: self._params[name] for name in self._options["params"]}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Flow, (self._outfit, self._options)
+
+    def _bound(self, params: Mapping[str, object] | None = None) -> Mapping[str, object]:
+        given = {name: value for name, value in {**self._params, **(params or {})}.items() if value is not None}
+        values = self._extractor.program.directives.bind_params(given)
+        return {p.name: p.type(values[p.name]) for p in self._outfit.parameters if p.name in given}
+
+    def _extract(
+        self, page: Page | Tree, source: str | None, params: Mapping[str, object], load: PageLoader, recover: bool
+    ) -> Result:
+        return self._failed(InputError("a flow starts at a URL, not at a saved page"), source)
+
+    def _crawl(self, url: str, pages: Pages | None, params: Mapping[str, object], recover: bool) -> Result:
+        if not isinstance(pages, Client | LazyClient):
+            raise UsageError("a flow cannot run on saved pages; record and replay it with --cache")
+        source, limits = without_credentials(url), self._extractor.limits
+        crawl = pages.crawl(url, limits)
+        told = sorted((name, str(value)) for name, value in params.items() if not is_secret_name(name))
+        trail = sha256(ascii((source, told)).encode()).hexdigest() if pages.web.cache or pages.web.offline else ""
+        traffic = Traffic(crawl.client, crawl.session, crawl.first_permit(), limits.max_bytes, trail)
+        for name, value in params.items():
+            if is_secret_name(name):
+                traffic.secrets.add(str(value))
+        with ExitStack() as stack:
+            try:
+                parse_url(url)
+                window = stack.enter_context(crawl.client.browsers().window(traffic))
+                run = Run(self._outfit, self._extractor, window, params, recover=recover, stepper=self._stepper)
+                page = LivePage(run, window.new_tab().main_frame, source)
+            except ExtractionError as error:
+                return self._failed(error, source)
+            return run.result(page, source)
