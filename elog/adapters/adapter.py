@@ -42,10 +42,8 @@ class Adapter:
     def run(self, inputs: Mapping[str, str], pages: Web | Pages) -> Result:
         """Values that do not fit the source give a result with the status `error`, as a bad page does."""
         try:
-            values = self._values(inputs)
-            return self.wrapper.crawl(
-                self.url.fill_url(values), pages, params=self._bound(values), recover=self.recover
-            )
+            url, params = self.request(inputs)
+            return self.wrapper.crawl(url, pages, params=params, recover=self.recover)
         except MappingError as error:
             return self.failed(inputs, error)
         except UsageError as error:
@@ -53,7 +51,7 @@ class Adapter:
 
     def failed(self, inputs: Mapping[str, str], error: ExtractionError) -> Result:
         try:
-            url = self.url.fill_url(self._values(inputs))
+            url = self.request(inputs)[0]
         except MappingError:
             url = self.url.fill_url({name: f"{{{name}}}" for name in self.url.names} | dict(inputs))
         return self.wrapper._failed(error, without_credentials(url) if is_url(url) else url.rpartition("@")[2])
@@ -74,13 +72,13 @@ class Adapter:
             return [self._hidden(item, shortest) for item in value]
         return self.secrets.hidden(value, shortest) if isinstance(value, str) else value
 
-    def _values(self, inputs: Mapping[str, str]) -> dict[str, str]:
-        return {**inputs, **{name: param(inputs) for name, param in self.params.items()}}
-
-    def _bound(self, values: Mapping[str, str]) -> dict[str, str]:
-        """An empty value leaves a parameter at its default."""
-        given = ((name, values.get(plain_name(name)), has_default) for name, has_default in self.declared.items())
-        return {name: value for name, value, has_default in given if value or (value == "" and not has_default)}
+    def request(self, inputs: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+        """The URL and the wrapper's parameters. An empty value leaves one at its default. Raises MappingError."""
+        values = {**inputs, **{name: param(inputs) for name, param in self.params.items()}}
+        given = ((name, values.get(plain_name(name), ""), has_default) for name, has_default in self.declared.items())
+        return self.url.fill_url(values), {
+            name: value for name, value, has_default in given if value or not has_default
+        }
 
     @property
     def declared(self) -> dict[str, bool]:

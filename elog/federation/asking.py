@@ -1,0 +1,166 @@
+"""Sends one query to all sources at once."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from queue import Empty, SimpleQueue
+from threading import Thread
+
+from elog.adapters.adapter import hint
+from elog.adapters.matching import Row, matches
+from elog.adapters.queries import Query, leaves, parse_query
+from elog.adapters.templates import plain_name
+from elog.errors import UsageError
+from elog.federation.merging import Found, Hit, identity, merged, ranked, sorted_by
+from elog.federation.sources import Federation, Source, read_federation
+from elog.federation.translating import Request, Translation, translate
+from elog.output.rows import flat_rows
+from elog.web.client import Client
+from elog.web.gate import LocalGate
+
+
+@dataclass(frozen=True, slots=True)
+class SourceReport:
+    source: str
+    status: str
+    """`success`; `partial`, where something may be missing; `slow`; `error`; or `skipped`, where it was not asked."""
+    found: list[Found] = field(repr=False)
+    requests: int
+    seconds: float
+    problems: list[str]
+
+    def __str__(self) -> str:
+        asked = f", {len(self.found):,} found by {self.requests} request{'s' * (self.requests > 1)}" * bool(
+            self.requests
+        )
+        return "; ".join([f"{self.source}: {self.status}{asked}", *self.problems])
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    hits: list[Hit]
+    reports: list[SourceReport]
+
+
+@dataclass(frozen=True, slots=True)
+class _Reply:
+    rows: list[Row]
+    problem: str | None = None
+    is_whole: bool = True
+
+
+def search(
+    file: Federation | str | os.PathLike[str],
+    query: str,
+    *,
+    sources: Sequence[str] = (),
+    timeout: float | None = None,
+    sort: str | None = None,
+    on_report: Callable[[SourceReport], None] = lambda _: None,
+) -> Answer:
+    """Returns when all sources have answered, or the time is up. `on_report` gets each one as soon as it is done.
+
+    `sort` is a field, with `-` before it for the highest first. A wrong call raises UsageError; a bad source nothing.
+    """
+    federation = file if isinstance(file, Federation) else read_federation(file)
+    parsed, plans = plan_search(federation, query, sources)
+    if sort and (name := plain_name(sort)) not in federation.fields:
+        raise UsageError(f"no source has the field `{name}` to sort by; {hint(name, federation.fields)}")
+    reports: dict[str, SourceReport] = {}
+    for report in _ask_all(federation, plans, federation.timeout if timeout is None else timeout):
+        on_report(reports.setdefault(report.source, report))
+    in_order = [reports[name] for name in plans]
+    hits = ranked(merged([found for report in in_order for found in report.found], federation.keys), parsed)
+    return Answer(sorted_by(hits, plain_name(sort), descending=sort[0] == "-") if sort else hits, in_order)
+
+
+def plan_search(federation: Federation, query: str, names: Sequence[str] = ()) -> tuple[Query, dict[str, Translation]]:
+    parsed = parse_query(query)
+    for leaf in leaves(parsed):
+        if leaf.field and leaf.field not in federation.fields:
+            raise UsageError(f"no source has the field `{leaf.field}`; {hint(leaf.field, federation.fields)}")
+    for name in names:
+        if name not in federation.sources:
+            raise UsageError(f"there is no source `{name}`; {hint(name, federation.sources)}")
+    chosen = ((name, source) for name, source in federation.sources.items() if name in names or not names)
+    most = federation.max_requests
+    return parsed, {name: translate(parsed, s.abilities, set(s.fields.values()), most) for name, s in chosen}
+
+
+def inputs_for(source: Source, request: Request) -> dict[str, str]:
+    return dict.fromkeys(source.abilities.names, "") | dict(request)
+
+
+def _ask_all(federation: Federation, plans: Mapping[str, Translation], timeout: float) -> Iterator[SourceReport]:
+    """In daemon threads, which a slow source cannot keep anyone waiting for."""
+    arrivals, gate, started = SimpleQueue[tuple[str, Request, _Reply]](), LocalGate(), time.monotonic()
+    replies: dict[str, dict[Request, _Reply]] = {name: {} for name in plans}
+
+    def ask(name: str, request: Request, client: Client) -> None:
+        arrivals.put((name, request, _ask(federation.sources[name], request, client)))
+
+    def report(name: str) -> SourceReport:
+        return _report(name, plans[name], replies.pop(name), time.monotonic() - started, timeout)
+
+    with ExitStack() as clients:
+        for name, plan in plans.items():
+            web = federation.sources[name].adapter.web
+            client = clients.enter_context(Client(replace(web, timeout=min(web.timeout, timeout + 1)), gate=gate))
+            for request in plan.requests:
+                Thread(target=ask, args=(name, request, client), daemon=True).start()
+        yield from (report(name) for name, plan in plans.items() if not plan.requests)
+        while replies:
+            try:
+                name, request, reply = arrivals.get(timeout=max(0, started + timeout - time.monotonic()))
+            except Empty:
+                break
+            replies[name][request] = reply
+            if len(replies[name]) == len(plans[name].requests):
+                yield report(name)
+        yield from map(report, list(replies))
+
+
+def _ask(source: Source, request: Request, client: Client) -> _Reply:
+    adapter = source.adapter
+    try:
+        record = adapter.record(adapter.run(inputs_for(source, request), client))
+    except Exception as error:  # whatever one source does, the others answer
+        return _Reply([], adapter.secrets.hidden(f"{type(error).__name__}: {error}"), False)
+    flat = flat_rows(adapter.wrapper._model, record)
+    rows: list[Row] = [{common: row[column] for column, common in source.fields.items()} for row in flat]
+    first = next(iter(record.get("_problems", ())), None)
+    problem = first and ": ".join(filter(None, (first["field"], first["message"])))
+    filled = [row for row in rows if any(value not in (None, []) for value in row.values())]
+    return _Reply(filled, problem, record["_status"] != "error")
+
+
+def _report(name: str, plan: Translation, replies: dict[Request, _Reply], seconds: float, limit: float) -> SourceReport:
+    problems = list(dict.fromkeys([*plan.gaps, *(reply.problem for reply in replies.values() if reply.problem)]))
+    asked, found = len(plan.requests), _found(name, plan, replies)
+    status = "partial" if problems else "success"
+    if not asked:
+        status = "skipped"
+    elif len(replies) < asked:
+        status, problems = "slow", [f"{asked - len(replies)} unanswered after {limit:g} s", *problems]
+    elif not any(reply.is_whole or reply.rows for reply in replies.values()):
+        status = "error"
+    return SourceReport(name, status, found, asked, seconds, problems)
+
+
+def _found(name: str, plan: Translation, replies: Mapping[Request, _Reply]) -> list[Found]:
+    best: dict[str, Found] = {}
+    for branch in plan.branches:
+        # Without the whole list of what to leave out, a record that does not belong might get through.
+        if not all(r in replies for r in branch.requests) or not all(replies[r].is_whole for r in branch.without):
+            continue
+        also = [set(map(identity, replies[request].rows)) for request in branch.also]
+        without = {identity(row) for request in branch.without for row in replies[request].rows}
+        rows = ((identity(row), row) for row in replies[branch.request].rows)
+        listed = ((key, row) for key, row in rows if key not in without and all(key in other for other in also))
+        passed = ((key, row) for key, row in listed if all(matches(check, row) for check in branch.checks))
+        for rank, (key, row) in enumerate(passed):
+            if key not in best or rank < best[key].rank:
+                best[key] = Found(name, rank, row)
+    return sorted(best.values(), key=lambda found: found.rank)
