@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo repair-demo test lint wheel-test bench
+.PHONY: demo repair-demo market test lint wheel-test bench
 
 demo: $(VENV)/.installed
 	$(BIN)/elog run examples/shop/shop.elog examples/shop/page.html
 
 repair-demo: $(VENV)/.installed
 	PATH="$(abspath $(BIN)):$$PATH" sh examples/repair/story.sh
+
+market: $(VENV)/.installed-jobs
+	rm -rf build/market
+	$(BIN)/python examples/market/story.py build/market
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest

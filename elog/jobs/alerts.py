@@ -48,6 +48,11 @@ class Alerts:
             self._outbox.put(Alert("job", _time(), f"{self._job.name}: stopped", [cause], self._data("stopped")))
             self._outbox.deliver()
 
+    def market(self, run: Run, headline: str, details: Sequence[str], counts: dict[str, int]) -> None:
+        """It is sent when the run ends."""
+        data = self._data("market") | {"run": run.id, "counts": counts}
+        self._outbox.put(Alert("job", _time(), f"{run.job}, run {run.id}: {headline}", details, data))
+
     def _findings(self, run: Run, ledger: Ledger) -> Iterator[tuple[str, str, Sequence[str]]]:
         for tally in run.sources:
             if (bad := tally.failure + tally.error) > self._job.plan.alert_above * tally.total:

@@ -15,7 +15,7 @@ from elog.sources.settings import Table
 
 FORMAT = 1
 _KEYS = ("name", "database", "database_env", "plugins", "source", "inputs", "table", "deliver")
-_TABLES = ("plan", "cluster", "alerts", "monitor")
+_TABLES = ("plan", "cluster", "alerts", "monitor", "market")
 
 
 @dataclass(frozen=True, slots=True, repr=False)

@@ -19,7 +19,7 @@ Stages = dict[str, Action]
 
 def plan_stages(prepared: Prepared) -> Stages:
     """Called before the run starts, so that a stage's faulty settings show at once."""
-    return {name: action for kind in (_merges, _deliveries, _monitoring) for name, action in kind(prepared)}
+    return {name: action for kind in (_merges, _deliveries, _monitoring, _market) for name, action in kind(prepared)}
 
 
 def run_stages(stages: Stages, writer: RunWriter) -> None:
@@ -74,3 +74,10 @@ def _monitoring(prepared: Prepared) -> Iterator[tuple[str, Action]]:
         return outcome.summary()
 
     yield "monitor", watch
+
+
+def _market(prepared: Prepared) -> Iterator[tuple[str, Action]]:
+    if "market" in prepared.job.settings.values:
+        from elog.jobs.market import MarketStage
+
+        yield "market", MarketStage.parse(prepared)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from statistics import fmean
 from typing import Literal
 
@@ -26,7 +27,7 @@ _HEADERS: dict[Role, str] = {
     "old price": r"(old|was|list|regular|original|orig|previous|strike)price|rrp|msrp|uvp|was",
     "currency": r".*(currency|wahrung|devise|moneda)(code)?",
     "price": r".*(price|preis|prix|precio|prezzo|prijs|cost)(usd|eur|gbp|amount)?|amount",
-    "date": r"date|datum|day|seen|timestamp|fecha",
+    "date": r"date",
     "ignored": r".*(url|link|href|image|stock|availability|rating|reviews)s?",
     "model": r".*(modell?|modelo|modele|mpn|part|partno)(no|nr|num|number|nummer|code|id)?|herstellernummer",
     "brand": r".*(brand|manufacturer|maker|make|hersteller|marke|marque|marca|fabricant)(name)?|mfr|mfg",
@@ -77,9 +78,14 @@ def field_of(column: str, roles: Roles) -> str:
     return role if first else column.casefold()
 
 
-def _by_header(column: str, cells: list[str]) -> Role | None:
+@lru_cache(maxsize=1024)
+def role_of_header(column: str) -> Role | None:
     header = phrase(column).replace(" ", "")
-    role = next((role for role, pattern in _HEADERS.items() if header and re.fullmatch(pattern, header)), None)
+    return next((role for role, pattern in _HEADERS.items() if header and re.fullmatch(pattern, header)), None)
+
+
+def _by_header(column: str, cells: list[str]) -> Role | None:
+    role = role_of_header(column)
     if role == "barcode" and _share(barcode, cells) < 0.3:
         return "model"
     if role in ("price", "old price", "shipping") and _share(parse_price, cells) < 0.5:

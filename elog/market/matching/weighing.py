@@ -91,7 +91,7 @@ def _against_runners_up(left: Indices, right: Indices, evidence: Floats) -> Floa
         false = np.concatenate([(1 - chances) / 2, partnered[own[second]]])
         weights = _logistic(cases, np.pad(chances, (0, len(second))), false, start, np.array([20, 20, 20, 1]))
         weights[-1] += np.log((false.sum() + 1) / ((1 - chances).sum() + 1))
-    return standing @ weights
+    return np.asarray(standing @ weights)
 
 
 def _by_share_of_partners(left: Indices, right: Indices, evidence: Floats) -> Floats:
@@ -106,7 +106,8 @@ def _by_share_of_partners(left: Indices, right: Indices, evidence: Floats) -> Fl
 
 def _one_to_one(left: Indices, right: Indices, evidence: Floats) -> Floats:
     """Each pair's log odds, given that an offer has at most one partner: belief propagation."""
-    odds, right_is_free = np.exp(np.clip(evidence, -30, 25)), np.ones(len(left))
+    odds = np.exp(np.clip(evidence, -30, 25))
+    right_is_free: Floats = np.ones(len(left))
 
     def free(side: Indices, claims: Floats) -> Floats:
         return 1 / np.maximum(1 + np.bincount(side, claims)[side] - claims, 1)

@@ -12,6 +12,7 @@ from elog.market.reports.timeline import Point
 
 Kind = Literal["undercut", "promotion", "new low", "new product", "vanished"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+REFERENCES = {"undercut": "yours", "promotion": "was", "new low": "earlier low", "vanished": "was"}
 _PROMOTION = Decimal("0.9")
 
 
@@ -28,6 +29,10 @@ class PriceAlert:
     @property
     def change_pct(self) -> Decimal | None:
         return rounded(100 * (self.price / self.reference - 1)) if self.price and self.reference else None
+
+    def __str__(self) -> str:
+        figures = [self.price, self.reference and f"({REFERENCES[self.kind]} {self.reference})"]
+        return " ".join([f"{self.kind}: {self.product} at {self.source}:", *map(str, filter(None, figures))])
 
 
 def alerts_table(alerts: Sequence[PriceAlert]) -> Table:

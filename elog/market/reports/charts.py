@@ -92,7 +92,7 @@ class _Axis:
     def __init__(self, low: float, high: float, width: int, least_step: float = 0.01) -> None:
         rough = max((high - low) / 4, least_step)
         power = 10 ** math.floor(math.log10(rough))
-        self._step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        self._step: float = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
         self._low = math.floor(low / self._step)
         self._high, self._width = max(math.ceil(high / self._step), self._low + 1), width
 

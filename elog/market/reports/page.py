@@ -8,7 +8,7 @@ from html import escape
 from importlib.resources import files
 from statistics import median
 
-from elog.market.reports.alerts import KINDS, PriceAlert
+from elog.market.reports.alerts import KINDS, REFERENCES, PriceAlert
 from elog.market.reports.charts import clip, has_bars, history_chart, legend, trend_chart
 from elog.market.reports.grid import USUAL_BAND, Grid, GridRow
 from elog.market.reports.market import Market
@@ -26,7 +26,6 @@ _MOST_COMPARED = 100
 _MOST_MATRICES = 30
 _MOST_FEATURES = 10
 _MOST_OUTLIERS = 6
-_REFERENCES = {"undercut": "yours", "promotion": "was", "new low": "earlier low", "vanished": "was"}
 
 
 def html_report(
@@ -133,14 +132,14 @@ class _Page:
         return section("Alerts", _note(key), table if rows else _note("Nothing has happened this week."))
 
     def _alert(self, alert: PriceAlert) -> str:
-        against = f"<small>{_REFERENCES[alert.kind]}</small> {_money(alert.reference)}" if alert.reference else ""
+        against = f"<small>{REFERENCES[alert.kind]}</small> {_money(alert.reference)}" if alert.reference else ""
         where = [_badge(alert.kind), self._link(alert.product), escape(clip(alert.source, 40))]
         return row(
             [*where, f"{alert.date:%a} {alert.date.day}", _money(alert.price), against, _percent(alert.change_pct)]
         )
 
     def _grids(self, out_of_band: bool) -> str:
-        room, bodies, categories = _MOST_CELLS // (len(self.grid.sources) + 7), {}, set()
+        room, bodies, categories = _MOST_CELLS // (len(self.grid.sources) + 7), dict[str, str](), set()
         weeks = [week for week in reversed(self.market.weeks) if week <= self.week][:_MOST_WEEKS]
         for week in weeks:
             rows = self.grid.rows if week == self.week else self._grid_of(week).rows

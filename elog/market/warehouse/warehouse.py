@@ -123,9 +123,11 @@ class Warehouse(Prices):
             shops = {row.source_id: row.name for row in connection.execute(select(sources))}
             names = {row.product_id: (row.name, row.category or "") for row in connection.execute(select(products))}
             facts = select(*prices.c["product_id", "source_id", "day", "price", "currency", "shipping"])
-            for product, source, day, *money in connection.execute(facts.execution_options(yield_per=10_000)):
+            for product, source, day, price, currency, shipping in connection.execute(
+                facts.execution_options(yield_per=10_000)
+            ):
                 name, category = names[product]
-                yield Sighting(name, shops[source], datetime.combine(day, time()), *money, category)
+                yield Sighting(name, shops[source], datetime.combine(day, time()), price, currency, shipping, category)
 
     def listings(self) -> Iterator[tuple[str, Offer]]:
         query = select(products.c.name, sources.c.name, offers.c.code, offers.c.fields)

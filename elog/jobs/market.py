@@ -1,0 +1,99 @@
+"""`[market]`: a run's results go into the warehouse, and from there into reports and alerts."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from elog.errors import InputError
+from elog.jobs.alerts import Alerts
+from elog.jobs.ledger.reading import Ledger
+from elog.jobs.ledger.views import Run
+from elog.jobs.preparing import Prepared
+from elog.market import Market, Offer, Pricing, Vocabulary, Warehouse
+from elog.market.extracted import OfferReader
+from elog.market.reports.alerts import KINDS, PriceAlert
+from elog.market.reports.rendering import everything, format_of, render
+from elog.sources.wrapper_files import write_whole
+from elog.values.dates import parse_date
+
+_MOST_DETAILS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class MarketStage:
+    prepared: Prepared
+    readers: Mapping[str, OfferReader]
+    own: str | None
+    pricing: Pricing
+    vocabulary: Vocabulary | None
+    day_input: str
+    reports: Sequence[Path]
+    alert_on: Sequence[str]
+
+    @classmethod
+    def parse(cls, prepared: Prepared) -> "MarketStage":
+        table = prepared.job.settings.table("market")
+        table.allow("own", "sources", "id", "currency", "rates", "shipping", "vocabulary", "day", "reports", "alert_on")
+
+        def some_of(key: str, choices: Sequence[str]) -> Sequence[str]:
+            if not set(chosen := table.texts(key) if key in table.values else choices) <= set(choices):
+                table.fail(key, f"must be a list of some of: {', '.join(choices)}")
+            return chosen
+
+        sources, rates = some_of("sources", list(prepared.sources)), table.table("rates")
+        own = table.choice("own", sources) if "own" in table.values else None
+        currency, shipping, id = table.get("currency", str, ""), table.get("shipping", bool, False), table.get("id", str, "")
+        with table.blaming("currency"):
+            Pricing(currency or None)
+        worths = {name: rates.get(name, float) for name in rates.values}
+        with table.blaming("rates"):
+            pricing = Pricing(currency or None, worths, shipping)
+        words = table.path("vocabulary") if "vocabulary" in table.values else None
+        with table.blaming("vocabulary"):
+            vocabulary = Vocabulary.read(words) if words else None
+        # The own source comes first, so that products take its names.
+        names = sorted(sources, key=lambda name: name != own)
+        with table.blaming("id" if id else "sources"):
+            readers = {name: OfferReader(name, prepared.sources[name].adapter.wrapper._model, id) for name in names}
+        reports = [table.file.parent / name for name in (table.texts("reports") if "reports" in table.values else ())]
+        if any(format_of(file) not in ("html", "xlsx", "csv") for file in reports):
+            table.fail("reports", "must be files whose names end in .html, .xlsx or .csv")
+        day = table.choice("day", prepared.inputs.names) if "day" in table.values else ""
+        return cls(prepared, readers, own, pricing, vocabulary, day, reports, some_of("alert_on", KINDS))
+
+    def __call__(self, ledger: Ledger, run: Run) -> str:
+        offers = list(self._offers(ledger, run))
+        # An offer that is missing from a page that could not be read has not ended.
+        partial = {tally.source for tally in run.sources if tally.success < tally.total}
+        database = ledger.engine.url.render_as_string(hide_password=False)
+        with Warehouse(database, vocabulary=self.vocabulary, pricing=self.pricing) as warehouse:
+            loaded = warehouse.load(offers, partial=partial, lang="en")
+            market = Market(warehouse, self.own, pricing=self.pricing, vocabulary=self.vocabulary)
+            if loaded.offers and self.prepared.job.channels:
+                days = {offer.values["date"] for offer in offers}
+                self._alert(run, [each for each in market.alerts() if str(each.date) in days and each.kind in self.alert_on])
+            for file in self.reports:
+                # A CSV file holds one table, and the first is the grid.
+                kept = slice(1 if (form := format_of(file)) == "csv" else None)
+                content = render(market, lambda: everything(market)[kept], form, {})  # noqa: B023
+                file.parent.mkdir(parents=True, exist_ok=True)
+                write_whole(file, content if isinstance(content, bytes) else content.encode(errors="replace"))
+        return str(loaded)
+
+    def _offers(self, ledger: Ledger, run: Run) -> Iterator[Offer]:
+        for source, reader in self.readers.items():
+            for result in ledger.results(run.id, source):
+                day: date | None = run.started.astimezone().date()
+                if self.day_input:
+                    day = parse_date(result.inputs[self.day_input])
+                if day is None:
+                    raise InputError(f"tuple {result.number}: the input `{self.day_input}` is not a date")
+                yield from reader.offers(result.record, day)
+
+    def _alert(self, run: Run, alerts: Sequence[PriceAlert]) -> None:
+        if alerts:
+            counts = Counter(alert.kind for alert in alerts)
+            headline = ", ".join(f"{kind}: {counts[kind]:,}" for kind in KINDS if counts[kind])
+            Alerts(self.prepared.job).market(run, headline, list(map(str, alerts[:_MOST_DETAILS])), dict(counts))
