@@ -31,11 +31,11 @@ class Doubts:
             if field.type == "text" and labels[field.pattern] and all(isinstance(v, str) for v in labels[field.pattern])
         }
 
-    def about(self, db: Database) -> dict[str, str]:
-        """The reason, for each outermost field that is in doubt. It needs the ambient of the run."""
+    def about(self, db: Database) -> dict[str, list[str]]:
+        """The reasons, for each outermost field that is in doubt. It needs the ambient of the run."""
         top = [fact[1] for fact in db.facts("root")][:1]
-        found = {field.pattern: next(self._reasons(field, top, top, db), None) for field in flattened(self._fields)}
-        return {pattern: reason for pattern, reason in found.items() if reason}
+        found = {field.pattern: list(self._reasons(field, top, top, db)) for field in flattened(self._fields)}
+        return {pattern: reasons for pattern, reasons in found.items() if reasons}
 
     def _reasons(self, field: Field, parents: list[WebObject], top: list[WebObject], db: Database) -> Iterator[str]:
         facts = db.facts(field.pattern)

@@ -49,11 +49,11 @@ class _Outcome:
 @dataclass(frozen=True)
 class _Scan:
     extraction: Extraction
-    doubts: dict[str, str]
+    doubts: dict[str, list[str]]
 
     @property
     def troubles(self) -> int:
-        return len(self.doubts) + len(self.extraction.alarms)
+        return sum(map(len, self.doubts.values())) + len(self.extraction.alarms)
 
 
 class Recoverer:

@@ -60,13 +60,19 @@ class _Option(NamedTuple):
     frame: Frame
     inner: list[Verdict]
 
+    @property
+    def gaps(self) -> int:
+        """How often a record lacks a field that all of the samples' had."""
+        return sum(not own for v in self.inner if v.winner and v.field.fill == 1 for own in v.winner.values)
+
 
 def _fullest_first(options: Sequence[_Option]) -> list[_Option]:
     """The best first. A list gives way to a longer one that holds it, if the further records fit about as well."""
 
     def is_outgrown(option: _Option) -> bool:
         own = set(option.column.nodes)
-        return any(own < set(other.column.nodes) and other.total > option.total - 0.8 for other in options)
+        longer = (other for other in options if own < set(other.column.nodes))
+        return any(other.total > option.total - 0.8 and other.gaps <= option.gaps for other in longer)
 
     return sorted(filterfalse(is_outgrown, options), key=lambda option: -option.total)
 
