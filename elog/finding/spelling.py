@@ -68,15 +68,25 @@ def _steps(page: Outline, picked: Sequence[tuple[Outline, int]], scope: int, tra
     return path
 
 
+def bare_path(page: Outline, node: int, traits: Sequence[Trait]) -> tuple[str, bool]:
+    """The text of a path from the top to a node with these traits, and whether it is CSS."""
+    return _bare(page, _steps(page, [(page, node)], TOP, list(traits)))
+
+
 def _path(page: Outline, steps: list[_Step]) -> str:
+    text, is_css = _bare(page, steps)
+    return f"css({quote(text)})" if is_css else quote(text)
+
+
+def _bare(page: Outline, steps: list[_Step]) -> tuple[str, bool]:
     tests = [trait.mark.test for step in steps for trait in step.traits]
     parts = [_css_step(step) for step in steps]
     uses_names = "class" in tests or any(t.mark.name == "id" for step in steps for t in step.traits)
     if uses_names and all(parts) and not page.doc.is_xml:
         joined = "".join(f"{' > ' if step.is_child else ' '}{part}" for step, part in zip(steps, parts, strict=True))
-        return f"css({quote(joined.strip())})"
+        return joined.strip(), True
     text = "".join(("/" if step.is_child else "//") + _xpath_step(page, step) for step in steps)
-    return quote(text.removeprefix("/") if steps[0].is_child else text)
+    return text.removeprefix("/") if steps[0].is_child else text, False
 
 
 def _css_step(step: _Step) -> str | None:

@@ -86,10 +86,10 @@ def choose(target: Target, doc: Document, shown: Shown) -> Choice:
 
 
 def _renamed(target: Target, matches: list[list[Element]], ranked: list[list[Element]]) -> Element:
-    """Under another caption, as in another language, it takes two paths that agree, and none that differs."""
+    """Under another caption, as in another language, the first path must match, and one more agree."""
     sure = {found[0] for found in ranked if len(found) == 1}
-    if len(sure) == 1 and matches.count([element := sure.pop()]) >= 2 and _is_in_its_row(target, element):
-        return element
+    if len(sure) == 1 and matches[0] == [*sure] and matches.count([*sure]) > 1 and _is_in_its_row(target, *sure):
+        return sure.pop()
     other = next(found[0] for found in matches if found)
     raise NotFound(f'{target} is not on the page; its paths lead to "{caption(other)}", which may be something else')
 

@@ -1,0 +1,1 @@
+"""Writes a flow from what a person does in a browser."""
