@@ -33,6 +33,7 @@ _HEADERS: dict[Role, str] = {
     "brand": r".*(brand|manufacturer|maker|make|hersteller|marke|marque|marca|fabricant)(name)?|mfr|mfg",
     "category": r".*(category|categorie|kategorie|categoria|department|group|genre)(name)?|type",
     "description": r".*(desc|descr|description|beschreibung|descripcion|details|features|summary|specs)",
+    "attribute": r".*(sku|id|key|code)",  # a shop's own, as a rule
     "name": r"(product|item|article|artikel|produkt)?(name|title|titel|titre|nom|nombre|bezeichnung)?",
 }
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d])[\w./#-]{4,25}")
@@ -52,6 +53,8 @@ def roles_of(offers: Sequence[Offer]) -> Roles:
         columns = [column for column in roles if roles[column] == role]
         for extra in sorted(columns, key=lambda column: (named[column] is None, len(column)))[1:]:
             roles[extra] = "attribute"
+    if "model" in named.values():
+        roles |= {column: "attribute" for column in roles if roles[column] == "model" and named[column] is None}
     if "name" not in roles.values():
         texts = [column for column in roles if roles[column] in ("attribute", "description", "model")]
         if texts:
@@ -88,6 +91,8 @@ def _by_header(column: str, cells: list[str]) -> Role | None:
     role = role_of_header(column)
     if role == "barcode" and _share(barcode, cells) < 0.3:
         return "model"
+    if role == "attribute" and _share(barcode, cells) > 0.8:
+        return "barcode"
     if role in ("price", "old price", "shipping") and _share(parse_price, cells) < 0.5:
         return None
     return role

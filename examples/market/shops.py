@@ -37,7 +37,8 @@ def harbour(day):
 def bytebarn(day):
     """It sells in dollars, and is redesigned midway."""
     card = (
-        '<li class="item"><h3><a href="{link}">{name}</a></h3><p class="kind">{category}</p><b class="price">{price}</b></li>'
+        '<li class="item"><h3><a href="{link}">{name}</a></h3><p class="kind">{category}</p>'
+        '<b class="price">{price}</b></li>'
         if week_of(day) < REDESIGN_WEEK
         else '<li class="tile"><h2><a href="{link}">{name}</a></h2><p class="tag">{category}</p>'
         '<span class="amount">{price}</span><button>Add to cart</button></li>'
@@ -60,10 +61,12 @@ def technikhaus(day):
     parts = []
     for article, price in offers("technikhaus", day):
         features = _features("technikhaus", article).replace("black", "schwarz").replace("white", "weiß")
+        ean = f"<dt>EAN</dt><dd>{article.ean}</dd>" if article.number % 2 else ""
+        euros = f"{price:.2f} €".replace(".", ",")
         parts.append(
             f'<article id="a{article.number}"><h2>{_GERMAN[article.category]} {article.line}, {features}</h2>'
-            f"<dl><dt>Modell</dt><dd>{article.model}</dd>{f'<dt>EAN</dt><dd>{article.ean}</dd>' * (article.number % 2)}"
-            f"<dt>Bereich</dt><dd>{article.category}</dd><dt>Preis</dt><dd>{f'{price:.2f}'.replace('.', ',')} €</dd></dl>"
+            f"<dl><dt>Modell</dt><dd>{article.model}</dd>{ean}"
+            f"<dt>Bereich</dt><dd>{article.category}</dd><dt>Preis</dt><dd>{euros}</dd></dl>"
             "</article>\n"
         )
     return f'<html lang="de"><h1>Technikhaus</h1>\n{"".join(parts)}</html>'

@@ -66,6 +66,7 @@ _UNITS = _units_by_spelling()
 _NUMERAL = re.compile(r"(?<![\w.])(?<!\d,)(?<!\d[-/])(\d{1,9}(?:[.,]\d{1,3}){0,2})(?![\d])")
 # Catalogues count in words that are no units elsewhere, and some are all in lower case.
 _TRADE_UNIT = re.compile(r"[ -]?(pack|pk|count|stk|stück|w)\b(?!/)", re.IGNORECASE)
+_IN_A_CODE = re.compile(r"(?<=[^\W\d]-)")  # DC-50W is a model, whatever its power
 
 
 class Quantity(NamedTuple):
@@ -85,6 +86,8 @@ def find_quantities(text: str) -> Iterator[tuple[int, int, Quantity]]:
     for match in _NUMERAL.finditer(text):
         trade = _TRADE_UNIT.match(text, match.end())
         span = trade.span(1) if trade else unit_at(text, match.end())
+        if span and span[1] == match.end() + 1 and _IN_A_CODE.match(text, match.start()) and text[span[0]].isalpha():
+            continue
         if span and (quantity := _quantity(match[1], text[span[0] : span[1]])):
             yield match.start(), span[1], quantity
 

@@ -19,6 +19,7 @@ class Clue(NamedTuple):
     """In log odds, before anything is known about the tables."""
 
 
+_CLOSEST = 50
 CLUES = (
     Clue("name", "the words are alike", 0.7),
     Clue("name", "the spelling is alike", 4),
@@ -55,9 +56,12 @@ def compare(
     rows = (_fields(records[a], records[b], rarity) for a, b in zip(left.tolist(), right.tolist(), strict=True))
     columns += list(np.fromiter(rows, np.dtype((np.float32, len(CLUES) - len(columns))), len(left)).T)
     clues = list(CLUES)
-    for clue, values in _attributes(records, split, left, right):
-        clues.append(clue)
-        columns.append(values)
+    closest = np.argsort(-columns[1])[:_CLOSEST]
+    for column, likeness, differ in _attributes(records, split, left, right):
+        # Where even the closest pairs never agree, as on shops' own numbers, the column says nothing.
+        if len(left) < _CLOSEST or np.count_nonzero(likeness[closest]) > differ[closest].sum() / 4:
+            clues += [Clue(column, "the values are alike", 0.5), Clue(column, "the values differ", -1)]
+            columns += [likeness, differ]
     return clues, np.column_stack(columns)
 
 
@@ -109,7 +113,7 @@ def _quantities_differ(a: Record, b: Record) -> bool:
     if not a.quantities or not b.quantities:
         return False
     unmatched = [
-        {own.dimension for own in x.quantities if not any(map(own.agrees_with, y.quantities))}
+        {own.dimension for own in x.quantities if not any(map(own.agrees_with, y.quantities + y.measurements))}
         for x, y in ((a, b), (b, a))
     ]
     return not unmatched[0].isdisjoint(unmatched[1])
@@ -126,14 +130,15 @@ def _price_gap(a: Record, b: Record) -> float | None:
     return abs(math.log(a.price / b.price))
 
 
-def _attributes(records: Sequence[Record], split: int, left: Indices, right: Indices) -> Iterator[tuple[Clue, Floats]]:
+def _attributes(
+    records: Sequence[Record], split: int, left: Indices, right: Indices
+) -> Iterator[tuple[str, Floats, Floats]]:
     """The other columns that both sources have, under whatever headers."""
     for first, second in _aligned(records[:split], records[split:]):
         cells = (record.attributes.get(first if at < split else second, ()) for at, record in enumerate(records))
         matrix = weighted(occurrences(cells)[0])
         likeness, filled = dots(matrix, matrix, left, right), np.diff(matrix.indptr) > 0
-        yield Clue(first, "the values are alike", 0.5), likeness
-        yield Clue(first, "the values differ", -1), (filled[left] & filled[right] & (likeness == 0)).astype(np.float32)
+        yield first, likeness, (filled[left] & filled[right] & (likeness == 0)).astype(np.float32)
 
 
 def _aligned(left: Sequence[Record], right: Sequence[Record]) -> Iterator[tuple[str, str]]:

@@ -41,6 +41,9 @@ class Record:
     """What a column says is one."""
     numbers: frozenset[str]
     quantities: list[Quantity]
+    """Of the name."""
+    measurements: list[Quantity]
+    """Of the other columns, where shops measure differently: with the packaging or without."""
     colours: frozenset[str]
     barcode: str | None
     price: float
@@ -68,6 +71,7 @@ def _record(offer: Offer, roles: Roles, vocabulary: Vocabulary) -> Record:
     text: list[str] = []
     chunks: list[str] = []
     quantities: list[Quantity] = []
+    measurements: list[Quantity] = []
     brand, models, stated, mentioned, attributes = "", [], None, set(), {}
     for column, cell in offer.values.items():
         if (role := roles.get(column)) not in _COMPARED or is_blank(cell):
@@ -84,16 +88,15 @@ def _record(offer: Offer, roles: Roles, vocabulary: Vocabulary) -> Record:
         if role in ("name", "brand", "model"):
             title += words
             chunks += map("".join, parts)
-        if role in ("name", "attribute"):
-            quantities += cleansed.quantities
         if role == "name":
-            name = words
+            name, quantities = words, cleansed.quantities
         elif role == "brand":
             brand = " ".join(words)
         elif role == "model":
             models.append(phrase(cell).replace(" ", "").replace(".", ""))
         elif role != "description":
             attributes[column] = words
+            measurements += cleansed.quantities
     measures = {f"{quantity.value}{quantity.unit}".lower() for quantity in quantities}
     codes = [chunk for chunk in chunks if _is_code(chunk) and chunk not in measures]
     models = [model for model in models if len(model) > 2]
@@ -108,6 +111,7 @@ def _record(offer: Offer, roles: Roles, vocabulary: Vocabulary) -> Record:
         models=tuple(models),
         numbers=frozenset(number for word in name for number in _NUMBER.findall(word)),
         quantities=quantities,
+        measurements=measurements,
         colours=COLOURS.intersection(name).union(*(COLOURS.intersection(words) for words in attributes.values())),
         barcode=stated or (mentioned.pop() if len(mentioned) == 1 else None),
         price=0,

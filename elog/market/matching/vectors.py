@@ -25,7 +25,7 @@ class Vectors:
         titles, self.mentions = both[: len(records)], both[len(records) :]
         self.titles, self.texts = weighted(titles), weighted(self.mentions)
         chunks, spellings = occurrences(record.chunks for record in records)
-        self.letters = weighted(chunks @ occurrences(map(_letter_groups, spellings))[0])
+        self.letters = weighted(chunks @ occurrences(map(_letter_groups, spellings or [""]))[0])
         self.shares = self.titles.multiply(self.titles).tocsr()
         """How much of its title each word makes up."""
 

@@ -9,7 +9,7 @@ from elog.market.cleansing.vocabulary import Vocabulary
 from elog.market.cleansing.words import phrase, plain
 from elog.market.offers import Offer
 from elog.market.reports.tables import Table, Value
-from elog.market.roles import Roles, roles_of
+from elog.market.roles import Roles, role_of_header, roles_of
 
 Features = dict[str, list[str]]
 """Each feature's values. Sources that disagree give several."""
@@ -18,9 +18,9 @@ Features = dict[str, list[str]]
 def features_by_product(listings: Iterable[tuple[str, Offer]], vocabulary: Vocabulary) -> dict[str, Features]:
     by_source: dict[str, list[tuple[str, Offer]]] = {}
     for product, offer in listings:
-        # The product's name comes first, so that no other column is taken for a name that the table lacks.
-        named = Offer(offer.source, offer.id, {"name": product, **offer.values})
-        by_source.setdefault(offer.source, []).append((product, named))
+        if "name" not in map(role_of_header, offer.values):
+            offer = Offer(offer.source, offer.id, {"name": product, **offer.values})
+        by_source.setdefault(offer.source, []).append((product, offer))
     found: dict[str, dict[str, dict[str, str]]] = {}
     for own in by_source.values():
         roles = roles_of([offer for _, offer in own])

@@ -25,7 +25,7 @@ _MOST_HISTORIES = 150
 _MOST_COMPARED = 100
 _MOST_MATRICES = 30
 _MOST_FEATURES = 10
-_MOST_OUTLIERS = 6
+_MOST_OUTLIERS = 5
 
 
 def html_report(
@@ -62,7 +62,7 @@ class _Page:
         return [
             _note(self._scope()),
             self._tiles(),
-            _beside(map(self._outliers, ("above", "below"))) if self.market.own else "",
+            self._outliers() if self.market.own else "",
             self._alerts(),
             self._grids(out_of_band),
             _beside(map(self._trend, trends)),
@@ -102,26 +102,28 @@ class _Page:
         ]
         return tiles([*figures, alerts])
 
-    def _outliers(self, side: str) -> str:
-        own, nearest = self.market.own or "", max if side == "above" else min
-        found = []
-        for each in (each for each in self.grid.rows if each.out_of_band == side):
+    def _outliers(self) -> str:
+        """Each is set against the nearest competitor."""
+        own, found = self.market.own or "", []
+        for each in (each for each in self.grid.rows if each.out_of_band):
             others = {source: price for source, price in each.prices.items() if source != own}
-            rival = nearest(others, key=others.__getitem__)
+            rival = (max if each.out_of_band == "above" else min)(others, key=others.__getitem__)
             found.append((100 * (each.prices[own] / others[rival] - 1), each, rival))
         found.sort(key=lambda outlier: -abs(outlier[0]))
-        lines = [
-            f'<div class="outlier {side}"><div>{self._link(each.product)}<small>{_money(each.prices[own])} against '
-            f"{_money(each.prices[rival])} at {escape(clip(rival, 30))}</small></div>"
-            f'<span class="bar"><i style="width:{100 * gap / found[0][0]:.0f}%"></i></span><b>{_percent(gap)}</b></div>'
-            for gap, each, rival in found[:_MOST_OUTLIERS]
-        ]
-        if len(found) > len(lines):
-            lines.append(_note(f"And {len(found) - len(lines):,} more: choose “out of band” in the grid."))
-        heading, risk = ("Dearer", "sales at risk") if side == "above" else ("Cheaper", "margin given away")
-        return section(
-            f"{heading} than every competitor", _note(risk), "".join(lines) or _note(f"None by over {self.band:g}%.")
-        )
+        sections = []
+        for side, heading, risk in (("above", "Dearer", "sales at risk"), ("below", "Cheaper", "margin given away")):
+            lines = [
+                f'<div class="outlier {side}"><div>{self._link(each.product)}<small>{_money(each.prices[own])} against '
+                f'{_money(each.prices[rival])} at {escape(clip(rival, 30))}</small></div><span class="bar">'
+                f'<i style="width:{abs(100 * gap / found[0][0]):.0f}%"></i></span><b>{_percent(gap)}</b></div>'
+                for gap, each, rival in found
+                if each.out_of_band == side
+            ]
+            if (more := len(lines) - _MOST_OUTLIERS) > 0:
+                lines[_MOST_OUTLIERS:] = [_note(f"And {more:,} more: choose “out of band” in the grid.")]
+            content = "".join(lines) or _note(f"None by more than {self.band:g}%.")
+            sections.append(section(f"{heading} than every competitor", _note(risk), content))
+        return _beside(sections)
 
     def _alerts(self) -> str:
         kinds = Counter(alert.kind for alert in self.alerts)
