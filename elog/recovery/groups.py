@@ -6,6 +6,7 @@ from elog.finding import names
 from elog.finding.outline import TEXT, Outline
 
 _NO_DATA = frozenset({"script", "style", "html", "head", "body", "svg", "path", "template"})
+_TELLING = ("itemprop", "property", "rel", "role", "target", "data-testid")
 
 
 def bearers(page: Outline, attribute: str | None) -> list[int]:
@@ -61,6 +62,7 @@ def _grains(page: Outline, regional: bool) -> list[Callable[[int], Hashable]]:
         lambda n: (path[n], cell(n)),
         lambda n: (path[n], caption(n)),
         lambda n: (tag[n], kinds[n]),
+        lambda n: (tag[n], *page.attributes[n], *map(page.attributes[n].get, _TELLING)),
         lambda n: (tag[n], tag[parent[n]], kinds[n], kinds[parent[n]]),
         lambda n: (tag[n], tag[parent[n]], tag[up(n, 2)], place[n][0]),
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
-from math import copysign, exp, log1p
+from math import exp, log1p
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from elog.ocer.learned import Field, flattened
 from elog.recovery.candidates import WITNESSES, Candidate, pooled
 from elog.recovery.frames import Frame
 from elog.recovery.gathering import Gatherer
-from elog.recovery.profiles import Profile, span_of
+from elog.recovery.neighbours import fit
+from elog.recovery.profiles import Profile
 from elog.recovery.scans import Labels
 from elog.recovery.weighing import Scales
 
@@ -74,7 +75,7 @@ def _fullest_first(options: Sequence[_Option]) -> list[_Option]:
         longer = (other for other in options if own < set(other.column.nodes))
         return any(other.total > option.total - 0.8 and other.gaps <= option.gaps for other in longer)
 
-    return sorted(filterfalse(is_outgrown, options), key=lambda option: -option.total)
+    return sorted(filterfalse(is_outgrown, options), key=lambda option: 0.5 * bool(option.gaps) - option.total)
 
 
 def _logistic(value: float) -> float:
@@ -99,7 +100,7 @@ class Election:
         while rankings:
             for field, ranking in rankings.items():
                 for candidate in ranking:
-                    candidate.views["neighbours"] = self._fit(field, candidate, frame, verdicts)
+                    candidate.views["neighbours"] = self._fit(field, candidate, verdicts)
                 ranking.sort(key=lambda candidate: -candidate.score)
             field = max(rankings, key=lambda field: rankings[field][0].score if rankings[field] else -99)
             verdicts.append(self._verdict(field, frame, rankings.pop(field)))
@@ -140,26 +141,11 @@ class Election:
         share = fmean(map(bool, candidate.values))
         return 1.5 - (8 if field.fill == 1 else 2.5) * abs(share - field.fill)
 
-    def _fit(self, field: Field, candidate: Candidate, frame: Frame, verdicts: Sequence[Verdict]) -> float:
-        """How well it stands to the settled fields, compared with the samples."""
-        own, fits, taken = self._profiles[field.pattern], [], 0.0
-        for verdict in (verdict for verdict in verdicts if verdict.winner and verdict.field.type):
-            assert verdict.winner is not None
-            other = self._profiles[verdict.field.pattern]
-            if not own.known.keys() & other.known.keys() and not set(own.samples[0].nodes) & set(
-                other.samples[0].nodes
-            ):
-                shared = set(candidate.answer.keys) & set(verdict.winner.answer.keys)
-                taken = max(taken, len(shared) / len(set(candidate.answer.keys)))
-            usual = _usual_gaps(own, other)
-            gaps = _gaps(self._page, candidate, verdict.winner)
-            if usual and gaps and 0 not in usual and not (field.repeated or verdict.field.repeated):
-                taken = max(taken, 0.8 * gaps.count(0) / len(gaps) * _encloses(self._page, candidate, verdict.winner))
-            if usual and gaps:
-                closeness = verdict.confidence / (1 + min(map(abs, usual)))
-                fits.append((closeness, fmean(exp(-min(abs(gap - u) for u in usual) / 0.7) for gap in gaps)))
-        weight = sum(closeness for closeness, _ in fits)
-        return 2.6 * sum(closeness * fit for closeness, fit in fits) / max(weight, 0.5) - 4 * taken - 3 * taken**4
+    def _fit(self, field: Field, candidate: Candidate, verdicts: Sequence[Verdict]) -> float:
+        settled = [
+            (self._profiles[v.field.pattern], v.winner, v.confidence) for v in verdicts if v.winner and v.field.type
+        ]
+        return fit(self._page, self._profiles[field.pattern], candidate, settled)
 
     def _records(self, field: Field, parents: Frame) -> Verdict:
         """Tries the likeliest columns for a field that every record has, and keeps the one that suits all fields."""
@@ -237,44 +223,6 @@ def _levels(frame: Frame) -> Iterator[list[WebObject]]:
     ]
     for level in range(min(6, int(median(map(len, chains))))):
         yield [page.object(chain[max(0, len(chain) - 1 - level)]) for chain in chains]
-
-
-def _gap(first: tuple[int, int], second: tuple[int, int]) -> float:
-    """From the second stretch of texts to the first, on a logarithmic scale; 0 where they overlap."""
-    distance = first[0] - second[1] + 1 if first[0] >= second[1] else min(0, first[1] - second[0] - 1)
-    return copysign(log1p(abs(distance)), distance)
-
-
-def _gaps(page: Outline, own: Candidate, other: Candidate) -> list[float]:
-    return [
-        _gap(span_of(page, a), span_of(page, b))
-        for a, b in zip(_by_parent(page, own), _by_parent(page, other), strict=True)
-        if a and b
-    ][:12]
-
-
-def _encloses(page: Outline, outer: Candidate, inner: Candidate) -> bool:
-    return any(a != b and page.holds(a, b) for a in outer.nodes[:3] for b in inner.nodes[:3])
-
-
-def _by_parent(page: Outline, candidate: Candidate) -> list[list[int]]:
-    if len(candidate.nodes) != len(candidate.answer.keys):
-        return [[] for _ in candidate.values]
-    nodes = iter(candidate.nodes)
-    return [[node for _ in own if not page.hidden[node := next(nodes)]] for own in candidate.values]
-
-
-def _usual_gaps(own: Profile, other: Profile) -> set[float]:
-    if (key := other.field.pattern) not in own.gaps:
-        own.gaps[key] = {
-            _gap(span_of(a.page, nodes), span_of(a.page, b.by_parent[parent]))
-            for a in own.samples
-            for b in other.samples
-            if a.page is b.page
-            for parent, nodes in a.by_parent.items()
-            if parent in b.by_parent
-        }
-    return own.gaps[key]
 
 
 def _same_item(profiles: Mapping[str, Profile], page: Outline) -> float:
