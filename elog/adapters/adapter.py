@@ -12,6 +12,7 @@ from elog.builtins.registry import Registry
 from elog.diagnostics import did_you_mean
 from elog.errors import ExtractionError, UsageError
 from elog.limits import Limits
+from elog.loading import is_flow
 from elog.opening import load
 from elog.output.writer import Record
 from elog.plugins import load_plugin
@@ -87,10 +88,6 @@ class Adapter:
         return {name: node.default is not None for name, node in params.items()}
 
     @property
-    def uses_browser(self) -> bool:
-        return self.web.browser
-
-    @property
     def reads(self) -> list[str]:
         """The inputs that it cannot do without."""
         required = [plain_name(name) for name, has_default in self.declared.items() if not has_default]
@@ -143,10 +140,11 @@ def load_registries(top: Table) -> list[Registry]:
 
 def load_adapter(source: Table, registries: Sequence[Registry], usual: Web) -> Adapter:
     secrets, given, relations = Secrets(), source.table("params"), source.table("relations")
-    url, web = _url(source), fetching.parse_web(source, usual, secrets)
+    web = fetching.parse_web(source, usual, secrets)
     path, files, limits = source.path("wrapper"), {n: relations.path(n) for n in relations.values}, _limits(source)
     with source.blaming("wrapper"):
         wrapper = load(path, relations=files, registry=list(registries), limits=limits)
+    url, web = _url(source, wrapper.start_url), replace(web, browser=web.browser or is_flow(path))
     params = {plain_name(name): parse_param(given, name, secrets) for name in given.values}
     adapter = Adapter(parse_name(source), wrapper, url, params, web, source.get("recover", bool, True), secrets)
     used = [*url.names, *map(plain_name, adapter.declared)]
@@ -156,7 +154,10 @@ def load_adapter(source: Table, registries: Sequence[Registry], usual: Web) -> A
     return adapter
 
 
-def _url(source: Table) -> Template:
+def _url(source: Table, own: str | None) -> Template:
+    """A flow may have a URL of its own."""
+    if own and "url" not in source.values:
+        return Template((own,))
     url = Template.parse(source, "url")
     if url.parts and not isinstance(url.parts[0], str):
         return url  # each tuple brings its own site

@@ -3,13 +3,16 @@
 import hashlib
 import io
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from elog.adapters.adapter import Adapter
 from elog.builtins.registry import Registry
 from elog.companions.wrapper import AccompaniedWrapper
+from elog.errors import InputError
+from elog.flows.flow import Flow
 from elog.jobs.dataflow.tables import Route
 from elog.learned_wrapper import LearnedWrapper
 from elog.ocer.writing import dump
@@ -55,12 +58,19 @@ def load_plugins(plugins: Plugins) -> list[Registry]:
 
 def version_of(wrapper: Wrapper, plugins: Plugins) -> str:
     """A hash of the rules, imports, relations, companion and plugins, wherever their files lie."""
-    modules = wrapper._extractor.program.linked.modules.values()
-    parts: list[object] = [module.span.source.text for module in modules]
-    parts += [(name, sorted(map(repr, rows))) for name, rows in sorted(wrapper._extractor.rows.items())]
-    parts += [name if code is None else code for name, code in plugins.items()]
-    if isinstance(wrapper, LearnedWrapper):
-        parts.append(dump(wrapper._learned))
-    elif isinstance(wrapper, AccompaniedWrapper):
-        parts.append(wrapper.__reduce__()[1][-1])
+    parts = [*_content(wrapper), *(name if code is None else code for name, code in plugins.items())]
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def _content(wrapper: Wrapper) -> Iterator[object]:
+    yield from (module.span.source.text for module in wrapper._extractor.program.linked.modules.values())
+    yield from ((name, sorted(map(repr, rows))) for name, rows in sorted(wrapper._extractor.rows.items()))
+    if isinstance(wrapper, LearnedWrapper):
+        yield dump(wrapper._learned)
+    elif isinstance(wrapper, AccompaniedWrapper):
+        with suppress(InputError):  # each page that needs it reports that
+            yield wrapper._content
+    elif isinstance(wrapper, Flow):
+        yield wrapper._outfit.script.source.text
+        yield from (page.content for page in wrapper._outfit.samples.values())
+        yield from (part for used in wrapper._outfit.wrappers.values() for part in _content(used))

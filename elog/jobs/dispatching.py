@@ -112,7 +112,7 @@ class _Dispatcher:
     def _needs(self, name: str) -> dict[str, float]:
         """Workers that state no number of browsers run one in each thread."""
         source = self._sources[name]
-        takes_a_browser = source.adapter.uses_browser and BROWSER in self._offered
+        takes_a_browser = source.adapter.web.browser and BROWSER in self._offered
         return ({BROWSER: 1.0} if takes_a_browser else {}) | dict(source.resources)
 
     def _fill(self, cluster: Cluster) -> None:

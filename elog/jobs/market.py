@@ -44,7 +44,11 @@ class MarketStage:
 
         sources, rates = some_of("sources", list(prepared.sources)), table.table("rates")
         own = table.choice("own", sources) if "own" in table.values else None
-        currency, shipping, id = table.get("currency", str, ""), table.get("shipping", bool, False), table.get("id", str, "")
+        currency, shipping, id = (
+            table.get("currency", str, ""),
+            table.get("shipping", bool, False),
+            table.get("id", str, ""),
+        )
         with table.blaming("currency"):
             Pricing(currency or None)
         worths = {name: rates.get(name, float) for name in rates.values}
@@ -73,7 +77,9 @@ class MarketStage:
             market = Market(warehouse, self.own, pricing=self.pricing, vocabulary=self.vocabulary)
             if loaded.offers and self.prepared.job.channels:
                 days = {offer.values["date"] for offer in offers}
-                self._alert(run, [each for each in market.alerts() if str(each.date) in days and each.kind in self.alert_on])
+                self._alert(
+                    run, [each for each in market.alerts() if str(each.date) in days and each.kind in self.alert_on]
+                )
             for file in self.reports:
                 # A CSV file holds one table, and the first is the grid.
                 kept = slice(1 if (form := format_of(file)) == "csv" else None)

@@ -1,7 +1,7 @@
 """One tuple's run on a worker."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from elog.adapters.adapter import Adapter
@@ -19,6 +19,7 @@ from elog.web.visits import Fetched, Visit
 if TYPE_CHECKING:
     from elog.browser.pool import Browsers
 
+_PASSING = ("browser", "time")
 _MAX_PROBLEM_LENGTH = 1000
 _MAX_DATAFLOW_PROBLEMS = 20
 
@@ -39,16 +40,22 @@ class WatchedClient(Client):
         return self._shared.browsers()
 
     def visit(self, visit: Visit) -> Fetched:
+        return self._watched(super().visit, visit)
+
+    def relay(self, visit: Visit) -> Fetched:
+        """A browser's request. Only one for a page counts."""
+        is_page = visit.relayed and visit.relayed.role == "page"
+        return self._watched(super().relay, visit) if is_page else super().relay(visit)
+
+    def _watched(self, fetch: Callable[[Visit], Fetched], visit: Visit) -> Fetched:
         self.under_way.add(id(visit))
         try:
-            return self._seen(super().visit(visit))
+            fetched = fetch(visit)
         except FetchError as error:
             self.met_outage |= error.trouble == "down"
             raise
         finally:
             self.under_way.discard(id(visit))
-
-    def _seen(self, fetched: Fetched) -> Fetched:
         with self._lock:
             self.loads, self.latest = self.loads + 1, fetched
         return fetched
@@ -73,8 +80,8 @@ def outcome_of(
         own = [{"code": "dataflow", "field": place, "message": text} for place, text in troubles]
         problems = [*record.get("_problems", ()), *own[:_MAX_DATAFLOW_PROBLEMS]]
         record = {**record, "_status": "failure", "_problems": problems}
-    status, text = record["_status"], to_json(record)
-    return Outcome(task, status, text, time.time(), _problem(record), recovered=result.recovered, rows=rows)
+    status, text, is_down = record["_status"], to_json(record), any(p.code in _PASSING for p in result.problems)
+    return Outcome(task, status, text, time.time(), _problem(record), is_down, result.recovered, rows=rows)
 
 
 def _problem(record: Record) -> str | None:

@@ -65,7 +65,10 @@ class Kit(WorkerPlugin):
         with self._lock:
             if source not in self._tools:
                 adapter, routes = self.bundles[source].unpack()
-                self._tools[source] = _Tools(adapter, routes, Client(adapter.web))
+                client = Client(adapter.web)
+                if adapter.web.browser:
+                    client.browsers()  # without Chromium, the run stops, and does not fail tuple by tuple
+                self._tools[source] = _Tools(adapter, routes, client)
             return self._tools[source]
 
 
@@ -113,12 +116,13 @@ def _attempt(task: Task, tools: _Tools, kit: Kit, worker: Worker, report: Report
         return
     if outcome is None:
         late = TimeLimitError(f"the tuple took more than {kit.time_limit:g} s; raise `time_limit` in [plan]")
-        outcome, client.met_outage = outcome_of(task, inputs, adapter.failed(inputs, late), adapter), True
+        outcome = outcome_of(task, inputs, adapter.failed(inputs, late), adapter)
         thread.join(_GRACE)
         # One that waits for a site ends by the request's own time-out.
         report.stuck_worker = worker.address if thread.is_alive() and not client.under_way else None
     outcome.started, outcome.seconds, outcome.worker = started, time.monotonic() - clock, str(worker.name)
     outcome.loads, outcome.waited = client.loads, min(gate.waited, outcome.seconds)
     if outcome.status != "success":
-        outcome.is_down, outcome.page = outcome.status == "error" and client.met_outage, client.failed_page(adapter)
+        outcome.is_down |= outcome.status == "error" and client.met_outage
+        outcome.page = client.failed_page(adapter)
     report.outcomes.append(outcome)
