@@ -22,6 +22,7 @@ from elog.wrapper import Wrapper
 
 if TYPE_CHECKING:
     from elog.explain import Explanation
+    from elog.flows.recording.session import record
 
 __all__ = [
     "Diagnostic",
@@ -48,6 +49,7 @@ __all__ = [
     "learn",
     "learn_companion",
     "load",
+    "record",
     "repair",
     "rollback",
 ]
@@ -55,7 +57,11 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        # Loaded on demand, so that a run that explains nothing starts no slower.
+        # Loaded on demand, so that a run that explains and records nothing starts no slower.
+        if name == "record":
+            from elog.flows.recording.session import record
+
+            return record
         if name != "Explanation":
             raise AttributeError(f"module 'elog' has no attribute '{name}'")
         from elog.explain import Explanation

@@ -17,7 +17,7 @@ MARK = "<!--elog frozen "
 FORMAT = 1
 CONTENT_TYPE = "text/html; charset=utf-8"
 _PREFIX = "x-"
-_START = re.compile(re.escape(MARK) + r"(\d+)-->\s*<!doctype html>\s*<html[^<>]*>")
+_START = re.compile(re.escape(MARK) + r"(\d+)-->(\s*<!doctype html>\s*<html[^<>]*>)")
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(/?)([A-Za-z][^\s/<>]*+)([^<>]*+)>", re.DOTALL)
 _KEPT = ("template", "svg", "math")
 """They move nothing, and tell the parser what their content is."""
@@ -30,7 +30,7 @@ class Neutral:
         if start[1] != str(FORMAT):
             raise InputError(f"a newer Elog froze this page, in format {start[1][:9]}; this one reads format {FORMAT}")
         self._names: dict[str, str] = {}
-        self.text = start[0] + _TAG.sub(self._renamed, markup[start.end() :].rstrip().removesuffix("</html>"))
+        self.text = start[2] + _TAG.sub(self._renamed, markup[start.end() :].rstrip().removesuffix("</html>"))
 
     def _renamed(self, tag: re.Match[str]) -> str:
         slash, name, rest = tag.groups()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from math import log1p
+from math import log
 from typing import TypeVar
 
 from elog.dom.document import Document
@@ -13,7 +13,8 @@ from elog.flows.errors import NotFound
 F = TypeVar("F", bound=Callable[..., object])
 Fingerprint = Counter[tuple[str, ...]]
 _SAMPLES = "elog_samples"
-_LEAST_LIKENESS = 0.3
+_LEAST_LIKENESS = 0.2
+_LEAST_LEAD = 1.1
 
 
 def fingerprint(*samples: str) -> Callable[[F], F]:
@@ -57,10 +58,15 @@ def best_fit(page: Fingerprint, classes: Mapping[F, Sequence[Fingerprint]]) -> F
     template = {key for key in shared if len({sample[key] for sample in every}) == 1}
     scores = {name: max(_likeness(page, sample, template) for sample in samples) for name, samples in classes.items()}
     best, *others = sorted(scores, key=scores.__getitem__, reverse=True)
-    if scores[best] < _LEAST_LIKENESS or (others and scores[others[0]] == scores[best]):
+    if scores[best] < _LEAST_LIKENESS or (others and scores[others[0]] * _LEAST_LEAD > scores[best]):
         listed = ", ".join(f"{name.__name__} {score:.0%}" for name, score in scores.items())
         raise NotFound(f"the page fits no page class clearly: {listed}")
     return best
+
+
+def _weight(count: int) -> float:
+    """That something is there says more than how often: a list may be short."""
+    return count and 1 + log(count) / 2
 
 
 def _likeness(page: Fingerprint, sample: Fingerprint, template: set[tuple[str, ...]]) -> float:
@@ -68,7 +74,7 @@ def _likeness(page: Fingerprint, sample: Fingerprint, template: set[tuple[str, .
     total = weights = 0.0
     for kind, weight in (("nesting", 2), ("name", 1), ("word", 1)):
         keys = [key for key in (page.keys() | sample.keys()) - template if key[0] == kind]
-        if union := sum(log1p(max(page[key], sample[key])) for key in keys):
-            total += weight * sum(log1p(min(page[key], sample[key])) for key in keys) / union
+        if union := sum(_weight(max(page[key], sample[key])) for key in keys):
+            total += weight * sum(_weight(min(page[key], sample[key])) for key in keys) / union
             weights += weight
     return total / weights if weights else 1.0
