@@ -75,7 +75,7 @@ class Restorer:
         for node in range(1, len(copy)):
             given = next(following) if node in own_texts else copy.attributes[node].pop(_ORIGIN, None)
             origins.append(origins[copy.parent[node]] if given is None else int(given))
-        return Restored(copy, page, origins)
+        return Restored(copy, page, origins) if _nests_alike(copy, page, origins, added) else None
 
     def _added(self, page: Outline, names: Renaming) -> set[int]:
         kinds = [_kind(names.tag(node), names.attributes(node)) for node in range(len(page))]
@@ -98,6 +98,17 @@ class Restorer:
             if is_added:
                 added.add(node)
         return added
+
+
+def _nests_alike(copy: Outline, page: Outline, origins: Sequence[int], added: set[int]) -> bool:
+    """An old tag may end early, as `p` does at a block, and let its content out."""
+    for node in range(1, len(copy)):
+        holder = page.parent[origins[node]]
+        while holder in added:
+            holder = page.parent[holder]
+        if origins[copy.parent[node]] not in (holder, origins[node]):
+            return False
+    return True
 
 
 def _kind(tag: str, attributes: dict[str, str]) -> Kind:
