@@ -141,6 +141,8 @@ class _Parser:
     def _leaf(self, field: str | None, token: re.Match[str]) -> Term | Range:
         sign, is_phrase = token["sign"] or "", token["quoted"] is not None
         text = (token["quoted"] if is_phrase else token["bare"]).strip()
+        if not is_phrase and (text.endswith(":") or not (sign + text).strip("<>=")) and (field or text[-1] == ":"):
+            self.fail("a value is missing; put no space after a field's colon or sign")
         if not text and sign != "=":
             self.fail("these quotes are empty")
         if field is None:

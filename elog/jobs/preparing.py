@@ -46,6 +46,8 @@ class Prepared:
 
 def prepare(job: Job, input_names: Sequence[str] | None = None) -> Prepared:
     """With `input_names`, which are those of a run that goes on, the inputs are not opened."""
+    job.cluster.tls_files()
+    job.cluster.supplier_class()
     names = plugin_names(job.settings)
     with job.settings.blaming("plugins"):
         plugins = {name: read_bytes(Path(name)) if name.endswith(".py") else None for name in names}

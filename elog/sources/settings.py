@@ -57,7 +57,7 @@ class Table:
 
     def allow(self, *keys: str) -> None:
         for key in self.values:
-            if f"{key}_env" in keys:
+            if f"{key}_env" in keys and key not in keys:
                 self.fail(key, f"is a secret; put it in an environment variable, and name that in `{key}_env`")
             if key not in keys:
                 self.fail(key, f"is not a setting; {did_you_mean(key, keys) or 'there are: ' + ', '.join(keys)}")

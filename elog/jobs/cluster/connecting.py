@@ -1,9 +1,8 @@
 """Starts a cluster or joins one, for the length of a run."""
 
 import asyncio
-import importlib
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -87,8 +86,7 @@ def connected(settings: ClusterSettings, workers: int, kit: Kit) -> Iterator[Clu
         stack.enter_context(_quiet())
         try:
             own = None if settings.address else _started(settings, workers, stack)
-            security = _security(settings) if settings.address else None
-            client = Client(own or settings.address, security=security, set_as_default=False, timeout=20)
+            client = Client(own or settings.address, security=_security(settings), set_as_default=False, timeout=20)
             stack.callback(client.close)
             client.register_plugin(Keeper())
             client.register_plugin(kit, name=(cluster := Cluster(client, own)).kit)
@@ -101,8 +99,8 @@ def connected(settings: ClusterSettings, workers: int, kit: Kit) -> Iterator[Clu
 
 
 def _started(settings: ClusterSettings, workers: int, stack: ExitStack) -> Any:
-    if settings.supplier:
-        return stack.enter_context(_supplier(settings)(**settings.table.table("options").values))
+    if supplier := settings.supplier_class():
+        return stack.enter_context(supplier(**settings.table.table("options").values))
     stack.enter_context(dask.config.set(_LOCAL_CONFIG))
     local = LocalCluster(
         n_workers=workers,
@@ -119,24 +117,11 @@ def _started(settings: ClusterSettings, workers: int, stack: ExitStack) -> Any:
     return stack.enter_context(local)
 
 
-def _supplier(settings: ClusterSettings) -> Callable[..., Any]:
-    module, _, name = str(settings.supplier).rpartition(".")
-    try:
-        supplier: Callable[..., Any] = getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError) as error:
-        settings.table.fail("class", f"cannot be imported: {error}")
-    return supplier
-
-
 def _security(settings: ClusterSettings) -> Security | None:
-    if not (tls := settings.table.table("tls")).values:
+    if not (files := settings.tls_files()):
         return None
-    files = {key: tls.path(key) for key in ("ca", "cert", *(["key"] if "key" in tls.values else []))}
-    for key, file in files.items():
-        if not file.is_file():
-            tls.fail(key, "names a file that is not there")
-    own = {f"tls_client_{key}": str(files[key]) for key in files if key != "ca"}
-    return Security(require_encryption=True, tls_ca_file=str(files["ca"]), **own)
+    own = {"tls_client_cert": files["cert"], "tls_client_key": files.get("key")}
+    return Security(require_encryption=True, tls_ca_file=files["ca"], **own)
 
 
 def _cause(error: BaseException) -> str:

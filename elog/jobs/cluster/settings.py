@@ -1,10 +1,12 @@
 """`[cluster]`."""
 
+import importlib
 import ipaddress
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from elog.sources.settings import Table
 
@@ -27,6 +29,25 @@ class ClusterSettings:
     @property
     def is_local(self) -> bool:
         return self.address is None and self.supplier is None
+
+    def tls_files(self) -> dict[str, str]:
+        """`ca`, `cert` and, unless that file holds it, `key`. Empty without TLS."""
+        tls = self.table.table("tls")
+        files = {key: tls.path(key) for key in (("ca", "cert", *tls.values) if "tls" in self.table.values else ())}
+        for key, file in files.items():
+            if not file.is_file():
+                tls.fail(key, "names a file that is not there")
+        return {key: str(file) for key, file in files.items()}
+
+    def supplier_class(self) -> Callable[..., Any] | None:
+        if self.supplier is None:
+            return None
+        module, _, name = self.supplier.rpartition(".")
+        try:
+            found: Callable[..., Any] = getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError) as error:
+            self.table.fail("class", f"cannot be imported: {error}")
+        return found
 
     def check_can_carry(self, source: Table, *, has_secrets: bool) -> None:
         if has_secrets and self.address and not self.address.startswith("tls://") and not _is_loopback(self.address):
