@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import signal
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -106,7 +107,7 @@ class Chromium:
                 )
             except Error as error:
                 complaint = error.message
-                if not sandboxed or "sandboxing failed" not in complaint:
+                if not sandboxed or not re.search("sandbox|namespace", complaint):
                     break
                 _log.warning("elog: Chromium's sandbox does not work on this system, so it runs without")
         if "XServer" in complaint or "$DISPLAY" in complaint:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from time import monotonic
+from time import monotonic, time
 from typing import TypedDict
 
 from elog.browser.traffic import Ask
@@ -14,7 +14,7 @@ _RESTLESS_SECONDS = 2.5
 """How long timers, images and changes are waited for, once the requests are over. A ticker never ends."""
 _POLLS = 3
 _AWAITED = ("Document", "Script", "Stylesheet", "XHR", "Fetch")
-_CACHE_BUSTER = re.compile(r"\d{10,}")
+_NUMBER = re.compile(r"(?<==)(?:0\.\d{10,}|(\d{10})(?:\d{3})?)\b")
 
 
 class Report(TypedDict):
@@ -43,7 +43,7 @@ class Requests:
     def begin(self, ask: Ask) -> None:
         if ask.kind not in _AWAITED:
             return
-        key = _CACHE_BUSTER.sub("", ask.url), ask.body
+        key = _NUMBER.sub(_unless_cache_buster, ask.url), ask.body
         self._repeats[key] += ask.kind in ("XHR", "Fetch")
         if self._repeats[key] > _POLLS:
             self._polls.add(key)
@@ -68,6 +68,11 @@ class Requests:
 
     def is_loading_page(self) -> bool:
         return any(ask.is_page for ask in list(self.awaited))
+
+
+def _unless_cache_buster(number: re.Match[str]) -> str:
+    """That is a random number or the time. Any other may be the id of a record."""
+    return number[0] if number[1] and abs(int(number[1]) - time()) > 600 else ""
 
 
 class Rest:

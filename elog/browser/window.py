@@ -18,6 +18,7 @@ from elog.browser.settling import POLL_SECONDS, Report, Requests, Rest
 from elog.browser.traffic import Ask, Traffic
 from elog.errors import ExtractionError, LimitError
 from elog.web.errors import FetchError
+from elog.web.statuses import REDIRECTS
 from elog.web.visits import Fetched
 
 if TYPE_CHECKING:
@@ -68,6 +69,9 @@ class Window:
         """Of its pages, by URL."""
         self._tabs_seen: set[str] = set()
         self._tabs_opened = 0
+        self._unloaded_popups: set[str] = set()
+        self.popup_trouble: FetchError | None = None
+        """Why the latest popup has no page. That matters only to one who wants it: it may be an advertisement."""
         self._troubles: list[ExtractionError] = []
         self._warned: set[str] = set()
         self._pages_before = 0
@@ -127,11 +131,17 @@ class Window:
         self.settle(frame)
 
     def await_tabs(self) -> None:
-        """A popup's request comes before Playwright tells of the popup, which it never does of one that downloads."""
+        """A popup's request comes before Playwright tells of the popup, which it never does of one that downloads.
+
+        Raises FetchError if the latest could not be loaded.
+        """
         deadline = monotonic() + _GRACE_SECONDS
         while self._tabs_opened < len(self._tabs_seen) and monotonic() < deadline:
             sleep(POLL_SECONDS)
         self._tabs_opened = max(self._tabs_opened, len(self._tabs_seen))
+        trouble, self.popup_trouble = self.popup_trouble, None
+        if trouble:
+            raise trouble
 
     def settle(self, frame: "Frame") -> None:
         """Waits for the requests under way, and for what scripts make of them. Raises ExtractionError if one failed."""
@@ -140,6 +150,8 @@ class Window:
         requests.forget_repeats()
         try:
             while not rest.is_reached(self._report(frame), self.traffic.last_heard) and not self._troubles:
+                if requests.pages_started - self._pages_before > self.web.max_redirects + 1:
+                    raise FetchError(f"it redirects more than {self.web.max_redirects} times", "gone")
                 if requests.is_loading_page():
                     since = monotonic()
                 elif monotonic() - since > self.web.timeout + self.web.delay * min(requests.started - started, 100):
@@ -228,6 +240,8 @@ class Window:
                 fetched = await in_thread(lambda: self.traffic.answer(ask))
             if ask.is_page:
                 self.statuses[ask.url] = fetched.status
+                if fetched.status not in REDIRECTS:
+                    self._unloaded_popups.discard(ask.frame)
             await self.chromium.devtools.send("Fetch.fulfillRequest", self._fulfilment(ask, fetched))
         except Exception as error:
             if isinstance(error, ExtractionError):
@@ -239,8 +253,11 @@ class Window:
     async def _is_tab(self, frame: str) -> bool:
         with suppress(Exception):  # a frame within its page's process is no target
             target = await self.chromium.devtools.send("Target.getTargetInfo", {"targetId": frame})
-            if target["targetInfo"]["type"] == "page":
+            if target["targetInfo"]["type"] == "page" and frame not in self._tabs_seen:
                 self._tabs_seen.add(frame)
+                if target["targetInfo"].get("openerId"):
+                    self._unloaded_popups.add(frame)
+                    self.popup_trouble = None
         return frame in self._tabs_seen
 
     def _fulfilment(self, ask: Ask, fetched: Fetched) -> dict[str, Any]:
@@ -266,6 +283,9 @@ class Window:
         is_vital = ask.kind in ("Script", "XHR", "Fetch") and ask not in self.requests.ignored
         if isinstance(error, LimitError) or not isinstance(error, FetchError):
             self._troubles.append(error)
+        elif ask.frame in self._unloaded_popups:
+            self.popup_trouble = FetchError(f"cannot load {name}: {error}", error.trouble)
+            self._warn(name, f"a popup stays empty: {self.popup_trouble}")
         elif ask.is_page:
             self._troubles.append(FetchError(f"cannot load {name}: {error}", error.trouble))
         elif is_vital and error.trouble == "down" and parts.hostname in self.traffic.zones:

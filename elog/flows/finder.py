@@ -173,14 +173,18 @@ class Finder:
         return self._patiently(look, seconds)
 
     def _handle(self, target: Where, seconds: float | None = None) -> "ElementHandle":
-        """The very element that was found, wherever it has moved. If it is gone, its exact copy."""
+        """For a node from earlier, an exact copy comes first: frameworks reuse elements for other rows."""
         node = self._located(target, self._run.patience if seconds is None else seconds)
         if node._snapshot.frame is not self._frame:
             raise FlowError(f"{node!r} was found on another page or frame")
-        if handle := self._live(node._snapshot, node._element()):
-            return handle
+        own, is_held = self._live(node._snapshot, node._element()), isinstance(target, Node | Record)
+        if own and not is_held:
+            return own
         snapshot = self._snapshot()
-        if (again := found_again(node._element(), snapshot.doc)) and (handle := self._live(snapshot, again)):
+        if own and snapshot.live.markup == node._snapshot.live.markup:
+            return own
+        again = found_again(node._element(), snapshot.doc)
+        if handle := (self._live(snapshot, again) if again else None) or own:
             return handle
         raise NotFound(f"{node!r} is no longer on the page")
 

@@ -87,7 +87,7 @@ def test_a_public_page_reaches_no_private_host_directly_or_by_a_redirect(interne
 def test_nor_by_moving_on_or_by_a_popup(internet, script):
     result = internet.crawl(f"<script>{script}</script>")
     assert internet.paths("intranet.test") == set()
-    assert "location" not in script or "has a private address" in messages(result)[0]
+    assert "has a private address" in messages(result)[0] if "location" in script else result.status == "success"
 
 
 def test_a_private_page_reaches_its_like_but_its_public_frame_does_not(internet):

@@ -50,6 +50,21 @@ def test_timers_and_chains_are_waited_for_but_not_polls_and_clocks(client, websh
     assert [request.body for request in webshop.log if request.method == "POST"] == ["é".encode()]
 
 
+def test_requests_that_differ_only_in_a_long_id_are_no_poll(client, webshop):
+    webshop.serve("/price", "1")
+    webshop.fail("slow", "/price?ean=2000000000005", seconds=0.6)
+    url = webshop.serve(
+        "/p",
+        SCRIPT + "<script>for (const n of '012345') fetch('/price?ean=200000000000' + n).then(() => add(n))</script>",
+    )
+    assert sorted(FOLLOW.crawl(url, client).data["item"]) == list("012345")
+
+
+def test_a_page_that_keeps_reloading_ends(client, webshop):
+    result = FOLLOW.crawl(webshop.serve("/p", "<script>location.reload()</script>"), client)
+    assert messages(result) == ["it redirects more than 10 times"]
+
+
 def test_cookies_pass_between_scripts_forms_and_pages(client, webshop):
     assert (
         len(
@@ -147,7 +162,7 @@ def test_a_browser_that_dies_is_replaced_and_the_page_tried_again(client, websho
     assert len(names(PRODUCTS.crawl(f"{webshop.url}/deals", client))) == 5 and not victims
 
 
-def test_a_page_that_hangs_is_an_error_and_the_next_one_works(chromium, webshop, monkeypatch):
+def test_a_page_that_hangs_is_an_error_and_the_next_one_works(chromium, webshop):
     with elog.Web(browser=True, timeout=1, retries=0).open() as client:
         result = FOLLOW.crawl(webshop.serve("/p", "<script>for (;;);</script>"), client)
         assert problems(result) == [("browser", None)] and "hung" in messages(result)[0]
