@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from lark import Lark
 
 from elog.syntax import ast
-from elog.syntax.parser import grammar_text
+from elog.syntax.tables import grammar_text
 from elog.syntax.printer import show
 
 names = st.sampled_from(["a", "text", "note", "as_", "größe", "from", "count", "x1"])

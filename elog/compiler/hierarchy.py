@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-import networkx as nx
-
+from elog.compiler.graphs import components, needed_by, turned
 from elog.compiler.ir import ROOT, Arg, Invoke, Lookup, Rule, can_bind
 from elog.compiler.kinds import Column
 from elog.compiler.stratify import dependencies
@@ -14,8 +13,7 @@ _DESCENDING = {"subelem", "subsq", "subtext", "subatt", "contains", "mention", "
 
 def pattern_parents(rules: Sequence[Rule], arities: Mapping[str, int], columns: set[Column]) -> dict[str, set[str]]:
     """For each pattern, in source order, the patterns that it may lie under. Other relations are left out."""
-    graph = dependencies(rules)
-    from_page = nx.descendants(graph, ROOT) if ROOT in graph else set()
+    from_page = needed_by(turned(dependencies(rules)), [ROOT]) - {ROOT}
     parents: dict[str, set[str]] = {
         rule.relation: set()
         for rule in rules
@@ -49,11 +47,8 @@ def _container(rule: Rule) -> Arg | None:
 
 def infer_model(parents: Mapping[str, set[str]]) -> Model:
     """Every pattern as a list. A pattern under itself is a thread if it has fields, and otherwise one flat list."""
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(parents)
-    graph.add_edges_from((parent, name) for name, above in parents.items() for parent in above)
     under: dict[str, set[str]] = {}
-    for cycle in nx.strongly_connected_components(graph):
+    for cycle in components(parents):
         outside = {parent for name in cycle for parent in parents.get(name, ())} - cycle
         under |= dict.fromkeys(cycle, outside or {ROOT})
     shapes: dict[str, tuple[Field, ...]] = {}

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-import networkx as nx
-
+from elog.compiler.graphs import Graph, components, needed_by, shortest_chain
 from elog.compiler.ir import ROOT, Collect, Lookup, Rule, fetches, nested, reads, variables
 from elog.diagnostics import Diagnostic
 
@@ -49,29 +48,26 @@ def stratify(rules: Sequence[Rule], errors: list[Diagnostic]) -> list[Stratum[Ru
     return result
 
 
-def dependencies(rules: Sequence[Rule]) -> "nx.DiGraph[str]":
-    """An edge leads from a relation to one that reads it."""
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(sorted(rule.relation for rule in rules))
-    graph.add_edges_from(sorted((name, rule.relation) for rule in rules for name in reads(rule)))
+def dependencies(rules: Sequence[Rule]) -> Graph:
+    """For each relation, those that it reads."""
+    graph: dict[str, set[str]] = {}
+    for rule in rules:
+        graph.setdefault(rule.relation, set()).update(reads(rule))
     return graph
 
 
 def needed_relations(rules: Sequence[Rule], wanted: set[str]) -> frozenset[str]:
     """The wanted ones and all that they read. Loading a document counts as wanted: it can fail."""
-    graph, wanted = dependencies(rules).reverse(copy=False), {ROOT, *wanted, *(r.relation for r in rules if fetches(r))}
-    return frozenset(wanted.union(*nx.bfs_layers(graph, [name for name in wanted if name in graph])))
+    return frozenset(needed_by(dependencies(rules), {ROOT, *wanted, *(r.relation for r in rules if fetches(r))}))
 
 
 def _components(rules: Sequence[Rule]) -> Iterator[Stratum[Rule]]:
     by_relation: dict[str, list[Rule]] = {}
     for rule in rules:
         by_relation.setdefault(rule.relation, []).append(rule)
-    condensed = nx.condensation(dependencies(rules))
-    for component in nx.topological_sort(condensed):
-        members = sorted(condensed.nodes[component]["members"])
-        if own := tuple(rule for name in members for rule in by_relation.get(name, ())):
-            yield Stratum(frozenset(members), own)
+    for members in components(dependencies(rules)):
+        if own := tuple(rule for name in sorted(members) for rule in by_relation.get(name, ())):
+            yield Stratum(members, own)
 
 
 def _check(stratum: Stratum[Rule]) -> Iterator[Diagnostic]:
@@ -93,8 +89,7 @@ def _check(stratum: Stratum[Rule]) -> Iterator[Diagnostic]:
 
 def _cycle(stratum: Stratum[Rule], rule: Rule, goal: Lookup) -> str:
     """Each name in it reads the next."""
-    path = nx.shortest_path(dependencies(stratum.rules), rule.relation, goal.relation)
-    return " → ".join([rule.relation, *reversed(path)])
+    return " → ".join([rule.relation, *shortest_chain(dependencies(stratum.rules), goal.relation, rule.relation)])
 
 
 def _aggregates_across_documents(group: Stratum[Rule]) -> Iterator[Diagnostic]:

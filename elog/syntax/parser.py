@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from lark import Lark, TextSlice, Token, Tree, UnexpectedInput, UnexpectedToken
+from lark import TextSlice, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from elog.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean
-from elog.syntax import ast
+from elog.syntax import ast, tables
 
 DIRECTIVES = ("@model", "@param", "@import", "@relation", "@locale", "@namespace", "@error")
 MAX_NESTING = 50
@@ -43,17 +41,6 @@ _HINTS = {
     "and": "separate the literals of a body with commas",
     "or": "write alternatives as several rules with one head",
 }
-
-
-def grammar_text() -> str:
-    packaged = Path(__file__).with_name("elog.lark")
-    checkout = Path(__file__).parents[2] / "grammar" / "elog.lark"
-    return (packaged if packaged.exists() else checkout).read_text(encoding="utf-8")
-
-
-@cache
-def _lark() -> Lark:
-    return Lark(grammar_text(), parser="lalr", propagate_positions=True, maybe_placeholders=False)
 
 
 def source_of(text: str, name: str = "<rules>") -> Source:
@@ -108,7 +95,7 @@ def _pieces(source: Source) -> Iterator[Span]:
 
 def _parse_span(span: Span) -> tuple[ast.Statement, ...]:
     try:
-        tree = _lark().parse(TextSlice(span.source.text, span.start, span.end))
+        tree = tables.parser().parse(TextSlice(span.source.text, span.start, span.end))
     except UnexpectedInput as error:
         raise ProgramError([_describe(error, span)]) from None
     builder = _Builder(span.source)
@@ -149,7 +136,7 @@ def _describe(error: UnexpectedInput, piece: Span) -> Diagnostic:
 
 
 def _expectation(names: set[str]) -> str:
-    terminals = {terminal.name: terminal.pattern.value for terminal in _lark().terminals}
+    terminals = {terminal.name: terminal.pattern.value for terminal in tables.parser().terminals}
     if "@model" in {terminals.get(name) for name in names}:
         return "a rule or a directive"
     if {"VARIABLE", "STRING"} <= names:

@@ -4,7 +4,8 @@ from lark import Lark
 from programs import modules
 
 from elog.diagnostics import Source
-from elog.syntax.parser import grammar_text, parse, parse_leniently
+from elog.syntax.parser import parse, parse_leniently
+from elog.syntax.tables import grammar_text
 from elog.syntax.printer import show
 
 
