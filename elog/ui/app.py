@@ -1,0 +1,40 @@
+"""The application: the shell's page for each section, the static files and the sections' routes, behind the guard."""
+
+import mimetypes
+from html import escape
+from pathlib import Path
+from string import Template
+
+from starlette.applications import Starlette
+from starlette.responses import HTMLResponse
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from elog.ui import console, market, studio
+from elog.ui.guard import Guard
+from elog.ui.sections import Section, Site
+
+SECTIONS = (studio.SECTION, console.SECTION, market.SECTION)
+MAX_REQUEST_BYTES = 20_000_000
+_HERE = Path(__file__).parent
+
+
+def create_app(site: Site, token: str, port: int) -> ASGIApp:
+    # Some Windows registries call scripts plain text, which browsers refuse as modules.
+    mimetypes.add_type("text/javascript", ".js")
+    routes: list[BaseRoute] = [_page("/", site, SECTIONS[0]), Mount("/static", StaticFiles(directory=_HERE / "static"))]
+    for section in SECTIONS:
+        routes += [_page(f"/{section.name}", site, section), Mount(f"/{section.name}", routes=section.routes(site))]
+    return Guard(Starlette(routes=routes, max_body_size=MAX_REQUEST_BYTES), token, port)
+
+
+def _page(path: str, site: Site, section: Section) -> Route:
+    links = "".join(
+        f'<a href="/{other.name}" aria-current="{"page" if other is section else "false"}">{other.title}</a>'
+        for other in SECTIONS
+    )
+    folder = escape(site.workspace.root.name.encode(errors="replace").decode())
+    page = Template((_HERE / "shell.html").read_text(encoding="utf-8"))
+    markup = page.substitute(name=section.name, title=section.title, links=links, folder=folder)
+    return Route(path, lambda _: HTMLResponse(markup))

@@ -1,0 +1,75 @@
+"""What a section of the application is made of.
+
+A section named N is served at /N. Its routes lie under /N/, and static/N holds its style.css and its main.js, which
+exports `mount(root)`.
+"""
+
+import inspect
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING, dataclass, field, make_dataclass
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from elog.builtins.registry import Registry
+from elog.errors import ElogError, UsageError
+from elog.output.binding import bind
+from elog.output.text import to_json
+from elog.sources.workspace import ConflictError, OutsideError, Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """What the server was started with."""
+
+    workspace: Workspace
+    registries: Sequence[Registry] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    name: str
+    title: str
+    routes: Callable[[Site], Sequence[BaseRoute]]
+
+
+def call(site: Site, function: Callable[..., object]) -> Route:
+    """The route `POST api/NAME` for a function, which runs in a thread.
+
+    The body's keys are its arguments, checked against its annotations. An ElogError becomes `{"error": message}`.
+    """
+    parameters = inspect.signature(function, eval_str=True).parameters.values()
+    fields = [(p.name, p.annotation, field(default=MISSING if p.default is p.empty else p.default)) for p in parameters]
+    arguments = make_dataclass(function.__name__, fields, kw_only=True)
+
+    def answer(body: bytes) -> Response:
+        try:
+            return _json(function(**vars(bind(_object_in(body), arguments))))
+        except ConflictError as error:
+            return _json({"error": str(error), "version": error.version}, 409)
+        except (ElogError, OSError) as error:
+            status = 403 if isinstance(error, OutsideError) else 400
+            return _json({"error": site.workspace.relative(str(error))}, status)
+
+    async def endpoint(request: Request) -> Response:
+        return await run_in_threadpool(answer, await request.body())
+
+    return Route(f"/api/{function.__name__}", endpoint, methods=["POST"])
+
+
+def _object_in(body: bytes) -> dict[str, Any]:
+    try:
+        given = json.loads(body)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        raise UsageError("the request's body must be a JSON object")
+    return given
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(to_json(value), status, media_type="application/json")
