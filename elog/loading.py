@@ -3,20 +3,19 @@
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from elog.compiler.emit import Fact
 from elog.compiler.program import Program
 from elog.diagnostics import Diagnostic, ProgramError, Source, did_you_mean
 from elog.errors import InputError, UsageError
-from elog.ocer.importing import with_private_helpers
-from elog.ocer.learned import Learned, walk
-from elog.ocer.program import to_elog
-from elog.ocer.reading import parse
 from elog.sources.files import read_text
-from elog.sources.tables import read_sql, read_table
 from elog.syntax import ast
 from elog.syntax.parser import source_of
+
+# Learned wrappers and tables are imported where they are used, so that a wrapper without them starts faster.
+if TYPE_CHECKING:
+    from elog.ocer.learned import Learned
 
 
 def is_learned(path: Path) -> bool:
@@ -25,6 +24,14 @@ def is_learned(path: Path) -> bool:
 
 def is_flow(path: Path) -> bool:
     return path.suffix.lower() == ".py"
+
+
+def companion_path(wrapper: Path) -> Path:
+    return wrapper.with_name(f"{wrapper.name}.ocer")
+
+
+def is_companion(path: Path) -> bool:
+    return path.name.lower().endswith(".elog.ocer")
 
 
 def read_source(path: Path) -> Source:
@@ -36,11 +43,15 @@ def read_source(path: Path) -> Source:
     return compiled_source(read_learned(path), os.path.normpath(path))
 
 
-def read_learned(path: Path) -> Learned:
+def read_learned(path: Path) -> "Learned":
+    from elog.ocer.reading import parse
+
     return parse(_content(path), str(path))
 
 
-def compiled_source(learned: Learned, name: str) -> Source:
+def compiled_source(learned: "Learned", name: str) -> Source:
+    from elog.ocer.program import to_elog
+
     return source_of(to_elog(learned), name)
 
 
@@ -55,6 +66,10 @@ def _content(path: Path) -> str:
 def import_file(path: str, importer: Source) -> Source:
     if not is_learned(file := _folder_of(importer) / path):
         return read_source(file)
+    from elog.ocer.importing import with_private_helpers
+    from elog.ocer.learned import walk
+    from elog.ocer.program import to_elog
+
     learned = read_learned(file)
     patterns = {field.pattern for field in walk(learned.fields)}
     return source_of(with_private_helpers(to_elog(learned), patterns, path), os.path.normpath(file))
@@ -85,6 +100,8 @@ def read_relations(program: Program, given: Mapping[str, Any]) -> dict[str, list
 
 
 def _declared_rows(node: ast.Relation) -> Iterable[Fact]:
+    from elog.sources.tables import read_sql, read_table
+
     if node.source is None:
         raise InputError(f'nothing fills `{node.name}`: add `= csv("…")`, or pass `relations` in Python')
     args, folder = (
@@ -98,6 +115,8 @@ def _declared_rows(node: ast.Relation) -> Iterable[Fact]:
 
 def _given_rows(node: ast.Relation, given: Any) -> Iterable[Fact]:
     if isinstance(given, os.PathLike | str):
+        from elog.sources.tables import read_table
+
         yield from read_table(Path(given), node.columns)
         return
     if hasattr(given, "itertuples"):  # a pandas DataFrame

@@ -4,9 +4,7 @@ import os
 from pathlib import Path
 from typing import Unpack
 
-from elog.companions import accompanied
-from elog.learned_wrapper import LearnedWrapper
-from elog.loading import is_flow, is_learned, read_learned, read_source
+from elog.loading import companion_path, is_flow, is_learned, read_learned, read_source
 from elog.syntax.parser import source_of
 from elog.wrapper import Options, Wrapper, build
 
@@ -22,8 +20,15 @@ def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
 
         return load_flow(Path(os.path.normpath(file)), options, load)
     if is_learned(file):
+        from elog.learned_wrapper import LearnedWrapper
+
         return LearnedWrapper(read_learned(file), os.path.normpath(file), options)
-    return accompanied(build(read_source(file), options), file)
+    written = build(read_source(file), options)
+    if not os.path.lexists(companion := companion_path(file)):
+        return written
+    from elog.companions.wrapper import AccompaniedWrapper
+
+    return AccompaniedWrapper(written, companion)
 
 
 def compile(source: str, **options: Unpack[Options]) -> Wrapper:

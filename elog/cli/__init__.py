@@ -1,5 +1,6 @@
 """The `elog` command. Each subcommand parses arguments and prints; the library does the work."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -21,7 +22,12 @@ class _Elog(click.Group):
         if cmd_name not in (names := self.list_commands(ctx)):
             hint = did_you_mean(cmd_name, names) or f"there are: {', '.join(names)}"
             raise click.UsageError(f"there is no command `{cmd_name}`; {hint}", ctx)
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        gc.disable()  # imports make many objects and no garbage, and looking for it takes a tenth of a small run
+        try:
+            command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        finally:
+            gc.freeze()
+            gc.enable()
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

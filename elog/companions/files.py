@@ -23,14 +23,6 @@ class Header:
     """For each of its fields, the share of parents that had it in the samples."""
 
 
-def companion_path(wrapper: Path) -> Path:
-    return wrapper.with_name(f"{wrapper.name}.ocer")
-
-
-def is_companion(path: Path) -> bool:
-    return path.name.lower().endswith(".elog.ocer")
-
-
 def fingerprint(model: Model) -> str:
     """Leaves out what is required and the constraints, which are checked on each result."""
     shape = [(keys, f.repeats, f.type, f.refers_to, dict(f.options)) for keys, f in fields_of(model.fields)]

@@ -1,6 +1,5 @@
 """A written wrapper that turns to its companion when a page does not fit."""
 
-import os
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from elog.columns import Data, Keys, column, fields_of, has_any
 from elog.companions.companion import Companion, usual_gaps
-from elog.companions.files import Header, companion_path, fingerprint, header_of
+from elog.companions.files import Header, fingerprint, header_of
 from elog.errors import ElogError, InputError
 from elog.extraction import Extraction
 from elog.finding.readings import spread
@@ -22,12 +21,6 @@ from elog.wrapper import Wrapper
 
 _UNLIKE = 0.3
 _TEXTS_COMPARED = 6
-
-
-def accompanied(written: Wrapper, path: Path) -> Wrapper:
-    """With the companion that is beside `path`, if there is one."""
-    file = companion_path(path)
-    return AccompaniedWrapper(written, file) if os.path.lexists(file) else written
 
 
 class AccompaniedWrapper(Wrapper):

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from elog.companions.files import companion_path
 from elog.compiler.link import link
 from elog.diagnostics import Source
 from elog.errors import InputError
-from elog.loading import is_learned, read_source
+from elog.loading import companion_path, is_learned, read_source
 from elog.syntax import ast
 
 Files = Mapping[str, bytes]

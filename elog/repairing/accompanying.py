@@ -11,11 +11,11 @@ from elog.ambient import Ambient, entered
 from elog.columns import Data, Keys, column, dotted, fields_of, has_any, located, located_in
 from elog.companions.companion import Companion
 from elog.companions.dependence import outside_input, rules_of
-from elog.companions.files import Header, companion_path, companion_text, fingerprint
+from elog.companions.files import Header, companion_text, fingerprint
 from elog.companions.retyping import LEARNED_TYPES
 from elog.dom.objects import Computed, WebObject, text_of
 from elog.errors import UsageError
-from elog.loading import is_learned, read_source
+from elog.loading import companion_path, is_learned, read_source
 from elog.model import Field
 from elog.ocer.learned import Learned, Sample
 from elog.output.differences import differences

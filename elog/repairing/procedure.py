@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, Protocol, Unpack
 
 from elog.columns import Keys
-from elog.companions import is_companion
 from elog.errors import UsageError
-from elog.loading import is_learned
+from elog.loading import is_companion, is_learned
 from elog.model import Field
 from elog.ocer.learned import Sample
 from elog.repairing.outcome import MODES, Draft, Mode, Refusal, Repair, Verdict

@@ -9,11 +9,10 @@ from typing import Any
 from elog.columns import Data, Keys, column, dotted, field_at, fields_of, listed
 from elog.companions.companion import Companion
 from elog.companions.dependence import OTHER_DOCUMENTS, outside_input
-from elog.companions.files import companion_path
 from elog.companions.wrapper import AccompaniedWrapper
 from elog.compiler.ir import ROOT
 from elog.errors import UsageError
-from elog.loading import read_source
+from elog.loading import companion_path, read_source
 from elog.model import Field
 from elog.ocer.learned import Sample
 from elog.repairing.accompanying import MAX_SAMPLES, teach
