@@ -37,6 +37,8 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/crawl.py
+	$(BIN)/python benchmarks/matching.py
+	$(BIN)/python benchmarks/market.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

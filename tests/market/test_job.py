@@ -8,7 +8,7 @@ from datetime import date
 import openpyxl
 import pytest
 from support import REPO
-from webshop import Reply
+from webshop.routes import Reply
 
 import elog
 from elog.jobs import check_job, run_job
@@ -88,7 +88,7 @@ def test_alerts_are_sent_and_an_unread_shop_ends_no_offer(webshop, write, tmp_pa
     )
     job = write(
         "job.toml",
-        f'name = "j"\n{"".join(sources)}[plan]\nworkers = 1\nretries = 0\n[alerts.webhook]\nurl_env = "HOOK_URL"\n[market]\ncurrency = "EUR"\nalert_on = ["vanished"]\n',
+        f'name = "j"\n{"".join(sources)}[plan]\nworkers = 1\nretries = 0\n[alerts.webhook]\nurl_env = "HOOK_URL"\n[market]\ncurrency = "USD"\nalert_on = ["vanished"]\n',
     )
     with Warehouse(tmp_path / "j.db") as warehouse:
         warehouse.load(

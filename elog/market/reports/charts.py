@@ -22,7 +22,7 @@ _COLOURS = [
     "#6a5fd0",
 ]
 _MOST_BARS = 72
-_MOST_WEEKS = 26
+_MOST_WEEKS = 16
 
 
 def colour_of(source: str, sources: Sequence[str]) -> str:
@@ -132,7 +132,7 @@ def _heat_map(trend: Trend) -> Iterator[str]:
         for at, count in enumerate(counts):
             paint = f'fill="{_COLOURS[0]}" opacity="{0.06 + 0.6 * count / most:.2f}"'
             yield _box((136 + at * step, top, step - 2, 18), paint, f"{source}, {trend.weeks[at]}: {count:,}")
-            if count and step > 8 * len(str(count)) + 4:
+            if count and step > 8 * len(str(most)) + 4:
                 yield _text(135 + (at + 0.5) * step, top + 13, str(count), "middle")
 
 

@@ -89,14 +89,14 @@ class _Page:
 
     def _tiles(self) -> str:
         gaps = [each.diff_pct for each in self.grid.rows if each.diff_pct is not None]
-        alerts = ("info", f"{len(self.alerts):,}", "alerts this week")
+        alerts = ("info", f"{len(self.alerts):,}", f"alert{'s' * (len(self.alerts) != 1)} this week")
         if not gaps:
             return tiles([("info", f"{len(self.grid.rows):,}", "products on offer"), alerts])
         dearer = sum(each.diff is not None and each.diff > 0 for each in self.grid.rows)
         outside, usual = sum(bool(each.out_of_band) for each in self.grid.rows), median(gaps)
         figures = [
-            ("below", f"{1 - dearer / len(gaps):.0%}", f"of {len(gaps):,} contested products: nobody is cheaper"),
-            ("above" if dearer else "below", f"{dearer:,}", "products where a competitor is cheaper"),
+            ("info", f"{1 - dearer / len(gaps):.0%}", f"best price, of {_count(len(gaps), 'contested product')}"),
+            ("above" if dearer else "below", f"{dearer:,}", "undercut by a competitor"),
             ("above" if usual > 0 else "below", _percent(usual), "median gap to the cheapest competitor"),
             ("notice" if outside else "below", f"{outside:,}", f"more than {self.band:g}% outside the market’s range"),
         ]
@@ -135,7 +135,7 @@ class _Page:
 
     def _alert(self, alert: PriceAlert) -> str:
         against = f"<small>{REFERENCES[alert.kind]}</small> {_money(alert.reference)}" if alert.reference else ""
-        where = [_badge(alert.kind), self._link(alert.product), escape(clip(alert.source, 40))]
+        where = [_badge(alert.kind), self._link(alert.product), escape(clip(alert.source, 24))]
         return row(
             [*where, f"{alert.date:%a} {alert.date.day}", _money(alert.price), against, _percent(alert.change_pct)]
         )
@@ -160,7 +160,7 @@ class _Page:
             _select("week", [(week, week) for week in bodies]),
             toggle if self.market.own else "",
         ]
-        names = [f'<span title="{escape(name)}">{escape(clip(name, 24))}</span>' for name in self.grid.sources]
+        names = [f'<span title="{escape(name)}">{escape(clip(name, 16))}</span>' for name in self.grid.sources]
         head = ["Product", *names, "Min", "Max", "Avg", *["Meet-beat", "Diff", "Diff %"] * bool(self.market.own)]
         heads = row((f"<button>{name}</button>" for name in head), "th")
         kind = "prices own" if self.market.own else "prices"
@@ -218,8 +218,9 @@ class _Page:
         return section("Features", "", "".join(parts) + more) if parts else ""
 
     def _link(self, product: str) -> str:
-        name = escape(clip(product, 200))
-        return f'<a href="#p{self.charts[product]}">{name}</a>' if product in self.charts else name
+        name, target = escape(clip(product, 300)), f' href="#p{self.charts[product]}"' if product in self.charts else ""
+        tip = f' title="{name}"' if len(product) > 40 else ""
+        return f"<a{target}{tip}>{name}</a>"
 
 
 def _urgency(each: GridRow) -> tuple[bool, Decimal, int]:
