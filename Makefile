@@ -30,13 +30,16 @@ wheel-test: $(VENV)/.installed-dev
 	$(PYTHON) -m venv "$$away/env"; \
 	"$$away/env/bin/pip" install --quiet "$$away"/dist/*.whl; \
 	cp -r examples "$$away"; cd "$$away"; \
-	for wrapper in examples/*/*.elog; do env/bin/elog run "$$wrapper" "$$(dirname "$$wrapper")"; done
+	for wrapper in examples/*/*.elog; do env/bin/elog run "$$wrapper" "$$(dirname "$$wrapper")"; done; \
+	env/bin/pip install --quiet "$$(echo dist/*.whl)[jobs]"; \
+	env/bin/python -c "import elog.jobs; assert elog.jobs.Ledger('wheel.db', 'migrated').runs() == []"
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/crawl.py
+	$(BIN)/python benchmarks/jobs.py
 	$(BIN)/python benchmarks/matching.py
 	$(BIN)/python benchmarks/market.py
 

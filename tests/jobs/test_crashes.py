@@ -80,10 +80,11 @@ def test_a_tuple_that_kills_or_hangs_its_workers_fails_alone(shop):
 
 def test_a_killed_browser_is_replaced_and_its_tuple_retried(shop, chromium):
     Path("flow.py").write_text(
-        'MODEL = "@model { name: text  cookies: text }"\n'
+        'MODEL = "@model { name: text  greeting: text }"\n'
         "def start(page, n: int):\n"
+        "    page.emit(greeting=page.find('//p'))\n"
         f"    page.go(f'{shop.url}/product/{{n}}')\n"
-        "    page.emit(name=page.find('//h1'), cookies='none')\n"
+        "    page.emit(name=page.find('//h1'))\n"
     )
     start = shop.serve("/start", "<p>Hello", headers={"Set-Cookie": "visitor=1"})
     write_job(start, ONE_WORKER + "[cluster]\nbrowsers = 1", numbers=4, wrapper="flow.py")
