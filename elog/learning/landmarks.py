@@ -49,7 +49,9 @@ def _names_around(page: Outline, node: int) -> Iterator[tuple[float, Mark]]:
     near = [(float(level), element) for level, element in enumerate(chain)]
     other, stop = node + 1, min(node + _REACH, page.end[chain[:3][-1]])
     while other < stop:
-        if page.tag[other] in _MENU_TAGS or page.hidden[other]:
+        # Hidden fields carry state, such as that of a pager, which a last page lacks.
+        is_state = page.tag[other] == "input" and page.attributes[other].get("type", "").lower() == "hidden"
+        if page.tag[other] in _MENU_TAGS or page.hidden[other] or is_state:
             other = page.end[other]
         else:
             near.append((2.5 + (other - node) / _REACH, other))

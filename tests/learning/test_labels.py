@@ -65,6 +65,13 @@ def test_a_guessed_cardinality_never_fails():
     assert (result.data, result.status) == ({"title": "Knots", "by": "Ivo Eze", "tag": []}, "success")
 
 
+def test_a_last_page_may_lack_the_pagers_hidden_fields():
+    state = each('<input type="hidden" name="{}" value="1">', ["bookmark", "skip", "scope", "query", "size", "order"])
+    wrapper = elog.learn([(f"<ul><li>sea</li><li>moon</li></ul><form>{state}</form>", {"tag": ["sea", "moon"]})])
+    result = scan(wrapper, "<ul><li>rope</li><li>sail</li></ul>")
+    assert (result.data, result.status) == ({"tag": ["rope", "sail"]}, "success")
+
+
 def test_the_output_of_a_run_serves_as_labels():
     labels = {"title": "Tide Tables", "_source": "a.html", "_status": "success"}
     assert scan(elog.learn([(PAGE, labels)]), PAGE).data == {"title": "Tide Tables"}
