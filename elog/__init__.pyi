@@ -15,6 +15,7 @@ from .output.records import Problem
 from .repairing import Repair, learn_companion, repair, rollback
 from .result import Evidence, Result
 from .searching import find
+from .suggesting import Suggestion, suggest
 from .teaching import learn
 from .web.settings import Web
 from .wrapper import Wrapper
@@ -34,6 +35,7 @@ __all__ = [
     "Registry",
     "Repair",
     "Result",
+    "Suggestion",
     "UsageError",
     "ValidationError",
     "Web",
@@ -47,4 +49,5 @@ __all__ = [
     "record",
     "repair",
     "rollback",
+    "suggest",
 ]

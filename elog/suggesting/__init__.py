@@ -1,0 +1,29 @@
+"""`elog.suggest`: whole wrappers for a page that nobody labelled."""
+
+from typing import Any
+
+from elog.ambient import Ambient, entered
+from elog.errors import UsageError
+from elog.finding.outline import outline_of
+from elog.searching import document_of
+from elog.suggesting.details import detail_drafts
+from elog.suggesting.drafts import TEMPLATES, Suggestion, Template, tried
+from elog.suggesting.lists import list_drafts
+from elog.suggesting.tables import table_drafts
+
+__all__ = ["TEMPLATES", "Suggestion", "Template", "suggest"]
+
+
+def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
+    """Wrappers for a page, the best first. Each has been run on it. There are none for a page without data."""
+    if template not in (None, *TEMPLATES):
+        raise UsageError(f"there is no template `{template}`; there are: {', '.join(TEMPLATES)}")
+    outline = outline_of(document := document_of(page))
+    with entered(Ambient(document=document)):
+        drafts = [
+            *(table_drafts(outline) if template in (None, "table") else ()),
+            *(list_drafts(outline) if template in (None, "list") else ()),
+            *(draft for draft in detail_drafts(outline) if template in (None, draft.template)),
+        ]
+        ranked = [found for draft in drafts if (found := tried(draft, outline))]
+    return [suggestion for _, suggestion in sorted(ranked, key=lambda entry: -entry[0])]
