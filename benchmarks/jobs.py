@@ -1,6 +1,6 @@
 """Jobs against the example shop on loopback: the runner's memory over many tuples, and two workers against one.
 
-Each run is `elog job run` as a user starts it. Rates are taken from the ledger, between the first tuple and the last.
+Each run is `elog job run` as a user starts it. The workers' rates are from the ledger, first tuple to last.
 """
 
 import argparse
@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -37,8 +36,9 @@ def shop(*flags):
             server.terminate()
 
 
-def run(wrapper, url, tuples, workers):
-    """The runner's peak memory, the CPU time of the runner and of its workers, the rate and the database's size."""
+@contextmanager
+def running(wrapper, url, tuples, workers):
+    """The runner's process, and a function that asks its ledger for one value."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "wrapper.elog").write_text(wrapper)
@@ -47,42 +47,52 @@ def run(wrapper, url, tuples, workers):
             f'name = "bench"\ninputs.file = "inputs.csv"\nplan.workers = {workers}\n'
             f'[[source]]\nname = "shop"\nwrapper = "wrapper.elog"\nurl = "{url}"\nconcurrency = 16\n'
         )
-        runner = psutil.Popen(
-            [sys.executable, "-m", "elog", "job", "run", folder / "job.toml"], stderr=subprocess.DEVNULL
-        )
-        peak, seconds = 0, Counter()
-        while runner.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, runner.memory_info().rss)
-                seconds |= {member.pid: sum(member.cpu_times()[:2]) for member in (runner, *runner.children())}
-            time.sleep(0.25)
-        with closing(sqlite3.connect(folder / "bench.db")) as ledger:
-            start = "julianday(started) * 86400"
-            query = (
-                f"select count(*), max({start} + seconds) - min({start}) from elog_attempts where status = 'success'"
-            )
-            done, span = ledger.execute(query).fetchone()
-            assert done == tuples == ledger.execute("select count(*) from results_bench").fetchone()[0]
-        own = seconds.pop(runner.pid)
-        return peak, own, seconds.total(), tuples / span, (folder / "bench.db").stat().st_size
+
+        def ask(query):
+            with suppress(sqlite3.OperationalError), closing(sqlite3.connect(folder / "bench.db")) as ledger:
+                return ledger.execute(query).fetchone()[0]
+            return None
+
+        command = [sys.executable, "-m", "elog", "job", "run", folder / "job.toml"]
+        with psutil.Popen(command, stderr=subprocess.DEVNULL) as runner:
+            yield runner, ask
+        assert ask("select count(*) from results_bench where _status = 'success'") == tuples
 
 
 def memory(tuples):
-    with shop() as url:
-        few, many = (run(DETAIL, url + "/product/{product}?n={n}", count, 1) for count in (tuples // 10, tuples))
-    print(
-        f"runner's peak memory: {few[0] / 1e6:.0f} MB for {tuples // 10:,} tuples, {many[0] / 1e6:.0f} MB for {tuples:,}"
-    )
-    # The difference between the two runs leaves out the cost of starting.
-    runner, worker = ((many[part] - few[part]) / (tuples - tuples // 10) * 1000 for part in (1, 2))
-    print(f"a tuple: {runner:.2f} ms of CPU in the runner, {worker:.2f} ms in a worker, {many[4] / tuples:.0f} bytes")
-    print(f"one worker: {many[3]:,.0f} tuples a second")
+    """A line for each tenth of one run. CPU time is that of the tenth, so only the first has the cost of starting."""
+    print("  tuples  runner's peak MB  ms of CPU a tuple: runner  worker  tuples a second")
+    with shop() as url, running(DETAIL, url + "/product/{product}?n={n}", tuples, 1) as (runner, ask):
+        peak, before = 0, (0, 0, 0, time.monotonic())
+        while runner.poll() is None:
+            time.sleep(0.25)
+            with suppress(psutil.Error):
+                peak, done = max(peak, runner.memory_info().rss), ask("select sum(success) from elog_sources") or 0
+                if done * 10 // tuples > before[0] * 10 // tuples:
+                    now = done, cpu([runner]), cpu(runner.children()), time.monotonic()
+                    count, own, theirs, seconds = (new - old for new, old in zip(now, before, strict=True))
+                    costs = f"{own / count * 1000:25.2f} {theirs / count * 1000:7.2f} {count / seconds:16.0f}"
+                    print(f"{done:8,} {peak / 1e6:17.0f}  {costs}", flush=True)
+                    before = now
+        size = ask("select page_count * page_size from pragma_page_count, pragma_page_size")
+    print(f"peak {peak / 1e6:.0f} MB; the database has {size / tuples:.0f} bytes a tuple")
+
+
+def cpu(processes):
+    return sum(process.cpu_times().user + process.cpu_times().system for process in processes)
 
 
 def scaling(tuples):
-    with shop("--size", "300", "--per-page", "300") as url:
-        one, two = (run(HEAVY, url + "/products?n={n}", tuples, workers) for workers in (1, 2))
-    print(f"CPU-bound pages a second: {one[3]:.1f} with one worker, {two[3]:.1f} with two: {two[3] / one[3]:.2f} times")
+    start, rates = "julianday(started) * 86400", []
+    for workers in (1, 2):
+        with (
+            shop("--size", "300", "--per-page", "300") as url,
+            running(HEAVY, url + "/products?n={n}", tuples, workers) as (runner, ask),
+        ):
+            runner.wait()
+            rates.append(tuples / ask(f"select max({start} + seconds) - min({start}) from elog_attempts"))
+    one, two = rates
+    print(f"CPU-bound pages a second: {one:.2f} with one worker, {two:.2f} with two: {two / one:.2f} times")
 
 
 if __name__ == "__main__":

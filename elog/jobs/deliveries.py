@@ -70,8 +70,7 @@ def _file(settings: Table, prepared: Prepared, table: ResultTable | None, source
     name, path = Template.parse(settings, "file"), settings.path("file")
     if not set(name.names) <= set(_FILE_NAME_PARTS):
         settings.fail("file", f"can hold only {', '.join(f'{{{part}}}' for part in _FILE_NAME_PARTS)}")
-    inputs = prepared.job.settings.table("inputs")
-    if path.resolve() in (settings.file.resolve(), "file" in inputs.values and inputs.path("file").resolve()):
+    if prepared.job.owns(path):
         settings.fail("file", "would overwrite a file that the job reads")
     suffix = path.suffix[1:].lower().replace("jsonl", "json")
     format = settings.choice("format", FORMATS, suffix if suffix in FORMATS else None)

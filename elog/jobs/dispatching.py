@@ -20,7 +20,7 @@ from elog.jobs.cluster.worker import Batch, Kit, WorkerError
 from elog.jobs.ledger.views import Run
 from elog.jobs.ledger.writing import RunWriter, now
 from elog.jobs.outcomes import Outcome, Report, Task
-from elog.jobs.pacing import Pace
+from elog.jobs.pacing import Pace, batch_seconds
 from elog.jobs.plan import Scaling
 from elog.jobs.preparing import Prepared
 
@@ -130,7 +130,7 @@ class _Dispatcher:
                 ready.remove(name)  # what it has left waits for its retry
 
     def _send(self, cluster: Cluster, source: str, tasks: Sequence[Task]) -> "Future[Report]":
-        batch, pace = Batch(cluster.kit, source, tasks), self._paces[source]
+        batch, pace = Batch(cluster.kit, source, tasks, 2 * batch_seconds(self._threads)), self._paces[source]
         key = f"elog_{plain_name(source)}-{uuid4().hex}"
         self._flying[future := cluster.submit(batch, key, self._plan.priority, self._needs(source))] = batch
         pace.batches, pace.tuples = pace.batches + 1, pace.tuples + len(tasks)

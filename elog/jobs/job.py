@@ -41,6 +41,12 @@ class Job:
         """A URL, or a file that is relative to the job's."""
         return database_named(self.settings, f"{self.name}.db")
 
+    def owns(self, path: Path) -> bool:
+        """Whether it is the job's file, its inputs or its database, which no output may replace."""
+        inputs = self.settings.table("inputs")
+        own = [self.file, self.file.parent / self.database, *([inputs.path("file")] if "file" in inputs.values else [])]
+        return path.resolve() in [file.resolve() for file in own]
+
 
 JobOrPath = Job | str | os.PathLike[str]
 

@@ -14,8 +14,7 @@ from elog.jobs.preparing import Prepared
 from elog.market import Market, Offer, Pricing, Vocabulary, Warehouse
 from elog.market.extracted import OfferReader
 from elog.market.reports.alerts import KINDS, PriceAlert
-from elog.market.reports.rendering import everything, format_of, render
-from elog.sources.wrapper_files import write_whole
+from elog.market.reports.rendering import format_of, write_report
 from elog.values.dates import parse_date
 
 _MOST_DETAILS = 50
@@ -67,25 +66,27 @@ class MarketStage:
         day = table.choice("day", prepared.inputs.names) if "day" in table.values else ""
         return cls(prepared, readers, own, pricing, vocabulary, day, reports, some_of("alert_on", KINDS))
 
+    def warehouse(self, ledger: Ledger) -> Warehouse:
+        database = ledger.engine.url.render_as_string(hide_password=False)
+        return Warehouse(database, vocabulary=self.vocabulary, pricing=self.pricing)
+
+    def market(self, warehouse: Warehouse) -> Market:
+        return Market(warehouse, self.own, pricing=self.pricing, vocabulary=self.vocabulary)
+
     def __call__(self, ledger: Ledger, run: Run) -> str:
         offers = list(self._offers(ledger, run))
         # An offer that is missing from a page that could not be read has not ended.
         partial = {tally.source for tally in run.sources if tally.success < tally.total}
-        database = ledger.engine.url.render_as_string(hide_password=False)
-        with Warehouse(database, vocabulary=self.vocabulary, pricing=self.pricing) as warehouse:
+        with self.warehouse(ledger) as warehouse:
             loaded = warehouse.load(offers, partial=partial, lang="en")
-            market = Market(warehouse, self.own, pricing=self.pricing, vocabulary=self.vocabulary)
+            market = self.market(warehouse)
             if loaded.offers and self.prepared.job.channels:
                 days = {offer.values["date"] for offer in offers}
                 self._alert(
                     run, [each for each in market.alerts() if str(each.date) in days and each.kind in self.alert_on]
                 )
             for file in self.reports:
-                # A CSV file holds one table, and the first is the grid.
-                kept = slice(1 if (form := format_of(file)) == "csv" else None)
-                content = render(market, lambda: everything(market)[kept], form, {})  # noqa: B023
-                file.parent.mkdir(parents=True, exist_ok=True)
-                write_whole(file, content if isinstance(content, bytes) else content.encode(errors="replace"))
+                write_report(market, file)
         return str(loaded)
 
     def _offers(self, ledger: Ledger, run: Run) -> Iterator[Offer]:

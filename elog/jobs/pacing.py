@@ -7,10 +7,15 @@ from dataclasses import dataclass
 from elog.jobs.outcomes import Outcome
 
 MOST_IN_A_BATCH = 200
-_BATCH_SECONDS = 0.4
-"""Long beside Dask's few milliseconds for a task, and short beside a restart."""
+_BATCHES_A_SECOND = 10
+"""Each costs the runner a task and two transactions, whatever its size."""
 _MEMORY = 50
 """Tuples, after which an old timing has lost most of its weight."""
+
+
+def batch_seconds(threads: int) -> float:
+    """Short, so that a crash loses little, but longer on a large cluster, so that one runner keeps up with it."""
+    return min(max(0.4, threads / _BATCHES_A_SECOND), 20)
 
 
 @dataclass(slots=True)
@@ -33,7 +38,8 @@ class Pace:
     def batch_size(self, threads: int) -> int:
         """Batches grow as timings come in, and shrink towards the end so that all threads finish together."""
         fair_share = (self.remaining - self.tuples) // (2 * threads)
-        return max(1, min(int(_BATCH_SECONDS / max(self.seconds, 1e-6)), MOST_IN_A_BATCH, self.timed, fair_share))
+        fitting = int(batch_seconds(threads) / max(self.seconds, 1e-6))
+        return max(1, min(fitting, MOST_IN_A_BATCH, self.timed, fair_share))
 
     def learn(self, outcomes: Sequence[Outcome], widest: int) -> None:
         for outcome in outcomes:

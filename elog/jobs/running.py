@@ -10,7 +10,7 @@ from elog.errors import ElogError, UsageError
 from elog.jobs.alerts import Alerts
 from elog.jobs.exporting import check_kept, check_source
 from elog.jobs.job import Job, JobOrPath, read_job
-from elog.jobs.ledger.locks import BusyError, is_locked, locked
+from elog.jobs.ledger.locks import BusyError
 from elog.jobs.ledger.reading import Ledger
 from elog.jobs.ledger.views import Run
 from elog.jobs.ledger.writing import RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
@@ -86,7 +86,7 @@ def cancel_job(job: JobOrPath) -> Run:
         if (run := ledger.unfinished()) is None:
             raise UsageError(f"the job {ledger.job} has no unfinished run")
         ask_to_cancel(ledger, run.id)
-        with suppress(BusyError), locked(ledger.engine, ledger.job):
+        with suppress(BusyError), ledger.held():
             _unfinished(ledger)
         return ledger.run(run.id)
 
@@ -94,7 +94,7 @@ def cancel_job(job: JobOrPath) -> Run:
 def start_job(job: JobOrPath, *, retry: bool = False) -> "subprocess.Popen[bytes]":
     """Starts `elog job run`, or `retry`, in a process that outlives this one. Its messages go to NAME.log."""
     with open_ledger(job := read_job(job), create=True) as ledger:
-        if is_locked(ledger.engine, job.name):
+        if ledger.is_held():
             raise BusyError(job.name)
     # -P keeps the working folder off the import path.
     command = [sys.executable, "-P", "-m", "elog", "job", "retry" if retry else "run", str(job.file.absolute())]
@@ -104,7 +104,7 @@ def start_job(job: JobOrPath, *, retry: bool = False) -> "subprocess.Popen[bytes
 
 @contextmanager
 def _held(job: Job, *, create: bool) -> Iterator[Ledger]:
-    with open_ledger(job, create=create) as ledger, locked(ledger.engine, job.name):
+    with open_ledger(job, create=create) as ledger, ledger.held():
         yield ledger
 
 
@@ -161,6 +161,6 @@ def _carry_out(prepared: Prepared, stages: Stages, writer: RunWriter, on_progres
                 writer.prune(prepared.job.plan.keep)
     except (ElogError, OSError, KeyboardInterrupt) as error:
         with suppress(ElogError):
-            writer.close(None, str(error) or "it was stopped by Ctrl-C")
+            writer.close(None, str(error) or "its runner was asked to stop")
         raise
     return ledger.run(writer.run)

@@ -4,7 +4,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from os import PathLike
 from threading import Event
 
@@ -13,6 +13,7 @@ from elog.jobs.job import Job, read_job
 from elog.jobs.ledger.writing import now
 from elog.jobs.running import check_job, open_ledger, start_job
 
+_NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 _TICK = 0.25
 _REREAD_SECONDS = 5
 
@@ -23,12 +24,13 @@ class _Entry:
     due: datetime
     process: "subprocess.Popen[bytes] | None" = None
     complaint: str = ""
+    was_revived: bool = False
 
 
 def next_start(job: Job, after: datetime) -> datetime:
     if job.plan.schedule is None:
         job.settings.table("plan").fail("schedule", 'is missing; give a cron line, such as "0 6 * * *"')
-    return next(job.plan.schedule.times_after(after), datetime.max.replace(tzinfo=after.tzinfo))
+    return next(job.plan.schedule.times_after(after), _NEVER)
 
 
 def schedule_jobs(
@@ -62,7 +64,7 @@ def _reread(entry: _Entry, on_event: Callable[[str], None]) -> None:
     try:
         job = read_job(entry.job.file)
         if job.plan.schedule != entry.job.plan.schedule:
-            entry.due = next_start(job, now())
+            entry.due = next_start(job, now()) if job.plan.schedule else _NEVER
             on_event(f"{job.name}: next start {_shown(entry.due)}")
         entry.job, entry.complaint = job, ""
     except ElogError as error:
@@ -76,6 +78,9 @@ def _tend(entry: _Entry, on_event: Callable[[str], None]) -> None:
     if entry.process and (status := entry.process.poll()) is not None:
         entry.process = None
         on_event(f"{name}: ended with the exit status {status}" + f"; see {name}.log" * bool(status))
+        # A runner that was killed is resumed at once, but not over and over.
+        entry.was_revived = status < 0 and not entry.was_revived
+        entry.due = now() if entry.was_revived and entry.job.plan.schedule else entry.due
     if entry.due > now():
         return
     entry.due = next_start(entry.job, now())
@@ -89,4 +94,4 @@ def _tend(entry: _Entry, on_event: Callable[[str], None]) -> None:
 
 
 def _shown(due: datetime) -> str:
-    return "now" if due <= now() else f"{due:%Y-%m-%d %H:%M:%S %Z}"
+    return "never" if due == _NEVER else "now" if due <= now() else f"{due:%Y-%m-%d %H:%M:%S %Z}"

@@ -69,13 +69,13 @@ def test_a_tuple_that_kills_or_hangs_its_workers_fails_alone(shop):
         "    return name\n"
     )
     Path("risky.elog").write_text('@model { name: text } name(S, Y) :- root(S), subelem(S, "//h1", X), Y = checked(X).')
-    plan = ONE_WORKER + "retries = 0\ntime_limit = 4"
+    plan = ONE_WORKER + "retries = 0\ntime_limit = 6"
     write_job(shop.url + "/product/{n}", plan, top='plugins = "plugin.py"', numbers=6, wrapper="risky.elog")
     assert command("job", "run", "job.toml").returncode == 1
     problems = {item.number: item.problem for item in tuples() if item.state != "success"}
     assert problems.keys() == {2, 5}
     assert "each worker that ran it died" in problems[2]
-    assert "took more than 4 s" in problems[5]
+    assert "took more than 6 s" in problems[5]
 
 
 def test_a_killed_browser_is_replaced_and_its_tuple_retried(shop, chromium):

@@ -99,6 +99,7 @@ def test_a_fault_stops_the_command_before_anything_runs(shop):
     assert (done.returncode, shop.log) == (2, [])
     assert b"job.toml:7: `inputs.file` cannot be used: queries.csv:3: the header has 2 columns" in done.stderr
     assert b"has not run yet" in command("job", "export", "job.toml").stderr
+    assert b"would overwrite prices.db" in command("job", "export", "job.toml", "-o", "prices.db").stderr
 
 
 def test_inputs_from_a_workbook_a_query_and_a_product():

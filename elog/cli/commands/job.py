@@ -1,6 +1,7 @@
 """`elog job`. Each subcommand imports the extra when it runs, so that `elog --help` works without it."""
 
 import json
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -123,8 +124,10 @@ def export_command(
 ) -> None:
     """Print a run's results as `elog run` does."""
     from elog.cli.commands.run import output_format
-    from elog.jobs import export, open_ledger
+    from elog.jobs import export, open_ledger, read_job
 
+    if output and read_job(file).owns(output):
+        raise UsageError(f"the output would overwrite {output}, which the job needs")
     format_, indent = output_format(format_, output), output is None and sys.stdout.isatty()
     with open_ledger(file) as ledger, replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
         found = ledger.run(number)
@@ -153,6 +156,7 @@ def schedule(files: tuple[Path, ...], count: int | None) -> None:
 def _attend(file: Path, work: "Callable[[Callable[[Run], None]], Run]") -> None:
     from elog.jobs import open_ledger, text_report
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that machines that were started are shut down
     try:
         with _progress() as show:
             found = work(show)

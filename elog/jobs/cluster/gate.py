@@ -38,7 +38,8 @@ class Keeper(SchedulerPlugin):
     async def start(self, scheduler: Scheduler) -> None:
         self._scheduler, self._hosts = scheduler, dict[str, _Host]()
         self._errands = set[asyncio.Task[Any]]()
-        scheduler.handlers.update(elog_enter=self.enter, elog_leave=self.leave, elog_pause=self.pause)
+        scheduler.handlers.update(elog_enter=self.enter, elog_pause=self.pause)
+        scheduler.stream_handlers["elog-leave"] = self.leave  # it needs no answer, so it can ride with other messages
 
     async def enter(self, host: str, concurrency: int, delay: float, worker: str) -> float:
         """Gives the seconds that it had to wait."""
@@ -109,7 +110,7 @@ class WorkerGate:
         with self._lock:
             if self._inside[host]:
                 self._inside[host] -= 1
-                self._ask("elog_leave", host=host, worker=self._worker.address)
+                self._worker.loop.add_callback(self._worker.batched_send, {"op": "elog-leave", "host": host})
 
     def pause(self, host: str, seconds: float) -> None:
         self._ask("elog_pause", host=host, seconds=seconds).result()

@@ -19,8 +19,6 @@ from elog.jobs.dataflow.tables import Route
 from elog.jobs.outcomes import Outcome, Report, Task
 from elog.web.client import Client
 
-BATCH_SECONDS = 1.0
-"""After this, a batch hands back what it has. That bounds what a crash loses, however slow its tuples turn out."""
 _GRACE = 1.0
 
 
@@ -79,12 +77,14 @@ class Batch:
     kit: str
     source: str
     tasks: Sequence[Task]
+    seconds: float
+    """After this it hands back what it has. That bounds what a crash loses, however slow its tuples turn out."""
 
     def __call__(self) -> Report:
         worker, report = get_worker(), Report([])
         if not isinstance(kit := worker.plugins.get(self.kit), Kit):  # its runner has gone
             return report
-        tools, deadline = kit.tools(self.source), time.monotonic() + BATCH_SECONDS
+        tools, deadline = kit.tools(self.source), time.monotonic() + self.seconds
         for task in self.tasks:
             if kit.is_closed or report.stuck_worker or (report.outcomes and time.monotonic() > deadline):
                 break

@@ -5,6 +5,7 @@ import os
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from decimal import Decimal
 from pathlib import Path
@@ -14,7 +15,7 @@ import sqlalchemy as sql
 
 from elog.errors import UsageError
 from elog.jobs.ledger import models, schema
-from elog.jobs.ledger.locks import is_locked
+from elog.jobs.ledger.locks import is_locked, locked
 from elog.jobs.ledger.schema import attempts, pages, results, runs, sources, stages, tuples, workers
 from elog.jobs.ledger.views import Attempt, Run, StageResult, StoredResult, Tally, TupleState, WorkerLoad
 from elog.jobs.outcomes import FailedPage
@@ -29,7 +30,7 @@ class Ledger:
     """One job's part of a database. Threads can share one."""
 
     def __init__(self, database: str | os.PathLike[str], job: str, folder: Path = Path(), *, create: bool = True):
-        self.engine, self.job = open_engine(database, folder), job
+        self.engine, self.job, self._is_held_here = open_engine(database, folder), job, False
         if self.engine.dialect.name not in ("sqlite", "postgresql"):
             raise StorageError(f"{shown(self.engine.url)}: a job's own database must be SQLite or PostgreSQL")
         if self.engine.dialect.name == "sqlite":
@@ -48,6 +49,19 @@ class Ledger:
     def close(self) -> None:
         self.engine.dispose()
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """The job's lock, for whoever writes. Raises BusyError."""
+        with locked(self.engine, self.job):
+            self._is_held_here = True
+            try:
+                yield
+            finally:
+                self._is_held_here = False
+
+    def is_held(self) -> bool:
+        return self._is_held_here or is_locked(self.engine, self.job)
+
     def runs(self, limit: int = 20, offset: int = 0) -> list[Run]:
         """The newest first."""
         return self._runs(sql.true(), limit, offset)
@@ -64,7 +78,7 @@ class Ledger:
     def _runs(self, condition: sql.ColumnElement[bool], limit: int, offset: int) -> list[Run]:
         query = runs.select().where(runs.c.job == self.job, condition).order_by(runs.c.id.desc())
         # The lock first: a runner lets go of it only after it has closed its run.
-        is_held, tallies, done = is_locked(self.engine, self.job), defaultdict(list), defaultdict(list)
+        is_held, tallies, done = self.is_held(), defaultdict(list), defaultdict(list)
         with reading(self.engine) as connection:
             rows = {row["id"]: row for row in connection.execute(query.limit(limit).offset(offset)).mappings()}
             for row in connection.execute(_TALLIES.where(runs.c.id.in_(rows)).order_by(sources.c.position)).mappings():
