@@ -101,6 +101,6 @@ class MarketStage:
 
     def _alert(self, run: Run, alerts: Sequence[PriceAlert]) -> None:
         if alerts:
-            counts = Counter(alert.kind for alert in alerts)
+            counts = Counter[str](alert.kind for alert in alerts)
             headline = ", ".join(f"{kind}: {counts[kind]:,}" for kind in KINDS if counts[kind])
             Alerts(self.prepared.job).market(run, headline, list(map(str, alerts[:_MOST_DETAILS])), dict(counts))

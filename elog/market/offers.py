@@ -1,5 +1,6 @@
 """Offers as shops list them, with whatever columns they have."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -7,12 +8,14 @@ from pathlib import Path
 from typing import Literal
 
 from elog.errors import InputError, UsageError
+from elog.market.roles import role_of_header
 from elog.sources.sheets import listed
 from elog.sources.tables import Rows, open_table
 
 Key = tuple[str, str]
 """An offer's source and id."""
 Reason = Literal["decision", "barcode", "earlier run", "similarity"]
+_ROUNDED_CODE = re.compile(r"\d[.,]\d{1,5}E\+1\d")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +81,13 @@ def _offers(rows: Rows, source: str | None) -> list[Offer]:
     }
     if not columns:
         raise InputError(f"{rows.source}: there is no column to compare; found {listed(names)}")
+    codes = [id_at, *(at for at, name in columns.items() if role_of_header(name) == "barcode")]
     offers: list[Offer] = []
     firsts: dict[tuple[str, str, str], tuple[int, Offer]] = {}
     for line, cells in rows:
+        if damaged := next((cells[at] for at in codes if _ROUNDED_CODE.fullmatch(cells[at])), None):
+            advice = "save the table again, with that column formatted as text"
+            raise InputError(f"{rows.source}:{line}: a spreadsheet has rounded a code to {damaged}; {advice}")
         values = {name: cells[at] for at, name in columns.items() if cells[at]}
         offer = Offer(source or cells[source_at or 0], cells[id_at], values)
         if not offer.id or not offer.source:

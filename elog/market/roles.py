@@ -4,14 +4,16 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from statistics import fmean
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from elog.market.cleansing.barcodes import barcode
 from elog.market.cleansing.cells import is_blank
 from elog.market.cleansing.words import phrase
-from elog.market.offers import Offer
 from elog.values.currencies import currency_code
 from elog.values.prices import is_price, parse_price
+
+if TYPE_CHECKING:
+    from elog.market.offers import Offer
 
 Role = Literal[
     "name", "description", "brand", "model", "barcode", "category", "price", "currency", "shipping", "old price",
@@ -39,7 +41,7 @@ _HEADERS: dict[Role, str] = {
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d])[\w./#-]{4,25}")
 
 
-def roles_of(offers: Sequence[Offer]) -> Roles:
+def roles_of(offers: Sequence["Offer"]) -> Roles:
     """Of one source's columns."""
     cells: dict[str, list[str]] = {}
     for offer in offers:
@@ -62,7 +64,7 @@ def roles_of(offers: Sequence[Offer]) -> Roles:
     return roles
 
 
-def roles_by_source(offers: Iterable[Offer]) -> dict[str, Roles]:
+def roles_by_source(offers: Iterable["Offer"]) -> dict[str, Roles]:
     by_source: dict[str, list[Offer]] = {}
     for offer in offers:
         by_source.setdefault(offer.source, []).append(offer)
@@ -90,7 +92,7 @@ def role_of_header(column: str) -> Role | None:
 def _by_header(column: str, cells: list[str]) -> Role | None:
     role = role_of_header(column)
     if role == "barcode" and _share(barcode, cells) < 0.3:
-        return "model"
+        return "model" if _share(re.compile(r"[\d -]{6}").match, cells) > 0.5 else None
     if role == "attribute" and _share(barcode, cells) > 0.8:
         return "barcode"
     if role in ("price", "old price", "shipping") and _share(parse_price, cells) < 0.5:

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import partial
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from elog.errors import InputError
 from elog.market.cleansing.cells import Notation
@@ -17,6 +19,7 @@ from elog.sources.tables import open_table
 
 COLUMNS = ("product", "source", "price", "currency", "date")
 _ROWS_THAT_SHOW_THE_NOTATION = 5000
+_composed = partial(normalize, "NFC")  # é is one name, whether it is saved as one character or as two
 
 
 class Sighting(NamedTuple):
@@ -66,13 +69,14 @@ class PriceTable(Prices):
                 moment = notation.moment(cells[day])
             except ValueError as error:
                 raise InputError(f"{self._path}:{line}: {error}") from None
-            yield Sighting(cells[product], cells[source], moment, *money, "" if category is None else cells[category])
+            group = "" if category is None else _composed(cells[category])
+            yield Sighting(_composed(cells[product]), _composed(cells[source]), moment, *money, group)
 
     def listings(self) -> Iterator[tuple[str, Offer]]:
         rows = open_table(self._path, COLUMNS, exact=True)
         product, source, *_ = skipped = list(map(rows.position, COLUMNS))
         columns = {at: name for at, name in enumerate(rows.names) if name and at not in skipped}
-        latest = {(cells[product], cells[source]): cells for _, cells in rows}
+        latest = {(_composed(cells[product]), _composed(cells[source])): cells for _, cells in rows}
         for (name, shop), cells in latest.items():
             yield name, Offer(shop, name, {column: cells[at] for at, column in columns.items() if cells[at]})
 

@@ -11,6 +11,7 @@ from support import REPO, command
 
 from elog import InputError, UsageError
 from elog.market import Memory, Offer, Pricing, match, read_offers
+from elog.market.pair_tables import read_labels, review_table
 
 LEFT = """id,name,price
 007,Norvik Aero NA-2820 notebook 8 GB RAM,799.00
@@ -195,6 +196,7 @@ def test_tables_as_people_save_them(write):
         ("id,name\n1,a\n1,b\n", ":3: the id '1' is also that of line 2"),
         ("id,name\n,a\n", ":2: the row has no id"),
         ("id\n1\n", "no column to compare"),
+        ("id,EAN\n1,4.04583E+12\n", ":2: a spreadsheet has rounded a code"),
     ],
 )
 def test_bad_tables(write, text, cause):
@@ -233,3 +235,12 @@ def test_the_command_remembers_labels_and_feeds_the_reports(tables, write, tmp_p
 def test_the_command_does_not_write_over_its_input(tables):
     done = command("match", *tables, "--review", tables[0])
     assert (done.returncode, tables[0].read_text(encoding="utf-8")) == (2, LEFT)
+
+
+def test_the_review_table_comes_back_as_labels(catalogues, write):
+    offers = catalogues((150, 150), 60)
+    doubtful = match(offers).doubtful
+    header, first, second, *rest = review_table(doubtful).csv().splitlines()
+    filled = write("review.csv", "\n".join([header, f"Yes{first}", f"no{second}", *rest]))
+    wanted = [(pair.left.key, pair.right.key, same) for pair, same in zip(doubtful, (True, False), strict=False)]
+    assert list(read_labels(filled, [offer.key for offer in offers])) == wanted

@@ -13,7 +13,7 @@ from elog.values.prices import Price, parse_price
 _FRACTION = re.compile(r"\d([.,])\d\d?(?![\d.,])")
 _NO_VALUE = re.compile(r"[-–—]*|n/?a|null|none|nan|#n/a", re.IGNORECASE)
 _EXPONENT = re.compile(r"\d+(?:[.,]\d+)?e[-+]?\d\d?", re.IGNORECASE)
-_LARGEST = Decimal("1e15")
+_SMALLEST, _LARGEST = Decimal("0.0001"), Decimal("1e15")
 
 
 class Notation:
@@ -35,7 +35,7 @@ class Notation:
         if _EXPONENT.fullmatch(text):
             text = f"{Decimal(text.replace(',', '.')):.4f}"
         price, *others = (parse_price(text, lang, code) for lang in self._of_prices)
-        if price is None or not 0 <= price.amount < _LARGEST:
+        if price is None or (price.amount and not _SMALLEST <= price.amount < _LARGEST):
             raise ValueError(f"{text!r} is not a price; leave the cell empty if there is none")
         if any(other is None or other.amount != price.amount for other in others):
             raise ValueError(f"{text!r} may be thousands or a fraction; say which with --lang, as in --lang de")

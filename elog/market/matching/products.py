@@ -28,10 +28,6 @@ class Product:
                 fields.setdefault(field, {}).setdefault(value, []).append(offer.key)
         return {field: dict(sorted(found.items(), key=lambda pair: -len(pair[1]))) for field, found in fields.items()}
 
-    @property
-    def category(self) -> str:
-        return next(iter(self.values.get("category", ())), "")
-
 
 def identify(groups: Sequence[Sequence[Offer]], roles: Mapping[str, Roles], memory: Memory) -> list[Product]:
     """A known product's number goes to the group with most of its offers. Of two that merge, the older stays."""

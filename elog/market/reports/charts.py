@@ -93,7 +93,7 @@ class _Axis:
         rough = max((high - low) / 4, least_step)
         power = 10 ** math.floor(math.log10(rough))
         self._step: float = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-        self._low = math.floor(low / self._step)
+        self._low: int = math.floor(low / self._step)
         self._high, self._width = max(math.ceil(high / self._step), self._low + 1), width
 
     def y(self, value: float | Decimal) -> float:

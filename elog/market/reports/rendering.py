@@ -13,6 +13,7 @@ from elog.market.reports.page import html_report
 from elog.market.reports.tables import Table, workbook
 from elog.market.sightings import Prices, PriceTable
 from elog.sources.files import open_file
+from elog.sources.wrapper_files import write_whole
 
 FORMATS = ("text", "csv", "xlsx", "html")
 _SQLITE_MAGIC = b"SQLite format 3\0"
@@ -63,6 +64,14 @@ def render(market: Market, make: Callable[[], Sequence[Table]], format: str, cho
     if format == "csv":
         raise UsageError("a CSV file holds one report; choose one, or the format xlsx")
     return "\n".join(f"{table.title}\n{table}\n" for table in tables)
+
+
+def write_report(market: Market, file: Path) -> None:
+    """All the reports, in the format of the file's name. A CSV file holds the first, which is the grid."""
+    format = format_of(file)
+    content = render(market, lambda: everything(market)[: 1 if format == "csv" else None], format, {})
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(file, content if isinstance(content, bytes) else content.encode(errors="replace"))
 
 
 def _is_sqlite(path: Path) -> bool:
