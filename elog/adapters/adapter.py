@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from unicodedata import normalize
 
 from elog.adapters import fetching
 from elog.adapters.params import MappingError, Param, parse_param
@@ -111,7 +112,7 @@ def hint(name: str, known: Collection[str]) -> str:
 
 
 def parse_name(table: Table) -> str:
-    if not _NAME.fullmatch(name := table.get("name", str)):
+    if not _NAME.fullmatch(name := normalize("NFC", table.get("name", str))):
         table.fail("name", "must be up to 60 letters and digits, with `-`, `_`, `.` or spaces between them")
     return name
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from unicodedata import normalize
 
 from elog.adapters.secrets import Secrets
 from elog.adapters.templates import plain_name
@@ -71,7 +72,7 @@ def _file(table: Table, needed: Sequence[str]) -> tuple[list[str], Iterable[Sequ
     def cells() -> Iterator[list[str]]:
         with table.blaming("file"):
             for _, row in rows:
-                yield [row[index] for index in kept]
+                yield [normalize("NFC", row[index]) for index in kept]  # as a site's own search box would send it
 
     return names, cells()
 

@@ -104,11 +104,11 @@ def test_a_fault_stops_the_command_before_anything_runs(shop):
 
 def test_inputs_from_a_workbook_a_query_and_a_product():
     (book := openpyxl.Workbook()).active.append(["Query"])
-    book.active.append(["lamp"])
+    book.active.append(["cre\u0300me"])
     book.save("queries.xlsx")
     with closing(sqlite3.connect("own.db")) as own:
         own.executescript("create table t (word, n); insert into t values ('saw', 1), (null, 2)")
-    assert urls(SOUND.replace(".csv", ".xlsx")) == ["q=lamp"]
+    assert urls(SOUND.replace(".csv", ".xlsx")) == ["q=cr%C3%A8me"]
     assert urls(HEAD + URL + '[inputs]\ndatabase = "own.db"\nsql = "select word as Query from t"') == ["q=saw", "q="]
     product = "[inputs.product]\npage = { from = 1, to = 3, step = 2 }\nnew = [true, 2026-01-02]"
     assert urls(SOUND.replace("{query}", "{query}.{page}.{new}") + product) == [

@@ -207,7 +207,7 @@ def _progress() -> "Iterator[Callable[[Run], None]]":
             *rows,
             (f"(run {found.id})", found.count("done"), found.count("total"), overall),
         ]:
-            task = tasks[name] = tasks[name] if name in tasks else bars.add_task(name, rest=rest)
+            task = tasks[name] = tasks[name] if name in tasks else bars.add_task(name, total=total, rest=rest)
             bars.update(task, completed=done, total=total, rest=rest)
 
     with bars if sys.stderr.isatty() else nullcontext():
