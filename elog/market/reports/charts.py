@@ -94,7 +94,8 @@ class _Axis:
         power = 10 ** math.floor(math.log10(rough))
         self._step: float = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
         self._low: int = math.floor(low / self._step)
-        self._high, self._width = max(math.ceil(high / self._step), self._low + 1), width
+        self._high: int = max(math.ceil(high / self._step), self._low + 1)
+        self._width = width
 
     def y(self, value: float | Decimal) -> float:
         return round(192 - 180 * (float(value) / self._step - self._low) / (self._high - self._low), 1)

@@ -170,6 +170,7 @@ class _Page:
         key = '<span id="shown"></span><mark>The lowest price</mark> is marked.' + bool(self.market.own) * (
             " Meet-beat is the share of competitors that are dearer, and Diff is against the cheapest one."
         )
+        key += f" Scroll sideways for all {len(names)} sources." * (len(names) > 4)
         more = _left_out(-room, "products, which are nearest to the market")
         return section("Price grid", f'<div class="controls">{"".join(controls)}</div>', table + _note(key) + more)
 
