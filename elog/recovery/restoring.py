@@ -101,14 +101,14 @@ class Restorer:
 
 
 def _nests_alike(copy: Outline, page: Outline, origins: Sequence[int], added: set[int]) -> bool:
-    """An old tag may end early, as `p` does at a block, and let its content out."""
+    """An old tag may end early, as `p` does at a block, and let its content out. Old pages do a little of that."""
+    strays = 0
     for node in range(1, len(copy)):
         holder = page.parent[origins[node]]
         while holder in added:
             holder = page.parent[holder]
-        if origins[copy.parent[node]] not in (holder, origins[node]):
-            return False
-    return True
+        strays += origins[copy.parent[node]] not in (holder, origins[node])
+    return 8 * strays < len(copy)
 
 
 def _kind(tag: str, attributes: dict[str, str]) -> Kind:
