@@ -13,6 +13,7 @@ from typing import Any
 
 from autoscraper import AutoScraper
 from pages import detail_page, list_page
+from scaling import steps
 
 import elog
 
@@ -110,7 +111,17 @@ def report(kind: str) -> bool:
     return is_met
 
 
+def report_steps() -> None:
+    """Unlike time, the number of calls depends on neither caches nor load."""
+    samples = [(page, KINDS["list"][1].extract(page).data) for page in (list_page(seed, 12, 2) for seed in range(3))]
+    for view in ("structural", "forward"):
+        program = elog.compile(elog.learn(samples, views=[view]).to_elog())
+        program.extract(samples[0][0])
+        growth = steps(program, list_page(9, 2_000, 40)) / steps(program, list_page(9, 200, 4))
+        print(f"{view}: ten times the page takes {growth:.1f}x the steps")
+
+
 if __name__ == "__main__":
-    elog.learn([("<h1>Loading</h1><p>scikit-learn</p>", {"first": "Loading"})])  # so that no timing has the import
+    report_steps()  # first, so that no timing has the import of scikit-learn
     verdicts = [report(kind) for kind in KINDS]
     sys.exit(0 if all(verdicts) else "a target was missed")
