@@ -65,8 +65,8 @@ class Extraction:
         with entered(self.ambient):
             evaluation = Evaluation(self.database, self.documents, limits.max_facts, observer)
             evaluation.run(program.strata if traced else extractor.strata_without_shortcuts)
-            grouped = {} if traced else take_shortcuts(program.shortcuts, self.database, evaluation.room)
-            self.records = Records(extractor.shaper, self.database, grouped, traced=traced)
+            found = {} if traced else take_shortcuts(program.shortcuts, self.database, evaluation.room)
+            self.records = Records(extractor.shaper, self.database, found, traced=traced)
             self.alarms = [_alarm(name, fact) for name in directives.errors for fact in self.database.facts(name)]
             """What the predicates that `@error` names have to say."""
 

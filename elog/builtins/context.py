@@ -1,19 +1,26 @@
 """Predicates about what stands before and after an object."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from elog.ambient import remember
 from elog.builtins.registry import predicate
 from elog.builtins.selection import Selector
+from elog.dom.document import Node
 from elog.dom.enclosure import encloses
 from elog.dom.layout import layout_of
-from elog.dom.objects import WebObject
-from elog.dom.paths import select
+from elog.dom.objects import Element, TextNode, WebObject
+from elog.dom.paths import Path, select
+from elog.dom.vicinity import vicinity
 
 UNBOUNDED = -1
+DISTANCE_TESTS: dict[Callable[..., bool], bool] = {}
+"""The implementations of `before` and `after` with bounds, and whether each is that of `before`."""
+_ALL_TEXTS = ("//text()", ".//text()")
+_WHOLE_NODES = frozenset({Element, TextNode})
+_MAX_WALKS = 50
 
 
 class _Landmarks:
@@ -55,6 +62,35 @@ def _holds(
     return (next(_near(before, scope, item, path, least, most), None) is not None) == wanted
 
 
+def select_beside(
+    before: bool, path: Path, landmarks: Path, least: int, most: int, scope: WebObject
+) -> list[WebObject]:
+    """What `path` selects, where `before` or `after` holds of it. The cost follows the landmarks, not the page."""
+    doc, marks = scope.doc, landmarks.select(scope)
+    if not marks:
+        return []
+    near = _around(marks, before, least, most) if doc.any_context else None
+    if near is not None and path.source in _ALL_TEXTS and type(scope) is Element:
+        texts = [node for node in near if type(node) is doc.text_type and scope.node in node.ancestors]
+        if len(marks) == 1 or len(texts) < 2:
+            return [TextNode(node, doc) for node in (texts if before else reversed(texts))]
+    found = path.select(scope)
+    if near is not None and _WHOLE_NODES.issuperset(map(type, found)):
+        return [item for item in found if item.node in near]
+    return [item for item in found if _holds(before, True, scope, item, landmarks, least, most)]
+
+
+def _around(marks: Sequence[WebObject], onward: bool, least: int, most: int) -> dict[Node, None] | None:
+    if len(marks) > _MAX_WALKS or not _WHOLE_NODES.issuperset(map(type, marks)):
+        return None
+    near: dict[Node, None] = {}
+    for mark in marks:
+        if (nodes := vicinity(mark.doc, mark.node, onward, least, most)) is None:
+            return None
+        near |= dict.fromkeys(nodes)
+    return near
+
+
 def _register(signature: str, run: Any, doc: str) -> None:
     run.__doc__ = doc
     predicate(signature)(run)
@@ -66,7 +102,8 @@ for _name, _before, _where in (("before", True, "ends before X starts"), ("after
     _doc = f"A landmark, selected by Path from S, {_where}"
     _bounded = f"{_doc}, with Min to Max visible text nodes between them; a Max of -1 is unbounded."
     _register(f"{_name}({_ANYWHERE})", partial(_holds, _before, True), f"{_doc}.")
-    _register(f"{_name}({_WITHIN})", partial(_holds, _before, True), _bounded)
+    _register(f"{_name}({_WITHIN})", _test := partial(_holds, _before, True), _bounded)
+    DISTANCE_TESTS[_test] = _before
     _register(f"{_name}({_WITHIN}, -Y:object, -D)", partial(_near, _before), f"{_bounded} Y is it, at distance D.")
     for _arguments in (_ANYWHERE, _WITHIN):
         _register(f"not{_name}({_arguments})", partial(_holds, _before, False), f"The same as `not {_name}(…)`.")

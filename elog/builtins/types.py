@@ -1,15 +1,20 @@
 """The types of a model's fields."""
 
 import copy
+from collections.abc import Callable
 from decimal import Decimal
+from itertools import repeat
 from typing import Any
 
+from elog.ambient import ambient
 from elog.builtins import reading
 from elog.builtins.embedded import json_in
 from elog.builtins.registry import model_type
+from elog.dom.batches import Batch
 from elog.dom.objects import Attribute, Computed, Element, JsonValue, Value, WebObject, raw_of, text_of
-from elog.dom.text import clean
 from elog.values.numbers import parse_bool
+from elog.values.prices import parse_price
+from elog.values.urls import resolve_url
 
 MAX_INTEGER_DIGITS = 1000
 
@@ -18,8 +23,7 @@ MAX_INTEGER_DIGITS = 1000
 def as_text(value: object) -> str:
     """What a reader sees."""
     if type(value) is Element:
-        text = value.doc.plain_text(value.node)
-        return value.text if text is None else " ".join(text.split()) if text.isascii() else clean(text)
+        return value.text
     return text_of(value.value if type(value) is Computed else value)
 
 
@@ -83,6 +87,25 @@ def as_html(value: object) -> str:
 def as_json(value: object) -> Any:
     """The JSON data that the object holds."""
     return copy.deepcopy(value.value if type(value) is JsonValue else json_in(value))
+
+
+def _urls(batch: Batch) -> list[str | None] | None:
+    return list(map(resolve_url, batch.attribute_values(), repeat(batch.doc.base_url))) if batch.attribute else None
+
+
+def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
+    if batch.attribute or not batch.doc.hold_only_text(batch.nodes) or not all(texts := batch.texts()):
+        return None
+    prices = map(parse_price, texts, repeat(ambient().locale or batch.doc.lang))
+    return [price and {"amount": price[0], "currency": price[1]} for price in prices]
+
+
+BULK_READERS: dict[Callable[[Any], Any], Callable[[Batch], list[Any] | None]] = {
+    as_text: Batch.texts,
+    reading.read_url: _urls,
+    as_price: _prices,
+}
+"""For some types: the same values for a whole batch, or None where they must be read one by one."""
 
 
 def as_inferred(value: object) -> object:

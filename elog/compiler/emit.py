@@ -127,6 +127,9 @@ class _Writer:
                 return [*guards, *self.unless_none(goal.target, f"{self.constant(goal.function)}({', '.join(args)})")]
             case Assign():
                 return [f"for {self.name(goal.target)} in ({self.name(goal.source)},)"]
+            case Compare(operator="=" | "!=", right=Const(value=str())):
+                operator = "==" if goal.operator == "=" else "!="
+                return [f"if text_of({self.name(goal.left)}) {operator} {self.name(goal.right)}"]
             case Compare():
                 return [
                     f"if {self.constant(COMPARISONS[goal.operator])}({self.name(goal.left)}, {self.name(goal.right)})"

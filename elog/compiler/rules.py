@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from elog.builtins.registry import Catalog
 from elog.compiler.bind import saturate
 from elog.compiler.emit import Emitted, depends_on, emit
+from elog.compiler.fusion import fuse_landmarks
 from elog.compiler.ir import Arg, Goal, Invoke, Lookup, Rule, Var, can_bind, fetches, variables
 from elog.compiler.kinds import Column, object_variables
 from elog.compiler.plan import Step, plan
@@ -37,6 +38,12 @@ class CompiledRule:
     """Under each parent, instances come in document order."""
     fetches: bool
 
+    @property
+    def filters(self) -> str | None:
+        """The relation of which it keeps some facts, in their order, if that is all it does."""
+        first = self.steps[0].goal if self.steps and not self.on_new else None
+        return first.relation if isinstance(first, Lookup) and first.args == self.rule.head else None
+
 
 def compile_rule(rule: Rule, recursive: frozenset[str], columns: set[Column], catalog: Catalog) -> CompiledRule:
     objects, where = object_variables(rule.goals, columns), str(rule.origin.span)
@@ -53,8 +60,8 @@ def compile_rule(rule: Rule, recursive: frozenset[str], columns: set[Column], ca
         for goal in rule.goals
         if isinstance(goal, Lookup) and goal not in fixed
     )
-    whole = emit(steps, results, objects, catalog, where=where)
-    ordered = not on_new and not place and _keeps_order(steps, rule.head)
+    whole = emit(fuse_landmarks(steps), results, objects, catalog, where=where)
+    ordered = not on_new and not place and keeps_order(steps, rule.head)
     return CompiledRule(rule, objects, steps, whole, on_new, place is not None, ordered, fetches(rule))
 
 
@@ -85,7 +92,7 @@ def _place_of(rule: Rule, objects: set[Arg]) -> Var | None:
     return min(candidates, key=lambda var: (var in rule.head, var.name), default=None)
 
 
-def _keeps_order(steps: Sequence[Step], head: tuple[Arg, ...]) -> bool:
+def keeps_order(steps: Sequence[Step], head: tuple[Arg, ...]) -> bool:
     """Whether one ordered built-in gives the instances, from the parent alone."""
     if len(head) != 2:
         return False

@@ -47,6 +47,8 @@ class Document(ABC):
         """What it was parsed from, if that is known. Its forms are sent in the same charset."""
         self.templates: dict[Node, Node] = {}
         """The content of each `<template>`, taken out of the tree so that paths do not enter it."""
+        self.texts: dict[Node, str] = {}
+        """The visible text of elements for which that took a walk."""
         self.cache: dict[object, Any] = {}
 
     @abstractmethod
@@ -70,6 +72,12 @@ class Document(ABC):
     def plain_text(self, element: Node) -> str | None:
         """The same, but it may also hold markup that neither hides nor parts words."""
         return self.only_text(element)
+
+    def plain_texts(self, elements: list[Node]) -> list[str | None]:
+        return list(map(self.plain_text, elements))
+
+    def hold_only_text(self, elements: list[Node]) -> bool:
+        return None not in map(self.only_text, elements)
 
     @abstractmethod
     def raw_text(self, node: Node) -> str:

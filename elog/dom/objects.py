@@ -19,6 +19,8 @@ from elog.dom.text import clean, content_of, ink, visible_text
 from elog.values.embedded_json import unescape_html
 
 Kind = Literal["element", "run", "span", "attribute", "token"]
+_LONGEST_KEPT = 2000
+"""Nested elements repeat their text, so keeping long ones could take many times the page's size."""
 
 
 class WebObject:
@@ -119,8 +121,14 @@ class Element(WebObject, _At):
 
     @property
     def text(self) -> str:
-        text = self.doc.plain_text(self.node)
-        return visible_text(self.doc, content_of(self.doc, self.node)) if text is None else clean(text)
+        node, doc = self
+        if (text := doc.plain_text(node)) is not None:
+            return " ".join(text.split()) if text.isascii() else clean(text)
+        if (text := doc.texts.get(node)) is None:
+            text = visible_text(doc, content_of(doc, node))
+            if len(text) <= _LONGEST_KEPT:
+                doc.texts[node] = text
+        return text
 
     @property
     def html(self) -> str:
@@ -317,10 +325,10 @@ class Computed(Value):
 
 def text_of(value: object) -> str:
     """The text by which any value is compared and output."""
-    if isinstance(value, str):
-        return value
     if isinstance(value, WebObject):
         return value.text
+    if isinstance(value, str):
+        return value
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float | Decimal):

@@ -1,16 +1,15 @@
 """Paths: XPath, CSS selectors and regular expressions, behind one `select`."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache
-from operator import itemgetter, methodcaller
+from operator import methodcaller
 from typing import Any
 
 from lxml import etree
 
 from elog.ambient import ambient
 from elog.dom import css
-from elog.dom.document import Document
+from elog.dom.document import Document, Node
 from elog.dom.lxml_tree import LxmlText
 from elog.dom.objects import Attribute, Element, Run, Value, WebObject, text_of
 from elog.dom.xpath1 import Direct, Finder, NativePath
@@ -23,6 +22,9 @@ _new = tuple.__new__
 
 class Path:
     """An XPath expression. It is checked when made, and compiled for each kind of context that it meets."""
+
+    FAULTS = (etree.XPathError, ValueError, TypeError, PathError)
+    """What a back end raises where a path fails."""
 
     def __init__(self, source: str, namespaces: Namespaces = ()) -> None:
         self.source, self.namespaces = source, namespaces
@@ -53,30 +55,27 @@ class Path:
                     return direct.wrap(found, doc) if found else found
             if not isinstance(scope, WebObject) or isinstance(scope, Value):
                 return []
-            key = scope.doc.dialect, _context_of(scope)
-            if key not in self._finders:
-                self._finders[key] = finder = self._finder(scope.doc, key[1])
-                if key[1] == "element" and isinstance(finder, Direct):
-                    self._direct[key[0]] = finder
-            return self._finders[key](scope)
-        except (etree.XPathError, ValueError, TypeError, PathError) as error:
-            raise PathError(f"the path `{self.source}` failed: {error}") from None
+            return self._finder_for(scope.doc, _context_of(scope))(scope)
+        except self.FAULTS as error:
+            raise self.failure(error) from None
 
-    def select_each(self, scopes: list[Any]) -> list[list[WebObject]]:
-        """`select` from each of many objects of one document, without a Python call for each."""
-        if len(scopes) > 2 and set(map(type, scopes)) == {Element}:
-            doc, nodes = scopes[0].doc, list(map(itemgetter(0), scopes))
-            direct = self._direct.get(doc.dialect)
-            if direct is not None and doc.top not in nodes:
-                key = direct.attribute
-                with suppress(etree.XPathError, ValueError, TypeError):  # `select` then says what failed
-                    return [
-                        (found and direct.wrap(found, doc))
-                        if len(found) != 1
-                        else [_new(Attribute, (found[0], doc, key)) if key else _new(Element, (found[0], doc))]
-                        for found in map(direct.query, nodes)
-                    ]
-        return list(map(self.select, scopes))
+    def direct_from(self, node: Node, doc: Document) -> Direct | None:
+        """Its query from an element or from the document node, if that gives plain elements or one attribute of them."""
+        try:
+            finder = self._finder_for(doc, "document" if node is doc.top else "element")
+        except self.FAULTS as error:
+            raise self.failure(error) from None
+        return finder if type(finder) is Direct else None
+
+    def failure(self, error: Exception) -> PathError:
+        return PathError(f"the path `{self.source}` failed: {error}")
+
+    def _finder_for(self, doc: Document, context: str) -> Finder:
+        if (finder := self._finders.get(key := (doc.dialect, context))) is None:
+            finder = self._finders[key] = self._finder(doc, context)
+            if context == "element" and isinstance(finder, Direct):
+                self._direct[doc.dialect] = finder
+        return finder
 
     def matching(self, doc: Document) -> list[WebObject]:
         """All that it matches anywhere in a document, as a pattern in XSLT or a style sheet does."""

@@ -24,6 +24,13 @@ def clean(text: str) -> str:
     return " ".join((text if text.isascii() or text.isprintable() else _INVISIBLE.sub("", text)).split())
 
 
+def clean_all(texts: list[str]) -> list[str]:
+    joined = "".join(texts)
+    if joined.isascii() or not _INVISIBLE.search(joined):
+        return list(map(" ".join, map(str.split, texts)))
+    return list(map(clean, texts))
+
+
 def ink(text: str) -> int:
     """How many characters of a text are seen. Places in a text count these, as collapsing leaves them alone."""
     text = clean(text)

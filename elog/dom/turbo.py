@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Iterator
+from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 import turbohtml
@@ -13,6 +15,8 @@ FLATTENS_AT = 512
 """Like a browser, turbohtml stops nesting at this depth and makes deeper elements siblings."""
 
 _CHANGES_TEXT = ":not(span, a, b, i, strong, em, font, img, small, sup, sub, u, time), [hidden], [style]"
+
+_TEXT = attrgetter("text")
 
 _seen = threading.local()
 
@@ -62,6 +66,14 @@ class TurboDocument(Document):
         if element.select_one(_CHANGES_TEXT) is not None:
             return None
         return element.text or (None if element in self.templates else "")
+
+    def plain_texts(self, elements: list[Node]) -> list[str | None]:
+        if self.templates or any(map(Element.select_one, elements, repeat(_CHANGES_TEXT))):
+            return super().plain_texts(elements)
+        return list(map(_TEXT, elements))
+
+    def hold_only_text(self, elements: list[Node]) -> bool:
+        return not any(map(Element.select_one, elements, repeat("*")))
 
     def raw_text(self, node: Node) -> str:
         return node.text  # type: ignore[no-any-return]

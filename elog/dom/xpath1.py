@@ -1,8 +1,10 @@
 """XPath 1.0, rewritten for its context and run by the document's own back end."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
-from operator import methodcaller
+from itertools import chain, pairwise
+from operator import attrgetter, methodcaller
 from typing import Any
 
 from elog.dom import css
@@ -16,6 +18,7 @@ _ROW_GROUPS = ("tbody", "thead", "tfoot")
 _STAND_INS = {"child": "self::table[tr]"} | dict.fromkeys(
     ("descendant", "descendant-or-self"), "descendant-or-self::table[tr]"
 )
+_DESCENDANTS = attrgetter("descendants")
 _new = tuple.__new__
 
 
@@ -59,9 +62,15 @@ class NativePath:
         self._xpath = xpath if doc.is_xml else self._tbody_optional(xpath)
 
     def finder(self, context: str) -> Finder | None:
-        xpath, any_context = self._xpath, self._backend.any_context
+        any_context = self._backend.any_context
         if context in ("element", "document") and any_context and (direct := self._as_selector(context)):
             return direct
+        if context in ("element", "document") and any_context and (texts := self._texts_by_owner(context)):
+            return texts
+        return self._by_query(context)
+
+    def _by_query(self, context: str) -> Finder | None:
+        xpath, any_context = self._xpath, self._backend.any_context
         if context == "element" or (context == "text" and any_context):
             return self._sibling_hop() if context == "element" and self._hop() else self._from_node(xpath)
         if context == "document" and any_context:
@@ -85,6 +94,31 @@ class NativePath:
         # One part needs no anchor, since `select` only looks below its node.
         needs_anchor = context == "element" and selector.count(" ") > 1
         return Direct(methodcaller("select", selector if needs_anchor else selector.removeprefix(":scope ")), attribute)
+
+    def _texts_by_owner(self, context: str) -> Finder | None:
+        """For `p/text()` and `p//text()`. turbohtml is slow to say which text nodes a query found, so this finds the `p`."""
+        xpath, steps = self._xpath, self._xpath.last_steps() or []
+        if len(steps) != 1 or (step := steps[0]).test != "text()" or step.test_end != len(xpath.text):
+            return None
+        if step.axis not in ("child", "descendant") or (step.after and not _gives_elements(step.after)):
+            return None
+        if step.after is None and xpath.text[: step.start].strip() not in ("", "//", ".//", "./"):
+            return None
+        owners = copy(self)
+        owners._xpath = XPathText(xpath.text[: step.after.end]) if step.after else xpath
+        find_owners = owners.finder(context) if step.after else lambda scope: [scope]
+        is_deep, in_order = step.separator == "//" or step.axis == "descendant", self._by_query(context)
+        if find_owners is None or in_order is None:
+            return None
+
+        def find(scope: WebObject) -> list[WebObject]:
+            nodes, doc = [owner.node for owner in find_owners(scope)], scope.doc
+            if len(nodes) > 1 and any(outer in inner.ancestors for outer, inner in pairwise(nodes)):
+                return in_order(scope)  # the texts of nested owners interleave
+            below = chain.from_iterable(map(_DESCENDANTS, nodes) if is_deep else nodes)
+            return [_new(TextNode, (node, doc)) for node in below if type(node) is doc.text_type]
+
+        return find
 
     def _tbody_optional(self, xpath: XPathText) -> XPathText:
         """Where a table's source has no `tbody`, paths work with that step and without it."""
@@ -204,6 +238,10 @@ class NativePath:
             return [wrap(item, scope.doc) for item in found]
 
         return find
+
+
+def _gives_elements(step: Step) -> bool:
+    return step.axis not in ("attribute", "namespace") and not step.test.endswith(")")
 
 
 def wrap(item: Node, doc: Document) -> WebObject:

@@ -1,35 +1,95 @@
 """Evaluates the patterns that the compiler found to need no relation."""
 
-from collections.abc import Mapping
-from itertools import chain
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice, repeat
 from typing import Any
 
 from elog.builtins.selection import subatt
 from elog.compiler.shortcuts import Shortcut
+from elog.dom.batches import Batch, Instances
+from elog.dom.objects import Element
 from elog.engine.database import Database
 from elog.engine.fixpoint import too_many_facts, window
 
-_BATCH = 200
+_CHUNK = 200
 
 
-def take_shortcuts(shortcuts: Mapping[str, Shortcut], db: Database, room: int) -> dict[str, dict[Any, list[Any]]]:
-    """For each pattern, its instances by their parent. `room` is the number of facts that may still be derived."""
-    patterns: dict[str, dict[Any, list[Any]]] = {}
-    instances: dict[str, list[Any]] = {}
+@dataclass(slots=True)
+class Found:
+    """A pattern's instances in one row: the first `sizes[0]` are the first parent's, and so on."""
+
+    parents: Instances
+    instances: Instances
+    sizes: list[int]
+
+    def by_parent(self) -> dict[Any, list[Any]]:
+        rest = iter(self.instances)
+        return {parent: list(islice(rest, size)) for parent, size in zip(self.parents, self.sizes, strict=True)}
+
+
+def take_shortcuts(shortcuts: Mapping[str, Shortcut], db: Database, room: int) -> dict[str, Found]:
+    """`room` is the number of facts that may still be derived."""
+    patterns: dict[str, Found] = {}
+    scopes: dict[str, tuple[Instances, Batch | None]] = {}
     for name, shortcut in shortcuts.items():
-        if (parents := instances.get(shortcut.parent)) is None:
+        if shortcut.parent not in scopes:
             above = patterns.get(shortcut.parent)
-            found = [fact[-1] for fact in db.facts(shortcut.parent)] if above is None else chain(*above.values())
-            parents = instances[shortcut.parent] = list(dict.fromkeys(found))
-        groups: list[list[Any]] = []
-        for start in range(0, len(parents), _BATCH):
-            groups += (batch := shortcut.path.select_each(parents[start : start + _BATCH]))
-            if (room := room - sum(map(len, batch))) < 0:
-                raise too_many_facts(f"`{name}`")
-        if (key := shortcut.attribute) is not None:
-            groups = [[value for item in group for value in subatt(item, key)] for group in groups]
-        if shortcut.range:
-            kept = window(shortcut.range)
-            groups = [group[kept] for group in groups]
-        patterns[name] = dict(zip(parents, groups, strict=True))
+            own = above.instances if above else list(dict.fromkeys(fact[-1] for fact in db.facts(shortcut.parent)))
+            scopes[shortcut.parent] = own, _as_elements(own)
+        patterns[name] = found = _take(name, shortcut, *scopes[shortcut.parent], room)
+        room -= len(found.instances)
     return patterns
+
+
+def _as_elements(parents: Instances) -> Batch | None:
+    """None unless they are all elements of one document, or its document node alone."""
+    if isinstance(parents, Batch):
+        return None if parents.attribute else parents
+    if set(map(type, parents)) != {Element}:
+        return None
+    nodes, docs = zip(*parents, strict=True)
+    is_alike = len(nodes) == 1 or (len(set(docs)) == 1 and docs[0].top not in nodes)
+    return Batch(list(nodes), docs[0]) if is_alike else None
+
+
+def _take(name: str, shortcut: Shortcut, parents: Instances, elements: Batch | None, room: int) -> Found:
+    path, key = shortcut.path, shortcut.attribute
+    direct = path.direct_from(elements.nodes[0], elements.doc) if elements else None
+    if elements and direct and (key is None or (direct.attribute is None and key.islower())):
+        try:
+            groups = _within(room, name, map(direct.query, elements.nodes))
+        except path.FAULTS as error:
+            raise path.failure(error) from None
+        doc = elements.doc
+        if key is not None and None in map(doc.attribute, chain.from_iterable(groups), repeat(key)):
+            groups = [[node for node in group if doc.attribute(node, key) is not None] for group in groups]
+        groups = _in_range(shortcut, groups)
+        return Found(parents, Batch(list(chain.from_iterable(groups)), doc, key or direct.attribute), _sizes(groups))
+    groups = _within(room, name, map(path.select, parents))
+    if key is not None:
+        groups = [[value for item in group for value in subatt(item, key)] for group in groups]
+    groups = _in_range(shortcut, groups)
+    return Found(parents, list(chain.from_iterable(groups)), _sizes(groups))
+
+
+def _within(room: int, name: str, groups: Iterable[list[Any]]) -> list[list[Any]]:
+    """A chunk at a time, so that too many matches are refused before they fill the memory."""
+    taken, rest = list[list[Any]](), iter(groups)
+    while True:
+        taken += (chunk := list(islice(rest, _CHUNK)))
+        if (room := room - sum(map(len, chunk))) < 0:
+            raise too_many_facts(f"`{name}`")
+        if len(chunk) < _CHUNK:
+            return taken
+
+
+def _in_range(shortcut: Shortcut, groups: list[list[Any]]) -> list[list[Any]]:
+    if not shortcut.range:
+        return groups
+    kept = window(shortcut.range)
+    return [group[kept] for group in groups]
+
+
+def _sizes(groups: list[list[Any]]) -> list[int]:
+    return list(map(len, groups))

@@ -7,10 +7,12 @@ from typing import Any
 from elog.builtins.registry import Catalog
 from elog.compiler.bind import choose_binders
 from elog.compiler.emit import Emitted, emit
+from elog.compiler.fusion import fuse_landmarks
 from elog.compiler.kinds import object_variables
 from elog.compiler.link import Linked
 from elog.compiler.lower import Names, lower
 from elog.compiler.plan import plan
+from elog.compiler.rules import keeps_order
 from elog.diagnostics import Diagnostic, ProgramError
 from elog.dom.objects import WebObject, sort_key
 from elog.engine.database import Database, Relation
@@ -21,7 +23,8 @@ _CATALOG = Catalog()
 
 
 @lru_cache(maxsize=1024)
-def _compiled(body: str) -> Emitted:
+def _compiled(body: str) -> tuple[Emitted, bool]:
+    """With whether its values come in document order."""
     node, errors = parse(f"found(S, X) :- scope(S), {body}.").statements[0], list[Diagnostic]()
     assert isinstance(node, ast.Rule)
     rule = lower(node, Names(Linked(), _CATALOG, {"scope": 1, "found": 2}, {"scope"}, set(), errors))
@@ -29,7 +32,8 @@ def _compiled(body: str) -> Emitted:
         raise ProgramError(errors)
     goals = choose_binders(rule).goals
     objects = object_variables(goals, {("scope", 0)})
-    return emit(plan(goals, objects), rule.head, objects, _CATALOG, where="<trial>")
+    steps = plan(goals, objects)
+    return emit(fuse_landmarks(steps), rule.head, objects, _CATALOG, where="<trial>"), keeps_order(steps, rule.head)
 
 
 def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) -> list[list[Any]]:
@@ -39,10 +43,12 @@ def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) ->
     """
     found: dict[Any, dict[Any, None]] = {scope: {} for scope in scopes}
     try:
-        code = _compiled(body)
+        code, is_ordered = _compiled(body)
     except ProgramError:
         return [[] for _ in scopes]
     for scope, value in code.run(Database({"scope": Relation((scope,) for scope in scopes)})):
         found[scope][value] = None
-    groups = [sorted(found[scope], key=sort_key) if len(found[scope]) > 1 else list(found[scope]) for scope in scopes]
+    groups = [list(found[scope]) for scope in scopes]
+    for group in (group for group in groups if len(group) > 1 and not is_ordered):
+        group.sort(key=sort_key)
     return groups if pick is None else [group[pick - (pick > 0) :][:1] for group in groups]

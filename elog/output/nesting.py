@@ -2,13 +2,16 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, repeat
 from typing import Any
 
 from elog.compiler.ir import ROOT
 from elog.compiler.program import Program
+from elog.dom.batches import Instances
 from elog.dom.enclosure import encloses, nearest_enclosing
 from elog.dom.objects import Computed, WebObject, sort_key
 from elog.engine.database import Database
+from elog.engine.shortcuts import Found
 from elog.model import Field
 
 TOP: Any = object()
@@ -76,34 +79,46 @@ class Nester:
             for pattern, slots in self.by_pattern.items()
         }
         self.threads = [slot for slot in walk(self.slots) if len(slot.family) > 1]
-        self.presorted = (
-            {name for name, rules in program.rules.items() if len(rules) == 1 and rules[0].ordered}
-            - program.facts.keys()
-            - program.directives.relations.keys()
-        )
+        self.presorted: set[str] = set()
+        """The patterns whose instances are derived in document order under each parent."""
+        for name, (first, *others) in program.rules.items():
+            is_given = name in program.facts or name in program.directives.relations
+            if not (others or is_given) and (first.ordered or first.filters in self.presorted):
+                self.presorted.add(name)
 
 
 class Nesting:
     """The groups of each field for one run, and the instances that have no place."""
 
-    def __init__(self, nester: Nester, db: Database, grouped: Mapping[str, Groups]) -> None:
-        """`grouped` holds the patterns that the engine has grouped as it found them."""
-        self._nester, self._db = nester, db
+    def __init__(self, nester: Nester, db: Database, found: Mapping[str, Found]) -> None:
+        """`found` holds the patterns that the engine has grouped as it found them."""
+        self._nester, self._db, self._found = nester, db, found
         self._instances: dict[str, set[Any]] = {}
         self.groups: dict[Slot, Groups] = {}
         self.orphans: dict[Slot, list[Any]] = {}
         for pattern, slots in nester.by_pattern.items():
-            if pattern in grouped:
-                for slot in slots:
-                    self.groups[slot] = (
-                        grouped[pattern] if slot.parent else {TOP: next(iter(grouped[pattern].values()))}
-                    )
-            elif nester.program.arities[pattern] == 2:
+            if pattern in found:
+                continue
+            if nester.program.arities[pattern] == 2:
                 self.groups.update(dict.fromkeys(slots, self._under_stated_parents(pattern, slots)))
             else:
                 self._under_enclosing_parents(pattern, slots)
         for record in nester.threads:
             self._keep_innermost(record)
+
+    def groups_of(self, slot: Slot) -> Groups:
+        if slot not in self.groups:
+            found = self._found[slot.field.pattern]
+            self.groups[slot] = found.by_parent() if slot.parent else {TOP: list(found.instances)}
+        return self.groups[slot]
+
+    def row_of(self, slot: Slot, parents: Instances) -> tuple[Instances, list[int]]:
+        """The instances under all these parents, and how many each has."""
+        found = self._found.get(slot.field.pattern)
+        if found and (slot.parent is None or found.parents is parents or found.parents == parents):
+            return found.instances, found.sizes
+        groups = list(map(self.groups_of(slot).get, parents, repeat(())))
+        return list(chain.from_iterable(groups)), list(map(len, groups))
 
     def _instances_of(self, patterns: list[str]) -> set[Any]:
         for name in patterns:

@@ -4,17 +4,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from functools import partial
-from itertools import accumulate, chain, repeat
+from functools import cache, partial
+from itertools import accumulate, pairwise
 from typing import Any
 
-from elog.builtins.types import as_inferred
+from elog.builtins.types import BULK_READERS, as_inferred
 from elog.compiler.program import Program
+from elog.dom.batches import Batch, Instances
 from elog.dom.objects import text_of
 from elog.engine.database import Database
+from elog.engine.shortcuts import Found
 from elog.errors import ExtractionError
 from elog.model import Constraints, Field, Model
-from elog.output.nesting import TOP, Groups, Nester, Nesting, Slot, bare, walk
+from elog.output.nesting import TOP, Nester, Nesting, Slot, bare, walk
 from elog.regexes import compile_regex
 
 MAX_PROBLEMS = 100
@@ -61,17 +63,34 @@ class Shaper:
                 self.readers[slot] = partial(read, **slot.field.options) if slot.field.options else read
         self.constrained = {slot for slot in walk(self.nester.slots) if slot.field.constraints != Constraints()}
 
+    def read_all(self, slot: Slot, instances: Instances) -> list[Any] | None:
+        """None if one does not read, or breaks a constraint."""
+        read = self.readers[slot]
+        in_bulk = BULK_READERS.get(read) if type(instances) is Batch else None
+        values = (in_bulk(instances) if in_bulk else None) or list(map(read, instances))  # type: ignore[arg-type]
+        if None in values or (slot in self.constrained and any(breach(slot.field, value) for value in values)):
+            return None
+        return values
+
+
+@cache
+def _record_maker(width: int) -> Callable[..., list[dict[str, Any]]]:
+    """From the keys and the rows. A dict display is three times as fast as `dict(zip(…))`."""
+    keys, values = ([f"{letter}{n}" for n in range(width)] for letter in "kv")
+    display = ", ".join(map("{}: {}".format, keys, values))
+    return eval(f"lambda {''.join(f'{key}, ' for key in keys)}rows: [{{{display}}} for [{', '.join(values)}] in rows]")  # type: ignore[no-any-return]
+
 
 class Records:
     """One run's data. With `traced`, `instances` tells what each value was read from."""
 
-    def __init__(self, shaper: Shaper, db: Database, grouped: Mapping[str, Groups], *, traced: bool = False) -> None:
+    def __init__(self, shaper: Shaper, db: Database, found: Mapping[str, Found], *, traced: bool = False) -> None:
         self.problems: list[Problem] = []
         self.shortfalls: dict[int, tuple[Slot, Any]] = {}
         """For each problem of too few instances, by its index: the field, and the parent that lacks them."""
         self.instances: dict[str, Any] = {}
         self._shaper, self._traced, self._unlisted, self._depth = shaper, traced, 0, 0
-        self._nesting = nesting = Nesting(shaper.nester, db, grouped)
+        self._nesting = nesting = Nesting(shaper.nester, db, found)
         flawless = None if traced or shaper.nester.threads else self._flawless(shaper.nester.slots, [TOP])
         self.data = flawless[0] if flawless else self._record(shaper.nester.slots, TOP, ())
         for slot, orphans in nesting.orphans.items():
@@ -81,39 +100,38 @@ class Records:
         if self._unlisted:
             self.problems.append(Problem("more", None, f"and {self._unlisted} more problems"))
 
-    def _flawless(self, slots: list[Slot], parents: list[Any]) -> list[dict[str, Any]] | None:
+    def _flawless(self, slots: list[Slot], parents: Instances) -> list[Any] | None:
         """The records of all these parents, made a field at a time, which keeps the loops in C.
 
         None as soon as anything breaks the model: `_record` then goes value by value, and says what and where.
         """
         columns = []
         for slot in slots:
-            field, groups = slot.field, list(map(self._nesting.groups[slot].get, parents, repeat(())))
-            instances, sizes = list(chain.from_iterable(groups)), set(map(len, groups))
-            for size in sizes:
+            field, (instances, sizes) = slot.field, self._nesting.row_of(slot, parents)
+            for size in set(sizes):
                 if miscount(field, size):
                     return None
             if slot.children:
-                values: list[Any] | None = self._flawless(slot.children, list(map(bare, instances)))
+                values = self._flawless(
+                    slot.children, instances if type(instances) is Batch else [*map(bare, instances)]
+                )
             else:
-                values = list(map(self._shaper.readers[slot], instances))
-            if values is None or None in values:
-                return None
-            if slot in self._shaper.constrained and not slot.children and any(breach(field, v) for v in values):
+                values = self._shaper.read_all(slot, instances)
+            if values is None:
                 return None
             if field.repeats:
-                ends = list(accumulate(map(len, groups), initial=0))
-                values = list(map(values.__getitem__, map(slice, ends, ends[1:])))
-            elif 0 in sizes:
+                ends = list(accumulate(sizes, initial=0))
+                values = [values[start:end] for start, end in pairwise(ends)]
+            elif len(values) < len(sizes):
                 rest = iter(values)
-                values = [next(rest) if group else None for group in groups]
+                values = [next(rest) if size else None for size in sizes]
             columns.append(values)
-        return list(map(dict, map(zip, repeat([slot.field.key for slot in slots]), zip(*columns, strict=True))))
+        return _record_maker(len(slots))(*[slot.field.key for slot in slots], zip(*columns, strict=True))
 
     def _record(self, slots: list[Slot], parent: Any, trail: Trail) -> dict[str, Any]:
         data: dict[str, Any] = {}
         for slot in slots:  # no comprehensions here: their frames would count in deep threads
-            field, found = slot.field, self._nesting.groups[slot].get(parent, [])
+            field, found = slot.field, self._nesting.groups_of(slot).get(parent, [])
             here = trail, field.key
             if wrong := miscount(field, len(found)):
                 code, message = wrong

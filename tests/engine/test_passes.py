@@ -1,0 +1,150 @@
+"""Each pass that speeds a wrapper up: what it makes of some rules, and that it changes no result."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import elog
+from elog.compiler.fusion import fuse_landmarks
+from elog.compiler.ir import Invoke
+
+TEXTS = ["one", "two", " ", "£3.50", "4,20 €", "so\u00adft", "<!-- note -->", "<br>", "<script>var a</script>"]
+OPENINGS = [
+    "<div>",
+    "<span>",
+    "<b>",
+    "<div hidden>",
+    '<span style="display:none">',
+    '<span title=" a  b">',
+    '<span id="x/y">',
+    "<del>",
+]
+PATHS = [
+    "//text()",
+    "//span",
+    "//div",
+    "//*",
+    "//b/text()",
+    "//div//text()",
+    "text()",
+    "//span/@title",
+    "//comment()",
+    "*",
+]
+
+
+def markup():
+    def element(opening, content):
+        return f"{opening}{content}</{opening[1:-1].split()[0]}>"
+
+    content = st.recursive(
+        st.sampled_from(TEXTS),
+        lambda inner: st.builds(element, st.sampled_from(OPENINGS), st.lists(inner, max_size=4).map("".join)),
+        max_leaves=14,
+    )
+    return st.lists(content, min_size=1, max_size=5).map(lambda parts: "<body>" + "".join(parts))
+
+
+def program(rules):
+    return elog.compile(rules)._extractor.program
+
+
+def places(rules, page, **options):
+    result = elog.compile(rules, **options).extract(page)
+    return result.data, {key: place.xpath for key, place in result.places().items()}
+
+
+@pytest.mark.parametrize(
+    ("body", "after"),
+    [
+        ('subelem(S, "//td", X), before(S, X, "//th", 0, 0)', ["beside"]),
+        ('after(S, X, css("hr"), 1, 3), subelem(S, "//p", X)', ["beside"]),
+        ('subelem(S, "//td", X), before(S, X, "//th", 0, 0), after(S, X, "//th", 0, 0)', ["beside", "after"]),
+        ('subelem(S, "//td", X), before(S, X, "//th", 0, -1)', ["subelem", "before"]),
+        ('subelem(S, "//td", X), before(S, X, re("Price"), 0, 0)', ["subelem", "before"]),
+        ('subelem(S, "//td", X), notbefore(S, X, "//th", 0, 0)', ["subelem", "notbefore"]),
+        ('subelem(S, "//tr", R), subelem(R, "td", X), before(S, X, "//th", 0, 0)', ["subelem", "subelem", "before"]),
+    ],
+)
+def test_a_selection_is_fused_with_its_landmark(body, after):
+    steps = program(f"v(S, X) :- root(S), {body}.").rules["v"][0].steps
+    assert [step.goal.predicate.name for step in fuse_landmarks(steps) if isinstance(step.goal, Invoke)] == after
+
+
+@settings(max_examples=250)
+@given(
+    markup(),
+    st.sampled_from(PATHS),
+    st.sampled_from(PATHS),
+    st.sampled_from(["before", "after"]),
+    st.sampled_from(["0, 0", "0, 2", "1, 1", "2, 1"]),
+    st.sampled_from([".", "//div"]),
+)
+def test_fusion_changes_nothing(page, path, landmark, side, window, scope):
+    rules = f"""@model {{ r* {{ v*: text }} }} r(S, X) :- root(S), subelem(S, "{scope}", X).
+        v(S, X) :- r(S), subelem(S, "{path}", X), {side}(S, X, "{landmark}", {window}%s)."""
+    assert places(rules % "", page) == places(rules % ", _, _", page)
+
+
+def test_fusion_copes_with_many_landmarks_and_long_ways():
+    page = "<p>" + "<img>" * 400 + "far" + "<b>Key</b> value " * 60
+    rules = '@model { v*: text } v(S, X) :- root(S), subelem(S, "//text()", X), before(S, X, "%s", 0, 0).'
+    assert elog.compile(rules % "//img[1]").extract(page).data == {"v": ["far"]}
+    assert elog.compile(rules % "//b").extract(page).data == {"v": ["value"] * 60}
+
+
+@settings(max_examples=100)
+@given(
+    markup(),
+    st.sampled_from(
+        [
+            "text()",
+            "//text()",
+            ".//text()",
+            "//div/text()",
+            "//*/text()",
+            "//span//text()",
+            "//div/descendant::text()",
+            "*[1]/text()",
+        ]
+    ),
+    st.sampled_from([".", "//div"]),
+)
+def test_texts_found_through_their_owners_are_those_of_the_query(page, path, scope):
+    rules = f'@model {{ r* {{ v*: text }} }} r(S, X) :- root(S), subelem(S, "{scope}", X). v(S, X) :- r(S), subelem(S, "%s", X).'
+    assert places(rules % path, page) == places(rules % f"{path}[true()]", page)
+
+
+@pytest.mark.parametrize(
+    ("rules", "after"),
+    [
+        ("", {"item", "name"}),
+        ('link(S, X) :- name(S, A), subatt(A, "href", X).', {"item", "name", "link"}),
+        ('link(S, X) :- item(S), subelem(S, "a", X), X != "".', {"name"}),
+        ("link(S, X) :- name(S, X).", set()),
+    ],
+)
+def test_patterns_that_only_the_output_reads_need_no_relation(rules, after):
+    model = f"@model {{ item* {{ name: text {'link: url' * bool(rules)} }} }}"
+    base = 'item(S, X) :- root(S), subelem(S, "//li", X). name(S, X) :- item(S), subelem(S, "a", X).'
+    assert program(f"{model} {base} {rules}").shortcuts.keys() == after
+
+
+def test_relations_that_nothing_reads_are_left_out():
+    rules = '@model { a*: text } a(S, X) :- root(S), b(X). b(X) :- label(X, "b"). c(X) :- leaf(X).'
+    assert program(rules).needed == {"root", "a", "b"}
+
+
+@settings(max_examples=250)
+@given(
+    markup(),
+    st.sampled_from([*PATHS, "//@id", "//span/@id"]),
+    st.sampled_from(["text", "url", "price", "int"]),
+    st.sampled_from(["//div", "//*", "."]),
+    st.sampled_from(["turbohtml", "lxml"]),
+)
+def test_values_read_in_bulk_are_those_read_one_by_one(page, path, kind, scope, parser):
+    rules = f'@model {{ r* {{ v*: {kind} }} }} r(S, X) :- root(S), subelem(S, "{scope}", X). v(S, X) :- r(S), subelem(S, "{path}", X).'
+    result = elog.compile(rules, parser=parser).extract(page, "https://shop.example/a/b")
+    plain = result._extraction().records
+    assert (result.data, list(result.problems)) == (plain.data, plain.problems)
