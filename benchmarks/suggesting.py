@@ -29,19 +29,19 @@ def listed(data):
 
 
 def agreement(wrapper, page):
-    """The F1 of records. In order and one to one, a record is right if it has the label's most telling text."""
+    """The F1 of records. One to one, a record is right if it has the label's most telling text."""
     labels = listed(json.loads(page.with_suffix(".json").read_text(encoding="utf-8")))
     found = [strings(record) for record in listed(wrapper.extract(page).data)]
     if not labels:
         return float(not found)
     keys = [key for key in labels[0] if key not in ("url", "image", "icon")]
     key = max(keys, key=lambda key: len({str(label.get(key)) for label in labels}))
-    hits = position = 0
+    free = ["".join(record) for record in found]
     for label in labels:
         wanted = "".join(strings(label.get(key))[:1])
-        holders = (n for n in range(position, len(found)) if any(wanted in text for text in ["".join(found[n])]))
-        if (place := next(holders, None)) is not None:
-            hits, position = hits + 1, place + 1
+        if (holder := min((text for text in free if wanted in text), key=len, default=None)) is not None:
+            free.remove(holder)
+    hits = len(found) - len(free)
     return 2 * hits / (len(labels) + len(found))
 
 

@@ -33,15 +33,15 @@ class Finding:
     is_scope: bool = False
     """The value is read from the scope itself."""
 
-    def body(self, to: str = "X") -> str:
-        """The literals that lead from S to a variable."""
-        node = "E" if self.reading.attribute or self.reading.pattern else to
+    def body(self) -> str:
+        """The literals that lead from S to X."""
+        node = "E" if self.reading.attribute or self.reading.pattern else "X"
         if self.is_scope:
-            return ", ".join(self.reading.literals("S", to) or [f'subelem(S, ".", {to})'])
+            return ", ".join(self.reading.literals("S", "X") or ['subelem(S, ".", X)'])
         picked = [(region, n) for region, nodes in zip(self.regions, self.nodes, strict=True) for n in nodes]
         first = picked[0][0]
         found = literals(first.page, [(region.page, n) for region, n in picked], first.scope, self.traits)
-        return ", ".join([*(literal.format(S="S", X=node) for literal in found), *self.reading.literals(node, to)])
+        return ", ".join([*(literal.format(S="S", X=node) for literal in found), *self.reading.literals(node, "X")])
 
 
 def loss(findings: Sequence[Finding], wanted: int) -> float:

@@ -52,6 +52,13 @@ def frame(field: Field, listings: Sequence[Listing]) -> Framing | None:
     bags: list[tuple[Bag, Labels | None]] = []
     for index, (listing, nodes) in enumerate(zip(listings, placed, strict=True)):
         bags += [(Bag(index, chain), labels) for chain, labels in _chains(field, listing, nodes)]
+    return frame_nodes(field, listings, bags, anchor)
+
+
+def frame_nodes(
+    field: Field, listings: Sequence[Listing], bags: Sequence[tuple[Bag, Labels | None]], anchor: Field | None = None
+) -> Framing | None:
+    """For records whose places are known: each bag has the nodes that could stand for one."""
     regions = [listing.region for listing in listings]
     chosen, spares = _cover(regions, [bag for bag, _ in bags], field.key)
     if not chosen:

@@ -4,11 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import sqrt
+from statistics import median
 
 from elog.finding import names
 from elog.finding.marks import HEADINGS
-from elog.finding.outline import TEXT, Outline
+from elog.finding.outline import TEXT, TOP, Outline
+from elog.suggesting.captions import is_caption
 from elog.suggesting.types import is_a
 
 Members = Mapping[int, Sequence[int]]
@@ -25,7 +28,7 @@ _CAPTIONED = re.compile(r"([^\W\d][^:\d]{0,29}):\s+(?=\S)")
 _SEPARATORS = " \xa0,;:|·•-–—/()[]"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Column:
     nodes: Members
     values: Mapping[int, Sequence[str]]
@@ -69,7 +72,7 @@ class _Overlay:
 
     def among(self, members: Members, depth: int) -> Iterator[Column]:
         """The columns in and below these siblings."""
-        for group in self._groups(members):
+        for group in self._groups(members, depth):
             sizes = Counter(len(own) for own in group.values())
             if max(sizes) > 1 and self._is_list(group, sizes):
                 yield from self._of(group, depth)
@@ -77,34 +80,40 @@ class _Overlay:
                 for place in range(max(sizes)):
                     yield from self._of({r: own[place : place + 1] for r, own in group.items() if own[place:]}, depth)
 
-    def _groups(self, members: Members) -> list[Members]:
+    def _groups(self, members: Members, depth: int) -> list[Members]:
+        """The nodes of each kind. What few records have, such as the class `sale` or `id-17`, makes no other kind."""
         page = self._page
         shown = {
             r: [n for n in own if page.tag[n] not in _NO_DATA and not page.hidden[n]] for r, own in members.items()
         }
-        # A class that few records have, such as `sale` or `id-17`, does not make another kind of node.
-        spread = Counter(
-            key for own in shown.values() for key in {(page.tag[n], c) for n in own for c in page.classes(n)}
+        captions = {n: self._caption(n) or self._opening(n) for own in shown.values() for n in own}
+        marks = (
+            {(page.tag[n], mark) for n in own for mark in (*page.classes(n), captions[n])} for own in shown.values()
         )
+        spread = Counter(mark for own in marks for mark in own)
         groups: dict[Hashable, dict[int, list[int]]] = {}
         for record, own in shown.items():
-            for index, node in enumerate(own):
-                tag = page.tag[node]
-                common = [c for c in page.classes(node) if spread[tag, c] >= self._least and not names.is_state(c)]
-                kind: Hashable = max(common, key=lambda c: (not names.is_for_looks(c), spread[tag, c]), default="")
-                if tag in ("td", "th"):
+            kind: Hashable = ""
+            for previous, node in pairwise([TOP, *own]):
+                tag, caption = page.tag[node], captions[node]
+                if tag in ("td", "th") and depth:
                     kind = page.position[node][0]
-                elif caption := self._caption(node) or self._opening(node):
+                elif caption and (spread[tag, caption] >= self._least or (depth and caption.endswith(":"))):
                     kind = caption
                 elif tag == TEXT:
-                    kind = page.tag[own[index - 1]] if index else ""
+                    kind = page.tag[previous]
+                elif (tag, page.classes(node)) != (page.tag[previous], page.classes(previous)) or "<" in str(kind):
+                    common = [c for c in page.classes(node) if spread[tag, c] >= self._least and not names.is_state(c)]
+                    kind = max(common, key=lambda c: (not names.is_for_looks(c), spread[tag, c]), default="")
                 groups.setdefault((tag, kind), {}).setdefault(record, []).append(node)
         return [group for group in groups.values() if len(group) >= self._least]
 
     def _is_list(self, group: Members, sizes: Counter[int]) -> bool:
         """Items in varying number, such as tags, and not a row of different fields."""
         page, nodes = self._page, [node for own in group.values() for node in own]
-        is_varied = len(sizes) > 2 or (len(sizes) == 2 and page.tag[nodes[0]] == "li")
+        is_varied = len(sizes) > 2 or (
+            len(sizes) == 2 and (page.tag[nodes[0]] == "li" or all(map(page.classes, nodes)))
+        )
         are_adjacent = all(
             page.tag[n] == TEXT or n in own for own in group.values() for n in self._siblings_between(own[0], own[-1])
         )
@@ -140,24 +149,25 @@ class _Overlay:
         """A price with raised cents, or running text in which a word or two is marked up."""
         page, sample = self._page, nodes[:30]
         inside = [range(node + 1, page.end[node]) for node in sample]
-        if any(len(own) > 60 for own in inside) or not any(map(page.ink_size, sample)):
+        if any(len(own) > 300 for own in inside) or not any(map(page.ink_size, sample)):
             return False
         if all(len(own) <= 1 and all(page.tag[n] == TEXT for n in own) for own in inside):
             return True
+        if 2 * sum(is_caption(page, text) for node in sample for text in page.texts_in(node)[:1]) > len(sample):
+            return False
         if all(
             page.ink_size(n) < 40 and is_a("price", page.text(n), page.doc.lang) for n in sample if page.ink_size(n)
         ):
             return any(self._is_split_price(node) for node in sample)
         marked = [{page.tag[n] for n in own} for own in inside]
-        if not all(tags <= _INLINE | {"del", "s"} for tags in marked):
-            return False
-        if any(page.text(text).endswith(":") for text in page.texts_in(sample[0])[:1] + page.texts_in(sample[-1])[:1]):
+        if sum(tags <= _INLINE for tags in marked) < 0.9 * len(sample):
             return False
         shapes = Counter(tuple(page.tag[n] for n in page.children[node]) for node in sample)
         is_running = 2 * sum(count for shape, count in shapes.items() if TEXT in shape) > len(sample)
         is_named = any(page.classes(n) for own in inside for n in own)
         is_title = page.tag[nodes[0]] in HEADINGS | {"a"} and not any("br" in tags for tags in marked)
-        return is_running and not is_named and (is_title or max(shapes.values()) < 0.7 * len(sample))
+        is_lines = median(shape.count(TEXT) for shape in shapes.elements()) > 5
+        return is_running and not is_named and (is_title or is_lines or max(shapes.values()) < 0.7 * len(sample))
 
     def _is_split_price(self, node: int) -> bool:
         page = self._page
@@ -196,12 +206,13 @@ class _Overlay:
         page = self._page
         if not (rank := page.texts_before[node]) or not page.ink_size(node) or node - page.texts[rank - 1] > 4:
             return ""
-        text = page.text(before := page.texts[rank - 1])
-        is_caption = text.endswith((":", "：")) or page.tag[page.parent[before]] == "dt"
-        return text if is_caption and 1 < len(text) <= 30 else ""
+        return page.text(before) if is_caption(page, before := page.texts[rank - 1]) else ""
 
     def _opening(self, node: int) -> str:
         """The caption with which a node starts, where it holds one captioned value."""
         page, inside = self._page, self._page.texts_in(node)
-        is_caption = 0 < len(inside) <= 3 and len(text := page.text(inside[0])) <= 30 and text.endswith((":", "："))
-        return f"<{page.text(inside[0])}" if is_caption else ""
+        return (
+            f"<{page.text(inside[0])}"
+            if 0 < len(inside) <= 30 and [t for t in inside if is_caption(page, t)] == inside[:1]
+            else ""
+        )

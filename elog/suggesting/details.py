@@ -16,6 +16,7 @@ from elog.finding.spelling import literals
 from elog.finding.traits import Trait
 from elog.learning.schema import infer_fields
 from elog.ocer.learned import Selection
+from elog.suggesting.captions import is_caption
 from elog.suggesting.drafts import Draft, Template
 from elog.suggesting.naming import spelled
 from elog.suggesting.surroundings import prominence
@@ -25,6 +26,7 @@ from elog.syntax.printer import quote
 _MAX_FIELDS = 24
 _SURE = 1e6
 """The merit of a page that says itself what it is about."""
+_SUBJECTS = frozenset({"Product", "Recipe", "Book", "Movie", "Course", "Car", "Vehicle"})
 _SETTING = re.compile(
     r"WebSite|\w*Page|Organization|NewsMediaOrganization|Corporation|Person|\w*List|ListItem|\w+Object|\w+Action"
     r"|Site\w+|WP\w+|\w*Offer\w*|\w*Rating|Review|Comment|Brand|\w*Address|Place|Geo\w+|\w+Specification|ContactPoint"
@@ -68,13 +70,10 @@ def detail_drafts(page: Outline) -> Iterator[Draft]:
         kind, stated = _from_microdata(page)
     title, captioned = _title(page), list(_from_captions(page))
     # The figures are on the scale of a list's merit: a captioned value counts as much as a short record.
-    score = _SURE if stated else (20.0 + 30 * min(len(captioned), 10)) * (1.0 if title else 0.3)
-    if (
-        stated
-        and kind.endswith(("Article", "Posting"))
-        and not {"date_published", "date_posted"} & {v.name for v in stated}
-    ):
-        score = 100.0
+    score = (20.0 + 30 * min(len(captioned) + len(stated), 10)) * (1.0 if title or stated else 0.3)
+    is_dated = any(value.name in ("date_published", "date_posted", "start_date") for value in stated)
+    if kind in _SUBJECTS or (is_dated and kind.endswith(("Article", "Posting", "Event"))):
+        score = _SURE
     is_named = any(value.name in ("name", "headline", "title") for value in stated)
     heading = [_at(page, "title", title)] if title and not is_named else []
     price = _price(page, title)
@@ -236,9 +235,9 @@ def _from_captions(page: Outline) -> Iterator[_Value]:
     openings = Counter(start[1] for text in page.texts if (start := _CAPTIONED.match(page.text(text))))
     for caption, following in zip(page.texts, [*page.texts[1:], None], strict=True):
         text = page.text(caption)
-        if weights[caption] < 1 or counts[text] > 2:
+        if weights[caption] < 1 or counts[text] > 1:
             continue
-        if following and _is_caption(page, caption) and not _is_caption(page, following) and weights[following] == 1:
+        if following and is_caption(page, caption) and not is_caption(page, following) and weights[following] == 1:
             if (node := _value_after(page, caption, following)) is not None:
                 trait = Trait("before", 0, Mark(TEXT, "text", value=text))
                 body = ", ".join(part.format(S="S", X="X") for part in literals(page, [(page, node)], TOP, [trait]))
@@ -250,20 +249,6 @@ def _from_captions(page: Outline) -> Iterator[_Value]:
             if not is_prose:
                 path = quote(f"//text()[starts-with(normalize-space(), '{start[1]}')]")
                 yield _Value(spelled(start[1]), f'subelem(S, {path}, E), subtext(E, re(":\\s*(.+)"), X)')
-
-
-def _is_caption(page: Outline, text_node: int) -> bool:
-    text = page.text(text_node)
-    if len(text) > 40 or len(text.split()) > 5 or ('"' in text and "'" in text) or not spelled(text):
-        return False
-    if text.endswith((":", "：")):
-        return True
-    cell = next((n for n in page.ancestors(text_node)[:3] if page.tag[n] in ("dt", "th", "td")), None)
-    if cell is None or len(page.texts_in(cell)) > 1 or page.tag[cell] == "dt":
-        return cell is not None and page.tag[cell] == "dt"
-    row = [n for n in page.children[page.parent[cell]] if page.tag[n] != TEXT]
-    is_set_off = page.tag[cell] == "th" or page.tag[page.parent[text_node]] in ("b", "strong")
-    return is_set_off and len(row) == 2 and row[0] == cell and page.tag[row[1]] == "td"
 
 
 def _value_after(page: Outline, caption: int, text: int) -> int | None:

@@ -1,7 +1,8 @@
 """The list template: finds what repeats on a page, guesses its labels, and lets the learner write the rules."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import sqrt
@@ -10,17 +11,19 @@ from statistics import fmean, median
 from elog.finding.marks import HEADINGS
 from elog.finding.outline import TEXT, Outline
 from elog.finding.readings import spread
-from elog.finding.search import Region
+from elog.finding.search import Bag, Region
 from elog.finding.siblings import item_of
-from elog.learning.records import Setting
+from elog.learning.aligning import Labels
+from elog.learning.records import Listing, frame_nodes
 from elog.learning.schema import infer_fields
 from elog.learning.structure import Structure
 from elog.recovery.groups import roles
+from elog.suggesting.captions import is_caption
 from elog.suggesting.columns import Column, columns_of, substance
 from elog.suggesting.drafts import Draft
-from elog.suggesting.naming import class_name, distinct, spelled, stated_name
+from elog.suggesting.fields import MAX_FIELDS, named_columns
+from elog.suggesting.naming import distinct
 from elog.suggesting.surroundings import prominence
-from elog.suggesting.types import is_a
 
 Run = tuple[int, ...]
 """A record: one element, or siblings in a row."""
@@ -28,7 +31,7 @@ Run = tuple[int, ...]
 _EXAMINED = 60
 _SAMPLE = 40
 _OFFERED = 2
-_MAX_FIELDS = 12
+_OPENERS = HEADINGS | {"dt"}
 _PARTS_OF_ROWS = frozenset({"th", "option", "thead"})
 
 
@@ -99,12 +102,32 @@ def merit(page: Outline, records: Sequence[Run]) -> float:
         return 0.0
     score = substance(page, columns, len(sample)) * len(records) / len(sample)
     # A few big blocks are a page's layout, or rows of a grid, sooner than its records.
-    score *= (1 - 1 / len(records)) ** 2 * min(1.0, _MAX_FIELDS / len(texts))
+    score *= (1 - 1 / len(records)) ** 2 * min(1.0, MAX_FIELDS / len(texts))
+    links = [column for column in columns if column.attribute == "href"]
     if len(texts) == 1:
-        is_linked = len(columns) > 1
+        # Bare links are a menu, unless they lead to pages of one kind.
         is_short = fmean(map(len, texts[0].texts)) < 25
-        score *= 0.25 if not is_linked else 0.4 if is_short else 0.7
+        score *= 0.25 if not links else 0.8 if _kind_of_links(links[0]) else 0.15 if is_short else 0.5
+    if len(links) > 1 and len(kinds := {(page.tag_path[c.firsts[0]], _kind_of_links(c)) for c in links}) == 1:
+        score /= len(links) if kinds.pop()[1] else 1  # several records side by side
+    is_brief = len(texts) <= 2 and fmean(map(len, texts[-1].texts)) < 40
+    if is_brief and 2 * sum(is_caption(page, text) for text in _openings(page, sample)) > len(sample):
+        score *= 0.2  # the properties of one item
+    first, *rest = (page.tag[node] for node in records[0])
+    if first == TEXT or (first not in _OPENERS and _OPENERS.intersection(rest)):
+        score *= 0.8  # cut in the wrong place, with the start of the next record
     return score * _standing(page, records) * _likeness(page, sample) * _closeness(page, records)
+
+
+def _openings(page: Outline, records: Sequence[Run]) -> list[int]:
+    return [text for record in records for text in page.texts_in(record[0])[:1]]
+
+
+def _kind_of_links(column: Column) -> str:
+    """What nearly all the addresses have in common, if they differ only in a query's values or a last step."""
+    kinds = Counter(re.sub(r"(?<==)[^&]*|\d+|(?<=\w/)[^/?]+/?$", "*", text) for text in column.texts)
+    kind, count = kinds.most_common(1)[0]
+    return kind if count >= 0.9 * kinds.total() and "*" in kind else ""
 
 
 def _likeness(page: Outline, records: Sequence[Run]) -> float:
@@ -124,68 +147,36 @@ def _closeness(page: Outline, records: Sequence[Run]) -> float:
 
 
 def _draft(page: Outline, listing: _Listing) -> Draft | None:
-    columns = columns_of(page, listing.records)
-    kept = sorted(columns, key=lambda column: -substance(page, [column], len(listing.records)))[:_MAX_FIELDS]
-    columns = [column for column in columns if any(column is other for other in kept)]
-    named = dict(zip(distinct(_names(page, columns)), columns, strict=True))
-    records = [
-        {
-            name: list(c.values.get(index, ())) if c.is_repeated else c.values.get(index, [None])[0]
-            for name, c in named.items()
-        }
-        for index in range(len(listing.records))
-    ]
-    records = [record for record in records if any(record.values())]
-    if len(records) < 2:
+    named = named_columns(page, columns_of(page, listing.records), len(listing.records))
+    if not named:
         return None
-    labels = {distinct([*named, "item"])[-1]: records}
-    (field,) = Structure(infer_fields([labels]), [Setting(labels, {"within": Region.within(page)})]).fields
-    inner = [
+    shown = set(spread(range(len(listing.records)), _SAMPLE))
+    labels = [_labels(named, index) if index in shown else None for index in range(len(listing.records))]
+    known = [own for own in labels if own]
+    (field,) = infer_fields([{distinct([*named, "item"])[-1]: known}])
+    bags = [(Bag(0, _stand_ins(page, record)), own) for record, own in zip(listing.records, labels, strict=True)]
+    if not (framing := frame_nodes(field, [Listing(Region.within(page), known, False)], bags)):
+        return None
+    # A field lies in its record's first node or after it, so the learner need look nowhere else.
+    links = ("within", "after") if any(record[1:] for record in listing.records) else ("within",)
+    settings = [replace(s, regions={k: v for k, v in s.regions.items() if k in links}) for s in framing.settings]
+    inner = tuple(
         replace(one, type="url") if named[one.key].attribute not in (None, "content") else one
-        for one in field.fields
+        for one in Structure(field.fields, settings).fields
         if one.rules
-    ]
-    if not field.rules or not inner:
-        return None
-    return Draft("list", (replace(field, fields=tuple(inner), anchor=None),), listing.merit, len(records))
-
-
-def _names(page: Outline, columns: Sequence[Column]) -> list[str]:
-    texts = [column for column in columns if not column.attribute and not column.is_repeated]
-    title = max(texts, key=lambda column: _title_merit(page, column), default=None)
-    if title and not _title_merit(page, title):
-        title = None
-    return [_name(page, column, column is title) for column in columns]
-
-
-def _title_merit(page: Outline, column: Column) -> float:
-    node = column.firsts[0]
-    tags = {page.tag[n] for n in (node, *page.ancestors(node)[:2], *page.children[node])}
-    if column.caption or not any(map(str.isalpha, column.texts[0])) or is_a("price", column.texts[0], page.doc.lang):
-        return 0.0
-    marks = 3 * bool(tags & HEADINGS) + 2 * ("a" in tags) + bool(tags & {"b", "strong", "dt"})
-    return marks * len(set(column.texts)) * sqrt(min(fmean(map(len, column.texts)), 30))
-
-
-def _name(page: Outline, column: Column, is_title: bool) -> str:
-    if column.attribute not in (None, "content"):
-        return "link" if column.attribute == "href" else "image"
-    nodes = column.firsts
-    parents = [page.parent[node] for node in nodes]
-    # An element around the value speaks for it only if it holds little else.
-    around = (
-        parents
-        if all(len(page.texts_in(p)) <= len(page.texts_in(n)) + 1 for p, n in zip(parents, nodes, strict=True))
-        else []
     )
-    own = nodes if page.tag[nodes[0]] != TEXT else around
-    if name := stated_name(page, nodes) or stated_name(page, around) or spelled(column.caption):
-        return name
-    by_class = (own and class_name(page, own)) or (around and class_name(page, around)) or ""
-    if is_title:
-        return by_class if by_class in ("name", "author", "headline") else "title"
-    sample = spread(column.texts, 8)
-    for concept in ("price", "date", "email", "url", "number", "quantity", "country"):
-        if all(is_a(concept, text, page.doc.lang) for text in sample):
-            return by_class if by_class and (concept != "price" or "price" in by_class) else concept
-    return by_class or ("description" if fmean(map(len, sample)) > 60 else "text")
+    field = replace(field, fields=inner, rules=framing.solution.rules)
+    return Draft("list", (field,), listing.merit, len(listing.records)) if inner else None
+
+
+def _labels(columns: Mapping[str, Column], record: int) -> Labels:
+    values = {name: column.values.get(record, ()) for name, column in columns.items()}
+    return {name: list(own) if columns[name].is_repeated else next(iter(own), None) for name, own in values.items()}
+
+
+def _stand_ins(page: Outline, record: Run) -> tuple[int, ...]:
+    """Its first node, and the elements that fill that one; the innermost first."""
+    chain = [record[0]]
+    while len(inner := page.children[chain[-1]]) == 1 and page.tag[inner[0]] not in (TEXT, "a"):
+        chain.append(inner[0])
+    return tuple(reversed(chain))

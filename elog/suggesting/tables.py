@@ -6,10 +6,7 @@ from dataclasses import replace
 from elog.dom.objects import Element
 from elog.dom.tables import Grid
 from elog.errors import LimitError
-from elog.finding.induction import loss, node_rules
 from elog.finding.outline import Outline
-from elog.finding.readings import Reading, Source
-from elog.finding.search import Bag, Region, Space
 from elog.learning.schema import infer_fields
 from elog.limits import Limits
 from elog.ocer.learned import Selection
@@ -42,7 +39,11 @@ def _grid(page: Outline, table: int) -> Grid | None:
     except LimitError:
         return None
     headers = {text for own in grid.column_headers for text in own if text}
-    if len(headers) < 2 or not (rows := _rows(grid)) or any(len(text) > 80 for text in headers):
+    if (
+        len({own[-1] for own in grid.column_headers if own} - {""}) < 2
+        or not (rows := _rows(grid))
+        or any(len(text) > 80 for text in headers)
+    ):
         return None
     top = [page.number[cell.node] for cell in grid.cells[grid.header_rows[-1]] if cell and cell.text]
     if (
@@ -66,8 +67,8 @@ def _look(page: Outline, cell: int) -> set[str]:
 
 
 def _rows(grid: Grid) -> list[int]:
-    """Without those that one cell spans, such as a group's heading."""
-    return [n for n in grid.data_rows if len({cell for cell in grid.cells[n] if cell}) > 1 and grid.rows[n].text]
+    """Without those that have only one text, such as a group's heading."""
+    return [n for n in grid.data_rows if len({cell for cell in grid.cells[n] if cell and cell.text}) > 1]
 
 
 def _merit(page: Outline, grids: Sequence[Grid]) -> float:
@@ -95,11 +96,22 @@ def _draft(page: Outline, grids: dict[int, Grid], score: float) -> Iterator[Draf
     inner = [
         replace(f, type=kind, rules=(Selection(body),)) for f, (_, kind, body) in zip(field.fields, wanted, strict=True)
     ]
-    bags = [Bag(0, (table,)) for table in grids]
-    options = node_rules(Space([Region.within(page)]), Source(Reading("table"), bags, 0.0), textual=False)
-    if best := min(options, key=lambda finding: loss([finding], len(bags)), default=None):
-        body = f'{best.body(to="T")}, datarow(T, X), contains(X, "*[2]"), X != ""'
-        yield Draft("table", (replace(field, fields=tuple(inner), rules=(Selection(body),)),), score, len(lines))
+    body = _row_body(
+        first.column_headers, lines, has_banners=any(len(_rows(g)) < len(g.data_rows) for g in grids.values())
+    )
+    yield Draft("table", (replace(field, fields=tuple(inner), rules=(Selection(body),)),), score, len(lines))
+
+
+def _row_body(headers: Sequence[Sequence[str]], lines: Sequence[Sequence[Element | None]], has_banners: bool) -> str:
+    """A table is known by the headers of its two fullest columns, wherever it stands on a page."""
+    fills = {
+        own[-1]: sum(bool(cell and cell.text) for line in lines for cell in line[index : index + 1])
+        for index, own in enumerate(headers)
+        if own and own[-1]
+    }
+    first, second = (quote(header) for header in sorted(fills, key=lambda header: -fills[header])[:2])
+    is_filled = ', contains(X, "*[normalize-space()][2]")' * has_banners
+    return f'subelem(S, "//table", T), datarow(T, X), column(X, {first}, _), column(X, {second}, _){is_filled}'
 
 
 def _place(headers: Sequence[Sequence[str]], index: int) -> str:

@@ -1,0 +1,20 @@
+"""Texts that name the value after them."""
+
+from elog.finding.outline import TEXT, Outline
+from elog.suggesting.naming import spelled
+
+
+def is_caption(page: Outline, text_node: int) -> bool:
+    text = page.text(text_node)
+    if len(text) > 40 or len(text.split()) > 5 or ('"' in text and "'" in text) or not spelled(text):
+        return False
+    if text.endswith((":", "：")):
+        return True
+    cell = next((n for n in page.ancestors(text_node)[:3] if page.tag[n] in ("dt", "th", "td")), None)
+    if cell is None or len(page.texts_in(cell)) > 1 or "a" in page.tag[cell : page.end[cell]]:
+        return False
+    if page.tag[cell] == "dt":
+        return True
+    row = [n for n in page.children[page.parent[cell]] if page.tag[n] != TEXT]
+    is_set_off = page.tag[cell] == "th" or page.tag[page.parent[text_node]] in ("b", "strong")
+    return is_set_off and len(row) == 2 and row[0] == cell and page.tag[row[1]] == "td"
