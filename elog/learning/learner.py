@@ -7,7 +7,7 @@ from typing import Any
 from elog.ambient import Ambient, entered
 from elog.dom.parsing import PARSERS, parse_page
 from elog.errors import UsageError
-from elog.finding.outline import Outline, squash, words_in
+from elog.finding.outline import Outline, squash
 from elog.finding.readings import spread
 from elog.finding.search import Region
 from elog.learning.aligning import Labels, values_of
@@ -15,6 +15,7 @@ from elog.learning.choosing import choose_views
 from elog.learning.classifier import train
 from elog.learning.forms import settle_types, without_strays
 from elog.learning.landmarks import landmarks
+from elog.learning.marking import mark_data
 from elog.learning.records import Setting
 from elog.learning.scanning import scan
 from elog.learning.schema import infer_fields, items
@@ -50,9 +51,7 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> L
         if not any(values_of(field, own) for field in shape for own in labels):
             raise UsageError("the labels hold no value to learn from")
         for page, own in zip(pages, labels, strict=True):
-            values = [value for field in shape for value in values_of(field, own)]
-            page.data_words = _data_words(page, [str(value.value) for value in values])
-            page.data_texts = frozenset(value.key for value in values)
+            mark_data(page, [value for field in shape for value in values_of(field, own)])
         structure = Structure(shape, _settings(pages, labels, [sample.partial for sample in samples]))
         if notes:
             labels = [without_strays(shape, page, own) for page, own in zip(pages, labels, strict=True)]
@@ -80,15 +79,6 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> L
             tuple(samples),
         )
     return Lesson(learned, notes)
-
-
-def _data_words(page: Outline, values: Sequence[str]) -> frozenset[str]:
-    """A long value has common words too, so only its first counts. What was searched for is data as well."""
-    inputs = (page.attributes[node] for node in page.by_tag.get("input", ()))
-    queries = [own.get("value", "") for own in inputs if own.get("type", "text").lower() in ("text", "search")]
-    return frozenset(
-        words_in(" ".join(text if len(text) < 40 else text.partition(" ")[0] for text in [*values, *queries]))
-    )
 
 
 def _settings(pages: Sequence[Outline], labels: Sequence[Labels], partial: Sequence[bool]) -> list[Setting]:

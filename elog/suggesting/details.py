@@ -13,7 +13,9 @@ from elog.finding.outline import TEXT, TOP, Outline, words_in
 from elog.finding.readings import Reading, Source
 from elog.finding.search import Bag, Region, Space
 from elog.finding.spelling import literals
+from elog.finding.spots import Wanted
 from elog.finding.traits import Trait
+from elog.learning.marking import mark_data
 from elog.learning.schema import infer_fields
 from elog.ocer.learned import Selection
 from elog.suggesting.captions import is_caption
@@ -222,10 +224,9 @@ def _count_buying(page: Outline) -> int:
 
 def _at(page: Outline, name: str, node: int, kind: str = "text") -> _Value:
     source = Source(Reading(page.tag[node]), [Bag(0, (node,))], 0.0)
-    page.data_words = frozenset(words_in(page.text(node)))
+    mark_data(page, [Wanted(page.text(node))])
     options = node_rules(Space([Region.within(page)]), source, single=True, hint=names.words(name))
     best = min((f for f in options if f.pick in (None, 1)), key=lambda finding: loss([finding], 1), default=None)
-    page.data_words = frozenset()
     return _Value(name if best else "", best.body() if best else "", kind)
 
 
@@ -233,7 +234,7 @@ def _from_captions(page: Outline) -> Iterator[_Value]:
     """A caption that comes up again and again belongs to a list."""
     counts, weights = Counter(map(page.text, page.texts)), prominence(page)
     openings = Counter(start[1] for text in page.texts if (start := _CAPTIONED.match(page.text(text))))
-    for caption, following in zip(page.texts, [*page.texts[1:], None], strict=True):
+    for caption, following in zip(page.texts, [*page.texts[1:], None], strict=False):
         text = page.text(caption)
         if weights[caption] < 1 or counts[text] > 1:
             continue

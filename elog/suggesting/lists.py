@@ -13,7 +13,9 @@ from elog.finding.outline import TEXT, Outline
 from elog.finding.readings import spread
 from elog.finding.search import Bag, Region
 from elog.finding.siblings import item_of
+from elog.finding.spots import Wanted
 from elog.learning.aligning import Labels
+from elog.learning.marking import mark_data
 from elog.learning.records import Listing, frame_nodes
 from elog.learning.schema import infer_fields
 from elog.learning.structure import Structure
@@ -150,6 +152,7 @@ def _draft(page: Outline, listing: _Listing) -> Draft | None:
     named = named_columns(page, columns_of(page, listing.records), len(listing.records))
     if not named:
         return None
+    mark_data(page, [Wanted(text) for column in named.values() if not column.attribute for text in column.texts])
     shown = set(spread(range(len(listing.records)), _SAMPLE))
     labels = [_labels(named, index) if index in shown else None for index in range(len(listing.records))]
     known = [own for own in labels if own]

@@ -7,7 +7,7 @@ from elog.values.concepts import CONCEPTS
 
 _TESTS = {concept.name: concept.test for concept in CONCEPTS}
 _IDENTIFIER = re.compile(
-    r"(?:^|_)(?:id|sku|isbn|gtin|ean|upc|asin|mpn|zip|postal|phone|telephone|fax|code|model|part|no|number|version"
+    r"(?:^|_)(?:id|sku|isbn|gtin|ean|upc|asin|mpn|zip|postal|phone|telephone|fax|code|model|part|no|number(?!_of)|version"
     r"|title|name)\d*(?:_|$)"
 )
 _MONEY = re.compile(r"price|cost|fee|msrp|preis|prix|precio|prezzo")
