@@ -24,11 +24,11 @@ class _Step:
 def literals(page: Outline, picked: Sequence[tuple[Outline, int]], scope: int, traits: Sequence[Trait]) -> list[str]:
     """The literals that lead from `{S}` to `{X}`. `picked` are the nodes meant, the first one on `page`."""
     steps = _steps(page, picked, scope, [trait for trait in traits if trait.relation not in _CONDITIONS])
-    found = [f"subelem({{S}}, {_braced(_path(page, steps))}, {{X}})"]
+    found = [f"subelem({{S}}, {braced(_path(page, steps))}, {{X}})"]
     for relation, level, mark, _ in traits:
         if relation in _CONDITIONS:
             distance = f", {level}, {level}" if relation in ("before", "after") else ""
-            found.append(f"{_CONDITIONS[relation]}({{S}}, {{X}}, {_braced(quote(_landmark(page, mark)))}{distance})")
+            found.append(f"{_CONDITIONS[relation]}({{S}}, {{X}}, {braced(quote(_landmark(page, mark)))}{distance})")
     return found
 
 
@@ -39,7 +39,8 @@ def mark_path(page: Outline, mark: Mark) -> str:
     return _path(page, [_Step(mark.tag, [Trait("at", 0, mark)], is_child=False)])
 
 
-def _braced(text: str) -> str:
+def braced(text: str) -> str:
+    """As it must stand in a literal whose variables are still to be filled in."""
     return text.replace("{", "{{").replace("}", "}}")
 
 

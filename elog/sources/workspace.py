@@ -4,11 +4,12 @@ import hashlib
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from elog.errors import InputError, UsageError
-from elog.sources.files import decode_text, read_bytes
+from elog.sources.files import decode_text, encode_like, read_bytes
 from elog.sources.wrapper_files import write_whole
 
 MAX_TEXT_BYTES = 50_000_000
@@ -88,7 +89,7 @@ class Workspace:
         return Versioned(decode_text(data, Path(name)), _version_of(data))
 
     def write(self, name: str, content: str | bytes, version: str | None) -> str:
-        """All or nothing, and only if the file is still `version`. Text keeps a file's CRLF. Gives the new version."""
+        """All or nothing, and only if the file is still `version`. Gives the new version."""
         path = self.path(name)
         with self._writing:
             old = self._bytes(name) if os.path.exists(path) else None
@@ -96,7 +97,7 @@ class Workspace:
                 state = "already exists" if version is None else "has changed on disk" if found else "has been deleted"
                 raise ConflictError(f"{name} {state}", found)
             if isinstance(content, str):
-                content = content.replace("\n", "\r\n" if b"\r\n" in (old or b"") else "\n").encode(errors="replace")
+                content = _encoded(content, old or b"", path)
             path.parent.mkdir(parents=True, exist_ok=True)
             write_whole(path, content)
         return _version_of(content)
@@ -109,3 +110,10 @@ class Workspace:
 
 def _version_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _encoded(text: str, old: bytes, path: Path) -> bytes:
+    """Like the file that it replaces, where that one's encoding can hold the text."""
+    with suppress(InputError, UnicodeError):
+        return encode_like(text, old, path)
+    return text.encode(errors="replace")

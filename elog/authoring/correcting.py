@@ -1,0 +1,179 @@
+"""Narrowing a pattern by a wrong match, and widening it by a missed one.
+
+Generated rules are induced anew. A rule that the user wrote or changed only gains a condition, or a rule beside it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from elog.authoring.bench import Bench
+from elog.authoring.conditions import Condition, restricted
+from elog.authoring.grouping import item_like
+from elog.authoring.inducing import Match, Scopes
+from elog.authoring.naming import body_for
+from elog.authoring.picks import Pick, host, twins
+from elog.compiler.ir import ROOT
+from elog.dom.objects import text_of
+from elog.errors import UsageError
+from elog.finding.readings import Reading, spread
+from elog.finding.search import Space
+from elog.finding.spelling import braced, literals, mark_path
+from elog.finding.traits import Trait, traits_of
+from elog.syntax.printer import quote
+
+_MAX_TRAITS_TRIED = 6
+
+
+def narrow(bench: Bench, pattern: str, node: int) -> Bench:
+    """Drops the match at a node, and those that are wrong in the same way."""
+    bench.rules(pattern)
+    page, before = bench.page, set(bench.nodes(pattern))
+    if (wrong := bench.match_at(pattern, node)) is None:
+        raise UsageError(f"this is no `{pattern}`")
+    if len(before) == 1:
+        raise UsageError(f"this is the only `{pattern}`; point at the right one instead")
+    verdicts = bench.memory.verdicts[page, pattern]
+    right = {other for other in before if verdicts.get(other) and other != wrong}
+    for option in _narrowings(bench, pattern, wrong, right):
+        if (after := set(option.nodes(pattern))) and right <= after <= before - {wrong}:
+            verdicts.update(dict.fromkeys(before - after, False))
+            return option.relaxed(pattern)
+    raise UsageError(f"nothing was found that sets this `{pattern}` apart from the others")
+
+
+def _narrowings(bench: Bench, pattern: str, wrong: int, right: set[int]) -> Iterator[Bench]:
+    page, (scopes, matches) = bench.page, bench.standing(pattern)
+    for outcast in scopes.locate(page, [wrong]):
+        splits = _splits(scopes, matches, outcast, scopes.locate(page, right))[:_MAX_TRAITS_TRIED]
+        if bench.is_generated(pattern):
+            for kept in dict.fromkeys([*(kept for _, _, kept in splits[:2]), frozenset(matches - {outcast})]):
+                yield from _induced(bench, pattern, scopes, set(kept), bench.reading(pattern))
+        for trait, seed, _ in splits:
+            for literal in _literals_for(scopes, trait, seed):
+                yield restricted(bench, pattern, Condition("", "", "not " * trait.negated + literal))
+    for value in (value for value in bench.run.instances(pattern) if host(value, bench.reading(pattern)) == wrong):
+        yield restricted(bench, pattern, Condition("", "", f"{{X}} != {braced(quote(text_of(value)))}"))
+
+
+def _splits(
+    scopes: Scopes, matches: set[Match], wrong: Match, right: list[Match]
+) -> list[tuple[Trait, Match, frozenset[Match]]]:
+    """Traits that keep the right matches and not the wrong one, the plainest first: each with a node that has it."""
+    space, costs = Space(scopes.regions), dict[Trait, tuple[float, Match]]()
+    for seed in (wrong, *(right[:2] or spread(sorted(matches - {wrong}), 3))):
+        region = scopes.regions[seed[0]]
+        for trait, price in traits_of(region.page, seed[1], region.scope).items():
+            costs.setdefault(trait._replace(negated=seed == wrong), (price.base + price.doubt / 3, seed))
+    bits = {match: space.mask(match[0], [match[1]]) for match in {*matches, wrong}}
+    everything, needed = sum(set(bits.values())), sum({bits[match] for match in right if match in bits})
+    ranked = []
+    for trait, (cost, seed) in costs.items():
+        kept = space.having(trait) & everything
+        if kept and not kept & bits[wrong] and kept & needed == needed:
+            # Dropping many is a bolder guess, above all while no match is known to be right.
+            ranked.append((cost + (4 if right else 6) * (1 - kept.bit_count() / len(bits)), trait, seed, kept))
+    best = islice(sorted(ranked), _MAX_TRAITS_TRIED)
+    return [(trait, seed, frozenset(m for m in matches if bits[m] & kept)) for _, trait, seed, kept in best]
+
+
+def _literals_for(scopes: Scopes, trait: Trait, seed: Match) -> Iterator[str]:
+    """Ways to say that a match has a trait. Which of them works depends on what kind of object a match is."""
+    region, plain = scopes.regions[seed[0]], trait._replace(negated=False)
+    path = braced(mark_path(region.page, trait.mark)) if trait.mark.tag else None
+    if path and trait.relation == "holds":
+        yield f"contains({{E}}, {path})"
+    if path and trait.relation in ("at", "inside"):
+        yield f"below({{E}}, {path})"
+    if seed[1] != region.scope:
+        yield literals(region.page, [(region.page, seed[1])], region.scope, [plain])[-1].replace("{X}", "{E}")
+
+
+def widen(bench: Bench, pattern: str, pick: Pick) -> Bench:
+    """Adds the value and those like it. A single field that has another value there takes this one instead."""
+    bench.rules(pattern)
+    page, parent, shape = bench.page, bench.run.parent(pattern), bench.run.field(pattern)
+    pick, reading = _conformed(bench, pattern, pick)
+    if parent != ROOT and not bench.scopes(parent).locate(page, [pick.node]):
+        bench = widen(bench, parent, Pick(pick.node))
+        if pick.node in bench.nodes(pattern):
+            return bench
+    scopes, matches = bench.standing(pattern)
+    if not (located := scopes.locate(page, [pick.node])):
+        raise UsageError(f"this lies in no `{parent}`")
+    shown, verdicts = located[0], bench.memory.verdicts[page, pattern]
+    found = body_for(scopes, shown, pick, shape.repeats, reading)
+    filled = set() if shape.repeats else {index for index, _ in matches}
+    if shown[0] in filled:
+        return _replaced(bench, pattern, scopes, matches, shown, pick, reading)
+    new = {shown} | {
+        (index, node)
+        for index, node in found.matches - matches
+        if index not in filled and scopes.regions[index].page is page and verdicts.get(node, True)
+    }
+    verdicts[pick.node] = True
+    is_read_alike = found.reading[1:] == bench.reading(pattern)[1:]
+    anew = _induced(bench, pattern, scopes, matches | new, found.reading) if is_read_alike else iter(())
+    if not (wider := next(anew, None)):
+        # For a single field, the new rule must find nothing where the others find something.
+        exact = not shape.repeats or found.matches - matches != new
+        bodies = scopes.exactly(new, found.reading, single=not shape.repeats) if exact else [found]
+        rules = bench.spelled(pattern, parent, bodies or [scopes.by_position(shown, found.reading)])
+        wider = bench.of(bench.script.with_rules(_with_heads_like(bench, pattern, rules), after=pattern))
+    for inner in shape.fields:
+        wider = wider.relaxed(inner.pattern)
+    return wider
+
+
+def _replaced(
+    bench: Bench, pattern: str, scopes: Scopes, matches: set[Match], shown: Match, pick: Pick, reading: Reading
+) -> Bench:
+    """The values that the user has shown in other scopes stay."""
+    found = body_for(scopes, shown, pick, False, reading)
+    verdicts = bench.memory.verdicts
+    vouched = {(i, n) for i, n in matches if i != shown[0] and verdicts[scopes.regions[i].page, pattern].get(n)}
+    verdicts[bench.page, pattern].update(
+        {node: False for index, node in matches if index == shown[0]} | {shown[1]: True}
+    )
+    bodies = [found]
+    if not vouched <= found.matches:
+        kept = {match for match in matches if match[0] != shown[0]}
+        bodies = scopes.exactly({*kept, shown}, found.reading, single=True) or bodies
+    rules = bench.spelled(pattern, bench.run.parent(pattern), bodies)
+    edit = bench.script.with_other_rules if bench.is_generated(pattern) else bench.script.with_rules_disabled
+    return bench.of(edit(pattern, rules)).relaxed(pattern)
+
+
+def _conformed(bench: Bench, pattern: str, pick: Pick) -> tuple[Pick, Reading]:
+    """The node that is of the pattern's kind, where a click hit one in or around it, and how to read it."""
+    page, nodes, usual = bench.page, bench.nodes(pattern), bench.reading(pattern)
+    pick.text(page)
+    if bench.run.field(pattern).fields:
+        node = item_like(page, pick.node, nodes) if nodes else pick.node
+        return Pick(node), Reading(page.tag[node])
+    if not pick.attribute and usual.attribute:
+        near = (*twins(page, pick.node), *page.ancestors(pick.node)[:3])
+        if holder := next((node for node in near if usual.attribute in page.attributes[node]), None):
+            pick = Pick(holder, usual.attribute)
+    elif not pick.attribute:
+        tags = {usual.tag, *(page.tag[node] for node in nodes)}
+        pick = replace(pick, node=next((n for n in twins(page, pick.node) if page.tag[n] in tags), pick.node))
+    if not pick.text(page):
+        raise UsageError("this has no text; take one of its attributes, or choose another element")
+    reading = Reading(page.tag[pick.node], pick.attribute, None if pick.part else usual.pattern)
+    is_cut_alike = bench.is_generated(pattern) and reading.pieces(page, pick.node)
+    return pick, reading if is_cut_alike else reading._replace(pattern=None)
+
+
+def _induced(bench: Bench, pattern: str, scopes: Scopes, wanted: set[Match], reading: Reading) -> Iterator[Bench]:
+    """New rules in place of generated ones, if there are any for just these nodes."""
+    is_by_runs = any(getattr(goal, "name", "") == "subsq" for rule in bench.rules(pattern) for goal in rule.body)
+    if bench.is_generated(pattern) and not is_by_runs:
+        bodies = scopes.exactly(wanted, reading, single=not bench.run.field(pattern).repeats)
+        rules = bench.spelled(pattern, bench.run.parent(pattern), bodies or [])
+        yield from [bench.of(bench.script.with_other_rules(pattern, rules))] if rules else ()
+
+
+def _with_heads_like(bench: Bench, pattern: str, rules: list[str]) -> list[str]:
+    is_monadic = bench.run.program.arities[pattern] == 1
+    return [rule.replace("(S, X)", "(X)", 1) for rule in rules] if is_monadic else rules

@@ -1,0 +1,219 @@
+"""From nodes to rule bodies. elog.finding proposes them, and the engine says what each one gives."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from elog.authoring.picks import caption_of, host, region_of, text_before
+from elog.dom.objects import WebObject, text_of
+from elog.finding import names
+from elog.finding.induction import Finding, loss, node_rules
+from elog.finding.outline import TEXT, TOP, Outline
+from elog.finding.readings import Reading, Source, spread
+from elog.finding.search import Bag, Region, Space
+from elog.finding.siblings import siblings_of
+from elog.finding.trial import try_body
+
+_MAX_RULES = 4
+_MAX_TRIED = 8
+_MAX_COMPARED = 40
+
+Match = tuple[int, int]
+"""The index of a scope, and a node in it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """The literals that lead from S to X, and what they match."""
+
+    literals: str
+    pick: int | None
+    reading: Reading
+    matches: frozenset[Match] = frozenset()
+
+    def rule(self, name: str, parent: str) -> str:
+        return f"{name}(S, X) :- {parent}(S), {self.literals}{f' [{self.pick}]' if self.pick else ''}."
+
+
+class Scopes:
+    """The instances of a parent, on one page or several. Its methods need an ambient.
+
+    Unless `textual`, a node without text counts too, as a record does. `hint` is a name that suits the pattern.
+    """
+
+    def __init__(self, objects: Sequence[WebObject], hint: str = "", *, textual: bool = True) -> None:
+        self.objects, self._hint, self._textual = objects, hint, textual
+        self.regions = [region_of(scope) for scope in objects]
+
+    def locate(self, page: Outline, nodes: Iterable[int]) -> list[Match]:
+        """Each node with the innermost scope that holds it, if one does."""
+        owner = {node: i for i, region in enumerate(self.regions) if region.page is page for node in region.nodes}
+        return [(owner[node], node) for node in nodes if node in owner]
+
+    def alike(self, shown: Match, reading: Reading) -> list[Match]:
+        """The nodes in the same place of the page's template."""
+        page, node = self.regions[shown[0]].page, shown[1]
+        found = siblings_of(page, [node])
+        if len(found) == 1 and len(nested := _nested_like(page, node)) > 3:
+            found = siblings_of(page, list(dict.fromkeys([node, *spread(nested, 3)])))
+        found = [other for other in found if other == node or self._offers(reading, page, other)]
+        # Where the caption comes up again, the values under other captions are other fields.
+        same = [other for other in found if caption_of(page, other) == caption_of(page, node)]
+        return self.locate(page, same if caption_of(page, node) and len(same) > 1 else found)
+
+    def roughly(self, wanted: Sequence[Match], shown: Match, reading: Reading) -> Body | None:
+        """One rule for `shown` and its like. Those are only a guess, so a simple rule may depart from them."""
+
+        def cost(finding: Finding) -> float:
+            return finding.cost + 20 * (finding.wrong + len(wanted) - finding.hits) / len(wanted)
+
+        bodies = map(self._tried, sorted(self._findings(wanted, reading), key=cost))
+        return next((body for body in bodies if shown in body.matches), None)
+
+    def exactly(self, wanted: Iterable[Match], reading: Reading, *, single: bool = False) -> list[Body] | None:
+        """A few rules that match these nodes and no others."""
+        bodies, goal = list[Body](), frozenset(wanted)
+        while left := sorted(goal.difference(*(body.matches for body in bodies))):
+            tag = Counter(map(self._tag, left)).most_common(1)[0][0]
+            some = [match for match in left if self._tag(match) == tag]
+            clean = (f for f in self._findings(some, reading._replace(tag=tag), single=single) if not f.wrong)
+            tried = map(self._tried, sorted(clean, key=lambda finding: loss([finding], len(some)))[:_MAX_TRIED])
+            body = next((body for body in tried if body.matches <= goal and body.matches.intersection(some)), None)
+            if body is None or len(bodies) == _MAX_RULES:
+                return None
+            bodies.append(body)
+        return bodies
+
+    def one_each(self, shown: Match, reading: Reading) -> Body | None:
+        """A rule that gives only `shown` in its scope, and its counterpart in as many others as have one."""
+        home, node = shown
+        compared = list(dict.fromkeys([home, *spread(range(len(self.regions)), _MAX_COMPARED)]))
+        sample = Scopes([self.objects[index] for index in compared], self._hint, textual=self._textual)
+        alone, model = Scopes([self.objects[home]], self._hint), _Likeness(sample.regions, node)
+        counterparts = [(0, node), *model.counterparts(reading)]
+        findings = list(alone._findings([(0, node)], reading, single=True))
+        if len(counterparts) > 1:
+            findings += sample._findings(counterparts, reading, single=True)
+        ranked = []
+        for finding in findings:
+            body = sample._tried(finding)
+            if [match for match in body.matches if match[0] == 0] == [(0, node)]:
+                ranked.append((finding.cost + model.faults(body.matches), body))
+        return self.applied(min(ranked, key=lambda entry: entry[0])[1]) if ranked else None
+
+    def by_position(self, shown: Match, reading: Reading) -> Body:
+        """The last resort, where nothing but its place sets a node apart."""
+        region, node = self.regions[shown[0]], shown[1]
+        page, variable = region.page, "E" if reading.attribute or reading.pattern else "X"
+        steps = []
+        for step in [*reversed(page.ancestors(node, region.scope)), node] if node != region.scope else ():
+            is_text = page.tag[step] == TEXT
+            peers = [n for n in page.children[page.parent[step]] if (page.tag[n] == TEXT) == is_text]
+            steps.append(f"{'text()[normalize-space()]' if is_text else '*'}[{peers.index(step) + 1}]")
+        literals = [f'subelem(S, "{"/".join(steps) or "."}", {variable})', *reading.literals(variable, "X")]
+        return self.applied(Body(", ".join(literals), None, reading))
+
+    def paths(self, wanted: Sequence[Match]) -> Iterator[str]:
+        """Terms that select these nodes, or more, by a path alone. The best come first."""
+        findings = self._findings(wanted, Reading(self._tag(wanted[0])))
+        for finding in sorted(findings, key=lambda finding: loss([finding], len(wanted))):
+            if not any(trait.relation in ("before", "after", "since", "until") for trait in finding.traits):
+                yield finding.body().removeprefix("subelem(S, ").removesuffix(", X)")
+
+    def applied(self, body: Body) -> Body:
+        """With its matches here. Blank ones are ruled out, where there are any."""
+        groups = try_body(body.literals, self.objects)
+        if self._textual and not all(text_of(value) for group in groups for value in group):
+            body = replace(body, literals=f'{body.literals}, X != ""')
+            groups = try_body(body.literals, self.objects)
+        if pick := body.pick:
+            groups = [group[pick - (pick > 0) :][:1] for group in groups]
+        found = ((index, host(value, body.reading)) for index, group in enumerate(groups) for value in group)
+        return replace(body, matches=frozenset(found))
+
+    def _tried(self, finding: Finding) -> Body:
+        return self.applied(Body(finding.body(), finding.pick, finding.reading))
+
+    def _findings(self, wanted: Sequence[Match], reading: Reading, *, single: bool = False) -> Iterator[Finding]:
+        source = Source(reading, [Bag(index, (node,)) for index, node in wanted], 0.0)
+        hint = names.words(self._hint)
+        found = node_rules(Space(self.regions), source, single=single, hint=hint, textual=self._textual)
+        return (finding for finding in found if any(finding.nodes))
+
+    def _offers(self, reading: Reading, page: Outline, node: int) -> bool:
+        return not self._textual or reading.offers(page, node)
+
+    def _tag(self, match: Match) -> str:
+        return self.regions[match[0]].page.tag[match[1]]
+
+
+def _nested_like(page: Outline, node: int) -> list[int]:
+    """Unclosed tags put each record deeper than the last, so that only the lower ends of their paths agree."""
+
+    def ending(other: int) -> list[tuple[str, list[str]]]:
+        return [(page.tag[n], page.classes(n)) for n in (other, page.parent[other])]
+
+    before = text_before(page, node)
+    same = [other for other in page.by_tag[page.tag[node]] if before and ending(other) == ending(node)]
+    same = [other for other in same if (text := text_before(page, other)) and page.text(text) == page.text(before or 0)]
+    return same if len({page.tag_path[other] for other in same}) > 1 else []
+
+
+class _Likeness:
+    """How much nodes in other regions resemble one in the first."""
+
+    def __init__(self, regions: Sequence[Region], node: int) -> None:
+        self._regions, self._page, self._node = regions, regions[0].page, node
+        self._chain = self._chain_of(regions[0], node)
+        before = text_before(self._page, node)
+        lead = self._page.text(before) if before and before in regions[0].nodes else None
+        holders = sum(any(r.page.tag[n] == TEXT and r.page.text(n) == lead for n in r.nodes) for r in regions[1:])
+        self._lead = lead if caption_of(self._page, node) or 2 * holders > len(regions) - 1 else None
+
+    def counterparts(self, reading: Reading) -> Iterator[Match]:
+        """The closest node in each other region that has a close one."""
+        for index, region in enumerate(self._regions[1:], 1):
+            page = region.page
+            nodes = (n for n in region.nodes if page.tag[n] == reading.tag and reading.offers(page, n))
+            if close := [(self._distance(region, n), self._shift(region, n), n) for n in nodes]:
+                distance, _, node = min(close)
+                yield from [(index, node)] * (distance < 1)
+
+    def faults(self, matches: Iterable[Match]) -> float:
+        """A wrong value is worse than none, and several are worse still."""
+        found: dict[int, list[int]] = {}
+        for index, node in matches:
+            found.setdefault(index, []).append(node)
+        costs = [
+            8.0 if not (nodes := found.get(index)) else 12 * (len(nodes) > 1) + 10 * self._distance(region, min(nodes))
+            for index, region in enumerate(self._regions[1:], 1)
+        ]
+        flawed = sum(cost >= 8 for cost in costs)
+        return 2 * sum(costs) / (len(costs) or 1) + 2 * (flawed > 0) + 3 * any(len(n) > 1 for n in found.values())
+
+    def _distance(self, region: Region, node: int) -> float:
+        page, chain = region.page, self._chain_of(region, node)
+        before = text_before(page, node)
+        if self._lead and (before is None or page.text(before) != self._lead):
+            return 1.0
+        own, other = self._page.classes(self._chain[0]), page.classes(chain[0])
+        if (own or other) and not set(own) & set(other) and not any(map(names.is_generated, own)):
+            return 1.0
+        paths = [
+            [(p.tag[n], p.classes(n)[:1]) for n in nodes[1:6]]
+            for p, nodes in ((self._page, self._chain), (page, chain))
+        ]
+        has_letters = [any(map(str.isalpha, p.text(n)[:80])) for p, n in ((self._page, self._node), (page, node))]
+        return 0.4 * (paths[0] != paths[1] and not self._lead) + 0.2 * (has_letters[0] != has_letters[1])
+
+    def _shift(self, region: Region, node: int) -> tuple[int, int]:
+        pairs = zip(self._chain, self._chain_of(region, node), strict=False)
+        moved = sum(self._page.position[a][0] != region.page.position[b][0] for a, b in pairs)
+        offset = abs((node - region.nodes.start) - (self._node - self._regions[0].nodes.start))
+        return (moved if region.is_whole else 0), offset
+
+    @staticmethod
+    def _chain_of(region: Region, node: int) -> list[int]:
+        """From the node's element up to the scope."""
+        chain = [node, *region.page.ancestors(node, region.scope)]
+        return chain[1:] or [TOP] if region.page.tag[node] == TEXT else chain

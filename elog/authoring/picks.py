@@ -1,0 +1,162 @@
+"""What the user points at, and how it relates to the objects that rules give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from elog.dom.objects import Attribute, Run, Span, Value, WebObject
+from elog.dom.text import BLOCKS, clean
+from elog.errors import UsageError
+from elog.finding.cutting import cut, cutters, occurrences
+from elog.finding.marks import caption_price
+from elog.finding.outline import TEXT, TOP, Outline, outline_of
+from elog.finding.readings import Reading, spread
+from elog.finding.search import Region
+from elog.suggesting.naming import class_name, spelled, stated_name
+from elog.suggesting.types import is_a
+
+_EMPHASIS = frozenset({"b", "strong", "em", "i", "u", "mark", "sup", "sub", "small", "font"})
+_TITLES = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+LINK_ATTRIBUTES = {"href": "link", "src": "image", "data-src": "image", "poster": "image", "action": "link"}
+_MAX_CUTTERS = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """A node by its number in the page's outline. The value is its text or an attribute, or a part of that."""
+
+    node: int
+    attribute: str | None = None
+    part: str | None = None
+
+    def text(self, page: Outline) -> str:
+        """The whole, of which `part` is one. Raises UsageError where the page has no such thing."""
+        if not TOP < self.node < len(page):
+            raise UsageError("the page has no such node")
+        return page.text(self.node, self.attribute)
+
+    def reading(self, page: Outline, others: Sequence[str] = ()) -> Reading:
+        """`others` are texts of the same kind, which the cut should suit too."""
+        text, part = self.text(page), clean(self.part or "")
+        if not part or part == text:
+            return Reading(page.tag[self.node], self.attribute)
+        if part not in text:
+            raise UsageError(f'"{part[:60]}" is no part of this text')
+        start, end = next(occurrences(text, part), (text.index(part), text.index(part) + len(part)))
+        others = spread([other for other in dict.fromkeys(others) if other != text and len(other) < 2000], 12)
+
+        def cost(option: tuple[str, float]) -> float:
+            return option[1] + 6 * sum(_oddness(cut(option[0], other), part) for other in others) / (len(others) or 1)
+
+        options = cutters(text, start, end, 1 + min(len(others), 2), frozenset())[:_MAX_CUTTERS]
+        if not (fitting := [option for option in options if cut(option[0], text) == [part]]):
+            raise UsageError(f'nothing sets "{part[:60]}" apart in this text; keep more of it')
+        return Reading(page.tag[self.node], self.attribute, min(fitting, key=cost)[0])
+
+
+def _oddness(pieces: list[str], like: str) -> float:
+    if len(pieces) != 1:
+        return 1.0
+    return sum(0.25 * (any(map(test, pieces[0])) != any(map(test, like))) for test in (str.isdigit, str.isalpha))
+
+
+def aim(page: Outline, text: int) -> int:
+    """What a click on a text node means: its element, unless that holds other things than one phrase."""
+    element = page.parent[text]
+    above = page.ancestors(element)[:3]
+    whole = next((node for node in above if page.tag[node] not in _EMPHASIS), TOP)
+    is_stressed = page.tag[element] in _EMPHASIS and page.tag[whole] in {"a", "cite", *_TITLES}
+    if (is_stressed or page.tag[element] == "sup") and _is_phrase(page, whole):
+        return whole
+    return element if _is_phrase(page, element) else text
+
+
+def _is_phrase(page: Outline, element: int) -> bool:
+    if element == TOP or page.end[element] - element > 200:
+        return False
+    if len(texts := page.texts_in(element)) < 2:
+        return True
+    tags = set(page.tag[element + 1 : page.end[element]])
+    has_caption = page.text(texts[0]).endswith(":") or page.text(texts[1]).startswith(":")
+    return not (tags & BLOCKS or has_caption or ("a" in tags and page.ink_size(element) < 200))
+
+
+def twins(page: Outline, node: int) -> list[int]:
+    """The node, and those around and inside it that show just the same text: a click cannot tell them apart."""
+    if not (size := page.ink_size(node)):
+        return [node]
+    first = page.texts_in(node)[0]
+    return [node, *(n for n in (first, *page.ancestors(first)) if n != node and page.ink_size(n) == size)]
+
+
+def host(value: WebObject, reading: Reading | None = None) -> int:
+    """The node that a value was read from. The reading tells which of those around a span it was."""
+    while isinstance(value, Value):
+        value = value.source
+    page = outline_of(value.doc)
+    around = [page.number[node] for node in (value.node, *value.elements_above()) if node in page.number] or [TOP]
+    if isinstance(value, Span):
+        cut_from = (
+            n for n in around if reading and page.tag[n] == reading.tag and value.text in reading.pieces(page, n)
+        )
+        return next(cut_from, around[min(1, len(around) - 1)])
+    return around[0]
+
+
+def attribute_of(value: Any) -> str | None:
+    while isinstance(value, Value):
+        value = value.source
+    return value.key if isinstance(value, Attribute) else None
+
+
+def region_of(scope: WebObject) -> Region:
+    page, first = outline_of(scope.doc), host(scope)
+    if not isinstance(scope, Run):
+        return Region.within(page, first)
+    return Region(page, page.parent[first], range(first, page.end[page.number[scope.last]]))
+
+
+def text_before(page: Outline, node: int) -> int | None:
+    return page.texts[page.texts_before[node] - 1] if page.texts_before[node] else None
+
+
+def caption_of(page: Outline, node: int) -> str | None:
+    """The text just before a node, if that is plainly a caption."""
+    text = text_before(page, node)
+    if text and page.text(text) == ":":
+        node = text
+        text = text_before(page, node)
+    if text and page.ink.startswith(":", page.ink_at(node)):
+        return page.text(text)
+    if not text or not (price := caption_price(page, text)) or price.base >= 1.5:
+        return None
+    # The last heading of a table's header is no caption of the first cell below it.
+    row = next((above for above in page.ancestors(text)[:4] if page.tag[above] == "tr"), None)
+    return page.text(text) if row is None or page.holds(row, node) else None
+
+
+def suggested_name(page: Outline, pick: Pick) -> str:
+    node, text = pick.node, pick.part or pick.text(page)
+    if pick.attribute:
+        return LINK_ATTRIBUTES.get(pick.attribute) or spelled(pick.attribute.removeprefix("data-")) or "value"
+    same = twins(page, node)
+    own_caption = pick.text(page).partition(":")[0] if pick.part and ":" in pick.text(page)[:30] else ""
+    guesses = (
+        *(stated_name(page, [n]) for n in same),
+        spelled(caption_of(page, node) or own_caption or _column_heading(page, node)),
+        *(concept * is_a(concept, text, page.doc.lang) for concept in ("price", "date", "email")),
+        *(class_name(page, [n]) for n in same if page.tag[n] != TEXT or page.parent[n] in same),
+        "title" * any(page.tag[n] in {"a", *_TITLES} for n in same),
+    )
+    return next((guess for guess in guesses if guess[:1].isalpha()), "value")
+
+
+def _column_heading(page: Outline, node: int) -> str:
+    chain = [node, *page.ancestors(node)]
+    cell, table = (next((n for n in chain if page.tag[n] == tag), None) for tag in ("td", "table"))
+    if cell is None or table is None:
+        return ""
+    row = page.children[page.parent[cell]]
+    top = page.children[next((n for n in range(table, cell) if page.tag[n] == "tr"), page.parent[cell])]
+    heading = top[row.index(cell)] if len(top) == len(row) else cell
+    return page.text(heading) if page.tag[heading] == "th" else ""

@@ -1,0 +1,142 @@
+// The selected node: what to take from it, naming it, and correcting the patterns by it.
+
+import { api } from "../shell/api.js";
+import { counted, debounced, fill, h } from "../shell/dom.js";
+import { icon } from "../shell/icons.js";
+import { button, choice, notice } from "../shell/widgets.js";
+import { conditionsDialog } from "./conditions.js";
+import { ask, deselect, narrow, selectChild, selectParent, widen } from "./gestures.js";
+import { labelForm } from "./labels.js";
+import { chainTo, isAt, nameOf } from "./nodes.js";
+import { gesture } from "./session.js";
+import { focusStage } from "./stage.js";
+import { inkOf, patterns, set, state, watch, work } from "./state.js";
+
+// The controls stay while answers come and go, so that nothing typed is lost.
+const title = h("code.clip.grow");
+const sources = h(".row.wrap", { role: "group", "aria-label": "What to take" });
+const value = h("input.value", { "aria-label": "Value", title: "Trim it to keep only a part", oninput: debounced(trimmed, 350) });
+const name = h("input.name.grow", { "aria-label": "Field name", spellcheck: "false", autocomplete: "off", onkeydown });
+const type = h("select", { "aria-label": "Type", onchange: () => (isTypeChosen = true) });
+const place = h("select", { "aria-label": "Where", onchange: () => inspect(found.places[place.selectedIndex]) });
+const outlook = h(".outlook.grow", { role: "status" });
+const problem = h("div");
+const corrections = h(".corrections");
+const add = button("Add field", addField, { kind: "primary" });
+const fieldForm = h(".stack.tight", h(".row", name, type, add), h(".row", place, outlook), problem);
+let found = null;
+let inspecting = Promise.resolve();
+let turn = 0;
+let isTypeChosen = false;
+
+export function inspectorPane() {
+  const labelling = labelForm();
+  const tools = h(".row.tight", title,
+    button("Select the parent (↑)", selectParent, { icon: "up", bare: true }),
+    button("Select the child (↓)", selectChild, { icon: "down", bare: true }),
+    button("Deselect (Esc)", deselect, { icon: "close", bare: true }));
+  const body = h(".inspector", { onkeydown: ({ key }) => key === "Escape" && (deselect(), focusStage()) },
+    h(".stack.tight", sources, value), fieldForm, labelling, corrections);
+  const intro = guide();
+  watch("dock", () => (labelling.hidden = !(fieldForm.hidden = state.dock === "Labels")));
+  watch("types", () => fill(type, state.types.map((one) => h("option", one))));
+  watch("pick view", () => {
+    intro.hidden = !(tools.hidden = body.hidden = !state.pick);
+    if (state.pick) return drawPick(), inspect();
+    turn += 1;
+    name.value = "";
+    isTypeChosen = false;
+    set({ preview: null });
+  });
+  return h("section.pane.inspector-pane", { "aria-label": "Selection" }, h("header", h("h3", "Selection"), tools), body, intro);
+}
+
+const guide = () => h("dl.guide", [
+  [[icon("pointer"), "Click"], "a value, type a name, and press Enter. A second field makes records."],
+  [[h("kbd", "Alt"), "click"], "a wrong match to narrow the pattern."],
+  [[h("kbd", "Shift"), "click"], "a missed one to widen it."],
+  [[h("kbd", "↑"), h("kbd", "↓")], "select the parent, and go back."],
+].map(([keys, text]) => [h("dt", keys), h("dd", text)]));
+
+function drawPick() {
+  const { node, attribute } = state.pick;
+  const own = Object.entries(state.nodes[node].attributes ?? {}).filter(([key, text]) => text && !/^on|^style$/.test(key));
+  const link = chainTo(node).slice(-5, -1).findLast((above) => state.nodes[above].attributes.href);
+  const offer = (label, pick) => h("button.chip", {
+    "aria-pressed": pick.node === node && pick.attribute === attribute,
+    onclick: () => (set({ pick }), body().querySelector(".name:not([hidden] *)").focus()),
+  }, label);
+  const body = () => sources.closest(".inspector");
+  fill(title, nameOf(node));
+  fill(sources, offer("Text", { node }), link && offer("href", { node: link, attribute: "href" }),
+    own.slice(0, 8).map(([key]) => offer(key, { node, attribute: key })));
+}
+
+function trimmed() {
+  if (state.pick && found) set({ pick: { ...state.pick, part: value.value.trim() === found.text ? undefined : value.value } });
+}
+
+function inspect(chosen) {
+  const [mine, { pick }] = [++turn, state];
+  outlook.classList.add("waiting");
+  inspecting = api("inspect", { work: work(), pick, place: chosen }).catch((error) => ({ error })).then((answer) => {
+    if (mine !== turn) return;
+    outlook.classList.remove("waiting");
+    found = answer.error ? null : answer;
+    fill(problem, (answer.error || answer.obstacle) && notice("warn", answer.error?.message ?? answer.obstacle));
+    const { text = "", places = [], preview } = answer;
+    if (document.activeElement !== value) value.value = pick.part ?? text;
+    name.placeholder = answer.name ?? "name";
+    if (preview && !isTypeChosen) type.value = preview.type;
+    const isChosen = (one) => one.kind === answer.place.kind && one.pattern === answer.place.pattern;
+    fill(place, places.map((one) => h("option", { selected: isChosen(one) }, one.label)));
+    fill(outlook, preview && [h("b", counted(preview.marks.length, "match", "matches")), h("span.clip.soft", preview.values.join(" · "))]);
+    drawCorrections();
+    set({ preview: state.dock === "Labels" ? null : (preview ?? null) });
+  });
+}
+
+function onkeydown(event) {
+  const action = { Enter: () => add.click(), ArrowUp: selectParent, ArrowDown: selectChild }[event.key];
+  if (!action || event.isComposing) return;
+  event.preventDefault();
+  action();
+}
+
+async function addField() {
+  if (document.activeElement !== value && found && value.value !== (state.pick.part ?? found.text) && !outlook.matches(".waiting")) trimmed();
+  for (let awaited; awaited !== inspecting; ) await (awaited = inspecting);
+  const { pick } = state;
+  if (!found || !pick) return;
+  const typed = name.value.trim().replace(/[\s-]+/g, "_").replace(/^\p{Lu}+/u, (initial) => initial.toLowerCase());
+  const request = { pick, name: typed || found.name, place: found.place, type: isTypeChosen ? type.value : null };
+  try {
+    await gesture("add", request);
+  } catch (error) {
+    return fill(problem, notice("bad", error.message));
+  }
+  set({ active: request.name });
+  if (state.pick !== pick) return;
+  deselect();
+  focusStage();
+}
+
+function drawCorrections() {
+  const { pick } = state;
+  const names = found ? patterns().map((pattern) => pattern.name) : [];
+  const matched = names.filter((pattern) => pattern in found.matches).reverse();
+  const missed = names.filter((pattern) => !(pattern in found.matches));
+  const condition = (pattern) => button("Condition", () => conditionsDialog(pattern(), pick.node), { kind: "quiet", icon: "filter" });
+  const other = choice(missed, { "aria-label": "Pattern", class: "grow", value: missed.includes(state.active) ? state.active : missed.at(-1) });
+  fill(corrections,
+    matched.map((pattern) => {
+      const node = found.matches[pattern];
+      return h(".row.tight", { role: "group", "aria-label": pattern, style: inkOf(pattern) },
+        h("i.dot"), h("span.clip.grow", h("span.soft", isAt({ node }, pick.node) ? "Matches " : "Lies in "), h("b", pattern)),
+        button("Wrong", () => narrow(pattern, pick.node), { kind: "quiet", icon: "minus" }), condition(() => pattern),
+        button(`Why is this ${pattern}?`, () => ask({ node, pattern }), { icon: "help", bare: true }));
+    }),
+    missed.length > 0 && h(".row.tight", { role: "group", "aria-label": "Other patterns" }, other,
+      button("Should match", () => widen(other.value, state.pick), { kind: "quiet", icon: "plus" }), condition(() => other.value),
+      button("Why not?", () => ask({ node: pick.node, pattern: other.value }), { icon: "help", bare: true })));
+}
