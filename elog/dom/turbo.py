@@ -10,11 +10,14 @@ import turbohtml
 from turbohtml import Element, Text, XPath
 
 from elog.dom.document import Document, Node, Query, Yield
+from elog.dom.text import UNSEEN
 
 FLATTENS_AT = 512
 """Like a browser, turbohtml stops nesting at this depth and makes deeper elements siblings."""
 
-_CHANGES_TEXT = ":not(span, a, b, i, strong, em, font, img, small, sup, sub, u, time), [hidden], [style]"
+_MAY_HIDE = "[hidden], [style*=none i], [style*=hidden i], [style*=collapse i]"
+_HIDES_TEXT = f"{', '.join(sorted(UNSEEN))}, {_MAY_HIDE}"
+_CHANGES_TEXT = f":not(span, a, b, i, strong, em, font, img, small, sup, sub, u, time), {_MAY_HIDE}"
 
 _TEXT = attrgetter("text")
 
@@ -63,9 +66,13 @@ class TurboDocument(Document):
         return child.data if len(element) == 1 and type(child := element[0]) is Text else None
 
     def plain_text(self, element: Node) -> str | None:
-        if element.select_one(_CHANGES_TEXT) is not None:
+        if element.select_one(_CHANGES_TEXT) is None:
+            return element.text or (None if element in self.templates else "")
+        if element.select_one(_HIDES_TEXT) is not None:
             return None
-        return element.text or (None if element in self.templates else "")
+        # Where white space stands at every tag anyway, it does not matter which tags part words.
+        words = " ".join(element.strings).split()
+        return " ".join(words) if len(words) == len(element.text.split()) else None
 
     def plain_texts(self, elements: list[Node]) -> list[str | None]:
         if self.templates or any(map(Element.select_one, elements, repeat(_CHANGES_TEXT))):

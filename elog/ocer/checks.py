@@ -9,6 +9,7 @@ from elog.syntax.printer import quote
 
 ALARM = "cannot_label"
 _FEW_CLASSES = 8
+_VALUES_CHECKED = 9
 
 
 def check_rules(learned: Learned, directions: Sequence[Direction]) -> list[list[str]]:
@@ -61,7 +62,7 @@ def _threshold(learned: Learned, leaf: Leaf) -> float:
 
 
 def _content(learned: Learned) -> Iterator[str]:
-    """A field fails where most of its values reach a leaf at which it is less probable than the threshold."""
+    """A field fails where most of its first values reach a leaf at which it is less probable than the threshold."""
     leaves = {number: node for number, node in enumerate(learned.content) if not isinstance(node, Split)}
     unlikely = {
         field: numbers
@@ -77,7 +78,7 @@ def _content(learned: Learned) -> Iterator[str]:
             yield f"content_split({number}, {node.feature}, {node.at_most}, {node.then}, {node.otherwise})."
     for field, numbers in unlikely.items():
         yield " ".join(f"content_unlikely({quote(field.pattern)}, {number})." for number in numbers)
-        yield f"content_value({quote(field.pattern)}, X) :- {field.pattern}(_, X)."
+        yield f"content_value({quote(field.pattern)}, X) :- {field.pattern}(_, X) [1, {_VALUES_CHECKED}]."
     yield "content_at(X, 0) :- content_value(_, X)."
     yield "content_at(X, Then) :- content_at(X, N), content_split(N, F, Most, Then, _), feature(X, F) <= Most."
     yield "content_at(X, Else) :- content_at(X, N), content_split(N, F, Most, _, Else), feature(X, F) > Most."

@@ -1,12 +1,14 @@
 """Tells, cheaply, when the basic scan's data may be wrong although it is there."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from elog.compiler.emit import Fact
 from elog.dom.objects import WebObject
 from elog.engine.database import Database
 from elog.errors import ExtractionError
+from elog.finding.readings import spread
 from elog.finding.trial import try_body
 from elog.learning.learner import texts_by_pattern
 from elog.ocer.learned import Field, Learned, flattened, walk
@@ -14,6 +16,8 @@ from elog.recovery.texture import Texture
 
 _UNLIKE = 0.3
 _WITNESSES = 2
+_CHECKED = 8
+"""So many of a list's records, spread over it, stand for all."""
 
 
 class Doubts:
@@ -52,25 +56,30 @@ class Doubts:
         if (
             values
             and texture
-            and texture.likeness([v.text for v in values[:24]]) < _UNLIKE + 0.8 * (1 - field.confidence)
+            and texture.likeness([v.text for v in spread(values, _CHECKED)]) < _UNLIKE + 0.8 * (1 - field.confidence)
         ):
             yield f"the values of `{field.key}` are unlike the samples"
         if field.anchor and len(db.facts(f"{field.pattern}_box")) > 1.1 * len(values) + 2:
             yield f"many of `{field.key}` lack their `{field.anchor}`"
-        if field.link == "within" and self._is_contradicted(field, parents, values):
+        if field.link == "within" and self._is_contradicted(field, parents, facts):
             yield f"two rules for `{field.key}` disagree"
         for inner in flattened(field.fields) if values else ():
             yield from self._reasons(inner, values, top, db)
 
-    def _is_contradicted(self, field: Field, parents: list[WebObject], values: list[WebObject]) -> bool:
+    def _is_contradicted(self, field: Field, parents: Sequence[WebObject], facts: Iterable[Fact]) -> bool:
         """A spare that finds nothing may itself be the broken one. One that finds something else is a witness."""
-        own = Counter(item.text for item in values) if field.type else Counter(values)
+        checked = set(parents := spread(parents, _CHECKED))
+        values = [item for parent, item in facts if parent in checked]
         for spare in field.spares[:_WITNESSES]:
             with suppress(ExtractionError):
                 groups = try_body(spare.body, parents, spare.pick)
                 found = [item for group in groups for item in (group if field.repeated else group[:1])]
                 if not field.type and len(found) > len(values) + len(values) // 10 + (field.anchor is not None):
                     return True
-                if field.type and Counter(item.text for item in found) - own:
+                if field.type and found != values and _texts(found) - _texts(values):
                     return True
         return False
+
+
+def _texts(items: Iterable[WebObject]) -> Counter[str]:
+    return Counter(item.text for item in items)

@@ -127,10 +127,11 @@ class Recoverer:
             standing, verdicts = [], election.fields(fields, frame)
         kept = _as_scanned(standing, scan)
         rows: dict[str, list[Fact]] = {field.pattern: [] for field in walk(self._learned.fields)}
+        rows |= kept.rows
         _add_facts(self._learned.fields, {v.field.pattern: v for v in verdicts}, [page.object(TOP)], rows)
         support = {v.field.pattern: (v.views, v.confidence) for v in _all(verdicts) if v.winner}
         doubts = misgivings(verdicts, scan.extraction, has_changed, len(usual))
-        return _Outcome(rows | kept.rows, support | kept.support, list(doubts))
+        return _Outcome(rows, support | kept.support, list(doubts))
 
 
 def _as_scanned(fields: Sequence[Field], scan: _Scan) -> _Outcome:
@@ -157,8 +158,9 @@ def _add_facts(
     kept = set(parents)
     for field in fields:
         if field.type is None and not field.repeated:
-            rows[field.pattern] += [(parent, parent) for parent in parents]
             _add_facts(field.fields, verdicts, parents, rows)
+            filled = {parent for inner in field.fields for parent, _ in rows[inner.pattern]}
+            rows[field.pattern] += [(parent, parent) for parent in parents if parent in filled]
         elif (verdict := verdicts.get(field.pattern)) and verdict.winner:
             pairs = zip(verdict.frame.objects(), verdict.winner.values, strict=True)
             facts = [(parent, item) for parent, own in pairs if parent in kept for item in own]

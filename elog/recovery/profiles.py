@@ -9,7 +9,7 @@ from functools import cached_property
 from statistics import fmean, median
 
 from elog.ambient import entered
-from elog.dom.objects import WebObject
+from elog.dom.objects import Attribute, WebObject
 from elog.extraction import Extractor
 from elog.finding import names
 from elog.finding.marks import caption_price
@@ -83,6 +83,8 @@ class Profile:
     """How surely a wording stands at a distance: 1 to 3 before the value, -1 and -2 after it, 0 above as a heading."""
     rival_captions: set[str] = dataclasses.field(default_factory=set)
     """Those that stand right before other fields alone."""
+    inscription: frozenset[str] = frozenset()
+    """For a value in an attribute: the words that its element has in every sample, as a link has "next"."""
     template: frozenset[str] = frozenset()
     """The texts that every sample has, and never as this field's value."""
     words: dict[str, float] = dataclasses.field(default_factory=dict)
@@ -169,6 +171,10 @@ def _add_surroundings(profile: Profile, samples: list[Found]) -> None:
     # A caption that stood apart may come to share a text with its value.
     if not profile.field.repeated:
         profile.ways += [Way(None, _behind(text)) for text in profile.own_captions]
+    if all(type(item) is Attribute for sample in samples for item in sample.objects):
+        wordings = {wording(page.text(node)) for page, node in places}
+        if len(wordings) == 1 and len(places) > 1:
+            profile.inscription = frozenset(wordings.pop().split())
     profile.template = _template([sample.page for sample in samples]).difference(profile.known)
     for sample in samples:
         for word, weight in word_weights(sample.page, spread(sample.nodes, 40)).items():

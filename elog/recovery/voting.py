@@ -172,7 +172,8 @@ class Election:
         inner[0] = first = replace(inner[0], lead=max(inner[0].lead, margin))
         shares = parents.shared_out(zip(frame.items, frame.objects(), strict=True), field.link)
         records = Candidate([[item for _, item in share] for share in shares], frame.items, own.views)
-        is_enough = max(first.score, fmean(verdict.score for verdict in inner)) >= ENOUGH - 1
+        needed = ENOUGH - 1 if field.fill == 1 else self._stakes + 1  # some samples had no such list
+        is_enough = max(first.score, fmean(verdict.score for verdict in inner)) >= needed
         return Verdict(
             field, parents, records if is_enough else None, first.score, first.lead, tuple(inner) * is_enough
         )

@@ -133,7 +133,12 @@ class Scales:
         return any(sample.page.hidden[node] for sample in self.profile.samples for node in sample.nodes)
 
     def _captions(self, candidate: Candidate) -> float:
-        return fmean(map(self._caption, spread(self._firsts(candidate), 5)))
+        return fmean(self._caption(node) + self._inscription(node) for node in spread(self._firsts(candidate), 5))
+
+    def _inscription(self, node: int) -> float:
+        """The last page's "Previous" stands just where "Next" did."""
+        words = wording(self.page.text(node)).split() if self.profile.inscription else ()
+        return 0.0 if not words else -20.0 if self.profile.inscription.isdisjoint(words) else 2.0
 
     def _firsts(self, candidate: Candidate) -> Sequence[int]:
         if not self.profile.field.repeated or len(candidate.nodes) != len(candidate.answer.keys):

@@ -47,6 +47,8 @@ _JSON_OR_TAGS = re.compile(r'\A\W{0,4}[{\[]\s*[{\["\d]|</?[a-zA-Z][^<>@]*>')
 def kind_of(page: Page) -> Kind | None:
     """None for a web page. Raises InputError where a file is called a document and is neither."""
     content = page.content
+    if content.startswith("<!") if isinstance(content, str) else content.startswith(b"<!"):
+        return None
     # Without its zeros, UTF-16 is good enough to tell markup.
     head = (content[:_HEAD_SIZE] if isinstance(content, str) else content[:_HEAD_SIZE].decode("latin-1")).replace(
         "\0", ""

@@ -7,6 +7,10 @@ from hypothesis import strategies as st
 import elog
 from elog.compiler.fusion import fuse_landmarks
 from elog.compiler.ir import Invoke
+from elog.dom.objects import Element
+from elog.dom.parsing import parse_page
+from elog.dom.text import visible_text
+from elog.page import Page
 
 TEXTS = ["one", "two", " ", "£3.50", "4,20 €", "so\u00adft", "<!-- note -->", "<br>", "<script>var a</script>"]
 OPENINGS = [
@@ -14,7 +18,8 @@ OPENINGS = [
     "<span>",
     "<b>",
     "<div hidden>",
-    '<span style="display:none">',
+    '<span style="DISPLAY: None">',
+    '<b style="border:none">',
     '<span title=" a  b">',
     '<span id="x/y">',
     "<del>",
@@ -113,6 +118,14 @@ def test_fusion_copes_with_many_landmarks_and_long_ways():
 def test_texts_found_through_their_owners_are_those_of_the_query(page, path, scope):
     rules = f'@model {{ r* {{ v*: text }} }} r(S, X) :- root(S), subelem(S, "{scope}", X). v(S, X) :- r(S), subelem(S, "%s", X).'
     assert places(rules % path, page) == places(rules % f"{path}[true()]", page)
+
+
+@settings(max_examples=150)
+@given(markup())
+def test_text_read_without_a_walk_is_that_of_the_walk(page):
+    document = parse_page(Page(page), "turbohtml", elog.Limits())
+    for node in document.top.select("*"):
+        assert Element(node, document).text == visible_text(document, node)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from learning.shop import Shop
+from learning.sites import SITES, pages
 from recovery.layouts import DETAIL, DETAILS, LIST, LISTS, OTHER_PAGES, detail_page, learned, list_page
 from support import problems
+
+import elog
 
 CHANGES = [pytest.param(list_page, layout, id=f"list, {name}") for name, layout in LISTS.items()]
 CHANGES += [pytest.param(detail_page, layout, id=f"detail, {name}") for name, layout in DETAILS.items()]
@@ -22,6 +25,14 @@ def test_an_unchanged_page_needs_no_recovery(make):
     page, labels = make(10)
     result = learned(make).extract(page)
     assert (result.status, result.data, result.recovered) == ("success", labels, False)
+
+
+@pytest.mark.parametrize("site", SITES)
+def test_recovery_leaves_an_unchanged_site_s_data_alone(site):
+    wrapper = elog.learn(pages(site, range(3)))
+    for page, _, url in pages(site, range(3, 9)):
+        basic, reviewed = (wrapper.extract(page, url, recover=recover) for recover in (False, True))
+        assert (reviewed.status, reviewed.data) == (basic.status, basic.data)
 
 
 @pytest.mark.parametrize(("make", "layout"), CHANGES)

@@ -5,7 +5,7 @@ import pickle
 
 from learning.shop import Shop
 from recovery.layouts import DETAILS, LISTS, detail_page, learned, list_page
-from support import command
+from support import REPO, command
 
 import elog
 from elog.limits import Limits
@@ -95,3 +95,9 @@ def test_the_command_recovers_unless_told_not_to(tmp_path):
     assert all(0.5 <= own["confidence"] <= 1 and own["views"] for own in record["_evidence"].values())
     done = command("run", wrapper, "--no-recover", stdin=page.encode())
     assert (done.returncode, json.loads(done.stdout)["_status"]) == (1, "error")
+
+
+def test_the_last_page_s_link_back_is_not_taken_for_the_link_onward():
+    folder = REPO / "examples" / "learning"
+    result = elog.learn(sorted((folder / "samples").glob("*.html"))).extract(folder / "new" / "3.html")
+    assert (result.status, result.data["next"]) == ("success", None)
