@@ -14,8 +14,10 @@ market: $(VENV)/.installed-jobs
 	rm -rf build/market
 	$(BIN)/python examples/market/story.py build/market
 
+# Tests start hundreds of commands, which would each compile the source where Python may not cache it.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/python -m compileall -q elog
+	$(BIN)/pytest --numprocesses logical --maxprocesses 6 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -36,6 +38,7 @@ wheel-test: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/starting.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/crawl.py

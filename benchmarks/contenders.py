@@ -9,7 +9,7 @@ import parsel
 import scrapling
 import turbohtml
 from lxml import etree
-from pages import URL
+from pages import URL, detail_page, list_page
 
 import elog
 
@@ -56,6 +56,13 @@ DETAIL_XPATH = DETAIL_MODEL + "".join(
 
 def with_elog(rules: str, **options: Any) -> Extract:
     wrapper = elog.compile(rules, **options)
+    return lambda html: wrapper.extract(html, URL).data
+
+
+def with_learning(rules: str, make: Callable[[int], str]) -> Extract:
+    """Learned from three other pages, which the written wrapper labels. It runs with all its checks."""
+    written = with_elog(rules)
+    wrapper = elog.learn([(page, written(page), URL) for page in map(make, range(100, 103))])
     return lambda html: wrapper.extract(html, URL).data
 
 
@@ -146,5 +153,6 @@ def contenders() -> dict[str, tuple[Extract, Extract | None]]:
         "turbohtml by hand": by_hand(turbohtml.parse, turbohtml.XPath, lambda node: node.text),
         "Elog": (with_elog(LIST_XPATH), with_elog(DETAIL_XPATH)),
         "Elog, CSS selectors": (with_elog(LIST_CSS), None),
+        "Elog, learned": (with_learning(LIST_XPATH, list_page), with_learning(DETAIL_XPATH, detail_page)),
         "Elog on lxml": (with_elog(LIST_XPATH, parser="lxml"), with_elog(DETAIL_XPATH, parser="lxml")),
     }

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Set
 from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 Graph = Mapping[str, Set[str]]
 """For each name, those that it needs."""
@@ -15,7 +19,7 @@ def components(graph: Graph) -> list[frozenset[str]]:
     except CycleError:
         import networkx as nx
 
-        condensed = nx.condensation(nx.DiGraph(needs).reverse())
+        condensed = nx.condensation(_for_networkx(graph).reverse())
         return [frozenset(condensed.nodes[node]["members"]) for node in nx.topological_sort(condensed)]
 
 
@@ -41,4 +45,13 @@ def shortest_chain(graph: Graph, first: str, last: str) -> list[str]:
     """Each name in it needs the next."""
     import networkx as nx
 
-    return nx.shortest_path(nx.DiGraph({name: sorted(graph[name]) for name in sorted(graph)}), first, last)
+    return nx.shortest_path(_for_networkx(graph), first, last)
+
+
+def _for_networkx(graph: Graph) -> "nx.DiGraph[str]":
+    import networkx as nx
+
+    made: nx.DiGraph[str] = nx.DiGraph()
+    made.add_nodes_from(sorted(graph))
+    made.add_edges_from(sorted((name, other) for name in graph for other in graph[name]))
+    return made

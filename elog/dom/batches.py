@@ -23,8 +23,8 @@ class Batch:
 
     def __iter__(self) -> Iterator[WebObject]:
         if self.attribute is None:
-            return map(tuple.__new__, repeat(Element), zip(self.nodes, repeat(self.doc)))  # type: ignore[arg-type]
-        return map(tuple.__new__, repeat(Attribute), zip(self.nodes, repeat(self.doc), repeat(self.attribute)))  # type: ignore[arg-type]
+            return map(tuple.__new__, repeat(Element), zip(self.nodes, repeat(self.doc)))
+        return map(tuple.__new__, repeat(Attribute), zip(self.nodes, repeat(self.doc), repeat(self.attribute)))
 
     def attribute_values(self) -> list[str]:
         return list(map(self.doc.attribute, self.nodes, repeat(self.attribute)))  # type: ignore[arg-type]

@@ -60,7 +60,7 @@ class Path:
             raise self.failure(error) from None
 
     def direct_from(self, node: Node, doc: Document) -> Direct | None:
-        """Its query from an element or from the document node, if that gives plain elements or one attribute of them."""
+        """Its query from an element or from the document node, if that gives elements, or one attribute of them."""
         try:
             finder = self._finder_for(doc, "document" if node is doc.top else "element")
         except self.FAULTS as error:

@@ -96,7 +96,7 @@ class NativePath:
         return Direct(methodcaller("select", selector if needs_anchor else selector.removeprefix(":scope ")), attribute)
 
     def _texts_by_owner(self, context: str) -> Finder | None:
-        """For `p/text()` and `p//text()`. turbohtml is slow to say which text nodes a query found, so this finds the `p`."""
+        """For `p/text()` and `p//text()`. turbohtml is slow to say which texts it found, so this finds the `p`."""
         xpath, steps = self._xpath, self._xpath.last_steps() or []
         if len(steps) != 1 or (step := steps[0]).test != "text()" or step.test_end != len(xpath.text):
             return None
