@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from elog.authoring.inducing import Body, Match, Scopes
-from elog.authoring.picks import attribute_of, host, twins
+from elog.authoring.picks import Pick, attribute_of, host, twins
 from elog.authoring.runs import Run, Runner
 from elog.authoring.script import Script
 from elog.compiler.ir import ROOT
@@ -122,6 +122,7 @@ class Bench:
 
     def match_at(self, pattern: str, node: int) -> int | None:
         """The pattern's node that a click on this one means: itself, or one with the same text, or one around it."""
+        Pick(node).text(self.page)
         own = set(self.nodes(pattern))
         if found := next((other for other in twins(self.page, node) if other in own), None):
             return found

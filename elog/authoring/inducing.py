@@ -168,7 +168,9 @@ class _Likeness:
         before = text_before(self._page, node)
         lead = self._page.text(before) if before and before in regions[0].nodes else None
         holders = sum(any(r.page.tag[n] == TEXT and r.page.text(n) == lead for n in r.nodes) for r in regions[1:])
-        self._lead = lead if caption_of(self._page, node) or 2 * holders > len(regions) - 1 else None
+        # What looks like a caption, and is in no other record, is a value: the term of a glossary, say.
+        is_caption = caption_of(self._page, node) and (holders or regions[0].scope == TOP or ":" in (lead or ""))
+        self._lead = lead if is_caption or 2 * holders > len(regions) - 1 else None
 
     def counterparts(self, reading: Reading) -> Iterator[Match]:
         """The closest node in each other region that has a close one."""

@@ -73,12 +73,14 @@ def free_name(bench: Bench, wanted: str) -> str:
     return distinct([*bench.run.program.arities, "before", "after", "as", "not", wanted])[-1]
 
 
-def tried(bench: Bench, pick: Pick, name: str, places: Sequence[Placement]) -> tuple[Placement, Bench]:
+def tried(
+    bench: Bench, pick: Pick, name: str, places: Sequence[Placement], kind: str | None = None
+) -> tuple[Placement, Bench]:
     """The first of these placements that works, and its outcome."""
     for place in places[:-1]:
         with suppress(UsageError):
-            return place, add_field(bench, pick, name, place)
-    return places[-1], add_field(bench, pick, name, places[-1])
+            return place, add_field(bench, pick, name, place, kind)
+    return places[-1], add_field(bench, pick, name, places[-1], kind)
 
 
 def add_field(bench: Bench, pick: Pick, name: str, place: Placement, kind: str | None = None) -> Bench:

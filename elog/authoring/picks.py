@@ -1,5 +1,6 @@
 """What the user points at, and how it relates to the objects that rules give."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -35,13 +36,19 @@ class Pick:
             raise UsageError("the page has no such node")
         return page.text(self.node, self.attribute)
 
+    def value(self, page: Outline) -> str:
+        """The part as the page spells it, which a style sheet may have shown in capitals."""
+        text, part = self.text(page), clean(self.part or "")
+        if part in text:
+            return part or text
+        if found := re.search(re.escape(part), text, re.IGNORECASE):
+            return found[0]
+        raise UsageError(f'"{part[:60]}" is no part of this text')
+
     def reading(self, page: Outline, others: Sequence[str] = ()) -> Reading:
         """`others` are texts of the same kind, which the cut should suit too."""
-        text, part = self.text(page), clean(self.part or "")
-        if not part or part == text:
+        if (part := self.value(page)) == (text := self.text(page)):
             return Reading(page.tag[self.node], self.attribute)
-        if part not in text:
-            raise UsageError(f'"{part[:60]}" is no part of this text')
         start, end = next(occurrences(text, part), (text.index(part), text.index(part) + len(part)))
         others = spread([other for other in dict.fromkeys(others) if other != text and len(other) < 2000], 12)
 

@@ -35,9 +35,15 @@ class Pointing:
                 return {**found, "place": asdict(place or places[0]), "obstacle": str(error)}
             return {**found, "place": asdict(place), "preview": _preview(after, str(found["name"]))}
 
-    def add(self, work: Work, pick: Pick, name: str, place: Placement, type: str | None = None) -> dict[str, Any]:
+    def add(
+        self, work: Work, pick: Pick, name: str | None = None, place: Placement | None = None, type: str | None = None
+    ) -> dict[str, Any]:
+        """What is not given is as `inspect` has it."""
         with self.desk.bench(work) as bench:
-            return _edit(bench, naming.add_field(bench, pick, name, place, type), name)
+            pick.text(bench.page)
+            name = name or naming.free_name(bench, suggested_name(bench.page, pick))
+            _, after = naming.tried(bench, pick, name, [place] if place else naming.placements(bench, pick), type)
+            return _edit(bench, after, name)
 
     def narrow(self, work: Work, pattern: str, node: int) -> dict[str, Any]:
         with self.desk.bench(work) as bench:
@@ -73,7 +79,7 @@ class Pointing:
 def _edit(before: Bench, after: Bench, pattern: str) -> dict[str, Any]:
     after.check()
     text = after.script.laid_out_like(before.script).text
-    return {"text": text, "before": before.run.count(pattern), "after": after.run.count(pattern)}
+    return {"text": text, "pattern": pattern, "before": before.run.count(pattern), "after": after.run.count(pattern)}
 
 
 def _preview(bench: Bench, name: str) -> dict[str, Any]:

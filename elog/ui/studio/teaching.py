@@ -28,8 +28,8 @@ class Teaching:
         labels = labelling.labels_to_change(workspace, opened, version)
         if pick:
             with self.desk.lock:
-                whole = pick.text(outline_of(opened.document))
-            labelling.set_label(labels, path, (pick.part or whole).strip())
+                value = pick.value(outline_of(opened.document))
+            labelling.set_label(labels, path, value)
         else:
             labelling.remove_label(labels, path)
         labelling.store(workspace, opened, labels, version)

@@ -2,7 +2,7 @@
 
 import { counted } from "../shell/dom.js";
 import { attempt, toast } from "../shell/widgets.js";
-import { childrenOf, holds, isAt, isText } from "./nodes.js";
+import { childrenOf, covers, holds, isAt, isText } from "./nodes.js";
 import { gesture } from "./session.js";
 import { isRecord, patterns, set, state } from "./state.js";
 
@@ -18,10 +18,8 @@ export function select(node, more = {}) {
 }
 
 export function selectParent() {
-  const from = deepest;
   const parent = state.pick && state.nodes[state.pick.node].parent;
   if (parent) set({ pick: { node: parent } });
-  deepest = from;
 }
 
 /** Back towards the node that was selected first, or else to the first child. */
@@ -33,6 +31,8 @@ export function selectChild() {
 
 export const deselect = () => set({ pick: null, preview: null });
 
+export const focusName = () => document.querySelector(".inspector .name:not([hidden] *)")?.focus();
+
 export function report(pattern, { before, after }) {
   set({ active: pattern, pick: null, preview: null });
   toast(`${pattern} now has ${counted(after, "match", "matches")}${after === before ? "" : `, from ${before}`}`);
@@ -42,20 +42,26 @@ export const narrow = async (pattern, node) => report(pattern, await gesture("na
 export const widen = async (pattern, pick) => report(pattern, await gesture("widen", { pattern, pick }));
 export const ask = (question) => set({ question, dock: "Explain" });
 
-/** For the pattern in focus. */
-export function correct(action, subject) {
-  if (state.active) attempt(() => action(state.active, subject));
-  else toast("Choose a pattern first, in the list on the left.", "warn");
+/** Of the patterns that the node is in, the one in focus, or else the innermost. */
+export function narrowAt(node) {
+  const names = patterns().filter(({ marks }) => marks.some((mark) => covers(mark, node) || isAt(mark, node))).map(({ name }) => name);
+  if (names.length) attempt(() => narrow(names.includes(state.active) ? state.active : names.at(-1), node));
+  else toast("No pattern matches this.", "warn");
+}
+
+export function widenAt(pick) {
+  if (state.active) attempt(() => widen(state.active, pick));
+  else toast("Choose the pattern to widen first, in the list on the left.", "warn");
 }
 
 /** The keys that work on the selection, in the page and in its tree. Gives whether the key was one. */
 export function onSelectionKey({ key }) {
   const { pick } = state;
   const actions = pick && {
-    Enter: () => document.querySelector(".inspector .name:not([hidden] *)")?.focus(),
+    Enter: focusName,
     Escape: deselect,
-    "+": () => correct(widen, pick),
-    "-": () => correct(narrow, pick.node),
+    "+": () => widenAt(pick),
+    "-": () => narrowAt(pick.node),
     "?": () => ask({ node: pick.node, pattern: state.active }),
   };
   actions?.[key]?.();

@@ -3,9 +3,9 @@
 import { api } from "../shell/api.js";
 import { counted, debounced, fill, h } from "../shell/dom.js";
 import { icon } from "../shell/icons.js";
-import { button, choice, notice } from "../shell/widgets.js";
+import { button, choice, notice, toast } from "../shell/widgets.js";
 import { conditionsDialog } from "./conditions.js";
-import { ask, deselect, narrow, selectChild, selectParent, widen } from "./gestures.js";
+import { ask, deselect, focusName, narrow, onSelectionKey, selectChild, selectParent, widen } from "./gestures.js";
 import { labelForm } from "./labels.js";
 import { chainTo, isAt, nameOf } from "./nodes.js";
 import { gesture } from "./session.js";
@@ -15,19 +15,25 @@ import { inkOf, patterns, set, state, watch, work } from "./state.js";
 // The controls stay while answers come and go, so that nothing typed is lost.
 const title = h("code.clip.grow");
 const sources = h(".row.wrap", { role: "group", "aria-label": "What to take" });
-const value = h("input.value", { "aria-label": "Value", title: "Trim it to keep only a part", oninput: debounced(trimmed, 350) });
+const trimSoon = debounced(trimmed, 350);
+const value = h("input.value", {
+  "aria-label": "Value", title: "Trim it to keep only a part",
+  oninput, onblur: trimmed, onkeydown: ({ key }) => key === "Enter" && focusName(),
+});
 const name = h("input.name.grow", { "aria-label": "Field name", spellcheck: "false", autocomplete: "off", onkeydown });
-const type = h("select", { "aria-label": "Type", onchange: () => (isTypeChosen = true) });
-const place = h("select", { "aria-label": "Where", onchange: () => inspect(found.places[place.selectedIndex]) });
+const type = h("select", { "aria-label": "Type", onchange: () => (chosen.type = type.value) });
+const place = h("select", { "aria-label": "Where", onchange: onPlaceChosen });
 const outlook = h(".outlook.grow", { role: "status" });
 const problem = h("div");
 const corrections = h(".corrections");
 const add = button("Add field", addField, { kind: "primary" });
 const fieldForm = h(".stack.tight", h(".row", name, type, add), h(".row", place, outlook), problem);
 let found = null;
-let inspecting = Promise.resolve();
+let chosen = {};
+let refusal = null;
+let shownNode = null;
 let turn = 0;
-let isTypeChosen = false;
+let isTrimming = false;
 
 export function inspectorPane() {
   const labelling = labelForm();
@@ -40,14 +46,17 @@ export function inspectorPane() {
   const intro = guide();
   watch("dock", () => (labelling.hidden = !(fieldForm.hidden = state.dock === "Labels")));
   watch("types", () => fill(type, state.types.map((one) => h("option", one))));
-  watch("pick view", () => {
+  watch("pick", () => {
     intro.hidden = !(tools.hidden = body.hidden = !state.pick);
-    if (state.pick) return drawPick(), inspect();
+    isTrimming = false;
+    if (state.pick?.node !== shownNode && state.pick !== refusal?.pick) chosen = { type: chosen.type };
+    shownNode = state.pick?.node;
+    if (state.pick) return drawPick();
+    [chosen, name.value, found] = [{}, "", null];
     turn += 1;
-    name.value = "";
-    isTypeChosen = false;
-    set({ preview: null });
+    drawCorrections();
   });
+  watch("pick view", () => (state.pick ? inspect() : set({ preview: null })));
   return h("section.pane.inspector-pane", { "aria-label": "Selection" }, h("header", h("h3", "Selection"), tools), body, intro);
 }
 
@@ -60,65 +69,82 @@ const guide = () => h("dl.guide", [
 
 function drawPick() {
   const { node, attribute } = state.pick;
-  const own = Object.entries(state.nodes[node].attributes ?? {}).filter(([key, text]) => text && !/^on|^style$/.test(key));
+  const own = Object.entries(state.nodes[node].attributes ?? {}).filter(([key, text]) => text && !/^on|^style$/.test(key))
+    .sort(([a], [b]) => /href|src/.test(b) - /href|src/.test(a));
   const link = chainTo(node).slice(-5, -1).findLast((above) => state.nodes[above].attributes.href);
   const offer = (label, pick) => h("button.chip", {
     "aria-pressed": pick.node === node && pick.attribute === attribute,
-    onclick: () => (set({ pick }), body().querySelector(".name:not([hidden] *)").focus()),
+    onclick: () => {
+      set({ pick });
+      focusName();
+    },
   }, label);
-  const body = () => sources.closest(".inspector");
   fill(title, nameOf(node));
   fill(sources, offer("Text", { node }), link && offer("href", { node: link, attribute: "href" }),
     own.slice(0, 8).map(([key]) => offer(key, { node, attribute: key })));
 }
 
-function trimmed() {
-  if (state.pick && found) set({ pick: { ...state.pick, part: value.value.trim() === found.text ? undefined : value.value } });
+function oninput() {
+  isTrimming = true;
+  trimSoon();
 }
 
-function inspect(chosen) {
+function onPlaceChosen() {
+  chosen.place = found.places[place.selectedIndex];
+  inspect();
+}
+
+function trimmed() {
+  if (!state.pick || !isTrimming) return;
+  isTrimming = false;
+  set({ pick: { ...state.pick, part: value.value } });
+}
+
+async function inspect() {
   const [mine, { pick }] = [++turn, state];
   outlook.classList.add("waiting");
-  inspecting = api("inspect", { work: work(), pick, place: chosen }).catch((error) => ({ error })).then((answer) => {
-    if (mine !== turn) return;
-    outlook.classList.remove("waiting");
-    found = answer.error ? null : answer;
-    fill(problem, (answer.error || answer.obstacle) && notice("warn", answer.error?.message ?? answer.obstacle));
-    const { text = "", places = [], preview } = answer;
-    if (document.activeElement !== value) value.value = pick.part ?? text;
-    name.placeholder = answer.name ?? "name";
-    if (preview && !isTypeChosen) type.value = preview.type;
-    const isChosen = (one) => one.kind === answer.place.kind && one.pattern === answer.place.pattern;
-    fill(place, places.map((one) => h("option", { selected: isChosen(one) }, one.label)));
-    fill(outlook, preview && [h("b", counted(preview.marks.length, "match", "matches")), h("span.clip.soft", preview.values.join(" · "))]);
-    drawCorrections();
-    set({ preview: state.dock === "Labels" ? null : (preview ?? null) });
-  });
+  const answer = await api("inspect", { work: work(), pick, place: chosen.place }).catch((error) => ({ obstacle: error.message }));
+  if (mine !== turn) return;
+  outlook.classList.remove("waiting");
+  found = answer.places ? answer : null;
+  const { text = "", places = [], preview, obstacle } = answer;
+  fill(problem, refusal?.pick === pick ? notice("bad", refusal.message) : obstacle && notice("warn", obstacle));
+  if (document.activeElement !== value) value.value = pick.part ?? text;
+  name.placeholder = answer.name ?? "name";
+  if (preview && !chosen.type) type.value = preview.type;
+  const isChosen = (one) => one.kind === answer.place.kind && one.pattern === answer.place.pattern;
+  fill(place, places.map((one) => h("option", { selected: isChosen(one) }, one.label)));
+  fill(outlook, preview && [h("b", counted(preview.marks.length, "match", "matches")), h("span.clip.soft", preview.values.join(" · "))]);
+  drawCorrections();
+  // A click on a match is more likely a look at its pattern, whose matches a preview would cover.
+  const isMatch = !pick.attribute && !pick.part && patterns().some((one) => one.marks.some((mark) => isAt(mark, pick.node)));
+  set({ preview: (state.dock !== "Labels" && (!isMatch || chosen.place) && preview) || null });
 }
 
 function onkeydown(event) {
-  const action = { Enter: () => add.click(), ArrowUp: selectParent, ArrowDown: selectChild }[event.key];
-  if (!action || event.isComposing) return;
-  event.preventDefault();
-  action();
+  const action = { Enter: addField, ArrowUp: selectParent, ArrowDown: selectChild }[event.key];
+  if (event.isComposing) return;
+  action?.();
+  if (action || (!name.value && onSelectionKey(event))) event.preventDefault();
 }
 
+/** The form is free for the next value at once, and gets this one back if it is refused. */
 async function addField() {
-  if (document.activeElement !== value && found && value.value !== (state.pick.part ?? found.text) && !outlook.matches(".waiting")) trimmed();
-  for (let awaited; awaited !== inspecting; ) await (awaited = inspecting);
-  const { pick } = state;
-  if (!found || !pick) return;
-  const typed = name.value.trim().replace(/[\s-]+/g, "_").replace(/^\p{Lu}+/u, (initial) => initial.toLowerCase());
-  const request = { pick, name: typed || found.name, place: found.place, type: isTypeChosen ? type.value : null };
-  try {
-    await gesture("add", request);
-  } catch (error) {
-    return fill(problem, notice("bad", error.message));
-  }
-  set({ active: request.name });
-  if (state.pick !== pick) return;
+  trimmed();
+  const [{ pick }, typed, choices] = [state, name.value, chosen];
+  const spelled = typed.trim().replace(/[\s-]+/g, "_").replace(/^\p{Lu}+/u, (initial) => initial.toLowerCase());
+  const { nodes, preview } = state;
   deselect();
+  set({ preview });
   focusStage();
+  try {
+    set({ active: (await gesture("add", { pick, name: spelled || null, ...choices })).pattern });
+  } catch ({ message }) {
+    if (state.pick || state.nodes !== nodes) return toast(message, "bad");
+    [refusal, chosen, name.value] = [{ pick, message }, choices, typed];
+    set({ pick });
+    name.focus();
+  }
 }
 
 function drawCorrections() {

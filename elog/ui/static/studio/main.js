@@ -72,7 +72,7 @@ function onShortcut(event) {
   const key = event.key.toLowerCase();
   // A box with text in it keeps its own undo.
   const isTyping = event.target.matches("input") && event.target.value;
-  const action = key === "s" ? () => state.text && attempt(save) : !isTyping && { z: event.shiftKey ? redo : undo, y: redo }[key];
+  const action = key === "s" ? () => attempt(save) : !isTyping && { z: event.shiftKey ? redo : undo, y: redo }[key];
   if (!action) return;
   event.preventDefault();
   action();

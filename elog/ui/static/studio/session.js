@@ -42,12 +42,19 @@ async function run() {
   set({ run: { ...answer, text }, view, active: isGone ? null : state.active });
 }
 
-/** Asks the server for an edit of the text, and makes it. */
-export async function gesture(name, args) {
-  const before = work();
-  const edit = await api(name, { work: before, ...args });
-  applyEdit(before.text, edit.text);
-  return edit;
+let lastGesture = Promise.resolve();
+
+/** Asks the server for an edit of the text, and makes it. Each waits for the one before, as it builds on that text. */
+export function gesture(name, args) {
+  const { pages } = work();
+  const done = lastGesture.then(async () => {
+    const before = { ...work(), pages };
+    const edit = await api(name, { work: before, ...args });
+    applyEdit(before.text, edit.text);
+    return edit;
+  });
+  lastGesture = done.catch(() => {});
+  return done;
 }
 
 export function applyEdit(before, after) {
@@ -121,7 +128,8 @@ async function write(file, version) {
 
 /** Gives whether the wrapper is saved. */
 export async function save() {
-  if (state.learned) return true;
+  await lastGesture;
+  if (state.learned || !state.text) return true;
   if (!state.file) return askFileName("Save the wrapper", "wrapper.elog", write);
   try {
     return await write(state.file, state.version);

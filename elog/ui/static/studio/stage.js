@@ -4,7 +4,7 @@ import { fill, h } from "../shell/dom.js";
 import { icon } from "../shell/icons.js";
 import { button, empty, failed, loading } from "../shell/widgets.js";
 import { Frame } from "./frame.js";
-import { correct, narrow, onSelectionKey, select, selectChild, selectParent, widen } from "./gestures.js";
+import { focusName, narrowAt, onSelectionKey, select, selectChild, selectParent, widenAt } from "./gestures.js";
 import { chainTo, holds, isText, nameOf, squeezed } from "./nodes.js";
 import { openDialog } from "./opening.js";
 import { closePage, openPages, savePage } from "./session.js";
@@ -97,10 +97,10 @@ function onPointed(event, selection) {
   const node = aimed(number);
   selection.removeAllRanges();
   focusStage();
-  if (event.altKey) return correct(narrow, node);
-  if (event.shiftKey) return correct(widen, { node });
+  if (event.altKey) return narrowAt(node);
+  if (event.shiftKey) return widenAt({ node });
   select(node, part ? { part } : {});
-  onSelectionKey({ key: "Enter" });
+  focusName();
 }
 
 function onkeydown(event) {
