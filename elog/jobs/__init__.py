@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from elog.errors import UsageError
 
-if not all(map(find_spec, ("alembic", "cronsim", "cryptography", "distributed", "sqlalchemy", "tzlocal"))):
+if not all(map(find_spec, ("alembic", "cronsim", "cryptography", "distributed", "sqlalchemy", "tomlkit", "tzlocal"))):
     raise UsageError('jobs need Dask and SQLAlchemy: pip install ".[jobs]"')
 
 from elog.jobs.exporting import export

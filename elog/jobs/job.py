@@ -41,6 +41,11 @@ class Job:
         """A URL, or a file that is relative to the job's."""
         return database_named(self.settings, f"{self.name}.db")
 
+    @property
+    def log(self) -> Path:
+        """Where a run in the background writes its messages."""
+        return self.file.with_name(f"{self.name}.log")
+
     def owns(self, path: Path) -> bool:
         """Whether it is the job's file, its inputs or its database, which no output may replace."""
         inputs = self.settings.table("inputs")

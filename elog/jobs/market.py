@@ -15,9 +15,22 @@ from elog.market import Market, Offer, Pricing, Vocabulary, Warehouse
 from elog.market.extracted import OfferReader
 from elog.market.reports.alerts import KINDS, PriceAlert
 from elog.market.reports.rendering import format_of, write_report
+from elog.sources.settings import Table
 from elog.values.dates import parse_date
 
 _MOST_DETAILS = 50
+
+
+def parse_cleansing(table: Table) -> tuple[Pricing, Vocabulary | None]:
+    currency, shipping, rates = table.get("currency", str, ""), table.get("shipping", bool, False), table.table("rates")
+    with table.blaming("currency"):
+        Pricing(currency or None)
+    worths = {name: rates.get(name, float) for name in rates.values}
+    with table.blaming("rates"):
+        pricing = Pricing(currency or None, worths, shipping)
+    words = table.path("vocabulary") if "vocabulary" in table.values else None
+    with table.blaming("vocabulary"):
+        return pricing, Vocabulary.read(words) if words else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,21 +54,9 @@ class MarketStage:
                 table.fail(key, f"must be a list of some of: {', '.join(choices)}")
             return chosen
 
-        sources, rates = some_of("sources", list(prepared.sources)), table.table("rates")
+        sources = some_of("sources", list(prepared.sources))
         own = table.choice("own", sources) if "own" in table.values else None
-        currency, shipping, id = (
-            table.get("currency", str, ""),
-            table.get("shipping", bool, False),
-            table.get("id", str, ""),
-        )
-        with table.blaming("currency"):
-            Pricing(currency or None)
-        worths = {name: rates.get(name, float) for name in rates.values}
-        with table.blaming("rates"):
-            pricing = Pricing(currency or None, worths, shipping)
-        words = table.path("vocabulary") if "vocabulary" in table.values else None
-        with table.blaming("vocabulary"):
-            vocabulary = Vocabulary.read(words) if words else None
+        id, (pricing, vocabulary) = table.get("id", str, ""), parse_cleansing(table)
         # The own source comes first, so that products take its names.
         names = sorted(sources, key=lambda name: name != own)
         with table.blaming("id" if id else "sources"):

@@ -91,14 +91,15 @@ def cancel_job(job: JobOrPath) -> Run:
         return ledger.run(run.id)
 
 
-def start_job(job: JobOrPath, *, retry: bool = False) -> "subprocess.Popen[bytes]":
+def start_job(job: JobOrPath, *, retry: bool = False, run: int | None = None) -> "subprocess.Popen[bytes]":
     """Starts `elog job run`, or `retry`, in a process that outlives this one. Its messages go to NAME.log."""
     with open_ledger(job := read_job(job), create=True) as ledger:
         if ledger.is_held():
             raise BusyError(job.name)
     # -P keeps the working folder off the import path.
     command = [sys.executable, "-P", "-m", "elog", "job", "retry" if retry else "run", str(job.file.absolute())]
-    with job.file.with_name(f"{job.name}.log").open("ab") as log:
+    command += ["--run", str(run)] if retry and run is not None else []
+    with job.log.open("ab") as log:
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
 
 

@@ -22,6 +22,13 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _SPAN = re.compile(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m|h|d)")
 
 
+class SettingError(UsageError):
+    """A fault in one setting. `key` is as in `source[0].url`, and `complaint` is what follows it in the message."""
+
+    key: str
+    complaint: str
+
+
 def check_format(found: object, newest: int, name: object) -> None:
     if type(found) is not int or found < 1:
         raise UsageError(f"{name} does not state its format; this Elog writes `format = {newest}`")
@@ -53,7 +60,9 @@ class Table:
         keys = (*self.keys, key)
         line = _line_of(keys if key in self.values else self.keys, self.text)
         name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in keys)[1:]
-        raise UsageError(f"{self.file}{f':{line}' if line else ''}: `{name}` {complaint}")
+        error = SettingError(f"{self.file}{f':{line}' if line else ''}: `{name}` {complaint}")
+        error.key, error.complaint = name, complaint
+        raise error
 
     def allow(self, *keys: str) -> None:
         for key in self.values:

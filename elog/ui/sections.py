@@ -61,6 +61,12 @@ def call(site: Site, function: Callable[..., object]) -> Route:
     return Route(f"/api/{function.__name__}", endpoint, methods=["POST"])
 
 
+def calls(site: Site, *groups: object) -> list[BaseRoute]:
+    """A `call` for each public method of these objects."""
+    methods = (found for group in groups for found in inspect.getmembers(group, inspect.ismethod))
+    return [call(site, method) for name, method in methods if name[0] != "_"]
+
+
 def _object_in(body: bytes) -> dict[str, Any]:
     try:
         given = json.loads(body)

@@ -1,5 +1,0 @@
-"""The Console's routes."""
-
-from elog.ui.sections import Section
-
-SECTION = Section("console", "Console", lambda site: [])

@@ -1,0 +1,126 @@
+// Creates or edits a job file. Its text is the one truth: a field only asks the server to change one key in it.
+
+import { api } from "../shell/api.js";
+import { number, redraw } from "../shell/boards.js";
+import { counted, debounced, fill, h } from "../shell/dom.js";
+import { attempt, button, confirmed, dialog, field, load, notice, toast } from "../shell/widgets.js";
+import { groups } from "./fields.js";
+import { address, crumb, heading } from "./parts.js";
+
+const BLANK = 'name = ""\n\n[[source]]\nname = "site"\n';
+
+export function showForm(screen, file) {
+  const header = h("header", crumb(), heading(file ? `Edit ${file}` : "New job"), h(".grow"));
+  const body = h("div.tall");
+  fill(screen.page, header, body);
+  return load(body, async () => editor(screen, header, file, await api("open_job", { file })));
+}
+
+async function editor(screen, header, file, opened) {
+  let { version } = opened, text = file ? opened.text.replaceAll("\r\n", "\n") : BLANK, saved = text;
+  let values, fault, work = Promise.resolve(), isRetyped = false, showsFaults = Boolean(file), isNamedByHand = false;
+  const pending = new Map();
+  const [form, verdict] = [h(".stack"), h(".verdict", { role: "status" })];
+  const fileName = h("input", { value: file ?? "job.toml", spellcheck: "false", oninput: () => ((isNamedByHand = true), soon()) });
+  const source = h("textarea.toml", { value: text, spellcheck: "false", "aria-label": "The job file’s text", oninput: () => ((isRetyped = true), soon()) });
+
+  /** One call at a time, each on the text that the last one left. */
+  const sync = (restructures = false) => (work = work.catch(() => {}).then(() => send(restructures)));
+  const soon = debounced(() => screen.signal.aborted || attempt(sync), 400);
+
+  async function send(restructures) {
+    const [changes, wasRetyped] = [[...pending.values()], isRetyped];
+    pending.clear();
+    isRetyped = false;
+    const answer = await api("edit_job", { file: fileName.value, text: source.value, changes });
+    if (isRetyped) return; // newer text is on its way, and must not be replaced
+    ({ text, values, fault } = answer);
+    if (source.value !== text) source.value = text;
+    if (restructures || wasRetyped) draw();
+    report(answer.checked);
+  }
+
+  function set(keys, value) {
+    pending.set(keys.join("."), { keys, value });
+    if (!file && !isNamedByHand && keys.join() === "name") fileName.value = `${(value ?? "job").toLowerCase().replace(/[^\p{L}\d]+/gu, "-")}.toml`;
+    soon();
+  }
+
+  function restructure(keys, value) {
+    pending.set(Symbol(), { keys, value });
+    return sync(true);
+  }
+
+  function draw() {
+    const location = !file && field("File", fileName, "Paths in the job are relative to this file.");
+    redraw(form, values ? groups({ values, set, restructure, offered: opened, folder: () => fileName.value, location })
+      : h(".card", notice("warn", "The form comes back when the text is valid TOML again.")));
+  }
+
+  function report(checked) {
+    form.querySelectorAll(".complaint").forEach((element) => element.remove());
+    form.querySelectorAll("[aria-invalid]").forEach((element) => (element.ariaInvalid = null));
+    const control = fault?.key && form.querySelector(`[data-key="${CSS.escape(fault.key)}"]`);
+    // A new job is not at fault for what has not been typed yet.
+    const isEarly = control && !showsFaults && !control.value;
+    if (control && !isEarly) {
+      control.ariaInvalid = "true";
+      control.after(h("small.complaint", `This ${fault.message}`));
+    }
+    fill(verdict, isEarly ? notice("accent", "Fill in the name, and a wrapper and a URL for each source.")
+      : fault ? notice("bad", fault.key && [h("code", fault.key), " "], fault.message) : notice("good", readiness(checked)));
+  }
+
+  async function save() {
+    showsFaults = true;
+    await sync();
+    try {
+      ({ file, version } = await api("save_job", { file: fileName.value, text, version }));
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      if (!file) throw Object.assign(error, { message: `${error.message}. Choose another file name.` });
+      return resolveConflict(error);
+    }
+    [saved, fileName.readOnly] = [text, true];
+    return true;
+  }
+
+  const resolveConflict = (error) => dialog(error.message, h("p", "It is no longer what you opened, and nothing has been written."), [
+    { label: "Overwrite it", kind: "danger", run: () => ((version = error.version), save()) },
+    error.version && { label: "Drop my changes and reload", run: () => ((source.value = saved), location.reload()) },
+    { label: "Keep editing", kind: "primary" }].filter(Boolean)).closed;
+
+  async function finish(starts) {
+    showsFaults = true;
+    await sync();
+    if (fault && (starts || !(await confirmed("Save with a fault?", "The job cannot run until it is mended.", "Save anyway", "primary")))) {
+      return (form.querySelector("[aria-invalid]") ?? source).focus();
+    }
+    if (!(await save())) return;
+    if (starts) await attempt(() => api("start", { file }));
+    else toast(`Saved ${file}`);
+    if (!fault) location.hash = address({ job: file });
+  }
+
+  const isDirty = () => pending.size > 0 || source.value !== saved;
+  const listening = { signal: screen.signal };
+  screen.guard(async () => !isDirty() || confirmed("Leave without saving?", "Your changes to this job will be lost.", "Leave"));
+  addEventListener("beforeunload", (event) => isDirty() && event.preventDefault(), listening);
+  const saveButton = button("Save", () => finish(false), { title: "Ctrl+S" });
+  addEventListener("keydown", (event) => {
+    if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    saveButton.click();
+  }, listening);
+  await sync(true);
+  header.append(saveButton, button("Save and run", () => finish(true), { icon: "play", kind: "primary" }));
+  return h(".editor", form, h(".stack.aside", verdict, h(".card.sheet", h(".bar", h("h3.grow", "The file"), h("small", "Every other setting can be written here")), source)));
+}
+
+function readiness(checked) {
+  if (!checked) return "The settings are sound. Plugins and flows are Python, and are checked only when the run starts.";
+  const counts = Object.values(checked.tuples);
+  const total = counts.reduce((sum, count) => sum + count, 0);
+  const then = checked.stages.length ? `, then ${checked.stages.join(", ")}` : "";
+  return `Ready: ${counted(total, "tuple")} from ${number(counts.length)} source${counts.length === 1 ? "" : "s"}${then}.`;
+}

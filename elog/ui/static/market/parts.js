@@ -1,0 +1,70 @@
+// Small things that several of the Market's views show.
+
+import { figures, isShortcut, number, redraw } from "../shell/boards.js";
+import { debounced, h } from "../shell/dom.js";
+import { badge, choice, failed, loading } from "../shell/widgets.js";
+
+const ALERT_TONES = { undercut: "bad", promotion: "warn", "new low": "accent", "new product": "good" };
+
+export const place = {
+  get: (name) => new URLSearchParams(location.hash.slice(1)).get(name),
+  set: (values) => place.reset({ ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))), ...values }),
+  reset: (values) => history.replaceState(null, "", `#${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`),
+};
+
+export const money = (amount) => number(amount, 2);
+export const signed = (value, digits, unit = "") =>
+  value == null ? "" : `${value > 0 ? "+" : value < 0 ? "−" : ""}${number(Math.abs(value), digits)}${unit}`;
+export const day = (date, withYear) =>
+  new Date(date).toLocaleDateString("en-GB", { day: "numeric", month: "short", year: withYear ? "numeric" : undefined, timeZone: "UTC" });
+
+/** The library's own SVG, in which every name is escaped. */
+export const chart = (markup) => new DOMParser().parseFromString(markup, "text/html").querySelector("svg");
+
+export const legend = (sources) =>
+  h(".legend", sources.map(({ name, colour }) => h("span", h("i", { style: { "--tone": colour } }), name)));
+
+/** `product` draws an alert's product. Without it, there is no such column. */
+export const alertTable = (alerts, product) =>
+  figures(["Alert", product && "Product", "Source", "Day", "#Price", "#Against", "#Change"].filter(Boolean), alerts.map((alert) => [
+    badge(alert.kind, ALERT_TONES[alert.kind]), ...(product ? [product(alert)] : []), alert.source, h("span.nowrap", day(alert.date)), money(alert.price),
+    alert.reference != null && h("span.nowrap", h("small", alert.against), " ", money(alert.reference)), signed(alert.change_pct, 1, "%")]));
+
+/** A search box, a category and a week. All views share their values. Gives { controls, read }. */
+export function filters({ overview, signal }, latest, changed) {
+  const keep = () => {
+    place.set({ search: search.value, category: category.value, week: week.value });
+    changed();
+  };
+  const soon = debounced(keep, 200);
+  const search = h("input.search", { type: "search", placeholder: "Search products", "aria-label": "Search products", "aria-keyshortcuts": "/",
+    oninput: () => (place.set({ search: search.value }), soon()) });
+  const category = choice([["", "All categories"], ...overview.categories.map((name) => [name, name])],
+    { "aria-label": "Category", hidden: !overview.categories.length, onchange: keep });
+  const week = choice([["", latest], ...overview.weeks.toReversed()], { "aria-label": "Week", onchange: keep });
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || !isShortcut(event) || !search.checkVisibility()) return;
+    event.preventDefault();
+    search.select();
+  }, { signal });
+  const read = () => {
+    const known = (name, options) => (options.includes(place.get(name)) ? place.get(name) : "");
+    [search.value, category.value, week.value] = [place.get("search") ?? "", known("category", overview.categories), known("week", overview.weeks)];
+    return { search: search.value, category: category.value || null, week: week.value || null };
+  };
+  return { controls: [search, category, week], read };
+}
+
+/** Gives a function that asks, and draws the answer unless a later question has overtaken it. The old one stays meanwhile. */
+export function refresher(container, ask, draw) {
+  let turn = 0;
+  container.append(loading());
+  return async function refresh() {
+    const own = ++turn;
+    container.ariaBusy = "true";
+    const answer = await ask().catch((error) => error);
+    if (own !== turn) return;
+    container.ariaBusy = null;
+    redraw(container, answer instanceof Error ? failed(answer, refresh) : draw(answer));
+  };
+}
