@@ -1,9 +1,9 @@
-"""Speed from HTML text to data, as times parsel's, with glibc's default heap settings and with a heap that is kept."""
+"""Processor time from HTML text to data, against parsel, with glibc's default heap and with one that is kept."""
 
 import os
 import subprocess
 import sys
-from time import perf_counter
+from time import process_time
 
 from contenders import Extract, contenders
 from pages import detail_page, list_page
@@ -21,10 +21,10 @@ def best_seconds(runners: dict[str, Extract], pages: list[str]) -> dict[str, flo
     best = dict.fromkeys(runners, float("inf"))
     for _ in range(ROUNDS):
         for name, extract in runners.items():
-            start = perf_counter()
+            start = process_time()
             for page in pages:
                 extract(page)
-            best[name] = min(best[name], (perf_counter() - start) / len(pages))
+            best[name] = min(best[name], (process_time() - start) / len(pages))
     return best
 
 

@@ -13,8 +13,8 @@ from elog.builtins.registry import model_type
 from elog.dom.batches import Batch
 from elog.dom.objects import Attribute, Computed, Element, JsonValue, Value, WebObject, raw_of, text_of
 from elog.values.numbers import parse_bool
-from elog.values.prices import parse_price
-from elog.values.urls import resolve_url
+from elog.values.prices import parse_price, parse_prices
+from elog.values.urls import resolve_urls
 
 MAX_INTEGER_DIGITS = 1000
 
@@ -90,13 +90,17 @@ def as_json(value: object) -> Any:
 
 
 def _urls(batch: Batch) -> list[str | None] | None:
-    return list(map(resolve_url, batch.attribute_values(), repeat(batch.doc.base_url))) if batch.attribute else None
+    return resolve_urls(batch.attribute_values(), batch.doc.base_url) if batch.attribute else None
 
 
 def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
     if batch.attribute or not batch.doc.hold_only_text(batch.nodes) or not all(texts := batch.texts()):
         return None
-    prices = map(parse_price, texts, repeat(ambient().locale or batch.doc.lang))
+    lang = ambient().locale or batch.doc.lang
+    if len(texts) > 2 and (alike := parse_prices(texts, lang)):
+        amounts, currency = alike
+        return [{"amount": amount, "currency": currency} for amount in amounts]
+    prices = map(parse_price, texts, repeat(lang))
     return [price and {"amount": price[0], "currency": price[1]} for price in prices]
 
 

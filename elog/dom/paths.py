@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from operator import methodcaller
 from typing import Any
 
 from lxml import etree
@@ -130,7 +129,7 @@ class CssPath(Path):
         native = css.native_form(self.source) if doc.dialect == "turbohtml" else None
         if native is None or context not in ("element", "document"):
             return super()._finder(doc, context)
-        return Direct(methodcaller("select", native[0] if context == "document" else native[1]), native[2])
+        return Direct.by_selector(native[0] if context == "document" else native[1], native[2])
 
 
 def _context_of(scope: WebObject) -> str:

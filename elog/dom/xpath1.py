@@ -1,9 +1,9 @@
 """XPath 1.0, rewritten for its context and run by the document's own back end."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from operator import attrgetter, methodcaller
 from typing import Any
 
@@ -28,6 +28,16 @@ class Direct:
 
     query: Query
     attribute: str | None = None
+    selector: str | None = None
+
+    @classmethod
+    def by_selector(cls, selector: str, attribute: str | None) -> "Direct":
+        return cls(methodcaller("select", selector), attribute, selector)
+
+    def from_each(self, nodes: list[Node]) -> Iterator[list[Node]]:
+        if self.selector is None:
+            return map(self.query, nodes)
+        return map(type(nodes[0]).select, nodes, repeat(self.selector))
 
     def __call__(self, scope: WebObject) -> list[WebObject]:
         return self.wrap(self.query(scope.node), scope.doc)
@@ -93,7 +103,7 @@ class NativePath:
             return None
         # One part needs no anchor, since `select` only looks below its node.
         needs_anchor = context == "element" and selector.count(" ") > 1
-        return Direct(methodcaller("select", selector if needs_anchor else selector.removeprefix(":scope ")), attribute)
+        return Direct.by_selector(selector if needs_anchor else selector.removeprefix(":scope "), attribute)
 
     def _texts_by_owner(self, context: str) -> Finder | None:
         """For `p/text()` and `p//text()`. turbohtml is slow to say which texts it found, so this finds the `p`."""

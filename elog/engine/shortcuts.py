@@ -58,7 +58,7 @@ def _take(name: str, shortcut: Shortcut, parents: Instances, elements: Batch | N
     direct = path.direct_from(elements.nodes[0], elements.doc) if elements else None
     if elements and direct and (key is None or (direct.attribute is None and key.islower())):
         try:
-            groups = _within(room, name, map(direct.query, elements.nodes))
+            groups = _within(room, name, direct.from_each(elements.nodes))
         except path.FAULTS as error:
             raise path.failure(error) from None
         doc = elements.doc

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from elog.values.locales import decimal_mark, parse_tag
 from elog.values.numerals import (
     ALL_SCALE_WORDS,
-    MAX_LENGTH,
     MINUS_SIGNS,
     NUMERAL,
     SCALE_LETTERS,
@@ -55,17 +54,6 @@ def parse_number(text: str, lang: str | None = None) -> Decimal | None:
             return Decimal(digits.replace(",", ""))
     match = _NUMBER.search(text)
     return None if match is None else _read_number(match, lang).value
-
-
-def parse_int(text: str, lang: str | None = None) -> int | None:
-    """The first number in the text, if it is whole."""
-    if text.isdecimal() and len(text) <= MAX_LENGTH:
-        return int(text)
-    number = parse_number(text, lang)
-    if number is None:
-        return None
-    whole = int(number)
-    return whole if whole == number else None
 
 
 def find_numbers(text: str, lang: str | None = None) -> Iterator[FoundNumber]:

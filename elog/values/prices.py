@@ -2,7 +2,8 @@
 
 import re
 from decimal import Decimal
-from itertools import islice
+from functools import cache
+from itertools import islice, repeat
 from typing import NamedTuple
 
 from elog.values.amounts import Amount, find_amounts
@@ -10,7 +11,7 @@ from elog.values.currencies import HUNDREDTHS, code_for_name, currency_code, is_
 from elog.values.dates import find_dates
 from elog.values.units import unit_at
 
-__all__ = ["Price", "currency_code", "is_price", "parse_price"]
+__all__ = ["Price", "currency_code", "is_price", "parse_price", "parse_prices"]
 
 
 class Price(NamedTuple):
@@ -76,6 +77,24 @@ def parse_price(text: str, lang: str | None = None, currency: str | None = None)
     if sign := before or after:
         return tuple.__new__(Price, (Decimal(digits), resolve_sign(sign, lang, currency)))  # Price() costs a call
     return Price(Decimal(digits), currency.upper() if currency else None)
+
+
+def parse_prices(texts: list[str], lang: str | None) -> tuple[list[Decimal], str | None] | None:
+    """The amounts and their one currency, if all these lines are as plain as the first and differ only in digits."""
+    if (first := _PLAIN.fullmatch(texts[0])) is None or first[3]:
+        return None
+    start, end = first.span(2 if first[2] else 4)
+    lines = _lines_like(texts[0][:start], bool(first[2]), texts[0][end:]).findall("\n".join(texts))
+    if len(lines) < len(texts):
+        return None
+    amounts = map(Decimal, lines if first[2] else map(str.replace, lines, repeat(","), repeat(".")))
+    return list(amounts), resolve_sign(sign, lang, None) if (sign := first[1] or first[5]) else None
+
+
+@cache
+def _lines_like(before: str, has_dot: bool, after: str) -> re.Pattern[str]:
+    fraction = r"(?:\.[0-9]{1,2})?" if has_dot else ",[0-9]{2}"
+    return re.compile(f"^{re.escape(before)}([0-9]{{1,15}}{fraction}){re.escape(after)}$", re.MULTILINE)
 
 
 def is_price(text: str, lang: str | None = None) -> bool:

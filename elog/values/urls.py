@@ -1,7 +1,7 @@
 """Links, resolved by the WHATWG URL standard."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 # The plain forms, which the standard leaves as they are: nothing to escape, no dot segment, no default port, and a
 # lower-case host that is neither an IP address nor Punycode.
@@ -10,11 +10,12 @@ _SEGMENT = r"(?!\.|%2[eE])[A-Za-z0-9._~!$&()*+,;=:@%-]*+"
 _PATH = rf"(?:/{_SEGMENT})++"
 _TAIL = r"(?:\?[A-Za-z0-9._~!$&()*+,;=:@%/?\[\]-]*+)?(?:#[A-Za-z0-9._~!$&()*+,;=:@%/?-]*+)?"
 _PLAIN_BASE = re.compile(rf"({_ORIGIN})({_PATH})?{_TAIL}")
-_PLAIN_LINK = re.compile(
-    rf"(?:(?P<rooted>(?!//){_PATH})"
-    rf"|(?P<absolute>{_ORIGIN}{_PATH})"
-    rf"|(?P<parents>(?:\.\./)*+)(?=[A-Za-z0-9_])(?![^:/?#]*+:){_SEGMENT}(?:{_PATH})?){_TAIL}"
-)
+_ROOTED, _ABSOLUTE = rf"(?!//){_PATH}", _ORIGIN + _PATH
+_RELATIVE = rf"(?=[A-Za-z0-9_])(?![^:/?#\n]*+:){_SEGMENT}(?:{_PATH})?"
+_PLAIN_LINK = rf"(?:(?P<rooted>{_ROOTED})|(?P<absolute>{_ABSOLUTE})|(?P<parents>(?:\.\./)*+){_RELATIVE}){_TAIL}"
+_PLAIN_LINES = [rf"(?:{form}{_TAIL}\n)*+" for form in (_ROOTED, _RELATIVE, _ABSOLUTE)]
+_compiled = cache(re.compile)
+"""On first use: compiling them all would slow every start."""
 _CREDENTIALS = re.compile(r"\A(\s*https?://+)[^/?#\\]*@", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -24,7 +25,7 @@ def resolve_url(text: str, base: str | None) -> str | None:
     if not base:
         return text.strip()
     directories = _directories(base)
-    link = _PLAIN_LINK.fullmatch(text) if directories else None
+    link = _compiled(_PLAIN_LINK).fullmatch(text) if directories else None
     if link is None:
         return _resolve_by_standard(text, base)
     form = link.lastgroup
@@ -34,6 +35,16 @@ def resolve_url(text: str, base: str | None) -> str | None:
         return text
     skipped = link.end("parents")
     return directories[min(skipped // len("../"), len(directories) - 1)] + text[skipped:]
+
+
+def resolve_urls(texts: list[str], base: str | None) -> list[str | None]:
+    """A list's links are mostly of one plain form, which one match can tell."""
+    directories, lines = _directories(base) if base else (), "\n".join([*texts, ""])
+    if directories and lines.count("\n") == len(texts):
+        for form, start in zip(_PLAIN_LINES, (directories[-1][:-1], directories[0], ""), strict=True):
+            if _compiled(form).fullmatch(lines):
+                return [start + text for text in texts]
+    return [resolve_url(text, base) for text in texts]
 
 
 def is_url(text: str) -> bool:

@@ -11,12 +11,11 @@ from hypothesis import strategies as st
 
 from elog.values.concepts import CONCEPTS
 from elog.values.dates import parse_date, parse_datetime
-from elog.values.numbers import parse_bool, parse_int, parse_number
+from elog.values.numbers import parse_bool, parse_number
 from elog.values.prices import Price, currency_code, parse_price
 
 READERS = {
     parse_number: Decimal,
-    parse_int: int,
     parse_bool: bool,
     parse_price: Price,
     currency_code: str,

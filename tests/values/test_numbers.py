@@ -5,7 +5,8 @@ from babel.numbers import format_decimal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elog.values.numbers import parse_bool, parse_int, parse_number
+from elog.builtins.types import as_int
+from elog.values.numbers import parse_bool, parse_number
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_ignores_the_decimal_context():
     ids=lambda value: str(value)[:10],
 )
 def test_an_int_is_a_whole_number(text, expected):
-    assert parse_int(text) == expected
+    assert as_int(text) == expected
 
 
 @pytest.mark.parametrize(

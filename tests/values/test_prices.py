@@ -3,7 +3,7 @@ from babel.numbers import format_currency
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elog.values.prices import currency_code, parse_price
+from elog.values.prices import currency_code, parse_price, parse_prices
 
 
 def shown(text, lang=None, currency=None):
@@ -135,3 +135,20 @@ def test_reads_what_a_locale_writes(amount, place):
 @given(st.from_regex(r"[$€]? ?[0-9]{1,4}([.,][0-9]{1,3}){0,2}( ?(€|kr|USD))?", fullmatch=True))
 def test_the_plain_forms_read_as_they_do_among_words(text):
     assert shown(text, "de") == shown(f"only {text}", "de")
+
+
+@given(
+    st.sampled_from(["$%s", "£ %s", "%s €", "%s", "CHF %s", "%s kr"]),
+    st.lists(
+        st.sampled_from(["5", "12.5", "1299.00", "0.99", "3,50", "1.299,00", "1,299.00", "1.299", "x"]),
+        min_size=1,
+        max_size=4,
+    ),
+    st.sampled_from([None, "de", "en-CA"]),
+)
+def test_prices_read_together_are_those_read_one_by_one(form, amounts, lang):
+    texts = [form % amount for amount in amounts]
+    if together := parse_prices(texts, lang):
+        assert [(amount, together[1]) for amount in together[0]] == [parse_price(text, lang) for text in texts]
+    else:
+        assert not set(amounts) <= {"5", "12.5", "1299.00", "0.99"}

@@ -3,7 +3,7 @@ from ada_url import join_url
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elog.values.urls import resolve_url
+from elog.values.urls import resolve_url, resolve_urls
 
 BASE = "https://shop.example/a/b/page.html?x=1#top"
 
@@ -56,3 +56,29 @@ def test_plain_links_resolve_as_the_standard_says(link, base):
     except ValueError:
         expected = None
     assert resolve_url(link, base) == expected
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "/a/b?c#d",
+                "/",
+                "a.html",
+                "a/b",
+                "../a",
+                "//b.example/a",
+                "https://b.example/a",
+                "a\nb",
+                "a:b",
+                "",
+                " a",
+                "a/./b",
+            ]
+        ),
+        max_size=3,
+    ),
+    st.sampled_from([None, "https://a.example", "https://a.example/x/y?z", "https://ä.example/"]),
+)
+def test_links_resolved_together_are_those_resolved_one_by_one(links, base):
+    assert resolve_urls(links, base) == [resolve_url(link, base) for link in links]
