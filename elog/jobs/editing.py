@@ -49,7 +49,7 @@ def _set(holder: Any, keys: Sequence[str | int], value: Any) -> None:
 
 
 def _with_headings_in_place(old: str, new: str) -> str:
-    """To tomlkit, the comments above a table are the end of the one before. They go with it, or get parted from theirs."""
+    """tomlkit takes the comments above a table for the end of the one before, and would drop or strand them."""
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
     end = _common(before[::-1], after[::-1])
     start = _common(before[: len(before) - end], after[: len(after) - end])

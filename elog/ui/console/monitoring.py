@@ -1,10 +1,12 @@
 """What the ledgers tell: jobs, runs, tuples, workers and health."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from elog.authoring.pages import PAGE_SUFFIXES
+from elog.authoring.snapshot import snapshot
 from elog.dom.decoding import decode
 from elog.errors import ElogError, UsageError
 from elog.finding.outline import outline_of
@@ -18,7 +20,6 @@ from elog.ui.plain import plain
 
 _RUNS = 30
 _TUPLES = 50
-_SHOWN_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True)
@@ -42,26 +43,30 @@ class Monitoring:
             return {**summary, "run": None}
         with self._ledger(job) as ledger:
             found = ledger.run(run)
-            return {**summary, "run": _described(found), "workers": plain(ledger.workers(found.id))}
+            workers, described = ledger.workers(found.id), _described(found)
+        for stage in described["stages"]:
+            stage["message"] = self._files.workspace.relative(stage["message"])
+        return {**summary, "run": described, "workers": plain(workers)}
 
     def tuples(
         self, file: str, run: int, states: tuple[str, ...] = (), source: str | None = None, after: int = 0
     ) -> dict[str, Any]:
         with self._ledger(self._files.read(file)) as ledger:
             found = ledger.tuples(run, states, source=source, after=after, limit=_TUPLES + 1)
-        return {"tuples": plain(found[:_TUPLES]), "more": len(found) > _TUPLES}
+        shown = plain(found[:_TUPLES])
+        for attempt in (attempt for one in shown for attempt in one["attempts"] if attempt["problem"]):
+            attempt["problem"] = self._files.workspace.relative(attempt["problem"])
+        return {"tuples": shown, "more": len(found) > _TUPLES}
 
     def failed_page(self, file: str, run: int, number: int) -> dict[str, Any]:
-        """As text only: what a reader would see, and the markup."""
-        page = self._page(file, run, number)
-        try:
-            outline = outline_of(document_of(Page(page.body, page.url, page.content_type)))
-            text = "\n".join(map(outline.text, outline.texts))
-        except ElogError:
-            text = ""
+        """Its tree for the Studio's frame, if it has one, and its markup to show as text."""
+        page, tree = self._page(file, run, number), None
+        with suppress(ElogError):
+            document = document_of(stored := Page(page.body, page.url, page.content_type))
+            document.page = stored
+            tree = snapshot(outline_of(document))
         markup = "" if b"\0" in page.body[:1000] else decode(page.body, page.content_type, is_xml=False)
-        shown = {"text": text[:_SHOWN_CHARACTERS], "markup": markup[:_SHOWN_CHARACTERS]}
-        return {"url": page.url, "is_cut": page.is_cut or len(markup) > _SHOWN_CHARACTERS, **shown}
+        return {"url": page.url, "is_cut": page.is_cut, "tree": tree, "markup": markup}
 
     def save_failed_page(self, file: str, run: int, number: int, name: str) -> str:
         """For the Studio, `elog explain` or `elog repair`. It replaces no file."""

@@ -26,7 +26,7 @@ export function groups({ values, set, restructure, offered, folder, location }) 
 
   function input(label, keys, { kind = TEXT, hint, files, wide, ...attributes } = {}) {
     const value = at(keys);
-    const list = files && h("datalist", { id: `files ${keyOf(keys)}`.replace(" ", "-") });
+    const list = files && h("datalist", { id: `files-${keyOf(keys)}` });
     const control = h(kind === LINES ? "textarea" : "input", {
       "data-key": keyOf(keys), spellcheck: "false", autocomplete: "off", list: list?.id, ...attributes,
       ...(isTable(value) ? { disabled: true, placeholder: "set in the file’s text" } : { value: value == null ? "" : kind.write(value) }),

@@ -1,16 +1,16 @@
 // Creates or edits a job file. Its text is the one truth: a field only asks the server to change one key in it.
 
 import { api } from "../shell/api.js";
-import { number, redraw } from "../shell/boards.js";
+import { redraw } from "../shell/boards.js";
 import { counted, debounced, fill, h } from "../shell/dom.js";
 import { attempt, button, confirmed, dialog, field, load, notice, toast } from "../shell/widgets.js";
 import { groups } from "./fields.js";
-import { address, crumb, heading } from "./parts.js";
+import { address, crumb, heading, worded } from "./parts.js";
 
 const BLANK = 'name = ""\n\n[[source]]\nname = "site"\n';
 
 export function showForm(screen, file) {
-  const header = h("header", crumb(), heading(file ? `Edit ${file}` : "New job"), h(".grow"));
+  const header = h("header.pinned", crumb(), heading(file ? `Edit ${file}` : "New job"), h(".grow"));
   const body = h("div.tall");
   fill(screen.page, header, body);
   return load(body, async () => editor(screen, header, file, await api("open_job", { file })));
@@ -65,10 +65,10 @@ async function editor(screen, header, file, opened) {
     const isEarly = control && !showsFaults && !control.value;
     if (control && !isEarly) {
       control.ariaInvalid = "true";
-      control.after(h("small.complaint", `This ${fault.message}`));
+      control.after(h("small.complaint", worded(`This ${fault.message}`)));
     }
     fill(verdict, isEarly ? notice("accent", "Fill in the name, and a wrapper and a URL for each source.")
-      : fault ? notice("bad", fault.key && [h("code", fault.key), " "], fault.message) : notice("good", readiness(checked)));
+      : fault ? notice("bad", fault.key && [h("code.quoted", fault.key), " "], worded(fault.message)) : notice("good", readiness(checked)));
   }
 
   async function save() {
@@ -122,5 +122,5 @@ function readiness(checked) {
   const counts = Object.values(checked.tuples);
   const total = counts.reduce((sum, count) => sum + count, 0);
   const then = checked.stages.length ? `, then ${checked.stages.join(", ")}` : "";
-  return `Ready: ${counted(total, "tuple")} from ${number(counts.length)} source${counts.length === 1 ? "" : "s"}${then}.`;
+  return `Ready: ${counted(total, "tuple")} from ${counted(counts.length, "source")}${then}.`;
 }

@@ -5,7 +5,7 @@ import { figures, number, show, tile } from "../shell/boards.js";
 import { counted, fill, h } from "../shell/dom.js";
 import { badge, button, dialog, empty, loading, notice, tabs } from "../shell/widgets.js";
 import { health } from "./health.js";
-import { address, control, crumb, duration, follow, heading, isActive, jobBadge, progress, runBadge, took, when } from "./parts.js";
+import { address, control, crumb, duration, follow, heading, isActive, jobBadge, progress, runBadge, took, when, worded } from "./parts.js";
 import { tupleList } from "./tuples.js";
 
 export function showJob(screen, file, runId) {
@@ -41,7 +41,7 @@ export function showJob(screen, file, runId) {
       canRetry && button("Retry", retry, { icon: "redo", title: "Do again what failed or was left undone", "data-key": "retry" }),
       control(job, showLatest, "primary")]);
     show(summary, [run, job.refusal, job.launched, run?.state === "running" && took(run)], () => [
-      job.refusal && notice("bad", job.refusal), run ? overview(run, job) : h(".card.tall", waiting(job))]);
+      job.refusal && notice("bad", worded(job.refusal)), run ? overview(run, job) : h(".card.tall", waiting(job))]);
     sheet.hidden = !run;
     if (run) await drawPanel[open]();
   };
@@ -57,6 +57,7 @@ function overview(run, job) {
   const facts = [
     `started ${when(run.started)}`,
     (run.finished || isRunning) && `${isRunning ? "running for" : "took"} ${took(run)}`,
+    isRunning && !job.workers.length && "starting its workers",
     isRunning && run.expected_end && `expected to end ${when(run.expected_end)}`,
     isRunning && run.deadline && `due ${when(run.deadline)}`];
   const share = (count) => (run.done ? `${number((100 * count) / run.done, 1)}% of those done` : "none done yet");
@@ -66,7 +67,7 @@ function overview(run, job) {
         run.id !== job.runs[0].id && h("a", { href: address({ job: job.file }) }, "Go to the latest run"),
         h("strong", `${number(run.done)} of ${counted(run.total, "tuple")}`)),
       progress(run),
-      run.note && notice("warn", run.note),
+      run.note && notice("warn", worded(run.note)),
       run.stages.map((stage) => h(".row", badge(stage.name, stage.succeeded ? "good" : "bad"), h("span.soft.grow.message", stage.message)))),
     h(".tiles",
       tile("Success", number(run.success), share(run.success), run.success ? "good" : null),
@@ -88,7 +89,7 @@ function workers(all) {
   if (!all.length) return empty("No workers were seen", "They show here a moment after a run has started them.");
   const meter = (share, text) => h(".row", h(".progress", h("i.accent", { style: { width: `${Math.min(100, 100 * share)}%` } })), h("small.reading", text));
   return figures(["Worker", "State", "Threads in use", "CPU", "#Memory", "#Last seen"], all.map((worker) => [
-    [h("strong", worker.name), h("small.line", worker.address)],
+    [h("strong", `Worker ${worker.name}`), h("small.line", worker.address)],
     worker.is_present ? badge("working", "accent") : badge("gone"),
     meter(worker.busy / worker.threads, `${worker.busy} / ${worker.threads}`),
     meter(worker.cpu / 100, `${number(worker.cpu)}%`),

@@ -5,7 +5,7 @@ import { figures, number, show, tile } from "../shell/boards.js";
 import { counted, h } from "../shell/dom.js";
 import { button, empty } from "../shell/widgets.js";
 import { history } from "./health.js";
-import { address, control, follow, heading, isActive, jobBadge, progress, when } from "./parts.js";
+import { address, control, follow, heading, isActive, jobBadge, progress, when, worded } from "./parts.js";
 
 const newJob = () => button("New job", () => (location.hash = "new"), { icon: "plus", kind: "primary" });
 
@@ -37,7 +37,7 @@ function list(jobs, refresh) {
     const [run] = job.runs;
     const href = address(job.fault ? { edit: job.file } : { job: job.file });
     return [
-      [h("a.name", { href, "data-key": job.file }, job.name ?? job.file), h("small.line", job.fault ?? job.file)],
+      [h("a.name", { href, "data-key": job.file }, job.name ?? job.file), h("small.line", worded(job.fault) ?? job.file)],
       jobBadge(job),
       run && h(".row", progress(run), h("small.nowrap", `${number(run.done)} / ${number(run.total)}`)),
       run && history(job.runs.slice(0, 12).toReversed()),

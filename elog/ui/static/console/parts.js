@@ -12,6 +12,9 @@ export const heading = (text) => h("h1", { tabindex: -1 }, text);
 export const crumb = () => [h("a.crumb", { href: "#" }, "Jobs"), h("span.soft.row", icon("chevron"))];
 export const isActive = (job) => job.launched || job.runs.some((run) => run.state === "running");
 
+/** A message of the library's, with what it has in backticks as code. */
+export const worded = (message) => message?.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code.quoted", part) : part));
+
 export function duration(seconds) {
   if (seconds < 60) return `${number(seconds, seconds < 1 ? 2 : seconds < 10 ? 1 : 0)} s`;
   const minutes = Math.floor(seconds / 60);

@@ -1,10 +1,11 @@
-// A run's tuples, and what became of one. A failed page is a stranger's, and is only ever shown as text.
+// A run's tuples, and what became of one. A failed page is a stranger's, and is shown only in the Studio's frame or as text.
 
 import { api } from "../shell/api.js";
 import { figures, number, pager, show } from "../shell/boards.js";
 import { fill, h } from "../shell/dom.js";
 import { badge, button, choice, dialog, empty, failed, field, load, loading, notice, tabs, toast } from "../shell/widgets.js";
-import { duration, TONES, when } from "./parts.js";
+import { Frame } from "../studio/frame.js";
+import { duration, TONES, when, worded } from "./parts.js";
 
 const FILTERS = [["", "All tuples"], ["failure error", "Not successful"], ["failure", "Failures"], ["error", "Errors"], ["success", "Successes"], ["waiting running", "Not done"]];
 const stateBadge = (state) => badge(state, TONES[state]);
@@ -42,7 +43,7 @@ export function tupleList(file) {
         const last = tuple.attempts.at(-1);
         return [
           button(`Tuple ${tuple.number}`, () => inspect(file, run.id, tuple), { kind: "link nowrap", "data-key": `tuple ${tuple.number}` }),
-          tuple.source, inputs(tuple), stateBadge(tuple.state), h(".problem", last?.problem),
+          tuple.source, inputs(tuple), stateBadge(tuple.state), h(".problem", worded(last?.problem)),
           number(tuple.attempts.length), last && h("span.nowrap", duration(last.seconds))];
       })),
       pager(`Tuples ${number(tuples[0].number)} to ${number(tuples.at(-1).number)}`, previous, more && (() => turnTo([...starts, tuples.at(-1).number])))];
@@ -57,19 +58,31 @@ function inspect(file, run, tuple) {
   const page = h(".stack");
   const attempts = figures(["Attempt", "Status", "Started", "#Time", "#Loads", "Worker", "Version", "Problem"], tuple.attempts.map((one) => [
     String(one.attempt), h(".row", stateBadge(one.status), one.recovered && badge("recovered", "accent")), h("span.nowrap", when(one.started)),
-    h("span.nowrap", duration(one.seconds)), number(one.loads), one.worker, h("code", one.version), h(".problem", one.problem)]));
+    h("span.nowrap", duration(one.seconds)), number(one.loads), one.worker, h("code", one.version), one.problem === problem ? problem && h("span.soft", "as above") : h(".problem", worded(one.problem))]));
   dialog(`Tuple ${tuple.number} of ${tuple.source}`, [
     h(".row.wrap", stateBadge(tuple.state), inputs(tuple)),
-    problem && notice(TONES[tuple.state] ?? "warn", problem),
+    problem && notice(TONES[tuple.state] ?? "warn", worded(problem)),
     tuple.attempts.length ? attempts : h("p.soft", "It has not been tried yet."),
     page], [], { wide: true });
   if (tuple.has_page) load(page, async () => failedPage(await api("failed_page", place), place, tuple.source));
   else if (problem) fill(page, h("p.soft", "No page was kept: none had loaded, or this run has its fill of them."));
 }
 
-function failedPage({ url, text, markup, is_cut: isCut }, place, source) {
-  const box = (content, otherwise) => h("div", h("pre.scroll.text", { tabindex: 0 }, content || otherwise));
-  const { bar, panels } = tabs({ Text: box(text, "The page has no text."), Markup: box(markup, "This is not a text file.") });
+function framed({ nodes, quirks }) {
+  const iframe = h("iframe.failed", { title: "The page that failed", sandbox: "allow-same-origin", src: `/studio/frame${quirks ? "?quirks" : ""}` });
+  iframe.addEventListener("load", () => {
+    const { document } = new Frame(iframe, nodes);
+    for (const type of ["click", "auxclick"]) document.addEventListener(type, (event) => event.preventDefault(), true);
+    document.addEventListener("keydown", ({ key }) => key === "Escape" && iframe.closest("dialog").close());
+  }, { once: true });
+  return iframe;
+}
+
+function failedPage({ url, tree, markup, is_cut: isCut }, place, source) {
+  const { bar, panels } = tabs({
+    ...(tree && { Page: h("div", framed(tree)) }),
+    Markup: h("div", h("pre.scroll.text", { tabindex: 0 }, markup || "It is empty, or is not text.")),
+  });
   const save = () => {
     const name = h("input", { value: `failed/${source}-${place.run}-${place.number}.html` });
     const run = async () => toast(`Saved ${await api("save_failed_page", { ...place, name: name.value })}`);

@@ -28,7 +28,13 @@ export async function mount(root) {
     localStorage[storageKey()] = JSON.stringify(settings);
     open();
   };
-  const settings = () => compareDialog(store(), stores[picker.selectedIndex].kind === "job", overview, settle);
+  const isJob = () => stores[picker.selectedIndex].kind === "job";
+  const settings = () => compareDialog(store(), isJob(), overview, settle);
+
+  const needsRates = ({ message }) =>
+    empty("These prices need a currency and rates", `${message.replace(/(:|, as in) --currency.*/, "")}.`,
+      isJob() ? button("Edit the job", () => (location = `/console#${new URLSearchParams({ edit: picker.value })}`), { kind: "primary" })
+        : button("Set the rates", settings, { kind: "primary" }));
 
   async function open() {
     leaving?.abort();
@@ -38,7 +44,7 @@ export async function mount(root) {
     fill(body, h(".card.tall", loading("Reading the prices…")));
     const answer = await api("overview", { store: store() }).catch((error) => error);
     if (signal.aborted) return;
-    if (answer instanceof Error) return fill(body, h(".card.tall", failed(answer, open)));
+    if (answer instanceof Error) return fill(body, h(".card.tall", answer.message.includes("--currency") ? needsRates(answer) : failed(answer, open)));
     if (!(overview = answer).weeks.length) return fill(body, h(".card.tall", empty("No prices yet", "They appear here after the first run or load.")));
     fill(facts, [counted(overview.sources.length, "source"), `last seen ${day(overview.last_day, true)}`,
       `${overview.currency ?? "prices"} ${overview.shipping ? "with" : "without"} shipping`].join(" · "));

@@ -16,5 +16,6 @@ export async function api(name, args = {}) {
   if (response.ok) return response.json();
   const isJson = response.headers.get("Content-Type") === "application/json";
   const { error, version } = isJson ? await response.json() : { error: await response.text() };
-  throw new ApiError(error[0].toUpperCase() + error.slice(1), response.status, version);
+  // A first word gets a capital, and a file's name stays as it is.
+  throw new ApiError(error.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()), response.status, version);
 }
