@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from elog.authoring.picks import caption_of, host, region_of, text_before
 from elog.dom.objects import WebObject, text_of
 from elog.finding import names
 from elog.finding.induction import Finding, loss, node_rules
-from elog.finding.outline import TEXT, TOP, Outline
+from elog.finding.outline import TEXT, TOP, Outline, words_in
 from elog.finding.readings import Reading, Source, spread
 from elog.finding.search import Bag, Region, Space
 from elog.finding.siblings import siblings_of
@@ -91,9 +92,10 @@ class Scopes:
         sample = Scopes([self.objects[index] for index in compared], self._hint, textual=self._textual)
         alone, model = Scopes([self.objects[home]], self._hint), _Likeness(sample.regions, node)
         counterparts = [(0, node), *model.counterparts(reading)]
-        findings = list(alone._findings([(0, node)], reading, single=True))
-        if len(counterparts) > 1:
-            findings += sample._findings(counterparts, reading, single=True)
+        with _as_data(sample.regions, counterparts):
+            findings = list(alone._findings([(0, node)], reading, single=True))
+            if len(counterparts) > 1:
+                findings += sample._findings(counterparts, reading, single=True)
         ranked = []
         for finding in findings:
             body = sample._tried(finding)
@@ -145,6 +147,19 @@ class Scopes:
 
     def _tag(self, match: Match) -> str:
         return self.regions[match[0]].page.tag[match[1]]
+
+
+@contextmanager
+def _as_data(regions: Sequence[Region], values: Sequence[Match]) -> Iterator[None]:
+    """Meanwhile, no rule leans on a value's own words, as one would on a link to `/team/Celtics`."""
+    for index, node in values:
+        if (page := regions[index].page).ink_size(node) < 200:
+            page.data_words |= words_in(page.text(node))
+    try:
+        yield
+    finally:
+        for region in regions:
+            region.page.data_words = frozenset()
 
 
 def _nested_like(page: Outline, node: int) -> list[int]:

@@ -63,10 +63,11 @@ def _is_list(bench: Bench, node: int, alike: Sequence[int]) -> bool:
     page, fields = bench.page, bench.run.program.model.fields
     if caption_of(page, node) and len({caption_of(page, other) for other in alike}) > 1:
         return False  # a table of facts about one thing
+    size = len(page.texts_in(item_of(page, node, alike)))
     if not fields or any(field.repeats for field in fields):
-        return True
+        return len(alike) > 2 or size > 1
     # A wrapper of single values is about one thing, unless its page's heading is followed by real records.
-    return len(fields) == 1 and len(alike) > 4 and len(page.texts_in(item_of(page, node, alike))) > 2
+    return len(fields) == 1 and len(alike) > 4 and size > 2
 
 
 def free_name(bench: Bench, wanted: str) -> str:

@@ -62,9 +62,10 @@ class Pick:
 
 
 def _oddness(pieces: list[str], like: str) -> float:
+    """A word in a number's place is worse than no piece at all."""
     if len(pieces) != 1:
         return 1.0
-    return sum(0.25 * (any(map(test, pieces[0])) != any(map(test, like))) for test in (str.isdigit, str.isalpha))
+    return sum(0.7 * (any(map(test, pieces[0])) != any(map(test, like))) for test in (str.isdigit, str.isalpha))
 
 
 def aim(page: Outline, text: int) -> int:

@@ -84,7 +84,7 @@ def _shown(page: Outline, number: int, with_assets: bool) -> tuple[str, dict[str
     elif name == "img":
         kept["data-elog-image"] = ""
     elif name in ("a", "area") and "href" in given:
-        kept |= {"href": "#", "tabindex": "-1"}  # only so that it looks like a link
+        kept |= {"href": "#", "tabindex": "-1", "draggable": "false"}  # it only looks like a link
     elif name in ("input", "button", "select", "textarea", "summary"):
         kept |= {"tabindex": "-1", "readonly": ""} | ({"type": "text"} if kept.get("type") == "password" else {})
     return "div" if name == "form" else tag if _PLAIN_TAG.fullmatch(tag) else "span", kept

@@ -104,7 +104,8 @@ def test_pointing_and_typing_share_one_text_and_one_history(studio):
     studio.frame.get_by_text("Three").click()
     studio.button("Should match").click()
     studio.shows("One", "Two", "Three")
-    assert (last := studio.source.input_value()).startswith("% 🙂 Mine.\n@model {\n  title*: text")
+    last = studio.source.input_value()
+    assert last.startswith("% 🙂 Mine.\n@model {\n  title*: text")
     expect(studio.page.locator(".twin .Declaration")).to_have_text("@model")
     studio.button("Undo").click(click_count=2, delay=50)
     expect(studio.source).to_have_value(typed)
@@ -232,29 +233,29 @@ def test_a_page_runs_no_script_and_loads_nothing_until_asked(studio, webshop, wa
     studio.keys.type("text\n")
     studio.shows(f'<img src=x onerror="{mark}">')
     expect(studio.page.locator("iframe")).to_have_attribute("sandbox", "allow-same-origin")
-    assert set(webshop.requested()) == {"/robots.txt", "/busy"}
+    assert webshop.requested() == ["/busy"]
     watched.allow(webshop.url)
     watched.tolerate("status of 404")
     with studio.page.expect_response("**/logo.svg"), studio.page.expect_response("**/a.css"):
         studio.page.get_by_label("Styles and images").check()
-    assert set(webshop.requested()) <= {"/robots.txt", "/busy", "/a.css", "/b.png", "/logo.svg"}
+    assert set(webshop.requested()) <= {"/busy", "/a.css", "/b.png", "/logo.svg"}
     assert [frame.title() for frame in studio.page.frames] == ["Studio · Elog", ""]
 
 
 def test_a_rendered_page_keeps_a_tree_that_no_markup_parses_to(studio, webshop, served):
-    script = "for (const t of ['é1', 'é2']) p.appendChild(document.createElement('div')).append(t)"
+    script = "for (const t of ['é1', 'é2', 'é3']) p.appendChild(document.createElement('div')).append(t)"
     webshop.serve("/built", f"<!doctype html><meta charset=utf-8><p id=p></p><script>{script}</script>")
     studio.page.goto("/")
     studio.page.get_by_label("Render it in a browser").check()
     studio.page.get_by_label("Address").fill(f"{webshop.url}/built")
     studio.keys.press("Enter")
-    expect(studio.frame.locator("p > div")).to_have_count(2)
+    expect(studio.frame.locator("p > div")).to_have_count(3)
     studio.name("é2", "item")
-    studio.shows("é1", "é2")
+    studio.shows("é1", "é2", "é3")
     studio.button("Save page").click()
     studio.keys.press("Enter")
     expect(studio.page.locator(".page-tab")).to_have_text("page.html")
-    assert elog.compile(studio.source.input_value()).extract(served.folder / "page.html").data == {"item": ["é1", "é2"]}
+    assert elog.compile(studio.source.input_value()).extract(served.folder / "page.html").data == {"item": ["é1", "é2", "é3"]}
 
 
 def test_the_tree_of_a_large_page_draws_only_the_rows_in_view(studio):
