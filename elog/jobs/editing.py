@@ -37,7 +37,9 @@ def _set(holder: Any, keys: Sequence[str | int], value: Any) -> None:
         if not is_there:
             holder[key] = tomlkit.aot() if isinstance(rest[0], int) else tomlkit.table()
         _set(holder[key], rest, value)
-        if not holder[key] and isinstance(key, str) and "#" not in holder[key].as_string() + holder[key].trivia.comment:
+        # An empty `[market]` still means something, and an empty table may still hold a comment.
+        is_idle = isinstance(key, str) and key != "market" and not holder[key]
+        if is_idle and "#" not in tomlkit.dumps({key: holder[key]}):
             del holder[key]
     elif value is None:
         if is_there:

@@ -49,6 +49,9 @@ def test_tables_come_and_go_with_their_keys():
     assert tomllib.loads(text)["inputs"] == {"product": {"query": ["x"]}}
     assert tomllib.loads(edited(text, ["inputs", "product", "query"], None)) == tomllib.loads(TEXT)
     assert edited(TEXT, ["market", "own"], None) == TEXT
+    assert edited('[market]\nown = "a"\n', ["market", "own"], None) == "[market]\n"
+    assert edited("[plan]\n# why\nretries = 1\n", ["plan", "retries"], None) == "[plan]\n# why\n"
+    assert edited("[[deliver]]\nfile = 'a.csv'\n", ["deliver", 0], None).strip() == ""
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

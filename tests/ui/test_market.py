@@ -9,15 +9,15 @@ from support import REPO
 from elog.market import Offer, Warehouse
 
 HOSTILE = "<img src=x onerror=top.pwned=1> Rug"
-PRICES = f"""product,source,date,price,category
-Desk lamp,You,2025-09-01,25.00,Lamps
-Desk lamp,Rival,2025-09-01,26.00,Lamps
-Desk lamp,You,2025-09-08,25.00,Lamps
-Desk lamp,Rival,2025-09-08,20.00,Lamps
-Floor lamp,You,2025-09-08,89.00,Lamps
-Floor lamp,Rival,2025-09-08,90.00,Lamps
-{HOSTILE},You,2025-09-08,5.00,Rugs
-{HOSTILE},</title><script>top.pwned=1</script>,2025-09-08,5.10,Rugs
+PRICES = f"""product,source,date,price,currency,category
+Desk lamp,You,2025-09-01,25.00,EUR,Lamps
+Desk lamp,Rival,2025-09-01,26.00,EUR,Lamps
+Desk lamp,You,2025-09-08,25.00,EUR,Lamps
+Desk lamp,Rival,2025-09-08,20.00,EUR,Lamps
+Floor lamp,You,2025-09-08,89.00,EUR,Lamps
+Floor lamp,Rival,2025-09-08,90.00,EUR,Lamps
+{HOSTILE},You,2025-09-08,5.00,EUR,Rugs
+{HOSTILE},</title><script>top.pwned=1</script>,2025-09-08,5.10,EUR,Rugs
 """
 
 

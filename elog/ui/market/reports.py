@@ -5,10 +5,11 @@ from statistics import median
 from typing import Any
 
 from elog.errors import UsageError
-from elog.market import history_chart, trend_chart
+from elog.market import Offer, history_chart, trend_chart
 from elog.market.reports.alerts import REFERENCES, PriceAlert
 from elog.market.reports.charts import colour_of, has_bars
 from elog.market.reports.grid import USUAL_BAND
+from elog.market.roles import field_of, roles_by_source
 from elog.ui.market.stores import Store, Stores
 from elog.ui.plain import plain
 
@@ -93,7 +94,18 @@ class Reports:
     def doubtful(self, store: Store) -> dict[str, Any]:
         with self._stores.opened(store) as (_, warehouse):
             pairs = warehouse.doubtful() if warehouse else []
-        return {"pairs": plain(pairs[:_MOST_PAIRS]), "total": len(pairs)}
+            roles = roles_by_source(offer for _, offer in warehouse.listings()) if warehouse and pairs else {}
+
+        def aligned(offer: Offer) -> dict[str, Any]:
+            """One shop's `cost` and another's `Preis` are both the price."""
+            own = roles.get(offer.source, {})
+            values = {field_of(column, own) if column in own else column: text for column, text in offer.values.items()}
+            return {**plain(offer), "values": values}
+
+        shown = [
+            {**plain(pair), "left": aligned(pair.left), "right": aligned(pair.right)} for pair in pairs[:_MOST_PAIRS]
+        ]
+        return {"pairs": shown, "total": len(pairs)}
 
     def decide(self, store: Store, left: tuple[str, ...], right: tuple[str, ...], same: bool) -> None:
         """Each offer is its source and its id."""

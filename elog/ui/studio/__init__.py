@@ -1,12 +1,10 @@
 """The Studio's routes."""
 
-import inspect
-
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 from starlette.routing import BaseRoute, Route
 
-from elog.ui.sections import Section, Site, call
+from elog.ui.sections import Section, Site, calls
 from elog.ui.studio.desk import Desk
 from elog.ui.studio.files import Files
 from elog.ui.studio.pointing import Pointing
@@ -28,8 +26,7 @@ def _frame(request: Request) -> HTMLResponse:
 def _routes(site: Site) -> list[BaseRoute]:
     desk = Desk(site)
     groups = (Files(desk), Running(desk), Pointing(desk), Teaching(desk))
-    methods = (found for group in groups for found in inspect.getmembers(group, inspect.ismethod))
-    return [Route("/frame", _frame), *(call(site, method) for name, method in methods if name[0] != "_")]
+    return [Route("/frame", _frame), *calls(site, *groups)]
 
 
 SECTION = Section("studio", "Studio", _routes)

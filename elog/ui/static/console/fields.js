@@ -85,7 +85,7 @@ export function groups({ values, set, restructure, offered, folder, location }) 
         delivery?.database || delivery?.database_env || delivery?.webhook_env ? h("p.soft.wide", "To a database or a webhook: see the file’s text.")
           : input("Deliver to", ["deliver", index, "file"], { wide: true, hint: "CSV, XLSX, JSON or XML, by its name." })))),
     group("Market", "Matches the sources’ offers and keeps their prices, for the Market section.",
-      values.market ? removal("the market", ["market"]) : addition("Compare prices", () => restructure(["market"], { shipping: false })),
+      values.market ? removal("the market", ["market"]) : addition("Compare prices", () => restructure(["market"], {})),
       values.market && h(".fields",
         input("Your own source", ["market", "own"], { placeholder: "none" }),
         input("Currency", ["market", "currency"], { placeholder: "that of the prices" }),

@@ -87,7 +87,7 @@ const sources = (run, wrappers) =>
 
 function workers(all) {
   if (!all.length) return empty("No workers were seen", "They show here a moment after a run has started them.");
-  const meter = (share, text) => h(".row", h(".progress", h("i.accent", { style: { width: `${Math.min(100, 100 * share)}%` } })), h("small.reading", text));
+  const meter = (share, text) => h(".row", h(".progress", share > 0 && h("i.accent", { style: { width: `${Math.min(100, 100 * share)}%` } })), h("small.reading", text));
   return figures(["Worker", "State", "Threads in use", "CPU", "#Memory", "#Last seen"], all.map((worker) => [
     [h("strong", `Worker ${worker.name}`), h("small.line", worker.address)],
     worker.is_present ? badge("working", "accent") : badge("gone"),

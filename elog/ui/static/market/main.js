@@ -71,7 +71,7 @@ function dashboard(market) {
 const nothing = () =>
   h(".card.tall", empty("No prices in this folder",
     ["In the Console, give a job one source for each shop, choose “Compare prices”, and run it. Or load offers with ", h("code", "elog warehouse load"),
-      ", or put a CSV file here with the columns product, source, date and price."],
+      ", or put a CSV file here with the columns product, source, price, currency and date."],
     button("Open the Console", () => (location = "/console"), { kind: "primary" })));
 
 function compareDialog(store, isJob, overview, settle) {

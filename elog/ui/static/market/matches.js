@@ -6,12 +6,12 @@ import { counted, h } from "../shell/dom.js";
 import { attempt, badge, button, empty, toast } from "../shell/widgets.js";
 import { refresher } from "./parts.js";
 
-const wordsOf = (text) => new Set(text.toLowerCase().match(/[\p{L}\d]+/gu));
+const wordsOf = (text) => new Set(text.toLowerCase().match(/\p{L}+|\d+/gu));
 
 /** Marks the words that the other text lacks. */
 function contrasted(text = "", other = "") {
   const known = wordsOf(other);
-  return other ? text.split(/([\p{L}\d]+)/u).map((part, at) => (at % 2 && !known.has(part.toLowerCase()) ? h("mark.warn", part) : part)) : text;
+  return other ? text.split(/(\p{L}+|\d+)/u).map((part, at) => (at % 2 && !known.has(part.toLowerCase()) ? h("mark.warn", part) : part)) : text;
 }
 
 export function matchQueue({ store, overview, signal }, showCount) {
@@ -54,9 +54,9 @@ export function matchQueue({ store, overview, signal }, showCount) {
     if (overview.doubtful === null) {
       return h(".card.tall", empty("A price table has no matches to review", "Its products are already named. Offers are matched when a job or elog warehouse load puts them into a warehouse."));
     }
-    const main = pairs.length ? h(".review", queue(), comparison(pairs[at]))
-      : h(".card.tall", empty("Nothing to review", "Every offer is matched or kept apart with confidence. New doubts show here after a run."));
-    return [main, decided.length > 0 && recent()];
+    const past = decided.length > 0 && recent();
+    if (pairs.length) return h(".review", queue(), h(".stack", comparison(pairs[at]), past));
+    return [h(".card.tall", empty("Nothing to review", "Every offer is matched or kept apart with confidence. New doubts show here after a run.")), past];
   }
 
   const queue = () => h(".card.sheet", h(".bar", h("h3", `${counted(total, "pair")}, the most doubtful first`)),
@@ -79,7 +79,7 @@ export function matchQueue({ store, overview, signal }, showCount) {
   }
 
   const recent = () => h("section.card.sheet", h(".bar", h("h3", "Just decided")), h("table.grid", h("tbody", decided.map(({ pair, same }, index) =>
-    h("tr", h("td", badge(same ? "same" : "different", same ? "good" : null)), pair.names.map((name) => h("td", name)),
+    h("tr", h("td", badge(same ? "same" : "different", same ? "good" : null)), h("td", h("div", pair.names[0]), h(".soft", pair.names[1])),
       h("td.number", button(same ? "Keep apart instead" : "Match instead", () => decide(pair, !same), { kind: "quiet", icon: "undo", "data-key": `change ${index}` })))))));
 
   return { element, refresh };
