@@ -85,6 +85,10 @@ def _is_phrase(page: Outline, element: int) -> bool:
     if len(texts := page.texts_in(element)) < 2:
         return True
     tags = set(page.tag[element + 1 : page.end[element]])
+    # Words in a classed element at the end are an addition, as in `<h2>Title <span class="format">Paperback</span>`.
+    last = page.children[element][-1]
+    if page.classes(last) and page.tag[last] not in _EMPHASIS and sum(map(str.isalpha, page.text(last))) > 3:
+        return False
     has_caption = page.text(texts[0]).endswith(":") or page.text(texts[1]).startswith(":")
     return not (tags & BLOCKS or has_caption or ("a" in tags and page.ink_size(element) < 200))
 

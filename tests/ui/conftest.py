@@ -16,8 +16,9 @@ def served(server):
     return server
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser(chromium):
+    """Playwright keeps an event loop running in this thread, which must not outlast these tests."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

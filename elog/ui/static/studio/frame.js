@@ -4,7 +4,6 @@ import { INKS } from "./state.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const STYLE = `
-  :where(html) { background: #fff }
   * { cursor: default !important; user-select: text !important; pointer-events: auto !important }
   :where(svg:not([width])) { max-width: 1.5em; max-height: 1.5em }
   :where([data-elog-image], [data-elog-box]) { display: inline-block; overflow: hidden; max-width: 100%; color: #5a6377;

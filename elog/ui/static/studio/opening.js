@@ -4,8 +4,8 @@ import { api } from "../shell/api.js";
 import { fill, h } from "../shell/dom.js";
 import { icon } from "../shell/icons.js";
 import { button, dialog, empty, load, notice } from "../shell/widgets.js";
-import { openPages, openWrapper } from "./session.js";
-import { set } from "./state.js";
+import { openPages, openWrapper, saveAs } from "./session.js";
+import { set, state } from "./state.js";
 
 const MAX_SHOWN = 200;
 const showPage = async (name, browser) => set({ page: await openPages([name], browser) });
@@ -59,9 +59,10 @@ function fileList(kind, done) {
 export function openDialog(kind) {
   const done = () => close();
   const begin = { label: "New wrapper", run: () => openWrapper(null) };
+  const copy = { label: "Save as…", run: saveAs };
   const { close } = kind === "pages"
     ? dialog("Open a page", [addressForm(done), fileList(kind, done)])
-    : dialog("Open a wrapper", fileList(kind, done), [begin]);
+    : dialog("Open a wrapper", fileList(kind, done), [...(state.text && !state.learned ? [copy] : []), begin]);
 }
 
 export const welcome = () => h(".welcome",

@@ -3,7 +3,7 @@
 import { api } from "../shell/api.js";
 import { counted, fill, h } from "../shell/dom.js";
 import { badge, button, empty, load, table, toast } from "../shell/widgets.js";
-import { folderOfPage, openPages, tone } from "./session.js";
+import { openPages, tone } from "./session.js";
 import { patterns, set, state, watch, work } from "./state.js";
 
 const MAX_ADDED = 10;
@@ -36,7 +36,7 @@ function row(page, { status, counts, differences, problems } = { problems: [] },
 }
 
 async function addNeighbours() {
-  const folder = folderOfPage();
+  const folder = state.page?.file?.replace(/[^/]*$/, "") ?? "";
   const isBeside = (name) => name.startsWith(folder) && !name.slice(folder.length).includes("/");
   const names = (await api("files")).pages.filter((name) => isBeside(name) && !state.pages.some((page) => page.file === name));
   if (!names.length) toast("There are no more pages in this folder.", "warn");

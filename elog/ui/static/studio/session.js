@@ -108,16 +108,14 @@ export async function replacing(write) {
   }
 }
 
-export function askFileName(title, value, save, ...more) {
+function askFileName(title, value, save) {
   const name = h("input", { value, autofocus: true, spellcheck: "false" });
   const run = () => replacing((version) => save(name.value.trim(), version));
-  const content = [field("File name", name, "In the folder that is served."), more];
+  const content = field("File name", name, "In the folder that is served.");
   const { closed } = dialog(title, content, [{ label: "Cancel" }, { label: "Save", kind: "primary", run }]);
   name.setSelectionRange(value.lastIndexOf("/") + 1, value.lastIndexOf("."));
   return closed;
 }
-
-export const folderOfPage = () => state.page?.file?.replace(/[^/]*$/, "") ?? "";
 
 async function write(file, version) {
   const { text } = state;
@@ -126,11 +124,13 @@ async function write(file, version) {
   return true;
 }
 
+export const saveAs = () => askFileName("Save the wrapper", state.file ?? "wrapper.elog", write);
+
 /** Gives whether the wrapper is saved. */
 export async function save() {
   await lastGesture;
   if (state.learned || !state.text) return true;
-  if (!state.file) return askFileName("Save the wrapper", "wrapper.elog", write);
+  if (!state.file) return saveAs();
   try {
     return await write(state.file, state.version);
   } catch (error) {

@@ -27,7 +27,7 @@ export function stagePane() {
   watch("pages page", () => drawTabs(tabs, tools));
   watch("nodes pageError page", drawStage);
   watch("view active preview", paint);
-  watch("pick", () => {
+  watch("pick page", () => {
     if (state.pick) frame?.reveal(state.pick);
     drawCrumbs(crumbs);
   });
@@ -126,7 +126,9 @@ function paint() {
   const layer = (pattern) => ({
     marks: pattern.marks, ink: inkIndex(pattern.name), record: isRecord(pattern), strong: pattern.name === active && !preview,
   });
-  const shown = patterns().filter((pattern) => pattern.key || pattern.name === active);
+  // A link's address lies under its text, unless it is in focus.
+  const shown = patterns().filter((pattern) => pattern.key || pattern.name === active)
+    .sort((a, b) => !a.marks[0]?.attribute - !b.marks[0]?.attribute);
   const ink = preview?.pattern ? inkIndex(preview.pattern) : patterns().length % INKS.length;
   frame?.paint([
     ...(preview?.records ? [{ marks: preview.records, ink: (ink + 4) % INKS.length, record: true }] : []),

@@ -23,7 +23,7 @@ export function treePane() {
   });
   watch("pick", () => state.pick ? reveal(state.pick.node) : draw());
   watch("view", () => {
-    owners = new Map(patterns().flatMap(({ name, marks }) => marks.map((mark) => [mark.node, name])));
+    owners = new Map(patterns().flatMap(({ name, marks }) => marks.map((mark) => [mark.node, name])).reverse());
     draw();
   });
   new ResizeObserver(draw).observe(tree);
