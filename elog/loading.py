@@ -39,7 +39,9 @@ def read_source(path: Path) -> Source:
     if is_flow(path):
         raise InputError(f"{path} is a flow, which has no rules of its own; name one of its wrappers")
     if not is_learned(path):
-        return source_of(_content(path), os.path.normpath(path))
+        if (text := _content(path)).lstrip().startswith("<"):
+            raise InputError(f"{path} is a page, not a wrapper; name an .elog or .ocer file first, and pages after it")
+        return source_of(text, os.path.normpath(path))
     return compiled_source(read_learned(path), os.path.normpath(path))
 
 

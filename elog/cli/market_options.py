@@ -1,7 +1,6 @@
 """What `elog match`, `elog report` and `elog warehouse` share."""
 
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -9,18 +8,17 @@ from typing import Any
 import click
 
 from elog.cli.options import _pairs
+from elog.cli.outputs import write
 from elog.market import Pricing, Vocabulary
 from elog.market.reports.tables import Table, workbook
-from elog.sources.wrapper_files import write_whole
 
-FILE = click.Path(dir_okay=False, path_type=Path)
-output_option = click.option("-o", "--output", type=FILE, help="Write to this file.")
+FILE = click.Path(path_type=Path)
 date_option = click.option(
     "--date",
     "day",
     type=click.DateTime(["%Y-%m-%d"]),
     metavar="YYYY-MM-DD",
-    help="The day of offers that have none. [default: today]",
+    help="The day of offers that have none.  [default: today]",
 )
 _CLEANSING = [
     click.option("--currency", metavar="CODE", help="The currency to compare in, and of prices that name none."),
@@ -32,7 +30,7 @@ _CLEANSING = [
         callback=_pairs,
         help="What one unit is worth in --currency.",
     ),
-    click.option("--vocabulary", type=FILE, help="A table of synonyms and of names for features."),
+    click.option("--vocabulary", type=FILE, metavar="FILE", help="A table of synonyms and of names for features."),
     click.option("--lang", metavar="TAG", help="How to read 1.299 and 03/04/2025, where the table does not show it."),
 ]
 
@@ -50,25 +48,11 @@ def with_cleansing(command: Callable[..., None]) -> Callable[..., None]:
     return gather
 
 
-def protect(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs if path}
-    for output in filter(None, outputs):
-        if output.resolve() in taken:
-            raise click.UsageError(f"the output would overwrite {output}, which this command also uses")
-        taken.add(output.resolve())
+def vocabulary_file() -> Path | None:
+    """That of the running command, which no output may replace."""
+    return click.get_current_context().params.get("vocabulary")
 
 
 def write_table(table: Table, file: Path | None) -> None:
     """As CSV, or as a workbook if the file's name says so."""
     write(workbook([table]) if file and file.suffix.lower() == ".xlsx" else table.csv(), file)
-
-
-def write(content: str | bytes, file: Path | None) -> None:
-    data = content if isinstance(content, bytes) else content.encode(errors="replace")
-    if file and (file.is_file() or not file.exists()):
-        write_whole(file, data)
-    elif file:
-        file.write_bytes(data)  # a device or a pipe
-    else:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from elog.batch import Job
+from elog.cli.helping import Grouped
 from elog.dom.document import is_absolute
 from elog.dom.parsing import PARSERS, Parser
 from elog.limits import Limits
@@ -85,20 +86,28 @@ def _absolute(_: click.Context, __: click.Parameter, url: str | None) -> str | N
 
 def limit_option(name: str) -> Callable[[Any], Any]:
     return click.option(
-        f"--{name.replace('_', '-')}", default=getattr(Limits(), name), show_default=True, help=_LIMITS[name]
+        f"--{name.replace('_', '-')}",
+        cls=Grouped,
+        heading="Limits",
+        default=getattr(Limits(), name),
+        show_default=True,
+        metavar="SECONDS" if name.endswith("seconds") else "N",
+        help=_LIMITS[name],
     )
 
 
-plugin_option = click.option(
+_option = partial(click.option, cls=Grouped, heading="Wrapper")
+plugin_option = _option(
     "--plugin", "plugins", multiple=True, metavar="FILE.py", help="Python file or module with an elog.Registry."
 )
-base_url_option = click.option(
-    "--base-url", metavar="URL", callback=_absolute, help="The address of pages that have none."
+base_url_option = _option("--base-url", metavar="URL", callback=_absolute, help="The address of pages that have none.")
+parser_option = _option(
+    "--parser", type=click.Choice(PARSERS), default=PARSERS[0], show_default=True, help="The HTML parser."
 )
 _SETUP = [
     base_url_option,
-    click.option("--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a @param."),
-    click.option(
+    _option("--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a @param."),
+    _option(
         "--relation",
         "relations",
         multiple=True,
@@ -106,15 +115,13 @@ _SETUP = [
         callback=_pairs,
         help="Fill a @relation from a CSV or XLSX file.",
     ),
-    click.option(
+    _option(
         "--pages",
         type=click.Path(exists=True, path_type=Path),
         help="Folder or WARC file of saved pages, to use in place of fetching.",
     ),
-    click.option(
-        "--parser", type=click.Choice(PARSERS), default=PARSERS[0], show_default=True, help="The HTML parser."
-    ),
-    click.option("--no-recover", is_flag=True, help="Run the basic scan alone, even on a page that has changed."),
+    parser_option,
+    _option("--no-recover", is_flag=True, help="Run the basic scan alone, even on a page that has changed."),
     plugin_option,
     *(limit_option(limit.name) for limit in fields(Limits)),
 ]

@@ -19,10 +19,10 @@ _STYLE = files("elog.library").joinpath("report.css")
 
 
 def write_html(report: Report, file: Path) -> None:
-    write_whole(file, _page(report).encode(errors="replace"))
+    write_whole(file, as_html(report).encode(errors="replace"))
 
 
-def _page(report: Report) -> str:
+def as_html(report: Report) -> str:
     title = f"Wrapper health: {report.title}"
     first, last = (date.fromisoformat(day.date) for day in (report.days[0], report.days[-1]))
     dates = [str(first + timedelta(days)) for days in range((last - first).days + 1)]

@@ -1,6 +1,7 @@
-"""Keeps a run's own tables out of its inputs, where a folder or a glob would take them in."""
+"""Keeps a run's own tables and output out of its inputs, where a folder or a glob would take them in."""
 
 import os
+import re
 import sys
 import zipfile
 import zlib
@@ -13,8 +14,9 @@ from elog.errors import InputError
 from elog.sources.document_kinds import ZIP_MAGIC
 from elog.sources.inputs import Input
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_OWN_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xml")
 _OUTPUT_COLUMNS = (b"_source", b"_status", b"_problems")
+_XML_OUTPUT = re.compile(rb'<records xmlns:xsi="[^"]*">\s*<record source="[^"]*" status="')
 _HEAD_SIZE = 1 << 16
 
 
@@ -25,11 +27,11 @@ def without_own_files(
     named, left_out, is_empty = set(arguments), None, True
     own_paths = cache(lambda: {os.path.realpath(path) for path in own() if path})
     for item in inputs:
-        is_table = isinstance(item.origin, Path) and item.name.lower().endswith(_TABLE_SUFFIXES)
+        may_be_own = isinstance(item.origin, Path) and item.name.lower().endswith(_OWN_SUFFIXES)
         if (
-            is_table
+            may_be_own
             and item.name not in named
-            and (os.path.realpath(item.name) in own_paths() or _is_output(item.name))
+            and (os.path.realpath(item.name) in own_paths() or is_output(item.name))
         ):
             left_out = item.name
         else:
@@ -39,13 +41,15 @@ def without_own_files(
         yield Input(left_out, InputError(f"{left_out} is a relation or an output of Elog's; to read it, name it"))
 
 
-def _is_output(name: str) -> bool:
-    """Of this run by redirection, or of an earlier one by its last columns."""
+def is_output(name: str) -> bool:
+    """Of this run by redirection, or of an earlier one by its last columns or its root element."""
     with suppress(OSError, ValueError):
         if os.path.samestat(os.stat(name), os.fstat(sys.stdout.fileno())):
             return True
     with suppress(OSError, KeyError, RuntimeError, EOFError, zlib.error, zipfile.BadZipFile), open(name, "rb") as file:
         header = file.readline(_HEAD_SIZE)
+        if header.startswith(b"<?xml"):
+            return _XML_OUTPUT.match(file.read(_HEAD_SIZE)) is not None
         if header.startswith(ZIP_MAGIC):
             with zipfile.ZipFile(file) as archive, archive.open("xl/worksheets/sheet1.xml") as sheet:
                 header = sheet.read(_HEAD_SIZE).partition(b"</row>")[0]

@@ -109,7 +109,7 @@ def test_workers_are_added_when_tuples_take_longer_than_planned_and_ctrl_c_leave
     write_job(shop.url + "/product/{n}", plan, numbers=200)
     with runner() as child:
         until(lambda: last_run() and len({made.worker for item in tuples() for made in item.attempts}) == 2)
-        status = json.loads(command("job", "status", "job.toml", "--json").stdout)
+        status = json.loads(command("job", "status", "job.toml", "--format", "json").stdout)
         child.send_signal(signal.SIGINT)
         assert child.wait(60) == 130
         assert "Traceback" not in child.stderr.read()

@@ -59,7 +59,7 @@ def test_a_client_repairs_a_written_wrapper_by_its_companion(site):
     elog("library", "add", "src/books.elog", site.serves(CHANGED))
     assert "and it was repaired" in elog("monitor")
     assert "writer" in Path("wrappers/books/books.elog").read_text(encoding="utf-8")
-    assert json.loads(elog("monitor", "--json"))["state"] == "well"
+    assert json.loads(elog("monitor", "--format", "json"))["state"] == "well"
 
 
 def test_recovery_under_98_percent_is_an_error_and_teaches_nothing(learned):

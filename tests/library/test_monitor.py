@@ -149,7 +149,7 @@ def test_a_damaged_wrapper_does_not_stop_the_others(file, text, words):
 
 def test_the_history_keeps_each_test_as_json_prints_it(site):
     add("items", site.serves(page(), 503, page()))
-    printed = [elog("monitor", "--json", status=status) for status in (0, 3, 0)]
+    printed = [elog("monitor", "--format", "json", status=status) for status in (0, 3, 0)]
     (file,) = Path("history/items").iterdir()
     assert file.read_text() == "".join(printed)
     assert [json.loads(line)["state"] for line in printed] == ["well", "down", "well"]

@@ -66,7 +66,7 @@ def test_names_and_days_narrow_it():
 
 
 def html():
-    elog("library", "report", "--html", "report.html")
+    elog("library", "report", "-o", "report.html")
     return lxml.html.parse("report.html").getroot()
 
 

@@ -92,7 +92,7 @@ def test_other_commands_take_urls(webshop, tmp_path):
     url, first = f"{webshop.url}/products", webshop.products[0]
     assert "/products?page=2" in invoke("explain", PRODUCTS, url, "product[10].name")
     assert "10 found" in invoke("find", url, first.name)
-    assert "HTTP 404" in invoke("find", f"{webshop.url}/none", "x", status=2)
+    assert "HTTP 404" in invoke("find", f"{webshop.url}/none", "x", status=1)
     assert "1 same" in invoke("compare", PRODUCTS, WRAPPERS / "details.elog", url)
     assert f"<td>{first.ean}</td>" in invoke("convert", f"{webshop.url}/prices.csv")
     invoke("learn", f"{webshop.url}/product/1", "--field", f"ean={first.ean}", "-o", tmp_path / "w.ocer")

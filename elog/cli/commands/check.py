@@ -9,6 +9,7 @@ import click
 from elog.builtins.registry import Catalog
 from elog.checking import SUFFIXES, Checked, all_diagnostics, check_path, check_source
 from elog.cli.options import plugin_option
+from elog.cli.outputs import text_or_json_option
 from elog.compiler.link import counted
 from elog.diagnostics import Diagnostic, Span
 from elog.plugins import load_plugin
@@ -21,7 +22,7 @@ from elog.terminal import printable
 @click.command("check")
 @click.argument("paths", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path, readable=False))
 @click.option("--strict", is_flag=True, help="Exit with 1 if there are warnings.")
-@click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@text_or_json_option
 @plugin_option
 def command(paths: tuple[Path, ...], strict: bool, format_: str, plugins: tuple[str, ...]) -> None:
     """Report the errors and warnings in wrappers.

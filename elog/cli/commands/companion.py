@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from elog.cli.helping import Command
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.compiler.link import counted
 from elog.ocer.learned import keyed
@@ -12,7 +13,7 @@ from elog.sources.inputs import page_files
 from elog.terminal import printable
 
 
-@click.command("companion")
+@click.command("companion", cls=Command)
 @wrapper_argument
 @click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
 @with_setup

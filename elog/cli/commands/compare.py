@@ -9,6 +9,7 @@ import click
 
 from elog import testing
 from elog.batch import Job
+from elog.cli.helping import Command
 from elog.cli.options import Setup, with_setup
 from elog.cli.web_options import with_web
 from elog.errors import UsageError
@@ -21,7 +22,7 @@ from elog.web.gate import Gate, LocalGate
 _SHOWN_DIFFERENCES = 20
 
 
-@click.command("compare")
+@click.command("compare", cls=Command)
 @click.argument("first", metavar="A", type=click.Path(path_type=Path))
 @click.argument("second", metavar="B", type=click.Path(path_type=Path))
 @click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")

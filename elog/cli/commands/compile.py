@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from elog.cli.outputs import output_option, protect, write
 from elog.errors import UsageError
 from elog.learned_wrapper import LearnedWrapper
 from elog.opening import load
@@ -11,9 +12,11 @@ from elog.opening import load
 
 @click.command("compile")
 @click.argument("wrapper", type=click.Path(path_type=Path), metavar="W.ocer")
-def command(wrapper: Path) -> None:
+@output_option
+def command(wrapper: Path, output: Path | None) -> None:
     """Print a learned wrapper's basic scan as an Elog program."""
+    protect([wrapper], output)
     loaded = load(wrapper)
     if not isinstance(loaded, LearnedWrapper):
         raise UsageError(f"{wrapper} is Elog already; this command takes an .ocer file")
-    click.echo(loaded.to_elog().encode(), nl=False)
+    write(loaded.to_elog(), output)

@@ -7,7 +7,9 @@ from pathlib import Path
 import click
 
 from elog import explain
+from elog.cli.helping import Command
 from elog.cli.options import Setup, with_setup, wrapper_argument
+from elog.cli.outputs import text_or_json_option
 from elog.cli.web_options import with_web
 from elog.extraction import Extraction
 from elog.output.writers import to_json
@@ -15,14 +17,14 @@ from elog.sources.inputs import iter_inputs
 from elog.terminal import printable
 
 
-@click.command("explain")
+@click.command("explain", cls=Command)
 @wrapper_argument
 @click.argument("page")
 @click.argument("target", required=False)
 @click.option("--why-not", is_flag=True, help="Say why TARGET is empty or short, or why it has no more.")
 @click.option("--text", metavar="TEXT", help="Say why this text is not extracted, as TARGET or at all.")
 @click.option("--plan", is_flag=True, help="Show how the rules run, and the facts and time of each.")
-@click.option("--format", "format_", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@text_or_json_option
 @with_web
 @with_setup
 def command(
@@ -65,6 +67,7 @@ def _traced(wrapper: Path, page: str, setup: Setup) -> Extraction:
         raise click.UsageError(f"name one page; {page} holds {'several' if inputs else 'none'}")
     result = job(inputs[0])
     if result._replay is None:
-        click.echo(printable(f"{result.source}: error: {result.problems[0]}"), err=True)
+        reason = str(result.problems[0]).removeprefix(f"{result.source}: ")
+        click.echo(printable(f"elog: {result.source}: {reason}"), err=True)
         sys.exit(1)
     return result._extraction()

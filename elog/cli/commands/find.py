@@ -2,8 +2,10 @@
 
 import click
 
-from elog.cli.web_options import page_or_path, with_web
-from elog.dom.parsing import PARSERS, Parser
+from elog.cli.helping import Command
+from elog.cli.options import parser_option
+from elog.cli.web_options import one_page, with_web
+from elog.dom.parsing import Parser
 from elog.searching import find
 from elog.terminal import printable
 from elog.web.settings import Web
@@ -11,16 +13,21 @@ from elog.web.settings import Web
 _SHOWN = 3
 
 
-@click.command("find")
+@click.command("find", cls=Command)
 @click.argument("page")
 @click.argument("texts", nargs=-1, required=True, metavar="TEXT...")
-@click.option("--name", default="item", show_default=True, help="The pattern that the rules define.")
-@click.option("--limit", type=click.IntRange(1), default=5, show_default=True, help="Number of proposals.")
-@click.option("--parser", type=click.Choice(PARSERS), default=PARSERS[0], show_default=True, help="The HTML parser.")
+@click.option("--name", default="item", metavar="NAME", show_default=True, help="The pattern that the rules define.")
+@click.option("--limit", type=click.IntRange(1), default=5, metavar="N", show_default=True, help="Number of proposals.")
+@parser_option
 @with_web
 def command(page: str, texts: tuple[str, ...], name: str, limit: int, parser: Parser, web: Web) -> None:
-    """Propose rules that extract a text and its siblings, the most robust first."""
-    for proposal in find(page_or_path(page, web), *texts, name=name, limit=limit, parser=parser):
+    """Propose rules that extract a text and its siblings, the most robust first.
+
+    PAGE is a file, a URL, or - for standard input.
+    """
+    with one_page(page, web) as given:
+        proposals = find(given, *texts, name=name, limit=limit, parser=parser)
+    for proposal in proposals:
         samples = [f'"{text[:39]}…"' if len(text) > 40 else f'"{text}"' for text in proposal.values[:_SHOWN]]
         more = ", …" * (len(proposal.values) > _SHOWN)
         click.echo(printable(f"% {len(proposal.values)} found: {', '.join(samples)}{more}\n{proposal.rule}"))

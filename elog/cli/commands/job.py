@@ -1,4 +1,4 @@
-"""`elog job`. Each subcommand imports the extra when it runs, so that `elog --help` works without it."""
+"""`elog job`. Each subcommand imports the extra when it runs, so that `--help` works without it."""
 
 import json
 import signal
@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from elog.cli.outputs import format_option, opened, output_format, output_option, protect, text_or_json_option
 from elog.errors import UsageError
 from elog.output.writers import FORMATS
-from elog.sources.wrapper_files import replacing
 from elog.terminal import printable
 
 if TYPE_CHECKING:
@@ -83,9 +83,9 @@ def check(file: Path) -> None:
 @click.option("--history", is_flag=True, help="List the latest runs.")
 @click.option("--tuple", "tuple_", type=click.IntRange(1), metavar="N", help="Show each attempt at this tuple.")
 @click.option("--page", type=click.IntRange(1), metavar="N", help="Print the page on which this tuple failed.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@text_or_json_option
 def status(
-    file: Path, number: int | None, watch: bool, history: bool, tuple_: int | None, page: int | None, as_json: bool
+    file: Path, number: int | None, watch: bool, history: bool, tuple_: int | None, page: int | None, format_: str
 ) -> None:
     """Show a run's progress, workers and troubles."""
     from elog.jobs import open_ledger, text_report
@@ -109,6 +109,7 @@ def status(
         else:
             data = [asdict(found) | {"workers": list(map(asdict, ledger.workers(found.id)))}]
             lines = text_report.status_lines(ledger, found)
+        as_json = format_ == "json"
         return _say((json.dumps(item, default=datetime.isoformat) for item in data) if as_json else lines, err=False)
 
 
@@ -116,20 +117,18 @@ def status(
 @_file
 @_run
 @_source
-@click.option("--format", "format_", type=click.Choice(FORMATS), help="[default: by the name of --output, or json]")
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@format_option(FORMATS, "json")
+@output_option
 @click.option("--with-inputs", is_flag=True, help="Add _tuple, with the source's name and the inputs, to JSON.")
 def export_command(
     file: Path, number: int | None, source: str | None, format_: str | None, output: Path | None, with_inputs: bool
 ) -> None:
     """Print a run's results as `elog run` does."""
-    from elog.cli.commands.run import output_format
     from elog.jobs import export, open_ledger, read_job
 
-    if output and read_job(file).owns(output):
-        raise UsageError(f"the output would overwrite {output}, which the job needs")
-    format_, indent = output_format(format_, output), output is None and sys.stdout.isatty()
-    with open_ledger(file) as ledger, replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
+    protect([output] if output and read_job(file).owns(output) else [], output)
+    format_, indent = output_format(format_, output, FORMATS, "json"), output is None and sys.stdout.isatty()
+    with open_ledger(file) as ledger, opened(output) as stream:
         found = ledger.run(number)
         export(ledger, found.id, stream, format_, source=source, with_inputs=with_inputs, indent=indent)
     if found.state != "finished":

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
+from elog.cli.helping import Command
 from elog.cli.options import base_url_option
-from elog.cli.web_options import page_or_path, with_web
+from elog.cli.outputs import written_option
+from elog.cli.web_options import fetched, with_web
 from elog.errors import UsageError
 from elog.loading import is_learned
 from elog.ocer.learned import VIEWS
@@ -16,9 +18,9 @@ from elog.values.urls import is_url, without_credentials
 from elog.web.settings import Web
 
 
-@click.command("learn")
+@click.command("learn", cls=Command)
 @click.argument("pages", nargs=-1, required=True, metavar="PAGE...")
-@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="W.ocer")
+@written_option("-o", "--output", required=True, metavar="W.ocer", help="Write the wrapper to this file.")
 @click.option("--partial", is_flag=True, help="Only some of each list's records are labelled.")
 @click.option("--views", default=",".join(VIEWS), show_default=True, metavar="LIST", help="The views to keep.")
 @click.option("--field", "fields", multiple=True, metavar="NAME=VALUE", help="A label, in place of page.json.")
@@ -46,7 +48,7 @@ def command(
     labels = labels_from_pairs(fields) if fields else None
     samples = told_apart([sample_of(path, labels, base_url, partial=partial, name=path.name) for path in paths], paths)
     for url in urls:
-        samples.append(sample_of(page_or_path(url, web), labels, None, partial=partial, name=without_credentials(url)))
+        samples.append(sample_of(fetched(url, web), labels, None, partial=partial, name=without_credentials(url)))
     wrapper, notes = learn_from(samples, views.split(","))
     verb = "replaced" if output.exists() else "wrote"
     wrapper.save(output)

@@ -6,12 +6,13 @@ from pathlib import Path
 import click
 
 from elog.cli.options import _pairs, base_url_option, plugin_option, wrapper_argument
+from elog.cli.outputs import format_option, output_format, output_option, write
 from elog.errors import ElogError
 from elog.library.adding import add
 from elog.library.entries import Entry
 from elog.library.folder import Library
 from elog.library.history import History
-from elog.library.html_report import write_html
+from elog.library.html_report import as_html
 from elog.library.merging import SIDES, Side
 from elog.library.pulled import Pulled
 from elog.library.pulling import pull
@@ -29,12 +30,10 @@ library_option = click.option(
     envvar="ELOG_LIBRARY",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="FOLDER",
-    help="The library. The default is ELOG_LIBRARY, or else the working folder.",
+    help="The library.  [default: by ELOG_LIBRARY, or the working folder]",
 )
 names_argument = click.argument("names", nargs=-1, metavar="[NAME]...")
-html_option = click.option(
-    "--html", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Write the report as a page."
-)
+_REPORT_FORMATS = ("text", "html")
 
 
 @click.group("library")
@@ -55,7 +54,7 @@ def init(folder: Path, role: Role) -> None:
 @wrapper_argument
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @library_option
-@click.option("--name", help="Its name in the library. The default is the file's.")
+@click.option("--name", metavar="NAME", help="Its name in the library.  [default: the file's]")
 @click.option("--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a @param in tests.")
 @base_url_option
 @plugin_option
@@ -122,20 +121,24 @@ def pull_wrappers(names: tuple[str, ...], folder: Path, source: str | None, pref
 @names_argument
 @library_option
 @click.option(
-    "--days", type=click.IntRange(1, 36_500), default=USUAL_DAYS, show_default=True, help="The days to cover."
+    "--days",
+    type=click.IntRange(1, 36_500),
+    default=USUAL_DAYS,
+    show_default=True,
+    metavar="N",
+    help="The days to cover.",
 )
-@html_option
-def report(names: tuple[str, ...], folder: Path, days: int, html: Path | None) -> None:
+@format_option(_REPORT_FORMATS, "text")
+@output_option
+def report(names: tuple[str, ...], folder: Path, days: int, format_: str | None, output: Path | None) -> None:
     """Show the daily ratios, and accuracy before and after recovery."""
     library = Library(folder)
     try:
         figures = summarise(library, names, days)
     finally:
         _warn_of_skipped_lines(library.history)
-    if html:
-        write_html(figures, html)
-    else:
-        click.echo(as_text(figures))
+    is_page = output_format(format_, output, _REPORT_FORMATS, "text") == "html"
+    write(as_html(figures) if is_page else f"{as_text(figures)}\n", output)
 
 
 def _warn_of_skipped_lines(history: History) -> None:

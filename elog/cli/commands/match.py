@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from elog import market
-from elog.cli.market_options import FILE, date_option, output_option, protect, with_cleansing, write_table
+from elog.cli.market_options import FILE, date_option, vocabulary_file, with_cleansing, write_table
+from elog.cli.outputs import output_option, protect, written_option
 from elog.market.pair_tables import pairs_table, prices_table, products_table, read_labels, review_table
 from elog.terminal import printable
 
@@ -14,11 +15,13 @@ from elog.terminal import printable
 @click.command("match")
 @click.argument("tables", nargs=-1, required=True, metavar="TABLE...", type=FILE)
 @output_option
-@click.option("--labels", multiple=True, type=FILE, help="A table of pairs that are known to match, or not to.")
-@click.option("--memory", "memory_file", type=FILE, help="Keep decisions, synonyms and products here between runs.")
-@click.option("--review", type=FILE, help="Write the doubtful pairs here, to fill in and give to --labels.")
-@click.option("--products", type=FILE, help="Write the products here, with every value and its origin.")
-@click.option("--prices", type=FILE, help="Write the prices here, as `elog report` reads them.")
+@click.option(
+    "--labels", multiple=True, type=FILE, metavar="FILE", help="A table of pairs that are known to match, or not to."
+)
+@written_option("--memory", "memory_file", help="Keep decisions, synonyms and products here between runs.")
+@written_option("--review", help="Write the doubtful pairs here, to fill in and give to --labels.")
+@written_option("--products", help="Write the products here, with every value and its origin.")
+@written_option("--prices", help="Write the prices here, as `elog report` reads them.")
 @date_option
 @click.option("--explain", nargs=2, metavar="OFFER OFFER", help="Say why two offers match or not. Each is [SOURCE:]ID.")
 @click.option("-v", "--verbose", is_flag=True, help="Say what each column was taken for, and what was found.")
@@ -42,7 +45,7 @@ def command(
 
     Each TABLE is a CSV or XLSX file with a column `id`. A single one needs a column `source` too.
     """
-    protect([*tables, *labels], [output, memory_file, review, products, prices])
+    protect([*tables, *labels, vocabulary_file()], output, memory_file, review, products, prices)
     offers = market.read_offers(*tables)
     memory = market.Memory.read(memory_file) if memory_file else market.Memory()
     for file in labels:

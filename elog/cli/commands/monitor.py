@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
-from elog.cli.commands.library import html_option, library_option, names_argument
+from elog.cli.commands.library import library_option, names_argument
 from elog.cli.options import plugin_option
+from elog.cli.outputs import text_or_json_option, written_option
 from elog.library.health import AWAY, details
 from elog.library.history import as_record
 from elog.library.monitoring import Finding, Outcome, monitor, send_test_alert
@@ -21,8 +22,8 @@ _ONLY_SITES_ARE_AWAY = 3
 @names_argument
 @library_option
 @click.option("-v", "--verbose", is_flag=True, help="List every wrapper and every input.")
-@click.option("--json", "as_json", is_flag=True, help="Print each wrapper's test as a line of JSON.")
-@html_option
+@text_or_json_option
+@written_option("--html", help="Then write the report of the last days as a page.")
 @click.option("--accept", is_flag=True, help="Take today's numbers of records and values as the usual ones.")
 @click.option("--test-alerts", is_flag=True, help="Send a test alert by each channel, and test no wrapper.")
 @plugin_option
@@ -30,7 +31,7 @@ def command(
     names: tuple[str, ...],
     folder: Path,
     verbose: bool,
-    as_json: bool,
+    format_: str,
     html: Path | None,
     accept: bool,
     test_alerts: bool,
@@ -43,7 +44,7 @@ def command(
     """
 
     def show(finding: Finding) -> None:
-        if as_json:
+        if format_ == "json":
             click.echo(json.dumps(as_record(finding.health)))
         elif verbose or finding.is_news or finding.health.status != "success":
             click.echo(printable("\n  ".join([finding.headline, *details(finding.health, every_input=verbose)])))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from elog.cli.helping import Command
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.errors import UsageError
 from elog.repairing import MODES, Mode, repair, rollback
@@ -14,9 +15,9 @@ from elog.terminal import printable
 _COLOURS = {"+": "green", "-": "red"}
 
 
-@click.command("repair")
+@click.command("repair", cls=Command)
 @wrapper_argument
-@click.argument("inputs", nargs=-1, metavar="PAGE...")
+@click.argument("inputs", nargs=-1, metavar="[PAGE]...")
 @click.option("--mode", type=click.Choice(MODES), help="Keep the old samples, or not.  [default: as recommended]")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @click.option("--rollback", "undo", is_flag=True, help="Undo the last repair.")

@@ -6,16 +6,25 @@ from pathlib import Path
 
 import click
 
+from elog.cli.helping import Command
 from elog.cli.options import Setup, with_setup
 from elog.cli.web_options import with_web
+from elog.repl.commands.page import open_page
+from elog.repl.commands.rules import load_wrapper
+from elog.repl.pipe import run_lines
+from elog.repl.screen import Screen
+from elog.repl.session import Session
+from elog.repl.shell import Shell
 from elog.values.urls import is_url
 
 _WRAPPER_SUFFIXES = (".elog", ".ocer")
 
 
-@click.command("repl")
+@click.command("repl", cls=Command)
 @click.argument("files", nargs=-1, metavar="[PAGE] [WRAPPER]")
-@click.option("-w", "--wrapper", type=click.Path(path_type=Path), help="Load this wrapper, whatever its suffix.")
+@click.option(
+    "-w", "--wrapper", type=click.Path(path_type=Path), metavar="FILE", help="Load this wrapper, whatever its suffix."
+)
 @with_web
 @with_setup
 def command(files: tuple[str, ...], wrapper: Path | None, setup: Setup) -> None:
@@ -23,14 +32,6 @@ def command(files: tuple[str, ...], wrapper: Path | None, setup: Setup) -> None:
 
     Type rules, queries (?- p(X).), paths and commands (:help). Piped lines run without prompts.
     """
-    # Imported here, so that `elog --help` does not wait for them.
-    from elog.repl.commands.page import open_page
-    from elog.repl.commands.rules import load_wrapper
-    from elog.repl.pipe import run_lines
-    from elog.repl.screen import Screen
-    from elog.repl.session import Session
-    from elog.repl.shell import Shell
-
     wrappers = [Path(name) for name in files if name.endswith(_WRAPPER_SUFFIXES)] + ([wrapper] if wrapper else [])
     pages = [name if is_url(name) else Path(name) for name in files if not name.endswith(_WRAPPER_SUFFIXES)]
     if len(wrappers) > 1 or len(pages) > 1:

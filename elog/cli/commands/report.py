@@ -1,6 +1,5 @@
 """`elog report`."""
 
-import sys
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -8,18 +7,19 @@ from typing import Any
 
 import click
 
-from elog.cli.market_options import output_option, protect, with_cleansing, write
+from elog.cli.market_options import vocabulary_file, with_cleansing
+from elog.cli.outputs import format_option, output_format, output_option, protect, write
 from elog.market import Market, Pricing, Vocabulary
 from elog.market.reports.alerts import alerts_table
 from elog.market.reports.grid import USUAL_BAND
-from elog.market.reports.rendering import FORMATS, everything, format_of, open_prices, render
+from elog.market.reports.rendering import FORMATS, everything, open_prices, render
 from elog.market.reports.tables import Table
 
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _SHARED: list[_Decorator] = [
     click.argument("prices"),
     click.option("--own", metavar="NAME", help="The source that is yours."),
-    click.option("--format", "format_", type=click.Choice(FORMATS), help="[default: by the name of --output, or text]"),
+    format_option(FORMATS, "text"),
     output_option,
     click.option("--shipping", is_flag=True, help="Add the cost of shipping to each price."),
     with_cleansing,
@@ -58,12 +58,10 @@ def _report(name: str, *options: _Decorator) -> Callable[[Callable[..., Sequence
             lang: str | None,
             **choice: Any,
         ) -> None:
-            format_ = format_ or format_of(output)
-            if format_ == "xlsx" and output is None and sys.stdout.isatty():
-                raise click.UsageError("a workbook cannot be shown; name a file with --output")
+            format_ = output_format(format_, output, FORMATS, "text")
             if choice.get("out_of_band") and not own:
                 raise click.UsageError("--out-of-band needs --own")
-            protect([Path(prices)], [output])
+            protect([prices, vocabulary_file()], output)
             with open_prices(prices, lang) as opened:
                 market = Market(opened, own, pricing=pricing, vocabulary=vocabulary)
                 write(render(market, lambda: tables(market, **choice), format_, choice), output)

@@ -8,20 +8,21 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import BinaryIO
 
 import click
 
 from elog.batch import Record, run_all
+from elog.cli import complaint
+from elog.cli.helping import Command
 from elog.cli.options import Setup, with_setup, wrapper_argument
+from elog.cli.outputs import format_option, opened, output_format, output_option, protect
 from elog.cli.web_options import with_web
-from elog.diagnostics import ProgramError
 from elog.errors import ElogError
-from elog.loading import is_flow
+from elog.loading import companion_path, is_flow
 from elog.opening import load
 from elog.output.writers import FORMATS, open_writer
-from elog.sources.inputs import count_inputs, iter_inputs
-from elog.sources.own_files import without_own_files
+from elog.sources.inputs import count_inputs, input_files, iter_inputs
+from elog.sources.own_files import is_output, without_own_files
 from elog.terminal import printable
 from elog.values.urls import is_url
 
@@ -29,11 +30,11 @@ _NAMED_INPUTS = 20
 _INTERRUPTED = 130
 
 
-@click.command("run")
+@click.command("run", cls=Command)
 @wrapper_argument
-@click.argument("inputs", nargs=-1, metavar="INPUT...")
-@click.option("--format", "format_", type=click.Choice(FORMATS), help="[default: by the name of --output, or json]")
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+@format_option(FORMATS, "json")
+@output_option
 @click.option("-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Number of processes.")
 @click.option("--watch", is_flag=True, help="Run again whenever the wrapper or a file that it reads is saved.")
 @click.option("--step", is_flag=True, help="Stop before each action of a flow.")
@@ -64,24 +65,12 @@ def command(
         raise click.UsageError("--watch needs files: a pipe can be read only once")
     if not inputs and sys.stdin.isatty():
         raise click.UsageError("name an INPUT, or pipe a page in")
-    format_ = output_format(format_, output)
-    if (
-        output
-        and output.exists()
-        and any(Path(name).exists() and output.samefile(name) for name in (str(wrapper), *inputs) if not is_url(name))
-    ):
-        raise click.UsageError(f"the output would overwrite {output}, which is being read")
-    if output and setup.web.cache and output.resolve() == Path(setup.web.cache).resolve():
-        raise click.UsageError(f"the output would overwrite the cache {output}")
+    format_ = output_format(format_, output, FORMATS, "json")
+    protect([wrapper, *inputs, *setup.plugins, setup.pages, setup.web.cache], output)
+    if output and output.is_file() and output.stat().st_size and not is_output(str(output)):
+        protect([*setup.files(wrapper), companion_path(wrapper), *input_files(inputs)], output)
     run = partial(run_once, wrapper, inputs or ("-",), format_, output, jobs, setup, step, breaks)
     sys.exit(_run_on_save(run, wrapper, inputs, output, setup) if watch else run())
-
-
-def output_format(chosen: str | None, output: Path | None) -> str:
-    suffix = output.suffix[1:].lower() if output else ""
-    if chosen == "xlsx" and output is None and sys.stdout.isatty():
-        raise click.UsageError("a workbook cannot be shown on a terminal; use -o FILE.xlsx")
-    return chosen or (suffix if suffix in FORMATS else "json")
 
 
 def _start_url(flow: Path, setup: Setup) -> str:
@@ -104,7 +93,7 @@ def _run_on_save(
         except BrokenPipeError:
             raise
         except (ElogError, OSError) as error:
-            print(error if isinstance(error, ProgramError) else f"elog: {error}", file=sys.stderr)
+            print(complaint(error), file=sys.stderr)
         print("elog: watching for changes; Ctrl-C stops", file=sys.stderr)
         first, *more = watch.wait()
         print(printable(f"\nelog: {first}{f' and {len(more)} more' if more else ''} changed"), file=sys.stderr)
@@ -130,7 +119,7 @@ def run_once(
     records = run_all(job, pages, jobs, prepare, has_urls=has_urls)
     on_terminal, statuses = output is None and sys.stdout.isatty(), Counter[str]()
     with (
-        _opened(output) as stream,
+        opened(output, whole=False) as stream,
         open_writer(format_, job.wrapper._model, stream, indent=on_terminal) as writer,
         _progress(inputs, shown=sys.stderr.isatty() and not on_terminal) as advance,
     ):
@@ -140,7 +129,7 @@ def run_once(
                 statuses[record["_status"]] += 1
                 if record["_status"] != "success" and statuses.total() - statuses["success"] <= _NAMED_INPUTS:
                     stream.flush()  # or on a shared pipe the line would land inside the record
-                    print(_complaint(record), file=sys.stderr)
+                    print(_first_problem(record), file=sys.stderr)
                 advance()
         except KeyboardInterrupt:  # caught here, so that the writer still closes what it has
             print(f"elog: stopped after {statuses.total()} inputs", file=sys.stderr)
@@ -153,21 +142,12 @@ def run_once(
     return int(statuses.total() > statuses["success"])
 
 
-def _complaint(record: Record) -> str:
+def _first_problem(record: Record) -> str:
     first, *others = record["_problems"]
-    parts = [record["_source"], record["_status"], first["field"], first["message"]]
+    message = first["message"].removeprefix(f"{record['_source']}: ")
+    parts = [record["_source"], record["_status"], first["field"], message]
     line = ": ".join(filter(None, parts)) + (f" (and {len(others)} more)" if others else "")
     return printable(line + (f"\n  why: {first['why']}" if first.get("why") else ""))
-
-
-@contextmanager
-def _opened(output: Path | None) -> Iterator[BinaryIO]:
-    if output is None:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-    else:
-        with output.open("wb") as stream:
-            yield stream
 
 
 @contextmanager

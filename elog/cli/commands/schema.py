@@ -6,6 +6,7 @@ import click
 
 from elog.builtins.registry import Catalog
 from elog.cli.options import plugin_option, wrapper_argument
+from elog.cli.outputs import format_option, output_format, output_option, protect, write
 from elog.compiler.link import link
 from elog.compiler.program import compile_program
 from elog.loading import import_file, is_flow, read_source
@@ -14,17 +15,22 @@ from elog.output.schemas import json_schema, xml_schema
 from elog.output.writers import to_json
 from elog.plugins import load_plugin
 
+_FORMATS = ("json", "xml")
+
 
 @click.command("schema")
 @wrapper_argument
-@click.option("--format", "format_", type=click.Choice(["json", "xml"]), default="json", show_default=True)
+@format_option(_FORMATS, "json")
+@output_option
 @plugin_option
-def command(wrapper: Path, format_: str, plugins: tuple[str, ...]) -> None:
+def command(wrapper: Path, format_: str | None, output: Path | None, plugins: tuple[str, ...]) -> None:
     """Print a wrapper's model as JSON Schema or XML Schema."""
+    protect([wrapper, *plugins], output)
+    format_ = output_format(format_, output, _FORMATS, "json")
     registries = [registry for name in plugins for registry in load_plugin(name)]
     if is_flow(wrapper):
         model = load(wrapper, registry=registries)._model
     else:
         model = compile_program(link(read_source(wrapper), import_file), Catalog(*registries)).model
     text = xml_schema(model) if format_ == "xml" else to_json(json_schema(model), indent=True)
-    click.echo(text.rstrip("\n").encode())
+    write(text.rstrip("\n") + "\n", output)

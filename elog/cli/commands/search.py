@@ -1,17 +1,15 @@
 """`elog search`."""
 
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
-from elog.cli.commands.run import output_format
+from elog.cli.outputs import format_option, opened, output_format, output_option, protect
 from elog.federation import SourceReport, read_federation, search
 from elog.federation.asking import plan_search
 from elog.federation.showing import hit_table, plan_lines, write_hits
 from elog.output.writers import FORMATS, to_json
-from elog.sources.wrapper_files import replacing
 from elog.terminal import printable
 
 
@@ -22,8 +20,8 @@ from elog.terminal import printable
 @click.option("--timeout", type=click.FloatRange(0, 86_400, min_open=True), metavar="SECONDS", help="Wait this long.")
 @click.option("--sort", metavar="[-]FIELD", help="Order by this field, and not by rank.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Print the first N hits.")
-@click.option("--format", "format_", type=click.Choice(FORMATS), help="[default: a table on a terminal, or json]")
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@format_option(FORMATS, "json; on a terminal, a table")
+@output_option
 @click.option("--stream", is_flag=True, help="Print each source's records as they come, neither merged nor ranked.")
 @click.option("--plan", is_flag=True, help="Show what each source would be asked, and ask none.")
 def command(
@@ -42,6 +40,7 @@ def command(
 
     A QUERY is like: lamp (brand:altura OR brand:cobalt) price:10..50 NOT refurbished
     """
+    protect([file], output)
     federation, query = read_federation(file), " ".join(words)
     if plan:
         return click.echo(printable("\n".join(plan_lines(federation, plan_search(federation, query, sources)[1]))))
@@ -50,7 +49,7 @@ def command(
             "--stream prints JSON lines as they come, so it takes no --sort, --limit, --format or -o"
         )
     as_table = not (format_ or output) and sys.stdout.isatty()
-    format_ = output_format(format_, output)
+    format_ = output_format(format_, output, FORMATS, "json")
 
     def show(report: SourceReport) -> None:
         for found in report.found if stream else ():
@@ -64,6 +63,6 @@ def command(
 
         Console().print(hit_table(answer.hits[:limit]) if answer.hits else "nothing was found")
     elif not stream:
-        with replacing(output) if output else nullcontext(sys.stdout.buffer) as target:
+        with opened(output) as target:
             write_hits(answer.hits[:limit], format_, target)
     sys.exit(any(report.status != "success" for report in answer.reports))

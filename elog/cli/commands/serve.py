@@ -14,7 +14,13 @@ from elog.sources.workspace import Workspace
 
 
 @click.command("serve")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: any free port]")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="The port on 127.0.0.1.  [default: any free one]",
+)
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @plugin_option
 def command(port: int, no_browser: bool, plugins: tuple[str, ...]) -> None:

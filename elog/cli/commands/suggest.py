@@ -1,35 +1,43 @@
 """`elog suggest`."""
 
 import sys
+from pathlib import Path
 
 import click
 
-from elog.cli.web_options import page_or_path, with_web
+from elog.cli.helping import Command
+from elog.cli.outputs import output_option, protect, write
+from elog.cli.web_options import one_page, with_web
 from elog.suggesting import TEMPLATES, Suggestion, Template, suggest
 from elog.terminal import printable
 from elog.web.settings import Web
 
 
-@click.command("suggest")
+@click.command("suggest", cls=Command)
 @click.argument("page")
 @click.option("--template", type=click.Choice(TEMPLATES), help="Try only this kind of wrapper.")
 @click.option("--list", "lists", is_flag=True, help="List all suggestions, the best first, instead of printing one.")
 @click.option("--pick", type=click.IntRange(1), default=1, metavar="N", help="Print this one of the list.")
+@output_option
 @with_web
-def command(page: str, template: Template | None, lists: bool, pick: int, web: Web) -> None:
-    """Print a whole wrapper for a page, without labels."""
-    found = suggest(page_or_path(page, web), template=template)
+def command(page: str, template: Template | None, lists: bool, pick: int, output: Path | None, web: Web) -> None:
+    """Print a whole wrapper for a page, without labels.
+
+    PAGE is a file, a URL, or - for standard input.
+    """
+    protect([page, web.cache], output)
+    with one_page(page, web) as given:
+        found = suggest(given, template=template)
     if not found:
         wanted = f"the {template} template fits nothing" if template else "no template fits"
         click.echo(printable(f"elog: {wanted} on {page}; if scripts build the page, add --browser"), err=True)
         sys.exit(1)
     if lists:
-        for number, suggestion in enumerate(found, 1):
-            click.echo(f"{number}. {_summary(suggestion)}")
+        write("".join(f"{number}. {_summary(suggestion)}\n" for number, suggestion in enumerate(found, 1)), output)
     elif pick > len(found):
         raise click.BadParameter(f"the list ends at {len(found)}", param_hint="--pick")
     else:
-        click.echo(found[pick - 1].source, nl=False)
+        write(found[pick - 1].source, output)
         click.echo(_summary(found[pick - 1]), err=True)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from elog import testing
+from elog.cli.helping import Command
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.cli.web_options import with_web
 from elog.sources.own_files import without_own_files
@@ -16,7 +17,7 @@ from elog.values.urls import is_url
 _SHOWN_DIFFERENCES = 20
 
 
-@click.command("test")
+@click.command("test", cls=Command)
 @wrapper_argument
 @click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
 @click.option("--update", is_flag=True, help="Write the output to each page.json.")

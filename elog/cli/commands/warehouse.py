@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from elog import market
-from elog.cli.market_options import FILE, date_option, output_option, protect, with_cleansing, write_table
+from elog.cli.market_options import FILE, date_option, with_cleansing, write_table
+from elog.cli.outputs import output_option, protect
 from elog.market.offers import read_loads
 from elog.market.pair_tables import read_labels, review_table
 
@@ -25,7 +26,7 @@ def command() -> None:
 @database_argument
 @click.argument("tables", nargs=-1, required=True, metavar="TABLE...", type=FILE)
 @date_option
-@click.option("--source", metavar="NAME", help="The source of all the tables. [default: their column, or their name]")
+@click.option("--source", metavar="NAME", help="The source of all the tables.  [default: their column, or their name]")
 @click.option("--partial", is_flag=True, help="The tables do not list every offer, so a missing one has not ended.")
 @with_cleansing
 def load(
@@ -50,7 +51,7 @@ def load(
 @output_option
 def review(database: str, output: Path | None) -> None:
     """List the doubtful matches, with a column `match` to fill in."""
-    protect([Path(database)], [output])
+    protect([database], output)
     with market.Warehouse(database, create=False) as warehouse:
         write_table(review_table(warehouse.doubtful()), output)
 

@@ -1,0 +1,94 @@
+"""`--output` and `--format`, which mean the same in every command."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from elog.errors import UsageError
+from elog.sources.wrapper_files import replacing
+
+
+def writable(_: click.Context, __: click.Parameter, file: Path | None) -> Path | None:
+    """Refuses before the work what would fail after it."""
+    if file and file.is_dir():
+        raise UsageError(f"{file} is a folder, not a file")
+    if file and not file.parent.is_dir():
+        raise UsageError(f"cannot write {file}: there is no folder {file.parent}")
+    return file
+
+
+def written_option(*names: str, help: str, metavar: str = "FILE", required: bool = False) -> Callable[[Any], Any]:
+    kind = click.Path(readable=False, path_type=Path)
+    return click.option(*names, type=kind, callback=writable, metavar=metavar, help=help, required=required)
+
+
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(readable=False, path_type=Path),
+    callback=lambda context, option, file: None if file == Path("-") else writable(context, option, file),
+    metavar="FILE",
+    help="Write to this file, and not to standard output.",
+)
+text_or_json_option = click.option(
+    "--format", "format_", type=click.Choice(["text", "json"]), default="text", show_default=True, help="The format."
+)
+
+
+def format_option(formats: Sequence[str], usual: str) -> Callable[[Any], Any]:
+    help = f"The format.  [default: by the name of --output, or {usual}]"
+    return click.option("--format", "format_", type=click.Choice(formats), help=help)
+
+
+def output_format(chosen: str | None, output: Path | None, formats: Sequence[str], usual: str) -> str:
+    if chosen == "xlsx" and output is None and sys.stdout.isatty():
+        raise UsageError("a workbook cannot be shown on a terminal; use -o FILE.xlsx")
+    suffix = output.suffix[1:].lower() if output else ""
+    suffix = {"htm": "html", "xsd": "xml"}.get(suffix, suffix)
+    return chosen or (suffix if suffix in formats else usual)
+
+
+def protect(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
+    """No output may replace an input, or another output. Without an output, `inputs` is not looked at."""
+    if not (files := [file for file in outputs if file and not _is_stream(file)]):
+        return
+    taken = {_identity(path) for path in inputs if path}
+    for file in files:
+        if _identity(file) in taken:
+            raise UsageError(f"the output would overwrite {file}, which this command also uses")
+        taken.add(_identity(file))
+
+
+def _identity(path: str | Path) -> object:
+    """The same for all the names of one file."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return os.path.realpath(path)
+    return found.st_dev, found.st_ino
+
+
+def _is_stream(file: Path) -> bool:
+    """A device, a pipe or a descriptor, which is written to and never replaced."""
+    return (file.exists() and not file.is_file()) or os.path.abspath(file).startswith(("/dev/fd/", "/dev/stdout"))
+
+
+@contextmanager
+def opened(output: Path | None, *, whole: bool = True) -> Iterator[BinaryIO]:
+    """Standard output, or a file: written `whole` or not at all, or else as the content comes."""
+    if output is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with replacing(output) if whole and not _is_stream(output) else output.open("wb") as stream:
+            yield stream
+
+
+def write(content: str | bytes, output: Path | None) -> None:
+    with opened(output) as stream:
+        stream.write(content if isinstance(content, bytes) else content.encode(errors="replace"))
