@@ -1,9 +1,11 @@
 """`elog.load` and `elog.compile`."""
 
 import os
+import re
 from pathlib import Path
 from typing import Unpack
 
+from elog.errors import UsageError
 from elog.loading import companion_path, is_flow, is_learned, read_learned, read_source
 from elog.syntax.parser import source_of
 from elog.wrapper import Options, Wrapper, build
@@ -33,4 +35,6 @@ def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
 
 def compile(source: str, **options: Unpack[Options]) -> Wrapper:
     """Compiles a wrapper's text. The files that it names are relative to the working folder."""
+    if isinstance(source, os.PathLike) or re.fullmatch(r"[^\n(%]*\.(elog|ocer)", source):
+        raise UsageError(f"`compile` takes a wrapper's text; for a file, call elog.load({os.fspath(source)!r})")
     return build(source_of(source), options)

@@ -34,6 +34,12 @@ class _Context(cssselect.GenericTranslator):
     def xpath_scope_pseudo(self, xpath: cssselect.xpath.XPathExpr) -> cssselect.xpath.XPathExpr:
         return xpath
 
+    def xpath_direct_adjacent_combinator(
+        self, left: cssselect.xpath.XPathExpr, right: cssselect.xpath.XPathExpr
+    ) -> cssselect.xpath.XPathExpr:
+        """cssselect tests every later sibling for being the first, which is quadratic along a list."""
+        return left.join("/following-sibling::*[1]/self::", right)
+
 
 class _Html(_Context, cssselect.HTMLTranslator):
     pass
@@ -46,7 +52,9 @@ def to_xpath(selector: str, *, is_xml: bool = False) -> str:
         parsed = cssselect.parse(f":scope {selector}" if _LEADING_COMBINATOR.match(selector) else selector)
         return " | ".join(_translate(translator, one) for one in parsed)
     except cssselect.SelectorError as error:
-        raise PathError(f"bad CSS selector `{selector}`: {error}") from None
+        is_xpath = selector.startswith(("/", "./"))
+        cause = "this is XPath, which is written as a plain string, without css(…)" if is_xpath else error
+        raise PathError(f"bad CSS selector `{selector}`: {cause}") from None
     except RecursionError:
         raise PathError("the CSS selector nests too deep") from None
 

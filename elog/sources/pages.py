@@ -1,6 +1,8 @@
 """The many things that callers pass as a page."""
 
 import os
+import re
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +13,16 @@ from elog.limits import Limits
 from elog.page import Page, Tree
 from elog.sources.files import read_page
 
+_NAME_OF_A_PAGE = re.compile(r"(?P<url>https?://[^<\s]+)|[^<\n]+\.(?:x?html?|xml|pdf)(?:\.gz)?", re.IGNORECASE)
+_LONGEST_NAME = 2000
+
 
 def as_page(given: Any, url: str | None, limits: Limits) -> Page | Tree:
     """Raises InputError or LimitError on a file that cannot be read, and TypeError on what is no page at all."""
     if isinstance(given, str | bytes):
+        if isinstance(given, str) and len(given) < _LONGEST_NAME and (name := _NAME_OF_A_PAGE.fullmatch(given)):
+            advice = "to fetch it, call crawl()" if name["url"] else "for a file, pass a pathlib.Path"
+            warnings.warn(f"a str is read as the page's markup, not as its name; {advice}", stacklevel=3)
         return Page(given, url)
     if isinstance(given, Page):
         return replace(given, url=url) if url else given
