@@ -1,6 +1,7 @@
 """XPath 2.0 to 3.1, through elementpath, over a mirror of the document. Imported only when a path needs it."""
 
 import re
+import threading
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
@@ -8,17 +9,18 @@ from typing import Any
 from xml.etree import ElementTree
 
 import regex
-from elementpath import AttributeNode, CommentNode, ElementPathError, XPathContext, XPathNode
+from elementpath import AttributeNode, CommentNode, ElementPathError, XPathContext, XPathFunction, XPathNode
 from elementpath import TextNode as MirrorText
-from elementpath.datatypes import UntypedAtomic
+from elementpath.datatypes import Integer, UntypedAtomic
 from elementpath.xpath31 import XPath31Parser
 from elementpath.xpath_nodes import EtreeDocumentNode, EtreeElementNode
 
-from elog.ambient import remember
+from elog.ambient import ambient, remember
 from elog.dom.document import Document, Node
 from elog.dom.objects import Attribute, Run, Value, WebObject
 from elog.dom.xpath1 import row_steps, tbody_steps, wrap
 from elog.dom.xpath_text import XPathText
+from elog.errors import LimitError
 from elog.regexes import PathError, Regex, compile_regex
 
 _STANDARD_PREFIXES = {"xml", "xs", "fn", "math", "map", "array", "err"}
@@ -75,13 +77,28 @@ def _override(name: str, function: Any) -> None:
         result = evaluate(self, context)
         yield from result if isinstance(result, list) else [result]
 
-    base: Any = _Parser.symbol_table[name]
-    _Parser.symbol_table[name] = type(base)(base.__name__, (base,), {"evaluate": evaluate, "select": select})
+    _subclass(name, evaluate=evaluate, select=select)
+
+
+def _subclass(symbol: str, **methods: Any) -> None:
+    base: Any = _Parser.symbol_table[symbol]
+    _Parser.symbol_table[symbol] = type(base)(base.__name__, (base,), methods)
+
+
+def _range(self: Any, context: Any = None) -> Any:
+    """elementpath lists all the numbers of `1 to N` at once, even as it parses, and N may come from the page."""
+    if context is None:
+        raise self.missing_context()
+    first, last = self.get_operands(context, cls=Integer)
+    if first is not None and last is not None and last - first >= (most := ambient().limits.max_facts):
+        raise LimitError(f"a range in a path has more than {most:,} numbers", "max_facts")
+    return XPath31Parser.symbol_table["to"].evaluate(self, context)
 
 
 _override("matches", _matches)
 _override("replace", _replace)
 _override("tokenize", _tokenize)
+_subclass("to", evaluate=_range)
 
 
 class _MirrorElement(EtreeElementNode):
@@ -150,7 +167,6 @@ def _expanded(name: str) -> str:
     return f"{{{'http://www.w3.org/XML/1998/namespace' if prefix == 'xml' else prefix}}}{local}"
 
 
-@lru_cache(maxsize=512)
 def _parse(text: str, prefixes: tuple[tuple[str, str], ...], version_1: bool) -> Any:
     xpath = XPathText(text)
     for token in xpath.tokens:
@@ -170,12 +186,22 @@ def _parse(text: str, prefixes: tuple[tuple[str, str], ...], version_1: bool) ->
     try:
         parser = _Parser(namespaces, compatibility_mode=version_1)
         return parser.parse(xpath.edited(edits).rooted("$elog-s", "$elog-s").text)
-    except (ElementPathError, RecursionError) as error:
+    except (ElementPathError, RecursionError, ValueError) as error:
         raise PathError(_plain(error)) from None
 
 
+class _Parsed(threading.local):
+    """elementpath keeps the arguments of a call in the parsed expression, so each thread needs its own."""
+
+    def __init__(self) -> None:
+        self.get = lru_cache(maxsize=512)(_parse)
+
+
+_parsed = _Parsed()
+
+
 def check(xpath: XPathText, namespaces: tuple[tuple[str, str], ...]) -> None:
-    _parse(xpath.text, namespaces, False)
+    _parsed.get(xpath.text, namespaces, False)
     variables = [token for token in xpath.tokens if token.role == "variable"]
     for token in variables:
         binding = rf"{re.escape(token.text)}\s*(?:in\b|:=)|function\s*\([^)]*{re.escape(token.text)}\b"
@@ -190,7 +216,7 @@ def select(xpath: str, namespaces: tuple[tuple[str, str], ...], scope: WebObject
     start = mirror.twin_of(scope)
     context = XPathContext(mirror.top, item=start, variables={"elog-s": start, "implied": mirror.implied_tbodies})
     try:
-        items = list(_parse(xpath, prefixes, version_1).select(context))
+        items = list(_parsed.get(xpath, prefixes, version_1).select(context))
     except (ElementPathError, ArithmeticError) as error:
         raise PathError(_plain(error)) from None
     found: list[WebObject] = []
@@ -202,6 +228,8 @@ def select(xpath: str, namespaces: tuple[tuple[str, str], ...], scope: WebObject
             found += [Attribute(owner, doc, key) for key in doc.attributes(owner) if _expanded(key) == item.name]
         elif isinstance(item, XPathNode):
             found += [wrap(mirror.nodes[item], doc)] if item in mirror.nodes else []
+        elif isinstance(item, XPathFunction):
+            raise PathError("it gives a map, an array or a function; take values out of it, as with `?*`")
         elif item == item:  # NaN is no value
             found.append(Value(scope, (index,), item if isinstance(item, int | float | Decimal) else str(item)))
     found = list(dict.fromkeys(found))

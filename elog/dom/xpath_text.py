@@ -112,6 +112,8 @@ class XPathText:
                     return False
             elif token.role == "variable" or (token.role == "operator" and token.text not in _OPERATORS):
                 return False
+            elif token.role == "number" and "e" in token.text.lower():
+                return False  # libxml2 takes an exponent, but XPath 1.0 and turbohtml do not
         return not any(step.test.startswith(("*:", "Q{")) for step in self.steps)
 
     def reads_context_by_default(self) -> bool:

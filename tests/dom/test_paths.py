@@ -1,8 +1,13 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import data, selected, values
 
+import elog
+from elog.dom import css
 from elog.syntax.printer import quote
 
 PAGE = """<h2>top</h2><b>0</b>
@@ -251,3 +256,54 @@ def test_the_back_ends_agree_on_well_formed_pages(body, scope, goal):
         for p in ("turbohtml", "lxml")
     ]
     assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize(
+    ("selector", "expected"), [("b + p", ["2"]), ("b + *", ["2", "4"]), ("b + p.x + b + i", ["4"])]
+)
+def test_the_next_sibling_is_found_without_trying_the_later_ones(selector, expected, parser):
+    page = "<b>1</b> <!----> <p class=x>2</p><b>3</b><i>4</i><p>5</p>"
+    assert selected(f'css("{selector}")', page, parser=parser) == expected
+    assert "position()" not in css.to_xpath(selector)
+
+
+def test_a_number_may_have_an_exponent(parser):
+    assert selected("//b[. > 1e1]", "<b>5</b><b>50</b>", parser=parser) == ["50"]
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "words"),
+    [
+        ("1 to 1000000000000", "limit", "max-facts"),
+        ("(1 to xs:integer(//b))[1]", "limit", "max-facts"),
+        ("[1, 2]", "path", "an array"),
+        ("string#1", "path", "a function"),
+    ],
+)
+def test_what_a_path_cannot_give_is_an_error(path, code, words):
+    wrapper = elog.compile(f"v(S, X) :- root(_, S), subelem(S, {quote(path)}, X).")
+    (problem,) = wrapper.extract("<b>1000000000000</b>").problems
+    assert problem.code == code and words in problem.message
+
+
+def test_a_range_within_the_limit():
+    assert selected("2 to xs:integer(//b)", "<b>4</b>") == ["2", "3", "4"]
+
+
+def test_threads_do_not_see_the_arguments_of_each_other_s_calls():
+    """One thread is held in the middle of a call while another makes the same call."""
+    wrapper = elog.compile("""@model { v: text } v(S, X) :- root(_, S), subelem(S, "//b => concat('!')", X).""")
+    others = []
+
+    def interrupt(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "evaluate__concat" and not others:
+            with ThreadPoolExecutor(1) as pool:
+                others.append(pool.submit(wrapper.extract, "<b>other</b>").result().data)
+
+    wrapper.extract("<b>first</b>")
+    sys.setprofile(interrupt)
+    try:
+        own = wrapper.extract("<b>own</b>").data
+    finally:
+        sys.setprofile(None)
+    assert (own, others) == ({"v": "own!"}, [{"v": "other!"}])
