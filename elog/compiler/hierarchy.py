@@ -6,7 +6,9 @@ from elog.compiler.graphs import components, needed_by, turned
 from elog.compiler.ir import ROOT, Arg, Invoke, Lookup, Rule, can_bind
 from elog.compiler.kinds import Column
 from elog.compiler.stratify import dependencies
+from elog.diagnostics import Diagnostic, ProgramError
 from elog.model import Field, Model
+from elog.syntax.parser import MAX_NESTING
 
 _DESCENDING = {"subelem", "subsq", "subtext", "subatt", "contains", "mention", "part", "json", "datarow"}
 
@@ -32,8 +34,8 @@ def pattern_parents(rules: Sequence[Rule], arities: Mapping[str, int], columns: 
             parents[rule.relation].add(min(holders, key=lambda name: (-arities[name], name), default=ROOT))
         else:
             siblings.append((rule.relation, min(beside)))
-    for _ in siblings:
-        for name, sibling in siblings:
+    while growing := [(name, sibling) for name, sibling in siblings if not parents[name] >= parents[sibling]]:
+        for name, sibling in growing:
             parents[name] |= parents[sibling]
     return parents
 
@@ -45,12 +47,17 @@ def _container(rule: Rule) -> Arg | None:
     return scopes.pop() if len(scopes) == 1 else None
 
 
-def infer_model(parents: Mapping[str, set[str]]) -> Model:
+def infer_model(parents: Mapping[str, set[str]], rules: Sequence[Rule]) -> Model:
     """Every pattern as a list. A pattern under itself is a thread if it has fields, and otherwise one flat list."""
     under: dict[str, set[str]] = {}
+    depths: dict[str, int] = {}
     for cycle in components(parents):
         outside = {parent for name in cycle for parent in parents.get(name, ())} - cycle
         under |= dict.fromkeys(cycle, outside or {ROOT})
+        depths |= dict.fromkeys(cycle, max((depths[parent] + 1 for parent in outside), default=0))
+    if deep := next((rule for rule in rules if depths.get(rule.relation, 0) > MAX_NESTING + 1), None):
+        message, hint = f"the patterns nest more than {MAX_NESTING} levels deep", "name those to output in an @model"
+        raise ProgramError([Diagnostic("model", message, deep.origin.span, hint)])
     shapes: dict[str, tuple[Field, ...]] = {}
 
     def shape(parent: str) -> tuple[Field, ...]:

@@ -22,6 +22,8 @@ from elog.syntax.printer import quote
 _BUILT_IN = Catalog()
 _UNKNOWN = Const(None)
 """Stands for a term that has an error."""
+_MOST_GUESSES = 50
+"""A guess at a misspelt name reads all names, so one for each rule of a large wrapper would take quadratic time."""
 
 
 @dataclass
@@ -137,7 +139,8 @@ class _Lowering:
             hint = "it is " + ", or ".join(map(str, builtins.values()))
             self.fail("arity", f"`{name}` does not take {counted(count)}", node, hint)
         else:
-            hint = did_you_mean(name, [*names.arities, *self.catalog.predicates])
+            is_early = len(names.errors) < _MOST_GUESSES
+            hint = did_you_mean(name, [*names.arities, *self.catalog.predicates]) if is_early else None
             if name in self.catalog.functions and hint is None:
                 hint = f"`{name}` is a function: use its value, as in `Y = {name}(X)`"
             self.fail("unknown-predicate", f"no rule defines `{node.name}`", _name_of(node), hint)

@@ -57,7 +57,7 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     by_relation: dict[str, tuple[CompiledRule, ...]] = {}
     compiled = tuple(_compile_stratum(stratum, columns, catalog, by_relation) for stratum in strata)
     parents = pattern_parents(rules, known, columns)
-    model = model or infer_model({name: above for name, above in parents.items() if name not in directives.errors})
+    model = model or infer_model({name: up for name, up in parents.items() if name not in directives.errors}, rules)
     wanted = set(known) if model.inferred else {*_patterns(model.fields), *directives.errors}
     needed = needed_relations(rules, wanted)
     given = facts.keys() | directives.relations.keys() | set(directives.errors)

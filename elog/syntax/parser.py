@@ -13,6 +13,7 @@ from elog.syntax import ast, tables
 DIRECTIVES = ("@model", "@param", "@import", "@relation", "@locale", "@namespace", "@error")
 MAX_NESTING = 50
 MAX_DIGITS = 100
+_NESTING = ("call", "aggregate", "operation", "negative", "negation", "record")
 
 # A rough lexer that never fails, for work on text that may not parse.
 LEXEME = re.compile(
@@ -160,9 +161,11 @@ class _Builder:
         if isinstance(tree, Token):
             return tree
         span = Span(self.source, tree.meta.start_pos, tree.meta.end_pos)
-        if depth > 2 * MAX_NESTING:
+        depth += tree.data in _NESTING
+        if depth > MAX_NESTING:
             raise ProgramError([Diagnostic("syntax", f"this nests more than {MAX_NESTING} levels deep", span)])
-        children = [self.build(child, depth + 1) for child in tree.children]
+        # A predicate is parsed as a call, but it is no term.
+        children = [self.build(child, depth - (tree.data == "holds")) for child in tree.children]
         if tree.data in ("body", "arguments", "fields", "options"):
             return tuple(children)
         return getattr(self, f"_{tree.data}")(span, *children)
