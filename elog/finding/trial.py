@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from elog.builtins.registry import Catalog
-from elog.compiler.bind import choose_binders
+from elog.compiler.bind import check_safety, choose_binders
 from elog.compiler.emit import Emitted, emit
 from elog.compiler.fusion import fuse_landmarks
 from elog.compiler.kinds import object_variables
@@ -30,9 +30,10 @@ def _compiled(body: str) -> tuple[Emitted, bool]:
     rule = lower(node, Names(Linked(), _CATALOG, {"scope": 1, "found": 2}, {"scope"}, set(), errors))
     if rule is None:
         raise ProgramError(errors)
-    goals = choose_binders(rule).goals
-    objects = object_variables(goals, {("scope", 0)})
-    steps = plan(goals, objects)
+    if errors := check_safety(rule := choose_binders(rule)):
+        raise ProgramError(errors)
+    objects = object_variables(rule.goals, {("scope", 0)})
+    steps = plan(rule.goals, objects)
     return emit(fuse_landmarks(steps), rule.head, objects, _CATALOG, where="<trial>"), keeps_order(steps, rule.head)
 
 

@@ -1,9 +1,9 @@
 """`[inputs]`: the rows of a file or a query, times a product of lists."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from unicodedata import normalize
 
 from elog.adapters.secrets import Secrets
@@ -47,8 +47,14 @@ def open_inputs(table: Table, needed: Sequence[str]) -> Inputs:
         if plain_name(key) in names:
             table.table("product").fail(key, "is also a column of the rows")
     all_names = [*names, *lists]
-    tuples = ((*row, *rest) for row in rows for rest in product(*lists.values()))
-    return Inputs(all_names, (dict(zip(all_names, map(scalar_text, values), strict=True)) for values in tuples))
+    for choices in lists.values():
+        rows = _times(rows, choices)
+    return Inputs(all_names, (dict(zip(all_names, map(scalar_text, values), strict=True)) for values in rows))
+
+
+def _times(rows: Iterable[Sequence[object]], choices: Sequence[object]) -> Iterator[Sequence[object]]:
+    """Not itertools.product, which holds every number of a range in memory."""
+    return ((*row, choice) for row in rows for choice in choices)
 
 
 def database_named(table: Table, default: str | None = None) -> str:
@@ -87,8 +93,8 @@ def _query(table: Table) -> tuple[list[str], Iterable[Sequence[object]]]:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    for name in names:
-        if names.count(name) > 1:
+    for name, count in Counter(names).items():
+        if count > 1:
             raise InputError(f"two columns are named `{name}`")
     return names
 

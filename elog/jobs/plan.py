@@ -138,6 +138,6 @@ def _schedule(table: Table) -> Schedule | None:
     schedule = Schedule(_NICKNAMES.get(cron, cron), zone)
     try:
         next(schedule.times_after(datetime.now(zone)))
-    except (CronSimError, StopIteration) as error:
+    except (CronSimError, StopIteration, ValueError) as error:
         table.fail("schedule", f'must be a cron line such as "0 6 * * *": {str(error).lower() or "it never comes"}')
     return schedule

@@ -61,14 +61,14 @@ class _Table:
 
 def parse(text: str, name: str) -> Learned:
     """Raises InputError."""
-    stated = re.search(r"^ocer\s*=\s*(\d{1,9})\s*$", text, re.MULTILINE)
+    stated = re.search(r"^[ \t]*ocer\s*=\s*(\d{1,9})\s*(?:#|$)", text, re.MULTILINE)
     if stated is None:
         raise InputError(f"{name} is not a learned wrapper: it has no line `ocer = {FORMAT}`")
     if int(stated[1]) > FORMAT:
         raise InputError(f"{name} has format {stated[1]}, and this Elog reads up to {FORMAT}; upgrade Elog")
     try:
         return _learned(_Table(tomllib.loads(text), "the file"))
-    except (tomllib.TOMLDecodeError, InputError, PathError) as error:
+    except (ValueError, InputError, PathError) as error:
         raise InputError(f"{name} is damaged: {error}") from None
     except RecursionError:
         raise InputError(f"{name} is damaged: it nests too deep") from None

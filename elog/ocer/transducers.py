@@ -17,7 +17,7 @@ NONE = "none"
 """The label of a token that holds no data. One that holds several values has their labels joined by `+`."""
 _RESERVED = ("stuck", "labelled")
 """The bridge has its own use for these."""
-_RULE = re.compile(rf"(.*?)\s*->\s*({LABEL})\s*(?:%.*)?")
+_RULE = re.compile(rf"(.*?)->\s*({LABEL})\s*(?:%.*)?")
 
 
 @dataclass(frozen=True, slots=True)

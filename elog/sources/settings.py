@@ -20,6 +20,7 @@ Keys = tuple[str | int, ...]
 _KINDS = {str: "a string", bool: "true or false", int: "a whole number", float: "a number", dict: "a table"}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _SPAN = re.compile(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m|h|d)")
+_MAY_START_STATEMENT = re.compile(r"""\s*(?:\[.*\]\s*(?:#|$)|(?:[\w.\s-]|"(?:\\.|[^"\\])*"|'[^']*')++=)""")
 
 
 class SettingError(UsageError):
@@ -48,9 +49,10 @@ class Table:
     @classmethod
     def parse(cls, data: bytes, file: Path, newest: int, *, assumed: int | None = None) -> "Table":
         """`newest` is the highest `format` that is understood. Unless one is `assumed`, the file must state its own."""
+        text = decode_text(data, file)
         try:
-            values = tomllib.loads(text := decode_text(data, file))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            values = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:  # a number of thousands of digits is a plain ValueError
             raise UsageError(f"{file} is not valid TOML: {error}") from None
         check_format(values.pop("format", assumed), newest, file)
         return cls(values, file, text)
@@ -149,8 +151,11 @@ def _line_of(keys: Keys, text: str) -> int | None:
     """tomllib keeps no positions, so this looks for the line whose statement first brings the value in."""
     lines = [f"{line}\n" for line in text.split("\n")]
 
+    # Trying every line of a long list as the end of a statement would take quadratic time.
+    ends = [*(index for index, line in enumerate(lines) if _MAY_START_STATEMENT.match(line)), len(lines)]
+
     def is_defined_by(number: int) -> bool:
-        for end in range(number, len(lines) + 1):
+        for end in ends[bisect_left(ends, number) :]:
             try:
                 return _holds(tomllib.loads("".join(lines[:end])), keys)
             except tomllib.TOMLDecodeError:

@@ -3,7 +3,10 @@
 import sqlite3
 import subprocess
 import sys
+import tomllib
+import tracemalloc
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -17,6 +20,7 @@ from support import command
 import elog
 from elog import jobs
 from elog.adapters.templates import Template
+from elog.jobs.inputs import MOST_TUPLES, open_inputs
 from elog.jobs.preparing import prepare
 from elog.sources.settings import Table
 
@@ -173,3 +177,29 @@ def test_without_the_extra_the_command_says_how_to_get_it():
     script = "import sys, elog.cli; sys.modules['distributed'] = None; elog.cli.main(['job', 'run', 'job.toml'])"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (2, 'elog: jobs need Dask and SQLAlchemy: pip install ".[jobs]"\n')
+
+
+def test_the_largest_product_is_not_held_in_memory():
+    table = Table({"product": {"a": ["x", "y"], "b": {"from": 1, "to": MOST_TUPLES // 2}}}, Path("job.toml"), "")
+    tracemalloc.start()
+    try:
+        first = list(islice(open_inputs(table, []).rows, 2))
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
+    assert first == [{"a": "x", "b": "1"}, {"a": "x", "b": "2"}]
+
+
+def test_a_fault_after_a_long_list_is_placed_in_few_readings(monkeypatch):
+    readings, read = [], tomllib.loads
+    monkeypatch.setattr(tomllib, "loads", lambda text: readings.append(text) or read(text))
+    text = f"{HEAD}[inputs.product]\nquery = [\n" + '"a = b",\n' * 500 + "]\n[plan]\nretris = 1\n"
+    with pytest.raises(elog.UsageError, match=r"job.toml:509: `plan.retris`"):
+        jobs.read_job("job.toml", text)
+    assert len(readings) < 30
+
+
+@pytest.mark.parametrize("line", ["retries = {}", 'schedule = "0 0 * * MON#{}"'])
+def test_a_number_of_thousands_of_digits_is_a_fault(line):
+    with pytest.raises(elog.UsageError, match=r"job\.toml"):
+        jobs.read_job("job.toml", f"{HEAD}[plan]\n{line.format('9' * 5000)}")

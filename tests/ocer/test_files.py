@@ -185,3 +185,17 @@ def test_a_learned_transducer_edited_by_hand(load):
 def test_a_slip_in_a_rule(load, rule, message):
     with pytest.raises(elog.InputError, match=message):
         load(edited(BY_HAND, "<tr> [<td>]           -> name", rule))
+
+
+def test_the_format_s_line_may_be_indented_and_have_a_comment(load):
+    assert load(edited(TEXT, "ocer = 1", "  ocer = 1  # do not edit")).extract(NEW).data["walk"] == WALKS
+
+
+def test_a_number_of_thousands_of_digits_is_damage(load):
+    with pytest.raises(elog.InputError, match="is damaged"):
+        load(edited(TEXT, "revision = 1", f"revision = {'9' * 5000}"))
+
+
+def test_a_spare_rule_that_binds_nothing_is_passed_over(load):
+    wrapper = load(edited(TEXT, 'css("p.pager > a"), E), subatt(E, "href", X)', 'css("p.pager > a"), E)'))
+    assert wrapper.extract(NEW).data["walk"] == WALKS
