@@ -1,8 +1,9 @@
 """How often `elog.suggest` finds a page's main list, judged against labels that it never sees.
 
-Usage: python benchmarks/suggesting.py SITE...
+Usage: python benchmarks/suggesting.py [--last] SITE...
 
 Each SITE is a folder of pages, with `page.json` beside `page.html`. The labels hold one list of records.
+The suggestion is made from a site's first page, or with --last from its last.
 """
 
 import json
@@ -45,10 +46,10 @@ def agreement(wrapper, page):
     return 2 * hits / (len(labels) + len(found))
 
 
-def main(sites):
+def main(sites, last):
     firsts = carried = others = 0
     for site in sites:
-        first, *rest = sorted(site.glob("*.html"))
+        first, *rest = sorted(site.glob("*.html"), reverse=last)
         started = time.process_time()
         suggestions = elog.suggest(first)
         seconds = time.process_time() - started
@@ -64,4 +65,4 @@ def main(sites):
 
 
 if __name__ == "__main__":
-    main([Path(argument) for argument in sys.argv[1:]])
+    main([Path(argument) for argument in sys.argv[1:] if argument != "--last"], "--last" in sys.argv)
