@@ -9,6 +9,7 @@ from typing import Any
 
 from lxml import etree
 
+from elog.errors import InputError
 from elog.limits import Limits
 from elog.page import Page, Tree
 from elog.sources.files import read_page
@@ -37,6 +38,10 @@ def as_page(given: Any, url: str | None, limits: Limits) -> Page | Tree:
     if hasattr(given, "root") and hasattr(given, "xpath"):  # a parsel Selector
         root = given.root
         return as_page(root if isinstance(root, str | etree._Element) else given.get(), url, limits)
+    if isinstance(given, list) and hasattr(given, "getall"):  # what parsel's `css` and `xpath` give
+        if len(given) != 1:
+            raise InputError(f"the selector has {len(given)} matches; extract from one, or from the whole response")
+        return as_page(given[0], url, limits)
     if hasattr(given, "read"):
         return as_page(given.read(limits.max_bytes + 1), url, limits)
     raise TypeError(

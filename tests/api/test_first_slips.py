@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import parsel
 import pytest
 from support import errors
 
@@ -28,6 +29,14 @@ def test_markup_gets_no_warning(markup):
 def test_a_file_name_in_place_of_rules(name):
     with pytest.raises(elog.UsageError, match=r"elog\.load\("):
         elog.compile(name)
+
+
+def test_what_a_selector_s_css_gives_is_a_page_if_it_is_one_match():
+    wrapper, page = elog.compile(RULES), parsel.Selector("<h1>Shop</h1><main><h1>Lamp</h1></main>")
+    assert wrapper.extract(page.css("main")).data == {"name": ["Lamp"]}
+    for path, count in ("aside", 0), ("h1", 2):
+        result = wrapper.extract(page.css(path))
+        assert result.status == "error" and f"has {count} matches" in result.problems[0].message
 
 
 def test_rules_may_end_in_a_file_name():

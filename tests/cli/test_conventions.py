@@ -26,7 +26,7 @@ FILES = {
     "b.csv": "id,name,price\n1,Norvik Aero NA2820,749 EUR\n",
     "words.csv": "word,means\nlappy,laptop\n",
     "prices.csv": "product,source,price,currency,date\nAero,You,7,EUR,2025-09-01\n",
-    "job.toml": 'name = "j"\n[[source]]\nname = "a"\nwrapper = "w.elog"\nurl = "http://127.0.0.1:1/"\n',
+    "job.toml": 'name = "j"\n[[source]]\nname = "a"\nwrapper = "w.elog"\nurl = "https://shop.example/"\n',
 }
 
 

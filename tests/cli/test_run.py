@@ -88,6 +88,7 @@ def test_a_worker_that_dies_costs_one_input(folder):
         (["run", "w.elog", "pages", "--plugin", "gone.py"], "plugin"),
         (["run", "w.elog", "pages", "--max-facts", "0"], "above 0"),
         (["run", "w.elog", "pages/1.html", "-o", "pages/1.html"], "overwrite"),
+        (["run", "w.elog", "pages", "--headed"], "need --browser"),
         (["run", "w.elog", "pages", "-o", "gone/out.csv"], "gone/out.csv"),
     ],
 )
@@ -139,6 +140,12 @@ def on_terminal(folder, stream):
     os.close(leader)
     assert process.wait() == 0
     return shown.decode()
+
+
+def test_a_person_is_told_where_to_look_if_nothing_is_extracted(folder):
+    assert "nothing was extracted" not in on_terminal(folder, "stderr")
+    (folder / "w.elog").write_text('name(S, X) :- root(S), subelem(S, "li.item", X).')
+    assert "`elog explain w.elog PAGE`" in on_terminal(folder, "stderr")
 
 
 def test_a_terminal_gets_indented_json_or_a_progress_bar(folder):

@@ -61,6 +61,8 @@ def command(
         inputs = (_start_url(wrapper, setup),)
     if (step or breaks) and not (is_flow(wrapper) and len(inputs) == jobs == 1):
         raise click.UsageError("--step and --break need a flow, one input and one process")
+    if (setup.web.headed or setup.web.block) and not (setup.web.browser or is_flow(wrapper)):
+        raise click.UsageError("--headed and --block need --browser, or a flow")
     if watch and (not inputs or "-" in inputs or any(not is_url(name) and Path(name).is_fifo() for name in inputs)):
         raise click.UsageError("--watch needs files: a pipe can be read only once")
     if not inputs and sys.stdin.isatty():
@@ -117,7 +119,7 @@ def run_once(
     pages = without_own_files(iter_inputs(inputs, setup.limits), inputs, lambda: [*setup.files(wrapper), output])
     prepare, has_urls = partial(setup.job, wrapper), any(map(is_url, inputs)) and not (step or breaks)
     records = run_all(job, pages, jobs, prepare, has_urls=has_urls)
-    on_terminal, statuses = output is None and sys.stdout.isatty(), Counter[str]()
+    on_terminal, statuses, has_data = output is None and sys.stdout.isatty(), Counter[str](), False
     with (
         opened(output, whole=False) as stream,
         open_writer(format_, job.wrapper._model, stream, indent=on_terminal) as writer,
@@ -130,6 +132,7 @@ def run_once(
                 if record["_status"] != "success" and statuses.total() - statuses["success"] <= _NAMED_INPUTS:
                     stream.flush()  # or on a shared pipe the line would land inside the record
                     print(_first_problem(record), file=sys.stderr)
+                has_data = has_data or _holds_data(record)
                 advance()
         except KeyboardInterrupt:  # caught here, so that the writer still closes what it has
             print(f"elog: stopped after {statuses.total()} inputs", file=sys.stderr)
@@ -139,7 +142,14 @@ def run_once(
             f"{statuses.total()} inputs: " + ", ".join(f"{n} {status}" for status, n in statuses.items()),
             file=sys.stderr,
         )
+    if statuses.keys() == {"success"} and not has_data and sys.stderr.isatty() and not is_flow(wrapper):
+        scripts = "; if scripts build the page, add --browser" * (has_urls and not setup.web.browser)
+        print(f"elog: nothing was extracted; `elog explain {wrapper} PAGE` says why{scripts}", file=sys.stderr)
     return int(statuses.total() > statuses["success"])
+
+
+def _holds_data(record: Record) -> bool:
+    return any(value is not None and value != [] for key, value in record.items() if not key.startswith("_"))
 
 
 def _first_problem(record: Record) -> str:
