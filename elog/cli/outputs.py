@@ -53,7 +53,7 @@ def output_format(chosen: str | None, output: Path | None, formats: Sequence[str
     return chosen or (suffix if suffix in formats else usual)
 
 
-def protect(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
+def protect(inputs: Iterable[str | os.PathLike[str] | None], *outputs: Path | None) -> None:
     """No output may replace an input, or another output. Without an output, `inputs` is not looked at."""
     if not (files := [file for file in outputs if file and not _is_stream(file)]):
         return
@@ -64,7 +64,7 @@ def protect(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
         taken.add(_identity(file))
 
 
-def _identity(path: str | Path) -> object:
+def _identity(path: str | os.PathLike[str]) -> object:
     """The same for all the names of one file."""
     try:
         found = os.stat(path)

@@ -34,7 +34,8 @@ class Directives:
             raise UsageError(f"the wrapper has no parameter `{unknown[0]}`; {hint}")
         values = {name: node.default.value for name, node in self.params.items() if node.default} | dict(given)
         if complete and (missing := [name for name in self.params if name not in values]):
-            raise UsageError(f"the parameter `{missing[0]}` has no default; give it a value")
+            name = missing[0]
+            raise UsageError(f"the parameter `{name}` has no default; give it a value, by --param {name}=… or `params`")
         return {name: _typed(self.params[name], value) for name, value in values.items()}
 
 

@@ -218,6 +218,8 @@ class _Lowering:
             hint = did_you_mean(name, self.catalog.functions)
             if name in AGGREGATES:
                 hint = f"an aggregate is written `{name}{{X : pattern(S, X)}}`"
+            elif name == "xpath":
+                hint = 'a plain string is XPath, so write the path alone, as in "//h3"'
             return self.fail("unknown-function", f"there is no function `{node.name}`", _name_of(node), hint)
         kinds = tuple(function.arguments[min(i, len(function.arguments) - 1)].kind for i in range(count))
         args = tuple(self.input(term, kind, scope, origin) for term, kind in zip(node.args, kinds, strict=True))

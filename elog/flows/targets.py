@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from elog.dom.document import Document
@@ -9,6 +10,7 @@ from elog.dom.objects import Element
 from elog.dom.paths import CssPath, Path, compile_path
 from elog.dom.text import clean
 from elog.flows.errors import NotFound
+from elog.regexes import PathError
 
 MAX_CAPTION = 60
 _FIELDS = ("input", "select", "textarea")
@@ -61,6 +63,13 @@ Shown = Callable[[Sequence[Element]], list[Element]]
 """Keeps those of the elements that a person could see."""
 
 
+def _css_hint(path: Path, top: Element) -> str:
+    with suppress(PathError):
+        if (selector := css(path.source)).select(top):
+            return f"; a plain string is XPath, so write {spelled(selector)}"
+    return ""
+
+
 def choose(target: Target, doc: Document, shown: Shown) -> Choice:
     """Raises NotFound rather than guess. Each path has a vote, which it shares out among its matches."""
     top, paths = Element(doc.top, doc), [*target._paths, *filter(None, [target._place])]
@@ -71,7 +80,8 @@ def choose(target: Target, doc: Document, shown: Shown) -> Choice:
     for rank, found in enumerate(matches):
         votes.update(dict.fromkeys(found, 1000 * (20 - min(rank, 10)) // max(1, len(found))))
     if not votes:
-        raise NotFound(f"nothing matches {target}" + (f", nor its {len(paths) - 1} other paths" * (len(paths) > 1)))
+        more = f", nor its {len(paths) - 1} other paths" if len(paths) > 1 else _css_hint(paths[0], top)
+        raise NotFound(f"nothing matches {target}{more}")
     named = {element for found in ranked for element in found}
     fitting = [e for e, _ in votes.most_common() if _fits(target, e) and (e in named or _stands_alone(target, e))]
     if len(fitting) > 1 and votes[fitting[0]] == votes[fitting[1]]:

@@ -15,6 +15,7 @@ from elog.errors import InputError
 from elog.market.cleansing.cells import Notation
 from elog.market.offers import Offer
 from elog.market.roles import Roles, column_with
+from elog.sources.sheets import Rows
 from elog.sources.tables import open_table
 
 COLUMNS = ("product", "source", "price", "currency", "date")
@@ -55,8 +56,16 @@ class PriceTable(Prices):
     def __init__(self, path: str | PathLike[str], lang: str | None = None) -> None:
         self._path, self._lang = Path(path), lang
 
+    def _rows(self) -> Rows:
+        try:
+            return open_table(self._path, COLUMNS, exact=True)
+        except InputError as error:
+            if "has no column 'product'" not in str(error):
+                raise
+            raise InputError(f"{error}. `elog match … --prices FILE` makes such a table from shops' offers") from None
+
     def sightings(self) -> Iterator[Sighting]:
-        rows = open_table(self._path, COLUMNS, exact=True)
+        rows = self._rows()
         product, source, price, currency, day = map(rows.position, COLUMNS)
         shipping, category = rows.find("shipping"), rows.find("category")
         first = list(islice(rows, _ROWS_THAT_SHOW_THE_NOTATION))
@@ -73,7 +82,7 @@ class PriceTable(Prices):
             yield Sighting(_composed(cells[product]), _composed(cells[source]), moment, *money, group)
 
     def listings(self) -> Iterator[tuple[str, Offer]]:
-        rows = open_table(self._path, COLUMNS, exact=True)
+        rows = self._rows()
         product, source, *_ = skipped = list(map(rows.position, COLUMNS))
         columns = {at: name for at, name in enumerate(rows.names) if name and at not in skipped}
         latest = {(_composed(cells[product]), _composed(cells[source])): cells for _, cells in rows}

@@ -54,7 +54,8 @@ def _read_url(database: str, query: str, folder: Path, width: int | None) -> Ans
     try:
         import sqlalchemy
     except ImportError:
-        raise InputError('a database URL needs SQLAlchemy: pip install ".[sql]"') from None
+        extra = "postgres" if database.startswith("postgres") else "sql"
+        raise InputError(f'a database URL needs SQLAlchemy: pip install ".[{extra}]"') from None
     url = database_url(database)
     name = f"{url.drivername}://{url.host or ''}/{url.database or ''}"
     options: dict[str, Any] = {"poolclass": sqlalchemy.NullPool}
@@ -67,7 +68,8 @@ def _read_url(database: str, query: str, folder: Path, width: int | None) -> Ans
             _check_width(name, names := list(result.keys()) if result.returns_rows else [], width)
             return names, [tuple(row) for row in result]
     except ImportError as error:
-        raise InputError(f"{name}: the database driver is not installed ({error})") from None
+        advice = ': pip install ".[postgres]"' if error.name == "psycopg" else f" ({error})"
+        raise InputError(f"{name}: the database driver is not installed{advice}") from None
     except (sqlalchemy.exc.SQLAlchemyError, ValueError, TypeError, OSError) as error:
         cause = without_secrets(str(getattr(error, "orig", None) or error), url)
         raise InputError(f"{name}: the query failed: {cause}") from None

@@ -39,11 +39,16 @@ def test_what_a_selector_s_css_gives_is_a_page_if_it_is_one_match():
         assert result.status == "error" and f"has {count} matches" in result.problems[0].message
 
 
+def test_a_missing_parameter_says_how_to_give_one():
+    with pytest.raises(elog.UsageError, match="--param user=…"):
+        elog.compile("@param user: text  name(S, $user) :- root(S).").extract("<p>")
+
+
 def test_rules_may_end_in_a_file_name():
     assert elog.compile(f"{RULES} % from shop.elog").extract("<h1>A").data == {"name": ["A"]}
 
 
-@pytest.mark.parametrize("path", ['css("//h1")', 'css(".//h1")'])
+@pytest.mark.parametrize("path", ['xpath("//h1")', 'css("//h1")', 'css(".//h1")'])
 def test_xpath_is_a_plain_string(path):
     (error,) = errors(f"name(S, X) :- root(S), subelem(S, {path}, X).")
     assert "plain string" in str(error)

@@ -100,3 +100,12 @@ def test_a_node_of_a_redrawn_page_is_found_only_by_its_exact_copy():
     moved = parsed(row("b") + row("c") + row("a"))
     assert found_again(button, moved) == as_path("//li[1]/button").matching(moved)[0]
     assert found_again(button, parsed(row("a") + row("c"))) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "hint"), [("h1", "write css('h1')"), ("p.note", "write css('p.note')"), ("h2", "h2"), ("//h2", "//h2")]
+)
+def test_css_in_a_plain_string_is_pointed_out(path, hint):
+    with pytest.raises(NotFound) as raised:
+        choose(Target(path), parsed("<h1>Lamps</h1><p class=note>New"), list)
+    assert str(raised.value).endswith(hint)

@@ -237,3 +237,9 @@ def test_reports_on_files_import_neither_an_extra_nor_scipy(write):
     )
     assert done.stdout.startswith("Price grid\n")
     assert done.stdout.endswith("set()\n")
+
+
+def test_pairs_in_place_of_prices_say_where_prices_come_from(tmp_path):
+    (tmp_path / "pairs.csv").write_text("left_id,right_id,score\n1,a,0.9\n")
+    with pytest.raises(InputError, match="--prices FILE"):
+        Market(tmp_path / "pairs.csv").grid()
