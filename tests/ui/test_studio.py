@@ -236,8 +236,10 @@ def test_a_page_runs_no_script_and_loads_nothing_until_asked(studio, webshop, wa
     assert webshop.requested() == ["/busy"]
     watched.allow(webshop.url)
     watched.tolerate("status of 404")
-    with studio.page.expect_response("**/logo.svg"), studio.page.expect_response("**/a.css"):
+    webshop.serve("/a.css", "p { color: rgb(1, 2, 3) }", headers={"Content-Type": "text/css"})
+    with studio.page.expect_response("**/logo.svg"):
         studio.page.get_by_label("Styles and images").check()
+    expect(studio.frame.locator("p")).to_have_css("color", "rgb(1, 2, 3)")
     assert set(webshop.requested()) <= {"/busy", "/a.css", "/b.png", "/logo.svg"}
     assert [frame.title() for frame in studio.page.frames] == ["Studio · Elog", ""]
 
@@ -255,7 +257,9 @@ def test_a_rendered_page_keeps_a_tree_that_no_markup_parses_to(studio, webshop, 
     studio.button("Save page").click()
     studio.keys.press("Enter")
     expect(studio.page.locator(".page-tab")).to_have_text("page.html")
-    assert elog.compile(studio.source.input_value()).extract(served.folder / "page.html").data == {"item": ["é1", "é2", "é3"]}
+    assert elog.compile(studio.source.input_value()).extract(served.folder / "page.html").data == {
+        "item": ["é1", "é2", "é3"]
+    }
 
 
 def test_the_tree_of_a_large_page_draws_only_the_rows_in_view(studio):

@@ -22,6 +22,8 @@ const STYLE = `
     ::highlight(ink${index}-strong) { background: ${ink}55; text-decoration: underline 2px ${ink} }
     ::highlight(ink${index}-record), ::highlight(ink${index}-record-strong) { background: ${ink}18 }`).join("")}`;
 
+const IN_FLOW = `* { position: static !important } [style*=":-"], [style*=": -"] { margin: 0 !important }`;
+
 export class Frame {
   #shown = [];
   #numbers = new WeakMap();
@@ -33,7 +35,9 @@ export class Frame {
     this.document = iframe.contentDocument;
     this.#build(nodes);
     const sheet = new this.window.CSSStyleSheet();
-    sheet.replaceSync(STYLE);
+    // Without its style sheets, what a page has positioned lands on top of its text.
+    const isUnstyled = nodes.some(({ tag, attributes, shown }) => tag === "link" && /stylesheet/i.test(attributes.rel) && !shown);
+    sheet.replaceSync(STYLE + (isUnstyled ? IN_FLOW : ""));
     this.document.adoptedStyleSheets = [sheet];
   }
 
