@@ -26,10 +26,11 @@ def words_in(text: str) -> set[str]:
 
 
 def mask_of(numbers: Iterable[int]) -> int:
-    mask = 0
+    # In bytes, since each `|` of whole masks would copy all their bits.
+    bits = bytearray((max(numbers := list(numbers), default=0) >> 3) + 1)
     for number in numbers:
-        mask |= 1 << number
-    return mask
+        bits[number >> 3] |= 1 << (number & 7)
+    return int.from_bytes(bits, "little")
 
 
 def members(mask: int) -> Iterator[int]:

@@ -129,17 +129,21 @@ def _mask(page: Outline, trait: Trait, scopes: tuple[int, ...]) -> int:
             return ((1 << found[-1]) - 1) & ~mask_of(page.ancestors(found[-1]))
     ranks = [page.texts_before[text] for text in found]
     wanted = {rank + 1 + level if relation == "before" else rank - level for rank in ranks}
-    return _union(_by_texts_before(page, relation == "before").get(rank, 0) for rank in wanted)
+    groups = _by_texts_before(page, relation == "before")
+    return mask_of(node for rank in wanted for node in groups.get(rank, ()))
 
 
-def _by_texts_before(page: Outline, at_start: bool) -> dict[int, int]:
-    """Nodes by the number of visible texts before their start, or before their end."""
+def _by_texts_before(page: Outline, at_start: bool) -> dict[int, list[int]]:
+    """Nodes by the number of visible texts before their start, or before their end.
+
+    As lists: a mask is as long as the page, so one for each text would take quadratic memory.
+    """
     if (key := (_by_texts_before, at_start)) not in page.cache:
-        page.cache[key] = groups = dict[int, int]()
+        page.cache[key] = groups = dict[int, list[int]]()
         for node in range(len(page)):
             rank = page.texts_before[node if at_start else page.end[node]]
-            groups[rank] = groups.get(rank, 0) | 1 << node
-    found: dict[int, int] = page.cache[key]
+            groups.setdefault(rank, []).append(node)
+    found: dict[int, list[int]] = page.cache[key]
     return found
 
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -5,6 +7,10 @@ from support import REPO, command
 
 import elog
 from elog.finding import names
+from elog.finding.marks import Mark
+from elog.finding.outline import TEXT, TOP, Outline, members
+from elog.finding.traits import Trait, nodes_with
+from elog.searching import document_of
 
 SHOP = REPO / "examples/shop/page.html"
 
@@ -109,3 +115,14 @@ def test_a_pages_text_stays_text_in_a_rule(caption, name):
     )
     for proposal in elog.find(page, "42"):
         assert "42" in extracted(proposal, page)
+
+
+def test_the_nodes_beside_a_text_take_memory_in_step_with_the_page():
+    page = Outline(document_of("<b>Price</b>" + "<p>1</p>" * 15_000))
+    tracemalloc.start()
+    try:
+        mask = nodes_with(page, Trait("before", 0, Mark(TEXT, "text", "", "Price")), (TOP,))
+        assert tracemalloc.get_traced_memory()[1] < 15_000_000
+    finally:
+        tracemalloc.stop()
+    assert [page.tag[node] for node in members(mask)] == ["p", TEXT]
