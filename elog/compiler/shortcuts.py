@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from elog.builtins.selection import subatt, subelem
-from elog.compiler.ir import ROOT, Const, Invoke, Lookup, Rule, reads
+from elog.compiler.ir import ROOT, Const, Invoke, Lookup, Rule, reads, variables
 from elog.dom.paths import Path
 from elog.model import Field
 from elog.syntax import ast
@@ -54,6 +54,23 @@ def _edges(fields: Sequence[Field], parent: str) -> Iterator[tuple[str, Field]]:
 
 
 def _selection(rule: Rule, siblings: Mapping[str, Shortcut]) -> Shortcut | None:
+    return _one_step(rule, siblings) or _path_then_attribute(rule)
+
+
+def _path_then_attribute(rule: Rule) -> Shortcut | None:
+    """`subelem(S, path, E), subatt(E, name, X)`"""
+    takes = [goal for goal in rule.goals if isinstance(goal, Invoke) and goal.predicate.modes[0].run is subatt]
+    if len(takes) != 1 or len(rule.head) != 2:
+        return None
+    (element, name, value), others = takes[0].args, tuple(goal for goal in rule.goals if goal is not takes[0])
+    is_used = value is rule.head[0] or any(value in variables(goal) for goal in others)
+    if not isinstance(name, Const) or value is not rule.head[1] or is_used:
+        return None
+    inner = _one_step(replace(rule, head=(rule.head[0], element), goals=others), {})
+    return inner and replace(inner, attribute=name.value)
+
+
+def _one_step(rule: Rule, siblings: Mapping[str, Shortcut]) -> Shortcut | None:
     lookups = [goal for goal in rule.goals if isinstance(goal, Lookup)]
     invokes = [goal for goal in rule.goals if isinstance(goal, Invoke) and len(goal.args) == 3]
     if len(rule.head) != 2 or len(rule.goals) != 2 or len(lookups) != 1 or len(invokes) != 1:
@@ -67,6 +84,6 @@ def _selection(rule: Rule, siblings: Mapping[str, Shortcut]) -> Shortcut | None:
     if run is subelem and scope is parent and isinstance(constant.value, Path):
         return Shortcut(lookup.relation, constant.value, rule.origin.range)
     sibling = siblings.get(lookup.relation)
-    if run is subatt and lookup.args == (parent, scope) and sibling and not sibling.range:
+    if run is subatt and lookup.args == (parent, scope) and sibling and not (sibling.range or sibling.attribute):
         return replace(sibling, range=rule.origin.range, attribute=constant.value)
     return None

@@ -72,7 +72,9 @@ def detail_drafts(page: Outline) -> Iterator[Draft]:
         kind, stated = _from_microdata(page)
     title, captioned = _title(page), list(_from_captions(page))
     # The figures are on the scale of a list's merit: a captioned value counts as much as a short record.
-    score = (20.0 + 30 * min(len(captioned) + len(stated), 10)) * (1.0 if title or stated else 0.3)
+    # A title alone counts for little, since a list's page has one too.
+    known = min(len(captioned) + len(stated), 10)
+    score = (20.0 + 30 * known if known else 2.0) * (1.0 if title or stated else 0.3)
     is_dated = any(value.name in ("date_published", "date_posted", "start_date") for value in stated)
     if kind in _SUBJECTS or (is_dated and kind.endswith(("Article", "Posting", "Event"))):
         score = _SURE

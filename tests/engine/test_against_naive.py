@@ -107,9 +107,10 @@ def simple_wrappers(draw):
         return f"{name}(S, X) :- {step} {pick('', '', '[1]', '[2, -1]')}."
 
     fields = f"b{pick('*', '?')}: text  {pick('id*: int', '')}  {pick('m*: text', '', '')}"
+    holder = pick("b(S, A)", "b(S, A)", "a(S, A)", "b(A, S)", *[f'a(S), subelem(S, "{pick(*PATHS)}", A)'] * 2)
     return f"""@model {{ a* {{ {fields} }} {pick("", "", "b* as all: text")} }}
         {rule("a", "root")} {rule("b", "a", "a", "a", "root")}
-        id(S, X) :- {pick("b(S, A)", "b(S, A)", "a(S, A)", "b(A, S)")}, subatt(A, "id", X) {pick("", "[-1]")}.
+        id(S, X) :- {holder}, subatt(A, "id", X) {pick("", "[-1]")}.
         m(X) :- leaf(X)."""
 
 

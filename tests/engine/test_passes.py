@@ -133,6 +133,7 @@ def test_text_read_without_a_walk_is_that_of_the_walk(page):
     [
         ("", {"item", "name"}),
         ('link(S, X) :- name(S, A), subatt(A, "href", X).', {"item", "name", "link"}),
+        ('link(S, X) :- item(S), subelem(S, "a", A), subatt(A, "href", X).', {"item", "name", "link"}),
         ('link(S, X) :- item(S), subelem(S, "a", X), X != "".', {"name"}),
         ("link(S, X) :- name(S, X).", set()),
     ],

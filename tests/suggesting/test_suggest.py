@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 from click.testing import CliRunner
+from support import REPO
 
 import elog
 from elog.builtins.registry import Catalog
@@ -190,3 +191,8 @@ def test_the_command_lists_picks_and_says_when_nothing_fits(tmp_path):
     assert (run("--template", "table").exit_code, run("--template", "table").stdout) == (1, "")
     with pytest.raises(elog.UsageError, match="no template `grid`"):
         elog.suggest(page, template="grid")
+
+
+def test_a_short_list_comes_before_its_page_s_bare_title():
+    best = elog.suggest(REPO / "examples" / "repair" / "after" / "4.html")[0]
+    assert (best.template, best.records) == ("list", 3)
