@@ -155,10 +155,6 @@ class Outline:
         return _grouped(self.tag)
 
     @cached_property
-    def at_depth(self) -> dict[int, int]:
-        return {depth: mask_of(numbers) for depth, numbers in _grouped(self.depth).items()}
-
-    @cached_property
     def position(self) -> list[tuple[int, int]]:
         """Among its siblings of the same name: its place from 1, and how many there are."""
         found = [(1, 1)] * len(self)

@@ -160,9 +160,9 @@ def _later_siblings(page: Outline, elements: list[int], stop_tag: str | None) ->
 
 
 def _down(page: Outline, elements: Iterable[int], levels: int) -> int:
-    if not levels:
-        return mask_of(elements)
-    return _union(page.below(element) & page.at_depth.get(page.depth[element] + levels, 0) for element in elements)
+    for _ in range(levels):
+        elements = [child for element in elements for child in page.children[element]]
+    return mask_of(elements)
 
 
 def _union(masks: Iterable[int]) -> int:

@@ -126,3 +126,11 @@ def test_the_nodes_beside_a_text_take_memory_in_step_with_the_page():
     finally:
         tracemalloc.stop()
     assert [page.tag[node] for node in members(mask)] == ["p", TEXT]
+
+
+@pytest.mark.parametrize("level", range(1, 6))
+def test_the_nodes_at_a_depth_below_some_scopes(level):
+    page = Outline(document_of(SHOP))
+    scopes = tuple(range(1, len(page), 7))
+    below = {n for s in scopes for n in range(s, page.end[s]) if page.depth[n] == page.depth[s] + level}
+    assert below and set(members(nodes_with(page, Trait("depth", level, Mark("", "tag")), scopes))) == below
