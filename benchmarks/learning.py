@@ -1,5 +1,6 @@
 """How long learning takes, and how a learned wrapper's basic scan grows and compares with AutoScraper."""
 
+import gc
 import json
 import os
 import subprocess
@@ -67,6 +68,7 @@ def autoscraper(page: str, labels: dict[str, Any]) -> Callable[[str], object]:
 
 def best_seconds(runs: dict[str, tuple[Callable[[str], object], list[str]]]) -> dict[str, float]:
     """Processor time for a page. The runs take turns, and each one's best round counts."""
+    gc.freeze()  # or a large page would pay for searching the heap of all that was imported
     best = dict.fromkeys(runs, float("inf"))
     for _ in range(ROUNDS):
         for name, (extract, pages) in runs.items():

@@ -15,6 +15,9 @@ from elog.diagnostics import ProgramError, did_you_mean
 from elog.errors import ElogError
 from elog.terminal import printable
 
+_YOUNG_OBJECTS = 50_000
+"""Facts and nodes form no cycles, so looking for those after every 700 objects is mostly waste."""
+
 
 class _Elog(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -29,6 +32,7 @@ class _Elog(click.Group):
             command: click.Command = importlib.import_module(f"elog.cli.commands.{cmd_name}").command
         finally:
             gc.freeze()
+            gc.set_threshold(_YOUNG_OBJECTS)
             gc.enable()
         return command
 
