@@ -97,9 +97,7 @@ def scaling(tuples):
                         spent.append((cpu([runner]), cpu(runner.children())))
             own, theirs = ((last - first) / tuples * 1000 for first, last in zip(spent[0], spent[-1], strict=True))
             most = ask("select count(*) from elog_attempts group by worker order by 1 desc")
-            print(
-                f"{workers} at work: {theirs:.0f} ms of CPU a page, {own:.0f} in the runner; {most} by the busiest"
-            )
+            print(f"{workers} at work: {theirs:.0f} ms of CPU a page, {own:.0f} in the runner; {most} by the busiest")
             rates.append(tuples / ask(f"select max({start} + seconds) - min({start}) from elog_attempts"))
     one, two = rates
     print(f"CPU-bound pages a second: {one:.2f} with one worker, {two:.2f} with two: {two / one:.2f} times")

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from lark import Lark
 
 from elog.syntax import ast
-from elog.syntax.tables import grammar_text
 from elog.syntax.printer import show
+from elog.syntax.tables import grammar_text
 
 names = st.sampled_from(["a", "text", "note", "as_", "größe", "from", "count", "x1"])
 strings = st.text("ab\"'\\%\n. é", max_size=8).filter(lambda text: '"""' not in text or "'''" not in text)

@@ -5,8 +5,8 @@ from programs import modules
 
 from elog.diagnostics import Source
 from elog.syntax.parser import parse, parse_leniently
-from elog.syntax.tables import grammar_text
 from elog.syntax.printer import show
+from elog.syntax.tables import grammar_text
 
 
 @settings(max_examples=200)
