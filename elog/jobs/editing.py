@@ -39,7 +39,7 @@ def _set(holder: Any, keys: Sequence[str | int], value: Any) -> None:
         _set(holder[key], rest, value)
         # An empty `[market]` still means something, and an empty table may still hold a comment.
         is_idle = isinstance(key, str) and key != "market" and not holder[key]
-        if is_idle and "#" not in tomlkit.dumps({key: holder[key]}):
+        if is_idle and "#" not in tomlkit.dumps({str(key): holder[key]}):
             del holder[key]
     elif value is None:
         if is_there:

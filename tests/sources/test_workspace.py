@@ -39,7 +39,8 @@ def test_only_the_version_that_was_read_is_overwritten(workspace):
     for version, why in ((first, "has changed on disk"), (None, "already exists")):
         with pytest.raises(ConflictError, match=why):
             workspace.write("w.elog", "three\n", version)
-    assert (read := workspace.read("w.elog")).text == "two\n"
+    read = workspace.read("w.elog")
+    assert read.text == "two\n"
     workspace.write("w.elog", "three\n", read.version)
     assert path.read_bytes() == b"three\r\n"
 
