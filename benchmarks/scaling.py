@@ -41,6 +41,11 @@ CASES: dict[str, tuple[str, Callable[[int], str], int]] = {
         lambda n: "<ul>" + "<li>x</li>" * n,
         10_000,
     ),
+    "join on computed texts": (
+        ROWS + 'subelem(S, "//dt", X), subelem(S, "//dd", Y), lower(X) = lower(Y).',
+        lambda n: "<dl>" + "".join(f"<dt>Key {i}</dt><dd>key {n - i}</dd>" for i in range(n)),
+        5_000,
+    ),
     "runs": (
         """@model { r* { v: text } }
         r(S, X) :- root(S), subsq(S, "//dl", "dt", X).

@@ -13,6 +13,7 @@ from elog.builtins.operators import AGGREGATES, COMPARISONS
 from elog.builtins.registry import Catalog
 from elog.builtins.selection import subelem
 from elog.compiler.ir import Arg, Assign, Collect, Compare, Compute, Const, Goal, Invoke, Lookup, Not, Var, variables
+from elog.compiler.joins import Join, index_joins
 from elog.compiler.plan import Step
 from elog.dom.objects import WebObject, sort_key, text_of
 from elog.dom.paths import Path
@@ -74,9 +75,20 @@ def _once(memo: dict[Fact, Any], key: Fact, compute: Callable[[], Any]) -> Any:
     return memo[key]
 
 
+def _latest_index(memo: dict[Fact, Any], key: Fact, rows: Callable[[], Iterable[Fact]]) -> dict[str, list[Fact]]:
+    """Rows by the text of their first column. Only the latest is kept, as one for each key could fill the memory."""
+    if key not in memo:
+        memo.clear()
+        memo[key] = index = dict[str, list[Fact]]()
+        for row in rows():
+            index.setdefault(text_of(row[0]), []).append(row)
+    return memo[key]  # type: ignore[no-any-return]
+
+
 _RUNTIME: dict[str, Any] = {
     "WebObject": WebObject,
     "collect": _collect,
+    "latest_index": _latest_index,
     "once": _once,
     "remember": remember,
     "solutions": _solutions,
@@ -109,12 +121,20 @@ class _Writer:
 
     def generator(self, result: str, steps: Sequence[Step], wanted: set[Arg]) -> str:
         clauses: list[str] = []
-        for position, step in enumerate(steps):
-            later = wanted | {var for following in steps[position + 1 :] for var in variables(following.goal)}
-            clauses += self.clauses(step, later)
+        joined = index_joins(steps)
+        for position, step in enumerate(joined):
+            later = wanted | {var for following in joined[position + 1 :] for var in following.reads}
+            clauses += self.join(step, later) if isinstance(step, Join) else self.clauses(step, later)
         if not clauses or not clauses[0].startswith("for "):
             clauses.insert(0, "for _ in (0,)")
         return f"({result} {' '.join(clauses)})"
+
+    def join(self, join: Join, later: set[Arg]) -> list[str]:
+        others = [var for step in join.steps for var in step.binds if var in later and var is not join.key]
+        row = self.tuple_of([join.key, *others])
+        rows = self.generator(row, join.steps, {join.key, *others})
+        index = f"latest_index({self.local('{}')}, {self.tuple_of(join.outer)}, lambda: {rows})"
+        return [f"for {row} in {index}.get(text_of({self.name(join.probe)}), ())"]
 
     def clauses(self, step: Step, later: set[Arg]) -> list[str]:
         match goal := step.goal:

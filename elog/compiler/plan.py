@@ -25,6 +25,11 @@ class Step:
         return [var for var in dict.fromkeys(variables(self.goal)) if var not in self.bound]
 
     @property
+    def reads(self) -> list[Var]:
+        texts = [value for _, value in self.by_text if isinstance(value, Var)]
+        return [var for var in (*variables(self.goal), *texts) if var in self.bound]
+
+    @property
     def multiplies(self) -> bool:
         is_generator = isinstance(self.goal, Lookup) or (self.mode is not None and not self.mode.single)
         return is_generator and bool(self.binds)

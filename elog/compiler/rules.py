@@ -8,6 +8,7 @@ from elog.compiler.bind import saturate
 from elog.compiler.emit import Emitted, depends_on, emit
 from elog.compiler.fusion import fuse_landmarks
 from elog.compiler.ir import Arg, Goal, Invoke, Lookup, Rule, Var, can_bind, fetches, variables
+from elog.compiler.joins import Join, index_joins
 from elog.compiler.kinds import Column, object_variables
 from elog.compiler.plan import Step, plan
 
@@ -60,8 +61,9 @@ def compile_rule(rule: Rule, recursive: frozenset[str], columns: set[Column], ca
         for goal in rule.goals
         if isinstance(goal, Lookup) and goal not in fixed
     )
-    whole = emit(fuse_landmarks(steps), results, objects, catalog, where=where)
-    ordered = not on_new and not place and keeps_order(steps, rule.head)
+    fused = fuse_landmarks(steps)
+    whole = emit(fused, results, objects, catalog, where=where)
+    ordered = not on_new and not place and keeps_order(fused, rule.head)
     return CompiledRule(rule, objects, steps, whole, on_new, place is not None, ordered, fetches(rule))
 
 
@@ -94,7 +96,7 @@ def _place_of(rule: Rule, objects: set[Arg]) -> Var | None:
 
 def keeps_order(steps: Sequence[Step], head: tuple[Arg, ...]) -> bool:
     """Whether one ordered built-in gives the instances, from the parent alone."""
-    if len(head) != 2:
+    if len(head) != 2 or any(isinstance(step, Join) for step in index_joins(steps)):
         return False
     for position, step in enumerate(steps):
         if head[1] in step.binds:

@@ -33,8 +33,8 @@ def _compiled(body: str) -> tuple[Emitted, bool]:
     if errors := check_safety(rule := choose_binders(rule)):
         raise ProgramError(errors)
     objects = object_variables(rule.goals, {("scope", 0)})
-    steps = plan(rule.goals, objects)
-    return emit(fuse_landmarks(steps), rule.head, objects, _CATALOG, where="<trial>"), keeps_order(steps, rule.head)
+    steps = fuse_landmarks(plan(rule.goals, objects))
+    return emit(steps, rule.head, objects, _CATALOG, where="<trial>"), keeps_order(steps, rule.head)
 
 
 def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) -> list[list[Any]]:

@@ -1,5 +1,7 @@
 """Each pass that speeds a wrapper up: what it makes of some rules, and that it changes no result."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 import elog
 from elog.compiler.fusion import fuse_landmarks
 from elog.compiler.ir import Invoke
+from elog.compiler.joins import Join, index_joins
 from elog.dom.objects import Element
 from elog.dom.parsing import parse_page
 from elog.dom.text import visible_text
@@ -89,6 +92,65 @@ def test_fusion_changes_nothing(page, path, landmark, side, window, scope):
     rules = f"""@model {{ r* {{ v*: text }} }} r(S, X) :- root(S), subelem(S, "{scope}", X).
         v(S, X) :- r(S), subelem(S, "{path}", X), {side}(S, X, "{landmark}", {window}%s)."""
     assert places(rules % "", page) == places(rules % ", _, _", page)
+
+
+SIDES = 'a(S, X) :- root(S), subelem(S, "//span", X). b(S, X) :- root(S), subelem(S, "//div | //b", X).'
+
+
+@pytest.mark.parametrize(
+    ("body", "indexed", "outer"),
+    [
+        ("a(S, X), b(S, B), text(X) = lower(B)", ["B"], ["S"]),
+        ('a(S, X), b(_, B), subelem(X, "b", I), subelem(B, "b", J), text(I) = text(J)', ["B", "J"], []),
+        ('a(S, X), b(S, B), subelem(B, "b", J), subelem(X, "b", I), text(I) = text(J)', ["B", "J"], ["S"]),
+        ('root(S), subelem(S, "//a", X), subelem(S, "//b", B), text(X) = text(B)', ["B"], ["S"]),
+        ("a(S, X), b(S, B), B = lower(X)", None, None),
+        ('root(S), subatt(S, "id", I), subelem(S, "b", X), text(X) = text(I)', None, None),
+        ("a(S, X), b(S, B), text(X) < text(B)", None, None),
+        ("a(S, X), b(S, B), getDocument(B, D), text(X) = text(D)", None, None),
+    ],
+)
+def test_a_join_on_computed_texts_gets_an_index(body, indexed, outer):
+    steps = index_joins(program(f"{SIDES} v(S, X) :- {body}.").rules["v"][0].steps)
+    found = [
+        ([var.name for inner in step.steps for var in inner.binds if var.name.isupper()], [v.name for v in step.outer])
+        for step in steps
+        if isinstance(step, Join)
+    ]
+    assert found == ([(indexed, outer)] if indexed else [])
+
+
+@st.composite
+def joins(draw):
+    """Each equality is written `<left|right>`."""
+
+    def pick(*options):
+        return draw(st.sampled_from(options))
+
+    def side(name):
+        source = pick(f"a(S, {name})", f"b(S, {name})", f"b(_, {name})", f'subelem(S, "//*", {name})')
+        steps = [
+            f'subelem({name}, "{pick(*PATHS)}", {name}1)',
+            f'subatt({name}, "title", {name}1)',
+            f"{name}1 = {name}",
+        ]
+        return [source, pick(*steps)], pick(f"text({name}1)", f"upper({name}1)", f"{name}1", f'concat({name}1, "")')
+
+    (left, first), (right, second), (more, third) = side("X"), side("B"), side("C")
+    right += [f"<{first}|{second}>", pick("X != B", 'contains(B, re("e"))', "not leaf(B)", "root(S)")]
+    right += pick([], [*more, f"<{third}|{pick(first, second)}>"])
+    right = pick(right, right, [f"count{{B : {', '.join(right)}}} = {pick(0, 1, 2)}"])
+    return f"v(S, X) :- {', '.join(draw(st.permutations(['root(S)', *left, *right])))} {pick('', '[1]', '[2, -1]')}."
+
+
+@settings(max_examples=150)
+@given(joins(), markup())
+def test_an_index_changes_no_join(rule, page):
+    def spelled(equality):
+        return f"@model {{ v*: html }} {SIDES} " + re.sub(r"<(.+?)\|(.+?)>", equality, rule)
+
+    page += "<span><b>one</b></span><div><b>one</b></div>"
+    assert places(spelled(r"\1 = \2"), page) == places(spelled(r"not \1 != \2"), page)
 
 
 def test_fusion_copes_with_many_landmarks_and_long_ways():
