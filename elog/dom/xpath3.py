@@ -31,6 +31,10 @@ _REFUSED = {
     **dict.fromkeys(_OUTSIDE.split(), "a path cannot reach outside its page"),
     "analyze-string": "use subtext, whose time is limited",
 }
+_MATH = "http://www.w3.org/2005/xpath-functions/math"
+_MAX_EXPONENT = 10_000
+_FAULTS = (ElementPathError, ArithmeticError, AssertionError, TypeError, ValueError)
+"""elementpath lets Python's own errors through for some arguments, also as it parses, when it works out constants."""
 _FLAGS = {"i": regex.IGNORECASE, "s": regex.DOTALL, "m": regex.MULTILINE, "x": regex.VERBOSE}
 
 
@@ -95,10 +99,27 @@ def _range(self: Any, context: Any = None) -> Any:
     return XPath31Parser.symbol_table["to"].evaluate(self, context)
 
 
+def _bound_exponent(symbol: str, position: int) -> None:
+    """elementpath works out every digit of a power, which nothing can interrupt, and the page may name the power."""
+    original = _Parser.symbol_table[symbol].evaluate
+
+    def evaluate(self: Any, context: Any = None) -> Any:
+        exponent = self.get_argument(self.context or context, position) if position < len(self) else None
+        if isinstance(exponent, int | Decimal) and not -_MAX_EXPONENT <= exponent <= _MAX_EXPONENT:
+            raise PathError(f"{self.symbol}() takes no power beyond {_MAX_EXPONENT:,}")
+        return original(self, context)
+
+    _subclass(symbol, evaluate=evaluate)
+
+
 _override("matches", _matches)
 _override("replace", _replace)
 _override("tokenize", _tokenize)
 _subclass("to", evaluate=_range)
+_bound_exponent(f"{{{_MATH}}}exp10", 0)
+_bound_exponent(f"{{{_MATH}}}pow", 1)
+_bound_exponent("round", 1)
+_bound_exponent("round-half-to-even", 1)
 
 
 class _MirrorElement(EtreeElementNode):
@@ -186,7 +207,7 @@ def _parse(text: str, prefixes: tuple[tuple[str, str], ...], version_1: bool) ->
     try:
         parser = _Parser(namespaces, compatibility_mode=version_1)
         return parser.parse(xpath.edited(edits).rooted("$elog-s", "$elog-s").text)
-    except (ElementPathError, RecursionError, ValueError) as error:
+    except (*_FAULTS, RecursionError) as error:
         raise PathError(_plain(error)) from None
 
 
@@ -217,7 +238,7 @@ def select(xpath: str, namespaces: tuple[tuple[str, str], ...], scope: WebObject
     context = XPathContext(mirror.top, item=start, variables={"elog-s": start, "implied": mirror.implied_tbodies})
     try:
         items = list(_parsed.get(xpath, prefixes, version_1).select(context))
-    except (ElementPathError, ArithmeticError) as error:
+    except _FAULTS as error:
         raise PathError(_plain(error)) from None
     found: list[WebObject] = []
     for index, item in enumerate(items):
@@ -238,5 +259,5 @@ def select(xpath: str, namespaces: tuple[tuple[str, str], ...], scope: WebObject
 
 
 def _plain(error: Exception) -> str:
-    message = getattr(error, "message", None) or str(error)
+    message = getattr(error, "message", None) or str(error) or "a function got an argument of the wrong type"
     return message.replace("$elog-s", "")

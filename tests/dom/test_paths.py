@@ -276,6 +276,9 @@ def test_a_number_may_have_an_exponent(parser):
     [
         ("1 to 1000000000000", "limit", "max-facts"),
         ("(1 to xs:integer(//b))[1]", "limit", "max-facts"),
+        ("math:pow(10, xs:integer(//b))", "path", "no power beyond"),
+        ("round(1.5, xs:integer(//b))", "path", "no power beyond"),
+        ("map:merge(.)", "path", "wrong type"),
         ("[1, 2]", "path", "an array"),
         ("string#1", "path", "a function"),
     ],
@@ -284,6 +287,12 @@ def test_what_a_path_cannot_give_is_an_error(path, code, words):
     wrapper = elog.compile(f"v(S, X) :- root(_, S), subelem(S, {quote(path)}, X).")
     (problem,) = wrapper.extract("<b>1000000000000</b>").problems
     assert problem.code == code and words in problem.message
+
+
+@pytest.mark.parametrize("path", ["math:pow(10, 400)", "math:exp10(1000000000)", "subsequence('a', ())"])
+def test_a_constant_that_cannot_be_worked_out_is_a_bad_path(path):
+    with pytest.raises(elog.ProgramError, match="bad XPath"):
+        elog.compile(f"v(S, X) :- root(_, S), subelem(S, {quote(path)}, X).")
 
 
 def test_a_range_within_the_limit():
