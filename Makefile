@@ -38,6 +38,7 @@ wheel-test: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/fusing.py
 	$(BIN)/python benchmarks/starting.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/learning.py

@@ -66,7 +66,7 @@ def select_beside(
     before: bool, path: Path, landmarks: Path, least: int, most: int, scope: WebObject
 ) -> list[WebObject]:
     """What `path` selects, where `before` or `after` holds of it. The cost follows the landmarks, not the page."""
-    doc, marks = scope.doc, landmarks.select(scope)
+    doc, marks = scope.doc, landmarks.select_shared(scope)
     if not marks:
         return []
     near = _around(marks, before, least, most) if doc.any_context else None
@@ -74,7 +74,7 @@ def select_beside(
         texts = [node for node in near if type(node) is doc.text_type and scope.node in node.ancestors]
         if len(marks) == 1 or len(texts) < 2:
             return [TextNode(node, doc) for node in (texts if before else reversed(texts))]
-    found = path.select(scope)
+    found = path.select_shared(scope)
     if near is not None and _WHOLE_NODES.issuperset(map(type, found)):
         return [item for item in found if item.node in near]
     return [item for item in found if _holds(before, True, scope, item, landmarks, least, most)]

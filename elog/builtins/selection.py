@@ -43,7 +43,7 @@ def contains(scope: object, path: Selector) -> bool:
     """Something in X matches Path, or X's text matches a regular expression."""
     if isinstance(path, Regex):
         return path.search(text_of(scope))
-    found = path.select(scope)
+    found = path.select_shared(scope)
     # A path that computes a value, such as `@id = 'x'` or `count(a)`, holds where XPath takes that value as true.
     return bool(found) and (type(found[0]) is not Value or any(getattr(item, "value", True) for item in found))
 

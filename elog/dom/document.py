@@ -48,7 +48,7 @@ class Document(ABC):
         self.templates: dict[Node, Node] = {}
         """The content of each `<template>`, taken out of the tree so that paths do not enter it."""
         self.texts: dict[Node, str] = {}
-        """The visible text of elements for which that took a walk."""
+        """The visible text of elements that have been read: rules, checks and the output often read the same one."""
         self.cache: dict[object, Any] = {}
 
     @abstractmethod

@@ -122,10 +122,9 @@ class Element(WebObject, _At):
     @property
     def text(self) -> str:
         node, doc = self
-        if (text := doc.plain_text(node)) is not None:
-            return " ".join(text.split()) if text.isascii() else clean(text)
         if (text := doc.texts.get(node)) is None:
-            text = visible_text(doc, content_of(doc, node))
+            plain = doc.plain_text(node)
+            text = visible_text(doc, content_of(doc, node)) if plain is None else clean(plain)
             if len(text) <= _LONGEST_KEPT:
                 doc.texts[node] = text
         return text
@@ -351,3 +350,13 @@ def sort_key(value: object) -> tuple[Any, ...]:
     if isinstance(value, int | float | Decimal):
         return 1, value
     return 2, text_of(value)
+
+
+def distinct_starts(values: list[Any]) -> list[int] | None:
+    """Numbers that order them as `sort_key` does, at a fraction of its cost; None unless each has a node to itself."""
+    if not {Element, Attribute, TextNode, Span}.issuperset(map(type, values)):
+        return None
+    if len({value.doc for value in values}) != 1:
+        return None
+    starts = list(map(layout_of(values[0].doc).start, [value.node for value in values]))
+    return starts if len(set(starts)) == len(starts) else None

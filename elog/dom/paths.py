@@ -6,7 +6,7 @@ from typing import Any
 
 from lxml import etree
 
-from elog.ambient import ambient
+from elog.ambient import ambient, remember
 from elog.dom import css
 from elog.dom.document import Document, Node
 from elog.dom.lxml_tree import LxmlText
@@ -57,6 +57,11 @@ class Path:
             return self._finder_for(scope.doc, _context_of(scope))(scope)
         except self.FAULTS as error:
             raise self.failure(error) from None
+
+    def select_shared(self, scope: object) -> Sequence[WebObject]:
+        """The same, but a whole document is searched once, however many rules ask."""
+        is_document = type(scope) is Element and scope.node is scope.doc.top
+        return remember(self.select, scope) if is_document else self.select(scope)
 
     def direct_from(self, node: Node, doc: Document) -> Direct | None:
         """Its query from an element or from the document node, if that gives elements, or one attribute of them."""
@@ -110,7 +115,7 @@ class Path:
     def _finder(self, doc: Document, context: str) -> Finder:
         xpath, version_1 = self._text(doc.is_xml), self._is_version_1
         if xpath.text in (".", "/"):
-            return lambda scope: [scope]
+            return Direct(lambda node: [node]) if context == "element" else lambda scope: [scope]
         if version_1 and (finder := NativePath(xpath, doc, dict(self.namespaces)).finder(context)):
             return finder
         from elog.dom import xpath3

@@ -25,7 +25,10 @@ def clean(text: str) -> str:
 
 
 def clean_all(texts: list[str]) -> list[str]:
-    joined = "".join(texts)
+    stripped = list(map(str.strip, texts))
+    joined = "|".join(stripped)
+    if joined.isprintable() and "  " not in joined:  # of all white space, only the plain space is printable
+        return stripped
     if joined.isascii() or not _INVISIBLE.search(joined):
         return list(map(" ".join, map(str.split, texts)))
     return list(map(clean, texts))

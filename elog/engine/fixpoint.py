@@ -10,7 +10,7 @@ from elog.compiler.emit import Emitted, Fact
 from elog.compiler.ir import ROOT
 from elog.compiler.rules import CompiledRule
 from elog.compiler.stratify import Crawl, Stratum
-from elog.dom.objects import WebObject, sort_key
+from elog.dom.objects import WebObject, distinct_starts, sort_key
 from elog.engine.database import Database, Relation
 from elog.engine.documents import Documents
 from elog.engine.readers import Readers
@@ -151,6 +151,9 @@ def _in_range(rule: CompiledRule, derived: dict[Fact, None]) -> dict[Fact, None]
     kept: dict[Fact, None] = {}
     for rows in groups.values():
         if len(rows) > 1 and not rule.ordered:
-            rows.sort(key=lambda row: (sort_key(row[-1]), sort_key(row[parents])))
+            if starts := distinct_starts([row[-1] for row in rows]):
+                rows = [row for _, row in sorted(zip(starts, rows, strict=True))]
+            else:
+                rows.sort(key=lambda row: (sort_key(row[-1]), sort_key(row[parents])))
         kept.update(zip(rows[window(bounds)], repeat(None)))
     return kept

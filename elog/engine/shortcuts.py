@@ -1,7 +1,7 @@
 """Evaluates the patterns that the compiler found to need no relation."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -9,6 +9,7 @@ from elog.builtins.selection import subatt
 from elog.compiler.shortcuts import Shortcut
 from elog.dom.batches import Batch, Instances
 from elog.dom.objects import Element
+from elog.dom.paths import Path
 from elog.engine.database import Database
 from elog.engine.fixpoint import too_many_facts, window
 
@@ -28,24 +29,34 @@ class Found:
         return {parent: list(islice(rest, size)) for parent, size in zip(self.parents, self.sizes, strict=True)}
 
 
+@dataclass(slots=True)
+class _Scope:
+    """The instances of one parent pattern."""
+
+    parents: Instances
+    elements: Batch | None
+    matches: dict[Path, list[list[Any]]] = field(default_factory=dict)
+    """Siblings with one path, such as a title and its link, share its query."""
+
+
 def take_shortcuts(shortcuts: Mapping[str, Shortcut], db: Database, room: int) -> dict[str, Found]:
     """`room` is the number of facts that may still be derived."""
     patterns: dict[str, Found] = {}
-    scopes: dict[str, tuple[Instances, Batch | None]] = {}
+    scopes: dict[str, _Scope] = {}
     for name, shortcut in shortcuts.items():
         if shortcut.parent not in scopes:
             above = patterns.get(shortcut.parent)
             own = above.instances if above else list(dict.fromkeys(fact[-1] for fact in db.facts(shortcut.parent)))
-            scopes[shortcut.parent] = own, _as_elements(own)
-        patterns[name] = found = _take(name, shortcut, *scopes[shortcut.parent], room)
-        room -= len(found.instances)
+            scopes[shortcut.parent] = _Scope(own, _as_elements(own))
+        patterns[name] = found = _take(name, shortcut, scopes[shortcut.parent], room)
+        room -= sum(found.sizes)
     return patterns
 
 
 def _as_elements(parents: Instances) -> Batch | None:
     """None unless they are all elements of one document, or its document node alone."""
     if isinstance(parents, Batch):
-        return None if parents.attribute else parents
+        return None if parents.attribute or not parents.nodes else parents
     if set(map(type, parents)) != {Element}:
         return None
     nodes, docs = zip(*parents, strict=True)
@@ -53,12 +64,13 @@ def _as_elements(parents: Instances) -> Batch | None:
     return Batch(list(nodes), docs[0]) if is_alike else None
 
 
-def _take(name: str, shortcut: Shortcut, parents: Instances, elements: Batch | None, room: int) -> Found:
-    path, key = shortcut.path, shortcut.attribute
-    direct = path.direct_from(elements.nodes[0], elements.doc) if elements else None
-    if elements and direct and (key is None or (direct.attribute is None and key.islower())):
+def _take(name: str, shortcut: Shortcut, scope: _Scope, room: int) -> Found:
+    path, key, parents, elements = shortcut.path, shortcut.attribute, scope.parents, scope.elements
+    direct = path.direct_from(elements.nodes[0], elements.doc) if elements is not None else None
+    if elements is not None and direct and (key is None or (direct.attribute is None and key.islower())):
         try:
-            groups = _within(room, name, direct.from_each(elements.nodes))
+            matches = scope.matches.get(path) or direct.from_each(elements.nodes)
+            groups = scope.matches[path] = _within(room, name, matches)
         except path.FAULTS as error:
             raise path.failure(error) from None
         doc = elements.doc

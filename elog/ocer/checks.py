@@ -79,10 +79,10 @@ def _content(learned: Learned) -> Iterator[str]:
     for field, numbers in unlikely.items():
         yield " ".join(f"content_unlikely({quote(field.pattern)}, {number})." for number in numbers)
         yield f"content_value({quote(field.pattern)}, X) :- {field.pattern}(_, X) [1, {_VALUES_CHECKED}]."
-    yield "content_at(X, 0) :- content_value(_, X)."
-    yield "content_at(X, Then) :- content_at(X, N), content_split(N, F, Most, Then, _), feature(X, F) <= Most."
-    yield "content_at(X, Else) :- content_at(X, N), content_split(N, F, Most, _, Else), feature(X, F) > Most."
-    yield "content_odd(F, X) :- content_value(F, X), content_at(X, N), content_unlikely(F, N)."
+    yield "content_at(T, 0) :- content_value(_, X), T = text(X)."
+    yield "content_at(T, Then) :- content_at(T, N), content_split(N, F, Most, Then, _), feature(T, F) <= Most."
+    yield "content_at(T, Else) :- content_at(T, N), content_split(N, F, Most, _, Else), feature(T, F) > Most."
+    yield "content_odd(F, X) :- content_value(F, X), T = text(X), content_at(T, N), content_unlikely(F, N)."
     yield (
         f'{ALARM}(concat("the values of `", F, "` are unlike the samples")) :- content_odd(F, _), '
         "2 * count{X : content_odd(F, X)} > count{X : content_value(F, X)}."

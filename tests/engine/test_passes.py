@@ -10,9 +10,10 @@ import elog
 from elog.compiler.fusion import fuse_landmarks
 from elog.compiler.ir import Invoke
 from elog.compiler.joins import Join, index_joins
-from elog.dom.objects import Element
+from elog.dom.objects import Element, distinct_starts, sort_key
 from elog.dom.parsing import parse_page
-from elog.dom.text import visible_text
+from elog.dom.paths import Path
+from elog.dom.text import clean, clean_all, visible_text
 from elog.page import Page
 
 TEXTS = ["one", "two", " ", "£3.50", "4,20 €", "so\u00adft", "<!-- note -->", "<br>", "<script>var a</script>"]
@@ -188,6 +189,30 @@ def test_text_read_without_a_walk_is_that_of_the_walk(page):
     document = parse_page(Page(page), "turbohtml", elog.Limits())
     for node in document.top.select("*"):
         assert Element(node, document).text == visible_text(document, node)
+
+
+@given(st.lists(st.text("aé| \t\n\xa0\u200b\u00ad\u2003\x1c", max_size=4), max_size=4))
+def test_texts_cleaned_together_are_those_cleaned_alone(texts):
+    assert clean_all(texts) == [clean(text) for text in texts]
+
+
+@settings(max_examples=150)
+@given(markup(), st.lists(st.sampled_from([*PATHS, "//@*"]), min_size=1, max_size=2), st.randoms())
+def test_objects_sort_by_their_starts_as_by_their_keys(page, paths, random):
+    document = parse_page(Page(page), "turbohtml", elog.Limits())
+    found = [item for path in paths for item in Path(path).select(Element(document.top, document))]
+    found = random.sample([*found, *(span for item in found for span in item.spans([(1, 3)]))], min(len(found), 4))
+    starts = distinct_starts(found)
+    assert starts is None or sorted(found, key=lambda item: starts[found.index(item)]) == sorted(found, key=sort_key)
+
+
+def test_a_landmark_that_two_rules_need_is_searched_once(monkeypatch):
+    searched, select = [], Path.select
+    monkeypatch.setattr(Path, "select", lambda path, scope: searched.append(path.source) or select(path, scope))
+    rules = """a(S, X) :- root(S), subelem(S, "//p", X), before(S, X, "//hr", 0, 0).
+        b(S, X) :- root(S), subelem(S, "//p", X), after(S, X, "//hr", 0, 0)."""
+    assert elog.compile(rules).extract("<p>1</p><hr><p>2</p>").data == {"a": ["2"], "b": ["1"]}
+    assert sorted(searched) == ["//hr", "//p"]
 
 
 @pytest.mark.parametrize(
