@@ -27,7 +27,15 @@ ERRORS = (
     "duplicate",
     "relation",
 )
-WARNINGS = ("unused-rule", "lone-variable", "unused-parameter", "never-holds", "unconnected", "css-as-xpath")
+WARNINGS = (
+    "unused-rule",
+    "lone-variable",
+    "lower-case-variable",
+    "unused-parameter",
+    "never-holds",
+    "unconnected",
+    "css-as-xpath",
+)
 
 
 @dataclass(frozen=True, slots=True)

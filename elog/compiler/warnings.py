@@ -14,6 +14,7 @@ from elog.diagnostics import Diagnostic, Span, did_you_mean, in_source_order
 from elog.syntax import ast
 from elog.syntax.printer import quote
 
+_FROM_PAGE_TO_PAGE = (ROOT, "subelem", "subtext", "subatt", "subsq")
 _TAG = (
     "(?:a|abbr|address|article|aside|b|blockquote|body|button|caption|code|dd|details|div|dl|dt|em|figcaption|figure"
     "|footer|form|h[1-6]|head|header|html|i|img|input|label|li|link|main|meta|nav|ol|option|p|pre|script|section"
@@ -32,7 +33,7 @@ def find_warnings(program: Program) -> list[Diagnostic]:
     main = next(iter(program.linked.modules))
     found = [*_unused_rules(program), *_unused_parameters(program), *never_holding(program)]
     for rule in program.linked.all(ast.Rule):
-        found += _lone_variables(rule)
+        found += [*_lone_variables(rule), *_lower_case_variables(rule)]
     for compiled in (compiled for rules in program.rules.values() for compiled in rules):
         found += [*_unconnected(compiled, program), *_css_as_xpath(compiled.rule)]
     return list(in_source_order(warning for warning in found if warning.span.source.name == main))
@@ -98,6 +99,17 @@ def _lone_variables(rule: ast.Rule) -> Iterator[Diagnostic]:
             guess = did_you_mean(node.name, uses) if len(node.name) > 2 else None
             hint = guess or f"if any value will do, write `_` or `_{node.name}`"
             yield Diagnostic("lone-variable", f"`{node.name}` is used only once", node.span, hint)
+
+
+def _lower_case_variables(rule: ast.Rule) -> Iterator[Diagnostic]:
+    """A bare word is a text. Twice in a rule, and once where part of a page belongs, it was meant as a variable."""
+    uses = Counter(node.value for node in ast.walk(rule) if isinstance(node, ast.Symbol))
+    for atom in (node for node in _nodes(rule.body) if isinstance(node, ast.Atom)):
+        for term in (*atom.args[:1], *atom.args[-1:]) if atom.name in _FROM_PAGE_TO_PAGE else ():
+            if isinstance(term, ast.Symbol) and uses.pop(term.value, 0) > 1:
+                message = f"`{term.value}` is a text here, not a variable"
+                hint = f"a variable starts with a capital: write `{str(term.value).capitalize()}` throughout the rule"
+                yield Diagnostic("lower-case-variable", message, term.span, hint)
 
 
 def _unconnected(compiled: CompiledRule, program: Program) -> Iterator[Diagnostic]:

@@ -22,6 +22,8 @@ def found(rules):
         (MODEL + "@relation stock(id)", "unused-rule", "@relation stock(id)", "no effect"),
         (BOOK + "p(X) :- book(S, X).", "lone-variable", "S", "`_S`"),
         (BOOK + "p(Item) :- book(Item), child(Itme, _).", "lone-variable", "Itme", "`Item`"),
+        ('p(S, item) :- root(S), subelem(S, "//h1", item).', "lower-case-variable", "item", "`Item`"),
+        (BOOK + 'p(s, X) :- book(s), subelem(s, "b", X).', "lower-case-variable", "s", "`S`"),
         (BOOK + "@param page = 1", "unused-parameter", "@param page = 1", "$page"),
         ("p(Y) :- p(X), child(X, Y). q(X) :- p(X).", "never-holds", "p(X)", "starts from `root`"),
         (BOOK + "p(X) :- book(X), leaf(X), not leaf(X).", "never-holds", "not leaf(X)", "also requires"),
