@@ -13,6 +13,8 @@ from elog.errors import UsageError
 
 MAX_LENGTH = 4_000
 _MAX_DEPTH = 50
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_DRESSED_NUMBER = re.compile(r"(?=.*[$€£¥,])[$€£¥]?-?[0-9][0-9.,]*[$€£¥]?")
 _TOKEN = re.compile(
     r"""\s*(?:(?P<mark>[()]|-(?=[^\s)]))
       |(?P<field>[^\W\d][\w.]*):(?![/\s]|$)
@@ -134,7 +136,8 @@ class _Parser:
             return self._one(plain_name(token["field"]), depth + 1)
         elif token["field"]:
             self.fail("put quotes around a value that holds a colon")
-        leaf = self._leaf(field, token)
+        if isinstance(leaf := self._leaf(field, token), Range):
+            self._check_bounds(leaf.low, leaf.high)
         self._at = token.end()
         return leaf
 
@@ -155,6 +158,13 @@ class _Parser:
         if dots and not (sign or is_phrase):
             return Range(field, low, high) if low or high else self.fail("a range needs a bound")
         return Term(field, text, is_phrase, sign == "=")
+
+    def _check_bounds(self, low: str, high: str) -> None:
+        """Ranges that would quietly find nothing."""
+        for bound in filter(_DRESSED_NUMBER.fullmatch, (low, high)):
+            self.fail(f"write `{bound}` as a plain number such as 1299.50, without a currency or a comma")
+        if _NUMBER.fullmatch(low) and _NUMBER.fullmatch(high) and float(low) > float(high):
+            self.fail(f"the lower bound goes first, as in {high}..{low}")
 
     def _token(self) -> re.Match[str]:
         return _TOKEN.match(self._text, self._at) or self.fail("a quote is not closed")

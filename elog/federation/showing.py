@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, BinaryIO
 
 from elog.adapters.params import MappingError
-from elog.adapters.queries import spelled
+from elog.adapters.queries import Term, leaves, parse_query, spelled
 from elog.federation.asking import inputs_for
 from elog.federation.merging import Hit
 from elog.federation.sources import Federation, Source
@@ -64,3 +64,11 @@ def _shown(source: Source, request: Request) -> str:
 
 def _columns(hits: Sequence[Hit]) -> list[str]:
     return list(dict.fromkeys(name for hit in hits for found in hit.records for name in found.row))
+
+
+def operator_hint(query: str) -> str | None:
+    """For a query that found nothing."""
+    for leaf in leaves(parse_query(query)):
+        if isinstance(leaf, Term) and not (leaf.field or leaf.is_phrase) and leaf.text in ("or", "and", "not"):
+            return f"elog: `{leaf.text}` was searched for as a word; the operator is {leaf.text.upper()}"
+    return None

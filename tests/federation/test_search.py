@@ -6,10 +6,12 @@ import threading
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from support import REPO, command
 from webshop import Shop, catalogue
 
 import elog
+from elog.cli.commands.search import command as search_command
 from elog.federation import search
 from elog.federation.merging import Found, merged
 
@@ -72,6 +74,11 @@ def test_a_source_that_is_down_or_cannot_answer_is_reported(shops):
         ("error", "HTTP 500"),
         ("skipped", "its records lack `category`"),
     ]
+
+
+def test_an_operator_in_small_letters_that_finds_nothing_is_pointed_out(shops):
+    done = CliRunner().invoke(search_command, ["search.toml", "lamp or clock"])
+    assert (done.stdout, done.stderr) == ("", "elog: `or` was searched for as a word; the operator is OR\n")
 
 
 def test_a_source_s_fields_get_the_common_names(shops):

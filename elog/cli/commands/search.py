@@ -8,7 +8,7 @@ import click
 from elog.cli.outputs import format_option, opened, output_format, output_option, protect
 from elog.federation import SourceReport, read_federation, search
 from elog.federation.asking import plan_search
-from elog.federation.showing import hit_table, plan_lines, write_hits
+from elog.federation.showing import hit_table, operator_hint, plan_lines, write_hits
 from elog.output.writers import FORMATS, to_json
 from elog.terminal import printable
 
@@ -58,6 +58,8 @@ def command(
             click.echo(printable(str(report)), err=True)
 
     answer = search(federation, query, sources=sources, timeout=timeout, sort=sort, on_report=show)
+    if not answer.hits and (hint := operator_hint(query)):
+        click.echo(hint, err=True)
     if as_table and not stream:
         from rich.console import Console
 
