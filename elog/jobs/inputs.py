@@ -3,12 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from unicodedata import normalize
 
 from elog.adapters.secrets import Secrets
 from elog.adapters.templates import plain_name
 from elog.errors import InputError
+from elog.jobs.totals import without_totals
 from elog.sources.settings import Table, scalar_text
 from elog.sources.sql_tables import query_sql
 from elog.sources.tables import open_table
@@ -20,6 +21,8 @@ MOST_TUPLES = 100_000_000
 class Inputs:
     names: list[str]
     rows: Iterator[dict[str, str]]
+    notes: list[str] = field(default_factory=list)
+    """What the user should know of the rows, once they have all been read."""
 
 
 def check_inputs(table: Table) -> None:
@@ -37,10 +40,10 @@ def check_inputs(table: Table) -> None:
 def open_inputs(table: Table, needed: Sequence[str]) -> Inputs:
     """`needed` helps to find a file's header below a title. Without any inputs, there is one empty tuple."""
     lists = _lists(table)
-    names: list[str] = []
+    names, notes = list[str](), list[str]()
     rows: Iterable[Sequence[object]] = [()]
     if "file" in table.values:
-        names, rows = _file(table, [name for name in needed if name not in lists])
+        names, rows = _file(table, [name for name in needed if name not in lists], notes)
     elif "sql" in table.values:
         names, rows = _query(table)
     for key in table.table("product").values:
@@ -49,7 +52,8 @@ def open_inputs(table: Table, needed: Sequence[str]) -> Inputs:
     all_names = [*names, *lists]
     for choices in lists.values():
         rows = _times(rows, choices)
-    return Inputs(all_names, (dict(zip(all_names, map(scalar_text, values), strict=True)) for values in rows))
+    named = (dict(zip(all_names, map(scalar_text, values), strict=True)) for values in rows)
+    return Inputs(all_names, named, notes)
 
 
 def _times(rows: Iterable[Sequence[object]], choices: Sequence[object]) -> Iterator[Sequence[object]]:
@@ -66,7 +70,7 @@ def database_named(table: Table, default: str | None = None) -> str:
     return Secrets().read(table, "database_env")
 
 
-def _file(table: Table, needed: Sequence[str]) -> tuple[list[str], Iterable[Sequence[object]]]:
+def _file(table: Table, needed: Sequence[str], notes: list[str]) -> tuple[list[str], Iterable[Sequence[object]]]:
     path = table.path("file")
     with table.blaming("file"):
         rows = open_table(path, needed)
@@ -77,7 +81,7 @@ def _file(table: Table, needed: Sequence[str]) -> tuple[list[str], Iterable[Sequ
 
     def cells() -> Iterator[list[str]]:
         with table.blaming("file"):
-            for _, row in rows:
+            for row in without_totals(rows, lambda note: notes.append(f"{path.name}, {note}")):
                 yield [normalize("NFC", row[index]) for index in kept]  # as a site's own search box would send it
 
     return names, cells()

@@ -13,7 +13,7 @@ from elog.jobs.job import Job, JobOrPath, read_job
 from elog.jobs.ledger.locks import BusyError
 from elog.jobs.ledger.reading import Ledger
 from elog.jobs.ledger.views import Run
-from elog.jobs.ledger.writing import RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
+from elog.jobs.ledger.writing import INPUTS_STAGE, RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
 from elog.jobs.preparing import Prepared, prepare
 from elog.jobs.stages import Stages, plan_stages, run_stages
 
@@ -27,6 +27,8 @@ class Checked:
     tables: dict[str, dict[str, str]]
     """The columns of each, with their types."""
     stages: list[str]
+    notes: list[str]
+    """On the inputs."""
 
 
 def open_ledger(job: JobOrPath, *, create: bool = False) -> Ledger:
@@ -41,7 +43,8 @@ def check_job(job: JobOrPath, text: str | None = None) -> Checked:
     stages, counts, _ = plan_stages(prepared), dict.fromkeys(prepared.sources, 0), job.database
     for source, _row in prepared.tuples():
         counts[source] += 1
-    return Checked(counts, {table.name: table.types for table in prepared.tables}, list(stages))
+    tables = {table.name: table.types for table in prepared.tables}
+    return Checked(counts, tables, list(stages), prepared.inputs.notes)
 
 
 def run_job(job: JobOrPath, *, on_progress: OnProgress = lambda _: None) -> Run:
@@ -54,6 +57,8 @@ def run_job(job: JobOrPath, *, on_progress: OnProgress = lambda _: None) -> Run:
         tables = provide_tables(ledger, prepared.tables)
         new = _wrappers(prepared), prepared.inputs.names, prepared.tuples(), job.plan.cycle
         writer = RunWriter(ledger, run.id if run else create_run(ledger, *new), tables)
+        if prepared.inputs.notes:
+            writer.note_stage(INPUTS_STAGE, True, "; ".join(prepared.inputs.notes))
         return _carry_out(prepared, stages, writer, on_progress)
 
 

@@ -16,6 +16,7 @@ from elog.jobs.running import check_job, open_ledger, start_job
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 _TICK = 0.25
 _REREAD_SECONDS = 5
+_STOP_SECONDS = 60
 
 
 @dataclass(slots=True)
@@ -36,10 +37,18 @@ def next_start(job: Job, after: datetime) -> datetime:
 def schedule_jobs(
     files: Iterable[str | PathLike[str]], *, on_event: Callable[[str], None] = lambda _: None, stop: Event | None = None
 ) -> None:
-    """Blocks until `stop` is set. Runs that are under way then go on."""
-    entries, stop, reread = list(map(_entry, files)), stop or Event(), time.monotonic()
+    """Blocks until `stop` is set, or Ctrl-C. The runs that it started stop too, and the next call resumes them."""
+    entries = list(map(_entry, files))
     for entry in entries:
         on_event(f"{entry.job.name}: next start {_shown(entry.due)}")
+    try:
+        _keep_time(entries, on_event, stop or Event())
+    finally:
+        _stop_runs(entries, on_event)
+
+
+def _keep_time(entries: list[_Entry], on_event: Callable[[str], None], stop: Event) -> None:
+    reread = time.monotonic()
     while not stop.wait(_TICK):
         if is_time := time.monotonic() - reread > _REREAD_SECONDS:
             reread = time.monotonic()
@@ -47,6 +56,19 @@ def schedule_jobs(
             if is_time or entry.due <= now():
                 _reread(entry, on_event)
             _tend(entry, on_event)
+
+
+def _stop_runs(entries: list[_Entry], on_event: Callable[[str], None]) -> None:
+    running = [(entry.job.name, entry.process) for entry in entries if entry.process and entry.process.poll() is None]
+    for _, process in running:
+        process.terminate()
+    deadline = time.monotonic() + _STOP_SECONDS
+    for name, process in running:
+        try:
+            process.wait(max(0, deadline - time.monotonic()))
+            on_event(f"{name}: stopped; its run is resumed when the scheduler starts again")
+        except subprocess.TimeoutExpired:  # not killed: it may be shutting down machines that cost money
+            on_event(f"{name}: still stopping, as process {process.pid}")
 
 
 def _entry(file: str | PathLike[str]) -> _Entry:

@@ -9,11 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from click.testing import CliRunner
 from sqlalchemy import text
 from support import COMMAND
 from webshop.routes import Reply
 
 from elog import jobs
+from elog.cli.commands.job import command as job_commands
 from elog.errors import UsageError
 from elog.storage import reading
 
@@ -57,7 +59,7 @@ def until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        time.sleep(0.1)
     return value
 
 
@@ -76,6 +78,13 @@ def process(command, **options):
 
 def runner(*args):
     return process([*COMMAND, "job", *(args or ("run", "job.toml"))], env=os.environ)
+
+
+def job_command(*args):
+    """The output of an `elog job` that only reads, without a process of its own."""
+    done = CliRunner().invoke(job_commands, list(map(str, args)), catch_exceptions=False)
+    assert done.exit_code == 0, done.stderr
+    return done.stdout_bytes
 
 
 def family(child):

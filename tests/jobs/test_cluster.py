@@ -6,12 +6,15 @@ from pathlib import Path
 
 import pytest
 import trustme
-from jobs.helpers import Turnstile, exported, last_run, runner, sql, tuples, until, write_job
-from support import REPO, command
+from click.testing import CliRunner
+from jobs.helpers import Turnstile, exported, job_command, last_run, runner, sql, tuples, until, write_job
+from support import REPO
 from webshop import Shop
 
 import elog
 from elog import jobs
+from elog.cli.commands.companion import command as companion_command
+from elog.cli.commands.run import command as run_command
 
 
 def kits(remote):
@@ -44,9 +47,11 @@ def test_the_job_file_of_the_manual_exports_what_elog_run_prints(shop, remote):
     Path("job.toml").write_text(f'name = "prices"\n{source}[inputs]\nfile = "queries.csv"\n{remote}')
     assert jobs.run_job("job.toml").succeeded
     urls = [f"{shop.url}/search?q=lamp", f"{shop.url}/search?q=cr%C3%A8me%20%26%20co%2F50%25"]
-    expected = [command("run", "shop_a.elog", *urls, "--format", name).stdout for name in ("json", "csv", "xml")]
+    formats = [["--format", name] for name in ("json", "csv", "xml")]
+    expected = [CliRunner().invoke(run_command, ["shop_a.elog", *urls, *flag]).stdout_bytes for flag in formats]
+    assert all(b"Lamp" in output for output in expected)
     Path("shop_a.elog").unlink()  # the ledger alone is enough
-    assert [command("job", "export", "job.toml", "--format", f).stdout for f in ("json", "csv", "xml")] == expected
+    assert [job_command("export", "job.toml", *flag) for flag in formats] == expected
 
 
 def test_a_learned_wrapper_and_a_companion_recover_on_the_workers(shop, remote):
@@ -55,7 +60,7 @@ def test_a_learned_wrapper_and_a_companion_recover_on_the_workers(shop, remote):
     with elog.Web().open() as client:
         for n in (1, 2, 3):
             Path(f"pages/{n}.html").write_bytes(client.get(f"{shop.url}/product/{n}").content)
-    assert command("companion", "item.elog", "pages").returncode == 0
+    assert CliRunner().invoke(companion_command, ["item.elog", "pages"]).exit_code == 0
     shop.layout = 2
     run = jobs.run_job(write_job(shop.url + "/product/1{n}", remote, numbers=2))
     assert [record["name"] for record in exported()] == [product.name for product in shop.products[10:12]]
@@ -86,6 +91,41 @@ def test_a_slow_host_does_not_hold_up_another_source(shop, remote):
         assert running.result().succeeded
 
 
+def test_the_job_of_higher_priority_overtakes_one_that_has_all_the_threads(shop, remote):
+    shop.fail("slow", times=None, seconds=0.05)
+    turnstile, files = Turnstile(shop, 13), []
+    for name, priority, numbers in (("low", 0, 90), ("high", 1, 18)):
+        plan, url = f"[plan]\npriority = {priority}{remote}", f"{shop.url}/product/{{n}}?{name}"
+        text = Path(write_job(url, plan, source="concurrency = 20", numbers=numbers)).read_text()
+        files.append(file := Path(f"{name}.toml"))
+        file.write_text(text.replace('"prices"', f'"{name}"'))
+    with ThreadPoolExecutor() as threads, remote.client() as client:
+        try:
+            running = [threads.submit(jobs.run_job, files[0])]
+            until(lambda: len(turnstile.held) == 6)
+            running.append(threads.submit(jobs.run_job, files[1]))
+            until(
+                lambda: client.run_on_scheduler(
+                    lambda dask_scheduler: sum(t.priority[0] < 0 for t in dask_scheduler.tasks.values()) == 9
+                )
+            )
+        finally:
+            turnstile.open()
+        assert all(run.result().succeeded for run in running)
+    order = [path.partition("?")[2] for path in shop.requested() if "?" in path]
+    print("".join(o[0] for o in order))
+
+
+def test_a_row_of_totals_that_is_left_out_stays_on_record_after_a_retry(shop, remote):
+    Path("rows.csv").write_text("product,stock\n1,5\n2,7\nTotal,12\n")
+    shop.serve("/product/2", "", 404)
+    job = write_job(shop.url + "/product/{product}", f'[inputs]\nfile = "rows.csv"{remote}', numbers=1)
+    note = b"inputs: rows.csv, line 4 (Total, 12) is left out"
+    assert note in job_command("check", job)
+    assert (jobs.run_job(job).count("total"), jobs.retry_job(job).count("error")) == (2, 1)
+    assert note in job_command("status", job)
+
+
 def test_work_goes_to_the_workers_that_offer_its_resources(shop, remote):
     jobs.run_job(write_job(shop.url + "/product/{n}", remote, source="resources = { vienna = 1 }", numbers=10))
     assert {item.attempts[0].worker for item in tuples()} == {"two"}
@@ -101,8 +141,8 @@ def test_one_bad_tuple_stops_no_other_and_retry_mends_it(shop, remote):
     states = [(item.state, len(item.attempts)) for item in tuples()]
     assert states == [("success", 2), ("error", 3), ("error", 1), ("failure", 1), ("success", 1)]
     assert (run.succeeded, run.count("retries"), run.count("loads")) == (False, 3, 4)
-    assert command("job", "status", job, "--page", 4).stdout == b"<h1>No price</h1>"
-    assert b"tuple 3, shop, n='3': error: HTTP 404" in command("job", "status", job).stdout
+    assert job_command("status", job, "--page", 4) == b"<h1>No price</h1>"
+    assert b"tuple 3, shop, n='3': error: HTTP 404" in job_command("status", job)
     shop.faults.clear(), shop.extra.clear(), shop.log.clear()
     assert jobs.retry_job(job).succeeded
     assert sorted(shop.requested()) == ["/product/2", "/product/3", "/product/4"]

@@ -14,7 +14,7 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from jobs.helpers import ITEM
+from jobs.helpers import ITEM, job_command
 from support import command
 
 import elog
@@ -102,8 +102,30 @@ def test_a_fault_stops_the_command_before_anything_runs(shop):
     done = command("job", "run", "job.toml")
     assert (done.returncode, shop.log) == (2, [])
     assert b"job.toml:7: `inputs.file` cannot be used: queries.csv:3: the header has 2 columns" in done.stderr
-    assert b"has not run yet" in command("job", "export", "job.toml").stderr
-    assert b"would overwrite prices.db" in command("job", "export", "job.toml", "-o", "prices.db").stderr
+    with pytest.raises(elog.UsageError, match="has not run yet"):
+        job_command("export", "job.toml")
+    with pytest.raises(elog.UsageError, match=r"would overwrite prices\.db"):
+        job_command("export", "job.toml", "-o", "prices.db")
+
+
+@pytest.mark.parametrize(
+    ("rows", "count", "note"),
+    [
+        ("lamp;60\nsaw;100\nTotal;160\n;", 2, "line 4 (Total, 160) is left out, as it adds up the rows above"),
+        ("lamp;1.000,50 €\nsaw;2,25 €\nSumme:;1.002,75 €", 2, "is left out"),
+        ("lamp;$1,000.50\nsaw;cheap\nGRAND TOTAL;$1,000.50", 2, "is left out"),
+        ("Shell;60\nEsso;100\nTotal;90", 3, "line 4 (Total, 90) is taken as an input; remove it if"),
+        ("Shell;60\nTotal;60", 2, "is taken as an input"),
+        ("Shell;\nEsso;\nTotal;", 3, "is taken as an input"),
+        ("Shell;oil\nEsso;oil\nTotal;oil", 3, None),
+        ("Shell;1\nTotal;1\nEsso;2", 3, None),
+    ],
+)
+def test_a_last_row_is_left_out_only_if_it_adds_up_the_others_and_never_in_silence(rows, count, note):
+    Path("queries.csv").write_text(f"query;budget\n{rows}\n", encoding="utf-8")
+    checked = jobs.check_job("job.toml", SOUND)
+    assert checked.tuples == {"shop": count}
+    assert [note in said for said in checked.notes] == ([True] if note else [])
 
 
 def test_inputs_from_a_workbook_a_query_and_a_product():

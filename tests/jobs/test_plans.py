@@ -6,13 +6,14 @@ from itertools import islice
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from jobs.helpers import last_run, until, webhook, write_job
-from support import command
 
 import elog
 from elog import jobs
+from elog.cli.commands.library import command as library_command
 from elog.jobs.outcomes import Outcome, Task
 from elog.jobs.pacing import MOST_IN_A_BATCH, Pace
 from elog.jobs.plan import Scaling, parse_plan
@@ -85,8 +86,8 @@ def test_alerts_tell_of_lateness_errors_and_a_job_that_cannot_run(shop, remote, 
 
 def test_the_schedule_runs_the_monitor_again_and_again(shop):
     write_job("")
-    assert command("library", "init", "lib").returncode == 0
-    assert command("library", "add", "item.elog", f"{shop.url}/product/1", "-L", "lib").returncode == 0
+    for arguments in (["init", "lib"], ["add", "item.elog", f"{shop.url}/product/1", "-L", "lib"]):
+        assert CliRunner().invoke(library_command, arguments).exit_code == 0
     Path("job.toml").write_text('name = "watch"\n[monitor]\nlibrary = "lib"\n[plan]\nschedule = "* * * * * *"')
     events, stop = [], threading.Event()
 

@@ -35,9 +35,9 @@ def command() -> None:
 @_file
 def run(file: Path) -> None:
     """Run a job, or resume its unfinished run."""
-    from elog.jobs import run_job
+    from elog import jobs
 
-    _attend(file, lambda on_progress: run_job(file, on_progress=on_progress))
+    _attend(file, lambda on_progress: jobs.run_job(file, on_progress=on_progress))
 
 
 @command.command()
@@ -47,10 +47,10 @@ def run(file: Path) -> None:
 @click.option("--only", type=click.Choice(["error", "failure"]), help="Only tuples with this status.")
 def retry(file: Path, number: int | None, source: str | None, only: str | None) -> None:
     """Do again what a run got wrong or left undone."""
-    from elog.jobs import retry_job
+    from elog import jobs
 
     statuses = [only] if only else ["error", "failure"]
-    _attend(file, lambda on_progress: retry_job(file, number, statuses, source=source, on_progress=on_progress))
+    _attend(file, lambda on_progress: jobs.retry_job(file, number, statuses, source=source, on_progress=on_progress))
 
 
 @command.command()
@@ -71,6 +71,7 @@ def check(file: Path) -> None:
 
     checked = check_job(file)
     lines = [f"source {name}: {count:,} tuple{'s' * (count != 1)}" for name, count in checked.tuples.items()]
+    lines += [f"inputs: {note}" for note in checked.notes]
     for name, columns in checked.tables.items():
         lines.append(f"table {name}: {', '.join(f'{column} {kind}' for column, kind in columns.items())}")
     _say([*lines, *(f"then {stage}" for stage in checked.stages)], err=False)
@@ -144,6 +145,7 @@ def schedule(files: tuple[Path, ...], count: int | None) -> None:
     from elog.jobs.scheduling import next_start
 
     if count is None:
+        _stop_on_sigterm()
         return schedule_jobs(files, on_event=lambda event: _say([f"{datetime.now():%Y-%m-%d %H:%M:%S} {event}"]))
     for job in map(read_job, files):
         moment = datetime.now(UTC)
@@ -153,18 +155,31 @@ def schedule(files: tuple[Path, ...], count: int | None) -> None:
 
 
 def _attend(file: Path, work: "Callable[[Callable[[Run], None]], Run]") -> None:
-    from elog.jobs import open_ledger, text_report
-
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that machines that were started are shut down
+    _stop_on_sigterm()
     try:
-        with _progress() as show:
+        from elog.jobs import read_job
+        from elog.jobs.cluster.forking import forked_workers
+
+        with forked_workers(read_job(file)), _progress() as show:
             found = work(show)
     except KeyboardInterrupt:
         _say([f"elog: stopped; `elog job run {file}` resumes the run"])
         raise
+    from elog.jobs import open_ledger, text_report
+
     with open_ledger(file) as ledger:
         _say([*text_report.trouble_lines(ledger, found), *text_report.stage_lines(found), found.summary()])
     sys.exit(0 if found.succeeded else 1)
+
+
+def _stop_on_sigterm() -> None:
+    """As on Ctrl-C, but only once: a service manager and the scheduler may both send it."""
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, stop)
 
 
 def _follow(ledger: "Ledger", found: "Run") -> "Run":

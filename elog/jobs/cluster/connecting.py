@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import signal
+import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,9 +11,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import dask
+import distributed.utils
 from distributed import Client, LocalCluster, Security
 
 from elog.errors import ElogError
+from elog.jobs.cluster import forking
 from elog.jobs.cluster.gate import KIT_PREFIX, Keeper
 from elog.jobs.cluster.settings import ClusterSettings
 from elog.jobs.cluster.worker import Batch, Kit
@@ -103,7 +107,15 @@ def _started(settings: ClusterSettings, workers: int, stack: ExitStack) -> Any:
     if supplier := settings.supplier_class():
         return stack.enter_context(supplier(**settings.table.table("options").values))
     stack.enter_context(dask.config.set(_LOCAL_CONFIG))
-    local = LocalCluster(
+    if forking.is_on():
+        stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}))
+        distributed.utils._forkserver_preload_set = True  # or Dask imports pandas, for a list of its own
+    with _undisturbed():
+        return stack.enter_context(_local(settings, workers))
+
+
+def _local(settings: ClusterSettings, workers: int) -> LocalCluster:
+    return LocalCluster(
         n_workers=workers,
         threads_per_worker=settings.threads,
         resources=dict(settings.resources),
@@ -115,7 +127,29 @@ def _started(settings: ClusterSettings, workers: int, stack: ExitStack) -> Any:
         silence_logs=logging.CRITICAL + 1,
         preload=[_LEAVE_CTRL_C_TO_THE_RUNNER],
     )
-    return stack.enter_context(local)
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Puts off Ctrl-C and SIGTERM, as Dask cannot close a cluster that has half started. A second Ctrl-C gets through."""
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: handler for number in numbers if callable(handler := signal.getsignal(number))}
+    caught: list[int] = []
+
+    def put_off(number: int, _: object) -> None:
+        caught.append(number)
+        if number == signal.SIGINT:
+            signal.signal(number, handlers[signal.SIGINT])
+
+    for number in handlers:
+        signal.signal(number, put_off)
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
 
 
 def _security(settings: ClusterSettings) -> Security | None:

@@ -32,6 +32,8 @@ RUNS_WITH_PAGES = 10
 PRUNED = "its tuples and results have been removed, as `keep` in the plan says"
 Wrappers = Mapping[str, tuple[str, Model]]
 """Each source's version and model."""
+INPUTS_STAGE = "inputs"
+"""A note on the inputs stands among the stages, and is the one that is never done again."""
 
 
 def now() -> datetime:
@@ -212,7 +214,7 @@ class RunWriter:
                 reopened += connection.execute(chosen.values(state="waiting", retried=0, not_before=0)).rowcount
                 connection.execute(self._source(name).values({status: 0}))
             # New results go through every stage again. Otherwise only the stages that failed are due.
-            due = sql.true() if reopened else ~stages.c.succeeded
+            due = stages.c.name != INPUTS_STAGE if reopened else ~stages.c.succeeded
             connection.execute(stages.delete().where(stages.c.run == self.run, due))
             connection.execute(runs.update().where(runs.c.id == self.run).values(state="open", finished=None))
 

@@ -122,5 +122,6 @@ function readiness(checked) {
   const counts = Object.values(checked.tuples);
   const total = counts.reduce((sum, count) => sum + count, 0);
   const then = checked.stages.length ? `, then ${checked.stages.join(", ")}` : "";
-  return `Ready: ${counted(total, "tuple")} from ${counted(counts.length, "source")}${then}.`;
+  const notes = checked.notes.map((note) => ` ${note}.`).join("");
+  return `Ready: ${counted(total, "tuple")} from ${counted(counts.length, "source")}${then}.${notes}`;
 }

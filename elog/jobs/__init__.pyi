@@ -1,0 +1,24 @@
+# The package's public interface, which `__init__.py` reads.
+from .exporting import export
+from .job import Job, read_job
+from .ledger.locks import BusyError
+from .ledger.reading import Ledger
+from .ledger.views import Run
+from .running import cancel_job, check_job, open_ledger, retry_job, run_job, start_job
+from .scheduling import schedule_jobs
+
+__all__ = [
+    "BusyError",
+    "Job",
+    "Ledger",
+    "Run",
+    "cancel_job",
+    "check_job",
+    "export",
+    "open_ledger",
+    "read_job",
+    "retry_job",
+    "run_job",
+    "schedule_jobs",
+    "start_job",
+]

@@ -1,0 +1,60 @@
+"""Has local workers forked from one process that has imported what they need, so that each starts at once."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing import forkserver, resource_tracker
+
+from elog.jobs.job import Job
+
+_AS_DASK_STARTS_WORKERS = {
+    "MALLOC_TRIM_THRESHOLD_": "65536",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+_is_on = False
+
+
+def is_on() -> bool:
+    return _is_on
+
+
+@contextmanager
+def forked_workers(job: Job) -> Iterator[None]:
+    """For a process that does nothing but run this job: Python has one fork server, which this takes and ends.
+
+    The server makes its imports while the runner makes its own. Only Linux can fork safely after those.
+    """
+    global _is_on
+    if sys.platform != "linux" or not (job.sources and job.cluster.is_local):
+        yield
+        return
+    multiprocessing.set_forkserver_preload(["elog.jobs.cluster.preloaded"])
+    _start_server()
+    _is_on = True
+    try:
+        yield
+    finally:
+        _is_on = False
+        # It would end by itself, but only after its imports, and would hold standard error open until then.
+        with suppress(AttributeError, TypeError, OSError):
+            os.kill(forkserver._forkserver._forkserver_pid, signal.SIGKILL)  # type: ignore[attr-defined]
+
+
+def _start_server() -> None:
+    """With the runner's import path in place of the working folder, and deaf to Ctrl-C, which is for the runner."""
+    resource_tracker.ensure_running()  # first, as it unblocks signals
+    before, blocked = dict(os.environ), signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    added = _AS_DASK_STARTS_WORKERS | before | {"PYTHONSAFEPATH": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+    os.environ.update(added)
+    try:
+        forkserver.ensure_running()
+    finally:
+        for name in added.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
