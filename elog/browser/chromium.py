@@ -19,6 +19,16 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _log = logging.getLogger("elog.browser")
+_NEEDLESS = (
+    # The address bar's pop-ups cost each window two renderers, even when it is headless.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    # Chromium reads only the last such flag, so these repeat what Playwright turns off.
+    "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,"
+    "HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,"
+    "OptimizationHints,PaintHolding,PreconnectToSearch,SuppressFullscreenFromUnfocusedView,TcpPortRandomizationWin,"
+    "ThirdPartyStoragePartitioning,Translate,msEdgeUpdateLaunchServicesPreferredVersion,msForceBrowserSignIn"
+)
+LEAN_FLAG = f"--disable-features={_NEEDLESS}"
 
 
 class Chromium:
@@ -83,6 +93,7 @@ class Chromium:
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             "--webrtc-ip-handling-policy=disable_non_proxied_udp",
             "--disable-quic",
+            LEAN_FLAG,
         ]
         self.browser = await self._launch(executable, flags, headed)
         # At the level of the browser: Playwright's own routes see no redirect, and pass changed headers on to it.

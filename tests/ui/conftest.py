@@ -1,6 +1,8 @@
 import pytest
 from ui.kit import Served, Watched
 
+from elog.browser.chromium import LEAN_FLAG
+
 
 @pytest.fixture(scope="package")
 def server(tmp_path_factory):
@@ -22,7 +24,7 @@ def browser(chromium):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=[LEAN_FLAG])
 
 
 @pytest.fixture

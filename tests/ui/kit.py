@@ -59,7 +59,8 @@ class Watched:
 
         expect.set_options(timeout=PATIENCE)
         self.faults, self._tolerated, self._origins = [], [], [served.origin]
-        self._context = browser.new_context(base_url=served.origin, viewport={"width": 1440, "height": 900})
+        size = {"width": 1440, "height": 900}
+        self._context = browser.new_context(base_url=served.origin, viewport=size, reduced_motion="reduce")
         self._context.set_default_timeout(PATIENCE)
         self._context.add_cookies([{"name": f"elog-{served.port}", "value": served.token, "url": served.origin}])
         self._context.route(re.compile(f"^(?!{re.escape(served.origin)}/)"), self._outside)
