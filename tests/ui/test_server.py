@@ -53,3 +53,18 @@ def test_the_shell_drops_the_token_and_leads_to_each_section(page, served):
         page.wait_for_url(f"**/{title.lower()}*")
         page.locator("main > :not([role=status])").first.wait_for()
         assert page.locator("nav [aria-current=page]").inner_text() == title
+
+
+def test_a_section_says_that_it_is_loading_and_offers_to_try_again_when_the_server_does_not_answer(watched, page):
+    watched.tolerate("ERR_FAILED")
+    held = []
+    for section, emptiness in (("console", "No jobs in this folder"), ("market", "No prices in this folder")):
+        page.route(f"**/{section}/api/*", lambda route: held.append(route), times=1)
+        with page.expect_request(f"**/{section}/api/*"):
+            page.goto(f"/{section}")
+        while not held:  # the handler runs only during a call to the page
+            page.wait_for_timeout(10)
+        assert "Loading" in page.locator("main").inner_text()
+        held.pop().abort()
+        page.get_by_role("button", name="Try again").click()
+        page.get_by_text(emptiness).wait_for()

@@ -262,6 +262,17 @@ def test_a_rendered_page_keeps_a_tree_that_no_markup_parses_to(studio, webshop, 
     }
 
 
+def test_a_narrow_window_shows_every_pane_and_an_address_on_this_machine_needs_no_scheme(studio, webshop):
+    studio.page.set_viewport_size({"width": 420, "height": 800})
+    studio.page.goto("/")
+    studio.page.get_by_label("Address").fill(f"{webshop.url.removeprefix('http://')}/product/1")
+    studio.keys.press("Enter")
+    expect(studio.frame.locator("h1")).to_have_text(webshop.products[0].name)
+    for part in (studio.button("Save"), studio.source, studio.output, studio.page.get_by_role("tree")):
+        box = part.bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= 420
+
+
 def test_the_tree_of_a_large_page_draws_only_the_rows_in_view(studio):
     studio.open("long.html", "<ul>" + "".join(f"<li><b>Row {number}</b></li>" for number in range(3400)))
     studio.frame.get_by_text("Row 3399").click()

@@ -79,7 +79,7 @@ export async function follow({ page, signal }, frame, ask, draw, isLively) {
       hasDrawn = true;
       fill(trouble);
       await draw(answer, refresh);
-      wait = isLively(answer) && !document.hidden ? 1000 : wait;
+      wait = isLively(answer) && !document.hidden ? 500 : wait;
     } catch (error) {
       if (error.status === undefined) throw error;
       if (hasDrawn) fill(trouble, notice("bad", `${error.message} What you see may be out of date.`));

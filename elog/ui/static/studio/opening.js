@@ -29,7 +29,8 @@ function addressForm(done) {
   const open = async () => {
     const typed = address.value.trim();
     if (!typed) throw new Error("Type the address of a page.");
-    await showPage(typed.includes("://") ? typed : `https://${typed}`, browser.checked);
+    const scheme = /^(localhost|127(\.\d+){3}|\[::1])([:/]|$)/.test(typed) ? "http" : "https";
+    await showPage(typed.includes("://") ? typed : `${scheme}://${typed}`, browser.checked);
   };
   const go = opener("Open address", open, problem, done, { kind: "primary", icon: "globe" });
   return h(".stack.tight.address", h(".row", address, go), h("label.row.soft", browser, "Render it in a browser first, for pages that scripts build"), problem);
