@@ -94,7 +94,7 @@ def test_a_slow_host_does_not_hold_up_another_source(shop, remote):
 def test_the_job_of_higher_priority_overtakes_one_that_has_all_the_threads(shop, remote):
     shop.fail("slow", times=None, seconds=0.05)
     turnstile, files = Turnstile(shop, 13), []
-    for name, priority, numbers in (("low", 0, 90), ("high", 1, 18)):
+    for name, priority, numbers in (("low", 0, 150), ("high", 1, 18)):
         plan, url = f"[plan]\npriority = {priority}{remote}", f"{shop.url}/product/{{n}}?{name}"
         text = Path(write_job(url, plan, source="concurrency = 20", numbers=numbers)).read_text()
         files.append(file := Path(f"{name}.toml"))
@@ -113,7 +113,7 @@ def test_the_job_of_higher_priority_overtakes_one_that_has_all_the_threads(shop,
             turnstile.open()
         assert all(run.result().succeeded for run in running)
     order = [path.partition("?")[2] for path in shop.requested() if "?" in path]
-    print("".join(o[0] for o in order))
+    assert (len(order), "high" in order[-20:]) == (168, False)
 
 
 def test_a_row_of_totals_that_is_left_out_stays_on_record_after_a_retry(shop, remote):

@@ -141,7 +141,7 @@ def test_workers_come_and_go_as_tuples_take_longer_or_shorter_and_ctrl_c_leaves_
         until(lambda: last_run().count("done") > done)
         child.send_signal(signal.SIGINT)
         assert child.wait(60) == 130
-        assert "Traceback" not in child.stderr.read()
+        assert [line for line in child.stderr if not line.startswith(("prices, run 1", "elog: stopped"))] == []
     assert sql("select distinct state from elog_tuples order by 1") == [("success",), ("waiting",)]
     assert (last_run().state, jobs.cancel_job("job.toml").state) == ("interrupted", "cancelled")
 

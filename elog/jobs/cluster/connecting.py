@@ -39,7 +39,11 @@ _LOCAL_CONFIG = {
     "distributed.diagnostics.computations.max-history": 1,
     "distributed.diagnostics.computations.nframes": 0,
 }
-_LEAVE_CTRL_C_TO_THE_RUNNER = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
+_LEAVE_THE_TERMINAL_TO_THE_RUNNER = """
+import logging, signal
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+logging.getLogger("distributed").handlers = [logging.NullHandler()]  # `silence_logs` ends before a worker does
+"""
 
 
 class ClusterError(ElogError):
@@ -77,7 +81,9 @@ class Cluster:
     def scale(self, workers: int) -> None:
         """Through `adapt`, which every cluster manager has, and which retires workers gently and replaces lost ones."""
         if self.own:
-            self.own.adapt(minimum=workers, maximum=workers)
+            # The plan has waited already. Other managers may take no such options.
+            promptly = {"interval": "500ms", "wait_count": 1} if isinstance(self.own, LocalCluster) else {}
+            self.own.adapt(minimum=workers, maximum=workers, **promptly)
 
     def restart(self, address: str) -> None:
         """A worker without a nanny stays as it is."""
@@ -125,13 +131,13 @@ def _local(settings: ClusterSettings, workers: int) -> LocalCluster:
         scheduler_kwargs={"dashboard": False},
         security=True,  # keys for this run alone, or any user of the machine could have its workers run code
         silence_logs=logging.CRITICAL + 1,
-        preload=[_LEAVE_CTRL_C_TO_THE_RUNNER],
+        preload=[_LEAVE_THE_TERMINAL_TO_THE_RUNNER],
     )
 
 
 @contextmanager
 def _undisturbed() -> Iterator[None]:
-    """Puts off Ctrl-C and SIGTERM, as Dask cannot close a cluster that has half started. A second Ctrl-C gets through."""
+    """Puts off Ctrl-C and SIGTERM: Dask cannot close a half-started cluster. A second Ctrl-C gets through."""
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     handlers = {number: handler for number in numbers if callable(handler := signal.getsignal(number))}
     caught: list[int] = []
