@@ -1,7 +1,7 @@
 """Finds a wrapper's errors and warnings without running it, for the command line and the language server."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -27,12 +27,42 @@ class Checked:
     diagnostics: tuple[Diagnostic, ...]
 
 
+def check_paths(paths: Iterable[Path], catalog: Catalog) -> list[Checked]:
+    """A flow brings along the wrappers that it names."""
+    files: dict[str, Checked] = {}
+    pending = list(paths)
+    for path in pending:
+        if (name := os.path.normpath(path)) in files:
+            continue
+        if path.suffix.lower() == ".py":
+            files[name], wrappers = _check_flow(path, catalog)
+            pending += wrappers
+        else:
+            files[name] = check_path(path, catalog)
+    return list(files.values())
+
+
+def _check_flow(path: Path, catalog: Catalog) -> tuple[Checked, list[Path]]:
+    from elog.flows.checking import check_flow
+    from elog.flows.script import Script
+
+    try:
+        found, wrappers = check_flow(Script.read(path), catalog)
+    except InputError as error:
+        return _unreadable(path, error), []
+    return Checked(os.path.normpath(path), Linked(), tuple(found)), wrappers
+
+
+def _unreadable(path: Path, error: InputError) -> Checked:
+    nothing = Span(Source(os.path.normpath(path), ""), 0, 0)
+    return Checked(nothing.source.name, Linked(), (Diagnostic("unreadable", str(error), nothing),))
+
+
 def check_path(path: Path, catalog: Catalog) -> Checked:
     try:
         source = read_source(path)
     except InputError as error:
-        nothing = Span(Source(os.path.normpath(path), ""), 0, 0)
-        return Checked(nothing.source.name, Linked(), (Diagnostic("unreadable", str(error), nothing),))
+        return _unreadable(path, error)
     checked = check_source(source, catalog)
     # Nobody wrote a learned wrapper's rules, so nobody could act on a warning about their style.
     errors = tuple(found for found in checked.diagnostics if found.severity == "error")

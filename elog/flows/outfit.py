@@ -51,11 +51,11 @@ def read_outfit(path: Path, load: Load, catalog: Catalog, limits: Limits) -> Out
                 samples[name] = read_page(script.beside(name), limits)
             except InputError as error:
                 raise script.fault("argument", str(error), page_class.__code__.co_firstlineno) from None
-    model = _model(script, names.get("MODEL"), wrappers, catalog)
-    return Outfit(script, _url(script, names.get("URL")), model, parameters, wrappers, samples)
+    model = checked_model(script, names.get("MODEL"), wrappers, catalog)
+    return Outfit(script, checked_url(script, names.get("URL")), model, parameters, wrappers, samples)
 
 
-def _url(script: Script, url: object) -> str | None:
+def checked_url(script: Script, url: object) -> str | None:
     try:
         if url is not None:
             check_url(str(url))
@@ -64,7 +64,7 @@ def _url(script: Script, url: object) -> str | None:
     return None if url is None else str(url)
 
 
-def _model(script: Script, text: object, wrappers: Mapping[str, Wrapper], catalog: Catalog) -> Model:
+def checked_model(script: Script, text: object, wrappers: Mapping[str, Wrapper], catalog: Catalog) -> Model:
     if text is None:
         return Model(())
     line, hint = script.line_of("MODEL"), 'write `MODEL = "@model { … }"`, or the name of a wrapper beside the flow'

@@ -2,11 +2,12 @@
 
 import ast
 import inspect
+import os
 import sys
 import traceback
 import types
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import count
@@ -50,9 +51,11 @@ class Script:
     def tree(self) -> ast.Module:
         """Raises ProgramError."""
         try:
-            return ast.parse(self.source.text, self.source.name)
+            tree = ast.parse(self.source.text, self.source.name)
+            compile(tree, self.source.name, "exec")  # only this finds a `return` outside a function
         except SyntaxError as error:
             raise self.fault("syntax", error.msg, error.lineno) from None
+        return tree
 
     @contextmanager
     def module(self) -> Iterator[dict[str, Any]]:
@@ -69,7 +72,10 @@ class Script:
         """Those beside it whose names stand in its text as strings."""
         texts = (node.value for node in ast.walk(self.tree()) if isinstance(node, ast.Constant))
         names = [text for text in texts if isinstance(text, str) and text.lower().endswith(suffixes)]
-        return {name: self.beside(name) for name in names if _is_file(self.beside(name))}
+        return {name: self.beside(name) for name in names if self.has_file(name)}
+
+    def has_file(self, name: str) -> bool:
+        return os.path.isfile(self.beside(name))
 
     def beside(self, name: str) -> Path:
         return Path(self.source.name).parent / name
@@ -93,14 +99,19 @@ class Script:
         end = sum(map(len, lines[: index + 1])) + index
         return ProgramError([Diagnostic(code, message, Span(self.source, end - len(lines[index].lstrip()), end), hint)])
 
+    def start_fault(self, line: int | None) -> ProgramError:
+        """There is no line if there is no `start`."""
+        message = "`start` must be a plain function that takes the page" if line else "a flow needs a function `start`"
+        hint = "write `def start(page: Page) -> None:`, with any parameters after `page`"
+        return self.fault("argument", message, line, hint)
+
     def parameters(self, start: Callable[..., object] | None) -> list[Parameter]:
         """Those of `start` after the page. Raises ProgramError."""
-        hint = "write `def start(page: Page) -> None:`, with any parameters after `page`"
         if not inspect.isfunction(start):
-            raise self.fault("argument", "a flow needs a function `start`", 1, hint)
+            raise self.start_fault(None)
         line, given = start.__code__.co_firstlineno, inspect.signature(start, eval_str=True).parameters
         if not given or inspect.iscoroutinefunction(start) or inspect.isgeneratorfunction(start):
-            raise self.fault("argument", "`start` must be a plain function that takes the page", line, hint)
+            raise self.start_fault(line)
         found = []
         for one in list(given.values())[1:]:
             kind = _type_of(one)
@@ -120,12 +131,6 @@ def _type_of(parameter: inspect.Parameter) -> Any:
         return str if parameter.default is parameter.empty or parameter.default is None else type(parameter.default)
     options = [kind for kind in getattr(parameter.annotation, "__args__", ()) if kind is not types.NoneType]
     return options[0] if len(options) == 1 and parameter.default is None else parameter.annotation
-
-
-def _is_file(path: Path) -> bool:
-    with suppress(OSError, ValueError):
-        return path.is_file()
-    return False
 
 
 def described(error: BaseException) -> str:

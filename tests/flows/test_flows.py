@@ -7,10 +7,12 @@ import shutil
 from decimal import Decimal
 
 import pytest
+from click.testing import CliRunner
 from support import REPO, command, problems
 from webshop import catalogue, pages
 
 import elog
+from elog.cli import main
 from elog.dom.parsing import parse_page
 from elog.flows import NotFound, fingerprints
 from elog.page import Page
@@ -209,3 +211,28 @@ def test_a_flow_goes_to_the_page_class_that_fits(flow, client, webshop, tmp_path
             page.emit(kind="detail")
     """).crawl(webshop.url, client)
     assert (result.problems, result.data) == ((), {"kind": ["detail", "list"]})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("def start(page):\n    page.extract('good.elog')", "2 files checked: no problems"),
+        ("MODEL = 'good.elog'\nfrom mine import start", "2 files checked: no problems"),
+        ("MODEL = '@model {'\nMODEL += '}'\ndef start(page): ...", "1 file checked: no problems"),
+        ("return", "flow.py:2:1: error[syntax]"),
+        ("def begin(page): ...", "a flow needs a function `start`"),
+        ("async def start(page): ...", "must be a plain function"),
+        ("MODEL = '@model { a: prise }'\ndef start(page): ...", "flow.py:2:"),
+        ("URL = 'shop'\ndef start(page): ...", "flow.py:2:1: error[argument]"),
+        ("def start(page):\n    page.extract('none.elog')", "none.elog: no such file"),
+        ("def start(page):\n    page.extract('bad.elog')", "bad.elog:1:12: error[unknown-predicate]"),
+    ],
+)
+def test_a_flow_is_checked_without_being_run(tmp_path, monkeypatch, text, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "good.elog").write_text('a(S, X) :- root(S), subelem(S, "//a", X).')
+    (tmp_path / "bad.elog").write_text("a(S, X) :- rot(S, X).")
+    (tmp_path / "flow.py").write_text(f"open('ran', 'w')\n{text}")
+    done = CliRunner().invoke(main, ["check", "flow.py"], catch_exceptions=False)
+    assert message in done.output and done.exit_code == (0 if "no problems" in message else 2)
+    assert not (tmp_path / "ran").exists()

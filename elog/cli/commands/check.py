@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from elog.builtins.registry import Catalog
-from elog.checking import SUFFIXES, Checked, all_diagnostics, check_path, check_source
+from elog.checking import SUFFIXES, Checked, all_diagnostics, check_paths, check_source
 from elog.cli.options import plugin_option
 from elog.cli.outputs import text_or_json_option
 from elog.compiler.link import counted
@@ -18,6 +18,8 @@ from elog.sources.wrapper_files import find_wrappers
 from elog.syntax.parser import source_of
 from elog.terminal import printable
 
+_STDIN = Path("-")
+
 
 @click.command("check")
 @click.argument("paths", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path, readable=False))
@@ -27,10 +29,14 @@ from elog.terminal import printable
 def command(paths: tuple[Path, ...], strict: bool, format_: str, plugins: tuple[str, ...]) -> None:
     """Report the errors and warnings in wrappers.
 
-    A FILE may be a folder, or - for standard input. The exit status is 2 if there is an error.
+    A FILE may be a folder, a flow (which is not run), or - for standard input. The exit status is 2 if there is an
+    error.
     """
     catalog = Catalog(*(registry for name in plugins for registry in load_plugin(name)))
-    files = [_check(path, catalog) for path in find_wrappers(paths, SUFFIXES)]
+    named = find_wrappers(paths, SUFFIXES)
+    files = check_paths((path for path in named if path != _STDIN), catalog)
+    if _STDIN in named:
+        files.append(_check_stdin(catalog))
     found = all_diagnostics(files)
     errors = sum(diagnostic.severity == "error" for diagnostic in found)
     if format_ == "json":
@@ -43,10 +49,8 @@ def command(paths: tuple[Path, ...], strict: bool, format_: str, plugins: tuple[
     sys.exit(2 if errors else 1 if found and strict else 0)
 
 
-def _check(path: Path, catalog: Catalog) -> Checked:
-    if str(path) == "-":
-        return check_source(source_of(decode_text(sys.stdin.buffer.read(), Path("<stdin>")), "<stdin>"), catalog)
-    return check_path(path, catalog)
+def _check_stdin(catalog: Catalog) -> Checked:
+    return check_source(source_of(decode_text(sys.stdin.buffer.read(), Path("<stdin>")), "<stdin>"), catalog)
 
 
 def _coloured(diagnostic: Diagnostic) -> str:
