@@ -15,6 +15,8 @@ _COMMENTS = re.compile(r"(?:\s*%[^\n]*)*\s*")
 _STATEMENT = re.compile(r"""@|[\w.]+\s*(?:\((?!\s*(?:\.?/|\w+\(\.?/))|:-|<-|←)|\w+\.\s*(?:%|$)|.*\)\s*:-\s""")
 _PATH_TERM = re.compile(r"(?:css|re)\(\s*[\"']")
 _OPENS_ENTRY = re.compile(r"\s*(?:\?-|@[a-z]|:[a-z]+!?(?:\s|$)|\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←))")
+BARE_COMMANDS = ("help", "quit", "exit")
+"""They need no colon."""
 _HOLDS_RULES = re.compile(r":replace\s+(?:[\d,-]+\s+|@?\w+\s+(?=[\w@]))*")
 
 
@@ -68,7 +70,8 @@ def entries(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines, 1):
         line = line.removeprefix("\ufeff").rstrip("\r\n")
         # An unfinished statement must not take the next entry down with it.
-        if kind_of(entry) != "nothing" and _OPENS_ENTRY.match(line) and not in_long_string(entry):
+        opens_entry = _OPENS_ENTRY.match(line) or line.rstrip() in BARE_COMMANDS
+        if kind_of(entry) != "nothing" and opens_entry and not in_long_string(entry):
             yield from ((first, part) for part in _parts(entry))
             entry = ""
         first = number if kind_of(entry) == "nothing" else first

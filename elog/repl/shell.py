@@ -86,7 +86,7 @@ class Shell:
             self._ask(text)
         elif text in self.session.build.program.arities:
             feedback.show_instances(self, text)
-        elif text in ("help", "quit", "exit"):
+        elif text in reading.BARE_COMMANDS:
             commands.run(self, f":{text}")
         elif kind == "path":
             try_path(self, text)

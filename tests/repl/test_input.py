@@ -91,3 +91,14 @@ def test_history_tolerates_a_place_that_cannot_be_used(folder):
         history.append_string("p(1).")
         assert list(history.load_history_strings()) == []
         assert history.get_strings() == ["p(1)."]
+
+
+@pytest.mark.parametrize("unfinished", ["a(S, X) :- root(S),", "?- root(S", "@model {"])
+def test_an_unfinished_line_does_not_swallow_exit(repl, unfinished):
+    assert "answer" not in repl(unfinished, "exit", "?- root(S).")
+    assert repl.errors.startswith("input line 1: ") and "exit" not in repl.errors
+
+
+def test_exit_within_a_long_string_or_indented_is_text():
+    for lines in (['note("""', "exit", '""").'], ["@model {", "  exit", "  : text }"]):
+        assert list(entries(lines))[0][1].split("\n")[:2] == lines[:2]
