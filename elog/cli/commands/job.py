@@ -1,5 +1,6 @@
 """`elog job`. Each subcommand imports the extra when it runs, so that `--help` works without it."""
 
+import gc
 import json
 import signal
 import sys
@@ -165,6 +166,8 @@ def _attend(file: Path, work: "Callable[[Callable[[Run], None]], Run]") -> None:
     except KeyboardInterrupt:
         _say([f"elog: stopped; `elog job run {file}` resumes the run"])
         raise
+    finally:
+        gc.freeze()  # or Python searches all of Dask and SQLAlchemy for cycles as it exits
     from elog.jobs import open_ledger, text_report
 
     with open_ledger(file) as ledger:

@@ -34,8 +34,9 @@ def forked_workers(job: Job) -> Iterator[None]:
         yield
         return
     multiprocessing.set_forkserver_preload(["elog.jobs.cluster.preloaded"])
-    _start_server()
-    _is_on = True
+    with suppress(OSError):  # as where TMPDIR is too long for a socket; workers then start afresh
+        _start_server()
+        _is_on = True
     try:
         yield
     finally:
