@@ -1,11 +1,13 @@
 """From examples of values, or of elements, to the rules that give them."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from elog.finding import names
 from elog.finding.marks import tag_cost
-from elog.finding.outline import TOP
+from elog.finding.outline import TOP, mask_of
 from elog.finding.readings import Example, Reading, Source, Sources, spread
 from elog.finding.search import Bag, Fit, Region, Search, Space
 from elog.finding.spelling import literals
@@ -108,18 +110,22 @@ def node_rules(
         wrong = sum(map(len, nodes)) - len({bag.region for bag in own})
         yield Finding(reading, (), None, cost + 0.8, sum(b.wanted for b in own), wrong, nodes, regions, is_scope=True)
     bags = [b._replace(nodes=kept) for b in bags if (kept := tuple(n for n in b.nodes if n != regions[b.region].scope))]
-    candidates = 0
-    for index, region in enumerate(regions):
-        tagged = _tagged(region, reading.tag)
-        candidates |= space.mask(index, [node for node in tagged if node != region.scope and offers(region, node)])
+    candidates = mask_of(
+        number
+        for index, region in enumerate(regions)
+        for number in space.numbers(
+            index, (node for node in _tagged(region, reading.tag) if node != region.scope and offers(region, node))
+        )
+    )
     search, total = Search(space, candidates, bags, single=single, hint=hint), sum(bag.wanted for bag in bags)
     fits: dict[tuple[frozenset[Trait], int | None], Fit] = {}
     for region, seed in _seeds(regions, bags):
         fits |= {(frozenset(fit.traits), fit.pick): fit for fit in search.fits(region, seed) if fit.hits}
     exact = sorted((fit for fit in fits.values() if not fit.wrong), key=lambda fit: (-fit.hits, fit.cost, fit.traits))
     rough = sorted((fit for fit in fits.values() if fit.wrong), key=lambda f: f.cost + 40 * (f.wrong - f.hits) / total)
+    nodes_in = cache(lambda mask: tuple(space.nodes(mask)))
     for fit in (*_minimal(exact, 12), *rough[:2]):
-        nodes = tuple(tuple(space.nodes(fit.mask, index)) for index in range(len(regions)))
+        nodes = nodes_in(fit.mask)
         # A tag alone says little, unless it is the page's one title.
         bare = (
             0.0
@@ -143,10 +149,8 @@ def _minimal(fits: list[Fit], limit: int) -> list[Fit]:
 
 
 def _tagged(region: Region, tag: str) -> Sequence[int]:
-    page = region.page
-    if len(region.nodes) < 200:
-        return [node for node in region.nodes if page.tag[node] == tag]
-    return [node for node in page.by_tag.get(tag, ()) if node in region.nodes]
+    nodes = region.page.by_tag.get(tag, [])
+    return nodes[bisect_left(nodes, region.nodes.start) : bisect_left(nodes, region.nodes.stop)]
 
 
 def _seeds(regions: Sequence[Region], bags: Sequence[Bag]) -> list[tuple[Region, int]]:

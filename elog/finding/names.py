@@ -44,10 +44,12 @@ def stable_part(name: str) -> str | None:
     return best if len(best) >= 4 and not is_generated(best) else None
 
 
+@lru_cache(maxsize=8192)
 def is_for_looks(name: str) -> bool:
     return bool(_LOOKS.search(name))
 
 
+@lru_cache(maxsize=8192)
 def is_state(name: str) -> bool:
     """It tells apart items of one kind, as `odd` and `active` do."""
     return bool(_STATE.search(name))

@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from elog.dom.document import Document, Node
@@ -33,10 +34,31 @@ def mask_of(numbers: Iterable[int]) -> int:
     return int.from_bytes(bits, "little")
 
 
-def members(mask: int) -> Iterator[int]:
-    bits, number = f"{mask:b}"[::-1], -1
-    while (number := bits.find("1", number + 1)) >= 0:
+def mask_of_spans(spans: Iterable[tuple[int, int]]) -> int:
+    """Of all numbers from each start up to its stop."""
+    starts, stops = list[int](), list[int]()
+    for start, stop in sorted(spans):
+        if stops and start <= stops[-1]:
+            stops[-1] = max(stops[-1], stop)
+        else:
+            starts.append(start)
+            stops.append(stop)
+    return mask_of(stops) - mask_of(starts)
+
+
+def digits(mask: int) -> str:
+    """Its bits, the lowest first. A part of these is searched without the cost of the whole."""
+    return f"{mask:b}"[::-1]
+
+
+def ones(bits: str, start: int, stop: int) -> Iterator[int]:
+    number = start - 1
+    while (number := bits.find("1", number + 1, stop)) >= 0:
         yield number
+
+
+def members(mask: int) -> Iterator[int]:
+    return ones(digits(mask), 0, mask.bit_length())
 
 
 class Outline:
@@ -63,9 +85,9 @@ class Outline:
         pieces = [squash(self.text(number)) for number in self.texts]
         self.ink = "".join(pieces)
         """All visible text, squashed."""
-        self._ink_starts = [0]
-        for piece in pieces:
-            self._ink_starts.append(self._ink_starts[-1] + len(piece))
+        self._ink_starts = [0, *accumulate(map(len, pieces))]
+        offsets = [self._ink_starts[rank] for rank in self.texts_before]
+        self._ink_sizes = [offsets[end] - offset for end, offset in zip(self.end, offsets, strict=False)]
 
     def _walk(self) -> None:
         doc, above = self.doc, [(TOP, self.doc.children(self.doc.top))]
@@ -115,7 +137,7 @@ class Outline:
         return self._ink_starts[self.texts_before[number]]
 
     def ink_size(self, number: int) -> int:
-        return self.ink_at(self.end[number]) - self.ink_at(number)
+        return self._ink_sizes[number]
 
     def text_at_ink(self, offset: int) -> int:
         return self.texts[bisect_right(self._ink_starts, offset) - 1]
@@ -142,10 +164,6 @@ class Outline:
     def classes(self, number: int) -> list[str]:
         return self.attributes[number].get("class", "").split()
 
-    def below(self, number: int) -> int:
-        """The mask of a node's descendants."""
-        return (1 << self.end[number]) - (2 << number)
-
     @cached_property
     def number(self) -> dict[Node, int]:
         return {node: number for number, node in enumerate(self.nodes)}
@@ -158,8 +176,9 @@ class Outline:
     def position(self) -> list[tuple[int, int]]:
         """Among its siblings of the same name: its place from 1, and how many there are."""
         found = [(1, 1)] * len(self)
-        for siblings in self.children:
-            for same in _grouped([self.tag[sibling] for sibling in siblings]).values() if len(siblings) > 1 else ():
+        for siblings in (own for own in self.children if len(own) > 1):
+            tags = [self.tag[sibling] for sibling in siblings]
+            for same in _grouped(tags).values() if len(set(tags)) < len(tags) else ():
                 for place, index in enumerate(same, 1):
                     found[siblings[index]] = place, len(same)
         return found

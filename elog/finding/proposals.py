@@ -1,9 +1,9 @@
 """Given texts on a page, proposes rules that extract them and their like."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from math import log2
 
 from elog.ambient import Ambient, entered
@@ -58,14 +58,18 @@ def propose(
         repeats: dict[tuple[str, ...], int] = {}
         for _, body, pick in sorted(options, key=lambda option: option[:2])[: 12 * limit]:
             groups = try_body(body, starts := [page.object(number) for number in numbers])
-            if not all(text_of(value) for group in groups for value in group):
+            if has_blanks := not all(text_of(value) for group in groups for value in group):
                 body += ', X != ""'
-            groups = try_body(body, starts, pick)
+            if has_blanks or pick:
+                groups = try_body(body, starts, pick)
             values = tuple(text_of(value) for group in groups for value in group)
             rule = f"{name}(S, X) :- {parent}(_, S), {body}{f' [{pick}]' if pick else ''}."
             if rule not in found and set(map(squash, texts)) <= set(map(squash, values)):
                 repeats[values] = repeats.get(values, 0) + 1
                 found[rule] = repeats[values], Proposal(rule, values)
+                # No later rule can come before these.
+                if sum(count <= 2 for count, _ in found.values()) == limit:
+                    break
     if not found:
         raise UsageError("these texts stand in places of different kinds; no one rule gives them all")
     # Two ways to each outcome at most come first, so that other outcomes are seen too.
@@ -105,7 +109,11 @@ def _from_markup(page: Outline, regions: list[Region], texts: list[str], name: s
 
 
 def _for_all(regions: list[Region], source: Source, nodes: list[int], hint: frozenset[str]) -> Iterator[_Option]:
-    bags = [Bag(i, (n,)) for (i, region), n in product(enumerate(regions), nodes) if n in region.nodes]
+    bags = [
+        Bag(index, (node,))
+        for index, region in enumerate(regions)
+        for node in nodes[bisect_left(nodes, region.nodes.start) : bisect_left(nodes, region.nodes.stop)]
+    ]
     wider = source._replace(bags=bags, cost=source.cost - 0.4 * log2(min(len(nodes), 32)))
     for finding in node_rules(Space(regions), wider, hint=hint) if len(bags) > len(source.bags) else ():
         yield finding.cost + 20 * (finding.wrong + len(bags) - finding.hits) / len(bags), finding.body(), None

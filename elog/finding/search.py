@@ -1,15 +1,16 @@
 """Finds the cheapest sets of traits that pick the wanted nodes and no others: a beam search over bit masks."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from math import log2
 from typing import NamedTuple
 
 from elog.finding import names
 from elog.finding.marks import Mark, Price
-from elog.finding.outline import TOP, Outline, mask_of, members, squash, words_in
+from elog.finding.outline import TOP, Outline, digits, mask_of, members, ones, squash, words_in
 from elog.finding.traits import Trait, nodes_with, traits_of
 
 _BEAM = 10
@@ -58,14 +59,21 @@ class Space:
     def __init__(self, regions: Sequence[Region]) -> None:
         self.regions = regions
         self.offset: dict[Outline, int] = {}
-        self._scopes: dict[Outline, tuple[int, ...]] = {}
-        for page in dict.fromkeys(region.page for region in regions):
+        scopes: dict[Outline, dict[int, None]] = {}
+        for region in regions:
+            scopes.setdefault(region.page, {})[region.scope] = None
+        for page in scopes:
             self.offset[page] = sum(map(len, self.offset))
-            self._scopes[page] = tuple(dict.fromkeys(region.scope for region in regions if region.page is page))
-        self.windows = [((1 << len(r.nodes)) - 1) << (r.nodes.start + self.offset[r.page]) for r in regions]
+        self._scopes = {page: tuple(own) for page, own in scopes.items()}
+        self._shifts = [self.offset[region.page] for region in regions]
+        self._spans = [(r.nodes.start + s, r.nodes.stop + s) for r, s in zip(regions, self._shifts, strict=True)]
 
-    def mask(self, region: int, nodes: Sequence[int]) -> int:
-        return mask_of(nodes) << self.offset[self.regions[region].page]
+    def numbers(self, region: int, nodes: Iterable[int]) -> list[int]:
+        shift = self._shifts[region]
+        return [node + shift for node in nodes]
+
+    def mask(self, region: int, nodes: Iterable[int]) -> int:
+        return mask_of(self.numbers(region, nodes))
 
     def having(self, trait: Trait) -> int:
         return sum(
@@ -73,16 +81,57 @@ class Space:
             for page, offset in self.offset.items()
         )
 
-    def nodes(self, mask: int, region: int) -> list[int]:
-        where = self.regions[region]
-        return [where.nodes.start + n for n in members((mask & self.windows[region]) >> self._start(region))]
-
-    def _start(self, region: int) -> int:
-        return self.regions[region].nodes.start + self.offset[self.regions[region].page]
+    def nodes(self, mask: int) -> Iterator[tuple[int, ...]]:
+        """For each region, its nodes in the mask."""
+        bits = digits(mask)
+        for (start, stop), shift in zip(self._spans, self._shifts, strict=True):
+            yield tuple([number - shift for number in ones(bits, start, stop)])
 
     def locate(self, mask: int, limit: int) -> Iterator[tuple[Region, int]]:
-        found = ((r, n) for i, r in enumerate(self.regions) if mask & self.windows[i] for n in self.nodes(mask, i))
-        return islice(found, limit)
+        return islice(((r, n) for r, own in zip(self.regions, self.nodes(mask), strict=True) for n in own), limit)
+
+    def nth(self, mask: int, place: int) -> int:
+        """The mask of each region's node at a place, which counts from 1, or is -1 for the last."""
+        bits = digits(mask)
+        if place < 0:
+            found = [bits.rfind("1", start, stop) for start, stop in self._spans]
+        else:
+            found = [bits.find("1", start, stop) for start, stop in self._spans]
+        for _ in range(place - 1):
+            found = [n if n < 0 else bits.find("1", n + 1, s) for n, (_, s) in zip(found, self._spans, strict=True)]
+        return mask_of(number for number in found if number >= 0)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return all(region.is_whole for region in self.regions)
+
+
+class _Tally:
+    """Counts how far a set of nodes fills the bags. It keeps no mask for each bag, as one is as long as the page."""
+
+    def __init__(self, space: Space, bags: Sequence[Bag]) -> None:
+        numbered = [(set(space.numbers(bag.region, bag.nodes)), bag.wanted) for bag in bags]
+        uses = Counter(number for own, _ in numbered for number in own)
+        self.good = mask_of(uses)
+        self._choices: list[tuple[set[int], int]] = []
+        sure: list[int] = []
+        for own, wanted in numbered:
+            if len(own) <= wanted and all(uses[number] == 1 for number in own):
+                sure += own
+            else:
+                self._choices.append((own, wanted))
+        self._sure = mask_of(sure)
+
+    def count(self, picked: int) -> tuple[int, int]:
+        """The nodes that are wanted, and those that are more than their bag wants."""
+        hits, doubles = (picked & self._sure).bit_count(), 0
+        rest = set(members(picked & ~self._sure)) if self._choices else set()
+        for own, wanted in self._choices:
+            if (size := len(own & rest)) > wanted:
+                hits, doubles = hits + wanted, doubles + size - wanted
+            else:
+                hits += size
+        return hits, doubles
 
 
 class Search:
@@ -92,24 +141,15 @@ class Search:
         self, space: Space, candidates: int, bags: Sequence[Bag], *, single: bool, hint: frozenset[str] = frozenset()
     ) -> None:
         self._space, self._candidates, self._single, self._hint = space, candidates, single, hint
-        masks = [(space.mask(bag.region, bag.nodes), bag.wanted) for bag in bags]
-        self._good = 0
-        for mask, _ in masks:
-            self._good |= mask
+        tally = _Tally(space, bags)
+        self._good, self._count = tally.good, cache(tally.count)
+        self._nth = cache(space.nth)
         self._total = sum(bag.wanted for bag in bags)
         self._support = len({bag.region for bag in bags})
         # How a lone value starts says nothing about the next, even if that is a word and a colon.
         lone = [(space.regions[bag.region].page, bag.nodes[0]) for bag in bags] if self._support == 1 else []
         texts = [page.text(node) for page, node in lone if squash(page.text(node)) in page.data_texts]
         self._openings = {text[: text.index(":") + 1] for text in texts if ":" in text}
-
-        @cache
-        def count(picked: int) -> tuple[int, int]:
-            sizes = [((picked & mask).bit_count(), wanted) for mask, wanted in masks]
-            hits = sum(min(size) for size in sizes)
-            return hits, 0 if single else sum(size for size, _ in sizes) - hits
-
-        self._count = count
 
     def fits(self, region: Region, seed: int) -> list[Fit]:
         """Rules that pick the seed, from exact ones to those that miss or overshoot."""
@@ -148,7 +188,7 @@ class Search:
 
     def _fit(self, traits: tuple[Trait, ...], cost: float, mask: int, pick: int | None = None) -> Fit:
         hits, doubles = self._count(mask & self._good)
-        return Fit(traits, pick, cost, hits, (mask & ~self._good).bit_count() + doubles, mask)
+        return Fit(traits, pick, cost, hits, (mask & ~self._good).bit_count() + (0 if self._single else doubles), mask)
 
     def _options(self, traits: dict[Trait, Price], must_keep: int = 0) -> list[tuple[Trait, float, int]]:
         """The traits that tell anything, with at most three for each set of nodes."""
@@ -191,18 +231,9 @@ class Search:
     def _by_position(self, fit: Fit) -> Iterator[Fit]:
         if not self._single:
             return
-        groups = [fit.mask & window for window in self._space.windows]
         for pick, cost in _PICK_COSTS.items():
-            if pick == 1 or all(region.is_whole for region in self._space.regions):
-                kept = sum(_nth_bit(group, pick) for group in groups)
+            if pick == 1 or self._space.is_whole:
+                kept = self._nth(fit.mask, pick)
                 if kept & self._good:
                     crowd = fit.wrong / self._support
                     yield self._fit(fit.traits, fit.cost + cost + 0.5 * log2(1 + crowd), kept, pick)
-
-
-def _nth_bit(mask: int, place: int) -> int:
-    if place < 0:
-        return (1 << mask.bit_length()) >> 1
-    for _ in range(place - 1):
-        mask &= mask - 1
-    return mask & -mask

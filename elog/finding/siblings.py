@@ -90,8 +90,9 @@ def _is_header(page: Outline, first: int, rest: Sequence[int]) -> bool:
 def item_of(page: Outline, node: int, others: Sequence[int]) -> int:
     """The largest element around a node that holds none of the others, which are sorted."""
     place = bisect_left(others, node)
-    neighbours = [other for other in others[max(0, place - 1) : place + 2] if other != node]
-    while (parent := page.parent[node]) != TOP and not any(page.holds(parent, other) for other in neighbours):
+    after = place + (place < len(others) and others[place] == node)
+    low, high = others[place - 1] if place else TOP, others[after] if after < len(others) else len(page)
+    while (parent := page.parent[node]) > low and page.end[parent] <= high:
         node = parent
     return node
 

@@ -1,7 +1,7 @@
 """Writes traits as the literals of a rule: with a CSS selector where one can say it, and otherwise with XPath."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from elog.finding.marks import Mark, is_spellable, marked
@@ -45,13 +45,13 @@ def braced(text: str) -> str:
 
 
 def _steps(page: Outline, picked: Sequence[tuple[Outline, int]], scope: int, traits: list[Trait]) -> list[_Step]:
-    chains = [[(owner, n) for n in (node, *owner.ancestors(node))] for owner, node in picked]
+    chains = [(owner, [node, *owner.ancestors(node)]) for owner, node in _one_per_path(picked)]
     seed = [picked[0][1], *page.ancestors(picked[0][1], scope)]
     depth = next((trait.level for trait in traits if trait.relation == "depth"), None)
     height = depth or 1 + max((trait.level for trait in traits), default=0)
     steps = []
     for level in range(height):
-        tags = {chain[level][0].tag[chain[level][1]] if level < len(chain) else "" for chain in chains}
+        tags = {owner.tag[chain[level]] if level < len(chain) else "" for owner, chain in chains}
         steps.append(_Step(tag if len(tags) == 1 and is_spellable(tag := tags.pop()) else "*"))
     outer: dict[int, _Step] = {}
     for trait in traits:
@@ -67,6 +67,10 @@ def _steps(page: Outline, picked: Sequence[tuple[Outline, int]], scope: int, tra
     if scope == TOP and depth and not outer:
         path[0].is_child = path[0].tag != "html"
     return path
+
+
+def _one_per_path(picked: Sequence[tuple[Outline, int]]) -> Iterable[tuple[Outline, int]]:
+    return {(owner, owner.tag_path[node]): (owner, node) for owner, node in picked}.values()
 
 
 def bare_path(page: Outline, node: int, traits: Sequence[Trait]) -> tuple[str, bool]:

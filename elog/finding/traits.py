@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from elog.finding.marks import CAPTION_TAGS, HEADINGS, Mark, Price, caption_price, is_spellable, marked, marks_of
-from elog.finding.outline import TEXT, TOP, Outline, mask_of
+from elog.finding.outline import TEXT, TOP, Outline, mask_of, mask_of_spans, members
 
 Relation = Literal["at", "inside", "holds", "follows", "under", "before", "after", "since", "until", "depth"]
 _MAX_LEVEL = 7
@@ -117,10 +117,10 @@ def _mask(page: Outline, trait: Trait, scopes: tuple[int, ...]) -> int:
         case "at":
             return _down(page, found, level)
         case "inside":
-            within = _union(map(page.below, scopes))
-            return _union(page.below(element) for element in found if within >> element & 1)
+            within = mask_of(found) & _below(page, scopes)
+            return _below(page, members(within))
         case "holds":
-            return mask_of({above for element in found for above in page.ancestors(element)})
+            return _above(page, found)
         case "follows" | "under":
             return _down(page, _later_siblings(page, found, mark.tag if relation == "under" else None), level)
         case "since":
@@ -165,8 +165,13 @@ def _down(page: Outline, elements: Iterable[int], levels: int) -> int:
     return mask_of(elements)
 
 
-def _union(masks: Iterable[int]) -> int:
-    total = 0
-    for mask in masks:
-        total |= mask
-    return total
+def _below(page: Outline, elements: Iterable[int]) -> int:
+    return mask_of_spans((element + 1, page.end[element]) for element in elements)
+
+
+def _above(page: Outline, elements: Iterable[int]) -> int:
+    found: set[int] = set()
+    for element in elements:
+        while (element := page.parent[element]) != TOP and element not in found:
+            found.add(element)
+    return mask_of(found)

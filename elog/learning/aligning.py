@@ -17,6 +17,7 @@ from elog.learning.schema import items
 from elog.ocer.learned import Field
 
 Labels = Mapping[str, Any]
+_MANY = 200
 
 
 def values_of(field: Field, labels: Labels) -> list[Wanted]:
@@ -50,9 +51,11 @@ def align(
     the records' other values nearby."""
     page, values = region.page, [next(iter(values_of(anchor, record)), None) for record in records]
     roles: dict[tuple[Any, ...], list[list[int]]] = defaultdict(lambda: [[] for _ in records])
+    # A part is searched for in all of the region, which in a long list is done only for values that are nowhere whole.
+    is_long = len(records) > _MANY
     for index, value in enumerate(values):
-        whole = set(whole_spots(region, value)) if value else set()
-        for spot in spots_of(region, value) if value else ():
+        whole = dict.fromkeys(whole_spots(region, value) if value else ())
+        for spot in spots_of(region, value) if value and not (is_long and whole) else whole:
             for role in _roles(page, spot, spot in whole):
                 roles[role][index].append(spot.node)
     placed = {role: _in_order(options) for role, options in roles.items()}

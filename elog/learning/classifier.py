@@ -1,8 +1,11 @@
 """Trains the content classifier. Only this needs scikit-learn: the tree is kept as plain data."""
 
+import sys
+import threading
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from math import floor
 
 from elog.ocer.content import Leaf, Split, Tree
@@ -12,14 +15,28 @@ _SMOOTHING = 0.7
 _MAX_LEAVES = 32
 
 
+@contextmanager
+def _without_pandas() -> Iterator[None]:
+    """scikit-learn loads pandas wherever it is installed, which is a quarter of its own import, but works without it."""
+    if "pandas" in sys.modules or threading.active_count() > 1:  # another thread may be about to import it
+        yield
+        return
+    sys.modules["pandas"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["pandas"]
+
+
 def train(texts: Mapping[str, Sequence[str]]) -> Tree:
     """`texts` holds the examples of each pattern, and of `none`."""
-    from sklearn.tree import DecisionTreeClassifier
-
     labels = [label for label, own in texts.items() for _ in own]
     rows = [[feature(text, name) for name in FEATURES] for own in texts.values() for text in own]
     if len(set(labels)) < 2:
         return ()
+    with _without_pandas():
+        from sklearn.tree import DecisionTreeClassifier
+
     leaves = min(_MAX_LEAVES, 2 + 2 * len(texts))
     fitted = DecisionTreeClassifier(
         criterion="entropy", class_weight="balanced", max_leaf_nodes=leaves, min_impurity_decrease=0.01, random_state=0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from elog.finding import names
 from elog.finding.induction import Finding, loss, node_rules
@@ -64,11 +65,12 @@ def frame_nodes(
     if not chosen:
         return None
     settings: list[Setting] = []
+    by_region: list[list[tuple[Bag, Labels | None]]] = [[] for _ in listings]
+    for bag, labels in bags:
+        by_region[bag.region].append((bag, labels))
     for index, listing in enumerate(listings):
         picked = {node for finding in chosen for node in finding.nodes[index]}
-        own = [
-            (next((n for n in bag.nodes if n in picked), None), labels) for bag, labels in bags if bag.region == index
-        ]
+        own = [(next((n for n in bag.nodes if n in picked), None), labels) for bag, labels in by_region[index]]
         settings += _settings(listing, sorted(((n, labels) for n, labels in own if n is not None), key=lambda e: e[0]))
     carriers: dict[Reading, list[tuple[Outline, int]]] = {}
     for setting in settings:
@@ -147,7 +149,7 @@ def _cover(regions: list[Region], bags: list[Bag], name: str) -> tuple[list[Find
         return sorted(found, key=lambda finding: loss([finding], len(rest)))
 
     found = ranked(bags)
-    best = [next(filter(_is_faithful, found))] if any(map(_is_faithful, found)) else []
+    best = list(islice(filter(_is_faithful, found), 1))
     if best and not best[0].wrong and best[0].hits == len(bags):
         same = (
             f for f in found if f is not best[0] and not f.wrong and f.hits == len(bags) and f.nodes == best[0].nodes
@@ -163,7 +165,8 @@ def _cover(regions: list[Region], bags: list[Bag], name: str) -> tuple[list[Find
         if (part := next(filter(_is_faithful, clean), None)) is None:
             break
         parts.append(part)
-        rest = [bag for bag in rest if not set(bag.nodes) & set(part.nodes[bag.region])]
+        picked = list(map(set, part.nodes))
+        rest = [bag for bag in rest if picked[bag.region].isdisjoint(bag.nodes)]
         if not best or loss(parts, len(bags)) < loss(best, len(bags)):
             best = list(parts)
     return best, []

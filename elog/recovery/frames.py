@@ -48,7 +48,7 @@ class Frame:
             return [placed for _ in self.items]
         if link == "shared":
             nodes = [node for node, _ in placed]
-            return [placed[: bisect_right(nodes, item)][-1:] for item in self.items]
+            return [placed[max(0, (past := bisect_right(nodes, item)) - 1) : past] for item in self.items]
         shares: list[list[tuple[int, WebObject]]] = [[] for _ in self.items]
         for node, item in placed:
             if (index := self.owner(node, link)) is not None:

@@ -29,6 +29,9 @@ from elog.regexes import compile_regex
 _TYPES = Catalog().types
 _SHORTLIST = 40
 _LONGEST_TO_CUT = 3000
+_MANY_NODES = 10_000
+_SAMPLE = 60
+_WEIGHED_IN_FULL = 6
 Placed = tuple[int, WebObject]
 
 
@@ -138,23 +141,40 @@ class Gatherer:
                 groups: Iterable[Sequence[int]] = ((node,) for node in bearers(self.page, way.attribute))
             else:
                 groups = roles(self.page, way.attribute, regional=self.frame.is_page)
-            scored = ((self._glance(group, way), group) for group in groups)
-            for _, group in nlargest(_SHORTLIST // (1 + rank), (e for e in scored if e[0] > -50), key=lambda e: e[0]):
+            least = self._least_size
+            scored = ((self._glance(group, way), group) for group in groups if len(group) >= least)
+            shortlist = nlargest(_SHORTLIST // (1 + rank), (e for e in scored if e[0] > -50), key=lambda e: e[0])
+            if sum(len(group) for _, group in shortlist) > _MANY_NODES:
+                shortlist = nlargest(_WEIGHED_IN_FULL, shortlist, key=lambda e: e[0] + self._by_sample(e[1], way))
+            for _, group in shortlist:
                 found = self.candidate((node, item) for node in group for item in way.objects(self.page, node))
                 found.views["regularity"] = found.views.get("regularity", 0.0) - 0.6 * (way not in self._usual_ways)
                 if way.cut and way not in self._usual_ways:  # it was cut from behind its caption
                     found.views["captions"] = INLINE_CAPTION
                 yield found
 
+    def _by_sample(self, group: Sequence[int], way: Way) -> float:
+        """What a group's values are worth, judged by some of them. Of two that look right, the longer is the list."""
+        placed = [(node, item) for node in spread(group, _SAMPLE) for item in way.objects(self.page, node)]
+        sample = Candidate([[item] for _, item in placed], [node for node, _ in placed])
+        return self.scales.weigh(sample).score + self.as_column * log(len(group))
+
     @property
     def _usual_ways(self) -> list[Way]:
         return [Way(take.attribute, take.cut) for take in self.field.takes] or [Way()]
 
+    @property
+    def _least_size(self) -> float:
+        """That of a group which could give the records their values."""
+        return (
+            0
+            if self.frame.is_page or self.field.link in ("shared", "page")
+            else len(self.frame.items) * self.field.fill / 3
+        )
+
     def _glance(self, group: Sequence[int], way: Way) -> float:
         page, profile, size = self.page, self.scales.profile, len(group)
         if not self.frame.is_page and self.field.link not in ("shared", "page"):
-            if 3 * size < len(self.frame.items) * profile.field.fill:
-                return -100.0
             inside = [node for node in spread(group, 8) if self.frame.owner(node, self.field.link) is not None]
             if not inside:
                 return -100.0

@@ -1,6 +1,8 @@
 """The nodes of a page that play one role in its template, and so may be the values of one field."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any
 
 from elog.finding import names
 from elog.finding.outline import TEXT, Outline
@@ -31,51 +33,58 @@ def roles(page: Outline, attribute: str | None, *, regional: bool) -> list[tuple
     """At several grains, since no one of them is right for all pages. `regional` ones lie within one element."""
     if (key := (roles, attribute, regional)) not in page.cache:
         found: dict[tuple[int, ...], None] = {}
-        for grain in _grains(page, regional):
-            found |= dict.fromkeys(_grouped(page, bearers(page, attribute), grain))
+        nodes = bearers(page, attribute)
+        for grain in _grains(page, nodes, regional):
+            found |= dict.fromkeys(_grouped(page, nodes, zip(*grain, strict=True)))
         page.cache[key] = list(found)
     groups: list[tuple[int, ...]] = page.cache[key]
     return groups
 
 
-def _grains(page: Outline, regional: bool) -> list[Callable[[int], Hashable]]:
-    parent, path, tag, place = page.parent, page.tag_path, page.tag, page.position
-    kinds = [tuple(name for name in page.classes(node) if not names.is_state(name)) for node in range(len(page))]
+def _grains(page: Outline, nodes: Sequence[int], regional: bool) -> Iterator[tuple[Sequence[Hashable], ...]]:
+    """Each is a few properties, with a value for every node. Nodes that agree in all of them are a group."""
+    above = [nodes]
+    for _ in range(6):
+        above.append([page.parent[node] for node in above[-1]])
 
-    def up(node: int, levels: int) -> int:
-        for _ in range(levels):
-            node = parent[node]
-        return node
+    def of(values: Sequence[Any], *levels: int) -> list[list[Any]]:
+        return [[values[node] for node in above[level]] for level in levels]
 
-    def caption(node: int) -> str:
-        return page.text(page.texts[rank - 1]) if (rank := page.texts_before[node]) else ""
-
-    def cell(node: int) -> int:
-        return next((place[n][0] for n in (node, *page.ancestors(node)[:4]) if tag[n] == "td"), 0)
-
-    grains: list[Callable[[int], Hashable]] = [
-        lambda n: path[n],
-        lambda n: (path[n], kinds[n]),
-        lambda n: (path[n], kinds[n], kinds[parent[n]], kinds[up(n, 2)], cell(n)),
-        lambda n: (path[n], place[n][0], kinds[parent[n]]),
-        lambda n: (path[n], place[n][0], place[parent[n]][0]),
-        lambda n: (path[n], cell(n)),
-        lambda n: (path[n], caption(n)),
-        lambda n: (tag[n], kinds[n]),
-        lambda n: (tag[n], *page.attributes[n], *map(page.attributes[n].get, _TELLING)),
-        lambda n: (tag[n], tag[parent[n]], kinds[n], kinds[parent[n]]),
-        lambda n: (tag[n], tag[parent[n]], tag[up(n, 2)], place[n][0]),
-    ]
+    (path,), (tag, tag_1, tag_2) = of(page.tag_path, 0), of(page.tag, 0, 1, 2)
+    kind, kind_1, kind_2 = of(_kinds(page), 0, 1, 2)
+    place, place_1 = ([number for number, _ in own] for own in of(page.position, 0, 1))
+    cell = [0] * len(nodes)
+    for level in reversed(above[:5] if "td" in page.by_tag else ()):
+        cell = [page.position[n][0] if page.tag[n] == "td" else outer for n, outer in zip(level, cell, strict=True)]
+    captions = ["", *map(page.text, page.texts)]
+    yield (path,)
+    yield path, kind
+    yield path, kind, kind_1, kind_2, cell
+    yield path, place, kind_1
+    yield path, place, place_1
+    yield path, cell
+    yield path, [captions[page.texts_before[node]] for node in nodes]
+    yield tag, kind
+    yield tag, [(*own, *map(own.get, _TELLING)) if own else () for own in of(page.attributes, 0)[0]]
+    yield tag, tag_1, kind, kind_1
+    yield tag, tag_1, tag_2, place
     for levels in (1, 2, 3, 4, 6) if regional else (2, 4):
-        grains.append(lambda n, k=levels: (path[n], up(n, k)))  # type: ignore[misc]
-        grains.append(lambda n, k=levels: (path[n], up(n, k), kinds[n]))  # type: ignore[misc]
-    return grains
+        yield path, above[levels]
+        yield path, above[levels], kind
 
 
-def _grouped(page: Outline, nodes: Sequence[int], grain: Callable[[int], Hashable]) -> Iterable[tuple[int, ...]]:
-    groups: dict[Hashable, list[int]] = {}
-    for node in nodes:
-        own = groups.setdefault(grain(node), [])
-        if not own or node >= page.end[own[-1]]:  # a value does not lie within another
+def _kinds(page: Outline) -> list[str]:
+    """For each node, its classes without those that only tell a state."""
+    written = [own.get("class", "") for own in page.attributes]
+    lasting = {text: " ".join(name for name in text.split() if not names.is_state(name)) for text in set(written)}
+    return [lasting[text] for text in written]
+
+
+def _grouped(page: Outline, nodes: Sequence[int], keys: Iterable[Hashable]) -> Iterable[tuple[int, ...]]:
+    groups: defaultdict[Hashable, list[int]] = defaultdict(list)
+    end = page.end
+    for node, key in zip(nodes, keys, strict=True):
+        own = groups[key]
+        if not own or node >= end[own[-1]]:  # a value does not lie within another
             own.append(node)
     return map(tuple, groups.values())

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from math import log
 from typing import NamedTuple
 
@@ -72,8 +73,10 @@ def _headings(page: Outline) -> list[int]:
     """For each node, the last heading that ends before it."""
     if _headings not in page.cache:
         page.cache[_headings] = found = [TOP] * len(page)
-        for heading in sorted(n for tag in HEADINGS for n in page.by_tag.get(tag, ()) if page.ink_size(n)):
-            found[page.end[heading] :] = [heading] * (len(page) - page.end[heading])
+        shown = sorted(n for tag in HEADINGS for n in page.by_tag.get(tag, ()) if page.ink_size(n))
+        for heading in (heading for heading in shown if page.end[heading] < len(page)):
+            found[page.end[heading]] = heading
+        found[:] = accumulate(found, max)
     headings: list[int] = page.cache[_headings]
     return headings
 

@@ -5,8 +5,19 @@ from elog.suggesting.naming import spelled
 
 
 def is_caption(page: Outline, text_node: int) -> bool:
+    known: dict[int, bool] = page.cache.setdefault(is_caption, {})
+    if text_node not in known:
+        known[text_node] = _is_set_as_one(page, text_node) and _is_worded_as_one(page.text(text_node))
+    return known[text_node]
+
+
+def _is_worded_as_one(text: str) -> bool:
+    return len(text.split()) <= 5 and not ('"' in text and "'" in text) and bool(spelled(text))
+
+
+def _is_set_as_one(page: Outline, text_node: int) -> bool:
     text = page.text(text_node)
-    if len(text) > 40 or len(text.split()) > 5 or ('"' in text and "'" in text) or not spelled(text):
+    if len(text) > 40:
         return False
     if text.endswith((":", "：")):
         return True

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from heapq import nlargest
 from itertools import pairwise
 from math import sqrt
 from statistics import fmean, median
@@ -19,6 +20,7 @@ from elog.learning.marking import mark_data
 from elog.learning.records import Listing, frame_nodes
 from elog.learning.schema import infer_fields
 from elog.learning.structure import Structure
+from elog.ocer.learned import Link
 from elog.recovery.groups import roles
 from elog.suggesting.captions import is_caption
 from elog.suggesting.columns import Column, columns_of, substance
@@ -30,8 +32,11 @@ from elog.suggesting.surroundings import prominence
 Run = tuple[int, ...]
 """A record: one element, or siblings in a row."""
 
+_GROUPS = 2000
 _EXAMINED = 60
 _SAMPLE = 40
+_SAMPLE_NODES = 8000
+_OVERLAID = 400
 _OFFERED = 2
 _OPENERS = HEADINGS | {"dt"}
 _PARTS_OF_ROWS = frozenset({"th", "option", "thead"})
@@ -63,11 +68,16 @@ def _cuts(page: Outline) -> set[tuple[Run, ...]]:
     """Nodes of one role mark one record each, which reaches as far as it can without taking in another's mark."""
     found: set[tuple[Run, ...]] = set()
     marks = {*roles(page, None, regional=True), *roles(page, "href", regional=True)}
-    shown = ([node for node in group if not page.hidden[node]] for group in marks)
+    shown = ([node for node in group if not page.hidden[node]] for group in _longest(marks))
     for items in {tuple(item_of(page, node, group) for node in group) for group in shown if len(group) > 1}:
         if page.tag[items[0]] not in _PARTS_OF_ROWS:
             found |= {tuple((item,) for item in items), _runs(page, items)}
     return found
+
+
+def _longest(groups: Iterable[tuple[int, ...]]) -> list[tuple[int, ...]]:
+    """A page of thousands of records has as many small groups within them, of which none is its list."""
+    return nlargest(_GROUPS, groups, key=lambda group: (len(group), group))
 
 
 def _runs(page: Outline, items: Sequence[int]) -> tuple[Run, ...]:
@@ -86,9 +96,10 @@ def _runs(page: Outline, items: Sequence[int]) -> tuple[Run, ...]:
 
 def _promise(page: Outline, records: Sequence[Run]) -> float:
     """A quick estimate of the merit."""
-    size = median(sum(map(page.ink_size, record)) for record in records)
-    pieces = median(sum(len(page.texts_in(node)) for node in record) for record in records)
-    return len(records) * sqrt(min(size, 600) * min(pieces, 8)) * _standing(page, records)
+    sample = spread(records, _OVERLAID)
+    size = median(sum(map(page.ink_size, record)) for record in sample)
+    pieces = median(page.texts_before[page.end[record[-1]]] - page.texts_before[record[0]] for record in sample)
+    return len(records) * sqrt(min(size, 600) * min(pieces, 8)) * _standing(page, sample)
 
 
 def _standing(page: Outline, records: Sequence[Run]) -> float:
@@ -99,6 +110,8 @@ def _standing(page: Outline, records: Sequence[Run]) -> float:
 def merit(page: Outline, records: Sequence[Run]) -> float:
     """How likely these are the records that someone came to the page for."""
     sample = spread(records, _SAMPLE)
+    size = sum(page.end[record[-1]] - record[0] for record in sample)
+    sample = spread(sample, max(6, len(sample) * _SAMPLE_NODES // size))
     columns = columns_of(page, sample)
     if not (texts := [column for column in columns if not column.attribute]):
         return 0.0
@@ -149,20 +162,27 @@ def _closeness(page: Outline, records: Sequence[Run]) -> float:
 
 
 def _draft(page: Outline, listing: _Listing) -> Draft | None:
-    named = named_columns(page, columns_of(page, listing.records), len(listing.records))
+    """The fields come from a sample of the records. The rule for the records themselves must pick them all."""
+    overlaid = spread(range(len(listing.records)), _OVERLAID)
+    named = named_columns(page, columns_of(page, [listing.records[index] for index in overlaid]), len(overlaid))
     if not named:
         return None
     mark_data(page, [Wanted(text) for column in named.values() if not column.attribute for text in column.texts])
-    shown = set(spread(range(len(listing.records)), _SAMPLE))
-    labels = [_labels(named, index) if index in shown else None for index in range(len(listing.records))]
+    shown = {overlaid[number]: _labels(named, number) for number in spread(range(len(overlaid)), _SAMPLE)}
+    labels = [shown.get(index) for index in range(len(listing.records))]
     known = [own for own in labels if own]
     (field,) = infer_fields([{distinct([*named, "item"])[-1]: known}])
     bags = [(Bag(0, _stand_ins(page, record)), own) for record, own in zip(listing.records, labels, strict=True)]
     if not (framing := frame_nodes(field, [Listing(Region.within(page), known, False)], bags)):
         return None
     # A field lies in its record's first node or after it, so the learner need look nowhere else.
-    links = ("within", "after") if any(record[1:] for record in listing.records) else ("within",)
-    settings = [replace(s, regions={k: v for k, v in s.regions.items() if k in links}) for s in framing.settings]
+    links: tuple[Link, ...] = ("within", "after") if any(record[1:] for record in listing.records) else ("within",)
+    kept = set(spread(range(len(framing.settings)), _OVERLAID))
+    settings = [
+        replace(setting, regions={link: setting.regions[link] for link in links})
+        for index, setting in enumerate(framing.settings)
+        if setting.labels is not None or index in kept
+    ]
     inner = tuple(
         replace(one, type="url") if named[one.key].attribute not in (None, "content") else one
         for one in Structure(field.fields, settings).fields
