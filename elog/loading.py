@@ -17,6 +17,8 @@ from elog.syntax.parser import source_of
 if TYPE_CHECKING:
     from elog.ocer.learned import Learned
 
+WRAPPER_SUFFIXES = (".elog", ".ocer")
+
 
 def is_learned(path: Path) -> bool:
     return path.suffix.lower() == ".ocer"

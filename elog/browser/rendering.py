@@ -9,6 +9,7 @@ from elog.browser.traffic import Traffic
 from elog.browser.window import PageError
 from elog.dom import frozen
 from elog.dom.decoding import decode
+from elog.limits import Limits
 from elog.sources.document_kinds import kind_of
 from elog.values.urls import is_url
 from elog.web.visits import Fetched, Visit
@@ -27,7 +28,8 @@ def needs_rendering(visit: Visit, fetched: Fetched) -> bool:
 
 def render(client: "Client", visit: Visit, fetched: Fetched) -> Fetched:
     """Raises ExtractionError."""
-    traffic, session = Traffic(client, visit.session, visit.permit, visit.max_bytes), visit.session
+    session = visit.session
+    traffic = Traffic(client, session, visit.permit, Limits(max_bytes=visit.max_bytes))
     traffic.first = _to_show(fetched)
     with client.browsers().window(traffic) as window:
         for cookie in for_browser(session):

@@ -82,12 +82,14 @@ class Rest:
         self._requests, self._pages_before = requests, pages_before
         self._busy = self._restless = monotonic()
         self._changes = -1
+        self.pause = POLL_SECONDS
+        """Until the next look is worth taking."""
 
     def is_reached(self, report: Report | None, last_heard: float) -> bool:
         """There is no report while one document gives way to another."""
         now, requests = monotonic(), self._requests
         if report is None or requests.awaited or report["state"] == "loading":
-            self._busy = now
+            self._busy, self.pause = now, POLL_SECONDS
             return False
         # A script's request is counted there a moment before it arrives here.
         is_expected = report["requests"] > len(requests.ignored) or report["state"] != "complete" or report["timers"]
@@ -95,4 +97,6 @@ class Rest:
         if is_expected or is_leaving or report["changes"] != self._changes:
             self._restless, self._changes = now, report["changes"]
         busy = max(self._busy, requests.last_change)
-        return now - max(busy, self._restless, last_heard) >= _QUIET_SECONDS or now - busy >= _RESTLESS_SECONDS
+        left = _QUIET_SECONDS - (now - max(busy, self._restless, last_heard))
+        self.pause = min(left, _QUIET_SECONDS / 2)
+        return left <= 0 or now - busy >= _RESTLESS_SECONDS

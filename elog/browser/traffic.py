@@ -10,7 +10,8 @@ from time import monotonic
 from typing import TYPE_CHECKING, Literal
 
 from elog.browser.secrets import Secrets
-from elog.errors import BudgetError, LimitError
+from elog.errors import BudgetError, InputError, LimitError
+from elog.limits import Limits
 from elog.web.blocking import is_blocked
 from elog.web.errors import FetchError
 from elog.web.guard import Permit, Zone
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _STREAMS = ("Media", "EventSource")
 _MOST_KEPT = 32_000_000
+_LARGEST_ANSWER = 25_000_000
+"""Playwright's driver takes time by the square of a message's size, and answers nothing else meanwhile."""
 _BOUNDARY = re.compile(r"WebKitFormBoundary\w+")
 
 
@@ -51,8 +54,8 @@ class Ask:
 class Traffic:
     """`permit` is that of the first page. With a `trail`, which names the run, the cache takes every request."""
 
-    def __init__(self, client: "Client", session: Session, permit: Permit, max_bytes: int, trail: str = "") -> None:
-        self.client, self.web = client, client.web
+    def __init__(self, client: "Client", session: Session, permit: Permit, limits: Limits, trail: str = "") -> None:
+        self.client, self.web, self.limits = client, client.web, limits
         self.blocks, self.secrets = list(client.web.block), Secrets()
         self.first: Fetched | None = None
         """The answer to the first request for a page, where the client has fetched that already."""
@@ -61,7 +64,7 @@ class Traffic:
         """Of the hosts of its pages."""
         self.last_heard = 0.0
         """When a WebSocket last brought something."""
-        self._session, self._permit, self._max_bytes, self._trail = session, permit, max_bytes, trail
+        self._session, self._permit, self._trail = session, permit, trail
         self._outermost = permit.reach
         self._reaches: dict[str, Zone] = {}
         """By the id of a frame, or of a request that was redirected."""
@@ -81,6 +84,11 @@ class Traffic:
             fetched, self.first = self.first, None
         else:
             fetched = self._fetch(ask, url, reach)
+        if len(fetched.body) > _LARGEST_ANSWER:
+            cause = (
+                f"{url.origin} sends more than {_LARGEST_ANSWER:,} bytes in one answer, the browser's fixed limit"
+            )
+            raise InputError(f"{cause}; fetch it without a browser, or leave it out with --block")
         with self._lock:
             reach = min(reach, *fetched.zones.values())
             if fetched.status in REDIRECTS and "location" in fetched.headers:
@@ -115,15 +123,18 @@ class Traffic:
             self.pages += 1
             if (most := self.web.max_pages) is not None and self.pages > most:
                 raise BudgetError(f"the browser has opened {most:,} page{'s' * (most > 1)}", "max_pages")
+            if self.pages > self.limits.max_documents:
+                raise LimitError(f"the browser opens more than {self.limits.max_documents:,} pages", "max_documents")
         self._spend(0)
-        cap = min(self._max_bytes, self.web.max_download - self.bytes)
+        cap = min(self.limits.max_bytes, self.web.max_download - self.bytes)
         relayed = Relayed(ask.method, ask.headers, ask.role, self.secrets.hide)
-        visit = Visit(url, self._session, permit, cap, body=ask.body, trail=self._trail_of(ask), relayed=relayed)
+        most = min(cap, _LARGEST_ANSWER)
+        visit = Visit(url, self._session, permit, most, body=ask.body, trail=self._trail_of(ask), relayed=relayed)
         fetched = self.client.relay(replace(visit, shown=url.origin + self.secrets.hide(url.target)))
         self._spend(len(fetched.body))
         if len(fetched.body) > cap:
             raise LimitError(f"an answer is larger than {cap:,} bytes", "max_bytes")
-        if is_keepable and fetched.status == 200:
+        if is_keepable and fetched.status == 200 and len(fetched.body) <= most:
             self._keep(ask.url, fetched)
         return fetched
 

@@ -17,7 +17,7 @@ from elog.browser.driver import START_SECONDS, BrowserError, in_thread
 from elog.browser.settling import POLL_SECONDS, Report, Requests, Rest
 from elog.browser.traffic import Ask, Traffic
 from elog.errors import ExtractionError, LimitError
-from elog.web.errors import FetchError
+from elog.web.errors import FetchError, timed_out, too_many_redirects
 from elog.web.statuses import REDIRECTS
 from elog.web.visits import Fetched
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 FREEZE, _ACTIVITY = (files("elog.browser").joinpath(name).read_text("utf-8") for name in ("freeze.js", "activity.js"))
 _REPORT = "window[Symbol.for('elog.activity')]?.report()"
+_UNLESS_LARGER = "({markup, url}, most) => [markup.length > most ? null : markup, url]"
 _AT_REST = Report(state="complete", requests=0, changes=0, timers=0, leaving=False)
 _PER_HOST = 6
 _GRACE_SECONDS = 2
@@ -151,13 +152,13 @@ class Window:
         try:
             while not rest.is_reached(self._report(frame), self.traffic.last_heard) and not self._troubles:
                 if requests.pages_started - self._pages_before > self.web.max_redirects + 1:
-                    raise FetchError(f"it redirects more than {self.web.max_redirects} times", "gone")
+                    raise too_many_redirects(self.web.max_redirects)
                 if requests.is_loading_page():
                     since = monotonic()
                 elif monotonic() - since > self.web.timeout + self.web.delay * min(requests.started - started, 100):
                     self._give_up()
                     break
-                sleep(POLL_SECONDS)
+                sleep(rest.pause)
         finally:
             self._pages_before = requests.pages_started
         self.raise_trouble()
@@ -170,7 +171,10 @@ class Window:
     def freeze(self, frame: "Frame") -> Frozen:
         async def freeze() -> Frozen:
             handle = await frame.evaluate_handle(FREEZE)
-            markup, url = await handle.evaluate("frozen => [frozen.markup, frozen.url]")
+            most = self.traffic.limits.max_bytes
+            markup, url = await handle.evaluate(_UNLESS_LARGER, most)
+            if markup is None:
+                raise LimitError(f"the page has grown larger than {most:,} bytes", "max_bytes")
             return Frozen(markup, url, handle)
 
         try:
@@ -194,7 +198,7 @@ class Window:
             ask for ask, start in list(self.requests.awaited.items()) if monotonic() - start > self.web.timeout / 2
         ]
         for ask in overdue:
-            self._note(ask, FetchError(f"no complete answer in {self.web.timeout:g} s"))
+            self._note(ask, timed_out(self.web.timeout))
         self.requests.give_up()
         if not overdue:
             self._warn("restless", "the page keeps making requests, and is read as it is; --block can stop them")

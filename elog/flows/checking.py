@@ -7,7 +7,8 @@ from pathlib import Path
 from elog.builtins.registry import Catalog
 from elog.diagnostics import Diagnostic, ProgramError
 from elog.flows.outfit import checked_model, checked_url
-from elog.flows.script import WRAPPER_SUFFIXES, Script
+from elog.flows.script import Script
+from elog.loading import WRAPPER_SUFFIXES
 
 
 def check_flow(script: Script, catalog: Catalog) -> tuple[list[Diagnostic], list[Path]]:

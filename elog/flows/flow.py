@@ -68,7 +68,7 @@ class Flow(Wrapper):
         crawl = pages.crawl(url, limits)
         told = sorted((name, str(value)) for name, value in params.items() if not is_secret_name(name))
         trail = sha256(ascii((source, told)).encode()).hexdigest() if pages.web.cache or pages.web.offline else ""
-        traffic = Traffic(crawl.client, crawl.session, crawl.first_permit(), limits.max_bytes, trail)
+        traffic = Traffic(crawl.client, crawl.session, crawl.first_permit(), limits, trail)
         for name, value in params.items():
             if is_secret_name(name):
                 traffic.secrets.add(str(value))

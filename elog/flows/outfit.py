@@ -10,9 +10,9 @@ from elog.compiler.modeling import ModelChecker
 from elog.diagnostics import Diagnostic, ProgramError, Source
 from elog.errors import InputError, UsageError
 from elog.flows.fingerprints import samples_of
-from elog.flows.script import WRAPPER_SUFFIXES, Parameter, Script, described
+from elog.flows.script import Parameter, Script, described
 from elog.limits import Limits
-from elog.loading import import_file
+from elog.loading import WRAPPER_SUFFIXES, import_file
 from elog.model import Model
 from elog.page import Page
 from elog.sources.files import read_page

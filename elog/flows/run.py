@@ -87,8 +87,6 @@ class Run:
             return
         self._is_acting, self._tab = True, page._frame.page
         try:
-            if self.window.traffic.pages > (most := self.extractor.limits.max_documents):
-                raise LimitError(f"the flow opens more than {most:,} pages", "max_documents")
             if self._stepper:
                 self._stepper.before(self.frames(), page, target)
             yield

@@ -19,7 +19,6 @@ from elog.errors import ElogError
 from elog.sources.files import read_text
 from elog.syntax.parser import source_of
 
-WRAPPER_SUFFIXES = (".elog", ".ocer")
 _KINDS: dict[Any, str] = {str: "text", int: "int", float: "number", Decimal: "number", bool: "bool"}
 _numbers = count()
 

@@ -12,11 +12,11 @@ from lsprotocol.types import CompletionItemKind as Kind
 
 from elog.builtins.operators import AGGREGATES
 from elog.builtins.registry import Catalog, Function, Predicate
-from elog.checking import SUFFIXES
 from elog.compiler.directives import PARAM_TYPES
 from elog.compiler.ir import ROOT
 from elog.compiler.link import Linked
 from elog.compiler.modeling import allowed_options
+from elog.loading import WRAPPER_SUFFIXES
 from elog.lsp.buffers import Buffer
 from elog.lsp.cursor import Cursor, cursor_at
 from elog.lsp.describing import (
@@ -99,7 +99,7 @@ def _files(file: Path, typed: str) -> Iterator[_Offer]:
             path = file.parent / prefix / name
             if not name.startswith(".") and path.is_dir():
                 yield _Offer(f"{prefix}{name}/", Kind.Folder)
-            elif name.endswith(SUFFIXES) and path != file:
+            elif name.endswith(WRAPPER_SUFFIXES) and path != file:
                 yield _Offer(prefix + name, Kind.File)
 
 

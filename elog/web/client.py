@@ -13,7 +13,7 @@ from elog.limits import Limits
 from elog.page import Page
 from elog.web.cache import Cache
 from elog.web.crawl import Crawl
-from elog.web.errors import FetchError
+from elog.web.errors import FetchError, too_many_redirects
 from elog.web.exchange import Answer, Exchange, Fetcher
 from elog.web.gate import Gate, LocalGate
 from elog.web.guard import Guard, Route, Zone
@@ -144,7 +144,7 @@ class Client:
             if answer.status not in REDIRECTS or "location" not in answer.headers:
                 return Fetched(visit.name, answer.status, answer.headers, answer.body, zones, sets_cookies)
             visit = self._redirected(visit, answer, route.zone)
-        raise FetchError(f"it redirects more than {self.web.max_redirects} times", "gone")
+        raise too_many_redirects(self.web.max_redirects)
 
     def _redirected(self, visit: Visit, answer: Answer, zone: Zone) -> Visit:
         try:
@@ -220,7 +220,8 @@ class Client:
         """Retry-After is meant for the whole client, not for one of its threads."""
         if error.retry_after and error.retry_after > LONGEST_WAIT:
             self._away_until[host] = monotonic() + error.retry_after
-            error.args = (f"{error}, and the site asks for a pause of {error.retry_after:,.0f} s",)
+            pause = f"a pause of {error.retry_after:,.0f} s, but Elog waits for {LONGEST_WAIT} s at most"
+            error.args = (f"{error}, and the site asks for {pause}",)
         elif error.retry_after:
             self.gate.pause(host, error.retry_after)
 

@@ -24,6 +24,14 @@ class FetchError(InputError):
         """The site has certainly not acted on the request, so even a form can be sent again."""
 
 
+def too_many_redirects(most: int) -> FetchError:
+    return FetchError(f"it redirects more than {most} times (--max-redirects)", "gone")
+
+
+def timed_out(seconds: float, via: str = "", *, harmless: bool = False) -> FetchError:
+    return FetchError(f"no complete answer in {seconds:g} s (--timeout){via}", harmless=harmless)
+
+
 def network_cause(error: BaseException) -> str:
     """In words that hold no part of the URL, which may be a secret."""
     import ssl

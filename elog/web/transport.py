@@ -11,7 +11,7 @@ from typing import Any
 import httpcore2
 import httpx2
 
-from elog.web.errors import FetchError, network_cause
+from elog.web.errors import FetchError, network_cause, timed_out
 from elog.web.exchange import Answer, Exchange
 from elog.web.session import basic
 from elog.web.urls import Url
@@ -42,7 +42,7 @@ class HttpFetcher:
                 return _answer(response, exchange.max_bytes)
         except httpcore2.TimeoutException as error:
             unsent = isinstance(error, httpcore2.ConnectTimeout)
-            raise FetchError(f"no complete answer in {exchange.timeout:g} s{via}", harmless=unsent) from None
+            raise timed_out(exchange.timeout, via, harmless=unsent) from None
         except httpcore2.ProxyError as error:
             raise FetchError(f"the proxy refuses the connection with HTTP {str(error)[:3]}", harmless=True) from None
         except _FAULTS as error:
@@ -96,7 +96,8 @@ def _url(url: Url) -> httpcore2.URL:
 
 
 def _request(exchange: Exchange) -> httpcore2.Request:
-    headers = {"host": exchange.url.authority, "accept-encoding": "gzip, deflate", **exchange.headers}
+    # Headers that were copied from a browser would ask for encodings that cannot be read here.
+    headers = {"host": exchange.url.authority, **exchange.headers, "accept-encoding": "gzip, deflate"}
     if exchange.body is not None:
         headers["content-length"] = str(len(exchange.body))
     return httpcore2.Request(
@@ -111,13 +112,22 @@ def _answer(response: httpcore2.Response, max_bytes: int) -> Answer:
     lines = [(name.decode().lower(), value.decode(errors="surrogateescape")) for name, value in response.headers]
     headers, body = dict(lines), bytearray()
     chunks: Iterator[bytes] = response.iter_stream()
-    if "content-encoding" in headers:  # httpx2 inflates in bounded steps
-        chunks = httpx2.Response(200, headers=response.headers, content=chunks).iter_bytes()
+    if codings := _codings(lines):  # httpx2 inflates in bounded steps
+        chunks = httpx2.Response(200, headers={"content-encoding": ",".join(codings)}, content=chunks).iter_bytes()
     for chunk in chunks:
         body += chunk
         if len(body) > max_bytes:
             break
     return Answer(response.status, headers, bytes(body), tuple(value for name, value in lines if name == "set-cookie"))
+
+
+def _codings(lines: list[tuple[str, str]]) -> list[str]:
+    """httpx2 passes on, still packed, what it cannot decode: `x-gzip`, and `br` or `zstd` without their packages."""
+    stated = ",".join(value for name, value in lines if name == "content-encoding")
+    names = [name.strip().removeprefix("x-") for name in stated.lower().split(",")]
+    if unread := next((name for name in names if name in ("br", "zstd", "compress")), None):
+        raise FetchError(f"the answer is packed with {unread}, though only gzip and deflate were asked for", "gone")
+    return [name for name in names if name in ("gzip", "deflate")]
 
 
 class _Pinned(httpcore2.NetworkBackend):

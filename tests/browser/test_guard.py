@@ -121,7 +121,7 @@ def test_a_page_s_requests_spend_its_budget(internet):
 
 
 def test_websockets_meet_the_guard(internet):
-    traffic = Traffic(internet.client, Session(elog.Web(), None), Permit(frozenset(), Zone.PUBLIC), 1)
+    traffic = Traffic(internet.client, Session(elog.Web(), None), Permit(frozenset(), Zone.PUBLIC), elog.Limits())
     assert traffic.socket_addresses("other.test", 443) == (NAMES["other.test"],)
     with pytest.raises(FetchError, match="private address"):
         traffic.socket_addresses("intranet.test", 80)

@@ -62,7 +62,7 @@ def test_requests_that_differ_only_in_a_long_id_are_no_poll(client, webshop):
 
 def test_a_page_that_keeps_reloading_ends(client, webshop):
     result = FOLLOW.crawl(webshop.serve("/p", "<script>location.reload()</script>"), client)
-    assert messages(result) == ["it redirects more than 10 times"]
+    assert messages(result) == ["it redirects more than 10 times (--max-redirects)"]
 
 
 def test_cookies_pass_between_scripts_forms_and_pages(client, webshop):
@@ -197,3 +197,15 @@ def test_no_process_outlives_one_that_is_killed(chromium, webshop):
     while living().keys() & family:
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def test_an_answer_too_large_for_the_browser_is_refused(client, webshop):
+    webshop.serve("/big", b" " * 25_000_001)
+    result = FOLLOW.crawl(webshop.serve("/p", "<script>fetch('/big')</script>"), client)
+    assert result.status == "error" and "more than 25,000,000 bytes" in messages(result)[0]
+
+
+def test_a_page_that_grows_past_the_limit_stays_in_the_browser(client, webshop):
+    url = webshop.serve("/p", SCRIPT + "<script>add('x'.repeat(2000))</script>")
+    with pytest.raises(elog.ElogError, match=r"grown larger than 1,000 bytes.*--max-bytes"):
+        client.get(url, elog.Limits(max_bytes=1000))

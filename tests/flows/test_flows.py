@@ -236,3 +236,10 @@ def test_a_flow_is_checked_without_being_run(tmp_path, monkeypatch, text, messag
     done = CliRunner().invoke(main, ["check", "flow.py"], catch_exceptions=False)
     assert message in done.output and done.exit_code == (0 if "no problems" in message else 2)
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_page_past_the_limit_is_not_fetched(flow, client, webshop):
+    text = "def start(page):\n    page.go('/products')\n    page.go('/search')"
+    result = flow(text, limits=elog.Limits(max_documents=1)).crawl(webshop.url, client)
+    assert problems(result) == [("limit", None)] and "flow.py:4: " in result.problems[0].message
+    assert "--max-documents" in result.problems[0].message and "/search" not in webshop.requested()

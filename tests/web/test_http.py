@@ -159,7 +159,7 @@ def test_the_time_out_covers_a_server_that_drips():
             time.sleep(0.02)
 
     with raw_server(drip) as url:
-        assert messages(crawl(url, timeout=0.3, retries=0, robots=False)) == ["no complete answer in 0.3 s"]
+        assert messages(crawl(url, timeout=0.3, retries=0, robots=False)) == ["no complete answer in 0.3 s (--timeout)"]
 
 
 def test_what_is_not_http_is_reported():
@@ -205,3 +205,11 @@ def test_a_cookie_set_on_the_way_is_sent_on(webshop):
 
     webshop.extra["/"] = gate
     assert crawl(webshop.url).data["item"] == ["in"]
+
+
+def test_no_encoding_is_taken_for_the_page_itself(webshop):
+    url = webshop.serve("/", gzip.compress(b"<li>a</li>"), headers={"Content-Encoding": "X-Gzip"})
+    assert crawl(url, headers={"Accept-Encoding": "gzip, br, zstd"}).data["item"] == ["a"]
+    assert webshop.log[-1].headers["accept-encoding"] == "gzip, deflate"
+    assert crawl(webshop.serve("/", "<li>a</li>", headers={"Content-Encoding": "utf-8"})).data["item"] == ["a"]
+    assert "packed with br" in messages(crawl(webshop.serve("/", b"<li>a", headers={"Content-Encoding": "br"})))[0]

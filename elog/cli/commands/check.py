@@ -7,11 +7,12 @@ from pathlib import Path
 import click
 
 from elog.builtins.registry import Catalog
-from elog.checking import SUFFIXES, Checked, all_diagnostics, check_paths, check_source
+from elog.checking import Checked, all_diagnostics, check_paths, check_source
 from elog.cli.options import plugin_option
 from elog.cli.outputs import text_or_json_option
 from elog.compiler.link import counted
 from elog.diagnostics import Diagnostic, Span
+from elog.loading import WRAPPER_SUFFIXES
 from elog.plugins import load_plugin
 from elog.sources.files import decode_text
 from elog.sources.wrapper_files import find_wrappers
@@ -33,7 +34,7 @@ def command(paths: tuple[Path, ...], strict: bool, format_: str, plugins: tuple[
     error.
     """
     catalog = Catalog(*(registry for name in plugins for registry in load_plugin(name)))
-    named = find_wrappers(paths, SUFFIXES)
+    named = find_wrappers(paths, WRAPPER_SUFFIXES)
     files = check_paths((path for path in named if path != _STDIN), catalog)
     if _STDIN in named:
         files.append(_check_stdin(catalog))

@@ -9,6 +9,7 @@ import click
 from elog.cli.helping import Command
 from elog.cli.options import Setup, with_setup
 from elog.cli.web_options import with_web
+from elog.loading import WRAPPER_SUFFIXES
 from elog.repl.commands.page import open_page
 from elog.repl.commands.rules import load_wrapper
 from elog.repl.pipe import run_lines
@@ -16,8 +17,6 @@ from elog.repl.screen import Screen
 from elog.repl.session import Session
 from elog.repl.shell import Shell
 from elog.values.urls import is_url
-
-_WRAPPER_SUFFIXES = (".elog", ".ocer")
 
 
 @click.command("repl", cls=Command)
@@ -32,8 +31,8 @@ def command(files: tuple[str, ...], wrapper: Path | None, setup: Setup) -> None:
 
     Type rules, queries (?- p(X).), paths and commands (:help). Piped lines run without prompts.
     """
-    wrappers = [Path(name) for name in files if name.endswith(_WRAPPER_SUFFIXES)] + ([wrapper] if wrapper else [])
-    pages = [name if is_url(name) else Path(name) for name in files if not name.endswith(_WRAPPER_SUFFIXES)]
+    wrappers = [Path(name) for name in files if name.endswith(WRAPPER_SUFFIXES)] + ([wrapper] if wrapper else [])
+    pages = [name if is_url(name) else Path(name) for name in files if not name.endswith(WRAPPER_SUFFIXES)]
     if len(wrappers) > 1 or len(pages) > 1:
         raise click.UsageError("name at most one page and one wrapper")
     interactive = sys.stdin.isatty() and sys.stdout.isatty()

@@ -10,9 +10,8 @@ from pathlib import Path
 from elog.browser.traffic import Traffic
 from elog.errors import ExtractionError, UsageError
 from elog.flows.recording.recorder import Recorder
-from elog.flows.script import WRAPPER_SUFFIXES
 from elog.limits import Limits
-from elog.loading import is_flow
+from elog.loading import WRAPPER_SUFFIXES, is_flow
 from elog.sources.wrapper_files import write_whole
 from elog.values.urls import is_url
 from elog.web.client import Client
@@ -64,7 +63,7 @@ def record(
 @contextmanager
 def recording(url: str, client: Client, wrapper: Path | None = None) -> Iterator[Recorder]:
     crawl = client.crawl(url, limits := Limits())
-    with client.browsers().window(Traffic(client, crawl.session, crawl.first_permit(), limits.max_bytes)) as window:
+    with client.browsers().window(Traffic(client, crawl.session, crawl.first_permit(), limits)) as window:
         yield Recorder(window, url, wrapper)
 
 
