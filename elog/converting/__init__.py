@@ -18,8 +18,11 @@ def convert(page: Page, limits: Limits, converters: Sequence[Converter] = ()) ->
     for converter in converters:
         if converter.takes(page):
             return Page(converter(page), page.url, "text/html")
-    kind = kind_of(page)
-    return Page(_html(kind, page, limits), page.url, "text/html") if kind else page
+    if not (kind := kind_of(page)):
+        return page
+    if len(markup := _html(kind, page, limits)) > limits.max_bytes:
+        raise LimitError(f"as HTML, the document is larger than {limits.max_bytes:,} bytes", "max_bytes")
+    return Page(markup, page.url, "text/html")
 
 
 def markup_of(page: Page, limits: Limits, converters: Sequence[Converter] = ()) -> str:

@@ -34,6 +34,8 @@ class _Field:
 
 
 def word_html(package: Package, limits: Limits) -> str:
+    # Counting refuses huge tables long before converting them would.
+    check_cells(sum(1 for _ in package.root.iter("{*}tc")), limits)
     with as_damage():
         parts = list(dict.fromkeys(package.relationships(package.main).values()))
         named = {part.kind: part.target for part in parts}

@@ -241,3 +241,8 @@ def test_the_charset_of_a_response():
         "Якорь",
         "1",
     ]
+
+
+def test_a_small_file_that_makes_too_much_html_is_told_so():
+    with pytest.raises(LimitError, match=r"as HTML, the document is larger than 100 bytes.*--max-bytes"):
+        tree(b"a,b\n1,2\n", "t.csv", max_bytes=100)

@@ -104,3 +104,9 @@ def test_only_pictures():
 def test_too_many_cells():
     with pytest.raises(LimitError, match="--max-cells"):
         tree(word(lambda document: word_table(document, STOCK)), max_cells=15)
+
+
+def test_too_many_cells_are_refused_before_any_is_converted(monkeypatch):
+    monkeypatch.delattr("elog.converting.word._Writer")
+    with pytest.raises(LimitError, match="--max-cells"):
+        tree(word(lambda document: word_table(document, STOCK)), max_cells=3)
