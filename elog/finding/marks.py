@@ -126,6 +126,10 @@ def marked(page: Outline, mark: Mark) -> list[int]:
     return found
 
 
+def bears(page: Outline, node: int, mark: Mark) -> bool:
+    return page.tag[node] == mark.tag and _has(page, node, mark)
+
+
 def _candidates(page: Outline, mark: Mark) -> Sequence[int]:
     """A page has thousands of links and hundreds of marks, so those that name a whole value are looked up."""
     nodes, (tag, test, name, wanted) = page.by_tag.get(mark.tag, []), mark

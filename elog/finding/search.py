@@ -9,12 +9,13 @@ from math import log2
 from typing import NamedTuple
 
 from elog.finding import names
-from elog.finding.marks import Mark, Price
+from elog.finding.marks import Mark, Price, bears
 from elog.finding.outline import TOP, Outline, digits, mask_of, members, ones, squash, words_in
 from elog.finding.traits import Trait, nodes_with, traits_of
 
 _BEAM = 10
 _MAX_TRAITS = 5
+_SPARSE = 40
 _PICK_COSTS = {1: 2.6, -1: 4.5, 2: 5.0, 3: 6.0}
 
 
@@ -177,10 +178,30 @@ class Search:
             found += beam
         return found
 
+    def _having(self, trait: Trait) -> int:
+        """The candidates with a trait. Where they are a small part of a page, each is asked, and not the whole page."""
+        if trait.relation != "at" or self._few is None:
+            return self._space.having(trait) & self._candidates
+        found = []
+        for number, page, node in self._few:
+            for _ in range(trait.level):
+                node = page.parent[node]
+            if bears(page, node, trait.mark) != trait.negated:
+                found.append(number)
+        return mask_of(found)
+
+    @cached_property
+    def _few(self) -> list[tuple[int, Outline, int]] | None:
+        """Each candidate's number, page and node, unless they are many."""
+        offsets, bits = self._space.offset, digits(self._candidates)
+        if _SPARSE * self._candidates.bit_count() > sum(map(len, offsets)):
+            return None
+        return [(n, page, n - start) for page, start in offsets.items() for n in ones(bits, start, start + len(page))]
+
     def _confirmed(self, traits: dict[Trait, Price]) -> list[Fit]:
         """Where the tag alone would do here, a trait still guards against that tag elsewhere on other pages."""
         costs = sorted((self._cost(trait, price), trait) for trait, price in traits.items())
-        return [self._fit((trait,), cost, self._space.having(trait) & self._candidates) for cost, trait in costs[:20]]
+        return [self._fit((trait,), cost, self._having(trait)) for cost, trait in costs[:20]]
 
     def _promise(self, fit: Fit) -> float:
         missed = 1 - fit.hits / self._total
@@ -194,7 +215,7 @@ class Search:
         """The traits that tell anything, with at most three for each set of nodes."""
         by_mask: dict[int, list[tuple[Trait, float, int]]] = {}
         for trait, cost in sorted(((t, self._cost(t, price)) for t, price in traits.items()), key=lambda o: o[::-1]):
-            mask = self._space.having(trait) & self._candidates
+            mask = self._having(trait)
             if mask != self._candidates and mask & self._good and mask & must_keep == must_keep:
                 by_mask.setdefault(mask, []).append((trait, cost, mask))
         return [option for mask, same in by_mask.items() for option in same[: 1 if mask & ~self._good else 4]]

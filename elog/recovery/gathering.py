@@ -20,7 +20,7 @@ from elog.recovery.candidates import Candidate
 from elog.recovery.carriers import Way, carrier
 from elog.recovery.declared import declarations
 from elog.recovery.frames import Frame
-from elog.recovery.groups import bearers, roles
+from elog.recovery.groups import bearers, longest, roles
 from elog.recovery.profiles import LISTED
 from elog.recovery.scans import Labels
 from elog.recovery.weighing import INLINE_CAPTION, Scales
@@ -30,6 +30,7 @@ _TYPES = Catalog().types
 _SHORTLIST = 40
 _LONGEST_TO_CUT = 3000
 _MANY_NODES = 10_000
+_MANY_RECORDS = 1000
 _SAMPLE = 60
 _WEIGHED_IN_FULL = 6
 Placed = tuple[int, WebObject]
@@ -87,7 +88,10 @@ class Gatherer:
 
     def _run(self, rule: Selection, scopes: Sequence[WebObject]) -> list[list[WebObject]]:
         with suppress(ExtractionError):
-            return try_body(rule.body, scopes, rule.pick if self.field.link == "within" else None)
+            # A rule for a usual field that gives nothing in hundreds of records is broken.
+            is_testable = len(scopes) > _MANY_RECORDS and self.field.fill >= 0.5
+            if not is_testable or any(try_body(rule.body, spread(scopes, _MANY_RECORDS // 4))):
+                return try_body(rule.body, scopes, rule.pick if self.field.link == "within" else None)
         return [[] for _ in scopes]
 
     def by_transducers(self) -> Iterator[Candidate]:
@@ -141,6 +145,7 @@ class Gatherer:
                 groups: Iterable[Sequence[int]] = ((node,) for node in bearers(self.page, way.attribute))
             else:
                 groups = roles(self.page, way.attribute, regional=self.frame.is_page)
+                groups = longest(groups) if self.as_column else groups
             least = self._least_size
             scored = ((self._glance(group, way), group) for group in groups if len(group) >= least)
             shortlist = nlargest(_SHORTLIST // (1 + rank), (e for e in scored if e[0] > -50), key=lambda e: e[0])

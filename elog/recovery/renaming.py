@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 from rapidfuzz.distance import Indel
@@ -31,7 +32,17 @@ class Renaming:
     """By attribute."""
 
     def tag(self, node: int) -> str:
-        return next((self.tags[key] for key in _settings(self.page, node) if key in self.tags), self.page.tag[node])
+        return self._old_tags[node]
+
+    @cached_property
+    def _old_tags(self) -> list[str]:
+        page, known = self.page, dict[Hashable, str]()
+        found = list(page.tag)
+        for node in range(len(page)) if self.tags else ():
+            if (kind := (page.tag_path[node], page.attributes[node].get("class"))) not in known:
+                known[kind] = next((self.tags[key] for key in _settings(page, node) if key in self.tags), found[node])
+            found[node] = known[kind]
+        return found
 
     def attributes(self, node: int) -> dict[str, str]:
         return {

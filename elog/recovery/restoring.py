@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from html import escape
 
 from elog.dom.objects import Attribute, Run, Span, Value, WebObject
@@ -79,12 +80,13 @@ class Restorer:
 
     def _added(self, page: Outline, names: Renaming) -> set[int]:
         kinds = [_kind(names.tag(node), names.attributes(node)) for node in range(len(page))]
-        empties = Counter(_empty(page, node) for node in range(1, len(page)))
+        contents = [_empty(page, node) for node in range(len(page))]
+        empties = Counter(contents)
         added, holders = set(), [TOP]
         for node in range(1, len(page)):
             parent = page.parent[node]
             holders.append(holders[parent] if parent in added else parent)
-            above, empty = kinds[holders[node]], _empty(page, node)
+            above, empty = kinds[holders[node]], contents[node]
             if empty and kinds[node][0] in _ORNAMENTS:
                 is_added = empties[empty] > 2 and empty not in self._empties and not (names.names and "class" in empty)
             else:
@@ -112,7 +114,12 @@ def _nests_alike(copy: Outline, page: Outline, origins: Sequence[int], added: se
 
 
 def _kind(tag: str, attributes: dict[str, str]) -> Kind:
-    return tag, frozenset(attributes.get("class", "").split())
+    return _kind_by_class(tag, attributes.get("class", ""))
+
+
+@lru_cache(maxsize=4096)
+def _kind_by_class(tag: str, classes: str) -> Kind:
+    return tag, frozenset(classes.split())
 
 
 def _empty(page: Outline, node: int) -> tuple[str, ...] | None:

@@ -1,5 +1,6 @@
 """`elog.suggest`: whole wrappers for a page that nobody labelled."""
 
+from dataclasses import replace
 from typing import Any
 
 from elog.ambient import Ambient, entered
@@ -7,11 +8,14 @@ from elog.errors import UsageError
 from elog.finding.outline import outline_of
 from elog.searching import document_of
 from elog.suggesting.details import detail_drafts
-from elog.suggesting.drafts import TEMPLATES, Suggestion, Template, tried
+from elog.suggesting.drafts import TEMPLATES, Draft, Suggestion, Template, tried
 from elog.suggesting.lists import list_drafts
 from elog.suggesting.tables import table_drafts
 
 __all__ = ["TEMPLATES", "Suggestion", "Template", "suggest"]
+
+_AN_ITEM = 110
+"""The merit of a title with three captioned values."""
 
 
 def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
@@ -25,5 +29,14 @@ def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
             *(list_drafts(outline) if template in (None, "list") else ()),
             *(draft for draft in detail_drafts(outline) if template in (None, draft.template)),
         ]
-        ranked = [found for draft in drafts if (found := tried(draft, outline))]
+        ranked = [found for draft in _weighed(drafts) if (found := tried(draft, outline))]
     return [suggestion for _, suggestion in sorted(ranked, key=lambda entry: -entry[0])]
+
+
+def _weighed(drafts: list[Draft]) -> list[Draft]:
+    """On the page of an item, its reviews and related items come after it, however many they are."""
+    item = max((draft.merit for draft in drafts if draft.template == "detail"), default=0.0)
+    return [
+        replace(draft, merit=min(draft.merit, 0.8 * item)) if draft.is_accessory and item >= _AN_ITEM else draft
+        for draft in drafts
+    ]

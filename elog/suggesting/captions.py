@@ -21,11 +21,11 @@ def _is_set_as_one(page: Outline, text_node: int) -> bool:
         return False
     if text.endswith((":", "：")):
         return True
-    cell = next((n for n in page.ancestors(text_node)[:3] if page.tag[n] in ("dt", "th", "td")), None)
+    cell = next((n for n in page.ancestors(text_node)[:5] if page.tag[n] in ("dt", "th", "td")), None)
     if cell is None or len(page.texts_in(cell)) > 1 or "a" in page.tag[cell : page.end[cell]]:
         return False
     if page.tag[cell] == "dt":
         return True
     row = [n for n in page.children[page.parent[cell]] if page.tag[n] != TEXT]
-    is_set_off = page.tag[cell] == "th" or page.tag[page.parent[text_node]] in ("b", "strong")
+    is_set_off = page.tag[cell] == "th" or any(page.tag[n] in ("b", "strong") for n in page.ancestors(text_node, cell))
     return is_set_off and len(row) == 2 and row[0] == cell and page.tag[row[1]] == "td"

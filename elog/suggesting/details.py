@@ -12,7 +12,7 @@ from elog.finding.marks import HEADINGS, Mark
 from elog.finding.outline import TEXT, TOP, Outline, words_in
 from elog.finding.readings import Reading, Source
 from elog.finding.search import Bag, Region, Space
-from elog.finding.spelling import literals
+from elog.finding.spelling import literals, mark_path
 from elog.finding.spots import Wanted
 from elog.finding.traits import Trait
 from elog.learning.marking import mark_data
@@ -21,11 +21,12 @@ from elog.ocer.learned import Selection
 from elog.suggesting.captions import is_caption
 from elog.suggesting.drafts import Draft, Template
 from elog.suggesting.naming import spelled
-from elog.suggesting.surroundings import prominence
+from elog.suggesting.surroundings import is_beside, prominence
 from elog.suggesting.types import is_a
 from elog.syntax.printer import quote
 
 _MAX_FIELDS = 24
+_MANY_FACTS = 6
 _SURE = 1e6
 """The merit of a page that says itself what it is about."""
 _SUBJECTS = frozenset({"Product", "Recipe", "Book", "Movie", "Course", "Car", "Vehicle"})
@@ -75,6 +76,8 @@ def detail_drafts(page: Outline) -> Iterator[Draft]:
     # A title alone counts for little, since a list's page has one too.
     known = min(len(captioned) + len(stated), 10)
     score = (20.0 + 30 * known if known else 2.0) * (1.0 if title or stated else 0.3)
+    if title and page.tag[title] in HEADINGS and known >= _MANY_FACTS:
+        score *= 3  # a list's page has a heading and a few captions too, but seldom so many
     is_dated = any(value.name in ("date_published", "date_posted", "start_date") for value in stated)
     if kind in _SUBJECTS or (is_dated and kind.endswith(("Article", "Posting", "Event"))):
         score = _SURE
@@ -87,7 +90,7 @@ def detail_drafts(page: Outline) -> Iterator[Draft]:
         values += [_at(page, "price", price, "price")] if price else []
         values += [*_from_meta(page), *captioned]
         yield from _draft("product", values, (score + 300) * 2 if is_sold else 0.9 * score)
-    if len(values := [*heading, *stated, *captioned, *_from_meta(page)]) > 1 or title:
+    if len(values := [*heading, *stated, *captioned, *_from_meta(page)]) > 1 or title or captioned:
         yield from _draft("detail", values, score)
 
 
@@ -236,11 +239,13 @@ def _from_captions(page: Outline) -> Iterator[_Value]:
     """A caption that comes up again and again belongs to a list."""
     counts, weights = Counter(map(page.text, page.texts)), prominence(page)
     openings = Counter(start[1] for text in page.texts if (start := _CAPTIONED.match(page.text(text))))
+    in_boxes = _in_fact_boxes(page)
     for caption, following in zip(page.texts, [*page.texts[1:], None], strict=False):
         text = page.text(caption)
-        if weights[caption] < 1 or counts[text] > 1:
+        if counts[text] > 1 or (weights[caption] < 1 and caption not in in_boxes):
             continue
-        if following and is_caption(page, caption) and not is_caption(page, following) and weights[following] == 1:
+        is_followed = following and weights[following] >= weights[caption] and not is_caption(page, following)
+        if following and is_followed and is_caption(page, caption):
             if (node := _value_after(page, caption, following)) is not None:
                 trait = Trait("before", 0, Mark(TEXT, "text", value=text))
                 body = ", ".join(part.format(S="S", X="X") for part in literals(page, [(page, node)], TOP, [trait]))
@@ -250,8 +255,25 @@ def _from_captions(page: Outline) -> Iterator[_Value]:
         ):
             is_prose = any(page.tag[n] in HEADINGS | {"a"} for n in page.ancestors(caption)[:2])
             if not is_prose:
-                path = quote(f"//text()[starts-with(normalize-space(), '{start[1]}')]")
+                path = mark_path(page, Mark(TEXT, "starts", value=start[1]))
                 yield _Value(spelled(start[1]), f'subelem(S, {path}, E), subtext(E, re(":\\s*(.+)"), X)')
+
+
+def _in_fact_boxes(page: Outline) -> set[int]:
+    """The captions in a side column that has many of them close together, most before plain text and not a link."""
+    runs: list[list[int]] = []
+    weights = prominence(page)
+    for rank, text in enumerate(page.texts[:-1]):
+        if weights[text] < 1 and is_caption(page, text) and is_beside(page, text):
+            if not runs or rank - runs[-1][-1] > 4:
+                runs.append([])
+            runs[-1].append(rank)
+
+    def has_plain_value(rank: int) -> bool:
+        caption, value = page.texts[rank : rank + 2]
+        return not any(page.tag[n] in ("a", "input", "select", "label") for n in range(caption, value))
+
+    return {page.texts[rank] for run in runs if sum(map(has_plain_value, run)) >= _MANY_FACTS for rank in run}
 
 
 def _value_after(page: Outline, caption: int, text: int) -> int | None:

@@ -38,6 +38,8 @@ class Draft:
     merit: float
     expected: int = 1
     """The number of records that were seen on the page."""
+    is_accessory: bool = False
+    """A list of the kind that comes with an item, such as its reviews."""
 
 
 def tried(draft: Draft, page: Outline) -> tuple[float, Suggestion] | None:

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from heapq import nlargest
 from itertools import pairwise
 from math import sqrt
 from statistics import fmean, median
@@ -21,18 +20,17 @@ from elog.learning.records import Listing, frame_nodes
 from elog.learning.schema import infer_fields
 from elog.learning.structure import Structure
 from elog.ocer.learned import Link
-from elog.recovery.groups import roles
+from elog.recovery.groups import longest, roles
 from elog.suggesting.captions import is_caption
 from elog.suggesting.columns import Column, columns_of, substance
 from elog.suggesting.drafts import Draft
 from elog.suggesting.fields import MAX_FIELDS, named_columns
 from elog.suggesting.naming import distinct
-from elog.suggesting.surroundings import prominence
+from elog.suggesting.surroundings import is_accessory, prominence
 
 Run = tuple[int, ...]
 """A record: one element, or siblings in a row."""
 
-_GROUPS = 2000
 _EXAMINED = 60
 _SAMPLE = 40
 _SAMPLE_NODES = 8000
@@ -68,16 +66,11 @@ def _cuts(page: Outline) -> set[tuple[Run, ...]]:
     """Nodes of one role mark one record each, which reaches as far as it can without taking in another's mark."""
     found: set[tuple[Run, ...]] = set()
     marks = {*roles(page, None, regional=True), *roles(page, "href", regional=True)}
-    shown = ([node for node in group if not page.hidden[node]] for group in _longest(marks))
+    shown = ([node for node in group if not page.hidden[node]] for group in longest(marks))
     for items in {tuple(item_of(page, node, group) for node in group) for group in shown if len(group) > 1}:
         if page.tag[items[0]] not in _PARTS_OF_ROWS:
             found |= {tuple((item,) for item in items), _runs(page, items)}
     return found
-
-
-def _longest(groups: Iterable[tuple[int, ...]]) -> list[tuple[int, ...]]:
-    """A page of thousands of records has as many small groups within them, of which none is its list."""
-    return nlargest(_GROUPS, groups, key=lambda group: (len(group), group))
 
 
 def _runs(page: Outline, items: Sequence[int]) -> tuple[Run, ...]:
@@ -189,7 +182,8 @@ def _draft(page: Outline, listing: _Listing) -> Draft | None:
         if one.rules
     )
     field = replace(field, fields=inner, rules=framing.solution.rules)
-    return Draft("list", (field,), listing.merit, len(listing.records)) if inner else None
+    is_extra = is_accessory(page, listing.records[0][0])
+    return Draft("list", (field,), listing.merit, len(listing.records), is_extra) if inner else None
 
 
 def _labels(columns: Mapping[str, Column], record: int) -> Labels:

@@ -2,6 +2,7 @@
 
 import re
 
+from elog.finding.marks import HEADINGS
 from elog.finding.outline import Outline
 
 _TAGS = {"nav": 0.05, "footer": 0.05, "aside": 0.2, "header": 0.3, "dialog": 0.1, "menu": 0.1, "label": 0.2}
@@ -12,6 +13,11 @@ _NAMES = re.compile(
     r"|breadcrumb|crumb|pag(?:er|ing|ination)|cookie|consent|modal|popup|flyout|dropdown|social|share|related"
     r"|recommend\w*|sponsor\w*|advert\w*|ad|toolbar|toc)s?(?![a-z])"
 )
+_ACCESSORY = re.compile(
+    r"(?<![a-z])(?:reviews?|comments?|similar|related|recommend\w*|also (?:bought|viewed|like)|you (?:may|might)"
+    r"|recently viewed|(?:cross|up)\W?sells?)(?![a-z])"
+)
+_FOOT = re.compile(r"(?<![a-z])(?:foot(?:er)?|filter|facet|refine\w*|modal|popup|cookie|consent)s?(?![a-z])")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
 
 
@@ -41,8 +47,27 @@ def _own(page: Outline, node: int) -> float:
             page.tag[n] in ("article", "li") for n in page.ancestors(node)
         )
         return 1.0 if is_an_items else _TAGS[tag]
-    names = _HUMP.sub(" ", f"{attributes.get('id', '')} {attributes.get('class', '')}").lower()
-    return 0.15 if _NAMES.search(names) else 1.0
+    return 0.15 if _NAMES.search(_names(page, node)) else 1.0
+
+
+def _names(page: Outline, node: int) -> str:
+    return _HUMP.sub(" ", " ".join(page.attributes[node].get(key, "") for key in ("id", "class"))).lower()
+
+
+def is_accessory(page: Outline, record: int) -> bool:
+    """By the names around a list's first record, or the heading above it: reviews, related items and the like."""
+    around = [node for node in (record, *page.ancestors(record)[:5]) if page.tag[node] not in ("body", "html")]
+    headings = (node for tag in HEADINGS for node in page.by_tag.get(tag, ()) if page.end[node] <= record)
+    heading = max(headings, default=None)
+    said = [page.text(heading).lower()] if heading and page.tag[heading] != "h1" else []
+    return any(map(_ACCESSORY.search, [*said, *(_names(page, node) for node in around)]))
+
+
+def is_beside(page: Outline, node: int) -> bool:
+    """In a side column, which may hold an item's facts, as a footer or a filter does not."""
+    above = page.ancestors(node)
+    is_apart = any(page.tag[n] in ("footer", "header", "label") or _FOOT.search(_names(page, n)) for n in above[:-2])
+    return 0.15 <= prominence(page)[node] < 1 and not is_apart
 
 
 def _holds_main(page: Outline, node: int) -> bool:

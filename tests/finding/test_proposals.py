@@ -1,11 +1,13 @@
 import tracemalloc
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import REPO, command
+from support import REPO
 
 import elog
+from elog.cli import main
 from elog.finding import names
 from elog.finding.marks import Mark
 from elog.finding.outline import TEXT, TOP, Outline, members
@@ -96,11 +98,14 @@ def test_a_text_that_is_not_there_gets_the_nearest():
 
 
 def test_the_command_prints_rules_that_run():
+    def find(*args):
+        return CliRunner().invoke(main, ["find", str(SHOP), *args], catch_exceptions=False)
+
     title = elog.load(SHOP.with_name("shop.elog")).extract(SHOP).data["book"]
-    printed = command("find", SHOP, title[0]["title"], "--name", "title", "--limit", 1).stdout.decode()
+    printed = find(title[0]["title"], "--name", "title", "--limit", "1").stdout
     assert elog.compile(printed).extract(SHOP).data["title"] == [book["title"] for book in title]
-    assert command("find", SHOP, "no such words anywhere").returncode == 2
-    assert command("find", SHOP, "a", "--name", "x). y(").returncode == 2
+    assert find("no such words anywhere").exit_code == 2
+    assert find("a", "--name", "x). y(").exit_code == 2
 
 
 AWKWARD = st.text("ab '\"\\{}[]()%:.$é\xa0", min_size=1, max_size=8)

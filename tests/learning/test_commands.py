@@ -6,6 +6,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -264,10 +265,13 @@ def test_running_needs_no_machine_learning_library():
 
 def test_the_same_samples_give_the_same_file_in_any_process():
     code = """if True:
-        import elog, pathlib
+        import elog, os, pathlib, sys
         from learning.sites import pages
         for name in ("nested_lists", "without_containers", "in_attributes", "equal_values"):
-            elog.learn(pages(name, range(3))).save("w.ocer")
-            print(ascii(pathlib.Path("w.ocer").read_text("utf-8")))"""
-    first, second = (python(code, PYTHONHASHSEED=seed, PYTHONPATH=str(REPO / "tests")) for seed in "12")
+            elog.learn(pages(name, range(3))).save(file := os.environ["PYTHONHASHSEED"] + ".ocer")
+            print(ascii(pathlib.Path(file).read_text("utf-8")))
+        assert "pandas" not in sys.modules, "it is neither loaded nor left blocked"
+    """
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda seed: python(code, PYTHONHASHSEED=seed, PYTHONPATH=str(REPO / "tests")), "12")
     assert first == second

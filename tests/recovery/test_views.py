@@ -3,11 +3,13 @@
 import json
 import pickle
 
+from click.testing import CliRunner
 from learning.shop import Shop
 from recovery.layouts import DETAILS, LISTS, detail_page, learned, list_page
-from support import REPO, command
+from support import REPO
 
 import elog
+from elog.cli import main
 from elog.limits import Limits
 from elog.recovery.scans import MultiScan
 
@@ -88,13 +90,13 @@ def test_a_result_keeps_its_evidence_when_pickled():
 def test_the_command_recovers_unless_told_not_to(tmp_path):
     page, labels = list_page(10, LISTS["table"])
     learned(list_page).save(wrapper := tmp_path / "books.ocer")
-    done = command("run", wrapper, stdin=page.encode())
+    done = CliRunner().invoke(main, ["run", str(wrapper)], input=page)
     record = json.loads(done.stdout)
-    assert (done.returncode, record["book"], record["_recovered"]) == (0, labels["book"], True)
+    assert (done.exit_code, record["book"], record["_recovered"]) == (0, labels["book"], True)
     assert set(record["_evidence"]) == {"book.title", "book.author", "book.price"}
     assert all(0.5 <= own["confidence"] <= 1 and own["views"] for own in record["_evidence"].values())
-    done = command("run", wrapper, "--no-recover", stdin=page.encode())
-    assert (done.returncode, json.loads(done.stdout)["_status"]) == (1, "error")
+    done = CliRunner().invoke(main, ["run", str(wrapper), "--no-recover"], input=page)
+    assert (done.exit_code, json.loads(done.stdout)["_status"]) == (1, "error")
 
 
 def test_the_last_page_s_link_back_is_not_taken_for_the_link_onward():

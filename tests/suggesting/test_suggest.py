@@ -196,3 +196,45 @@ def test_the_command_lists_picks_and_says_when_nothing_fits(tmp_path):
 def test_a_short_list_comes_before_its_page_s_bare_title():
     best = elog.suggest(REPO / "examples" / "repair" / "after" / "4.html")[0]
     assert (best.template, best.records) == ("list", 3)
+
+
+FACTS = {"Author": "Ann Lee", "Pages": "312", "Format": "Paperback", "Year": "2019", "Language": "Welsh", "Shelf": "B4"}
+REVIEWS = "".join(
+    f"<div><b>{name}</b><p>{name} liked it for {price} reasons</p></div>" for name, _, price in goods(1, 60)
+)
+
+
+def facts(count, row="<p><b>{}:</b> {}</p>"):
+    return "".join(row.format(*fact) for fact in list(FACTS.items())[:count])
+
+
+def test_an_item_comes_before_its_reviews_but_reviews_alone_are_the_list():
+    reviews = f"<h2>Customer reviews</h2><section>{REVIEWS}</section>"
+    assert best(framed(f"<h1>The Heron</h1>{facts(3)}{reviews}")).template == "detail"
+    assert best(framed(f"<h1>The Heron</h1>{reviews}")).records == 60
+
+
+@pytest.mark.parametrize(
+    "box",
+    [
+        f"<aside>{facts(6)}</aside>",
+        f"<table>{facts(6, '<tr><td><b><small><font>{}</font></small></b><td>{}')}</table>",
+        facts(6, "<p>&nbsp;{}: {}</p>"),
+    ],
+    ids=["side column", "nested markup", "non-breaking space"],
+)
+def test_captioned_facts_are_found(box):
+    page = framed(f"<h1>The Heron</h1>{box}")
+    assert data(best(page), page)["author"] == "Ann Lee"
+
+
+def test_a_footer_s_captions_are_not_the_item_s():
+    assert best(framed(f"<h1>The Heron</h1><div class='footer'>{facts(6)}</div>"), template="detail").fields == (
+        "title",
+    )
+
+
+def test_a_list_longer_than_the_sample_is_read_in_full():
+    page = framed("".join(LAYOUTS["cards"].format(*good) for good in goods(2, 450)))
+    records = data(elog.suggest(page)[0], page)["item"]
+    assert [record["title"] for record in records] == [name for name, *_ in goods(2, 450)]
