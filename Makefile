@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo repair-demo market test lint wheel-test bench
+.PHONY: demo repair-demo market test lint wheel-test install-test bench
 
 demo: $(VENV)/.installed
 	$(BIN)/elog run examples/shop/shop.elog examples/shop/page.html
@@ -35,6 +35,9 @@ wheel-test: $(VENV)/.installed-dev
 	for wrapper in examples/*/*.elog; do env/bin/elog run "$$wrapper" "$$(dirname "$$wrapper")"; done; \
 	env/bin/pip install --quiet "$$(echo dist/*.whl)[jobs]"; \
 	env/bin/python -c "import elog.jobs; assert elog.jobs.Ledger('wheel.db', 'migrated').runs() == []"
+
+install-test: $(VENV)/.installed-dev
+	$(BIN)/pytest tests/installs.py
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
