@@ -17,7 +17,7 @@ _MAX_LEAVES = 32
 
 @contextmanager
 def _without_pandas() -> Iterator[None]:
-    """scikit-learn loads pandas wherever it is installed, which is a quarter of its own import, but works without it."""
+    """scikit-learn loads pandas wherever it is installed, which is slow, but works without it."""
     if "pandas" in sys.modules or threading.active_count() > 1:  # another thread may be about to import it
         yield
         return
