@@ -51,9 +51,11 @@ def test_many_sources_get_a_heat_map_that_names_them(write):
 def test_filters_and_sorting_in_a_browser(market, write, chromium):
     from playwright.sync_api import sync_playwright
 
+    from elog.browser.chromium import LEAN_FLAG
+
     file, requests, errors = write("report.html", html_report(market)), [], []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page = playwright.chromium.launch(executable_path=chromium, args=[LEAN_FLAG]).new_page()
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: errors.append(message.text))
         page.on("pageerror", errors.append)

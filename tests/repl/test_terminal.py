@@ -32,6 +32,7 @@ class Terminal:
             timeout=60,
             dimensions=(24, 100),
         )
+        self.child.delaybeforesend = None  # each step waits for its own answer
         self.type("", until=READING)
         self.type("", until="elog>")
 
