@@ -22,6 +22,8 @@ _log = logging.getLogger("elog.browser")
 _NEEDLESS = (
     # The address bar's pop-ups cost each window two renderers, even when it is headless.
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    # So do the toolbar, and the renderer that is kept ready for a next site, which a window seldom has.
+    "InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess,"
     # Chromium reads only the last such flag, so these repeat what Playwright turns off.
     "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,"
     "HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,"
@@ -56,7 +58,8 @@ class Chromium:
             return self.driver.run(work, seconds, is_excused)
         except TimeoutError:
             self.kill()
-            raise BrowserError(f"the browser hung for {seconds:g} s, perhaps in a script, and was ended") from None
+            cause = f"the browser hung for {seconds:g} s, perhaps in a script, and was ended"
+            raise BrowserError(f"{cause}; --timeout gives a page longer") from None
         except Exception as error:
             if self.is_alive and "crashed" not in str(error).partition("\n")[0] and self._answers():
                 raise

@@ -85,9 +85,7 @@ class Traffic:
         else:
             fetched = self._fetch(ask, url, reach)
         if len(fetched.body) > _LARGEST_ANSWER:
-            cause = (
-                f"{url.origin} sends more than {_LARGEST_ANSWER:,} bytes in one answer, the browser's fixed limit"
-            )
+            cause = f"{url.origin} sends more than {_LARGEST_ANSWER:,} bytes in one answer, the browser's fixed limit"
             raise InputError(f"{cause}; fetch it without a browser, or leave it out with --block")
         with self._lock:
             reach = min(reach, *fetched.zones.values())

@@ -101,4 +101,4 @@ def test_an_unfinished_line_does_not_swallow_exit(repl, unfinished):
 
 def test_exit_within_a_long_string_or_indented_is_text():
     for lines in (['note("""', "exit", '""").'], ["@model {", "  exit", "  : text }"]):
-        assert list(entries(lines))[0][1].split("\n")[:2] == lines[:2]
+        assert next(entries(lines))[1].split("\n")[:2] == lines[:2]
