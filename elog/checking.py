@@ -12,11 +12,10 @@ from elog.compiler.program import compile_program
 from elog.compiler.warnings import find_warnings
 from elog.diagnostics import Diagnostic, ProgramError, Source, Span, in_source_order
 from elog.errors import InputError
-from elog.loading import WRAPPER_SUFFIXES, import_file, is_learned, read_source
+from elog.loading import import_file, is_learned, read_source
 from elog.sources.tables import read_table
 from elog.syntax import ast
 
-SUFFIXES = WRAPPER_SUFFIXES
 _UP_TO_THE_IMPORTER = {"unknown-predicate", "unknown-parameter", "unfilled-field", "unused-rule", "unused-parameter"}
 
 

@@ -121,6 +121,10 @@ def _given_rows(node: ast.Relation, given: Any) -> Iterable[Fact]:
     if isinstance(given, os.PathLike | str):
         from elog.sources.tables import read_table
 
+        if isinstance(given, str) and "://" in given:  # not shown, as it may hold a password
+            raise InputError(
+                f"`{node.name}` is given a URL, but takes a file; for a database, declare it with `= sql(…)`"
+            )
         yield from read_table(Path(given), node.columns)
         return
     if hasattr(given, "itertuples"):  # a pandas DataFrame

@@ -7,11 +7,12 @@ from elog.authoring.bench import Bench
 from elog.authoring.picks import host, region_of, twins
 from elog.dom.objects import text_of
 from elog.errors import ElogError
-from elog.explain.wording import clipped, quoted
+from elog.explain.wording import quoted
 from elog.finding.cutting import escape
 from elog.finding.marks import Mark, caption_price, marks_of
 from elog.finding.outline import TEXT, Outline
 from elog.finding.spelling import braced, mark_path
+from elog.phrases import clipped
 from elog.suggesting.types import is_a
 from elog.syntax import ast
 from elog.syntax.printer import quote

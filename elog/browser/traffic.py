@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal
 from elog.browser.secrets import Secrets
 from elog.errors import BudgetError, InputError, LimitError
 from elog.limits import Limits
+from elog.phrases import counted
 from elog.web.blocking import is_blocked
 from elog.web.errors import FetchError
 from elog.web.guard import Permit, Zone
@@ -120,7 +121,7 @@ class Traffic:
         if ask.is_page and not ask.redirected_from:
             self.pages += 1
             if (most := self.web.max_pages) is not None and self.pages > most:
-                raise BudgetError(f"the browser has opened {most:,} page{'s' * (most > 1)}", "max_pages")
+                raise BudgetError(f"the browser has opened {counted(most, 'page')}", "max_pages")
             if self.pages > self.limits.max_documents:
                 raise LimitError(f"the browser opens more than {self.limits.max_documents:,} pages", "max_documents")
         self._spend(0)

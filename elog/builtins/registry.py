@@ -15,7 +15,6 @@ from elog.regexes import compile_regex
 from elog.values.concepts import Concept, Mention
 
 F = TypeVar("F", bound=Callable[..., Any])
-Reader = Callable[[Any], Any]
 
 KINDS = (
     "text",

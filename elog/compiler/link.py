@@ -7,6 +7,7 @@ from typing import TypeVar
 from elog.compiler.ir import ROOT
 from elog.diagnostics import Diagnostic, Source
 from elog.errors import InputError
+from elog.phrases import counted
 from elog.syntax import ast
 from elog.syntax.parser import parse_leniently
 
@@ -98,10 +99,6 @@ def arities(linked: Linked, errors: list[Diagnostic]) -> dict[str, int]:
         elif name == ROOT and arity != 2:
             errors.append(Diagnostic("arity", "`root` takes 2 arguments: a URL and a document", node.span))
         elif name != ROOT and arity != known:
-            message = f"`{name}` is defined with {counted(arity)} here, and with {known} at {first.span}"
+            message = f"`{name}` is defined with {counted(arity, 'argument')} here, and with {known} at {first.span}"
             errors.append(Diagnostic("arity", message, node.span, "a predicate has one arity"))
     return {name: arity for name, (arity, _) in found.items()} | {ROOT: 2}
-
-
-def counted(number: int, noun: str = "argument") -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

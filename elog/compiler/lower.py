@@ -12,9 +12,10 @@ from elog.builtins.functions import PATH_CONSTRUCTORS, css
 from elog.builtins.operators import AGGREGATES, OPERATIONS
 from elog.builtins.registry import Catalog, Predicate
 from elog.compiler.ir import Arg, Collect, Compare, Compute, Const, Goal, Invoke, Lookup, Not, Rule, Var
-from elog.compiler.link import Linked, counted
+from elog.compiler.link import Linked
 from elog.diagnostics import Diagnostic, Span, did_you_mean
 from elog.errors import ExtractionError
+from elog.phrases import counted
 from elog.regexes import PathError
 from elog.syntax import ast
 from elog.syntax.printer import quote
@@ -132,12 +133,12 @@ class _Lowering:
         self.failed = True
         if is_own:
             hint = f"for the built-in, write `elog.{name}`" if count in builtins else None
-            self.fail("arity", f"`{name}` takes {counted(names.arities[name])}, not {count}", node, hint)
+            self.fail("arity", f"`{name}` takes {counted(names.arities[name], 'argument')}, not {count}", node, hint)
         elif names.linked.may_define(name):
             return
         elif builtins:
             hint = "it is " + ", or ".join(map(str, builtins.values()))
-            self.fail("arity", f"`{name}` does not take {counted(count)}", node, hint)
+            self.fail("arity", f"`{name}` does not take {counted(count, 'argument')}", node, hint)
         else:
             is_early = len(names.errors) < _MOST_GUESSES
             hint = did_you_mean(name, [*names.arities, *self.catalog.predicates]) if is_early else None
@@ -213,7 +214,7 @@ class _Lowering:
         hint: str | None
         if function is None and known:
             hint = "it is " + ", or ".join(map(str, known.values()))
-            return self.fail("arity", f"`{name}` does not take {counted(count)}", node, hint)
+            return self.fail("arity", f"`{name}` does not take {counted(count, 'argument')}", node, hint)
         if function is None:
             hint = did_you_mean(name, self.catalog.functions)
             if name in AGGREGATES:

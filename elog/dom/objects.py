@@ -16,6 +16,7 @@ import simplejson
 from elog.dom.document import Document, Node
 from elog.dom.layout import layout_of
 from elog.dom.text import clean, content_of, ink, visible_text
+from elog.phrases import clipped
 from elog.values.embedded_json import unescape_html
 
 Kind = Literal["element", "run", "span", "attribute", "token"]
@@ -104,8 +105,7 @@ class WebObject:
         return self.text
 
     def __repr__(self) -> str:
-        text = self.text
-        return f"<{self.kind} {text if len(text) <= 40 else text[:39] + '…'!r}>"
+        return f"<{self.kind} {clipped(self.text)!r}>"
 
 
 class _At(NamedTuple):

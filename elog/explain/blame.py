@@ -16,8 +16,9 @@ from elog.explain.goal_misses import arguments_of, examine_goal
 from elog.explain.path_misses import where_path_loses
 from elog.explain.queries import Row, value_of, values_of
 from elog.explain.verdict import MAX_SAMPLES, Verdict
-from elog.explain.wording import code, counted, file_line, texts
+from elog.explain.wording import code, file_line, texts
 from elog.extraction import Extraction
+from elog.phrases import counted
 from elog.syntax import ast
 
 _MAX_RULES = 60

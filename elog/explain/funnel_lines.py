@@ -6,7 +6,8 @@ from elog.compiler.ir import variables
 from elog.explain.explanation import Line
 from elog.explain.funnel import MAX_ROWS, Funnel, Stage
 from elog.explain.queries import is_named
-from elog.explain.wording import code, counted, is_document, located
+from elog.explain.wording import code, is_document, located
+from elog.phrases import counted
 
 _MAX_REJECTED = 3
 

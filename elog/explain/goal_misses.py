@@ -19,8 +19,9 @@ from elog.explain.path_repairs import Vocabulary, similar
 from elog.explain.queries import Row, is_named, values_of
 from elog.explain.text_misses import concept_name, examine_choice, examine_concept, examine_regex
 from elog.explain.verdict import MAX_SAMPLES, Verdict
-from elog.explain.wording import counted, describe, listed, texts
+from elog.explain.wording import describe, listed, texts
 from elog.extraction import Extraction
+from elog.phrases import counted
 from elog.regexes import Regex
 
 _BUILT_IN = Catalog()

@@ -14,9 +14,10 @@ from elog.explain.focus import Focus
 from elog.explain.path_misses import examine_path, spelled
 from elog.explain.targets import Spot, spot_short_of, spots, spots_at, unknown, without_indexes
 from elog.explain.whereabouts import empty_shell
-from elog.explain.wording import counted, listed
+from elog.explain.wording import listed
 from elog.extraction import Extraction
 from elog.output.nesting import TOP, Slot, walk
+from elog.phrases import counted
 
 _MAX_PARENTS = 200
 _MAX_REASONS = 3

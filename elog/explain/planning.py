@@ -11,8 +11,9 @@ from elog.explain.explanation import Explanation, Line
 from elog.explain.history import History
 from elog.explain.queries import is_named
 from elog.explain.targets import unknown
-from elog.explain.wording import code, counted, file_line, listed
+from elog.explain.wording import code, file_line, listed
 from elog.extraction import Extraction
+from elog.phrases import counted
 
 
 def plan(extraction: Extraction, pattern: str | None = None) -> Explanation:

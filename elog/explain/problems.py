@@ -8,9 +8,10 @@ from elog.explain.missing import all_missing, by_reason, joined
 from elog.explain.proofs import ways_to_derive
 from elog.explain.targets import Spot, spots
 from elog.explain.why import claim_of, why, why_fact
-from elog.explain.wording import counted, describe, file_line, page_line, texts
+from elog.explain.wording import describe, file_line, page_line, texts
 from elog.extraction import Extraction
 from elog.output.nesting import Slot, bare, walk
+from elog.phrases import counted
 
 _MAX_FIELDS = 10
 _ABOUT_A_VALUE = ("extra", "type", "constraint")

@@ -19,9 +19,10 @@ from elog.explain.missing import why_not
 from elog.explain.proofs import Claim, Derivation, Prover
 from elog.explain.queries import is_named, solutions, value_of
 from elog.explain.targets import Spot, spot_short_of, spots, spots_at, unknown
-from elog.explain.wording import code, counted, describe, file_line, listed, located, page_line, quoted
+from elog.explain.wording import code, describe, file_line, listed, located, page_line, quoted
 from elog.extraction import Extraction
 from elog.output.nesting import bare
+from elog.phrases import counted
 
 _MAX_STEPS = 40
 _MAX_UNFOLDED = 8

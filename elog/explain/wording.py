@@ -9,22 +9,15 @@ from elog.dom.objects import Attribute, Element, Run, Value, WebObject, text_of
 from elog.dom.tokens import Token
 from elog.explain.explanation import Line
 from elog.output.places import place_of
+from elog.phrases import clipped
 from elog.syntax import ast
 from elog.syntax.printer import show
 
 _MAX_XPATH = 100
 
 
-def clipped(text: str, width: int = 40) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
-
-
 def quoted(text: str, width: int = 40) -> str:
     return f'"{clipped(text, width)}"'
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(items: Iterable[str], most: int = 4) -> str:

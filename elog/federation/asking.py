@@ -17,6 +17,7 @@ from elog.federation.merging import Found, Hit, identity, merged, ranked, sorted
 from elog.federation.sources import Federation, Source, read_federation
 from elog.federation.translating import Request, Translation, translate
 from elog.output.rows import flat_rows
+from elog.phrases import counted
 from elog.web.client import Client
 from elog.web.gate import LocalGate
 
@@ -32,9 +33,7 @@ class SourceReport:
     problems: list[str]
 
     def __str__(self) -> str:
-        asked = f", {len(self.found):,} found by {self.requests} request{'s' * (self.requests > 1)}" * bool(
-            self.requests
-        )
+        asked = f", {len(self.found):,} found by {counted(self.requests, 'request')}" * bool(self.requests)
         return "; ".join([f"{self.source}: {self.status}{asked}", *self.problems])
 
 

@@ -24,6 +24,7 @@ from elog.jobs.preparing import Prepared
 from elog.model import Field, Model
 from elog.output.text import to_json
 from elog.output.writers import FORMATS, open_writer
+from elog.phrases import counted
 from elog.sources.settings import Table
 from elog.sources.wrapper_files import replacing
 from elog.storage import StorageError, explained, open_engine, shown
@@ -130,7 +131,7 @@ def _to_webhook(
         head = {"format": FORMAT, "job": run.job, "run": run.id, "started": run.started.isoformat(), "part": number}
         _post(url, to_json({**head, "last": following is None, "rows" if table else "records": part}), timeout)
         part = following
-    return f"sent {number:,} request{'s' * (number > 1)} to the webhook"
+    return f"sent {counted(number, 'request')} to the webhook"
 
 
 def _post(url: str, body: str, timeout: float) -> None:

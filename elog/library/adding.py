@@ -9,12 +9,13 @@ from pathlib import Path
 
 from elog.builtins.registry import Registry
 from elog.errors import UsageError
-from elog.library.entries import MANIFEST_FILE, SQL_ADVICE, WRAPPER_SUFFIXES, Entry, Manifest
+from elog.library.entries import MANIFEST_FILE, SQL_ADVICE, Entry, Manifest
 from elog.library.folder import Library
 from elog.library.inputs import INPUTS_FOLDER, Inputs, is_saved_name
 from elog.library.live import check_url
 from elog.library.programs import Files, is_inside, needs_of
 from elog.limits import Limits
+from elog.loading import WRAPPER_SUFFIXES
 from elog.opening import load
 from elog.output.text import to_json
 from elog.repairing.versions import commit

@@ -11,6 +11,7 @@ from elog.errors import UsageError
 from elog.library.inputs import INPUTS_FOLDER, Inputs
 from elog.library.programs import Files, fingerprint, is_inside, needs_of, write_new
 from elog.library.settings import FORMAT, SETTINGS_FILE
+from elog.loading import WRAPPER_SUFFIXES
 from elog.opening import load
 from elog.repairing.versions import commit, content_of, versions_folder
 from elog.sources.files import read_bytes
@@ -18,7 +19,6 @@ from elog.sources.settings import Table
 from elog.wrapper import Wrapper
 
 MANIFEST_FILE = "wrapper.toml"
-WRAPPER_SUFFIXES = (".elog", ".ocer")
 SQL_ADVICE = f"runs SQL; if you trust it, put `allow_sql = true` at the top of {SETTINGS_FILE}"
 
 

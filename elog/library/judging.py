@@ -10,6 +10,7 @@ from elog.library.notices import notice_in
 from elog.output.differences import differences
 from elog.output.records import Problem
 from elog.page import Page
+from elog.phrases import clipped
 from elog.result import Result, Status
 from elog.terminal import printable
 from elog.wrapper import Wrapper
@@ -34,7 +35,7 @@ class Case:
 
 def one_line(text: object) -> str:
     line = printable(" ".join(str(text).split()))
-    return line if len(line) <= _MAX_REASON else f"{line[: _MAX_REASON - 1]}…"
+    return clipped(line, _MAX_REASON)
 
 
 def judge(wrapper: Wrapper, case: Case) -> Check:

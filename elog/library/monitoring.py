@@ -7,7 +7,6 @@ from pathlib import Path
 
 from elog.alerting import Alert
 from elog.builtins.registry import Registry
-from elog.compiler.link import counted
 from elog.diagnostics import ProgramError
 from elog.errors import ElogError, UsageError
 from elog.library.entries import Entry
@@ -20,6 +19,7 @@ from elog.library.judging import one_line
 from elog.library.settings import SETTINGS_FILE
 from elog.library.statistics import summarise
 from elog.library.trials import gather, run, untestable
+from elog.phrases import counted
 
 
 @dataclass(frozen=True, slots=True)

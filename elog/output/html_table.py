@@ -8,6 +8,7 @@ from typing import Any
 from elog.model import Model
 from elog.output.rows import layout
 from elog.output.text import plain_text
+from elog.phrases import clipped
 
 MAX_ROWS = 50
 MAX_PROBLEMS = 10
@@ -42,4 +43,4 @@ def _problem(problem: Mapping[str, Any]) -> str:
 
 def _text(value: object) -> str:
     text = plain_text(value)
-    return escape(text if len(text) <= MAX_CELL else text[: MAX_CELL - 1] + "…")
+    return escape(clipped(text, MAX_CELL))

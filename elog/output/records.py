@@ -17,6 +17,7 @@ from elog.engine.shortcuts import Found
 from elog.errors import ExtractionError
 from elog.model import Constraints, Field, Model
 from elog.output.nesting import TOP, Nester, Nesting, Slot, bare, walk
+from elog.phrases import clipped
 from elog.regexes import compile_regex
 
 MAX_PROBLEMS = 100
@@ -188,7 +189,7 @@ def miscount(field: Field, count: int) -> tuple[str, str] | None:
 
 
 def _samples(instances: list[Any]) -> str:
-    texts = [text if len(text := text_of(instance)) <= 40 else text[:39] + "…" for instance in instances[:3]]
+    texts = [clipped(text_of(instance)) for instance in instances[:3]]
     return ", ".join(f'"{text}"' for text in texts) + (", …" if len(instances) > 3 else "")
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from elog.compiler.link import counted
 from elog.ocer.learned import Field, Learned, keyed
+from elog.phrases import counted
 
 
 def changes(old: Learned, new: Learned) -> Iterator[str]:

@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 
 from elog.errors import InputError, UsageError
+from elog.loading import WRAPPER_SUFFIXES
 from elog.sources.files import read_bytes
 from elog.sources.wrapper_files import write_whole
 
@@ -102,7 +103,7 @@ def _read_version(wrapper: Path, folder: Path) -> Contents:
     files = {Path(os.path.normpath(wrapper.parent / target)): name for target, name in index.items()}
     # The folder may have come with a wrapper from elsewhere, so it cannot name just any file.
     own = Path(os.path.normpath(wrapper))
-    if strangers := [file for file in files if file != own and file.suffix.lower() not in (".elog", ".ocer")]:
+    if strangers := [file for file in files if file != own and file.suffix.lower() not in WRAPPER_SUFFIXES]:
         raise InputError(f"{folder / _INDEX} names {strangers[0]}, which is no wrapper file")
     return {file: None if name is None else read_bytes(folder / name) for file, name in files.items()}
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from elog.compiler.link import counted
 from elog.compiler.warnings import find_warnings
 from elog.diagnostics import ProgramError
 from elog.errors import ExtractionError
 from elog.explain import Explanation, why_not
 from elog.extraction import Extraction
+from elog.phrases import counted
 from elog.repl.answers import Answer
 from elog.repl.building import Pending
 from elog.repl.draft import NAME, Draft, name_of

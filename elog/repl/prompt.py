@@ -12,7 +12,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import DynamicLexer, PygmentsLexer
 from prompt_toolkit.styles import Style
 
-from elog.compiler.link import counted
+from elog.phrases import counted
 from elog.repl import feedback, reading
 from elog.repl.completion import complete, signature_at
 from elog.repl.history import History, history_path

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from elog.compiler.link import counted
 from elog.diagnostics import ProgramError
 from elog.errors import ElogError, UsageError
 from elog.page import Page, Tree
+from elog.phrases import counted
 from elog.repl import commands, feedback, reading
 from elog.repl.answers import Answer
 from elog.repl.commands.page import try_path

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus
 
 from elog.errors import InputError
+from elog.phrases import counted
 
 if TYPE_CHECKING:
     import sqlite3
@@ -102,5 +103,5 @@ def without_secrets(message: str, url: "URL") -> str:
 def _check_width(name: str, columns: list[str], width: int | None) -> None:
     if width is not None and len(columns) != width:
         found = f"{len(columns)} ({', '.join(columns)})" if columns else "none"
-        needed = f"{width} column{'' if width == 1 else 's'}"
+        needed = counted(width, "column")
         raise InputError(f"{name}: the relation needs {needed}, but the query gives {found}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from elog.errors import BudgetError, ExtractionError, LimitError
 from elog.limits import Limits
 from elog.page import FIRST, Page, Request
+from elog.phrases import counted
 from elog.web.errors import FetchError
 from elog.web.exchange import Answer
 from elog.web.guard import Permit, Zone
@@ -94,7 +95,7 @@ class Crawl:
         if web.max_hops is not None and place.hops > web.max_hops:
             return BudgetError(f"the crawl has reached depth {web.max_hops:,}", "max_hops")
         if web.max_pages is not None and self._pages >= web.max_pages:
-            return BudgetError(f"the crawl has taken {web.max_pages:,} page{'s' * (web.max_pages > 1)}", "max_pages")
+            return BudgetError(f"the crawl has taken {counted(web.max_pages, 'page')}", "max_pages")
         if self._bytes >= web.max_download:
             return self._spent()
         self._pages += 1

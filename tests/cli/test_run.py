@@ -113,6 +113,12 @@ def test_formats_keep_text_as_text(folder):
     )
 
 
+def test_a_database_s_url_as_a_relation_is_refused_without_showing_it(tmp_path):
+    (tmp_path / "w.elog").write_text("@relation r(a) a(S, X) :- root(S), r(X).")
+    done = command("run", "w.elog", "-", "--relation", "r=postgresql://ann:secret@db.example/x", cwd=tmp_path)
+    assert done.returncode == 2 and b"sql(" in done.stderr and b"secret" not in done.stderr
+
+
 def test_parameters_relations_and_saved_pages(folder):
     (folder / "skip.csv").write_text("name\nn2\n")
     (folder / "w.elog").write_text(

@@ -10,9 +10,9 @@ from elog.builtins.registry import Catalog
 from elog.checking import Checked, all_diagnostics, check_paths, check_source
 from elog.cli.options import plugin_option
 from elog.cli.outputs import text_or_json_option
-from elog.compiler.link import counted
 from elog.diagnostics import Diagnostic, Span
 from elog.loading import WRAPPER_SUFFIXES
+from elog.phrases import counted
 from elog.plugins import load_plugin
 from elog.sources.files import decode_text
 from elog.sources.wrapper_files import find_wrappers

@@ -6,8 +6,8 @@ import click
 
 from elog.cli.helping import Command
 from elog.cli.options import Setup, with_setup, wrapper_argument
-from elog.compiler.link import counted
 from elog.ocer.learned import keyed
+from elog.phrases import counted
 from elog.repairing.accompanying import save_companion
 from elog.sources.inputs import page_files
 from elog.terminal import printable

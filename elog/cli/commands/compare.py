@@ -15,6 +15,7 @@ from elog.cli.web_options import with_web
 from elog.errors import UsageError
 from elog.loading import is_learned
 from elog.output.comparison import disagreements, unshared
+from elog.phrases import counted
 from elog.result import Result
 from elog.terminal import printable
 from elog.web.gate import Gate, LocalGate
@@ -49,7 +50,7 @@ def command(first: Path, second: Path, inputs: tuple[str, ...], verbose: bool, s
         for line in lines:
             click.echo(f"  {printable(line)}")
     counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
-    click.echo(f"{verdicts.total()} page{'s' * (verdicts.total() != 1)}: {counts}")
+    click.echo(f"{counted(verdicts.total(), 'page')}: {counts}")
     sys.exit(0 if verdicts.keys() == {"same"} else 1)
 
 

@@ -6,6 +6,7 @@ from elog.cli.helping import Command
 from elog.cli.options import parser_option
 from elog.cli.web_options import one_page, with_web
 from elog.dom.parsing import Parser
+from elog.phrases import clipped
 from elog.searching import find
 from elog.terminal import printable
 from elog.web.settings import Web
@@ -28,6 +29,6 @@ def command(page: str, texts: tuple[str, ...], name: str, limit: int, parser: Pa
     with one_page(page, web) as given:
         proposals = find(given, *texts, name=name, limit=limit, parser=parser)
     for proposal in proposals:
-        samples = [f'"{text[:39]}…"' if len(text) > 40 else f'"{text}"' for text in proposal.values[:_SHOWN]]
+        samples = [f'"{clipped(text)}"' for text in proposal.values[:_SHOWN]]
         more = ", …" * (len(proposal.values) > _SHOWN)
         click.echo(printable(f"% {len(proposal.values)} found: {', '.join(samples)}{more}\n{proposal.rule}"))

@@ -17,6 +17,7 @@ import click
 from elog.cli.outputs import format_option, opened, output_format, output_option, protect, text_or_json_option
 from elog.errors import UsageError
 from elog.output.writers import FORMATS
+from elog.phrases import counted
 from elog.terminal import printable
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def check(file: Path) -> None:
     from elog.jobs import check_job
 
     checked = check_job(file)
-    lines = [f"source {name}: {count:,} tuple{'s' * (count != 1)}" for name, count in checked.tuples.items()]
+    lines = [f"source {name}: {counted(count, 'tuple')}" for name, count in checked.tuples.items()]
     lines += [f"inputs: {note}" for note in checked.notes]
     for name, columns in checked.tables.items():
         lines.append(f"table {name}: {', '.join(f'{column} {kind}' for column, kind in columns.items())}")

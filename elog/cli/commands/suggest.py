@@ -8,6 +8,7 @@ import click
 from elog.cli.helping import Command
 from elog.cli.outputs import output_option, protect, write
 from elog.cli.web_options import one_page, with_web
+from elog.phrases import counted
 from elog.suggesting import TEMPLATES, Suggestion, Template, suggest
 from elog.terminal import printable
 from elog.web.settings import Web
@@ -42,5 +43,5 @@ def command(page: str, template: Template | None, lists: bool, pick: int, output
 
 
 def _summary(suggestion: Suggestion) -> str:
-    count = f"{suggestion.records:,} record{'s' * (suggestion.records != 1)}"
+    count = counted(suggestion.records, "record")
     return printable(f"{suggestion.template}, {count}: {', '.join(suggestion.fields)}")

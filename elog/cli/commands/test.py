@@ -10,6 +10,7 @@ from elog import testing
 from elog.cli.helping import Command
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.cli.web_options import with_web
+from elog.phrases import counted
 from elog.sources.own_files import without_own_files
 from elog.terminal import printable
 from elog.values.urls import is_url
@@ -42,7 +43,7 @@ def command(wrapper: Path, inputs: tuple[str, ...], update: bool, verbose: bool,
         if verbose or outcome.notes or outcome.verdict not in ("passed", "unchanged"):
             _show(outcome, None if verbose else _SHOWN_DIFFERENCES)
     counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
-    click.echo(f"{verdicts.total()} page{'s' * (verdicts.total() != 1)}: {counts}")
+    click.echo(f"{counted(verdicts.total(), 'page')}: {counts}")
     sys.exit(0 if all_good else 1)
 
 

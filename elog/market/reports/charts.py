@@ -7,6 +7,7 @@ from decimal import Decimal
 from html import escape
 
 from elog.market.reports.timeline import History, Point, Trend
+from elog.phrases import clipped
 
 _COLOURS = [
     "#2f7cd0",
@@ -34,7 +35,7 @@ def colour_of(source: str, sources: Sequence[str]) -> str:
 def legend(shown: Sequence[str], sources: Sequence[str]) -> str:
     """As HTML."""
     dot = '<span class="key"><svg width="10" height="10"><circle cx="5" cy="5" r="5" fill="{}"/></svg> {}</span>'
-    return " ".join(dot.format(colour_of(source, sources), escape(clip(source, 40))) for source in shown)
+    return " ".join(dot.format(colour_of(source, sources), escape(clipped(source, 40))) for source in shown)
 
 
 def has_bars(trend: Trend) -> bool:
@@ -82,10 +83,6 @@ def history_chart(history: History, sources: Sequence[str]) -> str:
     return _svg(1060, 220, f"Prices of {history.product}", parts)
 
 
-def clip(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
-
-
 class _Axis:
     """From round number to round number, upwards."""
 
@@ -129,7 +126,7 @@ def _heat_map(trend: Trend) -> Iterator[str]:
         yield _text(136 + (at + 0.5) * step, 13, week[5:], "middle")
     for place, (source, counts) in enumerate(trend.counts.items()):
         top = 22 + 20 * place
-        yield f"<g><title>{escape(source)}</title>{_text(130, top + 13, clip(source, 18), 'end')}</g>"
+        yield f"<g><title>{escape(source)}</title>{_text(130, top + 13, clipped(source, 18), 'end')}</g>"
         for at, count in enumerate(counts):
             paint = f'fill="{_COLOURS[0]}" opacity="{0.06 + 0.6 * count / most:.2f}"'
             yield _box((136 + at * step, top, step - 2, 18), paint, f"{source}, {trend.weeks[at]}: {count:,}")

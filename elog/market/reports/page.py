@@ -9,13 +9,14 @@ from importlib.resources import files
 from statistics import median
 
 from elog.market.reports.alerts import KINDS, REFERENCES, PriceAlert
-from elog.market.reports.charts import clip, has_bars, history_chart, legend, trend_chart
+from elog.market.reports.charts import has_bars, history_chart, legend, trend_chart
 from elog.market.reports.grid import USUAL_BAND, Grid, GridRow
 from elog.market.reports.market import Market
 from elog.market.reports.tables import Value
 from elog.market.reports.timeline import Trend
 from elog.market.reports.weeks import monday_of
 from elog.output.report_page import report_page, row, section, tiles
+from elog.phrases import clipped, counted
 
 # The page is sent by e-mail, so it holds what matters most, and says what it left out.
 _MOST_CELLS = 60_000
@@ -78,7 +79,7 @@ class _Page:
         sunday = monday + timedelta(6)
         facts = [
             f"Week {int(self.week[-2:])}, {monday.day} {monday:%B} to {sunday.day} {sunday:%B %Y}",
-            f"{_count(len(self.grid.rows), 'product')} at {_count(len(self.grid.sources), 'source')}",
+            f"{counted(len(self.grid.rows), 'product')} at {counted(len(self.grid.sources), 'source')}",
             self.category and f"category {self.category}",
             self.search and f"names with “{self.search}”",
             f"prices{f' in {self.grid.currency}' if self.grid.currency else ''} "
@@ -95,7 +96,7 @@ class _Page:
         dearer = sum(each.diff is not None and each.diff > 0 for each in self.grid.rows)
         outside, usual = sum(bool(each.out_of_band) for each in self.grid.rows), median(gaps)
         figures = [
-            ("info", f"{1 - dearer / len(gaps):.0%}", f"best price, of {_count(len(gaps), 'contested product')}"),
+            ("info", f"{1 - dearer / len(gaps):.0%}", f"best price, of {counted(len(gaps), 'contested product')}"),
             ("above" if dearer else "below", f"{dearer:,}", "undercut by a competitor"),
             ("above" if usual > 0 else "below", _percent(usual), "median gap to the cheapest competitor"),
             ("notice" if outside else "below", f"{outside:,}", f"more than {self.band:g}% outside the market’s range"),
@@ -114,7 +115,7 @@ class _Page:
         for side, heading, risk in (("above", "Dearer", "sales at risk"), ("below", "Cheaper", "margin given away")):
             lines = [
                 f'<div class="outlier {side}"><div>{self._link(each.product)}<small>{_money(each.prices[own])} against '
-                f'{_money(each.prices[rival])} at {escape(clip(rival, 30))}</small></div><span class="bar">'
+                f'{_money(each.prices[rival])} at {escape(clipped(rival, 30))}</small></div><span class="bar">'
                 f'<i style="width:{abs(100 * gap / found[0][0]):.0f}%"></i></span><b>{_percent(gap)}</b></div>'
                 for gap, each, rival in found
                 if each.out_of_band == side
@@ -135,7 +136,7 @@ class _Page:
 
     def _alert(self, alert: PriceAlert) -> str:
         against = f"<small>{REFERENCES[alert.kind]}</small> {_money(alert.reference)}" if alert.reference else ""
-        where = [_badge(alert.kind), self._link(alert.product), escape(clip(alert.source, 24))]
+        where = [_badge(alert.kind), self._link(alert.product), escape(clipped(alert.source, 24))]
         return row(
             [*where, f"{alert.date:%a} {alert.date.day}", _money(alert.price), against, _percent(alert.change_pct)]
         )
@@ -160,7 +161,7 @@ class _Page:
             _select("week", [(week, week) for week in bodies]),
             toggle if self.market.own else "",
         ]
-        names = [f'<span title="{escape(name)}">{escape(clip(name, 16))}</span>' for name in self.grid.sources]
+        names = [f'<span title="{escape(name)}">{escape(clipped(name, 16))}</span>' for name in self.grid.sources]
         head = ["Product", *names, "Min", "Max", "Avg", *["Meet-beat", "Diff", "Diff %"] * bool(self.market.own)]
         heads = row((f"<button>{name}</button>" for name in head), "th")
         kind = "prices own" if self.market.own else "prices"
@@ -219,7 +220,10 @@ class _Page:
         return section("Features", "", "".join(parts) + more) if parts else ""
 
     def _link(self, product: str) -> str:
-        name, target = escape(clip(product, 300)), f' href="#p{self.charts[product]}"' if product in self.charts else ""
+        name, target = (
+            escape(clipped(product, 300)),
+            f' href="#p{self.charts[product]}"' if product in self.charts else "",
+        )
         tip = f' title="{name}"' if len(product) > 40 else ""
         return f"<a{target}{tip}>{name}</a>"
 
@@ -233,7 +237,9 @@ def _table(kind: str, head: Sequence[str], rows: Sequence[str]) -> str:
 
 
 def _select(name: str, choices: Iterable[tuple[str, str]]) -> str:
-    options = "".join(f'<option value="{escape(value)}">{escape(clip(label, 70))}</option>' for value, label in choices)
+    options = "".join(
+        f'<option value="{escape(value)}">{escape(clipped(label, 70))}</option>' for value, label in choices
+    )
     return f'<select id="{name}" aria-label="{name}">{options}</select>'
 
 
@@ -253,12 +259,8 @@ def _left_out(count: int, what: str) -> str:
     return _note(f"This page leaves out {count:,} more {what}. The XLSX report has them all.") if count > 0 else ""
 
 
-def _count(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
 def _cell(value: Value) -> str:
-    return _money(value) if isinstance(value, Decimal) else escape(clip(str(value or ""), 200))
+    return _money(value) if isinstance(value, Decimal) else escape(clipped(str(value or ""), 200))
 
 
 def _money(amount: Decimal | None) -> str:

@@ -4,10 +4,10 @@ import re
 from typing import TYPE_CHECKING
 
 from elog.ambient import entered
-from elog.compiler.link import counted
 from elog.dom.objects import WebObject
 from elog.errors import UsageError
 from elog.finding import propose
+from elog.phrases import counted
 from elog.repl.commands.table import command, is_number, words
 from elog.repl.screen import styled
 

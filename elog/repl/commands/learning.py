@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from elog.compiler.link import counted
 from elog.errors import UsageError
 from elog.finding.outline import outline_of
 from elog.finding.search import Region
@@ -12,6 +11,7 @@ from elog.finding.spots import Wanted, not_found, part_spots, whole_spots
 from elog.loading import is_learned
 from elog.ocer.learned import Sample
 from elog.output.text import to_json
+from elog.phrases import counted
 from elog.repl import feedback
 from elog.repl.commands.table import command, unquoted
 from elog.repl.draft import Draft

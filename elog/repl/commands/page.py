@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from elog.ambient import entered
-from elog.compiler.link import counted
 from elog.dom.objects import Element, WebObject, sort_key
 from elog.dom.paths import select
 from elog.errors import UsageError
 from elog.explain import why_not_path
 from elog.output.writers import to_json
+from elog.phrases import counted
 from elog.regexes import Regex
 from elog.repl import feedback
 from elog.repl.answers import Answer

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from elog.compiler.link import counted
 from elog.compiler.warnings import find_warnings
 from elog.errors import UsageError
+from elog.phrases import counted
 from elog.repl import feedback
 from elog.repl.commands.table import command, unquoted
 from elog.repl.draft import Draft, lines_of, name_of

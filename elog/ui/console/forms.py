@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from elog.checking import SUFFIXES
 from elog.errors import ElogError, UsageError
 from elog.jobs import check_job
 from elog.jobs.editing import edited
 from elog.jobs.reach import runs_code
-from elog.loading import is_companion
+from elog.loading import WRAPPER_SUFFIXES, is_companion
 from elog.sources.settings import SettingError
 from elog.ui.job_files import JobFiles
 from elog.ui.plain import plain
@@ -31,7 +30,7 @@ class Forms:
     def open_job(self, file: str | None = None) -> dict[str, Any]:
         """With the files that the form can offer."""
         workspace = self._files.workspace
-        wrappers = (name for name in workspace.files(SUFFIXES) if not is_companion(workspace.path(name)))
+        wrappers = (name for name in workspace.files(WRAPPER_SUFFIXES) if not is_companion(workspace.path(name)))
         return {
             **(plain(workspace.read(_job_file(file))) if file else {"text": "", "version": None}),
             "wrappers": list(islice(wrappers, _MOST_LISTED)),

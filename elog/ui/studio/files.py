@@ -6,10 +6,9 @@ from typing import Any
 
 from elog.authoring.pages import PAGE_SUFFIXES, OpenPage
 from elog.authoring.snapshot import snapshot
-from elog.checking import SUFFIXES
 from elog.errors import UsageError
 from elog.finding.outline import outline_of
-from elog.loading import is_companion, is_flow, is_learned, read_source
+from elog.loading import WRAPPER_SUFFIXES, is_companion, is_flow, is_learned, read_source
 from elog.ui.studio.desk import Desk
 
 MAX_LISTED = 2000
@@ -21,7 +20,7 @@ class Files:
 
     def files(self) -> dict[str, Any]:
         workspace = self.desk.workspace
-        wrappers = (name for name in workspace.files(SUFFIXES) if not is_companion(workspace.path(name)))
+        wrappers = (name for name in workspace.files(WRAPPER_SUFFIXES) if not is_companion(workspace.path(name)))
         return {
             "pages": list(islice(workspace.files(PAGE_SUFFIXES), MAX_LISTED)),
             "wrappers": list(islice(wrappers, MAX_LISTED)),
@@ -32,7 +31,7 @@ class Files:
         workspace = self.desk.workspace
         if is_flow(path := workspace.file(file)):
             raise UsageError(f"{file} is a flow, and the studio runs no Python; open one of its wrappers")
-        if path.suffix.lower() not in SUFFIXES:
+        if path.suffix.lower() not in WRAPPER_SUFFIXES:
             raise UsageError("the name of a wrapper ends in .elog or .ocer")
         read = workspace.read(file)
         text = read_source(path).text if is_learned(path) else read.text
