@@ -17,7 +17,7 @@ market: $(VENV)/.installed-jobs
 # Tests start hundreds of commands, which would each compile the source where Python may not cache it.
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m compileall -q elog
-	$(BIN)/pytest --numprocesses logical --maxprocesses 6 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 6 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -18,6 +18,12 @@ gc.set_threshold(50_000)  # as commands do: this process grows large, and search
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, as many tests wait for a server, a browser or a time limit."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _unskipped((yield))

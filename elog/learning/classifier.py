@@ -1,11 +1,8 @@
 """Trains the content classifier. Only this needs scikit-learn: the tree is kept as plain data."""
 
-import sys
-import threading
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from math import floor
 
 from elog.ocer.content import Leaf, Split, Tree
@@ -15,27 +12,13 @@ _SMOOTHING = 0.7
 _MAX_LEAVES = 32
 
 
-@contextmanager
-def _without_pandas() -> Iterator[None]:
-    """scikit-learn loads pandas wherever it is installed, which is slow, but works without it."""
-    if "pandas" in sys.modules or threading.active_count() > 1:  # another thread may be about to import it
-        yield
-        return
-    sys.modules["pandas"] = None  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        del sys.modules["pandas"]
-
-
 def train(texts: Mapping[str, Sequence[str]]) -> Tree:
     """`texts` holds the examples of each pattern, and of `none`."""
     labels = [label for label, own in texts.items() for _ in own]
     rows = [[feature(text, name) for name in FEATURES] for own in texts.values() for text in own]
     if len(set(labels)) < 2:
         return ()
-    with _without_pandas():
-        from sklearn.tree import DecisionTreeClassifier
+    from sklearn.tree import DecisionTreeClassifier
 
     leaves = min(_MAX_LEAVES, 2 + 2 * len(texts))
     fitted = DecisionTreeClassifier(

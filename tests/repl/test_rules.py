@@ -164,7 +164,7 @@ def test_a_large_page_is_parsed_once(make_repl, folder, monkeypatch):
 
     monkeypatch.setattr("elog.extraction.parse_page", parse_page)
     repl = make_repl()
-    assert "title: 16000 instances" in repl(":open large.html", BOOK, TITLE)
+    assert "title: 16,000 instances" in repl(":open large.html", BOOK, TITLE)
     repl("?- N = count{X : title(X)}.", "h1", ":why title", ":drop title", ":undo")
     assert repl.ok
     assert len([size for size in parsed if size > 1_000_000]) == 1
