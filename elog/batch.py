@@ -3,8 +3,7 @@
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, islice
@@ -17,6 +16,9 @@ from elog.sources.saved import SavedPages
 from elog.web.loader import LazyClient, PageLoader
 from elog.web.threads import in_order
 from elog.wrapper import Wrapper
+
+if TYPE_CHECKING:
+    from concurrent.futures import ProcessPoolExecutor
 
 if TYPE_CHECKING:
     from elog.web.gate import Gate
@@ -88,7 +90,7 @@ def _in_processes(
                 batch, future = waiting.popleft()
                 try:
                     yield from future.result()
-                except BrokenProcessPool:
+                except BrokenExecutor:
                     pool.shutdown()
                     after_death()
                     for item in batch:
@@ -105,10 +107,10 @@ def _in_processes(
         pool.shutdown(cancel_futures=True)
 
 
-def _submit(pool: ProcessPoolExecutor, batch: list[Input]) -> Future[list[Record]]:
+def _submit(pool: "ProcessPoolExecutor", batch: list[Input]) -> Future[list[Record]]:
     try:
         return pool.submit(_work, batch)
-    except BrokenProcessPool as error:
+    except BrokenExecutor as error:
         failed: Future[list[Record]] = Future()
         failed.set_exception(error)
         return failed
@@ -119,12 +121,14 @@ def _alone(job: Job, item: Input, prepare: Callable[[], Job]) -> Record:
     with _pool(1, prepare) as pool:
         try:
             return pool.submit(_work, [item]).result()[0]
-        except BrokenProcessPool:
+        except BrokenExecutor:
             error = ExtractionError("the worker process died, perhaps for lack of memory")
             return job.wrapper._failed(error, item.name).to_dict()
 
 
-def _pool(processes: int, prepare: Callable[[], Job]) -> ProcessPoolExecutor:
+def _pool(processes: int, prepare: Callable[[], Job]) -> "ProcessPoolExecutor":
+    from concurrent.futures import ProcessPoolExecutor  # a run in one process starts sooner without it
+
     return ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(prepare,))
 
 

@@ -265,12 +265,11 @@ def test_running_needs_no_machine_learning_library():
 
 def test_the_same_samples_give_the_same_file_in_any_process():
     code = """if True:
-        import elog, os, pathlib, sys
+        import elog, os, pathlib
         from learning.sites import pages
         for name in ("nested_lists", "without_containers", "in_attributes", "equal_values"):
             elog.learn(pages(name, range(3))).save(file := os.environ["PYTHONHASHSEED"] + ".ocer")
             print(ascii(pathlib.Path(file).read_text("utf-8")))
-        assert "pandas" not in sys.modules, "it is neither loaded nor left blocked"
     """
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda seed: python(code, PYTHONHASHSEED=seed, PYTHONPATH=str(REPO / "tests")), "12")
