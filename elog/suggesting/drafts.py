@@ -45,10 +45,10 @@ class Draft:
 def tried(draft: Draft, page: Outline) -> tuple[float, Suggestion] | None:
     """The suggestion and its merit, or None if the rules do not work. The run has the last word on every guess."""
     is_listing = draft.fields[0].type is None
-    values = draft.fields[0].fields if is_listing else draft.fields
+    values, anchor = draft.fields[0].fields if is_listing else draft.fields, draft.fields[0].anchor
 
     def run(inner: Sequence[Field]) -> tuple[str, Records, list[dict[str, Any]]]:
-        source = _written((replace(draft.fields[0], fields=tuple(inner)),) if is_listing else inner)
+        source = _written((replace(draft.fields[0], fields=tuple(inner), anchor=anchor),) if is_listing else inner)
         output = run_on(extractor_of(source), page.doc).records
         return source, output, output.data[draft.fields[0].key] if is_listing else [output.data]
 
@@ -56,6 +56,8 @@ def tried(draft: Draft, page: Outline) -> tuple[float, Suggestion] | None:
         *_, records = run([replace(field, type="text") for field in values])
         if not (values := tuple(_typed(values, records, page.doc.lang))):
             return None
+        if draft.template == "list":
+            anchor = anchor or _anchor(values, records)
         source, output, records = run(values)
         if unread := {re.sub(r".*\.|\[\d+]$", "", problem.field or "") for problem in output.problems}:
             source, output, records = run([replace(f, type="text") if f.key in unread else f for f in values])
@@ -66,6 +68,13 @@ def tried(draft: Draft, page: Outline) -> tuple[float, Suggestion] | None:
     agreement = min(len(records), draft.expected) / max(len(records), draft.expected)
     suggestion = Suggestion(draft.template, source, len(records), tuple(field.key for field in values))
     return draft.merit * agreement, suggestion
+
+
+def _anchor(fields: Sequence[Field], records: Sequence[Mapping[str, Any]]) -> str | None:
+    """Where some records have no value at all, such as a heading built like them: a field that all others have."""
+    filled = [record for record in records if any(record[field.key] for field in fields)]
+    sure = (field.pattern for field in fields if field.link == "within" and all(own[field.key] for own in filled))
+    return next(sure, None) if len(filled) < len(records) else None
 
 
 def _typed(fields: Sequence[Field], records: Sequence[Mapping[str, Any]], lang: str | None) -> Iterator[Field]:
