@@ -68,8 +68,8 @@ def memory(tuples):
             time.sleep(0.25)
             with suppress(psutil.Error):
                 peak, done = max(peak, runner.memory_info().rss), ask("select sum(success) from elog_sources") or 0
-                if done * 10 // tuples > before[0] * 10 // tuples:
-                    now = done, cpu([runner]), cpu(runner.children()), time.monotonic()
+                if 10 > done * 10 // tuples > before[0] * 10 // tuples:  # at the end, the workers are gone
+                    now = done, cpu([runner]), cpu(runner.children(recursive=True)), time.monotonic()
                     count, own, theirs, seconds = (new - old for new, old in zip(now, before, strict=True))
                     costs = f"{own / count * 1000:25.2f} {theirs / count * 1000:7.2f} {count / seconds:16.0f}"
                     print(f"{done:8,} {peak / 1e6:17.0f}  {costs}", flush=True)
@@ -94,7 +94,7 @@ def scaling(tuples):
                 time.sleep(0.25)
                 with suppress(psutil.Error):
                     if ask("select count(*) from elog_tuples where state = 'running'"):
-                        spent.append((cpu([runner]), cpu(runner.children())))
+                        spent.append((cpu([runner]), cpu(runner.children(recursive=True))))
             own, theirs = ((last - first) / tuples * 1000 for first, last in zip(spent[0], spent[-1], strict=True))
             most = ask("select count(*) from elog_attempts group by worker order by 1 desc")
             print(f"{workers} at work: {theirs:.0f} ms of CPU a page, {own:.0f} in the runner; {most} by the busiest")
