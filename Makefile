@@ -45,6 +45,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/starting.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/learning.py
+	$(BIN)/python benchmarks/large_pages.py
 	$(BIN)/python benchmarks/crawl.py
 	$(BIN)/python benchmarks/jobs.py
 	$(BIN)/python benchmarks/matching.py
