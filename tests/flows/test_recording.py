@@ -32,8 +32,8 @@ class Person:
         self.recorder.catch_up()
 
     def click(self, selector, **how):
-        box = self.window.call(self.frame.locator(selector).bounding_box())
-        self.do(self.frame.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, **how))
+        # Not the middle of its box: where a label wraps, which depends on the fonts, nothing is there.
+        self.do(self.frame.locator(selector).click(no_wait_after=True, **how))
 
     def type(self, text):
         self.do(self.frame.page.keyboard.type(text))
