@@ -47,6 +47,8 @@ def network_cause(error: BaseException) -> str:
             return "the TLS connection failed"
         if isinstance(cause, TimeoutError):
             return "no answer in time"
+        if getattr(cause, "error_status_hint", None) == 431:  # how h11 marks it
+            return "the answer's headers are longer than 100 kB"
     return f"the answer is missing, damaged or cut off ({type(error).__name__})"
 
 

@@ -167,6 +167,14 @@ def test_what_is_not_http_is_reported():
         assert "damaged" in messages(crawl(url, retries=0, robots=False))[0]
 
 
+def test_overlong_headers_are_named(webshop):
+    def with_header(length):
+        return crawl(webshop.serve("/", b"<li>a</li>", headers={"X-Filler": "x" * length}), retries=0)
+
+    assert with_header(99_000).data["item"] == ["a"]
+    assert messages(with_header(1_000_000)) == ["the answer's headers are longer than 100 kB"]
+
+
 def test_a_refused_connection_is_named():
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
