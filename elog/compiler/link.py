@@ -53,13 +53,14 @@ class Linked:
         return first
 
 
-def link(source: Source, importer: Importer) -> Linked:
+def link(source: Source, importer: Importer, parsed: ast.Module | None = None) -> Linked:
+    """`parsed` is the source's own tree, where the caller has it and it is free of errors."""
     linked, pending = Linked(), [source]
     while pending:
         source = pending.pop(0)
         if source.name in linked.modules:
             continue
-        module, errors = parse_leniently(source)
+        module, errors = (parsed, []) if parsed and not linked.modules else parse_leniently(source)
         linked.modules[source.name], linked.imports[source.name] = module, set()
         linked.errors += errors
         for node in module.statements:

@@ -33,7 +33,7 @@ class Build:
 
 def build(draft: Draft, catalog: Catalog, options: Options) -> Build:
     """Raises ProgramError on what no later statement could mend."""
-    whole, given = link(draft.source, import_file), options.get("params", {})
+    whole, given = link(draft.source, import_file, draft.module), options.get("params", {})
     needs = [
         Diagnostic("unknown-parameter", f"`{node.name}` has no value", node.span, "declare it again, with a default")
         for node in whole.all(ast.Param)

@@ -29,11 +29,15 @@ class Draft:
         return Source(NAME, self.text)
 
     @cached_property
-    def statements(self) -> tuple[ast.Statement, ...]:
+    def module(self) -> ast.Module:
         module, errors = parse_leniently(self.source)
         if errors:
             raise ProgramError(errors)
-        return module.statements
+        return module
+
+    @property
+    def statements(self) -> tuple[ast.Statement, ...]:
+        return self.module.statements
 
     def adding(self, text: str) -> "Draft":
         """A directive that can stand only once takes the place of the earlier one."""
@@ -80,7 +84,7 @@ class Draft:
         return found
 
     def _with(self, text: str) -> "Draft":
-        return replace(self, text=text)
+        return self if text == self.text else replace(self, text=text)  # which spares a parse
 
 
 def name_of(node: ast.Statement) -> str:
