@@ -3,7 +3,7 @@
 import io
 import zlib
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import BinaryIO
 
@@ -12,6 +12,7 @@ from elog.limits import Limits
 
 GZIP_MAGIC = b"\x1f\x8b"
 CHUNK_SIZE = 1 << 16
+_Members = deque[tuple[int, int]]
 
 
 def chunks_of(stream: BinaryIO) -> Iterator[bytes]:
@@ -46,13 +47,13 @@ class Content(io.RawIOBase):
     """
 
     def __init__(self, source: BinaryIO, name: str) -> None:
-        self._source = source
         self._name = name
-        self._chunks = self._read_chunks()
         self._unread = memoryview(b"")
         self._position = 0
         # Pairs of offsets, stored and inflated. A buffer reads one chunk ahead, so only the last few matter.
-        self._members: deque[tuple[int, int]] = deque(maxlen=16)
+        self._members: _Members = deque(maxlen=16)
+        # Not a method's generator: that would be a cycle, and each file's buffer would wait for the garbage collector.
+        self._chunks = _read_chunks(partial(_read_stored, source, name), name, self._members)
 
     def readable(self) -> bool:
         return True
@@ -85,49 +86,52 @@ class Content(io.RawIOBase):
                 return stored, position - inflated
         return (0, position) if self._members else (position, 0)
 
-    def _read_stored(self) -> bytes:
-        try:
-            return self._source.read(CHUNK_SIZE)
-        except OSError as error:
-            raise unreadable(self._name, error) from error
 
-    def _read_chunks(self) -> Iterator[bytes]:
-        data = self._read_stored()
-        if data.startswith(GZIP_MAGIC):
-            yield from self._inflate(data)
-            return
-        while data:
-            yield data
-            data = self._read_stored()
+def _read_stored(source: BinaryIO, name: str) -> bytes:
+    try:
+        return source.read(CHUNK_SIZE)
+    except OSError as error:
+        raise unreadable(name, error) from error
 
-    def _inflate(self, data: bytes) -> Iterator[bytes]:
-        stored_size, inflated_size = len(data), 0
-        while data:
-            self._members.append((stored_size - len(data), inflated_size))
-            inflater = zlib.decompressobj(16 + zlib.MAX_WBITS)
-            # The last chunk of a member is held back until its checksum has been seen.
-            held = b""
-            while not inflater.eof:
-                if not data:
-                    data = self._read_stored()
-                    stored_size += len(data)
-                try:
-                    chunk = inflater.decompress(data, CHUNK_SIZE)
-                except zlib.error as error:
-                    cause = str(error).rpartition(": ")[2]
-                    raise InputError(f"{self._name}: the gzip data is damaged ({cause})") from error
-                cut_off = not (data or chunk or inflater.eof)
-                if held and (chunk or cut_off):
-                    yield held
-                if cut_off:
-                    raise InputError(f"{self._name}: the gzip data is cut off")
-                held = chunk or held
-                inflated_size += len(chunk)
-                data = inflater.unconsumed_tail
-            if held:
+
+def _read_chunks(read: Callable[[], bytes], name: str, members: _Members) -> Iterator[bytes]:
+    data = read()
+    if data.startswith(GZIP_MAGIC):
+        yield from _inflate(data, read, name, members)
+        return
+    while data:
+        yield data
+        data = read()
+
+
+def _inflate(data: bytes, read: Callable[[], bytes], name: str, members: _Members) -> Iterator[bytes]:
+    stored_size, inflated_size = len(data), 0
+    while data:
+        members.append((stored_size - len(data), inflated_size))
+        inflater = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        # The last chunk of a member is held back until its checksum has been seen.
+        held = b""
+        while not inflater.eof:
+            if not data:
+                data = read()
+                stored_size += len(data)
+            try:
+                chunk = inflater.decompress(data, CHUNK_SIZE)
+            except zlib.error as error:
+                cause = str(error).rpartition(": ")[2]
+                raise InputError(f"{name}: the gzip data is damaged ({cause})") from error
+            cut_off = not (data or chunk or inflater.eof)
+            if held and (chunk or cut_off):
                 yield held
-            # Tape and block tools pad with zeros.
-            data = inflater.unused_data.lstrip(b"\0")
-            while not data and (more := self._read_stored()):
-                stored_size += len(more)
-                data = more.lstrip(b"\0")
+            if cut_off:
+                raise InputError(f"{name}: the gzip data is cut off")
+            held = chunk or held
+            inflated_size += len(chunk)
+            data = inflater.unconsumed_tail
+        if held:
+            yield held
+        # Tape and block tools pad with zeros.
+        data = inflater.unused_data.lstrip(b"\0")
+        while not data and (more := read()):
+            stored_size += len(more)
+            data = more.lstrip(b"\0")

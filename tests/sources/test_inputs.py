@@ -1,8 +1,10 @@
+import gc
 import gzip
 import io
 import os
 import pickle
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,21 @@ def names(*arguments):
 
 def feed(monkeypatch, data):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_files_that_were_read_are_freed_without_the_garbage_collector(tmp_path, pack):
+    page = b"<p>filler" * 5000
+    for number in range(100):
+        (tmp_path / f"{number}.html").write_bytes(pack(page))
+    gc.disable()
+    tracemalloc.start()
+    try:
+        assert sum(found.read(LIMITS).content == page for found in iter_inputs([str(tmp_path)], LIMITS)) == 100
+        assert tracemalloc.get_traced_memory()[1] < 20 * len(page)
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 def test_a_folder_gives_its_pages_in_natural_order(tree):
