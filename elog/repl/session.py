@@ -124,7 +124,7 @@ class Session:
             _ = state.extraction
         self._state = state
         if draft != previous:
-            self._earlier.append(previous)
+            self._earlier.append(replace(previous))  # a copy has the text alone, without its syntax tree
             self._undone.clear()
 
     def undo(self) -> None:
