@@ -44,6 +44,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/fusing.py
 	$(BIN)/python benchmarks/starting.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/tenfold.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/large_pages.py
 	$(BIN)/python benchmarks/crawl.py

@@ -1,24 +1,14 @@
 """How matching and the price grid grow: CPU time and peak memory of the commands, each in a process of its own."""
 
 import csv
-import os
 import random
-import subprocess
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from catalogues import catalogues
-
-
-def measure(*args):
-    process = subprocess.Popen([sys.executable, "-m", "elog", *map(str, args)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"elog {args[0]} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+from measuring import measure
 
 
 def write_offers(folder, count):
