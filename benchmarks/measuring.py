@@ -15,6 +15,10 @@ def _cap() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
 
 
+def peak_megabytes(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
 def measure(*args: object, folder: Path | None = None) -> tuple[float, float]:
     """Seconds and megabytes. A file `stdin` in the folder is the standard input."""
     typed = folder / "stdin" if folder and (folder / "stdin").exists() else os.devnull
@@ -27,4 +31,4 @@ def measure(*args: object, folder: Path | None = None) -> tuple[float, float]:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"elog {args[0]} ended with {os.waitstatus_to_exitcode(status)}: {messages[-500:]}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return usage.ru_utime + usage.ru_stime, peak_megabytes(usage)

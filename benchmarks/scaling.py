@@ -6,6 +6,7 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
+from measuring import peak_megabytes
 from pages import list_page
 
 import elog
@@ -94,7 +95,7 @@ def memory() -> None:
     for number in range(1, 10_001):
         wrapper.extract(pages[number % 50].replace("£", f"£{number}"), f"https://shop.example/{number}/")
         if number in (1_000, 10_000):
-            print(f"  after {number:6,} pages: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.1f} MB")
+            print(f"  after {number:6,} pages: {peak_megabytes(resource.getrusage(resource.RUSAGE_SELF)):.1f} MB")
 
 
 if __name__ == "__main__":
