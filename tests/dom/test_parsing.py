@@ -49,7 +49,7 @@ def test_the_header_wins_over_meta(parser):
         (b"\xef\xbb\xbf", "empty"),
         (b"%PDF-1.7 ...", "PDF"),
         (b"\x89PNG\r\n", "PNG"),
-        (gzip.compress(b"<p>"), "gzip"),
+        (gzip.compress(b"<p>", mtime=0), "gzip"),
         (random.Random(1).randbytes(2000), "binary"),
         (b"<rss><item>cut off", "not well-formed"),
     ],
