@@ -21,14 +21,14 @@ from speed import best_seconds
 import elog
 from elog.dom import css
 from elog.dom.decoding import decode
-from elog.ocer.learned import Field
+from elog.ocer.learned import LearnedField
 from elog.syntax.printer import quote
 
 ONE_PATH = re.compile(r'subelem\(S, (css\()?"([^"]+)"\)?, [XE]\)(?:, subatt\(E, "([\w-]+)", X\))?(?:, X != "")?')
 OWN_ATTRIBUTE = re.compile(r'subatt\(S, "(\w+)", X\), X != ""')
 
 
-def xpath_of(field: Field) -> str | None:
+def xpath_of(field: LearnedField) -> str | None:
     body = field.rules[0].body if field.rules and field.link == "within" else ""
     if match := ONE_PATH.fullmatch(body):
         path = css.to_xpath(match[2]) if match[1] else re.sub("^/", "./", match[2])

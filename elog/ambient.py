@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 @dataclass(slots=True)
-class Ambient:
+class Context:
     limits: Limits = field(default_factory=Limits)
     locale: str | None = None
     """The wrapper's `@locale`, which wins over a page's `lang`."""
@@ -24,11 +24,11 @@ class Ambient:
     """Results that hold web objects live here, not in their document: that would be a cycle that delays its release."""
 
 
-_CURRENT: ContextVar[Ambient] = ContextVar("elog_ambient")
+_CURRENT: ContextVar[Context] = ContextVar("elog_ambient")
 
 
-def ambient() -> Ambient:
-    return _CURRENT.get(None) or Ambient()
+def ambient() -> Context:
+    return _CURRENT.get(None) or Context()
 
 
 class entered:
@@ -36,7 +36,7 @@ class entered:
 
     __slots__ = ("_token",)
 
-    def __init__(self, shared: Ambient) -> None:
+    def __init__(self, shared: Context) -> None:
         self._token = _CURRENT.set(shared)
 
     def __enter__(self) -> None:

@@ -29,7 +29,7 @@ _THREADS = 16
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchSetup:
     """All that a process needs to extract from an input."""
 
     wrapper: Wrapper
@@ -52,12 +52,12 @@ class Job:
         return result
 
 
-Prepare = Callable[["Gate | None"], Job]
+Prepare = Callable[["Gate | None"], BatchSetup]
 """Makes the same job in a worker process, with the gate that all workers share. It must pickle."""
 
 
 def run_all(
-    job: Job, inputs: Iterable[Input], processes: int, prepare: Prepare, *, has_urls: bool = False
+    job: BatchSetup, inputs: Iterable[Input], processes: int, prepare: Prepare, *, has_urls: bool = False
 ) -> Iterator[Record]:
     client = job.pages if isinstance(job.pages, LazyClient) and not job.pages.web.offline else None
     if processes == 1:
@@ -73,7 +73,11 @@ def run_all(
 
 
 def _in_processes(
-    job: Job, inputs: Iterable[Input], processes: int, prepare: Callable[[], Job], after_death: Callable[[], None]
+    job: BatchSetup,
+    inputs: Iterable[Input],
+    processes: int,
+    prepare: Callable[[], BatchSetup],
+    after_death: Callable[[], None],
 ) -> Iterator[Record]:
     stream = iter(inputs)
     # Only a few batches are under way at once, so memory does not grow with the number of inputs.
@@ -116,7 +120,7 @@ def _submit(pool: "ProcessPoolExecutor", batch: list[Input]) -> Future[list[Reco
         return failed
 
 
-def _alone(job: Job, item: Input, prepare: Callable[[], Job]) -> Record:
+def _alone(job: BatchSetup, item: Input, prepare: Callable[[], BatchSetup]) -> Record:
     """After a worker died: finds out whether this input was the cause."""
     with _pool(1, prepare) as pool:
         try:
@@ -126,16 +130,16 @@ def _alone(job: Job, item: Input, prepare: Callable[[], Job]) -> Record:
             return job.wrapper._failed(error, item.name).to_dict()
 
 
-def _pool(processes: int, prepare: Callable[[], Job]) -> "ProcessPoolExecutor":
+def _pool(processes: int, prepare: Callable[[], BatchSetup]) -> "ProcessPoolExecutor":
     from concurrent.futures import ProcessPoolExecutor  # a run in one process starts sooner without it
 
     return ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(prepare,))
 
 
-_worker_job: list[Job] = []
+_worker_job: list[BatchSetup] = []
 
 
-def _start_worker(prepare: Callable[[], Job]) -> None:
+def _start_worker(prepare: Callable[[], BatchSetup]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     _worker_job[:] = [prepare()]
 

@@ -20,15 +20,15 @@ _UP_TO_THE_IMPORTER = {"unknown-predicate", "unknown-parameter", "unfilled-field
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class CheckedWrapper:
     name: str
     linked: Linked
     diagnostics: tuple[Diagnostic, ...]
 
 
-def check_paths(paths: Iterable[Path], catalog: Catalog) -> list[Checked]:
+def check_paths(paths: Iterable[Path], catalog: Catalog) -> list[CheckedWrapper]:
     """A flow brings along the wrappers that it names."""
-    files: dict[str, Checked] = {}
+    files: dict[str, CheckedWrapper] = {}
     pending = list(paths)
     for path in pending:
         if (name := os.path.normpath(path)) in files:
@@ -41,23 +41,23 @@ def check_paths(paths: Iterable[Path], catalog: Catalog) -> list[Checked]:
     return list(files.values())
 
 
-def _check_flow(path: Path, catalog: Catalog) -> tuple[Checked, list[Path]]:
+def _check_flow(path: Path, catalog: Catalog) -> tuple[CheckedWrapper, list[Path]]:
     from elog.flows.checking import check_flow
-    from elog.flows.script import Script
+    from elog.flows.script import FlowScript
 
     try:
-        found, wrappers = check_flow(Script.read(path), catalog)
+        found, wrappers = check_flow(FlowScript.read(path), catalog)
     except InputError as error:
         return _unreadable(path, error), []
-    return Checked(os.path.normpath(path), Linked(), tuple(found)), wrappers
+    return CheckedWrapper(os.path.normpath(path), Linked(), tuple(found)), wrappers
 
 
-def _unreadable(path: Path, error: InputError) -> Checked:
+def _unreadable(path: Path, error: InputError) -> CheckedWrapper:
     nothing = Span(Source(os.path.normpath(path), ""), 0, 0)
-    return Checked(nothing.source.name, Linked(), (Diagnostic("unreadable", str(error), nothing),))
+    return CheckedWrapper(nothing.source.name, Linked(), (Diagnostic("unreadable", str(error), nothing),))
 
 
-def check_path(path: Path, catalog: Catalog) -> Checked:
+def check_path(path: Path, catalog: Catalog) -> CheckedWrapper:
     try:
         source = read_source(path)
     except InputError as error:
@@ -68,18 +68,18 @@ def check_path(path: Path, catalog: Catalog) -> Checked:
     return replace(checked, diagnostics=errors) if is_learned(path) else checked
 
 
-def check_source(source: Source, catalog: Catalog, importer: Importer = import_file) -> Checked:
+def check_source(source: Source, catalog: Catalog, importer: Importer = import_file) -> CheckedWrapper:
     """Warnings come only once there is no error, since one error can make the rest of a program look unused."""
     linked = link(source, importer)
     errors = list(_csv_errors(linked))
     try:
         program = compile_program(linked, catalog)
     except ProgramError as error:
-        return Checked(source.name, linked, in_source_order([*errors, *error.diagnostics]))
-    return Checked(source.name, linked, in_source_order(errors or find_warnings(program)))
+        return CheckedWrapper(source.name, linked, in_source_order([*errors, *error.diagnostics]))
+    return CheckedWrapper(source.name, linked, in_source_order(errors or find_warnings(program)))
 
 
-def in_context(checked: Checked, others: Sequence[Checked]) -> list[Diagnostic]:
+def in_context(checked: CheckedWrapper, others: Sequence[CheckedWrapper]) -> list[Diagnostic]:
     """A file's diagnostics, less those that a file which imports it settles, as by defining a pattern that it uses."""
     importers = [other for other in others if other is not checked and checked.name in other.linked.modules]
     # Files that import each other see one program, so neither settles anything for the other.
@@ -91,7 +91,7 @@ def in_context(checked: Checked, others: Sequence[Checked]) -> list[Diagnostic]:
     ]
 
 
-def all_diagnostics(files: Sequence[Checked]) -> tuple[Diagnostic, ...]:
+def all_diagnostics(files: Sequence[CheckedWrapper]) -> tuple[Diagnostic, ...]:
     """Each one once, however many of the files import the one that it is in."""
     return in_source_order(found for checked in files for found in in_context(checked, files))
 

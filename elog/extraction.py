@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from elog.ambient import Ambient, entered
+from elog.ambient import Context, entered
 from elog.compiler.emit import Fact
 from elog.compiler.program import Program
 from elog.converting import convert
@@ -11,11 +11,11 @@ from elog.dom.objects import text_of
 from elog.dom.parsing import Parser, adopt_tree, parse_page
 from elog.engine.documents import Documents, Loader
 from elog.engine.fixpoint import Evaluation, Observer
-from elog.engine.givens import Givens
+from elog.engine.givens import BaseFacts
 from elog.engine.shortcuts import take_shortcuts
 from elog.limits import Limits
 from elog.output.records import Records, Shaper
-from elog.page import Page, Tree
+from elog.page import RawPage, Tree
 
 
 class Extractor:
@@ -24,18 +24,18 @@ class Extractor:
     def __init__(self, program: Program, rows: Mapping[str, Sequence[Fact]], parser: Parser, limits: Limits) -> None:
         self.program, self.rows, self.parser, self.limits = program, rows, parser, limits
         self.follows_links = any(rule.fetches for rules in program.rules.values() for rule in rules)
-        self.givens, self.shaper = Givens.of(program, rows), Shaper(program)
+        self.givens, self.shaper = BaseFacts.of(program, rows), Shaper(program)
         self.strata_without_shortcuts = [
             s for s in program.strata if s.relations & (program.needed - program.shortcuts.keys())
         ]
 
-    def parse_page(self, page: Page) -> Document:
+    def parse_page(self, page: RawPage) -> Document:
         converted = convert(page, self.limits, self.program.catalog.converters)
         document = parse_page(converted, parser=self.parser, limits=self.limits)
         document.page = page
         return document
 
-    def parse(self, page: Page | Tree) -> Document:
+    def parse(self, page: RawPage | Tree) -> Document:
         if isinstance(page, Tree):
             return adopt_tree(page.root, page.url, self.limits)
         return self.parse_page(page)
@@ -47,7 +47,7 @@ class Extraction:
     def __init__(
         self,
         extractor: Extractor,
-        page: Page | Tree,
+        page: RawPage | Tree,
         document: Document,
         params: Mapping[str, object],
         load: Loader,
@@ -57,10 +57,10 @@ class Extraction:
     ) -> None:
         program, limits = extractor.program, extractor.limits
         self.extractor, self.page, self.document = extractor, page, document
-        content = page.content if isinstance(page, Page) else None
+        content = page.content if isinstance(page, RawPage) else None
         self.documents = Documents(document, content, load, extractor.parse_page, limits.max_documents)
         directives = program.directives
-        self.ambient = Ambient(limits, directives.locale, document, params, self.documents.get, directives.namespaces)
+        self.ambient = Context(limits, directives.locale, document, params, self.documents.get, directives.namespaces)
         self.database = extractor.givens.database(document)
         with entered(self.ambient):
             evaluation = Evaluation(self.database, self.documents, limits.max_facts, observer)

@@ -7,7 +7,7 @@ from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class RawPage:
     """Markup, with what is known about where it came from."""
 
     content: str | bytes

@@ -22,7 +22,7 @@ from elog.errors import ExtractionError, InputError, UsageError
 from elog.learned_wrapper import LearnedWrapper
 from elog.limits import Limits
 from elog.ocer.learned import VIEWS, Sample, View
-from elog.page import Page, Tree
+from elog.page import RawPage, Tree
 from elog.sources.labels import label_path, read_labels
 from elog.sources.pages import as_page
 
@@ -134,10 +134,10 @@ def labels_from_pairs(pairs: Iterable[str]) -> dict[str, Any]:
     return labels
 
 
-def _markup(given: Page | Tree) -> str:
+def _markup(given: RawPage | Tree) -> str:
     """As it will read back from the file."""
     if isinstance(given, Tree):
-        given = Page(etree.tostring(given.root, encoding="unicode", method="html"))
+        given = RawPage(etree.tostring(given.root, encoding="unicode", method="html"))
     given = convert(given, Limits())
     if len(given.content) > MAX_SAMPLE_BYTES:
         raise InputError(f"a sample has at most {MAX_SAMPLE_BYTES:,} bytes")

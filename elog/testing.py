@@ -20,7 +20,7 @@ _RUN_KEYS = ("_source", "_status", "_problems", "_recovered", "_evidence")
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class FixtureOutcome:
     page: str
     verdict: Verdict
     differences: Sequence[Difference] = ()
@@ -37,7 +37,7 @@ def pages_to_test(arguments: Sequence[str], limits: Limits) -> Iterator[Input]:
     return iter_inputs([name for name in arguments if Path(name) not in labels], limits)
 
 
-def check(page: Input, result: Result, cache: Path | None = None) -> Outcome:
+def check(page: Input, result: Result, cache: Path | None = None) -> FixtureOutcome:
     try:
         path = _label_file(page, cache)
         if not os.path.lexists(path):
@@ -46,34 +46,36 @@ def check(page: Input, result: Result, cache: Path | None = None) -> Outcome:
         if all(key.startswith("_") and key != "_status" for key in labels):
             raise InputError(f"{path} labels nothing")
     except InputError as error:
-        return Outcome(page.name, "unchecked", notes=[str(error)])
+        return FixtureOutcome(page.name, "unchecked", notes=[str(error)])
     if result.status == "error" and labels.get("_status") != "error":
-        return Outcome(page.name, "failed", notes=_problems(result))
+        return FixtureOutcome(page.name, "failed", notes=_problems(result))
     found = differences(labels, result.to_dict())
     is_as_labelled = not found and "_status" in labels
-    return Outcome(page.name, "failed" if found else "passed", found, [] if is_as_labelled else _problems(result))
+    return FixtureOutcome(
+        page.name, "failed" if found else "passed", found, [] if is_as_labelled else _problems(result)
+    )
 
 
-def update(page: Input, result: Result, cache: Path | None = None) -> Outcome:
+def update(page: Input, result: Result, cache: Path | None = None) -> FixtureOutcome:
     """A file that cannot be read is kept: it may be one typo away from good labels."""
     try:
         path = _label_file(page, cache)
         old = read_labels(path) if os.path.lexists(path) else None
     except InputError as error:
-        return Outcome(page.name, "skipped", notes=[str(error)])
+        return FixtureOutcome(page.name, "skipped", notes=[str(error)])
     if result.status == "error":
         if old and old.get("_status") == "error" and not differences(old, result.to_dict()):
-            return Outcome(page.name, "unchanged")
-        return Outcome(page.name, "skipped", notes=_problems(result))
+            return FixtureOutcome(page.name, "unchanged")
+        return FixtureOutcome(page.name, "skipped", notes=_problems(result))
     new = _labels_for(result, old or {})
     found = differences(old or {}, new)
     if old is not None and not found and new.keys() <= old.keys() and not differences(new, old):
-        return Outcome(page.name, "unchanged")
+        return FixtureOutcome(page.name, "unchanged")
     try:
         _replace(path, to_json(new, indent=True) + "\n")
     except OSError as error:
-        return Outcome(page.name, "skipped", notes=[f"{path} cannot be written: {error.strerror}"])
-    return Outcome(page.name, "created" if old is None else "updated", found, _problems(result))
+        return FixtureOutcome(page.name, "skipped", notes=[f"{path} cannot be written: {error.strerror}"])
+    return FixtureOutcome(page.name, "created" if old is None else "updated", found, _problems(result))
 
 
 def _label_file(page: Input, cache: Path | None) -> Path:

@@ -63,10 +63,10 @@ def wrapper_files(wrapper: Path) -> list[Path]:
     """The wrapper, its imports and its relations' files: also those that are missing, and in a wrapper with errors."""
     files = [wrapper]
     if is_flow(wrapper):
-        from elog.flows.script import Script
+        from elog.flows.script import FlowScript
 
         with suppress(ElogError):
-            for named in Script.read(wrapper).named_files((".elog", ".ocer", ".html")).values():
+            for named in FlowScript.read(wrapper).named_files((".elog", ".ocer", ".html")).values():
                 files += [named] if named.suffix == ".html" else wrapper_files(named)
         return files
 

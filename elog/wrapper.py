@@ -19,7 +19,7 @@ from elog.limits import Limits
 from elog.loading import import_file, read_relations
 from elog.output.records import MAX_PROBLEMS, Problem, empty_data
 from elog.output.schemas import json_schema, xml_schema
-from elog.page import Page, Tree
+from elog.page import RawPage, Tree
 from elog.result import Result, Status
 from elog.sources.pages import as_page
 from elog.values.urls import is_url, without_credentials
@@ -126,7 +126,7 @@ class Wrapper:
         return self._extract(page, source, params, load, recover)
 
     def _extract(
-        self, page: Page | Tree, source: str | None, params: Mapping[str, object], load: PageLoader, recover: bool
+        self, page: RawPage | Tree, source: str | None, params: Mapping[str, object], load: PageLoader, recover: bool
     ) -> Result:
         run = partial(self._run, page, params, load)
         try:
@@ -165,7 +165,7 @@ class Wrapper:
         return directives.bind_params({**self._params, **(params or {})})
 
     def _run(
-        self, page: Page | Tree, params: Mapping[str, object], load: PageLoader, traced: bool = False
+        self, page: RawPage | Tree, params: Mapping[str, object], load: PageLoader, traced: bool = False
     ) -> Extraction:
         try:
             return Extraction(self._extractor, page, self._extractor.parse(page), params, load, traced=traced)

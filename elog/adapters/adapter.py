@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields, replace
 from unicodedata import normalize
 
 from elog.adapters import fetching
-from elog.adapters.params import MappingError, Param, parse_param
-from elog.adapters.secrets import DISTINCT, Secrets
+from elog.adapters.params import MappingError, SourceParam, parse_param
+from elog.adapters.secrets import DISTINCT, EnvironmentSecrets
 from elog.adapters.templates import Template, plain_name
 from elog.builtins.registry import Registry
 from elog.diagnostics import did_you_mean
@@ -18,7 +18,7 @@ from elog.opening import load
 from elog.output.writer import Record
 from elog.plugins import load_plugin
 from elog.result import Result
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 from elog.values.urls import is_url, without_credentials
 from elog.web.loader import Pages
 from elog.web.settings import Web
@@ -36,10 +36,10 @@ class Adapter:
     name: str
     wrapper: Wrapper
     url: Template
-    params: Mapping[str, Param]
+    params: Mapping[str, SourceParam]
     web: Web
     recover: bool
-    secrets: Secrets
+    secrets: EnvironmentSecrets
 
     def run(self, inputs: Mapping[str, str], pages: Web | Pages) -> Result:
         """Values that do not fit the source give a result with the status `error`, as a bad page does."""
@@ -95,7 +95,7 @@ class Adapter:
         direct = [name for name in (*self.url.names, *required) if name not in self.params]
         return list(dict.fromkeys([*direct, *(name for param in self.params.values() for name in param.value.names)]))
 
-    def check_inputs(self, source: Table, names: Collection[str], what: str) -> None:
+    def check_inputs(self, source: SettingsTable, names: Collection[str], what: str) -> None:
         """Raises UsageError at the key that asks for a name which is not among them."""
         for name in self.reads:
             if name in names:
@@ -111,15 +111,15 @@ def hint(name: str, known: Collection[str]) -> str:
     return did_you_mean(name, known) or f"there are: {', '.join(known) or 'none'}"
 
 
-def parse_name(table: Table) -> str:
+def parse_name(table: SettingsTable) -> str:
     if not _NAME.fullmatch(name := normalize("NFC", table.get("name", str))):
         table.fail("name", "must be up to 60 letters and digits, with `-`, `_`, `.` or spaces between them")
     return name
 
 
-def source_tables(top: Table, *more_keys: str) -> dict[str, Table]:
+def source_tables(top: SettingsTable, *more_keys: str) -> dict[str, SettingsTable]:
     """Each `[[source]]` by its name. No file is opened yet, and no secret is read."""
-    sources: dict[str, Table] = {}
+    sources: dict[str, SettingsTable] = {}
     for table in top.tables("source"):
         table.allow(*KEYS, *more_keys)
         if sources.setdefault(parse_name(table), table) is not table:
@@ -127,20 +127,20 @@ def source_tables(top: Table, *more_keys: str) -> dict[str, Table]:
     return sources
 
 
-def plugin_names(top: Table) -> list[str]:
+def plugin_names(top: SettingsTable) -> list[str]:
     """Files are relative to the settings file."""
     names = top.texts("plugins") if "plugins" in top.values else ()
     return [str(top.file.parent / name) if name.endswith(".py") else name for name in names]
 
 
-def load_registries(top: Table) -> list[Registry]:
+def load_registries(top: SettingsTable) -> list[Registry]:
     names = plugin_names(top)
     with top.blaming("plugins"):
         return [registry for name in names for registry in load_plugin(name)]
 
 
-def load_adapter(source: Table, registries: Sequence[Registry], usual: Web) -> Adapter:
-    secrets, given, relations = Secrets(), source.table("params"), source.table("relations")
+def load_adapter(source: SettingsTable, registries: Sequence[Registry], usual: Web) -> Adapter:
+    secrets, given, relations = EnvironmentSecrets(), source.table("params"), source.table("relations")
     web = fetching.parse_web(source, usual, secrets)
     path, files, limits = source.path("wrapper"), {n: relations.path(n) for n in relations.values}, _limits(source)
     with source.blaming("wrapper"):
@@ -155,7 +155,7 @@ def load_adapter(source: Table, registries: Sequence[Registry], usual: Web) -> A
     return adapter
 
 
-def _url(source: Table, own: str | None) -> Template:
+def _url(source: SettingsTable, own: str | None) -> Template:
     """A flow may have a URL of its own."""
     if own and "url" not in source.values:
         return Template((own,))
@@ -170,7 +170,7 @@ def _url(source: Table, own: str | None) -> Template:
     return url
 
 
-def _limits(source: Table) -> Limits:
+def _limits(source: SettingsTable) -> Limits:
     table, limits = source.table("limits"), Limits()
     table.allow(*(limit.name for limit in fields(Limits)))
     for key in table.values:

@@ -3,8 +3,8 @@
 from dataclasses import fields, replace
 from typing import Any
 
-from elog.adapters.secrets import Secrets
-from elog.sources.settings import Table
+from elog.adapters.secrets import EnvironmentSecrets
+from elog.sources.settings import SettingsTable
 from elog.web.settings import Web
 
 _SECRET = ("auth", "proxy", "cookies")
@@ -13,7 +13,7 @@ _PLAIN = [field.name for field in fields(Web) if field.name not in (*_SECRET, *_
 KEYS = (*_PLAIN, "headers_env", *(f"{name}_env" for name in _SECRET))
 
 
-def parse_web(source: Table, web: Web, secrets: Secrets) -> Web:
+def parse_web(source: SettingsTable, web: Web, secrets: EnvironmentSecrets) -> Web:
     """`web` holds the defaults. The keys are applied one by one, so that a complaint names the right one."""
     for key in KEYS:
         if key in source.values:
@@ -23,7 +23,7 @@ def parse_web(source: Table, web: Web, secrets: Secrets) -> Web:
     return web
 
 
-def _setting(source: Table, key: str, web: Web, secrets: Secrets) -> Any:
+def _setting(source: SettingsTable, key: str, web: Web, secrets: EnvironmentSecrets) -> Any:
     if key in ("headers_env", "cookies_env"):
         table = source.table(key)
         return getattr(web, key.removesuffix("_env")) | {name: secrets.read(table, name) for name in table.values}

@@ -8,9 +8,9 @@ from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 
 from elog.adapters.adapter import hint
-from elog.adapters.queries import And, Not, Query, Range, Term, leaves, parse_query
+from elog.adapters.queries import Query, QueryAnd, QueryNot, QueryRange, Term, leaves, parse_query
 from elog.output.text import plain_text
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 from elog.values.numbers import parse_bool
 
 Row = Mapping[str, object]
@@ -34,11 +34,11 @@ def matches(query: Query, row: Row) -> bool:
             return not any(value != "" for value in _values(row.get(field)))
         case Term(field=str(field)):
             return any(_has(value, query) for value in _values(row.get(field)))
-        case Range():
+        case QueryRange():
             return any(_is_within(value, query) for value in _values(row.get(query.field)))
-        case Not():
+        case QueryNot():
             return not matches(query.part, row)
-        case And():
+        case QueryAnd():
             return all(matches(part, row) for part in query.parts)
         case _:
             return not isinstance(query, Term) and any(matches(part, row) for part in query.parts)
@@ -51,7 +51,7 @@ def texts_of(row: Row) -> Iterator[str]:
             yield value
 
 
-def parse_condition(table: Table, key: str) -> Query | None:
+def parse_condition(table: SettingsTable, key: str) -> Query | None:
     if key not in table.values:
         return None
     text = table.get(key, str)
@@ -59,7 +59,7 @@ def parse_condition(table: Table, key: str) -> Query | None:
         return parse_query(text)
 
 
-def check_fields(table: Table, key: str, query: Query | None, known: Collection[str]) -> None:
+def check_fields(table: SettingsTable, key: str, query: Query | None, known: Collection[str]) -> None:
     for leaf in leaves(query) if query else ():
         if leaf.field and leaf.field not in known:
             table.fail(key, f"asks for the unknown field `{leaf.field}`; {hint(leaf.field, known)}")
@@ -96,7 +96,7 @@ def _has(value: object, term: Term) -> bool:
     return f" {' '.join(wanted)}{end}" in f" {' '.join(found)} "
 
 
-def _is_within(value: object, bounds: Range) -> bool:
+def _is_within(value: object, bounds: QueryRange) -> bool:
     orders = [_order(value, bound) if bound else side for bound, side in ((bounds.low, 1), (bounds.high, -1))]
     low, high = orders
     return low is not None and high is not None and low >= bounds.is_strict and -high >= bounds.is_strict

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from elog.adapters.secrets import Secrets
+from elog.adapters.secrets import EnvironmentSecrets
 from elog.adapters.templates import Template
 from elog.errors import InputError
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 from elog.sources.tables import read_table
 
 
@@ -17,7 +17,7 @@ class MappingError(InputError):
 
 
 @dataclass(frozen=True, slots=True)
-class Param:
+class SourceParam:
     """Its steps run in this order: fill in the template, split, look up."""
 
     name: str
@@ -45,15 +45,17 @@ class Param:
         return self.default
 
 
-def parse_param(params: Table, name: str, secrets: Secrets) -> Param:
+def parse_param(params: SettingsTable, name: str, secrets: EnvironmentSecrets) -> SourceParam:
     if not isinstance(value := params.values[name], dict):
-        return Param(name, Template.parse(params, name) if isinstance(value, str) else Template((params.scalar(name),)))
+        return SourceParam(
+            name, Template.parse(params, name) if isinstance(value, str) else Template((params.scalar(name),))
+        )
     table = params.table(name)
     if "env" in table.values:
         table.allow("env")
-        return Param(name, Template((secrets.read(table, "env"),)))
+        return SourceParam(name, Template((secrets.read(table, "env"),)))
     table.allow("value", "split", "part", "lookup", "default", "env")
-    param = Param(
+    param = SourceParam(
         name,
         Template.parse(table, "value", f"{{{name}}}"),
         table.get("split", str, ""),
@@ -65,7 +67,7 @@ def parse_param(params: Table, name: str, secrets: Secrets) -> Param:
     return replace(param, lookup=_lookup(table)) if "lookup" in table.values else param
 
 
-def _lookup(param: Table) -> dict[str, str]:
+def _lookup(param: SettingsTable) -> dict[str, str]:
     table = param.table("lookup")
     if "file" not in table.values:
         return {key.casefold(): table.scalar(key) for key in table.values}

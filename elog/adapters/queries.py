@@ -35,7 +35,7 @@ class Term:
 
 
 @dataclass(frozen=True, slots=True)
-class Range:
+class QueryRange:
     field: str
     low: str = ""
     high: str = ""
@@ -43,38 +43,38 @@ class Range:
 
 
 @dataclass(frozen=True, slots=True)
-class Not:
+class QueryNot:
     part: "Query"
 
 
 @dataclass(frozen=True, slots=True)
-class And:
+class QueryAnd:
     parts: tuple["Query", ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Or:
+class QueryOr:
     parts: tuple["Query", ...]
 
 
-Query = Term | Range | Not | And | Or
+Query = Term | QueryRange | QueryNot | QueryAnd | QueryOr
 
 
 def parse_query(text: str) -> Query:
     """Raises UsageError."""
     if len(text) > MAX_LENGTH:
         raise UsageError(f"the query is longer than {MAX_LENGTH:,} characters")
-    parser = _Parser(text.rstrip())
+    parser = _QueryParser(text.rstrip())
     query = parser.either(None, 0)
     if parser.peek():
         parser.fail("this `)` closes nothing")
     return query
 
 
-def leaves(query: Query, *, wanted_only: bool = False) -> Iterator[Term | Range]:
-    if isinstance(query, Term | Range):
+def leaves(query: Query, *, wanted_only: bool = False) -> Iterator[Term | QueryRange]:
+    if isinstance(query, Term | QueryRange):
         yield query
-    elif not isinstance(query, Not):
+    elif not isinstance(query, QueryNot):
         for part in query.parts:
             yield from leaves(part, wanted_only=wanted_only)
     elif not wanted_only:
@@ -85,17 +85,17 @@ def spelled(query: Query) -> str:
     match query:
         case Term(field, text):
             return f"{f'{field}:' if field else ''}{'=' * query.is_whole}" + (f'"{text}"' if query.is_phrase else text)
-        case Range(field, low, high) if low and high:
+        case QueryRange(field, low, high) if low and high:
             return f"{field}:{low}..{high}"
-        case Range(field, low, high):
+        case QueryRange(field, low, high):
             return f"{field}:{'>' if low else '<'}{'=' * (not query.is_strict)}{low or high}"
-        case Not(part):
+        case QueryNot(part):
             return f"NOT {spelled(part)}"
         case _:
-            return f"({(' OR ' if isinstance(query, Or) else ' ').join(map(spelled, query.parts))})"
+            return f"({(' OR ' if isinstance(query, QueryOr) else ' ').join(map(spelled, query.parts))})"
 
 
-class _Parser:
+class _QueryParser:
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
 
@@ -110,13 +110,13 @@ class _Parser:
         parts = [self._all(field, depth)]
         while self._skip("OR"):
             parts.append(self._all(field, depth))
-        return Or(tuple(parts)) if len(parts) > 1 else parts[0]
+        return QueryOr(tuple(parts)) if len(parts) > 1 else parts[0]
 
     def _all(self, field: str | None, depth: int) -> Query:
         parts = [self._one(field, depth)]
         while self._skip("AND") or self.peek() not in ("", ")", "OR"):
             parts.append(self._one(field, depth))
-        return And(tuple(parts)) if len(parts) > 1 else parts[0]
+        return QueryAnd(tuple(parts)) if len(parts) > 1 else parts[0]
 
     def _one(self, field: str | None, depth: int) -> Query:
         if depth > _MAX_DEPTH:
@@ -127,7 +127,7 @@ class _Parser:
         if token["mark"] == "-" and self._text[self._at - 1 : self._at] == ":":  # as in temperature:-5..5
             token = re.compile(r"(?P<sign>)(?P<quoted>\0)?(?P<bare>[^\s()]+)").match(self._text, self._at) or token
         elif self._skip("NOT") or (token["mark"] == "-" and self._skip("-")):
-            return Not(self._one(field, depth + 1))
+            return QueryNot(self._one(field, depth + 1))
         elif self._skip("("):
             inner = self.either(field, depth + 1)
             return inner if self._skip(")") else self.fail("a `)` is missing")
@@ -136,12 +136,12 @@ class _Parser:
             return self._one(plain_name(token["field"]), depth + 1)
         elif token["field"]:
             self.fail("put quotes around a value that holds a colon")
-        if isinstance(leaf := self._leaf(field, token), Range):
+        if isinstance(leaf := self._leaf(field, token), QueryRange):
             self._check_bounds(leaf.low, leaf.high)
         self._at = token.end()
         return leaf
 
-    def _leaf(self, field: str | None, token: re.Match[str]) -> Term | Range:
+    def _leaf(self, field: str | None, token: re.Match[str]) -> Term | QueryRange:
         sign, is_phrase = token["sign"] or "", token["quoted"] is not None
         text = (token["quoted"] if is_phrase else token["bare"]).strip()
         if not is_phrase and (text.endswith(":") or not (sign + text).strip("<>=")) and (field or text[-1] == ":"):
@@ -151,12 +151,12 @@ class _Parser:
         if field is None:
             return self.fail(f"`{sign}` needs a field, as in price:{sign}50") if sign else Term(None, text, is_phrase)
         if sign in ("<", "<="):
-            return Range(field, high=text, is_strict=sign == "<")
+            return QueryRange(field, high=text, is_strict=sign == "<")
         if sign in (">", ">="):
-            return Range(field, low=text, is_strict=sign == ">")
+            return QueryRange(field, low=text, is_strict=sign == ">")
         low, dots, high = text.partition("..")
         if dots and not (sign or is_phrase):
-            return Range(field, low, high) if low or high else self.fail("a range needs a bound")
+            return QueryRange(field, low, high) if low or high else self.fail("a range needs a bound")
         return Term(field, text, is_phrase, sign == "=")
 
     def _check_bounds(self, low: str, high: str) -> None:

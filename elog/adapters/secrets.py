@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 from urllib.parse import quote, quote_plus
 
 from elog.alerting.alert import variable_named
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 DISTINCT = 8
 """A secret of this length does not turn up in a page's data by chance."""
 
 
 @dataclass(slots=True)
-class Secrets:
+class EnvironmentSecrets:
     spellings: set[str] = field(default_factory=set, repr=False)
 
     def __bool__(self) -> bool:
         return bool(self.spellings)
 
-    def read(self, table: Table, key: str) -> str:
+    def read(self, table: SettingsTable, key: str) -> str:
         """The value of the variable that the key names."""
         if not (value := os.environ.get(variable := variable_named(table, key))):
             table.fail(key, f"names the environment variable {variable}, which is not set")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 _PART = re.compile(r"\{\{|\}\}|\{([^{}:]+)(:raw)?\}|[{}]|[^{}]+")
 
@@ -27,7 +27,7 @@ class Template:
     parts: tuple[str | _Slot, ...]
 
     @classmethod
-    def parse(cls, table: Table, key: str, default: str | None = None) -> "Template":
+    def parse(cls, table: SettingsTable, key: str, default: str | None = None) -> "Template":
         parts: list[str | _Slot] = []
         for match in _PART.finditer(table.get(key, str, default)):
             if match[0] in ("{", "}"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from elog.errors import ElogError
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 FORMAT = 1
 """Of a webhook's body, and of an alert that waits in a file."""
@@ -28,7 +28,7 @@ class DeliveryError(ElogError):
     """Its message holds no secret, and no words of the other side, which might repeat one."""
 
 
-def variable_named(table: Table, key: str) -> str:
+def variable_named(table: SettingsTable, key: str) -> str:
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name := table.get(key, str)):
         table.fail(key, "must be the name of an environment variable, in capitals, and not the secret itself")
     return name

@@ -9,7 +9,7 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
 from elog.alerting.alert import Alert, DeliveryError, secret_in, variable_named
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _ADDRESS = re.compile(r"[^\s@<>,;]+@[^\s@<>,;]+")
@@ -26,7 +26,7 @@ class Email:
     password_env: str
 
     @classmethod
-    def parse(cls, table: Table) -> "Email":
+    def parse(cls, table: SettingsTable) -> "Email":
         table.allow("to", "from", "host", "port", "security", "user", "password_env")
         to, sender, host = table.texts("to"), table.get("from", str), table.get("host", str)
         for key, addresses in (("to", to), ("from", [sender])):

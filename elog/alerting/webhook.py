@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from urllib.parse import urlsplit
 
 from elog.alerting.alert import FORMAT, Alert, DeliveryError, secret_in, variable_named
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 from elog.web.client import default_user_agent
 from elog.web.errors import network_cause
 
@@ -19,7 +19,7 @@ class Webhook:
     url_env: str
 
     @classmethod
-    def parse(cls, table: Table) -> "Webhook":
+    def parse(cls, table: SettingsTable) -> "Webhook":
         table.allow("url_env")
         return cls(variable_named(table, "url_env"))
 

@@ -2,11 +2,11 @@
 
 from elog import explain
 from elog.ambient import entered
-from elog.authoring.bench import Bench
+from elog.authoring.bench import Workbench
 from elog.authoring.picks import Pick, host, twins
 from elog.dom.objects import WebObject
 from elog.errors import UsageError
-from elog.explain.blame import Finding, Inquiry
+from elog.explain.blame import Diagnosis, Inquiry
 from elog.explain.explanation import Explanation
 from elog.explain.focus import Focus
 from elog.explain.wording import describe
@@ -14,7 +14,7 @@ from elog.explain.wording import describe
 _MAX_PATTERNS = 30
 
 
-def why(bench: Bench, node: int, pattern: str | None = None) -> Explanation:
+def why(bench: Workbench, node: int, pattern: str | None = None) -> Explanation:
     """The proof, if the node is an instance, or else the literal that stops it. By default, of the closest pattern."""
     run, page = bench.run, bench.page
     Pick(node).text(page)
@@ -42,12 +42,12 @@ def why(bench: Bench, node: int, pattern: str | None = None) -> Explanation:
     )
 
 
-def why_missing(bench: Bench, target: str) -> Explanation:
+def why_missing(bench: Workbench, target: str) -> Explanation:
     """For a pattern, or a path in the output."""
     return explain.why_not(bench.run.extraction, target)
 
 
-def _obstacle(bench: Bench, pattern: str, nodes: list[int]) -> Finding:
+def _obstacle(bench: Workbench, pattern: str, nodes: list[int]) -> Diagnosis:
     page = bench.page
 
     def holds_it(value: object) -> bool:

@@ -8,13 +8,12 @@ from functools import cached_property
 
 from elog.authoring.inducing import Body, Match, Scopes
 from elog.authoring.picks import Pick, attribute_of, host, twins
-from elog.authoring.runs import Run, Runner
-from elog.authoring.script import Script
+from elog.authoring.runs import Runner, StudioRun
+from elog.authoring.script import WrapperText
 from elog.compiler.ir import ROOT
 from elog.diagnostics import ProgramError, Source
 from elog.dom.document import Document
-from elog.dom.objects import Element, WebObject
-from elog.dom.objects import Run as SiblingRun
+from elog.dom.objects import Element, SiblingRun, WebObject
 from elog.errors import ExtractionError, UsageError
 from elog.finding.outline import Outline, outline_of
 from elog.finding.readings import Reading
@@ -25,7 +24,7 @@ MAX_PAGES_COMPARED = 6
 
 
 @dataclass
-class Memory:
+class Hints:
     """Hints that outlast one gesture. Without them pointing still works, and only adds to the rules."""
 
     generated: dict[object, Reading] = field(default_factory=dict)
@@ -40,12 +39,12 @@ def _gist(rule: ast.Rule) -> object:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Workbench:
     """The first document is the one that the user points at."""
 
     runner: Runner
-    memory: Memory
-    script: Script
+    memory: Hints
+    script: WrapperText
     file: str | None
     documents: Sequence[Document]
 
@@ -54,7 +53,7 @@ class Bench:
         return outline_of(self.documents[0])
 
     @cached_property
-    def run(self) -> Run:
+    def run(self) -> StudioRun:
         try:
             return self._run_on(self.documents[0])
         except ProgramError as error:
@@ -62,14 +61,14 @@ class Bench:
             raise UsageError(f"line {first.span.line} of the source has an error: {first.message}") from None
 
     @cached_property
-    def other_runs(self) -> list[Run]:
+    def other_runs(self) -> list[StudioRun]:
         runs = []
         for document in self.documents[1:MAX_PAGES_COMPARED]:
             with suppress(ExtractionError):
                 runs.append(self._run_on(document))
         return runs
 
-    def _run_on(self, document: Document) -> Run:
+    def _run_on(self, document: Document) -> StudioRun:
         return self.runner.run(self.source, document)
 
     @property
@@ -80,7 +79,7 @@ class Bench:
         """Raises UsageError unless the text runs."""
         _ = self.run
 
-    def of(self, script: Script) -> "Bench":
+    def of(self, script: WrapperText) -> "Workbench":
         return replace(self, script=script)
 
     def rules(self, pattern: str) -> list[ast.Rule]:
@@ -115,7 +114,7 @@ class Bench:
                     cutter = regex
         return Reading("", attribute, cutter)
 
-    def nodes(self, pattern: str, run: Run | None = None) -> list[int]:
+    def nodes(self, pattern: str, run: StudioRun | None = None) -> list[int]:
         """Those that the pattern's instances were read from."""
         reading = self.reading(pattern)
         return sorted({host(value, reading) for value in (run or self.run).instances(pattern)})
@@ -131,7 +130,7 @@ class Bench:
         around = [host(scopes.objects[index]) for index, _ in scopes.locate(self.page, [node])]
         return next((other for other in (*around, *self.page.ancestors(node)[:2]) if other in own), None)
 
-    def scopes(self, parent: str, hint: str = "", *, others: Sequence[Run] = (), textual: bool = True) -> Scopes:
+    def scopes(self, parent: str, hint: str = "", *, others: Sequence[StudioRun] = (), textual: bool = True) -> Scopes:
         objects: list[WebObject] = [value for run in (self.run, *others) for value in run.instances(parent)]
         if not all(isinstance(value, Element | SiblingRun) for value in objects):
             raise UsageError(f"the instances of `{parent}` are no elements, so no path can start from them")
@@ -146,7 +145,7 @@ class Bench:
         found = (scopes.locate(run.page, self.nodes(pattern, run)) for run in (self.run, *others))
         return scopes, {match for matches in found for match in matches}
 
-    def relaxed(self, pattern: str) -> "Bench":
+    def relaxed(self, pattern: str) -> "Workbench":
         """A field that some of its records lack becomes optional."""
         shape, parent = self.run.field(pattern), self.run.parent(pattern)
         if parent == ROOT or not shape.required:

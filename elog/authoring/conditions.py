@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from elog.authoring.bench import Bench
+from elog.authoring.bench import Workbench
 from elog.authoring.picks import host, region_of, twins
 from elog.dom.objects import text_of
 from elog.errors import ElogError
@@ -29,7 +29,7 @@ class Condition:
     """A range, or a literal in which `{S}` is the scope, `{E}` the node that a rule selects and `{X}` its value."""
 
 
-def restricted(bench: Bench, pattern: str, condition: Condition) -> Bench:
+def restricted(bench: Workbench, pattern: str, condition: Condition) -> Workbench:
     """Each of the pattern's rules gains the condition, under its own names for the variables."""
     script = bench.script
     for index in range(len(bench.rules(pattern))):
@@ -48,7 +48,7 @@ def _variables(rule: ast.Rule) -> dict[str, str]:
     return {"S": scope.span.text, "E": steps[-1].args[-1].span.text if steps else value, "X": value}
 
 
-def conditions(bench: Bench, pattern: str, node: int) -> Iterator[tuple[Condition, Bench]]:
+def conditions(bench: Workbench, pattern: str, node: int) -> Iterator[tuple[Condition, Workbench]]:
     """Those that leave the pattern a match, each with its outcome."""
     bench.rules(pattern)
     for condition in dict.fromkeys(_offers(bench, pattern, node)):
@@ -60,7 +60,7 @@ def conditions(bench: Bench, pattern: str, node: int) -> Iterator[tuple[Conditio
             continue
 
 
-def _offers(bench: Bench, pattern: str, node: int) -> Iterator[Condition]:
+def _offers(bench: Workbench, pattern: str, node: int) -> Iterator[Condition]:
     page, match = bench.page, bench.match_at(pattern, node)
     if match is None:
         for label, path in _landmarks(page, node):
@@ -100,7 +100,7 @@ def _landmarks(page: Outline, node: int) -> Iterator[tuple[str, str]]:
         yield clipped(f"<{mark.tag}{'.' * bool(mark.value)}{mark.value}>", 30), braced(mark_path(page, mark))
 
 
-def _ranges(bench: Bench, pattern: str, match: int) -> Iterator[Condition]:
+def _ranges(bench: Workbench, pattern: str, match: int) -> Iterator[Condition]:
     """A range counts one rule's matches, so these suit a pattern that has one rule, and no range yet."""
     rule, *others = bench.rules(pattern)
     parents = (

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from elog.authoring.bench import Bench
+from elog.authoring.bench import Workbench
 from elog.authoring.conditions import Condition, restricted
 from elog.authoring.grouping import item_like
 from elog.authoring.inducing import Match, Scopes
@@ -25,7 +25,7 @@ from elog.syntax.printer import quote
 _MAX_TRAITS_TRIED = 6
 
 
-def narrow(bench: Bench, pattern: str, node: int) -> Bench:
+def narrow(bench: Workbench, pattern: str, node: int) -> Workbench:
     """Drops the match at a node, and those that are wrong in the same way."""
     bench.rules(pattern)
     page, before = bench.page, set(bench.nodes(pattern))
@@ -42,7 +42,7 @@ def narrow(bench: Bench, pattern: str, node: int) -> Bench:
     raise UsageError(f"nothing was found that sets this `{pattern}` apart from the others")
 
 
-def _narrowings(bench: Bench, pattern: str, wrong: int, right: set[int]) -> Iterator[Bench]:
+def _narrowings(bench: Workbench, pattern: str, wrong: int, right: set[int]) -> Iterator[Workbench]:
     page, (scopes, matches) = bench.page, bench.standing(pattern)
     for outcast in scopes.locate(page, [wrong]):
         splits = _splits(scopes, matches, outcast, scopes.locate(page, right))[:_MAX_TRAITS_TRIED]
@@ -89,7 +89,7 @@ def _literals_for(scopes: Scopes, trait: Trait, seed: Match) -> Iterator[str]:
         yield literals(region.page, [(region.page, seed[1])], region.scope, [plain])[-1].replace("{X}", "{E}")
 
 
-def widen(bench: Bench, pattern: str, pick: Pick) -> Bench:
+def widen(bench: Workbench, pattern: str, pick: Pick) -> Workbench:
     """Adds the value and those like it. A single field that has another value there takes this one instead."""
     bench.rules(pattern)
     page, parent, shape = bench.page, bench.run.parent(pattern), bench.run.field(pattern)
@@ -126,8 +126,8 @@ def widen(bench: Bench, pattern: str, pick: Pick) -> Bench:
 
 
 def _replaced(
-    bench: Bench, pattern: str, scopes: Scopes, matches: set[Match], shown: Match, pick: Pick, reading: Reading
-) -> Bench:
+    bench: Workbench, pattern: str, scopes: Scopes, matches: set[Match], shown: Match, pick: Pick, reading: Reading
+) -> Workbench:
     """The values that the user has shown in other scopes stay."""
     found = body_for(scopes, shown, pick, False, reading)
     verdicts = bench.memory.verdicts
@@ -144,7 +144,7 @@ def _replaced(
     return bench.of(edit(pattern, rules)).relaxed(pattern)
 
 
-def _conformed(bench: Bench, pattern: str, pick: Pick) -> tuple[Pick, Reading]:
+def _conformed(bench: Workbench, pattern: str, pick: Pick) -> tuple[Pick, Reading]:
     """The node that is of the pattern's kind, where a click hit one in or around it, and how to read it."""
     page, nodes, usual = bench.page, bench.nodes(pattern), bench.reading(pattern)
     pick.text(page)
@@ -165,7 +165,9 @@ def _conformed(bench: Bench, pattern: str, pick: Pick) -> tuple[Pick, Reading]:
     return pick, reading if is_cut_alike else reading._replace(pattern=None)
 
 
-def _induced(bench: Bench, pattern: str, scopes: Scopes, wanted: set[Match], reading: Reading) -> Iterator[Bench]:
+def _induced(
+    bench: Workbench, pattern: str, scopes: Scopes, wanted: set[Match], reading: Reading
+) -> Iterator[Workbench]:
     """New rules in place of generated ones, if there are any for just these nodes."""
     is_by_runs = any(getattr(goal, "name", "") == "subsq" for rule in bench.rules(pattern) for goal in rule.body)
     if bench.is_generated(pattern) and not is_by_runs:
@@ -174,6 +176,6 @@ def _induced(bench: Bench, pattern: str, scopes: Scopes, wanted: set[Match], rea
         yield from [bench.of(bench.script.with_other_rules(pattern, rules))] if rules else ()
 
 
-def _with_heads_like(bench: Bench, pattern: str, rules: list[str]) -> list[str]:
+def _with_heads_like(bench: Workbench, pattern: str, rules: list[str]) -> list[str]:
     is_monadic = bench.run.program.arities[pattern] == 1
     return [rule.replace("(S, X)", "(X)", 1) for rule in rules] if is_monadic else rules

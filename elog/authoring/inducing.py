@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from elog.authoring.picks import caption_of, host, region_of, text_before
 from elog.dom.objects import WebObject, text_of
 from elog.finding import names
-from elog.finding.induction import Finding, loss, node_rules
+from elog.finding.induction import InducedRule, loss, node_rules
 from elog.finding.outline import TEXT, TOP, Outline, words_in
-from elog.finding.readings import Reading, Source, spread
+from elog.finding.readings import Reading, ValueSource, spread
 from elog.finding.search import Bag, Region, Space
 from elog.finding.siblings import siblings_of
 from elog.finding.trial import try_body
@@ -65,7 +65,7 @@ class Scopes:
     def roughly(self, wanted: Sequence[Match], shown: Match, reading: Reading) -> Body | None:
         """One rule for `shown` and its like. Those are only a guess, so a simple rule may depart from them."""
 
-        def cost(finding: Finding) -> float:
+        def cost(finding: InducedRule) -> float:
             return finding.cost + 20 * (finding.wrong + len(wanted) - finding.hits) / len(wanted)
 
         bodies = map(self._tried, sorted(self._findings(wanted, reading), key=cost))
@@ -133,11 +133,11 @@ class Scopes:
         found = ((index, host(value, body.reading)) for index, group in enumerate(groups) for value in group)
         return replace(body, matches=frozenset(found))
 
-    def _tried(self, finding: Finding) -> Body:
+    def _tried(self, finding: InducedRule) -> Body:
         return self.applied(Body(finding.body(), finding.pick, finding.reading))
 
-    def _findings(self, wanted: Sequence[Match], reading: Reading, *, single: bool = False) -> Iterator[Finding]:
-        source = Source(reading, [Bag(index, (node,)) for index, node in wanted], 0.0)
+    def _findings(self, wanted: Sequence[Match], reading: Reading, *, single: bool = False) -> Iterator[InducedRule]:
+        source = ValueSource(reading, [Bag(index, (node,)) for index, node in wanted], 0.0)
         hint = names.words(self._hint)
         found = node_rules(Space(self.regions), source, single=single, hint=hint, textual=self._textual)
         return (finding for finding in found if any(finding.nodes))

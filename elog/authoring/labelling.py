@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from elog.authoring.pages import OpenPage
+from elog.authoring.pages import StudioPage
 from elog.errors import UsageError
 from elog.loading import is_companion, is_learned
 from elog.ocer.writing import dump
@@ -18,20 +18,20 @@ Labels = dict[str, Any]
 _STEP = re.compile(r"([^.\[\]_][^.\[\]]*)(?:\[(\d{0,6})\])?")
 
 
-def labels_of(workspace: Workspace, page: OpenPage) -> tuple[Labels, str | None]:
+def labels_of(workspace: Workspace, page: StudioPage) -> tuple[Labels, str | None]:
     """With the version of their file."""
     version = workspace.version(page.label_file) if page.file else None
     return (read_labels(workspace.file(page.label_file)) if version else {}), version
 
 
-def labels_to_change(workspace: Workspace, page: OpenPage, version: str | None) -> Labels:
+def labels_to_change(workspace: Workspace, page: StudioPage, version: str | None) -> Labels:
     labels, found = labels_of(workspace, page)
     if found != version:
         raise ConflictError(f"{page.label_file} has changed on disk", found)
     return labels
 
 
-def store(workspace: Workspace, page: OpenPage, labels: Labels, version: str | None) -> None:
+def store(workspace: Workspace, page: StudioPage, labels: Labels, version: str | None) -> None:
     # Learning reads a page's address from here.
     source = {"_source": page.page.url} if page.page.url and "_source" not in labels else {}
     workspace.write(page.label_file, to_json({**labels, **source}, indent=True) + "\n", version)
@@ -101,7 +101,7 @@ def _position(items: list[Any], key: str, index: str) -> int:
     return int(index)
 
 
-def learn(workspace: Workspace, pages: Sequence[OpenPage], file: str, version: str | None, *, partial: bool) -> str:
+def learn(workspace: Workspace, pages: Sequence[StudioPage], file: str, version: str | None, *, partial: bool) -> str:
     """Writes a learned wrapper, and gives its summary."""
     if not is_learned(path := workspace.path(file)) or is_companion(path):
         raise UsageError("the name of a learned wrapper ends in .ocer, and not in .elog.ocer")

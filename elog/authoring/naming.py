@@ -5,14 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from elog.authoring.bench import Bench
+from elog.authoring.bench import Workbench
 from elog.authoring.grouping import element_records, items_around, run_records, run_starts
 from elog.authoring.inducing import Body, Match, Scopes
 from elog.authoring.picks import LINK_ATTRIBUTES, Pick, caption_of, suggested_name
 from elog.authoring.script import check_name
 from elog.compiler.ir import ROOT
-from elog.dom.objects import Element, text_of
-from elog.dom.objects import Run as SiblingRun
+from elog.dom.objects import Element, SiblingRun, text_of
 from elog.errors import UsageError
 from elog.finding.readings import Reading, spread
 from elog.finding.siblings import item_of
@@ -37,7 +36,7 @@ class Placement:
         return f"{lead} {self.pattern}"
 
 
-def placements(bench: Bench, pick: Pick) -> list[Placement]:
+def placements(bench: Workbench, pick: Pick) -> list[Placement]:
     """Where a value may go in the model, the likeliest first."""
     page, run, node, reading = bench.page, bench.run, pick.node, Reading(bench.page.tag[pick.node], pick.attribute)
     inside, around = list[Placement](), list[Placement]()
@@ -59,7 +58,7 @@ def placements(bench: Bench, pick: Pick) -> list[Placement]:
     return [*inside, *around, *(top[::-1] if len(alike) > 1 and _is_list(bench, node, alike) else top)]
 
 
-def _is_list(bench: Bench, node: int, alike: Sequence[int]) -> bool:
+def _is_list(bench: Workbench, node: int, alike: Sequence[int]) -> bool:
     page, fields = bench.page, bench.run.program.model.fields
     if caption_of(page, node) and len({caption_of(page, other) for other in alike}) > 1:
         return False  # a table of facts about one thing
@@ -70,13 +69,13 @@ def _is_list(bench: Bench, node: int, alike: Sequence[int]) -> bool:
     return len(fields) == 1 and len(alike) > 4 and size > 2
 
 
-def free_name(bench: Bench, wanted: str) -> str:
+def free_name(bench: Workbench, wanted: str) -> str:
     return distinct([*bench.run.program.arities, "before", "after", "as", "not", wanted])[-1]
 
 
 def tried(
-    bench: Bench, pick: Pick, name: str, places: Sequence[Placement], kind: str | None = None
-) -> tuple[Placement, Bench]:
+    bench: Workbench, pick: Pick, name: str, places: Sequence[Placement], kind: str | None = None
+) -> tuple[Placement, Workbench]:
     """The first of these placements that works, and its outcome."""
     for place in places[:-1]:
         with suppress(UsageError):
@@ -84,7 +83,7 @@ def tried(
     return places[-1], add_field(bench, pick, name, places[-1], kind)
 
 
-def add_field(bench: Bench, pick: Pick, name: str, place: Placement, kind: str | None = None) -> Bench:
+def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: str | None = None) -> Workbench:
     """Without a `kind`, the type is guessed from the values."""
     if not pick.text(bench.page):
         raise UsageError("this has no text; take one of its attributes, or choose another element")
@@ -128,7 +127,7 @@ def body_for(scopes: Scopes, shown: Match, pick: Pick, is_list: bool, reading: R
     return induced(cutting) if (cutting := pick.reading(page, texts)).pattern else whole
 
 
-def _guessed_type(bench: Bench, name: str, pick: Pick) -> str:
+def _guessed_type(bench: Workbench, name: str, pick: Pick) -> str:
     if pick.attribute in LINK_ATTRIBUTES and not pick.part:
         return "url"
     texts = [text_of(value) for value in spread(bench.run.instances(name), 30)]
@@ -141,7 +140,7 @@ def _guessed_type(bench: Bench, name: str, pick: Pick) -> str:
     return "text"
 
 
-def _gathered(bench: Bench, pattern: str, node: int, newcomer: str) -> tuple[Bench, str]:
+def _gathered(bench: Workbench, pattern: str, node: int, newcomer: str) -> tuple[Workbench, str]:
     """Puts a record around each value of a list, so that the node lies in one. Also gives the record's name."""
     page, parent, nodes = bench.page, bench.run.parent(pattern), bench.nodes(pattern)
     if len(nodes) < 2:
@@ -169,7 +168,7 @@ def _gathered(bench: Bench, pattern: str, node: int, newcomer: str) -> tuple[Ben
     return next((option for option in options if option.nodes(pattern) == nodes), options[0]).relaxed(pattern), record
 
 
-def _stretched(bench: Bench, record: str, node: int) -> Bench:
+def _stretched(bench: Workbench, record: str, node: int) -> Workbench:
     page, parent = bench.page, bench.run.parent(record)
     starts = run_starts(page, bench.nodes(record), node)
     if not starts or not (bodies := run_records(bench.scopes(parent, textual=False), page, starts)):
@@ -181,7 +180,7 @@ def _stretched(bench: Bench, record: str, node: int) -> Bench:
     return wider
 
 
-def _reinduced(bench: Bench, pattern: str, nodes: Sequence[int], reading: Reading) -> Bench:
+def _reinduced(bench: Workbench, pattern: str, nodes: Sequence[int], reading: Reading) -> Workbench:
     """With new rules for the same nodes, where there are any."""
     parent, is_single = bench.run.parent(pattern), not bench.run.field(pattern).repeats
     scopes = bench.scopes(parent, pattern)

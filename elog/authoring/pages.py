@@ -9,7 +9,7 @@ from elog.dom.decoding import decode
 from elog.dom.document import Document
 from elog.errors import InputError, UsageError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.searching import document_of
 from elog.sources.files import read_page
 from elog.sources.labels import label_path
@@ -22,10 +22,10 @@ MAX_OPEN_PAGES = 100
 
 
 @dataclass(frozen=True, slots=True)
-class OpenPage:
+class StudioPage:
     id: str
     document: Document
-    page: Page
+    page: RawPage
     file: str | None
     """None for a page that was fetched, and not yet saved."""
 
@@ -42,14 +42,14 @@ class OpenPage:
 
 class OpenPages:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._open = workspace, dict[str, OpenPage]()
+        self._workspace, self._open = workspace, dict[str, StudioPage]()
 
-    def __getitem__(self, page_id: str) -> OpenPage:
+    def __getitem__(self, page_id: str) -> StudioPage:
         if found := self._open.get(page_id):
             return found
         raise UsageError("this page is no longer open; open it again")
 
-    def open(self, name: str, *, browser: bool = False) -> OpenPage:
+    def open(self, name: str, *, browser: bool = False) -> StudioPage:
         """A file of the workspace, or a URL. With `browser`, that is rendered with its scripts."""
         if is_url(name):
             # Someone is waiting, and can ask again.
@@ -62,7 +62,7 @@ class OpenPages:
             raise InputError(f"{name} is no page")
         return self._kept(read_page(path, Limits()), self._workspace.name(path))
 
-    def save(self, page_id: str, name: str, version: str | None) -> OpenPage:
+    def save(self, page_id: str, name: str, version: str | None) -> StudioPage:
         """A fetched page becomes a file. Markup is saved as UTF-8, since the header that named its charset is not."""
         opened = self[page_id]
         page, content = opened.page, opened.page.content
@@ -79,10 +79,10 @@ class OpenPages:
     def close(self, page_id: str) -> None:
         self._open.pop(page_id, None)
 
-    def _kept(self, page: Page, file: str | None) -> OpenPage:
+    def _kept(self, page: RawPage, file: str | None) -> StudioPage:
         document = document_of(page)
         document.page = page
-        opened = OpenPage(secrets.token_hex(8), document, page, file)
+        opened = StudioPage(secrets.token_hex(8), document, page, file)
         self._open[opened.id] = opened
         # A tab that is closed says nothing about its pages.
         for oldest in list(self._open)[:-MAX_OPEN_PAGES]:

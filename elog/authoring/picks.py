@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from elog.dom.objects import Attribute, Run, Span, Value, WebObject
+from elog.dom.objects import Attribute, SiblingRun, TextSpan, Value, WebObject
 from elog.dom.text import BLOCKS, clean
 from elog.errors import UsageError
 from elog.finding.cutting import cut, cutters, occurrences
@@ -107,7 +107,7 @@ def host(value: WebObject, reading: Reading | None = None) -> int:
         value = value.source
     page = outline_of(value.doc)
     around = [page.number[node] for node in (value.node, *value.elements_above()) if node in page.number] or [TOP]
-    if isinstance(value, Span):
+    if isinstance(value, TextSpan):
         cut_from = (
             n for n in around if reading and page.tag[n] == reading.tag and value.text in reading.pieces(page, n)
         )
@@ -123,7 +123,7 @@ def attribute_of(value: Any) -> str | None:
 
 def region_of(scope: WebObject) -> Region:
     page, first = outline_of(scope.doc), host(scope)
-    if not isinstance(scope, Run):
+    if not isinstance(scope, SiblingRun):
         return Region.within(page, first)
     return Region(page, page.parent[first], range(first, page.end[page.number[scope.last]]))
 

@@ -1,11 +1,13 @@
 """Renaming a pattern, changing its place in the model, and removing it."""
 
-from elog.authoring.bench import Bench
+from elog.authoring.bench import Workbench
 from elog.authoring.script import check_name
 from elog.errors import UsageError
 
 
-def reshape(bench: Bench, pattern: str, name: str, cardinality: str | None = None, kind: str | None = None) -> Bench:
+def reshape(
+    bench: Workbench, pattern: str, name: str, cardinality: str | None = None, kind: str | None = None
+) -> Workbench:
     bench.rules(pattern)
     if kind is not None and kind not in bench.runner.catalog.types:
         raise UsageError(f"there is no type `{kind}`")
@@ -17,7 +19,7 @@ def reshape(bench: Bench, pattern: str, name: str, cardinality: str | None = Non
     return bench.of(script)
 
 
-def remove(bench: Bench, pattern: str) -> Bench:
+def remove(bench: Workbench, pattern: str) -> Workbench:
     """Raises UsageError where other rules need it."""
     bench.rules(pattern)
     left = bench.of(bench.script.without(pattern))

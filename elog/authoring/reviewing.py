@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from elog.authoring.labelling import labels_of
-from elog.authoring.pages import OpenPage
+from elog.authoring.pages import StudioPage
 from elog.authoring.runs import Runner
 from elog.authoring.viewing import outcome
 from elog.diagnostics import Source
@@ -19,7 +19,7 @@ from elog.repairing.versions import versions_folder
 from elog.sources.files import decode_text
 
 
-def propose(runner: Runner, file: str, pages: Sequence[OpenPage], mode: Mode | None) -> Repair:
+def propose(runner: Runner, file: str, pages: Sequence[StudioPage], mode: Mode | None) -> Repair:
     """Of the wrapper as it is saved. Labels win over recovery."""
     workspace = runner.workspace
     source = read_source(path := workspace.file(file))
@@ -35,7 +35,7 @@ def propose(runner: Runner, file: str, pages: Sequence[OpenPage], mode: Mode | N
     return repair(path, given, mode=mode, registry=runner.registries)
 
 
-def review(runner: Runner, proposal: Repair, pages: Sequence[OpenPage]) -> dict[str, Any]:
+def review(runner: Runner, proposal: Repair, pages: Sequence[StudioPage]) -> dict[str, Any]:
     report = runner.workspace.relative("\n".join(proposal._pages))
     found: dict[str, Any] = {"needed": proposal.needed, "mode": proposal.mode, "recommended": proposal.recommended}
     found |= {"reason": proposal.reason, "refusal": proposal.refusal, "report": report}
@@ -54,7 +54,7 @@ def _source_in(content: bytes, path: Path) -> Source:
     return compiled_source(parse(text, str(path)), str(path)) if is_learned(path) else Source(str(path), text)
 
 
-def _output(runner: Runner, source: Source, page: OpenPage) -> dict[str, Any]:
+def _output(runner: Runner, source: Source, page: StudioPage) -> dict[str, Any]:
     try:
         run = runner.run(source, page.document)
     except ExtractionError as error:

@@ -22,7 +22,7 @@ from elog.limits import Limits
 from elog.loading import import_file, read_relations
 from elog.model import Field
 from elog.output.nesting import Slot
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.workspace import Workspace
 from elog.syntax import ast
 from elog.syntax.parser import source_of
@@ -30,7 +30,7 @@ from elog.web.loader import PageLoader
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class StudioRun:
     extraction: Extraction
 
     @property
@@ -98,7 +98,7 @@ class Runner:
             return error.diagnostics
         return check_source(source, self.catalog, self._import).diagnostics
 
-    def run(self, source: Source, document: Document) -> Run:
+    def run(self, source: Source, document: Document) -> StudioRun:
         """Raises ProgramError, ExtractionError or UsageError. No link is followed."""
         linked = self.link(source)
         # What a text imports or reads may change on disk while the text stays the same.
@@ -106,7 +106,7 @@ class Runner:
         extractor = (self._compiled if stands_alone else self.compile)(source)
         params, loader = extractor.program.directives.bind_params({}), PageLoader(None, document.url, extractor.limits)
         try:
-            return Run(Extraction(extractor, document.page or Page(""), document, params, loader, traced=True))
+            return StudioRun(Extraction(extractor, document.page or RawPage(""), document, params, loader, traced=True))
         except RecursionError:
             raise ExtractionError("the page or its data nests too deep to be processed") from None
 

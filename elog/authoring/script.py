@@ -28,7 +28,7 @@ def check_name(name: str, taken: Iterable[str]) -> None:
 
 
 @dataclass(frozen=True)
-class Script:
+class WrapperText:
     """A text without syntax errors."""
 
     text: str
@@ -50,7 +50,7 @@ class Script:
     def _fields(self) -> list[ast.Field]:
         return [node for node in ast.walk(self.model) if isinstance(node, ast.Field)] if self.model else []
 
-    def with_field(self, parent: str, declaration: str) -> "Script":
+    def with_field(self, parent: str, declaration: str) -> "WrapperText":
         """Rules without a model stay without one, since a model would hide the patterns that it leaves out."""
         if not any(isinstance(node, ast.Model | ast.Rule | ast.Import) for node in self.module.statements):
             return self._edited([self._appended(f"@model {{\n  {declaration}\n}}")])
@@ -63,13 +63,13 @@ class Script:
         indent = _indent(holder.fields[-1].span) if holder.fields else f"{lead}  "
         return self._edited([Splice(line_start, line_start, f"{indent}{declaration}\n")])
 
-    def with_record_around(self, pattern: str, opening: str) -> "Script":
+    def with_record_around(self, pattern: str, opening: str) -> "WrapperText":
         if not (node := self.field(pattern)):
             return self
         indent = _indent(node.span)
         return self._edited([replacing(node, f"{opening} {{\n{indent}  {node.span.text}\n{indent}}}")])
 
-    def with_shape(self, pattern: str, cardinality: str | None = None, kind: str | None = None) -> "Script":
+    def with_shape(self, pattern: str, cardinality: str | None = None, kind: str | None = None) -> "WrapperText":
         splices = []
         for node in (node for node in self._fields() if node.pattern == pattern):
             if cardinality is not None:
@@ -80,7 +80,7 @@ class Script:
                 splices.append(replacing(node.type, kind))
         return self._edited(splices)
 
-    def with_rules(self, rules: Sequence[str], after: str | None = None, before: str | None = None) -> "Script":
+    def with_rules(self, rules: Sequence[str], after: str | None = None, before: str | None = None) -> "WrapperText":
         """Beside the rules of the pattern `after` or `before`, or else at the end."""
         lines = "\n".join(rules)
         if after and (own := self.rules(after)):
@@ -93,10 +93,10 @@ class Script:
         last = self.module.statements[-1] if self.module.statements else None
         return self._edited([beside(last, lines) if isinstance(last, ast.Rule) else self._appended(lines)])
 
-    def with_other_rules(self, pattern: str, rules: Sequence[str]) -> "Script":
+    def with_other_rules(self, pattern: str, rules: Sequence[str]) -> "WrapperText":
         return self._edited(instead_of(self.rules(pattern), "\n".join(rules)))
 
-    def with_rules_disabled(self, pattern: str, rules: Sequence[str]) -> "Script":
+    def with_rules_disabled(self, pattern: str, rules: Sequence[str]) -> "WrapperText":
         """The pattern's rules become comments, and these follow them."""
         own = self.rules(pattern)
         splices = [
@@ -104,29 +104,29 @@ class Script:
         ]
         return self._edited([*splices, beside(own[-1], "\n".join(rules))])
 
-    def with_literal(self, rule: ast.Rule, literal: str) -> "Script":
+    def with_literal(self, rule: ast.Rule, literal: str) -> "WrapperText":
         end = rule.body[-1].span.end
         return self._edited([Splice(end, end, f", {literal}")])
 
-    def with_range(self, rule: ast.Rule, text: str) -> "Script":
+    def with_range(self, rule: ast.Rule, text: str) -> "WrapperText":
         return self._edited([replacing(rule, with_body(rule, {}, text))])
 
-    def with_parent(self, pattern: str, old: str, new: str) -> "Script":
+    def with_parent(self, pattern: str, old: str, new: str) -> "WrapperText":
         atoms = (node for rule in self.rules(pattern) for node in rule.body if isinstance(node, ast.Atom))
         return self._edited(_renaming(atom, old, new) for atom in atoms if atom.name == old)
 
-    def with_monadic_heads(self, pattern: str) -> "Script":
+    def with_monadic_heads(self, pattern: str) -> "WrapperText":
         """Such a pattern nests under whatever encloses its instances, so its bodies need no change."""
         heads = (rule.head for rule in self.rules(pattern))
         return self._edited(replacing(head, f"{pattern}({head.args[-1].span.text})") for head in heads)
 
-    def renamed(self, old: str, new: str) -> "Script":
+    def renamed(self, old: str, new: str) -> "WrapperText":
         nodes: list[ast.Node] = [n for n in ast.walk(self.module) if isinstance(n, ast.Atom) and n.name == old]
         nodes += [node for node in self._fields() if node.pattern == old]
         nodes += [node.refers_to for node in self._fields() if node.refers_to and node.refers_to.name == old]
         return self._edited(_renaming(node, old, new) for node in nodes)
 
-    def without(self, pattern: str) -> "Script":
+    def without(self, pattern: str) -> "WrapperText":
         """With its fields, and with the record or the model that it leaves empty."""
         doomed: ast.Node | None = self.field(pattern)
         for holder in (*reversed(self._fields()), self.model):
@@ -139,7 +139,7 @@ class Script:
         )
         rules = [rule for name in {pattern, *inner} for rule in self.rules(name)]
         left = self._edited(self._removal(node.span) for node in (*rules, *filter(None, [doomed])))
-        return left if left.text.strip() else Script("")
+        return left if left.text.strip() else WrapperText("")
 
     def _removal(self, span: Span) -> Splice:
         comments = "".join(f"{comment}\n" for comment in comments_of(span.text))
@@ -155,13 +155,13 @@ class Script:
     def _appended(self, lines: str) -> Splice:
         return at_end(self.text, lines) if self.text.strip() else Splice(0, len(self.text), f"{lines}\n")
 
-    def _edited(self, splices: Iterable[Splice]) -> "Script":
-        return Script(spliced(self.text, splices))
+    def _edited(self, splices: Iterable[Splice]) -> "WrapperText":
+        return WrapperText(spliced(self.text, splices))
 
-    def laid_out_like(self, earlier: "Script") -> "Script":
+    def laid_out_like(self, earlier: "WrapperText") -> "WrapperText":
         """A text in the standard layout stays in it. Any other layout is its author's."""
         was_standard = not earlier.text.strip() or format_source(source_of(earlier.text)) == earlier.text
-        return Script(format_source(source_of(self.text))) if was_standard and self.text else self
+        return WrapperText(format_source(source_of(self.text))) if was_standard and self.text else self
 
 
 def _renaming(node: ast.Node, old: str, new: str) -> Splice:

@@ -5,34 +5,33 @@ from typing import Any
 
 from elog.ambient import entered
 from elog.authoring.picks import attribute_of, host
-from elog.authoring.runs import Run
-from elog.dom.objects import Run as SiblingRun
-from elog.dom.objects import Span, WebObject
+from elog.authoring.runs import StudioRun
+from elog.dom.objects import SiblingRun, TextSpan, WebObject
 from elog.output.nesting import Slot
 from elog.syntax import ast
 
 Mark = dict[str, Any]
 
 
-def mark_of(run: Run, value: object) -> Mark | None:
+def mark_of(run: StudioRun, value: object) -> Mark | None:
     """`node` is where it is. A run also has its `last` node, and a span its first and last text with their offsets."""
     if not isinstance(value, WebObject) or value.doc is not run.page.doc:
         return None
     number, mark = run.page.number, dict[str, Any](node=host(value))
     if isinstance(value, SiblingRun):
         mark["last"] = number[value.last]
-    elif isinstance(value, Span) and value.leaves[0] in number and value.leaves[-1] in number:
+    elif isinstance(value, TextSpan) and value.leaves[0] in number and value.leaves[-1] in number:
         mark["span"] = number[value.leaves[0]], value.start, number[value.leaves[-1]], value.end
     elif attribute := attribute_of(value):
         mark["attribute"] = attribute
     return mark
 
 
-def marks_of(run: Run, pattern: str) -> list[Mark]:
+def marks_of(run: StudioRun, pattern: str) -> list[Mark]:
     return [mark for value in run.instances(pattern) if (mark := mark_of(run, value))]
 
 
-def view(run: Run) -> dict[str, Any]:
+def view(run: StudioRun) -> dict[str, Any]:
     records = run.extraction.records
     with entered(run.extraction.ambient):
         helpers = (name for name in run.program.parents if name not in run.slots and name in _own_heads(run))
@@ -48,13 +47,13 @@ def view(run: Run) -> dict[str, Any]:
         }
 
 
-def outcome(run: Run) -> dict[str, Any]:
+def outcome(run: StudioRun) -> dict[str, Any]:
     problems = [{"field": None, "message": alarm} for alarm in run.extraction.alarms]
     problems += [{"field": problem.field, "message": problem.message} for problem in run.extraction.records.problems]
     return {"status": "error" if run.extraction.alarms else "failure" if problems else "success", "problems": problems}
 
 
-def _patterns(run: Run, slots: list[Slot], depth: int) -> Iterator[dict[str, Any]]:
+def _patterns(run: StudioRun, slots: list[Slot], depth: int) -> Iterator[dict[str, Any]]:
     for slot in slots:
         field = slot.field
         yield {
@@ -68,7 +67,7 @@ def _patterns(run: Run, slots: list[Slot], depth: int) -> Iterator[dict[str, Any
         yield from _patterns(run, slot.children, depth + 1)
 
 
-def _pattern(run: Run, name: str) -> dict[str, Any]:
+def _pattern(run: StudioRun, name: str) -> dict[str, Any]:
     """`spans` are its rules, and then its name in the model."""
     module = next(iter(run.program.linked.modules.values()))
     rules = [node.span for node in module.statements if isinstance(node, ast.Rule) and node.head.name == name]
@@ -81,6 +80,6 @@ def _pattern(run: Run, name: str) -> dict[str, Any]:
     return {"name": name, "count": run.count(name), "marks": marks_of(run, name), "spans": spans}
 
 
-def _own_heads(run: Run) -> set[str]:
+def _own_heads(run: StudioRun) -> set[str]:
     module = next(iter(run.program.linked.modules.values()))
     return {node.head.name for node in module.statements if isinstance(node, ast.Rule)}

@@ -5,13 +5,13 @@ from contextlib import suppress
 from http.cookiejar import Cookie
 from typing import Any
 
-from elog.web.session import Session
+from elog.web.session import HttpSession
 
 _Crumb = Mapping[str, Any]
 """A cookie as Playwright has it."""
 
 
-def for_browser(session: Session) -> list[Any]:
+def for_browser(session: HttpSession) -> list[Any]:
     with session.jar() as jar:
         return [
             {
@@ -27,7 +27,7 @@ def for_browser(session: Session) -> list[Any]:
         ]
 
 
-def keep_changes(session: Session, before: Iterable[_Crumb], after: Iterable[_Crumb]) -> None:
+def keep_changes(session: HttpSession, before: Iterable[_Crumb], after: Iterable[_Crumb]) -> None:
     """Only the changes, as other pages of the session may have made their own meanwhile."""
     old, new = ({(_jar_domain(c["domain"]), c["path"], c["name"]): c for c in side} for side in (before, after))
     with session.jar() as jar:

@@ -12,7 +12,7 @@ def is_secret_name(name: str) -> bool:
     return _NAME.search(name) is not None
 
 
-class Secrets:
+class TypedSecrets:
     def __init__(self) -> None:
         self._forms: tuple[str, ...] = ()
 

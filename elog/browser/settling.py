@@ -17,7 +17,7 @@ _AWAITED = ("Document", "Script", "Stylesheet", "XHR", "Fetch")
 _NUMBER = re.compile(r"(?<==)(?:0\.\d{10,}|(\d{10})(?:\d{3})?)\b")
 
 
-class Report(TypedDict):
+class ActivityReport(TypedDict):
     """From `activity.js`."""
 
     state: str
@@ -85,7 +85,7 @@ class Rest:
         self.pause = POLL_SECONDS
         """Until the next look is worth taking."""
 
-    def is_reached(self, report: Report | None, last_heard: float) -> bool:
+    def is_reached(self, report: ActivityReport | None, last_heard: float) -> bool:
         """There is no report while one document gives way to another."""
         now, requests = monotonic(), self._requests
         if report is None or requests.awaited or report["state"] == "loading":

@@ -9,14 +9,14 @@ from threading import Lock
 from time import monotonic
 from typing import TYPE_CHECKING, Literal
 
-from elog.browser.secrets import Secrets
+from elog.browser.secrets import TypedSecrets
 from elog.errors import BudgetError, InputError, LimitError
 from elog.limits import Limits
 from elog.phrases import counted
 from elog.web.blocking import is_blocked
 from elog.web.errors import FetchError
 from elog.web.guard import Permit, Zone
-from elog.web.session import Session
+from elog.web.session import HttpSession
 from elog.web.statuses import REDIRECTS
 from elog.web.urls import Url, parse_url
 from elog.web.visits import Fetched, Relayed, Visit
@@ -55,9 +55,9 @@ class Ask:
 class Traffic:
     """`permit` is that of the first page. With a `trail`, which names the run, the cache takes every request."""
 
-    def __init__(self, client: "Client", session: Session, permit: Permit, limits: Limits, trail: str = "") -> None:
+    def __init__(self, client: "Client", session: HttpSession, permit: Permit, limits: Limits, trail: str = "") -> None:
         self.client, self.web, self.limits = client, client.web, limits
-        self.blocks, self.secrets = list(client.web.block), Secrets()
+        self.blocks, self.secrets = list(client.web.block), TypedSecrets()
         self.first: Fetched | None = None
         """The answer to the first request for a page, where the client has fetched that already."""
         self.bytes, self.pages = 0, 0

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from elog.browser.chromium import Chromium, first_line
 from elog.browser.driver import START_SECONDS, BrowserError, in_thread
-from elog.browser.settling import POLL_SECONDS, Report, Requests, Rest
+from elog.browser.settling import POLL_SECONDS, ActivityReport, Requests, Rest
 from elog.browser.traffic import Ask, Traffic
 from elog.errors import ExtractionError, LimitError
 from elog.web.errors import FetchError, timed_out, too_many_redirects
@@ -28,7 +28,7 @@ T = TypeVar("T")
 FREEZE, _ACTIVITY = (files("elog.browser").joinpath(name).read_text("utf-8") for name in ("freeze.js", "activity.js"))
 _REPORT = "window[Symbol.for('elog.activity')]?.report()"
 _UNLESS_LARGER = "({markup, url}, most) => [markup.length > most ? null : markup, url]"
-_AT_REST = Report(state="complete", requests=0, changes=0, timers=0, leaving=False)
+_AT_REST = ActivityReport(state="complete", requests=0, changes=0, timers=0, leaving=False)
 _PER_HOST = 6
 _GRACE_SECONDS = 2
 _UNSENT = ("content-encoding", "content-length", "transfer-encoding", "set-cookie", "connection")
@@ -183,7 +183,7 @@ class Window:
             self.settle(frame)
             return self.call(freeze())
 
-    def _report(self, frame: "Frame") -> Report | None:
+    def _report(self, frame: "Frame") -> ActivityReport | None:
         if frame.page.is_closed() or frame.is_detached():
             if not self.chromium.is_alive:
                 raise BrowserError("the browser died, perhaps for lack of memory")

@@ -15,7 +15,7 @@ _TICKS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off
 _SHOWN_CHOICES = 12
 
 
-class Entry(NamedTuple):
+class FormEntry(NamedTuple):
     name: str
     value: str
     kind: str
@@ -46,7 +46,7 @@ class Form:
         own = self.submitter.get(f"form{name}") if self.submitter else None
         return (self.element.get(name) or "") if own is None else own
 
-    def entries(self, given: Mapping[str, Sequence[str]]) -> list[Entry] | None:
+    def entries(self, given: Mapping[str, Sequence[str]]) -> list[FormEntry] | None:
         """None if the form lacks a given name, as it is then not the one that was meant. `+name` adds a field."""
         wanted = {name.removeprefix("+"): list(values) for name, values in given.items()}
         named: dict[str, list[Element]] = {}
@@ -56,16 +56,18 @@ class Form:
             return None
         chosen = {name: _set(name, named[name], values) for name, values in wanted.items() if name in named}
         presses_another = any(_kind(control) in _SUBMITTERS for values in chosen.values() for control in values)
-        found: list[Entry] = []
+        found: list[FormEntry] = []
         for control in self.controls:
             name, kind = control.get("name") or "", _kind(control)
             if name in chosen and control in chosen[name]:
-                found += [Entry(name, value, kind) for value in chosen[name][control]]
+                found += [FormEntry(name, value, kind) for value in chosen[name][control]]
             elif kind in _SUBMITTERS:
                 found += _pressed(control) if control == self.submitter and not presses_another else []
             elif name:
-                found += [Entry(name, value, kind) for value in _defaults(control, named[name])]
-        return found + [Entry(name, value, "text") for name in wanted if name not in named for value in wanted[name]]
+                found += [FormEntry(name, value, kind) for value in _defaults(control, named[name])]
+        return found + [
+            FormEntry(name, value, "text") for name in wanted if name not in named for value in wanted[name]
+        ]
 
 
 def _owners(doc: Document) -> dict[Element, Element]:
@@ -122,11 +124,11 @@ def _is_enabled(control: Element) -> bool:
     return control.get("disabled") is None and _above(control, "datalist") is None
 
 
-def _pressed(button: Element) -> list[Entry]:
+def _pressed(button: Element) -> list[FormEntry]:
     name = button.get("name") or ""
     if _kind(button) == "image":
-        return [Entry(f"{name}.{axis}" if name else axis, "0", "image") for axis in "xy"]
-    return [Entry(name, _value(button), "submit")] if name else []
+        return [FormEntry(f"{name}.{axis}" if name else axis, "0", "image") for axis in "xy"]
+    return [FormEntry(name, _value(button), "submit")] if name else []
 
 
 def _value(element: Element) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from hashlib import sha256
 from urllib.parse import quote_plus
 
-from elog.builtins.controls import Entry, Form
+from elog.builtins.controls import Form, FormEntry
 from elog.dom.decoding import parse_bytes
 from elog.dom.objects import Element
 from elog.page import FormData, Request
@@ -27,7 +27,7 @@ _CODECS = {
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
-def request_for(form: Form, entries: Sequence[Entry]) -> Request | None:
+def request_for(form: Form, entries: Sequence[FormEntry]) -> Request | None:
     doc, method = form.element.doc, form.setting("method").lower()
     action = form.setting("action").strip()
     url = resolve_url(action, doc.base_url) if action else doc.url or ""
@@ -66,7 +66,7 @@ def url_encoded(pairs: Pairs, charset: str) -> str:
     return "&".join(f"{escaped(name)}={escaped(value)}" for name, value in pairs)
 
 
-def encode_body(entries: Sequence[Entry], enctype: str, charset: str) -> tuple[str, bytes]:
+def encode_body(entries: Sequence[FormEntry], enctype: str, charset: str) -> tuple[str, bytes]:
     """The Content-Type, and the body."""
     pairs = [(entry.name, entry.value) for entry in entries]
     if enctype == "text/plain":
@@ -80,7 +80,7 @@ def encode_body(entries: Sequence[Entry], enctype: str, charset: str) -> tuple[s
     return f"{enctype}; boundary={boundary}", _bytes(f"{parts}--{boundary}--\n", charset)
 
 
-def _part_headers(entry: Entry) -> str:
+def _part_headers(entry: FormEntry) -> str:
     name = _LINE_END.sub("%0D%0A", entry.name).replace('"', "%22")
     no_file = '; filename=""\nContent-Type: application/octet-stream' * (entry.kind == "file")
     return f'Content-Disposition: form-data; name="{name}"{no_file}'

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from elog.ambient import ambient
 from elog.dom.document import Document, Node
-from elog.dom.objects import Attribute, Element, JsonValue, Run, Value, WebObject, text_of
+from elog.dom.objects import Attribute, Element, JsonValue, SiblingRun, Value, WebObject, text_of
 from elog.dom.paths import CssPath
 from elog.dom.text import BLOCKS, clean, content_of, visible_text
 from elog.values.dates import parse_date, parse_datetime
@@ -68,7 +68,7 @@ def read_price(value: object, locale: str | None = None, currency: str | None = 
     if type(value) is Element and (text := (doc := value.doc).only_text(value.node)) and (text := clean(text)):
         return parse_price(text, locale or ambient().locale or doc.lang, currency)
     value, lang = stated(value), locale or lang_of(value)
-    if isinstance(value, Element | Run):
+    if isinstance(value, Element | SiblingRun):
         return _price_in_markup(value, lang, currency)
     if (exact := exact_number(value)) is not None:
         return Price(exact, currency)
@@ -83,7 +83,7 @@ def read_amount(value: object) -> Decimal | None:
     return price.amount if price and price.currency else read_number(value)
 
 
-def _price_in_markup(value: Element | Run, lang: str | None, currency: str | None) -> Price | None:
+def _price_in_markup(value: Element | SiblingRun, lang: str | None, currency: str | None) -> Price | None:
     doc, struck = value.doc, list[Node]()
 
     def read(skip_struck: bool) -> Price | None:
@@ -93,7 +93,7 @@ def _price_in_markup(value: Element | Run, lang: str | None, currency: str | Non
                 return " "
             return _marked_digits(doc, element)
 
-        nodes: Iterator[Node] = value.members() if isinstance(value, Run) else content_of(doc, value.node)
+        nodes: Iterator[Node] = value.members() if isinstance(value, SiblingRun) else content_of(doc, value.node)
         text = visible_text(doc, nodes, instead=instead)
         if _RAISED in text or _SET_APART in text:
             text = _TENTHS_OF_A_CENT.sub(r".\g<1>90", _NOT_AFTER_DIGIT.sub("", text))

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, overload
 from elog.builtins.reading import lang_of
 from elog.dom.objects import text_of
 from elog.errors import ElogError, ExtractionError, UsageError
-from elog.page import Page
+from elog.page import RawPage
 from elog.regexes import compile_regex
 from elog.values.concepts import Concept, Mention
 
@@ -108,11 +108,11 @@ class Converter:
     signatures: tuple[bytes, ...]
     run: "_Guarded"
 
-    def takes(self, page: Page) -> bool:
+    def takes(self, page: RawPage) -> bool:
         starts_right = isinstance(page.content, bytes) and page.content.startswith(self.signatures)
         return starts_right or page.media_type in self.labels or page.suffix in self.labels
 
-    def __call__(self, page: Page) -> str:
+    def __call__(self, page: RawPage) -> str:
         markup = self.run(page.content if isinstance(page.content, bytes) else page.content.encode(errors="replace"))
         if not isinstance(markup, str):
             raise ExtractionError(f"`{self.run.name}` returned {type(markup).__name__}; a converter returns HTML text")

@@ -6,7 +6,7 @@ from typing import Any
 from elog.ambient import ambient, remember
 from elog.builtins.registry import predicate
 from elog.dom.document import Document, Node
-from elog.dom.objects import Attribute, Element, Run, Value, WebObject, text_of
+from elog.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
 from elog.dom.paths import Path, select
 from elog.dom.text import clean
 from elog.regexes import Regex
@@ -67,7 +67,7 @@ def below(item: WebObject, path: Selector) -> bool:
 
 
 @predicate("subsq(+S:object, +Path:path, +First:path, +Last:path, -X:object)")
-def shortest_runs(scope: WebObject, path: Selector, first: Selector, last: Selector) -> Iterator[Run]:
+def shortest_runs(scope: WebObject, path: Selector, first: Selector, last: Selector) -> Iterator[SiblingRun]:
     """X is a shortest run of children of an element at Path, from one that matches First to one that matches Last."""
     doc = scope.doc
     for children in _children_at(scope, path):
@@ -76,12 +76,12 @@ def shortest_runs(scope: WebObject, path: Selector, first: Selector, last: Selec
             if _matches(doc, child, first):
                 start = child
             if start is not None and _matches(doc, child, last):
-                yield Run(start, doc, child)
+                yield SiblingRun(start, doc, child)
                 start = None
 
 
 @predicate("subsq(+S:object, +Path:path, +First:path, -X:object)")
-def runs_to_next(scope: WebObject, path: Selector, first: Selector) -> Iterator[Run]:
+def runs_to_next(scope: WebObject, path: Selector, first: Selector) -> Iterator[SiblingRun]:
     """X is a run of children of an element at Path, from one that matches First up to the next that does."""
     doc = scope.doc
     for children in _children_at(scope, path):
@@ -90,12 +90,12 @@ def runs_to_next(scope: WebObject, path: Selector, first: Selector) -> Iterator[
             is_element = doc.is_element(child)
             if is_element and _matches(doc, child, first):
                 if start is not None:
-                    yield Run(start, doc, end)
+                    yield SiblingRun(start, doc, end)
                 start = child
             if is_element or (type(child) is doc.text_type and clean(child.data)):
                 end = child
         if start is not None:
-            yield Run(start, doc, end)
+            yield SiblingRun(start, doc, end)
 
 
 @predicate("getDocument(+U:any, -D:object)", single=True)
@@ -108,7 +108,7 @@ def get_document(url: object) -> Sequence[Element]:
 def _children_at(scope: WebObject, path: Selector) -> Iterator[Iterator[Node]]:
     doc = scope.doc
     for parent in select(scope, path):
-        if isinstance(parent, Run):
+        if isinstance(parent, SiblingRun):
             yield parent.members()
         elif isinstance(parent, Element):
             yield doc.children(parent.node)

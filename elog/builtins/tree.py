@@ -5,7 +5,7 @@ from itertools import islice
 
 from elog.builtins.registry import predicate
 from elog.dom.document import Node
-from elog.dom.objects import Element, Run, WebObject
+from elog.dom.objects import Element, SiblingRun, WebObject
 from elog.dom.tokens import Token, tokens_of
 
 TREE_SIGNATURE = frozenset({"firstchild", "nextsibling", "child", "lastsibling", "leaf", "label"})
@@ -85,9 +85,9 @@ def has_label(item: WebObject, name: str) -> bool:
 @predicate("token(+S:object, -X:object)", ordered=True)
 def tokens(scope: WebObject) -> Sequence[Token]:
     """X is a token of the element or run S: a start tag, an end tag, or a visible text node."""
-    if not isinstance(scope, Element | Run):
+    if not isinstance(scope, Element | SiblingRun):
         return ()
-    return tokens_of(scope.doc).between(scope.node, scope.last if isinstance(scope, Run) else scope.node)
+    return tokens_of(scope.doc).between(scope.node, scope.last if isinstance(scope, SiblingRun) else scope.node)
 
 
 @predicate("nexttoken(+X:object, -Y:object)", single=True)

@@ -54,7 +54,7 @@ class Grouped(click.Option):
         self.heading = heading
 
 
-class Command(click.Command):
+class GroupedCommand(click.Command):
     """A command with `Grouped` flags."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

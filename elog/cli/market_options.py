@@ -10,7 +10,7 @@ import click
 from elog.cli.options import _pairs
 from elog.cli.outputs import write
 from elog.market import Pricing, Vocabulary
-from elog.market.reports.tables import Table, workbook
+from elog.market.reports.tables import ReportTable, workbook
 
 FILE = click.Path(path_type=Path)
 date_option = click.option(
@@ -53,6 +53,6 @@ def vocabulary_file() -> Path | None:
     return click.get_current_context().params.get("vocabulary")
 
 
-def write_table(table: Table, file: Path | None) -> None:
+def write_table(table: ReportTable, file: Path | None) -> None:
     """As CSV, or as a workbook if the file's name says so."""
     write(workbook([table]) if file and file.suffix.lower() == ".xlsx" else table.csv(), file)

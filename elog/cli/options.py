@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from elog.batch import Job
+from elog.batch import BatchSetup
 from elog.cli.helping import Grouped
 from elog.dom.document import is_absolute
 from elog.dom.parsing import PARSERS, Parser
@@ -66,10 +66,10 @@ class Setup:
 
         return [*wrapper_files(wrapper_path), *map(Path, self.relations.values())]
 
-    def job(self, wrapper_path: Path, gate: "Gate | None" = None) -> Job:
+    def job(self, wrapper_path: Path, gate: "Gate | None" = None) -> BatchSetup:
         wrapper = load(wrapper_path, **self.options())
         wrapper._bound()  # a missing parameter is a wrong call, not an error of each page
-        return Job(wrapper, self.base_url, self.source(gate), not self.no_recover)
+        return BatchSetup(wrapper, self.base_url, self.source(gate), not self.no_recover)
 
 
 def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:

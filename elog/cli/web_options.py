@@ -12,7 +12,7 @@ import click
 from elog.cli.helping import Grouped
 from elog.errors import ExtractionError, InputError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.files import read_one
 from elog.terminal import printable
 from elog.values.urls import is_url, without_credentials
@@ -90,7 +90,7 @@ def with_web(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def one_page(argument: str, web: Web, limits: Limits | None = None) -> Iterator[Page]:
+def one_page(argument: str, web: Web, limits: Limits | None = None) -> Iterator[RawPage]:
     """For a command that takes one page, and follows no link. As in `elog run`, a bad page ends it with 1."""
     name = without_credentials(argument)
     try:
@@ -100,7 +100,7 @@ def one_page(argument: str, web: Web, limits: Limits | None = None) -> Iterator[
         sys.exit(1)
 
 
-def fetched(url: str, web: Web, limits: Limits | None = None) -> Page:
+def fetched(url: str, web: Web, limits: Limits | None = None) -> RawPage:
     try:
         with web.open() as client:
             return client.get(url, limits)

@@ -16,7 +16,7 @@ _MARK = "# companion: "
 
 
 @dataclass(frozen=True, slots=True)
-class Header:
+class CompanionHeader:
     model: str
     """The written model's fingerprint."""
     fills: Mapping[Keys, float]
@@ -30,16 +30,16 @@ def fingerprint(model: Model) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def companion_text(header: Header, learned: Learned) -> str:
+def companion_text(header: CompanionHeader, learned: Learned) -> str:
     fills = [[keys, round(fill, 3)] for keys, fill in header.fills.items()]
     return f"{_MARK}{json.dumps({'model': header.model, 'fills': fills})}\n{dump(learned)}"
 
 
-def header_of(text: str, path: Path) -> Header:
+def header_of(text: str, path: Path) -> CompanionHeader:
     line = text.partition("\n")[0]
     try:
         found = json.loads(line.removeprefix(_MARK))
         fills = {tuple(map(str, keys)): min(1.0, max(0.0, float(fill))) for keys, fill in found["fills"] if keys}
-        return Header(str(found["model"]), fills)
+        return CompanionHeader(str(found["model"]), fills)
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         raise InputError(f"{path} lacks the first line of a companion") from None

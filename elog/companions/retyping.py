@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from elog.ambient import Ambient, entered
+from elog.ambient import Context, entered
 from elog.builtins.types import as_inferred
 from elog.columns import Data, Keys, fields_of, listed, located, located_in
 from elog.compiler.program import Program
 from elog.model import Field
-from elog.ocer.learned import Field as LearnedField
+from elog.ocer.learned import LearnedField
 from elog.output.records import Problem, breach, miscount
 from elog.result import Result
 
@@ -34,7 +34,7 @@ def read_as(program: Program, field: Field, instance: object) -> Any:
 class Retyped:
     """`data` has the fields that the companion knows, and no others. `shared` is the written wrapper's ambient."""
 
-    def __init__(self, program: Program, known: Mapping[Keys, LearnedField], guess: Result, shared: Ambient) -> None:
+    def __init__(self, program: Program, known: Mapping[Keys, LearnedField], guess: Result, shared: Context) -> None:
         self._program, self._known, self._guess = program, known, guess
         self.problems: list[Problem] = []
         with entered(shared):

@@ -7,14 +7,14 @@ from typing import Any
 
 from elog.columns import Data, Keys, column, fields_of, has_any
 from elog.companions.companion import Companion, usual_gaps
-from elog.companions.files import Header, fingerprint, header_of
+from elog.companions.files import CompanionHeader, fingerprint, header_of
 from elog.errors import ElogError, InputError
 from elog.extraction import Extraction
 from elog.finding.readings import spread
 from elog.ocer.learned import Learned
 from elog.ocer.reading import parse
 from elog.output.records import Problem
-from elog.recovery.texture import Texture
+from elog.recovery.texture import TextProfile
 from elog.result import Result
 from elog.sources.files import read_text
 from elog.wrapper import Wrapper
@@ -70,21 +70,21 @@ class AccompaniedWrapper(Wrapper):
         return bool(texts) and self._textures[keys].likeness(texts) < _UNLIKE
 
     @cached_property
-    def _textures(self) -> dict[Keys, Texture]:
+    def _textures(self) -> dict[Keys, TextProfile]:
         try:
             samples = self._learned.samples if self.header else ()
         except ElogError:
             return {}
         fields = (keys for keys, field in fields_of(self._model.fields) if field.type == "text")
         texts = {keys: [text for sample in samples for text in column(sample.labels, keys)] for keys in fields}
-        return {keys: Texture(own) for keys, own in texts.items() if own and all(isinstance(t, str) for t in own)}
+        return {keys: TextProfile(own) for keys, own in texts.items() if own and all(isinstance(t, str) for t in own)}
 
     @cached_property
     def _learned(self) -> Learned:
         return parse(self._content, str(self._file))
 
     @cached_property
-    def header(self) -> Header | None:
+    def header(self) -> CompanionHeader | None:
         """None if the companion cannot be used."""
         try:
             header = header_of(self._content, self._file)

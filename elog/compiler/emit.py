@@ -48,7 +48,7 @@ def emit(
     delta: Goal | None = None,
     given: Sequence[Var] = (),
 ) -> Emitted:
-    writer = _Writer(objects, catalog, delta)
+    writer = _BodyEmitter(objects, catalog, delta)
     parameters = ["db", *(["delta"] if delta else []), *map(writer.name, given)]
     expression = writer.generator(writer.tuple_of(results), steps, set(results))
     source = "\n    ".join([f"def rule({', '.join(parameters)}):", *writer.preamble, f"return {expression}"]) + "\n"
@@ -96,7 +96,7 @@ _RUNTIME: dict[str, Any] = {
 }
 
 
-class _Writer:
+class _BodyEmitter:
     def __init__(self, objects: set[Arg], catalog: Catalog, delta: Goal | None) -> None:
         self.objects, self.catalog, self.delta = objects, catalog, delta
         self.constants: dict[str, Any] = {}

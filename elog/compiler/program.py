@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from elog.ambient import Ambient, entered
+from elog.ambient import Context, entered
 from elog.builtins.registry import Catalog
 from elog.compiler.bind import check_safety, choose_binders
 from elog.compiler.directives import Directives, read_directives
@@ -16,7 +16,7 @@ from elog.compiler.lower import Names, lower
 from elog.compiler.modeling import ModelChecker
 from elog.compiler.rules import CompiledRule, compile_rule
 from elog.compiler.shortcuts import Shortcut, find_shortcuts
-from elog.compiler.stratify import Crawl, Stratum, needed_relations, stratify
+from elog.compiler.stratify import CrawlStratum, Stratum, needed_relations, stratify
 from elog.diagnostics import Diagnostic, ProgramError
 from elog.model import Field, Model
 from elog.syntax import ast
@@ -28,7 +28,7 @@ class Program:
     catalog: Catalog
     directives: Directives
     arities: Mapping[str, int]
-    strata: tuple[Stratum[CompiledRule] | Crawl[CompiledRule], ...]
+    strata: tuple[Stratum[CompiledRule] | CrawlStratum[CompiledRule], ...]
     rules: Mapping[str, tuple[CompiledRule, ...]]
     facts: Mapping[str, Mapping[Fact, ast.Rule]]
     """The facts that the source states."""
@@ -44,7 +44,7 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     errors = list(linked.errors)
     known = arities(linked, errors)
     directives = read_directives(linked, known, errors)
-    with entered(Ambient(namespaces=directives.namespaces)):
+    with entered(Context(namespaces=directives.namespaces)):
         rules, facts = _lower_all(linked, catalog, known, directives, errors)
     columns = object_columns(rules)
     rules = [join_by_text(rule, columns) for rule in rules]
@@ -91,11 +91,11 @@ def _lower_all(
 
 
 def _compile_stratum(
-    stratum: Stratum[Rule] | Crawl[Rule],
+    stratum: Stratum[Rule] | CrawlStratum[Rule],
     columns: set[Column],
     catalog: Catalog,
     by_relation: dict[str, tuple[CompiledRule, ...]],
-) -> Stratum[CompiledRule] | Crawl[CompiledRule]:
+) -> Stratum[CompiledRule] | CrawlStratum[CompiledRule]:
     def each(rules: tuple[Rule, ...], recursive: frozenset[str] = frozenset()) -> tuple[CompiledRule, ...]:
         compiled = tuple(compile_rule(rule, recursive, columns, catalog) for rule in rules)
         for one in compiled:
@@ -105,4 +105,4 @@ def _compile_stratum(
     if isinstance(stratum, Stratum):
         return Stratum(stratum.relations, each(stratum.rules, stratum.relations))
     inner = tuple(Stratum(part.relations, each(part.rules, part.relations)) for part in stratum.strata)
-    return Crawl(stratum.relations, each(stratum.entries), inner, each(stratum.links))
+    return CrawlStratum(stratum.relations, each(stratum.entries), inner, each(stratum.links))

@@ -21,7 +21,7 @@ class Stratum(Generic[R]):
 
 
 @dataclass(frozen=True, slots=True)
-class Crawl(Generic[R]):
+class CrawlStratum(Generic[R]):
     """Relations that depend on one another through `getDocument`. They are evaluated a document at a time."""
 
     relations: frozenset[str]
@@ -32,8 +32,8 @@ class Crawl(Generic[R]):
     """Rules that lead from one document to others."""
 
 
-def stratify(rules: Sequence[Rule], errors: list[Diagnostic]) -> list[Stratum[Rule] | Crawl[Rule]]:
-    result: list[Stratum[Rule] | Crawl[Rule]] = []
+def stratify(rules: Sequence[Rule], errors: list[Diagnostic]) -> list[Stratum[Rule] | CrawlStratum[Rule]]:
+    result: list[Stratum[Rule] | CrawlStratum[Rule]] = []
     for group in _components(rules):
         links = tuple(rule for rule in group.rules if fetches(rule) and reads(rule) & group.relations)
         if not links:
@@ -42,7 +42,7 @@ def stratify(rules: Sequence[Rule], errors: list[Diagnostic]) -> list[Stratum[Ru
             continue
         entries = tuple(rule for rule in group.rules if fetches(rule) and rule not in links)
         strata = tuple(_components([rule for rule in group.rules if not fetches(rule)]))
-        result.append(Crawl(group.relations, entries, strata, links))
+        result.append(CrawlStratum(group.relations, entries, strata, links))
         errors += [error for stratum in strata for error in _check(stratum)]
         errors += _aggregates_across_documents(group)
     return result

@@ -7,25 +7,25 @@ from elog.builtins.registry import Converter
 from elog.dom.decoding import decode, head_of
 from elog.errors import LimitError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.document_kinds import Kind, kind_of
 
 
-def convert(page: Page, limits: Limits, converters: Sequence[Converter] = ()) -> Page:
+def convert(page: RawPage, limits: Limits, converters: Sequence[Converter] = ()) -> RawPage:
     """A document as HTML, and any other page as it is. Raises ExtractionError."""
     if len(page.content) > limits.max_bytes:
         raise LimitError(f"the page is larger than {limits.max_bytes:,} bytes", "max_bytes")
     for converter in converters:
         if converter.takes(page):
-            return Page(converter(page), page.url, "text/html")
+            return RawPage(converter(page), page.url, "text/html")
     if not (kind := kind_of(page)):
         return page
     if len(markup := _html(kind, page, limits)) > limits.max_bytes:
         raise LimitError(f"as HTML, the document is larger than {limits.max_bytes:,} bytes", "max_bytes")
-    return Page(markup, page.url, "text/html")
+    return RawPage(markup, page.url, "text/html")
 
 
-def markup_of(page: Page, limits: Limits, converters: Sequence[Converter] = ()) -> str:
+def markup_of(page: RawPage, limits: Limits, converters: Sequence[Converter] = ()) -> str:
     """The text that is parsed for a page of any kind."""
     page = convert(page, limits, converters)
     head_of(page.content)
@@ -33,7 +33,7 @@ def markup_of(page: Page, limits: Limits, converters: Sequence[Converter] = ()) 
 
 
 @lru_cache(maxsize=1)
-def _html(kind: Kind, page: Page, limits: Limits) -> str:
+def _html(kind: Kind, page: RawPage, limits: Limits) -> str:
     """Remembers the last document, since a result that is explained is extracted again."""
     from elog.converting.spreadsheets import csv_html, workbook_html
     from elog.converting.word import word_html

@@ -17,7 +17,7 @@ class TableCell(NamedTuple):
     attributes: str = ""
 
 
-class Item(NamedTuple):
+class ListItem(NamedTuple):
     """An item of a list."""
 
     markup: str
@@ -70,16 +70,16 @@ def _cell(tag: str, cell: TableCell) -> str:
     return f"<{tag}{spans}{cell.attributes}>{cell.markup}</{tag}>"
 
 
-def joined(blocks: Iterable[str | Item]) -> str:
+def joined(blocks: Iterable[str | ListItem]) -> str:
     """Items that follow each other become lists."""
     lines: list[str] = []
-    for are_items, group in groupby(blocks, lambda block: isinstance(block, Item)):
+    for are_items, group in groupby(blocks, lambda block: isinstance(block, ListItem)):
         run = list(group)
-        lines += _lists([item for item in run if isinstance(item, Item)]) if are_items else map(str, run)
+        lines += _lists([item for item in run if isinstance(item, ListItem)]) if are_items else map(str, run)
     return "\n".join(filter(None, lines))
 
 
-def _lists(items: list[Item]) -> Iterator[str]:
+def _lists(items: list[ListItem]) -> Iterator[str]:
     start = 0
     while start < len(items):
         first, end, entries = items[start], start, list[str]()
@@ -93,7 +93,7 @@ def _lists(items: list[Item]) -> Iterator[str]:
         start = end
 
 
-def _continues(first: Item, item: Item, count: int) -> bool:
+def _continues(first: ListItem, item: ListItem, count: int) -> bool:
     return item.number == (None if first.number is None else first.number + count)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from elog.converting.markup import TableCell, attribute, document, escaped, header_depth, joined, linked, table
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.files import decode_text
 from elog.sources.office import Package
 from elog.sources.sheets import HEADER_SEARCH_LINES, Cell, Sheet, title_rows
@@ -17,7 +17,7 @@ _SOURCE = "the CSV file"
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def csv_html(page: Page, limits: Limits) -> str:
+def csv_html(page: RawPage, limits: Limits) -> str:
     data = page.content if isinstance(page.content, bytes) else page.content.encode(errors="replace")
     charset = re.search(r"""charset\s*=\s*["']?([\w.:-]+)""", page.content_type or "", re.IGNORECASE)
     if charset and isinstance(page.content, bytes) and not data.startswith(_BYTE_ORDER_MARKS):

@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
-from elog.converting.markup import Item, TableCell, attribute, document, escaped, header_depth, joined, linked, table
+from elog.converting.markup import (
+    ListItem,
+    TableCell,
+    attribute,
+    document,
+    escaped,
+    header_depth,
+    joined,
+    linked,
+    table,
+)
 from elog.converting.word_styles import Styles, is_on, setting
 from elog.dom.tables import MAX_COLSPAN
 from elog.errors import InputError
@@ -40,7 +50,7 @@ def word_html(package: Package, limits: Limits) -> str:
         parts = list(dict.fromkeys(package.relationships(package.main).values()))
         named = {part.kind: part.target for part in parts}
         styles = Styles(*(_plain(package.tree(named[k])) if k in named else None for k in ("styles", "numbering")))
-        writer = _Writer(package, styles, limits)
+        writer = _WordConverter(package, styles, limits)
         body = writer.part(package.main, _plain(package.root).find("body"))
         if not body and package.root.find(".//blip") is not None:
             raise InputError("the document holds only pictures, as a scanned one does; run OCR on it first")
@@ -74,7 +84,7 @@ def _within(parent: Any) -> Iterator[Any]:
             yield child
 
 
-class _Writer:
+class _WordConverter:
     def __init__(self, package: Package, styles: Styles, limits: Limits) -> None:
         self._package, self._styles, self._limits = package, styles, limits
         self._links: dict[str, str] = {}
@@ -86,7 +96,7 @@ class _Writer:
         self._fields = []
         return "" if root is None else joined(self._blocks(root))
 
-    def _blocks(self, parent: Any) -> Iterator[str | Item]:
+    def _blocks(self, parent: Any) -> Iterator[str | ListItem]:
         for child in _within(parent):
             if child.tag == "p":
                 yield from self._paragraph(child)
@@ -95,12 +105,12 @@ class _Writer:
             elif child.tag in ("footnote", "endnote") and (note := joined(self._blocks(child))):
                 yield f"<div{attribute('id', child.tag + '-' + child.get('id', ''))}>{note}</div>"
 
-    def _paragraph(self, paragraph: Any) -> Iterator[str | Item]:
+    def _paragraph(self, paragraph: Any) -> Iterator[str | ListItem]:
         if markup := re.sub(r"\A(?:\s|<br>)+", "", _inline(list(self._runs(paragraph, None)))).rstrip():
             if level := self._styles.heading_level(paragraph):
                 yield f"<h{level}>{markup}</h{level}>"
             elif place := self._styles.list_place(paragraph):
-                yield Item(markup, *place)
+                yield ListItem(markup, *place)
             else:
                 yield f"<p>{markup}</p>"
         for box in paragraph.iter("txbxContent"):

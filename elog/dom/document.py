@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
-from elog.page import Page
+from elog.page import RawPage
 from elog.values.urls import resolve_url
 
 Node = Any
@@ -43,7 +43,7 @@ class Document(ABC):
         self.is_xml = is_xml
         self.order = 0
         """Its place among the documents of one extraction."""
-        self.page: Page | None = None
+        self.page: RawPage | None = None
         """What it was parsed from, if that is known. Its forms are sent in the same charset."""
         self.templates: dict[Node, Node] = {}
         """The content of each `<template>`, taken out of the tree so that paths do not enter it."""

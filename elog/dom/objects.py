@@ -98,7 +98,7 @@ class WebObject:
                 stop = seen + ink(piece)
                 first, last = bisect_right(leaf_starts, seen) - 1, bisect_left(leaf_starts, stop) - 1
                 held = tuple(leaves[first : last + 1])
-                found.append(Span(held, self.doc, seen - leaf_starts[first], stop - leaf_starts[last], piece))
+                found.append(TextSpan(held, self.doc, seen - leaf_starts[first], stop - leaf_starts[last], piece))
         return found
 
     def __str__(self) -> str:
@@ -186,13 +186,13 @@ class Attribute(WebObject, _AttributeFields):
         return 1 + (keys if self.key in keys else [key.lower() for key in keys]).index(self.key)
 
 
-class _RunFields(NamedTuple):
+class _SiblingRunFields(NamedTuple):
     node: Node
     doc: Document
     last: Node
 
 
-class Run(WebObject, _RunFields):
+class SiblingRun(WebObject, _SiblingRunFields):
     """Sibling elements, with the text among them."""
 
     __slots__ = ()
@@ -227,7 +227,7 @@ class Run(WebObject, _RunFields):
         return visible_text(self.doc, self.members(), leaves), leaves, 0
 
 
-class _SpanFields(NamedTuple):
+class _TextSpanFields(NamedTuple):
     leaves: tuple[Node, ...]
     doc: Document
     start: int
@@ -235,7 +235,7 @@ class _SpanFields(NamedTuple):
     content: str
 
 
-class Span(WebObject, _SpanFields):
+class TextSpan(WebObject, _TextSpanFields):
     """Part of a text. `start` and `end` count visible characters into its first and its last text node."""
 
     __slots__ = ()
@@ -354,7 +354,7 @@ def sort_key(value: object) -> tuple[Any, ...]:
 
 def distinct_starts(values: list[Any]) -> list[int] | None:
     """Numbers that order them as `sort_key` does, at a fraction of its cost; None unless each has a node to itself."""
-    if not {Element, Attribute, TextNode, Span}.issuperset(map(type, values)):
+    if not {Element, Attribute, TextNode, TextSpan}.issuperset(map(type, values)):
         return None
     if len({value.doc for value in values}) != 1:
         return None

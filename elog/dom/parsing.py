@@ -16,7 +16,7 @@ from elog.dom.lxml_tree import LxmlDocument
 from elog.dom.turbo import FLATTENS_AT, TurboDocument
 from elog.errors import InputError, LimitError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 
 Parser = Literal["turbohtml", "lxml"]
 PARSERS: tuple[Parser, ...] = ("turbohtml", "lxml")
@@ -34,7 +34,7 @@ _EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _STRIDE = 40
 
 
-def parse_page(page: Page, parser: Parser, limits: Limits) -> Document:
+def parse_page(page: RawPage, parser: Parser, limits: Limits) -> Document:
     content = page.content
     if len(content) > limits.max_bytes:
         raise LimitError(f"the page is larger than {limits.max_bytes:,} bytes", "max_bytes")

@@ -10,7 +10,7 @@ from elog.ambient import ambient, remember
 from elog.dom import css
 from elog.dom.document import Document, Node
 from elog.dom.lxml_tree import LxmlText
-from elog.dom.objects import Attribute, Element, Run, Value, WebObject, text_of
+from elog.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
 from elog.dom.xpath1 import Direct, Finder, NativePath
 from elog.dom.xpath_text import XPathText
 from elog.regexes import PathError, Regex
@@ -139,7 +139,7 @@ class CssPath(Path):
 
 def _context_of(scope: WebObject) -> str:
     node = scope.node
-    if isinstance(scope, Run | Attribute):
+    if isinstance(scope, SiblingRun | Attribute):
         return scope.kind
     if node is scope.doc.top:
         return "document"

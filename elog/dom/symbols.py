@@ -17,20 +17,20 @@ _SYMBOLS = rf"!?(?:{SYMBOL}|\((?:{SYMBOL})(?:\|(?:{SYMBOL}))*\))|\?"
 _ITEM = re.compile(rf"\s*(?:\[({_SYMBOLS})\]|({_SYMBOLS})(?::(!?(?:{LABEL}|\({LABEL}(?:\|{LABEL})*\))))?)(?=\s|\Z)")
 
 
-class Choice(NamedTuple):
+class NameSet(NamedTuple):
     """One of some names, or anything but them."""
 
     names: frozenset[str] = frozenset()
     inverted: bool = True
 
     @classmethod
-    def of(cls, names: Iterable[str], *, inverted: bool = False) -> "Choice":
+    def of(cls, names: Iterable[str], *, inverted: bool = False) -> "NameSet":
         return cls(frozenset(names), inverted)
 
     def admits(self, name: str) -> bool:
         return (name in self.names) != self.inverted
 
-    def overlaps(self, other: "Choice") -> bool:
+    def overlaps(self, other: "NameSet") -> bool:
         narrow, wide = (other, self) if self.inverted else (self, other)
         return narrow.inverted or any(map(wide.admits, narrow.names))
 
@@ -39,20 +39,20 @@ class Choice(NamedTuple):
         return "!" * self.inverted + (names[0] if len(names) == 1 else f"({'|'.join(names)})") if names else "?"
 
 
-ANY = Choice()
+ANY = NameSet()
 
 
-class Item(NamedTuple):
+class ContextItem(NamedTuple):
     offset: int
     """From the token in question, which is at 0."""
-    symbol: Choice
-    label: Choice = ANY
+    symbol: NameSet
+    label: NameSet = ANY
 
     def __str__(self) -> str:
         return f"{self.symbol}{f':{self.label}' * (self.label != ANY)}" if self.offset else f"[{self.symbol}]"
 
 
-Context = tuple[Item, ...]
+Context = tuple[ContextItem, ...]
 
 
 @lru_cache(maxsize=1024)
@@ -84,13 +84,13 @@ def parse_context(source: str) -> Context:
     if len(targets) != 1:
         raise PathError("a context has one token in square brackets, as in `<tr> [<td>]`")
     return tuple(
-        Item(index - targets[0], _choice(match[1] or match[2], SYMBOL), _choice(match[3] or "?", LABEL))
+        ContextItem(index - targets[0], _choice(match[1] or match[2], SYMBOL), _choice(match[3] or "?", LABEL))
         for index, match in enumerate(matches)
     )
 
 
-def _choice(text: str, name: str) -> Choice:
-    return ANY if text == "?" else Choice.of(map(normal, re.findall(name, text)), inverted=text.startswith("!"))
+def _choice(text: str, name: str) -> NameSet:
+    return ANY if text == "?" else NameSet.of(map(normal, re.findall(name, text)), inverted=text.startswith("!"))
 
 
 def normal(symbol: str) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 
 from elog.dom import css
 from elog.dom.document import Document, Node, Query, Yield
-from elog.dom.objects import Attribute, Element, Run, TextNode, Value, WebObject
-from elog.dom.xpath_text import Step, XPathText
+from elog.dom.objects import Attribute, Element, SiblingRun, TextNode, Value, WebObject
+from elog.dom.xpath_text import LocationStep, XPathText
 
 Finder = Callable[[Any], list[WebObject]]
 
@@ -48,7 +48,7 @@ class Direct:
         return [_new(Attribute, (node, doc, key)) for node in found]
 
 
-def row_steps(xpath: XPathText) -> list[Step]:
+def row_steps(xpath: XPathText) -> list[LocationStep]:
     """The `tr` steps that a `tbody` added by the parser would stand in the way of."""
     return [
         step
@@ -59,7 +59,7 @@ def row_steps(xpath: XPathText) -> list[Step]:
     ]
 
 
-def tbody_steps(xpath: XPathText) -> list[Step]:
+def tbody_steps(xpath: XPathText) -> list[LocationStep]:
     return [step for step in xpath.steps if step.test == "tbody" and step.axis in _STAND_INS]
 
 
@@ -171,13 +171,13 @@ class NativePath:
                 return None
             edits[first.start, step.end] = replacement
 
-        def bind(run: Run) -> tuple[Node, dict[str, Any]]:
+        def bind(run: SiblingRun) -> tuple[Node, dict[str, Any]]:
             members = list(run.members() if run.doc.any_context else filter(run.doc.is_element, run.members()))
             return run.node, {"m": members, "last": members[-1]}
 
         return self._finder(xpath.edited(edits), bind, result=_yield_of(xpath))
 
-    def _from_members(self, xpath: XPathText, step: Step) -> str | None:
+    def _from_members(self, xpath: XPathText, step: LocationStep) -> str | None:
         whole, test = xpath.text[step.start : step.end], xpath.text[step.test_start : step.test_end]
         predicates = xpath.text[step.test_end : step.end]
         if step.axis == "attribute":
@@ -195,7 +195,7 @@ class NativePath:
             return f"($m/descendant-or-self::{test}){predicates}"
         return f"$last/{whole}" if step.axis.startswith("following") else None
 
-    def _hop(self) -> Step | None:
+    def _hop(self) -> LocationStep | None:
         """The first step, if it asks for the nearest sibling of a name."""
         xpath = self._xpath
         step = xpath.steps[0] if len(xpath.last_steps() or ()) == 1 and xpath.steps[0].start == 0 else None
@@ -221,7 +221,7 @@ class NativePath:
         return find
 
     def _compile(self, xpath: XPathText, result: Yield) -> Query:
-        def by_written_name(step: Step) -> bool:
+        def by_written_name(step: LocationStep) -> bool:
             prefix, colon, _ = step.test.partition(":")
             return prefix not in self._namespaces if colon else self._is_xml and step.axis != "attribute"
 
@@ -250,7 +250,7 @@ class NativePath:
         return find
 
 
-def _gives_elements(step: Step) -> bool:
+def _gives_elements(step: LocationStep) -> bool:
     return step.axis not in ("attribute", "namespace") and not step.test.endswith(")")
 
 

@@ -17,7 +17,7 @@ from elementpath.xpath_nodes import EtreeDocumentNode, EtreeElementNode
 
 from elog.ambient import ambient, remember
 from elog.dom.document import Document, Node
-from elog.dom.objects import Attribute, Run, Value, WebObject
+from elog.dom.objects import Attribute, SiblingRun, Value, WebObject
 from elog.dom.xpath1 import row_steps, tbody_steps, wrap
 from elog.dom.xpath_text import XPathText
 from elog.errors import LimitError
@@ -172,7 +172,7 @@ class _Mirror:
         twin = self.twins[scope.node]
         if isinstance(scope, Attribute):
             return twin.attributes[scope.position() - 1]
-        if isinstance(scope, Run):
+        if isinstance(scope, SiblingRun):
             # A parent that only the path's start knows: its members still belong to their real one.
             holder = _MirrorElement(ElementTree.Element("run"), None, twin.position)
             holder.parent, holder.children = twin.parent, [self.twins[member] for member in scope.members()]

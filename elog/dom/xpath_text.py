@@ -29,7 +29,7 @@ _OPERATORS = {"and", "or", "div", "mod", "*", "|", "+", "-", "=", "!=", "<", "<=
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
+class XPathToken:
     role: str
     """string, number, variable, operator, function, axis, test (of a name), type (a node test), root or mark."""
     text: str
@@ -45,7 +45,7 @@ class Token:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class LocationStep:
     """One step of a location path, with offsets into the expression."""
 
     separator: str
@@ -59,7 +59,7 @@ class Step:
     """Past its predicates."""
     in_predicate: bool
     depth: int
-    after: "Step | None"
+    after: "LocationStep | None"
 
 
 class XPathText:
@@ -68,8 +68,8 @@ class XPathText:
         self.tokens = list(_tokens(text))
         self.steps = list(self._steps())
 
-    def _steps(self) -> Iterator[Step]:
-        tokens, ending_at = self.tokens, dict[int, Step]()
+    def _steps(self) -> Iterator[LocationStep]:
+        tokens, ending_at = self.tokens, dict[int, LocationStep]()
         for index, token in enumerate(tokens):
             if token.role not in ("test", "type") and token.text not in (".", ".."):
                 continue
@@ -88,7 +88,7 @@ class XPathText:
             separator = tokens[first - 1].text if first and tokens[first - 1].text in ("/", "//") else ""
             offsets = tokens[first].start, token.start, tokens[test_last].end, tokens[last].end
             after = ending_at.get(first - 2) if separator else None
-            ending_at[last] = Step(separator, axis, test, *offsets, token.predicates > 0, token.depth, after)
+            ending_at[last] = LocationStep(separator, axis, test, *offsets, token.predicates > 0, token.depth, after)
             yield ending_at[last]
 
     def closing(self, opening: int) -> int:
@@ -123,7 +123,7 @@ class XPathText:
             for call, closing in zip(self.tokens, self.tokens[2:], strict=False)
         )
 
-    def last_steps(self) -> list[Step] | None:
+    def last_steps(self) -> list[LocationStep] | None:
         """The last step of each path of a union; None where the expression is something else."""
         top = [token for token in self.tokens if not token.depth]
         if not top or any(token.role == "operator" and token.text != "|" for token in top):
@@ -142,7 +142,7 @@ class XPathText:
                 edits[token.start, token.end] = anchor + (" " if is_alone else token.text)
         return self.edited(edits)
 
-    def first_steps(self) -> list[Step]:
+    def first_steps(self) -> list[LocationStep]:
         """The steps that start from the context node."""
         return [step for step in self.steps if not step.separator and not step.in_predicate]
 
@@ -150,7 +150,7 @@ class XPathText:
         """Puts something before each path that starts from the context node."""
         return self.edited({(step.start, step.start): prefix for step in self.first_steps()})
 
-    def by_written_names(self, applies: Callable[[Step], bool]) -> "XPathText":
+    def by_written_names(self, applies: Callable[[LocationStep], bool]) -> "XPathText":
         """Makes name tests match a name as the document spells it, whatever its namespace."""
         edits = {}
         for step in self.steps:
@@ -174,11 +174,11 @@ class XPathText:
         return self.edited(edits)
 
 
-def _starts_step(token: Token | None) -> bool:
+def _starts_step(token: XPathToken | None) -> bool:
     return token is not None and (token.role not in ("mark", "operator") or token.text in ("@", ".", "..", "("))
 
 
-def _tokens(text: str) -> Iterator[Token]:
+def _tokens(text: str) -> Iterator[XPathToken]:
     matches = [match for match in _TOKEN.finditer(text) if match.lastgroup]
     wants_operand, previous, brackets = True, "", list[str]()
     for match, following in zip(matches, [*(later[0] for later in matches[1:]), ""], strict=False):
@@ -196,7 +196,7 @@ def _tokens(text: str) -> Iterator[Token]:
             role = "operator"
         if role == "mark" and word in (")", "]", "}") and brackets:
             brackets.pop()
-        yield Token(role, word, match.start(), brackets.count("["), len(brackets))
+        yield XPathToken(role, word, match.start(), brackets.count("["), len(brackets))
         if role == "mark" and word in ("(", "[", "{"):
             brackets.append(word)
         wants_operand = role not in ("string", "number", "variable", "test") and word not in (")", "]", "}", ".", "..")

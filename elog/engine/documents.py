@@ -11,10 +11,10 @@ from elog.dom.document import Document, is_absolute
 from elog.dom.objects import Element, WebObject, sort_key
 from elog.engine.repeats import repeats
 from elog.errors import BudgetError, ExtractionError, LimitError
-from elog.page import FIRST, Page, Request
+from elog.page import FIRST, RawPage, Request
 from elog.values.urls import resolve_url, without_credentials
 
-Loader = Callable[[Sequence[Request]], Iterable[Page | ExtractionError]]
+Loader = Callable[[Sequence[Request]], Iterable[RawPage | ExtractionError]]
 """Answers a round of requests, in their order. It may work on several at once."""
 
 
@@ -23,7 +23,7 @@ class Documents:
     that the order of documents does not depend on the order of evaluation."""
 
     def __init__(
-        self, first: Document, content: object, load: Loader, parse: Callable[[Page], Document], limit: int
+        self, first: Document, content: object, load: Loader, parse: Callable[[RawPage], Document], limit: int
     ) -> None:
         self._load, self._parse, self._room = load, parse, limit
         self._first, self._first_content = Element(first.top, first), content
@@ -72,7 +72,7 @@ class Documents:
             self._settle(request, self._over, None)
         return bool(queue)
 
-    def _settle(self, request: Request, outcome: Page | ExtractionError, source: Document | None) -> None:
+    def _settle(self, request: Request, outcome: RawPage | ExtractionError, source: Document | None) -> None:
         self._known[request] = None
         if isinstance(outcome, BudgetError) or outcome is self._over:
             self.unvisited.setdefault(str(outcome), []).append(request.url)
@@ -84,7 +84,7 @@ class Documents:
             except ExtractionError as error:
                 self.failures[request.url] = str(error)
 
-    def _open(self, request: Request, page: Page, source: Document | None) -> Element:
+    def _open(self, request: Request, page: RawPage, source: Document | None) -> Element:
         # A site that answers every page number past the last with the last page would otherwise never end.
         if page.content in self._by_content:
             return self._by_content[page.content]

@@ -9,7 +9,7 @@ from elog.ambient import ambient
 from elog.compiler.emit import Emitted, Fact
 from elog.compiler.ir import ROOT
 from elog.compiler.rules import CompiledRule
-from elog.compiler.stratify import Crawl, Stratum
+from elog.compiler.stratify import CrawlStratum, Stratum
 from elog.dom.objects import WebObject, distinct_starts, sort_key
 from elog.engine.database import Database, Relation
 from elog.engine.documents import Documents
@@ -29,9 +29,9 @@ class Evaluation:
         self._database, self._documents, self._observer = database, documents, observer
         self._max_facts = self.room = max_facts
 
-    def run(self, strata: Iterable[Stratum[CompiledRule] | Crawl[CompiledRule]]) -> None:
+    def run(self, strata: Iterable[Stratum[CompiledRule] | CrawlStratum[CompiledRule]]) -> None:
         for stratum in strata:
-            if isinstance(stratum, Crawl):
+            if isinstance(stratum, CrawlStratum):
                 self._crawl(stratum)
             else:
                 self._saturate(stratum, self._database)
@@ -83,7 +83,7 @@ class Evaluation:
             derived.update(zip(batch := list(islice(rows, _BATCH)), repeat(None)))
         return derived
 
-    def _crawl(self, crawl: Crawl[CompiledRule]) -> None:
+    def _crawl(self, crawl: CrawlStratum[CompiledRule]) -> None:
         """Breadth first. Each document is evaluated alone, starting from the facts that led to it."""
         whole = {name: self._database.relations[name] for name in crawl.relations}
         stated = {name: list(relation.facts) for name, relation in whole.items() if name != ROOT}

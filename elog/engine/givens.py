@@ -12,7 +12,7 @@ from elog.engine.database import Database, Relation
 
 
 @dataclass(frozen=True, slots=True)
-class Givens:
+class BaseFacts:
     """The facts that hold before any page is read: those that the source states, and rows from outside."""
 
     shared: Mapping[str, Relation]
@@ -20,7 +20,7 @@ class Givens:
     starting: Mapping[str, Sequence[Fact]]
 
     @classmethod
-    def of(cls, program: Program, rows: Mapping[str, Sequence[Fact]]) -> "Givens":
+    def of(cls, program: Program, rows: Mapping[str, Sequence[Fact]]) -> "BaseFacts":
         facts = {name: [*program.facts.get(name, ()), *rows.get(name, ())] for name in program.arities}
         fixed = {name for name in facts if name not in program.rules and name != ROOT}
         return cls({name: Relation(facts[name]) for name in fixed}, {n: f for n, f in facts.items() if n not in fixed})

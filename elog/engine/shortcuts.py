@@ -17,7 +17,7 @@ _CHUNK = 200
 
 
 @dataclass(slots=True)
-class Found:
+class InstanceRow:
     """A pattern's instances in one row: the first `sizes[0]` are the first parent's, and so on."""
 
     parents: Instances
@@ -30,7 +30,7 @@ class Found:
 
 
 @dataclass(slots=True)
-class _Scope:
+class _Parents:
     """The instances of one parent pattern."""
 
     parents: Instances
@@ -39,15 +39,15 @@ class _Scope:
     """Siblings with one path, such as a title and its link, share its query."""
 
 
-def take_shortcuts(shortcuts: Mapping[str, Shortcut], db: Database, room: int) -> dict[str, Found]:
+def take_shortcuts(shortcuts: Mapping[str, Shortcut], db: Database, room: int) -> dict[str, InstanceRow]:
     """`room` is the number of facts that may still be derived."""
-    patterns: dict[str, Found] = {}
-    scopes: dict[str, _Scope] = {}
+    patterns: dict[str, InstanceRow] = {}
+    scopes: dict[str, _Parents] = {}
     for name, shortcut in shortcuts.items():
         if shortcut.parent not in scopes:
             above = patterns.get(shortcut.parent)
             own = above.instances if above else list(dict.fromkeys(fact[-1] for fact in db.facts(shortcut.parent)))
-            scopes[shortcut.parent] = _Scope(own, _as_elements(own))
+            scopes[shortcut.parent] = _Parents(own, _as_elements(own))
         patterns[name] = found = _take(name, shortcut, scopes[shortcut.parent], room)
         room -= sum(found.sizes)
     return patterns
@@ -64,7 +64,7 @@ def _as_elements(parents: Instances) -> Batch | None:
     return Batch(list(nodes), docs[0]) if is_alike else None
 
 
-def _take(name: str, shortcut: Shortcut, scope: _Scope, room: int) -> Found:
+def _take(name: str, shortcut: Shortcut, scope: _Parents, room: int) -> InstanceRow:
     path, key, parents, elements = shortcut.path, shortcut.attribute, scope.parents, scope.elements
     direct = path.direct_from(elements.nodes[0], elements.doc) if elements is not None else None
     if elements is not None and direct and (key is None or (direct.attribute is None and key.islower())):
@@ -77,12 +77,14 @@ def _take(name: str, shortcut: Shortcut, scope: _Scope, room: int) -> Found:
         if key is not None and None in map(doc.attribute, chain.from_iterable(groups), repeat(key)):
             groups = [[node for node in group if doc.attribute(node, key) is not None] for group in groups]
         groups = _in_range(shortcut, groups)
-        return Found(parents, Batch(list(chain.from_iterable(groups)), doc, key or direct.attribute), _sizes(groups))
+        return InstanceRow(
+            parents, Batch(list(chain.from_iterable(groups)), doc, key or direct.attribute), _sizes(groups)
+        )
     groups = _within(room, name, map(path.select, parents))
     if key is not None:
         groups = [[value for item in group for value in subatt(item, key)] for group in groups]
     groups = _in_range(shortcut, groups)
-    return Found(parents, list(chain.from_iterable(groups)), _sizes(groups))
+    return InstanceRow(parents, list(chain.from_iterable(groups)), _sizes(groups))
 
 
 def _within(room: int, name: str, groups: Iterable[list[Any]]) -> list[list[Any]]:

@@ -15,7 +15,7 @@ from elog.explain.funnel_lines import funnel_lines
 from elog.explain.goal_misses import arguments_of, examine_goal
 from elog.explain.path_misses import where_path_loses
 from elog.explain.queries import Row, value_of, values_of
-from elog.explain.verdict import MAX_SAMPLES, Verdict
+from elog.explain.verdict import MAX_SAMPLES, LiteralFailure
 from elog.explain.wording import code, file_line, texts
 from elog.extraction import Extraction
 from elog.phrases import counted
@@ -29,10 +29,10 @@ _MAX_OTHER_PARENTS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Diagnosis:
     """Why a relation, or one of its rules, does not give what was asked for."""
 
-    verdict: Verdict
+    verdict: LiteralFailure
     culprit: ast.Node | None
     lines: tuple[Line, ...] = ()
     through: tuple[str, ...] = ()
@@ -66,14 +66,16 @@ class Inquiry:
     def __init__(self, extraction: Extraction) -> None:
         self._extraction, self._program, self._db = extraction, extraction.extractor.program, extraction.database
         self._open: list[str] = []
-        self._done: dict[str, Finding] = {}
+        self._done: dict[str, Diagnosis] = {}
         self._rules_left = _MAX_RULES
 
-    def relation(self, name: str, focus: Focus) -> Finding:
+    def relation(self, name: str, focus: Focus) -> Diagnosis:
         if not (rules := self._program.rules.get(name, ())):
-            return Finding(Verdict(f"`{name}` has no rules, and {counted(len(self._db.facts(name)), 'fact')}"), None)
+            return Diagnosis(
+                LiteralFailure(f"`{name}` has no rules, and {counted(len(self._db.facts(name)), 'fact')}"), None
+            )
         self._open.append(name)
-        findings: list[Finding] = []
+        findings: list[Diagnosis] = []
         # Rules that can start come first, since those that read their own relation fail whenever these do.
         for rule in sorted(rules, key=lambda rule: bool(rule.on_new))[:_MAX_RULES_OF_RELATION]:
             if self._rules_left > 0 or not findings:
@@ -87,7 +89,7 @@ class Inquiry:
         self._done[name] = replace(best, lines=())
         return replace(best, lines=tuple(lines))
 
-    def _rule(self, rule: CompiledRule, focus: Focus) -> Finding:
+    def _rule(self, rule: CompiledRule, focus: Focus) -> Diagnosis:
         origin = rule.rule.origin
         funnel = Funnel.run(self._extraction, rule, rule.rule.goals, *focus.start(self._extraction, rule.rule))
         is_idle = self._is_idle(rule)
@@ -114,7 +116,7 @@ class Inquiry:
             return True
         return len(self._program.rules[rule.rule.relation]) > 1 and next(rule.whole.run(self._db), None) is None
 
-    def _stage(self, funnel: Funnel, stage: Stage, focus: Focus) -> Finding:
+    def _stage(self, funnel: Funnel, stage: Stage, focus: Focus) -> Diagnosis:
         if stage.unwanted:
             return self._other_values(funnel, stage, focus)
         goal, rows = funnel.failing_goal(stage)
@@ -124,13 +126,13 @@ class Inquiry:
                 finding = self._stage(inner, end, Focus())
                 return replace(finding, lines=tuple(funnel_lines(inner, finding.lines or finding.verdict.lines())))
             given = texts(values_of(goal.term, inner.rows))
-            return Finding(Verdict(f"has no {goal.aggregate} of {given}"), stage.literal)
+            return Diagnosis(LiteralFailure(f"has no {goal.aggregate} of {given}"), stage.literal)
         if isinstance(goal, Lookup) and (deeper := self._focus_below(goal, rows, focus)):
             return self._descend(goal.relation, deeper, stage.literal)
         verdict = examine_goal(self._extraction, goal, rows)
         if funnel.is_cut:
             verdict.remarks.append("only the first candidates were followed, as there are so many")
-        return Finding(verdict, stage.literal)
+        return Diagnosis(verdict, stage.literal)
 
     def _focus_below(self, goal: Lookup, rows: list[Row], focus: Focus) -> Focus | None:
         """The question to put to the relation that a literal reads; None where the literal itself is at fault."""
@@ -149,26 +151,28 @@ class Inquiry:
             return Focus(values_of(goal.args[1], rows), above)
         return None
 
-    def _descend(self, name: str, focus: Focus, literal: ast.Node) -> Finding:
+    def _descend(self, name: str, focus: Focus, literal: ast.Node) -> Diagnosis:
         if name in self._open:
-            return Finding(Verdict(f"waits for a first `{name}`, which no rule gives"), literal, is_circular=True)
+            return Diagnosis(
+                LiteralFailure(f"waits for a first `{name}`, which no rule gives"), literal, is_circular=True
+            )
         if name in self._done:
             finding = replace(self._done[name], lines=(Line("note", f"see `{name}` above"),))
         elif self._rules_left <= 0 or len(self._open) >= _MAX_DEPTH:
-            return Finding(Verdict(f"finds no `{name}`; ask about that pattern to go on"), literal)
+            return Diagnosis(LiteralFailure(f"finds no `{name}`; ask about that pattern to go on"), literal)
         else:
             finding = self.relation(name, focus)
         if finding.is_circular:  # the ring is entered here, which says more than where it closes
-            verdict = Verdict(f"waits for `{name}`, which in turn waits for `{self._open[-1]}`")
-            return Finding(verdict, literal, finding.lines, is_circular=True)
+            verdict = LiteralFailure(f"waits for `{name}`, which in turn waits for `{self._open[-1]}`")
+            return Diagnosis(verdict, literal, finding.lines, is_circular=True)
         return replace(finding, through=(name, *finding.through))
 
-    def _other_values(self, funnel: Funnel, stage: Stage, focus: Focus) -> Finding:
+    def _other_values(self, funnel: Funnel, stage: Stage, focus: Focus) -> Diagnosis:
         """The literal gives values, but not the one in question."""
         instance, wanted = funnel.rule.rule.head[-1], focus.wanted
-        verdict = Verdict(f"gives only {texts(values_of(instance, stage.unwanted))}")
+        verdict = LiteralFailure(f"gives only {texts(values_of(instance, stage.unwanted))}")
         if wanted is None:
-            return Finding(Verdict("gives nothing inside that parent"), stage.literal)
+            return Diagnosis(LiteralFailure("gives nothing inside that parent"), stage.literal)
         for goal in stage.goals:
             if isinstance(goal, Lookup) and goal.args[-1] is instance and goal.relation in self._program.parents:
                 return self._descend(goal.relation, Focus(wanted=wanted), stage.literal)
@@ -179,9 +183,9 @@ class Inquiry:
                 paths = arguments_of(goal, stage.entered, ("path",), self._program.catalog)
                 if scopes and paths and isinstance(paths[0], Path):
                     verdict = where_path_loses(paths[0], scopes, wanted) or verdict
-        return Finding(verdict, stage.literal)
+        return Diagnosis(verdict, stage.literal)
 
-    def _outside_scopes(self, funnel: Funnel, scope: object, focus: Focus) -> Finding | None:
+    def _outside_scopes(self, funnel: Funnel, scope: object, focus: Focus) -> Diagnosis | None:
         """No scope holds the expected value, so the question goes to the literal that gives the scopes."""
         stage = next((stage for stage in funnel.stages if stage.left and scope in stage.left[0]), None)
         if stage is None or not isinstance(scope, Var):
@@ -189,13 +193,13 @@ class Inquiry:
         for goal in stage.goals:
             if isinstance(goal, Lookup) and goal.args[-1] is scope and goal.relation in self._program.parents:
                 if focus.parents:
-                    return Finding(Verdict("is that record, and the text stands outside it"), stage.literal)
+                    return Diagnosis(LiteralFailure("is that record, and the text stands outside it"), stage.literal)
                 if goal.relation in self._open:
                     break
                 return self._descend(goal.relation, Focus(wanted=focus.wanted), stage.literal)
-        return Finding(Verdict(f"gives no {scope.name} that holds it"), stage.literal)
+        return Diagnosis(LiteralFailure(f"gives no {scope.name} that holds it"), stage.literal)
 
-    def _wrong_parent(self, funnel: Funnel, stage: Stage, focus: Focus, finding: Finding) -> Finding:
+    def _wrong_parent(self, funnel: Funnel, stage: Stage, focus: Focus, finding: Diagnosis) -> Diagnosis:
         """Tries the rule under other parents. Where it works under the model's, its own parent literal is wrong."""
         rule = funnel.rule.rule
         first = next((goal.args[-1] for goal in rule.goals if isinstance(goal, Lookup) and goal.args), None)
@@ -217,7 +221,7 @@ class Inquiry:
             if name in meant and binder.relation not in focus.parent_patterns:
                 fix = f"the rule matches under {under}, which is its parent in the model"
                 lines = (*finding.verdict.details, Line("hint", fix))
-                return Finding(Verdict("is the wrong parent", [fix]), binder.origin, lines)
+                return Diagnosis(LiteralFailure("is the wrong parent", [fix]), binder.origin, lines)
             found = texts(values_of(rule.head[-1], rows), 2) if rule.head else "it"
             finding.verdict.remarks.insert(0, f"under {under}, not `{binder.relation}`, the rule would find {found}")
             break
@@ -226,31 +230,31 @@ class Inquiry:
     def _instances(self, patterns: list[str]) -> dict[Any, None]:
         return dict.fromkeys(fact[-1] for name in patterns for fact in self._db.facts(name))
 
-    def _range(self, funnel: Funnel, focus: Focus) -> Finding | None:
+    def _range(self, funnel: Funnel, focus: Focus) -> Diagnosis | None:
         rule = funnel.rule.rule
         facts = dict.fromkeys(tuple(value_of(arg, row) for arg in rule.head) for row in funnel.rows)
         if rule.origin.range is None or any(fact in self._db.facts(rule.relation) for fact in facts):
             return None
         if focus.wanted or (focus.parents and len(rule.head) == 1):
-            verdict = Verdict("leaves it out, as it is at another position")
+            verdict = LiteralFailure("leaves it out, as it is at another position")
             if len(rule.head) == 1:
                 verdict.remarks.append("with one argument in the head, a range counts over the whole document")
-            return Finding(verdict, rule.origin.range, progress=1, saw_it=True)
+            return Diagnosis(verdict, rule.origin.range, progress=1, saw_it=True)
         most = max(Counter(fact[:-1] for fact in facts).values())
-        verdict = Verdict(f"keeps nothing: no parent has more than {counted(most, 'match', 'matches')}")
+        verdict = LiteralFailure(f"keeps nothing: no parent has more than {counted(most, 'match', 'matches')}")
         verdict.fixes.append("a range counts from 1, and [-1] is the last match")
-        return Finding(verdict, rule.origin.range, progress=1)
+        return Diagnosis(verdict, rule.origin.range, progress=1)
 
-    def _survivors(self, funnel: Funnel) -> Finding:
+    def _survivors(self, funnel: Funnel) -> Diagnosis:
         """The rule gives instances. Its last literal to reject any is the likeliest reason for too few."""
         head = funnel.rule.rule.head
         found = len({tuple(value_of(arg, row) for arg in head) for row in funnel.rows})
         if stage := next((stage for stage in reversed(funnel.stages) if stage.rejected), None):
             rejected = f"rejects {len(stage.rejected):,} of {counted(len(stage.entered), 'candidate')}"
-            return Finding(Verdict(rejected), stage.literal, progress=1)
+            return Diagnosis(LiteralFailure(rejected), stage.literal, progress=1)
         given = texts((value_of(arg, row) for row in funnel.rows for arg in head[-1:]), 3)
         origin = funnel.rule.rule.origin
-        return Finding(Verdict(f"the rule at {file_line(origin)} finds {found:,}: {given}"), None, progress=1)
+        return Diagnosis(LiteralFailure(f"the rule at {file_line(origin)} finds {found:,}: {given}"), None, progress=1)
 
 
 def _is_shared(var: Var, goals: list[Goal]) -> bool:

@@ -5,13 +5,13 @@ from functools import cache
 
 from elog.dom.document import Document
 from elog.dom.enclosure import encloses
-from elog.dom.objects import Attribute, Element, Run, WebObject, text_of
+from elog.dom.objects import Attribute, Element, SiblingRun, WebObject, text_of
 from elog.errors import UsageError
-from elog.explain.blame import Finding, Inquiry
+from elog.explain.blame import Diagnosis, Inquiry
 from elog.explain.explanation import Explanation, Line
 from elog.explain.focus import Focus
-from elog.explain.targets import Spot
-from elog.explain.whereabouts import Sighting, empty_shell, fold, sightings, similar_texts
+from elog.explain.targets import FieldTarget
+from elog.explain.whereabouts import TextMatch, empty_shell, fold, sightings, similar_texts
 from elog.explain.wording import listed, located, page_line, quoted
 from elog.extraction import Extraction
 from elog.output.nesting import TOP
@@ -20,7 +20,9 @@ _MAX_SHOWN = 5
 _MAX_PATTERNS = 30
 
 
-def why_not_text(extraction: Extraction, text: str, patterns: Sequence[str], spots: Sequence[Spot]) -> Explanation:
+def why_not_text(
+    extraction: Extraction, text: str, patterns: Sequence[str], spots: Sequence[FieldTarget]
+) -> Explanation:
     """`spots` are the places in the data where it was expected, and `patterns` those that fill them."""
     if not (needle := fold(text)):
         raise UsageError("the expected text is empty")
@@ -52,7 +54,7 @@ def why_not_text(extraction: Extraction, text: str, patterns: Sequence[str], spo
     return Explanation(summary, (*lines, *(best.lines if best else ())), culprit)
 
 
-def _reason(finding: Finding) -> str:
+def _reason(finding: Diagnosis) -> str:
     if finding.culprit:
         return finding.reason
     return f"{finding.reason}, but the model gives it no place, as when a single field has an earlier match"
@@ -62,7 +64,7 @@ def _roots(extraction: Extraction) -> list[Document]:
     return [fact[1].doc for fact in extraction.database.facts("root") if isinstance(fact[1], WebObject)]
 
 
-def _holder_test(needle: str, found: list[Sighting]) -> Callable[[object], bool]:
+def _holder_test(needle: str, found: list[TextMatch]) -> Callable[[object], bool]:
     items = [sighting.item for sighting in found]
     around = {Element(node, item.doc) for item in items for node in (*item.elements_above(), item.doc.top)}
 
@@ -70,14 +72,14 @@ def _holder_test(needle: str, found: list[Sighting]) -> Callable[[object], bool]
     def holds_it(value: object) -> bool:
         if isinstance(value, Element):
             return value in around or value in items
-        if isinstance(value, Run | Attribute):
+        if isinstance(value, SiblingRun | Attribute):
             return any(encloses(value, item) for item in items)
         return needle in fold(text_of(value))
 
     return holds_it
 
 
-def _sighting_lines(found: list[Sighting]) -> list[Line]:
+def _sighting_lines(found: list[TextMatch]) -> list[Line]:
     lines = []
     for sighting in found[:_MAX_SHOWN]:
         item = sighting.item

@@ -16,7 +16,7 @@ GIVEN = -1
 """The moment of the facts that no rule derived."""
 
 
-class History:
+class DerivationOrder:
     """A moment is the number of a run of a rule. A fact rests only on facts of earlier moments."""
 
     def __init__(self, extraction: Extraction) -> None:
@@ -59,7 +59,7 @@ class History:
 class Past:
     """The database as a rule saw it. Indexes are those of the end, so what they give must still be checked."""
 
-    history: History
+    history: DerivationOrder
     moment: int
 
     def facts(self, relation: str) -> "_PastRelation":

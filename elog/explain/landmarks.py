@@ -11,7 +11,7 @@ from elog.compiler.ir import Invoke
 from elog.dom.objects import WebObject
 from elog.dom.paths import as_path
 from elog.explain.queries import Row, value_of
-from elog.explain.verdict import MAX_SAMPLES, Verdict
+from elog.explain.verdict import MAX_SAMPLES, LiteralFailure
 from elog.explain.wording import listed
 
 _BUILT_IN = Catalog()
@@ -34,13 +34,13 @@ def landmarks_near(
     return found
 
 
-def examine_distances(goal: Invoke, rows: Sequence[Row]) -> Verdict:
+def examine_distances(goal: Invoke, rows: Sequence[Row]) -> LiteralFailure:
     side, other = goal.predicate.name, _OPPOSITE[goal.predicate.name]
     calls = [[value_of(arg, row) for arg in goal.args[:5]] for row in rows[: 10 * MAX_SAMPLES]]
     distances = sorted({distance for call in calls for _, distance in islice(landmarks_near(side, *call[:3]), 3)})
     mirrored = any(True for call in calls for _ in islice(landmarks_near(other, *call), 1))
     turn = [f"did you mean `{other}`? (the landmark comes {other} the candidate)"] if mirrored else []
     if not distances:
-        return Verdict(f"finds its landmark, but never {side} a candidate", turn)
+        return LiteralFailure(f"finds its landmark, but never {side} a candidate", turn)
     occurring = f"the distances that occur are {listed(map(str, distances), 6)}"
-    return Verdict("finds its landmark, but not at that distance", [occurring, *turn])
+    return LiteralFailure("finds its landmark, but not at that distance", [occurring, *turn])

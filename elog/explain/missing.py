@@ -7,12 +7,12 @@ from elog.ambient import entered
 from elog.compiler.ir import ROOT
 from elog.dom.objects import Element
 from elog.dom.paths import Path
-from elog.explain.blame import Finding, Inquiry
+from elog.explain.blame import Diagnosis, Inquiry
 from elog.explain.expected import why_not_text
 from elog.explain.explanation import Explanation, Line
 from elog.explain.focus import Focus
 from elog.explain.path_misses import examine_path, spelled
-from elog.explain.targets import Spot, spot_short_of, spots, spots_at, unknown, without_indexes
+from elog.explain.targets import FieldTarget, spot_short_of, spots, spots_at, unknown, without_indexes
 from elog.explain.whereabouts import empty_shell
 from elog.explain.wording import listed
 from elog.extraction import Extraction
@@ -57,7 +57,7 @@ def why_not_path(extraction: Extraction, path: Path) -> Explanation:
         return Explanation(f"{spelled(path)} {verdict}", tuple(verdict.lines()))
 
 
-def _resolve(extraction: Extraction, everywhere: list[Spot], target: str) -> tuple[str, list[Spot]]:
+def _resolve(extraction: Extraction, everywhere: list[FieldTarget], target: str) -> tuple[str, list[FieldTarget]]:
     if target in extraction.extractor.program.arities:
         named = [spot for spot in everywhere if spot.slot.field.pattern == target]
         return target, [spot for spot in named if not spot.slot.target]
@@ -68,13 +68,13 @@ def _resolve(extraction: Extraction, everywhere: list[Spot], target: str) -> tup
     raise unknown(extraction, target, "pattern or path in the data")
 
 
-def _is_short(spot: Spot) -> bool:
+def _is_short(spot: FieldTarget) -> bool:
     return len(spot.instances) < max(1, spot.slot.field.constraints.min_count or 0)
 
 
-def all_missing(extraction: Extraction, everywhere: list[Spot]) -> Iterator[Explanation]:
+def all_missing(extraction: Extraction, everywhere: list[FieldTarget]) -> Iterator[Explanation]:
     """Fields whose parent is empty have no spots, so only root causes come up."""
-    by_slot: dict[Slot, list[Spot]] = {}
+    by_slot: dict[Slot, list[FieldTarget]] = {}
     for spot in filter(_is_short, everywhere):
         field = spot.slot.field
         if field.required or field.constraints.min_count or not extraction.database.facts(field.pattern):
@@ -84,7 +84,7 @@ def all_missing(extraction: Extraction, everywhere: list[Spot]) -> Iterator[Expl
         yield from (_explain_spots(*group) for group in by_reason(extraction, by_slot[slot]))
 
 
-def by_reason(extraction: Extraction, lacking: Sequence[Spot]) -> Iterator[tuple[list[Spot], Finding]]:
+def by_reason(extraction: Extraction, lacking: Sequence[FieldTarget]) -> Iterator[tuple[list[FieldTarget], Diagnosis]]:
     """Spots of one pattern, in groups that lack it for one reason."""
     for _ in range(_MAX_REASONS):
         slot = lacking[0].slot
@@ -109,7 +109,7 @@ def by_reason(extraction: Extraction, lacking: Sequence[Spot]) -> Iterator[tuple
             return
 
 
-def _explain_spots(lacking: list[Spot], finding: Finding) -> Explanation:
+def _explain_spots(lacking: list[FieldTarget], finding: Diagnosis) -> Explanation:
     first = lacking[0]
     state = f"has only {len(first.instances):,}" if first.instances else "is missing"
     if len(lacking) == 1:
@@ -118,7 +118,7 @@ def _explain_spots(lacking: list[Spot], finding: Finding) -> Explanation:
     return _explained(subject, replace(finding, lines=(Line("note", listed(s.path for s in lacking)), *finding.lines)))
 
 
-def _explained(subject: str, finding: Finding) -> Explanation:
+def _explained(subject: str, finding: Diagnosis) -> Explanation:
     return Explanation(f"{subject}: {finding.reason}", finding.lines, finding.culprit.span if finding.culprit else None)
 
 

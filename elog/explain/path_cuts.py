@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 from elog.dom.paths import CssPath, Path, compile_path
-from elog.dom.xpath_text import Step, XPathText
+from elog.dom.xpath_text import LocationStep, XPathText
 
 _STRING = r""""[^"]*"|'[^']*'"""
 _NAME = r"(?:[\w-]|\\.)+"
@@ -95,7 +95,7 @@ def _xpath_cuts(xpath: XPathText) -> Iterator[Cut]:
             yield Cut("test", f"[{source[start:end].strip()}]", start, end, f"{source[:end]}]{closing}", joint, tag)
 
 
-def _conditions(xpath: XPathText, step: Step) -> Iterator[tuple[int, int]]:
+def _conditions(xpath: XPathText, step: LocationStep) -> Iterator[tuple[int, int]]:
     """Each predicate of a step, and each part of one that `and` joins."""
     for index, token in enumerate(xpath.tokens):
         if token.text == "[" and token.depth == step.depth and step.test_end <= token.start < step.end:

@@ -8,8 +8,8 @@ from elog.dom.objects import Element, Value, WebObject
 from elog.dom.paths import CssPath, Path, compile_path
 from elog.explain.explanation import Line
 from elog.explain.path_cuts import Cut, branches, cuts, like
-from elog.explain.path_repairs import Vocabulary, attribute_in, repairs
-from elog.explain.verdict import MAX_SAMPLES, Verdict
+from elog.explain.path_repairs import ElementNames, attribute_in, repairs
+from elog.explain.verdict import MAX_SAMPLES, LiteralFailure
 from elog.explain.whereabouts import markup_out_of_reach
 from elog.explain.wording import describe, listed, quoted
 from elog.regexes import PathError
@@ -27,14 +27,16 @@ def spelled(path: Path) -> str:
     return f"css({quote(path.source)})" if isinstance(path, CssPath) else quote(path.source)
 
 
-def examine_path(path: Path, scopes: Sequence[object]) -> Verdict:
+def examine_path(path: Path, scopes: Sequence[object]) -> LiteralFailure:
     if walks := _walks(path, scopes, None):
         return _verdict(walks)
     is_value = not _with_nodes(scopes)
-    return Verdict("selects nothing", remarks=[f"{describe(scopes[0])} is a value, and holds no elements"] * is_value)
+    return LiteralFailure(
+        "selects nothing", remarks=[f"{describe(scopes[0])} is a value, and holds no elements"] * is_value
+    )
 
 
-def where_path_loses(path: Path, scopes: Sequence[object], wanted: Wanted) -> Verdict | None:
+def where_path_loses(path: Path, scopes: Sequence[object], wanted: Wanted) -> LiteralFailure | None:
     """The piece after which nothing that the path selects is, or holds, the wanted object."""
     walks = _walks(path, scopes, wanted)
     return _verdict(walks) if walks and not any(walk.arrives for walk in walks) else None
@@ -52,7 +54,7 @@ def _walks(path: Path, scopes: Sequence[object], wanted: Wanted | None) -> list[
         return []
 
 
-def _verdict(walks: list["_Walk"]) -> Verdict:
+def _verdict(walks: list["_Walk"]) -> LiteralFailure:
     verdicts = [walk.verdict() for walk in walks]
     best = max(verdicts, key=lambda verdict: bool(verdict.fixes))
     if len(walks) > 1:
@@ -81,25 +83,25 @@ class _Walk:
             return []
         return list(dict.fromkeys(found))
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> LiteralFailure:
         details = [
             Line("passed", cut.label, f"{len(found):,}")
             for cut, found in zip(self._cuts[: self._passed], self._found, strict=False)
         ]
         if self.arrives:
-            return Verdict(f"selects {len(self._found[-1]):,}", details=details)
+            return LiteralFailure(f"selects {len(self._found[-1]):,}", details=details)
         cut, *later = self._cuts[self._passed :]
         details += [Line("failed", cut.label, "0"), *(Line("skipped", other.label) for other in later)]
         complaint = f"{'loses it' if self._wanted else 'selects nothing'} at `{cut.label}`"
-        candidates = Vocabulary(self._candidates(cut))
-        any_tag = Vocabulary(self._with_any_tag(cut))
+        candidates = ElementNames(self._candidates(cut))
+        any_tag = ElementNames(self._with_any_tag(cut))
         whole_step = [other for other in self._cuts if other.tag == cut.tag][-1]
-        stand_ins = any_tag if whole_step is cut else Vocabulary(self._with_any_tag(whole_step))
+        stand_ins = any_tag if whole_step is cut else ElementNames(self._with_any_tag(whole_step))
         fixes = list(islice(self._fixes(cut, candidates, stand_ins), 1))
         remarks = (
             [] if fixes or (self._wanted and cut.kind == "element") else list(self._remarks(cut, candidates, any_tag))
         )
-        return Verdict(complaint, fixes, remarks, details if len(details) > 1 else [])
+        return LiteralFailure(complaint, fixes, remarks, details if len(details) > 1 else [])
 
     def _candidates(self, cut: Cut) -> list[WebObject]:
         """What a piece had to choose from."""
@@ -120,7 +122,7 @@ class _Walk:
     def _kept(self, found: list[WebObject]) -> list[WebObject]:
         return list(filter(self._wanted, found)) if self._wanted else found
 
-    def _fixes(self, cut: Cut, candidates: Vocabulary, any_tag: Vocabulary) -> Iterator[str]:
+    def _fixes(self, cut: Cut, candidates: ElementNames, any_tag: ElementNames) -> Iterator[str]:
         scopes, source = self._scopes[:MAX_SAMPLES], self.path.source
         if not isinstance(self.path, CssPath) and re.fullmatch(r"[\w-]+(\.[A-Za-z_][\w-]*)+", source):
             selector = compile_path(CssPath, source)
@@ -140,7 +142,7 @@ class _Walk:
         if last := next(filter(reaches, range(_MAX_POSITION, 0, -1)), None):
             yield f"the positions there go from 1 to {last}{' and on' * (last == _MAX_POSITION)}"
 
-    def _remarks(self, cut: Cut, candidates: Vocabulary, any_tag: Vocabulary) -> Iterator[str]:
+    def _remarks(self, cut: Cut, candidates: ElementNames, any_tag: ElementNames) -> Iterator[str]:
         piece = self.path.source[cut.start : cut.end]
         if _POSITION.fullmatch(piece):
             yield from () if self._wanted else self._last_position(cut)

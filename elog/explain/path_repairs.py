@@ -30,7 +30,7 @@ def similar(word: str, known: Iterable[str], most: int = 3, cutoff: float = 0.6)
     return [by_lower[other] for other in dict.fromkeys([*close, *holding])][:most]
 
 
-class Vocabulary:
+class ElementNames:
     """The names and texts of some elements."""
 
     def __init__(self, found: Sequence[WebObject]) -> None:
@@ -60,9 +60,9 @@ class Vocabulary:
         texts = (item.text if are_few else clean(item.doc.plain_text(item.node) or "") for item in shown)
         return list(dict.fromkeys(text for text in texts if 0 < len(text) <= _MAX_CAPTION))
 
-    def with_children(self) -> "Vocabulary":
+    def with_children(self) -> "ElementNames":
         children = (Element(node, item.doc) for item in self.elements for node in item.doc.child_elements(item.node))
-        return Vocabulary([*self.elements, *islice(children, _MAX_ELEMENTS)])
+        return ElementNames([*self.elements, *islice(children, _MAX_ELEMENTS)])
 
 
 def attribute_in(piece: str, path: Path) -> str | None:
@@ -73,7 +73,7 @@ def attribute_in(piece: str, path: Path) -> str | None:
     return named[1] if named else "class" if "has-class" in piece else None
 
 
-def repairs(path: Path, cut: Cut, candidates: Vocabulary, any_tag: Vocabulary) -> Iterator[Repair]:
+def repairs(path: Path, cut: Cut, candidates: ElementNames, any_tag: ElementNames) -> Iterator[Repair]:
     """The likeliest first. `candidates` came to the piece; `any_tag` would pass its step if that named no tag."""
     source, piece = path.source, path.source[cut.start : cut.end]
     yield from _row_groups(path, cut)
@@ -121,7 +121,7 @@ def _loosened(piece: str, path: Path) -> Iterator[Repair]:
         yield piece.replace(equals[0], f"normalize-space()={equals[1]}"), "white space or markup differs"
 
 
-def _respelled(piece: str, path: Path, cut: Cut, candidates: Vocabulary) -> Iterator[Repair]:
+def _respelled(piece: str, path: Path, cut: Cut, candidates: ElementNames) -> Iterator[Repair]:
     attribute, wider = attribute_in(piece, path), candidates.with_children()
     for word in _WORD.finditer(piece):
         group = "string" if word["string"] else "name"

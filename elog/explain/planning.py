@@ -6,9 +6,9 @@ from elog.compiler.ir import Assign, Collect, Compare, Compute, Invoke, Lookup, 
 from elog.compiler.plan import Step
 from elog.compiler.program import Program
 from elog.compiler.rules import CompiledRule
-from elog.compiler.stratify import Crawl, Stratum
+from elog.compiler.stratify import CrawlStratum, Stratum
 from elog.explain.explanation import Explanation, Line
-from elog.explain.history import History
+from elog.explain.history import DerivationOrder
 from elog.explain.queries import is_named
 from elog.explain.targets import unknown
 from elog.explain.wording import code, file_line, listed
@@ -21,14 +21,14 @@ def plan(extraction: Extraction, pattern: str | None = None) -> Explanation:
     program = extraction.extractor.program
     if pattern is not None and pattern not in program.arities:
         raise unknown(extraction, pattern, "pattern")
-    needed, history = _needed(program, pattern), History(extraction)
+    needed, history = _needed(program, pattern), DerivationOrder(extraction)
     lines: list[Line] = []
     shown: list[CompiledRule] = []
     for stratum in program.strata:
         if stratum.relations & needed:
             shown += (rules := _rules(stratum))
             is_recursive = any(rule.on_new for rule in rules)
-            kind = "a document at a time" if isinstance(stratum, Crawl) else "recursive" if is_recursive else ""
+            kind = "a document at a time" if isinstance(stratum, CrawlStratum) else "recursive" if is_recursive else ""
             title = f"Stratum {len(lines) + 1}: {listed(sorted(stratum.relations), 8)}" + (kind and f" ({kind})")
             lines.append(Line("heading", title, "", tuple(_rule_line(rule, history) for rule in rules)))
     seconds = {rule: history.seconds.get(rule, 0.0) for rule in shown}
@@ -51,13 +51,13 @@ def _needed(program: Program, pattern: str | None) -> set[str]:
     return needed
 
 
-def _rules(stratum: Stratum[CompiledRule] | Crawl[CompiledRule]) -> list[CompiledRule]:
+def _rules(stratum: Stratum[CompiledRule] | CrawlStratum[CompiledRule]) -> list[CompiledRule]:
     if isinstance(stratum, Stratum):
         return list(stratum.rules)
     return [*stratum.entries, *(rule for part in stratum.strata for rule in part.rules), *stratum.links]
 
 
-def _rule_line(rule: CompiledRule, history: History) -> Line:
+def _rule_line(rule: CompiledRule, history: DerivationOrder) -> Line:
     origin, runs = rule.rule.origin, history.runs[rule]
     cost = f"{counted(history.facts[rule], 'fact')}, {_time(history.seconds.get(rule, 0.0))}"
     steps = [*_step_lines(rule.steps), *([Line("note", code(origin.range), "by position")] if origin.range else [])]

@@ -6,7 +6,7 @@ from elog.ambient import entered
 from elog.explain.explanation import Explanation, Line
 from elog.explain.missing import all_missing, by_reason, joined
 from elog.explain.proofs import ways_to_derive
-from elog.explain.targets import Spot, spots
+from elog.explain.targets import FieldTarget, spots
 from elog.explain.why import claim_of, why, why_fact
 from elog.explain.wording import describe, file_line, page_line, texts
 from elog.extraction import Extraction
@@ -35,7 +35,7 @@ def reasons(extraction: Extraction) -> dict[int, str]:
         return found
 
 
-def _wrong_values(extraction: Extraction, everywhere: list[Spot]) -> Iterator[tuple[int, Spot, str]]:
+def _wrong_values(extraction: Extraction, everywhere: list[FieldTarget]) -> Iterator[tuple[int, FieldTarget, str]]:
     """The first problem of each field that has a value too many, or a wrong one."""
     problems = [(n, problem) for n, problem in enumerate(extraction.records.problems) if problem.code in _ABOUT_A_VALUE]
     by_path = {path: spot for spot in everywhere for path in spot.instances} if problems else {}
@@ -47,7 +47,7 @@ def _wrong_values(extraction: Extraction, everywhere: list[Spot]) -> Iterator[tu
             yield index, spot, problem.field
 
 
-def _origin(extraction: Extraction, spot: Spot, path: str) -> str:
+def _origin(extraction: Extraction, spot: FieldTarget, path: str) -> str:
     program, instance = extraction.extractor.program, spot.instances[path]
     relation, fact = claim_of(extraction, spot, instance)
     for rule in program.rules.get(relation, ()):
@@ -85,7 +85,7 @@ def _rejections(extraction: Extraction) -> Iterator[Explanation]:
         yield Explanation(f"the page is rejected: {message}", why_fact(extraction, name, fact).lines)
 
 
-def _found(extraction: Extraction, everywhere: list[Spot]) -> Iterator[Line]:
+def _found(extraction: Extraction, everywhere: list[FieldTarget]) -> Iterator[Line]:
     for slot in walk(extraction.extractor.shaper.nester.slots):
         own = [spot for spot in everywhere if spot.slot is slot]
         values = [value for spot in own for value in spot.instances.values()]

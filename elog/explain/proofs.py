@@ -9,7 +9,7 @@ from elog.compiler.ir import Collect, Goal, Lookup, Not, Var
 from elog.compiler.program import Program
 from elog.compiler.rules import CompiledRule
 from elog.errors import ExtractionError
-from elog.explain.history import GIVEN, History, Past
+from elog.explain.history import GIVEN, DerivationOrder, Past
 from elog.explain.queries import Row, can_be_given, solutions, value_of
 from elog.extraction import Extraction
 
@@ -32,7 +32,7 @@ class Prover:
     """Premises are always older than their conclusion, so following them ends. It needs the extraction's ambient."""
 
     def __init__(self, extraction: Extraction) -> None:
-        self._program, self.history = extraction.extractor.program, remember(History, extraction)
+        self._program, self.history = extraction.extractor.program, remember(DerivationOrder, extraction)
 
     def derivation(self, claim: Claim, place: object = None) -> Derivation | None:
         """None for a given fact. Where a value was computed in several places, `place` picks one."""

@@ -13,7 +13,7 @@ _INDEX = re.compile(r"\[(-?\d{1,9})\]")
 
 
 @dataclass(frozen=True, slots=True)
-class Spot:
+class FieldTarget:
     """A field under one record."""
 
     slot: Slot
@@ -24,7 +24,7 @@ class Spot:
     """What the output has there, by path."""
 
 
-def spots(extraction: Extraction) -> list[Spot]:
+def spots(extraction: Extraction) -> list[FieldTarget]:
     """Each field of each record, in the output's order."""
     known, found = extraction.records.instances, []
     pending = [(slot, TOP, "") for slot in reversed(extraction.extractor.shaper.nester.slots)]
@@ -34,7 +34,7 @@ def spots(extraction: Extraction) -> list[Spot]:
         instances = {path: known[path]} if path in known and not slot.field.repeats else {}
         while slot.field.repeats and (item := f"{path}[{len(instances)}]") in known:
             instances[item] = known[item]
-        found.append(Spot(slot, parent, path, instances))
+        found.append(FieldTarget(slot, parent, path, instances))
         children = (slot.target or slot).children[::-1]
         pending += [(child, bare(one), f"{item}.") for item, one in reversed(instances.items()) for child in children]
     return found
@@ -44,13 +44,13 @@ def without_indexes(path: str) -> str:
     return _INDEX.sub("", path)
 
 
-def spots_at(everywhere: list[Spot], target: str) -> list[Spot]:
+def spots_at(everywhere: list[FieldTarget], target: str) -> list[FieldTarget]:
     """`book[2].price` and `book[2]` name one spot, and `book.price` one in each book."""
     exact = [spot for spot in everywhere if target == spot.path or target in spot.instances]
     return exact or [spot for spot in everywhere if without_indexes(spot.path) == target]
 
 
-def spot_short_of(everywhere: list[Spot], target: str) -> Spot | None:
+def spot_short_of(everywhere: list[FieldTarget], target: str) -> FieldTarget | None:
     """The list that is too short, or the record that is absent, on the way to a path that the data lacks."""
     for spot in everywhere:
         if target.startswith(spot.path):

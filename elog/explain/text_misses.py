@@ -7,7 +7,7 @@ from elog.builtins.reading import lang_of
 from elog.builtins.registry import Catalog
 from elog.dom.objects import Element, text_of
 from elog.explain.path_repairs import similar
-from elog.explain.verdict import MAX_SAMPLES, Verdict
+from elog.explain.verdict import MAX_SAMPLES, LiteralFailure
 from elog.explain.wording import quoted, texts
 from elog.regexes import PathError, Regex, compile_regex
 from elog.syntax.printer import quote
@@ -15,10 +15,10 @@ from elog.syntax.printer import quote
 _MAX_PATTERN = 80
 
 
-def examine_regex(regex: Regex, values: Sequence[object]) -> Verdict:
+def examine_regex(regex: Regex, values: Sequence[object]) -> LiteralFailure:
     values = values[:MAX_SAMPLES]
     seen = [text_of(value) for value in values]
-    verdict = Verdict(f"finds no match in {texts(values, 3)}")
+    verdict = LiteralFailure(f"finds no match in {texts(values, 3)}")
     for pattern, reason in _loosened(regex.pattern):
         if pattern != regex.pattern and _first_match(pattern, seen):
             verdict.fixes.append(f"did you mean re({quote(pattern)})? ({reason})")
@@ -54,10 +54,10 @@ def _longest_start(pattern: str, seen: list[str]) -> Iterator[str]:
             return
 
 
-def examine_concept(predicate: str, values: Sequence[object], catalog: Catalog) -> Verdict:
+def examine_concept(predicate: str, values: Sequence[object], catalog: Catalog) -> LiteralFailure:
     """For a test such as `isPrice`."""
     values = values[:MAX_SAMPLES]
-    verdict = Verdict(f"rejects {texts(values)}")
+    verdict = LiteralFailure(f"rejects {texts(values)}")
     concept = catalog.concepts[concept_name(predicate)]
     for value in values:
         for found in concept.find(text := text_of(value), lang_of(value)):
@@ -71,9 +71,9 @@ def concept_name(predicate: str) -> str:
     return predicate[2:3].lower() + predicate[3:] if predicate.startswith("is") else ""
 
 
-def examine_choice(wanted: str, values: Sequence[object]) -> Verdict:
+def examine_choice(wanted: str, values: Sequence[object]) -> LiteralFailure:
     """A text had to be one of these."""
-    verdict = Verdict(f"finds no {quoted(wanted)} among {texts(values, 8)}")
+    verdict = LiteralFailure(f"finds no {quoted(wanted)} among {texts(values, 8)}")
     for other in similar(wanted, map(text_of, values[: 40 * MAX_SAMPLES]), 1):
         reason = " (the case differs)" if other.lower() == wanted.lower() else ""
         reason = " (white space differs)" if other.split() == wanted.split() else reason

@@ -9,7 +9,7 @@ MAX_SAMPLES = 50
 
 
 @dataclass(slots=True)
-class Verdict:
+class LiteralFailure:
     complaint: str
     """Follows the literal in a sentence, as in "selects nothing"."""
     fixes: list[str] = field(default_factory=list)

@@ -22,7 +22,7 @@ _MOUNT_POINTS = "//body//*[@id='root' or @id='app' or @id='__next' or @id='__nux
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class TextMatch:
     item: WebObject
     where: str = ""
     """As in "in a comment". It is empty for what a reader sees."""
@@ -33,15 +33,15 @@ def fold(text: str) -> str:
     return clean(text).casefold()
 
 
-def sightings(doc: Document, text: str) -> list[Sighting]:
+def sightings(doc: Document, text: str) -> list[TextMatch]:
     """Whatever its case and white space. What a reader sees comes first."""
     page = Element(doc.top, doc)
     places = re.finditer(re.escape(clean(text)), page.text, re.IGNORECASE)
     seen = page.spans(place.span() for place in islice(places, _MAX_SIGHTINGS))
-    return [*map(Sighting, seen), *islice(_unseen(doc, text), _MAX_SIGHTINGS)]
+    return [*map(TextMatch, seen), *islice(_unseen(doc, text), _MAX_SIGHTINGS)]
 
 
-def _unseen(doc: Document, text: str) -> Iterator[Sighting]:
+def _unseen(doc: Document, text: str) -> Iterator[TextMatch]:
     needle, escaped = fold(text), fold(json.dumps(clean(text))[1:-1])
     for sighting, content in remember(_recesses, doc):
         if needle in (folded := fold(content)) or escaped in folded or needle in unescape(folded).replace("\\/", "/"):
@@ -50,10 +50,10 @@ def _unseen(doc: Document, text: str) -> Iterator[Sighting]:
         for key, value in doc.attributes(node).items():
             if needle in fold(value):
                 where = f"in the attribute `{key}` of {start_tag(doc, node)}"
-                yield Sighting(Attribute(node, doc, key), where, f'read it with subatt(S, "{key}", X)')
+                yield TextMatch(Attribute(node, doc, key), where, f'read it with subatt(S, "{key}", X)')
 
 
-def _recesses(doc: Document) -> list[tuple[Sighting, str]]:
+def _recesses(doc: Document) -> list[tuple[TextMatch, str]]:
     """The parts of a page whose content a reader does not see, each with that content."""
     found = []
     for node in doc.all_nodes():
@@ -62,9 +62,9 @@ def _recesses(doc: Document) -> list[tuple[Sighting, str]]:
                 element = Element(node, doc)
                 has_markup = doc.name(node) in ("template", "noscript")
                 content = element.raw + "".join(map(doc.html, content_of(doc, node)) if has_markup else ())
-                found.append((Sighting(element, *_kind_of_recess(doc, node)), content))
+                found.append((TextMatch(element, *_kind_of_recess(doc, node)), content))
         elif node is not doc.top and type(node) is not doc.text_type and (content := _comment(doc, node)):
-            found.append((Sighting(TextNode(node, doc), "in a comment", 'select it with "//comment()"'), content))
+            found.append((TextMatch(TextNode(node, doc), "in a comment", 'select it with "//comment()"'), content))
     return found
 
 

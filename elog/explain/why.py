@@ -18,7 +18,7 @@ from elog.explain.landmarks import is_landmark_test, landmarks_near
 from elog.explain.missing import why_not
 from elog.explain.proofs import Claim, Derivation, Prover
 from elog.explain.queries import is_named, solutions, value_of
-from elog.explain.targets import Spot, spot_short_of, spots, spots_at, unknown
+from elog.explain.targets import FieldTarget, spot_short_of, spots, spots_at, unknown
 from elog.explain.wording import code, describe, file_line, listed, located, page_line, quoted
 from elog.extraction import Extraction
 from elog.output.nesting import bare
@@ -64,7 +64,7 @@ def why_fact(extraction: Extraction, relation: str, fact: Fact) -> Explanation:
         return Explanation(f"{_stated((relation, fact))} holds, {proof.source}", tuple(proof.lines()))
 
 
-def claim_of(extraction: Extraction, spot: Spot, instance: Any) -> Claim:
+def claim_of(extraction: Extraction, spot: FieldTarget, instance: Any) -> Claim:
     pattern, value = spot.slot.field.pattern, bare(instance)
     if extraction.extractor.program.arities[pattern] == 1:
         return pattern, (value,)
@@ -76,7 +76,7 @@ def claim_of(extraction: Extraction, spot: Spot, instance: Any) -> Claim:
     return pattern, next(placed, facts[0])
 
 
-def _with_text(everywhere: list[Spot], text: str) -> list[tuple[Spot, str]]:
+def _with_text(everywhere: list[FieldTarget], text: str) -> list[tuple[FieldTarget, str]]:
     leaves = [spot for spot in everywhere if spot.slot.field.type]
     values = [(spot, path, text_of(instance)) for spot in leaves for path, instance in spot.instances.items()]
     equal = [(spot, path) for spot, path, value in values if value == text]

@@ -5,7 +5,7 @@ from itertools import islice
 
 from elog.diagnostics import NOWHERE
 from elog.dom.document import Document, Node
-from elog.dom.objects import Attribute, Element, Run, Value, WebObject, text_of
+from elog.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
 from elog.dom.tokens import Token
 from elog.explain.explanation import Line
 from elog.output.places import place_of
@@ -63,8 +63,8 @@ def describe(value: object) -> str:
         return f"@{value.key}={quoted(value.text)}"
     if isinstance(value, Value) and isinstance(value.value, dict | list):
         return clipped(value.text, 50)
-    if isinstance(value, Element | Run):
-        tag = start_tag(value.doc, value.node) + ("…" if isinstance(value, Run) else "")
+    if isinstance(value, Element | SiblingRun):
+        tag = start_tag(value.doc, value.node) + ("…" if isinstance(value, SiblingRun) else "")
         return f"{tag} {quoted(text, 30)}" if (text := value.text) else tag
     return quoted(value.text)
 

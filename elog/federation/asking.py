@@ -13,8 +13,8 @@ from elog.adapters.matching import Row, matches
 from elog.adapters.queries import Query, leaves, parse_query
 from elog.adapters.templates import plain_name
 from elog.errors import UsageError
-from elog.federation.merging import Found, Hit, identity, merged, ranked, sorted_by
-from elog.federation.sources import Federation, Source, read_federation
+from elog.federation.merging import Hit, SourceRecord, identity, merged, ranked, sorted_by
+from elog.federation.sources import Federation, SearchSource, read_federation
 from elog.federation.translating import Request, Translation, translate
 from elog.output.rows import flat_rows
 from elog.phrases import counted
@@ -27,7 +27,7 @@ class SourceReport:
     source: str
     status: str
     """`success`; `partial`, where something may be missing; `slow`; `error`; or `skipped`, where it was not asked."""
-    found: list[Found] = field(repr=False)
+    found: list[SourceRecord] = field(repr=False)
     requests: int
     seconds: float
     problems: list[str]
@@ -88,7 +88,7 @@ def plan_search(federation: Federation, query: str, names: Sequence[str] = ()) -
     return parsed, {name: translate(parsed, s.abilities, set(s.fields.values()), most) for name, s in chosen}
 
 
-def inputs_for(source: Source, request: Request) -> dict[str, str]:
+def inputs_for(source: SearchSource, request: Request) -> dict[str, str]:
     return dict.fromkeys(source.abilities.names, "") | dict(request)
 
 
@@ -121,7 +121,7 @@ def _ask_all(federation: Federation, plans: Mapping[str, Translation], timeout: 
         yield from map(report, list(replies))
 
 
-def _ask(source: Source, request: Request, client: Client) -> _Reply:
+def _ask(source: SearchSource, request: Request, client: Client) -> _Reply:
     adapter = source.adapter
     try:
         record = adapter.record(adapter.run(inputs_for(source, request), client))
@@ -148,8 +148,8 @@ def _report(name: str, plan: Translation, replies: dict[Request, _Reply], second
     return SourceReport(name, status, found, asked, seconds, problems)
 
 
-def _found(name: str, plan: Translation, replies: Mapping[Request, _Reply]) -> list[Found]:
-    best: dict[str, Found] = {}
+def _found(name: str, plan: Translation, replies: Mapping[Request, _Reply]) -> list[SourceRecord]:
+    best: dict[str, SourceRecord] = {}
     for branch in plan.branches:
         # Without the whole list of what to leave out, a record that does not belong might get through.
         if not all(r in replies for r in branch.requests) or not all(replies[r].is_whole for r in branch.without):
@@ -161,5 +161,5 @@ def _found(name: str, plan: Translation, replies: Mapping[Request, _Reply]) -> l
         passed = ((key, row) for key, row in listed if all(matches(check, row) for check in branch.checks))
         for rank, (key, row) in enumerate(passed):
             if key not in best or rank < best[key].rank:
-                best[key] = Found(name, rank, row)
+                best[key] = SourceRecord(name, rank, row)
     return sorted(best.values(), key=lambda found: found.rank)

@@ -17,7 +17,7 @@ _BM25_SATURATION, _BM25_LENGTH_WEIGHT = 1.2, 0.75
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class SourceRecord:
     source: str
     rank: int
     """In the source's own answer, from 0."""
@@ -28,7 +28,7 @@ class Found:
 class Hit:
     """One thing, as one or more sources have it."""
 
-    records: list[Found] = field(default_factory=list)
+    records: list[SourceRecord] = field(default_factory=list)
     score: float = 0.0
 
     @property
@@ -53,7 +53,7 @@ class Hit:
         return fields | {"_sources": self.sources, "_score": round(self.score, 4), **ending}
 
 
-def merged(records: Sequence[Found], keys: Sequence[Sequence[str]]) -> list[Hit]:
+def merged(records: Sequence[SourceRecord], keys: Sequence[Sequence[str]]) -> list[Hit]:
     """Records that share a key, directly or through others, are one hit. Their order is kept."""
     parents, first = list(range(len(records))), dict[Hashable, int]()
 
@@ -124,7 +124,7 @@ def _fits(texts: Sequence[Counter[str]], wanted: set[str]) -> list[float]:
 def sorted_by(hits: list[Hit], name: str, *, descending: bool) -> list[Hit]:
     """Each hit is led by its record that sorts first: by price, the cheapest offer. Those without a value go last."""
 
-    def order(found: Found) -> tuple[bool, bool, object]:
+    def order(found: SourceRecord) -> tuple[bool, bool, object]:
         value = found.row.get(name)
         number = number_in(value)
         return (value is None) != descending, number is None, plain_text(value).casefold() if number is None else number

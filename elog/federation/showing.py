@@ -8,7 +8,7 @@ from elog.adapters.params import MappingError
 from elog.adapters.queries import Term, leaves, parse_query, spelled
 from elog.federation.asking import inputs_for
 from elog.federation.merging import Hit
-from elog.federation.sources import Federation, Source
+from elog.federation.sources import Federation, SearchSource
 from elog.federation.translating import Request, Translation
 from elog.model import Field, Model
 from elog.output.text import plain_text
@@ -54,7 +54,7 @@ def plan_lines(federation: Federation, plans: Mapping[str, Translation]) -> Iter
         yield from (f"  cannot: {gap}" for gap in plan.gaps)
 
 
-def _shown(source: Source, request: Request) -> str:
+def _shown(source: SearchSource, request: Request) -> str:
     try:
         url, params = source.adapter.request(inputs_for(source, request))
     except MappingError as error:

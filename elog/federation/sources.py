@@ -9,7 +9,7 @@ from elog.adapters.adapter import Adapter, hint, load_adapter, load_registries, 
 from elog.adapters.templates import plain_name
 from elog.output.rows import layout
 from elog.sources.files import read_bytes
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 from elog.web.settings import Web
 
 FORMAT = 1
@@ -47,7 +47,7 @@ class Abilities:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SearchSource:
     adapter: Adapter
     abilities: Abilities
     fields: Mapping[str, str]
@@ -56,7 +56,7 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Federation:
-    sources: Mapping[str, Source]
+    sources: Mapping[str, SearchSource]
     timeout: float
     keys: Sequence[Sequence[str]]
     """Two records are one if they agree in all the fields of any of these."""
@@ -71,21 +71,21 @@ class Federation:
 
 def read_federation(path: str | os.PathLike[str]) -> Federation:
     """A fault raises UsageError, which names its key and line."""
-    top = Table.parse(read_bytes(file := Path(path)), file, FORMAT, assumed=FORMAT)
+    top = SettingsTable.parse(read_bytes(file := Path(path)), file, FORMAT, assumed=FORMAT)
     top.allow("source", "plugins", "timeout", "duplicates", "max_requests")
     if not (tables := source_tables(top, "search", "fields")):
         top.fail("source", "is missing; a search needs a [[source]]")
     registries, sources = load_registries(top), {}
     for name, table in tables.items():
         adapter = load_adapter(table, registries, _USUAL_WEB)
-        sources[name] = Source(adapter, _abilities(table, adapter), _fields(table.table("fields"), adapter))
+        sources[name] = SearchSource(adapter, _abilities(table, adapter), _fields(table.table("fields"), adapter))
     if not (timeout := top.seconds("timeout", 10)):
         top.fail("timeout", "must be above 0")
     federation = Federation(sources, timeout, (), int(top.number("max_requests", int, 16, 1, 1000)))
     return replace(federation, keys=_keys(top, federation.fields))
 
 
-def _keys(top: Table, fields: Sequence[str]) -> list[list[str]]:
+def _keys(top: SettingsTable, fields: Sequence[str]) -> list[list[str]]:
     if "duplicates" not in top.values:
         return [[name] for name in _USUAL_KEYS if name in fields]
     keys = [list(map(plain_name, key.split("+"))) for key in top.texts("duplicates")]
@@ -94,7 +94,7 @@ def _keys(top: Table, fields: Sequence[str]) -> list[list[str]]:
     return keys
 
 
-def _fields(table: Table, adapter: Adapter) -> dict[str, str]:
+def _fields(table: SettingsTable, adapter: Adapter) -> dict[str, str]:
     own = {column: plain_name(column) for column in layout(adapter.wrapper._model).types}
     renamed = {plain_name(table.get(common, str)): plain_name(common) for common in table.values}
     for common in table.values:
@@ -105,12 +105,12 @@ def _fields(table: Table, adapter: Adapter) -> dict[str, str]:
     return {column: renamed.get(name, name) for column, name in own.items() if name in renamed or name not in taken}
 
 
-def _abilities(source: Table, adapter: Adapter) -> Abilities:
+def _abilities(source: SettingsTable, adapter: Adapter) -> Abilities:
     table, reads = source.table("search"), adapter.reads
     table.allow("text", "covers", "phrases", "or", "not", "fields", "required")
     usable = [*reads, *map(plain_name, adapter.declared)]
 
-    def named(owner: Table, key: str) -> str | None:
+    def named(owner: SettingsTable, key: str) -> str | None:
         if key in owner.values and (name := plain_name(owner.get(key, str))) not in usable:
             owner.fail(key, f"names neither a {{value}} of the source nor a @param; {hint(name, usable)}")
         return plain_name(owner.values[key]) if key in owner.values else None
@@ -141,5 +141,5 @@ def _abilities(source: Table, adapter: Adapter) -> Abilities:
     return abilities
 
 
-def _names(table: Table, key: str) -> list[str]:
+def _names(table: SettingsTable, key: str) -> list[str]:
     return list(map(plain_name, table.texts(key))) if key in table.values else []

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, product
 
-from elog.adapters.queries import And, Not, Or, Query, Range, Term, leaves, spelled
+from elog.adapters.queries import Query, QueryAnd, QueryNot, QueryOr, QueryRange, Term, leaves, spelled
 from elog.federation.sources import Abilities
 
 Request = tuple[tuple[str, str], ...]
@@ -64,11 +64,11 @@ class _Translator:
 
     def alternatives(self, query: Query, negated: bool = False) -> list[list[Query]]:
         """The disjunctive normal form, but for parts that are better left whole."""
-        if isinstance(query, Not):
+        if isinstance(query, QueryNot):
             return self.alternatives(query.part, not negated)
-        if isinstance(query, Term | Range) or self._stays_whole(query, negated):
-            return [[Not(query) if negated else query]]
-        found: list[list[Query]] = [[]] if (is_and := isinstance(query, And) != negated) else []
+        if isinstance(query, Term | QueryRange) or self._stays_whole(query, negated):
+            return [[QueryNot(query) if negated else query]]
+        found: list[list[Query]] = [[]] if (is_and := isinstance(query, QueryAnd) != negated) else []
         for part in query.parts:
             own = self.alternatives(part, negated)
             found = [list(chain(*pair)) for pair in product(found, own)] if is_and else found + own
@@ -76,13 +76,13 @@ class _Translator:
                 raise _Unanswerable(f"the query has more than {_MOST_BRANCHES} alternatives; narrow it")
         return found
 
-    def _stays_whole(self, query: And | Or, negated: bool) -> bool:
+    def _stays_whole(self, query: QueryAnd | QueryOr, negated: bool) -> bool:
         """An OR that the source has itself, or one of which it can do no part, is no reason for more requests."""
         is_local = not any(self._is_of_use(leaf) for leaf in leaves(query)) and self._is_checkable(query)
         return is_local or (not negated and self._native_or(query) is not None)
 
-    def _is_of_use(self, leaf: Term | Range) -> bool:
-        if isinstance(leaf, Range):
+    def _is_of_use(self, leaf: Term | QueryRange) -> bool:
+        if isinstance(leaf, QueryRange):
             return leaf.field in self._can.ranges
         return self._words(leaf) is not None or leaf.field in self._can.exact or leaf.field in self._can.ranges
 
@@ -93,12 +93,12 @@ class _Translator:
         values: dict[str, str] = {}
         checks, others = list[Query](), list[Query]()
         # What cannot be checked here goes first, as a parameter can be taken only once.
-        for condition in sorted(conditions, key=lambda part: (isinstance(part, Not), self._is_checkable(part))):
+        for condition in sorted(conditions, key=lambda part: (isinstance(part, QueryNot), self._is_checkable(part))):
             if not self._put(condition, values):
                 (checks if self._is_checkable(condition) else others).append(condition)
         request = self._request(values)
-        also = tuple(self._narrowed(request, part) for part in others if not isinstance(part, Not))
-        without = tuple(self._narrowed(request, part.part) for part in others if isinstance(part, Not))
+        also = tuple(self._narrowed(request, part) for part in others if not isinstance(part, QueryNot))
+        without = tuple(self._narrowed(request, part.part) for part in others if isinstance(part, QueryNot))
         return Branch(request, tuple(checks), also, without)
 
     def _narrowed(self, request: Request, condition: Query) -> Request:
@@ -117,25 +117,30 @@ class _Translator:
     def _put(self, condition: Query, values: dict[str, str]) -> bool:
         """Narrows the request as far as it can, and says whether the source then does all of the condition."""
         text = self._can.text or ""
-        if isinstance(condition, Range):
+        if isinstance(condition, QueryRange):
             return self._put_range(condition, values)
         if isinstance(condition, Term) and condition.field and condition.text and "*" not in condition.text:
             name = self._can.exact.get(condition.field)
             if name and values.setdefault(name, condition.text) == condition.text:
                 return not (condition.is_whole and self._is_checkable(condition))
             if condition.field in self._can.ranges and condition.text.replace(".", "", 1).isdecimal():
-                return self._put_range(Range(condition.field, condition.text, condition.text), values)
+                return self._put_range(QueryRange(condition.field, condition.text, condition.text), values)
         # Few sites answer a search that only rules words out.
-        if isinstance(condition, Not) and self._can.not_word and values.get(text) and self._is_native(condition.part):
+        if (
+            isinstance(condition, QueryNot)
+            and self._can.not_word
+            and values.get(text)
+            and self._is_native(condition.part)
+        ):
             words, is_exact = f"{self._can.not_word}{self._words(condition.part)}", True
         else:
             words = self._native_or(condition) or self._words(condition) or ""
-            is_exact = isinstance(condition, Or) or self._is_native(condition)
+            is_exact = isinstance(condition, QueryOr) or self._is_native(condition)
         if words:
             values[text] = f"{values.get(text, '')} {words}".lstrip()
         return bool(words) and is_exact
 
-    def _put_range(self, wanted: Range, values: dict[str, str]) -> bool:
+    def _put_range(self, wanted: QueryRange, values: dict[str, str]) -> bool:
         """Sites differ on whether a bound is inside, so a range is checked again wherever the records allow."""
         if (bounds := self._can.ranges.get(wanted.field)) is None:
             return False
@@ -164,6 +169,6 @@ class _Translator:
         return self._can.has_phrases or " " not in term.text
 
     def _native_or(self, query: Query) -> str | None:
-        if not (self._can.or_word and isinstance(query, Or) and all(map(self._is_native, query.parts))):
+        if not (self._can.or_word and isinstance(query, QueryOr) and all(map(self._is_native, query.parts))):
             return None
         return f"({f' {self._can.or_word} '.join(str(self._words(part)) for part in query.parts)})"

@@ -8,10 +8,10 @@ from functools import cache
 from elog.finding import names
 from elog.finding.marks import tag_cost
 from elog.finding.outline import TOP, mask_of
-from elog.finding.readings import Example, Reading, Source, Sources, spread
+from elog.finding.readings import Example, Reading, Sources, ValueSource, spread
 from elog.finding.search import Bag, Fit, Region, Search, Space
 from elog.finding.spelling import literals
-from elog.finding.spots import Spot, whole_spots
+from elog.finding.spots import ValueLocation, whole_spots
 from elog.finding.traits import Trait
 
 _MAX_SEEDS = 10
@@ -20,7 +20,7 @@ _GOOD_ENOUGH = 5.0
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class InducedRule:
     """One rule, and what it does on the examples."""
 
     reading: Reading
@@ -46,7 +46,7 @@ class Finding:
         return ", ".join([*(literal.format(S="S", X=node) for literal in found), *self.reading.literals(node, "X")])
 
 
-def loss(findings: Sequence[Finding], wanted: int) -> float:
+def loss(findings: Sequence[InducedRule], wanted: int) -> float:
     hits, wrong = sum(f.hits for f in findings), sum(f.wrong for f in findings)
     error = abs(1 - 2 * hits / (hits + wrong + wanted))
     return sum(f.cost for f in findings) + 4 * (len(findings) - 1) + 90 * error + 7 * (error > 0)
@@ -54,7 +54,7 @@ def loss(findings: Sequence[Finding], wanted: int) -> float:
 
 def value_rules(
     examples: Sequence[Example], *, single: bool, name: str = "", room: int = _MAX_RULES
-) -> list[tuple[Finding, ...]]:
+) -> list[tuple[InducedRule, ...]]:
     """Ways to get the values, the best first. Each is one rule, or several that share the work.
 
     Of the rules for a single value, a later one only counts where the earlier ones find nothing.
@@ -65,7 +65,7 @@ def value_rules(
     if all(loss([finding], total) > _GOOD_ENOUGH for finding in findings):
         findings += [f for source in sources.partial() for f in node_rules(space, source, single=single, hint=hint)]
     findings.sort(key=lambda finding: loss([finding], total))
-    options: list[tuple[Finding, ...]] = [(finding,) for finding in findings]
+    options: list[tuple[InducedRule, ...]] = [(finding,) for finding in findings]
     clean = [finding for finding in findings if not finding.wrong]
     if clean and room > 1 and (findings[0].wrong or findings[0].hits < total):
         first = min(clean, key=lambda finding: finding.cost - 12 * finding.hits / total)
@@ -91,13 +91,13 @@ def keys_at(example: Example, reading: Reading, node: int) -> list[str]:
     if reading.pattern:
         keys = {value.key for value in example.values}
         return [key for piece in reading.pieces(example.region.page, node) if (key := example.key(piece)) in keys]
-    spot, near = Spot(node, reading.attribute), replace(example.region, nodes=range(node, node + 1))
+    spot, near = ValueLocation(node, reading.attribute), replace(example.region, nodes=range(node, node + 1))
     return [*{value.key for value in example.values if spot in whole_spots(near, value)}]
 
 
 def node_rules(
-    space: Space, source: Source, *, single: bool = False, hint: frozenset[str] = frozenset(), textual: bool = True
-) -> Iterator[Finding]:
+    space: Space, source: ValueSource, *, single: bool = False, hint: frozenset[str] = frozenset(), textual: bool = True
+) -> Iterator[InducedRule]:
     """Rules that pick the source's nodes. Unless `textual`, a node without text counts too, as a record does."""
     regions, (reading, bags, cost) = space.regions, source
 
@@ -108,7 +108,9 @@ def node_rules(
         nodes: tuple[tuple[int, ...], ...]
         nodes = tuple((r.scope,) if r.nodes and offers(r, r.scope) else () for r in regions)
         wrong = sum(map(len, nodes)) - len({bag.region for bag in own})
-        yield Finding(reading, (), None, cost + 0.8, sum(b.wanted for b in own), wrong, nodes, regions, is_scope=True)
+        yield InducedRule(
+            reading, (), None, cost + 0.8, sum(b.wanted for b in own), wrong, nodes, regions, is_scope=True
+        )
     bags = [b._replace(nodes=kept) for b in bags if (kept := tuple(n for n in b.nodes if n != regions[b.region].scope))]
     candidates = mask_of(
         number
@@ -134,7 +136,7 @@ def node_rules(
             if reading.tag == "h1"
             else tag_cost(reading.tag) + 0.3 + (regions[0].scope == TOP)
         )
-        yield Finding(reading, fit.traits, fit.pick, cost + fit.cost + bare, fit.hits, fit.wrong, nodes, regions)
+        yield InducedRule(reading, fit.traits, fit.pick, cost + fit.cost + bare, fit.hits, fit.wrong, nodes, regions)
 
 
 def _minimal(fits: list[Fit], limit: int) -> list[Fit]:

@@ -34,15 +34,15 @@ class Mark(NamedTuple):
     value: str = ""
 
 
-class Price(NamedTuple):
+class Fragility(NamedTuple):
     """How likely something is to stop holding on other pages. Lower is better."""
 
     base: float
     doubt: float = 0.0
     """Added where one example is all there is, as it may hold by accident. More examples wear it off."""
 
-    def plus(self, extra: float) -> "Price":
-        return Price(self.base + extra, self.doubt)
+    def plus(self, extra: float) -> "Fragility":
+        return Fragility(self.base + extra, self.doubt)
 
 
 def is_spellable(name: str) -> bool:
@@ -53,24 +53,27 @@ def tag_cost(tag: str) -> float:
     return 2.2 if tag in _COMMON_TAGS else 1.2 if tag in HEADINGS else 1.7
 
 
-def marks_of(page: Outline, node: int) -> Iterator[tuple[Mark, Price]]:
+def marks_of(page: Outline, node: int) -> Iterator[tuple[Mark, Fragility]]:
     tag = page.tag[node]
     if not is_spellable(tag):
         return
     if tag != TEXT:
-        yield Mark(tag), Price(tag_cost(tag))
+        yield Mark(tag), Fragility(tag_cost(tag))
         for name, value in page.attributes[node].items():
             if _PLAIN_NAME.fullmatch(name) and not names.is_generated(name) and not name.startswith("on"):
                 yield from _of_attribute(tag, name, value)
         place, count = page.position[node]
-        yield Mark(tag, "nth", value=str(place)), Price(3.0 if tag == "td" else 3.8 if place == 1 else 4.6 + place / 10)
+        yield (
+            Mark(tag, "nth", value=str(place)),
+            Fragility(3.0 if tag == "td" else 3.8 if place == 1 else 4.6 + place / 10),
+        )
         if place == count > 1:
-            yield Mark(tag, "last"), Price(4.8)
+            yield Mark(tag, "last"), Fragility(4.8)
     if is_paging_link(page, node):
-        yield Mark(tag, "text", value=page.text(node)), Price(1.1)
+        yield Mark(tag, "text", value=page.text(node)), Fragility(1.1)
     if (inside := page.texts_in(node)) and (start := _LEADING_WORDS.match(page.text(inside[0]))):
         is_sure = start[0].endswith(":")
-        yield Mark(tag, "starts", value=start[0]), Price(1.6) if is_sure else Price(4.2, 9)
+        yield Mark(tag, "starts", value=start[0]), Fragility(1.6) if is_sure else Fragility(4.2, 9)
         if len(inside) > 1 and (price := caption_price(page, inside[0])):
             yield Mark(tag, "starts", value=page.text(inside[0])), price.plus(0.5)
 
@@ -80,42 +83,46 @@ def is_paging_link(page: Outline, node: int) -> bool:
     return page.tag[node] == "a" and page.ink_size(node) < 30 and _PAGING.fullmatch(page.text(node)) is not None
 
 
-def _of_attribute(tag: str, name: str, value: str) -> Iterator[tuple[Mark, Price]]:
+def _of_attribute(tag: str, name: str, value: str) -> Iterator[tuple[Mark, Fragility]]:
     for word in value.split()[:12] if name == "class" else [value] if name == "id" and value else ():
         if names.is_generated(word):
             if part := names.stable_part(word):
-                yield Mark(tag, "fragment", name, part), Price(1.9, 0.5)
+                yield Mark(tag, "fragment", name, part), Fragility(1.9, 0.5)
         elif "'" not in word and '"' not in word:
             is_weak = names.is_for_looks(word) or names.is_state(word)
             price = (
-                Price(3.6) if is_weak else Price(2.0, 4) if word[-1].isdigit() else Price(1.0 if name == "id" else 1.3)
+                Fragility(3.6)
+                if is_weak
+                else Fragility(2.0, 4)
+                if word[-1].isdigit()
+                else Fragility(1.0 if name == "id" else 1.3)
             )
             yield Mark(tag, "class" if name == "class" else "equals", name, word), price
     is_meaningful = _MEANINGFUL.fullmatch(name) is not None
-    yield Mark(tag, "has", name), Price(4.0 if name in _LOOKS else 2.6 if name.startswith("data-") else 3.2)
+    yield Mark(tag, "has", name), Fragility(4.0 if name in _LOOKS else 2.6 if name.startswith("data-") else 3.2)
     if name in ("class", "id") or re.search(r"""['"\\\n\r\f]""", value):
         return
     if 0 < len(value) <= 60 and (name in _LOOKS or not names.is_generated(value)):
-        price = Price(0.9) if is_meaningful else Price(3.4) if name in _LOOKS else Price(2.2, 8)
-        yield Mark(tag, "equals", name, value), Price(4.5, 6) if name == "style" else price
+        price = Fragility(0.9) if is_meaningful else Fragility(3.4) if name in _LOOKS else Fragility(2.2, 8)
+        yield Mark(tag, "equals", name, value), Fragility(4.5, 6) if name == "style" else price
     if name in ("href", "src") and (start := _LINK_START.match(value)):
-        yield Mark(tag, "prefix", name, start[0]), Price(2.8, 1)
+        yield Mark(tag, "prefix", name, start[0]), Fragility(2.8, 1)
 
 
-def caption_price(page: Outline, text_node: int) -> Price | None:
+def caption_price(page: Outline, text_node: int) -> Fragility | None:
     """None for a text that is surely data."""
     text = page.text(text_node)
     if len(text) > 50 or ('"' in text and "'" in text):
         return None
     if not re.search(r"[^\W\d]", text):
-        return None if re.search(r"\d", text) else Price(4.0, 2)
+        return None if re.search(r"\d", text) else Fragility(4.0, 2)
     if text.endswith((":", "：")):
-        return Price(1.1)
+        return Fragility(1.1)
     holders = page.ancestors(text_node)[:2]
     if any(page.tag[holder] in ("th", "dt", "label") for holder in holders):
-        return Price(1.3, 1.2)
+        return Fragility(1.3, 1.2)
     is_set_off = any(page.tag[n] in CAPTION_TAGS or "label" in page.attributes[n].get("class", "") for n in holders)
-    return Price(1.5, 3) if is_set_off and len(text) <= 30 and not re.search(r"\d", text) else Price(2.4, 10)
+    return Fragility(1.5, 3) if is_set_off and len(text) <= 30 and not re.search(r"\d", text) else Fragility(2.4, 10)
 
 
 def marked(page: Outline, mark: Mark) -> list[int]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import log2
 
-from elog.ambient import Ambient, entered
+from elog.ambient import Context, entered
 from elog.dom.document import Document
 from elog.dom.objects import Element, WebObject, text_of
 from elog.dom.text import clean
@@ -16,7 +16,7 @@ from elog.finding.embedded import json_sources
 from elog.finding.induction import node_rules
 from elog.finding.marks import caption_price
 from elog.finding.outline import TOP, Outline, outline_of, squash
-from elog.finding.readings import Example, Source, Sources
+from elog.finding.readings import Example, Sources, ValueSource
 from elog.finding.search import Bag, Region, Space
 from elog.finding.siblings import siblings_of
 from elog.finding.spots import Wanted, not_found, partial_spots, whole_spots
@@ -50,7 +50,7 @@ def propose(
         raise UsageError(f"`{parent}` must have instances that are elements, for a path to start from")
     numbers = [page.number[scope.node] for scope in scopes if scope.doc is document] if scopes else [TOP]
     regions = [Region.within(page, number) for number in numbers]
-    with entered(Ambient(document=document)):
+    with entered(Context(document=document)):
         options = [*_from_markup(page, regions, texts, name, parent), *_from_json(page, texts, numbers)]
         if not options:
             raise UsageError(_missing(page, regions, texts, parent))
@@ -108,7 +108,7 @@ def _from_markup(page: Outline, regions: list[Region], texts: list[str], name: s
                     yield from _for_all(regions, source._replace(cost=source.cost + extra), kind, hint)
 
 
-def _for_all(regions: list[Region], source: Source, nodes: list[int], hint: frozenset[str]) -> Iterator[_Option]:
+def _for_all(regions: list[Region], source: ValueSource, nodes: list[int], hint: frozenset[str]) -> Iterator[_Option]:
     bags = [
         Bag(index, (node,))
         for index, region in enumerate(regions)
@@ -125,7 +125,7 @@ def _caption(page: Outline, node: int) -> str | None:
     return page.text(text) if text and (price := caption_price(page, text)) and price.base < 1.5 else None
 
 
-def _places(page: Outline, source: Source) -> list[list[int]]:
+def _places(page: Outline, source: ValueSource) -> list[list[int]]:
     """One node for each text, for each place in the template where the first text stands."""
     first, *others = source.bags
     starts = {page.tag_path[node]: node for node in reversed(first.nodes)}

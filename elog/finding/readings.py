@@ -12,7 +12,7 @@ from elog.dom.text import BLOCKS
 from elog.finding.cutting import cut, cut_lazily, cutters, is_quick, occurrences
 from elog.finding.outline import TEXT, Outline, squash
 from elog.finding.search import Bag, Region
-from elog.finding.spots import STYLING, Spot, Wanted, key_of, part_spots, whole_spots, wordings, written_keys
+from elog.finding.spots import STYLING, ValueLocation, Wanted, key_of, part_spots, whole_spots, wordings, written_keys
 from elog.syntax.printer import quote
 
 T = TypeVar("T")
@@ -62,7 +62,7 @@ class Reading(NamedTuple):
         return not is_quick(self.pattern or "^", page.text(node, self.attribute)) or bool(self.pieces(page, node))
 
 
-class Source(NamedTuple):
+class ValueSource(NamedTuple):
     """A reading, and for each value the nodes where it gives that value."""
 
     reading: Reading
@@ -83,12 +83,12 @@ class Sources:
         self._pages = [examples[index].region.page for index, _, _ in self._values]
         self._whole = [whole_spots(examples[index].region, value) for index, value, _ in self._values]
 
-    def whole(self) -> Iterator[Source]:
+    def whole(self) -> Iterator[ValueSource]:
         return (
             self._source(reading, self._nodes(reading, self._whole), 0.0) for reading in self._readings(self._whole)
         )
 
-    def partial(self) -> Iterator[Source]:
+    def partial(self) -> Iterator[ValueSource]:
         spots = [
             [*part_spots(self._examples[index].region, value), *whole[:5] * (value.type not in ("url", "bool"))]
             for (index, value, _), whole in zip(self._values, self._whole, strict=True)
@@ -96,7 +96,7 @@ class Sources:
         for reading in self._readings(spots)[:6]:
             yield from self._cuttings(reading, self._nodes(reading, spots))
 
-    def _readings(self, spots: list[list[Spot]]) -> list[Reading]:
+    def _readings(self, spots: list[list[ValueLocation]]) -> list[Reading]:
         """Those that reach the most values first."""
         reach = Counter(
             reading
@@ -106,13 +106,13 @@ class Sources:
         ranked = sorted(reach, key=lambda reading: (-reach[reading], reading.attribute is not None))
         return [reading for reading in ranked[:8] if 3 * reach[reading] >= reach[ranked[0]]]
 
-    def _nodes(self, reading: Reading, spots: list[list[Spot]]) -> list[list[int]]:
+    def _nodes(self, reading: Reading, spots: list[list[ValueLocation]]) -> list[list[int]]:
         return [
             list(dict.fromkeys(n for n, name in own if name == reading.attribute and page.tag[n] == reading.tag))
             for page, own in zip(self._pages, spots, strict=True)
         ]
 
-    def _source(self, reading: Reading, nodes: list[list[int]], cost: float) -> Source:
+    def _source(self, reading: Reading, nodes: list[list[int]], cost: float) -> ValueSource:
         bags = [Bag(index, tuple(own), n) for (index, _, n), own in zip(self._values, nodes, strict=True) if own]
         is_unseen = all(page.hidden[node] for page, own in zip(self._pages, nodes, strict=True) for node in own)
         are_links = all(_LINK.match(str(value.value)) for _, value, _ in self._values)
@@ -129,7 +129,7 @@ class Sources:
         if reading.tag == TEXT:  # its element, where that holds no more, also survives inline markup
             holders = (page.children[page.parent[n]] for page, own in zip(self._pages, nodes, strict=True) for n in own)
             cost += 1.5 if all(len(siblings) == 1 for siblings in holders) else 0.5
-        return Source(reading, bags, cost)
+        return ValueSource(reading, bags, cost)
 
     def _clutter(self, nodes: list[list[int]]) -> float:
         """A type reads the first value in any text, so the elements around a number give it too, until one has two."""
@@ -141,7 +141,7 @@ class Sources:
         ]
         return 2 * sum(excess) / len(excess) if excess else 0.0
 
-    def _cuttings(self, reading: Reading, nodes: list[list[int]]) -> Iterator[Source]:
+    def _cuttings(self, reading: Reading, nodes: list[list[int]]) -> Iterator[ValueSource]:
         """The simplest patterns that cut out the most values."""
         texts = [[page.text(n, reading.attribute) for n in own] for page, own in zip(self._pages, nodes, strict=True)]
         reachable = [number for number, own in enumerate(texts) if own]

@@ -9,7 +9,7 @@ from math import log2
 from typing import NamedTuple
 
 from elog.finding import names
-from elog.finding.marks import Mark, Price, bears
+from elog.finding.marks import Fragility, Mark, bears
 from elog.finding.outline import TOP, Outline, digits, mask_of, members, ones, squash, words_in
 from elog.finding.traits import Trait, nodes_with, traits_of
 
@@ -198,7 +198,7 @@ class Search:
             return None
         return [(n, page, n - start) for page, start in offsets.items() for n in ones(bits, start, start + len(page))]
 
-    def _confirmed(self, traits: dict[Trait, Price]) -> list[Fit]:
+    def _confirmed(self, traits: dict[Trait, Fragility]) -> list[Fit]:
         """Where the tag alone would do here, a trait still guards against that tag elsewhere on other pages."""
         costs = sorted((self._cost(trait, price), trait) for trait, price in traits.items())
         return [self._fit((trait,), cost, self._having(trait)) for cost, trait in costs[:20]]
@@ -211,7 +211,7 @@ class Search:
         hits, doubles = self._count(mask & self._good)
         return Fit(traits, pick, cost, hits, (mask & ~self._good).bit_count() + (0 if self._single else doubles), mask)
 
-    def _options(self, traits: dict[Trait, Price], must_keep: int = 0) -> list[tuple[Trait, float, int]]:
+    def _options(self, traits: dict[Trait, Fragility], must_keep: int = 0) -> list[tuple[Trait, float, int]]:
         """The traits that tell anything, with at most three for each set of nodes."""
         by_mask: dict[int, list[tuple[Trait, float, int]]] = {}
         for trait, cost in sorted(((t, self._cost(t, price)) for t, price in traits.items()), key=lambda o: o[::-1]):
@@ -220,7 +220,7 @@ class Search:
                 by_mask.setdefault(mask, []).append((trait, cost, mask))
         return [option for mask, same in by_mask.items() for option in same[: 1 if mask & ~self._good else 4]]
 
-    def _cost(self, trait: Trait, price: Price) -> float:
+    def _cost(self, trait: Trait, price: Fragility) -> float:
         suits = not trait.negated and bool(self._hint & names.words(trait.mark.value))
         # More examples say nothing about what is absent from them.
         doubt = price.doubt * (0.3 if suits else 1) / (1 if trait.negated else self._support**2)
@@ -235,7 +235,7 @@ class Search:
             return False
         return all(2 * len(own & page.data_words) >= len(own) for page in self._space.offset)
 
-    def _exceptions(self, options: list[tuple[Trait, float, int]]) -> dict[Trait, Price]:
+    def _exceptions(self, options: list[tuple[Trait, float, int]]) -> dict[Trait, Fragility]:
         """What sets apart the wrong nodes that look most like the wanted ones."""
         lookalikes = self._candidates
         for _, cost, mask in options:

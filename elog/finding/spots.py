@@ -25,7 +25,7 @@ STYLING = frozenset({"class", "style"})
 """A value is seldom in these, and then as a part: `star-rating Four`, `background: url(cover.jpg)`."""
 
 
-class Spot(NamedTuple):
+class ValueLocation(NamedTuple):
     """A node's text, or one of its attributes."""
 
     node: int
@@ -53,16 +53,16 @@ def key_of(value: Any) -> str:
     return f"{float(value):.12g}"
 
 
-def object_at(page: Outline, spot: Spot) -> WebObject:
+def object_at(page: Outline, spot: ValueLocation) -> WebObject:
     return Attribute(page.nodes[spot.node], page.doc, spot.attribute) if spot.attribute else page.object(spot.node)
 
 
-def read_key(page: Outline, spot: Spot, type_name: str) -> str | None:
+def read_key(page: Outline, spot: ValueLocation, type_name: str) -> str | None:
     value = _TYPES[type_name].read(object_at(page, spot))
     return None if value is None else key_of(value)
 
 
-def whole_spots(region: Region, wanted: Wanted) -> list[Spot]:
+def whole_spots(region: Region, wanted: Wanted) -> list[ValueLocation]:
     """Those that give the value as they are."""
     spots = _index(region.page, wanted.type).get(wanted.key, [])
     low, high = (
@@ -75,7 +75,7 @@ def whole_spots(region: Region, wanted: Wanted) -> list[Spot]:
     return exact or spots[low:high]
 
 
-def _currency(page: Outline, spot: Spot) -> str | None:
+def _currency(page: Outline, spot: ValueLocation) -> str | None:
     currency: str | None = _TYPES["price"].read(object_at(page, spot))["currency"]
     return currency
 
@@ -95,23 +95,23 @@ def wordings(page: Outline, wanted: Wanted) -> list[str]:
     return list(dict.fromkeys([*plain, *mentioned]))
 
 
-def part_spots(region: Region, wanted: Wanted) -> list[Spot]:
+def part_spots(region: Region, wanted: Wanted) -> list[ValueLocation]:
     """Those that hold the value as a part, however it is written."""
     return [spot for text in wordings(region.page, wanted) for spot in partial_spots(region, text)]
 
 
-def _index(page: Outline, type_name: str) -> dict[str, list[Spot]]:
+def _index(page: Outline, type_name: str) -> dict[str, list[ValueLocation]]:
     if (_index, type_name) not in page.cache:
-        page.cache[_index, type_name] = index = dict[str, list[Spot]]()
+        page.cache[_index, type_name] = index = dict[str, list[ValueLocation]]()
         for spot, text in _all_spots(page):
             key = text if type_name == "text" else _typed_key(page, spot, text, type_name)
             if key:
                 index.setdefault(key, []).append(spot)
-    found: dict[str, list[Spot]] = page.cache[_index, type_name]
+    found: dict[str, list[ValueLocation]] = page.cache[_index, type_name]
     return found
 
 
-def _typed_key(page: Outline, spot: Spot, text: str, type_name: str) -> str | None:
+def _typed_key(page: Outline, spot: ValueLocation, text: str, type_name: str) -> str | None:
     if type_name == "url":
         return read_key(page, spot, type_name) if spot.attribute and " " not in page.text(*spot) else None
     is_likely = len(text) <= 80 and (type_name == "bool" or re.search(r"\d", text))
@@ -119,24 +119,24 @@ def _typed_key(page: Outline, spot: Spot, text: str, type_name: str) -> str | No
     return read_key(page, spot, type_name) if is_likely and not is_link else None
 
 
-def _all_spots(page: Outline) -> Iterator[tuple[Spot, str]]:
+def _all_spots(page: Outline) -> Iterator[tuple[ValueLocation, str]]:
     """Each with its squashed text, in document order."""
     for node in range(1, len(page)):
         if not is_spellable(page.tag[node]) or page.tag[node] == "style":
             continue
         if not page.hidden[node] and page.ink_size(node) <= _MAX_CARRIER:
-            yield Spot(node), page.ink[page.ink_at(node) : page.ink_at(page.end[node])]
+            yield ValueLocation(node), page.ink[page.ink_at(node) : page.ink_at(page.end[node])]
         elif page.hidden[node] and page.end[node] - node <= 40 and len(page.text(node)) <= _MAX_CARRIER:
-            yield Spot(node), squash(page.text(node))
+            yield ValueLocation(node), squash(page.text(node))
         for name, value in page.attributes[node].items():
             if name not in _NO_DATA and name not in STYLING and is_spellable(name):
-                yield Spot(node, name), squash(value)
+                yield ValueLocation(node, name), squash(value)
 
 
-def partial_spots(region: Region, text: str) -> list[Spot]:
+def partial_spots(region: Region, text: str) -> list[ValueLocation]:
     """Those that hold the text as a part, the closest around each occurrence."""
     page, nodes, key = region.page, region.nodes, squash(text)
-    found: dict[Spot, None] = {}
+    found: dict[ValueLocation, None] = {}
     start, stop = page.ink_at(nodes.start) - 1, page.ink_at(nodes.stop)
     while key and len(found) < _MAX_PARTS and (start := page.ink.find(key, start + 1, stop)) >= 0:
         node = page.common_ancestor([page.text_at_ink(start), page.text_at_ink(start + len(key) - 1)])
@@ -144,22 +144,22 @@ def partial_spots(region: Region, text: str) -> list[Spot]:
             if carrier in nodes and page.ink_size(carrier) <= _MAX_CARRIER and is_spellable(page.tag[carrier]):
                 if not any(occurrences(page.text(carrier), text)):
                     break
-                found[Spot(carrier)] = None
+                found[ValueLocation(carrier)] = None
     unseen = _unseen(page)
     low, high = (bisect_left(unseen, edge, key=lambda pair: pair[0].node) for edge in (nodes.start, nodes.stop))
     inside = (spot for spot, content in unseen[low:high] if key in content and any(occurrences(page.text(*spot), text)))
     return [*found, *sorted(islice(inside, 10 * _MAX_PARTS), key=lambda s: s.attribute in STYLING)][: 2 * _MAX_PARTS]
 
 
-def _unseen(page: Outline) -> list[tuple[Spot, str]]:
+def _unseen(page: Outline) -> list[tuple[ValueLocation, str]]:
     if _unseen not in page.cache:
         page.cache[_unseen] = [
-            (Spot(node, name), squash(page.text(node, name)))
+            (ValueLocation(node, name), squash(page.text(node, name)))
             for node in range(1, len(page))
             for name in [*page.attributes[node], *[None] * _is_hidden_leaf(page, node)]
             if name is None or (name not in _NO_DATA and is_spellable(name))
         ]
-    found: list[tuple[Spot, str]] = page.cache[_unseen]
+    found: list[tuple[ValueLocation, str]] = page.cache[_unseen]
     return found
 
 

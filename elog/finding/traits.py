@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from elog.finding.marks import CAPTION_TAGS, HEADINGS, Mark, Price, caption_price, is_spellable, marked, marks_of
+from elog.finding.marks import CAPTION_TAGS, HEADINGS, Fragility, Mark, caption_price, is_spellable, marked, marks_of
 from elog.finding.outline import TEXT, TOP, Outline, mask_of, mask_of_spans, members
 
 Relation = Literal["at", "inside", "holds", "follows", "under", "before", "after", "since", "until", "depth"]
@@ -26,17 +26,17 @@ class Trait(NamedTuple):
     negated: bool = False
 
 
-def traits_of(page: Outline, node: int, scope: int) -> dict[Trait, Price]:
-    found: dict[Trait, Price] = {}
+def traits_of(page: Outline, node: int, scope: int) -> dict[Trait, Fragility]:
+    found: dict[Trait, Fragility] = {}
     for trait, price in (*_upward(page, node, scope), *_captions(page, node, scope), *_downward(page, node)):
         found[trait] = min(price, found.get(trait, price))
     return found
 
 
-def _upward(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Price]]:
+def _upward(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Fragility]]:
     chain = [node, *page.ancestors(node, scope)]
     if len(chain) <= _MAX_LEVEL:
-        yield Trait("depth", len(chain), Mark("")), Price(0.9 + 0.4 * len(chain))
+        yield Trait("depth", len(chain), Mark("")), Fragility(0.9 + 0.4 * len(chain))
     for level, element in enumerate(chain[:_MAX_ANCESTORS]):
         if page.tag[element] in ("html", "body") and level > 1:
             break
@@ -49,7 +49,7 @@ def _upward(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Price
             yield from _beside(page, element, level)
 
 
-def _beside(page: Outline, element: int, level: int) -> Iterator[tuple[Trait, Price]]:
+def _beside(page: Outline, element: int, level: int) -> Iterator[tuple[Trait, Fragility]]:
     siblings = page.children[page.parent[element]]
     earlier = [sibling for sibling in siblings[: siblings.index(element)][:-60:-1] if page.tag[sibling] != TEXT]
     for mark, price in marks_of(page, earlier[0]) if earlier and level <= 2 else ():
@@ -65,7 +65,7 @@ def _beside(page: Outline, element: int, level: int) -> Iterator[tuple[Trait, Pr
         seen.add(tag)
 
 
-def _captions(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Price]]:
+def _captions(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Fragility]]:
     if page.hidden[node]:
         return
     first, past = page.texts_before[node], page.texts_before[page.end[node]]
@@ -89,7 +89,7 @@ def _captions(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Pri
                 yield Trait(relation, 0, Mark(page.tag[heading], "text", value=page.text(heading))), price.plus(2.4)
 
 
-def _downward(page: Outline, node: int) -> Iterator[tuple[Trait, Price]]:
+def _downward(page: Outline, node: int) -> Iterator[tuple[Trait, Fragility]]:
     for inner in range(node + 1, min(page.end[node], node + 60)):
         for mark, price in marks_of(page, inner) if page.tag[inner] != TEXT else ():
             if mark.test not in ("nth", "last", "has", "starts", "text"):

@@ -7,11 +7,11 @@ from pathlib import Path
 from elog.builtins.registry import Catalog
 from elog.diagnostics import Diagnostic, ProgramError
 from elog.flows.outfit import checked_model, checked_url
-from elog.flows.script import Script
+from elog.flows.script import FlowScript
 from elog.loading import WRAPPER_SUFFIXES
 
 
-def check_flow(script: Script, catalog: Catalog) -> tuple[list[Diagnostic], list[Path]]:
+def check_flow(script: FlowScript, catalog: Catalog) -> tuple[list[Diagnostic], list[Path]]:
     """Its own errors, and the wrappers that it names."""
     try:
         tree, wrappers = script.tree(), script.named_files(WRAPPER_SUFFIXES)
@@ -43,7 +43,7 @@ def _constants(tree: ast.Module) -> dict[str, object]:
     return found
 
 
-def _start_faults(script: Script, tree: ast.Module) -> Iterator[ProgramError]:
+def _start_faults(script: FlowScript, tree: ast.Module) -> Iterator[ProgramError]:
     """A `start` that is imported, assigned or decorated may be anything."""
     functions = (node for node in reversed(tree.body) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
     start = next((node for node in functions if node.name == "start"), None)
@@ -64,7 +64,7 @@ def _may_bind_start(node: ast.AST) -> bool:
     return False
 
 
-def _missing_files(script: Script, tree: ast.Module) -> Iterator[ProgramError]:
+def _missing_files(script: FlowScript, tree: ast.Module) -> Iterator[ProgramError]:
     for node in ast.walk(tree):
         match node:
             case ast.Call(ast.Attribute(_, "extract"), [ast.Constant(str(name)) as named, *_]):

@@ -13,8 +13,7 @@ from elog.flows.errors import FlowError
 from elog.flows.nodes import Node
 from elog.model import Model
 from elog.output.records import MAX_PROBLEMS, Problem, Trail, breach, miscount, path_of
-from elog.output.shape import Node as Slot
-from elog.output.shape import resolve
+from elog.output.shape import ShapeNode, resolve
 from elog.output.text import to_json
 
 
@@ -45,7 +44,7 @@ class Output:
         more = len(self._problems) - MAX_PROBLEMS
         return self._problems[:MAX_PROBLEMS] + [Problem("more", None, f"and {more} more problems")] * (more > 0)
 
-    def _extend(self, values: list[Any], slot: Slot, given: object, trail: Trail) -> None:
+    def _extend(self, values: list[Any], slot: ShapeNode, given: object, trail: Trail) -> None:
         is_many = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping)
         is_one_value = slot.type in ("json", "custom") and not slot.field.repeats
         items: Any = given if is_many and not is_one_value else [given]
@@ -53,7 +52,7 @@ class Output:
             if item is not None:
                 values.append(self._value(slot, item, (trail, len(values)) if slot.field.repeats else trail))
 
-    def _record(self, slots: Sequence[Slot], given: Mapping[str, object], trail: Trail) -> dict[str, Any]:
+    def _record(self, slots: Sequence[ShapeNode], given: Mapping[str, object], trail: Trail) -> dict[str, Any]:
         record = {}
         for slot in slots:
             self._extend(values := list[Any](), slot, given.get(slot.key), (trail, slot.key))
@@ -61,7 +60,7 @@ class Output:
             record[slot.key] = _shaped(slot, values)
         return record
 
-    def _value(self, slot: Slot, given: Any, trail: Trail) -> Any:
+    def _value(self, slot: ShapeNode, given: Any, trail: Trail) -> Any:
         if slot.kind != "value":
             if not isinstance(given, Mapping):
                 raise FlowError(f"`{path_of(trail)}` is a record, so it takes a dict, not {type(given).__name__}")
@@ -72,7 +71,7 @@ class Output:
             self._note("constraint", trail, wrong)
         return value
 
-    def _read(self, slot: Slot, given: Any) -> Any:
+    def _read(self, slot: ShapeNode, given: Any) -> Any:
         """A node or a text is read as on a page. What a wrapper has read already stays as it is."""
         kind = slot.field.type or ""
         if self._model.inferred:
@@ -89,7 +88,7 @@ class Output:
             return (moment.date() if kind == "date" else moment).isoformat()
         return self._catalog.types[kind].read(given, **slot.field.options)
 
-    def _count(self, slot: Slot, count: int, trail: Trail) -> None:
+    def _count(self, slot: ShapeNode, count: int, trail: Trail) -> None:
         if wrong := miscount(slot.field, count):
             self._note(wrong[0], trail, wrong[1])
 
@@ -98,7 +97,7 @@ class Output:
             self._problems.append(Problem(code, path_of(trail), message))
 
 
-def _shaped(slot: Slot, values: list[Any]) -> Any:
+def _shaped(slot: ShapeNode, values: list[Any]) -> Any:
     return values if slot.field.repeats else next(iter(values), None)
 
 

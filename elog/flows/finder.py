@@ -17,7 +17,7 @@ from elog.web.errors import FetchError
 if TYPE_CHECKING:
     from playwright.async_api import ElementHandle, Frame
 
-    from elog.flows.run import Run
+    from elog.flows.run import FlowRun
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,7 +40,7 @@ def action(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any
 
 
 class Finder:
-    def __init__(self, run: "Run", frame: "Frame", first_url: str | None = None) -> None:
+    def __init__(self, run: "FlowRun", frame: "Frame", first_url: str | None = None) -> None:
         self._run, self._window, self._frame = run, run.window, frame
         self._first_url = first_url
         """It is loaded by the first action, so that a flow can block things and answer dialogs beforehand."""

@@ -10,11 +10,11 @@ from elog.browser.secrets import is_secret_name
 from elog.browser.traffic import Traffic
 from elog.diagnostics import Source
 from elog.errors import ExtractionError, InputError, UsageError
-from elog.flows.outfit import Outfit, read_outfit
+from elog.flows.outfit import FlowBundle, read_outfit
 from elog.flows.page import Page as LivePage
-from elog.flows.run import Run
+from elog.flows.run import FlowRun
 from elog.flows.stepping import Stepper
-from elog.page import Page, Tree
+from elog.page import RawPage, Tree
 from elog.result import Result
 from elog.values.urls import without_credentials
 from elog.web.client import Client
@@ -39,7 +39,7 @@ def stepped(flow: Wrapper, breakpoints: Sequence[str], *, step: bool) -> "Flow":
 class Flow(Wrapper):
     """From `elog.load` of a `.py` file. Its program holds only its parameters."""
 
-    def __init__(self, outfit: Outfit, options: Options, stepper: Stepper | None = None) -> None:
+    def __init__(self, outfit: FlowBundle, options: Options, stepper: Stepper | None = None) -> None:
         declarations = "\n".join(parameter.declaration for parameter in outfit.parameters)
         declared = build(Source(outfit.script.source.name, declarations), options)
         super().__init__(declared._extractor, declared._options)
@@ -57,7 +57,7 @@ class Flow(Wrapper):
         return {p.name: p.type(values[p.name]) for p in self._outfit.parameters if p.name in given}
 
     def _extract(
-        self, page: Page | Tree, source: str | None, params: Mapping[str, object], load: PageLoader, recover: bool
+        self, page: RawPage | Tree, source: str | None, params: Mapping[str, object], load: PageLoader, recover: bool
     ) -> Result:
         return self._failed(InputError("a flow starts at a URL, not at a saved page"), source)
 
@@ -76,7 +76,7 @@ class Flow(Wrapper):
             try:
                 parse_url(url)
                 window = stack.enter_context(crawl.client.browsers().window(traffic))
-                run = Run(self._outfit, self._extractor, window, params, recover=recover, stepper=self._stepper)
+                run = FlowRun(self._outfit, self._extractor, window, params, recover=recover, stepper=self._stepper)
                 page = LivePage(run, window.new_tab().main_frame, source)
             except ExtractionError as error:
                 return self._failed(error, source)

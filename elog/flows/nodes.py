@@ -14,7 +14,7 @@ from elog.dom.objects import Element, Value, WebObject
 from elog.dom.paths import Path
 from elog.flows.errors import FlowError, NotFound
 from elog.flows.targets import as_path, spelled
-from elog.page import Page
+from elog.page import RawPage
 from elog.result import Result
 from elog.sources.wrapper_files import write_whole
 
@@ -41,8 +41,8 @@ def elements_of(doc: Document) -> list[TreeNode]:
     return list(filter(doc.is_element, doc.all_nodes()))
 
 
-def frozen_page(markup: str, url: str | None) -> Page:
-    return Page(markup, url, frozen.CONTENT_TYPE)
+def frozen_page(markup: str, url: str | None) -> RawPage:
+    return RawPage(markup, url, frozen.CONTENT_TYPE)
 
 
 class Node:
@@ -83,7 +83,7 @@ class Node:
 class Record(dict[str, Any]):
     """Extracted data, which knows the nodes that it came from."""
 
-    def __init__(self, values: Mapping[str, Any], origin: "Origin", path: str) -> None:
+    def __init__(self, values: Mapping[str, Any], origin: "Provenance", path: str) -> None:
         super().__init__(values)
         self._origin, self._path = origin, path
 
@@ -95,7 +95,7 @@ class Record(dict[str, Any]):
         return self._origin.node(".".join(filter(None, (self._path, key))))
 
 
-class Origin:
+class Provenance:
     """Where the values of one extraction were found, by their paths in its data."""
 
     def __init__(self, result: Result, snapshot: Snapshot | None) -> None:

@@ -10,11 +10,11 @@ from elog.compiler.modeling import ModelChecker
 from elog.diagnostics import Diagnostic, ProgramError, Source
 from elog.errors import InputError, UsageError
 from elog.flows.fingerprints import samples_of
-from elog.flows.script import Parameter, Script, described
+from elog.flows.script import FlowParameter, FlowScript, described
 from elog.limits import Limits
 from elog.loading import WRAPPER_SUFFIXES, import_file
 from elog.model import Model
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.files import read_page
 from elog.syntax import ast
 from elog.web.urls import check_url
@@ -24,18 +24,18 @@ Load = Callable[[Path], Wrapper]
 
 
 @dataclass(frozen=True, slots=True)
-class Outfit:
-    script: Script
+class FlowBundle:
+    script: FlowScript
     url: str | None
     model: Model
-    parameters: list[Parameter]
+    parameters: list[FlowParameter]
     wrappers: Mapping[str, Wrapper]
-    samples: Mapping[str, Page]
+    samples: Mapping[str, RawPage]
 
 
-def read_outfit(path: Path, load: Load, catalog: Catalog, limits: Limits) -> Outfit:
+def read_outfit(path: Path, load: Load, catalog: Catalog, limits: Limits) -> FlowBundle:
     """Runs the file's top level. Raises ProgramError, or InputError if it cannot be read."""
-    script = Script.read(path)
+    script = FlowScript.read(path)
     wrappers = {name: load(file) for name, file in script.named_files(WRAPPER_SUFFIXES).items()}
     try:
         with script.module() as names:
@@ -52,10 +52,10 @@ def read_outfit(path: Path, load: Load, catalog: Catalog, limits: Limits) -> Out
             except InputError as error:
                 raise script.fault("argument", str(error), page_class.__code__.co_firstlineno) from None
     model = checked_model(script, names.get("MODEL"), wrappers, catalog)
-    return Outfit(script, checked_url(script, names.get("URL")), model, parameters, wrappers, samples)
+    return FlowBundle(script, checked_url(script, names.get("URL")), model, parameters, wrappers, samples)
 
 
-def checked_url(script: Script, url: object) -> str | None:
+def checked_url(script: FlowScript, url: object) -> str | None:
     try:
         if url is not None:
             check_url(str(url))
@@ -64,7 +64,7 @@ def checked_url(script: Script, url: object) -> str | None:
     return None if url is None else str(url)
 
 
-def checked_model(script: Script, text: object, wrappers: Mapping[str, Wrapper], catalog: Catalog) -> Model:
+def checked_model(script: FlowScript, text: object, wrappers: Mapping[str, Wrapper], catalog: Catalog) -> Model:
     if text is None:
         return Model(())
     line, hint = script.line_of("MODEL"), 'write `MODEL = "@model { … }"`, or the name of a wrapper beside the flow'

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import urljoin
 
-from elog.ambient import Ambient, entered
+from elog.ambient import Context, entered
 from elog.browser.window import PageError
 from elog.errors import ExtractionError, LimitError
 from elog.flows import fingerprints
@@ -16,7 +16,7 @@ from elog.flows.errors import FlowError, NotFound
 from elog.flows.extracting import extract
 from elog.flows.finder import Where, action
 from elog.flows.nodes import Download, Node, Record, frozen_page
-from elog.page import Page as Markup
+from elog.page import RawPage
 from elog.sources.wrapper_files import write_whole
 from elog.web.blocking import check_blocks
 from elog.web.urls import parse_url
@@ -167,13 +167,13 @@ class Page(Controls):
         self, wrapper: str | Wrapper, download: Download | None = None, *, params: Mapping[str, object] | None = None
     ) -> Record:
         """Runs a wrapper on the frozen page, or on a download. A name is that of a file beside the flow."""
-        source = Markup(download.content, download.url, None, download.name) if download else self._snapshot()
+        source = RawPage(download.content, download.url, None, download.name) if download else self._snapshot()
         return extract(self._run, wrapper, source, params or {}, self._load)
 
     @action
     def emit(self, /, **fields: object) -> None:
         """Adds to the output: for each field of the MODEL, a value or a record, or a list of them."""
-        with entered(Ambient(self._run.extractor.limits, document=self._run.document)):
+        with entered(Context(self._run.extractor.limits, document=self._run.document)):
             self._run.output.add(fields)
 
     @action
@@ -184,7 +184,7 @@ class Page(Controls):
         known = {one: list(map(self._run.fingerprint, fingerprints.samples_of(one))) for one in page_classes}
         return fingerprints.best_fit(fingerprints.take(self._snapshot().doc), known)
 
-    def _load(self, url: str) -> Markup:
+    def _load(self, url: str) -> RawPage:
         """For a wrapper's `getDocument`."""
         parse_url(url)
         with Page(self._run, self._window.new_tab().main_frame) as page:

@@ -21,7 +21,7 @@ from elog.flows.emitting import Output
 from elog.flows.errors import FlowError
 from elog.flows.fingerprints import Fingerprint, take
 from elog.flows.nodes import Snapshot, frozen_page
-from elog.flows.outfit import Outfit
+from elog.flows.outfit import FlowBundle
 from elog.flows.script import described
 from elog.output.records import Problem
 from elog.result import Result, Status
@@ -38,10 +38,10 @@ _PATIENCE = 10
 _log = logging.getLogger("elog.flows")
 
 
-class Run:
+class FlowRun:
     def __init__(
         self,
-        outfit: Outfit,
+        outfit: FlowBundle,
         extractor: Extractor,
         window: Window,
         params: Mapping[str, object],

@@ -24,7 +24,7 @@ _numbers = count()
 
 
 @dataclass(frozen=True, slots=True)
-class Parameter:
+class FlowParameter:
     name: str
     type: type
     default: object
@@ -40,11 +40,11 @@ class Parameter:
 
 
 @dataclass(frozen=True, slots=True)
-class Script:
+class FlowScript:
     source: Source
 
     @classmethod
-    def read(cls, path: Path) -> "Script":
+    def read(cls, path: Path) -> "FlowScript":
         return cls(source_of(read_text(path), str(path)))
 
     def tree(self) -> ast.Module:
@@ -104,7 +104,7 @@ class Script:
         hint = "write `def start(page: Page) -> None:`, with any parameters after `page`"
         return self.fault("argument", message, line, hint)
 
-    def parameters(self, start: Callable[..., object] | None) -> list[Parameter]:
+    def parameters(self, start: Callable[..., object] | None) -> list[FlowParameter]:
         """Those of `start` after the page. Raises ProgramError."""
         if not inspect.isfunction(start):
             raise self.start_fault(None)
@@ -121,7 +121,7 @@ class Script:
                 raise self.fault(
                     "argument", f"the name `{one.name}` must be ASCII, and start with a small letter", line
                 )
-            found.append(Parameter(one.name, kind, one.default))
+            found.append(FlowParameter(one.name, kind, one.default))
         return found
 
 

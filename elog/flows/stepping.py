@@ -9,7 +9,7 @@ from typing import Any
 
 from elog.errors import ElogError, UsageError
 from elog.flows.controls import Controls
-from elog.flows.script import Script, described
+from elog.flows.script import FlowScript, described
 from elog.terminal import printable
 
 _HELP = "Enter: next action   c: continue   v: variables   b LINE: breakpoint   q: stop   anything else: Python"
@@ -18,7 +18,7 @@ _HELP = "Enter: next action   c: continue   v: variables   b LINE: breakpoint   
 class Stepper:
     """A breakpoint is the number of a line, or the name of a function, which stops at its first action."""
 
-    def __init__(self, script: Script, breakpoints: Sequence[str], *, step: bool) -> None:
+    def __init__(self, script: FlowScript, breakpoints: Sequence[str], *, step: bool) -> None:
         self._breakpoints, self._is_stepping = set(breakpoints), step
         self._seen: list[tuple[FrameType, int]] = []
         self._has_helped = False

@@ -53,7 +53,7 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class TargetPath:
     element: Element
     notice: str | None = None
     """How it was found, unless that was by the first path with nothing against it."""
@@ -70,7 +70,7 @@ def _css_hint(path: Path, top: Element) -> str:
     return ""
 
 
-def choose(target: Target, doc: Document, shown: Shown) -> Choice:
+def choose(target: Target, doc: Document, shown: Shown) -> TargetPath:
     """Raises NotFound rather than guess. Each path has a vote, which it shares out among its matches."""
     top, paths = Element(doc.top, doc), [*target._paths, *filter(None, [target._place])]
     matches = [[found for found in path.select(top) if type(found) is Element] for path in paths]
@@ -88,11 +88,11 @@ def choose(target: Target, doc: Document, shown: Shown) -> Choice:
         raise NotFound(f"{len(fitting)} elements match {target}; say which is meant")
     element = fitting[0] if fitting else _renamed(target, matches, ranked)
     if fitting and matches[0] == [element]:
-        return Choice(element)
+        return TargetPath(element)
     by = next((path for path, found in zip(paths, matches, strict=True) if found == [element]), None)
     way = f"by {spelled(by)}" if by else "where most of its paths meet"
     change = "" if fitting else f', though it now reads "{caption(element)}"'
-    return Choice(element, f"{target} has changed; it was found {way}{change}")
+    return TargetPath(element, f"{target} has changed; it was found {way}{change}")
 
 
 def _renamed(target: Target, matches: list[list[Element]], ranked: list[list[Element]]) -> Element:

@@ -13,7 +13,7 @@ from elog.builtins.registry import Registry
 from elog.companions.wrapper import AccompaniedWrapper
 from elog.errors import InputError
 from elog.flows.flow import Flow
-from elog.jobs.dataflow.tables import Route
+from elog.jobs.dataflow.tables import TableRoute
 from elog.learned_wrapper import LearnedWrapper
 from elog.ocer.writing import dump
 from elog.plugins import load_plugin
@@ -32,7 +32,7 @@ class Bundle:
     content: bytes = field(repr=False)
 
     @classmethod
-    def pack(cls, adapter: Adapter, routes: Sequence[Route], plugins: Plugins, loaded: list[Registry]) -> "Bundle":
+    def pack(cls, adapter: Adapter, routes: Sequence[TableRoute], plugins: Plugins, loaded: list[Registry]) -> "Bundle":
         class Packer(pickle.Pickler):
             def persistent_id(self, value: Any) -> int | None:
                 return loaded.index(value) if isinstance(value, Registry) else None
@@ -40,7 +40,7 @@ class Bundle:
         Packer(stream := io.BytesIO()).dump((adapter, routes))
         return cls(version_of(adapter.wrapper, plugins), plugins, stream.getvalue())
 
-    def unpack(self) -> tuple[Adapter, Sequence[Route]]:
+    def unpack(self) -> tuple[Adapter, Sequence[TableRoute]]:
         """Plugins are run again from their code, as their functions could not be found by name."""
         loaded = load_plugins(self.plugins)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from elog.adapters.adapter import hint
-from elog.adapters.secrets import Secrets
+from elog.adapters.secrets import EnvironmentSecrets
 from elog.adapters.templates import Template
 from elog.alerting.alert import DeliveryError
 from elog.alerting.webhook import post_json
@@ -25,7 +25,7 @@ from elog.model import Field, Model
 from elog.output.text import to_json
 from elog.output.writers import FORMATS, open_writer
 from elog.phrases import counted
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 from elog.sources.wrapper_files import replacing
 from elog.storage import StorageError, explained, open_engine, shown
 
@@ -37,7 +37,7 @@ _FILE_NAME_PARTS = ("job", "run", "date", "time")
 _WEBHOOK_PAUSES = (0.5, 2.0)
 
 
-def parse_delivery(settings: Table, prepared: Prepared) -> Action:
+def parse_delivery(settings: SettingsTable, prepared: Prepared) -> Action:
     tables = {table.name: table for table in prepared.tables}
     table = _chosen(settings, "table", tables)
     source = settings.get("source", str) if _chosen(settings, "source", prepared.sources) else None
@@ -56,17 +56,20 @@ def parse_delivery(settings: Table, prepared: Prepared) -> Action:
     settings.allow("webhook_env", "batch", "timeout", "table", "source", "file", "database_env")
     if "webhook_env" not in settings.values:
         settings.fail("file", "is missing; deliver to a `file`, a `database` or a `webhook_env`")
-    url, size = Secrets().read(settings, "webhook_env").strip(), int(settings.number("batch", int, 500, 1, 100_000))
+    url, size = (
+        EnvironmentSecrets().read(settings, "webhook_env").strip(),
+        int(settings.number("batch", int, 500, 1, 100_000)),
+    )
     return partial(_to_webhook, url, size, settings.seconds("timeout", 30), table, source)
 
 
-def _chosen(settings: Table, key: str, known: Mapping[str, Any]) -> Any:
+def _chosen(settings: SettingsTable, key: str, known: Mapping[str, Any]) -> Any:
     if key in settings.values and (name := settings.get(key, str)) not in known:
         settings.fail(key, f"names no {key} of this job; {hint(name, known)}")
     return known.get(settings.values.get(key, ""))
 
 
-def _file(settings: Table, prepared: Prepared, table: ResultTable | None, source: str | None) -> Action:
+def _file(settings: SettingsTable, prepared: Prepared, table: ResultTable | None, source: str | None) -> Action:
     settings.allow("file", "format", "table", "source")
     name, path = Template.parse(settings, "file"), settings.path("file")
     if not set(name.names) <= set(_FILE_NAME_PARTS):

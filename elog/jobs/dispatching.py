@@ -16,10 +16,10 @@ from elog.adapters.templates import plain_name
 from elog.jobs.cluster.connecting import Cluster, ClusterError, connected
 from elog.jobs.cluster.errands import outcome_of
 from elog.jobs.cluster.settings import BROWSER
-from elog.jobs.cluster.worker import Batch, Kit, WorkerError
+from elog.jobs.cluster.worker import Kit, TaskBatch, WorkerError
 from elog.jobs.ledger.views import Run
 from elog.jobs.ledger.writing import RunWriter, now
-from elog.jobs.outcomes import Outcome, Report, Task
+from elog.jobs.outcomes import BatchReport, Task, TupleOutcome
 from elog.jobs.pacing import Pace, batch_seconds
 from elog.jobs.plan import Scaling
 from elog.jobs.preparing import Prepared
@@ -53,10 +53,10 @@ class _Dispatcher:
         self.scaling = Scaling(self._plan, self._workers_needed())
         self._threads = self._room = 0
         self._offered = set[str]()
-        self._flying: dict[Future[Report], Batch] = {}
+        self._flying: dict[Future[BatchReport], TaskBatch] = {}
         self._suspects = deque[tuple[str, Task]]()
         """Tuples of batches whose workers kept dying. Each runs alone, so that only the guilty one fails."""
-        self._lone: Future[Report] | None = None
+        self._lone: Future[BatchReport] | None = None
         self._history = deque[tuple[float, int]](maxlen=_RATE_LOOKS)
 
     @property
@@ -129,14 +129,14 @@ class _Dispatcher:
             else:
                 ready.remove(name)  # what it has left waits for its retry
 
-    def _send(self, cluster: Cluster, source: str, tasks: Sequence[Task]) -> "Future[Report]":
-        batch, pace = Batch(cluster.kit, source, tasks, 2 * batch_seconds(self._threads)), self._paces[source]
+    def _send(self, cluster: Cluster, source: str, tasks: Sequence[Task]) -> "Future[BatchReport]":
+        batch, pace = TaskBatch(cluster.kit, source, tasks, 2 * batch_seconds(self._threads)), self._paces[source]
         key = f"elog_{plain_name(source)}-{uuid4().hex}"
         self._flying[future := cluster.submit(batch, key, self._plan.priority, self._needs(source))] = batch
         pace.batches, pace.tuples = pace.batches + 1, pace.tuples + len(tasks)
         return future
 
-    def _land(self, cluster: Cluster, future: "Future[Report]") -> None:
+    def _land(self, cluster: Cluster, future: "Future[BatchReport]") -> None:
         batch, was_alone, self._lone = self._flying.pop(future), future is self._lone, None
         pace, source = self._paces[batch.source], self._sources[batch.source]
         pace.batches, pace.tuples = pace.batches - 1, pace.tuples - len(batch.tasks)
@@ -146,7 +146,7 @@ class _Dispatcher:
             if not was_alone:
                 self._suspects.extend((batch.source, task) for task in batch.tasks)
                 return
-            report = Report([self._fatal(batch)])
+            report = BatchReport([self._fatal(batch)])
         except (CancelledError, OSError):
             raise ClusterError("the connection to the cluster is lost") from None
         except Exception as error:
@@ -160,7 +160,7 @@ class _Dispatcher:
         if report.stuck_worker:
             cluster.restart(report.stuck_worker)
 
-    def _fatal(self, batch: Batch) -> Outcome:
+    def _fatal(self, batch: TaskBatch) -> TupleOutcome:
         adapter, (task,) = self._sources[batch.source].adapter, batch.tasks
         inputs, cause = json.loads(task.inputs), WorkerError("each worker that ran it died, perhaps for lack of memory")
         return outcome_of(task, inputs, adapter.failed(inputs, cause), adapter)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from unicodedata import normalize
 
-from elog.adapters.secrets import Secrets
+from elog.adapters.secrets import EnvironmentSecrets
 from elog.adapters.templates import plain_name
 from elog.errors import InputError
 from elog.jobs.totals import without_totals
-from elog.sources.settings import Table, scalar_text
+from elog.sources.settings import SettingsTable, scalar_text
 from elog.sources.sql_tables import query_sql
 from elog.sources.tables import open_table
 
@@ -18,14 +18,14 @@ MOST_TUPLES = 100_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Inputs:
+class JobInputs:
     names: list[str]
     rows: Iterator[dict[str, str]]
     notes: list[str] = field(default_factory=list)
     """What the user should know of the rows, once they have all been read."""
 
 
-def check_inputs(table: Table) -> None:
+def check_inputs(table: SettingsTable) -> None:
     """What can be said without reading the rows."""
     table.allow("file", "sql", "database", "database_env", "product")
     if "file" in table.values and "sql" in table.values:
@@ -37,7 +37,7 @@ def check_inputs(table: Table) -> None:
         table.fail("product", f"has more than {MOST_TUPLES:,} combinations")
 
 
-def open_inputs(table: Table, needed: Sequence[str]) -> Inputs:
+def open_inputs(table: SettingsTable, needed: Sequence[str]) -> JobInputs:
     """`needed` helps to find a file's header below a title. Without any inputs, there is one empty tuple."""
     lists = _lists(table)
     names, notes = list[str](), list[str]()
@@ -53,7 +53,7 @@ def open_inputs(table: Table, needed: Sequence[str]) -> Inputs:
     for choices in lists.values():
         rows = _times(rows, choices)
     named = (dict(zip(all_names, map(scalar_text, values), strict=True)) for values in rows)
-    return Inputs(all_names, named, notes)
+    return JobInputs(all_names, named, notes)
 
 
 def _times(rows: Iterable[Sequence[object]], choices: Sequence[object]) -> Iterator[Sequence[object]]:
@@ -61,16 +61,18 @@ def _times(rows: Iterable[Sequence[object]], choices: Sequence[object]) -> Itera
     return ((*row, choice) for row in rows for choice in choices)
 
 
-def database_named(table: Table, default: str | None = None) -> str:
+def database_named(table: SettingsTable, default: str | None = None) -> str:
     """By `database` or `database_env`."""
     if "database_env" not in table.values:
         return table.get("database", str, default)
     if "database" in table.values:
         table.fail("database", "does not go with `database_env`")
-    return Secrets().read(table, "database_env")
+    return EnvironmentSecrets().read(table, "database_env")
 
 
-def _file(table: Table, needed: Sequence[str], notes: list[str]) -> tuple[list[str], Iterable[Sequence[object]]]:
+def _file(
+    table: SettingsTable, needed: Sequence[str], notes: list[str]
+) -> tuple[list[str], Iterable[Sequence[object]]]:
     path = table.path("file")
     with table.blaming("file"):
         rows = open_table(path, needed)
@@ -87,7 +89,7 @@ def _file(table: Table, needed: Sequence[str], notes: list[str]) -> tuple[list[s
     return names, cells()
 
 
-def _query(table: Table) -> tuple[list[str], Iterable[Sequence[object]]]:
+def _query(table: SettingsTable) -> tuple[list[str], Iterable[Sequence[object]]]:
     database, query = database_named(table), table.get("sql", str)
     with table.blaming("sql"):
         names, rows = query_sql(database, query, table.file.parent)
@@ -103,12 +105,12 @@ def _distinct(names: list[str]) -> list[str]:
     return names
 
 
-def _lists(inputs: Table) -> dict[str, Sequence[object]]:
+def _lists(inputs: SettingsTable) -> dict[str, Sequence[object]]:
     table = inputs.table("product")
     return {plain_name(key): _values(table, key) for key in table.values}
 
 
-def _values(table: Table, key: str) -> Sequence[object]:
+def _values(table: SettingsTable, key: str) -> Sequence[object]:
     if isinstance(values := table.values[key], dict):
         (span := table.table(key)).allow("from", "to", "step")
         first, step = span.get("from", int), int(span.number("step", int, 1, 1, MOST_TUPLES))

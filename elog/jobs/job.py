@@ -11,7 +11,7 @@ from elog.jobs.cluster.settings import ClusterSettings, parse_cluster
 from elog.jobs.inputs import check_inputs, database_named
 from elog.jobs.plan import Plan, parse_plan
 from elog.sources.files import read_bytes
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 FORMAT = 1
 _KEYS = ("name", "database", "database_env", "plugins", "source", "inputs", "table", "deliver")
@@ -23,8 +23,8 @@ class Job:
     """A job file that has been read, but none of the files that it names: a broken wrapper hides no results."""
 
     name: str
-    settings: Table
-    sources: Mapping[str, Table]
+    settings: SettingsTable
+    sources: Mapping[str, SettingsTable]
     plan: Plan
     cluster: ClusterSettings
     channels: Channels
@@ -61,7 +61,9 @@ def read_job(job: JobOrPath, text: str | None = None) -> Job:
     if isinstance(job, Job):
         return job
     file = Path(job)
-    top = Table.parse(read_bytes(file) if text is None else text.encode(errors="replace"), file, FORMAT, assumed=FORMAT)
+    top = SettingsTable.parse(
+        read_bytes(file) if text is None else text.encode(errors="replace"), file, FORMAT, assumed=FORMAT
+    )
     top.allow(*_KEYS, *_TABLES)
     name, sources = parse_name(top), source_tables(top, "when", "resources")
     if not sources and "monitor" not in top.values:

@@ -15,13 +15,13 @@ from elog.market import Market, Offer, Pricing, Vocabulary, Warehouse
 from elog.market.extracted import OfferReader
 from elog.market.reports.alerts import KINDS, PriceAlert
 from elog.market.reports.rendering import format_of, write_report
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 from elog.values.dates import parse_date
 
 _MOST_DETAILS = 50
 
 
-def parse_cleansing(table: Table) -> tuple[Pricing, Vocabulary | None]:
+def parse_cleansing(table: SettingsTable) -> tuple[Pricing, Vocabulary | None]:
     currency, shipping, rates = table.get("currency", str, ""), table.get("shipping", bool, False), table.table("rates")
     with table.blaming("currency"):
         Pricing(currency or None)

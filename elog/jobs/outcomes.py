@@ -28,7 +28,7 @@ class FailedPage:
 
 
 @dataclass(slots=True)
-class Outcome:
+class TupleOutcome:
     task: Task
     status: str
     record: str
@@ -49,9 +49,9 @@ class Outcome:
 
 
 @dataclass(slots=True)
-class Report:
+class BatchReport:
     """On a batch. Tasks without an outcome were not started."""
 
-    outcomes: list[Outcome]
+    outcomes: list[TupleOutcome]
     stuck_worker: str | None = None
     """The address of a worker in which a thread runs on that nothing can stop."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from elog.jobs.outcomes import Outcome
+from elog.jobs.outcomes import TupleOutcome
 
 MOST_IN_A_BATCH = 200
 _BATCHES_A_SECOND = 10
@@ -41,7 +41,7 @@ class Pace:
         fitting = int(batch_seconds(threads) / max(self.seconds, 1e-6))
         return max(1, min(fitting, MOST_IN_A_BATCH, self.timed, fair_share))
 
-    def learn(self, outcomes: Sequence[Outcome], widest: int) -> None:
+    def learn(self, outcomes: Sequence[TupleOutcome], widest: int) -> None:
         for outcome in outcomes:
             self.timed += 1
             weight = 1 / min(self.timed, _MEMORY)

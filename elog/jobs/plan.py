@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from tzlocal import get_localzone
 
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 RETRY_CAUSES = ("down", "error", "failure")
 ALERT_CAUSES = ("errors", "late", "stage", "stopped", "finished")
@@ -84,7 +84,7 @@ class Scaling:
         return self.workers
 
 
-def parse_plan(table: Table, *, owns_workers: bool) -> Plan:
+def parse_plan(table: SettingsTable, *, owns_workers: bool) -> Plan:
     table.allow(
         *("cycle", "tuple_time", "workers", "priority", "retries", "retry_delay", "retry_on", "time_limit"),
         *("scale_up_after", "scale_down_after", "alert_on", "alert_above", "keep", "schedule", "timezone"),
@@ -112,7 +112,7 @@ def parse_plan(table: Table, *, owns_workers: bool) -> Plan:
     )
 
 
-def _workers(table: Table, usual_most: int) -> tuple[int, int]:
+def _workers(table: SettingsTable, usual_most: int) -> tuple[int, int]:
     value = table.values.get("workers", [1, usual_most])
     pair = value if isinstance(value, list) else [value, value]
     if list(map(type, pair)) != [int, int] or not 1 <= pair[0] <= pair[1] <= MOST_WORKERS:
@@ -120,14 +120,14 @@ def _workers(table: Table, usual_most: int) -> tuple[int, int]:
     return pair[0], pair[1]
 
 
-def _some_of(table: Table, key: str, choices: tuple[str, ...], usual: tuple[str, ...]) -> tuple[str, ...]:
+def _some_of(table: SettingsTable, key: str, choices: tuple[str, ...], usual: tuple[str, ...]) -> tuple[str, ...]:
     chosen = table.texts(key) if key in table.values else usual
     if not set(chosen) <= set(choices):
         table.fail(key, f"must be a list of some of: {', '.join(choices)}")
     return chosen
 
 
-def _schedule(table: Table) -> Schedule | None:
+def _schedule(table: SettingsTable) -> Schedule | None:
     if "schedule" not in table.values:
         return table.fail("timezone", "needs a `schedule`") if "timezone" in table.values else None
     cron, name = table.get("schedule", str), table.get("timezone", str, "")

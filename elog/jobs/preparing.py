@@ -11,7 +11,7 @@ from elog.builtins.registry import Registry
 from elog.jobs.bundles import Bundle, load_plugins
 from elog.jobs.cluster.settings import parse_resources
 from elog.jobs.dataflow.tables import ResultTable, parse_tables
-from elog.jobs.inputs import Inputs, open_inputs
+from elog.jobs.inputs import JobInputs, open_inputs
 from elog.jobs.job import Job
 from elog.sources.files import read_bytes
 from elog.web.settings import Web
@@ -21,7 +21,7 @@ _USUAL_WEB = Web(retries=1)
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class JobSource:
     adapter: Adapter
     bundle: Bundle
     when: Query | None
@@ -32,9 +32,9 @@ class Source:
 class Prepared:
     job: Job
     registries: Sequence[Registry]
-    sources: Mapping[str, Source]
+    sources: Mapping[str, JobSource]
     tables: Sequence[ResultTable]
-    inputs: Inputs
+    inputs: JobInputs
 
     def tuples(self) -> Iterator[tuple[str, dict[str, str]]]:
         """Each row of the inputs, once for each source that takes it."""
@@ -57,7 +57,7 @@ def prepare(job: Job, input_names: Sequence[str] | None = None) -> Prepared:
         needed = dict.fromkeys(name for adapter in adapters.values() for name in adapter.reads)
         inputs = open_inputs(job.settings.table("inputs"), list(needed))
     else:
-        inputs = Inputs(list(input_names), iter(()))
+        inputs = JobInputs(list(input_names), iter(()))
     models = {name: adapter.wrapper._model for name, adapter in adapters.items()}
     tables, sources = parse_tables(job.settings, job.name, models, inputs.names), {}
     for name, table in job.sources.items():
@@ -66,5 +66,5 @@ def prepare(job: Job, input_names: Sequence[str] | None = None) -> Prepared:
         job.cluster.check_can_carry(table, has_secrets=bool(adapter.secrets))
         routes = [result.route(name) for result in tables if name in result.sources]
         bundle = Bundle.pack(adapter, routes, plugins, registries)
-        sources[name] = Source(adapter, bundle, when, parse_resources(table))
+        sources[name] = JobSource(adapter, bundle, when, parse_resources(table))
     return Prepared(job, registries, sources, tables, inputs)

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from elog.jobs.inputs import database_named
 from elog.jobs.job import Job
 from elog.loading import is_flow
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 from elog.sources.sql_tables import database_url
 
 
 class Named(NamedTuple):
     """A file or a database, and the key that names it."""
 
-    table: Table
+    table: SettingsTable
     key: str
     path: Path | None
     """None for a database on a server."""
@@ -52,7 +52,7 @@ def runs_code(job: Job) -> bool:
     return has_flow or "plugins" in job.settings.values or job.cluster.supplier is not None
 
 
-def _database(table: Table, name: str) -> Named:
+def _database(table: SettingsTable, name: str) -> Named:
     key = "database_env" if "database_env" in table.values else "database"
     if "://" not in name:
         return Named(table, key, table.file.parent / name)

@@ -21,7 +21,7 @@ OnProgress = Callable[[Run], None]
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class CheckedJob:
     tuples: dict[str, int]
     """For each source."""
     tables: dict[str, dict[str, str]]
@@ -37,14 +37,14 @@ def open_ledger(job: JobOrPath, *, create: bool = False) -> Ledger:
     return Ledger(job.database, job.name, job.file.parent, create=create)
 
 
-def check_job(job: JobOrPath, text: str | None = None) -> Checked:
+def check_job(job: JobOrPath, text: str | None = None) -> CheckedJob:
     """Reads all that a run would, and fetches and writes nothing. `text` stands in for the file's content."""
     prepared = prepare(job := read_job(job, text))
     stages, counts, _ = plan_stages(prepared), dict.fromkeys(prepared.sources, 0), job.database
     for source, _row in prepared.tuples():
         counts[source] += 1
     tables = {table.name: table.types for table in prepared.tables}
-    return Checked(counts, tables, list(stages), prepared.inputs.notes)
+    return CheckedJob(counts, tables, list(stages), prepared.inputs.notes)
 
 
 def run_job(job: JobOrPath, *, on_progress: OnProgress = lambda _: None) -> Run:

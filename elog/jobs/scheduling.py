@@ -20,7 +20,7 @@ _STOP_SECONDS = 60
 
 
 @dataclass(slots=True)
-class _Entry:
+class _ScheduledJob:
     job: Job
     due: datetime
     process: "subprocess.Popen[bytes] | None" = None
@@ -47,7 +47,7 @@ def schedule_jobs(
         _stop_runs(entries, on_event)
 
 
-def _keep_time(entries: list[_Entry], on_event: Callable[[str], None], stop: Event) -> None:
+def _keep_time(entries: list[_ScheduledJob], on_event: Callable[[str], None], stop: Event) -> None:
     reread = time.monotonic()
     while not stop.wait(_TICK):
         if is_time := time.monotonic() - reread > _REREAD_SECONDS:
@@ -58,7 +58,7 @@ def _keep_time(entries: list[_Entry], on_event: Callable[[str], None], stop: Eve
             _tend(entry, on_event)
 
 
-def _stop_runs(entries: list[_Entry], on_event: Callable[[str], None]) -> None:
+def _stop_runs(entries: list[_ScheduledJob], on_event: Callable[[str], None]) -> None:
     running = [(entry.job.name, entry.process) for entry in entries if entry.process and entry.process.poll() is None]
     for _, process in running:
         process.terminate()
@@ -71,18 +71,18 @@ def _stop_runs(entries: list[_Entry], on_event: Callable[[str], None]) -> None:
             on_event(f"{name}: still stopping, as process {process.pid}")
 
 
-def _entry(file: str | PathLike[str]) -> _Entry:
+def _entry(file: str | PathLike[str]) -> _ScheduledJob:
     """An interrupted run is resumed at once, and starts that were missed are made up for by one."""
     due = next_start(job := read_job(file), now())
     check_job(job)
     with open_ledger(job, create=True) as ledger:
         last, unfinished = ledger.runs(1), ledger.unfinished()
     if unfinished:
-        return _Entry(job, now() if unfinished.state == "interrupted" else due)
-    return _Entry(job, min(due, next_start(job, last[0].started)) if last else due)
+        return _ScheduledJob(job, now() if unfinished.state == "interrupted" else due)
+    return _ScheduledJob(job, min(due, next_start(job, last[0].started)) if last else due)
 
 
-def _reread(entry: _Entry, on_event: Callable[[str], None]) -> None:
+def _reread(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None:
     try:
         job = read_job(entry.job.file)
         if job.plan.schedule != entry.job.plan.schedule:
@@ -95,7 +95,7 @@ def _reread(entry: _Entry, on_event: Callable[[str], None]) -> None:
         entry.complaint = str(error)
 
 
-def _tend(entry: _Entry, on_event: Callable[[str], None]) -> None:
+def _tend(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None:
     name = entry.job.name
     if entry.process and (status := entry.process.poll()) is not None:
         entry.process = None

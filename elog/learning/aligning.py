@@ -12,15 +12,15 @@ from typing import Any
 from elog.finding.outline import Outline
 from elog.finding.readings import spread
 from elog.finding.search import Region
-from elog.finding.spots import Spot, Wanted, part_spots, whole_spots
+from elog.finding.spots import ValueLocation, Wanted, part_spots, whole_spots
 from elog.learning.schema import items
-from elog.ocer.learned import Field
+from elog.ocer.learned import LearnedField
 
 Labels = Mapping[str, Any]
 _MANY = 200
 
 
-def values_of(field: Field, labels: Labels) -> list[Wanted]:
+def values_of(field: LearnedField, labels: Labels) -> list[Wanted]:
     """All the values under a field, at any depth."""
     found = items(labels.get(field.key))
     if field.type:
@@ -28,12 +28,12 @@ def values_of(field: Field, labels: Labels) -> list[Wanted]:
     return [value for record in found for inner in field.fields for value in values_of(inner, record)]
 
 
-def spots_of(region: Region, value: Wanted) -> list[Spot]:
+def spots_of(region: Region, value: Wanted) -> list[ValueLocation]:
     """Whole or as a part."""
     key = spots_of, region.nodes, value.key, value.type
     if key not in region.page.cache:
         region.page.cache[key] = list(dict.fromkeys([*whole_spots(region, value), *part_spots(region, value)]))
-    found: list[Spot] = region.page.cache[key]
+    found: list[ValueLocation] = region.page.cache[key]
     return found
 
 
@@ -45,7 +45,7 @@ class Alignment:
 
 
 def align(
-    region: Region, records: Sequence[Labels], anchor: Field, fields: Sequence[Field], partial: bool
+    region: Region, records: Sequence[Labels], anchor: LearnedField, fields: Sequence[LearnedField], partial: bool
 ) -> Alignment:
     """A value may occur many times. Those count that share a place in the template, in the records' order, and have
     the records' other values nearby."""
@@ -73,7 +73,7 @@ def align(
     return Alignment(_completed(region, records, best.nodes, [anchor, *fields]), best.score)
 
 
-def _roles(page: Outline, spot: Spot, is_whole: bool) -> Iterator[tuple[Any, ...]]:
+def _roles(page: Outline, spot: ValueLocation, is_whole: bool) -> Iterator[tuple[Any, ...]]:
     """From the strictest: all tags from the top, the last few, the node's own."""
     chain = [spot.node, *page.ancestors(spot.node)[:2]]
     for looseness, place in enumerate((page.tag_path[spot.node], [page.tag[n] for n in chain], page.tag[spot.node])):
@@ -113,7 +113,11 @@ def _tightened(nodes: list[int | None], options: list[list[int]]) -> list[int | 
 
 
 def _nearness(
-    region: Region, records: Sequence[Labels], nodes: list[int | None], anchor: Field, fields: Sequence[Field]
+    region: Region,
+    records: Sequence[Labels],
+    nodes: list[int | None],
+    anchor: LearnedField,
+    fields: Sequence[LearnedField],
 ) -> float:
     found = sorted((node, index) for index, node in enumerate(nodes) if node is not None)
     gap = max(8.0, median([b - a for (a, _), (b, _) in pairwise(found)] or [40]))
@@ -128,7 +132,7 @@ def _nearness(
 
 
 def _completed(
-    region: Region, records: Sequence[Labels], nodes: list[int | None], fields: Sequence[Field]
+    region: Region, records: Sequence[Labels], nodes: list[int | None], fields: Sequence[LearnedField]
 ) -> list[int | None]:
     """A record that is built differently, or lacks the anchor, is placed by any value between its neighbours."""
     nodes = list(nodes)

@@ -11,21 +11,23 @@ from elog.finding.trial import try_body
 from elog.learning.structure import Structure
 from elog.learning.transduction import Transduction
 from elog.learning.values import solve
-from elog.ocer.learned import Field, View
+from elog.ocer.learned import LearnedField, View
 
 _PLAINLY_ROBUST = 6.0
 
 
 def choose_views(
-    fields: Sequence[Field], structure: Structure, found: Transduction | None, views: Sequence[View]
-) -> tuple[Field, ...]:
+    fields: Sequence[LearnedField], structure: Structure, found: Transduction | None, views: Sequence[View]
+) -> tuple[LearnedField, ...]:
     return tuple(
         _chosen(replace(field, fields=choose_views(field.fields, structure, found, views)), structure, found, views)
         for field in fields
     )
 
 
-def _chosen(field: Field, structure: Structure, found: Transduction | None, views: Sequence[View]) -> Field:
+def _chosen(
+    field: LearnedField, structure: Structure, found: Transduction | None, views: Sequence[View]
+) -> LearnedField:
     if field.pattern not in structure.solutions:
         return replace(field, confidence=float(field.link == "self"))
     solution, examples = structure.solutions[field.pattern], structure.examples.get(field.pattern, [])
@@ -56,7 +58,7 @@ def _chosen(field: Field, structure: Structure, found: Transduction | None, view
     return replace(field, view=view, confidence=round(scores[view] * (0.9 if len(pages) > 1 else 0.7), 2))
 
 
-def _cross_validated(field: Field, examples: list[Example]) -> float:
+def _cross_validated(field: LearnedField, examples: list[Example]) -> float:
     """The F1 of the structural rules on each page, when learned from the others."""
     right = given = wanted = 0
     for page in list(dict.fromkeys(example.region.page for example in examples))[:3]:

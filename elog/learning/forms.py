@@ -14,7 +14,7 @@ from elog.finding.spots import Wanted, key_of, not_found, part_spots, whole_spot
 from elog.finding.trial import try_body
 from elog.learning.aligning import Labels
 from elog.learning.schema import items
-from elog.ocer.learned import Field
+from elog.ocer.learned import LearnedField
 from elog.output.text import to_json
 
 _FORMS = {"date": r"\d{4}-\d\d-\d\d", "datetime": r"\d{4}-\d\d-\d\dT\d\d:\d\d\S*", "url": r"https?://\S+"}
@@ -23,7 +23,9 @@ Labelled = tuple[str, Outline, Labels]
 """A sample's name, its page, and its labels or those of one of its records."""
 
 
-def settle_types(fields: Sequence[Field], samples: Sequence[Labelled]) -> tuple[tuple[Field, ...], list[str]]:
+def settle_types(
+    fields: Sequence[LearnedField], samples: Sequence[Labelled]
+) -> tuple[tuple[LearnedField, ...], list[str]]:
     """A date or a link that is labelled as Elog would output it gets that type. Also gives a message for each value
     that is not on its page, and raises UsageError if those are half of a field's."""
     notes: list[str] = []
@@ -31,7 +33,7 @@ def settle_types(fields: Sequence[Field], samples: Sequence[Labelled]) -> tuple[
     return settled, notes
 
 
-def _settled(field: Field, samples: Sequence[Labelled], above: str, notes: list[str]) -> Field:
+def _settled(field: LearnedField, samples: Sequence[Labelled], above: str, notes: list[str]) -> LearnedField:
     values = [(name, page, value) for name, page, labels in samples for value in items(labels.get(field.key))]
     if field.type is None:
         return replace(field, fields=tuple(_settled(f, values, f"{above}{field.key}.", notes) for f in field.fields))
@@ -49,7 +51,7 @@ def _settled(field: Field, samples: Sequence[Labelled], above: str, notes: list[
     return replace(field, type=kind)
 
 
-def without_strays(fields: Sequence[Field], page: Outline, labels: Labels) -> Labels:
+def without_strays(fields: Sequence[LearnedField], page: Outline, labels: Labels) -> Labels:
     """A field with a value that is not on the page counts as not labelled there."""
     kept = {}
     for field in (field for field in fields if field.key in labels):

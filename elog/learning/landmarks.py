@@ -9,7 +9,7 @@ from elog.finding.readings import spread
 from elog.finding.spelling import mark_path
 from elog.finding.trial import try_body
 from elog.learning.tokenizers import Carriers
-from elog.ocer.learned import Field, walk
+from elog.ocer.learned import LearnedField, walk
 
 _COUNT = 6
 _REACH = 60
@@ -19,7 +19,7 @@ _FRAME_WORDS = names.words("main content page site app root body layout wrap wra
 _JSON_LD = Mark("script", "equals", "type", "application/ld+json")
 
 
-def landmarks(pages: Sequence[Outline], carriers: Carriers, fields: Sequence[Field] = ()) -> tuple[str, ...]:
+def landmarks(pages: Sequence[Outline], carriers: Carriers, fields: Sequence[LearnedField] = ()) -> tuple[str, ...]:
     """Names and captions that every sample has, the nearest to the data first.
 
     All pages of a site share its menus and the frame around its content, so those count only for want of others.

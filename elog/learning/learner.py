@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from elog.ambient import Ambient, entered
+from elog.ambient import Context, entered
 from elog.dom.parsing import PARSERS, parse_page
 from elog.errors import UsageError
 from elog.finding.outline import Outline, squash
@@ -23,28 +23,28 @@ from elog.learning.structure import Structure
 from elog.learning.transduction import empty_cells, learn_transducers
 from elog.limits import Limits
 from elog.ocer.content import Tree
-from elog.ocer.learned import VIEWS, Field, Learned, Sample, Take, View, walk
+from elog.ocer.learned import VIEWS, Learned, LearnedField, Sample, Take, View, walk
 from elog.ocer.transducers import DIRECTIONS, NONE
-from elog.page import Page
+from elog.page import RawPage
 
 _CONTENT_EXAMPLES = 150
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class TrainingSet:
     learned: Learned
     notes: list[str]
     """Labelled values that are not on their page."""
 
 
 def outline_of_sample(sample: Sample) -> Outline:
-    return Outline(parse_page(Page(sample.markup, sample.url), PARSERS[0], Limits()))
+    return Outline(parse_page(RawPage(sample.markup, sample.url), PARSERS[0], Limits()))
 
 
-def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> Lesson:
+def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> TrainingSet:
     """Raises UsageError on labels that cannot be learned from."""
     pages, labels = list(map(outline_of_sample, samples)), [sample.labels for sample in samples]
-    with entered(Ambient()):
+    with entered(Context()):
         shape, notes = settle_types(
             infer_fields(labels), [(s.name, p, s.labels) for s, p in zip(samples, pages, strict=True)]
         )
@@ -78,7 +78,7 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> L
             landmarks(pages, carriers, fields),
             tuple(samples),
         )
-    return Lesson(learned, notes)
+    return TrainingSet(learned, notes)
 
 
 def _settings(pages: Sequence[Outline], labels: Sequence[Labels], partial: Sequence[bool]) -> list[Setting]:
@@ -88,14 +88,14 @@ def _settings(pages: Sequence[Outline], labels: Sequence[Labels], partial: Seque
     ]
 
 
-def _is_complete(fields: Sequence[Field], labels: Labels) -> bool:
+def _is_complete(fields: Sequence[LearnedField], labels: Labels) -> bool:
     return all(
         field.key in labels and (field.type or all(_is_complete(field.fields, r) for r in items(labels[field.key])))
         for field in fields
     )
 
 
-def _completed(fields: Sequence[Field], labels: Labels, data: Mapping[str, Any], partial: bool) -> Labels:
+def _completed(fields: Sequence[LearnedField], labels: Labels, data: Mapping[str, Any], partial: bool) -> Labels:
     """The labels, with what the structural rules find where they are silent."""
     merged = dict(data)
     for field in (field for field in fields if field.key in labels):
@@ -110,8 +110,8 @@ def _completed(fields: Sequence[Field], labels: Labels, data: Mapping[str, Any],
 
 
 def _with_takes(
-    fields: Sequence[Field], structure: Structure, carriers: dict[str, list[tuple[Outline, int]]]
-) -> tuple[Field, ...]:
+    fields: Sequence[LearnedField], structure: Structure, carriers: dict[str, list[tuple[Outline, int]]]
+) -> tuple[LearnedField, ...]:
     """Gives each way of reading a field a label, and adds its nodes to `carriers`."""
     labelled = []
     for field in fields:
@@ -128,7 +128,7 @@ def _with_takes(
     return tuple(labelled)
 
 
-def texts_by_pattern(fields: Sequence[Field], labels: Sequence[Labels]) -> dict[str, list[Any]]:
+def texts_by_pattern(fields: Sequence[LearnedField], labels: Sequence[Labels]) -> dict[str, list[Any]]:
     """Each value field's labels."""
     found: dict[str, list[Any]] = {}
     for field in fields:
@@ -137,7 +137,7 @@ def texts_by_pattern(fields: Sequence[Field], labels: Sequence[Labels]) -> dict[
     return found
 
 
-def _classifier(fields: Sequence[Field], pages: Sequence[Outline], labels: Sequence[Labels]) -> Tree:
+def _classifier(fields: Sequence[LearnedField], pages: Sequence[Outline], labels: Sequence[Labels]) -> Tree:
     values = texts_by_pattern(fields, labels)
     # A typed label is not the text that the page has, and its type checks it anyway.
     texts = {

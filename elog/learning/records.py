@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from elog.finding import names
-from elog.finding.induction import Finding, loss, node_rules
+from elog.finding.induction import InducedRule, loss, node_rules
 from elog.finding.outline import TEXT, Outline
-from elog.finding.readings import Reading, Source
+from elog.finding.readings import Reading, ValueSource
 from elog.finding.search import Bag, Region, Space
 from elog.finding.siblings import item_of, siblings_of
 from elog.finding.trial import try_body
 from elog.learning.aligning import Labels, align, spots_of, values_of
 from elog.learning.values import Solution, selection
-from elog.ocer.learned import Field, Link
+from elog.ocer.learned import LearnedField, Link
 
 _MAX_RULES = 3
 
@@ -40,11 +40,11 @@ class Listing:
 @dataclass(frozen=True, slots=True)
 class Framing:
     solution: Solution
-    anchor: Field | None
+    anchor: LearnedField | None
     settings: list[Setting]
 
 
-def frame(field: Field, listings: Sequence[Listing]) -> Framing | None:
+def frame(field: LearnedField, listings: Sequence[Listing]) -> Framing | None:
     """None where the records cannot be told apart by their nodes."""
     anchor, placed = _anchored(field, listings)
     total = sum(len(listing.records) for listing in listings)
@@ -57,7 +57,10 @@ def frame(field: Field, listings: Sequence[Listing]) -> Framing | None:
 
 
 def frame_nodes(
-    field: Field, listings: Sequence[Listing], bags: Sequence[tuple[Bag, Labels | None]], anchor: Field | None = None
+    field: LearnedField,
+    listings: Sequence[Listing],
+    bags: Sequence[tuple[Bag, Labels | None]],
+    anchor: LearnedField | None = None,
 ) -> Framing | None:
     """For records whose places are known: each bag has the nodes that could stand for one."""
     regions = [listing.region for listing in listings]
@@ -81,15 +84,15 @@ def frame_nodes(
     return Framing(Solution(tuple(rules), loss(chosen, len(bags)), is_exact, tuple(others), carriers), anchor, settings)
 
 
-def _anchored(field: Field, listings: Sequence[Listing]) -> tuple[Field | None, list[list[int | None]]]:
+def _anchored(field: LearnedField, listings: Sequence[Listing]) -> tuple[LearnedField | None, list[list[int | None]]]:
     """The field that tells the records apart best, if all have it, and the node of each record."""
     records = [record for listing in listings for record in listing.records]
 
-    def merit(inner: Field) -> float:
+    def merit(inner: LearnedField) -> float:
         keys = [values[0].key for record in records if (values := values_of(inner, record))]
         return (4 * len(keys) + 2 * len(set(keys))) / len(records) + (inner.type == "text" and not inner.repeated)
 
-    best: tuple[float, Field, list[list[int | None]]] | None = None
+    best: tuple[float, LearnedField, list[list[int | None]]] | None = None
     for inner in sorted(field.fields, key=merit, reverse=True)[:3]:
         found = [align(one.region, one.records, inner, field.fields, one.partial) for one in listings]
         score = merit(inner) + sum(a.score * len(a.nodes) for a in found) / len(records)
@@ -99,7 +102,9 @@ def _anchored(field: Field, listings: Sequence[Listing]) -> tuple[Field | None, 
     return best[1] if best[1].type and all(values_of(best[1], record) for record in records) else None, best[2]
 
 
-def _chains(field: Field, listing: Listing, nodes: list[int | None]) -> list[tuple[tuple[int, ...], Labels | None]]:
+def _chains(
+    field: LearnedField, listing: Listing, nodes: list[int | None]
+) -> list[tuple[tuple[int, ...], Labels | None]]:
     """For each record, the nodes that could stand for it: those that hold all of it that can be held without holding
     another."""
     region, page = listing.region, listing.region.page
@@ -134,17 +139,17 @@ def _same_text_below(page: Outline, node: int) -> list[int]:
     return found[:6]
 
 
-def _cover(regions: list[Region], bags: list[Bag], name: str) -> tuple[list[Finding], list[Finding]]:
+def _cover(regions: list[Region], bags: list[Bag], name: str) -> tuple[list[InducedRule], list[InducedRule]]:
     """The rules that pick one node of each bag, and spares for a single rule."""
     space, hint = Space(regions), names.words(name) | {"item", "result", "produc", "card", "entry"}
 
-    def ranked(rest: list[Bag]) -> list[Finding]:
-        found: list[Finding] = []
+    def ranked(rest: list[Bag]) -> list[InducedRule]:
+        found: list[InducedRule] = []
         for tag in dict.fromkeys(regions[bag.region].page.tag[n] for bag in (rest[0], rest[-1]) for n in bag.nodes):
             own = [b._replace(nodes=tuple(n for n in b.nodes if regions[b.region].page.tag[n] == tag)) for b in rest]
             # Of two elements that hold a whole record, the smaller is less likely to hold two on another page.
             height = min(bag.nodes.index(kept.nodes[0]) for bag, kept in zip(rest, own, strict=True) if kept.nodes)
-            source = Source(Reading(tag), [bag for bag in own if bag.nodes], 0.4 * height)
+            source = ValueSource(Reading(tag), [bag for bag in own if bag.nodes], 0.4 * height)
             found += node_rules(space, source, hint=hint, textual=False)
         return sorted(found, key=lambda finding: loss([finding], len(rest)))
 
@@ -155,7 +160,7 @@ def _cover(regions: list[Region], bags: list[Bag], name: str) -> tuple[list[Find
             f for f in found if f is not best[0] and not f.wrong and f.hits == len(bags) and f.nodes == best[0].nodes
         )
         return best, [finding for finding in list(same)[:4] if _is_faithful(finding)]
-    parts: list[Finding] = []
+    parts: list[InducedRule] = []
     rest = bags
     while rest and len(parts) < _MAX_RULES:
         clean = sorted(
@@ -172,7 +177,7 @@ def _cover(regions: list[Region], bags: list[Bag], name: str) -> tuple[list[Find
     return best, []
 
 
-def _is_faithful(finding: Finding) -> bool:
+def _is_faithful(finding: InducedRule) -> bool:
     body = selection(finding, is_value=finding.reading.tag == TEXT).body
     scopes = list(dict.fromkeys((region.page, region.scope) for region in finding.regions))
     found = dict(zip(scopes, try_body(body, [page.object(scope) for page, scope in scopes]), strict=True))

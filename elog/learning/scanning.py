@@ -15,7 +15,7 @@ from elog.finding.outline import Outline
 from elog.limits import Limits
 from elog.ocer.learned import Learned
 from elog.ocer.program import rules_of
-from elog.page import Page
+from elog.page import RawPage
 
 
 def _refuse(*_: object) -> NoReturn:
@@ -28,7 +28,7 @@ def extractor_of(rules: str, limits: Limits | None = None) -> Extractor:
 
 
 def run_on(extractor: Extractor, document: Document, *, traced: bool = False) -> Extraction:
-    return Extraction(extractor, Page("", document.url), document, {}, _refuse, traced=traced)
+    return Extraction(extractor, RawPage("", document.url), document, {}, _refuse, traced=traced)
 
 
 def scan(learned: Learned, pages: Sequence[Outline]) -> list[dict[str, Any]]:

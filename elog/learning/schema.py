@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from elog.errors import UsageError
-from elog.ocer.learned import Field
+from elog.ocer.learned import LearnedField
 
 MAX_DEPTH = 20
 _RESERVED = re.compile(
@@ -32,12 +32,12 @@ def items(label: Any) -> list[Any]:
     return [item for item in found if item is not None and (not isinstance(item, str) or item.strip())]
 
 
-def infer_fields(labels: Sequence[Mapping[str, Any]]) -> tuple[Field, ...]:
+def infer_fields(labels: Sequence[Mapping[str, Any]]) -> tuple[LearnedField, ...]:
     """Each has its key, pattern and shape, and no rule yet. Raises UsageError on labels that disagree."""
     return _named(_fields(labels, ()), "", set())
 
 
-def _fields(records: Sequence[Mapping[str, Any]], above: tuple[str, ...]) -> tuple[Field, ...]:
+def _fields(records: Sequence[Mapping[str, Any]], above: tuple[str, ...]) -> tuple[LearnedField, ...]:
     if len(above) > MAX_DEPTH:
         raise UsageError(f"the labels nest more than {MAX_DEPTH} deep")
     keys = dict.fromkeys(key for record in records for key in record)
@@ -57,7 +57,7 @@ def _fields(records: Sequence[Mapping[str, Any]], above: tuple[str, ...]) -> tup
         inner = _fields(values, (*above, key)) if None in kinds else ()
         if None in kinds and not inner:
             raise UsageError(f"the records of `{path}` have no fields")
-        fields.append(Field(key, key, repeated, kinds.pop(), inner))
+        fields.append(LearnedField(key, key, repeated, kinds.pop(), inner))
     return tuple(fields)
 
 
@@ -72,7 +72,7 @@ def _type_of(value: object, path: str) -> str | None:
     raise UsageError(f"a label of `{path}` is a {type(value).__name__}, which no field can hold{hint}")
 
 
-def _named(fields: Sequence[Field], parent: str, taken: set[str]) -> tuple[Field, ...]:
+def _named(fields: Sequence[LearnedField], parent: str, taken: set[str]) -> tuple[LearnedField, ...]:
     named = []
     for field in fields:
         name = next(n for n in _names(field.key, parent) if n not in taken and not _RESERVED.fullmatch(n))

@@ -11,7 +11,7 @@ from elog.learning.aligning import spots_of, values_of
 from elog.learning.records import Framing, Listing, Setting, frame
 from elog.learning.schema import items
 from elog.learning.values import Solution, solve, widen
-from elog.ocer.learned import Field, Link
+from elog.ocer.learned import LearnedField, Link
 
 _LINK_COSTS: dict[Link, float] = {"within": 0, "after": 3, "shared": 3.5, "before": 4, "page": 5}
 
@@ -19,15 +19,15 @@ _LINK_COSTS: dict[Link, float] = {"within": 0, "after": 3, "shared": 3.5, "befor
 class Structure:
     """`solutions` and `examples` keep, by pattern, what the other views and cross-validation start from."""
 
-    def __init__(self, fields: Sequence[Field], settings: Sequence[Setting]) -> None:
+    def __init__(self, fields: Sequence[LearnedField], settings: Sequence[Setting]) -> None:
         self.solutions: dict[str, Solution] = {}
         self.examples: dict[str, list[Example]] = {}
         self.fields = self._fields(fields, settings)
 
-    def _fields(self, fields: Sequence[Field], settings: Sequence[Setting]) -> tuple[Field, ...]:
+    def _fields(self, fields: Sequence[LearnedField], settings: Sequence[Setting]) -> tuple[LearnedField, ...]:
         return tuple(self._field(field, settings) for field in fields)
 
-    def _field(self, field: Field, settings: Sequence[Setting]) -> Field:
+    def _field(self, field: LearnedField, settings: Sequence[Setting]) -> LearnedField:
         known = [setting for setting in settings if setting.labels is not None and field.key in setting.labels]
         filled = [bool(values_of(field, setting.labels or {})) for setting in known]
         field = replace(field, fill=round(sum(filled) / len(filled), 3) if filled else 0.0)
@@ -41,11 +41,11 @@ class Structure:
         inside = [replace(s, labels=s.labels and (s.labels.get(field.key, {}) or absent)) for s in settings]
         return replace(field, link="self", fields=self._fields(field.fields, inside))
 
-    def _solved(self, field: Field, solution: Solution) -> Field:
+    def _solved(self, field: LearnedField, solution: Solution) -> LearnedField:
         self.solutions[field.pattern] = solution
         return replace(field, link=solution.link, rules=solution.rules, spares=solution.spares)
 
-    def _values(self, field: Field, known: list[Setting], unlabelled: list[Setting]) -> Solution:
+    def _values(self, field: LearnedField, known: list[Setting], unlabelled: list[Setting]) -> Solution:
         best, name = Solution(), field.key
         for link in _likely_links(field, known):
             if best.is_exact and best.loss < _LINK_COSTS[link] + 2 + 3 * (best.link == "within"):
@@ -67,7 +67,7 @@ class Structure:
                 self.examples[field.pattern] = examples
         return best
 
-    def _records(self, field: Field, known: list[Setting]) -> Field:
+    def _records(self, field: LearnedField, known: list[Setting]) -> LearnedField:
         options: list[tuple[Link, Framing]] = []
         for link in (link for link in _likely_links(field, known) if link in ("within", "after", "before")):
             if not (options and options[0][1].solution.is_exact) and (
@@ -85,7 +85,7 @@ class Structure:
         )
         return replace(field, fields=inner, anchor=anchor)
 
-    def _columns(self, field: Field, known: list[Setting]) -> Field:
+    def _columns(self, field: LearnedField, known: list[Setting]) -> LearnedField:
         """Records within one text: each field is a list of its own, and the first one marks where a record starts."""
         listings = _listings(field, known, "within")
         start = next(listing for listing in listings if listing.records)
@@ -120,13 +120,13 @@ def _leaves_one_over(found: Solution, settings: Sequence[Setting], link: Link) -
     return any(other < len(page) and page.tag_path[other] == page.tag_path[node] for other in edge)
 
 
-def _first_offset(field: Field, listing: Listing) -> tuple[bool, int]:
+def _first_offset(field: LearnedField, listing: Listing) -> tuple[bool, int]:
     values = [values_of(field, record) for record in listing.records]
     offset = listing.region.page.ink.find(squash(str(values[0][0].value))) if values[0] else -1
     return offset < 0 or not all(values) or field.repeated, offset
 
 
-def _listings(field: Field, known: Sequence[Setting], link: Link) -> list[Listing]:
+def _listings(field: LearnedField, known: Sequence[Setting], link: Link) -> list[Listing]:
     return [
         Listing(
             s.regions[link],
@@ -138,7 +138,7 @@ def _listings(field: Field, known: Sequence[Setting], link: Link) -> list[Listin
     ]
 
 
-def _likely_links(field: Field, known: Sequence[Setting]) -> list[Link]:
+def _likely_links(field: LearnedField, known: Sequence[Setting]) -> list[Link]:
     """Those under which most of the values are in their regions, the plainest first."""
     shares: dict[Link, float] = {}
     for link in (link for link in _LINK_COSTS if link in known[0].regions):
@@ -148,7 +148,7 @@ def _likely_links(field: Field, known: Sequence[Setting]) -> list[Link]:
     return [link for link, share in shares.items() if share >= max(shares.values()) - 0.2 and share] or ["within"]
 
 
-def _examples(field: Field, known: Sequence[Setting], link: Link) -> Iterator[Example]:
+def _examples(field: LearnedField, known: Sequence[Setting], link: Link) -> Iterator[Example]:
     """None at all where the labels rule the link out."""
     pairs = [(s.regions[link], tuple(values_of(field, s.labels or {}))) for s in known]
     if link == "page":

@@ -5,12 +5,14 @@ from typing import Any
 
 from elog.finding.spots import key_of
 from elog.learning.schema import items
-from elog.ocer.learned import Field, Learned, Sample, walk
+from elog.ocer.learned import Learned, LearnedField, Sample, walk
 
 _SHOWN = 3
 
 
-def misses(fields: Sequence[Field], labels: Mapping[str, Any], data: Mapping[str, Any], partial: bool) -> list[str]:
+def misses(
+    fields: Sequence[LearnedField], labels: Mapping[str, Any], data: Mapping[str, Any], partial: bool
+) -> list[str]:
     """Where the data departs from the labels. With `partial`, a list may have more than its labels."""
     found = []
     for field in (field for field in fields if field.key in labels):
@@ -30,7 +32,7 @@ def misses(fields: Sequence[Field], labels: Mapping[str, Any], data: Mapping[str
     return found
 
 
-def _agree(field: Field, wanted: Any, given: Any, partial: bool) -> bool:
+def _agree(field: LearnedField, wanted: Any, given: Any, partial: bool) -> bool:
     return key_of(wanted) == key_of(given) if field.type else not misses(field.fields, wanted, given, partial)
 
 
@@ -54,7 +56,7 @@ def summary(learned: Learned, outcomes: Sequence[tuple[Sample, list[str]]]) -> s
     )
 
 
-def _rows(fields: Sequence[Field], above: str) -> Iterator[tuple[str, str, str, str]]:
+def _rows(fields: Sequence[LearnedField], above: str) -> Iterator[tuple[str, str, str, str]]:
     for field in fields:
         kind = f"{'list of ' * field.repeated}{field.type or 'record' + 's' * field.repeated}"
         if not field.fill and not field.rules:

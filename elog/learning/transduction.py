@@ -9,14 +9,14 @@ from elog.dom.objects import Element
 from elog.dom.stream import Stream, compile_tokenizer
 from elog.finding.outline import Outline
 from elog.learning.tokenizers import Carriers, tokenizers
-from elog.learning.tries import Token, Trie, padded
-from elog.ocer.transducers import NONE, Direction, Rule
+from elog.learning.tries import TrainingToken, Trie, padded
+from elog.ocer.transducers import NONE, Direction, TransducerRule
 
 
 @dataclass(frozen=True, slots=True)
 class Transduction:
     tokenizer: str
-    rules: dict[Direction, tuple[Rule, ...]]
+    rules: dict[Direction, tuple[TransducerRule, ...]]
     accuracy: dict[Direction, dict[str, float]]
     """For each label, the F1 on pages that were left out in turn, or on the one sample."""
 
@@ -57,7 +57,7 @@ def empty_cells(nodes: Sequence[tuple[Outline, int]]) -> list[tuple[Outline, int
     return found
 
 
-def _tokens(page: Outline, tokenizer: str, labels: dict[tuple[Outline, int], list[str]]) -> list[Token]:
+def _tokens(page: Outline, tokenizer: str, labels: dict[tuple[Outline, int], list[str]]) -> list[TrainingToken]:
     stream = Stream(Element(page.doc.top, page.doc), compile_tokenizer(tokenizer))
     own = {position: labels.get((page, page.number[item.node]), ()) for position, item in stream.slots.items()}
     return padded(stream.symbols, {position: "+".join(sorted(names)) or NONE for position, names in own.items()})
@@ -66,7 +66,9 @@ def _tokens(page: Outline, tokenizer: str, labels: dict[tuple[Outline, int], lis
 class _Trial:
     """One tokenizer in one direction."""
 
-    def __init__(self, tokenizer: str, pages: list[list[Token]], direction: Direction, carriers: Carriers) -> None:
+    def __init__(
+        self, tokenizer: str, pages: list[list[TrainingToken]], direction: Direction, carriers: Carriers
+    ) -> None:
         self.tokenizer, self.pages = tokenizer, pages
         everything = [token for page in pages for token in page]
         self.trie = Trie(direction).grow(everything, everything)

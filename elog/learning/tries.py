@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from itertools import compress
 from typing import NamedTuple
 
-from elog.dom.symbols import ANY, Choice, Item
-from elog.ocer.transducers import NONE, Direction, Rule
+from elog.dom.symbols import ANY, ContextItem, NameSet
+from elog.ocer.transducers import NONE, Direction, TransducerRule
 
 _REACH = 32
 _SAMPLE = 250
 
 
-class Token(NamedTuple):
+class TrainingToken(NamedTuple):
     """A token to label, within its page's symbols and labels. Both are padded, so that any offset can be read."""
 
     symbols: list[str]
@@ -26,16 +26,16 @@ class _Question(NamedTuple):
     offset: int
     about_label: bool
 
-    def answers(self, tokens: list[Token]) -> list[str]:
+    def answers(self, tokens: list[TrainingToken]) -> list[str]:
         offset, about_label = self
         return [(t.labels if about_label else t.symbols)[t.position + offset] or "" for t in tokens]
 
 
-def padded(symbols: Sequence[str], labels: dict[int, str]) -> list[Token]:
+def padded(symbols: Sequence[str], labels: dict[int, str]) -> list[TrainingToken]:
     """`labels` has one for each token that takes one, by its position."""
     row = [symbols[0]] * _REACH + list(symbols) + [symbols[-1]] * _REACH
     marks = [labels.get(position - _REACH) for position in range(len(row))]
-    return [Token(row, marks, position + _REACH, label) for position, label in labels.items()]
+    return [TrainingToken(row, marks, position + _REACH, label) for position, label in labels.items()]
 
 
 @dataclass
@@ -43,10 +43,10 @@ class Trie:
     """`held_out` tokens only follow the branches: `verdicts` counts their labels against those of their leaves."""
 
     direction: Direction
-    rules: list[Rule] = field(default_factory=list)
+    rules: list[TransducerRule] = field(default_factory=list)
     verdicts: Counter[tuple[str, str | None]] = field(default_factory=Counter)
 
-    def grow(self, tokens: list[Token], held_out: Sequence[Token] = ()) -> "Trie":
+    def grow(self, tokens: list[TrainingToken], held_out: Sequence[TrainingToken] = ()) -> "Trie":
         pending = list(self._branches(tokens, list(held_out), {}, _Question(0, False)))[::-1]
         while pending:
             tokens, held, context = pending.pop()
@@ -54,17 +54,21 @@ class Trie:
             question = self._next_question(tokens, context) if len(labels) > 1 else None
             if question is None:
                 label = max(labels, key=lambda label: (labels[label], label != NONE)) if labels else NONE
-                self.rules.append(Rule(_spelled(context), label))
+                self.rules.append(TransducerRule(_spelled(context), label))
                 self.verdicts.update([(token.label, label) for token in held])
             else:
                 pending += list(self._branches(tokens, held, context, question))[::-1]
         return self
 
     def _branches(
-        self, tokens: list[Token], held: list[Token], context: dict[int, Item], question: _Question
-    ) -> Iterator[tuple[list[Token], list[Token], dict[int, Item]]]:
+        self,
+        tokens: list[TrainingToken],
+        held: list[TrainingToken],
+        context: dict[int, ContextItem],
+        question: _Question,
+    ) -> Iterator[tuple[list[TrainingToken], list[TrainingToken], dict[int, ContextItem]]]:
         given, held_given = question.answers(tokens), question.answers(held)
-        answers: dict[str, list[Token]] = defaultdict(list)
+        answers: dict[str, list[TrainingToken]] = defaultdict(list)
         for token, answer in zip(tokens, given, strict=True):
             answers[answer].append(token)
         # Answers that lead to the same data are one branch, which keeps the examples of a label together.
@@ -72,16 +76,16 @@ class Trie:
         for answer, own in sorted(answers.items()):
             merged.setdefault(frozenset({token.label for token in own} - {NONE}), []).append(answer)
         plain = merged.pop(frozenset(), [])
-        choices = [Choice.of(names) for names in merged.values()]
+        choices = [NameSet.of(names) for names in merged.values()]
         varied = [c for c in choices if len(c.names) > 1 and any(len(answers[name]) == 1 for name in c.names)]
         data = len(tokens) - [token.label for token in tokens].count(NONE)
         if varied and question.offset and len(choices) == 1 and plain:
             # Where the data's answers vary, it is the others that are known.
-            choices = [Choice.of(plain, inverted=True), Choice.of(plain)]
+            choices = [NameSet.of(plain, inverted=True), NameSet.of(plain)]
         elif question.offset and 2 * data > len(tokens) and len(context) > 2:
-            choices += [Choice.of(plain)] * bool(plain)  # amid data, an unknown context has no rule: it is an error
+            choices += [NameSet.of(plain)] * bool(plain)  # amid data, an unknown context has no rule: it is an error
         else:
-            choices.append(Choice.of({name for choice in choices for name in choice.names}, inverted=True))
+            choices.append(NameSet.of({name for choice in choices for name in choice.names}, inverted=True))
         admitted = {choice: set(filter(choice.admits, {*given, *held_given})) for choice in choices}
         unknown = set(held_given).difference(*admitted.values())
         self.verdicts.update((token.label, None) for token in _answering(unknown, held, held_given))
@@ -89,12 +93,12 @@ class Trie:
             item = (
                 context[question.offset]._replace(label=choice)
                 if question.about_label
-                else Item(question.offset, choice)
+                else ContextItem(question.offset, choice)
             )
             own, followers = _answering(names, tokens, given), _answering(names, held, held_given)
             yield own, followers, context | {question.offset: item}
 
-    def _next_question(self, tokens: list[Token], context: dict[int, Item]) -> _Question | None:
+    def _next_question(self, tokens: list[TrainingToken], context: dict[int, ContextItem]) -> _Question | None:
         """The one that parts the labels best for the context that it takes, or a sure step on the way to it."""
         data = [token for token in tokens if token.label != NONE]
         plain = [token for token in tokens if token.label == NONE]
@@ -129,16 +133,16 @@ class Trie:
         return best
 
 
-def _answering(wanted: set[str], tokens: list[Token], answers: list[str]) -> list[Token]:
+def _answering(wanted: set[str], tokens: list[TrainingToken], answers: list[str]) -> list[TrainingToken]:
     return list(compress(tokens, map(wanted.__contains__, answers)))
 
 
-def _is_captioned_link(token: Token) -> bool:
+def _is_captioned_link(token: TrainingToken) -> bool:
     own, following = token.symbols[token.position : token.position + 2]
     return own == "<a>" and following.startswith('"')
 
 
-def _quality(tokens: list[Token], question: _Question) -> tuple[float, float]:
+def _quality(tokens: list[TrainingToken], question: _Question) -> tuple[float, float]:
     """The share of the pairs of different labels that it parts, and how far it scatters the examples of one label."""
     cells = Counter(zip(question.answers(tokens), [token.label for token in tokens], strict=True))
     by_answer, by_label, answers = Counter[str](), Counter[str](), Counter[str]()
@@ -152,6 +156,6 @@ def _quality(tokens: list[Token], question: _Question) -> tuple[float, float]:
     return 1 - after / (before or 1) if before else 0.0, min(0.9, max(spreads, default=0.0))
 
 
-def _spelled(context: dict[int, Item]) -> tuple[Item, ...]:
+def _spelled(context: dict[int, ContextItem]) -> tuple[ContextItem, ...]:
     """A token that was not asked about may be any."""
-    return tuple(context.get(offset, Item(offset, ANY)) for offset in range(min(context), max(context) + 1))
+    return tuple(context.get(offset, ContextItem(offset, ANY)) for offset in range(min(context), max(context) + 1))

@@ -8,9 +8,9 @@ from elog.builtins.registry import Catalog
 from elog.dom.objects import text_of
 from elog.finding import names
 from elog.finding.embedded import json_sources
-from elog.finding.induction import Finding, keys_at, loss, node_rules, value_rules
+from elog.finding.induction import InducedRule, keys_at, loss, node_rules, value_rules
 from elog.finding.outline import TOP, Outline, squash
-from elog.finding.readings import Example, Reading, Source
+from elog.finding.readings import Example, Reading, ValueSource
 from elog.finding.search import Bag, Region, Space
 from elog.finding.siblings import siblings_of
 from elog.finding.spots import key_of
@@ -33,7 +33,7 @@ class Solution:
     link: Link = "within"
 
 
-def selection(finding: Finding, *, is_value: bool = True) -> Selection:
+def selection(finding: InducedRule, *, is_value: bool = True) -> Selection:
     """An empty element is an absent value."""
     return Selection(finding.body() + ', X != ""' * (is_value and not finding.reading.pattern), finding.pick)
 
@@ -62,17 +62,17 @@ def solve(examples: Sequence[Example], name: str, *, single: bool, unlabelled: S
     return replace(best, spares=tuple(rule for _, rule in sorted(spares, key=lambda entry: entry[0])))
 
 
-def _is_novel(finding: Finding, chosen: list[Finding]) -> bool:
+def _is_novel(finding: InducedRule, chosen: list[InducedRule]) -> bool:
     """A spare that leans on the same thing as another would break with it."""
 
-    def grounds(one: Finding) -> set[object]:
+    def grounds(one: InducedRule) -> set[object]:
         return {trait.mark.value or trait.mark for trait in one.traits} or {one.reading.tag}
 
     is_thin = any(trait.negated or trait.mark.test == "has" for trait in finding.traits)
     return not is_thin and not any(grounds(finding) & grounds(other) for other in chosen)
 
 
-def is_faithful(finding: Finding) -> bool:
+def is_faithful(finding: InducedRule) -> bool:
     """Whether the engine reads the written rule as the search meant it."""
     expected: dict[tuple[Outline, int], list[str]] = {}
     is_whole = True
@@ -88,7 +88,7 @@ def is_faithful(finding: Finding) -> bool:
     return all(wanted == got if is_whole else wanted <= got for wanted, got in pairs)
 
 
-def _irregularity(option: Sequence[Finding], regions: Sequence[Region]) -> float:
+def _irregularity(option: Sequence[InducedRule], regions: Sequence[Region]) -> float:
     rule, counts = selection(option[0]), []
     scopes = list(dict.fromkeys((region.page, region.scope) for region in regions))
     found = dict(zip(scopes, try_body(rule.body, [page.object(scope) for page, scope in scopes]), strict=True))
@@ -98,7 +98,7 @@ def _irregularity(option: Sequence[Finding], regions: Sequence[Region]) -> float
     return sum(1.0 if not count else 0.4 * (count > 1 and not rule.pick) for count in counts) / len(counts)
 
 
-def _carriers(examples: Sequence[Example], option: Sequence[Finding]) -> dict[Reading, list[tuple[Outline, int]]]:
+def _carriers(examples: Sequence[Example], option: Sequence[InducedRule]) -> dict[Reading, list[tuple[Outline, int]]]:
     found: dict[Reading, list[tuple[Outline, int]]] = {}
     for finding in option:
         for example, nodes in zip(examples, finding.nodes, strict=True):
@@ -132,6 +132,6 @@ def widen(solution: Solution, examples: Sequence[Example], name: str) -> Solutio
         shown = [node for page, node in carriers if page is region.page and node in region.nodes]
         alike = siblings_of(region.page, shown) if shown else []
         bags += [Bag(index, (node,)) for node in alike if node in region.nodes and reading.offers(region.page, node)]
-    found = node_rules(Space(regions), Source(reading, bags, 0.0), hint=names.words(name))
+    found = node_rules(Space(regions), ValueSource(reading, bags, 0.0), hint=names.words(name))
     best = next(filter(is_faithful, sorted(found, key=lambda finding: loss([finding], len(bags)))), None)
     return replace(solution, rules=(selection(best),), spares=()) if best else solution

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from elog.builtins.registry import Registry
 from elog.errors import UsageError
-from elog.library.entries import MANIFEST_FILE, SQL_ADVICE, Entry, Manifest
+from elog.library.entries import MANIFEST_FILE, SQL_ADVICE, LibraryEntry, Manifest
 from elog.library.folder import Library
-from elog.library.inputs import INPUTS_FOLDER, Inputs, is_saved_name
+from elog.library.inputs import INPUTS_FOLDER, EntryInputs, is_saved_name
 from elog.library.live import check_url
 from elog.library.programs import Files, is_inside, needs_of
 from elog.limits import Limits
@@ -27,7 +27,7 @@ from elog.sources.warc import WARC_MAGIC
 
 @dataclass(frozen=True, slots=True)
 class Added:
-    entry: Entry
+    entry: LibraryEntry
     is_new: bool
     kept: Sequence[Path] = ()
     """The folders with what was replaced."""
@@ -64,7 +64,7 @@ def add(
         settled = {**({} if is_new else entry.manifest.params), **(params or {})}
         files = _program(wrapper, settled, registries, library.settings.allow_sql)
         if is_new:
-            _add_inputs(draft := Inputs(Path(scratch)), pages, urls)
+            _add_inputs(draft := EntryInputs(Path(scratch)), pages, urls)
             entry.create({**files, **draft.everything()})
             return Added(entry, is_new)
         if Manifest.parse(files[MANIFEST_FILE], entry.folder) == entry.manifest:
@@ -116,7 +116,7 @@ def _saved_page(page: Path, base_url: str | None) -> _SavedPage:
     return _SavedPage(beside.stem, page.name.removeprefix(beside.stem), read_bytes(page), stored)
 
 
-def _add_inputs(inputs: Inputs, pages: Sequence[_SavedPage], urls: Sequence[str]) -> list[Path]:
+def _add_inputs(inputs: EntryInputs, pages: Sequence[_SavedPage], urls: Sequence[str]) -> list[Path]:
     """Another page under the same name gets a number. The same page gets its new labels."""
     kept, saved = [], {name.lower(): files for name, files in inputs.saved().items()}
     for page in pages:

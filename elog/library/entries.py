@@ -8,14 +8,14 @@ from pathlib import Path
 
 from elog.builtins.registry import Registry
 from elog.errors import UsageError
-from elog.library.inputs import INPUTS_FOLDER, Inputs
+from elog.library.inputs import INPUTS_FOLDER, EntryInputs
 from elog.library.programs import Files, fingerprint, is_inside, needs_of, write_new
 from elog.library.settings import FORMAT, SETTINGS_FILE
 from elog.loading import WRAPPER_SUFFIXES
 from elog.opening import load
 from elog.repairing.versions import commit, content_of, versions_folder
 from elog.sources.files import read_bytes
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 from elog.wrapper import Wrapper
 
 MANIFEST_FILE = "wrapper.toml"
@@ -29,7 +29,7 @@ class Manifest:
 
     @classmethod
     def parse(cls, data: bytes, folder: Path) -> "Manifest":
-        table = Table.parse(data, folder / MANIFEST_FILE, FORMAT)
+        table = SettingsTable.parse(data, folder / MANIFEST_FILE, FORMAT)
         table.allow("file", "params")
         if not is_inside(file := table.get("file", str)) or not file.lower().endswith(WRAPPER_SUFFIXES):
             table.fail("file", "must name an .elog or .ocer file in this folder")
@@ -46,7 +46,7 @@ def _toml(value: object) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LibraryEntry:
     folder: Path
 
     @property
@@ -62,8 +62,8 @@ class Entry:
         return self.folder / self.manifest.file
 
     @property
-    def inputs(self) -> Inputs:
-        return Inputs(self.folder / INPUTS_FOLDER)
+    def inputs(self) -> EntryInputs:
+        return EntryInputs(self.folder / INPUTS_FOLDER)
 
     def program(self) -> Files:
         """All of the present version that is there, even if it is not valid."""

@@ -9,8 +9,8 @@ from filelock import FileLock, Timeout
 
 from elog.alerting import Outbox
 from elog.errors import ElogError, UsageError
-from elog.library.entries import Entry
-from elog.library.history import History
+from elog.library.entries import LibraryEntry
+from elog.library.history import HealthHistory
 from elog.library.pulled import Pulled
 from elog.library.settings import SETTINGS_FILE, Role, check_name, expand, parse_settings, template
 from elog.sources.files import read_bytes
@@ -33,7 +33,7 @@ class Library:
             advice = "name one with --library, or make one with `elog library init`"
             raise UsageError(f"{os.path.abspath(folder)} is not a library, as it has no {SETTINGS_FILE}; {advice}")
         self.settings = parse_settings(read_bytes(file), file)
-        self.history = History(self.folder / "history")
+        self.history = HealthHistory(self.folder / "history")
         self.outbox = Outbox(
             self.folder / _LOCAL_FOLDER / "outbox", self.settings.channels, self.settings.patience.timeout
         )
@@ -49,14 +49,14 @@ class Library:
         write_whole(folder / SETTINGS_FILE, template(role).encode())
         return cls(folder)
 
-    def entry(self, name: str) -> Entry:
-        return Entry(self.folder / WRAPPERS_FOLDER / check_name(name))
+    def entry(self, name: str) -> LibraryEntry:
+        return LibraryEntry(self.folder / WRAPPERS_FOLDER / check_name(name))
 
-    def entries(self, requested: Sequence[str] = ()) -> list[Entry]:
+    def entries(self, requested: Sequence[str] = ()) -> list[LibraryEntry]:
         """Those that these names of wrappers and bundles stand for; without a name, all."""
         top = self.folder / WRAPPERS_FOLDER
         names = sorted(folder.name for folder in top.glob("[!.]*") if folder.is_dir())
-        return [Entry(top / name) for name in self.select(requested, names)]
+        return [LibraryEntry(top / name) for name in self.select(requested, names)]
 
     def select(self, requested: Sequence[str], known: Sequence[str]) -> Sequence[str]:
         """A bundle that was pulled has its name here too, unless that name is taken."""

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from elog.builtins.registry import Registry
-from elog.library.entries import Entry
+from elog.library.entries import LibraryEntry
 from elog.library.health import AWAY, STATES, Check
-from elog.library.judging import Case, one_line
+from elog.library.judging import MonitoredPage, one_line
 from elog.library.trials import Trial, run
 from elog.repairing import repair
 
 
 def heal(
-    entry: Entry, trial: Trial, checks: Sequence[Check], registries: Sequence[Registry], *, allow_sql: bool
+    entry: LibraryEntry, trial: Trial, checks: Sequence[Check], registries: Sequence[Registry], *, allow_sql: bool
 ) -> tuple[bool, str]:
     """For a wrapper that succeeds on some input only by recovery. Gives whether it is repaired, and what to say."""
     if absent := [check for check in checks if check.state in AWAY]:
@@ -23,9 +23,9 @@ def heal(
     sure = [(case, check) for case, check in zip(trial, checks, strict=True) if check.after == 1 and not check.reason]
     if not any(check.state == "recovered" for _, check in sure):
         return False, "not repaired: recovery got no page entirely right"
-    pages = [(case.page, case.labels, case.page.url) for case, _ in sure if isinstance(case, Case)]
+    pages = [(case.page, case.labels, case.page.url) for case, _ in sure if isinstance(case, MonitoredPage)]
     with tempfile.TemporaryDirectory(prefix="elog-") as scratch:
-        draft = Entry(shutil.copytree(entry.folder, Path(scratch, entry.name)))
+        draft = LibraryEntry(shutil.copytree(entry.folder, Path(scratch, entry.name)))
         version = draft.version()
         proposal = repair(draft.file, pages, params=draft.manifest.params, registry=registries)
         if proposal.refusal or not proposal.needed:

@@ -23,7 +23,7 @@ def as_record(health: Health) -> dict[str, Any]:
     return head | {"status": health.status, "state": health.state} | asdict(health)
 
 
-class History:
+class HealthHistory:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.damaged: set[str] = set()

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from elog.library.health import AWAY, MEANINGS, STATES, STATUSES, TARGET, Health, details, mean, percent
-from elog.library.statistics import RANGES, Day, Report
+from elog.library.statistics import RANGES, Day, LibraryReport
 from elog.library.text_report import DAY_COLUMNS, day_cells
 from elog.output.report_page import report_page, row, section, tiles
 from elog.sources.wrapper_files import write_whole
@@ -18,11 +18,11 @@ _DAYS_IN_A_STRIP = 30
 _STYLE = files("elog.library").joinpath("report.css")
 
 
-def write_html(report: Report, file: Path) -> None:
+def write_html(report: LibraryReport, file: Path) -> None:
     write_whole(file, as_html(report).encode(errors="replace"))
 
 
-def as_html(report: Report) -> str:
+def as_html(report: LibraryReport) -> str:
     title = f"Wrapper health: {report.title}"
     first, last = (date.fromisoformat(day.date) for day in (report.days[0], report.days[-1]))
     dates = [str(first + timedelta(days)) for days in range((last - first).days + 1)]
@@ -50,7 +50,7 @@ def as_html(report: Report) -> str:
     return report_page(title, _STYLE.read_text(encoding="utf-8"), parts)
 
 
-def _tiles(report: Report) -> str:
+def _tiles(report: LibraryReport) -> str:
     states = [health.state for health in report.now.values()]
     statuses = sum((day.statuses for day in report.days), Counter())
     away, (damaged, saved) = sum(state in AWAY for state in states), report.under(TARGET)
@@ -69,7 +69,7 @@ def _key(entries: Iterable[tuple[str, str]], more: str = "") -> str:
     return f'<p class="note">{keys}{more}</p>'
 
 
-def _wrappers(report: Report, dates: Sequence[str]) -> str:
+def _wrappers(report: LibraryReport, dates: Sequence[str]) -> str:
     """Those that need attention come first."""
     rows = [row(["Wrapper", "Last test", "Basic&nbsp;scan", "With&nbsp;recovery", "By day"], "th")]
     for name, health in sorted(report.now.items(), key=lambda pair: -STATES.index(pair[1].state)):
@@ -109,7 +109,11 @@ def _floor(days: Sequence[Day]) -> float:
 
 
 def _chart(
-    report: Report, dates: Sequence[str], label: str, floor: float, draw: Callable[[Report, _Plane], Iterator[str]]
+    report: LibraryReport,
+    dates: Sequence[str],
+    label: str,
+    floor: float,
+    draw: Callable[[LibraryReport, _Plane], Iterator[str]],
 ) -> str:
     plane, bottom = _Plane(dates, floor), _TOP + _HEIGHT + 18
     parts = [f'<svg viewBox="0 0 {_LEFT + _WIDTH + 24} {bottom + 6}" role="img" aria-label="{label}">']
@@ -123,7 +127,7 @@ def _chart(
     return "\n".join([*parts, *draw(report, plane), "</svg>"])
 
 
-def _bars(report: Report, plane: _Plane) -> Iterator[str]:
+def _bars(report: LibraryReport, plane: _Plane) -> Iterator[str]:
     width = min(plane.step * 0.84, 60)
     for day in report.days:
         reached = 0.0
@@ -134,7 +138,7 @@ def _bars(report: Report, plane: _Plane) -> Iterator[str]:
             yield f'<rect class="{status}" {place} {extent}><title>{day.date}: {percent(share)} {status}</title></rect>'
 
 
-def _curves(report: Report, plane: _Plane) -> Iterator[str]:
+def _curves(report: LibraryReport, plane: _Plane) -> Iterator[str]:
     yield plane.rule(TARGET, "target")
     for ink, radius in (("before", 4), ("after", 2.5)):
         shares = {day.date: share for day in report.days if (share := getattr(day, ink)) is not None}
@@ -145,7 +149,7 @@ def _curves(report: Report, plane: _Plane) -> Iterator[str]:
             yield f'<circle class="{ink}" {place}><title>{day}: {percent(share)}</title></circle>'
 
 
-def _grid(report: Report) -> str:
+def _grid(report: LibraryReport) -> str:
     ranges, rows = range(len(RANGES)), []
     for after in reversed(ranges):
         side = f'<th rowspan="{len(RANGES)}">after<br>recovery</th>' * (after == ranges[-1])
@@ -156,7 +160,7 @@ def _grid(report: Report) -> str:
     return '<table class="grid">\n' + "\n".join(rows) + "\n</table>"
 
 
-def _cell(report: Report, before: int, after: int) -> str:
+def _cell(report: LibraryReport, before: int, after: int) -> str:
     if not (count := report.grid[before, after]):
         return "<td></td>"
     # By the root, or the one large cell would leave all the others white.

@@ -17,7 +17,7 @@ _LITTER = ("~", ".bak", ".orig", "thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True, slots=True)
-class Inputs:
+class EntryInputs:
     folder: Path
 
     def pages(self) -> list[Path]:

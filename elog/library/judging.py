@@ -9,7 +9,7 @@ from elog.library.health import TARGET, Check
 from elog.library.notices import notice_in
 from elog.output.differences import differences
 from elog.output.records import Problem
-from elog.page import Page
+from elog.page import RawPage
 from elog.phrases import clipped
 from elog.result import Result, Status
 from elog.terminal import printable
@@ -19,11 +19,11 @@ _MAX_REASON = 300
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class MonitoredPage:
     """A test input, read or fetched once, so that several versions of a wrapper meet the same page."""
 
     name: str
-    page: Page
+    page: RawPage
     labels: Mapping[str, Any] | None = None
     is_live: bool = False
     earlier: Sequence[Counts] = ()
@@ -38,7 +38,7 @@ def one_line(text: object) -> str:
     return clipped(line, _MAX_REASON)
 
 
-def judge(wrapper: Wrapper, case: Case) -> Check:
+def judge(wrapper: Wrapper, case: MonitoredPage) -> Check:
     result = wrapper.extract(case.page)
     # Links are not followed: a test covers the page that it names.
     problems = [problem for problem in result.problems if problem.code != "document"]
@@ -90,7 +90,7 @@ def _is_slip(problem: Problem) -> bool:
     return is_in_list and problem.code in VALUE_PROBLEMS and problem.code != "constraint"
 
 
-def _as_refusal(case: Case, result: Result) -> Check:
+def _as_refusal(case: MonitoredPage, result: Result) -> Check:
     """A page that is labelled as one that the wrapper must not accept."""
     check = Check(case.name, "success", "well")
     if found := differences(case.labels or {}, {**result.data, "_status": result.status}):

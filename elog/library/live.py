@@ -1,8 +1,8 @@
 """Test inputs by URL. All of a library's fetching goes through here."""
 
 from elog.library.notices import Absence
-from elog.page import Page
-from elog.sources.settings import Table
+from elog.page import RawPage
+from elog.sources.settings import SettingsTable
 from elog.web.client import LONGEST_WAIT
 from elog.web.errors import FetchError
 from elog.web.settings import Web as Patience
@@ -11,7 +11,7 @@ from elog.web.urls import check_url
 __all__ = ["Patience", "check_url", "fetch_page", "parse_patience"]
 
 
-def parse_patience(table: Table) -> Patience:
+def parse_patience(table: SettingsTable) -> Patience:
     table.allow("timeout", "retries", "retry_delay")
     usual = Patience(retries=1, retry_delay=10)
     return Patience(
@@ -22,7 +22,7 @@ def parse_patience(table: Table) -> Patience:
     )
 
 
-def fetch_page(url: str, patience: Patience) -> Page | Absence:
+def fetch_page(url: str, patience: Patience) -> RawPage | Absence:
     """Raises an ElogError where the site is not at fault, as for a page past a limit."""
     try:
         with patience.open() as client:

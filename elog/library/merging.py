@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from elog.errors import ElogError
-from elog.library.entries import Entry
+from elog.library.entries import LibraryEntry
 from elog.library.folder import Library
 from elog.library.health import Check, mean, percent
-from elog.library.inputs import Inputs
-from elog.library.judging import Case, one_line
+from elog.library.inputs import EntryInputs
+from elog.library.judging import MonitoredPage, one_line
 from elog.library.notices import notice_in
 from elog.library.programs import fingerprint, needs_of
 from elog.library.pulled import Base
@@ -49,12 +49,12 @@ class _Score(NamedTuple):
         return f"{successes}; accuracy {percent(self.after)}"
 
 
-def base_of(central: Entry) -> Base:
+def base_of(central: LibraryEntry) -> Base:
     pages = {name: fingerprint(files) for name, files in central.inputs.saved().items()}
     return Base(central.version(), pages, central.inputs.urls())
 
 
-def merge(library: Library, central: Entry, base: Base | None, prefer: Side | None) -> Merge:
+def merge(library: Library, central: LibraryEntry, base: Base | None, prefer: Side | None) -> Merge:
     """`base` is None for a wrapper that was never pulled."""
     local, theirs = library.entry(central.name), central.version()
     if not local.folder.exists():
@@ -91,7 +91,7 @@ _VERDICTS: dict[Side | None, str] = {
 }
 
 
-def _compare(library: Library, local: Entry, central: Entry) -> tuple[Side | None, list[str]]:
+def _compare(library: Library, local: LibraryEntry, central: LibraryEntry) -> tuple[Side | None, list[str]]:
     """A tie goes to the central version, which people have checked."""
     if any(needs_of(entry.file, entry.folder).runs_sql for entry in (local, central)):
         return None, ["they cannot be compared, as a pull runs no SQL"]
@@ -114,7 +114,7 @@ def _compare(library: Library, local: Entry, central: Entry) -> tuple[Side | Non
 def _obstacle(trial: Trial) -> str | None:
     """Saved pages alone would favour the version from before the site changed."""
     for case in trial:
-        if isinstance(case, Case):
+        if isinstance(case, MonitoredPage):
             if case.is_live and (notice := notice_in(case.page)) and notice.state != "gone":
                 return f"{case.name}: {one_line(notice.reason)}"
         elif case.state != "gone":
@@ -122,7 +122,7 @@ def _obstacle(trial: Trial) -> str | None:
     return None
 
 
-def _merge_inputs(local: Inputs, central: Inputs, base: Base) -> Iterator[str]:
+def _merge_inputs(local: EntryInputs, central: EntryInputs, base: Base) -> Iterator[str]:
     ours, theirs, changed = local.saved(), central.saved(), 0
     urls, own_urls = central.urls(), local.urls()
     for name in sorted({*theirs, *base.pages}):

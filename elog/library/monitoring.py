@@ -9,7 +9,7 @@ from elog.alerting import Alert
 from elog.builtins.registry import Registry
 from elog.diagnostics import ProgramError
 from elog.errors import ElogError, UsageError
-from elog.library.entries import Entry
+from elog.library.entries import LibraryEntry
 from elog.library.folder import Library
 from elog.library.healing import heal
 from elog.library.health import MEANINGS, STATUSES, Health, details
@@ -23,7 +23,7 @@ from elog.phrases import counted
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class MonitorFinding:
     health: Health
     previous: Health | None
 
@@ -44,8 +44,8 @@ class Finding:
 
 
 @dataclass(slots=True)
-class Outcome:
-    findings: list[Finding] = field(default_factory=list)
+class MonitorOutcome:
+    findings: list[MonitorFinding] = field(default_factory=list)
     complaints: list[str] = field(default_factory=list)
     """About the monitor's own work, such as an alert that was not sent."""
 
@@ -62,13 +62,13 @@ def monitor(
     registries: Sequence[Registry] = (),
     accept: bool = False,
     html: Path | None = None,
-    on_finding: Callable[[Finding], None] = lambda _: None,
-) -> Outcome:
+    on_finding: Callable[[MonitorFinding], None] = lambda _: None,
+) -> MonitorOutcome:
     """One whole run over these wrappers and bundles, or over all. It prints nothing, and blocks: call it in a thread.
 
     Raises an ElogError only if it cannot start: UsageError, or BusyError while another run is under way.
     """
-    library, outcome = Library(folder), Outcome()
+    library, outcome = Library(folder), MonitorOutcome()
     if not (entries := library.entries(names)):
         raise UsageError("there is no wrapper to test; add one with `elog library add` or `elog library pull`")
     with library.locked():
@@ -96,10 +96,10 @@ def send_test_alert(folder: Path) -> list[str]:
         return library.outbox.deliver()
 
 
-def _record(library: Library, health: Health, complaints: list[str]) -> Finding:
-    finding = Finding(health, None)
+def _record(library: Library, health: Health, complaints: list[str]) -> MonitorFinding:
+    finding = MonitorFinding(health, None)
     try:
-        finding = Finding(health, library.history.latest(health.wrapper))
+        finding = MonitorFinding(health, library.history.latest(health.wrapper))
         # The alert first: after a crash between the two, it is sent twice and not never.
         if finding.is_news:
             library.outbox.put(finding.as_alert())
@@ -109,7 +109,7 @@ def _record(library: Library, health: Health, complaints: list[str]) -> Finding:
     return finding
 
 
-def _test(library: Library, entry: Entry, registries: Sequence[Registry], accept: bool) -> Health:
+def _test(library: Library, entry: LibraryEntry, registries: Sequence[Registry], accept: bool) -> Health:
     settings, health = library.settings, Health(entry.name, timestamp(), "", ())
     try:
         health = replace(health, version=entry.version())

@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from elog.dom.decoding import decode
-from elog.page import Page
+from elog.page import RawPage
 
 Trouble = Literal["down", "blocked", "gone"]
 
@@ -29,7 +29,7 @@ _WORDINGS: dict[Trouble, str] = {
 _CHALLENGE = re.compile(r"_cf_chl_opt|captcha-delivery\.com|id=\"px-captcha\"|Incapsula incident ID")
 
 
-def notice_in(page: Page) -> Absence | None:
+def notice_in(page: RawPage) -> Absence | None:
     """Ask only about a page that gave no data: a book may be called "Access Denied"."""
     markup = decode(page.content[:500_000], page.content_type, is_xml=False)
     if not markup.strip():

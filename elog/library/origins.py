@@ -30,7 +30,7 @@ class Stored:
     """None for a symbolic link, a submodule or a device."""
 
 
-class Origin:
+class CentralLibrary:
     def __init__(self, files: Mapping[str, Stored]) -> None:
         self.files = files
         """By their paths from the library's top, with `/`."""
@@ -49,7 +49,7 @@ def is_git_url(source: str) -> bool:
 
 
 @contextmanager
-def opened(source: str) -> Iterator[Origin]:
+def opened(source: str) -> Iterator[CentralLibrary]:
     with tempfile.TemporaryDirectory(prefix="elog-") as scratch:
         if is_git_url(source):
             files = dict(_cloned(_checked(source), scratch))
@@ -59,7 +59,7 @@ def opened(source: str) -> Iterator[Origin]:
             raise UsageError(f"{source} is neither a folder nor a git URL")
         if SETTINGS_FILE not in files:
             raise UsageError(f"{source} is not a library: it has no {SETTINGS_FILE} at its top")
-        yield Origin(files)
+        yield CentralLibrary(files)
 
 
 def _walk(folder: Path, above: str) -> Iterator[tuple[str, Stored]]:

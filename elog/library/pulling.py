@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from elog.errors import ElogError, InputError, UsageError
-from elog.library.entries import Entry
+from elog.library.entries import LibraryEntry
 from elog.library.folder import WRAPPERS_FOLDER, Library
 from elog.library.judging import one_line
 from elog.library.merging import Merge, Side, base_of, merge
-from elog.library.origins import Origin, is_git_url, opened
+from elog.library.origins import CentralLibrary, is_git_url, opened
 from elog.library.programs import is_inside, needs_of, write_new
 from elog.library.pulled import Pulled
 from elog.library.settings import SETTINGS_FILE, expand, is_name, parse_bundles
@@ -62,15 +62,15 @@ def _from_library(source: str, folder: Path) -> str:
     return os.path.relpath(folder.resolve() / source)
 
 
-def _offered(origin: Origin) -> list[str]:
+def _offered(origin: CentralLibrary) -> list[str]:
     paths = (path.split("/") for path in origin.files)
     return sorted({path[1] for path in paths if path[0] == WRAPPERS_FOLDER and len(path) > 2 and is_name(path[1])})
 
 
-def _pull_one(library: Library, origin: Origin, name: str, pulled: Pulled, prefer: Side | None) -> Merge:
+def _pull_one(library: Library, origin: CentralLibrary, name: str, pulled: Pulled, prefer: Side | None) -> Merge:
     with tempfile.TemporaryDirectory(prefix="elog-") as scratch:
         try:
-            central = _copy(origin, Entry(Path(scratch, name)))
+            central = _copy(origin, LibraryEntry(Path(scratch, name)))
             base = base_of(central)
             outcome = merge(library, central, pulled.wrappers.get(name), prefer)
         except (ElogError, OSError) as error:
@@ -81,7 +81,7 @@ def _pull_one(library: Library, origin: Origin, name: str, pulled: Pulled, prefe
     return outcome
 
 
-def _copy(origin: Origin, entry: Entry) -> Entry:
+def _copy(origin: CentralLibrary, entry: LibraryEntry) -> LibraryEntry:
     """Without its earlier versions, which are the central library's own affair."""
     top = f"{WRAPPERS_FOLDER}/{entry.name}/"
     for path in (path.removeprefix(top) for path in origin.files if path.startswith(top)):

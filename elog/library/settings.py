@@ -10,7 +10,7 @@ from elog.alerting import Channels, parse_channels
 from elog.diagnostics import did_you_mean
 from elog.errors import UsageError
 from elog.library.live import Patience, parse_patience
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 FORMAT = 1
 """The version of each format that a library stores."""
@@ -66,7 +66,7 @@ def template(role: Role) -> str:
 
 
 def parse_settings(data: bytes, file: Path) -> Settings:
-    top = Table.parse(data, file, FORMAT)
+    top = SettingsTable.parse(data, file, FORMAT)
     top.allow("role", "auto_repair", "allow_sql", "fetch", "bundles", "alerts")
     role = top.choice("role", ROLES)
     return Settings(
@@ -81,7 +81,7 @@ def parse_settings(data: bytes, file: Path) -> Settings:
 
 def parse_bundles(data: bytes, file: Path) -> dict[str, tuple[str, ...]]:
     """All that a client reads of a central library's settings."""
-    return _bundles(Table.parse(data, file, FORMAT).table("bundles"))
+    return _bundles(SettingsTable.parse(data, file, FORMAT).table("bundles"))
 
 
 def expand(requested: Iterable[str], wrappers: Collection[str], bundles: Mapping[str, Iterable[str]]) -> list[str]:
@@ -98,7 +98,7 @@ def expand(requested: Iterable[str], wrappers: Collection[str], bundles: Mapping
     return sorted(names)
 
 
-def _bundles(table: Table) -> dict[str, tuple[str, ...]]:
+def _bundles(table: SettingsTable) -> dict[str, tuple[str, ...]]:
     for name in table.values:
         if not all(map(is_name, (name, *table.texts(name)))):
             table.fail(name, "holds a name that no wrapper can have")

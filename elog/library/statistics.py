@@ -46,7 +46,7 @@ class Day:
 
 
 @dataclass
-class Report:
+class LibraryReport:
     title: str
     days: list[Day] = field(default_factory=list)
     grid: Counter[tuple[int, int]] = field(default_factory=Counter)
@@ -84,10 +84,10 @@ class Report:
         return lines
 
 
-def summarise(library: Library, names: Sequence[str] = (), days: int = USUAL_DAYS) -> Report:
+def summarise(library: Library, names: Sequence[str] = (), days: int = USUAL_DAYS) -> LibraryReport:
     """Of the last `days` days, with today, in UTC. A wrapper that was removed still counts for its days."""
     history, first = library.history, f"{datetime.now(UTC) - timedelta(days=days - 1):%Y-%m-%d}"
-    report, by_date = Report(", ".join(names) or library.folder.resolve().name), dict[str, Day]()
+    report, by_date = LibraryReport(", ".join(names) or library.folder.resolve().name), dict[str, Day]()
     present = {entry.name for entry in library.entries()}
     for wrapper in library.select(names, sorted({*history.wrappers(), *present})):
         latest: dict[str, Health] = {}

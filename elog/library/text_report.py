@@ -1,7 +1,7 @@
 """A report for the terminal."""
 
 from elog.library.health import percent
-from elog.library.statistics import RANGES, Day, Report
+from elog.library.statistics import RANGES, Day, LibraryReport
 from elog.terminal import aligned
 
 DAY_COLUMNS = ("day", "tests", "success", "error", "failure", "no page", "basic scan", "with recovery", "new versions")
@@ -17,7 +17,7 @@ def day_cells(day: Day) -> list[str]:
     ]
 
 
-def as_text(report: Report) -> str:
+def as_text(report: LibraryReport) -> str:
     ranges = range(len(RANGES))
     grid = [[RANGES[after], *(report.cell(before, after) or "." for before in ranges)] for after in reversed(ranges)]
     sections = [

@@ -10,7 +10,7 @@ from pygls.uris import from_fs_path, to_fs_path
 from pygls.workspace import PositionCodec
 
 from elog.builtins.registry import Catalog
-from elog.checking import Checked, check_source
+from elog.checking import CheckedWrapper, check_source
 from elog.diagnostics import Source, Span
 from elog.errors import InputError
 from elog.loading import import_file
@@ -61,7 +61,7 @@ class Buffers:
         self.catalog = catalog
         self.codec = PositionCodec()
         self.open: dict[str, Buffer] = {}
-        self._checked: dict[str, Checked] = {}
+        self._checked: dict[str, CheckedWrapper] = {}
 
     def put(self, uri: str, text: str, version: int | None) -> None:
         self.open[name_of(uri)] = Buffer(uri, text, self.codec, version)
@@ -79,13 +79,13 @@ class Buffers:
             if name and name not in checked.linked.modules and checked.linked.complete
         }
 
-    def checked(self, buffer: Buffer) -> Checked:
+    def checked(self, buffer: Buffer) -> CheckedWrapper:
         name = buffer.source.name
         if name not in self._checked:
             self._checked[name] = check_source(buffer.source, self.catalog, self._import)
         return self._checked[name]
 
-    def all_checked(self) -> list[Checked]:
+    def all_checked(self) -> list[CheckedWrapper]:
         return [self.checked(buffer) for buffer in self.open.values()]
 
     def location(self, span: Span) -> types.Location:

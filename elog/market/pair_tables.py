@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from elog.errors import InputError
 from elog.market.cleansing.money import with_cents
 from elog.market.offers import Key, Offer, Pair
-from elog.market.reports.tables import Table, Value
+from elog.market.reports.tables import ReportTable, Value
 from elog.market.roles import field_of
 from elog.market.sightings import COLUMNS, sightings_of
 from elog.output.csv_writer import safe_cell
@@ -23,16 +23,16 @@ if TYPE_CHECKING:
 _SIDES = ("left", "right")
 
 
-def pairs_table(matching: "Matching", *, with_sources: bool) -> Table:
+def pairs_table(matching: "Matching", *, with_sources: bool) -> ReportTable:
     columns = [f"{side}_{part}" for side in _SIDES for part in ("source", "id")[not with_sources :]]
     rows: list[list[Value]] = [
         [*pair.left.key[not with_sources :], *pair.right.key[not with_sources :], _score(pair.score)]
         for pair in matching.pairs
     ]
-    return Table("Matches", [*columns, "score"], rows)
+    return ReportTable("Matches", [*columns, "score"], rows)
 
 
-def review_table(pairs: Sequence[Pair]) -> Table:
+def review_table(pairs: Sequence[Pair]) -> ReportTable:
     """With an empty column `match`, for `read_labels` once it is filled in."""
     columns = [f"{side}_{part}" for side in _SIDES for part in ("source", "id", "name")]
     rows: list[list[Value]] = [
@@ -47,10 +47,10 @@ def review_table(pairs: Sequence[Pair]) -> Table:
         ]
         for pair in pairs
     ]
-    return Table("Doubtful matches", ["match", *columns, "matched", "score"], rows)
+    return ReportTable("Doubtful matches", ["match", *columns, "matched", "score"], rows)
 
 
-def products_table(matching: "Matching") -> Table:
+def products_table(matching: "Matching") -> ReportTable:
     """A row for each value of each offer."""
     rows: list[list[Value]] = [
         [product.number, product.name, field, value, *key]
@@ -59,10 +59,10 @@ def products_table(matching: "Matching") -> Table:
         for value, keys in values.items()
         for key in keys
     ]
-    return Table("Products", ["number", "product", "field", "value", "source", "id"], rows)
+    return ReportTable("Products", ["number", "product", "field", "value", "source", "id"], rows)
 
 
-def prices_table(matching: "Matching", offers: Sequence[Offer], day: date, lang: str | None = None) -> Table:
+def prices_table(matching: "Matching", offers: Sequence[Offer], day: date, lang: str | None = None) -> ReportTable:
     """As reports read it. `day` is for offers that have no date."""
     products = {offer.key: product for product in matching.products for offer in product.offers}
     seen = list(sightings_of(offers, matching.roles, lambda offer: products[offer.key].name, day, lang))
@@ -85,7 +85,7 @@ def prices_table(matching: "Matching", offers: Sequence[Offer], day: date, lang:
         ]
         for each, offer, extra in zip(seen, offers, extras, strict=True)
     ]
-    return Table("Prices", [*COLUMNS, *["shipping"] * has_shipping, "category", "id", *fields], rows)
+    return ReportTable("Prices", [*COLUMNS, *["shipping"] * has_shipping, "category", "id", *fields], rows)
 
 
 def read_labels(path: str | PathLike[str], known: Sequence[Key]) -> Iterator[tuple[Key, Key, bool]]:

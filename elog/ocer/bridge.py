@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from elog.dom.symbols import ANY, show_context
-from elog.ocer.transducers import Direction, Rule
+from elog.ocer.transducers import Direction, TransducerRule
 from elog.syntax.printer import quote
 
 STREAM = "token_stream"
@@ -17,7 +17,7 @@ def label_pattern(direction: Direction, label: str) -> str:
     return f"{direction}_{label.replace('+', '_and_')}"
 
 
-def transducer_rules(direction: Direction, rules: Sequence[Rule]) -> Iterator[str]:
+def transducer_rules(direction: Direction, rules: Sequence[TransducerRule]) -> Iterator[str]:
     """`DIRECTION_stuck` holds the tokens that no rule labels. The first of them is where the scan fails."""
     labels = sorted({rule.label for rule in rules})
     reads_any = False

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from elog.ocer.content import Leaf, Split
-from elog.ocer.learned import Field, Learned, flattened, walk
+from elog.ocer.learned import Learned, LearnedField, flattened, walk
 from elog.ocer.transducers import Direction
 from elog.syntax.printer import quote
 
@@ -26,7 +26,7 @@ def _alarm(message: str, body: str) -> str:
     return f"{ALARM}({quote(message)}) :- {body}."
 
 
-def _missing_data(fields: Sequence[Field]) -> Iterator[str]:
+def _missing_data(fields: Sequence[LearnedField]) -> Iterator[str]:
     """One missing field may be the page's own gap. Most of them is a change, and so is an empty list of records."""
     usual = [field for field in flattened(fields) if field.fill == 1]
     for field in usual:

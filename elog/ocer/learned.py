@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from elog.ocer.content import Tree
-from elog.ocer.transducers import Direction, Rule
+from elog.ocer.transducers import Direction, TransducerRule
 
 FORMAT = 1
 """The version of the `.ocer` format."""
@@ -36,13 +36,13 @@ class Selection:
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class LearnedField:
     key: str
     pattern: str
     repeated: bool = False
     type: str | None = "text"
     """None for a record."""
-    fields: tuple["Field", ...] = ()
+    fields: tuple["LearnedField", ...] = ()
     view: View = "structural"
     link: Link = "within"
     rules: tuple[Selection, ...] = ()
@@ -68,10 +68,10 @@ class Sample:
 
 @dataclass(frozen=True, slots=True)
 class Learned:
-    fields: tuple[Field, ...]
+    fields: tuple[LearnedField, ...]
     views: tuple[View, ...] = VIEWS
     tokenizer: str = ""
-    transducers: Mapping[Direction, tuple[Rule, ...]] = field(default_factory=dict)
+    transducers: Mapping[Direction, tuple[TransducerRule, ...]] = field(default_factory=dict)
     content: Tree = ()
     landmarks: tuple[str, ...] = ()
     """Paths, as Elog terms, that pages of this kind have near their data."""
@@ -81,20 +81,20 @@ class Learned:
     recovery_threshold: float = 0.68
 
 
-def walk(fields: Iterable[Field]) -> Iterator[Field]:
+def walk(fields: Iterable[LearnedField]) -> Iterator[LearnedField]:
     for one in fields:
         yield one
         yield from walk(one.fields)
 
 
-def keyed(fields: Iterable[Field], above: str = "") -> Iterator[tuple[str, Field]]:
+def keyed(fields: Iterable[LearnedField], above: str = "") -> Iterator[tuple[str, LearnedField]]:
     """Each with its keys from the top down, as in `book.price`."""
     for one in fields:
         yield above + one.key, one
         yield from keyed(one.fields, f"{above}{one.key}.")
 
 
-def filled_patterns(fields: Iterable[Field], records: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+def filled_patterns(fields: Iterable[LearnedField], records: Sequence[Mapping[str, Any]]) -> dict[str, float]:
     """For each field that any of these records has, at any depth: the share of its parents that have it."""
     shares: dict[str, float] = {}
     for one in fields:
@@ -105,7 +105,7 @@ def filled_patterns(fields: Iterable[Field], records: Sequence[Mapping[str, Any]
     return shares
 
 
-def flattened(fields: Iterable[Field]) -> Iterator[Field]:
+def flattened(fields: Iterable[LearnedField]) -> Iterator[LearnedField]:
     """With the fields of each single record in its place, since that shares its parent's instance."""
     for one in fields:
         yield from flattened(one.fields) if one.type is None and not one.repeated else (one,)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from elog.diagnostics import ProgramError, Source
 from elog.ocer import bridge
 from elog.ocer.checks import check_rules
-from elog.ocer.learned import Field, Learned, Selection, Take, walk
+from elog.ocer.learned import Learned, LearnedField, Selection, Take, walk
 from elog.ocer.transducers import DIRECTIONS, Direction
 from elog.syntax import ast
 from elog.syntax.formatter import format_source
@@ -36,10 +36,10 @@ def rules_of(learned: Learned) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
-def model_of(fields: Sequence[Field]) -> ast.Model:
+def model_of(fields: Sequence[LearnedField]) -> ast.Model:
     """No field is required: what the samples always had, another page may lack."""
 
-    def spelled(field: Field) -> ast.Field:
+    def spelled(field: LearnedField) -> ast.Field:
         return ast.Field(
             field.pattern,
             "*" if field.repeated else "?",
@@ -51,7 +51,9 @@ def model_of(fields: Sequence[Field]) -> ast.Model:
     return ast.Model(tuple(map(spelled, fields)))
 
 
-def field_rules(learned: Learned, fields: Sequence[Field], parent: str, scope: str, anchor: str = "") -> Iterator[str]:
+def field_rules(
+    learned: Learned, fields: Sequence[LearnedField], parent: str, scope: str, anchor: str = ""
+) -> Iterator[str]:
     """`scope` is the pattern from which the parent was searched, and so are the fields that lie outside it."""
     for field in fields:
         if field.link == "self" and field.type is None:
@@ -76,7 +78,7 @@ def field_rules(learned: Learned, fields: Sequence[Field], parent: str, scope: s
         yield from field_rules(learned, field.fields, field.pattern, own_scope, field.anchor or "")
 
 
-def _selected(field: Field, name: str, parent: str) -> Iterator[str]:
+def _selected(field: LearnedField, name: str, parent: str) -> Iterator[str]:
     def rule(head: str, selection: Selection, more: str = "") -> str:
         pick = selection.pick or (None if field.repeated else 1)
         return f"{head}(S, X) :- {parent}(_, S), {selection.body}{more}{f' [{pick}]' if pick else ''}."
@@ -95,7 +97,7 @@ def _never(name: str) -> str:
     return f"{name}(S, S) :- root(_, S), not root(_, S). % no sample had a value"
 
 
-def _from_labels(learned: Learned, field: Field, name: str, parent: str, direction: Direction) -> Iterator[str]:
+def _from_labels(learned: Learned, field: LearnedField, name: str, parent: str, direction: Direction) -> Iterator[str]:
     labels = sorted({rule.label for rule in learned.transducers[direction]})
     bodies = [
         taken(take, bridge.label_pattern(direction, label), is_value=field.type is not None)
@@ -117,7 +119,7 @@ def taken(take: Take, pattern: str, *, is_value: bool) -> str:
     return ", ".join([*body, 'X != ""'] if is_value and not take.cut else body)
 
 
-def _linked(field: Field, name: str, parent: str) -> str:
+def _linked(field: LearnedField, name: str, parent: str) -> str:
     """Gives each value that was found anywhere to its record."""
     found, records = f"{name}_found(X)", f"ordered{{R : {parent}(_, R)}}"
     body = {

@@ -11,7 +11,7 @@ from elog.diagnostics import did_you_mean
 from elog.dom.stream import compile_tokenizer
 from elog.errors import InputError
 from elog.ocer.content import Leaf, Split, Tree
-from elog.ocer.learned import FORMAT, LINKS, VIEWS, Field, Learned, Sample, Selection, Take, walk
+from elog.ocer.learned import FORMAT, LINKS, VIEWS, Learned, LearnedField, Sample, Selection, Take, walk
 from elog.ocer.transducers import DIRECTIONS, NONE, Direction, check_tokens, parse_rules
 from elog.regexes import PathError
 from elog.values.features import FEATURES
@@ -149,7 +149,7 @@ def _field(table: _Table) -> Any:
     if (kind == "record") != bool(fields):
         raise InputError(f"{table.where} must either be a record with fields, or have a type and none")
     return table.close(
-        Field(
+        LearnedField(
             key,
             pattern,
             table.take("repeated", bool, False),

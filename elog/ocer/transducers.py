@@ -21,21 +21,21 @@ _RULE = re.compile(rf"(.*?)->\s*({LABEL})\s*(?:%.*)?")
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class TransducerRule:
     context: Context
     label: str
 
     def __str__(self) -> str:
         return f"{show_context(self.context)} -> {self.label}"
 
-    def overlaps(self, other: "Rule") -> bool:
+    def overlaps(self, other: "TransducerRule") -> bool:
         """Whether one token can match both."""
         shift = self.context[0].offset - other.context[0].offset
         pairs = zip(self.context[max(0, -shift) :], other.context[max(0, shift) :], strict=False)
         return all(a.symbol.overlaps(b.symbol) and a.label.overlaps(b.label) for a, b in pairs)
 
 
-def parse_rules(text: str, direction: Direction) -> tuple[Rule, ...]:
+def parse_rules(text: str, direction: Direction) -> tuple[TransducerRule, ...]:
     """Raises InputError, naming the rule."""
     rules = []
     for line in map(str.strip, text.split("\n")):
@@ -44,7 +44,7 @@ def parse_rules(text: str, direction: Direction) -> tuple[Rule, ...]:
         try:
             if (match := _RULE.fullmatch(line)) is None:
                 raise PathError("a rule ends in `-> label`")
-            rules.append(rule := Rule(parse_context(match[1]), match[2]))
+            rules.append(rule := TransducerRule(parse_context(match[1]), match[2]))
             if rule.label in _RESERVED:
                 raise PathError(f"the label `{rule.label}` is reserved")
             if any(item.label != ANY and (item.offset > 0) == (direction == "forward") for item in rule.context):
@@ -56,7 +56,7 @@ def parse_rules(text: str, direction: Direction) -> tuple[Rule, ...]:
     return tuple(rules)
 
 
-def check_tokens(rules: Iterable[Rule], direction: Direction, tokenizer: Tokenizer) -> None:
+def check_tokens(rules: Iterable[TransducerRule], direction: Direction, tokenizer: Tokenizer) -> None:
     """A rule that names a token which is never made would fail in silence."""
     for rule in rules:
         for item, symbol in ((one, name) for one in rule.context for name in sorted(one.symbol.names)):
@@ -69,7 +69,7 @@ def check_tokens(rules: Iterable[Rule], direction: Direction, tokenizer: Tokeniz
             raise InputError(f"in the {direction} rule `{rule}`: {cure}")
 
 
-def _check_exclusive(rules: list[Rule], direction: Direction) -> None:
+def _check_exclusive(rules: list[TransducerRule], direction: Direction) -> None:
     targets = [(rule, rule.context[-rule.context[0].offset].symbol) for rule in rules]
     for (first, a), (second, b) in combinations(targets, 2):
         if first.label != second.label and a.overlaps(b) and first.overlaps(second):

@@ -9,7 +9,7 @@ from typing import Any
 import simplejson
 
 from elog.ocer.content import Split
-from elog.ocer.learned import FORMAT, Field, Learned
+from elog.ocer.learned import FORMAT, Learned, LearnedField
 
 _NEEDS_ESCAPES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]|'''")
 
@@ -52,7 +52,7 @@ def _node(node: Split | Mapping[str, float]) -> dict[str, Any]:
     return {"probability": dict(node)}
 
 
-def _field(field: Field, table: str) -> Iterator[str]:
+def _field(field: LearnedField, table: str) -> Iterator[str]:
     yield f"\n[[{table}]]"
     yield from _pairs(
         key=field.key,

@@ -8,7 +8,7 @@ from typing import Any
 
 from elog.model import Constraints, Model
 from elog.output.patterns import json_schema_pattern
-from elog.output.shape import Node, count_range, distinct_names, resolve, walk
+from elog.output.shape import ShapeNode, count_range, distinct_names, resolve, walk
 
 Schema = dict[str, Any]
 
@@ -48,15 +48,15 @@ _STATUS_KEYS: Schema = {
 
 def json_schema(model: Model) -> Schema:
     """Draft 2020-12, for a record with or without its `_` keys."""
-    return _Builder(model).document()
+    return _JsonSchemaBuilder(model).document()
 
 
-class _Builder:
+class _JsonSchemaBuilder:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._top = resolve(model)
         # Recursive records are defined by node, and registered types by name.
-        wishes: dict[Node | str, str] = {}
+        wishes: dict[ShapeNode | str, str] = {}
         for node in walk(self._top):
             if node.references:
                 wishes[node] = node.field.pattern
@@ -72,14 +72,14 @@ class _Builder:
             schema["$defs"] = {name: self._define(subject, name) for subject, name in self._definitions.items()}
         return schema
 
-    def _define(self, subject: Node | str, name: str) -> Schema:
-        if isinstance(subject, Node):
+    def _define(self, subject: ShapeNode | str, name: str) -> Schema:
+        if isinstance(subject, ShapeNode):
             return self._record(subject.children)
         schema = deepcopy(dict(self._model.custom_types[subject]))
         # With an id of its own, its references to "#/…" keep their meaning.
         return {"$id": f"urn:elog:type:{name}", **schema} if "$ref" in repr(schema) else schema
 
-    def _record(self, nodes: Sequence[Node]) -> Schema:
+    def _record(self, nodes: Sequence[ShapeNode]) -> Schema:
         return {
             "type": "object",
             "properties": {node.key: self._field(node) for node in nodes},
@@ -88,7 +88,7 @@ class _Builder:
             "additionalProperties": False,
         }
 
-    def _field(self, node: Node) -> Schema:
+    def _field(self, node: ShapeNode) -> Schema:
         schema = self._instance(node)
         least, most = count_range(node.field)
         # An inferred model never makes a failure, so it promises no value.
@@ -100,7 +100,7 @@ class _Builder:
         counts = {"minItems": least or None, "maxItems": most}
         return {"type": "array", "items": schema} | {key: count for key, count in counts.items() if count is not None}
 
-    def _instance(self, node: Node) -> Schema:
+    def _instance(self, node: ShapeNode) -> Schema:
         if node.target or node.references:
             return {"$ref": f"#/$defs/{self._definitions[node.target or node]}"}
         if node.kind == "record":

@@ -11,7 +11,7 @@ from elog.dom.batches import Instances
 from elog.dom.enclosure import encloses, nearest_enclosing
 from elog.dom.objects import Computed, WebObject, sort_key
 from elog.engine.database import Database
-from elog.engine.shortcuts import Found
+from elog.engine.shortcuts import InstanceRow
 from elog.model import Field
 
 TOP: Any = object()
@@ -90,7 +90,7 @@ class Nester:
 class Nesting:
     """The groups of each field for one run, and the instances that have no place."""
 
-    def __init__(self, nester: Nester, db: Database, found: Mapping[str, Found]) -> None:
+    def __init__(self, nester: Nester, db: Database, found: Mapping[str, InstanceRow]) -> None:
         """`found` holds the patterns that the engine has grouped as it found them."""
         self._nester, self._db, self._found = nester, db, found
         self._instances: dict[str, set[Any]] = {}

@@ -13,7 +13,7 @@ from elog.compiler.program import Program
 from elog.dom.batches import Batch, Instances
 from elog.dom.objects import text_of
 from elog.engine.database import Database
-from elog.engine.shortcuts import Found
+from elog.engine.shortcuts import InstanceRow
 from elog.errors import ExtractionError
 from elog.model import Constraints, Field, Model
 from elog.output.nesting import TOP, Nester, Nesting, Slot, bare, walk
@@ -85,7 +85,7 @@ def _record_maker(width: int) -> Callable[..., list[dict[str, Any]]]:
 class Records:
     """One run's data. With `traced`, `instances` tells what each value was read from."""
 
-    def __init__(self, shaper: Shaper, db: Database, found: Mapping[str, Found], *, traced: bool = False) -> None:
+    def __init__(self, shaper: Shaper, db: Database, found: Mapping[str, InstanceRow], *, traced: bool = False) -> None:
         self.problems: list[Problem] = []
         self.shortfalls: dict[int, tuple[Slot, Any]] = {}
         """For each problem of too few instances, by its index: the field, and the parent that lacks them."""

@@ -7,11 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 from elog.model import Model
-from elog.output.shape import Node, distinct_names, resolve, walk
+from elog.output.shape import ShapeNode, distinct_names, resolve, walk
 
 Row = dict[str, object]
 # For each recursive record that encloses a place: the row outside its thread, and the id of its innermost instance.
-_Threads = Mapping[Node, tuple[Row, int]]
+_Threads = Mapping[ShapeNode, tuple[Row, int]]
 
 
 def columns(model: Model) -> list[str]:
@@ -24,21 +24,21 @@ def flat_rows(model: Model, data: Mapping[str, Any]) -> list[Row]:
 
 
 @lru_cache(maxsize=64)
-def layout(model: Model) -> "Layout":
-    return Layout(model)
+def layout(model: Model) -> "RowLayout":
+    return RowLayout(model)
 
 
 @dataclass(frozen=True, slots=True)
 class _Instance:
     """A record that makes rows of its own."""
 
-    node: Node
+    node: ShapeNode
     data: Mapping[str, Any]
     outer_row: Row
     threads: _Threads
 
 
-class Layout:
+class RowLayout:
     """A model's columns, and how its data fills them."""
 
     def __init__(self, model: Model) -> None:
@@ -62,7 +62,7 @@ class Layout:
             return
         if not branches:
             yield row
-        ids: Counter[Node] = Counter()
+        ids: Counter[ShapeNode] = Counter()
         # A stack, as a thread may be deeper than Python's own.
         pending = [_Instance(node, item, row, {}) for node, item in reversed(branches)]
         while pending:
@@ -76,7 +76,7 @@ class Layout:
             branches.sort(key=lambda branch: branch[0].target is not None)
             pending += [_Instance(node, item, row, threads) for node, item in reversed(branches)]
 
-    def _start_row(self, instance: _Instance, ids: Counter[Node]) -> tuple[Row, _Threads]:
+    def _start_row(self, instance: _Instance, ids: Counter[ShapeNode]) -> tuple[Row, _Threads]:
         node = instance.node
         record = node.target or node
         if not record.references:
@@ -88,9 +88,11 @@ class Layout:
             row[self._names[record, "_parent_field"]] = ".".join(node.path[len(record.path) :])
         return row, {**instance.threads, record: (outer_row, ids[record])}
 
-    def _fill(self, row: Row, nodes: Sequence[Node], data: Mapping[str, Any]) -> list[tuple[Node, Mapping[str, Any]]]:
+    def _fill(
+        self, row: Row, nodes: Sequence[ShapeNode], data: Mapping[str, Any]
+    ) -> list[tuple[ShapeNode, Mapping[str, Any]]]:
         """Puts a record's values in the row, and returns the records within it that make rows of their own."""
-        branches: list[tuple[Node, Mapping[str, Any]]] = []
+        branches: list[tuple[ShapeNode, Mapping[str, Any]]] = []
         for node in nodes:
             value = data.get(node.key)
             if value is None or node is self._spread:
@@ -105,7 +107,7 @@ class Layout:
                 branches += self._fill(row, node.children, value)
         return branches
 
-    def _cells(self, node: Node, value: Any) -> Row:
+    def _cells(self, node: ShapeNode, value: Any) -> Row:
         name = self._names[node, ""]
         if node.type != "price":
             return {name: value}
@@ -118,11 +120,11 @@ def _part(price: Any, key: str) -> object:
     return None if price is None else price[key]
 
 
-def _name_columns(nodes: list[Node]) -> dict[tuple[Node, str], str]:
+def _name_columns(nodes: list[ShapeNode]) -> dict[tuple[ShapeNode, str], str]:
     """Names by node and role. A field's own column has the role ""."""
     uses = Counter(node.key for node in nodes)
     several_threads = sum(1 for node in nodes if node.references) > 1
-    wishes: dict[tuple[Node, str], tuple[str, bool]] = {}
+    wishes: dict[tuple[ShapeNode, str], tuple[str, bool]] = {}
     for node in nodes:
         name = node.key if uses[node.key] == 1 else ".".join(node.path)
         if node.kind == "value":

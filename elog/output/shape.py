@@ -9,7 +9,7 @@ from elog.model import Field, Model
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class ShapeNode:
     """A field in its place in the model."""
 
     field: Field
@@ -17,8 +17,8 @@ class Node:
     kind: Literal["value", "record", "reference"]
     type: str | None
     """A value's type. One that a user registered is `custom`, whatever its name."""
-    children: Sequence["Node"] = ()
-    target: "Node | None" = None
+    children: Sequence["ShapeNode"] = ()
+    target: "ShapeNode | None" = None
     """The enclosing record that a reference stands for."""
     references: int = 0
     """How many fields refer to this record."""
@@ -28,25 +28,25 @@ class Node:
         return self.field.key
 
 
-def resolve(model: Model) -> list[Node]:
-    def build(field: Field, enclosing: tuple[Node, ...]) -> Node:
+def resolve(model: Model) -> list[ShapeNode]:
+    def build(field: Field, enclosing: tuple[ShapeNode, ...]) -> ShapeNode:
         path = (*(node.key for node in enclosing), field.key)
         if field.refers_to is not None:
             target = next((node for node in reversed(enclosing) if node.field.pattern == field.refers_to), None)
             if target is None:
                 raise UsageError(f"the field {field.key!r} refers to {field.refers_to!r}, which does not enclose it")
             target.references += 1
-            return Node(field, path, "reference", None, target=target)
+            return ShapeNode(field, path, "reference", None, target=target)
         if field.type is not None and not field.fields:
-            return Node(field, path, "value", "custom" if field.type in model.custom_types else field.type)
-        record = Node(field, path, "record", None)
+            return ShapeNode(field, path, "value", "custom" if field.type in model.custom_types else field.type)
+        record = ShapeNode(field, path, "record", None)
         record.children = [build(child, (*enclosing, record)) for child in field.fields]
         return record
 
     return [build(field, ()) for field in model.fields]
 
 
-def walk(nodes: Iterable[Node]) -> Iterator[Node]:
+def walk(nodes: Iterable[ShapeNode]) -> Iterator[ShapeNode]:
     """Every node once, in the model's order."""
     for node in nodes:
         yield node

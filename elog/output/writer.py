@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
-from elog.output.rows import Layout
+from elog.output.rows import RowLayout
 
 Record = Mapping[str, Any]
 
@@ -29,7 +29,7 @@ class Writer(ABC):
     def write(self, record: Record) -> None: ...
 
 
-def table_rows(layout: Layout, record: Record) -> Iterator[list[object]]:
+def table_rows(layout: RowLayout, record: Record) -> Iterator[list[object]]:
     """The cells of the model's columns, then those of STATUS_COLUMNS."""
     problems = record.get("_problems") or []
     messages = [problem["message"] for problem in problems[:MAX_PROBLEMS_IN_CELL]]

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from functools import cache
 from xml.parsers import expat
 
-from elog.output.shape import Node, distinct_names, walk
+from elog.output.shape import ShapeNode, distinct_names, walk
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def element_names(top: Sequence[Node]) -> dict[Node, str]:
+def element_names(top: Sequence[ShapeNode]) -> dict[ShapeNode, str]:
     """A field's key if that is an XML name, or else the nearest name that none of its siblings has."""
-    names: dict[Node, str] = {}
+    names: dict[ShapeNode, str] = {}
     for siblings in (top, *(node.children for node in walk(top))):
         wishes = [(name := _nearest_name(node.key), name == node.key) for node in siblings]
         names.update(zip(siblings, distinct_names(wishes, "_"), strict=True))

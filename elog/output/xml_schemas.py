@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from elog.model import Model
 from elog.output.patterns import xml_schema_pattern
-from elog.output.shape import Node, count_range, distinct_names, resolve, walk
+from elog.output.shape import ShapeNode, count_range, distinct_names, resolve, walk
 from elog.output.xml_names import element_names
 
 _TYPES: dict[str | None, str] = {
@@ -23,7 +23,7 @@ _TYPES: dict[str | None, str] = {
 
 def xml_schema(model: Model) -> str:
     """A success has the type `complete`. Other records have `partial`, which has no counts and no constraints."""
-    schema = _Builder(model).document()
+    schema = _XmlSchemaBuilder(model).document()
     indent(schema)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(schema, encoding="unicode")}\n'
 
@@ -32,7 +32,7 @@ def _add(parent: Element, tag: str, /, **attributes: str) -> Element:
     return SubElement(parent, f"xs:{tag}", attributes)
 
 
-class _Builder:
+class _XmlSchemaBuilder:
     def __init__(self, model: Model) -> None:
         self._inferred = model.inferred
         self._top = resolve(model)
@@ -67,7 +67,7 @@ class _Builder:
         problem = _add(problems, "element", name="problem", maxOccurs="unbounded")
         _with_attributes(problem, "xs:string", ["code", "field", "why"])
 
-    def _sequence(self, parent: Element, nodes: Sequence[Node], family: str, strict: bool) -> Element:
+    def _sequence(self, parent: Element, nodes: Sequence[ShapeNode], family: str, strict: bool) -> Element:
         sequence = _add(parent, "sequence")
         for node in nodes:
             element = _add(sequence, "element", name=self._names[node], **_occurrence(node, strict))
@@ -82,7 +82,7 @@ class _Builder:
                     _add(record, "attribute", name="key", type="xs:string")
         return sequence
 
-    def _value_type(self, element: Element, node: Node, strict: bool) -> None:
+    def _value_type(self, element: Element, node: ShapeNode, strict: bool) -> None:
         base = _TYPES.get(node.type, "xs:string")
         if strict and (facets := _facets(node)):
             name = f"value.{self._type_names[node]}"
@@ -96,7 +96,7 @@ class _Builder:
         else:
             element.set("type", base)
 
-    def _is_renamed(self, node: Node) -> bool:
+    def _is_renamed(self, node: ShapeNode) -> bool:
         return self._names[node] != node.key
 
 
@@ -106,7 +106,7 @@ def _with_attributes(element: Element, base: str, names: list[str]) -> None:
         _add(extension, "attribute", name=name, type="xs:string")
 
 
-def _occurrence(node: Node, strict: bool) -> dict[str, str]:
+def _occurrence(node: ShapeNode, strict: bool) -> dict[str, str]:
     repeats = node.field.repeats
     least, most = count_range(node.field) if strict else (0, None if repeats else 1)
     # For these, null may be the value that was found.
@@ -119,7 +119,7 @@ def _occurrence(node: Node, strict: bool) -> dict[str, str]:
     return {name: value for name, value in attributes.items() if value != "1"}
 
 
-def _facets(node: Node) -> dict[str, str]:
+def _facets(node: ShapeNode) -> dict[str, str]:
     constraints = node.field.constraints
     if node.type in ("text", "url", "html"):
         pattern = None if constraints.pattern is None else xml_schema_pattern(constraints.pattern)

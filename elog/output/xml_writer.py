@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, BinaryIO, Self
 
 from elog.model import Model
-from elog.output.shape import Node, resolve
+from elog.output.shape import ShapeNode, resolve
 from elog.output.text import plain_text, to_json
 from elog.output.writer import Record, Writer
 from elog.output.xml_names import element_names, escape_attribute, escape_text
@@ -78,7 +78,7 @@ class XmlWriter(Writer):
                 yield depth, f"<{tag}>{escape_text(text)}</{name}>"
 
 
-def _instances(nodes: Sequence[Node], data: Mapping[str, Any]) -> Iterator[tuple[Node, Any]]:
+def _instances(nodes: Sequence[ShapeNode], data: Mapping[str, Any]) -> Iterator[tuple[ShapeNode, Any]]:
     for node in nodes:
         value = data.get(node.key)
         if value is not None:

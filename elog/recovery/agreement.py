@@ -8,7 +8,7 @@ from functools import cached_property
 from elog.finding.outline import squash
 
 
-class Answer:
+class FieldAnswer:
     """The texts of a field's values."""
 
     def __init__(self, texts: Sequence[str]) -> None:
@@ -27,11 +27,11 @@ class Answer:
         own = [word for word in self.words if word.isalpha()]
         return sum(word in vocabulary for word in own) / (len(own) or 1)
 
-    def exactly(self, other: "Answer") -> float:
+    def exactly(self, other: "FieldAnswer") -> float:
         """The F1 over whole values."""
         return 2 * (self._counts & other._counts).total() / (len(self.keys) + len(other.keys) or 1)
 
-    def roughly(self, other: "Answer") -> float:
+    def roughly(self, other: "FieldAnswer") -> float:
         """1 only for the same values. The same words in other pieces, or with a site's name added, still count."""
         if self.keys == other.keys:
             return 1.0

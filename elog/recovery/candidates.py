@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from elog.dom.objects import WebObject
-from elog.recovery.agreement import Answer
+from elog.recovery.agreement import FieldAnswer
 
 WITNESSES = ("structural", "spare", "forward", "backward", "metadata")
 """The views that give whole answers, which then also speak for answers that are nearly the same."""
@@ -21,8 +21,8 @@ class Candidate:
     """The weight of each view for it, or against it."""
 
     @cached_property
-    def answer(self) -> Answer:
-        return Answer([item.text for own in self.values for item in own])
+    def answer(self) -> FieldAnswer:
+        return FieldAnswer([item.text for own in self.values for item in own])
 
     @cached_property
     def identity(self) -> tuple[object, ...]:

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from elog.dom.objects import Attribute, JsonValue, Span, Value, WebObject
+from elog.dom.objects import Attribute, JsonValue, TextSpan, Value, WebObject
 from elog.dom.paths import select
 from elog.finding.outline import Outline
-from elog.finding.spots import Spot, object_at
+from elog.finding.spots import ValueLocation, object_at
 from elog.regexes import compile_regex
 
 
@@ -18,7 +18,7 @@ class Way(NamedTuple):
     def objects(self, page: Outline, node: int) -> list[WebObject]:
         if self.attribute and self.attribute not in page.attributes[node]:
             return []
-        whole = object_at(page, Spot(node, self.attribute))
+        whole = object_at(page, ValueLocation(node, self.attribute))
         return (
             list(select(whole, compile_regex(self.cut)))
             if self.cut
@@ -26,13 +26,15 @@ class Way(NamedTuple):
         )
 
 
-def carrier(page: Outline, item: WebObject) -> Spot | None:
+def carrier(page: Outline, item: WebObject) -> ValueLocation | None:
     """The smallest node that holds an object; None for a value in JSON."""
     while isinstance(item, Value):
         if isinstance(item, JsonValue):
             return None
         item = item.source
-    if isinstance(item, Span):
-        return Spot(page.common_ancestor(page.number.get(leaf, 0) for leaf in (item.leaves[0], item.leaves[-1])))
+    if isinstance(item, TextSpan):
+        return ValueLocation(
+            page.common_ancestor(page.number.get(leaf, 0) for leaf in (item.leaves[0], item.leaves[-1]))
+        )
     node = page.number.get(item.node)
-    return None if node is None else Spot(node, item.key if isinstance(item, Attribute) else None)
+    return None if node is None else ValueLocation(node, item.key if isinstance(item, Attribute) else None)

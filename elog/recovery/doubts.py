@@ -11,8 +11,8 @@ from elog.errors import ExtractionError
 from elog.finding.readings import spread
 from elog.finding.trial import try_body
 from elog.learning.learner import texts_by_pattern
-from elog.ocer.learned import Field, Learned, flattened, walk
-from elog.recovery.texture import Texture
+from elog.ocer.learned import Learned, LearnedField, flattened, walk
+from elog.recovery.texture import TextProfile
 
 _UNLIKE = 0.3
 _WITNESSES = 2
@@ -30,7 +30,7 @@ class Doubts:
             if field.repeated and all(isinstance(s.labels.get(field.key), list | None) for s in learned.samples)
         }
         self._textures = {
-            field.pattern: Texture(labels[field.pattern])
+            field.pattern: TextProfile(labels[field.pattern])
             for field in walk(learned.fields)
             if field.type == "text" and labels[field.pattern] and all(isinstance(v, str) for v in labels[field.pattern])
         }
@@ -41,7 +41,9 @@ class Doubts:
         found = {field.pattern: list(self._reasons(field, top, top, db)) for field in flattened(self._fields)}
         return {pattern: reasons for pattern, reasons in found.items() if reasons}
 
-    def _reasons(self, field: Field, parents: list[WebObject], top: list[WebObject], db: Database) -> Iterator[str]:
+    def _reasons(
+        self, field: LearnedField, parents: list[WebObject], top: list[WebObject], db: Database
+    ) -> Iterator[str]:
         facts = db.facts(field.pattern)
         values = [item for _, item in facts]
         share = len({parent for parent, _ in facts}) / len(parents)
@@ -66,7 +68,7 @@ class Doubts:
         for inner in flattened(field.fields) if values else ():
             yield from self._reasons(inner, values, top, db)
 
-    def _is_contradicted(self, field: Field, parents: Sequence[WebObject], facts: Iterable[Fact]) -> bool:
+    def _is_contradicted(self, field: LearnedField, parents: Sequence[WebObject], facts: Iterable[Fact]) -> bool:
         """A spare that finds nothing may itself be the broken one. One that finds something else is a witness."""
         checked = set(parents := spread(parents, _CHECKED))
         values = [item for parent, item in facts if parent in checked]

@@ -10,7 +10,7 @@ from elog.compiler.emit import Fact
 from elog.extraction import Extraction, Extractor
 from elog.finding.outline import TOP, Outline
 from elog.learning.scanning import run_on
-from elog.ocer.learned import Field, Learned, flattened, walk
+from elog.ocer.learned import Learned, LearnedField, flattened, walk
 from elog.recovery.candidates import Candidate
 from elog.recovery.carriers import carrier
 from elog.recovery.doubts import Doubts
@@ -20,7 +20,7 @@ from elog.recovery.judging import is_as_scanned, misgivings
 from elog.recovery.profiles import Profile, profiles_of
 from elog.recovery.restoring import Restorer
 from elog.recovery.scans import MultiScan
-from elog.recovery.voting import ENOUGH, SURE, Election, Verdict
+from elog.recovery.voting import ENOUGH, SURE, FieldVerdict, FieldVoter
 
 _RESTORED_TRUST = 0.9
 Support = tuple[tuple[str, ...], float]
@@ -117,7 +117,7 @@ class Recoverer:
         usual = [field for field in fields if field.fill == 1]
         # On a page that is otherwise as it was, a field that is not found is most likely not there.
         has_changed = bool(scan.extraction.alarms) or 2 * sum(f.pattern in scan.doubts for f in usual) > len(usual)
-        election = Election(self._profiles, page, self._scans.labels(page.doc), ENOUGH if has_changed else SURE - 1)
+        election = FieldVoter(self._profiles, page, self._scans.labels(page.doc), ENOUGH if has_changed else SURE - 1)
         frame = Frame(page)
         standing = [] if has_changed else [field for field in fields if field.pattern not in scan.doubts]
         given = [_standing(field, frame, scan.extraction.database.facts(field.pattern)) for field in standing]
@@ -134,26 +134,26 @@ class Recoverer:
         return _Outcome(rows, support | kept.support, list(doubts))
 
 
-def _as_scanned(fields: Sequence[Field], scan: _Scan) -> _Outcome:
+def _as_scanned(fields: Sequence[LearnedField], scan: _Scan) -> _Outcome:
     rows = {field.pattern: list(scan.extraction.database.facts(field.pattern)) for field in walk(fields)}
     return _Outcome(rows, {f.pattern: ((f.view,), f.confidence) for f in walk(fields) if rows[f.pattern]}, [])
 
 
-def _standing(field: Field, frame: Frame, facts: Iterable[Fact]) -> Verdict:
+def _standing(field: LearnedField, frame: Frame, facts: Iterable[Fact]) -> FieldVerdict:
     """A field that is in no doubt is not put to the vote, but it shows where to expect the others."""
     items = [item for _, item in facts]
     nodes = [spot.node for item in items if (spot := carrier(frame.page, item))]
-    return Verdict(field, frame, Candidate([items], nodes) if items else None, 2 * SURE, SURE)
+    return FieldVerdict(field, frame, Candidate([items], nodes) if items else None, 2 * SURE, SURE)
 
 
-def _all(verdicts: Sequence[Verdict]) -> Iterator[Verdict]:
+def _all(verdicts: Sequence[FieldVerdict]) -> Iterator[FieldVerdict]:
     for verdict in verdicts:
         yield verdict
         yield from _all(verdict.inner)
 
 
 def _add_facts(
-    fields: Sequence[Field], verdicts: dict[str, Verdict], parents: list[Any], rows: dict[str, list[Fact]]
+    fields: Sequence[LearnedField], verdicts: dict[str, FieldVerdict], parents: list[Any], rows: dict[str, list[Fact]]
 ) -> None:
     kept = set(parents)
     for field in fields:

@@ -5,7 +5,7 @@ from copy import copy
 
 from elog.compiler.emit import Fact
 from elog.dom.document import Document
-from elog.engine.givens import Givens
+from elog.engine.givens import BaseFacts
 from elog.extraction import Extraction, Extractor
 from elog.learning.scanning import extractor_of, run_on
 from elog.limits import Limits
@@ -17,7 +17,7 @@ from elog.syntax.printer import show
 def run_with(extractor: Extractor, document: Document, rows: Mapping[str, Sequence[Fact]]) -> Extraction:
     """A traced run that starts from these facts too."""
     given = copy(extractor)
-    given.rows, given.givens = rows, Givens.of(extractor.program, rows)
+    given.rows, given.givens = rows, BaseFacts.of(extractor.program, rows)
     return run_on(given, document, traced=True)
 
 

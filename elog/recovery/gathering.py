@@ -15,7 +15,7 @@ from elog.finding import names
 from elog.finding.outline import TOP, Outline, squash
 from elog.finding.readings import spread
 from elog.finding.trial import try_body
-from elog.ocer.learned import Field, Link, Selection
+from elog.ocer.learned import LearnedField, Link, Selection
 from elog.recovery.candidates import Candidate
 from elog.recovery.carriers import Way, carrier
 from elog.recovery.declared import declarations
@@ -46,7 +46,7 @@ class Gatherer:
     as_column: bool = False
 
     @property
-    def field(self) -> Field:
+    def field(self) -> LearnedField:
         return self.scales.profile.field
 
     @property

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from elog.extraction import Extraction
-from elog.recovery.agreement import Answer
-from elog.recovery.voting import ENOUGH, Verdict
+from elog.recovery.agreement import FieldAnswer
+from elog.recovery.voting import ENOUGH, FieldVerdict
 
 CONFIDENT = 0.5
 _UNLIKE = -2.0
@@ -13,7 +13,7 @@ _FEW_RECORDS = 2
 
 
 def misgivings(
-    verdicts: Sequence[Verdict], basic: Extraction, has_changed: bool, usual: int
+    verdicts: Sequence[FieldVerdict], basic: Extraction, has_changed: bool, usual: int
 ) -> Iterator[tuple[str | None, str]]:
     """`usual` counts the fields of this level that every sample had, with those that needed no verdict."""
     lost = [verdict for verdict in verdicts if verdict.field.fill == 1 and verdict.winner is None]
@@ -35,9 +35,9 @@ def misgivings(
             yield from misgivings(verdict.inner, basic, has_changed, sum(v.field.fill == 1 for v in verdict.inner))
 
 
-def is_as_scanned(verdict: Verdict, basic: Extraction) -> bool:
+def is_as_scanned(verdict: FieldVerdict, basic: Extraction) -> bool:
     assert verdict.winner is not None
     found = [fact[1] for fact in basic.database.facts(verdict.field.pattern)]
     if verdict.field.type is None:
         return len(found) == len(verdict.winner.nodes)
-    return Answer([item.text for item in found]).exactly(verdict.winner.answer) == 1
+    return FieldAnswer([item.text for item in found]).exactly(verdict.winner.answer) == 1

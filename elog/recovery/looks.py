@@ -23,7 +23,7 @@ FADING = 0.72
 """How much less a name says about a node, for each level above it."""
 
 
-class Look(NamedTuple):
+class Signature(NamedTuple):
     tags: tuple[str, ...]
     """Its own, and then its ancestors'."""
     before: tuple[str, ...]
@@ -42,11 +42,11 @@ def wording(text: str) -> str:
     return re.sub(r"\d+", "9", " ".join(re.findall(r"\w+|[$€£|]", text[:80].lower())) or text[:3])
 
 
-def look_of(page: Outline, node: int) -> Look:
+def look_of(page: Outline, node: int) -> Signature:
     if (key := (look_of, node)) not in page.cache:
         first, past = page.texts_before[node], page.texts_before[page.end[node]]
         header = _column_header(page, node)
-        page.cache[key] = Look(
+        page.cache[key] = Signature(
             tuple(page.tag[n] for n in (node, *page.ancestors(node)[:11])),
             tuple(wording(page.text(text)) for text in page.texts[max(0, first - 3) : first][::-1]),
             tuple(wording(page.text(text)) for text in page.texts[past : past + 2]),
@@ -54,7 +54,7 @@ def look_of(page: Outline, node: int) -> Look:
             header is not None,
             page.ink_at(node) / (len(page.ink) or 1),
         )
-    look: Look = page.cache[key]
+    look: Signature = page.cache[key]
     return look
 
 

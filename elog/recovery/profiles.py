@@ -17,12 +17,12 @@ from elog.finding.outline import Outline, squash
 from elog.finding.readings import spread
 from elog.learning.learner import outline_of_sample
 from elog.learning.scanning import run_on
-from elog.ocer.learned import Field, Learned, walk
-from elog.recovery.agreement import Answer
+from elog.ocer.learned import Learned, LearnedField, walk
+from elog.recovery.agreement import FieldAnswer
 from elog.recovery.carriers import Way, carrier
 from elog.recovery.declared import Name, declarations
-from elog.recovery.looks import Look, inherited, look_of, word_weights, wording
-from elog.recovery.texture import Texture
+from elog.recovery.looks import Signature, inherited, look_of, word_weights, wording
+from elog.recovery.texture import TextProfile
 
 LISTED = r"[^,;\s][^,;]*"
 """Cuts a list out of one text, as keywords are written."""
@@ -40,7 +40,7 @@ _ALSO_CALLED = (
 
 
 @dataclass
-class Found:
+class SampleInstances:
     """A field's instances on one sample."""
 
     page: Outline
@@ -66,11 +66,11 @@ def span_of(page: Outline, nodes: Sequence[int]) -> tuple[int, int]:
 
 @dataclass
 class Profile:
-    field: Field
-    samples: list[Found]
-    texture: Texture
+    field: LearnedField
+    samples: list[SampleInstances]
+    texture: TextProfile
     ways: list[Way]
-    answers: list[Answer]
+    answers: list[FieldAnswer]
     """One for each sample."""
     known: Counter[str]
     count: float
@@ -78,7 +78,7 @@ class Profile:
     hint: frozenset[str]
     rivals: frozenset[str]
     """The words in the other fields' names."""
-    looks: list[Look] = dataclasses.field(default_factory=list)
+    looks: list[Signature] = dataclasses.field(default_factory=list)
     captions: dict[tuple[int, str], float] = dataclasses.field(default_factory=dict)
     """How surely a wording stands at a distance: 1 to 3 before the value, -1 and -2 after it, 0 above as a heading."""
     rival_captions: set[str] = dataclasses.field(default_factory=set)
@@ -104,7 +104,7 @@ class Profile:
 
 def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
     """By pattern, for each field that the samples had."""
-    found: dict[str, list[Found]] = {}
+    found: dict[str, list[SampleInstances]] = {}
     for sample in learned.samples:
         page = outline_of_sample(sample)
         extraction = run_on(extractor, page.doc, traced=True)
@@ -116,7 +116,7 @@ def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
                 spots = filter(None, (carrier(page, item) for _, item in facts))
                 nodes = [spot.node for spot in spots]
                 found.setdefault(one.pattern, []).append(
-                    Found(page, [f[0] for f in facts], [f[1] for f in facts], nodes)
+                    SampleInstances(page, [f[0] for f in facts], [f[1] for f in facts], nodes)
                 )
     keys = frozenset(word for one in walk(learned.fields) if one.type for word in names.words(one.key))
     profiles = {f.pattern: _profile(f, found[f.pattern], keys) for f in walk(learned.fields) if f.pattern in found}
@@ -126,8 +126,8 @@ def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
     return profiles
 
 
-def _profile(one: Field, samples: list[Found], keys: frozenset[str]) -> Profile:
-    answers = [Answer([item.text for item in sample.objects] if one.type else ["record"]) for sample in samples]
+def _profile(one: LearnedField, samples: list[SampleInstances], keys: frozenset[str]) -> Profile:
+    answers = [FieldAnswer([item.text for item in sample.objects] if one.type else ["record"]) for sample in samples]
     spots = [spot for sample in samples for item in sample.objects[:5] if (spot := carrier(sample.page, item))]
     ways = [*(Way(take.attribute, take.cut) for take in one.takes), *(Way(spot.attribute) for spot in spots), Way()]
     own = names.words(one.key)
@@ -135,7 +135,7 @@ def _profile(one: Field, samples: list[Found], keys: frozenset[str]) -> Profile:
     made = Profile(
         one,
         samples,
-        Texture([text for answer in answers for text in answer.texts]),
+        TextProfile([text for answer in answers for text in answer.texts]),
         list(dict.fromkeys(ways)),
         answers,
         Counter(key for answer in answers for key in answer.keys),
@@ -150,7 +150,7 @@ def _profile(one: Field, samples: list[Found], keys: frozenset[str]) -> Profile:
     return made
 
 
-def _add_surroundings(profile: Profile, samples: list[Found]) -> None:
+def _add_surroundings(profile: Profile, samples: list[SampleInstances]) -> None:
     places = spread([(sample.page, node) for sample in samples for node in sample.nodes], 60)
     profile.looks = list({look.tags: look for look in (look_of(*place) for place in spread(places, 12))}.values())[:4]
     if profile.field.repeated:  # a list's caption stands before its first value
@@ -195,7 +195,7 @@ def _template(pages: Sequence[Outline]) -> frozenset[str]:
     return frozenset(text for text in counts[0] if all(own[text] >= least for own in counts))
 
 
-def captions_of(look: Look) -> list[tuple[int, str]]:
+def captions_of(look: Signature) -> list[tuple[int, str]]:
     return [*enumerate(look.before, 1), *((-n, text) for n, text in enumerate(look.after, 1)), (0, look.heading)]
 
 
@@ -207,5 +207,5 @@ def _add_sources(profile: Profile) -> None:
             if profile.field.repeated and len(texts) == 1:
                 options[LISTED] = [part for part in texts[0].replace(";", ",").split(",") if squash(part)]
             for cut, pieces in options.items():
-                if (match := answer.roughly(Answer(pieces))) > 0.25:
+                if (match := answer.roughly(FieldAnswer(pieces))) > 0.25:
                     profile.sources[name, cut] = profile.sources.get((name, cut), 0.0) + match / len(profile.samples)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from html import escape
 
-from elog.dom.objects import Attribute, Run, Span, Value, WebObject
+from elog.dom.objects import Attribute, SiblingRun, TextSpan, Value, WebObject
 from elog.dom.parsing import PARSERS, parse_page
 from elog.finding.outline import TEXT, TOP, Outline
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.recovery.renaming import Renaming, renaming
 
 _ORIGIN = "data-elog-origin"
@@ -38,12 +38,14 @@ class Restored:
 
         if isinstance(item, Value):
             return replace(item, source=self.original(item.source))
-        if isinstance(item, Span):
+        if isinstance(item, TextSpan):
             return item._replace(leaves=tuple(map(node, item.leaves)), doc=self.page.doc)
         if isinstance(item, Attribute):
             return item._replace(node=node(item.node), doc=self.page.doc)
-        if isinstance(item, Run) and self.page.doc.parent(node(item.node)) == self.page.doc.parent(node(item.last)):
-            return Run(node(item.node), self.page.doc, node(item.last))
+        if isinstance(item, SiblingRun) and self.page.doc.parent(node(item.node)) == self.page.doc.parent(
+            node(item.last)
+        ):
+            return SiblingRun(node(item.node), self.page.doc, node(item.last))
         return self.page.object(self.origins[self.copy.number.get(item.node, TOP)])
 
 
@@ -68,7 +70,7 @@ class Restorer:
             return None
         markup = "<!DOCTYPE html>" + "".join(_markup(page, names, added))
         limits = replace(self._limits, max_bytes=len(markup))
-        copy = Outline(parse_page(Page(markup, page.doc.url), PARSERS[0], limits))
+        copy = Outline(parse_page(RawPage(markup, page.doc.url), PARSERS[0], limits))
         texts, own_texts = (dict.fromkeys(outline.by_tag.get(TEXT, ())) for outline in (page, copy))
         if list(map(page.text, texts)) != list(map(copy.text, own_texts)):
             return None  # the old tags cannot nest in this way

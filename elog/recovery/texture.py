@@ -42,7 +42,7 @@ def shape(text: str) -> str:
     return text
 
 
-class Texture:
+class TextProfile:
     def __init__(self, texts: Sequence[str]) -> None:
         texts = spread(texts, 200)
         columns = list(zip(*map(_measures, texts), strict=True))

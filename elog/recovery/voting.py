@@ -10,7 +10,7 @@ from typing import NamedTuple
 from elog.dom.objects import WebObject
 from elog.finding.outline import TOP, Outline
 from elog.finding.trial import try_body
-from elog.ocer.learned import Field, flattened
+from elog.ocer.learned import LearnedField, flattened
 from elog.recovery.candidates import WITNESSES, Candidate, pooled
 from elog.recovery.frames import Frame
 from elog.recovery.gathering import Gatherer
@@ -27,10 +27,10 @@ _FINALISTS = 15
 
 
 @dataclass(frozen=True)
-class Verdict:
+class FieldVerdict:
     """For a value, or for a list of records with the verdicts on their fields."""
 
-    field: Field
+    field: LearnedField
     frame: Frame
     """That of its parents."""
     winner: Candidate | None
@@ -38,7 +38,7 @@ class Verdict:
     """That of the best candidate, even where it was not enough."""
     lead: float
     """Its lead over the best one that disagrees."""
-    inner: tuple["Verdict", ...] = ()
+    inner: tuple["FieldVerdict", ...] = ()
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -59,7 +59,7 @@ class _Option(NamedTuple):
     total: float
     column: Candidate
     frame: Frame
-    inner: list[Verdict]
+    inner: list[FieldVerdict]
 
     @property
     def gaps(self) -> int:
@@ -82,7 +82,7 @@ def _logistic(value: float) -> float:
     return 1 / (1 + exp(-max(-30.0, min(30.0, value))))
 
 
-class Election:
+class FieldVoter:
     """On one page. `stakes` is the score that a value needs, where the basic scan found none."""
 
     def __init__(self, profiles: Mapping[str, Profile], page: Outline, labels: Labels, stakes: float) -> None:
@@ -91,7 +91,9 @@ class Election:
         self._scales = {pattern: Scales(profile, page, same_item) for pattern, profile in profiles.items()}
         self._top = [page.object(TOP)]
 
-    def fields(self, fields: Sequence[Field], frame: Frame, given: Sequence[Verdict] = ()) -> list[Verdict]:
+    def fields(
+        self, fields: Sequence[LearnedField], frame: Frame, given: Sequence[FieldVerdict] = ()
+    ) -> list[FieldVerdict]:
         """The surest first: where it stands tells where to expect the next, and what is taken."""
         known = [field for field in flattened(fields) if field.pattern in self._profiles]
         settled = {verdict.field.pattern for verdict in given}
@@ -106,9 +108,9 @@ class Election:
             verdicts.append(self._verdict(field, frame, rankings.pop(field)))
         return verdicts
 
-    def _verdict(self, field: Field, frame: Frame, ranking: list[Candidate]) -> Verdict:
+    def _verdict(self, field: LearnedField, frame: Frame, ranking: list[Candidate]) -> FieldVerdict:
         if not ranking:
-            return Verdict(field, frame, None, 0.0, 0.0)
+            return FieldVerdict(field, frame, None, 0.0, 0.0)
         best = ranking[0]
         rival = max((c.score for c in ranking[1:] if c.answer.exactly(best.answer) < 0.97), default=0.0)
         is_own = best.views.get(field.view, 0) >= 2
@@ -117,9 +119,9 @@ class Election:
         is_formal = self._profiles[field.pattern].texture.formality > 0.7
         is_alien = is_formal and not is_own and best.views.get("content", 0) < -1.5
         winner = best if best.score >= needed and not is_alien else None
-        return Verdict(field, frame, winner, 0.0 if is_alien else best.score, best.score - rival)
+        return FieldVerdict(field, frame, winner, 0.0 if is_alien else best.score, best.score - rival)
 
-    def _ranking(self, field: Field, frame: Frame) -> list[Candidate]:
+    def _ranking(self, field: LearnedField, frame: Frame) -> list[Candidate]:
         gatherer = Gatherer(self._scales[field.pattern], frame, self._labels)
         found = [*gatherer.by_transducers(), *gatherer.by_likeness()]
         if frame.is_page or field.link != "within":
@@ -137,36 +139,36 @@ class Election:
             candidate.views["regularity"] = candidate.views.get("regularity", 0.0) + self._filling(field, candidate)
         return pooled(found)[:_FINALISTS]
 
-    def _filling(self, field: Field, candidate: Candidate) -> float:
+    def _filling(self, field: LearnedField, candidate: Candidate) -> float:
         share = fmean(map(bool, candidate.values))
         return 1.5 - (8 if field.fill == 1 else 2.5) * abs(share - field.fill)
 
-    def _fit(self, field: Field, candidate: Candidate, verdicts: Sequence[Verdict]) -> float:
+    def _fit(self, field: LearnedField, candidate: Candidate, verdicts: Sequence[FieldVerdict]) -> float:
         settled = [
             (self._profiles[v.field.pattern], v.winner, v.confidence) for v in verdicts if v.winner and v.field.type
         ]
         return fit(self._page, self._profiles[field.pattern], candidate, settled)
 
-    def _records(self, field: Field, parents: Frame) -> Verdict:
+    def _records(self, field: LearnedField, parents: Frame) -> FieldVerdict:
         """Tries the likeliest columns for a field that every record has, and keeps the one that suits all fields."""
         values = [f for f in flattened(field.fields) if f.type and f.pattern in self._profiles and not f.repeated]
         values = [f for f in values if f.link not in ("shared", "page")]
         if not values:
-            return Verdict(field, parents, None, 0.0, 0.0)
+            return FieldVerdict(field, parents, None, 0.0, 0.0)
         leader = max(values, key=lambda f: (f.fill, f.pattern == field.anchor, len(self._profiles[f.pattern].known)))
         columns, options = self._columns(field, leader), []
         for column in [column for column in columns[:_FRAMES_TRIED] if column.score > columns[0].score - 4]:
             frame = Frame(self._page, column.nodes)
             rivals = (c.score for c in columns if c.answer.exactly(column.answer) < 0.97)
             own = Candidate([[item] for item in column.values[0]], column.nodes, column.views)
-            first = Verdict(leader, frame, own, column.score, column.score - max(rivals, default=0.0))
+            first = FieldVerdict(leader, frame, own, column.score, column.score - max(rivals, default=0.0))
             inner = self.fields(field.fields, frame, [first])
             if any(self._usurps(verdict, first) for verdict in inner[1:]):
                 inner[0] = replace(first, winner=None)
             total = sum(verdict.field.fill * min(verdict.score, 11) for verdict in inner[1:] if verdict.winner)
             options.append(_Option(column.score + total, own, frame, inner))
         if not options:
-            return Verdict(field, parents, None, 0.0, 0.0)
+            return FieldVerdict(field, parents, None, 0.0, 0.0)
         (total, own, frame, inner), *others = _fullest_first(options)
         margin = total - others[0].total if others else ENOUGH * (len(options) > 1)
         inner[0] = first = replace(inner[0], lead=max(inner[0].lead, margin))
@@ -174,18 +176,18 @@ class Election:
         records = Candidate([[item for _, item in share] for share in shares], frame.items, own.views)
         needed = ENOUGH - 1 if field.fill == 1 else self._stakes + 1  # some samples had no such list
         is_enough = max(first.score, fmean(verdict.score for verdict in inner)) >= needed
-        return Verdict(
+        return FieldVerdict(
             field, parents, records if is_enough else None, first.score, first.lead, tuple(inner) * is_enough
         )
 
-    def _usurps(self, verdict: Verdict, leader: Verdict) -> bool:
+    def _usurps(self, verdict: FieldVerdict, leader: FieldVerdict) -> bool:
         """The leading field is gone, and its column is another field's."""
         assert leader.winner is not None
         own, other = (self._profiles[v.field.pattern] for v in (verdict, leader))
         is_same = verdict.winner is not None and verdict.winner.answer.exactly(leader.winner.answer) > 0.9
         return is_same and not own.known.keys() & other.known.keys() and verdict.score + 7 > leader.score
 
-    def _columns(self, field: Field, leader: Field) -> list[Candidate]:
+    def _columns(self, field: LearnedField, leader: LearnedField) -> list[Candidate]:
         gatherer = Gatherer(self._scales[leader.pattern], Frame(self._page), self._labels, as_column=True)
         found = [*gatherer.by_transducers(), *gatherer.by_likeness()]
         if leader.link != "within":

@@ -11,7 +11,7 @@ from elog.finding.marks import HEADINGS
 from elog.finding.outline import TEXT, Outline
 from elog.finding.readings import spread
 from elog.recovery.candidates import Candidate
-from elog.recovery.looks import Look, inherited, look_of, name_words, path_likeness, tag_likeness, wording
+from elog.recovery.looks import Signature, inherited, look_of, name_words, path_likeness, tag_likeness, wording
 from elog.recovery.profiles import Profile, captions_of
 
 _CAPTION_WEIGHTS = {1: 3.4, 2: 1.1, 3: 0.6, -1: 1.0, -2: 0.4, 0: 1.6}
@@ -165,7 +165,7 @@ class Scales:
         )
         return score if score >= _NAMED else (self._by_name(look, node) or max(score, 1.5 * named))
 
-    def _by_name(self, look: Look, node: int) -> float:
+    def _by_name(self, look: Signature, node: int) -> float:
         """What a caption or a column header is worth that is plainly this field's, or another's."""
         profile = self.profile
         for distance, text in ((1, "".join(look.before[:1])), (0, look.heading if look.is_in_column else "")):

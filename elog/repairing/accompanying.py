@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from elog.ambient import Ambient, entered
+from elog.ambient import Context, entered
 from elog.columns import Data, Keys, column, dotted, fields_of, has_any, located, located_in
 from elog.companions.companion import Companion
 from elog.companions.dependence import outside_input, rules_of
-from elog.companions.files import Header, companion_text, fingerprint
+from elog.companions.files import CompanionHeader, companion_text, fingerprint
 from elog.companions.retyping import LEARNED_TYPES
 from elog.dom.objects import Computed, WebObject, text_of
 from elog.errors import UsageError
@@ -32,7 +32,7 @@ RECORD_MARK = {"_record": True}
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class CompanionLabels:
     text: str
     """The companion's file."""
     learned: Learned
@@ -52,7 +52,9 @@ def learn_companion(
     return file
 
 
-def save_companion(path: Path, pages: Iterable[Any], base_url: str | None, options: Options) -> tuple[Path, Lesson]:
+def save_companion(
+    path: Path, pages: Iterable[Any], base_url: str | None, options: Options
+) -> tuple[Path, CompanionLabels]:
     from elog.finding.readings import spread
 
     if is_learned(path):
@@ -73,7 +75,7 @@ def save_companion(path: Path, pages: Iterable[Any], base_url: str | None, optio
     return companion_path(path), replace(lesson, notes=[*notes, *lesson.notes])
 
 
-def teach(written: Wrapper, samples: Sequence[Sample]) -> Lesson:
+def teach(written: Wrapper, samples: Sequence[Sample]) -> CompanionLabels:
     """The wrapper must be right on the samples. Raises UsageError if none of its fields can be learned."""
     results = [written.extract(sample.markup, sample.url) for sample in samples]
     fields = dict(fields_of(written._model.fields))
@@ -94,8 +96,8 @@ def teach(written: Wrapper, samples: Sequence[Sample]) -> Lesson:
         if not (wrong := _unreproduced(Companion(written, learned, "<companion>"), results)):
             break
         left_out |= dict.fromkeys(wrong, "no rule was learned that gives the same values")
-    header = Header(fingerprint(written._model), {keys: _fill(keys, results) for keys in fields})
-    return Lesson(companion_text(header, learned), learned, _notes(left_out))
+    header = CompanionHeader(fingerprint(written._model), {keys: _fill(keys, results) for keys in fields})
+    return CompanionLabels(companion_text(header, learned), learned, _notes(left_out))
 
 
 def not_on_pages(samples: Sequence[Sample], values: Sequence[Keys]) -> list[Keys]:
@@ -108,7 +110,7 @@ def not_on_pages(samples: Sequence[Sample], values: Sequence[Keys]) -> list[Keys
     for keys in values:
         labels = [{"value": column(sample.labels, keys)} for sample in samples]
         try:
-            with entered(Ambient()):
+            with entered(Context()):
                 settle_types(infer_fields(labels), [("", *pair) for pair in zip(pages, labels, strict=True)])
         except UsageError:
             unseen.append(keys)
@@ -159,7 +161,7 @@ def _reads_plainly(written: Wrapper, keys: Keys, results: Sequence[Result]) -> b
     if kind not in LEARNED_TYPES or kind in written._model.custom_types:
         return False
     for instance, value, result in _instances(keys, results):
-        with entered(Ambient(document=result._extraction().document)):
+        with entered(Context(document=result._extraction().document)):
             if written._extractor.program.catalog.types[kind].read(instance) != value:
                 return False
     return True

@@ -7,14 +7,14 @@ from elog.learning.learner import outline_of_sample
 from elog.model import Field
 from elog.ocer.learned import Sample
 from elog.repairing.outcome import Mode
-from elog.repairing.relabelling import Case, share_right
+from elog.repairing.relabelling import RepairCase, share_right
 
 _POOR_RECOVERY = 0.5
 _REDESIGN = 0.3
 _PAGES_COMPARED = 4
 
 
-def recommend(fields: Sequence[Field], cases: Sequence[Case], old: Sequence[Sample]) -> tuple[Mode, str]:
+def recommend(fields: Sequence[Field], cases: Sequence[RepairCase], old: Sequence[Sample]) -> tuple[Mode, str]:
     changed = [case for case in cases if case.is_changed]
     if len(changed) < len(cases):
         return "evolutionary", "some pages still have the old layout"

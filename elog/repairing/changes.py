@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from elog.ocer.learned import Field, Learned, keyed
+from elog.ocer.learned import Learned, LearnedField, keyed
 from elog.phrases import counted
 
 
@@ -30,7 +30,7 @@ def tally(pages: int, old_samples: int) -> str:
     return f"verified on {counted(pages, 'page')}" + f" and {counted(old_samples, 'old sample')}" * bool(old_samples)
 
 
-def _rules(field: Field) -> list[str]:
+def _rules(field: LearnedField) -> list[str]:
     if field.view != "structural":
         return [f"the {field.view} transducer"]
     where = "" if field.link == "within" else f" ({field.link})"

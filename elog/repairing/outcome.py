@@ -18,7 +18,7 @@ class Refusal(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class VerifiedVersion:
     """A new version that has been verified."""
 
     files: Contents
@@ -31,10 +31,10 @@ class Repair:
 
     __slots__ = ("_draft", "_pages", "_read", "mode", "needed", "path", "reason", "recommended", "refusal")
 
-    def __init__(self, path: Path, read: Contents, pages: Sequence[str], verdict: "Verdict | None") -> None:
+    def __init__(self, path: Path, read: Contents, pages: Sequence[str], verdict: "RepairDecision | None") -> None:
         self._read, self._pages = read, pages
         self.path, self.needed = path, verdict is not None
-        verdict = verdict or Verdict("evolutionary", "evolutionary", "")
+        verdict = verdict or RepairDecision("evolutionary", "evolutionary", "")
         self._draft, self.refusal = verdict.draft, verdict.refusal
         self.mode, self.recommended, self.reason = verdict.mode, verdict.recommended, verdict.reason
 
@@ -66,11 +66,11 @@ class Repair:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class RepairDecision:
     """On a wrapper that needs a repair: a draft, or a refusal."""
 
     mode: Mode
     recommended: Mode
     reason: str
-    draft: Draft | None = field(default=None, kw_only=True)
+    draft: VerifiedVersion | None = field(default=None, kw_only=True)
     refusal: str | None = field(default=None, kw_only=True)

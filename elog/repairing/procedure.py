@@ -10,8 +10,8 @@ from elog.errors import UsageError
 from elog.loading import is_companion, is_learned
 from elog.model import Field
 from elog.ocer.learned import Sample
-from elog.repairing.outcome import MODES, Draft, Mode, Refusal, Repair, Verdict
-from elog.repairing.relabelling import Case, Reading, read_pages, relabel
+from elog.repairing.outcome import MODES, Mode, Refusal, Repair, RepairDecision, VerifiedVersion
+from elog.repairing.relabelling import PageResult, RepairCase, read_pages, relabel
 from elog.repairing.scrutiny import absences, check_recovered, unseen_fields
 from elog.repairing.versions import Contents
 from elog.wrapper import Options
@@ -28,8 +28,8 @@ class Mender(Protocol):
     def samples(self) -> Sequence[Sample]: ...
     @property
     def fills(self) -> Mapping[Keys, float]: ...
-    def reading(self, sample: Sample) -> Reading: ...
-    def draft(self, cases: Sequence[Case], mode: Mode) -> Draft:
+    def reading(self, sample: Sample) -> PageResult: ...
+    def draft(self, cases: Sequence[RepairCase], mode: Mode) -> VerifiedVersion:
         """Raises Refusal unless the new version is right on the cases and, if evolutionary, on the samples."""
 
 
@@ -60,7 +60,7 @@ def repair(
         cases += [case] if case else []
         lines += case.describe() if case else [f"{given.sample.name}: left out, as its labels say that it has no data"]
     if doubts:
-        verdict = Verdict(mode or "evolutionary", "evolutionary", "", refusal="\n".join(doubts))
+        verdict = RepairDecision(mode or "evolutionary", "evolutionary", "", refusal="\n".join(doubts))
         return Repair(file, mender.read, lines, verdict)
     if any(case.is_changed for case in cases):
         return Repair(file, mender.read, lines, _decide(mender, cases, mode))
@@ -76,7 +76,7 @@ def _mender(path: Path, options: Options) -> Mender:
     return Retrainer(path, options) if is_learned(path) else Editor(path, options)
 
 
-def _decide(mender: Mender, cases: Sequence[Case], asked: Mode | None) -> Verdict:
+def _decide(mender: Mender, cases: Sequence[RepairCase], asked: Mode | None) -> RepairDecision:
     from elog.repairing.advice import recommend
 
     recommended, reason = recommend(mender.fields, cases, mender.samples)
@@ -85,21 +85,21 @@ def _decide(mender: Mender, cases: Sequence[Case], asked: Mode | None) -> Verdic
         check_recovered(mender.fields, cases, mender.samples)
         notes = unseen_fields(mender.fields, cases, mender.fills)
     except Refusal as refusal:
-        return Verdict(mode, recommended, "", refusal=str(refusal))
+        return RepairDecision(mode, recommended, "", refusal=str(refusal))
 
-    def attempt(mode: Mode) -> Draft | str:
+    def attempt(mode: Mode) -> VerifiedVersion | str:
         try:
             draft = mender.draft(cases, mode)
         except Refusal as refusal:
             return str(refusal)
-        return Draft(draft.files, draft.changes, [*notes, *draft.notes])
+        return VerifiedVersion(draft.files, draft.changes, [*notes, *draft.notes])
 
     outcome = attempt(mode)
     may_be_old_samples = isinstance(outcome, str) and mode == "evolutionary" and mender.samples
-    if may_be_old_samples and isinstance(alternative := attempt("breakout"), Draft):
+    if may_be_old_samples and isinstance(alternative := attempt("breakout"), VerifiedVersion):
         recommended, reason = "breakout", "no one version was found that reads both the old and the new layout"
         if not asked:
             mode, outcome = "breakout", alternative
     if isinstance(outcome, str):
-        return Verdict(mode, recommended, reason, refusal=outcome)
-    return Verdict(mode, recommended, reason, draft=outcome)
+        return RepairDecision(mode, recommended, reason, refusal=outcome)
+    return RepairDecision(mode, recommended, reason, draft=outcome)

@@ -34,7 +34,7 @@ class Given:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class PageResult:
     """What a wrapper makes of a page."""
 
     scan: Result
@@ -44,11 +44,11 @@ class Reading:
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class RepairCase:
     sample: Sample
     """Its labels are what the page should give."""
     origin: Literal["labels", "recovery", "scan"]
-    reading: Reading
+    reading: PageResult
     own_labels: Data
 
     @property
@@ -87,7 +87,7 @@ def read_pages(pages: Iterable[Any], base_url: str | None) -> list[Given]:
     return found
 
 
-def relabel(given: Given, fields: Sequence[Field], read: Callable[[Sample], Reading]) -> Case | None:
+def relabel(given: Given, fields: Sequence[Field], read: Callable[[Sample], PageResult]) -> RepairCase | None:
     """None for a page whose labels say that it holds no data. Raises Refusal where nothing is sure."""
     sample, own = given.sample, given.sample.labels
     check_labels(fields, own, sample.name)
@@ -101,7 +101,7 @@ def relabel(given: Given, fields: Sequence[Field], read: Callable[[Sample], Read
     labels = _merged(fields, own, {} if reading.doubt else reading.data)
     is_sound = reading.scan.status == "success" and not differences(labels, reading.scan.data)
     origin: Literal["labels", "recovery", "scan"] = "scan" if is_sound else "labels" if own else "recovery"
-    return Case(replace(sample, labels=reading.scan.data if is_sound else labels), origin, reading, own)
+    return RepairCase(replace(sample, labels=reading.scan.data if is_sound else labels), origin, reading, own)
 
 
 def check_labels(fields: Sequence[Field], labels: Data, name: str, above: Keys = ()) -> None:
@@ -133,7 +133,7 @@ def _merged(fields: Sequence[Field], labels: Data, found: Data) -> dict[str, Any
     return merged
 
 
-def choose_samples(old: Sequence[Sample], cases: Sequence[Case], room: int) -> list[Sample]:
+def choose_samples(old: Sequence[Sample], cases: Sequence[RepairCase], room: int) -> list[Sample]:
     """The old ones are thinned evenly, so that each earlier layout is likely to keep one."""
     changed, sound = ([case.sample for case in cases if case.is_changed == wanted] for wanted in (True, False))
     new = [*spread(sound, 2), *spread(changed, MAX_NEW_SAMPLES)]

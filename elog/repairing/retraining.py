@@ -10,12 +10,12 @@ from elog.errors import UsageError
 from elog.learned_wrapper import LearnedWrapper
 from elog.learning.summary import misses
 from elog.loading import read_learned
-from elog.ocer.learned import Field, Sample, walk
+from elog.ocer.learned import LearnedField, Sample, walk
 from elog.ocer.writing import dump
 from elog.output.differences import differences
 from elog.repairing.changes import changes, tally
-from elog.repairing.outcome import Draft, Mode, Refusal
-from elog.repairing.relabelling import MAX_NEW_SAMPLES, Case, Reading, choose_samples, doubt_of
+from elog.repairing.outcome import Mode, Refusal, VerifiedVersion
+from elog.repairing.relabelling import MAX_NEW_SAMPLES, PageResult, RepairCase, choose_samples, doubt_of
 from elog.repairing.versions import Contents, content_of, last_revision
 from elog.teaching import learn_from
 from elog.wrapper import Options
@@ -33,11 +33,11 @@ class Retrainer:
         self.fields, self.samples = self._wrapper._model.fields, self._old.samples
         self.fills = dict(fills_of(self._old.fields))
 
-    def reading(self, sample: Sample) -> Reading:
+    def reading(self, sample: Sample) -> PageResult:
         scan, result = (self._wrapper.extract(sample.markup, sample.url, recover=on) for on in (False, True))
-        return Reading(scan, result.data, doubt_of(result.problems))
+        return PageResult(scan, result.data, doubt_of(result.problems))
 
-    def draft(self, cases: Sequence[Case], mode: Mode) -> Draft:
+    def draft(self, cases: Sequence[RepairCase], mode: Mode) -> VerifiedVersion:
         """Learns from a few pages, and adds those that it then gets wrong."""
         given = {case.sample.markup for case in cases}
         old = [sample for sample in self.samples if sample.markup not in given] if mode == "evolutionary" else []
@@ -48,7 +48,7 @@ class Retrainer:
             faults += [(sample, fault) for sample in old if (fault := self._regression(wrapper, sample))]
             if not faults:
                 text = "\n".join([*changes(self._old, wrapper._learned), tally(len(cases), len(old))])
-                return Draft({self._path: dump(wrapper._learned).encode()}, text, notes)
+                return VerifiedVersion({self._path: dump(wrapper._learned).encode()}, text, notes)
             if not (more := [sample for sample, _ in faults if sample not in chosen]):
                 break
             chosen += more[:MAX_NEW_SAMPLES]
@@ -83,20 +83,22 @@ class Retrainer:
         return f"it would break the old sample {sample.name}: {faults[0]}" if faults else None
 
 
-def fills_of(fields: Sequence[Field], above: Keys = ()) -> Iterator[tuple[Keys, float]]:
+def fills_of(fields: Sequence[LearnedField], above: Keys = ()) -> Iterator[tuple[Keys, float]]:
     for field in fields:
         yield (*above, field.key), field.fill
         yield from fills_of(field.fields, (*above, field.key))
 
 
-def _fault(wrapper: LearnedWrapper, case: Case) -> str | None:
+def _fault(wrapper: LearnedWrapper, case: RepairCase) -> str | None:
     sample = case.sample
     result = wrapper.extract(sample.markup, sample.url, recover=False)
     faults = [*differences(sample.labels, result.data), *result.problems]
     return f"the retrained wrapper is wrong on {sample.name}: {faults[0]}" if faults else None
 
 
-def _conformed(old: Sequence[Field], new: Sequence[Field], *, keep_rules: bool) -> tuple[Field, ...]:
+def _conformed(
+    old: Sequence[LearnedField], new: Sequence[LearnedField], *, keep_rules: bool
+) -> tuple[LearnedField, ...]:
     """The new rules in the old model. Labels alone would not tell the type of a field that they lack, nor a link
     that the page writes in full from a text."""
     learned, fields = {field.key: field for field in new}, []
@@ -112,7 +114,7 @@ def _conformed(old: Sequence[Field], new: Sequence[Field], *, keep_rules: bool) 
     return tuple(fields)
 
 
-def _carried(field: Field, pattern: str, keep_rules: bool) -> Field:
+def _carried(field: LearnedField, pattern: str, keep_rules: bool) -> LearnedField:
     """A field that no sample has any more keeps its structural rules, which may find it on other pages."""
     inner = tuple(_carried(one, one.pattern, keep_rules) for one in field.fields)
     kept = replace(field, pattern=pattern, view="structural", takes=(), fill=0.0, fields=inner)

@@ -7,14 +7,14 @@ from elog.model import Field
 from elog.ocer.learned import Sample
 from elog.output.text import to_json
 from elog.repairing.outcome import Refusal
-from elog.repairing.relabelling import Case
+from elog.repairing.relabelling import RepairCase
 
 _RARE = 0.05
 _SHRINKAGE = 3
 _ENOUGH_RECORDS = 5
 
 
-def check_recovered(fields: Sequence[Field], cases: Sequence[Case], samples: Sequence[Sample]) -> None:
+def check_recovered(fields: Sequence[Field], cases: Sequence[RepairCase], samples: Sequence[Sample]) -> None:
     """Raises Refusal where a field that no label vouches for is plainly unlike that of the samples."""
     changed = [case for case in cases if case.is_changed]
     for keys, field in fields_of(fields):
@@ -36,7 +36,7 @@ def check_recovered(fields: Sequence[Field], cases: Sequence[Case], samples: Seq
             )
 
 
-def unseen_fields(fields: Sequence[Field], cases: Sequence[Case], fills: Mapping[Keys, float]) -> list[str]:
+def unseen_fields(fields: Sequence[Field], cases: Sequence[RepairCase], fills: Mapping[Keys, float]) -> list[str]:
     """Notes on the fields that no changed page has. Raises Refusal if that is unusual, and no label confirms it."""
     changed, notes = [case for case in cases if case.is_changed], []
     for keys, _ in fields_of(fields):
@@ -53,7 +53,7 @@ def unseen_fields(fields: Sequence[Field], cases: Sequence[Case], fills: Mapping
     return notes
 
 
-def absences(cases: Sequence[Case], fills: Mapping[Keys, float]) -> Iterator[str]:
+def absences(cases: Sequence[RepairCase], fills: Mapping[Keys, float]) -> Iterator[str]:
     """Where all seems well, an optional field may still have been lost."""
     for keys, fill in fills.items():
         parents = sum(len(column(case.sample.labels, keys[:-1])) for case in cases)

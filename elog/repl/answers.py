@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from elog.compiler.emit import Fact
 from elog.compiler.ir import ROOT
 from elog.dom.document import Document, Node
-from elog.dom.objects import Attribute, Element, Run, WebObject, sort_key, text_of
+from elog.dom.objects import Attribute, Element, SiblingRun, WebObject, sort_key, text_of
 from elog.extraction import Extraction
 
 _CLASSES_SHOWN = 2
 
 
 @dataclass(frozen=True)
-class Answer:
+class QueryAnswer:
     columns: tuple[str, ...]
     rows: list[Fact]
     """In document order."""
@@ -25,7 +25,7 @@ class Answer:
     """Short names, such as `book 3`, for the values of the first column. If there are none, it is left out."""
 
     @classmethod
-    def of(cls, extraction: Extraction, relation: str, columns: Iterable[str]) -> "Answer":
+    def of(cls, extraction: Extraction, relation: str, columns: Iterable[str]) -> "QueryAnswer":
         facts = extraction.database.facts(relation)
         return cls(tuple(columns), sorted(facts, key=lambda fact: tuple(map(sort_key, fact))), extraction, relation)
 
@@ -38,7 +38,7 @@ class Answer:
             return [describe(value) for value in row]
         return [*([(self.parents[row[0]], "")] if self.parents else []), *map(describe, row[1:])]
 
-    def under(self, parent: str) -> "Answer":
+    def under(self, parent: str) -> "QueryAnswer":
         """The same, with its first column seen as instances of a pattern."""
         instances = sorted({fact[-1] for fact in self.extraction.database.facts(parent)}, key=sort_key)
         if parent == ROOT and len(instances) == 1 and all(row[0] == instances[0] for row in self.rows):
@@ -63,7 +63,7 @@ def describe(value: object) -> tuple[str, str]:
         if node is doc.top:
             return "<document>", doc.url or ""
         kind = f"<{selector_of(doc, node)}>"
-    elif isinstance(value, Run):
+    elif isinstance(value, SiblingRun):
         kind = f"<{doc.name(node)}>…" + (f"<{doc.name(value.last)}>" if doc.is_element(value.last) else "")
     else:
         kind = f"@{value.key}" if isinstance(value, Attribute) else ""

@@ -19,15 +19,15 @@ from elog.syntax.parser import DIRECTIVES, LEXEME
 _MOST = 300
 
 
-class Candidate(NamedTuple):
+class CompletionItem(NamedTuple):
     text: str
     typed: str
     """The end of the input that it replaces."""
     about: str = ""
 
 
-def complete(session: Session, text: str) -> list[Candidate]:
-    found: dict[str, Candidate] = {}
+def complete(session: Session, text: str) -> list[CompletionItem]:
+    found: dict[str, CompletionItem] = {}
     for one in _candidates(session, without_leading_comments(text)):
         if one.text and one.text.isprintable():
             found.setdefault(one.text, one)
@@ -49,7 +49,7 @@ def signature_at(session: Session, text: str) -> str:
     return "  ".join(usage for usage, _ in forms) + "  " + forms[0][1].partition("\n")[0] if forms else ""
 
 
-def _candidates(session: Session, text: str) -> Iterator[Candidate]:
+def _candidates(session: Session, text: str) -> Iterator[CompletionItem]:
     # `li.` would be a fact if it were finished, but here a class is being asked for.
     kind = "path" if re.fullmatch(r"\w+\.", text) else kind_of(text)
     if re.fullmatch(r":\S*", text):
@@ -66,7 +66,7 @@ def _candidates(session: Session, text: str) -> Iterator[Candidate]:
         yield from _code(session, text)
 
 
-def _argument(session: Session, completes: Completes, argument: str) -> Iterator[Candidate]:
+def _argument(session: Session, completes: Completes, argument: str) -> Iterator[CompletionItem]:
     word = re.split(r"\s", argument)[-1]
     if completes == "file":
         yield from _files(argument.lstrip("\"'"))
@@ -85,7 +85,7 @@ def _argument(session: Session, completes: Completes, argument: str) -> Iterator
         yield from _path(session, argument, xpath=completes == "xpath")
 
 
-def _code(session: Session, text: str) -> Iterator[Candidate]:
+def _code(session: Session, text: str) -> Iterator[CompletionItem]:
     tokens = list(LEXEME.finditer(text))
     if tokens and tokens[-1].lastgroup == "comment" and tokens[-1].end() == len(text):
         return
@@ -106,7 +106,7 @@ def _code(session: Session, text: str) -> Iterator[Candidate]:
         yield from _starting(word, (entry[:2] for entry in built_ins(session.catalog) if "field:" not in entry[1]))
 
 
-def _string(session: Session, before: str, content: str) -> Iterator[Candidate]:
+def _string(session: Session, before: str, content: str) -> Iterator[CompletionItem]:
     if re.search(r"(?:@import|\b(?:csv|sql)\()\s*$", before):
         yield from _files(content)
     elif re.search(r"\bsubatt\(\s*\w+\s*,\s*$", before):
@@ -115,7 +115,7 @@ def _string(session: Session, before: str, content: str) -> Iterator[Candidate]:
         yield from _path(session, content, xpath=not re.search(r"\bcss\(\s*$", before))
 
 
-def _path(session: Session, path: str, *, xpath: bool) -> Iterator[Candidate]:
+def _path(session: Session, path: str, *, xpath: bool) -> Iterator[CompletionItem]:
     if session.opened.path:
         vocabulary = vocabulary_of(session.opened.document)
         yield from _counted(*(vocabulary.for_xpath(path) if xpath else vocabulary.for_css(path)))
@@ -130,16 +130,16 @@ def _patterns(session: Session, *, unwritten: bool = False) -> Iterator[tuple[st
         yield from ((re.split(r"\W", need.span.text)[0], "in the model") for need in needs)
 
 
-def _files(typed: str) -> Iterator[Candidate]:
+def _files(typed: str) -> Iterator[CompletionItem]:
     folder, start = os.path.split(typed)
     with suppress(OSError, ValueError), os.scandir(os.path.expanduser(folder) or ".") as listing:
         names = sorted(entry.name + "/" * entry.is_dir() for entry in listing if start or entry.name[0] != ".")
         yield from _starting(start, ((name, "") for name in names))
 
 
-def _counted(typed: str, names: Counter[str]) -> Iterator[Candidate]:
+def _counted(typed: str, names: Counter[str]) -> Iterator[CompletionItem]:
     return _starting(typed, ((name, f"{count:,}×") for name, count in names.most_common()))
 
 
-def _starting(typed: str, options: Iterable[tuple[str, str]]) -> Iterator[Candidate]:
-    return (Candidate(text, typed, about) for text, about in options if text.startswith(typed))
+def _starting(typed: str, options: Iterable[tuple[str, str]]) -> Iterator[CompletionItem]:
+    return (CompletionItem(text, typed, about) for text, about in options if text.startswith(typed))

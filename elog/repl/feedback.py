@@ -11,7 +11,7 @@ from elog.errors import ExtractionError
 from elog.explain import Explanation, why_not
 from elog.extraction import Extraction
 from elog.phrases import counted
-from elog.repl.answers import Answer
+from elog.repl.answers import QueryAnswer
 from elog.repl.building import Pending
 from elog.repl.draft import NAME, Draft, name_of
 from elog.repl.session import Session
@@ -102,14 +102,14 @@ def say_counts(shell: "Shell") -> None:
         warn_of_unloaded(shell, session.extraction)
 
 
-def say_why_not(shell: "Shell", answer: Answer) -> None:
+def say_why_not(shell: "Shell", answer: QueryAnswer) -> None:
     if shell.session.opened.path is None and answer.relation in answer.extraction.extractor.program.parents:
         shell.screen.warn("no page is open; open one with :open FILE")
     else:
         shell.screen.warn(why_empty(answer).summary)
 
 
-def why_empty(answer: Answer) -> Explanation:
+def why_empty(answer: QueryAnswer) -> Explanation:
     """The heading above has said that it is empty, and the name of a query's relation would mean nothing."""
     explanation = why_not(answer.extraction, answer.relation)
     reason = re.sub(rf"^`?{answer.relation}`? is (?:empty|missing): ", "why not: ", explanation.summary)

@@ -13,7 +13,7 @@ def history_path() -> Path:
     return Path(home if os.path.isabs(home) else os.path.expanduser("~/.local/state"), "elog", "history")
 
 
-class History(FileHistory):
+class InputHistory(FileHistory):
     """Where the file cannot be used, the history lasts until the REPL ends."""
 
     def load_history_strings(self) -> Iterable[str]:

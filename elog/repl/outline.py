@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 
 from elog.dom.document import Document, Node
-from elog.dom.objects import Element, Run, WebObject
+from elog.dom.objects import Element, SiblingRun, WebObject
 from elog.dom.text import clean, is_hidden
 from elog.repl.answers import selector_of
 from elog.syntax.printer import quote
@@ -14,7 +14,7 @@ _ALIKE_SHOWN = 2
 
 
 @dataclass(frozen=True)
-class Line:
+class TreeLine:
     depth: int
     tag: str = ""
     attributes: str = ""
@@ -25,14 +25,14 @@ class Line:
 def tops_of(item: WebObject) -> list[Node]:
     """The nodes to show for an object: itself, or the element that it lies in."""
     doc = item.doc
-    if isinstance(item, Run):
+    if isinstance(item, SiblingRun):
         return [node for node in item.members() if _is_shown(doc, node)]
     if isinstance(item, Element):
         return [doc.root if item.node is doc.top else item.node]
     return [next(item.elements_above(), doc.root)]
 
 
-def outline(doc: Document, tops: list[Node], height: int | None = None) -> list[Line]:
+def outline(doc: Document, tops: list[Node], height: int | None = None) -> list[TreeLine]:
     """With `height`, the whole if it fits in so many lines. Otherwise what holds most text is unfolded first."""
     whole = list(islice(_lines(doc, tops, None), height and height + 1))
     if height is None or len(whole) <= height:
@@ -52,23 +52,23 @@ def outline(doc: Document, tops: list[Node], height: int | None = None) -> list[
     return list(_lines(doc, tops, unfolded))
 
 
-def _lines(doc: Document, tops: list[Node], unfolded: Mapping[Node, list[Node]] | None) -> Iterator[Line]:
+def _lines(doc: Document, tops: list[Node], unfolded: Mapping[Node, list[Node]] | None) -> Iterator[TreeLine]:
     pending: list[tuple[Node, int]] = [(node, 0) for node in reversed(tops)]
     while pending:
         node, depth = pending.pop()
         if isinstance(node, _Folded):
-            yield Line(depth, omission=f"… {node.count} more {node.look}")
+            yield TreeLine(depth, omission=f"… {node.count} more {node.look}")
         elif not doc.is_element(node):
-            yield Line(depth, text=clean(doc.data(node)))
+            yield TreeLine(depth, text=clean(doc.data(node)))
         else:
             children = _children(doc, node)
             written = " ".join(f"{key}={quote(clean(value))}" for key, value in doc.attributes(node).items())
             if not any(map(doc.is_element, children)):
-                yield Line(depth, doc.name(node), written, clean(doc.raw_text(node)))
+                yield TreeLine(depth, doc.name(node), written, clean(doc.raw_text(node)))
             elif unfolded is not None and node not in unfolded:
-                yield Line(depth, doc.name(node), written, Element(node, doc).text, "▸")
+                yield TreeLine(depth, doc.name(node), written, Element(node, doc).text, "▸")
             else:
-                yield Line(depth, doc.name(node), written)
+                yield TreeLine(depth, doc.name(node), written)
                 pending += [(child, depth + 1) for child in reversed(children if unfolded is None else unfolded[node])]
 
 

@@ -15,7 +15,7 @@ from prompt_toolkit.styles import Style
 from elog.phrases import counted
 from elog.repl import feedback, reading
 from elog.repl.completion import complete, signature_at
-from elog.repl.history import History, history_path
+from elog.repl.history import InputHistory, history_path
 from elog.repl.session import Session, name_of
 from elog.repl.shell import Shell
 from elog.syntax.highlight import ElogLexer
@@ -89,7 +89,7 @@ def _prompt(session: Session) -> PromptSession[str]:
         complete_while_typing=False,
         reserve_space_for_menu=5,
         auto_suggest=AutoSuggestFromHistory(),
-        history=History(history_path()),
+        history=InputHistory(history_path()),
         enable_history_search=True,
         key_bindings=_keys(),
         bottom_toolbar=lambda: _status(session, prompt.default_buffer.document.text_before_cursor),

@@ -12,7 +12,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from elog.explain import Explanation
-from elog.repl.answers import Answer
+from elog.repl.answers import QueryAnswer
 from elog.syntax.highlight import ElogLexer
 from elog.terminal import printable
 
@@ -101,7 +101,7 @@ class Screen:
         self.show_rest = show_rest
         self.say(f"{left_out}; :all shows everything", "dim")
 
-    def table(self, answer: Answer, limit: int | None = None, *, whole: bool = False) -> None:
+    def table(self, answer: QueryAnswer, limit: int | None = None, *, whole: bool = False) -> None:
         """With numbered rows, which `:why` and `:tree` can name."""
         shown = answer.rows if whole else answer.rows[: limit or self.height]
         cells = [[styled(""), *(styled(column, "bold") for column in answer.headings)]]

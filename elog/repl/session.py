@@ -14,8 +14,8 @@ from elog.errors import UsageError
 from elog.extraction import Extraction, Extractor
 from elog.limits import Limits
 from elog.loading import is_learned
-from elog.page import Page, Tree
-from elog.repl.answers import Answer
+from elog.page import RawPage, Tree
+from elog.repl.answers import QueryAnswer
 from elog.repl.building import Build, build
 from elog.repl.draft import Draft
 from elog.repl.files import read_draft, write_draft
@@ -33,7 +33,7 @@ class OpenPage:
 
     path: Path | str | None
     """A file, or a URL."""
-    page: Page | Tree
+    page: RawPage | Tree
     document: Document
     load: PageLoader
 
@@ -69,7 +69,7 @@ class Session:
         self._stored: dict[str, tuple[str, bytes]] = {}
         """For each file that was loaded or saved: the draft's text then, and the file's content."""
         # Until a page is opened, a blank one lets facts and arithmetic be queried.
-        blank, built = Page("<html></html>"), build(Draft(), self.catalog, self._options)
+        blank, built = RawPage("<html></html>"), build(Draft(), self.catalog, self._options)
         extractor = self._extractor(built.program, built)
         opened = OpenPage(None, blank, extractor.parse(blank), PageLoader(pages, base_url, self._limits))
         self._state = _State(Draft(), built, extractor, opened)
@@ -155,12 +155,14 @@ class Session:
             drafts[:] = [draft if draft.file else replace(draft, file=path) for draft in drafts]
         self._note_stored(path)
 
-    def ask(self, text: str) -> Answer:
+    def ask(self, text: str) -> QueryAnswer:
         """`text` starts with `?-`."""
         query = compile_query(text, self.build.program)
-        return Answer.of(self._state.run(self._extractor(query.program, self.build)), query.relation, query.variables)
+        return QueryAnswer.of(
+            self._state.run(self._extractor(query.program, self.build)), query.relation, query.variables
+        )
 
-    def instances(self, name: str) -> Answer:
+    def instances(self, name: str) -> QueryAnswer:
         """All facts of a predicate, under the variables of its first rule."""
         program = self.build.program
         if name not in program.arities:
@@ -169,7 +171,7 @@ class Session:
         head = next((rule.head.args for rule in program.linked.all(ast.Rule) if rule.head.name == name), None)
         terms = head or [None] * program.arities[name]
         columns = [term.name if isinstance(term, ast.Variable) else f"({n})" for n, term in enumerate(terms, 1)]
-        answer, parents = Answer.of(self.extraction, name, columns), program.parents.get(name, ())
+        answer, parents = QueryAnswer.of(self.extraction, name, columns), program.parents.get(name, ())
         return answer.under(*parents) if len(parents) == 1 and len(columns) == 2 else answer
 
     def _compiled(self, draft: Draft) -> _State:

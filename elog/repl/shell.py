@@ -6,10 +6,10 @@ from pathlib import Path
 
 from elog.diagnostics import ProgramError
 from elog.errors import ElogError, UsageError
-from elog.page import Page, Tree
+from elog.page import RawPage, Tree
 from elog.phrases import counted
 from elog.repl import commands, feedback, reading
-from elog.repl.answers import Answer
+from elog.repl.answers import QueryAnswer
 from elog.repl.commands.page import try_path
 from elog.repl.screen import Screen
 from elog.repl.session import Session
@@ -19,12 +19,12 @@ from elog.syntax.parser import parse
 class Shell:
     def __init__(self, session: Session, screen: Screen) -> None:
         self.session, self.screen = session, screen
-        self.answer: Answer | None = None
-        self.table: Answer | None = None
+        self.answer: QueryAnswer | None = None
+        self.table: QueryAnswer | None = None
         """The last answer that had rows, which commands name by number."""
         self.proposals: Sequence[str] = ()
         """The rules that `:find` last proposed."""
-        self.labels: dict[Path | str, tuple[Page | Tree, list[str]]] = {}
+        self.labels: dict[Path | str, tuple[RawPage | Tree, list[str]]] = {}
         """Each page that `:label` was used on, with its `name=value` pairs."""
         self.learned_files: set[Path] = set()
         """Those that `:learn` wrote, and may write again."""
@@ -52,15 +52,15 @@ class Shell:
             return True
         return False
 
-    def remember(self, answer: Answer) -> None:
+    def remember(self, answer: QueryAnswer) -> None:
         self.answer, self.table = answer, answer if answer.rows else self.table
 
-    def show(self, answer: Answer, limit: int | None = None) -> None:
+    def show(self, answer: QueryAnswer, limit: int | None = None) -> None:
         self.remember(answer)
         if answer.rows and answer.columns:
             self.screen.table(answer, limit)
 
-    def row(self, number: str) -> tuple[Answer, int]:
+    def row(self, number: str) -> tuple[QueryAnswer, int]:
         """The last table, and the index in it of the row that was shown with this number."""
         if self.table is None:
             raise UsageError("a number names a row of the last table, but there has been none")

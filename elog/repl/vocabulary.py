@@ -10,7 +10,7 @@ _TAG_START = r"(?:^|[/\[(|]|::)\s*"
 
 
 @dataclass
-class Vocabulary:
+class PageNames:
     tags: Counter[str] = field(default_factory=Counter)
     classes: Counter[str] = field(default_factory=Counter)
     classes_by_tag: dict[str, Counter[str]] = field(default_factory=dict)
@@ -44,9 +44,9 @@ class Vocabulary:
         return (match[1], self.tags) if match else ("", Counter())
 
 
-def vocabulary_of(doc: Document) -> Vocabulary:
-    if Vocabulary not in doc.cache:
-        found = Vocabulary()
+def vocabulary_of(doc: Document) -> PageNames:
+    if PageNames not in doc.cache:
+        found = PageNames()
         for element in filter(doc.is_element, doc.all_nodes()):
             tag, attributes = doc.name(element), doc.attributes(element)
             found.tags[tag] += 1
@@ -55,6 +55,6 @@ def vocabulary_of(doc: Document) -> Vocabulary:
             if classes := attributes.get("class", "").split():
                 found.classes.update(classes)
                 found.classes_by_tag.setdefault(tag, Counter()).update(classes)
-        doc.cache[Vocabulary] = found
-    vocabulary: Vocabulary = doc.cache[Vocabulary]
+        doc.cache[PageNames] = found
+    vocabulary: PageNames = doc.cache[PageNames]
     return vocabulary

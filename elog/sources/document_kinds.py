@@ -5,7 +5,7 @@ import re
 from typing import Literal
 
 from elog.errors import InputError
-from elog.page import Page
+from elog.page import RawPage
 
 Kind = Literal["pdf", "office", "csv"]
 """Only its parts tell whether an Office file is a workbook or a Word document."""
@@ -44,7 +44,7 @@ _PDF = re.compile(r"(?:.{0,1024}?[\s\xbf])?%PDF-\d", re.DOTALL)
 _JSON_OR_TAGS = re.compile(r'\A\W{0,4}[{\[]\s*[{\["\d]|</?[a-zA-Z][^<>@]*>')
 
 
-def kind_of(page: Page) -> Kind | None:
+def kind_of(page: RawPage) -> Kind | None:
     """None for a web page. Raises InputError where a file is called a document and is neither."""
     content = page.content
     if content.startswith("<!") if isinstance(content, str) else content.startswith(b"<!"):
@@ -74,7 +74,7 @@ def kind_of(page: Page) -> Kind | None:
     return None
 
 
-def is_document(page: Page) -> bool:
+def is_document(page: RawPage) -> bool:
     """A quick look, for picking documents out of an archive that also holds scripts, images and zip files."""
     if page.media_type in _MEDIA_TYPES or (page.media_type in _VAGUE_TYPES and page.suffix in SUFFIXES):
         return True

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from elog.errors import InputError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.streams import Content, unreadable
 
 # UTF-32 comes first, as its little-endian mark starts with that of UTF-16.
@@ -32,16 +32,16 @@ def open_file(path: Path) -> BinaryIO:
         raise unreadable(str(path), error) from error
 
 
-def read_page(path: Path, limits: Limits) -> Page:
+def read_page(path: Path, limits: Limits) -> RawPage:
     """A file's bytes, inflated if they are gzip."""
     with open_file(path) as stream:
-        return Page(Content(stream, str(path)).read_capped(limits), file_name=path.name)
+        return RawPage(Content(stream, str(path)).read_capped(limits), file_name=path.name)
 
 
-def read_one(name: str, limits: Limits) -> Page:
+def read_one(name: str, limits: Limits) -> RawPage:
     """A file, or standard input for `-`."""
     if name == "-":
-        return Page(Content(sys.stdin.buffer, "standard input").read_capped(limits))
+        return RawPage(Content(sys.stdin.buffer, "standard input").read_capped(limits))
     return read_page(Path(name), limits)
 
 

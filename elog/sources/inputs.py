@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from elog.errors import ExtractionError, InputError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.document_kinds import SUFFIXES
 from elog.sources.files import open_file, read_page
 from elog.sources.labels import label_path
@@ -28,10 +28,10 @@ class Input:
     """One page to extract, fit to be sent to another process."""
 
     name: str
-    origin: Path | str | Page | ExtractionError = field(repr=False)
+    origin: Path | str | RawPage | ExtractionError = field(repr=False)
     """A file that is yet to be read, a URL that is yet to be fetched, a page, or the reason why there is none."""
 
-    def read(self, limits: Limits) -> Page:
+    def read(self, limits: Limits) -> RawPage:
         if isinstance(self.origin, ExtractionError):
             raise self.origin
         if isinstance(self.origin, str):
@@ -96,7 +96,7 @@ def _read_now(stream: BinaryIO, name: str, limits: Limits) -> Iterator[Input]:
             for url, outcome in iter_pages(content, label, limits):
                 yield Input(url if url and url != label else name, outcome)
         else:
-            yield Input(name, Page(content.read_capped(limits)))
+            yield Input(name, RawPage(content.read_capped(limits)))
     except ExtractionError as error:
         yield Input(name, error)
 

@@ -11,26 +11,26 @@ from lxml import etree
 
 from elog.errors import InputError
 from elog.limits import Limits
-from elog.page import Page, Tree
+from elog.page import RawPage, Tree
 from elog.sources.files import read_page
 
 _NAME_OF_A_PAGE = re.compile(r"(?P<url>https?://[^<\s]+)|[^<\n]+\.(?:x?html?|xml|pdf)(?:\.gz)?", re.IGNORECASE)
 _LONGEST_NAME = 2000
 
 
-def as_page(given: Any, url: str | None, limits: Limits) -> Page | Tree:
+def as_page(given: Any, url: str | None, limits: Limits) -> RawPage | Tree:
     """Raises InputError or LimitError on a file that cannot be read, and TypeError on what is no page at all."""
     if isinstance(given, str | bytes):
         if isinstance(given, str) and len(given) < _LONGEST_NAME and (name := _NAME_OF_A_PAGE.fullmatch(given)):
             advice = "to fetch it, call crawl()" if name["url"] else "for a file, pass a pathlib.Path"
             warnings.warn(f"a str is read as the page's markup, not as its name; {advice}", stacklevel=3)
-        return Page(given, url)
-    if isinstance(given, Page):
+        return RawPage(given, url)
+    if isinstance(given, RawPage):
         return replace(given, url=url) if url else given
     if isinstance(given, os.PathLike):
         return replace(read_page(Path(given), limits), url=url)
     if isinstance(given, bytearray | memoryview):
-        return Page(bytes(given), url)
+        return RawPage(bytes(given), url)
     if isinstance(given, etree._Element | etree._ElementTree):
         return Tree(given, url or _base_of(given))
     if hasattr(given, "headers") and hasattr(given, "url"):
@@ -54,7 +54,7 @@ def _base_of(tree: Any) -> str | None:
     return base if base and base.startswith(("http://", "https://")) else None
 
 
-def _from_response(response: Any, url: str | None) -> Page:
+def _from_response(response: Any, url: str | None) -> RawPage:
     """Scrapy's has `body`; those of requests and httpx have `content`; urllib's is read."""
     content_type = response.headers.get("Content-Type")
     if isinstance(content_type, bytes):
@@ -63,9 +63,9 @@ def _from_response(response: Any, url: str | None) -> Page:
     if isinstance(body, bytes):
         # Scrapy keeps here an encoding that the spider stated, as for a page rendered in a browser.
         if stated := getattr(response, "_encoding", None):
-            return Page(body.decode(stated, "replace"), url or response.url, content_type)
+            return RawPage(body.decode(stated, "replace"), url or response.url, content_type)
     elif not isinstance(body := getattr(response, "content", None), bytes):
         body = response.read()
     if not isinstance(body, bytes):
         raise TypeError("cannot read this response's body; pass its bytes, and its address as `url`")
-    return Page(body, url or str(response.url or "") or None, content_type)
+    return RawPage(body, url or str(response.url or "") or None, content_type)

@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from elog.errors import InputError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.files import open_file, read_page
 from elog.sources.streams import Content
 from elog.sources.warc import WARC_MAGIC, Archive
@@ -34,11 +34,11 @@ class SavedPages:
         self.base_url = base_url
         self._index: _Index | None = None
 
-    def __call__(self, url: str) -> Page:
+    def __call__(self, url: str) -> RawPage:
         url = _normalise(url, self.base_url)
         return self._from_folder(url) if os.path.isdir(self.location) else self._from_archive(url)
 
-    def _from_archive(self, url: str) -> Page:
+    def _from_archive(self, url: str) -> RawPage:
         if self._index is None:
             self._index = _index_archive(self.location)
         index = self._index
@@ -56,7 +56,7 @@ class SavedPages:
             raise InputError(f"{subject} was saved in {self.location} with HTTP status {index.failures[target]}")
         raise InputError(f"{subject} is not saved in {self.location}" + (f" ({index.damage})" if index.damage else ""))
 
-    def _read_record(self, offset: int, skip: int) -> Page:
+    def _read_record(self, offset: int, skip: int) -> RawPage:
         with open_file(self.location) as stream:
             stream.seek(offset)
             archive = Archive(Content(stream, str(self.location)), str(self.location))
@@ -67,7 +67,7 @@ class SavedPages:
                 return page
         raise InputError(f"{self.location} changed while it was being read")
 
-    def _from_folder(self, url: str) -> Page:
+    def _from_folder(self, url: str) -> RawPage:
         folder = Path(os.path.realpath(self.location))
         try:
             parts = urlsplit(url)

@@ -38,7 +38,7 @@ def check_format(found: object, newest: int, name: object) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class SettingsTable:
     """Messages never repeat a value, as a secret may have been put in the wrong place."""
 
     values: Mapping[str, Any]
@@ -47,7 +47,7 @@ class Table:
     keys: Keys = ()
 
     @classmethod
-    def parse(cls, data: bytes, file: Path, newest: int, *, assumed: int | None = None) -> "Table":
+    def parse(cls, data: bytes, file: Path, newest: int, *, assumed: int | None = None) -> "SettingsTable":
         """`newest` is the highest `format` that is understood. Unless one is `assumed`, the file must state its own."""
         text = decode_text(data, file)
         try:
@@ -102,11 +102,11 @@ class Table:
             self.fail(key, "is missing" if value is None else "must be a list of strings")
         return tuple(items)
 
-    def table(self, key: str) -> "Table":
+    def table(self, key: str) -> "SettingsTable":
         """Empty if it is not there."""
         return replace(self, values=self.get(key, dict, {}), keys=(*self.keys, key))
 
-    def tables(self, key: str) -> list["Table"]:
+    def tables(self, key: str) -> list["SettingsTable"]:
         """Those of `[[key]]`."""
         items = self.values.get(key, [])
         if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):

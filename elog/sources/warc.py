@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from elog.errors import ExtractionError, InputError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.document_kinds import is_document
 from elog.sources.http_bodies import looks_like_markup, read_body
 from elog.sources.streams import CHUNK_SIZE, Content
@@ -42,10 +42,10 @@ class Response:
     def successful(self) -> bool:
         return 200 <= self.status < 300
 
-    def page(self, limits: Limits) -> Page:
+    def page(self, limits: Limits) -> RawPage:
         if self.truncated:
             raise InputError(f"{self.url}: the archive holds only a part of this page (it is truncated)")
-        return Page(read_body(self.body, self.headers, self.url, limits), self.url, self.headers.get("content-type"))
+        return RawPage(read_body(self.body, self.headers, self.url, limits), self.url, self.headers.get("content-type"))
 
 
 class Archive:
@@ -100,7 +100,7 @@ class Archive:
         return line
 
 
-def iter_pages(content: Content, name: str, limits: Limits) -> Iterator[tuple[str, Page | ExtractionError]]:
+def iter_pages(content: Content, name: str, limits: Limits) -> Iterator[tuple[str, RawPage | ExtractionError]]:
     """Each page or document, or its error, by URL. Damage to the archive comes last, under the archive's name."""
     archive = Archive(content, name)
     found = False
@@ -125,11 +125,11 @@ def iter_pages(content: Content, name: str, limits: Limits) -> Iterator[tuple[st
         yield name, InputError(f"{name}: the WARC holds no HTML or XML page with a 2xx status")
 
 
-def _page_or_error(response: Response, limits: Limits) -> Page | ExtractionError | None:
+def _page_or_error(response: Response, limits: Limits) -> RawPage | ExtractionError | None:
     if response.status == 0 and response.url.lower().startswith(("http:", "https:")):
         return InputError(f"{response.url}: the record holds no valid HTTP response")
     content_type = response.headers.get("content-type")
-    label = Page(b"", response.url, content_type)
+    label = RawPage(b"", response.url, content_type)
     is_page = bool(_PAGE_TYPE.match(content_type or "")) or is_document(label)
     if not response.successful or response.status == 204 or not (is_page or label.media_type in _UNTYPED):
         return None

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from elog.ambient import Ambient, entered
+from elog.ambient import Context, entered
 from elog.errors import UsageError
 from elog.finding.outline import outline_of
 from elog.searching import document_of
 from elog.suggesting.details import detail_drafts
-from elog.suggesting.drafts import TEMPLATES, Draft, Suggestion, Template, tried
+from elog.suggesting.drafts import TEMPLATES, SuggestedDraft, Suggestion, Template, tried
 from elog.suggesting.lists import list_drafts
 from elog.suggesting.tables import table_drafts
 
@@ -23,7 +23,7 @@ def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
     if template not in (None, *TEMPLATES):
         raise UsageError(f"there is no template `{template}`; there are: {', '.join(TEMPLATES)}")
     outline = outline_of(document := document_of(page))
-    with entered(Ambient(document=document)):
+    with entered(Context(document=document)):
         drafts = [
             *(table_drafts(outline) if template in (None, "table") else ()),
             *(list_drafts(outline) if template in (None, "list") else ()),
@@ -33,7 +33,7 @@ def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
     return [suggestion for _, suggestion in sorted(ranked, key=lambda entry: -entry[0])]
 
 
-def _weighed(drafts: list[Draft]) -> list[Draft]:
+def _weighed(drafts: list[SuggestedDraft]) -> list[SuggestedDraft]:
     """On the page of an item, its reviews and related items come after it, however many they are."""
     item = max((draft.merit for draft in drafts if draft.template == "detail"), default=0.0)
     return [

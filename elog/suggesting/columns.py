@@ -29,7 +29,7 @@ _SEPARATORS = " \xa0,;:|·•-–—/()[]"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Column:
+class ListColumn:
     nodes: Members
     values: Mapping[int, Sequence[str]]
     attribute: str | None = None
@@ -48,13 +48,13 @@ class Column:
         return [own[0] for own in self.nodes.values()]
 
 
-def columns_of(page: Outline, records: Sequence[Sequence[int]]) -> list[Column]:
+def columns_of(page: Outline, records: Sequence[Sequence[int]]) -> list[ListColumn]:
     """In the order of the page. A record is an element, or a run of siblings."""
     found = _Overlay(page, len(records)).among(dict(enumerate(records)), 0)
     return list({tuple(map(tuple, column.values.values())): column for column in reversed(list(found))}.values())[::-1]
 
 
-def substance(page: Outline, columns: Sequence[Column], count: int) -> float:
+def substance(page: Outline, columns: Sequence[ListColumn], count: int) -> float:
     """How much data these columns hold. Long texts, full columns and prices count for more, and repeats for nothing."""
     total = 0.0
     for column in columns:
@@ -70,7 +70,7 @@ class _Overlay:
     def __init__(self, page: Outline, count: int) -> None:
         self._page, self._least = page, max(2, _MIN_FILL * count)
 
-    def among(self, members: Members, depth: int) -> Iterator[Column]:
+    def among(self, members: Members, depth: int) -> Iterator[ListColumn]:
         """The columns in and below these siblings."""
         for group in self._groups(members, depth):
             sizes = Counter(len(own) for own in group.values())
@@ -124,7 +124,7 @@ class _Overlay:
         while (node := self._page.end[node]) < last:
             yield node
 
-    def _of(self, group: Members, depth: int) -> Iterator[Column]:
+    def _of(self, group: Members, depth: int) -> Iterator[ListColumn]:
         if len(group) < self._least:
             return
         page, nodes = self._page, [node for own in group.values() for node in own]
@@ -179,7 +179,7 @@ class _Overlay:
             or "sup" in page.tag[node : page.end[node]]
         )
 
-    def _column(self, group: Members, attribute: str | None) -> Iterator[Column]:
+    def _column(self, group: Members, attribute: str | None) -> Iterator[ListColumn]:
         page = self._page
         values = {r: [text for n in own if (text := self._value(n, attribute))] for r, own in group.items()}
         values = {record: own for record, own in values.items() if own}
@@ -193,7 +193,7 @@ class _Overlay:
             caption = captions.pop()
         is_wording = len(set(texts)) == 1 or all(text.endswith(":") for text in texts)
         if not is_wording or (caption and not texts[0].endswith(":")) or is_a("price", texts[0], page.doc.lang):
-            yield Column({record: group[record] for record in values}, values, attribute, caption)
+            yield ListColumn({record: group[record] for record in values}, values, attribute, caption)
 
     def _value(self, node: int, attribute: str | None) -> str:
         text = self._page.text(node, attribute)

@@ -10,7 +10,7 @@ from elog.finding import names
 from elog.finding.induction import loss, node_rules
 from elog.finding.marks import HEADINGS, Mark
 from elog.finding.outline import TEXT, TOP, Outline, words_in
-from elog.finding.readings import Reading, Source
+from elog.finding.readings import Reading, ValueSource
 from elog.finding.search import Bag, Region, Space
 from elog.finding.spelling import literals, mark_path
 from elog.finding.spots import Wanted
@@ -19,7 +19,7 @@ from elog.learning.marking import mark_data
 from elog.learning.schema import infer_fields
 from elog.ocer.learned import Selection
 from elog.suggesting.captions import is_caption
-from elog.suggesting.drafts import Draft, Template
+from elog.suggesting.drafts import SuggestedDraft, Template
 from elog.suggesting.naming import spelled
 from elog.suggesting.surroundings import is_beside, prominence
 from elog.suggesting.types import is_a
@@ -67,7 +67,7 @@ class _Value:
     repeated: bool = False
 
 
-def detail_drafts(page: Outline) -> Iterator[Draft]:
+def detail_drafts(page: Outline) -> Iterator[SuggestedDraft]:
     kind, stated = _from_json_ld(page)
     if not stated:
         kind, stated = _from_microdata(page)
@@ -94,12 +94,12 @@ def detail_drafts(page: Outline) -> Iterator[Draft]:
         yield from _draft("detail", values, score)
 
 
-def _draft(template: Template, values: Sequence[_Value], score: float) -> Iterator[Draft]:
+def _draft(template: Template, values: Sequence[_Value], score: float) -> Iterator[SuggestedDraft]:
     first = {value.name: value for value in reversed(values)}
     chosen = [first[name] for name in dict.fromkeys(value.name for value in values) if name][:_MAX_FIELDS]
     if chosen := sorted(chosen, key=lambda value: value.name not in ("name", "headline", "title")):
         fields = zip(infer_fields([{value.name: "text" for value in chosen}]), chosen, strict=True)
-        yield Draft(
+        yield SuggestedDraft(
             template,
             tuple(replace(f, type=v.type, repeated=v.repeated, rules=(Selection(v.body),)) for f, v in fields),
             score,
@@ -228,7 +228,7 @@ def _count_buying(page: Outline) -> int:
 
 
 def _at(page: Outline, name: str, node: int, kind: str = "text") -> _Value:
-    source = Source(Reading(page.tag[node]), [Bag(0, (node,))], 0.0)
+    source = ValueSource(Reading(page.tag[node]), [Bag(0, (node,))], 0.0)
     mark_data(page, [Wanted(page.text(node))])
     options = node_rules(Space([Region.within(page)]), source, single=True, hint=names.words(name))
     best = min((f for f in options if f.pick in (None, 1)), key=lambda finding: loss([finding], 1), default=None)

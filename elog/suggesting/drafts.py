@@ -9,7 +9,7 @@ from elog.diagnostics import ProgramError, Source
 from elog.errors import ExtractionError
 from elog.finding.outline import Outline
 from elog.learning.scanning import extractor_of, run_on
-from elog.ocer.learned import Field, Learned
+from elog.ocer.learned import Learned, LearnedField
 from elog.ocer.program import ROOT, field_rules, model_of
 from elog.output.records import Records
 from elog.suggesting.types import type_of
@@ -31,9 +31,9 @@ class Suggestion:
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class SuggestedDraft:
     template: Template
-    fields: tuple[Field, ...]
+    fields: tuple[LearnedField, ...]
     """One list of records, or the values of a single item. `text` may still give way to a closer type."""
     merit: float
     expected: int = 1
@@ -42,12 +42,12 @@ class Draft:
     """A list of the kind that comes with an item, such as its reviews."""
 
 
-def tried(draft: Draft, page: Outline) -> tuple[float, Suggestion] | None:
+def tried(draft: SuggestedDraft, page: Outline) -> tuple[float, Suggestion] | None:
     """The suggestion and its merit, or None if the rules do not work. The run has the last word on every guess."""
     is_listing = draft.fields[0].type is None
     values, anchor = draft.fields[0].fields if is_listing else draft.fields, draft.fields[0].anchor
 
-    def run(inner: Sequence[Field]) -> tuple[str, Records, list[dict[str, Any]]]:
+    def run(inner: Sequence[LearnedField]) -> tuple[str, Records, list[dict[str, Any]]]:
         source = _written((replace(draft.fields[0], fields=tuple(inner), anchor=anchor),) if is_listing else inner)
         output = run_on(extractor_of(source), page.doc).records
         return source, output, output.data[draft.fields[0].key] if is_listing else [output.data]
@@ -70,14 +70,16 @@ def tried(draft: Draft, page: Outline) -> tuple[float, Suggestion] | None:
     return draft.merit * agreement, suggestion
 
 
-def _anchor(fields: Sequence[Field], records: Sequence[Mapping[str, Any]]) -> str | None:
+def _anchor(fields: Sequence[LearnedField], records: Sequence[Mapping[str, Any]]) -> str | None:
     """Where some records have no value at all, such as a heading built like them: a field that all others have."""
     filled = [record for record in records if any(record[field.key] for field in fields)]
     sure = (field.pattern for field in fields if field.link == "within" and all(own[field.key] for own in filled))
     return next(sure, None) if len(filled) < len(records) else None
 
 
-def _typed(fields: Sequence[Field], records: Sequence[Mapping[str, Any]], lang: str | None) -> Iterator[Field]:
+def _typed(
+    fields: Sequence[LearnedField], records: Sequence[Mapping[str, Any]], lang: str | None
+) -> Iterator[LearnedField]:
     """Without those that found nothing, or only what an earlier one did."""
     seen = []
     for field in fields:
@@ -88,7 +90,7 @@ def _typed(fields: Sequence[Field], records: Sequence[Mapping[str, Any]], lang: 
             yield replace(field, type=type_of(field.key, texts, lang)) if field.type == "text" else field
 
 
-def _written(fields: Sequence[Field]) -> str:
+def _written(fields: Sequence[LearnedField]) -> str:
     """Only the first field is required, so that a page of another kind is a failure and a mere gap is not."""
     model = model_of(fields)
     first = replace(model.fields[0], cardinality="+" if fields[0].repeated else "")

@@ -8,7 +8,7 @@ from statistics import fmean
 from elog.finding.marks import HEADINGS
 from elog.finding.outline import TEXT, Outline
 from elog.finding.readings import spread
-from elog.suggesting.columns import Column, substance
+from elog.suggesting.columns import ListColumn, substance
 from elog.suggesting.naming import class_name, distinct, spelled, stated_name
 from elog.suggesting.types import is_a
 
@@ -16,7 +16,7 @@ MAX_FIELDS = 12
 _CONCEPTS = ("price", "date", "email", "url", "number", "quantity", "country")
 
 
-def named_columns(page: Outline, columns: Sequence[Column], count: int) -> dict[str, Column]:
+def named_columns(page: Outline, columns: Sequence[ListColumn], count: int) -> dict[str, ListColumn]:
     """The title first. A link is kept with its text, and the pictures' links only for want of others."""
     plain = [column for column in columns if column.attribute != "href"]
     kept = sorted(plain, key=lambda column: -substance(page, [column], count))[:MAX_FIELDS]
@@ -37,12 +37,12 @@ def named_columns(page: Outline, columns: Sequence[Column], count: int) -> dict[
     return dict(zip(distinct(name for name, _ in chosen), (column for _, column in chosen), strict=True))
 
 
-def _is_link_of(page: Outline, link: Column, text: Column) -> bool:
+def _is_link_of(page: Outline, link: ListColumn, text: ListColumn) -> bool:
     pairs = [(own[0], text.nodes[record][0]) for record, own in link.nodes.items() if record in text.nodes]
     return not text.attribute and any(page.holds(a, b) or page.holds(b, a) for a, b in pairs[:1])
 
 
-def _title_merit(page: Outline, column: Column) -> float:
+def _title_merit(page: Outline, column: ListColumn) -> float:
     text, node = column.texts[0], column.firsts[0]
     if column.attribute or column.is_repeated or not any(map(str.isalpha, text)) or is_a("price", text, page.doc.lang):
         return 0.0
@@ -53,7 +53,7 @@ def _title_merit(page: Outline, column: Column) -> float:
     return 0.0 if is_named else marks * len(set(column.texts)) * sqrt(min(fmean(map(len, column.texts)), 30))
 
 
-def _name(page: Outline, column: Column, *, is_title: bool = False) -> str:
+def _name(page: Outline, column: ListColumn, *, is_title: bool = False) -> str:
     if column.attribute not in (None, "content"):
         return "image"
     nodes = column.firsts

@@ -22,8 +22,8 @@ from elog.learning.structure import Structure
 from elog.ocer.learned import Link
 from elog.recovery.groups import longest, roles
 from elog.suggesting.captions import is_caption
-from elog.suggesting.columns import Column, columns_of, substance
-from elog.suggesting.drafts import Draft
+from elog.suggesting.columns import ListColumn, columns_of, substance
+from elog.suggesting.drafts import SuggestedDraft
 from elog.suggesting.fields import MAX_FIELDS, named_columns
 from elog.suggesting.naming import distinct
 from elog.suggesting.surroundings import is_accessory, prominence
@@ -46,7 +46,7 @@ class _Listing:
     merit: float
 
 
-def list_drafts(page: Outline) -> Iterator[Draft]:
+def list_drafts(page: Outline) -> Iterator[SuggestedDraft]:
     """For the best lists that do not overlap."""
     rough = sorted(_cuts(page), key=lambda records: -_promise(page, records))[:_EXAMINED]
     listings = sorted((_Listing(records, merit(page, records)) for records in rough), key=lambda one: -one.merit)
@@ -131,7 +131,7 @@ def _openings(page: Outline, records: Sequence[Run]) -> list[int]:
     return [text for record in records for text in page.texts_in(record[0])[:1]]
 
 
-def _kind_of_links(column: Column) -> str:
+def _kind_of_links(column: ListColumn) -> str:
     """What nearly all the addresses have in common, if they differ only in a query's values or a last step."""
     kinds = Counter(re.sub(r"(?<==)[^&]*|\d+|(?<=\w/)[^/?]+/?$", "*", text) for text in column.texts)
     kind, count = kinds.most_common(1)[0]
@@ -154,7 +154,7 @@ def _closeness(page: Outline, records: Sequence[Run]) -> float:
     return sqrt(own / max(1, page.ink_at(page.end[records[-1][-1]]) - page.ink_at(records[0][0])))
 
 
-def _draft(page: Outline, listing: _Listing) -> Draft | None:
+def _draft(page: Outline, listing: _Listing) -> SuggestedDraft | None:
     """The fields come from a sample of the records. The rule for the records themselves must pick them all."""
     overlaid = spread(range(len(listing.records)), _OVERLAID)
     named = named_columns(page, columns_of(page, [listing.records[index] for index in overlaid]), len(overlaid))
@@ -183,10 +183,10 @@ def _draft(page: Outline, listing: _Listing) -> Draft | None:
     )
     field = replace(field, fields=inner, rules=framing.solution.rules)
     is_extra = is_accessory(page, listing.records[0][0])
-    return Draft("list", (field,), listing.merit, len(listing.records), is_extra) if inner else None
+    return SuggestedDraft("list", (field,), listing.merit, len(listing.records), is_extra) if inner else None
 
 
-def _labels(columns: Mapping[str, Column], record: int) -> Labels:
+def _labels(columns: Mapping[str, ListColumn], record: int) -> Labels:
     values = {name: column.values.get(record, ()) for name, column in columns.items()}
     return {name: list(own) if columns[name].is_repeated else next(iter(own), None) for name, own in values.items()}
 

@@ -10,7 +10,7 @@ from elog.finding.outline import Outline
 from elog.learning.schema import infer_fields
 from elog.limits import Limits
 from elog.ocer.learned import Selection
-from elog.suggesting.drafts import Draft
+from elog.suggesting.drafts import SuggestedDraft
 from elog.suggesting.lists import merit
 from elog.suggesting.naming import distinct, spelled
 from elog.syntax.printer import quote
@@ -20,7 +20,7 @@ _HEADED = 1.6
 """Named columns beat the same rows seen as a list."""
 
 
-def table_drafts(page: Outline) -> Iterator[Draft]:
+def table_drafts(page: Outline) -> Iterator[SuggestedDraft]:
     """Tables with equal headers are one, as those of a list that is split by month."""
     kinds: dict[tuple[str, ...], dict[int, Grid]] = {}
     for table in page.by_tag.get("table", ()):
@@ -76,7 +76,7 @@ def _merit(page: Outline, grids: Sequence[Grid]) -> float:
     return _HEADED * merit(page, rows) if len(rows) > 1 else 0.1
 
 
-def _draft(page: Outline, grids: dict[int, Grid], score: float) -> Iterator[Draft]:
+def _draft(page: Outline, grids: dict[int, Grid], score: float) -> Iterator[SuggestedDraft]:
     first = next(iter(grids.values()))
     lines = [grid.cells[number] for grid in grids.values() for number in _rows(grid)]
     wanted: list[tuple[str, str, str]] = []
@@ -99,7 +99,7 @@ def _draft(page: Outline, grids: dict[int, Grid], score: float) -> Iterator[Draf
     body = _row_body(
         first.column_headers, lines, has_banners=any(len(_rows(g)) < len(g.data_rows) for g in grids.values())
     )
-    yield Draft("table", (replace(field, fields=tuple(inner), rules=(Selection(body),)),), score, len(lines))
+    yield SuggestedDraft("table", (replace(field, fields=tuple(inner), rules=(Selection(body),)),), score, len(lines))
 
 
 def _row_body(headers: Sequence[Sequence[str]], lines: Sequence[Sequence[Element | None]], has_banners: bool) -> str:

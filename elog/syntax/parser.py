@@ -99,7 +99,7 @@ def _parse_span(span: Span) -> tuple[ast.Statement, ...]:
         tree = tables.parser().parse(TextSlice(span.source.text, span.start, span.end))
     except UnexpectedInput as error:
         raise ProgramError([_describe(error, span)]) from None
-    builder = _Builder(span.source)
+    builder = _TreeBuilder(span.source)
     return tuple(builder.build(child) for child in tree.children)
 
 
@@ -151,7 +151,7 @@ def _unquote(token: str) -> str:
     return token[width:-width]
 
 
-class _Builder:
+class _TreeBuilder:
     """Turns Lark's tree into ours: one method a grammar rule, called with its span and its built children."""
 
     def __init__(self, source: Source) -> None:

@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from elog.ui import console, market, studio
-from elog.ui.guard import Guard
+from elog.ui.guard import RequestGuard
 from elog.ui.sections import Section, Site
 
 SECTIONS = (studio.SECTION, console.SECTION, market.SECTION)
@@ -26,7 +26,7 @@ def create_app(site: Site, token: str, port: int) -> ASGIApp:
     routes: list[BaseRoute] = [_page("/", site, SECTIONS[0]), Mount("/static", StaticFiles(directory=_HERE / "static"))]
     for section in SECTIONS:
         routes += [_page(f"/{section.name}", site, section), Mount(f"/{section.name}", routes=section.routes(site))]
-    return Guard(Starlette(routes=routes, max_body_size=MAX_REQUEST_BYTES), token, port)
+    return RequestGuard(Starlette(routes=routes, max_body_size=MAX_REQUEST_BYTES), token, port)
 
 
 def _page(path: str, site: Site, section: Section) -> Route:

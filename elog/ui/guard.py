@@ -21,7 +21,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class RequestGuard:
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         self._app, self._token = app, token
         self._hosts = {name + end for name in ("127.0.0.1", "localhost") for end in (f":{port}", *[""] * (port == 80))}

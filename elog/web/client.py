@@ -10,13 +10,13 @@ from time import monotonic
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.web.cache import Cache
 from elog.web.crawl import Crawl
 from elog.web.errors import FetchError, too_many_redirects
-from elog.web.exchange import Answer, Exchange, Fetcher
+from elog.web.exchange import Exchange, Fetcher, HttpResponse
 from elog.web.gate import Gate, LocalGate
-from elog.web.guard import Guard, Route, Zone
+from elog.web.guard import AddressGuard, Route, Zone
 from elog.web.memo import Memo
 from elog.web.proxies import Proxies
 from elog.web.settings import Web
@@ -44,9 +44,9 @@ class Client:
     """
 
     def __init__(
-        self, web: Web, *, gate: Gate | None = None, http: Fetcher | None = None, guard: Guard | None = None
+        self, web: Web, *, gate: Gate | None = None, http: Fetcher | None = None, guard: AddressGuard | None = None
     ) -> None:
-        self.web, self.gate, self.guard = web, gate or LocalGate(), guard or Guard()
+        self.web, self.gate, self.guard = web, gate or LocalGate(), guard or AddressGuard()
         self._http, self.proxies = http, Proxies(web.proxy)
         self._browsers: Browsers | None = None
         self._cache = None if web.cache is None else Cache(Path(web.cache), must_exist=web.offline)
@@ -67,7 +67,7 @@ class Client:
         if self._http:
             self._http.close()
 
-    def get(self, url: str, limits: Limits | None = None) -> Page:
+    def get(self, url: str, limits: Limits | None = None) -> RawPage:
         """One page, for any function that takes a page. Raises InputError, or ElogError past a limit."""
         return self.crawl(url, limits or Limits()).first_page()
 
@@ -109,7 +109,7 @@ class Client:
         return fetched
 
     def _fetched(self, visit: Visit) -> Fetched:
-        def fetch(hop: Visit, route: Route) -> Answer:
+        def fetch(hop: Visit, route: Route) -> HttpResponse:
             answer = self._fetch_page(hop, route)
             if (error := refusal(answer)) and error.trouble == "blocked":
                 raise error
@@ -130,7 +130,7 @@ class Client:
         zones, cookies = {visit.url.host: route.zone}, answer.cookies
         return Fetched(visit.name, answer.status, answer.headers, answer.body, zones, bool(cookies), cookies)
 
-    def _follow(self, visit: Visit, fetch: Callable[[Visit, Route], Answer]) -> Fetched:
+    def _follow(self, visit: Visit, fetch: Callable[[Visit, Route], HttpResponse]) -> Fetched:
         zones: dict[str, Zone] = {}
         sets_cookies = False
         for hops in range(self.web.max_redirects + 1):
@@ -146,7 +146,7 @@ class Client:
             visit = self._redirected(visit, answer, route.zone)
         raise too_many_redirects(self.web.max_redirects)
 
-    def _redirected(self, visit: Visit, answer: Answer, zone: Zone) -> Visit:
+    def _redirected(self, visit: Visit, answer: HttpResponse, zone: Zone) -> Visit:
         try:
             url = parse_url(_ascii(answer.headers["location"]), visit.url)
         except FetchError as error:
@@ -164,7 +164,7 @@ class Client:
         is_proxied = self.proxies.choose(visit.url) is not None
         return self._retrying(lambda: self.guard.route(visit.url.host, visit.permit, proxied=is_proxied))
 
-    def _fetch_page(self, visit: Visit, route: Route) -> Answer:
+    def _fetch_page(self, visit: Visit, route: Route) -> HttpResponse:
         delay = 0.0
         if self.web.robots:
             rules = self._robots.get(visit.url.origin, lambda: self._read_robots(visit))
@@ -188,11 +188,11 @@ class Client:
             fetched.body[:_ROBOTS_BYTES].decode("utf-8-sig", "replace") if fetched.status < 300 else ""
         )
 
-    def _exchange(self, visit: Visit, route: Route, crawl_delay: float = 0) -> Answer:
+    def _exchange(self, visit: Visit, route: Route, crawl_delay: float = 0) -> HttpResponse:
         """Raises FetchError where the site stays down."""
         url, host, role = visit.url, visit.url.authority, _role(visit)
 
-        def attempt() -> Answer:
+        def attempt() -> HttpResponse:
             if (away := self._away_until.get(host, 0) - monotonic()) > 0:
                 raise FetchError(f"the site has asked for a pause, with {away:,.0f} s to go", retry_after=float("inf"))
             if role != "asset":

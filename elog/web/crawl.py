@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from elog.errors import BudgetError, ExtractionError, LimitError
 from elog.limits import Limits
-from elog.page import FIRST, Page, Request
+from elog.page import FIRST, RawPage, Request
 from elog.phrases import counted
 from elog.web.errors import FetchError
-from elog.web.exchange import Answer
+from elog.web.exchange import HttpResponse
 from elog.web.guard import Permit, Zone
-from elog.web.session import Session
+from elog.web.session import HttpSession
 from elog.web.statuses import refusal
 from elog.web.threads import in_order
 from elog.web.urls import Url, parse_url
@@ -42,14 +42,14 @@ class Crawl:
         self.client, self._web, self._limits, self._url = client, client.web, limits, url
         home = _parsed(url)
         self._hosts = frozenset([*self._web.allow_hosts, *([home.host] if home else [])])
-        self.session = Session(self._web, home)
+        self.session = HttpSession(self._web, home)
         self._pages, self._bytes = 1, 0
         # A page that was handed in may have come from anywhere.
         self._latest = _Place(url, 0, Zone.PUBLIC, "")
         """The place of a URL that rules put together, from the text of any page so far."""
         self._places = {FIRST: self._latest}
 
-    def first_page(self) -> Page:
+    def first_page(self) -> RawPage:
         """Raises ExtractionError."""
         self._latest = _Place(None, -1, Zone.LINK_LOCAL, "")
         self._pages, request = 0, Request(self._url or "")
@@ -62,7 +62,7 @@ class Crawl:
     def first_permit(self) -> Permit:
         return Permit(self._hosts, Zone.LINK_LOCAL)
 
-    def load(self, requests: Sequence[Request]) -> Iterator[Page | ExtractionError]:
+    def load(self, requests: Sequence[Request]) -> Iterator[RawPage | ExtractionError]:
         """One round. Each request gets its page or the reason why there is none, in order."""
         places = [self._place_of(request) for request in requests]
         plans = list(map(self._plan, requests, places))
@@ -120,8 +120,8 @@ class Crawl:
         except ExtractionError as error:
             return error.with_traceback(None)
 
-    def _accept(self, request: Request, place: _Place, fetched: Fetched) -> Page | ExtractionError:
-        if error := refusal(Answer(fetched.status, fetched.headers, b"")):
+    def _accept(self, request: Request, place: _Place, fetched: Fetched) -> RawPage | ExtractionError:
+        if error := refusal(HttpResponse(fetched.status, fetched.headers, b"")):
             return error
         if len(fetched.body) > self._limits.max_bytes:
             return LimitError(f"the page is larger than {self._limits.max_bytes:,} bytes", "max_bytes")

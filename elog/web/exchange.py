@@ -25,7 +25,7 @@ class Exchange:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class HttpResponse:
     status: int
     headers: Mapping[str, str] = field(repr=False)
     """With names in lower case."""
@@ -38,7 +38,7 @@ class Answer:
 class Fetcher(Protocol):
     """Called from several threads at once."""
 
-    def fetch(self, exchange: Exchange) -> Answer:
+    def fetch(self, exchange: Exchange) -> HttpResponse:
         """Follows no redirect. Raises FetchError where there is no answer, and returns one of any status."""
 
     def close(self) -> None: ...

@@ -53,7 +53,7 @@ def resolve(host: str) -> list[str]:
     return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
 
 
-class Guard:
+class AddressGuard:
     def __init__(self, resolver: Resolver = resolve) -> None:
         self._resolver = resolver
         self._known = Memo[str, dict[str, Zone]](_DNS_SECONDS)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Union
 
 from elog.errors import ExtractionError, InputError
 from elog.limits import Limits
-from elog.page import Page, Request, Tree
+from elog.page import RawPage, Request, Tree
 from elog.sources.pages import as_page
 from elog.sources.saved import SavedPages
 from elog.values.urls import without_credentials
@@ -49,7 +49,7 @@ class PageLoader:
 
     def __init__(self, pages: Pages | None, url: str | None, limits: Limits) -> None:
         self._url, self._limits = url, limits
-        self._known: dict[Request, Page | ExtractionError] = {}
+        self._known: dict[Request, RawPage | ExtractionError] = {}
         self._pages: Mapping[str, Any] | Callable[[str], Any] | None = None
         self._client: Client | LazyClient | None = None
         self._crawl: Crawl | None = None
@@ -64,14 +64,14 @@ class PageLoader:
                 f"pages come from a Web, a client, a mapping, a function or a Path, not {type(pages).__name__}"
             )
 
-    def first_page(self) -> Page:
+    def first_page(self) -> RawPage:
         """The input itself. Raises ExtractionError."""
         if crawl := self._started():
             return crawl.first_page()
         page = self._from_caller(Request(url := without_credentials(self._url or "")))
         return page if page.url else replace(page, url=url)
 
-    def __call__(self, requests: Sequence[Request]) -> Iterator[Page | ExtractionError]:
+    def __call__(self, requests: Sequence[Request]) -> Iterator[RawPage | ExtractionError]:
         new = [request for request in requests if request not in self._known]
         outcomes = crawl.load(new) if (crawl := self._started()) else map(self._outcome, new)
         for request in requests:
@@ -84,13 +84,13 @@ class PageLoader:
             self._crawl = self._client.crawl(self._url, self._limits)
         return self._crawl
 
-    def _outcome(self, request: Request) -> Page | ExtractionError:
+    def _outcome(self, request: Request) -> RawPage | ExtractionError:
         try:
             return self._from_caller(request)
         except ExtractionError as error:
             return error.with_traceback(None)
 
-    def _from_caller(self, request: Request) -> Page:
+    def _from_caller(self, request: Request) -> RawPage:
         if (pages := self._pages) is None:
             raise InputError("`extract` fetches nothing by itself; use `crawl`, or give it `pages`")
         if request.form and request.form.body is not None:

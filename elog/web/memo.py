@@ -15,7 +15,7 @@ _MOST_ENTRIES = 10_000
 
 
 @dataclass(slots=True)
-class _Entry(Generic[V]):
+class _MemoEntry(Generic[V]):
     outcome: V | FetchError | None = None
     made: float = 0.0
     lock: Lock = field(default_factory=Lock)
@@ -26,12 +26,12 @@ class Memo(Generic[K, V]):
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._lock = seconds, Lock()
-        self._entries: dict[K, _Entry[V]] = {}
+        self._entries: dict[K, _MemoEntry[V]] = {}
 
     def get(self, key: K, work_out: Callable[[], V]) -> V:
         asked = monotonic()
         with self._lock:
-            entry = self._entries[key] = self._entries.pop(key) if key in self._entries else _Entry()
+            entry = self._entries[key] = self._entries.pop(key) if key in self._entries else _MemoEntry()
             if len(self._entries) > _MOST_ENTRIES:
                 del self._entries[next(iter(self._entries))]
         with entry.lock:

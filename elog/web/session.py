@@ -18,7 +18,7 @@ _FOR_ANY_HOST = ("accept", "accept-language", "user-agent")
 """Any other header of the user's may be a key."""
 
 
-class Session:
+class HttpSession:
     """`home` is the URL that the user named, and the only origin that gets credentials."""
 
     def __init__(self, web: Web, home: Url | None) -> None:

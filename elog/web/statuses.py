@@ -3,12 +3,12 @@
 from datetime import UTC, datetime
 
 from elog.web.errors import FetchError
-from elog.web.exchange import Answer
+from elog.web.exchange import HttpResponse
 
 REDIRECTS = (301, 302, 303, 307, 308)
 
 
-def refusal(answer: Answer) -> FetchError | None:
+def refusal(answer: HttpResponse) -> FetchError | None:
     """None for a page or a redirect."""
     status = answer.status
     if 200 <= status < 300 or (status in REDIRECTS and "location" in answer.headers):
@@ -20,7 +20,7 @@ def refusal(answer: Answer) -> FetchError | None:
     return FetchError(f"HTTP {status}", "gone")
 
 
-def _retry_after(answer: Answer) -> float | None:
+def _retry_after(answer: HttpResponse) -> float | None:
     """A date counts from the server's own clock, where it says what that shows."""
     text = answer.headers.get("retry-after", "").strip()
     if text.isascii() and text.isdecimal():

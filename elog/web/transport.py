@@ -12,7 +12,7 @@ import httpcore2
 import httpx2
 
 from elog.web.errors import FetchError, network_cause, timed_out
-from elog.web.exchange import Answer, Exchange
+from elog.web.exchange import Exchange, HttpResponse
 from elog.web.session import basic
 from elog.web.urls import Url
 
@@ -32,7 +32,7 @@ class HttpFetcher:
         self._pools: dict[_PoolKey, httpcore2.ConnectionPool] = {}
         self._users: dict[_PoolKey, int] = {}
 
-    def fetch(self, exchange: Exchange) -> Answer:
+    def fetch(self, exchange: Exchange) -> HttpResponse:
         # Only requests passed for the same addresses share connections, or one could borrow another's way in.
         key = exchange.url.origin, () if exchange.proxy else exchange.addresses, exchange.proxy
         pool, via = self._borrow(key, exchange), " (through the proxy)" * (exchange.proxy is not None)
@@ -108,7 +108,7 @@ def _request(exchange: Exchange) -> httpcore2.Request:
     )
 
 
-def _answer(response: httpcore2.Response, max_bytes: int) -> Answer:
+def _answer(response: httpcore2.Response, max_bytes: int) -> HttpResponse:
     lines = [(name.decode().lower(), value.decode(errors="surrogateescape")) for name, value in response.headers]
     headers, body = dict(lines), bytearray()
     chunks: Iterator[bytes] = response.iter_stream()
@@ -118,7 +118,9 @@ def _answer(response: httpcore2.Response, max_bytes: int) -> Answer:
         body += chunk
         if len(body) > max_bytes:
             break
-    return Answer(response.status, headers, bytes(body), tuple(value for name, value in lines if name == "set-cookie"))
+    return HttpResponse(
+        response.status, headers, bytes(body), tuple(value for name, value in lines if name == "set-cookie")
+    )
 
 
 def _codings(lines: list[tuple[str, str]]) -> list[str]:

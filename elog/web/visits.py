@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from elog.page import Page
+from elog.page import RawPage
 from elog.web.guard import Permit, Zone
-from elog.web.session import Session
+from elog.web.session import HttpSession
 from elog.web.urls import Url
 
 
@@ -28,7 +28,7 @@ class Visit:
     """One page to fetch, through any redirects."""
 
     url: Url
-    session: Session
+    session: HttpSession
     permit: Permit
     max_bytes: int
     referrer: Url | None = None
@@ -65,7 +65,7 @@ class Fetched:
     extra_bytes: int = 0
     """What else was downloaded to render it."""
 
-    def page(self) -> Page:
+    def page(self) -> RawPage:
         file_name = None
         if disposition := self.headers.get("content-disposition"):
             from email.message import Message
@@ -73,4 +73,4 @@ class Fetched:
             message = Message()
             message["Content-Disposition"] = disposition
             file_name = message.get_filename()
-        return Page(self.body, self.url, self.headers.get("content-type"), file_name)
+        return RawPage(self.body, self.url, self.headers.get("content-type"), file_name)

@@ -3,12 +3,12 @@
 from support import REPO
 
 import elog
-from elog.ambient import Ambient, entered
+from elog.ambient import Context, entered
 from elog.authoring import asking, conditions, correcting, naming
-from elog.authoring.bench import Bench, Memory
+from elog.authoring.bench import Hints, Workbench
 from elog.authoring.picks import Pick, aim
 from elog.authoring.runs import Runner
-from elog.authoring.script import Script
+from elog.authoring.script import WrapperText
 from elog.searching import document_of
 from elog.sources.workspace import Workspace
 
@@ -16,8 +16,8 @@ from elog.sources.workspace import Workspace
 class Hand:
     def __init__(self, *pages, text=""):
         self.pages = pages
-        self.bench = Bench(
-            Runner(Workspace(REPO / "examples")), Memory(), Script(text), None, [*map(document_of, pages)]
+        self.bench = Workbench(
+            Runner(Workspace(REPO / "examples")), Hints(), WrapperText(text), None, [*map(document_of, pages)]
         )
 
     @property
@@ -36,13 +36,13 @@ class Hand:
 
     def turn_to(self, index):
         documents = list(self.bench.documents)
-        self.bench = Bench(
+        self.bench = Workbench(
             self.bench.runner, self.bench.memory, self.bench.script, None, [documents.pop(index), *documents]
         )
         return self
 
     def do(self, gesture, *arguments):
-        with entered(Ambient(document=self.bench.documents[0])):
+        with entered(Context(document=self.bench.documents[0])):
             return gesture(self.bench, *arguments)
 
     def edit(self, gesture, *arguments):

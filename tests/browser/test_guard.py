@@ -9,9 +9,9 @@ import elog
 from elog.browser.traffic import Traffic
 from elog.web.client import Client
 from elog.web.errors import FetchError
-from elog.web.exchange import Answer
-from elog.web.guard import Guard, Permit, Zone
-from elog.web.session import Session
+from elog.web.exchange import HttpResponse
+from elog.web.guard import AddressGuard, Permit, Zone
+from elog.web.session import HttpSession
 
 NAMES = {
     "shop.test": "93.184.216.34",
@@ -38,8 +38,8 @@ class Internet:
         self.asked.append(exchange)
         url = exchange.url
         if url.target.startswith("/to/"):
-            return Answer(307, {"location": f"http://{url.target[4:]}"}, b"")
-        return Answer(200, {"content-type": "text/html"}, self.pages.get(str(url), " ").encode())
+            return HttpResponse(307, {"location": f"http://{url.target[4:]}"}, b"")
+        return HttpResponse(200, {"content-type": "text/html"}, self.pages.get(str(url), " ").encode())
 
     def close(self):
         pass
@@ -66,7 +66,7 @@ def shared(chromium):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("urllib.request.getproxies", dict)
-        with Client(web, http=internet, guard=Guard(internet.resolve)) as internet.client:
+        with Client(web, http=internet, guard=AddressGuard(internet.resolve)) as internet.client:
             yield internet
 
 
@@ -121,7 +121,7 @@ def test_a_page_s_requests_spend_its_budget(internet):
 
 
 def test_websockets_meet_the_guard(internet):
-    traffic = Traffic(internet.client, Session(elog.Web(), None), Permit(frozenset(), Zone.PUBLIC), elog.Limits())
+    traffic = Traffic(internet.client, HttpSession(elog.Web(), None), Permit(frozenset(), Zone.PUBLIC), elog.Limits())
     assert traffic.socket_addresses("other.test", 443) == (NAMES["other.test"],)
     with pytest.raises(FetchError, match="private address"):
         traffic.socket_addresses("intranet.test", 80)

@@ -15,7 +15,7 @@ from web.kit import FOLLOW, ORDERS, PRODUCTS, WRAPPERS, messages, names
 
 import elog
 from elog.dom.parsing import parse_page
-from elog.page import Page
+from elog.page import RawPage
 
 SCRIPT = "<script>const add = text => document.body.insertAdjacentHTML('beforeend', `<li>${text}`)</script><body>"
 
@@ -108,7 +108,7 @@ def test_the_frozen_tree_is_the_live_one(client, webshop):
 
 def test_a_saved_frozen_page_keeps_its_tree_and_a_newer_one_is_refused(parser):
     saved = '<!--elog frozen 1--><!doctype html><html lang="en"><head></head><body><p><div>a<br/>b</div></p></body></html>\n'
-    doc = parse_page(Page(saved), parser, elog.Limits())
+    doc = parse_page(RawPage(saved), parser, elog.Limits())
     assert [doc.name(node) for node in doc.all_nodes() if doc.is_element(node)] == [
         "html",
         "head",

@@ -12,7 +12,7 @@ from reportlab.platypus import SimpleDocTemplate
 
 from elog.converting import convert
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 
 STYLES = getSampleStyleSheet()
 STOCK = [
@@ -25,7 +25,7 @@ GRID = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
 
 
 def tree(data, name=None, content_type=None, **limits):
-    return lxml.html.fromstring(convert(Page(data, None, content_type, name), Limits(**limits)).content)
+    return lxml.html.fromstring(convert(RawPage(data, None, content_type, name), Limits(**limits)).content)
 
 
 def tables(root):

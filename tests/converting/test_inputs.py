@@ -17,7 +17,7 @@ from warcio.warcwriter import WARCWriter
 
 import elog
 from elog.converting import convert
-from elog.page import Page
+from elog.page import RawPage
 
 RULES = '@model { code+: text } code(S, X) :- root(S), subelem(S, "//tr/td[1]", X).'
 CODES = ["007", "018", "204"]
@@ -76,13 +76,13 @@ def test_find_and_learn(tmp_path):
 @pytest.mark.parametrize(
     "page",
     [
-        Page(b"<!doctype html><p>Please log in", None, "application/pdf"),
-        Page(b"<html><p>Please log in", "https://example.com/a.csv"),
-        Page(b"<p>It starts with %PDF-1.4"),
-        Page(b"Hello, world\nGoodbye, moon\n"),
-        Page(b"[[1,2],\n[3,4]]"),
-        Page(b"a,b\n1,2\n", None, "text/html"),
-        Page("a,b\n1,2\n"),
+        RawPage(b"<!doctype html><p>Please log in", None, "application/pdf"),
+        RawPage(b"<html><p>Please log in", "https://example.com/a.csv"),
+        RawPage(b"<p>It starts with %PDF-1.4"),
+        RawPage(b"Hello, world\nGoodbye, moon\n"),
+        RawPage(b"[[1,2],\n[3,4]]"),
+        RawPage(b"a,b\n1,2\n", None, "text/html"),
+        RawPage("a,b\n1,2\n"),
     ],
 )
 def test_pages_stay_pages(page):
@@ -150,7 +150,7 @@ def test_a_converter_wins_over_a_built_in_one_and_fails_one_page(function, outco
     registry = elog.Registry()
     registry.converter("text/csv")(function)
     result = pickle.loads(pickle.dumps(elog.compile(RULES, registry=registry))).extract(
-        Page(b"<tr><td>9", None, "Text/CSV; header=absent")
+        RawPage(b"<tr><td>9", None, "Text/CSV; header=absent")
     )
     assert result.problems[0].message.startswith(outcome) if outcome else result.data == {"code": ["9"]}
 

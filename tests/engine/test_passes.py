@@ -14,7 +14,7 @@ from elog.dom.objects import Element, distinct_starts, sort_key
 from elog.dom.parsing import parse_page
 from elog.dom.paths import Path
 from elog.dom.text import clean, clean_all, visible_text
-from elog.page import Page
+from elog.page import RawPage
 
 TEXTS = ["one", "two", " ", "£3.50", "4,20 €", "so\u00adft", "<!-- note -->", "<br>", "<script>var a</script>"]
 OPENINGS = [
@@ -186,7 +186,7 @@ def test_texts_found_through_their_owners_are_those_of_the_query(page, path, sco
 @settings(max_examples=150)
 @given(markup())
 def test_text_read_without_a_walk_is_that_of_the_walk(page):
-    document = parse_page(Page(page), "turbohtml", elog.Limits())
+    document = parse_page(RawPage(page), "turbohtml", elog.Limits())
     for node in document.top.select("*"):
         assert Element(node, document).text == visible_text(document, node)
 
@@ -199,7 +199,7 @@ def test_texts_cleaned_together_are_those_cleaned_alone(texts):
 @settings(max_examples=150)
 @given(markup(), st.lists(st.sampled_from([*PATHS, "//@*"]), min_size=1, max_size=2), st.randoms())
 def test_objects_sort_by_their_starts_as_by_their_keys(page, paths, random):
-    document = parse_page(Page(page), "turbohtml", elog.Limits())
+    document = parse_page(RawPage(page), "turbohtml", elog.Limits())
     found = [item for path in paths for item in Path(path).select(Element(document.top, document))]
     found = random.sample([*found, *(span for item in found for span in item.spans([(1, 3)]))], min(len(found), 4))
     starts = distinct_starts(found)

@@ -13,7 +13,7 @@ from webshop import Shop, catalogue
 import elog
 from elog.cli.commands.search import command as search_command
 from elog.federation import search
-from elog.federation.merging import Found, merged
+from elog.federation.merging import SourceRecord, merged
 
 
 @pytest.fixture
@@ -111,5 +111,5 @@ def test_duplicates_are_found_through_any_key_but_not_through_gaps():
         {"ean": "123", "link": "https://a.example/x"},
     ]
     rows += [{"ean": None, "name": "one"}, {"ean": None, "name": "two"}, {"name": "two"}]
-    hits = merged([Found(str(n), 0, row) for n, row in enumerate(rows)], [["ean"], ["link"]])
+    hits = merged([SourceRecord(str(n), 0, row) for n, row in enumerate(rows)], [["ean"], ["link"]])
     assert [hit.sources for hit in hits] == [["0", "1", "2"], ["3"], ["4", "5"]]

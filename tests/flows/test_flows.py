@@ -15,7 +15,7 @@ import elog
 from elog.cli import main
 from elog.dom.parsing import parse_page
 from elog.flows import NotFound, fingerprints
-from elog.page import Page
+from elog.page import RawPage
 
 FLOWS = REPO / "examples/webshop/flows"
 LOGIN = ["--param", "user=demo", "--param", "password=open-sesame"]
@@ -182,7 +182,7 @@ def shop_pages(products):
 
 def test_fingerprints_tell_page_classes_apart_with_other_data_and_in_another_layout():
     def take(markup):
-        return fingerprints.take(parse_page(Page(markup), "turbohtml", elog.Limits()))
+        return fingerprints.take(parse_page(RawPage(markup), "turbohtml", elog.Limits()))
 
     classes = {type(name, (), {}): [take(markup)] for name, markup in shop_pages(catalogue()[:10]).items()}
     for products in (catalogue()[10:20], catalogue()[20:22]):

@@ -17,7 +17,7 @@ from elog.flows import css
 from elog.flows.recording.describing import Description
 from elog.flows.recording.recorder import Recorder
 from elog.flows.recording.session import recording
-from elog.flows.recording.source import Step, write_flow
+from elog.flows.recording.source import RecordedStep, write_flow
 
 LISTING = REPO / "examples/webshop/flows/listing.elog"
 
@@ -193,7 +193,9 @@ def test_any_text_stays_text_in_clean_source(tmp_path):
     @given(st.text(max_size=200) | st.text("\"'\\\n{}#a ", min_size=40, max_size=200))
     def check(text):
         target = Description("A_FIELD", (css("a"),), text, None, "/html")
-        source = write_flow("http://shop.test/" + "x" * 150, [Step("page", "set", [target, text])], [], None, "page")
+        source = write_flow(
+            "http://shop.test/" + "x" * 150, [RecordedStep("page", "set", [target, text])], [], None, "page"
+        )
         calls = {ast.unparse(node.func): node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)}
         assert calls.keys() == {"Target", "css", "page.set"}
         assert calls["page.set"].args[1].value == calls["Target"].keywords[0].value.value == text

@@ -11,11 +11,11 @@ from elog.flows.nodes import found_again
 from elog.flows.recording.describing import describe
 from elog.flows.targets import as_path, choose
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 
 
 def parsed(markup):
-    return parse_page(Page(markup), "turbohtml", Limits())
+    return parse_page(RawPage(markup), "turbohtml", Limits())
 
 
 def recorded(element):

@@ -22,7 +22,7 @@ from elog import jobs
 from elog.adapters.templates import Template
 from elog.jobs.inputs import MOST_TUPLES, open_inputs
 from elog.jobs.preparing import prepare
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 HEAD = 'name = "prices"\n[[source]]\nname = "shop"\nwrapper = "item.elog"\n'
 URL = 'url = "http://127.0.0.1:1/?q={query}"\n'
@@ -175,7 +175,7 @@ def test_a_source_takes_only_the_tuples_that_meet_its_condition():
 
 @given(st.text(st.characters(codec="utf-8"), min_size=1))
 def test_any_value_stays_one_parameter_of_the_url(value):
-    template = Template.parse(Table({"url": "http://shop.example/?q={q}&n=1"}, Path(), ""), "url")
+    template = Template.parse(SettingsTable({"url": "http://shop.example/?q={q}&n=1"}, Path(), ""), "url")
     assert parse_qs(urlsplit(template.fill_url({"q": value})).query) == {"q": [value], "n": ["1"]}
 
 
@@ -202,7 +202,9 @@ def test_without_the_extra_the_command_says_how_to_get_it():
 
 
 def test_the_largest_product_is_not_held_in_memory():
-    table = Table({"product": {"a": ["x", "y"], "b": {"from": 1, "to": MOST_TUPLES // 2}}}, Path("job.toml"), "")
+    table = SettingsTable(
+        {"product": {"a": ["x", "y"], "b": {"from": 1, "to": MOST_TUPLES // 2}}}, Path("job.toml"), ""
+    )
     tracemalloc.start()
     try:
         first = list(islice(open_inputs(table, []).rows, 2))

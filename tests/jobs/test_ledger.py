@@ -18,13 +18,13 @@ from elog.jobs.dataflow.storing import provide
 from elog.jobs.ledger import schema, writing
 from elog.jobs.ledger.locks import is_locked, locked
 from elog.jobs.ledger.writing import RunWriter, ask_to_cancel, create_run
-from elog.jobs.outcomes import FailedPage, Outcome
+from elog.jobs.outcomes import FailedPage, TupleOutcome
 from elog.jobs.plan import parse_plan
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 from elog.storage import StorageError, reading
 
 MODEL = elog.compile('@model { n: int } n(S, X) :- root(S), subelem(S, "//b", X).')._model
-PLAN = parse_plan(Table({"retry_delay": 0}, Path("job.toml"), ""), owns_workers=True)
+PLAN = parse_plan(SettingsTable({"retry_delay": 0}, Path("job.toml"), ""), owns_workers=True)
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def take_over(ledger, run):
 
 def outcome(task, status="success", **more):
     rows = {"numbers": [{"n": task.number}]} if status != "error" else {}
-    return Outcome(task, status, json.dumps({"n": task.number, "_status": status}), 1e9, **{"rows": rows} | more)
+    return TupleOutcome(task, status, json.dumps({"n": task.number, "_status": status}), 1e9, **{"rows": rows} | more)
 
 
 def store(writer, outcomes):

@@ -14,18 +14,18 @@ from jobs.helpers import last_run, until, webhook, write_job
 import elog
 from elog import jobs
 from elog.cli.commands.library import command as library_command
-from elog.jobs.outcomes import Outcome, Task
+from elog.jobs.outcomes import Task, TupleOutcome
 from elog.jobs.pacing import MOST_IN_A_BATCH, Pace
 from elog.jobs.plan import Scaling, parse_plan
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 
 def plan(**values):
-    return parse_plan(Table(values, Path("job.toml"), ""), owns_workers=True)
+    return parse_plan(SettingsTable(values, Path("job.toml"), ""), owns_workers=True)
 
 
 def timings(count, seconds, waited=0.0):
-    return [Outcome(Task(1, 1, 0, "{}"), "success", "{}", 0, seconds=seconds, waited=waited)] * count
+    return [TupleOutcome(Task(1, 1, 0, "{}"), "success", "{}", 0, seconds=seconds, waited=waited)] * count
 
 
 @given(st.floats(1, 1e7), st.floats(1, 1e5), st.integers(1, 16))

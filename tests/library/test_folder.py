@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from library.kit import RULES, add, append, elog, files_in, init, labels, page, write
 
 from elog import UsageError
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 SAMPLE = Path(__file__).parent / "format-1"
 HEAD = 'format = 1\nrole = "client"\n'
@@ -119,7 +119,7 @@ def test_the_line_of_a_key_is_found_among_look_alikes(decoys, place, line_end):
     text = "\n".join([f"{before}key = [\n  2,\n]", *statements[place:]]).replace("\n", line_end)
     line = before.count("\n") + 1
     with pytest.raises(UsageError, match=f"^x.toml:{line}: `table.key` must be a string"):
-        Table.parse(text.encode(), Path("x.toml"), 1, assumed=1).table("table").get("key", str)
+        SettingsTable.parse(text.encode(), Path("x.toml"), 1, assumed=1).table("table").get("key", str)
 
 
 def test_a_library_in_format_1_still_works(site, monkeypatch):

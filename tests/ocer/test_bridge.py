@@ -6,9 +6,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import elog
-from elog.dom.symbols import ANY, Choice, Item
+from elog.dom.symbols import ANY, ContextItem, NameSet
 from elog.ocer import bridge
-from elog.ocer.transducers import Rule, parse_rules
+from elog.ocer.transducers import TransducerRule, parse_rules
 
 # Each token is an empty element whose `n` is its position. A `c` is context only, and takes no label.
 TOKENIZER, SLOTS = "[<a>] [<b>] <c>", ("<a>", "<b>")
@@ -49,30 +49,30 @@ def run_compiled(rules, tokens, direction):
 
 
 def choices(names):
-    return st.builds(Choice, st.frozensets(st.sampled_from(names), min_size=1, max_size=2), st.booleans())
+    return st.builds(NameSet, st.frozensets(st.sampled_from(names), min_size=1, max_size=2), st.booleans())
 
 
 @st.composite
 def rule_sets(draw, direction):
     """Contexts are split again and again, so that they exclude one another and scans run long. Some are then lost."""
     back = -1 if direction == "forward" else 1
-    contexts = [{0: Item(0, ANY)}]
+    contexts = [{0: ContextItem(0, ANY)}]
     for _ in range(draw(st.integers(0, 9))):
         context = contexts.pop(draw(st.integers(0, len(contexts) - 1)))
         offset = back * draw(st.sampled_from([1, 1, 1, 2, 3, 0, -1, -2]))
-        item = context.get(offset, Item(offset, ANY))
+        item = context.get(offset, ContextItem(offset, ANY))
         part, names = ("label", LABELS) if offset * back > 0 and draw(st.booleans()) else ("symbol", SYMBOLS)
         if getattr(item, part) != ANY:
             contexts.append(context)
             continue
         choice = draw(choices(names))
         if part == "label" and item.symbol == ANY:  # only some tokens have labels, and the rest need a rule too
-            contexts.append(context | {offset: item._replace(symbol=Choice.of(SLOTS, inverted=True))})
-            item = item._replace(symbol=Choice.of(SLOTS))
+            contexts.append(context | {offset: item._replace(symbol=NameSet.of(SLOTS, inverted=True))})
+            item = item._replace(symbol=NameSet.of(SLOTS))
         for side in (choice, choice._replace(inverted=not choice.inverted)):
             contexts.append(context | {offset: item._replace(**{part: side})})
-    spans = [tuple(c.get(n, Item(n, ANY)) for n in range(min(c), max(c) + 1)) for c in contexts]
-    return [Rule(span, draw(st.sampled_from(LABELS))) for span in spans if draw(st.integers(0, 14)) < 14]
+    spans = [tuple(c.get(n, ContextItem(n, ANY)) for n in range(min(c), max(c) + 1)) for c in contexts]
+    return [TransducerRule(span, draw(st.sampled_from(LABELS))) for span in spans if draw(st.integers(0, 14)) < 14]
 
 
 TRANSDUCERS = st.sampled_from(["forward", "backward"]).flatmap(lambda d: st.tuples(st.just(d), rule_sets(d)))

@@ -10,7 +10,7 @@ from learning.sites import pages
 from support import REPO
 
 import elog
-from elog.ocer.learned import Field, Learned, Sample, Selection, Take
+from elog.ocer.learned import Learned, LearnedField, Sample, Selection, Take
 from elog.ocer.reading import parse
 from elog.ocer.writing import dump
 
@@ -74,7 +74,7 @@ ANY_TEXT = st.text(st.sampled_from("'\"\\\n\r\t\x00\x7f\x85\u2028 #=[a") | st.ch
 
 @given(ANY_TEXT, ANY_TEXT, ANY_TEXT)
 def test_any_text_stays_text(key, body, markup):
-    field = Field(key, "a", rules=(Selection(body),), takes=(Take("a", key, body),))
+    field = LearnedField(key, "a", rules=(Selection(body),), takes=(Take("a", key, body),))
     learned = Learned((field,), landmarks=(body,), samples=(Sample(key, f"{markup}\nocer = 2\n", {key: body}),))
     assert parse(dump(learned), "w.ocer") == learned
 

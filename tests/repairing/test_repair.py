@@ -11,7 +11,7 @@ import elog
 from elog.ocer.learned import Sample
 from elog.repairing import versions
 from elog.repairing.outcome import Refusal
-from elog.repairing.relabelling import Case
+from elog.repairing.relabelling import RepairCase
 from elog.repairing.scrutiny import check_recovered
 
 
@@ -144,7 +144,7 @@ def test_labels_must_fit_the_model(wrapper, given, message):
 )
 def test_implausible_recovery_counts_only_if_a_label_confirms_it(recovered, message):
     fields, samples = elog.compile(shop.RULES)._model.fields, [Sample("old", "", labels(0))]
-    case = Case(Sample("new", "", {"book": recovered}), "recovery", None, {})
+    case = RepairCase(Sample("new", "", {"book": recovered}), "recovery", None, {})
     with pytest.raises(Refusal, match=message):
         check_recovered(fields, [case], samples)
     check_recovered(fields, [replace(case, own_labels={"book": recovered})], samples)

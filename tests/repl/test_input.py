@@ -2,7 +2,7 @@ import pytest
 from support import command
 
 from elog.repl.completion import complete, signature_at
-from elog.repl.history import History
+from elog.repl.history import InputHistory
 from elog.repl.reading import entries
 
 
@@ -87,7 +87,7 @@ def test_the_open_call_has_its_signature_shown(shop):
 
 def test_history_tolerates_a_place_that_cannot_be_used(folder):
     for path in (folder / "page.html" / "history", folder):
-        history = History(path)
+        history = InputHistory(path)
         history.append_string("p(1).")
         assert list(history.load_history_strings()) == []
         assert history.get_strings() == ["p(1)."]

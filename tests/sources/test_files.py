@@ -6,7 +6,7 @@ import pytest
 
 from elog.errors import InputError, LimitError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.files import read_page, read_text
 from elog.sources.streams import Content
 
@@ -27,7 +27,7 @@ ZIPPED = gzip.compress(NOISE)
 def test_gzip_is_recognised_by_content(tmp_path, stored, content):
     for name in ("page.html", "page.html.gz"):
         (tmp_path / name).write_bytes(stored)
-        assert read_page(tmp_path / name, Limits()) == Page(content)
+        assert read_page(tmp_path / name, Limits()) == RawPage(content)
 
 
 @pytest.mark.parametrize(

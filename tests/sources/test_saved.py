@@ -6,7 +6,7 @@ import pytest
 
 from elog.errors import InputError, LimitError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.saved import SavedPages
 
 SHOP = "https://shop.example"
@@ -32,13 +32,13 @@ BASE = f"{SHOP}/books/page-1.html"
 def test_a_mirror_serves_a_url(tree, url, file):
     tree(f"site/{file}")
     pages = pickle.loads(pickle.dumps(SavedPages(Path("site"), Limits(), BASE)))
-    assert pages(url + "#top") == Page(f"site/{file}".encode(), url)
+    assert pages(url + "#top") == RawPage(f"site/{file}".encode(), url)
 
 
 def test_relative_urls(tree):
     tree("site/old/index.html", "site/page-2.html")
     assert SavedPages(Path("site"), Limits())("old/../page-2.html").content == b"site/page-2.html"
-    assert SavedPages(Path("site"), Limits(), BASE)("old") == Page(b"site/old/index.html", f"{SHOP}/books/old/")
+    assert SavedPages(Path("site"), Limits(), BASE)("old") == RawPage(b"site/old/index.html", f"{SHOP}/books/old/")
 
 
 @pytest.mark.parametrize("url", [f"{SHOP}/books/a.html?page=2", f"{SHOP}/a.html", "https://other.example/books/a.html"])
@@ -87,7 +87,7 @@ def test_an_archive_serves_every_page_in_any_order(tmp_path, warc, packing):
     (tmp_path / "crawl").write_bytes(warc.pack([warc.response(*item) for item in bodies.items()], packing))
     pages = SavedPages(tmp_path / "crawl", Limits())
     for url in reversed(bodies):
-        assert pages(url) == Page(bodies[url], url, "text/html")
+        assert pages(url) == RawPage(bodies[url], url, "text/html")
     assert pickle.loads(pickle.dumps(pages))("HTTPS://Shop.Example:443/7#top").url == f"{SHOP}/7"
     with pytest.raises(LimitError):
         SavedPages(tmp_path / "crawl", Limits(max_bytes=2))(f"{SHOP}/7")
@@ -103,7 +103,7 @@ def test_redirects_failures_and_damage(tmp_path, warc):
     ]
     (tmp_path / "crawl").write_bytes(b"".join(records))
     pages = SavedPages(tmp_path / "crawl", Limits(), SHOP)
-    assert pages("/old") == Page(b"<p>new", f"{SHOP}/new", "text/html")
+    assert pages("/old") == RawPage(b"<p>new", f"{SHOP}/new", "text/html")
     for url, cause in {"loop": "more than 20", "gone": "404", "cut": "cut off", "later": "not saved.*cut off"}.items():
         with pytest.raises(InputError, match=cause):
             pages(url)

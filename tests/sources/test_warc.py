@@ -9,7 +9,7 @@ from warcio.warcwriter import WARCWriter
 
 from elog.errors import ExtractionError, InputError, LimitError
 from elog.limits import Limits
-from elog.page import Page
+from elog.page import RawPage
 from elog.sources.inputs import count_inputs, iter_inputs
 
 URL = "http://a.example/"
@@ -43,7 +43,7 @@ def test_an_archive_that_warcio_wrote(read, tmp_path):
     writer.write_record(writer.create_warcinfo_record("crawl", {"software": "test"}))
     headers = StatusAndHeaders("200 OK", [("Content-Type", "text/html; charset=koi8-r")], protocol="HTTP/1.1")
     writer.write_record(writer.create_warc_record(URL, "response", io.BytesIO(BODY), len(BODY), http_headers=headers))
-    assert read(stream.getvalue()) == [Page(BODY, URL, "text/html; charset=koi8-r")]
+    assert read(stream.getvalue()) == [RawPage(BODY, URL, "text/html; charset=koi8-r")]
     assert count_inputs([str(tmp_path / "crawl")]) is None
 
 
@@ -79,7 +79,7 @@ def test_only_successful_pages_are_inputs(read, warc, packing):
     ids=range(7),
 )
 def test_encodings_are_undone(read, warc, body, headers):
-    assert read(warc.response(URL, body, *headers)) == [Page(BODY, URL, "text/html")]
+    assert read(warc.response(URL, body, *headers)) == [RawPage(BODY, URL, "text/html")]
 
 
 @pytest.mark.parametrize(

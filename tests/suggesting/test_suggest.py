@@ -11,9 +11,9 @@ from elog.builtins.registry import Catalog
 from elog.checking import check_source
 from elog.cli import main
 from elog.finding.outline import outline_of
-from elog.ocer.learned import Field, Selection
+from elog.ocer.learned import LearnedField, Selection
 from elog.searching import document_of
-from elog.suggesting.drafts import Draft, tried
+from elog.suggesting.drafts import SuggestedDraft, tried
 from elog.syntax.formatter import format_source
 from elog.syntax.parser import source_of
 
@@ -65,11 +65,11 @@ LAYOUTS = {
 
 def test_a_block_that_is_built_like_the_records_but_has_no_field_is_none_of_them():
     def every(path, key, **more):
-        return Field(key, key, rules=(Selection(f'subelem(S, "{path}", X)'),), **more)
+        return LearnedField(key, key, rules=(Selection(f'subelem(S, "{path}", X)'),), **more)
 
     page = "<div>Sort by</div><div><h3>Lamp</h3><i>red</i></div><div><h3>Saw</h3></div>"
     item = every("//div", "item", type=None, repeated=True, fields=(every("i", "colour"), every("h3", "title")))
-    _, suggestion = tried(Draft("list", (item,), 1.0, 3), outline_of(document_of(page)))
+    _, suggestion = tried(SuggestedDraft("list", (item,), 1.0, 3), outline_of(document_of(page)))
     assert data(suggestion, page)["item"] == [{"colour": "red", "title": "Lamp"}, {"colour": None, "title": "Saw"}]
 
 

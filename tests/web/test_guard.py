@@ -11,7 +11,7 @@ from web.kit import FOLLOW, ORDERS, messages, page
 
 import elog
 from elog.web.client import Client
-from elog.web.guard import Guard
+from elog.web.guard import AddressGuard
 from elog.web.transport import HttpFetcher
 
 PUBLIC, OTHER = "93.184.216.34", "93.184.216.35"
@@ -52,7 +52,7 @@ class FakeInternet(httpcore2.NetworkBackend):
         return FakeStream(self)
 
     def client(self, **settings):
-        return Client(elog.Web(retries=0, **settings), http=HttpFetcher(self), guard=Guard(self.resolve))
+        return Client(elog.Web(retries=0, **settings), http=HttpFetcher(self), guard=AddressGuard(self.resolve))
 
     def crawl(self, url="http://shop.test/", **settings):
         return FOLLOW.crawl(url, self.client(**settings))

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from elog.builtins.registry import Catalog
-from elog.checking import Checked, all_diagnostics, check_paths, check_source
+from elog.checking import CheckedWrapper, all_diagnostics, check_paths, check_source
 from elog.cli.options import plugin_option
 from elog.cli.outputs import text_or_json_option
 from elog.diagnostics import Diagnostic, Span
@@ -50,7 +50,7 @@ def command(paths: tuple[Path, ...], strict: bool, format_: str, plugins: tuple[
     sys.exit(2 if errors else 1 if found and strict else 0)
 
 
-def _check_stdin(catalog: Catalog) -> Checked:
+def _check_stdin(catalog: Catalog) -> CheckedWrapper:
     return check_source(source_of(decode_text(sys.stdin.buffer.read(), Path("<stdin>")), "<stdin>"), catalog)
 
 

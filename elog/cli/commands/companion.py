@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.ocer.learned import keyed
 from elog.phrases import counted
@@ -13,7 +13,7 @@ from elog.sources.inputs import page_files
 from elog.terminal import printable
 
 
-@click.command("companion", cls=Command)
+@click.command("companion", cls=GroupedCommand)
 @wrapper_argument
 @click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
 @with_setup

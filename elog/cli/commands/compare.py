@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from elog import testing
-from elog.batch import Job
-from elog.cli.helping import Command
+from elog.batch import BatchSetup
+from elog.cli.helping import GroupedCommand
 from elog.cli.options import Setup, with_setup
 from elog.cli.web_options import with_web
 from elog.errors import UsageError
@@ -23,7 +23,7 @@ from elog.web.gate import Gate, LocalGate
 _SHOWN_DIFFERENCES = 20
 
 
-@click.command("compare", cls=Command)
+@click.command("compare", cls=GroupedCommand)
 @click.argument("first", metavar="A", type=click.Path(path_type=Path))
 @click.argument("second", metavar="B", type=click.Path(path_type=Path))
 @click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
@@ -54,13 +54,13 @@ def command(first: Path, second: Path, inputs: tuple[str, ...], verbose: bool, s
     sys.exit(0 if verdicts.keys() == {"same"} else 1)
 
 
-def _job(path: Path, other: Path, setup: Setup, gate: Gate) -> Job:
+def _job(path: Path, other: Path, setup: Setup, gate: Gate) -> BatchSetup:
     """A learned wrapper has no parameters or relations, so those given are meant for the written one."""
     own = replace(setup, params={}, relations={}) if is_learned(path) and not is_learned(other) else setup
     return own.job(path, gate)
 
 
-def _introduce(jobs: tuple[Job, Job], names: tuple[str, str]) -> None:
+def _introduce(jobs: tuple[BatchSetup, BatchSetup], names: tuple[str, str]) -> None:
     left, right = (job.wrapper._model.fields for job in jobs)
     if not {field.key for field in left} & {field.key for field in right}:
         keys = (", ".join(field.key for field in fields) for fields in (left, right))

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from elog.builtins.registry import Catalog
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.options import limit_option, plugin_option
 from elog.cli.outputs import output_option, protect, write
 from elog.cli.web_options import one_page, with_web
@@ -16,7 +16,7 @@ from elog.plugins import load_plugin
 from elog.web.settings import Web
 
 
-@click.command("convert", cls=Command)
+@click.command("convert", cls=GroupedCommand)
 @click.argument("file", type=click.Path(allow_dash=True))
 @click.option("--type", "media_type", metavar="TYPE", help="Its media type, where neither its bytes nor its name tell.")
 @output_option

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from elog import explain
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.cli.outputs import text_or_json_option
 from elog.cli.web_options import with_web
@@ -17,7 +17,7 @@ from elog.sources.inputs import iter_inputs
 from elog.terminal import printable
 
 
-@click.command("explain", cls=Command)
+@click.command("explain", cls=GroupedCommand)
 @wrapper_argument
 @click.argument("page")
 @click.argument("target", required=False)

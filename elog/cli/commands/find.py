@@ -2,7 +2,7 @@
 
 import click
 
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.options import parser_option
 from elog.cli.web_options import one_page, with_web
 from elog.dom.parsing import Parser
@@ -14,7 +14,7 @@ from elog.web.settings import Web
 _SHOWN = 3
 
 
-@click.command("find", cls=Command)
+@click.command("find", cls=GroupedCommand)
 @click.argument("page")
 @click.argument("texts", nargs=-1, required=True, metavar="TEXT...")
 @click.option("--name", default="item", metavar="NAME", show_default=True, help="The pattern that the rules define.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.options import base_url_option
 from elog.cli.outputs import written_option
 from elog.cli.web_options import fetched, with_web
@@ -18,7 +18,7 @@ from elog.values.urls import is_url, without_credentials
 from elog.web.settings import Web
 
 
-@click.command("learn", cls=Command)
+@click.command("learn", cls=GroupedCommand)
 @click.argument("pages", nargs=-1, required=True, metavar="PAGE...")
 @written_option("-o", "--output", required=True, metavar="W.ocer", help="Write the wrapper to this file.")
 @click.option("--partial", is_flag=True, help="Only some of each list's records are labelled.")

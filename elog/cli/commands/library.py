@@ -9,9 +9,9 @@ from elog.cli.options import _pairs, base_url_option, plugin_option, wrapper_arg
 from elog.cli.outputs import format_option, output_format, output_option, write
 from elog.errors import ElogError
 from elog.library.adding import add
-from elog.library.entries import Entry
+from elog.library.entries import LibraryEntry
 from elog.library.folder import Library
-from elog.library.history import History
+from elog.library.history import HealthHistory
 from elog.library.html_report import as_html
 from elog.library.merging import SIDES, Side
 from elog.library.pulled import Pulled
@@ -141,7 +141,7 @@ def report(names: tuple[str, ...], folder: Path, days: int, format_: str | None,
     write(as_html(figures) if is_page else f"{as_text(figures)}\n", output)
 
 
-def _warn_of_skipped_lines(history: History) -> None:
+def _warn_of_skipped_lines(history: HealthHistory) -> None:
     warnings = sorted(history.newer)
     if history.damaged:
         more = f", and {len(history.damaged) - 1} more" * (len(history.damaged) > 1)
@@ -150,5 +150,5 @@ def _warn_of_skipped_lines(history: History) -> None:
         click.echo(printable(f"elog: {warning}"), err=True)
 
 
-def _count(entry: Entry) -> int:
+def _count(entry: LibraryEntry) -> int:
     return len(entry.inputs.pages()) + len(entry.inputs.urls())

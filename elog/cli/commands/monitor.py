@@ -11,7 +11,7 @@ from elog.cli.options import plugin_option
 from elog.cli.outputs import text_or_json_option, written_option
 from elog.library.health import AWAY, details
 from elog.library.history import as_record
-from elog.library.monitoring import Finding, Outcome, monitor, send_test_alert
+from elog.library.monitoring import MonitorFinding, MonitorOutcome, monitor, send_test_alert
 from elog.plugins import load_plugin
 from elog.terminal import printable
 
@@ -43,7 +43,7 @@ def command(
     the only trouble is sites that are down or blocking.
     """
 
-    def show(finding: Finding) -> None:
+    def show(finding: MonitorFinding) -> None:
         if format_ == "json":
             click.echo(json.dumps(as_record(finding.health)))
         elif verbose or finding.is_news or finding.health.status != "success":
@@ -63,7 +63,7 @@ def command(
     sys.exit(_exit_status(outcome))
 
 
-def _exit_status(outcome: Outcome) -> int:
+def _exit_status(outcome: MonitorOutcome) -> int:
     troubles = {finding.health.state for finding in outcome.findings if finding.health.status != "success"}
     if outcome.complaints or troubles.difference(AWAY):
         return 1

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.outputs import output_option
 from elog.cli.web_options import with_web
 from elog.flows.recording.session import record
 from elog.web.settings import Web
 
 
-@click.command("record", cls=Command)
+@click.command("record", cls=GroupedCommand)
 @click.argument("url")
 @output_option
 @click.option(

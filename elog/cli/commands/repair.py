@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.errors import UsageError
 from elog.repairing import MODES, Mode, repair, rollback
@@ -15,7 +15,7 @@ from elog.terminal import printable
 _COLOURS = {"+": "green", "-": "red"}
 
 
-@click.command("repair", cls=Command)
+@click.command("repair", cls=GroupedCommand)
 @wrapper_argument
 @click.argument("inputs", nargs=-1, metavar="[PAGE]...")
 @click.option("--mode", type=click.Choice(MODES), help="Keep the old samples, or not.  [default: as recommended]")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.options import Setup, with_setup
 from elog.cli.web_options import with_web
 from elog.loading import WRAPPER_SUFFIXES
@@ -19,7 +19,7 @@ from elog.repl.shell import Shell
 from elog.values.urls import is_url
 
 
-@click.command("repl", cls=Command)
+@click.command("repl", cls=GroupedCommand)
 @click.argument("files", nargs=-1, metavar="[PAGE] [WRAPPER]")
 @click.option(
     "-w", "--wrapper", type=click.Path(path_type=Path), metavar="FILE", help="Load this wrapper, whatever its suffix."

@@ -13,7 +13,7 @@ from elog.market import Market, Pricing, Vocabulary
 from elog.market.reports.alerts import alerts_table
 from elog.market.reports.grid import USUAL_BAND
 from elog.market.reports.rendering import FORMATS, everything, open_prices, render
-from elog.market.reports.tables import Table
+from elog.market.reports.tables import ReportTable
 
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _SHARED: list[_Decorator] = [
@@ -45,8 +45,8 @@ def command() -> None:
     """
 
 
-def _report(name: str, *options: _Decorator) -> Callable[[Callable[..., Sequence[Table]]], click.Command]:
-    def register(tables: Callable[..., Sequence[Table]]) -> click.Command:
+def _report(name: str, *options: _Decorator) -> Callable[[Callable[..., Sequence[ReportTable]]], click.Command]:
+    def register(tables: Callable[..., Sequence[ReportTable]]) -> click.Command:
         @wraps(tables)
         def run(
             prices: str,
@@ -84,42 +84,42 @@ def _report(name: str, *options: _Decorator) -> Callable[[Callable[..., Sequence
     click.option("--sort", default="product", metavar="COLUMN", help="Order by this column."),
     click.option("--descending", is_flag=True, help="The highest first."),
 )
-def grid(market: Market, **choice: Any) -> list[Table]:
+def grid(market: Market, **choice: Any) -> list[ReportTable]:
     """Your price of each product beside the competitors'."""
     return [market.grid(**choice).table()]
 
 
 @_report("features", _search, _category, _week)
-def features(market: Market, **choice: Any) -> list[Table]:
+def features(market: Market, **choice: Any) -> list[ReportTable]:
     """Products' features side by side."""
     return [market.features(**choice)]
 
 
 @_report("changes", _search, _category)
-def changes(market: Market, **choice: Any) -> list[Table]:
+def changes(market: Market, **choice: Any) -> list[ReportTable]:
     """The number of price changes, by source and week."""
     return [market.price_changes(**choice).table()]
 
 
 @_report("new", _search, _category)
-def new(market: Market, **choice: Any) -> list[Table]:
+def new(market: Market, **choice: Any) -> list[ReportTable]:
     """The number of new products, by source and week."""
     return [market.new_products(**choice).table()]
 
 
 @_report("history", click.argument("product"))
-def history(market: Market, product: str) -> list[Table]:
+def history(market: Market, product: str) -> list[ReportTable]:
     """One product's prices over time. PRODUCT is its name, or words of it."""
     return [market.history(product).table()]
 
 
 @_report("alerts", _search, _category, _week)
-def alerts(market: Market, **choice: Any) -> list[Table]:
+def alerts(market: Market, **choice: Any) -> list[ReportTable]:
     """Undercuts, promotions, new lows, and new and vanished products."""
     return [alerts_table(market.alerts(**choice))]
 
 
 @_report("all", _search, _category, _week, _band)
-def all_reports(market: Market, **choice: Any) -> list[Table]:
+def all_reports(market: Market, **choice: Any) -> list[ReportTable]:
     """All the reports, for the latest week unless another is named."""
     return everything(market, **choice)

@@ -13,7 +13,7 @@ import click
 
 from elog.batch import Record, run_all
 from elog.cli import complaint
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.cli.outputs import format_option, opened, output_format, output_option, protect
 from elog.cli.web_options import with_web
@@ -30,7 +30,7 @@ _NAMED_INPUTS = 20
 _INTERRUPTED = 130
 
 
-@click.command("run", cls=Command)
+@click.command("run", cls=GroupedCommand)
 @wrapper_argument
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @format_option(FORMATS, "json")

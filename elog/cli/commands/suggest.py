@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.outputs import output_option, protect, write
 from elog.cli.web_options import one_page, with_web
 from elog.phrases import counted
@@ -14,7 +14,7 @@ from elog.terminal import printable
 from elog.web.settings import Web
 
 
-@click.command("suggest", cls=Command)
+@click.command("suggest", cls=GroupedCommand)
 @click.argument("page")
 @click.option("--template", type=click.Choice(TEMPLATES), help="Try only this kind of wrapper.")
 @click.option("--list", "lists", is_flag=True, help="List all suggestions, the best first, instead of printing one.")

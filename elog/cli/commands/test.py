@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from elog import testing
-from elog.cli.helping import Command
+from elog.cli.helping import GroupedCommand
 from elog.cli.options import Setup, with_setup, wrapper_argument
 from elog.cli.web_options import with_web
 from elog.phrases import counted
@@ -18,7 +18,7 @@ from elog.values.urls import is_url
 _SHOWN_DIFFERENCES = 20
 
 
-@click.command("test", cls=Command)
+@click.command("test", cls=GroupedCommand)
 @wrapper_argument
 @click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
 @click.option("--update", is_flag=True, help="Write the output to each page.json.")
@@ -47,7 +47,7 @@ def command(wrapper: Path, inputs: tuple[str, ...], update: bool, verbose: bool,
     sys.exit(0 if all_good else 1)
 
 
-def _show(outcome: testing.Outcome, most: int | None) -> None:
+def _show(outcome: testing.FixtureOutcome, most: int | None) -> None:
     verdict = click.style(outcome.verdict, fg="green" if outcome.is_good else "red", bold=True)
     click.echo(f"{printable(outcome.page)}: {verdict}")
     lines = [str(difference) for difference in outcome.differences[:most]]

@@ -5,9 +5,9 @@ from importlib.util import find_spec
 
 from elog.converting.markup import document, joined
 from elog.converting.pdf.geometry import Drawing, Word
-from elog.converting.pdf.grids import Table
+from elog.converting.pdf.grids import PdfTable
 from elog.converting.pdf.layout import blocks_of
-from elog.converting.pdf.paragraphs import Outline, Paragraph
+from elog.converting.pdf.paragraphs import DocumentStyle, Paragraph
 from elog.errors import InputError
 from elog.limits import Limits
 from elog.sources.sheets import check_cells
@@ -32,17 +32,17 @@ def pdf_html(data: bytes, limits: Limits) -> str:
                 scanned.add(index)
             pages.append([])
             for block in blocks_of(words, drawing):
-                if isinstance(block, Table):
+                if isinstance(block, PdfTable):
                     check_cells(cells := cells + len(block.rows) * len(block.columns), limits)
                     table_sizes.update(word.size for word in block.words)
-                pages[-1].append(block.html() if isinstance(block, Table) else block)
+                pages[-1].append(block.html() if isinstance(block, PdfTable) else block)
     if not any(page for index, page in enumerate(pages) if index not in scanned):
         raise InputError(
             "the PDF is scanned: its pages are pictures, not text; run OCR on it first"
             if scanned
             else "the PDF holds no text: it is blank, scanned or damaged"
         )
-    outline = Outline([block for page in pages for block in page if isinstance(block, Paragraph)], table_sizes)
+    outline = DocumentStyle([block for page in pages for block in page if isinstance(block, Paragraph)], table_sizes)
     sections = (
         f'<section class="page" data-page="{index + 1}"{" data-scanned" * (index in scanned)}>\n'
         f"{joined(block if isinstance(block, str) else outline.block(block) for block in page)}\n</section>"

@@ -6,13 +6,13 @@ from itertools import pairwise
 from elog.converting.pdf.charts import is_chart
 from elog.converting.pdf.columns import Columns, are_aligned, table_of
 from elog.converting.pdf.geometry import Box, Drawing
-from elog.converting.pdf.grids import Table
-from elog.converting.pdf.lines import CAPTION, NOTE, ORDINAL, Line, is_prose
+from elog.converting.pdf.grids import PdfTable
+from elog.converting.pdf.lines import CAPTION, NOTE, ORDINAL, TextLine, is_prose
 
 _LOOK_AHEAD = 8
 
 
-def aligned_tables(lines: list[Line], drawing: Drawing, obstacles: list[Box]) -> Iterator[Table]:
+def aligned_tables(lines: list[TextLine], drawing: Drawing, obstacles: list[Box]) -> Iterator[PdfTable]:
     """A table grows from its most regular line, and never across an obstacle."""
     taken: set[int] = set()
     tried: set[int] = set()
@@ -35,14 +35,14 @@ def aligned_tables(lines: list[Line], drawing: Drawing, obstacles: list[Box]) ->
             yield table
 
 
-def _is_divided(line: Line) -> bool:
+def _is_divided(line: TextLine) -> bool:
     """A list's number and its text are not two cells."""
     first = line.phrases[0]
     is_item = len(line.phrases) == 2 and (ORDINAL.fullmatch(first.text) or not any(map(str.isalnum, first.text)))
     return len(line.phrases) > 1 and not (is_item and not line.phrases[1].is_number)
 
 
-def _strength(lines: list[Line], index: int) -> float:
+def _strength(lines: list[TextLine], index: int) -> float:
     """How many of its phrases line up with those of the next divided lines."""
     if not _is_divided(lines[index]):
         return 0
@@ -54,7 +54,7 @@ def _strength(lines: list[Line], index: int) -> float:
     return max(counts, default=0) + sum(counts) / 100
 
 
-def _further_headers(lines: list[Line], span: range) -> list[int]:
+def _further_headers(lines: list[TextLine], span: range) -> list[int]:
     """Where another table starts: after rows of numbers and some space, a line of words, or the top line again."""
     starts, last_row = [], None
     for index in span:
@@ -74,7 +74,9 @@ def _further_headers(lines: list[Line], span: range) -> list[int]:
 
 
 class _Growth:
-    def __init__(self, lines: list[Line], seed: int, drawing: Drawing, taken: set[int], obstacles: list[Box]) -> None:
+    def __init__(
+        self, lines: list[TextLine], seed: int, drawing: Drawing, taken: set[int], obstacles: list[Box]
+    ) -> None:
         self._lines, self._drawing, self._taken, self._obstacles = lines, drawing, taken, obstacles
         self._seed, self._columns = seed, Columns(lines[seed].phrases)
         self._size = lines[seed].size
@@ -106,7 +108,7 @@ class _Growth:
                 break
         return end
 
-    def _belongs(self, line: Line, bridges: int, step: int) -> bool:
+    def _belongs(self, line: TextLine, bridges: int, step: int) -> bool:
         if any(
             is_prose(phrase) and self._is_paragraph(phrase)
             for phrase in line.phrases
@@ -132,7 +134,7 @@ class _Growth:
             return False
         return not any(upper.y < box.y < lower.y and box.shared_width(lower) > 0 for box in self._obstacles)
 
-    def _is_closed(self, upper: Line, lower: Line) -> bool:
+    def _is_closed(self, upper: TextLine, lower: TextLine) -> bool:
         """Whether a rule as wide as the table runs between them."""
         extent = self._columns.extent
         return any(
@@ -180,7 +182,7 @@ class _Growth:
         return last
 
 
-def _is_tabular(lines: list[Line]) -> bool:
+def _is_tabular(lines: list[TextLine]) -> bool:
     divided = [line for line in lines if _is_divided(line)]
     phrases = [phrase for line in divided for phrase in line.phrases]
     if len(divided) < 2:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from elog.converting.pdf.geometry import Box, Drawing, Word, around
-from elog.converting.pdf.grids import Cell, Table
-from elog.converting.pdf.lines import Line, Phrase, line_of, phrase_of
-from elog.converting.pdf.rows import Entry, rows_of
+from elog.converting.pdf.grids import PdfCell, PdfTable
+from elog.converting.pdf.lines import Phrase, TextLine, line_of, phrase_of
+from elog.converting.pdf.rows import TableLine, rows_of
 
 _YEARS = re.compile(r"(?:19|20)\d\d(?:[-–/]\d{2,4})?\W*\w?")
 _MAX_HEADER_LINES = 12
@@ -60,7 +60,7 @@ class Columns:
         return range(found[0], found[-1] + 1)
 
 
-def table_of(lines: list[Line], drawing: Drawing) -> Table | None:
+def table_of(lines: list[TextLine], drawing: Drawing) -> PdfTable | None:
     depth = _header_lines(lines, drawing)
     body = [_with_numbers_apart(line) for line in lines[depth:]]
     columns = _columns(body, lines[:depth])
@@ -71,11 +71,11 @@ def table_of(lines: list[Line], drawing: Drawing) -> Table | None:
     entries = [_entry(_cut_between(line, columns), columns) for line in body]
     for number, row in enumerate(rows_of(entries, drawing), header_rows):
         cells += _row(number, [phrase for entry in row for phrase in entry.cells.values()], columns)
-    table = Table(cells, header_rows or None)
+    table = PdfTable(cells, header_rows or None)
     return table if len(table.rows) > 1 else None
 
 
-def _header_lines(lines: list[Line], drawing: Drawing) -> int:
+def _header_lines(lines: list[TextLine], drawing: Drawing) -> int:
     """The header ends at the first rule across the table, or else above the first line of numbers."""
     box, top = around(lines), lines[: _MAX_HEADER_LINES + 1]
     data = next((index for index, line in enumerate(top) if _is_data(line)), None)
@@ -108,11 +108,11 @@ def _header_lines(lines: list[Line], drawing: Drawing) -> int:
     return data
 
 
-def _is_data(line: Line) -> bool:
+def _is_data(line: TextLine) -> bool:
     return any(phrase.is_number and not _YEARS.fullmatch(phrase.text) for phrase in line.phrases[1:])
 
 
-def _with_numbers_apart(line: Line) -> Line:
+def _with_numbers_apart(line: TextLine) -> TextLine:
     """Wide numbers may be only a space apart. A space within a number is followed by three digits."""
     phrases: list[Phrase] = []
     for phrase in line.phrases:
@@ -129,7 +129,7 @@ def _with_numbers_apart(line: Line) -> Line:
     return line_of(phrases)
 
 
-def _columns(body: list[Line], header: list[Line]) -> Columns:
+def _columns(body: list[TextLine], header: list[TextLine]) -> Columns:
     """The fullest lines come first, so that a cell across several columns cannot fuse them."""
     counts = sorted(len(line.phrases) for line in body)
     usual = counts[int(0.75 * len(counts))]
@@ -144,7 +144,7 @@ def _columns(body: list[Line], header: list[Line]) -> Columns:
     return columns
 
 
-def _fuse_halves(columns: Columns, body: list[Line], header: list[Line]) -> None:
+def _fuse_halves(columns: Columns, body: list[TextLine], header: list[TextLine]) -> None:
     """Indented labels, or a heading set off from its values, make two stretches that no line fills both of."""
     index = 0
     while index + 1 < len(columns.boxes):
@@ -159,7 +159,7 @@ def _fuse_halves(columns: Columns, body: list[Line], header: list[Line]) -> None
             columns.boxes[index : index + 2] = [around(pair)]
 
 
-def _cut_between(line: Line, columns: Columns) -> Line:
+def _cut_between(line: TextLine, columns: Columns) -> TextLine:
     """Cells that nearly touch were taken for one phrase. They part at a gap that is wider than the others in it."""
     phrases: list[Phrase] = []
     for phrase in line.phrases:
@@ -186,15 +186,15 @@ def _is_flush(phrase: Phrase, last: Word, word: Word, columns: Columns) -> bool:
     )
 
 
-def _entry(line: Line, columns: Columns) -> Entry:
+def _entry(line: TextLine, columns: Columns) -> TableLine:
     parts: dict[int, list[Word]] = defaultdict(list)
     for phrase in line.phrases:
         parts[columns.span(phrase).start] += phrase.words
-    return Entry(line, {column: phrase_of(words) for column, words in parts.items()})
+    return TableLine(line, {column: phrase_of(words) for column, words in parts.items()})
 
 
-def _row(number: int, phrases: Sequence[Phrase], columns: Columns) -> list[Cell]:
-    cells: list[Cell] = []
+def _row(number: int, phrases: Sequence[Phrase], columns: Columns) -> list[PdfCell]:
+    cells: list[PdfCell] = []
     for phrase in sorted(phrases, key=lambda phrase: phrase.left):
         span = columns.span(phrase)
         if cells and span.start == cells[-1].columns.start:
@@ -203,13 +203,13 @@ def _row(number: int, phrases: Sequence[Phrase], columns: Columns) -> list[Cell]
             continue
         if cells and span.start < cells[-1].columns.stop:
             cells[-1].columns = range(cells[-1].columns.start, span.start)
-        cells.append(Cell(range(number, number + 1), span, list(phrase.words)))
+        cells.append(PdfCell(range(number, number + 1), span, list(phrase.words)))
     return cells
 
 
-def _header(lines: list[Line], columns: Columns, drawing: Drawing) -> list[Cell]:
+def _header(lines: list[TextLine], columns: Columns, drawing: Drawing) -> list[PdfCell]:
     """Lines over the same columns are one heading, and a heading over more columns is a level above."""
-    cells: list[Cell] = []
+    cells: list[PdfCell] = []
     for number in reversed(range(len(lines))):
         line = lines[number]
         for phrase in line.phrases:
@@ -220,21 +220,21 @@ def _header(lines: list[Line], columns: Columns, drawing: Drawing) -> list[Cell]
             if len(highest) == 1 and _is_same_heading(phrase, span, highest[0], drawing):
                 highest[0].words += phrase.words
             else:
-                cells.append(Cell(range(level + 1, level + 2), span, list(phrase.words)))
+                cells.append(PdfCell(range(level + 1, level + 2), span, list(phrase.words)))
     depth = max((cell.rows.stop for cell in cells), default=0)
     # Levels were counted from below. Each heading now hangs from the one above it, and the lowest reach the body.
-    placed: list[Cell] = []
+    placed: list[PdfCell] = []
     for cell in sorted(cells, key=lambda cell: -cell.rows.start):
         top = max((other.rows.stop for other in placed if set(other.columns) & set(cell.columns)), default=0)
-        placed.append(Cell(range(top, top + 1 if cell.rows.start else depth), cell.columns, cell.words))
+        placed.append(PdfCell(range(top, top + 1 if cell.rows.start else depth), cell.columns, cell.words))
     return placed
 
 
-def _is_same_heading(phrase: Phrase, span: range, cell: Cell, drawing: Drawing) -> bool:
+def _is_same_heading(phrase: Phrase, span: range, cell: PdfCell, drawing: Drawing) -> bool:
     return set(span) <= set(cell.columns) and not drawing.divides(phrase, min(cell.words, key=lambda word: word.top))
 
 
-def _heading_span(phrase: Phrase, line: Line, lower: list[Line], columns: Columns, drawing: Drawing) -> range:
+def _heading_span(phrase: Phrase, line: TextLine, lower: list[TextLine], columns: Columns, drawing: Drawing) -> range:
     """The columns along the rule beneath it, or else the most that it is centred over."""
     span = columns.span(phrase)
     if not lower:

@@ -54,7 +54,7 @@ class Word(Box):
     link: str | None = None
 
 
-class Rule(NamedTuple):
+class Ruling(NamedTuple):
     """A horizontal or vertical line."""
 
     at: float
@@ -64,8 +64,8 @@ class Rule(NamedTuple):
 
 @dataclass(slots=True)
 class Drawing:
-    horizontals: list[Rule] = field(default_factory=list)
-    verticals: list[Rule] = field(default_factory=list)
+    horizontals: list[Ruling] = field(default_factory=list)
+    verticals: list[Ruling] = field(default_factory=list)
     shapes: list[Box] = field(default_factory=list)
     """Curves and slanted lines, of which charts are made."""
     fills: list[Box] = field(default_factory=list)
@@ -79,16 +79,16 @@ class Drawing:
             for rule in self.between(upper.y, lower.y)
         )
 
-    def between(self, top: float, bottom: float) -> list[Rule]:
+    def between(self, top: float, bottom: float) -> list[Ruling]:
         return rules_between(self.horizontals, top, bottom)
 
 
-def rules_between(rules: Sequence[Rule], low: float, high: float) -> list[Rule]:
+def rules_between(rules: Sequence[Ruling], low: float, high: float) -> list[Ruling]:
     """The rules are sorted."""
     return list(rules[bisect_right(rules, low, key=_at) : bisect_left(rules, high, key=_at)])
 
 
-def _at(rule: Rule) -> float:
+def _at(rule: Ruling) -> float:
     return rule.at
 
 
@@ -101,20 +101,20 @@ def around(boxes: Iterable[Box]) -> Box:
     return Box(*edges(boxes))
 
 
-def joined_rules(rules: Iterable[Rule], apart: float, gap: float) -> list[Rule]:
+def joined_rules(rules: Iterable[Ruling], apart: float, gap: float) -> list[Ruling]:
     """Pieces become one rule where they are at most `apart` beside each other, and `gap` behind each other."""
-    tracks: list[list[Rule]] = []
+    tracks: list[list[Ruling]] = []
     for rule in sorted(rules):
         if tracks and rule.at - tracks[-1][0].at <= apart:
             tracks[-1].append(rule)
         else:
             tracks.append([rule])
-    joined: list[Rule] = []
+    joined: list[Ruling] = []
     for track in tracks:
         at, first = (track[0].at + track[-1].at) / 2, len(joined)
         for _, start, end in sorted(track, key=lambda rule: rule.start):
             if len(joined) > first and start <= joined[-1].end + gap:
-                joined[-1] = Rule(at, joined[-1].start, max(end, joined[-1].end))
+                joined[-1] = Ruling(at, joined[-1].start, max(end, joined[-1].end))
             else:
-                joined.append(Rule(at, start, end))
+                joined.append(Ruling(at, start, end))
     return joined

@@ -9,15 +9,15 @@ from elog.converting.pdf.lines import in_reading_order, markup_of
 
 
 @dataclass(slots=True, eq=False)
-class Cell:
+class PdfCell:
     rows: range
     columns: range
     words: list[Word]
 
 
 @dataclass(slots=True, eq=False)
-class Table:
-    cells: list[Cell]
+class PdfTable:
+    cells: list[PdfCell]
     """Those with text, none of which overlap."""
     header_rows: int | None = None
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from elog.converting.pdf.aligned import aligned_tables
-from elog.converting.pdf.geometry import Box, Drawing, Rule, Word
-from elog.converting.pdf.grids import Table
-from elog.converting.pdf.lines import Line, lines_of
+from elog.converting.pdf.geometry import Box, Drawing, Ruling, Word
+from elog.converting.pdf.grids import PdfTable
+from elog.converting.pdf.lines import TextLine, lines_of
 from elog.converting.pdf.paragraphs import Paragraph, paragraphs_of
 from elog.converting.pdf.regions import regions_of
 from elog.converting.pdf.ruled import hides_columns, lattices, ruled_table
@@ -19,9 +19,9 @@ _MAX_HEADER_ROWS = 4
 _MAX_LATTICES = 500
 
 
-def blocks_of(words: list[Word], drawing: Drawing) -> Iterator[Table | Paragraph]:
+def blocks_of(words: list[Word], drawing: Drawing) -> Iterator[PdfTable | Paragraph]:
     """Each word is in exactly one of them, but for rows of dots and dashes."""
-    typed = {word: Rule(word.y, word.left, word.right) for word in words if _TYPED_RULE.fullmatch(word.text)}
+    typed = {word: Ruling(word.y, word.left, word.right) for word in words if _TYPED_RULE.fullmatch(word.text)}
     drawing = replace(drawing, horizontals=sorted([*drawing.horizontals, *typed.values()]))
     words = [word for word in words if word not in typed]
     ruled = _ruled_tables(words, drawing)
@@ -41,7 +41,7 @@ def blocks_of(words: list[Word], drawing: Drawing) -> Iterator[Table | Paragraph
         yield Paragraph(sideways, sideways[0].size)
 
 
-def _interleaved(lines: list[Line], tables: list[Table]) -> Iterator[Table | Paragraph]:
+def _interleaved(lines: list[TextLine], tables: list[PdfTable]) -> Iterator[PdfTable | Paragraph]:
     for table in tables:
         middle = table.box.y
         yield from paragraphs_of([line for line in lines if line.y < middle])
@@ -50,12 +50,12 @@ def _interleaved(lines: list[Line], tables: list[Table]) -> Iterator[Table | Par
     yield from paragraphs_of(lines)
 
 
-def _outside(words: list[Word], tables: list[Table]) -> list[Word]:
+def _outside(words: list[Word], tables: list[PdfTable]) -> list[Word]:
     taken = {word for table in tables for word in table.words}
     return [word for word in words if word not in taken]
 
 
-def _ruled_tables(words: list[Word], drawing: Drawing) -> list[Table]:
+def _ruled_tables(words: list[Word], drawing: Drawing) -> list[PdfTable]:
     tables = []
     for lattice in lattices(drawing)[-_MAX_LATTICES:]:
         if table := ruled_table(lattice, [word for word in words if lattice.box.holds(word)], drawing):
@@ -64,7 +64,7 @@ def _ruled_tables(words: list[Word], drawing: Drawing) -> list[Table]:
     return tables
 
 
-def _is_header(table: Table, others: list[Word]) -> bool:
+def _is_header(table: PdfTable, others: list[Word]) -> bool:
     """Some tables draw the cells of their header alone, and their rows follow right below."""
     if len(table.rows) > _MAX_HEADER_ROWS:
         return False

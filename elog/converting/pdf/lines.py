@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from statistics import median
 
 from elog.converting.markup import escaped, linked
-from elog.converting.pdf.geometry import Box, Rule, Word, edges, rules_between
+from elog.converting.pdf.geometry import Box, Ruling, Word, edges, rules_between
 
 BULLET = re.compile(r"[•◦▪■□●○‣⁃∙·►▶➢➤✓❖♦\ufffd\ue000-\uf8ff]")
 ORDINAL = re.compile(r"\(?(\d{1,3}|[a-z]|[ivx]{1,4})[.)]")
@@ -39,7 +39,7 @@ class Phrase(Box):
 
 
 @dataclass(slots=True, eq=False)
-class Line(Phrase):
+class TextLine(Phrase):
     phrases: list[Phrase]
 
 
@@ -47,13 +47,13 @@ def phrase_of(words: list[Word]) -> Phrase:
     return Phrase(*edges(words), words, " ".join(word.text for word in words), median(word.size for word in words))
 
 
-def line_of(phrases: list[Phrase]) -> Line:
+def line_of(phrases: list[Phrase]) -> TextLine:
     words = [word for phrase in phrases for word in phrase.words]
     whole = phrase_of(words)
-    return Line(whole.left, whole.top, whole.right, whole.bottom, words, whole.text, whole.size, phrases)
+    return TextLine(whole.left, whole.top, whole.right, whole.bottom, words, whole.text, whole.size, phrases)
 
 
-def lines_of(words: Iterable[Word], verticals: Sequence[Rule] = ()) -> list[Line]:
+def lines_of(words: Iterable[Word], verticals: Sequence[Ruling] = ()) -> list[TextLine]:
     """From the top. A vertical rule ends a phrase, however narrow the gap."""
     rows = (_without_leaders(row) for row in _rows(words))
     return [line_of(_phrases(row, verticals)) for row in rows if row]
@@ -93,7 +93,7 @@ def _without_leaders(row: list[Word]) -> list[Word]:
     return kept
 
 
-def _phrases(row: list[Word], verticals: Sequence[Rule]) -> list[Phrase]:
+def _phrases(row: list[Word], verticals: Sequence[Ruling]) -> list[Phrase]:
     gaps = [word.left - last.right for last, word in pairwise(row)]
     groups = [[row[0]]]
     for index, (last, word) in enumerate(pairwise(row)):

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from elog.converting.markup import Item
+from elog.converting.markup import ListItem
 from elog.converting.pdf.geometry import Word
-from elog.converting.pdf.lines import BULLET, CAPTION, Line, markup_of
+from elog.converting.pdf.lines import BULLET, CAPTION, TextLine, markup_of
 
 _MARKER = re.compile(rf"{BULLET.pattern}|[-–*]$|\(?(\d{{1,3}})[.)]$")
 _LARGER = 1.12
@@ -35,12 +35,12 @@ def _marker(words: list[Word]) -> re.Match[str] | None:
     return marker if marker and (len(words) > 1 or marker.end() < len(words[0].text)) else None
 
 
-def paragraphs_of(lines: list[Line]) -> Iterator[Paragraph]:
+def paragraphs_of(lines: list[TextLine]) -> Iterator[Paragraph]:
     gaps = sorted(lower.top - upper.bottom for upper, lower in pairwise(lines) if lower.text[0].islower())
     # Lines that start with a small letter show the spacing within a paragraph.
     leading = gaps[len(gaps) // 2] if gaps else 0
     right = max((line.right for line in lines), default=0)
-    group: list[Line] = []
+    group: list[TextLine] = []
     for line in lines:
         if group and not _goes_on(group, line, leading, right):
             yield Paragraph([word for member in group for word in member.words], group[0].size)
@@ -50,7 +50,7 @@ def paragraphs_of(lines: list[Line]) -> Iterator[Paragraph]:
         yield Paragraph([word for member in group for word in member.words], group[0].size)
 
 
-def _goes_on(group: list[Line], line: Line, leading: float, right: float) -> bool:
+def _goes_on(group: list[TextLine], line: TextLine, leading: float, right: float) -> bool:
     last, size = group[-1], line.size
     gap = line.top - last.bottom
     if gap > min(max(leading, 0.25 * size) + 0.3 * size, 1.6 * size) or abs(size - last.size) > 0.08 * size:
@@ -67,7 +67,7 @@ def _goes_on(group: list[Line], line: Line, leading: float, right: float) -> boo
     return is_centred or not (had_room or (is_indented and last.text[-1] in ".?!:"))
 
 
-class Outline:
+class DocumentStyle:
     """Decides over the whole document which sizes are headings, and of what rank."""
 
     def __init__(self, paragraphs: Sequence[Paragraph], table_sizes: Counter[float]) -> None:
@@ -88,14 +88,14 @@ class Outline:
         is_bold = all(word.bold for word in words) and text[-1] not in ".," and not CAPTION.match(text)
         return paragraph.size > _LARGER * self._body or (is_bold and _step(paragraph.size) >= self._body)
 
-    def block(self, paragraph: Paragraph) -> str | Item:
+    def block(self, paragraph: Paragraph) -> str | ListItem:
         """Ask in reading order, as an item's level depends on those before it."""
         is_heading, marker = self._is_heading(paragraph), paragraph.marker
         if marker and not is_heading:
             first, *rest = paragraph.words
             words = [replace(first, text=first.text[marker.end() :])] * (marker.end() < len(first.text)) + rest
             self._indents = [*(left for left in self._indents if left < first.left - first.size / 2), first.left]
-            return Item(markup_of(words), min(len(self._indents) - 1, 8), int(marker[1]) if marker[1] else None)
+            return ListItem(markup_of(words), min(len(self._indents) - 1, 8), int(marker[1]) if marker[1] else None)
         self._indents = []
         tag = f"h{min(self._ranks.index(_step(paragraph.size)) + 1, 6)}" if is_heading else "p"
         return f"<{tag}>{markup_of(paragraph.words)}</{tag}>"

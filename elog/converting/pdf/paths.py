@@ -9,7 +9,7 @@ from typing import Any
 
 import pypdfium2.raw as pdfium
 
-from elog.converting.pdf.geometry import Box, Drawing, Rule, around, joined_rules
+from elog.converting.pdf.geometry import Box, Drawing, Ruling, around, joined_rules
 from elog.converting.pdf.glyphs import Upright
 
 _Point = tuple[float, float]
@@ -119,9 +119,9 @@ def _add_if_thin(drawing: Drawing, box: Box) -> bool:
     """A dot counts both ways, as it may be a piece of a dotted rule."""
     is_flat, is_narrow = box.height <= _THICKEST_RULE, box.width <= _THICKEST_RULE
     if is_flat:
-        drawing.horizontals.append(Rule(box.y, box.left, box.right))
+        drawing.horizontals.append(Ruling(box.y, box.left, box.right))
     if is_narrow:
-        drawing.verticals.append(Rule(box.x, box.top, box.bottom))
+        drawing.verticals.append(Ruling(box.x, box.top, box.bottom))
     return is_flat or is_narrow
 
 

@@ -5,16 +5,16 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
-from elog.converting.pdf.geometry import Box, Rule, Word
-from elog.converting.pdf.lines import Line, Phrase, is_prose, lines_of
+from elog.converting.pdf.geometry import Box, Ruling, Word
+from elog.converting.pdf.lines import Phrase, TextLine, is_prose, lines_of
 
 _MIN_LINES = 3
 _MAX_CUTS = 8
 
 
-class Region(NamedTuple):
+class PageRegion(NamedTuple):
     box: Box
-    lines: list[Line]
+    lines: list[TextLine]
 
 
 class _Gutter(NamedTuple):
@@ -25,13 +25,13 @@ class _Gutter(NamedTuple):
 
 
 def regions_of(
-    box: Box, words: Sequence[Word], verticals: Sequence[Rule], obstacles: Sequence[Box], cuts: int = 0
-) -> Iterator[Region]:
+    box: Box, words: Sequence[Word], verticals: Sequence[Ruling], obstacles: Sequence[Box], cuts: int = 0
+) -> Iterator[PageRegion]:
     """They cover the box, in reading order. No gutter runs through an obstacle."""
     lines = lines_of(words, verticals)
     gutter = max(_gutters(lines, obstacles), default=None) if cuts < _MAX_CUTS else None
     if gutter is None:
-        yield Region(box, lines)
+        yield PageRegion(box, lines)
         return
     parts = (
         Box(box.left, box.top, box.right, gutter.top),
@@ -44,7 +44,7 @@ def regions_of(
         words = [word for word in words if not part.holds(word)]
 
 
-def _gutters(lines: list[Line], obstacles: Sequence[Box]) -> Iterator[_Gutter]:
+def _gutters(lines: list[TextLine], obstacles: Sequence[Box]) -> Iterator[_Gutter]:
     prose = [phrase for line in lines for phrase in line.phrases if is_prose(phrase)]
     candidates = {
         round(x) for phrase in prose for x in (phrase.left - 0.4 * phrase.size, phrase.right + 0.4 * phrase.size)
@@ -58,15 +58,15 @@ def _gutters(lines: list[Line], obstacles: Sequence[Box]) -> Iterator[_Gutter]:
                 yield gutter
 
 
-def _clear_runs(lines: list[Line], x: float, obstacles: list[Box]) -> Iterator[list[Line]]:
-    def stretch(line: Line) -> int | None:
+def _clear_runs(lines: list[TextLine], x: float, obstacles: list[Box]) -> Iterator[list[TextLine]]:
+    def stretch(line: TextLine) -> int | None:
         is_crossed = any(phrase.left - 1 < x < phrase.right + 1 for phrase in line.phrases)
         return None if is_crossed else sum(box.y < line.y for box in obstacles)
 
     return (list(run) for key, run in groupby(lines, stretch) if key is not None)
 
 
-def _gutter(run: list[Line], x: float) -> _Gutter | None:
+def _gutter(run: list[TextLine], x: float) -> _Gutter | None:
     before = [side for line in run if (side := [phrase for phrase in line.phrases if phrase.x < x])]
     after = [side for line in run if (side := [phrase for phrase in line.phrases if phrase.x > x])]
     if not before or not after:
@@ -93,7 +93,7 @@ def _gutter(run: list[Line], x: float) -> _Gutter | None:
     return _Gutter(len(left) + len(right), x, run[first].top, run[last].bottom)
 
 
-def _goes_with(line: Line, neighbour: Line) -> bool:
+def _goes_with(line: TextLine, neighbour: TextLine) -> bool:
     return len(line.phrases) <= max(2, len(neighbour.phrases)) or -line.shared_height(neighbour) < line.size
 
 

@@ -6,16 +6,16 @@ from itertools import pairwise
 from statistics import median_low
 
 from elog.converting.pdf.geometry import Drawing
-from elog.converting.pdf.lines import BULLET, Line, Phrase
+from elog.converting.pdf.lines import BULLET, Phrase, TextLine
 
 _UNFINISHED = re.compile(r"(?:[,/&]|\w-|\b(?:and|or|of|the|for|in|to|with|by|on|from))$")
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class TableLine:
     """A line of a table."""
 
-    line: Line
+    line: TextLine
     cells: dict[int, Phrase]
     """By their first column."""
 
@@ -24,7 +24,7 @@ class Entry:
         return {column for column, phrase in self.cells.items() if phrase.is_value}
 
 
-def rows_of(entries: list[Entry], drawing: Drawing) -> list[list[Entry]]:
+def rows_of(entries: list[TableLine], drawing: Drawing) -> list[list[TableLine]]:
     if not entries:
         return []
     ruled = [drawing.divides(upper.line, lower.line) for upper, lower in pairwise(entries)]
@@ -50,7 +50,7 @@ def rows_of(entries: list[Entry], drawing: Drawing) -> list[list[Entry]]:
     return rows
 
 
-def _anchors(entries: list[Entry]) -> list[int]:
+def _anchors(entries: list[TableLine]) -> list[int]:
     """Lines with a label and a value or, in a table of text, those in which every cell seems to begin."""
     labelled = [index for index, entry in enumerate(entries) if 0 in entry.cells and len(entry.cells) > 1]
     widest = max(len(entry.cells) for entry in entries)
@@ -61,7 +61,7 @@ def _anchors(entries: list[Entry]) -> list[int]:
     return [index for index in full if not _starts_small(entries[index])] or full
 
 
-def _right_edges(entries: list[Entry]) -> dict[int, float]:
+def _right_edges(entries: list[TableLine]) -> dict[int, float]:
     edges: dict[int, float] = {}
     for entry in entries:
         for column, phrase in entry.cells.items() if len(entry.cells) > 1 else ():
@@ -69,11 +69,11 @@ def _right_edges(entries: list[Entry]) -> dict[int, float]:
     return edges
 
 
-def _starts_small(entry: Entry) -> bool:
+def _starts_small(entry: TableLine) -> bool:
     return any(phrase.text[0].islower() for phrase in entry.cells.values())
 
 
-def _wraps(row: list[Entry], entry: Entry, reach: dict[int, float]) -> bool:
+def _wraps(row: list[TableLine], entry: TableLine, reach: dict[int, float]) -> bool:
     """With even spacing and no rules, only the text itself can tell."""
     above = {column: phrase for earlier in row for column, phrase in earlier.cells.items()}
     shared = [column for column in entry.cells if column in above]

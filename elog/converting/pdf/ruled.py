@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import pairwise, product
 
 from elog.converting.pdf.charts import is_chart
-from elog.converting.pdf.geometry import Box, Drawing, Rule, Word, joined_rules, rules_between
-from elog.converting.pdf.grids import Cell, Table
-from elog.converting.pdf.lines import CAPTION, NOTE, Line, is_prose, lines_of, phrase_of
-from elog.converting.pdf.rows import Entry, rows_of
+from elog.converting.pdf.geometry import Box, Drawing, Ruling, Word, joined_rules, rules_between
+from elog.converting.pdf.grids import PdfCell, PdfTable
+from elog.converting.pdf.lines import CAPTION, NOTE, TextLine, is_prose, lines_of, phrase_of
+from elog.converting.pdf.rows import TableLine, rows_of
 
 _REACH = 3.0
 """Rules that come this close are meant to touch."""
@@ -23,17 +23,17 @@ _MAX_CELL_WORDS = 200
 class Lattice:
     """Rules that touch each other."""
 
-    horizontals: list[Rule]
-    verticals: list[Rule]
+    horizontals: list[Ruling]
+    verticals: list[Ruling]
     box: Box
 
 
 def lattices(drawing: Drawing) -> list[Lattice]:
     """The smallest first, so that a table within a frame gets its own words."""
     horizontals, verticals = drawing.horizontals, drawing.verticals
-    groups: dict[Rule, tuple[list[Rule], list[Rule]]] = {}
+    groups: dict[Ruling, tuple[list[Ruling], list[Ruling]]] = {}
     for vertical in verticals:
-        group: tuple[list[Rule], list[Rule]] = ([], [vertical])
+        group: tuple[list[Ruling], list[Ruling]] = ([], [vertical])
         for rule in rules_between(horizontals, vertical.start - _REACH, vertical.end + _REACH):
             if rule.start - _REACH <= vertical.at <= rule.end + _REACH:
                 other = groups.setdefault(rule, ([rule], []))
@@ -52,7 +52,7 @@ def lattices(drawing: Drawing) -> list[Lattice]:
     return sorted(found, key=lambda lattice: lattice.box.width * lattice.box.height)
 
 
-def ruled_table(lattice: Lattice, words: Sequence[Word], drawing: Drawing) -> Table | None:
+def ruled_table(lattice: Lattice, words: Sequence[Word], drawing: Drawing) -> PdfTable | None:
     box = lattice.box
     xs, ys = _stops(lattice.verticals, box.left, box.right), _stops(lattice.horizontals, box.top, box.bottom)
     if len(words) < 3 or len(xs) < 3 or len(ys) < 3 or len(xs) * len(ys) > _MAX_PLACES:
@@ -62,20 +62,20 @@ def ruled_table(lattice: Lattice, words: Sequence[Word], drawing: Drawing) -> Ta
     for word in words:
         owners[_slot(ys, word.y), _slot(xs, word.x)].words.append(word)
     filled = [part for cell in cells if cell.words for part in _split_across(cell, xs)]
-    table = Table(_without_captions(filled))
+    table = PdfTable(_without_captions(filled))
     if len(table.cells) < 3 or len(table.columns) < 2 or len(table.cells) < len(cells) / 6:
         return None
     # A page's frame with a line between its columns of prose.
     if sum(len(cell.words) > _MAX_CELL_WORDS for cell in table.cells) > len(table.cells) / 5 and _is_running(table):
         return None
-    table = Table(_split_down(table))
+    table = PdfTable(_split_down(table))
     paired_rows = sum(count > 1 for count in Counter(cell.rows.start for cell in table.cells).values())
     if paired_rows < 2 or is_chart(table.box, table.words, drawing):
         return None
     return table
 
 
-def hides_columns(table: Table) -> bool:
+def hides_columns(table: PdfTable) -> bool:
     """Whether the rules leave columns undivided, which only the text's alignment shows."""
     divided = total = 0
     for cell in table.cells:
@@ -85,12 +85,12 @@ def hides_columns(table: Table) -> bool:
     return divided > total / 3
 
 
-def _is_running(table: Table) -> bool:
+def _is_running(table: PdfTable) -> bool:
     lines = [line for cell in table.cells for line in lines_of(cell.words)]
     return sum(is_prose(line) and line.text[0].islower() for line in lines) > len(lines) / 2
 
 
-def _stops(rules: list[Rule], low: float, high: float) -> list[float]:
+def _stops(rules: list[Ruling], low: float, high: float) -> list[float]:
     """The outer sides count even where they are not drawn."""
     return [low, *sorted({rule.at for rule in rules if low + _DOUBLE_RULE < rule.at < high - _DOUBLE_RULE}), high]
 
@@ -99,7 +99,7 @@ def _slot(stops: list[float], position: float) -> int:
     return max(0, min(bisect_right(stops, position), len(stops) - 1) - 1)
 
 
-def _walls(rules: list[Rule], stops: list[float], other: list[float]) -> set[tuple[int, int]]:
+def _walls(rules: list[Ruling], stops: list[float], other: list[float]) -> set[tuple[int, int]]:
     """Each stop, with each slot of the other direction along which it is drawn."""
     middles, numbers = [(low + high) / 2 for low, high in pairwise(other)], {at: i for i, at in enumerate(stops)}
     return {
@@ -110,7 +110,7 @@ def _walls(rules: list[Rule], stops: list[float], other: list[float]) -> set[tup
     }
 
 
-def _cells(lattice: Lattice, xs: list[float], ys: list[float]) -> Iterator[Cell]:
+def _cells(lattice: Lattice, xs: list[float], ys: list[float]) -> Iterator[PdfCell]:
     """Each place that is still free grows to the right, then down, as far as no rule stops it."""
     walls, floors = _walls(lattice.verticals, xs, ys), _walls(lattice.horizontals, ys, xs)
     taken: set[tuple[int, int]] = set()
@@ -124,12 +124,12 @@ def _cells(lattice: Lattice, xs: list[float], ys: list[float]) -> Iterator[Cell]
             (bottom, column) in floors or (column > left and (column, bottom) in walls) for column in range(left, right)
         ):
             bottom += 1
-        cell = Cell(range(top, bottom), range(left, right), [])
+        cell = PdfCell(range(top, bottom), range(left, right), [])
         taken.update(product(cell.rows, cell.columns))
         yield cell
 
 
-def _split_across(cell: Cell, xs: list[float]) -> list[Cell]:
+def _split_across(cell: PdfCell, xs: list[float]) -> list[PdfCell]:
     """Where the rules between columns are left out of some rows, the text still keeps to the columns."""
     if len(cell.columns) == 1 or any(word.turn for word in cell.words):
         return [cell]
@@ -142,10 +142,10 @@ def _split_across(cell: Cell, xs: list[float]) -> list[Cell]:
     columns = [column for span in parts for column in span]
     if not all(parts) or len(set(columns)) < len(columns) or not set(columns) <= set(cell.columns):
         return [cell]
-    return [Cell(cell.rows, span, words) for span, words in parts.items()]
+    return [PdfCell(cell.rows, span, words) for span, words in parts.items()]
 
 
-def _without_captions(cells: list[Cell]) -> list[Cell]:
+def _without_captions(cells: list[PdfCell]) -> list[PdfCell]:
     """A frame often takes in the table's caption and notes."""
     cells = sorted(cells, key=lambda cell: cell.rows.start)
     for end in (0, -1):
@@ -161,9 +161,9 @@ def _without_captions(cells: list[Cell]) -> list[Cell]:
     return cells
 
 
-def _split_down(table: Table) -> list[Cell]:
+def _split_down(table: PdfTable) -> list[PdfCell]:
     """Where the rules between rows are left out, one band of cells holds several rows."""
-    bands: dict[int, list[Cell]] = defaultdict(list)
+    bands: dict[int, list[PdfCell]] = defaultdict(list)
     for cell in table.cells:
         bands[cell.rows.start].append(cell)
     starts, step = table.rows, len(table.words) + 1
@@ -177,13 +177,13 @@ def _split_down(table: Table) -> list[Cell]:
                 own = set(cell.words)
                 for number, row in enumerate(rows, start * step):
                     if words := [word for word in row if word in own]:
-                        result.append(Cell(range(number, number + 1), cell.columns, words))
+                        result.append(PdfCell(range(number, number + 1), cell.columns, words))
             else:
-                result.append(Cell(range(start * step, cell.rows.stop * step), cell.columns, cell.words))
+                result.append(PdfCell(range(start * step, cell.rows.stop * step), cell.columns, cell.words))
     return result
 
 
-def _rows_within(band: list[Cell], is_body: bool) -> list[list[Word]]:
+def _rows_within(band: list[PdfCell], is_body: bool) -> list[list[Word]]:
     band = sorted(band, key=lambda cell: cell.columns.start)
     column_of = {word: column for column, cell in enumerate(band) for word in cell.words}
     if any(word.turn for word in column_of):
@@ -200,7 +200,7 @@ def _rows_within(band: list[Cell], is_body: bool) -> list[list[Word]]:
     return [[word for entry in row for word in entry.line.words] for row in rows] if len(rows) > 1 else []
 
 
-def _rows_after_blanks(entries: list[Entry], width: int) -> list[list[Entry]]:
+def _rows_after_blanks(entries: list[TableLine], width: int) -> list[list[TableLine]]:
     """After a blank line across the band, every cell starts anew."""
     rows = [entries[:1]]
     for last, entry in pairwise(entries):
@@ -211,8 +211,8 @@ def _rows_after_blanks(entries: list[Entry], width: int) -> list[list[Entry]]:
     return rows
 
 
-def _entry(line: Line, column_of: dict[Word, int]) -> Entry:
+def _entry(line: TextLine, column_of: dict[Word, int]) -> TableLine:
     parts: dict[int, list[Word]] = defaultdict(list)
     for word in line.words:
         parts[column_of[word]].append(word)
-    return Entry(line, {column: phrase_of(words) for column, words in parts.items()})
+    return TableLine(line, {column: phrase_of(words) for column, words in parts.items()})

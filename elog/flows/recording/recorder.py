@@ -16,7 +16,7 @@ from elog.dom.parsing import PARSERS, parse_page
 from elog.errors import ExtractionError
 from elog.flows.nodes import elements_of, frozen_page
 from elog.flows.recording.describing import Description, describe
-from elog.flows.recording.source import Name, Step, write_flow
+from elog.flows.recording.source import Name, RecordedStep, write_flow
 from elog.limits import Limits
 from elog.values.urls import is_url, without_credentials
 
@@ -35,7 +35,7 @@ class Recorder:
     def __init__(self, window: Window, url: str, wrapper: PurePath | None) -> None:
         self.window, self._url, self._wrapper = window, without_credentials(url), wrapper
         self._events = SimpleQueue[Callable[[], None]]()
-        self._steps: list[Step] = []
+        self._steps: list[RecordedStep] = []
         self._variables: dict[Frame, str] = {}
         self._histories: dict[Page, _History] = {}
         self._passwords: dict[object, Name] = {}
@@ -93,7 +93,7 @@ class Recorder:
 
     def _on_message(self, frame: "Frame", message: dict[str, Any]) -> None:
         kind, value, key = message["kind"], message.get("value"), message.get("key")
-        last = self._steps[-1] if self._steps else Step("", "")
+        last = self._steps[-1] if self._steps else RecordedStep("", "")
         if kind == "idle":
             self._steps = [step for step in self._steps if (step.key, step.method) != (key, "click")]
         elif kind == "double" and [(step.method, step.key) for step in self._steps[-2:]] == [("click", last.key)] * 2:
@@ -130,7 +130,7 @@ class Recorder:
         place = max((index for index, step in enumerate(self._steps) if step.method in _CAUSES), default=0)
         earlier = [step.args for step in self._steps[:place] if step.method == "answer_dialogs"]
         if earlier[-1:] != [[answer]]:
-            self._steps.insert(place, Step("page", "answer_dialogs", [answer]))
+            self._steps.insert(place, RecordedStep("page", "answer_dialogs", [answer]))
 
     def _on_download(self) -> None:
         if click := next((step for step in reversed(self._steps) if step.method in ("click", "download")), None):
@@ -157,9 +157,9 @@ class Recorder:
         elif (not is_by_page if is_known else entry["transitionType"] in _TYPED) and is_url(entry["userTypedURL"]):
             self._add(frame, "go", without_credentials(entry["url" if is_known else "userTypedURL"]))
 
-    def _add(self, frame: "Frame", method: str, *args: object, key: str | None = None) -> Step:
+    def _add(self, frame: "Frame", method: str, *args: object, key: str | None = None) -> RecordedStep:
         self._last_page = self._variable(frame)
-        self._steps.append(step := Step(self._last_page, method, list(args), key=key))
+        self._steps.append(step := RecordedStep(self._last_page, method, list(args), key=key))
         return step
 
     def _variable(self, frame: "Frame") -> str:

@@ -22,7 +22,7 @@ class Name:
 
 
 @dataclass(slots=True, eq=False)
-class Step:
+class RecordedStep:
     page: str
     method: str
     args: list[object] = field(default_factory=list)
@@ -33,7 +33,9 @@ class Step:
     """The same for all steps on one element."""
 
 
-def write_flow(url: str, steps: Sequence[Step], parameters: Sequence[str], wrapper: PurePath | None, last: str) -> str:
+def write_flow(
+    url: str, steps: Sequence[RecordedStep], parameters: Sequence[str], wrapper: PurePath | None, last: str
+) -> str:
     """`wrapper` extracts at the end, from the page in the variable `last`."""
     steps = _used(steps, last if wrapper else "page")
     names: dict[Description, str] = {}
@@ -57,7 +59,7 @@ def write_flow(url: str, steps: Sequence[Step], parameters: Sequence[str], wrapp
     return "\n".join([*lines, *(body or ["    page.go(URL)"]), ""])
 
 
-def _used(steps: Sequence[Step], last: str) -> list[Step]:
+def _used(steps: Sequence[RecordedStep], last: str) -> list[RecordedStep]:
     kept, needed = [], {last}
     for step in reversed(steps):
         if step.gives is None or step.gives in needed:
@@ -66,7 +68,7 @@ def _used(steps: Sequence[Step], last: str) -> list[Step]:
     return kept[::-1]
 
 
-def _statement(step: Step, names: dict[Description, str]) -> list[str]:
+def _statement(step: RecordedStep, names: dict[Description, str]) -> list[str]:
     if step.method == "upload":
         return ['    raise NotImplementedError("a file was chosen here, which a flow cannot do")']
     args = [Name(names[arg]) if isinstance(arg, Description) else arg for arg in step.args]

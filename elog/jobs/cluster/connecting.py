@@ -18,8 +18,8 @@ from elog.errors import ElogError
 from elog.jobs.cluster import forking
 from elog.jobs.cluster.gate import KIT_PREFIX, Keeper
 from elog.jobs.cluster.settings import ClusterSettings
-from elog.jobs.cluster.worker import Batch, Kit
-from elog.jobs.outcomes import Report
+from elog.jobs.cluster.worker import Kit, TaskBatch
+from elog.jobs.outcomes import BatchReport
 
 _LOCAL_CONFIG = {
     # Dask runs a task once more after its worker died. After that the runner looks for the tuple that is to blame.
@@ -60,7 +60,9 @@ class Cluster:
     def kit(self) -> str:
         return KIT_PREFIX + str(self.client.id)
 
-    def submit(self, batch: Batch, key: str, priority: int, resources: Mapping[str, float]) -> "Future[Report]":
+    def submit(
+        self, batch: TaskBatch, key: str, priority: int, resources: Mapping[str, float]
+    ) -> "Future[BatchReport]":
         """The result is fetched in Dask's own loop: waiting for one that a dead worker held must block nothing."""
         task = self.client.submit(batch, key=key, pure=False, priority=priority, resources=resources or None)
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from elog.adapters.adapter import Adapter
 from elog.adapters.secrets import DISTINCT
-from elog.jobs.dataflow.tables import Route
-from elog.jobs.outcomes import MAX_PAGE_BYTES, FailedPage, Outcome, Task
+from elog.jobs.dataflow.tables import TableRoute
+from elog.jobs.outcomes import MAX_PAGE_BYTES, FailedPage, Task, TupleOutcome
 from elog.output.text import to_json
 from elog.output.writer import Record
 from elog.result import Result
@@ -70,8 +70,8 @@ class WatchedClient(Client):
 
 
 def outcome_of(
-    task: Task, inputs: Mapping[str, str], result: Result, adapter: Adapter, routes: Sequence[Route] = ()
-) -> Outcome:
+    task: Task, inputs: Mapping[str, str], result: Result, adapter: Adapter, routes: Sequence[TableRoute] = ()
+) -> TupleOutcome:
     """An error's data may be incomplete, so it gives no rows. A fault in the dataflow makes a success a failure."""
     record, troubles = adapter.record(result), list[tuple[str, str]]()
     model, routes = adapter.wrapper._model, routes if result.status != "error" else ()
@@ -81,7 +81,7 @@ def outcome_of(
         problems = [*record.get("_problems", ()), *own[:_MAX_DATAFLOW_PROBLEMS]]
         record = {**record, "_status": "failure", "_problems": problems}
     status, text, is_down = record["_status"], to_json(record), any(p.code in _PASSING for p in result.problems)
-    return Outcome(task, status, text, time.time(), _problem(record), is_down, result.recovered, rows=rows)
+    return TupleOutcome(task, status, text, time.time(), _problem(record), is_down, result.recovered, rows=rows)
 
 
 def _problem(record: Record) -> str | None:

@@ -20,7 +20,7 @@ _MANY_HOSTS = 10_000
 
 
 @dataclass(slots=True)
-class _Host:
+class _HostSlots:
     line: asyncio.Lock = field(default_factory=asyncio.Lock)
     """First come, first served."""
     changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -36,7 +36,7 @@ class Keeper(SchedulerPlugin):
     name, idempotent = "elog-keeper", True
 
     async def start(self, scheduler: Scheduler) -> None:
-        self._scheduler, self._hosts = scheduler, dict[str, _Host]()
+        self._scheduler, self._hosts = scheduler, dict[str, _HostSlots]()
         self._errands = set[asyncio.Task[Any]]()
         scheduler.handlers.update(elog_enter=self.enter, elog_pause=self.pause)
         scheduler.stream_handlers["elog-leave"] = self.leave  # it needs no answer, so it can ride with other messages
@@ -77,12 +77,12 @@ class Keeper(SchedulerPlugin):
             self._errands.add(errand := asyncio.create_task(scheduler.unregister_worker_plugin(None, name)))
             errand.add_done_callback(self._errands.discard)
 
-    def _host(self, host: str) -> _Host:
+    def _host(self, host: str) -> _HostSlots:
         if host not in self._hosts:
             if len(self._hosts) % _MANY_HOSTS == 0:
                 now = monotonic()
                 self._hosts = {name: s for name, s in self._hosts.items() if s.wanted or s.inside or s.opens > now}
-            self._hosts[host] = _Host()
+            self._hosts[host] = _HostSlots()
         return self._hosts[host]
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 BROWSER = "browser"
 """The worker resource that a tuple in a browser takes one of."""
@@ -20,7 +20,7 @@ _FOR_OWN_WORKERS = ("threads", "browsers", "memory", "resources", "class", "opti
 class ClusterSettings:
     """A running cluster has an `address`, one that a Dask class supplies has a `supplier`, and a local one neither."""
 
-    table: Table
+    table: SettingsTable
     address: str | None
     supplier: str | None
     threads: int
@@ -49,7 +49,7 @@ class ClusterSettings:
             self.table.fail("class", f"cannot be imported: {error}")
         return found
 
-    def check_can_carry(self, source: Table, *, has_secrets: bool) -> None:
+    def check_can_carry(self, source: SettingsTable, *, has_secrets: bool) -> None:
         if has_secrets and self.address and not self.address.startswith("tls://") and not _is_loopback(self.address):
             self.table.fail("address", f"must use tls://, as the source {source.values['name']} has secrets")
         for name, amount in parse_resources(source).items():
@@ -57,7 +57,7 @@ class ClusterSettings:
                 source.table("resources").fail(name, "is more than a worker has; see `resources` in [cluster]")
 
 
-def parse_cluster(table: Table) -> ClusterSettings:
+def parse_cluster(table: SettingsTable) -> ClusterSettings:
     table.allow("address", "tls", *_FOR_OWN_WORKERS)
     address, supplier = _address(table), table.get("class", str, "") or None
     for key in _FOR_OWN_WORKERS:
@@ -76,12 +76,12 @@ def parse_cluster(table: Table) -> ClusterSettings:
     return ClusterSettings(table, address, supplier, int(table.number("threads", int, 4, 1, 1000)), resources)
 
 
-def parse_resources(owner: Table) -> dict[str, float]:
+def parse_resources(owner: SettingsTable) -> dict[str, float]:
     table = owner.table("resources")
     return {name: table.number(name, float, 1, 0.001, 10**15) for name in table.values}
 
 
-def _address(table: Table) -> str | None:
+def _address(table: SettingsTable) -> str | None:
     if "address" not in table.values:
         return table.fail("tls", "needs an `address`") if "tls" in table.values else None
     if not (match := _ADDRESS.fullmatch(table.get("address", str))):

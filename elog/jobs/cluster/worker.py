@@ -15,8 +15,8 @@ from elog.errors import ExtractionError
 from elog.jobs.bundles import Bundle
 from elog.jobs.cluster.errands import WatchedClient, outcome_of
 from elog.jobs.cluster.gate import WorkerGate
-from elog.jobs.dataflow.tables import Route
-from elog.jobs.outcomes import Outcome, Report, Task
+from elog.jobs.dataflow.tables import TableRoute
+from elog.jobs.outcomes import BatchReport, Task, TupleOutcome
 from elog.web.client import Client
 
 _GRACE = 1.0
@@ -33,7 +33,7 @@ class WorkerError(ExtractionError):
 @dataclass(frozen=True, slots=True)
 class _Tools:
     adapter: Adapter
-    routes: Sequence[Route]
+    routes: Sequence[TableRoute]
     client: Client
 
 
@@ -45,7 +45,7 @@ class Kit(WorkerPlugin):
 
     def setup(self, worker: Worker) -> None:
         self._tools, self._lock, self.is_closed = dict[str, _Tools](), Lock(), False
-        self.waiting = set[SimpleQueue[Outcome | None]]()
+        self.waiting = set[SimpleQueue[TupleOutcome | None]]()
 
     def teardown(self, worker: Worker) -> None:
         """Dask's `cancel` stops no running task. This does, at its next request."""
@@ -71,7 +71,7 @@ class Kit(WorkerPlugin):
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Batch:
+class TaskBatch:
     """Called as a task. As an argument, it would be searched for futures, and written to the log on a failure."""
 
     kit: str
@@ -80,8 +80,8 @@ class Batch:
     seconds: float
     """After this it hands back what it has. That bounds what a crash loses, however slow its tuples turn out."""
 
-    def __call__(self) -> Report:
-        worker, report = get_worker(), Report([])
+    def __call__(self) -> BatchReport:
+        worker, report = get_worker(), BatchReport([])
         if not isinstance(kit := worker.plugins.get(self.kit), Kit):  # its runner has gone
             return report
         tools, deadline = kit.tools(self.source), time.monotonic() + self.seconds
@@ -92,9 +92,9 @@ class Batch:
         return report
 
 
-def _attempt(task: Task, tools: _Tools, kit: Kit, worker: Worker, report: Report) -> None:
+def _attempt(task: Task, tools: _Tools, kit: Kit, worker: Worker, report: BatchReport) -> None:
     """In a thread of its own, which can be left behind if it hangs."""
-    adapter, inputs, answer = tools.adapter, json.loads(task.inputs), SimpleQueue[Outcome | None]()
+    adapter, inputs, answer = tools.adapter, json.loads(task.inputs), SimpleQueue[TupleOutcome | None]()
     client, started, clock = WatchedClient(tools.client, gate := WorkerGate(worker)), time.time(), time.monotonic()
 
     def work() -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from elog.adapters.adapter import hint
 from elog.adapters.matching import check_fields, matches, parse_condition
-from elog.adapters.params import MappingError, Param, parse_param
+from elog.adapters.params import MappingError, SourceParam, parse_param
 from elog.adapters.queries import Query
-from elog.adapters.secrets import Secrets
+from elog.adapters.secrets import EnvironmentSecrets
 from elog.adapters.templates import Template, plain_name
 from elog.jobs.dataflow import xslt
 from elog.jobs.dataflow.columns import MAX_NAME_BYTES, TYPES, converted, model_columns, sql_name, united
@@ -17,14 +17,14 @@ from elog.output.rows import layout
 from elog.output.text import plain_text
 from elog.output.writer import Record
 from elog.sources.files import read_bytes
-from elog.sources.settings import Table
+from elog.sources.settings import SettingsTable
 
 _NAME = re.compile(r"[^\W_]\w*")
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
-    value: Param
+class TableColumn:
+    value: SourceParam
     type: str
 
     def __call__(self, fields: Mapping[str, object]) -> object:
@@ -41,14 +41,14 @@ class Column:
 
 
 @dataclass(frozen=True, slots=True)
-class Route:
+class TableRoute:
     """A table as the workers of one source know it."""
 
     table: str
     source: str
     where: Query | None
     stylesheet: bytes | None
-    columns: Mapping[str, Column]
+    columns: Mapping[str, TableColumn]
 
     def rows(
         self, model: Model, record: Record, inputs: Mapping[str, str], problems: list[tuple[str, str]]
@@ -86,7 +86,7 @@ class ResultTable:
     sources: Sequence[str]
     where: Query | None
     stylesheet: bytes | None
-    columns: Mapping[str, Column]
+    columns: Mapping[str, TableColumn]
     key: Sequence[str] = ()
     """Rows that agree in these columns are fused when the run ends."""
 
@@ -99,11 +99,11 @@ class ResultTable:
     def types(self) -> dict[str, str]:
         return {name: column.type for name, column in self.columns.items()}
 
-    def route(self, source: str) -> Route:
-        return Route(self.arrivals, source, self.where, self.stylesheet, self.columns)
+    def route(self, source: str) -> TableRoute:
+        return TableRoute(self.arrivals, source, self.where, self.stylesheet, self.columns)
 
 
-def parse_tables(top: Table, job: str, models: Mapping[str, Model], inputs: Sequence[str]) -> list[ResultTable]:
+def parse_tables(top: SettingsTable, job: str, models: Mapping[str, Model], inputs: Sequence[str]) -> list[ResultTable]:
     """Without any, there is one table for all sources, with the columns of their models."""
     usual = [replace(top, values={"name": sql_name(f"results_{job}")}, keys=("table",))] if models else []
     tables: list[ResultTable] = []
@@ -115,7 +115,7 @@ def parse_tables(top: Table, job: str, models: Mapping[str, Model], inputs: Sequ
     return tables
 
 
-def table_name(settings: Table, key: str, default: str | None = None) -> str:
+def table_name(settings: SettingsTable, key: str, default: str | None = None) -> str:
     name = settings.get(key, str, default)
     if not _is_name(name) or name.startswith(("elog_", "sqlite_", "pg_")):
         settings.fail(key, f"must be up to {MAX_NAME_BYTES} small letters, digits and `_`, and not start with `elog_`")
@@ -126,7 +126,7 @@ def _is_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name)) and name == sql_name(name)
 
 
-def _parse_table(table: Table, models: Mapping[str, Model], inputs: Mapping[str, str]) -> ResultTable:
+def _parse_table(table: SettingsTable, models: Mapping[str, Model], inputs: Mapping[str, str]) -> ResultTable:
     table.allow("name", "sources", "where", "xslt", "columns", "key")
     sources = table.texts("sources") if "sources" in table.values else tuple(models)
     for source in sources:
@@ -140,14 +140,14 @@ def _parse_table(table: Table, models: Mapping[str, Model], inputs: Mapping[str,
     if (listed := table.table("columns")).values:
         columns = {name: _column(listed, name, known, is_open=stylesheet is not None) for name in listed.values}
     else:
-        columns = {name: Column(Param(name, Template.of(name)), known[name]) for name in (*inputs, *own)}
+        columns = {name: TableColumn(SourceParam(name, Template.of(name)), known[name]) for name in (*inputs, *own)}
     for name in (key := table.texts("key") if "key" in table.values else ()):
         if name not in columns:
             table.fail("key", f"names the unknown column `{name}`; {hint(name, columns)}")
     return ResultTable(table_name(table, "name"), sources, where, stylesheet, columns, key)
 
 
-def _stylesheet(table: Table) -> bytes | None:
+def _stylesheet(table: SettingsTable) -> bytes | None:
     if "xslt" not in table.values:
         return None
     path = table.path("xslt")
@@ -156,7 +156,7 @@ def _stylesheet(table: Table) -> bytes | None:
     return stylesheet
 
 
-def _column(columns: Table, name: str, known: Mapping[str, str], *, is_open: bool) -> Column:
+def _column(columns: SettingsTable, name: str, known: Mapping[str, str], *, is_open: bool) -> TableColumn:
     """The fields that a stylesheet gives are not known beforehand."""
     if not _is_name(name):
         columns.fail(name, f"must be named by up to {MAX_NAME_BYTES} small letters, digits and `_`")
@@ -165,7 +165,7 @@ def _column(columns: Table, name: str, known: Mapping[str, str], *, is_open: boo
         detail.allow("value", "split", "part", "lookup", "default", "type")
         untyped = {key: value for key, value in detail.values.items() if key != "type"}
         columns = replace(columns, values={name: untyped})
-    param = parse_param(columns, name, Secrets())
+    param = parse_param(columns, name, EnvironmentSecrets())
     for field in param.value.names:
         if field not in known and not is_open:
             columns.fail(name, f"uses the unknown field `{field}`; {hint(field, known)}")
@@ -173,4 +173,4 @@ def _column(columns: Table, name: str, known: Mapping[str, str], *, is_open: boo
         columns.fail(name, "is a constant that spells a field's name; for the field, put braces around it")
     is_copy = not param.split and param.lookup is None
     usual = known.get(param.value.only_name or "", "text") if is_copy else "text"
-    return Column(param, detail.choice("type", TYPES, usual) if detail else usual)
+    return TableColumn(param, detail.choice("type", TYPES, usual) if detail else usual)

@@ -21,7 +21,7 @@ from elog.jobs.ledger import models
 from elog.jobs.ledger.locks import BusyError
 from elog.jobs.ledger.reading import Ledger
 from elog.jobs.ledger.schema import DONE, attempts, pages, results, runs, sources, stages, tuples, workers
-from elog.jobs.outcomes import Outcome, Task
+from elog.jobs.outcomes import Task, TupleOutcome
 from elog.jobs.plan import Plan
 from elog.model import Model
 from elog.storage import explained
@@ -125,7 +125,7 @@ class RunWriter:
         with self._transaction() as connection:
             connection.execute(self._tuples(_among(tuples, tasks), tuples.c.state == "running").values(state="waiting"))
 
-    def store(self, source: str, version: str, outcomes: Sequence[Outcome], plan: Plan) -> int:
+    def store(self, source: str, version: str, outcomes: Sequence[TupleOutcome], plan: Plan) -> int:
         """Writes states, attempts, results and rows in one transaction. Gives the number of tuples that are done.
 
         An outcome counts only if its attempt is the one that the tuple waits for, so one that comes twice counts once.
@@ -148,7 +148,7 @@ class RunWriter:
             connection.execute(self._source(source).values({name: sources.c[name] + n for name, n in totals.items()}))
         return len(final)
 
-    def _store_results(self, connection: sql.Connection, source: str, outcomes: Sequence[Outcome]) -> None:
+    def _store_results(self, connection: sql.Connection, source: str, outcomes: Sequence[TupleOutcome]) -> None:
         if again := [outcome.task for outcome in outcomes if outcome.task.attempt > 1]:
             for table in (results, pages):
                 connection.execute(table.delete().where(table.c.run == self.run, _among(table, again)))
@@ -168,7 +168,7 @@ class RunWriter:
                 connection.execute(table.insert(), chunk)
         self._store_pages(connection, source, outcomes)
 
-    def _store_pages(self, connection: sql.Connection, source: str, outcomes: Sequence[Outcome]) -> None:
+    def _store_pages(self, connection: sql.Connection, source: str, outcomes: Sequence[TupleOutcome]) -> None:
         if not (failed := [(outcome.task.number, outcome.page) for outcome in outcomes if outcome.page]):
             return
         stored = sql.select(sql.func.count()).where(pages.c.run == self.run, pages.c.source == source)
@@ -234,7 +234,7 @@ def _among(table: sql.Table, tasks: Sequence[Task], column: str = "number") -> s
     return table.c[column].in_([task.number for task in tasks])
 
 
-def _change(outcome: Outcome, plan: Plan) -> dict[str, object]:
+def _change(outcome: TupleOutcome, plan: Plan) -> dict[str, object]:
     task = outcome.task
     delay = plan.delay_before_retry(outcome.status, outcome.is_down, task.retried)
     change = {"tuple": task.number, "attempts": task.attempt, "retried": task.retried + (delay is not None)}
@@ -243,7 +243,7 @@ def _change(outcome: Outcome, plan: Plan) -> dict[str, object]:
     return {**change, "state": "waiting", "not_before": time.time() + delay}
 
 
-def _attempt(outcome: Outcome) -> dict[str, object]:
+def _attempt(outcome: TupleOutcome) -> dict[str, object]:
     return {name: getattr(outcome, name) for name in ("status", "recovered", "worker", "seconds", "loads")} | {
         "number": outcome.task.number,
         "attempt": outcome.task.attempt,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from elog.market.matching.records import Record
+from elog.market.matching.records import NormalizedOffer
 from elog.market.matching.vectors import Indices, Matrix, Vectors, dots, frequencies, ranks
 
 _NEIGHBOURS = 8
@@ -13,14 +13,14 @@ _KEPT = 6
 _POSTINGS = 1500
 """How many rows a record's terms may lead to. Its rarest terms are used first."""
 _ROWS_AT_ONCE = 1000
-_KEYS: list[Callable[[Record], str]] = [
+_KEYS: list[Callable[[NormalizedOffer], str]] = [
     lambda record: " ".join(record.name),
     lambda record: " ".join(sorted(record.title)),
     lambda record: max(record.codes, key=len, default=""),
 ]
 
 
-def candidates(records: Sequence[Record], split: int, vectors: Vectors) -> tuple[Indices, Indices]:
+def candidates(records: Sequence[NormalizedOffer], split: int, vectors: Vectors) -> tuple[Indices, Indices]:
     """Each record's likeliest partners on the other side of `split`."""
     found = [*nearest_neighbours(vectors, split), *sorted_neighbourhood(records, split)]
     left, right = distinct(np.concatenate([np.empty((2, 0), np.intp), *found], axis=1))
@@ -34,7 +34,7 @@ def distinct(pairs: Indices) -> tuple[Indices, Indices]:
     return np.divmod(np.unique(pairs[0] * base + pairs[1]), base)
 
 
-def sorted_neighbourhood(records: Sequence[Record], split: int) -> Iterator[Indices]:
+def sorted_neighbourhood(records: Sequence[NormalizedOffer], split: int) -> Iterator[Indices]:
     """One pass for each key: records that are near each other in its order."""
     for key in _KEYS:
         keys = list(map(key, records))

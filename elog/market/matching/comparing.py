@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from elog.market.cleansing.words import phrase
-from elog.market.matching.records import Record
+from elog.market.matching.records import NormalizedOffer
 from elog.market.matching.vectors import Floats, Indices, Vectors, dots, occurrences, weighted
 
 
@@ -41,7 +41,7 @@ CLUES = (
 
 
 def compare(
-    records: Sequence[Record], split: int, vectors: Vectors, left: Indices, right: Indices
+    records: Sequence[NormalizedOffer], split: int, vectors: Vectors, left: Indices, right: Indices
 ) -> tuple[list[Clue], Floats]:
     """The clues, and a row of their values for each pair."""
     mentioned = [dots(vectors.shares, vectors.mentions, *sides) for sides in ((left, right), (right, left))]
@@ -65,13 +65,13 @@ def compare(
     return clues, np.column_stack(columns)
 
 
-def _rarity_of_codes(records: Sequence[Record], split: int) -> dict[str, float]:
+def _rarity_of_codes(records: Sequence[NormalizedOffer], split: int) -> dict[str, float]:
     """A code that many offers of one source have, such as 1080p, names no model."""
     left, right = (Counter(code for each in side for code in each.codes) for side in (records[:split], records[split:]))
     return {code: min(len(code) / 6, 1) / math.sqrt(count) for code, count in (left | right).items()}
 
 
-def _fields(a: Record, b: Record, rarity: dict[str, float]) -> tuple[float, ...]:
+def _fields(a: NormalizedOffer, b: NormalizedOffer, rarity: dict[str, float]) -> tuple[float, ...]:
     shared = max((rarity[code] for x, y in ((a, b), (b, a)) for code in x.codes if _mentions(y, code)), default=0)
     extended = differing = 0.0
     for first in a.codes[:6]:
@@ -99,17 +99,17 @@ def _fields(a: Record, b: Record, rarity: dict[str, float]) -> tuple[float, ...]
     )
 
 
-def _mentions(record: Record, code: str) -> bool:
+def _mentions(record: NormalizedOffer, code: str) -> bool:
     """Whole: KX100 is not mentioned by KX100B."""
     return code in record.codes or (code in record.compact and not any(code in own for own in record.codes))
 
 
-def _unmentioned(a: Record, b: Record) -> bool:
+def _unmentioned(a: NormalizedOffer, b: NormalizedOffer) -> bool:
     """Whether a's name has a number that b lacks."""
     return any(len(number) < 2 or number.replace(".", "") not in b.compact for number in a.numbers - b.numbers)
 
 
-def _quantities_differ(a: Record, b: Record) -> bool:
+def _quantities_differ(a: NormalizedOffer, b: NormalizedOffer) -> bool:
     if not a.quantities or not b.quantities:
         return False
     unmatched = [
@@ -119,19 +119,19 @@ def _quantities_differ(a: Record, b: Record) -> bool:
     return not unmatched[0].isdisjoint(unmatched[1])
 
 
-def _is_mentioned(brand: str, record: Record) -> bool:
+def _is_mentioned(brand: str, record: NormalizedOffer) -> bool:
     first = brand.partition(" ")[0]
     return bool(brand) and (first in record.text or (len(first) > 3 and first in record.compact))
 
 
-def _price_gap(a: Record, b: Record) -> float | None:
+def _price_gap(a: NormalizedOffer, b: NormalizedOffer) -> float | None:
     if not a.price or not b.price or (a.currency != b.currency and a.currency and b.currency):
         return None
     return abs(math.log(a.price / b.price))
 
 
 def _attributes(
-    records: Sequence[Record], split: int, left: Indices, right: Indices
+    records: Sequence[NormalizedOffer], split: int, left: Indices, right: Indices
 ) -> Iterator[tuple[str, Floats, Floats]]:
     """The other columns that both sources have, under whatever headers."""
     for first, second in _aligned(records[:split], records[split:]):
@@ -141,7 +141,7 @@ def _attributes(
         yield first, likeness, (filled[left] & filled[right] & (likeness == 0)).astype(np.float32)
 
 
-def _aligned(left: Sequence[Record], right: Sequence[Record]) -> Iterator[tuple[str, str]]:
+def _aligned(left: Sequence[NormalizedOffer], right: Sequence[NormalizedOffer]) -> Iterator[tuple[str, str]]:
     sides: list[dict[str, Counter[str]]] = [{}, {}]
     for columns, records in zip(sides, (left, right), strict=True):
         for record in records:

@@ -7,7 +7,7 @@ import numpy as np
 
 from elog.market.matching.blocking import candidates, distinct
 from elog.market.matching.comparing import Clue, compare
-from elog.market.matching.records import Record
+from elog.market.matching.records import NormalizedOffer
 from elog.market.matching.vectors import Floats, Indices, Vectors, ranks
 from elog.market.matching.weighing import weigh
 
@@ -39,7 +39,9 @@ class Contest:
         return None
 
 
-def contest(everyone: Sequence[Record], ours: range, theirs: range, certain: Mapping[Link, bool]) -> Contest | None:
+def contest(
+    everyone: Sequence[NormalizedOffer], ours: range, theirs: range, certain: Mapping[Link, bool]
+) -> Contest | None:
     places = np.array([*ours, *theirs], np.intp)
     records, split = [everyone[place] for place in places.tolist()], len(ours)
     vectors = Vectors(records)
@@ -61,7 +63,7 @@ def contest(everyone: Sequence[Record], ours: range, theirs: range, certain: Map
     return Contest(places[left[kept]], places[right[kept]], chances[kept], [*clues, _TELLING_WORDS], shares[kept])
 
 
-def _known(records: Sequence[Record], link: Link, told: Mapping[Link, bool]) -> int:
+def _known(records: Sequence[NormalizedOffer], link: Link, told: Mapping[Link, bool]) -> int:
     if link in told:
         return 1 if told[link] else -1
     first, second = records[link[0]].barcode, records[link[1]].barcode

@@ -9,7 +9,7 @@ from elog.market.cleansing.vocabulary import Vocabulary
 from elog.market.matching.contests import Link, contest
 from elog.market.matching.grouping import Groups
 from elog.market.matching.products import identify, name_of
-from elog.market.matching.records import Record, records_of
+from elog.market.matching.records import NormalizedOffer, records_of
 from elog.market.matching.synonyms import learn_synonyms
 from elog.market.memory import Memory
 from elog.market.offers import Key, Offer, Pair, Reason
@@ -30,7 +30,7 @@ class Matching:
         for offer in offers:
             by_source.setdefault(offer.source, {})[offer.id] = offer
         self.roles: dict[str, Roles] = {name: roles_of([*found.values()]) for name, found in by_source.items()}
-        self._records: list[Record] = []
+        self._records: list[NormalizedOffer] = []
         self._offers: list[list[Offer]] = []  # of each record
         vocabulary = vocabulary.with_learned(memory.synonyms)
         spans = [self._add([*found.values()], memory, vocabulary, pricing) for found in by_source.values()]

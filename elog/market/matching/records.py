@@ -23,7 +23,7 @@ _DIGIT = re.compile(r"\d")
 
 
 @dataclass(slots=True)
-class Record:
+class NormalizedOffer:
     name: list[str]
     """The words of the name."""
     title: list[str]
@@ -52,7 +52,9 @@ class Record:
     attributes: dict[str, list[str]]
 
 
-def records_of(offers: Sequence[Offer], roles: Roles, vocabulary: Vocabulary, pricing: Pricing) -> list[Record]:
+def records_of(
+    offers: Sequence[Offer], roles: Roles, vocabulary: Vocabulary, pricing: Pricing
+) -> list[NormalizedOffer]:
     """Of one source."""
     price, currency = column_with("price", roles), column_with("currency", roles)
     notation = Notation(offer.values.get(price, "") for offer in offers)
@@ -65,7 +67,7 @@ def records_of(offers: Sequence[Offer], roles: Roles, vocabulary: Vocabulary, pr
     return records
 
 
-def _record(offer: Offer, roles: Roles, vocabulary: Vocabulary) -> Record:
+def _record(offer: Offer, roles: Roles, vocabulary: Vocabulary) -> NormalizedOffer:
     name: list[str] = []
     title: list[str] = []
     text: list[str] = []
@@ -100,7 +102,7 @@ def _record(offer: Offer, roles: Roles, vocabulary: Vocabulary) -> Record:
     measures = {f"{quantity.value}{quantity.unit}".lower() for quantity in quantities}
     codes = [chunk for chunk in chunks if _is_code(chunk) and chunk not in measures]
     models = [model for model in models if len(model) > 2]
-    return Record(
+    return NormalizedOffer(
         name=name,
         title=list(dict.fromkeys(title)),
         chunks=list(dict.fromkeys(chunks)),

@@ -6,14 +6,14 @@ from itertools import product
 
 from elog.market.cleansing.vocabulary import COLOURS
 from elog.market.matching.contests import Link
-from elog.market.matching.records import Record
+from elog.market.matching.records import NormalizedOffer
 
 _LEAST_MATCHES = 6
 _LEAST_FOR_A_SHORT_FORM = 3
 _MOST_UNSHARED = 4
 
 
-def learn_synonyms(records: Sequence[Record], sure: Iterable[Link]) -> dict[str, str]:
+def learn_synonyms(records: Sequence[NormalizedOffer], sure: Iterable[Link]) -> dict[str, str]:
     swaps, unshared = Counter[tuple[str, str]](), Counter[str]()
     for first, second in sure:
         a, b = records[first], records[second]
@@ -38,7 +38,7 @@ def learn_synonyms(records: Sequence[Record], sure: Iterable[Link]) -> dict[str,
     return {short: long for short, long in pairs.items() if short not in beside} | acronyms
 
 
-def _only_in(a: Record, b: Record) -> list[str]:
+def _only_in(a: NormalizedOffer, b: NormalizedOffer) -> list[str]:
     words = (word for word in dict.fromkeys(a.name) if word.isalpha() and len(word) > 1 and word not in COLOURS)
     return [word for word in words if word not in b.text]
 

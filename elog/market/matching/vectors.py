@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from elog.market.matching.records import Record
+from elog.market.matching.records import NormalizedOffer
 
 Matrix = Any
 """A SciPy CSR array."""
@@ -20,7 +20,7 @@ _PAIRS_AT_ONCE = 20_000
 
 
 class Vectors:
-    def __init__(self, records: Sequence[Record]) -> None:
+    def __init__(self, records: Sequence[NormalizedOffer]) -> None:
         both, _ = occurrences([*(record.title for record in records), *(record.text for record in records)])
         titles, self.mentions = both[: len(records)], both[len(records) :]
         self.titles, self.texts = weighted(titles), weighted(self.mentions)

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Literal, get_args
 
 from elog.market.cleansing.money import rounded
-from elog.market.reports.tables import Table
+from elog.market.reports.tables import ReportTable
 from elog.market.reports.timeline import Point
 
 Kind = Literal["undercut", "promotion", "new low", "new product", "vanished"]
@@ -35,9 +35,9 @@ class PriceAlert:
         return " ".join([f"{self.kind}: {self.product} at {self.source}:", *map(str, filter(None, figures))])
 
 
-def alerts_table(alerts: Sequence[PriceAlert]) -> Table:
+def alerts_table(alerts: Sequence[PriceAlert]) -> ReportTable:
     columns = ["date", "kind", "product", "source", "price", "reference", "change_pct"]
-    return Table("Alerts", columns, [[getattr(alert, column) for column in columns] for alert in alerts])
+    return ReportTable("Alerts", columns, [[getattr(alert, column) for column in columns] for alert in alerts])
 
 
 def alerts_for(

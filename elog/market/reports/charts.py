@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from html import escape
 
-from elog.market.reports.timeline import History, Point, Trend
+from elog.market.reports.timeline import Point, PriceHistory, Trend
 from elog.phrases import clipped
 
 _COLOURS = [
@@ -53,7 +53,7 @@ def trend_chart(trend: Trend) -> str:
     return _svg(520, 24 + 20 * len(recent.counts), f"{trend.title} by source and week", _heat_map(recent))
 
 
-def history_chart(history: History, sources: Sequence[str]) -> str:
+def history_chart(history: PriceHistory, sources: Sequence[str]) -> str:
     """A line for each source, which breaks where it had no offer. `sources` are the market's, for their colours."""
     points = [(day, price) for series in history.series.values() for day, price in series]
     prices = [float(price) for _, price in points if price]

@@ -8,7 +8,7 @@ from elog.market.cleansing.quantities import DIMENSIONS
 from elog.market.cleansing.vocabulary import Vocabulary
 from elog.market.cleansing.words import phrase, plain
 from elog.market.offers import Offer
-from elog.market.reports.tables import Table, Value
+from elog.market.reports.tables import ReportTable, Value
 from elog.market.roles import Roles, role_of_header, roles_of
 
 Features = dict[str, list[str]]
@@ -31,14 +31,14 @@ def features_by_product(listings: Iterable[tuple[str, Offer]], vocabulary: Vocab
     return {product: _without_vague(features) for product, features in found.items()}
 
 
-def features_table(products: Sequence[tuple[str, Features, Value]]) -> Table:
+def features_table(products: Sequence[tuple[str, Features, Value]]) -> ReportTable:
     """Each product comes with its lowest price. The features that most products have come first."""
     names = [name for name, _ in Counter(name for _, features, _ in products for name in features).most_common()]
     rows = [
         [product, *(" / ".join(features.get(name, ())) or None for name in names), price]
         for product, features, price in products
     ]
-    return Table("Features", ["product", *names, "lowest price"], rows)
+    return ReportTable("Features", ["product", *names, "lowest price"], rows)
 
 
 def _features(offer: Offer, roles: Roles, vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:

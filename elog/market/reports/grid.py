@@ -10,7 +10,7 @@ from typing import Any, Literal
 from elog.diagnostics import did_you_mean
 from elog.errors import UsageError
 from elog.market.cleansing.money import rounded
-from elog.market.reports.tables import Table, Value
+from elog.market.reports.tables import ReportTable, Value
 
 FIGURES = ("min", "max", "avg", "meetbeat", "diff", "diff_pct")
 USUAL_BAND = 5
@@ -55,23 +55,23 @@ class GridRow:
 
 
 @dataclass(frozen=True)
-class Grid:
+class PriceGrid:
     sources: Sequence[str]
     """The own one first."""
     rows: Sequence[GridRow]
     currency: str | None
     week: str | None
 
-    def table(self) -> Table:
+    def table(self) -> ReportTable:
         # A shop that is called "max" must not pass for the figure.
         names = [f"{source} (source)" if source in ("product", *FIGURES) else source for source in self.sources]
         rows: list[list[Value]] = [
             [row.product, *map(row.prices.get, self.sources), *(getattr(row, figure) for figure in FIGURES)]
             for row in self.rows
         ]
-        return Table("Price grid", ["product", *names, *FIGURES], rows)
+        return ReportTable("Price grid", ["product", *names, *FIGURES], rows)
 
-    def sorted_by(self, column: str, descending: bool) -> "Grid":
+    def sorted_by(self, column: str, descending: bool) -> "PriceGrid":
         """Rows that have no such value come last."""
         keys: dict[str, Callable[[GridRow], Any]] = {source: _price_at(source) for source in self.sources}
         keys |= {name: attrgetter(name) for name in FIGURES}

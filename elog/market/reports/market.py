@@ -14,9 +14,9 @@ from elog.market.cleansing.vocabulary import Vocabulary
 from elog.market.cleansing.words import fold
 from elog.market.reports.alerts import KINDS, PriceAlert, alerts_for
 from elog.market.reports.features import Features, features_by_product, features_table
-from elog.market.reports.grid import USUAL_BAND, Grid, GridRow, natural
-from elog.market.reports.tables import Table
-from elog.market.reports.timeline import History, Seen, Timeline, Trend, supersedes
+from elog.market.reports.grid import USUAL_BAND, GridRow, PriceGrid, natural
+from elog.market.reports.tables import ReportTable
+from elog.market.reports.timeline import PriceHistory, Seen, Timeline, Trend, supersedes
 from elog.market.reports.weeks import choose_week, week_of
 from elog.market.sightings import Prices, PriceTable
 from elog.sources.sheets import listed
@@ -88,7 +88,7 @@ class Market:
         band: float = USUAL_BAND,
         sort: str = "product",
         descending: bool = False,
-    ) -> Grid:
+    ) -> PriceGrid:
         """Each source's latest price, in one week if that is given."""
         week = self._week(week)
         latest, rows = self._latest_in(week) if week else self._survey.latest, []
@@ -97,7 +97,7 @@ class Market:
                 group = self._survey.categories.get(product, "")
                 rows.append(GridRow.of(product, group, prices, self.own, Decimal(str(band))))
         rows = [row for row in rows if row.out_of_band or not out_of_band]
-        return Grid(self.sources, rows, self.currency, week).sorted_by(sort, descending)
+        return PriceGrid(self.sources, rows, self.currency, week).sorted_by(sort, descending)
 
     def price_changes(self, *, search: str = "", category: str | None = None) -> Trend:
         return self._timeline.price_changes(self._products(search, category), self.sources)
@@ -105,7 +105,7 @@ class Market:
     def new_products(self, *, search: str = "", category: str | None = None) -> Trend:
         return self._timeline.new_products(self._products(search, category), self.sources)
 
-    def history(self, product: str) -> History:
+    def history(self, product: str) -> PriceHistory:
         """`product` is its name, or words that only its name has."""
         if product not in self._survey.latest:
             found = self._products(product, None)
@@ -114,7 +114,7 @@ class Market:
                 raise UsageError(which if found else f"there is no product {product!r}")
             product = found[0]
         series = self._timeline.series[product]
-        return History(product, {source: series[source] for source in self.sources if source in series})
+        return PriceHistory(product, {source: series[source] for source in self.sources if source in series})
 
     def alerts(self, *, search: str = "", category: str | None = None, week: str | None = None) -> list[PriceAlert]:
         """The newest first, and on each day the most pressing."""
@@ -127,7 +127,7 @@ class Market:
         )
         return sorted(found, key=lambda each: (-each.date.toordinal(), KINDS.index(each.kind), each.change_pct or 0))
 
-    def features(self, *, search: str = "", category: str | None = None, week: str | None = None) -> Table:
+    def features(self, *, search: str = "", category: str | None = None, week: str | None = None) -> ReportTable:
         rows = self.grid(search=search, category=category, week=week).rows
         return features_table([(row.product, self._features.get(row.product, {}), row.min) for row in rows])
 

@@ -10,7 +10,7 @@ from statistics import median
 
 from elog.market.reports.alerts import KINDS, REFERENCES, PriceAlert
 from elog.market.reports.charts import has_bars, history_chart, legend, trend_chart
-from elog.market.reports.grid import USUAL_BAND, Grid, GridRow
+from elog.market.reports.grid import USUAL_BAND, GridRow, PriceGrid
 from elog.market.reports.market import Market
 from elog.market.reports.tables import Value
 from elog.market.reports.timeline import Trend
@@ -71,7 +71,7 @@ class _Page:
             self._features(),
         ]
 
-    def _grid_of(self, week: str) -> Grid:
+    def _grid_of(self, week: str) -> PriceGrid:
         return self.market.grid(search=self.search, category=self.category, week=week, band=self.band)
 
     def _scope(self) -> str:

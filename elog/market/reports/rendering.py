@@ -10,7 +10,7 @@ from elog.market.reports.alerts import alerts_table
 from elog.market.reports.grid import USUAL_BAND
 from elog.market.reports.market import Market
 from elog.market.reports.page import html_report
-from elog.market.reports.tables import Table, workbook
+from elog.market.reports.tables import ReportTable, workbook
 from elog.market.sightings import Prices, PriceTable
 from elog.sources.files import open_file
 from elog.sources.wrapper_files import write_whole
@@ -37,7 +37,7 @@ def open_prices(name: str, lang: str | None = None) -> Iterator[Prices]:
 
 def everything(
     market: Market, *, search: str = "", category: str | None = None, week: str | None = None, band: float = USUAL_BAND
-) -> list[Table]:
+) -> list[ReportTable]:
     """For one week, by default the latest."""
     week = week or "latest"
     return [
@@ -49,7 +49,9 @@ def everything(
     ]
 
 
-def render(market: Market, make: Callable[[], Sequence[Table]], format: str, choice: Mapping[str, Any]) -> str | bytes:
+def render(
+    market: Market, make: Callable[[], Sequence[ReportTable]], format: str, choice: Mapping[str, Any]
+) -> str | bytes:
     """The page always has all the reports, on the products and the week of `choice`."""
     if format == "html":
         scope = {name: choice[name] for name in ("search", "category", "week", "band", "out_of_band") if name in choice}

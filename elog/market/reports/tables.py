@@ -17,7 +17,7 @@ _WIDEST_TEXT = 60
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Value]]
@@ -38,7 +38,7 @@ class Table:
         return text.getvalue()
 
 
-def workbook(tables: Sequence[Table]) -> bytes:
+def workbook(tables: Sequence[ReportTable]) -> bytes:
     """A sheet for each table."""
     import xlsxwriter
 

@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import pairwise
 
-from elog.market.reports.tables import Table
+from elog.market.reports.tables import ReportTable
 from elog.market.reports.weeks import week_of, weeks_between
 
 Point = tuple[date, Decimal | None]
@@ -29,20 +29,24 @@ class Trend:
     counts: Mapping[str, Sequence[int]]
     """By source, a number for each week."""
 
-    def table(self) -> Table:
-        return Table(self.title, ["week", *self.counts], list(zip(self.weeks, *self.counts.values(), strict=True)))
+    def table(self) -> ReportTable:
+        return ReportTable(
+            self.title, ["week", *self.counts], list(zip(self.weeks, *self.counts.values(), strict=True))
+        )
 
 
 @dataclass(frozen=True)
-class History:
+class PriceHistory:
     product: str
     series: Mapping[str, Sequence[Point]]
     """By source, in time order."""
 
-    def table(self) -> Table:
+    def table(self) -> ReportTable:
         days = sorted({day for points in self.series.values() for day, _ in points})
         prices = list(map(dict, self.series.values()))
-        return Table("History", ["date", *self.series], [[day, *(each.get(day) for each in prices)] for day in days])
+        return ReportTable(
+            "History", ["date", *self.series], [[day, *(each.get(day) for each in prices)] for day in days]
+        )
 
 
 class Timeline:

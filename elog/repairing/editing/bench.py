@@ -15,7 +15,7 @@ from elog.finding.outline import Outline
 from elog.loading import import_file
 from elog.ocer.learned import Sample
 from elog.output.differences import differences
-from elog.page import Page, Request
+from elog.page import RawPage, Request
 from elog.syntax import ast
 from elog.wrapper import Wrapper, _assemble
 
@@ -24,7 +24,7 @@ BLANK = "<html></html>"
 
 
 @dataclass(frozen=True, eq=False)
-class Exhibit:
+class LabelledPage:
     """A page, whose sample's labels say what it should give."""
 
     sample: Sample
@@ -36,14 +36,14 @@ class Exhibit:
 class Parent:
     """A record as a version finds it, or the page, with its labels."""
 
-    exhibit: Exhibit
+    exhibit: LabelledPage
     path: str
     labels: Data
     data: Data
     instance: Any
 
 
-class Bench:
+class VersionTester:
     """`fills` tell which fields a page should have even where no label says so."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Bench:
         self.written, self.fills = written, fills
         self.fields = dict(fields_of(written._model.fields))
         self.exhibits = [
-            Exhibit(sample, Outline(written._extractor.parse(Page(sample.markup, sample.url))), is_changed)
+            LabelledPage(sample, Outline(written._extractor.parse(RawPage(sample.markup, sample.url))), is_changed)
             for samples, is_changed in ((changed, True), (others, False))
             for sample in samples
         ]
@@ -74,10 +74,10 @@ class Bench:
 class Version:
     """One text of the wrapper. It is run on a page only when that is asked for."""
 
-    def __init__(self, bench: Bench, text: str, wrapper: Wrapper) -> None:
+    def __init__(self, bench: VersionTester, text: str, wrapper: Wrapper) -> None:
         self.bench, self.text, self.wrapper = bench, text, wrapper
         self.linked = wrapper._extractor.program.linked
-        self._runs: dict[Exhibit, Extraction | ExtractionError] = {}
+        self._runs: dict[LabelledPage, Extraction | ExtractionError] = {}
 
     @cached_property
     def rules(self) -> list[ast.Rule]:
@@ -87,9 +87,9 @@ class Version:
     def rules_of(self, *patterns: str) -> list[ast.Rule]:
         return [rule for rule in self.rules if rule.head.name in patterns and rule.body]
 
-    def run(self, exhibit: Exhibit) -> Extraction | ExtractionError:
+    def run(self, exhibit: LabelledPage) -> Extraction | ExtractionError:
         if exhibit not in self._runs:
-            wrapper, page = self.wrapper, Page(exhibit.sample.markup, exhibit.sample.url)
+            wrapper, page = self.wrapper, RawPage(exhibit.sample.markup, exhibit.sample.url)
             try:
                 self._runs[exhibit] = Extraction(
                     wrapper._extractor, page, exhibit.page.doc, wrapper._bound(), _blanks, traced=True
@@ -98,7 +98,7 @@ class Version:
                 self._runs[exhibit] = error
         return self._runs[exhibit]
 
-    def parents(self, keys: Keys, exhibit: Exhibit) -> list[Parent]:
+    def parents(self, keys: Keys, exhibit: LabelledPage) -> list[Parent]:
         """Those that label this field. The records above it must be right."""
         if isinstance(run := self.run(exhibit), ExtractionError):
             return []
@@ -121,7 +121,7 @@ class Version:
         """Parents before their children."""
         return [keys for keys in self.bench.fields if self.fault(keys)]
 
-    def _faults(self, keys: Keys, exhibit: Exhibit) -> Iterator[str]:
+    def _faults(self, keys: Keys, exhibit: LabelledPage) -> Iterator[str]:
         if isinstance(run := self.run(exhibit), ExtractionError):
             yield str(run)
             return
@@ -137,5 +137,5 @@ class Version:
             yield f"{key}: nothing found"
 
 
-def _blanks(requests: Sequence[Request]) -> list[Page]:
-    return [Page(BLANK) for _ in requests]
+def _blanks(requests: Sequence[Request]) -> list[RawPage]:
+    return [RawPage(BLANK) for _ in requests]

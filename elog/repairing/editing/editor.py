@@ -17,10 +17,10 @@ from elog.model import Field
 from elog.ocer.learned import Sample
 from elog.repairing.accompanying import MAX_SAMPLES, teach
 from elog.repairing.changes import tally
-from elog.repairing.editing.bench import BLANK, Bench, Version
+from elog.repairing.editing.bench import BLANK, Version, VersionTester
 from elog.repairing.editing.mending import mend
-from elog.repairing.outcome import Draft, Mode, Refusal
-from elog.repairing.relabelling import Case, Reading, choose_samples, doubt_of
+from elog.repairing.outcome import Mode, Refusal, VerifiedVersion
+from elog.repairing.relabelling import PageResult, RepairCase, choose_samples, doubt_of
 from elog.repairing.versions import content_of
 from elog.result import Result
 from elog.sources.files import encode_like
@@ -47,22 +47,22 @@ class Editor:
             scans = ((sample, _extract(self._written, sample)) for sample in self._companion.learned.samples)
             self.samples = [replace(sample, labels=scan.data) for sample, scan in scans if scan.status == "success"]
 
-    def reading(self, sample: Sample) -> Reading:
+    def reading(self, sample: Sample) -> PageResult:
         """What the companion cannot recover stays unlabelled. Its rules may work again once the others do."""
         scan = _extract(self._written, sample)
         if isinstance(self._companion, str):
-            return Reading(scan, scan.data, doubt_of(scan.problems) and f"{scan.problems[0]}, and {self._companion}")
+            return PageResult(scan, scan.data, doubt_of(scan.problems) and f"{scan.problems[0]}, and {self._companion}")
         result, known = _extract(self._accompanied, sample), self._companion.known
         places = [(problem, field_at(problem.field, dict(fields_of(self.fields)))) for problem in result.problems]
         lost = {keys for _, keys in places if keys and keys not in known and result.recovered}
         doubt = doubt_of([problem for problem, keys in places if keys not in lost])
-        return Reading(scan, _without(self.fields, result.data, lost), doubt)
+        return PageResult(scan, _without(self.fields, result.data, lost), doubt)
 
-    def draft(self, cases: Sequence[Case], mode: Mode) -> Draft:
+    def draft(self, cases: Sequence[RepairCase], mode: Mode) -> VerifiedVersion:
         given = {case.sample.markup for case in cases}
         old = [sample for sample in self.samples if sample.markup not in given] if mode == "evolutionary" else []
         changed, sound = ([case.sample for case in cases if case.is_changed == wanted] for wanted in (True, False))
-        bench = Bench(self._written, changed, [*sound, *old], self._fills)
+        bench = VersionTester(self._written, changed, [*sound, *old], self._fills)
         version = mend(bench.original)
         for exhibit in bench.exhibits:
             if problems := _extract(version.wrapper, exhibit.sample).problems:
@@ -81,7 +81,7 @@ class Editor:
                 notes.append(f"the companion stays as it is: {str(error).splitlines()[-1]}")
         before, after = (text.removesuffix("\n").split("\n") for text in (bench.original.text, version.text))
         diff = difflib.unified_diff(before, after, str(self._path), str(self._path), n=1, lineterm="")
-        return Draft(files, "\n".join([*diff, tally(len(cases), len(old))]), notes)
+        return VerifiedVersion(files, "\n".join([*diff, tally(len(cases), len(old))]), notes)
 
 
 def _extract(wrapper: Wrapper, sample: Sample) -> Result:

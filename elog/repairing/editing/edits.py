@@ -12,7 +12,7 @@ from elog.diagnostics import ProgramError
 from elog.ocer.learned import Selection
 from elog.repairing.editing.bench import Version
 from elog.repairing.editing.generating import Generator
-from elog.repairing.editing.rewording import Vocabulary, loosenings
+from elog.repairing.editing.rewording import NameChanges, loosenings
 from elog.repairing.editing.splicing import Splice, at_end, beside, edited, instead_of, replacing, spliced, with_body
 from elog.syntax import ast
 from elog.syntax.parser import parse
@@ -53,7 +53,7 @@ class Edits:
 
     def _reworded(self) -> Iterator[_Edit]:
         spots = [(region.page, node) for region, node in self._generator.spots()]
-        vocabulary = Vocabulary([exhibit.page for exhibit in self._changed], spots)
+        vocabulary = NameChanges([exhibit.page for exhibit in self._changed], spots)
         for rule in self._involved:
             for term in _paths(rule):
                 text, is_regex = _string(term), _kind(term) == "re"

@@ -11,7 +11,7 @@ from elog.errors import ExtractionError
 from elog.finding.outline import squash
 from elog.ocer.learned import Learned, walk
 from elog.ocer.program import field_rules
-from elog.repairing.editing.bench import Exhibit, Version
+from elog.repairing.editing.bench import LabelledPage, Version
 from elog.repairing.editing.edits import Edits
 from elog.repairing.editing.generating import Generator
 from elog.repairing.editing.splicing import at_end, beside, instead_of, spliced
@@ -110,7 +110,7 @@ def _relearned(version: Version, top: Keys, keys: Keys) -> Version | None:
     return None
 
 
-def _learned_rules(version: Version, top: Keys, exhibits: Sequence[Exhibit]) -> dict[str, str]:
+def _learned_rules(version: Version, top: Keys, exhibits: Sequence[LabelledPage]) -> dict[str, str]:
     """By pattern, each with its helpers."""
     arities = version.wrapper._extractor.program.arities
     learned = Generator(version, top, exhibits).learned()

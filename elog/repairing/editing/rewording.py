@@ -31,7 +31,7 @@ def loosenings(path: str) -> Iterator[str]:
         yield f"//{path}"
 
 
-class Vocabulary:
+class NameChanges:
     """`spots` are where the wanted values stand on the changed pages."""
 
     def __init__(self, changed: Sequence[Outline], spots: Sequence[tuple[Outline, int]]) -> None:

@@ -17,9 +17,9 @@ from elog.output.writers import to_json
 from elog.phrases import counted
 from elog.regexes import Regex
 from elog.repl import feedback
-from elog.repl.answers import Answer
+from elog.repl.answers import QueryAnswer
 from elog.repl.commands.table import command, is_number, unquoted, words
-from elog.repl.outline import Line, outline, tops_of, trail_of
+from elog.repl.outline import TreeLine, outline, tops_of, trail_of
 from elog.repl.paths import Selector, read_selector
 from elog.repl.screen import styled
 from elog.values.urls import is_url, without_credentials
@@ -96,7 +96,7 @@ def try_path(shell: "Shell", text: str) -> None:
 
 def _try(shell: "Shell", selector: Selector) -> None:
     found, extraction = _select(shell, selector), shell.session.extraction
-    shell.show(Answer(("X",), [(item,) for item in found], extraction))
+    shell.show(QueryAnswer(("X",), [(item,) for item in found], extraction))
     shell.screen.say(_matches(len(found)), "bold")
     if not found:
         with entered(extraction.ambient):
@@ -170,7 +170,7 @@ def _target(shell: "Shell", what: str) -> WebObject:
     if not found:
         raise UsageError(f"`{what}` gives no part of the page")
     if len(found) > 1:
-        shell.remember(Answer(("X",), [(item,) for item in found], session.extraction))
+        shell.remember(QueryAnswer(("X",), [(item,) for item in found], session.extraction))
         shell.screen.note(f"the first of {len(found):,}; write 2 in place of `{what}` for the next")
     return found[0]
 
@@ -189,7 +189,7 @@ def _show_tree(shell: "Shell", item: WebObject, height: int | None) -> None:
         screen.offer(screen.show_rest, "parts are folded")
 
 
-def _drawn(line: Line, room: int | None) -> Text:
+def _drawn(line: TreeLine, room: int | None) -> Text:
     attributes = styled(f" {line.attributes}" if line.attributes else "", "yellow")
     if room and line.text:
         attributes.truncate(room, overflow="ellipsis")

@@ -12,7 +12,7 @@ from elog.errors import ElogError, UsageError
 from elog.finding.outline import outline_of
 from elog.jobs import Job, Ledger, Run
 from elog.jobs.outcomes import FailedPage
-from elog.page import Page
+from elog.page import RawPage
 from elog.searching import document_of
 from elog.ui.console.launcher import Launcher
 from elog.ui.job_files import JobFiles
@@ -62,7 +62,7 @@ class Monitoring:
         """Its tree for the Studio's frame, if it has one, and its markup to show as text."""
         page, tree = self._page(file, run, number), None
         with suppress(ElogError):
-            document = document_of(stored := Page(page.body, page.url, page.content_type))
+            document = document_of(stored := RawPage(page.body, page.url, page.content_type))
             document.page = stored
             tree = snapshot(outline_of(document))
         markup = "" if b"\0" in page.body[:1000] else decode(page.body, page.content_type, is_xml=False)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from elog.ambient import Ambient, entered
-from elog.authoring.bench import Bench, Memory
+from elog.ambient import Context, entered
+from elog.authoring.bench import Hints, Workbench
 from elog.authoring.pages import OpenPages
 from elog.authoring.runs import Runner
-from elog.authoring.script import Script
+from elog.authoring.script import WrapperText
 from elog.diagnostics import Source
 from elog.errors import UsageError
 from elog.ui.sections import Site
@@ -29,7 +29,7 @@ class Desk:
         self.workspace = site.workspace
         self.runner = Runner(site.workspace, site.registries)
         self.pages = OpenPages(site.workspace)
-        self.memory = Memory()
+        self.memory = Hints()
         self.lock = threading.Lock()
         """Held while a document is in use, since each has caches."""
 
@@ -37,10 +37,10 @@ class Desk:
         return self.runner.source(work.text, work.file)
 
     @contextmanager
-    def bench(self, work: Work) -> Iterator[Bench]:
+    def bench(self, work: Work) -> Iterator[Workbench]:
         if not (documents := [self.pages[page].document for page in work.pages]):
             raise UsageError("open a page first")
-        with self.lock, entered(Ambient(document=documents[0])):
-            bench = Bench(self.runner, self.memory, Script(self.source(work).text), work.file, documents)
+        with self.lock, entered(Context(document=documents[0])):
+            bench = Workbench(self.runner, self.memory, WrapperText(self.source(work).text), work.file, documents)
             bench.check()
             yield bench

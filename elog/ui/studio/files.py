@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from elog.authoring.pages import PAGE_SUFFIXES, OpenPage
+from elog.authoring.pages import PAGE_SUFFIXES, StudioPage
 from elog.authoring.snapshot import snapshot
 from elog.errors import UsageError
 from elog.finding.outline import outline_of
@@ -57,5 +57,5 @@ class Files:
             return snapshot(outline_of(self.desk.pages[page].document), with_assets=assets)
 
 
-def _described(page: OpenPage) -> dict[str, Any]:
+def _described(page: StudioPage) -> dict[str, Any]:
     return {"id": page.id, "name": page.name, "file": page.file}

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from elog.authoring import conditions, correcting, naming, reshaping
-from elog.authoring.bench import Bench
+from elog.authoring.bench import Workbench
 from elog.authoring.naming import Placement
 from elog.authoring.picks import Pick, suggested_name
 from elog.authoring.viewing import marks_of
@@ -76,13 +76,13 @@ class Pointing:
             return _edit(bench, reshaping.remove(bench, pattern), pattern)
 
 
-def _edit(before: Bench, after: Bench, pattern: str) -> dict[str, Any]:
+def _edit(before: Workbench, after: Workbench, pattern: str) -> dict[str, Any]:
     after.check()
     text = after.script.laid_out_like(before.script).text
     return {"text": text, "pattern": pattern, "before": before.run.count(pattern), "after": after.run.count(pattern)}
 
 
-def _preview(bench: Bench, name: str) -> dict[str, Any]:
+def _preview(bench: Workbench, name: str) -> dict[str, Any]:
     run = bench.run
     return {
         "type": run.field(name).type,
