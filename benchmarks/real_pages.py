@@ -20,7 +20,7 @@ from speed import best_seconds
 
 import elog
 from elog.dom import css
-from elog.dom.decoding import decode
+from elog.dom.parsing import decode
 from elog.ocer.learned import LearnedField
 from elog.syntax.printer import quote
 

@@ -8,7 +8,7 @@ from time import process_time
 from contenders import Extract, contenders
 from pages import detail_page, list_page
 
-from elog.recovery import texture
+from elog.recovery import doubts
 
 KEPT_HEAP = {"MALLOC_TRIM_THRESHOLD_": "1000000000", "MALLOC_MMAP_THRESHOLD_": "33554432"}
 ROUNDS = 15
@@ -16,7 +16,7 @@ ROUNDS = 15
 
 def forget_texts() -> None:
     """A learned wrapper's checks remember the texts that they have seen, and a crawl seldom meets a page twice."""
-    for function in vars(texture).values():
+    for function in vars(doubts).values():
         getattr(function, "cache_clear", lambda: None)()
 
 

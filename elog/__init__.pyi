@@ -5,7 +5,7 @@ from .dom.objects import WebObject
 from .errors import ElogError, InputError, UsageError
 from .explain import Explanation
 from .finding import Proposal
-from .flows.recording.session import record
+from .flows.recording.recorder import record
 from .learned_wrapper import LearnedWrapper
 from .limits import Limits
 from .opening import compile, load

@@ -13,8 +13,8 @@ from elog.errors import ExtractionError
 from elog.result import Result
 from elog.sources.inputs import Input
 from elog.sources.saved import SavedPages
+from elog.web.crawl import in_order
 from elog.web.loader import LazyClient, PageLoader
-from elog.web.threads import in_order
 from elog.wrapper import Wrapper
 
 if TYPE_CHECKING:

@@ -42,8 +42,7 @@ def check_paths(paths: Iterable[Path], catalog: Catalog) -> list[CheckedWrapper]
 
 
 def _check_flow(path: Path, catalog: Catalog) -> tuple[CheckedWrapper, list[Path]]:
-    from elog.flows.checking import check_flow
-    from elog.flows.script import FlowScript
+    from elog.flows.outfit import FlowScript, check_flow
 
     try:
         found, wrappers = check_flow(FlowScript.read(path), catalog)

@@ -28,7 +28,7 @@ def field_at(path: str | None, fields: Iterable[Keys]) -> Keys:
     return max((keys for keys in fields if plain.startswith(f"{dotted(keys)}.")), key=len, default=())
 
 
-def listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return [item for item in (value if isinstance(value, list) else [value]) if item is not None]
 
 

@@ -9,9 +9,9 @@ from elog.converting import convert
 from elog.dom.document import Document
 from elog.dom.objects import text_of
 from elog.dom.parsing import Parser, adopt_tree, parse_page
+from elog.engine.database import BaseFacts
 from elog.engine.documents import Documents, Loader
 from elog.engine.fixpoint import Evaluation, Observer
-from elog.engine.givens import BaseFacts
 from elog.engine.shortcuts import take_shortcuts
 from elog.limits import Limits
 from elog.output.records import Records, Shaper

@@ -9,10 +9,10 @@ from elog.extraction import Extraction
 from elog.loading import compiled_source
 from elog.ocer.learned import Learned, filled_patterns, keyed
 from elog.ocer.program import to_elog
-from elog.ocer.writing import dump
+from elog.ocer.reading import dump
 from elog.output.records import Problem
 from elog.result import Evidence, Result, Status
-from elog.sources.wrapper_files import write_whole
+from elog.sources.files import write_whole
 from elog.wrapper import Options, Wrapper, build
 
 if TYPE_CHECKING:

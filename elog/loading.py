@@ -70,9 +70,8 @@ def _content(path: Path) -> str:
 def import_file(path: str, importer: Source) -> Source:
     if not is_learned(file := _folder_of(importer) / path):
         return read_source(file)
-    from elog.ocer.importing import with_private_helpers
     from elog.ocer.learned import walk
-    from elog.ocer.program import to_elog
+    from elog.ocer.program import to_elog, with_private_helpers
 
     learned = read_learned(file)
     patterns = {field.pattern for field in walk(learned.fields)}

@@ -15,9 +15,8 @@ from lxml import etree
 
 from elog.converting import convert
 from elog.diagnostics import did_you_mean
-from elog.dom.decoding import decode
 from elog.dom.document import is_absolute
-from elog.dom.parsing import PARSERS, parse_page
+from elog.dom.parsing import PARSERS, decode, parse_page
 from elog.errors import ExtractionError, InputError, UsageError
 from elog.learned_wrapper import LearnedWrapper
 from elog.limits import Limits

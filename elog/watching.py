@@ -63,7 +63,7 @@ def wrapper_files(wrapper: Path) -> list[Path]:
     """The wrapper, its imports and its relations' files: also those that are missing, and in a wrapper with errors."""
     files = [wrapper]
     if is_flow(wrapper):
-        from elog.flows.script import FlowScript
+        from elog.flows.outfit import FlowScript
 
         with suppress(ElogError):
             for named in FlowScript.read(wrapper).named_files((".elog", ".ocer", ".html")).values():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from webshop import Shop
 
-from elog.browser.executable import find_chromium
+from elog.browser.chromium import find_chromium
 from elog.errors import UsageError
 
 settings.register_profile(

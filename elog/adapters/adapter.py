@@ -3,12 +3,18 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any
 from unicodedata import normalize
 
-from elog.adapters import fetching
-from elog.adapters.params import MappingError, SourceParam, parse_param
-from elog.adapters.secrets import DISTINCT, EnvironmentSecrets
-from elog.adapters.templates import Template, plain_name
+from elog.adapters.params import (
+    DISTINCT,
+    EnvironmentSecrets,
+    MappingError,
+    SourceParam,
+    Template,
+    parse_param,
+    plain_name,
+)
 from elog.builtins.registry import Registry
 from elog.diagnostics import did_you_mean
 from elog.errors import ExtractionError, UsageError
@@ -25,7 +31,45 @@ from elog.web.settings import Web
 from elog.web.urls import check_url
 from elog.wrapper import Wrapper
 
-KEYS = ("name", "wrapper", "url", "params", "relations", "recover", "limits", *fetching.KEYS)
+# The keys of a `[[source]]` that say how to fetch: those of `Web`, with its secrets taken from the environment.
+
+
+_SECRET = ("auth", "proxy", "cookies")
+_NEEDS_A_DISK = ("cache", "offline", "refresh", "screenshots")
+_PLAIN = [field.name for field in fields(Web) if field.name not in (*_SECRET, *_NEEDS_A_DISK)]
+FETCH_KEYS = (*_PLAIN, "headers_env", *(f"{name}_env" for name in _SECRET))
+
+
+def parse_web(source: SettingsTable, web: Web, secrets: EnvironmentSecrets) -> Web:
+    """`web` holds the defaults. The keys are applied one by one, so that a complaint names the right one."""
+    for key in FETCH_KEYS:
+        if key in source.values:
+            change = {key.removesuffix("_env"): _setting(source, key, web, secrets)}
+            with source.blaming(key):
+                web = replace(web, **change)
+    return web
+
+
+def _setting(source: SettingsTable, key: str, web: Web, secrets: EnvironmentSecrets) -> Any:
+    if key in ("headers_env", "cookies_env"):
+        table = source.table(key)
+        return getattr(web, key.removesuffix("_env")) | {name: secrets.read(table, name) for name in table.values}
+    if key in ("auth_env", "proxy_env"):
+        value = secrets.read(source, key)
+        secrets.add(value.partition(":")[2] if key == "auth_env" else "")
+        return value
+    if key == "headers":
+        return {name: source.table(key).scalar(name) for name in source.table(key).values}
+    if isinstance(getattr(web, key), tuple):
+        return source.texts(key)
+    usual = getattr(web, key)
+    return source.get(key, type(usual) if usual is not None else int if key.startswith("max_") else str)
+
+
+# `[[source]]`.
+
+
+KEYS = ("name", "wrapper", "url", "params", "relations", "recover", "limits", *FETCH_KEYS)
 _NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")
 
 
@@ -141,7 +185,7 @@ def load_registries(top: SettingsTable) -> list[Registry]:
 
 def load_adapter(source: SettingsTable, registries: Sequence[Registry], usual: Web) -> Adapter:
     secrets, given, relations = EnvironmentSecrets(), source.table("params"), source.table("relations")
-    web = fetching.parse_web(source, usual, secrets)
+    web = parse_web(source, usual, secrets)
     path, files, limits = source.path("wrapper"), {n: relations.path(n) for n in relations.values}, _limits(source)
     with source.blaming("wrapper"):
         wrapper = load(path, relations=files, registry=list(registries), limits=limits)

@@ -7,9 +7,8 @@ from elog.authoring.picks import Pick, host, twins
 from elog.dom.objects import WebObject
 from elog.errors import UsageError
 from elog.explain.blame import Diagnosis, Inquiry
-from elog.explain.explanation import Explanation
-from elog.explain.focus import Focus
-from elog.explain.wording import describe
+from elog.explain.explanation import Explanation, describe
+from elog.explain.queries import Focus
 
 _MAX_PATTERNS = 30
 

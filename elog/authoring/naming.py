@@ -6,17 +6,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from elog.authoring.bench import Workbench
-from elog.authoring.grouping import element_records, items_around, run_records, run_starts
-from elog.authoring.inducing import Body, Match, Scopes
+from elog.authoring.inducing import Body, Match, Scopes, element_records, items_around, run_records, run_starts
 from elog.authoring.picks import LINK_ATTRIBUTES, Pick, caption_of, suggested_name
 from elog.authoring.script import check_name
 from elog.compiler.ir import ROOT
 from elog.dom.objects import Element, SiblingRun, text_of
 from elog.errors import UsageError
+from elog.finding.proposals import item_of
 from elog.finding.readings import Reading, spread
-from elog.finding.siblings import item_of
-from elog.suggesting.naming import class_name, distinct
-from elog.suggesting.types import type_of
+from elog.suggesting.drafts import class_name, distinct, type_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,3 +185,29 @@ def _reinduced(bench: Workbench, pattern: str, nodes: Sequence[int], reading: Re
     if not (bodies := scopes.exactly(scopes.locate(bench.page, nodes), reading, single=is_single)):
         return bench
     return bench.of(bench.script.with_other_rules(pattern, bench.spelled(pattern, parent, bodies)))
+
+
+# Renaming a pattern, changing its place in the model, and removing it.
+
+
+def reshape(
+    bench: Workbench, pattern: str, name: str, cardinality: str | None = None, kind: str | None = None
+) -> Workbench:
+    bench.rules(pattern)
+    if kind is not None and kind not in bench.runner.catalog.types:
+        raise UsageError(f"there is no type `{kind}`")
+    script = bench.script.with_shape(pattern, cardinality, kind)
+    if name != pattern:
+        check_name(name, bench.run.program.arities)
+        bench.memory.verdicts[bench.page, name] = bench.memory.verdicts[bench.page, pattern]
+        script = script.renamed(pattern, name)
+    return bench.of(script)
+
+
+def remove(bench: Workbench, pattern: str) -> Workbench:
+    """Raises UsageError where other rules need it."""
+    bench.rules(pattern)
+    left = bench.of(bench.script.without(pattern))
+    if errors := [d for d in bench.runner.diagnostics(left.source) if d.severity == "error"]:
+        raise UsageError(f"`{pattern}` is still needed: without it, {errors[0].message}")
+    return left

@@ -6,10 +6,8 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from elog.authoring.labelling import labels_of
-from elog.authoring.pages import StudioPage
-from elog.authoring.runs import Runner
-from elog.authoring.viewing import outcome
+from elog.authoring.pages import StudioPage, labels_of
+from elog.authoring.runs import Runner, outcome
 from elog.diagnostics import Source
 from elog.errors import ExtractionError
 from elog.loading import companion_path, compiled_source, is_learned, read_source

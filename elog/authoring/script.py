@@ -10,8 +10,8 @@ from elog.diagnostics import Span
 from elog.errors import UsageError
 from elog.repairing.editing.splicing import Splice, at_end, beside, instead_of, replacing, spliced, with_body
 from elog.syntax import ast
-from elog.syntax.formatter import comments_of, format_source
 from elog.syntax.parser import parse, source_of
+from elog.syntax.printer import comments_of, format_source
 
 _NAME = re.compile(r"[^\W\dA-Z_]\w*")
 _RESERVED = {ROOT, "not", "as", "subelem", "subatt", "subtext", "subsq", "before", "after", "contains", "below"}

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock, Semaphore
 
-from elog.browser.chromium import Chromium
+from elog.browser.chromium import Chromium, find_chromium
 from elog.browser.driver import BrowserError
-from elog.browser.executable import find_chromium
 from elog.browser.traffic import Traffic
 from elog.browser.window import Window
 from elog.web.settings import Web

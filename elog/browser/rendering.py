@@ -4,15 +4,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from elog.browser.cookies import for_browser, keep_changes
-from elog.browser.traffic import Traffic
+from elog.browser.traffic import Traffic, for_browser, keep_changes
 from elog.browser.window import PageError
-from elog.dom import frozen
-from elog.dom.decoding import decode
+from elog.dom import parsing
+from elog.dom.parsing import decode
 from elog.limits import Limits
 from elog.sources.document_kinds import kind_of
 from elog.values.urls import is_url
-from elog.web.visits import Fetched, Visit
+from elog.web.session import Fetched, Visit
 
 if TYPE_CHECKING:
     from elog.web.client import Client
@@ -45,7 +44,7 @@ def render(client: "Client", visit: Visit, fetched: Fetched) -> Fetched:
     return Fetched(
         url,
         window.statuses.get(url, 200),
-        {"content-type": frozen.CONTENT_TYPE},
+        {"content-type": parsing.CONTENT_TYPE},
         tree.markup.encode(),
         traffic.zones,
         fetched.sets_cookies or later != cookies,

@@ -1,28 +1,62 @@
 """Answers a window's requests through the client, under the rules that hold for links."""
 
+import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
+from http.cookiejar import Cookie
 from threading import Lock
 from time import monotonic
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import quote, quote_plus
 
-from elog.browser.secrets import TypedSecrets
 from elog.errors import BudgetError, InputError, LimitError
 from elog.limits import Limits
 from elog.phrases import counted
-from elog.web.blocking import is_blocked
 from elog.web.errors import FetchError
+from elog.web.exchange import REDIRECTS
 from elog.web.guard import Permit, Zone
-from elog.web.session import HttpSession
-from elog.web.statuses import REDIRECTS
+from elog.web.session import Fetched, HttpSession, Relayed, Visit
+from elog.web.settings import is_blocked
 from elog.web.urls import Url, parse_url
-from elog.web.visits import Fetched, Relayed, Visit
 
 if TYPE_CHECKING:
     from elog.web.client import Client
+
+# Keeps passwords out of messages and of the cache.
+
+
+HIDDEN = "***"
+_NAME = re.compile(r"pass(?:word|wd|phrase)|secret|token", re.IGNORECASE)
+
+
+def is_secret_name(name: str) -> bool:
+    return _NAME.search(name) is not None
+
+
+class TypedSecrets:
+    def __init__(self) -> None:
+        self._forms: tuple[str, ...] = ()
+
+    def add(self, secret: str) -> None:
+        """In each form that a page or Python gives it."""
+        in_form = quote_plus(secret, safe="*").replace("~", "%7E")
+        quoted = quote(secret, safe="!'()*"), quote_plus(secret), in_form
+        escaped = json.dumps(secret, ensure_ascii=False)[1:-1], repr(secret)[1:-1]
+        self._forms = tuple(sorted({*self._forms, secret, *quoted, *escaped} - {""}, key=len, reverse=True))
+
+    def hide(self, text: str) -> str:
+        """Only as a word of its own, or a short password would leave telling gaps all over."""
+        for form in self._forms:
+            text = re.sub(rf"(?:(?<![^\W_])|(?<=%[0-9A-F]{{2}})){re.escape(form)}(?![^\W_])", HIDDEN, text)
+        return text
+
+
+# Answers a window's requests through the client, under the rules that hold for links.
+
 
 _STREAMS = ("Media", "EventSource")
 _MOST_KEPT = 32_000_000
@@ -165,3 +199,55 @@ class Traffic:
 def _check_redirect(ask: Ask, url: Url, fetched: Fetched) -> None:
     if fetched.status >= 307 and ask.body and not url.vouches_for(to := parse_url(fetched.headers["location"], url)):
         raise FetchError(f"it redirects the form's values to another site, {to.origin}", "blocked")
+
+
+# Carries cookies between an input's session and a browser.
+
+
+_Crumb = Mapping[str, Any]
+"""A cookie as Playwright has it."""
+
+
+def for_browser(session: HttpSession) -> list[Any]:
+    with session.jar() as jar:
+        return [
+            {
+                "name": cookie.name,
+                "value": cookie.value or "",
+                "domain": _without_suffix(cookie.domain),
+                "path": cookie.path,
+                "secure": cookie.secure,
+                "httpOnly": any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly", "Httponly"))),
+            }
+            for cookie in jar
+            if not cookie.is_expired()
+        ]
+
+
+def keep_changes(session: HttpSession, before: Iterable[_Crumb], after: Iterable[_Crumb]) -> None:
+    """Only the changes, as other pages of the session may have made their own meanwhile."""
+    old, new = ({(_jar_domain(c["domain"]), c["path"], c["name"]): c for c in side} for side in (before, after))
+    with session.jar() as jar:
+        for key in old.keys() - new.keys():
+            with suppress(KeyError):
+                jar.clear(*key)
+        for key, crumb in new.items():
+            if crumb != old.get(key):
+                jar.set_cookie(_cookie(key[0], crumb))
+
+
+def _cookie(domain: str, crumb: _Crumb) -> Cookie:
+    is_wide, expires = domain.startswith("."), int(crumb["expires"]) if crumb["expires"] > 0 else None
+    scope = domain, is_wide, is_wide, crumb["path"], True, crumb["secure"], expires, expires is None
+    return Cookie(
+        0, crumb["name"], crumb["value"], None, False, *scope, None, None, {"HttpOnly": ""} if crumb["httpOnly"] else {}
+    )
+
+
+def _jar_domain(domain: str) -> str:
+    """The standard library's jar adds this to a host without a dot."""
+    return domain if "." in domain else f"{domain}.local"
+
+
+def _without_suffix(domain: str) -> str:
+    return bare if "." not in (bare := domain.removesuffix(".local")) else domain

@@ -7,7 +7,7 @@ from typing import Any
 from elog.builtins.embedded import compile_json_path
 from elog.builtins.reading import read_number
 from elog.builtins.registry import Catalog
-from elog.builtins.streams import as_context
+from elog.builtins.tree import as_context
 from elog.diagnostics import did_you_mean
 from elog.dom.objects import text_of
 from elog.dom.paths import Path, as_path

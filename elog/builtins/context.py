@@ -9,11 +9,10 @@ from elog.ambient import remember
 from elog.builtins.registry import predicate
 from elog.builtins.selection import Selector
 from elog.dom.document import Node
-from elog.dom.enclosure import encloses
 from elog.dom.layout import layout_of
-from elog.dom.objects import Element, TextNode, WebObject
+from elog.dom.objects import Element, TextNode, WebObject, encloses
 from elog.dom.paths import Path, select
-from elog.dom.vicinity import vicinity
+from elog.dom.text import vicinity
 
 UNBOUNDED = -1
 DISTANCE_TESTS: dict[Callable[..., bool], bool] = {}
@@ -119,3 +118,39 @@ def precedes(first: WebObject, second: WebObject) -> bool:
 def lies_within(outer: WebObject, inner: WebObject) -> bool:
     """Y lies within X, or is X."""
     return encloses(outer, inner)
+
+
+# The nearest instance of a pattern before or after an object: how records without a container are grouped.
+
+
+def _start(item: WebObject) -> tuple[int, int]:
+    return item.doc.order, item.extent()[0]
+
+
+class Lineup:
+    """Web objects in document order."""
+
+    def __init__(self, values: Sequence[object]) -> None:
+        self.items = sorted((value for value in values if isinstance(value, WebObject)), key=lambda v: v.sort_key())
+        self.starts = list(map(_start, self.items))
+
+    def __str__(self) -> str:
+        return f"{len(self.items)} in order"
+
+
+@predicate("preceding(+Among:any, +X:object, -Y:object)", single=True)
+def preceding(among: object, item: WebObject) -> Sequence[WebObject]:
+    """Y is the last of `ordered{…}` that starts no later than X, in X's document."""
+    if not isinstance(among, Lineup):
+        return ()
+    place = bisect_right(among.starts, _start(item))
+    return [found for found in among.items[max(0, place - 1) : place] if found.doc is item.doc]
+
+
+@predicate("following(+Among:any, +X:object, -Y:object)", single=True)
+def following(among: object, item: WebObject) -> Sequence[WebObject]:
+    """Y is the first of `ordered{…}` that starts no earlier than X, in X's document."""
+    if not isinstance(among, Lineup):
+        return ()
+    place = bisect_left(among.starts, _start(item))
+    return [found for found in among.items[place : place + 1] if found.doc is item.doc]

@@ -26,8 +26,7 @@ class Submission:
 @function("submit(Form:object)")
 def submit(target: WebObject, *pairs: str) -> Submission | None:
     """What `getDocument` takes to send Form, or to press this button of a form, with these names and values."""
-    from elog.builtins.controls import Form
-    from elog.builtins.form_encodings import request_for
+    from elog.builtins.controls import Form, request_for
 
     if len(pairs) % 2:
         raise ExtractionError('`submit` takes a form, then names and values in pairs: submit(F, "q", $query)')

@@ -7,7 +7,7 @@ from decimal import Context, Decimal, DecimalException
 from functools import partial
 from typing import Any
 
-from elog.builtins.lineups import Lineup
+from elog.builtins.context import Lineup
 from elog.builtins.reading import exact_number, lang_of, read_amount
 from elog.dom.objects import WebObject, text_of
 from elog.errors import ExtractionError

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from elog.ambient import ambient, remember
-from elog.builtins.registry import predicate
+from elog.builtins.reading import lang_of
+from elog.builtins.registry import BUILTINS, add_concept, predicate
 from elog.dom.document import Document, Node
 from elog.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
-from elog.dom.paths import Path, select
+from elog.dom.paths import Path, parts_of, select
+from elog.dom.tables import Grid
 from elog.dom.text import clean
 from elog.regexes import Regex
+from elog.values.concepts import CONCEPTS, Concept, capital_of, country_name
 
 _new = tuple.__new__
 Selector = Path | Regex
@@ -127,3 +130,96 @@ def _matches(doc: Document, element: Node, path: Selector) -> bool:
 def _matching_elements(doc: Document, path: Path) -> set[Node]:
     """An element also matches through an attribute of its own, as in `@data-id`."""
     return {found.node for found in path.matching(doc) if isinstance(found, Element | Attribute)}
+
+
+# Table cells by their headers or their numbers, with row and column spans expanded.
+
+
+def _lay_out(table: Element) -> Grid:
+    return Grid(table, ambient().limits.max_facts)
+
+
+def _grid(table: WebObject) -> Grid | None:
+    is_table = isinstance(table, Element) and table.element() is not None and table.doc.name(table.node) == "table"
+    return remember(_lay_out, table) if is_table else None
+
+
+def _headed_cells(grid: Grid, number: int) -> Iterator[tuple[str, Element]]:
+    for headers, cell in zip(grid.column_headers, grid.cells[number], strict=False):
+        if cell:
+            yield from ((header, cell) for header in headers or [""])
+
+
+@predicate("datarow(+Table:object, -Row:object)", ordered=True)
+def data_rows(table: WebObject) -> list[Element]:
+    """Row is a row of Table that is not a header."""
+    grid = _grid(table)
+    return [grid.rows[number] for number in grid.data_rows] if grid else []
+
+
+@predicate("column(+Row:object, -Header, -X:object)")
+def columns(row: WebObject) -> Iterator[tuple[str, Element]]:
+    """X is the cell that covers Row in a column headed Header."""
+    table = next((node for node in row.elements_above() if row.doc.name(node) == "table"), None)
+    grid = None if table is None else _grid(Element(table, row.doc))
+    if grid and isinstance(row, Element) and (number := grid.row_numbers.get(row)) in grid.data_rows:
+        yield from _headed_cells(grid, number)
+
+
+@predicate("cell(+Table:object, -RowHeader, -ColumnHeader, -X:object)")
+def cells(table: WebObject) -> Iterator[tuple[str, str, Element]]:
+    """X is the cell of Table where the row and the column with these headers meet."""
+    if grid := _grid(table):
+        for number in grid.data_rows:
+            row_headers = {cell: cell.text for cell in grid.row_headers(number)}
+            for header, cell in _headed_cells(grid, number):
+                if cell not in row_headers:
+                    yield from ((text, header, cell) for text in row_headers.values())
+
+
+@predicate("cellat(+Table:object, -Row:integer, -Column:integer, -X:object)")
+def numbered_cells(table: WebObject) -> Iterator[tuple[int, int, Element]]:
+    """X covers this row and column of Table, both counted from 1, headers included."""
+    grid = _grid(table)
+    for row, line in enumerate(grid.cells if grid else (), 1):
+        yield from ((row, column, cell) for column, cell in enumerate(line, 1) if cell)
+
+
+@predicate("cellat(+Table:object, +Row:integer, -Column:integer, -X:object)")
+def cells_of_row(table: WebObject, row: int) -> list[tuple[int, Element]]:
+    grid = _grid(table)
+    line = grid.cells[row - 1] if grid and 0 < row <= len(grid.cells) else []
+    return [(column, cell) for column, cell in enumerate(line, 1) if cell]
+
+
+# Predicates about what a text means.
+
+
+for _concept in CONCEPTS:
+    add_concept(BUILTINS, _concept)
+
+
+@predicate("isCapital(+X:any, -Country)")
+def countries_of_capital(value: object) -> Sequence[str]:
+    """X's text is the capital of Country."""
+    return capital_of(text_of(value), lang_of(value))
+
+
+@predicate("isCapital(+X:any, +Country)")
+def is_capital(value: object, country: str) -> bool:
+    return country_name(country, lang_of(value)) in countries_of_capital(value)
+
+
+@predicate("mention(+S:any, +Concept:concept, -X:part)", ordered=True)
+def mentions(scope: object, concept: Concept) -> Sequence[Any]:
+    """X is a mention of the concept in S's text."""
+    return parts_of(scope, [(found.start, found.end) for found in concept.find(text_of(scope), lang_of(scope))])
+
+
+@predicate("part(+S:any, +Concept:concept, -Name, -X:part)")
+def parts(scope: object, concept: Concept) -> Iterator[tuple[str, Any]]:
+    """X is the part with this name of a mention of the concept in S's text."""
+    found = list(concept.find(text_of(scope), lang_of(scope)))
+    for name in concept.parts:
+        for piece in parts_of(scope, [mention.parts[name] for mention in found if name in mention.parts]):
+            yield name, piece

@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from elog.cli.options import _pairs
-from elog.cli.outputs import write
+from elog.cli.options import _pairs, write
 from elog.market import Pricing, Vocabulary
 from elog.market.reports.tables import ReportTable, workbook
 

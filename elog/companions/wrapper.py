@@ -1,23 +1,284 @@
 """A written wrapper that turns to its companion when a page does not fit."""
 
+import copy
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from elog.columns import Data, Keys, column, fields_of, has_any
-from elog.companions.companion import Companion, usual_gaps
-from elog.companions.files import CompanionHeader, fingerprint, header_of
+from elog.ambient import Context, entered
+from elog.builtins.types import as_inferred
+from elog.columns import (
+    Data,
+    Keys,
+    as_list,
+    column,
+    dotted,
+    fields_of,
+    has_any,
+    is_surprising_gap,
+    located,
+    located_in,
+    own_part,
+)
+from elog.compiler.link import Linked
+from elog.compiler.program import Program
 from elog.errors import ElogError, InputError
 from elog.extraction import Extraction
 from elog.finding.readings import spread
-from elog.ocer.learned import Learned
-from elog.ocer.reading import parse
-from elog.output.records import Problem
-from elog.recovery.texture import TextProfile
-from elog.result import Result
+from elog.learned_wrapper import LearnedWrapper
+from elog.model import Field, Model
+from elog.ocer.learned import Learned, LearnedField
+from elog.ocer.reading import dump, parse
+from elog.output.records import MAX_PROBLEMS, Problem, breach, miscount
+from elog.output.text import to_json
+from elog.recovery.doubts import TextProfile
+from elog.result import Result, Status
 from elog.sources.files import read_text
-from elog.wrapper import Wrapper
+from elog.syntax import ast
+from elog.wrapper import Options, Wrapper
+
+# What a pattern's rules rest on, as the source states it.
+
+
+OTHER_DOCUMENTS = "other documents"
+
+
+def rules_of(linked: Linked, pattern: str) -> list[ast.Rule]:
+    return [rule for rule in linked.all(ast.Rule) if rule.head.name == pattern]
+
+
+def grounds(linked: Linked, pattern: str, stop: Collection[str] = ()) -> list[str]:
+    """The pattern and every predicate that it uses, the nearest first. Those in `stop` are not entered."""
+    found = [pattern]
+    for name in found:
+        nodes = (node for rule in rules_of(linked, name) for literal in rule.body for node in ast.walk(literal))
+        used = dict.fromkeys(node.name for node in nodes if isinstance(node, ast.Atom))
+        found += (other for other in used if other not in found and other not in stop)
+    return found
+
+
+def outside_input(linked: Linked, pattern: str) -> str | None:
+    """What it needs besides its page, if anything. A companion sees the page alone."""
+    names = grounds(linked, pattern)
+    if "getDocument" in names or "elog.getDocument" in names:
+        return OTHER_DOCUMENTS
+    if any(relation.name in names for relation in linked.all(ast.Relation)):
+        return "a @relation"
+    nodes = (node for name in names for rule in rules_of(linked, name) for node in ast.walk(rule))
+    return "a @param" if any(isinstance(node, ast.Parameter) for node in nodes) else None
+
+
+# Puts a companion's data into the written model's shape and types, and holds data against that model.
+
+
+LEARNED_TYPES = ("url", "price", "date", "datetime", "int", "number", "bool")
+"""Those that a learned field can have, besides text."""
+
+
+def learned_by_keys(fields: Sequence[LearnedField], above: Keys = ()) -> dict[Keys, LearnedField]:
+    found: dict[Keys, LearnedField] = {}
+    for field in fields:
+        found |= {(*above, field.key): field} | learned_by_keys(field.fields, (*above, field.key))
+    return found
+
+
+def read_as(program: Program, field: Field, instance: object) -> Any:
+    """In the current ambient."""
+    if program.model.inferred or field.type is None:
+        return as_inferred(instance)
+    return program.catalog.types[field.type].read(instance, **field.options)
+
+
+class Retyped:
+    """`data` has the fields that the companion knows, and no others. `shared` is the written wrapper's ambient."""
+
+    def __init__(self, program: Program, known: Mapping[Keys, LearnedField], guess: Result, shared: Context) -> None:
+        self._program, self._known, self._guess = program, known, guess
+        self.problems: list[Problem] = []
+        with entered(shared):
+            self.data = self._record(program.model.fields, guess.data, (), "")
+
+    def _record(self, fields: Sequence[Field], record: Data, above: Keys, path: str) -> dict[str, Any]:
+        data: dict[str, Any] = {}
+        for field in (field for field in fields if (*above, field.key) in self._known):
+            keys = (*above, field.key)
+            values = [
+                self._record(field.fields, value, keys, place)
+                if field.fields
+                else self._value(field, keys, place, value)
+                for place, value in located_in(record, field.key, path)
+            ]
+            data[field.key] = values if field.repeats else next(iter(values), None)
+        return data
+
+    def _value(self, field: Field, keys: Keys, path: str, value: Any) -> Any:
+        is_same_type = self._known[keys].type == field.type
+        if is_same_type and (field.type == "text" or not (field.options or self._program.directives.locale)):
+            return value
+        typed = read_as(self._program, field, self._instances.get(path, value))
+        if typed is None and is_same_type:  # as from the page's JSON-LD, which follows no `format`
+            return value
+        if typed is None:
+            self.problems.append(Problem("type", path, f'"{value!s:.40}" does not read as {field.type}'))
+        return typed
+
+    @cached_property
+    def _instances(self) -> Mapping[str, Any]:
+        return self._guess._extraction().records.instances
+
+
+def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
+    """Of cardinalities and constraints."""
+    for keys, field in fields_of(fields):
+        for above, record in located(data, keys[:-1]):
+            value = record.get(field.key)
+            count = len(as_list(value)) if field.repeats else int(value is not None)
+            if wrong := miscount(field, count):
+                yield Problem(wrong[0], f"{above}.{field.key}" if above else field.key, wrong[1])
+            for path, item in located_in(record, field.key, above) if field.type not in (None, "json") else ():
+                if wrong_value := breach(field, item):
+                    yield Problem("constraint", path, wrong_value)
+
+
+# A loaded companion, and what it makes of a page.
+
+
+_UNUSUAL = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Guess:
+    data: Data
+    """The fields that the companion knows, in the written model's types."""
+    unread: Sequence[Problem]
+    """Values that those types cannot read."""
+    doubts: Sequence[Problem]
+    raw: Result
+
+
+class Companion:
+    def __init__(self, written: Wrapper, learned: Learned, name: str) -> None:
+        self.learned, self.known = learned, learned_by_keys(learned.fields)
+        self._program, self._model = written._extractor.program, written._model
+        options = Options(parser=written._extractor.parser, limits=written._extractor.limits)
+        self._wrapper = LearnedWrapper(learned, name, options)
+
+    def guess(self, extraction: Extraction, *, recover: bool = True) -> Guess:
+        """For the page of one of the written wrapper's runs."""
+        page = extraction.page
+        raw = self._wrapper.extract(getattr(page, "root", page), page.url, recover=recover)
+        typed = Retyped(self._program, self.known, raw, extraction.ambient)
+        return Guess(typed.data, typed.problems, () if raw.status == "success" else raw.problems, raw)
+
+    def disagreements(self, scan: Result, guess: Guess, odd: Sequence[Keys] = ()) -> Iterator[Problem]:
+        """A value that the rules still give without a complaint must be among the recovered ones, unless `odd`."""
+        troubled = {problem.field for problem in scan.problems}
+        for keys in (keys for keys, field in self.known.items() if field.type and keys not in odd):
+            offered = Counter(map(to_json, column(guess.data, keys)))
+            for path, value in located(scan.data, keys):
+                if path not in troubled and value != "":
+                    offered[text := to_json(value)] -= 1
+                    if offered[text] < 0:
+                        yield Problem("companion", path, f"the rules give {text:.60}, and the companion does not")
+                        break
+
+    def changed(self, scan: Result, guess: Guess) -> set[Keys]:
+        fields = (pair for pair in fields_of(self._model.fields) if pair[0] in self.known)
+        return {keys for keys, f in fields if own_part(scan.data, keys, f) != own_part(guess.data, keys, f)}
+
+    def result(self, scan: Result, guess: Guess, fills: Mapping[Keys, float], odd: Sequence[Keys]) -> Result:
+        """The guess as the written wrapper's result. Fields that the companion lacks come from the rules, unless
+        they rest on something that has changed."""
+        data, lost = _in_shape(self._model.fields, guess.data), []
+        changed = self.changed(scan, guess)
+        patterns = {field.pattern for keys, field in fields_of(self._model.fields) if keys in changed}
+        troubled = [problem.field or "" for problem in scan.problems]
+        empty = usual_gaps(fills, scan.data)
+        for keys, field in fields_of(self._model.fields):
+            if keys in self.known or (keys[:-1] and keys[:-1] not in self.known) or not column(data, keys[:-1]):
+                continue
+            inner = [field, *(one for _, one in fields_of(field.fields))]
+            paths = tuple(f"{above}.{field.key}".lstrip(".") for above, _ in located(scan.data, keys[:-1]))
+            is_stale = keys[:-1] in changed or keys in empty or any(_is_under(path, paths) for path in troubled)
+            if is_stale or any(patterns.intersection(grounds(self._program.linked, one.pattern)) for one in inner):
+                lost.append(Problem("companion", dotted(keys), "the companion cannot recover this field"))
+                continue
+            for record, original in zip(column(data, keys[:-1]), column(scan.data, keys[:-1]), strict=True):
+                record[field.key] = copy.deepcopy(original[field.key])
+        doubts = [*guess.doubts, *self.disagreements(scan, guess, odd), *lost]
+        unread = {problem.field for problem in guess.unread}
+        broken = [*guess.unread, *(p for p in violations(self._model.fields, data) if p.field not in unread)]
+        status: Status = "error" if doubts else "failure" if broken else "success"
+        problems = (*doubts, *broken)[:MAX_PROBLEMS]
+        result = Result(self._model, data, status, problems, scan.source, guess.raw._replay, {})
+        result.recovered, result.evidence = True, guess.raw.evidence
+        return result
+
+
+def usual_gaps(fills: Mapping[Keys, float], data: Data) -> list[Keys]:
+    """The fields that the samples mostly had, and that this data has nowhere."""
+    empty = (keys for keys, fill in fills.items() if fill and not has_any(data, keys))
+    return [keys for keys in empty if is_surprising_gap(fills[keys], len(column(data, keys[:-1])), _UNUSUAL)]
+
+
+def _is_under(path: str, tops: Sequence[str]) -> bool:
+    return any(path == top or path.startswith((f"{top}.", f"{top}[")) for top in tops)
+
+
+def _in_shape(fields: Sequence[Field], record: Data) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for field in fields:
+        value = record.get(field.key, [] if field.repeats else None)
+        if field.fields and value is not None:
+            value = [_in_shape(field.fields, one) for one in value] if field.repeats else _in_shape(field.fields, value)
+        data[field.key] = value
+    return data
+
+
+# `W.elog.ocer`: an `.ocer` file whose first line says which model it serves.
+
+
+_MARK = "# companion: "
+
+
+@dataclass(frozen=True, slots=True)
+class CompanionHeader:
+    model: str
+    """The written model's fingerprint."""
+    fills: Mapping[Keys, float]
+    """For each of its fields, the share of parents that had it in the samples."""
+
+
+def fingerprint(model: Model) -> str:
+    """Leaves out what is required and the constraints, which are checked on each result."""
+    shape = [(keys, f.repeats, f.type, f.refers_to, dict(f.options)) for keys, f in fields_of(model.fields)]
+    text = json.dumps(sorted(shape, key=lambda entry: entry[0]), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def companion_text(header: CompanionHeader, learned: Learned) -> str:
+    fills = [[keys, round(fill, 3)] for keys, fill in header.fills.items()]
+    return f"{_MARK}{json.dumps({'model': header.model, 'fills': fills})}\n{dump(learned)}"
+
+
+def header_of(text: str, path: Path) -> CompanionHeader:
+    line = text.partition("\n")[0]
+    try:
+        found = json.loads(line.removeprefix(_MARK))
+        fills = {tuple(map(str, keys)): min(1.0, max(0.0, float(fill))) for keys, fill in found["fills"] if keys}
+        return CompanionHeader(str(found["model"]), fills)
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        raise InputError(f"{path} lacks the first line of a companion") from None
+
+
+# A written wrapper that turns to its companion when a page does not fit.
+
 
 _UNLIKE = 0.3
 _TEXTS_COMPARED = 6

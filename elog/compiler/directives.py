@@ -1,18 +1,157 @@
 """Checks `@param`, `@relation`, `@locale`, `@namespace` and `@error`, and binds parameters to their values."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from decimal import Decimal, InvalidOperation
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from elog.builtins.operators import tidy
+from elog.builtins.registry import Catalog
 from elog.compiler.link import Linked
-from elog.compiler.modeling import check_locale
 from elog.diagnostics import Diagnostic, did_you_mean
 from elog.dom.objects import text_of
 from elog.errors import UsageError
+from elog.model import Cardinality, Constraints, Field, Model
+from elog.regexes import PathError, compile_regex
 from elog.syntax import ast
 from elog.values.numbers import parse_bool
+
+# Checks an `@model` and turns it into the output's model.
+
+
+_COUNTS = ("min_count", "max_count")
+_NUMERIC = ("int", "number", "price")
+_BOUNDED = (*_NUMERIC, "date", "datetime")
+_TEXTUAL = ("text", "url", "html", "date", "datetime")
+
+
+@dataclass
+class ModelChecker:
+    linked: Linked
+    catalog: Catalog
+    arities: Mapping[str, int]
+    errors: list[Diagnostic]
+
+    def model(self, node: ast.Model) -> Model:
+        return Model(self.fields(node, ()), self.catalog.custom_types)
+
+    def fail(self, message: str, node: ast.Node, hint: str | None = None, code: str = "model") -> None:
+        self.errors.append(Diagnostic(code, message, node.span, hint))
+
+    def fields(self, node: ast.Model | ast.Field, enclosing: tuple[ast.Field, ...]) -> tuple[Field, ...]:
+        if not node.fields:
+            self.fail("this has no fields", node)
+        found: dict[str, Field] = {}
+        for child in node.fields:
+            made = self.field(child, enclosing)
+            if made.key in found:
+                self.fail(f"the key `{made.key}` is used twice", child, "rename one with `as`", "duplicate")
+            found[made.key] = made
+        return tuple(found.values())
+
+    def field(self, node: ast.Field, enclosing: tuple[ast.Field, ...]) -> Field:
+        key = node.pattern if node.key is None else node.key
+        if not key or key.startswith("_"):
+            self.fail("a key cannot be empty or start with `_`", node, "those keys are reserved")
+        if node.pattern not in self.arities:
+            if not self.linked.may_define(node.pattern):
+                hint = did_you_mean(node.pattern, self.arities) or f"add a rule `{node.pattern}(S, X) :- …`"
+                self.fail(f"no rule fills the field `{node.pattern}`", node, hint, "unfilled-field")
+        elif self.arities[node.pattern] not in (1, 2):
+            self.fail(f"`{node.pattern}` is not a pattern: a field needs 1 or 2 arguments", node, code="arity")
+        made = Field(key, node.pattern, cast(Cardinality, node.cardinality))
+        if node.type:
+            if node.type.name not in self.catalog.types:
+                self.fail(
+                    f"there is no type `{node.type.name}`", node.type, self._type_hint(node, enclosing), "unknown-type"
+                )
+                return made
+            made = replace(made, type=node.type.name)
+        elif node.refers_to:
+            names = [record.pattern for record in enclosing]
+            if node.refers_to.name not in names:
+                guess = did_you_mean(node.refers_to.name, names)
+                self.fail(f"`{node.refers_to.name}` is not a record around this field", node.refers_to, guess)
+            elif made.required and all(
+                r.cardinality in ("", "+") for r in enclosing[names.index(node.refers_to.name) + 1 :]
+            ):
+                self.fail("a record that requires itself never ends", node, "make the field `*` or `?`")
+            made = replace(made, refers_to=node.refers_to.name)
+        else:
+            made = replace(made, fields=self.fields(node, (*enclosing, node)))
+        return self.with_options(made, node)
+
+    def _type_hint(self, node: ast.Field, enclosing: tuple[ast.Field, ...]) -> str:
+        name = node.type.name if node.type else ""
+        if any(record.pattern == name for record in enclosing):
+            return f"for the shape of the record around it, write `^{name}`"
+        spelled = {"str": "text", "string": "text", "float": "number", "decimal": "number"}.get(name)
+        guess = f"did you mean `{spelled}`?" if spelled else did_you_mean(name, self.catalog.types)
+        return guess or f"there are: {', '.join(self.catalog.types)}"
+
+    def with_options(self, made: Field, node: ast.Field) -> Field:
+        reading = self.catalog.types[made.type].options if made.type else ()
+        allowed = allowed_options(made.type, made.repeats, self.catalog)
+        values: dict[str, Any] = {}
+        for option in node.options:
+            if option.name not in allowed:
+                hint = did_you_mean(option.name, allowed) or f"it can have: {', '.join(allowed) or 'none'}"
+                self.fail(f"this field cannot have the option `{option.name}`", option, hint)
+            elif option.name in values:
+                self.fail(f"the option `{option.name}` is given twice", option, code="duplicate")
+            else:
+                try:
+                    values[option.name] = _option_value(option.name, option.value.value, made.type)
+                except (ValueError, PathError) as error:
+                    self.fail(str(error), option.value)
+        for low, high in (("min", "max"), _COUNTS):
+            if low in values and high in values and values[low] > values[high]:
+                self.fail(f"`{low}` is above `{high}`", node)
+        options = {name: values.pop(name) for name in reading if name in values}
+        return replace(made, options=options, constraints=Constraints(**values))
+
+
+def allowed_options(kind: str | None, repeats: bool, catalog: Catalog) -> list[str]:
+    reading = catalog.types[kind].options if kind in catalog.types else ()
+    return [*reading, *_COUNTS * repeats, *["min", "max"] * (kind in _BOUNDED), *["pattern"] * (kind in _TEXTUAL)]
+
+
+def _option_value(name: str, value: object, kind: str | None) -> object:
+    if name in _COUNTS:
+        if type(value) is not int or value < 0:
+            raise ValueError(f"`{name}` takes a whole number, from 0")
+        return value
+    if name in ("min", "max") and kind in _NUMERIC:
+        if isinstance(value, bool) or not isinstance(value, int | Decimal):
+            raise ValueError(f"`{name}` takes a number")
+        return Decimal(value)
+    if not isinstance(value, str):
+        raise ValueError(f"`{name}` takes a string")
+    if name in ("min", "max"):
+        try:
+            datetime.fromisoformat(value)
+        except ValueError:
+            raise ValueError(f'`{name}` takes an ISO 8601 date, such as "2025-01-31"') from None
+    elif name == "pattern":
+        compile_regex(value)
+    elif name == "locale":
+        check_locale(value)
+    elif name == "currency" and not (len(value) == 3 and value.isalpha() and value.isupper()):
+        raise ValueError('`currency` takes an ISO 4217 code, such as "EUR"')
+    return value
+
+
+def check_locale(tag: str) -> None:
+    from babel import localedata
+
+    language = tag.replace("_", "-").partition("-")[0].lower()
+    if not language.isalpha() or not localedata.exists(language):
+        raise ValueError(f'unknown locale `{tag}`; write a language tag such as "de" or "pt-BR"')
+
+
+# Checks `@param`, `@relation`, `@locale`, `@namespace` and `@error`, and binds parameters to their values.
+
 
 S = TypeVar("S", bound=ast.Node)
 PARAM_TYPES = ("text", "int", "number", "bool")

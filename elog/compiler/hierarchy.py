@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from elog.compiler.graphs import components, needed_by, turned
+from elog.compiler.bind import Column
 from elog.compiler.ir import ROOT, Arg, Invoke, Lookup, Rule, can_bind
-from elog.compiler.kinds import Column
-from elog.compiler.stratify import dependencies
+from elog.compiler.stratify import components, dependencies, needed_by, turned
 from elog.diagnostics import Diagnostic, ProgramError
 from elog.model import Field, Model
 from elog.syntax.parser import MAX_NESTING

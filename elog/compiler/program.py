@@ -5,16 +5,13 @@ from dataclasses import dataclass
 
 from elog.ambient import Context, entered
 from elog.builtins.registry import Catalog
-from elog.compiler.bind import check_safety, choose_binders
-from elog.compiler.directives import Directives, read_directives
-from elog.compiler.emit import Fact
+from elog.compiler.bind import Column, check_safety, choose_binders, join_by_text, object_columns
+from elog.compiler.directives import Directives, ModelChecker, read_directives
+from elog.compiler.emit import CompiledRule, Fact, compile_rule
 from elog.compiler.hierarchy import infer_model, pattern_parents
 from elog.compiler.ir import Const, Rule
-from elog.compiler.kinds import Column, join_by_text, object_columns
 from elog.compiler.link import Linked, arities
 from elog.compiler.lower import Names, lower
-from elog.compiler.modeling import ModelChecker
-from elog.compiler.rules import CompiledRule, compile_rule
 from elog.compiler.shortcuts import Shortcut, find_shortcuts
 from elog.compiler.stratify import CrawlStratum, Stratum, needed_relations, stratify
 from elog.diagnostics import Diagnostic, ProgramError

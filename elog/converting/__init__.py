@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from elog.builtins.registry import Converter
-from elog.dom.decoding import decode, head_of
+from elog.dom.parsing import decode, head_of
 from elog.errors import LimitError
 from elog.limits import Limits
 from elog.page import RawPage

@@ -2,17 +2,122 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
+from elog.ambient import remember
 from elog.dom.document import Document, Node
+from elog.dom.layout import layout_of
 from elog.dom.objects import Element, TextNode, WebObject
-from elog.dom.symbols import END, START, SYMBOL, TEXT, Context, normal, tag_name
 from elog.dom.text import clean, is_hidden
 from elog.regexes import PathError
 
+# The notation for tokens and their contexts, as in `<th> "Price" </th> [<td.amount>]`.
+
+
+TEXT, START, END = "#text", "^", "$"
+NAME = r"[\w:/-]+"
+"""A tag, a class, an id or an attribute's value, as far as a symbol can hold one."""
+SYMBOL = rf'</?(?:\*|[\w:-]+)(?:[.#]{NAME}|@[\w-]+(?:={NAME})?)*>|#text|"(?:\\.|[^"\\])*"|\^|\$'
+LABEL = r"\w+(?:\+\w+)*"
+_SYMBOLS = rf"!?(?:{SYMBOL}|\((?:{SYMBOL})(?:\|(?:{SYMBOL}))*\))|\?"
+_ITEM = re.compile(rf"\s*(?:\[({_SYMBOLS})\]|({_SYMBOLS})(?::(!?(?:{LABEL}|\({LABEL}(?:\|{LABEL})*\))))?)(?=\s|\Z)")
+
+
+class NameSet(NamedTuple):
+    """One of some names, or anything but them."""
+
+    names: frozenset[str] = frozenset()
+    inverted: bool = True
+
+    @classmethod
+    def of(cls, names: Iterable[str], *, inverted: bool = False) -> "NameSet":
+        return cls(frozenset(names), inverted)
+
+    def admits(self, name: str) -> bool:
+        return (name in self.names) != self.inverted
+
+    def overlaps(self, other: "NameSet") -> bool:
+        narrow, wide = (other, self) if self.inverted else (self, other)
+        return narrow.inverted or any(map(wide.admits, narrow.names))
+
+    def __str__(self) -> str:
+        names = sorted(self.names)
+        return "!" * self.inverted + (names[0] if len(names) == 1 else f"({'|'.join(names)})") if names else "?"
+
+
+ANY = NameSet()
+
+
+class ContextItem(NamedTuple):
+    offset: int
+    """From the token in question, which is at 0."""
+    symbol: NameSet
+    label: NameSet = ANY
+
+    def __str__(self) -> str:
+        return f"{self.symbol}{f':{self.label}' * (self.label != ANY)}" if self.offset else f"[{self.symbol}]"
+
+
+TokenContext = tuple[ContextItem, ...]
+
+
+@lru_cache(maxsize=1024)
+def tag_name(tag: str) -> str:
+    """A parser takes a slip such as `<font=red>` for a tag, and a symbol must be able to hold it."""
+    return re.sub(r"[^\w:-]", "_", tag)
+
+
+def caption(text: str) -> str:
+    """The symbol of a text that is known by its words."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def show_context(context: TokenContext) -> str:
+    return " ".join(map(str, context))
+
+
+@lru_cache(maxsize=4096)
+def parse_context(source: str) -> TokenContext:
+    matches: list[re.Match[str]] = []
+    position, end = 0, len(source.rstrip())
+    while position < end:
+        if (match := _ITEM.match(source, position)) is None:
+            rest = source[position:].split()[0]
+            raise PathError(f'`{rest}` is not a token; write `<td>`, `</td>`, `#text`, `"Price"`, `?` or `(<a>|<b>)`')
+        matches.append(match)
+        position = match.end()
+    targets = [index for index, match in enumerate(matches) if match[1]]
+    if len(targets) != 1:
+        raise PathError("a context has one token in square brackets, as in `<tr> [<td>]`")
+    return tuple(
+        ContextItem(index - targets[0], _choice(match[1] or match[2], SYMBOL), _choice(match[3] or "?", LABEL))
+        for index, match in enumerate(matches)
+    )
+
+
+def _choice(text: str, name: str) -> NameSet:
+    return ANY if text == "?" else NameSet.of(map(normal, re.findall(name, text)), inverted=text.startswith("!"))
+
+
+def normal(symbol: str) -> str:
+    """One spelling for each symbol."""
+    if symbol.startswith('"'):
+        try:
+            return caption(json.loads(symbol))
+        except ValueError:
+            raise PathError(f"the text {symbol} has a bad escape; they are those of JSON") from None
+    if symbol.startswith("<"):
+        tag, *marks = re.split(r"(?=[.#@])", symbol[:-1])
+        return tag + "".join(sorted(marks)) + ">"
+    return symbol
+
+
+# A document as the tokens that one wrapper cares about, indexed so that a context is matched everywhere at once.
+
+
 _ENTRY = re.compile(rf"\s*(?:\[({SYMBOL})\]|({SYMBOL}))")
-_VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
 
 
 class Tokenizer:
@@ -154,7 +259,7 @@ class Stream:
         """Before the first token it is `^`, and after the last `$`."""
         return self.symbols[min(max(position, 0), len(self.symbols) - 1)]
 
-    def matching(self, context: Context) -> list[WebObject]:
+    def matching(self, context: TokenContext) -> list[WebObject]:
         found = self._slot_mask
         for item in context:
             if found and item.symbol.names:
@@ -184,3 +289,77 @@ def _mask(positions: list[int]) -> int:
     for position in positions:
         bits[position >> 3] |= 1 << (position & 7)
     return int.from_bytes(bits, "little")
+
+
+# A document as a sequence of tags and texts.
+
+
+_VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
+
+
+class _TokenFields(NamedTuple):
+    node: Node
+    doc: Document
+    name: str
+    number: int
+
+
+class Token(WebObject, _TokenFields):
+    """A start tag (named `<td>`), an end tag (`</td>`) or a visible, non-blank text node (`#text`)."""
+
+    __slots__ = ()
+    kind = "token"
+
+    @property
+    def raw(self) -> str:
+        return self.doc.data(self.node) if self.name == "#text" else ""
+
+    def element(self) -> Node | None:
+        return None if self.name == "#text" else self.node
+
+    def extent(self) -> tuple[int, int]:
+        start, end = layout_of(self.doc).start(self.node), layout_of(self.doc).end(self.node)
+        if self.name == "#text":
+            return start, end
+        if self.name[1] != "/":
+            return start, start + 1
+        # End tags that meet take the last points of their last node, the innermost first.
+        point = end - 1 - sum(1 for _ in self.doc.ancestors(self.node))
+        return point, point + 1
+
+    def read(self) -> tuple[str, list[Node], int]:
+        return self.text, [self.node] if self.name == "#text" else [], 0
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self.name == "#text" else f"<token {self.name}>"
+
+
+class Tokens:
+    def __init__(self, doc: Document) -> None:
+        self.all: list[Token] = []
+        self._first: dict[Node, int] = {doc.top: 0}
+        self._past: dict[Node, int] = {}
+        above: list[tuple[Node, Iterator[Node], bool]] = [(doc.top, doc.children(doc.top), False)]
+        while above:
+            parent, siblings, hidden = above[-1]
+            for node in siblings:
+                self._first[node] = len(self.all)
+                if doc.is_element(node):
+                    self.all.append(Token(node, doc, f"<{doc.name(node)}>", len(self.all)))
+                    above.append((node, doc.children(node), hidden or is_hidden(doc, node)))
+                    break
+                if type(node) is doc.text_type and not hidden and clean(node.data):
+                    self.all.append(Token(node, doc, "#text", len(self.all)))
+                self._past[node] = len(self.all)
+            else:
+                above.pop()
+                if above and (doc.is_xml or doc.name(parent) not in _VOID):
+                    self.all.append(Token(parent, doc, f"</{doc.name(parent)}>", len(self.all)))
+                self._past[parent] = len(self.all)
+
+    def between(self, first: Node, last: Node) -> list[Token]:
+        return self.all[self._first[first] : self._past[last]]
+
+
+def tokens_of(doc: Document) -> Tokens:
+    return remember(Tokens, doc)

@@ -1,11 +1,15 @@
 """Relations and their indexes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
 from elog.compiler.emit import Fact
-from elog.dom.objects import text_of
+from elog.compiler.ir import ROOT
+from elog.compiler.program import Program
+from elog.dom.document import Document
+from elog.dom.objects import Element, text_of
 
 Index = dict[Any, list[Fact]]
 
@@ -65,3 +69,26 @@ class Database:
 
     def index(self, relation: str, columns: tuple[int, ...], text_columns: tuple[int, ...] = ()) -> Index:
         return self.relations[relation].index(columns, text_columns)
+
+
+# What every run of a program starts from.
+
+
+@dataclass(frozen=True, slots=True)
+class BaseFacts:
+    """The facts that hold before any page is read: those that the source states, and rows from outside."""
+
+    shared: Mapping[str, Relation]
+    """No rule adds to these, so all runs share them, and their indexes."""
+    starting: Mapping[str, Sequence[Fact]]
+
+    @classmethod
+    def of(cls, program: Program, rows: Mapping[str, Sequence[Fact]]) -> "BaseFacts":
+        facts = {name: [*program.facts.get(name, ()), *rows.get(name, ())] for name in program.arities}
+        fixed = {name for name in facts if name not in program.rules and name != ROOT}
+        return cls({name: Relation(facts[name]) for name in fixed}, {n: f for n, f in facts.items() if n not in fixed})
+
+    def database(self, document: Document) -> Database:
+        relations = {name: Relation(facts) for name, facts in self.starting.items()}
+        relations[ROOT].facts[document.url or "", Element(document.top, document)] = None
+        return Database({**self.shared, **relations})

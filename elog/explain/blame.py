@@ -5,18 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from elog.compiler.emit import CompiledRule
 from elog.compiler.ir import ROOT, Collect, Goal, Invoke, Lookup, Var, can_bind, variables
-from elog.compiler.rules import CompiledRule
 from elog.dom.paths import Path
-from elog.explain.explanation import Line
-from elog.explain.focus import OWNER, Focus, parent_literal
-from elog.explain.funnel import Funnel, Stage
-from elog.explain.funnel_lines import funnel_lines
+from elog.explain.explanation import MAX_SAMPLES, Line, LiteralFailure, code, file_line, texts
 from elog.explain.goal_misses import arguments_of, examine_goal
 from elog.explain.path_misses import where_path_loses
-from elog.explain.queries import Row, value_of, values_of
-from elog.explain.verdict import MAX_SAMPLES, LiteralFailure
-from elog.explain.wording import code, file_line, texts
+from elog.explain.queries import OWNER, Focus, Funnel, Row, Stage, funnel_lines, parent_literal, value_of, values_of
 from elog.extraction import Extraction
 from elog.phrases import counted
 from elog.syntax import ast

@@ -1,28 +1,165 @@
 """Why one goal let no candidate through, in the terms of its kind."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from elog.builtins.arguments import converter
+from elog.builtins.context import UNBOUNDED
 from elog.builtins.controls import Form
+from elog.builtins.embedded import JsonPath, json_values
 from elog.builtins.forms import submit
+from elog.builtins.reading import lang_of
 from elog.builtins.registry import Catalog
 from elog.compiler.ir import Compare, Compute, Const, Goal, Invoke, Lookup, Not, Var, variables
-from elog.dom.objects import Element, WebObject, text_of
-from elog.dom.paths import CssPath, Path, compile_path, select
+from elog.dom.objects import Element, JsonValue, WebObject, text_of
+from elog.dom.paths import CssPath, Path, as_path, compile_path, select
 from elog.dom.xpath_text import XPathText
-from elog.explain.json_misses import examine_json
-from elog.explain.landmarks import examine_distances, is_landmark_test
-from elog.explain.path_cuts import like
+from elog.explain.explanation import MAX_SAMPLES, LiteralFailure, describe, listed, quoted, texts
+from elog.explain.path_cuts import ElementNames, like, similar
 from elog.explain.path_misses import examine_path
-from elog.explain.path_repairs import ElementNames, similar
-from elog.explain.queries import Row, is_named, values_of
-from elog.explain.text_misses import concept_name, examine_choice, examine_concept, examine_regex
-from elog.explain.verdict import MAX_SAMPLES, LiteralFailure
-from elog.explain.wording import describe, listed, texts
+from elog.explain.queries import Row, is_named, value_of, values_of
 from elog.extraction import Extraction
 from elog.phrases import counted
-from elog.regexes import Regex
+from elog.regexes import PathError, Regex, compile_regex
+from elog.syntax.printer import quote
+
+# Where a path into JSON runs out.
+
+
+def examine_json(path: JsonPath, scopes: Sequence[WebObject]) -> LiteralFailure:
+    def select(*steps: tuple[bool, str | int | None]) -> list[JsonValue]:
+        return [value for scope in scopes[:MAX_SAMPLES] for value in json_values(scope, JsonPath("", steps))]
+
+    passed = next((count for count in range(len(path.steps) - 1, -1, -1) if select(*path.steps[:count])), None)
+    if passed is None:
+        return LiteralFailure(f"finds no JSON in {describe(scopes[0])}")
+    start, (anywhere, key) = path.steps[:passed], path.steps[passed]
+    if not isinstance(key, str):
+        return LiteralFailure(
+            f"finds no item [{'*' if key is None else key}]", remarks=["items count from 0"] if key else []
+        )
+    here = select(*start) + (select(*start, (True, None)) if anywhere else [])
+    keys = dict.fromkeys(name for value in here if isinstance(value.value, dict) for name in value.value)
+    if key in keys:
+        return LiteralFailure(f"finds `{key}`, but it is null or an empty list")
+    verdict = LiteralFailure(f"finds no key `{key}`")
+    if select(*start, (True, key)):
+        verdict.fixes.append(f"it lies deeper, where `..{key}` finds it")
+    verdict.fixes += [f"did you mean `{other}`?" for other in similar(key, keys, 1)]
+    verdict.remarks.append(f"the keys there are {listed(keys, 12)}" if keys else f"there is only {describe(here[0])}")
+    return verdict
+
+
+# Why texts did not match a regular expression, a concept or another text.
+
+
+_MAX_PATTERN = 80
+
+
+def examine_regex(regex: Regex, values: Sequence[object]) -> LiteralFailure:
+    values = values[:MAX_SAMPLES]
+    seen = [text_of(value) for value in values]
+    verdict = LiteralFailure(f"finds no match in {texts(values, 3)}")
+    for pattern, reason in _loosened(regex.pattern):
+        if pattern != regex.pattern and _first_match(pattern, seen):
+            verdict.fixes.append(f"did you mean re({quote(pattern)})? ({reason})")
+            return verdict
+    if any(map(regex.search, seen)):
+        verdict.remarks.append("it matches, but the match or its first group is empty")
+    elif any(isinstance(value, Element) and regex.search(value.html) for value in values):
+        verdict.remarks.append("it matches the markup, but a regular expression sees only the visible text")
+    else:
+        verdict.remarks += _longest_start(regex.pattern, seen)
+    return verdict
+
+
+def _loosened(pattern: str) -> Iterator[tuple[str, str]]:
+    yield f"(?i){pattern}", "the case differs"
+    yield pattern.replace("\\\\", "\\"), "strings are raw, so one backslash is enough"
+    yield re.sub(r"(?:\\[snt]| |\u00a0)+[+*]?", r"\\s*", pattern), "white space differs, and is collapsed in a text"
+    yield re.sub(r"^\^|(?<!\\)\$$", "", pattern), "there is more text around it"
+
+
+def _first_match(pattern: str, seen: list[str]) -> str | None:
+    try:
+        regex = compile_regex(pattern)
+    except PathError:
+        return None
+    return next((match[0] for text in seen for match in regex.matches(text) if match[0]), None)
+
+
+def _longest_start(pattern: str, seen: list[str]) -> Iterator[str]:
+    for end in range(min(len(pattern) - 1, _MAX_PATTERN), len(pattern) // 2, -1):
+        if match := _first_match(pattern[:end], seen):
+            yield f"it matches as far as `{pattern[:end]}`, with {quoted(match)}"
+            return
+
+
+def examine_concept(predicate: str, values: Sequence[object], catalog: Catalog) -> LiteralFailure:
+    """For a test such as `isPrice`."""
+    values = values[:MAX_SAMPLES]
+    verdict = LiteralFailure(f"rejects {texts(values)}")
+    concept = catalog.concepts[concept_name(predicate)]
+    for value in values:
+        for found in concept.find(text := text_of(value), lang_of(value)):
+            part = quoted(text[found.start : found.end])
+            verdict.fixes.append(f"it tests the whole text; mention(X, {concept.name}, Y) finds {part} inside")
+            return verdict
+    return verdict
+
+
+def concept_name(predicate: str) -> str:
+    return predicate[2:3].lower() + predicate[3:] if predicate.startswith("is") else ""
+
+
+def examine_choice(wanted: str, values: Sequence[object]) -> LiteralFailure:
+    """A text had to be one of these."""
+    verdict = LiteralFailure(f"finds no {quoted(wanted)} among {texts(values, 8)}")
+    for other in similar(wanted, map(text_of, values[: 40 * MAX_SAMPLES]), 1):
+        reason = " (the case differs)" if other.lower() == wanted.lower() else ""
+        reason = " (white space differs)" if other.split() == wanted.split() else reason
+        verdict.fixes.append(f"did you mean {quoted(other, 80)}?{reason}")
+    return verdict
+
+
+# Why `before` or `after` did not hold, where its landmark exists.
+
+
+_OPPOSITE = {"before": "after", "after": "before"}
+
+
+def is_landmark_test(goal: Invoke) -> bool:
+    return goal.predicate.name in _OPPOSITE and goal.predicate in _BUILT_IN.predicates[goal.predicate.name].values()
+
+
+def landmarks_near(
+    side: str, scope: object, item: object, path: object, least: object = 0, most: object = UNBOUNDED
+) -> Iterable[tuple[WebObject, int]]:
+    """With their distances, the nearest first."""
+    if not isinstance(scope, WebObject) or not isinstance(item, WebObject):
+        return ()
+    integer: Any = converter("integer", _BUILT_IN)
+    run = _BUILT_IN.predicates[side][7].modes[0].run
+    found: Iterable[tuple[WebObject, int]] = run(scope, item, as_path(path), integer(least), integer(most))
+    return found
+
+
+def examine_distances(goal: Invoke, rows: Sequence[Row]) -> LiteralFailure:
+    side, other = goal.predicate.name, _OPPOSITE[goal.predicate.name]
+    calls = [[value_of(arg, row) for arg in goal.args[:5]] for row in rows[: 10 * MAX_SAMPLES]]
+    distances = sorted({distance for call in calls for _, distance in islice(landmarks_near(side, *call[:3]), 3)})
+    mirrored = any(True for call in calls for _ in islice(landmarks_near(other, *call), 1))
+    turn = [f"did you mean `{other}`? (the landmark comes {other} the candidate)"] if mirrored else []
+    if not distances:
+        return LiteralFailure(f"finds its landmark, but never {side} a candidate", turn)
+    occurring = f"the distances that occur are {listed(map(str, distances), 6)}"
+    return LiteralFailure("finds its landmark, but not at that distance", [occurring, *turn])
+
+
+# Why one goal let no candidate through, in the terms of its kind.
+
 
 _BUILT_IN = Catalog()
 _NEEDS = {

@@ -6,12 +6,9 @@ from itertools import islice
 
 from elog.dom.objects import Element, Value, WebObject
 from elog.dom.paths import CssPath, Path, compile_path
-from elog.explain.explanation import Line
-from elog.explain.path_cuts import Cut, branches, cuts, like
-from elog.explain.path_repairs import ElementNames, attribute_in, repairs
-from elog.explain.verdict import MAX_SAMPLES, LiteralFailure
+from elog.explain.explanation import MAX_SAMPLES, Line, LiteralFailure, describe, listed, quoted
+from elog.explain.path_cuts import Cut, ElementNames, attribute_in, branches, cuts, like, repairs
 from elog.explain.whereabouts import markup_out_of_reach
-from elog.explain.wording import describe, listed, quoted
 from elog.regexes import PathError
 from elog.syntax.printer import quote
 

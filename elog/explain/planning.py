@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from elog.compiler.emit import CompiledRule
 from elog.compiler.ir import Assign, Collect, Compare, Compute, Invoke, Lookup, Not, reads
 from elog.compiler.plan import Step
 from elog.compiler.program import Program
-from elog.compiler.rules import CompiledRule
 from elog.compiler.stratify import CrawlStratum, Stratum
-from elog.explain.explanation import Explanation, Line
-from elog.explain.history import DerivationOrder
-from elog.explain.queries import is_named
-from elog.explain.targets import unknown
-from elog.explain.wording import code, file_line, listed
+from elog.explain.explanation import Explanation, Line, code, file_line, listed
+from elog.explain.queries import is_named, unknown
+from elog.explain.why import DerivationOrder
 from elog.extraction import Extraction
 from elog.phrases import counted
 

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 
 from elog.ambient import entered
-from elog.explain.explanation import Explanation, Line
+from elog.explain.explanation import Explanation, Line, describe, file_line, page_line, texts
 from elog.explain.missing import all_missing, by_reason, joined
-from elog.explain.proofs import ways_to_derive
-from elog.explain.targets import FieldTarget, spots
-from elog.explain.why import claim_of, why, why_fact
-from elog.explain.wording import describe, file_line, page_line, texts
+from elog.explain.queries import FieldTarget, spots
+from elog.explain.why import claim_of, ways_to_derive, why, why_fact
 from elog.extraction import Extraction
 from elog.output.nesting import Slot, bare, walk
 from elog.phrases import counted

@@ -12,8 +12,8 @@ from elog.dom.document import Document, Node
 from elog.dom.objects import Attribute, Element, TextNode, WebObject
 from elog.dom.paths import Path, compile_path
 from elog.dom.text import clean, content_of, is_hidden
-from elog.explain.path_repairs import similar
-from elog.explain.wording import page_line, quoted, start_tag
+from elog.explain.explanation import page_line, quoted, start_tag
+from elog.explain.path_cuts import similar
 
 _MAX_SIGHTINGS = 200
 _MAX_CAPTIONS = 5_000

@@ -1,28 +1,178 @@
 """Why a value was extracted: its proof, as numbered steps from the value back to the input."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from elog.ambient import entered
+from elog.ambient import entered, remember
 from elog.builtins.context import UNBOUNDED
-from elog.compiler.emit import Fact
+from elog.compiler.emit import CompiledRule, Fact, Facts
 from elog.compiler.ir import ROOT, Collect, Goal, Invoke, Lookup, Not, Var, variables
+from elog.compiler.program import Program
 from elog.dom.objects import Computed, sort_key, text_of
 from elog.dom.text import clean
-from elog.errors import UsageError
-from elog.explain.explanation import Explanation, Line
-from elog.explain.funnel import literals_of
-from elog.explain.history import GIVEN
-from elog.explain.landmarks import is_landmark_test, landmarks_near
+from elog.engine.database import Index
+from elog.engine.fixpoint import Evaluation
+from elog.errors import ExtractionError, UsageError
+from elog.explain.explanation import Explanation, Line, code, describe, file_line, listed, located, page_line, quoted
+from elog.explain.goal_misses import is_landmark_test, landmarks_near
 from elog.explain.missing import why_not
-from elog.explain.proofs import Claim, Derivation, Prover
-from elog.explain.queries import is_named, solutions, value_of
-from elog.explain.targets import FieldTarget, spot_short_of, spots, spots_at, unknown
-from elog.explain.wording import code, describe, file_line, listed, located, page_line, quoted
+from elog.explain.queries import (
+    FieldTarget,
+    Row,
+    can_be_given,
+    is_named,
+    literals_of,
+    solutions,
+    spot_short_of,
+    spots,
+    spots_at,
+    unknown,
+    value_of,
+)
 from elog.extraction import Extraction
 from elog.output.nesting import bare
 from elog.phrases import counted
+
+# The order in which an extraction derived its facts, found by evaluating it once more.
+
+
+GIVEN = -1
+"""The moment of the facts that no rule derived."""
+
+
+class DerivationOrder:
+    """A moment is the number of a run of a rule. A fact rests only on facts of earlier moments."""
+
+    def __init__(self, extraction: Extraction) -> None:
+        extractor = extraction.extractor
+        self.database = extractor.givens.database(extraction.document)
+        self.facts, self.runs = Counter[CompiledRule](), Counter[CompiledRule]()
+        self.seconds: dict[CompiledRule, float] = {}
+        self._rules: list[CompiledRule] = []
+        self._moments = {name: dict.fromkeys(self.database.facts(name), GIVEN) for name in extractor.program.rules}
+        # The same documents, so that objects are equal. Nothing remembered, so that the times are true.
+        with entered(replace(extraction.ambient, memo={})):
+            evaluation = Evaluation(self.database, extraction.documents, extractor.limits.max_facts, self._observe)
+            evaluation.run(extractor.program.strata)
+        self._in_order = {name: list(moments) for name, moments in self._moments.items()}
+
+    def _observe(self, rule: CompiledRule, new: list[Fact], seconds: float) -> None:
+        moments = self._moments[rule.rule.relation]
+        for fact in new:
+            moments.setdefault(fact, len(self._rules))
+        self._rules.append(rule)
+        self.facts[rule] += len(new)
+        self.runs[rule] += 1
+        self.seconds[rule] = self.seconds.get(rule, 0.0) + seconds
+
+    def moment(self, relation: str, fact: Fact) -> int:
+        return self._moments[relation][fact] if relation in self._moments else GIVEN
+
+    def rule_at(self, moment: int) -> CompiledRule:
+        return self._rules[moment]
+
+    def newest_before(self, relation: str, moment: int) -> Iterator[Fact]:
+        if relation not in self._moments:
+            return iter(self.database.facts(relation))
+        facts = self._in_order[relation]
+        end = bisect_left(facts, moment, key=self._moments[relation].__getitem__)
+        return map(facts.__getitem__, range(end - 1, -1, -1))
+
+
+@dataclass(frozen=True, slots=True)
+class Past:
+    """The database as a rule saw it. Indexes are those of the end, so what they give must still be checked."""
+
+    history: DerivationOrder
+    moment: int
+
+    def facts(self, relation: str) -> "_PastRelation":
+        return _PastRelation(self, relation)
+
+    def index(self, relation: str, columns: tuple[int, ...], text_columns: tuple[int, ...]) -> Index:
+        return self.history.database.index(relation, columns, text_columns)
+
+    def holds(self, relation: str, fact: Fact) -> bool:
+        return fact in self.history.database.facts(relation) and self.history.moment(relation, fact) < self.moment
+
+
+@dataclass(frozen=True, slots=True)
+class _PastRelation:
+    past: Past
+    name: str
+
+    def __contains__(self, fact: Fact) -> bool:
+        return self.past.holds(self.name, fact)
+
+    def __iter__(self) -> Iterator[Fact]:
+        # A recursive step rests on the round before it, so this order keeps a long proof from taking quadratic time.
+        return self.past.history.newest_before(self.name, self.past.moment)
+
+
+# Finds the step by which a fact was derived.
+
+
+Claim = tuple[str, Fact]
+"""A fact, with its relation."""
+
+
+@dataclass(frozen=True, slots=True)
+class Derivation:
+    rule: CompiledRule
+    row: Row
+
+    @property
+    def premises(self) -> dict[Lookup, Claim]:
+        lookups = (goal for goal in self.rule.rule.goals if isinstance(goal, Lookup))
+        return {goal: (goal.relation, tuple(self.row[var] for var in goal.args)) for goal in lookups}
+
+
+class Prover:
+    """Premises are always older than their conclusion, so following them ends. It needs the extraction's ambient."""
+
+    def __init__(self, extraction: Extraction) -> None:
+        self._program, self.history = extraction.extractor.program, remember(DerivationOrder, extraction)
+
+    def derivation(self, claim: Claim, place: object = None) -> Derivation | None:
+        """None for a given fact. Where a value was computed in several places, `place` picks one."""
+        moment = self.history.moment(*claim)
+        if moment == GIVEN:
+            return None
+        rule, past = self.history.rule_at(moment), Past(self.history, moment)
+        # In a crawl, a negation or an aggregate saw one document alone, and may not hold over all of them.
+        positive = [goal for goal in rule.rule.goals if not isinstance(goal, Not)]
+        for goals in (rule.rule.goals, positive):
+            steps = (Derivation(rule, row) for row in ways_to_derive(self._program, rule, goals, past, claim[1]))
+            founded = (step for step in steps if all(past.holds(*premise) for premise in step.premises.values()))
+            if first := next(founded, None):
+                if place is None or place in first.row.values():
+                    return first
+                return next((step for step in founded if place in step.row.values()), first)
+        return self._without_aggregates(rule, past, claim)
+
+    def _without_aggregates(self, rule: CompiledRule, past: Past, claim: Claim) -> Derivation:
+        lookups = [goal for goal in rule.rule.goals if isinstance(goal, Lookup)]
+        if any(isinstance(goal, Collect) for goal in rule.rule.goals):
+            head = {arg: value for arg, value in zip(rule.rule.head, claim[1], strict=True) if isinstance(arg, Var)}
+            for row in solutions(self._program, rule, lookups, past, head):
+                if all(past.holds(*premise) for premise in Derivation(rule, row).premises.values()):
+                    return Derivation(rule, row)
+        raise ExtractionError(f"the rule at {rule.rule.origin.span} gives other answers when it is run again")
+
+
+def ways_to_derive(program: Program, rule: CompiledRule, goals: Sequence[Goal], db: Facts, fact: Fact) -> Iterator[Row]:
+    head = list(zip(rule.rule.head, fact, strict=True))
+    given = {arg: value for arg, value in head if isinstance(arg, Var) and can_be_given(arg, goals)}
+    rows = solutions(program, rule, goals, db, given)
+    return (row for row in rows if all(value_of(arg, row) == value for arg, value in head))
+
+
+# Why a value was extracted: its proof, as numbered steps from the value back to the input.
+
 
 _MAX_STEPS = 40
 _MAX_UNFOLDED = 8

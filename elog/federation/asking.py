@@ -1,25 +1,156 @@
 """Sends one query to all sources at once."""
 
+import math
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from queue import Empty, SimpleQueue
 from threading import Thread
+from typing import Any
 
 from elog.adapters.adapter import hint
-from elog.adapters.matching import Row, matches
-from elog.adapters.queries import Query, leaves, parse_query
-from elog.adapters.templates import plain_name
+from elog.adapters.params import plain_name
+from elog.adapters.queries import Query, Row, Term, leaves, matches, number_in, parse_query, texts_of, words
 from elog.errors import UsageError
-from elog.federation.merging import Hit, SourceRecord, identity, merged, ranked, sorted_by
 from elog.federation.sources import Federation, SearchSource, read_federation
 from elog.federation.translating import Request, Translation, translate
 from elog.output.rows import flat_rows
+from elog.output.text import plain_text, to_json
 from elog.phrases import counted
 from elog.web.client import Client
 from elog.web.gate import LocalGate
+
+# Frees the sources' records of duplicates, and ranks them.
+
+
+_RANK_DAMPING = 10
+"""Reciprocal rank fusion's constant. It is small, as each list is short."""
+_BM25_SATURATION, _BM25_LENGTH_WEIGHT = 1.2, 0.75
+
+
+@dataclass(frozen=True, slots=True)
+class SourceRecord:
+    source: str
+    rank: int
+    """In the source's own answer, from 0."""
+    row: Row
+
+
+@dataclass(slots=True)
+class Hit:
+    """One thing, as one or more sources have it."""
+
+    records: list[SourceRecord] = field(default_factory=list)
+    score: float = 0.0
+
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys(found.source for found in self.records))
+
+    @property
+    def fields(self) -> dict[str, object]:
+        """The first record's, with its gaps filled from the others."""
+        fields: dict[str, object] = {}
+        for found in self.records:
+            fields |= {name: value for name, value in found.row.items() if fields.get(name) is None}
+        return fields
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `elog search` prints. `_others` keeps each value in which a duplicate differs."""
+        fields, others = self.fields, []
+        for found in self.records[1:]:
+            if own := {name: value for name, value in found.row.items() if value not in (None, fields[name])}:
+                others.append({"_source": found.source, **own})
+        ending = {"_others": others} if others else {}
+        return fields | {"_sources": self.sources, "_score": round(self.score, 4), **ending}
+
+
+def merged(records: Sequence[SourceRecord], keys: Sequence[Sequence[str]]) -> list[Hit]:
+    """Records that share a key, directly or through others, are one hit. Their order is kept."""
+    parents, first = list(range(len(records))), dict[Hashable, int]()
+
+    def root(index: int) -> int:
+        while parents[index] != index:
+            parents[index] = parents[parents[index]]
+            index = parents[index]
+        return index
+
+    for index, found in enumerate(records):
+        for mark in _marks(found.row, keys):
+            parents[root(index)] = root(first.setdefault(mark, index))
+    hits: dict[int, Hit] = {}
+    for index, found in enumerate(records):
+        hits.setdefault(root(index), Hit()).records.append(found)
+    return list(hits.values())
+
+
+def identity(row: Row) -> str:
+    return to_json({name: value for name, value in sorted(row.items()) if value is not None})
+
+
+def _marks(row: Row, keys: Sequence[Sequence[str]]) -> Iterator[Hashable]:
+    yield identity(row)
+    for key in keys:
+        if all(values := [_comparable(row.get(name)) for name in key]):
+            yield tuple(key), tuple(values)
+
+
+def _comparable(value: object) -> str:
+    """A barcode is the same with its leading zeros, and a link by either scheme."""
+    if isinstance(value, int | float | Decimal):
+        return str(Decimal(str(value)).normalize())
+    text = plain_text(value)
+    if text.startswith(("http://", "https://")):
+        return text.partition("://")[2].removeprefix("www.").rstrip("/")
+    joined = "".join(words(text))
+    return joined.lstrip("0") if joined.isdecimal() else joined
+
+
+def ranked(hits: list[Hit], query: Query) -> list[Hit]:
+    """Half by how well the query's words fit (BM25), and half by where the sources themselves put it."""
+    wanted = {w for leaf in leaves(query, wanted_only=True) if isinstance(leaf, Term) for w in words(leaf.text)}
+    fits = _fits([Counter(word for text in texts_of(hit.fields) for word in words(text)) for hit in hits], wanted)
+    votes = [sum(1 / (_RANK_DAMPING + rank) for rank in _best_ranks(hit).values()) for hit in hits]
+    best_fit, most_votes = max(fits, default=0) or 1, max(votes, default=1)
+    for hit, fit, vote in zip(hits, fits, votes, strict=True):
+        hit.score = (fit / best_fit + vote / most_votes) / 2
+    return sorted(hits, key=lambda hit: -hit.score)
+
+
+def _best_ranks(hit: Hit) -> dict[str, int]:
+    return {found.source: found.rank for found in sorted(hit.records, key=lambda found: -found.rank)}
+
+
+def _fits(texts: Sequence[Counter[str]], wanted: set[str]) -> list[float]:
+    usual_length = sum(text.total() for text in texts) / (len(texts) or 1) or 1
+    holders = {word: sum(word in text for text in texts) for word in sorted(wanted)}
+    rarity: Mapping[str, float] = {w: math.log(1 + (len(texts) - n + 0.5) / (n + 0.5)) for w, n in holders.items()}
+
+    def fit(text: Counter[str]) -> float:
+        damping = _BM25_SATURATION * (1 + _BM25_LENGTH_WEIGHT * (text.total() / usual_length - 1))
+        return sum(weight * text[word] / (text[word] + damping) for word, weight in rarity.items())
+
+    return list(map(fit, texts))
+
+
+def sorted_by(hits: list[Hit], name: str, *, descending: bool) -> list[Hit]:
+    """Each hit is led by its record that sorts first: by price, the cheapest offer. Those without a value go last."""
+
+    def order(found: SourceRecord) -> tuple[bool, bool, object]:
+        value = found.row.get(name)
+        number = number_in(value)
+        return (value is None) != descending, number is None, plain_text(value).casefold() if number is None else number
+
+    for hit in hits:
+        hit.records.sort(key=order, reverse=descending)
+    return sorted(hits, key=lambda hit: order(hit.records[0]), reverse=descending)
+
+
+# Sends one query to all sources at once.
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from elog.adapters.params import MappingError
 from elog.adapters.queries import Term, leaves, parse_query, spelled
-from elog.federation.asking import inputs_for
-from elog.federation.merging import Hit
+from elog.federation.asking import Hit, inputs_for
 from elog.federation.sources import Federation, SearchSource
 from elog.federation.translating import Request, Translation
 from elog.model import Field, Model

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from elog.adapters.adapter import Adapter, hint, load_adapter, load_registries, source_tables
-from elog.adapters.templates import plain_name
+from elog.adapters.params import plain_name
 from elog.output.rows import layout
 from elog.sources.files import read_bytes
 from elog.sources.settings import SettingsTable

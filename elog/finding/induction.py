@@ -3,9 +3,19 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
-from elog.finding import names
+from elog.builtins.registry import Catalog
+from elog.compiler.bind import check_safety, choose_binders, object_variables
+from elog.compiler.emit import Emitted, emit, keeps_order
+from elog.compiler.link import Linked
+from elog.compiler.lower import Names, lower
+from elog.compiler.plan import fuse_landmarks, plan
+from elog.diagnostics import Diagnostic, ProgramError
+from elog.dom.objects import WebObject, sort_key
+from elog.engine.database import Database, Relation
+from elog.finding import marks
 from elog.finding.marks import tag_cost
 from elog.finding.outline import TOP, mask_of
 from elog.finding.readings import Example, Reading, Sources, ValueSource, spread
@@ -13,6 +23,8 @@ from elog.finding.search import Bag, Fit, Region, Search, Space
 from elog.finding.spelling import literals
 from elog.finding.spots import ValueLocation, whole_spots
 from elog.finding.traits import Trait
+from elog.syntax import ast
+from elog.syntax.parser import parse
 
 _MAX_SEEDS = 10
 _MAX_RULES = 4
@@ -60,7 +72,7 @@ def value_rules(
     Of the rules for a single value, a later one only counts where the earlier ones find nothing.
     """
     total = sum(len(example.values) for example in examples)
-    space, sources, hint = Space([e.region for e in examples]), Sources(examples, single), names.words(name)
+    space, sources, hint = Space([e.region for e in examples]), Sources(examples, single), marks.words(name)
     findings = [f for source in sources.whole() for f in node_rules(space, source, single=single, hint=hint)]
     if all(loss([finding], total) > _GOOD_ENOUGH for finding in findings):
         findings += [f for source in sources.partial() for f in node_rules(space, source, single=single, hint=hint)]
@@ -164,3 +176,42 @@ def _seeds(regions: Sequence[Region], bags: Sequence[Bag]) -> list[tuple[Region,
             kind = tuple((page.tag[n], page.attributes[n].get("class")) for n in (node, *page.ancestors(node)[:6]))
             seeds.setdefault((kind, place if len(bag.nodes) <= 3 else 0), (regions[bag.region], node))
     return list(seeds.values())[:_MAX_SEEDS]
+
+
+# Tries a rule's body in the engine, which has the last word on what a rule gives.
+
+
+_CATALOG = Catalog()
+
+
+@lru_cache(maxsize=1024)
+def _compiled(body: str) -> tuple[Emitted, bool]:
+    """With whether its values come in document order."""
+    node, errors = parse(f"found(S, X) :- scope(S), {body}.").statements[0], list[Diagnostic]()
+    assert isinstance(node, ast.Rule)
+    rule = lower(node, Names(Linked(), _CATALOG, {"scope": 1, "found": 2}, {"scope"}, set(), errors))
+    if rule is None:
+        raise ProgramError(errors)
+    if errors := check_safety(rule := choose_binders(rule)):
+        raise ProgramError(errors)
+    objects = object_variables(rule.goals, {("scope", 0)})
+    steps = fuse_landmarks(plan(rule.goals, objects))
+    return emit(steps, rule.head, objects, _CATALOG, where="<trial>"), keeps_order(steps, rule.head)
+
+
+def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) -> list[list[Any]]:
+    """For each scope as S, the values of X in document order. It needs an ambient.
+
+    A body that does not compile gives nothing: pages have names that no path can spell.
+    """
+    found: dict[Any, dict[Any, None]] = {scope: {} for scope in scopes}
+    try:
+        code, is_ordered = _compiled(body)
+    except ProgramError:
+        return [[] for _ in scopes]
+    for scope, value in code.run(Database({"scope": Relation((scope,) for scope in scopes)})):
+        found[scope][value] = None
+    groups = [list(found[scope]) for scope in scopes]
+    for group in (group for group in groups if len(group) > 1 and not is_ordered):
+        group.sort(key=sort_key)
+    return groups if pick is None else [group[pick - (pick > 0) :][:1] for group in groups]

@@ -5,22 +5,168 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import log2
+from typing import Any
 
 from elog.ambient import Context, entered
+from elog.builtins.embedded import json_in, json_ld
 from elog.dom.document import Document
 from elog.dom.objects import Element, WebObject, text_of
 from elog.dom.text import clean
 from elog.errors import UsageError
-from elog.finding import names
-from elog.finding.embedded import json_sources
-from elog.finding.induction import node_rules
+from elog.finding import marks
+from elog.finding.induction import node_rules, try_body
 from elog.finding.marks import caption_price
-from elog.finding.outline import TOP, Outline, outline_of, squash
+from elog.finding.outline import TEXT, TOP, Outline, outline_of, squash
 from elog.finding.readings import Example, Sources, ValueSource
 from elog.finding.search import Bag, Region, Space
-from elog.finding.siblings import siblings_of
 from elog.finding.spots import Wanted, not_found, partial_spots, whole_spots
-from elog.finding.trial import try_body
+from elog.syntax.printer import quote
+
+# From a few nodes to all of their kind.
+
+
+_MIN_LIKENESS = 0.4
+
+
+def siblings_of(page: Outline, shown: Sequence[int]) -> list[int]:
+    """The nodes that stand in the same place of the template as these do, with them, in document order."""
+    chains = [[node, *page.ancestors(node)] for node in shown]
+    # Unclosed tags nest each record deeper than the last, and then only the lower end of the path is alike.
+    shared = next(
+        (k for k, level in enumerate(zip(*chains, strict=False)) if len({page.tag[n] for n in level}) > 1), None
+    )
+    is_regular = len({page.tag_path[node] for node in shown}) == 1
+    height = len(chains[0]) if is_regular else shared or min(map(len, chains))
+    home = page.common_ancestor(shown)
+    levels = [_Level(page, [chain[k] for chain in chains]) for k in range(height)]
+    found = set(shown)
+    for node in page.by_tag[page.tag[shown[0]]]:
+        chain = [node, *page.ancestors(node)]
+        if node in found or page.hidden[node] != page.hidden[shown[0]] or len(chain) < height:
+            continue
+        if is_regular and page.tag_path[node] != page.tag_path[shown[0]]:
+            continue
+        is_near = len(shown) > 1 and page.holds(home, node)
+        if all(level.admits(other, is_near) for level, other in zip(levels, chain, strict=False)):
+            found.add(node)
+    return _in_like_items(page, sorted(found), shown) if is_regular else sorted(found)
+
+
+class _Level:
+    """What the shown nodes' ancestors at one height have in common."""
+
+    def __init__(self, page: Outline, elements: list[int]) -> None:
+        self._page, self._elements = page, set(elements)
+        self._tag = page.tag[elements[0]]
+        self._classes = set.intersection(*(self._telling(element) for element in elements))
+        # One from each of several parents, always in one place, is a column. So is a table cell.
+        places = {page.position[element][0] for element in elements}
+        is_column = len(places) == 1 and (len(self._elements) > 1 or self._tag == "td")
+        self._place = places.pop() if is_column else None
+        self._bare = not any(map(self._telling, elements))
+        self._attributes = set.intersection(*(set(page.attributes[element]) for element in elements)) - {"class", "id"}
+
+    def _telling(self, element: int) -> set[str]:
+        stable = (marks.stable_part(n) if marks.is_generated(n) else n for n in self._page.classes(element))
+        return {name for name in stable if name and not marks.is_state(name) and not name[-1].isdigit()}
+
+    def admits(self, element: int, is_near: bool) -> bool:
+        if element in self._elements:
+            return True
+        page, classes = self._page, self._telling(element)
+        if page.tag[element] != self._tag or 2 * len(self._classes & classes) < len(self._classes):
+            return False
+        if self._place not in (None, page.position[element][0]) and not self._classes:
+            return False
+        if 2 * len(self._attributes & page.attributes[element].keys()) < len(self._attributes):
+            return False
+        return is_near or not (self._bare and classes)
+
+
+def _in_like_items(page: Outline, found: list[int], shown: Sequence[int]) -> list[int]:
+    """Drops those whose surroundings are built differently, such as a header row or a footer's table."""
+    items = {node: item_of(page, node, found) for node in found}
+    shapes = [_shape(page, items[node]) for node in shown]
+    common = set.intersection(*shapes)
+    kept = []
+    for node in found:
+        shape = _shape(page, items[node])
+        likeness = max(len(shape & other) / len(shape | other) for other in shapes)
+        if node in shown or likeness >= _MIN_LIKENESS or (len(common) > 2 and common <= shape):
+            kept.append(node)
+    is_headed = kept[0] not in shown and _is_header(page, items[kept[0]], [items[node] for node in kept[1:]])
+    return kept[is_headed:]
+
+
+def _is_header(page: Outline, first: int, rest: Sequence[int]) -> bool:
+    """A table's first row may be built like the others, and differ only in having no figures."""
+    if page.tag[first] != "tr" or page.position[first][0] != 1 or len(rest) < 3:
+        return False
+    has_digit = (any(map(str.isdigit, page.text(row))) for row in (first, *rest))
+    return not next(has_digit) and all(has_digit)
+
+
+def item_of(page: Outline, node: int, others: Sequence[int]) -> int:
+    """The largest element around a node that holds none of the others, which are sorted."""
+    place = bisect_left(others, node)
+    after = place + (place < len(others) and others[place] == node)
+    low, high = others[place - 1] if place else TOP, others[after] if after < len(others) else len(page)
+    while (parent := page.parent[node]) > low and page.end[parent] <= high:
+        node = parent
+    return node
+
+
+def _shape(page: Outline, item: int) -> set[tuple[str, str, str]]:
+    return {
+        (
+            page.tag[page.parent[node]] if node != item else "",
+            page.tag[node],
+            next(iter(page.classes(node)), "") if node != item else "",
+        )
+        for node in range(item, min(page.end[item], item + 300))
+        if page.tag[node] != TEXT or node == item or page.parent[node] == item
+    }
+
+
+# Rules that read values from the JSON that a page carries.
+
+
+_KEY = re.compile(r"[\w@$-]+")
+_MAX_VALUES = 20_000
+
+
+def json_sources(page: Outline) -> dict[str, list[Any]]:
+    """For each rule body that leads from the document S into JSON, the plain values that it gives."""
+    if json_sources not in page.cache:
+        page.cache[json_sources] = found = dict[str, list[Any]]()
+        for kind, item in json_ld(page.object(TOP)):
+            for path, value in _leaves(item.value, depth=3):
+                found.setdefault(f"jsonld(S, {quote(kind)}, J), json(J, {quote(path)}, X)", []).append(value)
+        for node in page.by_tag.get("script", ()):
+            name, kind = (page.attributes[node].get(key, "") for key in ("id", "type"))
+            if kind.endswith("/json") and re.fullmatch(r"[A-Za-z_][\w-]*", name) and not marks.is_generated(name):
+                for path, value in _leaves(json_in(page.object(node)), depth=12):
+                    found.setdefault(f'subelem(S, css("script#{name}"), J), json(J, {quote(path)}, X)', []).append(
+                        value
+                    )
+    sources: dict[str, list[Any]] = page.cache[json_sources]
+    return sources
+
+
+def _leaves(data: Any, depth: int) -> Iterator[tuple[str, Any]]:
+    pending, count = [("", data, 0)], 0
+    while pending and (count := count + 1) < _MAX_VALUES:
+        path, value, level = pending.pop()
+        if isinstance(value, list):
+            pending += [(path, item, level) for item in reversed(value)]
+        elif isinstance(value, dict):
+            inner = [(key, item) for key, item in value.items() if _KEY.fullmatch(key) and level < depth]
+            pending += [(f"{path}.{key}".lstrip("."), item, level + 1) for key, item in reversed(inner)]
+        elif value is not None and path:
+            yield path, value
+
+
+# Given texts on a page, proposes rules that extract them and their like.
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +233,7 @@ def _from_markup(page: Outline, regions: list[Region], texts: list[str], name: s
             return
         shown.setdefault(homes[0], []).append(Wanted(text))
     examples = [Example(region, tuple(values)) for region, values in shown.items()]
-    single, hint = all(len(values) == 1 for values in shown.values()), names.words(name)
+    single, hint = all(len(values) == 1 for values in shown.values()), marks.words(name)
     sources = Sources(examples, single)
     complete = [source for source in sources.whole() if len(source.bags) == len(texts)]
     if all(source.cost > 1 for source in complete):

@@ -8,7 +8,7 @@ from itertools import islice
 from math import log2
 from typing import NamedTuple
 
-from elog.finding import names
+from elog.finding import marks
 from elog.finding.marks import Fragility, Mark, bears
 from elog.finding.outline import TOP, Outline, digits, mask_of, members, ones, squash, words_in
 from elog.finding.traits import Trait, nodes_with, traits_of
@@ -221,7 +221,7 @@ class Search:
         return [option for mask, same in by_mask.items() for option in same[: 1 if mask & ~self._good else 4]]
 
     def _cost(self, trait: Trait, price: Fragility) -> float:
-        suits = not trait.negated and bool(self._hint & names.words(trait.mark.value))
+        suits = not trait.negated and bool(self._hint & marks.words(trait.mark.value))
         # More examples say nothing about what is absent from them.
         doubt = price.doubt * (0.3 if suits else 1) / (1 if trait.negated else self._support**2)
         return price.base - 0.6 * suits + doubt + 5 * (not suits and self._echoes_data(trait.mark))

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from elog.browser.window import PageError
 from elog.dom.objects import text_of
 from elog.dom.paths import Path
-from elog.flows.errors import FlowError, NotFound
 from elog.flows.finder import SHOWN, Finder, Where, action
 from elog.flows.nodes import Node, Record
-from elog.flows.targets import Target
+from elog.flows.targets import FlowError, NotFound, Target
 
 if TYPE_CHECKING:
     from playwright.async_api import ElementHandle

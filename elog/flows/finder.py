@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from elog.browser.window import PageError
 from elog.dom.objects import Element
 from elog.dom.paths import Path
-from elog.flows.errors import FlowError, NotFound
 from elog.flows.nodes import Node, Record, Snapshot, found_again
-from elog.flows.targets import Target, as_path, choose
+from elog.flows.targets import FlowError, NotFound, Target, as_path, choose
 from elog.web.errors import FetchError
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from math import log
 from typing import TypeVar
 
 from elog.dom.document import Document
-from elog.finding.names import is_generated
+from elog.finding.marks import is_generated
 from elog.finding.outline import TEXT, Outline, words_in
-from elog.flows.errors import NotFound
+from elog.flows.targets import NotFound
 
 F = TypeVar("F", bound=Callable[..., object])
 Fingerprint = Counter[tuple[str, ...]]

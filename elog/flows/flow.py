@@ -6,8 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from elog.browser.secrets import is_secret_name
-from elog.browser.traffic import Traffic
+from elog.browser.traffic import Traffic, is_secret_name
 from elog.diagnostics import Source
 from elog.errors import ExtractionError, InputError, UsageError
 from elog.flows.outfit import FlowBundle, read_outfit

@@ -7,16 +7,15 @@ from functools import cached_property
 from pathlib import Path as FilePath
 from typing import TYPE_CHECKING, Any
 
-from elog.dom import frozen
+from elog.dom import parsing
 from elog.dom.document import Document
 from elog.dom.document import Node as TreeNode
 from elog.dom.objects import Element, Value, WebObject
 from elog.dom.paths import Path
-from elog.flows.errors import FlowError, NotFound
-from elog.flows.targets import as_path, spelled
+from elog.flows.targets import FlowError, NotFound, as_path, spelled
 from elog.page import RawPage
 from elog.result import Result
-from elog.sources.wrapper_files import write_whole
+from elog.sources.files import write_whole
 
 if TYPE_CHECKING:
     from playwright.async_api import Frame
@@ -42,7 +41,7 @@ def elements_of(doc: Document) -> list[TreeNode]:
 
 
 def frozen_page(markup: str, url: str | None) -> RawPage:
-    return RawPage(markup, url, frozen.CONTENT_TYPE)
+    return RawPage(markup, url, parsing.CONTENT_TYPE)
 
 
 class Node:

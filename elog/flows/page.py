@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import urljoin
@@ -12,18 +13,49 @@ from elog.browser.window import PageError
 from elog.errors import ExtractionError, LimitError
 from elog.flows import fingerprints
 from elog.flows.controls import By, Controls
-from elog.flows.errors import FlowError, NotFound
-from elog.flows.extracting import extract
 from elog.flows.finder import Where, action
-from elog.flows.nodes import Download, Node, Record, frozen_page
+from elog.flows.nodes import Download, Node, Provenance, Record, Snapshot, frozen_page
+from elog.flows.run import FlowRun
+from elog.flows.targets import FlowError, NotFound
 from elog.page import RawPage
-from elog.sources.wrapper_files import write_whole
-from elog.web.blocking import check_blocks
+from elog.sources.files import write_whole
+from elog.web.settings import check_blocks
 from elog.web.urls import parse_url
 from elog.wrapper import Wrapper
 
 if TYPE_CHECKING:
     from playwright.async_api import Page as Tab
+
+# Runs a wrapper within a flow.
+
+
+def extract(
+    run: FlowRun,
+    wrapper: str | Wrapper,
+    source: Snapshot | RawPage,
+    params: Mapping[str, object],
+    load: Callable[[str], RawPage],
+) -> Record:
+    """The wrapper gets the flow's parameters of the same names. A breach of its model makes the run a failure."""
+    name = wrapper if isinstance(wrapper, str) else repr(wrapper)
+    if isinstance(wrapper, str):
+        if wrapper not in run.outfit.wrappers:
+            raise FlowError(f"there is no wrapper {run.outfit.script.beside(wrapper)} whose name is written out here")
+        wrapper = run.outfit.wrappers[wrapper]
+    declared = wrapper._extractor.program.directives.params
+    values = {key: value for key, value in run.params.items() if key in declared} | dict(params)
+    page = source if isinstance(source, RawPage) else frozen_page(source.live.markup, source.live.url)
+    result = wrapper.extract(page, params=values, pages=load, recover=run.recover)
+    if result.status == "error":
+        raise FlowError(f"{name}: {result.problems[0]}")
+    run.output.note(replace(one, field=None, message=f"{run.place()}: {name}: {one}") for one in result.problems)
+    run.has_recovered |= result.recovered
+    record: Record = Provenance(result, source if isinstance(source, Snapshot) else None).record(result.data)
+    return record
+
+
+# The page that a flow's functions are given.
+
 
 F = TypeVar("F", bound=Callable[..., object])
 

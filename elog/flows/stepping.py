@@ -9,7 +9,7 @@ from typing import Any
 
 from elog.errors import ElogError, UsageError
 from elog.flows.controls import Controls
-from elog.flows.script import FlowScript, described
+from elog.flows.outfit import FlowScript, described
 from elog.terminal import printable
 
 _HELP = "Enter: next action   c: continue   v: variables   b LINE: breakpoint   q: stop   anything else: Python"

@@ -9,8 +9,24 @@ from elog.dom.document import Document
 from elog.dom.objects import Element
 from elog.dom.paths import CssPath, Path, compile_path
 from elog.dom.text import clean
-from elog.flows.errors import NotFound
+from elog.errors import ExtractionError
 from elog.regexes import PathError
+
+# What a flow can catch.
+
+
+class FlowError(ExtractionError):
+    """An action could not be done."""
+
+    code = "flow"
+
+
+class NotFound(FlowError):
+    """The page has no such element, popup or download, or does not say which one is meant."""
+
+
+# Finds the element that a flow means, by falling back through its paths.
+
 
 MAX_CAPTION = 60
 _FIELDS = ("input", "select", "textarea")

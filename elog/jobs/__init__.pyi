@@ -1,5 +1,5 @@
 # The package's public interface, which `__init__.py` reads.
-from .exporting import export
+from .deliveries import export
 from .job import Job, read_job
 from .ledger.locks import BusyError
 from .ledger.reading import Ledger

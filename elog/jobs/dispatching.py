@@ -12,16 +12,14 @@ from uuid import uuid4
 
 from distributed import KilledWorker
 
-from elog.adapters.templates import plain_name
+from elog.adapters.params import plain_name
+from elog.jobs.bundles import BatchReport, Task, TupleOutcome
 from elog.jobs.cluster.connecting import Cluster, ClusterError, connected
-from elog.jobs.cluster.errands import outcome_of
 from elog.jobs.cluster.settings import BROWSER
-from elog.jobs.cluster.worker import Kit, TaskBatch, WorkerError
+from elog.jobs.cluster.worker import Kit, TaskBatch, WorkerError, outcome_of
 from elog.jobs.ledger.views import Run
 from elog.jobs.ledger.writing import RunWriter, now
-from elog.jobs.outcomes import BatchReport, Task, TupleOutcome
-from elog.jobs.pacing import Pace, batch_seconds
-from elog.jobs.plan import Scaling
+from elog.jobs.plan import Pace, Scaling, batch_seconds
 from elog.jobs.preparing import Prepared
 
 _LOOK_SECONDS = 0.5

@@ -12,7 +12,7 @@ from elog.jobs.ledger.reading import Ledger
 from elog.jobs.ledger.views import Run
 from elog.jobs.preparing import Prepared
 from elog.market import Market, Offer, Pricing, Vocabulary, Warehouse
-from elog.market.extracted import OfferReader
+from elog.market.offers import OfferReader
 from elog.market.reports.alerts import KINDS, PriceAlert
 from elog.market.reports.rendering import format_of, write_report
 from elog.sources.settings import SettingsTable

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elog.adapters.adapter import Adapter, load_adapter, plugin_names
-from elog.adapters.matching import check_fields, matches, parse_condition
-from elog.adapters.queries import Query
+from elog.adapters.queries import Query, check_fields, matches, parse_condition
 from elog.builtins.registry import Registry
 from elog.jobs.bundles import Bundle, load_plugins
 from elog.jobs.cluster.settings import parse_resources

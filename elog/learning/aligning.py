@@ -1,20 +1,116 @@
 """Finds where on its page each labelled record stands."""
 
+import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from itertools import pairwise
 from math import log2
 from statistics import mean, median
 from typing import Any
 
-from elog.finding.outline import Outline
+from elog.builtins.registry import Catalog
+from elog.dom.objects import text_of
+from elog.errors import UsageError
+from elog.finding.induction import try_body
+from elog.finding.outline import TOP, Outline, squash
+from elog.finding.proposals import json_sources
 from elog.finding.readings import spread
 from elog.finding.search import Region
-from elog.finding.spots import ValueLocation, Wanted, part_spots, whole_spots
-from elog.learning.schema import items
+from elog.finding.spots import ValueLocation, Wanted, key_of, not_found, part_spots, whole_spots
 from elog.ocer.learned import LearnedField
+from elog.output.text import to_json
+
+# The shape that a set of labels has.
+
+
+MAX_DEPTH = 20
+_RESERVED = re.compile(
+    r"root|not|as|none|true|false|subelem|subatt|subtext|before|after|contains|encloses|preceding|following|context"
+    r"|tokenize|tokenat|json|jsonld|stuck|labelled|token_stream|cannot_label|field_missing|page_landmark"
+    r"|content_(?:split|unlikely|value|at|odd)|(?:forward|backward)_.*|.*_(?:box|found|try\d+|and_.*|take\d+)"
+)
+"""Names that the compiled program has a use for."""
+
+
+def is_price(value: object) -> bool:
+    return isinstance(value, Mapping) and set(value) == {"amount", "currency"} and _is_number(value["amount"])
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def items(label: Any) -> list[Any]:
+    """A label as a list, without blanks."""
+    found = label if isinstance(label, list | tuple) else [label]
+    return [item for item in found if item is not None and (not isinstance(item, str) or item.strip())]
+
+
+def infer_fields(labels: Sequence[Mapping[str, Any]]) -> tuple[LearnedField, ...]:
+    """Each has its key, pattern and shape, and no rule yet. Raises UsageError on labels that disagree."""
+    return _named(_fields(labels, ()), "", set())
+
+
+def _fields(records: Sequence[Mapping[str, Any]], above: tuple[str, ...]) -> tuple[LearnedField, ...]:
+    if len(above) > MAX_DEPTH:
+        raise UsageError(f"the labels nest more than {MAX_DEPTH} deep")
+    keys = dict.fromkeys(key for record in records for key in record)
+    if wrong := [key for key in keys if not isinstance(key, str) or not key]:
+        raise UsageError(f"a field's name must be a text that is not empty, not {wrong[0]!r}")
+    fields = []
+    for key in (key for key in keys if not key.startswith("_")):
+        labels, path = [record[key] for record in records if key in record], ".".join((*above, key))
+        values = [value for label in labels for value in items(label)]
+        repeated = any(isinstance(label, list | tuple) and label for label in labels)
+        repeated |= not values and any(isinstance(label, list | tuple) for label in labels)
+        kinds = {_type_of(value, path) for value in values} or {"text"}
+        kinds -= {"int"} if "number" in kinds else set()
+        if len(kinds) > 1:
+            shown = " and ".join(sorted(kind or "record" for kind in kinds))
+            raise UsageError(f"the labels of `{path}` are of different kinds: {shown}")
+        inner = _fields(values, (*above, key)) if None in kinds else ()
+        if None in kinds and not inner:
+            raise UsageError(f"the records of `{path}` have no fields")
+        fields.append(LearnedField(key, key, repeated, kinds.pop(), inner))
+    return tuple(fields)
+
+
+def _type_of(value: object, path: str) -> str | None:
+    if isinstance(value, Mapping):
+        return "price" if is_price(value) else None
+    if isinstance(value, str | bool):
+        return "text" if isinstance(value, str) else "bool"
+    if _is_number(value):
+        return "number"
+    hint = "; make the inner lists fields of records" if isinstance(value, list | tuple) else ""
+    raise UsageError(f"a label of `{path}` is a {type(value).__name__}, which no field can hold{hint}")
+
+
+def _named(fields: Sequence[LearnedField], parent: str, taken: set[str]) -> tuple[LearnedField, ...]:
+    named = []
+    for field in fields:
+        name = next(n for n in _names(field.key, parent) if n not in taken and not _RESERVED.fullmatch(n))
+        taken.add(name)
+        named.append(replace(field, pattern=name))
+    return tuple(replace(field, fields=_named(field.fields, field.pattern, taken)) for field in named)
+
+
+def _names(key: str, parent: str) -> Iterator[str]:
+    base = re.sub(r"\W+", "_", key).strip("_")
+    base = base[:1].lower() + base[1:] if not base.isupper() else base.lower()
+    if not re.match(r"[^\W\dA-Z_]", base):
+        base = f"field_{base}".rstrip("_")
+    yield base
+    yield f"{parent}_{base}" if parent else f"{base}_"
+    plain = base.replace("_", "")
+    yield from (f"{plain}{number}" for number in range(2, 1_000_000))
+
+
+# Finds where on its page each labelled record stands.
+
 
 Labels = Mapping[str, Any]
 _MANY = 200
@@ -148,3 +244,81 @@ def _completed(
                 nodes[index] = between[0] if low >= 0 else between[-1]
                 break
     return nodes
+
+
+# Settles the form of each field's labels, and makes sure that each value is on its page.
+
+
+_FORMS = {"date": r"\d{4}-\d\d-\d\d", "datetime": r"\d{4}-\d\d-\d\dT\d\d:\d\d\S*", "url": r"https?://\S+"}
+_MAX_LISTED = 10
+Labelled = tuple[str, Outline, Labels]
+"""A sample's name, its page, and its labels or those of one of its records."""
+
+
+def settle_types(
+    fields: Sequence[LearnedField], samples: Sequence[Labelled]
+) -> tuple[tuple[LearnedField, ...], list[str]]:
+    """A date or a link that is labelled as Elog would output it gets that type. Also gives a message for each value
+    that is not on its page, and raises UsageError if those are half of a field's."""
+    notes: list[str] = []
+    settled = tuple(_settled(field, samples, "", notes) for field in fields)
+    return settled, notes
+
+
+def _settled(field: LearnedField, samples: Sequence[Labelled], above: str, notes: list[str]) -> LearnedField:
+    values = [(name, page, value) for name, page, labels in samples for value in items(labels.get(field.key))]
+    if field.type is None:
+        return replace(field, fields=tuple(_settled(f, values, f"{above}{field.key}.", notes) for f in field.fields))
+    forms = [form for form, shape in _FORMS.items() if all(re.fullmatch(shape, str(value)) for *_, value in values)]
+    missing = {field.type: [entry for entry in values if not _is_on(entry[1], Wanted(entry[2], field.type))]}
+    for form in forms if missing[field.type] else ():
+        missing[form] = [entry for entry in values if not _is_on(entry[1], Wanted(entry[2], form))]
+    kind = min(missing, key=lambda kind: len(missing[kind]))
+    messages = [
+        f"{name}: {above}{field.key}: {_complaint(page, value)}" for name, page, value in missing[kind][:_MAX_LISTED]
+    ]
+    if missing[kind] and 2 * len(missing[kind]) >= len(values):
+        raise UsageError("\n".join(messages))
+    notes += messages
+    return replace(field, type=kind)
+
+
+def without_strays(fields: Sequence[LearnedField], page: Outline, labels: Labels) -> Labels:
+    """A field with a value that is not on the page counts as not labelled there."""
+    kept = {}
+    for field in (field for field in fields if field.key in labels):
+        values = items(labels[field.key])
+        if field.type is None:
+            records = [without_strays(field.fields, page, record) for record in values]
+            kept[field.key] = records if field.repeated else next(iter(records), None)
+        elif all(_is_on(page, Wanted(value, field.type)) for value in values):
+            kept[field.key] = labels[field.key]
+    return kept
+
+
+def _is_on(page: Outline, value: Wanted) -> bool:
+    region = Region.within(page)
+    return bool(whole_spots(region, value) or part_spots(region, value)) or value.key in _json_keys(page, value.type)
+
+
+def _json_keys(page: Outline, type_name: str) -> set[str]:
+    if (key := (_json_keys, type_name)) not in page.cache:
+        page.cache[key] = set(_read_json(page, type_name))
+    found: set[str] = page.cache[key]
+    return found
+
+
+def _read_json(page: Outline, type_name: str) -> Iterator[str]:
+    read = Catalog().types[type_name].read
+    for body, values in json_sources(page).items():
+        if type_name == "text" and not any("&" in text_of(value) for value in values):
+            yield from (squash(text_of(value)) for value in values)
+        elif body.startswith("jsonld") or len(values) <= 3:
+            yield from (key_of(read(value)) for value in try_body(body, [page.object(TOP)])[0])
+
+
+def _complaint(page: Outline, value: object) -> str:
+    text = value if isinstance(value, str) else to_json(value["amount"] if isinstance(value, Mapping) else value)
+    if re.fullmatch(_FORMS["url"], text) and not page.doc.base_url:
+        return f"{not_found(page, text)}; for a link that the page writes as relative, give the page's URL"
+    return not_found(page, text)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import floor
 
-from elog.ocer.content import Leaf, Split, Tree
+from elog.ocer.learned import Leaf, Split, Tree
 from elog.values.features import FEATURES, feature
 
 _SMOOTHING = 0.7

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from elog.finding import names
-from elog.finding.induction import InducedRule, loss, node_rules
+from elog.finding import marks
+from elog.finding.induction import InducedRule, loss, node_rules, try_body
 from elog.finding.outline import TEXT, Outline
+from elog.finding.proposals import item_of, siblings_of
 from elog.finding.readings import Reading, ValueSource
 from elog.finding.search import Bag, Region, Space
-from elog.finding.siblings import item_of, siblings_of
-from elog.finding.trial import try_body
 from elog.learning.aligning import Labels, align, spots_of, values_of
 from elog.learning.values import Solution, selection
 from elog.ocer.learned import LearnedField, Link
@@ -141,7 +140,7 @@ def _same_text_below(page: Outline, node: int) -> list[int]:
 
 def _cover(regions: list[Region], bags: list[Bag], name: str) -> tuple[list[InducedRule], list[InducedRule]]:
     """The rules that pick one node of each bag, and spares for a single rule."""
-    space, hint = Space(regions), names.words(name) | {"item", "result", "produc", "card", "entry"}
+    space, hint = Space(regions), marks.words(name) | {"item", "result", "produc", "card", "entry"}
 
     def ranked(rest: list[Bag]) -> list[InducedRule]:
         found: list[InducedRule] = []

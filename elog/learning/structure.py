@@ -7,9 +7,8 @@ from elog.finding.outline import TOP, squash
 from elog.finding.readings import Example, spread
 from elog.finding.search import Region
 from elog.finding.spots import Wanted
-from elog.learning.aligning import spots_of, values_of
+from elog.learning.aligning import items, spots_of, values_of
 from elog.learning.records import Framing, Listing, Setting, frame
-from elog.learning.schema import items
 from elog.learning.values import Solution, solve, widen
 from elog.ocer.learned import LearnedField, Link
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from elog.finding.spots import key_of
-from elog.learning.schema import items
+from elog.learning.aligning import items
 from elog.ocer.learned import Learned, LearnedField, Sample, walk
 
 _SHOWN = 3

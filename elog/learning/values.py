@@ -6,15 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from elog.builtins.registry import Catalog
 from elog.dom.objects import text_of
-from elog.finding import names
-from elog.finding.embedded import json_sources
-from elog.finding.induction import InducedRule, keys_at, loss, node_rules, value_rules
+from elog.finding import marks
+from elog.finding.induction import InducedRule, keys_at, loss, node_rules, try_body, value_rules
 from elog.finding.outline import TOP, Outline, squash
+from elog.finding.proposals import json_sources, siblings_of
 from elog.finding.readings import Example, Reading, ValueSource
 from elog.finding.search import Bag, Region, Space
-from elog.finding.siblings import siblings_of
 from elog.finding.spots import key_of
-from elog.finding.trial import try_body
 from elog.ocer.learned import Link, Selection
 
 _TYPES = Catalog().types
@@ -132,6 +130,6 @@ def widen(solution: Solution, examples: Sequence[Example], name: str) -> Solutio
         shown = [node for page, node in carriers if page is region.page and node in region.nodes]
         alike = siblings_of(region.page, shown) if shown else []
         bags += [Bag(index, (node,)) for node in alike if node in region.nodes and reading.offers(region.page, node)]
-    found = node_rules(Space(regions), ValueSource(reading, bags, 0.0), hint=names.words(name))
+    found = node_rules(Space(regions), ValueSource(reading, bags, 0.0), hint=marks.words(name))
     best = next(filter(is_faithful, sorted(found, key=lambda finding: loss([finding], len(bags)))), None)
     return replace(solution, rules=(selection(best),), spares=()) if best else solution

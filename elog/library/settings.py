@@ -4,13 +4,86 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from elog.alerting import Channels, parse_channels
 from elog.diagnostics import did_you_mean
+from elog.dom.parsing import decode
 from elog.errors import UsageError
-from elog.library.live import Patience, parse_patience
+from elog.page import RawPage
 from elog.sources.settings import SettingsTable
+from elog.web.client import LONGEST_WAIT
+from elog.web.errors import FetchError
+from elog.web.settings import Web as Patience
+from elog.web.urls import check_url
+
+# Recognises a page that stands in for the real one, although the server called it a success.
+
+
+Trouble = Literal["down", "blocked", "gone"]
+
+
+class Absence(NamedTuple):
+    """Why a site gave no page to judge a wrapper by."""
+
+    state: Trouble
+    reason: str
+
+
+_HEADING = re.compile(r"<(?:title|h1)\b[^<>]{0,300}>([^<]{1,200})", re.IGNORECASE)
+_WORDINGS: dict[Trouble, str] = {
+    "blocked": r"access denied|attention required|just a moment|are you (a )?(human|robot)|robot check|captcha"
+    r"|verify (that )?you are (a )?human|pardon our interruption|request (was )?(blocked|rejected)|unusual traffic"
+    r"|you have been blocked|^(403 )?forbidden$",
+    "down": r"(down for|under|scheduled) maintenance|(service|temporarily) unavailable|bad gateway|gateway time-?out"
+    r"|internal server error|too many requests|be (right )?back (soon|shortly)",
+    "gone": r"^404\b|\b(error 404|404 error)\b|^not found$|page (was |is )?not found|page (does not|doesn.t) exist",
+}
+# Bot checks in any language.
+_CHALLENGE = re.compile(r"_cf_chl_opt|captcha-delivery\.com|id=\"px-captcha\"|Incapsula incident ID")
+
+
+def notice_in(page: RawPage) -> Absence | None:
+    """Ask only about a page that gave no data: a book may be called "Access Denied"."""
+    markup = decode(page.content[:500_000], page.content_type, is_xml=False)
+    if not markup.strip():
+        return Absence("down", "the page is empty")
+    for heading in _HEADING.findall(markup)[:3]:
+        text = " ".join(heading.split())
+        for trouble, wording in _WORDINGS.items():
+            if re.search(wording, text, re.IGNORECASE):
+                return Absence(trouble, f'the page says "{text}"')
+    return Absence("blocked", "the page is a check for bots") if _CHALLENGE.search(markup) else None
+
+
+# Test inputs by URL. All of a library's fetching goes through here.
+
+
+__all__ = ["Patience", "check_url", "fetch_page", "parse_patience"]
+
+
+def parse_patience(table: SettingsTable) -> Patience:
+    table.allow("timeout", "retries", "retry_delay")
+    usual = Patience(retries=1, retry_delay=10)
+    return Patience(
+        robots=False,  # one request for a page that the user has named is no crawl
+        timeout=table.number("timeout", float, usual.timeout, 0.1, 3600),
+        retries=int(table.number("retries", int, usual.retries, 0, 10)),
+        retry_delay=table.number("retry_delay", float, usual.retry_delay, 0, LONGEST_WAIT),
+    )
+
+
+def fetch_page(url: str, patience: Patience) -> RawPage | Absence:
+    """Raises an ElogError where the site is not at fault, as for a page past a limit."""
+    try:
+        with patience.open() as client:
+            return client.get(url)
+    except FetchError as error:
+        return Absence(error.trouble, str(error))
+
+
+# `library.toml`.
+
 
 FORMAT = 1
 """The version of each format that a library stores."""

@@ -12,10 +12,9 @@ from lsprotocol.types import CompletionItemKind as Kind
 
 from elog.builtins.operators import AGGREGATES
 from elog.builtins.registry import Catalog, Function, Predicate
-from elog.compiler.directives import PARAM_TYPES
+from elog.compiler.directives import PARAM_TYPES, allowed_options
 from elog.compiler.ir import ROOT
 from elog.compiler.link import Linked
-from elog.compiler.modeling import allowed_options
 from elog.loading import WRAPPER_SUFFIXES
 from elog.lsp.buffers import Buffer
 from elog.lsp.cursor import Cursor, cursor_at

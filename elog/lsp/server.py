@@ -8,13 +8,12 @@ from pygls.lsp.server import LanguageServer
 from elog.builtins.registry import Catalog
 from elog.compiler.link import Linked
 from elog.diagnostics import ProgramError, Span
-from elog.lsp.buffers import Buffer, Buffers, name_of
+from elog.lsp.buffers import Buffer, Buffers, name_of, problems, quick_fixes
 from elog.lsp.completion import complete
 from elog.lsp.cursor import cursor_at
 from elog.lsp.describing import describe, markdown, signature_help
-from elog.lsp.problems import problems, quick_fixes
 from elog.lsp.symbols import Occurrence, occurrence_at, outline, same_as
-from elog.syntax.formatter import format_source
+from elog.syntax.printer import format_source
 
 _AtPosition = (
     types.HoverParams

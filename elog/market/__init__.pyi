@@ -1,5 +1,5 @@
 # The package's public interface, which `__init__.py` reads.
-from .cleansing.money import Pricing
+from .cleansing.cells import Pricing
 from .cleansing.vocabulary import Vocabulary
 from .matching.matcher import match
 from .memory import Memory

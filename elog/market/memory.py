@@ -8,9 +8,8 @@ from typing import Any
 
 from elog.errors import UsageError
 from elog.market.offers import Key
-from elog.sources.files import read_text
+from elog.sources.files import read_text, write_whole
 from elog.sources.settings import check_format
-from elog.sources.wrapper_files import write_whole
 
 FORMAT = 1
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from elog.errors import InputError
-from elog.market.cleansing.money import with_cents
+from elog.market.cleansing.cells import with_cents
 from elog.market.offers import Key, Offer, Pair
 from elog.market.reports.tables import ReportTable, Value
 from elog.market.roles import field_of
 from elog.market.sightings import COLUMNS, sightings_of
-from elog.output.csv_writer import safe_cell
+from elog.output.writer import safe_cell
 from elog.sources.tables import open_table
 from elog.values.numbers import parse_bool
 

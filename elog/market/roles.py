@@ -6,9 +6,8 @@ from functools import lru_cache
 from statistics import fmean
 from typing import TYPE_CHECKING, Literal
 
-from elog.market.cleansing.barcodes import barcode
-from elog.market.cleansing.cells import is_blank
-from elog.market.cleansing.words import phrase
+from elog.market.cleansing.cells import barcode, is_blank
+from elog.market.cleansing.vocabulary import phrase
 from elog.values.currencies import currency_code
 from elog.values.prices import is_price, parse_price
 

@@ -8,8 +8,7 @@ from typing import Any
 from elog.compiler.ir import ROOT
 from elog.compiler.program import Program
 from elog.dom.batches import Instances
-from elog.dom.enclosure import encloses, nearest_enclosing
-from elog.dom.objects import Computed, WebObject, sort_key
+from elog.dom.objects import Computed, WebObject, encloses, nearest_enclosing, sort_key
 from elog.engine.database import Database
 from elog.engine.shortcuts import InstanceRow
 from elog.model import Field

@@ -4,9 +4,8 @@ from typing import BinaryIO
 
 from elog.errors import UsageError
 from elog.model import Model
-from elog.output.csv_writer import CsvWriter
 from elog.output.text import to_json
-from elog.output.writer import Record, Writer
+from elog.output.writer import CsvWriter, Record, Writer
 from elog.output.xlsx_writer import XlsxWriter
 from elog.output.xml_writer import XmlWriter
 

@@ -12,15 +12,12 @@ from elog.finding.outline import TOP, Outline
 from elog.learning.scanning import run_on
 from elog.ocer.learned import Learned, LearnedField, flattened, walk
 from elog.recovery.candidates import Candidate
-from elog.recovery.carriers import carrier
 from elog.recovery.doubts import Doubts
-from elog.recovery.facts import run_with, shaping
-from elog.recovery.frames import Frame
-from elog.recovery.judging import is_as_scanned, misgivings
+from elog.recovery.groups import Frame, carrier
 from elog.recovery.profiles import Profile, profiles_of
 from elog.recovery.restoring import Restorer
-from elog.recovery.scans import MultiScan
-from elog.recovery.voting import ENOUGH, SURE, FieldVerdict, FieldVoter
+from elog.recovery.scans import MultiScan, run_with, shaping
+from elog.recovery.voting import ENOUGH, SURE, FieldVerdict, FieldVoter, is_as_scanned, misgivings
 
 _RESTORED_TRUST = 0.9
 Support = tuple[tuple[str, ...], float]

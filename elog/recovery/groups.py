@@ -1,13 +1,21 @@
 """The nodes of a page that play one role in its template, and so may be the values of one field."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from heapq import nlargest
 from itertools import chain
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple
 
-from elog.finding import names
-from elog.finding.outline import TEXT, Outline
+from elog.dom.objects import Attribute, JsonValue, TextSpan, Value, WebObject
+from elog.dom.paths import select
+from elog.finding import marks
+from elog.finding.outline import TEXT, TOP, Outline
+from elog.finding.proposals import item_of
+from elog.finding.spots import ValueLocation, object_at
+from elog.ocer.learned import Link
+from elog.regexes import compile_regex
 
 _NO_DATA = frozenset({"script", "style", "html", "head", "body", "svg", "path", "template"})
 _MAX_GROUPS = 5000
@@ -93,7 +101,7 @@ def _kinds(page: Outline) -> list[str]:
     """For each node, its classes without those that only tell a state."""
     if _kinds not in page.cache:
         written = [own.get("class", "") for own in page.attributes]
-        lasting = {text: " ".join(name for name in text.split() if not names.is_state(name)) for text in set(written)}
+        lasting = {text: " ".join(name for name in text.split() if not marks.is_state(name)) for text in set(written)}
         page.cache[_kinds] = [lasting[text] for text in written]
     found: list[str] = page.cache[_kinds]
     return found
@@ -107,3 +115,86 @@ def _grouped(page: Outline, nodes: Sequence[int], keys: Iterable[Hashable]) -> I
         if not own or node >= end[own[-1]]:  # a value does not lie within another
             own.append(node)
     return map(tuple, groups.values())
+
+
+# Between the objects that rules give and the nodes of an outline.
+
+
+class Way(NamedTuple):
+    """How a value is taken from a node."""
+
+    attribute: str | None = None
+    cut: str | None = None
+
+    def objects(self, page: Outline, node: int) -> list[WebObject]:
+        if self.attribute and self.attribute not in page.attributes[node]:
+            return []
+        whole = object_at(page, ValueLocation(node, self.attribute))
+        return (
+            list(select(whole, compile_regex(self.cut)))
+            if self.cut
+            else [whole] * bool(page.text(node, self.attribute))
+        )
+
+
+def carrier(page: Outline, item: WebObject) -> ValueLocation | None:
+    """The smallest node that holds an object; None for a value in JSON."""
+    while isinstance(item, Value):
+        if isinstance(item, JsonValue):
+            return None
+        item = item.source
+    if isinstance(item, TextSpan):
+        return ValueLocation(
+            page.common_ancestor(page.number.get(leaf, 0) for leaf in (item.leaves[0], item.leaves[-1]))
+        )
+    node = page.number.get(item.node)
+    return None if node is None else ValueLocation(node, item.key if isinstance(item, Attribute) else None)
+
+
+# The parents that a field's values are shared out among: the page, or the records of a list.
+
+
+class Frame:
+    def __init__(self, page: Outline, leads: Sequence[int] = (TOP,)) -> None:
+        """`leads` holds, in order, a node that each record surely has."""
+        self.page, self.leads = page, leads
+        self.is_page = list(leads) == [TOP]
+        self.items = [TOP] if self.is_page else [item_of(page, lead, leads) for lead in leads]
+        """The largest element of each record."""
+        # The last of a grid's row or of a section, being alone there, would take in all that is around it.
+        heights = [page.depth[lead] - page.depth[item] for lead, item in zip(leads, self.items, strict=True)]
+        usual = int(median(heights)) if len(leads) > 1 else min(heights[0], 5)
+        for index, lead in enumerate(leads):
+            if heights[index] > usual + (len(leads) > 1):
+                self.items[index] = [lead, *page.ancestors(lead)][usual]
+        steps = [b - a for a, b in zip(self.items, self.items[1:], strict=False)]
+        self._reach = 2 * int(median(steps)) if steps else len(page)
+
+    def objects(self) -> list[WebObject]:
+        return [self.page.object(item) for item in self.items]
+
+    def owner(self, node: int, link: Link) -> int | None:
+        """The index of the record that a node belongs to."""
+        if self.is_page:
+            return 0
+        page, items = self.page, self.items
+        index = bisect_right(items, node) - 1
+        if index >= 0 and page.holds(items[index], node):
+            return index
+        if link == "before":
+            index = bisect_left(items, node)
+            return index if index < len(items) and items[index] - node <= self._reach else None
+        return index if index >= 0 and node - items[index] <= self._reach and node >= page.end[items[index]] else None
+
+    def shared_out(self, placed: Iterable[tuple[int, WebObject]], link: Link) -> list[list[tuple[int, WebObject]]]:
+        placed = list(placed)
+        if link == "page":
+            return [placed for _ in self.items]
+        if link == "shared":
+            nodes = [node for node, _ in placed]
+            return [placed[max(0, (past := bisect_right(nodes, item)) - 1) : past] for item in self.items]
+        shares: list[list[tuple[int, WebObject]]] = [[] for _ in self.items]
+        for node, item in placed:
+            if (index := self.owner(node, link)) is not None:
+                shares[index].append((node, item))
+        return shares

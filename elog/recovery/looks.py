@@ -8,7 +8,7 @@ from itertools import accumulate
 from math import log
 from typing import NamedTuple
 
-from elog.finding import names
+from elog.finding import marks
 from elog.finding.marks import HEADINGS
 from elog.finding.outline import TEXT, TOP, Outline
 
@@ -122,10 +122,10 @@ def _is_naming(attribute: str) -> bool:
 @lru_cache(maxsize=20_000)
 def _words(values: tuple[str, ...]) -> frozenset[str]:
     tokens = [
-        token for value in values for token in value.split()[:12] if not names.is_for_looks(token.replace(":", "_"))
+        token for value in values for token in value.split()[:12] if not marks.is_for_looks(token.replace(":", "_"))
     ]
-    stable = (names.stable_part(token) if names.is_generated(token) else token for token in tokens)
-    return frozenset(["." + token for token in tokens]).union(*map(names.words, filter(None, stable)))
+    stable = (marks.stable_part(token) if marks.is_generated(token) else token for token in tokens)
+    return frozenset(["." + token for token in tokens]).union(*map(marks.words, filter(None, stable)))
 
 
 def word_weights(page: Outline, nodes: Sequence[int]) -> dict[str, float]:

@@ -3,26 +3,67 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean, median
 
 from elog.ambient import entered
+from elog.builtins.embedded import compile_json_path, json_ld, json_values
 from elog.dom.objects import Attribute, WebObject
 from elog.extraction import Extractor
-from elog.finding import names
+from elog.finding import marks
 from elog.finding.marks import caption_price
-from elog.finding.outline import Outline, squash
+from elog.finding.outline import TOP, Outline, squash
+from elog.finding.proposals import json_sources
 from elog.finding.readings import spread
 from elog.learning.learner import outline_of_sample
 from elog.learning.scanning import run_on
 from elog.ocer.learned import Learned, LearnedField, walk
-from elog.recovery.agreement import FieldAnswer
-from elog.recovery.carriers import Way, carrier
-from elog.recovery.declared import Name, declarations
+from elog.recovery.candidates import FieldAnswer
+from elog.recovery.doubts import TextProfile
+from elog.recovery.groups import Way, carrier
 from elog.recovery.looks import Signature, inherited, look_of, word_weights, wording
-from elog.recovery.texture import TextProfile
+
+# What a page declares about itself, in JSON-LD and meta tags.
+
+
+_JSON_LD = re.compile(r"""jsonld\(S, "(\w+)", J\), json\(J, "([^"]+)", X\)""")
+Name = tuple[str, str]
+"""The kind of thing that is described, which is empty for a meta tag, and the property."""
+
+
+def declarations(page: Outline) -> dict[Name, list[WebObject]]:
+    if declarations not in page.cache:
+        page.cache[declarations] = found = dict[Name, list[WebObject]]()
+        for name, values in (*_in_json_ld(page), *_in_meta_tags(page)):
+            found.setdefault(name, []).extend(value for value in values if value.text)
+    known: dict[Name, list[WebObject]] = page.cache[declarations]
+    return {name: values for name, values in known.items() if values}
+
+
+def _in_json_ld(page: Outline) -> Iterator[tuple[Name, list[WebObject]]]:
+    items: dict[str, list[WebObject]] = {}
+    for kind, item in json_ld(page.object(TOP)):
+        items.setdefault(kind, []).append(item)
+    for match in filter(None, map(_JSON_LD.fullmatch, json_sources(page))):
+        path = compile_json_path(match[2])
+        values = (value for item in items[match[1]][:200] for value in json_values(item, path))
+        if "@" not in match[2]:
+            yield (match[1], match[2]), [value for value in values if not isinstance(value.value, dict | list)]
+
+
+def _in_meta_tags(page: Outline) -> Iterator[tuple[Name, list[WebObject]]]:
+    for node in page.by_tag.get("meta", ()):
+        own = page.attributes[node]
+        if "content" in own and (name := own.get("property") or own.get("name") or own.get("itemprop")):
+            yield ("", name.lower()), [Attribute(page.nodes[node], page.doc, "content")]
+    for node in page.by_tag.get("title", ())[:1]:
+        yield ("", "title tag"), [page.object(node)]
+
+
+# What the samples show about each field, worked out when a wrapper first has to recover.
+
 
 LISTED = r"[^,;\s][^,;]*"
 """Cuts a list out of one text, as keywords are written."""
@@ -118,7 +159,7 @@ def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
                 found.setdefault(one.pattern, []).append(
                     SampleInstances(page, [f[0] for f in facts], [f[1] for f in facts], nodes)
                 )
-    keys = frozenset(word for one in walk(learned.fields) if one.type for word in names.words(one.key))
+    keys = frozenset(word for one in walk(learned.fields) if one.type for word in marks.words(one.key))
     profiles = {f.pattern: _profile(f, found[f.pattern], keys) for f in walk(learned.fields) if f.pattern in found}
     captions = {text for profile in profiles.values() if profile.field.type for text in profile.own_captions}
     for profile in profiles.values():
@@ -130,7 +171,7 @@ def _profile(one: LearnedField, samples: list[SampleInstances], keys: frozenset[
     answers = [FieldAnswer([item.text for item in sample.objects] if one.type else ["record"]) for sample in samples]
     spots = [spot for sample in samples for item in sample.objects[:5] if (spot := carrier(sample.page, item))]
     ways = [*(Way(take.attribute, take.cut) for take in one.takes), *(Way(spot.attribute) for spot in spots), Way()]
-    own = names.words(one.key)
+    own = marks.words(one.key)
     hint = own.union(*(group for group in _ALSO_CALLED if group & own))
     made = Profile(
         one,

@@ -1,19 +1,40 @@
 """The paper's multi-scan recovery: the backward and the forward transducer in turn, with the content classifier."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from itertools import cycle, islice
 
+from elog.compiler.emit import Fact
 from elog.dom.document import Document
 from elog.dom.objects import WebObject
-from elog.learning.scanning import extractor_of
+from elog.engine.database import BaseFacts
+from elog.extraction import Extraction, Extractor
+from elog.learning.scanning import extractor_of, run_on
 from elog.limits import Limits
-from elog.ocer import bridge
-from elog.ocer.content import classify
-from elog.ocer.learned import Learned, walk
-from elog.ocer.transducers import NONE, Direction
-from elog.recovery.facts import run_with
+from elog.ocer import learned as bridge
+from elog.ocer.learned import NONE, Direction, Learned, classify, walk
+from elog.ocer.program import model_of
 from elog.regexes import compile_regex
-from elog.syntax.printer import quote
+from elog.syntax.printer import quote, show
+
+# Hands what recovery has settled to the engine.
+
+
+def run_with(extractor: Extractor, document: Document, rows: Mapping[str, Sequence[Fact]]) -> Extraction:
+    """A traced run that starts from these facts too."""
+    given = copy(extractor)
+    given.rows, given.givens = rows, BaseFacts.of(extractor.program, rows)
+    return run_on(given, document, traced=True)
+
+
+def shaping(learned: Learned, limits: Limits) -> Extractor:
+    """The wrapper's model over given instances: recovered data is typed, nested and placed as any other."""
+    relations = (f"@relation {field.pattern}(parent, recovered)" for field in walk(learned.fields))
+    return extractor_of("\n".join([show(model_of(learned.fields)), *relations]), limits)
+
+
+# The paper's multi-scan recovery: the backward and the forward transducer in turn, with the content classifier.
+
 
 _MAX_SCANS = 8
 Labels = dict[WebObject, dict[str, str]]

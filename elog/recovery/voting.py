@@ -1,23 +1,84 @@
 """Settles each field by the weight of all views."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
-from math import exp, log1p
+from math import copysign, exp, log1p
 from statistics import fmean, median
 from typing import NamedTuple
 
 from elog.dom.objects import WebObject
+from elog.extraction import Extraction
+from elog.finding.induction import try_body
 from elog.finding.outline import TOP, Outline
-from elog.finding.trial import try_body
 from elog.ocer.learned import LearnedField, flattened
-from elog.recovery.candidates import WITNESSES, Candidate, pooled
-from elog.recovery.frames import Frame
-from elog.recovery.gathering import Gatherer
-from elog.recovery.neighbours import fit
-from elog.recovery.profiles import Profile
+from elog.recovery.candidates import WITNESSES, Candidate, FieldAnswer, pooled
+from elog.recovery.gathering import Gatherer, Scales
+from elog.recovery.groups import Frame
+from elog.recovery.profiles import Profile, span_of
 from elog.recovery.scans import Labels
-from elog.recovery.weighing import Scales
+
+# How well a candidate stands to the fields that are settled, compared with the samples.
+
+
+def fit(
+    page: Outline, own: Profile, candidate: Candidate, settled: Iterable[tuple[Profile, Candidate, float]]
+) -> float:
+    """`settled` holds each other field, its winner, and the confidence in that. What is another's counts against it."""
+    fits, taken = [], 0.0
+    for other, winner, confidence in settled:
+        if not own.known.keys() & other.known.keys() and set(own.samples[0].nodes).isdisjoint(other.samples[0].nodes):
+            shared = set(candidate.answer.keys) & set(winner.answer.keys)
+            taken = max(taken, len(shared) / len(set(candidate.answer.keys)))
+        if (usual := _usual_gaps(own, other)) and (gaps := _gaps(page, candidate, winner)):
+            if 0 not in usual and not (own.field.repeated or other.field.repeated):
+                taken = max(taken, 0.8 * gaps.count(0) / len(gaps) * _encloses(page, candidate, winner))
+            closeness = confidence / (1 + min(map(abs, usual)))
+            fits.append((closeness, fmean(exp(-min(abs(gap - u) for u in usual) / 0.7) for gap in gaps)))
+    weight = sum(closeness for closeness, _ in fits)
+    return 2.6 * sum(closeness * share for closeness, share in fits) / max(weight, 0.5) - 4 * taken - 3 * taken**4
+
+
+def _gap(first: tuple[int, int], second: tuple[int, int]) -> float:
+    """From the second stretch of texts to the first, on a logarithmic scale; 0 where they overlap."""
+    distance = first[0] - second[1] + 1 if first[0] >= second[1] else min(0, first[1] - second[0] - 1)
+    return copysign(log1p(abs(distance)), distance)
+
+
+def _gaps(page: Outline, own: Candidate, other: Candidate) -> list[float]:
+    return [
+        _gap(span_of(page, a), span_of(page, b))
+        for a, b in zip(_by_parent(page, own), _by_parent(page, other), strict=True)
+        if a and b
+    ][:12]
+
+
+def _encloses(page: Outline, outer: Candidate, inner: Candidate) -> bool:
+    return any(a != b and page.holds(a, b) for a in outer.nodes[:3] for b in inner.nodes[:3])
+
+
+def _by_parent(page: Outline, candidate: Candidate) -> list[list[int]]:
+    if len(candidate.nodes) != len(candidate.answer.keys):
+        return [[] for _ in candidate.values]
+    nodes = iter(candidate.nodes)
+    return [[node for _ in own if not page.hidden[node := next(nodes)]] for own in candidate.values]
+
+
+def _usual_gaps(own: Profile, other: Profile) -> set[float]:
+    if (key := other.field.pattern) not in own.gaps:
+        own.gaps[key] = {
+            _gap(span_of(a.page, nodes), span_of(a.page, b.by_parent[parent]))
+            for a in own.samples
+            for b in other.samples
+            if a.page is b.page
+            for parent, nodes in a.by_parent.items()
+            if parent in b.by_parent
+        }
+    return own.gaps[key]
+
+
+# Settles each field by the weight of all views.
+
 
 ENOUGH = 3.5
 """The score below which the best candidate is taken for something else, and the field for absent."""
@@ -240,3 +301,43 @@ def _same_item(profiles: Mapping[str, Profile], page: Outline) -> float:
                 shares.setdefault(sample.page, []).append(fmean(key in page.ink for key in keys))
     best = max((sum(own) / (len(own) + 0.6) for own in shares.values()), default=0.0)
     return min(1.0, max(0.0, (best - 0.25) / 0.3)) if any(len(own) > 1 for own in shares.values()) else 0.0
+
+
+# Decides whether recovered data can be called a success.
+
+
+CONFIDENT = 0.5
+_UNLIKE = -2.0
+_FEW_RECORDS = 2
+"""So many may all lack a usual field by chance."""
+
+
+def misgivings(
+    verdicts: Sequence[FieldVerdict], basic: Extraction, has_changed: bool, usual: int
+) -> Iterator[tuple[str | None, str]]:
+    """`usual` counts the fields of this level that every sample had, with those that needed no verdict."""
+    lost = [verdict for verdict in verdicts if verdict.field.fill == 1 and verdict.winner is None]
+    for verdict in verdicts:
+        pattern = verdict.field.pattern
+        if verdict.winner is None:
+            if verdict in lost and (
+                verdict.field.type is None or 2 * len(lost) > usual or len(verdict.frame.items) > _FEW_RECORDS
+            ):
+                yield pattern, "not found, although every sample had it"
+            elif verdict in lost and (verdict.score >= ENOUGH + 1 or (has_changed and len(lost) > 1)):
+                yield pattern, "not found, and it is not clear that the page lacks it"
+        elif verdict.confidence < CONFIDENT and (basic.alarms or not is_as_scanned(verdict, basic)):
+            cause = "other values fit about as well" if verdict.lead < 1 else "few views speak for these values"
+            yield pattern, f"recovered with a confidence of only {verdict.confidence:.2f}: {cause}"
+        elif verdict.field.type and basic.alarms and verdict.winner.views.get("content", 0) < _UNLIKE:
+            yield pattern, "found, but its values are unlike the samples"
+        elif verdict.inner:
+            yield from misgivings(verdict.inner, basic, has_changed, sum(v.field.fill == 1 for v in verdict.inner))
+
+
+def is_as_scanned(verdict: FieldVerdict, basic: Extraction) -> bool:
+    assert verdict.winner is not None
+    found = [fact[1] for fact in basic.database.facts(verdict.field.pattern)]
+    if verdict.field.type is None:
+        return len(found) == len(verdict.winner.nodes)
+    return FieldAnswer([item.text for item in found]).exactly(verdict.winner.answer) == 1

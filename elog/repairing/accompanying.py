@@ -9,10 +9,15 @@ from typing import Any, Unpack
 
 from elog.ambient import Context, entered
 from elog.columns import Data, Keys, column, dotted, fields_of, has_any, located, located_in
-from elog.companions.companion import Companion
-from elog.companions.dependence import outside_input, rules_of
-from elog.companions.files import CompanionHeader, companion_text, fingerprint
-from elog.companions.retyping import LEARNED_TYPES
+from elog.companions.wrapper import (
+    LEARNED_TYPES,
+    Companion,
+    CompanionHeader,
+    companion_text,
+    fingerprint,
+    outside_input,
+    rules_of,
+)
 from elog.dom.objects import Computed, WebObject, text_of
 from elog.errors import UsageError
 from elog.loading import companion_path, is_learned, read_source
@@ -21,7 +26,7 @@ from elog.ocer.learned import Learned, Sample
 from elog.output.differences import differences
 from elog.repairing.relabelling import check_labels, read_pages
 from elog.result import Result
-from elog.sources.wrapper_files import write_whole
+from elog.sources.files import write_whole
 from elog.syntax import ast
 from elog.teaching import learn_from, sample_of
 from elog.wrapper import Options, Wrapper, build
@@ -102,9 +107,8 @@ def teach(written: Wrapper, samples: Sequence[Sample]) -> CompanionLabels:
 
 def not_on_pages(samples: Sequence[Sample], values: Sequence[Keys]) -> list[Keys]:
     """Those of these fields that the learner would reject."""
-    from elog.learning.forms import settle_types
+    from elog.learning.aligning import infer_fields, settle_types
     from elog.learning.learner import outline_of_sample
-    from elog.learning.schema import infer_fields
 
     pages, unseen = list(map(outline_of_sample, samples)), []
     for keys in values:

@@ -7,11 +7,13 @@ from typing import Any, Protocol, Unpack
 
 from elog.columns import Keys
 from elog.errors import UsageError
+from elog.finding.outline import TEXT
+from elog.learning.learner import outline_of_sample
 from elog.loading import is_companion, is_learned
 from elog.model import Field
 from elog.ocer.learned import Sample
 from elog.repairing.outcome import MODES, Mode, Refusal, Repair, RepairDecision, VerifiedVersion
-from elog.repairing.relabelling import PageResult, RepairCase, read_pages, relabel
+from elog.repairing.relabelling import PageResult, RepairCase, read_pages, relabel, share_right
 from elog.repairing.scrutiny import absences, check_recovered, unseen_fields
 from elog.repairing.versions import Contents
 from elog.wrapper import Options
@@ -77,7 +79,6 @@ def _mender(path: Path, options: Options) -> Mender:
 
 
 def _decide(mender: Mender, cases: Sequence[RepairCase], asked: Mode | None) -> RepairDecision:
-    from elog.repairing.advice import recommend
 
     recommended, reason = recommend(mender.fields, cases, mender.samples)
     mode = asked or recommended
@@ -103,3 +104,36 @@ def _decide(mender: Mender, cases: Sequence[RepairCase], asked: Mode | None) -> 
     if isinstance(outcome, str):
         return RepairDecision(mode, recommended, reason, refusal=outcome)
     return RepairDecision(mode, recommended, reason, draft=outcome)
+
+
+# Recommends a mode. As in the ECI system, good recovery marks a small change, and poor recovery a large one.
+
+
+_POOR_RECOVERY = 0.5
+_REDESIGN = 0.3
+_PAGES_COMPARED = 4
+
+
+def recommend(fields: Sequence[Field], cases: Sequence[RepairCase], old: Sequence[Sample]) -> tuple[Mode, str]:
+    changed = [case for case in cases if case.is_changed]
+    if len(changed) < len(cases):
+        return "evolutionary", "some pages still have the old layout"
+    if not old:
+        return "breakout", "there are no old samples to keep"
+    recovered = share_right(fields, ((case.sample.labels, case.reading.data) for case in changed))
+    new_markup = _markup_of([case.sample for case in changed[:_PAGES_COMPARED]])
+    familiar = len(new_markup & _markup_of(old[-_PAGES_COMPARED:])) / max(1, len(new_markup))
+    facts = f"recovery finds {recovered:.0%} of the values, and {familiar:.0%} of the markup is familiar"
+    if recovered < _POOR_RECOVERY or familiar < _REDESIGN:
+        return "breakout", f"a large change; {facts}"
+    return "evolutionary", f"a small change; {facts}"
+
+
+def _markup_of(samples: Sequence[Sample]) -> set[tuple[str, str]]:
+    """Which tags nest in which, and the class names."""
+    found: set[tuple[str, str]] = set()
+    for page in map(outline_of_sample, samples):
+        for node in (node for node in range(1, len(page)) if page.tag[node] != TEXT and page.depth[node] > 2):
+            found.add((page.tag[page.parent[node]], page.tag[node]))
+            found.update((".", name) for name in page.classes(node))
+    return found

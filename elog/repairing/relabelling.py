@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from elog.columns import Data, Keys, column, count_values, dotted, fields_of, listed
+from elog.columns import Data, Keys, as_list, column, count_values, dotted, fields_of
 from elog.diagnostics import did_you_mean
 from elog.errors import UsageError
 from elog.finding.readings import spread
@@ -114,9 +114,9 @@ def check_labels(fields: Sequence[Field], labels: Data, name: str, above: Keys =
             hint = did_you_mean(key, known) or "a repair keeps the model as it is"
             raise UsageError(f"the labels of {name} have `{path}`, and the wrapper does not; {hint}")
         field = known[key]
-        if listed(value) and field.type != "json" and isinstance(value, list) != field.repeats:
+        if as_list(value) and field.type != "json" and isinstance(value, list) != field.repeats:
             raise UsageError(f"in the labels of {name}, `{path}` must {'' if field.repeats else 'not '}be a list")
-        for record in listed(value) if field.fields else ():
+        for record in as_list(value) if field.fields else ():
             if not isinstance(record, Mapping):
                 raise UsageError(f"in the labels of {name}, `{path}` must hold records")
             check_labels(field.fields, record, name, (*above, key))
@@ -126,7 +126,7 @@ def _merged(fields: Sequence[Field], labels: Data, found: Data) -> dict[str, Any
     """The labels, with what was found where they are silent."""
     merged = {field.key: own[field.key] for field in fields for own in (found, labels) if field.key in own}
     for field in (field for field in fields if field.fields and field.key in labels):
-        given, others = listed(labels[field.key]), listed(found.get(field.key))
+        given, others = as_list(labels[field.key]), as_list(found.get(field.key))
         if given and len(given) == len(others):
             records = [_merged(field.fields, *pair) for pair in zip(given, others, strict=True)]
             merged[field.key] = records if field.repeats else records[0]

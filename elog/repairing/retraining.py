@@ -11,10 +11,9 @@ from elog.learned_wrapper import LearnedWrapper
 from elog.learning.summary import misses
 from elog.loading import read_learned
 from elog.ocer.learned import LearnedField, Sample, walk
-from elog.ocer.writing import dump
+from elog.ocer.reading import dump
 from elog.output.differences import differences
-from elog.repairing.changes import changes, tally
-from elog.repairing.outcome import Mode, Refusal, VerifiedVersion
+from elog.repairing.outcome import Mode, Refusal, VerifiedVersion, changes, tally
 from elog.repairing.relabelling import MAX_NEW_SAMPLES, PageResult, RepairCase, choose_samples, doubt_of
 from elog.repairing.versions import Contents, content_of, last_revision
 from elog.teaching import learn_from

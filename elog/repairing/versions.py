@@ -14,8 +14,7 @@ from pathlib import Path
 
 from elog.errors import InputError, UsageError
 from elog.loading import WRAPPER_SUFFIXES
-from elog.sources.files import read_bytes
-from elog.sources.wrapper_files import write_whole
+from elog.sources.files import read_bytes, write_whole
 
 Contents = Mapping[Path, bytes | None]
 """None stands for a file that is not there."""

@@ -1,15 +1,25 @@
 """The rules being written, as source text, so that comments survive and messages cite the lines that `:list` shows."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from elog.diagnostics import ProgramError, Source, did_you_mean
+from elog.builtins.registry import Catalog
+from elog.compiler.emit import Fact
+from elog.compiler.link import Linked, link
+from elog.compiler.program import Program, compile_program
+from elog.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean
 from elog.errors import UsageError
+from elog.loading import import_file, is_learned, read_relations, read_source
+from elog.sources.files import rewrite
 from elog.syntax import ast
-from elog.syntax.parser import parse, parse_leniently
+from elog.syntax.parser import LEXEME, parse, parse_leniently
+from elog.syntax.printer import format_source, quote
+from elog.wrapper import Options
 
 NAME = "<repl>"
 _COMMENTS_ABOVE = re.compile(r"(?:^[ \t]*%[^\n]*\n)*[ \t]*\Z", re.MULTILINE)
@@ -105,3 +115,131 @@ def _setting(node: ast.Statement) -> str | None:
         case ast.Param(name) | ast.Relation(name) | ast.Namespace(name):
             return f"{name_of(node)} {name}"
     return None
+
+
+# Compiles as much of a draft as can run. A statement that needs what is not written yet waits for it.
+
+
+_NOT_YET = ("unknown-predicate", "unfilled-field", "unknown-parameter")
+
+
+@dataclass(frozen=True)
+class Pending:
+    statement: ast.Statement
+    needs: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True)
+class Build:
+    program: Program
+    rows: Mapping[str, Sequence[Fact]]
+    params: Mapping[str, object]
+    pending: tuple[Pending, ...]
+    """Left out of the program. Of a model, only the fields that no rule fills are."""
+
+
+def build(draft: Draft, catalog: Catalog, options: Options) -> Build:
+    """Raises ProgramError on what no later statement could mend."""
+    whole, given = link(draft.source, import_file, draft.module), options.get("params", {})
+    needs = [
+        Diagnostic("unknown-parameter", f"`{node.name}` has no value", node.span, "declare it again, with a default")
+        for node in whole.all(ast.Param)
+        if not (node.name in given or any(other.default for other in whole.all(ast.Param) if other.name == node.name))
+    ]
+    while True:
+        try:
+            program = compile_program(_without(whole, needs), catalog)
+            break
+        except ProgramError as error:
+            found = error.diagnostics
+            if real := [one for one in found if one.code not in _NOT_YET or one in needs]:
+                raise ProgramError(real) from None
+            needs += found
+    directives = program.directives
+    # The command line may give values for what is declared only later.
+    relations = {name: rows for name, rows in options.get("relations", {}).items() if name in directives.relations}
+    params = directives.bind_params({name: value for name, value in given.items() if name in directives.params})
+    statements = (node for module in whole.modules.values() for node in module.statements)
+    pending = [Pending(node, tuple(one for one in needs if _holds(node, one.span))) for node in statements if needs]
+    return Build(program, read_relations(program, relations), params, tuple(one for one in pending if one.needs))
+
+
+def _holds(node: ast.Node, span: Span) -> bool:
+    return node.span.source.name == span.source.name and node.span.start <= span.start < node.span.end
+
+
+def _without(linked: Linked, needs: list[Diagnostic]) -> Linked:
+    unfilled = {need.span for need in needs}
+
+    def filled(fields: tuple[ast.Field, ...]) -> tuple[ast.Field, ...]:
+        pruned = [replace(field, fields=filled(field.fields)) for field in fields if field.span not in unfilled]
+        return tuple(field for field in pruned if field.type or field.refers_to or field.fields)
+
+    def runnable(node: ast.Statement) -> ast.Statement | None:
+        if not any(_holds(node, need.span) for need in needs):
+            return node
+        return replace(node, fields=fields) if isinstance(node, ast.Model) and (fields := filled(node.fields)) else None
+
+    modules = {
+        name: replace(module, statements=tuple(filter(None, map(runnable, module.statements))))
+        for name, module in linked.modules.items()
+    }
+    return replace(linked, modules=modules)
+
+
+# Reads and writes drafts. A file names others relative to itself, and a draft relative to the working folder.
+
+
+_HERE = Path()
+_SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///(?!:memory:|$)")
+
+
+def read_draft(path: Path) -> Draft:
+    """A learned wrapper gives its compiled rules, which have no file to go back to."""
+    text = _moved(read_source(path), path.parent, _HERE)
+    return Draft(text.rstrip() + "\n" if text.strip() else "", None if is_learned(path) else path)
+
+
+def write_draft(draft: Draft, path: Path) -> None:
+    """The file is either wholly new or, if anything fails, as it was."""
+    text = format_source(Source(draft.source.name, _moved(draft.source, _HERE, path.parent)))
+    is_new = not os.path.lexists(path)
+    if path.exists() and not path.is_file():
+        raise UsageError(f"cannot write {path}: it is not a plain file")
+    try:
+        if is_new:
+            path.touch()
+        rewrite(path, text.encode("utf-8"))
+    except (OSError, UnicodeError) as error:
+        if is_new:
+            with suppress(OSError):
+                path.unlink()
+        raise UsageError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _moved(source: Source, old_folder: Path, new_folder: Path) -> str:
+    text, statements = source.text, parse(source.text, source.name).statements
+    old, new = os.path.realpath(old_folder), os.path.realpath(new_folder)
+    if old == new:
+        return text
+    for span, name in reversed(list(_file_names(statements))):
+        scheme = url[0] if (url := _SQLITE_URL.match(name)) else ""
+        name = name.removeprefix(scheme)
+        if "://" not in name and not os.path.isabs(name):
+            name = os.path.join(old, name)
+            with suppress(ValueError):  # Windows has no relative path to another drive
+                name = os.path.relpath(name, new)
+            text = text[: span.start] + quote(scheme + Path(name).as_posix()) + text[span.end :]
+    return text
+
+
+def _file_names(statements: tuple[ast.Statement, ...]) -> Iterator[tuple[Span, str]]:
+    for node in statements:
+        if isinstance(node, ast.Import):
+            tokens = LEXEME.finditer(node.span.source.text, node.span.start, node.span.end)
+            string = next(token for token in tokens if token.lastgroup == "string")
+            yield Span(node.span.source, *string.span()), node.path
+        elif isinstance(node, ast.Relation) and node.source and node.source.args:
+            first = node.source.args[0]
+            if isinstance(first, ast.Constant) and isinstance(first.value, str):
+                yield first.span, first.value

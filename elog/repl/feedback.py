@@ -11,9 +11,8 @@ from elog.errors import ExtractionError
 from elog.explain import Explanation, why_not
 from elog.extraction import Extraction
 from elog.phrases import counted
-from elog.repl.answers import QueryAnswer
-from elog.repl.building import Pending
-from elog.repl.draft import NAME, Draft, name_of
+from elog.repl.draft import NAME, Draft, Pending, name_of
+from elog.repl.screen import QueryAnswer
 from elog.repl.session import Session
 from elog.syntax import ast
 

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from elog.dom.document import Document, Node
 from elog.dom.objects import Element, SiblingRun, WebObject
 from elog.dom.text import clean, is_hidden
-from elog.repl.answers import selector_of
+from elog.repl.screen import selector_of
 from elog.syntax.printer import quote
 
 _ALIKE_SHOWN = 2

@@ -1,6 +1,9 @@
 """The REPL on a terminal."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
@@ -8,6 +11,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.enums import DEFAULT_BUFFER
 from prompt_toolkit.filters import has_focus
+from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import DynamicLexer, PygmentsLexer
 from prompt_toolkit.styles import Style
@@ -15,11 +19,37 @@ from prompt_toolkit.styles import Style
 from elog.phrases import counted
 from elog.repl import feedback, reading
 from elog.repl.completion import complete, signature_at
-from elog.repl.history import InputHistory, history_path
 from elog.repl.session import Session, name_of
 from elog.repl.shell import Shell
 from elog.syntax.highlight import ElogLexer
 from elog.terminal import printable
+
+# What was typed before, kept in the user's state folder.
+
+
+def history_path() -> Path:
+    home = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_STATE_HOME", "")
+    return Path(home if os.path.isabs(home) else os.path.expanduser("~/.local/state"), "elog", "history")
+
+
+class InputHistory(FileHistory):
+    """Where the file cannot be used, the history lasts until the REPL ends."""
+
+    def load_history_strings(self) -> Iterable[str]:
+        with suppress(OSError):
+            return super().load_history_strings()
+        return ()
+
+    def store_string(self, string: str) -> None:
+        with suppress(OSError, UnicodeError):
+            path = Path(os.fsdecode(self.filename))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(mode=0o600)  # a @relation may hold a database password
+            super().store_string(string)
+
+
+# The REPL on a terminal.
+
 
 PROMPT, CONTINUATION = "elog> ", "  ... "
 
@@ -65,7 +95,7 @@ def interact(shell: Shell) -> None:
 def _run(shell: Shell, text: str) -> None:
     """A paste may hold many entries."""
     try:
-        for _, entry in reading.entries(text.split("\n")):
+        for _, entry in reading.split_entries(text.split("\n")):
             shell.run(entry)
             if shell.is_done:
                 break
@@ -122,7 +152,7 @@ def _keys() -> KeyBindings:
 
 def _is_ready(text: str) -> bool:
     """An empty line hands in what is unfinished, to get its error. Where those are usual, it takes two."""
-    last = [entry for _, entry in reading.entries(text.split("\n"))][-1:] or [text]
+    last = [entry for _, entry in reading.split_entries(text.split("\n"))][-1:] or [text]
     is_roomy = reading.open_braces(last[0]) or reading.in_long_string(last[0])
     return reading.is_complete(last[0]) or text.endswith("\n\n" if is_roomy else "\n")
 

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
 from elog.diagnostics import Source
-from elog.repl.queries import MARK, as_rule
+from elog.dom.paths import CssPath, Path, as_path, compile_path
+from elog.regexes import Regex, compile_regex
+from elog.repl.session import MARK, as_rule
 from elog.syntax.parser import LEXEME, parse_leniently
+from elog.syntax.printer import quote
 
 Kind = Literal["nothing", "command", "query", "statement", "path"]
 
@@ -64,7 +68,7 @@ def open_braces(text: str) -> int:
     return max(0, _depth(_tokens(text), "{", "}"))
 
 
-def entries(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+def split_entries(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     """Each entry with the number of its first line, as soon as it is complete. Comments stay with what follows."""
     first, entry = 0, ""
     for number, line in enumerate(lines, 1):
@@ -102,3 +106,36 @@ def _tokens(text: str) -> list[re.Match[str]]:
 
 def _depth(tokens: list[re.Match[str]], opening: str, closing: str) -> int:
     return sum((token[0] in opening) - (token[0] in closing) for token in tokens if token.lastgroup == "mark")
+
+
+# Bare paths: which language one is in, and how it is written in a rule.
+
+
+_AS_IN_A_RULE = re.compile(r"""(?:(css|re)\(\s*)?("{3}|'{3}|"|')(.*)\2(?(1)\s*\))""", re.DOTALL)
+_QUOTED = re.compile(r""""[^"]*"?|'[^']*'?""")
+_SIGN_OF_XPATH = re.compile(r"^\.\.?$|^\(|^[\w-]+\(|@|\[\d|\[\.|\[[\w-]+\(|::(?!text$|attr\()|^[^\[]*/")
+
+
+@dataclass(frozen=True)
+class Selector:
+    language: Literal["xpath", "css", "re"]
+    text: str
+
+    def __str__(self) -> str:
+        return quote(self.text) if self.language == "xpath" else f"{self.language}({quote(self.text)})"
+
+    def compiled(self) -> Path | Regex:
+        if self.language == "re":
+            return compile_regex(self.text)
+        return compile_path(CssPath, self.text) if self.language == "css" else as_path(self.text)
+
+
+def is_xpath(path: str) -> bool:
+    return _SIGN_OF_XPATH.search(_QUOTED.sub("", path)) is not None
+
+
+def read_selector(text: str) -> Selector:
+    """From bare XPath or CSS, or from a path as a rule has it."""
+    if written := _AS_IN_A_RULE.fullmatch(text):
+        return Selector("css" if written[1] == "css" else "re" if written[1] else "xpath", written[3])
+    return Selector("xpath" if is_xpath(text) else "css", text)

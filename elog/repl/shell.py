@@ -1,7 +1,7 @@
 """Acts on one entry at a time, and remembers what later entries may refer to."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from elog.diagnostics import ProgramError
@@ -9,9 +9,9 @@ from elog.errors import ElogError, UsageError
 from elog.page import RawPage, Tree
 from elog.phrases import counted
 from elog.repl import commands, feedback, reading
-from elog.repl.answers import QueryAnswer
 from elog.repl.commands.page import try_path
-from elog.repl.screen import Screen
+from elog.repl.reading import split_entries
+from elog.repl.screen import QueryAnswer, Screen
 from elog.repl.session import Session
 from elog.syntax.parser import parse
 
@@ -102,3 +102,21 @@ class Shell:
         if not answer.rows:
             feedback.say_why_not(self, answer)
         feedback.warn_of_unloaded(self, answer.extraction)
+
+
+# The REPL on piped lines.
+
+
+def run_lines(shell: Shell, lines: Iterable[str]) -> bool:
+    """Whether every entry succeeded. One that is still pending at the end never ran, so it has not."""
+    succeeded = True
+    for number, entry in split_entries(lines):
+        succeeded &= shell.run(entry, f"input line {number}: ")
+        if shell.is_done:
+            break
+    session = shell.session
+    for one in session.build.pending:
+        shell.screen.error(f"error: still {feedback.pending_note(one)}")
+    if session.is_unsaved:
+        shell.screen.note(feedback.unsaved_note(session))
+    return succeeded and not session.build.pending

@@ -4,7 +4,10 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -13,11 +16,11 @@ from typing import BinaryIO
 from elog.errors import ExtractionError, InputError
 from elog.limits import Limits
 from elog.page import RawPage
-from elog.sources.document_kinds import SUFFIXES
+from elog.sources.document_kinds import SUFFIXES, ZIP_MAGIC
 from elog.sources.files import open_file, read_page
 from elog.sources.labels import label_path
+from elog.sources.saved import WARC_MAGIC, iter_pages
 from elog.sources.streams import Content, unreadable
-from elog.sources.warc import WARC_MAGIC, iter_pages
 from elog.values.urls import is_url, without_credentials
 
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml", ".rss", ".atom", ".warc")
@@ -203,3 +206,49 @@ def _natural_order(path: str) -> list[tuple[list[str | int], str]]:
         ([int(run) if index % 2 else run for index, run in enumerate(re.split(r"([0-9]+)", part.casefold()))], part)
         for part in path.split(os.sep)
     ]
+
+
+# Keeps a run's own tables and output out of its inputs, where a folder or a glob would take them in.
+
+
+_OWN_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xml")
+_OUTPUT_COLUMNS = (b"_source", b"_status", b"_problems")
+_XML_OUTPUT = re.compile(rb'<records xmlns:xsi="[^"]*">\s*<record source="[^"]*" status="')
+_HEAD_SIZE = 1 << 16
+
+
+def without_own_files(
+    inputs: Iterable[Input], arguments: Sequence[str], own: Callable[[], Iterable[str | Path | None]]
+) -> Iterator[Input]:
+    """`own` names the relations and the output. A file that is itself an argument always stays."""
+    named, left_out, is_empty = set(arguments), None, True
+    own_paths = cache(lambda: {os.path.realpath(path) for path in own() if path})
+    for item in inputs:
+        may_be_own = isinstance(item.origin, Path) and item.name.lower().endswith(_OWN_SUFFIXES)
+        if (
+            may_be_own
+            and item.name not in named
+            and (os.path.realpath(item.name) in own_paths() or is_output(item.name))
+        ):
+            left_out = item.name
+        else:
+            is_empty = False
+            yield item
+    if is_empty and left_out:
+        yield Input(left_out, InputError(f"{left_out} is a relation or an output of Elog's; to read it, name it"))
+
+
+def is_output(name: str) -> bool:
+    """Of this run by redirection, or of an earlier one by its last columns or its root element."""
+    with suppress(OSError, ValueError):
+        if os.path.samestat(os.stat(name), os.fstat(sys.stdout.fileno())):
+            return True
+    with suppress(OSError, KeyError, RuntimeError, EOFError, zlib.error, zipfile.BadZipFile), open(name, "rb") as file:
+        header = file.readline(_HEAD_SIZE)
+        if header.startswith(b"<?xml"):
+            return _XML_OUTPUT.match(file.read(_HEAD_SIZE)) is not None
+        if header.startswith(ZIP_MAGIC):
+            with zipfile.ZipFile(file) as archive, archive.open("xl/worksheets/sheet1.xml") as sheet:
+                header = sheet.read(_HEAD_SIZE).partition(b"</row>")[0]
+        return all(column in header for column in _OUTPUT_COLUMNS)
+    return False

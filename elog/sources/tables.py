@@ -14,7 +14,7 @@ from elog.sources.office import Package
 from elog.sources.sheets import HEADER_SEARCH_LINES, Cell, Header, Row, Rows, Sheet, header_with, title_rows
 from elog.sources.sql_tables import read_sql
 from elog.sources.xlsx_sheets import xlsx_sheets
-from elog.values.numerals import is_ambiguous
+from elog.values.numbers import is_ambiguous
 
 __all__ = ["Rows", "csv_sheet", "open_table", "read_sql", "read_table", "xlsx_sheets"]
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elog.errors import InputError, UsageError
-from elog.sources.files import decode_text, encode_like, read_bytes
-from elog.sources.wrapper_files import write_whole
+from elog.sources.files import decode_text, encode_like, read_bytes, write_whole
 
 MAX_TEXT_BYTES = 50_000_000
 _NOT_LISTED = {"node_modules", "__pycache__", "site-packages"}

@@ -6,6 +6,6 @@ try:
     from elog.storage.engines import StorageError, explained, open_engine, reading, shown
 except ModuleNotFoundError as error:
     raise UsageError(f'a database needs {error.name}: pip install ".[jobs]"') from None
-from elog.storage.migrating import upgrade
+from elog.storage.engines import upgrade
 
 __all__ = ["StorageError", "explained", "open_engine", "reading", "shown", "upgrade"]

@@ -3,15 +3,16 @@
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Engine, column, create_engine, event, func, inspect, select, table
 from sqlalchemy.exc import SQLAlchemyError
 
-from elog.errors import ElogError
+from elog.errors import ElogError, UsageError
 from elog.sources.sql_tables import database_url, without_secrets
 
 _BUSY_SECONDS = 60
@@ -100,3 +101,54 @@ def shown(url: URL) -> str:
     if url.get_backend_name() == "sqlite":
         return str(url.database)
     return f"{url.get_backend_name()}://{url.host or ''}{f':{url.port}' if url.port else ''}/{url.database or ''}"
+
+
+# Runs Alembic migrations from a folder in the package, with no `alembic.ini` and no `env.py`.
+
+
+def upgrade(engine: Engine, migrations: Path, version_table: str) -> None:
+    """Brings a set of tables to its newest schema, all or nothing. Several processes may call it at once.
+
+    `migrations` holds Alembic scripts named like `0001_first_tables.py`, each with those digits as its `revision`.
+    Each set of tables has its own `version_table`, so that several can share a database.
+    """
+    known = sorted(script.name[:4] for script in migrations.glob("[0-9]" * 4 + "_*.py"))
+    with reading(engine) as connection:
+        if _revision(connection, version_table, known) == known[-1]:
+            return  # without the write lock, and without the time that importing Alembic takes
+    with explained(engine), engine.begin() as connection:
+        if engine.dialect.name == "postgresql":
+            connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(version_table.encode()))))
+        _revision(connection, version_table, known)
+        _migrate(connection, migrations, version_table)
+
+
+def _revision(connection: Connection, version_table: str, known: list[str]) -> str | None:
+    if not inspect(connection).has_table(version_table):
+        return None
+    found: str | None = connection.scalar(select(table(version_table, column("version_num"))))
+    if found is not None and found not in known:
+        raise StorageError(
+            f"{shown(connection.engine.url)} has schema {found} in {version_table}, "
+            f"and this Elog knows schemas up to {known[-1]}; upgrade Elog"
+        )
+    return found
+
+
+def _migrate(connection: Connection, migrations: Path, version_table: str) -> None:
+    try:
+        from alembic.operations import Operations
+        from alembic.runtime.migration import MigrationContext, MigrationStep
+        from alembic.script import ScriptDirectory
+    except ImportError:
+        raise UsageError('a database needs Alembic: pip install ".[jobs]"') from None
+    scripts = ScriptDirectory(migrations, version_locations=[migrations])
+
+    def steps(current: tuple[str, ...], _: Any) -> list[Any]:
+        due = reversed(list(scripts.iterate_revisions("head", current, implicit_base=True)))
+        return [MigrationStep.upgrade_from_script(scripts.revision_map, script) for script in due]
+
+    options = {"version_table": version_table, "fn": steps, "script": scripts, "transactional_ddl": True}
+    context = MigrationContext.configure(connection, opts=options)
+    with Operations.context(context):
+        context.run_migrations()

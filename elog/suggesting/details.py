@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from elog.builtins.embedded import json_ld
-from elog.finding import names
+from elog.finding import marks
 from elog.finding.induction import loss, node_rules
 from elog.finding.marks import HEADINGS, Mark
 from elog.finding.outline import TEXT, TOP, Outline, words_in
@@ -15,14 +15,11 @@ from elog.finding.search import Bag, Region, Space
 from elog.finding.spelling import literals, mark_path
 from elog.finding.spots import Wanted
 from elog.finding.traits import Trait
-from elog.learning.marking import mark_data
-from elog.learning.schema import infer_fields
+from elog.learning.aligning import infer_fields
+from elog.learning.learner import mark_data
 from elog.ocer.learned import Selection
-from elog.suggesting.captions import is_caption
-from elog.suggesting.drafts import SuggestedDraft, Template
-from elog.suggesting.naming import spelled
+from elog.suggesting.drafts import SuggestedDraft, Template, is_a, is_caption, spelled
 from elog.suggesting.surroundings import is_beside, prominence
-from elog.suggesting.types import is_a
 from elog.syntax.printer import quote
 
 _MAX_FIELDS = 24
@@ -230,7 +227,7 @@ def _count_buying(page: Outline) -> int:
 def _at(page: Outline, name: str, node: int, kind: str = "text") -> _Value:
     source = ValueSource(Reading(page.tag[node]), [Bag(0, (node,))], 0.0)
     mark_data(page, [Wanted(page.text(node))])
-    options = node_rules(Space([Region.within(page)]), source, single=True, hint=names.words(name))
+    options = node_rules(Space([Region.within(page)]), source, single=True, hint=marks.words(name))
     best = min((f for f in options if f.pick in (None, 1)), key=lambda finding: loss([finding], 1), default=None)
     return _Value(name if best else "", best.body() if best else "", kind)
 

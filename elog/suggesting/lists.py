@@ -10,22 +10,18 @@ from statistics import fmean, median
 
 from elog.finding.marks import HEADINGS
 from elog.finding.outline import TEXT, Outline
+from elog.finding.proposals import item_of
 from elog.finding.readings import spread
 from elog.finding.search import Bag, Region
-from elog.finding.siblings import item_of
 from elog.finding.spots import Wanted
-from elog.learning.aligning import Labels
-from elog.learning.marking import mark_data
+from elog.learning.aligning import Labels, infer_fields
+from elog.learning.learner import mark_data
 from elog.learning.records import Listing, frame_nodes
-from elog.learning.schema import infer_fields
 from elog.learning.structure import Structure
 from elog.ocer.learned import Link
 from elog.recovery.groups import longest, roles
-from elog.suggesting.captions import is_caption
-from elog.suggesting.columns import ListColumn, columns_of, substance
-from elog.suggesting.drafts import SuggestedDraft
-from elog.suggesting.fields import MAX_FIELDS, named_columns
-from elog.suggesting.naming import distinct
+from elog.suggesting.columns import MAX_FIELDS, ListColumn, columns_of, named_columns, substance
+from elog.suggesting.drafts import SuggestedDraft, distinct, is_caption
 from elog.suggesting.surroundings import is_accessory, prominence
 
 Run = tuple[int, ...]

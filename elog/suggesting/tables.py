@@ -7,12 +7,11 @@ from elog.dom.objects import Element
 from elog.dom.tables import Grid
 from elog.errors import LimitError
 from elog.finding.outline import Outline
-from elog.learning.schema import infer_fields
+from elog.learning.aligning import infer_fields
 from elog.limits import Limits
 from elog.ocer.learned import Selection
-from elog.suggesting.drafts import SuggestedDraft
+from elog.suggesting.drafts import SuggestedDraft, distinct, spelled
 from elog.suggesting.lists import merit
-from elog.suggesting.naming import distinct, spelled
 from elog.syntax.printer import quote
 
 _OFFERED = 3

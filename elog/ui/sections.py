@@ -6,8 +6,9 @@ exports `mount(root)`.
 
 import inspect
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import MISSING, dataclass, field, make_dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass, make_dataclass
+from datetime import date
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -79,3 +80,16 @@ def _object_in(body: bytes) -> dict[str, Any]:
 
 def _json(value: object, status: int = 200) -> Response:
     return Response(to_json(value), status, media_type="application/json")
+
+
+# The library's answers as JSON can hold them.
+
+
+def plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    return value.isoformat() if isinstance(value, date) else value

@@ -7,15 +7,11 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from elog.values import places
-from elog.values.amounts import find_amounts, find_signs
-from elog.values.clock import clock_at, find_clock
 from elog.values.currencies import DOUBTFUL_SIGNS, code_for_name, is_sign
-from elog.values.dates import find_dates, parse_date
-from elog.values.months import is_weekday
-from elog.values.numbers import find_numbers
+from elog.values.dates import clock_at, find_clock, find_dates, is_weekday, parse_date
+from elog.values.numbers import find_numbers, unit_at
 from elog.values.places import capital_of, country_name
-from elog.values.prices import is_price
-from elog.values.units import unit_at
+from elog.values.prices import find_amounts, find_signs, is_price
 from elog.values.urls import resolve_url
 
 __all__ = ["CONCEPTS", "Concept", "Mention", "capital_of", "country_name"]

@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 
 from elog.values.locales import find_locale, parse_tag
-from elog.values.numerals import SPACES
+from elog.values.numbers import SPACES
 
 _DOLLARS = "USD CAD AUD NZD SGD HKD TWD BBD BMD BND BSD BZD FJD GYD JMD KYD LRD NAD SBD SRD TTD XCD"
 _PESOS = "MXN ARS CLP COP CUP DOP UYU"

@@ -14,11 +14,11 @@ from typing import BinaryIO
 
 from elog.errors import InputError, UsageError
 from elog.sources.files import open_file
+from elog.sources.saved import WARC_MAGIC, Archive, Response
 from elog.sources.streams import GZIP_MAGIC, Content
-from elog.sources.warc import WARC_MAGIC, Archive, Response
 from elog.web.errors import FetchError
 from elog.web.guard import Zone
-from elog.web.visits import Fetched, Visit
+from elog.web.session import Fetched, Visit
 
 FORMAT = 1
 _KEPT_HEADERS = ("content-type", "content-disposition", "content-language", "last-modified")

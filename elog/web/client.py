@@ -14,15 +14,12 @@ from elog.page import RawPage
 from elog.web.cache import Cache
 from elog.web.crawl import Crawl
 from elog.web.errors import FetchError, too_many_redirects
-from elog.web.exchange import Exchange, Fetcher, HttpResponse
+from elog.web.exchange import REDIRECTS, Exchange, Fetcher, HttpResponse, refusal
 from elog.web.gate import Gate, LocalGate
-from elog.web.guard import AddressGuard, Route, Zone
-from elog.web.memo import Memo
-from elog.web.proxies import Proxies
+from elog.web.guard import AddressGuard, Memo, Proxies, Route, Zone
+from elog.web.session import Fetched, Visit
 from elog.web.settings import Web
-from elog.web.statuses import REDIRECTS, refusal
 from elog.web.urls import parse_url
-from elog.web.visits import Fetched, Visit
 
 if TYPE_CHECKING:
     from protego import Protego

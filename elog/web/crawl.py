@@ -1,26 +1,76 @@
 """The pages of one input: its session, its budgets, and how far each page is from the first."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from typing import TYPE_CHECKING
+from queue import SimpleQueue
+from threading import Thread
+from typing import TYPE_CHECKING, TypeVar
 
 from elog.errors import BudgetError, ExtractionError, LimitError
 from elog.limits import Limits
 from elog.page import FIRST, RawPage, Request
 from elog.phrases import counted
 from elog.web.errors import FetchError
-from elog.web.exchange import HttpResponse
+from elog.web.exchange import HttpResponse, refusal
 from elog.web.guard import Permit, Zone
-from elog.web.session import HttpSession
-from elog.web.statuses import refusal
-from elog.web.threads import in_order
+from elog.web.session import Fetched, HttpSession, Visit
 from elog.web.urls import Url, parse_url
-from elog.web.visits import Fetched, Visit
 
 if TYPE_CHECKING:
     from elog.web.client import Client
+
+# Work in threads, with the results in order.
+
+
+A = TypeVar("A")
+B = TypeVar("B")
+_AHEAD = 4
+
+
+def in_order(work: Callable[[A], B], items: Iterable[A], threads: int) -> Iterator[B]:
+    """Runs only a little ahead of its reader, and starts nothing more once it is closed.
+
+    ThreadPoolExecutor is not used, as Ctrl-C would then wait for every slow server.
+    """
+    if threads == 1:
+        yield from map(work, items)
+        return
+    tasks: SimpleQueue[tuple[A, Future[B]] | None] = SimpleQueue()
+    waiting: deque[Future[B]] = deque()
+    started = 0
+    try:
+        for item in items:
+            waiting.append(Future())
+            tasks.put((item, waiting[-1]))
+            if started < threads:
+                Thread(target=_serve, args=(work, tasks), daemon=True).start()
+                started += 1
+            if len(waiting) >= _AHEAD * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()
+        for _ in range(started):
+            tasks.put(None)
+
+
+def _serve(work: Callable[[A], B], tasks: SimpleQueue[tuple[A, Future[B]] | None]) -> None:
+    for item, future in iter(tasks.get, None):
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work(item))
+            except BaseException as error:
+                future.set_exception(error)
+
+
+# The pages of one input: its session, its budgets, and how far each page is from the first.
+
 
 _MOST_THREADS = 32
 

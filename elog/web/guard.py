@@ -2,12 +2,63 @@
 
 import socket
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+from threading import Lock
+from time import monotonic
+from typing import Generic, TypeVar
 
+from elog.errors import UsageError
 from elog.web.errors import FetchError, network_cause
-from elog.web.memo import Memo
+from elog.web.urls import Url, proxy_url
+
+# Answers that many threads need and that go out of date: a host's addresses, its robots.txt.
+
+
+K = TypeVar("K")
+V = TypeVar("V")
+_MOST_ENTRIES = 10_000
+
+
+@dataclass(slots=True)
+class _MemoEntry(Generic[V]):
+    outcome: V | FetchError | None = None
+    made: float = 0.0
+    lock: Lock = field(default_factory=Lock)
+
+
+class Memo(Generic[K, V]):
+    """One thread works an answer out while the others wait. A failure serves only those that waited for it."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._lock = seconds, Lock()
+        self._entries: dict[K, _MemoEntry[V]] = {}
+
+    def get(self, key: K, work_out: Callable[[], V]) -> V:
+        asked = monotonic()
+        with self._lock:
+            entry = self._entries[key] = self._entries.pop(key) if key in self._entries else _MemoEntry()
+            if len(self._entries) > _MOST_ENTRIES:
+                del self._entries[next(iter(self._entries))]
+        with entry.lock:
+            lifetime = 0 if isinstance(entry.outcome, FetchError) else self._seconds
+            if entry.outcome is None or entry.made + lifetime <= asked:
+                try:
+                    entry.outcome = work_out()
+                except FetchError as error:
+                    entry.outcome = error.with_traceback(None)
+                entry.made = monotonic()
+            if isinstance(entry.outcome, FetchError):
+                raise copy(entry.outcome)
+            return entry.outcome
+
+
+# Keeps a page's links from reaching into the networks that the machine stands in.
+
 
 Resolver = Callable[[str], Sequence[str]]
 """The addresses of a host name. Raises OSError."""
@@ -102,3 +153,37 @@ def _ipv4_within(address: IPv6Address) -> IPv4Address | None:
     if any(address in network for network in _ENDING_IN_IPV4):
         return IPv4Address(address.packed[-4:])
     return address.ipv4_mapped or address.sixtofour or (address.teredo[1] if address.teredo else None)
+
+
+# Which proxy a request goes through.
+
+
+class Proxies:
+    """The one that the user gives, or else those of the system: HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY."""
+
+    def __init__(self, given: str | None) -> None:
+        self._given = None if given is None else proxy_url(given)
+
+    def choose(self, url: Url) -> Url | None:
+        if self._given:
+            return self._given
+        if not (stated := self._of_system.get(url.scheme) or self._of_system.get("all")) or _is_local(url.host):
+            return None
+        from urllib.request import proxy_bypass
+
+        try:
+            return None if proxy_bypass(url.authority) else proxy_url(stated)
+        except UsageError as error:
+            raise FetchError(f"the proxy in the environment cannot be used: {error}", "blocked") from None
+
+    @cached_property
+    def _of_system(self) -> dict[str, str]:
+        from urllib.request import getproxies
+
+        return getproxies()
+
+
+def _is_local(host: str) -> bool:
+    with suppress(ValueError):
+        return zone_of(host) == Zone.LOOPBACK
+    return host == "localhost"

@@ -3,15 +3,38 @@
 import math
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from elog.errors import UsageError
-from elog.web.blocking import check_blocks
 
 if TYPE_CHECKING:
     from elog.web.client import Client
+
+# What a browser is told not to load.
+
+
+_KINDS = {"images": "Image", "scripts": "Script", "styles": "Stylesheet", "fonts": "Font"}
+
+
+def check_blocks(blocks: Iterable[str]) -> None:
+    for block in blocks:
+        if not isinstance(block, str) or not (block in _KINDS or "*" in block or "://" in block):
+            raise UsageError(f"block {', '.join(_KINDS)}, or URLs as in `*/ads/*`, not `{block}`")
+
+
+def is_blocked(blocks: Iterable[str], url: str, kind: str) -> bool:
+    """`kind` is Chromium's name for it. In a pattern only `*` is special, as URLs are full of `?` and `[`."""
+    return any(
+        _KINDS[block] == kind if block in _KINDS else fnmatchcase(url, block.replace("[", "[[]").replace("?", "[?]"))
+        for block in blocks
+    )
+
+
+# How to fetch.
+
 
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection")

@@ -8,10 +8,9 @@ from support import EXAMPLES, REPO
 
 import elog
 from elog import jobs
-from elog.ocer.transducers import parse_rules
-from elog.syntax.formatter import format_source
+from elog.ocer.learned import parse_rules
 from elog.syntax.parser import parse, source_of
-from elog.syntax.printer import quote
+from elog.syntax.printer import format_source, quote
 
 WRAPPERS = {path.read_text(encoding="utf-8"): path.with_name("page.html") for path in EXAMPLES}
 PAGE = "".join(page.read_text(encoding="utf-8") for page in WRAPPERS.values())

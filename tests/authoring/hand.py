@@ -4,7 +4,8 @@ from support import REPO
 
 import elog
 from elog.ambient import Context, entered
-from elog.authoring import asking, conditions, correcting, naming
+from elog.authoring import asking, correcting, naming
+from elog.authoring import correcting as conditions
 from elog.authoring.bench import Hints, Workbench
 from elog.authoring.picks import Pick, aim
 from elog.authoring.runs import Runner

@@ -1,7 +1,7 @@
 import pytest
 
 from elog import UsageError
-from elog.authoring.labelling import remove_label, set_label
+from elog.authoring.pages import remove_label, set_label
 
 
 def labelled(*pairs):

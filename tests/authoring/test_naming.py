@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import REPO
 
 from elog import UsageError
-from elog.authoring import reshaping
+from elog.authoring import naming
 from elog.authoring.naming import Placement
 from elog.authoring.picks import Pick, suggested_name
 from elog.sources.labels import read_labels
@@ -121,13 +121,13 @@ def test_quotes_and_braces_of_a_page_stay_text_in_the_rules():
 
 def test_renaming_reshaping_and_removing_keep_the_comments():
     hand = Hand(SHOP, text="% kept\n").name("Fifty", "title").name("£12.99", "price")
-    hand.edit(reshaping.reshape, "product", "book", "*").edit(reshaping.reshape, "price", "cost", "?", "text")
+    hand.edit(naming.reshape, "product", "book", "*").edit(naming.reshape, "price", "cost", "?", "text")
     assert hand.data()["book"][0] == {"title": "Tide Tables for Beginners", "cost": "£12.99"}
-    assert hand.edit(reshaping.remove, "cost").data()["book"][0] == {"title": "Tide Tables for Beginners"}
-    assert hand.edit(reshaping.remove, "title").text.strip() == "% kept"
+    assert hand.edit(naming.remove, "cost").data()["book"][0] == {"title": "Tide Tables for Beginners"}
+    assert hand.edit(naming.remove, "title").text.strip() == "% kept"
 
 
 def test_a_pattern_that_others_need_is_not_removed():
     hand = Hand(SHOP, text='@model { b*: text }\na(X) :- root(S), subelem(S, "//h3", X).\nb(X) :- a(X).\n')
     with pytest.raises(UsageError, match="`a` is still needed"):
-        hand.edit(reshaping.remove, "a")
+        hand.edit(naming.remove, "a")

@@ -107,6 +107,6 @@ def test_too_many_cells():
 
 
 def test_too_many_cells_are_refused_before_any_is_converted(monkeypatch):
-    monkeypatch.delattr("elog.converting.word._Writer")
+    monkeypatch.delattr("elog.converting.word._WordConverter")
     with pytest.raises(LimitError, match="--max-cells"):
         tree(word(lambda document: word_table(document, STOCK)), max_cells=3)

@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import elog
-from elog.compiler.fusion import fuse_landmarks
 from elog.compiler.ir import Invoke
-from elog.compiler.joins import Join, index_joins
+from elog.compiler.plan import Join, fuse_landmarks, index_joins
 from elog.dom.objects import Element, distinct_starts, sort_key
 from elog.dom.parsing import parse_page
 from elog.dom.paths import Path

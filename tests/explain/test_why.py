@@ -9,8 +9,8 @@ from support import REPO
 import elog
 from elog import explain
 from elog.ambient import entered
-from elog.explain.proofs import Prover
 from elog.explain.queries import solutions, value_of
+from elog.explain.why import Prover
 from elog.syntax import ast
 from elog.syntax.printer import show
 

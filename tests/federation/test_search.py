@@ -13,7 +13,7 @@ from webshop import Shop, catalogue
 import elog
 from elog.cli.commands.search import command as search_command
 from elog.federation import search
-from elog.federation.merging import SourceRecord, merged
+from elog.federation.asking import SourceRecord, merged
 
 
 @pytest.fixture

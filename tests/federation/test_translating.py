@@ -5,8 +5,7 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elog.adapters.matching import matches
-from elog.adapters.queries import parse_query
+from elog.adapters.queries import matches, parse_query
 from elog.federation.asking import _found, _Reply
 from elog.federation.sources import Abilities, Bounds
 from elog.federation.translating import translate

@@ -8,7 +8,7 @@ from support import REPO
 
 import elog
 from elog.cli import main
-from elog.finding import names
+from elog.finding import marks
 from elog.finding.marks import Mark
 from elog.finding.outline import TEXT, TOP, Outline, members
 from elog.finding.traits import Trait, nodes_with
@@ -84,12 +84,12 @@ def test_a_rule_outlives_a_new_build_of_the_site():
     "name", ["css-1q2w3e", "sc-bdVaJa", "x1y2z3", "item-48213", "kXyZaB", "_3fK9a", "jsx-2947163892"]
 )
 def test_generated_names(name):
-    assert names.is_generated(name)
+    assert marks.is_generated(name)
 
 
 @pytest.mark.parametrize("name", ["price", "productTitle", "col2", "h1", "ISBN", "main-nav", "lblPrice", "größe"])
 def test_names_that_people_chose(name):
-    assert not names.is_generated(name)
+    assert not marks.is_generated(name)
 
 
 def test_a_text_that_is_not_there_gets_the_nearest():

@@ -15,8 +15,7 @@ from support import REPO, command
 import elog
 from elog.flows import css
 from elog.flows.recording.describing import Description
-from elog.flows.recording.recorder import Recorder
-from elog.flows.recording.session import recording
+from elog.flows.recording.recorder import Recorder, recording
 from elog.flows.recording.source import RecordedStep, write_flow
 
 LISTING = REPO / "examples/webshop/flows/listing.elog"

@@ -19,7 +19,7 @@ from support import command
 
 import elog
 from elog import jobs
-from elog.adapters.templates import Template
+from elog.adapters.params import Template
 from elog.jobs.inputs import MOST_TUPLES, open_inputs
 from elog.jobs.preparing import prepare
 from elog.sources.settings import SettingsTable

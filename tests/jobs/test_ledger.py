@@ -14,11 +14,11 @@ from sqlalchemy import func, select
 
 import elog
 from elog.jobs import BusyError, Ledger
+from elog.jobs.bundles import FailedPage, TupleOutcome
 from elog.jobs.dataflow.storing import provide
 from elog.jobs.ledger import schema, writing
 from elog.jobs.ledger.locks import is_locked, locked
 from elog.jobs.ledger.writing import RunWriter, ask_to_cancel, create_run
-from elog.jobs.outcomes import FailedPage, TupleOutcome
 from elog.jobs.plan import parse_plan
 from elog.sources.settings import SettingsTable
 from elog.storage import StorageError, reading

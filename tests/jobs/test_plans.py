@@ -14,9 +14,8 @@ from jobs.helpers import last_run, until, webhook, write_job
 import elog
 from elog import jobs
 from elog.cli.commands.library import command as library_command
-from elog.jobs.outcomes import Task, TupleOutcome
-from elog.jobs.pacing import MOST_IN_A_BATCH, Pace
-from elog.jobs.plan import Scaling, parse_plan
+from elog.jobs.bundles import Task, TupleOutcome
+from elog.jobs.plan import MOST_IN_A_BATCH, Pace, Scaling, parse_plan
 from elog.sources.settings import SettingsTable
 
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from library.kit import RULES, add, append, elog, init, labels, last, page, verdict, write
 
-from elog.library.accuracy import measured
 from elog.library.folder import BusyError, Library
 from elog.library.monitoring import monitor
+from elog.library.trials import measured
 
 
 @pytest.fixture(autouse=True)

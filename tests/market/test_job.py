@@ -13,7 +13,7 @@ from webshop.routes import Reply
 import elog
 from elog.jobs import check_job, run_job
 from elog.market import Market, Offer, Pricing, Warehouse
-from elog.market.extracted import OfferReader
+from elog.market.offers import OfferReader
 
 EXAMPLE = REPO / "examples/market"
 

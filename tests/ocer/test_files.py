@@ -11,8 +11,7 @@ from support import REPO
 
 import elog
 from elog.ocer.learned import Learned, LearnedField, Sample, Selection, Take
-from elog.ocer.reading import parse
-from elog.ocer.writing import dump
+from elog.ocer.reading import dump, parse
 
 RELEASED = Path(__file__).with_name("format-1.ocer")
 """As the first release wrote it. Never write it anew: such files must run for ever."""

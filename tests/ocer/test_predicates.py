@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from support import data, errors, problems, values
 
 import elog
-from elog.engine import readers
+from elog.engine import fixpoint
 from elog.learning.classifier import train
-from elog.ocer.content import classify
+from elog.ocer.learned import classify
 from elog.values.features import FEATURES, SEMANTIC, SYNTACTIC, feature
 
 PAGE = """<table><tr><th>Price</th><td class="sum big">6</td></tr><tr><th>Size</th><td id="s" lang="en">L</td></tr></table>
@@ -111,14 +111,14 @@ CYCLE = '@model { s3*: text }  s0(X) :- root(S), subelem(S, "//p[1]", X).' + "".
 
 @pytest.mark.parametrize("max_keys", [200_000, 50], ids=["indexed", "too many keys"])
 def test_the_index_wakes_only_the_rules_that_can_fire(monkeypatch, max_keys):
-    steps, woken, woken_by = [n * n % 7 % 3 for n in range(600)], [], readers.Readers.woken_by
+    steps, woken, woken_by = [n * n % 7 % 3 for n in range(600)], [], fixpoint.Readers.woken_by
 
     def counting(self, facts):
         woken.extend(found := list(woken_by(self, facts)))
         return iter(found)
 
-    monkeypatch.setattr(readers.Readers, "woken_by", counting)
-    monkeypatch.setattr(readers, "_MAX_KEYS", max_keys)
+    monkeypatch.setattr(fixpoint.Readers, "woken_by", counting)
+    monkeypatch.setattr(fixpoint, "_MAX_KEYS", max_keys)
     found = data(CYCLE, "".join(f"<p class={step}>{n}</p>" for n, step in enumerate(steps)))
     assert found == {"s3": [str(n) for n in range(600) if sum(steps[: n + 1]) % 4 == 3]}
     assert (len(woken) < 1.3 * len(steps)) == (max_keys > 600)

@@ -10,8 +10,7 @@ from jsonschema import Draft202012Validator
 from lxml import etree
 from output.shapes import THREAD, cases, field, model, price, record, written
 
-from elog.output.patterns import json_schema_pattern, xml_schema_pattern
-from elog.output.schemas import json_schema, xml_schema
+from elog.output.schemas import json_schema, json_schema_pattern, xml_schema, xml_schema_pattern
 from elog.output.writers import to_json
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import elog
-from elog.ocer.writing import dump
+from elog.ocer.reading import dump
 from elog.repairing.accompanying import teach
 from elog.teaching import sample_of
 

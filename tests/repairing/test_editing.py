@@ -10,8 +10,8 @@ from support import REPO
 
 import elog
 from elog.repairing.editing.splicing import with_body
-from elog.syntax.formatter import comments_of
 from elog.syntax.parser import parse
+from elog.syntax.printer import comments_of
 
 
 def repaired(path, markup, labelled, **options):

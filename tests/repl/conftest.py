@@ -4,10 +4,9 @@ import shutil
 import pytest
 from support import REPO
 
-from elog.repl.pipe import run_lines
 from elog.repl.screen import Screen
 from elog.repl.session import Session
-from elog.repl.shell import Shell
+from elog.repl.shell import Shell, run_lines
 
 
 class Repl:

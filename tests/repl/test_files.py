@@ -1,6 +1,6 @@
 import elog
-from elog.syntax.formatter import format_source
 from elog.syntax.parser import source_of
+from elog.syntax.printer import format_source
 
 
 def test_saving_formats_and_keeps_comments(shop, folder):

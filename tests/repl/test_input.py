@@ -2,8 +2,8 @@ import pytest
 from support import command
 
 from elog.repl.completion import complete, signature_at
-from elog.repl.history import InputHistory
-from elog.repl.reading import entries
+from elog.repl.prompt import InputHistory
+from elog.repl.reading import split_entries
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ from elog.repl.reading import entries
     ],
 )
 def test_lines_are_cut_into_entries(expected):
-    assert [entry for _, entry in entries("\n".join(expected).split("\n"))] == expected
+    assert [entry for _, entry in split_entries("\n".join(expected).split("\n"))] == expected
 
 
 def test_a_pipe_gets_plain_whole_answers(folder):
@@ -101,4 +101,4 @@ def test_an_unfinished_line_does_not_swallow_exit(repl, unfinished):
 
 def test_exit_within_a_long_string_or_indented_is_text():
     for lines in (['note("""', "exit", '""").'], ["@model {", "  exit", "  : text }"]):
-        assert next(entries(lines))[1].split("\n")[:2] == lines[:2]
+        assert next(split_entries(lines))[1].split("\n")[:2] == lines[:2]

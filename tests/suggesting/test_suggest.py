@@ -14,8 +14,8 @@ from elog.finding.outline import outline_of
 from elog.ocer.learned import LearnedField, Selection
 from elog.searching import document_of
 from elog.suggesting.drafts import SuggestedDraft, tried
-from elog.syntax.formatter import format_source
 from elog.syntax.parser import source_of
+from elog.syntax.printer import format_source
 
 WORDS = "amber birch cedar delta ember fjord grove heron inlet jetty kelp larch maple north oaken pine".split()  # noqa: SIM905
 MENU = "".join(f'<li><a href="/{word}">{word.title()} department</a></li>' for word in WORDS)

@@ -4,8 +4,8 @@ from programs import commented_programs
 from support import EXAMPLES
 
 from elog.diagnostics import ProgramError
-from elog.syntax.formatter import comments_of, format_source
 from elog.syntax.parser import parse, source_of
+from elog.syntax.printer import comments_of, format_source
 
 
 def formatted(text):
@@ -53,7 +53,7 @@ def test_all_syntax_errors_are_raised():
 
 
 def test_a_layout_that_would_change_the_meaning_is_refused(monkeypatch):
-    monkeypatch.setattr("elog.syntax.formatter.lines", lambda node, spread: [("other.", node.span.start)])
+    monkeypatch.setattr("elog.syntax.printer.lines", lambda node, spread: [("other.", node.span.start)])
     with pytest.raises(ProgramError, match="changing its meaning"):
         formatted("a.")
 

@@ -14,7 +14,7 @@ from webshop import PASSWORD, USER
 
 import elog
 from elog.cli import main
-from elog.cli.web_options import with_web
+from elog.cli.options import with_web
 
 PRODUCTS = WRAPPERS / "products.elog"
 

@@ -8,14 +8,12 @@ import click
 
 from elog.builtins.registry import Catalog
 from elog.checking import CheckedWrapper, all_diagnostics, check_paths, check_source
-from elog.cli.options import plugin_option
-from elog.cli.outputs import text_or_json_option
+from elog.cli.options import plugin_option, text_or_json_option
 from elog.diagnostics import Diagnostic, Span
 from elog.loading import WRAPPER_SUFFIXES
 from elog.phrases import counted
 from elog.plugins import load_plugin
-from elog.sources.files import decode_text
-from elog.sources.wrapper_files import find_wrappers
+from elog.sources.files import decode_text, find_wrappers
 from elog.syntax.parser import source_of
 from elog.terminal import printable
 

@@ -10,11 +10,10 @@ import click
 from elog import testing
 from elog.batch import BatchSetup
 from elog.cli.helping import GroupedCommand
-from elog.cli.options import Setup, with_setup
-from elog.cli.web_options import with_web
+from elog.cli.options import Setup, with_setup, with_web
 from elog.errors import UsageError
 from elog.loading import is_learned
-from elog.output.comparison import disagreements, unshared
+from elog.output.differences import disagreements, unshared
 from elog.phrases import counted
 from elog.result import Result
 from elog.terminal import printable

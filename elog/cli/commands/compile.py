@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from elog.cli.outputs import output_option, protect, write
+from elog.cli.options import output_option, protect, write
 from elog.errors import UsageError
 from elog.learned_wrapper import LearnedWrapper
 from elog.opening import load

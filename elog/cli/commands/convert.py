@@ -7,9 +7,7 @@ import click
 
 from elog.builtins.registry import Catalog
 from elog.cli.helping import GroupedCommand
-from elog.cli.options import limit_option, plugin_option
-from elog.cli.outputs import output_option, protect, write
-from elog.cli.web_options import one_page, with_web
+from elog.cli.options import limit_option, one_page, output_option, plugin_option, protect, with_web, write
 from elog.converting import markup_of
 from elog.limits import Limits
 from elog.plugins import load_plugin

@@ -8,9 +8,7 @@ import click
 
 from elog import explain
 from elog.cli.helping import GroupedCommand
-from elog.cli.options import Setup, with_setup, wrapper_argument
-from elog.cli.outputs import text_or_json_option
-from elog.cli.web_options import with_web
+from elog.cli.options import Setup, text_or_json_option, with_setup, with_web, wrapper_argument
 from elog.extraction import Extraction
 from elog.output.writers import to_json
 from elog.sources.inputs import iter_inputs

@@ -3,8 +3,7 @@
 import click
 
 from elog.cli.helping import GroupedCommand
-from elog.cli.options import parser_option
-from elog.cli.web_options import one_page, with_web
+from elog.cli.options import one_page, parser_option, with_web
 from elog.dom.parsing import Parser
 from elog.phrases import clipped
 from elog.searching import find

@@ -10,10 +10,9 @@ import click
 from elog.diagnostics import ProgramError
 from elog.errors import InputError
 from elog.loading import is_learned
-from elog.sources.files import decode_text, encode_like, read_bytes
-from elog.sources.wrapper_files import find_wrappers, rewrite
-from elog.syntax.formatter import format_source
+from elog.sources.files import decode_text, encode_like, find_wrappers, read_bytes, rewrite
 from elog.syntax.parser import source_of
+from elog.syntax.printer import format_source
 from elog.terminal import printable
 
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from elog.cli.outputs import format_option, opened, output_format, output_option, protect, text_or_json_option
+from elog.cli.options import format_option, opened, output_format, output_option, protect, text_or_json_option
 from elog.errors import UsageError
 from elog.output.writers import FORMATS
 from elog.phrases import counted

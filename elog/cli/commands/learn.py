@@ -5,9 +5,7 @@ from pathlib import Path
 import click
 
 from elog.cli.helping import GroupedCommand
-from elog.cli.options import base_url_option
-from elog.cli.outputs import written_option
-from elog.cli.web_options import fetched, with_web
+from elog.cli.options import base_url_option, fetched, with_web, written_option
 from elog.errors import UsageError
 from elog.loading import is_learned
 from elog.ocer.learned import VIEWS

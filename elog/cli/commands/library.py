@@ -5,20 +5,23 @@ from pathlib import Path
 
 import click
 
-from elog.cli.options import _pairs, base_url_option, plugin_option, wrapper_argument
-from elog.cli.outputs import format_option, output_format, output_option, write
+from elog.cli.options import (
+    _pairs,
+    base_url_option,
+    format_option,
+    output_format,
+    output_option,
+    plugin_option,
+    wrapper_argument,
+    write,
+)
 from elog.errors import ElogError
-from elog.library.adding import add
 from elog.library.entries import LibraryEntry
-from elog.library.folder import Library
-from elog.library.history import HealthHistory
-from elog.library.html_report import as_html
-from elog.library.merging import SIDES, Side
-from elog.library.pulled import Pulled
-from elog.library.pulling import pull
+from elog.library.folder import Library, Pulled, add
+from elog.library.health import HealthHistory
+from elog.library.pulling import SIDES, Side, pull
 from elog.library.settings import ROLES, Role
-from elog.library.statistics import USUAL_DAYS, summarise
-from elog.library.text_report import as_text
+from elog.library.statistics import USUAL_DAYS, as_html, as_text, summarise
 from elog.plugins import load_plugin
 from elog.terminal import aligned, printable
 

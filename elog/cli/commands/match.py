@@ -7,7 +7,7 @@ import click
 
 from elog import market
 from elog.cli.market_options import FILE, date_option, vocabulary_file, with_cleansing, write_table
-from elog.cli.outputs import output_option, protect, written_option
+from elog.cli.options import output_option, protect, written_option
 from elog.market.pair_tables import pairs_table, prices_table, products_table, read_labels, review_table
 from elog.terminal import printable
 

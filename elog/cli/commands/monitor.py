@@ -7,10 +7,8 @@ from pathlib import Path
 import click
 
 from elog.cli.commands.library import library_option, names_argument
-from elog.cli.options import plugin_option
-from elog.cli.outputs import text_or_json_option, written_option
-from elog.library.health import AWAY, details
-from elog.library.history import as_record
+from elog.cli.options import plugin_option, text_or_json_option, written_option
+from elog.library.health import AWAY, as_record, details
 from elog.library.monitoring import MonitorFinding, MonitorOutcome, monitor, send_test_alert
 from elog.plugins import load_plugin
 from elog.terminal import printable

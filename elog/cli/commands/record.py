@@ -5,9 +5,8 @@ from pathlib import Path
 import click
 
 from elog.cli.helping import GroupedCommand
-from elog.cli.outputs import output_option
-from elog.cli.web_options import with_web
-from elog.flows.recording.session import record
+from elog.cli.options import output_option, with_web
+from elog.flows.recording.recorder import record
 from elog.web.settings import Web
 
 

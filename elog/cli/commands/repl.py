@@ -7,15 +7,13 @@ from pathlib import Path
 import click
 
 from elog.cli.helping import GroupedCommand
-from elog.cli.options import Setup, with_setup
-from elog.cli.web_options import with_web
+from elog.cli.options import Setup, with_setup, with_web
 from elog.loading import WRAPPER_SUFFIXES
 from elog.repl.commands.page import open_page
 from elog.repl.commands.rules import load_wrapper
-from elog.repl.pipe import run_lines
 from elog.repl.screen import Screen
 from elog.repl.session import Session
-from elog.repl.shell import Shell
+from elog.repl.shell import Shell, run_lines
 from elog.values.urls import is_url
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from elog.cli.market_options import vocabulary_file, with_cleansing
-from elog.cli.outputs import format_option, output_format, output_option, protect, write
+from elog.cli.options import format_option, output_format, output_option, protect, write
 from elog.market import Market, Pricing, Vocabulary
 from elog.market.reports.alerts import alerts_table
 from elog.market.reports.grid import USUAL_BAND

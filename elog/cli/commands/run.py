@@ -14,15 +14,22 @@ import click
 from elog.batch import Record, run_all
 from elog.cli import complaint
 from elog.cli.helping import GroupedCommand
-from elog.cli.options import Setup, with_setup, wrapper_argument
-from elog.cli.outputs import format_option, opened, output_format, output_option, protect
-from elog.cli.web_options import with_web
+from elog.cli.options import (
+    Setup,
+    format_option,
+    opened,
+    output_format,
+    output_option,
+    protect,
+    with_setup,
+    with_web,
+    wrapper_argument,
+)
 from elog.errors import ElogError
 from elog.loading import companion_path, is_flow
 from elog.opening import load
 from elog.output.writers import FORMATS, open_writer
-from elog.sources.inputs import count_inputs, input_files, iter_inputs
-from elog.sources.own_files import is_output, without_own_files
+from elog.sources.inputs import count_inputs, input_files, is_output, iter_inputs, without_own_files
 from elog.terminal import printable
 from elog.values.urls import is_url
 

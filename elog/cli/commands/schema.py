@@ -5,8 +5,15 @@ from pathlib import Path
 import click
 
 from elog.builtins.registry import Catalog
-from elog.cli.options import plugin_option, wrapper_argument
-from elog.cli.outputs import format_option, output_format, output_option, protect, write
+from elog.cli.options import (
+    format_option,
+    output_format,
+    output_option,
+    plugin_option,
+    protect,
+    wrapper_argument,
+    write,
+)
 from elog.compiler.link import link
 from elog.compiler.program import compile_program
 from elog.loading import import_file, is_flow, read_source

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from elog.cli.outputs import format_option, opened, output_format, output_option, protect
+from elog.cli.options import format_option, opened, output_format, output_option, protect
 from elog.federation import SourceReport, read_federation, search
 from elog.federation.asking import plan_search
 from elog.federation.showing import hit_table, operator_hint, plan_lines, write_hits

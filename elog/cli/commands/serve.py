@@ -27,8 +27,8 @@ def command(port: int, no_browser: bool, plugins: tuple[str, ...]) -> None:
     """Open the studio, the console and the market dashboard on the files of this folder."""
     if not all(map(find_spec, ("starlette", "uvicorn", "pygls"))):
         raise UsageError('the web application needs Starlette, uvicorn and pygls: pip install ".[ui]"')
+    from elog.ui.app import serve
     from elog.ui.sections import Site
-    from elog.ui.server import serve
 
     def announce(address: str) -> None:
         click.echo(address)

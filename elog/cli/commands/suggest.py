@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from elog.cli.helping import GroupedCommand
-from elog.cli.outputs import output_option, protect, write
-from elog.cli.web_options import one_page, with_web
+from elog.cli.options import one_page, output_option, protect, with_web, write
 from elog.phrases import counted
 from elog.suggesting import TEMPLATES, Suggestion, Template, suggest
 from elog.terminal import printable

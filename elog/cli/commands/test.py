@@ -8,10 +8,9 @@ import click
 
 from elog import testing
 from elog.cli.helping import GroupedCommand
-from elog.cli.options import Setup, with_setup, wrapper_argument
-from elog.cli.web_options import with_web
+from elog.cli.options import Setup, with_setup, with_web, wrapper_argument
 from elog.phrases import counted
-from elog.sources.own_files import without_own_files
+from elog.sources.inputs import without_own_files
 from elog.terminal import printable
 from elog.values.urls import is_url
 

@@ -7,7 +7,7 @@ import click
 
 from elog import market
 from elog.cli.market_options import FILE, date_option, with_cleansing, write_table
-from elog.cli.outputs import output_option, protect
+from elog.cli.options import output_option, protect
 from elog.market.offers import read_loads
 from elog.market.pair_tables import read_labels, review_table
 

@@ -7,7 +7,7 @@ from elog.converting.markup import document, joined
 from elog.converting.pdf.geometry import Drawing, Word
 from elog.converting.pdf.grids import PdfTable
 from elog.converting.pdf.layout import blocks_of
-from elog.converting.pdf.paragraphs import DocumentStyle, Paragraph
+from elog.converting.pdf.lines import DocumentStyle, Paragraph
 from elog.errors import InputError
 from elog.limits import Limits
 from elog.sources.sheets import check_cells

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from elog.converting.pdf.charts import is_chart
 from elog.converting.pdf.columns import Columns, are_aligned, table_of
 from elog.converting.pdf.geometry import Box, Drawing
-from elog.converting.pdf.grids import PdfTable
+from elog.converting.pdf.grids import PdfTable, is_chart
 from elog.converting.pdf.lines import CAPTION, NOTE, ORDINAL, TextLine, is_prose
 
 _LOOK_AHEAD = 8

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 
-from elog.converting.pdf.charts import is_chart
+from elog.converting.pdf.columns import TableLine, rows_of
 from elog.converting.pdf.geometry import Box, Drawing, Ruling, Word, joined_rules, rules_between
-from elog.converting.pdf.grids import PdfCell, PdfTable
+from elog.converting.pdf.grids import PdfCell, PdfTable, is_chart
 from elog.converting.pdf.lines import CAPTION, NOTE, TextLine, is_prose, lines_of, phrase_of
-from elog.converting.pdf.rows import TableLine, rows_of
 
 _REACH = 3.0
 """Rules that come this close are meant to touch."""

@@ -15,11 +15,11 @@ import distributed.utils
 from distributed import Client, LocalCluster, Security
 
 from elog.errors import ElogError
+from elog.jobs.bundles import BatchReport
 from elog.jobs.cluster import forking
 from elog.jobs.cluster.gate import KIT_PREFIX, Keeper
 from elog.jobs.cluster.settings import ClusterSettings
 from elog.jobs.cluster.worker import Kit, TaskBatch
-from elog.jobs.outcomes import BatchReport
 
 _LOCAL_CONFIG = {
     # Dask runs a task once more after its worker died. After that the runner looks for the tuple that is to blame.

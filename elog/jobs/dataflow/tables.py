@@ -1,23 +1,137 @@
 """`[[table]]`: which rows of which sources go into a table, and as what columns."""
 
+import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache
+
+from lxml import etree
 
 from elog.adapters.adapter import hint
-from elog.adapters.matching import check_fields, matches, parse_condition
-from elog.adapters.params import MappingError, SourceParam, parse_param
-from elog.adapters.queries import Query
-from elog.adapters.secrets import EnvironmentSecrets
-from elog.adapters.templates import Template, plain_name
-from elog.jobs.dataflow import xslt
-from elog.jobs.dataflow.columns import MAX_NAME_BYTES, TYPES, converted, model_columns, sql_name, united
+from elog.adapters.params import EnvironmentSecrets, MappingError, SourceParam, Template, parse_param, plain_name
+from elog.adapters.queries import Query, check_fields, matches, number_in, parse_condition
+from elog.errors import ExtractionError
 from elog.model import Model
-from elog.output.rows import layout
+from elog.output.rows import distinct_names, layout
 from elog.output.text import plain_text
 from elog.output.writer import Record
+from elog.output.writers import open_writer
 from elog.sources.files import read_bytes
 from elog.sources.settings import SettingsTable
+from elog.values.numbers import parse_bool
+
+# A model's fields as columns of SQL, and values as those columns take them.
+
+
+TYPES = ("text", "int", "number", "bool", "date")
+MAX_NAME_BYTES = 56
+"""PostgreSQL cuts names at 63, and a suffix may be added."""
+_BY_MODEL_TYPE: dict[str | None, str] = {"price": "number", **{name: name for name in TYPES}}
+_MAX_EXPONENT = 300
+
+
+@lru_cache(maxsize=64)
+def model_columns(model: Model) -> dict[str, str]:
+    """The type of each of the model's flat columns, in their order, by its plain name."""
+    flat = layout(model)
+    wishes = [(sql_name(name), sql_name(name) == name) for name in flat.types]
+    kinds = ("text" if name in flat.lists else _BY_MODEL_TYPE.get(kind, "text") for name, kind in flat.types.items())
+    return dict(zip(distinct_names(wishes, "_"), kinds, strict=True))
+
+
+def sql_name(name: str) -> str:
+    return plain_name(name).encode()[:MAX_NAME_BYTES].decode(errors="ignore") or "column"
+
+
+def united(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """Where sources disagree on a column's type, it gets one that holds both."""
+    columns: dict[str, str] = {}
+    for part in parts:
+        for name, kind in part.items():
+            both = {columns.get(name, kind), kind}
+            columns[name] = kind if len(both) == 1 else "number" if both == {"int", "number"} else "text"
+    return columns
+
+
+def storable(text: str) -> str:
+    """PostgreSQL takes no NUL, and no database a lone surrogate."""
+    return plain_text(text).replace("\0", "\ufffd")
+
+
+def converted(value: object, kind: str) -> object:
+    """Raises ValueError. No value that passes can make a database refuse its row, and with it the others."""
+    if value is None or (value == "" and kind != "text"):
+        return None
+    if kind == "text":
+        return storable(plain_text(value))
+    if kind == "date":
+        return date.fromisoformat(str(value)[:10])
+    if kind == "bool":
+        if (truth := value if isinstance(value, bool) else parse_bool(str(value))) is None:
+            raise ValueError
+        return truth
+    number = number_in(value)
+    if number is None or abs(number.adjusted()) > _MAX_EXPONENT or len(number.as_tuple().digits) > _MAX_EXPONENT:
+        raise ValueError
+    if kind == "int" and (number != number.to_integral_value() or abs(number) >= Decimal(2**63)):
+        raise ValueError
+    return int(number) if kind == "int" else number
+
+
+# The optional XSLT 1.0 step, which can read no file, write none, and reach no network.
+
+
+_XSL = "{http://www.w3.org/1999/XSL/Transform}"
+
+
+class XsltError(ExtractionError):
+    code = "dataflow"
+
+
+@lru_cache(maxsize=32)
+def compiled(stylesheet: bytes) -> etree.XSLT:
+    try:
+        root = etree.fromstring(stylesheet, _parser())
+        if root.getroottree().docinfo.doctype:
+            raise XsltError("the stylesheet may not have a DOCTYPE")
+        # Access control holds while a stylesheet runs, not while it is compiled.
+        if next(root.iter(f"{_XSL}include", f"{_XSL}import"), None) is not None:
+            raise XsltError("the stylesheet may not include or import another, as file access is off")
+        return etree.XSLT(root, access_control=etree.XSLTAccessControl.DENY_ALL)
+    except etree.Error as error:
+        raise XsltError(f"the stylesheet is not valid XSLT 1.0: {error}") from None
+
+
+def transformed(stylesheet: bytes, model: Model, record: Record, given: Mapping[str, str]) -> list[dict[str, object]]:
+    """Each `<row>` of the output, with its attributes and children as fields. `given` fills `<xsl:param>`."""
+    with open_writer("xml", model, stream := io.BytesIO()) as writer:
+        writer.write(record)
+    try:
+        params = {name: etree.XSLT.strparam(value) for name, value in given.items()}
+        root = compiled(stylesheet)(etree.fromstring(stream.getvalue(), _parser()), **params).getroot()  # type: ignore[arg-type]
+    except (etree.Error, ValueError) as error:
+        raise XsltError(f"the stylesheet failed: {error}") from None
+    if root is None:
+        return []
+    if root.getnext() is not None:
+        raise XsltError("the stylesheet must put its <row> elements inside one element")
+    return [_fields(row) for row in root.iter("{*}row")]
+
+
+def _fields(row: etree._Element) -> dict[str, object]:
+    cells = [(etree.QName(cell).localname, "".join(cell.itertext())) for cell in row.iterchildren("*")]
+    return {plain_name(name): text.strip() or None for name, text in (*row.items(), *cells)}
+
+
+def _parser() -> etree.XMLParser:
+    return etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
+
+
+# `[[table]]`: which rows of which sources go into a table, and as what columns.
+
 
 _NAME = re.compile(r"[^\W_]\w*")
 
@@ -58,7 +172,7 @@ class TableRoute:
         given |= {sql_name(f"input_{name}"): value for name, value in inputs.items()}
         try:
             found = self._found(model, record, given)
-        except xslt.XsltError as error:
+        except XsltError as error:
             found = []
             problems.append((self.table, str(error)))
         for own in found:
@@ -74,7 +188,7 @@ class TableRoute:
 
     def _found(self, model: Model, record: Record, given: Mapping[str, str]) -> list[dict[str, object]]:
         if self.stylesheet is not None:
-            return xslt.transformed(self.stylesheet, model, record, given)
+            return transformed(self.stylesheet, model, record, given)
         rows = (row.values() for row in layout(model).rows(record))
         names = model_columns(model)
         return [dict(zip(names, row, strict=True)) for row in rows if any(cell not in (None, []) for cell in row)]
@@ -152,7 +266,7 @@ def _stylesheet(table: SettingsTable) -> bytes | None:
         return None
     path = table.path("xslt")
     with table.blaming("xslt"):
-        xslt.compiled(stylesheet := read_bytes(path))
+        compiled(stylesheet := read_bytes(path))
     return stylesheet
 
 

@@ -14,11 +14,11 @@ from typing import Any, Self, TypeVar
 import sqlalchemy as sql
 
 from elog.errors import UsageError
-from elog.jobs.ledger import models, schema
+from elog.jobs.bundles import FailedPage
+from elog.jobs.ledger import schema, views
 from elog.jobs.ledger.locks import is_locked, locked
 from elog.jobs.ledger.schema import attempts, pages, results, runs, sources, stages, tuples, workers
 from elog.jobs.ledger.views import Attempt, Run, StageResult, StoredResult, Tally, TupleState, WorkerLoad
-from elog.jobs.outcomes import FailedPage
 from elog.model import Model
 from elog.storage import StorageError, open_engine, reading, shown, upgrade
 
@@ -144,7 +144,7 @@ class Ledger:
 
     def models(self, run: int) -> dict[str, Model]:
         rows = self._all(sources.select().where(sources.c.run == run).order_by(sources.c.position))
-        return {row["source"]: models.from_json(row["model"]) for row in rows}
+        return {row["source"]: views.from_json(row["model"]) for row in rows}
 
     def _all(self, query: sql.Select[Any]) -> Sequence[sql.RowMapping]:
         with reading(self.engine) as connection:

@@ -14,14 +14,13 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from elog.jobs.dataflow.columns import storable
+from elog.jobs.bundles import Task, TupleOutcome
 from elog.jobs.dataflow.storing import chunks, provide
-from elog.jobs.dataflow.tables import ResultTable
-from elog.jobs.ledger import models
+from elog.jobs.dataflow.tables import ResultTable, storable
+from elog.jobs.ledger import views
 from elog.jobs.ledger.locks import BusyError
 from elog.jobs.ledger.reading import Ledger
 from elog.jobs.ledger.schema import DONE, attempts, pages, results, runs, sources, stages, tuples, workers
-from elog.jobs.outcomes import Task, TupleOutcome
 from elog.jobs.plan import Plan
 from elog.model import Model
 from elog.storage import explained
@@ -58,7 +57,7 @@ def create_run(
             new = [{"run": run, "number": n, "source": source, "inputs": json.dumps(row)} for n, (source, row) in chunk]
             connection.execute(tuples.insert(), new)
         for position, (name, (version, model)) in enumerate(wrappers.items()):
-            own = {"source": name, "position": position, "version": version, "model": models.as_json(model)}
+            own = {"source": name, "position": position, "version": version, "model": views.as_json(model)}
             connection.execute(sources.insert().values(run=run, total=totals[name], **own))
         earlier = sql.select(runs.c.id).where(runs.c.job == ledger.job).order_by(runs.c.id.desc())
         connection.execute(pages.delete().where(pages.c.run.in_(earlier.offset(RUNS_WITH_PAGES))))
@@ -109,7 +108,7 @@ class RunWriter:
         """A run may go on with a mended wrapper."""
         with self._transaction() as connection:
             for name, (version, model) in wrappers.items():
-                connection.execute(self._source(name).values(version=version, model=models.as_json(model)))
+                connection.execute(self._source(name).values(version=version, model=views.as_json(model)))
 
     def claim(self, source: str, limit: int) -> list[Task]:
         """The next tuples that are due. Retries come after those that have not been tried."""

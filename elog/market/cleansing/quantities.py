@@ -6,8 +6,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from elog.values.numerals import is_ambiguous, read_numeral
-from elog.values.units import unit_at
+from elog.values.numbers import is_ambiguous, read_numeral, unit_at
 
 # A family's units convert into each other exactly. Each has its size in the dimension's base, and spellings.
 _FAMILIES = [

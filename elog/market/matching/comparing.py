@@ -2,14 +2,26 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from elog.market.cleansing.words import phrase
-from elog.market.matching.records import NormalizedOffer
-from elog.market.matching.vectors import Floats, Indices, Vectors, dots, occurrences, weighted
+from elog.market.cleansing.vocabulary import phrase
+from elog.market.matching.records import (
+    Floats,
+    Indices,
+    Matrix,
+    NormalizedOffer,
+    Vectors,
+    dots,
+    frequencies,
+    occurrences,
+    ranks,
+    weighted,
+)
+from elog.market.matching.weighing import weigh
 
 
 class Clue(NamedTuple):
@@ -158,3 +170,135 @@ def _aligned(left: Sequence[NormalizedOffer], right: Sequence[NormalizedOffer]) 
         if overlaps[first, second] > 0.3 and first in sides[0] and second in sides[1]:
             del sides[0][first], sides[1][second]
             yield first, second
+
+
+# The pairs that are worth comparing. Their number, and the work to find them, grow in step with the tables.
+
+
+_NEIGHBOURS = 8
+_WINDOW = 3
+_KEPT = 6
+_POSTINGS = 1500
+"""How many rows a record's terms may lead to. Its rarest terms are used first."""
+_ROWS_AT_ONCE = 1000
+_KEYS: list[Callable[[NormalizedOffer], str]] = [
+    lambda record: " ".join(record.name),
+    lambda record: " ".join(sorted(record.title)),
+    lambda record: max(record.codes, key=len, default=""),
+]
+
+
+def candidates(records: Sequence[NormalizedOffer], split: int, vectors: Vectors) -> tuple[Indices, Indices]:
+    """Each record's likeliest partners on the other side of `split`."""
+    found = [*nearest_neighbours(vectors, split), *sorted_neighbourhood(records, split)]
+    left, right = distinct(np.concatenate([np.empty((2, 0), np.intp), *found], axis=1))
+    likeness = 2 * dots(vectors.letters, vectors.letters, left, right) + dots(vectors.texts, vectors.texts, left, right)
+    kept = (np.minimum(ranks(left, likeness), ranks(right, likeness)) < _KEPT) & (likeness > 0)
+    return left[kept], right[kept]
+
+
+def distinct(pairs: Indices) -> tuple[Indices, Indices]:
+    base = int(pairs.max(initial=0)) + 1
+    return np.divmod(np.unique(pairs[0] * base + pairs[1]), base)
+
+
+def sorted_neighbourhood(records: Sequence[NormalizedOffer], split: int) -> Iterator[Indices]:
+    """One pass for each key: records that are near each other in its order."""
+    for key in _KEYS:
+        keys = list(map(key, records))
+        order = np.array(sorted(filter(keys.__getitem__, range(len(keys))), key=keys.__getitem__), np.intp)
+        for gap in range(1, _WINDOW):
+            pairs = np.sort([order[:-gap], order[gap:]], axis=0)
+            yield pairs[:, (pairs[0] < split) & (pairs[1] >= split)]
+
+
+def nearest_neighbours(vectors: Vectors, split: int) -> Iterator[Indices]:
+    for matrix in (vectors.letters, vectors.texts):
+        left, right = matrix[:split], matrix[split:]
+        for rows, columns in _nearest(left, right):
+            yield np.array([rows, columns + split])
+        for rows, columns in _nearest(right, left):
+            yield np.array([columns, rows + split])
+
+
+def _nearest(queries: Matrix, targets: Matrix) -> Iterator[tuple[Indices, Indices]]:
+    costs, index = frequencies(targets), targets.T.tocsr()
+    for start in range(0, queries.shape[0], _ROWS_AT_ONCE):
+        scores = _rarest_terms(queries[start : start + _ROWS_AT_ONCE], costs) @ index
+        best = []
+        for first, end in zip(scores.indptr[:-1].tolist(), scores.indptr[1:].tolist(), strict=True):
+            places = np.argpartition(scores.data[first:end], -min(_NEIGHBOURS, end - first)) if end > first else ()
+            best.append(scores.indices[first:end][list(places[-_NEIGHBOURS:])])
+        yield np.repeat(np.arange(len(best)) + start, list(map(len, best))), np.concatenate(best).astype(np.intp)
+
+
+def _rarest_terms(queries: Matrix, costs: Indices) -> Matrix:
+    sizes = np.diff(queries.indptr)
+    order = np.lexsort((costs[queries.indices], np.repeat(np.arange(len(sizes)), sizes)))
+    totals = np.concatenate([[0], np.cumsum(costs[queries.indices[order]])])
+    spent = totals[1:] - np.repeat(totals[queries.indptr[:-1]], sizes)
+    queries.data[order[spent > _POSTINGS]] = 0
+    queries.eliminate_zeros()
+    return queries
+
+
+# One source against another: blocking, comparing and weighing.
+
+
+Link = tuple[int, int]
+"""Two records, by their places among those of all sources. The lower comes first."""
+_TELLING_WORDS = Clue("name", "words that only one has", 0)
+_EXPLAINED = 3
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The best few candidates of each record."""
+
+    left: Indices
+    right: Indices
+    chances: Floats
+    clues: Sequence[Clue]
+    shares: Floats
+
+    def above(self, chance: float) -> Iterator[tuple[Link, float]]:
+        kept = self.chances > chance
+        links = zip(self.left[kept].tolist(), self.right[kept].tolist(), strict=True)
+        return zip(links, self.chances[kept].tolist(), strict=True)
+
+    def evidence(self, link: Link) -> tuple[float, list[tuple[Clue, float]]] | None:
+        """The pair's chance and what each clue added, if it was compared."""
+        for at in np.flatnonzero((self.left == link[0]) & (self.right == link[1])):
+            return float(self.chances[at]), list(zip(self.clues, self.shares[at].tolist(), strict=True))
+        return None
+
+
+def contest(
+    everyone: Sequence[NormalizedOffer], ours: range, theirs: range, certain: Mapping[Link, bool]
+) -> Contest | None:
+    places = np.array([*ours, *theirs], np.intp)
+    records, split = [everyone[place] for place in places.tolist()], len(ours)
+    vectors = Vectors(records)
+    told = {
+        (a - ours.start, b - theirs.start + split): same
+        for (a, b), same in certain.items()
+        if a in ours and b in theirs
+    }
+    left, right = distinct(
+        np.hstack([candidates(records, split, vectors), np.array([*told], np.intp).reshape(-1, 2).T])
+    )
+    if not len(left):
+        return None
+    known = np.array([_known(records, link, told) for link in zip(left.tolist(), right.tolist(), strict=True)], float)
+    clues, values = compare(records, split, vectors, left, right)
+    weights = np.array([clue.weight for clue in clues])
+    chances, shares = weigh(left, right, values, weights, vectors.unshared(left, right), known)
+    kept = (np.minimum(ranks(left, chances), ranks(right, chances)) < _EXPLAINED) | (known != 0)
+    return Contest(places[left[kept]], places[right[kept]], chances[kept], [*clues, _TELLING_WORDS], shares[kept])
+
+
+def _known(records: Sequence[NormalizedOffer], link: Link, told: Mapping[Link, bool]) -> int:
+    if link in told:
+        return 1 if told[link] else -1
+    first, second = records[link[0]].barcode, records[link[1]].barcode
+    return -1 if first and second and first != second else 0

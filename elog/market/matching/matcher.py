@@ -1,19 +1,127 @@
 """Runs the steps of matching, and holds the result."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations, product
 
 from elog.errors import UsageError
-from elog.market.cleansing.money import Pricing
-from elog.market.cleansing.vocabulary import Vocabulary
-from elog.market.matching.contests import Link, contest
-from elog.market.matching.grouping import Groups
+from elog.market.cleansing.cells import Pricing
+from elog.market.cleansing.vocabulary import COLOURS, Vocabulary
+from elog.market.matching.comparing import Link, contest
 from elog.market.matching.products import identify, name_of
 from elog.market.matching.records import NormalizedOffer, records_of
-from elog.market.matching.synonyms import learn_synonyms
 from elog.market.memory import Memory
 from elog.market.offers import Key, Offer, Pair, Reason
 from elog.market.roles import Roles, roles_of
+
+# Joins linked records into products, the surest link first, and never into a product that contradicts itself.
+
+
+@dataclass(slots=True)
+class Group:
+    members: list[int]
+    sources: set[str]
+    barcodes: set[str]
+    refused: set[int] = field(default_factory=set)
+
+
+class Groups:
+    def __init__(self, sources: Sequence[str], barcodes: Sequence[str | None], apart: Iterable[Link]) -> None:
+        self.of = [
+            Group([place], {source}, {code} if code else set())
+            for place, (source, code) in enumerate(zip(sources, barcodes, strict=True))
+        ]
+        self.joined: dict[Link, tuple[float, Reason]] = {}
+        """Every two members of a group, with the link that brought them together."""
+        self._sources = sources
+        for first, second in apart:
+            self.of[first].refused.add(second)
+            self.of[second].refused.add(first)
+
+    def obstacle(self, link: Link, reason: Reason = "similarity") -> str | None:
+        """Why the two cannot be joined. The surer the reason, the less stands in its way."""
+        ours, theirs = self.of[link[0]], self.of[link[1]]
+        if not ours.refused.isdisjoint(theirs.members):
+            return "a decision keeps them apart"
+        if reason != "decision" and ours.barcodes and theirs.barcodes and ours.barcodes.isdisjoint(theirs.barcodes):
+            return "their barcodes differ"
+        if reason == "similarity" and not ours.sources.isdisjoint(theirs.sources):
+            return "one of them has a better partner"
+        return None
+
+    def join(self, link: Link, chance: float, reason: Reason) -> None:
+        ours, theirs = sorted((self.of[link[0]], self.of[link[1]]), key=lambda group: -len(group.members))
+        if ours is theirs or self.obstacle(link, reason):
+            return
+        for newcomer in theirs.members:
+            self.of[newcomer] = ours
+            for member in ours.members:
+                if self._sources[member] != self._sources[newcomer]:
+                    self.joined[min(member, newcomer), max(member, newcomer)] = chance, reason
+        ours.members += theirs.members
+        ours.sources |= theirs.sources
+        ours.barcodes |= theirs.barcodes
+        ours.refused |= theirs.refused
+
+    def all(self) -> list[list[int]]:
+        return [sorted(group.members) for group in {id(group): group for group in self.of}.values()]
+
+
+# Learns which words mean the same, from sure matches in which one stands where the other does.
+
+
+_LEAST_MATCHES = 6
+_LEAST_FOR_A_SHORT_FORM = 3
+_MOST_UNSHARED = 4
+
+
+def learn_synonyms(records: Sequence[NormalizedOffer], sure: Iterable[Link]) -> dict[str, str]:
+    swaps, unshared = Counter[tuple[str, str]](), Counter[str]()
+    for first, second in sure:
+        a, b = records[first], records[second]
+        ours, theirs = _only_in(a, b), _only_in(b, a)
+        unshared.update([*ours, *theirs])
+        if len(ours) <= _MOST_UNSHARED >= len(theirs):
+            swaps.update(_shorter_first(*words) for words in product(ours, theirs))
+        for short, other in ((ours, b), (theirs, a)):
+            swaps.update((word, long) for word in short if (long := _spelled_out(word, other.name)))
+    likely = [
+        (short, long)
+        for (short, long), count in swaps.items()
+        if count >= (_LEAST_FOR_A_SHORT_FORM if _abbreviates(short, long) else _LEAST_MATCHES)
+        and count > 0.7 * max(unshared[short], unshared[long])
+    ]
+    # Words that always come together, as those of a brand do, cannot be told apart. An acronym explains itself.
+    acronyms = {short: long for short, long in likely if " " in long}
+    uses = Counter(word for pair in likely for word in pair)
+    pairs = {short: long for short, long in likely if uses[short] == uses[long] == 1}
+    # Two words of one name are not two ways to say one thing.
+    beside = {word for record in records for word in record.name if pairs.get(word) in record.name}
+    return {short: long for short, long in pairs.items() if short not in beside} | acronyms
+
+
+def _only_in(a: NormalizedOffer, b: NormalizedOffer) -> list[str]:
+    words = (word for word in dict.fromkeys(a.name) if word.isalpha() and len(word) > 1 and word not in COLOURS)
+    return [word for word in words if word not in b.text]
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    letters = iter(long)
+    return short[0] == long[0] and all(letter in letters for letter in short)
+
+
+def _shorter_first(first: str, second: str) -> tuple[str, str]:
+    return (first, second) if (len(first), first) < (len(second), second) else (second, first)
+
+
+def _spelled_out(acronym: str, words: list[str]) -> str | None:
+    start = "".join(word[0] for word in words).find(acronym)
+    return " ".join(words[start : start + len(acronym)]) if start >= 0 else None
+
+
+# Runs the steps of matching, and holds the result.
+
 
 _DOUBT = 0.15
 """A pair is doubtful if the decision on it has at least this chance of being wrong."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from elog.market.cleansing.words import plain
+from elog.market.cleansing.vocabulary import plain
 from elog.market.memory import Memory
 from elog.market.offers import Key, Offer
 from elog.market.roles import Roles, column_with, field_of

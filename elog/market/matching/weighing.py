@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from elog.market.matching.vectors import Floats, Indices, Matrix, ranks
+from elog.market.matching.records import Floats, Indices, Matrix, ranks
 
 _BIAS = -6.0
 _NO_RIVAL = -8.0

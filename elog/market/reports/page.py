@@ -13,9 +13,8 @@ from elog.market.reports.charts import has_bars, history_chart, legend, trend_ch
 from elog.market.reports.grid import USUAL_BAND, GridRow, PriceGrid
 from elog.market.reports.market import Market
 from elog.market.reports.tables import Value
-from elog.market.reports.timeline import Trend
-from elog.market.reports.weeks import monday_of
-from elog.output.report_page import report_page, row, section, tiles
+from elog.market.reports.timeline import Trend, monday_of
+from elog.output.html_table import report_page, row, section, tiles
 from elog.phrases import clipped, counted
 
 # The page is sent by e-mail, so it holds what matters most, and says what it left out.

@@ -12,8 +12,7 @@ from elog.market.reports.market import Market
 from elog.market.reports.page import html_report
 from elog.market.reports.tables import ReportTable, workbook
 from elog.market.sightings import Prices, PriceTable
-from elog.sources.files import open_file
-from elog.sources.wrapper_files import write_whole
+from elog.sources.files import open_file, write_whole
 
 FORMATS = ("text", "csv", "xlsx", "html")
 _SQLITE_MAGIC = b"SQLite format 3\0"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from elog.output.csv_writer import safe_cell
 from elog.output.text import plain_text
+from elog.output.writer import safe_cell
 from elog.output.xlsx_writer import SheetRows
 from elog.terminal import aligned, printable
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from elog.columns import Data, Keys, field_at, fields_of, listed, located_in
-from elog.companions.companion import usual_gaps
+from elog.columns import Data, Keys, as_list, field_at, fields_of, located_in
+from elog.companions.wrapper import usual_gaps
 from elog.compiler.link import link
 from elog.diagnostics import ProgramError, Source
 from elog.errors import ExtractionError
@@ -107,7 +107,7 @@ class Version:
             found = [
                 (path, labels, data)
                 for above, own, record in found
-                for labels, (path, data) in zip(listed(own.get(key)), located_in(record, key, above), strict=False)
+                for labels, (path, data) in zip(as_list(own.get(key)), located_in(record, key, above), strict=False)
             ]
         return [Parent(exhibit, *one, run.records.instances.get(one[0])) for one in found if keys[-1] in one[1]]
 
@@ -130,8 +130,8 @@ class Version:
             wanted, got, above = parent.labels[key], parent.data[key], f"{parent.path}." * bool(parent.path)
             if not self.bench.fields[keys].fields:
                 yield from (f"{above}{one}" for one in differences({key: wanted}, {key: got}))
-            elif len(listed(wanted)) != len(listed(got)):
-                yield f"{above}{key}: expected {len(listed(wanted))}, got {len(listed(got))}"
+            elif len(as_list(wanted)) != len(as_list(got)):
+                yield f"{above}{key}: expected {len(as_list(wanted))}, got {len(as_list(got))}"
         yield from (str(p) for p in run.records.problems if field_at(p.field, self.bench.fields) == keys)
         if not parents and usual_gaps({keys: self.bench.fills.get(keys, 0.0)}, run.records.data):
             yield f"{key}: nothing found"

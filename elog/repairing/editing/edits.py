@@ -4,19 +4,219 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations, islice
+from typing import Any
 
-from elog.columns import Keys
-from elog.companions.dependence import grounds
+from elog.ambient import Context, entered
+from elog.columns import Data, Keys, as_list
+from elog.companions.wrapper import LEARNED_TYPES, grounds, read_as
 from elog.compiler.ir import ROOT
 from elog.diagnostics import ProgramError
-from elog.ocer.learned import Selection
-from elog.repairing.editing.bench import Version
-from elog.repairing.editing.generating import Generator
-from elog.repairing.editing.rewording import NameChanges, loosenings
+from elog.dom.objects import Element, SiblingRun, text_of
+from elog.finding.marks import caption_price, marks_of
+from elog.finding.outline import TEXT, TOP, Outline
+from elog.finding.proposals import json_sources
+from elog.finding.search import Region
+from elog.finding.spots import ValueLocation, object_at
+from elog.learning.aligning import spots_of, values_of
+from elog.learning.records import Setting
+from elog.learning.structure import Structure
+from elog.model import Field
+from elog.ocer.learned import LearnedField, Selection
+from elog.repairing.editing.bench import LabelledPage, Parent, Version
 from elog.repairing.editing.splicing import Splice, at_end, beside, edited, instead_of, replacing, spliced, with_body
 from elog.syntax import ast
 from elog.syntax.parser import parse
 from elog.syntax.printer import show
+
+# Asks the generator of robust rules for a field, under the parents that the written rules find.
+
+
+_MAX_SPOTS = 8
+_MAX_SPELLING = 200
+
+
+class Generator:
+    def __init__(self, version: Version, keys: Keys, exhibits: Sequence[LabelledPage]) -> None:
+        self._program, field = version.wrapper._extractor.program, version.bench.fields[keys]
+        parents = [parent for exhibit in exhibits for parent in version.parents(keys, exhibit)]
+        self._shape = self._as_learned(field, [parent.labels for parent in parents])
+        self._settings = [
+            Setting(self._labels([field], parent.labels, parent.exhibit), {"within": _region(parent)})
+            for parent in parents
+            if not field.refers_to
+        ]
+
+    def learned(self) -> LearnedField:
+        """With the fields in it. It has no rules if none were found."""
+        with entered(Context()):
+            return Structure([self._shape], self._settings).fields[0]
+
+    def spots(self) -> list[tuple[Region, int]]:
+        """Where the first few values stand."""
+        found: list[tuple[Region, int]] = []
+        with entered(Context()):
+            for setting in self._settings:
+                region = setting.regions["within"]
+                for value in values_of(self._shape, setting.labels or {})[:2]:
+                    found += [(region, spot.node) for spot in spots_of(region, value)[:3]]
+                if len(found) >= _MAX_SPOTS:
+                    break
+        return found
+
+    def _as_learned(self, field: Field, labels: Sequence[Data]) -> LearnedField:
+        values = [value for own in labels for value in as_list(own.get(field.key))]
+        inner = tuple(self._as_learned(one, values) for one in field.fields if not one.refers_to)
+        kind = None if field.fields else field.type if self._is_plain(field) else "text"
+        return LearnedField(field.key, field.pattern, field.repeats, kind, inner)
+
+    def _is_plain(self, field: Field) -> bool:
+        """Whether the generator reads a value as the model does."""
+        has_own_way = field.options or self._program.directives.locale or field.type in self._program.model.custom_types
+        return field.type == "text" or (field.type in LEARNED_TYPES and not has_own_way)
+
+    def _labels(self, fields: Sequence[Field], labels: Data, exhibit: LabelledPage) -> Data:
+        found: dict[str, Any] = {}
+        for field in (field for field in fields if field.key in labels and not field.refers_to):
+            values = as_list(labels[field.key])
+            if field.fields:
+                values = [self._labels(field.fields, record, exhibit) for record in values]
+            elif not self._is_plain(field):
+                values = [self._spelling(field, value, exhibit) for value in values]
+            found[field.key] = values if field.repeats else next(iter(values), None)
+        return found
+
+    def _spelling(self, field: Field, value: Any, exhibit: LabelledPage) -> str:
+        """The text on the page that the field's type reads as this value."""
+        page = exhibit.page
+        if field not in page.cache and not self._program.model.inferred:
+            with entered(Context(locale=self._program.directives.locale, document=page.doc)):
+                items = [object_at(page, spot) for spot in _short_spots(exhibit, whole=field.type == "html")]
+                page.cache[field] = [(read_as(self._program, field, item), item) for item in items]
+        matches = (text_of(item) for read, item in page.cache.get(field, ()) if read == value)
+        return min(matches, key=len, default=text_of(value))
+
+
+def _short_spots(exhibit: LabelledPage, *, whole: bool) -> Iterator[ValueLocation]:
+    page = exhibit.page
+    for node in range(1, len(page)):
+        if page.tag[node] != TEXT and page.ink_size(node) and (whole or page.ink_size(node) < _MAX_SPELLING):
+            yield ValueLocation(node)
+        yield from (ValueLocation(node, name) for name in ("content", "href", "src") if name in page.attributes[node])
+
+
+def _region(parent: Parent) -> Region:
+    """A parent that is no part of the tree, such as a JSON value, counts as the page."""
+    page, instance = parent.exhibit.page, parent.instance
+    if not isinstance(instance, Element | SiblingRun) or (first := page.number.get(instance.node)) is None:
+        return Region.within(page, TOP)
+    if isinstance(instance, SiblingRun):
+        return Region(page, page.parent[first], range(first, page.end[page.number.get(instance.last, first)]))
+    return Region.within(page, first)
+
+
+# The smallest edits: one name in a path, for a class, an id, a tag, a caption or a JSON key that was renamed.
+
+
+_MAX_NAMES = 24
+_REACH = 60
+"""How many nodes before and after a value may lend it a name."""
+_STURDY = 2.7
+_PIECES = (
+    re.compile(r"[^\W\d][\w-]*"),
+    re.compile(r"(?<=')[^']+(?=')|(?<=\")[^\"]+(?=\")"),
+    re.compile(r"\A[^\W\d][\w :'-]*\Z"),
+)
+_CHILD_STEP = re.compile(r"(?<=[\w\]*])/(?=[\w*])| *> *(?=[A-Za-z.#*])")
+_PHRASE = re.compile(r"(?<![\\\w])[^\W\d]{2,}(?: [^\W\d]+)*")
+_TAG_AND_NAME = re.compile(r"(?<![\w-])[a-z][a-z\d]*[.#][^\W\d][\w-]*")
+
+
+def loosenings(path: str) -> Iterator[str]:
+    """With one step from a child to any descendant, for an element that has gained a wrapper."""
+    for step in _CHILD_STEP.finditer(path):
+        yield path[: step.start()] + (" " if ">" in step[0] else "//") + path[step.end() :]
+    if re.match(r"[a-z][a-z\d]*(?:[/\[]|$)", path):
+        yield f"//{path}"
+
+
+class NameChanges:
+    """`spots` are where the wanted values stand on the changed pages."""
+
+    def __init__(self, changed: Sequence[Outline], spots: Sequence[tuple[Outline, int]]) -> None:
+        self._changed, self._spots = changed, spots
+
+    def rewordings(self, text: str) -> Iterator[tuple[str, bool]]:
+        """Each with whether the name that it replaces is gone from the changed pages."""
+        pieces = dict.fromkeys(match[0] for pattern in _PIECES for match in pattern.finditer(text))
+        gone = [piece for piece in pieces if not any(piece in _names_on(page) for page in self._changed)]
+        for piece in gone:
+            yield from ((_swapped(text, piece, name), True) for name in self._near("name", text))
+        for piece in (piece for piece in pieces if any(piece in page.by_tag for page in self._changed)):
+            yield from ((_swapped(text, piece, tag), False) for tag in islice(self._near("tag", text), 4))
+        for piece in _TAG_AND_NAME.findall(text):
+            is_gone = re.split("[.#]", piece)[1] in gone
+            yield from ((_swapped(text, piece, both), is_gone) for both in islice(self._near("both", text), 6))
+
+    def rephrasings(self, pattern: str) -> Iterator[tuple[str, bool]]:
+        """Of a regular expression, with the words that now stand beside the values."""
+        texts = [page.text(node) for page, node in self._spots if page.ink_size(node) < _REACH]
+        phrases = dict.fromkeys(phrase for text in texts for phrase in _PHRASE.findall(text))
+        for piece in dict.fromkeys(_PHRASE.findall(pattern)):
+            yield from ((pattern.replace(piece, new), False) for new in [*phrases, *self._near("name", pattern)])
+
+    def _near(self, kind: str, text: str) -> Iterator[str]:
+        taken = {match[0] for match in _PIECES[0].finditer(text)}
+        return islice((word for own, word in self._words if own == kind and word not in taken), _MAX_NAMES)
+
+    @cached_property
+    def _words(self) -> list[tuple[str, str]]:
+        """The nearest to a value first."""
+        found: list[tuple[float, str, str]] = []
+        for page, spot in self._spots:
+            around = {n: 1.0 + abs(n - spot) for n in range(max(1, spot - _REACH), min(len(page), spot + _REACH))}
+            around |= {node: float(level) for level, node in enumerate([spot, *page.ancestors(spot)])}
+            for node, distance in around.items():
+                found += [(distance + cost, kind, word) for kind, word, cost in _sturdy_names(page, node)]
+        found += [(_REACH, "name", key) for page in self._changed[:1] for key in _json_keys(page)]
+        return list(dict.fromkeys((kind, word) for _, kind, word in sorted(found, key=lambda entry: entry[0])))
+
+
+def _sturdy_names(page: Outline, node: int) -> Iterator[tuple[str, str, float]]:
+    """A name that a build tool made, or that only sets the look, would soon break the rule again."""
+    if page.tag[node] == TEXT:
+        if not page.hidden[node] and (caption := caption_price(page, node)) and caption.base < 2:
+            yield "name", page.text(node), caption.base
+        return
+    for mark, price in marks_of(page, node):
+        if price.base + price.doubt < _STURDY and mark.test in ("tag", "class", "equals", "has"):
+            yield "name", mark.value or mark.name or mark.tag, price.base
+            if mark.test == "tag":
+                yield "tag", mark.tag, 0
+            elif mark.name in ("class", "id") and mark.value:
+                yield "both", f"{mark.tag}{'.' if mark.name == 'class' else '#'}{mark.value}", price.base
+
+
+def _json_keys(page: Outline) -> list[str]:
+    paths = (path for body in json_sources(page) for path in re.findall(r'"([^"]+)"', body))
+    return list(dict.fromkeys(key for path in paths for key in path.split(".")))
+
+
+def _names_on(page: Outline) -> set[str]:
+    if _names_on not in page.cache:
+        names = {*page.tag, *map(page.text, page.texts), *_json_keys(page)}
+        for attributes in page.attributes:
+            names.update(attributes, attributes.values(), attributes.get("class", "").split())
+        page.cache[_names_on] = names
+    found: set[str] = page.cache[_names_on]
+    return found
+
+
+def _swapped(text: str, old: str, new: str) -> str:
+    return re.sub(rf"(?<![\w-]){re.escape(old)}(?![\w-])", lambda _: new, text)
+
+
+# The edits that might put one field right, in groups from the smallest to the largest.
+
 
 _MAX_SUBSETS = 16
 _EXCLUSION = re.compile(r":not\([^()]*\)")

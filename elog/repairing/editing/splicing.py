@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from elog.diagnostics import Span
 from elog.syntax import ast
-from elog.syntax.formatter import comments_of
 from elog.syntax.parser import LEXEME
+from elog.syntax.printer import comments_of
 
 _END_OF_LINE = re.compile(r"[ \t]*(?:%[^\n]*)?(?=\n|\Z)")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from elog.diagnostics import did_you_mean
 from elog.errors import UsageError
-from elog.repl.commands import explaining, finding, general, learning, page, rules  # noqa: F401
+from elog.repl.commands import explaining, finding, general, page, rules  # noqa: F401
 from elog.repl.commands.table import COMMANDS, matching
 
 if TYPE_CHECKING:

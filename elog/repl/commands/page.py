@@ -17,11 +17,10 @@ from elog.output.writers import to_json
 from elog.phrases import counted
 from elog.regexes import Regex
 from elog.repl import feedback
-from elog.repl.answers import QueryAnswer
 from elog.repl.commands.table import command, is_number, unquoted, words
 from elog.repl.outline import TreeLine, outline, tops_of, trail_of
-from elog.repl.paths import Selector, read_selector
-from elog.repl.screen import styled
+from elog.repl.reading import Selector, read_selector
+from elog.repl.screen import QueryAnswer, styled
 from elog.values.urls import is_url, without_credentials
 
 if TYPE_CHECKING:

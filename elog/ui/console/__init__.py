@@ -9,10 +9,7 @@ from elog.ui.sections import Section, Site, call, calls
 
 def _routes(site: Site) -> list[BaseRoute]:
     try:
-        from elog.ui.console.downloads import download_route
-        from elog.ui.console.forms import Forms
-        from elog.ui.console.launcher import Launcher
-        from elog.ui.console.monitoring import Monitoring
+        from elog.ui.console.monitoring import Forms, Launcher, Monitoring, download_route
         from elog.ui.job_files import JobFiles
     except UsageError as error:  # the extra is not installed
         answer = {"error": str(error)}

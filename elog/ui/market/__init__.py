@@ -6,8 +6,7 @@ from elog.ui.sections import Section, Site, calls
 
 
 def _routes(site: Site) -> list[BaseRoute]:
-    from elog.ui.market.reports import Reports
-    from elog.ui.market.stores import Stores
+    from elog.ui.market.reports import Reports, Stores
 
     return calls(site, Reports(Stores(site.workspace)))
 

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from elog.authoring.pages import PAGE_SUFFIXES, StudioPage
-from elog.authoring.snapshot import snapshot
+from elog.authoring.picks import snapshot
 from elog.errors import UsageError
 from elog.finding.outline import outline_of
 from elog.loading import WRAPPER_SUFFIXES, is_companion, is_flow, is_learned, read_source

@@ -3,11 +3,13 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from elog.authoring import conditions, correcting, naming, reshaping
+from elog.authoring import correcting, naming
+from elog.authoring import correcting as conditions
+from elog.authoring import naming as reshaping
 from elog.authoring.bench import Workbench
 from elog.authoring.naming import Placement
 from elog.authoring.picks import Pick, suggested_name
-from elog.authoring.viewing import marks_of
+from elog.authoring.runs import marks_of
 from elog.dom.objects import text_of
 from elog.errors import UsageError
 from elog.ui.studio.desk import Desk, Work

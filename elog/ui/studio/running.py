@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from elog.authoring import asking, typing_aids
-from elog.authoring.labelling import labels_of
-from elog.authoring.viewing import outcome, view
+from elog.authoring.pages import labels_of
+from elog.authoring.runs import outcome, view
 from elog.diagnostics import Diagnostic, ProgramError, Source
 from elog.errors import ElogError
 from elog.output.differences import differences

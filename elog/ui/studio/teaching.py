@@ -4,7 +4,8 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
-from elog.authoring import labelling, reviewing
+from elog.authoring import pages as labelling
+from elog.authoring import reviewing
 from elog.authoring.picks import Pick
 from elog.errors import UsageError
 from elog.finding.outline import outline_of
