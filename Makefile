@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 6 --dist loadfile
 
-.PHONY: demo repair-demo market test lint wheel-test install-test bench
+.PHONY: demo repair-demo market check test lint wheel-test install-test bench
 
 demo: $(VENV)/.installed
 	$(BIN)/elog run examples/shop/shop.elog examples/shop/page.html
@@ -17,7 +18,12 @@ market: $(VENV)/.installed-jobs
 # Tests start hundreds of commands, which would each compile the source where Python may not cache it.
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m compileall -q elog
-	$(BIN)/pytest --numprocesses auto --maxprocesses 6 --dist loadfile
+	$(PYTEST)
+
+# For use between commits.
+check: $(VENV)/.installed-dev
+	$(BIN)/python -m compileall -q elog
+	$(PYTEST) -m "not services and not slow"
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

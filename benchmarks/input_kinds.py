@@ -19,7 +19,7 @@ from market import write_offers
 from pages import URL, list_page
 from reportlab.platypus import PageBreak, SimpleDocTemplate, Table
 
-from elog.cli import main
+from elog.frontends.cli import main
 
 Maker = Callable[[int], str]
 KINDS: dict[str, tuple[int, Maker]] = {}

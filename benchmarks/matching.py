@@ -11,8 +11,8 @@ from pathlib import Path
 
 from catalogues import catalogues
 
+from elog.io.tables.reader import read_table
 from elog.market import Memory, Offer, match, read_offers
-from elog.sources.tables import read_table
 
 
 def counts(offers, truth, memory=None, unseen=lambda key: True):

@@ -19,10 +19,10 @@ from contenders import Extract, tidy
 from speed import best_seconds
 
 import elog
-from elog.dom import css
-from elog.dom.parsing import decode
-from elog.ocer.learned import LearnedField
-from elog.syntax.printer import quote
+from elog.engine.dom import css
+from elog.engine.dom.parser import decode
+from elog.engine.syntax.printer import quote
+from elog.wrappers.ocer.learned import LearnedField
 
 ONE_PATH = re.compile(r'subelem\(S, (css\()?"([^"]+)"\)?, [XE]\)(?:, subatt\(E, "([\w-]+)", X\))?(?:, X != "")?')
 OWN_ATTRIBUTE = re.compile(r'subatt\(S, "(\w+)", X\), X != ""')

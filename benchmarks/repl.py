@@ -8,9 +8,9 @@ from time import process_time
 
 from pages import list_page
 
-from elog.repl.screen import Screen
-from elog.repl.session import Session
-from elog.repl.shell import Shell
+from elog.frontends.repl.screen import Screen
+from elog.frontends.repl.session import Session
+from elog.frontends.repl.shell import Shell
 
 ROUNDS = 25
 RECORDS = 'product(S, X) :- root(_, S), subelem(S, css("article.product"), X).'

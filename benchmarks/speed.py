@@ -8,7 +8,7 @@ from time import process_time
 from contenders import Extract, contenders
 from pages import detail_page, list_page
 
-from elog.recovery import doubts
+from elog.induction.recovery import doubts
 
 KEPT_HEAP = {"MALLOC_TRIM_THRESHOLD_": "1000000000", "MALLOC_MMAP_THRESHOLD_": "33554432"}
 ROUNDS = 15

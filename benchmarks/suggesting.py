@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import elog
-from elog.finding.outline import squash
+from elog.induction.rules.outline import squash
 
 ENOUGH = 0.9
 

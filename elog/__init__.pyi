@@ -1,24 +1,26 @@
 # The whole public interface. `__init__.py` reads this file, and imports each name when it is first used.
-from .builtins.registry import Registry
-from .diagnostics import Diagnostic, ProgramError
-from .dom.objects import WebObject
+from .engine.builtins.registry import Registry
+from .engine.diagnostics import Diagnostic, ProgramError
+from .engine.dom.objects import WebObject
+from .engine.runtime.records import Problem
 from .errors import ElogError, InputError, UsageError
-from .explain import Explanation
-from .finding import Proposal
-from .flows.recording.recorder import record
-from .learned_wrapper import LearnedWrapper
+from .flows.recorder.recorder import record
+from .induction.learned_wrapper import LearnedWrapper
+from .induction.learner.samples import learn
+from .induction.rules.proposals import Proposal, find
+from .induction.templates import Suggestion, suggest
+from .io.http.settings import Web
 from .limits import Limits
-from .opening import compile, load
-from .output.binding import ValidationError
-from .output.places import Place
-from .output.records import Problem
-from .repairing import Repair, learn_companion, repair, rollback
-from .result import Evidence, Result
-from .searching import find
-from .suggesting import Suggestion, suggest
-from .teaching import learn
-from .web.settings import Web
-from .wrapper import Wrapper
+from .maintenance.repair.companions import learn_companion
+from .maintenance.repair.outcome import Repair
+from .maintenance.repair.procedure import repair
+from .maintenance.repair.versions import rollback
+from .wrappers.explain import Explanation
+from .wrappers.loader import compile, load
+from .wrappers.output.places import Place
+from .wrappers.output.validator import ValidationError
+from .wrappers.result import Evidence, Result
+from .wrappers.wrapper import Wrapper
 
 __all__ = [
     "Diagnostic",

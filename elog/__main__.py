@@ -1,4 +1,4 @@
-from elog.cli import main
+from elog.frontends.cli import main
 
 if __name__ == "__main__":
     main()

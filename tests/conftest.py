@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from webshop import Shop
 
-from elog.browser.chromium import find_chromium
 from elog.errors import UsageError
+from elog.io.browser.chromium import find_chromium
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -22,6 +22,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_xdist_auto_num_workers():
     """One more than the cores, as many tests wait for a server, a browser or a time limit."""
     return (os.cpu_count() or 1) + 1
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"chromium", "postgres_server", "remote"} & set(item.fixturenames):
+            item.add_marker("services")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -66,16 +73,16 @@ def webshop():
 @pytest.fixture(scope="session")
 def postgres_server():
     """The URL of a PostgreSQL server that runs on loopback until the tests end."""
-    from postgres import running_server
+    from tests.postgres import running_server
 
     with running_server() as url:
         yield url
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.services)])
 def database(request, tmp_path):
     """The path or the URL of an empty database of each kind."""
-    from postgres import new_database
+    from tests.postgres import new_database
 
     if request.param == "sqlite":
         return str(tmp_path / "test.db")

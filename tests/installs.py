@@ -12,9 +12,10 @@ import urllib.request
 from http.cookiejar import CookieJar
 
 import pytest
-from postgres import new_database
 from reportlab.pdfgen.canvas import Canvas
-from support import REPO
+
+from tests.postgres import new_database
+from tests.support import REPO
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
 PRODUCTS = "examples/webshop/wrappers/products.elog"

@@ -6,7 +6,7 @@ document order from the document node, 0.
 
 from itertools import product
 
-from elog.syntax import ast
+from elog.engine.syntax import ast
 
 
 class Tree:

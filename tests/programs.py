@@ -5,9 +5,9 @@ from functools import cache
 from hypothesis import strategies as st
 from lark import Lark
 
-from elog.syntax import ast
-from elog.syntax.printer import show
-from elog.syntax.tables import grammar_text
+from elog.engine.syntax import ast
+from elog.engine.syntax.printer import show
+from elog.engine.syntax.tables import grammar_text
 
 names = st.sampled_from(["a", "text", "note", "as_", "größe", "from", "count", "x1"])
 strings = st.text("ab\"'\\%\n. é", max_size=8).filter(lambda text: '"""' not in text or "'''" not in text)

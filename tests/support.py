@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import elog
-from elog.syntax.printer import quote
+from elog.engine.syntax.printer import quote
 
 REPO = Path(__file__).parents[1]
 EXAMPLES = sorted((REPO / "examples").glob("*/*.elog"))

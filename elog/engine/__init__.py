@@ -1,1 +1,1 @@
-"""The one evaluator: bottom-up, semi-naive and indexed."""
+"""A program and a document give records. Nothing here reads a file or the network."""

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from elog.adapters.adapter import Adapter, hint, load_adapter, load_registries, source_tables
-from elog.adapters.params import plain_name
-from elog.output.rows import layout
-from elog.sources.files import read_bytes
-from elog.sources.settings import SettingsTable
-from elog.web.settings import Web
+from elog.io.http.settings import Web
+from elog.io.inputs.files import read_bytes
+from elog.io.settings import SettingsTable
+from elog.wrappers.output.rows import layout
+from elog.wrappers.sites.adapter import Adapter, hint, load_adapter, load_registries, source_tables
+from elog.wrappers.sites.params import plain_name
 
 FORMAT = 1
 _USUAL_WEB = Web(retries=1, retry_delay=0.5, max_pages=10)

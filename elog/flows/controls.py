@@ -5,12 +5,12 @@ from contextlib import suppress
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, Literal
 
-from elog.browser.window import PageError
-from elog.dom.objects import text_of
-from elog.dom.paths import Path
+from elog.engine.dom.objects import text_of
+from elog.engine.dom.paths import Path
 from elog.flows.finder import SHOWN, Finder, Where, action
 from elog.flows.nodes import Node, Record
 from elog.flows.targets import FlowError, NotFound, Target
+from elog.io.browser.window import PageError
 
 if TYPE_CHECKING:
     from playwright.async_api import ElementHandle

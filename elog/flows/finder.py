@@ -6,12 +6,12 @@ from functools import partial, wraps
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from elog.browser.window import PageError
-from elog.dom.objects import Element
-from elog.dom.paths import Path
+from elog.engine.dom.objects import Element
+from elog.engine.dom.paths import Path
 from elog.flows.nodes import Node, Record, Snapshot, found_again
 from elog.flows.targets import FlowError, NotFound, Target, as_path, choose
-from elog.web.errors import FetchError
+from elog.io.browser.window import PageError
+from elog.io.http.errors import FetchError
 
 if TYPE_CHECKING:
     from playwright.async_api import ElementHandle, Frame

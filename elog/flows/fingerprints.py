@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from math import log
 from typing import TypeVar
 
-from elog.dom.document import Document
-from elog.finding.marks import is_generated
-from elog.finding.outline import TEXT, Outline, words_in
+from elog.engine.dom.document import Document
 from elog.flows.targets import NotFound
+from elog.induction.rules.marks import is_generated
+from elog.induction.rules.outline import TEXT, Outline, words_in
 
 F = TypeVar("F", bound=Callable[..., object])
 Fingerprint = Counter[tuple[str, ...]]

@@ -6,20 +6,20 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from elog.browser.traffic import Traffic, is_secret_name
-from elog.diagnostics import Source
+from elog.engine.diagnostics import Source
+from elog.engine.page import RawPage, Tree
+from elog.engine.values.urls import without_credentials
 from elog.errors import ExtractionError, InputError, UsageError
-from elog.flows.outfit import FlowBundle, read_outfit
+from elog.flows.bundle import FlowBundle, read_outfit
 from elog.flows.page import Page as LivePage
 from elog.flows.run import FlowRun
-from elog.flows.stepping import Stepper
-from elog.page import RawPage, Tree
-from elog.result import Result
-from elog.values.urls import without_credentials
-from elog.web.client import Client
-from elog.web.loader import LazyClient, PageLoader, Pages
-from elog.web.urls import parse_url
-from elog.wrapper import Options, Wrapper, build
+from elog.flows.stepper import Stepper
+from elog.io.browser.traffic import Traffic, is_secret_name
+from elog.io.http.client import Client
+from elog.io.http.loader import LazyClient, PageLoader, Pages
+from elog.io.http.urls import parse_url
+from elog.wrappers.result import Result
+from elog.wrappers.wrapper import Options, Wrapper, build
 
 _SHARED = ("registry", "parser", "limits")
 

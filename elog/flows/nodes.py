@@ -7,20 +7,20 @@ from functools import cached_property
 from pathlib import Path as FilePath
 from typing import TYPE_CHECKING, Any
 
-from elog.dom import parsing
-from elog.dom.document import Document
-from elog.dom.document import Node as TreeNode
-from elog.dom.objects import Element, Value, WebObject
-from elog.dom.paths import Path
+from elog.engine.dom import parser
+from elog.engine.dom.document import Document
+from elog.engine.dom.document import Node as TreeNode
+from elog.engine.dom.objects import Element, Value, WebObject
+from elog.engine.dom.paths import Path
+from elog.engine.page import RawPage
 from elog.flows.targets import FlowError, NotFound, as_path, spelled
-from elog.page import RawPage
-from elog.result import Result
-from elog.sources.files import write_whole
+from elog.io.inputs.files import write_whole
+from elog.wrappers.result import Result
 
 if TYPE_CHECKING:
     from playwright.async_api import Frame
 
-    from elog.browser.window import Frozen
+    from elog.io.browser.window import Frozen
 
 
 @dataclass(eq=False)
@@ -41,7 +41,7 @@ def elements_of(doc: Document) -> list[TreeNode]:
 
 
 def frozen_page(markup: str, url: str | None) -> RawPage:
-    return RawPage(markup, url, parsing.CONTENT_TYPE)
+    return RawPage(markup, url, parser.CONTENT_TYPE)
 
 
 class Node:

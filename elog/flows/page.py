@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import urljoin
 
-from elog.ambient import Context, entered
-from elog.browser.window import PageError
+from elog.engine.context import Context, entered
+from elog.engine.page import RawPage
 from elog.errors import ExtractionError, LimitError
 from elog.flows import fingerprints
 from elog.flows.controls import By, Controls
@@ -17,11 +17,11 @@ from elog.flows.finder import Where, action
 from elog.flows.nodes import Download, Node, Provenance, Record, Snapshot, frozen_page
 from elog.flows.run import FlowRun
 from elog.flows.targets import FlowError, NotFound
-from elog.page import RawPage
-from elog.sources.files import write_whole
-from elog.web.settings import check_blocks
-from elog.web.urls import parse_url
-from elog.wrapper import Wrapper
+from elog.io.browser.window import PageError
+from elog.io.http.settings import check_blocks
+from elog.io.http.urls import parse_url
+from elog.io.inputs.files import write_whole
+from elog.wrappers.wrapper import Wrapper
 
 if TYPE_CHECKING:
     from playwright.async_api import Page as Tab

@@ -14,30 +14,30 @@ from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from elog.browser.driver import BrowserError
-from elog.browser.window import PageError, Window
-from elog.builtins.registry import Catalog
-from elog.diagnostics import did_you_mean
-from elog.dom.document import Document
+from elog.engine.builtins.registry import Catalog
+from elog.engine.diagnostics import did_you_mean
+from elog.engine.dom.document import Document
+from elog.engine.model import Model
+from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Trail, breach, miscount, path_of
 from elog.errors import ElogError, LimitError
-from elog.extraction import Extractor
+from elog.flows.bundle import FlowBundle, described
 from elog.flows.fingerprints import Fingerprint, take
 from elog.flows.nodes import Node, Snapshot, frozen_page
-from elog.flows.outfit import FlowBundle, described
 from elog.flows.targets import FlowError
-from elog.model import Model
-from elog.output.records import MAX_PROBLEMS, Problem, Trail, breach, miscount, path_of
-from elog.output.rows import ShapeNode, resolve
-from elog.output.text import to_json
-from elog.result import Result, Status
+from elog.io.browser.driver import BrowserError
+from elog.io.browser.window import PageError, Window
+from elog.io.http.errors import FetchError
 from elog.terminal import printable
-from elog.web.errors import FetchError
+from elog.wrappers.extraction import Extractor
+from elog.wrappers.output.rows import ShapeNode, resolve
+from elog.wrappers.output.serialization import to_json
+from elog.wrappers.result import Result, Status
 
 if TYPE_CHECKING:
     from playwright.async_api import Frame, JSHandle, Page
 
     from elog.flows.finder import Finder
-    from elog.flows.stepping import Stepper
+    from elog.flows.stepper import Stepper
 
 # Reads what a flow emits into the shape of its model, and notes where it breaks it.
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from elog.dom.document import Document
-from elog.dom.objects import Element
-from elog.dom.paths import CssPath, Path, compile_path
-from elog.dom.text import clean
+from elog.engine.dom.document import Document
+from elog.engine.dom.objects import Element
+from elog.engine.dom.paths import CssPath, Path, compile_path
+from elog.engine.dom.text import clean
+from elog.engine.regexes import PathError
 from elog.errors import ExtractionError
-from elog.regexes import PathError
 
 # What a flow can catch.
 

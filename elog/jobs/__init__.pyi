@@ -2,10 +2,10 @@
 from .deliveries import export
 from .job import Job, read_job
 from .ledger.locks import BusyError
-from .ledger.reading import Ledger
+from .ledger.reader import Ledger
 from .ledger.views import Run
-from .running import cancel_job, check_job, open_ledger, retry_job, run_job, start_job
-from .scheduling import schedule_jobs
+from .runner import cancel_job, check_job, open_ledger, retry_job, run_job, start_job
+from .scheduler import schedule_jobs
 
 __all__ = [
     "BusyError",

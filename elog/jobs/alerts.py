@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from elog.alerting import Alert, Outbox
+from elog.io.alerts import Alert, Outbox
 from elog.jobs.job import Job
-from elog.jobs.ledger.reading import Ledger
+from elog.jobs.ledger.reader import Ledger
 from elog.jobs.ledger.views import Run
-from elog.jobs.ledger.writing import RunWriter, now
+from elog.jobs.ledger.writer import RunWriter, now
 
 _TIMEOUT = 10
 _EXAMPLES = 5

@@ -8,16 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from elog.adapters.adapter import Adapter
-from elog.builtins.registry import Registry
-from elog.companions.wrapper import AccompaniedWrapper
+from elog.engine.builtins.registry import Registry
 from elog.errors import InputError
 from elog.flows.flow import Flow
+from elog.induction.learned_wrapper import LearnedWrapper
 from elog.jobs.dataflow.tables import TableRoute
-from elog.learned_wrapper import LearnedWrapper
-from elog.ocer.reading import dump
-from elog.plugins import load_plugin
-from elog.wrapper import Wrapper
+from elog.maintenance.companions import AccompaniedWrapper
+from elog.wrappers.ocer.file import dump
+from elog.wrappers.plugins import load_plugin
+from elog.wrappers.sites.adapter import Adapter
+from elog.wrappers.wrapper import Wrapper
 
 Plugins = Mapping[str, bytes | None]
 """The code of each file. An installed module has none, and must be installed on the workers too."""

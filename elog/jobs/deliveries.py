@@ -8,25 +8,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from elog.adapters.adapter import hint
-from elog.adapters.params import EnvironmentSecrets, Template
-from elog.alerting.alert import DeliveryError, post_json
+from elog.engine.model import Field, Model
 from elog.errors import UsageError
-from elog.jobs.dataflow.storing import chunks, provide, rows_of, sql_table
+from elog.io.alerts import DeliveryError, post_json
+from elog.io.database import StorageError, explained, open_engine, shown
+from elog.io.inputs.files import replacing
+from elog.io.settings import SettingsTable
+from elog.jobs.dataflow.store import chunks, provide, rows_of, sql_table
 from elog.jobs.dataflow.tables import ResultTable, table_name
 from elog.jobs.inputs import database_named
-from elog.jobs.ledger.reading import Ledger
+from elog.jobs.ledger.reader import Ledger
 from elog.jobs.ledger.views import Run, united
-from elog.jobs.ledger.writing import PRUNED
-from elog.jobs.preparing import Prepared
-from elog.model import Field, Model
-from elog.output.text import to_json
-from elog.output.writer import Record
-from elog.output.writers import FORMATS, open_writer
-from elog.phrases import counted
-from elog.sources.files import replacing
-from elog.sources.settings import SettingsTable
-from elog.storage import StorageError, explained, open_engine, shown
+from elog.jobs.ledger.writer import PRUNED
+from elog.jobs.sources import Prepared
+from elog.text import counted
+from elog.wrappers.output.serialization import to_json
+from elog.wrappers.output.writer import Record
+from elog.wrappers.output.writers import FORMATS, open_writer
+from elog.wrappers.sites.adapter import hint
+from elog.wrappers.sites.params import EnvironmentSecrets, Template
 
 # A run's results, in the formats of `elog run`.
 

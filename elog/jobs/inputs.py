@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from unicodedata import normalize
 
-from elog.adapters.params import EnvironmentSecrets, plain_name
+from elog.engine.values.numbers import parse_number
 from elog.errors import InputError
-from elog.sources.settings import SettingsTable, scalar_text
-from elog.sources.sql_tables import query_sql
-from elog.sources.tables import open_table
-from elog.values.numbers import parse_number
+from elog.io.settings import SettingsTable, scalar_text
+from elog.io.tables.reader import open_table
+from elog.io.tables.sql import query_sql
+from elog.wrappers.sites.params import EnvironmentSecrets, plain_name
 
 # The row of totals that spreadsheets put under a table, which is no input.
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from elog.adapters.adapter import parse_name, source_tables
-from elog.alerting import Channels, parse_channels
+from elog.io.alerts import Channels, parse_channels
+from elog.io.inputs.files import read_bytes
+from elog.io.settings import SettingsTable
 from elog.jobs.cluster.settings import ClusterSettings, parse_cluster
 from elog.jobs.inputs import check_inputs, database_named
 from elog.jobs.plan import Plan, parse_plan
-from elog.sources.files import read_bytes
-from elog.sources.settings import SettingsTable
+from elog.wrappers.sites.adapter import parse_name, source_tables
 
 FORMAT = 1
 _KEYS = ("name", "database", "database_env", "plugins", "source", "inputs", "table", "deliver")

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from elog.engine.values.dates import parse_date
 from elog.errors import InputError
+from elog.io.settings import SettingsTable
 from elog.jobs.alerts import Alerts
-from elog.jobs.ledger.reading import Ledger
+from elog.jobs.ledger.reader import Ledger
 from elog.jobs.ledger.views import Run
-from elog.jobs.preparing import Prepared
+from elog.jobs.sources import Prepared
 from elog.market import Market, Offer, Pricing, Vocabulary, Warehouse
 from elog.market.offers import OfferReader
+from elog.market.publisher import format_of, write_report
 from elog.market.reports.alerts import KINDS, PriceAlert
-from elog.market.reports.rendering import format_of, write_report
-from elog.sources.settings import SettingsTable
-from elog.values.dates import parse_date
 
 _MOST_DETAILS = 50
 

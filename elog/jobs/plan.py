@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from tzlocal import get_localzone
 
+from elog.io.settings import SettingsTable
 from elog.jobs.bundles import TupleOutcome
-from elog.sources.settings import SettingsTable
 
 RETRY_CAUSES = ("down", "error", "failure")
 ALERT_CAUSES = ("errors", "late", "stage", "stopped", "finished")

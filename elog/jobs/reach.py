@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from elog.io.settings import SettingsTable
+from elog.io.tables.sql import database_url
 from elog.jobs.inputs import database_named
 from elog.jobs.job import Job
-from elog.loading import is_flow
-from elog.sources.settings import SettingsTable
-from elog.sources.sql_tables import database_url
+from elog.wrappers.files import is_flow
 
 
 class Named(NamedTuple):

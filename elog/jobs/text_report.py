@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from elog.jobs.ledger.reading import Ledger
+from elog.jobs.ledger.reader import Ledger
 from elog.jobs.ledger.views import Run, TupleState
-from elog.jobs.ledger.writing import now
+from elog.jobs.ledger.writer import now
 
 NAMED_TUPLES = 20
 _COUNTS = ("total", "success", "failure", "error", "recovered", "retries", "loads")

@@ -1,8 +1,8 @@
 # The package's public interface, which `__init__.py` reads.
-from .cleansing.cells import Pricing
-from .cleansing.vocabulary import Vocabulary
-from .matching.matcher import match
+from .matcher.matcher import match
 from .memory import Memory
+from .normalization.cells import Pricing
+from .normalization.vocabulary import Vocabulary
 from .offers import Offer, read_offers
 from .reports.charts import history_chart, trend_chart
 from .reports.market import Market

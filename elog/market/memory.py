@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from elog.errors import UsageError
+from elog.io.inputs.files import read_text, write_whole
+from elog.io.settings import check_format
 from elog.market.offers import Key
-from elog.sources.files import read_text, write_whole
-from elog.sources.settings import check_format
 
 FORMAT = 1
 

@@ -8,13 +8,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from elog.columns import Data, as_list, fields_of
+from elog.engine.columns import Data, as_list, fields_of
+from elog.engine.model import Model
 from elog.errors import InputError, UsageError
+from elog.io.tables.reader import Rows, open_table
+from elog.io.tables.sheets import listed
 from elog.market.roles import role_of_header
-from elog.model import Model
-from elog.output.text import plain_text
-from elog.sources.sheets import listed
-from elog.sources.tables import Rows, open_table
+from elog.wrappers.output.serialization import plain_text
 
 Key = tuple[str, str]
 """An offer's source and id."""

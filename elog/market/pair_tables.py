@@ -7,18 +7,18 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from elog.engine.values.numbers import parse_bool
 from elog.errors import InputError
-from elog.market.cleansing.cells import with_cents
+from elog.io.tables.reader import open_table
+from elog.market.normalization.cells import with_cents
 from elog.market.offers import Key, Offer, Pair
 from elog.market.reports.tables import ReportTable, Value
 from elog.market.roles import field_of
 from elog.market.sightings import COLUMNS, sightings_of
-from elog.output.writer import safe_cell
-from elog.sources.tables import open_table
-from elog.values.numbers import parse_bool
+from elog.wrappers.output.writer import safe_cell
 
 if TYPE_CHECKING:
-    from elog.market.matching.matcher import Matching
+    from elog.market.matcher.matcher import Matching
 
 _SIDES = ("left", "right")
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 from statistics import fmean
 from typing import TYPE_CHECKING, Literal
 
-from elog.market.cleansing.cells import barcode, is_blank
-from elog.market.cleansing.vocabulary import phrase
-from elog.values.currencies import currency_code
-from elog.values.prices import is_price, parse_price
+from elog.engine.values.currencies import currency_code
+from elog.engine.values.prices import is_price, parse_price
+from elog.market.normalization.cells import barcode, is_blank
+from elog.market.normalization.vocabulary import phrase
 
 if TYPE_CHECKING:
     from elog.market.offers import Offer

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from elog.errors import InputError
-from elog.market.cleansing.cells import Notation
+from elog.io.tables.reader import open_table
+from elog.io.tables.sheets import Rows
+from elog.market.normalization.cells import Notation
 from elog.market.offers import Offer
 from elog.market.roles import Roles, column_with
-from elog.sources.sheets import Rows
-from elog.sources.tables import open_table
 
 COLUMNS = ("product", "source", "price", "currency", "date")
 _ROWS_THAT_SHOW_THE_NOTATION = 5000

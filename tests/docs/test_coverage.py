@@ -5,14 +5,14 @@ import re
 
 import click
 import pytest
-from docs.manual import FENCE, PAGES
-from support import REPO
 
 import elog
-from elog.builtins.operators import AGGREGATES
-from elog.builtins.registry import Catalog
-from elog.cli import main
-from elog.wrapper import Options
+from elog.engine.builtins.operators import AGGREGATES
+from elog.engine.builtins.registry import Catalog
+from elog.frontends.cli import main
+from elog.wrappers.wrapper import Options
+from tests.docs.manual import FENCE, PAGES
+from tests.support import REPO
 
 CONTEXT = click.Context(main)
 COMMANDS = main.list_commands(CONTEXT)

@@ -3,11 +3,11 @@
 import re
 
 import pytest
-from support import REPO
 
-from elog.builtins.registry import Catalog
-from elog.checking import check_path
-from elog.diagnostics import ERRORS, WARNINGS
+from elog.engine.builtins.registry import Catalog
+from elog.engine.diagnostics import ERRORS, WARNINGS
+from elog.frontends.checker import check_path
+from tests.support import REPO
 
 PAGE = (REPO / "docs/diagnostics.md").read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"^### `([\w-]+)`\n(.*?)(?=^##|\Z)", PAGE, re.MULTILINE | re.DOTALL))

@@ -1,8 +1,11 @@
 import shutil
 
 import pytest
-from docs.manual import PAGES, matches, run_page
-from support import REPO
+
+from tests.docs.manual import PAGES, matches, run_page
+from tests.support import REPO
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from elog import UsageError
-from elog.adapters.queries import matches, parse_query, spelled
+from elog.wrappers.sites.queries import matches, parse_query, spelled
 
 ROW = {
     "name": "Crème Desk-Lamp L102",

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from support import REPO, command
 from webshop import Shop, catalogue
 
 import elog
-from elog.cli.commands.search import command as search_command
 from elog.federation import search
-from elog.federation.asking import SourceRecord, merged
+from elog.federation.answers import SourceRecord, merged
+from elog.frontends.cli.commands.search import command as search_command
+from tests.support import REPO, command
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elog.adapters.queries import matches, parse_query
-from elog.federation.asking import _found, _Reply
+from elog.federation.answers import _found, _Reply
 from elog.federation.sources import Abilities, Bounds
-from elog.federation.translating import translate
+from elog.federation.translator import translate
+from elog.wrappers.sites.queries import matches, parse_query
 
 RECORDS = [
     {"id": n, "name": name, "brand": brand, "kind": kind, "price": price}

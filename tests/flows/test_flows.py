@@ -8,14 +8,14 @@ from decimal import Decimal
 
 import pytest
 from click.testing import CliRunner
-from support import REPO, command, problems
 from webshop import catalogue, pages
 
 import elog
-from elog.cli import main
-from elog.dom.parsing import parse_page
+from elog.engine.dom.parser import parse_page
+from elog.engine.page import RawPage
 from elog.flows import NotFound, fingerprints
-from elog.page import RawPage
+from elog.frontends.cli import main
+from tests.support import REPO, command, problems
 
 FLOWS = REPO / "examples/webshop/flows"
 LOGIN = ["--param", "user=demo", "--param", "password=open-sesame"]

@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import REPO, command
 
 import elog
 from elog.flows import css
-from elog.flows.recording.describing import Description
-from elog.flows.recording.recorder import Recorder, recording
-from elog.flows.recording.source import RecordedStep, write_flow
+from elog.flows.recorder.recorder import Recorder, recording
+from elog.flows.recorder.selectors import Description
+from elog.flows.recorder.source import RecordedStep, write_flow
+from tests.support import REPO, command
 
 LISTING = REPO / "examples/webshop/flows/listing.elog"
 

@@ -5,13 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from webshop import catalogue, pages
 
-from elog.dom.parsing import parse_page
+from elog.engine.dom.parser import parse_page
+from elog.engine.page import RawPage
 from elog.flows import NotFound, Target, css
 from elog.flows.nodes import found_again
-from elog.flows.recording.describing import describe
+from elog.flows.recorder.selectors import describe
 from elog.flows.targets import as_path, choose
 from elog.limits import Limits
-from elog.page import RawPage
 
 
 def parsed(markup):

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 import trustme
-from jobs.helpers import process, until
 from webshop import Shop, catalogue
+
+from tests.jobs.helpers import process, until
 
 
 @pytest.fixture(autouse=True)

@@ -11,13 +11,13 @@ from pathlib import Path
 import psutil
 from click.testing import CliRunner
 from sqlalchemy import text
-from support import COMMAND
 from webshop.routes import Reply
 
 from elog import jobs
-from elog.cli.commands.job import command as job_commands
 from elog.errors import UsageError
-from elog.storage import reading
+from elog.frontends.cli.commands.job import command as job_commands
+from elog.io.database import reading
+from tests.support import COMMAND
 
 ITEM = """@model { name: text  price: price }
 name(S, X) :- root(S), subelem(S, "//h1", X).

@@ -7,14 +7,16 @@ from pathlib import Path
 import pytest
 import trustme
 from click.testing import CliRunner
-from jobs.helpers import Turnstile, exported, job_command, last_run, runner, sql, tuples, until, write_job
-from support import REPO
 from webshop import Shop
 
 import elog
 from elog import jobs
-from elog.cli.commands.companion import command as companion_command
-from elog.cli.commands.run import command as run_command
+from elog.frontends.cli.commands.companion import command as companion_command
+from elog.frontends.cli.commands.run import command as run_command
+from tests.jobs.helpers import Turnstile, exported, job_command, last_run, runner, sql, tuples, until, write_job
+from tests.support import REPO
+
+pytestmark = pytest.mark.services
 
 
 def kits(remote):

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from jobs.helpers import (
+
+from elog import jobs
+from tests.jobs.helpers import (
     Turnstile,
     exported,
     family,
@@ -21,10 +23,9 @@ from jobs.helpers import (
     until,
     write_job,
 )
-from support import command
+from tests.support import command
 
-from elog import jobs
-
+pytestmark = pytest.mark.services
 ONE_WORKER = "[plan]\nworkers = 1\nretry_delay = 0\n"
 
 

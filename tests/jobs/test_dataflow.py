@@ -9,13 +9,13 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from jobs.helpers import exported, last_run, sql, tuples, webhook, write_job
 from webshop import Shop, catalogue
 
 import elog
 from elog import jobs
+from elog.io.database import open_engine, reading
 from elog.jobs.dataflow import tables
-from elog.storage import open_engine, reading
+from tests.jobs.helpers import exported, last_run, sql, tuples, webhook, write_job
 
 STYLESHEET = """<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform"
   xmlns:exsl="http://exslt.org/common" extension-element-prefixes="exsl">%s</xsl:stylesheet>"""

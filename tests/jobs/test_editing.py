@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elog import UsageError
-from elog.jobs.editing import edited
+from elog.jobs.editor import edited
 
 TEXT = """\
 # What this is for.

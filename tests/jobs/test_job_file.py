@@ -14,15 +14,15 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from jobs.helpers import ITEM, job_command
-from support import command
 
 import elog
 from elog import jobs
-from elog.adapters.params import Template
+from elog.io.settings import SettingsTable
 from elog.jobs.inputs import MOST_TUPLES, open_inputs
-from elog.jobs.preparing import prepare
-from elog.sources.settings import SettingsTable
+from elog.jobs.sources import prepare
+from elog.wrappers.sites.params import Template
+from tests.jobs.helpers import ITEM, job_command
+from tests.support import command
 
 HEAD = 'name = "prices"\n[[source]]\nname = "shop"\nwrapper = "item.elog"\n'
 URL = 'url = "http://127.0.0.1:1/?q={query}"\n'
@@ -196,7 +196,7 @@ def test_the_version_follows_the_content_and_not_the_place():
 
 
 def test_without_the_extra_the_command_says_how_to_get_it():
-    script = "import sys, elog.cli; sys.modules['distributed'] = None; elog.cli.main(['job', 'run', 'job.toml'])"
+    script = "import sys, elog.frontends.cli; sys.modules['distributed'] = None; elog.frontends.cli.main(['job', 'run', 'job.toml'])"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (2, 'elog: jobs need Dask and SQLAlchemy: pip install ".[jobs]"\n')
 

@@ -13,15 +13,16 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import func, select
 
 import elog
+from elog.io.database import StorageError, reading
+from elog.io.settings import SettingsTable
 from elog.jobs import BusyError, Ledger
 from elog.jobs.bundles import FailedPage, TupleOutcome
-from elog.jobs.dataflow.storing import provide
-from elog.jobs.ledger import schema, writing
+from elog.jobs.dataflow.store import provide
+from elog.jobs.ledger import schema
+from elog.jobs.ledger import writer as writing
 from elog.jobs.ledger.locks import is_locked, locked
-from elog.jobs.ledger.writing import RunWriter, ask_to_cancel, create_run
+from elog.jobs.ledger.writer import RunWriter, ask_to_cancel, create_run
 from elog.jobs.plan import parse_plan
-from elog.sources.settings import SettingsTable
-from elog.storage import StorageError, reading
 
 MODEL = elog.compile('@model { n: int } n(S, X) :- root(S), subelem(S, "//b", X).')._model
 PLAN = parse_plan(SettingsTable({"retry_delay": 0}, Path("job.toml"), ""), owns_workers=True)

@@ -9,14 +9,14 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from jobs.helpers import last_run, until, webhook, write_job
 
 import elog
 from elog import jobs
-from elog.cli.commands.library import command as library_command
+from elog.frontends.cli.commands.library import command as library_command
+from elog.io.settings import SettingsTable
 from elog.jobs.bundles import Task, TupleOutcome
 from elog.jobs.plan import MOST_IN_A_BATCH, Pace, Scaling, parse_plan
-from elog.sources.settings import SettingsTable
+from tests.jobs.helpers import last_run, until, webhook, write_job
 
 
 def plan(**values):

@@ -1,7 +1,8 @@
 import runpy
 
 import pytest
-from support import REPO
+
+from tests.support import REPO
 
 
 @pytest.fixture(scope="session")

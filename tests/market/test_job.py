@@ -7,14 +7,15 @@ from datetime import date
 
 import openpyxl
 import pytest
-from support import REPO
 from webshop.routes import Reply
 
 import elog
 from elog.jobs import check_job, run_job
 from elog.market import Market, Offer, Pricing, Warehouse
 from elog.market.offers import OfferReader
+from tests.support import REPO
 
+pytestmark = pytest.mark.services
 EXAMPLE = REPO / "examples/market"
 
 

@@ -7,11 +7,11 @@ from itertools import combinations
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import REPO, command
 
 from elog import InputError, UsageError
 from elog.market import Memory, Offer, Pricing, match, read_offers
 from elog.market.pair_tables import read_labels, review_table
+from tests.support import REPO, command
 
 LEFT = """id,name,price
 007,Norvik Aero NA-2820 notebook 8 GB RAM,799.00

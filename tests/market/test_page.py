@@ -51,7 +51,7 @@ def test_many_sources_get_a_heat_map_that_names_them(write):
 def test_filters_and_sorting_in_a_browser(market, write, chromium):
     from playwright.sync_api import sync_playwright
 
-    from elog.browser.chromium import LEAN_FLAG
+    from elog.io.browser.chromium import LEAN_FLAG
 
     file, requests, errors = write("report.html", html_report(market)), [], []
     with sync_playwright() as playwright:

@@ -10,11 +10,11 @@ import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import command
 
 from elog import InputError, UsageError
 from elog.market import Market, Pricing
 from elog.market.reports.tables import workbook
+from tests.support import command
 
 HEADER = "product,source,price,currency,date\n"
 # Figure 10 of Baumgartner, Gottlob and Herzog (VLDB 2009): prices, then min, max, avg, meetbeat, diff and diff_pct.
@@ -228,7 +228,7 @@ def test_the_grid_does_not_hold_the_history(write):
 
 
 def test_reports_on_files_import_neither_an_extra_nor_scipy(write):
-    script = "import sys; from elog.cli import main; main(sys.argv[1:], standalone_mode=False); print({'sqlalchemy', 'scipy'} & set(sys.modules))"
+    script = "import sys; from elog.frontends.cli import main; main(sys.argv[1:], standalone_mode=False); print({'sqlalchemy', 'scipy'} & set(sys.modules))"
     done = subprocess.run(
         [sys.executable, "-c", script, "report", "all", write("p.csv", WEEKS)],
         capture_output=True,

@@ -7,12 +7,12 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import select, text
-from support import REPO, command
 
 from elog import ElogError, InputError, UsageError
+from elog.io.database import open_engine, reading
 from elog.market import Market, Offer, Warehouse
 from elog.market.warehouse import schema
-from elog.storage import open_engine, reading
+from tests.support import REPO, command
 
 NAMES = {"aero": "Norvik Aero NA-2820", "calm": "Sonora Calm SC-1420", "drive": "Granite Pocket GP-3730'; DROP TABLE x"}
 

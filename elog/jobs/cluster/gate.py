@@ -13,7 +13,7 @@ from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin, Worker
 
-from elog.web.errors import FetchError
+from elog.io.http.errors import FetchError
 
 KIT_PREFIX = "elog-kit-"
 _MANY_HOSTS = 10_000

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from elog.sources.settings import SettingsTable
+from elog.io.settings import SettingsTable
 
 BROWSER = "browser"
 """The worker resource that a tuple in a browser takes one of."""

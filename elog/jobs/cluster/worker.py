@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING
 
 from distributed import Worker, WorkerPlugin, get_worker
 
-from elog.adapters.adapter import Adapter
-from elog.adapters.params import DISTINCT
 from elog.errors import ExtractionError
+from elog.io.http.client import Client
+from elog.io.http.errors import FetchError
+from elog.io.http.gate import Gate
+from elog.io.http.session import Fetched, Visit
 from elog.jobs.bundles import MAX_PAGE_BYTES, BatchReport, Bundle, FailedPage, Task, TupleOutcome
 from elog.jobs.cluster.gate import WorkerGate
 from elog.jobs.dataflow.tables import TableRoute
-from elog.output.text import to_json
-from elog.output.writer import Record
-from elog.result import Result
-from elog.web.client import Client
-from elog.web.errors import FetchError
-from elog.web.gate import Gate
-from elog.web.session import Fetched, Visit
+from elog.wrappers.output.serialization import to_json
+from elog.wrappers.output.writer import Record
+from elog.wrappers.result import Result
+from elog.wrappers.sites.adapter import Adapter
+from elog.wrappers.sites.params import DISTINCT
 
 if TYPE_CHECKING:
-    from elog.browser.pool import Browsers
+    from elog.io.browser.pool import Browsers
 
 # One tuple's run on a worker.
 

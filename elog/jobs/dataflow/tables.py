@@ -10,18 +10,18 @@ from functools import lru_cache
 
 from lxml import etree
 
-from elog.adapters.adapter import hint
-from elog.adapters.params import EnvironmentSecrets, MappingError, SourceParam, Template, parse_param, plain_name
-from elog.adapters.queries import Query, check_fields, matches, number_in, parse_condition
+from elog.engine.model import Model
+from elog.engine.values.numbers import parse_bool
 from elog.errors import ExtractionError
-from elog.model import Model
-from elog.output.rows import distinct_names, layout
-from elog.output.text import plain_text
-from elog.output.writer import Record
-from elog.output.writers import open_writer
-from elog.sources.files import read_bytes
-from elog.sources.settings import SettingsTable
-from elog.values.numbers import parse_bool
+from elog.io.inputs.files import read_bytes
+from elog.io.settings import SettingsTable
+from elog.wrappers.output.rows import distinct_names, layout
+from elog.wrappers.output.serialization import plain_text
+from elog.wrappers.output.writer import Record
+from elog.wrappers.output.writers import open_writer
+from elog.wrappers.sites.adapter import hint
+from elog.wrappers.sites.params import EnvironmentSecrets, MappingError, SourceParam, Template, parse_param, plain_name
+from elog.wrappers.sites.queries import Query, check_fields, matches, number_in, parse_condition
 
 # A model's fields as columns of SQL, and values as those columns take them.
 

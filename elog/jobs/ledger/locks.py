@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy import Engine, func, select, text
 
 from elog.errors import ElogError
-from elog.storage import explained, reading
+from elog.io.database import explained, reading
 
 _PATIENCE = 1.0
 """Seconds: long enough for a look by `is_locked`, or for the server to notice that a runner has gone."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from elog.engine.model import Field, Model
 from elog.errors import UsageError
-from elog.model import Field, Model
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal, get_args
 
-from elog.market.cleansing.cells import rounded
+from elog.market.normalization.cells import rounded
 from elog.market.reports.tables import ReportTable
 from elog.market.reports.timeline import Point
 

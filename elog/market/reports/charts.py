@@ -7,7 +7,7 @@ from decimal import Decimal
 from html import escape
 
 from elog.market.reports.timeline import Point, PriceHistory, Trend
-from elog.phrases import clipped
+from elog.text import clipped
 
 _COLOURS = [
     "#2f7cd0",

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from elog.market.cleansing.cells import is_blank
-from elog.market.cleansing.quantities import DIMENSIONS
-from elog.market.cleansing.vocabulary import Vocabulary, phrase, plain
+from elog.market.normalization.cells import is_blank
+from elog.market.normalization.quantities import DIMENSIONS
+from elog.market.normalization.vocabulary import Vocabulary, phrase, plain
 from elog.market.offers import Offer
 from elog.market.reports.tables import ReportTable, Value
 from elog.market.roles import Roles, role_of_header, roles_of

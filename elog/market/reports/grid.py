@@ -7,9 +7,9 @@ from decimal import Decimal
 from operator import attrgetter
 from typing import Any, Literal
 
-from elog.diagnostics import did_you_mean
+from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
-from elog.market.cleansing.cells import rounded
+from elog.market.normalization.cells import rounded
 from elog.market.reports.tables import ReportTable, Value
 
 FIGURES = ("min", "max", "avg", "meetbeat", "diff", "diff_pct")

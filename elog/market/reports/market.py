@@ -7,17 +7,17 @@ from decimal import Decimal
 from functools import cached_property
 from os import PathLike
 
-from elog.diagnostics import did_you_mean
+from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
-from elog.market.cleansing.cells import Pricing
-from elog.market.cleansing.vocabulary import Vocabulary, fold
+from elog.io.tables.sheets import listed
+from elog.market.normalization.cells import Pricing
+from elog.market.normalization.vocabulary import Vocabulary, fold
 from elog.market.reports.alerts import KINDS, PriceAlert, alerts_for
 from elog.market.reports.features import Features, features_by_product, features_table
 from elog.market.reports.grid import USUAL_BAND, GridRow, PriceGrid, natural
 from elog.market.reports.tables import ReportTable
 from elog.market.reports.timeline import PriceHistory, Seen, Timeline, Trend, choose_week, supersedes, week_of
 from elog.market.sightings import Prices, PriceTable
-from elog.sources.sheets import listed
 
 _Latest = dict[str, dict[str, Seen]]
 

@@ -14,8 +14,8 @@ from elog.market.reports.grid import USUAL_BAND, GridRow, PriceGrid
 from elog.market.reports.market import Market
 from elog.market.reports.tables import Value
 from elog.market.reports.timeline import Trend, monday_of
-from elog.output.html_table import report_page, row, section, tiles
-from elog.phrases import clipped, counted
+from elog.text import clipped, counted
+from elog.wrappers.output.html import report_page, row, section, tiles
 
 # The page is sent by e-mail, so it holds what matters most, and says what it left out.
 _MOST_CELLS = 60_000

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from elog.output.text import plain_text
-from elog.output.writer import safe_cell
-from elog.output.xlsx_writer import SheetRows
 from elog.terminal import aligned, printable
+from elog.wrappers.output.serialization import plain_text
+from elog.wrappers.output.writer import safe_cell
+from elog.wrappers.output.xlsx import SheetRows
 
 Value = str | int | Decimal | date | None
 _WIDEST_TEXT = 60

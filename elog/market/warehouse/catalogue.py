@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, func, select
 
-from elog.market.cleansing.cells import Pricing
-from elog.market.cleansing.vocabulary import Vocabulary
 from elog.market.memory import Memory
+from elog.market.normalization.cells import Pricing
+from elog.market.normalization.vocabulary import Vocabulary
 from elog.market.offers import Key, Offer
 from elog.market.reports.timeline import supersedes, week_of
 from elog.market.sightings import Sighting
@@ -47,7 +47,7 @@ class Catalogue:
             self._changed.add(number)
 
     def rematch(self, vocabulary: Vocabulary | None, pricing: Pricing | None) -> None:
-        from elog.market.matching.matcher import match
+        from elog.market.matcher.matcher import match
 
         memory, ids, connection = self.memory, self.offer_ids, self._connection
         earlier, stored = dict(memory.products), {row.product_id: row._asdict() for row in self._all(schema.products)}

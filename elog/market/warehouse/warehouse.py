@@ -13,14 +13,14 @@ from typing import NamedTuple, Self
 from sqlalchemy import Connection, Table, func, inspect, select
 
 from elog.errors import UsageError
-from elog.market.cleansing.cells import Pricing
-from elog.market.cleansing.vocabulary import Vocabulary
+from elog.io.database import explained, open_engine, reading, shown, upgrade
+from elog.market.normalization.cells import Pricing
+from elog.market.normalization.vocabulary import Vocabulary
 from elog.market.offers import Key, Offer, Pair
 from elog.market.roles import roles_by_source
 from elog.market.sightings import Prices, Sighting, sightings_of
 from elog.market.warehouse.catalogue import Catalogue, FactWriter, insert, named
 from elog.market.warehouse.schema import doubts, loads, offers, prices, products, sources
-from elog.storage import explained, open_engine, reading, shown, upgrade
 
 _VERSION_TABLE = "market_version"
 

@@ -1,0 +1,192 @@
+"""Functions: Lixto's output rules, and the constructors of paths. Each gives a plain value, or None for no value."""
+
+import hashlib
+from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
+from typing import Any
+
+from elog.engine.builtins import conversions, types
+from elog.engine.builtins.operators import tidy
+from elog.engine.builtins.registry import function
+from elog.engine.context import ambient
+from elog.engine.dom.objects import Element, WebObject, raw_of, text_of
+from elog.engine.dom.paths import CssPath, Path, compile_path
+from elog.engine.dom.text import content_of
+from elog.engine.regexes import Regex, compile_regex
+from elog.engine.values.features import feature
+from elog.errors import LimitError
+
+PATH_CONSTRUCTORS = ("css", "re")
+
+
+def _check_length(length: int) -> None:
+    if length > (limit := ambient().limits.max_bytes):
+        raise LimitError(f"a computed text is longer than {limit:,} characters", "max_bytes")
+
+
+@function("css(Selector)")
+def css(selector: str) -> Path:
+    """A CSS selector, as a path."""
+    return compile_path(CssPath, selector)
+
+
+@function("re(Pattern)")
+def regular_expression(pattern: str) -> Regex:
+    """A regular expression, as a path."""
+    return compile_regex(pattern)
+
+
+@function("feature(X, Name:feature)")
+def content_feature(value: str, name: str) -> int:
+    """One of the 54 content features of X's text, such as `words` or `digit_share`."""
+    return feature(value, name)
+
+
+@function("text(X)")
+def text(value: str) -> str:
+    """X's text."""
+    return value
+
+
+@function("raw(X:any)")
+def raw(value: object) -> str:
+    """X's characters as in the source, with white space and hidden text kept."""
+    return raw_of(value)
+
+
+@function("html(X:any)")
+def html(value: object) -> str:
+    """X's markup, with its own tags."""
+    return types.as_html(value)
+
+
+@function("innerhtml(X:any)")
+def inner_html(value: object) -> str:
+    """The markup inside the element X."""
+    if isinstance(value, Element):
+        return "".join(map(value.doc.html, content_of(value.doc, value.node)))
+    return types.as_html(value)
+
+
+@function("trim(X, Characters)")
+@function("trim(X)")
+def trim(value: str, characters: str | None = None) -> str:
+    """X without white space, and without these characters, at either end."""
+    return value.strip() if characters is None else value.strip(characters + " \t\n\xa0")
+
+
+@function("replace(X, Old:any, New)")
+def replace(value: str, old: object, new: str) -> str:
+    r"""X with each Old, a text or a `re(…)`, replaced. After a regular expression, `\1` in New is its first group."""
+    if isinstance(old, Regex):
+        _check_length(len(result := old.replace(value, new)))
+        return result
+    _check_length(len(value) + value.count(text_of(old)) * len(new))
+    return value.replace(text_of(old), new)
+
+
+@function("lower(X)")
+def lower(value: str) -> str:
+    """X in small letters."""
+    return value.lower()
+
+
+@function("upper(X)")
+def upper(value: str) -> str:
+    """X in capitals."""
+    return value.upper()
+
+
+@function("titlecase(X)")
+def title_case(value: str) -> str:
+    """X with a capital at the start of each word, and small letters elsewhere."""
+    return " ".join(word.capitalize() for word in value.split(" "))
+
+
+@function("concat(X...)")
+def concat(*values: str) -> str:
+    """The texts, one after another."""
+    _check_length(sum(map(len, values)))
+    return "".join(values)
+
+
+@function("substring(X, First:integer, Last:integer)")
+def substring(value: str, first: int, last: int) -> str:
+    """The characters from First to Last, counted as in a range."""
+    return value[first - 1 if first > 0 else first : last if last >= 0 else last + 1 or None]
+
+
+@function("length(X)")
+def length(value: str) -> int:
+    """The number of characters in X's text."""
+    return len(value)
+
+
+@function("checksum(X)")
+def checksum(value: str) -> str:
+    """The SHA-256 of X's text in UTF-8, in hexadecimal."""
+    return hashlib.sha256(value.encode("utf-8", "replace")).hexdigest()
+
+
+@function("url(X:any)")
+def url(value: object) -> str | None:
+    """X as the type `url` reads it."""
+    return conversions.read_url(value)
+
+
+@function("pageurl(X:object)")
+def page_url(value: WebObject) -> str | None:
+    """The URL of the document that X is in."""
+    return value.doc.url
+
+
+@function("number(X:any)")
+def number(value: object) -> Any:
+    """X as the type `number` reads it."""
+    return tidy(conversions.read_number(value))
+
+
+@function("amount(X:any)")
+def amount(value: object) -> Decimal | None:
+    """The amount of the price in X."""
+    price = conversions.read_price(value)
+    return price.amount if price else None
+
+
+@function("currency(X:any)")
+def currency(value: object) -> str | None:
+    """The ISO code of the price in X."""
+    price = conversions.read_price(value)
+    return price.currency if price else None
+
+
+@function("round(X:any, Digits:integer)")
+@function("round(X:any)")
+def rounded(value: object, digits: int = 0) -> Any:
+    """The number X, rounded half up to this many decimals."""
+    found = conversions.read_amount(value)
+    try:
+        result = None if found is None else found.quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP)
+    except InvalidOperation:
+        return None
+    return result if digits > 0 else tidy(result)
+
+
+@function("date(X:any, Format)")
+@function("date(X:any)")
+def date(value: object, format: str | None = None) -> str | None:
+    """X as an ISO 8601 date, read by a `strptime` format if one is given."""
+    return types.as_date(value, format=format)
+
+
+@function("datetime(X:any, Format)")
+@function("datetime(X:any)")
+def datetime(value: object, format: str | None = None) -> str | None:
+    """X as an ISO 8601 date and time, read by a `strptime` format if one is given."""
+    return types.as_datetime(value, format=format)
+
+
+@function("formatdate(X:any, Format)")
+def format_date(value: object, format: str) -> str | None:
+    """The date and time in X, written in a `strftime` format."""
+    moment = conversions.read_datetime(value)
+    return moment.strftime(format) if moment else None

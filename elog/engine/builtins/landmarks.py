@@ -1,0 +1,156 @@
+"""Predicates about what stands before and after an object."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from elog.engine.builtins.registry import predicate
+from elog.engine.builtins.selection import Selector
+from elog.engine.context import remember
+from elog.engine.dom.document import Node
+from elog.engine.dom.layout import layout_of
+from elog.engine.dom.objects import Element, TextNode, WebObject, encloses
+from elog.engine.dom.paths import Path, select
+from elog.engine.dom.text import vicinity
+
+UNBOUNDED = -1
+DISTANCE_TESTS: dict[Callable[..., bool], bool] = {}
+"""The implementations of `before` and `after` with bounds, and whether each is that of `before`."""
+_ALL_TEXTS = ("//text()", ".//text()")
+_WHOLE_NODES = frozenset({Element, TextNode})
+_MAX_WALKS = 50
+
+
+class _Landmarks:
+    """What a path selects from a scope, sorted so that those at a given distance are found by bisection.
+
+    Landmarks after an object are kept with negated points and counts, which makes both directions the same search.
+    """
+
+    def __init__(self, scope: WebObject, path: Selector, before: bool) -> None:
+        self.layout = layout = layout_of(scope.doc)
+        edges = [(found.extent()[1] if before else -found.extent()[0], found) for found in select(scope, path)]
+        edges.sort(key=lambda edge: edge[0])
+        self.points = [point for point, _ in edges]
+        self.objects = [found for _, found in edges]
+        self.counts = [layout.texts_started_by(p) if before else -layout.texts_ended_by(-p) for p in self.points]
+
+
+def _near(
+    before: bool, scope: WebObject, item: WebObject, path: Selector, least: int, most: int
+) -> Iterator[tuple[WebObject, int]]:
+    if item.doc is not scope.doc:
+        return
+    landmarks = remember(_Landmarks, scope, path, before)
+    start, end = item.extent()
+    point = start if before else -end
+    count = landmarks.layout.texts_ended_by(start) if before else -landmarks.layout.texts_started_by(end)
+    high = bisect_right(landmarks.points, point)
+    if least > 0:
+        high = bisect_right(landmarks.counts, count - least, hi=high)
+    low = 0 if most <= UNBOUNDED else bisect_left(landmarks.counts, count - most, hi=high)
+    for index in range(high - 1, low - 1, -1):
+        # Two spans of one text node have no node between them.
+        yield landmarks.objects[index], max(0, count - landmarks.counts[index])
+
+
+def _holds(
+    before: bool, wanted: bool, scope: WebObject, item: WebObject, path: Selector, least: int = 0, most: int = UNBOUNDED
+) -> bool:
+    return (next(_near(before, scope, item, path, least, most), None) is not None) == wanted
+
+
+def select_beside(
+    before: bool, path: Path, landmarks: Path, least: int, most: int, scope: WebObject
+) -> list[WebObject]:
+    """What `path` selects, where `before` or `after` holds of it. The cost follows the landmarks, not the page."""
+    doc, marks = scope.doc, landmarks.select_shared(scope)
+    if not marks:
+        return []
+    near = _around(marks, before, least, most) if doc.any_context else None
+    if near is not None and path.source in _ALL_TEXTS and type(scope) is Element:
+        texts = [node for node in near if type(node) is doc.text_type and scope.node in node.ancestors]
+        if len(marks) == 1 or len(texts) < 2:
+            return [TextNode(node, doc) for node in (texts if before else reversed(texts))]
+    found = path.select_shared(scope)
+    if near is not None and _WHOLE_NODES.issuperset(map(type, found)):
+        return [item for item in found if item.node in near]
+    return [item for item in found if _holds(before, True, scope, item, landmarks, least, most)]
+
+
+def _around(marks: Sequence[WebObject], onward: bool, least: int, most: int) -> dict[Node, None] | None:
+    if len(marks) > _MAX_WALKS or not _WHOLE_NODES.issuperset(map(type, marks)):
+        return None
+    near: dict[Node, None] = {}
+    for mark in marks:
+        if (nodes := vicinity(mark.doc, mark.node, onward, least, most)) is None:
+            return None
+        near |= dict.fromkeys(nodes)
+    return near
+
+
+def _register(signature: str, run: Any, doc: str) -> None:
+    run.__doc__ = doc
+    predicate(signature)(run)
+
+
+_ANYWHERE = "+S:object, +X:object, +Path:path"
+_WITHIN = f"{_ANYWHERE}, +Min:integer, +Max:integer"
+for _name, _before, _where in (("before", True, "ends before X starts"), ("after", False, "starts after X ends")):
+    _doc = f"A landmark, selected by Path from S, {_where}"
+    _bounded = f"{_doc}, with Min to Max visible text nodes between them; a Max of -1 is unbounded."
+    _register(f"{_name}({_ANYWHERE})", partial(_holds, _before, True), f"{_doc}.")
+    _register(f"{_name}({_WITHIN})", _test := partial(_holds, _before, True), _bounded)
+    DISTANCE_TESTS[_test] = _before
+    _register(f"{_name}({_WITHIN}, -Y:object, -D)", partial(_near, _before), f"{_bounded} Y is it, at distance D.")
+    for _arguments in (_ANYWHERE, _WITHIN):
+        _register(f"not{_name}({_arguments})", partial(_holds, _before, False), f"The same as `not {_name}(…)`.")
+
+
+@predicate("precedes(+X:object, +Y:object)")
+def precedes(first: WebObject, second: WebObject) -> bool:
+    """X comes before Y in document order."""
+    return first.sort_key() < second.sort_key()
+
+
+@predicate("encloses(+X:object, +Y:object)")
+def lies_within(outer: WebObject, inner: WebObject) -> bool:
+    """Y lies within X, or is X."""
+    return encloses(outer, inner)
+
+
+# The nearest instance of a pattern before or after an object: how records without a container are grouped.
+
+
+def _start(item: WebObject) -> tuple[int, int]:
+    return item.doc.order, item.extent()[0]
+
+
+class Lineup:
+    """Web objects in document order."""
+
+    def __init__(self, values: Sequence[object]) -> None:
+        self.items = sorted((value for value in values if isinstance(value, WebObject)), key=lambda v: v.sort_key())
+        self.starts = list(map(_start, self.items))
+
+    def __str__(self) -> str:
+        return f"{len(self.items)} in order"
+
+
+@predicate("preceding(+Among:any, +X:object, -Y:object)", single=True)
+def preceding(among: object, item: WebObject) -> Sequence[WebObject]:
+    """Y is the last of `ordered{…}` that starts no later than X, in X's document."""
+    if not isinstance(among, Lineup):
+        return ()
+    place = bisect_right(among.starts, _start(item))
+    return [found for found in among.items[max(0, place - 1) : place] if found.doc is item.doc]
+
+
+@predicate("following(+Among:any, +X:object, -Y:object)", single=True)
+def following(among: object, item: WebObject) -> Sequence[WebObject]:
+    """Y is the first of `ordered{…}` that starts no earlier than X, in X's document."""
+    if not isinstance(among, Lineup):
+        return ()
+    place = bisect_left(among.starts, _start(item))
+    return [found for found in among.items[place : place + 1] if found.doc is item.doc]

@@ -1,0 +1,329 @@
+"""One registry of predicates, functions, concepts and types: the built-in ones, and those that users add."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar, overload
+
+from elog.engine.builtins.conversions import lang_of
+from elog.engine.dom.objects import text_of
+from elog.engine.page import RawPage
+from elog.engine.regexes import compile_regex
+from elog.engine.values.concepts import Concept, Mention
+from elog.errors import ElogError, ExtractionError, UsageError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+KINDS = (
+    "text",
+    "object",
+    "any",
+    "part",
+    "integer",
+    "path",
+    "regex",
+    "jsonpath",
+    "concept",
+    "tokenizer",
+    "context",
+    "feature",
+)
+"""How an argument is handed over. An output is a web object (`object`), a piece of the first argument, which is a web
+object if that is one (`part`), or else a plain value."""
+
+_NAME = r"[^\W\dA-Z_]\w*"
+_SIGNATURE = re.compile(rf"\s*({_NAME})\s*\((.*)\)\s*")
+_ARGUMENT = re.compile(r"\s*([+-]?)(\w+)(\.\.\.)?(?::\s*(\w+))?\s*")
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    name: str
+    kind: str
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    """One way to run a predicate. Given the inputs, `run` returns a truth value or, where there are outputs, an
+    iterable of solutions: bare values for one output, tuples for several."""
+
+    inputs: tuple[int, ...]
+    run: Callable[..., Any]
+    single: bool = False
+    """It has at most one solution."""
+    ordered: bool = False
+    """Its solutions come in document order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Predicate:
+    name: str
+    arguments: tuple[Argument, ...]
+    modes: tuple[Mode, ...]
+    doc: str
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(argument.name for argument in self.arguments)})"
+
+    def takes(self, position: int) -> bool:
+        return any(position in mode.inputs for mode in self.modes)
+
+    def gives(self, position: int) -> bool:
+        return any(position not in mode.inputs for mode in self.modes)
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """`run` returns a plain value, or None where there is none, which makes its literal false."""
+
+    name: str
+    arguments: tuple[Argument, ...]
+    run: Callable[..., Any]
+    doc: str
+    variadic: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(argument.name for argument in self.arguments)}{', …' * self.variadic})"
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    """`read(value, **options)` returns JSON data, or None where the value does not convert."""
+
+    name: str
+    read: Callable[..., Any]
+    doc: str
+    options: tuple[str, ...] = ()
+    schema: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Converter:
+    """A user's function from a document's bytes to HTML."""
+
+    labels: frozenset[str]
+    """Media types and suffixes."""
+    signatures: tuple[bytes, ...]
+    run: "_Guarded"
+
+    def takes(self, page: RawPage) -> bool:
+        starts_right = isinstance(page.content, bytes) and page.content.startswith(self.signatures)
+        return starts_right or page.media_type in self.labels or page.suffix in self.labels
+
+    def __call__(self, page: RawPage) -> str:
+        markup = self.run(page.content if isinstance(page.content, bytes) else page.content.encode(errors="replace"))
+        if not isinstance(markup, str):
+            raise ExtractionError(f"`{self.run.name}` returned {type(markup).__name__}; a converter returns HTML text")
+        return markup
+
+
+class Registry:
+    """Your own predicates, functions, concepts, types and converters, for `elog.load`. They win over built-in ones."""
+
+    def __init__(self) -> None:
+        self._predicates: dict[str, dict[int, Predicate]] = {}
+        self._functions: dict[str, dict[int, Function]] = {}
+        self._concepts: dict[str, Concept] = {}
+        self._types: dict[str, Type] = {}
+        self._converters: list[Converter] = []
+
+    @overload
+    def predicate(self, signature: str, /) -> Callable[[F], F]: ...
+    @overload
+    def predicate(self, signature: F, /) -> F: ...
+    def predicate(self, signature: Any, /) -> Any:
+        """Registers `"name(+In, -Out)"`. Used bare, it registers a test on texts under the function's own name."""
+
+        def add(signature: str, run: Callable[..., Any]) -> None:
+            has_outputs = "-" in signature
+            _add_predicate(self, signature, _Guarded(signature, run, has_outputs), inspect.getdoc(run) or "")
+
+        return _decorator(signature, add)
+
+    @overload
+    def function(self, signature: str, /) -> Callable[[F], F]: ...
+    @overload
+    def function(self, signature: F, /) -> F: ...
+    def function(self, signature: Any, /) -> Any:
+        """Registers `"name(A, B)"`. Used bare, it registers a function of texts under its own name."""
+
+        def add(signature: str, run: Callable[..., Any]) -> None:
+            _add_function(self, signature, _Guarded(signature, run), inspect.getdoc(run) or "")
+
+        return _decorator(signature, add)
+
+    def concept(self, name: str, pattern: str, check: Callable[[str], object] | None = None) -> None:
+        """Adds `isName(X)` and `mention(S, name, X)`. The pattern's named groups are the concept's parts."""
+        try:
+            parts = tuple(compile_regex(pattern).compiled.groupindex)
+        except ElogError as error:
+            raise UsageError(str(error)) from None
+        matcher = _PatternConcept(pattern, _Guarded(name, check) if check else None)
+        add_concept(self, Concept(name, f"text that matches `{pattern}`", matcher.test, matcher.find, parts))
+
+    def type(self, name: str, schema: Mapping[str, Any] | None = None) -> Callable[[F], F]:
+        """Registers a model type: a function from a text to JSON data, or to None or ValueError if it is not one."""
+
+        def register(read: F) -> F:
+            reader = partial(_read_text, _Guarded(name, read, none_on=(ValueError,)))
+            self._types[name] = Type(name, reader, inspect.getdoc(read) or "", schema=dict(schema or {}))
+            return read
+
+        return register
+
+    def converter(self, *marks: str | bytes) -> Callable[[F], F]:
+        """Registers a function from bytes to HTML text, for the pages with a media type, suffix or first bytes."""
+        if not marks or not all(map(_is_mark, marks)):
+            raise UsageError(
+                'name a media type, a suffix or first bytes, as in converter("text/vcard", ".vcf", b"BEGIN")'
+            )
+        labels = frozenset(mark.lower() for mark in marks if isinstance(mark, str))
+        signatures = tuple(mark for mark in marks if isinstance(mark, bytes))
+
+        def register(run: F) -> F:
+            self._converters.append(Converter(labels, signatures, _Guarded(getattr(run, "__name__", "converter"), run)))
+            return run
+
+        return register
+
+
+def _is_mark(mark: object) -> bool:
+    if isinstance(mark, str):
+        return re.fullmatch(r"\.[\w+-]+|[\w.+-]+/[\w.+-]+", mark) is not None
+    return isinstance(mark, bytes) and bool(mark)
+
+
+BUILTINS = Registry()
+
+
+class Catalog:
+    """All that a program can name: the built-ins, overlaid with users' registries."""
+
+    def __init__(self, *registries: Registry) -> None:
+        layers = (BUILTINS, *registries)
+        self.predicates = {name: entry for layer in layers for name, entry in layer._predicates.items()}
+        self.functions = {name: entry for layer in layers for name, entry in layer._functions.items()}
+        self.concepts = {name: entry for layer in layers for name, entry in layer._concepts.items()}
+        self.types = {name: entry for layer in layers for name, entry in layer._types.items()}
+        self.custom_types = {name: entry.schema for layer in registries for name, entry in layer._types.items()}
+        self.converters = [entry for layer in registries for entry in layer._converters][::-1]
+
+
+def predicate(signature: str, *, single: bool = False, ordered: bool = False) -> Callable[[F], F]:
+    """Registers a built-in. Registering a name and arity again adds a mode."""
+
+    def register(run: F) -> F:
+        _add_predicate(BUILTINS, signature, run, inspect.getdoc(run) or "", single=single, ordered=ordered)
+        return run
+
+    return register
+
+
+def function(signature: str) -> Callable[[F], F]:
+    def register(run: F) -> F:
+        _add_function(BUILTINS, signature, run, inspect.getdoc(run) or "")
+        return run
+
+    return register
+
+
+def model_type(name: str, *options: str) -> Callable[[F], F]:
+    def register(read: F) -> F:
+        BUILTINS._types[name] = Type(name, read, inspect.getdoc(read) or "", options)
+        return read
+
+    return register
+
+
+def add_concept(registry: Registry, concept: Concept) -> None:
+    registry._concepts[concept.name] = concept
+    signature = f"is{concept.name[:1].upper()}{concept.name[1:]}(+X:any)"
+    _add_predicate(registry, signature, partial(_is_concept, concept), f"The whole of X's text is: {concept.doc}")
+
+
+def _is_concept(concept: Concept, value: object) -> bool:
+    return concept.test(text_of(value), lang_of(value))
+
+
+def _parse_signature(signature: str) -> tuple[str, list[re.Match[str]]]:
+    whole = _SIGNATURE.fullmatch(signature)
+    parts = [_ARGUMENT.fullmatch(part) for part in whole[2].split(",")] if whole and whole[2].strip() else []
+    if whole is None or not all(parts):
+        raise UsageError(f"bad signature `{signature}`: write it as in `name(+Input, -Output)`, with a small initial")
+    arguments = [part for part in parts if part]
+    if unknown := [argument[4] for argument in arguments if argument[4] and argument[4] not in KINDS]:
+        raise UsageError(f"unknown kind `{unknown[0]}` in `{signature}`: use text, object, any or integer")
+    return whole[1], arguments
+
+
+def _add_predicate(registry: Registry, signature: str, run: Callable[..., Any], doc: str, **traits: bool) -> None:
+    name, parts = _parse_signature(signature)
+    mode = Mode(tuple(position for position, part in enumerate(parts) if part[1] != "-"), run, **traits)
+    arities = registry._predicates.setdefault(name, {})
+    if known := arities.get(len(parts)):
+        others = tuple(other for other in known.modes if other.inputs != mode.inputs)
+        arities[len(parts)] = replace(known, modes=(*others, mode))
+    else:
+        arities[len(parts)] = Predicate(name, tuple(Argument(p[2], p[4] or "text") for p in parts), (mode,), doc)
+
+
+def _add_function(registry: Registry, signature: str, run: Callable[..., Any], doc: str) -> None:
+    name, parts = _parse_signature(signature)
+    arguments = tuple(Argument(part[2], part[4] or "text") for part in parts)
+    entry = Function(name, arguments, run, doc, variadic=any(part[3] for part in parts))
+    registry._functions.setdefault(name, {})[len(parts)] = entry
+
+
+def _decorator(signature: Any, add: Callable[[str, Callable[..., Any]], None]) -> Any:
+    def register(run: F) -> F:
+        if isinstance(signature, str):
+            add(signature, run)
+        else:
+            parameters = inspect.signature(run).parameters.values()
+            names = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
+            add(f"{run.__name__}({', '.join(names)})", run)
+        return run
+
+    return register if isinstance(signature, str) else register(signature)
+
+
+@dataclass(frozen=True, slots=True)
+class _Guarded:
+    """A user's code. Its exception fails one page, with a message that names it. A class, so that it pickles."""
+
+    name: str
+    run: Callable[..., Any]
+    has_outputs: bool = False
+    none_on: tuple[type[Exception], ...] = ()
+
+    def __call__(self, *args: Any) -> Any:
+        try:
+            result = self.run(*args)
+            if self.has_outputs and isinstance(result, str):
+                raise TypeError("it returned a string; yield each solution, or return a list")
+            return list(result or ()) if self.has_outputs else result
+        except self.none_on:
+            return None
+        except Exception as error:
+            raise ExtractionError(f"`{self.name}` raised {type(error).__name__}: {error}") from error
+
+
+def _read_text(read: Callable[[str], Any], value: object) -> Any:
+    return read(text_of(value))
+
+
+@dataclass(frozen=True, slots=True)
+class _PatternConcept:
+    pattern: str
+    check: Callable[[str], object] | None
+
+    def test(self, text: str, lang: str | None) -> bool:
+        return compile_regex(self.pattern).fullmatch(text) and (self.check is None or bool(self.check(text)))
+
+    def find(self, text: str, lang: str | None) -> Iterator[Mention]:
+        for match in compile_regex(self.pattern).matches(text):
+            if match[0] and (self.check is None or self.check(match[0])):
+                parts = {name: match.span(name) for name, part in match.groupdict().items() if part}
+                yield Mention(match.start(), match.end(), parts)

@@ -1,0 +1,373 @@
+"""Writes a planned body as one Python generator expression, a clause a step.
+
+Nothing that a user wrote reaches the source text: every value and function is a name in a table of constants.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from elog.engine.builtins.arguments import converter
+from elog.engine.builtins.operators import AGGREGATES, COMPARISONS
+from elog.engine.builtins.registry import Catalog
+from elog.engine.builtins.selection import subelem
+from elog.engine.compiler.binder import Column, object_variables, saturate
+from elog.engine.compiler.ir import (
+    Arg,
+    Assign,
+    Collect,
+    Compare,
+    Compute,
+    Const,
+    Goal,
+    Invoke,
+    Lookup,
+    Not,
+    Rule,
+    Var,
+    can_bind,
+    fetches,
+    variables,
+)
+from elog.engine.compiler.planner import Join, Step, fuse_landmarks, index_joins, plan
+from elog.engine.context import remember
+from elog.engine.dom.objects import WebObject, sort_key, text_of
+from elog.engine.dom.paths import Path
+
+Fact = tuple[Any, ...]
+
+
+class Facts(Protocol):
+    """What emitted code reads."""
+
+    def facts(self, relation: str) -> Iterable[Fact]: ...
+
+    def index(
+        self, relation: str, columns: tuple[int, ...], text_columns: tuple[int, ...]
+    ) -> dict[Any, list[Fact]]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Emitted:
+    run: Callable[..., Iterator[Fact]]
+    """Called with the facts, then the new facts of the `delta` goal or the values of the `given` variables."""
+    source: str
+
+
+def emit(
+    steps: Sequence[Step],
+    results: Sequence[Arg],
+    objects: set[Arg],
+    catalog: Catalog,
+    *,
+    where: str,
+    delta: Goal | None = None,
+    given: Sequence[Var] = (),
+) -> Emitted:
+    writer = _BodyEmitter(objects, catalog, delta)
+    parameters = ["db", *(["delta"] if delta else []), *map(writer.name, given)]
+    expression = writer.generator(writer.tuple_of(results), steps, set(results))
+    source = "\n    ".join([f"def rule({', '.join(parameters)}):", *writer.preamble, f"return {expression}"]) + "\n"
+    scope = {**_RUNTIME, **writer.constants}
+    exec(compile(source, f"<rule at {where}>", "exec"), scope)
+    return Emitted(scope["rule"], source)
+
+
+def _solutions(run: Callable[..., Iterable[Any]], *inputs: Any) -> dict[Any, None]:
+    return dict.fromkeys(run(*inputs))
+
+
+def _collect(aggregate: Callable[..., Any], pairs: Iterable[tuple[Fact, Any]], *separator: Any) -> Any:
+    """Aggregates one value for each distinct key, in the keys' order."""
+    values = dict(pairs)
+    needs_order = aggregate is AGGREGATES["join"].run
+    keys = sorted(values, key=lambda key: [sort_key(part) for part in key]) if needs_order else values
+    return aggregate([values[key] for key in keys], *separator)
+
+
+def _once(memo: dict[Fact, Any], key: Fact, compute: Callable[[], Any]) -> Any:
+    if key not in memo:
+        memo[key] = compute()
+    return memo[key]
+
+
+def _latest_index(memo: dict[Fact, Any], key: Fact, rows: Callable[[], Iterable[Fact]]) -> dict[str, list[Fact]]:
+    """Rows by the text of their first column. Only the latest is kept, as one for each key could fill the memory."""
+    if key not in memo:
+        memo.clear()
+        memo[key] = index = dict[str, list[Fact]]()
+        for row in rows():
+            index.setdefault(text_of(row[0]), []).append(row)
+    return memo[key]  # type: ignore[no-any-return]
+
+
+_RUNTIME: dict[str, Any] = {
+    "WebObject": WebObject,
+    "collect": _collect,
+    "latest_index": _latest_index,
+    "once": _once,
+    "remember": remember,
+    "solutions": _solutions,
+    "text_of": text_of,
+}
+
+
+class _BodyEmitter:
+    def __init__(self, objects: set[Arg], catalog: Catalog, delta: Goal | None) -> None:
+        self.objects, self.catalog, self.delta = objects, catalog, delta
+        self.constants: dict[str, Any] = {}
+        self.preamble: list[str] = []
+        self._names: dict[Var, str] = {}
+
+    def name(self, arg: Arg) -> str:
+        if isinstance(arg, Const):
+            return self.constant(arg.value)
+        return self._names.setdefault(arg, f"v{len(self._names)}")
+
+    def constant(self, value: object) -> str:
+        self.constants[name := f"c{len(self.constants)}"] = value
+        return name
+
+    def local(self, expression: str) -> str:
+        self.preamble.append(f"t{len(self.preamble)} = {expression}")
+        return f"t{len(self.preamble) - 1}"
+
+    def tuple_of(self, args: Iterable[Arg]) -> str:
+        return _tuple([self.name(arg) for arg in args])
+
+    def generator(self, result: str, steps: Sequence[Step], wanted: set[Arg]) -> str:
+        clauses: list[str] = []
+        joined = index_joins(steps)
+        for position, step in enumerate(joined):
+            later = wanted | {var for following in joined[position + 1 :] for var in following.reads}
+            clauses += self.join(step, later) if isinstance(step, Join) else self.clauses(step, later)
+        if not clauses or not clauses[0].startswith("for "):
+            clauses.insert(0, "for _ in (0,)")
+        return f"({result} {' '.join(clauses)})"
+
+    def join(self, join: Join, later: set[Arg]) -> list[str]:
+        others = [var for step in join.steps for var in step.binds if var in later and var is not join.key]
+        row = self.tuple_of([join.key, *others])
+        rows = self.generator(row, join.steps, {join.key, *others})
+        index = f"latest_index({self.local('{}')}, {self.tuple_of(join.outer)}, lambda: {rows})"
+        return [f"for {row} in {index}.get(text_of({self.name(join.probe)}), ())"]
+
+    def clauses(self, step: Step, later: set[Arg]) -> list[str]:
+        match goal := step.goal:
+            case Lookup():
+                return self.lookup(step, goal, later)
+            case Invoke():
+                return self.invoke(step, goal, later)
+            case Compute():
+                guards, args = self.inputs(goal.args, goal.kinds)
+                return [*guards, *self.unless_none(goal.target, f"{self.constant(goal.function)}({', '.join(args)})")]
+            case Assign():
+                return [f"for {self.name(goal.target)} in ({self.name(goal.source)},)"]
+            case Compare(operator="=" | "!=", right=Const(value=str())):
+                operator = "==" if goal.operator == "=" else "!="
+                return [f"if text_of({self.name(goal.left)}) {operator} {self.name(goal.right)}"]
+            case Compare():
+                return [
+                    f"if {self.constant(COMPARISONS[goal.operator])}({self.name(goal.left)}, {self.name(goal.right)})"
+                ]
+            case Not():
+                return [f"if not {self.kept(step, f'any({self.generator(str(True), step.inner, set())})')}"]
+            case Collect():
+                return self.unless_none(goal.target, self.kept(step, self.collect(step, goal)))
+
+    def unless_none(self, target: Var, expression: str) -> list[str]:
+        return [f"for {self.name(target)} in ({expression},)", f"if {self.name(target)} is not None"]
+
+    def kept(self, step: Step, expression: str) -> str:
+        if not step.repeats:
+            return expression
+        key = self.tuple_of(var for var in variables(step.goal) if var in step.bound)
+        return f"once({self.local('{}')}, {key}, lambda: {expression})"
+
+    def collect(self, step: Step, goal: Collect) -> str:
+        sources = depends_on(goal.term, goal.goals)
+        if goal.aggregate == "count":
+            key: list[Arg] = [goal.term]
+        elif sources and sources <= self.objects:
+            key = [*sorted(sources, key=lambda var: (var.name, var.serial))]
+        else:
+            # Equal plain values from different solutions all count.
+            bound = sorted(
+                (var for inner in step.inner for var in inner.binds), key=lambda var: (not var.name, var.name)
+            )
+            key = [*(var for var in bound if var in self.objects and var.name not in ("", "_")), goal.term, *bound]
+        pairs = self.generator(f"({self.tuple_of(key)}, {self.name(goal.term)})", step.inner, {*key, goal.term})
+        separator = [self.name(goal.separator)] if goal.separator else []
+        return f"collect({', '.join([self.constant(AGGREGATES[goal.aggregate].run), pairs, *separator])})"
+
+    def lookup(self, step: Step, goal: Lookup, later: set[Arg]) -> list[str]:
+        relation = self.constant(goal.relation)
+        keyed = {position: self.name(var) for position, var in enumerate(goal.args) if var in step.bound}
+        if goal is self.delta:
+            return self.loop(goal.args, step, later, "delta", checked=False)
+        if len(keyed) == len(goal.args):
+            return [f"if {self.tuple_of(goal.args)} in {self.local(f'db.facts({relation})')}"]
+        if not keyed and not step.by_text:
+            return self.loop(goal.args, step, later, self.local(f"db.facts({relation})"), checked=True)
+        index = self.local(f"db.index({relation}, {tuple(keyed)}, {tuple(position for position, _ in step.by_text)})")
+        parts = [*keyed.values(), *(f"text_of({self.name(value)})" for _, value in step.by_text)]
+        key = parts[0] if len(parts) == 1 else _tuple(parts)
+        return self.loop(goal.args, step, later, f"{index}.get({key}, ())", checked=True)
+
+    def invoke(self, step: Step, goal: Invoke, later: set[Arg]) -> list[str]:
+        assert step.mode is not None
+        mode, arguments = step.mode, goal.predicate.arguments
+        guards, args = self.inputs([goal.args[i] for i in mode.inputs], [arguments[i].kind for i in mode.inputs])
+        outputs = [arg for position, arg in enumerate(goal.args) if position not in mode.inputs]
+        path = goal.args[1] if mode.run is subelem else None
+        if isinstance(path, Const) and isinstance(path.value, Path):
+            run, args = self.constant(path.value.select), args[:1]  # the commonest goal skips two calls
+        else:
+            run = self.constant(mode.run)
+        call = f"{run}({', '.join(args)})"
+        if not outputs:
+            return [*guards, f"if {self.kept(step, call)}"]
+        is_test = all(isinstance(arg, Const) or arg in step.bound for arg in outputs)
+        # A fetch is never kept: it gives nothing until its document has been loaded.
+        if not mode.single and not goal.fetches and (step.repeats or is_test):
+            call = f"remember(solutions, {', '.join([run, *args])})"
+            if is_test:
+                return [
+                    *guards,
+                    f"if {self.name(outputs[0]) if len(outputs) == 1 else self.tuple_of(outputs)} in {call}",
+                ]
+        return [*guards, *self.loop(outputs, step, later, call, checked=False, bare=len(outputs) == 1)]
+
+    def inputs(self, args: Sequence[Arg], kinds: Sequence[str]) -> tuple[list[str], list[str]]:
+        guards, expressions = [], []
+        for arg, kind in zip(args, kinds, strict=True):
+            name, convert = self.name(arg), converter(kind, self.catalog)
+            expressions.append(f"{self.constant(convert)}({name})" if convert and isinstance(arg, Var) else name)
+            if kind == "object":
+                guards.append(f"if isinstance({name}, WebObject)")
+        return guards, expressions
+
+    def loop(
+        self, args: Sequence[Arg], step: Step, later: set[Arg], source: str, *, checked: bool, bare: bool = False
+    ) -> list[str]:
+        """Unpacks each item of `source` into `args`. Unless `checked`, those that are bound still need a test."""
+        targets, tests, seen = [], [], set[Arg]()
+        for arg in args:
+            is_bound = isinstance(arg, Const) or arg in step.bound
+            if arg in seen or (is_bound and not checked):
+                targets.append(self.name(Var()))
+                tests.append(f"if {targets[-1]} == {self.name(arg)}")
+            else:
+                targets.append("_" if is_bound else self.name(arg))
+                seen.add(arg)
+        clauses = [f"for {targets[0] if bare else _tuple(targets)} in {source}", *tests]
+        # Where nothing reads what it binds, one solution is as good as all.
+        return clauses if later & set(step.binds) else [f"if any(True {' '.join(clauses)})"]
+
+
+def depends_on(arg: Arg, goals: Sequence[Goal]) -> set[Var]:
+    """The variables that a computed value is made from."""
+    for goal in goals:
+        if isinstance(goal, Compute | Assign) and goal.target is arg:
+            sources = goal.args if isinstance(goal, Compute) else (goal.source,)
+            return {var for source in sources for var in depends_on(source, goals)}
+    return {arg} if isinstance(arg, Var) else set()
+
+
+def _tuple(parts: Sequence[str]) -> str:
+    return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
+
+
+# Turns a checked rule into the Python functions that the engine runs.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Variant:
+    """A rule with one recursive goal reading only the new facts of its relation."""
+
+    relation: str
+    code: Emitted
+    column: int
+    wakers: Emitted | None
+    """Gives the values which that column of a new fact must have for the rule to fire, whatever else is derived."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class CompiledRule:
+    rule: Rule
+    objects: set[Arg]
+    steps: tuple[Step, ...]
+    whole: Emitted
+    """Derives the head from all facts."""
+    on_new: tuple[Variant, ...]
+    """One for each recursive goal."""
+    placed: bool
+    """Its instance is a plain value, and each fact comes with one more column: the object that it was made from."""
+    ordered: bool
+    """Under each parent, instances come in document order."""
+    fetches: bool
+
+    @property
+    def filters(self) -> str | None:
+        """The relation of which it keeps some facts, in their order, if that is all it does."""
+        first = self.steps[0].goal if self.steps and not self.on_new else None
+        return first.relation if isinstance(first, Lookup) and first.args == self.rule.head else None
+
+
+def compile_rule(rule: Rule, recursive: frozenset[str], columns: set[Column], catalog: Catalog) -> CompiledRule:
+    objects, where = object_variables(rule.goals, columns), str(rule.origin.span)
+    place = _place_of(rule, objects)
+    results = (*rule.head, place) if place else rule.head
+    steps = plan(rule.goals, objects)
+    fixed = [goal for goal in rule.goals if not (isinstance(goal, Lookup) and goal.relation in recursive)]
+    on_new = tuple(
+        Variant(
+            goal.relation,
+            emit(plan(rule.goals, objects, first=goal), results, objects, catalog, where=where, delta=goal),
+            *_wakers(goal, fixed, objects, catalog, where),
+        )
+        for goal in rule.goals
+        if isinstance(goal, Lookup) and goal not in fixed
+    )
+    fused = fuse_landmarks(steps)
+    whole = emit(fused, results, objects, catalog, where=where)
+    ordered = not on_new and not place and keeps_order(fused, rule.head)
+    return CompiledRule(rule, objects, steps, whole, on_new, place is not None, ordered, fetches(rule))
+
+
+def _wakers(
+    goal: Lookup, fixed: list[Goal], objects: set[Arg], catalog: Catalog, where: str
+) -> tuple[int, Emitted | None]:
+    """From the part of the body that recursion does not change, where that can run alone and in one pass."""
+    waiting = saturate(fixed, bound := set[Var]())
+    column = next((position for position, var in enumerate(goal.args) if var in bound), None)
+    if column is None or any(isinstance(other, Invoke) and other.fetches for other in fixed):
+        return 0, None
+    steps = plan([other for other in fixed if other not in waiting], objects)
+    loops = [step for step in steps if step.multiplies]
+    is_one_pass = len(loops) <= 1 or (len(loops) == 2 and bool(set(loops[0].binds) & set(variables(loops[1].goal))))
+    return column, emit(steps, [goal.args[column]], objects, catalog, where=where) if is_one_pass else None
+
+
+def _place_of(rule: Rule, objects: set[Arg]) -> Var | None:
+    """The web object that a plain instance was computed from, or read from by a built-in."""
+    if not rule.head or rule.head[-1] in objects:
+        return None
+    sources: set[Var] = depends_on(rule.head[-1], rule.goals)
+    for goal in rule.goals:
+        if isinstance(goal, Invoke) and (sources - objects) & set(can_bind(goal)):
+            outputs = [var for var in can_bind(goal) if var in objects and var.name not in ("", "_")]
+            sources |= set(outputs or variables(goal)[:1])
+    candidates = [var for var in sources if var in objects]
+    return min(candidates, key=lambda var: (var in rule.head, var.name), default=None)
+
+
+def keeps_order(steps: Sequence[Step], head: tuple[Arg, ...]) -> bool:
+    """Whether one ordered built-in gives the instances, from the parent alone."""
+    if len(head) != 2 or any(isinstance(step, Join) for step in index_joins(steps)):
+        return False
+    for position, step in enumerate(steps):
+        if head[1] in step.binds:
+            read_on = {var for later in steps[position:] for var in variables(later.goal)}
+            return bool(step.mode and step.mode.ordered) and step.bound & read_on <= {head[0]}
+    return False

@@ -1,0 +1,151 @@
+"""Rules with names resolved and terms flattened. Every goal remembers the literal that it came from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from elog.engine.builtins.registry import Predicate
+from elog.engine.syntax import ast
+
+ROOT = "root"
+_serials = count()
+
+
+@dataclass(frozen=True, eq=False)
+class Var:
+    name: str = ""
+    """As the user wrote it; empty for one that the compiler made."""
+    node: ast.Node | None = None
+    serial: int = field(default_factory=_serials.__next__)
+
+
+@dataclass(frozen=True, eq=False)
+class Const:
+    value: Any
+
+
+Arg = Var | Const
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    origin: ast.Node
+    relation: str
+    args: tuple[Var, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Invoke:
+    origin: ast.Node
+    predicate: Predicate
+    args: tuple[Arg, ...]
+    must_take: frozenset[int] = frozenset()
+    """Positions that have to be inputs, whatever modes there are."""
+
+    @property
+    def fetches(self) -> bool:
+        return self.predicate.name == "getDocument"
+
+
+@dataclass(frozen=True, eq=False)
+class Compute:
+    """Binds a new variable to a function's result. It fails where that is None."""
+
+    origin: ast.Node
+    target: Var
+    function: Callable[..., Any]
+    args: tuple[Arg, ...]
+    kinds: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Assign:
+    origin: ast.Node
+    target: Var
+    source: Arg
+
+
+@dataclass(frozen=True, eq=False)
+class Compare:
+    origin: ast.Node
+    operator: str
+    left: Arg
+    right: Arg
+
+
+@dataclass(frozen=True, eq=False)
+class Not:
+    origin: ast.Node
+    goals: tuple["Goal", ...]
+    outer: frozenset[Var]
+    """The variables that it shares with the goals around it, which bind them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Collect:
+    origin: ast.Node
+    goals: tuple["Goal", ...]
+    outer: frozenset[Var]
+    target: Var
+    aggregate: str
+    term: Arg
+    separator: Arg | None
+
+
+Goal = Lookup | Invoke | Compute | Assign | Compare | Not | Collect
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    origin: ast.Rule
+    relation: str
+    head: tuple[Arg, ...]
+    goals: tuple[Goal, ...]
+
+
+def variables(goal: Goal) -> list[Var]:
+    """Those that a goal reads or binds, as seen from outside it."""
+    args: tuple[Arg | None, ...]
+    match goal:
+        case Lookup() | Invoke():
+            args = goal.args
+        case Compute():
+            args = (*goal.args, goal.target)
+        case Assign():
+            args = (goal.source, goal.target)
+        case Compare():
+            args = (goal.left, goal.right)
+        case Not():
+            args = tuple(sorted(goal.outer, key=lambda var: var.serial))
+        case Collect():
+            args = (*sorted(goal.outer, key=lambda var: var.serial), goal.separator, goal.target)
+    return [arg for arg in args if isinstance(arg, Var)]
+
+
+def can_bind(goal: Goal) -> list[Var]:
+    match goal:
+        case Lookup():
+            return list(goal.args)
+        case Invoke(predicate=predicate):
+            outputs = (arg for i, arg in enumerate(goal.args) if predicate.gives(i) and i not in goal.must_take)
+            return [arg for arg in outputs if isinstance(arg, Var)]
+        case Compute() | Assign() | Collect():
+            return [goal.target]
+    return []
+
+
+def nested(goals: tuple[Goal, ...], inside: Not | Collect | None = None) -> Iterator[tuple[Goal, Not | Collect | None]]:
+    """All goals at any depth, each with the outermost negation or aggregate that it is in."""
+    for goal in goals:
+        yield goal, inside
+        if isinstance(goal, Not | Collect):
+            yield from nested(goal.goals, inside or goal)
+
+
+def fetches(rule: Rule) -> bool:
+    return any(isinstance(goal, Invoke) and goal.fetches for goal, _ in nested(rule.goals))
+
+
+def reads(rule: Rule) -> set[str]:
+    return {goal.relation for goal, _ in nested(rule.goals) if isinstance(goal, Lookup)}

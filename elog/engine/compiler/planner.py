@@ -1,0 +1,231 @@
+"""Orders a body's goals by what is bound, and picks how each one runs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from elog.engine.builtins.landmarks import DISTANCE_TESTS, select_beside
+from elog.engine.builtins.registry import Argument, Mode, Predicate
+from elog.engine.builtins.selection import subelem
+from elog.engine.compiler.binder import is_ready, usable_mode
+from elog.engine.compiler.ir import (
+    Arg,
+    Assign,
+    Collect,
+    Compare,
+    Compute,
+    Const,
+    Goal,
+    Invoke,
+    Lookup,
+    Not,
+    Var,
+    nested,
+    variables,
+)
+from elog.engine.dom.paths import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    goal: Goal
+    bound: frozenset[Var]
+    """Before it runs."""
+    mode: Mode | None = None
+    by_text: tuple[tuple[int, Arg], ...] = ()
+    """For a lookup: columns whose text must equal that of a bound value, which an index can find."""
+    inner: tuple["Step", ...] = ()
+    repeats: bool = False
+    """It may meet the same inputs again, so its answers are kept."""
+
+    @property
+    def binds(self) -> list[Var]:
+        return [var for var in dict.fromkeys(variables(self.goal)) if var not in self.bound]
+
+    @property
+    def reads(self) -> list[Var]:
+        texts = [value for _, value in self.by_text if isinstance(value, Var)]
+        return [var for var in (*variables(self.goal), *texts) if var in self.bound]
+
+    @property
+    def multiplies(self) -> bool:
+        is_generator = isinstance(self.goal, Lookup) or (self.mode is not None and not self.mode.single)
+        return is_generator and bool(self.binds)
+
+
+def plan(
+    goals: Iterable[Goal], objects: set[Arg], bound: Iterable[Var] = (), first: Goal | None = None
+) -> tuple[Step, ...]:
+    """Cheap tests first, whole scans last. Ties go by source order, which changes the cost and never the result."""
+    return _plan(list(goals), objects, frozenset(bound), None, first)
+
+
+def _plan(
+    waiting: list[Goal], objects: set[Arg], bound: frozenset[Var], fresh: set[Var] | None, first: Goal | None = None
+) -> tuple[Step, ...]:
+    """`fresh` holds the variables that change with the innermost loop; it is None outside all loops."""
+    steps: list[Step] = []
+    while waiting:
+        ready = [first] if first and not steps else [goal for goal in waiting if is_ready(goal, bound)]
+        goal = min(ready, key=lambda goal: _cost(goal, bound, waiting, objects))
+        waiting.remove(goal)
+        mode = usable_mode(goal, bound) if isinstance(goal, Invoke) else None
+        inputs = {goal.args[i] for i in mode.inputs} if mode and isinstance(goal, Invoke) else set(variables(goal))
+        inner = _plan(list(goal.goals), objects, goal.outer, fresh) if isinstance(goal, Not | Collect) else ()
+        by_text = _text_keys(goal, bound, waiting, objects) if goal is not first else ()
+        step = Step(goal, bound, mode, by_text, inner, repeats=fresh is not None and not fresh & inputs)
+        steps.append(step)
+        bound |= set(step.binds)
+        if step.multiplies:
+            fresh = set(step.binds)
+        elif fresh is not None and fresh & inputs:
+            fresh = fresh | set(step.binds)
+    return tuple(steps)
+
+
+def _cost(goal: Goal, bound: frozenset[Var], waiting: list[Goal], objects: set[Arg]) -> int:
+    if isinstance(goal, Compare | Assign):
+        return 0
+    if isinstance(goal, Compute):
+        return 2
+    if isinstance(goal, Not | Collect):
+        return 4
+    unbound = [var for var in variables(goal) if var not in bound and var.name != "_"]
+    if isinstance(goal, Lookup):
+        is_keyed = bool(bound & set(goal.args) or _text_keys(goal, bound, waiting, objects))
+        return 1 if not unbound else 6 if is_keyed else 8
+    mode = usable_mode(goal, bound)
+    # Nothing is fetched that another goal would have ruled out.
+    return 9 if goal.fetches else 3 if not unbound else 5 if mode and mode.single else 7
+
+
+def _text_keys(
+    goal: Goal, bound: frozenset[Var], waiting: list[Goal], objects: set[Arg]
+) -> tuple[tuple[int, Arg], ...]:
+    keys: dict[int, Arg] = {}
+    for test in waiting if isinstance(goal, Lookup) else ():
+        if isinstance(goal, Lookup) and isinstance(test, Compare) and test.operator == "=":
+            for var, value in ((test.left, test.right), (test.right, test.left)):
+                is_known = isinstance(value, Const) or value in bound
+                if var in goal.args and var not in bound and is_known and not {var, value} <= objects:
+                    keys.setdefault(goal.args.index(var), value)
+    return tuple(sorted(keys.items()))
+
+
+# Turns "select many, then keep those beside a landmark" into one goal that starts from the landmark.
+
+
+_ARGUMENTS = (Argument("S", "object"), Argument("X", "part"))
+
+
+def fuse_landmarks(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """`subelem(S, P, X), before(S, X, L, 0, 2)` and the same with `after`, where all but S and X are constants."""
+    fused = list(steps)
+    for position, step in enumerate(fused):
+        for test in fused[position + 1 :]:
+            if goal := _fused(step, test.goal):
+                fused[position] = Step(goal, step.bound, goal.predicate.modes[0], repeats=step.repeats)
+                fused.remove(test)
+                break
+    return tuple(fused)
+
+
+def _fused(step: Step, test: Goal) -> Invoke | None:
+    if not (isinstance(step.goal, Invoke) and step.mode and step.mode.run is subelem and isinstance(test, Invoke)):
+        return None
+    (scope, path, found), before = step.goal.args, DISTANCE_TESTS.get(test.predicate.modes[0].run)
+    if before is None or len(test.args) != 5 or test.args[:2] != (scope, found) or step.binds != [found]:
+        return None
+    constants = [arg.value for arg in (path, *test.args[2:]) if isinstance(arg, Const)]
+    if len(constants) < 4 or not all(isinstance(value, Path) for value in constants[:2]) or constants[3] < 0:
+        return None
+    mode = Mode((0,), partial(select_beside, before, *constants), ordered=True)
+    return Invoke(test.origin, Predicate("beside", _ARGUMENTS, (mode,), ""), (scope, found))
+
+
+# Turns "try every pair, then compare" into a look-up in an index of one side's computed texts.
+
+
+@dataclass(frozen=True, slots=True)
+class Join:
+    """The solutions of `steps` whose `key` has the text of `probe`. One index serves while `outer` stays the same."""
+
+    steps: tuple[Step, ...]
+    outer: tuple[Var, ...]
+    key: Var
+    probe: Var
+
+    @property
+    def reads(self) -> list[Var]:
+        return [*self.outer, self.probe]
+
+
+@dataclass(frozen=True, slots=True)
+class _Choice:
+    start: int
+    """The position of the indexed side's first loop."""
+    probing: list[Step]
+    """The later steps that give the probe, and so must run before the look-up."""
+    join: Join
+
+
+def index_joins(steps: Sequence[Step]) -> list[Step | Join]:
+    """The comparison itself stays: equal texts are all that an index knows of, and two objects need more."""
+    for end, step in enumerate(steps):
+        if choice := _best(steps[:end], step):
+            moved = [*choice.probing, *choice.join.steps]
+            rest = [later for later in steps[choice.start :] if later not in moved]
+            return [*steps[: choice.start], *choice.probing, choice.join, *index_joins(rest)]
+    return list(steps)
+
+
+def _best(before: Sequence[Step], test: Step) -> _Choice | None:
+    """The index that changes least often, as it hangs on the outermost variables."""
+    goal = test.goal
+    if not (isinstance(goal, Compare) and goal.operator == "="):
+        return None
+    if not (isinstance(goal.left, Var) and isinstance(goal.right, Var)):
+        return None
+    if any(isinstance(other, Invoke) and other.fetches for other, _ in nested(tuple(step.goal for step in before))):
+        return None  # a filter that moved past a fetch would let it load more pages
+    depths = {var: depth for depth, var in enumerate(var for step in before for var in step.binds)}
+    return min(
+        (*_choices(before, goal.left, goal.right), *_choices(before, goal.right, goal.left)),
+        key=lambda choice: (max((depths.get(var, -1) for var in choice.join.outer), default=-2), -choice.start),
+        default=None,
+    )
+
+
+def _choices(steps: Sequence[Step], key: Var, probe: Var) -> Iterator[_Choice]:
+    if any(step.by_text and {key, probe} & set(step.binds) for step in steps):
+        return  # the relation's own index does it
+    leading = _needed_for(key, steps)
+    for start, first in enumerate(steps):
+        # A rule's first step stays first, since the order of its facts is relied on.
+        if not (first.multiplies and first.bound and first in leading):
+            continue
+        side, probing = [step for step in steps[start:] if step in leading], _needed_for(probe, steps[start:])
+        own = {var for step in side for var in step.binds}
+        outer = dict.fromkeys(var for step in side for var in step.reads if var not in own)
+        if any(step in side for step in probing) or not _varies(probe, steps, set(outer)):
+            continue
+        known = {*own, *outer}
+        indexed = [step for step in steps[start:] if step in side or (not step.binds and known >= set(step.reads))]
+        yield _Choice(start, probing, Join(tuple(indexed), tuple(outer), key, probe))
+
+
+def _needed_for(var: Var, steps: Sequence[Step]) -> list[Step]:
+    wanted, needed = {var}, []
+    for step in reversed(steps):
+        if wanted.intersection(step.binds):
+            needed.append(step)
+            wanted.update(step.reads)
+    return needed[::-1]
+
+
+def _varies(var: Var, steps: Sequence[Step], fixed: set[Var]) -> bool:
+    """Whether it can take several values while those of `fixed` stay. If not, an index would be used only once."""
+    if var in fixed:
+        return False
+    binder = next((step for step in steps if var in step.binds), None)
+    return binder is None or binder.multiplies or any(_varies(read, steps, fixed) for read in binder.reads)

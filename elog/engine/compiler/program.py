@@ -1,0 +1,105 @@
+"""Runs the compiler's passes."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from elog.engine.builtins.registry import Catalog
+from elog.engine.compiler.binder import Column, check_safety, choose_binders, join_by_text, object_columns
+from elog.engine.compiler.directives import Directives, ModelChecker, read_directives
+from elog.engine.compiler.emitter import CompiledRule, Fact, compile_rule
+from elog.engine.compiler.goals import Names, lower
+from elog.engine.compiler.hierarchy import infer_model, pattern_parents
+from elog.engine.compiler.ir import Const, Rule
+from elog.engine.compiler.linker import Linked, arities
+from elog.engine.compiler.shortcuts import Shortcut, find_shortcuts
+from elog.engine.compiler.strata import CrawlStratum, Stratum, needed_relations, stratify
+from elog.engine.context import Context, entered
+from elog.engine.diagnostics import Diagnostic, ProgramError
+from elog.engine.model import Field, Model
+from elog.engine.syntax import ast
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Program:
+    linked: Linked
+    catalog: Catalog
+    directives: Directives
+    arities: Mapping[str, int]
+    strata: tuple[Stratum[CompiledRule] | CrawlStratum[CompiledRule], ...]
+    rules: Mapping[str, tuple[CompiledRule, ...]]
+    facts: Mapping[str, Mapping[Fact, ast.Rule]]
+    """The facts that the source states."""
+    parents: Mapping[str, set[str]]
+    model: Model
+    needed: frozenset[str]
+    """The relations that have a bearing on the result. An ordinary run evaluates no others."""
+    shortcuts: Mapping[str, Shortcut]
+
+
+def compile_program(linked: Linked, catalog: Catalog) -> Program:
+    """Raises ProgramError with every error that can be found."""
+    errors = list(linked.errors)
+    known = arities(linked, errors)
+    directives = read_directives(linked, known, errors)
+    with entered(Context(namespaces=directives.namespaces)):
+        rules, facts = _lower_all(linked, catalog, known, directives, errors)
+    columns = object_columns(rules)
+    rules = [join_by_text(rule, columns) for rule in rules]
+    errors += [error for rule in rules for error in check_safety(rule)]
+    strata = stratify(rules, errors)
+    declared = linked.single(linked.all(ast.Model), "the model", errors)
+    model = ModelChecker(linked, catalog, known, errors).model(declared) if declared else None
+    if errors:
+        raise ProgramError(errors)
+    by_relation: dict[str, tuple[CompiledRule, ...]] = {}
+    compiled = tuple(_compile_stratum(stratum, columns, catalog, by_relation) for stratum in strata)
+    parents = pattern_parents(rules, known, columns)
+    model = model or infer_model({name: up for name, up in parents.items() if name not in directives.errors}, rules)
+    wanted = set(known) if model.inferred else {*_patterns(model.fields), *directives.errors}
+    needed = needed_relations(rules, wanted)
+    given = facts.keys() | directives.relations.keys() | set(directives.errors)
+    shortcuts = find_shortcuts([rule for rule in rules if rule.relation in needed], given, model.fields)
+    return Program(linked, catalog, directives, known, compiled, by_relation, facts, parents, model, needed, shortcuts)
+
+
+def _patterns(fields: Iterable[Field]) -> Iterator[str]:
+    for field in fields:
+        yield field.pattern
+        yield from _patterns(field.fields)
+
+
+def _lower_all(
+    linked: Linked, catalog: Catalog, known: dict[str, int], directives: Directives, errors: list[Diagnostic]
+) -> tuple[list[Rule], dict[str, dict[Fact, ast.Rule]]]:
+    rules: list[Rule] = []
+    facts: dict[str, dict[Fact, ast.Rule]] = {}
+    for file, module in linked.modules.items():
+        names = Names(linked, catalog, known, linked.defined_for(file), set(directives.params), errors)
+        for node in module.statements:
+            rule = lower(node, names) if isinstance(node, ast.Rule) else None
+            if rule is None or len(rule.head) != known[rule.relation]:
+                continue
+            values = tuple(arg.value for arg in rule.head if isinstance(arg, Const))
+            if rule.goals or rule.origin.range or len(values) < len(rule.head):
+                rules.append(choose_binders(rule))
+            else:
+                facts.setdefault(rule.relation, {})[values] = rule.origin
+    return rules, facts
+
+
+def _compile_stratum(
+    stratum: Stratum[Rule] | CrawlStratum[Rule],
+    columns: set[Column],
+    catalog: Catalog,
+    by_relation: dict[str, tuple[CompiledRule, ...]],
+) -> Stratum[CompiledRule] | CrawlStratum[CompiledRule]:
+    def each(rules: tuple[Rule, ...], recursive: frozenset[str] = frozenset()) -> tuple[CompiledRule, ...]:
+        compiled = tuple(compile_rule(rule, recursive, columns, catalog) for rule in rules)
+        for one in compiled:
+            by_relation[one.rule.relation] = (*by_relation.get(one.rule.relation, ()), one)
+        return compiled
+
+    if isinstance(stratum, Stratum):
+        return Stratum(stratum.relations, each(stratum.rules, stratum.relations))
+    inner = tuple(Stratum(part.relations, each(part.rules, part.relations)) for part in stratum.strata)
+    return CrawlStratum(stratum.relations, each(stratum.entries), inner, each(stratum.links))

@@ -1,0 +1,149 @@
+"""The narrow interface that both tree back ends implement."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any, ClassVar, Literal
+
+from elog.engine.page import RawPage
+from elog.engine.values.urls import resolve_url
+
+Node = Any
+"""A back end's own handle on an element, text or comment, or on the document node. Hashable, and equal by place."""
+
+Query = Callable[..., Any]
+"""Compiled XPath 1.0, called with a context node and variables."""
+
+Yield = Literal["elements", "texts", "anything"]
+_SCHEME = re.compile(r"[a-z][a-z\d+.-]*://", re.IGNORECASE)
+
+
+class Document(ABC):
+    """A parsed page. It is never changed, and holds no web object, so it is freed as soon as it is dropped."""
+
+    dialect: str
+    """Documents of one dialect can share compiled queries."""
+    text_type: ClassVar[Any]
+    """The class of text nodes, which have their characters in `.data`."""
+    any_context: ClassVar[bool]
+    """Whether a text node or the document node can be a query's context or variable."""
+    tbody_is_implied: ClassVar[bool]
+    """Whether the parser adds the `tbody` that a table's source leaves out, as browsers do."""
+    children: Callable[[Node], Iterator[Node]]
+    """Child elements, texts and comments."""
+    attribute: Callable[[Node, str], str | None]
+    """The value of an element's attribute, by its key in `attributes`."""
+
+    def __init__(self, top: Node, root: Node, url: str | None, *, is_xml: bool = False) -> None:
+        self.top = top
+        """The document node, above `<html>`."""
+        self.root = root
+        self.url = url
+        self.is_xml = is_xml
+        self.order = 0
+        """Its place among the documents of one extraction."""
+        self.page: RawPage | None = None
+        """What it was parsed from, if that is known. Its forms are sent in the same charset."""
+        self.templates: dict[Node, Node] = {}
+        """The content of each `<template>`, taken out of the tree so that paths do not enter it."""
+        self.texts: dict[Node, str] = {}
+        """The visible text of elements that have been read: rules, checks and the output often read the same one."""
+        self.cache: dict[object, Any] = {}
+
+    @abstractmethod
+    def is_element(self, node: Node) -> bool: ...
+
+    @abstractmethod
+    def name(self, element: Node) -> str:
+        """The tag name as written, with its prefix."""
+
+    @abstractmethod
+    def attributes(self, element: Node) -> dict[str, str]: ...
+
+    @abstractmethod
+    def data(self, node: Node) -> str:
+        """The characters of a text node or comment."""
+
+    @abstractmethod
+    def only_text(self, element: Node) -> str | None:
+        """The text of an element that holds nothing else; None where a walk is needed."""
+
+    def plain_text(self, element: Node) -> str | None:
+        """The same, but it may also hold markup that neither hides nor parts words."""
+        return self.only_text(element)
+
+    def plain_texts(self, elements: list[Node]) -> list[str | None]:
+        return list(map(self.plain_text, elements))
+
+    def hold_only_text(self, elements: list[Node]) -> bool:
+        return None not in map(self.only_text, elements)
+
+    @abstractmethod
+    def raw_text(self, node: Node) -> str:
+        """All characters below an element or the document node, as in the source."""
+
+    @abstractmethod
+    def parent(self, node: Node) -> Node | None: ...
+
+    @abstractmethod
+    def next_node(self, node: Node) -> Node | None: ...
+
+    @abstractmethod
+    def sibling_elements(self, element: Node, *, backward: bool = False) -> Iterator[Node]:
+        """The elements after this one, or before it, nearest first."""
+
+    @abstractmethod
+    def all_nodes(self) -> list[Node]:
+        """Every node, in document order, from the document node on."""
+
+    @abstractmethod
+    def html(self, node: Node) -> str: ...
+
+    @abstractmethod
+    def line(self, element: Node) -> int | None:
+        """The source line of the start tag; None for an element that the parser added."""
+
+    @abstractmethod
+    def first_named(self, name: str, having: str) -> Node | None:
+        """The first element of this name that has this attribute."""
+
+    @classmethod
+    @abstractmethod
+    def compile(cls, xpath: str, namespaces: dict[str, str], result: Yield) -> Query:
+        """Nodes come as a list of handles, attributes in it as (element, key); anything else comes as it is."""
+
+    def attribute_key(self, element: Node, name: str) -> str | None:
+        """The key of the attribute that a user would call `name`, if the element has it."""
+        if (self.is_xml or name.islower()) and self.attribute(element, name) is not None:
+            return name
+        return next((key for key in self.attributes(element) if key.lower() == name.lower()), None)
+
+    def prefixes(self) -> dict[str, str]:
+        """The XML namespaces that the document declares; the default one is under the empty prefix."""
+        return {}
+
+    def child_elements(self, node: Node) -> Iterable[Node]:
+        return filter(self.is_element, self.children(node))
+
+    def ancestors(self, node: Node) -> Iterator[Node]:
+        while (node := self.parent(node)) is not None:
+            yield node
+
+    @cached_property
+    def lang(self) -> str | None:
+        for name in ("lang", "xml:lang"):
+            if key := self.attribute_key(self.root, name):
+                return self.attribute(self.root, key)
+        return None
+
+    @cached_property
+    def base_url(self) -> str | None:
+        own = self.url if is_absolute(self.url) else None
+        base = None if self.is_xml else self.first_named("base", "href")
+        stated = None if base is None else resolve_url(self.attribute(base, "href") or "", own)
+        return stated if is_absolute(stated) else own
+
+
+def is_absolute(url: str | None) -> bool:
+    return url is not None and _SCHEME.match(url) is not None

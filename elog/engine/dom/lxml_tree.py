@@ -1,0 +1,152 @@
+"""The lxml back end: for XML, for trees that callers pass in, and for HTML on request."""
+
+import copy
+import html
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from lxml import etree
+
+from elog.engine.dom.document import Document, Node, Query, Yield
+
+_XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
+
+
+class LxmlText(NamedTuple):
+    """lxml has no text nodes, only the text at an element's start and the tail after its end."""
+
+    owner: Any
+    is_tail: bool
+
+    @property
+    def data(self) -> str:
+        return (self.owner.tail if self.is_tail else self.owner.text) or ""
+
+
+def _children(node: Node) -> Iterator[Node]:
+    if isinstance(node, etree._ElementTree):
+        root = node.getroot()
+        yield from [*reversed(list(root.itersiblings(preceding=True))), root, *root.itersiblings()]
+    elif type(node) is not LxmlText and isinstance(node.tag, str):
+        if node.text:
+            yield LxmlText(node, False)
+        for child in node:
+            yield child
+            if child.tail:
+                yield LxmlText(child, True)
+
+
+class LxmlDocument(Document):
+    text_type = LxmlText
+    any_context = False
+    tbody_is_implied = False
+    children = staticmethod(_children)
+    attribute = staticmethod(etree._Element.get)
+
+    def __init__(self, root: Any, url: str | None, *, is_xml: bool, borrowed: bool = False) -> None:
+        """A `borrowed` tree is the caller's: it is copied where it would have to change, or is part of a larger one."""
+        has_templates = not is_xml and next(root.iter("template"), None) is not None
+        if borrowed and (has_templates or root.getroottree().getroot() is not root):
+            root = copy.deepcopy(root)
+            root.tail = None
+        super().__init__(root.getroottree(), root, url, is_xml=is_xml)
+        self.dialect = "lxml-xml" if is_xml else "lxml-html"
+        for template in list(root.iter("template")) if has_templates else ():
+            content = self.templates[template] = template.makeelement("template")
+            content.text, template.text = template.text, None
+            content.extend(template)
+
+    def is_element(self, node: Node) -> bool:
+        return isinstance(node, etree._Element) and isinstance(node.tag, str)
+
+    def name(self, element: Node) -> str:
+        tag: str = element.tag
+        if tag[0] != "{":
+            return tag
+        local = tag.partition("}")[2]
+        return f"{element.prefix}:{local}" if element.prefix else local
+
+    def attributes(self, element: Node) -> dict[str, str]:
+        return dict(element.attrib)
+
+    def attribute_key(self, element: Node, name: str) -> str | None:
+        prefix, colon, local = name.partition(":")
+        if colon and self.is_xml:
+            uri = _XML_NAMESPACE if prefix == "xml" else element.nsmap.get(prefix)
+            name = f"{{{uri}}}{local}"
+        try:
+            return super().attribute_key(element, name)
+        except ValueError:  # lxml refuses to look up what cannot be a name
+            return None
+
+    def prefixes(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for element in self.top.iter("*") if self.is_xml else ():
+            found = {prefix or "": uri for prefix, uri in element.nsmap.items()} | found
+        return found | {"": self.top.getroot().nsmap.get(None, "")}
+
+    def data(self, node: Node) -> str:
+        return node.data if type(node) is LxmlText else node.text or ""
+
+    def only_text(self, element: Node) -> str | None:
+        return None if element is self.top or len(element) else element.text
+
+    def raw_text(self, node: Node) -> str:
+        return etree.tostring(node, method="text", encoding="unicode", with_tail=False)
+
+    def parent(self, node: Node) -> Node | None:
+        if type(node) is LxmlText:
+            return node.owner.getparent() if node.is_tail else node.owner
+        if node is self.top:
+            return None
+        parent = node.getparent()
+        return self.top if parent is None else parent
+
+    def next_node(self, node: Node) -> Node | None:
+        if type(node) is LxmlText:
+            return node.owner.getnext() if node.is_tail else next(iter(node.owner), None)
+        if node is self.top:
+            return None
+        return LxmlText(node, True) if node.tail else node.getnext()
+
+    def sibling_elements(self, element: Node, *, backward: bool = False) -> Iterator[Node]:
+        # Not itersiblings("*"): it looks one match ahead.
+        while (element := element.getprevious() if backward else element.getnext()) is not None:
+            if isinstance(element.tag, str):
+                yield element
+
+    def all_nodes(self) -> list[Node]:
+        nodes, pending = [], [self.top]
+        while pending:
+            nodes.append(node := pending.pop())
+            pending += reversed(list(_children(node)))
+        return nodes
+
+    def html(self, node: Node) -> str:
+        if type(node) is LxmlText:
+            return html.escape(node.data, quote=False)
+        return etree.tostring(node, method="xml" if self.is_xml else "html", encoding="unicode", with_tail=False)
+
+    def line(self, element: Node) -> int | None:
+        return element.sourceline  # type: ignore[no-any-return]
+
+    def first_named(self, name: str, having: str) -> Node | None:
+        return next((element for element in self.top.iter(name) if element.get(having) is not None), None)
+
+    @classmethod
+    def compile(cls, xpath: str, namespaces: dict[str, str], result: Yield) -> Query:
+        query = etree.XPath(xpath, namespaces=namespaces, regexp=False, smart_strings=result != "elements")
+        if result == "elements":
+            return query
+
+        def anything(node: Node, **variables: Any) -> Any:
+            items = query(node, **variables)
+            if not isinstance(items, list):
+                return str(items) if isinstance(items, str) else items
+            return [_handle(item) if isinstance(item, str) else item for item in items if type(item) is not tuple]
+
+        return anything
+
+
+def _handle(text: Any) -> Node:
+    return (text.getparent(), text.attrname) if text.is_attribute else LxmlText(text.getparent(), text.is_tail)

@@ -1,0 +1,411 @@
+"""Web objects: the values that rules pass around. Two are equal when they are the same place in one document.
+
+They are tuples underneath, so that making, hashing and comparing one runs no Python code.
+"""
+
+import html
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import accumulate, chain
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+
+import simplejson
+
+from elog.engine.dom.document import Document, Node
+from elog.engine.dom.layout import layout_of
+from elog.engine.dom.text import clean, content_of, ink, visible_text
+from elog.engine.values.embedded_json import unescape_html
+from elog.text import clipped
+
+Kind = Literal["element", "run", "span", "attribute", "token"]
+_LONGEST_KEPT = 2000
+"""Nested elements repeat their text, so keeping long ones could take many times the page's size."""
+
+
+class WebObject:
+    """An element, a run of siblings, a span of text, an attribute value or a token."""
+
+    __slots__ = ()
+    kind: ClassVar[Kind]
+
+    if TYPE_CHECKING:
+
+        @property
+        def doc(self) -> Document: ...
+        @property
+        def node(self) -> Node:
+            """The node where it starts."""
+
+    @property
+    def text(self) -> str:
+        """What a reader sees."""
+        return clean(self.raw)
+
+    @property
+    def html(self) -> str:
+        return html.escape(self.text, quote=False)
+
+    @property
+    def raw(self) -> str:
+        """Its characters as in the source, with white space kept."""
+        raise NotImplementedError
+
+    def get(self, name: str) -> str | None:
+        """The value of an element's attribute."""
+        element = self.element()
+        key = None if element is None else self.doc.attribute_key(element, name)
+        return None if key is None else self.doc.attribute(element, key)
+
+    def element(self) -> Node | None:
+        """The element that it is, if any."""
+        return None
+
+    def elements_above(self) -> Iterator[Node]:
+        """The elements that it lies in, the nearest first."""
+        return filter(self.doc.is_element, self.doc.ancestors(self.node))
+
+    def extent(self) -> tuple[int, int]:
+        """The points where it starts and ends."""
+        layout = layout_of(self.doc)
+        return layout.start(self.node), layout.end(self.node)
+
+    def sort_key(self) -> tuple[Any, ...]:
+        """Document order: by start, and the larger object first."""
+        start, end = self.extent()
+        return self.doc.order, start, -end, type(self).__name__
+
+    def read(self) -> tuple[str, list[Node], int]:
+        """Its text, the text nodes which that comes from, and the characters of the first that lie before it."""
+        return self.text, [], 0
+
+    def spans(self, ranges: Iterable[tuple[int, int]]) -> list["WebObject"]:
+        """The objects for these stretches of its text."""
+        if not (ranges := list(ranges)):
+            return []
+        text, leaves, skipped = self.read()
+        if not leaves:
+            return [Value(self, (start, -end), text[start:end]) for start, end in ranges]
+        leaves = [leaf for leaf in leaves if clean(leaf.data)]
+        leaf_starts = list(accumulate((ink(leaf.data) for leaf in leaves), initial=0))
+        found: list[WebObject] = []
+        position, seen = 0, skipped
+        for start, end in sorted(ranges):
+            seen += start - position - text.count(" ", position, start)
+            position, piece = start, text[start:end].strip()
+            if piece:
+                stop = seen + ink(piece)
+                first, last = bisect_right(leaf_starts, seen) - 1, bisect_left(leaf_starts, stop) - 1
+                held = tuple(leaves[first : last + 1])
+                found.append(TextSpan(held, self.doc, seen - leaf_starts[first], stop - leaf_starts[last], piece))
+        return found
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {clipped(self.text)!r}>"
+
+
+class _At(NamedTuple):
+    node: Node
+    doc: Document
+
+
+class Element(WebObject, _At):
+    """An element, or the document node."""
+
+    __slots__ = ()
+    kind = "element"
+
+    @property
+    def text(self) -> str:
+        node, doc = self
+        if (text := doc.texts.get(node)) is None:
+            plain = doc.plain_text(node)
+            text = visible_text(doc, content_of(doc, node)) if plain is None else clean(plain)
+            if len(text) <= _LONGEST_KEPT:
+                doc.texts[node] = text
+        return text
+
+    @property
+    def html(self) -> str:
+        return self.doc.html(self.node)
+
+    @property
+    def raw(self) -> str:
+        return self.doc.raw_text(self.doc.templates.get(self.node, self.node))
+
+    def element(self) -> Node | None:
+        return None if self.node is self.doc.top else self.node
+
+    def read(self) -> tuple[str, list[Node], int]:
+        leaves: list[Node] = []
+        return visible_text(self.doc, content_of(self.doc, self.node), leaves), leaves, 0
+
+
+class TextNode(WebObject, _At):
+    """A whole text node, or a comment."""
+
+    __slots__ = ()
+    kind = "span"
+
+    @property
+    def raw(self) -> str:
+        return self.doc.data(self.node)
+
+    def read(self) -> tuple[str, list[Node], int]:
+        return self.text, [self.node] if type(self.node) is self.doc.text_type else [], 0
+
+
+class _AttributeFields(NamedTuple):
+    node: Node
+    doc: Document
+    key: str
+
+
+class Attribute(WebObject, _AttributeFields):
+    __slots__ = ()
+    kind = "attribute"
+
+    @property
+    def raw(self) -> str:
+        return self.doc.attribute(self.node, self.key) or ""
+
+    def elements_above(self) -> Iterator[Node]:
+        return chain([self.node], super().elements_above())
+
+    def extent(self) -> tuple[int, int]:
+        start = layout_of(self.doc).start(self.node) + self.position()
+        return start, start + 1
+
+    def position(self) -> int:
+        """Among its element's attributes, from 1."""
+        keys = list(self.doc.attributes(self.node))
+        return 1 + (keys if self.key in keys else [key.lower() for key in keys]).index(self.key)
+
+
+class _SiblingRunFields(NamedTuple):
+    node: Node
+    doc: Document
+    last: Node
+
+
+class SiblingRun(WebObject, _SiblingRunFields):
+    """Sibling elements, with the text among them."""
+
+    __slots__ = ()
+    kind = "run"
+
+    def members(self) -> Iterator[Node]:
+        node = self.node
+        yield node
+        while node != self.last:
+            yield (node := self.doc.next_node(node))
+
+    @property
+    def text(self) -> str:
+        return visible_text(self.doc, self.members())
+
+    @property
+    def html(self) -> str:
+        return "".join(map(self.doc.html, self.members()))
+
+    @property
+    def raw(self) -> str:
+        doc = self.doc
+        kept = (node for node in self.members() if doc.is_element(node) or type(node) is doc.text_type)
+        return "".join(doc.raw_text(node) if doc.is_element(node) else node.data for node in kept)
+
+    def extent(self) -> tuple[int, int]:
+        layout = layout_of(self.doc)
+        return layout.start(self.node), layout.end(self.last)
+
+    def read(self) -> tuple[str, list[Node], int]:
+        leaves: list[Node] = []
+        return visible_text(self.doc, self.members(), leaves), leaves, 0
+
+
+class _TextSpanFields(NamedTuple):
+    leaves: tuple[Node, ...]
+    doc: Document
+    start: int
+    end: int
+    content: str
+
+
+class TextSpan(WebObject, _TextSpanFields):
+    """Part of a text. `start` and `end` count visible characters into its first and its last text node."""
+
+    __slots__ = ()
+    kind = "span"
+
+    @property
+    def node(self) -> Node:
+        return self.leaves[0]
+
+    @property
+    def text(self) -> str:
+        return self.content
+
+    @property
+    def raw(self) -> str:
+        return self.content
+
+    def elements_above(self) -> Iterator[Node]:
+        above_end = set(self.doc.ancestors(self.leaves[-1]))
+        return filter(above_end.__contains__, super().elements_above())
+
+    def extent(self) -> tuple[int, int]:
+        layout = layout_of(self.doc)
+        return layout.start(self.leaves[0]) + self.start, layout.start(self.leaves[-1]) + self.end
+
+    def read(self) -> tuple[str, list[Node], int]:
+        return self.content, list(self.leaves), self.start
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Value(WebObject):
+    """Something read out of another object: part of an attribute, a JSON value, or what an XPath computed."""
+
+    kind = "span"
+    source: WebObject
+    trail: tuple[Any, ...]
+    """Orders it among the values of its source."""
+    value: Any = field(hash=False)
+
+    @property
+    def doc(self) -> Document:
+        return self.source.doc
+
+    @property
+    def node(self) -> Node:
+        return self.source.node
+
+    @property
+    def raw(self) -> str:
+        if isinstance(self.value, dict | list):
+            return simplejson.dumps(self.value, ensure_ascii=False)
+        return text_of(self.value)
+
+    def elements_above(self) -> Iterator[Node]:
+        element = self.source.element()
+        return chain([] if element is None else [element], self.source.elements_above())
+
+    def extent(self) -> tuple[int, int]:
+        return self.source.extent()
+
+    def sort_key(self) -> tuple[Any, ...]:
+        return *self.source.sort_key(), (
+            self.trail,
+            () if isinstance(self.value, dict | list) else sort_key(self.value),
+        )
+
+
+class JsonValue(Value):
+    """A value in embedded JSON. Its trail is its position in each container on the way down."""
+
+    __slots__ = ()
+
+    @property
+    def text(self) -> str:
+        # Templates escape JSON-LD strings as they do any text, though nothing decodes a script's content.
+        if isinstance(self.value, str) and "&" in self.value and "ld+json" in (self.source.get("type") or "").lower():
+            return clean(unescape_html(self.value))
+        return clean(self.raw)
+
+
+class Computed(Value):
+    """A plain value on its way to the output, standing where the object that it was computed from does."""
+
+    __slots__ = ()
+
+
+def text_of(value: object) -> str:
+    """The text by which any value is compared and output."""
+    if isinstance(value, WebObject):
+        return value.text
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float | Decimal):
+        number = Decimal(str(value))
+        if not number.is_finite() or abs(number.adjusted()) > 1000:
+            return str(number)
+        digits = f"{number:f}"
+        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+    return "" if value is None else str(value)
+
+
+def raw_of(value: object) -> str:
+    return value.raw if isinstance(value, WebObject) else text_of(value)
+
+
+def sort_key(value: object) -> tuple[Any, ...]:
+    """A total order: web objects in document order, then numbers, then the rest by text."""
+    if isinstance(value, WebObject):
+        return 0, value.sort_key()
+    if isinstance(value, int | float | Decimal):
+        return 1, value
+    return 2, text_of(value)
+
+
+def distinct_starts(values: list[Any]) -> list[int] | None:
+    """Numbers that order them as `sort_key` does, at a fraction of its cost; None unless each has a node to itself."""
+    if not {Element, Attribute, TextNode, TextSpan}.issuperset(map(type, values)):
+        return None
+    if len({value.doc for value in values}) != 1:
+        return None
+    starts = list(map(layout_of(values[0].doc).start, [value.node for value in values]))
+    return starts if len(set(starts)) == len(starts) else None
+
+
+# Which objects lie within which.
+
+
+def encloses(outer: object, inner: object) -> bool:
+    if not isinstance(outer, WebObject) or not isinstance(inner, WebObject) or outer.doc is not inner.doc:
+        return False
+    if isinstance(outer, Value):
+        # Values have no extent of their own: one JSON value holds another when its trail leads there.
+        while isinstance(inner, Value) and inner.source != outer.source:
+            inner = inner.source
+        return isinstance(inner, Value) and inner.trail[: len(outer.trail)] == outer.trail
+    (start, end), (inner_start, inner_end) = outer.extent(), inner.extent()
+    return start <= inner_start and inner_end <= end
+
+
+def nearest_enclosing(items: list[Any], parents: set[Any], *, strictly: bool) -> dict[Any, Any]:
+    """For each item that has one, the smallest of `parents` that it lies in."""
+    found: dict[Any, Any] = {}
+    items = [item for item in items if isinstance(item, WebObject)]
+    if all(type(parent) is Element for parent in parents):
+        by_node = {parent.node: parent for parent in parents}
+        for item in items:
+            above = (by_node.get(node) for node in chain(item.elements_above(), [item.doc.top]))
+            nearest = next((parent for parent in above if parent and parent != item), None)
+            if owner := item if not strictly and item in parents else nearest:
+                found[item] = owner
+        return found
+    # Runs and spans are no nodes of the tree, so this sweeps over positions, with the open parents on a stack.
+    events = [(parent, False) for parent in parents if isinstance(parent, WebObject)] + [(item, True) for item in items]
+    stack: list[Any] = []
+    for item, is_item in sorted(events, key=_sweep_order):
+        while stack and (stack[-1].doc is not item.doc or stack[-1].extent()[1] <= item.extent()[0]):
+            stack.pop()
+        if not is_item:
+            stack.append(item)
+        elif (parent := next((p for p in reversed(stack) if _holds(p, item, strictly)), None)) is not None:
+            found[item] = parent
+    return found
+
+
+def _holds(parent: Any, item: Any, strictly: bool) -> bool:
+    return not strictly if parent == item else encloses(parent, item)
+
+
+def _sweep_order(event: tuple[Any, bool]) -> tuple[Any, ...]:
+    item, is_item = event
+    return *item.sort_key()[:3], is_item, item.sort_key()

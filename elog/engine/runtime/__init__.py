@@ -1,0 +1,1 @@
+"""The one evaluator: bottom-up, semi-naive and indexed."""

@@ -1,0 +1,145 @@
+"""The documents of one extraction. The engine reads nothing itself: it is handed a loader."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
+from urllib.parse import urljoin
+
+from elog.engine.builtins.conversions import read_url, written_url
+from elog.engine.builtins.forms import Submission
+from elog.engine.dom.document import Document, is_absolute
+from elog.engine.dom.objects import Element, WebObject, sort_key
+from elog.engine.page import FIRST, RawPage, Request
+from elog.engine.values.urls import resolve_url, without_credentials
+from elog.errors import BudgetError, ExtractionError, LimitError
+
+# Tells a page that a site has served again, though not byte for byte.
+
+
+_NUMBER = re.compile(r"\d+")
+
+
+def repeats(new: Document, old: Document) -> bool:
+    """Whether the two differ only in one-time tokens, in comments, and in the page numbers of their own URLs."""
+    if (shape := _shape(new.url)) != _shape(old.url) or new.raw_text(new.top) != old.raw_text(old.top):
+        return False
+    return all(left == right for left, right in zip_longest(_markup(new, shape), _markup(old, shape)))
+
+
+def _shape(url: str | None) -> str:
+    return _NUMBER.sub("0", (url or "").partition("?")[0])
+
+
+def _markup(doc: Document, shape: str) -> Iterator[tuple[str, dict[str, str]]]:
+    for element in filter(doc.is_element, doc.all_nodes()):
+        name, attributes = doc.name(element), dict(doc.attributes(element))
+        attributes.pop("nonce", None)
+        if "csrf" in attributes.get("name", "").lower() or attributes.get("type") == "hidden":
+            attributes = {"name": attributes.get("name", "")}
+        for key in attributes.keys() & {"href", "action"}:
+            if _shape(resolve_url(attributes[key], doc.base_url)) == shape:
+                attributes[key] = _NUMBER.sub("0", attributes[key])
+        yield name, attributes
+
+
+# The documents of one extraction. The engine reads nothing itself: it is handed a loader.
+
+
+Loader = Callable[[Sequence[Request]], Iterable[RawPage | ExtractionError]]
+"""Answers a round of requests, in their order. It may work on several at once."""
+
+
+class Documents:
+    """Loads each URL once. A rule's misses are noted, loaded together in document order, and the rule runs again, so
+    that the order of documents does not depend on the order of evaluation."""
+
+    def __init__(
+        self, first: Document, content: object, load: Loader, parse: Callable[[RawPage], Document], limit: int
+    ) -> None:
+        self._load, self._parse, self._room = load, parse, limit
+        self._first, self._first_content = Element(first.top, first), content
+        self._over = LimitError(f"the rules load more than {limit:,} documents", "max_documents")
+        self._known: dict[Request, Element | None] = {}
+        self._by_content: dict[object, Element] = {}
+        self._by_url: dict[str | None, Element] = {}
+        self._requests: dict[Document, Request] = {first: FIRST}
+        self._wanted: dict[Request, list[object]] = {}
+        self._queue: dict[Request, Document | None] = {}
+        """With the document that asks for each."""
+        self.failures: dict[str, str] = {}
+        self.unvisited: dict[str, list[str]] = {}
+        """For each budget that ran out, the URLs that it kept from being loaded."""
+
+    def get(self, link: object) -> Element | None:
+        request = link.request if isinstance(link, Submission) else self._request_for(link)
+        if request is None:
+            return None
+        if not self._known:
+            own = self._first.doc.url or ""
+            own = (resolve_url(own, own) or own if is_absolute(own) else own).partition("#")[0]
+            self._known[Request(own)] = self._by_url[own] = self._by_content[self._first_content] = self._first
+        if request not in self._known:
+            self._wanted.setdefault(request, []).append(link)
+        return self._known.get(request)
+
+    def queue_wanted(self) -> None:
+        """Gives the misses so far their places in the next round."""
+        firsts = [(min(links, key=_order), request) for request, links in self._wanted.items()]
+        for link, request in sorted(firsts, key=lambda pair: _order(pair[0])):
+            source = link.form if isinstance(link, Submission) else link
+            self._queue.setdefault(request, source.doc if isinstance(source, WebObject) else None)
+        self._wanted = {}
+
+    def load_wanted(self) -> bool:
+        """Whether there was anything to load."""
+        self.queue_wanted()
+        queue, self._queue = self._queue, {}
+        requests = [replace(request, source=self._requests.get(doc) if doc else None) for request, doc in queue.items()]
+        taken, left = requests[: self._room], requests[self._room :]
+        self._room -= len(taken)
+        for request, outcome in zip(taken, self._load(taken) if taken else (), strict=True):
+            self._settle(request, outcome, queue[request])
+        for request in left:
+            self._settle(request, self._over, None)
+        return bool(queue)
+
+    def _settle(self, request: Request, outcome: RawPage | ExtractionError, source: Document | None) -> None:
+        self._known[request] = None
+        if isinstance(outcome, BudgetError) or outcome is self._over:
+            self.unvisited.setdefault(str(outcome), []).append(request.url)
+        elif isinstance(outcome, ExtractionError):
+            self.failures[request.url] = str(outcome)
+        else:
+            try:
+                self._known[request] = self._open(request, outcome, source)
+            except ExtractionError as error:
+                self.failures[request.url] = str(error)
+
+    def _open(self, request: Request, page: RawPage, source: Document | None) -> Element:
+        # A site that answers every page number past the last with the last page would otherwise never end.
+        if page.content in self._by_content:
+            return self._by_content[page.content]
+        document = self._parse(page if page.url else replace(page, url=request.url))
+        same_address = self._by_url.get(document.url)
+        for earlier in (source or next(reversed(self._requests)), same_address and same_address.doc):
+            if earlier and repeats(document, earlier):
+                return Element(earlier.top, earlier)
+        document.order, self._requests[document] = len(self._requests), request
+        top = self._by_content[page.content] = self._by_url[document.url] = Element(document.top, document)
+        return top
+
+    def _request_for(self, link: object) -> Request | None:
+        doc = link.doc if isinstance(link, WebObject) else self._first.doc
+        try:
+            url = read_url(link) if doc.base_url else urljoin(doc.url or "", written_url(link).strip())
+        except ValueError:
+            return None
+        if url is None or url.lower().startswith(("javascript:", "mailto:", "tel:")):
+            return None
+        return Request(without_credentials(url.partition("#")[0]))
+
+
+def _order(link: object) -> tuple[Any, ...]:
+    return (*sort_key(link.form), link.values, link.request.url) if isinstance(link, Submission) else sort_key(link)

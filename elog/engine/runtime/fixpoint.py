@@ -1,0 +1,216 @@
+"""Evaluates a program's strata, bottom-up."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice, repeat
+from time import perf_counter
+from typing import Any
+
+from elog.engine.compiler.emitter import CompiledRule, Emitted, Fact, Variant
+from elog.engine.compiler.ir import ROOT
+from elog.engine.compiler.strata import CrawlStratum, Stratum
+from elog.engine.context import ambient
+from elog.engine.dom.objects import WebObject, distinct_starts, sort_key
+from elog.engine.runtime.database import Database, Relation
+from elog.engine.runtime.documents import Documents
+from elog.engine.syntax import ast
+from elog.errors import ExtractionError, LimitError
+
+# Decides which recursive rules a round's new facts are worth showing to.
+
+
+_MANY_READERS = 3
+_PATIENCE = 12
+_MAX_KEYS = 200_000
+_Reader = tuple[CompiledRule, Variant]
+
+
+class Readers:
+    """The rules that read one relation. An automaton has many, runs for many rounds, and a fact concerns few of them.
+
+    So once that is plain, they are indexed by the facts that can make them fire, and a round costs what it derives.
+    """
+
+    def __init__(self, db: Database) -> None:
+        self._db, self._work = db, 0
+        self._always: list[_Reader] = []
+        self._indexes: dict[int, dict[Any, list[_Reader]]] | None = None
+
+    def add(self, rule: CompiledRule, variant: Variant) -> None:
+        self._always.append((rule, variant))
+
+    def woken_by(self, facts: list[Fact]) -> Iterator[tuple[CompiledRule, Emitted, list[Fact]]]:
+        self._work += 1 + len(facts) // 10
+        if self._indexes is None and self._work > _PATIENCE and len(self._always) >= _MANY_READERS:
+            self._index()
+        for rule, variant in self._always:
+            yield rule, variant.code, facts
+        if self._indexes:
+            woken: dict[_Reader, list[Fact]] = {}
+            for column, index in self._indexes.items():
+                for fact in facts:
+                    for reader in index.get(fact[column], ()):
+                        woken.setdefault(reader, []).append(fact)
+            for (rule, variant), own in woken.items():
+                yield rule, variant.code, own
+
+    def _index(self) -> None:
+        readers, self._always, self._indexes = self._always, [], {}
+        for reader in readers:
+            keys = self._keys(reader[1])
+            if keys is None:
+                self._always.append(reader)
+            for (key,) in dict.fromkeys(keys or ()):
+                self._indexes.setdefault(reader[1].column, {}).setdefault(key, []).append(reader)
+
+    def _keys(self, variant: Variant) -> list[Fact] | None:
+        # Alone, those goals meet values that the recursion might never have led them to, so they may fail.
+        with suppress(ExtractionError):
+            if variant.wakers and len(keys := list(islice(variant.wakers.run(self._db), _MAX_KEYS))) < _MAX_KEYS:
+                return keys
+        return None
+
+
+# Evaluates a program's strata, bottom-up.
+
+
+Observer = Callable[[CompiledRule, list[Fact], float], None]
+"""Told of each run of a rule: its new facts, and the seconds that it took."""
+
+_BATCH = 20_000
+_Seeds = dict[Any, dict[str, dict[Fact, None]]]
+
+
+class Evaluation:
+    def __init__(self, database: Database, documents: Documents, max_facts: int, observer: Observer | None) -> None:
+        self._database, self._documents, self._observer = database, documents, observer
+        self._max_facts = self.room = max_facts
+
+    def run(self, strata: Iterable[Stratum[CompiledRule] | CrawlStratum[CompiledRule]]) -> None:
+        for stratum in strata:
+            if isinstance(stratum, CrawlStratum):
+                self._crawl(stratum)
+            else:
+                self._saturate(stratum, self._database)
+
+    def _saturate(self, stratum: Stratum[CompiledRule], db: Database) -> None:
+        """Each fact is `recent` for one round, in which only the rules that read its relation run, on it alone."""
+        recent: dict[str, list[Fact]] = {}
+        readers: dict[str, Readers] = {}
+        for rule in stratum.rules:
+            recent.setdefault(rule.rule.relation, []).extend(self._apply(rule, rule.whole, db))
+            for variant in rule.on_new:
+                readers.setdefault(variant.relation, Readers(db)).add(rule, variant)
+        while recent and readers:
+            current, recent = recent, {}
+            for relation, facts in current.items():
+                for rule, code, own in readers[relation].woken_by(facts) if relation in readers else ():
+                    if new := self._apply(rule, code, db, own):
+                        recent.setdefault(rule.rule.relation, []).extend(new)
+
+    def _apply(self, rule: CompiledRule, code: Emitted, db: Database, *delta: list[Fact]) -> list[Fact]:
+        return self._store(rule, code, db, db.relations[rule.rule.relation], *delta)
+
+    def _store(self, rule: CompiledRule, code: Emitted, db: Database, into: Relation, *delta: list[Fact]) -> list[Fact]:
+        started = perf_counter() if self._observer else 0.0
+        derived = self._derive(rule, code.run(db, *delta))
+        while rule.fetches and self._documents.load_wanted():
+            derived = self._derive(rule, code.run(db, *delta))
+        if rule.rule.origin.range:
+            derived = _in_range(rule, derived)
+        if rule.placed:
+            for row in derived:
+                into.places.setdefault(row[:-1], {})[row[-1]] = None
+            derived = {row[:-1]: None for row in derived}
+        new = into.add(derived)
+        self.room -= len(new)
+        if self.room < 0:
+            raise too_many_facts(f"`{rule.rule.relation}` at {rule.rule.origin.span}")
+        if self._observer:
+            self._observer(rule, new, perf_counter() - started)
+        return new
+
+    def _derive(self, rule: CompiledRule, rows: Iterator[Fact]) -> dict[Fact, None]:
+        """In batches, so that a product of large relations is refused before it fills the memory."""
+        batch = list(islice(rows, _BATCH))
+        derived = dict.fromkeys(batch)
+        while len(batch) == _BATCH:
+            if len(derived) > self._max_facts:
+                raise too_many_facts(f"`{rule.rule.relation}` at {rule.rule.origin.span}")
+            derived.update(zip(batch := list(islice(rows, _BATCH)), repeat(None)))
+        return derived
+
+    def _crawl(self, crawl: CrawlStratum[CompiledRule]) -> None:
+        """Breadth first. Each document is evaluated alone, starting from the facts that led to it."""
+        whole = {name: self._database.relations[name] for name in crawl.relations}
+        stated = {name: list(relation.facts) for name, relation in whole.items() if name != ROOT}
+        visited = {fact[1] for fact in whole[ROOT].facts} if ROOT in whole else set()
+        seeds: _Seeds = {None: {ROOT: dict(whole[ROOT].facts)} if ROOT in whole else {}}
+
+        def follow(rules: Iterable[CompiledRule], db: Database) -> None:
+            for rule in rules:
+                name = rule.rule.relation
+                for fact in self._store(rule, rule.whole, db, whole[name]):
+                    if name != ROOT or fact[1] not in visited:
+                        seeds.setdefault(_document_of(fact), {}).setdefault(name, {})[fact] = None
+
+        follow(crawl.entries, self._database)
+        while seeds:
+            wave, seeds = seeds, {}
+            visited.update(fact[1] for facts in wave.values() for fact in facts.get(ROOT, ()))
+            done = []
+            for _, facts in sorted(wave.items(), key=lambda item: -1 if item[0] is None else item[0].order):
+                local = {name: Relation([*stated.get(name, ()), *facts.get(name, ())]) for name in whole}
+                db = Database(self._database.relations | local)
+                for stratum in crawl.strata:
+                    self._saturate(stratum, db)
+                self._note_links(crawl.links, db)
+                done.append((local, db))
+            self._documents.load_wanted()
+            for local, db in done:
+                _merge(local, whole)
+                follow(crawl.links, db)
+
+    def _note_links(self, rules: Iterable[CompiledRule], db: Database) -> None:
+        """A dry run, so that the links of all the documents in a wave are loaded as one round."""
+        for rule in rules:
+            self._derive(rule, rule.whole.run(db))
+            self._documents.queue_wanted()
+
+
+def too_many_facts(where: str) -> LimitError:
+    return LimitError(
+        f"the rules derive more than {ambient().limits.max_facts:,} facts (reached in {where})", "max_facts"
+    )
+
+
+def window(bounds: ast.Range) -> slice:
+    return slice(bounds.first - (bounds.first > 0), bounds.last + (bounds.last < 0) or None)
+
+
+def _merge(parts: Mapping[str, Relation], whole: Mapping[str, Relation]) -> None:
+    for name, part in parts.items():
+        whole[name].add(dict(part.facts))
+        for fact, places in part.places.items():
+            whole[name].places.setdefault(fact, {}).update(places)
+
+
+def _document_of(fact: Fact) -> Any:
+    return next((value.doc for value in reversed(fact) if isinstance(value, WebObject)), None)
+
+
+def _in_range(rule: CompiledRule, derived: dict[Fact, None]) -> dict[Fact, None]:
+    bounds, parents = rule.rule.origin.range, len(rule.rule.head) - 1
+    assert bounds is not None
+    groups: dict[Any, list[Fact]] = {}
+    for row in derived:
+        groups.setdefault(row[:parents] if parents else _document_of(row), []).append(row)
+    kept: dict[Fact, None] = {}
+    for rows in groups.values():
+        if len(rows) > 1 and not rule.ordered:
+            if starts := distinct_starts([row[-1] for row in rows]):
+                rows = [row for _, row in sorted(zip(starts, rows, strict=True))]
+            else:
+                rows.sort(key=lambda row: (sort_key(row[-1]), sort_key(row[parents])))
+        kept.update(zip(rows[window(bounds)], repeat(None)))
+    return kept

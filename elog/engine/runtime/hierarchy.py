@@ -1,0 +1,254 @@
+"""Decides under which record each instance stands."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, repeat
+from typing import Any
+
+from elog.engine.compiler.ir import ROOT
+from elog.engine.compiler.program import Program
+from elog.engine.dom.batches import Instances
+from elog.engine.dom.objects import Computed, WebObject, encloses, nearest_enclosing, sort_key
+from elog.engine.model import Field
+from elog.engine.runtime.database import Database
+from elog.engine.runtime.shortcuts import InstanceRow
+
+TOP: Any = object()
+"""The parent of the model's outermost fields: all the roots together."""
+
+Groups = dict[Any, list[Any]]
+"""Instances by their parent, each list in document order."""
+
+
+@dataclasses.dataclass(eq=False)
+class Slot:
+    """A field, with what the model as a whole says about it."""
+
+    field: Field
+    parent: "Slot | None"
+    children: list["Slot"] = dataclasses.field(default_factory=list)
+    family: list["Slot"] = dataclasses.field(default_factory=list)
+    """For a record: itself and the fields that refer to it, whose instances all take its shape."""
+    target: "Slot | None" = None
+
+    @property
+    def parent_patterns(self) -> list[str]:
+        return [slot.field.pattern for slot in self.parent.family] if self.parent else [ROOT]
+
+
+def slots_of(fields: Iterable[Field], parent: Slot | None = None) -> list[Slot]:
+    slots = []
+    for one in fields:
+        slots.append(slot := Slot(one, parent))
+        if one.refers_to:
+            target = parent
+            while target and target.field.pattern != one.refers_to:
+                target = target.parent
+            assert target is not None
+            slot.target = target
+            target.family.append(slot)
+        elif one.fields:
+            slot.family.append(slot)
+            slot.children = slots_of(one.fields, slot)
+    return slots
+
+
+def walk(slots: Iterable[Slot]) -> Iterator[Slot]:
+    for slot in slots:
+        yield slot
+        yield from walk(slot.children)
+
+
+def bare(instance: Any) -> Any:
+    """An instance as rules know it."""
+    return instance.value if type(instance) is Computed else instance
+
+
+class Nester:
+    """What can be worked out once for a program."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.slots = slots_of(program.model.fields)
+        self.by_pattern: dict[str, list[Slot]] = {}
+        for slot in walk(self.slots):
+            self.by_pattern.setdefault(slot.field.pattern, []).append(slot)
+        self.parents = {
+            pattern: sorted({parent for slot in slots for parent in slot.parent_patterns})
+            for pattern, slots in self.by_pattern.items()
+        }
+        self.threads = [slot for slot in walk(self.slots) if len(slot.family) > 1]
+        self.presorted: set[str] = set()
+        """The patterns whose instances are derived in document order under each parent."""
+        for name, (first, *others) in program.rules.items():
+            is_given = name in program.facts or name in program.directives.relations
+            if not (others or is_given) and (first.ordered or first.filters in self.presorted):
+                self.presorted.add(name)
+
+
+class Nesting:
+    """The groups of each field for one run, and the instances that have no place."""
+
+    def __init__(self, nester: Nester, db: Database, found: Mapping[str, InstanceRow]) -> None:
+        """`found` holds the patterns that the engine has grouped as it found them."""
+        self._nester, self._db, self._found = nester, db, found
+        self._instances: dict[str, set[Any]] = {}
+        self.groups: dict[Slot, Groups] = {}
+        self.orphans: dict[Slot, list[Any]] = {}
+        for pattern, slots in nester.by_pattern.items():
+            if pattern in found:
+                continue
+            if nester.program.arities[pattern] == 2:
+                self.groups.update(dict.fromkeys(slots, self._under_stated_parents(pattern, slots)))
+            else:
+                self._under_enclosing_parents(pattern, slots)
+        for record in nester.threads:
+            self._keep_innermost(record)
+
+    def groups_of(self, slot: Slot) -> Groups:
+        if slot not in self.groups:
+            found = self._found[slot.field.pattern]
+            self.groups[slot] = found.by_parent() if slot.parent else {TOP: list(found.instances)}
+        return self.groups[slot]
+
+    def row_of(self, slot: Slot, parents: Instances) -> tuple[Instances, list[int]]:
+        """The instances under all these parents, and how many each has."""
+        found = self._found.get(slot.field.pattern)
+        if found and (slot.parent is None or found.parents is parents or found.parents == parents):
+            return found.instances, found.sizes
+        groups = list(map(self.groups_of(slot).get, parents, repeat(())))
+        return list(chain.from_iterable(groups)), list(map(len, groups))
+
+    def _instances_of(self, patterns: list[str]) -> set[Any]:
+        for name in patterns:
+            if name not in self._instances:
+                self._instances[name] = {fact[-1] for fact in self._db.facts(name)}
+        return self._instances[patterns[0]] if len(patterns) == 1 else set().union(*map(self._instances.get, patterns))  # type: ignore[arg-type]
+
+    def _placed_facts(self, pattern: str) -> Iterable[tuple[Any, ...]]:
+        """A computed instance counts once for each place that it came from."""
+        relation = self._db.relations[pattern]
+        if not relation.places:
+            return relation.facts
+        return [
+            (*fact[:-1], Computed(place, (), fact[-1]) if isinstance(place, WebObject) else fact[-1])
+            for fact in relation.facts
+            for place in relation.places.get(fact, (None,))
+        ]
+
+    def _under_stated_parents(self, pattern: str, slots: list[Slot]) -> Groups:
+        groups: Groups = {}
+        for parent, instance in self._placed_facts(pattern):
+            if parent in groups:
+                groups[parent].append(instance)
+            else:
+                groups[parent] = [instance]
+        if pattern not in self._nester.presorted:
+            for group in groups.values():
+                if len(group) > 1:
+                    group.sort(key=sort_key)
+        patterns = self._nester.parents[pattern]
+        if patterns == [ROOT]:
+            return {TOP: _merged(list(groups.values()))}
+        parents = self._instances_of(patterns)
+        if not groups.keys() <= parents:
+            self._lift(groups, parents, slots)
+        if ROOT in patterns:
+            groups[TOP] = _merged([groups[root] for root in self._instances_of([ROOT]) if root in groups])
+        return groups
+
+    def _lift(self, groups: Groups, parents: set[Any], slots: list[Slot]) -> None:
+        """Patterns that the model leaves out pass their children up. Failing that, the enclosing record takes them."""
+        program, strays = self._nester.program, groups.keys() - parents
+        links = [self._db.index(name, (0,)) for name in program.parents if program.arities[name] == 2]
+        arrivals: dict[Any, list[list[Any]]] = {}
+        unclaimed = set(strays)
+        for owner in parents:
+            seen, pending = {owner}, [owner]
+            while pending:
+                above = pending.pop()
+                below = {fact[1] for link in links for fact in link.get(above, ())} - seen - parents
+                seen |= below
+                pending += below
+            for stray in seen & strays:
+                arrivals.setdefault(owner, []).append(groups[stray])
+            unclaimed -= seen
+        for stray, owner in nearest_enclosing(list(unclaimed), parents, strictly=False).items():
+            arrivals.setdefault(owner, []).append(groups[stray])
+            unclaimed.remove(stray)
+        for owner, lists in arrivals.items():
+            groups[owner] = _merged([groups.get(owner, []), *lists])
+        if unclaimed:
+            self.orphans[slots[0]] = _merged([groups[stray] for stray in unclaimed])
+
+    def _under_enclosing_parents(self, pattern: str, slots: list[Slot]) -> None:
+        instances = [fact[0] for fact in self._placed_facts(pattern)]
+        homeless = set(instances)
+        for slot in slots:
+            groups: Groups = {TOP: instances.copy()} if slot.parent is None else {}
+            if slot.parent is not None:
+                parents = self._instances_of(slot.parent_patterns)
+                strictly = slot.target is not None or pattern in slot.parent_patterns
+                for instance, parent in nearest_enclosing(instances, parents, strictly=strictly).items():
+                    groups.setdefault(parent, []).append(instance)
+            for group in groups.values():
+                homeless.difference_update(group)
+                if len(group) > 1:
+                    group.sort(key=sort_key)
+            self.groups[slot] = groups
+        if homeless:
+            self.orphans[slots[0]] = sorted(homeless, key=sort_key)
+
+    def _keep_innermost(self, record: Slot) -> None:
+        """In a thread, a path from a comment also reaches into its replies. Each instance stays where it is nearest."""
+        members = self._instances_of([slot.field.pattern for slot in record.family])
+        pairs = {slot: self._pairs(slot) for slot in record.family}
+        best: dict[Any, tuple[Any, Any]] = {}
+        for slot, found in pairs.items():
+            for parent, instance in found:
+                if parent != instance:
+                    precedes = parent is TOP or sort_key(parent) < sort_key(instance)
+                    rank = (slot is not record, precedes, () if parent is TOP else sort_key(parent))
+                    if instance not in best or rank > best[instance][0]:
+                        best[instance] = rank, parent
+        for slot, found in pairs.items():
+            self._regroup(
+                slot,
+                [(p, i) for p, i in found if i in best and best[i][1] == p and best[i][0][0] == (slot is not record)],
+            )
+        for slot in record.children:
+            if slot not in record.family:
+                found = self._pairs(slot)
+                nearest = nearest_enclosing([instance for _, instance in found], members, strictly=False)
+                claimed = {instance for parent, instance in found if nearest.get(instance) == parent}
+                inner = [(p, i) for p, i in found if i not in claimed or nearest[i] == p or not encloses(p, nearest[i])]
+                self._regroup(slot, inner)
+        if lost := best.keys() - self._reachable(record):
+            self.orphans[record] = sorted(lost, key=sort_key)
+
+    def _pairs(self, slot: Slot) -> list[tuple[Any, Any]]:
+        parents = self._instances_of(slot.parent_patterns) if slot.parent else {TOP}
+        return [(parent, item) for parent, group in self.groups[slot].items() if parent in parents for item in group]
+
+    def _regroup(self, slot: Slot, pairs: list[tuple[Any, Any]]) -> None:
+        groups: Groups = {}
+        self.groups[slot] = groups
+        for parent, instance in pairs:
+            groups.setdefault(parent, []).append(instance)
+
+    def _reachable(self, record: Slot) -> set[Any]:
+        """Instances that are one another's parents in a ring would otherwise vanish."""
+        inner = [self.groups[slot] for slot in walk(record.children) if slot.children or slot.target]
+        seen = {instance for group in self.groups[record].values() for instance in group}
+        pending = list(seen)
+        while pending:
+            parent = bare(pending.pop())
+            below = {instance for groups in inner for instance in groups.get(parent, ())} - seen
+            seen |= below
+            pending += below
+        return seen
+
+
+def _merged(groups: list[list[Any]]) -> list[Any]:
+    groups = [group for group in groups if group]
+    return groups[0] if len(groups) == 1 else sorted({item for group in groups for item in group}, key=sort_key)

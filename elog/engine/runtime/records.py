@@ -1,0 +1,215 @@
+"""Reads nested instances into data in the model's shape, and notes where they break it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from functools import cache, partial
+from itertools import accumulate, pairwise
+from typing import Any
+
+from elog.engine.builtins.types import BULK_READERS, as_inferred
+from elog.engine.compiler.program import Program
+from elog.engine.dom.batches import Batch, Instances
+from elog.engine.dom.objects import text_of
+from elog.engine.model import Constraints, Field, Model
+from elog.engine.regexes import compile_regex
+from elog.engine.runtime.database import Database
+from elog.engine.runtime.hierarchy import TOP, Nester, Nesting, Slot, bare, walk
+from elog.engine.runtime.shortcuts import InstanceRow
+from elog.errors import ExtractionError
+from elog.text import clipped
+
+MAX_PROBLEMS = 100
+MAX_THREAD_DEPTH = 200
+
+Trail = tuple[Any, ...]
+"""Where in the output: empty at the top, and otherwise the parent's trail and a key or an index."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Why a result is not a success."""
+
+    code: str
+    field: str | None
+    """Where in the data, as in `book[2].price`."""
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message}" if self.field else self.message
+
+
+def path_of(trail: Trail) -> str:
+    steps = []
+    while trail:
+        trail, step = trail
+        steps.append(f"[{step}]" if isinstance(step, int) else f".{step}")
+    return "".join(reversed(steps)).removeprefix(".")
+
+
+def empty_data(model: Model) -> dict[str, Any]:
+    return {field.key: [] if field.repeats else None for field in model.fields}
+
+
+class Shaper:
+    """What can be worked out once for a program."""
+
+    def __init__(self, program: Program) -> None:
+        self.nester, self.inferred = Nester(program), program.model.inferred
+        self.readers: dict[Slot, Callable[[Any], Any]] = {}
+        for slot in walk(self.nester.slots):
+            if slot.field.type:
+                read = as_inferred if self.inferred else program.catalog.types[slot.field.type].read
+                self.readers[slot] = partial(read, **slot.field.options) if slot.field.options else read
+        self.constrained = {slot for slot in walk(self.nester.slots) if slot.field.constraints != Constraints()}
+
+    def read_all(self, slot: Slot, instances: Instances) -> list[Any] | None:
+        """None if one does not read, or breaks a constraint."""
+        read = self.readers[slot]
+        in_bulk = BULK_READERS.get(read) if type(instances) is Batch else None
+        values = (in_bulk(instances) if in_bulk else None) or list(map(read, instances))  # type: ignore[arg-type]
+        if None in values or (slot in self.constrained and any(breach(slot.field, value) for value in values)):
+            return None
+        return values
+
+
+@cache
+def _record_maker(width: int) -> Callable[..., list[dict[str, Any]]]:
+    """From the keys and the rows. A dict display is three times as fast as `dict(zip(…))`."""
+    keys, values = ([f"{letter}{n}" for n in range(width)] for letter in "kv")
+    display = ", ".join(map("{}: {}".format, keys, values))
+    return eval(f"lambda {''.join(f'{key}, ' for key in keys)}rows: [{{{display}}} for [{', '.join(values)}] in rows]")  # type: ignore[no-any-return]
+
+
+class Records:
+    """One run's data. With `traced`, `instances` tells what each value was read from."""
+
+    def __init__(self, shaper: Shaper, db: Database, found: Mapping[str, InstanceRow], *, traced: bool = False) -> None:
+        self.problems: list[Problem] = []
+        self.shortfalls: dict[int, tuple[Slot, Any]] = {}
+        """For each problem of too few instances, by its index: the field, and the parent that lacks them."""
+        self.instances: dict[str, Any] = {}
+        self._shaper, self._traced, self._unlisted, self._depth = shaper, traced, 0, 0
+        self._nesting = nesting = Nesting(shaper.nester, db, found)
+        flawless = None if traced or shaper.nester.threads else self._flawless(shaper.nester.slots, [TOP])
+        self.data = flawless[0] if flawless else self._record(shaper.nester.slots, TOP, ())
+        for slot, orphans in nesting.orphans.items():
+            parent = (slot.parent or slot).field.pattern
+            message = f"{len(orphans)} `{slot.field.pattern}` found outside any `{parent}`: {_samples(orphans)}"
+            self._note("orphan", ((), slot.field.key), message)
+        if self._unlisted:
+            self.problems.append(Problem("more", None, f"and {self._unlisted} more problems"))
+
+    def _flawless(self, slots: list[Slot], parents: Instances) -> list[Any] | None:
+        """The records of all these parents, made a field at a time, which keeps the loops in C.
+
+        None as soon as anything breaks the model: `_record` then goes value by value, and says what and where.
+        """
+        columns = []
+        for slot in slots:
+            field, (instances, sizes) = slot.field, self._nesting.row_of(slot, parents)
+            for size in set(sizes):
+                if miscount(field, size):
+                    return None
+            if slot.children:
+                values = self._flawless(
+                    slot.children, instances if type(instances) is Batch else [*map(bare, instances)]
+                )
+            else:
+                values = self._shaper.read_all(slot, instances)
+            if values is None:
+                return None
+            if field.repeats:
+                ends = list(accumulate(sizes, initial=0))
+                values = [values[start:end] for start, end in pairwise(ends)]
+            elif len(values) < len(sizes):
+                rest = iter(values)
+                values = [next(rest) if size else None for size in sizes]
+            columns.append(values)
+        return _record_maker(len(slots))(*[slot.field.key for slot in slots], zip(*columns, strict=True))
+
+    def _record(self, slots: list[Slot], parent: Any, trail: Trail) -> dict[str, Any]:
+        data: dict[str, Any] = {}
+        for slot in slots:  # no comprehensions here: their frames would count in deep threads
+            field, found = slot.field, self._nesting.groups_of(slot).get(parent, [])
+            here = trail, field.key
+            if wrong := miscount(field, len(found)):
+                code, message = wrong
+                is_short = len(found) < max(1, field.constraints.min_count or 0)
+                message += f": {_samples(found)}" if code == "extra" else ""
+                self._note(code, here, message, (slot, parent) if is_short else None)
+            if field.repeats:
+                data[field.key] = values = list[Any]()
+                for index, instance in enumerate(found):
+                    values.append(self._value(slot, instance, (here, index)))
+            else:
+                data[field.key] = self._value(slot, found[0], here) if found else None
+        return data
+
+    def _value(self, slot: Slot, instance: Any, trail: Trail) -> Any:
+        if self._traced:
+            self.instances[path_of(trail)] = instance
+        if slot.children:
+            return self._record(slot.children, bare(instance), trail)
+        if slot.target:
+            self._depth += 1
+            if self._depth > MAX_THREAD_DEPTH:
+                raise ExtractionError(f"`{slot.target.field.key}` records nest more than {MAX_THREAD_DEPTH} deep")
+            data = self._record(slot.target.children, bare(instance), trail)
+            self._depth -= 1
+            return data
+        value = self._shaper.readers[slot](instance)
+        if value is None:
+            self._note("type", trail, f"{_samples([instance])} does not read as {slot.field.type}")
+        elif wrong := breach(slot.field, value):
+            self._note("constraint", trail, wrong)
+        return value
+
+    def _note(self, code: str, trail: Trail, message: str, shortfall: tuple[Slot, Any] | None = None) -> None:
+        if len(self.problems) >= MAX_PROBLEMS:
+            self._unlisted += 1
+            return
+        if shortfall:
+            self.shortfalls[len(self.problems)] = shortfall
+        self.problems.append(Problem(code, path_of(trail), message))
+
+
+def miscount(field: Field, count: int) -> tuple[str, str] | None:
+    least, most = field.constraints.min_count, field.constraints.max_count
+    if not count and field.required:
+        return "missing", "nothing found"
+    if count > 1 and not field.repeats:
+        return "extra", f"{count} matches for a single field"
+    if least is not None and count < least:
+        return "count", f"{count} found, but at least {least} expected"
+    if most is not None and count > most:
+        return "count", f"{count} found, but at most {most} expected"
+    return None
+
+
+def _samples(instances: list[Any]) -> str:
+    texts = [clipped(text_of(instance)) for instance in instances[:3]]
+    return ", ".join(f'"{text}"' for text in texts) + (", …" if len(instances) > 3 else "")
+
+
+def breach(field: Field, value: Any) -> str | None:
+    limits = field.constraints
+    if limits.pattern is not None and not compile_regex(limits.pattern).fullmatch(value):
+        return f"{_samples([value])} does not match `{limits.pattern}`"
+    value = value["amount"] if field.type == "price" else value
+    if limits.min is not None and _compare(value, limits.min) < 0:
+        return f"{value} is below the least allowed, {limits.min}"
+    if limits.max is not None and _compare(value, limits.max) > 0:
+        return f"{value} is above the most allowed, {limits.max}"
+    return None
+
+
+def _compare(value: Any, bound: Decimal | str) -> int:
+    if isinstance(bound, Decimal):
+        return int(Decimal(str(value)).compare(bound))
+    # A bound without a time takes in its whole day, and one without an offset is in the value's own zone.
+    moment, limit = datetime.fromisoformat(value[:10] if len(bound) <= 10 else value), datetime.fromisoformat(bound)
+    if moment.tzinfo is None or limit.tzinfo is None:
+        moment, limit = moment.replace(tzinfo=None), limit.replace(tzinfo=None)
+    return (moment > limit) - (moment < limit)

@@ -1,0 +1,284 @@
+"""Source text to syntax tree. A syntax error costs one statement, so that all errors are reported at once."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from lark import TextSlice, Token, Tree, UnexpectedInput, UnexpectedToken
+
+from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean
+from elog.engine.syntax import ast, tables
+
+DIRECTIVES = ("@model", "@param", "@import", "@relation", "@locale", "@namespace", "@error")
+MAX_NESTING = 50
+MAX_DIGITS = 100
+_NESTING = ("call", "aggregate", "operation", "negative", "negation", "record")
+
+# A rough lexer that never fails, for work on text that may not parse.
+LEXEME = re.compile(
+    r"""(?P<comment>%[^\n]*)"""
+    r'''|(?P<string>"""(?:"?"?[^"])*+"{3,5}|\'\'\'(?:'?'?[^'])*+'{3,5}|"[^"\n]*"|'[^'\n]*')'''
+    r"""|(?P<unclosed>["'][^\n]*)|(?P<word>[@$]?(?:elog\.)?\w+(?:\.\d+)?)|(?P<mark>:-|\S)"""
+)
+_RULE_START = re.compile(r"\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←)")
+_SPELLING = {
+    "NAME": "a name",
+    "VARIABLE": "a variable",
+    "STRING": "a string",
+    "NUMBER": "a number",
+    "CARDINALITY": "a cardinality (? * +)",
+    "_IF": "`:-`",
+}
+_HINTS = {
+    "#": "comments start with %",
+    "/": "a path goes in quotes, and comments start with %",
+    "“": "use straight quotes",
+    "‘": "use straight quotes",
+    ";": "write alternatives as several rules with one head",
+    "=": "equality is a single =",
+    "!": "negation is spelled `not`",
+    "\\": "strings are raw, so a backslash does not escape a quote: use the other kind of quote, or triple quotes",
+    "and": "separate the literals of a body with commas",
+    "or": "write alternatives as several rules with one head",
+}
+
+
+def source_of(text: str, name: str = "<rules>") -> Source:
+    return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def parse(text: str, name: str = "<rules>") -> ast.Module:
+    module, errors = parse_leniently(source_of(text, name))
+    if errors:
+        raise ProgramError(errors)
+    return module
+
+
+def parse_leniently(source: Source) -> tuple[ast.Module, list[Diagnostic]]:
+    """The statements that parse, and an error for each one that does not."""
+    whole = Span(source, 0, len(source.text))
+    try:
+        return ast.Module(_parse_span(whole), span=whole), []
+    except ProgramError as error:
+        first_errors = list(error.diagnostics)
+    statements: list[ast.Statement] = []
+    errors: list[Diagnostic] = []
+    damaged: set[str] = set()
+    for piece in _pieces(source):
+        try:
+            statements += _parse_span(piece)
+        except ProgramError as error:
+            errors += error.diagnostics
+            damaged.update(re.findall(r"^[ \t]*(?:@\w+\s+)?(\w+)", piece.text, re.MULTILINE))
+    return ast.Module(tuple(statements), frozenset(damaged), span=whole), errors or first_errors
+
+
+def _pieces(source: Source) -> Iterator[Span]:
+    """Cuts the text where a statement most likely starts."""
+    text, start, depth, previous = source.text, None, 0, None
+    for token in LEXEME.finditer(text):
+        if token.lastgroup == "comment":
+            continue
+        if previous and start is not None:
+            gap = text[previous.end() : token.start()]
+            stopped = previous[0] == "." and gap and depth <= 0
+            fresh_line = "\n" in gap and (token[0][0] == "@" or _RULE_START.match(text, token.start()))
+            if stopped or fresh_line:
+                yield Span(source, start, previous.end())
+                start, depth = None, 0
+        start = token.start() if start is None else start
+        depth += (token[0] in ("(", "{", "[")) - (token[0] in (")", "}", "]"))
+        previous = token
+    if previous and start is not None:
+        yield Span(source, start, previous.end())
+
+
+def _parse_span(span: Span) -> tuple[ast.Statement, ...]:
+    try:
+        tree = tables.parser().parse(TextSlice(span.source.text, span.start, span.end))
+    except UnexpectedInput as error:
+        raise ProgramError([_describe(error, span)]) from None
+    builder = _TreeBuilder(span.source)
+    return tuple(builder.build(child) for child in tree.children)
+
+
+def _describe(error: UnexpectedInput, piece: Span) -> Diagnostic:
+    source = piece.source
+    names = error.accepts if isinstance(error, UnexpectedToken) else getattr(error, "allowed", None)
+    expected = _expectation(set(names or ()))
+    if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+        end = Span(source, piece.end, piece.end)
+        if "DOT" in error.accepts:
+            return Diagnostic("syntax", "the rule has no full stop", end, "end every rule with `.`")
+        return Diagnostic("syntax", f"the statement is not finished; expected {expected}", end)
+    start = error.pos_in_stream or 0
+    token = LEXEME.search(source.text, start)
+    found, kind = (token[0], token.lastgroup) if token else ("", None)
+    span = Span(source, start, start + len(found))
+    before = source.text[piece.start : start]
+    if before.endswith(('\\"', "\\'")):
+        return Diagnostic("syntax", f"unexpected `{found}` after the end of a string", span, _HINTS["\\"])
+    if kind == "mark" and not found.isprintable():
+        cause = "it starts a terminal's colour code" if found == "\x1b" else "it may have come in with pasted text"
+        return Diagnostic("syntax", f"unexpected invisible character U+{ord(found):04X}", span, f"{cause}; remove it")
+    if kind == "unclosed":
+        return Diagnostic("syntax", "this string is not closed", span, "only triple-quoted strings span lines")
+    if found.startswith("@") and found not in DIRECTIVES and len(found) > 1:
+        return Diagnostic("syntax", f"unknown directive `{found}`", span, did_you_mean(found, DIRECTIVES))
+    hint = _HINTS.get(found)
+    if hint is None and before.endswith(('"', "'")):
+        hint = "a string that holds one kind of quote goes in the other kind, or in triple quotes"
+    elif hint is None and kind == "word" and before.rstrip().endswith(")"):
+        hint = "a comma or a full stop may be missing before it"
+    elif hint is None and not before.strip() and found[:1].isupper():
+        hint = "names that start with a capital are variables; a pattern's name starts with a small letter"
+    return Diagnostic("syntax", f"unexpected `{found}`; expected {expected}", span, hint)
+
+
+def _expectation(names: set[str]) -> str:
+    terminals = {terminal.name: terminal.pattern.value for terminal in tables.parser().terminals}
+    if "@model" in {terminals.get(name) for name in names}:
+        return "a rule or a directive"
+    if {"VARIABLE", "STRING"} <= names:
+        return "a predicate" if "NOT" in names else "a variable or a value"
+    operators = {"PLUS", "MINUS", "TIMES", "DIVIDED", "COMPARATOR", "$END"}
+    return " or ".join(sorted(_SPELLING.get(name) or f"`{terminals[name]}`" for name in names - operators))
+
+
+def _unquote(token: str) -> str:
+    width = 3 if len(token) >= 6 and token[:3] in ('"""', "'''") else 1
+    return token[width:-width]
+
+
+class _TreeBuilder:
+    """Turns Lark's tree into ours: one method a grammar rule, called with its span and its built children."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    def build(self, tree: Tree[Token] | Token, depth: int = 0) -> Any:
+        if isinstance(tree, Token):
+            return tree
+        span = Span(self.source, tree.meta.start_pos, tree.meta.end_pos)
+        depth += tree.data in _NESTING
+        if depth > MAX_NESTING:
+            raise ProgramError([Diagnostic("syntax", f"this nests more than {MAX_NESTING} levels deep", span)])
+        # A predicate is parsed as a call, but it is no term.
+        children = [self.build(child, depth - (tree.data == "holds")) for child in tree.children]
+        if tree.data in ("body", "arguments", "fields", "options"):
+            return tuple(children)
+        return getattr(self, f"_{tree.data}")(span, *children)
+
+    def _word(self, token: Token) -> ast.Symbol:
+        return ast.Symbol(str(token), span=Span(self.source, token.start_pos or 0, token.end_pos or 0))
+
+    def _rule(self, span: Span, head: ast.Atom, *rest: Any) -> ast.Rule:
+        body = next((part for part in rest if isinstance(part, tuple)), ())
+        return ast.Rule(head, body, next((part for part in rest if isinstance(part, ast.Range)), None), span=span)
+
+    def _head(self, span: Span, name: Token, args: tuple[ast.Term, ...] = ()) -> ast.Atom:
+        return ast.Atom(str(name), args, span=span)
+
+    def _range(self, span: Span, *bounds: int) -> ast.Range:
+        return ast.Range(bounds[0], bounds[-1], span=span)
+
+    def _integer(self, span: Span, *tokens: Token) -> int:
+        value = self._number(span, *tokens).value
+        if not isinstance(value, int):
+            raise ProgramError([Diagnostic("bad-range", "a range takes whole numbers", span)])
+        return value
+
+    def _holds(self, span: Span, term: ast.Term) -> ast.Atom:
+        if not isinstance(term, ast.Call | ast.Symbol):
+            raise ProgramError([Diagnostic("syntax", "expected a predicate or a comparison", span)])
+        return ast.Atom(term.name, term.args if isinstance(term, ast.Call) else (), span=span)
+
+    def _negation(self, span: Span, _: Token, literal: ast.Atom | ast.Comparison) -> ast.Negation:
+        return ast.Negation(literal, span=span)
+
+    def _comparison(self, span: Span, left: ast.Term, operator: Token, right: ast.Term) -> ast.Comparison:
+        return ast.Comparison(str(operator), left, right, span=span)
+
+    def _operation(self, span: Span, left: ast.Term, operator: Token, right: ast.Term) -> ast.Operation:
+        return ast.Operation(str(operator), left, right, span=span)
+
+    def _variable(self, span: Span, name: Token) -> ast.Variable:
+        return ast.Variable(str(name), span=span)
+
+    def _parameter(self, span: Span, name: Token) -> ast.Parameter:
+        return ast.Parameter(name[1:], span=span)
+
+    def _string(self, span: Span, token: Token) -> ast.Constant:
+        return ast.Constant(_unquote(token), span=span)
+
+    def _number(self, span: Span, *tokens: Token) -> ast.Constant:
+        digits = "".join(tokens)
+        if len(digits) > MAX_DIGITS:
+            raise ProgramError([Diagnostic("syntax", f"a number has at most {MAX_DIGITS} digits", span)])
+        return ast.Constant(Decimal(digits) if "." in digits else int(digits), span=span)
+
+    _negative_number = _number
+
+    def _symbol(self, span: Span, name: Token) -> ast.Symbol:
+        return ast.Symbol(str(name), span=span)
+
+    def _param_type(self, span: Span, name: Token) -> dict[str, Any]:
+        return {"type": self._word(name)}
+
+    def _call(self, span: Span, name: Token, args: tuple[ast.Term, ...]) -> ast.Call:
+        return ast.Call(str(name), args, span=span)
+
+    def _aggregate(self, span: Span, name: Token, term: ast.Term, *rest: Any) -> ast.Aggregate:
+        return ast.Aggregate(str(name), term, rest[0] if len(rest) > 1 else None, rest[-1], span=span)
+
+    def _negative(self, span: Span, _: Token, term: ast.Term) -> ast.Term:
+        if isinstance(term, ast.Constant) and not isinstance(term.value, str):
+            return ast.Constant(term.value.copy_negate() if isinstance(term.value, Decimal) else -term.value, span=span)
+        return ast.Operation("-", ast.Constant(0, span=span), term, span=span)
+
+    def _model(self, span: Span, fields: tuple[ast.Field, ...]) -> ast.Model:
+        return ast.Model(fields, span=span)
+
+    def _field(self, span: Span, name: Token, *rest: Any) -> ast.Field:
+        cardinality = next((str(part) for part in rest if isinstance(part, Token)), "")
+        parts = {key: value for part in rest if isinstance(part, dict) for key, value in part.items()}
+        return ast.Field(str(name), cardinality, **parts, span=span)
+
+    def _key(self, span: Span, token: Token) -> dict[str, Any]:
+        return {"key": _unquote(token) if token.type == "STRING" else str(token)}
+
+    def _typed(self, span: Span, name: Token, options: tuple[ast.Option, ...] = ()) -> dict[str, Any]:
+        return {"type": self._word(name), "options": options}
+
+    def _reference(self, span: Span, name: Token, options: tuple[ast.Option, ...] = ()) -> dict[str, Any]:
+        return {"refers_to": self._word(name), "options": options}
+
+    def _record(self, span: Span, *parts: tuple[Any, ...]) -> dict[str, Any]:
+        return {"fields": parts[-1], "options": parts[0] if len(parts) > 1 else ()}
+
+    def _option(self, span: Span, name: Token, value: ast.Constant | ast.Symbol) -> ast.Option:
+        return ast.Option(str(name), value, span=span)
+
+    def _param(self, span: Span, name: Token, *rest: Any) -> ast.Param:
+        kind = next((part["type"] for part in rest if isinstance(part, dict)), None)
+        return ast.Param(str(name), kind, next((part for part in rest if not isinstance(part, dict)), None), span=span)
+
+    def _import_(self, span: Span, path: Token) -> ast.Import:
+        return ast.Import(_unquote(path), span=span)
+
+    def _columns(self, span: Span, *names: Token) -> tuple[str, ...]:
+        return tuple(_unquote(name) if name.type == "STRING" else str(name) for name in names)
+
+    def _relation(self, span: Span, name: Token, columns: tuple[str, ...], *source: Any) -> ast.Relation:
+        call = self._call(Span(self.source, source[0].start_pos, span.end), *source) if source else None
+        return ast.Relation(str(name), columns, call, span=span)
+
+    def _locale(self, span: Span, tag: Token) -> ast.Locale:
+        return ast.Locale(_unquote(tag), span=span)
+
+    def _error(self, span: Span, name: Token) -> ast.Error:
+        return ast.Error(str(name), span=span)
+
+    def _namespace(self, span: Span, prefix: Token, uri: Token) -> ast.Namespace:
+        return ast.Namespace(str(prefix), _unquote(uri), span=span)

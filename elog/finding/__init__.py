@@ -1,5 +1,0 @@
-"""The generator of robust rules: from values or nodes on a page to short rules that will go on finding them."""
-
-from elog.finding.proposals import Proposal, propose
-
-__all__ = ["Proposal", "propose"]

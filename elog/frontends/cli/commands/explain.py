@@ -1,0 +1,71 @@
+"""`elog explain`."""
+
+import sys
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from elog.frontends.cli.help import GroupedCommand
+from elog.frontends.cli.options import Setup, text_or_json_option, with_setup, with_web, wrapper_argument
+from elog.io.inputs.arguments import iter_inputs
+from elog.terminal import printable
+from elog.wrappers import explain
+from elog.wrappers.extraction import Extraction
+from elog.wrappers.output.writers import to_json
+
+
+@click.command("explain", cls=GroupedCommand)
+@wrapper_argument
+@click.argument("page")
+@click.argument("target", required=False)
+@click.option("--why-not", is_flag=True, help="Say why TARGET is empty or short, or why it has no more.")
+@click.option("--text", metavar="TEXT", help="Say why this text is not extracted, as TARGET or at all.")
+@click.option("--plan", is_flag=True, help="Show how the rules run, and the facts and time of each.")
+@text_or_json_option
+@with_web
+@with_setup
+def command(
+    wrapper: Path,
+    page: str,
+    target: str | None,
+    why_not: bool,
+    text: str | None,
+    plan: bool,
+    format_: str,
+    setup: Setup,
+) -> None:
+    """Say why a value was extracted, or why not.
+
+    TARGET is a path in the data such as 'book[0].price', a pattern, or an extracted text. It gets its proof, or the
+    reason why it is missing. Without one, each problem of the page is explained.
+    """
+    if plan and (why_not or text is not None):
+        raise click.UsageError("--plan goes with neither --why-not nor --text")
+    extraction = _traced(wrapper, page, setup)
+    if plan:
+        answer = explain.plan(extraction, target)
+    elif why_not or text is not None:
+        answer = explain.why_not(extraction, target, text=text)
+    else:
+        answer = explain.overview(extraction) if target is None else explain.why(extraction, target)
+    if format_ == "json":
+        click.echo(to_json(answer.to_dict(), indent=sys.stdout.isatty()))
+    elif sys.stdout.isatty():
+        from rich.console import Console
+
+        Console().print(answer, soft_wrap=True)
+    else:
+        click.echo(str(answer))
+
+
+def _traced(wrapper: Path, page: str, setup: Setup) -> Extraction:
+    job, inputs = setup.job(wrapper), list(islice(iter_inputs([page], setup.limits), 2))
+    if len(inputs) != 1:
+        raise click.UsageError(f"name one page; {page} holds {'several' if inputs else 'none'}")
+    result = job(inputs[0])
+    if result._replay is None:
+        reason = str(result.problems[0]).removeprefix(f"{result.source}: ")
+        click.echo(printable(f"elog: {result.source}: {reason}"), err=True)
+        sys.exit(1)
+    return result._extraction()

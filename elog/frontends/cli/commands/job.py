@@ -1,0 +1,237 @@
+"""`elog job`. Each subcommand imports the extra when it runs, so that `--help` works without it."""
+
+import gc
+import json
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from elog.errors import UsageError
+from elog.frontends.cli.options import format_option, opened, output_format, output_option, protect, text_or_json_option
+from elog.terminal import printable
+from elog.text import counted
+from elog.wrappers.output.writers import FORMATS
+
+if TYPE_CHECKING:
+    from elog.jobs import Ledger, Run
+
+_file = click.argument("file", metavar="JOB.toml", type=click.Path(path_type=Path))
+_run = click.option("--run", "number", type=click.IntRange(1), metavar="N", help="This run, and not the last.")
+_source = click.option("--source", metavar="NAME", help="Only this source.")
+
+
+@click.group("job")
+def command() -> None:
+    """Run wrappers over many inputs, with a ledger that survives crashes."""
+
+
+@command.command()
+@_file
+def run(file: Path) -> None:
+    """Run a job, or resume its unfinished run."""
+    from elog import jobs
+
+    _attend(file, lambda on_progress: jobs.run_job(file, on_progress=on_progress))
+
+
+@command.command()
+@_file
+@_run
+@_source
+@click.option("--only", type=click.Choice(["error", "failure"]), help="Only tuples with this status.")
+def retry(file: Path, number: int | None, source: str | None, only: str | None) -> None:
+    """Do again what a run got wrong or left undone."""
+    from elog import jobs
+
+    statuses = [only] if only else ["error", "failure"]
+    _attend(file, lambda on_progress: jobs.retry_job(file, number, statuses, source=source, on_progress=on_progress))
+
+
+@command.command()
+@_file
+def cancel(file: Path) -> None:
+    """End the unfinished run. Its results stay."""
+    from elog.jobs import cancel_job
+
+    found = cancel_job(file)
+    _say([f"{found.job}, run {found.id}: asked its runner to stop" if found.state == "running" else found.summary()])
+
+
+@command.command()
+@_file
+def check(file: Path) -> None:
+    """Check a job and all that it names, and run nothing."""
+    from elog.jobs import check_job
+
+    checked = check_job(file)
+    lines = [f"source {name}: {counted(count, 'tuple')}" for name, count in checked.tuples.items()]
+    lines += [f"inputs: {note}" for note in checked.notes]
+    for name, columns in checked.tables.items():
+        lines.append(f"table {name}: {', '.join(f'{column} {kind}' for column, kind in columns.items())}")
+    _say([*lines, *(f"then {stage}" for stage in checked.stages)], err=False)
+
+
+@command.command()
+@_file
+@_run
+@click.option("--watch", is_flag=True, help="Follow the run until it stops.")
+@click.option("--history", is_flag=True, help="List the latest runs.")
+@click.option("--tuple", "tuple_", type=click.IntRange(1), metavar="N", help="Show each attempt at this tuple.")
+@click.option("--page", type=click.IntRange(1), metavar="N", help="Print the page on which this tuple failed.")
+@text_or_json_option
+def status(
+    file: Path, number: int | None, watch: bool, history: bool, tuple_: int | None, page: int | None, format_: str
+) -> None:
+    """Show a run's progress, workers and troubles."""
+    from elog.jobs import open_ledger, text_report
+
+    with open_ledger(file) as ledger:
+        found = ledger.run(number)
+        if watch:
+            found = _follow(ledger, found)
+        if page:
+            if (stored := ledger.page(found.id, page)) is None:
+                raise UsageError(f"run {found.id} holds no page for tuple {page}")
+            text = printable(stored.body.decode(errors="replace")) if sys.stdout.isatty() else stored.body
+            return click.echo(text, nl=False)
+        if tuple_:
+            items = [item for item in ledger.tuples(found.id, after=tuple_ - 1, limit=1) if item.number == tuple_]
+            if not items:
+                raise UsageError(f"run {found.id} has no tuple {tuple_}")
+            data, lines = [asdict(items[0])], text_report.tuple_lines(items[0])
+        elif history:
+            data, lines = list(map(asdict, runs := ledger.runs())), text_report.history_lines(runs)
+        else:
+            data = [asdict(found) | {"workers": list(map(asdict, ledger.workers(found.id)))}]
+            lines = text_report.status_lines(ledger, found)
+        as_json = format_ == "json"
+        return _say((json.dumps(item, default=datetime.isoformat) for item in data) if as_json else lines, err=False)
+
+
+@command.command("export")
+@_file
+@_run
+@_source
+@format_option(FORMATS, "json")
+@output_option
+@click.option("--with-inputs", is_flag=True, help="Add _tuple, with the source's name and the inputs, to JSON.")
+def export_command(
+    file: Path, number: int | None, source: str | None, format_: str | None, output: Path | None, with_inputs: bool
+) -> None:
+    """Print a run's results as `elog run` does."""
+    from elog.jobs import export, open_ledger, read_job
+
+    protect([output] if output and read_job(file).owns(output) else [], output)
+    format_, indent = output_format(format_, output, FORMATS, "json"), output is None and sys.stdout.isatty()
+    with open_ledger(file) as ledger, opened(output) as stream:
+        found = ledger.run(number)
+        export(ledger, found.id, stream, format_, source=source, with_inputs=with_inputs, indent=indent)
+    if found.state != "finished":
+        _say([found.summary()])
+
+
+@command.command()
+@click.argument("files", metavar="JOB.toml...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--next", "count", type=click.IntRange(1, 1000), metavar="N", help="Print the next N starts, and stop.")
+def schedule(files: tuple[Path, ...], count: int | None) -> None:
+    """Stay, and start each job by the cron line in its plan."""
+    from elog.jobs import read_job, schedule_jobs
+    from elog.jobs.scheduler import next_start
+
+    if count is None:
+        _stop_on_sigterm()
+        return schedule_jobs(files, on_event=lambda event: _say([f"{datetime.now():%Y-%m-%d %H:%M:%S} {event}"]))
+    for job in map(read_job, files):
+        moment = datetime.now(UTC)
+        for _ in range(count):
+            click.echo(f"{job.name}: {(moment := next_start(job, moment)):%a %Y-%m-%d %H:%M:%S %Z}")
+    return None
+
+
+def _attend(file: Path, work: "Callable[[Callable[[Run], None]], Run]") -> None:
+    _stop_on_sigterm()
+    try:
+        from elog.jobs import read_job
+        from elog.jobs.cluster.forkserver import forked_workers
+
+        with forked_workers(read_job(file)), _progress() as show:
+            found = work(show)
+    except KeyboardInterrupt:
+        _say([f"elog: stopped; `elog job run {file}` resumes the run"])
+        raise
+    finally:
+        gc.freeze()  # or Python searches all of Dask and SQLAlchemy for cycles as it exits
+    from elog.jobs import open_ledger, text_report
+
+    with open_ledger(file) as ledger:
+        _say([*text_report.trouble_lines(ledger, found), *text_report.stage_lines(found), found.summary()])
+    sys.exit(0 if found.succeeded else 1)
+
+
+def _stop_on_sigterm() -> None:
+    """As on Ctrl-C, but only once: a service manager and the scheduler may both send it."""
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, stop)
+
+
+def _follow(ledger: "Ledger", found: "Run") -> "Run":
+    with _progress() as show:
+        while found.state == "running":
+            show(found)
+            time.sleep(0.5)
+            found = ledger.run(found.id)
+    return found
+
+
+@contextmanager
+def _progress() -> "Iterator[Callable[[Run], None]]":
+    """A bar for each source on a terminal, and elsewhere a line each minute."""
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+    )
+    bars = progress.Progress(*columns, "{task.fields[rest]}", console=Console(stderr=True), transient=True)
+    tasks: dict[str, progress.TaskID] = {}
+    next_line: float | None = None
+
+    def show(found: "Run") -> None:
+        nonlocal next_line
+        if next_line is None and found.count("done"):
+            _say([found.summary()])
+        elif next_line and time.monotonic() > next_line and not sys.stderr.isatty():
+            _say([found.summary() + (f" ({found.note})" if found.note else "")])
+        if next_line is None or time.monotonic() > next_line:
+            next_line = time.monotonic() + 60
+        end = f", ends about {found.expected_end.astimezone():%H:%M:%S}" if found.expected_end else ""
+        rows = [(t.source, t.done, t.total, f"{t.failure:,} failure, {t.error:,} error") for t in found.sources]
+        overall = found.note or f"workers: {found.planned_workers or 'starting'}{end}"
+        for name, done, total, rest in [
+            *rows,
+            (f"(run {found.id})", found.count("done"), found.count("total"), overall),
+        ]:
+            task = tasks[name] = tasks[name] if name in tasks else bars.add_task(name, total=total, rest=rest)
+            bars.update(task, completed=done, total=total, rest=rest)
+
+    with bars if sys.stderr.isatty() else nullcontext():
+        yield show
+
+
+def _say(lines: Iterable[str], *, err: bool = True) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr if err else sys.stdout, flush=True)

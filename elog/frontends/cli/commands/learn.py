@@ -1,0 +1,53 @@
+"""`elog learn`."""
+
+from pathlib import Path
+
+import click
+
+from elog.engine.values.urls import is_url, without_credentials
+from elog.errors import UsageError
+from elog.frontends.cli.help import GroupedCommand
+from elog.frontends.cli.options import base_url_option, fetched, with_web, written_option
+from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of, told_apart
+from elog.io.http.settings import Web
+from elog.io.inputs.arguments import page_files
+from elog.terminal import printable
+from elog.wrappers.files import is_learned
+from elog.wrappers.ocer.learned import VIEWS
+
+
+@click.command("learn", cls=GroupedCommand)
+@click.argument("pages", nargs=-1, required=True, metavar="PAGE...")
+@written_option("-o", "--output", required=True, metavar="W.ocer", help="Write the wrapper to this file.")
+@click.option("--partial", is_flag=True, help="Only some of each list's records are labelled.")
+@click.option("--views", default=",".join(VIEWS), show_default=True, metavar="LIST", help="The views to keep.")
+@click.option("--field", "fields", multiple=True, metavar="NAME=VALUE", help="A label, in place of page.json.")
+@base_url_option
+@with_web
+def command(
+    pages: tuple[str, ...],
+    output: Path,
+    partial: bool,
+    views: str,
+    fields: tuple[str, ...],
+    base_url: str | None,
+    web: Web,
+) -> None:
+    """Learn a wrapper from pages, each with its values in the page.json beside it.
+
+    A PAGE is a file, a folder or a glob; with --field, it may be a URL.
+    """
+    if not is_learned(output):
+        raise UsageError(f"the name of a learned wrapper ends in .ocer, and {output} does not")
+    urls = [page for page in pages if fields and is_url(page)]
+    paths = page_files([page for page in pages if page not in urls])
+    if fields and len(paths) + len(urls) > 1:
+        raise UsageError("--field labels one page; for several, write a page.json beside each")
+    labels = labels_from_pairs(fields) if fields else None
+    samples = told_apart([sample_of(path, labels, base_url, partial=partial, name=path.name) for path in paths], paths)
+    for url in urls:
+        samples.append(sample_of(fetched(url, web), labels, None, partial=partial, name=without_credentials(url)))
+    wrapper, notes = learn_from(samples, views.split(","))
+    verb = "replaced" if output.exists() else "wrote"
+    wrapper.save(output)
+    click.echo(printable("\n".join([*notes, wrapper.summary(), f"{verb} {output}"])), err=True)

@@ -1,0 +1,55 @@
+"""`elog repair`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from elog.errors import UsageError
+from elog.frontends.cli.help import GroupedCommand
+from elog.frontends.cli.options import Setup, with_setup, wrapper_argument
+from elog.io.inputs.arguments import page_files
+from elog.maintenance.repair.outcome import MODES, Mode
+from elog.maintenance.repair.procedure import repair
+from elog.maintenance.repair.versions import rollback
+from elog.terminal import printable
+
+_COLOURS = {"+": "green", "-": "red"}
+
+
+@click.command("repair", cls=GroupedCommand)
+@wrapper_argument
+@click.argument("inputs", nargs=-1, metavar="[PAGE]...")
+@click.option("--mode", type=click.Choice(MODES), help="Keep the old samples, or not.  [default: as recommended]")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
+@click.option("--rollback", "undo", is_flag=True, help="Undo the last repair.")
+@with_setup
+def command(wrapper: Path, inputs: tuple[str, ...], mode: Mode | None, dry_run: bool, undo: bool, setup: Setup) -> None:
+    """Make a wrapper fit its changed site, and keep the old version.
+
+    A PAGE is a file, a folder or a glob. Recovery labels it, unless there is a page.json beside it. The exit status
+    is 1 if the repair is refused.
+    """
+    if setup.no_recover or setup.pages:
+        raise click.UsageError("a repair recovers single pages, so it takes neither --no-recover nor --pages")
+    if undo:
+        if inputs or mode or dry_run:
+            raise click.UsageError("--rollback takes the wrapper alone")
+        click.echo(printable(f"rolled {wrapper} back; the version that it replaces is in {rollback(wrapper)}"))
+        return
+    if not inputs:
+        raise click.UsageError("name the pages that have changed, or pass --rollback")
+    proposal = repair(wrapper, page_files(inputs), mode=mode, base_url=setup.base_url, **setup.options())
+    for line in str(proposal).split("\n"):
+        click.secho(line, fg=_COLOURS.get(line.lstrip()[:1]))
+    if proposal.refusal:
+        sys.exit(1)
+    if proposal.needed and dry_run:
+        click.echo("nothing was written")
+    elif proposal.needed:
+        try:
+            kept = proposal.apply()
+        except UsageError as error:
+            click.echo(printable(f"refused: {error}"))
+            sys.exit(1)
+        click.echo(printable(f"repaired {wrapper}; the old version is in {kept}"))

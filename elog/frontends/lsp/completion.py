@@ -1,0 +1,200 @@
+"""What can be written at the cursor."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsprotocol import types
+from lsprotocol.types import CompletionItemKind as Kind
+
+from elog.engine.builtins.operators import AGGREGATES
+from elog.engine.builtins.registry import Catalog, Function, Predicate
+from elog.engine.compiler.directives import PARAM_TYPES, allowed_options
+from elog.engine.compiler.ir import ROOT
+from elog.engine.compiler.linker import Linked
+from elog.engine.syntax import ast
+from elog.frontends.lsp.buffers import Buffer
+from elog.frontends.lsp.cursor import Cursor, cursor_at
+from elog.frontends.lsp.hover import (
+    DIRECTIVES,
+    OPTIONS,
+    ROOT_DOC,
+    ROOT_SIGNATURE,
+    describe_statements,
+    markdown,
+    own_arguments,
+    own_predicates,
+)
+from elog.wrappers.files import WRAPPER_SUFFIXES
+
+_CARDINALITIES = ("?", "*", "+")
+_QUOTED = {"path", "regex", "jsonpath"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Offer:
+    word: str
+    kind: Kind
+    detail: str | None = None
+    doc: str | None = None
+    snippet: str | None = None
+
+
+def complete(
+    buffer: Buffer, offset: int, linked: Linked, catalog: Catalog, snippets: bool
+) -> list[types.CompletionItem]:
+    text = buffer.source.text
+    cursor = cursor_at(text, offset)
+    has_arguments = re.compile(r"\w*[({]").match(text, offset)
+    items: dict[tuple[str, str | None], types.CompletionItem] = {}
+    for offer in _offers(cursor, Path(buffer.source.name), linked, catalog):
+        snippet = offer.snippet if snippets and not has_arguments else None
+        item = types.CompletionItem(
+            offer.word,
+            kind=offer.kind,
+            detail=offer.detail,
+            documentation=markdown(offer.doc) if offer.doc else None,
+            sort_text=f"{len(items):05}",
+            insert_text_format=types.InsertTextFormat.Snippet if snippet else None,
+            text_edit=types.TextEdit(buffer.range(cursor.start, offset), snippet or offer.word),
+        )
+        items.setdefault((offer.word, snippet), item)
+    return list(items.values())
+
+
+def _offers(cursor: Cursor, file: Path, linked: Linked, catalog: Catalog) -> Iterator[_Offer]:
+    if cursor.inside:
+        if cursor.inside == "string" and cursor.before == ["@import"]:
+            yield from _files(file, cursor.word)
+    elif cursor.word.startswith("@"):
+        yield from _directives()
+    elif cursor.word.startswith("$"):
+        yield from _parameters(linked)
+    elif cursor.directive == "@model":
+        yield from _in_model(cursor, linked, catalog)
+    elif cursor.directive == "@param" and cursor.previous == ":":
+        yield from (_Offer(name, Kind.TypeParameter) for name in PARAM_TYPES)
+    elif cursor.directive == "@relation" and cursor.previous == "=":
+        yield _Offer("csv", Kind.Function, "csv(File)", snippet='csv("$1")')
+        yield _Offer("sql", Kind.Function, "sql(Database, Query)", snippet='sql("$1", "$2")')
+    elif not cursor.before:
+        yield from _heads(linked)
+        yield from _directives()
+    elif cursor.starts_literal:
+        yield from _predicates(cursor, linked, catalog)
+        yield _Offer("not", Kind.Keyword)
+        yield from _variables(cursor)
+    elif not cursor.directive and re.fullmatch(r"[-(,{=<>+*/]", cursor.previous):
+        yield from _terms(cursor, linked, catalog)
+
+
+def _files(file: Path, typed: str) -> Iterator[_Offer]:
+    prefix = typed[: typed.rfind("/") + 1]
+    with suppress(OSError, ValueError):
+        for name in sorted(os.listdir(file.parent / prefix)):
+            path = file.parent / prefix / name
+            if not name.startswith(".") and path.is_dir():
+                yield _Offer(f"{prefix}{name}/", Kind.Folder)
+            elif name.endswith(WRAPPER_SUFFIXES) and path != file:
+                yield _Offer(prefix + name, Kind.File)
+
+
+def _directives() -> Iterator[_Offer]:
+    return (_Offer(name, Kind.Keyword, doc=doc, snippet=snippet) for name, (snippet, doc) in DIRECTIVES.items())
+
+
+def _parameters(linked: Linked) -> Iterator[_Offer]:
+    return (_Offer(f"${node.name}", Kind.Constant, doc=describe_statements([node])) for node in linked.all(ast.Param))
+
+
+def _variables(cursor: Cursor) -> Iterator[_Offer]:
+    words = (*cursor.before, *cursor.after)
+    return (_Offer(word, Kind.Variable) for word in words if re.fullmatch(r"[A-Z]\w*|_\w+", word))
+
+
+def _heads(linked: Linked) -> Iterator[_Offer]:
+    """A field that no rule fills yet comes first, with its parent in the model."""
+    own = own_predicates(linked)
+    records = [node for model in linked.all(ast.Model) for node in ast.walk(model)]
+    for record in (node for node in records if isinstance(node, ast.Model | ast.Field)):
+        parent = record.pattern if isinstance(record, ast.Field) else ROOT
+        for field in (field for field in record.fields if field.pattern not in own):
+            snippet = f"{field.pattern}(S, X) :- {parent}(S), $0."
+            yield _Offer(field.pattern, Kind.Field, "a field without a rule", snippet=snippet)
+    for name, definitions in own.items():
+        head = f"{name}({', '.join(own_arguments(definitions[0]))})"
+        yield _Offer(name, Kind.Function, head, describe_statements(definitions), f"{head} :- $0.")
+
+
+def _snippet(name: str, arguments: Sequence[str], quoted: Sequence[bool] = ()) -> str:
+    stops = [f"${{{i}:{argument}}}" for i, argument in enumerate(arguments, 1)]
+    stops = [f'"{stop}"' if quoted and quoted[i] else stop for i, stop in enumerate(stops)]
+    return f"{name}({', '.join(stops)})" if stops else name
+
+
+def _built_in(entry: Predicate | Function, prefix: str = "") -> _Offer:
+    names = [argument.name for argument in entry.arguments]
+    quoted = [argument.kind in _QUOTED or entry.name in ("css", "re") for argument in entry.arguments]
+    word, kind = prefix + entry.name, Kind.Method if isinstance(entry, Predicate) else Kind.Function
+    return _Offer(word, kind, str(entry), entry.doc, _snippet(word, names, quoted))
+
+
+def _predicates(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Offer]:
+    own = own_predicates(linked)
+    for name, definitions in own.items():
+        if name != ROOT:
+            arguments = own_arguments(definitions[0])
+            detail = f"{name}({', '.join(arguments)})"
+            yield _Offer(name, Kind.Function, detail, describe_statements(definitions), _snippet(name, arguments))
+    yield _Offer(ROOT, Kind.Method, ROOT_SIGNATURE, ROOT_DOC, "root(_, ${1:S})")
+    for name, by_arity in catalog.predicates.items():
+        prefix = "elog." if name in own or cursor.word.startswith("elog.") else ""
+        yield from (_built_in(by_arity[arity], prefix) for arity in sorted(by_arity))
+
+
+def _terms(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Offer]:
+    if cursor.call and cursor.call_is_literal:
+        name, position = cursor.call
+        forms = catalog.predicates.get(name.removeprefix("elog."), {}).values()
+        if any(argument.kind == "concept" for form in forms for argument in form.arguments[position : position + 1]):
+            yield from (_Offer(name, Kind.EnumMember, doc=concept.doc) for name, concept in catalog.concepts.items())
+    yield from _variables(cursor)
+    yield from _parameters(linked)
+    yield from (_built_in(entry) for by_arity in catalog.functions.values() for entry in by_arity.values())
+    for name, aggregate in AGGREGATES.items():
+        yield _Offer(name, Kind.Operator, f"{name}{{X : body}}", aggregate.doc, f"{name}{{${{1:X}} : $2\\}}")
+
+
+def _in_model(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Offer]:
+    if not cursor.brackets or cursor.previous == "as":
+        return
+    if cursor.brackets[-1].mark == "[":
+        _, repeats, kind = _field_before(cursor.brackets[-1].before)
+        for name in allowed_options(kind, repeats, catalog) if cursor.previous in ("[", ",") else ():
+            yield _Offer(name, Kind.Property, doc=OPTIONS.get(name), snippet=f"{name} = $0")
+    elif cursor.previous == ":":
+        yield from (_Offer(name, Kind.TypeParameter, doc=entry.doc) for name, entry in catalog.types.items())
+    elif cursor.previous == "^":
+        yield from (_Offer(_field_before(record.before)[0], Kind.Struct) for record in cursor.brackets[1:])
+    else:
+        for name, definitions in own_predicates(linked).items():
+            if name != ROOT and len(own_arguments(definitions[0])) in (1, 2):
+                yield _Offer(name, Kind.Field, doc=describe_statements(definitions), snippet=f"{name}: ${{1:text}}")
+
+
+def _field_before(tokens: list[str]) -> tuple[str, bool, str | None]:
+    """The pattern, whether it repeats, and the type of the field that the tokens end with."""
+    tokens, kind = ["", "", "", *tokens], None
+    while tokens[-1] == "]" and "[" in tokens:
+        del tokens[len(tokens) - 1 - tokens[::-1].index("[") :]
+    if tokens[-3:-1] == [":", "^"]:
+        del tokens[-3:]
+    elif tokens[-2] == ":":
+        kind, _ = tokens.pop(), tokens.pop()
+    if tokens[-2] == "as":
+        del tokens[-2:]
+    cardinality = tokens.pop() if tokens[-1] in _CARDINALITIES else ""
+    return tokens[-1], cardinality in ("*", "+"), kind

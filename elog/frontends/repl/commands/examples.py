@@ -1,0 +1,147 @@
+"""Commands that write rules from examples."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from elog.engine.context import entered
+from elog.engine.dom.objects import WebObject
+from elog.errors import UsageError
+from elog.frontends.repl import feedback
+from elog.frontends.repl.commands.table import command, is_number, unquoted, words
+from elog.frontends.repl.draft import Draft
+from elog.frontends.repl.screen import styled
+from elog.frontends.repl.session import name_of
+from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of
+from elog.induction.rules.occurrences import Wanted, not_found, part_spots, whole_spots
+from elog.induction.rules.outline import outline_of
+from elog.induction.rules.proposals import propose
+from elog.induction.rules.search import Region
+from elog.io.inputs.labels import label_path
+from elog.text import counted
+from elog.wrappers.files import is_learned
+from elog.wrappers.ocer.learned import Sample
+from elog.wrappers.output.serialization import to_json
+
+if TYPE_CHECKING:
+    from elog.frontends.repl.shell import Shell
+
+_VALUES_SHOWN = 5
+
+
+@command('find [in PATTERN] "TEXT"…', "pattern")
+def find(shell: "Shell", argument: str) -> None:
+    """Propose rules that extract these texts and their like.
+
+    With `in PATTERN`, the rules start from that pattern's instances. One text needs no quotes.
+    """
+    session, screen = shell.session, shell.screen
+    document, parent, scopes = session.require_page(), "root", None
+    inside = re.fullmatch(r"in\s+(\w+)\s+(.+)", argument, re.DOTALL)
+    if inside and (inside[1] in session.build.program.arities or inside[2].startswith(("'", '"'))):
+        parent, argument = inside.groups()
+        rows = session.instances(parent).rows
+        scopes = list(dict.fromkeys(row[-1] for row in rows if row and isinstance(row[-1], WebObject)))
+        if not scopes:
+            raise UsageError(f"`{parent}` has no instances to look in; :whynot {parent} says why")
+    texts = words(argument) if argument.startswith(("'", '"')) else [argument]
+    with entered(session.extraction.ambient):
+        proposals = propose(document, texts, parent=parent, scopes=scopes)
+    shell.proposals = [proposal.rule.strip() for proposal in proposals]
+    if not proposals:
+        raise UsageError("no rule was found that extracts all these texts")
+    for number, proposal in enumerate(proposals, 1):
+        first, *rest = screen.highlighted(proposal.rule.strip())
+        screen.lines([styled("").append(f"{number}  ", "bold") + first, *(styled("   ") + line for line in rest)])
+        values = proposal.values[: screen.height and _VALUES_SHOWN]
+        listed = ", ".join(f'"{value}"' for value in values) + (", …" if len(values) < len(proposal.values) else "")
+        screen.clipped([styled(f"   {counted(len(proposal.values), 'value')}: {listed}", "dim")])
+    screen.hint(":adopt 1 NAME adds the first as the rule for NAME")
+
+
+@command("adopt [NUMBER] NAME", aliases=("use",))
+def adopt(shell: "Shell", argument: str) -> None:
+    """Add a proposal of :find, by default the first, as a rule with this name."""
+    *numbers, name = argument.split()
+    if len(numbers) > 1 or not all(map(is_number, numbers)) or not re.fullmatch(r"[^\W\dA-Z_]\w*", name):
+        raise UsageError("write :adopt NUMBER NAME, with a name that starts with a small letter")
+    number = int(numbers[0]) if numbers else 1
+    if not 1 <= number <= len(shell.proposals):
+        count = len(shell.proposals)
+        raise UsageError(f"there is no proposal {number}; " + (f"there are {count}" if count else ":find makes some"))
+    rule = re.sub(r"^item(?=\()", name, shell.proposals[number - 1], flags=re.MULTILINE)
+    shell.screen.lines(shell.screen.highlighted(rule))
+    shell.add(rule)
+
+
+# Commands that label pages and learn from them.
+
+
+@command("label [NAME=VALUE]")
+def label(shell: "Shell", argument: str) -> None:
+    """Note a value of the open page, for :learn; alone, show the labels.
+
+    A name that is given again makes a list. `book.title=…` labels a field of a record, and given again starts the
+    next record. `NAME=` takes that name's labels back.
+    """
+    document, opened = shell.session.require_page(), shell.session.opened
+    assert opened.path
+    pairs = shell.labels.get(opened.path, (None, []))[1]
+    if argument:
+        name, is_pair, value = (unquoted(part.strip()) for part in argument.partition("="))
+        if not (name and is_pair):
+            raise UsageError("write :label NAME=VALUE, as in :label book.title=Fifty Useful Knots")
+        kept = [pair for pair in pairs if not pair.startswith((f"{name}=", f"{name}."))]
+        if not value and kept == pairs:
+            raise UsageError(f"this page has no label `{name}` to take back")
+        labels_from_pairs(pairs := [*pairs, f"{name}={value}"] if value else kept)
+        shell.labels[opened.path] = opened.page, pairs
+        region = Region.within(outline_of(document))
+        # A date or a link may be labelled in its output form, which only learning can tell.
+        if value and not (whole_spots(region, Wanted(value)) or part_spots(region, Wanted(value))):
+            shell.screen.warn(f"{not_found(region.page, value)}; `:label {name}=` takes it back")
+    shell.screen.say(to_json(labels_from_pairs(pairs)))
+
+
+@command("learn [FILE.ocer]", "file")
+def learn(shell: "Shell", name: str) -> None:
+    """Learn from all the labelled pages, and take the learned rules in place of these.
+
+    A few records of a list are enough. Without labels, the open page's page.json is used. With FILE.ocer, the
+    wrapper is also saved.
+    """
+    path = Path(os.path.expanduser(unquoted(name))) if name else None
+    if path and not is_learned(path):
+        raise UsageError(f"the name of a learned wrapper ends in .ocer, and {path} does not")
+    if path and path.exists() and path not in shell.learned_files:
+        raise UsageError(f"{path} exists; choose another name, or remove it")
+    wrapper, notes = learn_from(_samples(shell))
+    for note in notes:
+        shell.screen.warn(note)
+    if path:
+        wrapper.save(path)
+        shell.learned_files.add(path)
+    was_unsaved = shell.session.is_unsaved
+    shell.session.change(Draft(wrapper.to_elog()), trial=False)
+    shell.screen.say(wrapper.summary())
+    count = counted(len(shell.session.draft.statements), "statement")
+    shell.screen.note(f"{f'saved {path}; ' if path else ''}:list shows its {count}, and :show its output")
+    if was_unsaved:
+        shell.screen.warn("the rules before were not saved; :undo brings them back")
+    feedback.say_counts(shell)
+
+
+def _samples(shell: "Shell") -> list[Sample]:
+    labelled = [
+        sample_of(page, labels_from_pairs(pairs), page.url, partial=True, name=name_of(path))
+        for path, (page, pairs) in shell.labels.items()
+        if pairs
+    ]
+    if labelled:
+        return labelled
+    shell.session.require_page()
+    opened = shell.session.opened
+    if not isinstance(opened.path, Path) or not label_path(opened.path).exists():
+        raise UsageError("nothing is labelled yet; write :label NAME=VALUE")
+    return [sample_of(opened.path, None, opened.page.url, partial=False, name=opened.path.name)]

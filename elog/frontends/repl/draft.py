@@ -1,0 +1,245 @@
+"""The rules being written, as source text, so that comments survive and messages cite the lines that `:list` shows."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from elog.engine.builtins.registry import Catalog
+from elog.engine.compiler.emitter import Fact
+from elog.engine.compiler.linker import Linked, link
+from elog.engine.compiler.program import Program, compile_program
+from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean
+from elog.engine.syntax import ast
+from elog.engine.syntax.parser import LEXEME, parse, parse_leniently
+from elog.engine.syntax.printer import format_source, quote
+from elog.errors import UsageError
+from elog.io.inputs.files import rewrite
+from elog.wrappers.files import import_file, is_learned, read_relations, read_source
+from elog.wrappers.wrapper import Options
+
+NAME = "<repl>"
+_COMMENTS_ABOVE = re.compile(r"(?:^[ \t]*%[^\n]*\n)*[ \t]*\Z", re.MULTILINE)
+_REST_OF_LINE = re.compile(r"[ \t]*(?:%[^\n]*)?(\n?)")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Always free of syntax errors. The files that it names are relative to the working folder."""
+
+    text: str = ""
+    file: Path | None = None
+    """Where it was loaded from or last saved."""
+
+    @cached_property
+    def source(self) -> Source:
+        return Source(NAME, self.text)
+
+    @cached_property
+    def module(self) -> ast.Module:
+        module, errors = parse_leniently(self.source)
+        if errors:
+            raise ProgramError(errors)
+        return module
+
+    @property
+    def statements(self) -> tuple[ast.Statement, ...]:
+        return self.module.statements
+
+    def adding(self, text: str) -> "Draft":
+        """A directive that can stand only once takes the place of the earlier one."""
+        added = self._with(self.text + text.strip() + "\n")
+        new = added.statements[len(self.statements) :]
+        settings = {_setting(node) for node in new} - {None}
+        outdated = [node for node in added.statements[: len(self.statements)] if _setting(node) in settings]
+        return self.replacing(outdated, text) if len(new) == len(outdated) == 1 else added.dropping(outdated)
+
+    def replacing(self, statements: Sequence[ast.Statement], text: str) -> "Draft":
+        """`text` stands where the first of them did."""
+        parse(text, "<input>")
+        first, rest = statements[0].span, self.dropping(statements[1:]).text
+        after = rest[first.end :]
+        # A comment at the end of the new text must not swallow what follows on the line.
+        gap = "\n" if "%" in text.strip().rpartition("\n")[2] and not after.startswith("\n") else ""
+        return self._with(rest[: first.start] + text.strip() + gap + after)
+
+    def dropping(self, statements: Sequence[ast.Statement]) -> "Draft":
+        """The comments beside and right above a statement go with it, but not one that heads the file."""
+        text = self.text
+        for node in sorted(statements, key=lambda node: -node.span.start):
+            above, rest = _COMMENTS_ABOVE.search(text, 0, node.span.start), _REST_OF_LINE.match(text, node.span.end)
+            assert above and rest
+            start = above.start() or text.rfind("\n", 0, node.span.start) + 1
+            shares_line = start > 0 and text[start - 1] != "\n"
+            text = text[:start] + (rest[1] if shares_line else "") + text[rest.end() :]
+        return self._with(text)
+
+    def select(self, selector: str) -> list[ast.Statement]:
+        """By lines (`3`, `3-5`), by a predicate's name, or by a directive (`@model`); in source order."""
+        chosen = {id(node) for word in selector.replace(",", " ").split() for node in self._select(word)}
+        return [node for node in self.statements if id(node) in chosen]
+
+    def _select(self, word: str) -> list[ast.Statement]:
+        if bounds := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", word):
+            first, last = int(bounds[1]), int(bounds[2] or bounds[1])
+            found = [node for node in self.statements if lines_of(node)[0] <= last and first <= lines_of(node)[-1]]
+            if not found:
+                raise UsageError(f"no statement stands on line {word}; :list shows the numbers")
+        elif not (found := [node for node in self.statements if name_of(node) == word]):
+            hint = did_you_mean(word, map(name_of, self.statements)) or ":list shows what there is"
+            raise UsageError(f"no statement is named `{word}`; {hint}")
+        return found
+
+    def _with(self, text: str) -> "Draft":
+        return self if text == self.text else replace(self, text=text)  # which spares a parse
+
+
+def name_of(node: ast.Statement) -> str:
+    if isinstance(node, ast.Rule):
+        return node.head.name
+    return f"@{type(node).__name__.lower()}"
+
+
+def lines_of(node: ast.Node) -> range:
+    first = node.span.line
+    return range(first, first + node.span.text.count("\n") + 1)
+
+
+def _setting(node: ast.Statement) -> str | None:
+    match node:
+        case ast.Model() | ast.Locale():
+            return name_of(node)
+        case ast.Param(name) | ast.Relation(name) | ast.Namespace(name):
+            return f"{name_of(node)} {name}"
+    return None
+
+
+# Compiles as much of a draft as can run. A statement that needs what is not written yet waits for it.
+
+
+_NOT_YET = ("unknown-predicate", "unfilled-field", "unknown-parameter")
+
+
+@dataclass(frozen=True)
+class Pending:
+    statement: ast.Statement
+    needs: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True)
+class Build:
+    program: Program
+    rows: Mapping[str, Sequence[Fact]]
+    params: Mapping[str, object]
+    pending: tuple[Pending, ...]
+    """Left out of the program. Of a model, only the fields that no rule fills are."""
+
+
+def build(draft: Draft, catalog: Catalog, options: Options) -> Build:
+    """Raises ProgramError on what no later statement could mend."""
+    whole, given = link(draft.source, import_file, draft.module), options.get("params", {})
+    needs = [
+        Diagnostic("unknown-parameter", f"`{node.name}` has no value", node.span, "declare it again, with a default")
+        for node in whole.all(ast.Param)
+        if not (node.name in given or any(other.default for other in whole.all(ast.Param) if other.name == node.name))
+    ]
+    while True:
+        try:
+            program = compile_program(_without(whole, needs), catalog)
+            break
+        except ProgramError as error:
+            found = error.diagnostics
+            if real := [one for one in found if one.code not in _NOT_YET or one in needs]:
+                raise ProgramError(real) from None
+            needs += found
+    directives = program.directives
+    # The command line may give values for what is declared only later.
+    relations = {name: rows for name, rows in options.get("relations", {}).items() if name in directives.relations}
+    params = directives.bind_params({name: value for name, value in given.items() if name in directives.params})
+    statements = (node for module in whole.modules.values() for node in module.statements)
+    pending = [Pending(node, tuple(one for one in needs if _holds(node, one.span))) for node in statements if needs]
+    return Build(program, read_relations(program, relations), params, tuple(one for one in pending if one.needs))
+
+
+def _holds(node: ast.Node, span: Span) -> bool:
+    return node.span.source.name == span.source.name and node.span.start <= span.start < node.span.end
+
+
+def _without(linked: Linked, needs: list[Diagnostic]) -> Linked:
+    unfilled = {need.span for need in needs}
+
+    def filled(fields: tuple[ast.Field, ...]) -> tuple[ast.Field, ...]:
+        pruned = [replace(field, fields=filled(field.fields)) for field in fields if field.span not in unfilled]
+        return tuple(field for field in pruned if field.type or field.refers_to or field.fields)
+
+    def runnable(node: ast.Statement) -> ast.Statement | None:
+        if not any(_holds(node, need.span) for need in needs):
+            return node
+        return replace(node, fields=fields) if isinstance(node, ast.Model) and (fields := filled(node.fields)) else None
+
+    modules = {
+        name: replace(module, statements=tuple(filter(None, map(runnable, module.statements))))
+        for name, module in linked.modules.items()
+    }
+    return replace(linked, modules=modules)
+
+
+# Reads and writes drafts. A file names others relative to itself, and a draft relative to the working folder.
+
+
+_HERE = Path()
+_SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///(?!:memory:|$)")
+
+
+def read_draft(path: Path) -> Draft:
+    """A learned wrapper gives its compiled rules, which have no file to go back to."""
+    text = _moved(read_source(path), path.parent, _HERE)
+    return Draft(text.rstrip() + "\n" if text.strip() else "", None if is_learned(path) else path)
+
+
+def write_draft(draft: Draft, path: Path) -> None:
+    """The file is either wholly new or, if anything fails, as it was."""
+    text = format_source(Source(draft.source.name, _moved(draft.source, _HERE, path.parent)))
+    is_new = not os.path.lexists(path)
+    if path.exists() and not path.is_file():
+        raise UsageError(f"cannot write {path}: it is not a plain file")
+    try:
+        if is_new:
+            path.touch()
+        rewrite(path, text.encode("utf-8"))
+    except (OSError, UnicodeError) as error:
+        if is_new:
+            with suppress(OSError):
+                path.unlink()
+        raise UsageError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _moved(source: Source, old_folder: Path, new_folder: Path) -> str:
+    text, statements = source.text, parse(source.text, source.name).statements
+    old, new = os.path.realpath(old_folder), os.path.realpath(new_folder)
+    if old == new:
+        return text
+    for span, name in reversed(list(_file_names(statements))):
+        scheme = url[0] if (url := _SQLITE_URL.match(name)) else ""
+        name = name.removeprefix(scheme)
+        if "://" not in name and not os.path.isabs(name):
+            name = os.path.join(old, name)
+            with suppress(ValueError):  # Windows has no relative path to another drive
+                name = os.path.relpath(name, new)
+            text = text[: span.start] + quote(scheme + Path(name).as_posix()) + text[span.end :]
+    return text
+
+
+def _file_names(statements: tuple[ast.Statement, ...]) -> Iterator[tuple[Span, str]]:
+    for node in statements:
+        if isinstance(node, ast.Import):
+            tokens = LEXEME.finditer(node.span.source.text, node.span.start, node.span.end)
+            string = next(token for token in tokens if token.lastgroup == "string")
+            yield Span(node.span.source, *string.span()), node.path
+        elif isinstance(node, ast.Relation) and node.source and node.source.args:
+            first = node.source.args[0]
+            if isinstance(first, ast.Constant) and isinstance(first.value, str):
+                yield first.span, first.value

@@ -1,0 +1,254 @@
+"""The state of a REPL: rules, their history, and the open page. It prints nothing, and what fails changes nothing."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from elog.engine.builtins.registry import Catalog, Registry
+from elog.engine.compiler.program import Program, compile_program
+from elog.engine.diagnostics import ProgramError, Source, Span, did_you_mean
+from elog.engine.dom.document import Document, is_absolute
+from elog.engine.dom.parser import PARSERS
+from elog.engine.model import Model
+from elog.engine.page import RawPage, Tree
+from elog.engine.syntax import ast
+from elog.engine.syntax.parser import LEXEME, parse_leniently
+from elog.engine.values.urls import without_credentials
+from elog.errors import UsageError
+from elog.frontends.repl.draft import Build, Draft, build, read_draft, write_draft
+from elog.frontends.repl.screen import QueryAnswer
+from elog.io.http.loader import PageLoader, Pages
+from elog.io.inputs.pages import as_page
+from elog.limits import Limits
+from elog.wrappers.extraction import Extraction, Extractor
+from elog.wrappers.files import is_learned
+from elog.wrappers.wrapper import Options
+
+# A query is one more rule, whose head has the goal's variables.
+
+
+MARK = "?-"
+_NAME = "<query>"
+# As long as the mark, so that an error's position holds for the text as typed.
+_HEAD = "q←"
+
+
+@dataclass(frozen=True)
+class Query:
+    program: Program
+    relation: str
+    variables: tuple[str, ...]
+
+
+def as_rule(query: str) -> str:
+    """Text that the parser can read. The full stop of a query may be left out."""
+    tokens = [token for token in LEXEME.finditer(query) if token.lastgroup != "comment"]
+    return _HEAD + query[len(MARK) : tokens[-1].end()] + ("" if tokens[-1][0] in ".,(-" else " .")
+
+
+def compile_query(text: str, program: Program) -> Query:
+    typed = Source(_NAME, text)
+    try:
+        return _compile(Source(_NAME, as_rule(text)), program)
+    except ProgramError as error:
+        raise ProgramError(
+            replace(one, span=Span(typed, min(one.span.start, len(text)), min(one.span.end, len(text))))
+            if one.span.source.name == _NAME
+            else one
+            for one in error.diagnostics
+        ) from None
+
+
+def _compile(source: Source, program: Program) -> Query:
+    module, errors = parse_leniently(source)
+    if errors:
+        raise ProgramError(errors)
+    rule, *others = module.statements
+    if others or not isinstance(rule, ast.Rule):
+        raise UsageError("a query is one goal; join its parts with commas")
+    variables: dict[str, ast.Variable] = {}
+    for node in ast.walk(rule, into_aggregates=False):
+        if isinstance(node, ast.Variable) and not node.name.startswith("_"):
+            variables.setdefault(node.name, node)
+    taken = {*program.arities, *(node.name for node in ast.walk(rule) if isinstance(node, ast.Atom))}
+    relation = next(name for number in count() if (name := f"query{number or ''}") not in taken)
+    rule = replace(rule, head=replace(rule.head, name=relation, args=tuple(variables.values())))
+    linked = program.linked
+    linked = replace(
+        linked,
+        modules={**linked.modules, _NAME: replace(module, statements=(rule,))},
+        imports={**linked.imports, _NAME: {next(iter(linked.modules))}},
+    )
+    # Without a model, no time goes into output that nobody asked for.
+    return Query(replace(compile_program(linked, program.catalog), model=Model(())), relation, tuple(variables))
+
+
+# The state of a REPL: rules, their history, and the open page. It prints nothing, and what fails changes nothing.
+
+
+@dataclass(frozen=True)
+class OpenPage:
+    """Parsed once, for all the rules and queries that follow."""
+
+    path: Path | str | None
+    """A file, or a URL."""
+    page: RawPage | Tree
+    document: Document
+    load: PageLoader
+
+
+def name_of(page: Path | str) -> str:
+    return page.name if isinstance(page, Path) else without_credentials(page)
+
+
+@dataclass(frozen=True)
+class _State:
+    draft: Draft
+    build: Build
+    extractor: Extractor
+    opened: OpenPage
+
+    @cached_property
+    def extraction(self) -> Extraction:
+        return self.run(self.extractor)
+
+    def run(self, extractor: Extractor) -> Extraction:
+        opened = self.opened
+        return Extraction(extractor, opened.page, opened.document, self.build.params, opened.load, traced=True)
+
+
+class Session:
+    def __init__(self, options: Options | None = None, base_url: str | None = None, pages: Pages | None = None) -> None:
+        self._options, self._base_url, self._pages = options or Options(), base_url, pages
+        self._limits = self._options.get("limits") or Limits()
+        registries = self._options.get("registry", ())
+        self.catalog = Catalog(*([registries] if isinstance(registries, Registry) else registries))
+        self._undone: list[Draft] = []
+        self._earlier: list[Draft] = []
+        self._stored: dict[str, tuple[str, bytes]] = {}
+        """For each file that was loaded or saved: the draft's text then, and the file's content."""
+        # Until a page is opened, a blank one lets facts and arithmetic be queried.
+        blank, built = RawPage("<html></html>"), build(Draft(), self.catalog, self._options)
+        extractor = self._extractor(built.program, built)
+        opened = OpenPage(None, blank, extractor.parse(blank), PageLoader(pages, base_url, self._limits))
+        self._state = _State(Draft(), built, extractor, opened)
+
+    @property
+    def draft(self) -> Draft:
+        return self._state.draft
+
+    @property
+    def build(self) -> Build:
+        return self._state.build
+
+    @property
+    def opened(self) -> OpenPage:
+        return self._state.opened
+
+    @property
+    def extraction(self) -> Extraction:
+        """The rules, run on the open page."""
+        return self._state.extraction
+
+    @property
+    def known_counts(self) -> dict[str, int]:
+        """The size of each predicate, if the rules have run. This never makes them."""
+        if "extraction" not in vars(self._state):
+            return {}
+        return {name: len(relation.facts) for name, relation in self.extraction.database.relations.items()}
+
+    @property
+    def is_unsaved(self) -> bool:
+        stored = self.draft.file and self._stored.get(os.path.realpath(self.draft.file))
+        return self.draft.text != stored[0] if stored else bool(self.draft.statements)
+
+    def require_page(self) -> Document:
+        if self.opened.path is None:
+            raise UsageError("no page is open; open one with :open FILE")
+        return self.opened.document
+
+    def open(self, path: Path | str, url: str | None = None) -> None:
+        if url and not is_absolute(url):
+            raise UsageError(f"the page's URL must be absolute, as in https://example.com/list, not `{url}`")
+        address = path if isinstance(path, str) else url or self._base_url
+        load = PageLoader(self._pages, address, self._limits)
+        page = load.first_page() if isinstance(path, str) else as_page(path, address, self._limits)
+        opened = OpenPage(path, page, self._state.extractor.parse(page), load)
+        self._state = replace(self._state, opened=opened)
+
+    def change(self, draft: Draft, *, trial: bool = True) -> None:
+        """With `trial`, rules are refused that cannot run on the open page, as they would block every query."""
+        state, previous = self._compiled(draft), self.draft
+        if trial:
+            _ = state.extraction
+        self._state = state
+        if draft != previous:
+            self._earlier.append(replace(previous))  # a copy has the text alone, without its syntax tree
+            self._undone.clear()
+
+    def undo(self) -> None:
+        self._step(self._earlier, self._undone, "undo")
+
+    def redo(self) -> None:
+        self._step(self._undone, self._earlier, "redo")
+
+    def load(self, path: Path) -> None:
+        self.change(read_draft(path), trial=False)
+        self._note_stored(path)
+
+    def save(self, path: Path, *, overwrite: bool = False) -> None:
+        if is_learned(path):
+            raise UsageError(f"rules are saved in an .elog file; only :learn writes one like {path}")
+        real, program = os.path.realpath(path), self.build.program
+        inputs = list(program.linked.modules)[1:] + ([str(self.opened.path)] if self.opened.path else [])
+        if any(os.path.realpath(name) == real for name in inputs):
+            raise UsageError(f"{path} is the open page or an imported file; choose another name")
+        if path.is_file() and not overwrite:
+            if real not in self._stored or not self.draft.file or os.path.realpath(self.draft.file) != real:
+                raise UsageError(f"{path} exists; to overwrite it, use :save! {path}")
+            if self._stored[real][1] != path.read_bytes():
+                raise UsageError(f"{path} has changed on disk; :load reads it again, and :save! overwrites it")
+        write_draft(self.draft, path)
+        self._state = replace(self._state, draft=replace(self.draft, file=path))
+        for drafts in (self._earlier, self._undone):
+            drafts[:] = [draft if draft.file else replace(draft, file=path) for draft in drafts]
+        self._note_stored(path)
+
+    def ask(self, text: str) -> QueryAnswer:
+        """`text` starts with `?-`."""
+        query = compile_query(text, self.build.program)
+        return QueryAnswer.of(
+            self._state.run(self._extractor(query.program, self.build)), query.relation, query.variables
+        )
+
+    def instances(self, name: str) -> QueryAnswer:
+        """All facts of a predicate, under the variables of its first rule."""
+        program = self.build.program
+        if name not in program.arities:
+            hint = did_you_mean(name, program.arities) or ":list shows the rules"
+            raise UsageError(f"no running rule defines `{name}`; {hint}")
+        head = next((rule.head.args for rule in program.linked.all(ast.Rule) if rule.head.name == name), None)
+        terms = head or [None] * program.arities[name]
+        columns = [term.name if isinstance(term, ast.Variable) else f"({n})" for n, term in enumerate(terms, 1)]
+        answer, parents = QueryAnswer.of(self.extraction, name, columns), program.parents.get(name, ())
+        return answer.under(*parents) if len(parents) == 1 and len(columns) == 2 else answer
+
+    def _compiled(self, draft: Draft) -> _State:
+        built = build(draft, self.catalog, self._options)
+        return _State(draft, built, self._extractor(built.program, built), self.opened)
+
+    def _extractor(self, program: Program, built: Build) -> Extractor:
+        return Extractor(program, built.rows, self._options.get("parser", PARSERS[0]), self._limits)
+
+    def _step(self, source: list[Draft], destination: list[Draft], verb: str) -> None:
+        if not source:
+            raise UsageError(f"there is nothing to {verb}")
+        state = self._compiled(source[-1])
+        destination.append(self.draft)
+        source.pop()
+        self._state = state
+
+    def _note_stored(self, path: Path) -> None:
+        self._stored[os.path.realpath(path)] = self.draft.text, path.read_bytes() if path.is_file() else b""

@@ -1,0 +1,213 @@
+"""Naming a value: a new field, with its rule, its type and its place in the model."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from elog.engine.compiler.ir import ROOT
+from elog.engine.dom.objects import Element, SiblingRun, text_of
+from elog.errors import UsageError
+from elog.frontends.studio.generator import Body, Match, Scopes, element_records, items_around, run_records, run_starts
+from elog.frontends.studio.picks import LINK_ATTRIBUTES, Pick, caption_of, suggested_name
+from elog.frontends.studio.script import check_name
+from elog.frontends.studio.workbench import Workbench
+from elog.induction.rules.proposals import item_of
+from elog.induction.rules.readings import Reading, spread
+from elog.induction.templates.drafts import class_name, distinct, type_of
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """one, all: one value, or all like it, in each instance of `pattern`.
+    with: in new records around the values of the list `pattern`. beside: in its records, stretched to reach the value.
+    """
+
+    kind: Literal["one", "all", "with", "beside"]
+    pattern: str = ROOT
+
+    @property
+    def label(self) -> str:
+        if self.pattern == ROOT:
+            return "Only this one" if self.kind == "one" else "All like it"
+        lead = {"one": "One in each", "all": "All in each", "with": "One with each", "beside": "One in each"}[self.kind]
+        return f"{lead} {self.pattern}"
+
+
+def placements(bench: Workbench, pick: Pick) -> list[Placement]:
+    """Where a value may go in the model, the likeliest first."""
+    page, run, node, reading = bench.page, bench.run, pick.node, Reading(bench.page.tag[pick.node], pick.attribute)
+    inside, around = list[Placement](), list[Placement]()
+    for pattern, slot in reversed(run.slots.items()):
+        instances, nodes = run.instances(pattern), bench.nodes(pattern)
+        if slot.field.fields and all(isinstance(value, Element | SiblingRun) for value in instances):
+            scopes = bench.scopes(pattern)
+            if shown := scopes.locate(page, [node]):
+                has_more = sum(index == shown[0][0] for index, _ in scopes.alike(shown[0], reading)) > 1
+                inside += [Placement("one", pattern), *[Placement("all", pattern)] * has_more]
+            elif bench.is_generated(pattern) and run_starts(page, nodes, node):
+                around.append(Placement("beside", pattern))
+        elif slot.field.repeats and len(nodes) > 1 and bench.script.rules(pattern):
+            items = items_around(page, nodes)
+            if any(page.holds(item, node) for item in items) or run_starts(page, items, node):
+                around.append(Placement("with", pattern))
+    alike = [other for _, other in bench.scopes(ROOT).alike((0, node), reading)]
+    top = [Placement("one"), Placement("all")]
+    return [*inside, *around, *(top[::-1] if len(alike) > 1 and _is_list(bench, node, alike) else top)]
+
+
+def _is_list(bench: Workbench, node: int, alike: Sequence[int]) -> bool:
+    page, fields = bench.page, bench.run.program.model.fields
+    if caption_of(page, node) and len({caption_of(page, other) for other in alike}) > 1:
+        return False  # a table of facts about one thing
+    size = len(page.texts_in(item_of(page, node, alike)))
+    if not fields or any(field.repeats for field in fields):
+        return len(alike) > 2 or size > 1
+    # A wrapper of single values is about one thing, unless its page's heading is followed by real records.
+    return len(fields) == 1 and len(alike) > 4 and size > 2
+
+
+def free_name(bench: Workbench, wanted: str) -> str:
+    return distinct([*bench.run.program.arities, "before", "after", "as", "not", wanted])[-1]
+
+
+def tried(
+    bench: Workbench, pick: Pick, name: str, places: Sequence[Placement], kind: str | None = None
+) -> tuple[Placement, Workbench]:
+    """The first of these placements that works, and its outcome."""
+    for place in places[:-1]:
+        with suppress(UsageError):
+            return place, add_field(bench, pick, name, place, kind)
+    return places[-1], add_field(bench, pick, name, places[-1], kind)
+
+
+def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: str | None = None) -> Workbench:
+    """Without a `kind`, the type is guessed from the values."""
+    if not pick.text(bench.page):
+        raise UsageError("this has no text; take one of its attributes, or choose another element")
+    check_name(name, bench.run.program.arities)
+    parent = place.pattern
+    if place.kind == "with":
+        bench, parent = _gathered(bench, place.pattern, pick.node, name)
+    elif place.kind == "beside":
+        bench = _stretched(bench, parent, pick.node)
+    # The name that the page suggests, and not the typed one, so that typing does not change what was previewed.
+    hint, is_list = suggested_name(bench.page, pick), place.kind == "all"
+    scopes = bench.scopes(parent, hint, others=() if is_list else bench.other_runs)
+    if not (shown := scopes.locate(bench.page, [pick.node])):
+        raise UsageError(f"this lies in no `{parent}`")
+    body = body_for(scopes, shown[0], pick, is_list)
+    cardinality = "+" * is_list if parent == ROOT else "*" * is_list
+    script = bench.script.with_field(parent, f"{name}{cardinality}: text")
+    siblings = bench.run.field(parent).fields if parent != ROOT else ()
+    rules = bench.spelled(name, parent, [body])
+    bench = bench.of(script.with_rules(rules, after=siblings[-1].pattern if siblings else None))
+    bench.memory.verdicts[bench.page, name] = {pick.node: True}
+    return bench.of(bench.script.with_shape(name, kind=kind or _guessed_type(bench, name, pick))).relaxed(name)
+
+
+def body_for(scopes: Scopes, shown: Match, pick: Pick, is_list: bool, reading: Reading | None = None) -> Body:
+    """A rule for the picked value and its like."""
+    page = scopes.regions[shown[0]].page
+
+    def induced(reading: Reading) -> Body:
+        if is_list:
+            found = scopes.roughly(scopes.alike(shown, reading), shown, reading)
+        else:
+            found = scopes.one_each(shown, reading)
+        return found or scopes.by_position(shown, reading)
+
+    whole = induced(reading or Reading(page.tag[pick.node], pick.attribute))
+    if not pick.part:
+        return whole
+    # The cut is chosen on the texts of all the matches, so that it does not lean on this one's wording.
+    texts = [scopes.regions[index].page.text(node, pick.attribute) for index, node in sorted(whole.matches)]
+    return induced(cutting) if (cutting := pick.reading(page, texts)).pattern else whole
+
+
+def _guessed_type(bench: Workbench, name: str, pick: Pick) -> str:
+    if pick.attribute in LINK_ATTRIBUTES and not pick.part:
+        return "url"
+    texts = [text_of(value) for value in spread(bench.run.instances(name), 30)]
+    guess = type_of(name, texts, bench.page.doc.lang) if texts else "text"
+    # An element may read as a price though its text is none, as with a struck-out old price beside the new one.
+    for kind in dict.fromkeys([*["price"] * ("price" in name and guess == "text"), guess]):
+        problems = bench.of(bench.script.with_shape(name, kind=kind)).run.extraction.records.problems
+        if not any(p.code == "type" and (p.field or "").rpartition(".")[2].split("[")[0] == name for p in problems):
+            return kind
+    return "text"
+
+
+def _gathered(bench: Workbench, pattern: str, node: int, newcomer: str) -> tuple[Workbench, str]:
+    """Puts a record around each value of a list, so that the node lies in one. Also gives the record's name."""
+    page, parent, nodes = bench.page, bench.run.parent(pattern), bench.nodes(pattern)
+    if len(nodes) < 2:
+        raise UsageError(f"`{pattern}` is no list")
+    items, scopes = items_around(page, nodes), bench.scopes(parent, textual=False)
+    if any(page.holds(item, node) for item in items):
+        bodies = element_records(scopes, page, items)
+    else:
+        bodies = ((starts := run_starts(page, items, node)) and run_records(scopes, page, starts)) or None
+    if not bodies:
+        raise UsageError(f"no records were found that hold both this and a `{pattern}`")
+    wanted = class_name(page, items) or next(
+        (n for n in page.classes(items[0]) if n in ("product", "result", "post")), ""
+    )
+    record = free_name(
+        bench, wanted if wanted not in ("", newcomer, pattern) else "record" if newcomer == "item" else "item"
+    )
+    script = bench.script.with_rules(bench.spelled(record, parent, bodies), before=pattern)
+    script = script.with_shape(pattern, "").with_record_around(pattern, record + bench.run.field(pattern).cardinality)
+    # The list's own rules go into the records as they are, unless they were generated.
+    moved = bench.of(script.with_parent(pattern, parent, record))
+    options = [moved, bench.of(script.with_monadic_heads(pattern))]
+    if bench.is_generated(pattern):
+        options.insert(0, _reinduced(moved, pattern, nodes, bench.reading(pattern)))
+    return next((option for option in options if option.nodes(pattern) == nodes), options[0]).relaxed(pattern), record
+
+
+def _stretched(bench: Workbench, record: str, node: int) -> Workbench:
+    page, parent = bench.page, bench.run.parent(record)
+    starts = run_starts(page, bench.nodes(record), node)
+    if not starts or not (bodies := run_records(bench.scopes(parent, textual=False), page, starts)):
+        raise UsageError(f"no `{record}` can be stretched to reach this")
+    wider = bench.of(bench.script.with_other_rules(record, bench.spelled(record, parent, bodies)))
+    for inner in (field.pattern for field in bench.run.field(record).fields):
+        if wider.nodes(inner) != bench.nodes(inner) and bench.is_generated(inner):
+            wider = _reinduced(wider, inner, bench.nodes(inner), bench.reading(inner))
+    return wider
+
+
+def _reinduced(bench: Workbench, pattern: str, nodes: Sequence[int], reading: Reading) -> Workbench:
+    """With new rules for the same nodes, where there are any."""
+    parent, is_single = bench.run.parent(pattern), not bench.run.field(pattern).repeats
+    scopes = bench.scopes(parent, pattern)
+    if not (bodies := scopes.exactly(scopes.locate(bench.page, nodes), reading, single=is_single)):
+        return bench
+    return bench.of(bench.script.with_other_rules(pattern, bench.spelled(pattern, parent, bodies)))
+
+
+# Renaming a pattern, changing its place in the model, and removing it.
+
+
+def reshape(
+    bench: Workbench, pattern: str, name: str, cardinality: str | None = None, kind: str | None = None
+) -> Workbench:
+    bench.rules(pattern)
+    if kind is not None and kind not in bench.runner.catalog.types:
+        raise UsageError(f"there is no type `{kind}`")
+    script = bench.script.with_shape(pattern, cardinality, kind)
+    if name != pattern:
+        check_name(name, bench.run.program.arities)
+        bench.memory.verdicts[bench.page, name] = bench.memory.verdicts[bench.page, pattern]
+        script = script.renamed(pattern, name)
+    return bench.of(script)
+
+
+def remove(bench: Workbench, pattern: str) -> Workbench:
+    """Raises UsageError where other rules need it."""
+    bench.rules(pattern)
+    left = bench.of(bench.script.without(pattern))
+    if errors := [d for d in bench.runner.diagnostics(left.source) if d.severity == "error"]:
+        raise UsageError(f"`{pattern}` is still needed: without it, {errors[0].message}")
+    return left

@@ -1,0 +1,156 @@
+"""A wrapper's text on the open pages, with what the user has shown so far."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from elog.engine.compiler.ir import ROOT
+from elog.engine.diagnostics import ProgramError, Source
+from elog.engine.dom.document import Document
+from elog.engine.dom.objects import Element, SiblingRun, WebObject
+from elog.engine.syntax import ast
+from elog.engine.syntax.parser import parse
+from elog.errors import ExtractionError, UsageError
+from elog.frontends.studio.generator import Body, Match, Scopes
+from elog.frontends.studio.picks import Pick, attribute_of, host, twins
+from elog.frontends.studio.runs import Runner, StudioRun
+from elog.frontends.studio.script import WrapperText
+from elog.induction.rules.outline import Outline, outline_of
+from elog.induction.rules.readings import Reading
+
+MAX_PAGES_COMPARED = 6
+
+
+@dataclass
+class Hints:
+    """Hints that outlast one gesture. Without them pointing still works, and only adds to the rules."""
+
+    generated: dict[object, Reading] = field(default_factory=dict)
+    """The rules that pointing wrote, and so may replace. Any change makes one the user's."""
+    verdicts: defaultdict[tuple[Outline, str], dict[int, bool]] = field(default_factory=lambda: defaultdict(dict))
+    """For a page and a pattern: the nodes that were shown as right, or as wrong."""
+
+
+def _gist(rule: ast.Rule) -> object:
+    """What stays the same when a rule is laid out anew, or it or its parent is renamed."""
+    return rule.head.args, rule.body[1:], rule.range
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """The first document is the one that the user points at."""
+
+    runner: Runner
+    memory: Hints
+    script: WrapperText
+    file: str | None
+    documents: Sequence[Document]
+
+    @property
+    def page(self) -> Outline:
+        return outline_of(self.documents[0])
+
+    @cached_property
+    def run(self) -> StudioRun:
+        try:
+            return self._run_on(self.documents[0])
+        except ProgramError as error:
+            first = error.diagnostics[0]
+            raise UsageError(f"line {first.span.line} of the source has an error: {first.message}") from None
+
+    @cached_property
+    def other_runs(self) -> list[StudioRun]:
+        runs = []
+        for document in self.documents[1:MAX_PAGES_COMPARED]:
+            with suppress(ExtractionError):
+                runs.append(self._run_on(document))
+        return runs
+
+    def _run_on(self, document: Document) -> StudioRun:
+        return self.runner.run(self.source, document)
+
+    @property
+    def source(self) -> Source:
+        return self.runner.source(self.script.text, self.file)
+
+    def check(self) -> None:
+        """Raises UsageError unless the text runs."""
+        _ = self.run
+
+    def of(self, script: WrapperText) -> "Workbench":
+        return replace(self, script=script)
+
+    def rules(self, pattern: str) -> list[ast.Rule]:
+        if not (rules := self.script.rules(pattern)) or not all(rule.body and rule.head.args for rule in rules):
+            raise UsageError(f"`{pattern}` is not made by rules of this file, so pointing cannot change it")
+        return rules
+
+    def spelled(self, pattern: str, parent: str, bodies: Sequence[Body]) -> list[str]:
+        """The rules, which are noted as generated."""
+        rules = [body.rule(pattern, parent) for body in bodies]
+        for text, body in zip(rules, bodies, strict=True):
+            for node in parse(text).statements:
+                assert isinstance(node, ast.Rule)
+                self.memory.generated[_gist(node)] = body.reading
+        return rules
+
+    def is_generated(self, pattern: str) -> bool:
+        """Also, all its rules read their values in one way."""
+        readings = [self.memory.generated.get(_gist(rule)) for rule in self.script.rules(pattern)]
+        return all(readings) and len({reading[1:] for reading in readings if reading}) == 1
+
+    def reading(self, pattern: str) -> Reading:
+        """How the pattern gets its values from its nodes. The tag is empty where that is not known."""
+        rules = self.script.rules(pattern)
+        if known := rules and self.memory.generated.get(_gist(rules[0])):
+            return known
+        instances = [value for run in (self.run, *self.other_runs) for value in run.instances(pattern)[:1]]
+        attribute, cutter = attribute_of(instances[0]) if instances else None, None
+        for literal in rules[0].body if rules else ():
+            match literal:
+                case ast.Atom("subtext", (_, ast.Call("re", (ast.Constant(str(regex)),)), _)) if "(" in regex:
+                    cutter = regex
+        return Reading("", attribute, cutter)
+
+    def nodes(self, pattern: str, run: StudioRun | None = None) -> list[int]:
+        """Those that the pattern's instances were read from."""
+        reading = self.reading(pattern)
+        return sorted({host(value, reading) for value in (run or self.run).instances(pattern)})
+
+    def match_at(self, pattern: str, node: int) -> int | None:
+        """The pattern's node that a click on this one means: itself, or one with the same text, or one around it."""
+        Pick(node).text(self.page)
+        own = set(self.nodes(pattern))
+        if found := next((other for other in twins(self.page, node) if other in own), None):
+            return found
+        instances = self.run.instances(pattern)
+        scopes = Scopes([value for value in instances if isinstance(value, Element | SiblingRun)])
+        around = [host(scopes.objects[index]) for index, _ in scopes.locate(self.page, [node])]
+        return next((other for other in (*around, *self.page.ancestors(node)[:2]) if other in own), None)
+
+    def scopes(self, parent: str, hint: str = "", *, others: Sequence[StudioRun] = (), textual: bool = True) -> Scopes:
+        objects: list[WebObject] = [value for run in (self.run, *others) for value in run.instances(parent)]
+        if not all(isinstance(value, Element | SiblingRun) for value in objects):
+            raise UsageError(f"the instances of `{parent}` are no elements, so no path can start from them")
+        return Scopes(objects, hint, textual=textual)
+
+    def standing(self, pattern: str) -> tuple[Scopes, set[Match]]:
+        """The pattern's scopes and matches: here, and on the other pages where it finds anything."""
+        others = [run for run in self.other_runs if run.instances(pattern)]
+        scopes = self.scopes(
+            self.run.parent(pattern), pattern, others=others, textual=not self.run.field(pattern).fields
+        )
+        found = (scopes.locate(run.page, self.nodes(pattern, run)) for run in (self.run, *others))
+        return scopes, {match for matches in found for match in matches}
+
+    def relaxed(self, pattern: str) -> "Workbench":
+        """A field that some of its records lack becomes optional."""
+        shape, parent = self.run.field(pattern), self.run.parent(pattern)
+        if parent == ROOT or not shape.required:
+            return self
+        records = (run.extraction.records for run in (self.run, *self.other_runs) if run.instances(pattern))
+        if any(slot.field.pattern == pattern for one in records for slot, _ in one.shortfalls.values()):
+            return self.of(self.script.with_shape(pattern, "*" if shape.repeats else "?"))
+        return self

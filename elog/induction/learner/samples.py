@@ -1,0 +1,159 @@
+"""`elog.learn`."""
+
+import os
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import simplejson
+from lxml import etree
+
+from elog.engine.diagnostics import did_you_mean
+from elog.engine.dom.document import is_absolute
+from elog.engine.dom.parser import PARSERS, decode, parse_page
+from elog.engine.page import RawPage, Tree
+from elog.errors import ExtractionError, InputError, UsageError
+from elog.induction.learned_wrapper import LearnedWrapper
+from elog.io.documents import convert
+from elog.io.inputs.labels import label_path, read_labels
+from elog.io.inputs.pages import as_page
+from elog.limits import Limits
+from elog.wrappers.ocer.learned import VIEWS, Sample, View
+
+MAX_SAMPLE_BYTES = 10_000_000
+
+
+def learn(samples: Iterable[Any], *, partial: bool = False, views: Sequence[str] = VIEWS) -> LearnedWrapper:
+    """Learns from labelled pages: each the path of a page with its `page.json` beside it, `(page, labels)`, or
+    `(page, labels, url)`. With `partial`, only some of each list's records are labelled.
+
+    Raises UsageError on labels that cannot be learned from. A few values that are not on their page give a warning.
+    """
+    if isinstance(samples, str | bytes | os.PathLike):
+        raise TypeError("`samples` is a list of paths, or of (page, labels) pairs")
+    made, pages = [], []
+    for number, given in enumerate(samples, 1):
+        page, labels, url = _unpacked(given, name := f"sample {number}")
+        made.append(sample_of(page, labels, url, partial=partial, name=name))
+        pages.append(page)
+    wrapper, notes = learn_from(told_apart(made, pages), views)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return wrapper
+
+
+def _unpacked(given: Any, name: str) -> tuple[Any, Any, Any]:
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and "<" not in given):
+        return Path(given), None, None
+    if isinstance(given, tuple | list) and len(given) in (2, 3):
+        page, labels, url = (*given, None)[:3]
+        if labels is not None or isinstance(page, os.PathLike):
+            return page, labels, url
+    raise UsageError(f"{name} must be a path or (page, labels), or (page, labels, url)")
+
+
+def told_apart(samples: Sequence[Sample], pages: Sequence[Any]) -> list[Sample]:
+    """Files of one name go by their paths."""
+    counts = Counter(sample.name for sample in samples)
+    return [
+        replace(sample, name=_storable(page.as_posix()))
+        if counts[sample.name] > 1 and isinstance(page, Path)
+        else sample
+        for sample, page in zip(samples, pages, strict=True)
+    ]
+
+
+def learn_from(samples: Sequence[Sample], views: Sequence[str] = VIEWS) -> tuple[LearnedWrapper, list[str]]:
+    """Also gives a note for each labelled value that is not on its page."""
+    from elog.induction.learner.learner import learn_wrapper
+
+    if not samples:
+        raise UsageError("there is no sample to learn from")
+    lesson = learn_wrapper(samples, _known_views(views))
+    return LearnedWrapper(lesson.learned, "<learned>", {}), lesson.notes
+
+
+def _known_views(views: Sequence[str]) -> list[View]:
+    names = [name.strip() for name in (views.split(",") if isinstance(views, str) else views)]
+    for name in names or [""]:
+        if name not in VIEWS:
+            raise UsageError(
+                f"there is no view `{name}`; {did_you_mean(name, VIEWS) or 'there are: ' + ', '.join(VIEWS)}"
+            )
+    return [view for view in VIEWS if view in names]
+
+
+def sample_of(page: Any, labels: Mapping[str, Any] | None, url: str | None, *, partial: bool, name: str) -> Sample:
+    """Without `labels`, the page is a path, and they are read from the file beside it."""
+    if isinstance(page, os.PathLike):
+        name = Path(page).name
+    try:
+        given = as_page(page, url, Limits())
+        markup = _markup(given)
+    except ExtractionError as error:
+        raise InputError(str(error) if name in str(error) else f"{name}: {error}") from None
+    if labels is None:
+        if not (path := label_path(Path(page))).exists():
+            raise InputError(f"{page} has no labels: write them in {path}")
+        labels = read_labels(path)
+    if not isinstance(labels, Mapping):
+        raise UsageError(f"the labels of {name} must be a mapping from field names to values")
+    source = labels.get("_source")
+    url = given.url or (source if isinstance(source, str) and is_absolute(source) else None)
+    if url and not is_absolute(url):
+        raise UsageError(f"the URL of {name} must be absolute, not `{url}`")
+    return Sample(_storable(name), markup, _as_json(labels, name), url, partial)
+
+
+def labels_from_pairs(pairs: Iterable[str]) -> dict[str, Any]:
+    """From `name=value`. A name that is given again makes a list.
+
+    `list.name` is a field of a record, and given again starts the next.
+    """
+    labels: dict[str, Any] = {}
+    for pair in pairs:
+        name, is_pair, value = pair.partition("=")
+        if not (name and is_pair) or name.startswith("_"):
+            raise UsageError(f"write NAME=VALUE, with a name that does not start with `_`, not `{pair}`")
+        outer, _, inner = name.partition(".")
+        earlier = labels.get(outer)
+        if earlier is not None and bool(inner) != (isinstance(earlier, list) and isinstance(earlier[0], dict)):
+            raise UsageError(f"`{outer}` is given both as a value and as a list of records")
+        if not inner:
+            labels[outer] = value if earlier is None else [*([earlier] if isinstance(earlier, str) else earlier), value]
+        elif earlier is None or inner in earlier[-1]:
+            labels[outer] = [*(earlier or ()), {inner: value}]
+        else:
+            earlier[-1][inner] = value
+    return labels
+
+
+def _markup(given: RawPage | Tree) -> str:
+    """As it will read back from the file."""
+    if isinstance(given, Tree):
+        given = RawPage(etree.tostring(given.root, encoding="unicode", method="html"))
+    given = convert(given, Limits())
+    if len(given.content) > MAX_SAMPLE_BYTES:
+        raise InputError(f"a sample has at most {MAX_SAMPLE_BYTES:,} bytes")
+    is_xml = parse_page(given, PARSERS[0], Limits()).is_xml
+    text = _storable(decode(given.content, given.content_type, is_xml=is_xml)).replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").removesuffix("\n") + "\n"
+
+
+def _storable(text: str) -> str:
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def _as_json(labels: Mapping[str, Any], name: str) -> dict[str, Any]:
+    try:
+        own = {key: value for key, value in labels.items() if not str(key).startswith("_")}
+        text = _storable(simplejson.dumps(own, ensure_ascii=False, allow_nan=False))
+        found: dict[str, Any] = simplejson.loads(text, parse_float=Decimal)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise UsageError(f"the labels of {name} are not JSON data: {error}") from None
+    return found

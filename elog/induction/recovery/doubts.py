@@ -1,0 +1,161 @@
+"""Tells, cheaply, when the basic scan's data may be wrong although it is there."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from math import exp, log
+from statistics import fmean, pstdev
+
+from elog.engine.compiler.emitter import Fact
+from elog.engine.dom.objects import WebObject
+from elog.engine.runtime.database import Database
+from elog.errors import ExtractionError
+from elog.induction.learner.learner import texts_by_pattern
+from elog.induction.rules.generator import try_body
+from elog.induction.rules.readings import spread
+from elog.wrappers.ocer.learned import Learned, LearnedField, flattened, walk
+
+# How alike two sets of texts are by their content alone.
+
+
+_SHAPES = ((re.compile(r"\d+(?:[.,]\d+)*"), "9"), (re.compile(r"[^\W\d]+(?:[ '’-][^\W\d]+)*"), "a"))
+_URL = re.compile(r"(?:https?:)?/\S+$|www\.\S+$|\S+\.(?:html?|php|jpe?g|png|gif|webp)\b\S*$")
+_IMAGE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif)\b", re.IGNORECASE)
+_LEAST_SPREAD = (0.55, 0.16, 0.2, 0.38, 0.5, 0.55, 0.25, 0.4, 0.4)
+"""For each measure: how far apart two values of one field may well be, even if the samples' were all alike."""
+
+
+@lru_cache(maxsize=20_000)
+def _measures(text: str) -> tuple[float, ...]:
+    head, words = text[:300], text[:300].split() or [""]
+    is_url = _URL.match(text) is not None
+    return (
+        log(len(text) + 2),
+        0.0 if is_url else sum(map(str.isdigit, head)) / (len(head) or 1),
+        0.0 if is_url else sum(map(str.isalpha, head)) / (len(head) or 1),
+        sum(word[:1].isupper() for word in words) / len(words),
+        text[:1].isdigit(),
+        text.rstrip("\"'”“»)")[-1:] in ".!?…",
+        is_url,
+        is_url and _IMAGE.search(text) is not None,
+        text.endswith(":"),
+    )
+
+
+@lru_cache(maxsize=20_000)
+def shape(text: str) -> str:
+    """`$9` for a price, and `a, a` for a city and its state."""
+    text = text[:60]
+    for pattern, mark in _SHAPES[::-1]:
+        text = pattern.sub(mark, text)
+    return text
+
+
+class TextProfile:
+    def __init__(self, texts: Sequence[str]) -> None:
+        texts = spread(texts, 200)
+        columns = list(zip(*map(_measures, texts), strict=True))
+        self._means = [fmean(column) for column in columns]
+        widening = 1 + 0.5 / len(set(texts))
+        self._spreads = [widening * max(pstdev(c), least) for c, least in zip(columns, _LEAST_SPREAD, strict=True)]
+        self.length = self._means[0]
+        """The mean logarithm of the lengths."""
+        self._shapes = Counter(map(shape, texts))
+        formal = sum(count for form, count in self._shapes.items() if "9" in form and (count > 1 or len(form) < 8))
+        self.formality = (
+            formal / len(texts) * (1 - 0.5 / len(texts)) if len(self._shapes) <= 2 + len(texts) / 5 else 0.0
+        )
+        """How far the values keep to a few shapes with numbers in them, as prices, dates and codes do."""
+
+    def likeness(self, texts: Sequence[str]) -> float:
+        """From 0 to 1."""
+        texts = spread(texts, 24)
+        rows = list(map(_measures, texts))
+        centre = [sum(column) / len(rows) for column in zip(*rows, strict=True)]
+        # The centres of long lists lie much closer together than their single values do.
+        closeness = min(len(rows), self._shapes.total(), 9) ** 0.25
+        whole = exp(-self._distance(centre) * closeness / 5)
+        each = fmean(exp(-self._distance(row) / 7) for row in rows)
+        in_shape = fmean(shape(text) in self._shapes for text in texts)
+        return (whole + each) / 2 * (1 - 0.6 * self.formality * (1 - in_shape))
+
+    def _distance(self, row: Sequence[float]) -> float:
+        return sum(min(((a - b) / width) ** 2, 16) for a, b, width in zip(row, self._means, self._spreads, strict=True))
+
+
+# Tells, cheaply, when the basic scan's data may be wrong although it is there.
+
+
+_UNLIKE = 0.3
+_WITNESSES = 2
+_CHECKED = 8
+"""So many of a list's records, spread over it, stand for all."""
+
+
+class Doubts:
+    def __init__(self, learned: Learned) -> None:
+        self._fields = learned.fields
+        labels = texts_by_pattern(learned.fields, [sample.labels for sample in learned.samples])
+        self._fewest = {
+            field.pattern: min(len(sample.labels.get(field.key) or ()) for sample in learned.samples)
+            for field in learned.fields
+            if field.repeated and all(isinstance(s.labels.get(field.key), list | None) for s in learned.samples)
+        }
+        self._textures = {
+            field.pattern: TextProfile(labels[field.pattern])
+            for field in walk(learned.fields)
+            if field.type == "text" and labels[field.pattern] and all(isinstance(v, str) for v in labels[field.pattern])
+        }
+
+    def about(self, db: Database) -> dict[str, list[str]]:
+        """The reasons, for each outermost field that is in doubt. It needs the ambient of the run."""
+        top = [fact[1] for fact in db.facts("root")][:1]
+        found = {field.pattern: list(self._reasons(field, top, top, db)) for field in flattened(self._fields)}
+        return {pattern: reasons for pattern, reasons in found.items() if reasons}
+
+    def _reasons(
+        self, field: LearnedField, parents: list[WebObject], top: list[WebObject], db: Database
+    ) -> Iterator[str]:
+        facts = db.facts(field.pattern)
+        values = [item for _, item in facts]
+        share = len({parent for parent, _ in facts}) / len(parents)
+        if (share < 1 and field.fill == 1) or (not values and field.fill and (len(parents) > 8 or field.fill > 0.3)):
+            yield f"`{field.key}` is missing more often than usual"
+        elif len(parents) > 8 and abs(share - field.fill) > 0.5:
+            yield f"`{field.key}` is filled in {share:.0%} of its records, against {field.fill:.0%} in the samples"
+        if len(parents) == 1 and 0 < 4 * len(values) < self._fewest.get(field.pattern, 0):
+            yield f"`{field.key}` has far fewer values than usual"
+        texture = self._textures.get(field.pattern)
+        # The less sure the learner was of a rule, the more its values have to speak for it.
+        if (
+            values
+            and texture
+            and texture.likeness([v.text for v in spread(values, _CHECKED)]) < _UNLIKE + 0.8 * (1 - field.confidence)
+        ):
+            yield f"the values of `{field.key}` are unlike the samples"
+        if field.anchor and len(db.facts(f"{field.pattern}_box")) > 1.1 * len(values) + 2:
+            yield f"many of `{field.key}` lack their `{field.anchor}`"
+        if field.link == "within" and self._is_contradicted(field, parents, facts):
+            yield f"two rules for `{field.key}` disagree"
+        for inner in flattened(field.fields) if values else ():
+            yield from self._reasons(inner, values, top, db)
+
+    def _is_contradicted(self, field: LearnedField, parents: Sequence[WebObject], facts: Iterable[Fact]) -> bool:
+        """A spare that finds nothing may itself be the broken one. One that finds something else is a witness."""
+        checked = set(parents := spread(parents, _CHECKED))
+        values = [item for parent, item in facts if parent in checked]
+        for spare in field.spares[:_WITNESSES]:
+            with suppress(ExtractionError):
+                groups = try_body(spare.body, parents, spare.pick)
+                found = [item for group in groups for item in (group if field.repeated else group[:1])]
+                if not field.type and len(found) > len(values) + len(values) // 10 + (field.anchor is not None):
+                    return True
+                if field.type and found != values and _texts(found) - _texts(values):
+                    return True
+        return False
+
+
+def _texts(items: Iterable[WebObject]) -> Counter[str]:
+    return Counter(item.text for item in items)

@@ -1,0 +1,165 @@
+"""Runs recovery on one page."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from elog.engine.compiler.emitter import Fact
+from elog.engine.context import entered
+from elog.induction.learner.scans import run_on
+from elog.induction.recovery.candidates import Candidate
+from elog.induction.recovery.doubts import Doubts
+from elog.induction.recovery.nodes import Frame, carrier
+from elog.induction.recovery.profiles import Profile, profiles_of
+from elog.induction.recovery.restorer import Restorer
+from elog.induction.recovery.scans import MultiScan, run_with, shaping
+from elog.induction.recovery.voter import ENOUGH, SURE, FieldVerdict, FieldVoter, is_as_scanned, misgivings
+from elog.induction.rules.outline import TOP, Outline
+from elog.wrappers.extraction import Extraction, Extractor
+from elog.wrappers.ocer.learned import Learned, LearnedField, flattened, walk
+
+_RESTORED_TRUST = 0.9
+Support = tuple[tuple[str, ...], float]
+"""The views that found a field, and the confidence."""
+Misgiving = tuple[str | None, str]
+"""A field's pattern, and why its data cannot be relied on."""
+
+
+@dataclass(frozen=True)
+class Recovered:
+    extraction: Extraction
+    """Holds the data, and where each value is."""
+    support: dict[str, Support]
+    """By pattern, for the fields that were found."""
+    misgivings: list[Misgiving]
+    """None where recovery is sure."""
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    rows: dict[str, list[Fact]]
+    support: dict[str, Support]
+    misgivings: list[Misgiving]
+
+
+@dataclass(frozen=True)
+class _Scan:
+    extraction: Extraction
+    doubts: dict[str, list[str]]
+
+    @property
+    def troubles(self) -> int:
+        return sum(map(len, self.doubts.values())) + len(self.extraction.alarms)
+
+
+class Recoverer:
+    """For one wrapper. Its costly parts are made when a page first needs them."""
+
+    def __init__(self, learned: Learned, extractor: Extractor) -> None:
+        self._learned, self._extractor, self._doubts = learned, extractor, Doubts(learned)
+
+    @cached_property
+    def _profiles(self) -> dict[str, Profile]:
+        return profiles_of(self._learned, self._extractor)
+
+    @cached_property
+    def _restorer(self) -> Restorer:
+        samples = dict.fromkeys(sample.page for profile in self._profiles.values() for sample in profile.samples)
+        data = {way.attribute for profile in self._profiles.values() for way in profile.ways}
+        return Restorer(list(samples), data, self._extractor.limits)
+
+    @cached_property
+    def _scans(self) -> MultiScan:
+        return MultiScan(self._learned, self._extractor.limits)
+
+    @cached_property
+    def _shaping(self) -> Extractor:
+        return shaping(self._learned, self._extractor.limits)
+
+    def review(self, basic: Extraction) -> Recovered | None:
+        """None where the basic scan needs no help."""
+        scan = self._checked(basic)
+        if not scan.troubles:
+            return None
+        with entered(basic.ambient):
+            page = Outline(basic.document)
+            outcome = self._on_restored(page, scan) or self._elected(page, scan)
+        return Recovered(run_with(self._shaping, basic.document, outcome.rows), outcome.support, outcome.misgivings)
+
+    def _checked(self, extraction: Extraction) -> _Scan:
+        with entered(extraction.ambient):
+            return _Scan(extraction, self._doubts.about(extraction.database))
+
+    def _on_restored(self, page: Outline, basic: _Scan) -> _Outcome | None:
+        """None unless undoing the change helps the wrapper's own rules."""
+        if not (restored := self._restorer.restore(page)):
+            return None
+        scan = self._checked(run_on(self._extractor, restored.copy.doc, traced=True))
+        if scan.troubles >= basic.troubles:
+            return None
+        with entered(scan.extraction.ambient):
+            found = self._elected(restored.copy, scan) if scan.troubles else _as_scanned(self._learned.fields, scan)
+        return _Outcome(
+            {pattern: [tuple(map(restored.original, fact)) for fact in own] for pattern, own in found.rows.items()},
+            {
+                key: (("restoration", *views), round(_RESTORED_TRUST * c, 2))
+                for key, (views, c) in found.support.items()
+            },
+            found.misgivings,
+        )
+
+    def _elected(self, page: Outline, scan: _Scan) -> _Outcome:
+        fields = list(flattened(self._learned.fields))
+        usual = [field for field in fields if field.fill == 1]
+        # On a page that is otherwise as it was, a field that is not found is most likely not there.
+        has_changed = bool(scan.extraction.alarms) or 2 * sum(f.pattern in scan.doubts for f in usual) > len(usual)
+        election = FieldVoter(self._profiles, page, self._scans.labels(page.doc), ENOUGH if has_changed else SURE - 1)
+        frame = Frame(page)
+        standing = [] if has_changed else [field for field in fields if field.pattern not in scan.doubts]
+        given = [_standing(field, frame, scan.extraction.database.facts(field.pattern)) for field in standing]
+        verdicts = election.fields(fields, frame, given)[len(given) :]
+        if standing and any(v.winner and not is_as_scanned(v, scan.extraction) for v in verdicts):
+            # Where one field has moved, others may have too.
+            standing, verdicts = [], election.fields(fields, frame)
+        kept = _as_scanned(standing, scan)
+        rows: dict[str, list[Fact]] = {field.pattern: [] for field in walk(self._learned.fields)}
+        rows |= kept.rows
+        _add_facts(self._learned.fields, {v.field.pattern: v for v in verdicts}, [page.object(TOP)], rows)
+        support = {v.field.pattern: (v.views, v.confidence) for v in _all(verdicts) if v.winner}
+        doubts = misgivings(verdicts, scan.extraction, has_changed, len(usual))
+        return _Outcome(rows, support | kept.support, list(doubts))
+
+
+def _as_scanned(fields: Sequence[LearnedField], scan: _Scan) -> _Outcome:
+    rows = {field.pattern: list(scan.extraction.database.facts(field.pattern)) for field in walk(fields)}
+    return _Outcome(rows, {f.pattern: ((f.view,), f.confidence) for f in walk(fields) if rows[f.pattern]}, [])
+
+
+def _standing(field: LearnedField, frame: Frame, facts: Iterable[Fact]) -> FieldVerdict:
+    """A field that is in no doubt is not put to the vote, but it shows where to expect the others."""
+    items = [item for _, item in facts]
+    nodes = [spot.node for item in items if (spot := carrier(frame.page, item))]
+    return FieldVerdict(field, frame, Candidate([items], nodes) if items else None, 2 * SURE, SURE)
+
+
+def _all(verdicts: Sequence[FieldVerdict]) -> Iterator[FieldVerdict]:
+    for verdict in verdicts:
+        yield verdict
+        yield from _all(verdict.inner)
+
+
+def _add_facts(
+    fields: Sequence[LearnedField], verdicts: dict[str, FieldVerdict], parents: list[Any], rows: dict[str, list[Fact]]
+) -> None:
+    kept = set(parents)
+    for field in fields:
+        if field.type is None and not field.repeated:
+            _add_facts(field.fields, verdicts, parents, rows)
+            filled = {parent for inner in field.fields for parent, _ in rows[inner.pattern]}
+            rows[field.pattern] += [(parent, parent) for parent in parents if parent in filled]
+        elif (verdict := verdicts.get(field.pattern)) and verdict.winner:
+            pairs = zip(verdict.frame.objects(), verdict.winner.values, strict=True)
+            facts = [(parent, item) for parent, own in pairs if parent in kept for item in own]
+            rows[field.pattern] += facts
+            _add_facts(field.fields, {v.field.pattern: v for v in verdict.inner}, [item for _, item in facts], rows)

@@ -1,0 +1,285 @@
+"""Undoes a change that left the template in place, so that the wrapper's own rules work on a copy of the page."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from html import escape
+from typing import TypeVar
+
+from rapidfuzz.distance import Indel
+
+from elog.engine.dom.objects import Attribute, SiblingRun, TextSpan, Value, WebObject
+from elog.engine.dom.parser import PARSERS, parse_page
+from elog.engine.page import RawPage
+from elog.induction.recovery.signatures import family
+from elog.induction.rules.outline import TEXT, TOP, Outline
+from elog.limits import Limits
+
+# Finds the names that a site has changed throughout, by aligning a page with the samples.
+
+
+_RUN = 6
+"""Shorter runs of equal tokens align by chance."""
+_LONGEST = 60_000
+"""Alignment takes memory by the product of both lengths."""
+_THROUGHOUT = {"class": 0.15, "id": 0.5}
+"""The share of elements that must differ. Any two pages differ in a few names, which tell of their content."""
+Pair = tuple[Outline, int, int]
+"""A sample, an element of it, and the element of the page in the same place."""
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """From what the page has to what the samples had."""
+
+    page: Outline
+    tags: dict[Hashable, str] = field(default_factory=dict)
+    names: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By attribute."""
+
+    def tag(self, node: int) -> str:
+        return self._old_tags[node]
+
+    @cached_property
+    def _old_tags(self) -> list[str]:
+        page, known = self.page, dict[Hashable, str]()
+        found = list(page.tag)
+        for node in range(len(page)) if self.tags else ():
+            if (kind := (page.tag_path[node], page.attributes[node].get("class"))) not in known:
+                known[kind] = next((self.tags[key] for key in _settings(page, node) if key in self.tags), found[node])
+            found[node] = known[kind]
+        return found
+
+    def attributes(self, node: int) -> dict[str, str]:
+        return {
+            key: " ".join(self.names[key].get(name, name) for name in value.split()) if key in self.names else value
+            for key, value in self.page.attributes[node].items()
+        }
+
+
+def renaming(page: Outline, samples: Sequence[Outline], data: Collection[str | None]) -> Renaming | None:
+    """None for a page that is built in another way. The attributes in `data` hold values, and are left alone."""
+    pairs = [(sample, old, new) for sample in samples for old, new in _aligned(sample, page)]
+    if not pairs:
+        return None
+    names = {key: found for key in _THROUGHOUT if key not in data and (found := _names(page, samples, pairs, key))}
+    return Renaming(page, _tags(page, pairs), names)
+
+
+def _aligned(sample: Outline, page: Outline) -> Iterator[tuple[int, int]]:
+    shared = set(map(sample.text, sample.texts)) & set(map(page.text, page.texts))
+    (old, old_nodes), (new, new_nodes) = _tokens(sample, shared), _tokens(page, shared)
+    runs = [run for run in Indel.opcodes(old, new).as_matching_blocks() if run.size >= _RUN]
+    if sum(run.size for run in runs) >= 0.3 * min(len(old), len(new)):
+        for run in runs:
+            both = zip(old_nodes[run.a : run.a + run.size], new_nodes[run.b : run.b + run.size], strict=True)
+            yield from (pair for pair in both if pair[0])
+
+
+def _tokens(page: Outline, shared: set[str]) -> tuple[list[str], list[int]]:
+    """Tags by family, and the texts that both pages have. With each, the element that it starts, if any."""
+    tokens, starts = [], []
+    ends: list[int] = []
+    for node in range(1, min(len(page), _LONGEST // 2)):
+        while ends and ends[-1] <= node:
+            ends.pop()
+            tokens.append(">")
+            starts.append(TOP)
+        if page.tag[node] == TEXT:
+            tokens.append("#" + page.text(node) * (page.text(node) in shared))
+            starts.append(TOP)
+        elif page.tag[node] != "tbody":  # the parser adds it, so rows that became blocks have none
+            ends.append(page.end[node])
+            tokens.append("<" + family(page.tag[node]).replace("list", "block"))
+            starts.append(node)
+    return tokens, starts
+
+
+def _names(page: Outline, samples: Sequence[Outline], pairs: Sequence[Pair], key: str) -> dict[str, str]:
+    before, now = _names_on(samples, key), _names_on([page], key)
+    both = [
+        (sample.attributes[old].get(key, "").split(), page.attributes[new].get(key, "").split())
+        for sample, old, new in pairs
+        if page.attributes[new].get(key)
+    ]
+    votes = (
+        (name, was)
+        for old, new in both
+        for name, was in zip(new, old if len(old) == len(new) else new, strict=True)
+        if name not in before
+    )
+    found = {name: was for name, was in _majorities(votes).items() if was != name and was not in now}
+    return found if sum(not found.keys().isdisjoint(new) for _, new in both) >= _THROUGHOUT[key] * len(both) else {}
+
+
+def _names_on(pages: Iterable[Outline], key: str) -> set[str]:
+    return {name for page in pages for own in page.attributes for name in own.get(key, "").split()}
+
+
+def _tags(page: Outline, pairs: Sequence[Pair]) -> dict[Hashable, str]:
+    """Only a tag that has gone from nearly all its places comes back."""
+    kept = Counter((sample.tag[old], sample.tag[old] == page.tag[new]) for sample, old, new in pairs)
+    gone = {tag for tag, _ in kept if kept[tag, False] > 4 * kept[tag, True]}
+    votes = (
+        (key, sample.tag[old] if sample.tag[old] in gone else page.tag[new])
+        for sample, old, new in pairs
+        for key in _settings(page, new)
+    )
+    return _majorities(votes) if gone else {}
+
+
+def _settings(page: Outline, node: int) -> list[Hashable]:
+    """Two old tags may have become one, so an element is known by its surroundings, the most telling first."""
+    own = page.tag[node], page.attributes[node].get("class")
+    return [(*own, page.tag_path[node]), (*own, page.tag[page.parent[node]]), own, page.tag[node]]
+
+
+def _majorities(votes: Iterable[tuple[Key, str]]) -> dict[Key, str]:
+    counts: defaultdict[Key, Counter[str]] = defaultdict(Counter)
+    for key, choice in votes:
+        counts[key][choice] += 1
+    best = ((key, *own.most_common(1)[0], own.total()) for key, own in counts.items())
+    return {key: choice for key, choice, count, total in best if 2 * count > total}
+
+
+# Undoes a change that left the template in place, so that the wrapper's own rules work on a copy of the page.
+
+
+_ORIGIN = "data-elog-origin"
+_VOID = frozenset(
+    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+)
+_RAW = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes"})
+_WRAPPERS = frozenset({"div", "span", "section", "article", "main", "font", "b", "strong", "i", "em", "figure"})
+_ORNAMENTS = frozenset({"img", "span", "i", "div", "hr"})
+_SEAM = "<!---->"
+"""Stands where a tag was left out, so that the copy has the same text nodes."""
+Kind = tuple[str, frozenset[str]]
+
+
+@dataclass(frozen=True)
+class Restored:
+    copy: Outline
+    page: Outline
+    origins: Sequence[int]
+    """For each node of the copy, its number on the page."""
+
+    def original(self, item: WebObject) -> WebObject:
+        def node(own: object) -> object:
+            return self.page.nodes[self.origins[self.copy.number.get(own, TOP)]]
+
+        if isinstance(item, Value):
+            return replace(item, source=self.original(item.source))
+        if isinstance(item, TextSpan):
+            return item._replace(leaves=tuple(map(node, item.leaves)), doc=self.page.doc)
+        if isinstance(item, Attribute):
+            return item._replace(node=node(item.node), doc=self.page.doc)
+        if isinstance(item, SiblingRun) and self.page.doc.parent(node(item.node)) == self.page.doc.parent(
+            node(item.last)
+        ):
+            return SiblingRun(node(item.node), self.page.doc, node(item.last))
+        return self.page.object(self.origins[self.copy.number.get(item.node, TOP)])
+
+
+class Restorer:
+    """Gives renamed classes, ids and tags their old names, and leaves out new wrappers and ornaments."""
+
+    def __init__(self, samples: Sequence[Outline], data: Collection[str | None], limits: Limits) -> None:
+        self._samples, self._data, self._limits = samples, data, limits
+        self._nestings = {
+            (_kind(s.tag[s.parent[n]], s.attributes[s.parent[n]]), _kind(s.tag[n], s.attributes[n]))
+            for s in samples
+            for n in range(1, len(s))
+        }
+        self._empties = {_empty(s, n) for s in samples for n in range(1, len(s))}
+
+    def restore(self, page: Outline) -> Restored | None:
+        """None where there is nothing to undo, or no way to."""
+        if page.doc.is_xml or not (names := renaming(page, self._samples, self._data)):
+            return None
+        added = self._added(page, names)
+        if not (added or names.tags or names.names):
+            return None
+        markup = "<!DOCTYPE html>" + "".join(_markup(page, names, added))
+        limits = replace(self._limits, max_bytes=len(markup))
+        copy = Outline(parse_page(RawPage(markup, page.doc.url), PARSERS[0], limits))
+        texts, own_texts = (dict.fromkeys(outline.by_tag.get(TEXT, ())) for outline in (page, copy))
+        if list(map(page.text, texts)) != list(map(copy.text, own_texts)):
+            return None  # the old tags cannot nest in this way
+        origins, following = [TOP], iter(texts)
+        for node in range(1, len(copy)):
+            given = next(following) if node in own_texts else copy.attributes[node].pop(_ORIGIN, None)
+            origins.append(origins[copy.parent[node]] if given is None else int(given))
+        return Restored(copy, page, origins) if _nests_alike(copy, page, origins, added) else None
+
+    def _added(self, page: Outline, names: Renaming) -> set[int]:
+        kinds = [_kind(names.tag(node), names.attributes(node)) for node in range(len(page))]
+        contents = [_empty(page, node) for node in range(len(page))]
+        empties = Counter(contents)
+        added, holders = set(), [TOP]
+        for node in range(1, len(page)):
+            parent = page.parent[node]
+            holders.append(holders[parent] if parent in added else parent)
+            above, empty = kinds[holders[node]], contents[node]
+            if empty and kinds[node][0] in _ORNAMENTS:
+                is_added = empties[empty] > 2 and empty not in self._empties and not (names.names and "class" in empty)
+            else:
+                is_added = (
+                    kinds[node][0] in _WRAPPERS
+                    and page.hidden[node] == page.hidden[parent]
+                    and (above, kinds[node]) not in self._nestings
+                    and 2 * sum((above, kinds[c]) in self._nestings for c in page.children[node])
+                    > len(page.children[node])
+                )
+            if is_added:
+                added.add(node)
+        return added
+
+
+def _nests_alike(copy: Outline, page: Outline, origins: Sequence[int], added: set[int]) -> bool:
+    """An old tag may end early, as `p` does at a block, and let its content out. Old pages do a little of that."""
+    strays = 0
+    for node in range(1, len(copy)):
+        holder = page.parent[origins[node]]
+        while holder in added:
+            holder = page.parent[holder]
+        strays += origins[copy.parent[node]] not in (holder, origins[node])
+    return 8 * strays < len(copy)
+
+
+def _kind(tag: str, attributes: dict[str, str]) -> Kind:
+    return _kind_by_class(tag, attributes.get("class", ""))
+
+
+@lru_cache(maxsize=4096)
+def _kind_by_class(tag: str, classes: str) -> Kind:
+    return tag, frozenset(classes.split())
+
+
+def _empty(page: Outline, node: int) -> tuple[str, ...] | None:
+    """All that there is to an element without content."""
+    if page.children[node] or page.tag[node] == TEXT:
+        return None
+    return page.tag[node], *(part for pair in page.attributes[node].items() for part in pair)
+
+
+def _markup(page: Outline, names: Renaming, added: set[int]) -> Iterator[str]:
+    doc, above = page.doc, [("", page.doc.children(page.doc.top))]
+    while above:
+        end, children = above[-1]
+        for child in children:
+            if doc.is_element(child):
+                node = page.number[child]
+                tag, attributes = names.tag(node), names.attributes(node) | {_ORIGIN: str(node)}
+                written = "".join(f' {key}="{escape(value)}"' for key, value in attributes.items())
+                yield _SEAM if node in added else f"<{tag}{written}>"
+                above.append((_SEAM if node in added or tag in _VOID else f"</{tag}>", doc.children(child)))
+                break
+            if type(child) is not doc.text_type:
+                yield _SEAM
+            else:
+                yield child.data if end[2:-1] in _RAW else escape(child.data, quote=False)
+        else:
+            yield above.pop()[0]

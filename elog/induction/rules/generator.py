@@ -1,0 +1,217 @@
+"""From examples of values, or of elements, to the rules that give them."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import Any
+
+from elog.engine.builtins.registry import Catalog
+from elog.engine.compiler.binder import check_safety, choose_binders, object_variables
+from elog.engine.compiler.emitter import Emitted, emit, keeps_order
+from elog.engine.compiler.goals import Names, lower
+from elog.engine.compiler.linker import Linked
+from elog.engine.compiler.planner import fuse_landmarks, plan
+from elog.engine.diagnostics import Diagnostic, ProgramError
+from elog.engine.dom.objects import WebObject, sort_key
+from elog.engine.runtime.database import Database, Relation
+from elog.engine.syntax import ast
+from elog.engine.syntax.parser import parse
+from elog.induction.rules import marks
+from elog.induction.rules.marks import tag_cost
+from elog.induction.rules.occurrences import ValueLocation, whole_spots
+from elog.induction.rules.outline import TOP, mask_of
+from elog.induction.rules.readings import Example, Reading, Sources, ValueSource, spread
+from elog.induction.rules.search import Bag, Fit, Region, Search, Space
+from elog.induction.rules.selectors import literals
+from elog.induction.rules.traits import Trait
+
+_MAX_SEEDS = 10
+_MAX_RULES = 4
+_GOOD_ENOUGH = 5.0
+
+
+@dataclass(frozen=True, slots=True)
+class InducedRule:
+    """One rule, and what it does on the examples."""
+
+    reading: Reading
+    traits: tuple[Trait, ...]
+    pick: int | None
+    cost: float
+    hits: int
+    wrong: int
+    nodes: tuple[tuple[int, ...], ...]
+    """For each example, the nodes that it picks."""
+    regions: Sequence[Region]
+    is_scope: bool = False
+    """The value is read from the scope itself."""
+
+    def body(self) -> str:
+        """The literals that lead from S to X."""
+        node = "E" if self.reading.attribute or self.reading.pattern else "X"
+        if self.is_scope:
+            return ", ".join(self.reading.literals("S", "X") or ['subelem(S, ".", X)'])
+        picked = [(region, n) for region, nodes in zip(self.regions, self.nodes, strict=True) for n in nodes]
+        first = picked[0][0]
+        found = literals(first.page, [(region.page, n) for region, n in picked], first.scope, self.traits)
+        return ", ".join([*(literal.format(S="S", X=node) for literal in found), *self.reading.literals(node, "X")])
+
+
+def loss(findings: Sequence[InducedRule], wanted: int) -> float:
+    hits, wrong = sum(f.hits for f in findings), sum(f.wrong for f in findings)
+    error = abs(1 - 2 * hits / (hits + wrong + wanted))
+    return sum(f.cost for f in findings) + 4 * (len(findings) - 1) + 90 * error + 7 * (error > 0)
+
+
+def value_rules(
+    examples: Sequence[Example], *, single: bool, name: str = "", room: int = _MAX_RULES
+) -> list[tuple[InducedRule, ...]]:
+    """Ways to get the values, the best first. Each is one rule, or several that share the work.
+
+    Of the rules for a single value, a later one only counts where the earlier ones find nothing.
+    """
+    total = sum(len(example.values) for example in examples)
+    space, sources, hint = Space([e.region for e in examples]), Sources(examples, single), marks.words(name)
+    findings = [f for source in sources.whole() for f in node_rules(space, source, single=single, hint=hint)]
+    if all(loss([finding], total) > _GOOD_ENOUGH for finding in findings):
+        findings += [f for source in sources.partial() for f in node_rules(space, source, single=single, hint=hint)]
+    findings.sort(key=lambda finding: loss([finding], total))
+    options: list[tuple[InducedRule, ...]] = [(finding,) for finding in findings]
+    clean = [finding for finding in findings if not finding.wrong]
+    if clean and room > 1 and (findings[0].wrong or findings[0].hits < total):
+        first = min(clean, key=lambda finding: finding.cost - 12 * finding.hits / total)
+        rest = [_remainder(e, first.reading, nodes, single) for e, nodes in zip(examples, first.nodes, strict=True)]
+        if first.hits < total and any(example.values for example in rest):
+            options += [(first, *more) for more in value_rules(rest, single=single, name=name, room=room - 1)[:2]]
+    return sorted(options, key=lambda option: loss(option, total))
+
+
+def _remainder(example: Example, reading: Reading, nodes: Sequence[int], single: bool) -> Example:
+    if single and nodes:
+        return Example(replace(example.region, nodes=range(0)), ())
+    left = list(example.values)
+    for node in nodes:
+        for key in keys_at(example, reading, node):
+            if given := next((value for value in left if value.key == key), None):
+                left.remove(given)
+    return replace(example, values=tuple(left))
+
+
+def keys_at(example: Example, reading: Reading, node: int) -> list[str]:
+    """Those of the example's values that the reading gives at a node."""
+    if reading.pattern:
+        keys = {value.key for value in example.values}
+        return [key for piece in reading.pieces(example.region.page, node) if (key := example.key(piece)) in keys]
+    spot, near = ValueLocation(node, reading.attribute), replace(example.region, nodes=range(node, node + 1))
+    return [*{value.key for value in example.values if spot in whole_spots(near, value)}]
+
+
+def node_rules(
+    space: Space, source: ValueSource, *, single: bool = False, hint: frozenset[str] = frozenset(), textual: bool = True
+) -> Iterator[InducedRule]:
+    """Rules that pick the source's nodes. Unless `textual`, a node without text counts too, as a record does."""
+    regions, (reading, bags, cost) = space.regions, source
+
+    def offers(region: Region, node: int) -> bool:
+        return not textual or reading.offers(region.page, node)
+
+    if own := [bag for bag in bags if regions[bag.region].scope in bag.nodes]:
+        nodes: tuple[tuple[int, ...], ...]
+        nodes = tuple((r.scope,) if r.nodes and offers(r, r.scope) else () for r in regions)
+        wrong = sum(map(len, nodes)) - len({bag.region for bag in own})
+        yield InducedRule(
+            reading, (), None, cost + 0.8, sum(b.wanted for b in own), wrong, nodes, regions, is_scope=True
+        )
+    bags = [b._replace(nodes=kept) for b in bags if (kept := tuple(n for n in b.nodes if n != regions[b.region].scope))]
+    candidates = mask_of(
+        number
+        for index, region in enumerate(regions)
+        for number in space.numbers(
+            index, (node for node in _tagged(region, reading.tag) if node != region.scope and offers(region, node))
+        )
+    )
+    search, total = Search(space, candidates, bags, single=single, hint=hint), sum(bag.wanted for bag in bags)
+    fits: dict[tuple[frozenset[Trait], int | None], Fit] = {}
+    for region, seed in _seeds(regions, bags):
+        fits |= {(frozenset(fit.traits), fit.pick): fit for fit in search.fits(region, seed) if fit.hits}
+    exact = sorted((fit for fit in fits.values() if not fit.wrong), key=lambda fit: (-fit.hits, fit.cost, fit.traits))
+    rough = sorted((fit for fit in fits.values() if fit.wrong), key=lambda f: f.cost + 40 * (f.wrong - f.hits) / total)
+    nodes_in = cache(lambda mask: tuple(space.nodes(mask)))
+    for fit in (*_minimal(exact, 12), *rough[:2]):
+        nodes = nodes_in(fit.mask)
+        # A tag alone says little, unless it is the page's one title.
+        bare = (
+            0.0
+            if fit.traits
+            else 0.8
+            if reading.tag == "h1"
+            else tag_cost(reading.tag) + 0.3 + (regions[0].scope == TOP)
+        )
+        yield InducedRule(reading, fit.traits, fit.pick, cost + fit.cost + bare, fit.hits, fit.wrong, nodes, regions)
+
+
+def _minimal(fits: list[Fit], limit: int) -> list[Fit]:
+    """Without those that only add to another rule."""
+    kept: list[Fit] = []
+    for fit in fits:
+        if not any(o.traits and set(o.traits) <= set(fit.traits) and o.pick in (None, fit.pick) for o in kept):
+            kept.append(fit)
+            if len(kept) == limit:
+                break
+    return kept
+
+
+def _tagged(region: Region, tag: str) -> Sequence[int]:
+    nodes = region.page.by_tag.get(tag, [])
+    return nodes[bisect_left(nodes, region.nodes.start) : bisect_left(nodes, region.nodes.stop)]
+
+
+def _seeds(regions: Sequence[Region], bags: Sequence[Bag]) -> list[tuple[Region, int]]:
+    """One node for each place in the template where the values stand."""
+    seeds: dict[object, tuple[Region, int]] = {}
+    for bag in spread(sorted(bags, key=lambda bag: len(bag.nodes))[: max(2, len(bags) * 2 // 3)], 3):
+        page = regions[bag.region].page
+        for place, node in enumerate(bag.nodes):
+            kind = tuple((page.tag[n], page.attributes[n].get("class")) for n in (node, *page.ancestors(node)[:6]))
+            seeds.setdefault((kind, place if len(bag.nodes) <= 3 else 0), (regions[bag.region], node))
+    return list(seeds.values())[:_MAX_SEEDS]
+
+
+# Tries a rule's body in the engine, which has the last word on what a rule gives.
+
+
+_CATALOG = Catalog()
+
+
+@lru_cache(maxsize=1024)
+def _compiled(body: str) -> tuple[Emitted, bool]:
+    """With whether its values come in document order."""
+    node, errors = parse(f"found(S, X) :- scope(S), {body}.").statements[0], list[Diagnostic]()
+    assert isinstance(node, ast.Rule)
+    rule = lower(node, Names(Linked(), _CATALOG, {"scope": 1, "found": 2}, {"scope"}, set(), errors))
+    if rule is None:
+        raise ProgramError(errors)
+    if errors := check_safety(rule := choose_binders(rule)):
+        raise ProgramError(errors)
+    objects = object_variables(rule.goals, {("scope", 0)})
+    steps = fuse_landmarks(plan(rule.goals, objects))
+    return emit(steps, rule.head, objects, _CATALOG, where="<trial>"), keeps_order(steps, rule.head)
+
+
+def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) -> list[list[Any]]:
+    """For each scope as S, the values of X in document order. It needs an ambient.
+
+    A body that does not compile gives nothing: pages have names that no path can spell.
+    """
+    found: dict[Any, dict[Any, None]] = {scope: {} for scope in scopes}
+    try:
+        code, is_ordered = _compiled(body)
+    except ProgramError:
+        return [[] for _ in scopes]
+    for scope, value in code.run(Database({"scope": Relation((scope,) for scope in scopes)})):
+        found[scope][value] = None
+    groups = [list(found[scope]) for scope in scopes]
+    for group in (group for group in groups if len(group) > 1 and not is_ordered):
+        group.sort(key=sort_key)
+    return groups if pick is None else [group[pick - (pick > 0) :][:1] for group in groups]

@@ -1,0 +1,244 @@
+"""What can be said about one element, and what it costs to rely on that."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from elog.induction.rules.outline import TEXT, Outline
+
+# Tells names that a person chose for their meaning from those that a build tool made or that only set the look.
+
+
+_TOOL_PREFIX = re.compile(r"(?:css|sc|jsx|jss|svelte|emotion|astro|ember|makeStyles|ng-tns|_ng\w+|data-v|yui)[-_\d]")
+_HASH_SUFFIX = re.compile(r"__(?=[\w-]{5}$)[\w-]*?[A-Z][\w-]*?[A-Z\d][\w-]*$")
+_PIECE = re.compile(r"[^\W_]+")
+_WORD = re.compile(r"[^\W\d_A-Z]+|[A-Z]+(?![a-z])|[A-Z][^\W\d_A-Z]*")
+_MIXED = re.compile(r"\d{3}|\d[A-Za-z]+\d|^\d+[A-Za-z]{3}|[A-Za-z]\d+[A-Za-z]")
+_STYLE_NAMES = re.compile(
+    r"[:\[/!@]|^-?(?:[mp][trblxyse]?|[wh]|gap|col|row|span|grid|flex|d|order|z|bg|border|rounded|shadow|font|leading"
+    r"|tracking|items|justify|align|float|pull|push|offset|space|min|max|top|left|right|bottom|overflow|u|is|has)-"
+    r"|^text-(?:[xsml\d]{2,3}|left|right|center|base|white|black|gr[ae]y|muted)|^(?:col|span|grid)_?\d"
+    r"|^(?:row|col|flex|grid|block|inline|relative|absolute|left|right|center|clear|clearfix|cf|bold|small|large|hidden"
+    r"|wrap|wrapper|inner|container)$",
+    re.IGNORECASE,
+)
+_STATE = re.compile(r"(?:^|[-_])(?:odd|even|alt|first|last|active|selected|current|open|hover|loaded|lazy\w*)$", re.I)
+
+
+@lru_cache(maxsize=8192)
+def is_generated(name: str) -> bool:
+    """Such a name changes with the next build of the site, or with the item shown."""
+    return bool(_TOOL_PREFIX.match(name) or _HASH_SUFFIX.search(name)) or any(map(_is_noise, _PIECE.findall(name)))
+
+
+def _is_noise(piece: str) -> bool:
+    if _MIXED.search(piece):
+        return True
+    parts = _WORD.findall(piece)
+    return len(piece) >= 5 and len(parts) >= 3 and sum(map(len, parts)) / len(parts) < 2.4
+
+
+def stable_part(name: str) -> str | None:
+    """The longest stretch of a generated name that a person wrote, as `Card_title` in `Card_title__x1Yz9`."""
+    name = _HASH_SUFFIX.sub("", name)
+    if _TOOL_PREFIX.match(name):
+        name = re.sub(r"^[^-_]+[-_][^-_]+", "", name)
+    marked = _PIECE.sub(
+        lambda m: re.sub(r"\d{3,}$", " ", m[0]) if not _is_noise(m[0].rstrip("0123456789")) else " ", name
+    )
+    best = max((part.strip("-_") for part in marked.split()), key=len, default="")
+    return best if len(best) >= 4 and not is_generated(best) else None
+
+
+@lru_cache(maxsize=8192)
+def is_for_looks(name: str) -> bool:
+    return bool(_STYLE_NAMES.search(name))
+
+
+@lru_cache(maxsize=8192)
+def is_state(name: str) -> bool:
+    """It tells apart items of one kind, as `odd` and `active` do."""
+    return bool(_STATE.search(name))
+
+
+@lru_cache(maxsize=8192)
+def words(name: str) -> frozenset[str]:
+    """The stems in a name or a caption, by which `prodPrices`, `product-price` and `Price:` meet."""
+    return frozenset(word.lower().removesuffix("s")[:6] for word in _WORD.findall(name) if len(word) > 2)
+
+
+# What can be said about one element, and what it costs to rely on that.
+
+
+Test = Literal["tag", "equals", "class", "has", "prefix", "fragment", "nth", "last", "text", "starts"]
+
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+_LONGEST_INDEXED = 100
+CAPTION_TAGS = HEADINGS | {"th", "dt", "b", "strong", "label", "legend", "caption"}
+_MEANINGFUL = re.compile(r"id|itemprop|itemtype|property|name|rel|role|headers|data-(?:test|qa|cy|comp|field|auto).*")
+_LOOKS = frozenset("width height align valign bgcolor color size face border cellpadding cellspacing style".split())  # noqa: SIM905
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z\d_-]*")
+_LINK_START = re.compile(r"(?:(?:https?:)?//[^/?#]+)?/?[A-Za-z_.-]+[/?:]")
+_PAGING = re.compile(
+    r"\W{0,3}(?:next|prev(?:ious)?|older|newer|weiter|zurück|nächste|suivante?|précédente?|siguiente|anterior|avanti"
+    r"|successiv[ao]|próxim[ao]|volgende|vorige|далее|次へ|下一页)(?: page| posts| seite)?[^\w'\x22]{0,3}|[›→]",
+    re.IGNORECASE,
+)
+_LEADING_WORDS = re.compile(r"[^\d:\x22]{2,30}:(?!//)|[^\W\d]{2,20}\b|[^\w\s]")
+_COMMON_TAGS = frozenset(
+    {TEXT, "a", "b", "div", "span", "td", "tr", "tbody", "table", "p", "font", "center", "body", "html"}
+)
+
+
+class Mark(NamedTuple):
+    tag: str
+    test: Test = "tag"
+    name: str = ""
+    value: str = ""
+
+
+class Fragility(NamedTuple):
+    """How likely something is to stop holding on other pages. Lower is better."""
+
+    base: float
+    doubt: float = 0.0
+    """Added where one example is all there is, as it may hold by accident. More examples wear it off."""
+
+    def plus(self, extra: float) -> "Fragility":
+        return Fragility(self.base + extra, self.doubt)
+
+
+def is_spellable(name: str) -> bool:
+    return name == TEXT or _PLAIN_NAME.fullmatch(name.rpartition(":")[2]) is not None
+
+
+def tag_cost(tag: str) -> float:
+    return 2.2 if tag in _COMMON_TAGS else 1.2 if tag in HEADINGS else 1.7
+
+
+def marks_of(page: Outline, node: int) -> Iterator[tuple[Mark, Fragility]]:
+    tag = page.tag[node]
+    if not is_spellable(tag):
+        return
+    if tag != TEXT:
+        yield Mark(tag), Fragility(tag_cost(tag))
+        for name, value in page.attributes[node].items():
+            if _PLAIN_NAME.fullmatch(name) and not is_generated(name) and not name.startswith("on"):
+                yield from _of_attribute(tag, name, value)
+        place, count = page.position[node]
+        yield (
+            Mark(tag, "nth", value=str(place)),
+            Fragility(3.0 if tag == "td" else 3.8 if place == 1 else 4.6 + place / 10),
+        )
+        if place == count > 1:
+            yield Mark(tag, "last"), Fragility(4.8)
+    if is_paging_link(page, node):
+        yield Mark(tag, "text", value=page.text(node)), Fragility(1.1)
+    if (inside := page.texts_in(node)) and (start := _LEADING_WORDS.match(page.text(inside[0]))):
+        is_sure = start[0].endswith(":")
+        yield Mark(tag, "starts", value=start[0]), Fragility(1.6) if is_sure else Fragility(4.2, 9)
+        if len(inside) > 1 and (price := caption_price(page, inside[0])):
+            yield Mark(tag, "starts", value=page.text(inside[0])), price.plus(0.5)
+
+
+def is_paging_link(page: Outline, node: int) -> bool:
+    """Its words are part of the template, though the first page alone, with its one such link, cannot show that."""
+    return page.tag[node] == "a" and page.ink_size(node) < 30 and _PAGING.fullmatch(page.text(node)) is not None
+
+
+def _of_attribute(tag: str, name: str, value: str) -> Iterator[tuple[Mark, Fragility]]:
+    for word in value.split()[:12] if name == "class" else [value] if name == "id" and value else ():
+        if is_generated(word):
+            if part := stable_part(word):
+                yield Mark(tag, "fragment", name, part), Fragility(1.9, 0.5)
+        elif "'" not in word and '"' not in word:
+            is_weak = is_for_looks(word) or is_state(word)
+            price = (
+                Fragility(3.6)
+                if is_weak
+                else Fragility(2.0, 4)
+                if word[-1].isdigit()
+                else Fragility(1.0 if name == "id" else 1.3)
+            )
+            yield Mark(tag, "class" if name == "class" else "equals", name, word), price
+    is_meaningful = _MEANINGFUL.fullmatch(name) is not None
+    yield Mark(tag, "has", name), Fragility(4.0 if name in _LOOKS else 2.6 if name.startswith("data-") else 3.2)
+    if name in ("class", "id") or re.search(r"""['"\\\n\r\f]""", value):
+        return
+    if 0 < len(value) <= 60 and (name in _LOOKS or not is_generated(value)):
+        price = Fragility(0.9) if is_meaningful else Fragility(3.4) if name in _LOOKS else Fragility(2.2, 8)
+        yield Mark(tag, "equals", name, value), Fragility(4.5, 6) if name == "style" else price
+    if name in ("href", "src") and (start := _LINK_START.match(value)):
+        yield Mark(tag, "prefix", name, start[0]), Fragility(2.8, 1)
+
+
+def caption_price(page: Outline, text_node: int) -> Fragility | None:
+    """None for a text that is surely data."""
+    text = page.text(text_node)
+    if len(text) > 50 or ('"' in text and "'" in text):
+        return None
+    if not re.search(r"[^\W\d]", text):
+        return None if re.search(r"\d", text) else Fragility(4.0, 2)
+    if text.endswith((":", "：")):
+        return Fragility(1.1)
+    holders = page.ancestors(text_node)[:2]
+    if any(page.tag[holder] in ("th", "dt", "label") for holder in holders):
+        return Fragility(1.3, 1.2)
+    is_set_off = any(page.tag[n] in CAPTION_TAGS or "label" in page.attributes[n].get("class", "") for n in holders)
+    return Fragility(1.5, 3) if is_set_off and len(text) <= 30 and not re.search(r"\d", text) else Fragility(2.4, 10)
+
+
+def marked(page: Outline, mark: Mark) -> list[int]:
+    """The nodes that have a mark."""
+    if mark not in page.cache:
+        page.cache[mark] = [node for node in _candidates(page, mark) if _has(page, node, mark)]
+    found: list[int] = page.cache[mark]
+    return found
+
+
+def bears(page: Outline, node: int, mark: Mark) -> bool:
+    return page.tag[node] == mark.tag and _has(page, node, mark)
+
+
+def _candidates(page: Outline, mark: Mark) -> Sequence[int]:
+    """A page has thousands of links and hundreds of marks, so those that name a whole value are looked up."""
+    nodes, (tag, test, name, wanted) = page.by_tag.get(mark.tag, []), mark
+    if test not in (("class", "equals") if name else ("text", "nth")) or len(wanted) > _LONGEST_INDEXED:
+        return nodes
+    if (key := (_candidates, tag, test, name)) not in page.cache:
+        page.cache[key] = index = dict[str, list[int]]()
+        for node in nodes:
+            for value in _values(page, node, mark):
+                index.setdefault(value, []).append(node)
+    found: list[int] = page.cache[key].get(wanted, [])
+    return found
+
+
+def _values(page: Outline, node: int, mark: Mark) -> Iterable[str]:
+    if mark.name:
+        value = page.attributes[node].get(mark.name, "")
+        return set(value.split()) if mark.test == "class" else [value]
+    if mark.test == "nth":
+        return [str(page.position[node][0])]
+    return [page.text(node)] if page.ink_size(node) <= _LONGEST_INDEXED else []
+
+
+def _has(page: Outline, node: int, mark: Mark) -> bool:
+    _, test, name, wanted = mark
+    if name:
+        value = page.attributes[node].get(name)
+        if value is None or wanted not in value:
+            return False
+        if test == "class":
+            return wanted in value.split()
+        return value == wanted if test == "equals" else test != "prefix" or value.startswith(wanted)
+    if test in ("text", "starts"):
+        if (first := page.texts_before[node]) == page.texts_before[page.end[node]]:
+            return False
+        if test == "starts":
+            return page.text(page.texts[first]).startswith(wanted)
+        return page.ink_size(node) <= len(wanted) and page.text(node) == wanted
+    if test == "nth":
+        return page.position[node][0] == int(wanted)
+    return test == "tag" or page.position[node][0] == page.position[node][1]

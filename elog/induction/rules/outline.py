@@ -1,0 +1,208 @@
+"""A page as numbered nodes, so that a set of nodes is one integer and sets meet in one machine operation."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+from elog.engine.dom.document import Document, Node
+from elog.engine.dom.objects import Element, TextNode, WebObject
+from elog.engine.dom.text import clean, is_hidden
+
+TEXT = "#text"
+TOP = 0
+"""The number of the document node."""
+
+
+def squash(text: str) -> str:
+    """A text without the differences that a person who copies it would not see."""
+    return "".join((text if text.isascii() else unicodedata.normalize("NFKC", clean(text))).split())
+
+
+def words_in(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", text.lower()))
+
+
+def mask_of(numbers: Iterable[int]) -> int:
+    # In bytes, since each `|` of whole masks would copy all their bits.
+    bits = bytearray((max(numbers := list(numbers), default=0) >> 3) + 1)
+    for number in numbers:
+        bits[number >> 3] |= 1 << (number & 7)
+    return int.from_bytes(bits, "little")
+
+
+def mask_of_spans(spans: Iterable[tuple[int, int]]) -> int:
+    """Of all numbers from each start up to its stop."""
+    starts, stops = list[int](), list[int]()
+    for start, stop in sorted(spans):
+        if stops and start <= stops[-1]:
+            stops[-1] = max(stops[-1], stop)
+        else:
+            starts.append(start)
+            stops.append(stop)
+    return mask_of(stops) - mask_of(starts)
+
+
+def digits(mask: int) -> str:
+    """Its bits, the lowest first. A part of these is searched without the cost of the whole."""
+    return f"{mask:b}"[::-1]
+
+
+def ones(bits: str, start: int, stop: int) -> Iterator[int]:
+    number = start - 1
+    while (number := bits.find("1", number + 1, stop)) >= 0:
+        yield number
+
+
+def members(mask: int) -> Iterator[int]:
+    return ones(digits(mask), 0, mask.bit_length())
+
+
+class Outline:
+    """Elements and non-blank text nodes in document order. Each list is indexed by a node's number."""
+
+    def __init__(self, doc: Document) -> None:
+        self.doc = doc
+        self.nodes: list[Node] = [doc.top]
+        self.tag, self.parent, self.depth, self.hidden = [""], [TOP], [0], [False]
+        self.attributes: list[dict[str, str]] = [{}]
+        self.children: list[list[int]] = [[]]
+        self.end = [0]
+        """The number after its last descendant's."""
+        self.texts: list[int] = []
+        """The visible text nodes."""
+        self.texts_before = [0]
+        self.data_words: frozenset[str] = frozenset()
+        """The words of the values that are known to be data on this page, in lower case."""
+        self.data_texts: frozenset[str] = frozenset()
+        """Those values, squashed."""
+        self.cache: dict[Any, Any] = {}
+        self._own_text: dict[int, str] = {}
+        self._walk()
+        pieces = [squash(self.text(number)) for number in self.texts]
+        self.ink = "".join(pieces)
+        """All visible text, squashed."""
+        self._ink_starts = [0, *accumulate(map(len, pieces))]
+        offsets = [self._ink_starts[rank] for rank in self.texts_before]
+        self._ink_sizes = [offsets[end] - offset for end, offset in zip(self.end, offsets, strict=False)]
+
+    def _walk(self) -> None:
+        doc, above = self.doc, [(TOP, self.doc.children(self.doc.top))]
+        while above:
+            parent, siblings = above[-1]
+            for node in siblings:
+                if doc.is_element(node):
+                    number = self._add(node, parent, doc.name(node), doc.attributes(node), is_hidden(doc, node))
+                    above.append((number, doc.children(node)))
+                    break
+                if type(node) is doc.text_type and (text := clean(node.data)):
+                    self._own_text[number := self._add(node, parent, TEXT, {}, False)] = text
+                    if not self.hidden[number]:
+                        self.texts.append(number)
+            else:
+                self.end[above.pop()[0]] = len(self.nodes)
+        self.texts_before.append(len(self.texts))
+
+    def _add(self, node: Node, parent: int, tag: str, attributes: dict[str, str], hides: bool) -> int:
+        number = len(self.nodes)
+        self.nodes.append(node)
+        self.tag.append(tag)
+        self.parent.append(parent)
+        self.depth.append(self.depth[parent] + 1)
+        self.hidden.append(hides or self.hidden[parent])
+        self.attributes.append({name: value or "" for name, value in attributes.items()})
+        self.children.append([])
+        self.children[parent].append(number)
+        self.end.append(number + 1)
+        self.texts_before.append(len(self.texts))
+        return number
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def object(self, number: int) -> WebObject:
+        return (TextNode if self.tag[number] == TEXT else Element)(self.nodes[number], self.doc)
+
+    def text(self, number: int, attribute: str | None = None) -> str:
+        if attribute:
+            return clean(self.attributes[number].get(attribute, ""))
+        if number not in self._own_text:
+            self._own_text[number] = self.object(number).text
+        return self._own_text[number]
+
+    def ink_at(self, number: int) -> int:
+        return self._ink_starts[self.texts_before[number]]
+
+    def ink_size(self, number: int) -> int:
+        return self._ink_sizes[number]
+
+    def text_at_ink(self, offset: int) -> int:
+        return self.texts[bisect_right(self._ink_starts, offset) - 1]
+
+    def texts_in(self, number: int) -> list[int]:
+        return self.texts[self.texts_before[number] : self.texts_before[self.end[number]]]
+
+    def ancestors(self, number: int, scope: int = TOP) -> list[int]:
+        """Those below `scope`, the nearest first."""
+        found = []
+        while (number := self.parent[number]) > scope:
+            found.append(number)
+        return found
+
+    def holds(self, outer: int, inner: int) -> bool:
+        return outer <= inner < self.end[outer]
+
+    def common_ancestor(self, numbers: Iterable[int]) -> int:
+        first, *others = sorted(numbers)
+        while others and not self.holds(first, others[-1]):
+            first = self.parent[first]
+        return first
+
+    def classes(self, number: int) -> list[str]:
+        return self.attributes[number].get("class", "").split()
+
+    @cached_property
+    def number(self) -> dict[Node, int]:
+        return {node: number for number, node in enumerate(self.nodes)}
+
+    @cached_property
+    def by_tag(self) -> dict[str, list[int]]:
+        return _grouped(self.tag)
+
+    @cached_property
+    def position(self) -> list[tuple[int, int]]:
+        """Among its siblings of the same name: its place from 1, and how many there are."""
+        found = [(1, 1)] * len(self)
+        for siblings in (own for own in self.children if len(own) > 1):
+            tags = [self.tag[sibling] for sibling in siblings]
+            for same in _grouped(tags).values() if len(set(tags)) < len(tags) else ():
+                for place, index in enumerate(same, 1):
+                    found[siblings[index]] = place, len(same)
+        return found
+
+    @cached_property
+    def tag_path(self) -> list[int]:
+        """Equal for nodes that have the same tags from the top down."""
+        known: dict[tuple[int, str], int] = {}
+        paths = [0]
+        for number in range(1, len(self)):
+            paths.append(known.setdefault((paths[self.parent[number]], self.tag[number]), len(known) + 1))
+        return paths
+
+
+def _grouped(keys: list[Any]) -> dict[Any, list[int]]:
+    groups: dict[Any, list[int]] = {}
+    for index, key in enumerate(keys):
+        groups.setdefault(key, []).append(index)
+    return groups
+
+
+def outline_of(doc: Document) -> Outline:
+    """Kept with its document, for those that are asked about again and again."""
+    if Outline not in doc.cache:
+        doc.cache[Outline] = Outline(doc)
+    outline: Outline = doc.cache[Outline]
+    return outline

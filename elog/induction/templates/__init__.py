@@ -1,0 +1,42 @@
+"""`elog.suggest`: whole wrappers for a page that nobody labelled."""
+
+from dataclasses import replace
+from typing import Any
+
+from elog.engine.context import Context, entered
+from elog.errors import UsageError
+from elog.induction.rules.outline import outline_of
+from elog.induction.rules.proposals import document_of
+from elog.induction.templates.details import detail_drafts
+from elog.induction.templates.drafts import TEMPLATES, SuggestedDraft, Suggestion, Template, tried
+from elog.induction.templates.lists import list_drafts
+from elog.induction.templates.tables import table_drafts
+
+__all__ = ["TEMPLATES", "Suggestion", "Template", "suggest"]
+
+_AN_ITEM = 110
+"""The merit of a title with three captioned values."""
+
+
+def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
+    """Wrappers for a page, the best first. Each has been run on it. There are none for a page without data."""
+    if template not in (None, *TEMPLATES):
+        raise UsageError(f"there is no template `{template}`; there are: {', '.join(TEMPLATES)}")
+    outline = outline_of(document := document_of(page))
+    with entered(Context(document=document)):
+        drafts = [
+            *(table_drafts(outline) if template in (None, "table") else ()),
+            *(list_drafts(outline) if template in (None, "list") else ()),
+            *(draft for draft in detail_drafts(outline) if template in (None, draft.template)),
+        ]
+        ranked = [found for draft in _weighed(drafts) if (found := tried(draft, outline))]
+    return [suggestion for _, suggestion in sorted(ranked, key=lambda entry: -entry[0])]
+
+
+def _weighed(drafts: list[SuggestedDraft]) -> list[SuggestedDraft]:
+    """On the page of an item, its reviews and related items come after it, however many they are."""
+    item = max((draft.merit for draft in drafts if draft.template == "detail"), default=0.0)
+    return [
+        replace(draft, merit=min(draft.merit, 0.8 * item)) if draft.is_accessory and item >= _AN_ITEM else draft
+        for draft in drafts
+    ]

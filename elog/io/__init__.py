@@ -1,0 +1,1 @@
+"""All that reaches outside: files, tables, documents, HTTP, browsers, databases and alerts."""

@@ -1,0 +1,174 @@
+"""One Chromium process. It serves one window at a time, so each of its requests is known to be that window's."""
+
+import logging
+import os
+import re
+import shutil
+import signal
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from elog.errors import UsageError
+from elog.io.browser.driver import START_SECONDS, BrowserError, Driver
+from elog.io.browser.sockets import SocketRelay
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser
+
+    from elog.io.browser.window import Window
+
+T = TypeVar("T")
+_log = logging.getLogger("elog.browser")
+_NEEDLESS = (
+    # The address bar's pop-ups cost each window two renderers, even when it is headless.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    # So do the toolbar, and the renderer that is kept ready for a next site, which a window seldom has.
+    "InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess,"
+    # Chromium reads only the last such flag, so these repeat what Playwright turns off.
+    "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,"
+    "HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,"
+    "OptimizationHints,PaintHolding,PreconnectToSearch,SuppressFullscreenFromUnfocusedView,TcpPortRandomizationWin,"
+    "ThirdPartyStoragePartitioning,Translate,msEdgeUpdateLaunchServicesPreferredVersion,msForceBrowserSignIn"
+)
+LEAN_FLAG = f"--disable-features={_NEEDLESS}"
+
+
+class Chromium:
+    def __init__(self, executable: str, *, headed: bool) -> None:
+        self.driver = Driver()
+        self.window: Window | None = None
+        self._pid: int | None = None
+        self._is_dead = False
+        self._sockets = SocketRelay(lambda: self.window.traffic if self.window else None)
+        try:
+            self.driver.run(self._start(executable, headed), START_SECONDS)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, UsageError | KeyboardInterrupt):
+                raise
+            raise BrowserError("the browser hung or died while it started") from None
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._is_dead and self.browser.is_connected()
+
+    def run(self, work: Coroutine[Any, Any, T], seconds: float, is_excused: Callable[[], bool] = bool) -> T:
+        """Raises BrowserError where the browser has died or hangs, and otherwise what the work raises."""
+        try:
+            return self.driver.run(work, seconds, is_excused)
+        except TimeoutError:
+            self.kill()
+            cause = f"the browser hung for {seconds:g} s, perhaps in a script, and was ended"
+            raise BrowserError(f"{cause}; --timeout gives a page longer") from None
+        except Exception as error:
+            if self.is_alive and "crashed" not in str(error).partition("\n")[0] and self._answers():
+                raise
+            self.kill()
+            raise BrowserError("the browser died, perhaps for lack of memory") from None
+
+    def close(self) -> None:
+        if self._pid and self.is_alive:
+            with suppress(Exception):
+                self.driver.run(self.browser.close(), 5)
+        self.kill()
+        with suppress(Exception):
+            self.driver.run(self._sockets.close(), 1)
+        self.driver.close()
+
+    def kill(self) -> None:
+        if self._pid and self.is_alive:
+            with suppress(OSError):
+                os.kill(self._pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        self._is_dead = True
+
+    def _answers(self) -> bool:
+        try:
+            return bool(self.driver.run(self.devtools.send("Browser.getVersion"), 5))
+        except Exception:
+            return False
+
+    async def _start(self, executable: str, headed: bool) -> None:
+        relay = f"127.0.0.1:{await self._sockets.start()}"
+        flags = [
+            # Whatever is not intercepted ends at the relay, which speaks SOCKS alone: only WebSockets get through.
+            f"--proxy-server=http={relay};https={relay};socks=socks5://{relay}",
+            "--proxy-bypass-list=<-loopback>",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+            "--disable-quic",
+            LEAN_FLAG,
+        ]
+        self.browser = await self._launch(executable, flags, headed)
+        # At the level of the browser: Playwright's own routes see no redirect, and pass changed headers on to it.
+        self.devtools = await self.browser.new_browser_cdp_session()
+        processes = (await self.devtools.send("SystemInfo.getProcessInfo"))["processInfo"]
+        self._pid = next(process["id"] for process in processes if process["type"] == "browser")
+        self.devtools.on("Fetch.requestPaused", self._intercept)
+        await self.devtools.send("Fetch.enable")
+
+    async def _launch(self, executable: str, flags: list[str], headed: bool) -> "Browser":
+        from playwright.async_api import Error
+
+        is_root, complaint = hasattr(os, "geteuid") and os.geteuid() == 0, ""
+        for sandboxed in (False,) if is_root else (True, False):
+            try:
+                return await self.driver.playwright.chromium.launch(
+                    executable_path=executable,
+                    headless=not headed,
+                    args=flags,
+                    chromium_sandbox=sandboxed,
+                    handle_sigint=False,
+                )
+            except Error as error:
+                complaint = error.message
+                if not sandboxed or not re.search("sandbox|namespace", complaint):
+                    break
+                _log.warning("elog: Chromium's sandbox does not work on this system, so it runs without")
+        if "XServer" in complaint or "$DISPLAY" in complaint:
+            raise UsageError("there is no display to show the browser on")
+        raise UsageError(f"cannot start the browser {executable}: {first_line(complaint)}")
+
+    async def _intercept(self, event: dict[str, Any]) -> None:
+        with suppress(Exception):  # the page may have gone meanwhile
+            if self.window:
+                await self.window.intercept(event)
+            else:
+                await self.refuse(event)
+
+    async def refuse(self, event: dict[str, Any]) -> None:
+        """Unlike other reasons, this one leaves a tab on the page that it has."""
+        await self.devtools.send("Fetch.failRequest", {"requestId": event["requestId"], "errorReason": "Aborted"})
+
+
+def first_line(message: str) -> str:
+    """Of Playwright's message, without the name of its method, and without its log, which repeats what was typed."""
+    method, _, rest = (line := message.partition("\n")[0]).partition(": ")
+    return (rest if "." in method and " " not in method else line).removeprefix("Error: ")
+
+
+# Finds Chromium.
+
+
+VARIABLE = "ELOG_CHROMIUM"
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
+_PLACES = (
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+    r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
+)
+
+
+def find_chromium(stated: str | os.PathLike[str] | None = None) -> str:
+    """The one that is stated here or in the environment, or else one on PATH. Raises UsageError."""
+    if stated := stated or os.environ.get(VARIABLE):
+        if found := shutil.which(os.path.expanduser(stated)):
+            return found
+        raise UsageError(f"the browser {stated} is not a program; correct --chromium or {VARIABLE}")
+    if found := next(filter(None, map(shutil.which, (*_NAMES, *_PLACES))), None):
+        return found
+    raise UsageError(
+        "no Chromium is on PATH; install it (`apt-get install chromium`, or Google Chrome), "
+        f"or give its path with --chromium or {VARIABLE}"
+    )

@@ -1,0 +1,70 @@
+// Walks the live tree, as it is rendered, into the markup that elog/engine/dom/parser.py reads back.
+// An element's id is its index in `elements`, which is its place in document order.
+() => {
+  const VOID = new Set("area base br col embed hr img input link meta source track wbr".split(" "));
+  const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;", "\0": "\ufffd" };
+  const escape = (text, special) => text.replace(special, (char) => ENTITIES[char]);
+  const content = (text) => escape(text, /[&<\r\0]/g);
+  // Through the prototypes, as a form's fields hide its properties: <input name="attributes">.
+  const getter = (type, name) => {
+    const get = Object.getOwnPropertyDescriptor(type.prototype, name).get;
+    return (node) => get.call(node);
+  };
+  const [typeOf, childrenOf] = ["nodeType", "childNodes"].map((name) => getter(Node, name));
+  const [nameOf, attributesOf, shadowOf] = ["localName", "attributes", "shadowRoot"].map((name) => getter(Element, name));
+  const secrets = window[Symbol.for("elog.activity")]?.isSecret ?? ((input) => input.type === "password");
+
+  const attributes = (element) => {
+    const found = new Map();
+    for (const { name, value } of attributesOf(element)) found.set(name, value);
+    const flag = (name, on) => (on ? found.has(name) || found.set(name, "") : found.delete(name));
+    if (element instanceof HTMLOptionElement) flag("selected", element.selected);
+    if (element instanceof HTMLInputElement) {
+      if (secrets(element)) found.delete("value");
+      else if (element.type === "checkbox" || element.type === "radio") flag("checked", element.checked);
+      else if (element.value || found.has("value")) found.set("value", element.value);
+    }
+    let text = "";
+    for (const [name, value] of found) {
+      if (/^[^\s"'<>/=\0]+$/.test(name)) text += ` ${name}="${escape(value, /[&<>"\r\0]/g)}"`;
+    }
+    return text;
+  };
+
+  const rendered = (element) => {
+    const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+    return assigned.length ? assigned : childrenOf(shadowOf(element) ?? element);
+  };
+
+  const root = document.documentElement ?? document.createElement("html");
+  const isHtml = root instanceof HTMLHtmlElement;
+  const elements = [root];
+  let markup = `<!--elog frozen 1--><!doctype html><html${isHtml ? attributes(root) : ""}>`;
+  const pending = ["</html>"];
+  const push = (nodes, inert, foreign) => {
+    for (let index = nodes.length; index--; ) pending.push({ node: nodes[index], inert, foreign });
+  };
+  push(isHtml ? childrenOf(root) : [root], false, false);
+  while (pending.length) {
+    const next = pending.pop();
+    if (typeof next === "string") {
+      markup += next;
+      continue;
+    }
+    const { node, inert, foreign } = next;
+    const type = typeOf(node);
+    if (type === 3 || type === 4) markup += content(node.data);
+    else if (type === 8) markup += `<!--${node.data.replace(/(--!?|^-?)>/g, "$1&gt;")}-->`;
+    else if (type === 1) {
+      const name = /^[a-z][^\s/<>\0]*$/i.test(nameOf(node)) ? nameOf(node) : "span";
+      if (!inert) elements.push(node);
+      markup += `<${name}${attributes(node)}${VOID.has(name) ? "/" : ""}>`;
+      if (VOID.has(name)) continue;
+      pending.push(`</${name}>`);
+      if (node instanceof HTMLTextAreaElement) markup += content(node.value);
+      else if (name === "template") push(foreign ? [] : (node.content?.childNodes ?? []), true, foreign);
+      else push(rendered(node), inert, foreign || name === "svg" || name === "math");
+    }
+  }
+  return { markup: markup.toWellFormed(), url: location.href, elements };
+}

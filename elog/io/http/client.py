@@ -1,0 +1,276 @@
+"""Fetches a page as a good citizen does: through the cache, the address guard, robots.txt and the gate."""
+
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from threading import Event, Lock
+from time import monotonic
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from elog.engine.page import RawPage
+from elog.io.http.cache import Cache
+from elog.io.http.crawl import Crawl
+from elog.io.http.errors import FetchError, too_many_redirects
+from elog.io.http.exchange import REDIRECTS, Exchange, Fetcher, HttpResponse, refusal
+from elog.io.http.gate import Gate, LocalGate
+from elog.io.http.guard import AddressGuard, Memo, Proxies, Route, Zone
+from elog.io.http.session import Fetched, Visit
+from elog.io.http.settings import Web
+from elog.io.http.urls import parse_url
+from elog.limits import Limits
+
+if TYPE_CHECKING:
+    from protego import Protego
+
+    from elog.io.browser.pool import Browsers
+
+T = TypeVar("T")
+LONGEST_WAIT = 120
+"""Seconds. A site that asks for more is given up on."""
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_ROBOTS_SECONDS = 86_400
+_ROBOTS_BYTES = 512_000
+
+
+class Client:
+    """From `Web.open`. Threads can share one.
+
+    `gate` holds the limits for each host, and `http` makes the requests, a browser's too.
+    """
+
+    def __init__(
+        self, web: Web, *, gate: Gate | None = None, http: Fetcher | None = None, guard: AddressGuard | None = None
+    ) -> None:
+        self.web, self.gate, self.guard = web, gate or LocalGate(), guard or AddressGuard()
+        self._http, self.proxies = http, Proxies(web.proxy)
+        self._browsers: Browsers | None = None
+        self._cache = None if web.cache is None else Cache(Path(web.cache), must_exist=web.offline)
+        self._robots = Memo[str, "Protego"](_ROBOTS_SECONDS)
+        self._away_until: dict[str, float] = {}
+        self._lock, self._closed = Lock(), Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._browsers:
+            self._browsers.close()
+        if self._http:
+            self._http.close()
+
+    def get(self, url: str, limits: Limits | None = None) -> RawPage:
+        """One page, for any function that takes a page. Raises InputError, or ElogError past a limit."""
+        return self.crawl(url, limits or Limits()).first_page()
+
+    def crawl(self, url: str | None, limits: Limits) -> Crawl:
+        """A new session with fresh budgets, for the input at this URL."""
+        return Crawl(self, url, limits)
+
+    def visit(self, visit: Visit) -> Fetched:
+        """A page, or the news that there is none. Raises FetchError on all else. The body may be over its cap."""
+        return self._cached(visit, self._rendered if visit.is_rendered else self._fetched)
+
+    def relay(self, visit: Visit) -> Fetched:
+        """One request of a browser, which follows redirects itself. It is cached only if it has a trail."""
+        return self._cached(visit, self._relayed) if visit.trail else self._relayed(visit)
+
+    def browsers(self) -> "Browsers":
+        with self._lock:
+            if self._browsers is None:
+                from elog.io.browser.pool import Browsers
+
+                self._browsers = Browsers(self.web)
+            return self._browsers
+
+    def _cached(self, visit: Visit, fetch: Callable[[Visit], Fetched]) -> Fetched:
+        if self._cache and not self.web.refresh and (stored := self._cache.find(visit)):
+            for host, zone in stored.zones.items():
+                visit.permit.check(host, zone)
+            visit.session.is_replayed |= stored.sets_cookies
+            return stored
+        if self.web.offline:
+            cause = f"it is not in the cache {self.web.cache}" if self._cache else "there is no cache to take it from"
+            raise FetchError(f"{cause}, and fetching is off", "gone")
+        if visit.session.is_replayed and (visit.body is not None or visit.trail):
+            cause = "it is not in the cache, and it needs cookies, which the cache does not keep"
+            raise FetchError(f"{cause}; record again with --refresh or Web(refresh=True)", "gone")
+        fetched = fetch(visit)
+        if self._cache and len(fetched.body) <= visit.max_bytes:
+            self._cache.add(visit, fetched)
+        return fetched
+
+    def _fetched(self, visit: Visit) -> Fetched:
+        def fetch(hop: Visit, route: Route) -> HttpResponse:
+            answer = self._fetch_page(hop, route)
+            if (error := refusal(answer)) and error.trouble == "blocked":
+                raise error
+            return answer
+
+        return self._follow(visit, fetch)
+
+    def _rendered(self, visit: Visit) -> Fetched:
+        from elog.io.browser.renderer import needs_rendering, render
+
+        if not needs_rendering(visit, fetched := self._fetched(visit)):
+            return fetched
+        return self._retrying(lambda: render(self, visit, fetched), is_repeatable=False)
+
+    def _relayed(self, visit: Visit) -> Fetched:
+        route = self._route(visit)
+        answer = self._fetch_page(visit, route) if _role(visit) == "page" else self._exchange(visit, route)
+        zones, cookies = {visit.url.host: route.zone}, answer.cookies
+        return Fetched(visit.name, answer.status, answer.headers, answer.body, zones, bool(cookies), cookies)
+
+    def _follow(self, visit: Visit, fetch: Callable[[Visit, Route], HttpResponse]) -> Fetched:
+        zones: dict[str, Zone] = {}
+        sets_cookies = False
+        for hops in range(self.web.max_redirects + 1):
+            try:
+                answer = fetch(visit, route := self._route(visit))
+            except FetchError as error:
+                error.args = (f"it redirects to {visit.url.origin}: {error}",) if hops else error.args
+                raise
+            zones[visit.url.host] = route.zone
+            sets_cookies |= bool(answer.cookies)
+            if answer.status not in REDIRECTS or "location" not in answer.headers:
+                return Fetched(visit.name, answer.status, answer.headers, answer.body, zones, sets_cookies)
+            visit = self._redirected(visit, answer, route.zone)
+        raise too_many_redirects(self.web.max_redirects)
+
+    def _redirected(self, visit: Visit, answer: HttpResponse, zone: Zone) -> Visit:
+        try:
+            url = parse_url(_ascii(answer.headers["location"]), visit.url)
+        except FetchError as error:
+            raise FetchError(f"its redirect is not followed: {error}", "gone") from None
+        if answer.status < 307:
+            visit = replace(visit, body=None, content_type=None)
+        elif visit.body is not None and not visit.url.vouches_for(url):
+            raise FetchError(f"it redirects the form's values to another site, {url.origin}", "blocked")
+        permit = visit.permit if self.web.allow_private else replace(visit.permit, reach=min(visit.permit.reach, zone))
+        # A redirect may repeat the query, password and all.
+        shown = visit.shown and url.origin + url.target.partition("?")[0]
+        return replace(visit, url=url, permit=permit, shown=shown)
+
+    def _route(self, visit: Visit) -> Route:
+        is_proxied = self.proxies.choose(visit.url) is not None
+        return self._retrying(lambda: self.guard.route(visit.url.host, visit.permit, proxied=is_proxied))
+
+    def _fetch_page(self, visit: Visit, route: Route) -> HttpResponse:
+        delay = 0.0
+        if self.web.robots:
+            rules = self._robots.get(visit.url.origin, lambda: self._read_robots(visit))
+            if not rules.can_fetch(str(visit.url), self.user_agent):
+                raise FetchError("robots.txt forbids it; --no-robots or Web(robots=False) overrides that", "blocked")
+            delay = min(LONGEST_WAIT, rules.crawl_delay(self.user_agent) or 0)
+        return self._exchange(visit, route, delay)
+
+    def _read_robots(self, visit: Visit) -> "Protego":
+        """By RFC 9309: a missing or forbidden file allows everything, and a site that is down nothing."""
+        from protego import Protego
+
+        url = replace(visit.url, target="/robots.txt")
+        try:
+            fetched = self._follow(Visit(url, visit.session, visit.permit, _ROBOTS_BYTES), self._exchange)
+        except FetchError as error:
+            if error.trouble != "down":
+                return Protego.parse("")
+            raise FetchError(f"{error} (while asking for robots.txt)") from None
+        return Protego.parse(
+            fetched.body[:_ROBOTS_BYTES].decode("utf-8-sig", "replace") if fetched.status < 300 else ""
+        )
+
+    def _exchange(self, visit: Visit, route: Route, crawl_delay: float = 0) -> HttpResponse:
+        """Raises FetchError where the site stays down."""
+        url, host, role = visit.url, visit.url.authority, _role(visit)
+
+        def attempt() -> HttpResponse:
+            if (away := self._away_until.get(host, 0) - monotonic()) > 0:
+                raise FetchError(f"the site has asked for a pause, with {away:,.0f} s to go", retry_after=float("inf"))
+            if role != "asset":
+                self.gate.enter(host, self.web.concurrency, max(self.web.delay, crawl_delay))
+            if role == "data":  # a long poll would keep its place for as long as the site likes
+                self.gate.leave(host)
+            try:
+                if self._closed.is_set():
+                    raise FetchError("the client is closed", "blocked")
+                parts = route.addresses, self.proxies.choose(url), self.web.timeout, visit.max_bytes
+                answer = self._plain_http().fetch(Exchange(url, self._headers(visit), visit.method, visit.body, *parts))
+                if answer.cookies and not visit.relayed:
+                    visit.session.keep_cookies(url, answer.cookies)
+                if (error := refusal(answer)) and error.trouble == "down":
+                    self._hold_back(host, error)
+                    raise error
+                return answer
+            finally:
+                if role == "page":
+                    self.gate.leave(host)
+
+        return self._retrying(attempt, is_repeatable=visit.method in ("GET", "HEAD", "OPTIONS"))
+
+    def _hold_back(self, host: str, error: FetchError) -> None:
+        """Retry-After is meant for the whole client, not for one of its threads."""
+        if error.retry_after and error.retry_after > LONGEST_WAIT:
+            self._away_until[host] = monotonic() + error.retry_after
+            pause = f"a pause of {error.retry_after:,.0f} s, but Elog waits for {LONGEST_WAIT} s at most"
+            error.args = (f"{error}, and the site asks for {pause}",)
+        elif error.retry_after:
+            self.gate.pause(host, error.retry_after)
+
+    def _retrying(self, attempt: Callable[[], T], *, is_repeatable: bool = True) -> T:
+        for number in range(self.web.retries):
+            try:
+                return attempt()
+            except FetchError as error:
+                asked = error.retry_after or 0
+                if error.trouble != "down" or asked > LONGEST_WAIT or not (is_repeatable or error.harmless):
+                    raise
+                # The spread keeps threads that failed together from coming back together.
+                back_off = self.web.retry_delay * 2 ** min(number, 30) * random.uniform(1, 1.25)
+                if self._closed.wait(max(asked, min(back_off, LONGEST_WAIT))):
+                    raise
+        return attempt()
+
+    def _headers(self, visit: Visit) -> dict[str, str]:
+        if visit.relayed:
+            own = visit.relayed.headers
+            return {**own, **visit.session.headers_for(visit.url, own.get("cookie", ""))}
+        headers = {"user-agent": self.user_agent, "accept": _ACCEPT}
+        if (source := visit.referrer) and (source.scheme, visit.url.scheme) != ("https", "http"):
+            headers["referer"] = str(source) if source.origin == visit.url.origin else f"{source.origin}/"
+        if visit.content_type:
+            headers |= {"content-type": visit.content_type, "origin": source.origin if source else "null"}
+        return headers | visit.session.headers_for(visit.url)
+
+    def _plain_http(self) -> Fetcher:
+        with self._lock:
+            if self._http is None:
+                from elog.io.http.transport import HttpFetcher
+
+                self._http = HttpFetcher()
+            return self._http
+
+    @cached_property
+    def user_agent(self) -> str:
+        stated = next((value for name, value in self.web.headers.items() if name.lower() == "user-agent"), None)
+        return (stated or self.web.user_agent or default_user_agent()).strip()
+
+
+def _role(visit: Visit) -> str:
+    return visit.relayed.role if visit.relayed else "page"
+
+
+def default_user_agent() -> str:
+    from importlib.metadata import version
+
+    return f"Elog/{version('elog')}"
+
+
+def _ascii(location: str) -> str:
+    """Bytes of a header that are not UTF-8 are escaped as they are."""
+    return "".join(f"%{ord(char) - 0xDC00:02X}" if "\udc80" <= char <= "\udcff" else char for char in location)

@@ -1,0 +1,189 @@
+"""Keeps a page's links from reaching into the networks that the machine stands in."""
+
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+from threading import Lock
+from time import monotonic
+from typing import Generic, TypeVar
+
+from elog.errors import UsageError
+from elog.io.http.errors import FetchError, network_cause
+from elog.io.http.urls import Url, proxy_url
+
+# Answers that many threads need and that go out of date: a host's addresses, its robots.txt.
+
+
+K = TypeVar("K")
+V = TypeVar("V")
+_MOST_ENTRIES = 10_000
+
+
+@dataclass(slots=True)
+class _MemoEntry(Generic[V]):
+    outcome: V | FetchError | None = None
+    made: float = 0.0
+    lock: Lock = field(default_factory=Lock)
+
+
+class Memo(Generic[K, V]):
+    """One thread works an answer out while the others wait. A failure serves only those that waited for it."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._lock = seconds, Lock()
+        self._entries: dict[K, _MemoEntry[V]] = {}
+
+    def get(self, key: K, work_out: Callable[[], V]) -> V:
+        asked = monotonic()
+        with self._lock:
+            entry = self._entries[key] = self._entries.pop(key) if key in self._entries else _MemoEntry()
+            if len(self._entries) > _MOST_ENTRIES:
+                del self._entries[next(iter(self._entries))]
+        with entry.lock:
+            lifetime = 0 if isinstance(entry.outcome, FetchError) else self._seconds
+            if entry.outcome is None or entry.made + lifetime <= asked:
+                try:
+                    entry.outcome = work_out()
+                except FetchError as error:
+                    entry.outcome = error.with_traceback(None)
+                entry.made = monotonic()
+            if isinstance(entry.outcome, FetchError):
+                raise copy(entry.outcome)
+            return entry.outcome
+
+
+# Keeps a page's links from reaching into the networks that the machine stands in.
+
+
+Resolver = Callable[[str], Sequence[str]]
+"""The addresses of a host name. Raises OSError."""
+
+_DNS_SECONDS = 60
+# Compatible, translated and NAT64 addresses, which end in the IPv4 address that they lead to.
+_ENDING_IN_IPV4 = [IPv6Network(prefix) for prefix in ("::/96", "::ffff:0:0:0/96", "64:ff9b::/96")]
+
+
+class Zone(IntEnum):
+    """From the outside in. Link-local is innermost, as that is where cloud machines keep their credentials."""
+
+    PUBLIC = 0
+    PRIVATE = 1
+    LOOPBACK = 2
+    LINK_LOCAL = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Permit:
+    """Where a request may go."""
+
+    hosts: frozenset[str]
+    """Named by the user, so any address will do."""
+    reach: Zone
+    """The innermost zone for other hosts: that of the outermost page on the way here."""
+
+    def check(self, host: str, zone: Zone) -> None:
+        if zone > self.reach and host not in self.hosts:
+            kind, origin = (name.lower().replace("_", "-") for name in (zone.name, self.reach.name))
+            cause = f"{host} has a {kind} address, which a link from a {origin} page may not reach"
+            raise FetchError(f"{cause}; allow it with --allow-host or Web(allow_hosts=…)", "blocked")
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    addresses: tuple[str, ...]
+    """The only ones that may be connected to. The name must not be resolved again."""
+    zone: Zone
+
+
+def resolve(host: str) -> list[str]:
+    return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+
+
+class AddressGuard:
+    def __init__(self, resolver: Resolver = resolve) -> None:
+        self._resolver = resolver
+        self._known = Memo[str, dict[str, Zone]](_DNS_SECONDS)
+
+    def route(self, host: str, permit: Permit, *, proxied: bool = False) -> Route:
+        """Raises FetchError. A proxy may know a name that this machine does not, so that is no fault."""
+        try:
+            zones = self._known.get(host, lambda: self._zones(host))
+        except FetchError:
+            if not proxied:
+                raise
+            zones = {host: Zone.LOOPBACK if f".{host}".rstrip(".").endswith(".localhost") else Zone.PUBLIC}
+        # A proxy picks the address itself, so all of them have to pass.
+        permit.check(host, max(zones.values()) if proxied else min(zones.values()))
+        allowed = tuple(address for address, zone in zones.items() if zone <= permit.reach or host in permit.hosts)
+        return Route(allowed, min(zones.values()))
+
+    def _zones(self, host: str) -> dict[str, Zone]:
+        try:
+            return {host: zone_of(host)}
+        except ValueError:
+            pass
+        try:
+            return {address: zone_of(address) for address in self._resolver(host)}
+        except OSError as error:
+            raise FetchError(network_cause(error), harmless=True) from None
+        except UnicodeError:
+            raise FetchError("the host name is not valid", "gone") from None
+
+
+def zone_of(text: str) -> Zone:
+    """Raises ValueError on what is not an address."""
+    address = ip_address(text)
+    if isinstance(address, IPv6Address) and not address.is_loopback:
+        address = _ipv4_within(address) or address
+    if address.is_link_local:
+        return Zone.LINK_LOCAL
+    if address.is_loopback or address.is_unspecified:
+        return Zone.LOOPBACK
+    is_site_local = isinstance(address, IPv6Address) and address.is_site_local
+    is_special = address.is_multicast or address.is_reserved or is_site_local
+    return Zone.PUBLIC if address.is_global and not is_special else Zone.PRIVATE
+
+
+def _ipv4_within(address: IPv6Address) -> IPv4Address | None:
+    if any(address in network for network in _ENDING_IN_IPV4):
+        return IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour or (address.teredo[1] if address.teredo else None)
+
+
+# Which proxy a request goes through.
+
+
+class Proxies:
+    """The one that the user gives, or else those of the system: HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY."""
+
+    def __init__(self, given: str | None) -> None:
+        self._given = None if given is None else proxy_url(given)
+
+    def choose(self, url: Url) -> Url | None:
+        if self._given:
+            return self._given
+        if not (stated := self._of_system.get(url.scheme) or self._of_system.get("all")) or _is_local(url.host):
+            return None
+        from urllib.request import proxy_bypass
+
+        try:
+            return None if proxy_bypass(url.authority) else proxy_url(stated)
+        except UsageError as error:
+            raise FetchError(f"the proxy in the environment cannot be used: {error}", "blocked") from None
+
+    @cached_property
+    def _of_system(self) -> dict[str, str]:
+        from urllib.request import getproxies
+
+        return getproxies()
+
+
+def _is_local(host: str) -> bool:
+    with suppress(ValueError):
+        return zone_of(host) == Zone.LOOPBACK
+    return host == "localhost"

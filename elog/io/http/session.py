@@ -1,0 +1,165 @@
+"""What the requests of one input share: the user's credentials, and the cookies that sites set."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Literal
+
+from elog.engine.page import RawPage
+from elog.io.http.guard import Permit, Zone
+from elog.io.http.settings import Web
+from elog.io.http.urls import Url
+
+if TYPE_CHECKING:
+    from http.cookiejar import CookieJar
+
+_FOR_ANY_HOST = ("accept", "accept-language", "user-agent")
+"""Any other header of the user's may be a key."""
+
+
+class HttpSession:
+    """`home` is the URL that the user named, and the only origin that gets credentials."""
+
+    def __init__(self, web: Web, home: Url | None) -> None:
+        self._home, self._lock = home, Lock()
+        self._private = {name.lower(): value.strip() for name, value in web.headers.items()}
+        self._public = {name: value for name, value in self._private.items() if name in _FOR_ANY_HOST}
+        self._given_cookies = {**dict(_pairs(self._private.pop("cookie", ""))), **web.cookies}
+        if auth := (home and home.auth) or web.auth:
+            self._private["authorization"] = basic(auth)
+        self._jar: CookieJar | None = None
+        self.assets: dict[str, Fetched] = {}
+        """What a browser has loaded for one page and will want for the next, by URL."""
+        self.is_replayed = False
+        """Whether the cache has stood in for an answer that set cookies, which the jar therefore lacks."""
+
+    def headers_for(self, url: Url, cookie: str | None = None) -> dict[str, str]:
+        """`cookie` is the header of a browser, which has a jar of its own."""
+        is_home = self._home is not None and self._home.vouches_for(url)
+        headers = dict(self._private if is_home else self._public)
+        cookies = self._stored_for(url) if cookie is None else _pairs(cookie)
+        if is_home and self._given_cookies:
+            newer = dict(cookies)
+            cookies += [pair for pair in self._given_cookies.items() if pair[0] not in newer]
+        if cookies:
+            headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies)
+        return headers
+
+    def keep_cookies(self, url: Url, lines: Sequence[str]) -> None:
+        from urllib.request import Request
+
+        response: Any = _SetCookies(lines)
+        with self.jar() as jar:
+            jar.extract_cookies(response, Request(str(url)))
+
+    @contextmanager
+    def jar(self) -> Iterator["CookieJar"]:
+        from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+        with self._lock:
+            if self._jar is None:
+                # As in browsers, a cookie that names no domain does not go to subdomains.
+                self._jar = CookieJar(DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
+            yield self._jar
+
+    def _stored_for(self, url: Url) -> list[tuple[str, str]]:
+        if self._jar is None:
+            return []
+        from urllib.request import Request
+
+        with self.jar() as jar:
+            jar.add_cookie_header(request := Request(str(url)))
+        return _pairs(request.get_header("Cookie", ""))
+
+
+class _SetCookies:
+    """As much of a response as a cookie jar reads."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines = lines
+
+    def info(self) -> "_SetCookies":
+        return self
+
+    def get_all(self, name: str, default: Sequence[str]) -> Sequence[str]:
+        return self._lines if name == "Set-Cookie" else default
+
+
+def basic(auth: str) -> str:
+    return "Basic " + b64encode(auth.encode(errors="surrogateescape")).decode()
+
+
+def _pairs(header: str) -> list[tuple[str, str]]:
+    parts = (part.strip().partition("=") for part in header.split(";"))
+    return [(name, value) for name, _, value in parts if name]
+
+
+# A page that is wanted, and a page that was got.
+
+
+@dataclass(frozen=True, slots=True)
+class Relayed:
+    """What a browser has put in a request of its own."""
+
+    method: str
+    headers: Mapping[str, str] = field(repr=False)
+    """With names in lower case, and with its cookies."""
+    role: Literal["page", "data", "asset"]
+    """Only a page is held to robots.txt and takes a place in the gate. Data waits its turn there; an asset does not."""
+    hide: Callable[[str], str]
+    """Takes the passwords out of what is stored."""
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """One page to fetch, through any redirects."""
+
+    url: Url
+    session: HttpSession
+    permit: Permit
+    max_bytes: int
+    referrer: Url | None = None
+    body: bytes | None = field(default=None, repr=False)
+    content_type: str | None = None
+    shown: str | None = None
+    """The URL to report and to store, where the real one holds a password."""
+    trail: str = ""
+    """A digest of the forms that were sent on the way, after which one URL can mean another page."""
+    relayed: Relayed | None = None
+    is_rendered: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.shown or str(self.url)
+
+    @property
+    def method(self) -> str:
+        return self.relayed.method if self.relayed else "GET" if self.body is None else "POST"
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    url: str
+    """Where the redirects ended."""
+    status: int
+    headers: Mapping[str, str]
+    body: bytes = field(repr=False)
+    zones: Mapping[str, Zone]
+    """Of each host on the way."""
+    sets_cookies: bool
+    cookies: tuple[str, ...] = field(default=(), repr=False)
+    """The Set-Cookie headers, for a browser."""
+    extra_bytes: int = 0
+    """What else was downloaded to render it."""
+
+    def page(self) -> RawPage:
+        file_name = None
+        if disposition := self.headers.get("content-disposition"):
+            from email.message import Message
+
+            message = Message()
+            message["Content-Disposition"] = disposition
+            file_name = message.get_filename()
+        return RawPage(self.body, self.url, self.headers.get("content-type"), file_name)

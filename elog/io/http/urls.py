@@ -1,0 +1,87 @@
+"""URLs, parsed once and as a browser does: the host that is checked is the host that is contacted."""
+
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from elog.engine.values.urls import is_url
+from elog.errors import UsageError
+from elog.io.http.errors import FetchError
+
+_PORTS = {"http": 80, "https": 443}
+
+
+@dataclass(frozen=True, slots=True)
+class Url:
+    """An http or https URL."""
+
+    scheme: str
+    host: str
+    """In lower case and Punycode. An address is in its usual form, however it was written, and has no brackets."""
+    port: int
+    authority: str
+    """The host, with the port unless it is the usual one."""
+    target: str
+    """The path and the query."""
+    auth: str | None = field(default=None, repr=False, compare=False)
+    """`USER:PASSWORD`, which its text leaves out."""
+    fragment: str = field(default="", compare=False)
+    """With its `#`. Only a page's scripts see it, and the text leaves it out."""
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+    def __str__(self) -> str:
+        return self.origin + self.target
+
+    def vouches_for(self, other: "Url") -> bool:
+        """Whether credentials meant for this URL may go to the other: the same origin, or its move to https."""
+        is_upgrade = (self.scheme, self.port, other.scheme, other.port) == ("http", 80, "https", 443)
+        return self.origin == other.origin or (is_upgrade and self.host == other.host)
+
+
+def parse_url(text: str, base: Url | None = None) -> Url:
+    """Raises FetchError."""
+    from ada_url import URL
+
+    try:
+        url = URL(text, str(base) if base else None)
+    except ValueError:
+        raise FetchError("it is not a valid, absolute URL", "gone") from None
+    if (scheme := url.protocol.removesuffix(":")) not in _PORTS:
+        raise FetchError(f"only http and https URLs are fetched, not {scheme[:20]}:", "blocked")
+    address = url.href.partition("#")[0]
+    target = address[address.index("/", len(scheme) + len("://")) :]
+    auth = f"{unquote(url.username)}:{unquote(url.password)}" if url.username or url.password else None
+    return Url(scheme, url.hostname.strip("[]"), int(url.port or _PORTS[scheme]), url.host, target, auth, url.hash)
+
+
+def check_url(url: str) -> None:
+    """For a URL that will be stored. Raises UsageError, whose message never repeats a password."""
+    if not is_url(url) or not url.isprintable():
+        raise UsageError(f"write a URL that starts with http:// or https://, not {url.rpartition('@')[2]!r:.200}")
+    try:
+        parsed = parse_url(url)
+    except FetchError:
+        parsed = None
+    if parsed is None or parsed.port == 0:
+        raise UsageError("the host or the port of this URL is not valid")
+    if parsed.auth:
+        raise UsageError(f"the URL of {parsed.host} holds a user name or a password; leave them out")
+
+
+def host_named(name: str) -> str:
+    try:
+        url = parse_url(f"http://[{name}]" if name.count(":") > 1 and "[" not in name else f"http://{name}")
+    except FetchError:
+        url = None
+    if url is None or url.target != "/" or url.port != 80 or url.auth:
+        raise UsageError(f"write an allowed host as a bare name or address, not `{name.rpartition('@')[2]}`")
+    return url.host
+
+
+def proxy_url(text: str) -> Url:
+    try:
+        return parse_url(text if "://" in text else f"http://{text}")
+    except FetchError:
+        raise UsageError("write a proxy as http://[USER:PASSWORD@]HOST:PORT, or with https://") from None

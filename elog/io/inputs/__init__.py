@@ -1,0 +1,1 @@
+"""Pages from files, folders, archives and Python objects."""

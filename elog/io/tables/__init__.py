@@ -1,0 +1,1 @@
+"""Tables from CSV files, XLSX workbooks and SQL databases."""

@@ -1,0 +1,251 @@
+"""Changes to the ledger. Only the holder of the job's lock makes them, but for the request to cancel."""
+
+import json
+import os
+import secrets
+import socket
+import time
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sql
+
+from elog.engine.model import Model
+from elog.io.database import explained
+from elog.jobs.bundles import Task, TupleOutcome
+from elog.jobs.dataflow.store import chunks, provide
+from elog.jobs.dataflow.tables import ResultTable, storable
+from elog.jobs.ledger import views
+from elog.jobs.ledger.locks import BusyError
+from elog.jobs.ledger.reader import Ledger
+from elog.jobs.ledger.schema import DONE, attempts, pages, results, runs, sources, stages, tuples, workers
+from elog.jobs.plan import Plan
+
+MAX_PAGES = 100
+"""Failed pages for each source of a run."""
+RUNS_WITH_PAGES = 10
+PRUNED = "its tuples and results have been removed, as `keep` in the plan says"
+Wrappers = Mapping[str, tuple[str, Model]]
+"""Each source's version and model."""
+INPUTS_STAGE = "inputs"
+"""A note on the inputs stands among the stages, and is the one that is never done again."""
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def create_run(
+    ledger: Ledger,
+    wrappers: Wrappers,
+    input_names: Sequence[str],
+    rows: Iterable[tuple[str, Mapping[str, str]]],
+    cycle: float = 0,
+) -> int:
+    """Whole or not at all: a fault in the last row of the inputs leaves no run."""
+    started, totals = now(), Counter[str]()
+    values = {"job": ledger.job, "state": "open", "input_names": list(input_names), "started": started}
+    values["deadline"] = started + timedelta(seconds=cycle) if cycle else None
+    with explained(ledger.engine), ledger.engine.begin() as connection:
+        run: int = connection.execute(runs.insert().values(values).returning(runs.c.id)).scalar_one()
+        for chunk in chunks(enumerate(rows, 1)):
+            totals.update(source for _, (source, _) in chunk)
+            new = [{"run": run, "number": n, "source": source, "inputs": json.dumps(row)} for n, (source, row) in chunk]
+            connection.execute(tuples.insert(), new)
+        for position, (name, (version, model)) in enumerate(wrappers.items()):
+            own = {"source": name, "position": position, "version": version, "model": views.as_json(model)}
+            connection.execute(sources.insert().values(run=run, total=totals[name], **own))
+        earlier = sql.select(runs.c.id).where(runs.c.job == ledger.job).order_by(runs.c.id.desc())
+        connection.execute(pages.delete().where(pages.c.run.in_(earlier.offset(RUNS_WITH_PAGES))))
+    return run
+
+
+def provide_tables(ledger: Ledger, tables: Sequence[ResultTable]) -> dict[str, sql.Table]:
+    with explained(ledger.engine), ledger.engine.begin() as connection:
+        return {
+            name: provide(connection, name, t.types) for t in tables for name in dict.fromkeys((t.name, t.arrivals))
+        }
+
+
+def ask_to_cancel(ledger: Ledger, run: int) -> None:
+    with explained(ledger.engine), ledger.engine.begin() as connection:
+        connection.execute(runs.update().where(runs.c.id == run, runs.c.state == "open").values(state="cancelling"))
+
+
+class RunWriter:
+    """Takes a run over. Each transaction checks that no other runner has done so since, as one may after a lost
+    connection has cost this one its lock."""
+
+    def __init__(self, ledger: Ledger, run: int, tables: Mapping[str, sql.Table] | None = None) -> None:
+        self.ledger, self.run, self._tables = ledger, run, tables or {}
+        self._runner = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(4)}"
+        with explained(ledger.engine), ledger.engine.begin() as connection:
+            taken = runs.update().where(runs.c.id == run).values(runner=self._runner, note=None)
+            self._started = connection.execute(taken.returning(runs.c.started)).scalar_one()
+            connection.execute(self._tuples(tuples.c.state == "running").values(state="waiting"))
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sql.Connection]:
+        with explained(self.ledger.engine), self.ledger.engine.begin() as connection:
+            if (
+                connection.scalar(sql.select(runs.c.runner).where(runs.c.id == self.run).with_for_update())
+                != self._runner
+            ):
+                raise BusyError(self.ledger.job)
+            yield connection
+
+    def _tuples(self, *conditions: sql.ColumnElement[bool]) -> sql.Update:
+        return tuples.update().where(tuples.c.run == self.run, *conditions)
+
+    def _source(self, name: str) -> sql.Update:
+        return sources.update().where(sources.c.run == self.run, sources.c.source == name)
+
+    def use(self, wrappers: Wrappers) -> None:
+        """A run may go on with a mended wrapper."""
+        with self._transaction() as connection:
+            for name, (version, model) in wrappers.items():
+                connection.execute(self._source(name).values(version=version, model=views.as_json(model)))
+
+    def claim(self, source: str, limit: int) -> list[Task]:
+        """The next tuples that are due. Retries come after those that have not been tried."""
+        due = tuples.select().where(tuples.c.run == self.run, tuples.c.state == "waiting", tuples.c.source == source)
+        due = due.where(tuples.c.not_before <= time.time()).order_by(tuples.c.not_before, tuples.c.number)
+        with self._transaction() as connection:
+            found = [Task(r.number, r.attempts + 1, r.retried, r.inputs) for r in connection.execute(due.limit(limit))]
+            if found:
+                connection.execute(self._tuples(_among(tuples, found)).values(state="running"))
+        return found
+
+    def give_back(self, tasks: Sequence[Task]) -> None:
+        with self._transaction() as connection:
+            connection.execute(self._tuples(_among(tuples, tasks), tuples.c.state == "running").values(state="waiting"))
+
+    def store(self, source: str, version: str, outcomes: Sequence[TupleOutcome], plan: Plan) -> int:
+        """Writes states, attempts, results and rows in one transaction. Gives the number of tuples that are done.
+
+        An outcome counts only if its attempt is the one that the tuple waits for, so one that comes twice counts once.
+        """
+        with self._transaction() as connection:
+            query = sql.select(tuples.c.number, tuples.c.attempts, tuples.c.state)
+            query = query.where(tuples.c.run == self.run, _among(tuples, [outcome.task for outcome in outcomes]))
+            awaited = {(number, made + 1) for number, made, state in connection.execute(query) if state == "running"}
+            fresh = list({o.task.number: o for o in outcomes if o.task[:2] in awaited}.values())
+            if not fresh:
+                return 0
+            changes = [_change(outcome, plan) for outcome in fresh]
+            connection.execute(self._tuples(tuples.c.number == sql.bindparam("tuple")), changes)
+            connection.execute(attempts.insert().values(run=self.run, version=version), list(map(_attempt, fresh)))
+            final = [outcome for outcome, change in zip(fresh, changes, strict=True) if change["state"] in DONE]
+            self._store_results(connection, source, final)
+            totals: dict[str, float] = dict(Counter(outcome.status for outcome in final))
+            totals |= {name: sum(getattr(o, name) for o in fresh) for name in ("recovered", "loads", "seconds")}
+            totals |= {"attempts": len(fresh), "retries": sum(outcome.task.attempt > 1 for outcome in fresh)}
+            connection.execute(self._source(source).values({name: sources.c[name] + n for name, n in totals.items()}))
+        return len(final)
+
+    def _store_results(self, connection: sql.Connection, source: str, outcomes: Sequence[TupleOutcome]) -> None:
+        if again := [outcome.task for outcome in outcomes if outcome.task.attempt > 1]:
+            for table in (results, pages):
+                connection.execute(table.delete().where(table.c.run == self.run, _among(table, again)))
+            for table in self._tables.values():
+                connection.execute(table.delete().where(table.c["_run"] == self.run, _among(table, again, "_tuple")))
+        if outcomes:
+            records = [{"run": self.run, "number": o.task.number, "record": o.record} for o in outcomes]
+            connection.execute(results.insert(), records)
+        origin = {"_run": self.run, "_job": self.ledger.job, "_started": self._started, "_source": source}
+        for name, table in self._tables.items():
+            rows = (
+                {**origin, "_tuple": outcome.task.number, "_row": number, "_status": outcome.status, **row}
+                for outcome in outcomes
+                for number, row in enumerate(outcome.rows.get(name, ()), 1)
+            )
+            for chunk in chunks(rows):
+                connection.execute(table.insert(), chunk)
+        self._store_pages(connection, source, outcomes)
+
+    def _store_pages(self, connection: sql.Connection, source: str, outcomes: Sequence[TupleOutcome]) -> None:
+        if not (failed := [(outcome.task.number, outcome.page) for outcome in outcomes if outcome.page]):
+            return
+        stored = sql.select(sql.func.count()).where(pages.c.run == self.run, pages.c.source == source)
+        for number, page in failed[: max(0, MAX_PAGES - connection.execute(stored).scalar_one())]:
+            texts = {"url": storable(page.url), "content_type": page.content_type and storable(page.content_type)}
+            content = {"zlib_body": zlib.compress(page.body), "is_cut": page.is_cut}
+            connection.execute(pages.insert().values(run=self.run, number=number, source=source, **texts, **content))
+
+    def report(self, loads: Sequence[Mapping[str, Any]], **forecast: object) -> None:
+        """The workers that are there now, and `planned_workers`, `expected_end` and `note`."""
+        with self._transaction() as connection:
+            connection.execute(runs.update().where(runs.c.id == self.run).values(seen=(seen := now()), **forecast))
+            if loads:
+                present = workers.c.address.in_([load["address"] for load in loads])
+                connection.execute(workers.delete().where(workers.c.run == self.run, present))
+                connection.execute(workers.insert().values(run=self.run, seen=seen), loads)
+
+    def is_cancelled(self) -> bool:
+        with self._transaction() as connection:
+            return bool(connection.scalar(sql.select(runs.c.state).where(runs.c.id == self.run)) == "cancelling")
+
+    def note_stage(self, name: str, succeeded: bool, message: str) -> None:
+        with self._transaction() as connection:
+            connection.execute(stages.delete().where(stages.c.run == self.run, stages.c.name == name))
+            outcome = {"succeeded": succeeded, "message": storable(message), "time": now()}
+            connection.execute(stages.insert().values(run=self.run, name=name, **outcome))
+
+    def close(self, state: str | None, note: str | None = None) -> None:
+        """As `finished` or `cancelled`. With None it stays open, to be resumed."""
+        ending = {"state": state, "finished": now()} if state else {}
+        with self._transaction() as connection:
+            connection.execute(self._tuples(tuples.c.state == "running").values(state="waiting"))
+            values = {"note": note and storable(note), "expected_end": None, **ending}
+            connection.execute(runs.update().where(runs.c.id == self.run).values(values))
+
+    def reopen(self, statuses: Sequence[str], source: str | None = None) -> None:
+        """Puts tuples back in the queue. Each keeps its result until it has a new one."""
+        with self._transaction() as connection:
+            reopened = 0
+            names = connection.scalars(sql.select(sources.c.source).where(sources.c.run == self.run)).all()
+            for name, status in ((name, status) for name in names if source in (None, name) for status in statuses):
+                chosen = self._tuples(tuples.c.state == status, tuples.c.source == name)
+                reopened += connection.execute(chosen.values(state="waiting", retried=0, not_before=0)).rowcount
+                connection.execute(self._source(name).values({status: 0}))
+            # New results go through every stage again. Otherwise only the stages that failed are due.
+            due = stages.c.name != INPUTS_STAGE if reopened else ~stages.c.succeeded
+            connection.execute(stages.delete().where(stages.c.run == self.run, due))
+            connection.execute(runs.update().where(runs.c.id == self.run).values(state="open", finished=None))
+
+    def prune(self, keep: int) -> int:
+        """Empties all but the newest runs of their tuples and results. Totals and result tables stay."""
+        newest_first = sql.select(runs.c.id).where(runs.c.job == self.ledger.job).order_by(runs.c.id.desc())
+        old = sql.select(runs.c.id).where(runs.c.id.in_(newest_first.offset(keep)), runs.c.id != self.run)
+        with self._transaction() as connection:
+            pruned = connection.scalars(old.where(runs.c.note.is_distinct_from(PRUNED))).all()
+            for table in (results, attempts, pages, workers, tuples):
+                connection.execute(table.delete().where(table.c.run.in_(pruned)))
+            connection.execute(runs.update().where(runs.c.id.in_(pruned)).values(note=PRUNED))
+        return len(pruned)
+
+
+def _among(table: sql.Table, tasks: Sequence[Task], column: str = "number") -> sql.ColumnElement[bool]:
+    return table.c[column].in_([task.number for task in tasks])
+
+
+def _change(outcome: TupleOutcome, plan: Plan) -> dict[str, object]:
+    task = outcome.task
+    delay = plan.delay_before_retry(outcome.status, outcome.is_down, task.retried)
+    change = {"tuple": task.number, "attempts": task.attempt, "retried": task.retried + (delay is not None)}
+    if delay is None:
+        return {**change, "state": outcome.status, "not_before": 0}
+    return {**change, "state": "waiting", "not_before": time.time() + delay}
+
+
+def _attempt(outcome: TupleOutcome) -> dict[str, object]:
+    return {name: getattr(outcome, name) for name in ("status", "recovered", "worker", "seconds", "loads")} | {
+        "number": outcome.task.number,
+        "attempt": outcome.task.attempt,
+        "problem": outcome.problem and storable(outcome.problem),
+        "started": datetime.fromtimestamp(outcome.started, UTC),
+    }

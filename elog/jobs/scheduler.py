@@ -1,0 +1,119 @@
+"""Starts jobs by their cron lines, each in a process of its own."""
+
+import subprocess
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from os import PathLike
+from threading import Event
+
+from elog.errors import ElogError
+from elog.jobs.job import Job, read_job
+from elog.jobs.ledger.writer import now
+from elog.jobs.runner import check_job, open_ledger, start_job
+
+_NEVER = datetime(9999, 1, 1, tzinfo=UTC)
+_TICK = 0.25
+_REREAD_SECONDS = 5
+_STOP_SECONDS = 60
+
+
+@dataclass(slots=True)
+class _ScheduledJob:
+    job: Job
+    due: datetime
+    process: "subprocess.Popen[bytes] | None" = None
+    complaint: str = ""
+    was_revived: bool = False
+
+
+def next_start(job: Job, after: datetime) -> datetime:
+    if job.plan.schedule is None:
+        job.settings.table("plan").fail("schedule", 'is missing; give a cron line, such as "0 6 * * *"')
+    return next(job.plan.schedule.times_after(after), _NEVER)
+
+
+def schedule_jobs(
+    files: Iterable[str | PathLike[str]], *, on_event: Callable[[str], None] = lambda _: None, stop: Event | None = None
+) -> None:
+    """Blocks until `stop` is set, or Ctrl-C. The runs that it started stop too, and the next call resumes them."""
+    entries = list(map(_entry, files))
+    for entry in entries:
+        on_event(f"{entry.job.name}: next start {_shown(entry.due)}")
+    try:
+        _keep_time(entries, on_event, stop or Event())
+    finally:
+        _stop_runs(entries, on_event)
+
+
+def _keep_time(entries: list[_ScheduledJob], on_event: Callable[[str], None], stop: Event) -> None:
+    reread = time.monotonic()
+    while not stop.wait(_TICK):
+        if is_time := time.monotonic() - reread > _REREAD_SECONDS:
+            reread = time.monotonic()
+        for entry in entries:
+            if is_time or entry.due <= now():
+                _reread(entry, on_event)
+            _tend(entry, on_event)
+
+
+def _stop_runs(entries: list[_ScheduledJob], on_event: Callable[[str], None]) -> None:
+    running = [(entry.job.name, entry.process) for entry in entries if entry.process and entry.process.poll() is None]
+    for _, process in running:
+        process.terminate()
+    deadline = time.monotonic() + _STOP_SECONDS
+    for name, process in running:
+        try:
+            process.wait(max(0, deadline - time.monotonic()))
+            on_event(f"{name}: stopped; its run is resumed when the scheduler starts again")
+        except subprocess.TimeoutExpired:  # not killed: it may be shutting down machines that cost money
+            on_event(f"{name}: still stopping, as process {process.pid}")
+
+
+def _entry(file: str | PathLike[str]) -> _ScheduledJob:
+    """An interrupted run is resumed at once, and starts that were missed are made up for by one."""
+    due = next_start(job := read_job(file), now())
+    check_job(job)
+    with open_ledger(job, create=True) as ledger:
+        last, unfinished = ledger.runs(1), ledger.unfinished()
+    if unfinished:
+        return _ScheduledJob(job, now() if unfinished.state == "interrupted" else due)
+    return _ScheduledJob(job, min(due, next_start(job, last[0].started)) if last else due)
+
+
+def _reread(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None:
+    try:
+        job = read_job(entry.job.file)
+        if job.plan.schedule != entry.job.plan.schedule:
+            entry.due = next_start(job, now()) if job.plan.schedule else _NEVER
+            on_event(f"{job.name}: next start {_shown(entry.due)}")
+        entry.job, entry.complaint = job, ""
+    except ElogError as error:
+        if str(error) != entry.complaint:
+            on_event(f"{entry.job.name}: {error}")
+        entry.complaint = str(error)
+
+
+def _tend(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None:
+    name = entry.job.name
+    if entry.process and (status := entry.process.poll()) is not None:
+        entry.process = None
+        on_event(f"{name}: ended with the exit status {status}" + f"; see {name}.log" * bool(status))
+        # A runner that was killed is resumed at once, but not over and over.
+        entry.was_revived = status < 0 and not entry.was_revived
+        entry.due = now() if entry.was_revived and entry.job.plan.schedule else entry.due
+    if entry.due > now():
+        return
+    entry.due = next_start(entry.job, now())
+    try:
+        if entry.process:
+            raise ElogError("its last run is still under way")
+        entry.process = start_job(entry.job)
+        on_event(f"{name}: started; next start {_shown(entry.due)}")
+    except (ElogError, OSError) as error:
+        on_event(f"{name}: not started: {error}")
+
+
+def _shown(due: datetime) -> str:
+    return "never" if due == _NEVER else "now" if due <= now() else f"{due:%Y-%m-%d %H:%M:%S %Z}"

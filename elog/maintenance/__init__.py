@@ -1,0 +1,1 @@
+"""Wrappers over time: companions, repair and libraries."""

@@ -1,0 +1,381 @@
+"""A written wrapper that turns to its companion when a page does not fit."""
+
+import copy
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from elog.engine.builtins.types import as_inferred
+from elog.engine.columns import (
+    Data,
+    Keys,
+    as_list,
+    column,
+    dotted,
+    fields_of,
+    has_any,
+    is_surprising_gap,
+    located,
+    located_in,
+    own_part,
+)
+from elog.engine.compiler.linker import Linked
+from elog.engine.compiler.program import Program
+from elog.engine.context import Context, entered
+from elog.engine.model import Field, Model
+from elog.engine.runtime.records import MAX_PROBLEMS, Problem, breach, miscount
+from elog.engine.syntax import ast
+from elog.errors import ElogError, InputError
+from elog.induction.learned_wrapper import LearnedWrapper
+from elog.induction.recovery.doubts import TextProfile
+from elog.induction.rules.readings import spread
+from elog.io.inputs.files import read_text
+from elog.wrappers.extraction import Extraction
+from elog.wrappers.ocer.file import dump, parse
+from elog.wrappers.ocer.learned import Learned, LearnedField
+from elog.wrappers.output.serialization import to_json
+from elog.wrappers.result import Result, Status
+from elog.wrappers.wrapper import Options, Wrapper
+
+# What a pattern's rules rest on, as the source states it.
+
+
+OTHER_DOCUMENTS = "other documents"
+
+
+def rules_of(linked: Linked, pattern: str) -> list[ast.Rule]:
+    return [rule for rule in linked.all(ast.Rule) if rule.head.name == pattern]
+
+
+def grounds(linked: Linked, pattern: str, stop: Collection[str] = ()) -> list[str]:
+    """The pattern and every predicate that it uses, the nearest first. Those in `stop` are not entered."""
+    found = [pattern]
+    for name in found:
+        nodes = (node for rule in rules_of(linked, name) for literal in rule.body for node in ast.walk(literal))
+        used = dict.fromkeys(node.name for node in nodes if isinstance(node, ast.Atom))
+        found += (other for other in used if other not in found and other not in stop)
+    return found
+
+
+def outside_input(linked: Linked, pattern: str) -> str | None:
+    """What it needs besides its page, if anything. A companion sees the page alone."""
+    names = grounds(linked, pattern)
+    if "getDocument" in names or "elog.getDocument" in names:
+        return OTHER_DOCUMENTS
+    if any(relation.name in names for relation in linked.all(ast.Relation)):
+        return "a @relation"
+    nodes = (node for name in names for rule in rules_of(linked, name) for node in ast.walk(rule))
+    return "a @param" if any(isinstance(node, ast.Parameter) for node in nodes) else None
+
+
+# Puts a companion's data into the written model's shape and types, and holds data against that model.
+
+
+LEARNED_TYPES = ("url", "price", "date", "datetime", "int", "number", "bool")
+"""Those that a learned field can have, besides text."""
+
+
+def learned_by_keys(fields: Sequence[LearnedField], above: Keys = ()) -> dict[Keys, LearnedField]:
+    found: dict[Keys, LearnedField] = {}
+    for field in fields:
+        found |= {(*above, field.key): field} | learned_by_keys(field.fields, (*above, field.key))
+    return found
+
+
+def read_as(program: Program, field: Field, instance: object) -> Any:
+    """In the current ambient."""
+    if program.model.inferred or field.type is None:
+        return as_inferred(instance)
+    return program.catalog.types[field.type].read(instance, **field.options)
+
+
+class Retyped:
+    """`data` has the fields that the companion knows, and no others. `shared` is the written wrapper's ambient."""
+
+    def __init__(self, program: Program, known: Mapping[Keys, LearnedField], guess: Result, shared: Context) -> None:
+        self._program, self._known, self._guess = program, known, guess
+        self.problems: list[Problem] = []
+        with entered(shared):
+            self.data = self._record(program.model.fields, guess.data, (), "")
+
+    def _record(self, fields: Sequence[Field], record: Data, above: Keys, path: str) -> dict[str, Any]:
+        data: dict[str, Any] = {}
+        for field in (field for field in fields if (*above, field.key) in self._known):
+            keys = (*above, field.key)
+            values = [
+                self._record(field.fields, value, keys, place)
+                if field.fields
+                else self._value(field, keys, place, value)
+                for place, value in located_in(record, field.key, path)
+            ]
+            data[field.key] = values if field.repeats else next(iter(values), None)
+        return data
+
+    def _value(self, field: Field, keys: Keys, path: str, value: Any) -> Any:
+        is_same_type = self._known[keys].type == field.type
+        if is_same_type and (field.type == "text" or not (field.options or self._program.directives.locale)):
+            return value
+        typed = read_as(self._program, field, self._instances.get(path, value))
+        if typed is None and is_same_type:  # as from the page's JSON-LD, which follows no `format`
+            return value
+        if typed is None:
+            self.problems.append(Problem("type", path, f'"{value!s:.40}" does not read as {field.type}'))
+        return typed
+
+    @cached_property
+    def _instances(self) -> Mapping[str, Any]:
+        return self._guess._extraction().records.instances
+
+
+def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
+    """Of cardinalities and constraints."""
+    for keys, field in fields_of(fields):
+        for above, record in located(data, keys[:-1]):
+            value = record.get(field.key)
+            count = len(as_list(value)) if field.repeats else int(value is not None)
+            if wrong := miscount(field, count):
+                yield Problem(wrong[0], f"{above}.{field.key}" if above else field.key, wrong[1])
+            for path, item in located_in(record, field.key, above) if field.type not in (None, "json") else ():
+                if wrong_value := breach(field, item):
+                    yield Problem("constraint", path, wrong_value)
+
+
+# A loaded companion, and what it makes of a page.
+
+
+_UNUSUAL = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Guess:
+    data: Data
+    """The fields that the companion knows, in the written model's types."""
+    unread: Sequence[Problem]
+    """Values that those types cannot read."""
+    doubts: Sequence[Problem]
+    raw: Result
+
+
+class Companion:
+    def __init__(self, written: Wrapper, learned: Learned, name: str) -> None:
+        self.learned, self.known = learned, learned_by_keys(learned.fields)
+        self._program, self._model = written._extractor.program, written._model
+        options = Options(parser=written._extractor.parser, limits=written._extractor.limits)
+        self._wrapper = LearnedWrapper(learned, name, options)
+
+    def guess(self, extraction: Extraction, *, recover: bool = True) -> Guess:
+        """For the page of one of the written wrapper's runs."""
+        page = extraction.page
+        raw = self._wrapper.extract(getattr(page, "root", page), page.url, recover=recover)
+        typed = Retyped(self._program, self.known, raw, extraction.ambient)
+        return Guess(typed.data, typed.problems, () if raw.status == "success" else raw.problems, raw)
+
+    def disagreements(self, scan: Result, guess: Guess, odd: Sequence[Keys] = ()) -> Iterator[Problem]:
+        """A value that the rules still give without a complaint must be among the recovered ones, unless `odd`."""
+        troubled = {problem.field for problem in scan.problems}
+        for keys in (keys for keys, field in self.known.items() if field.type and keys not in odd):
+            offered = Counter(map(to_json, column(guess.data, keys)))
+            for path, value in located(scan.data, keys):
+                if path not in troubled and value != "":
+                    offered[text := to_json(value)] -= 1
+                    if offered[text] < 0:
+                        yield Problem("companion", path, f"the rules give {text:.60}, and the companion does not")
+                        break
+
+    def changed(self, scan: Result, guess: Guess) -> set[Keys]:
+        fields = (pair for pair in fields_of(self._model.fields) if pair[0] in self.known)
+        return {keys for keys, f in fields if own_part(scan.data, keys, f) != own_part(guess.data, keys, f)}
+
+    def result(self, scan: Result, guess: Guess, fills: Mapping[Keys, float], odd: Sequence[Keys]) -> Result:
+        """The guess as the written wrapper's result. Fields that the companion lacks come from the rules, unless
+        they rest on something that has changed."""
+        data, lost = _in_shape(self._model.fields, guess.data), []
+        changed = self.changed(scan, guess)
+        patterns = {field.pattern for keys, field in fields_of(self._model.fields) if keys in changed}
+        troubled = [problem.field or "" for problem in scan.problems]
+        empty = usual_gaps(fills, scan.data)
+        for keys, field in fields_of(self._model.fields):
+            if keys in self.known or (keys[:-1] and keys[:-1] not in self.known) or not column(data, keys[:-1]):
+                continue
+            inner = [field, *(one for _, one in fields_of(field.fields))]
+            paths = tuple(f"{above}.{field.key}".lstrip(".") for above, _ in located(scan.data, keys[:-1]))
+            is_stale = keys[:-1] in changed or keys in empty or any(_is_under(path, paths) for path in troubled)
+            if is_stale or any(patterns.intersection(grounds(self._program.linked, one.pattern)) for one in inner):
+                lost.append(Problem("companion", dotted(keys), "the companion cannot recover this field"))
+                continue
+            for record, original in zip(column(data, keys[:-1]), column(scan.data, keys[:-1]), strict=True):
+                record[field.key] = copy.deepcopy(original[field.key])
+        doubts = [*guess.doubts, *self.disagreements(scan, guess, odd), *lost]
+        unread = {problem.field for problem in guess.unread}
+        broken = [*guess.unread, *(p for p in violations(self._model.fields, data) if p.field not in unread)]
+        status: Status = "error" if doubts else "failure" if broken else "success"
+        problems = (*doubts, *broken)[:MAX_PROBLEMS]
+        result = Result(self._model, data, status, problems, scan.source, guess.raw._replay, {})
+        result.recovered, result.evidence = True, guess.raw.evidence
+        return result
+
+
+def usual_gaps(fills: Mapping[Keys, float], data: Data) -> list[Keys]:
+    """The fields that the samples mostly had, and that this data has nowhere."""
+    empty = (keys for keys, fill in fills.items() if fill and not has_any(data, keys))
+    return [keys for keys in empty if is_surprising_gap(fills[keys], len(column(data, keys[:-1])), _UNUSUAL)]
+
+
+def _is_under(path: str, tops: Sequence[str]) -> bool:
+    return any(path == top or path.startswith((f"{top}.", f"{top}[")) for top in tops)
+
+
+def _in_shape(fields: Sequence[Field], record: Data) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for field in fields:
+        value = record.get(field.key, [] if field.repeats else None)
+        if field.fields and value is not None:
+            value = [_in_shape(field.fields, one) for one in value] if field.repeats else _in_shape(field.fields, value)
+        data[field.key] = value
+    return data
+
+
+# `W.elog.ocer`: an `.ocer` file whose first line says which model it serves.
+
+
+_MARK = "# companion: "
+
+
+@dataclass(frozen=True, slots=True)
+class CompanionHeader:
+    model: str
+    """The written model's fingerprint."""
+    fills: Mapping[Keys, float]
+    """For each of its fields, the share of parents that had it in the samples."""
+
+
+def fingerprint(model: Model) -> str:
+    """Leaves out what is required and the constraints, which are checked on each result."""
+    shape = [(keys, f.repeats, f.type, f.refers_to, dict(f.options)) for keys, f in fields_of(model.fields)]
+    text = json.dumps(sorted(shape, key=lambda entry: entry[0]), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def companion_text(header: CompanionHeader, learned: Learned) -> str:
+    fills = [[keys, round(fill, 3)] for keys, fill in header.fills.items()]
+    return f"{_MARK}{json.dumps({'model': header.model, 'fills': fills})}\n{dump(learned)}"
+
+
+def header_of(text: str, path: Path) -> CompanionHeader:
+    line = text.partition("\n")[0]
+    try:
+        found = json.loads(line.removeprefix(_MARK))
+        fills = {tuple(map(str, keys)): min(1.0, max(0.0, float(fill))) for keys, fill in found["fills"] if keys}
+        return CompanionHeader(str(found["model"]), fills)
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        raise InputError(f"{path} lacks the first line of a companion") from None
+
+
+# A written wrapper that turns to its companion when a page does not fit.
+
+
+_UNLIKE = 0.3
+_TEXTS_COMPARED = 6
+
+
+class AccompaniedWrapper(Wrapper):
+    """`text` stands in for the file's content."""
+
+    def __init__(self, written: Wrapper, file: Path, text: str | None = None) -> None:
+        super().__init__(written._extractor, written._options)
+        self._written, self._file, self._absolute, self._text = written, file, file.absolute(), text
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        text = None
+        with suppress(InputError):  # the other process then reports it
+            text = self._content
+        return AccompaniedWrapper, (self._written, self._file, text)
+
+    def _reviewed(self, result: Result, extraction: Extraction, recover: bool) -> Result:
+        # An error here is the rules' own `@error`, or a missing document: no change of layout.
+        if not recover or result.status == "error":
+            return result
+        gaps = usual_gaps(self.header.fills, result.data) if self.header else []
+        odd = self._odd_fields(result)
+        if result.status == "success" and not (gaps or odd):
+            return result
+        if isinstance(companion := self.companion, str):
+            if result.status == "failure":
+                result._why()  # while the problems are still those of the run
+                result.problems += (Problem("companion", None, companion),)
+            return result
+        guess = companion.guess(extraction)
+        # The rules' odd values count for nothing only where the companion's are as usual.
+        odd = [keys for keys in odd if has_any(guess.data, keys) and not self._is_odd(guess.data, keys)]
+        if result.status == "success":
+            is_better = bool(odd) or any(has_any(guess.data, keys) for keys in gaps)
+        elif guess.doubts:
+            values = [keys for keys, field in companion.known.items() if field.type]
+            is_better = sum(len(column(guess.data, keys)) - len(column(result.data, keys)) for keys in values) > 0
+        else:
+            is_better = bool(companion.changed(result, guess)) or any(p.code == "extra" for p in result.problems)
+        return companion.result(result, guess, self.header.fills if self.header else {}, odd) if is_better else result
+
+    def _odd_fields(self, result: Result) -> list[Keys]:
+        """Those whose texts are unlike the samples', as when a rule by position meets columns in another order."""
+        return [keys for keys in self._textures if self._is_odd(result.data, keys)]
+
+    def _is_odd(self, data: Data, keys: Keys) -> bool:
+        texts = [text for text in spread(column(data, keys), _TEXTS_COMPARED) if text]
+        return bool(texts) and self._textures[keys].likeness(texts) < _UNLIKE
+
+    @cached_property
+    def _textures(self) -> dict[Keys, TextProfile]:
+        try:
+            samples = self._learned.samples if self.header else ()
+        except ElogError:
+            return {}
+        fields = (keys for keys, field in fields_of(self._model.fields) if field.type == "text")
+        texts = {keys: [text for sample in samples for text in column(sample.labels, keys)] for keys in fields}
+        return {keys: TextProfile(own) for keys, own in texts.items() if own and all(isinstance(t, str) for t in own)}
+
+    @cached_property
+    def _learned(self) -> Learned:
+        return parse(self._content, str(self._file))
+
+    @cached_property
+    def header(self) -> CompanionHeader | None:
+        """None if the companion cannot be used."""
+        try:
+            header = header_of(self._content, self._file)
+        except (InputError, OSError):
+            return None
+        return header if header.model == fingerprint(self._model) else None
+
+    @cached_property
+    def companion(self) -> Companion | str:
+        """Or why it is not used."""
+        try:
+            text = self._content
+            if header_of(text, self._file).model != fingerprint(self._model):
+                raise InputError("the model has changed since it was learned")
+            companion = Companion(self._written, self._learned, str(self._file))
+            self._check_rules(companion)
+        except ElogError as error:
+            cause = str(error).partition("\n")[0]
+            return f"{self._file} is not used: {cause}; learn it again with `elog companion`"
+        return companion
+
+    def _check_rules(self, companion: Companion) -> None:
+        """Rules that were edited to take other values from the same page have left the companion behind."""
+        for sample in companion.learned.samples[-1:]:
+            scan = self._written.extract(sample.markup, sample.url)
+            if scan.status == "success":
+                clash = next(companion.disagreements(scan, companion.guess(scan._extraction(), recover=False)), None)
+                if clash:
+                    raise InputError(f"the rules now give another `{clash.field}` on its sample {sample.name}")
+
+    @cached_property
+    def _content(self) -> str:
+        return read_text(self._absolute) if self._text is None else self._text

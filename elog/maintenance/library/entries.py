@@ -1,0 +1,253 @@
+"""One wrapper's folder in a library."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from elog.engine.builtins.registry import Registry
+from elog.engine.compiler.linker import link
+from elog.engine.diagnostics import Source
+from elog.engine.syntax import ast
+from elog.errors import InputError, UsageError
+from elog.io.inputs.files import read_bytes, read_text, write_whole
+from elog.io.inputs.labels import label_path
+from elog.io.settings import SettingsTable
+from elog.maintenance.library.settings import FORMAT, SETTINGS_FILE, check_url
+from elog.maintenance.repair.versions import commit, content_of, versions_folder
+from elog.wrappers.files import WRAPPER_SUFFIXES, companion_path, is_learned, read_source
+from elog.wrappers.loader import load
+from elog.wrappers.wrapper import Wrapper
+
+# The files that make up one version of a wrapper: its rules, imports, tables and companion.
+
+
+Files = Mapping[str, bytes]
+"""By their paths from a folder, with `/`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    files: list[Path]
+    runs_sql: bool
+    faults: list[str]
+    """Why it cannot be read, or cannot be moved to another folder."""
+
+
+def needs_of(wrapper: Path, within: Path | None = None) -> Needs:
+    """Only parses: no query runs, and no file outside `within` is opened."""
+    files, faults, runs_sql = [wrapper], [], False
+
+    def located(name: str, source: Source) -> Path:
+        path = Path(os.path.normpath(Path(source.name).parent / name))
+        if os.path.isabs(name) or "\0" in name:
+            raise InputError(f"a wrapper in a library names its files by relative paths, and {name!r} is none")
+        if within and not path.resolve().is_relative_to(within.resolve()):
+            raise InputError(f"{name} is outside the wrapper's folder")
+        files.append(path)
+        return path
+
+    try:
+        linked = link(read_source(wrapper), lambda name, source: read_source(located(name, source)))
+    except InputError as error:
+        return Needs(files, runs_sql, [str(error)])
+    faults += [f"{error.span}: {error.message}" for error in linked.errors]
+    for relation in linked.all(ast.Relation):
+        if (call := relation.source) and call.args and isinstance(call.args[0], ast.Constant):
+            runs_sql |= call.name == "sql"
+            try:
+                if call.name != "sql" or "://" not in str(call.args[0].value):
+                    located(str(call.args[0].value), relation.span.source)
+            except InputError as error:
+                faults.append(f"{relation.span}: {error}")
+    if not is_learned(wrapper) and (companion := companion_path(wrapper)).exists():
+        files.append(companion)
+    return Needs(list(dict.fromkeys(files)), runs_sql, faults)
+
+
+def fingerprint(files: Files) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(files):
+        digest.update(os.fsencode(name) + b"\0" + hashlib.sha256(files[name]).digest())
+    return digest.hexdigest()[:12]
+
+
+def write_new(folder: Path, files: Files) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def is_inside(path: str) -> bool:
+    """Whether this path stays in its folder on every system, and has no hidden part, such as `.git`."""
+    parts = path.split("/")
+    return path.isprintable() and not set(path) & set("\\:") and all(part and part[0] != "." for part in parts)
+
+
+# A wrapper's test inputs: saved pages with their labels, and `urls.txt`.
+
+
+INPUTS_FOLDER = "inputs"
+URLS_FILE = "urls.txt"
+_LITTER = ("~", ".bak", ".orig", "thumbs.db", "desktop.ini")
+
+
+@dataclass(frozen=True, slots=True)
+class EntryInputs:
+    folder: Path
+
+    def pages(self) -> list[Path]:
+        return [file for file in self._files() if file.suffix.lower() != ".json"]
+
+    def saved(self) -> dict[str, Files]:
+        """Each page together with its labels, as neither is right with another's. By the labels' name."""
+        groups: dict[str, dict[str, bytes]] = {}
+        for file in self._files():
+            groups.setdefault(label_path(file).name, {})[file.name] = read_bytes(file)
+        return dict(groups)
+
+    def everything(self) -> Files:
+        """By their paths from the wrapper's folder."""
+        files = [file for file in (*self._files(), self.folder / URLS_FILE) if file.exists()]
+        return {f"{INPUTS_FOLDER}/{file.name}": read_bytes(file) for file in files}
+
+    def put(self, files: Files, in_place_of: Iterable[str] = ()) -> None:
+        self.folder.mkdir(exist_ok=True)
+        for name, content in files.items():
+            write_whole(self.folder / name, content)
+        for name in set(in_place_of) - files.keys():
+            (self.folder / name).unlink()
+
+    def urls(self) -> list[str]:
+        urls = []
+        for number, line in enumerate(self._lines(), 1):
+            if url := _url_in(line):
+                try:
+                    check_url(url)
+                except UsageError as error:
+                    raise UsageError(f"{self.folder / URLS_FILE}:{number}: {error}") from None
+                urls.append(url)
+        return list(dict.fromkeys(urls))
+
+    def change_urls(self, added: Iterable[str], removed: Collection[str] = ()) -> None:
+        """Comments and the order stay."""
+        old = self._lines()
+        new = [line for line in old if _url_in(line) not in removed]
+        new += [url for url in dict.fromkeys(added) if url not in map(_url_in, old)]
+        if new != old:
+            self.put({URLS_FILE: "".join(f"{line}\n" for line in new).encode()})
+
+    def _lines(self) -> list[str]:
+        file = self.folder / URLS_FILE
+        return read_text(file).splitlines() if file.exists() else []
+
+    def _files(self) -> list[Path]:
+        found = sorted(self.folder.iterdir()) if self.folder.is_dir() else []
+        return [file for file in found if not file.is_dir() and is_saved_name(file.name)]
+
+
+def is_saved_name(name: str) -> bool:
+    return name != URLS_FILE and not name.startswith(".") and not name.lower().endswith(_LITTER)
+
+
+def _url_in(line: str) -> str:
+    return f" {line}".replace("\t", " ").partition(" #")[0].strip()
+
+
+# One wrapper's folder in a library.
+
+
+MANIFEST_FILE = "wrapper.toml"
+SQL_ADVICE = f"runs SQL; if you trust it, put `allow_sql = true` at the top of {SETTINGS_FILE}"
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    file: str
+    params: Mapping[str, object]
+
+    @classmethod
+    def parse(cls, data: bytes, folder: Path) -> "Manifest":
+        table = SettingsTable.parse(data, folder / MANIFEST_FILE, FORMAT)
+        table.allow("file", "params")
+        if not is_inside(file := table.get("file", str)) or not file.lower().endswith(WRAPPER_SUFFIXES):
+            table.fail("file", "must name an .elog or .ocer file in this folder")
+        return cls(file, table.table("params").values)
+
+    def dump(self) -> bytes:
+        lines = [f"format = {FORMAT}", f"file = {_toml(self.file)}", *["", "[params]"] * bool(self.params)]
+        lines += [f"{_toml(name)} = {_toml(value)}" for name, value in sorted(self.params.items())]
+        return "\n".join([*lines, ""]).encode()
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
+
+
+@dataclass(frozen=True, slots=True)
+class LibraryEntry:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def manifest(self) -> Manifest:
+        return Manifest.parse(read_bytes(self.folder / MANIFEST_FILE), self.folder)
+
+    @property
+    def file(self) -> Path:
+        return self.folder / self.manifest.file
+
+    @property
+    def inputs(self) -> EntryInputs:
+        return EntryInputs(self.folder / INPUTS_FOLDER)
+
+    def program(self) -> Files:
+        """All of the present version that is there, even if it is not valid."""
+        files = [self.folder / MANIFEST_FILE, *needs_of(self.file, self.folder).files]
+        inside = (file for file in files if file.is_file() and file.is_relative_to(self.folder))
+        return {file.relative_to(self.folder).as_posix(): read_bytes(file) for file in inside}
+
+    def version(self) -> str:
+        return fingerprint(self.program())
+
+    def load(self, registries: Sequence[Registry] = (), *, allow_sql: bool = False) -> Wrapper:
+        needs = needs_of(self.file, self.folder)
+        if needs.faults:
+            raise UsageError(needs.faults[0])
+        if needs.runs_sql and not allow_sql:
+            raise UsageError(f"it {SQL_ADVICE}")
+        wrapper = load(self.file, params=self.manifest.params, registry=registries)
+        wrapper._bound()  # a missing parameter is the wrapper's fault, and not each page's
+        return wrapper
+
+    def create(self, files: Files) -> None:
+        """The folder appears whole, or not at all."""
+        self.folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.folder.parent, prefix=".elog-") as scratch:
+            write_new(draft := Path(scratch, self.name), files)
+            draft.rename(self.folder)
+
+    def install(self, files: Files) -> list[Path]:
+        """Makes these the present version. Gives the folders that keep what they replaced."""
+        main, paths = self.file, [self.folder / name for name in sorted({*files, *self.program()})]
+        old = {path: content_of(path) for path in paths}
+        new = {path: files.get(path.relative_to(self.folder).as_posix()) for path in paths}
+        # A rollback restores only wrapper files, so each table, and last the manifest, has versions of its own.
+        steps: dict[Path, dict[Path, bytes | None]] = {main: {}}
+        for path in sorted(paths, key=lambda path: path == self.folder / MANIFEST_FILE):
+            if old[path] != new[path]:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                steps.setdefault(main if path.suffix.lower() in WRAPPER_SUFFIXES else path, {})[path] = new[path]
+        return [commit(anchor, {path: old[path] for path in step}, step) for anchor, step in steps.items() if step]
+
+    def set_aside(self, files: Files, label: str) -> Path:
+        """Keeps a version that does not become the present one."""
+        folder = versions_folder(self.file) / label
+        write_new(folder, {f"{name}.old": content for name, content in files.items()})
+        return folder

@@ -1,0 +1,281 @@
+"""A library as a whole."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from elog.engine.builtins.registry import Registry
+from elog.errors import ElogError, UsageError
+from elog.io.alerts import Outbox
+from elog.io.inputs.arguments import page_files
+from elog.io.inputs.files import read_bytes, read_page, read_text, write_whole
+from elog.io.inputs.labels import label_path, read_labels
+from elog.io.inputs.saved import WARC_MAGIC
+from elog.io.settings import check_format
+from elog.limits import Limits
+from elog.maintenance.library.entries import (
+    INPUTS_FOLDER,
+    MANIFEST_FILE,
+    SQL_ADVICE,
+    EntryInputs,
+    Files,
+    LibraryEntry,
+    Manifest,
+    is_inside,
+    is_saved_name,
+    needs_of,
+)
+from elog.maintenance.library.health import HealthHistory
+from elog.maintenance.library.settings import (
+    FORMAT,
+    SETTINGS_FILE,
+    Role,
+    check_name,
+    check_url,
+    expand,
+    parse_settings,
+    template,
+)
+from elog.maintenance.repair.versions import commit
+from elog.wrappers.files import WRAPPER_SUFFIXES
+from elog.wrappers.loader import load
+from elog.wrappers.output.serialization import to_json
+
+# `pulled.json`: what a client has from the central library, which is the base of the next merge.
+
+
+PULLED_FILE = "pulled.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Base:
+    """A wrapper as the central library had it at the last pull."""
+
+    version: str = ""
+    pages: dict[str, str] = field(default_factory=dict)
+    urls: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Pulled:
+    source: str = ""
+    everything: bool = False
+    names: list[str] = field(default_factory=list)
+    """Of wrappers and bundles, as they were asked for."""
+    bundles: dict[str, list[str]] = field(default_factory=dict)
+    """The members of the bundles among these names."""
+    wrappers: dict[str, Base] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Pulled":
+        if not (file := folder / PULLED_FILE).exists():
+            return cls()
+        try:
+            found = json.loads(read_text(file))
+            check_format(found.get("format"), FORMAT, file)
+            wrappers = {
+                name: Base(str(base["version"]), dict(base["pages"]), list(map(str, base["urls"])))
+                for name, base in found["wrappers"].items()
+            }
+            bundles = {name: list(map(str, members)) for name, members in found["bundles"].items()}
+            return cls(
+                str(found["source"]), bool(found["everything"]), list(map(str, found["names"])), bundles, wrappers
+            )
+        except UsageError:
+            raise
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            raise UsageError(f"{file} is damaged; restore it, or delete it and pull again with --from") from None
+
+    def write(self, folder: Path) -> None:
+        text = json.dumps({"format": FORMAT} | asdict(self), indent=2, sort_keys=True)
+        write_whole(folder / PULLED_FILE, f"{text}\n".encode())
+
+
+# A library as a whole.
+
+
+WRAPPERS_FOLDER = "wrappers"
+_LOCAL_FOLDER = ".elog"
+# Versions are told apart by their bytes, so git must not change line ends. Two histories merge line by line.
+_GIT_ATTRIBUTES = b"wrappers/** -text\nhistory/** -text merge=union\n"
+
+
+class BusyError(ElogError):
+    """Another process is at work on the library."""
+
+
+class Library:
+    def __init__(self, folder: Path) -> None:
+        self.folder = Path(os.path.normpath(folder))
+        if not (file := self.folder / SETTINGS_FILE).exists():
+            advice = "name one with --library, or make one with `elog library init`"
+            raise UsageError(f"{os.path.abspath(folder)} is not a library, as it has no {SETTINGS_FILE}; {advice}")
+        self.settings = parse_settings(read_bytes(file), file)
+        self.history = HealthHistory(self.folder / "history")
+        self.outbox = Outbox(
+            self.folder / _LOCAL_FOLDER / "outbox", self.settings.channels, self.settings.patience.timeout
+        )
+
+    @classmethod
+    def create(cls, folder: Path, role: Role) -> "Library":
+        if os.path.lexists(folder / SETTINGS_FILE):
+            raise UsageError(f"{folder} is a library already")
+        folder.mkdir(parents=True, exist_ok=True)
+        attributes = folder / ".gitattributes"
+        theirs = attributes.read_bytes().removesuffix(b"\n") + b"\n" if attributes.exists() else b""
+        write_whole(attributes, theirs + _GIT_ATTRIBUTES)
+        write_whole(folder / SETTINGS_FILE, template(role).encode())
+        return cls(folder)
+
+    def entry(self, name: str) -> LibraryEntry:
+        return LibraryEntry(self.folder / WRAPPERS_FOLDER / check_name(name))
+
+    def entries(self, requested: Sequence[str] = ()) -> list[LibraryEntry]:
+        """Those that these names of wrappers and bundles stand for; without a name, all."""
+        top = self.folder / WRAPPERS_FOLDER
+        names = sorted(folder.name for folder in top.glob("[!.]*") if folder.is_dir())
+        return [LibraryEntry(top / name) for name in self.select(requested, names)]
+
+    def select(self, requested: Sequence[str], known: Sequence[str]) -> Sequence[str]:
+        """A bundle that was pulled has its name here too, unless that name is taken."""
+        if not requested:
+            return known
+        pulled = Pulled.read(self.folder).bundles
+        bundles = {name: set(members) & set(known) for name, members in pulled.items() if name not in known}
+        names = expand(requested, known, {**bundles, **self.settings.bundles})
+        if absent := [name for name in names if name not in known]:
+            raise UsageError(f"a bundle in {SETTINGS_FILE} names `{absent[0]}`, which is not in the library")
+        return names
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system lifts the lock when its holder dies, so none is ever stale."""
+        (local := self.folder / _LOCAL_FOLDER).mkdir(exist_ok=True)
+        try:
+            lock = FileLock(local / "lock").acquire(timeout=0)
+        except Timeout:
+            raise BusyError(f"another elog is at work on the library in {os.path.abspath(self.folder)}") from None
+        with lock:
+            if not (ignore := local / ".gitignore").exists():
+                ignore.write_bytes(b"*\n")
+            yield
+
+
+# Copies a wrapper and its test inputs into a library.
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    entry: LibraryEntry
+    is_new: bool
+    kept: Sequence[Path] = ()
+    """The folders with what was replaced."""
+
+
+def add(
+    library: Library,
+    wrapper: Path,
+    inputs: Sequence[str],
+    *,
+    name: str | None = None,
+    params: Mapping[str, str] | None = None,
+    base_url: str | None = None,
+    registries: Sequence[Registry] = (),
+) -> Added:
+    """Under a name that is taken, the wrapper is the next version and the inputs are further ones.
+
+    `wrapper` may be just that name. All is read and checked before anything is written.
+    """
+    if wrapper.suffix.lower() not in WRAPPER_SUFFIXES:
+        if not (named := [entry for entry in library.entries() if entry.name == str(wrapper)]):
+            raise UsageError(f"{wrapper} is not an .elog or .ocer file, nor the name of a wrapper in the library")
+        wrapper = named[0].file
+    entry = library.entry(name or _usual_name(library, wrapper))
+    if entry.name in library.settings.bundles:
+        raise UsageError(f"`{entry.name}` names a bundle; choose another with --name")
+    for url in (urls := [given for given in inputs if "://" in given]):
+        check_url(url)
+    pages = [_saved_page(page, base_url) for page in page_files([given for given in inputs if given not in urls])]
+    with library.locked(), tempfile.TemporaryDirectory(prefix="elog-") as scratch:
+        is_new = not entry.folder.exists()
+        if is_new and not inputs:
+            raise UsageError("a new wrapper needs a test input: a saved page or a URL")
+        settled = {**({} if is_new else entry.manifest.params), **(params or {})}
+        files = _program(wrapper, settled, registries, library.settings.allow_sql)
+        if is_new:
+            _add_inputs(draft := EntryInputs(Path(scratch)), pages, urls)
+            entry.create({**files, **draft.everything()})
+            return Added(entry, is_new)
+        if Manifest.parse(files[MANIFEST_FILE], entry.folder) == entry.manifest:
+            files = {**files, MANIFEST_FILE: read_bytes(entry.folder / MANIFEST_FILE)}  # for its comments
+        return Added(entry, is_new, [*entry.install(files), *_add_inputs(entry.inputs, pages, urls)])
+
+
+def _usual_name(library: Library, wrapper: Path) -> str:
+    """A file that is in the library already keeps its name."""
+    for entry in library.entries():
+        if wrapper.resolve().is_relative_to(entry.folder.resolve()):
+            return entry.name
+    return "-".join(wrapper.stem.lower().split())
+
+
+def _program(wrapper: Path, params: Mapping[str, object], registries: Sequence[Registry], allow_sql: bool) -> Files:
+    """Its files keep their places among themselves, so that its relative paths still hold."""
+    needs = needs_of(main := Path(os.path.abspath(wrapper)))
+    if needs.runs_sql and not allow_sql:
+        raise UsageError(f"{wrapper} {SQL_ADVICE}")
+    load(wrapper, params=params, registry=registries)._bound()
+    if needs.faults:
+        raise UsageError(needs.faults[0])
+    top = os.path.commonpath([file.parent for file in needs.files])
+    files = {file.relative_to(top).as_posix(): read_bytes(file) for file in needs.files}
+    for name in files:
+        if not is_inside(name) or name.partition("/")[0].lower() in (INPUTS_FOLDER, MANIFEST_FILE):
+            raise UsageError(f"a library cannot hold the wrapper's file {name!r} under that name; rename or move it")
+    return {**files, MANIFEST_FILE: Manifest(main.relative_to(top).as_posix(), params).dump()}
+
+
+@dataclass(frozen=True, slots=True)
+class _SavedPage:
+    stem: str
+    suffix: str
+    content: bytes
+    labels: bytes | None
+
+
+def _saved_page(page: Path, base_url: str | None) -> _SavedPage:
+    content, beside = read_page(page, Limits()).content, label_path(page)
+    if beside == page or (isinstance(content, bytes) and content.startswith(WARC_MAGIC)):
+        raise UsageError(f"{page} cannot be a test input: name single pages, whose labels are the .json beside them")
+    if not (is_inside(page.name) and is_saved_name(page.name)):
+        raise UsageError(f"a library cannot hold a page named {page.name!r}; rename it")
+    labels, stored = (read_labels(beside), read_bytes(beside)) if beside.exists() else ({}, None)
+    if base_url:
+        stored = (to_json(labels | {"_source": base_url}, indent=True) + "\n").encode()
+    return _SavedPage(beside.stem, page.name.removeprefix(beside.stem), read_bytes(page), stored)
+
+
+def _add_inputs(inputs: EntryInputs, pages: Sequence[_SavedPage], urls: Sequence[str]) -> list[Path]:
+    """Another page under the same name gets a number. The same page gets its new labels."""
+    kept, saved = [], {name.lower(): files for name, files in inputs.saved().items()}
+    for page in pages:
+        stems = (f"{page.stem}-{number}" if number > 1 else page.stem for number in count(1))
+        for stem in stems:
+            there = saved.get(f"{stem}.json".lower(), {})
+            if not there or there.get(stem + page.suffix) == page.content:
+                break
+        files = {stem + page.suffix: page.content} | ({f"{stem}.json": page.labels} if page.labels else {})
+        if page.labels and (old := there.get(f"{stem}.json", page.labels)) != page.labels:
+            file = inputs.folder / f"{stem}.json"
+            kept.append(commit(file, {file: old}, {file: page.labels}))
+        inputs.put(files)
+        saved[f"{stem}.json".lower()] = files
+    inputs.change_urls(urls)
+    return kept

@@ -1,0 +1,282 @@
+"""Reads or fetches a wrapper's test inputs once, and runs any version of it on them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from elog.engine.dom.document import is_absolute
+from elog.engine.model import Field
+from elog.engine.page import RawPage
+from elog.engine.runtime.records import Problem
+from elog.errors import ElogError, LimitError
+from elog.io.inputs.files import read_page
+from elog.io.inputs.labels import label_path, read_labels
+from elog.limits import Limits
+from elog.maintenance.library.entries import EntryInputs
+from elog.maintenance.library.health import TARGET, Check, Health
+from elog.maintenance.library.settings import Absence, Patience, fetch_page, notice_in
+from elog.terminal import printable
+from elog.text import clipped
+from elog.wrappers.output.differences import differences
+from elog.wrappers.result import Result, Status
+from elog.wrappers.wrapper import Wrapper
+
+# The share of a page's data that a wrapper got right: measured against labels, or else estimated.
+
+
+Counts = Mapping[str, int]
+USUAL_TESTS = 7
+"""How many of an input's latest successful tests say what is usual."""
+# With fewer records, an optional field that they all had was luck.
+_FEWEST_RECORDS = 10
+_PART_OF_PRICE = re.compile(r"\.(amount|currency)$")
+_SPOILED = ("extra", "constraint")
+_LOST = ("missing", "type", "orphan", "more")
+VALUE_PROBLEMS = (*_SPOILED, *_LOST)
+"""The codes of problems that cost single values, and say nothing against the rest."""
+
+
+def size(data: Any) -> int:
+    """The values in it. A price is one."""
+    count, pending = 0, [data]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, list):
+            pending += value
+        elif isinstance(value, Mapping) and value.keys() != {"amount", "currency"}:
+            pending += (inner for key, inner in value.items() if not key.startswith("_"))
+        else:
+            count += value is not None
+    return count
+
+
+def measured(labels: Mapping[str, Any], data: Mapping[str, Any]) -> float:
+    """Right values, over the labelled values and the surplus ones."""
+    lost: dict[str, int] = {}
+    surplus = 0
+    for difference in differences(labels, data):
+        if difference.kind == "unexpected":
+            surplus += size(difference.actual)
+        else:
+            lost[_PART_OF_PRICE.sub("", difference.path)] = size(difference.expected)
+    expected = size(labels)
+    return max(0, expected - sum(lost.values())) / (expected + surplus) if expected + surplus else 1.0
+
+
+def estimated(data: Mapping[str, Any], problems: Sequence[Problem], unusually_absent: float) -> float:
+    """Values without a problem, over those found and those known to be missing."""
+    found, codes = size(data), Counter[str]()
+    for problem in problems:
+        unlisted = re.search(r"\d+", problem.message) if problem.code == "more" else None
+        codes[problem.code] += int(unlisted[0]) if unlisted else 1
+    spoiled, lost = (sum(codes[code] for code in kind) for kind in (_SPOILED, _LOST))
+    return max(0, found - spoiled) / (found + lost + unusually_absent) if found else 0.0
+
+
+def fill_counts(fields: Sequence[Field], records: Sequence[Mapping[str, Any]], above: str = "") -> dict[str, int]:
+    """For a list of records, their number; for any other field, how many of its parents have it."""
+    counts = {}
+    for field in fields:
+        filled = [value for record in records if (value := record.get(field.key)) is not None and value != []]
+        items = [item for value in filled for item in value] if field.repeats else filled
+        counts[above + field.key] = len(items if field.fields or not above else filled)
+        if field.fields:
+            counts |= fill_counts(field.fields, [item for item in items if item], f"{above}{field.key}.")
+    return counts
+
+
+def shortfalls(
+    fields: Sequence[Field], counts: Counts, earlier: Sequence[Counts], *, recovered: bool
+) -> Iterator[tuple[float, str]]:
+    """What the model allows to be absent, but this input never lacked: about how many values, and which.
+
+    Pages change their content every day, so only a fall to under half of the least so far counts. Recovery gets no
+    such allowance, since a repair would learn to miss the records that it missed.
+    """
+    for field in fields:
+        past, now = [own[field.key] for own in earlier if field.key in own], counts[field.key]
+        if field.repeats and past and now < min(past) / (1 if recovered else 2):
+            values = (median(past) - now) * max(1, len(field.fields))
+            yield values, f"{field.key}: {now} found, where there are usually {median(past):g}"
+        yield from _rarely_filled(field, field.key, counts, earlier)
+
+
+def _rarely_filled(parent: Field, above: str, counts: Counts, earlier: Sequence[Counts]) -> Iterator[tuple[float, str]]:
+    for field in parent.fields:
+        key = f"{above}.{field.key}"
+        past = [own for own in earlier if key in own and own.get(above)]
+        if not field.required and sum(own[above] for own in past) >= _FEWEST_RECORDS:
+            expected = min(own[key] / own[above] for own in past) * counts[above]
+            # A field that most records had is missed at once; a rare one, such as a sale price, comes and goes.
+            if expected >= max(3, counts[above] / 2) and counts[key] < expected / 2:
+                usual = f"where there are usually {expected:.0f}"
+                yield expected - counts[key], f"{key}: {counts[key]} found in {counts[above]} records, {usual}"
+        yield from _rarely_filled(field, key, counts, earlier)
+
+
+# Gives a wrapper's test on one page its status, by the 98% rule.
+
+
+_MAX_REASON = 300
+
+
+@dataclass(frozen=True, slots=True)
+class MonitoredPage:
+    """A test input, read or fetched once, so that several versions of a wrapper meet the same page."""
+
+    name: str
+    page: RawPage
+    labels: Mapping[str, Any] | None = None
+    is_live: bool = False
+    earlier: Sequence[Counts] = ()
+
+    @property
+    def is_labelled(self) -> bool:
+        return any(not key.startswith("_") for key in self.labels or ())
+
+
+def one_line(text: object) -> str:
+    line = printable(" ".join(str(text).split()))
+    return clipped(line, _MAX_REASON)
+
+
+def judge(wrapper: Wrapper, case: MonitoredPage) -> Check:
+    result = wrapper.extract(case.page)
+    # Links are not followed: a test covers the page that it names.
+    problems = [problem for problem in result.problems if problem.code != "document"]
+    if (case.labels or {}).get("_status", "success") != "success":
+        return _as_refusal(case, result)
+    basic = wrapper.extract(case.page, recover=False) if result.recovered else result
+    # Recovery also runs on a doubt, and may only confirm the basic scan. Then there is nothing to repair.
+    was_needed = (basic.data, basic.status) != (result.data, result.status)
+    has_stopped = result.status == "error" and any(problem.code not in VALUE_PROBLEMS for problem in problems)
+    counts: Counts = {}
+    if case.labels and case.is_labelled:
+        labels = {key: value for key, value in case.labels.items() if not key.startswith("_")}
+        before, after = measured(labels, basic.data), measured(labels, result.data)
+        reasons = [*map(str, problems if has_stopped else ()), *map(str, differences(labels, result.data))]
+        reasons = reasons or list(map(str, problems))
+    else:
+        counts = fill_counts(wrapper._model.fields, [result.data])
+        absent = list(shortfalls(wrapper._model.fields, counts, case.earlier, recovered=was_needed))
+        is_trusted = all(problem.code in (*VALUE_PROBLEMS, "count") for problem in problems)
+        after = estimated(result.data, problems, sum(values for values, _ in absent)) if is_trusted else 0.0
+        before = after * measured(result.data, basic.data) if result.recovered else after
+        reasons = [*map(str, problems), *(text for _, text in absent)] or ["nothing was found"] * (not after)
+    status = _status(has_stopped, result.recovered, after, problems)
+    check = Check(
+        case.name,
+        status,
+        "broken" if status != "success" else "recovered" if was_needed else "well",
+        _summary(reasons),
+        _rounded(before),
+        _rounded(after),
+        estimated=not case.is_labelled,
+        recovered=result.recovered,
+        counts=counts,
+    )
+    if case.is_live and status != "success" and after < 0.5 and (notice := notice_in(case.page)):
+        return Check(case.name, "failure", notice.state, one_line(notice.reason))
+    return check
+
+
+def _status(has_stopped: bool, recovered: bool, accuracy: float, problems: Sequence[Problem]) -> Status:
+    if has_stopped or (recovered and accuracy < TARGET):
+        return "error"
+    return "success" if accuracy >= TARGET and all(map(_is_slip, problems)) else "failure"
+
+
+def _is_slip(problem: Problem) -> bool:
+    """A value lost in one of many records. A field of the page itself, or a designer's constraint, is never one."""
+    is_in_list = problem.code in ("orphan", "more") or "[" in (problem.field or "")
+    return is_in_list and problem.code in VALUE_PROBLEMS and problem.code != "constraint"
+
+
+def _as_refusal(case: MonitoredPage, result: Result) -> Check:
+    """A page that is labelled as one that the wrapper must not accept."""
+    check = Check(case.name, "success", "well")
+    if found := differences(case.labels or {}, {**result.data, "_status": result.status}):
+        return replace(check, status="failure", state="broken", reason=_summary(list(map(str, found))))
+    return check
+
+
+def _summary(reasons: Sequence[str]) -> str:
+    more = f" (and {len(reasons) - 1} more)" if len(reasons) > 1 else ""
+    return one_line(reasons[0]) + more if reasons else ""
+
+
+def _rounded(share: float) -> float:
+    """Down, so that it stays on its side of the target and of 1."""
+    return int(share * 10_000 + 1e-6) / 10_000
+
+
+# Reads or fetches a wrapper's test inputs once, and runs any version of it on them.
+
+
+Trial = Sequence[MonitoredPage | Check]
+"""An input that gives no page has its verdict already."""
+
+
+def gather(inputs: EntryInputs, patience: Patience, history: Iterable[Health]) -> Trial:
+    """`history` has the newest first."""
+    found = [*map(_saved, inputs.pages()), *(_live(url, patience) for url in inputs.urls())]
+    usual = _usual_counts(
+        {case.name for case in found if isinstance(case, MonitoredPage) and not case.is_labelled}, history
+    )
+    return [
+        replace(case, earlier=usual.get(case.name, ())) if isinstance(case, MonitoredPage) else case for case in found
+    ]
+
+
+def run(wrapper: Wrapper, trial: Trial) -> tuple[Check, ...]:
+    return tuple(judge(wrapper, case) if isinstance(case, MonitoredPage) else case for case in trial)
+
+
+def untestable(name: str, error: object) -> Check:
+    return Check(name, "error", "invalid", one_line(error))
+
+
+def _saved(page: Path) -> MonitoredPage | Check:
+    try:
+        labels = read_labels(label_path(page)) if label_path(page).exists() else {}
+        source = labels.get("_source")
+        url = source if isinstance(source, str) and is_absolute(source) else None
+        return MonitoredPage(page.name, replace(read_page(page, Limits()), url=url), labels)
+    except ElogError as error:
+        return untestable(page.name, error)
+
+
+def _live(url: str, patience: Patience) -> MonitoredPage | Check:
+    try:
+        found = fetch_page(url, patience)
+    except LimitError as error:
+        return untestable(url, error.args[0])
+    except ElogError as error:
+        return untestable(url, error)
+    if isinstance(found, Absence):
+        return Check(url, "failure", found.state, one_line(found.reason))
+    return MonitoredPage(url, found, is_live=True)
+
+
+def _usual_counts(names: Collection[str], history: Iterable[Health]) -> dict[str, list[Counts]]:
+    """Only the basic scan's successes count, or a broken wrapper would become the usual within a week."""
+    usual: dict[str, list[Counts]] = {name: [] for name in names}
+    for health in _since_accepted(history):
+        if all(len(counts) >= USUAL_TESTS for counts in usual.values()):
+            break
+        for check in health.checks:
+            is_trusted = check.state == "well" or (check.state == "recovered" and health.accepted)
+            if is_trusted and check.input in usual and len(usual[check.input]) < USUAL_TESTS:
+                usual[check.input].append(check.counts)
+    return usual
+
+
+def _since_accepted(history: Iterable[Health]) -> Iterator[Health]:
+    for health in history:
+        yield health
+        if health.accepted:
+            return

@@ -1,0 +1,201 @@
+"""Learns a companion from a written wrapper, whose own output labels the pages that it gets right."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from elog.engine.columns import Data, Keys, column, dotted, fields_of, has_any, located, located_in
+from elog.engine.context import Context, entered
+from elog.engine.dom.objects import Computed, WebObject, text_of
+from elog.engine.model import Field
+from elog.engine.syntax import ast
+from elog.errors import UsageError
+from elog.induction.learner.samples import learn_from, sample_of
+from elog.io.inputs.files import write_whole
+from elog.maintenance.companions import (
+    LEARNED_TYPES,
+    Companion,
+    CompanionHeader,
+    companion_text,
+    fingerprint,
+    outside_input,
+    rules_of,
+)
+from elog.maintenance.repair.labels import check_labels, read_pages
+from elog.wrappers.files import companion_path, is_learned, read_source
+from elog.wrappers.ocer.learned import Learned, Sample
+from elog.wrappers.output.differences import differences
+from elog.wrappers.result import Result
+from elog.wrappers.wrapper import Options, Wrapper, build
+
+MAX_SAMPLES = 8
+RECORD_MARK = {"_record": True}
+"""Without it, a record of an `amount` and a `currency` would be taken for a price."""
+
+
+@dataclass(frozen=True, slots=True)
+class CompanionLabels:
+    text: str
+    """The companion's file."""
+    learned: Learned
+    notes: list[str]
+
+
+def learn_companion(
+    path: str | os.PathLike[str], pages: Iterable[Any], *, base_url: str | None = None, **options: Unpack[Options]
+) -> Path:
+    """Learns a companion from the pages that a written wrapper gets right, and saves it beside that. Gives its path.
+
+    Pages are given as to `elog.repair`. Each page or field that is left out gives a warning.
+    """
+    file, lesson = save_companion(Path(path), pages, base_url, options)
+    for note in lesson.notes:
+        warnings.warn(note, stacklevel=2)
+    return file
+
+
+def save_companion(
+    path: Path, pages: Iterable[Any], base_url: str | None, options: Options
+) -> tuple[Path, CompanionLabels]:
+    from elog.induction.rules.readings import spread
+
+    if is_learned(path):
+        raise UsageError(f"{path} is a learned wrapper, which recovers without a companion")
+    written, right, notes = build(read_source(path), options), [], []
+    for given in read_pages(pages, base_url):
+        sample = given.sample
+        check_labels(written._model.fields, sample.labels, sample.name)
+        result = written.extract(sample.markup, sample.url)
+        if faults := [*result.problems, *differences(sample.labels, result.data)]:
+            notes.append(f"{sample.name} is left out, as the wrapper is not right on it: {faults[0]}")
+        else:
+            right.append(sample)
+    if not right:
+        raise UsageError("\n".join([*notes, "a companion learns from pages that the wrapper gets right"]))
+    lesson = teach(written, spread(right, MAX_SAMPLES))
+    write_whole(companion_path(path), lesson.text.encode())
+    return companion_path(path), replace(lesson, notes=[*notes, *lesson.notes])
+
+
+def teach(written: Wrapper, samples: Sequence[Sample]) -> CompanionLabels:
+    """The wrapper must be right on the samples. Raises UsageError if none of its fields can be learned."""
+    results = [written.extract(sample.markup, sample.url) for sample in samples]
+    fields = dict(fields_of(written._model.fields))
+    left_out = {keys: why for keys, field in fields.items() if (why := _obstacle(written, keys, field, results))}
+    as_text = {keys for keys, field in fields.items() if field.type and not _reads_plainly(written, keys, results)}
+    while True:
+        kept = _kept(fields, left_out)
+        if not kept:
+            raise UsageError("\n".join([*_notes(left_out), "the wrapper has no field that a companion can learn"]))
+        labelled = [
+            sample_of(s.markup, _labels(written._model.fields, r, kept, as_text), s.url, partial=False, name=s.name)
+            for s, r in zip(samples, results, strict=True)
+        ]
+        if unseen := not_on_pages(labelled, [keys for keys in kept if fields[keys].type]):
+            left_out |= dict.fromkeys(unseen, "its values are not on the pages as they are")
+            continue
+        learned = learn_from(labelled)[0]._learned
+        if not (wrong := _unreproduced(Companion(written, learned, "<companion>"), results)):
+            break
+        left_out |= dict.fromkeys(wrong, "no rule was learned that gives the same values")
+    header = CompanionHeader(fingerprint(written._model), {keys: _fill(keys, results) for keys in fields})
+    return CompanionLabels(companion_text(header, learned), learned, _notes(left_out))
+
+
+def not_on_pages(samples: Sequence[Sample], values: Sequence[Keys]) -> list[Keys]:
+    """Those of these fields that the learner would reject."""
+    from elog.induction.learner.alignment import infer_fields, settle_types
+    from elog.induction.learner.learner import outline_of_sample
+
+    pages, unseen = list(map(outline_of_sample, samples)), []
+    for keys in values:
+        labels = [{"value": column(sample.labels, keys)} for sample in samples]
+        try:
+            with entered(Context()):
+                settle_types(infer_fields(labels), [("", *pair) for pair in zip(pages, labels, strict=True)])
+        except UsageError:
+            unseen.append(keys)
+    return unseen
+
+
+def _notes(left_out: Mapping[Keys, str]) -> list[str]:
+    outermost = (keys for keys in left_out if not any(keys[:size] in left_out for size in range(1, len(keys))))
+    return [f"`{dotted(keys)}` is left out: {left_out[keys]}" for keys in outermost]
+
+
+def _kept(fields: Mapping[Keys, Field], left_out: Mapping[Keys, str]) -> list[Keys]:
+    """The values that remain, and the records around them."""
+    values = [keys for keys, field in fields.items() if field.type]
+    lineages = [[keys[:size] for size in range(1, len(keys) + 1)] for keys in values]
+    return list(dict.fromkeys(keys for own in lineages if not left_out.keys() & own for keys in own))
+
+
+def _obstacle(written: Wrapper, keys: Keys, field: Field, results: Sequence[Result]) -> str | None:
+    linked = written._extractor.program.linked
+    if field.refers_to:
+        return "it is a thread"
+    if outside := outside_input(linked, field.pattern):
+        return f"it depends on {outside}"
+    if not any(has_any(result.data, keys) for result in results):
+        return "none of the pages has it"
+    nodes = (node for rule in rules_of(linked, field.pattern) for node in ast.walk(rule))
+    has_aggregate = any(isinstance(node, ast.Aggregate) for node in nodes)
+    for instance, _, _ in _instances(keys, results) if field.type else ():
+        # A text that was only trimmed or cut is still on the page. A lowest price is there by chance.
+        if isinstance(instance, Computed):
+            if has_aggregate or text_of(instance) not in text_of(instance.source):
+                return "the rules compute it"
+        elif not isinstance(instance, WebObject):
+            return "the rules compute it"
+    return None
+
+
+def _instances(keys: Keys, results: Sequence[Result]) -> Iterator[tuple[Any, Any, Result]]:
+    for result in results:
+        instances = result._extraction().records.instances
+        yield from ((instances.get(path), value, result) for path, value in located(result.data, keys))
+
+
+def _reads_plainly(written: Wrapper, keys: Keys, results: Sequence[Result]) -> bool:
+    """Whether a learned field reads the same typed values. It knows no options, locale or registered type."""
+    kind = dict(fields_of(written._model.fields))[keys].type
+    if kind not in LEARNED_TYPES or kind in written._model.custom_types:
+        return False
+    for instance, value, result in _instances(keys, results):
+        with entered(Context(document=result._extraction().document)):
+            if written._extractor.program.catalog.types[kind].read(instance) != value:
+                return False
+    return True
+
+
+def _labels(fields: Sequence[Field], result: Result, kept: Sequence[Keys], as_text: set[Keys]) -> Data:
+    instances = result._extraction().records.instances
+
+    def record(fields: Sequence[Field], data: Data, above: Keys, path: str) -> Data:
+        labels: dict[str, Any] = dict(RECORD_MARK) if above else {}
+        for field in (field for field in fields if (*above, field.key) in kept):
+            keys, found = (*above, field.key), located_in(data, field.key, path)
+            if field.fields:
+                values: list[Any] = [record(field.fields, value, keys, place) for place, value in found]
+            else:
+                values = [text_of(instances.get(place, value)) if keys in as_text else value for place, value in found]
+            labels[field.key] = values if field.repeats else next(iter(values), None)
+        return labels
+
+    return record(fields, result.data, (), "")
+
+
+def _unreproduced(companion: Companion, results: Sequence[Result]) -> set[Keys]:
+    """Where a record is wrong its fields are too, so they all go."""
+    wrong: set[Keys] = set()
+    for result in results:
+        wrong |= companion.changed(result, companion.guess(result._extraction(), recover=False))
+    return wrong
+
+
+def _fill(keys: Keys, results: Sequence[Result]) -> float:
+    parents = [record for result in results for record in column(result.data, keys[:-1])]
+    return sum(has_any(record, keys[-1:]) for record in parents) / max(1, len(parents))

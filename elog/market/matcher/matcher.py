@@ -1,0 +1,287 @@
+"""Runs the steps of matching, and holds the result."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations, product
+
+from elog.errors import UsageError
+from elog.market.matcher.pairs import Link, contest
+from elog.market.matcher.products import identify, name_of
+from elog.market.matcher.records import NormalizedOffer, records_of
+from elog.market.memory import Memory
+from elog.market.normalization.cells import Pricing
+from elog.market.normalization.vocabulary import COLOURS, Vocabulary
+from elog.market.offers import Key, Offer, Pair, Reason
+from elog.market.roles import Roles, roles_of
+
+# Joins linked records into products, the surest link first, and never into a product that contradicts itself.
+
+
+@dataclass(slots=True)
+class Group:
+    members: list[int]
+    sources: set[str]
+    barcodes: set[str]
+    refused: set[int] = field(default_factory=set)
+
+
+class Groups:
+    def __init__(self, sources: Sequence[str], barcodes: Sequence[str | None], apart: Iterable[Link]) -> None:
+        self.of = [
+            Group([place], {source}, {code} if code else set())
+            for place, (source, code) in enumerate(zip(sources, barcodes, strict=True))
+        ]
+        self.joined: dict[Link, tuple[float, Reason]] = {}
+        """Every two members of a group, with the link that brought them together."""
+        self._sources = sources
+        for first, second in apart:
+            self.of[first].refused.add(second)
+            self.of[second].refused.add(first)
+
+    def obstacle(self, link: Link, reason: Reason = "similarity") -> str | None:
+        """Why the two cannot be joined. The surer the reason, the less stands in its way."""
+        ours, theirs = self.of[link[0]], self.of[link[1]]
+        if not ours.refused.isdisjoint(theirs.members):
+            return "a decision keeps them apart"
+        if reason != "decision" and ours.barcodes and theirs.barcodes and ours.barcodes.isdisjoint(theirs.barcodes):
+            return "their barcodes differ"
+        if reason == "similarity" and not ours.sources.isdisjoint(theirs.sources):
+            return "one of them has a better partner"
+        return None
+
+    def join(self, link: Link, chance: float, reason: Reason) -> None:
+        ours, theirs = sorted((self.of[link[0]], self.of[link[1]]), key=lambda group: -len(group.members))
+        if ours is theirs or self.obstacle(link, reason):
+            return
+        for newcomer in theirs.members:
+            self.of[newcomer] = ours
+            for member in ours.members:
+                if self._sources[member] != self._sources[newcomer]:
+                    self.joined[min(member, newcomer), max(member, newcomer)] = chance, reason
+        ours.members += theirs.members
+        ours.sources |= theirs.sources
+        ours.barcodes |= theirs.barcodes
+        ours.refused |= theirs.refused
+
+    def all(self) -> list[list[int]]:
+        return [sorted(group.members) for group in {id(group): group for group in self.of}.values()]
+
+
+# Learns which words mean the same, from sure matches in which one stands where the other does.
+
+
+_LEAST_MATCHES = 6
+_LEAST_FOR_A_SHORT_FORM = 3
+_MOST_UNSHARED = 4
+
+
+def learn_synonyms(records: Sequence[NormalizedOffer], sure: Iterable[Link]) -> dict[str, str]:
+    swaps, unshared = Counter[tuple[str, str]](), Counter[str]()
+    for first, second in sure:
+        a, b = records[first], records[second]
+        ours, theirs = _only_in(a, b), _only_in(b, a)
+        unshared.update([*ours, *theirs])
+        if len(ours) <= _MOST_UNSHARED >= len(theirs):
+            swaps.update(_shorter_first(*words) for words in product(ours, theirs))
+        for short, other in ((ours, b), (theirs, a)):
+            swaps.update((word, long) for word in short if (long := _spelled_out(word, other.name)))
+    likely = [
+        (short, long)
+        for (short, long), count in swaps.items()
+        if count >= (_LEAST_FOR_A_SHORT_FORM if _abbreviates(short, long) else _LEAST_MATCHES)
+        and count > 0.7 * max(unshared[short], unshared[long])
+    ]
+    # Words that always come together, as those of a brand do, cannot be told apart. An acronym explains itself.
+    acronyms = {short: long for short, long in likely if " " in long}
+    uses = Counter(word for pair in likely for word in pair)
+    pairs = {short: long for short, long in likely if uses[short] == uses[long] == 1}
+    # Two words of one name are not two ways to say one thing.
+    beside = {word for record in records for word in record.name if pairs.get(word) in record.name}
+    return {short: long for short, long in pairs.items() if short not in beside} | acronyms
+
+
+def _only_in(a: NormalizedOffer, b: NormalizedOffer) -> list[str]:
+    words = (word for word in dict.fromkeys(a.name) if word.isalpha() and len(word) > 1 and word not in COLOURS)
+    return [word for word in words if word not in b.text]
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    letters = iter(long)
+    return short[0] == long[0] and all(letter in letters for letter in short)
+
+
+def _shorter_first(first: str, second: str) -> tuple[str, str]:
+    return (first, second) if (len(first), first) < (len(second), second) else (second, first)
+
+
+def _spelled_out(acronym: str, words: list[str]) -> str | None:
+    start = "".join(word[0] for word in words).find(acronym)
+    return " ".join(words[start : start + len(acronym)]) if start >= 0 else None
+
+
+# Runs the steps of matching, and holds the result.
+
+
+_DOUBT = 0.15
+"""A pair is doubtful if the decision on it has at least this chance of being wrong."""
+_SURE = 0.9
+_MOST_WITH_ONE_BARCODE = 20
+"""In one source. More have a placeholder in common, not a product."""
+
+
+class Matching:
+    """The result of `match`."""
+
+    def __init__(self, offers: Iterable[Offer], memory: Memory, vocabulary: Vocabulary, pricing: Pricing) -> None:
+        by_source: dict[str, dict[str, Offer]] = {}
+        for offer in offers:
+            by_source.setdefault(offer.source, {})[offer.id] = offer
+        self.roles: dict[str, Roles] = {name: roles_of([*found.values()]) for name, found in by_source.items()}
+        self._records: list[NormalizedOffer] = []
+        self._offers: list[list[Offer]] = []  # of each record
+        vocabulary = vocabulary.with_learned(memory.synonyms)
+        spans = [self._add([*found.values()], memory, vocabulary, pricing) for found in by_source.values()]
+        self._places = {offer.key: place for place, alike in enumerate(self._offers) for offer in alike}
+
+        decided = self._decided(memory)
+        same_barcode = dict.fromkeys(self._with_same_barcode(), True)
+        certain = same_barcode | decided
+        self._contests = [found for two in combinations(spans, 2) if (found := contest(self._records, *two, certain))]
+        chances = {link: chance for each in self._contests for link, chance in each.above(_DOUBT / 10)}
+
+        sources, barcodes = [alike[0].source for alike in self._offers], [each.barcode for each in self._records]
+        self._groups = groups = Groups(sources, barcodes, (link for link, same in decided.items() if not same))
+        for link in filter(decided.get, decided):
+            groups.join(link, 1, "decision")
+        for link in same_barcode:
+            groups.join(link, 1, "barcode")
+        for link in sorted(self._remembered(memory, decided), key=lambda link: -chances.get(link, 0)):
+            groups.join(link, chances.get(link, 0), "earlier run")
+        for link in sorted(chances, key=chances.__getitem__, reverse=True):
+            if chances[link] > 0.5:
+                groups.join(link, chances[link], "similarity")
+
+        joined = {link: (max(chance, chances.get(link, 0)), why) for link, (chance, why) in groups.joined.items()}
+        self.pairs = [pair for link in sorted(joined) for pair in self._pairs(link, *joined[link])]
+        self.doubtful = sorted(self._doubtful(joined, chances), key=lambda pair: abs(pair.score - 0.5))
+        members = [[offer for place in group for offer in self._offers[place]] for group in groups.all()]
+        self.products = identify(members, self.roles, memory)
+        memory.synonyms |= learn_synonyms(self._records, (link for link in joined if joined[link][0] > _SURE))
+        self._joined = joined
+
+    def explain(self, first: Key, second: Key) -> str:
+        """Why two offers, each given as (source, id), were or were not matched."""
+        if unknown := [key for key in (first, second) if key not in self._places]:
+            raise UsageError(f"{unknown[0][0]} has no offer with the id {unknown[0][1]!r}")
+        link = _link(self._places[first], self._places[second])
+        chance, shares = next(filter(None, (each.evidence(link) for each in self._contests)), (None, []))
+        lines = [f"{key[0]} {key[1]}: {self._name_of(self._offers[self._places[key]][0])}" for key in (first, second)]
+        lines.append(self._verdict(link, chance))
+        for clue, share in sorted(shares, key=lambda pair: -abs(pair[1])):
+            if abs(share) >= 0.05:
+                lines.append(f"  {share:+5.1f}  {clue.field}: {clue.meaning}")
+        for place, other in (link, link[::-1]):
+            for partner in self._groups.of[place].members:
+                offer = self._offers[partner][0]
+                if partner not in link and offer.source == self._offers[other][0].source:
+                    lines.append(f"partner in {offer.source}: {offer.id}: {self._name_of(offer)}")
+        return "\n".join(lines)
+
+    def _name_of(self, offer: Offer) -> str:
+        return name_of(offer, self.roles[offer.source])
+
+    def _verdict(self, link: Link, chance: float | None) -> str:
+        if link in self._joined:
+            score, reason = self._joined[link]
+            through = ", through another source" if reason == "similarity" and (chance or 0) <= 0.5 else ""
+            return f"matched by {reason}{through}, score {score:.2f}"
+        if self._groups.of[link[0]] is self._groups.of[link[1]]:
+            return "one product, which its source lists twice"
+        if self._offers[link[0]][0].source == self._offers[link[1]][0].source:
+            return "not compared: they are of one source"
+        usual = "neither is among the other's best candidates" if chance is None else "they are too little alike"
+        return f"not matched{'' if chance is None else f', score {chance:.2f}'}: {self._groups.obstacle(link) or usual}"
+
+    def _add(self, offers: list[Offer], memory: Memory, vocabulary: Vocabulary, pricing: Pricing) -> range:
+        """Offers that differ in nothing but their price share a record, or each would be the other's rival."""
+        start, places = len(self._records), dict[object, int]()
+        parted = {key for pair, same in memory.decisions.items() if not same for key in pair}
+        records = records_of(offers, self.roles[offers[0].source], vocabulary, pricing)
+        for offer, record in zip(offers, records, strict=True):
+            likeness = (
+                (record.compact, record.numbers, record.barcode)
+                if record.compact and offer.key not in parted
+                else offer.key
+            )
+            if (place := places.setdefault(likeness, len(self._records))) == len(self._records):
+                self._records.append(record)
+                self._offers.append([])
+            self._offers[place].append(offer)
+        return range(start, len(self._records))
+
+    def _decided(self, memory: Memory) -> dict[Link, bool]:
+        return {
+            _link(self._places[first], self._places[second]): same
+            for (first, second), same in memory.decisions.items()
+            if first in self._places and second in self._places
+        }
+
+    def _with_same_barcode(self) -> Iterator[Link]:
+        holders: dict[str, dict[str, list[int]]] = {}
+        for place, record in enumerate(self._records):
+            if record.barcode:
+                holders.setdefault(record.barcode, {}).setdefault(self._offers[place][0].source, []).append(place)
+        for by_source in holders.values():
+            places = [place for found in by_source.values() for place in found]
+            if max(map(len, by_source.values())) <= _MOST_WITH_ONE_BARCODE:
+                yield from combinations(places, 2)
+            else:
+                for place in places:
+                    self._records[place].barcode = None
+
+    def _remembered(self, memory: Memory, decided: Mapping[Link, bool]) -> Iterator[Link]:
+        """An offer that a decision gives another partner leaves its earlier product."""
+        numbers = {self._places[key]: number for key, number in memory.products.items() if key in self._places}
+        moved = {
+            (place, self._offers[other][0].source)
+            for link, same in decided.items()
+            if same and numbers.get(link[0]) != numbers.get(link[1])
+            for place, other in (link, link[::-1])
+        }
+        members: dict[int, list[int]] = {}
+        for place, number in sorted(numbers.items()):
+            members.setdefault(number, []).append(place)
+        for places in members.values():
+            if not any((place, self._offers[other][0].source) in moved for place, other in product(places, places)):
+                yield from combinations(places, 2)
+
+    def _doubtful(self, joined: Mapping[Link, tuple[float, Reason]], chances: Mapping[Link, float]) -> Iterator[Pair]:
+        for link, (chance, reason) in joined.items():
+            if chance < 1 - _DOUBT:
+                yield next(self._pairs(link, chance, reason))
+        for link, chance in chances.items():
+            if link in joined or self._groups.obstacle(link, "earlier run"):
+                continue
+            # One that would unseat a partner has to come closer.
+            if chance > (0.5 - _DOUBT if self._groups.obstacle(link) else _DOUBT):
+                yield next(self._pairs(link, chance, None))
+
+    def _pairs(self, link: Link, chance: float, reason: Reason | None) -> Iterator[Pair]:
+        for left, right in product(self._offers[link[0]], self._offers[link[1]]):
+            yield Pair(left, right, (self._name_of(left), self._name_of(right)), chance, reason)
+
+
+def _link(first: int, second: int) -> Link:
+    return min(first, second), max(first, second)
+
+
+def match(
+    offers: Iterable[Offer],
+    memory: Memory | None = None,
+    *,
+    vocabulary: Vocabulary | None = None,
+    pricing: Pricing | None = None,
+) -> Matching:
+    """Finds the offers that are the same product. `memory` is used, and brought up to date."""
+    return Matching(offers, memory or Memory(), vocabulary or Vocabulary(), pricing or Pricing())

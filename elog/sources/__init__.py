@@ -1,1 +1,0 @@
-"""Where pages and relations come from: the only code that reaches outside."""

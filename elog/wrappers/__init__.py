@@ -1,0 +1,1 @@
+"""Loads a wrapper, runs it, and writes and explains its result."""

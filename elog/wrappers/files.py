@@ -1,0 +1,140 @@
+"""Reads what a program names outside itself: its imports and its relations."""
+
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from elog.engine.compiler.emitter import Fact
+from elog.engine.compiler.program import Program
+from elog.engine.diagnostics import Diagnostic, ProgramError, Source, did_you_mean
+from elog.engine.syntax import ast
+from elog.engine.syntax.parser import source_of
+from elog.errors import InputError, UsageError
+from elog.io.inputs.files import read_text
+
+# Learned wrappers and tables are imported where they are used, so that a wrapper without them starts faster.
+if TYPE_CHECKING:
+    from elog.wrappers.ocer.learned import Learned
+
+WRAPPER_SUFFIXES = (".elog", ".ocer")
+
+
+def is_learned(path: Path) -> bool:
+    return path.suffix.lower() == ".ocer"
+
+
+def is_flow(path: Path) -> bool:
+    return path.suffix.lower() == ".py"
+
+
+def companion_path(wrapper: Path) -> Path:
+    return wrapper.with_name(f"{wrapper.name}.ocer")
+
+
+def is_companion(path: Path) -> bool:
+    return path.name.lower().endswith(".elog.ocer")
+
+
+def read_source(path: Path) -> Source:
+    """A learned wrapper reads as the program that it compiles to."""
+    if is_flow(path):
+        raise InputError(f"{path} is a flow, which has no rules of its own; name one of its wrappers")
+    if not is_learned(path):
+        if (text := _content(path)).lstrip().startswith("<"):
+            raise InputError(f"{path} is a page, not a wrapper; name an .elog or .ocer file first, and pages after it")
+        return source_of(text, os.path.normpath(path))
+    return compiled_source(read_learned(path), os.path.normpath(path))
+
+
+def read_learned(path: Path) -> "Learned":
+    from elog.wrappers.ocer.file import parse
+
+    return parse(_content(path), str(path))
+
+
+def compiled_source(learned: "Learned", name: str) -> Source:
+    from elog.wrappers.ocer.program import to_elog
+
+    return source_of(to_elog(learned), name)
+
+
+def _content(path: Path) -> str:
+    text = read_text(path)
+    # What a failed save leaves behind would otherwise succeed on every page, with no data.
+    if not text.strip():
+        raise InputError(f"{path} is empty")
+    return text
+
+
+def import_file(path: str, importer: Source) -> Source:
+    if not is_learned(file := _folder_of(importer) / path):
+        return read_source(file)
+    from elog.wrappers.ocer.learned import walk
+    from elog.wrappers.ocer.program import to_elog, with_private_helpers
+
+    learned = read_learned(file)
+    patterns = {field.pattern for field in walk(learned.fields)}
+    return source_of(with_private_helpers(to_elog(learned), patterns, path), os.path.normpath(file))
+
+
+def _folder_of(source: Source) -> Path:
+    return Path(source.name).parent
+
+
+def read_relations(program: Program, given: Mapping[str, Any]) -> dict[str, list[Fact]]:
+    """Rows given in Python take the place of those that a declaration names."""
+    declared = program.directives.relations
+    if unknown := sorted(given.keys() - declared.keys()):
+        hint = did_you_mean(unknown[0], declared) or f"declare it with `@relation {unknown[0]}(…)`"
+        raise UsageError(f"the wrapper has no relation `{unknown[0]}`; {hint}")
+    rows: dict[str, list[Fact]] = {}
+    errors = []
+    for name, node in declared.items():
+        try:
+            found = _given_rows(node, given[name]) if name in given else _declared_rows(node)
+            # A row with a gap states no fact. NaN is how pandas spells a gap.
+            rows[name] = [row for row in found if all(value is not None and value == value for value in row)]
+        except InputError as error:
+            errors.append(Diagnostic("relation", str(error), node.span))
+    if errors:
+        raise ProgramError(errors)
+    return rows
+
+
+def _declared_rows(node: ast.Relation) -> Iterable[Fact]:
+    from elog.io.tables.reader import read_sql, read_table
+
+    if node.source is None:
+        raise InputError(f'nothing fills `{node.name}`: add `= csv("…")`, or pass `relations` in Python')
+    args, folder = (
+        [str(arg.value) for arg in node.source.args if isinstance(arg, ast.Constant)],
+        _folder_of(node.span.source),
+    )
+    if node.source.name == "csv":
+        return read_table(folder / args[0], node.columns)
+    return read_sql(args[0], args[1], folder, len(node.columns))
+
+
+def _given_rows(node: ast.Relation, given: Any) -> Iterable[Fact]:
+    if isinstance(given, os.PathLike | str):
+        from elog.io.tables.reader import read_table
+
+        if isinstance(given, str) and "://" in given:  # not shown, as it may hold a password
+            raise InputError(
+                f"`{node.name}` is given a URL, but takes a file; for a database, declare it with `= sql(…)`"
+            )
+        yield from read_table(Path(given), node.columns)
+        return
+    if hasattr(given, "itertuples"):  # a pandas DataFrame
+        given = given.astype(object).where(given.notna(), None).to_dict("records")
+    for item in given.items() if isinstance(given, Mapping) else given:
+        if isinstance(item, Mapping):
+            row = tuple(item[column] for column in node.columns if column in item)
+        else:
+            row = tuple(item) if isinstance(item, tuple | list) else (item,)
+        if len(row) != len(node.columns) or not all(isinstance(value, Hashable) for value in row):
+            raise UsageError(
+                f"a row of `{node.name}` needs plain values for {', '.join(node.columns)}; got {item!r:.80}"
+            )
+        yield row

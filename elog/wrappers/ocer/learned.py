@@ -1,0 +1,247 @@
+"""A learned wrapper, as plain data."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any, Literal
+
+from elog.engine.dom.stream import ANY, LABEL, TEXT, TokenContext, Tokenizer, parse_context, show_context
+from elog.engine.regexes import PathError
+from elog.engine.syntax.printer import quote
+from elog.engine.values.features import feature
+from elog.errors import InputError
+
+# The content classifier: a decision tree that tells a text's field from the text alone.
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    feature: str
+    at_most: int
+    then: int
+    otherwise: int
+
+
+Leaf = Mapping[str, float]
+"""The probability of each pattern, and of `none`."""
+Tree = tuple[Split | Leaf, ...]
+"""Its root is first, and a split names its branches by their index."""
+
+
+def classify(tree: Tree, text: str) -> Leaf:
+    node = tree[0]
+    while isinstance(node, Split):
+        node = tree[node.then if feature(text, node.feature) <= node.at_most else node.otherwise]
+    return node
+
+
+# OCER transducers, and their notation: one rule a line, as in `<td>:name [<td>] </td> -> price`.
+
+
+Direction = Literal["forward", "backward"]
+DIRECTIONS: tuple[Direction, ...] = ("forward", "backward")
+NONE = "none"
+"""The label of a token that holds no data. One that holds several values has their labels joined by `+`."""
+_RESERVED = ("stuck", "labelled")
+"""The bridge has its own use for these."""
+_RULE = re.compile(rf"(.*?)->\s*({LABEL})\s*(?:%.*)?")
+
+
+@dataclass(frozen=True, slots=True)
+class TransducerRule:
+    context: TokenContext
+    label: str
+
+    def __str__(self) -> str:
+        return f"{show_context(self.context)} -> {self.label}"
+
+    def overlaps(self, other: "TransducerRule") -> bool:
+        """Whether one token can match both."""
+        shift = self.context[0].offset - other.context[0].offset
+        pairs = zip(self.context[max(0, -shift) :], other.context[max(0, shift) :], strict=False)
+        return all(a.symbol.overlaps(b.symbol) and a.label.overlaps(b.label) for a, b in pairs)
+
+
+def parse_rules(text: str, direction: Direction) -> tuple[TransducerRule, ...]:
+    """Raises InputError, naming the rule."""
+    rules = []
+    for line in map(str.strip, text.split("\n")):
+        if not line or line.startswith("%"):
+            continue
+        try:
+            if (match := _RULE.fullmatch(line)) is None:
+                raise PathError("a rule ends in `-> label`")
+            rules.append(rule := TransducerRule(parse_context(match[1]), match[2]))
+            if rule.label in _RESERVED:
+                raise PathError(f"the label `{rule.label}` is reserved")
+            if any(item.label != ANY and (item.offset > 0) == (direction == "forward") for item in rule.context):
+                side = "before" if direction == "forward" else "after"
+                raise PathError(f"only the tokens {side} the one in brackets have labels yet")
+        except PathError as error:
+            raise InputError(f"in the {direction} rule `{line}`: {error}") from None
+    _check_exclusive(rules, direction)
+    return tuple(rules)
+
+
+def check_tokens(rules: Iterable[TransducerRule], direction: Direction, tokenizer: Tokenizer) -> None:
+    """A rule that names a token which is never made would fail in silence."""
+    for rule in rules:
+        for item, symbol in ((one, name) for one in rule.context for name in sorted(one.symbol.names)):
+            if not tokenizer.makes(symbol):
+                cure = f"add `{symbol}` to the tokenizer"
+            elif not (item.offset or item.symbol.inverted or tokenizer.labels(symbol)):
+                cure = f"add `[{symbol if symbol.startswith('<') else TEXT}]` to the tokenizer, so that it takes labels"
+            else:
+                continue
+            raise InputError(f"in the {direction} rule `{rule}`: {cure}")
+
+
+def _check_exclusive(rules: list[TransducerRule], direction: Direction) -> None:
+    targets = [(rule, rule.context[-rule.context[0].offset].symbol) for rule in rules]
+    for (first, a), (second, b) in combinations(targets, 2):
+        if first.label != second.label and a.overlaps(b) and first.overlaps(second):
+            raise InputError(f"the {direction} rules `{first}` and `{second}` can match one token; lengthen a context")
+
+
+# A learned wrapper, as plain data.
+
+
+FORMAT = 1
+"""The version of the `.ocer` format."""
+View = Literal["structural", "forward", "backward"]
+VIEWS: tuple[View, ...] = ("structural", "forward", "backward")
+Link = Literal["within", "after", "before", "shared", "page", "self"]
+"""Where a field stands: in its record, between it and the next or the previous one, once above a run of records, once
+on the page; or it is the record's own instance."""
+LINKS: tuple[Link, ...] = ("within", "after", "before", "shared", "page", "self")
+
+
+@dataclass(frozen=True, slots=True)
+class Take:
+    """How a value is taken from a token with this label."""
+
+    label: str
+    attribute: str | None = None
+    cut: str | None = None
+    """A regular expression, whose first group is the value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """A structural rule's body, which leads from S to X, and the position of the match that counts."""
+
+    body: str
+    pick: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LearnedField:
+    key: str
+    pattern: str
+    repeated: bool = False
+    type: str | None = "text"
+    """None for a record."""
+    fields: tuple["LearnedField", ...] = ()
+    view: View = "structural"
+    link: Link = "within"
+    rules: tuple[Selection, ...] = ()
+    """For a single value, a later rule counts only where the earlier ones find nothing."""
+    spares: tuple[Selection, ...] = ()
+    """Other rules that were as right on the samples."""
+    takes: tuple[Take, ...] = ()
+    anchor: str | None = None
+    """For a record: the pattern of the field without which it is none."""
+    fill: float = 0.0
+    """The share of its parents that had it, in the samples."""
+    confidence: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    name: str
+    markup: str
+    labels: Mapping[str, Any]
+    url: str | None = None
+    partial: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Learned:
+    fields: tuple[LearnedField, ...]
+    views: tuple[View, ...] = VIEWS
+    tokenizer: str = ""
+    transducers: Mapping[Direction, tuple[TransducerRule, ...]] = field(default_factory=dict)
+    content: Tree = ()
+    landmarks: tuple[str, ...] = ()
+    """Paths, as Elog terms, that pages of this kind have near their data."""
+    samples: tuple[Sample, ...] = ()
+    revision: int = 1
+    validation_threshold: float = 0.01
+    recovery_threshold: float = 0.68
+
+
+def walk(fields: Iterable[LearnedField]) -> Iterator[LearnedField]:
+    for one in fields:
+        yield one
+        yield from walk(one.fields)
+
+
+def keyed(fields: Iterable[LearnedField], above: str = "") -> Iterator[tuple[str, LearnedField]]:
+    """Each with its keys from the top down, as in `book.price`."""
+    for one in fields:
+        yield above + one.key, one
+        yield from keyed(one.fields, f"{above}{one.key}.")
+
+
+def filled_patterns(fields: Iterable[LearnedField], records: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    """For each field that any of these records has, at any depth: the share of its parents that have it."""
+    shares: dict[str, float] = {}
+    for one in fields:
+        if found := [record[one.key] for record in records if record[one.key] is not None and record[one.key] != []]:
+            shares[one.pattern] = len(found) / len(records)
+            if one.fields:
+                shares |= filled_patterns(one.fields, [r for own in found for r in own] if one.repeated else found)
+    return shares
+
+
+def flattened(fields: Iterable[LearnedField]) -> Iterator[LearnedField]:
+    """With the fields of each single record in its place, since that shares its parent's instance."""
+    for one in fields:
+        yield from flattened(one.fields) if one.type is None and not one.repeated else (one,)
+
+
+# Compiles a transducer: each of its rules becomes one monadic Elog rule, recursive through its neighbours' labels.
+
+
+STREAM = "token_stream"
+
+
+def stream_rule(tokenizer: str) -> str:
+    return f"{STREAM}(T) :- root(_, S), tokenize(S, {quote(' '.join(tokenizer.split(chr(10))).strip())}, T)."
+
+
+def label_pattern(direction: Direction, label: str) -> str:
+    return f"{direction}_{label.replace('+', '_and_')}"
+
+
+def transducer_rules(direction: Direction, rules: Sequence[TransducerRule]) -> Iterator[str]:
+    """`DIRECTION_stuck` holds the tokens that no rule labels. The first of them is where the scan fails."""
+    labels = sorted({rule.label for rule in rules})
+    reads_any = False
+    for rule in rules:
+        context = show_context(tuple(item._replace(label=ANY) for item in rule.context))
+        body = [f"{STREAM}(T)", f"context(T, {quote(context)}, X)"]
+        for number, item in enumerate((item for item in rule.context if item.label != ANY), 1):
+            body.append(f"tokenat(T, X, {item.offset}, Y{number})")
+            if len(admitted := list(filter(item.label.admits, labels))) == 1:
+                body.append(f"{label_pattern(direction, admitted[0])}(Y{number})")
+            else:
+                others = [f"L{number} != {quote(label)}" for label in labels if label not in admitted]
+                body += [f"{direction}_labelled(Y{number}, {f'L{number}' if others else '_'})", *others]
+                reads_any = True
+        yield f"{label_pattern(direction, rule.label)}(X) :- {', '.join(body)}."
+    for label in labels if reads_any else ():
+        yield f"{direction}_labelled(X, {quote(label)}) :- {label_pattern(direction, label)}(X)."
+    unlabelled = "".join(f", not {label_pattern(direction, label)}(X)" for label in labels)
+    yield f'{direction}_stuck(X) :- {STREAM}(T), context(T, "[?]", X){unlabelled}.'

@@ -1,0 +1,412 @@
+"""A model as a JSON Schema and as an XML Schema."""
+
+import math
+import re
+import warnings
+from collections.abc import Sequence
+from copy import deepcopy
+from decimal import Decimal
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from elog.engine.model import Constraints, Model
+from elog.wrappers.output.rows import ShapeNode, count_range, distinct_names, resolve, walk
+from elog.wrappers.output.xml import NOT_IN_XML, element_names
+
+# A field's regular expression in the dialects of JSON Schema and XML Schema.
+#
+# Each function gives None where it cannot be sure that its result accepts every text that the original does.
+
+
+# The syntax that all three dialects share, or that has a simple translation.
+_TOKEN = re.compile(
+    r"""
+      (?P<quantifier> (?: [*+?] | \{[0-9]+(?:,[0-9]*)?\} ) ) \??
+    | (?P<group> \( (?: \?: | (?![?*]) ) )
+    | (?P<set> \[ \^? (?: [^\[\]\\] | \\. )+ \] )
+    | (?P<other> \\. | [^\[\]{}(\\] )
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_SET_MEMBER = re.compile(r"(\\.|[^\\])(?:-(\\.|[^\\]))?", re.DOTALL)
+_NOT_IN_ECMASCRIPT = re.compile(r"\(\?(?![:=!]|<[=!])|\\[AZzGKNXUamMhRLpP]|[*+?}]\+|\{(?![0-9])|\[:|\[\^?\]")
+# XML Schema's \w lacks the underscore, and its \s knows only ASCII.
+_WIDER_CLASSES = {r"\d": r"\d", r"\w": "\\w\\p{Pc}\u200c\u200d", r"\s": "\\s\\p{Z}\x85\ufffd"}
+_CONTROLS = {r"\n": "\n", r"\r": "\r", r"\t": "\t"}
+
+
+class _Inexpressible(Exception):
+    pass
+
+
+def json_schema_pattern(pattern: str) -> str | None:
+    anchored = f"^(?:{pattern})$"
+    # Escaped punctuation is a literal, whatever follows it.
+    syntax = re.sub(r"\\[^A-Za-z]", "x", pattern)
+    return anchored if not _NOT_IN_ECMASCRIPT.search(syntax) and _compiles(anchored) else None
+
+
+def xml_schema_pattern(pattern: str) -> str | None:
+    tokens = list(_TOKEN.finditer(pattern))
+    if "".join(token[0] for token in tokens) != pattern or not _compiles(pattern):
+        return None
+    # An XML Schema pattern always covers the whole text.
+    if tokens and tokens[0][0] == "^":
+        del tokens[0]
+    if tokens and tokens[-1][0] == "$":
+        del tokens[-1]
+    parts = []
+    previous = None
+    try:
+        for token in tokens:
+            if token.lastgroup == previous == "quantifier":
+                return None
+            parts.append(_translate(token))
+            previous = token.lastgroup
+    except _Inexpressible:
+        return None
+    return "".join(parts)
+
+
+def _compiles(pattern: str) -> bool:
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError, Warning):
+            return False
+    return True
+
+
+def _translate(token: re.Match[str]) -> str:
+    text = token[0]
+    if token["quantifier"]:
+        return token["quantifier"]
+    if token["group"]:
+        return "("
+    if token["set"]:
+        return _translate_set(text[1:-1])
+    if text in ("^", "$"):
+        raise _Inexpressible
+    if text in (")", "|", r"\d", r"\D", r"\S"):
+        return text
+    if text == ".":
+        return _all_but(r"\n")
+    if text in _WIDER_CLASSES:
+        return f"[{_WIDER_CLASSES[text]}]"
+    return _escape(_literal(text))
+
+
+def _translate_set(members: str) -> str:
+    negated = members.startswith("^")
+    parts = []
+    for first, last in _SET_MEMBER.findall(members.removeprefix("^")):
+        if last:
+            low, high = _literal(first), _literal(last)
+            # Not every validator reads an escape as the end of a range.
+            if _escape(low) != low or _escape(high) != high:
+                raise _Inexpressible
+            parts.append(f"{low}-{high}")
+        elif negated and first in (r"\d", r"\s"):
+            parts.append(first)
+        elif not negated and first in _WIDER_CLASSES:
+            parts.append(_WIDER_CLASSES[first])
+        else:
+            parts.append(_escape(_literal(first)))
+    if not parts:
+        raise _Inexpressible
+    return _all_but("".join(parts)) if negated else f"[{''.join(parts)}]"
+
+
+def _all_but(members: str) -> str:
+    # libxml2 takes two sets of the form [^…] to have nothing in common, and then rejects texts that match.
+    return rf"[\s\S-[{members}]]"
+
+
+def _literal(text: str) -> str:
+    if text in _CONTROLS:
+        return _CONTROLS[text]
+    if (len(text) == 2 and text[1].isalnum()) or NOT_IN_XML.match(text[-1]):
+        raise _Inexpressible
+    return text[-1]
+
+
+def _escape(character: str) -> str:
+    return f"\\{character}" if character in r"\|.-^?*+{}()[]" else character
+
+
+# The JSON Schema of a successful record.
+
+
+Schema = dict[str, Any]
+
+_JSON_TYPES: dict[str | None, Schema] = {
+    "text": {"type": "string"},
+    # No format: a URL stays as written where no base is known.
+    "url": {"type": "string"},
+    "html": {"type": "string", "contentMediaType": "text/html"},
+    "date": {"type": "string", "format": "date"},
+    # No format: `date-time` demands a time zone, which a page need not give.
+    "datetime": {"type": "string", "description": "An ISO 8601 date and time."},
+    "int": {"type": "integer"},
+    "number": {"type": "number"},
+    "bool": {"type": "boolean"},
+    "any": {"type": ["string", "number", "boolean"]},
+}
+_STATUS_KEYS: Schema = {
+    "_source": {"type": "string"},
+    "_status": {"const": "success"},
+    "_recovered": {"type": "boolean"},
+    "_evidence": {"type": "object"},
+    "_problems": {
+        "type": "array",
+        "items": {
+            "type": "object",
+            "properties": {
+                "code": {"type": "string"},
+                "field": {"type": ["string", "null"]},
+                "message": {"type": "string"},
+                "why": {"type": "string"},
+            },
+            "required": ["code", "message"],
+        },
+    },
+}
+
+
+def json_schema(model: Model) -> Schema:
+    """Draft 2020-12, for a record with or without its `_` keys."""
+    return _JsonSchemaBuilder(model).document()
+
+
+class _JsonSchemaBuilder:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._top = resolve(model)
+        # Recursive records are defined by node, and registered types by name.
+        wishes: dict[ShapeNode | str, str] = {}
+        for node in walk(self._top):
+            if node.references:
+                wishes[node] = node.field.pattern
+            elif node.type == "custom" and node.field.type:
+                wishes[node.field.type] = node.field.type
+        names = distinct_names([(re.sub(r"[^A-Za-z0-9]", "_", wish), True) for wish in wishes.values()], "_")
+        self._definitions = dict(zip(wishes, names, strict=True))
+
+    def document(self) -> Schema:
+        schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **self._record(self._top)}
+        schema["properties"] |= deepcopy(_STATUS_KEYS)
+        if self._definitions:
+            schema["$defs"] = {name: self._define(subject, name) for subject, name in self._definitions.items()}
+        return schema
+
+    def _define(self, subject: ShapeNode | str, name: str) -> Schema:
+        if isinstance(subject, ShapeNode):
+            return self._record(subject.children)
+        schema = deepcopy(dict(self._model.custom_types[subject]))
+        # With an id of its own, its references to "#/…" keep their meaning.
+        return {"$id": f"urn:elog:type:{name}", **schema} if "$ref" in repr(schema) else schema
+
+    def _record(self, nodes: Sequence[ShapeNode]) -> Schema:
+        return {
+            "type": "object",
+            "properties": {node.key: self._field(node) for node in nodes},
+            "required": [node.key for node in nodes],
+            "patternProperties": {"^_": {}},
+            "additionalProperties": False,
+        }
+
+    def _field(self, node: ShapeNode) -> Schema:
+        schema = self._instance(node)
+        least, most = count_range(node.field)
+        # An inferred model never makes a failure, so it promises no value.
+        inferred = self._model.inferred
+        if not node.field.repeats:
+            return schema if least and not inferred else _or_null(schema)
+        if inferred:
+            return {"type": "array", "items": _or_null(schema) if node.kind == "value" else schema}
+        counts = {"minItems": least or None, "maxItems": most}
+        return {"type": "array", "items": schema} | {key: count for key, count in counts.items() if count is not None}
+
+    def _instance(self, node: ShapeNode) -> Schema:
+        if node.target or node.references:
+            return {"$ref": f"#/$defs/{self._definitions[node.target or node]}"}
+        if node.kind == "record":
+            return self._record(node.children)
+        constraints = _constraints(Constraints() if self._model.inferred else node.field.constraints)
+        if node.type == "custom" and node.field.type:
+            return {"$ref": f"#/$defs/{self._definitions[node.field.type]}", **constraints}
+        if node.type == "price":
+            return {
+                "type": "object",
+                "properties": {"amount": {"type": "number", **constraints}, "currency": {"type": ["string", "null"]}},
+                "required": ["amount", "currency"],
+                "additionalProperties": False,
+            }
+        return deepcopy(_JSON_TYPES.get(node.type, {})) | constraints
+
+
+def _or_null(schema: Schema) -> Schema:
+    if "type" not in schema:
+        return {"anyOf": [schema, {"type": "null"}]} if schema else schema
+    types = schema["type"]
+    return schema | {"type": [*types, "null"] if isinstance(types, list) else [types, "null"]}
+
+
+def _constraints(constraints: Constraints) -> Schema:
+    schema: Schema = {}
+    for keyword, bound in (("minimum", constraints.min), ("maximum", constraints.max)):
+        if isinstance(bound, str):
+            # The standard has no bounds for dates. Ajv checks these, and other validators pass over them.
+            schema[f"format{keyword.title()}"] = bound
+        elif bound is not None:
+            schema[keyword] = _json_number(bound)
+    if constraints.pattern is not None:
+        if pattern := json_schema_pattern(constraints.pattern):
+            schema["pattern"] = pattern
+        else:
+            schema["$comment"] = f"Also matches the regular expression {constraints.pattern}"
+    return schema
+
+
+def _json_number(number: Decimal) -> int | float:
+    return int(number) if number == int(number) else float(number)
+
+
+# The XML Schema (1.0) of what the XML writer prints.
+
+
+_XML_TYPES: dict[str | None, str] = {
+    "int": "xs:integer",
+    "number": "xs:double",
+    "price": "xs:decimal",
+    "bool": "xs:boolean",
+    "date": "xs:date",
+    "datetime": "xs:dateTime",
+}
+
+
+def xml_schema(model: Model) -> str:
+    """A success has the type `complete`. Other records have `partial`, which has no counts and no constraints."""
+    schema = _XmlSchemaBuilder(model).document()
+    indent(schema)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(schema, encoding="unicode")}\n'
+
+
+def _add(parent: Element, tag: str, /, **attributes: str) -> Element:
+    return SubElement(parent, f"xs:{tag}", attributes)
+
+
+class _XmlSchemaBuilder:
+    def __init__(self, model: Model) -> None:
+        self._inferred = model.inferred
+        self._top = resolve(model)
+        self._names = element_names(self._top)
+        nodes = list(walk(self._top))
+        type_names = distinct_names([(self._names[node], True) for node in nodes], "_")
+        self._type_names = dict(zip(nodes, type_names, strict=True))
+        self._schema = Element("xs:schema", {"xmlns:xs": "http://www.w3.org/2001/XMLSchema"})
+
+    def document(self) -> Element:
+        records = _add(_add(_add(self._schema, "element", name="records"), "complexType"), "sequence")
+        _add(records, "element", name="record", type="record", minOccurs="0", maxOccurs="unbounded")
+        base = _add(self._schema, "complexType", name="record", abstract="true")
+        _add(base, "attribute", name="source", type="xs:string")
+        self._record_type("complete", ["success"], strict=not self._inferred)
+        self._record_type("partial", ["failure", "error"], strict=False)
+        self._problems_type()
+        return self._schema
+
+    def _record_type(self, name: str, statuses: list[str], strict: bool) -> None:
+        content = _add(_add(self._schema, "complexType", name=name), "complexContent")
+        extension = _add(content, "extension", base="record")
+        fields = self._sequence(extension, self._top, name, strict)
+        _add(fields, "element", name="_problems", type="problems", minOccurs="0")
+        status = _add(extension, "attribute", name="status", use="required")
+        choices = _add(_add(status, "simpleType"), "restriction", base="xs:string")
+        for value in statuses:
+            _add(choices, "enumeration", value=value)
+
+    def _problems_type(self) -> None:
+        problems = _add(_add(self._schema, "complexType", name="problems"), "sequence")
+        problem = _add(problems, "element", name="problem", maxOccurs="unbounded")
+        _with_attributes(problem, "xs:string", ["code", "field", "why"])
+
+    def _sequence(self, parent: Element, nodes: Sequence[ShapeNode], family: str, strict: bool) -> Element:
+        sequence = _add(parent, "sequence")
+        for node in nodes:
+            element = _add(sequence, "element", name=self._names[node], **_occurrence(node, strict))
+            if node.kind == "value":
+                self._value_type(element, node, strict)
+                continue
+            element.set("type", f"{family}.{self._type_names[node.target or node]}")
+            if node.kind == "record":
+                record = _add(self._schema, "complexType", name=element.attrib["type"])
+                self._sequence(record, node.children, family, strict)
+                if any(self._is_renamed(user) for user in walk([node]) if node in (user, user.target)):
+                    _add(record, "attribute", name="key", type="xs:string")
+        return sequence
+
+    def _value_type(self, element: Element, node: ShapeNode, strict: bool) -> None:
+        base = _XML_TYPES.get(node.type, "xs:string")
+        if strict and (facets := _facets(node)):
+            name = f"value.{self._type_names[node]}"
+            restriction = _add(_add(self._schema, "simpleType", name=name), "restriction", base=base)
+            for facet, value in facets.items():
+                _add(restriction, facet, value=value)
+            base = name
+        attributes = (["key"] if self._is_renamed(node) else []) + (["currency"] if node.type == "price" else [])
+        if attributes:
+            _with_attributes(element, base, attributes)
+        else:
+            element.set("type", base)
+
+    def _is_renamed(self, node: ShapeNode) -> bool:
+        return self._names[node] != node.key
+
+
+def _with_attributes(element: Element, base: str, names: list[str]) -> None:
+    extension = _add(_add(_add(element, "complexType"), "simpleContent"), "extension", base=base)
+    for name in names:
+        _add(extension, "attribute", name=name, type="xs:string")
+
+
+def _occurrence(node: ShapeNode, strict: bool) -> dict[str, str]:
+    repeats = node.field.repeats
+    least, most = count_range(node.field) if strict else (0, None if repeats else 1)
+    # For these, null may be the value that was found.
+    may_be_null = not strict or node.type in ("json", "custom")
+    if may_be_null and not repeats:
+        least = 0
+    attributes = {"minOccurs": str(least), "maxOccurs": "unbounded" if most is None else str(max(most, least))}
+    if may_be_null and repeats:
+        attributes["nillable"] = "true"
+    return {name: value for name, value in attributes.items() if value != "1"}
+
+
+def _facets(node: ShapeNode) -> dict[str, str]:
+    constraints = node.field.constraints
+    if node.type in ("text", "url", "html"):
+        pattern = None if constraints.pattern is None else xml_schema_pattern(constraints.pattern)
+        return {} if pattern is None else {"pattern": pattern}
+    facets = {}
+    bounds = (("minInclusive", constraints.min, math.ceil), ("maxInclusive", constraints.max, math.floor))
+    for facet, bound, inwards in bounds:
+        # A datetime gets no bounds: XML Schema cannot order one that has a time zone and one that has none.
+        if isinstance(bound, str):
+            if node.type == "date" and re.fullmatch(r"\d{4}-\d\d-\d\d", bound):
+                facets[facet] = bound
+        elif bound is not None and node.type in ("int", "number", "price"):
+            facets[facet] = str(inwards(bound)) if node.type == "int" else format(Decimal(bound), "f")
+    if len(facets) == 2:
+        low, high = facets.values()
+        # A range with nothing in it would make the schema itself invalid.
+        if low > high if node.type == "date" else Decimal(low) > Decimal(high):
+            del facets["maxInclusive"]
+    return facets
+
+
+# A model as a JSON Schema and as an XML Schema.
+
+
+__all__ = ["json_schema", "xml_schema"]

@@ -1,0 +1,80 @@
+"""What the writers of all formats share."""
+
+import codecs
+import csv
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any, BinaryIO, Self
+
+from elog.engine.model import Model
+from elog.wrappers.output.rows import RowLayout, layout
+from elog.wrappers.output.serialization import plain_text
+
+Record = Mapping[str, Any]
+
+STATUS_COLUMNS = ("_source", "_status", "_problems")
+# The cell is repeated on each of an input's rows, so a problem in every row would make the output quadratic.
+MAX_PROBLEMS_IN_CELL = 20
+
+
+class Writer(ABC):
+    """Writes records inside a `with` block, and leaves its stream open.
+
+    If the block ends with an exception, the document is not finished, so that it cannot pass for a whole one.
+    """
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, exception_type: type[BaseException] | None, *details: object) -> None:
+        return None
+
+    @abstractmethod
+    def write(self, record: Record) -> None: ...
+
+
+def table_rows(layout: RowLayout, record: Record) -> Iterator[list[object]]:
+    """The cells of the model's columns, then those of STATUS_COLUMNS."""
+    problems = record.get("_problems") or []
+    messages = [problem["message"] for problem in problems[:MAX_PROBLEMS_IN_CELL]]
+    # Only the first reason: it is long, and the others mostly repeat it.
+    if problems and "why" in problems[0]:
+        messages[0] += f" ({problems[0]['why']})"
+    if len(problems) > len(messages):
+        messages.append(f"and {len(problems) - len(messages):,} more, which the JSON and XML formats list")
+    status = [record.get("_source"), record.get("_status"), "; ".join(messages) or None]
+    for row in layout.rows(record):
+        yield [*row.values(), *status]
+
+
+# Records as CSV that is safe to open in a spreadsheet.
+
+
+# Spreadsheets skip leading blanks and control characters, and some accept the full-width signs.
+_FORMULA = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
+_HARMLESS = re.compile(r"-(?:[0-9]+(?:[.,][0-9]+)*)?")
+
+
+class CsvWriter(Writer):
+    def __init__(self, model: Model, stream: BinaryIO) -> None:
+        self._layout = layout(model)
+        self._stream = stream
+        # Unlike a TextIOWrapper, this one never closes the stream.
+        self._csv = csv.writer(codecs.getwriter("utf-8")(stream))
+
+    def __enter__(self) -> Self:
+        self._csv.writerow(map(safe_cell, [*self._layout.types, *STATUS_COLUMNS]))
+        self._stream.flush()
+        return self
+
+    def write(self, record: Record) -> None:
+        self._csv.writerows(map(safe_cell, row) for row in table_rows(self._layout, record))
+        self._stream.flush()
+
+
+def safe_cell(value: object) -> str:
+    text = plain_text(value)
+    if isinstance(value, str) and _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
+        return f"'{text}"
+    return text

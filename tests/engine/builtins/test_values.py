@@ -1,0 +1,84 @@
+import pytest
+
+from tests.support import selected, values
+
+
+@pytest.mark.parametrize(
+    ("inner", "expected"),
+    [
+        ("$1,299<sup>95</sup>", "1299.95 USD"),
+        ("1.299,<sup>95</sup> €", "1299.95 EUR"),
+        ("24 <sup>95 €</sup>", "24.95 EUR"),
+        ("<sup>$</sup>24<sup>.95</sup>", "24.95 USD"),
+        ("<span>$</span><span>24</span><span>95</span>", "24.95 USD"),
+        ("<span>$</span><span>24</span><span>.</span><span>95</span>", "24.95 USD"),
+        ("<span>$</span><span>24</span>", "24 USD"),
+        ("$24.95<sup>1</sup>", "24.95 USD"),
+        ("$24<sup>2</sup>", "24 USD"),
+        ("1,67<sup>9</sup> €", "1.6790 EUR"),
+        ("<s>$80</s> $59", "59 USD"),
+        ("<span style='text-decoration: line-through'>$80</span> 59", "59 USD"),
+        ("<span class='price--old'>$80</span><span class=bold>$59</span>", "59 USD"),
+        ("<del>$80</del>", "80 USD"),
+        ("<span hidden>$1</span>7", "7 None"),
+    ],
+)
+def test_prices_are_read_from_their_markup(inner, expected, parser):
+    (price,) = selected("//p", f"<p>{inner}</p>", "price", parser=parser)
+    assert f"{price['amount']} {price['currency']}" == expected
+
+
+@pytest.mark.parametrize(
+    ("page", "kind", "expected"),
+    [
+        ("<p id=x>Posted <time datetime=2025-04-03>yesterday</time>", "date", "2025-04-03"),
+        ("<time id=x datetime=PT1H>3 April 2025</time>", "date", "2025-04-03"),
+        ("<p id=x>03/04/25</p>", 'date [format = "%d/%m/%y"]', "2025-04-03"),
+        ("<html lang=de><meta id=x content=1.250>", "number", 1.25),
+        ("<html lang=de><p id=x>1.250 Stück", "int", 1250),
+        ("<input id=x value=3>", "int", 3),
+        ("<input id=x type=checkbox>", "bool", False),
+        ("<p id=x>Yes", "bool", True),
+        ("<img id=x src=' ../a b.png'>", "url", "https://a.example/a%20b.png"),
+        ("<p id=x>a &amp; <b>b</b></p>", "html", '<p id="x">a &amp; <b>b</b></p>'),
+        ('<p id=x>{"a": [1]}', "json", {"a": [1]}),
+    ],
+)
+def test_types(page, kind, expected, parser):
+    assert selected('css("#x")', page, kind, "https://a.example/b/", parser=parser) == [expected]
+
+
+def test_a_url_stays_as_written_without_a_base():
+    assert selected("//a/@href", "<base href=/x/><a href=../a>", "url") == ["../a"]
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ("text(P)", "a B $1.50 on 3 April 2025:"),
+        ("length(raw(P))", "27"),
+        ('trim(P, "a:")', "B $1.50 on 3 April 2025"),
+        ('trim(" a ")', "a"),
+        ('replace(P, re("(\\d+)\\.(\\d+).*"), "\\2")', "a B $50"),
+        ('replace("a.b", ".", "\\1")', "a\\1b"),
+        ("upper(substring(P, 1, 3))", "A B"),
+        ("lower(substring(P, -11, -7))", "april"),
+        ('titlecase("it\'s OK")', "It's Ok"),
+        ('substring(checksum("abc"), 1, 8)', "ba7816bf"),
+        ("substring(html(P), 1, 5)", "<p>a "),
+        ("substring(innerhtml(P), 4, 11)", "<b>B</b>"),
+        ('url("../x")', "https://a.example/x"),
+        ("pageurl(P)", "https://a.example/b/"),
+        ('number("1,200 items") + 1', "1201"),
+        ("concat(amount(P), currency(P))", "1.5USD"),
+        ("round(P)", "2"),
+        ("round(10 / 3, 2)", "3.33"),
+        ("date(P)", "2025-04-03"),
+        ('datetime("3.4.25 7h", "%d.%m.%y %Hh")', "2025-04-03T07:00:00"),
+        ('formatdate(P, "%d/%m/%Y")', "03/04/2025"),
+        ('number("none")', None),
+    ],
+)
+def test_functions(call, expected):
+    page = "<p>a  <b>B</b> $1.50 on 3 April 2025:</p>"
+    assert values(f"label(P, p), X = {call}", page, url="https://a.example/b/") == ([expected] if expected else [])

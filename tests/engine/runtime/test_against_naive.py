@@ -1,0 +1,122 @@
+"""Random programs on random trees."""
+
+from dataclasses import replace
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import elog
+from elog.engine.syntax import ast
+from elog.engine.syntax.parser import parse
+from elog.engine.syntax.printer import show
+from tests.naive import Tree, evaluate
+
+TAGS = ["div", "span"]
+LEVELS = [{"a": 1, "b": 2}, {"c": 1, "d": 2}]
+ARITIES = {name: arity for level in LEVELS for name, arity in level.items()}
+PATHS = ["//div", "//span", "//*", "div", "*"]
+
+
+@st.composite
+def forests(draw):
+    roots = []
+    open_lists = [roots]
+    for _ in range(draw(st.integers(2, 6))):
+        del open_lists[draw(st.integers(1, len(open_lists))) :]
+        open_lists[-1].append((draw(st.sampled_from(TAGS)), draw(st.booleans()), children := []))
+        open_lists.append(children)
+    return roots
+
+
+@st.composite
+def rules(draw, level, name, may_recurse):
+    def pick(options):
+        return draw(st.sampled_from(sorted(options)))
+
+    def atom(relation, old, new):
+        short = [f"{relation}({new})", f"{relation}({old})"]
+        long = [f"{relation}({a}, {b})" for a, b in ((old, new), (new, old), (new, new), (new, "_"))]
+        return pick(short if ARITIES[relation] == 1 else short + long)
+
+    lower = [relation for below in LEVELS[:level] for relation in below]
+    readable = lower + list(LEVELS[level]) * may_recurse
+    first = [f'label(X, "{pick(TAGS)}")', "root(X)", "leaf(X)", *(atom(r, "X", "X") for r in readable for _ in "12")]
+    body, bound = [pick(first)], ["X"]
+    for new in ["Y", "Z"][: draw(st.integers(0, 2))]:
+        old = pick(bound)
+        steps = [f"{p}({a}, {b})" for p in ("child", "firstchild", "nextsibling") for a, b in ((old, new), (new, old))]
+        steps += [f'subelem({old}, "{pick(PATHS)}", {new})'] * 4 + [f"{new} = {old}"]
+        steps += [text for r in readable if new in (text := atom(r, old, new))] * 2
+        body.append(pick(steps))
+        bound.append(new)
+    for _ in range(draw(st.integers(0, 2))):
+        x, y, path = pick(bound), pick(bound), pick(PATHS)
+        window = pick(["0, 0", "0, -1", "1, 2"])
+        tests = [f"lastsibling({x})", f'contains({x}, "{path}")', f'below({x}, "{pick(TAGS)}")', f"{x} != {y}"]
+        tests += [f'{side}({y}, {x}, "{path}", {window})' for side in ("before", "after")]
+        tests += [f'subelem({y}, "{path}", {x})', f"child({y}, {x})", f"count{{N : child({x}, N)}} > 1"]
+        tests += [atom(r, x, y) for r in lower] + [f"count{{N : b({x}, N)}} = 1"] * level
+        body.append(pick(["", "not "]) + pick(tests))
+    head = ", ".join(pick(bound) for _ in range(ARITIES[name] - 1)) + ", " * (ARITIES[name] - 1) + bound[-1]
+    window = "" if may_recurse else pick(["", "", "[1]", "[-1]", "[2, -1]", "[1, 2]", "[-2, 3]"])
+    return parse(f"{name}({head}) :- {', '.join(body)} {window}.").statements[0]
+
+
+@st.composite
+def programs(draw):
+    return [
+        [draw(rules(level, name, recurse)) for name in names for recurse in (False, *[True] * draw(st.integers(0, 2)))]
+        for level, names in enumerate(LEVELS)
+    ]
+
+
+def run(statements, tree, parser):
+    result = elog.compile(show(ast.Module(tuple(statements))), parser=parser).extract(tree.html)
+    assert result.status == "success"
+    database = result._extraction().database
+    assert result._extraction().records.data == result.data
+    facts = {name: {tuple(int(x.get("id") or 0) for x in fact) for fact in database.facts(name)} for name in ARITIES}
+    return facts, result.data
+
+
+@settings(max_examples=120)
+@given(programs(), forests(), st.sampled_from(["turbohtml", "lxml"]))
+def test_the_engine_equals_the_naive_evaluator(strata, forest, parser):
+    tree = Tree(forest)
+    assert run([rule for rules in strata for rule in rules], tree, parser)[0] == evaluate(strata, ARITIES, tree)
+
+
+@settings(max_examples=60)
+@given(programs(), forests(), st.randoms())
+def test_the_order_of_rules_and_literals_does_not_matter(strata, forest, random):
+    tree, written = Tree(forest), [rule for rules in strata for rule in rules]
+    shuffled = [replace(rule, body=tuple(random.sample(rule.body, len(rule.body)))) for rule in written]
+    random.shuffle(shuffled)
+    assert run(shuffled, tree, "turbohtml") == run(written, tree, "turbohtml")
+
+
+@st.composite
+def simple_wrappers(draw):
+    """Of the kind that the compiler finds shortcuts in, with models that may or may not fit the rules."""
+
+    def pick(*options):
+        return draw(st.sampled_from(options))
+
+    def rule(name, *parents):
+        step = f'{pick(*parents)}(_, S), subelem(S, "{pick(*PATHS, "..", "//@id", "text()")}", X)'
+        return f"{name}(S, X) :- {step} {pick('', '', '[1]', '[2, -1]')}."
+
+    fields = f"b{pick('*', '?')}: text  {pick('id*: int', '')}  {pick('m*: text', '', '')}"
+    holder = pick("b(S, A)", "b(S, A)", "a(S, A)", "b(A, S)", *[f'a(S), subelem(S, "{pick(*PATHS)}", A)'] * 2)
+    return f"""@model {{ a* {{ {fields} }} {pick("", "", "b* as all: text")} }}
+        {rule("a", "root")} {rule("b", "a", "a", "a", "root")}
+        id(S, X) :- {holder}, subatt(A, "id", X) {pick("", "[-1]")}.
+        m(X) :- leaf(X)."""
+
+
+@settings(max_examples=200)
+@given(simple_wrappers(), forests())
+def test_shortcuts_change_nothing(rules, forest):
+    result = elog.compile(rules).extract(Tree(forest).html)
+    plain = result._extraction().records
+    assert (result.data, list(result.problems)) == (plain.data, plain.problems)

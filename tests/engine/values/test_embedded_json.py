@@ -1,0 +1,102 @@
+import html
+import json
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from elog.engine.values.embedded_json import parse_json
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '\ufeff{"a": [1, "b"]}',
+        '//<![CDATA[\n{"a": [1, "b"]};\n//]]>',
+        '//<![CDATA[ {"a": [1, "b"]}; //]]>',
+        '/*<![CDATA[*/{"a": [1, "b"]}/*]]>*/',
+        '<!-- {"a": [1, "b"]} -->',
+        "{&quot;a&quot;: [1, &#34;b&#34;]}",
+        '{"a": [1, "b",],}',
+        "{a: [0x1, /* note } */ '\\x62'], // it's a note\n}",
+        '"use strict"; window.q = window.q || []; var n = {}; window.__STATE__ = {"a": [1, "b"]}; start();',
+        'var quote = /["{]/g, half = 1 / 2; if (x) { show("id", {a: [1, `b`]}) }',
+        'window.s = JSON.parse("{\\"a\\": [1, \\u0022b\\u0022]}");',
+        'window.s = JSON.parse(decodeURIComponent("%7B%22a%22:[1,%22b%22]%7D"))',
+        'callback({"a": [1, "b"]})',
+    ],
+)
+def test_finds_the_value(text):
+    assert parse_json(text) == {"a": [1, "b"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("null", None),
+        ("'a';", "a"),
+        ("[1.10, NaN, -Infinity]", [Decimal("1.10"), None, None]),
+        ("[.5, undefined, !0, !1, void 0]", [Decimal("0.5"), None, True, False, None]),
+        ('{"a": "one\ntwo"}', {"a": "one\ntwo"}),
+        ('{"a": "&quot;",}', {"a": "&quot;"}),
+        ("{&quot;a&quot;: &quot;it's ?x&copy=1&quot;}", {"a": "it's ?x&copy=1"}),
+        ("['\\ud83d\\ude00', 'it\\'s']", ["😀", "it's"]),
+    ],
+)
+def test_reads_loose_values(text, expected):
+    assert repr(parse_json(text)) == repr(expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "no data [here]",
+        '{"a": {"b": 1}, "c": ',
+        'var small = {"x": 1}; var state = {"a": {"b": 1}, "c": [',
+        '"a": {"b": 1}, "c": {"d": 2}}',
+        '{"a": 1}, {"b": 2}]',
+        '{"a": "she said "no" twice"}',
+        "x = {a: launch(), b: {c: 1}}",
+        "x = {a: `${b}`}",
+        "[1e99999999999999999999]",
+    ],
+)
+def test_refuses_what_is_missing_cut_off_or_code(text):
+    with pytest.raises(ValueError, match=r"JSON|code|range"):
+        parse_json(text)
+
+
+@pytest.mark.parametrize("depth", [201, 100_000])
+@pytest.mark.parametrize("prefix", ["", "x = "])
+def test_deep_nesting_is_a_value_error(prefix, depth):
+    with pytest.raises(ValueError, match="nested"):
+        parse_json(prefix + "[" * depth + "]" * depth)
+
+
+def test_a_huge_integer_stays_exact():
+    assert parse_json(f"[{'7' * 10_000}]") == [Decimal("7" * 10_000)]
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(VALUES)
+def test_every_embedding_gives_the_same_value(value):
+    source = json.dumps({"key": value})
+    forms = [f"x = {source};", html.escape(source), f"x = JSON.parse({json.dumps(source)})", source[:-1] + ",}"]
+    assert [parse_json(form) for form in forms] == [{"key": value}] * len(forms)
+
+
+@settings(derandomize=True, deadline=None)
+@given(VALUES, st.data())
+def test_no_beginning_of_a_document_passes_for_one(value, data):
+    source = json.dumps([{"key": value}, value])
+    with pytest.raises(ValueError, match="cut off"):
+        parse_json("x = " + source[: data.draw(st.integers(1, len(source) - 1))])
