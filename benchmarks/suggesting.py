@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import elog
-from elog.induction.rules.outline import squash
+from elog.text import squash
 
 ENOUGH = 0.9
 

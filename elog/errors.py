@@ -9,6 +9,10 @@ class UsageError(ElogError, ValueError):
     """A wrong call: an unknown parameter, a missing relation, a bad option."""
 
 
+class BusyError(ElogError):
+    """Another process holds the lock of the job or the library."""
+
+
 class ExtractionError(ElogError):
     """One page could not be extracted. It becomes that page's `error` status."""
 

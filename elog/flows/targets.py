@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element
 from elog.engine.dom.paths import CssPath, Path, compile_path
-from elog.engine.dom.text import clean
 from elog.engine.regexes import PathError
 from elog.errors import ExtractionError
+from elog.text import clean
 
 # What a flow can catch.
 

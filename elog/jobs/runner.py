@@ -7,14 +7,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
-from elog.errors import ElogError, UsageError
+from elog.errors import BusyError, ElogError, UsageError
 from elog.io.database import explained
 from elog.jobs.alerts import Alerts
 from elog.jobs.dataflow.store import fuse
 from elog.jobs.dataflow.tables import ResultTable
 from elog.jobs.deliveries import Action, check_kept, check_source, parse_delivery
 from elog.jobs.job import Job, JobOrPath, read_job
-from elog.jobs.ledger.locks import BusyError
+from elog.jobs.ledger.locks import busy
 from elog.jobs.ledger.reader import Ledger
 from elog.jobs.ledger.views import Run
 from elog.jobs.ledger.writer import INPUTS_STAGE, RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
@@ -179,7 +179,7 @@ def start_job(job: JobOrPath, *, retry: bool = False, run: int | None = None) ->
     """Starts `elog job run`, or `retry`, in a process that outlives this one. Its messages go to NAME.log."""
     with open_ledger(job := read_job(job), create=True) as ledger:
         if ledger.is_held():
-            raise BusyError(job.name)
+            raise busy(job.name)
     # -P keeps the working folder off the import path.
     command = [sys.executable, "-P", "-m", "elog", "job", "retry" if retry else "run", str(job.file.absolute())]
     command += ["--run", str(run)] if retry and run is not None else []

@@ -1,7 +1,6 @@
 """Holds a wrapper's output against the `page.json` beside each page, or records it there."""
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, Literal
 
 from elog.errors import InputError
 from elog.io.inputs.arguments import Input, iter_inputs
+from elog.io.inputs.files import write_whole
 from elog.io.inputs.labels import label_path, read_labels
 from elog.limits import Limits
 from elog.wrappers.output.differences import Difference, differences
@@ -72,7 +72,7 @@ def update(page: Input, result: Result, cache: Path | None = None) -> FixtureOut
     if old is not None and not found and new.keys() <= old.keys() and not differences(new, old):
         return FixtureOutcome(page.name, "unchanged")
     try:
-        _replace(path, to_json(new, indent=True) + "\n")
+        write_whole(path, (to_json(new, indent=True) + "\n").encode())
     except OSError as error:
         return FixtureOutcome(page.name, "skipped", notes=[f"{path} cannot be written: {error.strerror}"])
     return FixtureOutcome(page.name, "created" if old is None else "updated", found, _problems(result))
@@ -105,16 +105,3 @@ def _problems(result: Result) -> list[str]:
     more, why = len(result.problems) - 1, result.to_dict()["_problems"][0].get("why")
     first = f"{result.status}: {result.problems[0]}" + (f" (and {more} more)" if more else "")
     return [first, f"why: {why}"] if why else [first]
-
-
-def _replace(path: Path, text: str) -> None:
-    """The file is never seen half written, and keeps its mode and the links to it."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        draft.write_bytes(text.encode())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -11,11 +11,12 @@ from elog.engine.context import ambient
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, Element, JsonValue, SiblingRun, Value, WebObject, text_of
 from elog.engine.dom.paths import CssPath
-from elog.engine.dom.text import BLOCKS, clean, content_of, visible_text
+from elog.engine.dom.text import BLOCKS, content_of, visible_text
 from elog.engine.values.dates import parse_date, parse_datetime
 from elog.engine.values.numbers import parse_number
 from elog.engine.values.prices import Price, parse_price
 from elog.engine.values.urls import resolve_url
+from elog.text import clean
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
 from elog.engine.dom.paths import Path, parts_of, select
 from elog.engine.dom.tables import Grid
-from elog.engine.dom.text import clean
 from elog.engine.regexes import Regex
 from elog.engine.values.concepts import CONCEPTS, Concept, capital_of, country_name
+from elog.text import clean
 
 _new = tuple.__new__
 Selector = Path | Regex

@@ -6,7 +6,8 @@ from itertools import count
 from weakref import proxy
 
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.text import clean, visible_text
+from elog.engine.dom.text import visible_text
+from elog.text import clean
 
 SHIFT = 32
 """A point is a node's number in document order, shifted by this, plus an offset within the node."""

@@ -15,9 +15,9 @@ import simplejson
 
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.layout import layout_of
-from elog.engine.dom.text import clean, content_of, ink, visible_text
+from elog.engine.dom.text import content_of, ink, visible_text
 from elog.engine.values.embedded_json import unescape_html
-from elog.text import clipped
+from elog.text import clean, clipped
 
 Kind = Literal["element", "run", "span", "attribute", "token"]
 _LONGEST_KEPT = 2000

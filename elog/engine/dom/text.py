@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from elog.engine.dom.document import Document, Node
+from elog.text import INVISIBLE, clean
 
 BLOCKS = frozenset(
     """address article aside blockquote body br caption center dd details dialog dir div dl dt fieldset figcaption
@@ -16,12 +17,6 @@ UNSEEN = frozenset(
 # In XML every element parts words, except the inline HTML that feeds embed.
 _INLINE_IN_XML = frozenset("a abbr b code em i mark s small span strong sub sup u".split())  # noqa: SIM905
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.IGNORECASE)
-_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
-
-
-def clean(text: str) -> str:
-    # Every invisible character is unprintable, and that test is much faster than the search.
-    return " ".join((text if text.isascii() or text.isprintable() else _INVISIBLE.sub("", text)).split())
 
 
 def clean_all(texts: list[str]) -> list[str]:
@@ -29,7 +24,7 @@ def clean_all(texts: list[str]) -> list[str]:
     joined = "|".join(stripped)
     if joined.isprintable() and "  " not in joined:  # of all white space, only the plain space is printable
         return stripped
-    if joined.isascii() or not _INVISIBLE.search(joined):
+    if joined.isascii() or not INVISIBLE.search(joined):
         return list(map(" ".join, map(str.split, texts)))
     return list(map(clean, texts))
 

@@ -1,13 +1,13 @@
 """Dates in text. A date needs its day, month and year: nothing is taken from the day it is read on."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from elog.engine.values.locales import date_order, find_locale, parse_tag
+from elog.text import fold
 
 # The time of day, and its zone, written next to a date.
 
@@ -139,7 +139,7 @@ _ENGLISH_WORDS = frozenset({"gen", "set", "out", "mag", "sett", "mart"})
 @lru_cache(maxsize=4096)
 def month_number(word: str, lang: str | None) -> int | None:
     """The month that a word names, or None: also where languages disagree, as on "listopad", and `lang` is no help."""
-    key = _fold(word)
+    key = _name_key(word)
     if key in _ENGLISH:
         return _ENGLISH[key]
     language = parse_tag(lang).language
@@ -149,7 +149,7 @@ def month_number(word: str, lang: str | None) -> int | None:
 
 
 def is_weekday(name: str, lang: str | None) -> bool:
-    key = _fold(name)
+    key = _name_key(name)
     return key in _ENGLISH_WEEKDAYS or any(key in _weekdays(each) for each in (lang, *_MAJOR_LANGUAGES))
 
 
@@ -158,13 +158,14 @@ def _weekdays(lang: str | None) -> frozenset[str]:
     locale = find_locale(lang)
     if locale is None:
         return frozenset()
-    return frozenset(_fold(name) for width in ("wide", "abbreviated") for name in locale.days["format"][width].values())
+    return frozenset(
+        _name_key(name) for width in ("wide", "abbreviated") for name in locale.days["format"][width].values()
+    )
 
 
-def _fold(name: str) -> str:
+def _name_key(name: str) -> str:
     """Pages drop accents, and capitals drop them too in some languages."""
-    letters = unicodedata.normalize("NFD", name.casefold().replace("ı", "i"))
-    folded = "".join(letter for letter in letters if letter not in ".׳॰" and not "\u0300" <= letter <= "\u036f")
+    folded = re.sub("[.׳॰]", "", fold(name).replace("ı", "i"))
     return folded.removeprefix("de ").removeprefix("d’").removeprefix("ב")  # "of" in Catalan, "in" in Hebrew
 
 
@@ -174,7 +175,7 @@ def _own_names(lang: str | None) -> dict[str, int]:
     if locale := find_locale(lang):
         for context in ("format", "stand-alone"):
             for width in ("wide", "abbreviated"):
-                names |= {_fold(name): number for number, name in locale.months[context][width].items()}
+                names |= {_name_key(name): number for number, name in locale.months[context][width].items()}
     return names
 
 
@@ -197,7 +198,7 @@ def _spellings(language: str) -> dict[str, int]:
         words = LocaleDataLoader().get_locale(language).info
     except ValueError:
         return {}
-    return {_fold(name): number for number, month in enumerate(_ENGLISH_MONTHS, 1) for name in words.get(month, ())}
+    return {_name_key(name): number for number, month in enumerate(_ENGLISH_MONTHS, 1) for name in words.get(month, ())}
 
 
 # Dates in text. A date needs its day, month and year: nothing is taken from the day it is read on.

@@ -1,12 +1,12 @@
 """Countries, cities and capitals, from GeoNames and CLDR. Each index is built on first use."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from elog.engine.values.locales import find_locale, parse_tag
+from elog.text import fold
 
 _MAX_NAME_LENGTH = 80
 _LARGE_CITY = 100_000
@@ -33,7 +33,6 @@ _NOT_CITIES_IN_TEXT = frozenset(_COMMON_WORDS.split())
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
 _WORD = rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])++"
 _NEXT_WORD = rf"(?:\s(?:[&-]\s)?|\.\s?|['’-])?(?:{_WORD})"
-_ACCENTS = re.compile("[\u0300-\u036f]")
 _WORD_VARIANTS = {"st": "saint", "and": "", "the": ""}
 
 
@@ -101,10 +100,8 @@ def _key(name: str) -> str:
     """The name without case, accents, punctuation and the small words that come and go."""
     if len(name) > _MAX_NAME_LENGTH:
         return ""
-    name = name.casefold()
-    if not name.isascii():
-        name = _ACCENTS.sub("", unicodedata.normalize("NFKD", name))
-    elif name.isalpha():
+    name = fold(name)
+    if name.isascii() and name.isalpha():
         return _WORD_VARIANTS.get(name, name)
     return " ".join(filter(None, (_WORD_VARIANTS.get(word, word) for word in _compiled(_WORD).findall(name))))
 

@@ -1,7 +1,6 @@
 """From one element to ranked paths that will go on finding it, each by other means."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from elog.induction.rules.outline import TOP, Outline
 from elog.induction.rules.search import Bag, Region, Search, Space
 from elog.induction.rules.selectors import bare_path
 from elog.induction.rules.traits import Trait
+from elog.text import fold
 from elog.wrappers.output.places import node_path
 
 _MOST_PATHS = 5
@@ -140,7 +140,7 @@ def _name(element: Element, text: str | None) -> str:
     tag = element.doc.name(element.node)
     kind = _INPUT_KINDS.get(element.get("type") or "", "field") if tag == "input" else _KINDS.get(tag, "element")
     for source in (text, element.get("name"), element.get("id")):
-        plain = unicodedata.normalize("NFKD", source or "").encode("ascii", "ignore").decode()
+        plain = fold(source or "").encode("ascii", "ignore").decode()
         if words := re.findall(r"[A-Za-z][A-Za-z\d]*", plain)[:3]:
             return "_".join([*(word[:12] for word in words), kind]).upper()
     return kind.upper()

@@ -6,9 +6,10 @@ from itertools import groupby, islice
 
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, SiblingRun, WebObject
-from elog.engine.dom.text import clean, is_hidden
+from elog.engine.dom.text import is_hidden
 from elog.engine.syntax.printer import quote
 from elog.frontends.repl.screen import selector_of
+from elog.text import clean
 
 _ALIKE_SHOWN = 2
 

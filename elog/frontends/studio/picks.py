@@ -8,7 +8,7 @@ from typing import Any
 from elog.engine.dom.document import Node
 from elog.engine.dom.objects import Attribute, SiblingRun, TextSpan, Value, WebObject
 from elog.engine.dom.parser import decode
-from elog.engine.dom.text import BLOCKS, clean
+from elog.engine.dom.text import BLOCKS
 from elog.engine.values.urls import resolve_url
 from elog.errors import UsageError
 from elog.induction.rules.cuts import cut, cutters, occurrences
@@ -17,6 +17,7 @@ from elog.induction.rules.outline import TEXT, TOP, Outline, outline_of
 from elog.induction.rules.readings import Reading, spread
 from elog.induction.rules.search import Region
 from elog.induction.templates.drafts import class_name, is_a, spelled, stated_name
+from elog.text import clean
 
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "u", "mark", "sup", "sub", "small", "font"})
 _TITLES = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})

@@ -16,10 +16,11 @@ from elog.engine.dom.objects import text_of
 from elog.errors import UsageError
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.occurrences import ValueLocation, Wanted, key_of, not_found, part_spots, whole_spots
-from elog.induction.rules.outline import TOP, Outline, squash
+from elog.induction.rules.outline import TOP, Outline
 from elog.induction.rules.proposals import json_sources
 from elog.induction.rules.readings import spread
 from elog.induction.rules.search import Region
+from elog.text import squash
 from elog.wrappers.ocer.learned import LearnedField
 from elog.wrappers.output.serialization import to_json
 

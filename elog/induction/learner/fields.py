@@ -9,10 +9,11 @@ from elog.engine.dom.objects import text_of
 from elog.induction.rules import marks
 from elog.induction.rules.generator import InducedRule, keys_at, loss, node_rules, try_body, value_rules
 from elog.induction.rules.occurrences import key_of
-from elog.induction.rules.outline import TOP, Outline, squash
+from elog.induction.rules.outline import TOP, Outline
 from elog.induction.rules.proposals import json_sources, siblings_of
 from elog.induction.rules.readings import Example, Reading, ValueSource
 from elog.induction.rules.search import Bag, Region, Space
+from elog.text import squash
 from elog.wrappers.ocer.learned import Link, Selection
 
 _TYPES = Catalog().types

@@ -20,10 +20,11 @@ from elog.induction.learner.tokenizers import landmarks
 from elog.induction.learner.transducers import Transduction, empty_cells, learn_transducers
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.occurrences import Wanted
-from elog.induction.rules.outline import Outline, squash, words_in
+from elog.induction.rules.outline import Outline, words_in
 from elog.induction.rules.readings import Example, spread
 from elog.induction.rules.search import Region
 from elog.limits import Limits
+from elog.text import squash
 from elog.wrappers.ocer.learned import DIRECTIONS, NONE, VIEWS, Learned, LearnedField, Sample, Take, Tree, View, walk
 
 # Picks the view of each field.

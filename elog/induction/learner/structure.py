@@ -7,9 +7,10 @@ from elog.induction.learner.alignment import items, spots_of, values_of
 from elog.induction.learner.fields import Solution, solve, widen
 from elog.induction.learner.records import Framing, Listing, Setting, frame
 from elog.induction.rules.occurrences import Wanted
-from elog.induction.rules.outline import TOP, squash
+from elog.induction.rules.outline import TOP
 from elog.induction.rules.readings import Example, spread
 from elog.induction.rules.search import Region
+from elog.text import squash
 from elog.wrappers.ocer.learned import LearnedField, Link
 
 _LINK_COSTS: dict[Link, float] = {"within": 0, "after": 3, "shared": 3.5, "before": 4, "page": 5}

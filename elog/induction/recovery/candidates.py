@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from elog.engine.dom.objects import WebObject
-from elog.induction.rules.outline import squash
+from elog.text import squash
 
 # How far two answers for one field agree.
 

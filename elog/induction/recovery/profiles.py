@@ -19,9 +19,10 @@ from elog.induction.recovery.nodes import Way, carrier
 from elog.induction.recovery.signatures import Signature, inherited, look_of, word_weights, wording
 from elog.induction.rules import marks
 from elog.induction.rules.marks import caption_price
-from elog.induction.rules.outline import TOP, Outline, squash
+from elog.induction.rules.outline import TOP, Outline
 from elog.induction.rules.proposals import json_sources
 from elog.induction.rules.readings import spread
+from elog.text import squash
 from elog.wrappers.extraction import Extractor
 from elog.wrappers.ocer.learned import Learned, LearnedField, walk
 

@@ -30,8 +30,9 @@ from elog.induction.recovery.signatures import (
 from elog.induction.rules import marks
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.marks import HEADINGS
-from elog.induction.rules.outline import TEXT, TOP, Outline, squash
+from elog.induction.rules.outline import TEXT, TOP, Outline
 from elog.induction.rules.readings import spread
+from elog.text import squash
 from elog.wrappers.ocer.learned import LearnedField, Link, Selection
 
 # The views that judge any candidate: by names, captions, structure, content and the values already known.

@@ -15,8 +15,9 @@ from elog.engine.dom.paths import parts_of
 from elog.engine.values.concepts import CONCEPTS
 from elog.induction.rules.cuts import occurrences
 from elog.induction.rules.marks import is_spellable
-from elog.induction.rules.outline import TEXT, Outline, squash
+from elog.induction.rules.outline import TEXT, Outline
 from elog.induction.rules.search import Region
+from elog.text import squash
 
 # How a page writes the numbers, prices and dates that stand within its longer texts.
 

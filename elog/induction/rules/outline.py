@@ -1,7 +1,6 @@
 """A page as numbered nodes, so that a set of nodes is one integer and sets meet in one machine operation."""
 
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -10,16 +9,12 @@ from typing import Any
 
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, TextNode, WebObject
-from elog.engine.dom.text import clean, is_hidden
+from elog.engine.dom.text import is_hidden
+from elog.text import clean, squash
 
 TEXT = "#text"
 TOP = 0
 """The number of the document node."""
-
-
-def squash(text: str) -> str:
-    """A text without the differences that a person who copies it would not see."""
-    return "".join((text if text.isascii() else unicodedata.normalize("NFKC", clean(text))).split())
 
 
 def words_in(text: str) -> set[str]:

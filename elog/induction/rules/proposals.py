@@ -12,7 +12,6 @@ from elog.engine.context import Context, entered
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, WebObject, text_of
 from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
-from elog.engine.dom.text import clean
 from elog.engine.page import Tree
 from elog.engine.syntax.printer import quote
 from elog.errors import UsageError
@@ -20,12 +19,13 @@ from elog.induction.rules import marks
 from elog.induction.rules.generator import node_rules, try_body
 from elog.induction.rules.marks import caption_price
 from elog.induction.rules.occurrences import Wanted, not_found, partial_spots, whole_spots
-from elog.induction.rules.outline import TEXT, TOP, Outline, outline_of, squash
+from elog.induction.rules.outline import TEXT, TOP, Outline, outline_of
 from elog.induction.rules.readings import Example, Sources, ValueSource
 from elog.induction.rules.search import Bag, Region, Space
 from elog.io.documents import convert
 from elog.io.inputs.pages import as_page
 from elog.limits import Limits
+from elog.text import clean, squash
 
 # From a few nodes to all of their kind.
 

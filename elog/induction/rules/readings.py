@@ -21,8 +21,9 @@ from elog.induction.rules.occurrences import (
     wordings,
     written_keys,
 )
-from elog.induction.rules.outline import TEXT, Outline, squash
+from elog.induction.rules.outline import TEXT, Outline
 from elog.induction.rules.search import Bag, Region
+from elog.text import squash
 
 T = TypeVar("T")
 _TEXTS_TRIED = 8

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from elog.induction.rules import marks
 from elog.induction.rules.marks import Fragility, Mark, bears
-from elog.induction.rules.outline import TOP, Outline, digits, mask_of, members, ones, squash, words_in
+from elog.induction.rules.outline import TOP, Outline, digits, mask_of, members, ones, words_in
 from elog.induction.rules.traits import Trait, nodes_with, traits_of
+from elog.text import squash
 
 _BEAM = 10
 _MAX_TRAITS = 5

@@ -22,6 +22,7 @@ from elog.io.inputs.labels import label_path
 from elog.io.inputs.saved import WARC_MAGIC, iter_pages
 from elog.io.inputs.streams import Content, unreadable
 from elog.limits import Limits
+from elog.text import natural_order
 
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml", ".rss", ".atom", ".warc")
 
@@ -145,7 +146,7 @@ def _matches(pattern: str) -> Iterator[str | Input]:
     # `pages/*` asks for pages, as a folder does, while `*.php` or `page-*` says what it wants.
     any_name = not os.path.basename(pattern).strip("*")
     last_folder = None
-    names = sorted(set(glob.iglob(pattern, recursive=True)), key=_natural_order)
+    names = sorted(set(glob.iglob(pattern, recursive=True)), key=_path_order)
     has_pages = cache(lambda: any(_is_page_name(name) or _holds_pages(name) for name in names))
     for name in names:
         if last_folder and name.startswith(last_folder):
@@ -172,7 +173,7 @@ def _walk(top: str) -> Iterator[str | Input]:
             except OSError as error:
                 yield Input(path, unreadable(path, error))
                 continue
-            for name in sorted(names, key=_natural_order, reverse=True):
+            for name in sorted(names, key=_path_order, reverse=True):
                 child = os.path.join(path, name)
                 if not name.startswith(".") and (
                     (is_folder := os.path.isdir(child)) or _is_input_name(name, has_pages)
@@ -200,12 +201,9 @@ def _is_page_name(name: str) -> bool:
     return name.lower().removesuffix(".gz").endswith(PAGE_SUFFIXES)
 
 
-def _natural_order(path: str) -> list[tuple[list[str | int], str]]:
+def _path_order(path: str) -> list[list[str]]:
     """Puts page2 before page10, and keeps a folder's files together."""
-    return [
-        ([int(run) if index % 2 else run for index, run in enumerate(re.split(r"([0-9]+)", part.casefold()))], part)
-        for part in path.split(os.sep)
-    ]
+    return [natural_order(part) for part in path.split(os.sep)]
 
 
 # Keeps a run's own tables and output out of its inputs, where a folder or a glob would take them in.

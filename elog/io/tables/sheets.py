@@ -1,13 +1,13 @@
 """A sheet of cells, whatever file it came from, and how its header is found."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from elog.errors import InputError, LimitError
 from elog.limits import Limits
+from elog.text import caseless, squash
 
 HEADER_SEARCH_LINES = 100
 
@@ -50,11 +50,11 @@ class Header:
         return max((index + 1 for index, cell in enumerate(self.cells) if cell), default=0)
 
     def missing(self, columns: Sequence[str]) -> list[str]:
-        names = set(map(_fold, self.cells))
-        return [column for column in columns if _fold(column) not in names]
+        names = set(map(_header_key, self.cells))
+        return [column for column in columns if _header_key(column) not in names]
 
     def position(self, column: str, source: str) -> int:
-        found = [index for index, cell in enumerate(self.cells) if _fold(cell) == _fold(column)]
+        found = [index for index, cell in enumerate(self.cells) if _header_key(cell) == _header_key(column)]
         exact = [index for index in found if self.cells[index] == column]
         if len(exact or found) > 1:
             raise InputError(
@@ -131,5 +131,5 @@ def listed(names: Sequence[str]) -> str:
     return shown + (", …" if len(names) > 30 else "")
 
 
-def _fold(name: str) -> str:
-    return re.sub(r"[\s_\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name).casefold())
+def _header_key(name: str) -> str:
+    return caseless(squash(name)).replace("_", "")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 from sqlalchemy import Engine, func, select, text
 
-from elog.errors import ElogError
+from elog.errors import BusyError as BusyError  # `elog.jobs` exports it
 from elog.io.database import explained, reading
 
 _PATIENCE = 1.0
@@ -23,11 +23,8 @@ _IS_HELD = text(
 _KEEP_ALIVE = {"tcp_keepalives_idle": "20", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "4"}
 
 
-class BusyError(ElogError):
-    """Another runner has the job."""
-
-    def __str__(self) -> str:
-        return f"the job {self.args[0]} is being run by another process; see `elog job status`"
+def busy(job: str) -> BusyError:
+    return BusyError(f"the job {job} is being run by another process; see `elog job status`")
 
 
 @contextmanager
@@ -36,7 +33,7 @@ def locked(engine: Engine, job: str) -> Iterator[None]:
         try:
             held = _file_lock(engine, job).acquire(_PATIENCE)
         except Timeout:
-            raise BusyError(job) from None
+            raise busy(job) from None
         with held:
             yield
         return
@@ -48,7 +45,7 @@ def locked(engine: Engine, job: str) -> Iterator[None]:
             deadline = time.monotonic() + _PATIENCE
             while not connection.scalar(select(func.pg_try_advisory_lock(_key(job)))):
                 if time.monotonic() > deadline:
-                    raise BusyError(job)
+                    raise busy(job)
                 time.sleep(0.05)
         yield
     finally:

@@ -20,7 +20,7 @@ from elog.jobs.bundles import Task, TupleOutcome
 from elog.jobs.dataflow.store import chunks, provide
 from elog.jobs.dataflow.tables import ResultTable, storable
 from elog.jobs.ledger import views
-from elog.jobs.ledger.locks import BusyError
+from elog.jobs.ledger.locks import busy
 from elog.jobs.ledger.reader import Ledger
 from elog.jobs.ledger.schema import DONE, attempts, pages, results, runs, sources, stages, tuples, workers
 from elog.jobs.plan import Plan
@@ -95,7 +95,7 @@ class RunWriter:
                 connection.scalar(sql.select(runs.c.runner).where(runs.c.id == self.run).with_for_update())
                 != self._runner
             ):
-                raise BusyError(self.ledger.job)
+                raise busy(self.ledger.job)
             yield connection
 
     def _tuples(self, *conditions: sql.ColumnElement[bool]) -> sql.Update:

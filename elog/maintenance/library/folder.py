@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from elog.engine.builtins.registry import Registry
-from elog.errors import ElogError, UsageError
+from elog.errors import BusyError, UsageError
 from elog.io.alerts import Outbox
 from elog.io.inputs.arguments import page_files
 from elog.io.inputs.files import read_bytes, read_page, read_text, write_whole
@@ -105,10 +105,6 @@ WRAPPERS_FOLDER = "wrappers"
 _LOCAL_FOLDER = ".elog"
 # Versions are told apart by their bytes, so git must not change line ends. Two histories merge line by line.
 _GIT_ATTRIBUTES = b"wrappers/** -text\nhistory/** -text merge=union\n"
-
-
-class BusyError(ElogError):
-    """Another process is at work on the library."""
 
 
 class Library:

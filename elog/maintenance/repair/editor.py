@@ -12,7 +12,6 @@ from elog.engine.compiler.ir import ROOT
 from elog.engine.dom.objects import text_of
 from elog.engine.model import Field
 from elog.errors import ExtractionError, UsageError
-from elog.induction.rules.outline import squash
 from elog.io.inputs.files import encode_like
 from elog.maintenance.companions import OTHER_DOCUMENTS, AccompaniedWrapper, Companion, outside_input
 from elog.maintenance.repair.companions import MAX_SAMPLES, teach
@@ -22,6 +21,7 @@ from elog.maintenance.repair.outcome import Mode, Refusal, VerifiedVersion, tall
 from elog.maintenance.repair.splices import at_end, beside, instead_of, spliced
 from elog.maintenance.repair.trials import BLANK, LabelledPage, Version, VersionTester
 from elog.maintenance.repair.versions import content_of
+from elog.text import squash
 from elog.wrappers.files import companion_path, read_source
 from elog.wrappers.ocer.learned import Learned, Sample, walk
 from elog.wrappers.ocer.program import field_rules

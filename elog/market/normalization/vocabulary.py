@@ -2,7 +2,6 @@
 
 import html
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from os import PathLike
@@ -12,11 +11,11 @@ from typing import NamedTuple
 from elog.errors import InputError
 from elog.io.tables.reader import open_table
 from elog.market.normalization.quantities import Quantity, find_quantities
+from elog.text import fold
 
 # Text as words that can be compared.
 
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
 _TRADE_MARKS = re.compile("[™®©]")
 _MARKUP = re.compile(r"</?[a-zA-Z][^<>]{0,200}>")
 # Scripts without spaces are taken a character at a time.
@@ -30,11 +29,11 @@ def plain(text: str) -> str:
     return html.unescape(_MARKUP.sub(" ", text)) if "&" in text or "<" in text else text
 
 
-def fold(text: str) -> str:
+def normalize_text(text: str) -> str:
     """In lower case and without accents. `U.S.B.` becomes `usb`, and `7.0` becomes `7`."""
     if not text.isascii():
-        text = _ACCENTS.sub("", unicodedata.normalize("NFKD", _TRADE_MARKS.sub(" ", text))).replace("’", "'")
-    text = text.casefold().replace("'", "")
+        text = _TRADE_MARKS.sub(" ", text)
+    text = fold(text).replace("’", "").replace("'", "")
     if "." in text:
         text = _EMPTY_FRACTION.sub("", _DOTTED_ACRONYM.sub(lambda match: match[0].replace(".", ""), text))
     return text
@@ -45,7 +44,7 @@ def words_of(folded: str) -> list[str]:
 
 
 def phrase(text: str) -> str:
-    return " ".join(words_of(fold(text)))
+    return " ".join(words_of(normalize_text(text)))
 
 
 # Synonyms, acronyms and the names of features.
@@ -185,7 +184,7 @@ class Vocabulary:
         return next(filter(None, map(self._labels.get, keys)), None)
 
     def _folded(self, text: str) -> str:
-        return self._spelling.sub(lambda match: self._usual[match[0].replace("-", " ")], fold(text))
+        return self._spelling.sub(lambda match: self._usual[match[0].replace("-", " ")], normalize_text(text))
 
 
 def _end_of_chain(word: str, pairs: Mapping[str, str]) -> str:

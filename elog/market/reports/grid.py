@@ -1,6 +1,5 @@
 """The price grid: where the own price of each product stands among the competitors'."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -11,6 +10,7 @@ from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
 from elog.market.normalization.cells import rounded
 from elog.market.reports.tables import ReportTable, Value
+from elog.text import natural_order
 
 FIGURES = ("min", "max", "avg", "meetbeat", "diff", "diff_pct")
 USUAL_BAND = 5
@@ -75,17 +75,12 @@ class PriceGrid:
         """Rows that have no such value come last."""
         keys: dict[str, Callable[[GridRow], Any]] = {source: _price_at(source) for source in self.sources}
         keys |= {name: attrgetter(name) for name in FIGURES}
-        keys["product"] = lambda row: natural(row.product)
+        keys["product"] = lambda row: natural_order(row.product)
         if (key := keys.get(column)) is None:
             hint = did_you_mean(column, list(keys)) or f"there are: {', '.join(keys)}"
             raise UsageError(f"the grid has no column {column!r}; {hint}")
         filled = sorted((row for row in self.rows if key(row) is not None), key=key, reverse=descending)
         return replace(self, rows=[*filled, *(row for row in self.rows if key(row) is None)])
-
-
-def natural(name: str) -> list[str]:
-    """A sort key that puts "Shop 2" before "Shop 10"."""
-    return [re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name.casefold()), name]
 
 
 def _price_at(source: str) -> Callable[[GridRow], Decimal | None]:

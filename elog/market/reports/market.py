@@ -11,13 +11,14 @@ from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
 from elog.io.tables.sheets import listed
 from elog.market.normalization.cells import Pricing
-from elog.market.normalization.vocabulary import Vocabulary, fold
+from elog.market.normalization.vocabulary import Vocabulary, normalize_text
 from elog.market.reports.alerts import KINDS, PriceAlert, alerts_for
 from elog.market.reports.features import Features, features_by_product, features_table
-from elog.market.reports.grid import USUAL_BAND, GridRow, PriceGrid, natural
+from elog.market.reports.grid import USUAL_BAND, GridRow, PriceGrid
 from elog.market.reports.tables import ReportTable
 from elog.market.reports.timeline import PriceHistory, Seen, Timeline, Trend, choose_week, supersedes, week_of
 from elog.market.sightings import Prices, PriceTable
+from elog.text import natural_order
 
 _Latest = dict[str, dict[str, Seen]]
 
@@ -57,11 +58,11 @@ class Market:
     def sources(self) -> list[str]:
         """The own one first."""
         found = {source for offers in self._survey.latest.values() for source in offers}
-        return sorted(found, key=lambda source: (source != self.own, natural(source)))
+        return sorted(found, key=lambda source: (source != self.own, natural_order(source)))
 
     @property
     def categories(self) -> list[str]:
-        return sorted(set(self._survey.categories.values()), key=natural)
+        return sorted(set(self._survey.categories.values()), key=natural_order)
 
     @property
     def days(self) -> list[date]:
@@ -138,9 +139,9 @@ class Market:
             _choose("category", category, self.categories)
             wanted, categories = category.casefold(), self._survey.categories
             found = (product for product in found if categories.get(product, "").casefold() == wanted)
-        if words := fold(search).split():
-            found = (product for product in found if all(word in fold(product) for word in words))
-        return sorted(found, key=natural)
+        if words := normalize_text(search).split():
+            found = (product for product in found if all(word in normalize_text(product) for word in words))
+        return sorted(found, key=natural_order)
 
     @cached_property
     def _survey(self) -> _Survey:

@@ -16,7 +16,7 @@ from elog.wrappers.explain.blame import Diagnosis, Inquiry
 from elog.wrappers.explain.explanation import Explanation, Line, listed, located, page_line, quoted
 from elog.wrappers.explain.path_misses import examine_path, spelled
 from elog.wrappers.explain.queries import FieldTarget, Focus, spot_short_of, spots, spots_at, unknown, without_indexes
-from elog.wrappers.explain.text_search import TextMatch, empty_shell, fold, sightings, similar_texts
+from elog.wrappers.explain.text_search import TextMatch, empty_shell, search_key, sightings, similar_texts
 from elog.wrappers.extraction import Extraction
 
 # Why a text that the user expected was not extracted.
@@ -30,10 +30,12 @@ def why_not_text(
     extraction: Extraction, text: str, patterns: Sequence[str], spots: Sequence[FieldTarget]
 ) -> Explanation:
     """`spots` are the places in the data where it was expected, and `patterns` those that fill them."""
-    if not (needle := fold(text)):
+    if not (needle := search_key(text)):
         raise UsageError("the expected text is empty")
     name = quoted(text, 60)
-    if paths := [path for spot in spots for path, value in spot.instances.items() if fold(text_of(value)) == needle]:
+    if paths := [
+        path for spot in spots for path, value in spot.instances.items() if search_key(text_of(value)) == needle
+    ]:
         return Explanation(f"{name} is extracted, as {listed(paths)}")
     documents = list(dict.fromkeys([extraction.document, *_roots(extraction)]))
     found = [sighting for doc in documents for sighting in sightings(doc, text)]
@@ -41,11 +43,15 @@ def why_not_text(
         hints = [*empty_shell(extraction.document), *similar_texts(extraction.document, text)]
         return Explanation("; ".join([f"{name} is not on the page", *hints[:1]]), (*(Line("hint", h) for h in hints),))
     lines = [Line("heading", "Where it is", "", tuple(_sighting_lines(found)))]
-    if paths := [path for spot in spots for path, value in spot.instances.items() if needle in fold(text_of(value))]:
+    if paths := [
+        path for spot in spots for path, value in spot.instances.items() if needle in search_key(text_of(value))
+    ]:
         return Explanation(f"{name} is extracted as a part of {listed(paths)}", tuple(lines))
     parents = [spot.parent for spot in spots if len(spots) == 1 and spot.parent is not TOP]
     above = spots[0].slot.parent_patterns if parents else ()
-    focus = Focus(parents, above, _holder_test(needle, found), cache(lambda value: needle in fold(text_of(value))))
+    focus = Focus(
+        parents, above, _holder_test(needle, found), cache(lambda value: needle in search_key(text_of(value)))
+    )
     findings = {pattern: Inquiry(extraction).relation(pattern, focus) for pattern in patterns[:_MAX_PATTERNS]}
     closest = [(pattern, finding) for pattern, finding in findings.items() if finding.saw_it or len(patterns) == 1]
     pattern, best = max(closest, key=lambda pair: (not pair[1].through, pair[1].rank), default=("", None))
@@ -80,7 +86,7 @@ def _holder_test(needle: str, found: list[TextMatch]) -> Callable[[object], bool
             return value in around or value in items
         if isinstance(value, SiblingRun | Attribute):
             return any(encloses(value, item) for item in items)
-        return needle in fold(text_of(value))
+        return needle in search_key(text_of(value))
 
     return holds_it
 

@@ -10,8 +10,9 @@ from typing import Literal
 
 from elog.engine.dom.objects import Element, WebObject
 from elog.engine.dom.paths import CssPath, Path, compile_path
-from elog.engine.dom.text import clean, is_hidden
+from elog.engine.dom.text import is_hidden
 from elog.engine.dom.xpath_text import LocationStep, XPathText
+from elog.text import clean
 
 _STRING = r""""[^"]*"|'[^']*'"""
 _NAME = r"(?:[\w-]|\\.)+"

@@ -11,7 +11,8 @@ from elog.engine.context import remember
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, Element, TextNode, WebObject
 from elog.engine.dom.paths import Path, compile_path
-from elog.engine.dom.text import clean, content_of, is_hidden
+from elog.engine.dom.text import content_of, is_hidden
+from elog.text import clean
 from elog.wrappers.explain.explanation import page_line, quoted, start_tag
 from elog.wrappers.explain.path_edits import similar
 
@@ -29,7 +30,7 @@ class TextMatch:
     advice: str = ""
 
 
-def fold(text: str) -> str:
+def search_key(text: str) -> str:
     return clean(text).casefold()
 
 
@@ -42,13 +43,17 @@ def sightings(doc: Document, text: str) -> list[TextMatch]:
 
 
 def _unseen(doc: Document, text: str) -> Iterator[TextMatch]:
-    needle, escaped = fold(text), fold(json.dumps(clean(text))[1:-1])
+    needle, escaped = search_key(text), search_key(json.dumps(clean(text))[1:-1])
     for sighting, content in remember(_recesses, doc):
-        if needle in (folded := fold(content)) or escaped in folded or needle in unescape(folded).replace("\\/", "/"):
+        if (
+            needle in (folded := search_key(content))
+            or escaped in folded
+            or needle in unescape(folded).replace("\\/", "/")
+        ):
             yield sighting
     for node in filter(doc.is_element, doc.all_nodes()):
         for key, value in doc.attributes(node).items():
-            if needle in fold(value):
+            if needle in search_key(value):
                 where = f"in the attribute `{key}` of {start_tag(doc, node)}"
                 yield TextMatch(Attribute(node, doc, key), where, f'read it with subatt(S, "{key}", X)')
 

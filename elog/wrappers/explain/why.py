@@ -13,12 +13,11 @@ from elog.engine.compiler.ir import ROOT, Collect, Goal, Invoke, Lookup, Not, Va
 from elog.engine.compiler.program import Program
 from elog.engine.context import entered, remember
 from elog.engine.dom.objects import Computed, sort_key, text_of
-from elog.engine.dom.text import clean
 from elog.engine.runtime.database import Index
 from elog.engine.runtime.fixpoint import Evaluation
 from elog.engine.runtime.hierarchy import bare
 from elog.errors import ExtractionError, UsageError
-from elog.text import counted
+from elog.text import clean, counted
 from elog.wrappers.explain.absences import why_not
 from elog.wrappers.explain.explanation import (
     Explanation,

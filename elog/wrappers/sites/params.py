@@ -3,7 +3,6 @@
 import html
 import os
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote, quote_plus
@@ -12,6 +11,7 @@ from elog.errors import InputError
 from elog.io.alerts import variable_named
 from elog.io.settings import SettingsTable
 from elog.io.tables.reader import read_table
+from elog.text import caseless
 
 # Texts with `{name}` in them.
 
@@ -21,7 +21,7 @@ _PART = re.compile(r"\{\{|\}\}|\{([^{}:]+)(:raw)?\}|[{}]|[^{}]+")
 
 def plain_name(name: str) -> str:
     """`Max Price` is `max_price`, and `price.currency` is `price_currency`."""
-    return re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
+    return re.sub(r"\W+", "_", caseless(name)).strip("_")
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ It is what `elog search` is asked, and how a job filters tuples and rows.
 """
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from typing import NoReturn
 from elog.engine.values.numbers import parse_bool
 from elog.errors import UsageError
 from elog.io.settings import SettingsTable
+from elog.text import fold
 from elog.wrappers.output.serialization import plain_text
 from elog.wrappers.sites.adapter import hint
 from elog.wrappers.sites.params import plain_name
@@ -191,13 +191,12 @@ Row = Mapping[str, object]
 """By plain names."""
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_IDEOGRAPHS}]|[^\W_{_IDEOGRAPHS}]+")
-_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 @lru_cache(maxsize=4096)
 def words(text: str) -> tuple[str, ...]:
     """Without case and accents. Scripts that have no spaces are taken sign by sign."""
-    return tuple(_WORD.findall(_ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())))
+    return tuple(_WORD.findall(fold(text)))
 
 
 def matches(query: Query, row: Row) -> bool:

@@ -12,8 +12,9 @@ from elog.engine.compiler.planner import Join, fuse_landmarks, index_joins
 from elog.engine.dom.objects import Element, distinct_starts, sort_key
 from elog.engine.dom.parser import parse_page
 from elog.engine.dom.paths import Path
-from elog.engine.dom.text import clean, clean_all, visible_text
+from elog.engine.dom.text import clean_all, visible_text
 from elog.engine.page import RawPage
+from elog.text import clean
 
 TEXTS = ["one", "two", " ", "£3.50", "4,20 €", "so\u00adft", "<!-- note -->", "<br>", "<script>var a</script>"]
 OPENINGS = [

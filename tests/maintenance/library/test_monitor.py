@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from elog.maintenance.library.folder import BusyError, Library
+from elog.errors import BusyError
+from elog.maintenance.library.folder import Library
 from elog.maintenance.library.monitor import monitor
 from elog.maintenance.library.trials import measured
 from tests.maintenance.library.kit import RULES, add, append, elog, init, labels, last, page, verdict, write

@@ -25,9 +25,10 @@ from elog.frontends.studio.picks import snapshot
 from elog.induction.rules.outline import outline_of
 from elog.induction.rules.proposals import document_of
 from elog.io.settings import SettingError
-from elog.jobs import BusyError, Job, Ledger, Run, cancel_job, check_job, export, open_ledger, start_job
+from elog.jobs import Job, Ledger, Run, cancel_job, check_job, export, open_ledger, start_job
 from elog.jobs.bundles import FailedPage
 from elog.jobs.editor import edited
+from elog.jobs.ledger.locks import busy
 from elog.jobs.reach import runs_code
 from elog.wrappers.files import WRAPPER_SUFFIXES, is_companion
 from elog.wrappers.output.writers import FORMATS
@@ -57,7 +58,7 @@ class Launcher:
             check_job(job)
         with self._lock:
             if self.state(job)["launched"]:
-                raise BusyError(job.name)
+                raise busy(job.name)
             log_start = job.log.stat().st_size if job.log.exists() else 0
             self._launches[str(job.file)] = _Launch(start_job(job, retry=retry is not None, run=retry), log_start)
 
