@@ -72,7 +72,7 @@ def measure(site: Path) -> tuple[float, float | None] | str:
     samples = files[: min(3, len(files) - 1)]
     with warnings.catch_warnings(action="ignore"):
         learned = elog.learn([(file, json.loads(file.with_suffix(".json").read_bytes())) for file in samples])
-    pages, fields = [decode(file.read_bytes(), None) for file in files[len(samples) :][:3]], learned._learned.fields
+    pages, fields = [decode(file.read_bytes(), None) for file in files[len(samples) :][:3]], learned.learned.fields
     record, fields = (xpath_of(fields[0]), fields[0].fields) if fields[0].fields else ("", fields)
     paths = list(filter(None, map(xpath_of, fields)))
     if record is None or not paths:

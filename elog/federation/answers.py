@@ -258,7 +258,7 @@ def _ask(source: SearchSource, request: Request, client: Client) -> _Reply:
         record = adapter.record(adapter.run(inputs_for(source, request), client))
     except Exception as error:  # whatever one source does, the others answer
         return _Reply([], adapter.secrets.hidden(f"{type(error).__name__}: {error}"), False)
-    flat = flat_rows(adapter.wrapper._model, record)
+    flat = flat_rows(adapter.wrapper.model, record)
     rows: list[Row] = [{common: row[column] for column, common in source.fields.items()} for row in flat]
     first = next(iter(record.get("_problems", ())), None)
     problem = first and ": ".join(filter(None, (first["field"], first["message"])))

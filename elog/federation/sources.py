@@ -95,7 +95,7 @@ def _keys(top: SettingsTable, fields: Sequence[str]) -> list[list[str]]:
 
 
 def _fields(table: SettingsTable, adapter: Adapter) -> dict[str, str]:
-    own = {column: plain_name(column) for column in layout(adapter.wrapper._model).types}
+    own = {column: plain_name(column) for column in layout(adapter.wrapper.model).types}
     renamed = {plain_name(table.get(common, str)): plain_name(common) for common in table.values}
     for common in table.values:
         if (name := plain_name(table.get(common, str))) not in own.values():

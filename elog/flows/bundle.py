@@ -166,7 +166,7 @@ class FlowBundle:
     samples: Mapping[str, RawPage]
 
 
-def read_outfit(path: Path, load: Load, catalog: Catalog, limits: Limits) -> FlowBundle:
+def read_bundle(path: Path, load: Load, catalog: Catalog, limits: Limits) -> FlowBundle:
     """Runs the file's top level. Raises ProgramError, or InputError if it cannot be read."""
     script = FlowScript.read(path)
     wrappers = {name: load(file) for name, file in script.named_files(WRAPPER_SUFFIXES).items()}
@@ -202,7 +202,7 @@ def checked_model(script: FlowScript, text: object, wrappers: Mapping[str, Wrapp
         return Model(())
     line, hint = script.line_of("MODEL"), 'write `MODEL = "@model { … }"`, or the name of a wrapper beside the flow'
     if isinstance(text, str) and text in wrappers:
-        return wrappers[text]._model
+        return wrappers[text].model
     if not isinstance(text, str) or "@model" not in text:
         raise script.fault("model", f"{text!r:.60} is neither a model nor a wrapper's file", line, hint)
     # Padded, so that an error has the line that it has in the file.

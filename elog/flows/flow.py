@@ -10,7 +10,7 @@ from elog.engine.diagnostics import Source
 from elog.engine.page import RawPage, Tree
 from elog.engine.values.urls import without_credentials
 from elog.errors import ExtractionError, InputError, UsageError
-from elog.flows.bundle import FlowBundle, read_outfit
+from elog.flows.bundle import FlowBundle, read_bundle
 from elog.flows.page import Page as LivePage
 from elog.flows.run import FlowRun
 from elog.flows.stepper import Stepper
@@ -26,44 +26,44 @@ _SHARED = ("registry", "parser", "limits")
 
 def load_flow(path: Path, options: Options, load: Callable[..., Wrapper]) -> "Flow":
     shared: Any = {key: value for key, value in options.items() if key in _SHARED}
-    plain = build(Source(str(path), ""), shared)._extractor
-    return Flow(read_outfit(path, lambda file: load(file, **shared), plain.program.catalog, plain.limits), options)
+    plain = build(Source(str(path), ""), shared).extractor
+    return Flow(read_bundle(path, lambda file: load(file, **shared), plain.program.catalog, plain.limits), options)
 
 
 def stepped(flow: Wrapper, breakpoints: Sequence[str], *, step: bool) -> "Flow":
     assert isinstance(flow, Flow)
-    return Flow(flow._outfit, flow._options, Stepper(flow._outfit.script, breakpoints, step=step))
+    return Flow(flow.bundle, flow.options, Stepper(flow.bundle.script, breakpoints, step=step))
 
 
 class Flow(Wrapper):
     """From `elog.load` of a `.py` file. Its program holds only its parameters."""
 
-    def __init__(self, outfit: FlowBundle, options: Options, stepper: Stepper | None = None) -> None:
-        declarations = "\n".join(parameter.declaration for parameter in outfit.parameters)
-        declared = build(Source(outfit.script.source.name, declarations), options)
-        super().__init__(declared._extractor, declared._options)
-        self._outfit, self._model, self.start_url = outfit, outfit.model, outfit.url
+    def __init__(self, bundle: FlowBundle, options: Options, stepper: Stepper | None = None) -> None:
+        declarations = "\n".join(parameter.declaration for parameter in bundle.parameters)
+        declared = build(Source(bundle.script.source.name, declarations), options)
+        super().__init__(declared.extractor, declared.options)
+        self.bundle, self.model, self.start_url = bundle, bundle.model, bundle.url
         self._stepper = stepper
         # The declared defaults only stand in for Python's own.
-        self._params = {name: self._params[name] for name in self._options["params"]}
+        self._params = {name: self._params[name] for name in self.options["params"]}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Flow, (self._outfit, self._options)
+        return Flow, (self.bundle, self.options)
 
-    def _bound(self, params: Mapping[str, object] | None = None) -> Mapping[str, object]:
+    def bind_params(self, params: Mapping[str, object] | None = None) -> Mapping[str, object]:
         given = {name: value for name, value in {**self._params, **(params or {})}.items() if value is not None}
-        values = self._extractor.program.directives.bind_params(given)
-        return {p.name: p.type(values[p.name]) for p in self._outfit.parameters if p.name in given}
+        values = self.extractor.program.directives.bind_params(given)
+        return {p.name: p.type(values[p.name]) for p in self.bundle.parameters if p.name in given}
 
     def _extract(
         self, page: RawPage | Tree, source: str | None, params: Mapping[str, object], load: PageLoader, recover: bool
     ) -> Result:
-        return self._failed(InputError("a flow starts at a URL, not at a saved page"), source)
+        return self.error_result(InputError("a flow starts at a URL, not at a saved page"), source)
 
     def _crawl(self, url: str, pages: Pages | None, params: Mapping[str, object], recover: bool) -> Result:
         if not isinstance(pages, Client | LazyClient):
             raise UsageError("a flow cannot run on saved pages; record and replay it with --cache")
-        source, limits = without_credentials(url), self._extractor.limits
+        source, limits = without_credentials(url), self.extractor.limits
         crawl = pages.crawl(url, limits)
         told = sorted((name, str(value)) for name, value in params.items() if not is_secret_name(name))
         trail = sha256(ascii((source, told)).encode()).hexdigest() if pages.web.cache or pages.web.offline else ""
@@ -75,8 +75,8 @@ class Flow(Wrapper):
             try:
                 parse_url(url)
                 window = stack.enter_context(crawl.client.browsers().window(traffic))
-                run = FlowRun(self._outfit, self._extractor, window, params, recover=recover, stepper=self._stepper)
+                run = FlowRun(self.bundle, self.extractor, window, params, recover=recover, stepper=self._stepper)
                 page = LivePage(run, window.new_tab().main_frame, source)
             except ExtractionError as error:
-                return self._failed(error, source)
+                return self.error_result(error, source)
             return run.result(page, source)

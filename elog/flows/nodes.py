@@ -103,7 +103,7 @@ class Provenance:
     @cached_property
     def _traced(self) -> Snapshot | None:
         """The wrapper has parsed the same markup into a tree of its own."""
-        return self._snapshot and replace(self._snapshot, doc=self._result._extraction().document)
+        return self._snapshot and replace(self._snapshot, doc=self._result.trace().document)
 
     def record(self, value: Any, path: str = "") -> Any:
         if isinstance(value, list):
@@ -114,7 +114,7 @@ class Provenance:
         return Record(inner, self, path)
 
     def node(self, path: str) -> Node:
-        if not isinstance(found := self._result._extraction().records.instances.get(path), WebObject):
+        if not isinstance(found := self._result.trace().records.instances.get(path), WebObject):
             raise NotFound(f"the extracted data has no node at `{path}`")
         if self._traced is None or found.doc is not self._traced.doc:
             raise FlowError(f"`{path}` was not extracted from the page that the browser shows")

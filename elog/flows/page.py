@@ -39,10 +39,10 @@ def extract(
     """The wrapper gets the flow's parameters of the same names. A breach of its model makes the run a failure."""
     name = wrapper if isinstance(wrapper, str) else repr(wrapper)
     if isinstance(wrapper, str):
-        if wrapper not in run.outfit.wrappers:
-            raise FlowError(f"there is no wrapper {run.outfit.script.beside(wrapper)} whose name is written out here")
-        wrapper = run.outfit.wrappers[wrapper]
-    declared = wrapper._extractor.program.directives.params
+        if wrapper not in run.bundle.wrappers:
+            raise FlowError(f"there is no wrapper {run.bundle.script.beside(wrapper)} whose name is written out here")
+        wrapper = run.bundle.wrappers[wrapper]
+    declared = wrapper.extractor.program.directives.params
     values = {key: value for key, value in run.params.items() if key in declared} | dict(params)
     page = source if isinstance(source, RawPage) else frozen_page(source.live.markup, source.live.url)
     result = wrapper.extract(page, params=values, pages=load, recover=run.recover)

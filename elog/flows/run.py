@@ -18,7 +18,7 @@ from elog.engine.builtins.registry import Catalog
 from elog.engine.diagnostics import did_you_mean
 from elog.engine.dom.document import Document
 from elog.engine.model import Model
-from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Trail, breach, miscount, path_of
+from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Trail, check_cardinality, check_constraints, path_of
 from elog.errors import ElogError, LimitError
 from elog.flows.bundle import FlowBundle, described
 from elog.flows.fingerprints import Fingerprint, take
@@ -92,7 +92,7 @@ class Output:
             return self._record((slot.target or slot).children, given, trail)
         if (value := self._read(slot, given)) is None:
             self._note("type", trail, f'"{given!s:.40}" does not read as {slot.field.type}')
-        elif wrong := breach(slot.field, value):
+        elif wrong := check_constraints(slot.field, value):
             self._note("constraint", trail, wrong)
         return value
 
@@ -114,7 +114,7 @@ class Output:
         return self._catalog.types[kind].read(given, **slot.field.options)
 
     def _count(self, slot: ShapeNode, count: int, trail: Trail) -> None:
-        if wrong := miscount(slot.field, count):
+        if wrong := check_cardinality(slot.field, count):
             self._note(wrong[0], trail, wrong[1])
 
     def _note(self, code: str, trail: Trail, message: str) -> None:
@@ -157,7 +157,7 @@ _log = logging.getLogger("elog.flows")
 class FlowRun:
     def __init__(
         self,
-        outfit: FlowBundle,
+        bundle: FlowBundle,
         extractor: Extractor,
         window: Window,
         params: Mapping[str, object],
@@ -165,9 +165,9 @@ class FlowRun:
         recover: bool,
         stepper: "Stepper | None",
     ) -> None:
-        self.outfit, self.extractor, self.window, self.params = outfit, extractor, window, params
+        self.bundle, self.extractor, self.window, self.params = bundle, extractor, window, params
         self.recover, self.has_recovered = recover, False
-        self.output, self.hide = Output(outfit.model, extractor.program.catalog), window.traffic.secrets.hide
+        self.output, self.hide = Output(bundle.model, extractor.program.catalog), window.traffic.secrets.hide
         self.patience = min(window.web.timeout, _PATIENCE)
         """Seconds to wait for an element of a page that is at rest."""
         self.document: Document | None = None
@@ -182,7 +182,7 @@ class FlowRun:
     def result(self, page: "Finder", source: str) -> Result:
         failure = None
         try:
-            with self.outfit.script.module() as names:
+            with self.bundle.script.module() as names:
                 names["start"](page, **self.params)
         except SystemExit as stop:
             failure = self._failure(FlowError(f"the flow exits with: {stop.code}"), stop) if stop.code else None
@@ -191,7 +191,7 @@ class FlowRun:
         found = [*filter(None, [failure]), *self.output.problems(is_complete=failure is None)]
         problems = tuple(replace(problem, message=self.hide(problem.message)) for problem in found)
         status: Status = "error" if failure else "failure" if problems else "success"
-        result = Result(self.outfit.model, self.output.data(), status, problems, source)
+        result = Result(self.bundle.model, self.output.data(), status, problems, source)
         result.recovered = self.has_recovered
         return result
 
@@ -213,7 +213,7 @@ class FlowRun:
 
     def fingerprint(self, sample: str) -> Fingerprint:
         if sample not in self._fingerprints:
-            self._fingerprints[sample] = take(self.extractor.parse_page(self.outfit.samples[sample]))
+            self._fingerprints[sample] = take(self.extractor.parse_page(self.bundle.samples[sample]))
         return self._fingerprints[sample]
 
     def snapshot(self, frame: "Frame") -> Snapshot:
@@ -229,12 +229,12 @@ class FlowRun:
         """The flow's own on the stack, the innermost first."""
         found, frame = [], inspect.currentframe()
         while frame := frame and frame.f_back:
-            if frame.f_code.co_filename == self.outfit.script.source.name:
+            if frame.f_code.co_filename == self.bundle.script.source.name:
                 found.append(frame)
         return found
 
     def place(self) -> str:
-        return ":".join([self.outfit.script.source.name, *(str(frame.f_lineno) for frame in self.frames()[:1])])
+        return ":".join([self.bundle.script.source.name, *(str(frame.f_lineno) for frame in self.frames()[:1])])
 
     def notice(self, message: str) -> None:
         if (line := self.hide(f"{self.place()}: {message}")) not in self._noticed:
@@ -255,7 +255,7 @@ class FlowRun:
         scene = f"on {tab.url:.200}" + f", HTTP {status}" * (status >= 400)
         if (folder := self.window.web.screenshots) is None:
             return scene
-        name = re.sub(r"\W", "_", Path(self.outfit.script.source.name).stem)
+        name = re.sub(r"\W", "_", Path(self.bundle.script.source.name).stem)
         file = Path(folder, f"{name}-{datetime.now():%Y%m%d-%H%M%S-%f}.png")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -265,7 +265,7 @@ class FlowRun:
         return f"{scene}; screenshot: {file}"
 
     def _failure(self, error: Exception, raised: BaseException) -> Problem:
-        line, scene = self.outfit.script.failed_line(raised), self.witness(raised)
-        message = f"{self.outfit.script.source.name}{f':{line}' if line else ''}: {described(error)}"
+        line, scene = self.bundle.script.failed_line(raised), self.witness(raised)
+        message = f"{self.bundle.script.source.name}{f':{line}' if line else ''}: {described(error)}"
         code = error.code if isinstance(error, FetchError | LimitError) else FlowError.code
         return Problem(code, None, message + f" ({scene})" * bool(scene))

@@ -24,17 +24,17 @@ class LearnedWrapper(Wrapper):
 
     def __init__(self, learned: Learned, name: str, options: Options) -> None:
         compiled = build(compiled_source(learned, name), options)
-        super().__init__(compiled._extractor, compiled._options)
-        self._learned, self._name = learned, name
+        super().__init__(compiled.extractor, compiled.options)
+        self.learned, self._name = learned, name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LearnedWrapper, (self._learned, self._name, self._options)
+        return LearnedWrapper, (self.learned, self._name, self.options)
 
     def _reviewed(self, result: Result, extraction: Extraction, recover: bool) -> Result:
-        fields = dict(keyed(self._learned.fields))
-        recovered = self._recoverer.review(extraction) if recover and self._learned.samples else None
+        fields = dict(keyed(self.learned.fields))
+        recovered = self._recoverer.review(extraction) if recover and self.learned.samples else None
         if recovered is None:
-            filled = filled_patterns(self._learned.fields, [result.data])
+            filled = filled_patterns(self.learned.fields, [result.data])
             found = ((key, field) for key, field in fields.items() if field.type and field.pattern in filled)
             result.evidence = {key: Evidence((field.view,), field.confidence) for key, field in found}
             return result
@@ -42,14 +42,14 @@ class LearnedWrapper(Wrapper):
         problems = [Problem("unsure", keys.get(pattern or ""), message) for pattern, message in recovered.misgivings]
         problems = [*(p for p in result.problems if problems and p.code == "rejected"), *problems, *records.problems]
         status: Status = "error" if recovered.misgivings else "failure" if problems else "success"
-        result = Result(self._model, records.data, status, tuple(problems), result.source, partial(self._again, result))
+        result = Result(self.model, records.data, status, tuple(problems), result.source, partial(self._again, result))
         result.recovered = True
         support = ((key, recovered.support.get(field.pattern)) for key, field in fields.items() if field.type)
         result.evidence = {key: Evidence(*own) for key, own in support if own}
         return result
 
     def _again(self, basic: Result) -> Extraction:
-        extraction = basic._extraction()
+        extraction = basic.trace()
         recovered = self._recoverer.review(extraction)
         return recovered.extraction if recovered else extraction
 
@@ -57,21 +57,21 @@ class LearnedWrapper(Wrapper):
     def _recoverer(self) -> "Recoverer":
         from elog.induction.recovery.driver import Recoverer
 
-        return Recoverer(self._learned, self._extractor)
+        return Recoverer(self.learned, self.extractor)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes an `.ocer` file, whole or not at all."""
-        write_whole(Path(path), dump(self._learned).encode())
+        write_whole(Path(path), dump(self.learned).encode())
 
     def to_elog(self) -> str:
         """Its basic scan, without recovery, as a program that runs on its own."""
-        return to_elog(self._learned)
+        return to_elog(self.learned)
 
     def summary(self) -> str:
         """Its fields, their views and confidence, the number of rules, and the samples that it does not reproduce."""
         from elog.induction.learner.summary import summary
 
-        return summary(self._learned, list(zip(self._learned.samples, self._misses, strict=True)))
+        return summary(self.learned, list(zip(self.learned.samples, self._misses, strict=True)))
 
     @cached_property
     def _misses(self) -> list[list[str]]:
@@ -79,8 +79,8 @@ class LearnedWrapper(Wrapper):
         from elog.induction.learner.summary import misses
 
         found = []
-        for sample in self._learned.samples:
+        for sample in self.learned.samples:
             result = self.extract(sample.markup, sample.url, recover=False)
-            own = misses(self._learned.fields, sample.labels, result.data, sample.partial)
+            own = misses(self.learned.fields, sample.labels, result.data, sample.partial)
             found.append([*own, *map(str, result.problems)])
         return found

@@ -63,17 +63,17 @@ def version_of(wrapper: Wrapper, plugins: Plugins) -> str:
 
 
 def _content(wrapper: Wrapper) -> Iterator[object]:
-    yield from (module.span.source.text for module in wrapper._extractor.program.linked.modules.values())
-    yield from ((name, sorted(map(repr, rows))) for name, rows in sorted(wrapper._extractor.rows.items()))
+    yield from (module.span.source.text for module in wrapper.extractor.program.linked.modules.values())
+    yield from ((name, sorted(map(repr, rows))) for name, rows in sorted(wrapper.extractor.rows.items()))
     if isinstance(wrapper, LearnedWrapper):
-        yield dump(wrapper._learned)
+        yield dump(wrapper.learned)
     elif isinstance(wrapper, AccompaniedWrapper):
         with suppress(InputError):  # each page that needs it reports that
             yield wrapper._content
     elif isinstance(wrapper, Flow):
-        yield wrapper._outfit.script.source.text
-        yield from (page.content for page in wrapper._outfit.samples.values())
-        yield from (part for used in wrapper._outfit.wrappers.values() for part in _content(used))
+        yield wrapper.bundle.script.source.text
+        yield from (page.content for page in wrapper.bundle.samples.values())
+        yield from (part for used in wrapper.bundle.wrappers.values() for part in _content(used))
 
 
 # What goes between the runner and a worker.

@@ -125,7 +125,7 @@ def _file(settings: SettingsTable, prepared: Prepared, table: ResultTable | None
     format = settings.choice("format", FORMATS, suffix if suffix in FORMATS else None)
     if format != "json" and table is None:
         with settings.blaming("file"):
-            united([own.adapter.wrapper._model for key, own in prepared.sources.items() if source in (None, key)])
+            united([own.adapter.wrapper.model for key, own in prepared.sources.items() if source in (None, key)])
     return partial(_to_file, settings.file.parent, name, format, table, source)
 
 

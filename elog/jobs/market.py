@@ -60,7 +60,7 @@ class MarketStage:
         # The own source comes first, so that products take its names.
         names = sorted(sources, key=lambda name: name != own)
         with table.blaming("id" if id else "sources"):
-            readers = {name: OfferReader(name, prepared.sources[name].adapter.wrapper._model, id) for name in names}
+            readers = {name: OfferReader(name, prepared.sources[name].adapter.wrapper.model, id) for name in names}
         reports = [table.file.parent / name for name in (table.texts("reports") if "reports" in table.values else ())]
         if any(format_of(file) not in ("html", "xlsx", "csv") for file in reports):
             table.fail("reports", "must be files whose names end in .html, .xlsx or .csv")

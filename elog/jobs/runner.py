@@ -220,7 +220,7 @@ def _resumable(job: Job, run: Run, also: Sequence[str] = ()) -> tuple[Prepared, 
 
 
 def _wrappers(prepared: Prepared) -> Wrappers:
-    return {name: (source.bundle.version, source.adapter.wrapper._model) for name, source in prepared.sources.items()}
+    return {name: (source.bundle.version, source.adapter.wrapper.model) for name, source in prepared.sources.items()}
 
 
 def _carry_out(prepared: Prepared, stages: Stages, writer: RunWriter, on_progress: OnProgress) -> Run:

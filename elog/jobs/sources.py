@@ -57,7 +57,7 @@ def prepare(job: Job, input_names: Sequence[str] | None = None) -> Prepared:
         inputs = open_inputs(job.settings.table("inputs"), list(needed))
     else:
         inputs = JobInputs(list(input_names), iter(()))
-    models = {name: adapter.wrapper._model for name, adapter in adapters.items()}
+    models = {name: adapter.wrapper.model for name, adapter in adapters.items()}
     tables, sources = parse_tables(job.settings, job.name, models, inputs.names), {}
     for name, table in job.sources.items():
         (adapter := adapters[name]).check_inputs(table, inputs.names, "the inputs")

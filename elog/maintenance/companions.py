@@ -29,7 +29,7 @@ from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.program import Program
 from elog.engine.context import Context, entered
 from elog.engine.model import Field, Model
-from elog.engine.runtime.records import MAX_PROBLEMS, Problem, breach, miscount
+from elog.engine.runtime.records import MAX_PROBLEMS, Problem, check_cardinality, check_constraints
 from elog.engine.syntax import ast
 from elog.errors import ElogError, InputError
 from elog.induction.learned_wrapper import LearnedWrapper
@@ -130,7 +130,7 @@ class Retyped:
 
     @cached_property
     def _instances(self) -> Mapping[str, Any]:
-        return self._guess._extraction().records.instances
+        return self._guess.trace().records.instances
 
 
 def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
@@ -139,10 +139,10 @@ def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
         for above, record in located(data, keys[:-1]):
             value = record.get(field.key)
             count = len(as_list(value)) if field.repeats else int(value is not None)
-            if wrong := miscount(field, count):
+            if wrong := check_cardinality(field, count):
                 yield Problem(wrong[0], f"{above}.{field.key}" if above else field.key, wrong[1])
             for path, item in located_in(record, field.key, above) if field.type not in (None, "json") else ():
-                if wrong_value := breach(field, item):
+                if wrong_value := check_constraints(field, item):
                     yield Problem("constraint", path, wrong_value)
 
 
@@ -165,15 +165,15 @@ class Guess:
 class Companion:
     def __init__(self, written: Wrapper, learned: Learned, name: str) -> None:
         self.learned, self.known = learned, learned_by_keys(learned.fields)
-        self._program, self._model = written._extractor.program, written._model
-        options = Options(parser=written._extractor.parser, limits=written._extractor.limits)
+        self._program, self.model = written.extractor.program, written.model
+        options = Options(parser=written.extractor.parser, limits=written.extractor.limits)
         self._wrapper = LearnedWrapper(learned, name, options)
 
     def guess(self, extraction: Extraction, *, recover: bool = True) -> Guess:
         """For the page of one of the written wrapper's runs."""
         page = extraction.page
         raw = self._wrapper.extract(getattr(page, "root", page), page.url, recover=recover)
-        typed = Retyped(self._program, self.known, raw, extraction.ambient)
+        typed = Retyped(self._program, self.known, raw, extraction.context)
         return Guess(typed.data, typed.problems, () if raw.status == "success" else raw.problems, raw)
 
     def disagreements(self, scan: Result, guess: Guess, odd: Sequence[Keys] = ()) -> Iterator[Problem]:
@@ -189,18 +189,18 @@ class Companion:
                         break
 
     def changed(self, scan: Result, guess: Guess) -> set[Keys]:
-        fields = (pair for pair in fields_of(self._model.fields) if pair[0] in self.known)
+        fields = (pair for pair in fields_of(self.model.fields) if pair[0] in self.known)
         return {keys for keys, f in fields if own_part(scan.data, keys, f) != own_part(guess.data, keys, f)}
 
     def result(self, scan: Result, guess: Guess, fills: Mapping[Keys, float], odd: Sequence[Keys]) -> Result:
         """The guess as the written wrapper's result. Fields that the companion lacks come from the rules, unless
         they rest on something that has changed."""
-        data, lost = _in_shape(self._model.fields, guess.data), []
+        data, lost = _in_shape(self.model.fields, guess.data), []
         changed = self.changed(scan, guess)
-        patterns = {field.pattern for keys, field in fields_of(self._model.fields) if keys in changed}
+        patterns = {field.pattern for keys, field in fields_of(self.model.fields) if keys in changed}
         troubled = [problem.field or "" for problem in scan.problems]
         empty = usual_gaps(fills, scan.data)
-        for keys, field in fields_of(self._model.fields):
+        for keys, field in fields_of(self.model.fields):
             if keys in self.known or (keys[:-1] and keys[:-1] not in self.known) or not column(data, keys[:-1]):
                 continue
             inner = [field, *(one for _, one in fields_of(field.fields))]
@@ -213,10 +213,10 @@ class Companion:
                 record[field.key] = copy.deepcopy(original[field.key])
         doubts = [*guess.doubts, *self.disagreements(scan, guess, odd), *lost]
         unread = {problem.field for problem in guess.unread}
-        broken = [*guess.unread, *(p for p in violations(self._model.fields, data) if p.field not in unread)]
+        broken = [*guess.unread, *(p for p in violations(self.model.fields, data) if p.field not in unread)]
         status: Status = "error" if doubts else "failure" if broken else "success"
         problems = (*doubts, *broken)[:MAX_PROBLEMS]
-        result = Result(self._model, data, status, problems, scan.source, guess.raw._replay, {})
+        result = Result(self.model, data, status, problems, scan.source, guess.raw.replay, {})
         result.recovered, result.evidence = True, guess.raw.evidence
         return result
 
@@ -288,7 +288,7 @@ class AccompaniedWrapper(Wrapper):
     """`text` stands in for the file's content."""
 
     def __init__(self, written: Wrapper, file: Path, text: str | None = None) -> None:
-        super().__init__(written._extractor, written._options)
+        super().__init__(written.extractor, written.options)
         self._written, self._file, self._absolute, self._text = written, file, file.absolute(), text
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -307,7 +307,7 @@ class AccompaniedWrapper(Wrapper):
             return result
         if isinstance(companion := self.companion, str):
             if result.status == "failure":
-                result._why()  # while the problems are still those of the run
+                result.reasons()  # while the problems are still those of the run
                 result.problems += (Problem("companion", None, companion),)
             return result
         guess = companion.guess(extraction)
@@ -333,15 +333,15 @@ class AccompaniedWrapper(Wrapper):
     @cached_property
     def _textures(self) -> dict[Keys, TextProfile]:
         try:
-            samples = self._learned.samples if self.header else ()
+            samples = self.learned.samples if self.header else ()
         except ElogError:
             return {}
-        fields = (keys for keys, field in fields_of(self._model.fields) if field.type == "text")
+        fields = (keys for keys, field in fields_of(self.model.fields) if field.type == "text")
         texts = {keys: [text for sample in samples for text in column(sample.labels, keys)] for keys in fields}
         return {keys: TextProfile(own) for keys, own in texts.items() if own and all(isinstance(t, str) for t in own)}
 
     @cached_property
-    def _learned(self) -> Learned:
+    def learned(self) -> Learned:
         return parse(self._content, str(self._file))
 
     @cached_property
@@ -351,16 +351,16 @@ class AccompaniedWrapper(Wrapper):
             header = header_of(self._content, self._file)
         except (InputError, OSError):
             return None
-        return header if header.model == fingerprint(self._model) else None
+        return header if header.model == fingerprint(self.model) else None
 
     @cached_property
     def companion(self) -> Companion | str:
         """Or why it is not used."""
         try:
             text = self._content
-            if header_of(text, self._file).model != fingerprint(self._model):
+            if header_of(text, self._file).model != fingerprint(self.model):
                 raise InputError("the model has changed since it was learned")
-            companion = Companion(self._written, self._learned, str(self._file))
+            companion = Companion(self._written, self.learned, str(self._file))
             self._check_rules(companion)
         except ElogError as error:
             cause = str(error).partition("\n")[0]
@@ -372,7 +372,7 @@ class AccompaniedWrapper(Wrapper):
         for sample in companion.learned.samples[-1:]:
             scan = self._written.extract(sample.markup, sample.url)
             if scan.status == "success":
-                clash = next(companion.disagreements(scan, companion.guess(scan._extraction(), recover=False)), None)
+                clash = next(companion.disagreements(scan, companion.guess(scan.trace(), recover=False)), None)
                 if clash:
                     raise InputError(f"the rules now give another `{clash.field}` on its sample {sample.name}")
 

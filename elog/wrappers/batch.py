@@ -41,12 +41,12 @@ class BatchSetup:
         if isinstance(item.origin, str):
             return self.wrapper.crawl(item.origin, self.pages, recover=self.recover)
         try:
-            page = item.read(self.wrapper._extractor.limits)
+            page = item.read(self.wrapper.extractor.limits)
         except ExtractionError as error:
-            return self.wrapper._failed(error, item.name)
+            return self.wrapper.error_result(error, item.name)
         if page.url:  # from an archive: the user has not named its host
-            load = PageLoader(self.pages, self.base_url, self.wrapper._extractor.limits)
-            return self.wrapper._extract(page, item.name, self.wrapper._bound(), load, self.recover)
+            load = PageLoader(self.pages, self.base_url, self.wrapper.extractor.limits)
+            return self.wrapper._extract(page, item.name, self.wrapper.bind_params(), load, self.recover)
         result = self.wrapper.extract(replace(page, url=self.base_url), pages=self.pages, recover=self.recover)
         result.source = item.name
         return result
@@ -63,7 +63,7 @@ def run_all(
     if processes == 1:
         threads = max(_THREADS, client.web.concurrency) if client and has_urls else 1
         yield from in_order(lambda item: job(item).to_dict(), inputs, threads)
-    elif client and (has_urls or job.wrapper._extractor.follows_links):
+    elif client and (has_urls or job.wrapper.extractor.follows_links):
         from elog.io.http.shared_gate import shared_gate
 
         with shared_gate() as gate:
@@ -127,7 +127,7 @@ def _alone(job: BatchSetup, item: Input, prepare: Callable[[], BatchSetup]) -> R
             return pool.submit(_work, [item]).result()[0]
         except BrokenExecutor:
             error = ExtractionError("the worker process died, perhaps for lack of memory")
-            return job.wrapper._failed(error, item.name).to_dict()
+            return job.wrapper.error_result(error, item.name).to_dict()
 
 
 def _pool(processes: int, prepare: Callable[[], BatchSetup]) -> "ProcessPoolExecutor":

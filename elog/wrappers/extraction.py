@@ -24,7 +24,7 @@ class Extractor:
     def __init__(self, program: Program, rows: Mapping[str, Sequence[Fact]], parser: Parser, limits: Limits) -> None:
         self.program, self.rows, self.parser, self.limits = program, rows, parser, limits
         self.follows_links = any(rule.fetches for rules in program.rules.values() for rule in rules)
-        self.givens, self.shaper = BaseFacts.of(program, rows), Shaper(program)
+        self.base_facts, self.shaper = BaseFacts.of(program, rows), Shaper(program)
         self.strata_without_shortcuts = [
             s for s in program.strata if s.relations & (program.needed - program.shortcuts.keys())
         ]
@@ -60,9 +60,9 @@ class Extraction:
         content = page.content if isinstance(page, RawPage) else None
         self.documents = Documents(document, content, load, extractor.parse_page, limits.max_documents)
         directives = program.directives
-        self.ambient = Context(limits, directives.locale, document, params, self.documents.get, directives.namespaces)
-        self.database = extractor.givens.database(document)
-        with entered(self.ambient):
+        self.context = Context(limits, directives.locale, document, params, self.documents.get, directives.namespaces)
+        self.database = extractor.base_facts.database(document)
+        with entered(self.context):
             evaluation = Evaluation(self.database, self.documents, limits.max_facts, observer)
             evaluation.run(program.strata if traced else extractor.strata_without_shortcuts)
             found = {} if traced else take_shortcuts(program.shortcuts, self.database, evaluation.room)

@@ -36,14 +36,14 @@ class Result:
     """The data of one input, its status, and what went wrong."""
 
     __slots__ = (
-        "_model",
         "_reasons",
-        "_replay",
         "_traced",
         "data",
         "evidence",
+        "model",
         "problems",
         "recovered",
+        "replay",
         "source",
         "status",
     )
@@ -60,7 +60,7 @@ class Result:
     ) -> None:
         self.data, self.status, self.problems, self.source = data, status, problems, source
         # Only the page's text is kept, not its tree, which is many times larger. Questions about it run it again.
-        self._model, self._replay, self._reasons = model, replay, reasons
+        self.model, self.replay, self._reasons = model, replay, reasons
         self._traced: Extraction | None = None
         self.recovered = False
         """Whether the data comes from recovery, which runs where the basic scan fails or is in doubt."""
@@ -71,11 +71,11 @@ class Result:
         return f"<Result {self.status}{f': {self.problems[0]}' if self.problems else ''}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        made = self._model, self.data, self.status, self.problems, self.source, None, self._why()
+        made = self.model, self.data, self.status, self.problems, self.source, None, self.reasons()
         return Result, made, (None, {"recovered": self.recovered, "evidence": self.evidence})
 
     def _repr_html_(self) -> str:
-        return html_table(self._model, self.to_dict())
+        return html_table(self.model, self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `elog run` prints."""
@@ -88,7 +88,7 @@ class Result:
             }
         if self.problems:
             record["_problems"] = problems = [asdict(problem) for problem in self.problems]
-            for index, reason in self._why().items():
+            for index, reason in self.reasons().items():
                 problems[index]["why"] = reason
         return record
 
@@ -98,7 +98,7 @@ class Result:
 
     def rows(self) -> list[dict[str, Any]]:
         """Flat rows, as for `pandas.DataFrame`: one for each innermost record, with its parents' values repeated."""
-        return flat_rows(self._model, self.data)
+        return flat_rows(self.model, self.data)
 
     def into(self, cls: type[T]) -> T:
         """The data as a dataclass or pydantic model. Raises ValidationError where it does not fit."""
@@ -106,8 +106,8 @@ class Result:
 
     def places(self) -> dict[str, Place]:
         """Where each value and record was found, by its path in the data, such as `book[2].price`."""
-        extraction = self._extraction()
-        with entered(extraction.ambient):
+        extraction = self.trace()
+        with entered(extraction.context):
             found = {path: place_of(instance) for path, instance in extraction.records.instances.items()}
         return {path: place for path, place in found.items() if place}
 
@@ -115,37 +115,37 @@ class Result:
         """The proof of a value. `target` is a path in the data such as `book[2].price`, a pattern, or a text."""
         from elog.wrappers import explain
 
-        return explain.why(self._extraction(), target)
+        return explain.why(self.trace(), target)
 
     def why_not(self, target: str | None = None, *, text: str | None = None) -> "Explanation":
         """Why a pattern or a path in the data is empty or short, or lacks this text. Without a target, all that are."""
         from elog.wrappers import explain
 
-        return explain.why_not(self._extraction(), target, text=text)
+        return explain.why_not(self.trace(), target, text=text)
 
     def plan(self) -> "Explanation":
         """How the rules run on this page, with the facts and the time of each."""
         from elog.wrappers import explain
 
-        return explain.plan(self._extraction())
+        return explain.plan(self.trace())
 
-    def _why(self) -> dict[int, str]:
+    def reasons(self) -> dict[int, str]:
         """The reasons for a failure's problems, by their index."""
         if self._reasons is None:
             self._reasons = {}
-            if self.status == "failure" and self._replay:
+            if self.status == "failure" and self.replay:
                 from elog.wrappers import explain
 
                 # The data must get out, whatever a limit or a user's predicate does in the second run.
                 with suppress(Exception):
-                    extraction = self._traced or self._replay()
+                    extraction = self._traced or self.replay()
                     if tuple(extraction.records.problems) == self.problems:
                         self._reasons = explain.reasons(extraction)
         return self._reasons
 
-    def _extraction(self) -> "Extraction":
+    def trace(self) -> "Extraction":
         if self._traced is None:
-            if self._replay is None:
+            if self.replay is None:
                 raise UsageError("this result has no page: it could not be extracted, or came from another process")
-            self._traced = self._replay()
+            self._traced = self.replay()
         return self._traced

@@ -42,10 +42,10 @@ def build(source: Source, options: Options) -> "Wrapper":
         raise TypeError(f"unknown option `{min(unknown)}`; there are: {', '.join(sorted(Options.__optional_keys__))}")
     if options.get("parser", PARSERS[0]) not in PARSERS:
         raise UsageError(f"unknown parser `{options['parser']}`; there are: {', '.join(PARSERS)}")
-    return _assemble(link(source, import_file), options)
+    return assemble(link(source, import_file), options)
 
 
-def _assemble(linked: Linked, options: Options, rows: Mapping[str, Sequence[Fact]] | None = None) -> "Wrapper":
+def assemble(linked: Linked, options: Options, rows: Mapping[str, Sequence[Fact]] | None = None) -> "Wrapper":
     registries = options.get("registry", ())
     program = compile_program(linked, Catalog(*([registries] if isinstance(registries, Registry) else registries)))
     if rows is None:
@@ -61,16 +61,16 @@ class Wrapper:
     """The `URL` of a flow."""
 
     def __init__(self, extractor: Extractor, options: Options) -> None:
-        self._extractor, self._options = extractor, options
-        self._model = extractor.program.model
+        self.extractor, self.options = extractor, options
+        self.model = extractor.program.model
         self._params = extractor.program.directives.bind_params(options.get("params", {}), complete=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # With its imports and rows, so that the other process needs no file.
-        return _assemble, (self._extractor.program.linked, self._options, self._extractor.rows)
+        return assemble, (self.extractor.program.linked, self.options, self.extractor.rows)
 
     def __repr__(self) -> str:
-        return f"<Wrapper {next(iter(self._extractor.program.linked.modules))}>"
+        return f"<Wrapper {next(iter(self.extractor.program.linked.modules))}>"
 
     def extract(
         self,
@@ -89,13 +89,13 @@ class Wrapper:
         """
         if url and not is_absolute(url := str(url)):
             raise UsageError(f"the page's URL must be absolute, as in https://example.com/list, not `{url}`")
-        values, source = self._bound(params), os.fspath(page) if isinstance(page, os.PathLike) else url
+        values, source = self.bind_params(params), os.fspath(page) if isinstance(page, os.PathLike) else url
         try:
-            given = as_page(page, url, self._extractor.limits)
+            given = as_page(page, url, self.extractor.limits)
         except ExtractionError as error:
-            return self._failed(error, source)
+            return self.error_result(error, source)
         with _opened(pages) as opened:
-            load = PageLoader(opened, url or given.url, self._extractor.limits)
+            load = PageLoader(opened, url or given.url, self.extractor.limits)
             return self._extract(given, source or given.url, values, load, recover)
 
     def crawl(
@@ -113,16 +113,16 @@ class Wrapper:
         """
         if not is_url(url := str(url or self.start_url or "")):
             raise UsageError(f"write a URL that starts with http:// or https://, not `{url.rpartition('@')[2][:80]}`")
-        values = self._bound(params)
+        values = self.bind_params(params)
         with _opened(Web() if web is None else web) as opened:
             return self._crawl(url, opened, values, recover)
 
     def _crawl(self, url: str, pages: Pages | None, params: Mapping[str, object], recover: bool) -> Result:
-        load, source = PageLoader(pages, url, self._extractor.limits), without_credentials(url)
+        load, source = PageLoader(pages, url, self.extractor.limits), without_credentials(url)
         try:
             page = load.first_page()
         except ExtractionError as error:
-            return self._failed(error, source)
+            return self.error_result(error, source)
         return self._extract(page, source, params, load, recover)
 
     def _extract(
@@ -133,7 +133,7 @@ class Wrapper:
             extraction = run()
             return self._reviewed(self._result(extraction, source, partial(run, traced=True)), extraction, recover)
         except ExtractionError as error:
-            return self._failed(error, source)
+            return self.error_result(error, source)
 
     def _result(self, extraction: Extraction, source: str | None, replay: Callable[[], Extraction]) -> Result:
         records, documents = extraction.records, extraction.documents
@@ -144,7 +144,7 @@ class Wrapper:
         if extraction.alarms:
             problems += [Problem("rejected", None, alarm) for alarm in sorted(set(extraction.alarms))[:MAX_PROBLEMS]]
         status: Status = "error" if problems else "failure" if records.problems else "success"
-        return Result(self._model, records.data, status, (*problems, *records.problems), source, replay)
+        return Result(self.model, records.data, status, (*problems, *records.problems), source, replay)
 
     def _reviewed(self, result: Result, extraction: Extraction, recover: bool) -> Result:
         """Where a wrapper that can recover steps in, while the page's tree is still at hand."""
@@ -152,14 +152,14 @@ class Wrapper:
 
     def json_schema(self) -> dict[str, Any]:
         """The JSON Schema of a successful result."""
-        return json_schema(self._model)
+        return json_schema(self.model)
 
     def xml_schema(self) -> str:
         """The XML Schema of what `--format xml` writes."""
-        return xml_schema(self._model)
+        return xml_schema(self.model)
 
-    def _bound(self, params: Mapping[str, object] | None = None) -> Mapping[str, object]:
-        directives = self._extractor.program.directives
+    def bind_params(self, params: Mapping[str, object] | None = None) -> Mapping[str, object]:
+        directives = self.extractor.program.directives
         if not params and len(self._params) == len(directives.params):
             return self._params
         return directives.bind_params({**self._params, **(params or {})})
@@ -168,12 +168,12 @@ class Wrapper:
         self, page: RawPage | Tree, params: Mapping[str, object], load: PageLoader, traced: bool = False
     ) -> Extraction:
         try:
-            return Extraction(self._extractor, page, self._extractor.parse(page), params, load, traced=traced)
+            return Extraction(self.extractor, page, self.extractor.parse(page), params, load, traced=traced)
         except RecursionError:
             raise ExtractionError("the page or its data nests too deep to be processed") from None
 
-    def _failed(self, error: ExtractionError, source: str | None) -> Result:
-        return Result(self._model, empty_data(self._model), "error", (Problem(error.code, None, str(error)),), source)
+    def error_result(self, error: ExtractionError, source: str | None) -> Result:
+        return Result(self.model, empty_data(self.model), "error", (Problem(error.code, None, str(error)),), source)
 
 
 def _opened(pages: Web | Pages | None) -> AbstractContextManager[Pages | None]:

@@ -103,7 +103,7 @@ def test_xslt_reaches_no_file_and_no_server(body, shop, tmp_path):
     (file := tmp_path / "own.xsl").write_text(STYLESHEET % "")
     stylesheet = (STYLESHEET % body).replace("FILE", str(file)).replace("SHOP", shop.url).encode()
     with pytest.raises(tables.XsltError):
-        tables.transformed(stylesheet, elog.compile("@model { a?: text } a(1, 2).")._model, {}, {})
+        tables.transformed(stylesheet, elog.compile("@model { a?: text } a(1, 2).").model, {}, {})
     assert (file.read_text(), shop.log) == (STYLESHEET % "", [])
 
 

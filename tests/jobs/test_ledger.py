@@ -24,7 +24,7 @@ from elog.jobs.ledger.locks import is_locked, locked
 from elog.jobs.ledger.writer import RunWriter, ask_to_cancel, create_run
 from elog.jobs.plan import parse_plan
 
-MODEL = elog.compile('@model { n: int } n(S, X) :- root(S), subelem(S, "//b", X).')._model
+MODEL = elog.compile('@model { n: int } n(S, X) :- root(S), subelem(S, "//b", X).').model
 PLAN = parse_plan(SettingsTable({"retry_delay": 0}, Path("job.toml"), ""), owns_workers=True)
 
 

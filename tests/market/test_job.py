@@ -67,7 +67,7 @@ def test_an_offer_has_the_fields_around_and_inside_it():
         spec(S, X) :- item(S), subelem(S, "i", X).
         k(S, X) :- spec(S), subelem(S, ".", X).""")
     data = wrapper.extract("<h1>Drives</h1><li id=7><b>€5.50</b><time>2019</time><i>HD 1TB</i><i>200 g</i>").data
-    (offer,) = OfferReader("shop", wrapper._model).offers(data, date(2025, 9, 1))
+    (offer,) = OfferReader("shop", wrapper.model).offers(data, date(2025, 9, 1))
     assert offer.key == ("shop", "7")
     assert offer.values == {
         "category": "Drives",

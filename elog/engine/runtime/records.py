@@ -69,7 +69,9 @@ class Shaper:
         read = self.readers[slot]
         in_bulk = BULK_READERS.get(read) if type(instances) is Batch else None
         values = (in_bulk(instances) if in_bulk else None) or list(map(read, instances))  # type: ignore[arg-type]
-        if None in values or (slot in self.constrained and any(breach(slot.field, value) for value in values)):
+        if None in values or (
+            slot in self.constrained and any(check_constraints(slot.field, value) for value in values)
+        ):
             return None
         return values
 
@@ -92,7 +94,7 @@ class Records:
         self.instances: dict[str, Any] = {}
         self._shaper, self._traced, self._unlisted, self._depth = shaper, traced, 0, 0
         self._nesting = nesting = Nesting(shaper.nester, db, found)
-        flawless = None if traced or shaper.nester.threads else self._flawless(shaper.nester.slots, [TOP])
+        flawless = None if traced or shaper.nester.threads else self._build_columns(shaper.nester.slots, [TOP])
         self.data = flawless[0] if flawless else self._record(shaper.nester.slots, TOP, ())
         for slot, orphans in nesting.orphans.items():
             parent = (slot.parent or slot).field.pattern
@@ -101,7 +103,7 @@ class Records:
         if self._unlisted:
             self.problems.append(Problem("more", None, f"and {self._unlisted} more problems"))
 
-    def _flawless(self, slots: list[Slot], parents: Instances) -> list[Any] | None:
+    def _build_columns(self, slots: list[Slot], parents: Instances) -> list[Any] | None:
         """The records of all these parents, made a field at a time, which keeps the loops in C.
 
         None as soon as anything breaks the model: `_record` then goes value by value, and says what and where.
@@ -110,10 +112,10 @@ class Records:
         for slot in slots:
             field, (instances, sizes) = slot.field, self._nesting.row_of(slot, parents)
             for size in set(sizes):
-                if miscount(field, size):
+                if check_cardinality(field, size):
                     return None
             if slot.children:
-                values = self._flawless(
+                values = self._build_columns(
                     slot.children, instances if type(instances) is Batch else [*map(bare, instances)]
                 )
             else:
@@ -134,7 +136,7 @@ class Records:
         for slot in slots:  # no comprehensions here: their frames would count in deep threads
             field, found = slot.field, self._nesting.groups_of(slot).get(parent, [])
             here = trail, field.key
-            if wrong := miscount(field, len(found)):
+            if wrong := check_cardinality(field, len(found)):
                 code, message = wrong
                 is_short = len(found) < max(1, field.constraints.min_count or 0)
                 message += f": {_samples(found)}" if code == "extra" else ""
@@ -162,7 +164,7 @@ class Records:
         value = self._shaper.readers[slot](instance)
         if value is None:
             self._note("type", trail, f"{_samples([instance])} does not read as {slot.field.type}")
-        elif wrong := breach(slot.field, value):
+        elif wrong := check_constraints(slot.field, value):
             self._note("constraint", trail, wrong)
         return value
 
@@ -175,7 +177,7 @@ class Records:
         self.problems.append(Problem(code, path_of(trail), message))
 
 
-def miscount(field: Field, count: int) -> tuple[str, str] | None:
+def check_cardinality(field: Field, count: int) -> tuple[str, str] | None:
     least, most = field.constraints.min_count, field.constraints.max_count
     if not count and field.required:
         return "missing", "nothing found"
@@ -193,7 +195,7 @@ def _samples(instances: list[Any]) -> str:
     return ", ".join(f'"{text}"' for text in texts) + (", …" if len(instances) > 3 else "")
 
 
-def breach(field: Field, value: Any) -> str | None:
+def check_constraints(field: Field, value: Any) -> str | None:
     limits = field.constraints
     if limits.pattern is not None and not compile_regex(limits.pattern).fullmatch(value):
         return f"{_samples([value])} does not match `{limits.pattern}`"

@@ -76,7 +76,7 @@ class Setup:
 
     def job(self, wrapper_path: Path, gate: "Gate | None" = None) -> BatchSetup:
         wrapper = load(wrapper_path, **self.options())
-        wrapper._bound()  # a missing parameter is a wrong call, not an error of each page
+        wrapper.bind_params()  # a missing parameter is a wrong call, not an error of each page
         return BatchSetup(wrapper, self.base_url, self.source(gate), not self.no_recover)
 
 

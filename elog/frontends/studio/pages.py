@@ -200,5 +200,5 @@ def learn(workspace: Workspace, pages: Sequence[StudioPage], file: str, version:
     wrapper, notes = learn_from(
         [sample_of(p.page, labels, None, partial=partial, name=p.name) for p, labels in labelled]
     )
-    workspace.write(file, dump(wrapper._learned), version)
+    workspace.write(file, dump(wrapper.learned), version)
     return "\n".join([*notes, wrapper.summary()])

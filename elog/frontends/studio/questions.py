@@ -30,7 +30,7 @@ def why(bench: Workbench, node: int, pattern: str | None = None) -> Explanation:
                 return explain.why(run.extraction, path)
             fact = next(fact for fact in run.extraction.database.facts(name) if fact[-1] == value)
             return explain.why_fact(run.extraction, name, fact)
-    with entered(run.extraction.ambient):
+    with entered(run.extraction.context):
         findings = {name: _obstacle(bench, name, same) for name in patterns}
         name = max(findings, key=lambda name: (findings[name].saw_it, not findings[name].through, findings[name].rank))
         best, subject = findings[name], describe(page.object(node))

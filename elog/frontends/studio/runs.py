@@ -146,7 +146,7 @@ def marks_of(run: StudioRun, pattern: str) -> list[Mark]:
 
 def view(run: StudioRun) -> dict[str, Any]:
     records = run.extraction.records
-    with entered(run.extraction.ambient):
+    with entered(run.extraction.context):
         helpers = (name for name in run.program.parents if name not in run.slots and name in _own_heads(run))
         return {
             **outcome(run),

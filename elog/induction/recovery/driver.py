@@ -82,13 +82,13 @@ class Recoverer:
         scan = self._checked(basic)
         if not scan.troubles:
             return None
-        with entered(basic.ambient):
+        with entered(basic.context):
             page = Outline(basic.document)
             outcome = self._on_restored(page, scan) or self._elected(page, scan)
         return Recovered(run_with(self._shaping, basic.document, outcome.rows), outcome.support, outcome.misgivings)
 
     def _checked(self, extraction: Extraction) -> _Scan:
-        with entered(extraction.ambient):
+        with entered(extraction.context):
             return _Scan(extraction, self._doubts.about(extraction.database))
 
     def _on_restored(self, page: Outline, basic: _Scan) -> _Outcome | None:
@@ -98,7 +98,7 @@ class Recoverer:
         scan = self._checked(run_on(self._extractor, restored.copy.doc, traced=True))
         if scan.troubles >= basic.troubles:
             return None
-        with entered(scan.extraction.ambient):
+        with entered(scan.extraction.context):
             found = self._elected(restored.copy, scan) if scan.troubles else _as_scanned(self._learned.fields, scan)
         return _Outcome(
             {pattern: [tuple(map(restored.original, fact)) for fact in own] for pattern, own in found.rows.items()},

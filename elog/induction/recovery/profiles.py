@@ -150,7 +150,7 @@ def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
     for sample in learned.samples:
         page = outline_of_sample(sample)
         extraction = run_on(extractor, page.doc, traced=True)
-        with entered(extraction.ambient):
+        with entered(extraction.context):
             declarations(page)
         for one in walk(learned.fields):
             facts = sorted(extraction.database.facts(one.pattern), key=lambda fact: fact[1].sort_key())

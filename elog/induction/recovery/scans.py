@@ -23,7 +23,7 @@ from elog.wrappers.ocer.program import model_of
 def run_with(extractor: Extractor, document: Document, rows: Mapping[str, Sequence[Fact]]) -> Extraction:
     """A traced run that starts from these facts too."""
     given = copy(extractor)
-    given.rows, given.givens = rows, BaseFacts.of(extractor.program, rows)
+    given.rows, given.base_facts = rows, BaseFacts.of(extractor.program, rows)
     return run_on(given, document, traced=True)
 
 

@@ -86,7 +86,7 @@ def outcome_of(
 ) -> TupleOutcome:
     """An error's data may be incomplete, so it gives no rows. A fault in the dataflow makes a success a failure."""
     record, troubles = adapter.record(result), list[tuple[str, str]]()
-    model, routes = adapter.wrapper._model, routes if result.status != "error" else ()
+    model, routes = adapter.wrapper.model, routes if result.status != "error" else ()
     rows = {route.table: list(route.rows(model, record, inputs, troubles)) for route in routes}
     if troubles:
         own = [{"code": "dataflow", "field": place, "message": text} for place, text in troubles]

@@ -223,7 +223,7 @@ class LibraryEntry:
         if needs.runs_sql and not allow_sql:
             raise UsageError(f"it {SQL_ADVICE}")
         wrapper = load(self.file, params=self.manifest.params, registry=registries)
-        wrapper._bound()  # a missing parameter is the wrapper's fault, and not each page's
+        wrapper.bind_params()  # a missing parameter is the wrapper's fault, and not each page's
         return wrapper
 
     def create(self, files: Files) -> None:

@@ -227,7 +227,7 @@ def _program(wrapper: Path, params: Mapping[str, object], registries: Sequence[R
     needs = needs_of(main := Path(os.path.abspath(wrapper)))
     if needs.runs_sql and not allow_sql:
         raise UsageError(f"{wrapper} {SQL_ADVICE}")
-    load(wrapper, params=params, registry=registries)._bound()
+    load(wrapper, params=params, registry=registries).bind_params()
     if needs.faults:
         raise UsageError(needs.faults[0])
     top = os.path.commonpath([file.parent for file in needs.files])

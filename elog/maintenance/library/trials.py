@@ -161,8 +161,8 @@ def judge(wrapper: Wrapper, case: MonitoredPage) -> Check:
         reasons = [*map(str, problems if has_stopped else ()), *map(str, differences(labels, result.data))]
         reasons = reasons or list(map(str, problems))
     else:
-        counts = fill_counts(wrapper._model.fields, [result.data])
-        absent = list(shortfalls(wrapper._model.fields, counts, case.earlier, recovered=was_needed))
+        counts = fill_counts(wrapper.model.fields, [result.data])
+        absent = list(shortfalls(wrapper.model.fields, counts, case.earlier, recovered=was_needed))
         is_trusted = all(problem.code in (*VALUE_PROBLEMS, "count") for problem in problems)
         after = estimated(result.data, problems, sum(values for values, _ in absent)) if is_trusted else 0.0
         before = after * measured(result.data, basic.data) if result.recovered else after

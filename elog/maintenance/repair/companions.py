@@ -67,7 +67,7 @@ def save_companion(
     written, right, notes = build(read_source(path), options), [], []
     for given in read_pages(pages, base_url):
         sample = given.sample
-        check_labels(written._model.fields, sample.labels, sample.name)
+        check_labels(written.model.fields, sample.labels, sample.name)
         result = written.extract(sample.markup, sample.url)
         if faults := [*result.problems, *differences(sample.labels, result.data)]:
             notes.append(f"{sample.name} is left out, as the wrapper is not right on it: {faults[0]}")
@@ -83,7 +83,7 @@ def save_companion(
 def teach(written: Wrapper, samples: Sequence[Sample]) -> CompanionLabels:
     """The wrapper must be right on the samples. Raises UsageError if none of its fields can be learned."""
     results = [written.extract(sample.markup, sample.url) for sample in samples]
-    fields = dict(fields_of(written._model.fields))
+    fields = dict(fields_of(written.model.fields))
     left_out = {keys: why for keys, field in fields.items() if (why := _obstacle(written, keys, field, results))}
     as_text = {keys for keys, field in fields.items() if field.type and not _reads_plainly(written, keys, results)}
     while True:
@@ -91,17 +91,17 @@ def teach(written: Wrapper, samples: Sequence[Sample]) -> CompanionLabels:
         if not kept:
             raise UsageError("\n".join([*_notes(left_out), "the wrapper has no field that a companion can learn"]))
         labelled = [
-            sample_of(s.markup, _labels(written._model.fields, r, kept, as_text), s.url, partial=False, name=s.name)
+            sample_of(s.markup, _labels(written.model.fields, r, kept, as_text), s.url, partial=False, name=s.name)
             for s, r in zip(samples, results, strict=True)
         ]
         if unseen := not_on_pages(labelled, [keys for keys in kept if fields[keys].type]):
             left_out |= dict.fromkeys(unseen, "its values are not on the pages as they are")
             continue
-        learned = learn_from(labelled)[0]._learned
+        learned = learn_from(labelled)[0].learned
         if not (wrong := _unreproduced(Companion(written, learned, "<companion>"), results)):
             break
         left_out |= dict.fromkeys(wrong, "no rule was learned that gives the same values")
-    header = CompanionHeader(fingerprint(written._model), {keys: _fill(keys, results) for keys in fields})
+    header = CompanionHeader(fingerprint(written.model), {keys: _fill(keys, results) for keys in fields})
     return CompanionLabels(companion_text(header, learned), learned, _notes(left_out))
 
 
@@ -134,7 +134,7 @@ def _kept(fields: Mapping[Keys, Field], left_out: Mapping[Keys, str]) -> list[Ke
 
 
 def _obstacle(written: Wrapper, keys: Keys, field: Field, results: Sequence[Result]) -> str | None:
-    linked = written._extractor.program.linked
+    linked = written.extractor.program.linked
     if field.refers_to:
         return "it is a thread"
     if outside := outside_input(linked, field.pattern):
@@ -155,24 +155,24 @@ def _obstacle(written: Wrapper, keys: Keys, field: Field, results: Sequence[Resu
 
 def _instances(keys: Keys, results: Sequence[Result]) -> Iterator[tuple[Any, Any, Result]]:
     for result in results:
-        instances = result._extraction().records.instances
+        instances = result.trace().records.instances
         yield from ((instances.get(path), value, result) for path, value in located(result.data, keys))
 
 
 def _reads_plainly(written: Wrapper, keys: Keys, results: Sequence[Result]) -> bool:
     """Whether a learned field reads the same typed values. It knows no options, locale or registered type."""
-    kind = dict(fields_of(written._model.fields))[keys].type
-    if kind not in LEARNED_TYPES or kind in written._model.custom_types:
+    kind = dict(fields_of(written.model.fields))[keys].type
+    if kind not in LEARNED_TYPES or kind in written.model.custom_types:
         return False
     for instance, value, result in _instances(keys, results):
-        with entered(Context(document=result._extraction().document)):
-            if written._extractor.program.catalog.types[kind].read(instance) != value:
+        with entered(Context(document=result.trace().document)):
+            if written.extractor.program.catalog.types[kind].read(instance) != value:
                 return False
     return True
 
 
 def _labels(fields: Sequence[Field], result: Result, kept: Sequence[Keys], as_text: set[Keys]) -> Data:
-    instances = result._extraction().records.instances
+    instances = result.trace().records.instances
 
     def record(fields: Sequence[Field], data: Data, above: Keys, path: str) -> Data:
         labels: dict[str, Any] = dict(RECORD_MARK) if above else {}
@@ -192,7 +192,7 @@ def _unreproduced(companion: Companion, results: Sequence[Result]) -> set[Keys]:
     """Where a record is wrong its fields are too, so they all go."""
     wrong: set[Keys] = set()
     for result in results:
-        wrong |= companion.changed(result, companion.guess(result._extraction(), recover=False))
+        wrong |= companion.changed(result, companion.guess(result.trace(), recover=False))
     return wrong
 
 

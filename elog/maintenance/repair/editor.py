@@ -126,7 +126,7 @@ def _relearned(version: Version, top: Keys, keys: Keys) -> Version | None:
 
 def _learned_rules(version: Version, top: Keys, exhibits: Sequence[LabelledPage]) -> dict[str, str]:
     """By pattern, each with its helpers."""
-    arities = version.wrapper._extractor.program.arities
+    arities = version.wrapper.extractor.program.arities
     learned = Generator(version, top, exhibits).learned()
     parent = version.bench.fields[top[:-1]].pattern if top[:-1] else ROOT
     texts: dict[str, list[str]] = {
@@ -167,8 +167,8 @@ class Editor:
         self._path, self._beside = path, companion_path(path)
         self.read = {file: content_of(file) for file in (path, self._beside)}
         self._written = build(read_source(path), options)
-        self._written._bound()
-        self.fields = self._written._model.fields
+        self._written.bind_params()
+        self.fields = self._written.model.fields
         self._accompanied = AccompaniedWrapper(self._written, self._beside)
         self._companion: Companion | str = "the wrapper has no companion"
         if self.read[self._beside] is not None:

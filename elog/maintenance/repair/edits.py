@@ -37,7 +37,7 @@ _MAX_SPELLING = 200
 
 class Generator:
     def __init__(self, version: Version, keys: Keys, exhibits: Sequence[LabelledPage]) -> None:
-        self._program, field = version.wrapper._extractor.program, version.bench.fields[keys]
+        self._program, field = version.wrapper.extractor.program, version.bench.fields[keys]
         parents = [parent for exhibit in exhibits for parent in version.parents(keys, exhibit)]
         self._shape = self._as_learned(field, [parent.labels for parent in parents])
         self._settings = [
@@ -321,7 +321,7 @@ class Edits:
 
     def _rule(self, selection: Selection, spell: Callable[[Selection], str]) -> str:
         """With as many arguments as the author gave the patterns."""
-        arities = self._version.wrapper._extractor.program.arities
+        arities = self._version.wrapper.extractor.program.arities
         head = f"{self._field.pattern}({'S, ' * (arities[self._field.pattern] == 2)}X)"
         parent = f"{self._parent}({'_, ' * (arities[self._parent] == 2)}S)"
         return f"{head} :- {parent}, {spell(selection)} {_range(selection)}".rstrip() + "."

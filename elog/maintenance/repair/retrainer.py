@@ -29,7 +29,7 @@ class Retrainer:
         self.read: Contents = {path: content_of(path)}
         self._path, self._options, self._old = path, options, read_learned(path)
         self._wrapper = LearnedWrapper(self._old, str(path), options)
-        self.fields, self.samples = self._wrapper._model.fields, self._old.samples
+        self.fields, self.samples = self._wrapper.model.fields, self._old.samples
         self.fills = dict(fills_of(self._old.fields))
 
     def reading(self, sample: Sample) -> PageResult:
@@ -46,8 +46,8 @@ class Retrainer:
             faults = [(case.sample, fault) for case in cases if (fault := _fault(wrapper, case))]
             faults += [(sample, fault) for sample in old if (fault := self._regression(wrapper, sample))]
             if not faults:
-                text = "\n".join([*changes(self._old, wrapper._learned), tally(len(cases), len(old))])
-                return VerifiedVersion({self._path: dump(wrapper._learned).encode()}, text, notes)
+                text = "\n".join([*changes(self._old, wrapper.learned), tally(len(cases), len(old))])
+                return VerifiedVersion({self._path: dump(wrapper.learned).encode()}, text, notes)
             if not (more := [sample for sample, _ in faults if sample not in chosen]):
                 break
             chosen += more[:MAX_NEW_SAMPLES]
@@ -58,8 +58,8 @@ class Retrainer:
         try:
             taught, notes = learn_from(samples, old.views)
             learned = replace(
-                taught._learned,
-                fields=_conformed(old.fields, taught._learned.fields, keep_rules="structural" in old.views),
+                taught.learned,
+                fields=_conformed(old.fields, taught.learned.fields, keep_rules="structural" in old.views),
                 revision=max(old.revision, last_revision(self._path)) + 1,
                 validation_threshold=old.validation_threshold,
                 recovery_threshold=old.recovery_threshold,

@@ -17,7 +17,7 @@ from elog.wrappers.extraction import Extraction
 from elog.wrappers.files import import_file
 from elog.wrappers.ocer.learned import Sample
 from elog.wrappers.output.differences import differences
-from elog.wrappers.wrapper import Wrapper, _assemble
+from elog.wrappers.wrapper import Wrapper, assemble
 
 BLANK = "<html></html>"
 """Stands for each document that the rules load, since a repair sees one page at a time."""
@@ -50,24 +50,24 @@ class VersionTester:
         self, written: Wrapper, changed: Sequence[Sample], others: Sequence[Sample], fills: Mapping[Keys, float]
     ) -> None:
         self.written, self.fills = written, fills
-        self.fields = dict(fields_of(written._model.fields))
+        self.fields = dict(fields_of(written.model.fields))
         self.exhibits = [
-            LabelledPage(sample, Outline(written._extractor.parse(RawPage(sample.markup, sample.url))), is_changed)
+            LabelledPage(sample, Outline(written.extractor.parse(RawPage(sample.markup, sample.url))), is_changed)
             for samples, is_changed in ((changed, True), (others, False))
             for sample in samples
         ]
-        self.name, main = next(iter(written._extractor.program.linked.modules.items()))
+        self.name, main = next(iter(written.extractor.program.linked.modules.items()))
         self.original = Version(self, main.statements[0].span.source.text, written)
 
     def version(self, text: str) -> "Version | None":
         """None if the text does not compile."""
         try:
             linked = link(Source(self.name, text), import_file)
-            wrapper = _assemble(linked, self.written._options, self.written._extractor.rows)
+            wrapper = assemble(linked, self.written.options, self.written.extractor.rows)
         except ProgramError:
             return None
         # Without a `@model` the shape follows the rules, and an edit could change it.
-        is_same = [keys for keys, _ in fields_of(wrapper._model.fields)] == list(self.fields)
+        is_same = [keys for keys, _ in fields_of(wrapper.model.fields)] == list(self.fields)
         return Version(self, text, wrapper) if is_same else None
 
 
@@ -76,7 +76,7 @@ class Version:
 
     def __init__(self, bench: VersionTester, text: str, wrapper: Wrapper) -> None:
         self.bench, self.text, self.wrapper = bench, text, wrapper
-        self.linked = wrapper._extractor.program.linked
+        self.linked = wrapper.extractor.program.linked
         self._runs: dict[LabelledPage, Extraction | ExtractionError] = {}
 
     @cached_property
@@ -92,7 +92,7 @@ class Version:
             wrapper, page = self.wrapper, RawPage(exhibit.sample.markup, exhibit.sample.url)
             try:
                 self._runs[exhibit] = Extraction(
-                    wrapper._extractor, page, exhibit.page.doc, wrapper._bound(), _blanks, traced=True
+                    wrapper.extractor, page, exhibit.page.doc, wrapper.bind_params(), _blanks, traced=True
                 )
             except ExtractionError as error:
                 self._runs[exhibit] = error

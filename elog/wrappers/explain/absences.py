@@ -113,7 +113,7 @@ _MAX_REASONS = 3
 
 def why_not(extraction: Extraction, target: str | None = None, *, text: str | None = None) -> Explanation:
     """For a pattern or a path in the data; without one, for every field that is too short and every empty pattern."""
-    with entered(extraction.ambient):
+    with entered(extraction.context):
         everywhere = spots(extraction)
         if target is None:
             if text is None:
@@ -136,7 +136,7 @@ def why_not(extraction: Extraction, target: str | None = None, *, text: str | No
 
 def why_not_path(extraction: Extraction, path: Path) -> Explanation:
     """How far a path gets from the document node, and what nearly matches."""
-    with entered(extraction.ambient):
+    with entered(extraction.context):
         document = extraction.document
         verdict = examine_path(path, [Element(document.top, document)])
         if not path.select(Element(document.top, document)):

@@ -17,7 +17,7 @@ _ABOUT_A_VALUE = ("extra", "type", "constraint")
 
 def reasons(extraction: Extraction) -> dict[int, str]:
     """One line for each problem that has a reason, by its index. The work is done once a field, for a few fields."""
-    with entered(extraction.ambient):
+    with entered(extraction.context):
         everywhere = spots(extraction)
         by_path = {spot.path: spot for spot in everywhere}
         short: dict[Slot, dict[str, int]] = {}
@@ -56,7 +56,7 @@ def _origin(extraction: Extraction, spot: FieldTarget, path: str) -> str:
 
 def overview(extraction: Extraction) -> Explanation:
     """Why each problem arose; where there is none, what each pattern found."""
-    with entered(extraction.ambient):
+    with entered(extraction.context):
         everywhere, problems = spots(extraction), extraction.records.problems
         parts = [Explanation(f"cannot load {url}: {cause}") for url, cause in extraction.documents.failures.items()]
         parts += _rejections(extraction)

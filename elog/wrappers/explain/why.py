@@ -58,13 +58,13 @@ class DerivationOrder:
 
     def __init__(self, extraction: Extraction) -> None:
         extractor = extraction.extractor
-        self.database = extractor.givens.database(extraction.document)
+        self.database = extractor.base_facts.database(extraction.document)
         self.facts, self.runs = Counter[CompiledRule](), Counter[CompiledRule]()
         self.seconds: dict[CompiledRule, float] = {}
         self._rules: list[CompiledRule] = []
         self._moments = {name: dict.fromkeys(self.database.facts(name), GIVEN) for name in extractor.program.rules}
         # The same documents, so that objects are equal. Nothing remembered, so that the times are true.
-        with entered(replace(extraction.ambient, memo={})):
+        with entered(replace(extraction.context, memo={})):
             evaluation = Evaluation(self.database, extraction.documents, extractor.limits.max_facts, self._observe)
             evaluation.run(extractor.program.strata)
         self._in_order = {name: list(moments) for name, moments in self._moments.items()}
@@ -191,7 +191,7 @@ _MAX_CONTRIBUTIONS = 5
 
 def why(extraction: Extraction, target: str) -> Explanation:
     """The proof of the value at a path in the data, of a pattern's first instance, or of an extracted text."""
-    with entered(extraction.ambient):
+    with entered(extraction.context):
         everywhere = spots(extraction)
         named = spots_at(everywhere, target) or [spot for spot in everywhere if spot.slot.field.pattern == target]
         found = [(spot, path) for spot in named for path in spot.instances if target not in spot.instances]
@@ -214,7 +214,7 @@ def why(extraction: Extraction, target: str) -> Explanation:
 
 
 def why_fact(extraction: Extraction, relation: str, fact: Fact) -> Explanation:
-    with entered(extraction.ambient):
+    with entered(extraction.context):
         if relation not in extraction.extractor.program.arities:
             raise unknown(extraction, relation, "relation")
         if fact not in extraction.database.facts(relation):

@@ -100,7 +100,7 @@ class Adapter:
             url = self.request(inputs)[0]
         except MappingError:
             url = self.url.fill_url({name: f"{{{name}}}" for name in self.url.names} | dict(inputs))
-        return self.wrapper._failed(error, without_credentials(url) if is_url(url) else url.rpartition("@")[2])
+        return self.wrapper.error_result(error, without_credentials(url) if is_url(url) else url.rpartition("@")[2])
 
     def record(self, result: Result) -> Record:
         """What `elog run` would print, without the secrets."""
@@ -129,7 +129,7 @@ class Adapter:
     @property
     def declared(self) -> dict[str, bool]:
         """The wrapper's parameters, and whether each has a default."""
-        params = self.wrapper._extractor.program.directives.params
+        params = self.wrapper.extractor.program.directives.params
         return {name: node.default is not None for name, node in params.items()}
 
     @property

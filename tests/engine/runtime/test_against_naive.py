@@ -73,8 +73,8 @@ def programs(draw):
 def run(statements, tree, parser):
     result = elog.compile(show(ast.Module(tuple(statements))), parser=parser).extract(tree.html)
     assert result.status == "success"
-    database = result._extraction().database
-    assert result._extraction().records.data == result.data
+    database = result.trace().database
+    assert result.trace().records.data == result.data
     facts = {name: {tuple(int(x.get("id") or 0) for x in fact) for fact in database.facts(name)} for name in ARITIES}
     return facts, result.data
 
@@ -118,5 +118,5 @@ def simple_wrappers(draw):
 @given(simple_wrappers(), forests())
 def test_shortcuts_change_nothing(rules, forest):
     result = elog.compile(rules).extract(Tree(forest).html)
-    plain = result._extraction().records
+    plain = result.trace().records
     assert (result.data, list(result.problems)) == (plain.data, plain.problems)

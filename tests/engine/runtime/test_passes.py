@@ -55,7 +55,7 @@ def markup():
 
 
 def program(rules):
-    return elog.compile(rules)._extractor.program
+    return elog.compile(rules).extractor.program
 
 
 def places(rules, page, **options):
@@ -247,5 +247,5 @@ def test_relations_that_nothing_reads_are_left_out():
 def test_values_read_in_bulk_are_those_read_one_by_one(page, path, kind, scope, parser):
     rules = f'@model {{ r* {{ v*: {kind} }} }} r(S, X) :- root(S), subelem(S, "{scope}", X). v(S, X) :- r(S), subelem(S, "{path}", X).'
     result = elog.compile(rules, parser=parser).extract(page, "https://shop.example/a/b")
-    plain = result._extraction().records
+    plain = result.trace().records
     assert (result.data, list(result.problems)) == (plain.data, plain.problems)

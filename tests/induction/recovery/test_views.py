@@ -69,7 +69,7 @@ def test_the_backward_scan_labels_what_lies_behind_the_forward_scan_s_error():
     )
     basic = wrapper.extract(page, recover=False)
     assert basic.data != labels
-    found = MultiScan(wrapper._learned, Limits()).labels(basic._extraction().document)
+    found = MultiScan(wrapper.learned, Limits()).labels(basic.trace().document)
     assert "backward" in {token.text: given for token, given in found.items()}[labels["price"]]
     assert wrapper.extract(page).data == labels
 

@@ -116,7 +116,7 @@ def test_a_budget_that_just_suffices_is_no_problem(webshop):
 
 
 def test_the_limit_on_documents_keeps_the_data(webshop):
-    wrapper = elog.load(next(iter(PRODUCTS._extractor.program.linked.modules)), limits=elog.Limits(max_documents=1))
+    wrapper = elog.load(next(iter(PRODUCTS.extractor.program.linked.modules)), limits=elog.Limits(max_documents=1))
     assert len(names(crawl(f"{webshop.url}/products", wrapper))) == 20
 
 

@@ -108,7 +108,7 @@ def _companion_text(rules, layout):
 
 @cache
 def _learned_text():
-    return dump(elog.learn([(page(n), labels(n)) for n in (0, 1)])._learned)
+    return dump(elog.learn([(page(n), labels(n)) for n in (0, 1)]).learned)
 
 
 def written(folder: Path, rules=RULES, layout=OLD):

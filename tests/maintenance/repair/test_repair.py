@@ -143,7 +143,7 @@ def test_labels_must_fit_the_model(wrapper, given, message):
     [(shop.books(2)[:1], "at most 1"), ([book | {"author": "Price"} for book in shop.books(2)], "for every")],
 )
 def test_implausible_recovery_counts_only_if_a_label_confirms_it(recovered, message):
-    fields, samples = elog.compile(shop.RULES)._model.fields, [Sample("old", "", labels(0))]
+    fields, samples = elog.compile(shop.RULES).model.fields, [Sample("old", "", labels(0))]
     case = RepairCase(Sample("new", "", {"book": recovered}), "recovery", None, {})
     with pytest.raises(Refusal, match=message):
         check_recovered(fields, [case], samples)

@@ -117,7 +117,7 @@ def test_why_not_names_the_guilty_literal(example, way, parser):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_every_value_of_an_example_has_a_proof_that_ends_at_the_input(path):
     result = elog.load(path).extract(path.with_name("page.html"))
-    for place in result._extraction().records.instances:
+    for place in result.trace().records.instances:
         answer = result.why(place)
         assert answer.summary.startswith(f"{place} is ")
         assert "the input" in str(answer)

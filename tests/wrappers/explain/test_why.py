@@ -28,9 +28,9 @@ def test_every_fact_has_a_well_founded_proof_and_every_empty_relation_a_culprit(
     result = elog.compile(show(ast.Module(tuple(rule for rules in strata for rule in rules)))).extract(
         Tree(forest).html
     )
-    extraction = result._extraction()
+    extraction = result.trace()
     program, database = extraction.extractor.program, extraction.database
-    with entered(extraction.ambient):
+    with entered(extraction.context):
         prover = Prover(extraction)
         steps = {(name, fact): prover.derivation((name, fact)) for name in ARITIES for fact in database.facts(name)}
         for (name, fact), step in steps.items():
@@ -111,7 +111,7 @@ def test_a_computed_value_is_proved_from_its_own_place():
 
 @pytest.mark.parametrize("rules", ["n(0). n(M) :- n(K), K < 5000, M = K + 1.", "n(0). n(K + 1) :- n(K), K < 5000."])
 def test_a_long_chain_is_folded(rules):
-    answer = explain.why_fact(elog.compile(rules).extract("<p>")._extraction(), "n", (5000,))
+    answer = explain.why_fact(elog.compile(rules).extract("<p>").trace(), "n", (5000,))
     assert "… 4,995 more steps by the same rule" in str(answer)
     assert len(str(answer).splitlines()) < 50
 
@@ -128,7 +128,7 @@ def test_a_machine_of_many_rules_over_tokens_is_explained():
 
 def test_why_fact_refuses_what_does_not_hold():
     with pytest.raises(elog.UsageError, match=r"n\(1\) does not hold"):
-        explain.why_fact(elog.compile("n(0).").extract("<p>")._extraction(), "n", (1,))
+        explain.why_fact(elog.compile("n(0).").extract("<p>").trace(), "n", (1,))
 
 
 def test_the_plan_shows_order_indexes_facts_and_time(shop):
@@ -136,7 +136,7 @@ def test_the_plan_shows_order_indexes_facts_and_time(shop):
     assert text.startswith("6 rules in 6 strata: 12 facts in ")
     assert "shop.elog:17, 3 facts" in text
     rules = "e(1, 2). e(2, 3). t(X, Y) :- e(X, Y). t(X, Z) :- t(X, Y), e(Y, Z). other(X) :- e(X, _)."
-    text = str(explain.plan(elog.compile(rules).extract("<p>")._extraction(), "t"))
+    text = str(explain.plan(elog.compile(rules).extract("<p>").trace(), "t"))
     assert "t (recursive)" in text and "index on argument 1 → Z" in text and "other" not in text
 
 
@@ -155,6 +155,6 @@ def test_what_held_within_one_document_is_still_proved(test):
 
 def test_a_proof_respects_an_alias():
     rules = 'c(X) :- label(X, "ul").  c(Z) :- c(X), Y = X, child(Y, Z).'
-    extraction = elog.compile(rules).extract("<ul><li><b>deep</b></ul><ul><li><i>other</i></ul>")._extraction()
+    extraction = elog.compile(rules).extract("<ul><li><b>deep</b></ul><ul><li><i>other</i></ul>").trace()
     (fact,) = (fact for fact in extraction.database.facts("c") if fact[0].html == "<b>deep</b>")
     assert "other" not in str(explain.why_fact(extraction, "c", fact))

@@ -55,7 +55,7 @@ def roles(lines):
     ids=lambda value: str(value)[:40],
 )
 def test_near_misses_of_a_path(path, page, said, parser):
-    extraction = elog.compile("", parser=parser).extract(page)._extraction()
+    extraction = elog.compile("", parser=parser).extract(page).trace()
     assert said in explain.why_not_path(extraction, path).summary
 
 

@@ -64,7 +64,7 @@ def test_a_file_of_format_1_runs_under_each_of_its_views(load, view):
 
 @pytest.mark.parametrize("name", ["awkward_text", "odd_names", "typed_records", "nested_lists", "feed"])
 def test_what_was_learned_reads_back_whole(name):
-    learned = elog.learn(pages(name, range(2)))._learned
+    learned = elog.learn(pages(name, range(2))).learned
     assert parse(dump(learned), "w.ocer") == learned
 
 

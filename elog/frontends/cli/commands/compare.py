@@ -60,7 +60,7 @@ def _job(path: Path, other: Path, setup: Setup, gate: Gate) -> BatchSetup:
 
 
 def _introduce(jobs: tuple[BatchSetup, BatchSetup], names: tuple[str, str]) -> None:
-    left, right = (job.wrapper._model.fields for job in jobs)
+    left, right = (job.wrapper.model.fields for job in jobs)
     if not {field.key for field in left} & {field.key for field in right}:
         keys = (", ".join(field.key for field in fields) for fields in (left, right))
         raise UsageError("the wrappers have no field in common: " + "; ".join(map("{} has {}".format, names, keys)))
@@ -77,6 +77,6 @@ def _judge(left: Result, right: Result, names: tuple[str, str]) -> tuple[str, li
     if (left.status == "success") != (right.status == "success"):
         name, failed = (names[1], right) if left.status == "success" else (names[0], left)
         lines.append(f"only {name} has the status {failed.status}: {failed.problems[0]}")
-    found = disagreements(left.data, left._model.fields, right.data, right._model.fields)
+    found = disagreements(left.data, left.model.fields, right.data, right.model.fields)
     lines += [difference.between(*names) for difference in found]
     return "different" if lines else "same", lines

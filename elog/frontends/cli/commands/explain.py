@@ -64,8 +64,8 @@ def _traced(wrapper: Path, page: str, setup: Setup) -> Extraction:
     if len(inputs) != 1:
         raise click.UsageError(f"name one page; {page} holds {'several' if inputs else 'none'}")
     result = job(inputs[0])
-    if result._replay is None:
+    if result.replay is None:
         reason = str(result.problems[0]).removeprefix(f"{result.source}: ")
         click.echo(printable(f"elog: {result.source}: {reason}"), err=True)
         sys.exit(1)
-    return result._extraction()
+    return result.trace()

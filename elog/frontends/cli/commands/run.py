@@ -129,7 +129,7 @@ def run_once(
     on_terminal, statuses, has_data = output is None and sys.stdout.isatty(), Counter[str](), False
     with (
         opened(output, whole=False) as stream,
-        open_writer(format_, job.wrapper._model, stream, indent=on_terminal) as writer,
+        open_writer(format_, job.wrapper.model, stream, indent=on_terminal) as writer,
         _progress(inputs, shown=sys.stderr.isatty() and not on_terminal) as advance,
     ):
         try:

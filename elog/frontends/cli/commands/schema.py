@@ -36,7 +36,7 @@ def command(wrapper: Path, format_: str | None, output: Path | None, plugins: tu
     format_ = output_format(format_, output, _FORMATS, "json")
     registries = [registry for name in plugins for registry in load_plugin(name)]
     if is_flow(wrapper):
-        model = load(wrapper, registry=registries)._model
+        model = load(wrapper, registry=registries).model
     else:
         model = compile_program(link(read_source(wrapper), import_file), Catalog(*registries)).model
     text = xml_schema(model) if format_ == "xml" else to_json(json_schema(model), indent=True)

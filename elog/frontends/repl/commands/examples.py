@@ -46,7 +46,7 @@ def find(shell: "Shell", argument: str) -> None:
         if not scopes:
             raise UsageError(f"`{parent}` has no instances to look in; :whynot {parent} says why")
     texts = words(argument) if argument.startswith(("'", '"')) else [argument]
-    with entered(session.extraction.ambient):
+    with entered(session.extraction.context):
         proposals = propose(document, texts, parent=parent, scopes=scopes)
     shell.proposals = [proposal.rule.strip() for proposal in proposals]
     if not proposals:

@@ -98,7 +98,7 @@ def _try(shell: "Shell", selector: Selector) -> None:
     shell.show(QueryAnswer(("X",), [(item,) for item in found], extraction))
     shell.screen.say(_matches(len(found)), "bold")
     if not found:
-        with entered(extraction.ambient):
+        with entered(extraction.context):
             path = selector.compiled()
         if not isinstance(path, Regex):
             shell.screen.explain(why_not_path(extraction, path))
@@ -112,7 +112,7 @@ def _matches(count: int) -> str:
 
 def _select(shell: "Shell", selector: Selector) -> list[WebObject]:
     doc = shell.session.require_page()
-    with entered(shell.session.extraction.ambient):
+    with entered(shell.session.extraction.context):
         return list(select(Element(doc.top, doc), selector.compiled()))
 
 
