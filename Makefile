@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 6 --dist loadfile
 
-.PHONY: demo repair-demo market check test lint wheel-test install-test bench
+.PHONY: demo repair-demo market check test lint docs wheel-test install-test bench
 
 demo: $(VENV)/.installed
 	$(BIN)/elog run examples/shop/shop.elog examples/shop/page.html
@@ -30,6 +30,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites the references that come from the code.
+docs: $(VENV)/.installed
+	$(BIN)/python docs/generate.py
 
 # The wheel must work alone: in an environment of its own, away from the checkout and its grammar file.
 wheel-test: $(VENV)/.installed-dev

@@ -8,7 +8,8 @@ A page's fences run in order, in one scratch folder that holds a copy of example
     ```console                  `$ command`, then what it prints on both streams; `...` stands for anything
     ```pycon                    a doctest; the page's blocks share their names
 
-Other fences, such as `sh` and `text`, are only shown.
+Other fences, such as `sh` and `text`, are only shown. Text between `<!-- generated: … -->` and `<!-- end -->` is
+written by docs/generate.py.
 """
 
 import doctest

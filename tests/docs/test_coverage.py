@@ -7,6 +7,7 @@ import click
 import pytest
 
 import elog
+from docs.generate import PART, regenerate, walk
 from elog.engine.builtins.operators import AGGREGATES
 from elog.engine.builtins.registry import Catalog
 from elog.frontends.cli import main
@@ -20,6 +21,8 @@ TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
 MANUAL = [text for page, text in TEXTS.items() if page.parent.name == "docs"]
 # A WebObject's other members serve the built-ins.
 CLASSES = [name for name in elog.__all__ if inspect.isclass(getattr(elog, name)) and name != "WebObject"]
+# Other packages of Elog use these, so they have no underscore, but they are not for users.
+INTERNAL = {"Result": {"reasons", "replay", "trace"}, "Wrapper": {"bind_params", "error_result"}}
 
 
 def code_in(texts):
@@ -48,9 +51,22 @@ def test_every_command_is_listed():
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_flag_is_on_a_page_about_its_command(name):
-    pages = [text for text in MANUAL if f"elog {name}" in text]
-    assert undocumented(flags_of(main.get_command(CONTEXT, name)), texts=pages) == []
+def test_every_subcommand_and_flag_is_in_the_reference(name):
+    reference = [TEXTS[REPO / "docs/commands.md"]]
+    for full_name, command in walk(main, name):
+        assert undocumented([full_name, *flags_of(command)], texts=reference) == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_generated_parts_are_up_to_date(page):
+    assert len(PART.findall(TEXTS[page])) == TEXTS[page].count("<!-- generated"), "a part has lost its end marker"
+    assert regenerate(TEXTS[page]) == TEXTS[page], "run `make docs`"
+
+
+def test_a_stale_part_is_rewritten():
+    page = regenerate("before\n<!-- generated: predicates leaf -->\nstale\n<!-- end -->\nafter\n")
+    assert re.fullmatch(r"before\n.*`leaf\(\+X\)`.*\nafter\n", page, re.DOTALL)
+    assert "stale" not in page
 
 
 def test_every_built_in():
@@ -66,7 +82,8 @@ def test_every_public_python_name():
 
 @pytest.mark.parametrize("name", CLASSES)
 def test_every_member_of_a_public_class(name):
-    assert undocumented(member for member in vars(getattr(elog, name)) if not member.startswith("_")) == []
+    members = [member for member in vars(getattr(elog, name)) if member not in INTERNAL.get(name, ())]
+    assert undocumented(member for member in members if not member.startswith("_")) == []
 
 
 def test_an_unknown_name_is_noticed():
@@ -78,9 +95,13 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, REPO / "CHANGELOG.md", *sorted(REPO.glob("examples/*/README.md"))],
+    ids=lambda page: page.relative_to(REPO).as_posix(),
+)
 def test_links_resolve(page):
-    prose, broken = re.sub("`[^`]+`", "", FENCE.sub("", TEXTS[page])), []
+    prose, broken = re.sub("`[^`]+`", "", FENCE.sub("", page.read_text(encoding="utf-8"))), []
     for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / name if name else page
         if not target.exists() or (anchor and anchor not in anchors(target)):

@@ -4,18 +4,20 @@ import re
 
 import pytest
 
+import elog
 from elog.engine.builtins.registry import Catalog
 from elog.engine.diagnostics import ERRORS, WARNINGS
 from elog.frontends.checker import check_path
 from tests.support import REPO
 
-PAGE = (REPO / "docs/diagnostics.md").read_text(encoding="utf-8")
-SECTIONS = dict(re.findall(r"^### `([\w-]+)`\n(.*?)(?=^##|\Z)", PAGE, re.MULTILINE | re.DOTALL))
+PAGE = (REPO / "docs/language.md").read_text(encoding="utf-8")
+ROW = re.compile(r"^\| `([\w-]+)` \|[^|]+\|(?: `(.+)`)? \|$", re.MULTILINE)
+TABLES = [dict(ROW.findall(part)) for part in PAGE.split("\n### Errors\n")[1].split("\n### Warnings\n")]
+EXAMPLES = TABLES[0] | TABLES[1]
 
 
 def test_the_page_has_every_code_under_its_severity():
-    parts = PAGE.split("\n## Warnings\n")
-    assert [set(re.findall(r"^### `(.+)`", part, re.MULTILINE)) for part in parts] == [set(ERRORS), set(WARNINGS)]
+    assert [set(table) for table in TABLES] == [set(ERRORS), set(WARNINGS)]
 
 
 def test_every_code_in_the_source_is_declared():
@@ -23,10 +25,13 @@ def test_every_code_in_the_source_is_declared():
     assert set(re.findall(r'Diagnostic\(\s*"([\w-]+)"', sources)) <= {*ERRORS, *WARNINGS}
 
 
-@pytest.mark.parametrize("code", SECTIONS)
+@pytest.mark.parametrize("code", EXAMPLES)
 def test_the_example_raises_its_code(code, tmp_path):
     path = tmp_path / "w.elog"
-    # A section without rules is about a file that is not there.
-    if example := re.search(r"```prolog.*?\n(.*?)```", SECTIONS[code], re.DOTALL):
-        path.write_text(example[1], encoding="utf-8")
+    # A row without an example is about a file that is not there.
+    if example := EXAMPLES[code]:
+        path.write_text(example, encoding="utf-8")
     assert {found.code for found in check_path(path, Catalog()).diagnostics} == {code}
+    if example and code in ERRORS:
+        with pytest.raises(elog.ProgramError):
+            elog.load(path)
