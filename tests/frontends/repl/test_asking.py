@@ -169,4 +169,4 @@ def test_help_covers_commands_and_built_ins(repl):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_is_in_the_manual(name):
-    assert f"`{COMMANDS[name].usage}`" in (REPO / "docs" / "repl.md").read_text(encoding="utf-8")
+    assert f"`{COMMANDS[name].usage}`" in (REPO / "docs" / "authoring.md").read_text(encoding="utf-8")
