@@ -55,6 +55,8 @@ def use_core(elog):
     assert "Fifty Useful Knots" in elog.run(
         "repl", "examples/shop/page.html", stdin='?- root(S), subelem(S, "//h3", X).\n'
     )
+    (elog.folder / "c.elog").write_text('c(S, X) :- root(S), X = "Wien", isCity(X).')
+    assert json.loads(elog.run("run", "c.elog", "examples/shop/page.html"))["c"] == ["Wien"]
     elog.run("learn", "examples/repair/before", "-o", "books.ocer")
     assert json.loads(elog.run("run", "books.ocer", "examples/repair/after/3.html"))["_status"] == "success"
     assert json.loads(elog.run("run", PRODUCTS, f"{elog.fixture('webshop').url}/search?q=lamp"))["product"]
