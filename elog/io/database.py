@@ -93,6 +93,13 @@ def reading(engine: Engine) -> Iterator[Connection]:
 
 
 @contextmanager
+def writing(engine: Engine) -> Iterator[Connection]:
+    """A transaction, whose errors are StorageErrors."""
+    with explained(engine), engine.begin() as connection:
+        yield connection
+
+
+@contextmanager
 def explained(engine: Engine) -> Iterator[None]:
     """Turns a database's error into a StorageError. It is not chained, as a traceback might show the password."""
     try:
@@ -122,7 +129,7 @@ def upgrade(engine: Engine, migrations: Path, version_table: str) -> None:
     with reading(engine) as connection:
         if _revision(connection, version_table, known) == known[-1]:
             return  # without the write lock, and without the time that importing Alembic takes
-    with explained(engine), engine.begin() as connection:
+    with writing(engine) as connection:
         if engine.dialect.name == "postgresql":
             connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(version_table.encode()))))
         _revision(connection, version_table, known)

@@ -15,6 +15,7 @@ from elog.io.inputs.files import decode_text
 
 T = TypeVar("T")
 S = TypeVar("S", bound=str)
+N = TypeVar("N", int, float)
 Keys = tuple[str | int, ...]
 """The way to a value. A number is a place in a list, such as one of `[[tables]]`."""
 _KINDS = {str: "a string", bool: "true or false", int: "a whole number", float: "a number", dict: "a table"}
@@ -83,7 +84,7 @@ class SettingsTable:
         found: T = value
         return found
 
-    def number(self, key: str, kind: type[float], default: float, least: float, most: float) -> float:
+    def number(self, key: str, kind: type[N], default: N, least: float, most: float) -> N:
         if not least <= (value := self.get(key, kind, default)) <= most:
             self.fail(key, f"must be from {least:,} to {most:,}")
         return value
@@ -94,9 +95,15 @@ class SettingsTable:
             self.fail(key, f"must be one of: {', '.join(choices)}")
         return next(choice for choice in choices if choice == value)
 
-    def texts(self, key: str) -> tuple[str, ...]:
-        """One string stands for a list of one."""
-        value = self.values.get(key)
+    def choices(self, key: str, choices: Sequence[str], default: Sequence[str]) -> tuple[str, ...]:
+        chosen = self.texts(key, default)
+        if not set(chosen) <= set(choices):
+            self.fail(key, f"must be a list of some of: {', '.join(choices)}")
+        return chosen
+
+    def texts(self, key: str, default: Sequence[str] | None = None) -> tuple[str, ...]:
+        """One string stands for a list of one. Without a default, the key is required."""
+        value = self.values.get(key, None if default is None else list(default))
         items = [value] if isinstance(value, str) else value
         if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
             self.fail(key, "is missing" if value is None else "must be a list of strings")

@@ -200,7 +200,7 @@ class Client:
                 if self._closed.is_set():
                     raise FetchError("the client is closed", "blocked")
                 parts = route.addresses, self.proxies.choose(url), self.web.timeout, visit.max_bytes
-                answer = self._plain_http().fetch(Exchange(url, self._headers(visit), visit.method, visit.body, *parts))
+                answer = self.fetcher().fetch(Exchange(url, self._headers(visit), visit.method, visit.body, *parts))
                 if answer.cookies and not visit.relayed:
                     visit.session.keep_cookies(url, answer.cookies)
                 if (error := refusal(answer)) and error.trouble == "down":
@@ -247,7 +247,7 @@ class Client:
             headers |= {"content-type": visit.content_type, "origin": source.origin if source else "null"}
         return headers | visit.session.headers_for(visit.url)
 
-    def _plain_http(self) -> Fetcher:
+    def fetcher(self) -> Fetcher:
         with self._lock:
             if self._http is None:
                 from elog.io.http.transport import HttpFetcher

@@ -40,7 +40,7 @@ class WatchedClient(Client):
     """A source's client, with its connections, browsers and robots.txt, as one tuple uses it."""
 
     def __init__(self, shared: Client, gate: Gate) -> None:
-        _ = shared._plain_http(), shared.user_agent  # made once, and not for each tuple
+        _ = shared.fetcher(), shared.user_agent  # made once, and not for each tuple
         vars(self).update(vars(shared))
         self._shared, self.gate = shared, gate
         self.loads = 0
