@@ -27,7 +27,7 @@ class Context:
 _CURRENT: ContextVar[Context] = ContextVar("elog_ambient")
 
 
-def ambient() -> Context:
+def current_context() -> Context:
     return _CURRENT.get(None) or Context()
 
 
@@ -48,7 +48,7 @@ class entered:
 
 def remember(compute: Callable[..., T], *args: Hashable) -> T:
     """`compute(*args)`, worked out once an extraction."""
-    memo, key = ambient().memo, (compute, *args)
+    memo, key = current_context().memo, (compute, *args)
     if key not in memo:
         memo[key] = compute(*args)
     result: T = memo[key]

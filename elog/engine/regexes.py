@@ -8,7 +8,7 @@ from typing import Any
 
 import regex
 
-from elog.engine.context import ambient
+from elog.engine.context import current_context
 from elog.errors import ExtractionError, LimitError
 
 MAX_REPEATS = 100_000
@@ -51,7 +51,7 @@ class Regex:
             raise PathError(f"bad replacement for `{self.pattern}`: {error}") from None
 
     def _limited(self, method: Callable[..., Any], *args: Any) -> Any:
-        seconds = ambient().limits.regex_seconds
+        seconds = current_context().limits.regex_seconds
         try:
             return method(*args, timeout=seconds)
         except (TimeoutError, MemoryError):

@@ -11,9 +11,8 @@ from elog.engine.dom.parser import Parser, adopt_tree, parse_page
 from elog.engine.page import RawPage, Tree
 from elog.engine.runtime.database import BaseFacts
 from elog.engine.runtime.documents import Documents, Loader
-from elog.engine.runtime.fixpoint import Evaluation, Observer
+from elog.engine.runtime.evaluation import Evaluation, Observer, take_shortcuts
 from elog.engine.runtime.records import Records, Shaper
-from elog.engine.runtime.shortcuts import take_shortcuts
 from elog.io.documents import convert
 from elog.limits import Limits
 

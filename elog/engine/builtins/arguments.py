@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from elog.engine.builtins.conversions import read_number
 from elog.engine.builtins.embedded import compile_json_path
 from elog.engine.builtins.registry import Catalog
 from elog.engine.builtins.tree import as_context
+from elog.engine.builtins.types import read_number
 from elog.engine.diagnostics import did_you_mean
 from elog.engine.dom.objects import text_of
 from elog.engine.dom.paths import Path, as_path

@@ -1,40 +1,300 @@
-"""Fills in a form, and works out the request that a browser would send for it."""
+"""A form's controls, and the names and values that they contribute, by the HTML standard."""
 
-from dataclasses import dataclass, field
+import codecs
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import NamedTuple
+from urllib.parse import quote_plus
 
-from elog.engine.builtins.registry import function
 from elog.engine.context import remember
-from elog.engine.dom.objects import Element, WebObject
-from elog.engine.page import Request
+from elog.engine.dom.document import Document
+from elog.engine.dom.objects import Element
+from elog.engine.dom.parser import parse_bytes
+from elog.engine.page import FormData, Request
+from elog.engine.values.urls import resolve_url
 from elog.errors import ExtractionError
+
+_CONTROLS = ("input", "select", "textarea", "button")
+_SUBMITTERS = ("submit", "image")
+_TICKS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
+_SHOWN_CHOICES = 12
+
+
+class FormEntry(NamedTuple):
+    name: str
+    value: str
+    kind: str
 
 
 @dataclass(frozen=True, slots=True)
-class Submission:
-    """A plain value whose text is the URL, without any password."""
+class Form:
+    element: Element
+    controls: tuple[Element, ...]
+    """Those that are not disabled, in document order."""
+    submitter: Element | None
 
-    form: Element
-    request: Request
-    values: tuple[str, ...] = field(repr=False, compare=False)
-    """Those that the rule gave, which order the submissions of one form."""
+    @staticmethod
+    def around(target: object) -> "Form | None":
+        """From a form, which is sent by its first button as the Enter key does, or from one of its buttons."""
+        if type(target) is not Element or target.element() is None:
+            return None
+        owners = remember(_owners, target.doc)
+        form = target if _name(target) == "form" else owners.get(target) if _kind(target) in _SUBMITTERS else None
+        if form is None:
+            return None
+        controls = tuple(control for control, owner in owners.items() if owner == form and _is_enabled(control))
+        first = next((control for control in controls if _kind(control) in _SUBMITTERS), None)
+        return Form(form, controls, first if target == form else target)
 
-    def __str__(self) -> str:
-        return self.request.url
+    def setting(self, name: str) -> str:
+        """A button's `formaction` wins over the form's `action`, and so on."""
+        own = self.submitter.get(f"form{name}") if self.submitter else None
+        return (self.element.get(name) or "") if own is None else own
+
+    def entries(self, given: Mapping[str, Sequence[str]]) -> list[FormEntry] | None:
+        """None if the form lacks a given name, as it is then not the one that was meant. `+name` adds a field."""
+        wanted = {name.removeprefix("+"): list(values) for name, values in given.items()}
+        named: dict[str, list[Element]] = {}
+        for control in self.controls:
+            named.setdefault(control.get("name") or "", []).append(control)
+        if any(not name.startswith("+") and name not in named for name in given):
+            return None
+        chosen = {name: _set(name, named[name], values) for name, values in wanted.items() if name in named}
+        presses_another = any(_kind(control) in _SUBMITTERS for values in chosen.values() for control in values)
+        found: list[FormEntry] = []
+        for control in self.controls:
+            name, kind = control.get("name") or "", _kind(control)
+            if name in chosen and control in chosen[name]:
+                found += [FormEntry(name, value, kind) for value in chosen[name][control]]
+            elif kind in _SUBMITTERS:
+                found += _pressed(control) if control == self.submitter and not presses_another else []
+            elif name:
+                found += [FormEntry(name, value, kind) for value in _defaults(control, named[name])]
+        return found + [
+            FormEntry(name, value, "text") for name in wanted if name not in named for value in wanted[name]
+        ]
 
 
-@function("submit(Form:object, NameOrValue...)")
-@function("submit(Form:object)")
-def submit(target: WebObject, *pairs: str) -> Submission | None:
-    """What `getDocument` takes to send Form, or to press this button of a form, with these names and values."""
-    from elog.engine.builtins.form_controls import Form, request_for
+def _owners(doc: Document) -> dict[Element, Element]:
+    """Each control's form."""
+    elements = [Element(node, doc) for node in doc.all_nodes() if doc.is_element(node)]
+    by_id = {element.get("id"): element for element in reversed(elements) if _name(element) == "form"}
+    owners, open_form = {}, None
+    for element in elements:
+        if _name(element) == "form":
+            # A form that opens between a table's rows is left empty by the parser, yet owns the controls after it.
+            is_displaced = doc.name(next(element.elements_above(), doc.root)) in ("table", "tbody", "tr")
+            open_form = element if is_displaced else None
+        elif _name(element) in _CONTROLS:
+            stated = element.get("form")
+            around = _above(element, "form") or _in_table_of(element, open_form)
+            if owner := around if stated is None else by_id.get(stated):
+                owners[element] = owner
+    return owners
 
-    if len(pairs) % 2:
-        raise ExtractionError('`submit` takes a form, then names and values in pairs: submit(F, "q", $query)')
-    if (form := remember(Form.around, target)) is None:
+
+def _in_table_of(control: Element, form: Element | None) -> Element | None:
+    table = form and _above(form, "table")
+    return form if table and table.node in control.elements_above() else None
+
+
+def _above(element: Element, name: str) -> Element | None:
+    return next(
+        (Element(node, element.doc) for node in element.elements_above() if element.doc.name(node) == name), None
+    )
+
+
+def _name(element: Element) -> str:
+    return element.doc.name(element.node)
+
+
+def _children(element: Element) -> list[Element]:
+    return [Element(node, element.doc) for node in element.doc.child_elements(element.node)]
+
+
+def _kind(control: Element) -> str:
+    stated = (control.get("type") or "").lower()
+    if (name := _name(control)) == "button":
+        return stated if stated in ("reset", "button") else "submit"
+    return (stated or "text") if name == "input" else name
+
+
+def _is_enabled(control: Element) -> bool:
+    above = [Element(node, control.doc) for node in control.elements_above()]
+    for outer in above:
+        if _name(outer) == "fieldset" and outer.get("disabled") is not None:
+            legend = next((child for child in _children(outer) if _name(child) == "legend"), None)
+            if legend not in above:
+                return False
+    return control.get("disabled") is None and _above(control, "datalist") is None
+
+
+def _pressed(button: Element) -> list[FormEntry]:
+    name = button.get("name") or ""
+    if _kind(button) == "image":
+        return [FormEntry(f"{name}.{axis}" if name else axis, "0", "image") for axis in "xy"]
+    return [FormEntry(name, _value(button), "submit")] if name else []
+
+
+def _value(element: Element) -> str:
+    if (value := element.get("value")) is not None:
+        return value
+    return (
+        " ".join(element.raw.split())
+        if _name(element) == "option"
+        else "on" * (_kind(element) in ("checkbox", "radio"))
+    )
+
+
+def _defaults(control: Element, namesakes: Sequence[Element]) -> list[str]:
+    match _kind(control):
+        case "reset" | "button":
+            return []
+        case "checkbox":
+            return [_value(control)] * (control.get("checked") is not None)
+        case "radio":
+            checked = [other for other in namesakes if _kind(other) == "radio" and other.get("checked") is not None]
+            return [_value(control)] * (checked[-1:] == [control])
+        case "select":
+            return [_value(option) for option in _selected(control) if _can_be_chosen(option)]
+        case "textarea":
+            return [control.raw]
+        case "file":
+            return [""]
+        case "hidden":
+            return [_value(control)]
+    return [_value(control).replace("\r", "").replace("\n", "")]
+
+
+def _options(parent: Element) -> Iterator[Element]:
+    for child in _children(parent):
+        yield from [child] if _name(child) == "option" else _options(child)
+
+
+def _can_be_chosen(option: Element) -> bool:
+    group = _above(option, "optgroup")
+    return option.get("disabled") is None and (group is None or group.get("disabled") is None)
+
+
+def _selected(select: Element) -> list[Element]:
+    options = list(_options(select))
+    selected = [option for option in options if option.get("selected") is not None]
+    if select.get("multiple") is not None:
+        return selected
+    is_drop_down = (select.get("size") or "1").strip() in ("0", "1")
+    return selected[-1:] or list(filter(_can_be_chosen, options))[:is_drop_down]
+
+
+def _set(name: str, controls: Sequence[Element], values: Sequence[str]) -> dict[Element, list[str]]:
+    """What each control of one name sends. One that is left out, like a checkbox's hidden twin, keeps its default."""
+    if boxes := [control for control in controls if _kind(control) in ("checkbox", "radio", *_SUBMITTERS)]:
+        own = [_value(box) for box in boxes]
+        if len(boxes) == 1 and _kind(boxes[0]) == "checkbox" and values[-1] not in own and values[-1].lower() in _TICKS:
+            values = own * _TICKS[values[-1].lower()]
+        if unknown := [value for value in values if value and value not in own]:
+            raise _no_choice(name, unknown[0], own)
+        return {box: [value] * (value in values) for box, value in zip(boxes, own, strict=True)}
+    if _kind(controls[0]) == "select":
+        return {controls[0]: [_option_for(name, controls[0], value) for value in values]}
+    fields = [control for control in controls if _kind(control) != "hidden"] or controls
+    found = {control: [value] for control, value in zip(fields, values, strict=False)}
+    next(reversed(found.values())).extend(values[len(fields) :])
+    return found
+
+
+def _option_for(name: str, select: Element, wanted: str) -> str:
+    options = {_value(option): " ".join(option.raw.split()) for option in _options(select) if _can_be_chosen(option)}
+    if wanted in options:
+        return wanted
+    for value, text in options.items():
+        if text.casefold() == wanted.strip().casefold():
+            return value
+    raise _no_choice(name, wanted, list(options))
+
+
+def _no_choice(name: str, value: str, choices: Sequence[str]) -> ExtractionError:
+    shown = ", ".join(f'"{choice}"' for choice in choices[:_SHOWN_CHOICES]) + ", …" * (len(choices) > _SHOWN_CHOICES)
+    return ExtractionError(f'the form\'s field `{name}` has no choice "{value}"; it has {shown or "none"}')
+
+
+# From a form's names and values to the request that carries them.
+
+
+Pairs = Sequence[tuple[str, str]]
+
+# Where browsers mean more by a name than Python does, or a name that Python lacks.
+_CODECS = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "gb2312": "gbk",
+    "windows-874": "cp874",
+}
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+def request_for(form: Form, entries: Sequence[FormEntry]) -> Request | None:
+    doc, method = form.element.doc, form.setting("method").lower()
+    action = form.setting("action").strip()
+    url = resolve_url(action, doc.base_url) if action else doc.url or ""
+    if url is None or method == "dialog":
         return None
-    given: dict[str, list[str]] = {}
-    for name, value in zip(pairs[::2], pairs[1::2], strict=True):
-        given.setdefault(name, []).append(value)
-    entries = form.entries(given)
-    request = None if entries is None else request_for(form, entries)
-    return Submission(form.element, request, pairs[1::2]) if request else None
+    url, pairs = url.partition("#")[0], [(entry.name, entry.value) for entry in entries]
+    charset = charset_for(form.element, pairs)
+    open_pairs = [(entry.name, entry.value) for entry in entries if entry.kind != "password"]
+    if method == "post":
+        content_type, body = encode_body(entries, form.setting("enctype").lower(), charset)
+        return Request(url, FormData(url, body, content_type, url_encoded(open_pairs, charset)))
+    shown, sent = (f"{url.partition('?')[0]}?{url_encoded(part, charset)}" for part in (open_pairs, pairs))
+    return Request(shown, None if shown == sent else FormData(sent))
+
+
+def charset_for(form: Element, pairs: Pairs) -> str:
+    """The form's own, or else its page's."""
+    if all(name.isascii() and value.isascii() for name, value in pairs):
+        return "utf-8"
+    labels = (form.get("accept-charset") or "").replace(",", " ").split()
+    if (page := form.doc.page) and isinstance(page.content, bytes):
+        tree = parse_bytes(page.content, page.content_type)
+        if tree.encoding_confidence == "certain" or not page.content.isascii():
+            labels.append(tree.encoding or "")
+    for label in labels:
+        with suppress(LookupError, ValueError):
+            name = codecs.lookup(_CODECS.get(label.lower(), label)).name
+            return _CODECS.get(name, name) if "=".encode(name) == b"=" else "utf-8"
+    return "utf-8"
+
+
+def url_encoded(pairs: Pairs, charset: str) -> str:
+    def escaped(text: str) -> str:
+        return quote_plus(_bytes(text, charset), safe="*").replace("~", "%7E")
+
+    return "&".join(f"{escaped(name)}={escaped(value)}" for name, value in pairs)
+
+
+def encode_body(entries: Sequence[FormEntry], enctype: str, charset: str) -> tuple[str, bytes]:
+    """The Content-Type, and the body."""
+    pairs = [(entry.name, entry.value) for entry in entries]
+    if enctype == "text/plain":
+        return enctype, _bytes("".join(f"{name}={value}\n" for name, value in pairs), charset)
+    plain = url_encoded(pairs, charset).encode()
+    if enctype != "multipart/form-data":
+        return "application/x-www-form-urlencoded", plain
+    # No value can hold its own digest, and equal forms stay equal.
+    boundary = f"----Elog{sha256(plain).hexdigest()[:32]}"
+    parts = "".join(f"--{boundary}\n{_part_headers(entry)}\n\n{entry.value}\n" for entry in entries)
+    return f"{enctype}; boundary={boundary}", _bytes(f"{parts}--{boundary}--\n", charset)
+
+
+def _part_headers(entry: FormEntry) -> str:
+    name = _LINE_END.sub("%0D%0A", entry.name).replace('"', "%22")
+    no_file = '; filename=""\nContent-Type: application/octet-stream' * (entry.kind == "file")
+    return f'Content-Disposition: form-data; name="{name}"{no_file}'
+
+
+def _bytes(text: str, charset: str) -> bytes:
+    return _LINE_END.sub("\r\n", text).encode(charset, "xmlcharrefreplace")

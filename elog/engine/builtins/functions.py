@@ -1,25 +1,27 @@
 """Functions: Lixto's output rules, and the constructors of paths. Each gives a plain value, or None for no value."""
 
 import hashlib
+from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 from typing import Any
 
-from elog.engine.builtins import conversions, types
+from elog.engine.builtins import types
 from elog.engine.builtins.operators import tidy
 from elog.engine.builtins.registry import function
-from elog.engine.context import ambient
+from elog.engine.context import current_context, remember
 from elog.engine.dom.objects import Element, WebObject, raw_of, text_of
 from elog.engine.dom.paths import CssPath, Path, compile_path
 from elog.engine.dom.text import content_of
+from elog.engine.page import Request
 from elog.engine.regexes import Regex, compile_regex
 from elog.engine.values.features import feature
-from elog.errors import LimitError
+from elog.errors import ExtractionError, LimitError
 
 PATH_CONSTRUCTORS = ("css", "re")
 
 
 def _check_length(length: int) -> None:
-    if length > (limit := ambient().limits.max_bytes):
+    if length > (limit := current_context().limits.max_bytes):
         raise LimitError(f"a computed text is longer than {limit:,} characters", "max_bytes")
 
 
@@ -130,7 +132,7 @@ def checksum(value: str) -> str:
 @function("url(X:any)")
 def url(value: object) -> str | None:
     """X as the type `url` reads it."""
-    return conversions.read_url(value)
+    return types.read_url(value)
 
 
 @function("pageurl(X:object)")
@@ -142,20 +144,20 @@ def page_url(value: WebObject) -> str | None:
 @function("number(X:any)")
 def number(value: object) -> Any:
     """X as the type `number` reads it."""
-    return tidy(conversions.read_number(value))
+    return tidy(types.read_number(value))
 
 
 @function("amount(X:any)")
 def amount(value: object) -> Decimal | None:
     """The amount of the price in X."""
-    price = conversions.read_price(value)
+    price = types.read_price(value)
     return price.amount if price else None
 
 
 @function("currency(X:any)")
 def currency(value: object) -> str | None:
     """The ISO code of the price in X."""
-    price = conversions.read_price(value)
+    price = types.read_price(value)
     return price.currency if price else None
 
 
@@ -163,7 +165,7 @@ def currency(value: object) -> str | None:
 @function("round(X:any)")
 def rounded(value: object, digits: int = 0) -> Any:
     """The number X, rounded half up to this many decimals."""
-    found = conversions.read_amount(value)
+    found = types.read_amount(value)
     try:
         result = None if found is None else found.quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP)
     except InvalidOperation:
@@ -188,5 +190,36 @@ def datetime(value: object, format: str | None = None) -> str | None:
 @function("formatdate(X:any, Format)")
 def format_date(value: object, format: str) -> str | None:
     """The date and time in X, written in a `strftime` format."""
-    moment = conversions.read_datetime(value)
+    moment = types.read_datetime(value)
     return moment.strftime(format) if moment else None
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    """A plain value whose text is the URL, without any password."""
+
+    form: Element
+    request: Request
+    values: tuple[str, ...] = field(repr=False, compare=False)
+    """Those that the rule gave, which order the submissions of one form."""
+
+    def __str__(self) -> str:
+        return self.request.url
+
+
+@function("submit(Form:object, NameOrValue...)")
+@function("submit(Form:object)")
+def submit(target: WebObject, *pairs: str) -> Submission | None:
+    """What `getDocument` takes to send Form, or to press this button of a form, with these names and values."""
+    from elog.engine.builtins.forms import Form, request_for
+
+    if len(pairs) % 2:
+        raise ExtractionError('`submit` takes a form, then names and values in pairs: submit(F, "q", $query)')
+    if (form := remember(Form.around, target)) is None:
+        return None
+    given: dict[str, list[str]] = {}
+    for name, value in zip(pairs[::2], pairs[1::2], strict=True):
+        given.setdefault(name, []).append(value)
+    entries = form.entries(given)
+    request = None if entries is None else request_for(form, entries)
+    return Submission(form.element, request, pairs[1::2]) if request else None

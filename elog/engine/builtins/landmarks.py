@@ -9,10 +9,9 @@ from elog.engine.builtins.registry import predicate
 from elog.engine.builtins.selection import Selector
 from elog.engine.context import remember
 from elog.engine.dom.document import Node
-from elog.engine.dom.layout import layout_of
 from elog.engine.dom.objects import Element, TextNode, WebObject, encloses
 from elog.engine.dom.paths import Path, select
-from elog.engine.dom.text import vicinity
+from elog.engine.dom.text import layout_of, vicinity
 
 UNBOUNDED = -1
 DISTANCE_TESTS: dict[Callable[..., bool], bool] = {}

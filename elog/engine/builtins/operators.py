@@ -7,9 +7,9 @@ from decimal import Context, Decimal, DecimalException
 from functools import partial
 from typing import Any
 
-from elog.engine.builtins.conversions import exact_number, lang_of, read_amount
 from elog.engine.builtins.landmarks import Lineup
-from elog.engine.dom.objects import WebObject, text_of
+from elog.engine.builtins.types import exact_number, read_amount
+from elog.engine.dom.objects import WebObject, lang_of, text_of
 from elog.engine.values.concepts import CONCEPTS
 from elog.errors import ExtractionError
 

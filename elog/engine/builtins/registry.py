@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar, overload
 
-from elog.engine.builtins.conversions import lang_of
-from elog.engine.dom.objects import text_of
+from elog.engine.dom.objects import lang_of, text_of
 from elog.engine.page import RawPage
 from elog.engine.regexes import compile_regex
 from elog.engine.values.concepts import Concept, Mention

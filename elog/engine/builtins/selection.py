@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from elog.engine.builtins.conversions import lang_of
 from elog.engine.builtins.registry import BUILTINS, add_concept, predicate
-from elog.engine.context import ambient, remember
+from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
+from elog.engine.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, lang_of, text_of
 from elog.engine.dom.paths import Path, parts_of, select
 from elog.engine.dom.tables import Grid
 from elog.engine.regexes import Regex
-from elog.engine.values.concepts import CONCEPTS, Concept, capital_of, country_name
+from elog.engine.values.concepts import CONCEPTS, Concept
+from elog.engine.values.places import capital_of, country_name
 from elog.text import clean
 
 _new = tuple.__new__
@@ -104,7 +104,7 @@ def runs_to_next(scope: WebObject, path: Selector, first: Selector) -> Iterator[
 @predicate("getDocument(+U:any, -D:object)", single=True)
 def get_document(url: object) -> Sequence[Element]:
     """D is the document at the URL U."""
-    document = ambient().get_document(url)
+    document = current_context().get_document(url)
     return () if document is None else (document,)
 
 
@@ -136,7 +136,7 @@ def _matching_elements(doc: Document, path: Path) -> set[Node]:
 
 
 def _lay_out(table: Element) -> Grid:
-    return Grid(table, ambient().limits.max_facts)
+    return Grid(table, current_context().limits.max_facts)
 
 
 def _grid(table: WebObject) -> Grid | None:

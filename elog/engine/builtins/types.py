@@ -1,22 +1,176 @@
-"""The types of a model's fields."""
+"""The types of a model's fields. A value is read by its markup, not by its text alone."""
 
 import copy
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 from itertools import repeat
-from typing import Any
+from typing import Any, TypeVar
 
-from elog.engine.builtins import conversions
 from elog.engine.builtins.embedded import json_in
 from elog.engine.builtins.registry import model_type
-from elog.engine.context import ambient
-from elog.engine.dom.batches import Batch
-from elog.engine.dom.objects import Attribute, Computed, Element, JsonValue, Value, WebObject, raw_of, text_of
-from elog.engine.values.numbers import parse_bool
-from elog.engine.values.prices import parse_price, parse_prices
-from elog.engine.values.urls import resolve_urls
+from elog.engine.context import current_context
+from elog.engine.dom.document import Document, Node
+from elog.engine.dom.objects import (
+    Attribute,
+    Batch,
+    Computed,
+    Element,
+    JsonValue,
+    SiblingRun,
+    Value,
+    WebObject,
+    lang_of,
+    raw_of,
+    text_of,
+)
+from elog.engine.dom.paths import CssPath
+from elog.engine.dom.text import BLOCKS, content_of, visible_text
+from elog.engine.values.dates import parse_date, parse_datetime
+from elog.engine.values.numbers import parse_bool, parse_number
+from elog.engine.values.prices import Price, parse_price, parse_prices
+from elog.engine.values.urls import resolve_url, resolve_urls
+from elog.text import clean
 
+T = TypeVar("T")
+
+_TIMES = CssPath("time::attr(datetime)")
+_MACHINE_NUMBER = re.compile(r"-?\d{1,50}(?:\.\d{1,50})?")
+_STRUCK_CLASS = re.compile(r"(?<![a-z])(?:old|was|strike|struck|line-through|crossed)", re.IGNORECASE)
+_CENTS = re.compile(r"\s*\d\d(?:\s*[^\d\s.,%]{1,3})?\s*")
+# Control characters mark, in a price's text, where two digits had an element to themselves.
+_RAISED, _SET_APART = "\x01", "\x02"
+_NOT_AFTER_DIGIT = re.compile(r"(?<![\d.,])\x02|(?<![\d.,])(?<![\d.,] )\x01")
+_WHOLE_AND_CENTS = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,'’ ]\d{3}){1,5}|\d{1,15})[.,]? ?[\x01\x02] ?(\d\d)")
+_TENTHS_OF_A_CENT = re.compile(r"[.,](\d\d)\x019(?!\d)")
+_LEFTOVER = re.compile(r"\x01\d*|\x02")
 MAX_INTEGER_DIGITS = 1000
+
+
+def exact_number(value: object) -> Decimal | None:
+    """A number that needs no reading: a plain one, or one written for machines, whose decimal mark is a dot."""
+    plain = value.value if isinstance(value, Value) else value
+    if isinstance(plain, int | float | Decimal) and not isinstance(plain, bool):
+        number = Decimal(str(plain))
+        return number if number.is_finite() and abs(number.adjusted()) < 300 else None
+    if isinstance(value, JsonValue) or (type(value) is Attribute and value.key == "content"):
+        return Decimal(text) if _MACHINE_NUMBER.fullmatch(text := value.text) else None
+    return None
+
+
+def stated(value: object) -> object:
+    """An element without text, such as `<meta>` or `<input>`, stands for the attribute that holds its value."""
+    if type(value) is Element and not value.text:
+        for name in ("content", "value"):
+            if value.get(name):
+                return Attribute(value.node, value.doc, name)
+    return value
+
+
+def read_number(value: object, locale: str | None = None) -> Decimal | None:
+    if type(value) is Element and (text := value.text):
+        return parse_number(text, locale or lang_of(value))
+    exact = exact_number(value := stated(value))
+    return parse_number(text_of(value), locale or lang_of(value)) if exact is None else exact
+
+
+def read_price(value: object, locale: str | None = None, currency: str | None = None) -> Price | None:
+    if type(value) is Element and (text := (doc := value.doc).only_text(value.node)) and (text := clean(text)):
+        return parse_price(text, locale or current_context().locale or doc.lang, currency)
+    value, lang = stated(value), locale or lang_of(value)
+    if isinstance(value, Element | SiblingRun):
+        return _price_in_markup(value, lang, currency)
+    if (exact := exact_number(value)) is not None:
+        return Price(exact, currency)
+    return parse_price(text_of(value), lang, currency)
+
+
+def read_amount(value: object) -> Decimal | None:
+    """The number that comparisons and arithmetic see: a price's amount, or else the first number."""
+    if (exact := exact_number(value)) is not None:
+        return exact
+    price = read_price(value)
+    return price.amount if price and price.currency else read_number(value)
+
+
+def _price_in_markup(value: Element | SiblingRun, lang: str | None, currency: str | None) -> Price | None:
+    doc, struck = value.doc, list[Node]()
+
+    def read(skip_struck: bool) -> Price | None:
+        def instead(element: Node) -> str | None:
+            if skip_struck and _is_struck(doc, element):
+                struck.append(element)
+                return " "
+            return _marked_digits(doc, element)
+
+        nodes: Iterator[Node] = value.members() if isinstance(value, SiblingRun) else content_of(doc, value.node)
+        text = visible_text(doc, nodes, instead=instead)
+        if _RAISED in text or _SET_APART in text:
+            text = _TENTHS_OF_A_CENT.sub(r".\g<1>90", _NOT_AFTER_DIGIT.sub("", text))
+            text = _LEFTOVER.sub("", _WHOLE_AND_CENTS.sub(lambda m: f"{re.sub(r'[^0-9]', '', m[1])}.{m[2]}", text))
+        return parse_price(text, lang, currency)
+
+    price = read(skip_struck=True)
+    if not struck or (price and price.currency):
+        return price
+    whole = read(skip_struck=False)
+    return Price(price.amount, whole.currency) if price and whole else price or whole
+
+
+def _is_struck(doc: Document, element: Node) -> bool:
+    if element.tag in ("del", "s", "strike") or "line-through" in (doc.attribute(element, "style") or ""):
+        return True
+    return _STRUCK_CLASS.search(doc.attribute(element, "class") or "") is not None
+
+
+def _marked_digits(doc: Document, element: Node) -> str | None:
+    text = doc.raw_text(element) if element.tag == "sup" else doc.only_text(element)
+    if text is None or len(text) > 20:
+        return None
+    if element.tag == "sup" and text.strip()[:1].isdigit():
+        return _RAISED + text.strip()
+    if _CENTS.fullmatch(text):
+        is_raised = element.tag == "small" or re.search("cent|fraction|decimal", doc.attribute(element, "class") or "")
+        return _RAISED + text.strip() if is_raised else None if element.tag in BLOCKS else _SET_APART + text
+    return None
+
+
+def read_date(value: object, locale: str | None = None, format: str | None = None) -> date | None:
+    return _read_moment(parse_date, value, locale, format)
+
+
+def read_datetime(value: object, locale: str | None = None, format: str | None = None) -> datetime | None:
+    return _read_moment(parse_datetime, value, locale, format)
+
+
+def _read_moment(parse: Callable[..., T | None], value: object, locale: str | None, format: str | None) -> T | None:
+    read = partial(parse, lang=locale or lang_of(value))
+    if type(value) is Element:
+        stamps = [value.get("datetime")] if value.get("datetime") else [t.text for t in _TIMES.select(value)]
+        if len(stamps) == 1 and (moment := read(stamps[0])):
+            return moment
+    return read(text_of(stated(value)), format=format)
+
+
+def read_url(value: object) -> str | None:
+    """An absolute URL, or the URL as written where no base is known."""
+    if type(value) is Attribute:
+        return resolve_url(value.doc.attribute(value.node, value.key) or "", value.doc.base_url)
+    doc: Any = value.doc if isinstance(value, WebObject) else current_context().document
+    return resolve_url(written_url(value), doc.base_url if doc else None)
+
+
+def written_url(value: object) -> str:
+    """A link or an image stands for its address."""
+    if type(value) is Attribute:
+        return value.raw
+    if type(value) is Element:
+        for name in ("href", "src"):
+            if (address := value.get(name)) is not None:
+                return address
+    return text_of(stated(value))
 
 
 @model_type("text")
@@ -27,27 +181,27 @@ def as_text(value: object) -> str:
     return text_of(value.value if type(value) is Computed else value)
 
 
-model_type("url")(conversions.read_url)
+model_type("url")(read_url)
 
 
 @model_type("price", "locale", "currency")
 def as_price(value: object, locale: str | None = None, currency: str | None = None) -> dict[str, Any] | None:
     """An exact amount and an ISO 4217 code."""
-    price = conversions.read_price(value, locale, currency)
+    price = read_price(value, locale, currency)
     return None if price is None else {"amount": price[0], "currency": price[1]}
 
 
 @model_type("date", "locale", "format")
 def as_date(value: object, locale: str | None = None, format: str | None = None) -> str | None:
     """An ISO 8601 date."""
-    day = conversions.read_date(value, locale, format)
+    day = read_date(value, locale, format)
     return None if day is None else day.isoformat()
 
 
 @model_type("datetime", "locale", "format")
 def as_datetime(value: object, locale: str | None = None, format: str | None = None) -> str | None:
     """An ISO 8601 date and time, with its offset if the page gives one."""
-    moment = conversions.read_datetime(value, locale, format)
+    moment = read_datetime(value, locale, format)
     return None if moment is None else moment.isoformat()
 
 
@@ -61,7 +215,7 @@ def as_int(value: object, locale: str | None = None) -> int | None:
 @model_type("number", "locale")
 def as_number(value: object, locale: str | None = None) -> int | float | None:
     """A number."""
-    number = conversions.read_number(value, locale)
+    number = read_number(value, locale)
     if number is None or number.adjusted() > MAX_INTEGER_DIGITS:
         return None
     return int(number) if number == number.to_integral_value() else float(number) if number.adjusted() < 300 else None
@@ -74,7 +228,7 @@ def as_bool(value: object, locale: str | None = None) -> bool | None:
         return True
     if type(value) is Element and (value.get("type") or "").lower() in ("checkbox", "radio"):
         return value.get("checked") is not None
-    return parse_bool(text_of(conversions.stated(value)), locale or conversions.lang_of(value))
+    return parse_bool(text_of(stated(value)), locale or lang_of(value))
 
 
 @model_type("html")
@@ -96,7 +250,7 @@ def _urls(batch: Batch) -> list[str | None] | None:
 def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
     if batch.attribute or not batch.doc.hold_only_text(batch.nodes) or not all(texts := batch.texts()):
         return None
-    lang = ambient().locale or batch.doc.lang
+    lang = current_context().locale or batch.doc.lang
     if len(texts) > 2 and (alike := parse_prices(texts, lang)):
         amounts, currency = alike
         return [{"amount": amount, "currency": currency} for amount in amounts]
@@ -106,7 +260,7 @@ def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
 
 BULK_READERS: dict[Callable[[Any], Any], Callable[[Batch], list[Any] | None]] = {
     as_text: Batch.texts,
-    conversions.read_url: _urls,
+    read_url: _urls,
     as_price: _prices,
 }
 """For some types: the same values for a whole batch, or None where they must be read one by one."""

@@ -12,7 +12,7 @@ from elog.engine.builtins.operators import AGGREGATES, OPERATIONS
 from elog.engine.builtins.registry import Catalog, Predicate
 from elog.engine.compiler.ir import Arg, Collect, Compare, Compute, Const, Goal, Invoke, Lookup, Not, Rule, Var
 from elog.engine.compiler.linker import Linked
-from elog.engine.context import ambient
+from elog.engine.context import current_context
 from elog.engine.diagnostics import Diagnostic, Span, did_you_mean
 from elog.engine.regexes import PathError
 from elog.engine.syntax import ast
@@ -89,7 +89,7 @@ def lower(rule: ast.Rule, names: Names) -> Rule | None:
 
 
 def _parameter(name: str) -> object:
-    return ambient().params[name]
+    return current_context().params[name]
 
 
 class _Lowering:

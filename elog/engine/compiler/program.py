@@ -8,10 +8,9 @@ from elog.engine.compiler.binder import Column, check_safety, choose_binders, jo
 from elog.engine.compiler.directives import Directives, ModelChecker, read_directives
 from elog.engine.compiler.emitter import CompiledRule, Fact, compile_rule
 from elog.engine.compiler.goals import Names, lower
-from elog.engine.compiler.hierarchy import infer_model, pattern_parents
 from elog.engine.compiler.ir import Const, Rule
 from elog.engine.compiler.linker import Linked, arities
-from elog.engine.compiler.shortcuts import Shortcut, find_shortcuts
+from elog.engine.compiler.patterns import Shortcut, find_shortcuts, infer_model, pattern_parents
 from elog.engine.compiler.strata import CrawlStratum, Stratum, needed_relations, stratify
 from elog.engine.context import Context, entered
 from elog.engine.diagnostics import Diagnostic, ProgramError

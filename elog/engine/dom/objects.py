@@ -5,17 +5,17 @@ They are tuples underneath, so that making, hashing and comparing one runs no Py
 
 import html
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import simplejson
 
+from elog.engine.context import current_context
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.layout import layout_of
-from elog.engine.dom.text import content_of, ink, visible_text
+from elog.engine.dom.text import clean_all, content_of, ink, layout_of, visible_text
 from elog.engine.values.embedded_json import unescape_html
 from elog.text import clean, clipped
 
@@ -322,6 +322,40 @@ class Computed(Value):
     __slots__ = ()
 
 
+@dataclass(slots=True)
+class Batch:
+    """Elements of one document, or one attribute that they all have.
+
+    Their work is done by loops in C, with no web object for each.
+    """
+
+    nodes: list[Node]
+    doc: Document
+    attribute: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __iter__(self) -> Iterator[WebObject]:
+        if self.attribute is None:
+            return map(tuple.__new__, repeat(Element), zip(self.nodes, repeat(self.doc)))
+        return map(tuple.__new__, repeat(Attribute), zip(self.nodes, repeat(self.doc), repeat(self.attribute)))
+
+    def attribute_values(self) -> list[str]:
+        return list(map(self.doc.attribute, self.nodes, repeat(self.attribute)))  # type: ignore[arg-type]
+
+    def texts(self) -> list[str]:
+        if self.attribute is not None:
+            return clean_all(self.attribute_values())
+        plain: list[Any] = self.doc.plain_texts(self.nodes)
+        if None not in plain:
+            return clean_all(plain)
+        return [item.text for item in self]
+
+
+Instances = Batch | Sequence[Any]
+
+
 def text_of(value: object) -> str:
     """The text by which any value is compared and output."""
     if isinstance(value, WebObject):
@@ -343,6 +377,12 @@ def raw_of(value: object) -> str:
     return value.raw if isinstance(value, WebObject) else text_of(value)
 
 
+def lang_of(value: object) -> str | None:
+    shared = current_context()
+    doc = value.doc if isinstance(value, WebObject) else shared.document
+    return shared.locale or (doc.lang if doc else None)
+
+
 def sort_key(value: object) -> tuple[Any, ...]:
     """A total order: web objects in document order, then numbers, then the rest by text."""
     if isinstance(value, WebObject):
@@ -360,9 +400,6 @@ def distinct_starts(values: list[Any]) -> list[int] | None:
         return None
     starts = list(map(layout_of(values[0].doc).start, [value.node for value in values]))
     return starts if len(set(starts)) == len(starts) else None
-
-
-# Which objects lie within which.
 
 
 def encloses(outer: object, inner: object) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from lxml import etree
 
-from elog.engine.context import ambient, remember
+from elog.engine.context import current_context, remember
 from elog.engine.dom import css
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.lxml_tree import LxmlText
@@ -155,7 +155,9 @@ def compile_path(kind: type[Path], source: str, namespaces: Namespaces = ()) -> 
 
 def as_path(value: object) -> Path | Regex:
     """A value in a path's place: a plain string is XPath."""
-    return value if isinstance(value, Path | Regex) else compile_path(Path, text_of(value), ambient().namespaces)
+    return (
+        value if isinstance(value, Path | Regex) else compile_path(Path, text_of(value), current_context().namespaces)
+    )
 
 
 def select(scope: object, path: Path | Regex) -> Sequence[Any]:

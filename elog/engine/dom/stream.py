@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from elog.engine.context import remember
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.layout import layout_of
 from elog.engine.dom.objects import Element, TextNode, WebObject
-from elog.engine.dom.text import is_hidden
+from elog.engine.dom.text import is_hidden, layout_of
 from elog.engine.regexes import PathError
 from elog.text import clean
 

@@ -1,7 +1,11 @@
-"""What a reader sees."""
+"""What a reader sees: visible text, and the order of nodes and their distance in visible texts."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import count
+from weakref import proxy
 
 from elog.engine.dom.document import Document, Node
 from elog.text import INVISIBLE, clean
@@ -17,6 +21,9 @@ UNSEEN = frozenset(
 # In XML every element parts words, except the inline HTML that feeds embed.
 _INLINE_IN_XML = frozenset("a abbr b code em i mark s small span strong sub sup u".split())  # noqa: SIM905
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.IGNORECASE)
+_MAX_STEPS = 300
+SHIFT = 32
+"""A point is a node's number in document order, shifted by this, plus an offset within the node."""
 
 
 def clean_all(texts: list[str]) -> list[str]:
@@ -81,16 +88,11 @@ def visible_text(
             parts.append(edge)
 
 
-# The nodes a few texts away from a landmark, found by a short walk that needs no positions for the whole page.
-
-
-_MAX_STEPS = 300
-
-
 def vicinity(doc: Document, landmark: Node, onward: bool, least: int, most: int) -> list[Node] | None:
-    """Those wholly after it, or wholly before it, with `least` to `most` visible texts between; the nearest first.
+    """The nodes wholly after or before a landmark, with `least` to `most` visible texts between; the nearest first.
 
-    None where the walk gets long, since many long walks would cost more than numbering the page. For turbohtml only.
+    A short walk needs no Layout. Gives None where the walk gets long, since many long walks would cost more than
+    numbering the page. For turbohtml only.
     """
     found, texts = [], 0
     for steps, (node, is_seen) in enumerate(_walk(doc, landmark, onward)):
@@ -121,3 +123,58 @@ def _walk(doc: Document, start: Node, onward: bool) -> Iterator[tuple[Node, bool
             else:
                 pending.pop()
         node = parent
+
+
+class Layout:
+    """Positions in a document, numbered only when a program needs order or distance."""
+
+    def __init__(self, doc: Document) -> None:
+        self._doc: Document = proxy(doc)
+        self._numbers = dict(zip(doc.all_nodes(), count()))
+        self._ends: dict[Node, int] = {}
+
+    def start(self, node: Node) -> int:
+        number = self._numbers.get(node)
+        return (self._number_in_template(node) if number is None else number) << SHIFT
+
+    def end(self, node: Node) -> int:
+        """The point just past a node and all it holds."""
+        if node not in self._numbers:
+            return self.start(node) + (1 << SHIFT)
+        last_children = []
+        while (end := self._ends.get(node)) is None:
+            if (following := self._doc.next_node(node)) is not None:
+                end = self._numbers[following]
+                break
+            last_children.append(node)
+            if (node := self._doc.parent(node)) is None:
+                end = len(self._numbers)
+                break
+        self._ends.update(dict.fromkeys(last_children, end))
+        return end << SHIFT
+
+    def texts_ended_by(self, point: int) -> int:
+        """How many visible, non-blank text nodes lie wholly before a point."""
+        return bisect_left(self._texts, point >> SHIFT)
+
+    def texts_started_by(self, point: int) -> int:
+        return bisect_left(self._texts, -(-point >> SHIFT))
+
+    @cached_property
+    def _texts(self) -> list[int]:
+        leaves: list[Node] = []
+        visible_text(self._doc, self._doc.children(self._doc.top), leaves)
+        return [self._numbers[leaf] for leaf in leaves if not leaf.data.isspace() and clean(leaf.data)]
+
+    def _number_in_template(self, node: Node) -> int:
+        """Text in a template, which a rule reaches by selecting the template itself, stands where that does."""
+        above = set(self._doc.ancestors(node))
+        owners = (owner for owner, content in self._doc.templates.items() if content in above)
+        return self._numbers.get(next(owners, None), 0)
+
+
+def layout_of(doc: Document) -> Layout:
+    layout: Layout | None = doc.cache.get(Layout)
+    if layout is None:
+        layout = doc.cache[Layout] = Layout(doc)
+    return layout

@@ -15,7 +15,7 @@ from elementpath.datatypes import Integer, UntypedAtomic
 from elementpath.xpath31 import XPath31Parser
 from elementpath.xpath_nodes import EtreeDocumentNode, EtreeElementNode
 
-from elog.engine.context import ambient, remember
+from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, SiblingRun, Value, WebObject
 from elog.engine.dom.xpath1 import row_steps, tbody_steps, wrap
@@ -94,7 +94,7 @@ def _range(self: Any, context: Any = None) -> Any:
     if context is None:
         raise self.missing_context()
     first, last = self.get_operands(context, cls=Integer)
-    if first is not None and last is not None and last - first >= (most := ambient().limits.max_facts):
+    if first is not None and last is not None and last - first >= (most := current_context().limits.max_facts):
         raise LimitError(f"a range in a path has more than {most:,} numbers", "max_facts")
     return XPath31Parser.symbol_table["to"].evaluate(self, context)
 

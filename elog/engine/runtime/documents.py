@@ -7,8 +7,8 @@ from itertools import zip_longest
 from typing import Any
 from urllib.parse import urljoin
 
-from elog.engine.builtins.conversions import read_url, written_url
-from elog.engine.builtins.forms import Submission
+from elog.engine.builtins.functions import Submission
+from elog.engine.builtins.types import read_url, written_url
 from elog.engine.dom.document import Document, is_absolute
 from elog.engine.dom.objects import Element, WebObject, sort_key
 from elog.engine.page import FIRST, RawPage, Request

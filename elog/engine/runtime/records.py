@@ -10,13 +10,12 @@ from typing import Any
 
 from elog.engine.builtins.types import BULK_READERS, as_inferred
 from elog.engine.compiler.program import Program
-from elog.engine.dom.batches import Batch, Instances
-from elog.engine.dom.objects import text_of
+from elog.engine.dom.objects import Batch, Instances, text_of
 from elog.engine.model import Constraints, Field, Model
 from elog.engine.regexes import compile_regex
 from elog.engine.runtime.database import Database
+from elog.engine.runtime.evaluation import InstanceRow
 from elog.engine.runtime.hierarchy import TOP, Nester, Nesting, Slot, bare, walk
-from elog.engine.runtime.shortcuts import InstanceRow
 from elog.errors import ExtractionError
 from elog.text import clipped
 

@@ -10,11 +10,9 @@ from elog.engine.values import places
 from elog.engine.values.currencies import DOUBTFUL_SIGNS, code_for_name, is_sign
 from elog.engine.values.dates import clock_at, find_clock, find_dates, is_weekday, parse_date
 from elog.engine.values.numbers import find_numbers, unit_at
-from elog.engine.values.places import capital_of, country_name
+from elog.engine.values.places import country_name
 from elog.engine.values.prices import find_amounts, find_signs, is_price
 from elog.engine.values.urls import resolve_url
-
-__all__ = ["CONCEPTS", "Concept", "Mention", "capital_of", "country_name"]
 
 
 class Mention(NamedTuple):

@@ -12,7 +12,6 @@ from elog.engine.values.currencies import (
     DOUBTFUL_SIGNS,
     HUNDREDTHS,
     code_for_name,
-    currency_code,
     is_sign,
     local_code,
     resolve_sign,
@@ -293,9 +292,6 @@ def _is_whole(numeral: str) -> bool:
 
 
 # The price that a text states.
-
-
-__all__ = ["Price", "currency_code", "is_price", "parse_price", "parse_prices"]
 
 
 class Price(NamedTuple):

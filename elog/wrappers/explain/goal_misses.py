@@ -6,14 +6,13 @@ from itertools import islice
 from typing import Any
 
 from elog.engine.builtins.arguments import converter
-from elog.engine.builtins.conversions import lang_of
 from elog.engine.builtins.embedded import JsonPath, json_values
-from elog.engine.builtins.form_controls import Form
-from elog.engine.builtins.forms import submit
+from elog.engine.builtins.forms import Form
+from elog.engine.builtins.functions import submit
 from elog.engine.builtins.landmarks import UNBOUNDED
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.ir import Compare, Compute, Const, Goal, Invoke, Lookup, Not, Var, variables
-from elog.engine.dom.objects import Element, JsonValue, WebObject, text_of
+from elog.engine.dom.objects import Element, JsonValue, WebObject, lang_of, text_of
 from elog.engine.dom.paths import CssPath, Path, as_path, compile_path, select
 from elog.engine.dom.xpath_text import XPathText
 from elog.engine.regexes import PathError, Regex, compile_regex

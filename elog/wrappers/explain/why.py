@@ -14,7 +14,7 @@ from elog.engine.compiler.program import Program
 from elog.engine.context import entered, remember
 from elog.engine.dom.objects import Computed, sort_key, text_of
 from elog.engine.runtime.database import Index
-from elog.engine.runtime.fixpoint import Evaluation
+from elog.engine.runtime.evaluation import Evaluation
 from elog.engine.runtime.hierarchy import bare
 from elog.errors import ExtractionError, UsageError
 from elog.text import clean, counted

@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elog.engine.values.concepts import CONCEPTS
+from elog.engine.values.currencies import currency_code
 from elog.engine.values.dates import parse_date, parse_datetime
 from elog.engine.values.numbers import parse_bool, parse_number
-from elog.engine.values.prices import Price, currency_code, parse_price
+from elog.engine.values.prices import Price, parse_price
 
 READERS = {
     parse_number: Decimal,

@@ -1,6 +1,7 @@
 import pytest
 
-from elog.engine.values.concepts import CONCEPTS, capital_of, country_name
+from elog.engine.values.concepts import CONCEPTS
+from elog.engine.values.places import capital_of, country_name
 
 BY_NAME = {concept.name: concept for concept in CONCEPTS}
 

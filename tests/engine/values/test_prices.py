@@ -3,7 +3,8 @@ from babel.numbers import format_currency
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elog.engine.values.prices import currency_code, parse_price, parse_prices
+from elog.engine.values.currencies import currency_code
+from elog.engine.values.prices import parse_price, parse_prices
 
 
 def shown(text, lang=None, currency=None):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import elog
-from elog.engine.runtime import fixpoint
+from elog.engine.runtime import evaluation
 from elog.engine.values.features import FEATURES, SEMANTIC, SYNTACTIC, feature
 from elog.induction.learner.classifier import train
 from elog.wrappers.ocer.learned import classify
@@ -111,14 +111,14 @@ CYCLE = '@model { s3*: text }  s0(X) :- root(S), subelem(S, "//p[1]", X).' + "".
 
 @pytest.mark.parametrize("max_keys", [200_000, 50], ids=["indexed", "too many keys"])
 def test_the_index_wakes_only_the_rules_that_can_fire(monkeypatch, max_keys):
-    steps, woken, woken_by = [n * n % 7 % 3 for n in range(600)], [], fixpoint.Readers.woken_by
+    steps, woken, woken_by = [n * n % 7 % 3 for n in range(600)], [], evaluation.Readers.woken_by
 
     def counting(self, facts):
         woken.extend(found := list(woken_by(self, facts)))
         return iter(found)
 
-    monkeypatch.setattr(fixpoint.Readers, "woken_by", counting)
-    monkeypatch.setattr(fixpoint, "_MAX_KEYS", max_keys)
+    monkeypatch.setattr(evaluation.Readers, "woken_by", counting)
+    monkeypatch.setattr(evaluation, "_MAX_KEYS", max_keys)
     found = data(CYCLE, "".join(f"<p class={step}>{n}</p>" for n, step in enumerate(steps)))
     assert found == {"s3": [str(n) for n in range(600) if sum(steps[: n + 1]) % 4 == 3]}
     assert (len(woken) < 1.3 * len(steps)) == (max_keys > 600)
