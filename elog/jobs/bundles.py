@@ -1,4 +1,4 @@
-"""All that a worker needs to run a source, so that it needs no file."""
+"""What travels between a runner and its workers: bundles and tasks go out, and outcomes come back."""
 
 import hashlib
 import io
@@ -12,7 +12,7 @@ from elog.engine.builtins.registry import Registry
 from elog.errors import InputError
 from elog.flows.flow import Flow
 from elog.induction.learned_wrapper import LearnedWrapper
-from elog.jobs.dataflow.tables import TableRoute
+from elog.jobs.dataflow import ResultTable
 from elog.maintenance.companions import AccompaniedWrapper
 from elog.wrappers.ocer.file import dump
 from elog.wrappers.plugins import load_plugin
@@ -25,22 +25,25 @@ Plugins = Mapping[str, bytes | None]
 
 @dataclass(frozen=True, slots=True)
 class Bundle:
-    """It only ever travels from a runner to its workers, and is never stored."""
+    """All that a worker needs to run a source, so that it needs no file. It is never stored."""
 
     version: str
     plugins: Plugins = field(repr=False)
     content: bytes = field(repr=False)
 
     @classmethod
-    def pack(cls, adapter: Adapter, routes: Sequence[TableRoute], plugins: Plugins, loaded: list[Registry]) -> "Bundle":
+    def pack(
+        cls, adapter: Adapter, tables: Sequence[ResultTable], plugins: Plugins, loaded: list[Registry]
+    ) -> "Bundle":
         class Packer(pickle.Pickler):
             def persistent_id(self, value: Any) -> int | None:
                 return loaded.index(value) if isinstance(value, Registry) else None
 
-        Packer(stream := io.BytesIO()).dump((adapter, routes))
-        return cls(version_of(adapter.wrapper, plugins), plugins, stream.getvalue())
+        stream = io.BytesIO()
+        Packer(stream).dump((adapter, tables))
+        return cls(_version_of(adapter.wrapper, plugins), plugins, stream.getvalue())
 
-    def unpack(self) -> tuple[Adapter, Sequence[TableRoute]]:
+    def unpack(self) -> tuple[Adapter, Sequence[ResultTable]]:
         """Plugins are run again from their code, as their functions could not be found by name."""
         loaded = load_plugins(self.plugins)
 
@@ -48,15 +51,15 @@ class Bundle:
             def persistent_load(self, index: int) -> Registry:
                 return loaded[index]
 
-        adapter, routes = Unpacker(io.BytesIO(self.content)).load()
-        return adapter, routes
+        adapter, tables = Unpacker(io.BytesIO(self.content)).load()
+        return adapter, tables
 
 
 def load_plugins(plugins: Plugins) -> list[Registry]:
     return [registry for name, code in plugins.items() for registry in load_plugin(name, code)]
 
 
-def version_of(wrapper: Wrapper, plugins: Plugins) -> str:
+def _version_of(wrapper: Wrapper, plugins: Plugins) -> str:
     """A hash of the rules, imports, relations, companion and plugins, wherever their files lie."""
     parts = [*_content(wrapper), *(name if code is None else code for name, code in plugins.items())]
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
@@ -76,12 +79,6 @@ def _content(wrapper: Wrapper) -> Iterator[object]:
         yield from (part for used in wrapper.bundle.wrappers.values() for part in _content(used))
 
 
-# What goes between the runner and a worker.
-
-
-MAX_PAGE_BYTES = 1_000_000
-
-
 class Task(NamedTuple):
     """One attempt at one tuple."""
 
@@ -89,8 +86,7 @@ class Task(NamedTuple):
     attempt: int
     retried: int
     """The plan's retries that it has used."""
-    inputs: str
-    """As JSON."""
+    inputs: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +122,7 @@ class TupleOutcome:
 
 @dataclass(slots=True)
 class BatchReport:
-    """On a batch. Tasks without an outcome were not started."""
+    """Tasks without an outcome were not started."""
 
     outcomes: list[TupleOutcome]
     stuck_worker: str | None = None

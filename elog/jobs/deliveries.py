@@ -1,26 +1,31 @@
-"""`[[deliver]]`: results go on to a file, a table in another database, or a webhook. Each can safely be done twice."""
+"""A run's results on their way out: `export`, and `[[deliver]]` to a file, another database or a webhook.
+
+Each delivery can safely be done twice.
+"""
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from elog.engine.model import Field, Model
 from elog.errors import UsageError
 from elog.io.alerts import DeliveryError, post_json
-from elog.io.database import StorageError, explained, open_engine, shown
+from elog.io.database import StorageError, open_engine, shown, writing
 from elog.io.inputs.files import replacing
 from elog.io.settings import SettingsTable
-from elog.jobs.dataflow.store import chunks, provide, rows_of, sql_table
-from elog.jobs.dataflow.tables import ResultTable, table_name
+from elog.jobs.dataflow import ResultTable, table_name
 from elog.jobs.inputs import database_named
+from elog.jobs.job import PreparedJob
 from elog.jobs.ledger.reader import Ledger
-from elog.jobs.ledger.views import Run, united
+from elog.jobs.ledger.result_tables import chunks, insert_rows, provide, rows_of, sql_table
+from elog.jobs.ledger.views import Run
 from elog.jobs.ledger.writer import PRUNED
-from elog.jobs.sources import Prepared
 from elog.text import counted
 from elog.wrappers.output.serialization import to_json
 from elog.wrappers.output.writer import Record
@@ -28,20 +33,26 @@ from elog.wrappers.output.writers import FORMATS, open_writer
 from elog.wrappers.sites.adapter import hint
 from elog.wrappers.sites.params import EnvironmentSecrets, Template
 
-# A run's results, in the formats of `elog run`.
+FORMAT = 1
+"""Of a webhook's body."""
+Action = Callable[[Ledger, Run], str]
+"""Says what it has done, or raises an ElogError or an OSError."""
+_FILE_NAME_PARTS = ("job", "run", "date", "time")
+_WEBHOOK_PAUSES = (0.5, 2.0)
 
 
-def check_source(run: Run, source: str | None) -> None:
-    if source is not None and source not in (names := [tally.source for tally in run.sources]):
-        raise UsageError(f"run {run.id} has no source `{source}`; {hint(source, names)}")
+def checked_run(ledger: Ledger, run: int | None, source: str | None) -> Run:
+    """The run, if it has this source and still has its results. Raises UsageError."""
+    found = ledger.run(run)
+    names = [tally.source for tally in found.sources]
+    if source is not None and source not in names:
+        raise UsageError(f"run {found.id} has no source `{source}`; {hint(source, names)}")
+    if found.note == PRUNED:
+        raise UsageError(f"run {found.id}: {PRUNED}")
+    return found
 
 
-def check_kept(run: Run) -> None:
-    if run.note == PRUNED:
-        raise UsageError(f"run {run.id}: {PRUNED}")
-
-
-def records(ledger: Ledger, run: int, source: str | None = None, *, with_inputs: bool = False) -> Iterator[Record]:
+def _records(ledger: Ledger, run: int, source: str | None = None, *, with_inputs: bool = False) -> Iterator[Record]:
     for result in ledger.results(run, source):
         origin = {"number": result.number, "source": result.source, "inputs": result.inputs}
         yield result.record | {"_tuple": origin} if with_inputs else result.record
@@ -57,35 +68,58 @@ def export(
     with_inputs: bool = False,
     indent: bool = False,
 ) -> int:
-    """Writes one record a tuple, in the order of the inputs, and gives their number."""
-    check_source(found := ledger.run(run), source)
-    check_kept(found)
+    """Write a run's records, one for each tuple in the order of the inputs, and return their number.
+
+    Args:
+        ledger: From `open_ledger`.
+        run: The run's id.
+        stream: Where to write.
+        format: One of those of `elog run`.
+        source: Only the records of this source.
+        with_inputs: Add each tuple's number, source and inputs as `_tuple`. Only for JSON.
+        indent: Indent the output.
+
+    Raises:
+        UsageError: The run or the source is not there, its results were pruned, or the format cannot hold them.
+    """
+    checked_run(ledger, run, source)
     if with_inputs and format != "json":
         raise UsageError("only JSON can hold the inputs; the job's result tables have them as columns")
     models = [model for name, model in ledger.models(run).items() if source in (None, name)]
+    model = Model(()) if format == "json" else _merged_model(models)
+    return _write(_records(ledger, run, source, with_inputs=with_inputs), format, model, stream, indent=indent)
+
+
+def _write(records: Iterable[Record], format: str, model: Model, stream: BinaryIO, *, indent: bool = False) -> int:
     count = 0
-    with open_writer(format, Model(()) if format == "json" else united(models), stream, indent=indent) as writer:
-        for record in records(ledger, run, source, with_inputs=with_inputs):
+    with open_writer(format, model, stream, indent=indent) as writer:
+        for record in records:
             writer.write(record)
             count += 1
     return count
 
 
-# `[[deliver]]`: results go on to a file, a table in another database, or a webhook. Each can safely be done twice.
+def _merged_model(models: Sequence[Model]) -> Model:
+    """One model that holds the records of all. Raises UsageError where they give one key different shapes."""
+    custom_types = {name: schema for model in models for name, schema in model.custom_types.items()}
+    return Model(_merged_fields(field for model in models for field in model.fields), custom_types)
 
 
-FORMAT = 1
-"""Of a webhook's body."""
-Action = Callable[[Ledger, Run], str]
-"""Says what it has done, or raises an ElogError or an OSError."""
-_FILE_NAME_PARTS = ("job", "run", "date", "time")
-_WEBHOOK_PAUSES = (0.5, 2.0)
+def _merged_fields(fields: Iterable[Field]) -> tuple[Field, ...]:
+    found: dict[str, Field] = {}
+    for field in fields:
+        first = found.setdefault(field.key, field)
+        if (first.repeats, first.type, first.refers_to is None) != (field.repeats, field.type, field.refers_to is None):
+            raise UsageError(f"the sources' models disagree about `{field.key}`; choose one source, or JSON")
+        if first is not field:
+            found[field.key] = replace(first, fields=_merged_fields([*first.fields, *field.fields]))
+    return tuple(found.values())
 
 
-def parse_delivery(settings: SettingsTable, prepared: Prepared) -> Action:
+def parse_delivery(settings: SettingsTable, prepared: PreparedJob) -> Action:
     tables = {table.name: table for table in prepared.tables}
-    table = _chosen(settings, "table", tables)
-    source = settings.get("source", str) if _chosen(settings, "source", prepared.sources) else None
+    table = tables.get(_chosen(settings, "table", tables) or "")
+    source = _chosen(settings, "source", prepared.sources)
     if table and source:
         settings.fail("source", "does not go with `table`")
     if "file" in settings.values:
@@ -101,20 +135,21 @@ def parse_delivery(settings: SettingsTable, prepared: Prepared) -> Action:
     settings.allow("webhook_env", "batch", "timeout", "table", "source", "file", "database_env")
     if "webhook_env" not in settings.values:
         settings.fail("file", "is missing; deliver to a `file`, a `database` or a `webhook_env`")
-    url, size = (
-        EnvironmentSecrets().read(settings, "webhook_env").strip(),
-        int(settings.number("batch", int, 500, 1, 100_000)),
-    )
+    url = EnvironmentSecrets().read(settings, "webhook_env").strip()
+    size = settings.number("batch", int, 500, 1, 100_000)
     return partial(_to_webhook, url, size, settings.seconds("timeout", 30), table, source)
 
 
-def _chosen(settings: SettingsTable, key: str, known: Mapping[str, Any]) -> Any:
-    if key in settings.values and (name := settings.get(key, str)) not in known:
+def _chosen(settings: SettingsTable, key: str, known: Collection[str]) -> str | None:
+    if key not in settings.values:
+        return None
+    name = settings.get(key, str)
+    if name not in known:
         settings.fail(key, f"names no {key} of this job; {hint(name, known)}")
-    return known.get(settings.values.get(key, ""))
+    return name
 
 
-def _file(settings: SettingsTable, prepared: Prepared, table: ResultTable | None, source: str | None) -> Action:
+def _file(settings: SettingsTable, prepared: PreparedJob, table: ResultTable | None, source: str | None) -> Action:
     settings.allow("file", "format", "table", "source")
     name, path = Template.parse(settings, "file"), settings.path("file")
     if not set(name.names) <= set(_FILE_NAME_PARTS):
@@ -125,7 +160,7 @@ def _file(settings: SettingsTable, prepared: Prepared, table: ResultTable | None
     format = settings.choice("format", FORMATS, suffix if suffix in FORMATS else None)
     if format != "json" and table is None:
         with settings.blaming("file"):
-            united([own.adapter.wrapper.model for key, own in prepared.sources.items() if source in (None, key)])
+            _merged_model([own.adapter.wrapper.model for key, own in prepared.sources.items() if source in (None, key)])
     return partial(_to_file, settings.file.parent, name, format, table, source)
 
 
@@ -134,16 +169,13 @@ def _to_file(
 ) -> str:
     started = run.started.astimezone()
     parts = {"job": run.job, "run": str(run.id), "date": f"{started:%Y-%m-%d}", "time": f"{started:%H%M%S}"}
-    (path := folder / name.fill(parts)).parent.mkdir(parents=True, exist_ok=True)
+    path = folder / name.fill(parts)
+    path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as stream:
         if table is None:
             return f"wrote {export(ledger, run.id, stream, format, source=source):,} records to {path}"
-        model, count = Model(tuple(Field(key, key, "?", kind) for key, kind in table.types.items())), 0
-        with open_writer(format, model, stream) as writer:
-            for row in _plain_rows(ledger, table, run):
-                writer.write(row)
-                count += 1
-        return f"wrote {count:,} rows to {path}"
+        model = Model(tuple(Field(key, key, "?", kind) for key, kind in table.types.items()))
+        return f"wrote {_write(_plain_rows(ledger, table, run), format, model, stream):,} rows to {path}"
 
 
 def _plain_rows(ledger: Ledger, table: ResultTable, run: Run) -> Iterator[dict[str, object]]:
@@ -153,16 +185,14 @@ def _plain_rows(ledger: Ledger, table: ResultTable, run: Run) -> Iterator[dict[s
 
 
 def _to_database(database: str, folder: Path, table: ResultTable, into: str, ledger: Ledger, run: Run) -> str:
-    engine, count = open_engine(database, folder), 0
+    engine = open_engine(database, folder)
     try:
         if (shown(engine.url), into) == (shown(ledger.engine.url), table.name):
             raise StorageError("this is the job's own table; name another with `into`")
-        with explained(engine), engine.begin() as connection:
+        with writing(engine) as connection:
             target = provide(connection, into, table.types)
             connection.execute(target.delete().filter_by(_run=run.id, _job=run.job, _started=run.started))
-            for chunk in chunks(rows_of(ledger.engine, sql_table(table.name, table.types), run.id)):
-                connection.execute(target.insert(), chunk)
-                count += len(chunk)
+            count = insert_rows(connection, target, rows_of(ledger.engine, sql_table(table.name, table.types), run.id))
     finally:
         engine.dispose()
     return f"wrote {count:,} rows to {into} in {shown(engine.url)}"
@@ -171,14 +201,12 @@ def _to_database(database: str, folder: Path, table: ResultTable, into: str, led
 def _to_webhook(
     url: str, size: int, timeout: float, table: ResultTable | None, source: str | None, ledger: Ledger, run: Run
 ) -> str:
-    items = _plain_rows(ledger, table, run) if table else records(ledger, run.id, source, with_inputs=True)
-    parts, number = chunks(items, size), 0
-    part: list[Any] | None = next(parts, [])
-    while part is not None:
-        following, number = next(parts, None), number + 1
+    items = _plain_rows(ledger, table, run) if table else _records(ledger, run.id, source, with_inputs=True)
+    parts = chunks(items, size)
+    first = next(parts, [])  # without any items, there is one empty request
+    for number, (part, following) in enumerate(pairwise(chain([first], parts, [None])), 1):
         head = {"format": FORMAT, "job": run.job, "run": run.id, "started": run.started.isoformat(), "part": number}
         _post(url, to_json({**head, "last": following is None, "rows" if table else "records": part}), timeout)
-        part = following
     return f"sent {counted(number, 'request')} to the webhook"
 
 

@@ -1,35 +1,100 @@
 """Feeds a run's tuples from the ledger to the cluster, a bounded window at a time, and stores what comes back."""
 
-import json
 import math
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
-from uuid import uuid4
 
 from distributed import KilledWorker
 
 from elog.jobs.bundles import BatchReport, Task, TupleOutcome
 from elog.jobs.cluster.connection import Cluster, ClusterError, connected
 from elog.jobs.cluster.settings import BROWSER
-from elog.jobs.cluster.worker import Kit, TaskBatch, WorkerError, outcome_of
+from elog.jobs.cluster.worker import BundleStore, TaskBatch, WorkerError, failed_outcome
+from elog.jobs.job import PreparedJob
 from elog.jobs.ledger.views import Run
 from elog.jobs.ledger.writer import RunWriter, now
-from elog.jobs.plan import Pace, Scaling, batch_seconds
-from elog.jobs.sources import Prepared
-from elog.wrappers.sites.params import plain_name
+from elog.jobs.plan import Plan
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _IDLE_SECONDS = 0.2
 _AHEAD = 1.5
 """Batches for each thread, so that none waits for the runner."""
-_RATE_LOOKS = 120
+_RATE_POLLS = 120
+"""The latest polls, over which the rate for the forecast is taken."""
+MOST_IN_A_BATCH = 200
+_BATCHES_A_SECOND = 10
+"""Each costs the runner a task and two transactions, whatever its size."""
+_MEMORY = 50
+"""Tuples, after which an old timing has lost most of its weight."""
 
 
-def dispatch(prepared: Prepared, writer: RunWriter, run: Run, on_look: Callable[[], object]) -> None:
+class Scaling:
+    """Follows a need for more workers, or for fewer, once it has lasted as long as the plan says."""
+
+    def __init__(self, plan: Plan, workers: int) -> None:
+        self.workers, self._plan = workers, plan
+        self._pending: tuple[float, int] | None = None
+        """Since when the need has been on one side of `workers`, and the nearest that it has been."""
+
+    def follow(self, needed: int, now: float) -> int:
+        is_up = needed > self.workers
+        pending, self._pending = self._pending, None
+        if needed != self.workers:
+            since, nearest = pending if pending and (pending[1] > self.workers) == is_up else (now, needed)
+            nearest = min(nearest, needed) if is_up else max(nearest, needed)
+            if now - since >= (self._plan.scale_up_after if is_up else self._plan.scale_down_after):
+                self.workers = nearest
+            else:
+                self._pending = since, nearest
+        return self.workers
+
+
+def batch_seconds(threads: int) -> float:
+    """Short, so that a crash loses little, but longer on a large cluster, so that one runner keeps up with it."""
+    return min(max(0.4, threads / _BATCHES_A_SECOND), 20)
+
+
+@dataclass(slots=True)
+class Pace:
+    """How many of a source's tuples go into one batch, and how many of its batches are under way at once."""
+
+    remaining: int
+    work_seconds: float
+    """For a tuple, without waits at the gate, which more workers would not shorten. At first the plan's guess."""
+    window: int
+    """It shrinks while tuples wait at the gate, so that a slow host does not take the threads of the others."""
+    seconds: float = math.inf
+    timed: int = 0
+    batches: int = 0
+    tuples: int = 0
+    """Those that are under way, like `batches`."""
+
+    @property
+    def has_room(self) -> bool:
+        return self.batches < self.window and self.remaining > self.tuples
+
+    def batch_size(self, threads: int) -> int:
+        """Batches grow as timings come in, and shrink towards the end so that all threads finish together."""
+        fair_share = (self.remaining - self.tuples) // (2 * threads)
+        fitting = int(batch_seconds(threads) / max(self.seconds, 1e-6))
+        return max(1, min(fitting, MOST_IN_A_BATCH, self.timed, fair_share))
+
+    def learn(self, outcomes: Sequence[TupleOutcome], widest: int) -> None:
+        for outcome in outcomes:
+            self.timed += 1
+            weight = 1 / min(self.timed, _MEMORY)
+            self.seconds = weight * outcome.seconds + (1 - weight) * (self.seconds if self.timed > 1 else 0)
+            self.work_seconds += weight * (outcome.seconds - outcome.waited - self.work_seconds)
+        is_held_up = 2 * sum(o.waited for o in outcomes) > sum(o.seconds for o in outcomes)
+        self.window = max(1, min(widest, self.window + (-1 if is_held_up else 1)))
+
+
+def dispatch(prepared: PreparedJob, writer: RunWriter, run: Run, on_poll: Callable[[], object]) -> None:
     """Returns when every tuple is done, or the run is cancelled."""
     job, sources = prepared.job, prepared.sources
     paces = {
@@ -38,43 +103,45 @@ def dispatch(prepared: Prepared, writer: RunWriter, run: Run, on_look: Callable[
         if tally.done < tally.total
     }
     if paces:
-        kit = Kit({name: sources[name].bundle for name in paces}, job.plan.time_limit)
+        store = BundleStore({name: sources[name].bundle for name in paces}, job.plan.time_limit)
         dispatcher = _Dispatcher(prepared, writer, run, paces)
-        with connected(job.cluster, dispatcher.scaling.workers, kit) as cluster:
-            dispatcher.work(cluster, on_look)
+        with connected(job.cluster, dispatcher.scaling.workers, store) as cluster:
+            dispatcher.work(cluster, on_poll)
 
 
 class _Dispatcher:
-    def __init__(self, prepared: Prepared, writer: RunWriter, run: Run, paces: Mapping[str, Pace]) -> None:
-        self._sources, self._plan, self._writer, self._paces = prepared.sources, prepared.job.plan, writer, paces
-        self._deadline, self._threads_each = run.deadline, prepared.job.cluster.threads
+    def __init__(self, prepared: PreparedJob, writer: RunWriter, run: Run, paces: Mapping[str, Pace]) -> None:
+        self._sources, self._plan = prepared.sources, prepared.job.plan
+        self._writer, self._paces = writer, paces
+        self._deadline = run.deadline
+        self._threads_each = prepared.job.cluster.threads
         self.scaling = Scaling(self._plan, self._workers_needed())
         self._threads = self._room = 0
         self._offered = set[str]()
-        self._flying: dict[Future[BatchReport], TaskBatch] = {}
+        self._under_way: dict[Future[BatchReport], TaskBatch] = {}
         self._suspects = deque[tuple[str, Task]]()
-        """Tuples of batches whose workers kept dying. Each runs alone, so that only the guilty one fails."""
-        self._lone: Future[BatchReport] | None = None
-        self._history = deque[tuple[float, int]](maxlen=_RATE_LOOKS)
+        """Tuples of batches whose workers kept dying. Each runs alone, so that only the one that kills them fails."""
+        self._isolated: Future[BatchReport] | None = None
+        self._history = deque[tuple[float, int]](maxlen=_RATE_POLLS)
 
     @property
     def _remaining(self) -> int:
         return sum(pace.remaining for pace in self._paces.values())
 
-    def work(self, cluster: Cluster, on_look: Callable[[], object]) -> None:
-        next_look = 0.0
+    def work(self, cluster: Cluster, on_poll: Callable[[], object]) -> None:
+        next_poll = 0.0
         while self._remaining:
-            if time.monotonic() >= next_look:
+            if time.monotonic() >= next_poll:
                 if self._writer.is_cancelled():
                     return
-                self._look(cluster)
-                on_look()
-                next_look = time.monotonic() + _LOOK_SECONDS
+                self._poll(cluster)
+                on_poll()
+                next_poll = time.monotonic() + _POLL_SECONDS
             self._fill(cluster)
-            if not self._flying:
+            if not self._under_way:
                 time.sleep(_IDLE_SECONDS)
-            for future in wait(self._flying, _IDLE_SECONDS, FIRST_COMPLETED).done:
-                self._land(cluster, future)
+            for future in wait(self._under_way, _IDLE_SECONDS, FIRST_COMPLETED).done:
+                self._receive(cluster, future)
 
     def _workers_needed(self) -> int:
         work = sum(pace.remaining * pace.work_seconds for pace in self._paces.values())
@@ -82,12 +149,14 @@ class _Dispatcher:
         needed = self._plan.workers_for(work, seconds_left, self._threads_each)
         return max(self._plan.least_workers, min(needed, math.ceil(self._remaining / self._threads_each)))
 
-    def _look(self, cluster: Cluster) -> None:
-        workers, before = cluster.workers(), self.scaling.workers
+    def _poll(self, cluster: Cluster) -> None:
+        workers = cluster.workers()
         threads = sum(worker["nthreads"] for worker in workers.values())
         self._threads_each = max(1, threads // len(workers)) if workers else self._threads_each
         self._offered = {name for worker in workers.values() for name in worker.get("resources", ())}
-        if (planned := self.scaling.follow(self._workers_needed(), time.monotonic())) != before:
+        before = self.scaling.workers
+        planned = self.scaling.follow(self._workers_needed(), time.monotonic())
+        if planned != before:
             cluster.scale(planned)
         # Of a cluster that has more workers than the plan calls for, the run takes only its share.
         self._threads = threads if planned >= len(workers) else planned * self._threads_each
@@ -100,7 +169,7 @@ class _Dispatcher:
         wanted = {name for source, pace in self._paces.items() if pace.remaining for name in self._needs(source)}
         return f"it waits for a worker that offers {min(wanted - self._offered)}" if wanted - self._offered else None
 
-    def _expected_end(self) -> object:
+    def _expected_end(self) -> datetime | None:
         self._history.append((time.monotonic(), self._remaining))
         (then, remained), (latest, remaining) = self._history[0], self._history[-1]
         if remained == remaining:
@@ -114,37 +183,43 @@ class _Dispatcher:
         return ({BROWSER: 1.0} if takes_a_browser else {}) | dict(source.resources)
 
     def _fill(self, cluster: Cluster) -> None:
-        if self._suspects or self._lone:
-            if self._suspects and not self._flying:
+        if self._suspects or self._isolated:
+            if self._suspects and not self._under_way:
                 source, task = self._suspects.popleft()
-                self._lone = self._send(cluster, source, [task])
+                self._isolated = self._send(cluster, source, [task])
             return
         ready = [name for name, pace in self._paces.items() if self._offered.issuperset(self._needs(name))]
-        while len(self._flying) < self._room and (ready := [name for name in ready if self._paces[name].has_room]):
+        while len(self._under_way) < self._room and (ready := [name for name in ready if self._paces[name].has_room]):
             name = min(ready, key=lambda name: (self._paces[name].batches, self._paces[name].timed))
-            if tasks := self._writer.claim(name, self._paces[name].batch_size(self._threads)):
+            tasks = self._writer.claim(name, self._paces[name].batch_size(self._threads))
+            if tasks:
                 self._send(cluster, name, tasks)
             else:
                 ready.remove(name)  # what it has left waits for its retry
 
     def _send(self, cluster: Cluster, source: str, tasks: Sequence[Task]) -> "Future[BatchReport]":
-        batch, pace = TaskBatch(cluster.kit, source, tasks, 2 * batch_seconds(self._threads)), self._paces[source]
-        key = f"elog_{plain_name(source)}-{uuid4().hex}"
-        self._flying[future := cluster.submit(batch, key, self._plan.priority, self._needs(source))] = batch
-        pace.batches, pace.tuples = pace.batches + 1, pace.tuples + len(tasks)
+        batch = TaskBatch(cluster.store, source, tasks, 2 * batch_seconds(self._threads))
+        future = cluster.submit(batch, self._plan.priority, self._needs(source))
+        self._under_way[future] = batch
+        self._paces[source].batches += 1
+        self._paces[source].tuples += len(tasks)
         return future
 
-    def _land(self, cluster: Cluster, future: "Future[BatchReport]") -> None:
-        batch, was_alone, self._lone = self._flying.pop(future), future is self._lone, None
+    def _receive(self, cluster: Cluster, future: "Future[BatchReport]") -> None:
+        batch = self._under_way.pop(future)
+        was_alone = future is self._isolated
+        self._isolated = None
         pace, source = self._paces[batch.source], self._sources[batch.source]
-        pace.batches, pace.tuples = pace.batches - 1, pace.tuples - len(batch.tasks)
+        pace.batches -= 1
+        pace.tuples -= len(batch.tasks)
         try:
             report = future.result()
         except KilledWorker:
             if not was_alone:
                 self._suspects.extend((batch.source, task) for task in batch.tasks)
                 return
-            report = BatchReport([self._fatal(batch)])
+            died = WorkerError("each worker that ran it died, perhaps for lack of memory")
+            report = BatchReport([failed_outcome(batch.tasks[0], source.adapter, died)])
         except (CancelledError, OSError):
             raise ClusterError("the connection to the cluster is lost") from None
         except Exception as error:
@@ -153,15 +228,10 @@ class _Dispatcher:
         else:
             pace.learn(report.outcomes, max(self._room, 1))
         pace.remaining -= self._writer.store(batch.source, source.bundle.version, report.outcomes, self._plan)
-        if unstarted := batch.tasks[len(report.outcomes) :]:
-            self._writer.give_back(unstarted)
+        if len(report.outcomes) < len(batch.tasks):
+            self._writer.give_back(batch.tasks[len(report.outcomes) :])
         if report.stuck_worker:
             cluster.restart(report.stuck_worker)
-
-    def _fatal(self, batch: TaskBatch) -> TupleOutcome:
-        adapter, (task,) = self._sources[batch.source].adapter, batch.tasks
-        inputs, cause = json.loads(task.inputs), WorkerError("each worker that ran it died, perhaps for lack of memory")
-        return outcome_of(task, inputs, adapter.failed(inputs, cause), adapter)
 
 
 def _load(address: str, worker: Mapping[str, Any]) -> dict[str, object]:

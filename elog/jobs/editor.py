@@ -16,16 +16,18 @@ def edited(text: str, keys: Sequence[str | int], value: Any) -> str:
 
     The place after the last of some `[[tables]]` adds one. Raises UsageError if the text has no such place.
     """
+    text = text.replace("\r\n", "\n")
     try:
-        document = tomlkit.parse(text := text.replace("\r\n", "\n"))
+        document = tomlkit.parse(text)
         _set(document, keys, value)
     except TOMLKitError as error:
         raise UsageError(f"this is not valid TOML: {error}") from None
     except (LookupError, TypeError, AttributeError, ValueError):
         raise UsageError(f"`{'.'.join(map(str, keys))}` cannot be set by the form; edit it in the text") from None
     changed = tomlkit.dumps(document)
+    tidy = _with_headings_in_place(text, changed)
     with suppress(tomllib.TOMLDecodeError):
-        if tomllib.loads(tidy := _with_headings_in_place(text, changed)) == tomllib.loads(changed):
+        if tomllib.loads(tidy) == tomllib.loads(changed):
             return tidy
     return changed
 
@@ -61,11 +63,12 @@ def _with_headings_in_place(old: str, new: str) -> str:
         return new
     if removed and not added:
         return "".join([*head, *_heading(removed), *tail])
-    if added and not removed and (heading := _heading(head)):
-        own, opens = "".join(added).strip("\n"), "".join(added).lstrip().startswith("[")
-        return (
-            "".join(head[: -len(heading)]).rstrip("\n") + "\n" * (1 + opens) + f"{own}\n\n" + "".join([*heading, *tail])
-        )
+    heading = _heading(head)
+    if added and not removed and heading:
+        above = "".join(head[: -len(heading)]).rstrip("\n")
+        own = "".join(added).strip("\n")
+        gap = "\n\n" if own.lstrip().startswith("[") else "\n"
+        return "".join([above, gap, own, "\n\n", *heading, *tail])
     return new
 
 

@@ -15,50 +15,13 @@ from elog.io.tables.reader import open_table
 from elog.io.tables.sql import query_sql
 from elog.wrappers.sites.params import EnvironmentSecrets, plain_name
 
-# The row of totals that spreadsheets put under a table, which is no input.
-
-
-_LABEL = re.compile(r"(grand )?(totals?|sum)|summe|gesamt(summe|ergebnis)?|totaal|totale|total général|suma", re.I)
+MOST_TUPLES = 100_000_000
+_TOTALS_LABEL = re.compile(
+    r"(grand )?(totals?|sum)|summe|gesamt(summe|ergebnis)?|totaal|totale|total général|suma", re.I
+)
 _AMOUNT = re.compile(r"\W{0,3}\d[\d.,'’\s]{0,30}\W{0,2}")
 _LANGUAGES = ("en", "de")
 """One for each decimal mark."""
-
-
-def without_totals(rows: Iterable[tuple[int, Sequence[str]]], say: Callable[[str], None]) -> Iterator[Sequence[str]]:
-    """`rows` have their lines. "Total" is also a brand, so only a last row that does add up the others is left out."""
-    sums: dict[tuple[int, str], Decimal] = {}
-    line, last, above = 0, None, 0
-    for next_line, row in rows:
-        if last is not None:
-            yield last
-            above += 1
-            for place, amount in _amounts(last):
-                sums[place] = sums.get(place, 0) + amount
-        line, last = next_line, row
-    if last is None:
-        return
-    label, *rest = [cell for cell in last if cell] or [""]
-    if above and _LABEL.fullmatch(label.rstrip(": ")) and all(map(_AMOUNT.fullmatch, rest)):
-        shown = f"line {line} ({', '.join([label, *rest])})"
-        if above > 1 and any(amount and sums.get(place) == amount for place, amount in _amounts(last)):
-            return say(f"{shown} is left out, as it adds up the rows above")
-        say(f"{shown} is taken as an input; remove it if it is a row of totals")
-    yield last
-
-
-def _amounts(row: Sequence[str]) -> Iterator[tuple[tuple[int, str], Decimal]]:
-    for column, cell in enumerate(row):
-        if _AMOUNT.fullmatch(cell):
-            for language in _LANGUAGES:
-                amount = Decimal(cell) if cell.isdecimal() else parse_number(cell, language)
-                if amount is not None:
-                    yield (column, language), amount
-
-
-# `[inputs]`: the rows of a file or a query, times a product of lists.
-
-
-MOST_TUPLES = 100_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +90,7 @@ def _file(
 
     def cells() -> Iterator[list[str]]:
         with table.blaming("file"):
-            for row in without_totals(rows, lambda note: notes.append(f"{path.name}, {note}")):
+            for row in _without_totals(rows, lambda note: notes.append(f"{path.name}, {note}")):
                 yield [normalize("NFC", row[index]) for index in kept]  # as a site's own search box would send it
 
     return names, cells()
@@ -155,10 +118,48 @@ def _lists(inputs: SettingsTable) -> dict[str, Sequence[object]]:
 
 
 def _values(table: SettingsTable, key: str) -> Sequence[object]:
-    if isinstance(values := table.values[key], dict):
-        (span := table.table(key)).allow("from", "to", "step")
-        first, step = span.get("from", int), int(span.number("step", int, 1, 1, MOST_TUPLES))
-        return range(first, int(span.number("to", int, span.get("to", int), first, first + MOST_TUPLES)) + 1, step)
+    values = table.values[key]
+    if isinstance(values, dict):
+        span = table.table(key)
+        span.allow("from", "to", "step")
+        first = span.get("from", int)
+        step = span.number("step", int, 1, 1, MOST_TUPLES)
+        last = span.number("to", int, span.get("to", int), first, first + MOST_TUPLES)
+        return range(first, last + 1, step)
     if not isinstance(values, list) or not values or any(isinstance(value, dict | list) for value in values):
         table.fail(key, "must be a list of values, or a range such as { from = 1, to = 20 }")
     return values
+
+
+def _without_totals(rows: Iterable[tuple[int, Sequence[str]]], note: Callable[[str], None]) -> Iterator[Sequence[str]]:
+    """Drop the row of totals that spreadsheets put under a table. `rows` come with their line numbers.
+
+    "Total" is also a brand, so only a last row that does add up the others is left out.
+    """
+    sums: dict[tuple[int, str], Decimal] = {}
+    line, last, above = 0, None, 0
+    for next_line, row in rows:
+        if last is not None:
+            yield last
+            above += 1
+            for place, amount in _amounts(last):
+                sums[place] = sums.get(place, 0) + amount
+        line, last = next_line, row
+    if last is None:
+        return
+    label, *rest = [cell for cell in last if cell] or [""]
+    if above and _TOTALS_LABEL.fullmatch(label.rstrip(": ")) and all(map(_AMOUNT.fullmatch, rest)):
+        shown = f"line {line} ({', '.join([label, *rest])})"
+        if above > 1 and any(amount and sums.get(place) == amount for place, amount in _amounts(last)):
+            return note(f"{shown} is left out, as it adds up the rows above")
+        note(f"{shown} is taken as an input; remove it if it is a row of totals")
+    yield last
+
+
+def _amounts(row: Sequence[str]) -> Iterator[tuple[tuple[int, str], Decimal]]:
+    for column, cell in enumerate(row):
+        if _AMOUNT.fullmatch(cell):
+            for language in _LANGUAGES:
+                amount = Decimal(cell) if cell.isdecimal() else parse_number(cell, language)
+                if amount is not None:
+                    yield (column, language), amount

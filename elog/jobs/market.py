@@ -10,9 +10,9 @@ from elog.engine.values.dates import parse_date
 from elog.errors import InputError
 from elog.io.settings import SettingsTable
 from elog.jobs.alerts import Alerts
+from elog.jobs.job import Job, PreparedJob
 from elog.jobs.ledger.reader import Ledger
 from elog.jobs.ledger.views import Run
-from elog.jobs.sources import Prepared
 from elog.market import Market, Offer, Pricing, Vocabulary, Warehouse
 from elog.market.offers import OfferReader
 from elog.market.publisher import format_of, write_report
@@ -22,12 +22,14 @@ _MOST_DETAILS = 50
 
 
 def parse_cleansing(table: SettingsTable) -> tuple[Pricing, Vocabulary | None]:
-    currency, shipping, rates = table.get("currency", str, ""), table.get("shipping", bool, False), table.table("rates")
+    currency = table.get("currency", str, "") or None
+    shipping = table.get("shipping", bool, False)
+    rates = table.table("rates")
     with table.blaming("currency"):
-        Pricing(currency or None)
-    worths = {name: rates.get(name, float) for name in rates.values}
+        Pricing(currency)
+    factors = {name: rates.get(name, float) for name in rates.values}
     with table.blaming("rates"):
-        pricing = Pricing(currency or None, worths, shipping)
+        pricing = Pricing(currency, factors, shipping)
     words = table.path("vocabulary") if "vocabulary" in table.values else None
     with table.blaming("vocabulary"):
         return pricing, Vocabulary.read(words) if words else None
@@ -35,7 +37,7 @@ def parse_cleansing(table: SettingsTable) -> tuple[Pricing, Vocabulary | None]:
 
 @dataclass(frozen=True, slots=True)
 class MarketStage:
-    prepared: Prepared
+    job: Job
     readers: Mapping[str, OfferReader]
     own: str | None
     pricing: Pricing
@@ -45,47 +47,37 @@ class MarketStage:
     alert_on: Sequence[str]
 
     @classmethod
-    def parse(cls, prepared: Prepared) -> "MarketStage":
+    def parse(cls, prepared: PreparedJob) -> "MarketStage":
         table = prepared.job.settings.table("market")
         table.allow("own", "sources", "id", "currency", "rates", "shipping", "vocabulary", "day", "reports", "alert_on")
-
-        def some_of(key: str, choices: Sequence[str]) -> Sequence[str]:
-            if not set(chosen := table.texts(key) if key in table.values else choices) <= set(choices):
-                table.fail(key, f"must be a list of some of: {', '.join(choices)}")
-            return chosen
-
-        sources = some_of("sources", list(prepared.sources))
+        sources = table.choices("sources", list(prepared.sources), list(prepared.sources))
         own = table.choice("own", sources) if "own" in table.values else None
-        id, (pricing, vocabulary) = table.get("id", str, ""), parse_cleansing(table)
+        id = table.get("id", str, "")
+        pricing, vocabulary = parse_cleansing(table)
         # The own source comes first, so that products take its names.
         names = sorted(sources, key=lambda name: name != own)
         with table.blaming("id" if id else "sources"):
             readers = {name: OfferReader(name, prepared.sources[name].adapter.wrapper.model, id) for name in names}
-        reports = [table.file.parent / name for name in (table.texts("reports") if "reports" in table.values else ())]
+        reports = [table.file.parent / name for name in table.texts("reports", ())]
         if any(format_of(file) not in ("html", "xlsx", "csv") for file in reports):
             table.fail("reports", "must be files whose names end in .html, .xlsx or .csv")
         day = table.choice("day", prepared.inputs.names) if "day" in table.values else ""
-        return cls(prepared, readers, own, pricing, vocabulary, day, reports, some_of("alert_on", KINDS))
-
-    def warehouse(self, ledger: Ledger) -> Warehouse:
-        database = ledger.engine.url.render_as_string(hide_password=False)
-        return Warehouse(database, vocabulary=self.vocabulary, pricing=self.pricing)
-
-    def market(self, warehouse: Warehouse) -> Market:
-        return Market(warehouse, self.own, pricing=self.pricing, vocabulary=self.vocabulary)
+        return cls(
+            prepared.job, readers, own, pricing, vocabulary, day, reports, table.choices("alert_on", KINDS, KINDS)
+        )
 
     def __call__(self, ledger: Ledger, run: Run) -> str:
         offers = list(self._offers(ledger, run))
         # An offer that is missing from a page that could not be read has not ended.
         partial = {tally.source for tally in run.sources if tally.success < tally.total}
-        with self.warehouse(ledger) as warehouse:
+        database = ledger.engine.url.render_as_string(hide_password=False)
+        with Warehouse(database, vocabulary=self.vocabulary, pricing=self.pricing) as warehouse:
             loaded = warehouse.load(offers, partial=partial, lang="en")
-            market = self.market(warehouse)
-            if loaded.offers and self.prepared.job.channels:
+            market = Market(warehouse, self.own, pricing=self.pricing, vocabulary=self.vocabulary)
+            if loaded.offers and self.job.channels:
                 days = {offer.values["date"] for offer in offers}
-                self._alert(
-                    run, [each for each in market.alerts() if str(each.date) in days and each.kind in self.alert_on]
-                )
+                alerts = [alert for alert in market.alerts() if str(alert.date) in days and alert.kind in self.alert_on]
+                self._alert(run, alerts)
             for file in self.reports:
                 write_report(market, file)
         return str(loaded)
@@ -104,4 +96,5 @@ class MarketStage:
         if alerts:
             counts = Counter[str](alert.kind for alert in alerts)
             headline = ", ".join(f"{kind}: {counts[kind]:,}" for kind in KINDS if counts[kind])
-            Alerts(self.prepared.job).market(run, headline, list(map(str, alerts[:_MOST_DETAILS])), dict(counts))
+            details = list(map(str, alerts[:_MOST_DETAILS]))
+            Alerts(self.job).put("market", run, headline, details, counts=dict(counts))

@@ -1,7 +1,8 @@
-"""Runs, resumes, retries and cancels."""
+"""Checks, runs, resumes, retries and cancels a job, and runs the stages that follow its last tuple."""
 
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,93 +11,17 @@ from functools import partial
 from elog.errors import BusyError, ElogError, UsageError
 from elog.io.database import explained
 from elog.jobs.alerts import Alerts
-from elog.jobs.dataflow.store import fuse
-from elog.jobs.dataflow.tables import ResultTable
-from elog.jobs.deliveries import Action, check_kept, check_source, parse_delivery
-from elog.jobs.job import Job, JobOrPath, read_job
-from elog.jobs.ledger.locks import busy
-from elog.jobs.ledger.reader import Ledger
+from elog.jobs.dataflow import ResultTable
+from elog.jobs.deliveries import Action, checked_run, parse_delivery
+from elog.jobs.job import Job, JobOrPath, PreparedJob, prepare, read_job
+from elog.jobs.ledger.reader import Ledger, busy
+from elog.jobs.ledger.result_tables import fuse
 from elog.jobs.ledger.views import Run
 from elog.jobs.ledger.writer import INPUTS_STAGE, RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
-from elog.jobs.sources import Prepared, prepare
-
-# What follows the last tuple. The ledger notes each stage, so one that is done is not repeated after a crash.
-
-
-Stages = dict[str, Action]
-"""By name, in order. A crash can cut one short, so each must be safe to do again."""
-
-
-def plan_stages(prepared: Prepared) -> Stages:
-    """Called before the run starts, so that a stage's faulty settings show at once."""
-    return {name: action for kind in (_merges, _deliveries, _monitoring, _market) for name, action in kind(prepared)}
-
-
-def run_stages(stages: Stages, writer: RunWriter) -> None:
-    """A stage that fails does not stop the others, unless they would pass on a table that it has left unfilled."""
-    run = writer.ledger.run(writer.run)
-    done, is_unmerged = {stage.name for stage in run.stages}, False
-    for name, action in stages.items():
-        if name in done:
-            continue
-        try:
-            if is_unmerged and name.startswith("deliver"):
-                raise ElogError("it waits for a merge that has failed")
-            with explained(writer.ledger.engine):
-                succeeded, message = True, action(writer.ledger, run)
-        except (ElogError, OSError) as error:
-            succeeded, message = False, str(error)
-            is_unmerged |= name.startswith("merge")
-        writer.note_stage(name, succeeded, message)
-
-
-def _merges(prepared: Prepared) -> Iterator[tuple[str, Action]]:
-    def merge(table: ResultTable, ledger: Ledger, run: Run) -> str:
-        return f"{fuse(ledger.engine, table, run.id):,} rows"
-
-    return ((f"merge {table.name}", partial(merge, table)) for table in prepared.tables if table.key)
-
-
-def _deliveries(prepared: Prepared) -> Iterator[tuple[str, Action]]:
-    for number, settings in enumerate(prepared.job.settings.tables("deliver"), 1):
-        yield f"deliver {number}", parse_delivery(settings, prepared)
-
-
-def _monitoring(prepared: Prepared) -> Iterator[tuple[str, Action]]:
-    if "monitor" not in prepared.job.settings.values:
-        return
-    from elog.maintenance.library.folder import Library
-    from elog.maintenance.library.monitor import monitor
-
-    (settings := prepared.job.settings.table("monitor")).allow("library", "wrappers", "html")
-    folder, names = settings.path("library"), settings.texts("wrappers") if "wrappers" in settings.values else ()
-    html = settings.path("html") if "html" in settings.values else None
-    with settings.blaming("library"):
-        library = Library(folder)
-    with settings.blaming("wrappers"):
-        library.entries(names)
-
-    def watch(_: Ledger, __: Run) -> str:
-        outcome = monitor(folder, names, registries=prepared.registries, html=html)
-        unwell = [finding.headline for finding in outcome.findings if finding.health.status != "success"]
-        if unwell or outcome.complaints:
-            raise ElogError("; ".join([outcome.summary(), *unwell, *outcome.complaints]))
-        return outcome.summary()
-
-    yield "monitor", watch
-
-
-def _market(prepared: Prepared) -> Iterator[tuple[str, Action]]:
-    if "market" in prepared.job.settings.values:
-        from elog.jobs.market import MarketStage
-
-        yield "market", MarketStage.parse(prepared)
-
-
-# Runs, resumes, retries and cancels.
-
 
 OnProgress = Callable[[Run], None]
+Stages = dict[str, Action]
+"""By name, in order. A crash can cut one short, so each must be safe to do again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,31 +36,51 @@ class CheckedJob:
 
 
 def open_ledger(job: JobOrPath, *, create: bool = False) -> Ledger:
-    """For a `with` block. Raises UsageError if the job has no database file yet."""
+    """Open a job's ledger, for a `with` block.
+
+    Raises:
+        UsageError: The job has no database file yet, and `create` is false.
+        StorageError: The database cannot be opened.
+    """
     job = read_job(job)
     return Ledger(job.database, job.name, job.file.parent, create=create)
 
 
 def check_job(job: JobOrPath, text: str | None = None) -> CheckedJob:
-    """Reads all that a run would, and fetches and writes nothing. `text` stands in for the file's content."""
-    prepared = prepare(job := read_job(job, text))
-    stages, counts, _ = plan_stages(prepared), dict.fromkeys(prepared.sources, 0), job.database
-    for source, _row in prepared.tuples():
-        counts[source] += 1
+    """Read all that a run would, and say what it would do. Nothing is fetched or written.
+
+    Takes the arguments of `read_job`, and raises as that does, also for the files that the job names.
+    """
+    prepared = prepare(read_job(job, text))
+    stages = _plan_stages(prepared)
+    _ = prepared.job.database  # its variable must be set
+    counts = dict.fromkeys(prepared.sources, 0) | Counter(source for source, _ in prepared.tuples())
     tables = {table.name: table.types for table in prepared.tables}
     return CheckedJob(counts, tables, list(stages), prepared.inputs.notes)
 
 
 def run_job(job: JobOrPath, *, on_progress: OnProgress = lambda _: None) -> Run:
-    """Resumes the job's unfinished run, or else starts one. Raises BusyError while another process has the job."""
-    with _held(job := read_job(job), create=True) as ledger, _alerting(job):
-        if run := _unfinished(ledger):
-            prepared, stages = _resumable(job, run)
-        else:
-            stages = plan_stages(prepared := prepare(job))
+    """Resume the job's unfinished run, or else start one, and return it when it has ended.
+
+    Args:
+        job: A `Job`, or the path of its file.
+        on_progress: Called with the run about twice a second.
+
+    Raises:
+        BusyError: Another process is running the job.
+        ElogError: A setting is wrong, or the database or the cluster cannot be used. A failed tuple raises nothing.
+    """
+    job = read_job(job)
+    with open_ledger(job, create=True) as ledger, ledger.held(), _alerting(job):
+        run = _unfinished(ledger)
+        prepared = _resumable(job, run) if run else prepare(job)
+        stages = _plan_stages(prepared)
         tables = provide_tables(ledger, prepared.tables)
-        new = _wrappers(prepared), prepared.inputs.names, prepared.tuples(), job.plan.cycle
-        writer = RunWriter(ledger, run.id if run else create_run(ledger, *new), tables)
+        if run:
+            number = run.id
+        else:
+            number = create_run(ledger, _wrappers(prepared), prepared.inputs.names, prepared.tuples(), job.plan.cycle)
+        writer = RunWriter(ledger, number, tables)
         if prepared.inputs.notes:
             writer.note_stage(INPUTS_STAGE, True, "; ".join(prepared.inputs.notes))
         return _carry_out(prepared, stages, writer, on_progress)
@@ -149,25 +94,40 @@ def retry_job(
     source: str | None = None,
     on_progress: OnProgress = lambda _: None,
 ) -> Run:
-    """Does again what a run, by default the last, got wrong or left undone: tuples, and stages that failed."""
+    """Do again the tuples and stages that a run got wrong or left undone. Otherwise it is like `run_job`.
+
+    Args:
+        run: The run's id, by default the newest.
+        statuses: Those of the tuples to retry.
+        source: Only the tuples of this source.
+
+    Raises:
+        UsageError: The run or the source is not there, or another run is unfinished.
+    """
     if not set(statuses) <= {"error", "failure"}:
         raise UsageError("only tuples with the status `error` or `failure` can be retried")
-    with _held(job := read_job(job), create=False) as ledger:
-        check_source(found := ledger.run(run), source)
-        check_kept(found)
-        if (other := _unfinished(ledger)) and other.id != found.id:
+    job = read_job(job)
+    with open_ledger(job) as ledger, ledger.held():
+        found = checked_run(ledger, run, source)
+        other = _unfinished(ledger)
+        if other and other.id != found.id:
             raise UsageError(f"run {other.id} is unfinished; resume or cancel it first")
         again = [tally.source for tally in found.sources if any(getattr(tally, status) for status in statuses)]
-        prepared, stages = _resumable(job, found, [name for name in again if source in (None, name)])
+        prepared = _resumable(job, found, [name for name in again if source in (None, name)])
+        stages = _plan_stages(prepared)
         writer = RunWriter(ledger, found.id, provide_tables(ledger, prepared.tables))
         writer.reopen(statuses, source)
         return _carry_out(prepared, stages, writer, on_progress)
 
 
 def cancel_job(job: JobOrPath) -> Run:
-    """A live runner stops within a second or two. What it has stored stays."""
+    """Cancel the job's unfinished run, and return it. Raises UsageError if there is none.
+
+    A live runner stops within a second or two. What it has stored stays.
+    """
     with open_ledger(job) as ledger:
-        if (run := ledger.unfinished()) is None:
+        run = ledger.unfinished()
+        if run is None:
             raise UsageError(f"the job {ledger.job} has no unfinished run")
         ask_to_cancel(ledger, run.id)
         with suppress(BusyError), ledger.held():
@@ -176,8 +136,17 @@ def cancel_job(job: JobOrPath) -> Run:
 
 
 def start_job(job: JobOrPath, *, retry: bool = False, run: int | None = None) -> "subprocess.Popen[bytes]":
-    """Starts `elog job run`, or `retry`, in a process that outlives this one. Its messages go to NAME.log."""
-    with open_ledger(job := read_job(job), create=True) as ledger:
+    """Start `elog job run` in a process that outlives this one, with its messages in `Job.log`.
+
+    Args:
+        retry: Start `elog job retry` instead.
+        run: The id of the run to retry, by default the newest.
+
+    Raises:
+        BusyError: Another process is running the job.
+    """
+    job = read_job(job)
+    with open_ledger(job, create=True) as ledger:
         if ledger.is_held():
             raise busy(job.name)
     # -P keeps the working folder off the import path.
@@ -185,12 +154,6 @@ def start_job(job: JobOrPath, *, retry: bool = False, run: int | None = None) ->
     command += ["--run", str(run)] if retry and run is not None else []
     with job.log.open("ab") as log:
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
-
-
-@contextmanager
-def _held(job: Job, *, create: bool) -> Iterator[Ledger]:
-    with open_ledger(job, create=create) as ledger, ledger.held():
-        yield ledger
 
 
 @contextmanager
@@ -205,42 +168,45 @@ def _alerting(job: Job) -> Iterator[None]:
 
 def _unfinished(ledger: Ledger) -> Run | None:
     """For the holder of the lock. It closes a run whose runner did not live to see it cancelled."""
-    if (run := ledger.unfinished()) and (writer := RunWriter(ledger, run.id)).is_cancelled():
-        writer.close("cancelled")
-        return None
+    run = ledger.unfinished()
+    if run:
+        writer = RunWriter(ledger, run.id)
+        if writer.is_cancelled():
+            writer.close("cancelled")
+            return None
     return run
 
 
-def _resumable(job: Job, run: Run, also: Sequence[str] = ()) -> tuple[Prepared, Stages]:
+def _resumable(job: Job, run: Run, also: Sequence[str] = ()) -> PreparedJob:
     for tally in run.sources:
         if (tally.done < tally.total or tally.source in also) and tally.source not in job.sources:
             raise UsageError(f"run {run.id} needs the source {tally.source}; put it back, or cancel the run")
-    prepared = prepare(job, run.input_names)
-    return prepared, plan_stages(prepared)
+    return prepare(job, run.input_names)
 
 
-def _wrappers(prepared: Prepared) -> Wrappers:
+def _wrappers(prepared: PreparedJob) -> Wrappers:
     return {name: (source.bundle.version, source.adapter.wrapper.model) for name, source in prepared.sources.items()}
 
 
-def _carry_out(prepared: Prepared, stages: Stages, writer: RunWriter, on_progress: OnProgress) -> Run:
+def _carry_out(prepared: PreparedJob, stages: Stages, writer: RunWriter, on_progress: OnProgress) -> Run:
     from elog.jobs.dispatcher import dispatch  # Dask takes a while to import, and only this needs it
 
     ledger, alerts = writer.ledger, Alerts(prepared.job)
 
-    def look() -> Run:
-        alerts.watch(run := ledger.run(writer.run), writer)
+    def poll() -> Run:
+        run = ledger.run(writer.run)
+        alerts.watch(run, writer)
         on_progress(run)
         return run
 
     try:
         writer.use(_wrappers(prepared))
-        dispatch(prepared, writer, look(), look)
+        dispatch(prepared, writer, poll(), poll)
         if writer.is_cancelled():
             writer.close("cancelled")
         else:
-            run_stages(stages, writer)
-            alerts.ended(look(), writer)
+            _run_stages(stages, writer)
+            alerts.ended(poll(), writer)
             writer.close("finished")
             if prepared.job.plan.keep:
                 writer.prune(prepared.job.plan.keep)
@@ -249,3 +215,67 @@ def _carry_out(prepared: Prepared, stages: Stages, writer: RunWriter, on_progres
             writer.close(None, str(error) or "its runner was asked to stop")
         raise
     return ledger.run(writer.run)
+
+
+def _plan_stages(prepared: PreparedJob) -> Stages:
+    """Called before the run starts, so that a stage's faulty settings show at once."""
+    settings = prepared.job.settings
+    stages: Stages = {f"merge {table.name}": partial(_merge, table) for table in prepared.tables if table.key}
+    for number, delivery in enumerate(settings.tables("deliver"), 1):
+        stages[f"deliver {number}"] = parse_delivery(delivery, prepared)
+    if "monitor" in settings.values:
+        stages["monitor"] = _monitor_stage(prepared)
+    if "market" in settings.values:
+        from elog.jobs.market import MarketStage
+
+        stages["market"] = MarketStage.parse(prepared)
+    return stages
+
+
+def _merge(table: ResultTable, ledger: Ledger, run: Run) -> str:
+    return f"{fuse(ledger.engine, table, run.id):,} rows"
+
+
+def _monitor_stage(prepared: PreparedJob) -> Action:
+    from elog.maintenance.library.folder import Library
+    from elog.maintenance.library.monitor import monitor
+
+    settings = prepared.job.settings.table("monitor")
+    settings.allow("library", "wrappers", "html")
+    folder, names = settings.path("library"), settings.texts("wrappers", ())
+    html = settings.path("html") if "html" in settings.values else None
+    with settings.blaming("library"):
+        library = Library(folder)
+    with settings.blaming("wrappers"):
+        library.entries(names)
+
+    def watch(_: Ledger, __: Run) -> str:
+        outcome = monitor(folder, names, registries=prepared.registries, html=html)
+        failed = [finding.headline for finding in outcome.findings if finding.health.status != "success"]
+        if failed or outcome.complaints:
+            raise ElogError("; ".join([outcome.summary(), *failed, *outcome.complaints]))
+        return outcome.summary()
+
+    return watch
+
+
+def _run_stages(stages: Stages, writer: RunWriter) -> None:
+    """The ledger notes each stage, so one that is done is not repeated after a crash.
+
+    A stage that fails does not stop the others, unless they would pass on a table that it has left unfilled.
+    """
+    run = writer.ledger.run(writer.run)
+    done = {stage.name for stage in run.stages}
+    is_unmerged = False
+    for name, action in stages.items():
+        if name in done:
+            continue
+        try:
+            if is_unmerged and name.startswith("deliver"):
+                raise ElogError("it waits for a merge that has failed")
+            with explained(writer.ledger.engine):
+                succeeded, message = True, action(writer.ledger, run)
+        except (ElogError, OSError) as error:
+            succeeded, message = False, str(error)
+            is_unmerged |= name.startswith("merge")
+        writer.note_stage(name, succeeded, message)

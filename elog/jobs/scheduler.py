@@ -37,25 +37,37 @@ def next_start(job: Job, after: datetime) -> datetime:
 def schedule_jobs(
     files: Iterable[str | PathLike[str]], *, on_event: Callable[[str], None] = lambda _: None, stop: Event | None = None
 ) -> None:
-    """Blocks until `stop` is set, or Ctrl-C. The runs that it started stop too, and the next call resumes them."""
+    """Start each job by the cron line in its plan, until `stop` is set or Ctrl-C is pressed.
+
+    The runs that it started then stop too, and the next call resumes them.
+
+    Args:
+        files: The job files. They are read again every few seconds.
+        on_event: Called with a line of text on each start, end and fault.
+        stop: Set it from another thread to make this return.
+
+    Raises:
+        UsageError: A job is faulty or has no schedule when this is called.
+    """
     entries = list(map(_entry, files))
     for entry in entries:
         on_event(f"{entry.job.name}: next start {_shown(entry.due)}")
     try:
-        _keep_time(entries, on_event, stop or Event())
+        _run_until(stop or Event(), entries, on_event)
     finally:
         _stop_runs(entries, on_event)
 
 
-def _keep_time(entries: list[_ScheduledJob], on_event: Callable[[str], None], stop: Event) -> None:
+def _run_until(stop: Event, entries: list[_ScheduledJob], on_event: Callable[[str], None]) -> None:
     reread = time.monotonic()
     while not stop.wait(_TICK):
-        if is_time := time.monotonic() - reread > _REREAD_SECONDS:
+        is_time = time.monotonic() - reread > _REREAD_SECONDS
+        if is_time:
             reread = time.monotonic()
         for entry in entries:
             if is_time or entry.due <= now():
                 _reread(entry, on_event)
-            _tend(entry, on_event)
+            _start_if_due(entry, on_event)
 
 
 def _stop_runs(entries: list[_ScheduledJob], on_event: Callable[[str], None]) -> None:
@@ -73,7 +85,8 @@ def _stop_runs(entries: list[_ScheduledJob], on_event: Callable[[str], None]) ->
 
 def _entry(file: str | PathLike[str]) -> _ScheduledJob:
     """An interrupted run is resumed at once, and starts that were missed are made up for by one."""
-    due = next_start(job := read_job(file), now())
+    job = read_job(file)
+    due = next_start(job, now())
     check_job(job)
     with open_ledger(job, create=True) as ledger:
         last, unfinished = ledger.runs(1), ledger.unfinished()
@@ -95,11 +108,12 @@ def _reread(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None:
         entry.complaint = str(error)
 
 
-def _tend(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None:
+def _start_if_due(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None:
     name = entry.job.name
-    if entry.process and (status := entry.process.poll()) is not None:
+    status = entry.process.poll() if entry.process else None
+    if status is not None:
         entry.process = None
-        on_event(f"{name}: ended with the exit status {status}" + f"; see {name}.log" * bool(status))
+        on_event(f"{name}: ended with the exit status {status}" + (f"; see {name}.log" if status else ""))
         # A runner that was killed is resumed at once, but not over and over.
         entry.was_revived = status < 0 and not entry.was_revived
         entry.due = now() if entry.was_revived and entry.job.plan.schedule else entry.due
@@ -116,4 +130,6 @@ def _tend(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None:
 
 
 def _shown(due: datetime) -> str:
-    return "never" if due == _NEVER else "now" if due <= now() else f"{due:%Y-%m-%d %H:%M:%S %Z}"
+    if due == _NEVER:
+        return "never"
+    return "now" if due <= now() else f"{due:%Y-%m-%d %H:%M:%S %Z}"

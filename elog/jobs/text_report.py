@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from elog.jobs.ledger.reader import Ledger
 from elog.jobs.ledger.views import Run, TupleState
 from elog.jobs.ledger.writer import now
+from elog.terminal import aligned
 
 NAMED_TUPLES = 20
 _COUNTS = ("total", "success", "failure", "error", "recovered", "retries", "loads")
@@ -17,37 +18,36 @@ def status_lines(ledger: Ledger, run: Run) -> Iterator[str]:
     times |= {"expected to end": run.expected_end if run.state == "running" else None}
     yield ", ".join(f"{name} {_moment(time)}" for name, time in times.items() if time)
     if run.sources:
-        rows = [
-            [
-                t.source,
-                t.version[:8],
-                *(f"{getattr(t, name):,}" for name in _COUNTS),
-                f"{t.seconds / (t.attempts or 1):.2f}",
-            ]
-            for t in run.sources
-        ]
-        yield from ("", *_table(["source", "version", *_COUNTS, "s/tuple"], rows, texts=2))
-    if workers := [worker for worker in ledger.workers(run.id) if worker.is_present]:
-        rows = [
-            [w.name, w.address, f"{w.busy}/{w.threads}", f"{w.cpu:.0f}%", f"{w.memory / 1e6:,.0f} MB"] for w in workers
-        ]
-        yield from ("", *_table(["worker", "address", "busy", "cpu", "memory"], rows, texts=2))
+        rows = [["source", "version", *_COUNTS, "s/tuple"]]
+        for tally in run.sources:
+            counts = [f"{getattr(tally, name):,}" for name in _COUNTS]
+            rows.append([tally.source, tally.version[:8], *counts, f"{tally.seconds / (tally.attempts or 1):.2f}"])
+        yield from ("", *aligned(rows, left=2).split("\n"))
+    workers = [
+        [load.name, load.address, f"{load.busy}/{load.threads}", f"{load.cpu:.0f}%", f"{load.memory / 1e6:,.0f} MB"]
+        for load in ledger.workers(run.id)
+        if load.is_present
+    ]
+    if workers:
+        yield from ("", *aligned([["worker", "address", "busy", "cpu", "memory"], *workers], left=2).split("\n"))
         yield f"the plan calls for {run.planned_workers}"
-    if details := [*trouble_lines(ledger, run), *stage_lines(run)]:
+    details = [*trouble_lines(ledger, run), *stage_lines(run)]
+    if details:
         yield from ("", *details)
 
 
 def history_lines(runs: Sequence[Run]) -> Iterator[str]:
-    def took(run: Run) -> str:
+    rows = [["run", "state", "started", "took", *_COUNTS]]
+    for run in runs:
         end = run.finished or (now() if run.state == "running" else None)
-        return str(timedelta(seconds=round((end - run.started).total_seconds()))) if end else ""
-
-    rows = [[str(r.id), r.state, _moment(r.started), took(r), *(f"{r.count(n):,}" for n in _COUNTS)] for r in runs]
-    return _table(["run", "state", "started", "took", *_COUNTS], rows, texts=3)
+        took = str(timedelta(seconds=round((end - run.started).total_seconds()))) if end else ""
+        rows.append([str(run.id), run.state, _moment(run.started), took, *(f"{run.count(name):,}" for name in _COUNTS)])
+    yield from aligned(rows, left=3).split("\n")
 
 
 def trouble_lines(ledger: Ledger, run: Run) -> Iterator[str]:
-    if bad := run.count("failure") + run.count("error"):
+    bad = run.count("failure") + run.count("error")
+    if bad:
         found = ledger.tuples(run.id, ("failure", "error"), limit=NAMED_TUPLES)
         yield from (f"{_named(item)}: {item.state}: {item.problem}" for item in found)
         if found and bad > len(found):
@@ -75,11 +75,3 @@ def _named(item: TupleState) -> str:
 
 def _moment(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M:%S}"
-
-
-def _table(header: list[str], rows: list[list[str]], texts: int) -> Iterator[str]:
-    """The first columns hold text, and the others numbers."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for row in (header, *rows):
-        cells = (cell.ljust(widths[i]) if i < texts else cell.rjust(widths[i]) for i, cell in enumerate(row))
-        yield "  ".join(cells)

@@ -14,7 +14,7 @@ from webshop import Shop, catalogue
 import elog
 from elog import jobs
 from elog.io.database import open_engine, reading
-from elog.jobs.dataflow import tables
+from elog.jobs import dataflow
 from tests.jobs.helpers import exported, last_run, sql, tuples, webhook, write_job
 
 STYLESHEET = """<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform"
@@ -102,8 +102,8 @@ def test_xslt_makes_the_rows(shop, remote):
 def test_xslt_reaches_no_file_and_no_server(body, shop, tmp_path):
     (file := tmp_path / "own.xsl").write_text(STYLESHEET % "")
     stylesheet = (STYLESHEET % body).replace("FILE", str(file)).replace("SHOP", shop.url).encode()
-    with pytest.raises(tables.XsltError):
-        tables.transformed(stylesheet, elog.compile("@model { a?: text } a(1, 2).").model, {}, {})
+    with pytest.raises(dataflow.XsltError):
+        dataflow.transform(stylesheet, elog.compile("@model { a?: text } a(1, 2).").model, {}, {})
     assert (file.read_text(), shop.log) == (STYLESHEET % "", [])
 
 

@@ -19,7 +19,7 @@ import elog
 from elog import jobs
 from elog.io.settings import SettingsTable
 from elog.jobs.inputs import MOST_TUPLES, open_inputs
-from elog.jobs.sources import prepare
+from elog.jobs.job import prepare
 from elog.wrappers.sites.params import Template
 from tests.jobs.helpers import ITEM, job_command
 from tests.support import command

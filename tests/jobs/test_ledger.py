@@ -17,10 +17,10 @@ from elog.io.database import StorageError, reading
 from elog.io.settings import SettingsTable
 from elog.jobs import BusyError, Ledger
 from elog.jobs.bundles import FailedPage, TupleOutcome
-from elog.jobs.dataflow.store import provide
 from elog.jobs.ledger import schema
 from elog.jobs.ledger import writer as writing
-from elog.jobs.ledger.locks import is_locked, locked
+from elog.jobs.ledger.reader import is_locked, locked
+from elog.jobs.ledger.result_tables import provide
 from elog.jobs.ledger.writer import RunWriter, ask_to_cancel, create_run
 from elog.jobs.plan import parse_plan
 

@@ -15,7 +15,8 @@ from elog import jobs
 from elog.frontends.cli.commands.library import command as library_command
 from elog.io.settings import SettingsTable
 from elog.jobs.bundles import Task, TupleOutcome
-from elog.jobs.plan import MOST_IN_A_BATCH, Pace, Scaling, parse_plan
+from elog.jobs.dispatcher import MOST_IN_A_BATCH, Pace, Scaling
+from elog.jobs.plan import parse_plan
 from tests.jobs.helpers import last_run, until, webhook, write_job
 
 
@@ -24,7 +25,7 @@ def plan(**values):
 
 
 def timings(count, seconds, waited=0.0):
-    return [TupleOutcome(Task(1, 1, 0, "{}"), "success", "{}", 0, seconds=seconds, waited=waited)] * count
+    return [TupleOutcome(Task(1, 1, 0, {}), "success", "{}", 0, seconds=seconds, waited=waited)] * count
 
 
 @given(st.floats(1, 1e7), st.floats(1, 1e5), st.integers(1, 16))

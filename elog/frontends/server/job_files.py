@@ -10,7 +10,7 @@ from elog.errors import ElogError, UsageError
 from elog.frontends.studio.runs import Runner
 from elog.io.inputs.workspace import OutsideError, Workspace
 from elog.jobs import Job, Ledger, open_ledger, read_job
-from elog.jobs.reach import Named, ledger_of, named_by
+from elog.jobs.job import Named, ledger_of, named_by
 from elog.wrappers.files import is_flow, read_source
 
 _MOST_FILES = 500

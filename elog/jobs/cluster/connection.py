@@ -9,17 +9,18 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 import dask
-import distributed.utils
 from distributed import Client, LocalCluster, Security
 
 from elog.errors import ElogError
 from elog.jobs.bundles import BatchReport
 from elog.jobs.cluster import forkserver
-from elog.jobs.cluster.gate import KIT_PREFIX, Keeper
+from elog.jobs.cluster.gate import STORE_PREFIX, GateKeeper
 from elog.jobs.cluster.settings import ClusterSettings
-from elog.jobs.cluster.worker import Kit, TaskBatch
+from elog.jobs.cluster.worker import BundleStore, TaskBatch
+from elog.wrappers.sites.params import plain_name
 
 _LOCAL_CONFIG = {
     # Dask runs a task once more after its worker died. After that the runner looks for the tuple that is to blame.
@@ -57,13 +58,12 @@ class Cluster:
     """The cluster manager, unless the workers are someone else's."""
 
     @property
-    def kit(self) -> str:
-        return KIT_PREFIX + str(self.client.id)
+    def store(self) -> str:
+        return STORE_PREFIX + str(self.client.id)
 
-    def submit(
-        self, batch: TaskBatch, key: str, priority: int, resources: Mapping[str, float]
-    ) -> "Future[BatchReport]":
+    def submit(self, batch: TaskBatch, priority: int, resources: Mapping[str, float]) -> "Future[BatchReport]":
         """The result is fetched in Dask's own loop: waiting for one that a dead worker held must block nothing."""
+        key = f"elog_{plain_name(batch.source)}-{uuid4().hex}"
         task = self.client.submit(batch, key=key, pure=False, priority=priority, resources=resources or None)
 
         async def fetch() -> Any:
@@ -94,15 +94,16 @@ class Cluster:
 
 
 @contextmanager
-def connected(settings: ClusterSettings, workers: int, kit: Kit) -> Iterator[Cluster]:
+def connected(settings: ClusterSettings, workers: int, store: BundleStore) -> Iterator[Cluster]:
     with ExitStack() as stack:
         stack.enter_context(_quiet())
         try:
             own = None if settings.address else _started(settings, workers, stack)
             client = Client(own or settings.address, security=_security(settings), set_as_default=False, timeout=20)
             stack.callback(client.close)
-            client.register_plugin(Keeper())
-            client.register_plugin(kit, name=(cluster := Cluster(client, own)).kit)
+            client.register_plugin(GateKeeper())
+            cluster = Cluster(client, own)
+            client.register_plugin(store, name=cluster.store)
         except ElogError:
             raise
         except Exception as error:
@@ -112,13 +113,14 @@ def connected(settings: ClusterSettings, workers: int, kit: Kit) -> Iterator[Clu
 
 
 def _started(settings: ClusterSettings, workers: int, stack: ExitStack) -> Any:
-    if supplier := settings.supplier_class():
+    supplier = settings.supplier_class()
+    if supplier:
         return stack.enter_context(supplier(**settings.table.table("options").values))
     stack.enter_context(dask.config.set(_LOCAL_CONFIG))
     if forkserver.is_on():
-        stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}))
-        distributed.utils._forkserver_preload_set = True  # or Dask imports pandas, for a list of its own
-    with _undisturbed():
+        # None is the process's own start method. Given "forkserver" by name, Dask imports pandas, to preload it.
+        stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": None}))
+    with _signals_deferred():
         return stack.enter_context(_local(settings, workers))
 
 
@@ -138,10 +140,10 @@ def _local(settings: ClusterSettings, workers: int) -> LocalCluster:
 
 
 @contextmanager
-def _undisturbed() -> Iterator[None]:
+def _signals_deferred() -> Iterator[None]:
     """Puts off Ctrl-C and SIGTERM: Dask cannot close a half-started cluster. A second Ctrl-C gets through."""
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {number: handler for number in numbers if callable(handler := signal.getsignal(number))}
+    handlers = {number: signal.getsignal(number) for number in numbers if callable(signal.getsignal(number))}
     caught: list[int] = []
 
     def put_off(number: int, _: object) -> None:
@@ -161,7 +163,8 @@ def _undisturbed() -> Iterator[None]:
 
 
 def _security(settings: ClusterSettings) -> Security | None:
-    if not (files := settings.tls_files()):
+    files = settings.tls_files()
+    if not files:
         return None
     own = {"tls_client_cert": files["cert"], "tls_client_key": files.get("key")}
     return Security(require_encryption=True, tls_ca_file=files["ca"], **own)

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import forkserver, resource_tracker
 
-from elog.jobs.job import Job
-
 _AS_DASK_STARTS_WORKERS = {
     "MALLOC_TRIM_THRESHOLD_": "65536",
     "OMP_NUM_THREADS": "1",
@@ -24,26 +22,27 @@ def is_on() -> bool:
 
 
 @contextmanager
-def forked_workers(job: Job) -> Iterator[None]:
-    """For a process that does nothing but run this job: Python has one fork server, which this takes and ends.
+def forked_workers() -> Iterator[None]:
+    """For a process that does nothing but run one job: Python has one fork server, which this takes and ends.
 
     The server makes its imports while the runner makes its own. Only Linux can fork safely after those.
     """
     global _is_on
-    if sys.platform != "linux" or not (job.sources and job.cluster.is_local):
+    if sys.platform != "linux":
         yield
         return
+    method = multiprocessing.get_start_method(allow_none=True)
     multiprocessing.set_forkserver_preload(["elog.jobs.cluster.preloaded"])
     with suppress(OSError):  # as where TMPDIR is too long for a socket; workers then start afresh
         _start_server()
+        multiprocessing.set_start_method("forkserver", force=True)
         _is_on = True
     try:
         yield
     finally:
         _is_on = False
-        # It would end by itself, but only after its imports, and would hold standard error open until then.
-        with suppress(AttributeError, TypeError, OSError):
-            os.kill(forkserver._forkserver._forkserver_pid, signal.SIGKILL)  # type: ignore[attr-defined]
+        multiprocessing.set_start_method(method, force=True)
+        _kill_server()
 
 
 def _start_server() -> None:
@@ -59,3 +58,13 @@ def _start_server() -> None:
             del os.environ[name]
         os.environ.update(before)
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+
+
+def _kill_server() -> None:
+    """It would end by itself, but only after its imports, and would hold standard error open until then."""
+    import psutil  # late, so that the server starts sooner
+
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if forkserver.__name__ in " ".join(child.cmdline()):
+                child.kill()

@@ -15,7 +15,7 @@ from distributed import Scheduler, SchedulerPlugin, Worker
 
 from elog.io.http.errors import FetchError
 
-KIT_PREFIX = "elog-kit-"
+STORE_PREFIX = "elog-kit-"
 _MANY_HOSTS = 10_000
 
 
@@ -30,14 +30,14 @@ class _HostSlots:
     opens: float = 0.0
 
 
-class Keeper(SchedulerPlugin):
+class GateKeeper(SchedulerPlugin):
     """Also takes a runner's bundles off the workers when that runner goes, however it goes."""
 
     name, idempotent = "elog-keeper", True
 
     async def start(self, scheduler: Scheduler) -> None:
         self._scheduler, self._hosts = scheduler, dict[str, _HostSlots]()
-        self._errands = set[asyncio.Task[Any]]()
+        self._tasks = set[asyncio.Task[Any]]()
         scheduler.handlers.update(elog_enter=self.enter, elog_pause=self.pause)
         scheduler.stream_handlers["elog-leave"] = self.leave  # it needs no answer, so it can ride with other messages
 
@@ -73,9 +73,10 @@ class Keeper(SchedulerPlugin):
                 state.changed.set()
 
     def remove_client(self, scheduler: Scheduler, client: str) -> None:
-        if (name := KIT_PREFIX + client) in scheduler.worker_plugins:
-            self._errands.add(errand := asyncio.create_task(scheduler.unregister_worker_plugin(None, name)))
-            errand.add_done_callback(self._errands.discard)
+        if STORE_PREFIX + client in scheduler.worker_plugins:
+            task = asyncio.create_task(scheduler.unregister_worker_plugin(None, STORE_PREFIX + client))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
 
     def _host(self, host: str) -> _HostSlots:
         if host not in self._hosts:
@@ -87,7 +88,7 @@ class Keeper(SchedulerPlugin):
 
 
 class WorkerGate:
-    """One tuple's way to the keeper."""
+    """The gate as one tuple on a worker sees it: it asks the scheduler's GateKeeper."""
 
     def __init__(self, worker: Worker) -> None:
         self._worker, self._lock = worker, Lock()
@@ -98,7 +99,7 @@ class WorkerGate:
     def enter(self, host: str, concurrency: int, delay: float) -> None:
         if not self._is_shut:
             limits = {"concurrency": concurrency, "delay": delay, "worker": self._worker.address}
-            waited = self._ask("elog_enter", host=host, **limits).result()
+            waited = self._ask("elog_enter", host=host, **limits)
             with self._lock:
                 self._inside[host] += 1
                 self.waited += waited
@@ -113,15 +114,16 @@ class WorkerGate:
                 self._worker.loop.add_callback(self._worker.batched_send, {"op": "elog-leave", "host": host})
 
     def pause(self, host: str, seconds: float) -> None:
-        self._ask("elog_pause", host=host, seconds=seconds).result()
+        self._ask("elog_pause", host=host, seconds=seconds)
 
     def shut(self) -> None:
         """Frees the places of a tuple that hangs, and lets it into no more."""
         with self._lock:
-            self._is_shut, hosts = True, list(self._inside.elements())
+            self._is_shut = True
+            hosts = list(self._inside.elements())
         for host in hosts:
             self.leave(host)
 
     def _ask(self, handler: str, **arguments: object) -> Any:
         call = getattr(self._worker.scheduler, handler)(**arguments)
-        return asyncio.run_coroutine_threadsafe(call, self._worker.loop.asyncio_loop)  # type: ignore[attr-defined]
+        return asyncio.run_coroutine_threadsafe(call, self._worker.loop.asyncio_loop).result()  # type: ignore[attr-defined]

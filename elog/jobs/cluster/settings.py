@@ -1,4 +1,4 @@
-"""`[cluster]`."""
+"""`[cluster]`: where the workers of a job come from, and what each has."""
 
 import importlib
 import ipaddress
@@ -73,7 +73,7 @@ def parse_cluster(table: SettingsTable) -> ClusterSettings:
     if not re.fullmatch(r"[0-9.]*[0-9] ?[kKMGT]i?B", table.get("memory", str, "1GB")):
         table.fail("memory", 'must be a size such as "2GB"')
     resources = {BROWSER: table.number("browsers", int, 2, 1, 1000), **parse_resources(table)}
-    return ClusterSettings(table, address, supplier, int(table.number("threads", int, 4, 1, 1000)), resources)
+    return ClusterSettings(table, address, supplier, table.number("threads", int, 4, 1, 1000), resources)
 
 
 def parse_resources(owner: SettingsTable) -> dict[str, float]:
@@ -82,11 +82,14 @@ def parse_resources(owner: SettingsTable) -> dict[str, float]:
 
 
 def _address(table: SettingsTable) -> str | None:
-    if "address" not in table.values:
-        return table.fail("tls", "needs an `address`") if "tls" in table.values else None
-    if not (match := _ADDRESS.fullmatch(table.get("address", str))):
-        table.fail("address", "must be that of a Dask scheduler, as in tls://10.0.0.5:8786")
     has_keys = "tls" in table.values
+    if "address" not in table.values:
+        if has_keys:
+            table.fail("tls", "needs an `address`")
+        return None
+    match = _ADDRESS.fullmatch(table.get("address", str))
+    if not match:
+        table.fail("address", "must be that of a Dask scheduler, as in tls://10.0.0.5:8786")
     if match["scheme"] == "tcp" and has_keys:
         table.fail("address", "must start with tls://, as there is a [cluster.tls]")
     if match["scheme"] == "tls" and not has_keys:

@@ -1,6 +1,5 @@
 """What runs in a worker: batches of tuples, from bundles that it holds in memory for as long as their runner lives."""
 
-import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -16,9 +15,9 @@ from elog.io.http.client import Client
 from elog.io.http.errors import FetchError
 from elog.io.http.gate import Gate
 from elog.io.http.session import Fetched, Visit
-from elog.jobs.bundles import MAX_PAGE_BYTES, BatchReport, Bundle, FailedPage, Task, TupleOutcome
+from elog.jobs.bundles import BatchReport, Bundle, FailedPage, Task, TupleOutcome
 from elog.jobs.cluster.gate import WorkerGate
-from elog.jobs.dataflow.tables import TableRoute
+from elog.jobs.dataflow import ResultTable
 from elog.wrappers.output.serialization import to_json
 from elog.wrappers.output.writer import Record
 from elog.wrappers.result import Result
@@ -28,12 +27,12 @@ from elog.wrappers.sites.params import DISTINCT
 if TYPE_CHECKING:
     from elog.io.browser.pool import Browsers
 
-# One tuple's run on a worker.
-
-
-_PASSING = ("browser", "time")
+_TRANSIENT_CODES = ("browser", "time")
 _MAX_PROBLEM_LENGTH = 1000
 _MAX_DATAFLOW_PROBLEMS = 20
+_MAX_PAGE_BYTES = 1_000_000
+_GRACE = 1.0
+"""Seconds that a tuple past its time limit is given to end, before its worker counts as stuck."""
 
 
 class WatchedClient(Client):
@@ -43,6 +42,7 @@ class WatchedClient(Client):
         _ = shared.fetcher(), shared.user_agent  # made once, and not for each tuple
         vars(self).update(vars(shared))
         self._shared, self.gate = shared, gate
+        self._count_lock = Lock()
         self.loads = 0
         self.latest: Fetched | None = None
         self.met_outage = False
@@ -68,46 +68,52 @@ class WatchedClient(Client):
             raise
         finally:
             self.under_way.discard(id(visit))
-        with self._lock:
-            self.loads, self.latest = self.loads + 1, fetched
+        with self._count_lock:
+            self.loads += 1
+            self.latest = fetched
         return fetched
 
     def failed_page(self, adapter: Adapter) -> FailedPage | None:
-        if (page := self.latest) is None:
+        page = self.latest
+        if page is None:
             return None
-        text = page.body[:MAX_PAGE_BYTES].decode(errors="surrogateescape")
+        text = page.body[:_MAX_PAGE_BYTES].decode(errors="surrogateescape")
         body = adapter.secrets.hidden(text, DISTINCT).encode(errors="surrogateescape")
-        url, is_cut = adapter.secrets.hidden(page.url), len(page.body) > MAX_PAGE_BYTES
-        return FailedPage(url, page.headers.get("content-type"), body, is_cut)
+        is_cut = len(page.body) > _MAX_PAGE_BYTES
+        return FailedPage(adapter.secrets.hidden(page.url), page.headers.get("content-type"), body, is_cut)
 
 
-def outcome_of(
-    task: Task, inputs: Mapping[str, str], result: Result, adapter: Adapter, routes: Sequence[TableRoute] = ()
-) -> TupleOutcome:
+def failed_outcome(task: Task, adapter: Adapter, error: ExtractionError) -> TupleOutcome:
+    return _outcome(task, adapter, adapter.failed(task.inputs, error), ())
+
+
+def _outcome(task: Task, adapter: Adapter, result: Result, tables: Sequence[ResultTable]) -> TupleOutcome:
     """An error's data may be incomplete, so it gives no rows. A fault in the dataflow makes a success a failure."""
-    record, troubles = adapter.record(result), list[tuple[str, str]]()
-    model, routes = adapter.wrapper.model, routes if result.status != "error" else ()
-    rows = {route.table: list(route.rows(model, record, inputs, troubles)) for route in routes}
-    if troubles:
-        own = [{"code": "dataflow", "field": place, "message": text} for place, text in troubles]
+    record = adapter.record(result)
+    faults: list[tuple[str, str]] = []
+    rows = {}
+    if result.status != "error":
+        rows = {table.staging_name: list(table.rows(adapter, record, task.inputs, faults)) for table in tables}
+    if faults:
+        own = [{"code": "dataflow", "field": place, "message": text} for place, text in faults]
         problems = [*record.get("_problems", ()), *own[:_MAX_DATAFLOW_PROBLEMS]]
         record = {**record, "_status": "failure", "_problems": problems}
-    status, text, is_down = record["_status"], to_json(record), any(p.code in _PASSING for p in result.problems)
-    return TupleOutcome(task, status, text, time.time(), _problem(record), is_down, result.recovered, rows=rows)
+    is_down = any(problem.code in _TRANSIENT_CODES for problem in result.problems)
+    return TupleOutcome(
+        task, record["_status"], to_json(record), time.time(), _problem(record), is_down, result.recovered, rows=rows
+    )
 
 
 def _problem(record: Record) -> str | None:
     if not record.get("_problems"):
         return None
     first, *others = record["_problems"]
-    text = ": ".join(filter(None, (first["field"], first["message"]))) + f" (and {len(others)} more)" * bool(others)
-    return (text + (f"; why: {first['why']}" if first.get("why") else ""))[:_MAX_PROBLEM_LENGTH]
-
-
-# What runs in a worker: batches of tuples, from bundles that it holds in memory for as long as their runner lives.
-
-
-_GRACE = 1.0
+    text = ": ".join(filter(None, (first["field"], first["message"])))
+    if others:
+        text += f" (and {len(others)} more)"
+    if first.get("why"):
+        text += f"; why: {first['why']}"
+    return text[:_MAX_PROBLEM_LENGTH]
 
 
 class TimeLimitError(ExtractionError):
@@ -119,20 +125,22 @@ class WorkerError(ExtractionError):
 
 
 @dataclass(frozen=True, slots=True)
-class _Tools:
+class _LoadedSource:
     adapter: Adapter
-    routes: Sequence[TableRoute]
+    tables: Sequence[ResultTable]
     client: Client
 
 
-class Kit(WorkerPlugin):
+class BundleStore(WorkerPlugin):
     """Dask hands it to each worker, also to one that joins later. Secrets travel in it, and never in a task."""
 
     def __init__(self, bundles: Mapping[str, Bundle], time_limit: float) -> None:
         self.bundles, self.time_limit = bundles, time_limit
 
     def setup(self, worker: Worker) -> None:
-        self._tools, self._lock, self.is_closed = dict[str, _Tools](), Lock(), False
+        self._loaded: dict[str, _LoadedSource] = {}
+        self._lock = Lock()
+        self.is_closed = False
         self.waiting = set[SimpleQueue[TupleOutcome | None]]()
 
     def teardown(self, worker: Worker) -> None:
@@ -144,25 +152,26 @@ class Kit(WorkerPlugin):
 
     def _close(self) -> None:
         with self._lock:
-            while self._tools:
-                self._tools.popitem()[1].client.close()
+            while self._loaded:
+                self._loaded.popitem()[1].client.close()
 
-    def tools(self, source: str) -> _Tools:
+    def load(self, source: str) -> _LoadedSource:
         with self._lock:
-            if source not in self._tools:
-                adapter, routes = self.bundles[source].unpack()
+            if source not in self._loaded:
+                adapter, tables = self.bundles[source].unpack()
                 client = Client(adapter.web)
                 if adapter.web.browser:
                     client.browsers()  # without Chromium, the run stops, and does not fail tuple by tuple
-                self._tools[source] = _Tools(adapter, routes, client)
-            return self._tools[source]
+                self._loaded[source] = _LoadedSource(adapter, tables, client)
+            return self._loaded[source]
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class TaskBatch:
     """Called as a task. As an argument, it would be searched for futures, and written to the log on a failure."""
 
-    kit: str
+    store: str
+    """The name of the BundleStore among the worker's plugins."""
     source: str
     tasks: Sequence[Task]
     seconds: float
@@ -170,45 +179,50 @@ class TaskBatch:
 
     def __call__(self) -> BatchReport:
         worker, report = get_worker(), BatchReport([])
-        if not isinstance(kit := worker.plugins.get(self.kit), Kit):  # its runner has gone
+        store = worker.plugins.get(self.store)
+        if not isinstance(store, BundleStore):  # its runner has gone
             return report
-        tools, deadline = kit.tools(self.source), time.monotonic() + self.seconds
+        source = store.load(self.source)
+        deadline = time.monotonic() + self.seconds
         for task in self.tasks:
-            if kit.is_closed or report.stuck_worker or (report.outcomes and time.monotonic() > deadline):
+            if store.is_closed or report.stuck_worker or (report.outcomes and time.monotonic() > deadline):
                 break
-            _attempt(task, tools, kit, worker, report)
+            _attempt(task, source, store, worker, report)
         return report
 
 
-def _attempt(task: Task, tools: _Tools, kit: Kit, worker: Worker, report: BatchReport) -> None:
+def _attempt(task: Task, source: _LoadedSource, store: BundleStore, worker: Worker, report: BatchReport) -> None:
     """In a thread of its own, which can be left behind if it hangs."""
-    adapter, inputs, answer = tools.adapter, json.loads(task.inputs), SimpleQueue[TupleOutcome | None]()
-    client, started, clock = WatchedClient(tools.client, gate := WorkerGate(worker)), time.time(), time.monotonic()
+    adapter, gate = source.adapter, WorkerGate(worker)
+    client = WatchedClient(source.client, gate)
+    answer = SimpleQueue[TupleOutcome | None]()
+    started, clock = time.time(), time.monotonic()
 
     def work() -> None:
         try:
-            answer.put(outcome_of(task, inputs, adapter.run(inputs, client), adapter, tools.routes))
+            answer.put(_outcome(task, adapter, adapter.run(task.inputs, client), source.tables))
         except BaseException as error:  # whatever one tuple does, the others go on
             client.met_outage |= isinstance(error, OSError | MemoryError)
-            cause = WorkerError(f"{type(error).__name__}: {error}")
-            answer.put(outcome_of(task, inputs, adapter.failed(inputs, cause), adapter))
+            answer.put(failed_outcome(task, adapter, WorkerError(f"{type(error).__name__}: {error}")))
 
-    kit.waiting.add(answer)
-    (thread := Thread(target=work, daemon=True)).start()
+    store.waiting.add(answer)
+    thread = Thread(target=work, daemon=True)
+    thread.start()
     outcome = None
     with suppress(Empty):
-        outcome = answer.get(timeout=0 if kit.is_closed else kit.time_limit)
-    kit.waiting.discard(answer)
+        outcome = answer.get(timeout=0 if store.is_closed else store.time_limit)
+    store.waiting.discard(answer)
     gate.shut()
-    if kit.is_closed:
+    if store.is_closed:
         return
     if outcome is None:
-        late = TimeLimitError(f"the tuple took more than {kit.time_limit:g} s; raise `time_limit` in [plan]")
-        outcome = outcome_of(task, inputs, adapter.failed(inputs, late), adapter)
+        late = TimeLimitError(f"the tuple took more than {store.time_limit:g} s; raise `time_limit` in [plan]")
+        outcome = failed_outcome(task, adapter, late)
         thread.join(_GRACE)
         # One that waits for a site ends by the request's own time-out.
         report.stuck_worker = worker.address if thread.is_alive() and not client.under_way else None
-    outcome.started, outcome.seconds, outcome.worker = started, time.monotonic() - clock, str(worker.name)
+    outcome.worker = str(worker.name)
+    outcome.started, outcome.seconds = started, time.monotonic() - clock
     outcome.loads, outcome.waited = client.loads, min(gate.waited, outcome.seconds)
     if outcome.status != "success":
         outcome.is_down |= outcome.status == "error" and client.met_outage

@@ -1,7 +1,9 @@
-"""Questions to the ledger. None of them waits for a runner or holds one up."""
+"""A job's ledger, and its lock. No query waits for a runner or holds one up."""
 
+import hashlib
 import json
 import os
+import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,25 +14,39 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import sqlalchemy as sql
+from filelock import FileLock, Timeout
 
 from elog.engine.model import Model
-from elog.errors import UsageError
-from elog.io.database import StorageError, open_engine, reading, shown, upgrade
+from elog.errors import BusyError, UsageError
+from elog.io.database import StorageError, explained, open_engine, reading, shown, upgrade
 from elog.jobs.bundles import FailedPage
-from elog.jobs.ledger import schema, views
-from elog.jobs.ledger.locks import is_locked, locked
+from elog.jobs.ledger import schema
 from elog.jobs.ledger.schema import attempts, pages, results, runs, sources, stages, tuples, workers
 from elog.jobs.ledger.views import Attempt, Run, StageResult, StoredResult, Tally, TupleState, WorkerLoad
 
 T = TypeVar("T")
 _TALLIES = sql.select(sources, runs.c.started).join(runs)
+_LOCK_SECONDS = 1.0
+"""Long enough for a check by `is_locked`, or for the server to notice that a runner has gone."""
+_IS_HELD = sql.text(
+    "select count(*) from pg_locks where locktype = 'advisory' and granted and objsubid = 1"
+    " and (classid::bigint << 32 | objid::bigint) = :key"
+    " and database = (select oid from pg_database where datname = current_database())"
+)
+# A machine that loses power closes no connection, and the server would wait two hours for it.
+_KEEP_ALIVE = {"tcp_keepalives_idle": "20", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "4"}
 
 
 class Ledger:
-    """One job's part of a database. Threads can share one."""
+    """A job's runs, tuples and results in its database, from `open_ledger`. Threads can share one.
+
+    Every method raises StorageError if the database cannot be read.
+    """
 
     def __init__(self, database: str | os.PathLike[str], job: str, folder: Path = Path(), *, create: bool = True):
-        self.engine, self.job, self._is_held_here = open_engine(database, folder), job, False
+        self.engine = open_engine(database, folder)
+        self.job = job
+        self._is_held_here = False
         if self.engine.dialect.name not in ("sqlite", "postgresql"):
             raise StorageError(f"{shown(self.engine.url)}: a job's own database must be SQLite or PostgreSQL")
         if self.engine.dialect.name == "sqlite":
@@ -47,6 +63,7 @@ class Ledger:
         self.close()
 
     def close(self) -> None:
+        """Close the connections to the database, as leaving a `with` block does."""
         self.engine.dispose()
 
     @contextmanager
@@ -63,22 +80,25 @@ class Ledger:
         return self._is_held_here or is_locked(self.engine, self.job)
 
     def runs(self, limit: int = 20, offset: int = 0) -> list[Run]:
-        """The newest first."""
+        """Up to `limit` runs, the newest first, after skipping `offset`."""
         return self._runs(sql.true(), limit, offset)
 
     def run(self, run: int | None = None) -> Run:
-        """The newest by default. Raises UsageError if there is none."""
-        if found := self._runs(sql.true() if run is None else runs.c.id == _bounded(run), 1, 0):
-            return found[0]
-        raise UsageError(f"the job {self.job} has {'not run yet' if run is None else f'no run {run}'}")
+        """The run with this id, by default the newest. Raises UsageError if there is none."""
+        found = self._runs(sql.true() if run is None else runs.c.id == _bounded(run))
+        if not found:
+            raise UsageError(f"the job {self.job} has {'not run yet' if run is None else f'no run {run}'}")
+        return found[0]
 
     def unfinished(self) -> Run | None:
-        return next(iter(self._runs(runs.c.state.in_(("open", "cancelling")), 1, 0)), None)
+        """The run that is running or was interrupted, if there is one."""
+        return next(iter(self._runs(runs.c.state.in_(("open", "cancelling")))), None)
 
-    def _runs(self, condition: sql.ColumnElement[bool], limit: int, offset: int) -> list[Run]:
+    def _runs(self, condition: sql.ColumnElement[bool], limit: int = 1, offset: int = 0) -> list[Run]:
         query = runs.select().where(runs.c.job == self.job, condition).order_by(runs.c.id.desc())
         # The lock first: a runner lets go of it only after it has closed its run.
-        is_held, tallies, done = self.is_held(), defaultdict(list), defaultdict(list)
+        is_held = self.is_held()
+        tallies, done = defaultdict(list), defaultdict(list)
         with reading(self.engine) as connection:
             rows = {row["id"]: row for row in connection.execute(query.limit(limit).offset(offset)).mappings()}
             for row in connection.execute(_TALLIES.where(runs.c.id.in_(rows)).order_by(sources.c.position)).mappings():
@@ -94,7 +114,15 @@ class Ledger:
     def tuples(
         self, run: int, states: Sequence[str] = (), *, source: str | None = None, after: int = 0, limit: int = 100
     ) -> list[TupleState]:
-        """In the order of the inputs. For the next page, give the last one's number as `after`."""
+        """A run's tuples with their attempts, in the order of the inputs.
+
+        Args:
+            run: The run's id.
+            states: Only those that are `waiting`, `running`, `success`, `failure` or `error`. By default all.
+            source: Only those of this source.
+            after: Only those with a higher number. For the next page, give the last one's.
+            limit: The most to return.
+        """
         query = tuples.select().where(tuples.c.run == run, tuples.c.number > _bounded(after))
         query = query.where(tuples.c.state.in_(states)) if states else query
         query = query.where(tuples.c.source == source) if source else query
@@ -112,19 +140,19 @@ class Ledger:
         ]
 
     def page(self, run: int, number: int) -> FailedPage | None:
-        """A stranger's markup: show it as text, or in a sandbox."""
+        """The page on which tuple `number` failed, if it was kept. It is untrusted: show it as text, or sandboxed."""
         query = pages.select().where(pages.c.run == run, pages.c.number == _bounded(number))
         return next((_view(FailedPage, row, body=zlib.decompress(row["zlib_body"])) for row in self._all(query)), None)
 
     def workers(self, run: int) -> list[WorkerLoad]:
-        """All that have taken part, as they were last seen."""
+        """All workers that have taken part in a run, as they were last seen."""
         is_running = self.run(run).state == "running"
         query = sql.select(workers, runs.c.seen.label("now")).join(runs).where(runs.c.id == run)
         rows = self._all(query.order_by(workers.c.name, workers.c.seen))
         return [_view(WorkerLoad, row, is_present=is_running and row["seen"] == row["now"]) for row in rows]
 
     def health(self, limit: int = 30) -> dict[str, list[Tally]]:
-        """Each source over the latest runs, the oldest first."""
+        """Each source's totals in the latest `limit` runs, the oldest first."""
         found = defaultdict(list)
         for run in reversed(self.runs(limit)):
             for tally in run.sources:
@@ -132,19 +160,19 @@ class Ledger:
         return dict(found)
 
     def results(self, run: int, source: str | None = None) -> Iterator[StoredResult]:
-        """In the order of the inputs, streamed, and as they stood when the first was read."""
+        """Stream a run's results, or one source's, in the order of the inputs and as they stood at the first read."""
         same = (tuples.c.run == results.c.run) & (tuples.c.number == results.c.number)
         query = sql.select(tuples.c.number, tuples.c.source, tuples.c.inputs, results.c.record).join(results, same)
         query = query.where(tuples.c.run == run, tuples.c.source == source if source else sql.true())
         with reading(self.engine) as connection:
-            for number, name, inputs, record in connection.execution_options(yield_per=200).execute(
-                query.order_by(tuples.c.number)
-            ):
+            rows = connection.execution_options(yield_per=200).execute(query.order_by(tuples.c.number))
+            for number, name, inputs, record in rows:
                 yield StoredResult(number, name, json.loads(inputs), json.loads(record, parse_float=Decimal))
 
     def models(self, run: int) -> dict[str, Model]:
+        """The model that each source had in a run."""
         rows = self._all(sources.select().where(sources.c.run == run).order_by(sources.c.position))
-        return {row["source"]: views.from_json(row["model"]) for row in rows}
+        return {row["source"]: schema.model_from_json(row["model"]) for row in rows}
 
     def _all(self, query: sql.Select[Any]) -> Sequence[sql.RowMapping]:
         with reading(self.engine) as connection:
@@ -159,3 +187,57 @@ def _view(kind: type[T], row: Mapping[Any, Any], **own: object) -> T:
 def _bounded(number: int) -> int:
     """A larger number would be an error of the database's, and not just one that is not there."""
     return max(0, min(number, 2**31 - 1))
+
+
+# The job's lock. It dies with its process, so a killed runner leaves nothing to wait out or to clean up.
+
+
+def busy(job: str) -> BusyError:
+    return BusyError(f"the job {job} is being run by another process; see `elog job status`")
+
+
+@contextmanager
+def locked(engine: sql.Engine, job: str) -> Iterator[None]:
+    if engine.dialect.name == "sqlite":
+        try:
+            held = _file_lock(engine, job).acquire(_LOCK_SECONDS)
+        except Timeout:
+            raise busy(job) from None
+        with held:
+            yield
+        return
+    with explained(engine):
+        connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+    try:
+        with explained(engine):
+            connection.execute(
+                sql.select(*(sql.func.set_config(name, value, False) for name, value in _KEEP_ALIVE.items()))
+            )
+            deadline = time.monotonic() + _LOCK_SECONDS
+            while not connection.scalar(sql.select(sql.func.pg_try_advisory_lock(_lock_key(job)))):
+                if time.monotonic() > deadline:
+                    raise busy(job)
+                time.sleep(0.05)
+        yield
+    finally:
+        connection.invalidate()  # closed, and not put back in the pool with its lock
+        connection.close()
+
+
+def is_locked(engine: sql.Engine, job: str) -> bool:
+    if engine.dialect.name != "sqlite":
+        with reading(engine) as connection:
+            return bool(connection.scalar(_IS_HELD, {"key": _lock_key(job)}))
+    try:
+        with _file_lock(engine, job).acquire(0.03, poll_interval=0.01):  # another reader may be looking too
+            return False
+    except Timeout:
+        return True
+
+
+def _file_lock(engine: sql.Engine, job: str) -> FileLock:
+    return FileLock(f"{os.path.realpath(str(engine.url.database))}-{_lock_key(job) % 2**32:08x}.lock")
+
+
+def _lock_key(job: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"elog job {job}".encode()).digest()[:8]) >> 1

@@ -7,10 +7,13 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy import Boolean, Column, Double, Integer, Text
 
+from elog.engine.model import Field, Model
+
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "elog_ledger_version"
 DONE = ("success", "failure", "error")
 STATES = ("waiting", "running", *DONE)
+_FIELD_KEYS = ("key", "pattern", "cardinality", "type", "refers_to")
 
 
 class Moment(sql.TypeDecorator[datetime]):
@@ -115,3 +118,19 @@ stages = _of_a_run(
     Column("message", Text, nullable=False),
     Column("time", Moment, nullable=False),
 )
+
+
+def model_as_json(model: Model) -> dict[str, Any]:
+    """As the ledger keeps it, so that results can be exported after their wrapper has changed or gone."""
+
+    def plain(field: Field) -> dict[str, Any]:
+        return {name: getattr(field, name) for name in _FIELD_KEYS} | {"fields": list(map(plain, field.fields))}
+
+    return {"fields": list(map(plain, model.fields)), "custom_types": list(model.custom_types)}
+
+
+def model_from_json(data: dict[str, Any]) -> Model:
+    def field(plain: dict[str, Any]) -> Field:
+        return Field(**{name: plain[name] for name in _FIELD_KEYS}, fields=tuple(map(field, plain["fields"])))
+
+    return Model(tuple(map(field, data["fields"])), {name: {} for name in data["custom_types"]})

@@ -10,19 +10,29 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from typing import Any
 
 import sqlalchemy as sql
 
 from elog.engine.model import Model
-from elog.io.database import explained
+from elog.io.database import writing
 from elog.jobs.bundles import Task, TupleOutcome
-from elog.jobs.dataflow.store import chunks, provide
-from elog.jobs.dataflow.tables import ResultTable, storable
-from elog.jobs.ledger import views
-from elog.jobs.ledger.locks import busy
-from elog.jobs.ledger.reader import Ledger
-from elog.jobs.ledger.schema import DONE, attempts, pages, results, runs, sources, stages, tuples, workers
+from elog.jobs.dataflow import ResultTable, storable
+from elog.jobs.ledger.reader import Ledger, busy
+from elog.jobs.ledger.result_tables import chunks, insert_rows, provide
+from elog.jobs.ledger.schema import (
+    DONE,
+    attempts,
+    model_as_json,
+    pages,
+    results,
+    runs,
+    sources,
+    stages,
+    tuples,
+    workers,
+)
 from elog.jobs.plan import Plan
 
 MAX_PAGES = 100
@@ -32,7 +42,7 @@ PRUNED = "its tuples and results have been removed, as `keep` in the plan says"
 Wrappers = Mapping[str, tuple[str, Model]]
 """Each source's version and model."""
 INPUTS_STAGE = "inputs"
-"""A note on the inputs stands among the stages, and is the one that is never done again."""
+"""A note on the inputs is kept as a stage, the only one that is never done again."""
 
 
 def now() -> datetime:
@@ -50,14 +60,14 @@ def create_run(
     started, totals = now(), Counter[str]()
     values = {"job": ledger.job, "state": "open", "input_names": list(input_names), "started": started}
     values["deadline"] = started + timedelta(seconds=cycle) if cycle else None
-    with explained(ledger.engine), ledger.engine.begin() as connection:
+    with writing(ledger.engine) as connection:
         run: int = connection.execute(runs.insert().values(values).returning(runs.c.id)).scalar_one()
         for chunk in chunks(enumerate(rows, 1)):
             totals.update(source for _, (source, _) in chunk)
             new = [{"run": run, "number": n, "source": source, "inputs": json.dumps(row)} for n, (source, row) in chunk]
             connection.execute(tuples.insert(), new)
         for position, (name, (version, model)) in enumerate(wrappers.items()):
-            own = {"source": name, "position": position, "version": version, "model": views.as_json(model)}
+            own = {"source": name, "position": position, "version": version, "model": model_as_json(model)}
             connection.execute(sources.insert().values(run=run, total=totals[name], **own))
         earlier = sql.select(runs.c.id).where(runs.c.job == ledger.job).order_by(runs.c.id.desc())
         connection.execute(pages.delete().where(pages.c.run.in_(earlier.offset(RUNS_WITH_PAGES))))
@@ -65,14 +75,13 @@ def create_run(
 
 
 def provide_tables(ledger: Ledger, tables: Sequence[ResultTable]) -> dict[str, sql.Table]:
-    with explained(ledger.engine), ledger.engine.begin() as connection:
-        return {
-            name: provide(connection, name, t.types) for t in tables for name in dict.fromkeys((t.name, t.arrivals))
-        }
+    with writing(ledger.engine) as connection:
+        types = {name: table.types for table in tables for name in (table.name, table.staging_name)}
+        return {name: provide(connection, name, types[name]) for name in types}
 
 
 def ask_to_cancel(ledger: Ledger, run: int) -> None:
-    with explained(ledger.engine), ledger.engine.begin() as connection:
+    with writing(ledger.engine) as connection:
         connection.execute(runs.update().where(runs.c.id == run, runs.c.state == "open").values(state="cancelling"))
 
 
@@ -83,18 +92,16 @@ class RunWriter:
     def __init__(self, ledger: Ledger, run: int, tables: Mapping[str, sql.Table] | None = None) -> None:
         self.ledger, self.run, self._tables = ledger, run, tables or {}
         self._runner = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(4)}"
-        with explained(ledger.engine), ledger.engine.begin() as connection:
+        with writing(ledger.engine) as connection:
             taken = runs.update().where(runs.c.id == run).values(runner=self._runner, note=None)
             self._started = connection.execute(taken.returning(runs.c.started)).scalar_one()
             connection.execute(self._tuples(tuples.c.state == "running").values(state="waiting"))
 
     @contextmanager
     def _transaction(self) -> Iterator[sql.Connection]:
-        with explained(self.ledger.engine), self.ledger.engine.begin() as connection:
-            if (
-                connection.scalar(sql.select(runs.c.runner).where(runs.c.id == self.run).with_for_update())
-                != self._runner
-            ):
+        with writing(self.ledger.engine) as connection:
+            runner = connection.scalar(sql.select(runs.c.runner).where(runs.c.id == self.run).with_for_update())
+            if runner != self._runner:
                 raise busy(self.ledger.job)
             yield connection
 
@@ -105,17 +112,18 @@ class RunWriter:
         return sources.update().where(sources.c.run == self.run, sources.c.source == name)
 
     def use(self, wrappers: Wrappers) -> None:
-        """A run may go on with a mended wrapper."""
+        """Record the versions and models in use: a run may be resumed with a repaired wrapper."""
         with self._transaction() as connection:
             for name, (version, model) in wrappers.items():
-                connection.execute(self._source(name).values(version=version, model=views.as_json(model)))
+                connection.execute(self._source(name).values(version=version, model=model_as_json(model)))
 
     def claim(self, source: str, limit: int) -> list[Task]:
         """The next tuples that are due. Retries come after those that have not been tried."""
         due = tuples.select().where(tuples.c.run == self.run, tuples.c.state == "waiting", tuples.c.source == source)
         due = due.where(tuples.c.not_before <= time.time()).order_by(tuples.c.not_before, tuples.c.number)
         with self._transaction() as connection:
-            found = [Task(r.number, r.attempts + 1, r.retried, r.inputs) for r in connection.execute(due.limit(limit))]
+            rows = connection.execute(due.limit(limit))
+            found = [Task(row.number, row.attempts + 1, row.retried, json.loads(row.inputs)) for row in rows]
             if found:
                 connection.execute(self._tuples(_among(tuples, found)).values(state="running"))
         return found
@@ -148,14 +156,14 @@ class RunWriter:
         return len(final)
 
     def _store_results(self, connection: sql.Connection, source: str, outcomes: Sequence[TupleOutcome]) -> None:
-        if again := [outcome.task for outcome in outcomes if outcome.task.attempt > 1]:
+        again = [outcome.task for outcome in outcomes if outcome.task.attempt > 1]
+        if again:
             for table in (results, pages):
                 connection.execute(table.delete().where(table.c.run == self.run, _among(table, again)))
             for table in self._tables.values():
                 connection.execute(table.delete().where(table.c["_run"] == self.run, _among(table, again, "_tuple")))
-        if outcomes:
-            records = [{"run": self.run, "number": o.task.number, "record": o.record} for o in outcomes]
-            connection.execute(results.insert(), records)
+        records = ({"run": self.run, "number": outcome.task.number, "record": outcome.record} for outcome in outcomes)
+        insert_rows(connection, results, records)
         origin = {"_run": self.run, "_job": self.ledger.job, "_started": self._started, "_source": source}
         for name, table in self._tables.items():
             rows = (
@@ -163,12 +171,12 @@ class RunWriter:
                 for outcome in outcomes
                 for number, row in enumerate(outcome.rows.get(name, ()), 1)
             )
-            for chunk in chunks(rows):
-                connection.execute(table.insert(), chunk)
+            insert_rows(connection, table, rows)
         self._store_pages(connection, source, outcomes)
 
     def _store_pages(self, connection: sql.Connection, source: str, outcomes: Sequence[TupleOutcome]) -> None:
-        if not (failed := [(outcome.task.number, outcome.page) for outcome in outcomes if outcome.page]):
+        failed = [(outcome.task.number, outcome.page) for outcome in outcomes if outcome.page]
+        if not failed:
             return
         stored = sql.select(sql.func.count()).where(pages.c.run == self.run, pages.c.source == source)
         for number, page in failed[: max(0, MAX_PAGES - connection.execute(stored).scalar_one())]:
@@ -179,7 +187,8 @@ class RunWriter:
     def report(self, loads: Sequence[Mapping[str, Any]], **forecast: object) -> None:
         """The workers that are there now, and `planned_workers`, `expected_end` and `note`."""
         with self._transaction() as connection:
-            connection.execute(runs.update().where(runs.c.id == self.run).values(seen=(seen := now()), **forecast))
+            seen = now()
+            connection.execute(runs.update().where(runs.c.id == self.run).values(seen=seen, **forecast))
             if loads:
                 present = workers.c.address.in_([load["address"] for load in loads])
                 connection.execute(workers.delete().where(workers.c.run == self.run, present))
@@ -208,7 +217,7 @@ class RunWriter:
         with self._transaction() as connection:
             reopened = 0
             names = connection.scalars(sql.select(sources.c.source).where(sources.c.run == self.run)).all()
-            for name, status in ((name, status) for name in names if source in (None, name) for status in statuses):
+            for name, status in product([name for name in names if source in (None, name)], statuses):
                 chosen = self._tuples(tuples.c.state == status, tuples.c.source == name)
                 reopened += connection.execute(chosen.values(state="waiting", retried=0, not_before=0)).rowcount
                 connection.execute(self._source(name).values({status: 0}))

@@ -162,7 +162,8 @@ def _attend(file: Path, work: "Callable[[Callable[[Run], None]], Run]") -> None:
         from elog.jobs import read_job
         from elog.jobs.cluster.forkserver import forked_workers
 
-        with forked_workers(read_job(file)), _progress() as show:
+        workers = forked_workers() if read_job(file).has_local_workers else nullcontext()
+        with workers, _progress() as show:
             found = work(show)
     except KeyboardInterrupt:
         _say([f"elog: stopped; `elog job run {file}` resumes the run"])

@@ -28,8 +28,8 @@ from elog.io.settings import SettingError
 from elog.jobs import Job, Ledger, Run, cancel_job, check_job, export, open_ledger, start_job
 from elog.jobs.bundles import FailedPage
 from elog.jobs.editor import edited
-from elog.jobs.ledger.locks import busy
-from elog.jobs.reach import runs_code
+from elog.jobs.job import runs_code
+from elog.jobs.ledger.reader import busy
 from elog.wrappers.files import WRAPPER_SUFFIXES, is_companion
 from elog.wrappers.output.writers import FORMATS
 

@@ -92,7 +92,7 @@ class Stores:
 
     def _jobs(self) -> Iterator[tuple[str, Path | None]]:
         from elog.frontends.server.job_files import JobFiles
-        from elog.jobs.reach import ledger_of
+        from elog.jobs.job import ledger_of
 
         files = JobFiles(self._workspace)
         for name in files.names():
@@ -109,8 +109,8 @@ class Stores:
                 None,
             )
         from elog.frontends.server.job_files import JobFiles
+        from elog.jobs.job import Named, ledger_of
         from elog.jobs.market import parse_cleansing
-        from elog.jobs.reach import Named, ledger_of
 
         files = JobFiles(self._workspace)
         table = (job := files.read(store.file)).settings.table("market")

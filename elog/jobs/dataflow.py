@@ -1,4 +1,8 @@
-"""`[[table]]`: which rows of which sources go into a table, and as what columns."""
+"""`[[table]]`: which rows of which sources go into a table, and as what columns.
+
+A record's rows are those of its model, flattened, or those that an XSLT 1.0 stylesheet makes of it. A stylesheet can
+read no file, write none, and reach no network.
+"""
 
 import io
 import re
@@ -19,40 +23,39 @@ from elog.wrappers.output.rows import distinct_names, layout
 from elog.wrappers.output.serialization import plain_text
 from elog.wrappers.output.writer import Record
 from elog.wrappers.output.writers import open_writer
-from elog.wrappers.sites.adapter import hint
+from elog.wrappers.sites.adapter import Adapter, hint
 from elog.wrappers.sites.params import EnvironmentSecrets, MappingError, SourceParam, Template, parse_param, plain_name
 from elog.wrappers.sites.queries import Query, check_fields, matches, number_in, parse_condition
-
-# A model's fields as columns of SQL, and values as those columns take them.
-
 
 TYPES = ("text", "int", "number", "bool", "date")
 MAX_NAME_BYTES = 56
 """PostgreSQL cuts names at 63, and a suffix may be added."""
 _BY_MODEL_TYPE: dict[str | None, str] = {"price": "number", **{name: name for name in TYPES}}
 _MAX_EXPONENT = 300
+_NAME = re.compile(r"[^\W_]\w*")
+_XSL = "{http://www.w3.org/1999/XSL/Transform}"
 
 
 @lru_cache(maxsize=64)
-def model_columns(model: Model) -> dict[str, str]:
+def _model_columns(model: Model) -> dict[str, str]:
     """The type of each of the model's flat columns, in their order, by its plain name."""
     flat = layout(model)
-    wishes = [(sql_name(name), sql_name(name) == name) for name in flat.types]
+    names = [(sql_name(name), sql_name(name) == name) for name in flat.types]
     kinds = ("text" if name in flat.lists else _BY_MODEL_TYPE.get(kind, "text") for name, kind in flat.types.items())
-    return dict(zip(distinct_names(wishes, "_"), kinds, strict=True))
+    return dict(zip(distinct_names(names, "_"), kinds, strict=True))
 
 
 def sql_name(name: str) -> str:
     return plain_name(name).encode()[:MAX_NAME_BYTES].decode(errors="ignore") or "column"
 
 
-def united(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
+def _common_types(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
     """Where sources disagree on a column's type, it gets one that holds both."""
     columns: dict[str, str] = {}
     for part in parts:
         for name, kind in part.items():
-            both = {columns.get(name, kind), kind}
-            columns[name] = kind if len(both) == 1 else "number" if both == {"int", "number"} else "text"
+            if columns.setdefault(name, kind) != kind:
+                columns[name] = "number" if {columns[name], kind} == {"int", "number"} else "text"
     return columns
 
 
@@ -61,7 +64,7 @@ def storable(text: str) -> str:
     return plain_text(text).replace("\0", "\ufffd")
 
 
-def converted(value: object, kind: str) -> object:
+def _convert(value: object, kind: str) -> object:
     """Raises ValueError. No value that passes can make a database refuse its row, and with it the others."""
     if value is None or (value == "" and kind != "text"):
         return None
@@ -70,7 +73,8 @@ def converted(value: object, kind: str) -> object:
     if kind == "date":
         return date.fromisoformat(str(value)[:10])
     if kind == "bool":
-        if (truth := value if isinstance(value, bool) else parse_bool(str(value))) is None:
+        truth = value if isinstance(value, bool) else parse_bool(str(value))
+        if truth is None:
             raise ValueError
         return truth
     number = number_in(value)
@@ -81,18 +85,12 @@ def converted(value: object, kind: str) -> object:
     return int(number) if kind == "int" else number
 
 
-# The optional XSLT 1.0 step, which can read no file, write none, and reach no network.
-
-
-_XSL = "{http://www.w3.org/1999/XSL/Transform}"
-
-
 class XsltError(ExtractionError):
     code = "dataflow"
 
 
 @lru_cache(maxsize=32)
-def compiled(stylesheet: bytes) -> etree.XSLT:
+def _compile(stylesheet: bytes) -> etree.XSLT:
     try:
         root = etree.fromstring(stylesheet, _parser())
         if root.getroottree().docinfo.doctype:
@@ -105,13 +103,14 @@ def compiled(stylesheet: bytes) -> etree.XSLT:
         raise XsltError(f"the stylesheet is not valid XSLT 1.0: {error}") from None
 
 
-def transformed(stylesheet: bytes, model: Model, record: Record, given: Mapping[str, str]) -> list[dict[str, object]]:
+def transform(stylesheet: bytes, model: Model, record: Record, given: Mapping[str, str]) -> list[dict[str, object]]:
     """Each `<row>` of the output, with its attributes and children as fields. `given` fills `<xsl:param>`."""
-    with open_writer("xml", model, stream := io.BytesIO()) as writer:
+    stream = io.BytesIO()
+    with open_writer("xml", model, stream) as writer:
         writer.write(record)
     try:
         params = {name: etree.XSLT.strparam(value) for name, value in given.items()}
-        root = compiled(stylesheet)(etree.fromstring(stream.getvalue(), _parser()), **params).getroot()  # type: ignore[arg-type]
+        root = _compile(stylesheet)(etree.fromstring(stream.getvalue(), _parser()), **params).getroot()  # type: ignore[arg-type]
     except (etree.Error, ValueError) as error:
         raise XsltError(f"the stylesheet failed: {error}") from None
     if root is None:
@@ -130,12 +129,6 @@ def _parser() -> etree.XMLParser:
     return etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
 
 
-# `[[table]]`: which rows of which sources go into a table, and as what columns.
-
-
-_NAME = re.compile(r"[^\W_]\w*")
-
-
 @dataclass(frozen=True, slots=True)
 class TableColumn:
     value: SourceParam
@@ -144,54 +137,15 @@ class TableColumn:
     def __call__(self, fields: Mapping[str, object]) -> object:
         """Raises MappingError."""
         param = self.value
-        if (name := param.value.only_name) and not param.split and param.lookup is None:
+        name = _copied_field(param)
+        if name:
             value = param.default if fields.get(name) is None else fields[name]
         else:
             value = param({name: plain_text(fields.get(name)) for name in param.value.names}) or None
         try:
-            return converted(value, self.type)
+            return _convert(value, self.type)
         except ValueError:
             raise MappingError(f"{plain_text(value)!r:.80} does not fit a column of type {self.type}") from None
-
-
-@dataclass(frozen=True, slots=True)
-class TableRoute:
-    """A table as the workers of one source know it."""
-
-    table: str
-    source: str
-    where: Query | None
-    stylesheet: bytes | None
-    columns: Mapping[str, TableColumn]
-
-    def rows(
-        self, model: Model, record: Record, inputs: Mapping[str, str], problems: list[tuple[str, str]]
-    ) -> Iterator[dict[str, object]]:
-        """What goes wrong is added to `problems`, with its place, and costs no more than it must."""
-        given = {"source": self.source, "page_url": record["_source"]}
-        given |= {sql_name(f"input_{name}"): value for name, value in inputs.items()}
-        try:
-            found = self._found(model, record, given)
-        except XsltError as error:
-            found = []
-            problems.append((self.table, str(error)))
-        for own in found:
-            if self.where and not matches(self.where, given | own):
-                continue
-            fields, row = given | own, dict[str, object].fromkeys(self.columns)
-            for name, column in self.columns.items():
-                try:
-                    row[name] = column(fields)
-                except MappingError as error:
-                    problems.append((f"{self.table}.{name}", str(error)))
-            yield row
-
-    def _found(self, model: Model, record: Record, given: Mapping[str, str]) -> list[dict[str, object]]:
-        if self.stylesheet is not None:
-            return transformed(self.stylesheet, model, record, given)
-        rows = (row.values() for row in layout(model).rows(record))
-        names = model_columns(model)
-        return [dict(zip(names, row, strict=True)) for row in rows if any(cell not in (None, []) for cell in row)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,7 +159,7 @@ class ResultTable:
     """Rows that agree in these columns are fused when the run ends."""
 
     @property
-    def arrivals(self) -> str:
+    def staging_name(self) -> str:
         """The table that takes rows as they come."""
         return f"{self.name}_parts" if self.key else self.name
 
@@ -213,17 +167,44 @@ class ResultTable:
     def types(self) -> dict[str, str]:
         return {name: column.type for name, column in self.columns.items()}
 
-    def route(self, source: str) -> TableRoute:
-        return TableRoute(self.arrivals, source, self.where, self.stylesheet, self.columns)
+    def rows(
+        self, adapter: Adapter, record: Record, inputs: Mapping[str, str], problems: list[tuple[str, str]]
+    ) -> Iterator[dict[str, object]]:
+        """What goes wrong is added to `problems`, with its place. A bad value costs only its own cell."""
+        given = {"source": adapter.name, "page_url": record["_source"]}
+        given |= {sql_name(f"input_{name}"): value for name, value in inputs.items()}
+        try:
+            found = self._found(adapter.wrapper.model, record, given)
+        except XsltError as error:
+            problems.append((self.staging_name, str(error)))
+            return
+        for own in found:
+            fields = given | own
+            if self.where and not matches(self.where, fields):
+                continue
+            row = dict[str, object].fromkeys(self.columns)
+            for name, column in self.columns.items():
+                try:
+                    row[name] = column(fields)
+                except MappingError as error:
+                    problems.append((f"{self.staging_name}.{name}", str(error)))
+            yield row
+
+    def _found(self, model: Model, record: Record, given: Mapping[str, str]) -> list[dict[str, object]]:
+        if self.stylesheet is not None:
+            return transform(self.stylesheet, model, record, given)
+        rows = (row.values() for row in layout(model).rows(record))
+        names = _model_columns(model)
+        return [dict(zip(names, row, strict=True)) for row in rows if any(cell not in (None, []) for cell in row)]
 
 
 def parse_tables(top: SettingsTable, job: str, models: Mapping[str, Model], inputs: Sequence[str]) -> list[ResultTable]:
     """Without any, there is one table for all sources, with the columns of their models."""
-    usual = [replace(top, values={"name": sql_name(f"results_{job}")}, keys=("table",))] if models else []
+    default = [replace(top, values={"name": sql_name(f"results_{job}")}, keys=("table",))] if models else []
     tables: list[ResultTable] = []
-    for settings in top.tables("table") if "table" in top.values else usual:
+    for settings in top.tables("table") if "table" in top.values else default:
         table = _parse_table(settings, models, {sql_name(f"input_{name}"): "text" for name in inputs})
-        if any({table.name, table.arrivals} & {other.name, other.arrivals} for other in tables):
+        if any({table.name, table.staging_name} & {other.name, other.staging_name} for other in tables):
             settings.fail("name", "is that of an earlier table")
         tables.append(table)
     return tables
@@ -242,20 +223,22 @@ def _is_name(name: str) -> bool:
 
 def _parse_table(table: SettingsTable, models: Mapping[str, Model], inputs: Mapping[str, str]) -> ResultTable:
     table.allow("name", "sources", "where", "xslt", "columns", "key")
-    sources = table.texts("sources") if "sources" in table.values else tuple(models)
+    sources = table.texts("sources", list(models))
     for source in sources:
         if source not in models:
             table.fail("sources", f"names the unknown source `{source}`; {hint(source, models)}")
-    own = united(model_columns(models[source]) for source in sources)
+    own = _common_types(_model_columns(models[source]) for source in sources)
     known = {"source": "text", "page_url": "text", **inputs, **own}
     stylesheet, where = _stylesheet(table), parse_condition(table, "where")
     if stylesheet is None:
         check_fields(table, "where", where, known)
-    if (listed := table.table("columns")).values:
+    listed = table.table("columns")
+    if listed.values:
         columns = {name: _column(listed, name, known, is_open=stylesheet is not None) for name in listed.values}
     else:
         columns = {name: TableColumn(SourceParam(name, Template.of(name)), known[name]) for name in (*inputs, *own)}
-    for name in (key := table.texts("key") if "key" in table.values else ()):
+    key = table.texts("key", ())
+    for name in key:
         if name not in columns:
             table.fail("key", f"names the unknown column `{name}`; {hint(name, columns)}")
     return ResultTable(table_name(table, "name"), sources, where, stylesheet, columns, key)
@@ -266,7 +249,8 @@ def _stylesheet(table: SettingsTable) -> bytes | None:
         return None
     path = table.path("xslt")
     with table.blaming("xslt"):
-        compiled(stylesheet := read_bytes(path))
+        stylesheet = read_bytes(path)
+        _compile(stylesheet)
     return stylesheet
 
 
@@ -285,6 +269,10 @@ def _column(columns: SettingsTable, name: str, known: Mapping[str, str], *, is_o
             columns.fail(name, f"uses the unknown field `{field}`; {hint(field, known)}")
     if not param.value.names and plain_name(param.value.fill({})) in known:
         columns.fail(name, "is a constant that spells a field's name; for the field, put braces around it")
-    is_copy = not param.split and param.lookup is None
-    usual = known.get(param.value.only_name or "", "text") if is_copy else "text"
-    return TableColumn(param, detail.choice("type", TYPES, usual) if detail else usual)
+    default = known.get(_copied_field(param) or "", "text")
+    return TableColumn(param, detail.choice("type", TYPES, default) if detail else default)
+
+
+def _copied_field(param: SourceParam) -> str | None:
+    """The field that a column takes as it is, if it does so."""
+    return param.value.only_name if not param.split and param.lookup is None else None

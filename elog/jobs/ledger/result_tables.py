@@ -1,4 +1,4 @@
-"""Result tables in a database."""
+"""The tables that a job's rows go into, in its own database or another."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
@@ -8,7 +8,7 @@ import sqlalchemy as sql
 from sqlalchemy.schema import CreateColumn
 
 from elog.io.database import StorageError, reading, shown
-from elog.jobs.dataflow.tables import ResultTable
+from elog.jobs.dataflow import ResultTable
 from elog.jobs.ledger.schema import Moment
 
 T = TypeVar("T")
@@ -20,7 +20,7 @@ _TYPES: dict[str, sql.types.TypeEngine[Any]] = {
     "bool": sql.Boolean(),
     "date": sql.Date(),
 }
-_HOLDERS: dict[str, tuple[type, ...]] = {
+_COMPATIBLE_TYPES: dict[str, tuple[type, ...]] = {
     "text": (sql.String,),
     "int": (sql.Integer, sql.Numeric),
     "number": (sql.Numeric, sql.Float),
@@ -32,6 +32,14 @@ _HOLDERS: dict[str, tuple[type, ...]] = {
 def chunks(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
     stream = iter(items)
     return iter(lambda: list(islice(stream, size)), [])
+
+
+def insert_rows(connection: sql.Connection, table: sql.Table, rows: Iterable[dict[str, Any]]) -> int:
+    count = 0
+    for chunk in chunks(rows):
+        connection.execute(table.insert(), chunk)
+        count += len(chunk)
+    return count
 
 
 def sql_table(name: str, types: Mapping[str, str]) -> sql.Table:
@@ -65,7 +73,7 @@ def provide(connection: sql.Connection, name: str, types: Mapping[str, str]) -> 
             definition = CreateColumn(table.c[column]).compile(dialect=connection.dialect)
             quoted = connection.dialect.identifier_preparer.format_table(table)
             connection.exec_driver_sql(f"ALTER TABLE {quoted} ADD {definition}")
-        elif not isinstance(found[column], _HOLDERS[kind]):
+        elif not isinstance(found[column], _COMPATIBLE_TYPES[kind]):
             raise StorageError(
                 f"{place} has the column {column} as {found[column]}, and the job now gives it the type {kind}; "
                 "alter the column, or map the field to another in [table.columns]"
@@ -81,9 +89,9 @@ def rows_of(engine: sql.Engine, table: sql.Table, run: int, order: Sequence[Any]
 
 def fuse(engine: sql.Engine, result: ResultTable, run: int) -> int:
     """Fills a table that has a key from its parts. For each column, the first source that has a value gives it."""
-    parts, whole = sql_table(result.arrivals, result.types), sql_table(result.name, result.types)
+    parts, whole = sql_table(result.staging_name, result.types), sql_table(result.name, result.types)
     rank = sql.case({name: index for index, name in enumerate(result.sources)}, value=parts.c["_source"])
-    rows, count = rows_of(engine, parts, run, [*(parts.c[name] for name in result.key), rank]), 0
+    rows = rows_of(engine, parts, run, [*(parts.c[name] for name in result.key), rank])
 
     def identity(row: Mapping[str, Any]) -> object:
         values = [row[name] for name in result.key]
@@ -91,10 +99,7 @@ def fuse(engine: sql.Engine, result: ResultTable, run: int) -> int:
 
     with engine.begin() as connection:
         connection.execute(whole.delete().where(whole.c["_run"] == run))
-        for chunk in chunks(_fused(group) for _, group in groupby(rows, identity)):
-            connection.execute(whole.insert(), chunk)
-            count += len(chunk)
-    return count
+        return insert_rows(connection, whole, (_fused(group) for _, group in groupby(rows, identity)))
 
 
 def _fused(rows: Iterator[dict[str, Any]]) -> dict[str, Any]:

@@ -1,1 +1,0 @@
-"""From a tuple's record to rows of database tables."""
