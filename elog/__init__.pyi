@@ -9,7 +9,7 @@ from .induction.learned_wrapper import LearnedWrapper
 from .induction.learner.samples import learn
 from .induction.rules.proposals import Proposal, find
 from .induction.templates import Suggestion, suggest
-from .io.http.settings import Web
+from .io.web import Web
 from .limits import Limits
 from .maintenance.repair.companions import learn_companion
 from .maintenance.repair.outcome import Repair

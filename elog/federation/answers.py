@@ -15,7 +15,7 @@ from typing import Any
 from elog.errors import UsageError
 from elog.federation.sources import Federation, SearchSource, read_federation
 from elog.federation.translator import Request, Translation, translate
-from elog.io.http.client import Client
+from elog.io.client import Client
 from elog.io.http.gate import LocalGate
 from elog.text import counted
 from elog.wrappers.output.rows import flat_rows

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from elog.io.http.settings import Web
 from elog.io.inputs.files import read_bytes
 from elog.io.settings import SettingsTable
+from elog.io.web import Web
 from elog.wrappers.output.rows import layout
 from elog.wrappers.sites.adapter import Adapter, hint, load_adapter, load_registries, source_tables
 from elog.wrappers.sites.params import plain_name

@@ -15,9 +15,9 @@ from elog.flows.page import Page as LivePage
 from elog.flows.run import FlowRun
 from elog.flows.stepper import Stepper
 from elog.io.browser.traffic import Traffic, is_secret_name
-from elog.io.http.client import Client
-from elog.io.http.loader import LazyClient, PageLoader, Pages
+from elog.io.client import Client
 from elog.io.http.urls import parse_url
+from elog.io.web import LazyClient, PageLoader, Pages
 from elog.wrappers.result import Result
 from elog.wrappers.wrapper import Options, Wrapper, build
 

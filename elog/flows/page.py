@@ -18,8 +18,7 @@ from elog.flows.nodes import Download, Node, Provenance, Record, Snapshot, froze
 from elog.flows.run import FlowRun
 from elog.flows.targets import FlowError, NotFound
 from elog.io.browser.window import PageError
-from elog.io.http.settings import check_blocks
-from elog.io.http.urls import parse_url
+from elog.io.http.urls import check_blocks, parse_url
 from elog.io.inputs.files import write_whole
 from elog.wrappers.wrapper import Wrapper
 

@@ -24,7 +24,7 @@ from elog.flows.bundle import FlowBundle, described
 from elog.flows.fingerprints import Fingerprint, take
 from elog.flows.nodes import Node, Snapshot, frozen_page
 from elog.flows.targets import FlowError
-from elog.io.browser.driver import BrowserError
+from elog.io.browser.chromium import BrowserError
 from elog.io.browser.window import PageError, Window
 from elog.io.http.errors import FetchError
 from elog.terminal import printable

@@ -15,8 +15,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from elog.errors import ElogError, UsageError
-from elog.io.http.client import default_user_agent
 from elog.io.http.errors import network_cause
+from elog.io.http.session import default_user_agent
 from elog.io.inputs.files import write_whole
 from elog.io.settings import SettingsTable, check_format
 

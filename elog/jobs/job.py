@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from elog.engine.builtins.registry import Registry
 from elog.io.alerts import Channels, parse_channels
-from elog.io.http.settings import Web
 from elog.io.inputs.files import read_bytes
 from elog.io.settings import SettingsTable
 from elog.io.tables.sql import database_url
+from elog.io.web import Web
 from elog.jobs.bundles import Bundle, load_plugins
 from elog.jobs.cluster.settings import ClusterSettings, parse_cluster, parse_resources
 from elog.jobs.dataflow import ResultTable, parse_tables

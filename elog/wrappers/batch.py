@@ -10,10 +10,10 @@ from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
 from elog.errors import ExtractionError
-from elog.io.http.crawl import in_order
-from elog.io.http.loader import LazyClient, PageLoader
+from elog.io.http.threads import in_order
 from elog.io.inputs.arguments import Input
 from elog.io.inputs.saved import SavedPages
+from elog.io.web import LazyClient, PageLoader
 from elog.wrappers.result import Result
 from elog.wrappers.wrapper import Wrapper
 

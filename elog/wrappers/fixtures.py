@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 from elog.errors import InputError
 from elog.io.inputs.arguments import Input, iter_inputs
-from elog.io.inputs.files import write_whole
-from elog.io.inputs.labels import label_path, read_labels
+from elog.io.inputs.files import label_path, read_labels, write_whole
 from elog.limits import Limits
 from elog.wrappers.output.differences import Difference, differences
 from elog.wrappers.output.serialization import to_json

@@ -17,9 +17,8 @@ from elog.engine.page import RawPage, Tree
 from elog.engine.runtime.records import MAX_PROBLEMS, Problem, empty_data
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, UsageError
-from elog.io.http.loader import PageLoader, Pages
-from elog.io.http.settings import Web
 from elog.io.inputs.pages import as_page
+from elog.io.web import PageLoader, Pages, Web
 from elog.limits import Limits
 from elog.wrappers.extraction import Extraction, Extractor
 from elog.wrappers.files import import_file, read_relations

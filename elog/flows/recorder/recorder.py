@@ -22,9 +22,9 @@ from elog.flows.recorder.selectors import Description, describe
 from elog.flows.recorder.source import Name, RecordedStep, write_flow
 from elog.io.browser.traffic import Traffic
 from elog.io.browser.window import FREEZE, Window
-from elog.io.http.client import Client
-from elog.io.http.settings import Web
+from elog.io.client import Client
 from elog.io.inputs.files import write_whole
+from elog.io.web import Web
 from elog.limits import Limits
 from elog.wrappers.files import WRAPPER_SUFFIXES, is_flow
 

@@ -17,10 +17,9 @@ from elog.engine.page import RawPage
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, InputError, UsageError
 from elog.frontends.cli.help import Grouped
-from elog.io.http.loader import LazyClient
-from elog.io.http.settings import Web
 from elog.io.inputs.files import read_one, replacing
 from elog.io.inputs.saved import SavedPages
+from elog.io.web import LazyClient, Web
 from elog.limits import Limits
 from elog.terminal import printable
 from elog.wrappers.batch import BatchSetup

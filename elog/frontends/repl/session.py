@@ -19,8 +19,8 @@ from elog.engine.values.urls import without_credentials
 from elog.errors import UsageError
 from elog.frontends.repl.draft import Build, Draft, build, read_draft, write_draft
 from elog.frontends.repl.screen import QueryAnswer
-from elog.io.http.loader import PageLoader, Pages
 from elog.io.inputs.pages import as_page
+from elog.io.web import PageLoader, Pages
 from elog.limits import Limits
 from elog.wrappers.extraction import Extraction, Extractor
 from elog.wrappers.files import is_learned

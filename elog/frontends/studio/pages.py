@@ -16,10 +16,9 @@ from elog.errors import InputError, UsageError
 from elog.induction.learner.samples import learn_from, sample_of
 from elog.induction.rules.proposals import document_of
 from elog.io.documents import convert
-from elog.io.http.settings import Web
-from elog.io.inputs.files import read_page
-from elog.io.inputs.labels import label_path, read_labels
+from elog.io.inputs.files import label_path, read_labels, read_page
 from elog.io.inputs.workspace import ConflictError, Workspace
+from elog.io.web import Web
 from elog.limits import Limits
 from elog.wrappers.files import is_companion, is_learned
 from elog.wrappers.ocer.file import dump

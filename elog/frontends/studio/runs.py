@@ -24,8 +24,8 @@ from elog.errors import ExtractionError, InputError
 from elog.frontends.checker import check_source
 from elog.frontends.studio.picks import attribute_of, host
 from elog.induction.rules.outline import Outline, outline_of
-from elog.io.http.loader import PageLoader
 from elog.io.inputs.workspace import Workspace
+from elog.io.web import PageLoader
 from elog.limits import Limits
 from elog.wrappers.extraction import Extraction, Extractor
 from elog.wrappers.files import import_file, read_relations

@@ -20,7 +20,7 @@ from elog.engine.page import RawPage, Tree
 from elog.errors import ExtractionError, InputError, UsageError
 from elog.induction.learned_wrapper import LearnedWrapper
 from elog.io.documents import convert
-from elog.io.inputs.labels import label_path, read_labels
+from elog.io.inputs.files import label_path, read_labels
 from elog.io.inputs.pages import as_page
 from elog.limits import Limits
 from elog.wrappers.ocer.learned import VIEWS, Sample, View

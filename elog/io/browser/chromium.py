@@ -1,24 +1,102 @@
-"""One Chromium process. It serves one window at a time, so each of its requests is known to be that window's."""
+"""One Chromium process, with the Playwright driver that controls it and the relay for its WebSockets.
 
+The driver's process ends when its standard input closes, and Chromium when its pipe to the driver does. So neither
+outlives this process, however that ends.
+"""
+
+import asyncio
 import logging
 import os
 import re
 import shutil
 import signal
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from concurrent.futures import Future, wait
+from contextlib import closing, suppress
+from threading import Thread
+from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from elog.errors import UsageError
-from elog.io.browser.driver import START_SECONDS, BrowserError, Driver
-from elog.io.browser.sockets import SocketRelay
+from elog.errors import ExtractionError, UsageError
+from elog.io.browser.traffic import Traffic
+from elog.io.http.errors import FetchError
 
 if TYPE_CHECKING:
-    from playwright.async_api import Browser
+    from playwright.async_api import Browser, Playwright
 
     from elog.io.browser.window import Window
 
 T = TypeVar("T")
+START_SECONDS = 60
+
+
+class BrowserError(FetchError):
+    """The browser hung or died. Another one may well succeed."""
+
+    code = "browser"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, harmless=True)
+
+
+class Driver:
+    def __init__(self) -> None:
+        try:
+            from playwright.async_api import async_playwright
+        except ImportError:
+            raise UsageError('a browser needs Playwright: pip install ".[browser]"') from None
+        self._loop = asyncio.new_event_loop()
+        # Work that a dead browser has cut short ends in errors that its caller has already reported.
+        self._loop.set_exception_handler(lambda *_: None)
+        Thread(target=self._serve, name="elog-browser", daemon=True).start()
+        self.playwright: Playwright = self.run(async_playwright().start(), START_SECONDS)
+
+    def run(self, work: Coroutine[Any, Any, T], seconds: float, is_excused: Callable[[], bool] = bool) -> T:
+        """Raises TimeoutError. The time starts anew for as long as the delay `is_excused`."""
+        if self._loop.is_closed():
+            work.close()
+            raise BrowserError("the browser is closed")
+        future, deadline = asyncio.run_coroutine_threadsafe(work, self._loop), monotonic() + seconds
+        try:
+            while not wait([future], 0.1).done:
+                if is_excused():
+                    deadline = monotonic() + seconds
+                elif monotonic() > deadline:
+                    raise TimeoutError
+            return future.result()
+        finally:
+            future.cancel()
+
+    def close(self) -> None:
+        with suppress(Exception):
+            self.run(self.playwright.stop(), 10)
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _serve(self) -> None:
+        self._loop.run_forever()
+        if tasks := asyncio.all_tasks(self._loop):
+            for task in tasks:
+                task.cancel()
+            self._loop.run_until_complete(asyncio.wait(tasks, timeout=1))
+        self._loop.close()
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """As `asyncio.to_thread`, whose pool would hold up the end of the program for every slow server."""
+    future: Future[T] = Future()
+
+    def serve() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+    Thread(target=serve, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
 _log = logging.getLogger("elog.browser")
 _NEEDLESS = (
     # The address bar's pop-ups cost each window two renderers, even when it is headless.
@@ -172,3 +250,49 @@ def find_chromium(stated: str | os.PathLike[str] | None = None) -> str:
         "no Chromium is on PATH; install it (`apt-get install chromium`, or Google Chrome), "
         f"or give its path with --chromium or {VARIABLE}"
     )
+
+
+_VERSION, _CONNECT_BY_NAME = b"\x05", b"\x05\x01\x00\x03"
+_NO_LOGIN, _CONNECTED = b"\x05\x00", b"\x05\x00\x00\x01" + bytes(6)
+
+
+class SocketRelay:
+    def __init__(self, traffic: Callable[[], Traffic | None]) -> None:
+        self._traffic = traffic
+
+    async def start(self) -> int:
+        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
+        return int(self._server.sockets[0].getsockname()[1])
+
+    async def close(self) -> None:
+        self._server.close()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(OSError, EOFError, ValueError, ExtractionError):
+            if await reader.readexactly(1) != _VERSION:
+                return
+            await _counted(reader)
+            writer.write(_NO_LOGIN)
+            if await reader.readexactly(4) != _CONNECT_BY_NAME or not (traffic := self._traffic()):
+                return
+            host, port = (await _counted(reader)).decode(), int.from_bytes(await reader.readexactly(2))
+            for address in await in_thread(lambda: traffic.socket_addresses(host, port)):
+                try:
+                    far_reader, far_writer = await asyncio.open_connection(address, port)
+                except OSError:
+                    continue
+                writer.write(_CONNECTED)
+                await asyncio.gather(_pump(reader, far_writer, bool), _pump(far_reader, writer, traffic.received))
+                return
+
+
+async def _counted(reader: asyncio.StreamReader) -> bytes:
+    return await reader.readexactly((await reader.readexactly(1))[0])
+
+
+async def _pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter, count: Callable[[int], object]) -> None:
+    with closing(sink):
+        while chunk := await source.read(65536):
+            count(len(chunk))
+            sink.write(chunk)
+            await sink.drain()

@@ -15,16 +15,14 @@ from urllib.parse import quote, quote_plus
 
 from elog.errors import BudgetError, InputError, LimitError
 from elog.io.http.errors import FetchError
-from elog.io.http.exchange import REDIRECTS
 from elog.io.http.guard import Permit, Zone
-from elog.io.http.session import Fetched, HttpSession, Relayed, Visit
-from elog.io.http.settings import is_blocked
-from elog.io.http.urls import Url, parse_url
+from elog.io.http.session import REDIRECTS, Fetched, HttpSession, Relayed, Visit
+from elog.io.http.urls import Url, is_blocked, parse_url
 from elog.limits import Limits
 from elog.text import counted
 
 if TYPE_CHECKING:
-    from elog.io.http.client import Client
+    from elog.io.client import Client
 
 # Keeps passwords out of messages and of the cache.
 

@@ -14,12 +14,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict, TypeVar
 from urllib.parse import urlsplit
 
 from elog.errors import ExtractionError, LimitError
-from elog.io.browser.chromium import Chromium, first_line
-from elog.io.browser.driver import START_SECONDS, BrowserError, in_thread
+from elog.io.browser.chromium import START_SECONDS, BrowserError, Chromium, first_line, in_thread
 from elog.io.browser.traffic import Ask, Traffic
 from elog.io.http.errors import FetchError, timed_out, too_many_redirects
-from elog.io.http.exchange import REDIRECTS
-from elog.io.http.session import Fetched
+from elog.io.http.session import REDIRECTS, Fetched
 
 if TYPE_CHECKING:
     from playwright.async_api import Dialog, Download, Frame, JSHandle, Page

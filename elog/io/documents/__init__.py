@@ -7,7 +7,7 @@ from elog.engine.builtins.registry import Converter
 from elog.engine.dom.parser import decode, head_of
 from elog.engine.page import RawPage
 from elog.errors import LimitError
-from elog.io.inputs.kinds import Kind, kind_of
+from elog.io.inputs.pages import Kind, kind_of
 from elog.limits import Limits
 
 

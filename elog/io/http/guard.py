@@ -3,59 +3,15 @@
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
-from threading import Lock
-from time import monotonic
-from typing import Generic, TypeVar
 
 from elog.errors import UsageError
 from elog.io.http.errors import FetchError, network_cause
+from elog.io.http.threads import Memo
 from elog.io.http.urls import Url, proxy_url
-
-# Answers that many threads need and that go out of date: a host's addresses, its robots.txt.
-
-
-K = TypeVar("K")
-V = TypeVar("V")
-_MOST_ENTRIES = 10_000
-
-
-@dataclass(slots=True)
-class _MemoEntry(Generic[V]):
-    outcome: V | FetchError | None = None
-    made: float = 0.0
-    lock: Lock = field(default_factory=Lock)
-
-
-class Memo(Generic[K, V]):
-    """One thread works an answer out while the others wait. A failure serves only those that waited for it."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._lock = seconds, Lock()
-        self._entries: dict[K, _MemoEntry[V]] = {}
-
-    def get(self, key: K, work_out: Callable[[], V]) -> V:
-        asked = monotonic()
-        with self._lock:
-            entry = self._entries[key] = self._entries.pop(key) if key in self._entries else _MemoEntry()
-            if len(self._entries) > _MOST_ENTRIES:
-                del self._entries[next(iter(self._entries))]
-        with entry.lock:
-            lifetime = 0 if isinstance(entry.outcome, FetchError) else self._seconds
-            if entry.outcome is None or entry.made + lifetime <= asked:
-                try:
-                    entry.outcome = work_out()
-                except FetchError as error:
-                    entry.outcome = error.with_traceback(None)
-                entry.made = monotonic()
-            if isinstance(entry.outcome, FetchError):
-                raise copy(entry.outcome)
-            return entry.outcome
-
 
 # Keeps a page's links from reaching into the networks that the machine stands in.
 

@@ -12,8 +12,7 @@ import httpcore2
 import httpx2
 
 from elog.io.http.errors import FetchError, network_cause, timed_out
-from elog.io.http.exchange import Exchange, HttpResponse
-from elog.io.http.session import basic
+from elog.io.http.session import Exchange, HttpResponse, basic
 from elog.io.http.urls import Url
 
 _MOST_POOLS = 32

@@ -1,6 +1,8 @@
 """URLs, parsed once and as a browser does: the host that is checked is the host that is contacted."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 from elog.engine.values.urls import is_url
@@ -8,6 +10,7 @@ from elog.errors import UsageError
 from elog.io.http.errors import FetchError
 
 _PORTS = {"http": 80, "https": 443}
+_BLOCKED_KINDS = {"images": "Image", "scripts": "Script", "styles": "Stylesheet", "fonts": "Font"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,3 +88,19 @@ def proxy_url(text: str) -> Url:
         return parse_url(text if "://" in text else f"http://{text}")
     except FetchError:
         raise UsageError("write a proxy as http://[USER:PASSWORD@]HOST:PORT, or with https://") from None
+
+
+def check_blocks(blocks: Iterable[str]) -> None:
+    for block in blocks:
+        if not isinstance(block, str) or not (block in _BLOCKED_KINDS or "*" in block or "://" in block):
+            raise UsageError(f"block {', '.join(_BLOCKED_KINDS)}, or URLs as in `*/ads/*`, not `{block}`")
+
+
+def is_blocked(blocks: Iterable[str], url: str, kind: str) -> bool:
+    """`kind` is Chromium's name for it. In a pattern only `*` is special, as URLs are full of `?` and `[`."""
+    return any(
+        _BLOCKED_KINDS[block] == kind
+        if block in _BLOCKED_KINDS
+        else fnmatchcase(url, block.replace("[", "[[]").replace("?", "[?]"))
+        for block in blocks
+    )

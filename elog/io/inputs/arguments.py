@@ -16,9 +16,8 @@ from typing import BinaryIO
 from elog.engine.page import RawPage
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, InputError
-from elog.io.inputs.files import open_file, read_page
-from elog.io.inputs.kinds import SUFFIXES, ZIP_MAGIC
-from elog.io.inputs.labels import label_path
+from elog.io.inputs.files import label_path, open_file, read_page
+from elog.io.inputs.pages import SUFFIXES, ZIP_MAGIC
 from elog.io.inputs.saved import WARC_MAGIC, iter_pages
 from elog.io.inputs.streams import Content, unreadable
 from elog.limits import Limits

@@ -1,11 +1,12 @@
-"""The many things that callers pass as a page."""
+"""What was given as a page: which kind of Python object, and which kind of document."""
 
+import csv
 import os
 import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from lxml import etree
 
@@ -69,3 +70,98 @@ def _from_response(response: Any, url: str | None) -> RawPage:
     if not isinstance(body, bytes):
         raise TypeError("cannot read this response's body; pass its bytes, and its address as `url`")
     return RawPage(body, url or str(response.url or "") or None, content_type)
+
+
+Kind = Literal["pdf", "office", "csv"]
+"""Only its parts tell whether an Office file is a workbook or a Word document."""
+
+ZIP_MAGIC = b"PK\x03\x04"
+COMPOUND_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+"""Starts the Office files of before 2007, and encrypted ones."""
+SUFFIXES: dict[str, Kind] = {
+    ".pdf": "pdf",
+    ".docx": "office",
+    ".xlsx": "office",
+    ".xlsm": "office",
+    ".csv": "csv",
+    ".tsv": "csv",
+}
+_MEDIA_TYPES: dict[str, Kind] = {
+    "application/pdf": "pdf",
+    "application/x-pdf": "pdf",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "office",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "office",
+    "application/vnd.ms-excel.sheet.macroenabled.12": "office",
+    "application/vnd.ms-excel": "csv",  # what Windows calls CSV; a workbook is known by its bytes
+    "application/csv": "csv",
+    "text/comma-separated-values": "csv",
+    "text/csv": "csv",
+    "text/tab-separated-values": "csv",
+    "text/x-csv": "csv",
+}
+_VAGUE_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream", "application/download")
+
+_HEAD_SIZE = 4096
+_FIRST_TAG = r"[\s\xef\xbb\xbf\xff\xfe\ufeff]*<"
+_MARKUP = re.compile(_FIRST_TAG + r"[a-zA-Z][\w:.-]*[\s/>]")
+_WHOLE_PAGE = re.compile(_FIRST_TAG + r"(?:[!?]|(?:html|head|body|meta|table)[\s>])", re.IGNORECASE)
+_PDF = re.compile(r"(?:.{0,1024}?[\s\xbf])?%PDF-\d", re.DOTALL)
+_JSON_OR_TAGS = re.compile(r'\A\W{0,4}[{\[]\s*[{\["\d]|</?[a-zA-Z][^<>@]*>')
+
+
+def kind_of(page: RawPage) -> Kind | None:
+    """None for a web page. Raises InputError where a file is called a document and is neither."""
+    content = page.content
+    if content.startswith("<!") if isinstance(content, str) else content.startswith(b"<!"):
+        return None
+    # Without its zeros, UTF-16 is good enough to tell markup.
+    head = (content[:_HEAD_SIZE] if isinstance(content, str) else content[:_HEAD_SIZE].decode("latin-1")).replace(
+        "\0", ""
+    )
+    if _WHOLE_PAGE.match(head) or not head.strip():
+        return None
+    declared = _MEDIA_TYPES.get(page.media_type) or SUFFIXES.get(page.suffix)
+    if declared != "csv" and _MARKUP.match(head):
+        return None
+    if isinstance(content, str):
+        return "csv" if declared == "csv" and page.media_type != "text/html" else None
+    if content.startswith((ZIP_MAGIC, COMPOUND_MAGIC)):
+        return "office"
+    if _PDF.match(head) and (declared != "csv" or head.startswith("%PDF-")):
+        return "pdf"
+    if declared == "csv":
+        return "csv"
+    if page.media_type in _VAGUE_TYPES and (declared or not page.suffix) and _looks_like_table(head):
+        return "csv"
+    if declared and not _JSON_OR_TAGS.search(head):
+        what = "a PDF file" if declared == "pdf" else "an Office file"
+        raise InputError(f"this should be {what}, but does not start like one: it is damaged, or of another kind")
+    return None
+
+
+def is_document(page: RawPage) -> bool:
+    """A quick look, for picking documents out of an archive that also holds scripts, images and zip files."""
+    if page.media_type in _MEDIA_TYPES or (page.media_type in _VAGUE_TYPES and page.suffix in SUFFIXES):
+        return True
+    data = page.content if isinstance(page.content, bytes) else b""
+    has_main_part = data.startswith(ZIP_MAGIC) and (b"xl/workbook.xml" in data or b"word/document.xml" in data)
+    return has_main_part or data.startswith(b"%PDF-")
+
+
+def _looks_like_table(head: str) -> bool:
+    """For text that has no name, as in a pipe: its lines have the same number of cells, a title or two aside."""
+    if _JSON_OR_TAGS.match(head) or _JSON_OR_TAGS.search(head.lstrip().partition("\n")[0]):
+        return False
+    lines = head.splitlines(keepends=True)[: -1 if len(head) > _HEAD_SIZE // 2 else None]
+    for delimiter in ",;\t":
+        # In prose, a space follows each comma.
+        if head.count(delimiter) == head.count(f"{delimiter} "):
+            continue
+        try:
+            widths = [len(row) for row in csv.reader(lines, delimiter=delimiter) if row]
+        except csv.Error:
+            return False
+        body = widths[widths.index(widths[-1]) :] if widths else []
+        if len(body) > max(1, len(widths) / 2) and body[0] > 1 and len(set(body)) == 1:
+            return True
+    return False

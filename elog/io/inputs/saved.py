@@ -13,7 +13,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from elog.engine.page import RawPage
 from elog.errors import ExtractionError, InputError
 from elog.io.inputs.files import open_file, read_page
-from elog.io.inputs.kinds import is_document
+from elog.io.inputs.pages import is_document
 from elog.io.inputs.streams import CHUNK_SIZE, Content, looks_like_markup, read_body
 from elog.limits import Limits
 

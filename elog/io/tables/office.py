@@ -15,7 +15,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from elog.errors import InputError, LimitError
-from elog.io.inputs.kinds import COMPOUND_MAGIC
+from elog.io.inputs.pages import COMPOUND_MAGIC
 from elog.limits import Limits
 
 _ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\w+);)")

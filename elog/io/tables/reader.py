@@ -8,7 +8,7 @@ from pathlib import Path
 from elog.engine.values.numbers import is_ambiguous
 from elog.errors import ExtractionError, InputError
 from elog.io.inputs.files import decode_text, open_file, read_bytes, text_blocks
-from elog.io.inputs.kinds import COMPOUND_MAGIC, ZIP_MAGIC
+from elog.io.inputs.pages import COMPOUND_MAGIC, ZIP_MAGIC
 from elog.io.tables.csv_files import csv_rows, csv_sheet
 from elog.io.tables.office import Package
 from elog.io.tables.sheets import HEADER_SEARCH_LINES, Cell, Header, Row, Rows, Sheet, header_with, title_rows

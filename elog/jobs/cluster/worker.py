@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from distributed import Worker, WorkerPlugin, get_worker
 
 from elog.errors import ExtractionError
-from elog.io.http.client import Client
+from elog.io.client import Client
 from elog.io.http.errors import FetchError
 from elog.io.http.gate import Gate
 from elog.io.http.session import Fetched, Visit

@@ -13,8 +13,7 @@ from elog.engine.compiler.linker import link
 from elog.engine.diagnostics import Source
 from elog.engine.syntax import ast
 from elog.errors import InputError, UsageError
-from elog.io.inputs.files import read_bytes, read_text, write_whole
-from elog.io.inputs.labels import label_path
+from elog.io.inputs.files import label_path, read_bytes, read_text, write_whole
 from elog.io.settings import SettingsTable
 from elog.maintenance.library.settings import FORMAT, SETTINGS_FILE, check_url
 from elog.maintenance.repair.versions import commit, content_of, versions_folder

@@ -15,8 +15,7 @@ from elog.engine.builtins.registry import Registry
 from elog.errors import BusyError, UsageError
 from elog.io.alerts import Outbox
 from elog.io.inputs.arguments import page_files
-from elog.io.inputs.files import read_bytes, read_page, read_text, write_whole
-from elog.io.inputs.labels import label_path, read_labels
+from elog.io.inputs.files import label_path, read_bytes, read_labels, read_page, read_text, write_whole
 from elog.io.inputs.saved import WARC_MAGIC
 from elog.io.settings import check_format
 from elog.limits import Limits

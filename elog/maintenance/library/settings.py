@@ -11,11 +11,11 @@ from elog.engine.dom.parser import decode
 from elog.engine.page import RawPage
 from elog.errors import UsageError
 from elog.io.alerts import Channels, parse_channels
-from elog.io.http.client import LONGEST_WAIT
+from elog.io.client import LONGEST_WAIT
 from elog.io.http.errors import FetchError
-from elog.io.http.settings import Web as Patience
 from elog.io.http.urls import check_url
 from elog.io.settings import SettingsTable
+from elog.io.web import Web as Patience
 
 # Recognises a page that stands in for the real one, although the server called it a success.
 

@@ -13,8 +13,7 @@ from elog.engine.model import Field
 from elog.engine.page import RawPage
 from elog.engine.runtime.records import Problem
 from elog.errors import ElogError, LimitError
-from elog.io.inputs.files import read_page
-from elog.io.inputs.labels import label_path, read_labels
+from elog.io.inputs.files import label_path, read_labels, read_page
 from elog.limits import Limits
 from elog.maintenance.library.entries import EntryInputs
 from elog.maintenance.library.health import TARGET, Check, Health

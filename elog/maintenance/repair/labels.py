@@ -14,7 +14,7 @@ from elog.engine.runtime.records import Problem
 from elog.errors import UsageError
 from elog.induction.learner.samples import sample_of
 from elog.induction.rules.readings import spread
-from elog.io.inputs.labels import label_path, read_labels
+from elog.io.inputs.files import label_path, read_labels
 from elog.maintenance.repair.outcome import Refusal
 from elog.wrappers.ocer.learned import Sample
 from elog.wrappers.output.differences import differences

@@ -10,10 +10,9 @@ from elog.engine.builtins.registry import Registry
 from elog.engine.diagnostics import did_you_mean
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, UsageError
-from elog.io.http.loader import Pages
-from elog.io.http.settings import Web
 from elog.io.http.urls import check_url
 from elog.io.settings import SettingsTable
+from elog.io.web import Pages, Web
 from elog.limits import Limits
 from elog.wrappers.files import is_flow
 from elog.wrappers.loader import load

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import elog
-from elog.io.inputs.labels import read_labels
+from elog.io.inputs.files import read_labels
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -8,7 +8,7 @@ from elog import UsageError
 from elog.frontends.studio import fields
 from elog.frontends.studio.fields import Placement
 from elog.frontends.studio.picks import Pick, suggested_name
-from elog.io.inputs.labels import read_labels
+from elog.io.inputs.files import read_labels
 from tests.frontends.studio.hand import Hand
 from tests.support import REPO
 

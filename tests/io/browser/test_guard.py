@@ -6,11 +6,10 @@ import pytest
 
 import elog
 from elog.io.browser.traffic import Traffic
-from elog.io.http.client import Client
+from elog.io.client import Client
 from elog.io.http.errors import FetchError
-from elog.io.http.exchange import HttpResponse
 from elog.io.http.guard import AddressGuard, Permit, Zone
-from elog.io.http.session import HttpSession
+from elog.io.http.session import HttpResponse, HttpSession
 from tests.io.http.kit import FOLLOW, messages
 
 NAMES = {

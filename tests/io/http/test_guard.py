@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import elog
-from elog.io.http.client import Client
+from elog.io.client import Client
 from elog.io.http.guard import AddressGuard
 from elog.io.http.transport import HttpFetcher
 from tests.io.http.kit import FOLLOW, ORDERS, messages, page

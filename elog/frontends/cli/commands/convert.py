@@ -9,7 +9,7 @@ from elog.engine.builtins.registry import Catalog
 from elog.frontends.cli.help import GroupedCommand
 from elog.frontends.cli.options import limit_option, one_page, output_option, plugin_option, protect, with_web, write
 from elog.io.documents import markup_of
-from elog.io.http.settings import Web
+from elog.io.web import Web
 from elog.limits import Limits
 from elog.wrappers.plugins import load_plugin
 

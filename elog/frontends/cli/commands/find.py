@@ -6,7 +6,7 @@ from elog.engine.dom.parser import Parser
 from elog.frontends.cli.help import GroupedCommand
 from elog.frontends.cli.options import one_page, parser_option, with_web
 from elog.induction.rules.proposals import find
-from elog.io.http.settings import Web
+from elog.io.web import Web
 from elog.terminal import printable
 from elog.text import clipped
 

@@ -9,8 +9,8 @@ from elog.errors import UsageError
 from elog.frontends.cli.help import GroupedCommand
 from elog.frontends.cli.options import base_url_option, fetched, with_web, written_option
 from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of, told_apart
-from elog.io.http.settings import Web
 from elog.io.inputs.arguments import page_files
+from elog.io.web import Web
 from elog.terminal import printable
 from elog.wrappers.files import is_learned
 from elog.wrappers.ocer.learned import VIEWS

@@ -7,7 +7,7 @@ import click
 from elog.flows.recorder.recorder import record
 from elog.frontends.cli.help import GroupedCommand
 from elog.frontends.cli.options import output_option, with_web
-from elog.io.http.settings import Web
+from elog.io.web import Web
 
 
 @click.command("record", cls=GroupedCommand)

@@ -8,7 +8,7 @@ import click
 from elog.frontends.cli.help import GroupedCommand
 from elog.frontends.cli.options import one_page, output_option, protect, with_web, write
 from elog.induction.templates import TEMPLATES, Suggestion, Template, suggest
-from elog.io.http.settings import Web
+from elog.io.web import Web
 from elog.terminal import printable
 from elog.text import counted
 

@@ -18,7 +18,7 @@ from elog.induction.rules.occurrences import Wanted, not_found, part_spots, whol
 from elog.induction.rules.outline import outline_of
 from elog.induction.rules.proposals import propose
 from elog.induction.rules.search import Region
-from elog.io.inputs.labels import label_path
+from elog.io.inputs.files import label_path
 from elog.text import counted
 from elog.wrappers.files import is_learned
 from elog.wrappers.ocer.learned import Sample

@@ -1,37 +1,24 @@
-"""How to fetch."""
+"""Where `getDocument` gets its pages: the settings for fetching, and the loader that serves one input."""
 
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Union
 
-from elog.errors import UsageError
+from elog.engine.page import RawPage, Request, Tree
+from elog.engine.values.urls import without_credentials
+from elog.errors import ExtractionError, InputError, UsageError
+from elog.io.inputs.pages import as_page
+from elog.io.inputs.saved import SavedPages
+from elog.limits import Limits
 
 if TYPE_CHECKING:
-    from elog.io.http.client import Client
-
-# What a browser is told not to load.
-
-
-_KINDS = {"images": "Image", "scripts": "Script", "styles": "Stylesheet", "fonts": "Font"}
-
-
-def check_blocks(blocks: Iterable[str]) -> None:
-    for block in blocks:
-        if not isinstance(block, str) or not (block in _KINDS or "*" in block or "://" in block):
-            raise UsageError(f"block {', '.join(_KINDS)}, or URLs as in `*/ads/*`, not `{block}`")
-
-
-def is_blocked(blocks: Iterable[str], url: str, kind: str) -> bool:
-    """`kind` is Chromium's name for it. In a pattern only `*` is special, as URLs are full of `?` and `[`."""
-    return any(
-        _KINDS[block] == kind if block in _KINDS else fnmatchcase(url, block.replace("[", "[[]").replace("?", "[?]"))
-        for block in blocks
-    )
-
+    from elog.io.client import Client, Crawl
+    from elog.io.http.gate import Gate
 
 # How to fetch.
 
@@ -97,13 +84,16 @@ class Web:
         object.__setattr__(self, "cookies", dict(self.cookies))
         self._check_numbers()
         self._check_texts()
-        check_blocks(self.block)
+        if self.block:
+            from elog.io.http.urls import check_blocks
+
+            check_blocks(self.block)
         if self.refresh and (self.offline or self.cache is None):
             raise UsageError("refresh needs a cache, and does not go with offline")
 
     def open(self) -> "Client":
         """A client, for a `with` block. Whatever goes through it shares its connections and its limits for a host."""
-        from elog.io.http.client import Client
+        from elog.io.client import Client
 
         return Client(self)
 
@@ -146,3 +136,91 @@ def _host(name: str) -> str:
     from elog.io.http.urls import host_named
 
     return host_named(name)
+
+
+class LazyClient:
+    """Opens its client when a page is first asked for, so that a run on files starts no slower."""
+
+    def __init__(self, web: Web, gate: "Gate | None" = None) -> None:
+        self.web, self._gate, self._lock = web, gate, Lock()
+        self._client: Client | None = None
+        if web.cache is not None:  # an unusable cache is a wrong call, not a fault of one page
+            self._opened()
+
+    def crawl(self, url: str | None, limits: Limits) -> "Crawl":
+        return self._opened().crawl(url, limits)
+
+    def _opened(self) -> "Client":
+        from elog.io.client import Client
+
+        with self._lock:
+            self._client = self._client or Client(self.web, gate=self._gate)
+            return self._client
+
+
+Pages = Union[Mapping[str, Any], Callable[[str], Any], os.PathLike[str], LazyClient, "Client"]
+
+
+class PageLoader:
+    """Asks once for each page, however often the rules are run again. `url` is the one that the user named."""
+
+    def __init__(self, pages: Pages | None, url: str | None, limits: Limits) -> None:
+        self._url, self._limits = url, limits
+        self._known: dict[Request, RawPage | ExtractionError] = {}
+        self._pages: Mapping[str, Any] | Callable[[str], Any] | None = None
+        self._client: Client | LazyClient | None = None
+        self._crawl: Crawl | None = None
+        if isinstance(pages, os.PathLike):
+            self._pages = SavedPages(Path(pages), limits, url)
+        elif pages is None or isinstance(pages, Mapping) or callable(pages):
+            self._pages = pages
+        elif hasattr(pages, "crawl"):
+            self._client = pages
+        else:
+            raise TypeError(
+                f"pages come from a Web, a client, a mapping, a function or a Path, not {type(pages).__name__}"
+            )
+
+    def first_page(self) -> RawPage:
+        """The input itself. Raises ExtractionError."""
+        if crawl := self._started():
+            return crawl.first_page()
+        page = self._from_caller(Request(url := without_credentials(self._url or "")))
+        return page if page.url else replace(page, url=url)
+
+    def __call__(self, requests: Sequence[Request]) -> Iterator[RawPage | ExtractionError]:
+        new = [request for request in requests if request not in self._known]
+        outcomes = crawl.load(new) if (crawl := self._started()) else map(self._outcome, new)
+        for request in requests:
+            if request not in self._known:
+                self._known[request] = next(outcomes)
+            yield self._known[request]
+
+    def _started(self) -> "Crawl | None":
+        if self._client and not self._crawl:
+            self._crawl = self._client.crawl(self._url, self._limits)
+        return self._crawl
+
+    def _outcome(self, request: Request) -> RawPage | ExtractionError:
+        try:
+            return self._from_caller(request)
+        except ExtractionError as error:
+            return error.with_traceback(None)
+
+    def _from_caller(self, request: Request) -> RawPage:
+        if (pages := self._pages) is None:
+            raise InputError("`extract` fetches nothing by itself; use `crawl`, or give it `pages`")
+        if request.form and request.form.body is not None:
+            raise InputError("saved pages cannot answer a posted form; record the crawl with --cache")
+        try:
+            given = pages.get(request.url) if isinstance(pages, Mapping) else pages(request.url)
+        except ExtractionError:
+            raise
+        except Exception as error:
+            raise InputError(f"{type(error).__name__}: {error}") from error
+        if given is None:
+            raise InputError("it is not among the given pages")
+        page = as_page(given, None, self._limits)
+        if isinstance(page, Tree):
+            raise TypeError("`pages` must give markup, a Path or a response, not a parsed tree")
+        return page
