@@ -1,3 +1,6 @@
+from base64 import b64encode
+from hashlib import sha256
+
 import pytest
 from lxml import html
 
@@ -26,6 +29,13 @@ def test_scraped_text_stays_text(write):
         tree = html.fromstring(html_report(Market(write("prices.csv", PRICES), own)))
         assert tree.xpath("//img | //@onerror | //@src | //link") == []
         assert tree.xpath("//tr[@data-category = $trap]/td[1]//text()", trap=TRAP) == [f"Café {TRAP}"]
+
+
+def test_the_policy_names_the_script_by_its_hash(market):
+    tree = html.fromstring(html_report(market))
+    (script,) = tree.xpath("//script/text()")
+    (policy,) = tree.xpath("//meta[@http-equiv='Content-Security-Policy']/@content")
+    assert policy.endswith(f"; script-src 'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'")
 
 
 def test_no_prices_and_no_products(write, market):

@@ -4,9 +4,7 @@ import mimetypes
 import secrets
 import socket
 from collections.abc import Callable
-from html import escape
 from pathlib import Path
-from string import Template
 
 import uvicorn
 from starlette.applications import Starlette
@@ -19,6 +17,7 @@ from elog.errors import UsageError
 from elog.frontends.server import console, market, studio
 from elog.frontends.server.guard import RequestGuard
 from elog.frontends.server.sections import Section, Site
+from elog.wrappers.output.html import render
 
 SECTIONS = (studio.SECTION, console.SECTION, market.SECTION)
 MAX_REQUEST_BYTES = 20_000_000
@@ -35,13 +34,8 @@ def create_app(site: Site, token: str, port: int) -> ASGIApp:
 
 
 def _page(path: str, site: Site, section: Section) -> Route:
-    links = "".join(
-        f'<a href="/{other.name}" aria-current="{"page" if other is section else "false"}">{other.title}</a>'
-        for other in SECTIONS
-    )
-    folder = escape(site.workspace.root.name.encode(errors="replace").decode())
-    page = Template((_HERE / "shell.html").read_text(encoding="utf-8"))
-    markup = page.substitute(name=section.name, title=section.title, links=links, folder=folder)
+    folder = site.workspace.root.name.encode(errors="replace").decode()
+    markup = render("frontends/server/shell.html", section=section, sections=SECTIONS, folder=folder)
     return Route(path, lambda _: HTMLResponse(markup))
 
 

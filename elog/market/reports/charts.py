@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from html import escape
+from typing import NamedTuple
 
 from elog.market.reports.timeline import Point, PriceHistory, Trend
-from elog.text import clipped
+from elog.wrappers.output.html import render
 
 _COLOURS = [
     "#2f7cd0",
@@ -24,6 +24,7 @@ _COLOURS = [
 ]
 _MOST_BARS = 72
 _MOST_WEEKS = 16
+_LABEL_WIDTH = 36
 
 
 def colour_of(source: str, sources: Sequence[str]) -> str:
@@ -32,126 +33,137 @@ def colour_of(source: str, sources: Sequence[str]) -> str:
     return _COLOURS[1 + (place - 1) % (len(_COLOURS) - 1) if place else 0]
 
 
-def legend(shown: Sequence[str], sources: Sequence[str]) -> str:
-    """As HTML."""
-    dot = '<span class="key"><svg width="10" height="10"><circle cx="5" cy="5" r="5" fill="{}"/></svg> {}</span>'
-    return " ".join(dot.format(colour_of(source, sources), escape(clipped(source, 40))) for source in shown)
-
-
 def has_bars(trend: Trend) -> bool:
-    """Otherwise its chart names the sources itself."""
+    """Otherwise its chart is a heat map, which names the sources itself."""
     return len(trend.counts) * min(len(trend.weeks), _MOST_WEEKS) <= _MOST_BARS and len(trend.counts) <= 6
 
 
 def trend_chart(trend: Trend) -> str:
-    """Bars by source for the latest weeks, or a heat map where bars would be too many."""
-    recent = Trend(
-        trend.title, trend.weeks[-_MOST_WEEKS:], {name: counts[-_MOST_WEEKS:] for name, counts in trend.counts.items()}
-    )
-    if has_bars(recent):
-        return _svg(520, 220, f"{trend.title} by source and week", _bars(recent))
-    return _svg(520, 24 + 20 * len(recent.counts), f"{trend.title} by source and week", _heat_map(recent))
+    """Draw the latest 16 weeks of a trend as SVG: bars by source, or a heat map where they would be too many.
+
+    Args:
+        trend: From `Market.price_changes` or `Market.new_products`.
+    """
+    counts = {source: numbers[-_MOST_WEEKS:] for source, numbers in trend.counts.items()}
+    recent = Trend(trend.title, trend.weeks[-_MOST_WEEKS:], counts)
+    highest = max((count for numbers in counts.values() for count in numbers), default=0)
+    return _bar_chart(recent, highest) if has_bars(recent) else _heat_map(recent, highest or 1)
 
 
 def history_chart(history: PriceHistory, sources: Sequence[str]) -> str:
-    """A line for each source, which breaks where it had no offer. `sources` are the market's, for their colours."""
-    points = [(day, price) for series in history.series.values() for day, price in series]
+    """Draw a product's prices as SVG: a line for each source, which breaks where it had no offer.
+
+    The text is empty if there never was a price.
+
+    Args:
+        history: From `Market.history`.
+        sources: `Market.sources`, so that each has the same colour in every chart.
+    """
+    points = [point for series in history.series.values() for point in series]
     prices = [float(price) for _, price in points if price]
     if not prices:
         return ""
-    first, last = min(day for day, _ in points), max(day for day, _ in points)
-    axis, span = _Axis(min(prices) * 0.98, max(prices) * 1.02, 1060), (last - first).days
+    first = min(day for day, _ in points)
+    span = (max(day for day, _ in points) - first).days
+    axis = _Axis(min(prices) * 0.98, max(prices) * 1.02, least_step=0.01)
 
     def x(day: date) -> float:
         return round(84 + 940 * ((day - first).days / span if span else 0.5), 1)
 
-    parts = list(axis.rules())
-    for days in range(0, span + 1, 7 * math.ceil(span / 70) if span > 10 else 1):
-        day = first + timedelta(days)
-        parts.append(_text(x(day), 212, f"{day.day} {day:%b}{f' {day.year}' * (span > 300)}", "middle"))
-    for source, series in reversed(list(history.series.items())):
-        colour, path, dots = colour_of(source, sources), "", ""
-        for (day, price), before in _turns(series):
+    days = []
+    for offset in range(0, span + 1, 7 * math.ceil(span / 70) if span > 10 else 1):
+        day = first + timedelta(offset)
+        days.append((x(day), f"{day.day} {day:%b %Y}" if span > 300 else f"{day.day} {day:%b}"))
+    lines = []
+    for source, series in history.series.items():
+        path, dots = "", []
+        for (day, price), before in _turning_points(series):
             if price:
                 path += f"H{x(day)}V{axis.y(price)}" if before else f"M{x(day)} {axis.y(price)}"
-                tip = f"<title>{escape(source)}, {day}: {price:,.2f}</title>"
-                dots += f'<circle cx="{x(day)}" cy="{axis.y(price)}" r="3.5">{tip}</circle>'
+                dots.append((x(day), axis.y(price), f"{source}, {day}: {price:,.2f}"))
             elif before:
                 path += f"H{x(day)}"
-        line = f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{3 if source == sources[0] else 1.8}"/>'
-        parts.append(f'<g fill="{colour}">{line}{dots}</g>')
-    return _svg(1060, 220, f"Prices of {history.product}", parts)
+        lines.append((source, colour_of(source, sources), path, dots))
+    template = "market/reports/templates/history.svg"
+    return render(template, product=history.product, own=sources[0], axis=axis, days=days, lines=lines)
 
 
 class _Axis:
     """From round number to round number, upwards."""
 
-    def __init__(self, low: float, high: float, width: int, least_step: float = 0.01) -> None:
+    def __init__(self, low: float, high: float, least_step: float) -> None:
         rough = max((high - low) / 4, least_step)
         power = 10 ** math.floor(math.log10(rough))
         self._step: float = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
         self._low: int = math.floor(low / self._step)
         self._high: int = max(math.ceil(high / self._step), self._low + 1)
-        self._width = width
 
     def y(self, value: float | Decimal) -> float:
         return round(192 - 180 * (float(value) / self._step - self._low) / (self._high - self._low), 1)
 
-    def rules(self, left: int = 60) -> Iterator[str]:
-        for value in (step * self._step for step in range(self._low, self._high + 1)):
-            yield f'<path d="M{left} {self.y(value)}H{self._width}" stroke="currentColor" opacity=".15"/>'
-            yield _text(left - 8, self.y(value) + 4, f"{value:,.{2 * (self._step < 1)}f}", "end")
+    def ticks(self) -> Iterator[tuple[float, str]]:
+        for steps in range(self._low, self._high + 1):
+            value = steps * self._step
+            yield self.y(value), format(value, ",.2f" if self._step < 1 else ",.0f")
 
 
-def _bars(trend: Trend) -> Iterator[str]:
+class _Box(NamedTuple):
+    """One source's number in one week."""
+
+    source: str
+    week: str
+    number: int
+    x: float
+    y: float
+    width: float
+    height: float
+    colour: str
+    opacity: float | None = None
+
+
+def _bar_chart(trend: Trend, highest: int) -> str:
     sources = list(trend.counts)
-    axis = _Axis(0, max((count for counts in trend.counts.values() for count in counts), default=0), 520, 1)
-    yield from axis.rules(44)
+    axis = _Axis(0, highest, least_step=1)
     step = 476 / max(len(trend.weeks), 1)
     width = min(step * 0.76 / max(len(sources), 1), 30)
+    weeks = []
     for at, week in enumerate(trend.weeks):
         middle = 44 + (at + 0.5) * step
-        if at % math.ceil(36 / step) == 0:
-            yield _text(middle, 212, week[5:], "middle")
+        bars = []
         for place, source in enumerate(sources):
-            if count := trend.counts[source][at]:
-                box = middle + (place - len(sources) / 2) * width, axis.y(count), width - 1, axis.y(0) - axis.y(count)
-                yield _box(box, f'fill="{colour_of(source, sources)}"', f"{source}, {week}: {count:,}")
+            count = trend.counts[source][at]
+            if count:
+                x, y = middle + (place - len(sources) / 2) * width, axis.y(count)
+                bars.append(_Box(source, week, count, x, y, width - 1, axis.y(0) - y, colour_of(source, sources)))
+        weeks.append((middle, "" if at % math.ceil(_LABEL_WIDTH / step) else week[5:], bars))
+    return render("market/reports/templates/bars.svg", title=trend.title, axis=axis, weeks=weeks)
 
 
-def _heat_map(trend: Trend) -> Iterator[str]:
-    most = max((count for counts in trend.counts.values() for count in counts), default=0) or 1
+def _heat_map(trend: Trend, highest: int) -> str:
     step = 380 / len(trend.weeks)
-    for at, week in list(enumerate(trend.weeks))[:: math.ceil(36 / step)]:
-        yield _text(136 + (at + 0.5) * step, 13, week[5:], "middle")
+    weeks = [(136 + (at + 0.5) * step, week[5:]) for at, week in enumerate(trend.weeks)]
+    rows = []
     for place, (source, counts) in enumerate(trend.counts.items()):
         top = 22 + 20 * place
-        yield f"<g><title>{escape(source)}</title>{_text(130, top + 13, clipped(source, 18), 'end')}</g>"
-        for at, count in enumerate(counts):
-            paint = f'fill="{_COLOURS[0]}" opacity="{0.06 + 0.6 * count / most:.2f}"'
-            yield _box((136 + at * step, top, step - 2, 18), paint, f"{source}, {trend.weeks[at]}: {count:,}")
-            if count and step > 8 * len(str(most)) + 4:
-                yield _text(135 + (at + 0.5) * step, top + 13, str(count), "middle")
+        cells = [
+            _Box(source, week, count, 136 + at * step, top, step - 2, 18, _COLOURS[0], 0.06 + 0.6 * count / highest)
+            for at, (week, count) in enumerate(zip(trend.weeks, counts, strict=True))
+        ]
+        rows.append((source, top + 13, cells))
+    return render(
+        "market/reports/templates/heat_map.svg",
+        title=trend.title,
+        height=24 + 20 * len(rows),
+        weeks=weeks[:: math.ceil(_LABEL_WIDTH / step)],
+        rows=rows,
+        has_room_for_numbers=step > 8 * len(str(highest)) + 4,
+    )
 
 
-def _turns(series: Sequence[Point]) -> Iterator[tuple[Point, Decimal | None]]:
+def _turning_points(series: Sequence[Point]) -> Iterator[tuple[Point, Decimal | None]]:
     """The ends and the changes, each with the price before it."""
     before = None
     for at, point in enumerate(series):
         if point[1] != before or at == len(series) - 1:
             yield point, before
         before = point[1]
-
-
-def _box(box: tuple[float, float, float, float], paint: str, tip: str) -> str:
-    place = 'x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"'.format(*box)
-    return f'<rect {place} rx="2" {paint}><title>{escape(tip)}</title></rect>'
-
-
-def _text(x: float, y: float, words: str, anchor: str) -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(words)}</text>'
-
-
-def _svg(width: int, height: int, label: str, parts: Iterator[str] | Sequence[str]) -> str:
-    frame = f'viewBox="0 0 {width} {height}" role="img" aria-label="{escape(label)}" font-size="12" fill="currentColor"'
-    return f'<svg xmlns="http://www.w3.org/2000/svg" class="chart" {frame}>{"".join(parts)}</svg>'

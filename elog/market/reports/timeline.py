@@ -71,6 +71,10 @@ class Trend:
     counts: Mapping[str, Sequence[int]]
     """By source, a number for each week."""
 
+    @property
+    def total(self) -> int:
+        return sum(map(sum, self.counts.values()))
+
     def table(self) -> ReportTable:
         return ReportTable(
             self.title, ["week", *self.counts], list(zip(self.weeks, *self.counts.values(), strict=True))
