@@ -6,9 +6,8 @@ from elog.errors import UsageError
 from elog.frontends.studio.picks import Pick, host, twins
 from elog.frontends.studio.workbench import Workbench
 from elog.wrappers import explain
-from elog.wrappers.explain.blame import Diagnosis, Inquiry
+from elog.wrappers.explain.blame import Diagnosis, Focus, Inquiry
 from elog.wrappers.explain.explanation import Explanation, describe
-from elog.wrappers.explain.queries import Focus
 
 _MAX_PATTERNS = 30
 

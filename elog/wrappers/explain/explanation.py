@@ -1,6 +1,6 @@
-"""An answer as plain data: one sentence, and a tree of lines."""
+"""An answer as plain data (one sentence, and a tree of lines), and how values and places are worded in it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 Role = Literal["heading", "rule", "passed", "failed", "skipped", "value", "hint", "note"]
-
 _MARKS: dict[Role, str] = {"passed": "✓ ", "failed": "✗ ", "skipped": "· ", "hint": "hint: "}
 _STYLES: dict[Role, str] = {
     "heading": "bold",
@@ -30,6 +29,9 @@ _STYLES: dict[Role, str] = {
     "hint": "yellow",
 }
 _ALIGNED_WIDTH = 60
+MAX_SAMPLES = 50
+"""How many scopes or values are looked at for near misses."""
+_MAX_XPATH = 100
 
 
 def _one_line(text: str) -> str:
@@ -41,7 +43,7 @@ class Line:
     role: Role
     text: str
     detail: str = ""
-    """A count or a place, which stands to the right."""
+    """A count or a place, shown to the right."""
     children: tuple["Line", ...] = ()
 
     def __post_init__(self) -> None:
@@ -55,11 +57,15 @@ class Line:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Explanation:
-    """Print it to read it. It holds no part of the page's tree, and nothing that could steer a terminal."""
+    """The answer of `Result.why`, `Result.why_not` or `Result.plan`. Print it to read it.
+
+    It holds no part of the page's tree, and no control character that could steer a terminal.
+    """
 
     summary: str
     """The answer in one line."""
     lines: tuple[Line, ...] = ()
+    """The details, as a tree. Each has a `role`, a `text`, a `detail` and `children`."""
     culprit: Span | None = None
     """The literal that is to blame, where something is missing."""
 
@@ -79,6 +85,7 @@ class Explanation:
         return Text("\n").join([Text(self.summary, "bold"), *([Text(), *rows] if rows else [])])
 
     def to_dict(self) -> dict[str, Any]:
+        """The summary, the culprit's place and the lines, as JSON data."""
         span = self.culprit
         culprit = span and {"file": span.source.name, "line": span.line, "column": span.column, "text": span.text}
         return {"summary": self.summary, "culprit": culprit, "lines": [line.to_dict() for line in self.lines]}
@@ -93,19 +100,16 @@ def _rows(lines: tuple[Line, ...], indent: str) -> Iterator[list[tuple[str, str]
         if position and not indent and (line.children or lines[position - 1].children):
             yield []
         row = [(indent, ""), (label, _STYLES.get(line.role, ""))]
-        yield [*row, (" " * max(0, width - len(label)) + "  " + line.detail, "dim")] if line.detail else row
+        if line.detail:
+            row.append((" " * max(0, width - len(label)) + "  " + line.detail, "dim"))
+        yield row
         yield from _rows(line.children, indent + ("    " if line.role in _MARKS else "  "))
-
-
-# What a look at one failed literal gives.
-
-
-MAX_SAMPLES = 50
-"""How many scopes or values are looked at for near misses."""
 
 
 @dataclass(slots=True)
 class LiteralFailure:
+    """Why one literal let no candidate through."""
+
     complaint: str
     """Follows the literal in a sentence, as in "selects nothing"."""
     fixes: list[str] = field(default_factory=list)
@@ -114,21 +118,14 @@ class LiteralFailure:
     """What the page has instead."""
     details: list[Line] = field(default_factory=list)
 
-    @property
-    def hints(self) -> list[str]:
-        return [*self.fixes, *self.remarks]
-
     def lines(self) -> list[Line]:
-        return [*self.details, *(Line("hint", hint) for hint in self.hints)]
+        return [*self.details, *(Line("hint", hint) for hint in self.fixes + self.remarks)]
 
     def __str__(self) -> str:
-        return "; ".join([self.complaint, *self.hints[:1]])
+        return "; ".join([self.complaint, *(self.fixes or self.remarks)[:1]])
 
 
 # How values, places and counts are put into words.
-
-
-_MAX_XPATH = 100
 
 
 def quoted(text: str, width: int = 40) -> str:
@@ -147,6 +144,11 @@ def listed(items: Iterable[str], most: int = 4) -> str:
 
 def texts(values: Iterable[object], most: int = 4) -> str:
     return listed((quoted(text) if (text := text_of(value)) else describe(value) for value in values), most)
+
+
+def more_than(shown: int, items: Sized) -> list[Line]:
+    """A note on the items that are not shown, if there are any."""
+    return [Line("note", f"… and {len(items) - shown:,} more")] if len(items) > shown else []
 
 
 def code(node: ast.Node) -> str:
@@ -180,7 +182,7 @@ def describe(value: object) -> str:
         return clipped(value.text, 50)
     if isinstance(value, Element | SiblingRun):
         tag = start_tag(value.doc, value.node) + ("…" if isinstance(value, SiblingRun) else "")
-        return f"{tag} {quoted(text, 30)}" if (text := value.text) else tag
+        return f"{tag} {quoted(value.text, 30)}" if value.text else tag
     return quoted(value.text)
 
 

@@ -1,8 +1,9 @@
 """Finds a text or a name in a page, also where paths and `text` do not look."""
 
+import difflib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from html import unescape
 from itertools import islice
@@ -14,9 +15,8 @@ from elog.engine.dom.paths import Path, compile_path
 from elog.engine.dom.text import content_of, is_hidden
 from elog.text import clean
 from elog.wrappers.explain.explanation import page_line, quoted, start_tag
-from elog.wrappers.explain.path_edits import similar
 
-_MAX_SIGHTINGS = 200
+_MAX_MATCHES = 200
 _MAX_CAPTIONS = 5_000
 _SHELL_TEXT = 200
 _MOUNT_POINTS = "//body//*[@id='root' or @id='app' or @id='__next' or @id='__nuxt' or self::app-root][not(*)]"
@@ -30,35 +30,40 @@ class TextMatch:
     advice: str = ""
 
 
+def similar(word: str, known: Iterable[str], most: int = 3, cutoff: float = 0.6) -> list[str]:
+    """The closest first, without regard to case. Longer names that hold the word count as well."""
+    by_lower = {other.lower(): other for other in sorted(known) if other and other != word}
+    close = difflib.get_close_matches(word.lower(), by_lower, most, cutoff)
+    holding = sorted((other for other in by_lower if len(word) > 2 and word.lower() in other), key=len)
+    return [by_lower[other] for other in dict.fromkeys([*close, *holding])][:most]
+
+
 def search_key(text: str) -> str:
     return clean(text).casefold()
 
 
-def sightings(doc: Document, text: str) -> list[TextMatch]:
+def find_text(doc: Document, text: str) -> list[TextMatch]:
     """Whatever its case and white space. What a reader sees comes first."""
     page = Element(doc.top, doc)
     places = re.finditer(re.escape(clean(text)), page.text, re.IGNORECASE)
-    seen = page.spans(place.span() for place in islice(places, _MAX_SIGHTINGS))
-    return [*map(TextMatch, seen), *islice(_unseen(doc, text), _MAX_SIGHTINGS)]
+    seen = page.spans(place.span() for place in islice(places, _MAX_MATCHES))
+    return [*map(TextMatch, seen), *islice(_unseen(doc, text), _MAX_MATCHES)]
 
 
 def _unseen(doc: Document, text: str) -> Iterator[TextMatch]:
     needle, escaped = search_key(text), search_key(json.dumps(clean(text))[1:-1])
-    for sighting, content in remember(_recesses, doc):
-        if (
-            needle in (folded := search_key(content))
-            or escaped in folded
-            or needle in unescape(folded).replace("\\/", "/")
-        ):
-            yield sighting
+    for match, content in remember(_hidden_parts, doc):
+        key = search_key(content)
+        if needle in key or escaped in key or needle in unescape(key).replace("\\/", "/"):
+            yield match
     for node in filter(doc.is_element, doc.all_nodes()):
-        for key, value in doc.attributes(node).items():
+        for name, value in doc.attributes(node).items():
             if needle in search_key(value):
-                where = f"in the attribute `{key}` of {start_tag(doc, node)}"
-                yield TextMatch(Attribute(node, doc, key), where, f'read it with subatt(S, "{key}", X)')
+                where = f"in the attribute `{name}` of {start_tag(doc, node)}"
+                yield TextMatch(Attribute(node, doc, name), where, f'read it with subatt(S, "{name}", X)')
 
 
-def _recesses(doc: Document) -> list[tuple[TextMatch, str]]:
+def _hidden_parts(doc: Document) -> list[tuple[TextMatch, str]]:
     """The parts of a page whose content a reader does not see, each with that content."""
     found = []
     for node in doc.all_nodes():
@@ -67,7 +72,7 @@ def _recesses(doc: Document) -> list[tuple[TextMatch, str]]:
                 element = Element(node, doc)
                 has_markup = doc.name(node) in ("template", "noscript")
                 content = element.raw + "".join(map(doc.html, content_of(doc, node)) if has_markup else ())
-                found.append((TextMatch(element, *_kind_of_recess(doc, node)), content))
+                found.append((TextMatch(element, *_kind_of_hidden(doc, node)), content))
         elif node is not doc.top and type(node) is not doc.text_type and (content := _comment(doc, node)):
             found.append((TextMatch(TextNode(node, doc), "in a comment", 'select it with "//comment()"'), content))
     return found
@@ -80,7 +85,7 @@ def _comment(doc: Document, node: Node) -> str:
         return ""
 
 
-def _kind_of_recess(doc: Document, element: Node) -> tuple[str, str]:
+def _kind_of_hidden(doc: Document, element: Node) -> tuple[str, str]:
     name, kind = doc.name(element), (doc.attribute(element, "type") or "").lower()
     if name == "script" and "ld+json" in kind:
         return "in a JSON-LD script", "read it with jsonld(S, Type, X) and json(X, Path, Y)"
@@ -94,23 +99,23 @@ def _kind_of_recess(doc: Document, element: Node) -> tuple[str, str]:
 
 
 def markup_out_of_reach(doc: Document, piece: str, *, is_tag: bool) -> Iterator[str]:
-    """Where the markup that a piece of a path asks for stands as mere text."""
+    """Where the markup that a piece of a path asks for occurs as mere text."""
     name = re.search(r"""(?<=["'])[^"']{3,}(?=["'])|(?<=^[.#])[\w-]{3,}""", piece)
     if not is_tag and not name:
         return
     word = re.escape(name[0] if name else piece)
     markup = re.compile(rf"<{word}[\s>]" if is_tag else rf"<[^<>]{{0,300}}(?<![\w-]){word}(?![\w-])|>\s*{word}\s*<")
-    for sighting, content in remember(_recesses, doc):
+    for match, content in remember(_hidden_parts, doc):
         if markup.search(content):
-            yield f"such markup stands {sighting.where}{page_line(sighting.item)}, where paths do not look"
+            yield f"such markup is {match.where}{page_line(match.item)}, where paths do not look"
             return
 
 
 def similar_texts(doc: Document, text: str) -> Iterator[str]:
     texts = (clean(node.data) for node in doc.all_nodes() if type(node) is doc.text_type)
     sized = (other for other in texts if len(text) // 2 < len(other) <= 2 * len(text))
-    if close := similar(clean(text), set(islice(sized, _MAX_CAPTIONS)), 1, 0.7):
-        yield f"the page has {quoted(close[0], 80)}"
+    for close in similar(clean(text), set(islice(sized, _MAX_CAPTIONS)), 1, 0.7):
+        yield f"the page has {quoted(close, 80)}"
 
 
 def empty_shell(doc: Document) -> Iterator[str]:

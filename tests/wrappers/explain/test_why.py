@@ -8,8 +8,8 @@ from elog.engine.context import entered
 from elog.engine.syntax import ast
 from elog.engine.syntax.printer import show
 from elog.wrappers import explain
+from elog.wrappers.explain.proofs import Prover
 from elog.wrappers.explain.queries import solutions, value_of
-from elog.wrappers.explain.why import Prover
 from tests.engine.runtime.test_against_naive import ARITIES, forests, programs
 from tests.naive import Tree
 from tests.support import REPO

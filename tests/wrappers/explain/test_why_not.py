@@ -152,7 +152,7 @@ def test_a_success_has_nothing_missing(shop):
         ("book", "Gift cards", 'contains(X, "//h3")', "is no `book`"),
         ("title", "gift  CARDS", 'contains(X, "//h3")', "it needs `book`"),
         ("tag", "Sold out", 'subelem(S, css("a.tag")', "loses it at `a`"),
-        ("book[1].tag", "science", "book(S)", "stands outside it"),
+        ("book[1].tag", "science", "book(S)", "is outside it"),
         (None, "science", None, "is extracted, as book[0].tag[1]"),
         (None, "Useful", None, "as a part of book[1].title"),
         (None, "Home", None, "at page line 9, but no rule selects it"),

@@ -1,60 +1,55 @@
-"""Why a value was extracted: its proof, as numbered steps from the value back to the input."""
+"""The proof of a fact, as numbered steps back to the input. It is rebuilt on demand, by evaluating once more."""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
 
 from elog.engine.builtins.landmarks import UNBOUNDED
 from elog.engine.compiler.emitter import CompiledRule, Fact, Facts
 from elog.engine.compiler.ir import ROOT, Collect, Goal, Invoke, Lookup, Not, Var, variables
 from elog.engine.compiler.program import Program
 from elog.engine.context import entered, remember
-from elog.engine.dom.objects import Computed, sort_key, text_of
+from elog.engine.dom.objects import text_of
 from elog.engine.runtime.database import Index
 from elog.engine.runtime.evaluation import Evaluation
-from elog.engine.runtime.hierarchy import bare
-from elog.errors import ExtractionError, UsageError
-from elog.text import clean, counted
-from elog.wrappers.explain.absences import why_not
+from elog.errors import ExtractionError
+from elog.text import counted
 from elog.wrappers.explain.explanation import (
-    Explanation,
     Line,
     code,
-    describe,
     file_line,
-    listed,
     located,
-    page_line,
+    more_than,
     quoted,
 )
 from elog.wrappers.explain.goal_misses import is_landmark_test, landmarks_near
 from elog.wrappers.explain.queries import (
-    FieldTarget,
     Row,
     can_be_given,
     is_named,
     literals_of,
     solutions,
-    spot_short_of,
-    spots,
-    spots_at,
-    unknown,
     value_of,
 )
 from elog.wrappers.extraction import Extraction
 
-# The order in which an extraction derived its facts, found by evaluating it once more.
-
-
-GIVEN = -1
+_GIVEN = -1
 """The moment of the facts that no rule derived."""
+Claim = tuple[str, Fact]
+"""A fact, with its relation."""
+_MAX_STEPS = 40
+_MAX_UNFOLDED = 8
+_KEPT_AT_START, _KEPT_AT_END = 3, 2
+_MAX_CONTRIBUTIONS = 5
 
 
 class DerivationOrder:
-    """A moment is the number of a run of a rule. A fact rests only on facts of earlier moments."""
+    """The order in which an extraction derived its facts.
+
+    A moment is the number of a run of a rule. A fact rests only on facts of earlier moments.
+    """
 
     def __init__(self, extraction: Extraction) -> None:
         extractor = extraction.extractor
@@ -62,7 +57,7 @@ class DerivationOrder:
         self.facts, self.runs = Counter[CompiledRule](), Counter[CompiledRule]()
         self.seconds: dict[CompiledRule, float] = {}
         self._rules: list[CompiledRule] = []
-        self._moments = {name: dict.fromkeys(self.database.facts(name), GIVEN) for name in extractor.program.rules}
+        self._moments = {name: dict.fromkeys(self.database.facts(name), _GIVEN) for name in extractor.program.rules}
         # The same documents, so that objects are equal. Nothing remembered, so that the times are true.
         with entered(replace(extraction.context, memo={})):
             evaluation = Evaluation(self.database, extraction.documents, extractor.limits.max_facts, self._observe)
@@ -79,7 +74,7 @@ class DerivationOrder:
         self.seconds[rule] = self.seconds.get(rule, 0.0) + seconds
 
     def moment(self, relation: str, fact: Fact) -> int:
-        return self._moments[relation][fact] if relation in self._moments else GIVEN
+        return self._moments[relation][fact] if relation in self._moments else _GIVEN
 
     def rule_at(self, moment: int) -> CompiledRule:
         return self._rules[moment]
@@ -122,13 +117,6 @@ class _PastRelation:
         return self.past.history.newest_before(self.name, self.past.moment)
 
 
-# Finds the step by which a fact was derived.
-
-
-Claim = tuple[str, Fact]
-"""A fact, with its relation."""
-
-
 @dataclass(frozen=True, slots=True)
 class Derivation:
     rule: CompiledRule
@@ -141,7 +129,10 @@ class Derivation:
 
 
 class Prover:
-    """Premises are always older than their conclusion, so following them ends. It needs the extraction's ambient."""
+    """Finds the step by which a fact was derived. Use it inside the extraction's context.
+
+    Premises are always older than their conclusion, so following them ends.
+    """
 
     def __init__(self, extraction: Extraction) -> None:
         self._program, self.history = extraction.extractor.program, remember(DerivationOrder, extraction)
@@ -149,7 +140,7 @@ class Prover:
     def derivation(self, claim: Claim, place: object = None) -> Derivation | None:
         """None for a given fact. Where a value was computed in several places, `place` picks one."""
         moment = self.history.moment(*claim)
-        if moment == GIVEN:
+        if moment == _GIVEN:
             return None
         rule, past = self.history.rule_at(moment), Past(self.history, moment)
         # In a crawl, a negation or an aggregate saw one document alone, and may not hold over all of them.
@@ -157,9 +148,10 @@ class Prover:
         for goals in (rule.rule.goals, positive):
             steps = (Derivation(rule, row) for row in ways_to_derive(self._program, rule, goals, past, claim[1]))
             founded = (step for step in steps if all(past.holds(*premise) for premise in step.premises.values()))
-            if first := next(founded, None):
-                if place is None or place in first.row.values():
-                    return first
+            first = next(founded, None)
+            if first and (place is None or place in first.row.values()):
+                return first
+            if first:
                 return next((step for step in founded if place in step.row.values()), first)
         return self._without_aggregates(rule, past, claim)
 
@@ -180,76 +172,11 @@ def ways_to_derive(program: Program, rule: CompiledRule, goals: Sequence[Goal], 
     return (row for row in rows if all(value_of(arg, row) == value for arg, value in head))
 
 
-# Why a value was extracted: its proof, as numbered steps from the value back to the input.
-
-
-_MAX_STEPS = 40
-_MAX_UNFOLDED = 8
-_KEPT_AT_START, _KEPT_AT_END = 3, 2
-_MAX_CONTRIBUTIONS = 5
-
-
-def why(extraction: Extraction, target: str) -> Explanation:
-    """The proof of the value at a path in the data, of a pattern's first instance, or of an extracted text."""
-    with entered(extraction.context):
-        everywhere = spots(extraction)
-        named = spots_at(everywhere, target) or [spot for spot in everywhere if spot.slot.field.pattern == target]
-        found = [(spot, path) for spot in named for path in spot.instances if target not in spot.instances]
-        found = found or [(spot, target) for spot in named if target in spot.instances]
-        if not found and target in extraction.extractor.program.arities:
-            for fact in sorted(extraction.database.facts(target), key=lambda fact: [*map(sort_key, fact)])[:1]:
-                return why_fact(extraction, target, fact)
-            return why_not(extraction, target)
-        if not found and (named or spot_short_of(everywhere, target)):
-            return why_not(extraction, target)
-        if not (found := found or _with_text(everywhere, clean(target))):
-            raise unknown(extraction, target, "path in the data, pattern or extracted text")
-        spot, path = found[0]
-        instance = spot.instances[path]
-        place = instance.source if isinstance(instance, Computed) else None
-        proof = _Proof(extraction, claim_of(extraction, spot, instance), place)
-        others = [Line("note", f"There is also {listed(path for _, path in found[1:])}.")] if found[1:] else []
-        summary = f"{path} is {describe(bare(instance))}{page_line(instance)}, {proof.source}"
-        return Explanation(summary, (*proof.lines(), *others))
-
-
-def why_fact(extraction: Extraction, relation: str, fact: Fact) -> Explanation:
-    with entered(extraction.context):
-        if relation not in extraction.extractor.program.arities:
-            raise unknown(extraction, relation, "relation")
-        if fact not in extraction.database.facts(relation):
-            raise UsageError(f"{_stated((relation, fact))} does not hold")
-        proof = _Proof(extraction, (relation, fact))
-        return Explanation(f"{_stated((relation, fact))} holds, {proof.source}", tuple(proof.lines()))
-
-
-def claim_of(extraction: Extraction, spot: FieldTarget, instance: Any) -> Claim:
-    pattern, value = spot.slot.field.pattern, bare(instance)
-    if extraction.extractor.program.arities[pattern] == 1:
-        return pattern, (value,)
-    if (spot.parent, value) in extraction.database.facts(pattern):
-        return pattern, (spot.parent, value)
-    facts = extraction.database.index(pattern, (1,))[value]
-    places = extraction.database.relations[pattern].places
-    placed = (fact for fact in facts if isinstance(instance, Computed) and instance.source in places.get(fact, ()))
-    return pattern, next(placed, facts[0])
-
-
-def _with_text(everywhere: list[FieldTarget], text: str) -> list[tuple[FieldTarget, str]]:
-    leaves = [spot for spot in everywhere if spot.slot.field.type]
-    values = [(spot, path, text_of(instance)) for spot in leaves for path, instance in spot.instances.items()]
-    equal = [(spot, path) for spot, path, value in values if value == text]
-    return equal or [(spot, path) for spot, path, value in values if text and text.casefold() in value.casefold()]
-
-
-def _stated(claim: Claim) -> str:
-    return f"{claim[0]}({', '.join(map(describe, claim[1]))})"
-
-
-class _Proof:
+class Proof:
     def __init__(self, extraction: Extraction, claim: Claim, place: object = None) -> None:
-        self._extraction, self._program, self._prover = extraction, extraction.extractor.program, Prover(extraction)
-        self._claim, self._first = claim, self._prover.derivation(claim, place)
+        self._extraction, self._program, self._claim = extraction, extraction.extractor.program, claim
+        self._prover = Prover(extraction)
+        self._first = self._prover.derivation(claim, place)
         self._steps: dict[Claim, Derivation] = {}
         self._folds: dict[Claim, str] = {}
         self._folded: set[Claim] = set()
@@ -267,11 +194,12 @@ class _Proof:
             yield Line("rule", f"{numbers[claim]}. {code(rule.head)}", file_line(rule), (*self._body(step, numbers),))
             if claim in self._folds:
                 yield Line("note", self._folds[claim])
-        if left := set(filter(self._is_open, pending)):
+        left = set(filter(self._is_open, pending))
+        if left:
             yield Line("note", f"… and the proofs of {counted(len(left), 'more fact')}")
 
     def _is_open(self, claim: Claim) -> bool:
-        return claim not in self._steps and claim not in self._folded and self._prover.history.moment(*claim) != GIVEN
+        return claim not in self._steps and claim not in self._folded and self._prover.history.moment(*claim) != _GIVEN
 
     def _chain(self, claim: Claim | None) -> dict[Claim, Derivation]:
         """From a fact through the newest premise of each step, which is the recursive one if there is any."""
@@ -316,15 +244,17 @@ class _Proof:
                 return "there is no such match"
             if isinstance(goal, Invoke) and goal.fetches:
                 return "loaded"
-            if isinstance(goal, Lookup) and (claim := step.premises[goal]) in numbers:
-                return f"by step {numbers[claim]}"
             if isinstance(goal, Lookup):
-                return self._given(claim) if self._prover.history.moment(*claim) == GIVEN else "by steps not shown"
+                claim = step.premises[goal]
+                if claim in numbers:
+                    return f"by step {numbers[claim]}"
+                return self._given(claim) if self._prover.history.moment(*claim) == _GIVEN else "by steps not shown"
         return ""
 
     def _given(self, claim: Claim) -> str:
         relation, fact = claim
-        if stated := self._program.facts.get(relation, {}).get(fact):
+        stated = self._program.facts.get(relation, {}).get(fact)
+        if stated:
             return f"stated at {file_line(stated)}"
         if relation == ROOT and relation not in self._program.directives.relations:
             return "the input"
@@ -340,8 +270,7 @@ class _Proof:
             rows = solutions(self._program, step.rule, goal.goals, self._extraction.database, outer)
             values = list(dict.fromkeys(value_of(goal.term, row) for row in rows))
             yield from (located(value, f"{goal.aggregate} over ") for value in values[:_MAX_CONTRIBUTIONS])
-            if len(values) > _MAX_CONTRIBUTIONS:
-                yield Line("note", f"… and {len(values) - _MAX_CONTRIBUTIONS:,} more")
+            yield from more_than(_MAX_CONTRIBUTIONS, values)
         elif isinstance(goal, Invoke) and is_landmark_test(goal) and len(goal.args) <= 5:
             scope, item, path, *window = (value_of(arg, step.row) for arg in goal.args)
             near = landmarks_near(goal.predicate.name, scope, item, path, *(window or (0, UNBOUNDED)))
