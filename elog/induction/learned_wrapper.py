@@ -39,9 +39,9 @@ class LearnedWrapper(Wrapper):
             result.evidence = {key: Evidence((field.view,), field.confidence) for key, field in found}
             return result
         keys, records = {field.pattern: key for key, field in fields.items()}, recovered.extraction.records
-        problems = [Problem("unsure", keys.get(pattern or ""), message) for pattern, message in recovered.misgivings]
+        problems = [Problem("unsure", keys.get(pattern or ""), message) for pattern, message in recovered.uncertainties]
         problems = [*(p for p in result.problems if problems and p.code == "rejected"), *problems, *records.problems]
-        status: Status = "error" if recovered.misgivings else "failure" if problems else "success"
+        status: Status = "error" if recovered.uncertainties else "failure" if problems else "success"
         result = Result(self.model, records.data, status, tuple(problems), result.source, partial(self._again, result))
         result.recovered = True
         support = ((key, recovered.support.get(field.pattern)) for key, field in fields.items() if field.type)

@@ -1,4 +1,4 @@
-"""Narrowing a pattern by a wrong match, and widening it by a missed one.
+"""Narrowing a pattern by a wrong match or a condition, and widening it by a missed match.
 
 Generated rules are induced anew. A rule that the user wrote or changed only gains a condition, or a rule beside it.
 """
@@ -13,13 +13,13 @@ from elog.engine.syntax import ast
 from elog.engine.syntax.printer import quote
 from elog.errors import ElogError, UsageError
 from elog.frontends.studio.fields import body_for
-from elog.frontends.studio.generator import Match, Scopes, item_like
+from elog.frontends.studio.generator import Match, Scopes
 from elog.frontends.studio.picks import Pick, host, region_of, twins
 from elog.frontends.studio.workbench import Workbench
-from elog.induction.rules.cuts import escape
-from elog.induction.rules.marks import Mark, caption_price, marks_of
+from elog.induction.rules.marks import Mark, caption_fragility, marks_of
 from elog.induction.rules.outline import TEXT, Outline
-from elog.induction.rules.readings import Reading, spread
+from elog.induction.rules.readings import Reading, escape, spread
+from elog.induction.rules.repeats import item_like
 from elog.induction.rules.search import Space
 from elog.induction.rules.selectors import braced, literals, mark_path
 from elog.induction.rules.traits import Trait, traits_of
@@ -27,11 +27,9 @@ from elog.induction.templates.drafts import is_a
 from elog.text import clipped
 from elog.wrappers.explain.explanation import quoted
 
-# The conditions that a node suggests for a pattern: before, after, contains, attribute, concept and range.
-
-
 _CONCEPTS = ("price", "date", "number", "email", "url", "gtin", "currency", "country", "city")
 _MAX_ATTRIBUTES = 3
+_MAX_TRAITS_TRIED = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,29 +94,31 @@ def _offers(bench: Workbench, pattern: str, node: int) -> Iterator[Condition]:
     for concept in (concept for concept in _CONCEPTS if is_a(concept, text, page.doc.lang)):
         yield Condition("concept", f"reads as {concept}", f"is{concept.title()}({{X}})")
     if 0 < len(text) <= 40:
-        yield Condition(
-            "contains", f"does not say {quoted(text)}", f"not contains({{X}}, re({braced(quote(escape(text)))}))"
-        )
+        regex = braced(quote(escape(text)))
+        yield Condition("contains", f"does not say {quoted(text)}", f"not contains({{X}}, re({regex}))")
     yield from _ranges(bench, pattern, match)
 
 
 def _landmarks(page: Outline, node: int) -> Iterator[tuple[str, str]]:
     """Ways to name a node and its like, each as words and as a path: by its text, and by its markup."""
     texts = page.texts_in(node)
-    if len(texts) == 1 and caption_price(page, texts[0]):
+    if len(texts) == 1 and caption_fragility(page, texts[0]):
         text = page.text(texts[0])
         yield quoted(text, 24), braced(mark_path(page, Mark(TEXT, "text", value=text)))
-    marks = [(price.base + price.doubt, mark) for mark, price in marks_of(page, node) if mark.test in ("tag", "class")]
+    marks = [
+        (fragility.base + fragility.doubt, mark)
+        for mark, fragility in marks_of(page, node)
+        if mark.test in ("tag", "class")
+    ]
     for _, mark in sorted(marks)[:1]:
-        yield clipped(f"<{mark.tag}{'.' * bool(mark.value)}{mark.value}>", 30), braced(mark_path(page, mark))
+        label = f"<{mark.tag}.{mark.value}>" if mark.value else f"<{mark.tag}>"
+        yield clipped(label, 30), braced(mark_path(page, mark))
 
 
 def _ranges(bench: Workbench, pattern: str, match: int) -> Iterator[Condition]:
     """A range counts one rule's matches, so these suit a pattern that has one rule, and no range yet."""
     rule, *others = bench.rules(pattern)
-    parents = (
-        bench.run.instances(bench.run.parent(pattern)) if len(rule.head.args) == 2 else bench.run.instances("root")
-    )
+    parents = bench.run.instances(bench.run.parent(pattern) if len(rule.head.args) == 2 else ROOT)
     home = next((region for region in map(region_of, reversed(parents)) if match in region.nodes), None)
     peers = [node for node in bench.nodes(pattern) if home and node in home.nodes]
     if others or rule.range or len(peers) < 2:
@@ -135,41 +135,36 @@ def _ranges(bench: Workbench, pattern: str, match: int) -> Iterator[Condition]:
         yield Condition("range", f"is among the first {place}", f"[1, {place}]")
 
 
-# Narrowing a pattern by a wrong match, and widening it by a missed one.
-#
-# Generated rules are induced anew. A rule that the user wrote or changed only gains a condition, or a rule beside it.
-
-
-_MAX_TRAITS_TRIED = 6
-
-
 def narrow(bench: Workbench, pattern: str, node: int) -> Workbench:
     """Drops the match at a node, and those that are wrong in the same way."""
     bench.rules(pattern)
     page, before = bench.page, set(bench.nodes(pattern))
-    if (wrong := bench.match_at(pattern, node)) is None:
+    wrong = bench.match_at(pattern, node)
+    if wrong is None:
         raise UsageError(f"this is no `{pattern}`")
     if len(before) == 1:
         raise UsageError(f"this is the only `{pattern}`; point at the right one instead")
     verdicts = bench.memory.verdicts[page, pattern]
     right = {other for other in before if verdicts.get(other) and other != wrong}
     for option in _narrowings(bench, pattern, wrong, right):
-        if (after := set(option.nodes(pattern))) and right <= after <= before - {wrong}:
+        after = set(option.nodes(pattern))
+        if after and right <= after <= before - {wrong}:
             verdicts.update(dict.fromkeys(before - after, False))
             return option.relaxed(pattern)
     raise UsageError(f"nothing was found that sets this `{pattern}` apart from the others")
 
 
 def _narrowings(bench: Workbench, pattern: str, wrong: int, right: set[int]) -> Iterator[Workbench]:
-    page, (scopes, matches) = bench.page, bench.standing(pattern)
-    for outcast in scopes.locate(page, [wrong]):
-        splits = _splits(scopes, matches, outcast, scopes.locate(page, right))[:_MAX_TRAITS_TRIED]
+    page = bench.page
+    scopes, matches = bench.matches(pattern)
+    for unwanted in scopes.locate(page, [wrong]):
+        splits = _splits(scopes, matches, unwanted, scopes.locate(page, right))[:_MAX_TRAITS_TRIED]
         if bench.is_generated(pattern):
-            for kept in dict.fromkeys([*(kept for _, _, kept in splits[:2]), frozenset(matches - {outcast})]):
+            for kept in dict.fromkeys([*(kept for _, _, kept in splits[:2]), frozenset(matches - {unwanted})]):
                 yield from _induced(bench, pattern, scopes, set(kept), bench.reading(pattern))
         for trait, seed, _ in splits:
             for literal in _literals_for(scopes, trait, seed):
-                yield restricted(bench, pattern, Condition("", "", "not " * trait.negated + literal))
+                yield restricted(bench, pattern, Condition("", "", f"not {literal}" if trait.negated else literal))
     for value in (value for value in bench.run.instances(pattern) if host(value, bench.reading(pattern)) == wrong):
         yield restricted(bench, pattern, Condition("", "", f"{{X}} != {braced(quote(text_of(value)))}"))
 
@@ -181,8 +176,8 @@ def _splits(
     space, costs = Space(scopes.regions), dict[Trait, tuple[float, Match]]()
     for seed in (wrong, *(right[:2] or spread(sorted(matches - {wrong}), 3))):
         region = scopes.regions[seed[0]]
-        for trait, price in traits_of(region.page, seed[1], region.scope).items():
-            costs.setdefault(trait._replace(negated=seed == wrong), (price.base + price.doubt / 3, seed))
+        for trait, fragility in traits_of(region.page, seed[1], region.scope).items():
+            costs.setdefault(trait._replace(negated=seed == wrong), (fragility.base + fragility.doubt / 3, seed))
     bits = {match: space.mask(match[0], [match[1]]) for match in {*matches, wrong}}
     everything, needed = sum(set(bits.values())), sum({bits[match] for match in right if match in bits})
     ranked = []
@@ -216,8 +211,9 @@ def widen(bench: Workbench, pattern: str, pick: Pick) -> Workbench:
         bench = widen(bench, parent, Pick(pick.node))
         if pick.node in bench.nodes(pattern):
             return bench
-    scopes, matches = bench.standing(pattern)
-    if not (located := scopes.locate(page, [pick.node])):
+    scopes, matches = bench.matches(pattern)
+    located = scopes.locate(page, [pick.node])
+    if not located:
         raise UsageError(f"this lies in no `{parent}`")
     shown, verdicts = located[0], bench.memory.verdicts[page, pattern]
     found = body_for(scopes, shown, pick, shape.repeats, reading)
@@ -232,11 +228,12 @@ def widen(bench: Workbench, pattern: str, pick: Pick) -> Workbench:
     verdicts[pick.node] = True
     is_read_alike = found.reading[1:] == bench.reading(pattern)[1:]
     anew = _induced(bench, pattern, scopes, matches | new, found.reading) if is_read_alike else iter(())
-    if not (wider := next(anew, None)):
+    wider = next(anew, None)
+    if not wider:
         # For a single field, the new rule must find nothing where the others find something.
         exact = not shape.repeats or found.matches - matches != new
         bodies = scopes.exactly(new, found.reading, single=not shape.repeats) if exact else [found]
-        rules = bench.spelled(pattern, parent, bodies or [scopes.by_position(shown, found.reading)])
+        rules = bench.generate_rules(pattern, parent, bodies or [scopes.by_position(shown, found.reading)])
         wider = bench.of(bench.script.with_rules(_with_heads_like(bench, pattern, rules), after=pattern))
     for inner in shape.fields:
         wider = wider.relaxed(inner.pattern)
@@ -249,15 +246,14 @@ def _replaced(
     """The values that the user has shown in other scopes stay."""
     found = body_for(scopes, shown, pick, False, reading)
     verdicts = bench.memory.verdicts
-    vouched = {(i, n) for i, n in matches if i != shown[0] and verdicts[scopes.regions[i].page, pattern].get(n)}
-    verdicts[bench.page, pattern].update(
-        {node: False for index, node in matches if index == shown[0]} | {shown[1]: True}
-    )
+    confirmed = {(i, n) for i, n in matches if i != shown[0] and verdicts[scopes.regions[i].page, pattern].get(n)}
+    replaced = {node: False for index, node in matches if index == shown[0]}
+    verdicts[bench.page, pattern].update(replaced | {shown[1]: True})
     bodies = [found]
-    if not vouched <= found.matches:
+    if not confirmed <= found.matches:
         kept = {match for match in matches if match[0] != shown[0]}
         bodies = scopes.exactly({*kept, shown}, found.reading, single=True) or bodies
-    rules = bench.spelled(pattern, bench.run.parent(pattern), bodies)
+    rules = bench.generate_rules(pattern, bench.run.parent(pattern), bodies)
     edit = bench.script.with_other_rules if bench.is_generated(pattern) else bench.script.with_rules_disabled
     return bench.of(edit(pattern, rules)).relaxed(pattern)
 
@@ -271,7 +267,8 @@ def _conformed(bench: Workbench, pattern: str, pick: Pick) -> tuple[Pick, Readin
         return Pick(node), Reading(page.tag[node])
     if not pick.attribute and usual.attribute:
         near = (*twins(page, pick.node), *page.ancestors(pick.node)[:3])
-        if holder := next((node for node in near if usual.attribute in page.attributes[node]), None):
+        holder = next((node for node in near if usual.attribute in page.attributes[node]), None)
+        if holder:
             pick = Pick(holder, usual.attribute)
     elif not pick.attribute:
         tags = {usual.tag, *(page.tag[node] for node in nodes)}
@@ -290,8 +287,9 @@ def _induced(
     is_by_runs = any(getattr(goal, "name", "") == "subsq" for rule in bench.rules(pattern) for goal in rule.body)
     if bench.is_generated(pattern) and not is_by_runs:
         bodies = scopes.exactly(wanted, reading, single=not bench.run.field(pattern).repeats)
-        rules = bench.spelled(pattern, bench.run.parent(pattern), bodies or [])
-        yield from [bench.of(bench.script.with_other_rules(pattern, rules))] if rules else ()
+        rules = bench.generate_rules(pattern, bench.run.parent(pattern), bodies or [])
+        if rules:
+            yield bench.of(bench.script.with_other_rules(pattern, rules))
 
 
 def _with_heads_like(bench: Workbench, pattern: str, rules: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Naming a value: a new field, with its rule, its type and its place in the model."""
+"""Adding a field, with its rule, its type and its place in the model; and renaming, reshaping or removing one."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,12 +8,13 @@ from typing import Literal
 from elog.engine.compiler.ir import ROOT
 from elog.engine.dom.objects import Element, SiblingRun, text_of
 from elog.errors import UsageError
-from elog.frontends.studio.generator import Body, Match, Scopes, element_records, items_around, run_records, run_starts
-from elog.frontends.studio.picks import LINK_ATTRIBUTES, Pick, caption_of, suggested_name
+from elog.frontends.studio.generator import Body, Match, Scopes, element_records, run_records
+from elog.frontends.studio.picks import LINK_ATTRIBUTES, Pick, suggested_name
 from elog.frontends.studio.script import check_name
 from elog.frontends.studio.workbench import Workbench
-from elog.induction.rules.proposals import item_of
+from elog.induction.rules.captions import caption_of
 from elog.induction.rules.readings import Reading, spread
+from elog.induction.rules.repeats import item_of, items_around, run_starts
 from elog.induction.templates.drafts import class_name, distinct, type_of
 
 
@@ -36,15 +37,19 @@ class Placement:
 
 def placements(bench: Workbench, pick: Pick) -> list[Placement]:
     """Where a value may go in the model, the likeliest first."""
-    page, run, node, reading = bench.page, bench.run, pick.node, Reading(bench.page.tag[pick.node], pick.attribute)
+    page, run, node = bench.page, bench.run, pick.node
+    reading = Reading(page.tag[node], pick.attribute)
     inside, around = list[Placement](), list[Placement]()
     for pattern, slot in reversed(run.slots.items()):
         instances, nodes = run.instances(pattern), bench.nodes(pattern)
         if slot.field.fields and all(isinstance(value, Element | SiblingRun) for value in instances):
             scopes = bench.scopes(pattern)
-            if shown := scopes.locate(page, [node]):
+            shown = scopes.locate(page, [node])
+            if shown:
                 has_more = sum(index == shown[0][0] for index, _ in scopes.alike(shown[0], reading)) > 1
-                inside += [Placement("one", pattern), *[Placement("all", pattern)] * has_more]
+                inside.append(Placement("one", pattern))
+                if has_more:
+                    inside.append(Placement("all", pattern))
             elif bench.is_generated(pattern) and run_starts(page, nodes, node):
                 around.append(Placement("beside", pattern))
         elif slot.field.repeats and len(nodes) > 1 and bench.script.rules(pattern):
@@ -74,7 +79,7 @@ def free_name(bench: Workbench, wanted: str) -> str:
 def tried(
     bench: Workbench, pick: Pick, name: str, places: Sequence[Placement], kind: str | None = None
 ) -> tuple[Placement, Workbench]:
-    """The first of these placements that works, and its outcome."""
+    """Add a field at the first of these placements that works, and say which that was."""
     for place in places[:-1]:
         with suppress(UsageError):
             return place, add_field(bench, pick, name, place, kind)
@@ -94,13 +99,14 @@ def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: s
     # The name that the page suggests, and not the typed one, so that typing does not change what was previewed.
     hint, is_list = suggested_name(bench.page, pick), place.kind == "all"
     scopes = bench.scopes(parent, hint, others=() if is_list else bench.other_runs)
-    if not (shown := scopes.locate(bench.page, [pick.node])):
+    shown = scopes.locate(bench.page, [pick.node])
+    if not shown:
         raise UsageError(f"this lies in no `{parent}`")
     body = body_for(scopes, shown[0], pick, is_list)
-    cardinality = "+" * is_list if parent == ROOT else "*" * is_list
-    script = bench.script.with_field(parent, f"{name}{cardinality}: text")
+    many = "+" if parent == ROOT else "*"
+    script = bench.script.with_field(parent, f"{name}{many if is_list else ''}: text")
     siblings = bench.run.field(parent).fields if parent != ROOT else ()
-    rules = bench.spelled(name, parent, [body])
+    rules = bench.generate_rules(name, parent, [body])
     bench = bench.of(script.with_rules(rules, after=siblings[-1].pattern if siblings else None))
     bench.memory.verdicts[bench.page, name] = {pick.node: True}
     return bench.of(bench.script.with_shape(name, kind=kind or _guessed_type(bench, name, pick))).relaxed(name)
@@ -122,7 +128,8 @@ def body_for(scopes: Scopes, shown: Match, pick: Pick, is_list: bool, reading: R
         return whole
     # The cut is chosen on the texts of all the matches, so that it does not lean on this one's wording.
     texts = [scopes.regions[index].page.text(node, pick.attribute) for index, node in sorted(whole.matches)]
-    return induced(cutting) if (cutting := pick.reading(page, texts)).pattern else whole
+    cutting = pick.reading(page, texts)
+    return induced(cutting) if cutting.pattern else whole
 
 
 def _guessed_type(bench: Workbench, name: str, pick: Pick) -> str:
@@ -131,14 +138,14 @@ def _guessed_type(bench: Workbench, name: str, pick: Pick) -> str:
     texts = [text_of(value) for value in spread(bench.run.instances(name), 30)]
     guess = type_of(name, texts, bench.page.doc.lang) if texts else "text"
     # An element may read as a price though its text is none, as with a struck-out old price beside the new one.
-    for kind in dict.fromkeys([*["price"] * ("price" in name and guess == "text"), guess]):
+    for kind in ("price", guess) if "price" in name and guess == "text" else (guess,):
         problems = bench.of(bench.script.with_shape(name, kind=kind)).run.extraction.records.problems
         if not any(p.code == "type" and (p.field or "").rpartition(".")[2].split("[")[0] == name for p in problems):
             return kind
     return "text"
 
 
-def _gathered(bench: Workbench, pattern: str, node: int, newcomer: str) -> tuple[Workbench, str]:
+def _gathered(bench: Workbench, pattern: str, node: int, new_field: str) -> tuple[Workbench, str]:
     """Puts a record around each value of a list, so that the node lies in one. Also gives the record's name."""
     page, parent, nodes = bench.page, bench.run.parent(pattern), bench.nodes(pattern)
     if len(nodes) < 2:
@@ -147,16 +154,16 @@ def _gathered(bench: Workbench, pattern: str, node: int, newcomer: str) -> tuple
     if any(page.holds(item, node) for item in items):
         bodies = element_records(scopes, page, items)
     else:
-        bodies = ((starts := run_starts(page, items, node)) and run_records(scopes, page, starts)) or None
+        starts = run_starts(page, items, node)
+        bodies = run_records(scopes, page, starts) if starts else None
     if not bodies:
         raise UsageError(f"no records were found that hold both this and a `{pattern}`")
-    wanted = class_name(page, items) or next(
-        (n for n in page.classes(items[0]) if n in ("product", "result", "post")), ""
-    )
-    record = free_name(
-        bench, wanted if wanted not in ("", newcomer, pattern) else "record" if newcomer == "item" else "item"
-    )
-    script = bench.script.with_rules(bench.spelled(record, parent, bodies), before=pattern)
+    generic = (name for name in page.classes(items[0]) if name in ("product", "result", "post"))
+    wanted = class_name(page, items) or next(generic, "")
+    if wanted in ("", new_field, pattern):
+        wanted = "record" if new_field == "item" else "item"
+    record = free_name(bench, wanted)
+    script = bench.script.with_rules(bench.generate_rules(record, parent, bodies), before=pattern)
     script = script.with_shape(pattern, "").with_record_around(pattern, record + bench.run.field(pattern).cardinality)
     # The list's own rules go into the records as they are, unless they were generated.
     moved = bench.of(script.with_parent(pattern, parent, record))
@@ -169,9 +176,10 @@ def _gathered(bench: Workbench, pattern: str, node: int, newcomer: str) -> tuple
 def _stretched(bench: Workbench, record: str, node: int) -> Workbench:
     page, parent = bench.page, bench.run.parent(record)
     starts = run_starts(page, bench.nodes(record), node)
-    if not starts or not (bodies := run_records(bench.scopes(parent, textual=False), page, starts)):
+    bodies = run_records(bench.scopes(parent, textual=False), page, starts) if starts else None
+    if not bodies:
         raise UsageError(f"no `{record}` can be stretched to reach this")
-    wider = bench.of(bench.script.with_other_rules(record, bench.spelled(record, parent, bodies)))
+    wider = bench.of(bench.script.with_other_rules(record, bench.generate_rules(record, parent, bodies)))
     for inner in (field.pattern for field in bench.run.field(record).fields):
         if wider.nodes(inner) != bench.nodes(inner) and bench.is_generated(inner):
             wider = _reinduced(wider, inner, bench.nodes(inner), bench.reading(inner))
@@ -182,12 +190,10 @@ def _reinduced(bench: Workbench, pattern: str, nodes: Sequence[int], reading: Re
     """With new rules for the same nodes, where there are any."""
     parent, is_single = bench.run.parent(pattern), not bench.run.field(pattern).repeats
     scopes = bench.scopes(parent, pattern)
-    if not (bodies := scopes.exactly(scopes.locate(bench.page, nodes), reading, single=is_single)):
+    bodies = scopes.exactly(scopes.locate(bench.page, nodes), reading, single=is_single)
+    if not bodies:
         return bench
-    return bench.of(bench.script.with_other_rules(pattern, bench.spelled(pattern, parent, bodies)))
-
-
-# Renaming a pattern, changing its place in the model, and removing it.
+    return bench.of(bench.script.with_other_rules(pattern, bench.generate_rules(pattern, parent, bodies)))
 
 
 def reshape(
@@ -208,6 +214,7 @@ def remove(bench: Workbench, pattern: str) -> Workbench:
     """Raises UsageError where other rules need it."""
     bench.rules(pattern)
     left = bench.of(bench.script.without(pattern))
-    if errors := [d for d in bench.runner.diagnostics(left.source) if d.severity == "error"]:
+    errors = [d for d in bench.runner.diagnostics(left.source) if d.severity == "error"]
+    if errors:
         raise UsageError(f"`{pattern}` is still needed: without it, {errors[0].message}")
     return left

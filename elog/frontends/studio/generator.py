@@ -4,21 +4,29 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise, product
+from itertools import islice, product
 
-from elog.engine.dom.objects import WebObject, text_of
-from elog.frontends.studio.picks import caption_of, host, region_of, text_before
+from elog.engine.dom.objects import WebObject
+from elog.frontends.studio.picks import host, region_of
 from elog.induction.rules import marks
-from elog.induction.rules.generator import InducedRule, loss, node_rules, try_body
-from elog.induction.rules.outline import TEXT, TOP, Outline, words_in
-from elog.induction.rules.proposals import item_of, siblings_of
+from elog.induction.rules.captions import caption_of
+from elog.induction.rules.generator import (
+    InducedRule,
+    at_position,
+    loss,
+    node_rules,
+    rough_loss,
+    try_body,
+    try_without_blanks,
+)
+from elog.induction.rules.outline import TEXT, TOP, Outline, grouped, words_in
 from elog.induction.rules.readings import Reading, ValueSource, spread
+from elog.induction.rules.repeats import siblings_of
 from elog.induction.rules.search import Bag, Region, Space
 
 _MAX_RULES = 4
 _MAX_TRIED = 8
 _MAX_COMPARED = 40
-
 Match = tuple[int, int]
 """The index of a scope, and a node in it."""
 
@@ -37,7 +45,7 @@ class Body:
 
 
 class Scopes:
-    """The instances of a parent, on one page or several. Its methods need an ambient.
+    """The instances of a parent, on one page or several. Call its methods within a Context.
 
     Unless `textual`, a node without text counts too, as a record does. `hint` is a name that suits the pattern.
     """
@@ -55,9 +63,10 @@ class Scopes:
         """The nodes in the same place of the page's template."""
         page, node = self.regions[shown[0]].page, shown[1]
         found = siblings_of(page, [node])
-        if len(found) == 1 and len(nested := _nested_like(page, node)) > 3:
+        nested = _nested_like(page, node) if len(found) == 1 else []
+        if len(nested) > 3:
             found = siblings_of(page, list(dict.fromkeys([node, *spread(nested, 3)])))
-        found = [other for other in found if other == node or self._offers(reading, page, other)]
+        found = [other for other in found if other == node or not self._textual or reading.offers(page, other)]
         # Where the caption comes up again, the values under other captions are other fields.
         same = [other for other in found if caption_of(page, other) == caption_of(page, node)]
         return self.locate(page, same if caption_of(page, node) and len(same) > 1 else found)
@@ -65,10 +74,8 @@ class Scopes:
     def roughly(self, wanted: Sequence[Match], shown: Match, reading: Reading) -> Body | None:
         """One rule for `shown` and its like. Those are only a guess, so a simple rule may depart from them."""
 
-        def cost(finding: InducedRule) -> float:
-            return finding.cost + 20 * (finding.wrong + len(wanted) - finding.hits) / len(wanted)
-
-        bodies = map(self._tried, sorted(self._findings(wanted, reading), key=cost))
+        rules = sorted(self._induce(wanted, reading), key=lambda induced: rough_loss(induced, len(wanted)))
+        bodies = map(self._tried, rules)
         return next((body for body in bodies if shown in body.matches), None)
 
     def exactly(self, wanted: Iterable[Match], reading: Reading, *, single: bool = False) -> list[Body] | None:
@@ -77,8 +84,8 @@ class Scopes:
         while left := sorted(goal.difference(*(body.matches for body in bodies))):
             tag = Counter(map(self._tag, left)).most_common(1)[0][0]
             some = [match for match in left if self._tag(match) == tag]
-            clean = (f for f in self._findings(some, reading._replace(tag=tag), single=single) if not f.wrong)
-            tried = map(self._tried, sorted(clean, key=lambda finding: loss([finding], len(some)))[:_MAX_TRIED])
+            clean = (f for f in self._induce(some, reading._replace(tag=tag), single=single) if not f.wrong)
+            tried = map(self._tried, sorted(clean, key=lambda induced: loss([induced], len(some)))[:_MAX_TRIED])
             body = next((body for body in tried if body.matches <= goal and body.matches.intersection(some)), None)
             if body is None or len(bodies) == _MAX_RULES:
                 return None
@@ -93,14 +100,14 @@ class Scopes:
         alone, model = Scopes([self.objects[home]], self._hint), _Likeness(sample.regions, node)
         counterparts = [(0, node), *model.counterparts(reading)]
         with _as_data(sample.regions, counterparts):
-            findings = list(alone._findings([(0, node)], reading, single=True))
+            rules = list(alone._induce([(0, node)], reading, single=True))
             if len(counterparts) > 1:
-                findings += sample._findings(counterparts, reading, single=True)
+                rules += sample._induce(counterparts, reading, single=True)
         ranked = []
-        for finding in findings:
-            body = sample._tried(finding)
+        for induced in rules:
+            body = sample._tried(induced)
             if [match for match in body.matches if match[0] == 0] == [(0, node)]:
-                ranked.append((finding.cost + model.faults(body.matches), body))
+                ranked.append((induced.cost + model.faults(body.matches), body))
         return self.applied(min(ranked, key=lambda entry: entry[0])[1]) if ranked else None
 
     def by_position(self, shown: Match, reading: Reading) -> Body:
@@ -117,33 +124,29 @@ class Scopes:
 
     def paths(self, wanted: Sequence[Match]) -> Iterator[str]:
         """Terms that select these nodes, or more, by a path alone. The best come first."""
-        findings = self._findings(wanted, Reading(self._tag(wanted[0])))
-        for finding in sorted(findings, key=lambda finding: loss([finding], len(wanted))):
-            if not any(trait.relation in ("before", "after", "since", "until") for trait in finding.traits):
-                yield finding.body().removeprefix("subelem(S, ").removesuffix(", X)")
+        rules = self._induce(wanted, Reading(self._tag(wanted[0])))
+        for induced in sorted(rules, key=lambda induced: loss([induced], len(wanted))):
+            if not any(trait.relation in ("before", "after", "since", "until") for trait in induced.traits):
+                yield induced.body().removeprefix("subelem(S, ").removesuffix(", X)")
 
     def applied(self, body: Body) -> Body:
         """With its matches here. Blank ones are ruled out, where there are any."""
-        groups = try_body(body.literals, self.objects)
-        if self._textual and not all(text_of(value) for group in groups for value in group):
-            body = replace(body, literals=f'{body.literals}, X != ""')
-            groups = try_body(body.literals, self.objects)
-        if pick := body.pick:
-            groups = [group[pick - (pick > 0) :][:1] for group in groups]
+        if self._textual:
+            literals, groups = try_without_blanks(body.literals, self.objects)
+        else:
+            literals, groups = body.literals, try_body(body.literals, self.objects)
+        groups = at_position(groups, body.pick)
         found = ((index, host(value, body.reading)) for index, group in enumerate(groups) for value in group)
-        return replace(body, matches=frozenset(found))
+        return replace(body, literals=literals, matches=frozenset(found))
 
-    def _tried(self, finding: InducedRule) -> Body:
-        return self.applied(Body(finding.body(), finding.pick, finding.reading))
+    def _tried(self, induced: InducedRule) -> Body:
+        return self.applied(Body(induced.body(), induced.pick, induced.reading))
 
-    def _findings(self, wanted: Sequence[Match], reading: Reading, *, single: bool = False) -> Iterator[InducedRule]:
+    def _induce(self, wanted: Sequence[Match], reading: Reading, *, single: bool = False) -> Iterator[InducedRule]:
         source = ValueSource(reading, [Bag(index, (node,)) for index, node in wanted], 0.0)
         hint = marks.words(self._hint)
         found = node_rules(Space(self.regions), source, single=single, hint=hint, textual=self._textual)
-        return (finding for finding in found if any(finding.nodes))
-
-    def _offers(self, reading: Reading, page: Outline, node: int) -> bool:
-        return not self._textual or reading.offers(page, node)
+        return (induced for induced in found if any(induced.nodes))
 
     def _tag(self, match: Match) -> str:
         return self.regions[match[0]].page.tag[match[1]]
@@ -153,7 +156,8 @@ class Scopes:
 def _as_data(regions: Sequence[Region], values: Sequence[Match]) -> Iterator[None]:
     """Meanwhile, no rule leans on a value's own words, as one would on a link to `/team/Celtics`."""
     for index, node in values:
-        if (page := regions[index].page).ink_size(node) < 200:
+        page = regions[index].page
+        if page.text_size(node) < 200:
             page.data_words |= words_in(page.text(node))
     try:
         yield
@@ -168,19 +172,22 @@ def _nested_like(page: Outline, node: int) -> list[int]:
     def ending(other: int) -> list[tuple[str, list[str]]]:
         return [(page.tag[n], page.classes(n)) for n in (other, page.parent[other])]
 
-    before = text_before(page, node)
-    same = [other for other in page.by_tag[page.tag[node]] if before and ending(other) == ending(node)]
-    same = [other for other in same if (text := text_before(page, other)) and page.text(text) == page.text(before or 0)]
+    def lead(other: int) -> str | None:
+        before = page.text_before(other)
+        return page.text(before) if before else None
+
+    peers = page.by_tag[page.tag[node]] if lead(node) else []
+    same = [other for other in peers if ending(other) == ending(node) and lead(other) == lead(node)]
     return same if len({page.tag_path[other] for other in same}) > 1 else []
 
 
 class _Likeness:
-    """How much nodes in other regions resemble one in the first."""
+    """How much nodes in other regions resemble one in the first. They share a template, so classes must agree."""
 
     def __init__(self, regions: Sequence[Region], node: int) -> None:
         self._regions, self._page, self._node = regions, regions[0].page, node
         self._chain = self._chain_of(regions[0], node)
-        before = text_before(self._page, node)
+        before = self._page.text_before(node)
         lead = self._page.text(before) if before and before in regions[0].nodes else None
         holders = sum(any(r.page.tag[n] == TEXT and r.page.text(n) == lead for n in r.nodes) for r in regions[1:])
         # What looks like a caption, and is in no other record, is a value: the term of a glossary, say.
@@ -192,25 +199,25 @@ class _Likeness:
         for index, region in enumerate(self._regions[1:], 1):
             page = region.page
             nodes = (n for n in region.nodes if page.tag[n] == reading.tag and reading.offers(page, n))
-            if close := [(self._distance(region, n), self._shift(region, n), n) for n in nodes]:
+            close = [(self._distance(region, n), self._shift(region, n), n) for n in nodes]
+            if close:
                 distance, _, node = min(close)
-                yield from [(index, node)] * (distance < 1)
+                if distance < 1:
+                    yield index, node
 
     def faults(self, matches: Iterable[Match]) -> float:
         """A wrong value is worse than none, and several are worse still."""
-        found: dict[int, list[int]] = {}
-        for index, node in matches:
-            found.setdefault(index, []).append(node)
-        costs = [
-            8.0 if not (nodes := found.get(index)) else 12 * (len(nodes) > 1) + 10 * self._distance(region, min(nodes))
-            for index, region in enumerate(self._regions[1:], 1)
-        ]
+        found = grouped(matches)
+        costs = []
+        for index, region in enumerate(self._regions[1:], 1):
+            nodes = found.get(index)
+            costs.append(12 * (len(nodes) > 1) + 10 * self._distance(region, min(nodes)) if nodes else 8.0)
         flawed = sum(cost >= 8 for cost in costs)
         return 2 * sum(costs) / (len(costs) or 1) + 2 * (flawed > 0) + 3 * any(len(n) > 1 for n in found.values())
 
     def _distance(self, region: Region, node: int) -> float:
         page, chain = region.page, self._chain_of(region, node)
-        before = text_before(page, node)
+        before = page.text_before(node)
         if self._lead and (before is None or page.text(before) != self._lead):
             return 1.0
         own, other = self._page.classes(self._chain[0]), page.classes(chain[0])
@@ -236,70 +243,11 @@ class _Likeness:
         return chain[1:] or [TOP] if region.page.tag[node] == TEXT else chain
 
 
-# Finds the records that the values of a list stand in: elements, or runs of siblings where nothing encloses them.
-
-
-def items_around(page: Outline, nodes: Sequence[int]) -> list[int]:
-    """For each of the sorted nodes, the largest element that holds no other."""
-    chains = [[node, *page.ancestors(node, page.parent[item_of(page, node, nodes)])] for node in nodes]
-    height, tag = Counter((len(chain), page.tag[chain[-1]]) for chain in chains).most_common(1)[0][0]
-    # One that is alone in its section would otherwise get the whole section.
-    return [
-        chain[height - 1] if len(chain) > height and page.tag[chain[height - 1]] == tag else chain[-1]
-        for chain in chains
-    ]
-
-
-def item_like(page: Outline, node: int, items: Sequence[int]) -> int:
-    """The element around a node that is most like these items, and holds none of them."""
-    chain = [above for above in (node, *page.ancestors(node)) if not any(page.holds(above, item) for item in items)]
-    parents, tags = {page.parent[item] for item in items}, {page.tag[item] for item in items}
-    classes, depths = {name for item in items for name in page.classes(item)}, {page.depth[item] for item in items}
-
-    def likeness(above: int) -> tuple[bool, ...]:
-        shares_class = not classes.isdisjoint(page.classes(above))
-        return page.parent[above] in parents, shares_class, page.tag[above] in tags, page.depth[above] in depths
-
-    return max(chain, key=likeness, default=node)
-
-
-def run_starts(page: Outline, items: Sequence[int], node: int) -> list[int] | None:
-    """Where records would start, if the node is a field that comes again between these items."""
-    parents = {page.parent[item] for item in items}
-    top = next((above for above in (node, *page.ancestors(node)) if page.parent[above] in parents), None)
-    gaps = [range(page.end[a], b) for a, b in pairwise(items) if page.parent[a] == page.parent[b]]
-    if top is None or not gaps or 2 * len(parents) > len(items):
-        return None
-    if 2 * sum(any(page.tag_path[other] == page.tag_path[node] for other in gap) for gap in gaps) < len(gaps):
-        return None
-    starts, stride = list(items), Counter(len(_siblings_in(page, gap)) + 1 for gap in gaps).most_common(1)[0][0]
-    tail = [page.tag[sibling] for sibling in page.children[page.parent[items[-1]]] if sibling >= items[-1]]
-    # What comes before every item, and not after the last, opens a record and does not close the one before.
-    for back in range(1, stride):
-        earlier = [_sibling(page, item, -back) for item in items]
-        tags = {page.tag[sibling] if sibling and sibling not in items else None for sibling in earlier}
-        if len(tags) > 1 or None in tags:
-            break
-        is_needed = page.tag[starts[0]] == TEXT or top < starts[0]
-        if TEXT not in tags and (is_needed or tail[stride - back : stride - back + 1] != [*tags]):
-            starts = [sibling for sibling in earlier if sibling]
-    is_inside = starts[0] <= top and (top < starts[-1] or len(_siblings_in(page, range(starts[-1], top))) < stride)
-    return starts if is_inside and all(page.tag[start] != TEXT for start in starts) else None
-
-
-def _siblings_in(page: Outline, gap: range) -> list[int]:
-    return [node for node in page.children[page.parent[gap.stop]] if node in gap]
-
-
-def _sibling(page: Outline, node: int, step: int) -> int | None:
-    siblings = page.children[page.parent[node]]
-    return siblings[place] if (place := siblings.index(node) + step) >= 0 else None
-
-
 def element_records(scopes: Scopes, page: Outline, items: Sequence[int]) -> list[Body] | None:
     wanted = scopes.locate(page, items)
     reading = Reading(page.tag[items[0]])
-    if bodies := scopes.exactly(wanted, reading):
+    bodies = scopes.exactly(wanted, reading)
+    if bodies:
         return bodies
     rough = scopes.roughly(wanted, wanted[0], reading) if wanted else None
     return [rough] if rough else None

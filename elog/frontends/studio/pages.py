@@ -1,4 +1,4 @@
-"""The pages that are open: files of the workspace, and pages fetched from the web."""
+"""The open pages, from the workspace or the web, and the `page.json` of labels beside each."""
 
 import re
 import secrets
@@ -26,6 +26,8 @@ from elog.wrappers.output.serialization import to_json
 
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".html.gz", ".xml", ".pdf", ".xlsx", ".docx", ".csv")
 MAX_OPEN_PAGES = 100
+Labels = dict[str, Any]
+_STEP = re.compile(r"([^.\[\]_][^.\[\]]*)(?:\[(\d{0,6})\])?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,8 @@ class OpenPages:
         self._workspace, self._open = workspace, dict[str, StudioPage]()
 
     def __getitem__(self, page_id: str) -> StudioPage:
-        if found := self._open.get(page_id):
+        found = self._open.get(page_id)
+        if found:
             return found
         raise UsageError("this page is no longer open; open it again")
 
@@ -95,13 +98,6 @@ class OpenPages:
         for oldest in list(self._open)[:-MAX_OPEN_PAGES]:
             self.close(oldest)
         return opened
-
-
-# The `page.json` beside an open page: set by pointing, held against the output, and learned from.
-
-
-Labels = dict[str, Any]
-_STEP = re.compile(r"([^.\[\]_][^.\[\]]*)(?:\[(\d{0,6})\])?")
 
 
 def labels_of(workspace: Workspace, page: StudioPage) -> tuple[Labels, str | None]:
@@ -177,7 +173,7 @@ def _list_at(record: Labels, key: str, *, of_records: bool = True) -> list[Any]:
         record[key] = []
     found = record[key]
     if not isinstance(found, list) or (of_records and not all(isinstance(item, dict) for item in found)):
-        raise UsageError(f"`{key}` is labelled as something else than a list{' of records' * of_records}")
+        raise UsageError(f"`{key}` is labelled as something else than a list{' of records' if of_records else ''}")
     return found
 
 
@@ -189,15 +185,16 @@ def _position(items: list[Any], key: str, index: str) -> int:
 
 def learn(workspace: Workspace, pages: Sequence[StudioPage], file: str, version: str | None, *, partial: bool) -> str:
     """Writes a learned wrapper, and gives its summary."""
-    if not is_learned(path := workspace.path(file)) or is_companion(path):
+    path = workspace.path(file)
+    if not is_learned(path) or is_companion(path):
         raise UsageError("the name of a learned wrapper ends in .ocer, and not in .elog.ocer")
-    if (found := workspace.version(file)) != version:
+    found = workspace.version(file)
+    if found != version:
         raise ConflictError(f"{file} already exists", found)
-    labelled = [(page, labels) for page in pages if (labels := labels_of(workspace, page)[0])]
-    if not labelled:
+    labelled = ((page, labels_of(workspace, page)[0]) for page in pages)
+    samples = [sample_of(page.page, own, None, partial=partial, name=page.name) for page, own in labelled if own]
+    if not samples:
         raise UsageError("no open page has labels")
-    wrapper, notes = learn_from(
-        [sample_of(p.page, labels, None, partial=partial, name=p.name) for p, labels in labelled]
-    )
+    wrapper, notes = learn_from(samples)
     workspace.write(file, dump(wrapper.learned), version)
     return "\n".join([*notes, wrapper.summary()])

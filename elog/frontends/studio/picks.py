@@ -1,4 +1,4 @@
-"""What the user points at, and how it relates to the objects that rules give."""
+"""The page as the user sees it, what they point at, and how that relates to the objects that rules give."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,18 +11,32 @@ from elog.engine.dom.parser import decode
 from elog.engine.dom.text import BLOCKS
 from elog.engine.values.urls import resolve_url
 from elog.errors import UsageError
-from elog.induction.rules.cuts import cut, cutters, occurrences
-from elog.induction.rules.marks import caption_price
-from elog.induction.rules.outline import TEXT, TOP, Outline, outline_of
-from elog.induction.rules.readings import Reading, spread
+from elog.induction.rules.captions import caption_of, column_header
+from elog.induction.rules.marks import snake_case
+from elog.induction.rules.occurrences import occurrences
+from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline, outline_of
+from elog.induction.rules.readings import Reading, cut, cutters, spread
 from elog.induction.rules.search import Region
-from elog.induction.templates.drafts import class_name, is_a, spelled, stated_name
+from elog.induction.templates.drafts import class_name, is_a, stated_name
 from elog.text import clean
 
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "u", "mark", "sup", "sub", "small", "font"})
-_TITLES = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 LINK_ATTRIBUTES = {"href": "link", "src": "image", "data-src": "image", "poster": "image", "action": "link"}
 _MAX_CUTTERS = 400
+_UNSHOWN = frozenset(
+    "script noscript template meta base title frame frameset noframes noembed param source track foreignobject "  # noqa: SIM905
+    "animate animatemotion animatetransform set".split()
+)
+_BOXED = frozenset({"iframe", "object", "embed", "applet", "video", "audio", "canvas", "portal", "fencedframe"})
+_KEPT = re.compile(
+    "class|id|style|lang|dir|title|alt|hidden|open|role|type|value|checked|selected|placeholder|name|rel|media|start"
+    "|(?:col|row)?span|width|height|v?align|(?:bg|border)?color|text|[av]?link|face|size|border|cell(?:padding|spacing)"
+    "|nowrap|[hv]space|clear|rows|cols|itemprop|(?:aria|data)-(?!elog)[a-z0-9_-]+"
+    "|viewBox|d|points|[cr]?[xy][12]?|r|transform|opacity|(?:fill|stroke)(?:-[a-z]+)?"
+)
+_PLAIN_TAG = re.compile(r"[A-Za-z][A-Za-z\d-]*")
+_CSS_LOAD = re.compile(r"""@import\s*["']([^"'\n]*)["']|url\(\s*(?:"([^"\n]*)"|'([^'\n]*)'|([^()"'\s]*))\s*\)""", re.I)
+_DOCTYPE = re.compile(r"<!doctype\s+html(?![^>]*(?:html [23]|transitional//en\"\s*>))", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,27 +58,30 @@ class Pick:
         text, part = self.text(page), clean(self.part or "")
         if part in text:
             return part or text
-        if found := re.search(re.escape(part), text, re.IGNORECASE):
+        found = re.search(re.escape(part), text, re.IGNORECASE)
+        if found:
             return found[0]
         raise UsageError(f'"{part[:60]}" is no part of this text')
 
     def reading(self, page: Outline, others: Sequence[str] = ()) -> Reading:
         """`others` are texts of the same kind, which the cut should suit too."""
-        if (part := self.value(page)) == (text := self.text(page)):
+        part, text = self.value(page), self.text(page)
+        if part == text:
             return Reading(page.tag[self.node], self.attribute)
         start, end = next(occurrences(text, part), (text.index(part), text.index(part) + len(part)))
         others = spread([other for other in dict.fromkeys(others) if other != text and len(other) < 2000], 12)
 
         def cost(option: tuple[str, float]) -> float:
-            return option[1] + 6 * sum(_oddness(cut(option[0], other), part) for other in others) / (len(others) or 1)
+            return option[1] + 6 * sum(_misfit(cut(option[0], other), part) for other in others) / (len(others) or 1)
 
         options = cutters(text, start, end, 1 + min(len(others), 2), frozenset())[:_MAX_CUTTERS]
-        if not (fitting := [option for option in options if cut(option[0], text) == [part]]):
+        fitting = [option for option in options if cut(option[0], text) == [part]]
+        if not fitting:
             raise UsageError(f'nothing sets "{part[:60]}" apart in this text; keep more of it')
         return Reading(page.tag[self.node], self.attribute, min(fitting, key=cost)[0])
 
 
-def _oddness(pieces: list[str], like: str) -> float:
+def _misfit(pieces: list[str], like: str) -> float:
     """A word in a number's place is worse than no piece at all."""
     if len(pieces) != 1:
         return 1.0
@@ -76,7 +93,7 @@ def aim(page: Outline, text: int) -> int:
     element = page.parent[text]
     above = page.ancestors(element)[:3]
     whole = next((node for node in above if page.tag[node] not in _EMPHASIS), TOP)
-    is_stressed = page.tag[element] in _EMPHASIS and page.tag[whole] in {"a", "cite", *_TITLES}
+    is_stressed = page.tag[element] in _EMPHASIS and page.tag[whole] in {"a", "cite", *HEADINGS}
     if (is_stressed or page.tag[element] == "sup") and _is_phrase(page, whole):
         return whole
     return element if _is_phrase(page, element) else text
@@ -85,7 +102,8 @@ def aim(page: Outline, text: int) -> int:
 def _is_phrase(page: Outline, element: int) -> bool:
     if element == TOP or page.end[element] - element > 200:
         return False
-    if len(texts := page.texts_in(element)) < 2:
+    texts = page.texts_in(element)
+    if len(texts) < 2:
         return True
     tags = set(page.tag[element + 1 : page.end[element]])
     # Words in a classed element at the end are an addition, as in `<h2>Title <span class="format">Paperback</span>`.
@@ -93,15 +111,16 @@ def _is_phrase(page: Outline, element: int) -> bool:
     if page.classes(last) and page.tag[last] not in _EMPHASIS and sum(map(str.isalpha, page.text(last))) > 3:
         return False
     has_caption = page.text(texts[0]).endswith(":") or page.text(texts[1]).startswith(":")
-    return not (tags & BLOCKS or has_caption or ("a" in tags and page.ink_size(element) < 200))
+    return not (tags & BLOCKS or has_caption or ("a" in tags and page.text_size(element) < 200))
 
 
 def twins(page: Outline, node: int) -> list[int]:
     """The node, and those around and inside it that show just the same text: a click cannot tell them apart."""
-    if not (size := page.ink_size(node)):
+    size = page.text_size(node)
+    if not size:
         return [node]
     first = page.texts_in(node)[0]
-    return [node, *(n for n in (first, *page.ancestors(first)) if n != node and page.ink_size(n) == size)]
+    return [node, *(n for n in (first, *page.ancestors(first)) if n != node and page.text_size(n) == size)]
 
 
 def host(value: WebObject, reading: Reading | None = None) -> int:
@@ -111,10 +130,10 @@ def host(value: WebObject, reading: Reading | None = None) -> int:
     page = outline_of(value.doc)
     around = [page.number[node] for node in (value.node, *value.elements_above()) if node in page.number] or [TOP]
     if isinstance(value, TextSpan):
-        cut_from = (
-            n for n in around if reading and page.tag[n] == reading.tag and value.text in reading.pieces(page, n)
-        )
-        return next(cut_from, around[min(1, len(around) - 1)])
+        for node in around:
+            if reading and page.tag[node] == reading.tag and value.text in reading.pieces(page, node):
+                return node
+        return around[min(1, len(around) - 1)]
     return around[0]
 
 
@@ -131,76 +150,30 @@ def region_of(scope: WebObject) -> Region:
     return Region(page, page.parent[first], range(first, page.end[page.number[scope.last]]))
 
 
-def text_before(page: Outline, node: int) -> int | None:
-    return page.texts[page.texts_before[node] - 1] if page.texts_before[node] else None
-
-
-def caption_of(page: Outline, node: int) -> str | None:
-    """The text just before a node, if that is plainly a caption."""
-    text = text_before(page, node)
-    if text and page.text(text) == ":":
-        node = text
-        text = text_before(page, node)
-    if text and page.ink.startswith(":", page.ink_at(node)):
-        return page.text(text)
-    if not text or not (price := caption_price(page, text)) or price.base >= 1.5:
-        return None
-    # The last heading of a table's header is no caption of the first cell below it.
-    row = next((above for above in page.ancestors(text)[:4] if page.tag[above] == "tr"), None)
-    return page.text(text) if row is None or page.holds(row, node) else None
-
-
 def suggested_name(page: Outline, pick: Pick) -> str:
     node, text = pick.node, pick.part or pick.text(page)
     if pick.attribute:
-        return LINK_ATTRIBUTES.get(pick.attribute) or spelled(pick.attribute.removeprefix("data-")) or "value"
+        return LINK_ATTRIBUTES.get(pick.attribute) or snake_case(pick.attribute.removeprefix("data-")) or "value"
     same = twins(page, node)
     own_caption = pick.text(page).partition(":")[0] if pick.part and ":" in pick.text(page)[:30] else ""
+    cell = next((n for n in (node, *page.ancestors(node)) if page.tag[n] == "td"), None)
+    header = column_header(page, cell) if cell else None
+    column = page.text(header) if header and page.tag[header] == "th" else ""
     guesses = (
         *(stated_name(page, [n]) for n in same),
-        spelled(caption_of(page, node) or own_caption or _column_heading(page, node)),
-        *(concept * is_a(concept, text, page.doc.lang) for concept in ("price", "date", "email")),
+        snake_case(caption_of(page, node) or own_caption or column),
+        *(concept for concept in ("price", "date", "email") if is_a(concept, text, page.doc.lang)),
         *(class_name(page, [n]) for n in same if page.tag[n] != TEXT or page.parent[n] in same),
-        "title" * any(page.tag[n] in {"a", *_TITLES} for n in same),
+        "title" if any(page.tag[n] in {"a", *HEADINGS} for n in same) else "",
     )
     return next((guess for guess in guesses if guess[:1].isalpha()), "value")
 
 
-def _column_heading(page: Outline, node: int) -> str:
-    chain = [node, *page.ancestors(node)]
-    cell, table = (next((n for n in chain if page.tag[n] == tag), None) for tag in ("td", "table"))
-    if cell is None or table is None:
-        return ""
-    row = page.children[page.parent[cell]]
-    top = page.children[next((n for n in range(table, cell) if page.tag[n] == "tr"), page.parent[cell])]
-    heading = top[row.index(cell)] if len(top) == len(row) else cell
-    return page.text(heading) if page.tag[heading] == "th" else ""
-
-
-# A page's tree as plain data, for a browser to build node by node.
-#
-# Markup would not do: parsed again it may give another tree, and a click would then mean another node. All that could
-# run, load or navigate is left out of what is shown. The frame's sandbox and policy stand behind this.
-
-
-_UNSHOWN = frozenset(
-    "script noscript template meta base title frame frameset noframes noembed param source track foreignobject "  # noqa: SIM905
-    "animate animatemotion animatetransform set".split()
-)
-_BOXED = frozenset({"iframe", "object", "embed", "applet", "video", "audio", "canvas", "portal", "fencedframe"})
-_KEPT = re.compile(
-    "class|id|style|lang|dir|title|alt|hidden|open|role|type|value|checked|selected|placeholder|name|rel|media|start"
-    "|(?:col|row)?span|width|height|v?align|(?:bg|border)?color|text|[av]?link|face|size|border|cell(?:padding|spacing)"
-    "|nowrap|[hv]space|clear|rows|cols|itemprop|(?:aria|data)-(?!elog)[a-z0-9_-]+"
-    "|viewBox|d|points|[cr]?[xy][12]?|r|transform|opacity|(?:fill|stroke)(?:-[a-z]+)?"
-)
-_PLAIN_TAG = re.compile(r"[A-Za-z][A-Za-z\d-]*")
-_CSS_LOAD = re.compile(r"""@import\s*["']([^"'\n]*)["']|url\(\s*(?:"([^"\n]*)"|'([^'\n]*)'|([^()"'\s]*))\s*\)""", re.I)
-_DOCTYPE = re.compile(r"<!doctype\s+html(?![^>]*(?:html [23]|transitional//en\"\s*>))", re.IGNORECASE)
-
-
 def snapshot(page: Outline, *, with_assets: bool = False) -> dict[str, Any]:
     """`nodes` are in the outline's order, so an index is a node's number. `with_assets`, styles and images load.
+
+    Markup would not do: parsed again it may give another tree, and a click would then mean another node. All that could
+    run, load or navigate is left out of what is shown. The frame's sandbox and policy are a second defence.
 
     An element has its `tag` and `attributes`, and `shown`: the tag and the attributes to build it from, or None.
     A text has its `text`, and the `aim` of a click on it. `gap` is the white space before a node.
@@ -222,7 +195,7 @@ def snapshot(page: Outline, *, with_assets: bool = False) -> dict[str, Any]:
 
 
 def _gaps(page: Outline) -> Iterator[tuple[Node, str]]:
-    """The outline leaves out blank texts, which part words and shape a `pre`."""
+    """The outline leaves out blank texts, which separate words and shape a `pre`."""
     gap = ""
     for node in page.doc.all_nodes():
         if node in page.number:
@@ -239,24 +212,25 @@ def _shown(page: Outline, number: int, with_assets: bool) -> tuple[str, dict[str
     kept = {name: value for name, value in given.items() if _KEPT.fullmatch(name)}
     for name in kept.keys() & {"style", "fill", "stroke"}:
         kept[name] = _css(page, kept[name], with_assets)
-    if (name := tag.lower()) in _UNSHOWN:
+    name = tag.lower()
+    if name in _UNSHOWN:
         return None
     if name in _BOXED:
         return "span", {**kept, "data-elog-box": name}
     if name == "link":
-        address = (
-            with_assets and "stylesheet" in given.get("rel", "").lower() and _address(page, given.get("href"), True)
-        )
+        is_style = with_assets and "stylesheet" in given.get("rel", "").lower()
+        address = _address(page, given.get("href"), True) if is_style else None
         return (tag, {**kept, "rel": "stylesheet", "href": address}) if address else None
-    if name == "img" and (address := _address(page, given.get("data-src") or given.get("src"), with_assets)):
-        kept["src"] = address
-    elif name == "img":
-        kept["data-elog-image"] = ""
+    if name == "img":
+        address = _address(page, given.get("data-src") or given.get("src"), with_assets)
+        kept |= {"src": address} if address else {"data-elog-image": ""}
     elif name in ("a", "area") and "href" in given:
         kept |= {"href": "#", "tabindex": "-1", "draggable": "false"}  # it only looks like a link
     elif name in ("input", "button", "select", "textarea", "summary"):
         kept |= {"tabindex": "-1", "readonly": ""} | ({"type": "text"} if kept.get("type") == "password" else {})
-    return "div" if name == "form" else tag if _PLAIN_TAG.fullmatch(tag) else "span", kept
+    if name == "form":
+        return "div", kept
+    return tag if _PLAIN_TAG.fullmatch(tag) else "span", kept
 
 
 def _address(page: Outline, written: str | None, with_assets: bool) -> str | None:
@@ -268,8 +242,11 @@ def _address(page: Outline, written: str | None, with_assets: bool) -> str | Non
 
 def _css(page: Outline, text: str, with_assets: bool) -> str:
     def rewritten(found: re.Match[str]) -> str:
-        address = _address(page, found[found.lastindex or 0], with_assets)
+        written = found[found.lastindex or 0]
+        if written.startswith("#"):
+            return found[0]
+        address = _address(page, written, with_assets)
         url = 'url("{}")'.format(re.sub(r'["\\\n]', "", address)) if address else "none"
-        return found[0] if found[found.lastindex or 0].startswith("#") else "@import " * (found.lastindex == 1) + url
+        return f"@import {url}" if found.lastindex == 1 else url
 
     return _CSS_LOAD.sub(rewritten, text)

@@ -18,26 +18,29 @@ def why(bench: Workbench, node: int, pattern: str | None = None) -> Explanation:
     Pick(node).text(page)
     if pattern is not None and pattern not in run.program.rules:
         raise UsageError(f"there is no pattern `{pattern}`")
-    if not (patterns := [pattern] if pattern else list(reversed(run.slots))[:_MAX_PATTERNS]):
+    patterns = [pattern] if pattern else list(reversed(run.slots))[:_MAX_PATTERNS]
+    if not patterns:
         raise UsageError("there is no pattern yet")
     same = twins(page, node)
     for name in patterns:
         reading = bench.reading(name)
         for value in (value for value in run.instances(name) if host(value, reading) in same):
             paths = (path for path, one in run.extraction.records.instances.items() if one == value)
-            if path := next((p for p in paths if p.rpartition(".")[2].split("[")[0] == run.field(name).key), None):
+            path = next((p for p in paths if p.rpartition(".")[2].split("[")[0] == run.field(name).key), None)
+            if path:
                 return explain.why(run.extraction, path)
             fact = next(fact for fact in run.extraction.database.facts(name) if fact[-1] == value)
             return explain.why_fact(run.extraction, name, fact)
     with entered(run.extraction.context):
-        findings = {name: _obstacle(bench, name, same) for name in patterns}
-        name = max(findings, key=lambda name: (findings[name].saw_it, not findings[name].through, findings[name].rank))
-        best, subject = findings[name], describe(page.object(node))
+        diagnoses = {name: _obstacle(bench, name, same) for name in patterns}
+        name = max(
+            diagnoses, key=lambda name: (diagnoses[name].saw_it, not diagnoses[name].through, diagnoses[name].rank)
+        )
+        best, subject = diagnoses[name], describe(page.object(node))
     if not (pattern or best.saw_it):
         return Explanation(f"no rule selects {subject}")
-    return Explanation(
-        f"{subject} is no `{name}`: {best.reason}", best.lines, best.culprit.span if best.culprit else None
-    )
+    span = best.culprit.span if best.culprit else None
+    return Explanation(f"{subject} is no `{name}`: {best.reason}", best.lines, span)
 
 
 def why_missing(bench: Workbench, target: str) -> Explanation:

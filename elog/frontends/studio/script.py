@@ -11,16 +11,15 @@ from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse, source_of
 from elog.engine.syntax.printer import comments_of, format_source
 from elog.errors import UsageError
+from elog.induction.rules.proposals import check_pattern_name
 from elog.maintenance.repair.splices import Splice, at_end, beside, instead_of, replacing, spliced, with_body
 
-_NAME = re.compile(r"[^\W\dA-Z_]\w*")
 _RESERVED = {ROOT, "not", "as", "subelem", "subatt", "subtext", "subsq", "before", "after", "contains", "below"}
 """A pattern of one of these names would shadow what the generated rules rely on."""
 
 
 def check_name(name: str, taken: Iterable[str]) -> None:
-    if not _NAME.fullmatch(name):
-        raise UsageError(f"`{name}` cannot name a pattern: use letters, digits and `_`, with a small initial")
+    check_pattern_name(name)
     if name in _RESERVED:
         raise UsageError(f"`{name}` is a word of the language; choose another name")
     if name in taken:
@@ -54,17 +53,20 @@ class WrapperText:
         """Rules without a model stay without one, since a model would hide the patterns that it leaves out."""
         if not any(isinstance(node, ast.Model | ast.Rule | ast.Import) for node in self.module.statements):
             return self._edited([self._appended(f"@model {{\n  {declaration}\n}}")])
-        if not (holder := self.model if parent == ROOT else self.field(parent)):
+        holder = self.model if parent == ROOT else self.field(parent)
+        if not holder:
             return self
         closing = self.text.rindex("}", 0, holder.span.end)
         line_start = self.text.rfind("\n", 0, closing) + 1
-        if (lead := self.text[line_start:closing]).strip():
+        lead = self.text[line_start:closing]
+        if lead.strip():
             return self._edited([Splice(closing, closing, f" {declaration} ")])
         indent = _indent(holder.fields[-1].span) if holder.fields else f"{lead}  "
         return self._edited([Splice(line_start, line_start, f"{indent}{declaration}\n")])
 
     def with_record_around(self, pattern: str, opening: str) -> "WrapperText":
-        if not (node := self.field(pattern)):
+        node = self.field(pattern)
+        if not node:
             return self
         indent = _indent(node.span)
         return self._edited([replacing(node, f"{opening} {{\n{indent}  {node.span.text}\n{indent}}}")])
@@ -83,9 +85,11 @@ class WrapperText:
     def with_rules(self, rules: Sequence[str], after: str | None = None, before: str | None = None) -> "WrapperText":
         """Beside the rules of the pattern `after` or `before`, or else at the end."""
         lines = "\n".join(rules)
-        if after and (own := self.rules(after)):
+        own = self.rules(after) if after else []
+        if own:
             return self._edited([beside(own[-1], lines)])
-        if before and (own := self.rules(before)):
+        own = self.rules(before) if before else []
+        if own:
             # Above the comments that lead up to that rule, which are about it.
             above = re.search(r"(?m)(?:^[ \t]*%.*\n)*[ \t]*\Z", self.text[: own[0].span.start])
             start = above.start() if above and above.start() else own[0].span.start
@@ -99,9 +103,10 @@ class WrapperText:
     def with_rules_disabled(self, pattern: str, rules: Sequence[str]) -> "WrapperText":
         """The pattern's rules become comments, and these follow them."""
         own = self.rules(pattern)
-        splices = [
-            replacing(rule, re.sub(r"(?m)^", "% ", rule.span.text) + "\n" * self._is_followed(rule)) for rule in own
-        ]
+        splices = []
+        for rule in own:
+            comment = re.sub(r"(?m)^", "% ", rule.span.text)
+            splices.append(replacing(rule, f"{comment}\n" if self._is_followed(rule) else comment))
         return self._edited([*splices, beside(own[-1], "\n".join(rules))])
 
     def with_literal(self, rule: ast.Rule, literal: str) -> "WrapperText":
@@ -128,17 +133,14 @@ class WrapperText:
 
     def without(self, pattern: str) -> "WrapperText":
         """With its fields, and with the record or the model that it leaves empty."""
-        doomed: ast.Node | None = self.field(pattern)
+        removed: ast.Node | None = self.field(pattern)
         for holder in (*reversed(self._fields()), self.model):
-            if holder and len(holder.fields) == 1 and holder.fields[0] is doomed:
-                doomed = holder
-        inner = (
-            [node.pattern for node in ast.walk(doomed) if isinstance(node, ast.Field) and not node.refers_to]
-            if doomed
-            else []
-        )
+            if holder and len(holder.fields) == 1 and holder.fields[0] is removed:
+                removed = holder
+        nodes = ast.walk(removed) if removed else ()
+        inner = [node.pattern for node in nodes if isinstance(node, ast.Field) and not node.refers_to]
         rules = [rule for name in {pattern, *inner} for rule in self.rules(name)]
-        left = self._edited(self._removal(node.span) for node in (*rules, *filter(None, [doomed])))
+        left = self._edited(self._removal(node.span) for node in (*rules, *filter(None, [removed])))
         return left if left.text.strip() else WrapperText("")
 
     def _removal(self, span: Span) -> Splice:

@@ -55,7 +55,7 @@ class Workbench:
     @cached_property
     def run(self) -> StudioRun:
         try:
-            return self._run_on(self.documents[0])
+            return self.runner.run(self.source, self.documents[0])
         except ProgramError as error:
             first = error.diagnostics[0]
             raise UsageError(f"line {first.span.line} of the source has an error: {first.message}") from None
@@ -65,11 +65,8 @@ class Workbench:
         runs = []
         for document in self.documents[1:MAX_PAGES_COMPARED]:
             with suppress(ExtractionError):
-                runs.append(self._run_on(document))
+                runs.append(self.runner.run(self.source, document))
         return runs
-
-    def _run_on(self, document: Document) -> StudioRun:
-        return self.runner.run(self.source, document)
 
     @property
     def source(self) -> Source:
@@ -83,11 +80,12 @@ class Workbench:
         return replace(self, script=script)
 
     def rules(self, pattern: str) -> list[ast.Rule]:
-        if not (rules := self.script.rules(pattern)) or not all(rule.body and rule.head.args for rule in rules):
+        rules = self.script.rules(pattern)
+        if not rules or not all(rule.body and rule.head.args for rule in rules):
             raise UsageError(f"`{pattern}` is not made by rules of this file, so pointing cannot change it")
         return rules
 
-    def spelled(self, pattern: str, parent: str, bodies: Sequence[Body]) -> list[str]:
+    def generate_rules(self, pattern: str, parent: str, bodies: Sequence[Body]) -> list[str]:
         """The rules, which are noted as generated."""
         rules = [body.rule(pattern, parent) for body in bodies]
         for text, body in zip(rules, bodies, strict=True):
@@ -104,7 +102,8 @@ class Workbench:
     def reading(self, pattern: str) -> Reading:
         """How the pattern gets its values from its nodes. The tag is empty where that is not known."""
         rules = self.script.rules(pattern)
-        if known := rules and self.memory.generated.get(_gist(rules[0])):
+        known = rules and self.memory.generated.get(_gist(rules[0]))
+        if known:
             return known
         instances = [value for run in (self.run, *self.other_runs) for value in run.instances(pattern)[:1]]
         attribute, cutter = attribute_of(instances[0]) if instances else None, None
@@ -123,7 +122,8 @@ class Workbench:
         """The pattern's node that a click on this one means: itself, or one with the same text, or one around it."""
         Pick(node).text(self.page)
         own = set(self.nodes(pattern))
-        if found := next((other for other in twins(self.page, node) if other in own), None):
+        found = next((other for other in twins(self.page, node) if other in own), None)
+        if found:
             return found
         instances = self.run.instances(pattern)
         scopes = Scopes([value for value in instances if isinstance(value, Element | SiblingRun)])
@@ -136,12 +136,11 @@ class Workbench:
             raise UsageError(f"the instances of `{parent}` are no elements, so no path can start from them")
         return Scopes(objects, hint, textual=textual)
 
-    def standing(self, pattern: str) -> tuple[Scopes, set[Match]]:
+    def matches(self, pattern: str) -> tuple[Scopes, set[Match]]:
         """The pattern's scopes and matches: here, and on the other pages where it finds anything."""
         others = [run for run in self.other_runs if run.instances(pattern)]
-        scopes = self.scopes(
-            self.run.parent(pattern), pattern, others=others, textual=not self.run.field(pattern).fields
-        )
+        is_record = bool(self.run.field(pattern).fields)
+        scopes = self.scopes(self.run.parent(pattern), pattern, others=others, textual=not is_record)
         found = (scopes.locate(run.page, self.nodes(pattern, run)) for run in (self.run, *others))
         return scopes, {match for matches in found for match in matches}
 

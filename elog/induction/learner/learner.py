@@ -1,50 +1,78 @@
-"""From labelled samples to a learned wrapper."""
+"""From labelled samples to a learned wrapper.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from math import exp
-from typing import Any
+That is the best view of each field, and what notices a change: the content classifier and the page's landmarks.
+"""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from math import exp, floor
 
 from elog.engine.context import Context, entered
 from elog.engine.dom.objects import text_of
 from elog.engine.dom.parser import PARSERS, parse_page
+from elog.engine.dom.stream import TEXT
 from elog.engine.page import RawPage
+from elog.engine.values.features import FEATURES, feature
 from elog.errors import UsageError
-from elog.induction.learner.alignment import Labels, infer_fields, items, settle_types, values_of, without_strays
-from elog.induction.learner.classifier import train
 from elog.induction.learner.fields import solve
+from elog.induction.learner.labels import (
+    Labels,
+    completed,
+    infer_fields,
+    is_complete,
+    mark_data,
+    settle_types,
+    texts_by_pattern,
+    values_of,
+    without_strays,
+)
 from elog.induction.learner.records import Setting
 from elog.induction.learner.scans import scan
 from elog.induction.learner.structure import Structure
-from elog.induction.learner.tokenizers import landmarks
-from elog.induction.learner.transducers import Transduction, empty_cells, learn_transducers
+from elog.induction.learner.transducers import Carriers, Transduction, empty_cells, learn_transducers
+from elog.induction.rules import marks
 from elog.induction.rules.generator import try_body
-from elog.induction.rules.occurrences import Wanted
-from elog.induction.rules.outline import Outline, words_in
+from elog.induction.rules.marks import Mark, caption_fragility, marked, marks_of
+from elog.induction.rules.outline import TOP, Outline
 from elog.induction.rules.readings import Example, spread
 from elog.induction.rules.search import Region
+from elog.induction.rules.selectors import mark_path
 from elog.limits import Limits
 from elog.text import squash
-from elog.wrappers.ocer.learned import DIRECTIONS, NONE, VIEWS, Learned, LearnedField, Sample, Take, Tree, View, walk
-
-# Picks the view of each field.
-
+from elog.wrappers.ocer.learned import (
+    DIRECTIONS,
+    NONE,
+    VIEWS,
+    Leaf,
+    Learned,
+    LearnedField,
+    Sample,
+    Split,
+    Take,
+    Tree,
+    View,
+    walk,
+)
 
 _PLAINLY_ROBUST = 6.0
+_CONTENT_EXAMPLES = 150
+_SMOOTHING = 0.7
+_MAX_LEAVES = 32
+_MAX_LANDMARKS = 6
+_LANDMARK_REACH = 60
+_FRAME_TAGS = frozenset({"html", "body", "main"})
+_MENU_TAGS = frozenset({"nav", "header", "footer", "aside"})
+_FRAME_WORDS = marks.words("main content page site app root body layout wrap wrapper container inner outer primary")
+_JSON_LD = Mark("script", "equals", "type", "application/ld+json")
 
 
-def choose_views(
-    fields: Sequence[LearnedField], structure: Structure, found: Transduction | None, views: Sequence[View]
-) -> tuple[LearnedField, ...]:
-    return tuple(
-        _chosen(replace(field, fields=choose_views(field.fields, structure, found, views)), structure, found, views)
-        for field in fields
-    )
-
-
-def _chosen(
+def _with_view(
     field: LearnedField, structure: Structure, found: Transduction | None, views: Sequence[View]
 ) -> LearnedField:
+    """Choose the view that finds a field best, and those of its inner fields."""
+    field = replace(field, fields=tuple(_with_view(inner, structure, found, views) for inner in field.fields))
     if field.pattern not in structure.solutions:
         return replace(field, confidence=float(field.link == "self"))
     solution, examples = structure.solutions[field.pattern], structure.examples.get(field.pattern, [])
@@ -56,19 +84,14 @@ def _chosen(
     pages |= {page for nodes in solution.carriers.values() for page, _ in nodes}
     if "structural" in views or not scores:
         rival = max(scores.values(), default=0.0)
+        is_doubtful = len(pages) > 1 and solution.loss > _PLAINLY_ROBUST
         if not solution.is_exact:
             score = max(0.0, 1 - (solution.loss - 7) / 90)
-        elif (
-            len(pages) > 1
-            and solution.loss > _PLAINLY_ROBUST
-            and field.type == "text"
-            and field.link == "within"
-            and rival
-        ):
+        elif is_doubtful and rival and field.type == "text" and field.link == "within":
             score = _cross_validated(field, examples)
         else:
             score = 1.0
-        # A rule that a person can read wins a tie. From one page, a transducer may just have learned it by heart.
+        # A rule that a person can read wins a tie. From one page, a transducer may just be overfitted.
         if score >= rival - (0.02 if len(pages) > 1 else 0.12):
             return replace(field, view="structural", confidence=round(score * (0.5 + robustness / 2), 2))
     view = max(scores, key=lambda view: scores[view])
@@ -91,48 +114,17 @@ def _cross_validated(field: LearnedField, examples: list[Example]) -> float:
     return 2 * right / (given + wanted or 1)
 
 
-# Notes on a page which of its words are data.
-
-
-def mark_data(page: Outline, values: Sequence[Wanted]) -> None:
-    """So that no rule takes these values for a part of the template."""
-    page.data_words = _data_words(page, [str(value.value) for value in values])
-    page.data_texts = frozenset(value.key for value in values)
-
-
-def _data_words(page: Outline, values: Sequence[str]) -> frozenset[str]:
-    """A long value has common words too, so only its first counts. What was searched for is data as well."""
-    inputs = (page.attributes[node] for node in page.by_tag.get("input", ()))
-    queries = [own.get("value", "") for own in inputs if own.get("type", "text").lower() in ("text", "search")]
-    return frozenset(
-        words_in(" ".join(text if len(text) < 40 else text.partition(" ")[0] for text in [*values, *queries]))
-    )
-
-
-# From labelled samples to a learned wrapper.
-
-
-_CONTENT_EXAMPLES = 150
-
-
-@dataclass(frozen=True, slots=True)
-class TrainingSet:
-    learned: Learned
-    notes: list[str]
-    """Labelled values that are not on their page."""
-
-
 def outline_of_sample(sample: Sample) -> Outline:
     return Outline(parse_page(RawPage(sample.markup, sample.url), PARSERS[0], Limits()))
 
 
-def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> TrainingSet:
-    """Raises UsageError on labels that cannot be learned from."""
-    pages, labels = list(map(outline_of_sample, samples)), [sample.labels for sample in samples]
+def learn_wrapper(samples: Sequence[Sample], views: Sequence[View]) -> tuple[Learned, list[str]]:
+    """Also gives a note for each value that is not on its page. Raises UsageError on labels that cannot be used."""
+    pages = list(map(outline_of_sample, samples))
+    labels = [sample.labels for sample in samples]
     with entered(Context()):
-        shape, notes = settle_types(
-            infer_fields(labels), [(s.name, p, s.labels) for s, p in zip(samples, pages, strict=True)]
-        )
+        labelled = [(sample.name, page, sample.labels) for sample, page in zip(samples, pages, strict=True)]
+        shape, notes = settle_types(infer_fields(labels), labelled)
         if not any(values_of(field, own) for field in shape for own in labels):
             raise UsageError("the labels hold no value to learn from")
         for page, own in zip(pages, labels, strict=True):
@@ -140,11 +132,11 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> T
         structure = Structure(shape, _settings(pages, labels, [sample.partial for sample in samples]))
         if notes:
             labels = [without_strays(shape, page, own) for page, own in zip(pages, labels, strict=True)]
-        if any(sample.partial for sample in samples) or not all(_is_complete(shape, own) for own in labels):
+        if any(sample.partial for sample in samples) or not all(is_complete(shape, own) for own in labels):
             # To a transducer, a value that nobody labelled would be an example of `none`.
             outputs = scan(Learned(structure.fields), pages)
             labels = [
-                _completed(shape, own, data, s.partial) for s, own, data in zip(samples, labels, outputs, strict=True)
+                completed(shape, own, data, s.partial) for s, own, data in zip(samples, labels, outputs, strict=True)
             ]
             structure = Structure(shape, _settings(pages, labels, [False] * len(pages)))
         carriers: dict[str, list[tuple[Outline, int]]] = {}
@@ -155,7 +147,7 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> T
         places = {label: own + empty_cells(own) if label in in_texts else own for label, own in carriers.items()}
         found = learn_transducers(pages, places, directions, in_tags) if directions and carriers else None
         learned = Learned(
-            choose_views(fields, structure, found, views),
+            tuple(_with_view(field, structure, found, views) for field in fields),
             tuple(view for view in VIEWS if view in views),
             found.tokenizer if found else "",
             found.rules if found else {},
@@ -163,7 +155,7 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View] = VIEWS) -> T
             landmarks(pages, carriers, fields),
             tuple(samples),
         )
-    return TrainingSet(learned, notes)
+    return learned, notes
 
 
 def _settings(pages: Sequence[Outline], labels: Sequence[Labels], partial: Sequence[bool]) -> list[Setting]:
@@ -171,27 +163,6 @@ def _settings(pages: Sequence[Outline], labels: Sequence[Labels], partial: Seque
         Setting(own, {"within": Region.within(page)}, some)
         for page, own, some in zip(pages, labels, partial, strict=True)
     ]
-
-
-def _is_complete(fields: Sequence[LearnedField], labels: Labels) -> bool:
-    return all(
-        field.key in labels and (field.type or all(_is_complete(field.fields, r) for r in items(labels[field.key])))
-        for field in fields
-    )
-
-
-def _completed(fields: Sequence[LearnedField], labels: Labels, data: Mapping[str, Any], partial: bool) -> Labels:
-    """The labels, with what the structural rules find where they are silent."""
-    merged = dict(data)
-    for field in (field for field in fields if field.key in labels):
-        given, found = items(labels[field.key]), items(data.get(field.key))
-        if partial and field.repeated and len(found) > len(given):
-            continue
-        merged[field.key] = labels[field.key]
-        if field.type is None and len(found) == len(given):
-            records = [_completed(field.fields, own, other, partial) for own, other in zip(given, found, strict=True)]
-            merged[field.key] = records if field.repeated else next(iter(records), None)
-    return merged
 
 
 def _with_takes(
@@ -207,29 +178,113 @@ def _with_takes(
             if nodes:
                 take = takes.setdefault((attribute, cut), Take(label, attribute, cut))
                 carriers.setdefault(take.label, []).extend(nodes)
-        labelled.append(
-            replace(field, takes=tuple(takes.values()), fields=_with_takes(field.fields, structure, carriers))
-        )
+        inner = _with_takes(field.fields, structure, carriers)
+        labelled.append(replace(field, takes=tuple(takes.values()), fields=inner))
     return tuple(labelled)
-
-
-def texts_by_pattern(fields: Sequence[LearnedField], labels: Sequence[Labels]) -> dict[str, list[Any]]:
-    """Each value field's labels."""
-    found: dict[str, list[Any]] = {}
-    for field in fields:
-        values = [value for own in labels for value in items(own.get(field.key))]
-        found |= {field.pattern: values} if field.type else texts_by_pattern(field.fields, values)
-    return found
 
 
 def _classifier(fields: Sequence[LearnedField], pages: Sequence[Outline], labels: Sequence[Labels]) -> Tree:
     values = texts_by_pattern(fields, labels)
     # A typed label is not the text that the page has, and its type checks it anyway.
-    texts = {
-        f.pattern: list(dict.fromkeys(values[f.pattern]))
-        for f in walk(fields)
-        if f.type == "text" and values[f.pattern]
-    }
+    patterns = [field.pattern for field in walk(fields) if field.type == "text" and values[field.pattern]]
+    texts = {pattern: list(dict.fromkeys(values[pattern])) for pattern in patterns}
     taken = {squash(text) for own in texts.values() for text in own}
     others = dict.fromkeys(text for page in pages for text in map(page.text, page.texts) if squash(text) not in taken)
     return train({label: spread(own, _CONTENT_EXAMPLES) for label, own in (texts | {NONE: list(others)}).items()})
+
+
+def train(texts: Mapping[str, Sequence[str]]) -> Tree:
+    """Train the content classifier on the examples of each pattern, and of `none`.
+
+    Only this needs scikit-learn: the tree is kept as plain data.
+    """
+    labels = [label for label, own in texts.items() for _ in own]
+    rows = [[feature(text, name) for name in FEATURES] for own in texts.values() for text in own]
+    if len(set(labels)) < 2:
+        return ()
+    from sklearn.tree import DecisionTreeClassifier
+
+    leaves = min(_MAX_LEAVES, 2 + 2 * len(texts))
+    fitted = DecisionTreeClassifier(
+        criterion="entropy", class_weight="balanced", max_leaf_nodes=leaves, min_impurity_decrease=0.01, random_state=0
+    )
+    with warnings.catch_warnings():
+        # With many fields and one sample, nearly every example is a class of its own, as it should be.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        fitted.fit(rows, labels)
+    shape, names = fitted.tree_, list(FEATURES)
+    nodes: dict[int, Split | Leaf] = {}
+    pending = [(0, list(range(len(rows))), {label: 1.0 for label, own in texts.items() if own})]
+    while pending:
+        number, members, likelihood = pending.pop()
+        if shape.children_left[number] < 0:
+            total = sum(likelihood.values())
+            nodes[number] = {label: round(value / total, 4) for label, value in likelihood.items()}
+            continue
+        column, limit = int(shape.feature[number]), floor(shape.threshold[number])
+        then, otherwise = int(shape.children_left[number]), int(shape.children_right[number])
+        nodes[number] = Split(names[column], limit, then, otherwise)
+        here = Counter(labels[member] for member in members)
+        for branch, goes_left in ((then, True), (otherwise, False)):
+            own = [member for member in members if (rows[member][column] <= limit) == goes_left]
+            there = Counter(labels[member] for member in own)
+            # Three examples do not rule a branch out, as three hundred do.
+            shares = {name: (there[name] + _SMOOTHING) / (here[name] + 2 * _SMOOTHING) for name in likelihood}
+            pending.append((branch, own, {name: value * shares[name] for name, value in likelihood.items()}))
+    return tuple(nodes[number] for number in sorted(nodes))
+
+
+def landmarks(pages: Sequence[Outline], carriers: Carriers, fields: Sequence[LearnedField]) -> tuple[str, ...]:
+    """What marks a page as one of the samples' kind: names and captions that all have, nearest the data first.
+
+    All pages of a site share its menus and the frame around its content, so those count only for want of others.
+    """
+    held = {(page, text) for nodes in carriers.values() for page, node in nodes for text in page.texts_in(node)}
+    costs: dict[Mark, tuple[float, Outline]] = {}
+    if any(rule.body.startswith("jsonld") for field in walk(fields) for rule in field.rules):
+        costs[_JSON_LD] = 4.0, pages[0]
+    for page, node in (place for nodes in carriers.values() for place in spread(nodes, 2)):
+        for cost, mark in (*_names_around(page, node), *_captions_before(page, node, held, len(pages))):
+            if mark not in costs or cost < costs[mark][0]:
+                costs[mark] = cost, page
+    shared = [mark for mark in sorted(costs, key=lambda m: (costs[m][0], m)) if all(marked(p, mark) for p in pages)]
+    telling = [mark for mark in shared if not _is_frame(mark)] or shared
+    paths = [mark_path(costs[mark][1], mark) for mark in telling[:_MAX_LANDMARKS]]
+    tops = [page.object(TOP) for page in pages]
+    return tuple(path for path in paths if all(try_body(f"subelem(S, {path}, X)", tops)))
+
+
+def _is_frame(mark: Mark) -> bool:
+    words = marks.words(mark.value)
+    return mark.tag in _FRAME_TAGS or (mark.tag != TEXT and bool(words) and words <= _FRAME_WORDS)
+
+
+def _names_around(page: Outline, node: int) -> Iterator[tuple[float, Mark]]:
+    """Of the node, its ancestors and what follows it. The higher an ancestor, the likelier that every page has it."""
+    chain = [node, *page.ancestors(node)[:6]]
+    near = [(float(level), element) for level, element in enumerate(chain)]
+    other, stop = node + 1, min(node + _LANDMARK_REACH, page.end[chain[:3][-1]])
+    while other < stop:
+        # Hidden fields carry state, such as that of a pager, which a last page lacks.
+        is_state = page.tag[other] == "input" and page.attributes[other].get("type", "").lower() == "hidden"
+        if page.tag[other] in _MENU_TAGS or page.hidden[other] or is_state:
+            other = page.end[other]
+        else:
+            near.append((2.5 + (other - node) / _LANDMARK_REACH, other))
+            other += 1
+    for distance, element in near:
+        for mark, fragility in marks_of(page, element):
+            if mark.name and fragility.base + fragility.doubt < 2.5 and mark.value.lower() not in page.data_words:
+                yield distance + fragility.base, mark
+
+
+def _captions_before(
+    page: Outline, node: int, held: set[tuple[Outline, int]], samples: int
+) -> Iterator[tuple[float, Mark]]:
+    rank = page.texts_before[node]
+    for distance, text in enumerate(page.texts[max(0, rank - 6) : rank][::-1]):
+        fragility = caption_fragility(page, text)
+        is_menu = any(page.tag[n] in _MENU_TAGS and not page.holds(n, node) for n in page.ancestors(text))
+        is_template = not ((page, text) in held or is_menu or page.tag[page.parent[text]] == "title")
+        if is_template and fragility and fragility.base < 4 and (samples > 1 or fragility.doubt < 2):
+            yield distance + fragility.base, Mark(TEXT, "text", value=page.text(text))

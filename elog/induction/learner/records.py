@@ -1,20 +1,30 @@
-"""Learns the rule for a list's records, and says where each record's fields may be."""
+"""Finds each labelled record on its page, learns the rule for them, and says where each one's fields may be."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
+from math import log2
+from statistics import mean, median
+from typing import Any
 
-from elog.induction.learner.alignment import Labels, align, spots_of, values_of
 from elog.induction.learner.fields import Solution, selection
+from elog.induction.learner.labels import Labels, locations_of, values_of
 from elog.induction.rules import marks
-from elog.induction.rules.generator import InducedRule, loss, node_rules, try_body
-from elog.induction.rules.outline import TEXT, Outline
-from elog.induction.rules.proposals import item_of, siblings_of
-from elog.induction.rules.readings import Reading, ValueSource
+from elog.induction.rules.generator import InducedRule, loss, node_rules, try_in_regions
+from elog.induction.rules.occurrences import (
+    ValueLocation,
+    whole_locations,
+)
+from elog.induction.rules.outline import TEXT, Outline, grouped
+from elog.induction.rules.readings import Reading, ValueSource, spread
+from elog.induction.rules.repeats import item_of, siblings_of
 from elog.induction.rules.search import Bag, Region, Space
-from elog.wrappers.ocer.learned import LearnedField, Link
+from elog.wrappers.ocer.learned import LearnedField, Link, Selection
 
 _MAX_RULES = 3
+_MANY = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,26 +71,22 @@ def frame_nodes(
     bags: Sequence[tuple[Bag, Labels | None]],
     anchor: LearnedField | None = None,
 ) -> Framing | None:
-    """For records whose places are known: each bag has the nodes that could stand for one."""
+    """For records whose places are known: each bag has the nodes that could represent one."""
     regions = [listing.region for listing in listings]
     chosen, spares = _cover(regions, [bag for bag, _ in bags], field.key)
     if not chosen:
         return None
     settings: list[Setting] = []
-    by_region: list[list[tuple[Bag, Labels | None]]] = [[] for _ in listings]
-    for bag, labels in bags:
-        by_region[bag.region].append((bag, labels))
+    by_region = grouped((bag.region, (bag, labels)) for bag, labels in bags)
     for index, listing in enumerate(listings):
-        picked = {node for finding in chosen for node in finding.nodes[index]}
-        own = [(next((n for n in bag.nodes if n in picked), None), labels) for bag, labels in by_region[index]]
+        picked = {node for rule in chosen for node in rule.nodes[index]}
+        own = [(next((n for n in bag.nodes if n in picked), None), labels) for bag, labels in by_region.get(index, ())]
         settings += _settings(listing, sorted(((n, labels) for n, labels in own if n is not None), key=lambda e: e[0]))
-    carriers: dict[Reading, list[tuple[Outline, int]]] = {}
-    for setting in settings:
-        page, node = setting.regions["within"].page, setting.regions["within"].scope
-        carriers.setdefault(Reading(page.tag[node]), []).append((page, node))
-    is_exact = len(settings) == len(bags) and not any(finding.wrong for finding in chosen)
-    rules, others = ([selection(f, is_value=f.reading.tag == TEXT) for f in some] for some in (chosen, spares))
-    return Framing(Solution(tuple(rules), loss(chosen, len(bags)), is_exact, tuple(others), carriers), anchor, settings)
+    records = (setting.regions["within"] for setting in settings)
+    carriers = grouped((Reading(one.page.tag[one.scope]), (one.page, one.scope)) for one in records)
+    is_exact = len(settings) == len(bags) and not any(rule.wrong for rule in chosen)
+    rules, others = tuple(map(_selection, chosen)), tuple(map(_selection, spares))
+    return Framing(Solution(rules, loss(chosen, len(bags)), is_exact, others, carriers), anchor, settings)
 
 
 def _anchored(field: LearnedField, listings: Sequence[Listing]) -> tuple[LearnedField | None, list[list[int | None]]]:
@@ -88,24 +94,25 @@ def _anchored(field: LearnedField, listings: Sequence[Listing]) -> tuple[Learned
     records = [record for listing in listings for record in listing.records]
 
     def merit(inner: LearnedField) -> float:
-        keys = [values[0].key for record in records if (values := values_of(inner, record))]
+        keys = [value.key for record in records for value in values_of(inner, record)[:1]]
         return (4 * len(keys) + 2 * len(set(keys))) / len(records) + (inner.type == "text" and not inner.repeated)
 
     best: tuple[float, LearnedField, list[list[int | None]]] | None = None
     for inner in sorted(field.fields, key=merit, reverse=True)[:3]:
         found = [align(one.region, one.records, inner, field.fields, one.partial) for one in listings]
-        score = merit(inner) + sum(a.score * len(a.nodes) for a in found) / len(records)
+        score = merit(inner) + sum(own * len(nodes) for nodes, own in found) / len(records)
         if best is None or score > best[0] + 0.01:
-            best = score, inner, [alignment.nodes for alignment in found]
+            best = score, inner, [nodes for nodes, _ in found]
     assert best is not None
-    return best[1] if best[1].type and all(values_of(best[1], record) for record in records) else None, best[2]
+    _, anchor, placed = best
+    is_in_all = anchor.type and all(values_of(anchor, record) for record in records)
+    return anchor if is_in_all else None, placed
 
 
 def _chains(
     field: LearnedField, listing: Listing, nodes: list[int | None]
 ) -> list[tuple[tuple[int, ...], Labels | None]]:
-    """For each record, the nodes that could stand for it: those that hold all of it that can be held without holding
-    another."""
+    """For each record, the nodes that could represent it: they hold as much of it as can be held without another."""
     region, page = listing.region, listing.region.page
     labelled = {node: record for node, record in zip(nodes, listing.records, strict=True) if node is not None}
     shown = sorted(labelled)
@@ -117,9 +124,11 @@ def _chains(
         chain = [n for n in (node, *page.ancestors(node, region.scope)) if n >= top and n in region.nodes]
         if node in labelled:
             values = [value for inner in field.fields for value in values_of(inner, labelled[node])[:3]]
-            spots = [[spot.node for spot in spots_of(Region.within(page, chain[-1]), value)] for value in values]
+            locations = [
+                [location.node for location in locations_of(Region.within(page, chain[-1]), value)] for value in values
+            ]
             start = next(
-                k for k, n in enumerate(chain) if all(any(page.holds(n, s) for s in own) for own in spots if own)
+                k for k, n in enumerate(chain) if all(any(page.holds(n, s) for s in own) for own in locations if own)
             )
             lowest = max(lowest, start)
         else:
@@ -134,7 +143,8 @@ def _same_text_below(page: Outline, node: int) -> list[int]:
     """The innermost first. A record of one value is placed at any of the elements that hold just that."""
     found: list[int] = []
     while len(page.children[node]) == 1:
-        found.insert(0, node := page.children[node][0])
+        node = page.children[node][0]
+        found.insert(0, node)
     return found[:6]
 
 
@@ -150,23 +160,21 @@ def _cover(regions: list[Region], bags: list[Bag], name: str) -> tuple[list[Indu
             height = min(bag.nodes.index(kept.nodes[0]) for bag, kept in zip(rest, own, strict=True) if kept.nodes)
             source = ValueSource(Reading(tag), [bag for bag in own if bag.nodes], 0.4 * height)
             found += node_rules(space, source, hint=hint, textual=False)
-        return sorted(found, key=lambda finding: loss([finding], len(rest)))
+        return sorted(found, key=lambda rule: loss([rule], len(rest)))
 
     found = ranked(bags)
     best = list(islice(filter(_is_faithful, found), 1))
     if best and not best[0].wrong and best[0].hits == len(bags):
-        same = (
-            f for f in found if f is not best[0] and not f.wrong and f.hits == len(bags) and f.nodes == best[0].nodes
-        )
-        return best, [finding for finding in list(same)[:4] if _is_faithful(finding)]
+        exact = (f for f in found if not f.wrong and f.hits == len(bags))
+        same = (f for f in exact if f is not best[0] and f.nodes == best[0].nodes)
+        return best, [rule for rule in list(same)[:4] if _is_faithful(rule)]
     parts: list[InducedRule] = []
     rest = bags
     while rest and len(parts) < _MAX_RULES:
-        clean = sorted(
-            (f for f in (ranked(rest) if parts else found) if not f.wrong),
-            key=lambda f: f.cost - 12 * f.hits / len(rest),
-        )
-        if (part := next(filter(_is_faithful, clean), None)) is None:
+        clean = [f for f in (ranked(rest) if parts else found) if not f.wrong]
+        clean.sort(key=lambda f: f.cost - 12 * f.hits / len(rest))
+        part = next(filter(_is_faithful, clean), None)
+        if part is None:
             break
         parts.append(part)
         picked = list(map(set, part.nodes))
@@ -176,14 +184,13 @@ def _cover(regions: list[Region], bags: list[Bag], name: str) -> tuple[list[Indu
     return best, []
 
 
-def _is_faithful(finding: InducedRule) -> bool:
-    body = selection(finding, is_value=finding.reading.tag == TEXT).body
-    scopes = list(dict.fromkeys((region.page, region.scope) for region in finding.regions))
-    found = dict(zip(scopes, try_body(body, [page.object(scope) for page, scope in scopes]), strict=True))
-    return all(
-        [n for item in found[r.page, r.scope] if (n := r.page.number.get(item.node, -1)) in r.nodes] == list(nodes)
-        for r, nodes in zip(finding.regions, finding.nodes, strict=True)
-    )
+def _selection(rule: InducedRule) -> Selection:
+    return selection(rule, is_value=rule.reading.tag == TEXT)
+
+
+def _is_faithful(rule: InducedRule) -> bool:
+    """Whether the engine gives the very nodes that the search meant. `fields.is_faithful` compares texts."""
+    return tuple(map(tuple, try_in_regions(_selection(rule).body, rule.regions))) == rule.nodes
 
 
 def _settings(listing: Listing, records: list[tuple[int, Labels | None]]) -> list[Setting]:
@@ -201,3 +208,108 @@ def _settings(listing: Listing, records: list[tuple[int, Labels | None]]) -> lis
         }
         settings.append(Setting(labels, regions, listing.partial))
     return settings
+
+
+def align(
+    region: Region, records: Sequence[Labels], anchor: LearnedField, fields: Sequence[LearnedField], partial: bool
+) -> tuple[list[int | None], float]:
+    """For each record, the node that holds the anchor field's value; and a score.
+
+    A value may occur many times. Those count that share a place in the template, in the records' order, and have
+    the records' other values nearby.
+    """
+    page, values = region.page, [next(iter(values_of(anchor, record)), None) for record in records]
+    roles: dict[tuple[Any, ...], list[list[int]]] = defaultdict(lambda: [[] for _ in records])
+    # A part is searched for in all of the region, which in a long list is done only for values that are nowhere whole.
+    is_long = len(records) > _MANY
+    for index, value in enumerate(values):
+        whole = dict.fromkeys(whole_locations(region, value) if value else ())
+        for location in locations_of(region, value) if value and not (is_long and whole) else whole:
+            for role in _roles(page, location, location in whole):
+                roles[role][index].append(location.node)
+    placed = {role: _in_order(options) for role, options in roles.items()}
+    reach = {role: sum(node is not None for node in nodes) for role, nodes in placed.items()}
+    best: list[int | None] = [None] * len(records)
+    best_score = 0.0
+    for role in sorted(placed, key=lambda role: (-reach[role], role[:3]))[:24]:
+        looseness, is_part, is_attribute, *_ = role
+        nodes = placed[role]
+        peers = Counter(page.tag_path[node] for node in nodes if node is not None).most_common(1)[0][0]
+        crowd = page.tag_path[region.nodes.start : region.nodes.stop].count(peers) / reach[role]
+        nearness = _nearness(region, records, nodes, [field for field in fields if field is not anchor])
+        score = 12 * reach[role] / len(records) + 6 * nearness
+        score += (0.3 if partial else -0.3) * min(log2(max(crowd, 1)), 4) - 0.5 * looseness - is_part - is_attribute / 2
+        if score > best_score:
+            best, best_score = nodes, score
+    return _with_rest_placed(region, records, best, [anchor, *fields]), best_score
+
+
+def _roles(page: Outline, location: ValueLocation, is_whole: bool) -> Iterator[tuple[Any, ...]]:
+    """From the strictest: all tags from the top, the last few, the node's own."""
+    chain = [location.node, *page.ancestors(location.node)[:2]]
+    for looseness, place in enumerate(
+        (page.tag_path[location.node], [page.tag[n] for n in chain], page.tag[location.node])
+    ):
+        yield looseness, not is_whole, location.attribute is not None, location.attribute or "", str(place)
+
+
+def _in_order(options: list[list[int]]) -> list[int | None]:
+    """The longest rising choice of one node for each record. Labels need not be in page order where that is plain."""
+    if all(len(own) == 1 for own in options) and len({own[0] for own in options}) == len(options):
+        return [own[0] for own in options]
+    ends: list[int] = []
+    chains: list[Any] = []
+    for index, own in enumerate(options):
+        for node in sorted(set(own), reverse=True):
+            place = bisect_left(ends, node)
+            if place == len(ends) or node < ends[place]:
+                ends[place : place + 1] = [node]
+                chains[place : place + 1] = [(index, node, chains[place - 1] if place else None)]
+    nodes: list[int | None] = [None] * len(options)
+    link = chains[-1] if chains else None
+    while link:
+        index, node, link = link
+        nodes[index] = node
+    return _tightened(nodes, options)
+
+
+def _tightened(nodes: list[int | None], options: list[list[int]]) -> list[int | None]:
+    """A teaser far above the list may repeat its first records."""
+    found = [(index, node) for index, node in enumerate(nodes) if node is not None]
+    usual = median([b - a for (_, a), (_, b) in pairwise(found)] or [0])
+    for (index, node), (later, _) in reversed(list(pairwise(found))):
+        limit = nodes[later] or 0
+        if limit - node > 4 * usual or len(found) <= 3:
+            closest = max(option for option in options[index] if option < limit)
+            nodes[index] = closest if 3 * (limit - closest) < limit - node else node
+    return nodes
+
+
+def _nearness(region: Region, records: Sequence[Labels], nodes: list[int | None], others: list[LearnedField]) -> float:
+    found = sorted((node, index) for index, node in enumerate(nodes) if node is not None)
+    gap = max(8.0, median([b - a for (a, _), (b, _) in pairwise(found)] or [40]))
+    scores = []
+    for node, index in spread(found, 6):
+        for value in (value for field in others for value in values_of(field, records[index])[:1]):
+            distance = min((abs(location.node - node) for location in locations_of(region, value)), default=1e6)
+            scores.append(1 / (1 + (distance / gap) ** 2))
+    return mean(scores or [1.0])
+
+
+def _with_rest_placed(
+    region: Region, records: Sequence[Labels], nodes: list[int | None], fields: Sequence[LearnedField]
+) -> list[int | None]:
+    """A record that is built differently, or lacks the anchor, is placed by any value between its neighbours."""
+    nodes = list(nodes)
+    for index in (index for index, node in enumerate(nodes) if node is None):
+        low = max((n for n in nodes[:index] if n is not None), default=-1)
+        high = min((n for n in nodes[index:] if n is not None), default=len(region.page))
+        for value in (value for field in fields for value in values_of(field, records[index])[:1]):
+            nearby = (location.node for location in locations_of(region, value) if low < location.node < high)
+            between = [
+                n for n in nearby if not region.page.holds(n, high) and not (low >= 0 and region.page.holds(low, n))
+            ]
+            if between:
+                nodes[index] = between[0] if low >= 0 else between[-1]
+                break
+    return nodes

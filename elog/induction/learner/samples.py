@@ -1,4 +1,4 @@
-"""`elog.learn`."""
+"""`elog.learn`, and the samples that it makes of pages and labels."""
 
 import os
 import re
@@ -29,16 +29,23 @@ MAX_SAMPLE_BYTES = 10_000_000
 
 
 def learn(samples: Iterable[Any], *, partial: bool = False, views: Sequence[str] = VIEWS) -> LearnedWrapper:
-    """Learns from labelled pages: each the path of a page with its `page.json` beside it, `(page, labels)`, or
-    `(page, labels, url)`. With `partial`, only some of each list's records are labelled.
+    """Learn a wrapper from labelled pages. A few values that are not on their page give a warning.
 
-    Raises UsageError on labels that cannot be learned from. A few values that are not on their page give a warning.
+    Args:
+        samples: Each is the path of a page with its `page.json` beside it, `(page, labels)` or `(page, labels, url)`.
+        partial: Only some of each list's records are labelled.
+        views: The views to keep, of "structural", "forward" and "backward".
+
+    Raises:
+        UsageError: The labels cannot be learned from, or there is no such view.
+        InputError: A page or its labels cannot be read.
     """
     if isinstance(samples, str | bytes | os.PathLike):
         raise TypeError("`samples` is a list of paths, or of (page, labels) pairs")
     made, pages = [], []
     for number, given in enumerate(samples, 1):
-        page, labels, url = _unpacked(given, name := f"sample {number}")
+        name = f"sample {number}"
+        page, labels, url = _unpacked(given, name)
         made.append(sample_of(page, labels, url, partial=partial, name=name))
         pages.append(page)
     wrapper, notes = learn_from(told_apart(made, pages), views)
@@ -60,12 +67,11 @@ def _unpacked(given: Any, name: str) -> tuple[Any, Any, Any]:
 def told_apart(samples: Sequence[Sample], pages: Sequence[Any]) -> list[Sample]:
     """Files of one name go by their paths."""
     counts = Counter(sample.name for sample in samples)
-    return [
-        replace(sample, name=_storable(page.as_posix()))
-        if counts[sample.name] > 1 and isinstance(page, Path)
-        else sample
-        for sample, page in zip(samples, pages, strict=True)
-    ]
+    distinct = []
+    for sample, page in zip(samples, pages, strict=True):
+        is_ambiguous = counts[sample.name] > 1 and isinstance(page, Path)
+        distinct.append(replace(sample, name=_storable(page.as_posix())) if is_ambiguous else sample)
+    return distinct
 
 
 def learn_from(samples: Sequence[Sample], views: Sequence[str] = VIEWS) -> tuple[LearnedWrapper, list[str]]:
@@ -74,17 +80,16 @@ def learn_from(samples: Sequence[Sample], views: Sequence[str] = VIEWS) -> tuple
 
     if not samples:
         raise UsageError("there is no sample to learn from")
-    lesson = learn_wrapper(samples, _known_views(views))
-    return LearnedWrapper(lesson.learned, "<learned>", {}), lesson.notes
+    learned, notes = learn_wrapper(samples, _known_views(views))
+    return LearnedWrapper(learned, "<learned>", {}), notes
 
 
 def _known_views(views: Sequence[str]) -> list[View]:
     names = [name.strip() for name in (views.split(",") if isinstance(views, str) else views)]
     for name in names or [""]:
         if name not in VIEWS:
-            raise UsageError(
-                f"there is no view `{name}`; {did_you_mean(name, VIEWS) or 'there are: ' + ', '.join(VIEWS)}"
-            )
+            hint = did_you_mean(name, VIEWS) or f"there are: {', '.join(VIEWS)}"
+            raise UsageError(f"there is no view `{name}`; {hint}")
     return [view for view in VIEWS if view in names]
 
 
@@ -98,7 +103,8 @@ def sample_of(page: Any, labels: Mapping[str, Any] | None, url: str | None, *, p
     except ExtractionError as error:
         raise InputError(str(error) if name in str(error) else f"{name}: {error}") from None
     if labels is None:
-        if not (path := label_path(Path(page))).exists():
+        path = label_path(Path(page))
+        if not path.exists():
             raise InputError(f"{page} has no labels: write them in {path}")
         labels = read_labels(path)
     if not isinstance(labels, Mapping):

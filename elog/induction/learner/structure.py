@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from elog.induction.learner.alignment import items, spots_of, values_of
 from elog.induction.learner.fields import Solution, solve, widen
+from elog.induction.learner.labels import items, locations_of, values_of
 from elog.induction.learner.records import Framing, Listing, Setting, frame
 from elog.induction.rules.occurrences import Wanted
-from elog.induction.rules.outline import TOP
+from elog.induction.rules.outline import TOP, grouped
 from elog.induction.rules.readings import Example, spread
 from elog.induction.rules.search import Region
 from elog.text import squash
@@ -54,12 +54,8 @@ class Structure:
             others = [setting.regions[link] for setting in unlabelled if link in ("within", "after", "before")]
             single = not field.repeated and link not in ("before", "shared")
             found = solve(examples, name, single=single, unlabelled=others)
-            if (
-                field.repeated
-                and known[0].partial
-                and known[0].regions[link].scope == TOP
-                and len(known[0].regions) == 1
-            ):
+            is_on_page = known[0].regions[link].scope == TOP and len(known[0].regions) == 1
+            if field.repeated and known[0].partial and is_on_page:
                 found = widen(found, examples, name)
             cost = found.loss + _LINK_COSTS[link] + 3 * _leaves_one_over(found, [*known, *unlabelled], link)
             if cost < best.loss:
@@ -70,9 +66,10 @@ class Structure:
     def _records(self, field: LearnedField, known: list[Setting]) -> LearnedField:
         options: list[tuple[Link, Framing]] = []
         for link in (link for link in _likely_links(field, known) if link in ("within", "after", "before")):
-            if not (options and options[0][1].solution.is_exact) and (
-                found := frame(field, _listings(field, known, link))
-            ):
+            if options and options[0][1].solution.is_exact:
+                break
+            found = frame(field, _listings(field, known, link))
+            if found:
                 options.append((link, found))
         if not options:
             return self._columns(field, known)
@@ -80,10 +77,8 @@ class Structure:
         field = self._solved(field, replace(framing.solution, link=best))
         inner = self._fields(field.fields, framing.settings)
         anchors = (one for one in inner if framing.anchor and one.pattern == framing.anchor.pattern)
-        anchor = next(
-            (one.pattern for one in anchors if one.link == "within" and self.solutions[one.pattern].is_exact), None
-        )
-        return replace(field, fields=inner, anchor=anchor)
+        sure = (one.pattern for one in anchors if one.link == "within" and self.solutions[one.pattern].is_exact)
+        return replace(field, fields=inner, anchor=next(sure, None))
 
     def _columns(self, field: LearnedField, known: list[Setting]) -> LearnedField:
         """Records within one text: each field is a list of its own, and the first one marks where a record starts."""
@@ -106,36 +101,33 @@ class Structure:
 
 def _leaves_one_over(found: Solution, settings: Sequence[Setting], link: Link) -> bool:
     """Where neighbours have equal values, a field may be linked to the wrong side, which leaves one over."""
-    if link not in ("after", "before") or not found.carriers or not (nodes := next(iter(found.carriers.values()))):
+    nodes = next(iter(found.carriers.values()), None)
+    if link not in ("after", "before") or not nodes:
         return False
     page, node = nodes[0]
     regions = [setting.regions[link] for setting in settings if setting.regions[link].page is page]
     claimed = range(min(region.nodes.start for region in regions), max(region.nodes.stop for region in regions))
     reach = (node - 1 - next(r for r in regions if node in r.nodes).nodes.start) + len(claimed) // len(regions)
-    edge = (
-        range(max(0, claimed.start - reach), claimed.start)
-        if link == "after"
-        else range(claimed.stop, claimed.stop + reach)
-    )
+    if link == "after":
+        edge = range(max(0, claimed.start - reach), claimed.start)
+    else:
+        edge = range(claimed.stop, claimed.stop + reach)
     return any(other < len(page) and page.tag_path[other] == page.tag_path[node] for other in edge)
 
 
 def _first_offset(field: LearnedField, listing: Listing) -> tuple[bool, int]:
     values = [values_of(field, record) for record in listing.records]
-    offset = listing.region.page.ink.find(squash(str(values[0][0].value))) if values[0] else -1
+    offset = listing.region.page.visible_text.find(squash(str(values[0][0].value))) if values[0] else -1
     return offset < 0 or not all(values) or field.repeated, offset
 
 
 def _listings(field: LearnedField, known: Sequence[Setting], link: Link) -> list[Listing]:
-    return [
-        Listing(
-            s.regions[link],
-            [r for r in items((s.labels or {})[field.key]) if values_of(field, {field.key: r})],
-            s.partial,
-        )
-        for s in known
-        if values_of(field, s.labels or {}) or not s.partial
-    ]
+    listings = []
+    for setting in known:
+        records = [r for r in items((setting.labels or {})[field.key]) if values_of(field, {field.key: r})]
+        if records or not setting.partial:
+            listings.append(Listing(setting.regions[link], records, setting.partial))
+    return listings
 
 
 def _likely_links(field: LearnedField, known: Sequence[Setting]) -> list[Link]:
@@ -143,7 +135,7 @@ def _likely_links(field: LearnedField, known: Sequence[Setting]) -> list[Link]:
     shares: dict[Link, float] = {}
     for link in (link for link in _LINK_COSTS if link in known[0].regions):
         examples = [example for example in _examples(field, known, link) if example.values]
-        found = [any(spots_of(e.region, value) for value in e.values[-2:]) for e in spread(examples, 30)]
+        found = [any(locations_of(e.region, value) for value in e.values[-2:]) for e in spread(examples, 30)]
         shares[link] = sum(found) / len(found) if found else 0.0
     return [link for link, share in shares.items() if share >= max(shares.values()) - 0.2 and share] or ["within"]
 
@@ -152,10 +144,8 @@ def _examples(field: LearnedField, known: Sequence[Setting], link: Link) -> Iter
     """None at all where the labels rule the link out."""
     pairs = [(s.regions[link], tuple(values_of(field, s.labels or {}))) for s in known]
     if link == "page":
-        by_region: dict[Region, set[tuple[str, ...]]] = {}
-        for region, values in pairs:
-            by_region.setdefault(region, set()).add(tuple(value.key for value in values))
-        if all(len(keys) == 1 for keys in by_region.values()):
+        by_region = grouped((region, tuple(value.key for value in values)) for region, values in pairs)
+        if all(len(set(keys)) == 1 for keys in by_region.values()):
             yield from (Example(region, values) for region, values in dict(pairs).items())
     elif link == "shared":
         yield from _changes(pairs) if not field.repeated and field.type else ()
@@ -164,7 +154,7 @@ def _examples(field: LearnedField, known: Sequence[Setting], link: Link) -> Iter
 
 
 def _changes(pairs: list[tuple[Region, tuple[Wanted, ...]]]) -> list[Example]:
-    """A shared value stands above the first record that has it, and no other stands above the rest."""
+    """A shared value is written above the first record that has it, and not again above the rest."""
     examples, last = [], None
     for region, values in pairs:
         state = region.page, region.scope, [value.key for value in values]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from elog.induction.learner.alignment import items
+from elog.induction.learner.labels import items
 from elog.induction.rules.occurrences import key_of
 from elog.wrappers.ocer.learned import Learned, LearnedField, Sample, walk
 

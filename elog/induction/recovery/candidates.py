@@ -1,15 +1,25 @@
-"""A possible answer for one field, and the views that speak for it."""
+"""Possible answers for one field: how they are read from nodes, shared out among records, and compared."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import median
+from typing import NamedTuple
 
-from elog.engine.dom.objects import WebObject
+from elog.engine.dom.objects import Attribute, JsonValue, TextSpan, Value, WebObject
+from elog.engine.dom.paths import select
+from elog.engine.regexes import compile_regex
+from elog.induction.rules.occurrences import ValueLocation, object_at
+from elog.induction.rules.outline import TOP, Outline, grouped
+from elog.induction.rules.repeats import item_of
 from elog.text import squash
+from elog.wrappers.ocer.learned import Link
 
-# How far two answers for one field agree.
+WITNESSES = ("structural", "spare", "forward", "backward", "metadata")
+"""The views that give whole answers, which then also support answers that are nearly the same."""
 
 
 class FieldAnswer:
@@ -44,13 +54,6 @@ class FieldAnswer:
         return max(0.9 * self.exactly(other) ** 2, 0.7 * words**2 * (sizes[0] / (sizes[1] or 1)) ** 0.5)
 
 
-# A possible answer for one field, and the views that speak for it.
-
-
-WITNESSES = ("structural", "spare", "forward", "backward", "metadata")
-"""The views that give whole answers, which then also speak for answers that are nearly the same."""
-
-
 @dataclass
 class Candidate:
     values: list[list[WebObject]]
@@ -64,7 +67,7 @@ class Candidate:
     def answer(self) -> FieldAnswer:
         return FieldAnswer([item.text for own in self.values for item in own])
 
-    @cached_property
+    @property
     def identity(self) -> tuple[object, ...]:
         return self.answer.keys, tuple(map(len, self.values))
 
@@ -72,27 +75,110 @@ class Candidate:
     def score(self) -> float:
         return sum(self.views.values())
 
+    def add(self, view: str, weight: float) -> None:
+        self.views[view] = self.views.get(view, 0.0) + weight
+
 
 def pooled(candidates: Iterable[Candidate]) -> list[Candidate]:
     """Those with the same values become one, the best first. Each gains from the witnesses that nearly agree."""
-    same: dict[object, list[Candidate]] = {}
-    for candidate in candidates:
-        if candidate.answer.keys:
-            same.setdefault(candidate.identity, []).append(candidate)
+    same = grouped((candidate.identity, candidate) for candidate in candidates if candidate.answer.keys)
     merged = [_merged(group) for group in same.values()]
     witnesses = [(c, view, c.views[view]) for c in merged for view in WITNESSES if c.views.get(view, 0) > 0.5]
     for candidate in merged:
         for witness, view, weight in witnesses:
-            if (share := weight * candidate.answer.roughly(witness.answer)) > max(0.2, candidate.views.get(view, 0)):
+            share = weight * candidate.answer.roughly(witness.answer)
+            if share > max(0.2, candidate.views.get(view, 0)):
                 candidate.views[view] = share
     return sorted(merged, key=lambda candidate: -candidate.score)
 
 
 def _merged(group: Sequence[Candidate]) -> Candidate:
-    """The best place stands for all: how other places look is no more evidence, but each witness is."""
+    """The best place represents all: how other places look is no more evidence, but each witness is."""
     best = max(group, key=lambda c: (bool(c.nodes), sum(w for view, w in c.views.items() if view not in WITNESSES)))
     views = dict(best.views)
     for view in WITNESSES:
-        if weights := sorted((c.views[view] for c in group if view in c.views), reverse=True):
+        weights = sorted((c.views[view] for c in group if view in c.views), reverse=True)
+        if weights:
             views[view] = sum(weight * 0.4**rank for rank, weight in enumerate(weights))
     return Candidate(best.values, best.nodes, views)
+
+
+class Way(NamedTuple):
+    """How a value is taken from a node."""
+
+    attribute: str | None = None
+    cut: str | None = None
+
+    def objects(self, page: Outline, node: int) -> list[WebObject]:
+        if self.attribute and self.attribute not in page.attributes[node]:
+            return []
+        whole = object_at(page, ValueLocation(node, self.attribute))
+        if self.cut:
+            return list(select(whole, compile_regex(self.cut)))
+        return [whole] if page.text(node, self.attribute) else []
+
+
+def carrier(page: Outline, item: WebObject) -> ValueLocation | None:
+    """The smallest node that holds an object; None for a value in JSON."""
+    while isinstance(item, Value):
+        if isinstance(item, JsonValue):
+            return None
+        item = item.source
+    if isinstance(item, TextSpan):
+        ends = (page.number.get(leaf, TOP) for leaf in (item.leaves[0], item.leaves[-1]))
+        return ValueLocation(page.common_ancestor(ends))
+    node = page.number.get(item.node)
+    return None if node is None else ValueLocation(node, item.key if isinstance(item, Attribute) else None)
+
+
+def carriers(page: Outline, items: Iterable[WebObject]) -> Iterator[ValueLocation]:
+    return filter(None, (carrier(page, item) for item in items))
+
+
+class Frame:
+    """The parents that a field's values are shared out among: the page, or the records of a list."""
+
+    def __init__(self, page: Outline, leads: Sequence[int] = (TOP,)) -> None:
+        """`leads` holds, in order, a node that each record surely has."""
+        self.page, self.leads = page, leads
+        self.is_page = list(leads) == [TOP]
+        self.items = [TOP] if self.is_page else [item_of(page, lead, leads) for lead in leads]
+        """The largest element of each record."""
+        # The last of a grid's row or of a section, being alone there, would take in all that is around it.
+        heights = [page.depth[lead] - page.depth[item] for lead, item in zip(leads, self.items, strict=True)]
+        usual = int(median(heights)) if len(leads) > 1 else min(heights[0], 5)
+        for index, lead in enumerate(leads):
+            if heights[index] > usual + (len(leads) > 1):
+                self.items[index] = [lead, *page.ancestors(lead)][usual]
+        steps = [b - a for a, b in zip(self.items, self.items[1:], strict=False)]
+        self._reach = 2 * int(median(steps)) if steps else len(page)
+
+    def objects(self) -> list[WebObject]:
+        return [self.page.object(item) for item in self.items]
+
+    def owner(self, node: int, link: Link) -> int | None:
+        """The index of the record that a node belongs to."""
+        if self.is_page:
+            return 0
+        page, items = self.page, self.items
+        index = bisect_right(items, node) - 1
+        if index >= 0 and page.holds(items[index], node):
+            return index
+        if link == "before":
+            index = bisect_left(items, node)
+            return index if index < len(items) and items[index] - node <= self._reach else None
+        return index if index >= 0 and node - items[index] <= self._reach and node >= page.end[items[index]] else None
+
+    def shared_out(self, placed: Iterable[tuple[int, WebObject]], link: Link) -> list[list[tuple[int, WebObject]]]:
+        placed = list(placed)
+        if link == "page":
+            return [placed for _ in self.items]
+        if link == "shared":
+            nodes = [node for node, _ in placed]
+            return [placed[max(0, past - 1) : past] for past in (bisect_right(nodes, item) for item in self.items)]
+        shares: list[list[tuple[int, WebObject]]] = [[] for _ in self.items]
+        for node, item in placed:
+            index = self.owner(node, link)
+            if index is not None:
+                shares[index].append((node, item))
+        return shares

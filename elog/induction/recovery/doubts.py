@@ -12,19 +12,20 @@ from elog.engine.compiler.emitter import Fact
 from elog.engine.dom.objects import WebObject
 from elog.engine.runtime.database import Database
 from elog.errors import ExtractionError
-from elog.induction.learner.learner import texts_by_pattern
+from elog.induction.learner.labels import texts_by_pattern
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.readings import spread
 from elog.wrappers.ocer.learned import Learned, LearnedField, flattened, walk
-
-# How alike two sets of texts are by their content alone.
-
 
 _SHAPES = ((re.compile(r"\d+(?:[.,]\d+)*"), "9"), (re.compile(r"[^\W\d]+(?:[ '’-][^\W\d]+)*"), "a"))
 _URL = re.compile(r"(?:https?:)?/\S+$|www\.\S+$|\S+\.(?:html?|php|jpe?g|png|gif|webp)\b\S*$")
 _IMAGE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif)\b", re.IGNORECASE)
 _LEAST_SPREAD = (0.55, 0.16, 0.2, 0.38, 0.5, 0.55, 0.25, 0.4, 0.4)
 """For each measure: how far apart two values of one field may well be, even if the samples' were all alike."""
+_UNLIKE = 0.3
+_WITNESSES = 2
+_CHECKED = 8
+"""So many of a list's records, spread over it, are checked."""
 
 
 @lru_cache(maxsize=20_000)
@@ -54,6 +55,8 @@ def shape(text: str) -> str:
 
 
 class TextProfile:
+    """Measures how alike other texts are to these, by their content alone."""
+
     def __init__(self, texts: Sequence[str]) -> None:
         texts = spread(texts, 200)
         columns = list(zip(*map(_measures, texts), strict=True))
@@ -64,9 +67,8 @@ class TextProfile:
         """The mean logarithm of the lengths."""
         self._shapes = Counter(map(shape, texts))
         formal = sum(count for form, count in self._shapes.items() if "9" in form and (count > 1 or len(form) < 8))
-        self.formality = (
-            formal / len(texts) * (1 - 0.5 / len(texts)) if len(self._shapes) <= 2 + len(texts) / 5 else 0.0
-        )
+        has_few_shapes = len(self._shapes) <= 2 + len(texts) / 5
+        self.formality = formal / len(texts) * (1 - 0.5 / len(texts)) if has_few_shapes else 0.0
         """How far the values keep to a few shapes with numbers in them, as prices, dates and codes do."""
 
     def likeness(self, texts: Sequence[str]) -> float:
@@ -85,15 +87,6 @@ class TextProfile:
         return sum(min(((a - b) / width) ** 2, 16) for a, b, width in zip(row, self._means, self._spreads, strict=True))
 
 
-# Tells, cheaply, when the basic scan's data may be wrong although it is there.
-
-
-_UNLIKE = 0.3
-_WITNESSES = 2
-_CHECKED = 8
-"""So many of a list's records, spread over it, stand for all."""
-
-
 class Doubts:
     def __init__(self, learned: Learned) -> None:
         self._fields = learned.fields
@@ -103,21 +96,19 @@ class Doubts:
             for field in learned.fields
             if field.repeated and all(isinstance(s.labels.get(field.key), list | None) for s in learned.samples)
         }
-        self._textures = {
+        self._text_profiles = {
             field.pattern: TextProfile(labels[field.pattern])
             for field in walk(learned.fields)
             if field.type == "text" and labels[field.pattern] and all(isinstance(v, str) for v in labels[field.pattern])
         }
 
     def about(self, db: Database) -> dict[str, list[str]]:
-        """The reasons, for each outermost field that is in doubt. It needs the ambient of the run."""
+        """The reasons, for each outermost field that is in doubt. Call it within the run's Context."""
         top = [fact[1] for fact in db.facts("root")][:1]
-        found = {field.pattern: list(self._reasons(field, top, top, db)) for field in flattened(self._fields)}
+        found = {field.pattern: list(self._reasons(field, top, db)) for field in flattened(self._fields)}
         return {pattern: reasons for pattern, reasons in found.items() if reasons}
 
-    def _reasons(
-        self, field: LearnedField, parents: list[WebObject], top: list[WebObject], db: Database
-    ) -> Iterator[str]:
+    def _reasons(self, field: LearnedField, parents: list[WebObject], db: Database) -> Iterator[str]:
         facts = db.facts(field.pattern)
         values = [item for _, item in facts]
         share = len({parent for parent, _ in facts}) / len(parents)
@@ -127,12 +118,13 @@ class Doubts:
             yield f"`{field.key}` is filled in {share:.0%} of its records, against {field.fill:.0%} in the samples"
         if len(parents) == 1 and 0 < 4 * len(values) < self._fewest.get(field.pattern, 0):
             yield f"`{field.key}` has far fewer values than usual"
-        texture = self._textures.get(field.pattern)
-        # The less sure the learner was of a rule, the more its values have to speak for it.
+        text_profile = self._text_profiles.get(field.pattern)
+        # The less sure the learner was of a rule, the more its values must resemble the samples.
+        needed = _UNLIKE + 0.8 * (1 - field.confidence)
         if (
             values
-            and texture
-            and texture.likeness([v.text for v in spread(values, _CHECKED)]) < _UNLIKE + 0.8 * (1 - field.confidence)
+            and text_profile
+            and text_profile.likeness([value.text for value in spread(values, _CHECKED)]) < needed
         ):
             yield f"the values of `{field.key}` are unlike the samples"
         if field.anchor and len(db.facts(f"{field.pattern}_box")) > 1.1 * len(values) + 2:
@@ -140,11 +132,12 @@ class Doubts:
         if field.link == "within" and self._is_contradicted(field, parents, facts):
             yield f"two rules for `{field.key}` disagree"
         for inner in flattened(field.fields) if values else ():
-            yield from self._reasons(inner, values, top, db)
+            yield from self._reasons(inner, values, db)
 
     def _is_contradicted(self, field: LearnedField, parents: Sequence[WebObject], facts: Iterable[Fact]) -> bool:
         """A spare that finds nothing may itself be the broken one. One that finds something else is a witness."""
-        checked = set(parents := spread(parents, _CHECKED))
+        parents = spread(parents, _CHECKED)
+        checked = set(parents)
         values = [item for parent, item in facts if parent in checked]
         for spare in field.spares[:_WITNESSES]:
             with suppress(ExtractionError):

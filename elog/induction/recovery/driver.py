@@ -8,13 +8,12 @@ from typing import Any
 from elog.engine.compiler.emitter import Fact
 from elog.engine.context import entered
 from elog.induction.learner.scans import run_on
-from elog.induction.recovery.candidates import Candidate
+from elog.induction.recovery.candidates import Candidate, Frame, carriers
 from elog.induction.recovery.doubts import Doubts
-from elog.induction.recovery.nodes import Frame, carrier
 from elog.induction.recovery.profiles import Profile, profiles_of
 from elog.induction.recovery.restorer import Restorer
 from elog.induction.recovery.scans import MultiScan, run_with, shaping
-from elog.induction.recovery.voter import ENOUGH, SURE, FieldVerdict, FieldVoter, is_as_scanned, misgivings
+from elog.induction.recovery.voter import ENOUGH, SURE, FieldVerdict, FieldVoter, is_as_scanned, uncertainties
 from elog.induction.rules.outline import TOP, Outline
 from elog.wrappers.extraction import Extraction, Extractor
 from elog.wrappers.ocer.learned import Learned, LearnedField, flattened, walk
@@ -22,7 +21,7 @@ from elog.wrappers.ocer.learned import Learned, LearnedField, flattened, walk
 _RESTORED_TRUST = 0.9
 Support = tuple[tuple[str, ...], float]
 """The views that found a field, and the confidence."""
-Misgiving = tuple[str | None, str]
+Uncertainty = tuple[str | None, str]
 """A field's pattern, and why its data cannot be relied on."""
 
 
@@ -32,15 +31,15 @@ class Recovered:
     """Holds the data, and where each value is."""
     support: dict[str, Support]
     """By pattern, for the fields that were found."""
-    misgivings: list[Misgiving]
-    """None where recovery is sure."""
+    uncertainties: list[Uncertainty]
+    """Empty where recovery is sure."""
 
 
 @dataclass(frozen=True)
 class _Outcome:
     rows: dict[str, list[Fact]]
     support: dict[str, Support]
-    misgivings: list[Misgiving]
+    uncertainties: list[Uncertainty]
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class _Scan:
     doubts: dict[str, list[str]]
 
     @property
-    def troubles(self) -> int:
+    def warnings(self) -> int:
         return sum(map(len, self.doubts.values())) + len(self.extraction.alarms)
 
 
@@ -80,12 +79,12 @@ class Recoverer:
     def review(self, basic: Extraction) -> Recovered | None:
         """None where the basic scan needs no help."""
         scan = self._checked(basic)
-        if not scan.troubles:
+        if not scan.warnings:
             return None
         with entered(basic.context):
             page = Outline(basic.document)
-            outcome = self._on_restored(page, scan) or self._elected(page, scan)
-        return Recovered(run_with(self._shaping, basic.document, outcome.rows), outcome.support, outcome.misgivings)
+            outcome = self._on_restored(page, scan) or self._voted(page, scan)
+        return Recovered(run_with(self._shaping, basic.document, outcome.rows), outcome.support, outcome.uncertainties)
 
     def _checked(self, extraction: Extraction) -> _Scan:
         with entered(extraction.context):
@@ -93,41 +92,40 @@ class Recoverer:
 
     def _on_restored(self, page: Outline, basic: _Scan) -> _Outcome | None:
         """None unless undoing the change helps the wrapper's own rules."""
-        if not (restored := self._restorer.restore(page)):
+        restored = self._restorer.restore(page)
+        if not restored:
             return None
         scan = self._checked(run_on(self._extractor, restored.copy.doc, traced=True))
-        if scan.troubles >= basic.troubles:
+        if scan.warnings >= basic.warnings:
             return None
         with entered(scan.extraction.context):
-            found = self._elected(restored.copy, scan) if scan.troubles else _as_scanned(self._learned.fields, scan)
-        return _Outcome(
-            {pattern: [tuple(map(restored.original, fact)) for fact in own] for pattern, own in found.rows.items()},
-            {
-                key: (("restoration", *views), round(_RESTORED_TRUST * c, 2))
-                for key, (views, c) in found.support.items()
-            },
-            found.misgivings,
-        )
+            found = self._voted(restored.copy, scan) if scan.warnings else _as_scanned(self._learned.fields, scan)
+        rows = {pattern: [tuple(map(restored.original, fact)) for fact in own] for pattern, own in found.rows.items()}
+        support = {
+            pattern: (("restoration", *views), round(_RESTORED_TRUST * confidence, 2))
+            for pattern, (views, confidence) in found.support.items()
+        }
+        return _Outcome(rows, support, found.uncertainties)
 
-    def _elected(self, page: Outline, scan: _Scan) -> _Outcome:
+    def _voted(self, page: Outline, scan: _Scan) -> _Outcome:
         fields = list(flattened(self._learned.fields))
         usual = [field for field in fields if field.fill == 1]
         # On a page that is otherwise as it was, a field that is not found is most likely not there.
         has_changed = bool(scan.extraction.alarms) or 2 * sum(f.pattern in scan.doubts for f in usual) > len(usual)
-        election = FieldVoter(self._profiles, page, self._scans.labels(page.doc), ENOUGH if has_changed else SURE - 1)
+        voter = FieldVoter(self._profiles, page, self._scans.labels(page.doc), ENOUGH if has_changed else SURE - 1)
         frame = Frame(page)
-        standing = [] if has_changed else [field for field in fields if field.pattern not in scan.doubts]
-        given = [_standing(field, frame, scan.extraction.database.facts(field.pattern)) for field in standing]
-        verdicts = election.fields(fields, frame, given)[len(given) :]
-        if standing and any(v.winner and not is_as_scanned(v, scan.extraction) for v in verdicts):
+        undoubted = [] if has_changed else [field for field in fields if field.pattern not in scan.doubts]
+        given = [_settled_verdict(field, frame, scan.extraction.database.facts(field.pattern)) for field in undoubted]
+        verdicts = voter.fields(fields, frame, given)[len(given) :]
+        if undoubted and any(v.winner and not is_as_scanned(v, scan.extraction) for v in verdicts):
             # Where one field has moved, others may have too.
-            standing, verdicts = [], election.fields(fields, frame)
-        kept = _as_scanned(standing, scan)
+            undoubted, verdicts = [], voter.fields(fields, frame)
+        kept = _as_scanned(undoubted, scan)
         rows: dict[str, list[Fact]] = {field.pattern: [] for field in walk(self._learned.fields)}
         rows |= kept.rows
         _add_facts(self._learned.fields, {v.field.pattern: v for v in verdicts}, [page.object(TOP)], rows)
         support = {v.field.pattern: (v.views, v.confidence) for v in _all(verdicts) if v.winner}
-        doubts = misgivings(verdicts, scan.extraction, has_changed, len(usual))
+        doubts = uncertainties(verdicts, scan.extraction, has_changed, len(usual))
         return _Outcome(rows, support | kept.support, list(doubts))
 
 
@@ -136,10 +134,10 @@ def _as_scanned(fields: Sequence[LearnedField], scan: _Scan) -> _Outcome:
     return _Outcome(rows, {f.pattern: ((f.view,), f.confidence) for f in walk(fields) if rows[f.pattern]}, [])
 
 
-def _standing(field: LearnedField, frame: Frame, facts: Iterable[Fact]) -> FieldVerdict:
+def _settled_verdict(field: LearnedField, frame: Frame, facts: Iterable[Fact]) -> FieldVerdict:
     """A field that is in no doubt is not put to the vote, but it shows where to expect the others."""
     items = [item for _, item in facts]
-    nodes = [spot.node for item in items if (spot := carrier(frame.page, item))]
+    nodes = [location.node for location in carriers(frame.page, items)]
     return FieldVerdict(field, frame, Candidate([items], nodes) if items else None, 2 * SURE, SURE)
 
 
@@ -154,11 +152,12 @@ def _add_facts(
 ) -> None:
     kept = set(parents)
     for field in fields:
+        verdict = verdicts.get(field.pattern)
         if field.type is None and not field.repeated:
             _add_facts(field.fields, verdicts, parents, rows)
             filled = {parent for inner in field.fields for parent, _ in rows[inner.pattern]}
             rows[field.pattern] += [(parent, parent) for parent in parents if parent in filled]
-        elif (verdict := verdicts.get(field.pattern)) and verdict.winner:
+        elif verdict and verdict.winner:
             pairs = zip(verdict.frame.objects(), verdict.winner.values, strict=True)
             facts = [(parent, item) for parent, own in pairs if parent in kept for item in own]
             rows[field.pattern] += facts

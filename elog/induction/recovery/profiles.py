@@ -13,59 +13,21 @@ from elog.engine.context import entered
 from elog.engine.dom.objects import Attribute, WebObject
 from elog.induction.learner.learner import outline_of_sample
 from elog.induction.learner.scans import run_on
-from elog.induction.recovery.candidates import FieldAnswer
+from elog.induction.recovery.candidates import FieldAnswer, Way, carriers
 from elog.induction.recovery.doubts import TextProfile
-from elog.induction.recovery.nodes import Way, carrier
-from elog.induction.recovery.signatures import Signature, inherited, look_of, word_weights, wording
+from elog.induction.recovery.signatures import Signature, inherited, signature_of, word_weights, wording
 from elog.induction.rules import marks
-from elog.induction.rules.marks import caption_price
-from elog.induction.rules.outline import TOP, Outline
-from elog.induction.rules.proposals import json_sources
+from elog.induction.rules.marks import caption_fragility
+from elog.induction.rules.occurrences import json_sources
+from elog.induction.rules.outline import TOP, Outline, cached_per_page, grouped
 from elog.induction.rules.readings import spread
 from elog.text import squash
 from elog.wrappers.extraction import Extractor
 from elog.wrappers.ocer.learned import Learned, LearnedField, walk
 
-# What a page declares about itself, in JSON-LD and meta tags.
-
-
 _JSON_LD = re.compile(r"""jsonld\(S, "(\w+)", J\), json\(J, "([^"]+)", X\)""")
 Name = tuple[str, str]
 """The kind of thing that is described, which is empty for a meta tag, and the property."""
-
-
-def declarations(page: Outline) -> dict[Name, list[WebObject]]:
-    if declarations not in page.cache:
-        page.cache[declarations] = found = dict[Name, list[WebObject]]()
-        for name, values in (*_in_json_ld(page), *_in_meta_tags(page)):
-            found.setdefault(name, []).extend(value for value in values if value.text)
-    known: dict[Name, list[WebObject]] = page.cache[declarations]
-    return {name: values for name, values in known.items() if values}
-
-
-def _in_json_ld(page: Outline) -> Iterator[tuple[Name, list[WebObject]]]:
-    items: dict[str, list[WebObject]] = {}
-    for kind, item in json_ld(page.object(TOP)):
-        items.setdefault(kind, []).append(item)
-    for match in filter(None, map(_JSON_LD.fullmatch, json_sources(page))):
-        path = compile_json_path(match[2])
-        values = (value for item in items[match[1]][:200] for value in json_values(item, path))
-        if "@" not in match[2]:
-            yield (match[1], match[2]), [value for value in values if not isinstance(value.value, dict | list)]
-
-
-def _in_meta_tags(page: Outline) -> Iterator[tuple[Name, list[WebObject]]]:
-    for node in page.by_tag.get("meta", ()):
-        own = page.attributes[node]
-        if "content" in own and (name := own.get("property") or own.get("name") or own.get("itemprop")):
-            yield ("", name.lower()), [Attribute(page.nodes[node], page.doc, "content")]
-    for node in page.by_tag.get("title", ())[:1]:
-        yield ("", "title tag"), [page.object(node)]
-
-
-# What the samples show about each field, worked out when a wrapper first has to recover.
-
-
 LISTED = r"[^,;\s][^,;]*"
 """Cuts a list out of one text, as keywords are written."""
 _BARE_NUMBER = re.compile(r"[$€£ 9]*9[$€£ 9]*")
@@ -81,6 +43,34 @@ _ALSO_CALLED = (
 """Stems that pages and vocabularies use for one thing."""
 
 
+@cached_per_page
+def declarations(page: Outline) -> dict[Name, list[WebObject]]:
+    """What a page declares about itself, in JSON-LD and meta tags."""
+    found: dict[Name, list[WebObject]] = {}
+    for name, values in (*_in_json_ld(page), *_in_meta_tags(page)):
+        found.setdefault(name, []).extend(value for value in values if value.text)
+    return {name: values for name, values in found.items() if values}
+
+
+def _in_json_ld(page: Outline) -> Iterator[tuple[Name, list[WebObject]]]:
+    items = grouped(json_ld(page.object(TOP)))
+    for match in filter(None, map(_JSON_LD.fullmatch, json_sources(page))):
+        path = compile_json_path(match[2])
+        values = (value for item in items[match[1]][:200] for value in json_values(item, path))
+        if "@" not in match[2]:
+            yield (match[1], match[2]), [value for value in values if not isinstance(value.value, dict | list)]
+
+
+def _in_meta_tags(page: Outline) -> Iterator[tuple[Name, list[WebObject]]]:
+    for node in page.by_tag.get("meta", ()):
+        own = page.attributes[node]
+        name = own.get("property") or own.get("name") or own.get("itemprop")
+        if name and "content" in own:
+            yield ("", name.lower()), [Attribute(page.nodes[node], page.doc, "content")]
+    for node in page.by_tag.get("title", ())[:1]:
+        yield ("", "title tag"), [page.object(node)]
+
+
 @dataclass
 class SampleInstances:
     """A field's instances on one sample."""
@@ -94,11 +84,8 @@ class SampleInstances:
     @cached_property
     def by_parent(self) -> dict[WebObject, list[int]]:
         """The visible ones among those."""
-        groups: dict[WebObject, list[int]] = {}
-        for parent, node in zip(self.parents, self.nodes, strict=False):
-            if not self.page.hidden[node]:
-                groups.setdefault(parent, []).append(node)
-        return groups
+        pairs = zip(self.parents, self.nodes, strict=False)
+        return grouped((parent, node) for parent, node in pairs if not self.page.hidden[node])
 
 
 def span_of(page: Outline, nodes: Sequence[int]) -> tuple[int, int]:
@@ -110,7 +97,7 @@ def span_of(page: Outline, nodes: Sequence[int]) -> tuple[int, int]:
 class Profile:
     field: LearnedField
     samples: list[SampleInstances]
-    texture: TextProfile
+    text_profile: TextProfile
     ways: list[Way]
     answers: list[FieldAnswer]
     """One for each sample."""
@@ -120,12 +107,12 @@ class Profile:
     hint: frozenset[str]
     rivals: frozenset[str]
     """The words in the other fields' names."""
-    looks: list[Signature] = dataclasses.field(default_factory=list)
+    signatures: list[Signature] = dataclasses.field(default_factory=list)
     captions: dict[tuple[int, str], float] = dataclasses.field(default_factory=dict)
-    """How surely a wording stands at a distance: 1 to 3 before the value, -1 and -2 after it, 0 above as a heading."""
+    """How surely a wording occurs at a distance: 1 to 3 before the value, -1 and -2 after it, 0 above as a heading."""
     rival_captions: set[str] = dataclasses.field(default_factory=set)
-    """Those that stand right before other fields alone."""
-    inscription: frozenset[str] = frozenset()
+    """The captions of other fields alone."""
+    link_words: frozenset[str] = frozenset()
     """For a value in an attribute: the words that its element has in every sample, as a link has "next"."""
     template: frozenset[str] = frozenset()
     """The texts that every sample has, and never as this field's value."""
@@ -135,11 +122,11 @@ class Profile:
     sources: dict[tuple[Name, str | None], float] = dataclasses.field(default_factory=dict)
     """How well each declaration, cut in some way, gave the values."""
     gaps: dict[str, set[float]] = dataclasses.field(default_factory=dict)
-    """How far it stood from another field, by that one's pattern."""
+    """How far it was from another field, by that one's pattern."""
 
     @property
     def own_captions(self) -> list[str]:
-        """The words that surely stand right before it."""
+        """The words that surely come right before it."""
         sure = (text for (distance, text), weight in self.captions.items() if distance == 1 and weight >= 0.7)
         return [text for text in sure if text.replace(" ", "").isalpha()]
 
@@ -155,11 +142,9 @@ def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
         for one in walk(learned.fields):
             facts = sorted(extraction.database.facts(one.pattern), key=lambda fact: fact[1].sort_key())
             if facts:
-                spots = filter(None, (carrier(page, item) for _, item in facts))
-                nodes = [spot.node for spot in spots]
-                found.setdefault(one.pattern, []).append(
-                    SampleInstances(page, [f[0] for f in facts], [f[1] for f in facts], nodes)
-                )
+                parents, objects = [fact[0] for fact in facts], [fact[1] for fact in facts]
+                nodes = [location.node for location in carriers(page, objects)]
+                found.setdefault(one.pattern, []).append(SampleInstances(page, parents, objects, nodes))
     keys = frozenset(word for one in walk(learned.fields) if one.type for word in marks.words(one.key))
     profiles = {f.pattern: _profile(f, found[f.pattern], keys) for f in walk(learned.fields) if f.pattern in found}
     captions = {text for profile in profiles.values() if profile.field.type for text in profile.own_captions}
@@ -170,8 +155,12 @@ def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
 
 def _profile(one: LearnedField, samples: list[SampleInstances], keys: frozenset[str]) -> Profile:
     answers = [FieldAnswer([item.text for item in sample.objects] if one.type else ["record"]) for sample in samples]
-    spots = [spot for sample in samples for item in sample.objects[:5] if (spot := carrier(sample.page, item))]
-    ways = [*(Way(take.attribute, take.cut) for take in one.takes), *(Way(spot.attribute) for spot in spots), Way()]
+    locations = [location for sample in samples for location in carriers(sample.page, sample.objects[:5])]
+    ways = [
+        *(Way(take.attribute, take.cut) for take in one.takes),
+        *(Way(location.attribute) for location in locations),
+        Way(),
+    ]
     own = marks.words(one.key)
     hint = own.union(*(group for group in _ALSO_CALLED if group & own))
     made = Profile(
@@ -185,7 +174,8 @@ def _profile(one: LearnedField, samples: list[SampleInstances], keys: frozenset[
         hint,
         keys - hint,
     )
-    if placed := [sample for sample in samples if sample.nodes]:
+    placed = [sample for sample in samples if sample.nodes]
+    if placed:
         _add_surroundings(made, placed)
     if one.type:
         _add_sources(made)
@@ -194,29 +184,31 @@ def _profile(one: LearnedField, samples: list[SampleInstances], keys: frozenset[
 
 def _add_surroundings(profile: Profile, samples: list[SampleInstances]) -> None:
     places = spread([(sample.page, node) for sample in samples for node in sample.nodes], 60)
-    profile.looks = list({look.tags: look for look in (look_of(*place) for place in spread(places, 12))}.values())[:4]
-    if profile.field.repeated:  # a list's caption stands before its first value
-        places = [
-            (s.page, node) for s in samples for node in dict(zip(s.parents[::-1], s.nodes[::-1], strict=False)).values()
-        ]
+    profile.signatures = list(
+        {signature.tags: signature for signature in (signature_of(*place) for place in spread(places, 12))}.values()
+    )[:4]
+    if profile.field.repeated:  # a list's caption comes before its first value
+        firsts = ((s.page, dict(zip(s.parents[::-1], s.nodes[::-1], strict=False))) for s in samples)
+        places = [(page, node) for page, nodes in firsts for node in nodes.values()]
     seen: Counter[tuple[int, str]] = Counter()
     for page, node in places:
-        seen.update(captions_of(look_of(page, node)))
+        seen.update(captions_of(signature_of(page, node)))
     page, node = places[0]
     near = page.texts[max(0, page.texts_before[node] - 3) : page.texts_before[node]]
-    sure = {wording(page.text(text)) for text in near if (price := caption_price(page, text)) and price.doubt < 5}
+    graded = ((text, caption_fragility(page, text)) for text in near)
+    sure = {wording(page.text(text)) for text, fragility in graded if fragility and fragility.doubt < 5}
     for (distance, text), count in seen.items():
         if text and (count > 1 or len(places) == 1):
             weight = count / len(places) * (1.0 if count > 1 or text in sure else 0.7)
             # A bare number is rather a neighbouring field than a caption.
             profile.captions[distance, text] = weight * (0.4 if _BARE_NUMBER.fullmatch(text) else 1.0)
-    # A caption that stood apart may come to share a text with its value.
+    # A caption that was apart may come to share a text with its value.
     if not profile.field.repeated:
         profile.ways += [Way(None, _behind(text)) for text in profile.own_captions]
     if all(type(item) is Attribute for sample in samples for item in sample.objects):
         wordings = {wording(page.text(node)) for page, node in places}
         if len(wordings) == 1 and len(places) > 1:
-            profile.inscription = frozenset(wordings.pop().split())
+            profile.link_words = frozenset(wordings.pop().split())
     profile.template = _template([sample.page for sample in samples]).difference(profile.known)
     for sample in samples:
         for word, weight in word_weights(sample.page, spread(sample.nodes, 40)).items():
@@ -237,8 +229,12 @@ def _template(pages: Sequence[Outline]) -> frozenset[str]:
     return frozenset(text for text in counts[0] if all(own[text] >= least for own in counts))
 
 
-def captions_of(look: Signature) -> list[tuple[int, str]]:
-    return [*enumerate(look.before, 1), *((-n, text) for n, text in enumerate(look.after, 1)), (0, look.heading)]
+def captions_of(signature: Signature) -> list[tuple[int, str]]:
+    return [
+        *enumerate(signature.before, 1),
+        *((-n, text) for n, text in enumerate(signature.after, 1)),
+        (0, signature.heading),
+    ]
 
 
 def _add_sources(profile: Profile) -> None:
@@ -249,5 +245,6 @@ def _add_sources(profile: Profile) -> None:
             if profile.field.repeated and len(texts) == 1:
                 options[LISTED] = [part for part in texts[0].replace(";", ",").split(",") if squash(part)]
             for cut, pieces in options.items():
-                if (match := answer.roughly(FieldAnswer(pieces))) > 0.25:
+                match = answer.roughly(FieldAnswer(pieces))
+                if match > 0.25:
                     profile.sources[name, cut] = profile.sources.get((name, cut), 0.0) + match / len(profile.samples)

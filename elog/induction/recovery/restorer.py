@@ -1,11 +1,10 @@
 """Undoes a change that left the template in place, so that the wrapper's own rules work on a copy of the page."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from html import escape
-from typing import TypeVar
 
 from rapidfuzz.distance import Indel
 
@@ -13,11 +12,8 @@ from elog.engine.dom.objects import Attribute, SiblingRun, TextSpan, Value, WebO
 from elog.engine.dom.parser import PARSERS, parse_page
 from elog.engine.page import RawPage
 from elog.induction.recovery.signatures import family
-from elog.induction.rules.outline import TEXT, TOP, Outline
+from elog.induction.rules.outline import TEXT, TOP, K, Outline, grouped
 from elog.limits import Limits
-
-# Finds the names that a site has changed throughout, by aligning a page with the samples.
-
 
 _RUN = 6
 """Shorter runs of equal tokens align by chance."""
@@ -27,7 +23,16 @@ _THROUGHOUT = {"class": 0.15, "id": 0.5}
 """The share of elements that must differ. Any two pages differ in a few names, which tell of their content."""
 Pair = tuple[Outline, int, int]
 """A sample, an element of it, and the element of the page in the same place."""
-Key = TypeVar("Key", bound=Hashable)
+_ORIGIN = "data-elog-origin"
+_VOID = frozenset(
+    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+)
+_RAW = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes"})
+_WRAPPERS = frozenset({"div", "span", "section", "article", "main", "font", "b", "strong", "i", "em", "figure"})
+_ORNAMENTS = frozenset({"img", "span", "i", "div", "hr"})
+_SEAM = "<!---->"
+"""Marks where a tag was left out, so that the copy has the same text nodes."""
+Kind = tuple[str, frozenset[str]]
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,8 @@ class Renaming:
         page, known = self.page, dict[Hashable, str]()
         found = list(page.tag)
         for node in range(len(page)) if self.tags else ():
-            if (kind := (page.tag_path[node], page.attributes[node].get("class"))) not in known:
+            kind = (page.tag_path[node], page.attributes[node].get("class"))
+            if kind not in known:
                 known[kind] = next((self.tags[key] for key in _settings(page, node) if key in self.tags), found[node])
             found[node] = known[kind]
         return found
@@ -60,12 +66,15 @@ class Renaming:
 
 
 def renaming(page: Outline, samples: Sequence[Outline], data: Collection[str | None]) -> Renaming | None:
-    """None for a page that is built in another way. The attributes in `data` hold values, and are left alone."""
+    """Find the names that a site has changed throughout, by aligning a page with the samples.
+
+    None for a page that is built in another way. The attributes in `data` hold values, and are left alone.
+    """
     pairs = [(sample, old, new) for sample in samples for old, new in _aligned(sample, page)]
     if not pairs:
         return None
-    names = {key: found for key in _THROUGHOUT if key not in data and (found := _names(page, samples, pairs, key))}
-    return Renaming(page, _tags(page, pairs), names)
+    found = {key: _names(page, samples, pairs, key) for key in _THROUGHOUT if key not in data}
+    return Renaming(page, _tags(page, pairs), {key: names for key, names in found.items() if names})
 
 
 def _aligned(sample: Outline, page: Outline) -> Iterator[tuple[int, int]]:
@@ -88,7 +97,7 @@ def _tokens(page: Outline, shared: set[str]) -> tuple[list[str], list[int]]:
             tokens.append(">")
             starts.append(TOP)
         if page.tag[node] == TEXT:
-            tokens.append("#" + page.text(node) * (page.text(node) in shared))
+            tokens.append("#" + page.text(node) if page.text(node) in shared else "#")
             starts.append(TOP)
         elif page.tag[node] != "tbody":  # the parser adds it, so rows that became blocks have none
             ends.append(page.end[node])
@@ -136,27 +145,9 @@ def _settings(page: Outline, node: int) -> list[Hashable]:
     return [(*own, page.tag_path[node]), (*own, page.tag[page.parent[node]]), own, page.tag[node]]
 
 
-def _majorities(votes: Iterable[tuple[Key, str]]) -> dict[Key, str]:
-    counts: defaultdict[Key, Counter[str]] = defaultdict(Counter)
-    for key, choice in votes:
-        counts[key][choice] += 1
-    best = ((key, *own.most_common(1)[0], own.total()) for key, own in counts.items())
-    return {key: choice for key, choice, count, total in best if 2 * count > total}
-
-
-# Undoes a change that left the template in place, so that the wrapper's own rules work on a copy of the page.
-
-
-_ORIGIN = "data-elog-origin"
-_VOID = frozenset(
-    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
-)
-_RAW = frozenset({"script", "style", "xmp", "iframe", "noembed", "noframes"})
-_WRAPPERS = frozenset({"div", "span", "section", "article", "main", "font", "b", "strong", "i", "em", "figure"})
-_ORNAMENTS = frozenset({"img", "span", "i", "div", "hr"})
-_SEAM = "<!---->"
-"""Stands where a tag was left out, so that the copy has the same text nodes."""
-Kind = tuple[str, frozenset[str]]
+def _majorities(votes: Iterable[tuple[K, str]]) -> dict[K, str]:
+    best = {key: (Counter(own).most_common(1)[0], len(own)) for key, own in grouped(votes).items()}
+    return {key: choice for key, ((choice, count), total) in best.items() if 2 * count > total}
 
 
 @dataclass(frozen=True)
@@ -176,10 +167,10 @@ class Restored:
             return item._replace(leaves=tuple(map(node, item.leaves)), doc=self.page.doc)
         if isinstance(item, Attribute):
             return item._replace(node=node(item.node), doc=self.page.doc)
-        if isinstance(item, SiblingRun) and self.page.doc.parent(node(item.node)) == self.page.doc.parent(
-            node(item.last)
-        ):
-            return SiblingRun(node(item.node), self.page.doc, node(item.last))
+        if isinstance(item, SiblingRun):
+            first, last = node(item.node), node(item.last)
+            if self.page.doc.parent(first) == self.page.doc.parent(last):
+                return SiblingRun(first, self.page.doc, last)
         return self.page.object(self.origins[self.copy.number.get(item.node, TOP)])
 
 
@@ -197,7 +188,8 @@ class Restorer:
 
     def restore(self, page: Outline) -> Restored | None:
         """None where there is nothing to undo, or no way to."""
-        if page.doc.is_xml or not (names := renaming(page, self._samples, self._data)):
+        names = None if page.doc.is_xml else renaming(page, self._samples, self._data)
+        if not names:
             return None
         added = self._added(page, names)
         if not (added or names.tags or names.names):
@@ -225,14 +217,11 @@ class Restorer:
             above, empty = kinds[holders[node]], contents[node]
             if empty and kinds[node][0] in _ORNAMENTS:
                 is_added = empties[empty] > 2 and empty not in self._empties and not (names.names and "class" in empty)
+            elif kinds[node][0] in _WRAPPERS and (above, kinds[node]) not in self._nestings:
+                at_home = sum((above, kinds[child]) in self._nestings for child in page.children[node])
+                is_added = page.hidden[node] == page.hidden[parent] and 2 * at_home > len(page.children[node])
             else:
-                is_added = (
-                    kinds[node][0] in _WRAPPERS
-                    and page.hidden[node] == page.hidden[parent]
-                    and (above, kinds[node]) not in self._nestings
-                    and 2 * sum((above, kinds[c]) in self._nestings for c in page.children[node])
-                    > len(page.children[node])
-                )
+                is_added = False
             if is_added:
                 added.add(node)
         return added

@@ -17,7 +17,9 @@ from elog.wrappers.ocer import learned as bridge
 from elog.wrappers.ocer.learned import NONE, Direction, Learned, classify, walk
 from elog.wrappers.ocer.program import model_of
 
-# Hands what recovery has settled to the engine.
+_MAX_SCANS = 8
+TokenLabels = dict[WebObject, dict[str, str]]
+"""For each token that holds data: its label by each view that gave one."""
 
 
 def run_with(extractor: Extractor, document: Document, rows: Mapping[str, Sequence[Fact]]) -> Extraction:
@@ -31,14 +33,6 @@ def shaping(learned: Learned, limits: Limits) -> Extractor:
     """The wrapper's model over given instances: recovered data is typed, nested and placed as any other."""
     relations = (f"@relation {field.pattern}(parent, recovered)" for field in walk(learned.fields))
     return extractor_of("\n".join([show(model_of(learned.fields)), *relations]), limits)
-
-
-# The paper's multi-scan recovery: the backward and the forward transducer in turn, with the content classifier.
-
-
-_MAX_SCANS = 8
-Labels = dict[WebObject, dict[str, str]]
-"""For each token that holds data: its label by each view that gave one."""
 
 
 class MultiScan:
@@ -58,8 +52,8 @@ class MultiScan:
         for label in self._labels[direction]:
             yield f"{bridge.label_pattern(direction, label)}(X) :- settled(X, {quote(label)})."
 
-    def labels(self, document: Document) -> Labels:
-        found: Labels = {}
+    def labels(self, document: Document) -> TokenLabels:
+        found: TokenLabels = {}
         settled: dict[WebObject, str] = {}
         idle = 0
         for direction in islice(cycle(self._scans), _MAX_SCANS):
@@ -70,7 +64,8 @@ class MultiScan:
                     if settled.get(token, label) == label and self._is_valid(token, label):
                         settled[token] = found.setdefault(token, {})[direction] = label
             for (token,) in facts(f"{direction}_stuck"):
-                if token not in settled and (guess := self._by_content(token)):
+                guess = None if token in settled else self._by_content(token)
+                if guess:
                     settled[token] = guess
                     if guess != NONE:
                         found[token] = {"content": guess}
@@ -90,10 +85,8 @@ class MultiScan:
         if label not in self._takes or not self._learned.content or self._takes[label][0].type != "text":
             return None
         pattern = self._takes[label][0].pattern
-        return max(
-            (classify(self._learned.content, text).get(pattern, 1.0) for text in self._texts(token, label)),
-            default=None,
-        )
+        chances = (classify(self._learned.content, text).get(pattern, 1.0) for text in self._texts(token, label))
+        return max(chances, default=None)
 
     def _is_valid(self, token: WebObject, label: str) -> bool:
         chances = (self._probability(token, part) for part in label.split("+"))

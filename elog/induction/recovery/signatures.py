@@ -1,4 +1,7 @@
-"""What a node and its surroundings look like, in terms that outlast a change of markup."""
+"""What a node and its surroundings look like, in terms that outlast a change of markup.
+
+Unlike `rules.repeats`, which compares nodes of one template, nothing here needs a tag or a class to be the same.
+"""
 
 import re
 from collections import Counter
@@ -9,8 +12,8 @@ from math import log
 from typing import NamedTuple
 
 from elog.induction.rules import marks
-from elog.induction.rules.marks import HEADINGS
-from elog.induction.rules.outline import TEXT, TOP, Outline
+from elog.induction.rules.captions import column_header
+from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline, cached_per_page
 
 _NAMING = re.compile(r"class|id|itemprop|itemtype|property|name|rel|role|data-(?:test|qa|cy|comp|field).*")
 _FAMILIES = {
@@ -30,7 +33,7 @@ class Signature(NamedTuple):
     """The visible texts before it, the nearest first, as `wording` gives them."""
     after: tuple[str, ...]
     heading: str
-    """The header of its column in a table, or else the heading that it stands under."""
+    """The header of its column in a table, or else the heading above it."""
     is_in_column: bool
     place: float
     """How far through the page's text it is."""
@@ -42,43 +45,30 @@ def wording(text: str) -> str:
     return re.sub(r"\d+", "9", " ".join(re.findall(r"\w+|[$€£|]", text[:80].lower())) or text[:3])
 
 
-def look_of(page: Outline, node: int) -> Signature:
-    if (key := (look_of, node)) not in page.cache:
-        first, past = page.texts_before[node], page.texts_before[page.end[node]]
-        header = _column_header(page, node)
-        page.cache[key] = Signature(
-            tuple(page.tag[n] for n in (node, *page.ancestors(node)[:11])),
-            tuple(wording(page.text(text)) for text in page.texts[max(0, first - 3) : first][::-1]),
-            tuple(wording(page.text(text)) for text in page.texts[past : past + 2]),
-            wording(page.text(title)) if (title := header or _headings(page)[node]) else "",
-            header is not None,
-            page.ink_at(node) / (len(page.ink) or 1),
-        )
-    look: Signature = page.cache[key]
-    return look
-
-
-def _column_header(page: Outline, node: int) -> int | None:
+@cached_per_page
+def signature_of(page: Outline, node: int) -> Signature:
+    first, past = page.texts_before[node], page.texts_before[page.end[node]]
     cell = next((n for n in (node, *page.ancestors(node)[:4]) if page.tag[n] == "td"), None)
-    table = next((n for n in page.ancestors(cell) if page.tag[n] == "table"), None) if cell else None
-    if cell is None or table is None:
-        return None
-    row = page.children[page.parent[cell]]
-    top = next(n for n in range(table, cell) if page.tag[n] == "tr" or n == page.parent[cell])
-    is_grid = top != page.parent[cell] and len(page.children[top]) == len(row) > 1
-    return page.children[top][row.index(cell)] if is_grid else None
+    header = column_header(page, cell) if cell and len(page.children[page.parent[cell]]) > 1 else None
+    title = header or _headings(page)[node]
+    return Signature(
+        tuple(page.tag[n] for n in (node, *page.ancestors(node)[:11])),
+        tuple(wording(page.text(text)) for text in page.texts[max(0, first - 3) : first][::-1]),
+        tuple(wording(page.text(text)) for text in page.texts[past : past + 2]),
+        wording(page.text(title)) if title else "",
+        header is not None,
+        page.text_offset(node) / (len(page.visible_text) or 1),
+    )
 
 
+@cached_per_page
 def _headings(page: Outline) -> list[int]:
     """For each node, the last heading that ends before it."""
-    if _headings not in page.cache:
-        page.cache[_headings] = found = [TOP] * len(page)
-        shown = sorted(n for tag in HEADINGS for n in page.by_tag.get(tag, ()) if page.ink_size(n))
-        for heading in (heading for heading in shown if page.end[heading] < len(page)):
+    found = [TOP] * len(page)
+    for heading in page.headings:
+        if page.text_size(heading) and page.end[heading] < len(page):
             found[page.end[heading]] = heading
-        found[:] = accumulate(found, max)
-    headings: list[int] = page.cache[_headings]
-    return headings
+    return list(accumulate(found, max))
 
 
 def family(tag: str) -> str:
@@ -104,14 +94,10 @@ def path_likeness(first: Sequence[str], second: Sequence[str]) -> float:
     return previous[-1] / sum(0.88**level for level in range(max(len(first), len(second))))
 
 
+@cached_per_page
 def name_words(page: Outline) -> list[frozenset[str]]:
     """For each node, the words in its names, and its classes whole."""
-    if name_words not in page.cache:
-        page.cache[name_words] = [
-            _words(tuple(value for name, value in own.items() if _is_naming(name))) for own in page.attributes
-        ]
-    found: list[frozenset[str]] = page.cache[name_words]
-    return found
+    return [_words(tuple(value for name, value in own.items() if _is_naming(name))) for own in page.attributes]
 
 
 @lru_cache(maxsize=1024)
@@ -121,11 +107,9 @@ def _is_naming(attribute: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _words(values: tuple[str, ...]) -> frozenset[str]:
-    tokens = [
-        token for value in values for token in value.split()[:12] if not marks.is_for_looks(token.replace(":", "_"))
-    ]
-    stable = (marks.stable_part(token) if marks.is_generated(token) else token for token in tokens)
-    return frozenset(["." + token for token in tokens]).union(*map(marks.words, filter(None, stable)))
+    names = (name for value in values for name in value.split()[:12])
+    tokens = [name for name in names if not marks.is_for_looks(name.replace(":", "_"))]
+    return frozenset(["." + token for token in tokens]).union(*map(marks.words, map(marks.lasting_name, tokens)))
 
 
 def word_weights(page: Outline, nodes: Sequence[int]) -> dict[str, float]:

@@ -1,36 +1,48 @@
-"""Settles each field by the weight of all views."""
+"""Settles each field by the weight of all views, and decides whether the outcome can be called a success."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import filterfalse
+from itertools import filterfalse, islice
 from math import copysign, exp, log1p
 from statistics import fmean, median
 from typing import NamedTuple
 
-from elog.engine.dom.objects import WebObject
-from elog.induction.recovery.candidates import WITNESSES, Candidate, FieldAnswer, pooled
-from elog.induction.recovery.nodes import Frame
+from elog.engine.dom.objects import WebObject, sort_key
+from elog.induction.recovery.candidates import WITNESSES, Candidate, FieldAnswer, Frame, pooled
 from elog.induction.recovery.profiles import Profile, span_of
-from elog.induction.recovery.scans import Labels
-from elog.induction.recovery.views import Gatherer, Scales
+from elog.induction.recovery.scans import TokenLabels
+from elog.induction.recovery.views import CandidateFinder, CandidateScorer
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.outline import TOP, Outline
 from elog.wrappers.extraction import Extraction
 from elog.wrappers.ocer.learned import LearnedField, flattened
 
-# How well a candidate stands to the fields that are settled, compared with the samples.
+ENOUGH = 3.5
+"""The score below which the best candidate is taken for something else, and the field for absent."""
+SURE = 7.0
+_FRAMES_TRIED = 3
+_FINALISTS = 15
+CONFIDENT = 0.5
+_UNLIKE = -2.0
+_FEW_RECORDS = 2
+"""So many may all lack a usual field by chance."""
 
 
 def fit(
     page: Outline, own: Profile, candidate: Candidate, settled: Iterable[tuple[Profile, Candidate, float]]
 ) -> float:
-    """`settled` holds each other field, its winner, and the confidence in that. What is another's counts against it."""
+    """How well a candidate's place agrees with the settled fields, compared with the samples.
+
+    `settled` holds each other field, its winner, and the confidence in that. Another's values count against it.
+    """
     fits, taken = [], 0.0
     for other, winner, confidence in settled:
         if not own.known.keys() & other.known.keys() and set(own.samples[0].nodes).isdisjoint(other.samples[0].nodes):
             shared = set(candidate.answer.keys) & set(winner.answer.keys)
             taken = max(taken, len(shared) / len(set(candidate.answer.keys)))
-        if (usual := _usual_gaps(own, other)) and (gaps := _gaps(page, candidate, winner)):
+        usual = _usual_gaps(own, other)
+        gaps = _gaps(page, candidate, winner) if usual else []
+        if gaps:
             if 0 not in usual and not (own.field.repeated or other.field.repeated):
                 taken = max(taken, 0.8 * gaps.count(0) / len(gaps) * _encloses(page, candidate, winner))
             closeness = confidence / (1 + min(map(abs, usual)))
@@ -46,11 +58,8 @@ def _gap(first: tuple[int, int], second: tuple[int, int]) -> float:
 
 
 def _gaps(page: Outline, own: Candidate, other: Candidate) -> list[float]:
-    return [
-        _gap(span_of(page, a), span_of(page, b))
-        for a, b in zip(_by_parent(page, own), _by_parent(page, other), strict=True)
-        if a and b
-    ][:12]
+    pairs = zip(_by_parent(page, own), _by_parent(page, other), strict=True)
+    return [_gap(span_of(page, a), span_of(page, b)) for a, b in pairs if a and b][:12]
 
 
 def _encloses(page: Outline, outer: Candidate, inner: Candidate) -> bool:
@@ -61,11 +70,12 @@ def _by_parent(page: Outline, candidate: Candidate) -> list[list[int]]:
     if len(candidate.nodes) != len(candidate.answer.keys):
         return [[] for _ in candidate.values]
     nodes = iter(candidate.nodes)
-    return [[node for _ in own if not page.hidden[node := next(nodes)]] for own in candidate.values]
+    return [[node for node in islice(nodes, len(own)) if not page.hidden[node]] for own in candidate.values]
 
 
 def _usual_gaps(own: Profile, other: Profile) -> set[float]:
-    if (key := other.field.pattern) not in own.gaps:
+    key = other.field.pattern
+    if key not in own.gaps:
         own.gaps[key] = {
             _gap(span_of(a.page, nodes), span_of(a.page, b.by_parent[parent]))
             for a in own.samples
@@ -77,16 +87,6 @@ def _usual_gaps(own: Profile, other: Profile) -> set[float]:
     return own.gaps[key]
 
 
-# Settles each field by the weight of all views.
-
-
-ENOUGH = 3.5
-"""The score below which the best candidate is taken for something else, and the field for absent."""
-SURE = 7.0
-_FRAMES_TRIED = 3
-_FINALISTS = 15
-
-
 @dataclass(frozen=True)
 class FieldVerdict:
     """For a value, or for a list of records with the verdicts on their fields."""
@@ -94,16 +94,16 @@ class FieldVerdict:
     field: LearnedField
     frame: Frame
     """That of its parents."""
-    winner: Candidate | None
-    score: float
+    winner: Candidate | None = None
+    score: float = 0.0
     """That of the best candidate, even where it was not enough."""
-    lead: float
+    lead: float = 0.0
     """Its lead over the best one that disagrees."""
     inner: tuple["FieldVerdict", ...] = ()
 
     @property
     def views(self) -> tuple[str, ...]:
-        """Those that speak for the winner, the weightiest first."""
+        """The views that found the winner, strongest first."""
         weights = self.winner.views if self.winner else {}
         return tuple(sorted((view for view in weights if weights[view] >= 0.8), key=lambda view: -weights[view]))
 
@@ -114,7 +114,7 @@ class FieldVerdict:
         return round(_logistic((self.score - SURE + 1.5) / 1.3) * _logistic(lead / 0.6), 2)
 
 
-class _Option(NamedTuple):
+class _Split(NamedTuple):
     """One way to cut a list into records."""
 
     total: float
@@ -128,10 +128,10 @@ class _Option(NamedTuple):
         return sum(not own for v in self.inner if v.winner and v.field.fill == 1 for own in v.winner.values)
 
 
-def _fullest_first(options: Sequence[_Option]) -> list[_Option]:
+def _fullest_first(options: Sequence[_Split]) -> list[_Split]:
     """The best first. A list gives way to a longer one that holds it, if the further records fit about as well."""
 
-    def is_outgrown(option: _Option) -> bool:
+    def is_outgrown(option: _Split) -> bool:
         own = set(option.column.nodes)
         longer = (other for other in options if own < set(other.column.nodes))
         return any(other.total > option.total - 0.8 and other.gaps <= option.gaps for other in longer)
@@ -144,18 +144,19 @@ def _logistic(value: float) -> float:
 
 
 class FieldVoter:
-    """On one page. `stakes` is the score that a value needs, where the basic scan found none."""
+    """On one page. `threshold` is the score that a value needs, where the basic scan found none."""
 
-    def __init__(self, profiles: Mapping[str, Profile], page: Outline, labels: Labels, stakes: float) -> None:
-        self._profiles, self._page, self._labels, self._stakes = profiles, page, labels, stakes
+    def __init__(self, profiles: Mapping[str, Profile], page: Outline, labels: TokenLabels, threshold: float) -> None:
+        self._profiles, self._page = profiles, page
+        self._labels, self._threshold = labels, threshold
         same_item = _same_item(profiles, page)
-        self._scales = {pattern: Scales(profile, page, same_item) for pattern, profile in profiles.items()}
+        self._scorers = {pattern: CandidateScorer(profile, page, same_item) for pattern, profile in profiles.items()}
         self._top = [page.object(TOP)]
 
     def fields(
         self, fields: Sequence[LearnedField], frame: Frame, given: Sequence[FieldVerdict] = ()
     ) -> list[FieldVerdict]:
-        """The surest first: where it stands tells where to expect the next, and what is taken."""
+        """The surest first: its place tells where to expect the next, and what is taken."""
         known = [field for field in flattened(fields) if field.pattern in self._profiles]
         settled = {verdict.field.pattern for verdict in given}
         verdicts = [*given, *(self._records(f, frame) for f in known if f.type is None and f.pattern not in settled)]
@@ -171,33 +172,33 @@ class FieldVoter:
 
     def _verdict(self, field: LearnedField, frame: Frame, ranking: list[Candidate]) -> FieldVerdict:
         if not ranking:
-            return FieldVerdict(field, frame, None, 0.0, 0.0)
+            return FieldVerdict(field, frame)
         best = ranking[0]
         rival = max((c.score for c in ranking[1:] if c.answer.exactly(best.answer) < 0.97), default=0.0)
         is_own = best.views.get(field.view, 0) >= 2
-        needed = ENOUGH - 2.5 if is_own else self._stakes + 2 * (1 - field.fill)
+        needed = ENOUGH - 2.5 if is_own else self._threshold + 2 * (1 - field.fill)
         # No place is right enough to make up for a count where the samples all had prices.
-        is_formal = self._profiles[field.pattern].texture.formality > 0.7
-        is_alien = is_formal and not is_own and best.views.get("content", 0) < -1.5
-        winner = best if best.score >= needed and not is_alien else None
-        return FieldVerdict(field, frame, winner, 0.0 if is_alien else best.score, best.score - rival)
+        is_formal = self._profiles[field.pattern].text_profile.formality > 0.7
+        is_unlike = is_formal and not is_own and best.views.get("content", 0) < -1.5
+        winner = best if best.score >= needed and not is_unlike else None
+        return FieldVerdict(field, frame, winner, 0.0 if is_unlike else best.score, best.score - rival)
 
     def _ranking(self, field: LearnedField, frame: Frame) -> list[Candidate]:
-        gatherer = Gatherer(self._scales[field.pattern], frame, self._labels)
-        found = [*gatherer.by_transducers(), *gatherer.by_likeness()]
+        finder = CandidateFinder(self._scorers[field.pattern], frame, self._labels)
+        found = [*finder.by_transducers(), *finder.by_likeness()]
         if frame.is_page or field.link != "within":
-            found += gatherer.by_rules(self._top)
+            found += finder.by_rules(self._top)
         else:
             # A rule may be meant for any of the elements between a record's lead and its whole.
-            tried = [list(gatherer.by_rules(scopes)) for scopes in _levels(frame)]
+            tried = [list(finder.by_rules(scopes)) for scopes in _levels(frame)]
             found += (
                 max(same, key=lambda c: (len(c.answer.keys) > 0, c.score + self._filling(field, c)))
                 for same in zip(*tried, strict=True)
             )
         if frame.is_page:
-            found += gatherer.by_declarations()
+            found += finder.by_declarations()
         for candidate in found if not frame.is_page else ():
-            candidate.views["regularity"] = candidate.views.get("regularity", 0.0) + self._filling(field, candidate)
+            candidate.add("regularity", self._filling(field, candidate))
         return pooled(found)[:_FINALISTS]
 
     def _filling(self, field: LearnedField, candidate: Candidate) -> float:
@@ -215,7 +216,7 @@ class FieldVoter:
         values = [f for f in flattened(field.fields) if f.type and f.pattern in self._profiles and not f.repeated]
         values = [f for f in values if f.link not in ("shared", "page")]
         if not values:
-            return FieldVerdict(field, parents, None, 0.0, 0.0)
+            return FieldVerdict(field, parents)
         leader = max(values, key=lambda f: (f.fill, f.pattern == field.anchor, len(self._profiles[f.pattern].known)))
         columns, options = self._columns(field, leader), []
         for column in [column for column in columns[:_FRAMES_TRIED] if column.score > columns[0].score - 4]:
@@ -224,24 +225,23 @@ class FieldVoter:
             own = Candidate([[item] for item in column.values[0]], column.nodes, column.views)
             first = FieldVerdict(leader, frame, own, column.score, column.score - max(rivals, default=0.0))
             inner = self.fields(field.fields, frame, [first])
-            if any(self._usurps(verdict, first) for verdict in inner[1:]):
+            if any(self._takes_over(verdict, first) for verdict in inner[1:]):
                 inner[0] = replace(first, winner=None)
             total = sum(verdict.field.fill * min(verdict.score, 11) for verdict in inner[1:] if verdict.winner)
-            options.append(_Option(column.score + total, own, frame, inner))
+            options.append(_Split(column.score + total, own, frame, inner))
         if not options:
-            return FieldVerdict(field, parents, None, 0.0, 0.0)
+            return FieldVerdict(field, parents)
         (total, own, frame, inner), *others = _fullest_first(options)
         margin = total - others[0].total if others else ENOUGH * (len(options) > 1)
         inner[0] = first = replace(inner[0], lead=max(inner[0].lead, margin))
         shares = parents.shared_out(zip(frame.items, frame.objects(), strict=True), field.link)
         records = Candidate([[item for _, item in share] for share in shares], frame.items, own.views)
-        needed = ENOUGH - 1 if field.fill == 1 else self._stakes + 1  # some samples had no such list
-        is_enough = max(first.score, fmean(verdict.score for verdict in inner)) >= needed
-        return FieldVerdict(
-            field, parents, records if is_enough else None, first.score, first.lead, tuple(inner) * is_enough
-        )
+        needed = ENOUGH - 1 if field.fill == 1 else self._threshold + 1  # some samples had no such list
+        if max(first.score, fmean(verdict.score for verdict in inner)) < needed:
+            return FieldVerdict(field, parents, None, first.score, first.lead)
+        return FieldVerdict(field, parents, records, first.score, first.lead, tuple(inner))
 
-    def _usurps(self, verdict: FieldVerdict, leader: FieldVerdict) -> bool:
+    def _takes_over(self, verdict: FieldVerdict, leader: FieldVerdict) -> bool:
         """The leading field is gone, and its column is another field's."""
         assert leader.winner is not None
         own, other = (self._profiles[v.field.pattern] for v in (verdict, leader))
@@ -249,24 +249,20 @@ class FieldVoter:
         return is_same and not own.known.keys() & other.known.keys() and verdict.score + 7 > leader.score
 
     def _columns(self, field: LearnedField, leader: LearnedField) -> list[Candidate]:
-        gatherer = Gatherer(self._scales[leader.pattern], Frame(self._page), self._labels, as_column=True)
-        found = [*gatherer.by_transducers(), *gatherer.by_likeness()]
+        finder = CandidateFinder(self._scorers[leader.pattern], Frame(self._page), self._labels, as_column=True)
+        found = [*finder.by_transducers(), *finder.by_likeness()]
         if leader.link != "within":
-            found += gatherer.by_rules(self._top)
-        boxes = [
-            sorted(
-                {box for rule in field.rules for box in try_body(rule.body, self._top)[0]}, key=lambda b: b.sort_key()
-            )
-        ]
-        for rank, scopes in enumerate([*boxes, *(try_body(spare.body, self._top)[0] for spare in field.spares[:3])]):
-            found += gatherer.by_rules(scopes, 0.7 if rank else 1.0) if scopes and leader.link == "within" else ()
+            found += finder.by_rules(self._top)
+        else:
+            boxes = sorted({box for rule in field.rules for box in try_body(rule.body, self._top)[0]}, key=sort_key)
+            spares = (try_body(spare.body, self._top)[0] for spare in field.spares[:3])
+            for rank, scopes in enumerate([boxes, *spares]):
+                found += finder.by_rules(scopes, 0.7 if rank else 1.0) if scopes else ()
         usual = self._profiles[field.pattern].count
         for column in found:
             # Of two columns that look right, the longer is the whole list.
             size = len(column.nodes)
-            column.views["regularity"] = (
-                column.views.get("regularity", 0.0) + 1.2 * log1p(size) - 0.6 * abs(log1p(size) - log1p(usual)) - 1
-            )
+            column.add("regularity", 1.2 * log1p(size) - 0.6 * abs(log1p(size) - log1p(usual)) - 1)
         ranking = pooled(column for column in found if len(set(column.nodes)) == len(column.answer.keys))
         return list(_without_fragments(ranking[:_FINALISTS]))
 
@@ -296,43 +292,38 @@ def _same_item(profiles: Mapping[str, Profile], page: Outline) -> float:
         for sample, answer in zip(profile.samples, profile.answers, strict=True):
             keys = [key for key in answer.keys[:30] if len(key) > 11 and "/" not in key[:7]]
             # One that other samples show as well, as in a menu, says nothing about the item.
-            keys = [key for key in keys if not any(key in s.page.ink for s in profile.samples if s is not sample)]
+            keys = [
+                key for key in keys if not any(key in s.page.visible_text for s in profile.samples if s is not sample)
+            ]
             if keys and sample.nodes:
-                shares.setdefault(sample.page, []).append(fmean(key in page.ink for key in keys))
+                shares.setdefault(sample.page, []).append(fmean(key in page.visible_text for key in keys))
     best = max((sum(own) / (len(own) + 0.6) for own in shares.values()), default=0.0)
     return min(1.0, max(0.0, (best - 0.25) / 0.3)) if any(len(own) > 1 for own in shares.values()) else 0.0
 
 
-# Decides whether recovered data can be called a success.
-
-
-CONFIDENT = 0.5
-_UNLIKE = -2.0
-_FEW_RECORDS = 2
-"""So many may all lack a usual field by chance."""
-
-
-def misgivings(
+def uncertainties(
     verdicts: Sequence[FieldVerdict], basic: Extraction, has_changed: bool, usual: int
 ) -> Iterator[tuple[str | None, str]]:
-    """`usual` counts the fields of this level that every sample had, with those that needed no verdict."""
+    """The reasons why recovered data cannot be called a success, each with its field's pattern.
+
+    `usual` counts the fields of this level that every sample had, with those that needed no verdict.
+    """
     lost = [verdict for verdict in verdicts if verdict.field.fill == 1 and verdict.winner is None]
     for verdict in verdicts:
         pattern = verdict.field.pattern
         if verdict.winner is None:
-            if verdict in lost and (
-                verdict.field.type is None or 2 * len(lost) > usual or len(verdict.frame.items) > _FEW_RECORDS
-            ):
+            is_widespread = 2 * len(lost) > usual or len(verdict.frame.items) > _FEW_RECORDS
+            if verdict in lost and (verdict.field.type is None or is_widespread):
                 yield pattern, "not found, although every sample had it"
             elif verdict in lost and (verdict.score >= ENOUGH + 1 or (has_changed and len(lost) > 1)):
                 yield pattern, "not found, and it is not clear that the page lacks it"
         elif verdict.confidence < CONFIDENT and (basic.alarms or not is_as_scanned(verdict, basic)):
-            cause = "other values fit about as well" if verdict.lead < 1 else "few views speak for these values"
+            cause = "other values fit about as well" if verdict.lead < 1 else "few views found these values"
             yield pattern, f"recovered with a confidence of only {verdict.confidence:.2f}: {cause}"
         elif verdict.field.type and basic.alarms and verdict.winner.views.get("content", 0) < _UNLIKE:
             yield pattern, "found, but its values are unlike the samples"
         elif verdict.inner:
-            yield from misgivings(verdict.inner, basic, has_changed, sum(v.field.fill == 1 for v in verdict.inner))
+            yield from uncertainties(verdict.inner, basic, has_changed, sum(v.field.fill == 1 for v in verdict.inner))
 
 
 def is_as_scanned(verdict: FieldVerdict, basic: Extraction) -> bool:

@@ -1,6 +1,8 @@
-"""From examples of values, or of elements, to the rules that give them."""
+"""From examples of values, or of elements, to the rules that give them.
 
-from bisect import bisect_left
+The search only predicts what a rule gives. The engine has the last word, which `try_body` asks for.
+"""
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -13,13 +15,13 @@ from elog.engine.compiler.goals import Names, lower
 from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.planner import fuse_landmarks, plan
 from elog.engine.diagnostics import Diagnostic, ProgramError
-from elog.engine.dom.objects import WebObject, sort_key
+from elog.engine.dom.objects import WebObject, sort_key, text_of
 from elog.engine.runtime.database import Database, Relation
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse
 from elog.induction.rules import marks
 from elog.induction.rules.marks import tag_cost
-from elog.induction.rules.occurrences import ValueLocation, whole_spots
+from elog.induction.rules.occurrences import ValueLocation, whole_locations
 from elog.induction.rules.outline import TOP, mask_of
 from elog.induction.rules.readings import Example, Reading, Sources, ValueSource, spread
 from elog.induction.rules.search import Bag, Fit, Region, Search, Space
@@ -29,6 +31,7 @@ from elog.induction.rules.traits import Trait
 _MAX_SEEDS = 10
 _MAX_RULES = 4
 _GOOD_ENOUGH = 5.0
+_CATALOG = Catalog()
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,10 +61,15 @@ class InducedRule:
         return ", ".join([*(literal.format(S="S", X=node) for literal in found), *self.reading.literals(node, "X")])
 
 
-def loss(findings: Sequence[InducedRule], wanted: int) -> float:
-    hits, wrong = sum(f.hits for f in findings), sum(f.wrong for f in findings)
+def loss(rules: Sequence[InducedRule], wanted: int) -> float:
+    hits, wrong = sum(f.hits for f in rules), sum(f.wrong for f in rules)
     error = abs(1 - 2 * hits / (hits + wrong + wanted))
-    return sum(f.cost for f in findings) + 4 * (len(findings) - 1) + 90 * error + 7 * (error > 0)
+    return sum(f.cost for f in rules) + 4 * (len(rules) - 1) + 90 * error + 7 * (error > 0)
+
+
+def rough_loss(rule: InducedRule, wanted: int) -> float:
+    """The loss where the wanted nodes are only a guess, so that a simple rule may depart from them."""
+    return rule.cost + 20 * (rule.wrong + wanted - rule.hits) / wanted
 
 
 def value_rules(
@@ -72,15 +80,17 @@ def value_rules(
     Of the rules for a single value, a later one only counts where the earlier ones find nothing.
     """
     total = sum(len(example.values) for example in examples)
-    space, sources, hint = Space([e.region for e in examples]), Sources(examples, single), marks.words(name)
-    findings = [f for source in sources.whole() for f in node_rules(space, source, single=single, hint=hint)]
-    if all(loss([finding], total) > _GOOD_ENOUGH for finding in findings):
-        findings += [f for source in sources.partial() for f in node_rules(space, source, single=single, hint=hint)]
-    findings.sort(key=lambda finding: loss([finding], total))
-    options: list[tuple[InducedRule, ...]] = [(finding,) for finding in findings]
-    clean = [finding for finding in findings if not finding.wrong]
-    if clean and room > 1 and (findings[0].wrong or findings[0].hits < total):
-        first = min(clean, key=lambda finding: finding.cost - 12 * finding.hits / total)
+    space = Space([example.region for example in examples])
+    sources = Sources(examples, single)
+    hint = marks.words(name)
+    rules = [f for source in sources.whole() for f in node_rules(space, source, single=single, hint=hint)]
+    if all(loss([rule], total) > _GOOD_ENOUGH for rule in rules):
+        rules += [f for source in sources.partial() for f in node_rules(space, source, single=single, hint=hint)]
+    rules.sort(key=lambda rule: loss([rule], total))
+    options: list[tuple[InducedRule, ...]] = [(rule,) for rule in rules]
+    clean = [rule for rule in rules if not rule.wrong]
+    if clean and room > 1 and (rules[0].wrong or rules[0].hits < total):
+        first = min(clean, key=lambda rule: rule.cost - 12 * rule.hits / total)
         rest = [_remainder(e, first.reading, nodes, single) for e, nodes in zip(examples, first.nodes, strict=True)]
         if first.hits < total and any(example.values for example in rest):
             options += [(first, *more) for more in value_rules(rest, single=single, name=name, room=room - 1)[:2]]
@@ -93,7 +103,8 @@ def _remainder(example: Example, reading: Reading, nodes: Sequence[int], single:
     left = list(example.values)
     for node in nodes:
         for key in keys_at(example, reading, node):
-            if given := next((value for value in left if value.key == key), None):
+            given = next((value for value in left if value.key == key), None)
+            if given:
                 left.remove(given)
     return replace(example, values=tuple(left))
 
@@ -102,9 +113,9 @@ def keys_at(example: Example, reading: Reading, node: int) -> list[str]:
     """Those of the example's values that the reading gives at a node."""
     if reading.pattern:
         keys = {value.key for value in example.values}
-        return [key for piece in reading.pieces(example.region.page, node) if (key := example.key(piece)) in keys]
-    spot, near = ValueLocation(node, reading.attribute), replace(example.region, nodes=range(node, node + 1))
-    return [*{value.key for value in example.values if spot in whole_spots(near, value)}]
+        return [key for key in map(example.key, reading.pieces(example.region.page, node)) if key in keys]
+    location, near = ValueLocation(node, reading.attribute), replace(example.region, nodes=range(node, node + 1))
+    return [*{value.key for value in example.values if location in whole_locations(near, value)}]
 
 
 def node_rules(
@@ -116,39 +127,32 @@ def node_rules(
     def offers(region: Region, node: int) -> bool:
         return not textual or reading.offers(region.page, node)
 
-    if own := [bag for bag in bags if regions[bag.region].scope in bag.nodes]:
+    own = [bag for bag in bags if regions[bag.region].scope in bag.nodes]
+    if own:
         nodes: tuple[tuple[int, ...], ...]
         nodes = tuple((r.scope,) if r.nodes and offers(r, r.scope) else () for r in regions)
         wrong = sum(map(len, nodes)) - len({bag.region for bag in own})
-        yield InducedRule(
-            reading, (), None, cost + 0.8, sum(b.wanted for b in own), wrong, nodes, regions, is_scope=True
-        )
-    bags = [b._replace(nodes=kept) for b in bags if (kept := tuple(n for n in b.nodes if n != regions[b.region].scope))]
-    candidates = mask_of(
-        number
-        for index, region in enumerate(regions)
-        for number in space.numbers(
-            index, (node for node in _tagged(region, reading.tag) if node != region.scope and offers(region, node))
-        )
-    )
-    search, total = Search(space, candidates, bags, single=single, hint=hint), sum(bag.wanted for bag in bags)
+        hits = sum(bag.wanted for bag in own)
+        yield InducedRule(reading, (), None, cost + 0.8, hits, wrong, nodes, regions, is_scope=True)
+    inner = (bag._replace(nodes=tuple(n for n in bag.nodes if n != regions[bag.region].scope)) for bag in bags)
+    bags = [bag for bag in inner if bag.nodes]
+    candidates: list[int] = []
+    for index, region in enumerate(regions):
+        tagged = region.among(region.page.by_tag.get(reading.tag, []))
+        candidates += space.numbers(index, (node for node in tagged if node != region.scope and offers(region, node)))
+    search = Search(space, mask_of(candidates), bags, single=single, hint=hint)
+    total = sum(bag.wanted for bag in bags)
     fits: dict[tuple[frozenset[Trait], int | None], Fit] = {}
     for region, seed in _seeds(regions, bags):
         fits |= {(frozenset(fit.traits), fit.pick): fit for fit in search.fits(region, seed) if fit.hits}
     exact = sorted((fit for fit in fits.values() if not fit.wrong), key=lambda fit: (-fit.hits, fit.cost, fit.traits))
     rough = sorted((fit for fit in fits.values() if fit.wrong), key=lambda f: f.cost + 40 * (f.wrong - f.hits) / total)
     nodes_in = cache(lambda mask: tuple(space.nodes(mask)))
+    # A tag alone says little, unless it is the page's one title.
+    bare = 0.8 if reading.tag == "h1" else tag_cost(reading.tag) + 0.3 + any(r.scope == TOP for r in regions[:1])
     for fit in (*_minimal(exact, 12), *rough[:2]):
-        nodes = nodes_in(fit.mask)
-        # A tag alone says little, unless it is the page's one title.
-        bare = (
-            0.0
-            if fit.traits
-            else 0.8
-            if reading.tag == "h1"
-            else tag_cost(reading.tag) + 0.3 + (regions[0].scope == TOP)
-        )
-        yield InducedRule(reading, fit.traits, fit.pick, cost + fit.cost + bare, fit.hits, fit.wrong, nodes, regions)
+        own_cost = cost + fit.cost + (0.0 if fit.traits else bare)
+        yield InducedRule(reading, fit.traits, fit.pick, own_cost, fit.hits, fit.wrong, nodes_in(fit.mask), regions)
 
 
 def _minimal(fits: list[Fit], limit: int) -> list[Fit]:
@@ -162,13 +166,8 @@ def _minimal(fits: list[Fit], limit: int) -> list[Fit]:
     return kept
 
 
-def _tagged(region: Region, tag: str) -> Sequence[int]:
-    nodes = region.page.by_tag.get(tag, [])
-    return nodes[bisect_left(nodes, region.nodes.start) : bisect_left(nodes, region.nodes.stop)]
-
-
 def _seeds(regions: Sequence[Region], bags: Sequence[Bag]) -> list[tuple[Region, int]]:
-    """One node for each place in the template where the values stand."""
+    """One node for each place in the template that holds values."""
     seeds: dict[object, tuple[Region, int]] = {}
     for bag in spread(sorted(bags, key=lambda bag: len(bag.nodes))[: max(2, len(bags) * 2 // 3)], 3):
         page = regions[bag.region].page
@@ -176,12 +175,6 @@ def _seeds(regions: Sequence[Region], bags: Sequence[Bag]) -> list[tuple[Region,
             kind = tuple((page.tag[n], page.attributes[n].get("class")) for n in (node, *page.ancestors(node)[:6]))
             seeds.setdefault((kind, place if len(bag.nodes) <= 3 else 0), (regions[bag.region], node))
     return list(seeds.values())[:_MAX_SEEDS]
-
-
-# Tries a rule's body in the engine, which has the last word on what a rule gives.
-
-
-_CATALOG = Catalog()
 
 
 @lru_cache(maxsize=1024)
@@ -192,7 +185,9 @@ def _compiled(body: str) -> tuple[Emitted, bool]:
     rule = lower(node, Names(Linked(), _CATALOG, {"scope": 1, "found": 2}, {"scope"}, set(), errors))
     if rule is None:
         raise ProgramError(errors)
-    if errors := check_safety(rule := choose_binders(rule)):
+    rule = choose_binders(rule)
+    errors = check_safety(rule)
+    if errors:
         raise ProgramError(errors)
     objects = object_variables(rule.goals, {("scope", 0)})
     steps = fuse_landmarks(plan(rule.goals, objects))
@@ -200,7 +195,7 @@ def _compiled(body: str) -> tuple[Emitted, bool]:
 
 
 def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) -> list[list[Any]]:
-    """For each scope as S, the values of X in document order. It needs an ambient.
+    """For each scope as S, the values of X in document order. Call it within a Context.
 
     A body that does not compile gives nothing: pages have names that no path can spell.
     """
@@ -214,4 +209,26 @@ def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) ->
     groups = [list(found[scope]) for scope in scopes]
     for group in (group for group in groups if len(group) > 1 and not is_ordered):
         group.sort(key=sort_key)
+    return at_position(groups, pick)
+
+
+def at_position(groups: list[list[Any]], pick: int | None) -> list[list[Any]]:
     return groups if pick is None else [group[pick - (pick > 0) :][:1] for group in groups]
+
+
+def try_without_blanks(body: str, scopes: Sequence[WebObject]) -> tuple[str, list[list[Any]]]:
+    """The body, with a test against blank values if it gives any, and its values."""
+    groups = try_body(body, scopes)
+    if all(text_of(value) for group in groups for value in group):
+        return body, groups
+    body += ', X != ""'
+    return body, try_body(body, scopes)
+
+
+def try_in_regions(body: str, regions: Sequence[Region]) -> Iterator[list[int]]:
+    """For each region, the nodes in it that the body gives from its scope."""
+    scopes = list(dict.fromkeys((region.page, region.scope) for region in regions))
+    found = dict(zip(scopes, try_body(body, [page.object(scope) for page, scope in scopes]), strict=True))
+    for region in regions:
+        nodes = (region.page.number.get(item.node, -1) for item in found[region.page, region.scope])
+        yield [node for node in nodes if node in region.nodes]

@@ -1,14 +1,15 @@
-"""What can be said about one element, and what it costs to rely on that."""
+"""What can be said about one element, and how risky it is to rely on that.
+
+Names that a person chose for their meaning are told from those that a build tool made or that only set the look.
+"""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from elog.induction.rules.outline import TEXT, Outline
-
-# Tells names that a person chose for their meaning from those that a build tool made or that only set the look.
-
+from elog.induction.rules.outline import HEADINGS, TEXT, Outline, cached_per_page, grouped
 
 _TOOL_PREFIX = re.compile(r"(?:css|sc|jsx|jss|svelte|emotion|astro|ember|makeStyles|ng-tns|_ng\w+|data-v|yui)[-_\d]")
 _HASH_SUFFIX = re.compile(r"__(?=[\w-]{5}$)[\w-]*?[A-Z][\w-]*?[A-Z\d][\w-]*$")
@@ -24,6 +25,25 @@ _STYLE_NAMES = re.compile(
     re.IGNORECASE,
 )
 _STATE = re.compile(r"(?:^|[-_])(?:odd|even|alt|first|last|active|selected|current|open|hover|loaded|lazy\w*)$", re.I)
+Test = Literal["tag", "equals", "class", "has", "prefix", "fragment", "nth", "last", "text", "starts"]
+_LONGEST_INDEXED = 100
+CAPTION_TAGS = HEADINGS | {"th", "dt", "b", "strong", "label", "legend", "caption"}
+_MEANINGFUL = re.compile(r"id|itemprop|itemtype|property|name|rel|role|headers|data-(?:test|qa|cy|comp|field|auto).*")
+_LOOKS = frozenset("width height align valign bgcolor color size face border cellpadding cellspacing style".split())  # noqa: SIM905
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z\d_-]*")
+_LINK_START = re.compile(r"(?:(?:https?:)?//[^/?#]+)?/?[A-Za-z_.-]+[/?:]")
+_PAGING = re.compile(
+    r"\W{0,3}(?:next|prev(?:ious)?|older|newer|weiter|zurück|nächste|suivante?|précédente?|siguiente|anterior|avanti"
+    r"|successiv[ao]|próxim[ao]|volgende|vorige|далее|次へ|下一页)(?: page| posts| seite)?[^\w'\x22]{0,3}|[›→]",
+    re.IGNORECASE,
+)
+_LEADING_WORDS = re.compile(r"[^\d:\x22]{2,30}:(?!//)|[^\W\d]{2,20}\b|[^\w\s]")
+_COMMON_TAGS = frozenset(
+    {TEXT, "a", "b", "div", "span", "td", "tr", "tbody", "table", "p", "font", "center", "body", "html"}
+)
+_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])")
+_SIGNS = {"#": " number ", "%": " percent ", "'": "", "’": ""}
+_MAX_WORDS = 4
 
 
 @lru_cache(maxsize=8192)
@@ -51,6 +71,11 @@ def stable_part(name: str) -> str | None:
     return best if len(best) >= 4 and not is_generated(best) else None
 
 
+def lasting_name(name: str) -> str:
+    """The name, or the stable part of a generated one. Empty if it has none."""
+    return (stable_part(name) or "") if is_generated(name) else name
+
+
 @lru_cache(maxsize=8192)
 def is_for_looks(name: str) -> bool:
     return bool(_STYLE_NAMES.search(name))
@@ -64,31 +89,8 @@ def is_state(name: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def words(name: str) -> frozenset[str]:
-    """The stems in a name or a caption, by which `prodPrices`, `product-price` and `Price:` meet."""
+    """The stems in a name or a caption, so that `prodPrices`, `product-price` and `Price:` share one."""
     return frozenset(word.lower().removesuffix("s")[:6] for word in _WORD.findall(name) if len(word) > 2)
-
-
-# What can be said about one element, and what it costs to rely on that.
-
-
-Test = Literal["tag", "equals", "class", "has", "prefix", "fragment", "nth", "last", "text", "starts"]
-
-HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
-_LONGEST_INDEXED = 100
-CAPTION_TAGS = HEADINGS | {"th", "dt", "b", "strong", "label", "legend", "caption"}
-_MEANINGFUL = re.compile(r"id|itemprop|itemtype|property|name|rel|role|headers|data-(?:test|qa|cy|comp|field|auto).*")
-_LOOKS = frozenset("width height align valign bgcolor color size face border cellpadding cellspacing style".split())  # noqa: SIM905
-_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z\d_-]*")
-_LINK_START = re.compile(r"(?:(?:https?:)?//[^/?#]+)?/?[A-Za-z_.-]+[/?:]")
-_PAGING = re.compile(
-    r"\W{0,3}(?:next|prev(?:ious)?|older|newer|weiter|zurück|nächste|suivante?|précédente?|siguiente|anterior|avanti"
-    r"|successiv[ao]|próxim[ao]|volgende|vorige|далее|次へ|下一页)(?: page| posts| seite)?[^\w'\x22]{0,3}|[›→]",
-    re.IGNORECASE,
-)
-_LEADING_WORDS = re.compile(r"[^\d:\x22]{2,30}:(?!//)|[^\W\d]{2,20}\b|[^\w\s]")
-_COMMON_TAGS = frozenset(
-    {TEXT, "a", "b", "div", "span", "td", "tr", "tbody", "table", "p", "font", "center", "body", "html"}
-)
 
 
 class Mark(NamedTuple):
@@ -127,54 +129,63 @@ def marks_of(page: Outline, node: int) -> Iterator[tuple[Mark, Fragility]]:
             if _PLAIN_NAME.fullmatch(name) and not is_generated(name) and not name.startswith("on"):
                 yield from _of_attribute(tag, name, value)
         place, count = page.position[node]
-        yield (
-            Mark(tag, "nth", value=str(place)),
-            Fragility(3.0 if tag == "td" else 3.8 if place == 1 else 4.6 + place / 10),
-        )
+        by_place = 3.8 if place == 1 else 4.6 + place / 10
+        yield Mark(tag, "nth", value=str(place)), Fragility(3.0 if tag == "td" else by_place)
         if place == count > 1:
             yield Mark(tag, "last"), Fragility(4.8)
     if is_paging_link(page, node):
         yield Mark(tag, "text", value=page.text(node)), Fragility(1.1)
-    if (inside := page.texts_in(node)) and (start := _LEADING_WORDS.match(page.text(inside[0]))):
+    inside = page.texts_in(node)
+    start = _LEADING_WORDS.match(page.text(inside[0])) if inside else None
+    if start:
         is_sure = start[0].endswith(":")
         yield Mark(tag, "starts", value=start[0]), Fragility(1.6) if is_sure else Fragility(4.2, 9)
-        if len(inside) > 1 and (price := caption_price(page, inside[0])):
-            yield Mark(tag, "starts", value=page.text(inside[0])), price.plus(0.5)
+        fragility = caption_fragility(page, inside[0]) if len(inside) > 1 else None
+        if fragility:
+            yield Mark(tag, "starts", value=page.text(inside[0])), fragility.plus(0.5)
 
 
 def is_paging_link(page: Outline, node: int) -> bool:
     """Its words are part of the template, though the first page alone, with its one such link, cannot show that."""
-    return page.tag[node] == "a" and page.ink_size(node) < 30 and _PAGING.fullmatch(page.text(node)) is not None
+    return page.tag[node] == "a" and page.text_size(node) < 30 and _PAGING.fullmatch(page.text(node)) is not None
 
 
 def _of_attribute(tag: str, name: str, value: str) -> Iterator[tuple[Mark, Fragility]]:
-    for word in value.split()[:12] if name == "class" else [value] if name == "id" and value else ():
-        if is_generated(word):
-            if part := stable_part(word):
-                yield Mark(tag, "fragment", name, part), Fragility(1.9, 0.5)
-        elif "'" not in word and '"' not in word:
-            is_weak = is_for_looks(word) or is_state(word)
-            price = (
-                Fragility(3.6)
-                if is_weak
-                else Fragility(2.0, 4)
-                if word[-1].isdigit()
-                else Fragility(1.0 if name == "id" else 1.3)
-            )
-            yield Mark(tag, "class" if name == "class" else "equals", name, word), price
-    is_meaningful = _MEANINGFUL.fullmatch(name) is not None
+    if name == "class":
+        for word in value.split()[:12]:
+            yield from _of_name(Mark(tag, "class", name, word))
+    elif name == "id" and value:
+        yield from _of_name(Mark(tag, "equals", name, value))
     yield Mark(tag, "has", name), Fragility(4.0 if name in _LOOKS else 2.6 if name.startswith("data-") else 3.2)
     if name in ("class", "id") or re.search(r"""['"\\\n\r\f]""", value):
         return
     if 0 < len(value) <= 60 and (name in _LOOKS or not is_generated(value)):
-        price = Fragility(0.9) if is_meaningful else Fragility(3.4) if name in _LOOKS else Fragility(2.2, 8)
-        yield Mark(tag, "equals", name, value), Fragility(4.5, 6) if name == "style" else price
-    if name in ("href", "src") and (start := _LINK_START.match(value)):
+        if name in _LOOKS:
+            fragility = Fragility(4.5, 6) if name == "style" else Fragility(3.4)
+        else:
+            fragility = Fragility(0.9) if _MEANINGFUL.fullmatch(name) else Fragility(2.2, 8)
+        yield Mark(tag, "equals", name, value), fragility
+    start = _LINK_START.match(value) if name in ("href", "src") else None
+    if start:
         yield Mark(tag, "prefix", name, start[0]), Fragility(2.8, 1)
 
 
-def caption_price(page: Outline, text_node: int) -> Fragility | None:
-    """None for a text that is surely data."""
+def _of_name(mark: Mark) -> Iterator[tuple[Mark, Fragility]]:
+    """The mark of one class or id, unless no rule can rely on it."""
+    word = mark.value
+    if is_generated(word):
+        part = stable_part(word)
+        if part:
+            yield mark._replace(test="fragment", value=part), Fragility(1.9, 0.5)
+    elif "'" not in word and '"' not in word:
+        if is_for_looks(word) or is_state(word):
+            yield mark, Fragility(3.6)
+        else:
+            yield mark, Fragility(2.0, 4) if word[-1].isdigit() else Fragility(1.0 if mark.name == "id" else 1.3)
+
+
+def caption_fragility(page: Outline, text_node: int) -> Fragility | None:
+    """How risky it is to rely on a text as a caption. None for a text that is surely data."""
     text = page.text(text_node)
     if len(text) > 50 or ('"' in text and "'" in text):
         return None
@@ -189,30 +200,22 @@ def caption_price(page: Outline, text_node: int) -> Fragility | None:
     return Fragility(1.5, 3) if is_set_off and len(text) <= 30 and not re.search(r"\d", text) else Fragility(2.4, 10)
 
 
+@cached_per_page
 def marked(page: Outline, mark: Mark) -> list[int]:
-    """The nodes that have a mark."""
-    if mark not in page.cache:
-        page.cache[mark] = [node for node in _candidates(page, mark) if _has(page, node, mark)]
-    found: list[int] = page.cache[mark]
-    return found
+    """The nodes that have a mark. A page has thousands of links, so marks that name a whole value are looked up."""
+    tag, test, name, wanted = mark
+    is_indexed = test in (("class", "equals") if name else ("text", "nth")) and len(wanted) <= _LONGEST_INDEXED
+    nodes = _by_value(page, Mark(tag, test, name)).get(wanted, []) if is_indexed else page.by_tag.get(tag, [])
+    return [node for node in nodes if _has(page, node, mark)]
 
 
-def bears(page: Outline, node: int, mark: Mark) -> bool:
+def has_mark(page: Outline, node: int, mark: Mark) -> bool:
     return page.tag[node] == mark.tag and _has(page, node, mark)
 
 
-def _candidates(page: Outline, mark: Mark) -> Sequence[int]:
-    """A page has thousands of links and hundreds of marks, so those that name a whole value are looked up."""
-    nodes, (tag, test, name, wanted) = page.by_tag.get(mark.tag, []), mark
-    if test not in (("class", "equals") if name else ("text", "nth")) or len(wanted) > _LONGEST_INDEXED:
-        return nodes
-    if (key := (_candidates, tag, test, name)) not in page.cache:
-        page.cache[key] = index = dict[str, list[int]]()
-        for node in nodes:
-            for value in _values(page, node, mark):
-                index.setdefault(value, []).append(node)
-    found: list[int] = page.cache[key].get(wanted, [])
-    return found
+@cached_per_page
+def _by_value(page: Outline, mark: Mark) -> dict[str, list[int]]:
+    return grouped((value, node) for node in page.by_tag.get(mark.tag, ()) for value in _values(page, node, mark))
 
 
 def _values(page: Outline, node: int, mark: Mark) -> Iterable[str]:
@@ -221,7 +224,7 @@ def _values(page: Outline, node: int, mark: Mark) -> Iterable[str]:
         return set(value.split()) if mark.test == "class" else [value]
     if mark.test == "nth":
         return [str(page.position[node][0])]
-    return [page.text(node)] if page.ink_size(node) <= _LONGEST_INDEXED else []
+    return [page.text(node)] if page.text_size(node) <= _LONGEST_INDEXED else []
 
 
 def _has(page: Outline, node: int, mark: Mark) -> bool:
@@ -234,11 +237,19 @@ def _has(page: Outline, node: int, mark: Mark) -> bool:
             return wanted in value.split()
         return value == wanted if test == "equals" else test != "prefix" or value.startswith(wanted)
     if test in ("text", "starts"):
-        if (first := page.texts_before[node]) == page.texts_before[page.end[node]]:
+        first = page.texts_before[node]
+        if first == page.texts_before[page.end[node]]:
             return False
         if test == "starts":
             return page.text(page.texts[first]).startswith(wanted)
-        return page.ink_size(node) <= len(wanted) and page.text(node) == wanted
+        return page.text_size(node) <= len(wanted) and page.text(node) == wanted
     if test == "nth":
         return page.position[node][0] == int(wanted)
     return test == "tag" or page.position[node][0] == page.position[node][1]
+
+
+def snake_case(text: str) -> str:
+    """`Price (incl. VAT):` and `priceInclVat` give `price_incl_vat`. Empty for a text without a letter."""
+    text = unicodedata.normalize("NFKC", _HUMP.sub(" ", text)).lower().translate(str.maketrans(_SIGNS))
+    words = re.findall(r"[^\W_]+", text)[:_MAX_WORDS]
+    return "_".join(words)[:40].rstrip("_") if any(map(str.isalpha, "".join(words))) else ""

@@ -1,4 +1,4 @@
-"""Where on a page a value stands."""
+"""Where a value occurs on a page: as a whole text or attribute, as a part of one, or in embedded JSON."""
 
 import difflib
 import re
@@ -9,44 +9,28 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+from elog.engine.builtins.embedded import json_in, json_ld
 from elog.engine.builtins.registry import Catalog
 from elog.engine.dom.objects import Attribute, WebObject, text_of
 from elog.engine.dom.paths import parts_of
+from elog.engine.syntax.printer import quote
 from elog.engine.values.concepts import CONCEPTS
-from elog.induction.rules.cuts import occurrences
+from elog.induction.rules import marks
 from elog.induction.rules.marks import is_spellable
-from elog.induction.rules.outline import TEXT, Outline
+from elog.induction.rules.outline import TEXT, TOP, Outline, cached_per_page, grouped
 from elog.induction.rules.search import Region
 from elog.text import squash
 
-# How a page writes the numbers, prices and dates that stand within its longer texts.
-
-
-_MENTION_TYPES = Catalog().types
 _CONCEPT_OF_TYPE = {"int": "number", "number": "number", "price": "price", "date": "date", "datetime": "date"}
 _MAX_TEXT = 600
-
-
-def mentions(page: Outline, type_name: str) -> Iterator[tuple[str, Any]]:
-    """Each as it is written, and as the type reads it."""
-    concept = next((one for one in CONCEPTS if one.name == _CONCEPT_OF_TYPE.get(type_name)), None)
-    for text, node in {page.text(node): node for node in page.texts}.items() if concept else ():
-        if concept and len(text) <= _MAX_TEXT and re.search(r"\d", text):
-            spans = [(found.start, found.end) for found in concept.find(text, page.doc.lang)]
-            for part in parts_of(page.object(node), spans):
-                if (value := _MENTION_TYPES[type_name].read(part)) is not None:
-                    yield text_of(part), value
-
-
-# Where on a page a value stands.
-
-
-_TYPES = Catalog().types
+TYPES = Catalog().types
 _MAX_PARTS = 40
 _MAX_CARRIER = 20_000
 _NO_DATA = frozenset({"width", "height", "colspan", "rowspan", "size", "border"})
 STYLING = frozenset({"class", "style"})
 """A value is seldom in these, and then as a part: `star-rating Four`, `background: url(cover.jpg)`."""
+_KEY = re.compile(r"[\w@$-]+")
+_MAX_VALUES = 20_000
 
 
 class ValueLocation(NamedTuple):
@@ -69,7 +53,10 @@ class Wanted:
 
 
 def key_of(value: Any) -> str:
-    """Equal for values that count as the same."""
+    """The key by which a labelled value is looked up on a page, which ignores white space and currency.
+
+    Whether a wrapper's output is right is a stricter question, and `differences` alone answers it.
+    """
     if isinstance(value, dict):
         return key_of(value.get("amount"))
     if isinstance(value, str | bool) or value is None:
@@ -77,39 +64,46 @@ def key_of(value: Any) -> str:
     return f"{float(value):.12g}"
 
 
-def object_at(page: Outline, spot: ValueLocation) -> WebObject:
-    return Attribute(page.nodes[spot.node], page.doc, spot.attribute) if spot.attribute else page.object(spot.node)
+def object_at(page: Outline, location: ValueLocation) -> WebObject:
+    return (
+        Attribute(page.nodes[location.node], page.doc, location.attribute)
+        if location.attribute
+        else page.object(location.node)
+    )
 
 
-def read_key(page: Outline, spot: ValueLocation, type_name: str) -> str | None:
-    value = _TYPES[type_name].read(object_at(page, spot))
-    return None if value is None else key_of(value)
-
-
-def whole_spots(region: Region, wanted: Wanted) -> list[ValueLocation]:
-    """Those that give the value as they are."""
-    spots = _index(region.page, wanted.type).get(wanted.key, [])
+def whole_locations(region: Region, wanted: Wanted) -> list[ValueLocation]:
+    """The locations whose whole text gives the value."""
+    locations = _index(region.page, wanted.type).get(wanted.key, [])
     low, high = (
-        bisect_left(spots, edge, key=lambda spot: spot.node) for edge in (region.nodes.start, region.nodes.stop)
+        bisect_left(locations, edge, key=lambda location: location.node)
+        for edge in (region.nodes.start, region.nodes.stop)
     )
     if wanted.type != "price" or high - low < 2:
-        return spots[low:high]
+        return locations[low:high]
     # The element around an amount may add the currency that the amount's own element lacks.
-    exact = [spot for spot in spots[low:high] if _currency(region.page, spot) == wanted.value["currency"]]
-    return exact or spots[low:high]
+    read, currency = TYPES["price"].read, wanted.value["currency"]
+    exact = [
+        location for location in locations[low:high] if read(object_at(region.page, location))["currency"] == currency
+    ]
+    return exact or locations[low:high]
 
 
-def _currency(page: Outline, spot: ValueLocation) -> str | None:
-    currency: str | None = _TYPES["price"].read(object_at(page, spot))["currency"]
-    return currency
-
-
+@cached_per_page
 def written_keys(page: Outline, type_name: str) -> dict[str, str]:
-    """For each mention of a type in the page's texts, the key of its value."""
-    if (written_keys, type_name) not in page.cache:
-        page.cache[written_keys, type_name] = {text: key_of(value) for text, value in mentions(page, type_name)}
-    found: dict[str, str] = page.cache[written_keys, type_name]
-    return found
+    """For each number, price or date that is written within the page's texts, the key of its value."""
+    concept = next((one for one in CONCEPTS if one.name == _CONCEPT_OF_TYPE.get(type_name)), None)
+    if concept is None:
+        return {}
+    keys = {}
+    for text, node in {page.text(node): node for node in page.texts}.items():
+        if len(text) <= _MAX_TEXT and re.search(r"\d", text):
+            spans = [(found.start, found.end) for found in concept.find(text, page.doc.lang)]
+            for part in parts_of(page.object(node), spans):
+                value = TYPES[type_name].read(part)
+                if value is not None:
+                    keys[text_of(part)] = key_of(value)
+    return keys
 
 
 def wordings(page: Outline, wanted: Wanted) -> list[str]:
@@ -119,37 +113,36 @@ def wordings(page: Outline, wanted: Wanted) -> list[str]:
     return list(dict.fromkeys([*plain, *mentioned]))
 
 
-def part_spots(region: Region, wanted: Wanted) -> list[ValueLocation]:
-    """Those that hold the value as a part, however it is written."""
-    return [spot for text in wordings(region.page, wanted) for spot in partial_spots(region, text)]
+def partial_locations(region: Region, wanted: Wanted) -> list[ValueLocation]:
+    """The locations that hold the value as a part, however it is written."""
+    return [location for text in wordings(region.page, wanted) for location in text_locations(region, text)]
 
 
+@cached_per_page
 def _index(page: Outline, type_name: str) -> dict[str, list[ValueLocation]]:
-    if (_index, type_name) not in page.cache:
-        page.cache[_index, type_name] = index = dict[str, list[ValueLocation]]()
-        for spot, text in _all_spots(page):
-            key = text if type_name == "text" else _typed_key(page, spot, text, type_name)
-            if key:
-                index.setdefault(key, []).append(spot)
-    found: dict[str, list[ValueLocation]] = page.cache[_index, type_name]
-    return found
+    keyed = ((_key_at(page, location, text, type_name), location) for location, text in _all_locations(page))
+    return grouped((key, location) for key, location in keyed if key)
 
 
-def _typed_key(page: Outline, spot: ValueLocation, text: str, type_name: str) -> str | None:
+def _key_at(page: Outline, location: ValueLocation, text: str, type_name: str) -> str | None:
+    if type_name == "text":
+        return text
     if type_name == "url":
-        return read_key(page, spot, type_name) if spot.attribute and " " not in page.text(*spot) else None
-    is_likely = len(text) <= 80 and (type_name == "bool" or re.search(r"\d", text))
-    is_link = spot.attribute in ("href", "src", "id")
-    return read_key(page, spot, type_name) if is_likely and not is_link else None
+        is_likely = bool(location.attribute) and " " not in page.text(*location)
+    else:
+        is_link = location.attribute in ("href", "src", "id")
+        is_likely = len(text) <= 80 and not is_link and (type_name == "bool" or bool(re.search(r"\d", text)))
+    value = TYPES[type_name].read(object_at(page, location)) if is_likely else None
+    return None if value is None else key_of(value)
 
 
-def _all_spots(page: Outline) -> Iterator[tuple[ValueLocation, str]]:
+def _all_locations(page: Outline) -> Iterator[tuple[ValueLocation, str]]:
     """Each with its squashed text, in document order."""
     for node in range(1, len(page)):
         if not is_spellable(page.tag[node]) or page.tag[node] == "style":
             continue
-        if not page.hidden[node] and page.ink_size(node) <= _MAX_CARRIER:
-            yield ValueLocation(node), page.ink[page.ink_at(node) : page.ink_at(page.end[node])]
+        if not page.hidden[node] and page.text_size(node) <= _MAX_CARRIER:
+            yield ValueLocation(node), page.visible_text[page.text_offset(node) : page.text_offset(page.end[node])]
         elif page.hidden[node] and page.end[node] - node <= 40 and len(page.text(node)) <= _MAX_CARRIER:
             yield ValueLocation(node), squash(page.text(node))
         for name, value in page.attributes[node].items():
@@ -157,34 +150,39 @@ def _all_spots(page: Outline) -> Iterator[tuple[ValueLocation, str]]:
                 yield ValueLocation(node, name), squash(value)
 
 
-def partial_spots(region: Region, text: str) -> list[ValueLocation]:
-    """Those that hold the text as a part, the closest around each occurrence."""
+def text_locations(region: Region, text: str) -> list[ValueLocation]:
+    """The locations that hold the text as a part, the closest around each occurrence."""
     page, nodes, key = region.page, region.nodes, squash(text)
     found: dict[ValueLocation, None] = {}
-    start, stop = page.ink_at(nodes.start) - 1, page.ink_at(nodes.stop)
-    while key and len(found) < _MAX_PARTS and (start := page.ink.find(key, start + 1, stop)) >= 0:
-        node = page.common_ancestor([page.text_at_ink(start), page.text_at_ink(start + len(key) - 1)])
+    start, stop = page.text_offset(nodes.start) - 1, page.text_offset(nodes.stop)
+    while key and len(found) < _MAX_PARTS and (start := page.visible_text.find(key, start + 1, stop)) >= 0:
+        node = page.common_ancestor([page.text_at_offset(start), page.text_at_offset(start + len(key) - 1)])
         for carrier in (node, *page.ancestors(node)[:2]):
-            if carrier in nodes and page.ink_size(carrier) <= _MAX_CARRIER and is_spellable(page.tag[carrier]):
+            if carrier in nodes and page.text_size(carrier) <= _MAX_CARRIER and is_spellable(page.tag[carrier]):
                 if not any(occurrences(page.text(carrier), text)):
                     break
                 found[ValueLocation(carrier)] = None
     unseen = _unseen(page)
     low, high = (bisect_left(unseen, edge, key=lambda pair: pair[0].node) for edge in (nodes.start, nodes.stop))
-    inside = (spot for spot, content in unseen[low:high] if key in content and any(occurrences(page.text(*spot), text)))
+    inside = (
+        location
+        for location, content in unseen[low:high]
+        if key in content and any(occurrences(page.text(*location), text))
+    )
     return [*found, *sorted(islice(inside, 10 * _MAX_PARTS), key=lambda s: s.attribute in STYLING)][: 2 * _MAX_PARTS]
 
 
+@cached_per_page
 def _unseen(page: Outline) -> list[tuple[ValueLocation, str]]:
-    if _unseen not in page.cache:
-        page.cache[_unseen] = [
-            (ValueLocation(node, name), squash(page.text(node, name)))
-            for node in range(1, len(page))
-            for name in [*page.attributes[node], *[None] * _is_hidden_leaf(page, node)]
-            if name is None or (name not in _NO_DATA and is_spellable(name))
+    """The attributes and hidden texts, each with its squashed text."""
+    found: list[ValueLocation] = []
+    for node in range(1, len(page)):
+        found += [
+            ValueLocation(node, key) for key in page.attributes[node] if key not in _NO_DATA and is_spellable(key)
         ]
-    found: list[tuple[ValueLocation, str]] = page.cache[_unseen]
-    return found
+        if _is_hidden_leaf(page, node):
+            found.append(ValueLocation(node))
+    return [(location, squash(page.text(*location))) for location in found]
 
 
 def _is_hidden_leaf(page: Outline, node: int) -> bool:
@@ -198,12 +196,13 @@ def nearest_text(page: Outline, text: str) -> str | None:
     """The text on the page that a person most likely meant."""
     wanted, size = text.lower(), len(text.split())
     options: dict[str, str] = {}
-    for spot, key in _all_spots(page):
+    for location, key in _all_locations(page):
         if 0 < len(key) <= 3 * len(text) + 200:
-            words = page.text(*spot).split()
+            words = page.text(*location).split()
             for start in range(max(1, len(words) - size + 1)):
-                options.setdefault((piece := " ".join(words[start : start + size])).lower(), piece)
-            options.setdefault(page.text(*spot).lower(), page.text(*spot))
+                piece = " ".join(words[start : start + size])
+                options.setdefault(piece.lower(), piece)
+            options.setdefault(page.text(*location).lower(), page.text(*location))
     close = difflib.get_close_matches(wanted, options, 1, 0.55)
     return options[close[0]] if close else None
 
@@ -212,3 +211,50 @@ def not_found(page: Outline, text: str) -> str:
     """The end of a message about a text that is not on a page."""
     near = nearest_text(page, text)
     return f'"{text}" is not on the page' + (f'; the nearest text is "{near}"' if near else "")
+
+
+@cached_per_page
+def json_sources(page: Outline) -> dict[str, list[Any]]:
+    """For each rule body that leads from the document S into JSON, the plain values that it gives."""
+    roots = [(f"jsonld(S, {quote(kind)}, J)", item.value, 3) for kind, item in json_ld(page.object(TOP))]
+    for node in page.by_tag.get("script", ()):
+        name, kind = (page.attributes[node].get(key, "") for key in ("id", "type"))
+        if kind.endswith("/json") and re.fullmatch(r"[A-Za-z_][\w-]*", name) and not marks.is_generated(name):
+            roots.append((f'subelem(S, css("script#{name}"), J)', json_in(page.object(node)), 12))
+    return grouped(
+        (f"{start}, json(J, {quote(path)}, X)", value)
+        for start, data, depth in roots
+        for path, value in _leaves(data, depth)
+    )
+
+
+def _leaves(data: Any, depth: int) -> Iterator[tuple[str, Any]]:
+    pending, count = [("", data, 0)], 0
+    while pending and (count := count + 1) < _MAX_VALUES:
+        path, value, level = pending.pop()
+        if isinstance(value, list):
+            pending += [(path, item, level) for item in reversed(value)]
+        elif isinstance(value, dict):
+            inner = [(key, item) for key, item in value.items() if _KEY.fullmatch(key) and level < depth]
+            pending += [(f"{path}.{key}".lstrip("."), item, level + 1) for key, item in reversed(inner)]
+        elif value is not None and path:
+            yield path, value
+
+
+def occurrences(text: str, value: str) -> Iterator[tuple[int, int]]:
+    """Where a value occurs in a text, whatever its spacing, without being part of a longer word or number."""
+    letters = "".join(value.split())
+    exact = re.escape(value) if value in text else " ?".join(map(re.escape, letters))
+    for match in re.finditer(exact, text) if letters else ():
+        if not _splits(text, match.start()) and not _splits(text, match.end()):
+            yield match.span()
+
+
+def _splits(text: str, position: int) -> bool:
+    if not 0 < position < len(text):
+        return False
+    left, right = text[position - 1], text[position]
+    # Scripts without spaces have no word ends to go by.
+    is_spaced_script = max(left, right) < "\u0e00"
+    in_word = left.isalpha() and right.isalpha() and is_spaced_script and left.islower() <= right.islower()
+    return in_word or (left.isdigit() and right.isdigit())

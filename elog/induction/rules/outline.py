@@ -1,17 +1,21 @@
-"""A page as numbered nodes, so that a set of nodes is one integer and sets meet in one machine operation."""
+"""A page as numbered nodes, so that a set of nodes is one integer and an intersection is one machine operation."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, wraps
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeVar, TypeVarTuple
 
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, TextNode, WebObject
 from elog.engine.dom.text import is_hidden
 from elog.text import clean, squash
 
+K = TypeVar("K")
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 TEXT = "#text"
 TOP = 0
 """The number of the document node."""
@@ -23,14 +27,15 @@ def words_in(text: str) -> set[str]:
 
 def mask_of(numbers: Iterable[int]) -> int:
     # In bytes, since each `|` of whole masks would copy all their bits.
-    bits = bytearray((max(numbers := list(numbers), default=0) >> 3) + 1)
+    numbers = list(numbers)
+    bits = bytearray((max(numbers, default=0) >> 3) + 1)
     for number in numbers:
         bits[number >> 3] |= 1 << (number & 7)
     return int.from_bytes(bits, "little")
 
 
 def mask_of_spans(spans: Iterable[tuple[int, int]]) -> int:
-    """Of all numbers from each start up to its stop."""
+    """The mask of all numbers from each start up to its stop."""
     starts, stops = list[int](), list[int]()
     for start, stop in sorted(spans):
         if stops and start <= stops[-1]:
@@ -62,7 +67,10 @@ class Outline:
     def __init__(self, doc: Document) -> None:
         self.doc = doc
         self.nodes: list[Node] = [doc.top]
-        self.tag, self.parent, self.depth, self.hidden = [""], [TOP], [0], [False]
+        self.tag = [""]
+        self.parent = [TOP]
+        self.depth = [0]
+        self.hidden = [False]
         self.attributes: list[dict[str, str]] = [{}]
         self.children: list[list[int]] = [[]]
         self.end = [0]
@@ -78,11 +86,11 @@ class Outline:
         self._own_text: dict[int, str] = {}
         self._walk()
         pieces = [squash(self.text(number)) for number in self.texts]
-        self.ink = "".join(pieces)
+        self.visible_text = "".join(pieces)
         """All visible text, squashed."""
-        self._ink_starts = [0, *accumulate(map(len, pieces))]
-        offsets = [self._ink_starts[rank] for rank in self.texts_before]
-        self._ink_sizes = [offsets[end] - offset for end, offset in zip(self.end, offsets, strict=False)]
+        self._text_starts = [0, *accumulate(map(len, pieces))]
+        offsets = [self._text_starts[rank] for rank in self.texts_before]
+        self._text_sizes = [offsets[end] - offset for end, offset in zip(self.end, offsets, strict=False)]
 
     def _walk(self) -> None:
         doc, above = self.doc, [(TOP, self.doc.children(self.doc.top))]
@@ -93,8 +101,10 @@ class Outline:
                     number = self._add(node, parent, doc.name(node), doc.attributes(node), is_hidden(doc, node))
                     above.append((number, doc.children(node)))
                     break
-                if type(node) is doc.text_type and (text := clean(node.data)):
-                    self._own_text[number := self._add(node, parent, TEXT, {}, False)] = text
+                text = clean(node.data) if type(node) is doc.text_type else ""
+                if text:
+                    number = self._add(node, parent, TEXT, {}, False)
+                    self._own_text[number] = text
                     if not self.hidden[number]:
                         self.texts.append(number)
             else:
@@ -128,17 +138,21 @@ class Outline:
             self._own_text[number] = self.object(number).text
         return self._own_text[number]
 
-    def ink_at(self, number: int) -> int:
-        return self._ink_starts[self.texts_before[number]]
+    def text_offset(self, number: int) -> int:
+        return self._text_starts[self.texts_before[number]]
 
-    def ink_size(self, number: int) -> int:
-        return self._ink_sizes[number]
+    def text_size(self, number: int) -> int:
+        return self._text_sizes[number]
 
-    def text_at_ink(self, offset: int) -> int:
-        return self.texts[bisect_right(self._ink_starts, offset) - 1]
+    def text_at_offset(self, offset: int) -> int:
+        return self.texts[bisect_right(self._text_starts, offset) - 1]
 
     def texts_in(self, number: int) -> list[int]:
         return self.texts[self.texts_before[number] : self.texts_before[self.end[number]]]
+
+    def text_before(self, number: int) -> int | None:
+        rank = self.texts_before[number]
+        return self.texts[rank - 1] if rank else None
 
     def ancestors(self, number: int, scope: int = TOP) -> list[int]:
         """Those below `scope`, the nearest first."""
@@ -165,7 +179,11 @@ class Outline:
 
     @cached_property
     def by_tag(self) -> dict[str, list[int]]:
-        return _grouped(self.tag)
+        return grouped(zip(self.tag, range(len(self)), strict=True))
+
+    @cached_property
+    def headings(self) -> list[int]:
+        return sorted(node for tag in HEADINGS for node in self.by_tag.get(tag, ()))
 
     @cached_property
     def position(self) -> list[tuple[int, int]]:
@@ -173,9 +191,10 @@ class Outline:
         found = [(1, 1)] * len(self)
         for siblings in (own for own in self.children if len(own) > 1):
             tags = [self.tag[sibling] for sibling in siblings]
-            for same in _grouped(tags).values() if len(set(tags)) < len(tags) else ():
-                for place, index in enumerate(same, 1):
-                    found[siblings[index]] = place, len(same)
+            if len(set(tags)) < len(tags):
+                for same in grouped(zip(tags, siblings, strict=True)).values():
+                    for place, sibling in enumerate(same, 1):
+                        found[sibling] = place, len(same)
         return found
 
     @cached_property
@@ -188,15 +207,29 @@ class Outline:
         return paths
 
 
-def _grouped(keys: list[Any]) -> dict[Any, list[int]]:
-    groups: dict[Any, list[int]] = {}
-    for index, key in enumerate(keys):
-        groups.setdefault(key, []).append(index)
+def grouped(pairs: Iterable[tuple[K, T]]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
     return groups
 
 
+def cached_per_page(compute: Callable[[Outline, *Args], T]) -> Callable[[Outline, *Args], T]:
+    """Keep a function's results with the page that is its first argument, so that they are freed with it."""
+
+    @wraps(compute)
+    def cached(page: Outline, /, *args: *Args) -> T:
+        key = compute, args
+        if key not in page.cache:
+            page.cache[key] = compute(page, *args)
+        found: T = page.cache[key]
+        return found
+
+    return cached
+
+
 def outline_of(doc: Document) -> Outline:
-    """Kept with its document, for those that are asked about again and again."""
+    """The outline of a document, made once and kept with it."""
     if Outline not in doc.cache:
         doc.cache[Outline] = Outline(doc)
     outline: Outline = doc.cache[Outline]

@@ -1,33 +1,39 @@
-"""The ways in which values can be taken from the nodes that hold them."""
+"""The ways to take values from the nodes that hold them: whole, or cut out by a regular expression."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from itertools import islice
+from functools import lru_cache
+from itertools import islice, product
 from math import log2
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from elog.engine.dom.text import BLOCKS
 from elog.engine.syntax.printer import quote
-from elog.induction.rules.cuts import cut, cut_lazily, cutters, is_quick, occurrences
 from elog.induction.rules.occurrences import (
     STYLING,
     ValueLocation,
     Wanted,
     key_of,
-    part_spots,
-    whole_spots,
+    occurrences,
+    partial_locations,
+    whole_locations,
     wordings,
     written_keys,
 )
-from elog.induction.rules.outline import TEXT, Outline
+from elog.induction.rules.outline import TEXT, Outline, T
 from elog.induction.rules.search import Bag, Region
 from elog.text import squash
 
-T = TypeVar("T")
 _TEXTS_TRIED = 8
 _LINK = re.compile(r"(?:https?:)?/\S+$")
+_PIECE = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)
+_SHAPE_PIECE = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+(?: [^\W\d]+)*|.", re.DOTALL)
+_FIRM_START = re.compile(r"\^(?!\.)|(?:\\.|[^(\\])*?[^\W\d]{3}")
+_LONG_TEXT = 600
+_JOINING_WORDS = frozenset({"at", "by", "for", "from", "in", "of", "on", "to", "with"})
+Option = tuple[str, float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +43,10 @@ class Example:
     """All that the region should give; none where the field is absent."""
 
     def key(self, piece: str) -> str:
-        """Of a piece that a pattern has cut out."""
+        """The key of a piece that a pattern has cut out."""
         kind = self.values[0].type if self.values else "text"
-        if (key := written_keys(self.region.page, kind).get(piece)) is not None:
+        key = written_keys(self.region.page, kind).get(piece)
+        if key is not None:
             return key
         is_number = kind in ("int", "number")
         return key_of(float(piece)) if is_number and re.fullmatch(r"-?\d+(?:\.\d+)?", piece) else squash(piece)
@@ -54,21 +61,22 @@ class Reading(NamedTuple):
 
     def literals(self, node: str, value: str) -> list[str]:
         """From the variable `node` to the variable `value`; none where these are the same."""
-        found = []
+        if self.attribute and self.pattern:
+            return [f"subatt({node}, {quote(self.attribute)}, A)", f"subtext(A, re({quote(self.pattern)}), {value})"]
         if self.attribute:
-            found.append(f"subatt({node}, {quote(self.attribute)}, {(node := 'A' if self.pattern else value)})")
-        if self.pattern:
-            found.append(f"subtext({node}, re({quote(self.pattern)}), {value})")
-        return found
+            return [f"subatt({node}, {quote(self.attribute)}, {value})"]
+        return [f"subtext({node}, re({quote(self.pattern)}), {value})"] if self.pattern else []
 
     def pieces(self, page: Outline, node: int) -> list[str]:
         text = page.text(node, self.attribute)
-        return cut(self.pattern, text) if self.pattern else [text] * bool(text)
+        if self.pattern:
+            return cut(self.pattern, text)
+        return [text] if text else []
 
     def offers(self, page: Outline, node: int) -> bool:
         """Whether it gets anything from a node. A very long text is taken to give something."""
-        if not self.attribute and not page.hidden[node] and (not self.pattern or page.ink_size(node) > 3000):
-            return page.ink_size(node) > 0
+        if not self.attribute and not page.hidden[node] and (not self.pattern or page.text_size(node) > 3000):
+            return page.text_size(node) > 0
         return not is_quick(self.pattern or "^", page.text(node, self.attribute)) or bool(self.pieces(page, node))
 
 
@@ -91,45 +99,47 @@ class Sources:
         self._keys = [{value.key for value in example.values} for example in examples]
         self._longest_piece = 100 + 4 * max((len(value.key) for _, value, _ in self._values), default=0)
         self._pages = [examples[index].region.page for index, _, _ in self._values]
-        self._whole = [whole_spots(examples[index].region, value) for index, value, _ in self._values]
+        self._whole = [whole_locations(examples[index].region, value) for index, value, _ in self._values]
 
     def whole(self) -> Iterator[ValueSource]:
-        return (
-            self._source(reading, self._nodes(reading, self._whole), 0.0) for reading in self._readings(self._whole)
-        )
+        for reading in self._readings(self._whole):
+            yield self._source(reading, self._nodes(reading, self._whole), 0.0)
 
     def partial(self) -> Iterator[ValueSource]:
-        spots = [
-            [*part_spots(self._examples[index].region, value), *whole[:5] * (value.type not in ("url", "bool"))]
+        locations = [
+            [
+                *partial_locations(self._examples[index].region, value),
+                *([] if value.type in ("url", "bool") else whole[:5]),
+            ]
             for (index, value, _), whole in zip(self._values, self._whole, strict=True)
         ]
-        for reading in self._readings(spots)[:6]:
-            yield from self._cuttings(reading, self._nodes(reading, spots))
+        for reading in self._readings(locations)[:6]:
+            yield from self._cuttings(reading, self._nodes(reading, locations))
 
-    def _readings(self, spots: list[list[ValueLocation]]) -> list[Reading]:
+    def _readings(self, locations: list[list[ValueLocation]]) -> list[Reading]:
         """Those that reach the most values first."""
         reach = Counter(
             reading
-            for page, own in zip(self._pages, spots, strict=True)
+            for page, own in zip(self._pages, locations, strict=True)
             for reading in dict.fromkeys(Reading(page.tag[node], attribute) for node, attribute in own)
         )
         ranked = sorted(reach, key=lambda reading: (-reach[reading], reading.attribute is not None))
         return [reading for reading in ranked[:8] if 3 * reach[reading] >= reach[ranked[0]]]
 
-    def _nodes(self, reading: Reading, spots: list[list[ValueLocation]]) -> list[list[int]]:
+    def _nodes(self, reading: Reading, locations: list[list[ValueLocation]]) -> list[list[int]]:
         return [
             list(dict.fromkeys(n for n, name in own if name == reading.attribute and page.tag[n] == reading.tag))
-            for page, own in zip(self._pages, spots, strict=True)
+            for page, own in zip(self._pages, locations, strict=True)
         ]
 
     def _source(self, reading: Reading, nodes: list[list[int]], cost: float) -> ValueSource:
         bags = [Bag(index, tuple(own), n) for (index, _, n), own in zip(self._values, nodes, strict=True) if own]
         is_unseen = all(page.hidden[node] for page, own in zip(self._pages, nodes, strict=True) for node in own)
         are_links = all(_LINK.match(str(value.value)) for _, value, _ in self._values)
-        # A link's text is often its address, until that is too long to show.
-        cost += (
-            -1.0 if are_links and reading.attribute in ("href", "src") else 1.8 * bool(reading.attribute or is_unseen)
-        )
+        if are_links and reading.attribute in ("href", "src"):
+            cost -= 1.0  # a link's text is often its address, until that is too long to show
+        elif reading.attribute or is_unseen:
+            cost += 1.8
         cost += reading.attribute in STYLING
         if not (reading.attribute or reading.pattern) and self._values[0][1].type != "text":
             cost += self._clutter(nodes)
@@ -143,12 +153,12 @@ class Sources:
 
     def _clutter(self, nodes: list[list[int]]) -> float:
         """A type reads the first value in any text, so the elements around a number give it too, until one has two."""
-        excess = [
-            log2(min(map(page.ink_size, own)) / min(sizes))
-            for page, own, spots in zip(self._pages, nodes, self._whole, strict=True)
-            if own and all(map(page.ink_size, own))
-            if (sizes := [size for spot in spots if not spot.attribute and (size := page.ink_size(spot.node))])
-        ]
+        excess = []
+        for page, own, locations in zip(self._pages, nodes, self._whole, strict=True):
+            smallest = min(map(page.text_size, own), default=0)
+            sizes = [page.text_size(location.node) for location in locations if not location.attribute]
+            if smallest and any(sizes):
+                excess.append(log2(smallest / min(filter(None, sizes))))
         return 2 * sum(excess) / len(excess) if excess else 0.0
 
     def _cuttings(self, reading: Reading, nodes: list[list[int]]) -> Iterator[ValueSource]:
@@ -162,10 +172,9 @@ class Sources:
                 written = wordings(self._pages[number], self._values[number][1])
                 for start, end in islice((span for one in written for span in occurrences(text, one)), 2):
                     clutter = 0.25 * log2(len(text) / (end - start))
-                    for pattern, cost in (
-                        cutters(text, start, end, support, self._pages[number].data_words) if clutter else ()
-                    ):
-                        options.setdefault(pattern, cost + clutter)
+                    if clutter:
+                        for pattern, cost in cutters(text, start, end, support, self._pages[number].data_words):
+                            options.setdefault(pattern, cost + clutter)
         best: list[tuple[int, float, str]] = []
         checked = spread(reachable, 200)
         # A name may stand in a hundred teasers, and thousands of patterns are tried on each.
@@ -173,7 +182,8 @@ class Sources:
         for pattern, cost in sorted(options.items(), key=lambda option: option[::-1]):
             allowed, misses = min(best)[0] if best else len(checked) - 1, 0
             for number in checked:
-                if (misses := misses + (not any(self._cuts(pattern, t, number) for t in shortest[number]))) > allowed:
+                misses += not any(self._cuts(pattern, text, number) for text in shortest[number])
+                if misses > allowed:
                     break
             else:
                 best.append((misses, cost, pattern))
@@ -192,7 +202,8 @@ class Sources:
         wanted, found = self._keys[index], False
         for piece in cut_lazily(pattern, text) if is_quick(pattern, text) else ():
             # A loose pattern cuts out half an article, which is slow to squash and cannot be a short value.
-            if len(piece) > self._longest_piece or (key := example.key(piece)) not in wanted:
+            key = example.key(piece) if len(piece) <= self._longest_piece else None
+            if key not in wanted:
                 return False
             if self._single:
                 return key == value.key
@@ -202,9 +213,103 @@ class Sources:
 
 def _merely_wraps(page: Outline, node: int) -> bool:
     inner = (child for child in page.children[node] if page.tag[child] not in (TEXT, "b", "i", "font", "strong", "em"))
-    return any(page.ink_size(child) == page.ink_size(node) for child in inner)
+    return any(page.text_size(child) == page.text_size(node) for child in inner)
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:
     """At most so many, evenly from the first to the last."""
     return list(items) if len(items) <= count else [items[i * (len(items) - 1) // (count - 1)] for i in range(count)]
+
+
+@lru_cache(maxsize=4096)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+def cut_lazily(pattern: str, text: str) -> Iterator[str]:
+    return filter(None, (match[1].strip() for match in _compiled(pattern).finditer(text)))
+
+
+def cut(pattern: str, text: str) -> list[str]:
+    return list(cut_lazily(pattern, text))
+
+
+def is_quick(pattern: str, text: str) -> bool:
+    """Unless a pattern starts at the beginning or at a word, a search takes time quadratic in the text."""
+    return len(text) <= _LONG_TEXT or _FIRM_START.match(pattern) is not None
+
+
+def cutters(text: str, start: int, end: int, support: int, data_words: Set[str]) -> list[Option]:
+    """Patterns with one group that may give this stretch, the most robust first. `support` counts the examples."""
+    left, value, right = text[:start], text[start:end], text[end:]
+
+    def doubt(word: str) -> float:
+        return (0.3 if word in _JOINING_WORDS else 1.5) / support**2 + 2 * (word.lower() in data_words)
+
+    lefts = [*_sides(_PIECE.findall(left[-60:])[::-1], len(left) <= 60, doubt, is_left=True), *_counted(left)]
+    rights = list(_sides(_PIECE.findall(right[:60]), len(right) <= 60, doubt, is_left=False))
+    lefts = [option for option in lefts if is_quick(option[0], text)]
+    found: dict[str, float] = {}
+    for (before, a), (body, b), (after, c) in product(lefts, _bodies(value, left, right), rights):
+        is_loose = body.startswith(".") and (not before or (not after and body == ".+?"))
+        if not is_loose:
+            found.setdefault(f"{before}({body}){after}", a + b + c)
+    return sorted(found.items(), key=lambda option: (option[1], len(option[0]), option[0]))
+
+
+def _sides(pieces: list[str], reaches_edge: bool, doubt: Callable[[str], float], *, is_left: bool) -> Iterator[Option]:
+    """`pieces` lead away from the value."""
+    edge = "^" if is_left else "$"
+    if not pieces:
+        yield edge, 0.0
+    yield "", 1.3
+    taken: list[str] = []
+    for count, piece in enumerate(pieces[:8], 1):
+        taken.append(r"\d+" if piece.isdigit() else " " if piece.isspace() else escape(piece))
+        words = [part for part in pieces[:count] if part.isalpha()]
+        if piece.isspace() and count > 1:
+            continue
+        literal = "".join(taken[::-1] if is_left else taken)
+        by_words = 0.3 + sum(0.1 + doubt(word) for word in words) + 0.1 * count + 0.3 * (not words)
+        cost = 1.1 if piece.isspace() else by_words
+        yield literal, cost
+        if reaches_edge and count == len(pieces):
+            yield (edge + literal if is_left else literal + edge), cost - 0.25
+        if not words:
+            yield (f"(?:^|{literal})" if is_left else f"(?={literal}|$)"), cost + (0.5 if is_left else 0.2)
+            if is_left:
+                yield f"^.*{literal}", cost + 0.4
+
+
+def _counted(left: str) -> Iterator[Option]:
+    """The value comes after so many of one separator."""
+    separator = left.rstrip()[-1:] if not left.rstrip()[-1:].isalnum() else left[-1:]
+    count = left.count(separator)
+    if separator and not separator.isalnum() and 1 <= count <= 8:
+        skip = f"[^{_in_class(separator)}]*{escape(separator)}"
+        start = f"^{skip}" if count == 1 else f"^(?:{skip}){{{count}}}"
+        yield (start, 1.0 + 0.5 * count) if separator == " " else (f"{start} ?", 1.0 + 0.1 * count)
+
+
+def _bodies(value: str, left: str, right: str) -> Iterator[Option]:
+    yield ".+?", 0.7
+    yield ".+", 0.8
+    pieces = _SHAPE_PIECE.findall(value)
+    if len(pieces) <= 12 and any(piece[0].isdigit() for piece in pieces):
+        number = r"\d+(?:[.,]\d+)*"
+        shape = (number if p[0].isdigit() else r"[^\W\d]+" if p.isalpha() else escape(p) for p in pieces)
+        yield "".join(shape), 0.5 + 0.12 * len(pieces)
+    if " " not in value:
+        yield r"\S+", 1.0
+    marks = {mark for mark in (left.rstrip()[-1:], right.lstrip()[:1]) if mark and not mark.isalnum()} - set(value)
+    if marks:
+        yield f"[^{''.join(map(_in_class, sorted(marks)))}]+", 0.85
+
+
+def escape(text: str) -> str:
+    """Unlike `re.escape`, leaves spaces and hyphens readable."""
+    return re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text)
+
+
+def _in_class(mark: str) -> str:
+    return "\\" + mark if mark in "\\]^-[" else mark

@@ -1,5 +1,6 @@
 """Finds the cheapest sets of traits that pick the wanted nodes and no others: a beam search over bit masks."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from math import log2
 from typing import NamedTuple
 
 from elog.induction.rules import marks
-from elog.induction.rules.marks import Fragility, Mark, bears
+from elog.induction.rules.marks import Fragility, Mark, has_mark
 from elog.induction.rules.outline import TOP, Outline, digits, mask_of, members, ones, words_in
 from elog.induction.rules.traits import Trait, nodes_with, traits_of
 from elog.text import squash
@@ -35,6 +36,10 @@ class Region:
     @property
     def is_whole(self) -> bool:
         return self.nodes == range(self.scope, self.page.end[self.scope])
+
+    def among(self, nodes: Sequence[int]) -> Sequence[int]:
+        """Those of the sorted nodes that lie in it."""
+        return nodes[bisect_left(nodes, self.nodes.start) : bisect_left(nodes, self.nodes.stop)]
 
 
 class Bag(NamedTuple):
@@ -90,7 +95,8 @@ class Space:
             yield tuple([number - shift for number in ones(bits, start, stop)])
 
     def locate(self, mask: int, limit: int) -> Iterator[tuple[Region, int]]:
-        return islice(((r, n) for r, own in zip(self.regions, self.nodes(mask), strict=True) for n in own), limit)
+        pairs = zip(self.regions, self.nodes(mask), strict=True)
+        return islice(((region, node) for region, own in pairs for node in own), limit)
 
     def nth(self, mask: int, place: int) -> int:
         """The mask of each region's node at a place, which counts from 1, or is -1 for the last."""
@@ -129,10 +135,11 @@ class _Tally:
         hits, doubles = (picked & self._sure).bit_count(), 0
         rest = set(members(picked & ~self._sure)) if self._choices else set()
         for own, wanted in self._choices:
-            if (size := len(own & rest)) > wanted:
-                hits, doubles = hits + wanted, doubles + size - wanted
-            else:
-                hits += size
+            size = len(own & rest)
+            if size > wanted:
+                doubles += size - wanted
+                size = wanted
+            hits += size
         return hits, doubles
 
 
@@ -142,7 +149,8 @@ class Search:
     def __init__(
         self, space: Space, candidates: int, bags: Sequence[Bag], *, single: bool, hint: frozenset[str] = frozenset()
     ) -> None:
-        self._space, self._candidates, self._single, self._hint = space, candidates, single, hint
+        self._space, self._candidates = space, candidates
+        self._single, self._hint = single, hint
         tally = _Tally(space, bags)
         self._good, self._count = tally.good, cache(tally.count)
         self._nth = cache(space.nth)
@@ -155,7 +163,8 @@ class Search:
 
     def fits(self, region: Region, seed: int) -> list[Fit]:
         """Rules that pick the seed, from exact ones to those that miss or overshoot."""
-        known, bare = traits_of(region.page, seed, region.scope), self._fit((), 0.0, self._candidates)
+        known = traits_of(region.page, seed, region.scope)
+        bare = self._fit((), 0.0, self._candidates)
         if not bare.wrong:
             return [bare, *self._confirmed(known)]
         options = self._options(known)
@@ -175,7 +184,7 @@ class Search:
                         traits = (*fit.traits, trait)
                         grown[frozenset(traits)] = self._fit(traits, total, narrowed)
             found += (fit for fit in grown.values() if not fit.wrong)
-            beam = sorted((fit for fit in grown.values() if fit.wrong), key=self._promise)[:_BEAM]
+            beam = sorted((fit for fit in grown.values() if fit.wrong), key=self._estimate)[:_BEAM]
             found += beam
         return found
 
@@ -187,7 +196,7 @@ class Search:
         for number, page, node in self._few:
             for _ in range(trait.level):
                 node = page.parent[node]
-            if bears(page, node, trait.mark) != trait.negated:
+            if has_mark(page, node, trait.mark) != trait.negated:
                 found.append(number)
         return mask_of(found)
 
@@ -201,10 +210,10 @@ class Search:
 
     def _confirmed(self, traits: dict[Trait, Fragility]) -> list[Fit]:
         """Where the tag alone would do here, a trait still guards against that tag elsewhere on other pages."""
-        costs = sorted((self._cost(trait, price), trait) for trait, price in traits.items())
+        costs = sorted((self._cost(trait, fragility), trait) for trait, fragility in traits.items())
         return [self._fit((trait,), cost, self._having(trait)) for cost, trait in costs[:20]]
 
-    def _promise(self, fit: Fit) -> float:
+    def _estimate(self, fit: Fit) -> float:
         missed = 1 - fit.hits / self._total
         return fit.cost + 1.6 * log2(1 + fit.wrong) + 30 * missed + 5 * (missed > 0)
 
@@ -215,24 +224,27 @@ class Search:
     def _options(self, traits: dict[Trait, Fragility], must_keep: int = 0) -> list[tuple[Trait, float, int]]:
         """The traits that tell anything, with at most three for each set of nodes."""
         by_mask: dict[int, list[tuple[Trait, float, int]]] = {}
-        for trait, cost in sorted(((t, self._cost(t, price)) for t, price in traits.items()), key=lambda o: o[::-1]):
+        for trait, cost in sorted(
+            ((t, self._cost(t, fragility)) for t, fragility in traits.items()), key=lambda o: o[::-1]
+        ):
             mask = self._having(trait)
             if mask != self._candidates and mask & self._good and mask & must_keep == must_keep:
                 by_mask.setdefault(mask, []).append((trait, cost, mask))
         return [option for mask, same in by_mask.items() for option in same[: 1 if mask & ~self._good else 4]]
 
-    def _cost(self, trait: Trait, price: Fragility) -> float:
+    def _cost(self, trait: Trait, fragility: Fragility) -> float:
         suits = not trait.negated and bool(self._hint & marks.words(trait.mark.value))
         # More examples say nothing about what is absent from them.
-        doubt = price.doubt * (0.3 if suits else 1) / (1 if trait.negated else self._support**2)
-        return price.base - 0.6 * suits + doubt + 5 * (not suits and self._echoes_data(trait.mark))
+        doubt = fragility.doubt * (0.3 if suits else 1) / (1 if trait.negated else self._support**2)
+        return fragility.base - 0.6 * suits + doubt + 5 * (not suits and self._echoes_data(trait.mark))
 
     def _echoes_data(self, mark: Mark) -> bool:
         """Samples may all be of one brand, say. Its name is then everywhere, and is no part of the template."""
         if mark.test == "starts" and mark.value in self._openings:
             return True
         is_wording = mark.test in ("text", "starts") or mark.name in ("href", "src", "alt", "title", "value")
-        if not is_wording or mark.value.endswith(":") or not (own := words_in(mark.value)):
+        own = words_in(mark.value) if is_wording else None
+        if not own or mark.value.endswith(":"):
             return False
         return all(2 * len(own & page.data_words) >= len(own) for page in self._space.offset)
 
@@ -244,9 +256,9 @@ class Search:
             if cost < 3.5 and keeps_all and lookalikes & mask & ~self._good:
                 lookalikes &= mask
         return {
-            trait._replace(negated=True): price.plus(2.2)
+            trait._replace(negated=True): fragility.plus(2.2)
             for region, node in self._space.locate(lookalikes & ~self._good, 4)
-            for trait, price in traits_of(region.page, node, region.scope).items()
+            for trait, fragility in traits_of(region.page, node, region.scope).items()
             if trait.relation in ("at", "inside", "holds") and trait.level <= 2
         }
 

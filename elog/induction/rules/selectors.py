@@ -40,7 +40,7 @@ def mark_path(page: Outline, mark: Mark) -> str:
 
 
 def braced(text: str) -> str:
-    """As it must stand in a literal whose variables are still to be filled in."""
+    """Escape a text for a literal whose variables are still to be filled in."""
     return text.replace("{", "{{").replace("}", "}}")
 
 
@@ -52,7 +52,7 @@ def _steps(page: Outline, picked: Sequence[tuple[Outline, int]], scope: int, tra
     steps = []
     for level in range(height):
         tags = {owner.tag[chain[level]] if level < len(chain) else "" for owner, chain in chains}
-        steps.append(_Step(tag if len(tags) == 1 and is_spellable(tag := tags.pop()) else "*"))
+        steps.append(_Step(_only_tag(tags) or "*"))
     outer: dict[int, _Step] = {}
     for trait in traits:
         if trait.relation == "inside" and not trait.negated:
@@ -67,6 +67,10 @@ def _steps(page: Outline, picked: Sequence[tuple[Outline, int]], scope: int, tra
     if scope == TOP and depth and not outer:
         path[0].is_child = path[0].tag != "html"
     return path
+
+
+def _only_tag(tags: set[str]) -> str | None:
+    return next(filter(is_spellable, tags), None) if len(tags) == 1 else None
 
 
 def _one_per_path(picked: Sequence[tuple[Outline, int]]) -> Iterable[tuple[Outline, int]]:
@@ -110,7 +114,8 @@ def _css_test(mark: Mark) -> str | None:
     _, test, name, value = mark
     if (test == "class" or (test, name) == ("equals", "id")) and _CSS_NAME.fullmatch(value):
         return ("." if test == "class" else "#") + value
-    if operator := {"equals": "=", "class": "~=", "prefix": "^=", "fragment": "*="}.get(test):
+    operator = {"equals": "=", "class": "~=", "prefix": "^=", "fragment": "*="}.get(test)
+    if operator:
         return None if "\\" in value else f"[{name}{operator}'{value}']"
     return {"tag": "", "has": f"[{name}]", "nth": f":nth-of-type({value})", "last": ":last-of-type"}.get(test)
 
@@ -174,6 +179,5 @@ def _landmark(page: Outline, mark: Mark) -> str:
         # By its element, where that holds nothing else: such a path is shorter to read and quicker to run.
         parents = {page.parent[node] for node in marked(page, mark)}
         tags = {page.tag[parent] if len(page.children[parent]) == 1 else "" for parent in parents}
-        if len(tags) == 1 and is_spellable(tag := tags.pop()):
-            mark = mark._replace(tag=tag)
+        mark = mark._replace(tag=_only_tag(tags) or TEXT)
     return f"//{_node_test(mark.tag)}[{_xpath_test(page, mark)}]"

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from elog.induction.rules.marks import (
-    CAPTION_TAGS,
-    HEADINGS,
-    Fragility,
-    Mark,
-    caption_price,
-    is_spellable,
-    marked,
-    marks_of,
+from elog.induction.rules.marks import CAPTION_TAGS, Fragility, Mark, caption_fragility, is_spellable, marked, marks_of
+from elog.induction.rules.outline import (
+    TEXT,
+    TOP,
+    Outline,
+    cached_per_page,
+    grouped,
+    mask_of,
+    mask_of_spans,
+    members,
 )
-from elog.induction.rules.outline import TEXT, TOP, Outline, mask_of, mask_of_spans, members
 
 Relation = Literal["at", "inside", "holds", "follows", "under", "before", "after", "since", "until", "depth"]
 _MAX_LEVEL = 7
@@ -25,7 +25,7 @@ class Trait(NamedTuple):
     """
     at: the ancestor `level` steps up has the mark. inside: some ancestor has. holds: some descendant has.
     follows: the element before that ancestor has it. under: the nearest one of the mark's tag before it has.
-    before, after: a text with the mark stands `level` texts away. since, until: an element with it, at any distance.
+    before, after: a text with the mark is `level` texts away. since, until: an element with it, at any distance.
     depth: the node is `level` steps below its scope.
     """
 
@@ -37,8 +37,8 @@ class Trait(NamedTuple):
 
 def traits_of(page: Outline, node: int, scope: int) -> dict[Trait, Fragility]:
     found: dict[Trait, Fragility] = {}
-    for trait, price in (*_upward(page, node, scope), *_captions(page, node, scope), *_downward(page, node)):
-        found[trait] = min(price, found.get(trait, price))
+    for trait, fragility in (*_upward(page, node, scope), *_captions(page, node, scope), *_downward(page, node)):
+        found[trait] = min(fragility, found.get(trait, fragility))
     return found
 
 
@@ -49,11 +49,11 @@ def _upward(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Fragi
     for level, element in enumerate(chain[:_MAX_ANCESTORS]):
         if page.tag[element] in ("html", "body") and level > 1:
             break
-        for mark, price in marks_of(page, element):
+        for mark, fragility in marks_of(page, element):
             if level <= _MAX_LEVEL and (level or mark.test != "tag"):
-                yield Trait("at", level, mark), price.plus(0.45 * level)
+                yield Trait("at", level, mark), fragility.plus(0.45 * level)
             if level and mark.test not in ("nth", "last", "has", "text"):
-                yield Trait("inside", 0, mark), price.plus(0.5 + min(level, 10) * 0.06)
+                yield Trait("inside", 0, mark), fragility.plus(0.5 + min(level, 10) * 0.06)
         if level <= 4:
             yield from _beside(page, element, level)
 
@@ -61,14 +61,15 @@ def _upward(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Fragi
 def _beside(page: Outline, element: int, level: int) -> Iterator[tuple[Trait, Fragility]]:
     siblings = page.children[page.parent[element]]
     earlier = [sibling for sibling in siblings[: siblings.index(element)][:-60:-1] if page.tag[sibling] != TEXT]
-    for mark, price in marks_of(page, earlier[0]) if earlier and level <= 2 else ():
+    for mark, fragility in marks_of(page, earlier[0]) if earlier and level <= 2 else ():
         if mark.test not in ("nth", "last", "has", "text"):
-            yield Trait("follows", level, mark), price.plus(1.6 + 0.5 * level + 0.6 * (mark.test == "tag"))
+            yield Trait("follows", level, mark), fragility.plus(1.6 + 0.5 * level + 0.6 * (mark.test == "tag"))
     seen = {page.tag[element]} - {page.tag[sibling] for sibling in earlier[:1]}
     for sibling in earlier:
         tag, inside = page.tag[sibling], page.texts_in(sibling)
-        is_caption = tag not in seen and len(inside) == 1 and (tag in CAPTION_TAGS or sibling == earlier[0])
-        if is_caption and is_spellable(tag) and (caption := caption_price(page, inside[0])):
+        may_be_caption = tag not in seen and len(inside) == 1 and (tag in CAPTION_TAGS or sibling == earlier[0])
+        caption = caption_fragility(page, inside[0]) if may_be_caption and is_spellable(tag) else None
+        if caption:
             mark = Mark(tag, "text", value=page.text(sibling))
             yield Trait("under", level, mark), caption.plus(0.2 + 0.3 * level + 0.6 * (sibling != earlier[0]))
         seen.add(tag)
@@ -84,35 +85,39 @@ def _captions(page: Outline, node: int, scope: int) -> Iterator[tuple[Trait, Fra
     ]
     for relation, texts, extra in sides:
         for distance, text in enumerate(texts):
-            if page.holds(scope, text) and (price := caption_price(page, text)):
+            fragility = caption_fragility(page, text)
+            if fragility and page.holds(scope, text):
                 mark = Mark(TEXT, "text", value=page.text(text))
-                yield Trait(relation, distance, mark), price.plus(extra + 1.6 * distance)
-    headings = sorted(h for tag in HEADINGS for h in page.by_tag.get(tag, ())) if scope == TOP else []
+                yield Trait(relation, distance, mark), fragility.plus(extra + 1.6 * distance)
+    headings = page.headings if scope == TOP else []
     ranges: list[tuple[Relation, list[int]]] = [
         ("since", [heading for heading in headings if page.end[heading] <= node][-3:]),
         ("until", [heading for heading in headings if heading >= page.end[node]][:3]),
     ]
     for relation, near in ranges:
         for heading in near:
-            if len(inside := page.texts_in(heading)) == 1 and (price := caption_price(page, inside[0])):
-                yield Trait(relation, 0, Mark(page.tag[heading], "text", value=page.text(heading))), price.plus(2.4)
+            inside = page.texts_in(heading)
+            fragility = caption_fragility(page, inside[0]) if len(inside) == 1 else None
+            if fragility:
+                yield Trait(relation, 0, Mark(page.tag[heading], "text", value=page.text(heading))), fragility.plus(2.4)
 
 
 def _downward(page: Outline, node: int) -> Iterator[tuple[Trait, Fragility]]:
     for inner in range(node + 1, min(page.end[node], node + 60)):
-        for mark, price in marks_of(page, inner) if page.tag[inner] != TEXT else ():
+        for mark, fragility in marks_of(page, inner) if page.tag[inner] != TEXT else ():
             if mark.test not in ("nth", "last", "has", "starts", "text"):
-                yield Trait("holds", 0, mark), price.plus(1.3)
+                yield Trait("holds", 0, mark), fragility.plus(1.3)
 
 
 def nodes_with(page: Outline, trait: Trait, scopes: tuple[int, ...]) -> int:
     """The mask of the nodes that have a trait, as seen from these scopes."""
-    key = trait, scopes if trait.relation in ("inside", "depth") else ()
-    if key not in page.cache:
-        mask = _mask(page, trait, scopes)
-        page.cache[key] = ~mask if trait.negated else mask
-    found: int = page.cache[key]
-    return found
+    return _nodes_with(page, trait, scopes if trait.relation in ("inside", "depth") else ())
+
+
+@cached_per_page
+def _nodes_with(page: Outline, trait: Trait, scopes: tuple[int, ...]) -> int:
+    mask = _mask(page, trait, scopes)
+    return ~mask if trait.negated else mask
 
 
 def _mask(page: Outline, trait: Trait, scopes: tuple[int, ...]) -> int:
@@ -142,18 +147,13 @@ def _mask(page: Outline, trait: Trait, scopes: tuple[int, ...]) -> int:
     return mask_of(node for rank in wanted for node in groups.get(rank, ()))
 
 
+@cached_per_page
 def _by_texts_before(page: Outline, at_start: bool) -> dict[int, list[int]]:
     """Nodes by the number of visible texts before their start, or before their end.
 
     As lists: a mask is as long as the page, so one for each text would take quadratic memory.
     """
-    if (key := (_by_texts_before, at_start)) not in page.cache:
-        page.cache[key] = groups = dict[int, list[int]]()
-        for node in range(len(page)):
-            rank = page.texts_before[node if at_start else page.end[node]]
-            groups.setdefault(rank, []).append(node)
-    found: dict[int, list[int]] = page.cache[key]
-    return found
+    return grouped((page.texts_before[node if at_start else page.end[node]], node) for node in range(len(page)))
 
 
 def _later_siblings(page: Outline, elements: list[int], stop_tag: str | None) -> Iterator[int]:

@@ -8,28 +8,36 @@ from elog.errors import UsageError
 from elog.induction.rules.outline import outline_of
 from elog.induction.rules.proposals import document_of
 from elog.induction.templates.details import detail_drafts
-from elog.induction.templates.drafts import TEMPLATES, SuggestedDraft, Suggestion, Template, tried
+from elog.induction.templates.drafts import TEMPLATES, SuggestedDraft, Suggestion, Template, try_draft
 from elog.induction.templates.lists import list_drafts
 from elog.induction.templates.tables import table_drafts
 
 __all__ = ["TEMPLATES", "Suggestion", "Template", "suggest"]
-
 _AN_ITEM = 110
 """The merit of a title with three captioned values."""
 
 
 def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
-    """Wrappers for a page, the best first. Each has been run on it. There are none for a page without data."""
+    """Suggest wrappers for a page, the best first. Each has been run on it. A page without data gets none.
+
+    Args:
+        page: Markup, a path or a parsed tree, as for `Wrapper.extract`.
+        template: Suggest only this kind: "table", "list", "detail" or "product".
+
+    Raises:
+        UsageError: There is no such template.
+    """
     if template not in (None, *TEMPLATES):
         raise UsageError(f"there is no template `{template}`; there are: {', '.join(TEMPLATES)}")
-    outline = outline_of(document := document_of(page))
+    document = document_of(page)
+    outline = outline_of(document)
     with entered(Context(document=document)):
         drafts = [
             *(table_drafts(outline) if template in (None, "table") else ()),
             *(list_drafts(outline) if template in (None, "list") else ()),
             *(draft for draft in detail_drafts(outline) if template in (None, draft.template)),
         ]
-        ranked = [found for draft in _weighed(drafts) if (found := tried(draft, outline))]
+        ranked = list(filter(None, (try_draft(draft, outline) for draft in _weighed(drafts))))
     return [suggestion for _, suggestion in sorted(ranked, key=lambda entry: -entry[0])]
 
 

@@ -1,4 +1,4 @@
-"""Lays records over one another, and finds the places in which they differ: their fields."""
+"""Lays records over one another, finds the places in which they differ, and names those that become fields."""
 
 import re
 from collections import Counter
@@ -8,15 +8,14 @@ from itertools import pairwise
 from math import sqrt
 from statistics import fmean, median
 
-from elog.induction.rules import marks as names
-from elog.induction.rules.marks import HEADINGS
-from elog.induction.rules.outline import TEXT, TOP, Outline
+from elog.induction.rules.captions import is_caption
+from elog.induction.rules.marks import is_for_looks, is_state, snake_case
+from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline
 from elog.induction.rules.readings import spread
-from elog.induction.templates.drafts import class_name, distinct, is_a, is_caption, spelled, stated_name
+from elog.induction.templates.drafts import class_name, distinct, is_a, stated_name
 
 Members = Mapping[int, Sequence[int]]
 """For each record, by its number, some of its nodes."""
-
 _MIN_FILL = 0.3
 _MAX_DEPTH = 40
 _INLINE = frozenset(
@@ -26,6 +25,8 @@ _NO_DATA = frozenset({"script", "style", "svg", "noscript", "template", "select"
 _IMAGE_SOURCES = ("data-src", "data-original", "data-lazy-src", "src")
 _CAPTIONED = re.compile(r"([^\W\d][^:\d]{0,29}):\s+(?=\S)")
 _SEPARATORS = " \xa0,;:|·•-–—/()[]"
+MAX_FIELDS = 12
+_CONCEPTS = ("price", "date", "email", "url", "number", "quantity", "country")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,7 +52,8 @@ class ListColumn:
 def columns_of(page: Outline, records: Sequence[Sequence[int]]) -> list[ListColumn]:
     """In the order of the page. A record is an element, or a run of siblings."""
     found = _Overlay(page, len(records)).among(dict(enumerate(records)), 0)
-    return list({tuple(map(tuple, column.values.values())): column for column in reversed(list(found))}.values())[::-1]
+    unique = {tuple(map(tuple, column.values.values())): column for column in reversed(list(found))}
+    return list(unique.values())[::-1]
 
 
 def substance(page: Outline, columns: Sequence[ListColumn], count: int) -> float:
@@ -83,14 +85,15 @@ class _Overlay:
     def _groups(self, members: Members, depth: int) -> list[Members]:
         """The nodes of each kind. What few records have, such as the class `sale` or `id-17`, makes no other kind."""
         page = self._page
-        shown = {
-            r: [n for n in own if page.tag[n] not in _NO_DATA and not page.hidden[n]] for r, own in members.items()
-        }
+
+        def is_shown(node: int) -> bool:
+            return page.tag[node] not in _NO_DATA and not page.hidden[node]
+
+        shown = {record: list(filter(is_shown, own)) for record, own in members.items()}
         captions = {n: self._caption(n) or self._opening(n) for own in shown.values() for n in own}
-        marks = (
-            {(page.tag[n], mark) for n in own for mark in (*page.classes(n), captions[n])} for own in shown.values()
-        )
-        spread = Counter(mark for own in marks for mark in own)
+        usage: Counter[tuple[str, str]] = Counter()
+        for own in shown.values():
+            usage.update({(page.tag[n], mark) for n in own for mark in (*page.classes(n), captions[n])})
         groups: dict[Hashable, dict[int, list[int]]] = {}
         for record, own in shown.items():
             kind: Hashable = ""
@@ -98,22 +101,21 @@ class _Overlay:
                 tag, caption = page.tag[node], captions[node]
                 if tag in ("td", "th") and depth:
                     kind = page.position[node][0]
-                elif caption and (spread[tag, caption] >= self._least or (depth and caption.endswith(":"))):
+                elif caption and (usage[tag, caption] >= self._least or (depth and caption.endswith(":"))):
                     kind = caption
                 elif tag == TEXT:
                     kind = page.tag[previous]
                 elif (tag, page.classes(node)) != (page.tag[previous], page.classes(previous)) or "<" in str(kind):
-                    common = [c for c in page.classes(node) if spread[tag, c] >= self._least and not names.is_state(c)]
-                    kind = max(common, key=lambda c: (not names.is_for_looks(c), spread[tag, c]), default="")
+                    common = [c for c in page.classes(node) if usage[tag, c] >= self._least and not is_state(c)]
+                    kind = max(common, key=lambda c: (not is_for_looks(c), usage[tag, c]), default="")
                 groups.setdefault((tag, kind), {}).setdefault(record, []).append(node)
         return [group for group in groups.values() if len(group) >= self._least]
 
     def _is_list(self, group: Members, sizes: Counter[int]) -> bool:
         """Items in varying number, such as tags, and not a row of different fields."""
         page, nodes = self._page, [node for own in group.values() for node in own]
-        is_varied = len(sizes) > 2 or (
-            len(sizes) == 2 and (page.tag[nodes[0]] == "li" or all(map(page.classes, nodes)))
-        )
+        are_items = page.tag[nodes[0]] == "li" or all(map(page.classes, nodes))
+        is_varied = len(sizes) > 2 or (len(sizes) == 2 and are_items)
         are_adjacent = all(
             page.tag[n] == TEXT or n in own for own in group.values() for n in self._siblings_between(own[0], own[-1])
         )
@@ -132,9 +134,8 @@ class _Overlay:
         if tag == TEXT or is_repeated or depth > _MAX_DEPTH or self._is_one_value(nodes):
             yield from self._column(group, None)
             if not is_repeated and tag != "a":
-                links = {
-                    r: [n for n in range(own[0], page.end[own[0]]) if page.tag[n] == "a"] for r, own in group.items()
-                }
+                inside = {record: range(own[0], page.end[own[0]]) for record, own in group.items()}
+                links = {record: [n for n in own if page.tag[n] == "a"] for record, own in inside.items()}
                 yield from self._column({r: own for r, own in links.items() if len(own) == 1}, "href")
         else:
             yield from self.among({record: page.children[own[0]] for record, own in group.items()}, depth + 1)
@@ -149,15 +150,14 @@ class _Overlay:
         """A price with raised cents, or running text in which a word or two is marked up."""
         page, sample = self._page, nodes[:30]
         inside = [range(node + 1, page.end[node]) for node in sample]
-        if any(len(own) > 300 for own in inside) or not any(map(page.ink_size, sample)):
+        if any(len(own) > 300 for own in inside) or not any(map(page.text_size, sample)):
             return False
         if all(len(own) <= 1 and all(page.tag[n] == TEXT for n in own) for own in inside):
             return True
         if 2 * sum(is_caption(page, text) for node in sample for text in page.texts_in(node)[:1]) > len(sample):
             return False
-        if all(
-            page.ink_size(n) < 40 and is_a("price", page.text(n), page.doc.lang) for n in sample if page.ink_size(n)
-        ):
+        filled = filter(page.text_size, sample)
+        if all(page.text_size(node) < 40 and is_a("price", page.text(node), page.doc.lang) for node in filled):
             return any(self._is_split_price(node) for node in sample)
         marked = [{page.tag[n] for n in own} for own in inside]
         if sum(tags <= _INLINE for tags in marked) < 0.9 * len(sample):
@@ -173,24 +173,24 @@ class _Overlay:
         page = self._page
         parts = [page.text(text) for text in page.texts_in(node)]
         is_struck = any(page.tag[n] in ("del", "s", "strike") for n in range(node, page.end[node]))
-        return (
-            is_struck
-            or not any(is_a("price", part, page.doc.lang) for part in parts)
-            or "sup" in page.tag[node : page.end[node]]
-        )
+        is_raised = "sup" in page.tag[node : page.end[node]]
+        return is_struck or is_raised or not any(is_a("price", part, page.doc.lang) for part in parts)
 
     def _column(self, group: Members, attribute: str | None) -> Iterator[ListColumn]:
         page = self._page
-        values = {r: [text for n in own if (text := self._value(n, attribute))] for r, own in group.items()}
+        values = {r: list(filter(None, (self._value(n, attribute) for n in own))) for r, own in group.items()}
         values = {record: own for record, own in values.items() if own}
         if len(values) < self._least:
             return
         texts, caption = [text for own in values.values() for text in own], ""
-        openings = {start[0] if (start := _CAPTIONED.match(text)) else "" for text in texts}
-        if not attribute and len(openings) == 1 and (opening := openings.pop()):
-            values, caption = {r: [text[len(opening) :] for text in own] for r, own in values.items()}, opening
-        elif not attribute and len(captions := {self._caption(group[record][0]) for record in values}) == 1:
-            caption = captions.pop()
+        openings = {start and start[0] for start in map(_CAPTIONED.match, texts)}
+        opening = openings.pop() if len(openings) == 1 else None
+        if opening and not attribute:
+            caption = opening
+            values = {record: [text[len(opening) :] for text in own] for record, own in values.items()}
+        elif not attribute:
+            captions = {self._caption(group[record][0]) for record in values}
+            caption = captions.pop() if len(captions) == 1 else ""
         is_wording = len(set(texts)) == 1 or all(text.endswith(":") for text in texts)
         if not is_wording or (caption and not texts[0].endswith(":")) or is_a("price", texts[0], page.doc.lang):
             yield ListColumn({record: group[record] for record in values}, values, attribute, caption)
@@ -204,25 +204,16 @@ class _Overlay:
     def _caption(self, node: int) -> str:
         """The text just before a node, if it is a caption and not far away in the tree."""
         page = self._page
-        if not (rank := page.texts_before[node]) or not page.ink_size(node) or node - page.texts[rank - 1] > 4:
+        before = page.text_before(node)
+        if not before or not page.text_size(node) or node - before > 4:
             return ""
-        return page.text(before) if is_caption(page, before := page.texts[rank - 1]) else ""
+        return page.text(before) if is_caption(page, before) else ""
 
     def _opening(self, node: int) -> str:
         """The caption with which a node starts, where it holds one captioned value."""
         page, inside = self._page, self._page.texts_in(node)
-        return (
-            f"<{page.text(inside[0])}"
-            if 0 < len(inside) <= 30 and [t for t in inside if is_caption(page, t)] == inside[:1]
-            else ""
-        )
-
-
-# Chooses which of a list's columns become fields, and what each is called.
-
-
-MAX_FIELDS = 12
-_CONCEPTS = ("price", "date", "email", "url", "number", "quantity", "country")
+        has_one = 0 < len(inside) <= 30 and [text for text in inside if is_caption(page, text)] == inside[:1]
+        return f"<{page.text(inside[0])}" if has_one else ""
 
 
 def named_columns(page: Outline, columns: Sequence[ListColumn], count: int) -> dict[str, ListColumn]:
@@ -236,7 +227,8 @@ def named_columns(page: Outline, columns: Sequence[ListColumn], count: int) -> d
     chosen = [(_name(page, title, is_title=True), title)] if title else []
     chosen += [("link", main)] if main and title else []
     for column in (column for column in plain if column in kept and column is not title):
-        chosen.append((name := _name(page, column), column))
+        name = _name(page, column)
+        chosen.append((name, column))
         for link in (link for link in links if link is not main and _is_link_of(page, link, column)):
             if main and not any(
                 a[0].startswith(b[0]) for a, b in zip(link.values.values(), main.values.values(), strict=False)
@@ -255,7 +247,7 @@ def _title_merit(page: Outline, column: ListColumn) -> float:
     text, node = column.texts[0], column.firsts[0]
     if column.attribute or column.is_repeated or not any(map(str.isalpha, text)) or is_a("price", text, page.doc.lang):
         return 0.0
-    around = [n for n in page.ancestors(node)[:4] if page.ink_size(n) <= 2 * page.ink_size(node)]
+    around = [n for n in page.ancestors(node)[:4] if page.text_size(n) <= 2 * page.text_size(node)]
     tags = {page.tag[n] for n in (*around, *range(node, min(page.end[node], node + 4)))}
     marks = 3 * bool(tags & HEADINGS) + 2 * ("a" in tags) + bool(tags & {"b", "strong", "dt"})
     is_named = column.caption or stated_name(page, column.firsts) not in ("", "name", "title", "headline")
@@ -266,10 +258,13 @@ def _name(page: Outline, column: ListColumn, *, is_title: bool = False) -> str:
     if column.attribute not in (None, "content"):
         return "image"
     nodes = column.firsts
-    # An element around the value speaks for it only if it holds little else.
+    # An element around the value names it only if it holds little else.
     is_snug = all(len(page.texts_in(page.parent[node])) <= len(page.texts_in(node)) + 1 for node in nodes)
-    holders = [nodes] * (page.tag[nodes[0]] != TEXT) + [[page.parent[node] for node in nodes]] * is_snug
-    if name := next(filter(None, (stated_name(page, own) for own in holders)), spelled(column.caption)):
+    holders = [] if page.tag[nodes[0]] == TEXT else [nodes]
+    if is_snug:
+        holders.append([page.parent[node] for node in nodes])
+    name = next(filter(None, (stated_name(page, own) for own in holders)), snake_case(column.caption))
+    if name:
         return name
     by_class = next(filter(None, (class_name(page, own) for own in holders)), "")
     if is_title:

@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 
 from elog.engine.builtins.embedded import json_ld
 from elog.engine.syntax.printer import quote
-from elog.induction.learner.alignment import infer_fields
-from elog.induction.learner.learner import mark_data
+from elog.induction.learner.labels import infer_fields, mark_data
 from elog.induction.rules import marks
+from elog.induction.rules.captions import is_caption
 from elog.induction.rules.generator import loss, node_rules
-from elog.induction.rules.marks import HEADINGS, Mark
+from elog.induction.rules.marks import Mark, snake_case
 from elog.induction.rules.occurrences import Wanted
-from elog.induction.rules.outline import TEXT, TOP, Outline, words_in
+from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline, words_in
 from elog.induction.rules.readings import Reading, ValueSource
 from elog.induction.rules.search import Bag, Region, Space
 from elog.induction.rules.selectors import literals, mark_path
 from elog.induction.rules.traits import Trait
-from elog.induction.templates.drafts import SuggestedDraft, Template, is_a, is_caption, spelled
+from elog.induction.templates.drafts import SuggestedDraft, Template, is_a
 from elog.induction.templates.surroundings import is_beside, prominence
 from elog.wrappers.ocer.learned import Selection
 
@@ -44,7 +44,8 @@ _PRODUCT_PATHS = {
     "rating": "aggregateRating.ratingValue",
     "review_count": "aggregateRating.reviewCount",
 }
-_PART_KEYS = ("name", "text", "url", "ratingValue", "value", "streetAddress")
+_META_PROPERTIES = {"description": "og:description", "image": "og:image", "published": "article:published_time"}
+_PART_KEYS = ("name", "url", "ratingValue", "value", "streetAddress")
 _UNWANTED = frozenset(
     {"main_entity_of_page", "publisher", "is_part_of", "potential_action", "review", "comment", "video"}
 )
@@ -54,6 +55,7 @@ _BUYING = re.compile(
     r"add\w*\W?to\W?(?:\w+\W)?(?:cart|basket|bag|trolley)|buy\W?now|warenkorb|panier|carrito|carrello", re.I
 )
 _CAPTIONED = re.compile(r"([^\W\d][\w ./#-]{1,28}:)\s+\S")
+"""Stricter than that of a list's columns, where the other records confirm a caption."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,40 +89,42 @@ def detail_drafts(page: Outline) -> Iterator[SuggestedDraft]:
         values += [_at(page, "price", price, "price")] if price else []
         values += [*_from_meta(page), *captioned]
         yield from _draft("product", values, (score + 300) * 2 if is_sold else 0.9 * score)
-    if len(values := [*heading, *stated, *captioned, *_from_meta(page)]) > 1 or title or captioned:
+    values = [*heading, *stated, *captioned, *_from_meta(page)]
+    if len(values) > 1 or title or captioned:
         yield from _draft("detail", values, score)
 
 
 def _draft(template: Template, values: Sequence[_Value], score: float) -> Iterator[SuggestedDraft]:
     first = {value.name: value for value in reversed(values)}
     chosen = [first[name] for name in dict.fromkeys(value.name for value in values) if name][:_MAX_FIELDS]
-    if chosen := sorted(chosen, key=lambda value: value.name not in ("name", "headline", "title")):
-        fields = zip(infer_fields([{value.name: "text" for value in chosen}]), chosen, strict=True)
-        yield SuggestedDraft(
-            template,
-            tuple(replace(f, type=v.type, repeated=v.repeated, rules=(Selection(v.body),)) for f, v in fields),
-            score,
-        )
+    chosen = sorted(chosen, key=lambda value: value.name not in ("name", "headline", "title"))
+    if chosen:
+        pairs = zip(infer_fields([{value.name: "text" for value in chosen}]), chosen, strict=True)
+        fields = tuple(replace(f, type=v.type, repeated=v.repeated, rules=(Selection(v.body),)) for f, v in pairs)
+        yield SuggestedDraft(template, fields, score)
 
 
 def _from_json_ld(page: Outline) -> tuple[str, list[_Value]]:
     items = [(kind, item.value) for kind, item in json_ld(page.object(TOP)) if not _SETTING.fullmatch(kind)]
     counts = Counter(kind for kind, _ in items)
     # Several of a type are the entries of a list.
-    if not (own := [(kind, data) for kind, data in items if counts[kind] <= 2 and len(data) > 2]):
+    own = [(kind, data) for kind, data in items if counts[kind] <= 2 and len(data) > 2]
+    if not own:
         return "", []
     kind, data = max(own, key=lambda item: (item[0] in ("Product", "Recipe"), len(item[1])))
     paths = dict(_PRODUCT_PATHS) if kind == "Product" else {}
     repeated = set()
     for key, value in data.items():
-        if re.fullmatch(r"[A-Za-z]\w*", key) and (name := spelled(key)) not in _UNWANTED:
+        name = snake_case(key)
+        if re.fullmatch(r"[A-Za-z]\w*", key) and name not in _UNWANTED:
             first = value[0] if isinstance(value, list) and value else value
             if not isinstance(first, dict):
                 paths[name] = key
-            elif part := next(
-                (k for k in sorted(_PART_KEYS, key=lambda k: name not in _LINKS or k != "url") if k in first), None
-            ):
-                paths.setdefault(name, f"{key}.{'text' if 'text' in first else part}")
+            else:
+                parts = ("text", "url", *_PART_KEYS) if name in _LINKS else ("text", *_PART_KEYS)
+                part = next((part for part in parts if part in first), None)
+                if part:
+                    paths.setdefault(name, f"{key}.{part}")
             if isinstance(value, list) and name not in _LINKS:
                 repeated.add(name)
     start = f"jsonld(S, {quote(kind)}, J)"
@@ -146,23 +150,17 @@ def _from_microdata(page: Outline) -> tuple[str, list[_Value]]:
                 found.setdefault(trail, []).append(node)
     values = []
     for trail, (node, *others) in sorted(found.items(), key=lambda entry: len(entry[0])):
-        name = spelled(trail[0] if trail[-1] == "name" else trail[-1])
+        name = snake_case(trail[0] if trail[-1] == "name" else trail[-1])
         attribute = next((a for a in ("content", "datetime", "src") if page.attributes[node].get(a)), None)
         attribute = "href" if page.tag[node] == "link" or (name in _LINKS and page.tag[node] == "a") else attribute
         steps = "".join(f"//*[@itemprop='{step}']" for step in trail)
         if len(trail) == 1 and any(other != trail and other[-1] == trail[0] for other in found):
             steps += f"[ancestor::*[@itemscope][1][contains(@itemtype, '/{kind}')]]"
         path = f"//*[contains(@itemtype, '/{kind}')]{steps}" + (f"/@{attribute}" if attribute else "")
-        if spelled(trail[0]) not in _UNWANTED:
+        if snake_case(trail[0]) not in _UNWANTED:
             is_link = name in _LINKS
-            values.append(
-                _Value(
-                    name,
-                    f"subelem(S, {quote(path)}, X)",
-                    "url" if is_link else "text",
-                    bool(others[1:]) and not is_link,
-                )
-            )
+            is_repeated = len(others) > 1 and not is_link
+            values.append(_Value(name, f"subelem(S, {quote(path)}, X)", "url" if is_link else "text", is_repeated))
     return (kind, values) if len(values) > 1 else ("", [])
 
 
@@ -172,11 +170,7 @@ def _meta(page: Outline, name: str) -> str:
 
 
 def _from_meta(page: Outline) -> Iterator[_Value]:
-    for name, key in (
-        ("description", "og:description"),
-        ("image", "og:image"),
-        ("published", "article:published_time"),
-    ):
+    for name, key in _META_PROPERTIES.items():
         if _meta(page, key):
             path = quote(f"//meta[@property='{key}']/@content")
             yield _Value(name, f"subelem(S, {path}, X)", "url" if name in _LINKS else "text")
@@ -194,8 +188,8 @@ def _title(page: Outline) -> int | None:
         rank = 0.5 if tag == "h1" else 0.2 if tag in HEADINGS else -0.2 * is_link
         return (echo + rank) * (0.5 + weights[node] / 2) * (weights[node] > 0) - node / len(page) / 10
 
-    holders = {page.parent[text] for text in page.texts if page.ink_size(page.parent[text]) < 200}
-    headings = (node for tag in HEADINGS for node in page.by_tag.get(tag, ()) if 0 < page.ink_size(node) < 200)
+    holders = {page.parent[text] for text in page.texts if page.text_size(page.parent[text]) < 200}
+    headings = (node for node in page.headings if 0 < page.text_size(node) < 200)
     best = max(sorted({*holders, *headings}), key=fit, default=None)
     return best if best and fit(best) > 0.25 else None
 
@@ -204,7 +198,7 @@ def _price(page: Outline, title: int | None) -> int | None:
     """The first price after the title that is not a former one, and is called a price if any is."""
     weights, found = prominence(page), []
     for node in range(title or 1, min(len(page), (title or 1) + 1500)):
-        if weights[node] == 1 and 0 < page.ink_size(node) < 30 and page.tag[node] != TEXT:
+        if weights[node] == 1 and 0 < page.text_size(node) < 30 and page.tag[node] != TEXT:
             text = page.text(node)
             if re.search(r"\d", text) and re.search(r"[^\d\s.,]", text) and is_a("price", text, page.doc.lang):
                 chain = [node, *page.ancestors(node)[:2]]
@@ -220,7 +214,7 @@ def _count_buying(page: Outline) -> int:
     return sum(
         bool(_BUYING.search(" ".join(page.text(node, key) for key in (None, "value", "alt"))))
         for node in controls
-        if page.ink_size(node) < 40
+        if page.text_size(node) < 40
     )
 
 
@@ -235,25 +229,25 @@ def _at(page: Outline, name: str, node: int, kind: str = "text") -> _Value:
 def _from_captions(page: Outline) -> Iterator[_Value]:
     """A caption that comes up again and again belongs to a list."""
     counts, weights = Counter(map(page.text, page.texts)), prominence(page)
-    openings = Counter(start[1] for text in page.texts if (start := _CAPTIONED.match(page.text(text))))
+    openings = Counter(start[1] for start in map(_CAPTIONED.match, map(page.text, page.texts)) if start)
     in_boxes = _in_fact_boxes(page)
     for caption, following in zip(page.texts, [*page.texts[1:], None], strict=False):
         text = page.text(caption)
         if counts[text] > 1 or (weights[caption] < 1 and caption not in in_boxes):
             continue
+        start = _CAPTIONED.match(text)
         is_followed = following and weights[following] >= weights[caption] and not is_caption(page, following)
         if following and is_followed and is_caption(page, caption):
-            if (node := _value_after(page, caption, following)) is not None:
+            node = _value_after(page, caption, following)
+            if node is not None:
                 trait = Trait("before", 0, Mark(TEXT, "text", value=text))
                 body = ", ".join(part.format(S="S", X="X") for part in literals(page, [(page, node)], TOP, [trait]))
-                yield _Value(spelled(text), f'{body}, X != ""')
-        elif (
-            (start := _CAPTIONED.match(text)) and openings[start[1]] == 1 and len(text) < 80 and start[1].count(" ") < 3
-        ):
+                yield _Value(snake_case(text), f'{body}, X != ""')
+        elif start and openings[start[1]] == 1 and len(text) < 80 and start[1].count(" ") < 3:
             is_prose = any(page.tag[n] in HEADINGS | {"a"} for n in page.ancestors(caption)[:2])
             if not is_prose:
                 path = mark_path(page, Mark(TEXT, "starts", value=start[1]))
-                yield _Value(spelled(start[1]), f'subelem(S, {path}, E), subtext(E, re(":\\s*(.+)"), X)')
+                yield _Value(snake_case(start[1]), f'subelem(S, {path}, E), subtext(E, re(":\\s*(.+)"), X)')
 
 
 def _in_fact_boxes(page: Outline) -> set[int]:
@@ -278,9 +272,7 @@ def _value_after(page: Outline, caption: int, text: int) -> int | None:
     chain = [text, *(node for node in page.ancestors(text) if node > caption)]
     is_near = len(chain) <= 5 and page.depth[caption] - page.depth[page.parent[chain[-1]]] <= 5
     has_control = any(page.tag[n] in ("input", "select", "textarea") for n in range(caption, text))
-    fitting = [node for node in chain if page.ink_size(node) <= 400 and page.tag[node] not in ("tr", "table", "tbody")]
-    return (
-        fitting[-1]
-        if fitting and is_near and not has_control and any(map(str.isalnum, page.text(fitting[-1])))
-        else None
-    )
+    fitting = [node for node in chain if page.text_size(node) <= 400 and page.tag[node] not in ("tr", "table", "tbody")]
+    if not fitting or not is_near or has_control:
+        return None
+    return fitting[-1] if any(map(str.isalnum, page.text(fitting[-1]))) else None

@@ -3,30 +3,27 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from math import sqrt
 from statistics import fmean, median
 
-from elog.induction.learner.alignment import Labels, infer_fields
-from elog.induction.learner.learner import mark_data
+from elog.induction.learner.labels import Labels, infer_fields, mark_data
 from elog.induction.learner.records import Listing, frame_nodes
 from elog.induction.learner.structure import Structure
-from elog.induction.recovery.nodes import longest, roles
-from elog.induction.rules.marks import HEADINGS
+from elog.induction.rules.captions import is_caption
 from elog.induction.rules.occurrences import Wanted
-from elog.induction.rules.outline import TEXT, Outline
-from elog.induction.rules.proposals import item_of
+from elog.induction.rules.outline import HEADINGS, TEXT, Outline
 from elog.induction.rules.readings import spread
+from elog.induction.rules.repeats import item_of, longest, roles
 from elog.induction.rules.search import Bag, Region
 from elog.induction.templates.columns import MAX_FIELDS, ListColumn, columns_of, named_columns, substance
-from elog.induction.templates.drafts import SuggestedDraft, distinct, is_caption
+from elog.induction.templates.drafts import SuggestedDraft, distinct
 from elog.induction.templates.surroundings import is_accessory, prominence
 from elog.wrappers.ocer.learned import Link
 
 Run = tuple[int, ...]
 """A record: one element, or siblings in a row."""
-
 _EXAMINED = 60
 _SAMPLE = 40
 _SAMPLE_NODES = 8000
@@ -36,23 +33,18 @@ _OPENERS = HEADINGS | {"dt"}
 _PARTS_OF_ROWS = frozenset({"th", "option", "thead"})
 
 
-@dataclass(frozen=True, slots=True)
-class _Listing:
-    records: tuple[Run, ...]
-    merit: float
-
-
 def list_drafts(page: Outline) -> Iterator[SuggestedDraft]:
-    """For the best lists that do not overlap."""
-    rough = sorted(_cuts(page), key=lambda records: -_promise(page, records))[:_EXAMINED]
-    listings = sorted((_Listing(records, merit(page, records)) for records in rough), key=lambda one: -one.merit)
+    """Drafts for the best lists that do not overlap."""
+    rough = sorted(_cuts(page), key=lambda records: -_estimate(page, records))[:_EXAMINED]
+    ranked = sorted(((merit(page, records), records) for records in rough), key=lambda entry: -entry[0])
     taken: set[int] = set()
     offered = 0
-    for listing in listings[:20]:
-        texts = {text for record in listing.records for node in record for text in page.texts_in(node)}
-        if offered == _OFFERED or listing.merit <= 0.15 * listings[0].merit:
+    for score, records in ranked[:20]:
+        if offered == _OFFERED or score <= 0.15 * ranked[0][0]:
             return
-        if 2 * len(texts & taken) <= len(texts) and (draft := _draft(page, listing)):
+        texts = {text for record in records for node in record for text in page.texts_in(node)}
+        draft = _draft(page, records, score) if 2 * len(texts & taken) <= len(texts) else None
+        if draft:
             taken |= texts
             offered += 1
             yield draft
@@ -61,7 +53,7 @@ def list_drafts(page: Outline) -> Iterator[SuggestedDraft]:
 def _cuts(page: Outline) -> set[tuple[Run, ...]]:
     """Nodes of one role mark one record each, which reaches as far as it can without taking in another's mark."""
     found: set[tuple[Run, ...]] = set()
-    marks = {*roles(page, None, regional=True), *roles(page, "href", regional=True)}
+    marks = {*roles(page, None, True), *roles(page, "href", True)}
     shown = ([node for node in group if not page.hidden[node]] for group in longest(marks))
     for items in {tuple(item_of(page, node, group) for node in group) for group in shown if len(group) > 1}:
         if page.tag[items[0]] not in _PARTS_OF_ROWS:
@@ -83,15 +75,15 @@ def _runs(page: Outline, items: Sequence[int]) -> tuple[Run, ...]:
     return tuple(tuple(run[:usual] if last or usual == 1 else run) for run, last in zip(runs, is_last, strict=True))
 
 
-def _promise(page: Outline, records: Sequence[Run]) -> float:
+def _estimate(page: Outline, records: Sequence[Run]) -> float:
     """A quick estimate of the merit."""
     sample = spread(records, _OVERLAID)
-    size = median(sum(map(page.ink_size, record)) for record in sample)
+    size = median(sum(map(page.text_size, record)) for record in sample)
     pieces = median(page.texts_before[page.end[record[-1]]] - page.texts_before[record[0]] for record in sample)
-    return len(records) * sqrt(min(size, 600) * min(pieces, 8)) * _standing(page, sample)
+    return len(records) * sqrt(min(size, 600) * min(pieces, 8)) * _mean_prominence(page, sample)
 
 
-def _standing(page: Outline, records: Sequence[Run]) -> float:
+def _mean_prominence(page: Outline, records: Sequence[Run]) -> float:
     weights = prominence(page)
     return fmean(weights[record[0]] for record in records)
 
@@ -102,29 +94,31 @@ def merit(page: Outline, records: Sequence[Run]) -> float:
     size = sum(page.end[record[-1]] - record[0] for record in sample)
     sample = spread(sample, max(6, len(sample) * _SAMPLE_NODES // size))
     columns = columns_of(page, sample)
-    if not (texts := [column for column in columns if not column.attribute]):
+    texts = [column for column in columns if not column.attribute]
+    if not texts:
         return 0.0
     score = substance(page, columns, len(sample)) * len(records) / len(sample)
-    # A few big blocks are a page's layout, or rows of a grid, sooner than its records.
+    # A few big blocks are a page's layout, or rows of a grid, rather than its records.
     score *= (1 - 1 / len(records)) ** 2 * min(1.0, MAX_FIELDS / len(texts))
     links = [column for column in columns if column.attribute == "href"]
-    if len(texts) == 1:
-        # Bare links are a menu, unless they lead to pages of one kind.
-        is_short = fmean(map(len, texts[0].texts)) < 25
-        score *= 0.25 if not links else 0.8 if _kind_of_links(links[0]) else 0.15 if is_short else 0.5
-    if len(links) > 1 and len(kinds := {(page.tag_path[c.firsts[0]], _kind_of_links(c)) for c in links}) == 1:
-        score /= len(links) if kinds.pop()[1] else 1  # several records side by side
+    # Bare links are a menu, unless they lead to pages of one kind.
+    if len(texts) == 1 and not links:
+        score *= 0.25
+    elif len(texts) == 1:
+        as_menu = 0.15 if fmean(map(len, texts[0].texts)) < 25 else 0.5
+        score *= 0.8 if _kind_of_links(links[0]) else as_menu
+    if len(links) > 1:
+        kinds = {(page.tag_path[link.firsts[0]], _kind_of_links(link)) for link in links}
+        if len(kinds) == 1 and kinds.pop()[1]:
+            score /= len(links)  # several records side by side
     is_brief = len(texts) <= 2 and fmean(map(len, texts[-1].texts)) < 40
-    if is_brief and 2 * sum(is_caption(page, text) for text in _openings(page, sample)) > len(sample):
+    openings = (text for record in sample for text in page.texts_in(record[0])[:1])
+    if is_brief and 2 * sum(is_caption(page, text) for text in openings) > len(sample):
         score *= 0.2  # the properties of one item
     first, *rest = (page.tag[node] for node in records[0])
     if first == TEXT or (first not in _OPENERS and _OPENERS.intersection(rest)):
         score *= 0.8  # cut in the wrong place, with the start of the next record
-    return score * _standing(page, records) * _likeness(page, sample) * _closeness(page, records)
-
-
-def _openings(page: Outline, records: Sequence[Run]) -> list[int]:
-    return [text for record in records for text in page.texts_in(record[0])[:1]]
+    return score * _mean_prominence(page, records) * _likeness(page, sample) * _closeness(page, records)
 
 
 def _kind_of_links(column: ListColumn) -> str:
@@ -135,7 +129,7 @@ def _kind_of_links(column: ListColumn) -> str:
 
 
 def _likeness(page: Outline, records: Sequence[Run]) -> float:
-    """From 0 to 1: how far the records are built alike."""
+    """From 0 to 1: how far the records are built alike. None is known to be right, so the majority is the model."""
     shapes = [{page.tag_path[n] for n in range(r[0], min(page.end[r[-1]], r[0] + 300))} for r in records]
     if len({page.depth[record[0]] for record in records}) > 2:  # unclosed tags nest each record deeper
         shapes = [{hash(page.tag[n]) for n in range(r[0], min(page.end[r[-1]], r[0] + 300))} for r in records]
@@ -146,26 +140,27 @@ def _likeness(page: Outline, records: Sequence[Run]) -> float:
 
 def _closeness(page: Outline, records: Sequence[Run]) -> float:
     """From 0 to 1: how little other text lies between the records."""
-    own = sum(page.ink_size(node) for record in records for node in record)
-    return sqrt(own / max(1, page.ink_at(page.end[records[-1][-1]]) - page.ink_at(records[0][0])))
+    own = sum(page.text_size(node) for record in records for node in record)
+    return sqrt(own / max(1, page.text_offset(page.end[records[-1][-1]]) - page.text_offset(records[0][0])))
 
 
-def _draft(page: Outline, listing: _Listing) -> SuggestedDraft | None:
+def _draft(page: Outline, records: Sequence[Run], score: float) -> SuggestedDraft | None:
     """The fields come from a sample of the records. The rule for the records themselves must pick them all."""
-    overlaid = spread(range(len(listing.records)), _OVERLAID)
-    named = named_columns(page, columns_of(page, [listing.records[index] for index in overlaid]), len(overlaid))
+    overlaid = spread(range(len(records)), _OVERLAID)
+    named = named_columns(page, columns_of(page, [records[index] for index in overlaid]), len(overlaid))
     if not named:
         return None
     mark_data(page, [Wanted(text) for column in named.values() if not column.attribute for text in column.texts])
     shown = {overlaid[number]: _labels(named, number) for number in spread(range(len(overlaid)), _SAMPLE)}
-    labels = [shown.get(index) for index in range(len(listing.records))]
+    labels = [shown.get(index) for index in range(len(records))]
     known = [own for own in labels if own]
     (field,) = infer_fields([{distinct([*named, "item"])[-1]: known}])
-    bags = [(Bag(0, _stand_ins(page, record)), own) for record, own in zip(listing.records, labels, strict=True)]
-    if not (framing := frame_nodes(field, [Listing(Region.within(page), known, False)], bags)):
+    bags = [(Bag(0, _record_nodes(page, record)), own) for record, own in zip(records, labels, strict=True)]
+    framing = frame_nodes(field, [Listing(Region.within(page), known, False)], bags)
+    if not framing:
         return None
     # A field lies in its record's first node or after it, so the learner need look nowhere else.
-    links: tuple[Link, ...] = ("within", "after") if any(record[1:] for record in listing.records) else ("within",)
+    links: tuple[Link, ...] = ("within", "after") if any(record[1:] for record in records) else ("within",)
     kept = set(spread(range(len(framing.settings)), _OVERLAID))
     settings = [
         replace(setting, regions={link: setting.regions[link] for link in links})
@@ -178,8 +173,8 @@ def _draft(page: Outline, listing: _Listing) -> SuggestedDraft | None:
         if one.rules
     )
     field = replace(field, fields=inner, rules=framing.solution.rules)
-    is_extra = is_accessory(page, listing.records[0][0])
-    return SuggestedDraft("list", (field,), listing.merit, len(listing.records), is_extra) if inner else None
+    is_extra = is_accessory(page, records[0][0])
+    return SuggestedDraft("list", (field,), score, len(records), is_extra) if inner else None
 
 
 def _labels(columns: Mapping[str, ListColumn], record: int) -> Labels:
@@ -187,7 +182,7 @@ def _labels(columns: Mapping[str, ListColumn], record: int) -> Labels:
     return {name: list(own) if columns[name].is_repeated else next(iter(own), None) for name, own in values.items()}
 
 
-def _stand_ins(page: Outline, record: Run) -> tuple[int, ...]:
+def _record_nodes(page: Outline, record: Run) -> tuple[int, ...]:
     """Its first node, and the elements that fill that one; the innermost first."""
     chain = [record[0]]
     while len(inner := page.children[chain[-1]]) == 1 and page.tag[inner[0]] not in (TEXT, "a"):

@@ -2,8 +2,7 @@
 
 import re
 
-from elog.induction.rules.marks import HEADINGS
-from elog.induction.rules.outline import Outline
+from elog.induction.rules.outline import Outline, cached_per_page
 
 _TAGS = {"nav": 0.05, "footer": 0.05, "aside": 0.2, "header": 0.3, "dialog": 0.1, "menu": 0.1, "label": 0.2}
 _CONTROLS = frozenset({"select", "datalist", "textarea", "button", "head"})
@@ -21,14 +20,13 @@ _FOOT = re.compile(r"(?<![a-z])(?:foot(?:er)?|filter|facet|refine\w*|modal|popup
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
 
 
+@cached_per_page
 def prominence(page: Outline) -> list[float]:
     """For each node: 1 in the content, and nearer to 0 the more surely it lies outside."""
-    if prominence not in page.cache:
-        page.cache[prominence] = weights = [1.0] * len(page)
-        for node in range(1, len(page)):
-            weights[node] = min(weights[page.parent[node]], _own(page, node))
-    found: list[float] = page.cache[prominence]
-    return found
+    weights = [1.0] * len(page)
+    for node in range(1, len(page)):
+        weights[node] = min(weights[page.parent[node]], _own(page, node))
+    return weights
 
 
 def _own(page: Outline, node: int) -> float:
@@ -38,15 +36,16 @@ def _own(page: Outline, node: int) -> float:
     if not attributes and tag not in _TAGS:
         return 1.0
     # An unclosed menu, or a frame called `has-sidebar`, holds the content too.
-    if page.ink_size(node) > 0.6 * len(page.ink) or _holds_main(page, node):
+    if page.text_size(node) > 0.6 * len(page.visible_text) or any(
+        page.holds(node, n) for n in page.by_tag.get("main", ())
+    ):
         return 1.0
     if attributes.get("role") in _ROLES:
         return 0.05
+    if tag in ("header", "footer") and any(page.tag[n] in ("article", "li") for n in page.ancestors(node)):
+        return 1.0  # an item's own
     if tag in _TAGS:
-        is_an_items = tag in ("header", "footer") and any(
-            page.tag[n] in ("article", "li") for n in page.ancestors(node)
-        )
-        return 1.0 if is_an_items else _TAGS[tag]
+        return _TAGS[tag]
     return 0.15 if _NAMES.search(_names(page, node)) else 1.0
 
 
@@ -57,8 +56,7 @@ def _names(page: Outline, node: int) -> str:
 def is_accessory(page: Outline, record: int) -> bool:
     """By the names around a list's first record, or the heading above it: reviews, related items and the like."""
     around = [node for node in (record, *page.ancestors(record)[:5]) if page.tag[node] not in ("body", "html")]
-    headings = (node for tag in HEADINGS for node in page.by_tag.get(tag, ()) if page.end[node] <= record)
-    heading = max(headings, default=None)
+    heading = max((node for node in page.headings if page.end[node] <= record), default=None)
     said = [page.text(heading).lower()] if heading and page.tag[heading] != "h1" else []
     return any(map(_ACCESSORY.search, [*said, *(_names(page, node) for node in around)]))
 
@@ -68,7 +66,3 @@ def is_beside(page: Outline, node: int) -> bool:
     above = page.ancestors(node)
     is_apart = any(page.tag[n] in ("footer", "header", "label") or _FOOT.search(_names(page, n)) for n in above[:-2])
     return 0.15 <= prominence(page)[node] < 1 and not is_apart
-
-
-def _holds_main(page: Outline, node: int) -> bool:
-    return any(page.holds(node, main) for main in page.by_tag.get("main", ()))

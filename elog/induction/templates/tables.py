@@ -7,9 +7,11 @@ from elog.engine.dom.objects import Element
 from elog.engine.dom.tables import Grid
 from elog.engine.syntax.printer import quote
 from elog.errors import LimitError
-from elog.induction.learner.alignment import infer_fields
+from elog.induction.learner.labels import infer_fields
+from elog.induction.rules.marks import snake_case
 from elog.induction.rules.outline import Outline
-from elog.induction.templates.drafts import SuggestedDraft, distinct, spelled
+from elog.induction.rules.selectors import braced
+from elog.induction.templates.drafts import SuggestedDraft, distinct
 from elog.induction.templates.lists import merit
 from elog.limits import Limits
 from elog.wrappers.ocer.learned import Selection
@@ -23,12 +25,13 @@ def table_drafts(page: Outline) -> Iterator[SuggestedDraft]:
     """Tables with equal headers are one, as those of a list that is split by month."""
     kinds: dict[tuple[str, ...], dict[int, Grid]] = {}
     for table in page.by_tag.get("table", ()):
-        if not page.hidden[table] and (grid := _grid(page, table)):
+        grid = None if page.hidden[table] else _grid(page, table)
+        if grid:
             kinds.setdefault(tuple(" ".join(own) for own in grid.column_headers), {})[table] = grid
     scored = [(_merit(page, list(grids.values())), grids) for grids in kinds.values()]
     for score, grids in sorted(scored, key=lambda entry: -entry[0])[:_OFFERED]:
         if score:
-            yield from _draft(page, grids, score)
+            yield _draft(page, grids, score)
 
 
 def _grid(page: Outline, table: int) -> Grid | None:
@@ -38,18 +41,12 @@ def _grid(page: Outline, table: int) -> Grid | None:
     except LimitError:
         return None
     headers = {text for own in grid.column_headers for text in own if text}
-    if (
-        len({own[-1] for own in grid.column_headers if own} - {""}) < 2
-        or not (rows := _rows(grid))
-        or any(len(text) > 80 for text in headers)
-    ):
+    names = {own[-1] for own in grid.column_headers if own} - {""}
+    rows = _rows(grid)
+    if len(names) < 2 or not rows or any(len(text) > 80 for text in headers):
         return None
     top = [page.number[cell.node] for cell in grid.cells[grid.header_rows[-1]] if cell and cell.text]
-    if (
-        any(page.tag[cell] == "th" for cell in top) or page.tag[page.parent[page.parent[top[0]]]] == "thead"
-        if top
-        else False
-    ):
+    if top and (any(page.tag[cell] == "th" for cell in top) or page.tag[page.parent[page.parent[top[0]]]] == "thead"):
         return grid
     # Without `th`, a first row is a header only if it has no figures and is set off from the rows below.
     below = [page.number[cell.node] for cell in grid.cells[rows[len(rows) // 2]] if cell]
@@ -75,13 +72,13 @@ def _merit(page: Outline, grids: Sequence[Grid]) -> float:
     return _HEADED * merit(page, rows) if len(rows) > 1 else 0.1
 
 
-def _draft(page: Outline, grids: dict[int, Grid], score: float) -> Iterator[SuggestedDraft]:
+def _draft(page: Outline, grids: dict[int, Grid], score: float) -> SuggestedDraft:
     first = next(iter(grids.values()))
     lines = [grid.cells[number] for grid in grids.values() for number in _rows(grid)]
     wanted: list[tuple[str, str, str]] = []
     for index, headers in enumerate(first.column_headers):
-        cells = [page.number[cell.node] for line in lines if index < len(line) and (cell := line[index])]
-        name = spelled(" ".join(headers[-2:])) or spelled(f"column {' '.join(headers) or index + 1}")
+        cells = [page.number[cell.node] for line in lines for cell in line[index : index + 1] if cell]
+        name = snake_case(" ".join(headers[-2:])) or snake_case(f"column {' '.join(headers) or index + 1}")
         place = _place(first.column_headers, index)
         wanted.append((name, "text", f'{place.format(X="X")}, X != ""'))
         for suffix, tag, attribute in (("link", "a", "href"), ("image", "img", "src")):
@@ -95,21 +92,20 @@ def _draft(page: Outline, grids: dict[int, Grid], score: float) -> Iterator[Sugg
     inner = [
         replace(f, type=kind, rules=(Selection(body),)) for f, (_, kind, body) in zip(field.fields, wanted, strict=True)
     ]
-    body = _row_body(
-        first.column_headers, lines, has_banners=any(len(_rows(g)) < len(g.data_rows) for g in grids.values())
-    )
-    yield SuggestedDraft("table", (replace(field, fields=tuple(inner), rules=(Selection(body),)),), score, len(lines))
+    has_banners = any(len(_rows(grid)) < len(grid.data_rows) for grid in grids.values())
+    body = _row_body(first.column_headers, lines, has_banners)
+    return SuggestedDraft("table", (replace(field, fields=tuple(inner), rules=(Selection(body),)),), score, len(lines))
 
 
 def _row_body(headers: Sequence[Sequence[str]], lines: Sequence[Sequence[Element | None]], has_banners: bool) -> str:
-    """A table is known by the headers of its two fullest columns, wherever it stands on a page."""
+    """A table is known by the headers of its two fullest columns, wherever it is on a page."""
     fills = {
         own[-1]: sum(bool(cell and cell.text) for line in lines for cell in line[index : index + 1])
         for index, own in enumerate(headers)
         if own and own[-1]
     }
     first, second = (quote(header) for header in sorted(fills, key=lambda header: -fills[header])[:2])
-    is_filled = ', contains(X, "*[normalize-space()][2]")' * has_banners
+    is_filled = ', contains(X, "*[normalize-space()][2]")' if has_banners else ""
     return f'subelem(S, "//table", T), datarow(T, X), column(X, {first}, _), column(X, {second}, _){is_filled}'
 
 
@@ -118,8 +114,7 @@ def _place(headers: Sequence[Sequence[str]], index: int) -> str:
     own = headers[index]
     for needed in (own[-1:], own):
         if all(needed) and needed and sum(set(needed) <= set(other) for other in headers) == 1:
-            quoted = (quote(text).replace("{", "{{").replace("}", "}}") for text in needed)
-            return ", ".join(f"column(S, {text}, {{X}})" for text in quoted)
+            return ", ".join(f"column(S, {braced(quote(text))}, {{X}})" for text in needed)
     return f'subelem(S, "*[{index + 1}]", {{X}})'
 
 

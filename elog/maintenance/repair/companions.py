@@ -107,7 +107,7 @@ def teach(written: Wrapper, samples: Sequence[Sample]) -> CompanionLabels:
 
 def not_on_pages(samples: Sequence[Sample], values: Sequence[Keys]) -> list[Keys]:
     """Those of these fields that the learner would reject."""
-    from elog.induction.learner.alignment import infer_fields, settle_types
+    from elog.induction.learner.labels import infer_fields, settle_types
     from elog.induction.learner.learner import outline_of_sample
 
     pages, unseen = list(map(outline_of_sample, samples)), []

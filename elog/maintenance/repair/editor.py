@@ -103,7 +103,7 @@ def _strays(version: Version, keys: Keys) -> int:
             for labels, (path, _) in zip(as_list(parent.labels[keys[-1]]), places, strict=False):
                 held = squash(text_of(run.records.instances[path]))
                 wanted = (squash(str(value)) for inner in texts for value in column(labels, inner))
-                count += sum(text not in held and text in exhibit.page.ink for text in wanted)
+                count += sum(text not in held and text in exhibit.page.visible_text for text in wanted)
     return count
 
 

@@ -15,13 +15,12 @@ from elog.engine.model import Field
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse
 from elog.engine.syntax.printer import show
-from elog.induction.learner.alignment import spots_of, values_of
+from elog.induction.learner.labels import locations_of, values_of
 from elog.induction.learner.records import Setting
 from elog.induction.learner.structure import Structure
-from elog.induction.rules.marks import caption_price, marks_of
-from elog.induction.rules.occurrences import ValueLocation, object_at
+from elog.induction.rules.marks import caption_fragility, marks_of
+from elog.induction.rules.occurrences import ValueLocation, json_sources, object_at
 from elog.induction.rules.outline import TEXT, TOP, Outline
-from elog.induction.rules.proposals import json_sources
 from elog.induction.rules.search import Region
 from elog.maintenance.companions import LEARNED_TYPES, grounds, read_as
 from elog.maintenance.repair.splices import Splice, at_end, beside, edited, instead_of, replacing, spliced, with_body
@@ -58,7 +57,7 @@ class Generator:
             for setting in self._settings:
                 region = setting.regions["within"]
                 for value in values_of(self._shape, setting.labels or {})[:2]:
-                    found += [(region, spot.node) for spot in spots_of(region, value)[:3]]
+                    found += [(region, spot.node) for spot in locations_of(region, value)[:3]]
                 if len(found) >= _MAX_SPOTS:
                     break
         return found
@@ -99,7 +98,7 @@ class Generator:
 def _short_spots(exhibit: LabelledPage, *, whole: bool) -> Iterator[ValueLocation]:
     page = exhibit.page
     for node in range(1, len(page)):
-        if page.tag[node] != TEXT and page.ink_size(node) and (whole or page.ink_size(node) < _MAX_SPELLING):
+        if page.tag[node] != TEXT and page.text_size(node) and (whole or page.text_size(node) < _MAX_SPELLING):
             yield ValueLocation(node)
         yield from (ValueLocation(node, name) for name in ("content", "href", "src") if name in page.attributes[node])
 
@@ -159,7 +158,7 @@ class NameChanges:
 
     def rephrasings(self, pattern: str) -> Iterator[tuple[str, bool]]:
         """Of a regular expression, with the words that now stand beside the values."""
-        texts = [page.text(node) for page, node in self._spots if page.ink_size(node) < _REACH]
+        texts = [page.text(node) for page, node in self._spots if page.text_size(node) < _REACH]
         phrases = dict.fromkeys(phrase for text in texts for phrase in _PHRASE.findall(text))
         for piece in dict.fromkeys(_PHRASE.findall(pattern)):
             yield from ((pattern.replace(piece, new), False) for new in [*phrases, *self._near("name", pattern)])
@@ -184,7 +183,7 @@ class NameChanges:
 def _sturdy_names(page: Outline, node: int) -> Iterator[tuple[str, str, float]]:
     """A name that a build tool made, or that only sets the look, would soon break the rule again."""
     if page.tag[node] == TEXT:
-        if not page.hidden[node] and (caption := caption_price(page, node)) and caption.base < 2:
+        if not page.hidden[node] and (caption := caption_fragility(page, node)) and caption.base < 2:
             yield "name", page.text(node), caption.base
         return
     for mark, price in marks_of(page, node):

@@ -13,7 +13,7 @@ from elog.frontends.checker import check_source
 from elog.frontends.cli import main
 from elog.induction.rules.outline import outline_of
 from elog.induction.rules.proposals import document_of
-from elog.induction.templates.drafts import SuggestedDraft, tried
+from elog.induction.templates.drafts import SuggestedDraft, try_draft
 from elog.wrappers.ocer.learned import LearnedField, Selection
 from tests.support import REPO
 
@@ -69,7 +69,7 @@ def test_a_block_that_is_built_like_the_records_but_has_no_field_is_none_of_them
 
     page = "<div>Sort by</div><div><h3>Lamp</h3><i>red</i></div><div><h3>Saw</h3></div>"
     item = every("//div", "item", type=None, repeated=True, fields=(every("i", "colour"), every("h3", "title")))
-    _, suggestion = tried(SuggestedDraft("list", (item,), 1.0, 3), outline_of(document_of(page)))
+    _, suggestion = try_draft(SuggestedDraft("list", (item,), 1.0, 3), outline_of(document_of(page)))
     assert data(suggestion, page)["item"] == [{"colour": "red", "title": "Lamp"}, {"colour": None, "title": "Saw"}]
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import elog
 from elog.engine.runtime import evaluation
 from elog.engine.values.features import FEATURES, SEMANTIC, SYNTACTIC, feature
-from elog.induction.learner.classifier import train
+from elog.induction.learner.learner import train
 from elog.wrappers.ocer.learned import classify
 from tests.support import data, errors, problems, values
 

@@ -14,7 +14,7 @@ from elog.frontends.repl.draft import Draft
 from elog.frontends.repl.screen import styled
 from elog.frontends.repl.session import name_of
 from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of
-from elog.induction.rules.occurrences import Wanted, not_found, part_spots, whole_spots
+from elog.induction.rules.occurrences import Wanted, not_found, partial_locations, whole_locations
 from elog.induction.rules.outline import outline_of
 from elog.induction.rules.proposals import propose
 from elog.induction.rules.search import Region
@@ -99,7 +99,7 @@ def label(shell: "Shell", argument: str) -> None:
         shell.labels[opened.path] = opened.page, pairs
         region = Region.within(outline_of(document))
         # A date or a link may be labelled in its output form, which only learning can tell.
-        if value and not (whole_spots(region, Wanted(value)) or part_spots(region, Wanted(value))):
+        if value and not (whole_locations(region, Wanted(value)) or partial_locations(region, Wanted(value))):
             shell.screen.warn(f"{not_found(region.page, value)}; `:label {name}=` takes it back")
     shell.screen.say(to_json(labels_from_pairs(pairs)))
 
