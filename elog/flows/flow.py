@@ -18,8 +18,9 @@ from elog.io.browser.traffic import Traffic, is_secret_name
 from elog.io.client import Client
 from elog.io.http.urls import parse_url
 from elog.io.web import LazyClient, PageLoader, Pages
+from elog.wrappers.extraction import Options
 from elog.wrappers.result import Result
-from elog.wrappers.wrapper import Options, Wrapper, build
+from elog.wrappers.wrapper import Wrapper, build
 
 _SHARED = ("registry", "parser", "limits")
 
@@ -40,8 +41,7 @@ class Flow(Wrapper):
 
     def __init__(self, bundle: FlowBundle, options: Options, stepper: Stepper | None = None) -> None:
         declarations = "\n".join(parameter.declaration for parameter in bundle.parameters)
-        declared = build(Source(bundle.script.source.name, declarations), options)
-        super().__init__(declared.extractor, declared.options)
+        super().__init__(build(Source(bundle.script.source.name, declarations), options).extractor)
         self.bundle, self.model, self.start_url = bundle, bundle.model, bundle.url
         self._stepper = stepper
         # The declared defaults only stand in for Python's own.
@@ -55,7 +55,7 @@ class Flow(Wrapper):
         values = self.extractor.program.directives.bind_params(given)
         return {p.name: p.type(values[p.name]) for p in self.bundle.parameters if p.name in given}
 
-    def _extract(
+    def run(
         self, page: RawPage | Tree, source: str | None, params: Mapping[str, object], load: PageLoader, recover: bool
     ) -> Result:
         return self.error_result(InputError("a flow starts at a URL, not at a saved page"), source)

@@ -31,7 +31,7 @@ from elog.terminal import printable
 from elog.wrappers.extraction import Extractor
 from elog.wrappers.output.rows import ShapeNode, resolve
 from elog.wrappers.output.serialization import to_json
-from elog.wrappers.result import Result, Status
+from elog.wrappers.result import Result
 
 if TYPE_CHECKING:
     from playwright.async_api import Frame, JSHandle, Page
@@ -188,12 +188,14 @@ class FlowRun:
             failure = self._failure(FlowError(f"the flow exits with: {stop.code}"), stop) if stop.code else None
         except Exception as error:
             failure = self._failure(error, error)
-        found = [*filter(None, [failure]), *self.output.problems(is_complete=failure is None)]
-        problems = tuple(replace(problem, message=self.hide(problem.message)) for problem in found)
-        status: Status = "error" if failure else "failure" if problems else "success"
-        result = Result(self.bundle.model, self.output.data(), status, problems, source)
+        errors = self._without_secrets([failure] if failure else [])
+        violations = self._without_secrets(self.output.problems(is_complete=failure is None))
+        result = Result(self.bundle.model, self.output.data(), source, errors, violations)
         result.recovered = self.has_recovered
         return result
+
+    def _without_secrets(self, problems: list[Problem]) -> list[Problem]:
+        return [replace(problem, message=self.hide(problem.message)) for problem in problems]
 
     @contextmanager
     def acting(self, page: "Finder", target: object) -> Iterator[None]:

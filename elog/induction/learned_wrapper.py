@@ -1,19 +1,20 @@
 """A wrapper that was learned from samples."""
 
 import os
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from elog.engine.runtime.records import Problem
 from elog.io.inputs.files import write_whole
-from elog.wrappers.extraction import Extraction
+from elog.wrappers.extraction import Extraction, Options
 from elog.wrappers.files import compiled_source
 from elog.wrappers.ocer.file import dump
 from elog.wrappers.ocer.learned import Learned, filled_patterns, keyed
 from elog.wrappers.ocer.program import to_elog
-from elog.wrappers.result import Evidence, Result, Status
-from elog.wrappers.wrapper import Options, Wrapper, build
+from elog.wrappers.result import Evidence, Result
+from elog.wrappers.wrapper import Wrapper, build
 
 if TYPE_CHECKING:
     from elog.induction.recovery.driver import Recoverer
@@ -23,14 +24,16 @@ class LearnedWrapper(Wrapper):
     """From `elog.learn`, or from `elog.load` of an `.ocer` file."""
 
     def __init__(self, learned: Learned, name: str, options: Options) -> None:
-        compiled = build(compiled_source(learned, name), options)
-        super().__init__(compiled.extractor, compiled.options)
+        super().__init__(build(compiled_source(learned, name), options).extractor)
         self.learned, self._name = learned, name
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LearnedWrapper, (self.learned, self._name, self.options)
 
-    def _reviewed(self, result: Result, extraction: Extraction, recover: bool) -> Result:
+    def result_of(
+        self, extraction: Extraction, source: str | None, replay: Callable[[], Extraction], recover: bool
+    ) -> Result:
+        result = super().result_of(extraction, source, replay, recover)
         fields = dict(keyed(self.learned.fields))
         recovered = self._recoverer.review(extraction) if recover and self.learned.samples else None
         if recovered is None:
@@ -39,10 +42,10 @@ class LearnedWrapper(Wrapper):
             result.evidence = {key: Evidence((field.view,), field.confidence) for key, field in found}
             return result
         keys, records = {field.pattern: key for key, field in fields.items()}, recovered.extraction.records
-        problems = [Problem("unsure", keys.get(pattern or ""), message) for pattern, message in recovered.uncertainties]
-        problems = [*(p for p in result.problems if problems and p.code == "rejected"), *problems, *records.problems]
-        status: Status = "error" if recovered.uncertainties else "failure" if problems else "success"
-        result = Result(self.model, records.data, status, tuple(problems), result.source, partial(self._again, result))
+        errors = [Problem("unsure", keys.get(pattern or ""), message) for pattern, message in recovered.uncertainties]
+        if errors:
+            errors = [*(problem for problem in result.problems if problem.code == "rejected"), *errors]
+        result = Result(self.model, records.data, source, errors, records.problems, partial(self._again, result))
         result.recovered = True
         support = ((key, recovered.support.get(field.pattern)) for key, field in fields.items() if field.type)
         result.evidence = {key: Evidence(*own) for key, own in support if own}

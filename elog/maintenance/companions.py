@@ -4,7 +4,7 @@ import copy
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,6 @@ from elog.engine.builtins.types import as_inferred
 from elog.engine.columns import (
     Data,
     Keys,
-    as_list,
     column,
     dotted,
     fields_of,
@@ -29,19 +28,19 @@ from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.program import Program
 from elog.engine.context import Context, entered
 from elog.engine.model import Field, Model
-from elog.engine.runtime.records import MAX_PROBLEMS, Problem, check_cardinality, check_constraints
+from elog.engine.runtime.records import MAX_PROBLEMS, Problem, violations
 from elog.engine.syntax import ast
 from elog.errors import ElogError, InputError
 from elog.induction.learned_wrapper import LearnedWrapper
 from elog.induction.recovery.doubts import TextProfile
 from elog.induction.rules.readings import spread
 from elog.io.inputs.files import read_text
-from elog.wrappers.extraction import Extraction
+from elog.wrappers.extraction import Extraction, Options
 from elog.wrappers.ocer.file import dump, parse
 from elog.wrappers.ocer.learned import Learned, LearnedField
 from elog.wrappers.output.serialization import to_json
-from elog.wrappers.result import Result, Status
-from elog.wrappers.wrapper import Options, Wrapper
+from elog.wrappers.result import Result
+from elog.wrappers.wrapper import Wrapper
 
 # What a pattern's rules rest on, as the source states it.
 
@@ -133,19 +132,6 @@ class Retyped:
         return self._guess.trace().records.instances
 
 
-def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
-    """Of cardinalities and constraints."""
-    for keys, field in fields_of(fields):
-        for above, record in located(data, keys[:-1]):
-            value = record.get(field.key)
-            count = len(as_list(value)) if field.repeats else int(value is not None)
-            if wrong := check_cardinality(field, count):
-                yield Problem(wrong[0], f"{above}.{field.key}" if above else field.key, wrong[1])
-            for path, item in located_in(record, field.key, above) if field.type not in (None, "json") else ():
-                if wrong_value := check_constraints(field, item):
-                    yield Problem("constraint", path, wrong_value)
-
-
 # A loaded companion, and what it makes of a page.
 
 
@@ -214,9 +200,8 @@ class Companion:
         doubts = [*guess.doubts, *self.disagreements(scan, guess, odd), *lost]
         unread = {problem.field for problem in guess.unread}
         broken = [*guess.unread, *(p for p in violations(self.model.fields, data) if p.field not in unread)]
-        status: Status = "error" if doubts else "failure" if broken else "success"
-        problems = (*doubts, *broken)[:MAX_PROBLEMS]
-        result = Result(self.model, data, status, problems, scan.source, guess.raw.replay, {})
+        result = Result(self.model, data, scan.source, doubts, broken, guess.raw.replay, reasons={})
+        result.problems = result.problems[:MAX_PROBLEMS]
         result.recovered, result.evidence = True, guess.raw.evidence
         return result
 
@@ -288,7 +273,7 @@ class AccompaniedWrapper(Wrapper):
     """`text` stands in for the file's content."""
 
     def __init__(self, written: Wrapper, file: Path, text: str | None = None) -> None:
-        super().__init__(written.extractor, written.options)
+        super().__init__(written.extractor)
         self._written, self._file, self._absolute, self._text = written, file, file.absolute(), text
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -297,7 +282,10 @@ class AccompaniedWrapper(Wrapper):
             text = self._content
         return AccompaniedWrapper, (self._written, self._file, text)
 
-    def _reviewed(self, result: Result, extraction: Extraction, recover: bool) -> Result:
+    def result_of(
+        self, extraction: Extraction, source: str | None, replay: Callable[[], Extraction], recover: bool
+    ) -> Result:
+        result = super().result_of(extraction, source, replay, recover)
         # An error here is the rules' own `@error`, or a missing document: no change of layout.
         if not recover or result.status == "error":
             return result

@@ -46,7 +46,7 @@ class BatchSetup:
             return self.wrapper.error_result(error, item.name)
         if page.url:  # from an archive: the user has not named its host
             load = PageLoader(self.pages, self.base_url, self.wrapper.extractor.limits)
-            return self.wrapper._extract(page, item.name, self.wrapper.bind_params(), load, self.recover)
+            return self.wrapper.run(page, item.name, self.wrapper.bind_params(), load, self.recover)
         result = self.wrapper.extract(replace(page, url=self.base_url), pages=self.pages, recover=self.recover)
         result.source = item.name
         return result

@@ -1,32 +1,78 @@
-"""One program run on one document, with all that it derived."""
+"""The one way from a linked program to its records: `assemble` makes an extractor, whose `run` gives an extraction."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any, TypedDict
 
+from elog.engine.builtins.registry import Catalog, Registry
 from elog.engine.compiler.emitter import Fact
-from elog.engine.compiler.program import Program
+from elog.engine.compiler.linker import Linked
+from elog.engine.compiler.program import Program, compile_program
 from elog.engine.context import Context, entered
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import text_of
-from elog.engine.dom.parser import Parser, adopt_tree, parse_page
+from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
 from elog.engine.page import RawPage, Tree
 from elog.engine.runtime.database import BaseFacts
 from elog.engine.runtime.documents import Documents, Loader
-from elog.engine.runtime.evaluation import Evaluation, Observer, take_shortcuts
-from elog.engine.runtime.records import Records, Shaper
+from elog.engine.runtime.evaluation import Evaluation, take_shortcuts
+from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Records, Shaper
+from elog.errors import ExtractionError, UsageError
 from elog.io.documents import convert
 from elog.limits import Limits
+from elog.wrappers.files import read_relations
+
+Rows = Mapping[str, Sequence[Fact]]
+
+
+class Options(TypedDict, total=False):
+    """What `elog.load` and `elog.compile` take besides the wrapper."""
+
+    params: Mapping[str, object]
+    relations: Mapping[str, Any]
+    registry: Registry | Sequence[Registry]
+    parser: Parser
+    limits: Limits
+
+
+def catalog_of(options: Options) -> Catalog:
+    registries = options.get("registry", ())
+    return Catalog(registries) if isinstance(registries, Registry) else Catalog(*registries)
+
+
+def assemble(linked: Linked, options: Options, rows: Rows | None = None) -> "Extractor":
+    """Compile a program and read its relations, unless `rows` has them already. Raises ProgramError or UsageError."""
+    unknown = options.keys() - Options.__optional_keys__
+    if unknown:
+        raise TypeError(f"unknown option `{min(unknown)}`; there are: {', '.join(sorted(Options.__optional_keys__))}")
+    if options.get("parser", PARSERS[0]) not in PARSERS:
+        raise UsageError(f"unknown parser `{options['parser']}`; there are: {', '.join(PARSERS)}")
+    program = compile_program(linked, catalog_of(options))
+    if rows is None:
+        rows = read_relations(program, options.get("relations", {}))
+    return Extractor(program, {**options, "relations": {}, "params": dict(options.get("params", {}))}, rows)
 
 
 class Extractor:
     """A program made ready to run. It is never changed, so threads can share it."""
 
-    def __init__(self, program: Program, rows: Mapping[str, Sequence[Fact]], parser: Parser, limits: Limits) -> None:
-        self.program, self.rows, self.parser, self.limits = program, rows, parser, limits
+    def __init__(self, program: Program, options: Options, rows: Rows) -> None:
+        self.program, self.options, self.rows = program, options, rows
+        self.parser = options.get("parser", PARSERS[0])
+        self.limits = options.get("limits") or Limits()
         self.follows_links = any(rule.fetches for rules in program.rules.values() for rule in rules)
-        self.base_facts, self.shaper = BaseFacts.of(program, rows), Shaper(program)
-        self.strata_without_shortcuts = [
-            s for s in program.strata if s.relations & (program.needed - program.shortcuts.keys())
-        ]
+        self.base_facts = BaseFacts.of(program, rows)
+        self.shaper = Shaper(program)
+        evaluated = program.needed - program.shortcuts.keys()
+        self.strata_without_shortcuts = [stratum for stratum in program.strata if stratum.relations & evaluated]
+
+    def with_program(self, program: Program) -> "Extractor":
+        return Extractor(program, self.options, self.rows)
+
+    def with_rows(self, rows: Rows) -> "Extractor":
+        other = copy(self)
+        other.rows, other.base_facts = rows, BaseFacts.of(self.program, rows)
+        return other
 
     def parse_page(self, page: RawPage) -> Document:
         converted = convert(page, self.limits, self.program.catalog.converters)
@@ -39,9 +85,27 @@ class Extractor:
             return adopt_tree(page.root, page.url, self.limits)
         return self.parse_page(page)
 
+    def run(
+        self,
+        page: RawPage | Tree,
+        params: Mapping[str, object],
+        load: Loader,
+        *,
+        document: Document | None = None,
+        traced: bool = False,
+    ) -> "Extraction":
+        """Run the program on a page, whose `document` the caller may have parsed already.
+
+        A `traced` run takes no shortcut, and keeps what each value was read from. Raises ExtractionError.
+        """
+        try:
+            return Extraction(self, page, document or self.parse(page), params, load, traced)
+        except RecursionError:
+            raise ExtractionError("the page or its data nests too deep to be processed") from None
+
 
 class Extraction:
-    """Raises ExtractionError where the run cannot complete. A `traced` one takes no shortcut, and keeps places."""
+    """One program run on one document, with all that it derived."""
 
     def __init__(
         self,
@@ -50,25 +114,34 @@ class Extraction:
         document: Document,
         params: Mapping[str, object],
         load: Loader,
-        *,
-        traced: bool = False,
-        observer: Observer | None = None,
+        traced: bool,
     ) -> None:
-        program, limits = extractor.program, extractor.limits
+        program, limits, directives = extractor.program, extractor.limits, extractor.program.directives
         self.extractor, self.page, self.document = extractor, page, document
         content = page.content if isinstance(page, RawPage) else None
         self.documents = Documents(document, content, load, extractor.parse_page, limits.max_documents)
-        directives = program.directives
         self.context = Context(limits, directives.locale, document, params, self.documents.get, directives.namespaces)
         self.database = extractor.base_facts.database(document)
         with entered(self.context):
-            evaluation = Evaluation(self.database, self.documents, limits.max_facts, observer)
+            evaluation = Evaluation(self.database, self.documents, limits.max_facts, None)
             evaluation.run(program.strata if traced else extractor.strata_without_shortcuts)
             found = {} if traced else take_shortcuts(program.shortcuts, self.database, evaluation.room)
             self.records = Records(extractor.shaper, self.database, found, traced=traced)
             self.alarms = [_alarm(name, fact) for name in directives.errors for fact in self.database.facts(name)]
-            """What the predicates that `@error` names have to say."""
+            """The messages of the predicates that `@error` names."""
+
+    def errors(self) -> list[Problem]:
+        """Why the data cannot be trusted to be whole: pages that did not load, and the rules' own `@error`."""
+        failures = self.documents.failures
+        found = [Problem("document", None, f"cannot load {url}: {why}") for url, why in failures.items()]
+        for budget, (first, *more) in self.documents.unvisited.items():
+            others = f" and {len(more):,} more" if more else ""
+            found.append(Problem("limit", None, f"did not load {first}{others}: {budget}"))
+        if self.alarms:
+            found += [Problem("rejected", None, alarm) for alarm in sorted(set(self.alarms))[:MAX_PROBLEMS]]
+        return found
 
 
 def _alarm(name: str, fact: Fact) -> str:
-    return (text_of(fact[-1])[:300] if fact else "") or name
+    message = text_of(fact[-1])[:300] if fact else ""
+    return message or name

@@ -7,8 +7,9 @@ from typing import Unpack
 
 from elog.engine.syntax.parser import source_of
 from elog.errors import UsageError
+from elog.wrappers.extraction import Options
 from elog.wrappers.files import companion_path, is_flow, is_learned, read_learned, read_source
-from elog.wrappers.wrapper import Options, Wrapper, build
+from elog.wrappers.wrapper import Wrapper, build
 
 
 def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:

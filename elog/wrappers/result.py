@@ -1,6 +1,6 @@
 """What one extraction gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -33,52 +33,53 @@ class Evidence:
 
 
 class Result:
-    """The data of one input, its status, and what went wrong."""
+    """The data of one input, its status, and what went wrong.
 
-    __slots__ = (
-        "_reasons",
-        "_traced",
-        "data",
-        "evidence",
-        "model",
-        "problems",
-        "recovered",
-        "replay",
-        "source",
-        "status",
-    )
+    Attributes:
+        data: The records, in the shape of the wrapper's model.
+        status: `error` if the data may not be whole, `failure` if it breaks the model, and otherwise `success`.
+        problems: Why the status is not `success`.
+        source: The page's file or URL.
+        recovered: Whether the data comes from recovery, which runs where the basic scan fails or is in doubt.
+        evidence: How each learned field was found, by its keys, as in `book.price`.
+    """
 
     def __init__(
         self,
         model: Model,
         data: dict[str, Any],
-        status: Status,
-        problems: tuple[Problem, ...],
         source: str | None,
+        errors: Sequence[Problem] = (),
+        violations: Sequence[Problem] = (),
         replay: "Callable[[], Extraction] | None" = None,
         reasons: dict[int, str] | None = None,
     ) -> None:
-        self.data, self.status, self.problems, self.source = data, status, problems, source
-        # Only the page's text is kept, not its tree, which is many times larger. Questions about it run it again.
-        self.model, self.replay, self._reasons = model, replay, reasons
-        self._traced: Extraction | None = None
+        self.model, self.data, self.source = model, data, source
+        # The one place where a status is derived.
+        self.status: Status = "success"
+        if errors:
+            self.status = "error"
+        elif violations:
+            self.status = "failure"
+        self.problems = (*errors, *violations)
         self.recovered = False
-        """Whether the data comes from recovery, which runs where the basic scan fails or is in doubt."""
         self.evidence: dict[str, Evidence] = {}
-        """For each learned field that was found, by its keys, as in `book.price`."""
+        # Only the page's text is kept, not its tree, which is many times larger. Questions about it run it again.
+        self.replay = replay
+        self._reasons = reasons
+        self._traced: Extraction | None = None
 
     def __repr__(self) -> str:
         return f"<Result {self.status}{f': {self.problems[0]}' if self.problems else ''}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        made = self.model, self.data, self.status, self.problems, self.source, None, self.reasons()
-        return Result, made, (None, {"recovered": self.recovered, "evidence": self.evidence})
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_reasons": self.reasons(), "replay": None, "_traced": None}
 
     def _repr_html_(self) -> str:
         return html_table(self.model, self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that `elog run` prints."""
+        """Return the object that `elog run` prints: the data, with `_source`, `_status` and any `_problems`."""
         record = {**self.data, "_source": self.source or "", "_status": self.status}
         if self.recovered or self.evidence:
             record["_recovered"] = self.recovered
@@ -93,38 +94,61 @@ class Result:
         return record
 
     def to_json(self, *, indent: bool = False) -> str:
-        """`to_dict()` as JSON, with exact decimals."""
+        """Return `to_dict()` as JSON with exact decimals, on one line unless `indent` is set."""
         return to_json(self.to_dict(), indent=indent)
 
     def rows(self) -> list[dict[str, Any]]:
-        """Flat rows, as for `pandas.DataFrame`: one for each innermost record, with its parents' values repeated."""
+        """Return flat rows for `pandas.DataFrame`: one for each innermost record, with its parents' values repeated."""
         return flat_rows(self.model, self.data)
 
     def into(self, cls: type[T]) -> T:
-        """The data as a dataclass or pydantic model. Raises ValidationError where it does not fit."""
+        """Return the data as an instance of `cls`, a dataclass or a pydantic model.
+
+        Raises:
+            ValidationError: The data does not fit the class.
+        """
         return bind(self.data, cls)
 
     def places(self) -> dict[str, Place]:
-        """Where each value and record was found, by its path in the data, such as `book[2].price`."""
+        """Return where each value and record was found, by its path in the data, such as `book[2].price`.
+
+        Raises:
+            UsageError: The result has no page: it could not be extracted, or came from another process.
+        """
         extraction = self.trace()
         with entered(extraction.context):
             found = {path: place_of(instance) for path, instance in extraction.records.instances.items()}
         return {path: place for path, place in found.items() if place}
 
     def why(self, target: str) -> "Explanation":
-        """The proof of a value. `target` is a path in the data such as `book[2].price`, a pattern, or a text."""
+        """Prove a value, step by step.
+
+        Args:
+            target: A path in the data such as `book[2].price`, a pattern, or a text.
+
+        Raises:
+            UsageError: Nothing goes by that name, or the result has no page.
+        """
         from elog.wrappers import explain
 
         return explain.why(self.trace(), target)
 
     def why_not(self, target: str | None = None, *, text: str | None = None) -> "Explanation":
-        """Why a pattern or a path in the data is empty or short, or lacks this text. Without a target, all that are."""
+        """Explain why data is missing.
+
+        Args:
+            target: A pattern, or a path in the data. Without one, every field that is empty or short.
+            text: A text on the page that should have been extracted.
+
+        Raises:
+            UsageError: Nothing goes by that name, or the result has no page.
+        """
         from elog.wrappers import explain
 
         return explain.why_not(self.trace(), target, text=text)
 
     def plan(self) -> "Explanation":
-        """How the rules run on this page, with the facts and the time of each."""
+        """Show how the rules run on this page, with the facts and the time of each. Raises as `places` does."""
         from elog.wrappers import explain
 
         return explain.plan(self.trace())
@@ -144,6 +168,7 @@ class Result:
         return self._reasons
 
     def trace(self) -> "Extraction":
+        """The run again, with what each value was read from."""
         if self._traced is None:
             if self.replay is None:
                 raise UsageError("this result has no page: it could not be extracted, or came from another process")

@@ -11,7 +11,7 @@ from docs.generate import PART, regenerate, walk
 from elog.engine.builtins.operators import AGGREGATES
 from elog.engine.builtins.registry import Catalog
 from elog.frontends.cli import main
-from elog.wrappers.wrapper import Options
+from elog.wrappers.extraction import Options
 from tests.docs.manual import FENCE, PAGES
 from tests.support import REPO
 

@@ -164,9 +164,9 @@ def _similar(var: Var, bound: set[Var]) -> str | None:
 Column = tuple[str, int]
 
 
-def object_columns(rules: Iterable[Rule]) -> set[Column]:
+def object_columns(rules: Iterable[Rule], given: Iterable[Column] = ()) -> set[Column]:
     """The columns that may hold a web object."""
-    columns, pending = {(ROOT, 1)}, list(rules)
+    columns, pending = {(ROOT, 1), *given}, list(rules)
     while True:
         size = len(columns)
         for rule in pending:

@@ -42,9 +42,7 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     directives = read_directives(linked, known, errors)
     with entered(Context(namespaces=directives.namespaces)):
         rules, facts = _lower_all(linked, catalog, known, directives, errors)
-    columns = object_columns(rules)
-    rules = [join_by_text(rule, columns) for rule in rules]
-    errors += [error for rule in rules for error in check_safety(rule)]
+    rules, columns = _bind_all(rules, (), errors)
     strata = stratify(rules, errors)
     declared = linked.single(linked.all(ast.Model), "the model", errors)
     model = ModelChecker(linked, catalog, known, errors).model(declared) if declared else None
@@ -59,6 +57,29 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     given = facts.keys() | directives.relations.keys() | set(directives.errors)
     shortcuts = find_shortcuts([rule for rule in rules if rule.relation in needed], given, model.fields)
     return Program(linked, catalog, directives, known, compiled, by_relation, facts, parents, model, needed, shortcuts)
+
+
+def compile_alone(node: ast.Rule, catalog: Catalog, given: str) -> CompiledRule:
+    """One rule over `given`, a relation of single web objects. For trials, which come by the thousand."""
+    errors: list[Diagnostic] = []
+    rule = lower(
+        node, Names(Linked(), catalog, {given: 1, node.head.name: len(node.head.args)}, {given}, set(), errors)
+    )
+    rules, columns = _bind_all([rule] if rule else [], [(given, 0)], errors)
+    if errors:
+        raise ProgramError(errors)
+    return compile_rule(rules[0], frozenset(), columns, catalog)
+
+
+def _bind_all(
+    rules: list[Rule], given_objects: Iterable[Column], errors: list[Diagnostic]
+) -> tuple[list[Rule], set[Column]]:
+    """The rules as they will be planned, and the columns that may hold web objects."""
+    rules = [choose_binders(rule) for rule in rules]
+    columns = object_columns(rules, given_objects)
+    rules = [join_by_text(rule, columns) for rule in rules]
+    errors += [error for rule in rules for error in check_safety(rule)]
+    return rules, columns
 
 
 def _patterns(fields: Iterable[Field]) -> Iterator[str]:
@@ -80,7 +101,7 @@ def _lower_all(
                 continue
             values = tuple(arg.value for arg in rule.head if isinstance(arg, Const))
             if rule.goals or rule.origin.range or len(values) < len(rule.head):
-                rules.append(choose_binders(rule))
+                rules.append(rule)
             else:
                 facts.setdefault(rule.relation, {})[values] = rule.origin
     return rules, facts

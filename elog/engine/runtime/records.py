@@ -1,6 +1,6 @@
 """Reads nested instances into data in the model's shape, and notes where they break it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from elog.engine.builtins.types import BULK_READERS, as_inferred
+from elog.engine.columns import Data, as_list, fields_of, located, located_in
 from elog.engine.compiler.program import Program
 from elog.engine.dom.objects import Batch, Instances, text_of
 from elog.engine.model import Constraints, Field, Model
@@ -174,6 +175,22 @@ class Records:
         if shortfall:
             self.shortfalls[len(self.problems)] = shortfall
         self.problems.append(Problem(code, path_of(trail), message))
+
+
+def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
+    """Where data that no run has built breaks the model's cardinalities and constraints."""
+    for keys, field in fields_of(fields):
+        for above, record in located(data, keys[:-1]):
+            value = record.get(field.key)
+            wrong_count = check_cardinality(field, len(as_list(value)) if field.repeats else int(value is not None))
+            if wrong_count:
+                yield Problem(wrong_count[0], f"{above}.{field.key}" if above else field.key, wrong_count[1])
+            if field.type in (None, "json"):
+                continue
+            for path, item in located_in(record, field.key, above):
+                wrong_value = check_constraints(field, item)
+                if wrong_value:
+                    yield Problem("constraint", path, wrong_value)
 
 
 def check_cardinality(field: Field, count: int) -> tuple[str, str] | None:

@@ -23,9 +23,9 @@ from elog.io.web import LazyClient, Web
 from elog.limits import Limits
 from elog.terminal import printable
 from elog.wrappers.batch import BatchSetup
+from elog.wrappers.extraction import Options
 from elog.wrappers.loader import load
 from elog.wrappers.plugins import load_plugin
-from elog.wrappers.wrapper import Options
 
 if TYPE_CHECKING:
     from elog.io.http.gate import Gate

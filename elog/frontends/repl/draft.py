@@ -8,18 +8,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from elog.engine.builtins.registry import Catalog
-from elog.engine.compiler.emitter import Fact
 from elog.engine.compiler.linker import Linked, link
-from elog.engine.compiler.program import Program, compile_program
+from elog.engine.compiler.program import Program
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import LEXEME, parse, parse_leniently
 from elog.engine.syntax.printer import format_source, quote
 from elog.errors import UsageError
 from elog.io.inputs.files import rewrite
-from elog.wrappers.files import import_file, is_learned, read_relations, read_source
-from elog.wrappers.wrapper import Options
+from elog.wrappers.extraction import Extractor, Options, assemble
+from elog.wrappers.files import import_file, is_learned, read_source
 
 NAME = "<repl>"
 _COMMENTS_ABOVE = re.compile(r"(?:^[ \t]*%[^\n]*\n)*[ \t]*\Z", re.MULTILINE)
@@ -131,14 +129,17 @@ class Pending:
 
 @dataclass(frozen=True)
 class Build:
-    program: Program
-    rows: Mapping[str, Sequence[Fact]]
+    extractor: Extractor
     params: Mapping[str, object]
     pending: tuple[Pending, ...]
     """Left out of the program. Of a model, only the fields that no rule fills are."""
 
+    @property
+    def program(self) -> Program:
+        return self.extractor.program
 
-def build(draft: Draft, catalog: Catalog, options: Options) -> Build:
+
+def build(draft: Draft, options: Options) -> Build:
     """Raises ProgramError on what no later statement could mend."""
     whole, given = link(draft.source, import_file, draft.module), options.get("params", {})
     needs = [
@@ -146,22 +147,23 @@ def build(draft: Draft, catalog: Catalog, options: Options) -> Build:
         for node in whole.all(ast.Param)
         if not (node.name in given or any(other.default for other in whole.all(ast.Param) if other.name == node.name))
     ]
+    # The command line may give values for what is declared only later.
+    declared = {node.name for node in whole.all(ast.Relation)}
+    relations = {name: rows for name, rows in options.get("relations", {}).items() if name in declared}
     while True:
         try:
-            program = compile_program(_without(whole, needs), catalog)
+            extractor = assemble(_without(whole, needs), {**options, "relations": relations})
             break
         except ProgramError as error:
             found = error.diagnostics
             if real := [one for one in found if one.code not in _NOT_YET or one in needs]:
                 raise ProgramError(real) from None
             needs += found
-    directives = program.directives
-    # The command line may give values for what is declared only later.
-    relations = {name: rows for name, rows in options.get("relations", {}).items() if name in directives.relations}
+    directives = extractor.program.directives
     params = directives.bind_params({name: value for name, value in given.items() if name in directives.params})
     statements = (node for module in whole.modules.values() for node in module.statements)
     pending = [Pending(node, tuple(one for one in needs if _holds(node, one.span))) for node in statements if needs]
-    return Build(program, read_relations(program, relations), params, tuple(one for one in pending if one.needs))
+    return Build(extractor, params, tuple(one for one in pending if one.needs))
 
 
 def _holds(node: ast.Node, span: Span) -> bool:

@@ -6,11 +6,9 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from elog.engine.builtins.registry import Catalog, Registry
 from elog.engine.compiler.program import Program, compile_program
 from elog.engine.diagnostics import ProgramError, Source, Span, did_you_mean
 from elog.engine.dom.document import Document, is_absolute
-from elog.engine.dom.parser import PARSERS
 from elog.engine.model import Model
 from elog.engine.page import RawPage, Tree
 from elog.engine.syntax import ast
@@ -21,10 +19,8 @@ from elog.frontends.repl.draft import Build, Draft, build, read_draft, write_dra
 from elog.frontends.repl.screen import QueryAnswer
 from elog.io.inputs.pages import as_page
 from elog.io.web import PageLoader, Pages
-from elog.limits import Limits
-from elog.wrappers.extraction import Extraction, Extractor
+from elog.wrappers.extraction import Extraction, Extractor, Options
 from elog.wrappers.files import is_learned
-from elog.wrappers.wrapper import Options
 
 # A query is one more rule, whose head has the goal's variables.
 
@@ -107,33 +103,30 @@ def name_of(page: Path | str) -> str:
 class _State:
     draft: Draft
     build: Build
-    extractor: Extractor
     opened: OpenPage
 
     @cached_property
     def extraction(self) -> Extraction:
-        return self.run(self.extractor)
+        return self.run(self.build.extractor)
 
     def run(self, extractor: Extractor) -> Extraction:
         opened = self.opened
-        return Extraction(extractor, opened.page, opened.document, self.build.params, opened.load, traced=True)
+        return extractor.run(opened.page, self.build.params, opened.load, document=opened.document, traced=True)
 
 
 class Session:
     def __init__(self, options: Options | None = None, base_url: str | None = None, pages: Pages | None = None) -> None:
         self._options, self._base_url, self._pages = options or Options(), base_url, pages
-        self._limits = self._options.get("limits") or Limits()
-        registries = self._options.get("registry", ())
-        self.catalog = Catalog(*([registries] if isinstance(registries, Registry) else registries))
+        built = build(Draft(), self._options)
+        self._limits, self.catalog = built.extractor.limits, built.program.catalog
         self._undone: list[Draft] = []
         self._earlier: list[Draft] = []
         self._stored: dict[str, tuple[str, bytes]] = {}
         """For each file that was loaded or saved: the draft's text then, and the file's content."""
         # Until a page is opened, a blank one lets facts and arithmetic be queried.
-        blank, built = RawPage("<html></html>"), build(Draft(), self.catalog, self._options)
-        extractor = self._extractor(built.program, built)
-        opened = OpenPage(None, blank, extractor.parse(blank), PageLoader(pages, base_url, self._limits))
-        self._state = _State(Draft(), built, extractor, opened)
+        blank = RawPage("<html></html>")
+        opened = OpenPage(None, blank, built.extractor.parse(blank), PageLoader(pages, base_url, self._limits))
+        self._state = _State(Draft(), built, opened)
 
     @property
     def draft(self) -> Draft:
@@ -175,7 +168,7 @@ class Session:
         address = path if isinstance(path, str) else url or self._base_url
         load = PageLoader(self._pages, address, self._limits)
         page = load.first_page() if isinstance(path, str) else as_page(path, address, self._limits)
-        opened = OpenPage(path, page, self._state.extractor.parse(page), load)
+        opened = OpenPage(path, page, self.build.extractor.parse(page), load)
         self._state = replace(self._state, opened=opened)
 
     def change(self, draft: Draft, *, trial: bool = True) -> None:
@@ -220,7 +213,7 @@ class Session:
         """`text` starts with `?-`."""
         query = compile_query(text, self.build.program)
         return QueryAnswer.of(
-            self._state.run(self._extractor(query.program, self.build)), query.relation, query.variables
+            self._state.run(self.build.extractor.with_program(query.program)), query.relation, query.variables
         )
 
     def instances(self, name: str) -> QueryAnswer:
@@ -236,11 +229,7 @@ class Session:
         return answer.under(*parents) if len(parents) == 1 and len(columns) == 2 else answer
 
     def _compiled(self, draft: Draft) -> _State:
-        built = build(draft, self.catalog, self._options)
-        return _State(draft, built, self._extractor(built.program, built), self.opened)
-
-    def _extractor(self, program: Program, built: Build) -> Extractor:
-        return Extractor(program, built.rows, self._options.get("parser", PARSERS[0]), self._limits)
+        return _State(draft, build(draft, self._options), self.opened)
 
     def _step(self, source: list[Draft], destination: list[Draft], verb: str) -> None:
         if not source:

@@ -219,7 +219,8 @@ class Running:
         if work.pages and not any(one.severity == "error" for one in found):
             try:
                 with desk.lock:
-                    answer["view"] = view(desk.runner.run(source, desk.pages[work.pages[0]].document))
+                    run = desk.runner.run(source, desk.pages[work.pages[0]].document)
+                    answer["view"] = view(run, desk.runner.result(run))
             except ProgramError as error:
                 found = error.diagnostics
             except ElogError as error:
@@ -254,13 +255,13 @@ class Running:
         try:
             with desk.lock:
                 run = desk.runner.run(desk.source(work), desk.pages[page].document)
+                result = desk.runner.result(run)
             labels, version = labels_of(desk.workspace, desk.pages[page])
         except ElogError as error:
             return {"id": page, "status": "error", "problems": [{"message": desk.workspace.relative(str(error))}]}
-        result = outcome(run)
-        found = differences(labels, {**run.extraction.records.data, "_status": result["status"]})
+        found = differences(labels, {**result.data, "_status": result.status})
         return {
-            **result,
+            **outcome(result),
             "id": page,
             "counts": {pattern: run.count(pattern) for pattern in run.slots},
             "differences": [str(one) for one in found[:MAX_DIFFERENCES]] if version else None,
@@ -314,7 +315,7 @@ class Teaching:
             workspace, opened = self.desk.workspace, self.desk.pages[work.pages[0]]
             old = labelling.labels_to_change(workspace, opened, version)
             notes = {key: value for key, value in old.items() if key.startswith("_")}
-            labelling.store(workspace, opened, {**bench.run.extraction.records.data, **notes}, version)
+            labelling.store(workspace, opened, {**self.desk.runner.result(bench.run).data, **notes}, version)
         return self.labels(work.pages[0])
 
     def learn(self, pages: list[str], file: str, partial: bool = False, version: str | None = None) -> dict[str, Any]:

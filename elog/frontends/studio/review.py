@@ -55,10 +55,10 @@ def _source_in(content: bytes, path: Path) -> Source:
 
 def _output(runner: Runner, source: Source, page: StudioPage) -> dict[str, Any]:
     try:
-        run = runner.run(source, page.document)
+        result = runner.result(runner.run(source, page.document), recover=False)
     except ExtractionError as error:
         return {"status": "error", "problems": [{"field": None, "message": str(error)}], "data": {}}
-    return {**outcome(run), "data": run.extraction.records.data}
+    return {**outcome(result), "data": result.data}
 
 
 def side_by_side(old: str, new: str) -> Iterator[tuple[str | None, str | None]]:

@@ -9,30 +9,32 @@ from typing import Any
 from elog.engine.builtins.registry import Catalog, Registry
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked, link
-from elog.engine.compiler.program import Program, compile_program
+from elog.engine.compiler.program import Program
 from elog.engine.context import entered
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, SiblingRun, TextSpan, WebObject, sort_key
-from elog.engine.dom.parser import PARSERS
 from elog.engine.model import Field
-from elog.engine.page import RawPage
+from elog.engine.page import RawPage, Request
 from elog.engine.runtime.hierarchy import Slot
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import source_of
-from elog.errors import ExtractionError, InputError
+from elog.errors import ExtractionError, InputError, UsageError
 from elog.frontends.checker import check_source
 from elog.frontends.studio.picks import attribute_of, host
 from elog.induction.rules.outline import Outline, outline_of
 from elog.io.inputs.workspace import Workspace
-from elog.io.web import PageLoader
-from elog.limits import Limits
-from elog.wrappers.extraction import Extraction, Extractor
-from elog.wrappers.files import import_file, read_relations
+from elog.maintenance.companions import AccompaniedWrapper
+from elog.wrappers.extraction import Extraction, Extractor, Options, assemble
+from elog.wrappers.files import companion_path, import_file, is_learned, read_source
+from elog.wrappers.loader import load
+from elog.wrappers.result import Result
+from elog.wrappers.wrapper import Wrapper
 
 
 @dataclass(frozen=True, eq=False)
 class StudioRun:
+    source: Source
     extraction: Extraction
 
     @property
@@ -70,10 +72,15 @@ class StudioRun:
         return len(self.extraction.database.facts(pattern)) if pattern in self.program.arities else 0
 
 
+def _no_links(requests: Sequence[Request]) -> list[ExtractionError]:
+    return [InputError("the studio follows no link") for _ in requests]
+
+
 class Runner:
     def __init__(self, workspace: Workspace, registries: Sequence[Registry] = ()) -> None:
         self.workspace, self.registries, self.catalog = workspace, registries, Catalog(*registries)
         self._compiled = lru_cache(maxsize=16)(self.compile)
+        self._recovering = lru_cache(maxsize=4)(self._with_recovery)
 
     def source(self, text: str, file: str | None) -> Source:
         """`file` is where the text is kept, which is what its imports are relative to."""
@@ -106,15 +113,31 @@ class Runner:
         # What a text imports or reads may change on disk while the text stays the same.
         stands_alone = len(linked.modules) == 1 and not linked.errors and not linked.all(ast.Relation)
         extractor = (self._compiled if stands_alone else self.compile)(source)
-        params, loader = extractor.program.directives.bind_params({}), PageLoader(None, document.url, extractor.limits)
-        try:
-            return StudioRun(Extraction(extractor, document.page or RawPage(""), document, params, loader, traced=True))
-        except RecursionError:
-            raise ExtractionError("the page or its data nests too deep to be processed") from None
+        params = extractor.program.directives.bind_params({})
+        page = document.page or RawPage("")
+        return StudioRun(source, extractor.run(page, params, _no_links, document=document, traced=True))
+
+    def result(self, run: StudioRun, *, recover: bool = True) -> Result:
+        """What `elog run` gives for the page, with this text in the wrapper's file."""
+        file, extractor = Path(run.source.name), run.extraction.extractor
+        learned = self.workspace.path(file if is_learned(file) else companion_path(file))
+        if recover and learned.is_file():
+            wrapper = self._recovering(extractor, run.source, learned.stat().st_mtime_ns)
+        else:
+            wrapper = Wrapper(extractor)
+        return wrapper.result_of(run.extraction, None, lambda: run.extraction, recover)
 
     def compile(self, source: Source) -> Extractor:
-        program = compile_program(self.link(source), self.catalog)
-        return Extractor(program, read_relations(program, {}), PARSERS[0], Limits())
+        return assemble(self.link(source), Options(registry=self.registries))
+
+    def _with_recovery(self, extractor: Extractor, source: Source, modified: int) -> Wrapper:
+        """Recovery is slow to prepare, so it is kept until the `.ocer` file is `modified`."""
+        file = Path(source.name)
+        if not is_learned(file):
+            return AccompaniedWrapper(Wrapper(extractor), companion_path(file))
+        if read_source(file).text != source.text:
+            raise UsageError(f"{file} has changed on disk; open it again")
+        return load(file, registry=self.registries)
 
     def _import(self, path: str, importer: Source) -> Source:
         return import_file(str(self.workspace.file(Path(importer.name).parent / path)), importer)
@@ -144,26 +167,25 @@ def marks_of(run: StudioRun, pattern: str) -> list[Mark]:
     return [mark for value in run.instances(pattern) if (mark := mark_of(run, value))]
 
 
-def view(run: StudioRun) -> dict[str, Any]:
-    records = run.extraction.records
+def view(run: StudioRun, result: Result) -> dict[str, Any]:
+    instances = result.trace().records.instances
     with entered(run.extraction.context):
         helpers = (name for name in run.program.parents if name not in run.slots and name in _own_heads(run))
+        marks = {path: mark_of(run, value) for path, value in instances.items()}
         return {
-            **outcome(run),
+            **outcome(result),
             "patterns": [
                 *_patterns(run, run.extraction.extractor.shaper.nester.slots, 0),
                 *({**_pattern(run, name), "depth": 0, "modelled": False} for name in helpers),
             ],
-            "data": records.data,
-            "places": {path: mark for path, value in records.instances.items() if (mark := mark_of(run, value))},
-            "unfollowed": len(run.extraction.documents.failures),
+            "data": result.data,
+            "places": {path: mark for path, mark in marks.items() if mark},
         }
 
 
-def outcome(run: StudioRun) -> dict[str, Any]:
-    problems = [{"field": None, "message": alarm} for alarm in run.extraction.alarms]
-    problems += [{"field": problem.field, "message": problem.message} for problem in run.extraction.records.problems]
-    return {"status": "error" if run.extraction.alarms else "failure" if problems else "success", "problems": problems}
+def outcome(result: Result) -> dict[str, Any]:
+    problems = [{"field": problem.field, "message": problem.message} for problem in result.problems]
+    return {"status": result.status, "problems": problems, "recovered": result.recovered}
 
 
 def _patterns(run: StudioRun, slots: list[Slot], depth: int) -> Iterator[dict[str, Any]]:

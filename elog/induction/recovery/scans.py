@@ -1,14 +1,12 @@
 """The paper's multi-scan recovery: the backward and the forward transducer in turn, with the content classifier."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
 from itertools import cycle, islice
 
 from elog.engine.compiler.emitter import Fact
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import WebObject
 from elog.engine.regexes import compile_regex
-from elog.engine.runtime.database import BaseFacts
 from elog.engine.syntax.printer import quote, show
 from elog.induction.learner.scans import extractor_of, run_on
 from elog.limits import Limits
@@ -24,9 +22,7 @@ TokenLabels = dict[WebObject, dict[str, str]]
 
 def run_with(extractor: Extractor, document: Document, rows: Mapping[str, Sequence[Fact]]) -> Extraction:
     """A traced run that starts from these facts too."""
-    given = copy(extractor)
-    given.rows, given.base_facts = rows, BaseFacts.of(extractor.program, rows)
-    return run_on(given, document, traced=True)
+    return run_on(extractor.with_rows(rows), document, traced=True)
 
 
 def shaping(learned: Learned, limits: Limits) -> Extractor:

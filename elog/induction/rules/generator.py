@@ -9,12 +9,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 from elog.engine.builtins.registry import Catalog
-from elog.engine.compiler.binder import check_safety, choose_binders, object_variables
-from elog.engine.compiler.emitter import Emitted, emit, keeps_order
-from elog.engine.compiler.goals import Names, lower
-from elog.engine.compiler.linker import Linked
-from elog.engine.compiler.planner import fuse_landmarks, plan
-from elog.engine.diagnostics import Diagnostic, ProgramError
+from elog.engine.compiler.emitter import CompiledRule
+from elog.engine.compiler.program import compile_alone
+from elog.engine.diagnostics import ProgramError
 from elog.engine.dom.objects import WebObject, sort_key, text_of
 from elog.engine.runtime.database import Database, Relation
 from elog.engine.syntax import ast
@@ -178,37 +175,30 @@ def _seeds(regions: Sequence[Region], bags: Sequence[Bag]) -> list[tuple[Region,
 
 
 @lru_cache(maxsize=1024)
-def _compiled(body: str) -> tuple[Emitted, bool]:
-    """With whether its values come in document order."""
-    node, errors = parse(f"found(S, X) :- scope(S), {body}.").statements[0], list[Diagnostic]()
+def _compiled(body: str) -> CompiledRule:
+    node = parse(f"found(S, X) :- scope(S), {body}.").statements[0]
     assert isinstance(node, ast.Rule)
-    rule = lower(node, Names(Linked(), _CATALOG, {"scope": 1, "found": 2}, {"scope"}, set(), errors))
-    if rule is None:
-        raise ProgramError(errors)
-    rule = choose_binders(rule)
-    errors = check_safety(rule)
-    if errors:
-        raise ProgramError(errors)
-    objects = object_variables(rule.goals, {("scope", 0)})
-    steps = fuse_landmarks(plan(rule.goals, objects))
-    return emit(steps, rule.head, objects, _CATALOG, where="<trial>"), keeps_order(steps, rule.head)
+    return compile_alone(node, _CATALOG, "scope")
+
+
+def _in_order(places: dict[Any, Any]) -> list[Any]:
+    return sorted(places, key=lambda value: sort_key(places[value])) if len(places) > 1 else list(places)
 
 
 def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) -> list[list[Any]]:
-    """For each scope as S, the values of X in document order. Call it within a Context.
+    """For each scope as S, the values of X in document order. It needs an entered context.
 
     A body that does not compile gives nothing: pages have names that no path can spell.
     """
-    found: dict[Any, dict[Any, None]] = {scope: {} for scope in scopes}
     try:
-        code, is_ordered = _compiled(body)
+        rule = _compiled(body)
     except ProgramError:
         return [[] for _ in scopes]
-    for scope, value in code.run(Database({"scope": Relation((scope,) for scope in scopes)})):
-        found[scope][value] = None
-    groups = [list(found[scope]) for scope in scopes]
-    for group in (group for group in groups if len(group) > 1 and not is_ordered):
-        group.sort(key=sort_key)
+    # A value that is not a web object comes with the one that it was made from, and is ordered by that.
+    found: dict[Any, dict[Any, Any]] = {scope: {} for scope in scopes}
+    for fact in rule.whole.run(Database({"scope": Relation((scope,) for scope in scopes)})):
+        found[fact[0]].setdefault(fact[1], fact[-1])
+    groups = [list(found[scope]) if rule.ordered else _in_order(found[scope]) for scope in scopes]
     return at_position(groups, pick)
 
 

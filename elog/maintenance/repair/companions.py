@@ -25,11 +25,12 @@ from elog.maintenance.companions import (
     rules_of,
 )
 from elog.maintenance.repair.labels import check_labels, read_pages
+from elog.wrappers.extraction import Options
 from elog.wrappers.files import companion_path, is_learned, read_source
 from elog.wrappers.ocer.learned import Learned, Sample
 from elog.wrappers.output.differences import differences
 from elog.wrappers.result import Result
-from elog.wrappers.wrapper import Options, Wrapper, build
+from elog.wrappers.wrapper import Wrapper, build
 
 MAX_SAMPLES = 8
 RECORD_MARK = {"_record": True}

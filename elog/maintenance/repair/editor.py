@@ -22,11 +22,12 @@ from elog.maintenance.repair.splices import at_end, beside, instead_of, spliced
 from elog.maintenance.repair.trials import BLANK, LabelledPage, Version, VersionTester
 from elog.maintenance.repair.versions import content_of
 from elog.text import squash
+from elog.wrappers.extraction import Options
 from elog.wrappers.files import companion_path, read_source
 from elog.wrappers.ocer.learned import Learned, Sample, walk
 from elog.wrappers.ocer.program import field_rules
 from elog.wrappers.result import Result
-from elog.wrappers.wrapper import Options, Wrapper, build
+from elog.wrappers.wrapper import Wrapper, build
 
 # Searches for a version that is right on every page, one field at a time from the top down.
 

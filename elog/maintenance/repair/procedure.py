@@ -14,9 +14,9 @@ from elog.maintenance.repair.labels import PageResult, RepairCase, read_pages, r
 from elog.maintenance.repair.outcome import MODES, Mode, Refusal, Repair, RepairDecision, VerifiedVersion
 from elog.maintenance.repair.verification import absences, check_recovered, unseen_fields
 from elog.maintenance.repair.versions import Contents
+from elog.wrappers.extraction import Options
 from elog.wrappers.files import is_companion, is_learned
 from elog.wrappers.ocer.learned import Sample
-from elog.wrappers.wrapper import Options
 
 
 class Mender(Protocol):

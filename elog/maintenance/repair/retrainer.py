@@ -13,11 +13,11 @@ from elog.induction.learner.summary import misses
 from elog.maintenance.repair.labels import MAX_NEW_SAMPLES, PageResult, RepairCase, choose_samples, doubt_of
 from elog.maintenance.repair.outcome import Mode, Refusal, VerifiedVersion, changes, tally
 from elog.maintenance.repair.versions import Contents, content_of, last_revision
+from elog.wrappers.extraction import Options
 from elog.wrappers.files import read_learned
 from elog.wrappers.ocer.file import dump
 from elog.wrappers.ocer.learned import LearnedField, Sample, walk
 from elog.wrappers.output.differences import differences
-from elog.wrappers.wrapper import Options
 
 MAX_SAMPLES = 12
 """A wrapper keeps no more, unless it was taught with more or needs them to be right."""

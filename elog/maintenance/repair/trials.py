@@ -13,11 +13,11 @@ from elog.engine.syntax import ast
 from elog.errors import ExtractionError
 from elog.induction.rules.outline import Outline
 from elog.maintenance.companions import usual_gaps
-from elog.wrappers.extraction import Extraction
+from elog.wrappers.extraction import Extraction, assemble
 from elog.wrappers.files import import_file
 from elog.wrappers.ocer.learned import Sample
 from elog.wrappers.output.differences import differences
-from elog.wrappers.wrapper import Wrapper, assemble
+from elog.wrappers.wrapper import Wrapper
 
 BLANK = "<html></html>"
 """Stands for each document that the rules load, since a repair sees one page at a time."""
@@ -63,7 +63,7 @@ class VersionTester:
         """None if the text does not compile."""
         try:
             linked = link(Source(self.name, text), import_file)
-            wrapper = assemble(linked, self.written.options, self.written.extractor.rows)
+            wrapper = Wrapper(assemble(linked, self.written.options, self.written.extractor.rows))
         except ProgramError:
             return None
         # Without a `@model` the shape follows the rules, and an edit could change it.
@@ -91,8 +91,8 @@ class Version:
         if exhibit not in self._runs:
             wrapper, page = self.wrapper, RawPage(exhibit.sample.markup, exhibit.sample.url)
             try:
-                self._runs[exhibit] = Extraction(
-                    wrapper.extractor, page, exhibit.page.doc, wrapper.bind_params(), _blanks, traced=True
+                self._runs[exhibit] = wrapper.extractor.run(
+                    page, wrapper.bind_params(), _blanks, document=exhibit.page.doc, traced=True
                 )
             except ExtractionError as error:
                 self._runs[exhibit] = error

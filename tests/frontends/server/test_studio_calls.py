@@ -1,6 +1,11 @@
-"""What the studio's calls refuse."""
+"""What the studio's calls give, and what they refuse."""
+
+import json
 
 import pytest
+
+from tests.maintenance.repair import shop
+from tests.support import command
 
 
 @pytest.fixture
@@ -71,3 +76,29 @@ def test_a_wrong_call_is_told_why(call):
         (call("add", work={**work, "text": "a("}, pick={"node": 1}), "line 1 of the source has an error"),
     ]:
         assert (status, why in answer["error"]) == (400, True), answer
+
+
+@pytest.mark.parametrize("make", [shop.written, shop.learned])
+@pytest.mark.parametrize(
+    ("markup", "is_recovered"),
+    [(shop.page(2), False), (shop.page(2, shop.RENAMED), True), (shop.BLOCKED, None)],
+    ids=["unchanged", "changed", "blocked"],
+)
+def test_the_output_is_what_elog_run_gives(call, served, make, markup, is_recovered):
+    wrapper, saved = make(served.folder), shop.save(served.folder / "books.html", markup)
+    expected = json.loads(command("run", wrapper, saved).stdout)
+    page = call("open_page", name=saved.name)[1]["id"]
+    work = {"text": call("open_wrapper", file=wrapper.name)[1]["text"], "file": wrapper.name, "pages": [page]}
+    view = call("run", work=work)[1]["view"]
+    assert [book["author"] for book in view["data"]["book"]] == [book["author"] for book in expected["book"]]
+    assert view["status"] == call("check", work=work)[1][0]["status"] == expected["_status"]
+    assert [one["message"] for one in view["problems"]] == [one["message"] for one in expected.get("_problems", [])]
+    if is_recovered is not None:
+        assert (view["status"], view["recovered"]) == ("success", is_recovered)
+
+
+def test_a_link_that_is_not_followed_is_no_success(call):
+    text = 'next(S, X) :- root(S), getDocument("https://shop.example/2", X).'
+    view = call("run", work={"text": text, "pages": [call("open_page", name="page.html")[1]["id"]]})[1]["view"]
+    assert view["status"] == "error"
+    assert view["problems"][0]["message"] == "cannot load https://shop.example/2: the studio follows no link"

@@ -1,6 +1,6 @@
 // The live output. A value leads to its place on the page, and a gap to the reason for it.
 
-import { counted, fill, h } from "../shell/dom.js";
+import { fill, h } from "../shell/dom.js";
 import { badge, button, empty, failed, notice } from "../shell/widgets.js";
 import { ask } from "./gestures.js";
 import { isAt } from "./nodes.js";
@@ -24,7 +24,7 @@ export function outputPanel() {
     const isStale = Boolean(view && !run.view);
     panel.classList.toggle("stale", isStale);
     fill(status, patterns().length > 0 && (isStale ? badge("The source has errors", "bad") : [
-      view.unfollowed > 0 && h("small", `${counted(view.unfollowed, "link")} not followed`), badge(view.status, tone(view.status))]));
+      view.recovered && badge("recovered", "warn"), badge(view.status, tone(view.status))]));
     if (run?.failure) return fill(panel, failed(new Error(run.failure)));
     if (!view && run?.diagnostics.some((one) => one.severity === "error")) return fill(panel, empty("The source has errors", "They are listed below it."));
     if (!patterns().length) return fill(panel, empty("No output yet", "Records appear here as you name values, or pick a template."));
