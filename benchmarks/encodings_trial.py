@@ -3,7 +3,8 @@
 python benchmarks/encodings_trial.py [-v]
 
 It tries those of chardet, charset-normalizer, faust-cchardet and chardetng-py that are installed, and turbohtml.
-Short files hold one to three shop words. Long ones hold the names of countries, from Babel's data.
+Short files hold one to three shop words, sparse ones one such word or some £ signs among English rows, and long ones
+the names of countries, from Babel's data, or shop words after 2,000 English rows.
 """
 
 import sys
@@ -12,7 +13,7 @@ from importlib import import_module
 
 from babel import Locale
 
-from elog.text import decode
+from elog.text import encoding_of, python_codec
 
 # The family, the language, its encodings, and shop words.
 SAMPLES = [
@@ -32,11 +33,11 @@ SAMPLES = [
     ("East Asian", "zh_Hant", ["big5"], "檯燈 電水壺 桌子 椅子 冰箱 枕頭 手錶 餐具"),
     ("East Asian", "ko", ["cp949"], "램프 주전자 책상 의자 냉장고 베개 시계 그릇"),
 ]
+ENGLISH = ["Desk lamp", "Electric kettle", "Garden chair", "Kitchen table", "Coffee mug", "Bath towel", "Wall mirror"]
 UNICODE = {"UTF-8": ["utf-8", "utf-8-sig"], "UTF-16 BOM": ["utf-16"], "UTF-16 bare": ["utf-16-le", "utf-16-be"]}
 DETECTORS = {
     "turbohtml": ("turbohtml.detect", lambda library, data: library.detect(data).codec),
-    "chardet": ("chardet", lambda library, data: library.detect(data, prefer_superset=True)["encoding"]),
-    "chardet, web": (
+    "chardet": (
         "chardet",
         lambda library, data: library.detect(data, prefer_superset=True, encoding_era=library.EncodingEra.MODERN_WEB)[
             "encoding"
@@ -48,12 +49,21 @@ DETECTORS = {
 }
 
 
+def rows(count, names, currency=""):
+    return "".join(f"A{number},{names[number % len(names)]},{currency}{number % 90}.99\n" for number in range(count))
+
+
 def texts(language, words):
     words = words.split()
     for index, word in enumerate(words):
         yield "short", f"query\n{word}\n"
         yield "short", f'@model {{ price: money }}\nprice(X) :- label(X, td), text(X, "{word}").\n'
         yield "short", "name;price\n" + "".join(f"{name};12,50\n" for name in (words * 2)[index : index + 3])
+        yield "sparse", rows(10, ENGLISH) + rows(1, [word]) + rows(10, ENGLISH)
+    if language == "en":
+        for count in (1, 3, 30, 300):
+            yield "sparse", rows(count, ENGLISH, "£")
+    yield "long", rows(2000, ENGLISH) + rows(40, words)
     countries = sorted(Locale.parse(language).territories.items())
     for start in range(3):
         yield "long", "code,name\n" + "".join(f"{code},{name}\n" for code, name in countries[start::3])
@@ -65,7 +75,7 @@ def files():
             for group, members in {family: encodings, **UNICODE}.items():
                 for encoding in members:
                     data = text.encode(encoding, "ignore")
-                    yield f"{group}, {size}", encoding, data
+                    yield group if group in UNICODE else f"{group}, {size}", encoding, data
 
 
 def reader(module, detect):
@@ -74,7 +84,7 @@ def reader(module, detect):
 
 
 def main():
-    readers = {"elog": decode}
+    readers = {"elog": lambda data: data.decode(python_codec(encoding_of(data)))}
     for name, (module, detect) in DETECTORS.items():
         try:
             readers[name] = reader(module, detect)

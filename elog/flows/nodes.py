@@ -41,7 +41,7 @@ def elements_of(doc: Document) -> list[TreeNode]:
 
 
 def frozen_page(markup: str, url: str | None) -> RawPage:
-    return RawPage(markup, url, parser.CONTENT_TYPE)
+    return RawPage(markup, url, parser.FROZEN_CONTENT_TYPE)
 
 
 class Node:

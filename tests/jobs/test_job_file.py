@@ -142,6 +142,11 @@ def test_inputs_from_a_workbook_a_query_and_a_product():
     ]
 
 
+def test_inputs_in_windows_1251():
+    Path("queries.csv").write_text("query\nлампа\n", encoding="cp1251")
+    assert urls(SOUND) == ["q=%D0%BB%D0%B0%D0%BC%D0%BF%D0%B0"]
+
+
 def test_parameters_are_renamed_merged_split_and_looked_up():
     Path("codes.csv").write_text("word;code\nLAMP;7\n")
     params = """url = "http://127.0.0.1:1/?{a}&{b}&{c}&{d}&{e}&{f}&{{{b:raw}}}"

@@ -1,9 +1,7 @@
 """A form's controls, and the names and values that they contribute, by the HTML standard."""
 
-import codecs
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import NamedTuple
@@ -16,6 +14,7 @@ from elog.engine.dom.parser import parse_bytes
 from elog.engine.page import FormData, Request
 from elog.engine.values.urls import resolve_url
 from elog.errors import ExtractionError
+from elog.text import python_codec
 
 _CONTROLS = ("input", "select", "textarea", "button")
 _SUBMITTERS = ("submit", "image")
@@ -225,15 +224,6 @@ def _no_choice(name: str, value: str, choices: Sequence[str]) -> ExtractionError
 
 Pairs = Sequence[tuple[str, str]]
 
-# Where browsers mean more by a name than Python does, or a name that Python lacks.
-_CODECS = {
-    "ascii": "cp1252",
-    "iso8859-1": "cp1252",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-    "gb2312": "gbk",
-    "windows-874": "cp874",
-}
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -262,10 +252,9 @@ def charset_for(form: Element, pairs: Pairs) -> str:
         tree = parse_bytes(page.content, page.content_type)
         if tree.encoding_confidence == "certain" or not page.content.isascii():
             labels.append(tree.encoding or "")
-    for label in labels:
-        with suppress(LookupError, ValueError):
-            name = codecs.lookup(_CODECS.get(label.lower(), label)).name
-            return _CODECS.get(name, name) if "=".encode(name) == b"=" else "utf-8"
+    for codec in map(python_codec, labels):
+        if codec:
+            return codec if "=".encode(codec) == b"=" else "utf-8"
     return "utf-8"
 
 

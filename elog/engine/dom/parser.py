@@ -1,4 +1,4 @@
-"""From a page to a document, on the back end that suits it."""
+"""From a page to a document: telling what its bytes are, decoding them, and parsing them on a suitable back end."""
 
 import codecs
 import html
@@ -9,8 +9,8 @@ from html.entities import html5
 from typing import Any, Literal
 
 import turbohtml
+import turbohtml.detect  # registers the whatwg-* codecs
 from lxml import etree
-from turbohtml.detect import detect  # the import also registers the whatwg-* codecs
 
 from elog.engine.dom.document import Document, Query
 from elog.engine.dom.lxml_tree import LxmlDocument
@@ -18,9 +18,7 @@ from elog.engine.dom.turbo import FLATTENS_AT, TurboDocument
 from elog.engine.page import RawPage
 from elog.errors import InputError, LimitError
 from elog.limits import Limits
-
-# What a page's bytes are, and which characters they spell.
-
+from elog.text import encoding_of
 
 _BOMS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16le"), (codecs.BOM_UTF16_BE, "utf-16be"))
 _SIGNATURES = {
@@ -33,142 +31,18 @@ _SIGNATURES = {
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
-_XML_ENCODING = re.compile(r"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
-_FOREIGN_WORD = re.compile(rb"[\x80-\x9f\xa1-\xff]{3}")
-_ASCII = bytes(range(128))
-HEAD_SIZE = 4096
+# A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+_XML_ENCODING = re.compile(r"""\s*<\?xml[^>]*?encoding\s*=\s*["'](?!(?i:utf-16))([\w.:-]+)""")
+_HEAD_SIZE = 4096
 
-
-def head_of(content: str | bytes) -> str:
-    """The start of a page, good enough to tell its kind. Raises InputError where it is no page at all."""
-    if isinstance(content, str):
-        head = content[:HEAD_SIZE].removeprefix("\ufeff")
-    else:
-        bom, encoding = next((pair for pair in _BOMS if content.startswith(pair[0])), (b"", "latin-1"))
-        head = content[len(bom) : HEAD_SIZE].decode(encoding, "ignore")
-    if not head.strip() and (len(content) <= HEAD_SIZE or not content.strip()):
-        raise InputError("the page is empty")
-    if head[:1] != "<":
-        for signature, kind in _SIGNATURES.items():
-            if head.startswith(signature):
-                raise InputError(f"this is {kind}, not HTML or XML")
-    sample = head[:256]
-    if len(_CONTROL.findall(sample)) > 1 + len(sample) // 25:
-        raise InputError("this is binary data, not HTML or XML")
-    return head
-
-
-def parse_bytes(content: bytes, content_type: str | None) -> turbohtml.Document:
-    """Follows a browser: byte order mark, header, `<meta>`, XML declaration, valid UTF-8, and last a guess."""
-    tree = _parse(content, _known(_CHARSET.search(content_type or "")))
-    if tree.encoding_confidence == "certain" or content.isascii():
-        return tree
-    better = _known(_XML_ENCODING.match(content[:200].decode("latin-1")))
-    if not better and tree.encoding != "UTF-8":
-        better = _guess(content)
-    return _parse(content, better) if better and better.lower() != (tree.encoding or "").lower() else tree
-
-
-def decode(content: str | bytes, content_type: str | None, *, is_xml: bool = False) -> str:
-    if isinstance(content, str):
-        return content.removeprefix("\ufeff")
-    for bom, encoding in _BOMS:
-        if content.startswith(bom):
-            return content[len(bom) :].decode(encoding, "replace")
-    # The start of a page mostly settles it, which saves parsing all of it twice. In XML, a `<meta>` is only content.
-    start = content[:HEAD_SIZE]
-    stated = _known(_CHARSET.search(content_type or ""))
-    if is_xml:
-        tree = _parse(b"", stated or _known(_XML_ENCODING.match(start.decode("latin-1"))) or _undeclared(content))
-    elif (tree := _parse(start, stated)).encoding_confidence != "certain":
-        tree = parse_bytes(content, content_type)
-    return content.decode(f"whatwg-{tree.encoding}")
-
-
-def _parse(content: bytes, encoding: str | None) -> turbohtml.Document:
-    return turbohtml.parse(content, encoding=encoding, allow_declarative_shadow_roots=False)
-
-
-def _known(label: re.Match[str] | None) -> str | None:
-    """A browser ignores a charset that it does not know. A declaration read as ASCII cannot be in UTF-16."""
-    if label is None or (label.re is _XML_ENCODING and label[1].lower().startswith("utf-16")):
-        return None
-    try:
-        return _parse(b"", label[1]).encoding
-    except LookupError:
-        return None
-
-
-def _undeclared(content: bytes) -> str:
-    return _guess(content) or "windows-1252"
-
-
-def _guess(content: bytes) -> str | None:
-    high = content.translate(None, _ASCII)
-    # UTF-8 with a stray byte, or cut off within a character, is still UTF-8.
-    as_utf8 = content.decode("utf-8", "replace")
-    if as_utf8.count("\ufffd") * 10 <= len(high):
-        return "utf-8"
-    # On a few lone bytes the detector guesses wildly: it reads "£5" as Polish.
-    if _FOREIGN_WORD.search(content) or len(set(high)) >= 5:
-        return detect(content).encoding
-    return None
-
-
-# Reads a browser's live tree back from the markup that `freeze.js` writes.
-#
-# Scripts build trees that no HTML parses to, such as a `div` in a `p`, or a `tr` right in its `table`. So tags go
-# through
-# the parser under names that mean nothing to it, and get their own back afterwards. In this markup, every element is
-# closed, and every `<` outside a comment starts a tag.
-
-
-MARK = "<!--elog frozen "
-FORMAT = 1
-CONTENT_TYPE = "text/html; charset=utf-8"
-_PREFIX = "x-"
-_START = re.compile(re.escape(MARK) + r"(\d+)-->(\s*<!doctype html>\s*<html[^<>]*>)")
+_FROZEN_MARK = "<!--elog frozen "
+_FROZEN_FORMAT = 1
+FROZEN_CONTENT_TYPE = "text/html; charset=utf-8"
+_NEUTRAL_PREFIX = "x-"
+_FROZEN_START = re.compile(re.escape(_FROZEN_MARK) + r"(\d+)-->(\s*<!doctype html>\s*<html[^<>]*>)")
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(/?)([A-Za-z][^\s/<>]*+)([^<>]*+)>", re.DOTALL)
-_KEPT = ("template", "svg", "math")
+_NOT_RENAMED = ("template", "svg", "math")
 """They move nothing, and tell the parser what their content is."""
-
-
-class Neutral:
-    def __init__(self, markup: str) -> None:
-        if not (start := _START.match(markup)):
-            raise InputError("the start of this frozen page is damaged")
-        if start[1] != str(FORMAT):
-            raise InputError(f"a newer Elog froze this page, in format {start[1][:9]}; this one reads format {FORMAT}")
-        self._names: dict[str, str] = {}
-        self.text = start[2] + _TAG.sub(self._renamed, markup[start.end() :].rstrip().removesuffix("</html>"))
-
-    def _renamed(self, tag: re.Match[str]) -> str:
-        slash, name, rest = tag.groups()
-        if name is None or name in _KEPT:
-            return tag[0]
-        self._names[neutral := _PREFIX + name.lower()] = name
-        return f"<{neutral}{rest[:-1]}></{neutral}>" if rest.endswith("/") else f"<{slash}{neutral}{rest}>"
-
-    def turbo_tree(self) -> turbohtml.Document:
-        tree = turbohtml.parse(self.text, allow_declarative_shadow_roots=False)
-        for implied in tree.select("html > head, html > body"):
-            implied.unwrap()
-        for node in list(tree.descendants):
-            if type(node) is turbohtml.Element and node.tag in self._names:
-                node.tag = self._names[node.tag]
-        return tree
-
-    def restore_lxml(self, root: Any) -> Any:
-        for implied in root.xpath("head | body"):
-            root[(place := root.index(implied)) : place + 1] = list(implied)
-        for element in root.iter("*"):
-            with suppress(ValueError):  # a name that lxml refuses stays neutral
-                element.tag = self._names.get(element.tag, element.tag).lower()
-        return root
-
-
-# From a page to a document, on the back end that suits it.
-
 
 Parser = Literal["turbohtml", "lxml"]
 PARSERS: tuple[Parser, ...] = ("turbohtml", "lxml")
@@ -186,38 +60,147 @@ _EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _STRIDE = 40
 
 
+def head_of(content: str | bytes) -> str:
+    """The start of a page, good enough to tell its kind. Raises InputError where it is no page at all."""
+    if isinstance(content, str):
+        head = content[:_HEAD_SIZE].removeprefix("\ufeff")
+    else:
+        bom, encoding = next((pair for pair in _BOMS if content.startswith(pair[0])), (b"", "latin-1"))
+        head = content[len(bom) : _HEAD_SIZE].decode(encoding, "ignore")
+    if not head.strip() and (len(content) <= _HEAD_SIZE or not content.strip()):
+        raise InputError("the page is empty")
+    if head[:1] != "<":
+        for signature, kind in _SIGNATURES.items():
+            if head.startswith(signature):
+                raise InputError(f"this is {kind}, not HTML or XML")
+    sample = head[:256]
+    if len(_CONTROL.findall(sample)) > 1 + len(sample) // 25:
+        raise InputError("this is binary data, not HTML or XML")
+    return head
+
+
+def charset_of(content_type: str | None) -> str:
+    """The charset that a Content-Type names, as it is written there. Empty if there is none."""
+    found = _CHARSET.search(content_type or "")
+    return found[1] if found else ""
+
+
+def parse_bytes(content: bytes, content_type: str | None) -> turbohtml.Document:
+    """Decode as a browser does: byte order mark, header, `<meta>`, XML declaration, valid UTF-8, and last a guess."""
+    tree = _parse(content, _known(charset_of(content_type)))
+    if tree.encoding_confidence == "certain" or content.isascii():
+        return tree
+    encoding = _xml_encoding(content)
+    if not encoding and tree.encoding != "UTF-8":
+        encoding = encoding_of(content)
+    return tree if encoding in (None, tree.encoding) else _parse(content, encoding)
+
+
+def decode(content: str | bytes, content_type: str | None, *, is_xml: bool = False) -> str:
+    """The text that the parser sees in a page."""
+    if isinstance(content, bytes):
+        # The start of a page mostly settles it, which saves parsing all of it twice. In XML, `<meta>` is only content.
+        tree = _parse(content[: len(codecs.BOM_UTF8) if is_xml else _HEAD_SIZE], _known(charset_of(content_type)))
+        if tree.encoding_confidence == "certain":
+            encoding = tree.encoding
+        elif is_xml:
+            encoding = _xml_encoding(content) or encoding_of(content)
+        else:
+            encoding = parse_bytes(content, content_type).encoding
+        content = content.decode(f"whatwg-{encoding}")
+    return content.removeprefix("\ufeff")
+
+
+def _parse(content: str | bytes, encoding: str | None = None) -> turbohtml.Document:
+    return turbohtml.parse(content, encoding=encoding, allow_declarative_shadow_roots=False)
+
+
+def _known(label: str) -> str | None:
+    """The standard's name for a charset. A browser ignores one that it does not know."""
+    try:
+        return _parse(b"", label).encoding if label else None
+    except LookupError:
+        return None
+
+
+def _xml_encoding(content: bytes) -> str | None:
+    declaration = _XML_ENCODING.match(content[:_HEAD_SIZE].decode("latin-1"))
+    return _known(declaration[1]) if declaration else None
+
+
+class _FrozenMarkup:
+    """Reads a browser's live tree back from the markup that `freeze.js` writes.
+
+    Scripts build trees that no HTML parses to, such as a `div` in a `p`, or a `tr` right in its `table`. So tags go
+    through the parser under neutral names that mean nothing to it, and get their own back afterwards. In this markup,
+    every element is closed, and every `<` outside a comment starts a tag.
+    """
+
+    def __init__(self, markup: str) -> None:
+        start = _FROZEN_START.match(markup)
+        if not start:
+            raise InputError("the start of this frozen page is damaged")
+        if start[1] != str(_FROZEN_FORMAT):
+            cause = f"a newer Elog froze this page, in format {start[1][:9]}"
+            raise InputError(f"{cause}; this one reads format {_FROZEN_FORMAT}")
+        self._names: dict[str, str] = {}
+        self.text = start[2] + _TAG.sub(self._renamed, markup[start.end() :].rstrip().removesuffix("</html>"))
+
+    def _renamed(self, tag: re.Match[str]) -> str:
+        slash, name, rest = tag.groups()
+        if name is None or name in _NOT_RENAMED:
+            return tag[0]
+        neutral = _NEUTRAL_PREFIX + name.lower()
+        self._names[neutral] = name
+        return f"<{neutral}{rest[:-1]}></{neutral}>" if rest.endswith("/") else f"<{slash}{neutral}{rest}>"
+
+    def turbo_tree(self) -> turbohtml.Document:
+        tree = _parse(self.text)
+        for implied in tree.select("html > head, html > body"):
+            implied.unwrap()
+        for node in list(tree.descendants):
+            if type(node) is turbohtml.Element and node.tag in self._names:
+                node.tag = self._names[node.tag]
+        return tree
+
+    def restore_lxml(self, root: Any) -> Any:
+        for implied in root.xpath("head | body"):
+            place = root.index(implied)
+            root[place : place + 1] = list(implied)
+        for element in root.iter("*"):
+            with suppress(ValueError):  # a name that lxml refuses stays neutral
+                element.tag = self._names.get(element.tag, element.tag).lower()
+        return root
+
+
 def parse_page(page: RawPage, parser: Parser, limits: Limits) -> Document:
     content = page.content
     if len(content) > limits.max_bytes:
         raise LimitError(f"the page is larger than {limits.max_bytes:,} bytes", "max_bytes")
     head = head_of(content)
-    if head.startswith(MARK):
-        return within_depth(_thawed(content, page.url, parser), limits)
-    first_tag = match[1].lower() if (match := _FIRST_TAG.match(head)) else ""
+    if head.startswith(_FROZEN_MARK):
+        return _within_depth(_parse_frozen(content, page.url, parser), limits)
+    match = _FIRST_TAG.match(head)
+    first_tag = match[1].lower() if match else ""
     if first_tag != "html" and _is_xml(head, first_tag, page.content_type):
         text = decode(content, page.content_type, is_xml=True)
-        return within_depth(LxmlDocument(_xml_tree(text), page.url, is_xml=True), limits)
+        return _within_depth(LxmlDocument(_xml_tree(text), page.url, is_xml=True), limits)
     if first_tag in _TABLE_PARTS:
         # Outside a table, an HTML parser throws row and cell tags away.
         content = _TABLE_PARTS[first_tag] + decode(content, page.content_type)
     elif not first_tag and _JSON.match(head):
         content = f"<pre>{html.escape(decode(content, page.content_type), quote=False)}</pre>"
     if parser == "turbohtml":
-        if isinstance(content, bytes):
-            tree = parse_bytes(content, page.content_type)
-        else:
-            tree = turbohtml.parse(
-                content[1:] if content[0] == "\ufeff" else content, allow_declarative_shadow_roots=False
-            )
+        tree = parse_bytes(content, page.content_type) if isinstance(content, bytes) else _parse(decode(content, None))
         document = TurboDocument(tree, page.url)
         if not _reaches_depth(document, min(FLATTENS_AT, limits.max_depth + 1)):
             return document
         # Flattened, the records that lie deepest would lose their fields in silence. lxml keeps nesting.
-    return within_depth(LxmlDocument(_html_tree(decode(content, page.content_type)), page.url, is_xml=False), limits)
+    return _within_depth(LxmlDocument(_html_tree(decode(content, page.content_type)), page.url, is_xml=False), limits)
 
 
-def _thawed(content: str | bytes, url: str | None, parser: Parser) -> Document:
-    markup = Neutral(decode(content, CONTENT_TYPE))
+def _parse_frozen(content: str | bytes, url: str | None, parser: Parser) -> Document:
+    markup = _FrozenMarkup(decode(content, FROZEN_CONTENT_TYPE))
     if parser == "turbohtml":
         document = TurboDocument(markup.turbo_tree(), url)
         if not _reaches_depth(document, FLATTENS_AT - 1):
@@ -232,10 +215,10 @@ def adopt_tree(tree: Any, url: str | None, limits: Limits) -> Document:
         raise InputError("the tree has no element")
     owner = root.getroottree()
     is_html = isinstance(owner.parser, etree.HTMLParser) or owner.getroot().tag == "html"
-    return within_depth(LxmlDocument(root, url, is_xml=not is_html, borrowed=True), limits)
+    return _within_depth(LxmlDocument(root, url, is_xml=not is_html, borrowed=True), limits)
 
 
-def within_depth(document: Document, limits: Limits) -> Document:
+def _within_depth(document: Document, limits: Limits) -> Document:
     if _reaches_depth(document, limits.max_depth + 1):
         raise LimitError(f"the page's elements nest more than {limits.max_depth:,} deep", "max_depth")
     return document

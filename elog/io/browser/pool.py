@@ -8,8 +8,7 @@ from dataclasses import replace
 from threading import Lock, Semaphore
 from typing import TYPE_CHECKING
 
-from elog.engine.dom import parser
-from elog.engine.dom.parser import decode
+from elog.engine.dom.parser import FROZEN_CONTENT_TYPE, decode
 from elog.engine.values.urls import is_url
 from elog.io.browser.chromium import BrowserError, Chromium, find_chromium
 from elog.io.browser.traffic import Traffic, for_browser, keep_changes
@@ -93,7 +92,7 @@ def render(client: "Client", visit: Visit, fetched: Fetched) -> Fetched:
     return Fetched(
         url,
         window.statuses.get(url, 200),
-        {"content-type": parser.CONTENT_TYPE},
+        {"content-type": FROZEN_CONTENT_TYPE},
         tree.markup.encode(),
         traffic.zones,
         fetched.sets_cookies or later != cookies,

@@ -1,10 +1,6 @@
 """Workbooks and CSV files as HTML."""
 
-import codecs
-import re
-from contextlib import suppress
-from pathlib import Path
-
+from elog.engine.dom.parser import charset_of
 from elog.engine.page import RawPage
 from elog.io.inputs.files import decode_text
 from elog.io.markup import TableCell, attribute, document, escaped, header_depth, joined, linked, table
@@ -12,19 +8,17 @@ from elog.io.tables.office import Package
 from elog.io.tables.reader import csv_sheet, xlsx_sheets
 from elog.io.tables.sheets import HEADER_SEARCH_LINES, Cell, Sheet, title_rows
 from elog.limits import Limits
+from elog.text import python_codec
 
 _SOURCE = "the CSV file"
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def csv_html(page: RawPage, limits: Limits) -> str:
     data = page.content if isinstance(page.content, bytes) else page.content.encode(errors="replace")
-    charset = re.search(r"""charset\s*=\s*["']?([\w.:-]+)""", page.content_type or "", re.IGNORECASE)
-    if charset and isinstance(page.content, bytes) and not data.startswith(_BYTE_ORDER_MARKS):
-        # A charset that is unknown or plainly wrong is passed over.
-        with suppress(LookupError, ValueError):
-            data = data.decode(f"whatwg-{charset[1]}" if "8859-1" in charset[1] else charset[1]).encode()
-    return document(_sheet_html(csv_sheet(decode_text(data, Path(_SOURCE)), _SOURCE, limits)))
+    # Many servers say UTF-8 of any file, and one that is UTF-8 is recognised anyway.
+    charset = python_codec(charset_of(page.content_type))
+    text = decode_text(data, _SOURCE, None if charset == "utf-8" else charset)
+    return document(_sheet_html(csv_sheet(text, _SOURCE, limits)))
 
 
 def workbook_html(package: Package, limits: Limits) -> str:

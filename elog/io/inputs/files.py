@@ -1,13 +1,13 @@
 """Single files: pages as bytes, rules and labels as text, and writes that are all or nothing."""
 
-import codecs
 import errno
+import io
 import json
 import os
 import re
 import shutil
 import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal, InvalidOperation
@@ -18,16 +18,12 @@ from elog.engine.page import RawPage
 from elog.errors import InputError, UsageError
 from elog.io.inputs.streams import Content, unreadable
 from elog.limits import Limits
+from elog.text import encoding_of, python_codec
 
-# UTF-32 comes first, as its little-endian mark starts with that of UTF-16.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]|\A%PDF-\d")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+_STRING_OR_CONSTANT = re.compile(r'"(?:\\.|[^"\\])*"|(NaN|-?Infinity)')
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -63,86 +59,59 @@ def read_bytes(path: Path) -> bytes:
             raise unreadable(str(path), error) from error
 
 
-def decode_text(data: bytes, path: Path) -> str:
-    # Old Windows tools end a file with Ctrl-Z.
-    text = data.decode(_encoding_of(data, path)).lstrip("\ufeff").removesuffix("\x1a")
-    if binary := _BINARY.search(text):
-        line = text.count("\n", 0, binary.start()) + 1
-        raise InputError(f"{path} is a binary file, not text: line {line} holds {binary[0]!r}")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def decode_text(data: bytes, name: Path | str, charset: str | None = None) -> str:
+    """Bytes as text, with LF line ends. `charset` is the declared one. Raises InputError if they are no text."""
+    return "".join(_decode_blocks(io.BytesIO(data), encoding_of(data, charset), name))
 
 
 def text_blocks(path: Path, size: int = 1 << 20) -> Iterator[str]:
-    """What `read_text` gives, in pieces of about `size` that end with a line, so that a large file is never held."""
-    encoding = _encoding_of_large(path, size)
-    if encoding is None:
-        yield read_text(path)
-        return
-    with path.open(encoding=encoding) as stream:
-        line = 1
-        while block := stream.read(size) + stream.readline():
-            if binary := _BINARY.search(block := block.lstrip("\ufeff").removesuffix("\x1a")):
-                line += block.count("\n", 0, binary.start())
-                raise InputError(f"{path} is a binary file, not text: line {line} holds {binary[0]!r}")
-            line += block.count("\n")
-            yield block
+    """What `read_text` gives, in pieces of about `size` that end with a line, so that a large file is never held.
 
-
-def _encoding_of_large(path: Path, size: int) -> str | None:
-    """None for a small file, and for one that does not decode: reading it whole says why."""
-    if not path.is_file() or path.stat().st_size <= size:
-        return None
+    The first piece that is not plain ASCII decides the encoding.
+    """
     with open_file(path) as stream:
-        start = stream.read(4096)
-        marked = [encoding for mark, encoding in _BYTE_ORDER_MARKS if start.startswith(mark)]
-        for encoding in marked[:1] or [_unmarked_utf16(start) or "utf-8", "cp1252"]:
-            stream.seek(0)
-            with suppress(UnicodeDecodeError):
-                deque(codecs.iterdecode(iter(lambda: stream.read(size), b""), encoding), maxlen=0)
-                return encoding
-    return None
+        pieces = iter(lambda: stream.read(size) + stream.readline(), b"")
+        sample = next((piece for piece in pieces if not piece.isascii()), b"")
+        stream.seek(0)
+        yield from _decode_blocks(stream, encoding_of(sample), path, size)
+
+
+def _decode_blocks(stream: BinaryIO, encoding: str, name: Path | str, size: int = -1) -> Iterator[str]:
+    invalid = f"the text is not valid {encoding.removesuffix('-SIG')}; save it as UTF-8"
+    line = 1
+    try:
+        with io.TextIOWrapper(stream, python_codec(encoding) or encoding, "surrogateescape") as text:
+            while block := text.read(size) + text.readline():
+                # Old Windows tools end a file with Ctrl-Z.
+                block = block.lstrip("\ufeff").removesuffix("\x1a")
+                binary = _BINARY.search(block)
+                fault = binary or _UNDECODED.search(block)
+                line += block.count("\n", 0, fault.start() if fault else None)
+                if binary:
+                    advice = "; if it is UTF-16 or UTF-32, save it as UTF-8" if binary[0] == "\0" else ""
+                    raise InputError(f"{name} is a binary file, not text: line {line} holds {binary[0]!r}{advice}")
+                if fault:
+                    raise InputError(f"{name}:{line}: {invalid}")
+                yield block
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{name}: {invalid}") from error
 
 
 def encode_like(text: str, original: bytes, path: Path) -> bytes:
-    """A text with the encoding, the byte order mark and the commoner line end of the file that it replaces."""
-    encoding = _encoding_of(original, path)
-    before = original.decode(encoding)
+    """Encode a text with the encoding, the byte order mark and the commoner line end of the file that it replaces.
+
+    Where it would not be read back the same in that encoding, it is written as UTF-8.
+    """
+    codec = "utf-8" if original.isascii() else python_codec(encoding_of(original)) or "utf-8"
+    before = original.decode(codec, "replace")
+    mark = "\ufeff" if before.startswith("\ufeff") else ""
     newline = "\r\n" if 2 * before.count("\r\n") > before.count("\n") else "\n"
-    return ("\ufeff" * before.startswith("\ufeff") + text.replace("\n", newline)).encode(encoding)
-
-
-def _encoding_of(data: bytes, path: Path) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            try:
-                data.decode(encoding)
-            except UnicodeDecodeError as error:
-                name = encoding.upper().removesuffix("-LE").removesuffix("-BE")
-                raise InputError(f"{path} is marked as {name}, but byte {error.start} is not") from error
-            return encoding
-    with suppress(UnicodeDecodeError):
-        data.decode(encoding := _unmarked_utf16(data) or "utf-8")
-        return encoding
-    try:
-        data.decode("cp1252")
-    except UnicodeDecodeError as error:
-        if _BINARY.search(data.decode("latin-1")):
-            raise InputError(f"{path} is a binary file, not text") from error
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: the text is neither UTF-8 nor Windows-1252; save it as UTF-8") from error
-    return "cp1252"
-
-
-def _unmarked_utf16(data: bytes) -> str | None:
-    """In UTF-16, ASCII characters have a zero in every other byte."""
-    even, odd = data[:4096:2], data[1:4096:2]
-    for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if high.count(0) > len(high) / 3 and low.count(0) < len(low) / 20:
-            return encoding
-    return None
-
-
-# Wrapper files as tools handle them: found in folders, and rewritten in place.
+    saved = mark + text.replace("\n", newline)
+    with suppress(UnicodeError, InputError):
+        data = saved.encode(codec)
+        if decode_text(data, path) == text:
+            return data
+    return saved.encode(errors="replace")
 
 
 def find_wrappers(paths: Iterable[Path], suffixes: tuple[str, ...] = (".elog",)) -> list[Path]:
@@ -198,9 +167,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         os.replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)
-
-
-_STRING_OR_CONSTANT = re.compile(r'"(?:\\.|[^"\\])*"|(NaN|-?Infinity)')
 
 
 def label_path(page: Path) -> Path:

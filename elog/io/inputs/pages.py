@@ -10,10 +10,12 @@ from typing import Any, Literal
 
 from lxml import etree
 
+from elog.engine.dom.parser import charset_of
 from elog.engine.page import RawPage, Tree
 from elog.errors import InputError
 from elog.io.inputs.files import read_page
 from elog.limits import Limits
+from elog.text import python_codec
 
 _NAME_OF_A_PAGE = re.compile(r"(?P<url>https?://[^<\s]+)|[^<\n]+\.(?:x?html?|xml|pdf)(?:\.gz)?", re.IGNORECASE)
 _LONGEST_NAME = 2000
@@ -62,11 +64,15 @@ def _from_response(response: Any, url: str | None) -> RawPage:
         content_type = content_type.decode("latin-1")
     body = getattr(response, "body", None)
     if isinstance(body, bytes):
-        # Scrapy keeps here an encoding that the spider stated, as for a page rendered in a browser.
-        if stated := getattr(response, "_encoding", None):
-            return RawPage(body.decode(stated, "replace"), url or response.url, content_type)
-    elif not isinstance(body := getattr(response, "content", None), bytes):
-        body = response.read()
+        # A spider may state another encoding than the header's, as for a page rendered in a browser. Windows-1252 is
+        # only what Scrapy says when it cannot tell.
+        codec = python_codec(getattr(response, "encoding", None) or "")
+        if codec and codec not in ("cp1252", python_codec(charset_of(content_type))):
+            return RawPage(body.decode(codec, "replace"), url or response.url, content_type)
+    else:
+        body = getattr(response, "content", None)
+        if not isinstance(body, bytes):
+            body = response.read()
     if not isinstance(body, bytes):
         raise TypeError("cannot read this response's body; pass its bytes, and its address as `url`")
     return RawPage(body, url or str(response.url or "") or None, content_type)

@@ -4,7 +4,6 @@ import hashlib
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -96,7 +95,7 @@ class Workspace:
                 state = "already exists" if version is None else "has changed on disk" if found else "has been deleted"
                 raise ConflictError(f"{name} {state}", found)
             if isinstance(content, str):
-                content = _encoded(content, old or b"", path)
+                content = encode_like(content, old or b"", path)
             path.parent.mkdir(parents=True, exist_ok=True)
             write_whole(path, content)
         return _version_of(content)
@@ -109,10 +108,3 @@ class Workspace:
 
 def _version_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
-
-
-def _encoded(text: str, old: bytes, path: Path) -> bytes:
-    """Like the file that it replaces, where that one's encoding can hold the text."""
-    with suppress(InputError, UnicodeError):
-        return encode_like(text, old, path)
-    return text.encode(errors="replace")

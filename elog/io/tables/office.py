@@ -67,6 +67,7 @@ class Package:
         with as_damage(), self._zip.open(info) as stream:
             # With a size, no more than this is inflated, whatever the data holds.
             data = stream.read(info.file_size + 1)
+            # The standard allows one encoding besides UTF-8, and only with its mark.
             if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 data = data.decode("utf-16").encode()
         # No entity reference reaches the parser, so none can read a file or expand a billion times.

@@ -203,10 +203,7 @@ class Editor:
         for exhibit in bench.exhibits:
             if problems := _extract(version.wrapper, exhibit.sample).problems:
                 raise Refusal(f"no edit was found that makes {exhibit.sample.name} a success: {problems[0]}")
-        try:
-            files = {self._path: encode_like(version.text, self.read[self._path] or b"", self._path)}
-        except UnicodeEncodeError:
-            raise Refusal(f"the edit has characters that {self._path} cannot hold; save it as UTF-8") from None
+        files = {self._path: encode_like(version.text, self.read[self._path] or b"", self._path)}
         notes = list(_unverified(version, changed))
         if self.read[self._beside] is not None:
             try:

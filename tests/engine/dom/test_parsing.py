@@ -33,6 +33,17 @@ def test_decoding(page, expected, parser):
     assert text == expected if expected else text.startswith("one stray")
 
 
+@pytest.mark.parametrize(
+    ("markup", "encoding", "stated"),
+    [("<meta charset=koi8-r><p>лампа", "utf-8", "utf-8"), ("<p>лампа", "cp855", "cp855"), ("<p>лампа", "cp1251", None)],
+)
+def test_an_encoding_that_a_spider_states_wins_but_not_scrapys_guess(markup, encoding, stated):
+    from scrapy.http import HtmlResponse
+
+    response = HtmlResponse("https://a.example/", body=markup.encode(encoding), encoding=stated)
+    assert selected("//p", response) == ["лампа"]
+
+
 def test_the_header_wins_over_meta(parser):
     content = "<meta charset=utf-8><p>Да".encode("koi8-r")
     response = SimpleNamespace(

@@ -243,6 +243,15 @@ def test_the_charset_of_a_response():
     ]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "charset"),
+    [("cp1251", ""), ("cp1251", "utf-8"), ("cp1251", "hex"), ("cp855", "cp855"), ("utf-8", "us-ascii"), ("utf-16", "koi8-r"), ("utf-16-le", "utf-16le")],
+)  # fmt: skip
+def test_a_charset_counts_unless_the_bytes_show_better(encoding, charset):
+    data = "a,b\nлампа,1\n".encode(encoding)
+    assert texts(tree(data, content_type=f"text/csv; charset={charset}"), "//td") == ["лампа", "1"]
+
+
 def test_a_small_file_that_makes_too_much_html_is_told_so():
     with pytest.raises(LimitError, match=r"as HTML, the document is larger than 100 bytes.*--max-bytes"):
         tree(b"a,b\n1,2\n", "t.csv", max_bytes=100)

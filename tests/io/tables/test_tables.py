@@ -45,6 +45,11 @@ def test_csv_as_people_save_it(read, text, encoding):
     assert read(text, encoding=encoding) == ROWS
 
 
+def test_a_relation_in_windows_1251(tmp_path):
+    (tmp_path / "words.csv").write_bytes("word;code\r\nлампа;7\r\n".encode("cp1251"))
+    assert read_table(tmp_path / "words.csv", ["word", "code"]) == [("лампа", "7")]
+
+
 def test_one_column(read):
     assert read('name\nSmith, J.\n"Li; W."\n', ["name"]) == [("Smith, J.",), ("Li; W.",)]
     assert read("Name\n\nid;name\n1;Li\n", ["name"]) == [("Li",)]
