@@ -1,4 +1,4 @@
-"""One wrapper's folder in a library."""
+"""One wrapper's folder in a library: its manifest, the files of its present version, and its test inputs."""
 
 import hashlib
 import json
@@ -13,32 +13,37 @@ from elog.engine.compiler.linker import link
 from elog.engine.diagnostics import Source
 from elog.engine.syntax import ast
 from elog.errors import InputError, UsageError
+from elog.io.http.urls import check_url
 from elog.io.inputs.files import label_path, read_bytes, read_text, write_whole
 from elog.io.settings import SettingsTable
-from elog.maintenance.library.settings import FORMAT, SETTINGS_FILE, check_url
+from elog.maintenance.library.settings import FORMAT, SETTINGS_FILE
 from elog.maintenance.repair.versions import commit, content_of, versions_folder
 from elog.wrappers.files import WRAPPER_SUFFIXES, companion_path, is_learned, read_source
 from elog.wrappers.loader import load
 from elog.wrappers.wrapper import Wrapper
 
-# The files that make up one version of a wrapper: its rules, imports, tables and companion.
-
-
 Files = Mapping[str, bytes]
 """By their paths from a folder, with `/`."""
+INPUTS_FOLDER = "inputs"
+_URLS_FILE = "urls.txt"
+_IGNORED_ENDINGS = ("~", ".bak", ".orig", "thumbs.db", "desktop.ini")
+MANIFEST_FILE = "wrapper.toml"
+SQL_ADVICE = f"runs SQL; if you trust it, put `allow_sql = true` at the top of {SETTINGS_FILE}"
 
 
 @dataclass(frozen=True, slots=True)
-class Needs:
+class Dependencies:
+    """The files that make up one version of a wrapper: its rules, imports, tables and companion."""
+
     files: list[Path]
     runs_sql: bool
     faults: list[str]
     """Why it cannot be read, or cannot be moved to another folder."""
 
 
-def needs_of(wrapper: Path, within: Path | None = None) -> Needs:
+def dependencies_of(wrapper: Path, within: Path | None = None) -> Dependencies:
     """Only parses: no query runs, and no file outside `within` is opened."""
-    files, faults, runs_sql = [wrapper], [], False
+    files = [wrapper]
 
     def located(name: str, source: Source) -> Path:
         path = Path(os.path.normpath(Path(source.name).parent / name))
@@ -52,19 +57,21 @@ def needs_of(wrapper: Path, within: Path | None = None) -> Needs:
     try:
         linked = link(read_source(wrapper), lambda name, source: read_source(located(name, source)))
     except InputError as error:
-        return Needs(files, runs_sql, [str(error)])
-    faults += [f"{error.span}: {error.message}" for error in linked.errors]
+        return Dependencies(files, False, [str(error)])
+    faults = [f"{error.span}: {error.message}" for error in linked.errors]
+    runs_sql = False
     for relation in linked.all(ast.Relation):
-        if (call := relation.source) and call.args and isinstance(call.args[0], ast.Constant):
+        call = relation.source
+        if call and call.args and isinstance(call.args[0], ast.Constant):
             runs_sql |= call.name == "sql"
             try:
                 if call.name != "sql" or "://" not in str(call.args[0].value):
                     located(str(call.args[0].value), relation.span.source)
             except InputError as error:
                 faults.append(f"{relation.span}: {error}")
-    if not is_learned(wrapper) and (companion := companion_path(wrapper)).exists():
-        files.append(companion)
-    return Needs(list(dict.fromkeys(files)), runs_sql, faults)
+    if not is_learned(wrapper) and companion_path(wrapper).exists():
+        files.append(companion_path(wrapper))
+    return Dependencies(list(dict.fromkeys(files)), runs_sql, faults)
 
 
 def fingerprint(files: Files) -> str:
@@ -86,16 +93,10 @@ def is_inside(path: str) -> bool:
     return path.isprintable() and not set(path) & set("\\:") and all(part and part[0] != "." for part in parts)
 
 
-# A wrapper's test inputs: saved pages with their labels, and `urls.txt`.
-
-
-INPUTS_FOLDER = "inputs"
-URLS_FILE = "urls.txt"
-_LITTER = ("~", ".bak", ".orig", "thumbs.db", "desktop.ini")
-
-
 @dataclass(frozen=True, slots=True)
 class EntryInputs:
+    """A wrapper's test inputs: saved pages with their labels, and `urls.txt`."""
+
     folder: Path
 
     def pages(self) -> list[Path]:
@@ -110,7 +111,7 @@ class EntryInputs:
 
     def everything(self) -> Files:
         """By their paths from the wrapper's folder."""
-        files = [file for file in (*self._files(), self.folder / URLS_FILE) if file.exists()]
+        files = [file for file in (*self._files(), self.folder / _URLS_FILE) if file.exists()]
         return {f"{INPUTS_FOLDER}/{file.name}": read_bytes(file) for file in files}
 
     def put(self, files: Files, in_place_of: Iterable[str] = ()) -> None:
@@ -123,11 +124,12 @@ class EntryInputs:
     def urls(self) -> list[str]:
         urls = []
         for number, line in enumerate(self._lines(), 1):
-            if url := _url_in(line):
+            url = _url_in(line)
+            if url:
                 try:
                     check_url(url)
                 except UsageError as error:
-                    raise UsageError(f"{self.folder / URLS_FILE}:{number}: {error}") from None
+                    raise UsageError(f"{self.folder / _URLS_FILE}:{number}: {error}") from None
                 urls.append(url)
         return list(dict.fromkeys(urls))
 
@@ -137,10 +139,10 @@ class EntryInputs:
         new = [line for line in old if _url_in(line) not in removed]
         new += [url for url in dict.fromkeys(added) if url not in map(_url_in, old)]
         if new != old:
-            self.put({URLS_FILE: "".join(f"{line}\n" for line in new).encode()})
+            self.put({_URLS_FILE: "".join(f"{line}\n" for line in new).encode()})
 
     def _lines(self) -> list[str]:
-        file = self.folder / URLS_FILE
+        file = self.folder / _URLS_FILE
         return read_text(file).splitlines() if file.exists() else []
 
     def _files(self) -> list[Path]:
@@ -149,18 +151,11 @@ class EntryInputs:
 
 
 def is_saved_name(name: str) -> bool:
-    return name != URLS_FILE and not name.startswith(".") and not name.lower().endswith(_LITTER)
+    return name != _URLS_FILE and not name.startswith(".") and not name.lower().endswith(_IGNORED_ENDINGS)
 
 
 def _url_in(line: str) -> str:
     return f" {line}".replace("\t", " ").partition(" #")[0].strip()
-
-
-# One wrapper's folder in a library.
-
-
-MANIFEST_FILE = "wrapper.toml"
-SQL_ADVICE = f"runs SQL; if you trust it, put `allow_sql = true` at the top of {SETTINGS_FILE}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,12 +167,15 @@ class Manifest:
     def parse(cls, data: bytes, folder: Path) -> "Manifest":
         table = SettingsTable.parse(data, folder / MANIFEST_FILE, FORMAT)
         table.allow("file", "params")
-        if not is_inside(file := table.get("file", str)) or not file.lower().endswith(WRAPPER_SUFFIXES):
+        file = table.get("file", str)
+        if not is_inside(file) or not file.lower().endswith(WRAPPER_SUFFIXES):
             table.fail("file", "must name an .elog or .ocer file in this folder")
         return cls(file, table.table("params").values)
 
     def dump(self) -> bytes:
-        lines = [f"format = {FORMAT}", f"file = {_toml(self.file)}", *["", "[params]"] * bool(self.params)]
+        lines = [f"format = {FORMAT}", f"file = {_toml(self.file)}"]
+        if self.params:
+            lines += ["", "[params]"]
         lines += [f"{_toml(name)} = {_toml(value)}" for name, value in sorted(self.params.items())]
         return "\n".join([*lines, ""]).encode()
 
@@ -208,7 +206,7 @@ class LibraryEntry:
 
     def program(self) -> Files:
         """All of the present version that is there, even if it is not valid."""
-        files = [self.folder / MANIFEST_FILE, *needs_of(self.file, self.folder).files]
+        files = [self.folder / MANIFEST_FILE, *dependencies_of(self.file, self.folder).files]
         inside = (file for file in files if file.is_file() and file.is_relative_to(self.folder))
         return {file.relative_to(self.folder).as_posix(): read_bytes(file) for file in inside}
 
@@ -216,10 +214,10 @@ class LibraryEntry:
         return fingerprint(self.program())
 
     def load(self, registries: Sequence[Registry] = (), *, allow_sql: bool = False) -> Wrapper:
-        needs = needs_of(self.file, self.folder)
-        if needs.faults:
-            raise UsageError(needs.faults[0])
-        if needs.runs_sql and not allow_sql:
+        dependencies = dependencies_of(self.file, self.folder)
+        if dependencies.faults:
+            raise UsageError(dependencies.faults[0])
+        if dependencies.runs_sql and not allow_sql:
             raise UsageError(f"it {SQL_ADVICE}")
         wrapper = load(self.file, params=self.manifest.params, registry=registries)
         wrapper.bind_params()  # a missing parameter is the wrapper's fault, and not each page's
@@ -229,17 +227,17 @@ class LibraryEntry:
         """The folder appears whole, or not at all."""
         self.folder.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.folder.parent, prefix=".elog-") as scratch:
-            write_new(draft := Path(scratch, self.name), files)
-            draft.rename(self.folder)
+            write_new(Path(scratch, self.name), files)
+            Path(scratch, self.name).rename(self.folder)
 
     def install(self, files: Files) -> list[Path]:
         """Makes these the present version. Gives the folders that keep what they replaced."""
-        main, paths = self.file, [self.folder / name for name in sorted({*files, *self.program()})]
-        old = {path: content_of(path) for path in paths}
-        new = {path: files.get(path.relative_to(self.folder).as_posix()) for path in paths}
+        main = self.file
+        new = {self.folder / name: files.get(name) for name in sorted({*files, *self.program()})}
+        old = {path: content_of(path) for path in new}
         # A rollback restores only wrapper files, so each table, and last the manifest, has versions of its own.
         steps: dict[Path, dict[Path, bytes | None]] = {main: {}}
-        for path in sorted(paths, key=lambda path: path == self.folder / MANIFEST_FILE):
+        for path in sorted(new, key=lambda path: path == self.folder / MANIFEST_FILE):
             if old[path] != new[path]:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 steps.setdefault(main if path.suffix.lower() in WRAPPER_SUFFIXES else path, {})[path] = new[path]

@@ -1,4 +1,4 @@
-"""A library as a whole."""
+"""A library's folder as a whole, what it remembers of its last pull, and how a wrapper is added to it."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from elog.engine.builtins.registry import Registry
 from elog.errors import BusyError, UsageError
 from elog.io.alerts import Outbox
+from elog.io.http.urls import check_url
 from elog.io.inputs.arguments import page_files
 from elog.io.inputs.files import label_path, read_bytes, read_labels, read_page, read_text, write_whole
 from elog.io.inputs.saved import WARC_MAGIC
@@ -27,34 +28,26 @@ from elog.maintenance.library.entries import (
     Files,
     LibraryEntry,
     Manifest,
+    dependencies_of,
     is_inside,
     is_saved_name,
-    needs_of,
 )
 from elog.maintenance.library.health import HealthHistory
-from elog.maintenance.library.settings import (
-    FORMAT,
-    SETTINGS_FILE,
-    Role,
-    check_name,
-    check_url,
-    expand,
-    parse_settings,
-    template,
-)
+from elog.maintenance.library.settings import FORMAT, SETTINGS_FILE, Role, check_name, expand, parse_settings, template
 from elog.maintenance.repair.versions import commit
 from elog.wrappers.files import WRAPPER_SUFFIXES
 from elog.wrappers.loader import load
 from elog.wrappers.output.serialization import to_json
 
-# `pulled.json`: what a client has from the central library, which is the base of the next merge.
-
-
-PULLED_FILE = "pulled.json"
+_PULLED_FILE = "pulled.json"
+WRAPPERS_FOLDER = "wrappers"
+_LOCAL_FOLDER = ".elog"
+# Versions are told apart by their bytes, so git must not change line ends. Two histories merge line by line.
+_GIT_ATTRIBUTES = b"wrappers/** -text\nhistory/** -text merge=union\n"
 
 
 @dataclass(frozen=True, slots=True)
-class Base:
+class MergeBase:
     """A wrapper as the central library had it at the last pull."""
 
     version: str = ""
@@ -64,29 +57,31 @@ class Base:
 
 @dataclass(slots=True)
 class Pulled:
+    """`pulled.json`: what a client has from the central library, which is the base of the next merge."""
+
     source: str = ""
     everything: bool = False
     names: list[str] = field(default_factory=list)
     """Of wrappers and bundles, as they were asked for."""
     bundles: dict[str, list[str]] = field(default_factory=dict)
     """The members of the bundles among these names."""
-    wrappers: dict[str, Base] = field(default_factory=dict)
+    wrappers: dict[str, MergeBase] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: Path) -> "Pulled":
-        if not (file := folder / PULLED_FILE).exists():
+        file = folder / _PULLED_FILE
+        if not file.exists():
             return cls()
         try:
             found = json.loads(read_text(file))
             check_format(found.get("format"), FORMAT, file)
             wrappers = {
-                name: Base(str(base["version"]), dict(base["pages"]), list(map(str, base["urls"])))
+                name: MergeBase(str(base["version"]), dict(base["pages"]), list(map(str, base["urls"])))
                 for name, base in found["wrappers"].items()
             }
             bundles = {name: list(map(str, members)) for name, members in found["bundles"].items()}
-            return cls(
-                str(found["source"]), bool(found["everything"]), list(map(str, found["names"])), bundles, wrappers
-            )
+            names = list(map(str, found["names"]))
+            return cls(str(found["source"]), bool(found["everything"]), names, bundles, wrappers)
         except UsageError:
             raise
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
@@ -94,29 +89,19 @@ class Pulled:
 
     def write(self, folder: Path) -> None:
         text = json.dumps({"format": FORMAT} | asdict(self), indent=2, sort_keys=True)
-        write_whole(folder / PULLED_FILE, f"{text}\n".encode())
-
-
-# A library as a whole.
-
-
-WRAPPERS_FOLDER = "wrappers"
-_LOCAL_FOLDER = ".elog"
-# Versions are told apart by their bytes, so git must not change line ends. Two histories merge line by line.
-_GIT_ATTRIBUTES = b"wrappers/** -text\nhistory/** -text merge=union\n"
+        write_whole(folder / _PULLED_FILE, f"{text}\n".encode())
 
 
 class Library:
     def __init__(self, folder: Path) -> None:
         self.folder = Path(os.path.normpath(folder))
-        if not (file := self.folder / SETTINGS_FILE).exists():
+        file = self.folder / SETTINGS_FILE
+        if not file.exists():
             advice = "name one with --library, or make one with `elog library init`"
             raise UsageError(f"{os.path.abspath(folder)} is not a library, as it has no {SETTINGS_FILE}; {advice}")
         self.settings = parse_settings(read_bytes(file), file)
         self.history = HealthHistory(self.folder / "history")
-        self.outbox = Outbox(
-            self.folder / _LOCAL_FOLDER / "outbox", self.settings.channels, self.settings.patience.timeout
-        )
+        self.outbox = Outbox(self.folder / _LOCAL_FOLDER / "outbox", self.settings.channels, self.settings.web.timeout)
 
     @classmethod
     def create(cls, folder: Path, role: Role) -> "Library":
@@ -145,25 +130,24 @@ class Library:
         pulled = Pulled.read(self.folder).bundles
         bundles = {name: set(members) & set(known) for name, members in pulled.items() if name not in known}
         names = expand(requested, known, {**bundles, **self.settings.bundles})
-        if absent := [name for name in names if name not in known]:
-            raise UsageError(f"a bundle in {SETTINGS_FILE} names `{absent[0]}`, which is not in the library")
+        for name in names:
+            if name not in known:
+                raise UsageError(f"a bundle in {SETTINGS_FILE} names `{name}`, which is not in the library")
         return names
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system lifts the lock when its holder dies, so none is ever stale."""
-        (local := self.folder / _LOCAL_FOLDER).mkdir(exist_ok=True)
+        local = self.folder / _LOCAL_FOLDER
+        local.mkdir(exist_ok=True)
         try:
             lock = FileLock(local / "lock").acquire(timeout=0)
         except Timeout:
             raise BusyError(f"another elog is at work on the library in {os.path.abspath(self.folder)}") from None
         with lock:
-            if not (ignore := local / ".gitignore").exists():
-                ignore.write_bytes(b"*\n")
+            if not (local / ".gitignore").exists():
+                (local / ".gitignore").write_bytes(b"*\n")
             yield
-
-
-# Copies a wrapper and its test inputs into a library.
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,18 +168,21 @@ def add(
     base_url: str | None = None,
     registries: Sequence[Registry] = (),
 ) -> Added:
-    """Under a name that is taken, the wrapper is the next version and the inputs are further ones.
+    """Copy a wrapper and its test inputs into a library. All is read and checked before anything is written.
 
-    `wrapper` may be just that name. All is read and checked before anything is written.
+    Under a name that is taken, the wrapper is the next version and the inputs are further ones. `wrapper` may be just
+    that name.
     """
     if wrapper.suffix.lower() not in WRAPPER_SUFFIXES:
-        if not (named := [entry for entry in library.entries() if entry.name == str(wrapper)]):
+        named = [entry for entry in library.entries() if entry.name == str(wrapper)]
+        if not named:
             raise UsageError(f"{wrapper} is not an .elog or .ocer file, nor the name of a wrapper in the library")
         wrapper = named[0].file
     entry = library.entry(name or _usual_name(library, wrapper))
     if entry.name in library.settings.bundles:
         raise UsageError(f"`{entry.name}` names a bundle; choose another with --name")
-    for url in (urls := [given for given in inputs if "://" in given]):
+    urls = [given for given in inputs if "://" in given]
+    for url in urls:
         check_url(url)
     pages = [_saved_page(page, base_url) for page in page_files([given for given in inputs if given not in urls])]
     with library.locked(), tempfile.TemporaryDirectory(prefix="elog-") as scratch:
@@ -205,7 +192,8 @@ def add(
         settled = {**({} if is_new else entry.manifest.params), **(params or {})}
         files = _program(wrapper, settled, registries, library.settings.allow_sql)
         if is_new:
-            _add_inputs(draft := EntryInputs(Path(scratch)), pages, urls)
+            draft = EntryInputs(Path(scratch))
+            _add_inputs(draft, pages, urls)
             entry.create({**files, **draft.everything()})
             return Added(entry, is_new)
         if Manifest.parse(files[MANIFEST_FILE], entry.folder) == entry.manifest:
@@ -223,14 +211,15 @@ def _usual_name(library: Library, wrapper: Path) -> str:
 
 def _program(wrapper: Path, params: Mapping[str, object], registries: Sequence[Registry], allow_sql: bool) -> Files:
     """Its files keep their places among themselves, so that its relative paths still hold."""
-    needs = needs_of(main := Path(os.path.abspath(wrapper)))
-    if needs.runs_sql and not allow_sql:
+    main = Path(os.path.abspath(wrapper))
+    dependencies = dependencies_of(main)
+    if dependencies.runs_sql and not allow_sql:
         raise UsageError(f"{wrapper} {SQL_ADVICE}")
     load(wrapper, params=params, registry=registries).bind_params()
-    if needs.faults:
-        raise UsageError(needs.faults[0])
-    top = os.path.commonpath([file.parent for file in needs.files])
-    files = {file.relative_to(top).as_posix(): read_bytes(file) for file in needs.files}
+    if dependencies.faults:
+        raise UsageError(dependencies.faults[0])
+    top = os.path.commonpath([file.parent for file in dependencies.files])
+    files = {file.relative_to(top).as_posix(): read_bytes(file) for file in dependencies.files}
     for name in files:
         if not is_inside(name) or name.partition("/")[0].lower() in (INPUTS_FOLDER, MANIFEST_FILE):
             raise UsageError(f"a library cannot hold the wrapper's file {name!r} under that name; rename or move it")
@@ -259,17 +248,20 @@ def _saved_page(page: Path, base_url: str | None) -> _SavedPage:
 
 def _add_inputs(inputs: EntryInputs, pages: Sequence[_SavedPage], urls: Sequence[str]) -> list[Path]:
     """Another page under the same name gets a number. The same page gets its new labels."""
-    kept, saved = [], {name.lower(): files for name, files in inputs.saved().items()}
+    kept = []
+    saved = {name.lower(): files for name, files in inputs.saved().items()}
     for page in pages:
-        stems = (f"{page.stem}-{number}" if number > 1 else page.stem for number in count(1))
-        for stem in stems:
+        for number in count(1):
+            stem = f"{page.stem}-{number}" if number > 1 else page.stem
             there = saved.get(f"{stem}.json".lower(), {})
             if not there or there.get(stem + page.suffix) == page.content:
                 break
-        files = {stem + page.suffix: page.content} | ({f"{stem}.json": page.labels} if page.labels else {})
-        if page.labels and (old := there.get(f"{stem}.json", page.labels)) != page.labels:
+        files = {stem + page.suffix: page.content}
+        if page.labels:
             file = inputs.folder / f"{stem}.json"
-            kept.append(commit(file, {file: old}, {file: page.labels}))
+            files[file.name] = page.labels
+            if there.get(file.name, page.labels) != page.labels:
+                kept.append(commit(file, {file: there[file.name]}, {file: page.labels}))
         inputs.put(files)
         saved[f"{stem}.json".lower()] = files
     inputs.change_urls(urls)

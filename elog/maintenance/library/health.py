@@ -1,4 +1,4 @@
-"""What a test of a wrapper finds, as plain data."""
+"""What the monitor finds when it tests a wrapper, and the history of its findings."""
 
 import json
 import os
@@ -11,7 +11,6 @@ from typing import Any, Literal
 from elog.errors import UsageError
 from elog.io.settings import check_format
 from elog.maintenance.library.settings import FORMAT
-from elog.wrappers.result import Status
 
 TARGET = 0.98
 """The share of the data that a successful test extracts."""
@@ -20,7 +19,9 @@ STATES: tuple[State, ...] = ("well", "recovered", "down", "blocked", "gone", "in
 """From the least to the most pressing."""
 AWAY: tuple[State, ...] = ("down", "blocked")
 """These say nothing about the wrapper, and usually pass by themselves."""
-STATUSES: tuple[Status, ...] = ("success", "failure", "error")
+MonitorVerdict = Literal["success", "failure", "error"]
+"""The monitor's judgement of a test, by the 98% rule. It is stored as `status`, but is not a `Result`'s status."""
+STATUSES: tuple[MonitorVerdict, ...] = ("success", "failure", "error")
 MEANINGS: dict[State, str] = {
     "well": "by the basic scan",
     "recovered": "but only by recovery",
@@ -30,6 +31,7 @@ MEANINGS: dict[State, str] = {
     "invalid": "it cannot be tested",
     "broken": "the wrapper is broken",
 }
+_TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class Check:
     """One wrapper on one test input."""
 
     input: str
-    status: Status
+    status: MonitorVerdict
     state: State
     reason: str = ""
     before: float | None = None
@@ -65,7 +67,7 @@ class Health:
     """The counts of earlier tests no longer say what is usual."""
 
     @property
-    def status(self) -> Status:
+    def status(self) -> MonitorVerdict:
         return max((check.status for check in self.checks), key=STATUSES.index)
 
     @property
@@ -85,7 +87,7 @@ def percent(share: float | None) -> str:
 
 def details(health: Health, *, every_input: bool = False) -> list[str]:
     checks = [_describe(check) for check in health.checks if every_input or check.state != "well"]
-    return checks + [health.repair] * bool(health.repair)
+    return [*checks, health.repair] if health.repair else checks
 
 
 def _describe(check: Check) -> str:
@@ -97,11 +99,8 @@ def _describe(check: Check) -> str:
     return f"{check.input}: {'; '.join(filter(None, [accuracy, check.reason])) or 'refused, as it is labelled'}"
 
 
-# The tests so far: a file for each wrapper and month, a line of JSON for each test, only ever appended to.
-
-
 def timestamp() -> str:
-    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return datetime.now(UTC).strftime(_TIME_FORMAT)
 
 
 def as_record(health: Health) -> dict[str, Any]:
@@ -110,6 +109,8 @@ def as_record(health: Health) -> dict[str, Any]:
 
 
 class HealthHistory:
+    """A file for each wrapper and month, with a line of JSON for each test. It is only ever appended to."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.damaged: set[str] = set()
@@ -156,7 +157,7 @@ class HealthHistory:
 def _health(record: dict[str, Any]) -> Health:
     checks = tuple(Check(**_known(check, Check)) for check in record["checks"])
     health = replace(Health(**_known(record, Health)), checks=checks)
-    datetime.strptime(health.time, "%Y-%m-%dT%H:%M:%SZ")
+    datetime.strptime(health.time, _TIME_FORMAT)
     if not checks or not isinstance(health.version + health.repair, str) or not all(map(_is_sound, checks)):
         raise ValueError
     return health

@@ -1,4 +1,4 @@
-"""Tests a library's wrappers, records what it finds, and sends the alerts."""
+"""Tests a library's wrappers, repairs those that need recovery, records what it finds, and sends the alerts."""
 
 import shutil
 import tempfile
@@ -27,49 +27,9 @@ from elog.maintenance.library.health import (
 from elog.maintenance.library.reports import summarise, write_html
 from elog.maintenance.library.settings import SETTINGS_FILE
 from elog.maintenance.library.trials import MonitoredPage, Trial, gather, one_line, run, untestable
+from elog.maintenance.repair.outcome import Refusal
 from elog.maintenance.repair.procedure import repair
 from elog.text import counted
-
-# Automatic repair. The new version is made in a copy, and must earn its place on all the test inputs.
-
-
-def heal(
-    entry: LibraryEntry, trial: Trial, checks: Sequence[Check], registries: Sequence[Registry], *, allow_sql: bool
-) -> tuple[bool, str]:
-    """For a wrapper that succeeds on some input only by recovery. Gives whether it is repaired, and what to say."""
-    if absent := [check for check in checks if check.state in AWAY]:
-        return False, f"not repaired: a new version cannot be tested while {absent[0].input} is {absent[0].state}"
-    # A page with even one value in doubt would teach the new version that mistake.
-    sure = [(case, check) for case, check in zip(trial, checks, strict=True) if check.after == 1 and not check.reason]
-    if not any(check.state == "recovered" for _, check in sure):
-        return False, "not repaired: recovery got no page entirely right"
-    pages = [(case.page, case.labels, case.page.url) for case, _ in sure if isinstance(case, MonitoredPage)]
-    with tempfile.TemporaryDirectory(prefix="elog-") as scratch:
-        draft = LibraryEntry(shutil.copytree(entry.folder, Path(scratch, entry.name)))
-        version = draft.version()
-        proposal = repair(draft.file, pages, params=draft.manifest.params, registry=registries)
-        if proposal.refusal or not proposal.needed:
-            return False, f"not repaired: {one_line(proposal.refusal or 'the repair found nothing to change')}"
-        proposal.apply()
-        if objection := _objection(checks, run(draft.load(registries, allow_sql=allow_sql), trial)):
-            return False, f"not repaired: the new version ({proposal.mode}) {objection}"
-        if entry.version() != version:
-            return False, "not repaired: the wrapper was edited meanwhile"
-        kept = entry.install(draft.program())
-    place = kept[0].relative_to(entry.folder.parents[1]).as_posix()  # the history travels to other machines
-    return True, f"repaired ({proposal.mode}) as version {entry.version()}; the old one is kept in {place}"
-
-
-def _objection(old: Sequence[Check], new: Sequence[Check]) -> str | None:
-    for before, after in zip(old, new, strict=True):
-        if STATES.index(after.state) > STATES.index(before.state) or (after.after or 0) < (before.after or 0):
-            return f"does worse on {before.input}"
-    if not any(before.state == "recovered" and after.state == "well" for before, after in zip(old, new, strict=True)):
-        return "still needs recovery"
-    return None
-
-
-# Tests a library's wrappers, records what it finds, and sends the alerts.
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +46,8 @@ class MonitorFinding:
     def headline(self) -> str:
         now, previous = self.health, self.previous
         was = f" (was {previous.state})" if previous and previous.state != now.state else ""
-        return f"{now.wrapper}: {now.status}, {MEANINGS[now.state]}{', and it was repaired' * now.repaired}{was}"
+        repaired = ", and it was repaired" if now.repaired else ""
+        return f"{now.wrapper}: {now.status}, {MEANINGS[now.state]}{repaired}{was}"
 
     def as_alert(self) -> Alert:
         data = as_record(self.health) | {"previous": self.previous.state if self.previous else None}
@@ -119,12 +80,14 @@ def monitor(
     Raises an ElogError only if it cannot start: UsageError, or BusyError while another run is under way.
     """
     library, outcome = Library(folder), MonitorOutcome()
-    if not (entries := library.entries(names)):
+    entries = library.entries(names)
+    if not entries:
         raise UsageError("there is no wrapper to test; add one with `elog library add` or `elog library pull`")
     with library.locked():
         for entry in entries:
             health = replace(_test(library, entry, registries, accept), accepted=accept)
-            outcome.findings.append(finding := _record(library, health, outcome.complaints))
+            finding = _record(library, health, outcome.complaints)
+            outcome.findings.append(finding)
             on_finding(finding)
         outcome.complaints += library.outbox.deliver()
         if html:
@@ -164,7 +127,7 @@ def _test(library: Library, entry: LibraryEntry, registries: Sequence[Registry],
     try:
         health = replace(health, version=entry.version())
         wrapper = entry.load(registries, allow_sql=settings.allow_sql)
-        trial = gather(entry.inputs, settings.patience, () if accept else library.history.newest_first(entry.name))
+        trial = gather(entry.inputs, settings.web, () if accept else library.history.newest_first(entry.name))
         if not trial:
             raise UsageError(f"it has no test input in {entry.inputs.folder}")
         health = replace(health, checks=run(wrapper, trial))
@@ -173,10 +136,47 @@ def _test(library: Library, entry: LibraryEntry, registries: Sequence[Registry],
     if not settings.auto_repair or all(check.state != "recovered" for check in health.checks):
         return health
     try:
-        repaired, note = heal(entry, trial, health.checks, registries, allow_sql=settings.allow_sql)
+        note = _auto_repair(entry, trial, health.checks, registries, settings.allow_sql)
+    except Refusal as refusal:
+        return replace(health, repair=f"not repaired: {refusal}")
     except Exception as error:
-        repaired, note = False, f"not repaired: {one_line(_explained(error))}"
-    return replace(health, repaired=repaired, repair=note)
+        return replace(health, repair=f"not repaired: {one_line(_explained(error))}")
+    return replace(health, repaired=True, repair=note)
+
+
+def _auto_repair(
+    entry: LibraryEntry, trial: Trial, checks: Sequence[Check], registries: Sequence[Registry], allow_sql: bool
+) -> str:
+    """Repair a wrapper that succeeds on some input only by recovery, and say what was done. Raises Refusal.
+
+    The new version is made in a copy, and is only installed if it does as well on all the test inputs.
+    """
+    for check in checks:
+        if check.state in AWAY:
+            raise Refusal(f"a new version cannot be tested while {check.input} is {check.state}")
+    # A page with even one value in doubt would teach the new version that mistake.
+    sure = [(case, check) for case, check in zip(trial, checks, strict=True) if check.after == 1 and not check.reason]
+    if not any(check.state == "recovered" for _, check in sure):
+        raise Refusal("recovery got no page entirely right")
+    pages = [(case.page, case.labels, case.page.url) for case, _ in sure if isinstance(case, MonitoredPage)]
+    with tempfile.TemporaryDirectory(prefix="elog-") as scratch:
+        draft = LibraryEntry(shutil.copytree(entry.folder, Path(scratch, entry.name)))
+        version = draft.version()
+        proposal = repair(draft.file, pages, params=draft.manifest.params, registry=registries)
+        if proposal.refusal or not proposal.needed:
+            raise Refusal(one_line(proposal.refusal or "the repair found nothing to change"))
+        proposal.apply()
+        pairs = list(zip(checks, run(draft.load(registries, allow_sql=allow_sql), trial), strict=True))
+        for old, new in pairs:
+            if STATES.index(new.state) > STATES.index(old.state) or (new.after or 0) < (old.after or 0):
+                raise Refusal(f"the new version ({proposal.mode}) does worse on {old.input}")
+        if not any(old.state == "recovered" and new.state == "well" for old, new in pairs):
+            raise Refusal(f"the new version ({proposal.mode}) still needs recovery")
+        if entry.version() != version:
+            raise Refusal("the wrapper was edited meanwhile")
+        kept = entry.install(draft.program())
+    place = kept[0].relative_to(entry.folder.parents[1]).as_posix()  # the history travels to other machines
+    return f"repaired ({proposal.mode}) as version {entry.version()}; the old one is kept in {place}"
 
 
 def _explained(error: Exception) -> str:

@@ -1,11 +1,13 @@
-"""Brings wrappers from a central library into a client."""
+"""Brings wrappers from a central library into a client, and merges them against what was pulled last.
+
+The central library is read from a folder or through git. Only its plain files are seen, and nothing in it is run.
+"""
 
 import os
 import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,17 +16,31 @@ from urllib.parse import urlsplit
 
 from elog.errors import ElogError, InputError, UsageError
 from elog.limits import Limits
-from elog.maintenance.library.entries import EntryInputs, LibraryEntry, fingerprint, is_inside, needs_of, write_new
-from elog.maintenance.library.folder import WRAPPERS_FOLDER, Base, Library, Pulled
+from elog.maintenance.library.entries import (
+    EntryInputs,
+    LibraryEntry,
+    dependencies_of,
+    fingerprint,
+    is_inside,
+    write_new,
+)
+from elog.maintenance.library.folder import WRAPPERS_FOLDER, Library, MergeBase, Pulled
 from elog.maintenance.library.health import Check, mean, percent
-from elog.maintenance.library.settings import SETTINGS_FILE, expand, is_name, notice_in, parse_bundles
-from elog.maintenance.library.trials import MonitoredPage, Trial, gather, one_line, run
-
-# Merges the central library's copy of a wrapper with the client's, against what was pulled last.
-
+from elog.maintenance.library.settings import SETTINGS_FILE, expand, is_name, parse_bundles
+from elog.maintenance.library.trials import MonitoredPage, error_page, gather, one_line, run
 
 Side = Literal["central", "local"]
 SIDES: tuple[Side, ...] = ("central", "local")
+_OUTCOMES: dict[Side | None, str] = {
+    "central": "the central version is taken, as it does at least as well",
+    "local": "the local version stays, as it does better",
+    None: "the local version stays for now; pull again later, or choose with --prefer",
+}
+_PROTOCOLS = ("file", "git", "http", "https", "ssh")
+_SCP_STYLE = re.compile(r"(\w[\w.-]*@)?\w[\w.-]+:(?![:-]).+")
+_GIT_SECONDS = 600
+# Set inside a git hook, where they would point these calls at the user's own repository.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +49,9 @@ class Merge:
     outcome: str
     notes: Sequence[str] = ()
     failed: bool = False
+
+
+# Merging one wrapper.
 
 
 class _Score(NamedTuple):
@@ -57,12 +76,7 @@ class _Score(NamedTuple):
         return f"{successes}; accuracy {percent(self.after)}"
 
 
-def base_of(central: LibraryEntry) -> Base:
-    pages = {name: fingerprint(files) for name, files in central.inputs.saved().items()}
-    return Base(central.version(), pages, central.inputs.urls())
-
-
-def merge(library: Library, central: LibraryEntry, base: Base | None, prefer: Side | None) -> Merge:
+def _merge(library: Library, central: LibraryEntry, base: MergeBase | None, prefer: Side | None) -> Merge:
     """`base` is None for a wrapper that was never pulled."""
     local, theirs = library.entry(central.name), central.version()
     if not local.folder.exists():
@@ -72,19 +86,21 @@ def merge(library: Library, central: LibraryEntry, base: Base | None, prefer: Si
     if not base and ours != theirs and not prefer:
         advice = "rename its folder, or choose with --prefer"
         return Merge(local.name, f"is not pulled: this library has its own wrapper of that name; {advice}", failed=True)
-    base = base or Base()
+    base = base or MergeBase()
     notes = list(_merge_inputs(local.inputs, central.inputs, base))
     if ours == theirs:
         return Merge(local.name, "is up to date", notes)
     if prefer != "central" and theirs == base.version:
         return Merge(local.name, "keeps its local changes, as the central version has not changed", notes)
     winner: Side | None
-    if prefer or ours == base.version:
-        winner, outcome = prefer or "central", "is updated" if prefer != "local" else "keeps the local version"
+    if prefer == "local":
+        winner, outcome = "local", "keeps the local version"
+    elif prefer or ours == base.version:
+        winner, outcome = "central", "is updated"
     else:
         winner, scores = _compare(library, local, central)
         notes += scores
-        outcome = f"has changed on both sides, and {_VERDICTS[winner]}"
+        outcome = f"has changed on both sides, and {_OUTCOMES[winner]}"
     if winner == "central":
         notes += [f"the local version is kept in {folder}" for folder in local.install(central.program())]
     else:
@@ -92,16 +108,9 @@ def merge(library: Library, central: LibraryEntry, base: Base | None, prefer: Si
     return Merge(local.name, outcome, notes, failed=winner is None)
 
 
-_VERDICTS: dict[Side | None, str] = {
-    "central": "the central version is taken, as it does at least as well",
-    "local": "the local version stays, as it does better",
-    None: "the local version stays for now; pull again later, or choose with --prefer",
-}
-
-
 def _compare(library: Library, local: LibraryEntry, central: LibraryEntry) -> tuple[Side | None, list[str]]:
     """A tie goes to the central version, which people have checked."""
-    if any(needs_of(entry.file, entry.folder).runs_sql for entry in (local, central)):
+    if any(dependencies_of(entry.file, entry.folder).runs_sql for entry in (local, central)):
         return None, ["they cannot be compared, as a pull runs no SQL"]
     wrappers = {}
     for side, entry in zip(SIDES, (central, local), strict=True):
@@ -109,9 +118,12 @@ def _compare(library: Library, local: LibraryEntry, central: LibraryEntry) -> tu
             wrappers[side] = entry.load()
         except ElogError:
             return None, [f"they cannot be compared: the {side} version is not valid, or needs a plugin"]
-    trial = gather(local.inputs, library.settings.patience, library.history.newest_first(local.name))
-    if obstacle := _obstacle(trial):
-        return None, [f"they cannot be compared: {obstacle}"]
+    trial = gather(local.inputs, library.settings.web, library.history.newest_first(local.name))
+    # Saved pages alone would favour the version from before the site changed.
+    for case in trial:
+        outage = error_page(case) if isinstance(case, MonitoredPage) else case
+        if outage and outage.state != "gone":
+            return None, [f"they cannot be compared: {outage.input}: {outage.reason}"]
     scores = {side: _Score.of(run(wrapper, trial)) for side, wrapper in wrappers.items()}
     told = [f"{side}: {score.describe(len(trial))}" for side, score in scores.items()]
     if not any(score.after or score.successes for score in scores.values()):
@@ -119,20 +131,10 @@ def _compare(library: Library, local: LibraryEntry, central: LibraryEntry) -> tu
     return "central" if scores["central"] >= scores["local"] else "local", told
 
 
-def _obstacle(trial: Trial) -> str | None:
-    """Saved pages alone would favour the version from before the site changed."""
-    for case in trial:
-        if isinstance(case, MonitoredPage):
-            if case.is_live and (notice := notice_in(case.page)) and notice.state != "gone":
-                return f"{case.name}: {one_line(notice.reason)}"
-        elif case.state != "gone":
-            return f"{case.input}: {case.reason}"
-    return None
-
-
-def _merge_inputs(local: EntryInputs, central: EntryInputs, base: Base) -> Iterator[str]:
-    ours, theirs, changed = local.saved(), central.saved(), 0
+def _merge_inputs(local: EntryInputs, central: EntryInputs, base: MergeBase) -> Iterator[str]:
+    ours, theirs = local.saved(), central.saved()
     urls, own_urls = central.urls(), local.urls()
+    changed = 0
     for name in sorted({*theirs, *base.pages}):
         here, there = (fingerprint(side[name]) if name in side else None for side in (ours, theirs))
         if there in (here, base.pages.get(name)):
@@ -143,68 +145,56 @@ def _merge_inputs(local: EntryInputs, central: EntryInputs, base: Base) -> Itera
         else:
             yield f"the test input {name.removesuffix('.json')} has changed on both sides, and stays as it is here"
     local.change_urls([url for url in urls if url not in base.urls], set(base.urls) - set(urls))
-    if changed := changed + len(set(own_urls) ^ set(local.urls())):
+    changed += len(set(own_urls) ^ set(local.urls()))
+    if changed:
         yield f"test inputs added, changed or removed: {changed}"
 
 
-# Reads a central library, from a folder or through git. Only its plain files are seen, and nothing in it is run.
-
-
-_PROTOCOLS = ("file", "git", "http", "https", "ssh")
-_SCP_STYLE = re.compile(r"(\w[\w.-]*@)?\w[\w.-]+:(?![:-]).+")
-_GIT_SECONDS = 600
-# Set inside a git hook, where they would point these calls at the user's own repository.
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+# Reading a central library.
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
+class _CentralFile:
+    path: str
+    """From the library's top, with `/`."""
     size: int
-    read: Callable[[], bytes] | None
+    reader: Callable[[], bytes] | None
     """None for a symbolic link, a submodule or a device."""
 
-
-class CentralLibrary:
-    def __init__(self, files: Mapping[str, Stored]) -> None:
-        self.files = files
-        """By their paths from the library's top, with `/`."""
-
-    def read(self, path: str) -> bytes:
-        stored = self.files[path]
-        if stored.read is None:
-            raise InputError(f"{one_line(path)} is a symbolic link or another special file, which is never followed")
-        if stored.size > Limits().max_bytes:
-            raise InputError(f"{one_line(path)} is larger than {Limits().max_bytes:,} bytes")
-        return stored.read()
+    def read(self) -> bytes:
+        if self.reader is None:
+            raise InputError(
+                f"{one_line(self.path)} is a symbolic link or another special file, which is never followed"
+            )
+        if self.size > Limits().max_bytes:
+            raise InputError(f"{one_line(self.path)} is larger than {Limits().max_bytes:,} bytes")
+        return self.reader()
 
 
-def is_git_url(source: str) -> bool:
+def _is_git_url(source: str) -> bool:
     return "://" in source or (_SCP_STYLE.fullmatch(source) is not None and not os.path.isdir(source))
 
 
-@contextmanager
-def opened(source: str) -> Iterator[CentralLibrary]:
-    with tempfile.TemporaryDirectory(prefix="elog-") as scratch:
-        if is_git_url(source):
-            files = dict(_cloned(_checked(source), scratch))
-        elif os.path.isdir(source):
-            files = dict(_walk(Path(source), ""))
-        else:
-            raise UsageError(f"{source} is neither a folder nor a git URL")
-        if SETTINGS_FILE not in files:
-            raise UsageError(f"{source} is not a library: it has no {SETTINGS_FILE} at its top")
-        yield CentralLibrary(files)
+def _central_files(source: str, scratch: str) -> dict[str, _CentralFile]:
+    """By their paths. They can be read for as long as the folder `scratch` exists."""
+    if not (_is_git_url(source) or os.path.isdir(source)):
+        raise UsageError(f"{source} is neither a folder nor a git URL")
+    found = _cloned(_checked(source), scratch) if _is_git_url(source) else _walk(Path(source), "")
+    files = {file.path: file for file in found}
+    if SETTINGS_FILE not in files:
+        raise UsageError(f"{source} is not a library: it has no {SETTINGS_FILE} at its top")
+    return files
 
 
-def _walk(folder: Path, above: str) -> Iterator[tuple[str, Stored]]:
+def _walk(folder: Path, above: str) -> Iterator[_CentralFile]:
     for child in sorted(folder.iterdir()):
-        if child.name.startswith(".") or (not above and child.name not in (SETTINGS_FILE, "wrappers")):
+        if child.name.startswith(".") or (not above and child.name not in (SETTINGS_FILE, WRAPPERS_FOLDER)):
             continue
         if child.is_dir() and not child.is_symlink():
             yield from _walk(child, f"{above}{child.name}/")
         else:
             is_plain = child.is_file() and not child.is_symlink()
-            yield above + child.name, Stored(child.lstat().st_size, child.read_bytes if is_plain else None)
+            yield _CentralFile(above + child.name, child.lstat().st_size, child.read_bytes if is_plain else None)
 
 
 def _checked(url: str) -> str:
@@ -221,19 +211,21 @@ def _checked(url: str) -> str:
     return url
 
 
-def _cloned(url: str, repository: str) -> Iterator[tuple[str, Stored]]:
+def _cloned(url: str, repository: str) -> Iterator[_CentralFile]:
     """Nothing is checked out, so no filter, hook or link of the repository comes into play."""
     _git("clone", "--quiet", "--bare", "--depth=1", "--template=", "--", url, repository)
     inside = partial(_git, f"--git-dir={repository}")
     try:
-        listing = inside("ls-tree", "-r", "-l", "-z", "HEAD", "--", SETTINGS_FILE, "wrappers")
+        listing = inside("ls-tree", "-r", "-l", "-z", "HEAD", "--", SETTINGS_FILE, WRAPPERS_FOLDER)
     except InputError:
         raise UsageError(f"{url} has no commit on its default branch") from None
     for line in filter(None, listing.split(b"\0")):
         facts, _, path = os.fsdecode(line).partition("\t")
         mode, _, blob, size = facts.split()
-        is_plain = mode.startswith("100")
-        yield path, Stored(int(size), partial(inside, "cat-file", "blob", blob)) if is_plain else Stored(0, None)
+        if mode.startswith("100"):
+            yield _CentralFile(path, int(size), partial(inside, "cat-file", "blob", blob))
+        else:
+            yield _CentralFile(path, 0, None)
 
 
 def _git(*arguments: str) -> bytes:
@@ -252,7 +244,7 @@ def _git(*arguments: str) -> bytes:
     return done.stdout
 
 
-# Brings wrappers from a central library into a client.
+# The pull as a whole.
 
 
 def pull(
@@ -260,58 +252,54 @@ def pull(
 ) -> Iterator[Merge]:
     """Without names: all that was asked for so far, or all that there is at the first pull."""
     if library.settings.role == "central":
-        raise UsageError(
-            f'a central library does not pull; to make it a client, set role = "client" in {SETTINGS_FILE}'
-        )
-    with library.locked():
+        advice = f'to make it a client, set role = "client" in {SETTINGS_FILE}'
+        raise UsageError(f"a central library does not pull; {advice}")
+    with library.locked(), tempfile.TemporaryDirectory(prefix="elog-") as scratch:
         pulled = Pulled.read(library.folder)
-        if not (source := source or _from_library(pulled.source, library.folder)):
+        if not (source or pulled.source):
             raise UsageError("nothing has been pulled yet; name the central library with --from")
-        with opened(source) as origin:
-            offered = _offered(origin)
-            bundles = parse_bundles(origin.read(SETTINGS_FILE), Path(source, SETTINGS_FILE))
-            if names:
-                wanted = expand(names, offered, bundles)
+        # A relative path is kept relative to the library, as the next pull may start in another folder.
+        home = library.folder.resolve()
+        if not source:
+            source = os.path.relpath(home / pulled.source) if _is_relative(pulled.source) else pulled.source
+        origin = _central_files(source, scratch)
+        paths = (path.split("/") for path in origin)
+        offered = {path[1] for path in paths if path[0] == WRAPPERS_FOLDER and len(path) > 2 and is_name(path[1])}
+        bundles = parse_bundles(origin[SETTINGS_FILE].read(), Path(source, SETTINGS_FILE))
+        if names:
+            wanted = expand(names, offered, bundles)
+        else:
+            pulled.everything |= not pulled.names
+            members = {name for asked in pulled.names for name in bundles.get(asked, ())}
+            wanted = sorted({*members, *pulled.wrappers, *(offered if pulled.everything else ())})
+        pulled.source = os.path.relpath(source, home) if _is_relative(source) else source
+        pulled.names = sorted({*pulled.names, *names})
+        pulled.bundles = {name: list(bundles[name]) for name in pulled.names if name in bundles}
+        pulled.write(library.folder)
+        for name in wanted:
+            if name in pulled.wrappers and not names and not library.entry(name).folder.exists():
+                yield Merge(name, "was removed here; name it to pull it again")
+            elif name in offered:
+                yield _pull_one(library, origin, name, pulled, prefer)
+            elif name in pulled.wrappers:
+                yield Merge(name, "is no longer in the central library, and stays here")
             else:
-                pulled.everything |= not pulled.names
-                members = {name for asked in pulled.names for name in bundles.get(asked, ())}
-                wanted = sorted({*members, *pulled.wrappers, *(offered if pulled.everything else ())})
-            pulled.source, pulled.names = _remembered(source, library.folder), sorted({*pulled.names, *names})
-            pulled.bundles = {name: list(bundles[name]) for name in pulled.names if name in bundles}
-            pulled.write(library.folder)
-            for name in wanted:
-                if name in pulled.wrappers and not names and not library.entry(name).folder.exists():
-                    yield Merge(name, "was removed here; name it to pull it again")
-                elif name in offered:
-                    yield _pull_one(library, origin, name, pulled, prefer)
-                elif name in pulled.wrappers:
-                    yield Merge(name, "is no longer in the central library, and stays here")
-                else:
-                    yield Merge(name, "is in a bundle, but not in the central library", failed=True)
+                yield Merge(name, "is in a bundle, but not in the central library", failed=True)
 
 
-def _remembered(source: str, folder: Path) -> str:
-    """A relative path is kept relative to the library, as the next pull may start in another folder."""
-    return source if is_git_url(source) or os.path.isabs(source) else os.path.relpath(source, folder.resolve())
+def _is_relative(source: str) -> bool:
+    return not (_is_git_url(source) or os.path.isabs(source))
 
 
-def _from_library(source: str, folder: Path) -> str:
-    if not source or is_git_url(source) or os.path.isabs(source):
-        return source
-    return os.path.relpath(folder.resolve() / source)
-
-
-def _offered(origin: CentralLibrary) -> list[str]:
-    paths = (path.split("/") for path in origin.files)
-    return sorted({path[1] for path in paths if path[0] == WRAPPERS_FOLDER and len(path) > 2 and is_name(path[1])})
-
-
-def _pull_one(library: Library, origin: CentralLibrary, name: str, pulled: Pulled, prefer: Side | None) -> Merge:
+def _pull_one(
+    library: Library, origin: Mapping[str, _CentralFile], name: str, pulled: Pulled, prefer: Side | None
+) -> Merge:
     with tempfile.TemporaryDirectory(prefix="elog-") as scratch:
         try:
             central = _copy(origin, LibraryEntry(Path(scratch, name)))
-            base = base_of(central)
-            outcome = merge(library, central, pulled.wrappers.get(name), prefer)
+            pages = {key: fingerprint(files) for key, files in central.inputs.saved().items()}
+            base = MergeBase(central.version(), pages, central.inputs.urls())
+            outcome = _merge(library, central, pulled.wrappers.get(name), prefer)
         except (ElogError, OSError) as error:
             return Merge(name, f"is not pulled: {one_line(str(error).replace(scratch + os.sep, ''))}", failed=True)
     if not outcome.failed:
@@ -320,17 +308,18 @@ def _pull_one(library: Library, origin: CentralLibrary, name: str, pulled: Pulle
     return outcome
 
 
-def _copy(origin: CentralLibrary, entry: LibraryEntry) -> LibraryEntry:
-    """Without its earlier versions, which are the central library's own affair."""
+def _copy(origin: Mapping[str, _CentralFile], entry: LibraryEntry) -> LibraryEntry:
+    """Copy one wrapper out of the central library, without its earlier versions."""
     top = f"{WRAPPERS_FOLDER}/{entry.name}/"
-    for path in (path.removeprefix(top) for path in origin.files if path.startswith(top)):
+    for path in (path.removeprefix(top) for path in origin if path.startswith(top)):
         parts = path.split("/")
         if any(part.endswith(".versions") or (part.startswith(".") and part != "..") for part in parts):
             continue
         if not is_inside(path):
             raise InputError(f"it has a file named {path!r}, which would not stay in its folder on every system")
-        write_new(entry.folder, {path: origin.read(top + path)})
-    needs = needs_of(entry.file, entry.folder)
-    if faults := [*needs.faults, *(f"{file} is missing" for file in needs.files if not file.is_file())]:
+        write_new(entry.folder, {path: origin[top + path].read()})
+    dependencies = dependencies_of(entry.file, entry.folder)
+    faults = [*dependencies.faults, *(f"{file} is missing" for file in dependencies.files if not file.is_file())]
+    if faults:
         raise InputError(faults[0])
     return entry

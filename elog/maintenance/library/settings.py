@@ -1,89 +1,17 @@
-"""`library.toml`."""
+"""A library's settings, `library.toml`, and the names of its wrappers and bundles."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from elog.engine.diagnostics import did_you_mean
-from elog.engine.dom.parser import decode
-from elog.engine.page import RawPage
 from elog.errors import UsageError
 from elog.io.alerts import Channels, parse_channels
 from elog.io.client import LONGEST_WAIT
-from elog.io.http.errors import FetchError
-from elog.io.http.urls import check_url
 from elog.io.settings import SettingsTable
-from elog.io.web import Web as Patience
-
-# Recognises a page that stands in for the real one, although the server called it a success.
-
-
-Trouble = Literal["down", "blocked", "gone"]
-
-
-class Absence(NamedTuple):
-    """Why a site gave no page to judge a wrapper by."""
-
-    state: Trouble
-    reason: str
-
-
-_HEADING = re.compile(r"<(?:title|h1)\b[^<>]{0,300}>([^<]{1,200})", re.IGNORECASE)
-_WORDINGS: dict[Trouble, str] = {
-    "blocked": r"access denied|attention required|just a moment|are you (a )?(human|robot)|robot check|captcha"
-    r"|verify (that )?you are (a )?human|pardon our interruption|request (was )?(blocked|rejected)|unusual traffic"
-    r"|you have been blocked|^(403 )?forbidden$",
-    "down": r"(down for|under|scheduled) maintenance|(service|temporarily) unavailable|bad gateway|gateway time-?out"
-    r"|internal server error|too many requests|be (right )?back (soon|shortly)",
-    "gone": r"^404\b|\b(error 404|404 error)\b|^not found$|page (was |is )?not found|page (does not|doesn.t) exist",
-}
-# Bot checks in any language.
-_CHALLENGE = re.compile(r"_cf_chl_opt|captcha-delivery\.com|id=\"px-captcha\"|Incapsula incident ID")
-
-
-def notice_in(page: RawPage) -> Absence | None:
-    """Ask only about a page that gave no data: a book may be called "Access Denied"."""
-    markup = decode(page.content[:500_000], page.content_type, is_xml=False)
-    if not markup.strip():
-        return Absence("down", "the page is empty")
-    for heading in _HEADING.findall(markup)[:3]:
-        text = " ".join(heading.split())
-        for trouble, wording in _WORDINGS.items():
-            if re.search(wording, text, re.IGNORECASE):
-                return Absence(trouble, f'the page says "{text}"')
-    return Absence("blocked", "the page is a check for bots") if _CHALLENGE.search(markup) else None
-
-
-# Test inputs by URL. All of a library's fetching goes through here.
-
-
-__all__ = ["Patience", "check_url", "fetch_page", "parse_patience"]
-
-
-def parse_patience(table: SettingsTable) -> Patience:
-    table.allow("timeout", "retries", "retry_delay")
-    usual = Patience(retries=1, retry_delay=10)
-    return Patience(
-        robots=False,  # one request for a page that the user has named is no crawl
-        timeout=table.number("timeout", float, usual.timeout, 0.1, 3600),
-        retries=int(table.number("retries", int, usual.retries, 0, 10)),
-        retry_delay=table.number("retry_delay", float, usual.retry_delay, 0, LONGEST_WAIT),
-    )
-
-
-def fetch_page(url: str, patience: Patience) -> RawPage | Absence:
-    """Raises an ElogError where the site is not at fault, as for a page past a limit."""
-    try:
-        with patience.open() as client:
-            return client.get(url)
-    except FetchError as error:
-        return Absence(error.trouble, str(error))
-
-
-# `library.toml`.
-
+from elog.io.web import Web
 
 FORMAT = 1
 """The version of each format that a library stores."""
@@ -92,7 +20,6 @@ Role = Literal["client", "central"]
 ROLES: tuple[Role, ...] = ("client", "central")
 # In lower case, so that two names never share a folder on a file system that ignores case.
 _NAME = re.compile(r"[a-z0-9](?:[a-z0-9._-]{0,78}[a-z0-9])?")
-
 _TEMPLATE = """\
 format = {format}
 role = "{role}"
@@ -119,7 +46,7 @@ class Settings:
     role: Role
     auto_repair: bool
     allow_sql: bool
-    patience: Patience
+    web: Web
     bundles: Mapping[str, tuple[str, ...]]
     channels: Channels
 
@@ -146,7 +73,7 @@ def parse_settings(data: bytes, file: Path) -> Settings:
         role,
         top.get("auto_repair", bool, role == "client"),
         top.get("allow_sql", bool, False),
-        parse_patience(top.table("fetch")),
+        _web(top.table("fetch")),
         _bundles(top.table("bundles")),
         parse_channels(top.table("alerts")),
     )
@@ -169,6 +96,17 @@ def expand(requested: Iterable[str], wrappers: Collection[str], bundles: Mapping
             raise UsageError(f"there is no wrapper or bundle `{name}`; {hint}")
         names.update(bundles.get(name, [name]))
     return sorted(names)
+
+
+def _web(table: SettingsTable) -> Web:
+    table.allow("timeout", "retries", "retry_delay")
+    usual = Web(retries=1, retry_delay=10)
+    return Web(
+        robots=False,  # one request for a page that the user has named is no crawl
+        timeout=table.number("timeout", float, usual.timeout, 0.1, 3600),
+        retries=int(table.number("retries", int, usual.retries, 0, 10)),
+        retry_delay=table.number("retry_delay", float, usual.retry_delay, 0, LONGEST_WAIT),
+    )
 
 
 def _bundles(table: SettingsTable) -> dict[str, tuple[str, ...]]:

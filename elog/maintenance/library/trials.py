@@ -1,4 +1,7 @@
-"""Reads or fetches a wrapper's test inputs once, and runs any version of it on them."""
+"""Reads or fetches a wrapper's test inputs once, and judges any version of it on them.
+
+A page's accuracy is the share of its data that the wrapper got right: measured against labels, or else estimated.
+"""
 
 import re
 from collections import Counter
@@ -9,37 +12,50 @@ from statistics import median
 from typing import Any
 
 from elog.engine.dom.document import is_absolute
+from elog.engine.dom.parser import decode
 from elog.engine.model import Field
 from elog.engine.page import RawPage
 from elog.engine.runtime.records import Problem
 from elog.errors import ElogError, LimitError
+from elog.io.http.errors import FetchError
 from elog.io.inputs.files import label_path, read_labels, read_page
+from elog.io.web import Web
 from elog.limits import Limits
 from elog.maintenance.library.entries import EntryInputs
-from elog.maintenance.library.health import TARGET, Check, Health
-from elog.maintenance.library.settings import Absence, Patience, fetch_page, notice_in
+from elog.maintenance.library.health import TARGET, Check, Health, MonitorVerdict, State
 from elog.terminal import printable
 from elog.text import clipped
 from elog.wrappers.output.differences import differences
-from elog.wrappers.result import Result, Status
 from elog.wrappers.wrapper import Wrapper
 
-# The share of a page's data that a wrapper got right: measured against labels, or else estimated.
-
-
 Counts = Mapping[str, int]
-USUAL_TESTS = 7
+_USUAL_TESTS = 7
 """How many of an input's latest successful tests say what is usual."""
 # With fewer records, an optional field that they all had was luck.
 _FEWEST_RECORDS = 10
 _PART_OF_PRICE = re.compile(r"\.(amount|currency)$")
-_SPOILED = ("extra", "constraint")
+_WRONG = ("extra", "constraint")
 _LOST = ("missing", "type", "orphan", "more")
-VALUE_PROBLEMS = (*_SPOILED, *_LOST)
+_VALUE_PROBLEMS = (*_WRONG, *_LOST)
 """The codes of problems that cost single values, and say nothing against the rest."""
+_MAX_REASON = 300
+_HEADING = re.compile(r"<(?:title|h1)\b[^<>]{0,300}>([^<]{1,200})", re.IGNORECASE)
+_WORDINGS: dict[State, str] = {
+    "blocked": r"access denied|attention required|just a moment|are you (a )?(human|robot)|robot check|captcha"
+    r"|verify (that )?you are (a )?human|pardon our interruption|request (was )?(blocked|rejected)|unusual traffic"
+    r"|you have been blocked|^(403 )?forbidden$",
+    "down": r"(down for|under|scheduled) maintenance|(service|temporarily) unavailable|bad gateway|gateway time-?out"
+    r"|internal server error|too many requests|be (right )?back (soon|shortly)",
+    "gone": r"^404\b|\b(error 404|404 error)\b|^not found$|page (was |is )?not found|page (does not|doesn.t) exist",
+}
+# Bot checks in any language.
+_CHALLENGE = re.compile(r"_cf_chl_opt|captcha-delivery\.com|id=\"px-captcha\"|Incapsula incident ID")
 
 
-def size(data: Any) -> int:
+# Accuracy.
+
+
+def _size(data: Any) -> int:
     """The values in it. A price is one."""
     count, pending = 0, [data]
     while pending:
@@ -59,36 +75,36 @@ def measured(labels: Mapping[str, Any], data: Mapping[str, Any]) -> float:
     surplus = 0
     for difference in differences(labels, data):
         if difference.kind == "unexpected":
-            surplus += size(difference.actual)
+            surplus += _size(difference.actual)
         else:
-            lost[_PART_OF_PRICE.sub("", difference.path)] = size(difference.expected)
-    expected = size(labels)
+            lost[_PART_OF_PRICE.sub("", difference.path)] = _size(difference.expected)
+    expected = _size(labels)
     return max(0, expected - sum(lost.values())) / (expected + surplus) if expected + surplus else 1.0
 
 
-def estimated(data: Mapping[str, Any], problems: Sequence[Problem], unusually_absent: float) -> float:
+def _estimated(data: Mapping[str, Any], problems: Sequence[Problem], unusually_absent: float) -> float:
     """Values without a problem, over those found and those known to be missing."""
-    found, codes = size(data), Counter[str]()
+    found, codes = _size(data), Counter[str]()
     for problem in problems:
         unlisted = re.search(r"\d+", problem.message) if problem.code == "more" else None
         codes[problem.code] += int(unlisted[0]) if unlisted else 1
-    spoiled, lost = (sum(codes[code] for code in kind) for kind in (_SPOILED, _LOST))
-    return max(0, found - spoiled) / (found + lost + unusually_absent) if found else 0.0
+    wrong, lost = (sum(codes[code] for code in kind) for kind in (_WRONG, _LOST))
+    return max(0, found - wrong) / (found + lost + unusually_absent) if found else 0.0
 
 
-def fill_counts(fields: Sequence[Field], records: Sequence[Mapping[str, Any]], above: str = "") -> dict[str, int]:
+def _fill_counts(fields: Sequence[Field], records: Sequence[Mapping[str, Any]], above: str = "") -> dict[str, int]:
     """For a list of records, their number; for any other field, how many of its parents have it."""
     counts = {}
     for field in fields:
-        filled = [value for record in records if (value := record.get(field.key)) is not None and value != []]
+        filled = [record[field.key] for record in records if record.get(field.key) not in (None, [])]
         items = [item for value in filled for item in value] if field.repeats else filled
         counts[above + field.key] = len(items if field.fields or not above else filled)
         if field.fields:
-            counts |= fill_counts(field.fields, [item for item in items if item], f"{above}{field.key}.")
+            counts |= _fill_counts(field.fields, [item for item in items if item], f"{above}{field.key}.")
     return counts
 
 
-def shortfalls(
+def _shortfalls(
     fields: Sequence[Field], counts: Counts, earlier: Sequence[Counts], *, recovered: bool
 ) -> Iterator[tuple[float, str]]:
     """What the model allows to be absent, but this input never lacked: about how many values, and which.
@@ -117,10 +133,7 @@ def _rarely_filled(parent: Field, above: str, counts: Counts, earlier: Sequence[
         yield from _rarely_filled(field, key, counts, earlier)
 
 
-# Gives a wrapper's test on one page its status, by the 98% rule.
-
-
-_MAX_REASON = 300
+# Judging one page.
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,81 +142,95 @@ class MonitoredPage:
 
     name: str
     page: RawPage
-    labels: Mapping[str, Any] | None = None
+    labels: Mapping[str, Any]
     is_live: bool = False
     earlier: Sequence[Counts] = ()
 
     @property
-    def is_labelled(self) -> bool:
-        return any(not key.startswith("_") for key in self.labels or ())
+    def values(self) -> dict[str, Any]:
+        """The labels without reserved keys and notes."""
+        return {key: value for key, value in self.labels.items() if not key.startswith("_")}
 
 
 def one_line(text: object) -> str:
-    line = printable(" ".join(str(text).split()))
-    return clipped(line, _MAX_REASON)
+    return clipped(printable(" ".join(str(text).split())), _MAX_REASON)
 
 
-def judge(wrapper: Wrapper, case: MonitoredPage) -> Check:
+def _judge(wrapper: Wrapper, case: MonitoredPage) -> Check:
     result = wrapper.extract(case.page)
+    if case.labels.get("_status", "success") != "success":  # a page that the wrapper must not accept
+        found = differences(case.labels, {**result.data, "_status": result.status})
+        return Check(case.name, "failure", "broken", _summary(found)) if found else Check(case.name, "success", "well")
     # Links are not followed: a test covers the page that it names.
     problems = [problem for problem in result.problems if problem.code != "document"]
-    if (case.labels or {}).get("_status", "success") != "success":
-        return _as_refusal(case, result)
     basic = wrapper.extract(case.page, recover=False) if result.recovered else result
     # Recovery also runs on a doubt, and may only confirm the basic scan. Then there is nothing to repair.
     was_needed = (basic.data, basic.status) != (result.data, result.status)
-    has_stopped = result.status == "error" and any(problem.code not in VALUE_PROBLEMS for problem in problems)
+    has_stopped = result.status == "error" and any(problem.code not in _VALUE_PROBLEMS for problem in problems)
     counts: Counts = {}
-    if case.labels and case.is_labelled:
-        labels = {key: value for key, value in case.labels.items() if not key.startswith("_")}
-        before, after = measured(labels, basic.data), measured(labels, result.data)
-        reasons = [*map(str, problems if has_stopped else ()), *map(str, differences(labels, result.data))]
-        reasons = reasons or list(map(str, problems))
+    reasons: Sequence[object]
+    if case.values:
+        before, after = measured(case.values, basic.data), measured(case.values, result.data)
+        reasons = [*(problems if has_stopped else ()), *differences(case.values, result.data)] or problems
     else:
-        counts = fill_counts(wrapper.model.fields, [result.data])
-        absent = list(shortfalls(wrapper.model.fields, counts, case.earlier, recovered=was_needed))
-        is_trusted = all(problem.code in (*VALUE_PROBLEMS, "count") for problem in problems)
-        after = estimated(result.data, problems, sum(values for values, _ in absent)) if is_trusted else 0.0
+        counts = _fill_counts(wrapper.model.fields, [result.data])
+        absent = list(_shortfalls(wrapper.model.fields, counts, case.earlier, recovered=was_needed))
+        is_trusted = all(problem.code in (*_VALUE_PROBLEMS, "count") for problem in problems)
+        after = _estimated(result.data, problems, sum(values for values, _ in absent)) if is_trusted else 0.0
         before = after * measured(result.data, basic.data) if result.recovered else after
-        reasons = [*map(str, problems), *(text for _, text in absent)] or ["nothing was found"] * (not after)
-    status = _status(has_stopped, result.recovered, after, problems)
-    check = Check(
+        reasons = [*problems, *(text for _, text in absent)]
+        if not (reasons or after):
+            reasons = ["nothing was found"]
+    verdict = _verdict(has_stopped, result.recovered, after, problems)
+    state: State = "broken"
+    if verdict == "success":
+        state = "recovered" if was_needed else "well"
+    outage = error_page(case) if state == "broken" and after < 0.5 else None
+    return outage or Check(
         case.name,
-        status,
-        "broken" if status != "success" else "recovered" if was_needed else "well",
+        verdict,
+        state,
         _summary(reasons),
         _rounded(before),
         _rounded(after),
-        estimated=not case.is_labelled,
+        estimated=not case.values,
         recovered=result.recovered,
         counts=counts,
     )
-    if case.is_live and status != "success" and after < 0.5 and (notice := notice_in(case.page)):
-        return Check(case.name, "failure", notice.state, one_line(notice.reason))
-    return check
 
 
-def _status(has_stopped: bool, recovered: bool, accuracy: float, problems: Sequence[Problem]) -> Status:
+def _verdict(has_stopped: bool, recovered: bool, accuracy: float, problems: Sequence[Problem]) -> MonitorVerdict:
+    """The 98% rule. Unlike a result's status, it weighs accuracy, and lets a few values in a long list go."""
     if has_stopped or (recovered and accuracy < TARGET):
         return "error"
-    return "success" if accuracy >= TARGET and all(map(_is_slip, problems)) else "failure"
+    return "success" if accuracy >= TARGET and all(map(_is_minor, problems)) else "failure"
 
 
-def _is_slip(problem: Problem) -> bool:
+def _is_minor(problem: Problem) -> bool:
     """A value lost in one of many records. A field of the page itself, or a designer's constraint, is never one."""
     is_in_list = problem.code in ("orphan", "more") or "[" in (problem.field or "")
-    return is_in_list and problem.code in VALUE_PROBLEMS and problem.code != "constraint"
+    return is_in_list and problem.code in _VALUE_PROBLEMS and problem.code != "constraint"
 
 
-def _as_refusal(case: MonitoredPage, result: Result) -> Check:
-    """A page that is labelled as one that the wrapper must not accept."""
-    check = Check(case.name, "success", "well")
-    if found := differences(case.labels or {}, {**result.data, "_status": result.status}):
-        return replace(check, status="failure", state="broken", reason=_summary(list(map(str, found))))
-    return check
+def error_page(case: MonitoredPage) -> Check | None:
+    """Recognise a live page that is a site's error or bot check, although the server called it a success.
+
+    Ask only about a page that gave no data: a book may be called "Access Denied".
+    """
+    if not case.is_live:
+        return None
+    markup = decode(case.page.content[:500_000], case.page.content_type, is_xml=False)
+    if not markup.strip():
+        return Check(case.name, "failure", "down", "the page is empty")
+    for heading in _HEADING.findall(markup)[:3]:
+        text = " ".join(heading.split())
+        for state, wording in _WORDINGS.items():
+            if re.search(wording, text, re.IGNORECASE):
+                return Check(case.name, "failure", state, one_line(f'the page says "{text}"'))
+    return Check(case.name, "failure", "blocked", "the page is a check for bots") if _CHALLENGE.search(markup) else None
 
 
-def _summary(reasons: Sequence[str]) -> str:
+def _summary(reasons: Sequence[object]) -> str:
     more = f" (and {len(reasons) - 1} more)" if len(reasons) > 1 else ""
     return one_line(reasons[0]) + more if reasons else ""
 
@@ -213,26 +240,25 @@ def _rounded(share: float) -> float:
     return int(share * 10_000 + 1e-6) / 10_000
 
 
-# Reads or fetches a wrapper's test inputs once, and runs any version of it on them.
+# Gathering the test inputs.
 
 
 Trial = Sequence[MonitoredPage | Check]
 """An input that gives no page has its verdict already."""
 
 
-def gather(inputs: EntryInputs, patience: Patience, history: Iterable[Health]) -> Trial:
+def gather(inputs: EntryInputs, web: Web, history: Iterable[Health]) -> Trial:
     """`history` has the newest first."""
-    found = [*map(_saved, inputs.pages()), *(_live(url, patience) for url in inputs.urls())]
-    usual = _usual_counts(
-        {case.name for case in found if isinstance(case, MonitoredPage) and not case.is_labelled}, history
-    )
+    found = [*map(_saved, inputs.pages()), *(_live(url, web) for url in inputs.urls())]
+    unlabelled = {case.name for case in found if isinstance(case, MonitoredPage) and not case.values}
+    usual = _usual_counts(unlabelled, history)
     return [
         replace(case, earlier=usual.get(case.name, ())) if isinstance(case, MonitoredPage) else case for case in found
     ]
 
 
 def run(wrapper: Wrapper, trial: Trial) -> tuple[Check, ...]:
-    return tuple(judge(wrapper, case) if isinstance(case, MonitoredPage) else case for case in trial)
+    return tuple(_judge(wrapper, case) if isinstance(case, MonitoredPage) else case for case in trial)
 
 
 def untestable(name: str, error: object) -> Check:
@@ -249,33 +275,28 @@ def _saved(page: Path) -> MonitoredPage | Check:
         return untestable(page.name, error)
 
 
-def _live(url: str, patience: Patience) -> MonitoredPage | Check:
+def _live(url: str, web: Web) -> MonitoredPage | Check:
     try:
-        found = fetch_page(url, patience)
+        with web.open() as client:
+            return MonitoredPage(url, client.get(url), {}, is_live=True)
+    except FetchError as error:
+        return Check(url, "failure", error.trouble, one_line(error))
     except LimitError as error:
         return untestable(url, error.args[0])
     except ElogError as error:
         return untestable(url, error)
-    if isinstance(found, Absence):
-        return Check(url, "failure", found.state, one_line(found.reason))
-    return MonitoredPage(url, found, is_live=True)
 
 
 def _usual_counts(names: Collection[str], history: Iterable[Health]) -> dict[str, list[Counts]]:
     """Only the basic scan's successes count, or a broken wrapper would become the usual within a week."""
     usual: dict[str, list[Counts]] = {name: [] for name in names}
-    for health in _since_accepted(history):
-        if all(len(counts) >= USUAL_TESTS for counts in usual.values()):
+    for health in history:
+        if all(len(counts) >= _USUAL_TESTS for counts in usual.values()):
             break
         for check in health.checks:
             is_trusted = check.state == "well" or (check.state == "recovered" and health.accepted)
-            if is_trusted and check.input in usual and len(usual[check.input]) < USUAL_TESTS:
+            if is_trusted and check.input in usual and len(usual[check.input]) < _USUAL_TESTS:
                 usual[check.input].append(check.counts)
-    return usual
-
-
-def _since_accepted(history: Iterable[Health]) -> Iterator[Health]:
-    for health in history:
-        yield health
         if health.accepted:
-            return
+            break
+    return usual
