@@ -15,8 +15,8 @@ from elog.jobs.ledger.reader import Ledger
 from elog.jobs.ledger.views import Run
 from elog.market import Market, Offer, Pricing, Vocabulary, Warehouse
 from elog.market.offers import OfferReader
-from elog.market.publisher import format_of, write_report
-from elog.market.reports.alerts import KINDS, PriceAlert
+from elog.market.reports.formats import format_of, write_report
+from elog.market.reports.timeline import KINDS, PriceAlert
 
 _MOST_DETAILS = 50
 

@@ -1,12 +1,12 @@
 # The package's public interface, which `__init__.py` reads.
+from .cells import Pricing
 from .matcher.matcher import match
-from .memory import Memory
-from .normalization.cells import Pricing
-from .normalization.vocabulary import Vocabulary
+from .matcher.memory import Memory
 from .offers import Offer, read_offers
 from .reports.charts import history_chart, trend_chart
 from .reports.market import Market
 from .reports.page import html_report
+from .vocabulary import Vocabulary
 from .warehouse import Warehouse
 
 __all__ = [

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 from elog.engine.values.numbers import parse_bool
 from elog.errors import InputError
 from elog.io.tables.reader import open_table
-from elog.market.normalization.cells import with_cents
-from elog.market.offers import Key, Offer, Pair
+from elog.market.cells import with_cents
+from elog.market.offers import Key, Offer, Pair, field_of
 from elog.market.reports.tables import ReportTable, Value
-from elog.market.roles import field_of
 from elog.market.sightings import COLUMNS, sightings_of
 from elog.wrappers.output.writer import safe_cell
 

@@ -14,9 +14,8 @@ from unicodedata import normalize
 from elog.errors import InputError
 from elog.io.tables.reader import open_table
 from elog.io.tables.sheets import Rows
-from elog.market.normalization.cells import Notation
-from elog.market.offers import Offer
-from elog.market.roles import Roles, column_with
+from elog.market.cells import Notation
+from elog.market.offers import Offer, Roles, column_with
 
 COLUMNS = ("product", "source", "price", "currency", "date")
 _ROWS_THAT_SHOW_THE_NOTATION = 5000

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from elog import InputError, UsageError
 from elog.market import Offer, Pricing, Vocabulary
-from elog.market.normalization.cells import barcode, barcodes_in
-from elog.market.roles import roles_of
+from elog.market.cells import barcode, barcodes_in
+from elog.market.offers import roles_of
 
 WORDS = Vocabulary()
 

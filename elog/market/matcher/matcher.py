@@ -6,14 +6,12 @@ from dataclasses import dataclass, field
 from itertools import combinations, product
 
 from elog.errors import UsageError
+from elog.market.cells import Pricing
+from elog.market.matcher.memory import Memory, identify, name_of
 from elog.market.matcher.pairs import Link, contest
-from elog.market.matcher.products import identify, name_of
 from elog.market.matcher.records import NormalizedOffer, records_of
-from elog.market.memory import Memory
-from elog.market.normalization.cells import Pricing
-from elog.market.normalization.vocabulary import COLOURS, Vocabulary
-from elog.market.offers import Key, Offer, Pair, Reason
-from elog.market.roles import Roles, roles_of
+from elog.market.offers import Key, Offer, Pair, Reason, Roles, roles_of
+from elog.market.vocabulary import COLOURS, Vocabulary
 
 # Joins linked records into products, the surest link first, and never into a product that contradicts itself.
 

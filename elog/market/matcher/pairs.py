@@ -21,7 +21,7 @@ from elog.market.matcher.records import (
     weighted,
 )
 from elog.market.matcher.weights import weigh
-from elog.market.normalization.vocabulary import phrase
+from elog.market.vocabulary import phrase
 
 
 class Clue(NamedTuple):

@@ -13,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from elog.market.normalization.cells import Notation, Pricing, barcode, barcodes_in, is_blank
-from elog.market.normalization.quantities import Quantity
-from elog.market.normalization.vocabulary import COLOURS, Vocabulary, phrase, words_of
-from elog.market.offers import Offer
-from elog.market.roles import Roles, column_with
+from elog.market.cells import Notation, Pricing, barcode, barcodes_in, is_blank
+from elog.market.offers import Offer, Roles, column_with
+from elog.market.quantities import Quantity
+from elog.market.vocabulary import COLOURS, Vocabulary, phrase, words_of
 
 _READ_OF_A_CELL = 600
 """Characters. What follows in a description is rarely about the product alone."""

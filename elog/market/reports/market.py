@@ -10,14 +10,30 @@ from os import PathLike
 from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
 from elog.io.tables.sheets import listed
-from elog.market.normalization.cells import Pricing
-from elog.market.normalization.vocabulary import Vocabulary, normalize_text
-from elog.market.reports.alerts import KINDS, PriceAlert, alerts_for
-from elog.market.reports.features import Features, features_by_product, features_table
-from elog.market.reports.grid import USUAL_BAND, GridRow, PriceGrid
+from elog.market.cells import Pricing
+from elog.market.reports.comparisons import (
+    USUAL_BAND,
+    Features,
+    GridRow,
+    PriceGrid,
+    features_by_product,
+    features_table,
+)
 from elog.market.reports.tables import ReportTable
-from elog.market.reports.timeline import PriceHistory, Seen, Timeline, Trend, choose_week, supersedes, week_of
+from elog.market.reports.timeline import (
+    KINDS,
+    PriceAlert,
+    PriceHistory,
+    Seen,
+    Timeline,
+    Trend,
+    alerts_for,
+    choose_week,
+    supersedes,
+    week_of,
+)
 from elog.market.sightings import Prices, PriceTable
+from elog.market.vocabulary import Vocabulary, normalize_text
 from elog.text import natural_order
 
 _Latest = dict[str, dict[str, Seen]]

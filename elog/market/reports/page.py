@@ -8,12 +8,11 @@ from functools import cached_property
 from statistics import median
 from typing import NamedTuple
 
-from elog.market.reports.alerts import KINDS, REFERENCES
 from elog.market.reports.charts import colour_of, has_bars, history_chart, trend_chart
-from elog.market.reports.grid import USUAL_BAND, GridRow, PriceGrid
+from elog.market.reports.comparisons import USUAL_BAND, GridRow, PriceGrid
 from elog.market.reports.market import Market
 from elog.market.reports.tables import ReportTable, Value
-from elog.market.reports.timeline import monday_of
+from elog.market.reports.timeline import KINDS, REFERENCES, monday_of
 from elog.text import clipped, counted
 from elog.wrappers.output.html import render
 

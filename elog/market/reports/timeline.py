@@ -1,4 +1,7 @@
-"""Prices over time: the changes and new products of each week, and the history of one product."""
+"""Prices over time: the changes and new products of each week, the history of one product, and alerts.
+
+Weeks are ISO weeks, named as in 2025-W14, so their names sort in time order.
+"""
 
 import re
 from collections import Counter
@@ -8,8 +11,10 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
+from typing import Literal, get_args
 
 from elog.errors import UsageError
+from elog.market.cells import rounded
 from elog.market.reports.tables import ReportTable
 
 # ISO weeks, named as in 2025-W14. The names sort in time order.
@@ -151,3 +156,72 @@ def _points(days: Mapping[date, Seen], week_starts: Mapping[str, date]) -> list[
     points |= {day: None for week, day in week_starts.items() if day > first and week not in weeks}
     ordered = sorted(points.items())
     return ordered[:1] + [now for before, now in pairwise(ordered) if now[1] is not None or before[1] is not None]
+
+
+Kind = Literal["undercut", "promotion", "new low", "new product", "vanished"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+REFERENCES = {"undercut": "yours", "promotion": "was", "new low": "earlier low", "vanished": "was"}
+_PROMOTION = Decimal("0.9")
+
+
+@dataclass(frozen=True, slots=True)
+class PriceAlert:
+    date: date
+    kind: Kind
+    product: str
+    source: str
+    price: Decimal | None
+    reference: Decimal | None
+    """The own price for an undercut, the earlier low for a new low, and otherwise the source's last price."""
+
+    @property
+    def change_pct(self) -> Decimal | None:
+        return rounded(100 * (self.price / self.reference - 1)) if self.price and self.reference else None
+
+    def __str__(self) -> str:
+        figures = [self.price, self.reference and f"({REFERENCES[self.kind]} {self.reference})"]
+        return " ".join([f"{self.kind}: {self.product} at {self.source}:", *map(str, filter(None, figures))])
+
+
+def alerts_table(alerts: Sequence[PriceAlert]) -> ReportTable:
+    columns = ["date", "kind", "product", "source", "price", "reference", "change_pct"]
+    return ReportTable("Alerts", columns, [[getattr(alert, column) for column in columns] for alert in alerts])
+
+
+def alerts_for(
+    product: str, series: Mapping[str, Sequence[Point]], own: str | None, first_visits: Mapping[str, date]
+) -> Iterator[PriceAlert]:
+    """Each is raised on the day that it comes about, and not again while it lasts."""
+    by_day: dict[date, dict[str, Decimal | None]] = {}
+    for source, points in series.items():
+        for day, price in points:
+            by_day.setdefault(day, {})[source] = price
+    before: dict[str, Decimal | None] = {}
+    ever_offered: set[str] = set()
+    low = None
+    for day, news in sorted(by_day.items()):
+        now = before | news
+        for source, price in now.items():
+            last = before.get(source)
+            if _undercuts(source, own, now) and not (
+                _undercuts(source, own, before) and price and last and price >= last
+            ):
+                yield PriceAlert(day, "undercut", product, source, price, now[own or ""])
+            if price and last and price <= last * _PROMOTION:
+                yield PriceAlert(day, "promotion", product, source, price, last)
+            if price and source not in ever_offered and day > first_visits[source]:
+                yield PriceAlert(day, "new product", product, source, price, None)
+            if last and not price:
+                yield PriceAlert(day, "vanished", product, source, None, last)
+        if offered := {source: price for source, price in news.items() if price}:
+            cheapest = min(offered, key=offered.__getitem__)
+            if low and offered[cheapest] < low and day > first_visits[cheapest]:
+                yield PriceAlert(day, "new low", product, cheapest, offered[cheapest], low)
+            low = min(offered[cheapest], low or offered[cheapest])
+            ever_offered.update(offered)
+        before = now
+
+
+def _undercuts(source: str, own: str | None, prices: Mapping[str, Decimal | None]) -> bool:
+    theirs, ours = prices.get(source), prices.get(own or "")
+    return theirs is not None and ours is not None and theirs < ours

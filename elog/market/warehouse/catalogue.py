@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, func, select
 
-from elog.market.memory import Memory
-from elog.market.normalization.cells import Pricing
-from elog.market.normalization.vocabulary import Vocabulary
+from elog.market.cells import Pricing
+from elog.market.matcher.memory import Memory
 from elog.market.offers import Key, Offer
 from elog.market.reports.timeline import supersedes, week_of
 from elog.market.sightings import Sighting
+from elog.market.vocabulary import Vocabulary
 from elog.market.warehouse import schema
 from elog.market.warehouse.schema import dates, prices, raw_offers, visits
 

@@ -1,6 +1,7 @@
 """`elog report`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,15 @@ import click
 
 from elog.frontends.cli.market_options import vocabulary_file, with_cleansing
 from elog.frontends.cli.options import format_option, output_format, output_option, protect, write
+from elog.io.inputs.files import open_file
 from elog.market import Market, Pricing, Vocabulary
-from elog.market.publisher import FORMATS, everything, open_prices, render
-from elog.market.reports.alerts import alerts_table
-from elog.market.reports.grid import USUAL_BAND
+from elog.market.reports.comparisons import USUAL_BAND
+from elog.market.reports.formats import FORMATS, all_tables, format_report
 from elog.market.reports.tables import ReportTable
+from elog.market.reports.timeline import alerts_table
+from elog.market.sightings import Prices, PriceTable
 
+_SQLITE_MAGIC = b"SQLite format 3\0"
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _SHARED: list[_Decorator] = [
     click.argument("prices"),
@@ -45,6 +49,24 @@ def command() -> None:
     """
 
 
+@contextmanager
+def _open_prices(name: str, lang: str | None) -> Iterator[Prices]:
+    if "://" in name or _is_sqlite(Path(name)):
+        from elog.market import Warehouse  # needs an extra, which a table does not
+
+        with Warehouse(name, create=False) as warehouse:
+            yield warehouse
+    else:
+        yield PriceTable(name, lang)
+
+
+def _is_sqlite(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with open_file(path) as stream:
+        return stream.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC
+
+
 def _report(name: str, *options: _Decorator) -> Callable[[Callable[..., Sequence[ReportTable]]], click.Command]:
     def register(tables: Callable[..., Sequence[ReportTable]]) -> click.Command:
         @wraps(tables)
@@ -62,9 +84,9 @@ def _report(name: str, *options: _Decorator) -> Callable[[Callable[..., Sequence
             if choice.get("out_of_band") and not own:
                 raise click.UsageError("--out-of-band needs --own")
             protect([prices, vocabulary_file()], output)
-            with open_prices(prices, lang) as opened:
+            with _open_prices(prices, lang) as opened:
                 market = Market(opened, own, pricing=pricing, vocabulary=vocabulary)
-                write(render(market, lambda: tables(market, **choice), format_, choice), output)
+                write(format_report(market, lambda: tables(market, **choice), format_, choice), output)
 
         built: Callable[..., Any] = run
         for option in reversed([*_SHARED[:4], *options, *_SHARED[4:]]):
@@ -122,4 +144,4 @@ def alerts(market: Market, **choice: Any) -> list[ReportTable]:
 @_report("all", _search, _category, _week, _band)
 def all_reports(market: Market, **choice: Any) -> list[ReportTable]:
     """All the reports, for the latest week unless another is named."""
-    return everything(market, **choice)
+    return all_tables(market, **choice)

@@ -16,10 +16,10 @@ from elog.errors import ElogError, UsageError
 from elog.frontends.server.sections import plain
 from elog.io.inputs.workspace import Workspace
 from elog.market import Market, Offer, Pricing, Vocabulary, history_chart, trend_chart
-from elog.market.reports.alerts import REFERENCES, PriceAlert
+from elog.market.offers import field_of, roles_by_source
 from elog.market.reports.charts import colour_of, has_bars
-from elog.market.reports.grid import USUAL_BAND
-from elog.market.roles import field_of, roles_by_source
+from elog.market.reports.comparisons import USUAL_BAND
+from elog.market.reports.timeline import REFERENCES, PriceAlert
 
 if TYPE_CHECKING:
     from elog.market import Warehouse

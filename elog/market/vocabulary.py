@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from elog.errors import InputError
 from elog.io.tables.reader import open_table
-from elog.market.normalization.quantities import Quantity, find_quantities
+from elog.market.quantities import Quantity, find_quantities
 from elog.text import fold
 
 # Text as words that can be compared.

@@ -1,21 +1,18 @@
-"""From the name of a table or database to a report in one of the formats."""
+"""Reports in each of their formats: text, CSV, XLSX and HTML."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from elog.errors import UsageError
-from elog.io.inputs.files import open_file, write_whole
-from elog.market.reports.alerts import alerts_table
-from elog.market.reports.grid import USUAL_BAND
+from elog.io.inputs.files import write_whole
+from elog.market.reports.comparisons import USUAL_BAND
 from elog.market.reports.market import Market
 from elog.market.reports.page import html_report
 from elog.market.reports.tables import ReportTable, workbook
-from elog.market.sightings import Prices, PriceTable
+from elog.market.reports.timeline import alerts_table
 
 FORMATS = ("text", "csv", "xlsx", "html")
-_SQLITE_MAGIC = b"SQLite format 3\0"
 
 
 def format_of(file: Path | None) -> str:
@@ -23,18 +20,7 @@ def format_of(file: Path | None) -> str:
     return suffix if suffix in FORMATS else "html" if suffix == "htm" else "text"
 
 
-@contextmanager
-def open_prices(name: str, lang: str | None = None) -> Iterator[Prices]:
-    if "://" in name or _is_sqlite(Path(name)):
-        from elog.market.warehouse import Warehouse
-
-        with Warehouse(name, create=False) as warehouse:
-            yield warehouse
-    else:
-        yield PriceTable(name, lang)
-
-
-def everything(
+def all_tables(
     market: Market, *, search: str = "", category: str | None = None, week: str | None = None, band: float = USUAL_BAND
 ) -> list[ReportTable]:
     """For one week, by default the latest."""
@@ -48,7 +34,7 @@ def everything(
     ]
 
 
-def render(
+def format_report(
     market: Market, make: Callable[[], Sequence[ReportTable]], format: str, choice: Mapping[str, Any]
 ) -> str | bytes:
     """The page always has all the reports, on the products and the week of `choice`."""
@@ -70,13 +56,6 @@ def render(
 def write_report(market: Market, file: Path) -> None:
     """All the reports, in the format of the file's name. A CSV file holds the first, which is the grid."""
     format = format_of(file)
-    content = render(market, lambda: everything(market)[: 1 if format == "csv" else None], format, {})
+    content = format_report(market, lambda: all_tables(market)[: 1 if format == "csv" else None], format, {})
     file.parent.mkdir(parents=True, exist_ok=True)
     write_whole(file, content if isinstance(content, bytes) else content.encode(errors="replace"))
-
-
-def _is_sqlite(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with open_file(path) as stream:
-        return stream.read(len(_SQLITE_MAGIC)) == _SQLITE_MAGIC

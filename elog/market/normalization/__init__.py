@@ -1,1 +1,0 @@
-"""Gives the texts, quantities, codes and prices of different shops one form."""
