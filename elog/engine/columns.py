@@ -41,7 +41,8 @@ def located(data: Data, keys: Keys) -> list[tuple[str, Any]]:
 
 
 def located_in(record: Any, key: str, above: str) -> list[tuple[str, Any]]:
-    value, path = record.get(key) if isinstance(record, Mapping) else None, f"{above}.{key}" if above else key
+    value = record.get(key) if isinstance(record, Mapping) else None
+    path = f"{above}.{key}" if above else key
     pairs = [(f"{path}[{n}]", item) for n, item in enumerate(value)] if isinstance(value, list) else [(path, value)]
     return [pair for pair in pairs if pair[1] is not None]
 

@@ -24,7 +24,7 @@ class Context:
     """Results that hold web objects live here, not in their document: that would be a cycle that delays its release."""
 
 
-_CURRENT: ContextVar[Context] = ContextVar("elog_ambient")
+_CURRENT: ContextVar[Context] = ContextVar("elog_context")
 
 
 def current_context() -> Context:
@@ -32,7 +32,7 @@ def current_context() -> Context:
 
 
 class entered:
-    """Makes an Ambient the current one, for a `with` block. A class, because @contextmanager is slow."""
+    """Makes a Context the current one, for a `with` block. A class, because @contextmanager is slow."""
 
     __slots__ = ("_token",)
 

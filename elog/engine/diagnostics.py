@@ -73,6 +73,15 @@ NOWHERE = Span(Source("<generated>", ""), 0, 0)
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
+    """An error or a warning in a wrapper's source. `str()` shows it with the line that it concerns.
+
+    Attributes:
+        code: Its kind, such as `syntax` or `unused-rule`.
+        message: What is wrong.
+        span: Where, with `line`, `column`, `text` and `source.name`.
+        hint: How to fix it, if that is known.
+    """
+
     code: str
     message: str
     span: Span
@@ -116,12 +125,7 @@ class ProgramError(ElogError):
         return "\n\n".join(map(str, self.diagnostics))
 
 
-def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
-    by_lower = {candidate.lower(): candidate for candidate in sorted(known) if candidate != name}
-    close = difflib.get_close_matches(name.lower(), by_lower, 1, cutoff)
-    return by_lower[close[0]] if close else None
-
-
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
-    match = nearest(name, known)
-    return match and f"did you mean `{match}`?"
+    by_lower = {candidate.lower(): candidate for candidate in sorted(known) if candidate != name}
+    close = difflib.get_close_matches(name.lower(), by_lower, 1)
+    return f"did you mean `{by_lower[close[0]]}`?" if close else None

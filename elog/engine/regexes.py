@@ -42,7 +42,7 @@ class Regex:
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where each match lies, or its first group if it has one. Empty ones are left out."""
         group = min(self.compiled.groups, 1)
-        return [span for match in self.matches(text) if (span := match.span(group))[0] < span[1]]
+        return [match.span(group) for match in self.matches(text) if match[group]]
 
     def replace(self, text: str, replacement: str | Callable[[regex.Match[str]], str]) -> str:
         try:

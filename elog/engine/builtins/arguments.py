@@ -47,7 +47,8 @@ def _concept(catalog: Catalog, value: object) -> Concept:
 
 
 def _feature(value: object) -> str:
-    if (name := text_of(value)) not in FEATURES:
+    name = text_of(value)
+    if name not in FEATURES:
         raise ExtractionError(f"unknown feature `{name}`; {did_you_mean(name, FEATURES) or 'the manual lists them'}")
     return name
 

@@ -38,9 +38,11 @@ def compile_json_path(source: str) -> JsonPath:
         if step is None or (position and step[2] and not step[1]):
             raise PathError(f"bad JSON path `{source}` at `{text[position:]}`; write it as in `offers[0].price`")
         word, index, _, *quoted = step.groups()[1:]
-        key = (
-            int(index) if index else next((part for part in quoted if part is not None), None if word == "*" else word)
-        )
+        key: str | int | None = None if word == "*" else word
+        if index:
+            key = int(index)
+        elif quoted != [None, None]:
+            key = quoted[0] or quoted[1] or ""
         steps.append((step[1] == "..", key))
         position = step.end()
     return JsonPath(source, tuple(steps))
@@ -67,7 +69,8 @@ def _inside(place: Place) -> list[Place]:
 def _with_descendants(place: Place) -> Iterator[Place]:
     pending = [place]
     while pending:
-        yield (place := pending.pop())
+        place = pending.pop()
+        yield place
         pending += reversed(_inside(place))
 
 
@@ -77,10 +80,12 @@ def _step(place: Place, key: str | int | None, *, through_lists: bool) -> Iterat
         yield from _inside(place)
     elif isinstance(key, int):
         # JSON-LD writes one item without its list, so a lone value is its own first and last.
-        items = _inside(place) if isinstance(data, list) else [place] * through_lists
-        yield from [items[key]] if -len(items) <= key < len(items) else ()
+        items = _inside(place) if isinstance(data, list) else [place]
+        if (through_lists or isinstance(data, list)) and -len(items) <= key < len(items):
+            yield items[key]
     elif isinstance(data, dict):
-        yield from [((*trail, list(data).index(key)), data[key])] if key in data else ()
+        if key in data:
+            yield (*trail, list(data).index(key)), data[key]
     elif through_lists:
         for item in _inside(place):
             yield from _step(item, key, through_lists=True)

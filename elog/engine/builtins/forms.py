@@ -1,4 +1,4 @@
-"""A form's controls, and the names and values that they contribute, by the HTML standard."""
+"""Fills in a form, and works out the request that a browser would send for it, by the HTML standard."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +20,17 @@ _CONTROLS = ("input", "select", "textarea", "button")
 _SUBMITTERS = ("submit", "image")
 _TICKS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
 _SHOWN_CHOICES = 12
+# Where browsers mean more by a name than Python does, or a name that Python lacks.
+_CODECS = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "gb2312": "gbk",
+    "windows-874": "cp874",
+}
+_LINE_END = re.compile(r"\r\n?|\n")
+Pairs = Sequence[tuple[str, str]]
 
 
 class FormEntry(NamedTuple):
@@ -41,7 +52,9 @@ class Form:
         if type(target) is not Element or target.element() is None:
             return None
         owners = remember(_owners, target.doc)
-        form = target if _name(target) == "form" else owners.get(target) if _kind(target) in _SUBMITTERS else None
+        form = target if _name(target) == "form" else None
+        if _kind(target) in _SUBMITTERS:
+            form = owners.get(target)
         if form is None:
             return None
         controls = tuple(control for control, owner in owners.items() if owner == form and _is_enabled(control))
@@ -61,7 +74,9 @@ class Form:
             named.setdefault(control.get("name") or "", []).append(control)
         if any(not name.startswith("+") and name not in named for name in given):
             return None
-        chosen = {name: _set(name, named[name], values) for name, values in wanted.items() if name in named}
+        chosen = {
+            name: _values_by_control(name, named[name], values) for name, values in wanted.items() if name in named
+        }
         presses_another = any(_kind(control) in _SUBMITTERS for values in chosen.values() for control in values)
         found: list[FormEntry] = []
         for control in self.controls:
@@ -72,9 +87,8 @@ class Form:
                 found += _pressed(control) if control == self.submitter and not presses_another else []
             elif name:
                 found += [FormEntry(name, value, kind) for value in _defaults(control, named[name])]
-        return found + [
-            FormEntry(name, value, "text") for name in wanted if name not in named for value in wanted[name]
-        ]
+        added = [name for name in wanted if name not in named]
+        return found + [FormEntry(name, value, "text") for name in added for value in wanted[name]]
 
 
 def _owners(doc: Document) -> dict[Element, Element]:
@@ -90,7 +104,8 @@ def _owners(doc: Document) -> dict[Element, Element]:
         elif _name(element) in _CONTROLS:
             stated = element.get("form")
             around = _above(element, "form") or _in_table_of(element, open_form)
-            if owner := around if stated is None else by_id.get(stated):
+            owner = around if stated is None else by_id.get(stated)
+            if owner:
                 owners[element] = owner
     return owners
 
@@ -101,9 +116,8 @@ def _in_table_of(control: Element, form: Element | None) -> Element | None:
 
 
 def _above(element: Element, name: str) -> Element | None:
-    return next(
-        (Element(node, element.doc) for node in element.elements_above() if element.doc.name(node) == name), None
-    )
+    doc = element.doc
+    return next((Element(node, doc) for node in element.elements_above() if doc.name(node) == name), None)
 
 
 def _name(element: Element) -> str:
@@ -116,7 +130,8 @@ def _children(element: Element) -> list[Element]:
 
 def _kind(control: Element) -> str:
     stated = (control.get("type") or "").lower()
-    if (name := _name(control)) == "button":
+    name = _name(control)
+    if name == "button":
         return stated if stated in ("reset", "button") else "submit"
     return (stated or "text") if name == "input" else name
 
@@ -139,24 +154,23 @@ def _pressed(button: Element) -> list[FormEntry]:
 
 
 def _value(element: Element) -> str:
-    if (value := element.get("value")) is not None:
+    value = element.get("value")
+    if value is not None:
         return value
-    return (
-        " ".join(element.raw.split())
-        if _name(element) == "option"
-        else "on" * (_kind(element) in ("checkbox", "radio"))
-    )
+    if _name(element) == "option":
+        return " ".join(element.raw.split())
+    return "on" if _kind(element) in ("checkbox", "radio") else ""
 
 
-def _defaults(control: Element, namesakes: Sequence[Element]) -> list[str]:
+def _defaults(control: Element, same_name: Sequence[Element]) -> list[str]:
     match _kind(control):
         case "reset" | "button":
             return []
         case "checkbox":
-            return [_value(control)] * (control.get("checked") is not None)
+            return [] if control.get("checked") is None else [_value(control)]
         case "radio":
-            checked = [other for other in namesakes if _kind(other) == "radio" and other.get("checked") is not None]
-            return [_value(control)] * (checked[-1:] == [control])
+            checked = [other for other in same_name if _kind(other) == "radio" and other.get("checked") is not None]
+            return [_value(control)] if checked[-1:] == [control] else []
         case "select":
             return [_value(option) for option in _selected(control) if _can_be_chosen(option)]
         case "textarea":
@@ -184,18 +198,22 @@ def _selected(select: Element) -> list[Element]:
     if select.get("multiple") is not None:
         return selected
     is_drop_down = (select.get("size") or "1").strip() in ("0", "1")
-    return selected[-1:] or list(filter(_can_be_chosen, options))[:is_drop_down]
+    if is_drop_down and not selected:
+        return list(filter(_can_be_chosen, options))[:1]
+    return selected[-1:]
 
 
-def _set(name: str, controls: Sequence[Element], values: Sequence[str]) -> dict[Element, list[str]]:
+def _values_by_control(name: str, controls: Sequence[Element], values: Sequence[str]) -> dict[Element, list[str]]:
     """What each control of one name sends. One that is left out, like a checkbox's hidden twin, keeps its default."""
-    if boxes := [control for control in controls if _kind(control) in ("checkbox", "radio", *_SUBMITTERS)]:
+    boxes = [control for control in controls if _kind(control) in ("checkbox", "radio", *_SUBMITTERS)]
+    if boxes:
         own = [_value(box) for box in boxes]
         if len(boxes) == 1 and _kind(boxes[0]) == "checkbox" and values[-1] not in own and values[-1].lower() in _TICKS:
-            values = own * _TICKS[values[-1].lower()]
-        if unknown := [value for value in values if value and value not in own]:
+            values = own if _TICKS[values[-1].lower()] else []
+        unknown = [value for value in values if value and value not in own]
+        if unknown:
             raise _no_choice(name, unknown[0], own)
-        return {box: [value] * (value in values) for box, value in zip(boxes, own, strict=True)}
+        return {box: [value] if value in values else [] for box, value in zip(boxes, own, strict=True)}
     if _kind(controls[0]) == "select":
         return {controls[0]: [_option_for(name, controls[0], value) for value in values]}
     fields = [control for control in controls if _kind(control) != "hidden"] or controls
@@ -215,16 +233,10 @@ def _option_for(name: str, select: Element, wanted: str) -> str:
 
 
 def _no_choice(name: str, value: str, choices: Sequence[str]) -> ExtractionError:
-    shown = ", ".join(f'"{choice}"' for choice in choices[:_SHOWN_CHOICES]) + ", …" * (len(choices) > _SHOWN_CHOICES)
+    shown = ", ".join(f'"{choice}"' for choice in choices[:_SHOWN_CHOICES])
+    if len(choices) > _SHOWN_CHOICES:
+        shown += ", …"
     return ExtractionError(f'the form\'s field `{name}` has no choice "{value}"; it has {shown or "none"}')
-
-
-# From a form's names and values to the request that carries them.
-
-
-Pairs = Sequence[tuple[str, str]]
-
-_LINE_END = re.compile(r"\r\n?|\n")
 
 
 def request_for(form: Form, entries: Sequence[FormEntry]) -> Request | None:
@@ -233,7 +245,8 @@ def request_for(form: Form, entries: Sequence[FormEntry]) -> Request | None:
     url = resolve_url(action, doc.base_url) if action else doc.url or ""
     if url is None or method == "dialog":
         return None
-    url, pairs = url.partition("#")[0], [(entry.name, entry.value) for entry in entries]
+    url = url.partition("#")[0]
+    pairs = [(entry.name, entry.value) for entry in entries]
     charset = charset_for(form.element, pairs)
     open_pairs = [(entry.name, entry.value) for entry in entries if entry.kind != "password"]
     if method == "post":
@@ -248,7 +261,8 @@ def charset_for(form: Element, pairs: Pairs) -> str:
     if all(name.isascii() and value.isascii() for name, value in pairs):
         return "utf-8"
     labels = (form.get("accept-charset") or "").replace(",", " ").split()
-    if (page := form.doc.page) and isinstance(page.content, bytes):
+    page = form.doc.page
+    if page and isinstance(page.content, bytes):
         tree = parse_bytes(page.content, page.content_type)
         if tree.encoding_confidence == "certain" or not page.content.isascii():
             labels.append(tree.encoding or "")
@@ -281,7 +295,7 @@ def encode_body(entries: Sequence[FormEntry], enctype: str, charset: str) -> tup
 
 def _part_headers(entry: FormEntry) -> str:
     name = _LINE_END.sub("%0D%0A", entry.name).replace('"', "%22")
-    no_file = '; filename=""\nContent-Type: application/octet-stream' * (entry.kind == "file")
+    no_file = '; filename=""\nContent-Type: application/octet-stream' if entry.kind == "file" else ""
     return f'Content-Disposition: form-data; name="{name}"{no_file}'
 
 

@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 from typing import Any
 
 from elog.engine.builtins import types
-from elog.engine.builtins.operators import tidy
+from elog.engine.builtins.operators import narrow_number
 from elog.engine.builtins.registry import function
 from elog.engine.context import current_context, remember
 from elog.engine.dom.objects import Element, WebObject, raw_of, text_of
@@ -14,6 +14,7 @@ from elog.engine.dom.paths import CssPath, Path, compile_path
 from elog.engine.dom.text import content_of
 from elog.engine.page import Request
 from elog.engine.regexes import Regex, compile_regex
+from elog.engine.values.dates import parse_datetime
 from elog.engine.values.features import feature
 from elog.errors import ExtractionError, LimitError
 
@@ -21,7 +22,8 @@ PATH_CONSTRUCTORS = ("css", "re")
 
 
 def _check_length(length: int) -> None:
-    if length > (limit := current_context().limits.max_bytes):
+    limit = current_context().limits.max_bytes
+    if length > limit:
         raise LimitError(f"a computed text is longer than {limit:,} characters", "max_bytes")
 
 
@@ -80,7 +82,8 @@ def trim(value: str, characters: str | None = None) -> str:
 def replace(value: str, old: object, new: str) -> str:
     r"""X with each Old, a text or a `re(…)`, replaced. After a regular expression, `\1` in New is its first group."""
     if isinstance(old, Regex):
-        _check_length(len(result := old.replace(value, new)))
+        result = old.replace(value, new)
+        _check_length(len(result))
         return result
     _check_length(len(value) + value.count(text_of(old)) * len(new))
     return value.replace(text_of(old), new)
@@ -144,7 +147,7 @@ def page_url(value: WebObject) -> str | None:
 @function("number(X:any)")
 def number(value: object) -> Any:
     """X as the type `number` reads it."""
-    return tidy(types.read_number(value))
+    return narrow_number(types.read_number(value))
 
 
 @function("amount(X:any)")
@@ -166,11 +169,13 @@ def currency(value: object) -> str | None:
 def rounded(value: object, digits: int = 0) -> Any:
     """The number X, rounded half up to this many decimals."""
     found = types.read_amount(value)
+    if found is None:
+        return None
     try:
-        result = None if found is None else found.quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP)
+        result = found.quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP)
     except InvalidOperation:
         return None
-    return result if digits > 0 else tidy(result)
+    return result if digits > 0 else narrow_number(result)
 
 
 @function("date(X:any, Format)")
@@ -190,7 +195,7 @@ def datetime(value: object, format: str | None = None) -> str | None:
 @function("formatdate(X:any, Format)")
 def format_date(value: object, format: str) -> str | None:
     """The date and time in X, written in a `strftime` format."""
-    moment = types.read_datetime(value)
+    moment = types.read_moment(parse_datetime, value)
     return moment.strftime(format) if moment else None
 
 
@@ -215,7 +220,8 @@ def submit(target: WebObject, *pairs: str) -> Submission | None:
 
     if len(pairs) % 2:
         raise ExtractionError('`submit` takes a form, then names and values in pairs: submit(F, "q", $query)')
-    if (form := remember(Form.around, target)) is None:
+    form = remember(Form.around, target)
+    if form is None:
         return None
     given: dict[str, list[str]] = {}
     for name, value in zip(pairs[::2], pairs[1::2], strict=True):

@@ -83,7 +83,8 @@ def _around(marks: Sequence[WebObject], onward: bool, least: int, most: int) -> 
         return None
     near: dict[Node, None] = {}
     for mark in marks:
-        if (nodes := vicinity(mark.doc, mark.node, onward, least, most)) is None:
+        nodes = vicinity(mark.doc, mark.node, onward, least, most)
+        if nodes is None:
             return None
         near |= dict.fromkeys(nodes)
     return near
@@ -100,7 +101,8 @@ for _name, _before, _where in (("before", True, "ends before X starts"), ("after
     _doc = f"A landmark, selected by Path from S, {_where}"
     _bounded = f"{_doc}, with Min to Max visible text nodes between them; a Max of -1 is unbounded."
     _register(f"{_name}({_ANYWHERE})", partial(_holds, _before, True), f"{_doc}.")
-    _register(f"{_name}({_WITHIN})", _test := partial(_holds, _before, True), _bounded)
+    _test = partial(_holds, _before, True)
+    _register(f"{_name}({_WITHIN})", _test, _bounded)
     DISTANCE_TESTS[_test] = _before
     _register(f"{_name}({_WITHIN}, -Y:object, -D)", partial(_near, _before), f"{_bounded} Y is it, at distance D.")
     for _arguments in (_ANYWHERE, _WITHIN):
@@ -119,15 +121,12 @@ def lies_within(outer: WebObject, inner: WebObject) -> bool:
     return encloses(outer, inner)
 
 
-# The nearest instance of a pattern before or after an object: how records without a container are grouped.
-
-
 def _start(item: WebObject) -> tuple[int, int]:
     return item.doc.order, item.extent()[0]
 
 
-class Lineup:
-    """Web objects in document order."""
+class OrderedObjects:
+    """Web objects in document order. Records without a container are grouped by the nearest one before or after."""
 
     def __init__(self, values: Sequence[object]) -> None:
         self.items = sorted((value for value in values if isinstance(value, WebObject)), key=lambda v: v.sort_key())
@@ -140,7 +139,7 @@ class Lineup:
 @predicate("preceding(+Among:any, +X:object, -Y:object)", single=True)
 def preceding(among: object, item: WebObject) -> Sequence[WebObject]:
     """Y is the last of `ordered{…}` that starts no later than X, in X's document."""
-    if not isinstance(among, Lineup):
+    if not isinstance(among, OrderedObjects):
         return ()
     place = bisect_right(among.starts, _start(item))
     return [found for found in among.items[max(0, place - 1) : place] if found.doc is item.doc]
@@ -149,7 +148,7 @@ def preceding(among: object, item: WebObject) -> Sequence[WebObject]:
 @predicate("following(+Among:any, +X:object, -Y:object)", single=True)
 def following(among: object, item: WebObject) -> Sequence[WebObject]:
     """Y is the first of `ordered{…}` that starts no earlier than X, in X's document."""
-    if not isinstance(among, Lineup):
+    if not isinstance(among, OrderedObjects):
         return ()
     place = bisect_left(among.starts, _start(item))
     return [found for found in among.items[place : place + 1] if found.doc is item.doc]

@@ -7,7 +7,7 @@ from decimal import Context, Decimal, DecimalException
 from functools import partial
 from typing import Any
 
-from elog.engine.builtins.landmarks import Lineup
+from elog.engine.builtins.landmarks import OrderedObjects
 from elog.engine.builtins.types import exact_number, read_amount
 from elog.engine.dom.objects import WebObject, lang_of, text_of
 from elog.engine.values.concepts import CONCEPTS
@@ -17,7 +17,7 @@ _ARITHMETIC = Context(prec=50, Emax=999, Emin=-999)
 _NUMERIC_TESTS = [concept.test for concept in CONCEPTS if concept.name in ("number", "price")]
 
 
-def tidy(number: Decimal | None) -> int | Decimal | None:
+def narrow_number(number: Decimal | None) -> int | Decimal | None:
     """A number written without decimals becomes an int."""
     if number is None or number.adjusted() > _ARITHMETIC.Emax:
         return None
@@ -67,7 +67,7 @@ def _calculate(operation: Callable[[Decimal, Decimal], Decimal], left: object, r
     if first is None or second is None or (not second and operation == _ARITHMETIC.divide):
         return None
     try:
-        return tidy(operation(first, second))
+        return narrow_number(operation(first, second))
     except DecimalException:
         raise ExtractionError(f"a computed number has more than {_ARITHMETIC.Emax} digits") from None
 
@@ -91,16 +91,17 @@ def _amounts(values: Sequence[object]) -> list[Decimal]:
 
 
 def _sum(values: Sequence[object]) -> int | Decimal | None:
-    return tidy(sum(_amounts(values), Decimal(0)))
+    return narrow_number(sum(_amounts(values), Decimal(0)))
 
 
 def _average(values: Sequence[object]) -> Any:
-    return OPERATIONS["/"](_sum(amounts := _amounts(values)), len(amounts))
+    amounts = _amounts(values)
+    return OPERATIONS["/"](_sum(amounts), len(amounts))
 
 
 def _extreme(pick: Callable[..., Any], values: Sequence[object]) -> Any:
     numbers = _amounts([value for value in values if _is_numeric(value)])
-    return tidy(pick(sorted(numbers, key=str))) if numbers else pick(map(text_of, values), default=None)
+    return narrow_number(pick(sorted(numbers, key=str))) if numbers else pick(map(text_of, values), default=None)
 
 
 def _join(values: Sequence[object], separator: object = " ") -> str:
@@ -113,6 +114,6 @@ AGGREGATES = {
     "avg": Aggregator(_average, "Their mean."),
     "min": Aggregator(partial(_extreme, min), "The least number or price, or where there is none the first text."),
     "max": Aggregator(partial(_extreme, max), "The greatest number or price, or where there is none the last text."),
-    "ordered": Aggregator(Lineup, "The objects in document order, for `preceding` and `following`."),
+    "ordered": Aggregator(OrderedObjects, "The objects in document order, for `preceding` and `following`."),
     "join": Aggregator(_join, "The texts in document order, parted by a space or by the given separator."),
 }

@@ -84,7 +84,8 @@ class Function:
     variadic: bool = False
 
     def __str__(self) -> str:
-        return f"{self.name}({', '.join(argument.name for argument in self.arguments)}{', …' * self.variadic})"
+        names = ", ".join(argument.name for argument in self.arguments)
+        return f"{self.name}({names}, …)" if self.variadic else f"{self.name}({names})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +120,10 @@ class Converter:
 
 
 class Registry:
-    """Your own predicates, functions, concepts, types and converters, for `elog.load`. They win over built-in ones."""
+    """Your own predicates, functions, concepts, types and converters, for `elog.load`. They win over built-in ones.
+
+    An exception in registered code fails the one page, with a message that names the code.
+    """
 
     def __init__(self) -> None:
         self._predicates: dict[str, dict[int, Predicate]] = {}
@@ -133,28 +137,44 @@ class Registry:
     @overload
     def predicate(self, signature: F, /) -> F: ...
     def predicate(self, signature: Any, /) -> Any:
-        """Registers `"name(+In, -Out)"`. Used bare, it registers a test on texts under the function's own name."""
+        """A decorator that registers a predicate.
 
-        def add(signature: str, run: Callable[..., Any]) -> None:
-            has_outputs = "-" in signature
-            _add_predicate(self, signature, _Guarded(signature, run, has_outputs), inspect.getdoc(run) or "")
+        The function gets the inputs, and returns a truth value or, where there are outputs, yields the solutions.
 
-        return _decorator(signature, add)
+        Args:
+            signature: As in `"name(+In, -Out)"`. An input is a text, unless `:object`, `:any` or `:integer` follows
+                it. Used bare, the decorator registers a test on texts under the function's own name.
+
+        Raises:
+            UsageError: The signature is malformed.
+        """
+        return _decorator(signature, partial(_add_predicate, self), is_predicate=True)
 
     @overload
     def function(self, signature: str, /) -> Callable[[F], F]: ...
     @overload
     def function(self, signature: F, /) -> F: ...
     def function(self, signature: Any, /) -> Any:
-        """Registers `"name(A, B)"`. Used bare, it registers a function of texts under its own name."""
+        """A decorator that registers a function. It returns a plain value, or None to make its literal false.
 
-        def add(signature: str, run: Callable[..., Any]) -> None:
-            _add_function(self, signature, _Guarded(signature, run), inspect.getdoc(run) or "")
+        Args:
+            signature: As in `"name(A, B)"`. Used bare, the decorator registers a function of texts under its own name.
 
-        return _decorator(signature, add)
+        Raises:
+            UsageError: The signature is malformed.
+        """
+        return _decorator(signature, partial(_add_function, self), is_predicate=False)
 
     def concept(self, name: str, pattern: str, check: Callable[[str], object] | None = None) -> None:
-        """Adds `isName(X)` and `mention(S, name, X)`. The pattern's named groups are the concept's parts."""
+        """Registers a concept, for `isName(X)` and `mention(S, name, X)`.
+
+        Args:
+            pattern: A regular expression. Its named groups are the concept's parts.
+            check: A further test of each matching text.
+
+        Raises:
+            UsageError: The name or the pattern is invalid.
+        """
         try:
             parts = tuple(compile_regex(pattern).compiled.groupindex)
         except ElogError as error:
@@ -163,7 +183,13 @@ class Registry:
         add_concept(self, Concept(name, f"text that matches `{pattern}`", matcher.test, matcher.find, parts))
 
     def type(self, name: str, schema: Mapping[str, Any] | None = None) -> Callable[[F], F]:
-        """Registers a model type: a function from a text to JSON data, or to None or ValueError if it is not one."""
+        """A decorator that registers a model type: a function from a text to JSON data.
+
+        The function returns None, or raises ValueError, for a text that is not of the type.
+
+        Args:
+            schema: The JSON Schema of its values. Without one, any value goes.
+        """
 
         def register(read: F) -> F:
             reader = partial(_read_text, _Guarded(name, read, none_on=(ValueError,)))
@@ -173,7 +199,14 @@ class Registry:
         return register
 
     def converter(self, *marks: str | bytes) -> Callable[[F], F]:
-        """Registers a function from bytes to HTML text, for the pages with a media type, suffix or first bytes."""
+        """A decorator that registers a converter: a function from a document's bytes to HTML text.
+
+        Args:
+            marks: Which documents it converts: media types, suffixes such as `".vcf"`, or first bytes.
+
+        Raises:
+            UsageError: There is no mark, or one is none of these.
+        """
         if not marks or not all(map(_is_mark, marks)):
             raise UsageError(
                 'name a media type, a suffix or first bytes, as in converter("text/vcard", ".vcf", b"BEGIN")'
@@ -252,7 +285,8 @@ def _parse_signature(signature: str) -> tuple[str, list[re.Match[str]]]:
     if whole is None or not all(parts):
         raise UsageError(f"bad signature `{signature}`: write it as in `name(+Input, -Output)`, with a small initial")
     arguments = [part for part in parts if part]
-    if unknown := [argument[4] for argument in arguments if argument[4] and argument[4] not in KINDS]:
+    unknown = [argument[4] for argument in arguments if argument[4] and argument[4] not in KINDS]
+    if unknown:
         raise UsageError(f"unknown kind `{unknown[0]}` in `{signature}`: use text, object, any or integer")
     return whole[1], arguments
 
@@ -261,7 +295,8 @@ def _add_predicate(registry: Registry, signature: str, run: Callable[..., Any], 
     name, parts = _parse_signature(signature)
     mode = Mode(tuple(position for position, part in enumerate(parts) if part[1] != "-"), run, **traits)
     arities = registry._predicates.setdefault(name, {})
-    if known := arities.get(len(parts)):
+    known = arities.get(len(parts))
+    if known:
         others = tuple(other for other in known.modes if other.inputs != mode.inputs)
         arities[len(parts)] = replace(known, modes=(*others, mode))
     else:
@@ -275,14 +310,16 @@ def _add_function(registry: Registry, signature: str, run: Callable[..., Any], d
     registry._functions.setdefault(name, {})[len(parts)] = entry
 
 
-def _decorator(signature: Any, add: Callable[[str, Callable[..., Any]], None]) -> Any:
+def _decorator(signature: Any, add: Callable[[str, Callable[..., Any], str], None], *, is_predicate: bool) -> Any:
+    """For a user's code, with a signature or bare."""
+
     def register(run: F) -> F:
-        if isinstance(signature, str):
-            add(signature, run)
-        else:
+        written = signature
+        if not isinstance(written, str):
             parameters = inspect.signature(run).parameters.values()
             names = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
-            add(f"{run.__name__}({', '.join(names)})", run)
+            written = f"{run.__name__}({', '.join(names)})"
+        add(written, _Guarded(written, run, is_predicate and "-" in written), inspect.getdoc(run) or "")
         return run
 
     return register if isinstance(signature, str) else register(signature)

@@ -1,4 +1,4 @@
-"""Predicates that find objects inside others."""
+"""Predicates that find objects inside others: by a path, as the cells of a table, and by what a text means."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -33,8 +33,8 @@ def subtext(scope: object, regex: Regex) -> Sequence[Any]:
 @predicate("subatt(+S:object, +Name, -X:object)", single=True, ordered=True)
 def subatt(scope: WebObject, name: str) -> Sequence[Attribute]:
     """X is that attribute of S."""
-    doc = scope.doc
-    if type(scope) is Element and doc.any_context and name.islower() and (node := scope.node) is not doc.top:
+    node, doc = scope.node, scope.doc
+    if type(scope) is Element and doc.any_context and name.islower() and node is not doc.top:
         return () if doc.attribute(node, name) is None else (_new(Attribute, (node, doc, name)),)
     element = scope.element()
     key = None if element is None else doc.attribute_key(element, name)
@@ -132,7 +132,7 @@ def _matching_elements(doc: Document, path: Path) -> set[Node]:
     return {found.node for found in path.matching(doc) if isinstance(found, Element | Attribute)}
 
 
-# Table cells by their headers or their numbers, with row and column spans expanded.
+# Table cells, by their headers or their numbers.
 
 
 def _lay_out(table: Element) -> Grid:
@@ -162,14 +162,15 @@ def columns(row: WebObject) -> Iterator[tuple[str, Element]]:
     """X is the cell that covers Row in a column headed Header."""
     table = next((node for node in row.elements_above() if row.doc.name(node) == "table"), None)
     grid = None if table is None else _grid(Element(table, row.doc))
-    if grid and isinstance(row, Element) and (number := grid.row_numbers.get(row)) in grid.data_rows:
-        yield from _headed_cells(grid, number)
+    if grid and isinstance(row, Element) and grid.row_numbers.get(row) in grid.data_rows:
+        yield from _headed_cells(grid, grid.row_numbers[row])
 
 
 @predicate("cell(+Table:object, -RowHeader, -ColumnHeader, -X:object)")
 def cells(table: WebObject) -> Iterator[tuple[str, str, Element]]:
     """X is the cell of Table where the row and the column with these headers meet."""
-    if grid := _grid(table):
+    grid = _grid(table)
+    if grid:
         for number in grid.data_rows:
             row_headers = {cell: cell.text for cell in grid.row_headers(number)}
             for header, cell in _headed_cells(grid, number):

@@ -7,7 +7,7 @@ from elog.engine.builtins.registry import predicate
 from elog.engine.context import remember
 from elog.engine.dom.document import Node
 from elog.engine.dom.objects import Element, SiblingRun, WebObject, text_of
-from elog.engine.dom.stream import ANY, Stream, Token, TokenContext, Tokenizer, parse_context, tokens_of
+from elog.engine.dom.stream import ANY, Stream, Token, TokenContext, Tokenizer, Tokens, parse_context
 from elog.engine.regexes import PathError
 
 TREE_SIGNATURE = frozenset({"firstchild", "nextsibling", "child", "lastsibling", "leaf", "label"})
@@ -89,18 +89,18 @@ def tokens(scope: WebObject) -> Sequence[Token]:
     """X is a token of the element or run S: a start tag, an end tag, or a visible text node."""
     if not isinstance(scope, Element | SiblingRun):
         return ()
-    return tokens_of(scope.doc).between(scope.node, scope.last if isinstance(scope, SiblingRun) else scope.node)
+    return remember(Tokens, scope.doc).between(scope.node, scope.last if isinstance(scope, SiblingRun) else scope.node)
 
 
 @predicate("nexttoken(+X:object, -Y:object)", single=True)
 def next_token(item: WebObject) -> Sequence[Token]:
     """Y is the token right after X."""
-    return tokens_of(item.doc).all[item.number + 1 : item.number + 2] if isinstance(item, Token) else ()
+    return remember(Tokens, item.doc).all[item.number + 1 : item.number + 2] if isinstance(item, Token) else ()
 
 
 @predicate("nexttoken(-X:object, +Y:object)", single=True)
 def previous_token(item: WebObject) -> Sequence[Token]:
-    return tokens_of(item.doc).all[max(0, item.number - 1) : item.number] if isinstance(item, Token) else ()
+    return remember(Tokens, item.doc).all[max(0, item.number - 1) : item.number] if isinstance(item, Token) else ()
 
 
 @predicate("tokenname(+X:object, -Name)", single=True)
@@ -134,9 +134,10 @@ def in_context(stream: object, context: TokenContext) -> Sequence[WebObject]:
 @predicate("tokenat(+T:any, +X:object, +Offset:integer, -Y:object)", single=True)
 def token_at(stream: object, item: WebObject, offset: int) -> Sequence[WebObject]:
     """Y stands Offset tokens after X in the stream T, and both take labels."""
-    if isinstance(stream, Stream) and (position := stream.position.get(item)) is not None:
-        return () if (other := stream.slots.get(position + offset)) is None else (other,)
-    return ()
+    if not isinstance(stream, Stream) or item not in stream.position:
+        return ()
+    other = stream.slots.get(stream.position[item] + offset)
+    return () if other is None else (other,)
 
 
 @predicate("tokenat(+T:any, -X:object, +Offset:integer, +Y:object)", single=True)

@@ -3,7 +3,6 @@
 import copy
 import re
 from collections.abc import Callable, Iterator
-from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
 from itertools import repeat
@@ -56,11 +55,12 @@ def exact_number(value: object) -> Decimal | None:
         number = Decimal(str(plain))
         return number if number.is_finite() and abs(number.adjusted()) < 300 else None
     if isinstance(value, JsonValue) or (type(value) is Attribute and value.key == "content"):
-        return Decimal(text) if _MACHINE_NUMBER.fullmatch(text := value.text) else None
+        text = value.text
+        return Decimal(text) if _MACHINE_NUMBER.fullmatch(text) else None
     return None
 
 
-def stated(value: object) -> object:
+def _value_holder(value: object) -> object:
     """An element without text, such as `<meta>` or `<input>`, stands for the attribute that holds its value."""
     if type(value) is Element and not value.text:
         for name in ("content", "value"):
@@ -70,26 +70,33 @@ def stated(value: object) -> object:
 
 
 def read_number(value: object, locale: str | None = None) -> Decimal | None:
-    if type(value) is Element and (text := value.text):
+    text = value.text if type(value) is Element else None
+    if text:
         return parse_number(text, locale or lang_of(value))
-    exact = exact_number(value := stated(value))
+    value = _value_holder(value)
+    exact = exact_number(value)
     return parse_number(text_of(value), locale or lang_of(value)) if exact is None else exact
 
 
 def read_price(value: object, locale: str | None = None, currency: str | None = None) -> Price | None:
-    if type(value) is Element and (text := (doc := value.doc).only_text(value.node)) and (text := clean(text)):
-        return parse_price(text, locale or current_context().locale or doc.lang, currency)
-    value, lang = stated(value), locale or lang_of(value)
+    if type(value) is Element:
+        text = clean(value.doc.only_text(value.node) or "")
+        if text:
+            return parse_price(text, locale or current_context().locale or value.doc.lang, currency)
+    value = _value_holder(value)
+    lang = locale or lang_of(value)
     if isinstance(value, Element | SiblingRun):
         return _price_in_markup(value, lang, currency)
-    if (exact := exact_number(value)) is not None:
+    exact = exact_number(value)
+    if exact is not None:
         return Price(exact, currency)
     return parse_price(text_of(value), lang, currency)
 
 
 def read_amount(value: object) -> Decimal | None:
     """The number that comparisons and arithmetic see: a price's amount, or else the first number."""
-    if (exact := exact_number(value)) is not None:
+    exact = exact_number(value)
+    if exact is not None:
         return exact
     price = read_price(value)
     return price.amount if price and price.currency else read_number(value)
@@ -133,25 +140,24 @@ def _marked_digits(doc: Document, element: Node) -> str | None:
         return _RAISED + text.strip()
     if _CENTS.fullmatch(text):
         is_raised = element.tag == "small" or re.search("cent|fraction|decimal", doc.attribute(element, "class") or "")
-        return _RAISED + text.strip() if is_raised else None if element.tag in BLOCKS else _SET_APART + text
+        if is_raised:
+            return _RAISED + text.strip()
+        if element.tag not in BLOCKS:
+            return _SET_APART + text
     return None
 
 
-def read_date(value: object, locale: str | None = None, format: str | None = None) -> date | None:
-    return _read_moment(parse_date, value, locale, format)
-
-
-def read_datetime(value: object, locale: str | None = None, format: str | None = None) -> datetime | None:
-    return _read_moment(parse_datetime, value, locale, format)
-
-
-def _read_moment(parse: Callable[..., T | None], value: object, locale: str | None, format: str | None) -> T | None:
+def read_moment(
+    parse: Callable[..., T | None], value: object, locale: str | None = None, format: str | None = None
+) -> T | None:
+    """A date, or a date and time, by `parse`. A `datetime` attribute wins over the text."""
     read = partial(parse, lang=locale or lang_of(value))
     if type(value) is Element:
         stamps = [value.get("datetime")] if value.get("datetime") else [t.text for t in _TIMES.select(value)]
-        if len(stamps) == 1 and (moment := read(stamps[0])):
+        moment = read(stamps[0]) if len(stamps) == 1 else None
+        if moment:
             return moment
-    return read(text_of(stated(value)), format=format)
+    return read(text_of(_value_holder(value)), format=format)
 
 
 def read_url(value: object) -> str | None:
@@ -168,9 +174,10 @@ def written_url(value: object) -> str:
         return value.raw
     if type(value) is Element:
         for name in ("href", "src"):
-            if (address := value.get(name)) is not None:
+            address = value.get(name)
+            if address is not None:
                 return address
-    return text_of(stated(value))
+    return text_of(_value_holder(value))
 
 
 @model_type("text")
@@ -194,14 +201,14 @@ def as_price(value: object, locale: str | None = None, currency: str | None = No
 @model_type("date", "locale", "format")
 def as_date(value: object, locale: str | None = None, format: str | None = None) -> str | None:
     """An ISO 8601 date."""
-    day = read_date(value, locale, format)
+    day = read_moment(parse_date, value, locale, format)
     return None if day is None else day.isoformat()
 
 
 @model_type("datetime", "locale", "format")
 def as_datetime(value: object, locale: str | None = None, format: str | None = None) -> str | None:
     """An ISO 8601 date and time, with its offset if the page gives one."""
-    moment = read_datetime(value, locale, format)
+    moment = read_moment(parse_datetime, value, locale, format)
     return None if moment is None else moment.isoformat()
 
 
@@ -218,7 +225,9 @@ def as_number(value: object, locale: str | None = None) -> int | float | None:
     number = read_number(value, locale)
     if number is None or number.adjusted() > MAX_INTEGER_DIGITS:
         return None
-    return int(number) if number == number.to_integral_value() else float(number) if number.adjusted() < 300 else None
+    if number == number.to_integral_value():
+        return int(number)
+    return float(number) if number.adjusted() < 300 else None
 
 
 @model_type("bool", "locale")
@@ -228,7 +237,7 @@ def as_bool(value: object, locale: str | None = None) -> bool | None:
         return True
     if type(value) is Element and (value.get("type") or "").lower() in ("checkbox", "radio"):
         return value.get("checked") is not None
-    return parse_bool(text_of(stated(value)), locale or lang_of(value))
+    return parse_bool(text_of(_value_holder(value)), locale or lang_of(value))
 
 
 @model_type("html")
@@ -248,10 +257,14 @@ def _urls(batch: Batch) -> list[str | None] | None:
 
 
 def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
-    if batch.attribute or not batch.doc.hold_only_text(batch.nodes) or not all(texts := batch.texts()):
+    if batch.attribute or not batch.doc.hold_only_text(batch.nodes):
+        return None
+    texts = batch.texts()
+    if not all(texts):
         return None
     lang = current_context().locale or batch.doc.lang
-    if len(texts) > 2 and (alike := parse_prices(texts, lang)):
+    alike = parse_prices(texts, lang) if len(texts) > 2 else None
+    if alike:
         amounts, currency = alike
         return [{"amount": amount, "currency": currency} for amount in amounts]
     prices = map(parse_price, texts, repeat(lang))

@@ -1,4 +1,7 @@
-"""Settles what binds each variable, without regard to the order of literals."""
+"""Settles what binds each variable, without regard to the order of literals.
+
+It also finds which variables and columns hold web objects, so that a join with plain values can go by text.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -29,6 +32,7 @@ from elog.engine.syntax.printer import show
 
 _BUILT_IN = Catalog().predicates
 _ALL_ELEMENTS = Const(Path("//*"))
+Column = tuple[str, int]
 
 
 def usable_mode(goal: Invoke, bound: set[Var] | frozenset[Var]) -> Mode | None:
@@ -60,17 +64,19 @@ def choose_binders(rule: Rule) -> Rule:
 
 def _choose(given: tuple[Goal, ...], outer: frozenset[Var]) -> tuple[Goal, ...]:
     goals = [replace(g, goals=_choose(g.goals, g.outer)) if isinstance(g, Not | Collect) else g for g in given]
-    while waiting := saturate(goals, bound := set(outer)):
+    while True:
+        bound = set(outer)
+        waiting = saturate(goals, bound)
         options = list(_options(waiting, bound, {var for goal in goals for var in _bindable(goal)}))
         if not options:
-            break
+            return tuple(goals)
         _, _, goal, target, chosen = min(options, key=lambda option: option[:2])
         if chosen is None:
-            goals.append(Lookup(goal.origin, ROOT, (Var("_"), document := Var())))
+            document = Var()
+            goals.append(Lookup(goal.origin, ROOT, (Var("_"), document)))
             goals.append(Invoke(goal.origin, _BUILT_IN["subelem"][3], (document, _ALL_ELEMENTS, target)))
         else:
             goals[goals.index(goal)] = Assign(goal.origin, target, chosen)
-    return tuple(goals)
 
 
 def _options(
@@ -82,8 +88,10 @@ def _options(
             for target, source in ((goal.left, goal.right), (goal.right, goal.left)):
                 is_known = isinstance(source, Const) or source in bound
                 if is_known and isinstance(target, Var) and target.name and target not in bound:
-                    is_alias = isinstance(source, Var) and bool(source.name)
-                    rank = (2 if is_alias else 4) if target in bindable else isinstance(source, Const)
+                    if target in bindable:
+                        rank = 2 if isinstance(source, Var) and source.name else 4
+                    else:
+                        rank = 1 if isinstance(source, Const) else 0
                     yield rank, show(goal.origin), goal, target, source
         elif isinstance(goal, Invoke) and is_tree_signature(goal):
             # The last element argument, since the first may also be the document node.
@@ -156,12 +164,6 @@ def _explain(goal: Goal, var: Var, bound: set[Var]) -> Diagnostic:
 
 def _similar(var: Var, bound: set[Var]) -> str | None:
     return did_you_mean(var.name, [other.name for other in bound if other.name not in ("", "_")])
-
-
-# Finds which variables and columns hold web objects, so that a join with plain values can go by text.
-
-
-Column = tuple[str, int]
 
 
 def object_columns(rules: Iterable[Rule], given: Iterable[Column] = ()) -> set[Column]:

@@ -1,4 +1,4 @@
-"""Checks `@param`, `@relation`, `@locale`, `@namespace` and `@error`, and binds parameters to their values."""
+"""Checks a program's directives: turns its `@model` into the output's model, and binds parameters to their values."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from datetime import datetime
 from decimal import Decimal, InvalidOperation
 from typing import Any, TypeVar, cast
 
-from elog.engine.builtins.operators import tidy
+from elog.engine.builtins.operators import narrow_number
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.linker import Linked
 from elog.engine.diagnostics import Diagnostic, did_you_mean
@@ -17,13 +17,12 @@ from elog.engine.syntax import ast
 from elog.engine.values.numbers import parse_bool
 from elog.errors import UsageError
 
-# Checks an `@model` and turns it into the output's model.
-
-
 _COUNTS = ("min_count", "max_count")
 _NUMERIC = ("int", "number", "price")
 _BOUNDED = (*_NUMERIC, "date", "datetime")
 _TEXTUAL = ("text", "url", "html", "date", "datetime")
+PARAM_TYPES = ("text", "int", "number", "bool")
+S = TypeVar("S", bound=ast.Node)
 
 
 @dataclass
@@ -63,9 +62,8 @@ class ModelChecker:
         made = Field(key, node.pattern, cast(Cardinality, node.cardinality))
         if node.type:
             if node.type.name not in self.catalog.types:
-                self.fail(
-                    f"there is no type `{node.type.name}`", node.type, self._type_hint(node, enclosing), "unknown-type"
-                )
+                hint = self._type_hint(node.type.name, enclosing)
+                self.fail(f"there is no type `{node.type.name}`", node.type, hint, "unknown-type")
                 return made
             made = replace(made, type=node.type.name)
         elif node.refers_to:
@@ -82,8 +80,7 @@ class ModelChecker:
             made = replace(made, fields=self.fields(node, (*enclosing, node)))
         return self.with_options(made, node)
 
-    def _type_hint(self, node: ast.Field, enclosing: tuple[ast.Field, ...]) -> str:
-        name = node.type.name if node.type else ""
+    def _type_hint(self, name: str, enclosing: tuple[ast.Field, ...]) -> str:
         if any(record.pattern == name for record in enclosing):
             return f"for the shape of the record around it, write `^{name}`"
         spelled = {"str": "text", "string": "text", "float": "number", "decimal": "number"}.get(name)
@@ -113,8 +110,14 @@ class ModelChecker:
 
 
 def allowed_options(kind: str | None, repeats: bool, catalog: Catalog) -> list[str]:
-    reading = catalog.types[kind].options if kind in catalog.types else ()
-    return [*reading, *_COUNTS * repeats, *["min", "max"] * (kind in _BOUNDED), *["pattern"] * (kind in _TEXTUAL)]
+    allowed = list(catalog.types[kind].options) if kind in catalog.types else []
+    if repeats:
+        allowed += _COUNTS
+    if kind in _BOUNDED:
+        allowed += ["min", "max"]
+    if kind in _TEXTUAL:
+        allowed.append("pattern")
+    return allowed
 
 
 def _option_value(name: str, value: object, kind: str | None) -> object:
@@ -136,26 +139,18 @@ def _option_value(name: str, value: object, kind: str | None) -> object:
     elif name == "pattern":
         compile_regex(value)
     elif name == "locale":
-        check_locale(value)
+        _check_locale(value)
     elif name == "currency" and not (len(value) == 3 and value.isalpha() and value.isupper()):
         raise ValueError('`currency` takes an ISO 4217 code, such as "EUR"')
     return value
 
 
-def check_locale(tag: str) -> None:
+def _check_locale(tag: str) -> None:
     from babel import localedata
 
     language = tag.replace("_", "-").partition("-")[0].lower()
     if not language.isalpha() or not localedata.exists(language):
         raise ValueError(f'unknown locale `{tag}`; write a language tag such as "de" or "pt-BR"')
-
-
-# Checks `@param`, `@relation`, `@locale`, `@namespace` and `@error`, and binds parameters to their values.
-
-
-S = TypeVar("S", bound=ast.Node)
-PARAM_TYPES = ("text", "int", "number", "bool")
-_SOURCES = {"csv": 'csv("file.csv")', "sql": 'sql("file.db", "select …")'}
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,11 +163,13 @@ class Directives:
 
     def bind_params(self, given: Mapping[str, object], *, complete: bool = True) -> dict[str, object]:
         """Each parameter's value, in its type. Raises UsageError on an unknown, wrong or missing one."""
-        if unknown := sorted(given.keys() - self.params.keys()):
+        unknown = sorted(given.keys() - self.params.keys())
+        if unknown:
             hint = did_you_mean(unknown[0], self.params) or f"it has: {', '.join(self.params) or 'none'}"
             raise UsageError(f"the wrapper has no parameter `{unknown[0]}`; {hint}")
         values = {name: node.default.value for name, node in self.params.items() if node.default} | dict(given)
-        if complete and (missing := [name for name in self.params if name not in values]):
+        missing = [name for name in self.params if name not in values]
+        if complete and missing:
             name = missing[0]
             raise UsageError(f"the parameter `{name}` has no default; give it a value, by --param {name}=… or `params`")
         return {name: _typed(self.params[name], value) for name, value in values.items()}
@@ -180,15 +177,15 @@ class Directives:
 
 def _typed(param: ast.Param, value: object) -> object:
     default = param.default.value if param.default else ""
-    implied = "text" if isinstance(default, str) else "bool" if isinstance(default, bool) else "number"
-    kind, text = param.type.name if param.type else implied, text_of(value)
+    kind = param.type.name if param.type else {str: "text", bool: "bool"}.get(type(default), "number")
+    text = text_of(value)
     result: object = text
     if kind == "bool":
         result = parse_bool(text)
     elif kind != "text":
         try:
             number = Decimal(text)
-            result = tidy(number) if number.is_finite() else None
+            result = narrow_number(number) if number.is_finite() else None
         except InvalidOperation:
             result = None
     if result is None or (kind == "int" and not isinstance(result, int)):
@@ -209,28 +206,29 @@ def read_directives(linked: Linked, known: Mapping[str, int], errors: list[Diagn
     locale = linked.single(linked.all(ast.Locale), "the locale", errors)
     errors += filter(None, map(_check_param, params.values()))
     errors += filter(None, map(_check_relation, relations.values()))
-    try:
-        if locale:
-            check_locale(locale.tag)
-    except ValueError as error:
-        errors.append(Diagnostic("argument", str(error), (locale or ast.Node()).span))
+    if locale:
+        try:
+            _check_locale(locale.tag)
+        except ValueError as error:
+            errors.append(Diagnostic("argument", str(error), locale.span))
     for node in linked.all(ast.Error):
         if node.name not in known and not linked.may_define(node.name):
             message = f"no rule defines `{node.name}`"
             errors.append(Diagnostic("unknown-predicate", message, node.span, did_you_mean(node.name, known)))
-    uris, alarms = tuple((p, n.uri) for p, n in namespaces.items()), {node.name for node in linked.all(ast.Error)}
-    return Directives(params, relations, locale.tag if locale else None, uris, tuple(sorted(alarms)))
+    uris = tuple((prefix, node.uri) for prefix, node in namespaces.items())
+    error_predicates = tuple(sorted({node.name for node in linked.all(ast.Error)}))
+    return Directives(params, relations, locale.tag if locale else None, uris, error_predicates)
 
 
 def _check_param(param: ast.Param) -> Diagnostic | None:
     if param.type and param.type.name not in PARAM_TYPES:
         hint = f"a parameter is one of: {', '.join(PARAM_TYPES)}"
         return Diagnostic("unknown-type", f"a parameter cannot be of type `{param.type.name}`", param.type.span, hint)
-    try:
-        if param.default:
+    if param.default:
+        try:
             _typed(param, param.default.value)
-    except UsageError as error:
-        return Diagnostic("argument", str(error), (param.default or param).span)
+        except UsageError as error:
+            return Diagnostic("argument", str(error), param.default.span)
     return None
 
 
@@ -241,6 +239,5 @@ def _check_relation(relation: ast.Relation) -> Diagnostic | None:
     are_strings = all(isinstance(arg, ast.Constant) and isinstance(arg.value, str) for arg in source.args)
     if are_strings and (source.name, len(source.args)) in (("csv", 1), ("sql", 2)):
         return None
-    return Diagnostic(
-        "relation", "a relation cannot be filled from this", source.span, "write " + " or ".join(_SOURCES.values())
-    )
+    hint = 'write csv("file.csv") or sql("file.db", "select …")'
+    return Diagnostic("relation", "a relation cannot be filled from this", source.span, hint)

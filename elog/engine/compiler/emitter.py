@@ -1,4 +1,4 @@
-"""Writes a planned body as one Python generator expression, a clause a step.
+"""Turns a checked rule into the Python functions that the engine runs: each a generator expression, a clause a step.
 
 Nothing that a user wrote reaches the source text: every value and function is a name in a table of constants.
 """
@@ -125,7 +125,8 @@ class _BodyEmitter:
         return self._names.setdefault(arg, f"v{len(self._names)}")
 
     def constant(self, value: object) -> str:
-        self.constants[name := f"c{len(self.constants)}"] = value
+        name = f"c{len(self.constants)}"
+        self.constants[name] = value
         return name
 
     def local(self, expression: str) -> str:
@@ -153,7 +154,8 @@ class _BodyEmitter:
         return [f"for {row} in {index}.get(text_of({self.name(join.probe)}), ())"]
 
     def clauses(self, step: Step, later: set[Arg]) -> list[str]:
-        match goal := step.goal:
+        goal = step.goal
+        match goal:
             case Lookup():
                 return self.lookup(step, goal, later)
             case Invoke():
@@ -167,18 +169,18 @@ class _BodyEmitter:
                 operator = "==" if goal.operator == "=" else "!="
                 return [f"if text_of({self.name(goal.left)}) {operator} {self.name(goal.right)}"]
             case Compare():
-                return [
-                    f"if {self.constant(COMPARISONS[goal.operator])}({self.name(goal.left)}, {self.name(goal.right)})"
-                ]
+                holds = self.constant(COMPARISONS[goal.operator])
+                return [f"if {holds}({self.name(goal.left)}, {self.name(goal.right)})"]
             case Not():
-                return [f"if not {self.kept(step, f'any({self.generator(str(True), step.inner, set())})')}"]
+                solutions = self.generator("True", step.inner, set())
+                return ["if not " + self.memoized(step, f"any({solutions})")]
             case Collect():
-                return self.unless_none(goal.target, self.kept(step, self.collect(step, goal)))
+                return self.unless_none(goal.target, self.memoized(step, self.collect(step, goal)))
 
     def unless_none(self, target: Var, expression: str) -> list[str]:
         return [f"for {self.name(target)} in ({expression},)", f"if {self.name(target)} is not None"]
 
-    def kept(self, step: Step, expression: str) -> str:
+    def memoized(self, step: Step, expression: str) -> str:
         if not step.repeats:
             return expression
         key = self.tuple_of(var for var in variables(step.goal) if var in step.bound)
@@ -226,16 +228,14 @@ class _BodyEmitter:
             run = self.constant(mode.run)
         call = f"{run}({', '.join(args)})"
         if not outputs:
-            return [*guards, f"if {self.kept(step, call)}"]
+            return [*guards, f"if {self.memoized(step, call)}"]
         is_test = all(isinstance(arg, Const) or arg in step.bound for arg in outputs)
-        # A fetch is never kept: it gives nothing until its document has been loaded.
+        # A fetch is never memoized: it gives nothing until its document has been loaded.
         if not mode.single and not goal.fetches and (step.repeats or is_test):
             call = f"remember(solutions, {', '.join([run, *args])})"
             if is_test:
-                return [
-                    *guards,
-                    f"if {self.name(outputs[0]) if len(outputs) == 1 else self.tuple_of(outputs)} in {call}",
-                ]
+                solution = self.name(outputs[0]) if len(outputs) == 1 else self.tuple_of(outputs)
+                return [*guards, f"if {solution} in {call}"]
         return [*guards, *self.loop(outputs, step, later, call, checked=False, bare=len(outputs) == 1)]
 
     def inputs(self, args: Sequence[Arg], kinds: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -275,10 +275,7 @@ def depends_on(arg: Arg, goals: Sequence[Goal]) -> set[Var]:
 
 
 def _tuple(parts: Sequence[str]) -> str:
-    return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
-
-
-# Turns a checked rule into the Python functions that the engine runs.
+    return f"({parts[0]},)" if len(parts) == 1 else f"({', '.join(parts)})"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -288,7 +285,7 @@ class Variant:
     relation: str
     code: Emitted
     column: int
-    wakers: Emitted | None
+    triggers: Emitted | None
     """Gives the values which that column of a new fact must have for the rule to fire, whatever else is derived."""
 
 
@@ -315,31 +312,29 @@ class CompiledRule:
 
 
 def compile_rule(rule: Rule, recursive: frozenset[str], columns: set[Column], catalog: Catalog) -> CompiledRule:
-    objects, where = object_variables(rule.goals, columns), str(rule.origin.span)
+    objects = object_variables(rule.goals, columns)
+    where = str(rule.origin.span)
     place = _place_of(rule, objects)
     results = (*rule.head, place) if place else rule.head
     steps = plan(rule.goals, objects)
     fixed = [goal for goal in rule.goals if not (isinstance(goal, Lookup) and goal.relation in recursive)]
-    on_new = tuple(
-        Variant(
-            goal.relation,
-            emit(plan(rule.goals, objects, first=goal), results, objects, catalog, where=where, delta=goal),
-            *_wakers(goal, fixed, objects, catalog, where),
-        )
-        for goal in rule.goals
-        if isinstance(goal, Lookup) and goal not in fixed
-    )
+    on_new = []
+    for goal in rule.goals:
+        if isinstance(goal, Lookup) and goal not in fixed:
+            code = emit(plan(rule.goals, objects, first=goal), results, objects, catalog, where=where, delta=goal)
+            on_new.append(Variant(goal.relation, code, *_triggers(goal, fixed, objects, catalog, where)))
     fused = fuse_landmarks(steps)
     whole = emit(fused, results, objects, catalog, where=where)
     ordered = not on_new and not place and keeps_order(fused, rule.head)
-    return CompiledRule(rule, objects, steps, whole, on_new, place is not None, ordered, fetches(rule))
+    return CompiledRule(rule, objects, steps, whole, tuple(on_new), place is not None, ordered, fetches(rule))
 
 
-def _wakers(
+def _triggers(
     goal: Lookup, fixed: list[Goal], objects: set[Arg], catalog: Catalog, where: str
 ) -> tuple[int, Emitted | None]:
     """From the part of the body that recursion does not change, where that can run alone and in one pass."""
-    waiting = saturate(fixed, bound := set[Var]())
+    bound = set[Var]()
+    waiting = saturate(fixed, bound)
     column = next((position for position, var in enumerate(goal.args) if var in bound), None)
     if column is None or any(isinstance(other, Invoke) and other.fetches for other in fixed):
         return 0, None

@@ -53,7 +53,8 @@ class _Scope:
 
     def find(self, node: ast.Variable) -> Var:
         if node.name not in self.own and self.parent is not None and self.parent.knows(node.name):
-            self.outer.add(var := self.parent.find(node))
+            var = self.parent.find(node)
+            self.outer.add(var)
             return var
         return Var("_", node) if node.name == "_" else self.own.setdefault(node.name, Var(node.name, node))
 
@@ -102,6 +103,10 @@ class _Lowering:
         self.failed = True
         return _UNKNOWN
 
+    def fail_arity(self, name: str, node: ast.Atom | ast.Call, signatures: Iterable[object]) -> Const:
+        hint = "it is " + ", or ".join(map(str, signatures))
+        return self.fail("arity", f"`{name}` does not take {counted(len(node.args), 'argument')}", node, hint)
+
     def literal(self, node: ast.Literal, scope: _Scope) -> None:
         if isinstance(node, ast.Atom):
             self.atom(node, scope)
@@ -116,14 +121,17 @@ class _Lowering:
             scope.goals.append(Not(node, tuple(inner.goals), frozenset(inner.outer)))
 
     def atom(self, node: ast.Atom, scope: _Scope) -> None:
-        name, names, count = node.name.removeprefix("elog."), self.names, len(node.args)
+        names = self.names
+        name, count = node.name.removeprefix("elog."), len(node.args)
         builtins = self.catalog.predicates.get(name, {})
         if name != node.name and name in _BUILT_IN.predicates:
             builtins = _BUILT_IN.predicates[name]
         is_own = name == node.name and name in names.arities and (name in names.shadowing or count not in builtins)
         if is_own and (names.arities[name] == count or (names.arities[name], count) == (2, 1)):
             args = [self.matched(term, scope, node) for term in node.args]
-            scope.goals.append(Lookup(node, name, (*[Var("_")] * (names.arities[name] - count), *args)))
+            if count < names.arities[name]:
+                args.insert(0, Var("_"))  # a pattern's parent may be left out
+            scope.goals.append(Lookup(node, name, tuple(args)))
             return
         if not is_own and count in builtins:
             self.invoke(node, builtins[count], scope)
@@ -137,14 +145,13 @@ class _Lowering:
         elif names.linked.may_define(name):
             return
         elif builtins:
-            hint = "it is " + ", or ".join(map(str, builtins.values()))
-            self.fail("arity", f"`{name}` does not take {counted(count, 'argument')}", node, hint)
+            self.fail_arity(name, node, builtins.values())
         else:
             is_early = len(names.errors) < _MOST_GUESSES
             hint = did_you_mean(name, [*names.arities, *self.catalog.predicates]) if is_early else None
             if name in self.catalog.functions and hint is None:
                 hint = f"`{name}` is a function: use its value, as in `Y = {name}(X)`"
-            self.fail("unknown-predicate", f"no rule defines `{node.name}`", _name_of(node), hint)
+            self.fail("unknown-predicate", f"no rule defines `{node.name}`", name_of(node), hint)
 
     def invoke(self, node: ast.Atom, predicate: Predicate, scope: _Scope) -> None:
         args: list[Arg] = []
@@ -211,28 +218,27 @@ class _Lowering:
         name, count = node.name.removeprefix("elog."), len(node.args)
         known = (self.catalog.functions if name == node.name else _BUILT_IN.functions).get(name, {})
         function = known.get(count) or next((f for n, f in known.items() if f.variadic and count >= n), None)
-        hint: str | None
         if function is None and known:
-            hint = "it is " + ", or ".join(map(str, known.values()))
-            return self.fail("arity", f"`{name}` does not take {counted(count, 'argument')}", node, hint)
+            return self.fail_arity(name, node, known.values())
         if function is None:
             hint = did_you_mean(name, self.catalog.functions)
             if name in AGGREGATES:
                 hint = f"an aggregate is written `{name}{{X : pattern(S, X)}}`"
             elif name == "xpath":
                 hint = 'a plain string is XPath, so write the path alone, as in "//h3"'
-            return self.fail("unknown-function", f"there is no function `{node.name}`", _name_of(node), hint)
+            return self.fail("unknown-function", f"there is no function `{node.name}`", name_of(node), hint)
         kinds = tuple(function.arguments[min(i, len(function.arguments) - 1)].kind for i in range(count))
         args = tuple(self.input(term, kind, scope, origin) for term, kind in zip(node.args, kinds, strict=True))
         if _is_path(node) and isinstance(args[0], Const):
             return args[0] if args[0] is _UNKNOWN else self.evaluate(node, function.run, args[0].value)
-        scope.goals.append(Compute(origin, target := Var(), function.run, args, kinds))
+        target = Var()
+        scope.goals.append(Compute(origin, target, function.run, args, kinds))
         return target
 
     def aggregate(self, node: ast.Aggregate, scope: _Scope, origin: ast.Node) -> Arg:
         if node.name not in AGGREGATES:
             hint = did_you_mean(node.name, AGGREGATES) or f"there are: {', '.join(AGGREGATES)}"
-            self.fail("unknown-function", f"there is no aggregate `{node.name}`", _name_of(node), hint)
+            self.fail("unknown-function", f"there is no aggregate `{node.name}`", name_of(node), hint)
         elif node.separator and node.name != "join":
             self.fail("arity", f"`{node.name}` takes one term before the colon", node.separator)
         inner = _Scope({}, scope)
@@ -242,7 +248,8 @@ class _Lowering:
         term = self.term(node.term, inner, origin)
         separator = self.term(node.separator, scope, origin) if node.separator else None
         goals, outer = tuple(inner.goals), frozenset(inner.outer)
-        scope.goals.append(Collect(origin, goals, outer, target := Var(), node.name, term, separator))
+        target = Var()
+        scope.goals.append(Collect(origin, goals, outer, target, node.name, term, separator))
         return target
 
 
@@ -254,7 +261,8 @@ def _is_regex(term: ast.Term) -> bool:
     return isinstance(term, ast.Call) and term.name.removeprefix("elog.") == "re"
 
 
-def _name_of(node: ast.Atom | ast.Call | ast.Aggregate) -> ast.Node:
+def name_of(node: ast.Atom | ast.Call | ast.Aggregate) -> ast.Node:
+    """The name alone, for a diagnostic to point at."""
     return ast.Node(span=Span(node.span.source, node.span.start, node.span.start + len(node.name)))
 
 

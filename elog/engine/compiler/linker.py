@@ -1,4 +1,4 @@
-"""Joins a file and its imports into one program, and collects what their directives declare."""
+"""Joins a file and its imports into one program."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from elog.text import counted
 
 S = TypeVar("S", bound=ast.Node)
 Importer = Callable[[str, Source], Source]
-"""Given an import's path and the file that it stands in, gives the file; one file always under one name."""
+"""Given an import's path and the importing file, gives the imported one; a file always under the same name."""
 
 
 @dataclass

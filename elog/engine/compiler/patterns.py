@@ -3,13 +3,14 @@
 A wrapper without a model is output in the shape of that hierarchy.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from elog.engine.builtins.selection import subatt, subelem
 from elog.engine.compiler.binder import Column
 from elog.engine.compiler.ir import ROOT, Arg, Const, Invoke, Lookup, Rule, can_bind, reads, variables
-from elog.engine.compiler.strata import components, dependencies, needed_by, turned
+from elog.engine.compiler.strata import components, dependencies, needed_by, reverse_graph
 from elog.engine.diagnostics import Diagnostic, ProgramError
 from elog.engine.dom.paths import Path
 from elog.engine.model import Field, Model
@@ -21,7 +22,7 @@ _DESCENDING = {"subelem", "subsq", "subtext", "subatt", "contains", "mention", "
 
 def pattern_parents(rules: Sequence[Rule], arities: Mapping[str, int], columns: set[Column]) -> dict[str, set[str]]:
     """For each pattern, in source order, the patterns that it may lie under. Other relations are left out."""
-    from_page = needed_by(turned(dependencies(rules)), [ROOT]) - {ROOT}
+    from_page = needed_by(reverse_graph(dependencies(rules)), [ROOT]) - {ROOT}
     parents: dict[str, set[str]] = {
         rule.relation: set()
         for rule in rules
@@ -61,7 +62,8 @@ def infer_model(parents: Mapping[str, set[str]], rules: Sequence[Rule]) -> Model
         outside = {parent for name in cycle for parent in parents.get(name, ())} - cycle
         under |= dict.fromkeys(cycle, outside or {ROOT})
         depths |= dict.fromkeys(cycle, max((depths[parent] + 1 for parent in outside), default=0))
-    if deep := next((rule for rule in rules if depths.get(rule.relation, 0) > MAX_NESTING + 1), None):
+    deep = next((rule for rule in rules if depths.get(rule.relation, 0) > MAX_NESTING + 1), None)
+    if deep:
         message, hint = f"the patterns nest more than {MAX_NESTING} levels deep", "name those to output in an @model"
         raise ProgramError([Diagnostic("model", message, deep.origin.span, hint)])
     shapes: dict[str, tuple[Field, ...]] = {}
@@ -94,15 +96,13 @@ class Shortcut:
 
 def find_shortcuts(rules: Sequence[Rule], given: Set[str], fields: Sequence[Field]) -> dict[str, Shortcut]:
     """Parents come before their children. `given` names the relations that have facts from elsewhere."""
-    by_name: dict[str, list[Rule]] = {}
-    for rule in rules:
-        by_name.setdefault(rule.relation, []).append(rule)
+    rule_counts = Counter(rule.relation for rule in rules)
     edges = list(_edges(fields, ROOT))
-    if ROOT in by_name or ROOT in given or any(field.refers_to for _, field in edges):
+    if ROOT in rule_counts or ROOT in given or any(field.refers_to for _, field in edges):
         return {}
-    alone = {name: own[0] for name, own in by_name.items() if len(own) == 1 and name not in given}
-    plain = {name: shortcut for name, rule in alone.items() if (shortcut := _selection(rule, {}))}
-    possible = {name: shortcut for name, rule in alone.items() if (shortcut := _selection(rule, plain))}
+    alone = {rule.relation: rule for rule in rules if rule_counts[rule.relation] == 1 and rule.relation not in given}
+    plain = _selections(alone, {})
+    possible = _selections(alone, plain)
     found = {field.pattern: possible[field.pattern] for _, field in edges if field.pattern in possible}
     while True:
         needed = {name for rule in rules if rule.relation not in found for name in reads(rule)}
@@ -122,8 +122,9 @@ def _edges(fields: Sequence[Field], parent: str) -> Iterator[tuple[str, Field]]:
         yield from _edges(field.fields, field.pattern)
 
 
-def _selection(rule: Rule, siblings: Mapping[str, Shortcut]) -> Shortcut | None:
-    return _one_step(rule, siblings) or _path_then_attribute(rule)
+def _selections(rules: Mapping[str, Rule], siblings: Mapping[str, Shortcut]) -> dict[str, Shortcut]:
+    found = {name: _one_step(rule, siblings) or _path_then_attribute(rule) for name, rule in rules.items()}
+    return {name: shortcut for name, shortcut in found.items() if shortcut}
 
 
 def _path_then_attribute(rule: Rule) -> Shortcut | None:
@@ -131,7 +132,8 @@ def _path_then_attribute(rule: Rule) -> Shortcut | None:
     takes = [goal for goal in rule.goals if isinstance(goal, Invoke) and goal.predicate.modes[0].run is subatt]
     if len(takes) != 1 or len(rule.head) != 2:
         return None
-    (element, name, value), others = takes[0].args, tuple(goal for goal in rule.goals if goal is not takes[0])
+    element, name, value = takes[0].args
+    others = tuple(goal for goal in rule.goals if goal is not takes[0])
     is_used = value is rule.head[0] or any(value in variables(goal) for goal in others)
     if not isinstance(name, Const) or value is not rule.head[1] or is_used:
         return None
@@ -144,7 +146,9 @@ def _one_step(rule: Rule, siblings: Mapping[str, Shortcut]) -> Shortcut | None:
     invokes = [goal for goal in rule.goals if isinstance(goal, Invoke) and len(goal.args) == 3]
     if len(rule.head) != 2 or len(rule.goals) != 2 or len(lookups) != 1 or len(invokes) != 1:
         return None
-    (parent, instance), lookup, (scope, constant, found) = rule.head, lookups[0], invokes[0].args
+    parent, instance = rule.head
+    scope, constant, found = invokes[0].args
+    lookup = lookups[0]
     if not isinstance(constant, Const) or found is not instance or instance in lookup.args:
         return None
     if len(set(lookup.args)) != len(lookup.args) or len(lookup.args) > 2 or lookup.args[-1:] != (scope,):

@@ -25,6 +25,8 @@ from elog.engine.compiler.ir import (
 )
 from elog.engine.dom.paths import Path
 
+_BESIDE_ARGUMENTS = (Argument("S", "object"), Argument("X", "part"))
+
 
 @dataclass(frozen=True, slots=True)
 class Step:
@@ -72,7 +74,7 @@ def _plan(
         mode = usable_mode(goal, bound) if isinstance(goal, Invoke) else None
         inputs = {goal.args[i] for i in mode.inputs} if mode and isinstance(goal, Invoke) else set(variables(goal))
         inner = _plan(list(goal.goals), objects, goal.outer, fresh) if isinstance(goal, Not | Collect) else ()
-        by_text = _text_keys(goal, bound, waiting, objects) if goal is not first else ()
+        by_text = _text_keys(goal, bound, waiting, objects) if isinstance(goal, Lookup) and goal is not first else ()
         step = Step(goal, bound, mode, by_text, inner, repeats=fresh is not None and not fresh & inputs)
         steps.append(step)
         bound |= set(step.binds)
@@ -90,21 +92,23 @@ def _cost(goal: Goal, bound: frozenset[Var], waiting: list[Goal], objects: set[A
         return 2
     if isinstance(goal, Not | Collect):
         return 4
-    unbound = [var for var in variables(goal) if var not in bound and var.name != "_"]
+    if isinstance(goal, Invoke) and goal.fetches:
+        return 9  # nothing is fetched that another goal would have ruled out
+    if all(var in bound or var.name == "_" for var in variables(goal)):
+        return 1 if isinstance(goal, Lookup) else 3
     if isinstance(goal, Lookup):
         is_keyed = bool(bound & set(goal.args) or _text_keys(goal, bound, waiting, objects))
-        return 1 if not unbound else 6 if is_keyed else 8
+        return 6 if is_keyed else 8
     mode = usable_mode(goal, bound)
-    # Nothing is fetched that another goal would have ruled out.
-    return 9 if goal.fetches else 3 if not unbound else 5 if mode and mode.single else 7
+    return 5 if mode and mode.single else 7
 
 
 def _text_keys(
-    goal: Goal, bound: frozenset[Var], waiting: list[Goal], objects: set[Arg]
+    goal: Lookup, bound: frozenset[Var], waiting: list[Goal], objects: set[Arg]
 ) -> tuple[tuple[int, Arg], ...]:
     keys: dict[int, Arg] = {}
-    for test in waiting if isinstance(goal, Lookup) else ():
-        if isinstance(goal, Lookup) and isinstance(test, Compare) and test.operator == "=":
+    for test in waiting:
+        if isinstance(test, Compare) and test.operator == "=":
             for var, value in ((test.left, test.right), (test.right, test.left)):
                 is_known = isinstance(value, Const) or value in bound
                 if var in goal.args and var not in bound and is_known and not {var, value} <= objects:
@@ -112,18 +116,16 @@ def _text_keys(
     return tuple(sorted(keys.items()))
 
 
-# Turns "select many, then keep those beside a landmark" into one goal that starts from the landmark.
-
-
-_ARGUMENTS = (Argument("S", "object"), Argument("X", "part"))
-
-
 def fuse_landmarks(steps: Sequence[Step]) -> tuple[Step, ...]:
-    """`subelem(S, P, X), before(S, X, L, 0, 2)` and the same with `after`, where all but S and X are constants."""
+    """Turns "select many, then keep those beside a landmark" into one goal that starts from the landmark.
+
+    That is `subelem(S, P, X), before(S, X, L, 0, 2)` or the same with `after`, where all but S and X are constants.
+    """
     fused = list(steps)
     for position, step in enumerate(fused):
         for test in fused[position + 1 :]:
-            if goal := _fused(step, test.goal):
+            goal = _fused(step, test.goal)
+            if goal:
                 fused[position] = Step(goal, step.bound, goal.predicate.modes[0], repeats=step.repeats)
                 fused.remove(test)
                 break
@@ -133,17 +135,15 @@ def fuse_landmarks(steps: Sequence[Step]) -> tuple[Step, ...]:
 def _fused(step: Step, test: Goal) -> Invoke | None:
     if not (isinstance(step.goal, Invoke) and step.mode and step.mode.run is subelem and isinstance(test, Invoke)):
         return None
-    (scope, path, found), before = step.goal.args, DISTANCE_TESTS.get(test.predicate.modes[0].run)
+    scope, path, found = step.goal.args
+    before = DISTANCE_TESTS.get(test.predicate.modes[0].run)
     if before is None or len(test.args) != 5 or test.args[:2] != (scope, found) or step.binds != [found]:
         return None
     constants = [arg.value for arg in (path, *test.args[2:]) if isinstance(arg, Const)]
     if len(constants) < 4 or not all(isinstance(value, Path) for value in constants[:2]) or constants[3] < 0:
         return None
     mode = Mode((0,), partial(select_beside, before, *constants), ordered=True)
-    return Invoke(test.origin, Predicate("beside", _ARGUMENTS, (mode,), ""), (scope, found))
-
-
-# Turns "try every pair, then compare" into a look-up in an index of one side's computed texts.
+    return Invoke(test.origin, Predicate("beside", _BESIDE_ARGUMENTS, (mode,), ""), (scope, found))
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,9 +170,13 @@ class _Choice:
 
 
 def index_joins(steps: Sequence[Step]) -> list[Step | Join]:
-    """The comparison itself stays: equal texts are all that an index knows of, and two objects need more."""
+    """Turns "try every pair, then compare" into a look-up in an index of one side's computed texts.
+
+    The comparison itself stays: equal texts are all that an index knows of, and two objects need more.
+    """
     for end, step in enumerate(steps):
-        if choice := _best(steps[:end], step):
+        choice = _best(steps[:end], step)
+        if choice:
             moved = [*choice.probing, *choice.join.steps]
             rest = [later for later in steps[choice.start :] if later not in moved]
             return [*steps[: choice.start], *choice.probing, choice.join, *index_joins(rest)]
@@ -204,7 +208,8 @@ def _choices(steps: Sequence[Step], key: Var, probe: Var) -> Iterator[_Choice]:
         # A rule's first step stays first, since the order of its facts is relied on.
         if not (first.multiplies and first.bound and first in leading):
             continue
-        side, probing = [step for step in steps[start:] if step in leading], _needed_for(probe, steps[start:])
+        side = [step for step in steps[start:] if step in leading]
+        probing = _needed_for(probe, steps[start:])
         own = {var for step in side for var in step.binds}
         outer = dict.fromkeys(var for step in side for var in step.reads if var not in own)
         if any(step in side for step in probing) or not _varies(probe, steps, set(outer)):

@@ -1,4 +1,7 @@
-"""Orders a program's relations so that each is complete before a negation, range or aggregate reads it."""
+"""Orders a program's relations so that each is complete before a negation, range or aggregate reads it.
+
+Most programs have no cycle, so networkx, which is slow to import, is left for those that do.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
@@ -12,11 +15,9 @@ from elog.engine.diagnostics import Diagnostic
 if TYPE_CHECKING:
     import networkx as nx
 
-# Graphs of names. Most programs have no cycle, and networkx, which is slow to import, is left for those that do.
-
-
 Graph = Mapping[str, Set[str]]
 """For each name, those that it needs."""
+R = TypeVar("R")
 
 
 def components(graph: Graph) -> list[frozenset[str]]:
@@ -40,20 +41,13 @@ def needed_by(graph: Graph, names: Iterable[str]) -> set[str]:
     return found
 
 
-def turned(graph: Graph) -> Graph:
+def reverse_graph(graph: Graph) -> Graph:
     """For each name, those that need it."""
     readers: dict[str, set[str]] = {}
     for name, needs in graph.items():
         for other in needs:
             readers.setdefault(other, set()).add(name)
     return readers
-
-
-def shortest_chain(graph: Graph, first: str, last: str) -> list[str]:
-    """Each name in it needs the next."""
-    import networkx as nx
-
-    return nx.shortest_path(_for_networkx(graph), first, last)
 
 
 def _for_networkx(graph: Graph) -> "nx.DiGraph[str]":
@@ -63,12 +57,6 @@ def _for_networkx(graph: Graph) -> "nx.DiGraph[str]":
     made.add_nodes_from(sorted(graph))
     made.add_edges_from(sorted((name, other) for name in graph for other in graph[name]))
     return made
-
-
-# Orders a program's relations so that each is complete before a negation, range or aggregate reads it.
-
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,14 +81,14 @@ class CrawlStratum(Generic[R]):
 
 def stratify(rules: Sequence[Rule], errors: list[Diagnostic]) -> list[Stratum[Rule] | CrawlStratum[Rule]]:
     result: list[Stratum[Rule] | CrawlStratum[Rule]] = []
-    for group in _components(rules):
+    for group in _strata(rules):
         links = tuple(rule for rule in group.rules if fetches(rule) and reads(rule) & group.relations)
         if not links:
             result.append(group)
             errors += _check(group)
             continue
         entries = tuple(rule for rule in group.rules if fetches(rule) and rule not in links)
-        strata = tuple(_components([rule for rule in group.rules if not fetches(rule)]))
+        strata = tuple(_strata([rule for rule in group.rules if not fetches(rule)]))
         result.append(CrawlStratum(group.relations, entries, strata, links))
         errors += [error for stratum in strata for error in _check(stratum)]
         errors += _aggregates_across_documents(group)
@@ -120,12 +108,13 @@ def needed_relations(rules: Sequence[Rule], wanted: set[str]) -> frozenset[str]:
     return frozenset(needed_by(dependencies(rules), {ROOT, *wanted, *(r.relation for r in rules if fetches(r))}))
 
 
-def _components(rules: Sequence[Rule]) -> Iterator[Stratum[Rule]]:
+def _strata(rules: Sequence[Rule]) -> Iterator[Stratum[Rule]]:
     by_relation: dict[str, list[Rule]] = {}
     for rule in rules:
         by_relation.setdefault(rule.relation, []).append(rule)
     for members in components(dependencies(rules)):
-        if own := tuple(rule for name in sorted(members) for rule in by_relation.get(name, ())):
+        own = tuple(rule for name in sorted(members) for rule in by_relation.get(name, ()))
+        if own:
             yield Stratum(members, own)
 
 
@@ -148,14 +137,17 @@ def _check(stratum: Stratum[Rule]) -> Iterator[Diagnostic]:
 
 def _cycle(stratum: Stratum[Rule], rule: Rule, goal: Lookup) -> str:
     """Each name in it reads the next."""
-    return " → ".join([rule.relation, *shortest_chain(dependencies(stratum.rules), goal.relation, rule.relation)])
+    import networkx as nx
+
+    chain = nx.shortest_path(_for_networkx(dependencies(stratum.rules)), goal.relation, rule.relation)
+    return " → ".join([rule.relation, *chain])
 
 
 def _aggregates_across_documents(group: Stratum[Rule]) -> Iterator[Diagnostic]:
     for rule in group.rules:
         for goal, inside in nested(rule.goals):
-            reads_crawl = isinstance(goal, Lookup) and goal.relation in group.relations
-            if isinstance(goal, Lookup) and reads_crawl and isinstance(inside, Collect) and not inside.outer:
+            is_global = isinstance(inside, Collect) and not inside.outer
+            if inside and is_global and isinstance(goal, Lookup) and goal.relation in group.relations:
                 message = f"an aggregate across documents decides which are loaded: {_cycle(group, rule, goal)}"
                 hint = "tie it to one document, as in `root(_, S), N = count{X : item(S, X)}`"
                 yield Diagnostic("unstratified", message, inside.origin.span, hint)

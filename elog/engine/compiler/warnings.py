@@ -4,90 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-import networkx as nx
-
 from elog.engine.builtins.operators import COMPARISONS
 from elog.engine.builtins.registry import Catalog
-from elog.engine.compiler.emitter import CompiledRule
-from elog.engine.compiler.ir import ROOT, Const, Invoke, Lookup, Rule, Var, nested, variables
+from elog.engine.compiler.goals import name_of
+from elog.engine.compiler.ir import ROOT, Const, Goal, Invoke, Lookup, Rule, Var, nested, variables
 from elog.engine.compiler.program import Program
+from elog.engine.compiler.strata import Graph, components, dependencies, needed_by, reverse_graph
 from elog.engine.diagnostics import Diagnostic, Span, did_you_mean, in_source_order
 from elog.engine.syntax import ast
 from elog.engine.syntax.printer import quote, show
 
-# Finds rules that hold on no page at all.
-
-
 _BUILT_IN = [entry for arities in Catalog().predicates.values() for entry in arities.values()]
-
-
-def never_holding(program: Program) -> Iterator[Diagnostic]:
-    rules = [compiled.rule for group in program.rules.values() for compiled in group]
-    yield from _without_a_start(rules, {ROOT, *program.facts, *program.directives.relations})
-    for rule in rules:
-        yield from _contradictions(rule.origin.body)
-        for goal in rule.goals:
-            if isinstance(goal, Invoke) and isinstance(goal.origin, ast.Atom):
-                yield from _impossible_arguments(goal, goal.origin)
-
-
-def _warning(reason: str, node: ast.Node, hint: str) -> Diagnostic:
-    return Diagnostic("never-holds", f"this rule never holds: {reason}", node.span, hint)
-
-
-def _without_a_start(rules: list[Rule], holding: set[str]) -> Iterator[Diagnostic]:
-    """Recursion with no rule to start it. Rules that merely build on it are consequences, and are not reported."""
-
-    def missing(rule: Rule) -> list[Lookup]:
-        return [goal for goal in rule.goals if isinstance(goal, Lookup) and goal.relation not in holding]
-
-    while started := {rule.relation for rule in rules if rule.relation not in holding and not missing(rule)}:
-        holding |= started
-    stuck = [(rule, goal) for rule in rules if rule.relation not in holding for goal in missing(rule)]
-    needs: nx.DiGraph[str] = nx.DiGraph((rule.relation, goal.relation) for rule, goal in stuck)
-    for cycle in nx.attracting_components(needs):
-        for rule, goal in stuck:
-            if rule.relation in cycle:
-                hint = f"add a rule for `{goal.relation}` that starts from `root` or from another pattern"
-                yield _warning(f"`{goal.relation}` needs an instance of itself to get its first", goal.origin, hint)
-
-
-def _contradictions(body: tuple[ast.Literal, ...]) -> Iterator[Diagnostic]:
-    equal_to: dict[str, ast.Constant] = {}
-    for literal in body:
-        match literal:
-            case ast.Negation(denied) if denied in body:
-                yield _warning(f"it also requires `{show(denied)}`", literal, "remove one of the two")
-            case ast.Comparison(operator, ast.Constant(left), ast.Constant(right)):
-                if not COMPARISONS[operator](left, right):
-                    yield _warning(f"`{show(literal)}` is false", literal, "a variable starts with a capital")
-            case ast.Comparison("!=" | "<" | ">", ast.Variable(left), ast.Variable(right)) if left == right:
-                yield _warning(f"`{left}` is compared with itself", literal, "one side may be the wrong variable")
-            case ast.Comparison("=", ast.Variable(name), ast.Constant() as value) if name != "_":
-                first = equal_to.setdefault(name, value)
-                if not COMPARISONS["="](first.value, value.value):
-                    hint = "write alternatives as several rules with one head"
-                    yield _warning(f"`{name}` cannot be both {show(first)} and {show(value)}", literal, hint)
-
-
-def _impossible_arguments(goal: Invoke, atom: ast.Atom) -> Iterator[Diagnostic]:
-    if atom.name.removeprefix("elog.") != goal.predicate.name or goal.predicate not in _BUILT_IN:
-        return
-    match goal.predicate.name, goal.args, atom.args:
-        case "before" | "after", (_, _, _, Const(least), Const(most), *_), _ if 0 <= most < least:
-            hint = "Min comes before Max, and a Max of -1 is unbounded"
-            yield _warning(f"no distance is at least {least} and at most {most}", atom, hint)
-        case "subatt", _, (_, ast.Constant(str(name)) as term, _) if name.startswith("@"):
-            yield _warning("an attribute's name has no `@`", term, f'did you mean `"{name[1:]}"`?')
-        case "part", (_, Const(concept), _, _), (_, _, ast.Constant() | ast.Symbol() as term, _):
-            if term.value not in concept.parts:
-                hint = did_you_mean(str(term.value), concept.parts) or f"it has: {', '.join(concept.parts) or 'none'}"
-                yield _warning(f"the concept `{concept.name}` has no part `{term.value}`", term, hint)
-
-
-# What compiles, but is most likely not what its author meant.
-
-
 _FROM_PAGE_TO_PAGE = (ROOT, "subelem", "subtext", "subatt", "subsq")
 _TAG = (
     "(?:a|abbr|address|article|aside|b|blockquote|body|button|caption|code|dd|details|div|dl|dt|em|figcaption|figure"
@@ -105,44 +32,106 @@ _CSS_HABITS = (
 def find_warnings(program: Program) -> list[Diagnostic]:
     """The warnings in the main file. An imported one may serve many programs, so it is checked on its own."""
     main = next(iter(program.linked.modules))
-    found = [*_unused_rules(program), *_unused_parameters(program), *never_holding(program)]
-    for rule in program.linked.all(ast.Rule):
-        found += [*_lone_variables(rule), *_lower_case_variables(rule)]
-    for compiled in (compiled for rules in program.rules.values() for compiled in rules):
-        found += [*_unconnected(compiled, program), *_css_as_xpath(compiled.rule)]
+    rules = [compiled.rule for group in program.rules.values() for compiled in group]
+    reads = dependencies(rules)
+    found = [*_unused_rules(program, reads), *_unused_parameters(program)]
+    found += _without_a_start(rules, {ROOT, *program.facts, *program.directives.relations})
+    for rule in rules:
+        found += _contradictions(rule.origin.body)
+        for goal, atom in _written_calls(rule.goals):
+            found += _impossible_arguments(goal, atom)
+    for node in program.linked.all(ast.Rule):
+        found += [*_lone_variables(node), *_lower_case_variables(node)]
+    for rule in rules:
+        found += [*_unconnected(rule, program, reads), *_css_as_xpath(rule)]
     return list(in_source_order(warning for warning in found if warning.span.source.name == main))
+
+
+def _never_holds(reason: str, node: ast.Node, hint: str) -> Diagnostic:
+    return Diagnostic("never-holds", f"this rule never holds: {reason}", node.span, hint)
+
+
+def _without_a_start(rules: list[Rule], holding: set[str]) -> Iterator[Diagnostic]:
+    """Recursion with no rule to start it. Rules that merely build on it are consequences, and are not reported."""
+
+    def missing(rule: Rule) -> list[Lookup]:
+        return [goal for goal in rule.goals if isinstance(goal, Lookup) and goal.relation not in holding]
+
+    while started := {rule.relation for rule in rules if rule.relation not in holding and not missing(rule)}:
+        holding |= started
+    stuck = [(rule, goal) for rule in rules if rule.relation not in holding for goal in missing(rule)]
+    needs: dict[str, set[str]] = {}
+    for rule, goal in stuck:
+        needs.setdefault(rule.relation, set()).add(goal.relation)
+    causes = {name for cycle in components(needs) if needed_by(needs, cycle) == cycle for name in cycle}
+    for rule, goal in stuck:
+        if rule.relation in causes:
+            hint = f"add a rule for `{goal.relation}` that starts from `root` or from another pattern"
+            yield _never_holds(f"`{goal.relation}` needs an instance of itself to get its first", goal.origin, hint)
+
+
+def _contradictions(body: tuple[ast.Literal, ...]) -> Iterator[Diagnostic]:
+    equal_to: dict[str, ast.Constant] = {}
+    for literal in body:
+        match literal:
+            case ast.Negation(denied) if denied in body:
+                yield _never_holds(f"it also requires `{show(denied)}`", literal, "remove one of the two")
+            case ast.Comparison(operator, ast.Constant(left), ast.Constant(right)):
+                if not COMPARISONS[operator](left, right):
+                    yield _never_holds(f"`{show(literal)}` is false", literal, "a variable starts with a capital")
+            case ast.Comparison("!=" | "<" | ">", ast.Variable(left), ast.Variable(right)) if left == right:
+                yield _never_holds(f"`{left}` is compared with itself", literal, "one side may be the wrong variable")
+            case ast.Comparison("=", ast.Variable(name), ast.Constant() as value) if name != "_":
+                first = equal_to.setdefault(name, value)
+                if not COMPARISONS["="](first.value, value.value):
+                    hint = "write alternatives as several rules with one head"
+                    yield _never_holds(f"`{name}` cannot be both {show(first)} and {show(value)}", literal, hint)
+
+
+def _written_calls(goals: Iterable[Goal]) -> Iterator[tuple[Invoke, ast.Atom]]:
+    """The calls of predicates that the author wrote, without those that the compiler added."""
+    for goal in goals:
+        match goal:
+            case Invoke(ast.Atom(name) as atom, predicate) if name.removeprefix("elog.") == predicate.name:
+                yield goal, atom
+
+
+def _impossible_arguments(goal: Invoke, atom: ast.Atom) -> Iterator[Diagnostic]:
+    if goal.predicate not in _BUILT_IN:
+        return
+    match goal.predicate.name, goal.args, atom.args:
+        case "before" | "after", (_, _, _, Const(least), Const(most), *_), _ if 0 <= most < least:
+            hint = "Min comes before Max, and a Max of -1 is unbounded"
+            yield _never_holds(f"no distance is at least {least} and at most {most}", atom, hint)
+        case "subatt", _, (_, ast.Constant(str(name)) as term, _) if name.startswith("@"):
+            yield _never_holds("an attribute's name has no `@`", term, f'did you mean `"{name[1:]}"`?')
+        case "part", (_, Const(concept), _, _), (_, _, ast.Constant() | ast.Symbol() as term, _):
+            if term.value not in concept.parts:
+                hint = did_you_mean(str(term.value), concept.parts) or f"it has: {', '.join(concept.parts) or 'none'}"
+                yield _never_holds(f"the concept `{concept.name}` has no part `{term.value}`", term, hint)
 
 
 def _nodes(roots: Iterable[ast.Node]) -> Iterator[ast.Node]:
     return (node for root in roots for node in ast.walk(root))
 
 
-def _reads(program: Program) -> "nx.DiGraph[str]":
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(program.arities)
-    for name, rules in program.rules.items():
-        goals = (goal for compiled in rules for goal, _ in nested(compiled.rule.goals))
-        graph.add_edges_from((name, goal.relation) for goal in goals if isinstance(goal, Lookup))
-    return graph
-
-
 def _modelled(program: Program) -> set[str]:
     return {node.pattern for node in _nodes(program.linked.all(ast.Model)) if isinstance(node, ast.Field)}
 
 
-def _unused_rules(program: Program) -> Iterator[Diagnostic]:
+def _unused_rules(program: Program, reads: Graph) -> Iterator[Diagnostic]:
     """Without a model, every pattern is output, and any other predicate may be meant for a file that imports it."""
     if program.model.inferred:
         return
-    graph, wanted = _reads(program), {ROOT, *_modelled(program), *program.directives.errors}
-    seen = wanted.union(*(nx.descendants(graph, name) for name in wanted if name in graph))
+    wanted = {ROOT, *_modelled(program), *program.directives.errors}
+    seen = needed_by(reads, wanted)
     definitions: list[ast.Atom | ast.Relation] = [*program.linked.all(ast.Relation)]
     for node in definitions + [rule.head for rule in program.linked.all(ast.Rule)]:
         if node.name not in seen:
             seen.add(node.name)
             span, guess = node.span, None
             if isinstance(node, ast.Atom):
-                span = Span(span.source, span.start, span.start + len(node.name))
+                span = name_of(node).span
                 guess = _misspelling_of(node, wanted - {ROOT}, program)
             hint = guess or "add it to the @model, use it in a rule, or remove it"
             yield Diagnostic("unused-rule", f"`{node.name}` has no effect on the output", span, hint)
@@ -186,27 +175,24 @@ def _lower_case_variables(rule: ast.Rule) -> Iterator[Diagnostic]:
                 yield Diagnostic("lower-case-variable", message, term.span, hint)
 
 
-def _unconnected(compiled: CompiledRule, program: Program) -> Iterator[Diagnostic]:
-    rule = compiled.rule
+def _unconnected(rule: Rule, program: Program, reads: Graph) -> Iterator[Diagnostic]:
     if len(rule.head) != 2 or rule.relation not in program.parents:
         return
     parent, instance = rule.head
     if not isinstance(parent, Var) or not isinstance(instance, Var):
         return
-    graph: nx.Graph[Var] = nx.Graph()
-    graph.add_nodes_from((parent, instance))
-    for goal in rule.goals:
-        nx.add_path(graph, variables(goal))
-    linked = nx.node_connected_component(graph, instance)
+    linked, uses = {instance}, [set(variables(goal)) for goal in rule.goals]
+    while more := {var for used in uses if used & linked for var in used} - linked:
+        linked |= more
     if parent in linked or any(var.name.startswith("_") and var.name != "_" for var in linked):
         return
     lookups = [goal for goal in rule.goals if isinstance(goal, Lookup)]
     holders = {goal.relation for goal in lookups if goal.args[-1:] == (parent,)} - {ROOT}
     origins = {goal.relation for goal in lookups if linked & set(goal.args)}
-    reads = _reads(program)
-    is_helper = rule.relation not in _modelled(program) and bool(reads.in_degree(rule.relation))
+    readers = reverse_graph(reads)
+    is_helper = rule.relation not in _modelled(program) and rule.relation in readers
     # Taking the instance from a pattern outside the parent is how a page's own value is copied into each record.
-    within = {ROOT, *holders}.union(*(nx.ancestors(reads, holder) for holder in holders))
+    within = {ROOT, *needed_by(readers, holders)}
     if holders and origins and origins <= within and not is_helper:
         head = rule.origin.head
         above, below = (arg.span.text for arg in head.args)
@@ -216,12 +202,8 @@ def _unconnected(compiled: CompiledRule, program: Program) -> Iterator[Diagnosti
 
 
 def _css_as_xpath(rule: Rule) -> Iterator[Diagnostic]:
-    for goal, _ in nested(rule.goals):
-        if not isinstance(goal, Invoke) or not isinstance(goal.origin, ast.Atom):
-            continue
-        if goal.origin.name.removeprefix("elog.") != goal.predicate.name:
-            continue
-        for term, argument in zip(goal.origin.args, goal.predicate.arguments, strict=False):
+    for goal, atom in _written_calls(goal for goal, _ in nested(rule.goals)):
+        for term, argument in zip(atom.args, goal.predicate.arguments, strict=False):
             if argument.kind == "path" and isinstance(term, ast.Constant) and isinstance(term.value, str):
                 yield from _css_habit(term.value, term.span)
 
@@ -229,7 +211,8 @@ def _css_as_xpath(rule: Rule) -> Iterator[Diagnostic]:
 def _css_habit(path: str, span: Span) -> Iterator[Diagnostic]:
     without_strings = re.sub(r""""[^"]*"|'[^']*'""", "''", path)
     for pattern, message in _CSS_HABITS:
-        if habit := re.search(pattern, without_strings):
+        habit = re.search(pattern, without_strings)
+        if habit:
             if re.search("[/@(]", without_strings):
                 hint = "XPath tests an attribute as in `a[@href]`, and a class as in `div[has-class('price')]`"
             else:

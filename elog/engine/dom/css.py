@@ -30,7 +30,7 @@ _SIMPLE_TESTS = {
 _LEADING_COMBINATOR = re.compile(r"\s*[>+~]")
 
 
-class _Context(cssselect.GenericTranslator):
+class _Translator(cssselect.GenericTranslator):
     def xpath_scope_pseudo(self, xpath: cssselect.xpath.XPathExpr) -> cssselect.xpath.XPathExpr:
         return xpath
 
@@ -41,13 +41,13 @@ class _Context(cssselect.GenericTranslator):
         return left.join("/following-sibling::*[1]/self::", right)
 
 
-class _Html(_Context, cssselect.HTMLTranslator):
+class _HtmlTranslator(_Translator, cssselect.HTMLTranslator):
     pass
 
 
 def to_xpath(selector: str, *, is_xml: bool = False) -> str:
     """A selector selects within its context. Only a first part that others follow may be the context itself."""
-    translator = _Context() if is_xml else _Html()
+    translator = _Translator() if is_xml else _HtmlTranslator()
     try:
         parsed = cssselect.parse(f":scope {selector}" if _LEADING_COMBINATOR.match(selector) else selector)
         return " | ".join(_translate(translator, one) for one in parsed)
@@ -101,4 +101,5 @@ def native_form(selector: str) -> tuple[str, str, str | None] | None:
         return None
     first, rest, attribute = match.groups()
     rest += f"[{attribute}]" if attribute else ""
-    return first + rest, f":scope {first}{rest}, :scope:is({first}){rest}" if match[2] else first + rest, attribute
+    from_element = f":scope {first}{rest}, :scope:is({first}){rest}" if match[2] else first + rest
+    return first + rest, from_element, attribute

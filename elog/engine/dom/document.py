@@ -15,7 +15,7 @@ Node = Any
 Query = Callable[..., Any]
 """Compiled XPath 1.0, called with a context node and variables."""
 
-Yield = Literal["elements", "texts", "anything"]
+ResultKind = Literal["elements", "texts", "anything"]
 _SCHEME = re.compile(r"[a-z][a-z\d+.-]*://", re.IGNORECASE)
 
 
@@ -70,7 +70,7 @@ class Document(ABC):
         """The text of an element that holds nothing else; None where a walk is needed."""
 
     def plain_text(self, element: Node) -> str | None:
-        """The same, but it may also hold markup that neither hides nor parts words."""
+        """The same, but it may also hold markup that neither hides nor separates words."""
         return self.only_text(element)
 
     def plain_texts(self, elements: list[Node]) -> list[str | None]:
@@ -110,7 +110,7 @@ class Document(ABC):
 
     @classmethod
     @abstractmethod
-    def compile(cls, xpath: str, namespaces: dict[str, str], result: Yield) -> Query:
+    def compile(cls, xpath: str, namespaces: dict[str, str], result: ResultKind) -> Query:
         """Nodes come as a list of handles, attributes in it as (element, key); anything else comes as it is."""
 
     def attribute_key(self, element: Node, name: str) -> str | None:
@@ -133,7 +133,8 @@ class Document(ABC):
     @cached_property
     def lang(self) -> str | None:
         for name in ("lang", "xml:lang"):
-            if key := self.attribute_key(self.root, name):
+            key = self.attribute_key(self.root, name)
+            if key:
                 return self.attribute(self.root, key)
         return None
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
-from elog.engine.dom.document import Document, Node, Query, Yield
+from elog.engine.dom.document import Document, Node, Query, ResultKind
 
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 
@@ -118,7 +118,8 @@ class LxmlDocument(Document):
     def all_nodes(self) -> list[Node]:
         nodes, pending = [], [self.top]
         while pending:
-            nodes.append(node := pending.pop())
+            node = pending.pop()
+            nodes.append(node)
             pending += reversed(list(_children(node)))
         return nodes
 
@@ -134,7 +135,7 @@ class LxmlDocument(Document):
         return next((element for element in self.top.iter(name) if element.get(having) is not None), None)
 
     @classmethod
-    def compile(cls, xpath: str, namespaces: dict[str, str], result: Yield) -> Query:
+    def compile(cls, xpath: str, namespaces: dict[str, str], result: ResultKind) -> Query:
         query = etree.XPath(xpath, namespaces=namespaces, regexp=False, smart_strings=result != "elements")
         if result == "elements":
             return query

@@ -1,4 +1,4 @@
-"""Web objects: the values that rules pass around. Two are equal when they are the same place in one document.
+"""Web objects: the values that rules pass around.
 
 They are tuples underneath, so that making, hashing and comparing one runs no Python code.
 """
@@ -15,7 +15,7 @@ import simplejson
 
 from elog.engine.context import current_context
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.text import clean_all, content_of, ink, layout_of, visible_text
+from elog.engine.dom.text import clean_all, content_of, layout_of, visible_length, visible_text
 from elog.engine.values.embedded_json import unescape_html
 from elog.text import clean, clipped
 
@@ -25,7 +25,10 @@ _LONGEST_KEPT = 2000
 
 
 class WebObject:
-    """An element, a run of siblings, a span of text, an attribute value or a token."""
+    """A part of a page: an element, a run of siblings, a span of text, an attribute value or a token.
+
+    Two are equal when they are the same place in one document.
+    """
 
     __slots__ = ()
     kind: ClassVar[Kind]
@@ -45,6 +48,7 @@ class WebObject:
 
     @property
     def html(self) -> str:
+        """Its markup, with its own tags; for anything but elements, its text, escaped."""
         return html.escape(self.text, quote=False)
 
     @property
@@ -53,7 +57,7 @@ class WebObject:
         raise NotImplementedError
 
     def get(self, name: str) -> str | None:
-        """The value of an element's attribute."""
+        """The value of the attribute `name`; None if it lacks one, or is no element."""
         element = self.element()
         key = None if element is None else self.doc.attribute_key(element, name)
         return None if key is None else self.doc.attribute(element, key)
@@ -77,25 +81,26 @@ class WebObject:
         return self.doc.order, start, -end, type(self).__name__
 
     def read(self) -> tuple[str, list[Node], int]:
-        """Its text, the text nodes which that comes from, and the characters of the first that lie before it."""
+        """Its text, the text nodes that hold it, and how many visible characters of the first lie before it."""
         return self.text, [], 0
 
     def spans(self, ranges: Iterable[tuple[int, int]]) -> list["WebObject"]:
         """The objects for these stretches of its text."""
-        if not (ranges := list(ranges)):
+        ranges = list(ranges)
+        if not ranges:
             return []
         text, leaves, skipped = self.read()
         if not leaves:
             return [Value(self, (start, -end), text[start:end]) for start, end in ranges]
         leaves = [leaf for leaf in leaves if clean(leaf.data)]
-        leaf_starts = list(accumulate((ink(leaf.data) for leaf in leaves), initial=0))
+        leaf_starts = list(accumulate((visible_length(leaf.data) for leaf in leaves), initial=0))
         found: list[WebObject] = []
         position, seen = 0, skipped
         for start, end in sorted(ranges):
             seen += start - position - text.count(" ", position, start)
             position, piece = start, text[start:end].strip()
             if piece:
-                stop = seen + ink(piece)
+                stop = seen + visible_length(piece)
                 first, last = bisect_right(leaf_starts, seen) - 1, bisect_left(leaf_starts, stop) - 1
                 held = tuple(leaves[first : last + 1])
                 found.append(TextSpan(held, self.doc, seen - leaf_starts[first], stop - leaf_starts[last], piece))
@@ -122,7 +127,8 @@ class Element(WebObject, _At):
     @property
     def text(self) -> str:
         node, doc = self
-        if (text := doc.texts.get(node)) is None:
+        text = doc.texts.get(node)
+        if text is None:
             plain = doc.plain_text(node)
             text = visible_text(doc, content_of(doc, node)) if plain is None else clean(plain)
             if len(text) <= _LONGEST_KEPT:
@@ -202,7 +208,8 @@ class SiblingRun(WebObject, _SiblingRunFields):
         node = self.node
         yield node
         while node != self.last:
-            yield (node := self.doc.next_node(node))
+            node = self.doc.next_node(node)
+            yield node
 
     @property
     def text(self) -> str:
@@ -297,10 +304,8 @@ class Value(WebObject):
         return self.source.extent()
 
     def sort_key(self) -> tuple[Any, ...]:
-        return *self.source.sort_key(), (
-            self.trail,
-            () if isinstance(self.value, dict | list) else sort_key(self.value),
-        )
+        own = () if isinstance(self.value, dict | list) else sort_key(self.value)
+        return *self.source.sort_key(), (self.trail, own)
 
 
 class JsonValue(Value):
@@ -317,7 +322,7 @@ class JsonValue(Value):
 
 
 class Computed(Value):
-    """A plain value on its way to the output, standing where the object that it was computed from does."""
+    """A plain value on its way to the output, with the position of the object that it was computed from."""
 
     __slots__ = ()
 
@@ -378,9 +383,9 @@ def raw_of(value: object) -> str:
 
 
 def lang_of(value: object) -> str | None:
-    shared = current_context()
-    doc = value.doc if isinstance(value, WebObject) else shared.document
-    return shared.locale or (doc.lang if doc else None)
+    context = current_context()
+    doc = value.doc if isinstance(value, WebObject) else context.document
+    return context.locale or (doc.lang if doc else None)
 
 
 def sort_key(value: object) -> tuple[Any, ...]:
@@ -423,7 +428,8 @@ def nearest_enclosing(items: list[Any], parents: set[Any], *, strictly: bool) ->
         for item in items:
             above = (by_node.get(node) for node in chain(item.elements_above(), [item.doc.top]))
             nearest = next((parent for parent in above if parent and parent != item), None)
-            if owner := item if not strictly and item in parents else nearest:
+            owner = item if not strictly and item in parents else nearest
+            if owner:
                 found[item] = owner
         return found
     # Runs and spans are no nodes of the tree, so this sweeps over positions, with the open parents on a stack.

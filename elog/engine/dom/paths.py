@@ -11,7 +11,7 @@ from elog.engine.dom import css
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.lxml_tree import LxmlText
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
-from elog.engine.dom.xpath1 import Direct, Finder, NativePath
+from elog.engine.dom.xpath1 import DirectFinder, Finder, NativePath
 from elog.engine.dom.xpath_text import XPathText
 from elog.engine.regexes import PathError, Regex
 
@@ -28,7 +28,7 @@ class Path:
     def __init__(self, source: str, namespaces: Namespaces = ()) -> None:
         self.source, self.namespaces = source, namespaces
         self._finders: dict[tuple[str, str], Finder] = {}
-        self._direct: dict[str, Direct] = {}
+        self._direct: dict[str, DirectFinder] = {}
         self._check()
 
     def __str__(self) -> str:
@@ -47,11 +47,11 @@ class Path:
                 if direct is not None and node is not doc.top:
                     found: list[Any] = direct.query(node)
                     attribute = direct.attribute
-                    if len(found) == 1:
-                        return [
-                            _new(Attribute, (found[0], doc, attribute)) if attribute else _new(Element, (found[0], doc))
-                        ]
-                    return direct.wrap(found, doc) if found else found
+                    if len(found) != 1:
+                        return direct.wrap(found, doc) if found else found
+                    if attribute:
+                        return [_new(Attribute, (found[0], doc, attribute))]
+                    return [_new(Element, (found[0], doc))]
             if not isinstance(scope, WebObject) or isinstance(scope, Value):
                 return []
             return self._finder_for(scope.doc, _context_of(scope))(scope)
@@ -63,21 +63,22 @@ class Path:
         is_document = type(scope) is Element and scope.node is scope.doc.top
         return remember(self.select, scope) if is_document else self.select(scope)
 
-    def direct_from(self, node: Node, doc: Document) -> Direct | None:
+    def direct_from(self, node: Node, doc: Document) -> DirectFinder | None:
         """Its query from an element or from the document node, if that gives elements, or one attribute of them."""
         try:
             finder = self._finder_for(doc, "document" if node is doc.top else "element")
         except self.FAULTS as error:
             raise self.failure(error) from None
-        return finder if type(finder) is Direct else None
+        return finder if type(finder) is DirectFinder else None
 
     def failure(self, error: Exception) -> PathError:
         return PathError(f"the path `{self.source}` failed: {error}")
 
     def _finder_for(self, doc: Document, context: str) -> Finder:
-        if (finder := self._finders.get(key := (doc.dialect, context))) is None:
-            finder = self._finders[key] = self._finder(doc, context)
-            if context == "element" and isinstance(finder, Direct):
+        finder = self._finders.get((doc.dialect, context))
+        if finder is None:
+            finder = self._finders[doc.dialect, context] = self._finder(doc, context)
+            if context == "element" and isinstance(finder, DirectFinder):
                 self._direct[doc.dialect] = finder
         return finder
 
@@ -115,8 +116,9 @@ class Path:
     def _finder(self, doc: Document, context: str) -> Finder:
         xpath, version_1 = self._text(doc.is_xml), self._is_version_1
         if xpath.text in (".", "/"):
-            return Direct(lambda node: [node]) if context == "element" else lambda scope: [scope]
-        if version_1 and (finder := NativePath(xpath, doc, dict(self.namespaces)).finder(context)):
+            return DirectFinder(lambda node: [node]) if context == "element" else lambda scope: [scope]
+        finder = NativePath(xpath, doc, dict(self.namespaces)).finder(context) if version_1 else None
+        if finder:
             return finder
         from elog.engine.dom import xpath3
 
@@ -134,7 +136,7 @@ class CssPath(Path):
         native = css.native_form(self.source) if doc.dialect == "turbohtml" else None
         if native is None or context not in ("element", "document"):
             return super()._finder(doc, context)
-        return Direct.by_selector(native[0] if context == "document" else native[1], native[2])
+        return DirectFinder.by_selector(native[0] if context == "document" else native[1], native[2])
 
 
 def _context_of(scope: WebObject) -> str:
@@ -145,7 +147,9 @@ def _context_of(scope: WebObject) -> str:
         return "document"
     if type(node) is LxmlText:
         return "tail" if node.is_tail else "text"
-    return "element" if scope.doc.is_element(node) else "text" if scope.doc.any_context else "comment"
+    if scope.doc.is_element(node):
+        return "element"
+    return "text" if scope.doc.any_context else "comment"
 
 
 @lru_cache(maxsize=1024)

@@ -1,4 +1,8 @@
-"""A document as the tokens that one wrapper cares about, indexed so that a context is matched everywhere at once."""
+"""A document as a sequence of tags and texts, and the notation for contexts, as in `<th> "Price" </th> [<td.amount>]`.
+
+A Stream holds only the tokens that one wrapper cares about, as symbols, indexed so that a context is matched everywhere
+at once. Tokens holds them all, as web objects, for rules that walk them one at a time.
+"""
 
 import json
 import re
@@ -6,15 +10,11 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from elog.engine.context import remember
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, TextNode, WebObject
 from elog.engine.dom.text import is_hidden, layout_of
 from elog.engine.regexes import PathError
 from elog.text import clean
-
-# The notation for tokens and their contexts, as in `<th> "Price" </th> [<td.amount>]`.
-
 
 TEXT, START, END = "#text", "^", "$"
 NAME = r"[\w:/-]+"
@@ -23,6 +23,8 @@ SYMBOL = rf'</?(?:\*|[\w:-]+)(?:[.#]{NAME}|@[\w-]+(?:={NAME})?)*>|#text|"(?:\\.|
 LABEL = r"\w+(?:\+\w+)*"
 _SYMBOLS = rf"!?(?:{SYMBOL}|\((?:{SYMBOL})(?:\|(?:{SYMBOL}))*\))|\?"
 _ITEM = re.compile(rf"\s*(?:\[({_SYMBOLS})\]|({_SYMBOLS})(?::(!?(?:{LABEL}|\({LABEL}(?:\|{LABEL})*\))))?)(?=\s|\Z)")
+_ENTRY = re.compile(rf"\s*(?:\[({SYMBOL})\]|({SYMBOL}))")
+_VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
 
 
 class NameSet(NamedTuple):
@@ -44,7 +46,10 @@ class NameSet(NamedTuple):
 
     def __str__(self) -> str:
         names = sorted(self.names)
-        return "!" * self.inverted + (names[0] if len(names) == 1 else f"({'|'.join(names)})") if names else "?"
+        if not names:
+            return "?"
+        choice = names[0] if len(names) == 1 else f"({'|'.join(names)})"
+        return f"!{choice}" if self.inverted else choice
 
 
 ANY = NameSet()
@@ -57,7 +62,9 @@ class ContextItem(NamedTuple):
     label: NameSet = ANY
 
     def __str__(self) -> str:
-        return f"{self.symbol}{f':{self.label}' * (self.label != ANY)}" if self.offset else f"[{self.symbol}]"
+        if not self.offset:
+            return f"[{self.symbol}]"
+        return str(self.symbol) if self.label == ANY else f"{self.symbol}:{self.label}"
 
 
 TokenContext = tuple[ContextItem, ...]
@@ -78,16 +85,20 @@ def show_context(context: TokenContext) -> str:
     return " ".join(map(str, context))
 
 
-@lru_cache(maxsize=4096)
-def parse_context(source: str) -> TokenContext:
-    matches: list[re.Match[str]] = []
+def _scan(pattern: re.Pattern[str], source: str, complaint: str) -> Iterator[re.Match[str]]:
     position, end = 0, len(source.rstrip())
     while position < end:
-        if (match := _ITEM.match(source, position)) is None:
-            rest = source[position:].split()[0]
-            raise PathError(f'`{rest}` is not a token; write `<td>`, `</td>`, `#text`, `"Price"`, `?` or `(<a>|<b>)`')
-        matches.append(match)
+        match = pattern.match(source, position)
+        if match is None:
+            raise PathError(f"`{source[position:].split()[0]}` {complaint}")
+        yield match
         position = match.end()
+
+
+@lru_cache(maxsize=4096)
+def parse_context(source: str) -> TokenContext:
+    complaint = 'is not a token; write `<td>`, `</td>`, `#text`, `"Price"`, `?` or `(<a>|<b>)`'
+    matches = list(_scan(_ITEM, source, complaint))
     targets = [index for index, match in enumerate(matches) if match[1]]
     if len(targets) != 1:
         raise PathError("a context has one token in square brackets, as in `<tr> [<td>]`")
@@ -98,10 +109,10 @@ def parse_context(source: str) -> TokenContext:
 
 
 def _choice(text: str, name: str) -> NameSet:
-    return ANY if text == "?" else NameSet.of(map(normal, re.findall(name, text)), inverted=text.startswith("!"))
+    return ANY if text == "?" else NameSet.of(map(_normalize, re.findall(name, text)), inverted=text.startswith("!"))
 
 
-def normal(symbol: str) -> str:
+def _normalize(symbol: str) -> str:
     """One spelling for each symbol."""
     if symbol.startswith('"'):
         try:
@@ -114,12 +125,6 @@ def normal(symbol: str) -> str:
     return symbol
 
 
-# A document as the tokens that one wrapper cares about, indexed so that a context is matched everywhere at once.
-
-
-_ENTRY = re.compile(rf"\s*(?:\[({SYMBOL})\]|({SYMBOL}))")
-
-
 class Tokenizer:
     """Which tags and texts are tokens, what they are called, and which of them get labels."""
 
@@ -130,15 +135,9 @@ class Tokenizer:
         self.captions: dict[str, str] = {}
         self.marks: dict[str, dict[str, set[str]]] = {}
         """For a tag and an attribute: the values that become part of the token's name."""
-        position, end = 0, len(source.rstrip())
-        while position < end:
-            if (entry := _ENTRY.match(source, position)) is None:
-                rest = source[position:].split()[0]
-                raise PathError(
-                    f'`{rest}` does not belong in a tokenizer; write `<td>`, `[<td>]`, `<p.price>` or `"Price"`'
-                )
-            self._add(normal(entry[1] or entry[2]), is_slot=bool(entry[1]))
-            position = entry.end()
+        complaint = 'does not belong in a tokenizer; write `<td>`, `[<td>]`, `<p.price>` or `"Price"`'
+        for entry in _scan(_ENTRY, source, complaint):
+            self._add(_normalize(entry[1] or entry[2]), is_slot=bool(entry[1]))
 
     def __str__(self) -> str:
         return self.source
@@ -225,13 +224,16 @@ class Stream:
     def _walk(self, top: Node, tokenizer: Tokenizer) -> None:
         doc, symbols, slots, kept, captions = self.doc, self.symbols, self.slots, tokenizer.kept, tokenizer.captions
         text_type, children, marks = doc.text_type, doc.children, tokenizer.marks
-        all_starts, all_ends, texts, text_slots = "<*>" in kept, "</*>" in kept, TEXT in kept, TEXT in tokenizer.slots
+        all_starts, all_ends = "<*>" in kept, "</*>" in kept
+        texts, text_slots = TEXT in kept, TEXT in tokenizer.slots
         above: list[tuple[Iterator[Node], str | None, bool]] = []
         siblings, hidden = children(top), False
         while True:
             for node in siblings:
                 if type(node) is text_type:
-                    if hidden or (data := node.data).isspace() or not (text := clean(data)):
+                    data = "" if hidden else node.data
+                    text = "" if not data or data.isspace() else clean(data)
+                    if not text:
                         continue
                     if text_slots:
                         slots[len(symbols)] = TextNode(node, doc)
@@ -265,14 +267,15 @@ class Stream:
             if found and item.symbol.names:
                 places = 0
                 for name in item.symbol.names:
-                    places |= self._seen_from(name, item.offset)
+                    places |= self._positions_with(name, item.offset)
                 found &= ~places if item.symbol.inverted else places
-        bits, position, matches = f"{found:b}"[::-1], -1, []
+        bits = f"{found:b}"[::-1]
+        position, matches = -1, []
         while (position := bits.find("1", position + 1)) >= 0:
             matches.append(self.slots[position])
         return matches
 
-    def _seen_from(self, name: str, offset: int) -> int:
+    def _positions_with(self, name: str, offset: int) -> int:
         """The positions that have this symbol at this offset."""
         if name == START:
             return (1 << max(0, 1 - offset)) - 1
@@ -289,12 +292,6 @@ def _mask(positions: list[int]) -> int:
     for position in positions:
         bits[position >> 3] |= 1 << (position & 7)
     return int.from_bytes(bits, "little")
-
-
-# A document as a sequence of tags and texts.
-
-
-_VOID = frozenset("area base br col embed hr img input link meta param source track wbr".split())  # noqa: SIM905
 
 
 class _TokenFields(NamedTuple):
@@ -359,7 +356,3 @@ class Tokens:
 
     def between(self, first: Node, last: Node) -> list[Token]:
         return self.all[self._first[first] : self._past[last]]
-
-
-def tokens_of(doc: Document) -> Tokens:
-    return remember(Tokens, doc)

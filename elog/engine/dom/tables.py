@@ -56,7 +56,8 @@ class Grid:
     @cached_property
     def header_rows(self) -> list[int]:
         """Those in `thead`; else the leading rows of `th`; else the first, unless every row starts with a `th`."""
-        if head := [number for number, section in enumerate(self._sections) if section == "thead"]:
+        head = [number for number, section in enumerate(self._sections) if section == "thead"]
+        if head:
             return head
         filled = [number for number, line in enumerate(self.cells) if line]
         leading: list[int] = []
@@ -64,9 +65,10 @@ class Grid:
             if not self._holds_only_headings(number) or self._is_banner(number, after=leading):
                 break
             leading.append(number)
-        if leading or not filled or ((corner := self.cells[filled[0]][0]) and self._is_heading(corner)):
+        if leading or not filled:
             return leading
-        return filled[:1]
+        corner = self.cells[filled[0]][0]
+        return [] if corner and self._is_heading(corner) else filled[:1]
 
     def _is_banner(self, number: int, after: list[int]) -> bool:
         """One heading across the table, below the columns' own, names a group of rows."""
@@ -85,8 +87,8 @@ class Grid:
         headers: list[list[str]] = [[] for _ in range(max(map(len, self.cells), default=0))]
         for number in self.header_rows:
             for column, cell in enumerate(self.cells[number]):
-                if cell and (text := cell.text) not in headers[column]:
-                    headers[column].append(text)
+                if cell and cell.text not in headers[column]:
+                    headers[column].append(cell.text)
         return headers
 
     def row_headers(self, number: int) -> list[Element]:

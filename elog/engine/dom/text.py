@@ -18,7 +18,7 @@ BLOCKS = frozenset(
 UNSEEN = frozenset(
     "script style template noscript title desc metadata head iframe noembed noframes datalist rp".split()  # noqa: SIM905
 )
-# In XML every element parts words, except the inline HTML that feeds embed.
+# In XML every element separates words, except the inline HTML that feeds embed.
 _INLINE_IN_XML = frozenset("a abbr b code em i mark s small span strong sub sup u".split())  # noqa: SIM905
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.IGNORECASE)
 _MAX_STEPS = 300
@@ -36,7 +36,7 @@ def clean_all(texts: list[str]) -> list[str]:
     return list(map(clean, texts))
 
 
-def ink(text: str) -> int:
+def visible_length(text: str) -> int:
     """How many characters of a text are seen. Places in a text count these, as collapsing leaves them alone."""
     text = clean(text)
     return len(text) - text.count(" ")
@@ -73,11 +73,13 @@ def visible_text(
                 if leaves is not None:
                     leaves.append(node)
             elif is_element(node) and not is_hidden(doc, node):
-                if instead is not None and (other := instead(node)) is not None:
+                other = None if instead is None else instead(node)
+                if other is not None:
                     parts.append(other)
                     continue
-                parts_words = doc.name(node) not in _INLINE_IN_XML if is_xml else node.tag in BLOCKS
-                parts.append(edge := " " if parts_words else "")
+                is_block = doc.name(node) not in _INLINE_IN_XML if is_xml else node.tag in BLOCKS
+                edge = " " if is_block else ""
+                parts.append(edge)
                 above.append((siblings, edge))
                 siblings = children(node)
                 break
@@ -100,8 +102,10 @@ def vicinity(doc: Document, landmark: Node, onward: bool, least: int, most: int)
             return None
         if texts >= least:
             found.append(node)
-        if is_seen and type(node) is doc.text_type and clean(node.data) and (texts := texts + 1) > most:
-            break
+        if is_seen and type(node) is doc.text_type and clean(node.data):
+            texts += 1
+            if texts > most:
+                break
     return found
 
 
@@ -143,11 +147,13 @@ class Layout:
             return self.start(node) + (1 << SHIFT)
         last_children = []
         while (end := self._ends.get(node)) is None:
-            if (following := self._doc.next_node(node)) is not None:
+            following = self._doc.next_node(node)
+            if following is not None:
                 end = self._numbers[following]
                 break
             last_children.append(node)
-            if (node := self._doc.parent(node)) is None:
+            node = self._doc.parent(node)
+            if node is None:
                 end = len(self._numbers)
                 break
         self._ends.update(dict.fromkeys(last_children, end))

@@ -9,7 +9,7 @@ from typing import Any
 import turbohtml
 from turbohtml import Element, Text, XPath
 
-from elog.engine.dom.document import Document, Node, Query, Yield
+from elog.engine.dom.document import Document, Node, Query, ResultKind
 from elog.engine.dom.text import UNSEEN
 
 FLATTENS_AT = 512
@@ -63,14 +63,15 @@ class TurboDocument(Document):
         return getattr(node, "data", "")
 
     def only_text(self, element: Node) -> str | None:
-        return child.data if len(element) == 1 and type(child := element[0]) is Text else None
+        child = element[0] if len(element) == 1 else None
+        return child.data if type(child) is Text else None
 
     def plain_text(self, element: Node) -> str | None:
         if element.select_one(_CHANGES_TEXT) is None:
             return element.text or (None if element in self.templates else "")
         if element.select_one(_HIDES_TEXT) is not None:
             return None
-        # Where white space stands at every tag anyway, it does not matter which tags part words.
+        # Where white space stands at every tag anyway, it does not matter which tags separate words.
         words = " ".join(element.strings).split()
         return " ".join(words) if len(words) == len(element.text.split()) else None
 
@@ -107,7 +108,7 @@ class TurboDocument(Document):
         return self.top.select_one(f"{name}[{having}]")
 
     @classmethod
-    def compile(cls, xpath: str, namespaces: dict[str, str], result: Yield) -> Query:
+    def compile(cls, xpath: str, namespaces: dict[str, str], result: ResultKind) -> Query:
         functions = _FUNCTIONS if "elog-implied" in xpath else None
         if result == "elements":
             return XPath(xpath, extensions=functions)
@@ -127,11 +128,11 @@ class TurboDocument(Document):
                 return items
             has_text = any(isinstance(item, turbohtml.XPathString) and item.is_text for item in items)
             text_nodes = iter(texts(node, **variables) if has_text else ())
-            return [
-                (next(text_nodes) if item.is_text else (item.getparent(), item.attrname))
-                if isinstance(item, turbohtml.XPathString)
-                else item
-                for item in items
-            ]
+            found = []
+            for item in items:
+                if isinstance(item, turbohtml.XPathString):
+                    item = next(text_nodes) if item.is_text else (item.getparent(), item.attrname)
+                found.append(item)
+            return found
 
         return texts if result == "texts" else anything

@@ -8,22 +8,23 @@ from operator import attrgetter, methodcaller
 from typing import Any
 
 from elog.engine.dom import css
-from elog.engine.dom.document import Document, Node, Query, Yield
+from elog.engine.dom.document import Document, Node, Query, ResultKind
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, TextNode, Value, WebObject
 from elog.engine.dom.xpath_text import LocationStep, XPathText
 
 Finder = Callable[[Any], list[WebObject]]
 
 _ROW_GROUPS = ("tbody", "thead", "tfoot")
-_STAND_INS = {"child": "self::table[tr]"} | dict.fromkeys(
+_INSTEAD_OF_TBODY = {"child": "self::table[tr]"} | dict.fromkeys(
     ("descendant", "descendant-or-self"), "descendant-or-self::table[tr]"
 )
 _DESCENDANTS = attrgetter("descendants")
 _new = tuple.__new__
+_FROM_OWNER = {"attribute": "@*[position() = $n]", "text": "node()[1]", "tail": "following-sibling::node()[1]"}
 
 
 @dataclass(frozen=True, slots=True)
-class Direct:
+class DirectFinder:
     """The commonest finder: a query that gives elements, or the elements that have one attribute."""
 
     query: Query
@@ -31,7 +32,7 @@ class Direct:
     selector: str | None = None
 
     @classmethod
-    def by_selector(cls, selector: str, attribute: str | None) -> "Direct":
+    def by_selector(cls, selector: str, attribute: str | None) -> "DirectFinder":
         return cls(methodcaller("select", selector), attribute, selector)
 
     def from_each(self, nodes: list[Node]) -> Iterator[list[Node]]:
@@ -43,13 +44,14 @@ class Direct:
         return self.wrap(self.query(scope.node), scope.doc)
 
     def wrap(self, found: list[Node], doc: Document) -> list[WebObject]:
-        if (key := self.attribute) is None:
+        key = self.attribute
+        if key is None:
             return [_new(Element, (node, doc)) for node in found]
         return [_new(Attribute, (node, doc, key)) for node in found]
 
 
 def row_steps(xpath: XPathText) -> list[LocationStep]:
-    """The `tr` steps that a `tbody` added by the parser would stand in the way of."""
+    """The `tr` steps that a `tbody` added by the parser would keep from matching."""
     return [
         step
         for step in xpath.steps
@@ -60,7 +62,7 @@ def row_steps(xpath: XPathText) -> list[LocationStep]:
 
 
 def tbody_steps(xpath: XPathText) -> list[LocationStep]:
-    return [step for step in xpath.steps if step.test == "tbody" and step.axis in _STAND_INS]
+    return [step for step in xpath.steps if step.test == "tbody" and step.axis in _INSTEAD_OF_TBODY]
 
 
 class NativePath:
@@ -72,17 +74,16 @@ class NativePath:
         self._xpath = xpath if doc.is_xml else self._tbody_optional(xpath)
 
     def finder(self, context: str) -> Finder | None:
-        any_context = self._backend.any_context
-        if context in ("element", "document") and any_context and (direct := self._as_selector(context)):
-            return direct
-        if context in ("element", "document") and any_context and (texts := self._texts_by_owner(context)):
-            return texts
+        if context in ("element", "document") and self._backend.any_context:
+            return self._as_selector(context) or self._texts_by_owner(context) or self._by_query(context)
         return self._by_query(context)
 
     def _by_query(self, context: str) -> Finder | None:
         xpath, any_context = self._xpath, self._backend.any_context
-        if context == "element" or (context == "text" and any_context):
-            return self._sibling_hop() if context == "element" and self._hop() else self._from_node(xpath)
+        if context == "element":
+            return self._sibling_hop() or self._from_node(xpath)
+        if context == "text" and any_context:
+            return self._from_node(xpath)
         if context == "document" and any_context:
             return self._finder(xpath)
         if context == "comment" or xpath.reads_context_by_default():
@@ -95,7 +96,7 @@ class NativePath:
             return self._from_run()
         return self._from_owner(context)
 
-    def _as_selector(self, context: str) -> Direct | None:
+    def _as_selector(self, context: str) -> DirectFinder | None:
         """turbohtml searches many times faster by CSS, for which it keeps an index."""
         xpath, attribute = _owner_and_attribute(self._xpath) or (self._xpath, None)
         selector = css.from_xpath(xpath)
@@ -103,12 +104,13 @@ class NativePath:
             return None
         # One part needs no anchor, since `select` only looks below its node.
         needs_anchor = context == "element" and selector.count(" ") > 1
-        return Direct.by_selector(selector if needs_anchor else selector.removeprefix(":scope "), attribute)
+        return DirectFinder.by_selector(selector if needs_anchor else selector.removeprefix(":scope "), attribute)
 
     def _texts_by_owner(self, context: str) -> Finder | None:
         """For `p/text()` and `p//text()`. turbohtml is slow to say which texts it found, so this finds the `p`."""
-        xpath, steps = self._xpath, self._xpath.last_steps() or []
-        if len(steps) != 1 or (step := steps[0]).test != "text()" or step.test_end != len(xpath.text):
+        xpath = self._xpath
+        step = _last_step(xpath)
+        if step is None or step.test != "text()" or step.test_end != len(xpath.text):
             return None
         if step.axis not in ("child", "descendant") or (step.after and not _gives_elements(step.after)):
             return None
@@ -117,7 +119,8 @@ class NativePath:
         owners = copy(self)
         owners._xpath = XPathText(xpath.text[: step.after.end]) if step.after else xpath
         find_owners = owners.finder(context) if step.after else lambda scope: [scope]
-        is_deep, in_order = step.separator == "//" or step.axis == "descendant", self._by_query(context)
+        is_deep = step.separator == "//" or step.axis == "descendant"
+        in_order = self._by_query(context)
         if find_owners is None or in_order is None:
             return None
 
@@ -135,7 +138,9 @@ class NativePath:
         if self._backend.tbody_is_implied:
             other = xpath.edited({(step.start, step.start): "tbody[elog-implied()]/" for step in row_steps(xpath)})
         else:
-            other = xpath.edited({(step.start, step.test_end): _STAND_INS[step.axis] for step in tbody_steps(xpath)})
+            other = xpath.edited(
+                {(step.start, step.test_end): _INSTEAD_OF_TBODY[step.axis] for step in tbody_steps(xpath)}
+            )
         top = [token for token in xpath.tokens if not token.depth]
         gives_nodes = xpath.last_steps() or (top[0].text == "(" and top[-1].text == "]")
         return XPathText(f"{xpath.text} | {other.text}") if other is not xpath and gives_nodes else xpath
@@ -147,9 +152,7 @@ class NativePath:
 
     def _from_owner(self, context: str) -> Finder:
         """From an attribute, or from one of lxml's texts: through the element that it hangs on."""
-        anchor = {"attribute": "@*[position() = $n]", "text": "node()[1]", "tail": "following-sibling::node()[1]"}[
-            context
-        ]
+        anchor = _FROM_OWNER[context]
         xpath = self._xpath.rooted(".", f"$s/{anchor}").prefixed(f"$s/{anchor}/")
 
         def bind(scope: Any) -> tuple[Node, dict[str, Any]]:
@@ -167,7 +170,8 @@ class NativePath:
         for first in xpath.first_steps():
             is_dot = xpath.text[first.start : first.end] == "."
             step = next((later for later in xpath.steps if later.after is first), None) if is_dot else first
-            if step is None or (replacement := self._from_members(xpath, step)) is None:
+            replacement = None if step is None else self._from_members(xpath, step)
+            if step is None or replacement is None:
                 return None
             edits[first.start, step.end] = replacement
 
@@ -175,7 +179,7 @@ class NativePath:
             members = list(run.members() if run.doc.any_context else filter(run.doc.is_element, run.members()))
             return run.node, {"m": members, "last": members[-1]}
 
-        return self._finder(xpath.edited(edits), bind, result=_yield_of(xpath))
+        return self._finder(xpath.edited(edits), bind, result=_result_kind(xpath))
 
     def _from_members(self, xpath: XPathText, step: LocationStep) -> str | None:
         whole, test = xpath.text[step.start : step.end], xpath.text[step.test_start : step.test_end]
@@ -195,19 +199,18 @@ class NativePath:
             return f"($m/descendant-or-self::{test}){predicates}"
         return f"$last/{whole}" if step.axis.startswith("following") else None
 
-    def _hop(self) -> LocationStep | None:
-        """The first step, if it asks for the nearest sibling of a name."""
-        xpath = self._xpath
-        step = xpath.steps[0] if len(xpath.last_steps() or ()) == 1 and xpath.steps[0].start == 0 else None
-        if step and step.axis.endswith("-sibling") and not step.test.endswith(")") and ":" not in step.test:
-            is_simple = not any(token.role == "root" for token in xpath.tokens)
-            return step if is_simple and xpath.text.startswith("[1]", step.test_end) else None
-        return None
+    def _sibling_hop(self) -> Finder | None:
+        """For a path whose first step asks for the nearest sibling of a name.
 
-    def _sibling_hop(self) -> Finder:
-        """turbohtml lists all siblings before it takes the first, which makes a walk along them quadratic."""
-        step = self._hop()
-        assert step is not None
+        turbohtml lists all siblings before it takes the first, which makes a walk along them quadratic.
+        """
+        xpath = self._xpath
+        if _last_step(xpath) is None or any(token.role == "root" for token in xpath.tokens):
+            return None
+        step = xpath.steps[0]
+        is_named_sibling = step.axis.endswith("-sibling") and not step.test.endswith(")") and ":" not in step.test
+        if step.start or not is_named_sibling or not xpath.text.startswith("[1]", step.test_end):
+            return None
         rest = self._finder(XPathText("self::*" + self._xpath.text[step.test_end :]))
         name, backward = step.test, step.axis == "preceding-sibling"
 
@@ -220,7 +223,7 @@ class NativePath:
 
         return find
 
-    def _compile(self, xpath: XPathText, result: Yield) -> Query:
+    def _compile(self, xpath: XPathText, result: ResultKind) -> Query:
         def by_written_name(step: LocationStep) -> bool:
             prefix, colon, _ = step.test.partition(":")
             return prefix not in self._namespaces if colon else self._is_xml and step.axis != "attribute"
@@ -231,23 +234,30 @@ class NativePath:
         self,
         xpath: XPathText,
         bind: Callable[[Any], tuple[Node, dict[str, Any]]] | None = None,
-        result: Yield | None = None,
+        result: ResultKind | None = None,
     ) -> Finder:
-        result = result or _yield_of(xpath)
+        result = result or _result_kind(xpath)
         if bind is None and result == "elements":
-            return Direct(self._compile(xpath, result))
-        if bind is None and (split := _owner_and_attribute(xpath)):
-            return Direct(self._compile(split[0], "elements"), split[1])
+            return DirectFinder(self._compile(xpath, result))
+        split = None if bind else _owner_and_attribute(xpath)
+        if split:
+            return DirectFinder(self._compile(split[0], "elements"), split[1])
         query = self._compile(xpath, result)
 
         def find(scope: WebObject) -> list[WebObject]:
             node, variables = bind(scope) if bind else (scope.node, {})
             found = query(node, **variables)
             if not isinstance(found, list):
-                return computed(scope, [found])
+                return [Value(scope, (0,), found)] if found == found else []  # NaN is no value
             return [wrap(item, scope.doc) for item in found]
 
         return find
+
+
+def _last_step(xpath: XPathText) -> LocationStep | None:
+    """None unless the expression is a single path."""
+    steps = xpath.last_steps() or []
+    return steps[0] if len(steps) == 1 else None
 
 
 def _gives_elements(step: LocationStep) -> bool:
@@ -260,12 +270,7 @@ def wrap(item: Node, doc: Document) -> WebObject:
     return Element(item, doc) if doc.is_element(item) or item is doc.top else TextNode(item, doc)
 
 
-def computed(scope: WebObject, values: list[Any]) -> list[WebObject]:
-    """What an expression computed, as objects that stand where its context does. NaN is no value."""
-    return [Value(scope, (index,), value) for index, value in enumerate(values) if value == value]
-
-
-def _yield_of(xpath: XPathText) -> Yield:
+def _result_kind(xpath: XPathText) -> ResultKind:
     steps = xpath.last_steps()
     if not steps or any(step.axis in ("attribute", "namespace") for step in steps):
         return "anything"
@@ -276,8 +281,8 @@ def _yield_of(xpath: XPathText) -> Yield:
 
 def _owner_and_attribute(xpath: XPathText) -> tuple[XPathText, str] | None:
     """Splits `a/@href` into `a[@href]` and `href`: asking a back end where an attribute came from is slow."""
-    steps = xpath.last_steps() or []
-    if len(steps) != 1 or (step := steps[0]).axis != "attribute" or step.end != step.test_end:
+    step = _last_step(xpath)
+    if step is None or step.axis != "attribute" or step.end != step.test_end:
         return None
     if not step.test.replace("-", "").replace("_", "").isalnum():
         return None

@@ -49,7 +49,8 @@ def _strings(call: Any, context: Any) -> list[str]:
 
 
 def _regex(pattern: str, flags: str = "") -> Regex:
-    if unknown := set(flags) - {*_FLAGS, "q"}:
+    unknown = set(flags) - {*_FLAGS, "q"}
+    if unknown:
         raise PathError(f"unknown flag `{min(unknown)}` for the regular expression `{pattern}`")
     return compile_regex(regex.escape(pattern) if "q" in flags else pattern, sum({_FLAGS.get(f, 0) for f in flags}))
 
@@ -94,7 +95,8 @@ def _range(self: Any, context: Any = None) -> Any:
     if context is None:
         raise self.missing_context()
     first, last = self.get_operands(context, cls=Integer)
-    if first is not None and last is not None and last - first >= (most := current_context().limits.max_facts):
+    most = current_context().limits.max_facts
+    if first is not None and last is not None and last - first >= most:
         raise LimitError(f"a range in a path has more than {most:,} numbers", "max_facts")
     return XPath31Parser.symbol_table["to"].evaluate(self, context)
 
@@ -149,39 +151,39 @@ class _Mirror:
     def __init__(self, doc: Document) -> None:
         self.prefixes = doc.prefixes()
         self.top = EtreeDocumentNode(ElementTree.ElementTree())
-        self.twins: dict[Node, Any] = {doc.top: self.top}
+        self.mirrored: dict[Node, Any] = {doc.top: self.top}
         self.implied_tbodies = []
         position = 2
         for node in doc.all_nodes()[1:]:
-            parent = self.twins[doc.parent(node)]
+            parent = self.mirrored[doc.parent(node)]
             if doc.is_element(node):
                 attributes = {_expanded(key): value for key, value in doc.attributes(node).items()}
-                self.twins[node] = _MirrorElement(
+                self.mirrored[node] = _MirrorElement(
                     ElementTree.Element(_expanded(node.tag), attributes), parent, position
                 )
                 position += len(attributes) + 3  # elementpath numbers the namespace and attribute nodes in between
                 if node.tag == "tbody" and doc.line(node) is None:
-                    self.implied_tbodies.append(self.twins[node])
+                    self.implied_tbodies.append(self.mirrored[node])
             else:
                 kind = MirrorText if type(node) is doc.text_type else CommentNode
-                self.twins[node] = kind(doc.data(node), parent, position)
+                self.mirrored[node] = kind(doc.data(node), parent, position)
             position += 1
-        self.nodes = {twin: node for node, twin in self.twins.items()}
+        self.nodes = {copy: node for node, copy in self.mirrored.items()}
 
-    def twin_of(self, scope: WebObject) -> Any:
-        twin = self.twins[scope.node]
+    def node_for(self, scope: WebObject) -> Any:
+        copy = self.mirrored[scope.node]
         if isinstance(scope, Attribute):
-            return twin.attributes[scope.position() - 1]
+            return copy.attributes[scope.position() - 1]
         if isinstance(scope, SiblingRun):
             # A parent that only the path's start knows: its members still belong to their real one.
-            holder = _MirrorElement(ElementTree.Element("run"), None, twin.position)
-            holder.parent, holder.children = twin.parent, [self.twins[member] for member in scope.members()]
+            holder = _MirrorElement(ElementTree.Element("run"), None, copy.position)
+            holder.parent, holder.children = copy.parent, [self.mirrored[member] for member in scope.members()]
             return holder
-        return twin
+        return copy
 
 
 def _expanded(name: str) -> str:
-    """In HTML, `o:p` is just a name. Its prefix stands in for a namespace."""
+    """In HTML, `o:p` is just a name. Its prefix serves as its namespace."""
     prefix, colon, local = name.partition(":")
     if not colon or name[0] == "{":
         return name
@@ -234,7 +236,7 @@ def select(xpath: str, namespaces: tuple[tuple[str, str], ...], scope: WebObject
     doc = scope.doc
     mirror = remember(_Mirror, doc)
     prefixes = tuple((mirror.prefixes | dict(namespaces)).items()) if doc.is_xml else ()
-    start = mirror.twin_of(scope)
+    start = mirror.node_for(scope)
     context = XPathContext(mirror.top, item=start, variables={"elog-s": start, "implied": mirror.implied_tbodies})
     try:
         items = list(_parsed.get(xpath, prefixes, version_1).select(context))
@@ -254,7 +256,7 @@ def select(xpath: str, namespaces: tuple[tuple[str, str], ...], scope: WebObject
         elif item == item:  # NaN is no value
             found.append(Value(scope, (index,), item if isinstance(item, int | float | Decimal) else str(item)))
     found = list(dict.fromkeys(found))
-    # A sequence such as `(//b, //a)` keeps its own order, but instances stand in document order.
+    # A sequence such as `(//b, //a)` keeps its own order, but instances come in document order.
     return found if any(isinstance(item, Value) for item in found) else sorted(found, key=WebObject.sort_key)
 
 

@@ -188,8 +188,10 @@ def _tokens(text: str) -> Iterator[XPathToken]:
                 role = "operator"
             elif following == "(":
                 role = "type" if word in _NODE_TYPES else "function"
+            elif following == "::":
+                role = "axis"
             else:
-                role = "axis" if following == "::" else "operator" if following[:1] == "$" else "test"
+                role = "operator" if following[:1] == "$" else "test"
         elif role == "mark" and word in ("/", "//"):
             role = "root" if wants_operand else role
         elif role == "mark" and word not in ("(", ")", "[", "]", "{", "}", ",", "@", "::", ".", ".."):

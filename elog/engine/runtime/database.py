@@ -1,4 +1,4 @@
-"""Relations and their indexes."""
+"""Relations and their indexes, and the facts that every run of a program starts from."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Relation:
         new = [fact for fact in facts if fact not in self.facts]
         self.facts.update(facts)
         for key, index in self._indexes.values():
-            _file(new, key, index)
+            _add_to_index(new, key, index)
         return new
 
     def index(self, columns: tuple[int, ...], text_columns: tuple[int, ...] = ()) -> Index:
@@ -42,7 +42,7 @@ class Relation:
         if entry is None:
             # Filled before it is shown: threads share the relations that no rule adds to.
             entry = _key_function(columns, text_columns), {}
-            _file(self.facts, *entry)
+            _add_to_index(self.facts, *entry)
             self._indexes[columns, text_columns] = entry
         return entry[1]
 
@@ -55,7 +55,7 @@ def _key_function(columns: tuple[int, ...], text_columns: tuple[int, ...]) -> Ca
     return lambda fact: (*(fact[column] for column in columns), *(text_of(fact[column]) for column in text_columns))
 
 
-def _file(facts: Iterable[Fact], key: Callable[[Fact], Any], index: Index) -> None:
+def _add_to_index(facts: Iterable[Fact], key: Callable[[Fact], Any], index: Index) -> None:
     for fact in facts:
         index.setdefault(key(fact), []).append(fact)
 
@@ -69,9 +69,6 @@ class Database:
 
     def index(self, relation: str, columns: tuple[int, ...], text_columns: tuple[int, ...] = ()) -> Index:
         return self.relations[relation].index(columns, text_columns)
-
-
-# What every run of a program starts from.
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,20 +15,23 @@ from elog.engine.page import FIRST, RawPage, Request
 from elog.engine.values.urls import resolve_url, without_credentials
 from elog.errors import BudgetError, ExtractionError, LimitError
 
-# Tells a page that a site has served again, though not byte for byte.
-
-
 _NUMBER = re.compile(r"\d+")
+Loader = Callable[[Sequence[Request]], Iterable[RawPage | ExtractionError]]
+"""Answers a round of requests, in their order. It may work on several at once."""
 
 
-def repeats(new: Document, old: Document) -> bool:
-    """Whether the two differ only in one-time tokens, in comments, and in the page numbers of their own URLs."""
-    if (shape := _shape(new.url)) != _shape(old.url) or new.raw_text(new.top) != old.raw_text(old.top):
+def _is_same_page(new: Document, old: Document) -> bool:
+    """Whether a site has served a page again, though not byte for byte.
+
+    The two may differ in one-time tokens, in comments, and in the page numbers of their own URLs.
+    """
+    shape = _url_shape(new.url)
+    if shape != _url_shape(old.url) or new.raw_text(new.top) != old.raw_text(old.top):
         return False
     return all(left == right for left, right in zip_longest(_markup(new, shape), _markup(old, shape)))
 
 
-def _shape(url: str | None) -> str:
+def _url_shape(url: str | None) -> str:
     return _NUMBER.sub("0", (url or "").partition("?")[0])
 
 
@@ -39,16 +42,9 @@ def _markup(doc: Document, shape: str) -> Iterator[tuple[str, dict[str, str]]]:
         if "csrf" in attributes.get("name", "").lower() or attributes.get("type") == "hidden":
             attributes = {"name": attributes.get("name", "")}
         for key in attributes.keys() & {"href", "action"}:
-            if _shape(resolve_url(attributes[key], doc.base_url)) == shape:
+            if _url_shape(resolve_url(attributes[key], doc.base_url)) == shape:
                 attributes[key] = _NUMBER.sub("0", attributes[key])
         yield name, attributes
-
-
-# The documents of one extraction. The engine reads nothing itself: it is handed a loader.
-
-
-Loader = Callable[[Sequence[Request]], Iterable[RawPage | ExtractionError]]
-"""Answers a round of requests, in their order. It may work on several at once."""
 
 
 class Documents:
@@ -59,8 +55,9 @@ class Documents:
         self, first: Document, content: object, load: Loader, parse: Callable[[RawPage], Document], limit: int
     ) -> None:
         self._load, self._parse, self._room = load, parse, limit
-        self._first, self._first_content = Element(first.top, first), content
-        self._over = LimitError(f"the rules load more than {limit:,} documents", "max_documents")
+        self._first = Element(first.top, first)
+        self._first_content = content
+        self._limit_error = LimitError(f"the rules load more than {limit:,} documents", "max_documents")
         self._known: dict[Request, Element | None] = {}
         self._by_content: dict[object, Element] = {}
         self._by_url: dict[str | None, Element] = {}
@@ -78,7 +75,9 @@ class Documents:
             return None
         if not self._known:
             own = self._first.doc.url or ""
-            own = (resolve_url(own, own) or own if is_absolute(own) else own).partition("#")[0]
+            if is_absolute(own):
+                own = resolve_url(own, own) or own
+            own = own.partition("#")[0]
             self._known[Request(own)] = self._by_url[own] = self._by_content[self._first_content] = self._first
         if request not in self._known:
             self._wanted.setdefault(request, []).append(link)
@@ -100,14 +99,14 @@ class Documents:
         taken, left = requests[: self._room], requests[self._room :]
         self._room -= len(taken)
         for request, outcome in zip(taken, self._load(taken) if taken else (), strict=True):
-            self._settle(request, outcome, queue[request])
+            self._record_outcome(request, outcome, queue[request])
         for request in left:
-            self._settle(request, self._over, None)
+            self._record_outcome(request, self._limit_error, None)
         return bool(queue)
 
-    def _settle(self, request: Request, outcome: RawPage | ExtractionError, source: Document | None) -> None:
+    def _record_outcome(self, request: Request, outcome: RawPage | ExtractionError, source: Document | None) -> None:
         self._known[request] = None
-        if isinstance(outcome, BudgetError) or outcome is self._over:
+        if isinstance(outcome, BudgetError) or outcome is self._limit_error:
             self.unvisited.setdefault(str(outcome), []).append(request.url)
         elif isinstance(outcome, ExtractionError):
             self.failures[request.url] = str(outcome)
@@ -124,9 +123,10 @@ class Documents:
         document = self._parse(page if page.url else replace(page, url=request.url))
         same_address = self._by_url.get(document.url)
         for earlier in (source or next(reversed(self._requests)), same_address and same_address.doc):
-            if earlier and repeats(document, earlier):
+            if earlier and _is_same_page(document, earlier):
                 return Element(earlier.top, earlier)
-        document.order, self._requests[document] = len(self._requests), request
+        document.order = len(self._requests)
+        self._requests[document] = request
         top = self._by_content[page.content] = self._by_url[document.url] = Element(document.top, document)
         return top
 

@@ -1,4 +1,4 @@
-"""Evaluates a program's strata, bottom-up."""
+"""Evaluates a program: its strata bottom-up and semi-naively, then the patterns that need no relation."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -20,46 +20,50 @@ from elog.engine.runtime.documents import Documents
 from elog.engine.syntax import ast
 from elog.errors import ExtractionError, LimitError
 
-# Decides which recursive rules a round's new facts are worth showing to.
-
-
-_MANY_READERS = 3
-_PATIENCE = 12
+_MIN_READERS_TO_INDEX = 3
+_WORK_BEFORE_INDEXING = 12
 _MAX_KEYS = 200_000
 _Reader = tuple[CompiledRule, Variant]
+_BATCH = 20_000
+_CHUNK = 200
+_Seeds = dict[Any, dict[str, dict[Fact, None]]]
+Observer = Callable[[CompiledRule, list[Fact], float], None]
+"""Told of each run of a rule: its new facts, and the seconds that it took."""
 
 
-class Readers:
+class RuleIndex:
     """The rules that read one relation. An automaton has many, runs for many rounds, and a fact concerns few of them.
 
     So once that is plain, they are indexed by the facts that can make them fire, and a round costs what it derives.
     """
 
     def __init__(self, db: Database) -> None:
-        self._db, self._work = db, 0
+        self._db = db
+        self._work = 0
         self._always: list[_Reader] = []
         self._indexes: dict[int, dict[Any, list[_Reader]]] | None = None
 
     def add(self, rule: CompiledRule, variant: Variant) -> None:
         self._always.append((rule, variant))
 
-    def woken_by(self, facts: list[Fact]) -> Iterator[tuple[CompiledRule, Emitted, list[Fact]]]:
+    def triggered_by(self, facts: list[Fact]) -> Iterator[tuple[CompiledRule, Emitted, list[Fact]]]:
         self._work += 1 + len(facts) // 10
-        if self._indexes is None and self._work > _PATIENCE and len(self._always) >= _MANY_READERS:
+        if self._indexes is None and self._work > _WORK_BEFORE_INDEXING and len(self._always) >= _MIN_READERS_TO_INDEX:
             self._index()
         for rule, variant in self._always:
             yield rule, variant.code, facts
         if self._indexes:
-            woken: dict[_Reader, list[Fact]] = {}
+            triggered: dict[_Reader, list[Fact]] = {}
             for column, index in self._indexes.items():
                 for fact in facts:
                     for reader in index.get(fact[column], ()):
-                        woken.setdefault(reader, []).append(fact)
-            for (rule, variant), own in woken.items():
+                        triggered.setdefault(reader, []).append(fact)
+            for (rule, variant), own in triggered.items():
                 yield rule, variant.code, own
 
     def _index(self) -> None:
-        readers, self._always, self._indexes = self._always, [], {}
+        readers, self._always = self._always, []
+        self._indexes = {}
         for reader in readers:
             keys = self._keys(reader[1])
             if keys is None:
@@ -68,21 +72,12 @@ class Readers:
                 self._indexes.setdefault(reader[1].column, {}).setdefault(key, []).append(reader)
 
     def _keys(self, variant: Variant) -> list[Fact] | None:
-        # Alone, those goals meet values that the recursion might never have led them to, so they may fail.
-        with suppress(ExtractionError):
-            if variant.wakers and len(keys := list(islice(variant.wakers.run(self._db), _MAX_KEYS))) < _MAX_KEYS:
-                return keys
+        if variant.triggers:
+            # Alone, those goals meet values that the recursion might never have led them to, so they may fail.
+            with suppress(ExtractionError):
+                keys = list(islice(variant.triggers.run(self._db), _MAX_KEYS))
+                return keys if len(keys) < _MAX_KEYS else None
         return None
-
-
-# Evaluates a program's strata, bottom-up.
-
-
-Observer = Callable[[CompiledRule, list[Fact], float], None]
-"""Told of each run of a rule: its new facts, and the seconds that it took."""
-
-_BATCH = 20_000
-_Seeds = dict[Any, dict[str, dict[Fact, None]]]
 
 
 class Evaluation:
@@ -100,16 +95,17 @@ class Evaluation:
     def _saturate(self, stratum: Stratum[CompiledRule], db: Database) -> None:
         """Each fact is `recent` for one round, in which only the rules that read its relation run, on it alone."""
         recent: dict[str, list[Fact]] = {}
-        readers: dict[str, Readers] = {}
+        readers: dict[str, RuleIndex] = {}
         for rule in stratum.rules:
             recent.setdefault(rule.rule.relation, []).extend(self._apply(rule, rule.whole, db))
             for variant in rule.on_new:
-                readers.setdefault(variant.relation, Readers(db)).add(rule, variant)
+                readers.setdefault(variant.relation, RuleIndex(db)).add(rule, variant)
         while recent and readers:
             current, recent = recent, {}
             for relation, facts in current.items():
-                for rule, code, own in readers[relation].woken_by(facts) if relation in readers else ():
-                    if new := self._apply(rule, code, db, own):
+                for rule, code, own in readers[relation].triggered_by(facts) if relation in readers else ():
+                    new = self._apply(rule, code, db, own)
+                    if new:
                         recent.setdefault(rule.rule.relation, []).extend(new)
 
     def _apply(self, rule: CompiledRule, code: Emitted, db: Database, *delta: list[Fact]) -> list[Fact]:
@@ -129,7 +125,7 @@ class Evaluation:
         new = into.add(derived)
         self.room -= len(new)
         if self.room < 0:
-            raise too_many_facts(f"`{rule.rule.relation}` at {rule.rule.origin.span}")
+            raise _too_many_facts(f"`{rule.rule.relation}` at {rule.rule.origin.span}")
         if self._observer:
             self._observer(rule, new, perf_counter() - started)
         return new
@@ -140,8 +136,9 @@ class Evaluation:
         derived = dict.fromkeys(batch)
         while len(batch) == _BATCH:
             if len(derived) > self._max_facts:
-                raise too_many_facts(f"`{rule.rule.relation}` at {rule.rule.origin.span}")
-            derived.update(zip(batch := list(islice(rows, _BATCH)), repeat(None)))
+                raise _too_many_facts(f"`{rule.rule.relation}` at {rule.rule.origin.span}")
+            batch = list(islice(rows, _BATCH))
+            derived.update(zip(batch, repeat(None)))
         return derived
 
     def _crawl(self, crawl: CrawlStratum[CompiledRule]) -> None:
@@ -182,14 +179,17 @@ class Evaluation:
             self._documents.queue_wanted()
 
 
-def too_many_facts(where: str) -> LimitError:
+def _too_many_facts(where: str) -> LimitError:
     return LimitError(
         f"the rules derive more than {current_context().limits.max_facts:,} facts (reached in {where})", "max_facts"
     )
 
 
-def window(bounds: ast.Range) -> slice:
-    return slice(bounds.first - (bounds.first > 0), bounds.last + (bounds.last < 0) or None)
+def _slice_of(bounds: ast.Range) -> slice:
+    """A range counts from 1 or back from -1, and includes both its ends."""
+    start = bounds.first - 1 if bounds.first > 0 else bounds.first
+    stop = bounds.last + 1 if bounds.last < 0 else bounds.last
+    return slice(start, stop or None)
 
 
 def _merge(parts: Mapping[str, Relation], whole: Mapping[str, Relation]) -> None:
@@ -212,15 +212,13 @@ def _in_range(rule: CompiledRule, derived: dict[Fact, None]) -> dict[Fact, None]
     kept: dict[Fact, None] = {}
     for rows in groups.values():
         if len(rows) > 1 and not rule.ordered:
-            if starts := distinct_starts([row[-1] for row in rows]):
+            starts = distinct_starts([row[-1] for row in rows])
+            if starts:
                 rows = [row for _, row in sorted(zip(starts, rows, strict=True))]
             else:
                 rows.sort(key=lambda row: (sort_key(row[-1]), sort_key(row[parents])))
-        kept.update(zip(rows[window(bounds)], repeat(None)))
+        kept.update(zip(rows[_slice_of(bounds)], repeat(None)))
     return kept
-
-
-_CHUNK = 200
 
 
 @dataclass(slots=True)
@@ -237,7 +235,7 @@ class InstanceRow:
 
 
 @dataclass(slots=True)
-class _Parents:
+class _Scope:
     """The instances of one parent pattern."""
 
     parents: Instances
@@ -249,13 +247,13 @@ class _Parents:
 def take_shortcuts(shortcuts: Mapping[str, Shortcut], db: Database, room: int) -> dict[str, InstanceRow]:
     """`room` is the number of facts that may still be derived."""
     patterns: dict[str, InstanceRow] = {}
-    scopes: dict[str, _Parents] = {}
+    scopes: dict[str, _Scope] = {}
     for name, shortcut in shortcuts.items():
         if shortcut.parent not in scopes:
             above = patterns.get(shortcut.parent)
             own = above.instances if above else list(dict.fromkeys(fact[-1] for fact in db.facts(shortcut.parent)))
-            scopes[shortcut.parent] = _Parents(own, _as_elements(own))
-        patterns[name] = found = _take(name, shortcut, scopes[shortcut.parent], room)
+            scopes[shortcut.parent] = _Scope(own, _as_elements(own))
+        patterns[name] = found = _take_shortcut(name, shortcut, scopes[shortcut.parent], room)
         room -= sum(found.sizes)
     return patterns
 
@@ -271,36 +269,38 @@ def _as_elements(parents: Instances) -> Batch | None:
     return Batch(list(nodes), docs[0]) if is_alike else None
 
 
-def _take(name: str, shortcut: Shortcut, scope: _Parents, room: int) -> InstanceRow:
-    path, key, parents, elements = shortcut.path, shortcut.attribute, scope.parents, scope.elements
+def _take_shortcut(name: str, shortcut: Shortcut, scope: _Scope, room: int) -> InstanceRow:
+    path, key = shortcut.path, shortcut.attribute
+    parents, elements = scope.parents, scope.elements
     direct = path.direct_from(elements.nodes[0], elements.doc) if elements is not None else None
     if elements is not None and direct and (key is None or (direct.attribute is None and key.islower())):
         try:
             matches = scope.matches.get(path) or direct.from_each(elements.nodes)
-            groups = scope.matches[path] = _within(room, name, matches)
+            groups = scope.matches[path] = _take_within(room, name, matches)
         except path.FAULTS as error:
             raise path.failure(error) from None
         doc = elements.doc
         if key is not None and None in map(doc.attribute, chain.from_iterable(groups), repeat(key)):
             groups = [[node for node in group if doc.attribute(node, key) is not None] for group in groups]
         groups = _sliced(shortcut, groups)
-        return InstanceRow(
-            parents, Batch(list(chain.from_iterable(groups)), doc, key or direct.attribute), _sizes(groups)
-        )
-    groups = _within(room, name, map(path.select, parents))
+        batch = Batch(list(chain.from_iterable(groups)), doc, key or direct.attribute)
+        return InstanceRow(parents, batch, list(map(len, groups)))
+    groups = _take_within(room, name, map(path.select, parents))
     if key is not None:
         groups = [[value for item in group for value in subatt(item, key)] for group in groups]
     groups = _sliced(shortcut, groups)
-    return InstanceRow(parents, list(chain.from_iterable(groups)), _sizes(groups))
+    return InstanceRow(parents, list(chain.from_iterable(groups)), list(map(len, groups)))
 
 
-def _within(room: int, name: str, groups: Iterable[list[Any]]) -> list[list[Any]]:
+def _take_within(room: int, name: str, groups: Iterable[list[Any]]) -> list[list[Any]]:
     """A chunk at a time, so that too many matches are refused before they fill the memory."""
     taken, rest = list[list[Any]](), iter(groups)
     while True:
-        taken += (chunk := list(islice(rest, _CHUNK)))
-        if (room := room - sum(map(len, chunk))) < 0:
-            raise too_many_facts(f"`{name}`")
+        chunk = list(islice(rest, _CHUNK))
+        taken += chunk
+        room -= sum(map(len, chunk))
+        if room < 0:
+            raise _too_many_facts(f"`{name}`")
         if len(chunk) < _CHUNK:
             return taken
 
@@ -308,9 +308,5 @@ def _within(room: int, name: str, groups: Iterable[list[Any]]) -> list[list[Any]
 def _sliced(shortcut: Shortcut, groups: list[list[Any]]) -> list[list[Any]]:
     if not shortcut.range:
         return groups
-    kept = window(shortcut.range)
+    kept = _slice_of(shortcut.range)
     return [group[kept] for group in groups]
-
-
-def _sizes(groups: list[list[Any]]) -> list[int]:
-    return list(map(len, groups))

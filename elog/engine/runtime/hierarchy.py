@@ -1,4 +1,4 @@
-"""Decides under which record each instance stands."""
+"""Decides which record each instance belongs to."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
@@ -38,7 +38,8 @@ class Slot:
 def slots_of(fields: Iterable[Field], parent: Slot | None = None) -> list[Slot]:
     slots = []
     for one in fields:
-        slots.append(slot := Slot(one, parent))
+        slot = Slot(one, parent)
+        slots.append(slot)
         if one.refers_to:
             target = parent
             while target and target.field.pattern != one.refers_to:
@@ -64,7 +65,7 @@ def bare(instance: Any) -> Any:
 
 
 class Nester:
-    """What can be worked out once for a program."""
+    """The slots of a program's model, and what else every run's Nesting needs to know of them."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -158,10 +159,10 @@ class Nesting:
 
     def _lift(self, groups: Groups, parents: set[Any], slots: list[Slot]) -> None:
         """Patterns that the model leaves out pass their children up. Failing that, the enclosing record takes them."""
-        program, strays = self._nester.program, groups.keys() - parents
+        program, unplaced = self._nester.program, groups.keys() - parents
         links = [self._db.index(name, (0,)) for name in program.parents if program.arities[name] == 2]
-        arrivals: dict[Any, list[list[Any]]] = {}
-        unclaimed = set(strays)
+        adopted: dict[Any, list[list[Any]]] = {}
+        unclaimed = set(unplaced)
         for owner in parents:
             seen, pending = {owner}, [owner]
             while pending:
@@ -169,34 +170,36 @@ class Nesting:
                 below = {fact[1] for link in links for fact in link.get(above, ())} - seen - parents
                 seen |= below
                 pending += below
-            for stray in seen & strays:
-                arrivals.setdefault(owner, []).append(groups[stray])
+            for parent in seen & unplaced:
+                adopted.setdefault(owner, []).append(groups[parent])
             unclaimed -= seen
-        for stray, owner in nearest_enclosing(list(unclaimed), parents, strictly=False).items():
-            arrivals.setdefault(owner, []).append(groups[stray])
-            unclaimed.remove(stray)
-        for owner, lists in arrivals.items():
+        for parent, owner in nearest_enclosing(list(unclaimed), parents, strictly=False).items():
+            adopted.setdefault(owner, []).append(groups[parent])
+            unclaimed.remove(parent)
+        for owner, lists in adopted.items():
             groups[owner] = _merged([groups.get(owner, []), *lists])
         if unclaimed:
-            self.orphans[slots[0]] = _merged([groups[stray] for stray in unclaimed])
+            self.orphans[slots[0]] = _merged([groups[parent] for parent in unclaimed])
 
     def _under_enclosing_parents(self, pattern: str, slots: list[Slot]) -> None:
         instances = [fact[0] for fact in self._placed_facts(pattern)]
-        homeless = set(instances)
+        orphans = set(instances)
         for slot in slots:
-            groups: Groups = {TOP: instances.copy()} if slot.parent is None else {}
-            if slot.parent is not None:
+            groups: Groups = {}
+            if slot.parent is None:
+                groups[TOP] = instances.copy()
+            else:
                 parents = self._instances_of(slot.parent_patterns)
                 strictly = slot.target is not None or pattern in slot.parent_patterns
                 for instance, parent in nearest_enclosing(instances, parents, strictly=strictly).items():
                     groups.setdefault(parent, []).append(instance)
             for group in groups.values():
-                homeless.difference_update(group)
+                orphans.difference_update(group)
                 if len(group) > 1:
                     group.sort(key=sort_key)
             self.groups[slot] = groups
-        if homeless:
-            self.orphans[slots[0]] = sorted(homeless, key=sort_key)
+        if orphans:
+            self.orphans[slots[0]] = sorted(orphans, key=sort_key)
 
     def _keep_innermost(self, record: Slot) -> None:
         """In a thread, a path from a comment also reaches into its replies. Each instance stays where it is nearest."""
@@ -211,10 +214,10 @@ class Nesting:
                     if instance not in best or rank > best[instance][0]:
                         best[instance] = rank, parent
         for slot, found in pairs.items():
-            self._regroup(
-                slot,
-                [(p, i) for p, i in found if i in best and best[i][1] == p and best[i][0][0] == (slot is not record)],
-            )
+            chosen = {
+                (parent, instance) for instance, (rank, parent) in best.items() if rank[0] == (slot is not record)
+            }
+            self._regroup(slot, [pair for pair in found if pair in chosen])
         for slot in record.children:
             if slot not in record.family:
                 found = self._pairs(slot)
@@ -222,7 +225,8 @@ class Nesting:
                 claimed = {instance for parent, instance in found if nearest.get(instance) == parent}
                 inner = [(p, i) for p, i in found if i not in claimed or nearest[i] == p or not encloses(p, nearest[i])]
                 self._regroup(slot, inner)
-        if lost := best.keys() - self._reachable(record):
+        lost = best.keys() - self._reachable(record)
+        if lost:
             self.orphans[record] = sorted(lost, key=sort_key)
 
     def _pairs(self, slot: Slot) -> list[tuple[Any, Any]]:

@@ -136,7 +136,8 @@ class Records:
         for slot in slots:  # no comprehensions here: their frames would count in deep threads
             field, found = slot.field, self._nesting.groups_of(slot).get(parent, [])
             here = trail, field.key
-            if wrong := check_cardinality(field, len(found)):
+            wrong = check_cardinality(field, len(found))
+            if wrong:
                 code, message = wrong
                 is_short = len(found) < max(1, field.constraints.min_count or 0)
                 message += f": {_samples(found)}" if code == "extra" else ""

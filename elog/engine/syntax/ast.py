@@ -67,7 +67,7 @@ Term = Variable | Constant | Symbol | Parameter | Call | Operation | Aggregate
 @dataclass(frozen=True)
 class Atom(Node):
     name: str
-    args: tuple[Term, ...]
+    args: tuple[Term, ...] = ()
 
 
 @dataclass(frozen=True)

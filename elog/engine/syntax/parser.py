@@ -14,6 +14,20 @@ DIRECTIVES = ("@model", "@param", "@import", "@relation", "@locale", "@namespace
 MAX_NESTING = 50
 MAX_DIGITS = 100
 _NESTING = ("call", "aggregate", "operation", "negative", "negation", "record")
+# The grammar rules whose children are their node's fields, in order.
+_PLAIN_NODES: dict[str, type[ast.Node]] = {
+    "call": ast.Call,
+    "error": ast.Error,
+    "head": ast.Atom,
+    "import_": ast.Import,
+    "locale": ast.Locale,
+    "model": ast.Model,
+    "namespace": ast.Namespace,
+    "option": ast.Option,
+    "string": ast.Constant,
+    "symbol": ast.Symbol,
+    "variable": ast.Variable,
+}
 
 # A rough lexer that never fails, for work on text that may not parse.
 LEXEME = re.compile(
@@ -76,7 +90,8 @@ def parse_leniently(source: Source) -> tuple[ast.Module, list[Diagnostic]]:
 
 def _pieces(source: Source) -> Iterator[Span]:
     """Cuts the text where a statement most likely starts."""
-    text, start, depth, previous = source.text, None, 0, None
+    text, depth = source.text, 0
+    start = previous = None
     for token in LEXEME.finditer(text):
         if token.lastgroup == "comment":
             continue
@@ -146,13 +161,18 @@ def _expectation(names: set[str]) -> str:
     return " or ".join(sorted(_SPELLING.get(name) or f"`{terminals[name]}`" for name in names - operators))
 
 
-def _unquote(token: str) -> str:
-    width = 3 if len(token) >= 6 and token[:3] in ('"""', "'''") else 1
-    return token[width:-width]
+def _value_of(child: Any) -> Any:
+    """A token's text, a string's without its quotes. A built child stays as it is."""
+    if not isinstance(child, Token):
+        return child
+    if child.type != "STRING":
+        return str(child)
+    width = 3 if len(child) >= 6 and child[:3] in ('"""', "'''") else 1
+    return child[width:-width]
 
 
 class _TreeBuilder:
-    """Turns Lark's tree into ours: one method a grammar rule, called with its span and its built children."""
+    """Turns Lark's tree into ours: one method a grammar rule, but for the plain ones, given its span and children."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -168,6 +188,8 @@ class _TreeBuilder:
         children = [self.build(child, depth - (tree.data == "holds")) for child in tree.children]
         if tree.data in ("body", "arguments", "fields", "options"):
             return tuple(children)
+        if tree.data in _PLAIN_NODES:
+            return _PLAIN_NODES[tree.data](*map(_value_of, children), span=span)
         return getattr(self, f"_{tree.data}")(span, *children)
 
     def _word(self, token: Token) -> ast.Symbol:
@@ -176,9 +198,6 @@ class _TreeBuilder:
     def _rule(self, span: Span, head: ast.Atom, *rest: Any) -> ast.Rule:
         body = next((part for part in rest if isinstance(part, tuple)), ())
         return ast.Rule(head, body, next((part for part in rest if isinstance(part, ast.Range)), None), span=span)
-
-    def _head(self, span: Span, name: Token, args: tuple[ast.Term, ...] = ()) -> ast.Atom:
-        return ast.Atom(str(name), args, span=span)
 
     def _range(self, span: Span, *bounds: int) -> ast.Range:
         return ast.Range(bounds[0], bounds[-1], span=span)
@@ -203,14 +222,8 @@ class _TreeBuilder:
     def _operation(self, span: Span, left: ast.Term, operator: Token, right: ast.Term) -> ast.Operation:
         return ast.Operation(str(operator), left, right, span=span)
 
-    def _variable(self, span: Span, name: Token) -> ast.Variable:
-        return ast.Variable(str(name), span=span)
-
     def _parameter(self, span: Span, name: Token) -> ast.Parameter:
         return ast.Parameter(name[1:], span=span)
-
-    def _string(self, span: Span, token: Token) -> ast.Constant:
-        return ast.Constant(_unquote(token), span=span)
 
     def _number(self, span: Span, *tokens: Token) -> ast.Constant:
         digits = "".join(tokens)
@@ -220,14 +233,8 @@ class _TreeBuilder:
 
     _negative_number = _number
 
-    def _symbol(self, span: Span, name: Token) -> ast.Symbol:
-        return ast.Symbol(str(name), span=span)
-
     def _param_type(self, span: Span, name: Token) -> dict[str, Any]:
         return {"type": self._word(name)}
-
-    def _call(self, span: Span, name: Token, args: tuple[ast.Term, ...]) -> ast.Call:
-        return ast.Call(str(name), args, span=span)
 
     def _aggregate(self, span: Span, name: Token, term: ast.Term, *rest: Any) -> ast.Aggregate:
         return ast.Aggregate(str(name), term, rest[0] if len(rest) > 1 else None, rest[-1], span=span)
@@ -237,16 +244,13 @@ class _TreeBuilder:
             return ast.Constant(term.value.copy_negate() if isinstance(term.value, Decimal) else -term.value, span=span)
         return ast.Operation("-", ast.Constant(0, span=span), term, span=span)
 
-    def _model(self, span: Span, fields: tuple[ast.Field, ...]) -> ast.Model:
-        return ast.Model(fields, span=span)
-
     def _field(self, span: Span, name: Token, *rest: Any) -> ast.Field:
         cardinality = next((str(part) for part in rest if isinstance(part, Token)), "")
         parts = {key: value for part in rest if isinstance(part, dict) for key, value in part.items()}
         return ast.Field(str(name), cardinality, **parts, span=span)
 
     def _key(self, span: Span, token: Token) -> dict[str, Any]:
-        return {"key": _unquote(token) if token.type == "STRING" else str(token)}
+        return {"key": _value_of(token)}
 
     def _typed(self, span: Span, name: Token, options: tuple[ast.Option, ...] = ()) -> dict[str, Any]:
         return {"type": self._word(name), "options": options}
@@ -257,28 +261,15 @@ class _TreeBuilder:
     def _record(self, span: Span, *parts: tuple[Any, ...]) -> dict[str, Any]:
         return {"fields": parts[-1], "options": parts[0] if len(parts) > 1 else ()}
 
-    def _option(self, span: Span, name: Token, value: ast.Constant | ast.Symbol) -> ast.Option:
-        return ast.Option(str(name), value, span=span)
-
     def _param(self, span: Span, name: Token, *rest: Any) -> ast.Param:
         kind = next((part["type"] for part in rest if isinstance(part, dict)), None)
         return ast.Param(str(name), kind, next((part for part in rest if not isinstance(part, dict)), None), span=span)
 
-    def _import_(self, span: Span, path: Token) -> ast.Import:
-        return ast.Import(_unquote(path), span=span)
-
     def _columns(self, span: Span, *names: Token) -> tuple[str, ...]:
-        return tuple(_unquote(name) if name.type == "STRING" else str(name) for name in names)
+        return tuple(map(_value_of, names))
 
     def _relation(self, span: Span, name: Token, columns: tuple[str, ...], *source: Any) -> ast.Relation:
-        call = self._call(Span(self.source, source[0].start_pos, span.end), *source) if source else None
+        call = None
+        if source:
+            call = ast.Call(str(source[0]), source[1], span=Span(self.source, source[0].start_pos, span.end))
         return ast.Relation(str(name), columns, call, span=span)
-
-    def _locale(self, span: Span, tag: Token) -> ast.Locale:
-        return ast.Locale(_unquote(tag), span=span)
-
-    def _error(self, span: Span, name: Token) -> ast.Error:
-        return ast.Error(str(name), span=span)
-
-    def _namespace(self, span: Span, prefix: Token, uri: Token) -> ast.Namespace:
-        return ast.Namespace(str(prefix), _unquote(uri), span=span)

@@ -1,8 +1,11 @@
-"""Syntax tree to source text. Parsing what is printed gives the same tree."""
+"""Syntax tree to source text. Parsing what is printed gives the same tree.
+
+`show` and `lines` spell each line. `format_source` puts a file's comments and blank lines back, and aligns them.
+"""
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import groupby
@@ -14,6 +17,9 @@ from elog.engine.syntax.parser import LEXEME, parse_leniently
 WIDTH = 100
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 _NAME = re.compile(r"(?!not$|as$)[^\W\dA-Z_]\w*\Z")
+MAX_ALIGNED_HEAD = 40
+"""A longer head would push the bodies of its neighbours off the screen."""
+_PUNCTUATION = {",", ";", ".", ":-", ")", "]", "}"}
 
 
 def quote(text: str) -> str:
@@ -146,14 +152,6 @@ def _is_sign(node: ast.Operation) -> bool:
     return node.left.span == node.span != NOWHERE
 
 
-# One layout for source text. The printer spells each line; this puts comments and blank lines back, and aligns.
-
-
-MAX_ALIGNED_HEAD = 40
-"""A longer head would push the bodies of its neighbours off the screen."""
-_PUNCTUATION = {",", ";", ".", ":-", ")", "]", "}"}
-
-
 @dataclass(frozen=True, slots=True)
 class _Token:
     text: str
@@ -210,9 +208,9 @@ def _tokens(text: str) -> Iterator[_Token]:
 def _code_lines(module: ast.Module) -> Iterator[tuple[_Line, int]]:
     for node in module.statements:
         printed = lines(node, spread=is_spread(node))
-        for code, start in printed:
-            is_one_line = isinstance(node, ast.Rule) and node.body and len(printed) == 1 and "\n" not in code
-            yield _Line(code, head=show(node.head) if is_one_line and isinstance(node, ast.Rule) else ""), start
+        is_one_line = len(printed) == 1 and "\n" not in printed[0][0]
+        head = show(node.head) if is_one_line and isinstance(node, ast.Rule) and node.body else ""
+        yield from ((_Line(code, head=head), start) for code, start in printed)
 
 
 def _lay_out(module: ast.Module, text: str) -> Iterator[_Line]:
@@ -226,7 +224,8 @@ def _lay_out(module: ast.Module, text: str) -> Iterator[_Line]:
         indent, closes = line.code.removesuffix(content), content.startswith("}")
         if closes:
             # Before a closing brace, a comment is still part of the block: of a model, or of an aggregate.
-            in_rule = any(isinstance(n, ast.Rule) and _covers(n, tokens[first].start) for n in module.statements)
+            rules = (node.span for node in module.statements if isinstance(node, ast.Rule))
+            in_rule = any(span.start <= tokens[first].start < span.end for span in rules)
             indent += "    " if in_rule else "  "
         yield from _own_lines(above, indent, opens)
         if tokens[first].breaks > 1 and not closes and (above or not opens):
@@ -235,10 +234,6 @@ def _lay_out(module: ast.Module, text: str) -> Iterator[_Line]:
         yield line
         above, opens = below, content.endswith(("{", ":-", ":"))
     yield from _own_lines(above, "", opens)
-
-
-def _covers(node: ast.Node, offset: int) -> bool:
-    return node.span.start <= offset < node.span.end
 
 
 def _attach_comments(line: _Line, tokens: list[_Token]) -> tuple[list[_Token], list[_Token]]:
@@ -264,25 +259,24 @@ def _own_lines(comments: list[_Token], indent: str, opens: bool) -> Iterator[_Li
         yield _Line(indent, [comment.text])
 
 
-def _runs(laid_out: list[_Line], belongs: Callable[[_Line], bool]) -> Iterator[tuple[bool, list[_Line]]]:
-    return ((key, list(run)) for key, run in groupby(laid_out, belongs))
-
-
 def _align_rules(laid_out: list[_Line]) -> None:
     """A comment between two rules does not end their run."""
     without_comments = [line for line in laid_out if line.code.strip() or not line.comments]
-    for aligned, run in _runs(without_comments, lambda line: 0 < len(line.head) <= MAX_ALIGNED_HEAD):
+    for aligned, group in groupby(without_comments, lambda line: 0 < len(line.head) <= MAX_ALIGNED_HEAD):
+        run = list(group)
         width = max(len(line.head) for line in run)
         for line in run if aligned else ():
             line.code = line.head.ljust(width) + line.code.removeprefix(line.head)
 
 
 def _with_comments(laid_out: list[_Line]) -> Iterator[str]:
-    for aligned, run in _runs(laid_out, lambda line: bool(line.comments and re.fullmatch(r" *\S.*", line.code))):
+    for aligned, group in groupby(laid_out, lambda line: bool(line.comments and re.fullmatch(r" *\S.*", line.code))):
+        run = list(group)
         width = max(len(line.code) for line in run) + 2
         for line in run:
             if aligned:
                 yield line.code.ljust(width) + line.comments[0]
                 yield from (" " * width + comment for comment in line.comments[1:])
             else:
-                yield line.code + "  " * bool(line.comments and line.code.strip()) + "".join(line.comments)
+                gap = "  " if line.comments and line.code.strip() else ""
+                yield line.code + gap + "".join(line.comments)

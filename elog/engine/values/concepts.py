@@ -16,7 +16,7 @@ from elog.engine.values.urls import resolve_url
 
 
 class Mention(NamedTuple):
-    """Where a concept stands in a text, and where its parts do."""
+    """Where a concept occurs in a text, and where its parts do."""
 
     start: int
     end: int
@@ -100,7 +100,8 @@ def _find_dates(text: str, lang: str | None) -> Iterator[Mention]:
 
 
 def _is_date(text: str, lang: str | None) -> bool:
-    if len(text := text.strip()) > 100:
+    text = text.strip()
+    if len(text) > 100:
         return False
     found = next(find_dates(text, lang), None)
     if found is None:

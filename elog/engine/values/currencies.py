@@ -128,7 +128,8 @@ def resolve_sign(sign: str, lang: str | None, stated: str | None) -> str | None:
     codes = _candidates(sign)
     if stated is not None and stated.upper() in codes:
         return stated.upper()
-    if len(codes) > 1 and (local := local_code(sign, lang)):
+    local = local_code(sign, lang) if len(codes) > 1 else None
+    if local:
         return local
     return None if not codes or codes[0] == "?" else codes[0]
 
@@ -167,7 +168,8 @@ def _candidates(sign: str) -> tuple[str, ...]:
     sign = "".join(sign.split()).removesuffix(".")
     if sign in _NOT_SIGNS:
         return ()
-    if codes := _CODES_BY_SIGN.get(sign) or _CODES_BY_SIGN.get(sign.lower()):
+    codes = _CODES_BY_SIGN.get(sign) or _CODES_BY_SIGN.get(sign.lower())
+    if codes:
         return codes
     code = sign.strip("$£¥€")
     if re.fullmatch("[A-Z]{3}", code) and (code in _COMMON_CODES or code in _codes_in_use()):

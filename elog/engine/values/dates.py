@@ -143,9 +143,8 @@ def month_number(word: str, lang: str | None) -> int | None:
     if key in _ENGLISH:
         return _ENGLISH[key]
     language = parse_tag(lang).language
-    if language not in ("", "en") and (number := _own_names(lang).get(key)):
-        return number
-    return _foreign_names().get(key)
+    own = None if language in ("", "en") else _own_names(lang).get(key)
+    return own or _foreign_names().get(key)
 
 
 def is_weekday(name: str, lang: str | None) -> bool:
@@ -172,7 +171,8 @@ def _name_key(name: str) -> str:
 @lru_cache(maxsize=32)
 def _own_names(lang: str | None) -> dict[str, int]:
     names = _spellings(parse_tag(lang).language)
-    if locale := find_locale(lang):
+    locale = find_locale(lang)
+    if locale:
         for context in ("format", "stand-alone"):
             for width in ("wide", "abbreviated"):
                 names |= {_name_key(name): number for number, name in locale.months[context][width].items()}
@@ -201,7 +201,7 @@ def _spellings(language: str) -> dict[str, int]:
     return {_name_key(name): number for number, month in enumerate(_ENGLISH_MONTHS, 1) for name in words.get(month, ())}
 
 
-# Dates in text. A date needs its day, month and year: nothing is taken from the day it is read on.
+# Dates.
 
 
 class FoundDate(NamedTuple):
@@ -279,7 +279,8 @@ def parse_datetime(text: str, lang: str | None = None, format: str | None = None
     """The first whole date with the time beside it, or midnight. It is naive unless the text gives a zone."""
     if format is not None:
         return _read_formatted(text, lang, format)
-    if moment := _read_iso(text):
+    moment = _read_iso(text)
+    if moment:
         return moment
     found = _next_date(text, 0, lang)
     if found is None or found.value is None:
@@ -318,9 +319,11 @@ def _read_formatted(text: str, lang: str | None, format: str) -> datetime | None
         return moment
     # strptime knows only the process's own month names, so each word that names a month is tried as a number.
     for word in re.finditer(_MONTH, text):
-        if number := month_number(word[0], lang):
+        number = month_number(word[0], lang)
+        if number:
             numbered = f"{text[: word.start()]}<{number}>{text[word.end() :]}"
-            if moment := _strptime(numbered, re.sub("%[bB]", "<%m>", format)):
+            moment = _strptime(numbered, re.sub("%[bB]", "<%m>", format))
+            if moment:
                 return moment
     return None
 
@@ -386,7 +389,8 @@ def _numeric_readings(match: re.Match[str], lang: str | None) -> list[date]:
     if day_first and (separator == "." or int(first) == int(second)):
         return day_first + year_first
     month_first = _valid(year, int(first), int(second), lang)
-    if day_first and month_first and (prefers_day := date_order(lang).day_first) is not None:
+    prefers_day = date_order(lang).day_first if day_first and month_first else None
+    if prefers_day is not None:
         return (day_first if prefers_day else month_first) + year_first
     return day_first + month_first + year_first
 

@@ -1,13 +1,15 @@
-"""JSON as pages embed it: wrapped, escaped, loosely written, or inside a script."""
+"""JSON as pages embed it: wrapped, escaped, loosely written, or inside a script.
+
+A JavaScript literal is read as data. Nothing is evaluated: any other expression is an error.
+"""
 
 import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
+from html import unescape
 from typing import Any
-
-# Reads a JavaScript literal as data. Nothing is evaluated: any other expression is an error.
-
+from urllib.parse import unquote
 
 MAX_DEPTH = 200
 TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} levels deep"
@@ -29,13 +31,29 @@ _CONSTANTS = {"true": True, "false": False, "!0": True, "!1": False} | dict.from
 )
 
 
-def read_literal(text: str, position: int) -> tuple[Any, int]:
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, strict=False)
+_CUT_OFF = "the JSON is cut off"
+# An escaped quote where a string would open, before any real one.
+_HTML_ESCAPED = re.compile(r"""[^"']*?[\[{]\s*+&(?:quot|#0{0,2}3[49]|#[xX]2[27]);""")
+_ENTITY = re.compile(r"&#?\w{1,32};")
+_TRIVIA = re.compile(TRIVIA)
+_STATEMENT_END = re.compile(rf"{TRIVIA}(?:;|,?{TRIVIA}\Z)")
+_NEXT_BRACKET = re.compile(rf"(?:[^][{{}}\"'`/]++|{STRING}|{COMMENT}|/)*+([][{{}}])")
+_SCRIPT_TOKEN = re.compile(
+    rf"{TRIVIA}(?:JSON\s*+\.\s*+parse\s*+\(\s*+(?P<decode>decodeURIComponent\s*+\(\s*+)?(?P<quoted>{STRING})\s*+\)"
+    rf"|(?P<token>{STRING}|[\w$]++|[=!]==?|=>|[\s\S]))"
+)
+_REGEX_LITERAL = re.compile(r"(?:[^\\/\[\n]|\\.|\[(?:[^\\\]\n]|\\.){0,60}+\]){1,200}+/")
+_BEFORE_REGEX = frozenset({"=", "(", ",", ":", "[", "!", "&", "|", "?", "return"})
+
+
+def _read_literal(text: str, position: int) -> tuple[Any, int]:
     """The value of the literal at the position, and its end."""
     reader = _Reader(text, position)
     return reader.value(reader.next_token(), 0), reader.position
 
 
-def read_string(literal: str) -> str:
+def _read_string(literal: str) -> str:
     """The value of a string literal, given with its quotes."""
     body = literal[1:-1]
     if literal[0] == "`" and "${" in body:
@@ -80,7 +98,7 @@ class _Reader:
     def value(self, token: tuple[str, str], depth: int) -> Any:
         kind, text = token
         if kind == "string":
-            return read_string(text)
+            return _read_string(text)
         if kind == "number":
             return _read_number(text)
         if kind in ("{", "["):
@@ -106,7 +124,7 @@ class _Reader:
             if kind not in ("string", "word", "number"):
                 raise self._unexpected(key, "a key")
             self._expect(":")
-            members[read_string(key) if kind == "string" else key] = self.value(self.next_token(), depth)
+            members[_read_string(key) if kind == "string" else key] = self.value(self.next_token(), depth)
             if self._expect(",", "}") == "}":
                 break
         return members
@@ -119,26 +137,6 @@ class _Reader:
 
     def _unexpected(self, found: str, expected: str) -> ValueError:
         return ValueError(f"JSON needs {expected}, but has {repr(found[:20]) if found else 'ended'}")
-
-
-# JSON as pages embed it: wrapped, escaped, loosely written, or inside a script.
-
-
-_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, strict=False)
-_CUT_OFF = "the JSON is cut off"
-
-# An escaped quote where a string would open, before any real one.
-_HTML_ESCAPED = re.compile(r"""[^"']*?[\[{]\s*+&(?:quot|#0{0,2}3[49]|#[xX]2[27]);""")
-_ENTITY = re.compile(r"&#?\w{1,32};")
-_TRIVIA = re.compile(TRIVIA)
-_STATEMENT_END = re.compile(rf"{TRIVIA}(?:;|,?{TRIVIA}\Z)")
-_NEXT_BRACKET = re.compile(rf"(?:[^][{{}}\"'`/]++|{STRING}|{COMMENT}|/)*+([][{{}}])")
-_SCRIPT_TOKEN = re.compile(
-    rf"{TRIVIA}(?:JSON\s*+\.\s*+parse\s*+\(\s*+(?P<decode>decodeURIComponent\s*+\(\s*+)?(?P<quoted>{STRING})\s*+\)"
-    rf"|(?P<token>{STRING}|[\w$]++|[=!]==?|=>|[\s\S]))"
-)
-_REGEX_LITERAL = re.compile(r"(?:[^\\/\[\n]|\\.|\[(?:[^\\\]\n]|\\.){0,60}+\]){1,200}+/")
-_BEFORE_REGEX = frozenset({"=", "(", ",", ":", "[", "!", "&", "|", "?", "return"})
 
 
 def parse_json(text: str) -> Any:
@@ -194,11 +192,11 @@ def _check_depth(value: Any) -> None:
 def _read_document(text: str) -> Any:
     """The value of the literal that makes up the text's first statement."""
     start = _skip_trivia(text, 0)
-    is_container = text.startswith(("{", "["), start)
-    end = _closing_end(text, start) if is_container else read_literal(text, start)[1]
-    if is_container:
+    if text.startswith(("{", "["), start):
+        end = _closing_end(text, start)
         is_whole = _STATEMENT_END.match(text, end) is not None
     else:
+        end = _read_literal(text, start)[1]
         # A script may open with a string, as with "use strict".
         end_of_statement = _skip_trivia(text, end)
         is_whole = _skip_trivia(text, end_of_statement + text.startswith(";", end_of_statement)) == len(text)
@@ -207,7 +205,7 @@ def _read_document(text: str) -> Any:
     try:
         return _read_strictly(text[start:end])
     except ValueError:
-        return read_literal(text, start)[0]
+        return _read_literal(text, start)[0]
 
 
 def _literals_in_script(script: str) -> Iterator[str]:
@@ -240,9 +238,7 @@ def _starts_value(previous: str, open_brackets: list[str]) -> bool:
 
 
 def _parse_argument(call: re.Match[str]) -> str:
-    from urllib.parse import unquote
-
-    argument = read_string(call["quoted"])
+    argument = _read_string(call["quoted"])
     return unquote(argument) if call["decode"] else argument
 
 
@@ -264,7 +260,5 @@ def _skip_trivia(text: str, position: int) -> int:
 
 
 def unescape_html(text: str) -> str:
-    from html import unescape
-
     # Only references with their semicolon, so that "&copy=1" in a URL stays.
     return _ENTITY.sub(lambda entity: unescape(entity[0]), text)

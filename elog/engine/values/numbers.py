@@ -1,4 +1,4 @@
-"""Numbers and truth values in text."""
+"""Numbers, their units of measure, and truth values in text."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ MAX_LENGTH = 400
 SPACES = " \u00a0\u2007\u2009\u202f"
 MINUS_SIGNS = "-−–‐‑‒－"
 
-# Spaces group digits only in threes, since they also part one number from the next.
+# Spaces group digits only in threes, since they also separate one number from the next.
 NUMERAL = (
     rf"(?:(?:(?!0)\d{{1,3}}(?:[{SPACES}]\d{{3}}(?!\d))++|\d++|(?<![\w.,])(?=\.\d))"
     r"(?:[.,'’٫٬．]\d++|，\d{3}(?!\d))*+)"
@@ -107,7 +107,7 @@ def shift(value: Decimal, power: int) -> Decimal:
     return Decimal(format(Decimal(f"{value:f}e{power}"), "f"))
 
 
-# Numbers and truth values in text.
+# Numbers in running text.
 
 
 # The commonest forms: a number alone, or before a word.
@@ -202,6 +202,8 @@ def _apply_scale(value: Decimal, text: str, position: int, lang: str | None) -> 
             return None, end  # metres or millions; flat 12B or twelve billion
     return shift(value, power), end
 
+
+# Truth values.
 
 _TRUTH = {
     **dict.fromkeys(("true", "yes", "y", "on", "1", "✓", "✔", "☑", "✅", "🗸", "√"), True),

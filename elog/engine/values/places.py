@@ -1,7 +1,7 @@
 """Countries, cities and capitals, from GeoNames and CLDR. Each index is built on first use."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -35,6 +35,8 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
 _WORD = rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])++"
 _NEXT_WORD = rf"(?:\s(?:[&-]\s)?|\.\s?|['’-])?(?:{_WORD})"
 _WORD_VARIANTS = {"st": "saint", "and": "", "the": ""}
+_compiled = cache(re.compile)
+"""On first use: classes as wide as these take milliseconds to compile, which an import should not pay."""
 
 
 class _Cities(NamedTuple):
@@ -59,7 +61,9 @@ def is_city(text: str, lang: str | None = None) -> bool:
 def capital_of(text: str, lang: str | None = None) -> tuple[str, ...]:
     """The English names of the countries whose capital the text is, in any language that GeoNames has."""
     key = _key(text)
-    return _capitals().get(key) or _cities().capitals.get(key, ()) if key else ()
+    if not key:
+        return ()
+    return _capitals().get(key) or _cities().capitals.get(key, ())
 
 
 def find_countries(text: str, lang: str | None = None) -> Iterator[tuple[int, int]]:
@@ -91,12 +95,6 @@ def _find_names(text: str, beginnings: frozenset[str], is_name: Callable[[str], 
             position = longest
 
 
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """Classes as wide as these take milliseconds to compile, which an import should not pay."""
-    return re.compile(pattern)
-
-
 def _key(name: str) -> str:
     """The name without case, accents, punctuation and the small words that come and go."""
     if len(name) > _MAX_NAME_LENGTH:
@@ -107,7 +105,7 @@ def _key(name: str) -> str:
     return " ".join(filter(None, (_WORD_VARIANTS.get(word, word) for word in _compiled(_WORD).findall(name))))
 
 
-def _beginnings(keys: Iterator[str]) -> frozenset[str]:
+def _beginnings(keys: Iterable[str]) -> frozenset[str]:
     """Each name cut after each of its words."""
     split = (key.split() for key in keys)
     return frozenset(" ".join(words[:count]) for words in split for count in range(1, len(words) + 1))
@@ -115,12 +113,12 @@ def _beginnings(keys: Iterator[str]) -> frozenset[str]:
 
 @lru_cache(maxsize=32)
 def _country_beginnings(language: str) -> frozenset[str]:
-    return _beginnings(iter(_countries(language)))
+    return _beginnings(_countries(language))
 
 
 @cache
 def _city_beginnings() -> frozenset[str]:
-    return _beginnings(iter(_cities().well_known))
+    return _beginnings(_cities().well_known)
 
 
 @cache
@@ -149,7 +147,8 @@ def _countries(language: str) -> dict[str, str]:
 def _capitals() -> dict[str, tuple[str, ...]]:
     capitals: dict[str, tuple[str, ...]] = {}
     for name, capital in _country_records().values():
-        if key := _key(capital):
+        key = _key(capital)
+        if key:
             capitals[key] = (*capitals.get(key, ()), name)
     return capitals
 

@@ -40,7 +40,7 @@ _NUMERAL = re.compile(NUMERAL)
 _GAP = re.compile(rf"{_BLANK}*+")
 _GAP_AFTER_SIGN = re.compile(rf"(?:(?<=[^\W\d])[.:]|(?<=/)\.|\.(?=\.))?{_BLANK}*+(?P<minus>[{MINUS_SIGNS}](?=\.?\d))?")
 _NO_CENTS = re.compile(rf"[.,:][{SPACES}]?[-–—=]{{1,2}}(?!\d)")
-_PARTED_CENTS = re.compile(rf"(?:[{SPACES}][.,][{SPACES}]?|[.,][{SPACES}.,])(\d\d)(?![\d%]|[.,:/]\d|, \d)")
+_SEPARATED_CENTS = re.compile(rf"(?:[{SPACES}][.,][{SPACES}]?|[.,][{SPACES}.,])(\d\d)(?![\d%]|[.,:/]\d|, \d)")
 _CENTS_AFTER_SIGN = re.compile(rf"(\d\d)(?![\d%]|[.,]\d)|[{SPACES}](\d\d)(?![.,]\d|\s?[\w%])")
 _REPEATED_MARK_CENTS = re.compile(r"(?!0)\d{1,3}([.,])(?:\d{3}\1)+\d\d")
 _TWO_DECIMALS = re.compile(r"[.,٫]\d\d\Z")
@@ -203,15 +203,16 @@ class _Scanner:
     def _take_cents(self, amount: Amount) -> None:
         if not _is_whole(amount.numeral):
             return
-        if dash := _NO_CENTS.match(self._text, amount.end):
+        dash = _NO_CENTS.match(self._text, amount.end)
+        if dash:
             amount.cents = ""
             amount.end = amount.digits_end = dash.end()
-        elif parted := _PARTED_CENTS.match(self._text, amount.end):
+        elif separated := _SEPARATED_CENTS.match(self._text, amount.end):
             # "$5, 10 left" is a price and a count.
-            is_count = parted[0][-3] in SPACES and _WORD.match(self._text, parted.end())
-            if not is_count or self._sign_after(parted.end()):
-                amount.cents = parted[1]
-                amount.end = amount.digits_end = parted.end()
+            is_count = separated[0][-3] in SPACES and _WORD.match(self._text, separated.end())
+            if not is_count or self._sign_after(separated.end()):
+                amount.cents = separated[1]
+                amount.end = amount.digits_end = separated.end()
 
     def _take_scale(self, amount: Amount) -> None:
         scale = scale_at(self._text, amount.end, self._lang)
@@ -227,7 +228,8 @@ class _Scanner:
             end += 1
         amount.power = power
         amount.end = amount.digits_end = end
-        if rest := _NUMERAL.match(self._text, end):
+        rest = _NUMERAL.match(self._text, end)
+        if rest:
             # 1万2800円: the lower places follow the scale.
             lower = rest[0].replace(",", "")
             is_sum = amount.numeral.isdecimal() and lower.isdecimal() and len(lower) <= power
@@ -291,7 +293,7 @@ def _is_whole(numeral: str) -> bool:
     return value is not None and value.as_tuple().exponent == 0
 
 
-# The price that a text states.
+# Chooses the price among them.
 
 
 class Price(NamedTuple):
@@ -344,31 +346,35 @@ _QUALIFYING_WORDS = frozenset(_QUALIFIERS.split())
 
 
 def parse_price(text: str, lang: str | None = None, currency: str | None = None) -> Price | None:
-    """The price in a text. `currency` stands in for a missing sign, and settles one that could mean it."""
+    """The price in a text. `currency` replaces a missing sign, and settles one that could mean it."""
     plain = _PLAIN.fullmatch(text)
     if plain is None:
         grouped = _GROUPED_DOLLARS.fullmatch(text)
-        if grouped and (code := resolve_sign(grouped[1], lang, currency)) in ("USD", "GBP"):
+        code = grouped and resolve_sign(grouped[1], lang, currency)
+        if grouped and code in ("USD", "GBP"):
             return Price(Decimal(grouped[2].replace(",", "")), code)
         return _read_price(text, lang, currency)
     before, digits, comma_grouped, comma_decimal, after = plain.groups()
     if digits is None:
         digits = comma_grouped.replace(",", "") if comma_grouped else comma_decimal.replace(".", "").replace(",", ".")
-    if sign := before or after:
+    sign = before or after
+    if sign:
         return tuple.__new__(Price, (Decimal(digits), resolve_sign(sign, lang, currency)))  # Price() costs a call
     return Price(Decimal(digits), currency.upper() if currency else None)
 
 
 def parse_prices(texts: list[str], lang: str | None) -> tuple[list[Decimal], str | None] | None:
     """The amounts and their one currency, if all these lines are as plain as the first and differ only in digits."""
-    if (first := _PLAIN.fullmatch(texts[0])) is None or first[3]:
+    first = _PLAIN.fullmatch(texts[0])
+    if first is None or first[3]:
         return None
     start, end = first.span(2 if first[2] else 4)
     lines = _lines_like(texts[0][:start], bool(first[2]), texts[0][end:]).findall("\n".join(texts))
     if len(lines) < len(texts):
         return None
     amounts = map(Decimal, lines if first[2] else map(str.replace, lines, repeat(","), repeat(".")))
-    return list(amounts), resolve_sign(sign, lang, None) if (sign := first[1] or first[5]) else None
+    sign = first[1] or first[5]
+    return list(amounts), resolve_sign(sign, lang, None) if sign else None
 
 
 @cache
@@ -379,7 +385,8 @@ def _lines_like(before: str, has_dot: bool, after: str) -> re.Pattern[str]:
 
 def is_price(text: str, lang: str | None = None) -> bool:
     """Whether the text is a price, or two, and little else. A number with no sign must show its cents."""
-    if plain := _PLAIN.fullmatch(text):
+    plain = _PLAIN.fullmatch(text)
+    if plain:
         return bool(plain[1] or plain[5]) or text[-3:-2] in (".", ",")
     text = text.strip()
     if len(text) > 120:

@@ -111,13 +111,13 @@ CYCLE = '@model { s3*: text }  s0(X) :- root(S), subelem(S, "//p[1]", X).' + "".
 
 @pytest.mark.parametrize("max_keys", [200_000, 50], ids=["indexed", "too many keys"])
 def test_the_index_wakes_only_the_rules_that_can_fire(monkeypatch, max_keys):
-    steps, woken, woken_by = [n * n % 7 % 3 for n in range(600)], [], evaluation.Readers.woken_by
+    steps, woken, triggered_by = [n * n % 7 % 3 for n in range(600)], [], evaluation.RuleIndex.triggered_by
 
     def counting(self, facts):
-        woken.extend(found := list(woken_by(self, facts)))
+        woken.extend(found := list(triggered_by(self, facts)))
         return iter(found)
 
-    monkeypatch.setattr(evaluation.Readers, "woken_by", counting)
+    monkeypatch.setattr(evaluation.RuleIndex, "triggered_by", counting)
     monkeypatch.setattr(evaluation, "_MAX_KEYS", max_keys)
     found = data(CYCLE, "".join(f"<p class={step}>{n}</p>" for n, step in enumerate(steps)))
     assert found == {"s3": [str(n) for n in range(600) if sum(steps[: n + 1]) % 4 == 3]}
