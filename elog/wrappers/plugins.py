@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
@@ -20,6 +21,10 @@ def load_plugin(name: str, code: bytes | None = None) -> list[Registry]:
     if not registries:
         raise UsageError(f"the plugin {name} defines no `elog.Registry()`")
     return registries
+
+
+def load_plugins(names: Iterable[str]) -> list[Registry]:
+    return [registry for name in names for registry in load_plugin(name)]
 
 
 def _run_file(path: Path, code: bytes | None) -> ModuleType:

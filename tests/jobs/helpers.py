@@ -15,7 +15,7 @@ from webshop.routes import Reply
 
 from elog import jobs
 from elog.errors import UsageError
-from elog.frontends.cli.commands.job import command as job_commands
+from elog.frontends.cli.commands.job import job_command as job_commands
 from elog.io.database import reading
 from tests.support import COMMAND
 

@@ -11,8 +11,8 @@ from webshop import Shop
 
 import elog
 from elog import jobs
-from elog.frontends.cli.commands.companion import command as companion_command
-from elog.frontends.cli.commands.run import command as run_command
+from elog.frontends.cli.commands.repair import companion_command
+from elog.frontends.cli.commands.run import run_command
 from tests.jobs.helpers import Turnstile, exported, job_command, last_run, runner, sql, tuples, until, write_job
 from tests.support import REPO
 

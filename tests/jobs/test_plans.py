@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import elog
 from elog import jobs
-from elog.frontends.cli.commands.library import command as library_command
+from elog.frontends.cli.commands.library import library_command
 from elog.io.settings import SettingsTable
 from elog.jobs.bundles import Task, TupleOutcome
 from elog.jobs.dispatcher import MOST_IN_A_BATCH, Pace, Scaling

@@ -17,6 +17,15 @@ from elog.terminal import printable
 
 _YOUNG_OBJECTS = 50_000
 """Facts and nodes form no cycles, so looking for those after every 700 objects is mostly waste."""
+_SHARED_MODULES = {
+    **dict.fromkeys(["convert", "schema", "compile"], "conversion"),
+    **dict.fromkeys(["test", "compare"], "comparison"),
+    **dict.fromkeys(["match", "report", "warehouse"], "market"),
+    **dict.fromkeys(["serve", "lsp"], "servers"),
+    "companion": "repair",
+    "monitor": "library",
+}
+"""Every other command is in a module of its own name."""
 
 
 class _Elog(click.Group):
@@ -24,16 +33,18 @@ class _Elog(click.Group):
         return sorted(name for group in COMMANDS.values() for name in group)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        if cmd_name not in (names := self.list_commands(ctx)):
+        names = self.list_commands(ctx)
+        if cmd_name not in names:
             hint = "; ".join(filter(None, [f"there is no command `{cmd_name}`", did_you_mean(cmd_name, names)]))
             raise click.UsageError(hint, ctx)
         gc.disable()  # imports make many objects and no garbage, and looking for it takes a tenth of a small run
         try:
-            command: click.Command = importlib.import_module(f"elog.frontends.cli.commands.{cmd_name}").command
+            module = importlib.import_module(f"elog.frontends.cli.commands.{_SHARED_MODULES.get(cmd_name, cmd_name)}")
         finally:
             gc.freeze()
             gc.set_threshold(_YOUNG_OBJECTS)
             gc.enable()
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -43,16 +54,16 @@ class _Elog(click.Group):
                 formatter.write_dl([(name.ljust(width), summary) for name, summary in summaries.items()])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _ending_plainly():
+        with _handling_errors():
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _ending_plainly():
+        with _handling_errors():
             return super().invoke(ctx)
 
 
 @contextmanager
-def _ending_plainly() -> Iterator[None]:
+def _handling_errors() -> Iterator[None]:
     """The messages and exit statuses that all commands share."""
     try:
         yield
@@ -69,13 +80,13 @@ def _ending_plainly() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (ElogError, OSError) as error:
-        click.echo(complaint(error), err=True)
+        click.echo(error_message(error), err=True)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
 
 
-def complaint(error: ElogError | OSError) -> str:
+def error_message(error: ElogError | OSError) -> str:
     if isinstance(error, ProgramError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

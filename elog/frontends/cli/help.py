@@ -14,7 +14,7 @@ COMMANDS = {
     "Make a wrapper": {
         "suggest": "Get a whole wrapper for a page, without labels.",
         "learn": "Learn one from pages and their values.",
-        "serve": "Point at a page in the studio; also the console and dashboard.",
+        "serve": "Build one by clicking on a page; also the console and dashboard.",
         "repl": "Write rules against a page, and see what each one finds.",
         "find": "Get rules that extract a given text.",
         "record": "Write a flow from what you do in a browser.",

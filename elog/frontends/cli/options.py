@@ -1,13 +1,11 @@
-"""The flags that commands share."""
+"""The flags that commands share, and what they stand for: how to load a wrapper, and how to fetch a page."""
 
-import os
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,21 +13,26 @@ from elog.engine.dom.document import is_absolute
 from elog.engine.dom.parser import PARSERS, Parser
 from elog.engine.page import RawPage
 from elog.engine.values.urls import is_url, without_credentials
-from elog.errors import ExtractionError, InputError, UsageError
+from elog.errors import ExtractionError, InputError
 from elog.frontends.cli.help import Grouped
-from elog.io.inputs.files import read_one, replacing
+from elog.frontends.cli.output import fail
+from elog.io.http.loader import LazyClient
+from elog.io.http.settings import Web
+from elog.io.inputs.files import read_one
 from elog.io.inputs.saved import SavedPages
 from elog.io.web import LazyClient, Web
 from elog.limits import Limits
-from elog.terminal import printable
 from elog.wrappers.batch import BatchSetup
 from elog.wrappers.extraction import Options
 from elog.wrappers.loader import load
-from elog.wrappers.plugins import load_plugin
+from elog.wrappers.plugins import load_plugins
 
 if TYPE_CHECKING:
     from elog.io.http.gate import Gate
 
+Decorator = Callable[[Any], Any]
+PATH = click.Path(path_type=Path)
+_DEFAULT_WEB = Web()
 _LIMITS = {
     "max_bytes": "Size of a page, after decompression.",
     "max_depth": "Nesting of a page's elements.",
@@ -56,7 +59,7 @@ class Setup:
     web: Web
 
     def options(self) -> Options:
-        registries = [registry for name in self.plugins for registry in load_plugin(name)]
+        registries = load_plugins(self.plugins)
         return Options(
             params=self.params, relations=self.relations, registry=registries, parser=self.parser, limits=self.limits
         )
@@ -68,20 +71,28 @@ class Setup:
         return SavedPages(self.pages, self.limits, self.base_url) if self.pages else LazyClient(self.web, gate)
 
     def files(self, wrapper_path: Path) -> list[Path]:
-        """Those that the wrapper is made of, its relations included."""
+        """The files that a wrapper reads: itself, its imports and its relations."""
         from elog.frontends.watcher import wrapper_files
 
         return [*wrapper_files(wrapper_path), *map(Path, self.relations.values())]
 
-    def job(self, wrapper_path: Path, gate: "Gate | None" = None) -> BatchSetup:
+    def batch(self, wrapper_path: Path, gate: "Gate | None" = None) -> BatchSetup:
         wrapper = load(wrapper_path, **self.options())
         wrapper.bind_params()  # a missing parameter is a wrong call, not an error of each page
         return BatchSetup(wrapper, self.base_url, self.source(gate), not self.no_recover)
 
 
-def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    if wrong := [value for value in values if "=" not in value]:
-        raise click.BadParameter(f"write {option.metavar}, not `{wrong[0]}`")
+def decorated(command: Callable[..., Any], options: Sequence[Decorator]) -> Callable[..., Any]:
+    """Apply options as if they were written above the command, in this order."""
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def parse_pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    for value in values:
+        if "=" not in value:
+            raise click.BadParameter(f"write {option.metavar}, not `{value}`")
     return dict(value.split("=", 1) for value in values)
 
 
@@ -91,7 +102,7 @@ def _absolute(_: click.Context, __: click.Parameter, url: str | None) -> str | N
     return url
 
 
-def limit_option(name: str) -> Callable[[Any], Any]:
+def limit_option(name: str) -> Decorator:
     return click.option(
         f"--{name.replace('_', '-')}",
         cls=Grouped,
@@ -111,15 +122,15 @@ base_url_option = _option("--base-url", metavar="URL", callback=_absolute, help=
 parser_option = _option(
     "--parser", type=click.Choice(PARSERS), default=PARSERS[0], show_default=True, help="The HTML parser."
 )
-_SETUP = [
+_SETUP_OPTIONS = [
     base_url_option,
-    _option("--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a @param."),
+    _option("--param", "params", multiple=True, metavar="NAME=VALUE", callback=parse_pairs, help="Set a @param."),
     _option(
         "--relation",
         "relations",
         multiple=True,
         metavar="NAME=FILE",
-        callback=_pairs,
+        callback=parse_pairs,
         help="Fill a @relation from a CSV or XLSX file.",
     ),
     _option(
@@ -135,7 +146,7 @@ _SETUP = [
 
 
 def with_setup(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the shared flags, and hands them to the command as `setup`. It fetches only under `with_web`."""
+    """Add the wrapper's flags, and pass them to the command as `setup`. It fetches only under `with_web`."""
 
     @wraps(command)
     def gather(**flags: Any) -> None:
@@ -144,125 +155,41 @@ def with_setup(command: Callable[..., None]) -> Callable[..., None]:
         shared = {field.name: flags.pop(field.name) for field in fields(Setup) if field.name != "limits"}
         command(setup=Setup(limits=limits, **shared), **flags)
 
-    for option in reversed(_SETUP):
-        gather = option(gather)
-    return gather
+    return decorated(gather, _SETUP_OPTIONS)
 
 
-wrapper_argument = click.argument("wrapper", type=click.Path(path_type=Path))
-
-
-# `--output` and `--format`, which mean the same in every command.
-
-
-def writable(_: click.Context, __: click.Parameter, file: Path | None) -> Path | None:
-    """Refuses before the work what would fail after it."""
-    if file and file.is_dir():
-        raise UsageError(f"{file} is a folder, not a file")
-    if file and not file.parent.is_dir():
-        raise UsageError(f"cannot write {file}: there is no folder {file.parent}")
-    return file
-
-
-def written_option(*names: str, help: str, metavar: str = "FILE", required: bool = False) -> Callable[[Any], Any]:
-    kind = click.Path(readable=False, path_type=Path)
-    return click.option(*names, type=kind, callback=writable, metavar=metavar, help=help, required=required)
-
-
-output_option = click.option(
-    "-o",
-    "--output",
-    type=click.Path(readable=False, path_type=Path),
-    callback=lambda context, option, file: None if file == Path("-") else writable(context, option, file),
-    metavar="FILE",
-    help="Write to this file, and not to standard output.",
-)
-text_or_json_option = click.option(
-    "--format", "format_", type=click.Choice(["text", "json"]), default="text", show_default=True, help="The format."
-)
-
-
-def format_option(formats: Sequence[str], usual: str) -> Callable[[Any], Any]:
-    help = f"The format.  [default: by the name of --output, or {usual}]"
-    return click.option("--format", "format_", type=click.Choice(formats), help=help)
-
-
-def output_format(chosen: str | None, output: Path | None, formats: Sequence[str], usual: str) -> str:
-    if chosen == "xlsx" and output is None and sys.stdout.isatty():
-        raise UsageError("a workbook cannot be shown on a terminal; use -o FILE.xlsx")
-    suffix = output.suffix[1:].lower() if output else ""
-    suffix = {"htm": "html", "xsd": "xml"}.get(suffix, suffix)
-    return chosen or (suffix if suffix in formats else usual)
-
-
-def protect(inputs: Iterable[str | os.PathLike[str] | None], *outputs: Path | None) -> None:
-    """No output may replace an input, or another output. Without an output, `inputs` is not looked at."""
-    if not (files := [file for file in outputs if file and not _is_stream(file)]):
-        return
-    taken = {_identity(path) for path in inputs if path}
-    for file in files:
-        if _identity(file) in taken:
-            raise UsageError(f"the output would overwrite {file}, which this command also uses")
-        taken.add(_identity(file))
-
-
-def _identity(path: str | os.PathLike[str]) -> object:
-    """The same for all the names of one file."""
-    try:
-        found = os.stat(path)
-    except OSError:
-        return os.path.realpath(path)
-    return found.st_dev, found.st_ino
-
-
-def _is_stream(file: Path) -> bool:
-    """A device, a pipe or a descriptor, which is written to and never replaced."""
-    return (file.exists() and not file.is_file()) or os.path.abspath(file).startswith(("/dev/fd/", "/dev/stdout"))
-
-
-@contextmanager
-def opened(output: Path | None, *, whole: bool = True) -> Iterator[BinaryIO]:
-    """Standard output, or a file: written `whole` or not at all, or else as the content comes."""
-    if output is None:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-    else:
-        with replacing(output) if whole and not _is_stream(output) else output.open("wb") as stream:
-            yield stream
-
-
-def write(content: str | bytes, output: Path | None) -> None:
-    with opened(output) as stream:
-        stream.write(content if isinstance(content, bytes) else content.encode(errors="replace"))
+wrapper_argument = click.argument("wrapper", type=PATH)
 
 
 # The flags of commands that fetch: one for each setting of `Web`.
 
 
-_USUAL = Web()
 _fetching = partial(click.option, cls=Grouped, heading="Fetching")
 _browsing = partial(click.option, cls=Grouped, heading="Browser")
 
 
 def _split_at(separator: str) -> Callable[[click.Context, click.Parameter, tuple[str, ...]], dict[str, str]]:
+    """Like `parse_pairs`, but it strips spaces, and its error shows no value, which may be a secret."""
+
     def split(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
         if separator == "=":  # as a browser's tools copy them
             values = tuple(part for value in values for part in value.split(";") if part.strip())
         if any(separator not in value for value in values):
-            raise click.BadParameter(f"write {option.metavar}")  # without the value, which may be a secret
+            raise click.BadParameter(f"write {option.metavar}")
         return {name.strip(): text.strip() for name, _, text in (value.partition(separator) for value in values)}
 
     return split
 
 
-def _number(name: str, metavar: str, help: str) -> Callable[[Any], Any]:
-    default, kind = getattr(_USUAL, name), float if metavar == "SECONDS" else int
+def _number_option(name: str, metavar: str, help: str) -> Decorator:
+    default = getattr(_DEFAULT_WEB, name)
+    kind = float if metavar == "SECONDS" else int
     return _fetching(
         f"--{name.replace('_', '-')}", type=kind, default=default, show_default=True, metavar=metavar, help=help
     )
 
 
-_FLAGS = [
+_WEB_OPTIONS = [
     _fetching("--user-agent", metavar="TEXT", help="The User-Agent header.  [default: Elog/VERSION]"),
     _fetching(
         "--header", "headers", multiple=True, metavar="NAME:VALUE", callback=_split_at(":"), help="Send a header."
@@ -272,16 +199,16 @@ _FLAGS = [
     ),
     _fetching("--auth", envvar="ELOG_AUTH", show_envvar=True, metavar="USER:PASSWORD", help="Basic authentication."),
     _fetching("--proxy", metavar="URL", help="An HTTP proxy.  [default: by HTTP_PROXY and HTTPS_PROXY]"),
-    _number("timeout", "SECONDS", "Time for one request."),
-    _number("retries", "N", "Further attempts at a site that is down."),
-    _number("retry_delay", "SECONDS", "Wait before the first retry; it doubles."),
-    _number("max_redirects", "N", "Redirects for one page."),
+    _number_option("timeout", "SECONDS", "Time for one request."),
+    _number_option("retries", "N", "Further attempts at a site that is down."),
+    _number_option("retry_delay", "SECONDS", "Wait before the first retry; it doubles."),
+    _number_option("max_redirects", "N", "Redirects for one page."),
     _fetching("--no-robots", "robots", flag_value=False, default=True, help="Do not read robots.txt."),
-    _number("delay", "SECONDS", "Time between two requests to one host."),
-    _number("concurrency", "N", "Requests to one host at a time."),
-    _number("max_pages", "N", "Pages fetched for one input."),
-    _number("max_hops", "N", "Links followed in a row from one input."),
-    _number("max_download", "BYTES", "Bytes fetched for one input."),
+    _number_option("delay", "SECONDS", "Time between two requests to one host."),
+    _number_option("concurrency", "N", "Requests to one host at a time."),
+    _number_option("max_pages", "N", "Pages fetch_page for one input."),
+    _number_option("max_hops", "N", "Links followed in a row from one input."),
+    _number_option("max_download", "BYTES", "Bytes fetch_page for one input."),
     _fetching("--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Let links reach this private host."),
     _fetching("--allow-private", is_flag=True, help="Let links reach any private address."),
     _fetching("--cache", type=click.Path(dir_okay=False), metavar="FILE.warc", help="Record and replay pages."),
@@ -298,16 +225,14 @@ _FLAGS = [
 
 
 def with_web(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the flags, and hands them to the command as `web`. Above `with_setup`, they become `setup.web`."""
+    """Add the flags for fetching, and pass them to the command as `web`. Above `with_setup`, they become `setup.web`."""
 
     @wraps(command)
     def gather(**flags: Any) -> None:
         web = Web(**{field.name: flags.pop(field.name) for field in fields(Web)})
         command(web=web, **flags)
 
-    for option in reversed(_FLAGS):
-        gather = option(gather)
-    return gather
+    return decorated(gather, _WEB_OPTIONS)
 
 
 @contextmanager
@@ -315,13 +240,12 @@ def one_page(argument: str, web: Web, limits: Limits | None = None) -> Iterator[
     """For a command that takes one page, and follows no link. As in `elog run`, a bad page ends it with 1."""
     name = without_credentials(argument)
     try:
-        yield fetched(argument, web, limits) if is_url(argument) else read_one(argument, limits or Limits())
+        yield fetch_page(argument, web, limits) if is_url(argument) else read_one(argument, limits or Limits())
     except ExtractionError as error:
-        click.echo(printable(f"elog: {error}" if str(error).startswith(name) else f"elog: {name}: {error}"), err=True)
-        sys.exit(1)
+        fail(str(error) if str(error).startswith(name) else f"{name}: {error}")
 
 
-def fetched(url: str, web: Web, limits: Limits | None = None) -> RawPage:
+def fetch_page(url: str, web: Web, limits: Limits | None = None) -> RawPage:
     try:
         with web.open() as client:
             return client.get(url, limits)

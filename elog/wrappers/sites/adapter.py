@@ -17,7 +17,7 @@ from elog.limits import Limits
 from elog.wrappers.files import is_flow
 from elog.wrappers.loader import load
 from elog.wrappers.output.writer import Record
-from elog.wrappers.plugins import load_plugin
+from elog.wrappers.plugins import load_plugins
 from elog.wrappers.result import Result
 from elog.wrappers.sites.params import (
     DISTINCT,
@@ -179,7 +179,7 @@ def plugin_names(top: SettingsTable) -> list[str]:
 def load_registries(top: SettingsTable) -> list[Registry]:
     names = plugin_names(top)
     with top.blaming("plugins"):
-        return [registry for name in names for registry in load_plugin(name)]
+        return load_plugins(names)
 
 
 def load_adapter(source: SettingsTable, registries: Sequence[Registry], usual: Web) -> Adapter:

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 from collections import defaultdict
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -56,7 +57,10 @@ def elog(line, **settings):
 
 
 def test_the_overview_has_every_command_and_imports_none():
-    assert main.list_commands(CONTEXT) == sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+    modules = [import_module(f"{commands.__name__}.{found.name}") for found in pkgutil.iter_modules(commands.__path__)]
+    defined = {value for module in modules for value in vars(module).values() if isinstance(value, click.Command)}
+    inner = {command for group in defined for command in getattr(group, "commands", {}).values()}
+    assert main.list_commands(CONTEXT) == sorted(command.name for command in defined - inner)
     script = "import sys; from elog.frontends.cli import main; main(['-h'], standalone_mode=False); print(*sys.modules)"
     shown = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "Make a wrapper:\n  suggest " in shown

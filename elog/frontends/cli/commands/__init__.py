@@ -1,1 +1,4 @@
-"""One module a subcommand. Each defines `command`, and is imported only when that is used."""
+"""`elog NAME` is the function `NAME_command`, and its module is imported only when it is used.
+
+Commands share a module only where they import much the same, since each import adds to start-up time.
+"""

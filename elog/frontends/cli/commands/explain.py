@@ -7,15 +7,23 @@ from pathlib import Path
 import click
 
 from elog.frontends.cli.help import GroupedCommand
-from elog.frontends.cli.options import Setup, text_or_json_option, with_setup, with_web, wrapper_argument
+from elog.frontends.cli.options import (
+    Setup,
+    with_setup,
+    with_web,
+    wrapper_argument,
+)
+from elog.frontends.cli.output import (
+    fail,
+    text_or_json_option,
+)
 from elog.io.inputs.arguments import iter_inputs
-from elog.terminal import printable
 from elog.wrappers import explain
 from elog.wrappers.extraction import Extraction
 from elog.wrappers.output.writers import to_json
 
 
-@click.command("explain", cls=GroupedCommand)
+@click.command(cls=GroupedCommand)
 @wrapper_argument
 @click.argument("page")
 @click.argument("target", required=False)
@@ -25,7 +33,7 @@ from elog.wrappers.output.writers import to_json
 @text_or_json_option
 @with_web
 @with_setup
-def command(
+def explain_command(
     wrapper: Path,
     page: str,
     target: str | None,
@@ -47,8 +55,10 @@ def command(
         answer = explain.plan(extraction, target)
     elif why_not or text is not None:
         answer = explain.why_not(extraction, target, text=text)
+    elif target is None:
+        answer = explain.overview(extraction)
     else:
-        answer = explain.overview(extraction) if target is None else explain.why(extraction, target)
+        answer = explain.why(extraction, target)
     if format_ == "json":
         click.echo(to_json(answer.to_dict(), indent=sys.stdout.isatty()))
     elif sys.stdout.isatty():
@@ -60,12 +70,12 @@ def command(
 
 
 def _traced(wrapper: Path, page: str, setup: Setup) -> Extraction:
-    job, inputs = setup.job(wrapper), list(islice(iter_inputs([page], setup.limits), 2))
+    extract = setup.batch(wrapper)
+    inputs = list(islice(iter_inputs([page], setup.limits), 2))
     if len(inputs) != 1:
         raise click.UsageError(f"name one page; {page} holds {'several' if inputs else 'none'}")
-    result = job(inputs[0])
+    result = extract(inputs[0])
     if result.replay is None:
         reason = str(result.problems[0]).removeprefix(f"{result.source}: ")
-        click.echo(printable(f"elog: {result.source}: {reason}"), err=True)
-        sys.exit(1)
+        fail(f"{result.source}: {reason}")
     return result.trace()

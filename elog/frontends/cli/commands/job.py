@@ -5,17 +5,30 @@ import json
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from elog.errors import UsageError
-from elog.frontends.cli.options import format_option, opened, output_format, output_option, protect, text_or_json_option
+from elog.frontends.cli.options import (
+    PATH,
+)
+from elog.frontends.cli.output import (
+    format_option,
+    note,
+    open_output,
+    output_format,
+    output_option,
+    protect,
+    say,
+    text_or_json_option,
+)
 from elog.terminal import printable
 from elog.text import counted
 from elog.wrappers.output.writers import FORMATS
@@ -23,63 +36,64 @@ from elog.wrappers.output.writers import FORMATS
 if TYPE_CHECKING:
     from elog.jobs import Ledger, Run
 
-_file = click.argument("file", metavar="JOB.toml", type=click.Path(path_type=Path))
+_file = click.argument("file", metavar="JOB.toml", type=PATH)
 _run = click.option("--run", "number", type=click.IntRange(1), metavar="N", help="This run, and not the last.")
 _source = click.option("--source", metavar="NAME", help="Only this source.")
 
 
-@click.group("job")
-def command() -> None:
+@click.group()
+def job_command() -> None:
     """Run wrappers over many inputs, with a ledger that survives crashes."""
 
 
-@command.command()
+@job_command.command()
 @_file
 def run(file: Path) -> None:
     """Run a job, or resume its unfinished run."""
-    from elog import jobs
+    from elog.jobs import run_job
 
-    _attend(file, lambda on_progress: jobs.run_job(file, on_progress=on_progress))
+    _run_in_foreground(file, partial(run_job, file))
 
 
-@command.command()
+@job_command.command()
 @_file
 @_run
 @_source
 @click.option("--only", type=click.Choice(["error", "failure"]), help="Only tuples with this status.")
 def retry(file: Path, number: int | None, source: str | None, only: str | None) -> None:
-    """Do again what a run got wrong or left undone."""
-    from elog import jobs
+    """Run again the tuples that failed or were left undone."""
+    from elog.jobs import retry_job
 
     statuses = [only] if only else ["error", "failure"]
-    _attend(file, lambda on_progress: jobs.retry_job(file, number, statuses, source=source, on_progress=on_progress))
+    _run_in_foreground(file, partial(retry_job, file, number, statuses, source=source))
 
 
-@command.command()
+@job_command.command()
 @_file
 def cancel(file: Path) -> None:
     """End the unfinished run. Its results stay."""
     from elog.jobs import cancel_job
 
     found = cancel_job(file)
-    _say([f"{found.job}, run {found.id}: asked its runner to stop" if found.state == "running" else found.summary()])
+    note(f"{found.job}, run {found.id}: asked its runner to stop" if found.state == "running" else found.summary())
 
 
-@command.command()
+@job_command.command()
 @_file
 def check(file: Path) -> None:
     """Check a job and all that it names, and run nothing."""
     from elog.jobs import check_job
 
     checked = check_job(file)
-    lines = [f"source {name}: {counted(count, 'tuple')}" for name, count in checked.tuples.items()]
-    lines += [f"inputs: {note}" for note in checked.notes]
+    for name, count in checked.tuples.items():
+        say(f"source {name}: {counted(count, 'tuple')}")
+    say(*(f"inputs: {remark}" for remark in checked.notes))
     for name, columns in checked.tables.items():
-        lines.append(f"table {name}: {', '.join(f'{column} {kind}' for column, kind in columns.items())}")
-    _say([*lines, *(f"then {stage}" for stage in checked.stages)], err=False)
+        say(f"table {name}: {', '.join(f'{column} {kind}' for column, kind in columns.items())}")
+    say(*(f"then {stage}" for stage in checked.stages))
 
 
-@command.command()
+@job_command.command()
 @_file
 @_run
 @click.option("--watch", is_flag=True, help="Follow the run until it stops.")
@@ -90,7 +104,7 @@ def check(file: Path) -> None:
 def status(
     file: Path, number: int | None, watch: bool, history: bool, tuple_: int | None, page: int | None, format_: str
 ) -> None:
-    """Show a run's progress, workers and troubles."""
+    """Show a run's progress, workers and problems."""
     from elog.jobs import open_ledger, text_report
 
     with open_ledger(file) as ledger:
@@ -98,25 +112,33 @@ def status(
         if watch:
             found = _follow(ledger, found)
         if page:
-            if (stored := ledger.page(found.id, page)) is None:
+            stored = ledger.page(found.id, page)
+            if stored is None:
                 raise UsageError(f"run {found.id} holds no page for tuple {page}")
-            text = printable(stored.body.decode(errors="replace")) if sys.stdout.isatty() else stored.body
-            return click.echo(text, nl=False)
+            click.echo(
+                printable(stored.body.decode(errors="replace")) if sys.stdout.isatty() else stored.body, nl=False
+            )
+            return
         if tuple_:
-            items = [item for item in ledger.tuples(found.id, after=tuple_ - 1, limit=1) if item.number == tuple_]
-            if not items:
+            items = ledger.tuples(found.id, after=tuple_ - 1, limit=1)
+            if not items or items[0].number != tuple_:
                 raise UsageError(f"run {found.id} has no tuple {tuple_}")
-            data, lines = [asdict(items[0])], text_report.tuple_lines(items[0])
+            data = [asdict(items[0])]
+            lines = text_report.tuple_lines(items[0])
         elif history:
-            data, lines = list(map(asdict, runs := ledger.runs())), text_report.history_lines(runs)
+            runs = ledger.runs()
+            data = list(map(asdict, runs))
+            lines = text_report.history_lines(runs)
         else:
             data = [asdict(found) | {"workers": list(map(asdict, ledger.workers(found.id)))}]
             lines = text_report.status_lines(ledger, found)
-        as_json = format_ == "json"
-        return _say((json.dumps(item, default=datetime.isoformat) for item in data) if as_json else lines, err=False)
+        if format_ == "json":
+            say(*(json.dumps(item, default=datetime.isoformat) for item in data))
+        else:
+            say(*lines)
 
 
-@command.command("export")
+@job_command.command()
 @_file
 @_run
 @_source
@@ -130,50 +152,51 @@ def export_command(
     from elog.jobs import export, open_ledger, read_job
 
     protect([output] if output and read_job(file).owns(output) else [], output)
-    format_, indent = output_format(format_, output, FORMATS, "json"), output is None and sys.stdout.isatty()
-    with open_ledger(file) as ledger, opened(output) as stream:
+    format_ = output_format(format_, output, FORMATS, "json")
+    indent = output is None and sys.stdout.isatty()
+    with open_ledger(file) as ledger, open_output(output) as stream:
         found = ledger.run(number)
         export(ledger, found.id, stream, format_, source=source, with_inputs=with_inputs, indent=indent)
     if found.state != "finished":
-        _say([found.summary()])
+        note(found.summary())
 
 
-@command.command()
-@click.argument("files", metavar="JOB.toml...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@job_command.command()
+@click.argument("files", metavar="JOB.toml...", nargs=-1, required=True, type=PATH)
 @click.option("--next", "count", type=click.IntRange(1, 1000), metavar="N", help="Print the next N starts, and stop.")
 def schedule(files: tuple[Path, ...], count: int | None) -> None:
-    """Stay, and start each job by the cron line in its plan."""
+    """Keep running, and start each job by the cron line in its plan."""
     from elog.jobs import read_job, schedule_jobs
     from elog.jobs.scheduler import next_start
 
     if count is None:
         _stop_on_sigterm()
-        return schedule_jobs(files, on_event=lambda event: _say([f"{datetime.now():%Y-%m-%d %H:%M:%S} {event}"]))
+        schedule_jobs(files, on_event=lambda event: note(f"{datetime.now():%Y-%m-%d %H:%M:%S} {event}"))
+        return
     for job in map(read_job, files):
         moment = datetime.now(UTC)
         for _ in range(count):
-            click.echo(f"{job.name}: {(moment := next_start(job, moment)):%a %Y-%m-%d %H:%M:%S %Z}")
-    return None
+            moment = next_start(job, moment)
+            say(f"{job.name}: {moment:%a %Y-%m-%d %H:%M:%S %Z}")
 
 
-def _attend(file: Path, work: "Callable[[Callable[[Run], None]], Run]") -> None:
+def _run_in_foreground(file: Path, work: "Callable[..., Run]") -> None:
     _stop_on_sigterm()
     try:
         from elog.jobs import read_job
         from elog.jobs.cluster.forkserver import forked_workers
 
-        workers = forked_workers() if read_job(file).has_local_workers else nullcontext()
-        with workers, _progress() as show:
-            found = work(show)
+        with forked_workers(read_job(file)), _progress() as show:
+            found = work(on_progress=show)
     except KeyboardInterrupt:
-        _say([f"elog: stopped; `elog job run {file}` resumes the run"])
+        note(f"elog: stopped; `elog job run {file}` resumes the run")
         raise
     finally:
         gc.freeze()  # or Python searches all of Dask and SQLAlchemy for cycles as it exits
     from elog.jobs import open_ledger, text_report
 
     with open_ledger(file) as ledger:
-        _say([*text_report.trouble_lines(ledger, found), *text_report.stage_lines(found), found.summary()])
+        note(*text_report.trouble_lines(ledger, found), *text_report.stage_lines(found), found.summary())
     sys.exit(0 if found.succeeded else 1)
 
 
@@ -214,25 +237,19 @@ def _progress() -> "Iterator[Callable[[Run], None]]":
     def show(found: "Run") -> None:
         nonlocal next_line
         if next_line is None and found.count("done"):
-            _say([found.summary()])
+            note(found.summary())
         elif next_line and time.monotonic() > next_line and not sys.stderr.isatty():
-            _say([found.summary() + (f" ({found.note})" if found.note else "")])
+            note(found.summary() + (f" ({found.note})" if found.note else ""))
         if next_line is None or time.monotonic() > next_line:
             next_line = time.monotonic() + 60
         end = f", ends about {found.expected_end.astimezone():%H:%M:%S}" if found.expected_end else ""
         rows = [(t.source, t.done, t.total, f"{t.failure:,} failure, {t.error:,} error") for t in found.sources]
         overall = found.note or f"workers: {found.planned_workers or 'starting'}{end}"
-        for name, done, total, rest in [
-            *rows,
-            (f"(run {found.id})", found.count("done"), found.count("total"), overall),
-        ]:
-            task = tasks[name] = tasks[name] if name in tasks else bars.add_task(name, total=total, rest=rest)
-            bars.update(task, completed=done, total=total, rest=rest)
+        rows.append((f"(run {found.id})", found.count("done"), found.count("total"), overall))
+        for name, done, total, rest in rows:
+            if name not in tasks:
+                tasks[name] = bars.add_task(name, total=total, rest=rest)
+            bars.update(tasks[name], completed=done, total=total, rest=rest)
 
     with bars if sys.stderr.isatty() else nullcontext():
         yield show
-
-
-def _say(lines: Iterable[str], *, err: bool = True) -> None:
-    for line in lines:
-        print(printable(line), file=sys.stderr if err else sys.stdout, flush=True)

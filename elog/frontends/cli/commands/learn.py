@@ -7,24 +7,30 @@ import click
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import UsageError
 from elog.frontends.cli.help import GroupedCommand
-from elog.frontends.cli.options import base_url_option, fetched, with_web, written_option
+from elog.frontends.cli.options import (
+    base_url_option,
+    fetch_page,
+    with_web,
+)
+from elog.frontends.cli.output import (
+    note,
+    output_file_option,
+)
 from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of, told_apart
 from elog.io.inputs.arguments import page_files
-from elog.io.web import Web
-from elog.terminal import printable
 from elog.wrappers.files import is_learned
 from elog.wrappers.ocer.learned import VIEWS
 
 
-@click.command("learn", cls=GroupedCommand)
+@click.command(cls=GroupedCommand)
 @click.argument("pages", nargs=-1, required=True, metavar="PAGE...")
-@written_option("-o", "--output", required=True, metavar="W.ocer", help="Write the wrapper to this file.")
+@output_file_option("-o", "--output", required=True, metavar="W.ocer", help="Write the wrapper to this file.")
 @click.option("--partial", is_flag=True, help="Only some of each list's records are labelled.")
 @click.option("--views", default=",".join(VIEWS), show_default=True, metavar="LIST", help="The views to keep.")
 @click.option("--field", "fields", multiple=True, metavar="NAME=VALUE", help="A label, in place of page.json.")
 @base_url_option
 @with_web
-def command(
+def learn_command(
     pages: tuple[str, ...],
     output: Path,
     partial: bool,
@@ -46,8 +52,8 @@ def command(
     labels = labels_from_pairs(fields) if fields else None
     samples = told_apart([sample_of(path, labels, base_url, partial=partial, name=path.name) for path in paths], paths)
     for url in urls:
-        samples.append(sample_of(fetched(url, web), labels, None, partial=partial, name=without_credentials(url)))
+        samples.append(sample_of(fetch_page(url, web), labels, None, partial=partial, name=without_credentials(url)))
     wrapper, notes = learn_from(samples, views.split(","))
     verb = "replaced" if output.exists() else "wrote"
     wrapper.save(output)
-    click.echo(printable("\n".join([*notes, wrapper.summary(), f"{verb} {output}"])), err=True)
+    note(*notes, wrapper.summary(), f"{verb} {output}")

@@ -1,5 +1,6 @@
-"""`elog library`."""
+"""`elog library` and `elog monitor`."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -7,25 +8,31 @@ import click
 
 from elog.errors import ElogError
 from elog.frontends.cli.options import (
-    _pairs,
     base_url_option,
-    format_option,
-    output_format,
-    output_option,
+    parse_pairs,
     plugin_option,
     wrapper_argument,
+)
+from elog.frontends.cli.output import (
+    format_option,
+    note,
+    output_file_option,
+    output_format,
+    output_option,
+    say,
+    text_or_json_option,
     write,
 )
 from elog.maintenance.library.entries import LibraryEntry
 from elog.maintenance.library.folder import Library, Pulled, add
-from elog.maintenance.library.health import HealthHistory
+from elog.maintenance.library.health import AWAY, HealthHistory, as_record, details
 from elog.maintenance.library.pull import SIDES, Side, pull
 from elog.maintenance.library.reports import USUAL_DAYS, as_html, as_text, summarise
 from elog.maintenance.library.settings import ROLES, Role
-from elog.terminal import aligned, printable
-from elog.wrappers.plugins import load_plugin
+from elog.terminal import aligned
+from elog.wrappers.plugins import load_plugins
 
-library_option = click.option(
+_library_option = click.option(
     "-L",
     "--library",
     "folder",
@@ -35,30 +42,33 @@ library_option = click.option(
     metavar="FOLDER",
     help="The library.  [default: by ELOG_LIBRARY, or the working folder]",
 )
-names_argument = click.argument("names", nargs=-1, metavar="[NAME]...")
+_names_argument = click.argument("names", nargs=-1, metavar="[NAME]...")
 _REPORT_FORMATS = ("text", "html")
+_EXIT_SITES_UNAVAILABLE = 3
 
 
-@click.group("library")
-def command() -> None:
+@click.group()
+def library_command() -> None:
     """Keep wrappers with their test inputs, for `elog monitor`."""
 
 
-@command.command("init")
+@library_command.command()
 @click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--role", type=click.Choice(ROLES), default=ROLES[0], show_default=True, help="Only a client pulls.")
 def init(folder: Path, role: Role) -> None:
     """Make a folder a library."""
     Library.create(folder, role)
-    click.echo(printable(f"made a {role} library in {folder}"))
+    say(f"made a {role} library in {folder}")
 
 
-@command.command("add")
+@library_command.command("add")
 @wrapper_argument
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
-@library_option
+@_library_option
 @click.option("--name", metavar="NAME", help="Its name in the library.  [default: the file's]")
-@click.option("--param", "params", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Set a @param in tests.")
+@click.option(
+    "--param", "params", multiple=True, metavar="NAME=VALUE", callback=parse_pairs, help="Set a @param in tests."
+)
 @base_url_option
 @plugin_option
 def add_wrapper(
@@ -75,35 +85,40 @@ def add_wrapper(
     WRAPPER is a file, or the name of a wrapper in the library. An INPUT is a URL, a saved page, a folder or a glob.
     The page.json beside a page comes with it.
     """
-    registries = [registry for plugin in plugins for registry in load_plugin(plugin)]
+    registries = load_plugins(plugins)
     added = add(Library(folder), wrapper, inputs, name=name, params=params, base_url=base_url, registries=registries)
     entry = added.entry
-    lines = [f"{entry.name}: {'added as ' * added.is_new}version {entry.version()}; test inputs: {_count(entry)}"]
-    click.echo(printable("\n  ".join([*lines, *(f"what it replaced is kept in {kept}" for kept in added.kept)])))
+    version = f"added as version {entry.version()}" if added.is_new else f"version {entry.version()}"
+    say(f"{entry.name}: {version}; test inputs: {_count(entry)}")
+    say(*(f"  what it replaced is kept in {kept}" for kept in added.kept))
 
 
-@command.command("list")
-@names_argument
-@library_option
+@library_command.command("list")
+@_names_argument
+@_library_option
 def list_wrappers(names: tuple[str, ...], folder: Path) -> None:
     """List the wrappers, each with its last test."""
     library = Library(folder)
-    bases, rows = Pulled.read(library.folder).wrappers, [["wrapper", "version", "origin", "state", "tested", "inputs"]]
+    bases = Pulled.read(library.folder).wrappers
+    rows = [["wrapper", "version", "origin", "state", "tested", "inputs"]]
     for entry in library.entries(names):
         try:
             version, inputs = entry.version(), str(_count(entry))
         except (ElogError, OSError):
             version, inputs = "unreadable", "-"
-        base, last = bases.get(entry.name), library.history.latest(entry.name)
-        origin = "own" if not base else "pulled" if base.version == version else "pulled, changed"
-        rows.append([entry.name, version, origin, *((last.state, last.time[:10]) if last else "--"), inputs])
-    click.echo(printable(aligned(rows, left=5)))
+        origin = "own"
+        if entry.name in bases:
+            origin = "pulled" if bases[entry.name].version == version else "pulled, changed"
+        last = library.history.latest(entry.name)
+        state, day = (last.state, last.time[:10]) if last else ("-", "-")
+        rows.append([entry.name, version, origin, state, day, inputs])
+    say(aligned(rows, left=5))
     _warn_of_skipped_lines(library.history)
 
 
-@command.command("pull")
-@names_argument
-@library_option
+@library_command.command("pull")
+@_names_argument
+@_library_option
 @click.option(
     "--from", "source", metavar="SOURCE", help="The central library: a folder or a git URL. It is remembered."
 )
@@ -115,14 +130,14 @@ def pull_wrappers(names: tuple[str, ...], folder: Path, source: str | None, pref
     """
     failed = False
     for merge in pull(Library(folder), names, source=source, prefer=prefer):
-        click.echo(printable("\n  ".join([f"{merge.wrapper} {merge.outcome}", *merge.notes])))
+        say("\n  ".join([f"{merge.wrapper} {merge.outcome}", *merge.notes]))
         failed |= merge.failed
-    sys.exit(int(failed))
+    sys.exit(1 if failed else 0)
 
 
-@command.command("report")
-@names_argument
-@library_option
+@library_command.command()
+@_names_argument
+@_library_option
 @click.option(
     "--days",
     type=click.IntRange(1, 36_500),
@@ -147,11 +162,61 @@ def report(names: tuple[str, ...], folder: Path, days: int, format_: str | None,
 def _warn_of_skipped_lines(history: HealthHistory) -> None:
     warnings = sorted(history.newer)
     if history.damaged:
-        more = f", and {len(history.damaged) - 1} more" * (len(history.damaged) > 1)
+        more = f", and {len(history.damaged) - 1} more" if len(history.damaged) > 1 else ""
         warnings.append(f"skipped a damaged line at {min(history.damaged)}{more}")
     for warning in warnings:
-        click.echo(printable(f"elog: {warning}"), err=True)
+        note(f"elog: {warning}")
 
 
 def _count(entry: LibraryEntry) -> int:
     return len(entry.inputs.pages()) + len(entry.inputs.urls())
+
+
+@click.command()
+@_names_argument
+@_library_option
+@click.option("-v", "--verbose", is_flag=True, help="List every wrapper and every input.")
+@text_or_json_option
+@output_file_option("--html", help="Then write the report of the last days as a page.")
+@click.option("--accept", is_flag=True, help="Take today's numbers of records and values as the usual ones.")
+@click.option("--test-alerts", is_flag=True, help="Send a test alert by each channel, and test no wrapper.")
+@plugin_option
+def monitor_command(
+    names: tuple[str, ...],
+    folder: Path,
+    verbose: bool,
+    format_: str,
+    html: Path | None,
+    accept: bool,
+    test_alerts: bool,
+    plugins: tuple[str, ...],
+) -> None:
+    """Test a library's wrappers, record it, and alert on a change.
+
+    A NAME is a wrapper or a bundle; the default is all. The exit status is 1 if something needs attention, and 3 if
+    the only problem is sites that are down or blocking.
+    """
+    # It brings in repair and the learner, which `elog library` starts faster without.
+    from elog.maintenance.library.monitor import MonitorFinding, monitor, send_test_alert
+
+    def show(finding: MonitorFinding) -> None:
+        if format_ == "json":
+            click.echo(json.dumps(as_record(finding.health)))
+        elif verbose or finding.is_news or finding.health.status != "success":
+            say("\n  ".join([finding.headline, *details(finding.health, every_input=verbose)]))
+
+    if test_alerts:
+        complaints = send_test_alert(folder)
+        note("\n".join(f"elog: {text}" for text in complaints) or "sent a test alert")
+        sys.exit(1 if complaints else 0)
+    registries = load_plugins(plugins)
+    outcome = monitor(folder, names, registries=registries, accept=accept, html=html, on_finding=show)
+    for complaint in outcome.complaints:
+        note(f"elog: {complaint}")
+    # Cron mails whatever is printed, so the summary is only for a terminal.
+    if verbose or sys.stderr.isatty():
+        note(outcome.summary())
+    states = {finding.health.state for finding in outcome.findings if finding.health.status != "success"}
+    if outcome.complaints or states.difference(AWAY):
+        sys.exit(1)
+    sys.exit(_EXIT_SITES_UNAVAILABLE if states else 0)

@@ -1,4 +1,4 @@
-"""`elog repair`."""
+"""`elog repair` and `elog companion`."""
 
 import sys
 from pathlib import Path
@@ -7,35 +7,46 @@ import click
 
 from elog.errors import UsageError
 from elog.frontends.cli.help import GroupedCommand
-from elog.frontends.cli.options import Setup, with_setup, wrapper_argument
+from elog.frontends.cli.options import (
+    Setup,
+    with_setup,
+    wrapper_argument,
+)
+from elog.frontends.cli.output import (
+    note,
+    say,
+)
 from elog.io.inputs.arguments import page_files
+from elog.maintenance.repair.companions import save_companion
 from elog.maintenance.repair.outcome import MODES, Mode
 from elog.maintenance.repair.procedure import repair
 from elog.maintenance.repair.versions import rollback
-from elog.terminal import printable
+from elog.text import counted
+from elog.wrappers.ocer.learned import keyed
 
 _COLOURS = {"+": "green", "-": "red"}
 
 
-@click.command("repair", cls=GroupedCommand)
+@click.command(cls=GroupedCommand)
 @wrapper_argument
 @click.argument("inputs", nargs=-1, metavar="[PAGE]...")
 @click.option("--mode", type=click.Choice(MODES), help="Keep the old samples, or not.  [default: as recommended]")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @click.option("--rollback", "undo", is_flag=True, help="Undo the last repair.")
 @with_setup
-def command(wrapper: Path, inputs: tuple[str, ...], mode: Mode | None, dry_run: bool, undo: bool, setup: Setup) -> None:
+def repair_command(
+    wrapper: Path, inputs: tuple[str, ...], mode: Mode | None, dry_run: bool, undo: bool, setup: Setup
+) -> None:
     """Make a wrapper fit its changed site, and keep the old version.
 
     A PAGE is a file, a folder or a glob. Recovery labels it, unless there is a page.json beside it. The exit status
     is 1 if the repair is refused.
     """
-    if setup.no_recover or setup.pages:
-        raise click.UsageError("a repair recovers single pages, so it takes neither --no-recover nor --pages")
+    _require_recovery(setup, "repair")
     if undo:
         if inputs or mode or dry_run:
             raise click.UsageError("--rollback takes the wrapper alone")
-        click.echo(printable(f"rolled {wrapper} back; the version that it replaces is in {rollback(wrapper)}"))
+        say(f"rolled {wrapper} back; the version that it replaces is in {rollback(wrapper)}")
         return
     if not inputs:
         raise click.UsageError("name the pages that have changed, or pass --rollback")
@@ -50,6 +61,28 @@ def command(wrapper: Path, inputs: tuple[str, ...], mode: Mode | None, dry_run: 
         try:
             kept = proposal.apply()
         except UsageError as error:
-            click.echo(printable(f"refused: {error}"))
+            say(f"refused: {error}")
             sys.exit(1)
-        click.echo(printable(f"repaired {wrapper}; the old version is in {kept}"))
+        say(f"repaired {wrapper}; the old version is in {kept}")
+
+
+@click.command(cls=GroupedCommand)
+@wrapper_argument
+@click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
+@with_setup
+def companion_command(wrapper: Path, inputs: tuple[str, ...], setup: Setup) -> None:
+    """Let a written wrapper recover from changes to its site.
+
+    Learns a companion from the pages that the wrapper gets right, and saves it beside the wrapper. A PAGE is a file,
+    a folder or a glob.
+    """
+    _require_recovery(setup, "companion")
+    file, lesson = save_companion(wrapper, page_files(inputs), setup.base_url, setup.options())
+    names = ", ".join(key for key, field in keyed(lesson.learned.fields) if field.type)
+    learned = f"learned {names} from {counted(len(lesson.learned.samples), 'page')}"
+    note(*lesson.notes, learned, f"wrote {file}")
+
+
+def _require_recovery(setup: Setup, what: str) -> None:
+    if setup.no_recover or setup.pages:
+        raise click.UsageError(f"a {what} recovers single pages, so it takes neither --no-recover nor --pages")

@@ -8,7 +8,12 @@ import click
 
 from elog.engine.values.urls import is_url
 from elog.frontends.cli.help import GroupedCommand
-from elog.frontends.cli.options import Setup, with_setup, with_web
+from elog.frontends.cli.options import (
+    PATH,
+    Setup,
+    with_setup,
+    with_web,
+)
 from elog.frontends.repl.commands.page import open_page
 from elog.frontends.repl.commands.rules import load_wrapper
 from elog.frontends.repl.screen import Screen
@@ -17,14 +22,12 @@ from elog.frontends.repl.shell import Shell, run_lines
 from elog.wrappers.files import WRAPPER_SUFFIXES
 
 
-@click.command("repl", cls=GroupedCommand)
+@click.command(cls=GroupedCommand)
 @click.argument("files", nargs=-1, metavar="[PAGE] [WRAPPER]")
-@click.option(
-    "-w", "--wrapper", type=click.Path(path_type=Path), metavar="FILE", help="Load this wrapper, whatever its suffix."
-)
+@click.option("-w", "--wrapper", type=PATH, metavar="FILE", help="Load this wrapper, whatever its suffix.")
 @with_web
 @with_setup
-def command(files: tuple[str, ...], wrapper: Path | None, setup: Setup) -> None:
+def repl_command(files: tuple[str, ...], wrapper: Path | None, setup: Setup) -> None:
     """Write rules against a page, and see what each one finds.
 
     Type rules, queries (?- p(X).), paths and commands (:help). Piped lines run without prompts.
@@ -48,4 +51,4 @@ def command(files: tuple[str, ...], wrapper: Path | None, setup: Setup) -> None:
         interact(shell)
     else:
         lines = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8", errors="replace")
-        sys.exit(int(not run_lines(shell, lines)))
+        sys.exit(0 if run_lines(shell, lines) else 1)

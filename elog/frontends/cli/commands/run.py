@@ -13,31 +13,33 @@ import click
 
 from elog.engine.values.urls import is_url
 from elog.errors import ElogError
-from elog.frontends.cli import complaint
+from elog.frontends.cli import error_message
 from elog.frontends.cli.help import GroupedCommand
 from elog.frontends.cli.options import (
     Setup,
-    format_option,
-    opened,
-    output_format,
-    output_option,
-    protect,
     with_setup,
     with_web,
     wrapper_argument,
 )
+from elog.frontends.cli.output import (
+    format_option,
+    note,
+    open_output,
+    output_format,
+    output_option,
+    protect,
+)
 from elog.io.inputs.arguments import count_inputs, input_files, is_output, iter_inputs, without_own_files
-from elog.terminal import printable
 from elog.wrappers.batch import Record, run_all
 from elog.wrappers.files import companion_path, is_flow
 from elog.wrappers.loader import load
 from elog.wrappers.output.writers import FORMATS, open_writer
 
-_NAMED_INPUTS = 20
+_MAX_PROBLEMS_SHOWN = 20
 _INTERRUPTED = 130
 
 
-@click.command("run", cls=GroupedCommand)
+@click.command(cls=GroupedCommand)
 @wrapper_argument
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @format_option(FORMATS, "json")
@@ -48,7 +50,7 @@ _INTERRUPTED = 130
 @click.option("--break", "breaks", multiple=True, metavar="LINE", help="Stop a flow at this line or function.")
 @with_web
 @with_setup
-def command(
+def run_command(
     wrapper: Path,
     inputs: tuple[str, ...],
     format_: str | None,
@@ -78,14 +80,15 @@ def command(
     protect([wrapper, *inputs, *setup.plugins, setup.pages, setup.web.cache], output)
     if output and output.is_file() and output.stat().st_size and not is_output(str(output)):
         protect([*setup.files(wrapper), companion_path(wrapper), *input_files(inputs)], output)
-    run = partial(run_once, wrapper, inputs or ("-",), format_, output, jobs, setup, step, breaks)
+    run = partial(_run_once, wrapper, inputs or ("-",), format_, output, jobs, setup, step, breaks)
     sys.exit(_run_on_save(run, wrapper, inputs, output, setup) if watch else run())
 
 
 def _start_url(flow: Path, setup: Setup) -> str:
-    if url := load(flow, **setup.options()).start_url:
-        return url
-    raise click.UsageError("name the URL to start at, or set URL in the flow")
+    url = load(flow, **setup.options()).start_url
+    if not url:
+        raise click.UsageError("name the URL to start at, or set URL in the flow")
+    return url
 
 
 def _run_on_save(
@@ -102,57 +105,57 @@ def _run_on_save(
         except BrokenPipeError:
             raise
         except (ElogError, OSError) as error:
-            print(complaint(error), file=sys.stderr)
-        print("elog: watching for changes; Ctrl-C stops", file=sys.stderr)
+            print(error_message(error), file=sys.stderr)
+        note("elog: watching for changes; Ctrl-C stops")
         first, *more = watch.wait()
-        print(printable(f"\nelog: {first}{f' and {len(more)} more' if more else ''} changed"), file=sys.stderr)
+        note(f"\nelog: {first}{f' and {len(more)} more' if more else ''} changed")
 
 
-def run_once(
+def _run_once(
     wrapper: Path,
     inputs: tuple[str, ...],
     format_: str,
     output: Path | None,
     jobs: int,
     setup: Setup,
-    step: bool = False,
-    breaks: tuple[str, ...] = (),
+    step: bool,
+    breaks: tuple[str, ...],
 ) -> int:
-    job = setup.job(wrapper)
+    batch = setup.batch(wrapper)
     if step or breaks:
         from elog.flows.flow import stepped
 
-        job = replace(job, wrapper=stepped(job.wrapper, breaks, step=step))
+        batch = replace(batch, wrapper=stepped(batch.wrapper, breaks, step=step))
     pages = without_own_files(iter_inputs(inputs, setup.limits), inputs, lambda: [*setup.files(wrapper), output])
-    prepare, has_urls = partial(setup.job, wrapper), any(map(is_url, inputs)) and not (step or breaks)
-    records = run_all(job, pages, jobs, prepare, has_urls=has_urls)
-    on_terminal, statuses, has_data = output is None and sys.stdout.isatty(), Counter[str](), False
+    has_urls = any(map(is_url, inputs)) and not (step or breaks)
+    records = run_all(batch, pages, jobs, partial(setup.batch, wrapper), has_urls=has_urls)
+    on_terminal = output is None and sys.stdout.isatty()
+    statuses = Counter[str]()
+    has_data = False
     with (
-        opened(output, whole=False) as stream,
-        open_writer(format_, job.wrapper.model, stream, indent=on_terminal) as writer,
+        open_output(output, whole=False) as stream,
+        open_writer(format_, batch.wrapper.model, stream, indent=on_terminal) as writer,
         _progress(inputs, shown=sys.stderr.isatty() and not on_terminal) as advance,
     ):
         try:
             for record in records:
                 writer.write(record)
                 statuses[record["_status"]] += 1
-                if record["_status"] != "success" and statuses.total() - statuses["success"] <= _NAMED_INPUTS:
+                if record["_status"] != "success" and statuses.total() - statuses["success"] <= _MAX_PROBLEMS_SHOWN:
                     stream.flush()  # or on a shared pipe the line would land inside the record
-                    print(_first_problem(record), file=sys.stderr)
+                    note(_first_problem(record))
                 has_data = has_data or _holds_data(record)
                 advance()
         except KeyboardInterrupt:  # caught here, so that the writer still closes what it has
-            print(f"elog: stopped after {statuses.total()} inputs", file=sys.stderr)
+            note(f"elog: stopped after {statuses.total()} inputs")
             return _INTERRUPTED
-    if statuses.total() > 1 and (statuses.total() > statuses["success"] or sys.stderr.isatty()):
-        print(
-            f"{statuses.total()} inputs: " + ", ".join(f"{n} {status}" for status, n in statuses.items()),
-            file=sys.stderr,
-        )
+    has_failed = statuses.total() > statuses["success"]
+    if statuses.total() > 1 and (has_failed or sys.stderr.isatty()):
+        note(f"{statuses.total()} inputs: " + ", ".join(f"{n} {status}" for status, n in statuses.items()))
     if statuses.keys() == {"success"} and not has_data and sys.stderr.isatty() and not is_flow(wrapper):
-        scripts = "; if scripts build the page, add --browser" * (has_urls and not setup.web.browser)
-        print(f"elog: nothing was extracted; `elog explain {wrapper} PAGE` says why{scripts}", file=sys.stderr)
-    return int(statuses.total() > statuses["success"])
+        scripts = "; if scripts build the page, add --browser" if has_urls and not setup.web.browser else ""
+        note(f"elog: nothing was extracted; `elog explain {wrapper} PAGE` says why{scripts}")
+    return 1 if has_failed else 0
 
 
 def _holds_data(record: Record) -> bool:
@@ -164,7 +167,7 @@ def _first_problem(record: Record) -> str:
     message = first["message"].removeprefix(f"{record['_source']}: ")
     parts = [record["_source"], record["_status"], first["field"], message]
     line = ": ".join(filter(None, parts)) + (f" (and {len(others)} more)" if others else "")
-    return printable(line + (f"\n  why: {first['why']}" if first.get("why") else ""))
+    return line + (f"\n  why: {first['why']}" if first.get("why") else "")
 
 
 @contextmanager
@@ -187,12 +190,14 @@ def _progress(inputs: tuple[str, ...], *, shown: bool) -> Iterator[Callable[[], 
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
     )
     with bar:
-        task, drawn = bar.add_task("", total=total), 0.0
+        task = bar.add_task("", total=total)
+        drawn = 0.0
 
         def advance() -> None:
             nonlocal drawn
             is_due = monotonic() - drawn > 0.1
             bar.update(task, advance=1, refresh=is_due)
-            drawn = monotonic() if is_due else drawn
+            if is_due:
+                drawn = monotonic()
 
         yield advance

@@ -8,13 +8,23 @@ import click
 from elog.federation import SourceReport, read_federation, search
 from elog.federation.answers import plan_search
 from elog.federation.output import hit_table, operator_hint, plan_lines, write_hits
-from elog.frontends.cli.options import format_option, opened, output_format, output_option, protect
-from elog.terminal import printable
+from elog.frontends.cli.options import (
+    PATH,
+)
+from elog.frontends.cli.output import (
+    format_option,
+    note,
+    open_output,
+    output_format,
+    output_option,
+    protect,
+    say,
+)
 from elog.wrappers.output.writers import FORMATS, to_json
 
 
-@click.command("search")
-@click.argument("file", metavar="SOURCES.toml", type=click.Path(path_type=Path))
+@click.command()
+@click.argument("file", metavar="SOURCES.toml", type=PATH)
 @click.argument("words", metavar="QUERY...", nargs=-1, required=True)
 @click.option("--source", "sources", multiple=True, metavar="NAME", help="Ask only this source.")
 @click.option("--timeout", type=click.FloatRange(0, 86_400, min_open=True), metavar="SECONDS", help="Wait this long.")
@@ -24,7 +34,7 @@ from elog.wrappers.output.writers import FORMATS, to_json
 @output_option
 @click.option("--stream", is_flag=True, help="Print each source's records as they come, neither merged nor ranked.")
 @click.option("--plan", is_flag=True, help="Show what each source would be asked, and ask none.")
-def command(
+def search_command(
     file: Path,
     words: tuple[str, ...],
     sources: tuple[str, ...],
@@ -41,9 +51,11 @@ def command(
     A QUERY is like: lamp (brand:altura OR brand:cobalt) price:10..50 NOT refurbished
     """
     protect([file], output)
-    federation, query = read_federation(file), " ".join(words)
+    federation = read_federation(file)
+    query = " ".join(words)
     if plan:
-        return click.echo(printable("\n".join(plan_lines(federation, plan_search(federation, query, sources)[1]))))
+        say(*plan_lines(federation, plan_search(federation, query, sources)[1]))
+        return
     if stream and (sort or limit or output or format_):
         raise click.UsageError(
             "--stream prints JSON lines as they come, so it takes no --sort, --limit, --format or -o"
@@ -55,16 +67,17 @@ def command(
         for found in report.found if stream else ():
             click.echo(to_json({**found.row, "_sources": [found.source]}))
         if report.status != "success" or sys.stderr.isatty():
-            click.echo(printable(str(report)), err=True)
+            note(str(report))
 
     answer = search(federation, query, sources=sources, timeout=timeout, sort=sort, on_report=show)
-    if not answer.hits and (hint := operator_hint(query)):
-        click.echo(hint, err=True)
+    hint = operator_hint(query)
+    if hint and not answer.hits:
+        note(hint)
     if as_table and not stream:
         from rich.console import Console
 
         Console().print(hit_table(answer.hits[:limit]) if answer.hits else "nothing was found")
     elif not stream:
-        with opened(output) as target:
+        with open_output(output) as target:
             write_hits(answer.hits[:limit], format_, target)
-    sys.exit(any(report.status != "success" for report in answer.reports))
+    sys.exit(0 if all(report.status == "success" for report in answer.reports) else 1)

@@ -1,0 +1,93 @@
+"""`elog convert`, `elog schema` and `elog compile`, which each print a file in another form."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from elog.engine.builtins.registry import Catalog
+from elog.engine.compiler.linker import link
+from elog.engine.compiler.program import compile_program
+from elog.errors import UsageError
+from elog.frontends.cli.help import GroupedCommand
+from elog.frontends.cli.options import (
+    PATH,
+    limit_option,
+    one_page,
+    plugin_option,
+    with_web,
+    wrapper_argument,
+)
+from elog.frontends.cli.output import (
+    format_option,
+    output_format,
+    output_option,
+    protect,
+    write,
+)
+from elog.io.documents import markup_of
+from elog.io.http.settings import Web
+from elog.limits import Limits
+from elog.wrappers.files import import_file, is_flow, read_source
+from elog.wrappers.loader import load
+from elog.wrappers.output.schemas import json_schema, xml_schema
+from elog.wrappers.output.writers import to_json
+from elog.wrappers.plugins import load_plugins
+
+_SCHEMA_FORMATS = ("json", "xml")
+
+
+@click.command(cls=GroupedCommand)
+@click.argument("file", type=click.Path(allow_dash=True))
+@click.option("--type", "media_type", metavar="TYPE", help="Its media type, where neither its bytes nor its name tell.")
+@output_option
+@plugin_option
+@limit_option("max_bytes")
+@limit_option("max_pdf_pages")
+@limit_option("max_cells")
+@with_web
+def convert_command(
+    file: str, media_type: str | None, output: Path | None, plugins: tuple[str, ...], web: Web, **bounds: int
+) -> None:
+    """Print the HTML that rules see for a PDF, XLSX, DOCX or CSV file.
+
+    FILE may be gzipped, a URL, or - for standard input.
+    """
+    protect([file, *plugins, web.cache], output)
+    limits = Limits(**bounds)
+    converters = Catalog(*load_plugins(plugins)).converters
+    with one_page(file, web, limits) as page:
+        markup = markup_of(replace(page, content_type=media_type or page.content_type), limits, converters)
+    write(markup.removesuffix("\n") + "\n", output)
+
+
+@click.command()
+@wrapper_argument
+@format_option(_SCHEMA_FORMATS, "json")
+@output_option
+@plugin_option
+def schema_command(wrapper: Path, format_: str | None, output: Path | None, plugins: tuple[str, ...]) -> None:
+    """Print a wrapper's model as JSON Schema or XML Schema."""
+    protect([wrapper, *plugins], output)
+    format_ = output_format(format_, output, _SCHEMA_FORMATS, "json")
+    registries = load_plugins(plugins)
+    if is_flow(wrapper):
+        model = load(wrapper, registry=registries).model
+    else:
+        model = compile_program(link(read_source(wrapper), import_file), Catalog(*registries)).model
+    text = xml_schema(model) if format_ == "xml" else to_json(json_schema(model), indent=True)
+    write(text.rstrip("\n") + "\n", output)
+
+
+@click.command()
+@click.argument("wrapper", type=PATH, metavar="W.ocer")
+@output_option
+def compile_command(wrapper: Path, output: Path | None) -> None:
+    """Print a learned wrapper's basic scan as an Elog program."""
+    from elog.induction.learned_wrapper import LearnedWrapper
+
+    protect([wrapper], output)
+    loaded = load(wrapper)
+    if not isinstance(loaded, LearnedWrapper):
+        raise UsageError(f"{wrapper} is Elog already; this command takes an .ocer file")
+    write(loaded.to_elog(), output)

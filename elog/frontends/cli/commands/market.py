@@ -1,0 +1,326 @@
+"""`elog match`, `elog report` and `elog warehouse`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+import elog.market  # it imports the matcher (SciPy) and the warehouse (SQLAlchemy) on first use
+from elog.frontends.cli.options import (
+    PATH,
+    Decorator,
+    decorated,
+    parse_pairs,
+)
+from elog.frontends.cli.output import (
+    format_option,
+    note,
+    output_file_option,
+    output_format,
+    output_option,
+    protect,
+    say,
+    write,
+)
+from elog.market import Market, Pricing, Vocabulary, read_offers
+from elog.market.offers import read_loads
+from elog.market.pair_tables import pairs_table, prices_table, products_table, read_labels, review_table
+from elog.io.inputs.files import open_file
+from elog.market.reports.comparisons import USUAL_BAND
+from elog.market.reports.formats import FORMATS, all_tables, format_report
+from elog.market.reports.timeline import alerts_table
+from elog.market.sightings import Prices, PriceTable
+from elog.market.reports.tables import ReportTable, workbook
+
+_date_option = click.option(
+    "--date",
+    "day",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="The day of offers that have none.  [default: today]",
+)
+_CLEANSING = [
+    click.option("--currency", metavar="CODE", help="The currency to compare in, and of prices that name none."),
+    click.option(
+        "--rate",
+        "rates",
+        multiple=True,
+        metavar="CODE=RATE",
+        callback=parse_pairs,
+        help="What one unit is worth in --currency.",
+    ),
+    click.option("--vocabulary", type=PATH, metavar="FILE", help="A table of synonyms and of names for features."),
+    click.option("--lang", metavar="TAG", help="How to read 1.299 and 03/04/2025, where the table does not show it."),
+]
+_search = click.option("--search", default="", metavar="WORDS", help="Only products with these words in their names.")
+_category = click.option("--category", metavar="NAME", help="Only products of this category.")
+_week = click.option("--week", metavar="WEEK", help="Only this week: 2025-W14, 14, a day in it, or latest.")
+_band = click.option(
+    "--band",
+    type=click.FloatRange(0, 100),
+    default=USUAL_BAND,
+    show_default=True,
+    metavar="PERCENT",
+    help="How far outside the competitors' prices yours may be.",
+)
+
+
+def _with_cleansing(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the flags for cleansing, and pass them to the command as `pricing`, `vocabulary` and `lang`."""
+
+    @wraps(command)
+    def gather(currency: str | None, rates: dict[str, str], vocabulary: Path | None, **flags: Any) -> None:
+        pricing = Pricing(currency, rates, flags.pop("shipping", False))
+        command(pricing=pricing, vocabulary=Vocabulary.read(vocabulary) if vocabulary else None, **flags)
+
+    return decorated(gather, _CLEANSING)
+
+
+def _vocabulary_file() -> Path | None:
+    """The running command's `--vocabulary`, which no output may replace."""
+    return click.get_current_context().params.get("vocabulary")
+
+
+def _write_table(table: ReportTable, file: Path | None) -> None:
+    """As CSV, or as a workbook if the file's name says so."""
+    write(workbook([table]) if file and file.suffix.lower() == ".xlsx" else table.csv(), file)
+
+
+@click.command()
+@click.argument("tables", nargs=-1, required=True, metavar="TABLE...", type=PATH)
+@output_option
+@click.option(
+    "--labels", multiple=True, type=PATH, metavar="FILE", help="A table of pairs that are known to match, or not to."
+)
+@output_file_option("--memory", "memory_file", help="Keep decisions, synonyms and products here between runs.")
+@output_file_option("--review", help="Write the doubtful pairs here, to fill in and give to --labels.")
+@output_file_option("--products", help="Write the products here, with every value and its origin.")
+@output_file_option("--prices", help="Write the prices here, as `elog report` reads them.")
+@_date_option
+@click.option("--explain", nargs=2, metavar="OFFER OFFER", help="Say why two offers match or not. Each is [SOURCE:]ID.")
+@click.option("-v", "--verbose", is_flag=True, help="Say what each column was taken for, and what was found.")
+@_with_cleansing
+def match_command(
+    tables: tuple[Path, ...],
+    output: Path | None,
+    labels: tuple[Path, ...],
+    memory_file: Path | None,
+    review: Path | None,
+    products: Path | None,
+    prices: Path | None,
+    day: datetime | None,
+    explain: tuple[str, str] | None,
+    verbose: bool,
+    pricing: Pricing,
+    vocabulary: Vocabulary | None,
+    lang: str | None,
+) -> None:
+    """Find the rows of different tables that are the same product.
+
+    Each TABLE is a CSV or XLSX file with a column `id`. A single one needs a column `source` too.
+    """
+    protect([*tables, *labels, _vocabulary_file()], output, memory_file, review, products, prices)
+    offers = read_offers(*tables)
+    memory = elog.market.Memory.read(memory_file) if memory_file else elog.market.Memory()
+    for file in labels:
+        for label in read_labels(file, [offer.key for offer in offers]):
+            memory.decide(*label)
+    matching = elog.market.match(offers, memory, vocabulary=vocabulary, pricing=pricing)
+    if verbose:
+        for source, roles in matching.roles.items():
+            columns = ", ".join(f"{column} ({role})" for column, role in roles.items())
+            note(f"{source}: {columns}")
+        counts = len(matching.products), len(matching.pairs), len(matching.doubtful)
+        note("products: {:,}; matches: {:,}; doubtful pairs: {:,}".format(*counts))
+    if explain:
+        first, second = (_offer_key(name, side, list(matching.roles)) for side, name in enumerate(explain))
+        say(matching.explain(first, second))
+    if prices:
+        _write_table(prices_table(matching, offers, (day or datetime.now()).date(), lang), prices)
+    if products:
+        _write_table(products_table(matching), products)
+    if review:
+        _write_table(review_table(matching.doubtful), review)
+    if memory_file:
+        memory.save(memory_file)
+    if output or not explain:
+        _write_table(pairs_table(matching, with_sources=len(tables) != 2), output)
+
+
+def _offer_key(name: str, side: int, sources: list[str]) -> tuple[str, str]:
+    for source in sources:
+        if name.startswith(f"{source}:"):
+            return source, name.removeprefix(f"{source}:")
+    if len(sources) != 2:
+        raise click.BadParameter(f"write SOURCE:ID, not `{name}`; the sources are {', '.join(sources)}")
+    return sources[side], name
+
+
+@click.group()
+def report_command() -> None:
+    """Report on prices, from a table or a warehouse.
+
+    PRICES is a CSV or XLSX file with the columns product, source, price, currency and date, or a warehouse's database.
+    """
+
+
+@contextmanager
+def _open_prices(name: str, lang: str | None) -> Iterator[Prices]:
+    if "://" in name or _is_sqlite(Path(name)):
+        with elog.market.Warehouse(name, create=False) as warehouse:
+            yield warehouse
+    else:
+        yield PriceTable(name, lang)
+
+
+def _is_sqlite(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with open_file(path) as stream:
+        return stream.read(16) == b"SQLite format 3\0"
+
+
+def _report(name: str, *options: Decorator) -> Callable[[Callable[..., Sequence[ReportTable]]], click.Command]:
+    """Make a subcommand of a function that builds tables from a market and the values of `options`."""
+
+    def register(tables: Callable[..., Sequence[ReportTable]]) -> click.Command:
+        @wraps(tables)
+        def run(
+            prices: str,
+            own: str | None,
+            format_: str | None,
+            output: Path | None,
+            pricing: Pricing,
+            vocabulary: Vocabulary | None,
+            lang: str | None,
+            **choice: Any,
+        ) -> None:
+            format_ = output_format(format_, output, FORMATS, "text")
+            if choice.get("out_of_band") and not own:
+                raise click.UsageError("--out-of-band needs --own")
+            protect([prices, _vocabulary_file()], output)
+            with _open_prices(prices, lang) as opened:
+                market = Market(opened, own, pricing=pricing, vocabulary=vocabulary)
+                write(format_report(market, lambda: tables(market, **choice), format_, choice), output)
+
+        flags: list[Decorator] = [
+            click.argument("prices"),
+            click.option("--own", metavar="NAME", help="The source that is yours."),
+            format_option(FORMATS, "text"),
+            output_option,
+            *options,
+            click.option("--shipping", is_flag=True, help="Add the cost of shipping to each price."),
+            _with_cleansing,
+        ]
+        return report_command.command(name)(decorated(run, flags))
+
+    return register
+
+
+@_report(
+    "grid",
+    _search,
+    _category,
+    _week,
+    click.option("--out-of-band", is_flag=True, help="Only products that you sell at a much higher or lower price."),
+    _band,
+    click.option("--sort", default="product", metavar="COLUMN", help="Order by this column."),
+    click.option("--descending", is_flag=True, help="The highest first."),
+)
+def grid(market: Market, **choice: Any) -> list[ReportTable]:
+    """Your price of each product beside the competitors'."""
+    return [market.grid(**choice).table()]
+
+
+@_report("features", _search, _category, _week)
+def features(market: Market, **choice: Any) -> list[ReportTable]:
+    """Products' features side by side."""
+    return [market.features(**choice)]
+
+
+@_report("changes", _search, _category)
+def changes(market: Market, **choice: Any) -> list[ReportTable]:
+    """The number of price changes, by source and week."""
+    return [market.price_changes(**choice).table()]
+
+
+@_report("new", _search, _category)
+def new(market: Market, **choice: Any) -> list[ReportTable]:
+    """The number of new products, by source and week."""
+    return [market.new_products(**choice).table()]
+
+
+@_report("history", click.argument("product"))
+def history(market: Market, product: str) -> list[ReportTable]:
+    """One product's prices over time. PRODUCT is its name, or words of it."""
+    return [market.history(product).table()]
+
+
+@_report("alerts", _search, _category, _week)
+def alerts(market: Market, **choice: Any) -> list[ReportTable]:
+    """Undercuts, promotions, new lows, and new and vanished products."""
+    return [alerts_table(market.alerts(**choice))]
+
+
+@_report("all", _search, _category, _week, _band)
+def all_reports(market: Market, **choice: Any) -> list[ReportTable]:
+    """All the reports, for the latest week unless another is named."""
+    return all_tables(market, **choice)
+
+
+@click.group()
+def warehouse_command() -> None:
+    """Keep offers, matched products and their price history in a database.
+
+    DATABASE is a SQLite file or a URL, and may be a job's.
+    """
+
+
+@warehouse_command.command()
+@click.argument("database")
+@click.argument("tables", nargs=-1, required=True, metavar="TABLE...", type=PATH)
+@_date_option
+@click.option("--source", metavar="NAME", help="The source of all the tables.  [default: their column, or their name]")
+@click.option("--partial", is_flag=True, help="The tables do not list every offer, so a missing one has not ended.")
+@_with_cleansing
+def load(
+    database: str,
+    tables: tuple[Path, ...],
+    day: datetime | None,
+    source: str | None,
+    partial: bool,
+    pricing: Pricing,
+    vocabulary: Vocabulary | None,
+    lang: str | None,
+) -> None:
+    """Store offers, and match them with those that are there."""
+    offers = read_loads(tables, source)
+    incomplete = {offer.source for offer in offers} if partial else ()
+    with elog.market.Warehouse(database, vocabulary=vocabulary, pricing=pricing) as warehouse:
+        click.echo(warehouse.load(offers, day and day.date(), partial=incomplete, lang=lang))
+
+
+@warehouse_command.command()
+@click.argument("database")
+@output_option
+def review(database: str, output: Path | None) -> None:
+    """List the doubtful matches, with a column `match` to fill in."""
+    protect([database], output)
+    with elog.market.Warehouse(database, create=False) as warehouse:
+        _write_table(review_table(warehouse.doubtful()), output)
+
+
+@warehouse_command.command()
+@click.argument("database")
+@click.argument("labels", type=PATH)
+@_with_cleansing
+def decide(database: str, labels: Path, pricing: Pricing, vocabulary: Vocabulary | None, **_: object) -> None:
+    """Take the decisions in a table of pairs, and match again."""
+    with elog.market.Warehouse(database, create=False, vocabulary=vocabulary, pricing=pricing) as warehouse:
+        decisions = list(read_labels(labels, [offer.key for _, offer in warehouse.listings()]))
+        warehouse.decide(*decisions)
+        click.echo(f"decisions: {len(decisions):,}; doubtful pairs: {len(warehouse.doubtful()):,}")
