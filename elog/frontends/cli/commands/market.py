@@ -26,15 +26,15 @@ from elog.frontends.cli.output import (
     say,
     write,
 )
+from elog.io.inputs.files import open_file
 from elog.market import Market, Pricing, Vocabulary, read_offers
 from elog.market.offers import read_loads
 from elog.market.pair_tables import pairs_table, prices_table, products_table, read_labels, review_table
-from elog.io.inputs.files import open_file
 from elog.market.reports.comparisons import USUAL_BAND
 from elog.market.reports.formats import FORMATS, all_tables, format_report
+from elog.market.reports.tables import ReportTable, workbook
 from elog.market.reports.timeline import alerts_table
 from elog.market.sightings import Prices, PriceTable
-from elog.market.reports.tables import ReportTable, workbook
 
 _date_option = click.option(
     "--date",
