@@ -16,8 +16,6 @@ from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, InputError
 from elog.frontends.cli.help import Grouped
 from elog.frontends.cli.output import fail
-from elog.io.http.loader import LazyClient
-from elog.io.http.settings import Web
 from elog.io.inputs.files import read_one
 from elog.io.inputs.saved import SavedPages
 from elog.io.web import LazyClient, Web
@@ -225,7 +223,7 @@ _WEB_OPTIONS = [
 
 
 def with_web(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the flags for fetching, and pass them to the command as `web`. Above `with_setup`, they become `setup.web`."""
+    """Add the flags for fetching, and pass them on as `web`. Above `with_setup`, they become `setup.web`."""
 
     @wraps(command)
     def gather(**flags: Any) -> None:

@@ -26,7 +26,7 @@ from elog.frontends.cli.output import (
     write,
 )
 from elog.io.documents import markup_of
-from elog.io.http.settings import Web
+from elog.io.web import Web
 from elog.limits import Limits
 from elog.wrappers.files import import_file, is_flow, read_source
 from elog.wrappers.loader import load

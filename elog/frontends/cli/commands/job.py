@@ -186,7 +186,8 @@ def _run_in_foreground(file: Path, work: "Callable[..., Run]") -> None:
         from elog.jobs import read_job
         from elog.jobs.cluster.forkserver import forked_workers
 
-        with forked_workers(read_job(file)), _progress() as show:
+        workers = forked_workers() if read_job(file).has_local_workers else nullcontext()
+        with workers, _progress() as show:
             found = work(on_progress=show)
     except KeyboardInterrupt:
         note(f"elog: stopped; `elog job run {file}` resumes the run")

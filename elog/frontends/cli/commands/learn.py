@@ -18,6 +18,7 @@ from elog.frontends.cli.output import (
 )
 from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of, told_apart
 from elog.io.inputs.arguments import page_files
+from elog.io.web import Web
 from elog.wrappers.files import is_learned
 from elog.wrappers.ocer.learned import VIEWS
 

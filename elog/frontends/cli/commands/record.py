@@ -14,7 +14,7 @@ from elog.frontends.cli.output import (
     note,
     output_option,
 )
-from elog.io.http.settings import Web
+from elog.io.web import Web
 
 
 @click.command(cls=GroupedCommand)
