@@ -19,8 +19,8 @@ from contenders import Extract, tidy
 from speed import best_seconds
 
 import elog
-from elog.engine.dom import css
 from elog.engine.dom.parser import decode
+from elog.engine.dom.path_text import css_to_xpath
 from elog.engine.syntax.printer import quote
 from elog.wrappers.ocer.learned import LearnedField
 
@@ -31,7 +31,7 @@ OWN_ATTRIBUTE = re.compile(r'subatt\(S, "(\w+)", X\), X != ""')
 def xpath_of(field: LearnedField) -> str | None:
     body = field.rules[0].body if field.rules and field.link == "within" else ""
     if match := ONE_PATH.fullmatch(body):
-        path = css.to_xpath(match[2]) if match[1] else re.sub("^/", "./", match[2])
+        path = css_to_xpath(match[2]) if match[1] else re.sub("^/", "./", match[2])
         return f"{path}/@{match[3]}" if match[3] else path
     return f"@{match[1]}" if (match := OWN_ATTRIBUTE.fullmatch(body)) else None
 

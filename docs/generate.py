@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from elog.engine.builtins.operators import AGGREGATES
+from elog.engine.builtins.functions import AGGREGATES
 from elog.engine.builtins.registry import Catalog, Predicate
 from elog.frontends.cli import main
 from elog.frontends.cli.help import COMMANDS, Grouped

@@ -44,18 +44,19 @@ common = {
     "options": tuples(st.builds(ast.Option, names, constants | symbols)),
 }
 fields = st.recursive(
-    st.builds(ast.Field, names, type=symbols, **common) | st.builds(ast.Field, names, refers_to=symbols, **common),
-    lambda inner: st.builds(ast.Field, names, fields=tuples(inner), **common),
+    st.builds(ast.FieldDecl, names, type=symbols, **common)
+    | st.builds(ast.FieldDecl, names, refers_to=symbols, **common),
+    lambda inner: st.builds(ast.FieldDecl, names, fields=tuples(inner), **common),
     max_leaves=4,
 )
 ranges = st.builds(ast.Range, st.integers(-3, 3), st.integers(-3, 3))
 statements = st.one_of(
     st.builds(ast.Rule, st.builds(ast.Atom, names, tuples(terms)), tuples(literals_over(terms)), st.none() | ranges),
-    st.builds(ast.Model, tuples(fields)),
+    st.builds(ast.ModelDecl, tuples(fields)),
     st.builds(ast.Param, names, st.none() | symbols, st.none() | constants | symbols),
     st.builds(ast.Import, strings),
     st.builds(
-        ast.Relation, names, tuples(names | strings, 1), st.none() | st.builds(ast.Call, names, tuples(constants))
+        ast.RelationDecl, names, tuples(names | strings, 1), st.none() | st.builds(ast.Call, names, tuples(constants))
     ),
     st.builds(ast.Locale, strings),
     st.builds(ast.Error, names),

@@ -1,11 +1,17 @@
-"""The shape of a wrapper's output."""
+"""The shape of a wrapper's output, and data in that shape seen a field at a time."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import dataclasses
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
 
 Cardinality = Literal["", "?", "*", "+"]
+
+Keys = tuple[str, ...]
+"""A field's place in the model, from the top down."""
+Data = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +41,7 @@ class Field:
     refers_to: str | None = None
     """The pattern of the nearest enclosing record whose fields this one shares."""
     constraints: Constraints = Constraints()
-    options: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """How to read the value: `locale`, `currency`, `format`."""
 
     @property
@@ -50,7 +56,70 @@ class Field:
 @dataclass(frozen=True, slots=True, eq=False)
 class Model:
     fields: tuple[Field, ...]
-    custom_types: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    custom_types: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
     """The JSON Schema of each type that a user registered; empty where any value goes."""
     inferred: bool = False
     """The wrapper has no `@model`, so this one follows its rules and never makes a failure."""
+
+
+def fields_of(fields: Sequence[Field], above: Keys = ()) -> Iterator[tuple[Keys, Field]]:
+    """Parents before their children."""
+    for field in fields:
+        yield (*above, field.key), field
+        yield from fields_of(field.fields, (*above, field.key))
+
+
+def dotted(keys: Keys) -> str:
+    return ".".join(keys)
+
+
+def field_at(path: str | None, fields: Iterable[Keys]) -> Keys:
+    """The innermost of these fields that a path in the data, such as `book[2].price`, leads into; empty if none."""
+    plain = re.sub(r"\[\d+\]", "", path or "") + "."
+    return max((keys for keys in fields if plain.startswith(f"{dotted(keys)}.")), key=len, default=())
+
+
+def as_list(value: Any) -> list[Any]:
+    return [item for item in (value if isinstance(value, list) else [value]) if item is not None]
+
+
+def located(data: Data, keys: Keys) -> list[tuple[str, Any]]:
+    """A field's values, each with its path, as in `book[2].price`. Without keys, the data itself."""
+    found: list[tuple[str, Any]] = [("", data)]
+    for key in keys:
+        found = [pair for path, record in found for pair in located_in(record, key, path)]
+    return found
+
+
+def located_in(record: Any, key: str, above: str) -> list[tuple[str, Any]]:
+    value = record.get(key) if isinstance(record, Mapping) else None
+    path = f"{above}.{key}" if above else key
+    pairs = [(f"{path}[{n}]", item) for n, item in enumerate(value)] if isinstance(value, list) else [(path, value)]
+    return [pair for pair in pairs if pair[1] is not None]
+
+
+def column(data: Data, keys: Keys) -> list[Any]:
+    return [value for _, value in located(data, keys)]
+
+
+def has_any(data: Data, keys: Keys) -> bool:
+    """Stops at the first value, since every successful run asks."""
+    value = data.get(keys[0])
+    for item in value if isinstance(value, list) else (value,):
+        if item is not None and (len(keys) == 1 or (isinstance(item, dict) and has_any(item, keys[1:]))):
+            return True
+    return False
+
+
+def own_part(data: Data, keys: Keys, field: Field) -> list[tuple[str, Any]]:
+    """What one field decides: its values in their places, or for records the places alone. An empty text is none."""
+    return [(path, None if field.fields else value) for path, value in located(data, keys) if value != ""]
+
+
+def count_values(fields: Sequence[Field], data: Data) -> int:
+    return sum(len(column(data, keys)) for keys, field in fields_of(fields) if not field.fields)
+
+
+def is_surprising_gap(fill: float, parents: int, odds: float) -> bool:
+    """Whether it is rarer than `odds` that none of so many parents has a field of which `fill` usually do."""
+    return parents > 0 and (1 - fill) ** parents <= odds

@@ -15,8 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from elog.engine.builtins.registry import Catalog
-from elog.engine.compiler.directives import ModelChecker
-from elog.engine.compiler.linker import link
+from elog.engine.compiler.linker import ModelChecker, link
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span
 from elog.engine.model import Model
 from elog.engine.page import RawPage
@@ -209,7 +208,7 @@ def checked_model(script: FlowScript, text: object, wrappers: Mapping[str, Wrapp
     linked = link(Source(script.source.name, "\n" * (line - 1) + text), import_file)
     if linked.errors:
         raise ProgramError(linked.errors)
-    if len(models := linked.all(syntax.Model)) != 1 or len(linked.all(syntax.Node)) != 1:
+    if len(models := linked.all(syntax.ModelDecl)) != 1 or len(linked.all(syntax.Syntax)) != 1:
         raise script.fault("model", "MODEL holds one `@model` and nothing else", line, hint)
     errors: list[Diagnostic] = []
     linked.complete = False  # the flow fills the fields, not rules

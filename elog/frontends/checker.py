@@ -98,7 +98,7 @@ def all_diagnostics(files: Sequence[CheckedWrapper]) -> tuple[Diagnostic, ...]:
 def _csv_errors(linked: Linked) -> Iterator[Diagnostic]:
     """SQL is never run: checking a file must be safe, whoever wrote it. Other relations are filled when it runs."""
     main = next(iter(linked.modules))
-    relations = linked.all(ast.Relation)
+    relations = linked.all(ast.RelationDecl)
     overridden = {node.name for node in relations if node.span.source.name == main}
     for node in relations:
         match node.source:

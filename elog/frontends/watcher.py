@@ -75,7 +75,7 @@ def wrapper_files(wrapper: Path) -> list[Path]:
         return import_file(path, importer)
 
     with suppress(ElogError):
-        for relation in link(read_source(wrapper), note_import).all(ast.Relation):
+        for relation in link(read_source(wrapper), note_import).all(ast.RelationDecl):
             if relation.source and relation.source.args and isinstance(first := relation.source.args[0], ast.Constant):
                 files.append(Path(relation.span.source.name).parent / str(first.value).removeprefix("sqlite:///"))
     return files

@@ -12,9 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from elog.engine.builtins.types import as_inferred
-from elog.engine.columns import (
+from elog.engine.compiler.linker import Linked
+from elog.engine.compiler.program import Program
+from elog.engine.context import Context, entered
+from elog.engine.model import (
     Data,
+    Field,
     Keys,
+    Model,
     column,
     dotted,
     fields_of,
@@ -24,10 +29,6 @@ from elog.engine.columns import (
     located_in,
     own_part,
 )
-from elog.engine.compiler.linker import Linked
-from elog.engine.compiler.program import Program
-from elog.engine.context import Context, entered
-from elog.engine.model import Field, Model
 from elog.engine.runtime.records import MAX_PROBLEMS, Problem, violations
 from elog.engine.syntax import ast
 from elog.errors import ElogError, InputError
@@ -67,7 +68,7 @@ def outside_input(linked: Linked, pattern: str) -> str | None:
     names = grounds(linked, pattern)
     if "getDocument" in names or "elog.getDocument" in names:
         return OTHER_DOCUMENTS
-    if any(relation.name in names for relation in linked.all(ast.Relation)):
+    if any(relation.name in names for relation in linked.all(ast.RelationDecl)):
         return "a @relation"
     nodes = (node for name in names for rule in rules_of(linked, name) for node in ast.walk(rule))
     return "a @param" if any(isinstance(node, ast.Parameter) for node in nodes) else None

@@ -10,8 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
-from elog.engine.columns import Data, as_list, fields_of
-from elog.engine.model import Model
+from elog.engine.model import Data, Model, as_list, fields_of
 from elog.engine.values.currencies import currency_code
 from elog.engine.values.prices import is_price, parse_price
 from elog.errors import InputError, UsageError

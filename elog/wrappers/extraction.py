@@ -13,9 +13,8 @@ from elog.engine.dom.document import Document
 from elog.engine.dom.objects import text_of
 from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
 from elog.engine.page import RawPage, Tree
-from elog.engine.runtime.database import BaseFacts
 from elog.engine.runtime.documents import Documents, Loader
-from elog.engine.runtime.evaluation import Evaluation, take_shortcuts
+from elog.engine.runtime.evaluation import BaseFacts, Evaluation, take_shortcuts
 from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Records, Shaper
 from elog.errors import ExtractionError, UsageError
 from elog.io.documents import convert

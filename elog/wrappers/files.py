@@ -102,7 +102,7 @@ def read_relations(program: Program, given: Mapping[str, Any]) -> dict[str, list
     return rows
 
 
-def _declared_rows(node: ast.Relation) -> Iterable[Fact]:
+def _declared_rows(node: ast.RelationDecl) -> Iterable[Fact]:
     from elog.io.tables.reader import read_sql, read_table
 
     if node.source is None:
@@ -116,7 +116,7 @@ def _declared_rows(node: ast.Relation) -> Iterable[Fact]:
     return read_sql(args[0], args[1], folder, len(node.columns))
 
 
-def _given_rows(node: ast.Relation, given: Any) -> Iterable[Fact]:
+def _given_rows(node: ast.RelationDecl, given: Any) -> Iterable[Fact]:
     if isinstance(given, os.PathLike | str):
         from elog.io.tables.reader import read_table
 

@@ -8,7 +8,7 @@ import pytest
 
 import elog
 from docs.generate import PART, regenerate, walk
-from elog.engine.builtins.operators import AGGREGATES
+from elog.engine.builtins.functions import AGGREGATES
 from elog.engine.builtins.registry import Catalog
 from elog.frontends.cli import main
 from elog.wrappers.extraction import Options

@@ -1,21 +1,273 @@
-"""Values inside embedded JSON and JSON-LD."""
+"""JSON as pages embed it (wrapped, escaped, loosely written, or inside a script), and the paths to its values.
 
+A JavaScript literal is read as data. Nothing is evaluated: any other expression is an error.
+"""
+
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 from elog.engine.builtins.registry import predicate
 from elog.engine.context import remember
 from elog.engine.dom.objects import JsonValue, WebObject, raw_of
 from elog.engine.dom.paths import Path
+from elog.engine.dom.text import unescape_html
 from elog.engine.regexes import PathError
-from elog.engine.values.embedded_json import parse_json
+
+MAX_DEPTH = 200
+TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} levels deep"
+
+STRING = r""""(?:[^"\\]++|\\[\s\S])*+"|'(?:[^'\\]++|\\[\s\S])*+'|`(?:[^`\\]++|\\[\s\S])*+`"""
+# The wrappers come before line comments, since collapsed white space puts them on one line with the data.
+COMMENT = r"(?://\s*+)?(?:<!\[CDATA\[|<!--)|//[^\n\r]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/|\Z)"
+TRIVIA = rf"(?:[\s\ufeff]++|{COMMENT}|\]\]>|-->)*+"
+
+_TOKEN = re.compile(
+    rf"{TRIVIA}(?:(?P<mark>[][{{}}:,])|(?P<string>{STRING})"
+    r"|(?P<number>[-+]?(?:0[xX][0-9a-fA-F]{1,100}|(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)(?![\w$]))"
+    r"|(?P<word>![01]|void 0|[-+]?[\w$@]++)|(?P<other>[\s\S]|\Z))"
+)
+_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|[\s\S]))")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": "", "\r": "", "\r\n": ""}
+_CONSTANTS = {"true": True, "false": False, "!0": True, "!1": False} | dict.fromkeys(
+    ("null", "undefined", "void 0", "NaN", "Infinity", "-Infinity", "+Infinity")
+)
+
+
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, strict=False)
+_CUT_OFF = "the JSON is cut off"
+# An escaped quote where a string would open, before any real one.
+_HTML_ESCAPED = re.compile(r"""[^"']*?[\[{]\s*+&(?:quot|#0{0,2}3[49]|#[xX]2[27]);""")
+_TRIVIA = re.compile(TRIVIA)
+_STATEMENT_END = re.compile(rf"{TRIVIA}(?:;|,?{TRIVIA}\Z)")
+_NEXT_BRACKET = re.compile(rf"(?:[^][{{}}\"'`/]++|{STRING}|{COMMENT}|/)*+([][{{}}])")
+_SCRIPT_TOKEN = re.compile(
+    rf"{TRIVIA}(?:JSON\s*+\.\s*+parse\s*+\(\s*+(?P<decode>decodeURIComponent\s*+\(\s*+)?(?P<quoted>{STRING})\s*+\)"
+    rf"|(?P<token>{STRING}|[\w$]++|[=!]==?|=>|[\s\S]))"
+)
+_REGEX_LITERAL = re.compile(r"(?:[^\\/\[\n]|\\.|\[(?:[^\\\]\n]|\\.){0,60}+\]){1,200}+/")
+_BEFORE_REGEX = frozenset({"=", "(", ",", ":", "[", "!", "&", "|", "?", "return"})
 
 _STEP = re.compile(r"""(\.\.|\.)?(?:([^.\[\]\s]+)|\[\s*(?:(-?\d{1,9})|(\*)|"([^"]*)"|'([^']*)')\s*\])""")
 _JSON_LD = Path("descendant-or-self::script[contains(translate(@type, 'LDJSON', 'ldjson'), 'ld+json')]")
 Place = tuple[tuple[int, ...], Any]
+
+
+def _read_literal(text: str, position: int) -> tuple[Any, int]:
+    """The value of the literal at the position, and its end."""
+    reader = _Reader(text, position)
+    return reader.value(reader.next_token(), 0), reader.position
+
+
+def _read_string(literal: str) -> str:
+    """The value of a string literal, given with its quotes."""
+    body = literal[1:-1]
+    if literal[0] == "`" and "${" in body:
+        raise ValueError("a template string holds code")
+    if "\\" not in body:
+        return body
+    # The round trip joins the two halves of an escaped surrogate pair.
+    return _ESCAPE.sub(_unescape, body).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    if escape[4] is not None:
+        return _ESCAPED.get(escape[4], escape[4])
+    return chr(int(escape[1] or escape[2] or escape[3], 16))
+
+
+def _read_number(literal: str) -> int | Decimal:
+    if "x" in literal or "X" in literal:
+        return int(literal, 16)
+    # A longer integer stays a Decimal: int() takes quadratic time, and Python may refuse it.
+    if len(literal) <= 600 and literal.lstrip("+-").isdigit():
+        return int(literal)
+    try:
+        return Decimal(literal)
+    except InvalidOperation:
+        raise ValueError("a number is out of range") from None
+
+
+class _Reader:
+    def __init__(self, text: str, position: int) -> None:
+        self._text = text
+        self.position = position
+
+    def next_token(self) -> tuple[str, str]:
+        """The kind and text of the next token. A mark is its own kind."""
+        match = _TOKEN.match(self._text, self.position)
+        assert match is not None and match.lastgroup is not None
+        self.position = match.end()
+        text = match[match.lastgroup]
+        return text if match.lastgroup == "mark" else match.lastgroup, text
+
+    def value(self, token: tuple[str, str], depth: int) -> Any:
+        kind, text = token
+        if kind == "string":
+            return _read_string(text)
+        if kind == "number":
+            return _read_number(text)
+        if kind in ("{", "["):
+            if depth >= MAX_DEPTH:
+                raise ValueError(TOO_DEEP)
+            return self._object(depth + 1) if kind == "{" else self._array(depth + 1)
+        if text in _CONSTANTS:
+            return _CONSTANTS[text]
+        raise self._unexpected(text, "a value")
+
+    def _array(self, depth: int) -> list[Any]:
+        items = []
+        while (token := self.next_token())[0] != "]":
+            items.append(self.value(token, depth))
+            if self._expect(",", "]") == "]":
+                break
+        return items
+
+    def _object(self, depth: int) -> dict[str, Any]:
+        members = {}
+        while (token := self.next_token())[0] != "}":
+            kind, key = token
+            if kind not in ("string", "word", "number"):
+                raise self._unexpected(key, "a key")
+            self._expect(":")
+            members[_read_string(key) if kind == "string" else key] = self.value(self.next_token(), depth)
+            if self._expect(",", "}") == "}":
+                break
+        return members
+
+    def _expect(self, *marks: str) -> str:
+        kind, text = self.next_token()
+        if kind not in marks:
+            raise self._unexpected(text, " or ".join(map(repr, marks)))
+        return kind
+
+    def _unexpected(self, found: str, expected: str) -> ValueError:
+        return ValueError(f"JSON needs {expected}, but has {repr(found[:20]) if found else 'ended'}")
+
+
+def parse_json(text: str) -> Any:
+    """The JSON value in the text, with fractions as Decimal. Of several literals in a script, the longest.
+
+    Raises ValueError if there is none, or if it is cut off, holds code or is nested too deeply.
+    """
+    try:
+        return _read_strictly(text)
+    except ValueError:
+        pass
+    if _HTML_ESCAPED.match(text) or ("&quot;" in text and '"' not in text and "'" not in text):
+        text = unescape_html(text)
+    try:
+        return _read_document(text)
+    except ValueError:
+        # A document that starts as data is not searched further: what lies inside it is only a part.
+        if text.startswith(("{", "["), _skip_trivia(text, 0)):
+            raise
+    longest = max(_literals_in_script(text), key=len, default=None)
+    if longest is None:
+        raise ValueError("the text holds no JSON")
+    return _read_document(longest)
+
+
+def _read_strictly(text: str) -> Any:
+    try:
+        value = _DECODER.decode(text)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    except ArithmeticError:
+        raise ValueError("a number is out of range") from None
+    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH:
+        _check_depth(value)
+    return value
+
+
+def _check_depth(value: Any) -> None:
+    """The decoder's own limit varies with the Python version, and leaves no stack for whoever walks the value."""
+    level: list[Any] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, (dict, list))
+        ]
+        if not level:
+            return
+    raise ValueError(TOO_DEEP)
+
+
+def _read_document(text: str) -> Any:
+    """The value of the literal that makes up the text's first statement."""
+    start = _skip_trivia(text, 0)
+    if text.startswith(("{", "["), start):
+        end = _closing_end(text, start)
+        is_whole = _STATEMENT_END.match(text, end) is not None
+    else:
+        end = _read_literal(text, start)[1]
+        # A script may open with a string, as with "use strict".
+        end_of_statement = _skip_trivia(text, end)
+        is_whole = _skip_trivia(text, end_of_statement + text.startswith(";", end_of_statement)) == len(text)
+    if not is_whole:
+        raise ValueError("the JSON is followed by other text")
+    try:
+        return _read_strictly(text[start:end])
+    except ValueError:
+        return _read_literal(text, start)[0]
+
+
+def _literals_in_script(script: str) -> Iterator[str]:
+    """The source of each outermost object or array that a script assigns, passes or returns, or gives to JSON.parse."""
+    position, previous = 0, ""
+    open_brackets: list[str] = []
+    while match := _SCRIPT_TOKEN.match(script, position):
+        position, token = match.end(), match["token"]
+        if token is None:
+            yield _parse_argument(match)
+            token = ")"
+            open_brackets += "(" if match["decode"] else ""
+        elif token in ("{", "[") and _starts_value(previous, open_brackets):
+            position = _closing_end(script, match.start("token"))
+            yield script[match.start("token") : position]
+            token = "}"
+        elif token in ("(", "[", "{"):
+            open_brackets.append(token)
+        elif token in (")", "]", "}"):
+            del open_brackets[-1:]
+        elif token in ('"', "'", "`"):
+            raise ValueError(_CUT_OFF)
+        elif token == "/" and previous in _BEFORE_REGEX and (regex := _REGEX_LITERAL.match(script, position)):
+            position = regex.end()
+        previous = token
+
+
+def _starts_value(previous: str, open_brackets: list[str]) -> bool:
+    return previous in ("=", "(", "return", "default") or (previous == "," and open_brackets[-1:] == ["("])
+
+
+def _parse_argument(call: re.Match[str]) -> str:
+    argument = _read_string(call["quoted"])
+    return unquote(argument) if call["decode"] else argument
+
+
+def _closing_end(text: str, position: int) -> int:
+    """The end of the bracket that closes the one at the position."""
+    depth = 0
+    while match := _NEXT_BRACKET.match(text, position):
+        position = match.end()
+        depth += 1 if match[1] in "{[" else -1
+        if depth == 0:
+            return position
+    raise ValueError(_CUT_OFF)
+
+
+def _skip_trivia(text: str, position: int) -> int:
+    match = _TRIVIA.match(text, position)
+    assert match is not None
+    return match.end()
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from elog.engine.builtins.positions import TREE_SIGNATURE
 from elog.engine.builtins.registry import Catalog, Mode
-from elog.engine.builtins.tree import TREE_SIGNATURE
 from elog.engine.compiler.ir import (
     ROOT,
     Arg,
@@ -19,8 +19,8 @@ from elog.engine.compiler.ir import (
     Goal,
     Invoke,
     Lookup,
+    LoweredRule,
     Not,
-    Rule,
     Var,
     can_bind,
     variables,
@@ -57,7 +57,7 @@ def saturate(goals: Iterable[Goal], bound: set[Var]) -> list[Goal]:
     return waiting
 
 
-def choose_binders(rule: Rule) -> Rule:
+def choose_binders(rule: LoweredRule) -> LoweredRule:
     """Turns an `=` into an assignment, and lets a tree predicate range over all elements, where nothing else binds."""
     return replace(rule, goals=_choose(rule.goals, frozenset()))
 
@@ -109,7 +109,7 @@ def is_tree_signature(goal: Invoke) -> bool:
     return name in TREE_SIGNATURE and goal.predicate in _BUILT_IN[name].values()
 
 
-def check_safety(rule: Rule) -> list[Diagnostic]:
+def check_safety(rule: LoweredRule) -> list[Diagnostic]:
     errors = _unbound(rule.goals, set(), rule.head)
     return list({(error.message, error.span): error for error in errors}.values())
 
@@ -134,7 +134,7 @@ def _unbound(goals: tuple[Goal, ...], bound: set[Var], results: Iterable[Arg]) -
             errors.append(_explain(goal, var, bound))
     for var in (arg for arg in results if isinstance(arg, Var)):
         if var not in bound | pending | reported:
-            span = (var.node or ast.Node()).span
+            span = (var.node or ast.Syntax()).span
             hint = _similar(var, bound) or "every variable of a head must be bound by the body"
             errors.append(Diagnostic("unsafe", f"nothing in the body binds `{var.name}`", span, hint))
     return errors
@@ -166,7 +166,7 @@ def _similar(var: Var, bound: set[Var]) -> str | None:
     return did_you_mean(var.name, [other.name for other in bound if other.name not in ("", "_")])
 
 
-def object_columns(rules: Iterable[Rule], given: Iterable[Column] = ()) -> set[Column]:
+def object_columns(rules: Iterable[LoweredRule], given: Iterable[Column] = ()) -> set[Column]:
     """The columns that may hold a web object."""
     columns, pending = {(ROOT, 1), *given}, list(rules)
     while True:
@@ -208,7 +208,7 @@ def _gives_object(goal: Lookup | Invoke, position: int, columns: set[Column], ob
     return gives and (kind == "object" or (kind == "part" and goal.args[0] in objects))
 
 
-def join_by_text(rule: Rule, columns: set[Column]) -> Rule:
+def join_by_text(rule: LoweredRule, columns: set[Column]) -> LoweredRule:
     """Where one variable would be a web object in one place and a plain value in another, the two get an `=`."""
     goals = _separate(rule.goals, columns, object_variables(rule.goals, columns), frozenset())
     return choose_binders(replace(rule, goals=goals))  # again, since a plain relation no longer binds an element

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from elog.engine.builtins.arguments import converter
-from elog.engine.builtins.operators import AGGREGATES, COMPARISONS
+from elog.engine.builtins.functions import AGGREGATES, COMPARISONS, converter
 from elog.engine.builtins.registry import Catalog
 from elog.engine.builtins.selection import subelem
 from elog.engine.compiler.binder import Column, object_variables, saturate
@@ -22,8 +21,8 @@ from elog.engine.compiler.ir import (
     Goal,
     Invoke,
     Lookup,
+    LoweredRule,
     Not,
-    Rule,
     Var,
     can_bind,
     fetches,
@@ -291,7 +290,7 @@ class Variant:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class CompiledRule:
-    rule: Rule
+    rule: LoweredRule
     objects: set[Arg]
     steps: tuple[Step, ...]
     whole: Emitted
@@ -311,7 +310,7 @@ class CompiledRule:
         return first.relation if isinstance(first, Lookup) and first.args == self.rule.head else None
 
 
-def compile_rule(rule: Rule, recursive: frozenset[str], columns: set[Column], catalog: Catalog) -> CompiledRule:
+def compile_rule(rule: LoweredRule, recursive: frozenset[str], columns: set[Column], catalog: Catalog) -> CompiledRule:
     objects = object_variables(rule.goals, columns)
     where = str(rule.origin.span)
     place = _place_of(rule, objects)
@@ -344,7 +343,7 @@ def _triggers(
     return column, emit(steps, [goal.args[column]], objects, catalog, where=where) if is_one_pass else None
 
 
-def _place_of(rule: Rule, objects: set[Arg]) -> Var | None:
+def _place_of(rule: LoweredRule, objects: set[Arg]) -> Var | None:
     """The web object that a plain instance was computed from, or read from by a built-in."""
     if not rule.head or rule.head[-1] in objects:
         return None

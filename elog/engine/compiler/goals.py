@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from elog.engine.builtins.arguments import converter
-from elog.engine.builtins.functions import PATH_CONSTRUCTORS, css
-from elog.engine.builtins.operators import AGGREGATES, OPERATIONS
+from elog.engine.builtins.functions import AGGREGATES, OPERATIONS, PATH_CONSTRUCTORS, converter, css
 from elog.engine.builtins.registry import Catalog, Predicate
-from elog.engine.compiler.ir import Arg, Collect, Compare, Compute, Const, Goal, Invoke, Lookup, Not, Rule, Var
+from elog.engine.compiler.ir import Arg, Collect, Compare, Compute, Const, Goal, Invoke, Lookup, LoweredRule, Not, Var
 from elog.engine.compiler.linker import Linked
 from elog.engine.context import current_context
 from elog.engine.diagnostics import Diagnostic, Span, did_you_mean
@@ -58,7 +56,7 @@ class _Scope:
             return var
         return Var("_", node) if node.name == "_" else self.own.setdefault(node.name, Var(node.name, node))
 
-    def declare(self, nodes: Iterable[ast.Node]) -> None:
+    def declare(self, nodes: Iterable[ast.Syntax]) -> None:
         """Claims the variables outside aggregates before any goal is lowered, so that order does not matter."""
         nodes = list(nodes)
         found = [v for node in nodes for v in ast.walk(node, into_aggregates=False) if isinstance(v, ast.Variable)]
@@ -69,11 +67,11 @@ class _Scope:
                 self.find(variable)
 
 
-def _variable_names(node: ast.Node) -> set[str]:
+def _variable_names(node: ast.Syntax) -> set[str]:
     return {found.name for found in ast.walk(node) if isinstance(found, ast.Variable)}
 
 
-def lower(rule: ast.Rule, names: Names) -> Rule | None:
+def lower(rule: ast.Rule, names: Names) -> LoweredRule | None:
     """None where the rule has an error, which is added to `names.errors`."""
     lowering, scope = _Lowering(names), _Scope({})
     scope.declare([rule.head, *rule.body])
@@ -86,7 +84,7 @@ def lower(rule: ast.Rule, names: Names) -> Rule | None:
         lowering.fail("bad-range", "this range ends before it starts", rule.range)
     elif rule.range and not head:
         lowering.fail("bad-range", "a range needs a head with an argument", rule.range)
-    return None if lowering.failed else Rule(rule, rule.head.name, head, tuple(scope.goals))
+    return None if lowering.failed else LoweredRule(rule, rule.head.name, head, tuple(scope.goals))
 
 
 def _parameter(name: str) -> object:
@@ -98,7 +96,7 @@ class _Lowering:
         self.names, self.catalog = names, names.catalog
         self.failed = False
 
-    def fail(self, code: str, message: str, node: ast.Node, hint: str | None = None) -> Const:
+    def fail(self, code: str, message: str, node: ast.Syntax, hint: str | None = None) -> Const:
         self.names.errors.append(Diagnostic(code, message, node.span, hint))
         self.failed = True
         return _UNKNOWN
@@ -163,7 +161,7 @@ class _Lowering:
                 args.append(self.input(term, argument.kind, scope, node))
         scope.goals.append(Invoke(node, predicate, tuple(args)))
 
-    def matched(self, term: ast.Term, scope: _Scope, origin: ast.Node) -> Var:
+    def matched(self, term: ast.Term, scope: _Scope, origin: ast.Syntax) -> Var:
         """An argument that its goal binds. Anything but a variable becomes a test on what was bound."""
         if isinstance(term, ast.Variable):
             return scope.find(term)
@@ -174,7 +172,7 @@ class _Lowering:
             scope.goals.append(Compare(origin, "=", var, value))
         return var
 
-    def input(self, term: ast.Term, kind: str, scope: _Scope, origin: ast.Node) -> Arg:
+    def input(self, term: ast.Term, kind: str, scope: _Scope, origin: ast.Syntax) -> Arg:
         arg = self.term(term, scope, origin)
         if arg is _UNKNOWN:
             return arg
@@ -193,7 +191,7 @@ class _Lowering:
         except ExtractionError as error:
             return self.fail("argument", str(error), term)
 
-    def term(self, node: ast.Term, scope: _Scope, origin: ast.Node) -> Arg:
+    def term(self, node: ast.Term, scope: _Scope, origin: ast.Syntax) -> Arg:
         target = Var()
         match node:
             case ast.Variable():
@@ -214,7 +212,7 @@ class _Lowering:
                 return self.aggregate(node, scope, origin)
         return target
 
-    def call(self, node: ast.Call, scope: _Scope, origin: ast.Node) -> Arg:
+    def call(self, node: ast.Call, scope: _Scope, origin: ast.Syntax) -> Arg:
         name, count = node.name.removeprefix("elog."), len(node.args)
         known = (self.catalog.functions if name == node.name else _BUILT_IN.functions).get(name, {})
         function = known.get(count) or next((f for n, f in known.items() if f.variadic and count >= n), None)
@@ -235,7 +233,7 @@ class _Lowering:
         scope.goals.append(Compute(origin, target, function.run, args, kinds))
         return target
 
-    def aggregate(self, node: ast.Aggregate, scope: _Scope, origin: ast.Node) -> Arg:
+    def aggregate(self, node: ast.Aggregate, scope: _Scope, origin: ast.Syntax) -> Arg:
         if node.name not in AGGREGATES:
             hint = did_you_mean(node.name, AGGREGATES) or f"there are: {', '.join(AGGREGATES)}"
             self.fail("unknown-function", f"there is no aggregate `{node.name}`", name_of(node), hint)
@@ -261,9 +259,9 @@ def _is_regex(term: ast.Term) -> bool:
     return isinstance(term, ast.Call) and term.name.removeprefix("elog.") == "re"
 
 
-def name_of(node: ast.Atom | ast.Call | ast.Aggregate) -> ast.Node:
+def name_of(node: ast.Atom | ast.Call | ast.Aggregate) -> ast.Syntax:
     """The name alone, for a diagnostic to point at."""
-    return ast.Node(span=Span(node.span.source, node.span.start, node.span.start + len(node.name)))
+    return ast.Syntax(span=Span(node.span.source, node.span.start, node.span.start + len(node.name)))
 
 
 def _path_hint(term: ast.Term) -> str | None:

@@ -16,7 +16,7 @@ _serials = count()
 class Var:
     name: str = ""
     """As the user wrote it; empty for one that the compiler made."""
-    node: ast.Node | None = None
+    node: ast.Syntax | None = None
     serial: int = field(default_factory=_serials.__next__)
 
 
@@ -30,14 +30,14 @@ Arg = Var | Const
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    origin: ast.Node
+    origin: ast.Syntax
     relation: str
     args: tuple[Var, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Invoke:
-    origin: ast.Node
+    origin: ast.Syntax
     predicate: Predicate
     args: tuple[Arg, ...]
     must_take: frozenset[int] = frozenset()
@@ -52,7 +52,7 @@ class Invoke:
 class Compute:
     """Binds a new variable to a function's result. It fails where that is None."""
 
-    origin: ast.Node
+    origin: ast.Syntax
     target: Var
     function: Callable[..., Any]
     args: tuple[Arg, ...]
@@ -61,14 +61,14 @@ class Compute:
 
 @dataclass(frozen=True, eq=False)
 class Assign:
-    origin: ast.Node
+    origin: ast.Syntax
     target: Var
     source: Arg
 
 
 @dataclass(frozen=True, eq=False)
 class Compare:
-    origin: ast.Node
+    origin: ast.Syntax
     operator: str
     left: Arg
     right: Arg
@@ -76,7 +76,7 @@ class Compare:
 
 @dataclass(frozen=True, eq=False)
 class Not:
-    origin: ast.Node
+    origin: ast.Syntax
     goals: tuple["Goal", ...]
     outer: frozenset[Var]
     """The variables that it shares with the goals around it, which bind them."""
@@ -84,7 +84,7 @@ class Not:
 
 @dataclass(frozen=True, eq=False)
 class Collect:
-    origin: ast.Node
+    origin: ast.Syntax
     goals: tuple["Goal", ...]
     outer: frozenset[Var]
     target: Var
@@ -97,7 +97,7 @@ Goal = Lookup | Invoke | Compute | Assign | Compare | Not | Collect
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class LoweredRule:
     origin: ast.Rule
     relation: str
     head: tuple[Arg, ...]
@@ -143,9 +143,9 @@ def nested(goals: tuple[Goal, ...], inside: Not | Collect | None = None) -> Iter
             yield from nested(goal.goals, inside or goal)
 
 
-def fetches(rule: Rule) -> bool:
+def fetches(rule: LoweredRule) -> bool:
     return any(isinstance(goal, Invoke) and goal.fetches for goal, _ in nested(rule.goals))
 
 
-def reads(rule: Rule) -> set[str]:
+def reads(rule: LoweredRule) -> set[str]:
     return {goal.relation for goal, _ in nested(rule.goals) if isinstance(goal, Lookup)}

@@ -1,19 +1,33 @@
-"""Joins a file and its imports into one program."""
+"""Joins a file and its imports into one program, and checks what they declare: arities, directives and the model."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from decimal import Decimal, InvalidOperation
+from typing import Any, TypeVar, cast
 
+from elog.engine.builtins.functions import narrow_number
+from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.ir import ROOT
-from elog.engine.diagnostics import Diagnostic, Source
+from elog.engine.diagnostics import Diagnostic, Source, did_you_mean
+from elog.engine.dom.objects import text_of
+from elog.engine.model import Cardinality, Constraints, Field, Model
+from elog.engine.regexes import PathError, compile_regex
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse_leniently
-from elog.errors import InputError
+from elog.engine.values.numbers import parse_bool
+from elog.errors import InputError, UsageError
 from elog.text import counted
 
-S = TypeVar("S", bound=ast.Node)
+S = TypeVar("S", bound=ast.Syntax)
 Importer = Callable[[str, Source], Source]
 """Given an import's path and the importing file, gives the imported one; a file always under the same name."""
+
+_COUNTS = ("min_count", "max_count")
+_NUMERIC = ("int", "number", "price")
+_BOUNDED = (*_NUMERIC, "date", "datetime")
+_TEXTUAL = ("text", "url", "html", "date", "datetime")
+PARAM_TYPES = ("text", "int", "number", "bool")
 
 
 @dataclass
@@ -39,7 +53,7 @@ class Linked:
             files += self.imports[name] - set(files)
         statements = (node for name in files for node in self.modules[name].statements)
         heads = (node.head if isinstance(node, ast.Rule) else node for node in statements)
-        return {head.name for head in heads if isinstance(head, ast.Atom | ast.Relation)}
+        return {head.name for head in heads if isinstance(head, ast.Atom | ast.RelationDecl)}
 
     def single(self, nodes: list[S], what: str, errors: list[Diagnostic]) -> S | None:
         """The one declaration that counts: the main file's own wins over those that it imports."""
@@ -90,9 +104,9 @@ def _learned_clashes(linked: Linked) -> Iterator[Diagnostic]:
 
 def arities(linked: Linked, errors: list[Diagnostic]) -> dict[str, int]:
     """Each predicate of the program has one arity."""
-    found: dict[str, tuple[int, ast.Node]] = {}
+    found: dict[str, tuple[int, ast.Syntax]] = {}
     heads = [(rule.head.name, len(rule.head.args), rule.head) for rule in linked.all(ast.Rule)]
-    declared = [(node.name, len(node.columns), node) for node in linked.all(ast.Relation)]
+    declared = [(node.name, len(node.columns), node) for node in linked.all(ast.RelationDecl)]
     for name, arity, node in [*declared, *heads]:
         known, first = found.setdefault(name, (arity, node))
         if name.startswith("elog."):
@@ -103,3 +117,221 @@ def arities(linked: Linked, errors: list[Diagnostic]) -> dict[str, int]:
             message = f"`{name}` is defined with {counted(arity, 'argument')} here, and with {known} at {first.span}"
             errors.append(Diagnostic("arity", message, node.span, "a predicate has one arity"))
     return {name: arity for name, (arity, _) in found.items()} | {ROOT: 2}
+
+
+@dataclass
+class ModelChecker:
+    linked: Linked
+    catalog: Catalog
+    arities: Mapping[str, int]
+    errors: list[Diagnostic]
+
+    def model(self, node: ast.ModelDecl) -> Model:
+        return Model(self.fields(node, ()), self.catalog.custom_types)
+
+    def fail(self, message: str, node: ast.Syntax, hint: str | None = None, code: str = "model") -> None:
+        self.errors.append(Diagnostic(code, message, node.span, hint))
+
+    def fields(self, node: ast.ModelDecl | ast.FieldDecl, enclosing: tuple[ast.FieldDecl, ...]) -> tuple[Field, ...]:
+        if not node.fields:
+            self.fail("this has no fields", node)
+        found: dict[str, Field] = {}
+        for child in node.fields:
+            made = self.field(child, enclosing)
+            if made.key in found:
+                self.fail(f"the key `{made.key}` is used twice", child, "rename one with `as`", "duplicate")
+            found[made.key] = made
+        return tuple(found.values())
+
+    def field(self, node: ast.FieldDecl, enclosing: tuple[ast.FieldDecl, ...]) -> Field:
+        key = node.pattern if node.key is None else node.key
+        if not key or key.startswith("_"):
+            self.fail("a key cannot be empty or start with `_`", node, "those keys are reserved")
+        if node.pattern not in self.arities:
+            if not self.linked.may_define(node.pattern):
+                hint = did_you_mean(node.pattern, self.arities) or f"add a rule `{node.pattern}(S, X) :- …`"
+                self.fail(f"no rule fills the field `{node.pattern}`", node, hint, "unfilled-field")
+        elif self.arities[node.pattern] not in (1, 2):
+            self.fail(f"`{node.pattern}` is not a pattern: a field needs 1 or 2 arguments", node, code="arity")
+        made = Field(key, node.pattern, cast(Cardinality, node.cardinality))
+        if node.type:
+            if node.type.name not in self.catalog.types:
+                hint = self._type_hint(node.type.name, enclosing)
+                self.fail(f"there is no type `{node.type.name}`", node.type, hint, "unknown-type")
+                return made
+            made = replace(made, type=node.type.name)
+        elif node.refers_to:
+            names = [record.pattern for record in enclosing]
+            if node.refers_to.name not in names:
+                guess = did_you_mean(node.refers_to.name, names)
+                self.fail(f"`{node.refers_to.name}` is not a record around this field", node.refers_to, guess)
+            elif made.required and all(
+                r.cardinality in ("", "+") for r in enclosing[names.index(node.refers_to.name) + 1 :]
+            ):
+                self.fail("a record that requires itself never ends", node, "make the field `*` or `?`")
+            made = replace(made, refers_to=node.refers_to.name)
+        else:
+            made = replace(made, fields=self.fields(node, (*enclosing, node)))
+        return self.with_options(made, node)
+
+    def _type_hint(self, name: str, enclosing: tuple[ast.FieldDecl, ...]) -> str:
+        if any(record.pattern == name for record in enclosing):
+            return f"for the shape of the record around it, write `^{name}`"
+        spelled = {"str": "text", "string": "text", "float": "number", "decimal": "number"}.get(name)
+        guess = f"did you mean `{spelled}`?" if spelled else did_you_mean(name, self.catalog.types)
+        return guess or f"there are: {', '.join(self.catalog.types)}"
+
+    def with_options(self, made: Field, node: ast.FieldDecl) -> Field:
+        reading = self.catalog.types[made.type].options if made.type else ()
+        allowed = allowed_options(made.type, made.repeats, self.catalog)
+        values: dict[str, Any] = {}
+        for option in node.options:
+            if option.name not in allowed:
+                hint = did_you_mean(option.name, allowed) or f"it can have: {', '.join(allowed) or 'none'}"
+                self.fail(f"this field cannot have the option `{option.name}`", option, hint)
+            elif option.name in values:
+                self.fail(f"the option `{option.name}` is given twice", option, code="duplicate")
+            else:
+                try:
+                    values[option.name] = _option_value(option.name, option.value.value, made.type)
+                except (ValueError, PathError) as error:
+                    self.fail(str(error), option.value)
+        for low, high in (("min", "max"), _COUNTS):
+            if low in values and high in values and values[low] > values[high]:
+                self.fail(f"`{low}` is above `{high}`", node)
+        options = {name: values.pop(name) for name in reading if name in values}
+        return replace(made, options=options, constraints=Constraints(**values))
+
+
+def allowed_options(kind: str | None, repeats: bool, catalog: Catalog) -> list[str]:
+    allowed = list(catalog.types[kind].options) if kind in catalog.types else []
+    if repeats:
+        allowed += _COUNTS
+    if kind in _BOUNDED:
+        allowed += ["min", "max"]
+    if kind in _TEXTUAL:
+        allowed.append("pattern")
+    return allowed
+
+
+def _option_value(name: str, value: object, kind: str | None) -> object:
+    if name in _COUNTS:
+        if type(value) is not int or value < 0:
+            raise ValueError(f"`{name}` takes a whole number, from 0")
+        return value
+    if name in ("min", "max") and kind in _NUMERIC:
+        if isinstance(value, bool) or not isinstance(value, int | Decimal):
+            raise ValueError(f"`{name}` takes a number")
+        return Decimal(value)
+    if not isinstance(value, str):
+        raise ValueError(f"`{name}` takes a string")
+    if name in ("min", "max"):
+        try:
+            datetime.fromisoformat(value)
+        except ValueError:
+            raise ValueError(f'`{name}` takes an ISO 8601 date, such as "2025-01-31"') from None
+    elif name == "pattern":
+        compile_regex(value)
+    elif name == "locale":
+        _check_locale(value)
+    elif name == "currency" and not (len(value) == 3 and value.isalpha() and value.isupper()):
+        raise ValueError('`currency` takes an ISO 4217 code, such as "EUR"')
+    return value
+
+
+def _check_locale(tag: str) -> None:
+    from babel import localedata
+
+    language = tag.replace("_", "-").partition("-")[0].lower()
+    if not language.isalpha() or not localedata.exists(language):
+        raise ValueError(f'unknown locale `{tag}`; write a language tag such as "de" or "pt-BR"')
+
+
+@dataclass(frozen=True, slots=True)
+class Directives:
+    params: Mapping[str, ast.Param]
+    relations: Mapping[str, ast.RelationDecl]
+    locale: str | None
+    namespaces: tuple[tuple[str, str], ...]
+    errors: tuple[str, ...]
+
+    def bind_params(self, given: Mapping[str, object], *, complete: bool = True) -> dict[str, object]:
+        """Each parameter's value, in its type. Raises UsageError on an unknown, wrong or missing one."""
+        unknown = sorted(given.keys() - self.params.keys())
+        if unknown:
+            hint = did_you_mean(unknown[0], self.params) or f"it has: {', '.join(self.params) or 'none'}"
+            raise UsageError(f"the wrapper has no parameter `{unknown[0]}`; {hint}")
+        values = {name: node.default.value for name, node in self.params.items() if node.default} | dict(given)
+        missing = [name for name in self.params if name not in values]
+        if complete and missing:
+            name = missing[0]
+            raise UsageError(f"the parameter `{name}` has no default; give it a value, by --param {name}=… or `params`")
+        return {name: _typed(self.params[name], value) for name, value in values.items()}
+
+
+def _typed(param: ast.Param, value: object) -> object:
+    default = param.default.value if param.default else ""
+    kind = param.type.name if param.type else {str: "text", bool: "bool"}.get(type(default), "number")
+    text = text_of(value)
+    result: object = text
+    if kind == "bool":
+        result = parse_bool(text)
+    elif kind != "text":
+        try:
+            number = Decimal(text)
+            result = narrow_number(number) if number.is_finite() else None
+        except InvalidOperation:
+            result = None
+    if result is None or (kind == "int" and not isinstance(result, int)):
+        raise UsageError(f"the parameter `{param.name}` is of type {kind}, which `{text}` is not")
+    return result
+
+
+def read_directives(linked: Linked, known: Mapping[str, int], errors: list[Diagnostic]) -> Directives:
+    def by_name(kind: type[S], name_of: Callable[[S], str]) -> dict[str, S]:
+        groups: dict[str, list[S]] = {}
+        for node in linked.all(kind):
+            groups.setdefault(name_of(node), []).append(node)
+        return {name: linked.single(nodes, f"`{name}`", errors) or nodes[0] for name, nodes in groups.items()}
+
+    params = by_name(ast.Param, lambda node: node.name)
+    relations = by_name(ast.RelationDecl, lambda node: node.name)
+    namespaces = by_name(ast.Namespace, lambda node: node.prefix)
+    locale = linked.single(linked.all(ast.Locale), "the locale", errors)
+    errors += filter(None, map(_check_param, params.values()))
+    errors += filter(None, map(_check_relation, relations.values()))
+    if locale:
+        try:
+            _check_locale(locale.tag)
+        except ValueError as error:
+            errors.append(Diagnostic("argument", str(error), locale.span))
+    for node in linked.all(ast.Error):
+        if node.name not in known and not linked.may_define(node.name):
+            message = f"no rule defines `{node.name}`"
+            errors.append(Diagnostic("unknown-predicate", message, node.span, did_you_mean(node.name, known)))
+    uris = tuple((prefix, node.uri) for prefix, node in namespaces.items())
+    error_predicates = tuple(sorted({node.name for node in linked.all(ast.Error)}))
+    return Directives(params, relations, locale.tag if locale else None, uris, error_predicates)
+
+
+def _check_param(param: ast.Param) -> Diagnostic | None:
+    if param.type and param.type.name not in PARAM_TYPES:
+        hint = f"a parameter is one of: {', '.join(PARAM_TYPES)}"
+        return Diagnostic("unknown-type", f"a parameter cannot be of type `{param.type.name}`", param.type.span, hint)
+    if param.default:
+        try:
+            _typed(param, param.default.value)
+        except UsageError as error:
+            return Diagnostic("argument", str(error), param.default.span)
+    return None
+
+
+def _check_relation(relation: ast.RelationDecl) -> Diagnostic | None:
+    source = relation.source
+    if source is None:
+        return None
+    are_strings = all(isinstance(arg, ast.Constant) and isinstance(arg.value, str) for arg in source.args)
+    if are_strings and (source.name, len(source.args)) in (("csv", 1), ("sql", 2)):
+        return None
+    hint = 'write csv("file.csv") or sql("file.db", "select …")'
+    return Diagnostic("relation", "a relation cannot be filled from this", source.span, hint)

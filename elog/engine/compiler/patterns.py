@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from elog.engine.builtins.selection import subatt, subelem
 from elog.engine.compiler.binder import Column
-from elog.engine.compiler.ir import ROOT, Arg, Const, Invoke, Lookup, Rule, can_bind, reads, variables
+from elog.engine.compiler.ir import ROOT, Arg, Const, Invoke, Lookup, LoweredRule, can_bind, reads, variables
 from elog.engine.compiler.strata import components, dependencies, needed_by, reverse_graph
 from elog.engine.diagnostics import Diagnostic, ProgramError
 from elog.engine.dom.paths import Path
@@ -20,7 +20,9 @@ from elog.engine.syntax.parser import MAX_NESTING
 _DESCENDING = {"subelem", "subsq", "subtext", "subatt", "contains", "mention", "part", "json", "datarow"}
 
 
-def pattern_parents(rules: Sequence[Rule], arities: Mapping[str, int], columns: set[Column]) -> dict[str, set[str]]:
+def pattern_parents(
+    rules: Sequence[LoweredRule], arities: Mapping[str, int], columns: set[Column]
+) -> dict[str, set[str]]:
     """For each pattern, in source order, the patterns that it may lie under. Other relations are left out."""
     from_page = needed_by(reverse_graph(dependencies(rules)), [ROOT]) - {ROOT}
     parents: dict[str, set[str]] = {
@@ -47,14 +49,14 @@ def pattern_parents(rules: Sequence[Rule], arities: Mapping[str, int], columns: 
     return parents
 
 
-def _container(rule: Rule) -> Arg | None:
+def _container(rule: LoweredRule) -> Arg | None:
     """For a monadic head, the object that its instances are taken out of."""
     invokes = (goal for goal in rule.goals if isinstance(goal, Invoke) and goal.predicate.name in _DESCENDING)
     scopes = {goal.args[0] for goal in invokes if rule.head[0] in can_bind(goal)}
     return scopes.pop() if len(scopes) == 1 else None
 
 
-def infer_model(parents: Mapping[str, set[str]], rules: Sequence[Rule]) -> Model:
+def infer_model(parents: Mapping[str, set[str]], rules: Sequence[LoweredRule]) -> Model:
     """Every pattern as a list. A pattern under itself is a thread if it has fields, and otherwise one flat list."""
     under: dict[str, set[str]] = {}
     depths: dict[str, int] = {}
@@ -94,7 +96,7 @@ class Shortcut:
     attribute: str | None = None
 
 
-def find_shortcuts(rules: Sequence[Rule], given: Set[str], fields: Sequence[Field]) -> dict[str, Shortcut]:
+def find_shortcuts(rules: Sequence[LoweredRule], given: Set[str], fields: Sequence[Field]) -> dict[str, Shortcut]:
     """Parents come before their children. `given` names the relations that have facts from elsewhere."""
     rule_counts = Counter(rule.relation for rule in rules)
     edges = list(_edges(fields, ROOT))
@@ -122,12 +124,12 @@ def _edges(fields: Sequence[Field], parent: str) -> Iterator[tuple[str, Field]]:
         yield from _edges(field.fields, field.pattern)
 
 
-def _selections(rules: Mapping[str, Rule], siblings: Mapping[str, Shortcut]) -> dict[str, Shortcut]:
+def _selections(rules: Mapping[str, LoweredRule], siblings: Mapping[str, Shortcut]) -> dict[str, Shortcut]:
     found = {name: _one_step(rule, siblings) or _path_then_attribute(rule) for name, rule in rules.items()}
     return {name: shortcut for name, shortcut in found.items() if shortcut}
 
 
-def _path_then_attribute(rule: Rule) -> Shortcut | None:
+def _path_then_attribute(rule: LoweredRule) -> Shortcut | None:
     """`subelem(S, path, E), subatt(E, name, X)`"""
     takes = [goal for goal in rule.goals if isinstance(goal, Invoke) and goal.predicate.modes[0].run is subatt]
     if len(takes) != 1 or len(rule.head) != 2:
@@ -141,7 +143,7 @@ def _path_then_attribute(rule: Rule) -> Shortcut | None:
     return inner and replace(inner, attribute=name.value)
 
 
-def _one_step(rule: Rule, siblings: Mapping[str, Shortcut]) -> Shortcut | None:
+def _one_step(rule: LoweredRule, siblings: Mapping[str, Shortcut]) -> Shortcut | None:
     lookups = [goal for goal in rule.goals if isinstance(goal, Lookup)]
     invokes = [goal for goal in rule.goals if isinstance(goal, Invoke) and len(goal.args) == 3]
     if len(rule.head) != 2 or len(rule.goals) != 2 or len(lookups) != 1 or len(invokes) != 1:

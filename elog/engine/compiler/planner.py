@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from elog.engine.builtins.landmarks import DISTANCE_TESTS, select_beside
+from elog.engine.builtins.positions import DISTANCE_TESTS, select_beside
 from elog.engine.builtins.registry import Argument, Mode, Predicate
 from elog.engine.builtins.selection import subelem
 from elog.engine.compiler.binder import is_ready, usable_mode

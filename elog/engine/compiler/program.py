@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.binder import Column, check_safety, choose_binders, join_by_text, object_columns
-from elog.engine.compiler.directives import Directives, ModelChecker, read_directives
 from elog.engine.compiler.emitter import CompiledRule, Fact, compile_rule
 from elog.engine.compiler.goals import Names, lower
-from elog.engine.compiler.ir import Const, Rule
-from elog.engine.compiler.linker import Linked, arities
+from elog.engine.compiler.ir import Const, LoweredRule
+from elog.engine.compiler.linker import Directives, Linked, ModelChecker, arities, read_directives
 from elog.engine.compiler.patterns import Shortcut, find_shortcuts, infer_model, pattern_parents
 from elog.engine.compiler.strata import CrawlStratum, Stratum, needed_relations, stratify
 from elog.engine.context import Context, entered
@@ -44,7 +43,7 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
         rules, facts = _lower_all(linked, catalog, known, directives, errors)
     rules, columns = _bind_all(rules, (), errors)
     strata = stratify(rules, errors)
-    declared = linked.single(linked.all(ast.Model), "the model", errors)
+    declared = linked.single(linked.all(ast.ModelDecl), "the model", errors)
     model = ModelChecker(linked, catalog, known, errors).model(declared) if declared else None
     if errors:
         raise ProgramError(errors)
@@ -72,8 +71,8 @@ def compile_alone(node: ast.Rule, catalog: Catalog, given: str) -> CompiledRule:
 
 
 def _bind_all(
-    rules: list[Rule], given_objects: Iterable[Column], errors: list[Diagnostic]
-) -> tuple[list[Rule], set[Column]]:
+    rules: list[LoweredRule], given_objects: Iterable[Column], errors: list[Diagnostic]
+) -> tuple[list[LoweredRule], set[Column]]:
     """The rules as they will be planned, and the columns that may hold web objects."""
     rules = [choose_binders(rule) for rule in rules]
     columns = object_columns(rules, given_objects)
@@ -90,8 +89,8 @@ def _patterns(fields: Iterable[Field]) -> Iterator[str]:
 
 def _lower_all(
     linked: Linked, catalog: Catalog, known: dict[str, int], directives: Directives, errors: list[Diagnostic]
-) -> tuple[list[Rule], dict[str, dict[Fact, ast.Rule]]]:
-    rules: list[Rule] = []
+) -> tuple[list[LoweredRule], dict[str, dict[Fact, ast.Rule]]]:
+    rules: list[LoweredRule] = []
     facts: dict[str, dict[Fact, ast.Rule]] = {}
     for file, module in linked.modules.items():
         names = Names(linked, catalog, known, linked.defined_for(file), set(directives.params), errors)
@@ -108,12 +107,12 @@ def _lower_all(
 
 
 def _compile_stratum(
-    stratum: Stratum[Rule] | CrawlStratum[Rule],
+    stratum: Stratum[LoweredRule] | CrawlStratum[LoweredRule],
     columns: set[Column],
     catalog: Catalog,
     by_relation: dict[str, tuple[CompiledRule, ...]],
 ) -> Stratum[CompiledRule] | CrawlStratum[CompiledRule]:
-    def each(rules: tuple[Rule, ...], recursive: frozenset[str] = frozenset()) -> tuple[CompiledRule, ...]:
+    def each(rules: tuple[LoweredRule, ...], recursive: frozenset[str] = frozenset()) -> tuple[CompiledRule, ...]:
         compiled = tuple(compile_rule(rule, recursive, columns, catalog) for rule in rules)
         for one in compiled:
             by_relation[one.rule.relation] = (*by_relation.get(one.rule.relation, ()), one)

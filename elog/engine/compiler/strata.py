@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from elog.engine.compiler.ir import ROOT, Collect, Lookup, Rule, fetches, nested, reads, variables
+from elog.engine.compiler.ir import ROOT, Collect, Lookup, LoweredRule, fetches, nested, reads, variables
 from elog.engine.diagnostics import Diagnostic
 
 if TYPE_CHECKING:
@@ -79,8 +79,10 @@ class CrawlStratum(Generic[R]):
     """Rules that lead from one document to others."""
 
 
-def stratify(rules: Sequence[Rule], errors: list[Diagnostic]) -> list[Stratum[Rule] | CrawlStratum[Rule]]:
-    result: list[Stratum[Rule] | CrawlStratum[Rule]] = []
+def stratify(
+    rules: Sequence[LoweredRule], errors: list[Diagnostic]
+) -> list[Stratum[LoweredRule] | CrawlStratum[LoweredRule]]:
+    result: list[Stratum[LoweredRule] | CrawlStratum[LoweredRule]] = []
     for group in _strata(rules):
         links = tuple(rule for rule in group.rules if fetches(rule) and reads(rule) & group.relations)
         if not links:
@@ -95,7 +97,7 @@ def stratify(rules: Sequence[Rule], errors: list[Diagnostic]) -> list[Stratum[Ru
     return result
 
 
-def dependencies(rules: Sequence[Rule]) -> Graph:
+def dependencies(rules: Sequence[LoweredRule]) -> Graph:
     """For each relation, those that it reads."""
     graph: dict[str, set[str]] = {}
     for rule in rules:
@@ -103,13 +105,13 @@ def dependencies(rules: Sequence[Rule]) -> Graph:
     return graph
 
 
-def needed_relations(rules: Sequence[Rule], wanted: set[str]) -> frozenset[str]:
+def needed_relations(rules: Sequence[LoweredRule], wanted: set[str]) -> frozenset[str]:
     """The wanted ones and all that they read. Loading a document counts as wanted: it can fail."""
     return frozenset(needed_by(dependencies(rules), {ROOT, *wanted, *(r.relation for r in rules if fetches(r))}))
 
 
-def _strata(rules: Sequence[Rule]) -> Iterator[Stratum[Rule]]:
-    by_relation: dict[str, list[Rule]] = {}
+def _strata(rules: Sequence[LoweredRule]) -> Iterator[Stratum[LoweredRule]]:
+    by_relation: dict[str, list[LoweredRule]] = {}
     for rule in rules:
         by_relation.setdefault(rule.relation, []).append(rule)
     for members in components(dependencies(rules)):
@@ -118,7 +120,7 @@ def _strata(rules: Sequence[Rule]) -> Iterator[Stratum[Rule]]:
             yield Stratum(members, own)
 
 
-def _check(stratum: Stratum[Rule]) -> Iterator[Diagnostic]:
+def _check(stratum: Stratum[LoweredRule]) -> Iterator[Diagnostic]:
     for rule in stratum.rules:
         uses = Counter([*rule.head[-1:], *(var for goal in rule.goals for var in variables(goal))])
         for goal, inside in nested(rule.goals):
@@ -135,7 +137,7 @@ def _check(stratum: Stratum[Rule]) -> Iterator[Diagnostic]:
                 yield Diagnostic("unstratified", message, rule.origin.range.span, hint)
 
 
-def _cycle(stratum: Stratum[Rule], rule: Rule, goal: Lookup) -> str:
+def _cycle(stratum: Stratum[LoweredRule], rule: LoweredRule, goal: Lookup) -> str:
     """Each name in it reads the next."""
     import networkx as nx
 
@@ -143,7 +145,7 @@ def _cycle(stratum: Stratum[Rule], rule: Rule, goal: Lookup) -> str:
     return " → ".join([rule.relation, *chain])
 
 
-def _aggregates_across_documents(group: Stratum[Rule]) -> Iterator[Diagnostic]:
+def _aggregates_across_documents(group: Stratum[LoweredRule]) -> Iterator[Diagnostic]:
     for rule in group.rules:
         for goal, inside in nested(rule.goals):
             is_global = isinstance(inside, Collect) and not inside.outer

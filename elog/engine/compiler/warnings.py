@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from elog.engine.builtins.operators import COMPARISONS
+from elog.engine.builtins.functions import COMPARISONS
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.goals import name_of
-from elog.engine.compiler.ir import ROOT, Const, Goal, Invoke, Lookup, Rule, Var, nested, variables
+from elog.engine.compiler.ir import ROOT, Const, Goal, Invoke, Lookup, LoweredRule, Var, nested, variables
 from elog.engine.compiler.program import Program
 from elog.engine.compiler.strata import Graph, components, dependencies, needed_by, reverse_graph
 from elog.engine.diagnostics import Diagnostic, Span, did_you_mean, in_source_order
@@ -47,14 +47,14 @@ def find_warnings(program: Program) -> list[Diagnostic]:
     return list(in_source_order(warning for warning in found if warning.span.source.name == main))
 
 
-def _never_holds(reason: str, node: ast.Node, hint: str) -> Diagnostic:
+def _never_holds(reason: str, node: ast.Syntax, hint: str) -> Diagnostic:
     return Diagnostic("never-holds", f"this rule never holds: {reason}", node.span, hint)
 
 
-def _without_a_start(rules: list[Rule], holding: set[str]) -> Iterator[Diagnostic]:
+def _without_a_start(rules: list[LoweredRule], holding: set[str]) -> Iterator[Diagnostic]:
     """Recursion with no rule to start it. Rules that merely build on it are consequences, and are not reported."""
 
-    def missing(rule: Rule) -> list[Lookup]:
+    def missing(rule: LoweredRule) -> list[Lookup]:
         return [goal for goal in rule.goals if isinstance(goal, Lookup) and goal.relation not in holding]
 
     while started := {rule.relation for rule in rules if rule.relation not in holding and not missing(rule)}:
@@ -111,12 +111,12 @@ def _impossible_arguments(goal: Invoke, atom: ast.Atom) -> Iterator[Diagnostic]:
                 yield _never_holds(f"the concept `{concept.name}` has no part `{term.value}`", term, hint)
 
 
-def _nodes(roots: Iterable[ast.Node]) -> Iterator[ast.Node]:
+def _nodes(roots: Iterable[ast.Syntax]) -> Iterator[ast.Syntax]:
     return (node for root in roots for node in ast.walk(root))
 
 
 def _modelled(program: Program) -> set[str]:
-    return {node.pattern for node in _nodes(program.linked.all(ast.Model)) if isinstance(node, ast.Field)}
+    return {node.pattern for node in _nodes(program.linked.all(ast.ModelDecl)) if isinstance(node, ast.FieldDecl)}
 
 
 def _unused_rules(program: Program, reads: Graph) -> Iterator[Diagnostic]:
@@ -125,7 +125,7 @@ def _unused_rules(program: Program, reads: Graph) -> Iterator[Diagnostic]:
         return
     wanted = {ROOT, *_modelled(program), *program.directives.errors}
     seen = needed_by(reads, wanted)
-    definitions: list[ast.Atom | ast.Relation] = [*program.linked.all(ast.Relation)]
+    definitions: list[ast.Atom | ast.RelationDecl] = [*program.linked.all(ast.RelationDecl)]
     for node in definitions + [rule.head for rule in program.linked.all(ast.Rule)]:
         if node.name not in seen:
             seen.add(node.name)
@@ -175,7 +175,7 @@ def _lower_case_variables(rule: ast.Rule) -> Iterator[Diagnostic]:
                 yield Diagnostic("lower-case-variable", message, term.span, hint)
 
 
-def _unconnected(rule: Rule, program: Program, reads: Graph) -> Iterator[Diagnostic]:
+def _unconnected(rule: LoweredRule, program: Program, reads: Graph) -> Iterator[Diagnostic]:
     if len(rule.head) != 2 or rule.relation not in program.parents:
         return
     parent, instance = rule.head
@@ -201,7 +201,7 @@ def _unconnected(rule: Rule, program: Program, reads: Graph) -> Iterator[Diagnos
         yield Diagnostic("unconnected", message, head.span, hint)
 
 
-def _css_as_xpath(rule: Rule) -> Iterator[Diagnostic]:
+def _css_as_xpath(rule: LoweredRule) -> Iterator[Diagnostic]:
     for goal, atom in _written_calls(goal for goal, _ in nested(rule.goals)):
         for term, argument in zip(atom.args, goal.predicate.arguments, strict=False):
             if argument.kind == "path" and isinstance(term, ast.Constant) and isinstance(term.value, str):

@@ -15,8 +15,7 @@ import simplejson
 
 from elog.engine.context import current_context
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.text import clean_all, content_of, layout_of, visible_length, visible_text
-from elog.engine.values.embedded_json import unescape_html
+from elog.engine.dom.text import clean_all, content_of, layout_of, unescape_html, visible_length, visible_text
 from elog.text import clean, clipped
 
 Kind = Literal["element", "run", "span", "attribute", "token"]

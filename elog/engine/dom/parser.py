@@ -12,9 +12,8 @@ import turbohtml
 import turbohtml.detect  # registers the whatwg-* codecs
 from lxml import etree
 
+from elog.engine.dom.backends import FLATTENS_AT, LxmlDocument, TurboDocument
 from elog.engine.dom.document import Document, Query
-from elog.engine.dom.lxml_tree import LxmlDocument
-from elog.engine.dom.turbo import FLATTENS_AT, TurboDocument
 from elog.engine.page import RawPage
 from elog.errors import InputError, LimitError
 from elog.limits import Limits

@@ -7,12 +7,11 @@ from typing import Any
 from lxml import etree
 
 from elog.engine.context import current_context, remember
-from elog.engine.dom import css
+from elog.engine.dom.backends import LxmlText
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.lxml_tree import LxmlText
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
+from elog.engine.dom.path_text import XPathText, css_to_xpath, native_selector
 from elog.engine.dom.xpath1 import DirectFinder, Finder, NativePath
-from elog.engine.dom.xpath_text import XPathText
 from elog.engine.regexes import PathError, Regex
 
 Namespaces = tuple[tuple[str, str], ...]
@@ -127,13 +126,13 @@ class Path:
 
 class CssPath(Path):
     def xpath(self, *, is_xml: bool = False) -> str:
-        return css.to_xpath(self.source, is_xml=is_xml)
+        return css_to_xpath(self.source, is_xml=is_xml)
 
     def matching(self, doc: Document) -> list[WebObject]:
         return self.select(Element(doc.top, doc))
 
     def _finder(self, doc: Document, context: str) -> Finder:
-        native = css.native_form(self.source) if doc.dialect == "turbohtml" else None
+        native = native_selector(self.source) if doc.dialect == "turbohtml" else None
         if native is None or context not in ("element", "document"):
             return super()._finder(doc, context)
         return DirectFinder.by_selector(native[0] if context == "document" else native[1], native[2])

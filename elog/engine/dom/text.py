@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from html import unescape
 from itertools import count
 from weakref import proxy
 
@@ -21,6 +22,7 @@ UNSEEN = frozenset(
 # In XML every element separates words, except the inline HTML that feeds embed.
 _INLINE_IN_XML = frozenset("a abbr b code em i mark s small span strong sub sup u".split())  # noqa: SIM905
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{1,32};")
 _MAX_STEPS = 300
 SHIFT = 32
 """A point is a node's number in document order, shifted by this, plus an offset within the node."""
@@ -34,6 +36,11 @@ def clean_all(texts: list[str]) -> list[str]:
     if joined.isascii() or not INVISIBLE.search(joined):
         return list(map(" ".join, map(str.split, texts)))
     return list(map(clean, texts))
+
+
+def unescape_html(text: str) -> str:
+    # Only references with their semicolon, so that "&copy=1" in a URL stays.
+    return _ENTITY.sub(lambda entity: unescape(entity[0]), text)
 
 
 def visible_length(text: str) -> int:

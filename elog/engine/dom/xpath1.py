@@ -7,10 +7,9 @@ from itertools import chain, pairwise, repeat
 from operator import attrgetter, methodcaller
 from typing import Any
 
-from elog.engine.dom import css
 from elog.engine.dom.document import Document, Node, Query, ResultKind
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, TextNode, Value, WebObject
-from elog.engine.dom.xpath_text import LocationStep, XPathText
+from elog.engine.dom.path_text import LocationStep, XPathText, xpath_to_css
 
 Finder = Callable[[Any], list[WebObject]]
 
@@ -99,7 +98,7 @@ class NativePath:
     def _as_selector(self, context: str) -> DirectFinder | None:
         """turbohtml searches many times faster by CSS, for which it keeps an index."""
         xpath, attribute = _owner_and_attribute(self._xpath) or (self._xpath, None)
-        selector = css.from_xpath(xpath)
+        selector = xpath_to_css(xpath)
         if selector is None:
             return None
         # One part needs no anchor, since `select` only looks below its node.

@@ -18,8 +18,8 @@ from elementpath.xpath_nodes import EtreeDocumentNode, EtreeElementNode
 from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, SiblingRun, Value, WebObject
+from elog.engine.dom.path_text import XPathText
 from elog.engine.dom.xpath1 import row_steps, tbody_steps, wrap
-from elog.engine.dom.xpath_text import XPathText
 from elog.engine.regexes import PathError, Regex, compile_regex
 from elog.errors import LimitError
 

@@ -9,8 +9,7 @@ from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.program import Program
 from elog.engine.dom.objects import Computed, Instances, WebObject, encloses, nearest_enclosing, sort_key
 from elog.engine.model import Field
-from elog.engine.runtime.database import Database
-from elog.engine.runtime.evaluation import InstanceRow
+from elog.engine.runtime.evaluation import Database, InstanceRow
 
 TOP: Any = object()
 """The parent of the model's outermost fields: all the roots together."""

@@ -9,13 +9,11 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from elog.engine.builtins.types import BULK_READERS, as_inferred
-from elog.engine.columns import Data, as_list, fields_of, located, located_in
 from elog.engine.compiler.program import Program
 from elog.engine.dom.objects import Batch, Instances, text_of
-from elog.engine.model import Constraints, Field, Model
+from elog.engine.model import Constraints, Data, Field, Model, as_list, fields_of, located, located_in
 from elog.engine.regexes import compile_regex
-from elog.engine.runtime.database import Database
-from elog.engine.runtime.evaluation import InstanceRow
+from elog.engine.runtime.evaluation import Database, InstanceRow
 from elog.engine.runtime.hierarchy import TOP, Nester, Nesting, Slot, bare, walk
 from elog.errors import ExtractionError
 from elog.text import clipped

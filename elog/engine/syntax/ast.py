@@ -10,22 +10,24 @@ Scalar = str | int | Decimal
 
 
 @dataclass(frozen=True)
-class Node:
+class Syntax:
+    """Any node of the tree."""
+
     span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
 
 
 @dataclass(frozen=True)
-class Variable(Node):
+class Variable(Syntax):
     name: str
 
 
 @dataclass(frozen=True)
-class Constant(Node):
+class Constant(Syntax):
     value: Scalar
 
 
 @dataclass(frozen=True)
-class Symbol(Node):
+class Symbol(Syntax):
     """A bare word: `true`, `false`, or else the text that it spells."""
 
     name: str
@@ -36,25 +38,25 @@ class Symbol(Node):
 
 
 @dataclass(frozen=True)
-class Parameter(Node):
+class Parameter(Syntax):
     name: str
 
 
 @dataclass(frozen=True)
-class Call(Node):
+class Call(Syntax):
     name: str
     args: tuple["Term", ...]
 
 
 @dataclass(frozen=True)
-class Operation(Node):
+class Operation(Syntax):
     operator: str
     left: "Term"
     right: "Term"
 
 
 @dataclass(frozen=True)
-class Aggregate(Node):
+class Aggregate(Syntax):
     name: str
     term: "Term"
     separator: "Term | None"
@@ -65,20 +67,20 @@ Term = Variable | Constant | Symbol | Parameter | Call | Operation | Aggregate
 
 
 @dataclass(frozen=True)
-class Atom(Node):
+class Atom(Syntax):
     name: str
     args: tuple[Term, ...] = ()
 
 
 @dataclass(frozen=True)
-class Comparison(Node):
+class Comparison(Syntax):
     operator: str
     left: Term
     right: Term
 
 
 @dataclass(frozen=True)
-class Negation(Node):
+class Negation(Syntax):
     literal: Atom | Comparison
 
 
@@ -86,26 +88,26 @@ Literal = Atom | Comparison | Negation
 
 
 @dataclass(frozen=True)
-class Range(Node):
+class Range(Syntax):
     first: int
     last: int
 
 
 @dataclass(frozen=True)
-class Rule(Node):
+class Rule(Syntax):
     head: Atom
     body: tuple[Literal, ...] = ()
     range: Range | None = None
 
 
 @dataclass(frozen=True)
-class Option(Node):
+class Option(Syntax):
     name: str
     value: Constant | Symbol
 
 
 @dataclass(frozen=True)
-class Field(Node):
+class FieldDecl(Syntax):
     """A model field: it has a `type`, or `refers_to` an enclosing record, or else is a record of `fields`."""
 
     pattern: str
@@ -113,57 +115,57 @@ class Field(Node):
     key: str | None = None
     type: Symbol | None = None
     refers_to: Symbol | None = None
-    fields: tuple["Field", ...] = ()
+    fields: tuple["FieldDecl", ...] = ()
     options: tuple[Option, ...] = ()
 
 
 @dataclass(frozen=True)
-class Model(Node):
-    fields: tuple[Field, ...]
+class ModelDecl(Syntax):
+    fields: tuple[FieldDecl, ...]
 
 
 @dataclass(frozen=True)
-class Param(Node):
+class Param(Syntax):
     name: str
     type: Symbol | None = None
     default: Constant | Symbol | None = None
 
 
 @dataclass(frozen=True)
-class Import(Node):
+class Import(Syntax):
     path: str
 
 
 @dataclass(frozen=True)
-class Relation(Node):
+class RelationDecl(Syntax):
     name: str
     columns: tuple[str, ...]
     source: Call | None = None
 
 
 @dataclass(frozen=True)
-class Locale(Node):
+class Locale(Syntax):
     tag: str
 
 
 @dataclass(frozen=True)
-class Namespace(Node):
+class Namespace(Syntax):
     prefix: str
     uri: str
 
 
 @dataclass(frozen=True)
-class Error(Node):
+class Error(Syntax):
     """Each fact of this predicate is a reason why a page cannot be extracted."""
 
     name: str
 
 
-Statement = Rule | Model | Param | Import | Relation | Locale | Namespace | Error
+Statement = Rule | ModelDecl | Param | Import | RelationDecl | Locale | Namespace | Error
 
 
 @dataclass(frozen=True)
-class Module(Node):
+class Module(Syntax):
     """One file."""
 
     statements: tuple[Statement, ...]
@@ -171,12 +173,12 @@ class Module(Node):
     """Names that statements with a syntax error seem to define, so that their uses raise no second error."""
 
 
-def walk(node: Node, *, into_aggregates: bool = True) -> Iterator[Node]:
+def walk(node: Syntax, *, into_aggregates: bool = True) -> Iterator[Syntax]:
     """A node and all below it, in source order."""
     yield node
     if isinstance(node, Aggregate) and not into_aggregates:
         return
     for value in vars(node).values():
         for child in value if isinstance(value, tuple) else (value,):
-            if isinstance(child, Node):
+            if isinstance(child, Syntax):
                 yield from walk(child, into_aggregates=into_aggregates)

@@ -15,13 +15,13 @@ MAX_NESTING = 50
 MAX_DIGITS = 100
 _NESTING = ("call", "aggregate", "operation", "negative", "negation", "record")
 # The grammar rules whose children are their node's fields, in order.
-_PLAIN_NODES: dict[str, type[ast.Node]] = {
+_PLAIN_NODES: dict[str, type[ast.Syntax]] = {
     "call": ast.Call,
     "error": ast.Error,
     "head": ast.Atom,
     "import_": ast.Import,
     "locale": ast.Locale,
-    "model": ast.Model,
+    "model": ast.ModelDecl,
     "namespace": ast.Namespace,
     "option": ast.Option,
     "string": ast.Constant,
@@ -244,10 +244,10 @@ class _TreeBuilder:
             return ast.Constant(term.value.copy_negate() if isinstance(term.value, Decimal) else -term.value, span=span)
         return ast.Operation("-", ast.Constant(0, span=span), term, span=span)
 
-    def _field(self, span: Span, name: Token, *rest: Any) -> ast.Field:
+    def _field(self, span: Span, name: Token, *rest: Any) -> ast.FieldDecl:
         cardinality = next((str(part) for part in rest if isinstance(part, Token)), "")
         parts = {key: value for part in rest if isinstance(part, dict) for key, value in part.items()}
-        return ast.Field(str(name), cardinality, **parts, span=span)
+        return ast.FieldDecl(str(name), cardinality, **parts, span=span)
 
     def _key(self, span: Span, token: Token) -> dict[str, Any]:
         return {"key": _value_of(token)}
@@ -268,8 +268,8 @@ class _TreeBuilder:
     def _columns(self, span: Span, *names: Token) -> tuple[str, ...]:
         return tuple(map(_value_of, names))
 
-    def _relation(self, span: Span, name: Token, columns: tuple[str, ...], *source: Any) -> ast.Relation:
+    def _relation(self, span: Span, name: Token, columns: tuple[str, ...], *source: Any) -> ast.RelationDecl:
         call = None
         if source:
             call = ast.Call(str(source[0]), source[1], span=Span(self.source, source[0].start_pos, span.end))
-        return ast.Relation(str(name), columns, call, span=span)
+        return ast.RelationDecl(str(name), columns, call, span=span)

@@ -34,7 +34,7 @@ def quote(text: str) -> str:
     return f"concat({quote(text[:middle])}, {quote(text[middle:])})"
 
 
-def show(node: ast.Node) -> str:
+def show(node: ast.Syntax) -> str:
     match node:
         case ast.Variable(name) | ast.Symbol(name):
             return name
@@ -65,7 +65,7 @@ def show(node: ast.Node) -> str:
             return f"@param {name}" + (f": {show(kind)}" if kind else "") + (f" = {show(default)}" if default else "")
         case ast.Import(path):
             return f"@import {quote(path)}"
-        case ast.Relation(name, columns, source):
+        case ast.RelationDecl(name, columns, source):
             return f"@relation {name}({', '.join(map(_word, columns))})" + (f" = {show(source)}" if source else "")
         case ast.Error(name):
             return f"@error {name}"
@@ -75,14 +75,14 @@ def show(node: ast.Node) -> str:
             return f"@namespace {prefix} = {quote(uri)}"
         case ast.Module(statements):
             return "".join(show(statement) + "\n" for statement in statements)
-        case ast.Rule() | ast.Model() | ast.Field():
+        case ast.Rule() | ast.ModelDecl() | ast.FieldDecl():
             return "\n".join(text for text, _ in lines(node))
     raise TypeError(f"not a syntax node: {node!r}")
 
 
-def lines(node: ast.Node, *, spread: bool = False) -> list[tuple[str, int]]:
+def lines(node: ast.Syntax, *, spread: bool = False) -> list[tuple[str, int]]:
     """A statement's lines, each with the source offset where its content began. `spread` gives each literal a line."""
-    if isinstance(node, ast.Model | ast.Field):
+    if isinstance(node, ast.ModelDecl | ast.FieldDecl):
         return _model_lines(node)
     if not isinstance(node, ast.Rule):
         return [(show(node), node.span.start)]
@@ -93,7 +93,7 @@ def lines(node: ast.Node, *, spread: bool = False) -> list[tuple[str, int]]:
     return [(f"{head} :-", node.span.start), *_body_lines(node.body, ending, spread)]
 
 
-def is_spread(node: ast.Node) -> bool:
+def is_spread(node: ast.Syntax) -> bool:
     """Whether its author broke it over lines. A line break in a string does not count."""
     return "\n" in LEXEME.sub("", node.span.text)
 
@@ -118,9 +118,9 @@ def _aggregate_opening(node: ast.Aggregate) -> str:
     return f"{node.name}{{{_list((node.term, node.separator) if node.separator else (node.term,))} :"
 
 
-def _model_lines(node: ast.Model | ast.Field) -> list[tuple[str, int]]:
+def _model_lines(node: ast.ModelDecl | ast.FieldDecl) -> list[tuple[str, int]]:
     opening = "@model"
-    if isinstance(node, ast.Field):
+    if isinstance(node, ast.FieldDecl):
         opening = node.pattern + node.cardinality + (f" as {_word(node.key)}" if node.key is not None else "")
         if node.type:
             opening += f": {node.type.name}"
@@ -134,7 +134,7 @@ def _model_lines(node: ast.Model | ast.Field) -> list[tuple[str, int]]:
     return [(f"{opening} {{", node.span.start), *inner, ("}", node.span.end - 1)]
 
 
-def _list(nodes: tuple[ast.Node, ...]) -> str:
+def _list(nodes: tuple[ast.Syntax, ...]) -> str:
     return ", ".join(map(show, nodes))
 
 

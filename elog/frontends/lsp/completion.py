@@ -10,11 +10,10 @@ from pathlib import Path
 from lsprotocol import types
 from lsprotocol.types import CompletionItemKind as Kind
 
-from elog.engine.builtins.operators import AGGREGATES
+from elog.engine.builtins.functions import AGGREGATES
 from elog.engine.builtins.registry import Catalog, Function, Predicate
-from elog.engine.compiler.directives import PARAM_TYPES, allowed_options
 from elog.engine.compiler.ir import ROOT
-from elog.engine.compiler.linker import Linked
+from elog.engine.compiler.linker import PARAM_TYPES, Linked, allowed_options
 from elog.engine.syntax import ast
 from elog.frontends.lsp.buffers import Buffer
 from elog.frontends.lsp.cursor import Cursor, cursor_at
@@ -118,9 +117,9 @@ def _variables(cursor: Cursor) -> Iterator[_Offer]:
 def _heads(linked: Linked) -> Iterator[_Offer]:
     """A field that no rule fills yet comes first, with its parent in the model."""
     own = own_predicates(linked)
-    records = [node for model in linked.all(ast.Model) for node in ast.walk(model)]
-    for record in (node for node in records if isinstance(node, ast.Model | ast.Field)):
-        parent = record.pattern if isinstance(record, ast.Field) else ROOT
+    records = [node for model in linked.all(ast.ModelDecl) for node in ast.walk(model)]
+    for record in (node for node in records if isinstance(node, ast.ModelDecl | ast.FieldDecl)):
+        parent = record.pattern if isinstance(record, ast.FieldDecl) else ROOT
         for field in (field for field in record.fields if field.pattern not in own):
             snippet = f"{field.pattern}(S, X) :- {parent}(S), $0."
             yield _Offer(field.pattern, Kind.Field, "a field without a rule", snippet=snippet)

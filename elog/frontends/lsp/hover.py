@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from lsprotocol import types
 
-from elog.engine.builtins.operators import AGGREGATES
+from elog.engine.builtins.functions import AGGREGATES
 from elog.engine.builtins.registry import Catalog, Function, Predicate
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked
@@ -58,7 +58,7 @@ def describe(found: Occurrence, definitions: Sequence[Occurrence], linked: Linke
         case "predicate" if name == ROOT:
             return f"{_code(ROOT_SIGNATURE)}\n\n{ROOT_DOC}"
         case "predicate" | "parameter" if statements:
-            fields = [n for model in linked.all(ast.Model) for n in ast.walk(model) if isinstance(n, ast.Field)]
+            fields = [n for model in linked.all(ast.ModelDecl) for n in ast.walk(model) if isinstance(n, ast.FieldDecl)]
             own = [field for field in fields if field.pattern == name and found.kind == "predicate"]
             outputs = (f"Output as `{show(field).partition(chr(10))[0].removesuffix(' {')}`" for field in own)
             return "\n\n".join([describe_statements(statements), *outputs])
@@ -84,7 +84,7 @@ def _entries(by_arity: Mapping[int, Entry], arity: int | None) -> str | None:
     return "\n\n".join(f"{_code(str(entry))}\n\n{entry.doc}" for entry in entries) or None
 
 
-def describe_statements(statements: Sequence[ast.Node]) -> str:
+def describe_statements(statements: Sequence[ast.Syntax]) -> str:
     """The comments on the statements, and the statements as written."""
     shown, more = statements[:MAX_RULES_SHOWN], len(statements) - MAX_RULES_SHOWN
     comments = dict.fromkeys(filter(None, map(_comment_on, shown)))
@@ -92,7 +92,7 @@ def describe_statements(statements: Sequence[ast.Node]) -> str:
     return "\n\n".join(parts + [f"and {more} more"] * (more > 0))
 
 
-def _comment_on(statement: ast.Node) -> str:
+def _comment_on(statement: ast.Syntax) -> str:
     """The comment lines right above it, and the comment after it."""
     span, text = statement.span, statement.span.source.text
     lines: list[str] = []
@@ -105,17 +105,17 @@ def _comment_on(statement: ast.Node) -> str:
     return "\n".join(line.lstrip("% ") for line in lines)
 
 
-def own_arguments(definition: ast.Node) -> list[str]:
+def own_arguments(definition: ast.Syntax) -> list[str]:
     """Names for the arguments of one of the program's predicates."""
-    if isinstance(definition, ast.Relation):
+    if isinstance(definition, ast.RelationDecl):
         return [re.sub(r"\W", "", column).capitalize() or "_" for column in definition.columns]
     args = definition.head.args if isinstance(definition, ast.Rule) else ()
     return [arg.name if isinstance(arg, ast.Variable) else f"X{i}" for i, arg in enumerate(args, 1)]
 
 
-def own_predicates(linked: Linked) -> dict[str, list[ast.Node]]:
-    found: dict[str, list[ast.Node]] = {}
-    for relation in linked.all(ast.Relation):
+def own_predicates(linked: Linked) -> dict[str, list[ast.Syntax]]:
+    found: dict[str, list[ast.Syntax]] = {}
+    for relation in linked.all(ast.RelationDecl):
         found.setdefault(relation.name, []).append(relation)
     for rule in linked.all(ast.Rule):
         found.setdefault(rule.head.name, []).append(rule)

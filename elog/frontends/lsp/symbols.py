@@ -22,7 +22,7 @@ class Occurrence:
     kind: Kind
     name: str
     span: Span
-    statement: ast.Node | None = None
+    statement: ast.Syntax | None = None
     defines: bool = False
     arity: int | None = None
 
@@ -34,7 +34,7 @@ def occurrences(module: ast.Module) -> Iterator[Occurrence]:
 
 def _in_statement(statement: ast.Statement) -> Iterator[Occurrence]:
     def named(
-        kind: Kind, name: str, node: ast.Node, word: int = 0, defines: bool = False, arity: int | None = None
+        kind: Kind, name: str, node: ast.Syntax, word: int = 0, defines: bool = False, arity: int | None = None
     ) -> Occurrence:
         return Occurrence(kind, name, _word_of(node, word), statement, defines, arity)
 
@@ -55,13 +55,13 @@ def _in_statement(statement: ast.Statement) -> Iterator[Occurrence]:
                 yield named("parameter", name, node)
             case ast.Param(name):
                 yield named("parameter", name, node, 1, defines=True)
-            case ast.Relation(name, columns):
+            case ast.RelationDecl(name, columns):
                 yield named("predicate", name, node, 1, defines=True, arity=len(columns))
             case ast.Import(path):
                 yield named("file", import_target(path, node.span.source), node, 1)
             case ast.Option(name):
                 yield named("option", name, node)
-            case ast.Field(pattern, type=kind, refers_to=record):
+            case ast.FieldDecl(pattern, type=kind, refers_to=record):
                 yield named("predicate", pattern, node)
                 if kind:
                     yield named("type", kind.name, kind)
@@ -69,7 +69,7 @@ def _in_statement(statement: ast.Statement) -> Iterator[Occurrence]:
                     yield named("predicate", record.name, record)
 
 
-def _word_of(node: ast.Node, position: int) -> Span:
+def _word_of(node: ast.Syntax, position: int) -> Span:
     source = node.span.source
     tokens = LEXEME.finditer(source.text, node.span.start, node.span.end)
     words = (token for token in tokens if token.lastgroup in ("word", "string"))
@@ -118,7 +118,7 @@ def same_as(wanted: Occurrence, linked: Linked, is_built_in: bool = False) -> li
 
 
 def outline(module: ast.Module, buffer: Buffer) -> list[types.DocumentSymbol]:
-    def symbol(node: ast.Node, name: str, detail: str, kind: types.SymbolKind, word: int = 0) -> types.DocumentSymbol:
+    def symbol(node: ast.Syntax, name: str, detail: str, kind: types.SymbolKind, word: int = 0) -> types.DocumentSymbol:
         selection = _word_of(node, word)
         return types.DocumentSymbol(
             name,
@@ -126,23 +126,23 @@ def outline(module: ast.Module, buffer: Buffer) -> list[types.DocumentSymbol]:
             buffer.range(node.span.start, node.span.end),
             buffer.range(selection.start, selection.end),
             detail=detail,
-            children=entries(node.fields) if isinstance(node, ast.Model | ast.Field) else None,
+            children=entries(node.fields) if isinstance(node, ast.ModelDecl | ast.FieldDecl) else None,
         )
 
-    def entries(nodes: tuple[ast.Node, ...]) -> list[types.DocumentSymbol]:
+    def entries(nodes: tuple[ast.Syntax, ...]) -> list[types.DocumentSymbol]:
         found, kinds = [], types.SymbolKind
         for node in nodes:
             match node:
                 case ast.Rule(head):
                     found.append(symbol(node, head.name, show(head), kinds.Function))
-                case ast.Model():
+                case ast.ModelDecl():
                     found.append(symbol(node, "@model", "", kinds.Struct))
-                case ast.Field(pattern, cardinality, type=kind):
+                case ast.FieldDecl(pattern, cardinality, type=kind):
                     detail = f"{cardinality} {kind.name if kind else ''}".strip()
                     found.append(symbol(node, pattern, detail, kinds.Field if kind else kinds.Struct))
                 case ast.Param(name):
                     found.append(symbol(node, f"${name}", show(node), kinds.Constant, 1))
-                case ast.Relation(name, columns):
+                case ast.RelationDecl(name, columns):
                     found.append(symbol(node, name, ", ".join(columns), kinds.Array, 1))
         return found
 

@@ -98,19 +98,19 @@ class Draft:
 def name_of(node: ast.Statement) -> str:
     if isinstance(node, ast.Rule):
         return node.head.name
-    return f"@{type(node).__name__.lower()}"
+    return f"@{type(node).__name__.removesuffix('Decl').lower()}"
 
 
-def lines_of(node: ast.Node) -> range:
+def lines_of(node: ast.Syntax) -> range:
     first = node.span.line
     return range(first, first + node.span.text.count("\n") + 1)
 
 
 def _setting(node: ast.Statement) -> str | None:
     match node:
-        case ast.Model() | ast.Locale():
+        case ast.ModelDecl() | ast.Locale():
             return name_of(node)
-        case ast.Param(name) | ast.Relation(name) | ast.Namespace(name):
+        case ast.Param(name) | ast.RelationDecl(name) | ast.Namespace(name):
             return f"{name_of(node)} {name}"
     return None
 
@@ -148,7 +148,7 @@ def build(draft: Draft, options: Options) -> Build:
         if not (node.name in given or any(other.default for other in whole.all(ast.Param) if other.name == node.name))
     ]
     # The command line may give values for what is declared only later.
-    declared = {node.name for node in whole.all(ast.Relation)}
+    declared = {node.name for node in whole.all(ast.RelationDecl)}
     relations = {name: rows for name, rows in options.get("relations", {}).items() if name in declared}
     while True:
         try:
@@ -166,21 +166,25 @@ def build(draft: Draft, options: Options) -> Build:
     return Build(extractor, params, tuple(one for one in pending if one.needs))
 
 
-def _holds(node: ast.Node, span: Span) -> bool:
+def _holds(node: ast.Syntax, span: Span) -> bool:
     return node.span.source.name == span.source.name and node.span.start <= span.start < node.span.end
 
 
 def _without(linked: Linked, needs: list[Diagnostic]) -> Linked:
     unfilled = {need.span for need in needs}
 
-    def filled(fields: tuple[ast.Field, ...]) -> tuple[ast.Field, ...]:
+    def filled(fields: tuple[ast.FieldDecl, ...]) -> tuple[ast.FieldDecl, ...]:
         pruned = [replace(field, fields=filled(field.fields)) for field in fields if field.span not in unfilled]
         return tuple(field for field in pruned if field.type or field.refers_to or field.fields)
 
     def runnable(node: ast.Statement) -> ast.Statement | None:
         if not any(_holds(node, need.span) for need in needs):
             return node
-        return replace(node, fields=fields) if isinstance(node, ast.Model) and (fields := filled(node.fields)) else None
+        return (
+            replace(node, fields=fields)
+            if isinstance(node, ast.ModelDecl) and (fields := filled(node.fields))
+            else None
+        )
 
     modules = {
         name: replace(module, statements=tuple(filter(None, map(runnable, module.statements))))
@@ -241,7 +245,7 @@ def _file_names(statements: tuple[ast.Statement, ...]) -> Iterator[tuple[Span, s
             tokens = LEXEME.finditer(node.span.source.text, node.span.start, node.span.end)
             string = next(token for token in tokens if token.lastgroup == "string")
             yield Span(node.span.source, *string.span()), node.path
-        elif isinstance(node, ast.Relation) and node.source and node.source.args:
+        elif isinstance(node, ast.RelationDecl) and node.source and node.source.args:
             first = node.source.args[0]
             if isinstance(first, ast.Constant) and isinstance(first.value, str):
                 yield first.span, first.value

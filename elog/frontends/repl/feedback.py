@@ -54,20 +54,20 @@ def change(shell: "Shell", draft: Draft) -> None:
 def preview(shell: "Shell", statements: Sequence[ast.Statement], *, rows: bool = True) -> None:
     session = shell.session
     defined = [
-        node.name if isinstance(node, ast.Relation) else node.head.name
+        node.name if isinstance(node, ast.RelationDecl) else node.head.name
         for node in statements
-        if isinstance(node, ast.Rule | ast.Relation)
+        if isinstance(node, ast.Rule | ast.RelationDecl)
     ]
     for name in dict.fromkeys(defined):
         if name in session.build.program.arities:
             show_instances(shell, name, _PREVIEW_ROWS if rows and len(set(defined)) == 1 else 0)
     for node in statements:
-        if isinstance(node, ast.Model) and session.opened.path:
+        if isinstance(node, ast.ModelDecl) and session.opened.path:
             problems = session.extraction.records.problems
             verdict = f"{counted(len(problems), 'problem')}, first {problems[0]}" if problems else "the page meets it"
             shell.screen.say(f"@model: {verdict}", "bold")
             shell.screen.hint(":show prints the output")
-        elif not isinstance(node, ast.Rule | ast.Relation):
+        elif not isinstance(node, ast.Rule | ast.RelationDecl):
             shell.screen.note(f"{name_of(node)} is set")
 
 
@@ -127,7 +127,7 @@ def warn_of_unloaded(shell: "Shell", extraction: Extraction) -> None:
 def pending_note(pending: Pending) -> str:
     span, needs = pending.statement.span, pending.needs
     where = f"line {span.line}" if span.source.name == NAME else str(span)
-    if isinstance(pending.statement, ast.Model):
+    if isinstance(pending.statement, ast.ModelDecl):
         fields = dict.fromkeys(re.split(r"\W", need.span.text)[0] for need in needs)
         reason = "no rule fills " + ", ".join(f"`{field}`" for field in fields) + " yet"
     else:

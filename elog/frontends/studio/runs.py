@@ -89,7 +89,7 @@ class Runner:
     def link(self, source: Source) -> Linked:
         """Raises ProgramError where a relation would be read from outside the workspace."""
         linked = link(source, self._import)
-        for node in linked.all(ast.Relation):
+        for node in linked.all(ast.RelationDecl):
             match node.source:
                 case ast.Call(_, (ast.Constant(str(name)), *_)):
                     try:
@@ -111,7 +111,7 @@ class Runner:
         """Raises ProgramError, ExtractionError or UsageError. No link is followed."""
         linked = self.link(source)
         # What a text imports or reads may change on disk while the text stays the same.
-        stands_alone = len(linked.modules) == 1 and not linked.errors and not linked.all(ast.Relation)
+        stands_alone = len(linked.modules) == 1 and not linked.errors and not linked.all(ast.RelationDecl)
         extractor = (self._compiled if stands_alone else self.compile)(source)
         params = extractor.program.directives.bind_params({})
         page = document.page or RawPage("")
@@ -206,9 +206,9 @@ def _pattern(run: StudioRun, name: str) -> dict[str, Any]:
     """`spans` are its rules, and then its name in the model."""
     module = next(iter(run.program.linked.modules.values()))
     rules = [node.span for node in module.statements if isinstance(node, ast.Rule) and node.head.name == name]
-    models = (node for node in module.statements if isinstance(node, ast.Model))
+    models = (node for node in module.statements if isinstance(node, ast.ModelDecl))
     fields = [
-        node for model in models for node in ast.walk(model) if isinstance(node, ast.Field) and node.pattern == name
+        node for model in models for node in ast.walk(model) if isinstance(node, ast.FieldDecl) and node.pattern == name
     ]
     spans = [(span.start, span.end) for span in rules]
     spans += [(node.span.start, node.span.start + len(name) if node.fields else node.span.end) for node in fields]

@@ -37,21 +37,21 @@ class WrapperText:
         return parse(self.text)
 
     @property
-    def model(self) -> ast.Model | None:
-        return next((node for node in self.module.statements if isinstance(node, ast.Model)), None)
+    def model(self) -> ast.ModelDecl | None:
+        return next((node for node in self.module.statements if isinstance(node, ast.ModelDecl)), None)
 
     def rules(self, pattern: str) -> list[ast.Rule]:
         return [node for node in self.module.statements if isinstance(node, ast.Rule) and node.head.name == pattern]
 
-    def field(self, pattern: str) -> ast.Field | None:
+    def field(self, pattern: str) -> ast.FieldDecl | None:
         return next((node for node in self._fields() if node.pattern == pattern), None)
 
-    def _fields(self) -> list[ast.Field]:
-        return [node for node in ast.walk(self.model) if isinstance(node, ast.Field)] if self.model else []
+    def _fields(self) -> list[ast.FieldDecl]:
+        return [node for node in ast.walk(self.model) if isinstance(node, ast.FieldDecl)] if self.model else []
 
     def with_field(self, parent: str, declaration: str) -> "WrapperText":
         """Rules without a model stay without one, since a model would hide the patterns that it leaves out."""
-        if not any(isinstance(node, ast.Model | ast.Rule | ast.Import) for node in self.module.statements):
+        if not any(isinstance(node, ast.ModelDecl | ast.Rule | ast.Import) for node in self.module.statements):
             return self._edited([self._appended(f"@model {{\n  {declaration}\n}}")])
         holder = self.model if parent == ROOT else self.field(parent)
         if not holder:
@@ -126,19 +126,19 @@ class WrapperText:
         return self._edited(replacing(head, f"{pattern}({head.args[-1].span.text})") for head in heads)
 
     def renamed(self, old: str, new: str) -> "WrapperText":
-        nodes: list[ast.Node] = [n for n in ast.walk(self.module) if isinstance(n, ast.Atom) and n.name == old]
+        nodes: list[ast.Syntax] = [n for n in ast.walk(self.module) if isinstance(n, ast.Atom) and n.name == old]
         nodes += [node for node in self._fields() if node.pattern == old]
         nodes += [node.refers_to for node in self._fields() if node.refers_to and node.refers_to.name == old]
         return self._edited(_renaming(node, old, new) for node in nodes)
 
     def without(self, pattern: str) -> "WrapperText":
         """With its fields, and with the record or the model that it leaves empty."""
-        removed: ast.Node | None = self.field(pattern)
+        removed: ast.Syntax | None = self.field(pattern)
         for holder in (*reversed(self._fields()), self.model):
             if holder and len(holder.fields) == 1 and holder.fields[0] is removed:
                 removed = holder
         nodes = ast.walk(removed) if removed else ()
-        inner = [node.pattern for node in nodes if isinstance(node, ast.Field) and not node.refers_to]
+        inner = [node.pattern for node in nodes if isinstance(node, ast.FieldDecl) and not node.refers_to]
         rules = [rule for name in {pattern, *inner} for rule in self.rules(name)]
         left = self._edited(self._removal(node.span) for node in (*rules, *filter(None, [removed])))
         return left if left.text.strip() else WrapperText("")
@@ -166,7 +166,7 @@ class WrapperText:
         return WrapperText(format_source(source_of(self.text))) if was_standard and self.text else self
 
 
-def _renaming(node: ast.Node, old: str, new: str) -> Splice:
+def _renaming(node: ast.Syntax, old: str, new: str) -> Splice:
     return Splice(node.span.start, node.span.start + len(old), new)
 
 

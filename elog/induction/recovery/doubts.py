@@ -10,7 +10,7 @@ from statistics import fmean, pstdev
 
 from elog.engine.compiler.emitter import Fact
 from elog.engine.dom.objects import WebObject
-from elog.engine.runtime.database import Database
+from elog.engine.runtime.evaluation import Database
 from elog.errors import ExtractionError
 from elog.induction.learner.labels import texts_by_pattern
 from elog.induction.rules.generator import try_body

@@ -13,7 +13,7 @@ from elog.engine.compiler.emitter import CompiledRule
 from elog.engine.compiler.program import compile_alone
 from elog.engine.diagnostics import ProgramError
 from elog.engine.dom.objects import WebObject, sort_key, text_of
-from elog.engine.runtime.database import Database, Relation
+from elog.engine.runtime.evaluation import Database, Relation
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse
 from elog.induction.rules import marks

@@ -60,7 +60,7 @@ def dependencies_of(wrapper: Path, within: Path | None = None) -> Dependencies:
         return Dependencies(files, False, [str(error)])
     faults = [f"{error.span}: {error.message}" for error in linked.errors]
     runs_sql = False
-    for relation in linked.all(ast.Relation):
+    for relation in linked.all(ast.RelationDecl):
         call = relation.source
         if call and call.args and isinstance(call.args[0], ast.Constant):
             runs_sql |= call.name == "sql"

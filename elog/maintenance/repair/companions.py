@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from elog.engine.columns import Data, Keys, column, dotted, fields_of, has_any, located, located_in
 from elog.engine.context import Context, entered
 from elog.engine.dom.objects import Computed, WebObject, text_of
-from elog.engine.model import Field
+from elog.engine.model import Data, Field, Keys, column, dotted, fields_of, has_any, located, located_in
 from elog.engine.syntax import ast
 from elog.errors import UsageError
 from elog.induction.learner.samples import learn_from, sample_of

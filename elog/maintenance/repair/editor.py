@@ -7,10 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from elog.engine.columns import Data, Keys, as_list, column, dotted, field_at, fields_of, located_in
 from elog.engine.compiler.ir import ROOT
 from elog.engine.dom.objects import text_of
-from elog.engine.model import Field
+from elog.engine.model import Data, Field, Keys, as_list, column, dotted, field_at, fields_of, located_in
 from elog.errors import ExtractionError, UsageError
 from elog.io.inputs.files import encode_like
 from elog.maintenance.companions import OTHER_DOCUMENTS, AccompaniedWrapper, Companion, outside_input

@@ -6,12 +6,11 @@ from functools import cached_property
 from itertools import combinations, islice
 from typing import Any
 
-from elog.engine.columns import Data, Keys, as_list
 from elog.engine.compiler.ir import ROOT
 from elog.engine.context import Context, entered
 from elog.engine.diagnostics import ProgramError
 from elog.engine.dom.objects import Element, SiblingRun, text_of
-from elog.engine.model import Field
+from elog.engine.model import Data, Field, Keys, as_list
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse
 from elog.engine.syntax.printer import show
@@ -343,7 +342,7 @@ def _parsed(body: str) -> ast.Rule | None:
     return rule if isinstance(rule, ast.Rule) else None
 
 
-def _variables(node: ast.Node) -> set[str]:
+def _variables(node: ast.Syntax) -> set[str]:
     return {one.name for one in ast.walk(node) if isinstance(one, ast.Variable)}
 
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from elog.engine.columns import Data, Keys, as_list, column, count_values, dotted, fields_of
 from elog.engine.diagnostics import did_you_mean
-from elog.engine.model import Field
+from elog.engine.model import Data, Field, Keys, as_list, column, count_values, dotted, fields_of
 from elog.engine.runtime.records import Problem
 from elog.errors import UsageError
 from elog.induction.learner.samples import sample_of

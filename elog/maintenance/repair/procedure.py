@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol, Unpack
 
-from elog.engine.columns import Keys
-from elog.engine.model import Field
+from elog.engine.model import Field, Keys
 from elog.errors import UsageError
 from elog.induction.learner.learner import outline_of_sample
 from elog.induction.rules.outline import TEXT

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from elog.engine.columns import Keys
 from elog.engine.diagnostics import ProgramError
+from elog.engine.model import Keys
 from elog.errors import UsageError
 from elog.induction.learned_wrapper import LearnedWrapper
 from elog.induction.learner.samples import learn_from

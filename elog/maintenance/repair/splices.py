@@ -18,7 +18,7 @@ class Splice(NamedTuple):
     text: str
 
 
-def replacing(node: ast.Node, text: str) -> Splice:
+def replacing(node: ast.Syntax, text: str) -> Splice:
     return Splice(node.span.start, node.span.end, text)
 
 
@@ -29,7 +29,7 @@ def spliced(text: str, splices: Iterable[Splice], offset: int = 0) -> str:
     return text
 
 
-def edited(node: ast.Node, splices: Iterable[Splice]) -> str:
+def edited(node: ast.Syntax, splices: Iterable[Splice]) -> str:
     return spliced(node.span.text, splices, node.span.start)
 
 

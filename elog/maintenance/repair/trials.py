@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from elog.engine.columns import Data, Keys, as_list, field_at, fields_of, located_in
 from elog.engine.compiler.linker import link
 from elog.engine.diagnostics import ProgramError, Source
+from elog.engine.model import Data, Keys, as_list, field_at, fields_of, located_in
 from elog.engine.page import RawPage, Request
 from elog.engine.syntax import ast
 from elog.errors import ExtractionError

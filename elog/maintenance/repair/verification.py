@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from elog.engine.columns import Keys, column, dotted, fields_of, is_surprising_gap
-from elog.engine.model import Field
+from elog.engine.model import Field, Keys, column, dotted, fields_of, is_surprising_gap
 from elog.maintenance.repair.labels import RepairCase
 from elog.maintenance.repair.outcome import Refusal
 from elog.wrappers.ocer.learned import Sample

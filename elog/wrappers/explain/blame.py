@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from elog.engine.compiler.emitter import CompiledRule
-from elog.engine.compiler.ir import ROOT, Collect, Invoke, Lookup, Rule, Var, can_bind, variables
+from elog.engine.compiler.ir import ROOT, Collect, Invoke, Lookup, LoweredRule, Var, can_bind, variables
 from elog.engine.dom.objects import WebObject, encloses, nearest_enclosing
 from elog.engine.dom.paths import Path
 from elog.engine.syntax import ast
@@ -40,7 +40,7 @@ class Focus:
     exactly: Callable[[Any], bool] | None = None
     """A stricter test for the pattern that was asked about: it is not enough that markup within holds the value."""
 
-    def start(self, extraction: Extraction, rule: Rule) -> tuple[list[Row], Callable[[Row], bool] | None]:
+    def start(self, extraction: Extraction, rule: LoweredRule) -> tuple[list[Row], Callable[[Row], bool] | None]:
         """The seeds of a funnel, and the test for the rows that it should keep."""
         var = self._parent_variable(rule)
         instance = rule.head[-1] if rule.head else None
@@ -54,7 +54,7 @@ class Focus:
             return seeds, None
         return seeds, lambda row: instance not in row or wanted(row[instance])
 
-    def _parent_variable(self, rule: Rule) -> Var | None:
+    def _parent_variable(self, rule: LoweredRule) -> Var | None:
         lookups = (goal for goal in rule.goals if isinstance(goal, Lookup) and goal.relation in self.parent_patterns)
         heads = rule.head[:1] if len(rule.head) == 2 else [goal.args[-1] for goal in lookups]
         return next((arg for arg in heads if isinstance(arg, Var) and can_be_given(arg, rule.goals)), None)
@@ -62,7 +62,7 @@ class Focus:
     def _is_inside(self, value: object) -> bool:
         return not isinstance(value, WebObject) or any(encloses(parent, value) for parent in self.parents)
 
-    def _scopes(self, extraction: Extraction, rule: Rule, var: Var) -> dict[Any, Any]:
+    def _scopes(self, extraction: Extraction, rule: LoweredRule, var: Var) -> dict[Any, Any]:
         """The values of the parent variable, each with its record. A rule may go through a pattern inside that."""
         binder = _parent_literal(rule, var)
         inner: dict[Any, Any] = {}
@@ -73,7 +73,7 @@ class Focus:
         return inner | {parent: parent for parent in self.parents if parent not in served}
 
 
-def _parent_literal(rule: Rule, var: Var | None) -> Lookup | None:
+def _parent_literal(rule: LoweredRule, var: Var | None) -> Lookup | None:
     """The one that says what the parent is an instance of, as `book(S)` does."""
     return next((goal for goal in rule.goals if isinstance(goal, Lookup) and goal.args[-1:] == (var,)), None)
 
@@ -83,7 +83,7 @@ class Diagnosis:
     """Why a relation, or one of its rules, does not give what was asked for."""
 
     failure: LiteralFailure
-    culprit: ast.Node | None
+    culprit: ast.Syntax | None
     lines: tuple[Line, ...] = ()
     through: tuple[str, ...] = ()
     """The relations between the question and the culprit's rule."""
@@ -214,7 +214,7 @@ class Inquiry:
             return Focus(values_of(goal.args[1], rows), above)
         return None
 
-    def _descend(self, name: str, focus: Focus, literal: ast.Node) -> Diagnosis:
+    def _descend(self, name: str, focus: Focus, literal: ast.Syntax) -> Diagnosis:
         if name in self._open:
             failure = LiteralFailure(f"waits for a first `{name}`, which no rule gives")
             return Diagnosis(failure, literal, is_circular=True)

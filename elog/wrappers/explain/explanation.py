@@ -151,11 +151,11 @@ def more_than(shown: int, items: Sized) -> list[Line]:
     return [Line("note", f"… and {len(items) - shown:,} more")] if len(items) > shown else []
 
 
-def code(node: ast.Node) -> str:
+def code(node: ast.Syntax) -> str:
     return clipped(show(node), 120)
 
 
-def file_line(node: ast.Node) -> str:
+def file_line(node: ast.Syntax) -> str:
     return node.span.source.name if node.span is NOWHERE else f"{node.span.source.name}:{node.span.line}"
 
 

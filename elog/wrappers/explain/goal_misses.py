@@ -5,16 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from elog.engine.builtins.arguments import converter
 from elog.engine.builtins.embedded import JsonPath, json_values
 from elog.engine.builtins.forms import Form
-from elog.engine.builtins.functions import submit
-from elog.engine.builtins.landmarks import UNBOUNDED
+from elog.engine.builtins.functions import converter, submit
+from elog.engine.builtins.positions import UNBOUNDED
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.ir import Compare, Compute, Const, Goal, Invoke, Lookup, Not, Var, variables
 from elog.engine.dom.objects import Element, JsonValue, WebObject, lang_of, text_of
+from elog.engine.dom.path_text import XPathText
 from elog.engine.dom.paths import CssPath, Path, as_path, compile_path, select
-from elog.engine.dom.xpath_text import XPathText
 from elog.engine.regexes import PathError, Regex, compile_regex
 from elog.engine.syntax.printer import quote
 from elog.engine.values.concepts import Concept

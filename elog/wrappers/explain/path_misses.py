@@ -12,9 +12,9 @@ from itertools import islice, pairwise
 from typing import Literal
 
 from elog.engine.dom.objects import Element, Value, WebObject
+from elog.engine.dom.path_text import LocationStep, XPathText
 from elog.engine.dom.paths import CssPath, Path, compile_path
 from elog.engine.dom.text import is_hidden
-from elog.engine.dom.xpath_text import LocationStep, XPathText
 from elog.engine.regexes import PathError
 from elog.engine.syntax.printer import quote
 from elog.text import clean

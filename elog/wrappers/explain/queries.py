@@ -30,7 +30,7 @@ from elog.wrappers.extraction import Extraction
 Row = dict[Var, Any]
 """Values for variables."""
 _MAX_ROWS = 20_000
-_Literal = tuple[ast.Node, tuple[Goal, ...]]
+_Literal = tuple[ast.Syntax, tuple[Goal, ...]]
 """What the user wrote, and the goals that it became, in an order in which they can run."""
 _MAX_REJECTED = 3
 
@@ -110,7 +110,7 @@ def literals_of(goals: tuple[Goal, ...], given: frozenset[Var]) -> list[_Literal
 class Stage:
     """One literal of a funnel, with the rows that entered and left it."""
 
-    literal: ast.Node
+    literal: ast.Syntax
     goals: tuple[Goal, ...]
     entered: list[Row] = field(default_factory=list)
     left: list[Row] = field(default_factory=list)

@@ -134,11 +134,11 @@ def rules_of(learned: Learned) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
-def model_of(fields: Sequence[LearnedField]) -> ast.Model:
+def model_of(fields: Sequence[LearnedField]) -> ast.ModelDecl:
     """No field is required: what the samples always had, another page may lack."""
 
-    def spelled(field: LearnedField) -> ast.Field:
-        return ast.Field(
+    def spelled(field: LearnedField) -> ast.FieldDecl:
+        return ast.FieldDecl(
             field.pattern,
             "*" if field.repeated else "?",
             None if field.key == field.pattern else field.key,
@@ -146,7 +146,7 @@ def model_of(fields: Sequence[LearnedField]) -> ast.Model:
             fields=tuple(map(spelled, field.fields)),
         )
 
-    return ast.Model(tuple(map(spelled, fields)))
+    return ast.ModelDecl(tuple(map(spelled, fields)))
 
 
 def field_rules(

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import elog
-from elog.engine.dom import css
+from elog.engine.dom.path_text import css_to_xpath
 from elog.engine.syntax.printer import quote
 from tests.support import data, selected, values
 
@@ -264,7 +264,7 @@ def test_the_back_ends_agree_on_well_formed_pages(body, scope, goal):
 def test_the_next_sibling_is_found_without_trying_the_later_ones(selector, expected, parser):
     page = "<b>1</b> <!----> <p class=x>2</p><b>3</b><i>4</i><p>5</p>"
     assert selected(f'css("{selector}")', page, parser=parser) == expected
-    assert "position()" not in css.to_xpath(selector)
+    assert "position()" not in css_to_xpath(selector)
 
 
 def test_a_number_may_have_an_exponent(parser):

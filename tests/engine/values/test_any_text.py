@@ -59,7 +59,8 @@ def test_a_long_run_is_no_value(unit):
 def test_common_forms_load_no_heavy_library():
     script = """
 import sys
-from elog.engine.values import concepts, dates, embedded_json, numbers, prices, urls
+from elog.engine.builtins import embedded
+from elog.engine.values import concepts, dates, numbers, prices, urls
 assert prices.parse_price("from $1,299.00", "en-US") and numbers.parse_number("1,234 reviews", "en")
 assert dates.parse_datetime("April 3, 2025 4:05 PM", "en") and urls.resolve_url("a.html", "https://shop.example/")
 print(*{"ada_url", "babel", "dateparser"} & set(sys.modules))

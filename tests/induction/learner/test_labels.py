@@ -5,7 +5,7 @@ import warnings
 import pytest
 
 import elog
-from elog.engine.builtins.operators import AGGREGATES
+from elog.engine.builtins.functions import AGGREGATES
 from elog.engine.builtins.registry import Catalog
 from tests.induction.learner.shop import Shop, each
 from tests.induction.learner.sites import pages

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from elog.engine.builtins.operators import AGGREGATES
+from elog.engine.builtins.functions import AGGREGATES
 from elog.engine.builtins.registry import Catalog
 from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
