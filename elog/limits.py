@@ -7,7 +7,7 @@ from elog.errors import UsageError
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
-    """Past any of these, a page gets the status `error`."""
+    """Past any of these, a page gets the status `error`. A limit that is not above 0 raises UsageError."""
 
     max_bytes: int = 100_000_000
     """Size of a page, after decompression."""

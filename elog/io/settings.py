@@ -84,6 +84,9 @@ class SettingsTable:
         found: T = value
         return found
 
+    def optional(self, key: str, kind: type[T]) -> T | None:
+        return self.get(key, kind) if key in self.values else None
+
     def number(self, key: str, kind: type[N], default: N, least: float, most: float) -> N:
         if not least <= (value := self.get(key, kind, default)) <= most:
             self.fail(key, f"must be from {least:,} to {most:,}")

@@ -21,8 +21,7 @@ from elog.io.inputs.files import read_bytes
 from elog.io.settings import SettingsTable
 from elog.wrappers.output.rows import distinct_names, layout
 from elog.wrappers.output.serialization import plain_text
-from elog.wrappers.output.writer import Record
-from elog.wrappers.output.writers import open_writer
+from elog.wrappers.output.writers import Record, open_writer
 from elog.wrappers.sites.adapter import Adapter, hint
 from elog.wrappers.sites.params import EnvironmentSecrets, MappingError, SourceParam, Template, parse_param, plain_name
 from elog.wrappers.sites.queries import Query, check_fields, matches, number_in, parse_condition

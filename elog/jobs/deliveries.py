@@ -28,8 +28,7 @@ from elog.jobs.ledger.views import Run
 from elog.jobs.ledger.writer import PRUNED
 from elog.text import counted
 from elog.wrappers.output.serialization import to_json
-from elog.wrappers.output.writer import Record
-from elog.wrappers.output.writers import FORMATS, open_writer
+from elog.wrappers.output.writers import FORMATS, Record, open_writer
 from elog.wrappers.sites.adapter import hint
 from elog.wrappers.sites.params import EnvironmentSecrets, Template
 

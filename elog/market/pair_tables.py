@@ -14,7 +14,7 @@ from elog.market.cells import with_cents
 from elog.market.offers import Key, Offer, Pair, field_of
 from elog.market.reports.tables import ReportTable, Value
 from elog.market.sightings import COLUMNS, sightings_of
-from elog.wrappers.output.writer import safe_cell
+from elog.wrappers.output.writers import safe_cell
 
 if TYPE_CHECKING:
     from elog.market.matcher.matcher import Matching

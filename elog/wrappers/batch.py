@@ -20,7 +20,6 @@ from elog.wrappers.wrapper import Wrapper
 if TYPE_CHECKING:
     from concurrent.futures import ProcessPoolExecutor
 
-if TYPE_CHECKING:
     from elog.io.http.gate import Gate
 
 Record = dict[str, Any]
@@ -79,14 +78,17 @@ def _in_processes(
     prepare: Callable[[], BatchSetup],
     after_death: Callable[[], None],
 ) -> Iterator[Record]:
-    stream = iter(inputs)
+    from multiprocessing import active_children
+
+    stream, others = iter(inputs), set(active_children())
     # Only a few batches are under way at once, so memory does not grow with the number of inputs.
     waiting: deque[tuple[list[Input], Future[list[Record]]]] = deque()
     pool = _pool(processes, prepare)
     try:
         for number in count():
             # Batches start small, so that a few large pages still spread over all processes.
-            if batch := list(islice(stream, min(_BATCH, 1 + number // (4 * processes)))):
+            batch = list(islice(stream, min(_BATCH, 1 + number // (4 * processes))))
+            if batch:
                 waiting.append((batch, _submit(pool, batch)))
             elif not waiting:
                 return
@@ -104,7 +106,7 @@ def _in_processes(
                     waiting = deque((batch, _submit(pool, batch)) for batch, _ in waiting)
     except BaseException:
         # A worker may be in the middle of a long crawl. Before Python 3.14, a pool has no method for this.
-        for worker in list((pool._processes or {}).values()):
+        for worker in set(active_children()) - others:
             worker.terminate()
         raise
     finally:

@@ -1,4 +1,4 @@
-"""Reads what a program names outside itself: its imports and its relations."""
+"""Reads wrapper files, and what a program names outside itself: its imports and its relations."""
 
 import os
 from collections.abc import Hashable, Iterable, Mapping
@@ -41,7 +41,8 @@ def read_source(path: Path) -> Source:
     if is_flow(path):
         raise InputError(f"{path} is a flow, which has no rules of its own; name one of its wrappers")
     if not is_learned(path):
-        if (text := _content(path)).lstrip().startswith("<"):
+        text = _content(path)
+        if text.lstrip().startswith("<"):
             raise InputError(f"{path} is a page, not a wrapper; name an .elog or .ocer file first, and pages after it")
         return source_of(text, os.path.normpath(path))
     return compiled_source(read_learned(path), os.path.normpath(path))
@@ -68,7 +69,8 @@ def _content(path: Path) -> str:
 
 
 def import_file(path: str, importer: Source) -> Source:
-    if not is_learned(file := _folder_of(importer) / path):
+    file = _folder_of(importer) / path
+    if not is_learned(file):
         return read_source(file)
     from elog.wrappers.ocer.learned import walk
     from elog.wrappers.ocer.program import to_elog, with_private_helpers
@@ -85,7 +87,8 @@ def _folder_of(source: Source) -> Path:
 def read_relations(program: Program, given: Mapping[str, Any]) -> dict[str, list[Fact]]:
     """Rows given in Python take the place of those that a declaration names."""
     declared = program.directives.relations
-    if unknown := sorted(given.keys() - declared.keys()):
+    unknown = sorted(given.keys() - declared.keys())
+    if unknown:
         hint = did_you_mean(unknown[0], declared) or f"declare it with `@relation {unknown[0]}(…)`"
         raise UsageError(f"the wrapper has no relation `{unknown[0]}`; {hint}")
     rows: dict[str, list[Fact]] = {}
@@ -107,10 +110,8 @@ def _declared_rows(node: ast.RelationDecl) -> Iterable[Fact]:
 
     if node.source is None:
         raise InputError(f'nothing fills `{node.name}`: add `= csv("…")`, or pass `relations` in Python')
-    args, folder = (
-        [str(arg.value) for arg in node.source.args if isinstance(arg, ast.Constant)],
-        _folder_of(node.span.source),
-    )
+    args = [str(arg.value) for arg in node.source.args if isinstance(arg, ast.Constant)]
+    folder = _folder_of(node.span.source)
     if node.source.name == "csv":
         return read_table(folder / args[0], node.columns)
     return read_sql(args[0], args[1], folder, len(node.columns))

@@ -13,12 +13,20 @@ from elog.wrappers.wrapper import Wrapper, build
 
 
 def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
-    """Compiles a wrapper file. Raises ProgramError, with all its errors, or InputError if it cannot be read.
+    """Compile a wrapper file. A written wrapper recovers changed pages by the companion beside it, if there is one.
 
-    A written wrapper recovers changed pages by the companion beside it, if there is one. A `.py` file is a flow, and is
-    run as Python: load only one that you trust.
+    Args:
+        path: An `.elog` or `.ocer` file, or a flow. A flow is a `.py` file and is run: load only one that you trust.
+        **options: `params` are values for `@param`, and `relations` rows or files for `@relation`. `registry` adds
+            predicates and types, `parser` is "turbohtml" or "lxml", and `limits` bounds the cost of a page.
+
+    Raises:
+        ProgramError: The rules have errors. It lists them all.
+        InputError: The file cannot be read.
+        UsageError: A parameter, a relation or the parser is unknown.
     """
-    if is_flow(file := Path(path)):
+    file = Path(path)
+    if is_flow(file):
         from elog.flows.flow import load_flow
 
         return load_flow(Path(os.path.normpath(file)), options, load)
@@ -27,7 +35,8 @@ def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
 
         return LearnedWrapper(read_learned(file), os.path.normpath(file), options)
     written = build(read_source(file), options)
-    if not os.path.lexists(companion := companion_path(file)):
+    companion = companion_path(file)
+    if not os.path.lexists(companion):
         return written
     from elog.maintenance.companions import AccompaniedWrapper
 
@@ -35,7 +44,7 @@ def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
 
 
 def compile(source: str, **options: Unpack[Options]) -> Wrapper:
-    """Compiles a wrapper's text. The files that it names are relative to the working folder."""
+    """Compile a wrapper's text, with the options and errors of `load`. Its files are relative to the working folder."""
     if isinstance(source, os.PathLike) or re.fullmatch(r"[^\n(%]*\.(elog|ocer)", source):
         raise UsageError(f"`compile` takes a wrapper's text; for a file, call elog.load({os.fspath(source)!r})")
     return build(source_of(source), options)

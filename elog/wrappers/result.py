@@ -12,8 +12,8 @@ from elog.errors import UsageError
 from elog.wrappers.output.html import html_table
 from elog.wrappers.output.places import Place, place_of
 from elog.wrappers.output.rows import flat_rows
+from elog.wrappers.output.serialization import to_json
 from elog.wrappers.output.validator import bind
-from elog.wrappers.output.writers import to_json
 
 if TYPE_CHECKING:
     from elog.wrappers.explain import Explanation

@@ -11,7 +11,7 @@ from elog.engine.syntax.printer import quote, show
 from elog.induction.learner.scans import extractor_of, run_on
 from elog.limits import Limits
 from elog.wrappers.extraction import Extraction, Extractor
-from elog.wrappers.ocer import learned as bridge
+from elog.wrappers.ocer import program as bridge
 from elog.wrappers.ocer.learned import NONE, Direction, Learned, classify, walk
 from elog.wrappers.ocer.program import model_of
 

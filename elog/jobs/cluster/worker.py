@@ -19,7 +19,7 @@ from elog.jobs.bundles import BatchReport, Bundle, FailedPage, Task, TupleOutcom
 from elog.jobs.cluster.gate import WorkerGate
 from elog.jobs.dataflow import ResultTable
 from elog.wrappers.output.serialization import to_json
-from elog.wrappers.output.writer import Record
+from elog.wrappers.output.writers import Record
 from elog.wrappers.result import Result
 from elog.wrappers.sites.adapter import Adapter
 from elog.wrappers.sites.params import DISTINCT

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from elog.terminal import aligned, printable
 from elog.wrappers.output.serialization import plain_text
-from elog.wrappers.output.writer import safe_cell
+from elog.wrappers.output.writers import safe_cell
 from elog.wrappers.output.xlsx import SheetRows
 
 Value = str | int | Decimal | date | None

@@ -80,9 +80,6 @@ def is_named(var: Var) -> bool:
     return var.name not in ("", "_")
 
 
-# What a user's question is about: a place in the data, or a pattern.
-
-
 @lru_cache(maxsize=1024)
 def literals_of(goals: tuple[Goal, ...], given: frozenset[Var]) -> list[_Literal]:
     """In source order, but each waits for its inputs, and for a link to those before it: a product helps no reader."""

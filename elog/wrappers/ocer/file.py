@@ -1,20 +1,21 @@
-"""Reads an `.ocer` file, and says what is wrong with one that is damaged."""
+"""Reads and writes `.ocer` files: TOML, laid out for reading and for diffs."""
 
 import json
 import re
 import textwrap
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import simplejson
 
-from elog.engine.diagnostics import did_you_mean
 from elog.engine.dom.stream import compile_tokenizer
 from elog.engine.regexes import PathError
 from elog.engine.values.features import FEATURES
 from elog.errors import InputError
+from elog.io.settings import SettingError, SettingsTable
 from elog.wrappers.ocer.learned import (
     DIRECTIONS,
     FORMAT,
@@ -35,47 +36,8 @@ from elog.wrappers.ocer.learned import (
     walk,
 )
 
-_REQUIRED: Any = object()
-_KINDS = {
-    str: "a string",
-    int: "a whole number",
-    float: "a number",
-    bool: "true or false",
-    list: "a list",
-    dict: "a table",
-}
-
-
-class _Table:
-    """Each key is taken once, so those that are left over are unknown."""
-
-    def __init__(self, data: object, where: str) -> None:
-        if not isinstance(data, dict):
-            raise InputError(f"{where} must be a table")
-        self._data, self.where, self._known = dict(data), where, list[str]()
-
-    def take(self, key: str, kind: type, default: Any = _REQUIRED, among: Sequence[Any] = ()) -> Any:
-        self._known.append(key)
-        if key not in self._data:
-            if default is _REQUIRED:
-                raise InputError(f"{self.where} has no `{key}`")
-            return default
-        value = self._data.pop(key)
-        if type(value) is not kind and (kind, type(value)) != (float, int):
-            raise InputError(f"`{key}` of {self.where} must be {_KINDS[kind]}")
-        if among and value not in among:
-            raise InputError(f"`{key}` of {self.where} cannot be `{value}`; there are: {', '.join(among)}")
-        return value
-
-    def tables(self, key: str) -> list["_Table"]:
-        return [_Table(item, f"{key} {n} of {self.where}") for n, item in enumerate(self.take(key, list, []), 1)]
-
-    def close(self, made: Any) -> Any:
-        for key in self._data:
-            raise InputError(
-                "; ".join(filter(None, [f"{self.where} has an unknown key `{key}`", did_you_mean(key, self._known)]))
-            )
-        return made
+_SETTINGS = ("revision", "views", "tokenizer", "content", "landmarks", "validation_threshold", "recovery_threshold")
+_NEEDS_ESCAPES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]|'''")
 
 
 def parse(text: str, name: str) -> Learned:
@@ -86,41 +48,39 @@ def parse(text: str, name: str) -> Learned:
     if int(stated[1]) > FORMAT:
         raise InputError(f"{name} has format {stated[1]}, and this Elog reads up to {FORMAT}; upgrade Elog")
     try:
-        return _learned(_Table(tomllib.loads(text), "the file"))
+        # Finding a key's line parses the text many times, so the long samples are left out of that.
+        return _learned(SettingsTable(tomllib.loads(text), Path(name), text.partition("\n[[sample]]")[0]))
+    except SettingError as error:
+        raise InputError(str(error)) from None
     except (ValueError, InputError, PathError) as error:
         raise InputError(f"{name} is damaged: {error}") from None
     except RecursionError:
         raise InputError(f"{name} is damaged: it nests too deep") from None
 
 
-def _learned(top: _Table) -> Learned:
-    if (version := top.take("ocer", int)) < 1:
-        raise InputError(f"there is no format {version}")
+def _learned(top: SettingsTable) -> Learned:
+    top.allow("ocer", "sample_count", "sample", "field", *DIRECTIONS, *_SETTINGS)
+    if top.get("ocer", int) < 1:
+        raise InputError(f"there is no format {top.get('ocer', int)}")
     samples = tuple(map(_sample, top.tables("sample")))
-    if (count := top.take("sample_count", int, len(samples))) != len(samples):
+    count = top.get("sample_count", int, len(samples))
+    if count != len(samples):
         raise InputError(f"it has {len(samples)} of its {count} samples, so it may have been cut short")
-    texts = {direction: top.take(direction, str, None) for direction in DIRECTIONS}
+    views: Any = top.choices("views", VIEWS, VIEWS)
     learned = Learned(
         tuple(map(_read_field, top.tables("field"))),
-        tuple(_strings(top, "views", VIEWS)),
-        " ".join(top.take("tokenizer", str, "").strip().split("\n")),
-        {direction: parse_rules(text, direction) for direction, text in texts.items() if text is not None},
+        views,
+        " ".join(top.get("tokenizer", str, "").strip().split("\n")),
+        {key: parse_rules(top.get(key, str), key) for key in DIRECTIONS if key in top.values},
         _tree(top.tables("content")),
-        tuple(_strings(top, "landmarks", ())),
+        top.texts("landmarks", ()),
         samples,
-        top.take("revision", int, 1),
-        top.take("validation_threshold", float, Learned(()).validation_threshold),
-        top.take("recovery_threshold", float, Learned(()).recovery_threshold),
+        top.get("revision", int, 1),
+        top.get("validation_threshold", float, Learned(()).validation_threshold),
+        top.get("recovery_threshold", float, Learned(()).recovery_threshold),
     )
-    _check(top.close(learned))
+    _check(learned)
     return learned
-
-
-def _strings(table: _Table, key: str, default: Sequence[str]) -> list[Any]:
-    found: list[Any] = table.take(key, list, list(default))
-    if not all(isinstance(item, str) and (not default or item in default) for item in found):
-        raise InputError(f"`{key}` must list {', '.join(default) or 'strings'}")
-    return found
 
 
 def _check(learned: Learned) -> None:
@@ -152,70 +112,68 @@ def _check_labels(learned: Learned, direction: Direction) -> None:
             raise InputError(f"no {direction} rule gives the label `{field.takes[0].label}`; no field takes {others}")
 
 
-def _read_field(table: _Table) -> Any:
-    key = table.take("key", str)
-    table.where = f"the field `{key}`"
-    pattern, fields = table.take("pattern", str, key), tuple(map(_read_field, table.tables("field")))
-    kind, view = table.take("type", str, "record" if fields else "text"), table.take("view", str, VIEWS[0], VIEWS)
-    rules, spares = (
-        tuple(one.close(Selection(one.take("body", str), one.take("pick", int, None))) for one in table.tables(name))
-        for name in ("rules", "spares")
-    )
-    takes = [
-        one.close(Take(one.take("label", str), one.take("attribute", str, None), one.take("cut", str, None)))
-        for one in table.tables("takes")
-    ]
+def _read_field(table: SettingsTable) -> LearnedField:
+    table.allow(*(name for name in LearnedField.__slots__ if name != "fields"), "field")
+    key, fields = table.get("key", str), tuple(map(_read_field, table.tables("field")))
+    pattern, view = table.get("pattern", str, key), table.choice("view", VIEWS, VIEWS[0])
+    kind = table.get("type", str, "record" if fields else "text")
     if (kind == "record") != bool(fields):
-        raise InputError(f"{table.where} must either be a record with fields, or have a type and none")
-    return table.close(
-        LearnedField(
-            key,
-            pattern,
-            table.take("repeated", bool, False),
-            None if fields else kind,
-            fields,
-            view,
-            table.take("link", str, LINKS[0], LINKS),
-            rules,
-            spares,
-            tuple(takes or [Take(pattern)] * (view != "structural")),
-            table.take("anchor", str, None),
-            table.take("fill", float, 0.0),
-            table.take("confidence", float, 0.0),
-        )
+        raise InputError(f"the field `{key}` must either be a record with fields, or have a type and none")
+    takes = tuple(map(_take, table.tables("takes")))
+    return LearnedField(
+        key,
+        pattern,
+        table.get("repeated", bool, False),
+        None if fields else kind,
+        fields,
+        view,
+        table.choice("link", LINKS, LINKS[0]),
+        tuple(map(_selection, table.tables("rules"))),
+        tuple(map(_selection, table.tables("spares"))),
+        takes if takes or view == "structural" else (Take(pattern),),
+        table.optional("anchor", str),
+        table.get("fill", float, 0.0),
+        table.get("confidence", float, 0.0),
     )
 
 
-def _tree(tables: list[_Table]) -> Tree:
+def _selection(table: SettingsTable) -> Selection:
+    table.allow("body", "pick")
+    return Selection(table.get("body", str), table.optional("pick", int))
+
+
+def _take(table: SettingsTable) -> Take:
+    table.allow("label", "attribute", "cut")
+    return Take(table.get("label", str), table.optional("attribute", str), table.optional("cut", str))
+
+
+def _tree(tables: list[SettingsTable]) -> Tree:
     nodes: list[Split | Leaf] = []
     for number, table in enumerate(tables):
-        if (leaf := table.take("probability", dict, None)) is not None:
-            if not all(type(value) in (int, float) for value in leaf.values()):
-                raise InputError(f"{table.where} has a probability that is not a number")
-            nodes.append(table.close(leaf))
+        if "probability" in table.values:
+            table.allow("probability")
+            leaf = table.table("probability")
+            nodes.append({pattern: leaf.get(pattern, float) for pattern in leaf.values})
             continue
-        name = table.take("feature", str, among=list(FEATURES))
-        nodes.append(split := table.close(Split(name, *(table.take(k, int) for k in ("at_most", "then", "otherwise")))))
-        if not all(number < branch < len(tables) for branch in (split.then, split.otherwise)):
-            raise InputError(f"{table.where} leads to no later node")
+        table.allow("feature", "at_most", "then", "otherwise")
+        for key in ("then", "otherwise"):
+            if not number < table.get(key, int) < len(tables):
+                table.fail(key, "leads to no later node")
+        feature, at_most = table.choice("feature", list(FEATURES)), table.get("at_most", int)
+        nodes.append(Split(feature, at_most, table.get("then", int), table.get("otherwise", int)))
     return tuple(nodes)
 
 
-def _sample(table: _Table) -> Any:
+def _sample(table: SettingsTable) -> Sample:
+    table.allow("name", "markup", "labels", "url", "partial")
     try:
-        labels = json.loads(table.take("labels", str), parse_float=Decimal)
-    except ValueError as error:
-        raise InputError(f"the labels of {table.where} are not JSON: {error}") from None
+        labels = json.loads(table.get("labels", str), parse_float=Decimal)
+    except json.JSONDecodeError as error:
+        table.fail("labels", f"are not JSON: {error}")
     if not isinstance(labels, dict):
-        raise InputError(f"the labels of {table.where} are not a JSON object")
-    name, markup = table.take("name", str), table.take("markup", str)
-    return table.close(Sample(name, markup, labels, table.take("url", str, None), table.take("partial", bool, False)))
-
-
-# Writes an `.ocer` file: TOML, laid out for reading and for diffs.
-
-
-_NEEDS_ESCAPES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]|'''")
+        table.fail("labels", "are not a JSON object")
+    name, markup = table.get("name", str), table.get("markup", str)
+    return Sample(name, markup, labels, table.optional("url", str), table.get("partial", bool, False))
 
 
 def dump(learned: Learned) -> str:

@@ -1,4 +1,7 @@
-"""A learned wrapper, as plain data."""
+"""A learned wrapper as plain data: its fields, its content classifier and its OCER transducers.
+
+A transducer is written one rule a line, as in `<td>:name [<td>] </td> -> price`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,11 +11,8 @@ from typing import Any, Literal
 
 from elog.engine.dom.stream import ANY, LABEL, TEXT, TokenContext, Tokenizer, parse_context, show_context
 from elog.engine.regexes import PathError
-from elog.engine.syntax.printer import quote
 from elog.engine.values.features import feature
 from elog.errors import InputError
-
-# The content classifier: a decision tree that tells a text's field from the text alone.
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class Split:
 Leaf = Mapping[str, float]
 """The probability of each pattern, and of `none`."""
 Tree = tuple[Split | Leaf, ...]
-"""Its root is first, and a split names its branches by their index."""
+"""A decision tree that tells a text's field. Its root is first, and a split names its branches by their index."""
 
 
 def classify(tree: Tree, text: str) -> Leaf:
@@ -34,9 +34,6 @@ def classify(tree: Tree, text: str) -> Leaf:
     while isinstance(node, Split):
         node = tree[node.then if feature(text, node.feature) <= node.at_most else node.otherwise]
     return node
-
-
-# OCER transducers, and their notation: one rule a line, as in `<td>:name [<td>] </td> -> price`.
 
 
 Direction = Literal["forward", "backward"]
@@ -70,9 +67,11 @@ def parse_rules(text: str, direction: Direction) -> tuple[TransducerRule, ...]:
         if not line or line.startswith("%"):
             continue
         try:
-            if (match := _RULE.fullmatch(line)) is None:
+            match = _RULE.fullmatch(line)
+            if match is None:
                 raise PathError("a rule ends in `-> label`")
-            rules.append(rule := TransducerRule(parse_context(match[1]), match[2]))
+            rule = TransducerRule(parse_context(match[1]), match[2])
+            rules.append(rule)
             if rule.label in _RESERVED:
                 raise PathError(f"the label `{rule.label}` is reserved")
             if any(item.label != ANY and (item.offset > 0) == (direction == "forward") for item in rule.context):
@@ -102,9 +101,6 @@ def _check_exclusive(rules: list[TransducerRule], direction: Direction) -> None:
     for (first, a), (second, b) in combinations(targets, 2):
         if first.label != second.label and a.overlaps(b) and first.overlaps(second):
             raise InputError(f"the {direction} rules `{first}` and `{second}` can match one token; lengthen a context")
-
-
-# A learned wrapper, as plain data.
 
 
 FORMAT = 1
@@ -198,7 +194,8 @@ def filled_patterns(fields: Iterable[LearnedField], records: Sequence[Mapping[st
     """For each field that any of these records has, at any depth: the share of its parents that have it."""
     shares: dict[str, float] = {}
     for one in fields:
-        if found := [record[one.key] for record in records if record[one.key] is not None and record[one.key] != []]:
+        found = [record[one.key] for record in records if record[one.key] not in (None, [])]
+        if found:
             shares[one.pattern] = len(found) / len(records)
             if one.fields:
                 shares |= filled_patterns(one.fields, [r for own in found for r in own] if one.repeated else found)
@@ -209,39 +206,3 @@ def flattened(fields: Iterable[LearnedField]) -> Iterator[LearnedField]:
     """With the fields of each single record in its place, since that shares its parent's instance."""
     for one in fields:
         yield from flattened(one.fields) if one.type is None and not one.repeated else (one,)
-
-
-# Compiles a transducer: each of its rules becomes one monadic Elog rule, recursive through its neighbours' labels.
-
-
-STREAM = "token_stream"
-
-
-def stream_rule(tokenizer: str) -> str:
-    return f"{STREAM}(T) :- root(_, S), tokenize(S, {quote(' '.join(tokenizer.split(chr(10))).strip())}, T)."
-
-
-def label_pattern(direction: Direction, label: str) -> str:
-    return f"{direction}_{label.replace('+', '_and_')}"
-
-
-def transducer_rules(direction: Direction, rules: Sequence[TransducerRule]) -> Iterator[str]:
-    """`DIRECTION_stuck` holds the tokens that no rule labels. The first of them is where the scan fails."""
-    labels = sorted({rule.label for rule in rules})
-    reads_any = False
-    for rule in rules:
-        context = show_context(tuple(item._replace(label=ANY) for item in rule.context))
-        body = [f"{STREAM}(T)", f"context(T, {quote(context)}, X)"]
-        for number, item in enumerate((item for item in rule.context if item.label != ANY), 1):
-            body.append(f"tokenat(T, X, {item.offset}, Y{number})")
-            if len(admitted := list(filter(item.label.admits, labels))) == 1:
-                body.append(f"{label_pattern(direction, admitted[0])}(Y{number})")
-            else:
-                others = [f"L{number} != {quote(label)}" for label in labels if label not in admitted]
-                body += [f"{direction}_labelled(Y{number}, {f'L{number}' if others else '_'})", *others]
-                reads_any = True
-        yield f"{label_pattern(direction, rule.label)}(X) :- {', '.join(body)}."
-    for label in labels if reads_any else ():
-        yield f"{direction}_labelled(X, {quote(label)}) :- {label_pattern(direction, label)}(X)."
-    unlabelled = "".join(f", not {label_pattern(direction, label)}(X)" for label in labels)
-    yield f'{direction}_stuck(X) :- {STREAM}(T), context(T, "[?]", X){unlabelled}.'

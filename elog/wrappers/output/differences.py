@@ -134,7 +134,7 @@ def _align(expected: list[Any], actual: list[Any]) -> Iterator[_Pair]:
         if tag == "equal":
             yield from zip(rows, columns, strict=True)
         else:
-            yield from _likest_pairs(rows, columns, left, right)
+            yield from _best_pairs(rows, columns, left, right)
 
 
 def _leaves(item: Any) -> _Leaves:
@@ -151,7 +151,7 @@ def _leaves(item: Any) -> _Leaves:
     return frozenset(found)
 
 
-def _likest_pairs(rows: range, columns: range, left: dict[int, _Leaves], right: dict[int, _Leaves]) -> Iterator[_Pair]:
+def _best_pairs(rows: range, columns: range, left: dict[int, _Leaves], right: dict[int, _Leaves]) -> Iterator[_Pair]:
     """The pairing, in order, that shares the most values. Only a band around the diagonal is tried in long lists."""
     band = max(2, _MAX_WEIGHED_PAIRS // (2 * len(rows) + 1))
     best: dict[tuple[int, int], float] = {}
@@ -200,9 +200,6 @@ def _is_visible(char: str) -> bool:
     return char.isprintable() and not "\u0300" <= char <= "\u036f"
 
 
-# Where the data of two wrappers differs, in the fields that both have.
-
-
 def unshared(fields: Sequence[Field], others: Sequence[Field], above: str = "") -> Iterator[str]:
     """The key paths of the fields that the other model lacks."""
     partners = {field.key: field for field in others}
@@ -216,7 +213,7 @@ def unshared(fields: Sequence[Field], others: Sequence[Field], above: str = "") 
 def disagreements(
     left: Mapping[str, Any], left_fields: Sequence[Field], right: Mapping[str, Any], right_fields: Sequence[Field]
 ) -> list[Difference]:
-    """With the left side as the expected one."""
+    """Where two wrappers' data differs, in the fields that both have. The left side counts as expected."""
     return differences(_shared(left, left_fields, right_fields), _shared(right, right_fields, left_fields))
 
 

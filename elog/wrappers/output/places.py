@@ -9,6 +9,8 @@ from elog.engine.syntax.printer import quote
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """Where in a page a value or a record was found, as `Result.places` gives it."""
+
     url: str | None
     kind: str
     """element, run, span, attribute or token."""
@@ -39,9 +41,9 @@ def node_path(doc: Document, node: Node) -> str:
     steps = []
     while (parent := doc.parent(node)) is not None:
         # Numbered once a parent, or the places of a long list would take quadratic time.
-        if (known := doc.cache.get((node_path, parent))) is None:
-            known = doc.cache[node_path, parent] = _steps_to_children(doc, parent)
-        steps.append(known[node])
+        if (node_path, parent) not in doc.cache:
+            doc.cache[node_path, parent] = _steps_to_children(doc, parent)
+        steps.append(doc.cache[node_path, parent][node])
         node = parent
     return "/" + "/".join(reversed(steps))
 

@@ -1,4 +1,4 @@
-"""Nested records as flat rows, for pandas, CSV and XLSX."""
+"""A model as the writers and schemas walk it, and nested records as flat rows for pandas, CSV and XLSX."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,12 +9,10 @@ from typing import Any, Literal
 from elog.engine.model import Field, Model
 from elog.errors import UsageError
 
-# A model as writers and schemas walk it, with each `refers_to` resolved.
-
 
 @dataclass(slots=True, eq=False)
 class ShapeNode:
-    """A field in its place in the model."""
+    """A field in its place in the model, with its `refers_to` resolved."""
 
     field: Field
     path: tuple[str, ...]
@@ -78,9 +76,6 @@ def distinct_names(wishes: Sequence[tuple[str, bool]], separator: str) -> list[s
         taken.add(name)
         names[index] = name
     return names
-
-
-# Nested records as flat rows, for pandas, CSV and XLSX.
 
 
 Row = dict[str, object]

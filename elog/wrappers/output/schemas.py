@@ -13,11 +13,6 @@ from elog.engine.model import Constraints, Model
 from elog.wrappers.output.rows import ShapeNode, count_range, distinct_names, resolve, walk
 from elog.wrappers.output.xml import NOT_IN_XML, element_names
 
-# A field's regular expression in the dialects of JSON Schema and XML Schema.
-#
-# Each function gives None where it cannot be sure that its result accepts every text that the original does.
-
-
 # The syntax that all three dialects share, or that has a simple translation.
 _TOKEN = re.compile(
     r"""
@@ -33,6 +28,48 @@ _NOT_IN_ECMASCRIPT = re.compile(r"\(\?(?![:=!]|<[=!])|\\[AZzGKNXUamMhRLpP]|[*+?}
 # XML Schema's \w lacks the underscore, and its \s knows only ASCII.
 _WIDER_CLASSES = {r"\d": r"\d", r"\w": "\\w\\p{Pc}\u200c\u200d", r"\s": "\\s\\p{Z}\x85\ufffd"}
 _CONTROLS = {r"\n": "\n", r"\r": "\r", r"\t": "\t"}
+Schema = dict[str, Any]
+
+_JSON_TYPES: dict[str | None, Schema] = {
+    "text": {"type": "string"},
+    # No format: a URL stays as written where no base is known.
+    "url": {"type": "string"},
+    "html": {"type": "string", "contentMediaType": "text/html"},
+    "date": {"type": "string", "format": "date"},
+    # No format: `date-time` demands a time zone, which a page need not give.
+    "datetime": {"type": "string", "description": "An ISO 8601 date and time."},
+    "int": {"type": "integer"},
+    "number": {"type": "number"},
+    "bool": {"type": "boolean"},
+    "any": {"type": ["string", "number", "boolean"]},
+}
+_STATUS_KEYS: Schema = {
+    "_source": {"type": "string"},
+    "_status": {"const": "success"},
+    "_recovered": {"type": "boolean"},
+    "_evidence": {"type": "object"},
+    "_problems": {
+        "type": "array",
+        "items": {
+            "type": "object",
+            "properties": {
+                "code": {"type": "string"},
+                "field": {"type": ["string", "null"]},
+                "message": {"type": "string"},
+                "why": {"type": "string"},
+            },
+            "required": ["code", "message"],
+        },
+    },
+}
+_XML_TYPES: dict[str | None, str] = {
+    "int": "xs:integer",
+    "number": "xs:double",
+    "price": "xs:decimal",
+    "bool": "xs:boolean",
+    "date": "xs:date",
+    "datetime": "xs:dateTime",
+}
 
 
 class _Inexpressible(Exception):
@@ -40,6 +77,7 @@ class _Inexpressible(Exception):
 
 
 def json_schema_pattern(pattern: str) -> str | None:
+    """A regular expression in this dialect, or None if it might reject a text that the original accepts."""
     anchored = f"^(?:{pattern})$"
     # Escaped punctuation is a literal, whatever follows it.
     syntax = re.sub(r"\\[^A-Za-z]", "x", pattern)
@@ -47,6 +85,7 @@ def json_schema_pattern(pattern: str) -> str | None:
 
 
 def xml_schema_pattern(pattern: str) -> str | None:
+    """As `json_schema_pattern`, for XML Schema 1.0."""
     tokens = list(_TOKEN.finditer(pattern))
     if "".join(token[0] for token in tokens) != pattern or not _compiles(pattern):
         return None
@@ -133,45 +172,6 @@ def _literal(text: str) -> str:
 
 def _escape(character: str) -> str:
     return f"\\{character}" if character in r"\|.-^?*+{}()[]" else character
-
-
-# The JSON Schema of a successful record.
-
-
-Schema = dict[str, Any]
-
-_JSON_TYPES: dict[str | None, Schema] = {
-    "text": {"type": "string"},
-    # No format: a URL stays as written where no base is known.
-    "url": {"type": "string"},
-    "html": {"type": "string", "contentMediaType": "text/html"},
-    "date": {"type": "string", "format": "date"},
-    # No format: `date-time` demands a time zone, which a page need not give.
-    "datetime": {"type": "string", "description": "An ISO 8601 date and time."},
-    "int": {"type": "integer"},
-    "number": {"type": "number"},
-    "bool": {"type": "boolean"},
-    "any": {"type": ["string", "number", "boolean"]},
-}
-_STATUS_KEYS: Schema = {
-    "_source": {"type": "string"},
-    "_status": {"const": "success"},
-    "_recovered": {"type": "boolean"},
-    "_evidence": {"type": "object"},
-    "_problems": {
-        "type": "array",
-        "items": {
-            "type": "object",
-            "properties": {
-                "code": {"type": "string"},
-                "field": {"type": ["string", "null"]},
-                "message": {"type": "string"},
-                "why": {"type": "string"},
-            },
-            "required": ["code", "message"],
-        },
-    },
-}
 
 
 def json_schema(model: Model) -> Schema:
@@ -262,7 +262,8 @@ def _constraints(constraints: Constraints) -> Schema:
         elif bound is not None:
             schema[keyword] = _json_number(bound)
     if constraints.pattern is not None:
-        if pattern := json_schema_pattern(constraints.pattern):
+        pattern = json_schema_pattern(constraints.pattern)
+        if pattern:
             schema["pattern"] = pattern
         else:
             schema["$comment"] = f"Also matches the regular expression {constraints.pattern}"
@@ -271,19 +272,6 @@ def _constraints(constraints: Constraints) -> Schema:
 
 def _json_number(number: Decimal) -> int | float:
     return int(number) if number == int(number) else float(number)
-
-
-# The XML Schema (1.0) of what the XML writer prints.
-
-
-_XML_TYPES: dict[str | None, str] = {
-    "int": "xs:integer",
-    "number": "xs:double",
-    "price": "xs:decimal",
-    "bool": "xs:boolean",
-    "date": "xs:date",
-    "datetime": "xs:dateTime",
-}
 
 
 def xml_schema(model: Model) -> str:
@@ -349,7 +337,8 @@ class _XmlSchemaBuilder:
 
     def _value_type(self, element: Element, node: ShapeNode, strict: bool) -> None:
         base = _XML_TYPES.get(node.type, "xs:string")
-        if strict and (facets := _facets(node)):
+        facets = _facets(node) if strict else {}
+        if facets:
             name = f"value.{self._type_names[node]}"
             restriction = _add(_add(self._schema, "simpleType", name=name), "restriction", base=base)
             for facet, value in facets.items():
@@ -404,9 +393,3 @@ def _facets(node: ShapeNode) -> dict[str, str]:
         if low > high if node.type == "date" else Decimal(low) > Decimal(high):
             del facets["maxInclusive"]
     return facets
-
-
-# A model as a JSON Schema and as an XML Schema.
-
-
-__all__ = ["json_schema", "xml_schema"]

@@ -1,17 +1,42 @@
-"""The output formats of `elog run`."""
+"""The output formats of `elog run`, and the writers of JSON Lines and CSV."""
 
-from typing import BinaryIO
+import codecs
+import csv
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any, BinaryIO, Self
 
 from elog.engine.model import Model
 from elog.errors import UsageError
-from elog.wrappers.output.serialization import to_json
-from elog.wrappers.output.writer import CsvWriter, Record, Writer
-from elog.wrappers.output.xlsx import XlsxWriter
-from elog.wrappers.output.xml import XmlWriter
+from elog.wrappers.output.rows import RowLayout, layout
+from elog.wrappers.output.serialization import plain_text, to_json
 
-__all__ = ["FORMATS", "Writer", "open_writer", "to_json"]
+Record = Mapping[str, Any]
 
 FORMATS = ("json", "csv", "xml", "xlsx")
+STATUS_COLUMNS = ("_source", "_status", "_problems")
+# The cell is repeated on each of an input's rows, so a problem in every row would make the output quadratic.
+MAX_PROBLEMS_IN_CELL = 20
+# Spreadsheets skip leading blanks and control characters, and some accept the full-width signs.
+_FORMULA = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
+_HARMLESS = re.compile(r"-(?:[0-9]+(?:[.,][0-9]+)*)?")
+
+
+class Writer(ABC):
+    """Writes records inside a `with` block, and leaves its stream open.
+
+    If the block ends with an exception, the document is not finished, so that it cannot pass for a whole one.
+    """
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, exception_type: type[BaseException] | None, *details: object) -> None:
+        return None
+
+    @abstractmethod
+    def write(self, record: Record) -> None: ...
 
 
 def open_writer(format: str, model: Model, stream: BinaryIO, *, indent: bool = False) -> Writer:
@@ -22,10 +47,28 @@ def open_writer(format: str, model: Model, stream: BinaryIO, *, indent: bool = F
         case "csv":
             return CsvWriter(model, stream)
         case "xml":
+            from elog.wrappers.output.xml import XmlWriter
+
             return XmlWriter(model, stream, indent)
         case "xlsx":
+            from elog.wrappers.output.xlsx import XlsxWriter
+
             return XlsxWriter(model, stream)
     raise UsageError(f"unknown format {format!r}; choose one of {', '.join(FORMATS)}")
+
+
+def table_rows(layout: RowLayout, record: Record) -> Iterator[list[object]]:
+    """The cells of the model's columns, then those of STATUS_COLUMNS."""
+    problems = record.get("_problems") or []
+    messages = [problem["message"] for problem in problems[:MAX_PROBLEMS_IN_CELL]]
+    # Only the first reason: it is long, and the others mostly repeat it.
+    if problems and "why" in problems[0]:
+        messages[0] += f" ({problems[0]['why']})"
+    if len(problems) > len(messages):
+        messages.append(f"and {len(problems) - len(messages):,} more, which the JSON and XML formats list")
+    status = [record.get("_source"), record.get("_status"), "; ".join(messages) or None]
+    for row in layout.rows(record):
+        yield [*row.values(), *status]
 
 
 class JsonWriter(Writer):
@@ -36,3 +79,28 @@ class JsonWriter(Writer):
     def write(self, record: Record) -> None:
         self._stream.write(to_json(dict(record), indent=self._indent).encode() + b"\n")
         self._stream.flush()
+
+
+class CsvWriter(Writer):
+    def __init__(self, model: Model, stream: BinaryIO) -> None:
+        self._layout = layout(model)
+        self._stream = stream
+        # Unlike a TextIOWrapper, this one never closes the stream.
+        self._csv = csv.writer(codecs.getwriter("utf-8")(stream))
+
+    def __enter__(self) -> Self:
+        self._csv.writerow(map(safe_cell, [*self._layout.types, *STATUS_COLUMNS]))
+        self._stream.flush()
+        return self
+
+    def write(self, record: Record) -> None:
+        self._csv.writerows(map(safe_cell, row) for row in table_rows(self._layout, record))
+        self._stream.flush()
+
+
+def safe_cell(value: object) -> str:
+    """A text that a spreadsheet will not run as a formula."""
+    text = plain_text(value)
+    if isinstance(value, str) and _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
+        return f"'{text}"
+    return text

@@ -12,7 +12,7 @@ from elog.engine.model import Model
 from elog.errors import UsageError
 from elog.wrappers.output.rows import layout
 from elog.wrappers.output.serialization import plain_text
-from elog.wrappers.output.writer import STATUS_COLUMNS, Record, Writer, table_rows
+from elog.wrappers.output.writers import STATUS_COLUMNS, Record, Writer, table_rows
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384

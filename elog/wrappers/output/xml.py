@@ -9,19 +9,18 @@ from xml.parsers import expat
 from elog.engine.model import Model
 from elog.wrappers.output.rows import ShapeNode, distinct_names, resolve, walk
 from elog.wrappers.output.serialization import plain_text, to_json
-from elog.wrappers.output.writer import Record, Writer
-
-# Element names for keys, and text that XML can hold.
-
+from elog.wrappers.output.writers import Record, Writer
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_OPENING = b'<?xml version="1.0" encoding="UTF-8"?>\n<records xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">\n'
 
 
 def element_names(top: Sequence[ShapeNode]) -> dict[ShapeNode, str]:
     """A field's key if that is an XML name, or else the nearest name that none of its siblings has."""
     names: dict[ShapeNode, str] = {}
     for siblings in (top, *(node.children for node in walk(top))):
-        wishes = [(name := _nearest_name(node.key), name == node.key) for node in siblings]
+        nearest = {node.key: _nearest_name(node.key) for node in siblings}
+        wishes = [(name, name == key) for key, name in nearest.items()]
         names.update(zip(siblings, distinct_names(wishes, "_"), strict=True))
     return names
 
@@ -51,12 +50,6 @@ def _is_name(text: str) -> bool:
     except expat.ExpatError:
         return False
     return True
-
-
-# Records as one XML document.
-
-
-_OPENING = b'<?xml version="1.0" encoding="UTF-8"?>\n<records xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">\n'
 
 
 class XmlWriter(Writer):
@@ -91,9 +84,9 @@ class XmlWriter(Writer):
         attributes = _attributes({"source": record.get("_source"), "status": status, "xsi:type": schema_type})
         yield 1, f"<record{attributes}>"
         yield from self._fields(record)
-        if problems := record.get("_problems"):
+        if record.get("_problems"):
             yield 2, "<_problems>"
-            for problem in problems:
+            for problem in record["_problems"]:
                 attributes = _attributes({name: problem.get(name) for name in ("code", "field", "why")})
                 yield 3, f"<problem{attributes}>{escape_text(problem['message'])}</problem>"
             yield 2, "</_problems>"
@@ -106,7 +99,8 @@ class XmlWriter(Writer):
             depth = len(open_elements) + 1
             instance = next(open_elements[-1][1], None)
             if instance is None:
-                if name := open_elements.pop()[0]:
+                name, _ = open_elements.pop()
+                if name:
                     yield depth - 1, f"</{name}>"
                 continue
             node, value = instance

@@ -1,4 +1,4 @@
-"""`[[source]]`."""
+"""A `[[source]]` of a job or a search: a wrapper, the URL that it starts from, and how it fetches."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -16,7 +16,7 @@ from elog.io.web import Pages, Web
 from elog.limits import Limits
 from elog.wrappers.files import is_flow
 from elog.wrappers.loader import load
-from elog.wrappers.output.writer import Record
+from elog.wrappers.output.writers import Record
 from elog.wrappers.plugins import load_plugins
 from elog.wrappers.result import Result
 from elog.wrappers.sites.params import (
@@ -30,13 +30,13 @@ from elog.wrappers.sites.params import (
 )
 from elog.wrappers.wrapper import Wrapper
 
-# The keys of a `[[source]]` that say how to fetch: those of `Web`, with its secrets taken from the environment.
-
-
+# The keys that say how to fetch are those of `Web`, with its secrets taken from the environment.
 _SECRET = ("auth", "proxy", "cookies")
 _NEEDS_A_DISK = ("cache", "offline", "refresh", "screenshots")
 _PLAIN = [field.name for field in fields(Web) if field.name not in (*_SECRET, *_NEEDS_A_DISK)]
 FETCH_KEYS = (*_PLAIN, "headers_env", *(f"{name}_env" for name in _SECRET))
+KEYS = ("name", "wrapper", "url", "params", "relations", "recover", "limits", *FETCH_KEYS)
+_NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")
 
 
 def parse_web(source: SettingsTable, web: Web, secrets: EnvironmentSecrets) -> Web:
@@ -63,13 +63,6 @@ def _setting(source: SettingsTable, key: str, web: Web, secrets: EnvironmentSecr
         return source.texts(key)
     usual = getattr(web, key)
     return source.get(key, type(usual) if usual is not None else int if key.startswith("max_") else str)
-
-
-# `[[source]]`.
-
-
-KEYS = ("name", "wrapper", "url", "params", "relations", "recover", "limits", *FETCH_KEYS)
-_NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +137,8 @@ class Adapter:
             if name in names:
                 continue
             complaint = f"needs `{name}`, which is not among {what}; {hint(name, names)}"
-            for key in (params := source.table("params")).values:
+            params = source.table("params")
+            for key in params.values:
                 if name in self.params[plain_name(key)].value.names:
                     params.fail(key, complaint)
             source.fail("url" if name in self.url.names else "wrapper", complaint)
@@ -155,7 +149,8 @@ def hint(name: str, known: Collection[str]) -> str:
 
 
 def parse_name(table: SettingsTable) -> str:
-    if not _NAME.fullmatch(name := normalize("NFC", table.get("name", str))):
+    name = normalize("NFC", table.get("name", str))
+    if not _NAME.fullmatch(name):
         table.fail("name", "must be up to 60 letters and digits, with `-`, `_`, `.` or spaces between them")
     return name
 
@@ -172,8 +167,7 @@ def source_tables(top: SettingsTable, *more_keys: str) -> dict[str, SettingsTabl
 
 def plugin_names(top: SettingsTable) -> list[str]:
     """Files are relative to the settings file."""
-    names = top.texts("plugins") if "plugins" in top.values else ()
-    return [str(top.file.parent / name) if name.endswith(".py") else name for name in names]
+    return [str(top.file.parent / name) if name.endswith(".py") else name for name in top.texts("plugins", ())]
 
 
 def load_registries(top: SettingsTable) -> list[Registry]:

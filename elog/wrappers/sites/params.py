@@ -1,4 +1,4 @@
-"""`[source.params]`: rename, merge, split and look up."""
+"""A source's parameters: templates, secrets from the environment, and `[source.params]`."""
 
 import html
 import os
@@ -13,10 +13,9 @@ from elog.io.settings import SettingsTable
 from elog.io.tables.reader import read_table
 from elog.text import caseless
 
-# Texts with `{name}` in them.
-
-
 _PART = re.compile(r"\{\{|\}\}|\{([^{}:]+)(:raw)?\}|[{}]|[^{}]+")
+DISTINCT = 8
+"""A secret of this length does not turn up in a page's data by chance."""
 
 
 def plain_name(name: str) -> str:
@@ -32,6 +31,8 @@ class _Slot:
 
 @dataclass(frozen=True, slots=True)
 class Template:
+    """A text with `{name}` in it."""
+
     parts: tuple[str | _Slot, ...]
 
     @classmethod
@@ -72,15 +73,10 @@ def _encoded(slot: _Slot, values: Mapping[str, str]) -> str:
     return value if slot.is_raw else quote(value, safe="", errors="replace")
 
 
-# Values that come from the environment, and are kept out of all that is stored or shown.
-
-
-DISTINCT = 8
-"""A secret of this length does not turn up in a page's data by chance."""
-
-
 @dataclass(slots=True)
 class EnvironmentSecrets:
+    """Values that come from the environment, and are kept out of all that is stored or shown."""
+
     spellings: set[str] = field(default_factory=set, repr=False)
 
     def __bool__(self) -> bool:
@@ -88,7 +84,9 @@ class EnvironmentSecrets:
 
     def read(self, table: SettingsTable, key: str) -> str:
         """The value of the variable that the key names."""
-        if not (value := os.environ.get(variable := variable_named(table, key))):
+        variable = variable_named(table, key)
+        value = os.environ.get(variable)
+        if not value:
             table.fail(key, f"names the environment variable {variable}, which is not set")
         self.add(value)
         return value
@@ -102,9 +100,6 @@ class EnvironmentSecrets:
             if len(spelling) >= shortest:
                 text = text.replace(spelling, "***")
         return text
-
-
-# `[source.params]`: rename, merge, split and look up.
 
 
 class MappingError(InputError):
@@ -143,10 +138,10 @@ class SourceParam:
 
 
 def parse_param(params: SettingsTable, name: str, secrets: EnvironmentSecrets) -> SourceParam:
-    if not isinstance(value := params.values[name], dict):
-        return SourceParam(
-            name, Template.parse(params, name) if isinstance(value, str) else Template((params.scalar(name),))
-        )
+    if isinstance(params.values[name], str):
+        return SourceParam(name, Template.parse(params, name))
+    if not isinstance(params.values[name], dict):
+        return SourceParam(name, Template((params.scalar(name),)))
     table = params.table(name)
     if "env" in table.values:
         table.allow("env")

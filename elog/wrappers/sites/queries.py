@@ -22,13 +22,17 @@ from elog.wrappers.sites.params import plain_name
 MAX_LENGTH = 4_000
 _MAX_DEPTH = 50
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_DRESSED_NUMBER = re.compile(r"(?=.*[$€£¥,])[$€£¥]?-?[0-9][0-9.,]*[$€£¥]?")
+_FORMATTED_NUMBER = re.compile(r"(?=.*[$€£¥,])[$€£¥]?-?[0-9][0-9.,]*[$€£¥]?")
 _TOKEN = re.compile(
     r"""\s*(?:(?P<mark>[()]|-(?=[^\s)]))
       |(?P<field>[^\W\d][\w.]*):(?![/\s]|$)
       |(?P<sign>[<>]=?|=)?(?:["“„](?P<quoted>[^"“”]*)["”“]|(?P<bare>[^\s()"“”„]+)))""",
     re.VERBOSE,
 )
+Row = Mapping[str, object]
+"""By plain names."""
+_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_IDEOGRAPHS}]|[^\W_{_IDEOGRAPHS}]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +148,8 @@ class _QueryParser:
             return self._one(plain_name(token["field"]), depth + 1)
         elif token["field"]:
             self.fail("put quotes around a value that holds a colon")
-        if isinstance(leaf := self._leaf(field, token), QueryRange):
+        leaf = self._leaf(field, token)
+        if isinstance(leaf, QueryRange):
             self._check_bounds(leaf.low, leaf.high)
         self._at = token.end()
         return leaf
@@ -169,7 +174,7 @@ class _QueryParser:
 
     def _check_bounds(self, low: str, high: str) -> None:
         """Ranges that would quietly find nothing."""
-        for bound in filter(_DRESSED_NUMBER.fullmatch, (low, high)):
+        for bound in filter(_FORMATTED_NUMBER.fullmatch, (low, high)):
             self.fail(f"write `{bound}` as a plain number such as 1299.50, without a currency or a comma")
         if _NUMBER.fullmatch(low) and _NUMBER.fullmatch(high) and float(low) > float(high):
             self.fail(f"the lower bound goes first, as in {high}..{low}")
@@ -182,15 +187,6 @@ class _QueryParser:
             return False
         self._at = self._token().end()
         return True
-
-
-# Whether a flat row meets a query.
-
-
-Row = Mapping[str, object]
-"""By plain names."""
-_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_IDEOGRAPHS}]|[^\W_{_IDEOGRAPHS}]+")
 
 
 @lru_cache(maxsize=4096)
@@ -240,7 +236,8 @@ def check_fields(table: SettingsTable, key: str, query: Query | None, known: Col
 
 def number_in(value: object) -> Decimal | None:
     with suppress(InvalidOperation):
-        if (number := Decimal(str(value))).is_finite():
+        number = Decimal(str(value))
+        if number.is_finite():
             return number
     return None
 
@@ -260,7 +257,8 @@ def _has(value: object, term: Term) -> bool:
         return value == parse_bool(term.text)
     if isinstance(value, int | float | Decimal):
         return number_in(value) == number_in(term.text)
-    found, wanted = words(text := plain_text(value)), words(term.text)
+    text = plain_text(value)
+    found, wanted = words(text), words(term.text)
     if not wanted:
         return term.text == text if term.is_whole else term.text in text
     if term.is_whole:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import elog
 from elog.engine.dom.stream import ANY, ContextItem, NameSet
-from elog.wrappers.ocer import learned
+from elog.wrappers.ocer import program
 from elog.wrappers.ocer.learned import TransducerRule, parse_rules
 
 # Each token is an empty element whose `n` is its position. A `c` is context only, and takes no label.
@@ -33,11 +33,11 @@ def transduce(rules, tokens, direction):
 
 
 def run_compiled(rules, tokens, direction):
-    outputs = {label: learned.label_pattern(direction, label) for label in {rule.label for rule in rules}}
+    outputs = {label: program.label_pattern(direction, label) for label in {rule.label for rule in rules}}
     outputs[None] = f"{direction}_stuck"
     lines = ["@model { " + " ".join(f"at_{pattern}*: int" for pattern in outputs.values()) + " }"]
     lines += [f'at_{pattern}(S, N) :- root(S), {pattern}(X), subatt(X, "n", N).' for pattern in outputs.values()]
-    lines += [learned.stream_rule(TOKENIZER), *learned.transducer_rules(direction, rules)]
+    lines += [program.stream_rule(TOKENIZER), *program.transducer_rules(direction, rules)]
     page = '<?xml version="1.0"?><r>' + "".join(f'{token[:-1]} n="{n}"/>' for n, token in enumerate(tokens)) + "</r>"
     result = elog.compile("\n".join(lines)).extract(page)
     assert result.status == "success", result.problems
@@ -90,6 +90,6 @@ def test_the_same_labels_and_the_same_first_error(transducer, tokens):
 
 
 def test_each_rule_becomes_one_monadic_rule_without_negation():
-    lines = list(learned.transducer_rules("forward", COUNTER))
+    lines = list(program.transducer_rules("forward", COUNTER))
     assert [re.match(r"\w+\(X\)", line)[0] for line in lines[:-1]] == [f"forward_{rule.label}(X)" for rule in COUNTER]
     assert [" not " in line for line in lines] == [False] * len(COUNTER) + [True]

@@ -14,7 +14,8 @@ from lxml import etree
 from elog.errors import UsageError
 from elog.wrappers.output import xlsx
 from elog.wrappers.output.rows import flat_rows
-from elog.wrappers.output.writers import FORMATS, open_writer, to_json
+from elog.wrappers.output.serialization import to_json
+from elog.wrappers.output.writers import FORMATS, open_writer
 from tests.wrappers.output.shapes import THREAD, cases, deep_thread, field, model, price, record, written
 
 ONE_TEXT = model(field("text"))

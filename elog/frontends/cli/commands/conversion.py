@@ -31,7 +31,7 @@ from elog.limits import Limits
 from elog.wrappers.files import import_file, is_flow, read_source
 from elog.wrappers.loader import load
 from elog.wrappers.output.schemas import json_schema, xml_schema
-from elog.wrappers.output.writers import to_json
+from elog.wrappers.output.serialization import to_json
 from elog.wrappers.plugins import load_plugins
 
 _SCHEMA_FORMATS = ("json", "xml")

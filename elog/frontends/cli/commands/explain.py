@@ -20,7 +20,7 @@ from elog.frontends.cli.output import (
 from elog.io.inputs.arguments import iter_inputs
 from elog.wrappers import explain
 from elog.wrappers.extraction import Extraction
-from elog.wrappers.output.writers import to_json
+from elog.wrappers.output.serialization import to_json
 
 
 @click.command(cls=GroupedCommand)

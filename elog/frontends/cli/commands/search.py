@@ -20,7 +20,8 @@ from elog.frontends.cli.output import (
     protect,
     say,
 )
-from elog.wrappers.output.writers import FORMATS, to_json
+from elog.wrappers.output.serialization import to_json
+from elog.wrappers.output.writers import FORMATS
 
 
 @click.command()

@@ -21,7 +21,7 @@ from elog.frontends.repl.outline import TreeLine, outline, tops_of, trail_of
 from elog.frontends.repl.screen import QueryAnswer, styled
 from elog.text import counted
 from elog.wrappers.explain import why_not_path
-from elog.wrappers.output.writers import to_json
+from elog.wrappers.output.serialization import to_json
 
 if TYPE_CHECKING:
     from elog.frontends.repl.shell import Shell
