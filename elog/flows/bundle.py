@@ -29,9 +29,6 @@ from elog.limits import Limits
 from elog.wrappers.files import WRAPPER_SUFFIXES, import_file
 from elog.wrappers.wrapper import Wrapper
 
-# A flow's file, and the files that it names.
-
-
 _KINDS: dict[Any, str] = {str: "text", int: "int", float: "number", Decimal: "number", bool: "bool"}
 _numbers = count()
 
@@ -40,16 +37,14 @@ _numbers = count()
 class FlowParameter:
     name: str
     type: type
-    default: object
-    """`inspect.Parameter.empty` without one."""
+    has_default: bool
 
     @property
     def declaration(self) -> str:
         """Only whether it has a default counts: the value is Python's to fill in."""
+        line = f"@param {self.name}: {_KINDS[self.type]}"
         default = {str: '""', bool: "false"}.get(self.type, "0")
-        return f"@param {self.name}: {_KINDS[self.type]}" + f" = {default}" * (
-            self.default is not inspect.Parameter.empty
-        )
+        return f"{line} = {default}" if self.has_default else line
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,10 +79,7 @@ class FlowScript:
         """Those beside it whose names stand in its text as strings."""
         texts = (node.value for node in ast.walk(self.tree()) if isinstance(node, ast.Constant))
         names = [text for text in texts if isinstance(text, str) and text.lower().endswith(suffixes)]
-        return {name: self.beside(name) for name in names if self.has_file(name)}
-
-    def has_file(self, name: str) -> bool:
-        return os.path.isfile(self.beside(name))
+        return {name: self.beside(name) for name in names if os.path.isfile(self.beside(name))}
 
     def beside(self, name: str) -> Path:
         return Path(self.source.name).parent / name
@@ -131,10 +123,9 @@ class FlowScript:
                 message = f"the parameter `{one}` must be a str, int, float, Decimal or bool"
                 raise self.fault("argument", message, line)
             if not (one.name.isascii() and one.name[0].islower()):
-                raise self.fault(
-                    "argument", f"the name `{one.name}` must be ASCII, and start with a small letter", line
-                )
-            found.append(FlowParameter(one.name, kind, one.default))
+                message = f"the name `{one.name}` must be ASCII, and start with a small letter"
+                raise self.fault("argument", message, line)
+            found.append(FlowParameter(one.name, kind, one.default is not one.empty))
         return found
 
 
@@ -149,12 +140,6 @@ def described(error: BaseException) -> str:
     return str(error) if isinstance(error, ElogError) else f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-# All that a flow needs to run, read once, so that another process needs no file.
-
-
-Load = Callable[[Path], Wrapper]
-
-
 @dataclass(frozen=True, slots=True)
 class FlowBundle:
     script: FlowScript
@@ -165,7 +150,7 @@ class FlowBundle:
     samples: Mapping[str, RawPage]
 
 
-def read_bundle(path: Path, load: Load, catalog: Catalog, limits: Limits) -> FlowBundle:
+def read_bundle(path: Path, load: Callable[[Path], Wrapper], catalog: Catalog, limits: Limits) -> FlowBundle:
     """Runs the file's top level. Raises ProgramError, or InputError if it cannot be read."""
     script = FlowScript.read(path)
     wrappers = {name: load(file) for name, file in script.named_files(WRAPPER_SUFFIXES).items()}
@@ -208,7 +193,8 @@ def checked_model(script: FlowScript, text: object, wrappers: Mapping[str, Wrapp
     linked = link(Source(script.source.name, "\n" * (line - 1) + text), import_file)
     if linked.errors:
         raise ProgramError(linked.errors)
-    if len(models := linked.all(syntax.ModelDecl)) != 1 or len(linked.all(syntax.Syntax)) != 1:
+    models = linked.all(syntax.ModelDecl)
+    if len(models) != 1 or len(linked.all(syntax.Syntax)) != 1:
         raise script.fault("model", "MODEL holds one `@model` and nothing else", line, hint)
     errors: list[Diagnostic] = []
     linked.complete = False  # the flow fills the fields, not rules
@@ -218,11 +204,8 @@ def checked_model(script: FlowScript, text: object, wrappers: Mapping[str, Wrapp
     return model
 
 
-# Checks what a flow's text shows. None of it runs, so what it computes is left until it is loaded.
-
-
 def check_flow(script: FlowScript, catalog: Catalog) -> tuple[list[Diagnostic], list[Path]]:
-    """Its own errors, and the wrappers that it names."""
+    """Its own errors, and the wrappers that it names. None of it runs, so what it computes is left unchecked."""
     try:
         tree, wrappers = script.tree(), script.named_files(WRAPPER_SUFFIXES)
     except ProgramError as error:
@@ -278,5 +261,5 @@ def _missing_files(script: FlowScript, tree: ast.Module) -> Iterator[ProgramErro
     for node in ast.walk(tree):
         match node:
             case ast.Call(ast.Attribute(_, "extract"), [ast.Constant(str(name)) as named, *_]):
-                if name.lower().endswith(WRAPPER_SUFFIXES) and not script.has_file(name):
+                if name.lower().endswith(WRAPPER_SUFFIXES) and not os.path.isfile(script.beside(name)):
                     yield script.fault("unreadable", f"{script.beside(name)}: no such file", named.lineno)

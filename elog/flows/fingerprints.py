@@ -18,7 +18,7 @@ _LEAST_LEAD = 1.1
 
 
 def fingerprint(*samples: str) -> Callable[[F], F]:
-    """Names saved pages, beside the flow, that are typical of a page class."""
+    """Mark a page class with saved pages, beside the flow, that are typical of it. Raises TypeError without any."""
     if not samples or not all(isinstance(sample, str) for sample in samples):
         raise TypeError('name the samples, as in @fingerprint("list.html")')
 
@@ -41,13 +41,12 @@ def take(doc: Document) -> Fingerprint:
         if page.hidden[node] or page.tag[node] == "tbody":
             continue
         if page.tag[node] != TEXT:
-            found[
-                "nesting", *[page.tag[n] for n in (node, *page.ancestors(node)[:3]) if page.tag[n] != "tbody"][:3]
-            ] += 1
+            tags = [page.tag[above] for above in (node, *page.ancestors(node)[:3]) if page.tag[above] != "tbody"]
+            found["nesting", *tags[:3]] += 1
             names = " ".join(attributes.get(key, "") for key in ("class", "id", "name", "itemprop")).split()
             found.update(("name", name) for name in names if not is_generated(name))
-        elif len(text := page.text(node)) <= 30:
-            found |= Counter(("word", page.tag[parent], word) for word in words_in(text))
+        elif len(page.text(node)) <= 30:
+            found |= Counter(("word", page.tag[parent], word) for word in words_in(page.text(node)))
     return found
 
 
@@ -74,7 +73,8 @@ def _likeness(page: Fingerprint, sample: Fingerprint, template: set[tuple[str, .
     total = weights = 0.0
     for kind, weight in (("nesting", 2), ("name", 1), ("word", 1)):
         keys = [key for key in (page.keys() | sample.keys()) - template if key[0] == kind]
-        if union := sum(_weight(max(page[key], sample[key])) for key in keys):
+        if keys:
+            union = sum(_weight(max(page[key], sample[key])) for key in keys)
             total += weight * sum(_weight(min(page[key], sample[key])) for key in keys) / union
             weights += weight
     return total / weights if weights else 1.0

@@ -48,32 +48,36 @@ class Node:
     """An element, an attribute or a text, as it was when it was found. Actions on it go to its live element."""
 
     def __init__(self, found: WebObject, snapshot: Snapshot) -> None:
-        self._found, self._snapshot = found, snapshot
+        self.found, self.snapshot = found, snapshot
 
     def __str__(self) -> str:
         return self.text
 
     def __repr__(self) -> str:
-        return repr(self._found)
+        return repr(self.found)
 
     @property
     def text(self) -> str:
-        return self._found.text
+        return self.found.text
 
     def attribute(self, name: str) -> str | None:
-        return self._element().get(name)
+        """Return an attribute of the element that this is, or is in; None if it has no such."""
+        return self.element.get(name)
 
     def find_all(self, path: str | Path) -> list["Node"]:
-        return [Node(found, self._snapshot) for found in as_path(path).select(self._found)]
+        """Return all matches of an XPath string or a `css(…)`, from here."""
+        return [Node(found, self.snapshot) for found in as_path(path).select(self.found)]
 
     def find(self, path: str | Path) -> "Node":
-        """The one match from here. Raises NotFound."""
-        if len(found := self.find_all(path)) != 1:
+        """Return the one match from here. Raises NotFound."""
+        found = self.find_all(path)
+        if len(found) != 1:
             raise NotFound(f"{spelled(as_path(path))} has {len(found)} matches in {self!r}, not one")
         return found[0]
 
-    def _element(self) -> Element:
-        anchor, doc = self._found, self._found.doc
+    @property
+    def element(self) -> Element:
+        anchor, doc = self.found, self.found.doc
         while isinstance(anchor, Value):
             anchor = anchor.source
         return Element(next(filter(doc.is_element, (anchor.node, *doc.ancestors(anchor.node))), doc.root), doc)
@@ -90,15 +94,16 @@ class Record(dict[str, Any]):
         return dict, (dict(self),)
 
     def node(self, key: str | None = None) -> Node:
-        """That of the record, or of a field, as in `link` or `tag[0]`. Raises NotFound."""
+        """Return the node of the record, or of a field, as in `link` or `tag[0]`. Raises NotFound."""
         return self._origin.node(".".join(filter(None, (self._path, key))))
 
 
+@dataclass
 class Provenance:
     """Where the values of one extraction were found, by their paths in its data."""
 
-    def __init__(self, result: Result, snapshot: Snapshot | None) -> None:
-        self._result, self._snapshot = result, snapshot
+    _result: Result
+    _snapshot: Snapshot | None
 
     @cached_property
     def _traced(self) -> Snapshot | None:
@@ -114,7 +119,8 @@ class Provenance:
         return Record(inner, self, path)
 
     def node(self, path: str) -> Node:
-        if not isinstance(found := self._result.trace().records.instances.get(path), WebObject):
+        found = self._result.trace().records.instances.get(path)
+        if not isinstance(found, WebObject):
             raise NotFound(f"the extracted data has no node at `{path}`")
         if self._traced is None or found.doc is not self._traced.doc:
             raise FlowError(f"`{path}` was not extracted from the page that the browser shows")
@@ -126,7 +132,8 @@ def found_again(element: Element, doc: Document) -> Element | None:
     old, steps, node = element.doc, list[int](), element.node
     for parent in old.ancestors(node):
         if _copies(old, old, node) == [node]:
-            if len(copies := _copies(doc, old, node)) != 1:
+            copies = _copies(doc, old, node)
+            if len(copies) != 1:
                 return None
             node = copies[0]
             for step in reversed(steps):
@@ -144,13 +151,15 @@ def _copies(doc: Document, owner: Document, node: TreeNode) -> list[TreeNode]:
 
 @dataclass(frozen=True, slots=True)
 class Download:
+    """A file from `Page.download`."""
+
     name: str
     """As the site gives it, without any folder."""
     url: str
     content: bytes = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> FilePath:
-        """To this file, or under its own name into this folder."""
+        """Write it to this file, or under its own name into this folder."""
         file = FilePath(path, self.name) if os.path.isdir(path) else FilePath(path)
         write_whole(file, self.content)
         return file

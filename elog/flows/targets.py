@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element
@@ -12,7 +12,12 @@ from elog.engine.regexes import PathError
 from elog.errors import ExtractionError
 from elog.text import clean
 
-# What a flow can catch.
+MAX_CAPTION = 60
+_FIELDS = ("input", "select", "textarea")
+_BUTTONS = ("submit", "button", "reset")
+_LABELS = Path("ancestor::label")
+_LABELS_FOR = Path("//label[@for]")
+_PICTURES = Path(".//*/@alt | .//*/@aria-label")
 
 
 class FlowError(ExtractionError):
@@ -23,17 +28,6 @@ class FlowError(ExtractionError):
 
 class NotFound(FlowError):
     """The page has no such element, popup or download, or does not say which one is meant."""
-
-
-# Finds the element that a flow means, by falling back through its paths.
-
-
-MAX_CAPTION = 60
-_FIELDS = ("input", "select", "textarea")
-_BUTTONS = ("submit", "button", "reset")
-_LABELS = Path("ancestor::label")
-_LABELS_FOR = Path("//label[@for]")
-_PICTURES = Path(".//*/@alt | .//*/@aria-label")
 
 
 def css(selector: str) -> Path:
@@ -68,26 +62,24 @@ class Target:
         return spelled(self._paths[0]) + (f' ("{self._text}")' if self._text else "")
 
 
-@dataclass(frozen=True, slots=True)
-class TargetPath:
+class Located(NamedTuple):
     element: Element
     notice: str | None = None
     """How it was found, unless that was by the first path with nothing against it."""
 
 
-Shown = Callable[[Sequence[Element]], list[Element]]
-"""Keeps those of the elements that a person could see."""
-
-
 def _css_hint(path: Path, top: Element) -> str:
     with suppress(PathError):
-        if (selector := css(path.source)).select(top):
-            return f"; a plain string is XPath, so write {spelled(selector)}"
+        if css(path.source).select(top):
+            return f"; a plain string is XPath, so write css({path.source!r})"
     return ""
 
 
-def choose(target: Target, doc: Document, shown: Shown) -> TargetPath:
-    """Raises NotFound rather than guess. Each path has a vote, which it shares out among its matches."""
+def choose(target: Target, doc: Document, shown: Callable[[Sequence[Element]], list[Element]]) -> Located:
+    """Raises NotFound rather than guess. Each path has a vote, which it shares out among its matches.
+
+    `shown` keeps those of the elements that a person could see.
+    """
     top, paths = Element(doc.top, doc), [*target._paths, *filter(None, [target._place])]
     matches = [[found for found in path.select(top) if type(found) is Element] for path in paths]
     visible = set(shown(list({element for found in matches for element in found})))
@@ -99,16 +91,16 @@ def choose(target: Target, doc: Document, shown: Shown) -> TargetPath:
         more = f", nor its {len(paths) - 1} other paths" if len(paths) > 1 else _css_hint(paths[0], top)
         raise NotFound(f"nothing matches {target}{more}")
     named = {element for found in ranked for element in found}
-    fitting = [e for e, _ in votes.most_common() if _fits(target, e) and (e in named or _stands_alone(target, e))]
+    fitting = [element for element, _ in votes.most_common() if _fits(target, element, element in named)]
     if len(fitting) > 1 and votes[fitting[0]] == votes[fitting[1]]:
         raise NotFound(f"{len(fitting)} elements match {target}; say which is meant")
     element = fitting[0] if fitting else _renamed(target, matches, ranked)
     if fitting and matches[0] == [element]:
-        return TargetPath(element)
+        return Located(element)
     by = next((path for path, found in zip(paths, matches, strict=True) if found == [element]), None)
     way = f"by {spelled(by)}" if by else "where most of its paths meet"
     change = "" if fitting else f', though it now reads "{caption(element)}"'
-    return TargetPath(element, f"{target} has changed; it was found {way}{change}")
+    return Located(element, f"{target} has changed; it was found {way}{change}")
 
 
 def _renamed(target: Target, matches: list[list[Element]], ranked: list[list[Element]]) -> Element:
@@ -120,17 +112,15 @@ def _renamed(target: Target, matches: list[list[Element]], ranked: list[list[Ele
     raise NotFound(f'{target} is not on the page; its paths lead to "{caption(other)}", which may be something else')
 
 
-def _fits(target: Target, element: Element) -> bool:
-    return target._text in (None, caption(element)) and _is_in_its_row(target, element)
+def _fits(target: Target, element: Element, is_named: bool) -> bool:
+    """If only its position has led to an element, its words must set it apart."""
+    if target._text not in (None, caption(element)) or not _is_in_its_row(target, element):
+        return False
+    return is_named or bool(target._within or (target._text and not twins(element)))
 
 
 def _is_in_its_row(target: Target, element: Element) -> bool:
     return target._within is None or target._within in row_of(element).text
-
-
-def _stands_alone(target: Target, element: Element) -> bool:
-    """Whether its words vouch for an element that only its position has led to."""
-    return bool(target._within or (target._text and not twins(element)))
 
 
 def caption(element: Element) -> str:
@@ -140,30 +130,30 @@ def caption(element: Element) -> str:
         said = "" if element.get("contenteditable") is not None else element.text
     elif element.get("type") in _BUTTONS:
         said = element.get("value") or ""
-    elif labels := [*_labels_for(element), *_LABELS.select(element)]:
-        said = labels[0].text.removesuffix(element.text)
+    else:
+        said = _label_of(element).removesuffix(element.text)
     for name in ("aria-label", "placeholder", "title", "alt"):
         said = said or element.get(name) or ""
     return clean(said or next((picture.text for picture in _PICTURES.select(element)), ""))[:MAX_CAPTION].strip()
 
 
-def _labels_for(field: Element) -> list[Element]:
+def _label_of(field: Element) -> str:
     doc = field.doc
     if _LABELS_FOR not in doc.cache:
         doc.cache[_LABELS_FOR] = {label.get("for"): label.node for label in _LABELS_FOR.matching(doc)[::-1]}
     node = doc.cache[_LABELS_FOR].get(field.get("id"))
-    return [] if node is None else [Element(node, doc)]
+    return next((label.text for label in _LABELS.select(field)), "") if node is None else Element(node, doc).text
 
 
 def twins(element: Element) -> list[Element]:
     """The other elements of its tag that have its caption."""
     doc, tag = element.doc, element.doc.name(element.node)
-    if (key := (twins, tag)) not in doc.cache:
-        doc.cache[key] = groups = dict[str, list[object]]()
+    if (twins, tag) not in doc.cache:
+        doc.cache[twins, tag] = groups = dict[str, list[object]]()
         for node in doc.all_nodes():
             if doc.is_element(node) and doc.name(node) == tag:
                 groups.setdefault(caption(Element(node, doc)), []).append(node)
-    return [Element(node, doc) for node in doc.cache[key][caption(element)] if node != element.node]
+    return [Element(node, doc) for node in doc.cache[twins, tag][caption(element)] if node != element.node]
 
 
 def row_of(element: Element) -> Element:

@@ -45,7 +45,7 @@ def test_controls(by, play, webshop):
 
 
 def test_what_cannot_be_done_says_why_and_can_be_caught(play, webshop, monkeypatch):
-    monkeypatch.setattr("elog.flows.run._PATIENCE", 0.01)
+    monkeypatch.setattr("elog.flows.flow._PATIENCE", 0.01)
     webshop.serve("/p", "<form><input name=n required><select><option>A</select></form><p>1<p>2")
     result = play("/p", """
         for attempt in (

@@ -19,7 +19,7 @@ from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, UsageError
 from elog.flows.nodes import elements_of, frozen_page
 from elog.flows.recorder.selectors import Description, describe
-from elog.flows.recorder.source import Name, RecordedStep, write_flow
+from elog.flows.recorder.source import Name, RecordedStep, numbered, write_flow
 from elog.io.browser.traffic import Traffic
 from elog.io.browser.window import FREEZE, Window
 from elog.io.client import Client
@@ -35,6 +35,7 @@ _LISTEN = files("elog.flows.recorder").joinpath("listen.js").read_text("utf-8")
 _TYPED = ("typed", "address_bar", "auto_bookmark", "generated", "keyword")
 _CAUSES = ("click", "press", "select", "check", "go")
 _History = tuple[int, list[dict[str, Any]]]
+_log = logging.getLogger("elog.flows")
 
 
 class Recorder:
@@ -118,8 +119,8 @@ class Recorder:
             step = self._add(frame, kind, target, *self._arguments(kind, value, target), key=key)
             if is_again:
                 self._steps.remove(last)
-            if at := message.get("at"):
-                step.keywords["at"] = int(at[0]), int(at[1])
+            if message.get("at"):
+                step.keywords["at"] = int(message["at"][0]), int(message["at"][1])
             self._last_click = monotonic()
 
     def _arguments(self, kind: str, value: Any, target: Description) -> list[object]:
@@ -130,8 +131,7 @@ class Recorder:
         return [str(value)] if kind == "press" else [False] if kind == "check" and not value else []
 
     def _password(self, field: object) -> Name:
-        number = len(self._passwords) + 1
-        return self._passwords.setdefault(field, Name("password" + f"_{number}" * (number > 1)))
+        return self._passwords.setdefault(field, Name(numbered("password", len(self._passwords) + 1)))
 
     def _on_dialog(self, answer: object) -> None:
         """The answer is given before the step that has caused the question."""
@@ -141,8 +141,9 @@ class Recorder:
             self._steps.insert(place, RecordedStep("page", "answer_dialogs", [answer]))
 
     def _on_download(self) -> None:
-        if click := next((step for step in reversed(self._steps) if step.method in ("click", "download")), None):
-            click.method, click.keywords = "download", {}
+        clicks = [step for step in self._steps if step.method in ("click", "download")]
+        if clicks:
+            clicks[-1].method, clicks[-1].keywords = "download", {}
 
     def _on_tab(self, tab: "Page", opener: "Page | None") -> None:
         """A tab that the person opens is replayed in the first one."""
@@ -167,11 +168,12 @@ class Recorder:
 
     def _add(self, frame: "Frame", method: str, *args: object, key: str | None = None) -> RecordedStep:
         self._last_page = self._variable(frame)
-        self._steps.append(step := RecordedStep(self._last_page, method, list(args), key=key))
-        return step
+        self._steps.append(RecordedStep(self._last_page, method, list(args), key=key))
+        return self._steps[-1]
 
     def _variable(self, frame: "Frame") -> str:
-        if frame not in self._variables and (parent := frame.parent_frame):
+        parent = frame.parent_frame
+        if parent and frame not in self._variables:
             frozen, element = self.window.freeze(parent), self.window.call(frame.frame_element())
             number = self.window.call(frozen.handle.evaluate("(f, element) => f.elements.indexOf(element)", element))
             step = self._add(parent, "frame", _described(frozen.markup, number))
@@ -179,8 +181,7 @@ class Recorder:
         return self._variables.get(frame, "page")
 
     def _fresh(self, kind: str) -> str:
-        number = 1 + sum(name.startswith(kind) for name in self._variables.values())
-        return kind + f"_{number}" * (number > 1)
+        return numbered(kind, 1 + sum(name.startswith(kind) for name in self._variables.values()))
 
 
 def _described(markup: str, number: int) -> Description:
@@ -190,12 +191,6 @@ def _described(markup: str, number: int) -> Description:
     return describe(Element(elements_of(doc)[number], doc))
 
 
-# `elog.record`.
-
-
-_log = logging.getLogger("elog.flows")
-
-
 def record(
     url: str,
     path: str | os.PathLike[str] | None = None,
@@ -203,9 +198,10 @@ def record(
     wrapper: str | os.PathLike[str] | None = None,
     web: Web | None = None,
 ) -> str:
-    """Shows a browser until it is closed, and gives a flow that does what was done in it.
+    """Show a browser at `url` until it is closed, and return a flow that does what was done in it.
 
-    The flow is also written to `path`, after each step. With a `wrapper`, it ends by extracting.
+    The flow is also written to `path`, a new `.py` file, after each step. With a `wrapper`, it ends by extracting.
+    `web` says how to fetch, and may have no cache. Raises UsageError if an argument does not fit.
     """
     web = replace(web or Web(), headed=True)
     if not is_url(url):
@@ -238,7 +234,8 @@ def record(
 
 @contextmanager
 def recording(url: str, client: Client, wrapper: Path | None = None) -> Iterator[Recorder]:
-    crawl = client.crawl(url, limits := Limits())
+    limits = Limits()
+    crawl = client.crawl(url, limits)
     with client.browsers().window(Traffic(client, crawl.session, crawl.first_permit(), limits)) as window:
         yield Recorder(window, url, wrapper)
 

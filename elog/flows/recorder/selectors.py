@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from elog.engine.dom.objects import Element
@@ -38,16 +39,13 @@ def describe(element: Element) -> Description:
     page = Outline(element.doc)
     node, top = page.number[element.node], Element(element.doc.top, element.doc)
 
-    def is_exact(path: Path) -> bool:
-        return path.select(top) == [element]
-
     def exact(texts: Iterator[tuple[str, bool]]) -> list[Path]:
         found: list[Path] = []
         for text, is_css in texts:
-            try:
-                found += filter(is_exact, [css(text) if is_css else as_path(text)])
-            except PathError:  # a name or a text that no path can spell
-                continue
+            with suppress(PathError):  # a name or a text that no path can spell
+                path = css(text) if is_css else as_path(text)
+                if path.select(top) == [element]:
+                    found.append(path)
         return found
 
     within = _row_text(element)
@@ -62,9 +60,7 @@ def describe(element: Element) -> Description:
     place = node_path(element.doc, element.node)
     paths = tuple(dict.fromkeys(ranked))[:_MOST_PATHS]
     text = None if page.tag[node] in ("html", "body") else caption(element)
-    if not paths:
-        return Description(_name(element, text), (as_path(place),), text, within, None)
-    return Description(_name(element, text), paths, text, within, place)
+    return Description(_name(element, text), paths or (as_path(place),), text, within, place if paths else None)
 
 
 def _is_steady(page: Outline, node: int, mark: Mark) -> bool:
@@ -78,7 +74,8 @@ def _by_attributes(page: Outline, node: int) -> Iterator[tuple[str, bool]]:
     traits = [Trait("at", 0, mark) for mark, _ in marks if mark.name and _is_steady(page, node, mark)]
     for trait in traits:
         yield bare_path(page, node, [trait])
-    if len(pair := [trait for trait in traits if trait.mark.name in ("name", "value")]) == 2:
+    pair = [trait for trait in traits if trait.mark.name in ("name", "value")]
+    if len(pair) == 2:
         yield bare_path(page, node, pair)
 
 
@@ -100,7 +97,8 @@ def _by_words(page: Outline, node: int, within: str | None) -> Iterator[tuple[st
 
 def _anchors(page: Outline, node: int) -> list[tuple[Trait, ...]]:
     """The sets of traits of its surroundings that tell it from all else, the best first."""
-    space = Space([region := Region.within(page)])
+    region = Region.within(page)
+    space = Space([region])
     candidates = space.mask(0, page.by_tag[page.tag[node]])
     fits = Search(space, candidates, [Bag(0, (node,))], single=False).fits(region, node)
     exact = [fit.traits for fit in sorted(fits, key=lambda fit: (fit.cost, fit.traits)) if fit.traits and not fit.wrong]
@@ -118,7 +116,7 @@ def _anchors(page: Outline, node: int) -> list[tuple[Trait, ...]]:
 def _row_text(element: Element) -> str | None:
     """Where it is one of several alike, in the rows of a list: a text that only its row has."""
     doc, row = element.doc, row_of(element)
-    rows = [other for twin in twins(element)[:50] if doc.name((other := row_of(twin)).node) == doc.name(row.node)]
+    rows = [other for other in map(row_of, twins(element)[:50]) if doc.name(other.node) == doc.name(row.node)]
     if not any(doc.parent(other.node) == doc.parent(row.node) for other in rows):
         return None
     texts = [found.text for found in as_path(".//text()").select(row) if 0 < len(found.text) <= MAX_CAPTION]
@@ -141,6 +139,7 @@ def _name(element: Element, text: str | None) -> str:
     kind = _INPUT_KINDS.get(element.get("type") or "", "field") if tag == "input" else _KINDS.get(tag, "element")
     for source in (text, element.get("name"), element.get("id")):
         plain = fold(source or "").encode("ascii", "ignore").decode()
-        if words := re.findall(r"[A-Za-z][A-Za-z\d]*", plain)[:3]:
+        words = re.findall(r"[A-Za-z][A-Za-z\d]*", plain)[:3]
+        if words:
             return "_".join([*(word[:12] for word in words), kind]).upper()
     return kind.upper()

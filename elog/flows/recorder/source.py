@@ -40,14 +40,14 @@ def write_flow(
     steps = _used(steps, last if wrapper else "page")
     names: dict[Description, str] = {}
     for target in (arg for step in steps for arg in step.args if isinstance(arg, Description)):
-        numbered = (target.name + f"_{number}" * (number > 1) for number in count(1))
-        names.setdefault(target, next(name for name in numbered if name not in names.values()))
+        choices = (numbered(target.name, number) for number in count(1))
+        names.setdefault(target, next(name for name in choices if name not in names.values()))
     uses_css = any(isinstance(path, CssPath) for target in names for path in target.paths)
     lines = ['"""Recorded with `elog record`."""', ""]
     lines += [f"from elog.flows import {', '.join(['Page', *['Target'] * bool(names), *['css'] * uses_css])}", ""]
-    lines += _assignment("URL", url)
+    lines += _laid_out("URL = ", url)
     if wrapper:
-        lines += _assignment("MODEL", wrapper.as_posix())
+        lines += _laid_out("MODEL = ", wrapper.as_posix())
     lines += [""] * bool(names)
     for target, name in names.items():
         lines += [f"{name} = Target(", *_target_arguments(target), ")"]
@@ -57,6 +57,10 @@ def write_flow(
     if wrapper:
         body.append(f"    page.emit(**{last}.extract(MODEL))")
     return "\n".join([*lines, *(body or ["    page.go(URL)"]), ""])
+
+
+def numbered(name: str, number: int) -> str:
+    return f"{name}_{number}" if number > 1 else name
 
 
 def _used(steps: Sequence[RecordedStep], last: str) -> list[RecordedStep]:
@@ -81,7 +85,7 @@ def _call(head: str, args: Sequence[object], keywords: dict[str, object], indent
     line = f"{indent}{head}({', '.join(label + _literal(value) for label, value in parts)}){tail}"
     if len(line) <= _WIDTH:
         return [line]
-    inner = [line for label, value in parts for line in _argument(label, value, indent + "    ")]
+    inner = [line for label, value in parts for line in _laid_out(label, value, indent + "    ", ",")]
     return [f"{indent}{head}(", *inner, f"{indent}){tail}"]
 
 
@@ -90,33 +94,23 @@ def _target_arguments(target: Description) -> Iterator[str]:
         if isinstance(path, CssPath):
             yield from _call("css", [path.source], {}, "    ", ",")
         else:
-            yield from _argument("", path.source, "    ")
-    for name in ("text", "within", "place"):
-        if (value := getattr(target, name)) is not None:
-            yield from _argument(f"{name}=", value, "    ")
+            yield from _laid_out("", path.source, "    ", ",")
+    for label, value in (("text=", target.text), ("within=", target.within), ("place=", target.place)):
+        if value is not None:
+            yield from _laid_out(label, value, "    ", ",")
 
 
-def _argument(label: str, value: object, indent: str) -> list[str]:
-    if len(pieces := _pieces(value, len(indent + label) + 1)) == 1:
-        return [f"{indent}{label}{pieces[0]},"]
-    return [f"{indent}{label}(", *(f"{indent}    {piece}" for piece in pieces), f"{indent}),"]
-
-
-def _assignment(name: str, value: str) -> list[str]:
-    if len(pieces := _pieces(value, len(name) + 3)) == 1:
-        return [f"{name} = {pieces[0]}"]
-    return [f"{name} = (", *(f"    {piece}" for piece in pieces), ")"]
-
-
-def _pieces(value: object, taken: int) -> list[str]:
-    if not isinstance(value, str) or taken + len(_literal(value)) <= _WIDEST:
-        return [_literal(value)]
+def _laid_out(label: str, value: object, indent: str = "", end: str = "") -> list[str]:
+    """An argument or an assignment. A long string goes in pieces, between parentheses."""
+    line = f"{indent}{label}{_literal(value)}{end}"
+    if not isinstance(value, str) or len(line) <= _WIDEST:
+        return [line]
     pieces = [""]
     for char in value:
         if len(_literal(pieces[-1] + char)) > _PIECE:
             pieces.append("")
         pieces[-1] += char
-    return list(map(_literal, pieces))
+    return [f"{indent}{label}(", *(f"{indent}    {_literal(piece)}" for piece in pieces), f"{indent}){end}"]
 
 
 def _literal(value: object) -> str:
