@@ -102,7 +102,7 @@ class Flow(Wrapper):
         with ExitStack() as stack:
             try:
                 parse_url(url)
-                window = stack.enter_context(crawl.client.browsers().window(traffic))
+                window = stack.enter_context(Window.open(traffic))
                 run = FlowRun(self, window, params, recover=recover)
                 page = Page(run, window.new_tab().main_frame, source)
             except ExtractionError as error:

@@ -1,4 +1,4 @@
-"""What all channels share."""
+"""Alerts by webhook and by e-mail, and the outbox in which they wait until they are sent."""
 
 import asyncio
 import json
@@ -22,6 +22,10 @@ from elog.io.settings import SettingsTable, check_format
 
 FORMAT = 1
 """Of a webhook's body, and of an alert that waits in a file."""
+_MAX_HEADLINES = 20
+_SMTP_PORTS = {"starttls": 587, "tls": 465, "none": 25}
+_ADDRESS = re.compile(r"[^\s@<>,;]+@[^\s@<>,;]+")
+_MOST_IN_A_MESSAGE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,21 +44,16 @@ class DeliveryError(ElogError):
 
 
 def variable_named(table: SettingsTable, key: str) -> str:
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name := table.get(key, str)):
+    name = table.get(key, str)
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
         table.fail(key, "must be the name of an environment variable, in capitals, and not the secret itself")
     return name
 
 
 def secret_in(variable: str) -> str:
-    if not (value := os.environ.get(variable)):
+    if not os.environ.get(variable):
         raise DeliveryError(f"the environment variable {variable} is not set")
-    return value
-
-
-# Alerts as one POST of JSON.
-
-
-_MAX_HEADLINES = 20
+    return os.environ[variable]
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,13 +97,6 @@ async def _post(url: str, body: bytes, timeout: float, headers: Mapping[str, str
             raise DeliveryError(network_cause(error)) from None
 
 
-# Alerts as one e-mail.
-
-
-_PORTS = {"starttls": 587, "tls": 465, "none": 25}
-_ADDRESS = re.compile(r"[^\s@<>,;]+@[^\s@<>,;]+")
-
-
 @dataclass(frozen=True, slots=True)
 class Email:
     to: tuple[str, ...]
@@ -122,12 +114,12 @@ class Email:
         for key, addresses in (("to", to), ("from", [sender])):
             if not addresses or not all(map(_ADDRESS.fullmatch, addresses)):
                 table.fail(key, "must hold plain addresses, as in me@example.com")
-        security, user = table.choice("security", list(_PORTS), "starttls"), table.get("user", str, "")
+        security, user = table.choice("security", list(_SMTP_PORTS), "starttls"), table.get("user", str, "")
         if "password_env" in table.values and not user:
             table.fail("user", "is missing")
         if user and security == "none" and host not in ("localhost", "127.0.0.1", "::1"):
             table.fail("security", "must be starttls or tls, or the password would cross the network in the clear")
-        port = int(table.number("port", int, _PORTS[security], 1, 65535))
+        port = int(table.number("port", int, _SMTP_PORTS[security], 1, 65535))
         return cls(to, sender, host, port, security, user, variable_named(table, "password_env") if user else "")
 
     def send(self, alerts: Sequence[Alert], timeout: float) -> list[str]:
@@ -177,22 +169,14 @@ def _cause(error: OSError) -> str:
     return error.strerror or "no complete answer"
 
 
-# The `[alerts]` table of a settings file.
-
-
 Channels = Mapping[str, Webhook | Email]
-_KINDS: dict[str, type[Webhook | Email]] = {"webhook": Webhook, "email": Email}
+_CHANNELS: dict[str, type[Webhook | Email]] = {"webhook": Webhook, "email": Email}
 
 
 def parse_channels(alerts: SettingsTable) -> Channels:
-    alerts.allow(*_KINDS)
-    return {name: _KINDS[name].parse(alerts.table(name)) for name in alerts.values}
-
-
-# Keeps alerts until each channel has taken them.
-
-
-_MOST_IN_A_MESSAGE = 200
+    """From the `[alerts]` table of a settings file."""
+    alerts.allow(*_CHANNELS)
+    return {name: _CHANNELS[name].parse(alerts.table(name)) for name in alerts.values}
 
 
 class Outbox:
@@ -206,27 +190,33 @@ class Outbox:
 
     def put(self, alert: Alert) -> None:
         for channel in self._channels:
-            (folder := self._folder / channel).mkdir(parents=True, exist_ok=True)
+            folder = self._folder / channel
+            folder.mkdir(parents=True, exist_ok=True)
             last = max((int(file.stem) for file in self._waiting(channel)), default=0)
             write_whole(folder / f"{last + 1:08}.json", json.dumps({"format": FORMAT} | asdict(alert)).encode())
 
     def deliver(self) -> list[str]:
         """Sends all that waits, as one message a channel. Gives a complaint for each thing that failed."""
-        return [complaint for channel in self._channels for complaint in self._try(channel)]
-
-    def _try(self, channel: str) -> Iterator[str]:
-        try:
-            yield from self._deliver(channel)
-        except (ElogError, OSError) as error:
-            yield f"the alert by {channel} was not sent: {error}; the next run tries again"
+        complaints: list[str] = []
+        for channel in self._channels:
+            try:
+                complaints.extend(self._deliver(channel))
+            except (ElogError, OSError) as error:
+                complaints.append(f"the alert by {channel} was not sent: {error}; the next run tries again")
+        return complaints
 
     def _deliver(self, channel: str) -> Iterator[str]:
         while files := self._waiting(channel)[:_MOST_IN_A_MESSAGE]:
-            alerts = {file: alert for file in files if (alert := _read(file))}
-            for file in sorted(set(files) - alerts.keys()):
-                yield f"an alert is damaged, and was set aside as {file.replace(file.with_suffix('.damaged'))}"
-            # To try again would send the others the same alerts on every run.
-            if alerts and (refused := self._channels[channel].send(list(alerts.values()), self._timeout)):
+            alerts = {}
+            for file in files:
+                try:
+                    alerts[file] = _read(file)
+                except UsageError:  # one from a newer Elog stays for that Elog to send
+                    raise
+                except (ValueError, TypeError, KeyError):
+                    yield f"an alert is damaged, and was set aside as {file.replace(file.with_suffix('.damaged'))}"
+            refused = self._channels[channel].send(list(alerts.values()), self._timeout) if alerts else []
+            if refused:  # to try again would send the others the same alerts on every run
                 yield f"the alert by {channel} was refused for {', '.join(refused)}, and sent to the others"
             for file in alerts:
                 file.unlink()
@@ -235,14 +225,8 @@ class Outbox:
         return sorted((self._folder / channel).glob("[0-9]" * 8 + ".json"))
 
 
-def _read(file: Path) -> Alert | None:
-    """None if it is damaged. One from a newer Elog raises, and so stays for that Elog to send."""
-    try:
-        found = json.loads(file.read_bytes())
-        check_format(int(found["format"]), FORMAT, file)
-        details = list(map(str, found["details"]))
-        return Alert(str(found["kind"]), str(found["time"]), str(found["headline"]), details, dict(found["data"]))
-    except UsageError:
-        raise
-    except (ValueError, TypeError, KeyError):
-        return None
+def _read(file: Path) -> Alert:
+    found = json.loads(file.read_bytes())
+    check_format(int(found["format"]), FORMAT, file)
+    details = list(map(str, found["details"]))
+    return Alert(str(found["kind"]), str(found["time"]), str(found["headline"]), details, dict(found["data"]))

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -17,26 +16,17 @@ from elog.io.http.cache import Cache
 from elog.io.http.errors import FetchError, too_many_redirects
 from elog.io.http.gate import Gate, LocalGate
 from elog.io.http.guard import AddressGuard, Permit, Proxies, Route, Zone
-from elog.io.http.session import (
-    REDIRECTS,
-    Exchange,
-    Fetched,
-    Fetcher,
-    HttpResponse,
-    HttpSession,
-    Visit,
-    default_user_agent,
-    refusal,
-)
+from elog.io.http.session import Exchange, HttpResponse, HttpSession, Visit, default_user_agent, refusal
 from elog.io.http.threads import Memo, in_order
-from elog.io.http.urls import Url, parse_url
+from elog.io.http.urls import parse_url, url_or_none
 from elog.limits import Limits
 from elog.text import counted
 
 if TYPE_CHECKING:
     from protego import Protego
 
-    from elog.io.browser.pool import Browsers
+    from elog.io.browser.chromium import Browsers
+    from elog.io.http.transport import HttpFetcher
     from elog.io.web import Web
 
 T = TypeVar("T")
@@ -45,22 +35,23 @@ LONGEST_WAIT = 120
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _ROBOTS_SECONDS = 86_400
 _ROBOTS_BYTES = 512_000
+_MOST_THREADS = 32
 
 
 class Client:
-    """From `Web.open`. Threads can share one.
+    """Fetches pages with the settings of a `Web`, whose `open` makes one. Threads can share it.
 
     `gate` holds the limits for each host, and `http` makes the requests, a browser's too.
     """
 
     def __init__(
-        self, web: "Web", *, gate: Gate | None = None, http: Fetcher | None = None, guard: AddressGuard | None = None
+        self, web: "Web", gate: Gate | None = None, http: "HttpFetcher | None" = None, guard: AddressGuard | None = None
     ) -> None:
         self.web, self.gate, self.guard = web, gate or LocalGate(), guard or AddressGuard()
         self._http, self.proxies = http, Proxies(web.proxy)
         self._browsers: Browsers | None = None
         self._cache = None if web.cache is None else Cache(Path(web.cache), must_exist=web.offline)
-        self._robots = Memo[str, "Protego"](_ROBOTS_SECONDS)
+        self._robots = Memo["Protego"](_ROBOTS_SECONDS)
         self._away_until: dict[str, float] = {}
         self._lock, self._closed = Lock(), Event()
 
@@ -71,6 +62,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """End its browsers and connections. Later requests fail."""
         self._closed.set()
         if self._browsers:
             self._browsers.close()
@@ -78,31 +70,32 @@ class Client:
             self._http.close()
 
     def get(self, url: str, limits: Limits | None = None) -> RawPage:
-        """One page, for any function that takes a page. Raises InputError, or ElogError past a limit."""
+        """Fetch `url`, for any function that takes a page. Raises InputError, or LimitError past one of `limits`."""
         return self.crawl(url, limits or Limits()).first_page()
 
     def crawl(self, url: str | None, limits: Limits) -> "Crawl":
         """A new session with fresh budgets, for the input at this URL."""
         return Crawl(self, url, limits)
 
-    def visit(self, visit: Visit) -> Fetched:
+    def visit(self, visit: Visit) -> HttpResponse:
         """A page, or the news that there is none. Raises FetchError on all else. The body may be over its cap."""
         return self._cached(visit, self._rendered if visit.is_rendered else self._fetched)
 
-    def relay(self, visit: Visit) -> Fetched:
+    def relay(self, visit: Visit) -> HttpResponse:
         """One request of a browser, which follows redirects itself. It is cached only if it has a trail."""
         return self._cached(visit, self._relayed) if visit.trail else self._relayed(visit)
 
     def browsers(self) -> "Browsers":
         with self._lock:
             if self._browsers is None:
-                from elog.io.browser.pool import Browsers
+                from elog.io.browser.chromium import Browsers
 
                 self._browsers = Browsers(self.web)
             return self._browsers
 
-    def _cached(self, visit: Visit, fetch: Callable[[Visit], Fetched]) -> Fetched:
-        if self._cache and not self.web.refresh and (stored := self._cache.find(visit)):
+    def _cached(self, visit: Visit, fetch: Callable[[Visit], HttpResponse]) -> HttpResponse:
+        stored = self._cache.find(visit) if self._cache and not self.web.refresh else None
+        if stored:
             for host, zone in stored.zones.items():
                 visit.permit.check(host, zone)
             visit.session.is_replayed |= stored.sets_cookies
@@ -118,41 +111,43 @@ class Client:
             self._cache.add(visit, fetched)
         return fetched
 
-    def _fetched(self, visit: Visit) -> Fetched:
+    def _fetched(self, visit: Visit) -> HttpResponse:
         def fetch(hop: Visit, route: Route) -> HttpResponse:
             answer = self._fetch_page(hop, route)
-            if (error := refusal(answer)) and error.trouble == "blocked":
+            error = refusal(answer)
+            if error and error.trouble == "blocked":
                 raise error
             return answer
 
         return self._follow(visit, fetch)
 
-    def _rendered(self, visit: Visit) -> Fetched:
-        from elog.io.browser.pool import needs_rendering, render
+    def _rendered(self, visit: Visit) -> HttpResponse:
+        from elog.io.browser.window import needs_rendering, render
 
-        if not needs_rendering(visit, fetched := self._fetched(visit)):
+        fetched = self._fetched(visit)
+        if not needs_rendering(visit, fetched):
             return fetched
         return self._retrying(lambda: render(self, visit, fetched), is_repeatable=False)
 
-    def _relayed(self, visit: Visit) -> Fetched:
+    def _relayed(self, visit: Visit) -> HttpResponse:
         route = self._route(visit)
         answer = self._fetch_page(visit, route) if _role(visit) == "page" else self._exchange(visit, route)
-        zones, cookies = {visit.url.host: route.zone}, answer.cookies
-        return Fetched(visit.name, answer.status, answer.headers, answer.body, zones, bool(cookies), cookies)
+        return replace(answer, url=visit.name, zones={visit.url.host: route.zone}, sets_cookies=bool(answer.cookies))
 
-    def _follow(self, visit: Visit, fetch: Callable[[Visit, Route], HttpResponse]) -> Fetched:
+    def _follow(self, visit: Visit, fetch: Callable[[Visit, Route], HttpResponse]) -> HttpResponse:
         zones: dict[str, Zone] = {}
         sets_cookies = False
         for hops in range(self.web.max_redirects + 1):
             try:
-                answer = fetch(visit, route := self._route(visit))
+                route = self._route(visit)
+                answer = fetch(visit, route)
             except FetchError as error:
                 error.args = (f"it redirects to {visit.url.origin}: {error}",) if hops else error.args
                 raise
             zones[visit.url.host] = route.zone
             sets_cookies |= bool(answer.cookies)
-            if answer.status not in REDIRECTS or "location" not in answer.headers:
-                return Fetched(visit.name, answer.status, answer.headers, answer.body, zones, sets_cookies)
+            if not answer.is_redirect:
+                return replace(answer, cookies=(), url=visit.name, zones=zones, sets_cookies=sets_cookies)
             visit = self._redirected(visit, answer, route.zone)
         raise too_many_redirects(self.web.max_redirects)
 
@@ -163,8 +158,8 @@ class Client:
             raise FetchError(f"its redirect is not followed: {error}", "gone") from None
         if answer.status < 307:
             visit = replace(visit, body=None, content_type=None)
-        elif visit.body is not None and not visit.url.vouches_for(url):
-            raise FetchError(f"it redirects the form's values to another site, {url.origin}", "blocked")
+        elif visit.body is not None:
+            visit.url.check_reposting(url)
         permit = visit.permit if self.web.allow_private else replace(visit.permit, reach=min(visit.permit.reach, zone))
         # A redirect may repeat the query, password and all.
         shown = visit.shown and url.origin + url.target.partition("?")[0]
@@ -194,16 +189,16 @@ class Client:
             if error.trouble != "down":
                 return Protego.parse("")
             raise FetchError(f"{error} (while asking for robots.txt)") from None
-        return Protego.parse(
-            fetched.body[:_ROBOTS_BYTES].decode("utf-8-sig", "replace") if fetched.status < 300 else ""
-        )
+        text = fetched.body[:_ROBOTS_BYTES].decode("utf-8-sig", "replace")
+        return Protego.parse(text if fetched.status < 300 else "")
 
     def _exchange(self, visit: Visit, route: Route, crawl_delay: float = 0) -> HttpResponse:
         """Raises FetchError where the site stays down."""
         url, host, role = visit.url, visit.url.authority, _role(visit)
 
         def attempt() -> HttpResponse:
-            if (away := self._away_until.get(host, 0) - monotonic()) > 0:
+            away = self._away_until.get(host, 0) - monotonic()
+            if away > 0:
                 raise FetchError(f"the site has asked for a pause, with {away:,.0f} s to go", retry_after=float("inf"))
             if role != "asset":
                 self.gate.enter(host, self.web.concurrency, max(self.web.delay, crawl_delay))
@@ -216,7 +211,8 @@ class Client:
                 answer = self.fetcher().fetch(Exchange(url, self._headers(visit), visit.method, visit.body, *parts))
                 if answer.cookies and not visit.relayed:
                     visit.session.keep_cookies(url, answer.cookies)
-                if (error := refusal(answer)) and error.trouble == "down":
+                error = refusal(answer)
+                if error and error.trouble == "down":
                     self._hold_back(host, error)
                     raise error
                 return answer
@@ -253,14 +249,14 @@ class Client:
         if visit.relayed:
             own = visit.relayed.headers
             return {**own, **visit.session.headers_for(visit.url, own.get("cookie", ""))}
-        headers = {"user-agent": self.user_agent, "accept": _ACCEPT}
-        if (source := visit.referrer) and (source.scheme, visit.url.scheme) != ("https", "http"):
+        headers, source = {"user-agent": self.user_agent, "accept": _ACCEPT}, visit.referrer
+        if source and (source.scheme, visit.url.scheme) != ("https", "http"):
             headers["referer"] = str(source) if source.origin == visit.url.origin else f"{source.origin}/"
         if visit.content_type:
             headers |= {"content-type": visit.content_type, "origin": source.origin if source else "null"}
         return headers | visit.session.headers_for(visit.url)
 
-    def fetcher(self) -> Fetcher:
+    def fetcher(self) -> "HttpFetcher":
         with self._lock:
             if self._http is None:
                 from elog.io.http.transport import HttpFetcher
@@ -283,12 +279,6 @@ def _ascii(location: str) -> str:
     return "".join(f"%{ord(char) - 0xDC00:02X}" if "\udc80" <= char <= "\udcff" else char for char in location)
 
 
-# The pages of one input: its session, its budgets, and how far each page is from the first.
-
-
-_MOST_THREADS = 32
-
-
 @dataclass(frozen=True, slots=True)
 class _Place:
     """What a page hands down to those that it links to."""
@@ -300,11 +290,11 @@ class _Place:
 
 
 class Crawl:
-    """`url` is the input's, as the user gave it. Budgets are spent in the order of the requests, not of the answers."""
+    """The pages of the input at `url`. Its budgets are spent in the order of the requests, not of the answers."""
 
     def __init__(self, client: Client, url: str | None, limits: Limits) -> None:
         self.client, self._web, self._limits, self._url = client, client.web, limits, url
-        home = _parsed(url)
+        home = url_or_none(url)
         self._hosts = frozenset([*self._web.allow_hosts, *([home.host] if home else [])])
         self.session = HttpSession(self._web, home)
         self._pages, self._bytes = 1, 0
@@ -331,16 +321,18 @@ class Crawl:
         places = [self._place_of(request) for request in requests]
         plans = list(map(self._plan, requests, places))
         visits = [plan for plan in plans if isinstance(plan, Visit)]
-        outcomes = in_order(self._try, visits, self._threads_for(visits))
+        hosts, each = len({visit.url.authority for visit in visits}), self._web.concurrency
+        # Posted forms go one at a time, as a site may keep the last one's values in the session.
+        is_serial = len(visits) < 2 or any(visit.body is not None for visit in visits)
+        outcomes = in_order(self._try, visits, 1 if is_serial else min(hosts * each, max(each, _MOST_THREADS)))
         for request, place, plan in zip(requests, places, plans, strict=True):
             if isinstance(plan, ExtractionError):
                 yield plan
             elif self._bytes > self._web.max_download:
                 yield self._spent()
-            elif isinstance(outcome := next(outcomes), Fetched):
-                yield self._accept(request, place, outcome)
             else:
-                yield outcome
+                outcome = next(outcomes)
+                yield self._accept(request, place, outcome) if isinstance(outcome, HttpResponse) else outcome
 
     def _place_of(self, request: Request) -> _Place:
         source = self._places.get(request.source, self._latest) if request.source else self._latest
@@ -365,27 +357,23 @@ class Crawl:
         self._pages += 1
         permit = Permit(self._hosts, Zone.LINK_LOCAL if web.allow_private else place.reach)
         cap = min(self._limits.max_bytes, web.max_download - self._bytes)
-        visit = Visit(url, self.session, permit, cap, _parsed(place.url), trail=place.trail, is_rendered=web.browser)
+        visit = Visit(
+            url, self.session, permit, cap, url_or_none(place.url), trail=place.trail, is_rendered=web.browser
+        )
         if form is None:
             return visit
         shown = None if form.url == request.url else request.url
         return replace(visit, body=form.body, content_type=form.content_type, shown=shown)
 
-    def _threads_for(self, visits: Sequence[Visit]) -> int:
-        """Posted forms go one at a time, as a site may keep the last one's values in the session."""
-        if len(visits) < 2 or any(visit.body is not None for visit in visits):
-            return 1
-        hosts, each = len({visit.url.authority for visit in visits}), self._web.concurrency
-        return min(hosts * each, max(each, _MOST_THREADS))
-
-    def _try(self, visit: Visit) -> Fetched | ExtractionError:
+    def _try(self, visit: Visit) -> HttpResponse | ExtractionError:
         try:
             return self._spent() if self._bytes > self._web.max_download else self.client.visit(visit)
         except ExtractionError as error:
             return error.with_traceback(None)
 
-    def _accept(self, request: Request, place: _Place, fetched: Fetched) -> RawPage | ExtractionError:
-        if error := refusal(HttpResponse(fetched.status, fetched.headers, b"")):
+    def _accept(self, request: Request, place: _Place, fetched: HttpResponse) -> RawPage | ExtractionError:
+        error = refusal(fetched)
+        if error:
             return error
         if len(fetched.body) > self._limits.max_bytes:
             return LimitError(f"the page is larger than {self._limits.max_bytes:,} bytes", "max_bytes")
@@ -399,9 +387,3 @@ class Crawl:
 
     def _spent(self) -> BudgetError:
         return BudgetError(f"the crawl would download more than {self._web.max_download:,} bytes", "max_download")
-
-
-def _parsed(url: str | None) -> Url | None:
-    with suppress(FetchError):
-        return parse_url(url) if url else None
-    return None

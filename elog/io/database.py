@@ -64,9 +64,8 @@ def _sqlite(url: URL, folder: Path) -> Engine:
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
-        connection.exec_driver_sql(
-            "BEGIN" if connection.get_execution_options().get(_ONLY_READS) else "BEGIN IMMEDIATE"
-        )
+        only_reads = connection.get_execution_options().get(_ONLY_READS)
+        connection.exec_driver_sql("BEGIN" if only_reads else "BEGIN IMMEDIATE")
 
     return engine
 
@@ -116,9 +115,6 @@ def shown(url: URL) -> str:
     return f"{url.get_backend_name()}://{url.host or ''}{f':{url.port}' if url.port else ''}/{url.database or ''}"
 
 
-# Runs Alembic migrations from a folder in the package, with no `alembic.ini` and no `env.py`.
-
-
 def upgrade(engine: Engine, migrations: Path, version_table: str) -> None:
     """Brings a set of tables to its newest schema, all or nothing. Several processes may call it at once.
 
@@ -149,6 +145,7 @@ def _revision(connection: Connection, version_table: str, known: list[str]) -> s
 
 
 def _migrate(connection: Connection, migrations: Path, version_table: str) -> None:
+    """With no `alembic.ini` and no `env.py`."""
     try:
         from alembic.operations import Operations
         from alembic.runtime.migration import MigrationContext, MigrationStep

@@ -18,8 +18,6 @@ class TableCell(NamedTuple):
 
 
 class ListItem(NamedTuple):
-    """An item of a list."""
-
     markup: str
     level: int = 0
     number: int | None = None
@@ -64,9 +62,8 @@ def header_depth(rows: Sequence[Sequence[TableCell]], at_least: int = 1) -> int:
 
 
 def _cell(tag: str, cell: TableCell) -> str:
-    spans = (f' rowspan="{cell.rowspan}"' if cell.rowspan > 1 else "") + (
-        f' colspan="{cell.colspan}"' if cell.colspan > 1 else ""
-    )
+    spans = f' rowspan="{cell.rowspan}"' if cell.rowspan > 1 else ""
+    spans += f' colspan="{cell.colspan}"' if cell.colspan > 1 else ""
     return f"<{tag}{spans}{cell.attributes}>{cell.markup}</{tag}>"
 
 
@@ -83,7 +80,7 @@ def _lists(items: list[ListItem]) -> Iterator[str]:
     start = 0
     while start < len(items):
         first, end, entries = items[start], start, list[str]()
-        while end < len(items) and _continues(first, items[end], len(entries)):
+        while end < len(items) and items[end].number == (None if first.number is None else first.number + len(entries)):
             item, inner = items[end], end + 1
             end = next((index for index in range(inner, len(items)) if items[index].level <= item.level), len(items))
             entries.append(f"<li>{item.markup}{''.join(_lists(items[inner:end]))}</li>")
@@ -91,10 +88,6 @@ def _lists(items: list[ListItem]) -> Iterator[str]:
         opening = f"<{tag}{'' if first.number in (None, 1) else attribute('start', first.number)}>"
         yield "\n".join([opening, *entries, f"</{tag}>"])
         start = end
-
-
-def _continues(first: ListItem, item: ListItem, count: int) -> bool:
-    return item.number == (None if first.number is None else first.number + count)
 
 
 def document(body: str, title: str = "") -> str:

@@ -6,8 +6,10 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 from elog.engine.diagnostics import did_you_mean
 from elog.errors import ElogError, UsageError
@@ -81,14 +83,14 @@ class SettingsTable:
             self.fail(key, "is missing")
         if type(value) is not kind and (kind, type(value)) != (float, int):
             self.fail(key, f"must be {_KINDS[kind]}")
-        found: T = value
-        return found
+        return cast(T, value)
 
     def optional(self, key: str, kind: type[T]) -> T | None:
         return self.get(key, kind) if key in self.values else None
 
     def number(self, key: str, kind: type[N], default: N, least: float, most: float) -> N:
-        if not least <= (value := self.get(key, kind, default)) <= most:
+        value = self.get(key, kind, default)
+        if not least <= value <= most:
             self.fail(key, f"must be from {least:,} to {most:,}")
         return value
 
@@ -96,7 +98,7 @@ class SettingsTable:
         value = self.get(key, str, default)
         if value not in choices:
             self.fail(key, f"must be one of: {', '.join(choices)}")
-        return next(choice for choice in choices if choice == value)
+        return cast(S, value)
 
     def choices(self, key: str, choices: Sequence[str], default: Sequence[str]) -> tuple[str, ...]:
         chosen = self.texts(key, default)
@@ -125,13 +127,14 @@ class SettingsTable:
 
     def scalar(self, key: str) -> str:
         """A string, number, date or truth value, as text."""
-        if isinstance(value := self.values[key], dict | list):
+        if isinstance(self.values[key], dict | list):
             self.fail(key, "must be a single value")
-        return scalar_text(value)
+        return scalar_text(self.values[key])
 
     def path(self, key: str) -> Path:
         """Relative to this file."""
-        if not (name := self.get(key, str)) or "\0" in name:
+        name = self.get(key, str)
+        if not name or "\0" in name:
             self.fail(key, "must name a file")
         return self.file.parent / name
 
@@ -167,19 +170,13 @@ def _line_of(keys: Keys, text: str) -> int | None:
     def is_defined_by(number: int) -> bool:
         for end in ends[bisect_left(ends, number) :]:
             try:
-                return _holds(tomllib.loads("".join(lines[:end])), keys)
+                reduce(getitem, keys, cast(Any, tomllib.loads("".join(lines[:end]))))
+                return True
+            except LookupError:
+                return False
             except tomllib.TOMLDecodeError:
                 continue  # the cut is inside a statement of several lines
         return False
 
     number = bisect_left(range(len(lines) + 1), True, key=is_defined_by)
     return number if 0 < number <= len(lines) else None
-
-
-def _holds(value: Any, keys: Keys) -> bool:
-    try:
-        for key in keys:
-            value = value[key]
-    except LookupError:
-        return False
-    return True

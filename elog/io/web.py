@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Union
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Union
 from elog.engine.page import RawPage, Request, Tree
 from elog.engine.values.urls import without_credentials
 from elog.errors import ExtractionError, InputError, UsageError
+from elog.io.http.urls import check_blocks, host_named, proxy_url
 from elog.io.inputs.pages import as_page
 from elog.io.inputs.saved import SavedPages
 from elog.limits import Limits
@@ -19,9 +21,6 @@ from elog.limits import Limits
 if TYPE_CHECKING:
     from elog.io.client import Client, Crawl
     from elog.io.http.gate import Gate
-
-# How to fetch.
-
 
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection")
@@ -31,7 +30,7 @@ _DAY = 86_400
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Web:
-    """Settings for fetching. They are plain data, so they pickle, and their repr shows no secret."""
+    """Settings for fetching. They pickle, and their repr shows no secret. An invalid one raises UsageError."""
 
     user_agent: str | None = None
     """`Elog/VERSION` by default."""
@@ -78,21 +77,18 @@ class Web:
 
     def __post_init__(self) -> None:
         hosts = [self.allow_hosts] if isinstance(self.allow_hosts, str) else self.allow_hosts
-        object.__setattr__(self, "allow_hosts", tuple(map(_host, hosts)))
+        object.__setattr__(self, "allow_hosts", tuple(map(host_named, hosts)))
         object.__setattr__(self, "block", (self.block,) if isinstance(self.block, str) else tuple(self.block))
         object.__setattr__(self, "headers", dict(self.headers))
         object.__setattr__(self, "cookies", dict(self.cookies))
         self._check_numbers()
         self._check_texts()
-        if self.block:
-            from elog.io.http.urls import check_blocks
-
-            check_blocks(self.block)
+        check_blocks(self.block)
         if self.refresh and (self.offline or self.cache is None):
             raise UsageError("refresh needs a cache, and does not go with offline")
 
     def open(self) -> "Client":
-        """A client, for a `with` block. Whatever goes through it shares its connections and its limits for a host."""
+        """Open a client, for a `with` block. All that goes through it shares its connections and per-host limits."""
         from elog.io.client import Client
 
         return Client(self)
@@ -103,7 +99,8 @@ class Web:
             if not (value is None and name in ("max_pages", "max_hops")) and (type(value) is not int or value < least):
                 raise UsageError(f"{name} must be a whole number, at least {least}, not {value!r}")
         for name, shortest in (("timeout", math.ulp(0)), ("retry_delay", 0), ("delay", 0)):
-            if not isinstance(value := getattr(self, name), int | float) or not shortest <= value <= _DAY:
+            value = getattr(self, name)
+            if not isinstance(value, int | float) or not shortest <= value <= _DAY:
                 bound = "above 0" if shortest else "from 0"
                 raise UsageError(f"{name} must be a number of seconds {bound} and up to {_DAY:,}, not {value!r}")
 
@@ -120,8 +117,6 @@ class Web:
         if self.auth is not None and ":" not in self.auth:
             raise UsageError("write auth as USER:PASSWORD")
         if self.proxy is not None:
-            from elog.io.http.urls import proxy_url
-
             proxy_url(self.proxy)
 
 
@@ -130,12 +125,6 @@ def _check_pair(kind: str, name: str, value: object) -> None:
         raise UsageError(f"the name of a {kind} is empty, or holds a space or a separator")
     if not isinstance(value, str) or not value.isprintable():
         raise UsageError(f"the value of the {kind} {name} must be one line of text")
-
-
-def _host(name: str) -> str:
-    from elog.io.http.urls import host_named
-
-    return host_named(name)
 
 
 class LazyClient:
@@ -169,7 +158,6 @@ class PageLoader:
         self._known: dict[Request, RawPage | ExtractionError] = {}
         self._pages: Mapping[str, Any] | Callable[[str], Any] | None = None
         self._client: Client | LazyClient | None = None
-        self._crawl: Crawl | None = None
         if isinstance(pages, os.PathLike):
             self._pages = SavedPages(Path(pages), limits, url)
         elif pages is None or isinstance(pages, Mapping) or callable(pages):
@@ -177,29 +165,28 @@ class PageLoader:
         elif hasattr(pages, "crawl"):
             self._client = pages
         else:
-            raise TypeError(
-                f"pages come from a Web, a client, a mapping, a function or a Path, not {type(pages).__name__}"
-            )
+            kind = type(pages).__name__
+            raise TypeError(f"pages come from a Web, a client, a mapping, a function or a Path, not {kind}")
 
     def first_page(self) -> RawPage:
         """The input itself. Raises ExtractionError."""
-        if crawl := self._started():
-            return crawl.first_page()
-        page = self._from_caller(Request(url := without_credentials(self._url or "")))
+        if self._crawl:
+            return self._crawl.first_page()
+        url = without_credentials(self._url or "")
+        page = self._from_caller(Request(url))
         return page if page.url else replace(page, url=url)
 
     def __call__(self, requests: Sequence[Request]) -> Iterator[RawPage | ExtractionError]:
         new = [request for request in requests if request not in self._known]
-        outcomes = crawl.load(new) if (crawl := self._started()) else map(self._outcome, new)
+        outcomes = self._crawl.load(new) if self._crawl else map(self._outcome, new)
         for request in requests:
             if request not in self._known:
                 self._known[request] = next(outcomes)
             yield self._known[request]
 
-    def _started(self) -> "Crawl | None":
-        if self._client and not self._crawl:
-            self._crawl = self._client.crawl(self._url, self._limits)
-        return self._crawl
+    @cached_property
+    def _crawl(self) -> "Crawl | None":
+        return self._client.crawl(self._url, self._limits) if self._client else None
 
     def _outcome(self, request: Request) -> RawPage | ExtractionError:
         try:
@@ -208,12 +195,12 @@ class PageLoader:
             return error.with_traceback(None)
 
     def _from_caller(self, request: Request) -> RawPage:
-        if (pages := self._pages) is None:
+        if self._pages is None:
             raise InputError("`extract` fetches nothing by itself; use `crawl`, or give it `pages`")
         if request.form and request.form.body is not None:
             raise InputError("saved pages cannot answer a posted form; record the crawl with --cache")
         try:
-            given = pages.get(request.url) if isinstance(pages, Mapping) else pages(request.url)
+            given = self._pages.get(request.url) if isinstance(self._pages, Mapping) else self._pages(request.url)
         except ExtractionError:
             raise
         except Exception as error:

@@ -14,8 +14,8 @@ from elog.engine.model import Data, Model, as_list, fields_of
 from elog.engine.values.currencies import currency_code
 from elog.engine.values.prices import is_price, parse_price
 from elog.errors import InputError, UsageError
-from elog.io.tables.reader import Rows, open_table
-from elog.io.tables.sheets import listed
+from elog.io.tables.reader import open_table
+from elog.io.tables.sheets import Rows, listed
 from elog.market.cells import barcode, is_blank
 from elog.market.vocabulary import phrase
 from elog.wrappers.output.serialization import plain_text

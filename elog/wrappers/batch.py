@@ -63,7 +63,7 @@ def run_all(
         threads = max(_THREADS, client.web.concurrency) if client and has_urls else 1
         yield from in_order(lambda item: job(item).to_dict(), inputs, threads)
     elif client and (has_urls or job.wrapper.extractor.follows_links):
-        from elog.io.http.shared_gate import shared_gate
+        from elog.io.http.gate import shared_gate
 
         with shared_gate() as gate:
             yield from _in_processes(job, inputs, processes, partial(prepare, gate), gate.vacate)

@@ -106,7 +106,7 @@ def read_relations(program: Program, given: Mapping[str, Any]) -> dict[str, list
 
 
 def _declared_rows(node: ast.RelationDecl) -> Iterable[Fact]:
-    from elog.io.tables.reader import read_sql, read_table
+    from elog.io.tables.reader import read_table
 
     if node.source is None:
         raise InputError(f'nothing fills `{node.name}`: add `= csv("…")`, or pass `relations` in Python')
@@ -114,7 +114,9 @@ def _declared_rows(node: ast.RelationDecl) -> Iterable[Fact]:
     folder = _folder_of(node.span.source)
     if node.source.name == "csv":
         return read_table(folder / args[0], node.columns)
-    return read_sql(args[0], args[1], folder, len(node.columns))
+    from elog.io.tables.sql import query_sql
+
+    return query_sql(args[0], args[1], folder, len(node.columns))[1]
 
 
 def _given_rows(node: ast.RelationDecl, given: Any) -> Iterable[Fact]:

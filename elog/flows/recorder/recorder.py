@@ -236,7 +236,7 @@ def record(
 def recording(url: str, client: Client, wrapper: Path | None = None) -> Iterator[Recorder]:
     limits = Limits()
     crawl = client.crawl(url, limits)
-    with client.browsers().window(Traffic(client, crawl.session, crawl.first_permit(), limits)) as window:
+    with Window.open(Traffic(client, crawl.session, crawl.first_permit(), limits)) as window:
         yield Recorder(window, url, wrapper)
 
 

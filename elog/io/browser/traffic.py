@@ -5,18 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from hashlib import sha256
 from http.cookiejar import Cookie
 from threading import Lock
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus
 
 from elog.errors import BudgetError, InputError, LimitError
 from elog.io.http.errors import FetchError
 from elog.io.http.guard import Permit, Zone
-from elog.io.http.session import REDIRECTS, Fetched, HttpSession, Relayed, Visit
+from elog.io.http.session import BrowserRequest, HttpResponse, HttpSession, Visit
 from elog.io.http.urls import Url, is_blocked, parse_url
 from elog.limits import Limits
 from elog.text import counted
@@ -24,18 +24,21 @@ from elog.text import counted
 if TYPE_CHECKING:
     from elog.io.client import Client
 
-# Keeps passwords out of messages and of the cache.
-
-
-HIDDEN = "***"
-_NAME = re.compile(r"pass(?:word|wd|phrase)|secret|token", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"pass(?:word|wd|phrase)|secret|token", re.IGNORECASE)
+_STREAMS = ("Media", "EventSource")
+_MOST_KEPT = 32_000_000
+_LARGEST_ANSWER = 25_000_000
+"""Playwright's driver takes time by the square of a message's size, and answers nothing else meanwhile."""
+_BOUNDARY = re.compile(r"WebKitFormBoundary\w+")
 
 
 def is_secret_name(name: str) -> bool:
-    return _NAME.search(name) is not None
+    return _SECRET_NAME.search(name) is not None
 
 
 class TypedSecrets:
+    """Keeps passwords out of messages and of the cache."""
+
     def __init__(self) -> None:
         self._forms: tuple[str, ...] = ()
 
@@ -49,39 +52,8 @@ class TypedSecrets:
     def hide(self, text: str) -> str:
         """Only as a word of its own, or a short password would leave telling gaps all over."""
         for form in self._forms:
-            text = re.sub(rf"(?:(?<![^\W_])|(?<=%[0-9A-F]{{2}})){re.escape(form)}(?![^\W_])", HIDDEN, text)
+            text = re.sub(rf"(?:(?<![^\W_])|(?<=%[0-9A-F]{{2}})){re.escape(form)}(?![^\W_])", "***", text)
         return text
-
-
-# Answers a window's requests through the client, under the rules that hold for links.
-
-
-_STREAMS = ("Media", "EventSource")
-_MOST_KEPT = 32_000_000
-_LARGEST_ANSWER = 25_000_000
-"""Playwright's driver takes time by the square of a message's size, and answers nothing else meanwhile."""
-_BOUNDARY = re.compile(r"WebKitFormBoundary\w+")
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Ask:
-    """A request, as the browser makes it. Each step of a redirect is one."""
-
-    id: str
-    url: str = field(repr=False)
-    method: str
-    headers: Mapping[str, str] = field(repr=False)
-    body: bytes | None = field(repr=False)
-    kind: str
-    """Chromium's name for what is asked for: Document, Script, XHR, Image and so on."""
-    frame: str
-    is_page: bool
-    """Whether it is the document of a tab or a popup."""
-    redirected_from: str | None
-
-    @property
-    def role(self) -> Literal["page", "data", "asset"]:
-        return "page" if self.is_page else "data" if self.kind in ("Document", "XHR", "Fetch") else "asset"
 
 
 class Traffic:
@@ -90,7 +62,7 @@ class Traffic:
     def __init__(self, client: "Client", session: HttpSession, permit: Permit, limits: Limits, trail: str = "") -> None:
         self.client, self.web, self.limits = client, client.web, limits
         self.blocks, self.secrets = list(client.web.block), TypedSecrets()
-        self.first: Fetched | None = None
+        self.first: HttpResponse | None = None
         """The answer to the first request for a page, where the client has fetched that already."""
         self.bytes, self.pages = 0, 0
         self.zones: dict[str, Zone] = {}
@@ -103,31 +75,32 @@ class Traffic:
         """By the id of a frame, or of a request that was redirected."""
         self._asked, self._lock = Counter[str](), Lock()
 
-    def is_unwanted(self, ask: Ask) -> bool:
-        is_icon = ask.kind == "Other" and ask.url.endswith("/favicon.ico")
-        return is_icon or ask.kind in _STREAMS or is_blocked(self.blocks, ask.url, ask.kind)
+    def is_unwanted(self, request: BrowserRequest) -> bool:
+        is_icon = request.kind == "Other" and request.url.endswith("/favicon.ico")
+        return is_icon or request.kind in _STREAMS or is_blocked(self.blocks, request.url, request.kind)
 
-    def answer(self, ask: Ask) -> Fetched:
+    def answer(self, request: BrowserRequest) -> HttpResponse:
         """Raises ExtractionError. Called from several threads at once."""
         # Who has asked for a document is not known, so it may have been any page so far.
-        own = self._outermost if ask.kind == "Document" else self._reaches.get(ask.frame, self._outermost)
-        reach = min(own, self._reaches.pop(ask.redirected_from or "", own))
-        url = parse_url(ask.url)
-        if ask.is_page and self.first:
+        own = self._outermost if request.kind == "Document" else self._reaches.get(request.frame, self._outermost)
+        reach = min(own, self._reaches.pop(request.redirected_from or "", own))
+        url = parse_url(request.url)
+        if request.is_page and self.first:
             fetched, self.first = self.first, None
         else:
-            fetched = self._fetch(ask, url, reach)
+            fetched = self._fetch(request, url, reach)
         if len(fetched.body) > _LARGEST_ANSWER:
             cause = f"{url.origin} sends more than {_LARGEST_ANSWER:,} bytes in one answer, the browser's fixed limit"
             raise InputError(f"{cause}; fetch it without a browser, or leave it out with --block")
         with self._lock:
             reach = min(reach, *fetched.zones.values())
-            if fetched.status in REDIRECTS and "location" in fetched.headers:
-                _check_redirect(ask, url, fetched)
-                self._reaches[ask.id] = reach
-            elif ask.kind == "Document":
-                self._reaches[ask.frame], self._outermost = reach, min(reach, self._outermost)
-            if ask.is_page:
+            if fetched.is_redirect:
+                if fetched.status >= 307 and request.body:
+                    url.check_reposting(parse_url(fetched.headers["location"], url))
+                self._reaches[request.id] = reach
+            elif request.kind == "Document":
+                self._reaches[request.frame], self._outermost = reach, min(reach, self._outermost)
+            if request.is_page:
                 self.zones |= fetched.zones
         return fetched
 
@@ -145,42 +118,43 @@ class Traffic:
     def _permit_for(self, reach: Zone) -> Permit:
         return replace(self._permit, reach=Zone.LINK_LOCAL if self.web.allow_private else reach)
 
-    def _fetch(self, ask: Ask, url: Url, reach: Zone) -> Fetched:
-        permit, is_keepable = self._permit_for(reach), ask.role == "asset" and ask.method == "GET"
-        if is_keepable and (kept := self._session.assets.get(ask.url)):
+    def _fetch(self, request: BrowserRequest, url: Url, reach: Zone) -> HttpResponse:
+        permit, is_keepable = self._permit_for(reach), request.role == "asset" and request.method == "GET"
+        if is_keepable and request.url in self._session.assets:
+            kept = self._session.assets[request.url]
             permit.check(url.host, kept.zones[url.host])
             return kept
-        if ask.is_page and not ask.redirected_from:
+        if request.is_page and not request.redirected_from:
             self.pages += 1
-            if (most := self.web.max_pages) is not None and self.pages > most:
-                raise BudgetError(f"the browser has opened {counted(most, 'page')}", "max_pages")
+            if self.web.max_pages is not None and self.pages > self.web.max_pages:
+                raise BudgetError(f"the browser has opened {counted(self.web.max_pages, 'page')}", "max_pages")
             if self.pages > self.limits.max_documents:
                 raise LimitError(f"the browser opens more than {self.limits.max_documents:,} pages", "max_documents")
         self._spend(0)
         cap = min(self.limits.max_bytes, self.web.max_download - self.bytes)
-        relayed = Relayed(ask.method, ask.headers, ask.role, self.secrets.hide)
         most = min(cap, _LARGEST_ANSWER)
-        visit = Visit(url, self._session, permit, most, body=ask.body, trail=self._trail_of(ask), relayed=relayed)
-        fetched = self.client.relay(replace(visit, shown=url.origin + self.secrets.hide(url.target)))
+        trail, hide = self._trail_of(request), self.secrets.hide
+        visit = Visit(url, self._session, permit, most, body=request.body, trail=trail, relayed=request)
+        fetched = self.client.relay(replace(visit, shown=url.origin + hide(url.target), hide=hide))
         self._spend(len(fetched.body))
         if len(fetched.body) > cap:
             raise LimitError(f"an answer is larger than {cap:,} bytes", "max_bytes")
         if is_keepable and fetched.status == 200 and len(fetched.body) <= most:
-            self._keep(ask.url, fetched)
+            self._keep(request.url, fetched)
         return fetched
 
-    def _trail_of(self, ask: Ask) -> str:
+    def _trail_of(self, request: BrowserRequest) -> str:
         """One request can have several answers in a run, as before and after a login. So they are numbered."""
         if not self._trail:
             return ""
-        body = _BOUNDARY.sub("", (ask.body or b"").decode(errors="replace"))
-        gist = self.secrets.hide(f"{self._trail} {ask.method} {ask.url} {body}")
-        digest = sha256(gist.encode(errors="replace")).hexdigest()[:32]
+        body = _BOUNDARY.sub("", (request.body or b"").decode(errors="replace"))
+        summary = self.secrets.hide(f"{self._trail} {request.method} {request.url} {body}")
+        digest = sha256(summary.encode(errors="replace")).hexdigest()[:32]
         with self._lock:
-            self._asked[digest] += ask.role != "asset"
+            self._asked[digest] += request.role != "asset"
             return f"{digest}-{self._asked[digest]}"
 
-    def _keep(self, url: str, fetched: Fetched) -> None:
+    def _keep(self, url: str, fetched: HttpResponse) -> None:
         """Scripts, styles and images are fetched once for all pages of an input."""
         assets, control = self._session.assets, fetched.headers.get("cache-control", "")
         is_passing = fetched.sets_cookies or "no-store" in control or "no-cache" in control
@@ -194,25 +168,14 @@ class Traffic:
             raise BudgetError(f"the browser would download more than {self.web.max_download:,} bytes", "max_download")
 
 
-def _check_redirect(ask: Ask, url: Url, fetched: Fetched) -> None:
-    if fetched.status >= 307 and ask.body and not url.vouches_for(to := parse_url(fetched.headers["location"], url)):
-        raise FetchError(f"it redirects the form's values to another site, {to.origin}", "blocked")
-
-
-# Carries cookies between an input's session and a browser.
-
-
-_Crumb = Mapping[str, Any]
-"""A cookie as Playwright has it."""
-
-
 def for_browser(session: HttpSession) -> list[Any]:
+    """The session's cookies, as Playwright takes them."""
     with session.jar() as jar:
         return [
             {
                 "name": cookie.name,
                 "value": cookie.value or "",
-                "domain": _without_suffix(cookie.domain),
+                "domain": re.sub(r"^([^.]*)\.local$", r"\1", cookie.domain),
                 "path": cookie.path,
                 "secure": cookie.secure,
                 "httpOnly": any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly", "Httponly"))),
@@ -222,30 +185,25 @@ def for_browser(session: HttpSession) -> list[Any]:
         ]
 
 
-def keep_changes(session: HttpSession, before: Iterable[_Crumb], after: Iterable[_Crumb]) -> None:
+def keep_changes(session: HttpSession, before: Iterable[Mapping[str, Any]], after: Iterable[Mapping[str, Any]]) -> None:
     """Only the changes, as other pages of the session may have made their own meanwhile."""
     old, new = ({(_jar_domain(c["domain"]), c["path"], c["name"]): c for c in side} for side in (before, after))
     with session.jar() as jar:
         for key in old.keys() - new.keys():
             with suppress(KeyError):
                 jar.clear(*key)
-        for key, crumb in new.items():
-            if crumb != old.get(key):
-                jar.set_cookie(_cookie(key[0], crumb))
+        for key, cookie in new.items():
+            if cookie != old.get(key):
+                jar.set_cookie(_cookie(key[0], cookie))
 
 
-def _cookie(domain: str, crumb: _Crumb) -> Cookie:
-    is_wide, expires = domain.startswith("."), int(crumb["expires"]) if crumb["expires"] > 0 else None
-    scope = domain, is_wide, is_wide, crumb["path"], True, crumb["secure"], expires, expires is None
-    return Cookie(
-        0, crumb["name"], crumb["value"], None, False, *scope, None, None, {"HttpOnly": ""} if crumb["httpOnly"] else {}
-    )
+def _cookie(domain: str, cookie: Mapping[str, Any]) -> Cookie:
+    is_wide, expires = domain.startswith("."), int(cookie["expires"]) if cookie["expires"] > 0 else None
+    scope = domain, is_wide, is_wide, cookie["path"], True, cookie["secure"], expires, expires is None
+    flags = {"HttpOnly": ""} if cookie["httpOnly"] else {}
+    return Cookie(0, cookie["name"], cookie["value"], None, False, *scope, None, None, flags)
 
 
 def _jar_domain(domain: str) -> str:
     """The standard library's jar adds this to a host without a dot."""
     return domain if "." in domain else f"{domain}.local"
-
-
-def _without_suffix(domain: str) -> str:
-    return bare if "." not in (bare := domain.removesuffix(".local")) else domain

@@ -1,37 +1,49 @@
-"""An isolated browser context, with its tabs. Its plain methods are for any thread but the driver's."""
+"""An isolated browser context with its tabs, and `--browser`, which runs a fetched page's scripts in one."""
 
 import asyncio
 import logging
 import re
 from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
-from collections.abc import Coroutine
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from time import monotonic, sleep, time
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict, TypeVar
 from urllib.parse import urlsplit
 
+from elog.engine.dom.parser import FROZEN_CONTENT_TYPE, decode
+from elog.engine.values.urls import is_url
 from elog.errors import ExtractionError, LimitError
 from elog.io.browser.chromium import START_SECONDS, BrowserError, Chromium, first_line, in_thread
-from elog.io.browser.traffic import Ask, Traffic
+from elog.io.browser.traffic import Traffic, for_browser, keep_changes
 from elog.io.http.errors import FetchError, timed_out, too_many_redirects
-from elog.io.http.session import REDIRECTS, Fetched
+from elog.io.http.session import REDIRECTS, BrowserRequest, HttpResponse, Visit
+from elog.io.inputs.pages import kind_of
+from elog.limits import Limits
 
 if TYPE_CHECKING:
     from playwright.async_api import Dialog, Download, Frame, JSHandle, Page
 
-# Tells when a page has come to rest.
-
+    from elog.io.client import Client
 
 POLL_SECONDS = 0.04
 _QUIET_SECONDS = 0.1
-_RESTLESS_SECONDS = 2.5
+_MAX_ACTIVE_SECONDS = 2.5
 """How long timers, images and changes are waited for, once the requests are over. A ticker never ends."""
-_POLLS = 3
+_MAX_REPEATS = 3
 _AWAITED = ("Document", "Script", "Stylesheet", "XHR", "Fetch")
-_NUMBER = re.compile(r"(?<==)(?:0\.\d{10,}|(\d{10})(?:\d{3})?)\b")
+_QUERY_NUMBER = re.compile(r"(?<==)(?:0\.\d{10,}|(\d{10})(?:\d{3})?)\b")
+T = TypeVar("T")
+FREEZE = files("elog.io.browser").joinpath("freeze.js").read_text("utf-8")
+_ACTIVITY = files("elog.io.browser").joinpath("activity.js").read_text("utf-8")
+_REPORT = "window[Symbol.for('elog.activity')]?.report()"
+_UNLESS_LARGER = "({markup, url}, most) => [markup.length > most ? null : markup, url]"
+_PER_HOST = 6
+_GRACE_SECONDS = 2
+_UNSENT = ("content-encoding", "content-length", "transfer-encoding", "set-cookie", "connection")
+_log = logging.getLogger("elog.browser")
 
 
 class ActivityReport(TypedDict):
@@ -45,46 +57,39 @@ class ActivityReport(TypedDict):
 
 
 @dataclass(slots=True)
-class Requests:
-    """Those of a window that are under way. A request that a page keeps repeating by itself is not waited for."""
+class PendingRequests:
+    """Those of a window. A request that a page keeps repeating by itself is not waited for."""
 
-    awaited: dict[Ask, float] = field(default_factory=dict)
+    awaited: dict[BrowserRequest, float] = field(default_factory=dict)
     """With the time of each one's start."""
-    ignored: set[Ask] = field(default_factory=set)
+    ignored: set[BrowserRequest] = field(default_factory=set)
     started: int = 0
     pages_started: int = 0
     last_change: float = 0.0
-    _repeats: Counter[tuple[str, bytes | None]] = field(default_factory=Counter)
+    repeats: Counter[tuple[str, bytes | None]] = field(default_factory=Counter)
     _polls: set[tuple[str, bytes | None]] = field(default_factory=set)
 
-    def begin(self, ask: Ask) -> None:
-        if ask.kind not in _AWAITED:
+    def begin(self, request: BrowserRequest) -> None:
+        if request.kind not in _AWAITED:
             return
-        key = _NUMBER.sub(_unless_cache_buster, ask.url), ask.body
-        self._repeats[key] += ask.kind in ("XHR", "Fetch")
-        if self._repeats[key] > _POLLS:
+        key = _QUERY_NUMBER.sub(_unless_cache_buster, request.url), request.body
+        self.repeats[key] += request.kind in ("XHR", "Fetch")
+        if self.repeats[key] > _MAX_REPEATS:
             self._polls.add(key)
-        if key in self._polls and not ask.is_page:
-            self.ignored.add(ask)
+        if key in self._polls and not request.is_page:
+            self.ignored.add(request)
         else:
-            self.awaited[ask] = self.last_change = monotonic()
+            self.awaited[request] = self.last_change = monotonic()
             self.started += 1
-            self.pages_started += ask.is_page
+            self.pages_started += request.is_page
 
-    def end(self, ask: Ask) -> None:
-        self.ignored.discard(ask)
-        if self.awaited.pop(ask, None):
+    def end(self, request: BrowserRequest) -> None:
+        self.ignored.discard(request)
+        if self.awaited.pop(request, None):
             self.last_change = monotonic()
 
-    def give_up(self) -> None:
-        self.ignored.update(self.awaited)
-        self.awaited.clear()
-
-    def forget_repeats(self) -> None:
-        self._repeats.clear()
-
     def is_loading_page(self) -> bool:
-        return any(ask.is_page for ask in list(self.awaited))
+        return any(request.is_page for request in list(self.awaited))
 
 
 def _unless_cache_buster(number: re.Match[str]) -> str:
@@ -92,12 +97,12 @@ def _unless_cache_buster(number: re.Match[str]) -> str:
     return number[0] if number[1] and abs(int(number[1]) - time()) > 600 else ""
 
 
-class Rest:
-    """One wait. `pages_before` is how many pages had been asked for before the action that it follows."""
+class IdleWait:
+    """One wait for a page to settle. `pages_before` counts the pages requested before the action that it follows."""
 
-    def __init__(self, requests: Requests, pages_before: int) -> None:
+    def __init__(self, requests: PendingRequests, pages_before: int) -> None:
         self._requests, self._pages_before = requests, pages_before
-        self._busy = self._restless = monotonic()
+        self._busy = self._active = monotonic()
         self._changes = -1
         self.pause = POLL_SECONDS
         """Until the next look is worth taking."""
@@ -112,27 +117,14 @@ class Rest:
         is_expected = report["requests"] > len(requests.ignored) or report["state"] != "complete" or report["timers"]
         is_leaving = report["leaving"] and requests.pages_started == self._pages_before
         if is_expected or is_leaving or report["changes"] != self._changes:
-            self._restless, self._changes = now, report["changes"]
+            self._active, self._changes = now, report["changes"]
         busy = max(self._busy, requests.last_change)
-        left = _QUIET_SECONDS - (now - max(busy, self._restless, last_heard))
+        left = _QUIET_SECONDS - (now - max(busy, self._active, last_heard))
         self.pause = min(left, _QUIET_SECONDS / 2)
-        return left <= 0 or now - busy >= _RESTLESS_SECONDS
+        return left <= 0 or now - busy >= _MAX_ACTIVE_SECONDS
 
 
-# An isolated browser context, with its tabs. Its plain methods are for any thread but the driver's.
-
-
-T = TypeVar("T")
-FREEZE, _ACTIVITY = (
-    files("elog.io.browser").joinpath(name).read_text("utf-8") for name in ("freeze.js", "activity.js")
-)
-_REPORT = "window[Symbol.for('elog.activity')]?.report()"
-_UNLESS_LARGER = "({markup, url}, most) => [markup.length > most ? null : markup, url]"
-_AT_REST = ActivityReport(state="complete", requests=0, changes=0, timers=0, leaving=False)
-_PER_HOST = 6
-_GRACE_SECONDS = 2
-_UNSENT = ("content-encoding", "content-length", "transfer-encoding", "set-cookie", "connection")
-_log = logging.getLogger("elog.browser")
+_IDLE = ActivityReport(state="complete", requests=0, changes=0, timers=0, leaving=False)
 
 
 class PageError(ExtractionError):
@@ -157,8 +149,10 @@ class Frozen:
 
 
 class Window:
+    """Its plain methods are for any thread but the driver's."""
+
     def __init__(self, chromium: Chromium, traffic: Traffic) -> None:
-        self.chromium, self.traffic, self.web, self.requests = chromium, traffic, traffic.web, Requests()
+        self.chromium, self.traffic, self.web, self.requests = chromium, traffic, traffic.web, PendingRequests()
         self.answer: bool | str | None = None
         """To dialogs: accept, dismiss, or this text. Without one they are dismissed."""
         self.is_attended = False
@@ -173,23 +167,27 @@ class Window:
         self._unloaded_popups: set[str] = set()
         self.popup_trouble: FetchError | None = None
         """Why the latest popup has no page. That matters only to one who wants it: it may be an advertisement."""
-        self._troubles: list[ExtractionError] = []
+        self._errors: list[ExtractionError] = []
         self._warned: set[str] = set()
         self._pages_before = 0
-        self._lanes: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_PER_HOST))
+        self._slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_PER_HOST))
 
-    def __enter__(self) -> Self:
-        self.chromium.window = self
-        self.chromium.run(self._open(), START_SECONDS)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.chromium.window = None
-        if self.chromium.is_alive:
+    @classmethod
+    @contextmanager
+    def open(cls, traffic: Traffic) -> Iterator[Self]:
+        """A context of its own, with no cookies and no storage, in one of the client's browsers."""
+        with traffic.client.browsers().borrowed() as chromium:
+            window = chromium.window = cls(chromium, traffic)
+            chromium.run(window._open(), START_SECONDS)
             try:
-                self.chromium.run(self.context.close(), 10)
-            except Exception:
-                self.chromium.kill()
+                yield window
+            finally:
+                chromium.window = None
+                if chromium.is_alive:
+                    try:
+                        chromium.run(window.context.close(), 10)
+                    except Exception:
+                        chromium.kill()
 
     def call(self, work: Coroutine[Any, Any, T]) -> T:
         """Raises PageError, or BrowserError. While a page is being fetched, the client's time-outs count instead."""
@@ -222,7 +220,7 @@ class Window:
         async def go() -> None:
             entry = (await self.history(frame.page))[1][index]
             await self._command(frame.page, "Page.navigateToHistoryEntry", {"entryId": entry["id"]})
-            while not self._troubles:
+            while not self._errors:
                 with suppress(Exception):  # it does not answer between two documents
                     if (await self.history(frame.page))[0] == index:
                         return
@@ -247,10 +245,10 @@ class Window:
     def settle(self, frame: "Frame") -> None:
         """Waits for the requests under way, and for what scripts make of them. Raises ExtractionError if one failed."""
         requests, started = self.requests, self.requests.started
-        rest, since = Rest(requests, self._pages_before), monotonic()
-        requests.forget_repeats()
+        idle, since = IdleWait(requests, self._pages_before), monotonic()
+        requests.repeats.clear()
         try:
-            while not rest.is_reached(self._report(frame), self.traffic.last_heard) and not self._troubles:
+            while not idle.is_reached(self._report(frame), self.traffic.last_heard) and not self._errors:
                 if requests.pages_started - self._pages_before > self.web.max_redirects + 1:
                     raise too_many_redirects(self.web.max_redirects)
                 if requests.is_loading_page():
@@ -258,15 +256,15 @@ class Window:
                 elif monotonic() - since > self.web.timeout + self.web.delay * min(requests.started - started, 100):
                     self._give_up()
                     break
-                sleep(rest.pause)
+                sleep(idle.pause)
         finally:
             self._pages_before = requests.pages_started
         self.raise_trouble()
 
     def raise_trouble(self) -> None:
-        troubles, self._troubles = self._troubles, []
-        if troubles:
-            raise troubles[0]
+        errors, self._errors = self._errors, []
+        if errors:
+            raise errors[0]
 
     def freeze(self, frame: "Frame") -> Frozen:
         async def freeze() -> Frozen:
@@ -287,19 +285,19 @@ class Window:
         if frame.page.is_closed() or frame.is_detached():
             if not self.chromium.is_alive:
                 raise BrowserError("the browser died, perhaps for lack of memory")
-            return _AT_REST
+            return _IDLE
         try:
-            return self.call(frame.evaluate(_REPORT)) or _AT_REST
+            return self.call(frame.evaluate(_REPORT)) or _IDLE
         except PageError:
             return None
 
     def _give_up(self) -> None:
-        overdue = [
-            ask for ask, start in list(self.requests.awaited.items()) if monotonic() - start > self.web.timeout / 2
-        ]
-        for ask in overdue:
-            self._note(ask, timed_out(self.web.timeout))
-        self.requests.give_up()
+        awaited = self.requests.awaited
+        overdue = [request for request, start in list(awaited.items()) if monotonic() - start > self.web.timeout / 2]
+        for request in overdue:
+            self._note(request, timed_out(self.web.timeout))
+        self.requests.ignored.update(awaited)
+        awaited.clear()
         if not overdue:
             self._warn("restless", "the page keeps making requests, and is read as it is; --block can stop them")
 
@@ -333,26 +331,26 @@ class Window:
                 await dialog.dismiss()
 
     async def intercept(self, event: dict[str, Any]) -> None:
-        ask = _ask(event, event["resourceType"] == "Document" and await self._is_tab(event["frameId"]))
-        if self.traffic.is_unwanted(ask):
+        request = _request_of(event, event["resourceType"] == "Document" and await self._is_tab(event["frameId"]))
+        if self.traffic.is_unwanted(request):
             return await self.chromium.refuse(event)
-        self.requests.begin(ask)
+        self.requests.begin(request)
         try:
-            async with self._lanes[f"{ask.role} {urlsplit(ask.url).netloc}"]:
+            async with self._slots[f"{request.role} {urlsplit(request.url).netloc}"]:
                 if self.chromium.window is not self:
                     return None
-                fetched = await in_thread(lambda: self.traffic.answer(ask))
-            if ask.is_page:
-                self.statuses[ask.url] = fetched.status
+                fetched = await in_thread(lambda: self.traffic.answer(request))
+            if request.is_page:
+                self.statuses[request.url] = fetched.status
                 if fetched.status not in REDIRECTS:
-                    self._unloaded_popups.discard(ask.frame)
-            await self.chromium.devtools.send("Fetch.fulfillRequest", self._fulfilment(ask, fetched))
+                    self._unloaded_popups.discard(request.frame)
+            await self.chromium.devtools.send("Fetch.fulfillRequest", self._fulfilment(request, fetched))
         except Exception as error:
             if isinstance(error, ExtractionError):
-                self._note(ask, error)
+                self._note(request, error)
             await self.chromium.refuse(event)
         finally:
-            self.requests.end(ask)
+            self.requests.end(request)
 
     async def _is_tab(self, frame: str) -> bool:
         with suppress(Exception):  # a frame within its page's process is no target
@@ -364,38 +362,38 @@ class Window:
                     self.popup_trouble = None
         return frame in self._tabs_seen
 
-    def _fulfilment(self, ask: Ask, fetched: Fetched) -> dict[str, Any]:
+    def _fulfilment(self, request: BrowserRequest, fetched: HttpResponse) -> dict[str, Any]:
         headers = {name: value for name, value in fetched.headers.items() if name not in _UNSENT}
-        if ask.kind == "Document" and self.wants_download and "html" not in headers.get("content-type", "html"):
+        if request.kind == "Document" and self.wants_download and "html" not in headers.get("content-type", "html"):
             headers["content-disposition"] = "attachment;" + headers.get("content-disposition", "").partition(";")[2]
         lines = [*headers.items(), *(("set-cookie", cookie) for cookie in fetched.cookies)]
-        if ask.kind == "Document" and "scripts" in self.traffic.blocks:
+        if request.kind == "Document" and "scripts" in self.traffic.blocks:
             lines.append(("content-security-policy", "script-src 'none'"))
         head = "\0".join(f"{name}: {value}" for name, value in lines).encode(errors="surrogateescape")
         return {
-            "requestId": ask.id,
+            "requestId": request.id,
             "responseCode": fetched.status,
             "responsePhrase": "OK" if fetched.status == 200 else "Other",
             "binaryResponseHeaders": b64encode(head).decode(),
             "body": b64encode(fetched.body).decode(),
         }
 
-    def _note(self, ask: Ask, error: ExtractionError) -> None:
+    def _note(self, request: BrowserRequest, error: ExtractionError) -> None:
         """Without its own site's scripts and data, a page would look empty. Other failures are usual on the web."""
-        parts = urlsplit(ask.url)
+        parts = urlsplit(request.url)
         name = self.traffic.secrets.hide(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}")[:200]
-        is_vital = ask.kind in ("Script", "XHR", "Fetch") and ask not in self.requests.ignored
+        is_vital = request.kind in ("Script", "XHR", "Fetch") and request not in self.requests.ignored
         if isinstance(error, LimitError) or not isinstance(error, FetchError):
-            self._troubles.append(error)
-        elif ask.frame in self._unloaded_popups:
+            self._errors.append(error)
+        elif request.frame in self._unloaded_popups:
             self.popup_trouble = FetchError(f"cannot load {name}: {error}", error.trouble)
             self._warn(name, f"a popup stays empty: {self.popup_trouble}")
-        elif ask.is_page:
-            self._troubles.append(FetchError(f"cannot load {name}: {error}", error.trouble))
+        elif request.is_page:
+            self._errors.append(FetchError(f"cannot load {name}: {error}", error.trouble))
         elif is_vital and error.trouble == "down" and parts.hostname in self.traffic.zones:
             hint = "if the page does not need it, use --block"
-            self._troubles.append(FetchError(f"the page's request for {name} failed: {error}; {hint}"))
-        elif is_vital or ask.kind == "Document" or error.trouble == "blocked":
+            self._errors.append(FetchError(f"the page's request for {name} failed: {error}; {hint}"))
+        elif is_vital or request.kind == "Document" or error.trouble == "blocked":
             self._warn(parts.netloc, f"the page goes without {name}: {error}")
 
     def _warn(self, topic: str, message: str) -> None:
@@ -404,10 +402,47 @@ class Window:
             _log.warning("elog: %s", message)
 
 
-def _ask(event: dict[str, Any], is_page: bool) -> Ask:
-    request = event["request"]
-    headers = {name.lower(): value for name, value in request["headers"].items()}
-    body = b"".join(b64decode(entry.get("bytes", "")) for entry in request.get("postDataEntries", ()))
-    sent = body if body or request["method"] in ("POST", "PUT", "PATCH") else None
+def _request_of(event: dict[str, Any], is_page: bool) -> BrowserRequest:
+    given = event["request"]
+    headers = {name.lower(): value for name, value in given["headers"].items()}
+    body = b"".join(b64decode(entry.get("bytes", "")) for entry in given.get("postDataEntries", ()))
+    sent = body if body or given["method"] in ("POST", "PUT", "PATCH") else None
     parts = event["resourceType"], event["frameId"], is_page, event.get("redirectedRequestId")
-    return Ask(event["requestId"], request["url"], request["method"], headers, sent, *parts)
+    return BrowserRequest(event["requestId"], given["url"], given["method"], headers, sent, *parts)
+
+
+def needs_rendering(visit: Visit, fetched: HttpResponse) -> bool:
+    """Documents, feeds and JSON have no scripts."""
+    page = fetched.page()
+    is_whole = 200 <= fetched.status < 300 and 0 < len(fetched.body) <= visit.max_bytes
+    is_markup = "html" in page.media_type or (not page.media_type and b"<html" in fetched.body[:1024].lower())
+    return is_whole and is_markup and not kind_of(page)
+
+
+def render(client: "Client", visit: Visit, fetched: HttpResponse) -> HttpResponse:
+    """Raises ExtractionError."""
+    session = visit.session
+    traffic = Traffic(client, session, visit.permit, Limits(max_bytes=visit.max_bytes))
+    traffic.first = _to_show(fetched)
+    with Window.open(traffic) as window:
+        for cookie in for_browser(session):
+            with suppress(PageError):  # one that browsers refuse
+                window.call(window.context.add_cookies([cookie]))
+        cookies, frame = window.call(window.context.cookies()), window.new_tab().main_frame
+        window.go(frame, fetched.url + visit.url.fragment, f"{visit.referrer.origin}/" if visit.referrer else None)
+        tree = window.freeze(frame)
+        later = window.call(window.context.cookies())
+        keep_changes(session, cookies, later)
+    url = tree.url.partition("#")[0] if is_url(tree.url) else fetched.url
+    status, headers = window.statuses.get(url, 200), {"content-type": FROZEN_CONTENT_TYPE}
+    sets_cookies = fetched.sets_cookies or later != cookies
+    return HttpResponse(status, headers, tree.markup.encode(), (), url, traffic.zones, sets_cookies, traffic.bytes)
+
+
+def _to_show(fetched: HttpResponse) -> HttpResponse:
+    """Chromium guesses a missing charset by other rules, and would save an attachment instead of showing it."""
+    page = fetched.page()
+    headers = {name: value for name, value in fetched.headers.items() if name != "content-disposition"}
+    headers["content-type"] = f"{page.media_type or 'text/html'}; charset=utf-8"
+    body = decode(fetched.body, page.content_type).encode(errors="replace")
+    return replace(fetched, status=200, headers=headers, body=body)

@@ -18,9 +18,11 @@ def convert(page: RawPage, limits: Limits, converters: Sequence[Converter] = ())
     for converter in converters:
         if converter.takes(page):
             return RawPage(converter(page), page.url, "text/html")
-    if not (kind := kind_of(page)):
+    kind = kind_of(page)
+    if not kind:
         return page
-    if len(markup := _html(kind, page, limits)) > limits.max_bytes:
+    markup = _html(kind, page, limits)
+    if len(markup) > limits.max_bytes:
         raise LimitError(f"as HTML, the document is larger than {limits.max_bytes:,} bytes", "max_bytes")
     return RawPage(markup, page.url, "text/html")
 

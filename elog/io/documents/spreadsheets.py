@@ -5,8 +5,9 @@ from elog.engine.page import RawPage
 from elog.io.inputs.files import decode_text
 from elog.io.markup import TableCell, attribute, document, escaped, header_depth, joined, linked, table
 from elog.io.tables.office import Package
-from elog.io.tables.reader import csv_sheet, xlsx_sheets
+from elog.io.tables.reader import csv_sheet
 from elog.io.tables.sheets import HEADER_SEARCH_LINES, Cell, Sheet, title_rows
+from elog.io.tables.xlsx import xlsx_sheets
 from elog.limits import Limits
 from elog.text import python_codec
 

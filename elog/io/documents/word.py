@@ -16,11 +16,11 @@ from elog.io.tables.office import Package, as_damage
 from elog.io.tables.sheets import check_cells
 from elog.limits import Limits
 
-# What a Word document's styles and numbering say about a paragraph.
-
-
 _LEVELS = 9
 _MAX_INHERITANCE = 20
+_WRAPPERS = {"sdt", "sdtContent", "customXml", "smartTag", "ins", "moveTo", "dir", "bdo", "AlternateContent", "Choice"}
+_CHARACTERS = {"tab": " ", "ptab": " ", "cr": "\n", "br": "\n", "noBreakHyphen": "-"}
+_LINK_FIELD = re.compile(r'\s*HYPERLINK\s+"([^"]*)"')
 
 
 def setting(element: Any, path: str) -> str | None:
@@ -34,28 +34,31 @@ def is_on(element: Any, path: str) -> bool:
 
 
 class Styles:
-    """Takes the two parts without their namespaces, or None. It counts list items, so ask in reading order."""
+    """Takes the two parts without their namespaces. It counts list items, so ask in reading order."""
 
     def __init__(self, styles: Any, numbering: Any) -> None:
-        self._styles = {style.get("styleId"): style for style in _children(styles, "style")}
-        self._schemes = {scheme.get("abstractNumId"): scheme for scheme in _children(numbering, "abstractNum")}
-        self._lists = {entry.get("numId"): entry for entry in _children(numbering, "num")}
+        self._styles = {style.get("styleId"): style for style in styles.iterfind("style")}
+        self._schemes = {scheme.get("abstractNumId"): scheme for scheme in numbering.iterfind("abstractNum")}
+        self._lists = {entry.get("numId"): entry for entry in numbering.iterfind("num")}
         self._counts: dict[str | None, dict[int, int]] = defaultdict(dict)
         self._begun: set[tuple[str | None, int]] = set()
 
     def heading_level(self, paragraph: Any) -> int | None:
         for source in self._sources(paragraph):
             # A style's name is English in every edition of Word, while its id is translated.
-            if name := re.fullmatch(r"heading ([1-9])|title", (setting(source, "name") or "").lower()):
+            name = re.fullmatch(r"heading ([1-9])|title", (setting(source, "name") or "").lower())
+            if name:
                 return min(int(name[1] or 1), 6)
-            if (outline := setting(source, "pPr/outlineLvl")) is not None:
+            outline = setting(source, "pPr/outlineLvl")
+            if outline is not None:
                 return min(int(outline) + 1, 6) if 0 <= int(outline) < _LEVELS else None
         return None
 
     def list_place(self, paragraph: Any) -> tuple[int, int | None] | None:
         """The level of an item and, unless it has a bullet, its number."""
         key = self._inherited(paragraph, "pPr/numPr/numId")
-        if (entry := self._lists.get(key)) is None:
+        entry = self._lists.get(key)
+        if entry is None:
             return None
         level = max(0, min(int(self._inherited(paragraph, "pPr/numPr/ilvl") or 0), _LEVELS - 1))
         scheme_key = setting(entry, "abstractNumId")
@@ -83,22 +86,10 @@ class Styles:
         yield paragraph
         key = setting(paragraph, "pPr/pStyle")
         for _ in range(_MAX_INHERITANCE):
-            if key is None or (style := self._styles.get(key)) is None:
+            if key is None or key not in self._styles:
                 return
-            yield style
-            key = setting(style, "basedOn")
-
-
-def _children(part: Any, name: str) -> list[Any]:
-    return [] if part is None else list(part.iterfind(name))
-
-
-# Word documents as HTML, with tracked changes accepted.
-
-
-_WRAPPERS = {"sdt", "sdtContent", "customXml", "smartTag", "ins", "moveTo", "dir", "bdo", "AlternateContent", "Choice"}
-_CHARACTERS = {"tab": " ", "ptab": " ", "cr": "\n", "br": "\n", "noBreakHyphen": "-"}
-_LINK_FIELD = re.compile(r'\s*HYPERLINK\s+"([^"]*)"')
+            yield self._styles[key]
+            key = setting(self._styles[key], "basedOn")
 
 
 class _Run(NamedTuple):
@@ -119,8 +110,8 @@ def word_html(package: Package, limits: Limits) -> str:
     with as_damage():
         parts = list(dict.fromkeys(package.relationships(package.main).values()))
         named = {part.kind: part.target for part in parts}
-        styles = Styles(*(_plain(package.tree(named[k])) if k in named else None for k in ("styles", "numbering")))
-        writer = _WordConverter(package, styles, limits)
+        trees = (package.tree(named[key]) if key in named else etree.Element(key) for key in ("styles", "numbering"))
+        writer = _WordConverter(package, Styles(*map(_plain, trees)), limits)
         body = writer.part(package.main, _plain(package.root).find("body"))
         if not body and package.root.find(".//blip") is not None:
             raise InputError("the document holds only pictures, as a scanned one does; run OCR on it first")
@@ -172,17 +163,19 @@ class _WordConverter:
                 yield from self._paragraph(child)
             elif child.tag == "tbl":
                 yield self._table(child)
-            elif child.tag in ("footnote", "endnote") and (note := joined(self._blocks(child))):
-                yield f"<div{attribute('id', child.tag + '-' + child.get('id', ''))}>{note}</div>"
+            elif child.tag in ("footnote", "endnote"):
+                note = joined(self._blocks(child))
+                if note:
+                    yield f"<div{attribute('id', child.tag + '-' + child.get('id', ''))}>{note}</div>"
 
     def _paragraph(self, paragraph: Any) -> Iterator[str | ListItem]:
-        if markup := re.sub(r"\A(?:\s|<br>)+", "", _inline(list(self._runs(paragraph, None)))).rstrip():
-            if level := self._styles.heading_level(paragraph):
-                yield f"<h{level}>{markup}</h{level}>"
-            elif place := self._styles.list_place(paragraph):
-                yield ListItem(markup, *place)
-            else:
-                yield f"<p>{markup}</p>"
+        markup = re.sub(r"\A(?:\s|<br>)+", "", _inline(self._runs(paragraph, None))).rstrip()
+        level = markup and self._styles.heading_level(paragraph)
+        if level:
+            yield f"<h{level}>{markup}</h{level}>"
+        elif markup:
+            place = self._styles.list_place(paragraph)
+            yield ListItem(markup, *place) if place else f"<p>{markup}</p>"
         for box in paragraph.iter("txbxContent"):
             if next(box.iterancestors("p")) is paragraph:
                 yield from self._blocks(box)
@@ -201,6 +194,7 @@ class _WordConverter:
 
     def _run(self, run: Any, url: str | None) -> Iterator[_Run]:
         for child in run:
+            text = child.text if child.tag == "t" else _CHARACTERS.get(child.tag)
             if child.tag == "fldChar":
                 self._mark_field(child.get("fldCharType"))
             elif child.tag == "instrText" and self._fields:
@@ -208,7 +202,7 @@ class _WordConverter:
             elif child.tag in ("footnoteReference", "endnoteReference"):
                 number = child.get("id", "")
                 yield _Run(escaped(f"[{number}]"), ("sup",), f"#{child.tag.removesuffix('Reference')}-{number}")
-            elif text := child.text if child.tag == "t" else _CHARACTERS.get(child.tag):
+            elif text:
                 field = self._fields[-1] if self._fields else _Field(shows_result=True)
                 if field.shows_result and child.get("type") not in ("page", "column"):
                     yield _Run(escaped(text), _emphasis(run.find("rPr")), _target(field.code) or url)
@@ -269,7 +263,8 @@ def _span(element: Any, path: str, least: int) -> int:
 
 
 def _target(field_code: str) -> str | None:
-    return link[1] if (link := _LINK_FIELD.match(field_code)) else None
+    link = _LINK_FIELD.match(field_code)
+    return link[1] if link else None
 
 
 def _emphasis(properties: Any) -> tuple[str, ...]:
@@ -286,7 +281,7 @@ def _emphasis(properties: Any) -> tuple[str, ...]:
     return tuple(tag for tag, applies in tags.items() if applies)
 
 
-def _inline(runs: list[_Run]) -> str:
+def _inline(runs: Iterator[_Run]) -> str:
     """Word cuts text into runs at every edit, so neighbours that look alike are joined."""
     links = []
     for url, members in groupby(runs, lambda run: run.url):

@@ -15,10 +15,9 @@ from typing import BinaryIO
 from elog.errors import InputError, UsageError
 from elog.io.http.errors import FetchError
 from elog.io.http.guard import Zone
-from elog.io.http.session import Fetched, Visit
-from elog.io.inputs.files import open_file
-from elog.io.inputs.saved import WARC_MAGIC, Archive, Response
-from elog.io.inputs.streams import GZIP_MAGIC, Content
+from elog.io.http.session import HttpResponse, Visit
+from elog.io.inputs.files import GZIP_MAGIC, Content, open_file
+from elog.io.inputs.saved import WARC_MAGIC, Archive, record_at
 
 FORMAT = 1
 _KEPT_HEADERS = ("content-type", "content-disposition", "content-language", "last-modified")
@@ -39,31 +38,27 @@ class Cache:
         except (InputError, OSError) as error:
             raise UsageError(f"cannot use the cache {path}: {getattr(error, 'strerror', None) or error}") from None
 
-    def find(self, visit: Visit) -> Fetched | None:
-        if (place := self._places.get(_key(visit))) is None:
+    def find(self, visit: Visit) -> HttpResponse | None:
+        key = _key(visit)
+        if key not in self._places:
             return None
-        with open_file(self._path) as stream:
-            stream.seek(place[0])
-            archive = Archive(Content(stream, str(self._path)), str(self._path))
-            archive.skip(place[1])
-            response = next(archive.responses(), None)
-            if response is None or response.fields.get("elog-request") != _key(visit):
+        with record_at(self._path, self._places[key]) as record:
+            if record is None or record.fields.get("elog-request") != key:
                 raise FetchError(f"the cache {self._path} changed while it was in use", "gone")
-            body = response.body.read(visit.max_bytes + 1)
-            archive.finish_record()
-        sets_cookies = "elog-sets-cookies" in response.fields
-        return Fetched(response.url, response.status, response.headers, body, _zones(response), sets_cookies)
+            body = record.body.read(visit.max_bytes + 1)
+        pairs = (entry.rpartition("=") for entry in record.fields.get("elog-zones", "").split())
+        zones = {host: Zone.__members__.get(zone, Zone.LINK_LOCAL) for host, _, zone in pairs}
+        sets_cookies = "elog-sets-cookies" in record.fields
+        return HttpResponse(record.status, record.headers, body, (), record.url, zones, sets_cookies)
 
-    def add(self, visit: Visit, fetched: Fetched) -> None:
-        fields = {
-            "Elog-Request": _key(visit),
-            "Elog-Zones": " ".join(f"{h}={z.name}" for h, z in fetched.zones.items()),
-        }
+    def add(self, visit: Visit, fetched: HttpResponse) -> None:
+        zones = " ".join(f"{host}={zone.name}" for host, zone in fetched.zones.items())
+        fields = {"Elog-Request": _key(visit), "Elog-Zones": zones}
         if fetched.sets_cookies:
             fields["Elog-Sets-Cookies"] = "yes"
-        headers = {name: value for name in _KEPT_HEADERS if (value := fetched.headers.get(name))}
-        if relayed := visit.relayed:
-            headers |= {n: relayed.hide(value) for n, value in fetched.headers.items() if n.startswith(_FOR_BROWSERS)}
+        headers = {name: fetched.headers[name] for name in _KEPT_HEADERS if fetched.headers.get(name)}
+        if visit.relayed:
+            headers |= {n: visit.hide(value) for n, value in fetched.headers.items() if n.startswith(_FOR_BROWSERS)}
         redirect = b""
         if fetched.url != visit.name and visit.body is None:  # for other readers of the archive
             redirect = self._record(visit.name, 302, {"location": fetched.url}, b"", {})
@@ -84,18 +79,20 @@ class Cache:
 
     def _index(self, stream: BinaryIO) -> None:
         stream.seek(0)
-        if not (start := stream.read(len(GZIP_MAGIC))):
+        start = stream.read(len(GZIP_MAGIC))
+        if not start:
             return
         self._is_packed = start == GZIP_MAGIC
         stream.seek(0)
-        if not (content := Content(stream, "it")).starts_with(WARC_MAGIC):
+        content = Content(stream, "it")
+        if not content.starts_with(WARC_MAGIC):
             raise InputError("it is not a WARC file")
         version = ""
         for response in Archive(content, "the file").responses():
-            if (version := response.fields.get("elog-format", "")) != str(FORMAT):
+            version = response.fields.get("elog-format", "")
+            if version != str(FORMAT):
                 break
-            if key := response.fields.get("elog-request"):
-                self._places[key] = response.place
+            self._places[response.fields.get("elog-request", "")] = response.place
         if not version:
             raise InputError("another program recorded it; read it with --pages")
         if version != str(FORMAT):
@@ -109,7 +106,8 @@ class Cache:
 
         lines = [(name.title(), value.encode(errors="replace").decode()) for name, value in headers.items()]
         lines.append(("Content-Length", str(len(body))))
-        writer = WARCWriter(written := io.BytesIO(), gzip=self._is_packed)
+        written = io.BytesIO()
+        writer = WARCWriter(written, gzip=self._is_packed)
         record = writer.create_warc_record(
             url,
             "response",
@@ -137,8 +135,3 @@ def _append(stream: BinaryIO, data: bytes) -> int:
 def _key(visit: Visit) -> str:
     rendered = f" rendered{visit.url.fragment}" if visit.is_rendered else ""
     return f"{visit.method} {visit.name} {visit.trail}".rstrip() + rendered
-
-
-def _zones(response: Response) -> dict[str, Zone]:
-    pairs = (entry.rpartition("=") for entry in response.fields.get("elog-zones", "").split())
-    return {host: Zone.__members__.get(zone, Zone.LINK_LOCAL) for host, _, zone in pairs}

@@ -1,6 +1,5 @@
 """Why there is no page."""
 
-import socket
 from collections.abc import Iterator
 from typing import Literal
 
@@ -34,6 +33,7 @@ def timed_out(seconds: float, via: str = "", *, harmless: bool = False) -> Fetch
 
 def network_cause(error: BaseException) -> str:
     """In words that hold no part of the URL, which may be a secret."""
+    import socket
     import ssl
 
     for cause in _causes(error):
@@ -54,9 +54,10 @@ def network_cause(error: BaseException) -> str:
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
     yield error
+    earlier = error.__cause__ or error.__context__
     if isinstance(error, BaseExceptionGroup):
         yield from _causes(error.exceptions[0])
-    elif earlier := error.__cause__ or error.__context__:
+    elif earlier:
         yield from _causes(earlier)
     elif error.args and isinstance(error.args[0], BaseException):  # the connection pool cuts the chain of causes
         yield from _causes(error.args[0])

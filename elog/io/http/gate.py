@@ -1,9 +1,12 @@
 """Each host's limits on rate and concurrency."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Condition, Lock
 from time import monotonic
-from typing import Protocol
+from typing import Any, Protocol
 
 
 class Gate(Protocol):
@@ -43,12 +46,14 @@ class LocalGate:
             state.opens = monotonic() + delay
 
     def leave(self, host: str) -> None:
-        with (state := self._hosts[host]).changed:
+        state = self._hosts[host]
+        with state.changed:
             state.inside = max(0, state.inside - 1)
             state.changed.notify_all()
 
     def pause(self, host: str, seconds: float) -> None:
-        with (state := self._hosts.setdefault(host, _Host())).changed:
+        state = self._hosts.setdefault(host, _Host())
+        with state.changed:
             state.opens = max(state.opens, monotonic() + seconds)
 
     def vacate(self) -> None:
@@ -57,3 +62,16 @@ class LocalGate:
             with state.changed:
                 state.inside = 0
                 state.changed.notify_all()
+
+
+@contextmanager
+def shared_gate() -> Iterator[LocalGate]:
+    """One gate for the worker processes of a run: a proxy, which pickles."""
+    from multiprocessing.managers import BaseManager
+
+    # The manager is a process that listens on a local pipe, not on a port.
+    BaseManager.register("elog_gate", LocalGate)
+    manager: Any = BaseManager()
+    manager.start(signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    with manager:
+        yield manager.elog_gate()

@@ -1,4 +1,4 @@
-"""Keeps a page's links from reaching into the networks that the machine stands in."""
+"""Keeps a page's links from reaching into the machine's own networks."""
 
 import socket
 from collections.abc import Callable, Sequence
@@ -12,12 +12,6 @@ from elog.errors import UsageError
 from elog.io.http.errors import FetchError, network_cause
 from elog.io.http.threads import Memo
 from elog.io.http.urls import Url, proxy_url
-
-# Keeps a page's links from reaching into the networks that the machine stands in.
-
-
-Resolver = Callable[[str], Sequence[str]]
-"""The addresses of a host name. Raises OSError."""
 
 _DNS_SECONDS = 60
 # Compatible, translated and NAT64 addresses, which end in the IPv4 address that they lead to.
@@ -57,13 +51,14 @@ class Route:
 
 
 def resolve(host: str) -> list[str]:
+    """Raises OSError."""
     return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
 
 
 class AddressGuard:
-    def __init__(self, resolver: Resolver = resolve) -> None:
+    def __init__(self, resolver: Callable[[str], Sequence[str]] = resolve) -> None:
         self._resolver = resolver
-        self._known = Memo[str, dict[str, Zone]](_DNS_SECONDS)
+        self._known = Memo[dict[str, Zone]](_DNS_SECONDS)
 
     def route(self, host: str, permit: Permit, *, proxied: bool = False) -> Route:
         """Raises FetchError. A proxy may know a name that this machine does not, so that is no fault."""
@@ -79,10 +74,8 @@ class AddressGuard:
         return Route(allowed, min(zones.values()))
 
     def _zones(self, host: str) -> dict[str, Zone]:
-        try:
+        with suppress(ValueError):
             return {host: zone_of(host)}
-        except ValueError:
-            pass
         try:
             return {address: zone_of(address) for address in self._resolver(host)}
         except OSError as error:
@@ -111,9 +104,6 @@ def _ipv4_within(address: IPv6Address) -> IPv4Address | None:
     return address.ipv4_mapped or address.sixtofour or (address.teredo[1] if address.teredo else None)
 
 
-# Which proxy a request goes through.
-
-
 class Proxies:
     """The one that the user gives, or else those of the system: HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and NO_PROXY."""
 
@@ -123,7 +113,8 @@ class Proxies:
     def choose(self, url: Url) -> Url | None:
         if self._given:
             return self._given
-        if not (stated := self._of_system.get(url.scheme) or self._of_system.get("all")) or _is_local(url.host):
+        stated = self._of_system.get(url.scheme) or self._of_system.get("all")
+        if not stated or _is_local(url.host):
             return None
         from urllib.request import proxy_bypass
 

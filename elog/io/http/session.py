@@ -1,4 +1,4 @@
-"""What fetching is made of: an input's session, the pages that it asks for, and single requests and their answers."""
+"""An input's session, the pages that it asks for, and single requests and their responses."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal
 
 from elog.engine.page import RawPage
 from elog.io.http.errors import FetchError
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _FOR_ANY_HOST = ("accept", "accept-language", "user-agent")
 """Any other header of the user's may be a key."""
+REDIRECTS = (301, 302, 303, 307, 308)
 
 
 class HttpSession:
@@ -30,10 +32,11 @@ class HttpSession:
         self._private = {name.lower(): value.strip() for name, value in web.headers.items()}
         self._public = {name: value for name, value in self._private.items() if name in _FOR_ANY_HOST}
         self._given_cookies = {**dict(_pairs(self._private.pop("cookie", ""))), **web.cookies}
-        if auth := (home and home.auth) or web.auth:
+        auth = (home and home.auth) or web.auth
+        if auth:
             self._private["authorization"] = basic(auth)
         self._jar: CookieJar | None = None
-        self.assets: dict[str, Fetched] = {}
+        self.assets: dict[str, HttpResponse] = {}
         """What a browser has loaded for one page and will want for the next, by URL."""
         self.is_replayed = False
         """Whether the cache has stood in for an answer that set cookies, which the jar therefore lacks."""
@@ -53,7 +56,8 @@ class HttpSession:
     def keep_cookies(self, url: Url, lines: Sequence[str]) -> None:
         from urllib.request import Request
 
-        response: Any = _SetCookies(lines)
+        # As much of a response as a cookie jar reads.
+        response: Any = SimpleNamespace(info=lambda: SimpleNamespace(get_all={"Set-Cookie": lines}.get))
         with self.jar() as jar:
             jar.extract_cookies(response, Request(str(url)))
 
@@ -72,22 +76,10 @@ class HttpSession:
             return []
         from urllib.request import Request
 
+        request = Request(str(url))
         with self.jar() as jar:
-            jar.add_cookie_header(request := Request(str(url)))
+            jar.add_cookie_header(request)
         return _pairs(request.get_header("Cookie", ""))
-
-
-class _SetCookies:
-    """As much of a response as a cookie jar reads."""
-
-    def __init__(self, lines: Sequence[str]) -> None:
-        self._lines = lines
-
-    def info(self) -> "_SetCookies":
-        return self
-
-    def get_all(self, name: str, default: Sequence[str]) -> Sequence[str]:
-        return self._lines if name == "Set-Cookie" else default
 
 
 def default_user_agent() -> str:
@@ -105,20 +97,27 @@ def _pairs(header: str) -> list[tuple[str, str]]:
     return [(name, value) for name, _, value in parts if name]
 
 
-# A page that is wanted, and a page that was got.
+@dataclass(frozen=True, slots=True, eq=False)
+class BrowserRequest:
+    """Each step of a redirect is one."""
 
-
-@dataclass(frozen=True, slots=True)
-class Relayed:
-    """What a browser has put in a request of its own."""
-
+    id: str
+    url: str = field(repr=False)
     method: str
     headers: Mapping[str, str] = field(repr=False)
-    """With names in lower case, and with its cookies."""
-    role: Literal["page", "data", "asset"]
-    """Only a page is held to robots.txt and takes a place in the gate. Data waits its turn there; an asset does not."""
-    hide: Callable[[str], str]
-    """Takes the passwords out of what is stored."""
+    """With names in lower case, and with the browser's cookies."""
+    body: bytes | None = field(repr=False)
+    kind: str
+    """Chromium's name for what is asked for: Document, Script, XHR, Image and so on."""
+    frame: str
+    is_page: bool
+    """Whether it is the document of a tab or a popup."""
+    redirected_from: str | None
+
+    @property
+    def role(self) -> Literal["page", "data", "asset"]:
+        """Only a page is held to robots.txt and takes a place in the gate. Data waits its turn; an asset does not."""
+        return "page" if self.is_page else "data" if self.kind in ("Document", "XHR", "Fetch") else "asset"
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +135,9 @@ class Visit:
     """The URL to report and to store, where the real one holds a password."""
     trail: str = ""
     """A digest of the forms that were sent on the way, after which one URL can mean another page."""
-    relayed: Relayed | None = None
+    relayed: BrowserRequest | None = None
+    hide: Callable[[str], str] = str
+    """Takes the passwords out of what is stored."""
     is_rendered: bool = False
 
     @property
@@ -149,27 +150,35 @@ class Visit:
 
 
 @dataclass(frozen=True, slots=True)
-class Fetched:
-    url: str
-    """Where the redirects ended."""
+class HttpResponse:
+    """The transport fills in the first four fields, and the client the rest."""
+
     status: int
-    headers: Mapping[str, str]
+    headers: Mapping[str, str] = field(repr=False)
+    """With names in lower case."""
     body: bytes = field(repr=False)
-    zones: Mapping[str, Zone]
-    """Of each host on the way."""
-    sets_cookies: bool
+    """Decompressed."""
     cookies: tuple[str, ...] = field(default=(), repr=False)
-    """The Set-Cookie headers, for a browser."""
+    """The Set-Cookie headers."""
+    url: str = ""
+    """Where the redirects ended."""
+    zones: Mapping[str, Zone] = field(default_factory=dict)
+    """Of each host on the way."""
+    sets_cookies: bool = False
     extra_bytes: int = 0
     """What else was downloaded to render it."""
 
+    @property
+    def is_redirect(self) -> bool:
+        return self.status in REDIRECTS and "location" in self.headers
+
     def page(self) -> RawPage:
         file_name = None
-        if disposition := self.headers.get("content-disposition"):
+        if "content-disposition" in self.headers:
             from email.message import Message
 
             message = Message()
-            message["Content-Disposition"] = disposition
+            message["Content-Disposition"] = self.headers["content-disposition"]
             file_name = message.get_filename()
         return RawPage(self.body, self.url, self.headers.get("content-type"), file_name)
 
@@ -191,36 +200,10 @@ class Exchange:
     """Stop reading once the body is longer than this."""
 
 
-@dataclass(frozen=True, slots=True)
-class HttpResponse:
-    status: int
-    headers: Mapping[str, str] = field(repr=False)
-    """With names in lower case."""
-    body: bytes = field(repr=False)
-    """Decompressed."""
-    cookies: tuple[str, ...] = field(default=(), repr=False)
-    """The Set-Cookie headers."""
-
-
-class Fetcher(Protocol):
-    """Called from several threads at once."""
-
-    def fetch(self, exchange: Exchange) -> HttpResponse:
-        """Follows no redirect. Raises FetchError where there is no answer, and returns one of any status."""
-
-    def close(self) -> None: ...
-
-
-# What an answer's status and headers mean for the one who asked.
-
-
-REDIRECTS = (301, 302, 303, 307, 308)
-
-
 def refusal(answer: HttpResponse) -> FetchError | None:
     """None for a page or a redirect."""
     status = answer.status
-    if 200 <= status < 300 or (status in REDIRECTS and "location" in answer.headers):
+    if 200 <= status < 300 or answer.is_redirect:
         return None
     if status in (401, 402, 403, 406, 407, 418, 451) or answer.headers.get("cf-mitigated") == "challenge":
         return FetchError(f"HTTP {status}", "blocked")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from queue import SimpleQueue
 from threading import Lock, Thread
 from time import monotonic
@@ -12,12 +13,10 @@ from typing import Generic, TypeVar
 
 from elog.io.http.errors import FetchError
 
-# Work in threads, with the results in order.
-
-
 A = TypeVar("A")
 B = TypeVar("B")
 _AHEAD = 4
+_MOST_ENTRIES = 10_000
 
 
 def in_order(work: Callable[[A], B], items: Iterable[A], threads: int) -> Iterator[B]:
@@ -31,12 +30,17 @@ def in_order(work: Callable[[A], B], items: Iterable[A], threads: int) -> Iterat
     tasks: SimpleQueue[tuple[A, Future[B]] | None] = SimpleQueue()
     waiting: deque[Future[B]] = deque()
     started = 0
+
+    def serve() -> None:
+        for item, future in iter(tasks.get, None):
+            run_into(future, partial(work, item))
+
     try:
         for item in items:
             waiting.append(Future())
             tasks.put((item, waiting[-1]))
             if started < threads:
-                Thread(target=_serve, args=(work, tasks), daemon=True).start()
+                Thread(target=serve, daemon=True).start()
                 started += 1
             if len(waiting) >= _AHEAD * threads:
                 yield waiting.popleft().result()
@@ -49,38 +53,30 @@ def in_order(work: Callable[[A], B], items: Iterable[A], threads: int) -> Iterat
             tasks.put(None)
 
 
-def _serve(work: Callable[[A], B], tasks: SimpleQueue[tuple[A, Future[B]] | None]) -> None:
-    for item, future in iter(tasks.get, None):
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work(item))
-            except BaseException as error:
-                future.set_exception(error)
-
-
-# Answers that many threads need and that go out of date: a host's addresses, its robots.txt.
-
-
-K = TypeVar("K")
-V = TypeVar("V")
-_MOST_ENTRIES = 10_000
+def run_into(future: Future[B], work: Callable[[], B]) -> None:
+    """Gives the future the work's result or error, unless it has been cancelled."""
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
 
 
 @dataclass(slots=True)
-class _MemoEntry(Generic[V]):
-    outcome: V | FetchError | None = None
+class _MemoEntry(Generic[B]):
+    outcome: B | FetchError | None = None
     made: float = 0.0
     lock: Lock = field(default_factory=Lock)
 
 
-class Memo(Generic[K, V]):
-    """One thread works an answer out while the others wait. A failure serves only those that waited for it."""
+class Memo(Generic[B]):
+    """A cache whose entries expire. One thread computes an entry while the others wait, and only they see it fail."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._lock = seconds, Lock()
-        self._entries: dict[K, _MemoEntry[V]] = {}
+        self._entries: dict[str, _MemoEntry[B]] = {}
 
-    def get(self, key: K, work_out: Callable[[], V]) -> V:
+    def get(self, key: str, compute: Callable[[], B]) -> B:
         asked = monotonic()
         with self._lock:
             entry = self._entries[key] = self._entries.pop(key) if key in self._entries else _MemoEntry()
@@ -90,7 +86,7 @@ class Memo(Generic[K, V]):
             lifetime = 0 if isinstance(entry.outcome, FetchError) else self._seconds
             if entry.outcome is None or entry.made + lifetime <= asked:
                 try:
-                    entry.outcome = work_out()
+                    entry.outcome = compute()
                 except FetchError as error:
                     entry.outcome = error.with_traceback(None)
                 entry.made = monotonic()

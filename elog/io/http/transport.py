@@ -1,7 +1,7 @@
 """HTTP itself: pooled connections to the addresses that the guard has passed, within one deadline a request."""
 
 import ssl
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import cached_property
 from threading import Lock, local
@@ -24,7 +24,7 @@ _current = local()
 
 
 class HttpFetcher:
-    """`network` opens the sockets."""
+    """Makes single requests, from several threads at once. `network` opens the sockets."""
 
     def __init__(self, network: httpcore2.NetworkBackend | None = None) -> None:
         self._network, self._lock = network or httpcore2.SyncBackend(), Lock()
@@ -32,6 +32,7 @@ class HttpFetcher:
         self._users: dict[_PoolKey, int] = {}
 
     def fetch(self, exchange: Exchange) -> HttpResponse:
+        """Follows no redirect. Raises FetchError where there is no response, and returns one of any status."""
         # Only requests passed for the same addresses share connections, or one could borrow another's way in.
         key = exchange.url.origin, () if exchange.proxy else exchange.addresses, exchange.proxy
         pool, via = self._borrow(key, exchange), " (through the proxy)" * (exchange.proxy is not None)
@@ -66,8 +67,8 @@ class HttpFetcher:
             return pool
 
     def _new_pool(self, exchange: Exchange) -> httpcore2.ConnectionPool:
-        proxy = None
-        if via := exchange.proxy:
+        proxy, via = None, exchange.proxy
+        if via:
             headers = [(b"Proxy-Authorization", basic(via.auth).encode())] if via.auth else []
             proxy = httpcore2.Proxy(_url(via), headers=headers, ssl_context=self._tls_for(via))
         return httpcore2.ConnectionPool(
@@ -111,23 +112,24 @@ def _answer(response: httpcore2.Response, max_bytes: int) -> HttpResponse:
     lines = [(name.decode().lower(), value.decode(errors="surrogateescape")) for name, value in response.headers]
     headers, body = dict(lines), bytearray()
     chunks: Iterator[bytes] = response.iter_stream()
-    if codings := _codings(lines):  # httpx2 inflates in bounded steps
+    codings = _codings(lines)
+    if codings:  # httpx2 inflates in bounded steps
         chunks = httpx2.Response(200, headers={"content-encoding": ",".join(codings)}, content=chunks).iter_bytes()
     for chunk in chunks:
         body += chunk
         if len(body) > max_bytes:
             break
-    return HttpResponse(
-        response.status, headers, bytes(body), tuple(value for name, value in lines if name == "set-cookie")
-    )
+    cookies = tuple(value for name, value in lines if name == "set-cookie")
+    return HttpResponse(response.status, headers, bytes(body), cookies)
 
 
 def _codings(lines: list[tuple[str, str]]) -> list[str]:
     """httpx2 passes on, still packed, what it cannot decode: `x-gzip`, and `br` or `zstd` without their packages."""
     stated = ",".join(value for name, value in lines if name == "content-encoding")
     names = [name.strip().removeprefix("x-") for name in stated.lower().split(",")]
-    if unread := next((name for name in names if name in ("br", "zstd", "compress")), None):
-        raise FetchError(f"the answer is packed with {unread}, though only gzip and deflate were asked for", "gone")
+    for name in names:
+        if name in ("br", "zstd", "compress"):
+            raise FetchError(f"the answer is packed with {name}, though only gzip and deflate were asked for", "gone")
     return [name for name in names if name in ("gzip", "deflate")]
 
 
@@ -137,14 +139,7 @@ class _Pinned(httpcore2.NetworkBackend):
     def __init__(self, network: httpcore2.NetworkBackend, addresses: tuple[str, ...]) -> None:
         self._network, self._addresses = network, addresses
 
-    def connect_tcp(
-        self,
-        host: str,
-        port: int,
-        timeout: float | None = None,
-        local_address: str | None = None,
-        socket_options: Iterable[Any] | None = None,
-    ) -> httpcore2.NetworkStream:
+    def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.NetworkStream:
         *firsts, last = self._addresses or (host,)
         for address in firsts:
             with suppress(httpcore2.ConnectError, httpcore2.ConnectTimeout):

@@ -42,6 +42,11 @@ class Url:
         is_upgrade = (self.scheme, self.port, other.scheme, other.port) == ("http", 80, "https", 443)
         return self.origin == other.origin or (is_upgrade and self.host == other.host)
 
+    def check_reposting(self, other: "Url") -> None:
+        """For a redirect that sends a form's body on."""
+        if not self.vouches_for(other):
+            raise FetchError(f"it redirects the form's values to another site, {other.origin}", "blocked")
+
 
 def parse_url(text: str, base: Url | None = None) -> Url:
     """Raises FetchError."""
@@ -51,7 +56,8 @@ def parse_url(text: str, base: Url | None = None) -> Url:
         url = URL(text, str(base) if base else None)
     except ValueError:
         raise FetchError("it is not a valid, absolute URL", "gone") from None
-    if (scheme := url.protocol.removesuffix(":")) not in _PORTS:
+    scheme = url.protocol.removesuffix(":")
+    if scheme not in _PORTS:
         raise FetchError(f"only http and https URLs are fetched, not {scheme[:20]}:", "blocked")
     address = url.href.partition("#")[0]
     target = address[address.index("/", len(scheme) + len("://")) :]
@@ -59,14 +65,18 @@ def parse_url(text: str, base: Url | None = None) -> Url:
     return Url(scheme, url.hostname.strip("[]"), int(url.port or _PORTS[scheme]), url.host, target, auth, url.hash)
 
 
+def url_or_none(text: str | None) -> Url | None:
+    try:
+        return parse_url(text) if text else None
+    except FetchError:
+        return None
+
+
 def check_url(url: str) -> None:
     """For a URL that will be stored. Raises UsageError, whose message never repeats a password."""
     if not is_url(url) or not url.isprintable():
         raise UsageError(f"write a URL that starts with http:// or https://, not {url.rpartition('@')[2]!r:.200}")
-    try:
-        parsed = parse_url(url)
-    except FetchError:
-        parsed = None
+    parsed = url_or_none(url)
     if parsed is None or parsed.port == 0:
         raise UsageError("the host or the port of this URL is not valid")
     if parsed.auth:
@@ -74,10 +84,7 @@ def check_url(url: str) -> None:
 
 
 def host_named(name: str) -> str:
-    try:
-        url = parse_url(f"http://[{name}]" if name.count(":") > 1 and "[" not in name else f"http://{name}")
-    except FetchError:
-        url = None
+    url = url_or_none(f"http://[{name}]" if name.count(":") > 1 and "[" not in name else f"http://{name}")
     if url is None or url.target != "/" or url.port != 80 or url.auth:
         raise UsageError(f"write an allowed host as a bare name or address, not `{name.rpartition('@')[2]}`")
     return url.host

@@ -16,14 +16,17 @@ from typing import BinaryIO
 from elog.engine.page import RawPage
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, InputError
-from elog.io.inputs.files import label_path, open_file, read_page
+from elog.io.inputs.files import Content, label_path, open_file, read_page, unreadable
 from elog.io.inputs.pages import SUFFIXES, ZIP_MAGIC
 from elog.io.inputs.saved import WARC_MAGIC, iter_pages
-from elog.io.inputs.streams import Content, unreadable
 from elog.limits import Limits
 from elog.text import natural_order
 
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml", ".rss", ".atom", ".warc")
+_OWN_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xml")
+_OUTPUT_COLUMNS = (b"_source", b"_status", b"_problems")
+_XML_OUTPUT = re.compile(rb'<records xmlns:xsi="[^"]*">\s*<record source="[^"]*" status="')
+_HEAD_SIZE = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,8 +168,8 @@ def _walk(top: str) -> Iterator[str | Input]:
         if not is_folder:
             yield path
         # Links to folders are followed, but never in a circle.
-        elif (real := os.path.realpath(path)) not in seen:
-            seen.add(real)
+        elif os.path.realpath(path) not in seen:
+            seen.add(os.path.realpath(path))
             try:
                 names = os.listdir(path)
             except OSError as error:
@@ -174,9 +177,8 @@ def _walk(top: str) -> Iterator[str | Input]:
                 continue
             for name in sorted(names, key=_path_order, reverse=True):
                 child = os.path.join(path, name)
-                if not name.startswith(".") and (
-                    (is_folder := os.path.isdir(child)) or _is_input_name(name, has_pages)
-                ):
+                is_folder = os.path.isdir(child)
+                if not name.startswith(".") and (is_folder or _is_input_name(name, has_pages)):
                     pending.append((child, is_folder))
 
 
@@ -205,29 +207,17 @@ def _path_order(path: str) -> list[list[str]]:
     return [natural_order(part) for part in path.split(os.sep)]
 
 
-# Keeps a run's own tables and output out of its inputs, where a folder or a glob would take them in.
-
-
-_OWN_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xml")
-_OUTPUT_COLUMNS = (b"_source", b"_status", b"_problems")
-_XML_OUTPUT = re.compile(rb'<records xmlns:xsi="[^"]*">\s*<record source="[^"]*" status="')
-_HEAD_SIZE = 1 << 16
-
-
 def without_own_files(
     inputs: Iterable[Input], arguments: Sequence[str], own: Callable[[], Iterable[str | Path | None]]
 ) -> Iterator[Input]:
-    """`own` names the relations and the output. A file that is itself an argument always stays."""
+    """Leaves out the relations and the output, which `own` names, unless such a file is itself an argument."""
     named, left_out, is_empty = set(arguments), None, True
     own_paths = cache(lambda: {os.path.realpath(path) for path in own() if path})
     for item in inputs:
-        may_be_own = isinstance(item.origin, Path) and item.name.lower().endswith(_OWN_SUFFIXES)
-        if (
-            may_be_own
-            and item.name not in named
-            and (os.path.realpath(item.name) in own_paths() or is_output(item.name))
-        ):
-            left_out = item.name
+        name = item.name
+        may_be_own = isinstance(item.origin, Path) and name.lower().endswith(_OWN_SUFFIXES)
+        if may_be_own and name not in named and (os.path.realpath(name) in own_paths() or is_output(name)):
+            left_out = name
         else:
             is_empty = False
             yield item

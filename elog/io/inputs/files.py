@@ -1,4 +1,4 @@
-"""Single files: pages as bytes, rules and labels as text, and writes that are all or nothing."""
+"""Single files: pages as bytes, perhaps gzipped; rules and labels as text; and writes that are all or nothing."""
 
 import errno
 import io
@@ -7,16 +7,17 @@ import os
 import re
 import shutil
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import zlib
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal, InvalidOperation
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
 from elog.engine.page import RawPage
-from elog.errors import InputError, UsageError
-from elog.io.inputs.streams import Content, unreadable
+from elog.errors import InputError, LimitError, UsageError
 from elog.limits import Limits
 from elog.text import encoding_of, python_codec
 
@@ -24,6 +25,9 @@ _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a]|\A%PDF-\d")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 _STRING_OR_CONSTANT = re.compile(r'"(?:\\.|[^"\\])*"|(NaN|-?Infinity)')
+GZIP_MAGIC = b"\x1f\x8b"
+CHUNK_SIZE = 1 << 16
+_Members = deque[tuple[int, int]]
 
 
 def open_file(path: Path) -> BinaryIO:
@@ -52,11 +56,10 @@ def read_text(path: Path) -> str:
 
 
 def read_bytes(path: Path) -> bytes:
-    with open_file(path) as stream:
-        try:
-            return stream.read()
-        except OSError as error:
-            raise unreadable(str(path), error) from error
+    try:
+        return path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise unreadable(str(path), error) from error
 
 
 def decode_text(data: bytes, name: Path | str, charset: str | None = None) -> str:
@@ -114,6 +117,17 @@ def encode_like(text: str, original: bytes, path: Path) -> bytes:
     return saved.encode(errors="replace")
 
 
+def file_within(folder: Path, name: str | Path) -> Path | None:
+    """The plain file of this name, if it is still inside the folder once links are resolved."""
+    try:
+        if not Path(os.path.normpath(folder / name)).is_relative_to(folder):
+            return None
+        file = (folder / name).resolve(strict=True)
+        return file if file.is_relative_to(folder) and file.is_file() else None
+    except (OSError, ValueError, RuntimeError):
+        return None
+
+
 def find_wrappers(paths: Iterable[Path], suffixes: tuple[str, ...] = (".elog",)) -> list[Path]:
     """Each file once. A folder stands for the wrappers at any depth in it, hidden ones aside."""
     found: list[Path] = []
@@ -135,14 +149,14 @@ def _walk(top: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Like `rewrite`, for a file that may not be there yet."""
+    """Create or replace a file, all or nothing."""
     with replacing(path) as stream:
         stream.write(data)
 
 
 def rewrite(path: Path, data: bytes) -> None:
-    if not path.exists():
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+    """Like `write_whole`, but raises FileNotFoundError where the file has gone."""
+    path.stat()
     write_whole(path, data)
 
 
@@ -150,7 +164,8 @@ def rewrite(path: Path, data: bytes) -> None:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """All or nothing. A file that is there keeps its mode, and a symbolic link stays one."""
     target = path.resolve()
-    if (is_there := target.exists()) and not (target.is_file() and os.access(target, os.W_OK)):
+    is_there = target.exists()
+    if is_there and not (target.is_file() and os.access(target, os.W_OK)):
         raise PermissionError(errno.EACCES, "the file is read-only", str(path))
     draft = target.with_name(f".elog-{os.urandom(8).hex()}")
     try:
@@ -216,3 +231,120 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "more follows the first object, and a page has only one"
     message = error.msg.removesuffix(" at").removesuffix(" starting")
     return message if message.startswith("JSON") else message[0].lower() + message[1:]
+
+
+def chunks_of(stream: BinaryIO | io.RawIOBase) -> Iterator[bytes]:
+    return iter(partial(stream.read, CHUNK_SIZE), b"")
+
+
+def join_capped(chunks: Iterable[bytes], name: str, limits: Limits) -> bytes:
+    """Stops at the first chunk past the limit, so that a compression bomb is never inflated in full."""
+    parts = []
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        if size > limits.max_bytes:
+            raise LimitError(f"{name} is larger than {limits.max_bytes:,} bytes", "max_bytes")
+        parts.append(chunk)
+    return b"".join(parts)
+
+
+def unreadable(name: str, error: OSError | ValueError) -> InputError:
+    if isinstance(error, FileNotFoundError):
+        return InputError(f"{name}: no such file")
+    if isinstance(error, IsADirectoryError):
+        return InputError(f"{name} is a folder, not a file")
+    cause = getattr(error, "strerror", None) or str(error)
+    return InputError(f"{name} cannot be read: {cause[:1].lower()}{cause[1:]}")
+
+
+class Content(io.RawIOBase):
+    """What a stream holds, inflated if it is gzip. Closing this leaves the stream open.
+
+    The gzip module would do, but for `locate`: it does not tell where its members start.
+    """
+
+    def __init__(self, source: BinaryIO, name: str) -> None:
+        self._name = name
+        self._unread = memoryview(b"")
+        self._position = 0
+        # Pairs of offsets, stored and inflated. A buffer reads one chunk ahead, so only the last few matter.
+        self._members: _Members = deque(maxlen=16)
+        # Not a method's generator: that would be a cycle, and each file's buffer would wait for the garbage collector.
+        self._chunks = _read_chunks(source, name, self._members)
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        if not self._unread:
+            self._unread = memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._unread))
+        buffer[:size] = self._unread[:size]
+        self._unread = self._unread[size:]
+        self._position += size
+        return size
+
+    def starts_with(self, prefix: bytes) -> bool:
+        """Looks ahead without consuming."""
+        while len(self._unread) < len(prefix) and (chunk := next(self._chunks, b"")):
+            self._unread = memoryview(bytes(self._unread) + chunk)
+        return self._unread[: len(prefix)] == prefix
+
+    def read_capped(self, limits: Limits) -> bytes:
+        return join_capped(chunks_of(self), self._name, limits)
+
+    def locate(self, position: int) -> tuple[int, int]:
+        """How to come back to a position just read: the offset to seek to, and the content to skip from there."""
+        for stored, inflated in reversed(self._members):
+            if inflated <= position:
+                return stored, position - inflated
+        return (0, position) if self._members else (position, 0)
+
+
+def _read_chunks(source: BinaryIO, name: str, members: _Members) -> Iterator[bytes]:
+    try:
+        data = source.read(CHUNK_SIZE)
+        if data.startswith(GZIP_MAGIC):
+            yield from _inflate(data, partial(source.read, CHUNK_SIZE), name, members)
+        elif data:
+            yield data
+            yield from chunks_of(source)
+    except OSError as error:
+        raise unreadable(name, error) from error
+
+
+def _inflate(data: bytes, read: Callable[[], bytes], name: str, members: _Members) -> Iterator[bytes]:
+    stored_size, inflated_size = len(data), 0
+    while data:
+        members.append((stored_size - len(data), inflated_size))
+        inflater = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        # The last chunk of a member is held back until its checksum has been seen.
+        held = b""
+        while not inflater.eof:
+            if not data:
+                data = read()
+                stored_size += len(data)
+            try:
+                chunk = inflater.decompress(data, CHUNK_SIZE)
+            except zlib.error as error:
+                cause = str(error).rpartition(": ")[2]
+                raise InputError(f"{name}: the gzip data is damaged ({cause})") from error
+            cut_off = not (data or chunk or inflater.eof)
+            if held and (chunk or cut_off):
+                yield held
+            if cut_off:
+                raise InputError(f"{name}: the gzip data is cut off")
+            held = chunk or held
+            inflated_size += len(chunk)
+            data = inflater.unconsumed_tail
+        if held:
+            yield held
+        # Tape and block tools pad with zeros.
+        data = inflater.unused_data.lstrip(b"\0")
+        while not data and (more := read()):
+            stored_size += len(more)
+            data = more.lstrip(b"\0")

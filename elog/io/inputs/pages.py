@@ -19,68 +19,8 @@ from elog.text import python_codec
 
 _NAME_OF_A_PAGE = re.compile(r"(?P<url>https?://[^<\s]+)|[^<\n]+\.(?:x?html?|xml|pdf)(?:\.gz)?", re.IGNORECASE)
 _LONGEST_NAME = 2000
-
-
-def as_page(given: Any, url: str | None, limits: Limits) -> RawPage | Tree:
-    """Raises InputError or LimitError on a file that cannot be read, and TypeError on what is no page at all."""
-    if isinstance(given, str | bytes):
-        if isinstance(given, str) and len(given) < _LONGEST_NAME and (name := _NAME_OF_A_PAGE.fullmatch(given)):
-            advice = "to fetch it, call crawl()" if name["url"] else "for a file, pass a pathlib.Path"
-            warnings.warn(f"a str is read as the page's markup, not as its name; {advice}", stacklevel=3)
-        return RawPage(given, url)
-    if isinstance(given, RawPage):
-        return replace(given, url=url) if url else given
-    if isinstance(given, os.PathLike):
-        return replace(read_page(Path(given), limits), url=url)
-    if isinstance(given, bytearray | memoryview):
-        return RawPage(bytes(given), url)
-    if isinstance(given, etree._Element | etree._ElementTree):
-        return Tree(given, url or _base_of(given))
-    if hasattr(given, "headers") and hasattr(given, "url"):
-        return _from_response(given, url)
-    if hasattr(given, "root") and hasattr(given, "xpath"):  # a parsel Selector
-        root = given.root
-        return as_page(root if isinstance(root, str | etree._Element) else given.get(), url, limits)
-    if isinstance(given, list) and hasattr(given, "getall"):  # what parsel's `css` and `xpath` give
-        if len(given) != 1:
-            raise InputError(f"the selector has {len(given)} matches; extract from one, or from the whole response")
-        return as_page(given[0], url, limits)
-    if hasattr(given, "read"):
-        return as_page(given.read(limits.max_bytes + 1), url, limits)
-    raise TypeError(
-        f"cannot extract from {type(given).__name__}: pass str, bytes, a Path, an lxml tree, a Selector or a response"
-    )
-
-
-def _base_of(tree: Any) -> str | None:
-    base = (tree if isinstance(tree, etree._ElementTree) else tree.getroottree()).docinfo.URL
-    return base if base and base.startswith(("http://", "https://")) else None
-
-
-def _from_response(response: Any, url: str | None) -> RawPage:
-    """Scrapy's has `body`; those of requests and httpx have `content`; urllib's is read."""
-    content_type = response.headers.get("Content-Type")
-    if isinstance(content_type, bytes):
-        content_type = content_type.decode("latin-1")
-    body = getattr(response, "body", None)
-    if isinstance(body, bytes):
-        # A spider may state another encoding than the header's, as for a page rendered in a browser. Windows-1252 is
-        # only what Scrapy says when it cannot tell.
-        codec = python_codec(getattr(response, "encoding", None) or "")
-        if codec and codec not in ("cp1252", python_codec(charset_of(content_type))):
-            return RawPage(body.decode(codec, "replace"), url or response.url, content_type)
-    else:
-        body = getattr(response, "content", None)
-        if not isinstance(body, bytes):
-            body = response.read()
-    if not isinstance(body, bytes):
-        raise TypeError("cannot read this response's body; pass its bytes, and its address as `url`")
-    return RawPage(body, url or str(response.url or "") or None, content_type)
-
-
 Kind = Literal["pdf", "office", "csv"]
 """Only its parts tell whether an Office file is a workbook or a Word document."""
-
 ZIP_MAGIC = b"PK\x03\x04"
 COMPOUND_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 """Starts the Office files of before 2007, and encrypted ones."""
@@ -106,7 +46,6 @@ _MEDIA_TYPES: dict[str, Kind] = {
     "text/x-csv": "csv",
 }
 _VAGUE_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream", "application/download")
-
 _HEAD_SIZE = 4096
 _FIRST_TAG = r"[\s\xef\xbb\xbf\xff\xfe\ufeff]*<"
 _MARKUP = re.compile(_FIRST_TAG + r"[a-zA-Z][\w:.-]*[\s/>]")
@@ -115,15 +54,68 @@ _PDF = re.compile(r"(?:.{0,1024}?[\s\xbf])?%PDF-\d", re.DOTALL)
 _JSON_OR_TAGS = re.compile(r'\A\W{0,4}[{\[]\s*[{\["\d]|</?[a-zA-Z][^<>@]*>')
 
 
+def as_page(given: Any, url: str | None, limits: Limits) -> RawPage | Tree:
+    """Raises InputError or LimitError on a file that cannot be read, and TypeError on what is no page at all."""
+    if isinstance(given, str | bytes):
+        name = isinstance(given, str) and len(given) < _LONGEST_NAME and _NAME_OF_A_PAGE.fullmatch(given)
+        if name:
+            advice = "to fetch it, call crawl()" if name["url"] else "for a file, pass a pathlib.Path"
+            warnings.warn(f"a str is read as the page's markup, not as its name; {advice}", stacklevel=3)
+        return RawPage(given, url)
+    if isinstance(given, RawPage):
+        return replace(given, url=url) if url else given
+    if isinstance(given, os.PathLike):
+        return replace(read_page(Path(given), limits), url=url)
+    if isinstance(given, bytearray | memoryview):
+        return RawPage(bytes(given), url)
+    if isinstance(given, etree._Element | etree._ElementTree):
+        base = (given if isinstance(given, etree._ElementTree) else given.getroottree()).docinfo.URL
+        return Tree(given, url or (base if base and base.startswith(("http://", "https://")) else None))
+    if hasattr(given, "headers") and hasattr(given, "url"):
+        return _from_response(given, url)
+    if hasattr(given, "root") and hasattr(given, "xpath"):  # a parsel Selector
+        root = given.root
+        return as_page(root if isinstance(root, str | etree._Element) else given.get(), url, limits)
+    if isinstance(given, list) and hasattr(given, "getall"):  # what parsel's `css` and `xpath` give
+        if len(given) != 1:
+            raise InputError(f"the selector has {len(given)} matches; extract from one, or from the whole response")
+        return as_page(given[0], url, limits)
+    if hasattr(given, "read"):
+        return as_page(given.read(limits.max_bytes + 1), url, limits)
+    raise TypeError(
+        f"cannot extract from {type(given).__name__}: pass str, bytes, a Path, an lxml tree, a Selector or a response"
+    )
+
+
+def _from_response(response: Any, url: str | None) -> RawPage:
+    """Scrapy's has `body`; those of requests and httpx have `content`; urllib's is read."""
+    content_type = response.headers.get("Content-Type")
+    if isinstance(content_type, bytes):
+        content_type = content_type.decode("latin-1")
+    body = getattr(response, "body", None)
+    if isinstance(body, bytes):
+        # A spider may state another encoding than the header's, as for a page rendered in a browser. Windows-1252 is
+        # only what Scrapy says when it cannot tell.
+        codec = python_codec(getattr(response, "encoding", None) or "")
+        if codec and codec not in ("cp1252", python_codec(charset_of(content_type))):
+            return RawPage(body.decode(codec, "replace"), url or response.url, content_type)
+    else:
+        body = getattr(response, "content", None)
+        if not isinstance(body, bytes):
+            body = response.read()
+    if not isinstance(body, bytes):
+        raise TypeError("cannot read this response's body; pass its bytes, and its address as `url`")
+    return RawPage(body, url or str(response.url or "") or None, content_type)
+
+
 def kind_of(page: RawPage) -> Kind | None:
     """None for a web page. Raises InputError where a file is called a document and is neither."""
     content = page.content
     if content.startswith("<!") if isinstance(content, str) else content.startswith(b"<!"):
         return None
     # Without its zeros, UTF-16 is good enough to tell markup.
-    head = (content[:_HEAD_SIZE] if isinstance(content, str) else content[:_HEAD_SIZE].decode("latin-1")).replace(
-        "\0", ""
-    )
+    start = content[:_HEAD_SIZE]
+    head = (start if isinstance(start, str) else start.decode("latin-1")).replace("\0", "")
     if _WHOLE_PAGE.match(head) or not head.strip():
         return None
     declared = _MEDIA_TYPES.get(page.media_type) or SUFFIXES.get(page.suffix)

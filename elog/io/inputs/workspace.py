@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elog.errors import InputError, UsageError
-from elog.io.inputs.files import decode_text, encode_like, read_bytes, write_whole
+from elog.io.inputs.files import decode_text, encode_like, file_within, read_bytes, write_whole
 
 MAX_TEXT_BYTES = 50_000_000
 _NOT_LISTED = {"node_modules", "__pycache__", "site-packages"}
@@ -53,7 +53,8 @@ class Workspace:
 
     def file(self, name: str | Path) -> Path:
         """Like `path`, for a plain file that is there. Reading a pipe would stall the server."""
-        if not os.path.isfile(path := self.path(name)):
+        path = self.path(name)
+        if not os.path.isfile(path):
             raise InputError(f"{self.name(path)}: {'not a file' if os.path.exists(path) else 'no such file'}")
         return path
 
@@ -76,8 +77,8 @@ class Workspace:
                 path = Path(entry.path)
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(path)
-                elif entry.name.lower().endswith(suffixes) and os.path.isfile(path):
-                    yield from [self.name(path)] * path.resolve().is_relative_to(self.root)
+                elif entry.name.lower().endswith(suffixes) and file_within(self.root, path):
+                    yield self.name(path)
 
     def version(self, name: str) -> str | None:
         return _version_of(self._bytes(name)) if os.path.exists(self.path(name)) else None
@@ -91,7 +92,8 @@ class Workspace:
         path = self.path(name)
         with self._writing:
             old = self._bytes(name) if os.path.exists(path) else None
-            if (found := None if old is None else _version_of(old)) != version:
+            found = None if old is None else _version_of(old)
+            if found != version:
                 state = "already exists" if version is None else "has changed on disk" if found else "has been deleted"
                 raise ConflictError(f"{name} {state}", found)
             if isinstance(content, str):
@@ -101,7 +103,8 @@ class Workspace:
         return _version_of(content)
 
     def _bytes(self, name: str) -> bytes:
-        if (path := self.file(name)).stat().st_size > MAX_TEXT_BYTES:
+        path = self.file(name)
+        if path.stat().st_size > MAX_TEXT_BYTES:
             raise InputError(f"{name} has more than {MAX_TEXT_BYTES:,} bytes")
         return read_bytes(path)
 

@@ -6,13 +6,12 @@ from importlib.util import find_spec
 from elog.errors import InputError
 from elog.io.markup import document, joined
 from elog.io.pdf.geometry import Drawing, Word
-from elog.io.pdf.grids import PdfTable
 from elog.io.pdf.layout import blocks_of
 from elog.io.pdf.lines import DocumentStyle, Paragraph
+from elog.io.pdf.tables import PdfTable
 from elog.io.tables.sheets import check_cells
 from elog.limits import Limits
 
-_Blocks = list[str | Paragraph]
 _STAMP_WORDS = 5
 _PAGE_SIDE = 400
 
@@ -22,7 +21,7 @@ def pdf_html(data: bytes, limits: Limits) -> str:
         raise InputError('PDF files need pypdfium2: pip install ".[documents]"')
     from elog.io.pdf.reader import opened, read_page, title_of
 
-    pages: list[_Blocks] = []
+    pages: list[list[str | Paragraph]] = []
     scanned, table_sizes, cells = set[int](), Counter[float](), 0
     with opened(data, limits) as pdf:
         title = title_of(pdf)
@@ -33,15 +32,14 @@ def pdf_html(data: bytes, limits: Limits) -> str:
             pages.append([])
             for block in blocks_of(words, drawing):
                 if isinstance(block, PdfTable):
-                    check_cells(cells := cells + len(block.rows) * len(block.columns), limits)
+                    cells += len(block.rows) * len(block.columns)
+                    check_cells(cells, limits)
                     table_sizes.update(word.size for word in block.words)
                 pages[-1].append(block.html() if isinstance(block, PdfTable) else block)
     if not any(page for index, page in enumerate(pages) if index not in scanned):
-        raise InputError(
-            "the PDF is scanned: its pages are pictures, not text; run OCR on it first"
-            if scanned
-            else "the PDF holds no text: it is blank, scanned or damaged"
-        )
+        if scanned:
+            raise InputError("the PDF is scanned: its pages are pictures, not text; run OCR on it first")
+        raise InputError("the PDF holds no text: it is blank, scanned or damaged")
     outline = DocumentStyle([block for page in pages for block in page if isinstance(block, Paragraph)], table_sizes)
     sections = (
         f'<section class="page" data-page="{index + 1}"{" data-scanned" * (index in scanned)}>\n'

@@ -1,9 +1,13 @@
 """What is on a page: boxes, words and rules, in points from the top left."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
+_AT = attrgetter("at")
 
 
 @dataclass(slots=True, eq=False)
@@ -61,6 +65,9 @@ class Ruling(NamedTuple):
     start: float
     end: float
 
+    def shared_width(self, box: Box) -> float:
+        return min(self.end, box.right) - max(self.start, box.left)
+
 
 @dataclass(slots=True)
 class Drawing:
@@ -74,22 +81,15 @@ class Drawing:
     def divides(self, upper: Box, lower: Box) -> bool:
         """Whether a rule runs between two boxes, along most of the narrower."""
         narrower = min(upper, lower, key=lambda box: box.width)
-        return any(
-            min(rule.end, narrower.right) - max(rule.start, narrower.left) > narrower.width * 0.6
-            for rule in self.between(upper.y, lower.y)
-        )
+        return any(rule.shared_width(narrower) > narrower.width * 0.6 for rule in self.between(upper.y, lower.y))
 
-    def between(self, top: float, bottom: float) -> list[Ruling]:
+    def between(self, top: float, bottom: float) -> Sequence[Ruling]:
         return rules_between(self.horizontals, top, bottom)
 
 
-def rules_between(rules: Sequence[Ruling], low: float, high: float) -> list[Ruling]:
+def rules_between(rules: Sequence[Ruling], low: float, high: float) -> Sequence[Ruling]:
     """The rules are sorted."""
-    return list(rules[bisect_right(rules, low, key=_at) : bisect_left(rules, high, key=_at)])
-
-
-def _at(rule: Ruling) -> float:
-    return rule.at
+    return rules[bisect_right(rules, low, key=_AT) : bisect_left(rules, high, key=_AT)]
 
 
 def edges(boxes: Iterable[Box]) -> tuple[float, float, float, float]:
@@ -101,16 +101,21 @@ def around(boxes: Iterable[Box]) -> Box:
     return Box(*edges(boxes))
 
 
+def grouped(items: Iterable[T], joins: Callable[[list[T], T], object]) -> list[list[T]]:
+    """Runs of neighbours. `joins` tells whether an item goes on the run before it."""
+    groups: list[list[T]] = []
+    for item in items:
+        if groups and joins(groups[-1], item):
+            groups[-1].append(item)
+        else:
+            groups.append([item])
+    return groups
+
+
 def joined_rules(rules: Iterable[Ruling], apart: float, gap: float) -> list[Ruling]:
     """Pieces become one rule where they are at most `apart` beside each other, and `gap` behind each other."""
-    tracks: list[list[Ruling]] = []
-    for rule in sorted(rules):
-        if tracks and rule.at - tracks[-1][0].at <= apart:
-            tracks[-1].append(rule)
-        else:
-            tracks.append([rule])
     joined: list[Ruling] = []
-    for track in tracks:
+    for track in grouped(sorted(rules), lambda track, rule: rule.at - track[0].at <= apart):
         at, first = (track[0].at + track[-1].at) / 2, len(joined)
         for _, start, end in sorted(track, key=lambda rule: rule.start):
             if len(joined) > first and start <= joined[-1].end + gap:

@@ -8,22 +8,17 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
-from elog.io.pdf.aligned import aligned_tables
-from elog.io.pdf.geometry import Box, Drawing, Ruling, Word
-from elog.io.pdf.grids import PdfTable
+from elog.io.pdf.detection import aligned_tables, hides_columns, lattices, ruled_table
+from elog.io.pdf.geometry import Box, Drawing, Ruling, Word, grouped
 from elog.io.pdf.lines import Paragraph, Phrase, TextLine, is_prose, lines_of, paragraphs_of
-from elog.io.pdf.ruled import hides_columns, lattices, ruled_table
-
-# Cuts a page at the gutters beside columns of prose, which gives the reading order and keeps prose out of tables.
-
+from elog.io.pdf.tables import PdfTable
 
 _MIN_LINES = 3
 _MAX_CUTS = 8
-
-
-class PageRegion(NamedTuple):
-    box: Box
-    lines: list[TextLine]
+_EVERYWHERE = Box(-math.inf, -math.inf, math.inf, math.inf)
+_TYPED_RULE = re.compile(r"[-=─═]{5,}")
+_MAX_HEADER_ROWS = 4
+_MAX_LATTICES = 500
 
 
 class _Gutter(NamedTuple):
@@ -33,14 +28,14 @@ class _Gutter(NamedTuple):
     bottom: float
 
 
-def regions_of(
+def _regions(
     box: Box, words: Sequence[Word], verticals: Sequence[Ruling], obstacles: Sequence[Box], cuts: int = 0
-) -> Iterator[PageRegion]:
-    """They cover the box, in reading order. No gutter runs through an obstacle."""
+) -> Iterator[tuple[Box, list[TextLine]]]:
+    """Cuts the box at the gutters beside prose, never through an obstacle. The parts come in reading order."""
     lines = lines_of(words, verticals)
-    gutter = max(_gutters(lines, obstacles), default=None) if cuts < _MAX_CUTS else None
+    gutter = max(filter(None, _gutters(lines, obstacles)), default=None) if cuts < _MAX_CUTS else None
     if gutter is None:
-        yield PageRegion(box, lines)
+        yield box, lines
         return
     parts = (
         Box(box.left, box.top, box.right, gutter.top),
@@ -49,22 +44,18 @@ def regions_of(
         Box(box.left, gutter.bottom, box.right, box.bottom),
     )
     for part in parts:
-        yield from regions_of(part, [word for word in words if part.holds(word)], verticals, obstacles, cuts + 1)
+        yield from _regions(part, [word for word in words if part.holds(word)], verticals, obstacles, cuts + 1)
         words = [word for word in words if not part.holds(word)]
 
 
-def _gutters(lines: list[TextLine], obstacles: Sequence[Box]) -> Iterator[_Gutter]:
+def _gutters(lines: list[TextLine], obstacles: Sequence[Box]) -> Iterator[_Gutter | None]:
     prose = [phrase for line in lines for phrase in line.phrases if is_prose(phrase)]
-    candidates = {
-        round(x) for phrase in prose for x in (phrase.left - 0.4 * phrase.size, phrase.right + 0.4 * phrase.size)
-    }
+    candidates = {round(x) for each in prose for x in (each.left - 0.4 * each.size, each.right + 0.4 * each.size)}
     left, right = min((line.left for line in lines), default=0), max((line.right for line in lines), default=0)
     for x in sorted(candidates):
-        if not left + 30 < x < right - 30:
-            continue
-        for run in _clear_runs(lines, x, [box for box in obstacles if box.left < x < box.right]):
-            if len(run) >= _MIN_LINES and (gutter := _gutter(run, x)):
-                yield gutter
+        if left + 30 < x < right - 30:
+            runs = _clear_runs(lines, x, [box for box in obstacles if box.left < x < box.right])
+            yield from (_gutter(run, x) for run in runs if len(run) >= _MIN_LINES)
 
 
 def _clear_runs(lines: list[TextLine], x: float, obstacles: list[Box]) -> Iterator[list[TextLine]]:
@@ -76,18 +67,14 @@ def _clear_runs(lines: list[TextLine], x: float, obstacles: list[Box]) -> Iterat
 
 
 def _gutter(run: list[TextLine], x: float) -> _Gutter | None:
-    before = [side for line in run if (side := [phrase for phrase in line.phrases if phrase.x < x])]
-    after = [side for line in run if (side := [phrase for phrase in line.phrases if phrase.x > x])]
+    before = list(filter(None, ([phrase for phrase in line.phrases if phrase.x < x] for line in run)))
+    after = list(filter(None, ([phrase for phrase in line.phrases if phrase.x > x] for line in run)))
     if not before or not after:
         return None
-    left, right = _running_text([side[-1] for side in before]), _running_text([side[0] for side in after])
-    if not (left and right) and not any(
-        text and _is_independent(text, other) and not _starts_rows(own, other)
-        for text, own, other in (
-            (left, [side[-1] for side in before], after),
-            (right, [side[0] for side in after], before),
-        )
-    ):
+    ends, starts = [side[-1] for side in before], [side[0] for side in after]
+    left, right = _running_text(ends), _running_text(starts)
+    text, own, other = (left, ends, after) if left else (right, starts, before)
+    if not (left and right) and not (text and _is_independent(text, other) and not _starts_rows(own, other)):
         return None
     if left and right and _are_paired(left + right, before, after):
         return None
@@ -112,26 +99,18 @@ def _running_text(phrases: list[Phrase]) -> list[Phrase]:
     if len(prose) < _MIN_LINES:
         return []
     width = median(phrase.width for phrase in prose)
-    runs: list[list[Phrase]] = []
-    for phrase in phrases:
-        last = runs[-1][-1] if runs else None
-        is_full = last and is_prose(last) and last.width > 0.8 * width
-        if (
-            last
-            and is_full
-            and phrase.top - last.bottom < 1.3 * last.size
-            and abs(phrase.left - last.left) < 4 * last.size
-        ):
-            runs[-1].append(phrase)
-        else:
-            runs.append([phrase])
-    flowing = [
-        run
-        for run in runs
-        if len(run) >= _MIN_LINES
-        and sum(phrase.text[0].isalpha() and not phrase.text[0].isupper() for phrase in run) >= len(run) / 3
-    ]
-    return [phrase for run in flowing for phrase in run]
+
+    def goes_on(run: list[Phrase], phrase: Phrase) -> bool:
+        last = run[-1]
+        is_below = phrase.top - last.bottom < 1.3 * last.size and abs(phrase.left - last.left) < 4 * last.size
+        return is_below and last.width > 0.8 * width and is_prose(last)
+
+    flowing = []
+    for run in grouped(phrases, goes_on):
+        mid_sentence = sum(phrase.text[0].isalpha() and not phrase.text[0].isupper() for phrase in run)
+        if len(run) >= _MIN_LINES and mid_sentence >= len(run) / 3:
+            flowing += run
+    return flowing
 
 
 def _is_independent(text: list[Phrase], other: list[list[Phrase]]) -> bool:
@@ -140,11 +119,8 @@ def _is_independent(text: list[Phrase], other: list[list[Phrase]]) -> bool:
     width = median(phrase.width for phrase in text)
     # The last column may hold only the end of a paragraph.
     is_end = all(len(side) == 1 for side in beside) and beside and beside[0][0].text[0].islower()
-    if (
-        is_end
-        and abs(beside[0][0].y - text[0].y) < 2 * text[0].size
-        and all(side[0].width > 0.6 * width for side in beside[:-1])
-    ):
+    starts_level = is_end and abs(beside[0][0].y - text[0].y) < 2 * text[0].size
+    if starts_level and all(side[0].width > 0.6 * width for side in beside[:-1]):
         return True
     if len(beside) < _MIN_LINES:
         return False
@@ -176,15 +152,6 @@ def _are_paired(text: list[Phrase], before: list[list[Phrase]], after: list[list
     return len(short) > max(1, len(text) / 15) and sum(map(is_prose, short)) < len(short) / 4
 
 
-# A page as its tables and paragraphs, in reading order.
-
-
-_EVERYWHERE = Box(-math.inf, -math.inf, math.inf, math.inf)
-_TYPED_RULE = re.compile(r"[-=─═]{5,}")
-_MAX_HEADER_ROWS = 4
-_MAX_LATTICES = 500
-
-
 def blocks_of(words: list[Word], drawing: Drawing) -> Iterator[PdfTable | Paragraph]:
     """Each word is in exactly one of them, but for rows of dots and dashes."""
     typed = {word: Ruling(word.y, word.left, word.right) for word in words if _TYPED_RULE.fullmatch(word.text)}
@@ -193,27 +160,24 @@ def blocks_of(words: list[Word], drawing: Drawing) -> Iterator[PdfTable | Paragr
     ruled = _ruled_tables(words, drawing)
     sure = [table for table in ruled if not hides_columns(table) and not _is_header(table, _outside(words, ruled))]
     words, obstacles = _outside(words, sure), [table.box for table in sure]
-    regions = list(regions_of(_EVERYWHERE, [word for word in words if not word.turn], drawing.verticals, obstacles))
-    aligned = [table for region in regions for table in aligned_tables(region.lines, drawing, obstacles)]
+    regions = list(_regions(_EVERYWHERE, [word for word in words if not word.turn], drawing.verticals, obstacles))
+    aligned = [table for _, lines in regions for table in aligned_tables(lines, drawing, obstacles)]
     # Where alignment finds nothing better, the rules were right after all.
     tables = sure + aligned + [t for t in ruled if t not in sure and _outside(t.words, aligned) == t.words]
     free = set(_outside(words, tables))
-    for region in regions:
-        here = sorted((table for table in tables if region.box.holds(table.box)), key=lambda table: table.box.top)
+    for box, lines in regions:
+        here = sorted((table for table in tables if box.holds(table.box)), key=lambda table: table.box.top)
         tables = [table for table in tables if table not in here]
-        lines = lines_of(word for line in region.lines for word in line.words if word in free)
-        yield from _interleaved(lines, here)
-    if sideways := [word for word in words if word.turn and word in free]:
+        lines = lines_of(word for line in lines for word in line.words if word in free)
+        for table in here:
+            middle = table.box.y
+            yield from paragraphs_of([line for line in lines if line.y < middle])
+            yield table
+            lines = [line for line in lines if line.y >= middle]
+        yield from paragraphs_of(lines)
+    sideways = [word for word in words if word.turn and word in free]
+    if sideways:
         yield Paragraph(sideways, sideways[0].size)
-
-
-def _interleaved(lines: list[TextLine], tables: list[PdfTable]) -> Iterator[PdfTable | Paragraph]:
-    for table in tables:
-        middle = table.box.y
-        yield from paragraphs_of([line for line in lines if line.y < middle])
-        yield table
-        lines = [line for line in lines if line.y >= middle]
-    yield from paragraphs_of(lines)
 
 
 def _outside(words: list[Word], tables: list[PdfTable]) -> list[Word]:
@@ -224,7 +188,8 @@ def _outside(words: list[Word], tables: list[PdfTable]) -> list[Word]:
 def _ruled_tables(words: list[Word], drawing: Drawing) -> list[PdfTable]:
     tables = []
     for lattice in lattices(drawing)[-_MAX_LATTICES:]:
-        if table := ruled_table(lattice, [word for word in words if lattice.box.holds(word)], drawing):
+        table = ruled_table(lattice, [word for word in words if lattice.box.holds(word)], drawing)
+        if table:
             tables.append(table)
             words = _outside(words, [table])
     return tables

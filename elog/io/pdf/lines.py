@@ -1,4 +1,4 @@
-"""Words into lines, and lines into phrases: the stretches between wide gaps."""
+"""Words into phrases (the stretches between wide gaps), lines and paragraphs, and those into headings and lists."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from statistics import median
 
 from elog.io.markup import ListItem, escaped, linked
-from elog.io.pdf.geometry import Box, Ruling, Word, edges, rules_between
+from elog.io.pdf.geometry import Box, Ruling, Word, edges, grouped, rules_between
 
 BULLET = re.compile(r"[•◦▪■□●○‣⁃∙·►▶➢➤✓❖♦\ufffd\ue000-\uf8ff]")
 ORDINAL = re.compile(r"\(?(\d{1,3}|[a-z]|[ivx]{1,4})[.)]")
@@ -17,6 +17,9 @@ NOTE = re.compile(r"(?:sources?|notes?|abbreviations?)\s*[:.]", re.IGNORECASE)
 _NUMBER = re.compile(r"[-–—−+±<>≤≥~(\[$€£¥\s]*[.,]?\d[\d.,\s/:%–−-]*[)\]%*†‡§¶$€£\s]*[a-zA-Z]?")
 _NO_VALUE = re.compile(r"[-–—−.…*†‡#x]{1,3}|\(?n[./]?a\.?\)?", re.IGNORECASE)
 _CURRENCY = ("$", "€", "£", "¥")
+_MARKER = re.compile(rf"{BULLET.pattern}|[-–*]$|\(?(\d{{1,3}})[.)]$")
+_LARGER = 1.12
+_MAX_HEADING_WORDS = 25
 
 
 @dataclass(slots=True, eq=False)
@@ -61,12 +64,8 @@ def lines_of(words: Iterable[Word], verticals: Sequence[Ruling] = ()) -> list[Te
 
 
 def _rows(words: Iterable[Word]) -> list[list[Word]]:
-    rows: list[list[Word]] = []
-    for word in sorted(words, key=lambda word: word.y):
-        if rows and word.y - rows[-1][0].y < 0.3 * min(word.size, rows[-1][0].size):
-            rows[-1].append(word)
-        else:
-            rows.append([word])
+    from_top = sorted(words, key=lambda word: word.y)
+    rows = grouped(from_top, lambda row, word: word.y - row[0].y < 0.3 * min(word.size, row[0].size))
     joined = rows[:1]
     for row in rows[1:]:
         if _is_raised(joined[-1], row) or _is_raised(row, joined[-1]):
@@ -99,9 +98,8 @@ def _phrases(row: list[Word], verticals: Sequence[Ruling]) -> list[Phrase]:
     groups = [[row[0]]]
     for index, (last, word) in enumerate(pairwise(row)):
         size = max(last.size, word.size)
-        wide = gaps[index] > (1.0 if last.monospaced and word.monospaced else 0.62) * size
-        if wide and _is_stretched(row, gaps, index):
-            wide = False
+        space = (1.0 if last.monospaced and word.monospaced else 0.62) * size
+        wide = gaps[index] > space and not _is_stretched(row, gaps, index)
         if last.text in _CURRENCY and word.text.lstrip("(-")[:1].isdigit():
             wide = False
         elif word.text in _CURRENCY and last.text[-1].isdigit() and index + 2 < len(row):
@@ -156,30 +154,14 @@ def in_reading_order(words: Sequence[Word]) -> list[Word]:
     return upright + [word for word in words if word.turn]
 
 
-# Lines into paragraphs, and those into headings and list items.
-
-
-_MARKER = re.compile(rf"{BULLET.pattern}|[-–*]$|\(?(\d{{1,3}})[.)]$")
-_LARGER = 1.12
-_MAX_HEADING_WORDS = 25
-
-
 @dataclass(slots=True, eq=False)
 class Paragraph:
     words: list[Word]
     size: float
 
-    @property
-    def marker(self) -> re.Match[str] | None:
-        """The bullet or number that makes it an item of a list."""
-        return _marker(self.words)
-
-    @property
-    def text(self) -> str:
-        return " ".join(word.text for word in self.words)
-
 
 def _marker(words: list[Word]) -> re.Match[str] | None:
+    """The bullet or number that makes them an item of a list."""
     marker = _MARKER.match(words[0].text)
     return marker if marker and (len(words) > 1 or marker.end() < len(words[0].text)) else None
 
@@ -189,14 +171,8 @@ def paragraphs_of(lines: list[TextLine]) -> Iterator[Paragraph]:
     # Lines that start with a small letter show the spacing within a paragraph.
     leading = gaps[len(gaps) // 2] if gaps else 0
     right = max((line.right for line in lines), default=0)
-    group: list[TextLine] = []
-    for line in lines:
-        if group and not _goes_on(group, line, leading, right):
-            yield Paragraph([word for member in group for word in member.words], group[0].size)
-            group = []
-        group.append(line)
-    if group:
-        yield Paragraph([word for member in group for word in member.words], group[0].size)
+    for group in grouped(lines, lambda group, line: _goes_on(group, line, leading, right)):
+        yield Paragraph([word for line in group for word in line.words], group[0].size)
 
 
 def _goes_on(group: list[TextLine], line: TextLine, leading: float, right: float) -> bool:
@@ -231,7 +207,7 @@ class DocumentStyle:
         self._indents: list[float] = []
 
     def _is_heading(self, paragraph: Paragraph) -> bool:
-        text, words = paragraph.text, paragraph.words
+        text, words = " ".join(word.text for word in paragraph.words), paragraph.words
         if len(words) > _MAX_HEADING_WORDS or words[0].turn or not any(map(str.isalpha, text)) or BULLET.match(text):
             return False
         is_bold = all(word.bold for word in words) and text[-1] not in ".," and not CAPTION.match(text)
@@ -239,7 +215,7 @@ class DocumentStyle:
 
     def block(self, paragraph: Paragraph) -> str | ListItem:
         """Ask in reading order, as an item's level depends on those before it."""
-        is_heading, marker = self._is_heading(paragraph), paragraph.marker
+        is_heading, marker = self._is_heading(paragraph), _marker(paragraph.words)
         if marker and not is_heading:
             first, *rest = paragraph.words
             words = [replace(first, text=first.text[marker.end() :])] * (marker.end() < len(first.text)) + rest

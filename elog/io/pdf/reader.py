@@ -1,4 +1,4 @@
-"""Opens a PDF with PDFium, and says why where it cannot."""
+"""Reads a PDF with PDFium: each page's words and links, the rules that can be seen, and the shapes of charts."""
 
 import base64
 import ctypes
@@ -10,7 +10,6 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -21,14 +20,28 @@ from elog.errors import InputError, LimitError
 from elog.io.pdf.geometry import Box, Drawing, Ruling, Word, around, joined_rules
 from elog.limits import Limits
 
-# A page's words, from PDFium's characters.
-
-
 _BOLD = re.compile(rb"bold|black|heavy|demi|cmbx|-bd", re.IGNORECASE)
 _MONOSPACED = re.compile(rb"courier|mono(?!type)|consol|typewriter|cmtt|lettergothic", re.IGNORECASE)
 _LEADER = re.compile(r"[.·…_]{4,}|…{2,}")
 _HYPHEN_AT_LINE_END = (2, 0xFFFE, 0xAD)
 _SYMBOL_BULLETS = dict.fromkeys((0xF0B7, 0xF0A7, 0xF0D8, 0xF076, 0xF0FC, 0xF06E, 0xF0A8, 0x7F), "•")
+_Point = tuple[float, float]
+_Matrix = tuple[float, float, float, float, float, float]
+_Colour = tuple[int, int, int]
+_WHITE: _Colour = (255, 255, 255)
+_THICKEST_RULE = 3.5
+_SLANT = 0.6
+_MAX_OBJECTS = 100_000
+_MAX_FILLS = 5_000
+_MAX_POINTS = 20_000
+"""A page or a path with more than these is a map or an illustration, and the rest of it is not looked at."""
+_BAND = 20
+_STREAM = re.compile(rb"(?<!end)stream[ \t]*(?:\r\n|\r|\n)")
+_IMAGE = re.compile(rb"/Subtype\s*/Image\b")
+_CHUNK = 1 << 16
+_MAX_PAGE_CHARACTERS = 200_000
+# PDFium may not be entered by two threads, even for different documents.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class _Font(NamedTuple):
@@ -48,32 +61,26 @@ class _Glyph(NamedTuple):
     font: _Font
 
 
-@dataclass(frozen=True, slots=True)
-class Upright:
-    """Turns PDF coordinates so that most text reads across, and y runs down."""
-
-    turn: int
-
-    def point(self, x: float, y: float) -> tuple[float, float]:
-        return ((x, -y), (y, x), (-x, y), (-y, -x))[self.turn]
-
-    def box(self, left: float, bottom: float, right: float, top: float) -> Box:
-        (x0, y0), (x1, y1) = self.point(left, bottom), self.point(right, top)
-        return Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
+def _point(turn: int, x: float, y: float) -> _Point:
+    """Turns PDF coordinates so that text with this many quarter turns reads across, and y runs down."""
+    return ((x, -y), (y, x), (-x, y), (-y, -x))[turn]
 
 
-_VIEWS = [Upright(turn) for turn in range(4)]
+def _box(turn: int, left: float, bottom: float, right: float, top: float) -> Box:
+    (x0, y0), (x1, y1) = _point(turn, left, bottom), _point(turn, right, top)
+    return Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
 
 
-def read_words(text_page: Any) -> tuple[list[Word], Upright]:
+def _read_words(text_page: Any) -> tuple[list[Word], int]:
+    """Also the turn of most of the text."""
     runs = [run for run in _runs(text_page) if run]
     turns = Counter[int]()
     for run in runs:
         turns[run[0].font.turn] += len(run)
-    view = _VIEWS[max(turns, key=turns.__getitem__, default=0)]
-    words = (_word(piece, view) for run in runs for piece in _cut_at_leaders(run))
+    page_turn = max(turns, key=turns.__getitem__, default=0)
+    words = (_word(piece, page_turn) for run in runs for piece in _cut_at_leaders(run))
     # Text is sometimes printed twice, to look bold or to cast a shadow.
-    return list({(word.text, round(word.left), round(word.top)): word for word in words}.values()), view
+    return list({(word.text, round(word.left), round(word.top)): word for word in words}.values()), page_turn
 
 
 def _runs(text_page: Any) -> list[list[_Glyph]]:
@@ -91,9 +98,9 @@ def _runs(text_page: Any) -> list[list[_Glyph]]:
         font = fonts.get(owner) or fonts.setdefault(owner, _font(text_page, index))
         pdfium.FPDFText_GetLooseCharBox(text_page, index, rectangle)
         pdfium.FPDFText_GetCharOrigin(text_page, index, x, y)
-        view = _VIEWS[font.turn]
-        box = view.box(rectangle.left, rectangle.bottom, rectangle.right, rectangle.top)
-        glyph = _Glyph(text if text >= " " else "\ufffd", box.left, box.right, view.point(x.value, y.value)[1], font)
+        box = _box(font.turn, rectangle.left, rectangle.bottom, rectangle.right, rectangle.top)
+        _, baseline = _point(font.turn, x.value, y.value)
+        glyph = _Glyph(text if text >= " " else "\ufffd", box.left, box.right, baseline, font)
         if not math.isfinite(glyph.left + glyph.right + glyph.baseline + font.size):
             continue
         if runs[-1] and not _follows(runs[-1][-1], glyph):
@@ -132,7 +139,7 @@ def _cut_at_leaders(run: list[_Glyph]) -> list[list[_Glyph]]:
     return [run[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True) if start < end]
 
 
-def _word(run: list[_Glyph], view: Upright) -> Word:
+def _word(run: list[_Glyph], page_turn: int) -> Word:
     main = max(run, key=lambda glyph: glyph.font.size)
     size, bold, monospaced, turn = main.font
     text = "".join(glyph.text for glyph in run)
@@ -141,39 +148,22 @@ def _word(run: list[_Glyph], view: Upright) -> Word:
         text = re.sub("[ﬀ-ﬆ]", lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
     left, right = min(glyph.left for glyph in run), max(glyph.right for glyph in run)
     box = Box(left, main.baseline - 0.8 * size, right, main.baseline + 0.2 * size)
-    if turn != view.turn:
-        # Each of the four views is its own inverse.
-        own = _VIEWS[turn]
-        box = view.box(*own.point(box.left, box.top), *own.point(box.right, box.bottom))
-    return Word(box.left, box.top, box.right, box.bottom, text, size, bold, monospaced, (turn - view.turn) % 4)
+    if turn != page_turn:
+        # Each of the four turns is its own inverse.
+        box = _box(page_turn, *_point(turn, box.left, box.top), *_point(turn, box.right, box.bottom))
+    return Word(box.left, box.top, box.right, box.bottom, text, size, bold, monospaced, (turn - page_turn) % 4)
 
 
-# What a page draws: the rules that can be seen, and the shapes of charts.
-
-
-_Point = tuple[float, float]
-_Matrix = tuple[float, float, float, float, float, float]
-_Colour = tuple[int, int, int]
-_WHITE: _Colour = (255, 255, 255)
-_THICKEST_RULE = 3.5
-_SLANT = 0.6
-_MAX_OBJECTS = 100_000
-_MAX_FILLS = 5_000
-_MAX_POINTS = 20_000
-"""A page or a path with more than these is a map or an illustration, and the rest of it is not looked at."""
-_BAND = 20
-
-
-def read_drawing(page: Any, view: Upright) -> Drawing:
+def _read_drawing(page: Any, page_turn: int) -> Drawing:
     drawing, fills = Drawing(), list[tuple[Box, _Colour]]()
     objects = (pdfium.FPDFPage_GetObject(page, index) for index in range(pdfium.FPDFPage_CountObjects(page)))
     for item, kind, matrix in islice(_flattened(objects, (1, 0, 0, 1, 0, 0)), _MAX_OBJECTS):
         if kind == pdfium.FPDF_PAGEOBJ_IMAGE:
-            box = _bounds([view.point(*_moved(matrix, x, y)) for x in (0, 1) for y in (0, 1)])
+            box = _bounds([_point(page_turn, *_moved(matrix, x, y)) for x in (0, 1) for y in (0, 1)])
             if not _add_if_thin(drawing, box):
                 drawing.pictures.append(box)
         else:
-            _add_path(drawing, fills, item, matrix, view)
+            _add_path(drawing, fills, item, matrix, page_turn)
     _add_visible_edges(drawing, fills[:_MAX_FILLS])
     drawing.horizontals = [rule for rule in joined_rules(drawing.horizontals, 1.5, 2) if rule.end - rule.start > 4]
     drawing.verticals = [rule for rule in joined_rules(drawing.verticals, 1.5, 2) if rule.end - rule.start > 4]
@@ -204,10 +194,10 @@ def _bounds(points: list[_Point]) -> Box:
     return around(Box(x, y, x, y) for x, y in points)
 
 
-def _add_path(drawing: Drawing, fills: list[tuple[Box, _Colour]], path: Any, matrix: _Matrix, view: Upright) -> None:
+def _add_path(drawing: Drawing, fills: list[tuple[Box, _Colour]], path: Any, matrix: _Matrix, page_turn: int) -> None:
     filled, stroked = ctypes.c_int(), ctypes.c_int()
     pdfium.FPDFPath_GetDrawMode(path, filled, stroked)
-    for points, curved in _subpaths(path, matrix, view):
+    for points, curved in _subpaths(path, matrix, page_turn):
         box = _bounds(points)
         if _add_if_thin(drawing, box):
             continue
@@ -225,24 +215,22 @@ def _add_path(drawing: Drawing, fills: list[tuple[Box, _Colour]], path: Any, mat
             fills.append((box, _fill_colour(path)))
 
 
-def _subpaths(path: Any, matrix: _Matrix, view: Upright) -> Iterator[tuple[list[_Point], bool]]:
-    points: list[_Point] = []
-    curved, x, y = False, ctypes.c_float(), ctypes.c_float()
+def _subpaths(path: Any, matrix: _Matrix, page_turn: int) -> Iterator[tuple[list[_Point], bool]]:
+    subpaths: list[list[_Point]] = [[]]
+    curved, x, y = set(), ctypes.c_float(), ctypes.c_float()
     for index in range(min(pdfium.FPDFPath_CountSegments(path), _MAX_POINTS)):
         segment = pdfium.FPDFPath_GetPathSegment(path, index)
         kind = pdfium.FPDFPathSegment_GetType(segment)
         if kind == pdfium.FPDF_SEGMENT_MOVETO:
-            if len(points) > 1:
-                yield points, curved
-            points, curved = [], False
+            subpaths.append([])
+        elif kind == pdfium.FPDF_SEGMENT_BEZIERTO:
+            curved.add(len(subpaths))
         pdfium.FPDFPathSegment_GetPoint(segment, x, y)
         if math.isfinite(x.value + y.value):
-            points.append(view.point(*_moved(matrix, x.value, y.value)))
-        curved |= kind == pdfium.FPDF_SEGMENT_BEZIERTO
-        if points and pdfium.FPDFPathSegment_GetClose(segment):
-            points.append(points[0])
-    if len(points) > 1:
-        yield points, curved
+            subpaths[-1].append(_point(page_turn, *_moved(matrix, x.value, y.value)))
+        if pdfium.FPDFPathSegment_GetClose(segment):
+            subpaths[-1] += subpaths[-1][:1]
+    return ((points, number in curved) for number, points in enumerate(subpaths, 1) if len(points) > 1)
 
 
 def _sides(box: Box) -> list[Box]:
@@ -278,10 +266,10 @@ def _add_visible_edges(drawing: Drawing, fills: list[tuple[Box, _Colour]]) -> No
             bands[band].append(fill)
 
     def colour_at(x: float, y: float) -> _Colour:
-        near = bands.get(int(y // _BAND), ())
-        return next(
-            (colour for box, colour in near if box.left <= x <= box.right and box.top <= y <= box.bottom), _WHITE
-        )
+        for box, colour in bands.get(int(y // _BAND), ()):
+            if box.left <= x <= box.right and box.top <= y <= box.bottom:
+                return colour
+        return _WHITE
 
     for box, colour in fills:
         if colour != _WHITE:
@@ -292,20 +280,13 @@ def _add_visible_edges(drawing: Drawing, fills: list[tuple[Box, _Colour]]) -> No
                 _add_if_thin(drawing, side)
 
 
-# Measures a PDF's compressed streams before PDFium, which has no limit of its own, inflates them.
-
-
-_STREAM = re.compile(rb"(?<!end)stream[ \t]*(?:\r\n|\r|\n)")
-_IMAGE = re.compile(rb"/Subtype\s*/Image\b")
-_CHUNK = 1 << 16
-
-
-def check_streams(data: bytes, limits: Limits) -> None:
-    """Images are left out, as they are never decoded."""
+def _check_streams(data: bytes, limits: Limits) -> None:
+    """Measures them before PDFium, which has no limit, inflates them. Images are left out: it never decodes them."""
     room, position = limits.max_bytes, 0
     while start := _STREAM.search(data, position):
         header = data[max(position, start.start() - 2000) : start.start()].rpartition(b" obj")[2]
-        position = end if (end := data.find(b"endstream", start.end())) >= 0 else len(data)
+        end = data.find(b"endstream", start.end())
+        position = end if end >= 0 else len(data)
         if _IMAGE.search(header):
             continue
         body = data[start.end() : position]
@@ -331,17 +312,9 @@ def _inflated(data: bytes) -> Iterator[bytes]:
             pending = inflater.unconsumed_tail
 
 
-# Opens a PDF with PDFium, and says why where it cannot.
-
-
-MAX_PAGE_CHARACTERS = 200_000
-# PDFium may not be entered by two threads, even for different documents.
-_ONE_AT_A_TIME = threading.Lock()
-
-
 @contextmanager
 def opened(data: bytes, limits: Limits) -> Iterator[Any]:
-    check_streams(data, limits)
+    _check_streams(data, limits)
     with _ONE_AT_A_TIME:
         try:
             with closing(pypdfium2.PdfDocument(data)) as document:
@@ -364,17 +337,17 @@ def title_of(document: Any) -> str:
 
 def read_page(document: Any, index: int) -> tuple[list[Word], Drawing]:
     with closing(document[index]) as page, closing(page.get_textpage()) as text:
-        if text.count_chars() > MAX_PAGE_CHARACTERS:
-            raise InputError(f"page {index + 1} of the PDF has more than {MAX_PAGE_CHARACTERS:,} characters")
-        words, view = read_words(text.raw)
-        for box, url in _links(document.raw, page.raw, view):
+        if text.count_chars() > _MAX_PAGE_CHARACTERS:
+            raise InputError(f"page {index + 1} of the PDF has more than {_MAX_PAGE_CHARACTERS:,} characters")
+        words, page_turn = _read_words(text.raw)
+        for box, url in _links(document.raw, page.raw, page_turn):
             for word in words:
                 if box.holds(word):
                     word.link = url
-        return words, read_drawing(page.raw, view)
+        return words, _read_drawing(page.raw, page_turn)
 
 
-def _links(document: Any, page: Any, view: Upright) -> Iterator[tuple[Box, str]]:
+def _links(document: Any, page: Any, page_turn: int) -> Iterator[tuple[Box, str]]:
     position, link, area = ctypes.c_int(0), pdfium.FPDF_LINK(), pdfium.FS_RECTF()
     while pdfium.FPDFLink_Enumerate(page, position, link):
         action = pdfium.FPDFLink_GetAction(link)
@@ -382,4 +355,4 @@ def _links(document: Any, page: Any, view: Upright) -> Iterator[tuple[Box, str]]
         if size and pdfium.FPDFLink_GetAnnotRect(link, area):
             url = ctypes.create_string_buffer(size)
             pdfium.FPDFAction_GetURIPath(document, action, url, size)
-            yield view.box(area.left, area.bottom, area.right, area.top), url.value.decode(errors="replace")
+            yield _box(page_turn, area.left, area.bottom, area.right, area.top), url.value.decode(errors="replace")

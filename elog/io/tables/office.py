@@ -55,7 +55,8 @@ class Package:
 
     def read(self, part: str) -> bytes:
         """As UTF-8. Each reading counts against the limit, as one part may be named many times."""
-        if (info := self._parts.get(part.lower())) is None:
+        info = self._parts.get(part.lower())
+        if info is None:
             raise InputError(f"the Office file is damaged: it lacks its part {part!r:.80}")
         if info.flag_bits & 1:
             raise InputError(_ENCRYPTED)

@@ -10,6 +10,8 @@ from elog.limits import Limits
 from elog.text import caseless, squash
 
 HEADER_SEARCH_LINES = 100
+Row = tuple[int, list[str]]
+"""The line on which it starts, and its cells, trimmed."""
 
 
 class Cell(NamedTuple):
@@ -57,15 +59,9 @@ class Header:
         found = [index for index, cell in enumerate(self.cells) if _header_key(cell) == _header_key(column)]
         exact = [index for index in found if self.cells[index] == column]
         if len(exact or found) > 1:
-            raise InputError(
-                f"{source}:{self.line + 1}: the header has the column {column!r} more than once; "
-                f"found {listed(self.cells)}"
-            )
+            cause = f"the header has the column {column!r} more than once"
+            raise InputError(f"{source}:{self.line + 1}: {cause}; found {listed(self.cells)}")
         return (exact or found)[0]
-
-
-Row = tuple[int, list[str]]
-"""The line on which it starts, and its cells, trimmed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,10 +92,8 @@ def header_with(columns: Sequence[str], candidates: Sequence[Header], source: st
     complete = [header for header in candidates if not header.missing(columns)]
     if not complete:
         nearest = min(candidates, key=lambda header: (len(header.missing(columns)), header.width == 1, header.line))
-        raise InputError(
-            f"{source}:{nearest.line + 1}: the header has no column {listed(nearest.missing(columns))}; "
-            f"found {listed(nearest.cells)}"
-        )
+        cause = f"the header has no column {listed(nearest.missing(columns))}"
+        raise InputError(f"{source}:{nearest.line + 1}: {cause}; found {listed(nearest.cells)}")
     # A line of one cell may be a title that happens to be the column's name.
     return min(complete, key=lambda header: (header.width == 1, header.line, -len(header.cells)))
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,38 +12,28 @@ from elog.errors import InputError
 from elog.text import counted
 
 if TYPE_CHECKING:
-    import sqlite3
-
     from sqlalchemy import URL
-
 
 Answer = tuple[list[str], list[tuple[object, ...]]]
 """The names of the columns, and the rows."""
-
-
-def read_sql(database: str, query: str, folder: Path, width: int) -> list[tuple[object, ...]]:
-    return query_sql(database, query, folder, width)[1]
 
 
 def query_sql(database: str, query: str, folder: Path, width: int | None = None) -> Answer:
     """`database` is a SQLite file, relative to `folder`, or a SQLAlchemy URL. Nothing is committed."""
     if "://" in database:
         return _read_url(database, query, folder, width)
-    import sqlite3
-
     path = folder / database
     try:
         with closing(_open_read_only(path)) as connection:
             cursor = connection.execute(query)
-            _check_width(str(path), names := [column[0] for column in cursor.description or ()], width)
+            names = [column[0] for column in cursor.description or ()]
+            _check_width(str(path), names, width)
             return names, cursor.fetchall()
     except (sqlite3.Error, ValueError) as error:
         raise InputError(f"{path}: the query failed: {error}") from error
 
 
-def _open_read_only(path: Path) -> "sqlite3.Connection":
-    import sqlite3
-
+def _open_read_only(path: Path) -> sqlite3.Connection:
     if not os.path.isfile(path):
         raise InputError(f"{path}: no such database file")
     connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
@@ -66,7 +57,8 @@ def _read_url(database: str, query: str, folder: Path, width: int | None) -> Ans
         # Leaving the block rolls the transaction back. Without parameters, % and : in the query stay as they are.
         with sqlalchemy.create_engine(url, **options).connect() as connection:
             result = connection.execution_options(no_parameters=True).exec_driver_sql(query)
-            _check_width(name, names := list(result.keys()) if result.returns_rows else [], width)
+            names = list(result.keys()) if result.returns_rows else []
+            _check_width(name, names, width)
             return names, [tuple(row) for row in result]
     except ImportError as error:
         advice = ': pip install ".[postgres]"' if error.name == "psycopg" else f" ({error})"
@@ -103,5 +95,4 @@ def without_secrets(message: str, url: "URL") -> str:
 def _check_width(name: str, columns: list[str], width: int | None) -> None:
     if width is not None and len(columns) != width:
         found = f"{len(columns)} ({', '.join(columns)})" if columns else "none"
-        needed = counted(width, "column")
-        raise InputError(f"{name}: the relation needs {needed}, but the query gives {found}")
+        raise InputError(f"{name}: the relation needs {counted(width, 'column')}, but the query gives {found}")

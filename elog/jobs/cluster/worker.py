@@ -14,7 +14,7 @@ from elog.errors import ExtractionError
 from elog.io.client import Client
 from elog.io.http.errors import FetchError
 from elog.io.http.gate import Gate
-from elog.io.http.session import Fetched, Visit
+from elog.io.http.session import HttpResponse, Visit
 from elog.jobs.bundles import BatchReport, Bundle, FailedPage, Task, TupleOutcome
 from elog.jobs.cluster.gate import WorkerGate
 from elog.jobs.dataflow import ResultTable
@@ -25,7 +25,7 @@ from elog.wrappers.sites.adapter import Adapter
 from elog.wrappers.sites.params import DISTINCT
 
 if TYPE_CHECKING:
-    from elog.io.browser.pool import Browsers
+    from elog.io.browser.chromium import Browsers
 
 _TRANSIENT_CODES = ("browser", "time")
 _MAX_PROBLEM_LENGTH = 1000
@@ -44,22 +44,22 @@ class WatchedClient(Client):
         self._shared, self.gate = shared, gate
         self._count_lock = Lock()
         self.loads = 0
-        self.latest: Fetched | None = None
+        self.latest: HttpResponse | None = None
         self.met_outage = False
         self.under_way = set[int]()
 
     def browsers(self) -> "Browsers":
         return self._shared.browsers()
 
-    def visit(self, visit: Visit) -> Fetched:
+    def visit(self, visit: Visit) -> HttpResponse:
         return self._watched(super().visit, visit)
 
-    def relay(self, visit: Visit) -> Fetched:
+    def relay(self, visit: Visit) -> HttpResponse:
         """A browser's request. Only one for a page counts."""
         is_page = visit.relayed and visit.relayed.role == "page"
         return self._watched(super().relay, visit) if is_page else super().relay(visit)
 
-    def _watched(self, fetch: Callable[[Visit], Fetched], visit: Visit) -> Fetched:
+    def _watched(self, fetch: Callable[[Visit], HttpResponse], visit: Visit) -> HttpResponse:
         self.under_way.add(id(visit))
         try:
             fetched = fetch(visit)

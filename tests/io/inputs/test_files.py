@@ -6,8 +6,7 @@ import pytest
 
 from elog.engine.page import RawPage
 from elog.errors import InputError, LimitError
-from elog.io.inputs.files import encode_like, read_page, read_text, text_blocks
-from elog.io.inputs.streams import Content
+from elog.io.inputs.files import Content, encode_like, read_page, read_text, text_blocks
 from elog.limits import Limits
 
 NOISE = random.Random(0).randbytes(300_000)

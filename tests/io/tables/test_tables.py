@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elog.errors import InputError
-from elog.io.tables.reader import open_table, read_sql, read_table
+from elog.io.tables.reader import open_table, read_table
+from elog.io.tables.sql import query_sql
 
 ROWS = [("A 1", "9,50"), ("Bé", "7")]
 
@@ -95,7 +96,7 @@ def prefix(request, tmp_path):
 
 def test_sql_rows(tmp_path, prefix):
     query = "select * from t where sku like '%:b%' or n is null"
-    assert read_sql(prefix + "my #1.db", query, tmp_path, 2) == [("A:b%", 1.5), ("B", None)]
+    assert query_sql(prefix + "my #1.db", query, tmp_path, 2) == (["sku", "n"], [("A:b%", 1.5), ("B", None)])
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,7 @@ def test_sql_rows(tmp_path, prefix):
 def test_a_faulty_query_changes_nothing(tmp_path, prefix, database, query, message):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(InputError, match=message):
-        read_sql(prefix + database, query.format(folder=tmp_path), tmp_path, 1)
+        query_sql(prefix + database, query.format(folder=tmp_path), tmp_path, 1)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
@@ -123,14 +124,14 @@ def test_a_faulty_query_changes_nothing(tmp_path, prefix, database, query, messa
 )
 def test_no_password_in_messages(tmp_path, url):
     with pytest.raises(InputError) as caught:
-        read_sql(url, "select 1", tmp_path, 1)
+        query_sql(url, "select 1", tmp_path, 1)
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_without_sqlalchemy(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sqlalchemy", None)
     with pytest.raises(InputError, match=r'pip install "\.\[sql\]"'):
-        read_sql("sqlite:///a.db", "select 1", tmp_path, 1)
+        query_sql("sqlite:///a.db", "select 1", tmp_path, 1)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -1,29 +1,92 @@
-"""Lays the lines of a table without drawn cells out in columns, under their headings."""
+"""A table in a PDF, and how lines of text are laid out in its rows and columns, under their headings."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
 
+from elog.io.markup import TableCell, header_depth, table
 from elog.io.pdf.geometry import Box, Drawing, Word, around
-from elog.io.pdf.grids import PdfCell, PdfTable
-from elog.io.pdf.lines import BULLET, Phrase, TextLine, line_of, phrase_of
-
-# Tells the lines that start a row from those in which its cells wrap.
-
+from elog.io.pdf.lines import BULLET, Phrase, TextLine, in_reading_order, line_of, markup_of, phrase_of
 
 _UNFINISHED = re.compile(r"(?:[,/&]|\w-|\b(?:and|or|of|the|for|in|to|with|by|on|from))$")
+_YEARS = re.compile(r"(?:19|20)\d\d(?:[-–/]\d{2,4})?\W*\w?")
+_MAX_HEADER_LINES = 12
+
+
+@dataclass(slots=True, eq=False)
+class PdfCell:
+    rows: range
+    columns: range
+    words: list[Word]
+
+
+@dataclass(slots=True, eq=False)
+class PdfTable:
+    cells: list[PdfCell]
+    """Those with text, none of which overlap."""
+    header_rows: int | None = None
+
+    @property
+    def words(self) -> list[Word]:
+        return [word for cell in self.cells for word in cell.words]
+
+    @property
+    def box(self) -> Box:
+        return around(self.words)
+
+    @property
+    def rows(self) -> list[int]:
+        """A row in which no cell starts is only spacing."""
+        return sorted({cell.rows.start for cell in self.cells})
+
+    @property
+    def columns(self) -> list[int]:
+        """Of starts with no cell's end between them, as padding makes them, the last stands for all."""
+        starts, ends = {cell.columns.start for cell in self.cells}, sorted(cell.columns.stop for cell in self.cells)
+        return sorted({bisect_right(ends, start): start for start in sorted(starts)}.values())
+
+    def html(self) -> str:
+        rows, columns = self.rows, self.columns
+        places: dict[tuple[int, int], TableCell | None] = {}
+        for cell in self.cells:
+            down, across = [r for r in rows if r in cell.rows], [c for c in columns if c in cell.columns]
+            places |= {(row, column): None for row in down for column in across}
+            places[down[0], across[0]] = TableCell(markup_of(in_reading_order(cell.words)), len(down), len(across))
+        grid = [list(filter(None, (places.get((row, column), TableCell()) for column in columns))) for row in rows]
+        stated = self._guessed_header() if self.header_rows is None else sum(row < self.header_rows for row in rows)
+        return table(grid, header_depth(grid, stated) if stated else 0)
+
+    def _guessed_header(self) -> int:
+        """Two columns are as often labels and their values, unless the first row stands out."""
+        top, left = self.rows[0], self.columns[0]
+        first = [word for cell in self.cells if cell.rows.start == top for word in cell.words]
+        rest = [cell for cell in self.cells if cell.rows.start != top and left not in cell.columns]
+        over_numbers = not any(word.text[0].isdigit() for word in first) and all(
+            any(map(str.isdigit, cell.words[0].text)) for cell in rest
+        )
+        return int(len(self.columns) > 2 or over_numbers or all(word.bold for word in first))
 
 
 @dataclass(slots=True, eq=False)
 class TableLine:
-    """A line of a table."""
-
     line: TextLine
     cells: dict[int, Phrase]
     """By their first column."""
+
+    @classmethod
+    def of(cls, line: TextLine, column_of: dict[Word, int]) -> "TableLine":
+        parts: dict[int, list[Word]] = defaultdict(list)
+        for word in line.words:
+            parts[column_of[word]].append(word)
+        return cls(line, {column: phrase_of(words) for column, words in parts.items()})
+
+    @property
+    def starts_small(self) -> bool:
+        return any(phrase.text[0].islower() for phrase in self.cells.values())
 
     @property
     def values(self) -> set[int]:
@@ -31,6 +94,7 @@ class TableLine:
 
 
 def rows_of(entries: list[TableLine], drawing: Drawing) -> list[list[TableLine]]:
+    """Tells the lines that start a row from those in which its cells wrap."""
     if not entries:
         return []
     ruled = [drawing.divides(upper.line, lower.line) for upper, lower in pairwise(entries)]
@@ -49,10 +113,9 @@ def rows_of(entries: list[TableLine], drawing: Drawing) -> list[list[TableLine]]
             joins = gap < size or by_rules
         else:
             joins = gap < min(0.7 * size, row_gap + 0.25 * size) and _wraps(row, entry, reach)
-        if joins:
-            row.append(entry)
-        else:
-            rows.append([entry])
+        if not joins:
+            rows.append([])
+        rows[-1].append(entry)
     return rows
 
 
@@ -64,7 +127,7 @@ def _anchors(entries: list[TableLine]) -> list[int]:
     full = [index for index in labelled if len(entries[index].cells) == widest]
     if 2 * len(with_values) >= len(full) and len(with_values) > 1:
         return with_values
-    return [index for index in full if not _starts_small(entries[index])] or full
+    return [index for index in full if not entries[index].starts_small] or full
 
 
 def _right_edges(entries: list[TableLine]) -> dict[int, float]:
@@ -73,10 +136,6 @@ def _right_edges(entries: list[TableLine]) -> dict[int, float]:
         for column, phrase in entry.cells.items() if len(entry.cells) > 1 else ():
             edges[column] = max(phrase.right, edges.get(column, phrase.right))
     return edges
-
-
-def _starts_small(entry: TableLine) -> bool:
-    return any(phrase.text[0].islower() for phrase in entry.cells.values())
 
 
 def _wraps(row: list[TableLine], entry: TableLine, reach: dict[int, float]) -> bool:
@@ -92,7 +151,7 @@ def _wraps(row: list[TableLine], entry: TableLine, reach: dict[int, float]) -> b
         for column in shared
     )
     if 0 not in entry.cells:
-        return not entry.values and (is_full or _starts_small(entry))
+        return not entry.values and (is_full or entry.starts_small)
     if 0 not in above or above[0].text.endswith(":") or BULLET.match(entry.cells[0].text):
         return False
     first = next(earlier.cells[0] for earlier in row if 0 in earlier.cells)
@@ -100,13 +159,6 @@ def _wraps(row: list[TableLine], entry: TableLine, reach: dict[int, float]) -> b
         (entry.cells[0].text[0].islower() or entry.cells[0].text[0] == "(") and not first.text[0].islower()
     )
     return goes_on and (len(shared) == 1 or all(not phrase.text[0].isupper() for phrase in entry.cells.values()))
-
-
-# Lays the lines of a table without drawn cells out in columns, under their headings.
-
-
-_YEARS = re.compile(r"(?:19|20)\d\d(?:[-–/]\d{2,4})?\W*\w?")
-_MAX_HEADER_LINES = 12
 
 
 def are_aligned(one: Phrase, other: Phrase) -> bool:
@@ -163,7 +215,10 @@ def table_of(lines: list[TextLine], drawing: Drawing) -> PdfTable | None:
         return None
     cells = _header([_cut_between(line, columns) for line in lines[:depth]], columns, drawing)
     header_rows = max((cell.rows.stop for cell in cells), default=0)
-    entries = [_entry(_cut_between(line, columns), columns) for line in body]
+    body = [_cut_between(line, columns) for line in body]
+    starts = {phrase: columns.span(phrase).start for line in body for phrase in line.phrases}
+    column_of = {word: start for phrase, start in starts.items() for word in phrase.words}
+    entries = [TableLine.of(line, column_of) for line in body]
     for number, row in enumerate(rows_of(entries, drawing), header_rows):
         cells += _row(number, [phrase for entry in row for phrase in entry.cells.values()], columns)
     table = PdfTable(cells, header_rows or None)
@@ -177,8 +232,7 @@ def _header_lines(lines: list[TextLine], drawing: Drawing) -> int:
     ruled = [
         index
         for index, (upper, lower) in enumerate(pairwise(top), 1)
-        if sum(max(0, min(r.end, box.right) - max(r.start, box.left)) for r in drawing.between(upper.y, lower.y))
-        > 0.9 * box.width
+        if sum(max(0, rule.shared_width(box)) for rule in drawing.between(upper.y, lower.y)) > 0.9 * box.width
         and any(len(line.phrases) > 1 for line in top[:index])
     ]
     if ruled and (data is None or ruled[0] <= data + 1) and ruled[0] <= max(2, 0.75 * len(lines)):
@@ -192,11 +246,8 @@ def _header_lines(lines: list[TextLine], drawing: Drawing) -> int:
     gaps = [lower.top - upper.bottom for upper, lower in pairwise(top[: data + 1])]
     widest = max(range(len(gaps)), key=gaps.__getitem__, default=0)
     # The first row's cells may wrap upwards from its numbers.
-    if (
-        gaps
-        and gaps[widest] > gaps[-1] + 0.25 * top[data].size
-        and len(top[widest].phrases) > len(top[widest + 1].phrases)
-    ):
+    stands_out = gaps and gaps[widest] > gaps[-1] + 0.25 * top[data].size
+    if stands_out and len(top[widest].phrases) > len(top[widest + 1].phrases):
         return widest + 1
     while data and len(top[data - 1].phrases) == 1 and data - 1 in labelled:
         data -= 1
@@ -230,7 +281,7 @@ def _columns(body: list[TextLine], header: list[TextLine]) -> Columns:
     usual = counts[int(0.75 * len(counts))]
     divided = sorted((line for line in body if len(line.phrases) > 1), key=lambda line: abs(len(line.phrases) - usual))
     columns = Columns(phrase for line in divided for phrase in line.phrases)
-    _fuse_halves(columns, divided, header)
+    _fuse_halves(columns, header + divided)
     # A column may be empty but for its heading.
     for phrase in header[-1].phrases if header and columns.boxes else ():
         nearest = columns.boxes[columns.span(phrase).start]
@@ -239,19 +290,15 @@ def _columns(body: list[TextLine], header: list[TextLine]) -> Columns:
     return columns
 
 
-def _fuse_halves(columns: Columns, body: list[TextLine], header: list[TextLine]) -> None:
+def _fuse_halves(columns: Columns, lines: list[TextLine]) -> None:
     """Indented labels, or a heading set off from its values, make two stretches that no line fills both of."""
     index = 0
     while index + 1 < len(columns.boxes):
-        pair = columns.boxes[index : index + 2]
-        both = (
-            all(any(columns.under(phrase) == [at] for phrase in line.phrases) for at in (index, index + 1))
-            for line in (*header, *body)
-        )
-        if any(both):
+        filled = ([columns.under(phrase) for phrase in line.phrases] for line in lines)
+        if any([index] in spans and [index + 1] in spans for spans in filled):
             index += 1
         else:
-            columns.boxes[index : index + 2] = [around(pair)]
+            columns.boxes[index : index + 2] = [around(columns.boxes[index : index + 2])]
 
 
 def _cut_between(line: TextLine, columns: Columns) -> TextLine:
@@ -281,13 +328,6 @@ def _is_flush(phrase: Phrase, last: Word, word: Word, columns: Columns) -> bool:
     )
 
 
-def _entry(line: TextLine, columns: Columns) -> TableLine:
-    parts: dict[int, list[Word]] = defaultdict(list)
-    for phrase in line.phrases:
-        parts[columns.span(phrase).start] += phrase.words
-    return TableLine(line, {column: phrase_of(words) for column, words in parts.items()})
-
-
 def _row(number: int, phrases: Sequence[Phrase], columns: Columns) -> list[PdfCell]:
     cells: list[PdfCell] = []
     for phrase in sorted(phrases, key=lambda phrase: phrase.left):
@@ -312,7 +352,8 @@ def _header(lines: list[TextLine], columns: Columns, drawing: Drawing) -> list[P
             below = [cell for cell in cells if set(cell.columns) & set(span)]
             level = max((cell.rows.start for cell in below), default=-1)
             highest = [cell for cell in below if cell.rows.start == level]
-            if len(highest) == 1 and _is_same_heading(phrase, span, highest[0], drawing):
+            is_over_one = len(highest) == 1 and set(span) <= set(highest[0].columns)
+            if is_over_one and not drawing.divides(phrase, min(highest[0].words, key=lambda word: word.top)):
                 highest[0].words += phrase.words
             else:
                 cells.append(PdfCell(range(level + 1, level + 2), span, list(phrase.words)))
@@ -323,10 +364,6 @@ def _header(lines: list[TextLine], columns: Columns, drawing: Drawing) -> list[P
         top = max((other.rows.stop for other in placed if set(other.columns) & set(cell.columns)), default=0)
         placed.append(PdfCell(range(top, top + 1 if cell.rows.start else depth), cell.columns, cell.words))
     return placed
-
-
-def _is_same_heading(phrase: Phrase, span: range, cell: PdfCell, drawing: Drawing) -> bool:
-    return set(span) <= set(cell.columns) and not drawing.divides(phrase, min(cell.words, key=lambda word: word.top))
 
 
 def _heading_span(phrase: Phrase, line: TextLine, lower: list[TextLine], columns: Columns, drawing: Drawing) -> range:
