@@ -7,26 +7,6 @@ from typing import Literal
 
 from elog.errors import ElogError
 
-ERRORS = (
-    "unreadable",
-    "syntax",
-    "import",
-    "unknown-predicate",
-    "unknown-function",
-    "unknown-type",
-    "unknown-parameter",
-    "arity",
-    "unsafe",
-    "binding-mode",
-    "argument",
-    "bad-path",
-    "bad-range",
-    "unstratified",
-    "model",
-    "unfilled-field",
-    "duplicate",
-    "relation",
-)
 WARNINGS = (
     "unused-rule",
     "lone-variable",
@@ -36,6 +16,7 @@ WARNINGS = (
     "unconnected",
     "css-as-xpath",
 )
+"""Every other code is an error."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,7 +60,7 @@ class Extractor:
         self.parser = options.get("parser", PARSERS[0])
         self.limits = options.get("limits") or Limits()
         self.follows_links = any(rule.fetches for rules in program.rules.values() for rule in rules)
-        self.base_facts = BaseFacts.of(program, rows)
+        self.base_facts = BaseFacts(program, rows)
         self.shaper = Shaper(program)
         evaluated = program.needed - program.shortcuts.keys()
         self.strata_without_shortcuts = [stratum for stratum in program.strata if stratum.relations & evaluated]
@@ -70,7 +70,7 @@ class Extractor:
 
     def with_rows(self, rows: Rows) -> "Extractor":
         other = copy(self)
-        other.rows, other.base_facts = rows, BaseFacts.of(self.program, rows)
+        other.rows, other.base_facts = rows, BaseFacts(self.program, rows)
         return other
 
     def parse_page(self, page: RawPage) -> Document:

@@ -6,10 +6,30 @@ import pytest
 
 import elog
 from elog.engine.builtins.registry import Catalog
-from elog.engine.diagnostics import ERRORS, WARNINGS
+from elog.engine.diagnostics import WARNINGS
 from elog.frontends.checker import check_path
 from tests.support import REPO
 
+ERRORS = (
+    "unreadable",
+    "syntax",
+    "import",
+    "unknown-predicate",
+    "unknown-function",
+    "unknown-type",
+    "unknown-parameter",
+    "arity",
+    "unsafe",
+    "binding-mode",
+    "argument",
+    "bad-path",
+    "bad-range",
+    "unstratified",
+    "model",
+    "unfilled-field",
+    "duplicate",
+    "relation",
+)
 PAGE = (REPO / "docs/language.md").read_text(encoding="utf-8")
 ROW = re.compile(r"^\| `([\w-]+)` \|[^|]+\|(?: `(.+)`)? \|$", re.MULTILINE)
 TABLES = [dict(ROW.findall(part)) for part in PAGE.split("\n### Errors\n")[1].split("\n### Warnings\n")]

@@ -20,15 +20,15 @@ from elog.engine.dom.text import unescape_html
 from elog.engine.regexes import PathError
 
 MAX_DEPTH = 200
-TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} levels deep"
+_TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} levels deep"
 
-STRING = r""""(?:[^"\\]++|\\[\s\S])*+"|'(?:[^'\\]++|\\[\s\S])*+'|`(?:[^`\\]++|\\[\s\S])*+`"""
+_STRING = r""""(?:[^"\\]++|\\[\s\S])*+"|'(?:[^'\\]++|\\[\s\S])*+'|`(?:[^`\\]++|\\[\s\S])*+`"""
 # The wrappers come before line comments, since collapsed white space puts them on one line with the data.
-COMMENT = r"(?://\s*+)?(?:<!\[CDATA\[|<!--)|//[^\n\r]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/|\Z)"
-TRIVIA = rf"(?:[\s\ufeff]++|{COMMENT}|\]\]>|-->)*+"
+_COMMENT = r"(?://\s*+)?(?:<!\[CDATA\[|<!--)|//[^\n\r]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/|\Z)"
+_SPACE = rf"(?:[\s\ufeff]++|{_COMMENT}|\]\]>|-->)*+"
 
 _TOKEN = re.compile(
-    rf"{TRIVIA}(?:(?P<mark>[][{{}}:,])|(?P<string>{STRING})"
+    rf"{_SPACE}(?:(?P<mark>[][{{}}:,])|(?P<string>{_STRING})"
     r"|(?P<number>[-+]?(?:0[xX][0-9a-fA-F]{1,100}|(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)(?![\w$]))"
     r"|(?P<word>![01]|void 0|[-+]?[\w$@]++)|(?P<other>[\s\S]|\Z))"
 )
@@ -37,22 +37,20 @@ _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0
 _CONSTANTS = {"true": True, "false": False, "!0": True, "!1": False} | dict.fromkeys(
     ("null", "undefined", "void 0", "NaN", "Infinity", "-Infinity", "+Infinity")
 )
-
-
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, strict=False)
 _CUT_OFF = "the JSON is cut off"
 # An escaped quote where a string would open, before any real one.
 _HTML_ESCAPED = re.compile(r"""[^"']*?[\[{]\s*+&(?:quot|#0{0,2}3[49]|#[xX]2[27]);""")
-_TRIVIA = re.compile(TRIVIA)
-_STATEMENT_END = re.compile(rf"{TRIVIA}(?:;|,?{TRIVIA}\Z)")
-_NEXT_BRACKET = re.compile(rf"(?:[^][{{}}\"'`/]++|{STRING}|{COMMENT}|/)*+([][{{}}])")
+_TRIVIA = re.compile(_SPACE)
+_STATEMENT_END = re.compile(rf"{_SPACE}(?:;|,?{_SPACE}\Z)")
+_NEXT_BRACKET = re.compile(rf"(?:[^][{{}}\"'`/]++|{_STRING}|{_COMMENT}|/)*+([][{{}}])")
 _SCRIPT_TOKEN = re.compile(
-    rf"{TRIVIA}(?:JSON\s*+\.\s*+parse\s*+\(\s*+(?P<decode>decodeURIComponent\s*+\(\s*+)?(?P<quoted>{STRING})\s*+\)"
-    rf"|(?P<token>{STRING}|[\w$]++|[=!]==?|=>|[\s\S]))"
+    rf"{_SPACE}(?:JSON\s*+\.\s*+parse\s*+\(\s*+(?P<decode>decodeURIComponent\s*+\(\s*+)?(?P<quoted>{_STRING})\s*+\)"
+    rf"|(?P<token>{_STRING}|[\w$]++|[=!]==?|=>|[\s\S]))"
 )
 _REGEX_LITERAL = re.compile(r"(?:[^\\/\[\n]|\\.|\[(?:[^\\\]\n]|\\.){0,60}+\]){1,200}+/")
 _BEFORE_REGEX = frozenset({"=", "(", ",", ":", "[", "!", "&", "|", "?", "return"})
-
+_BEFORE_VALUE = frozenset({"=", "(", "return", "default"})
 _STEP = re.compile(r"""(\.\.|\.)?(?:([^.\[\]\s]+)|\[\s*(?:(-?\d{1,9})|(\*)|"([^"]*)"|'([^']*)')\s*\])""")
 _JSON_LD = Path("descendant-or-self::script[contains(translate(@type, 'LDJSON', 'ldjson'), 'ld+json')]")
 Place = tuple[tuple[int, ...], Any]
@@ -114,7 +112,7 @@ class _Reader:
             return _read_number(text)
         if kind in ("{", "["):
             if depth >= MAX_DEPTH:
-                raise ValueError(TOO_DEEP)
+                raise ValueError(_TOO_DEEP)
             return self._object(depth + 1) if kind == "{" else self._array(depth + 1)
         if text in _CONSTANTS:
             return _CONSTANTS[text]
@@ -177,7 +175,7 @@ def _read_strictly(text: str) -> Any:
     try:
         value = _DECODER.decode(text)
     except RecursionError:
-        raise ValueError(TOO_DEEP) from None
+        raise ValueError(_TOO_DEEP) from None
     except ArithmeticError:
         raise ValueError("a number is out of range") from None
     if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH:
@@ -189,15 +187,11 @@ def _check_depth(value: Any) -> None:
     """The decoder's own limit varies with the Python version, and leaves no stack for whoever walks the value."""
     level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, (dict, list))
-        ]
+        contents = (parent.values() if isinstance(parent, dict) else parent for parent in level)
+        level = [child for children in contents for child in children if isinstance(child, (dict, list))]
         if not level:
             return
-    raise ValueError(TOO_DEEP)
+    raise ValueError(_TOO_DEEP)
 
 
 def _read_document(text: str) -> Any:
@@ -226,10 +220,11 @@ def _literals_in_script(script: str) -> Iterator[str]:
     while match := _SCRIPT_TOKEN.match(script, position):
         position, token = match.end(), match["token"]
         if token is None:
-            yield _parse_argument(match)
+            argument = _read_string(match["quoted"])
+            yield unquote(argument) if match["decode"] else argument
             token = ")"
             open_brackets += "(" if match["decode"] else ""
-        elif token in ("{", "[") and _starts_value(previous, open_brackets):
+        elif token in ("{", "[") and (previous in _BEFORE_VALUE or (previous == "," and open_brackets[-1:] == ["("])):
             position = _closing_end(script, match.start("token"))
             yield script[match.start("token") : position]
             token = "}"
@@ -242,15 +237,6 @@ def _literals_in_script(script: str) -> Iterator[str]:
         elif token == "/" and previous in _BEFORE_REGEX and (regex := _REGEX_LITERAL.match(script, position)):
             position = regex.end()
         previous = token
-
-
-def _starts_value(previous: str, open_brackets: list[str]) -> bool:
-    return previous in ("=", "(", "return", "default") or (previous == "," and open_brackets[-1:] == ["("])
-
-
-def _parse_argument(call: re.Match[str]) -> str:
-    argument = _read_string(call["quoted"])
-    return unquote(argument) if call["decode"] else argument
 
 
 def _closing_end(text: str, position: int) -> int:
@@ -343,17 +329,13 @@ def _step(place: Place, key: str | int | None, *, through_lists: bool) -> Iterat
             yield from _step(item, key, through_lists=True)
 
 
-def _start(scope: WebObject) -> tuple[WebObject, Place]:
-    if isinstance(scope, JsonValue) and not isinstance(scope.value, str):
-        return scope.source, (scope.trail, scope.value)
-    return scope, ((), json_in(scope))
-
-
 @predicate("json(+S:object, +Path:jsonpath, -X:object)", ordered=True)
 def json_values(scope: WebObject, path: JsonPath) -> list[JsonValue]:
     """X is a value at Path in the JSON that S holds. A list gives each of its items, and null gives nothing."""
-    source, start = _start(scope)
-    places = [start]
+    if isinstance(scope, JsonValue) and not isinstance(scope.value, str):
+        source, places = scope.source, [(scope.trail, scope.value)]
+    else:
+        source, places = scope, [((), json_in(scope))]
     for anywhere, key in path.steps:
         if anywhere:
             places = [inner for place in places for inner in _with_descendants(place)]

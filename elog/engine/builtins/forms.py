@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import quote_plus
 
+from elog.engine.builtins.positions import children
 from elog.engine.context import remember
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element
@@ -20,15 +21,6 @@ _CONTROLS = ("input", "select", "textarea", "button")
 _SUBMITTERS = ("submit", "image")
 _TICKS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
 _SHOWN_CHOICES = 12
-# Where browsers mean more by a name than Python does, or a name that Python lacks.
-_CODECS = {
-    "ascii": "cp1252",
-    "iso8859-1": "cp1252",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-    "gb2312": "gbk",
-    "windows-874": "cp874",
-}
 _LINE_END = re.compile(r"\r\n?|\n")
 Pairs = Sequence[tuple[str, str]]
 
@@ -95,24 +87,21 @@ def _owners(doc: Document) -> dict[Element, Element]:
     """Each control's form."""
     elements = [Element(node, doc) for node in doc.all_nodes() if doc.is_element(node)]
     by_id = {element.get("id"): element for element in reversed(elements) if _name(element) == "form"}
-    owners, open_form = {}, None
+    owners, open_form, table = {}, None, None
     for element in elements:
         if _name(element) == "form":
             # A form that opens between a table's rows is left empty by the parser, yet owns the controls after it.
             is_displaced = doc.name(next(element.elements_above(), doc.root)) in ("table", "tbody", "tr")
-            open_form = element if is_displaced else None
+            open_form = element
+            table = _above(element, "table") if is_displaced else None
         elif _name(element) in _CONTROLS:
             stated = element.get("form")
-            around = _above(element, "form") or _in_table_of(element, open_form)
+            in_table = table and table.node in element.elements_above()
+            around = _above(element, "form") or (open_form if in_table else None)
             owner = around if stated is None else by_id.get(stated)
             if owner:
                 owners[element] = owner
     return owners
-
-
-def _in_table_of(control: Element, form: Element | None) -> Element | None:
-    table = form and _above(form, "table")
-    return form if table and table.node in control.elements_above() else None
 
 
 def _above(element: Element, name: str) -> Element | None:
@@ -122,10 +111,6 @@ def _above(element: Element, name: str) -> Element | None:
 
 def _name(element: Element) -> str:
     return element.doc.name(element.node)
-
-
-def _children(element: Element) -> list[Element]:
-    return [Element(node, element.doc) for node in element.doc.child_elements(element.node)]
 
 
 def _kind(control: Element) -> str:
@@ -140,7 +125,7 @@ def _is_enabled(control: Element) -> bool:
     above = [Element(node, control.doc) for node in control.elements_above()]
     for outer in above:
         if _name(outer) == "fieldset" and outer.get("disabled") is not None:
-            legend = next((child for child in _children(outer) if _name(child) == "legend"), None)
+            legend = next((child for child in children(outer) if _name(child) == "legend"), None)
             if legend not in above:
                 return False
     return control.get("disabled") is None and _above(control, "datalist") is None
@@ -183,7 +168,7 @@ def _defaults(control: Element, same_name: Sequence[Element]) -> list[str]:
 
 
 def _options(parent: Element) -> Iterator[Element]:
-    for child in _children(parent):
+    for child in children(parent):
         yield from [child] if _name(child) == "option" else _options(child)
 
 

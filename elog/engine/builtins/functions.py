@@ -15,7 +15,6 @@ from elog.engine.builtins import types
 from elog.engine.builtins.embedded import compile_json_path
 from elog.engine.builtins.positions import OrderedObjects, as_context
 from elog.engine.builtins.registry import Catalog, function
-from elog.engine.builtins.types import exact_number, read_amount, read_number
 from elog.engine.context import current_context, remember
 from elog.engine.diagnostics import did_you_mean
 from elog.engine.dom.objects import Element, WebObject, lang_of, raw_of, text_of
@@ -41,40 +40,22 @@ def _check_length(length: int) -> None:
         raise LimitError(f"a computed text is longer than {limit:,} characters", "max_bytes")
 
 
-@function("css(Selector)")
-def css(selector: str) -> Path:
-    """A CSS selector, as a path."""
-    return compile_path(CssPath, selector)
-
-
-@function("re(Pattern)")
-def regular_expression(pattern: str) -> Regex:
-    """A regular expression, as a path."""
-    return compile_regex(pattern)
+function("css(Selector)", "A CSS selector, as a path.")(partial(compile_path, CssPath))
+function("re(Pattern)", "A regular expression, as a path.")(compile_regex)
+function("text(X)", "X's text.")(str)
+function("raw(X:any)", "X's characters as in the source, with white space and hidden text kept.")(raw_of)
+function("html(X:any)", "X's markup, with its own tags.")(types.as_html)
+function("lower(X)", "X in small letters.")(str.lower)
+function("upper(X)", "X in capitals.")(str.upper)
+function("length(X)", "The number of characters in X's text.")(len)
+function("url(X:any)", "X as the type `url` reads it.")(types.read_url)
+function("pageurl(X:object)", "The URL of the document that X is in.")(operator.attrgetter("doc.url"))
 
 
 @function("feature(X, Name:feature)")
 def content_feature(value: str, name: str) -> int:
     """One of the 54 content features of X's text, such as `words` or `digit_share`."""
     return feature(value, name)
-
-
-@function("text(X)")
-def text(value: str) -> str:
-    """X's text."""
-    return value
-
-
-@function("raw(X:any)")
-def raw(value: object) -> str:
-    """X's characters as in the source, with white space and hidden text kept."""
-    return raw_of(value)
-
-
-@function("html(X:any)")
-def html(value: object) -> str:
-    """X's markup, with its own tags."""
-    return types.as_html(value)
 
 
 @function("innerhtml(X:any)")
@@ -103,18 +84,6 @@ def replace(value: str, old: object, new: str) -> str:
     return value.replace(text_of(old), new)
 
 
-@function("lower(X)")
-def lower(value: str) -> str:
-    """X in small letters."""
-    return value.lower()
-
-
-@function("upper(X)")
-def upper(value: str) -> str:
-    """X in capitals."""
-    return value.upper()
-
-
 @function("titlecase(X)")
 def title_case(value: str) -> str:
     """X with a capital at the start of each word, and small letters elsewhere."""
@@ -134,28 +103,10 @@ def substring(value: str, first: int, last: int) -> str:
     return value[first - 1 if first > 0 else first : last if last >= 0 else last + 1 or None]
 
 
-@function("length(X)")
-def length(value: str) -> int:
-    """The number of characters in X's text."""
-    return len(value)
-
-
 @function("checksum(X)")
 def checksum(value: str) -> str:
     """The SHA-256 of X's text in UTF-8, in hexadecimal."""
     return hashlib.sha256(value.encode("utf-8", "replace")).hexdigest()
-
-
-@function("url(X:any)")
-def url(value: object) -> str | None:
-    """X as the type `url` reads it."""
-    return types.read_url(value)
-
-
-@function("pageurl(X:object)")
-def page_url(value: WebObject) -> str | None:
-    """The URL of the document that X is in."""
-    return value.doc.url
 
 
 @function("number(X:any)")
@@ -259,12 +210,8 @@ def equal(left: object, right: object) -> bool:
     return text_of(left) == text_of(right)
 
 
-def _unequal(left: object, right: object) -> bool:
-    return not equal(left, right)
-
-
 def _is_numeric(value: object) -> bool:
-    if exact_number(value) is not None:
+    if types.exact_number(value) is not None:
         return True
     text, lang = text_of(value), lang_of(value)
     return any(test(text, lang) for test in _NUMERIC_TESTS)
@@ -275,14 +222,14 @@ def _ordered(holds: Callable[[Any, Any], bool], left: object, right: object) -> 
         return holds(left, right)
     has_number = any(isinstance(side, int | float | Decimal) for side in (left, right))
     if has_number or (_is_numeric(left) and _is_numeric(right)):
-        first, second = read_amount(left), read_amount(right)
+        first, second = types.read_amount(left), types.read_amount(right)
         return first is not None and second is not None and holds(first, second)
     return holds(text_of(left), text_of(right))
 
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "=": equal,
-    "!=": _unequal,
+    "!=": lambda left, right: not equal(left, right),
     "<": partial(_ordered, operator.lt),
     "<=": partial(_ordered, operator.le),
     ">": partial(_ordered, operator.gt),
@@ -291,7 +238,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def _calculate(operation: Callable[[Decimal, Decimal], Decimal], left: object, right: object) -> int | Decimal | None:
-    first, second = (Decimal(side) if type(side) is int else read_amount(side) for side in (left, right))
+    first, second = (Decimal(side) if type(side) is int else types.read_amount(side) for side in (left, right))
     if first is None or second is None or (not second and operation == _ARITHMETIC.divide):
         return None
     try:
@@ -315,7 +262,7 @@ class Aggregator:
 
 
 def _amounts(values: Sequence[object]) -> list[Decimal]:
-    return [amount for amount in map(read_amount, values) if amount is not None]
+    return [amount for amount in map(types.read_amount, values) if amount is not None]
 
 
 def _sum(values: Sequence[object]) -> int | Decimal | None:
@@ -355,7 +302,7 @@ def converter(kind: str, catalog: Catalog) -> Callable[[Any], Any] | None:
 def _integer(value: object) -> int:
     if type(value) is int:
         return value
-    number = read_number(value)
+    number = types.read_number(value)
     if number is None or number != number.to_integral_value() or number.adjusted() > 18:
         raise ExtractionError(f"expected a whole number, not `{text_of(value)[:60]}`")
     return int(number)

@@ -1,10 +1,12 @@
-"""Predicates about where an object stands: in the tree, among the tokens, and before or after a landmark."""
+"""Predicates about where an object stands: in the tree, among the tokens, and before or after a landmark.
+
+Those over a token stream are what compiled transducers are made of.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any
 
 from elog.engine.builtins.registry import predicate
 from elog.engine.builtins.selection import Selector
@@ -18,13 +20,14 @@ from elog.engine.regexes import PathError
 
 TREE_SIGNATURE = frozenset({"firstchild", "nextsibling", "child", "lastsibling", "leaf", "label"})
 """Where nothing else binds an argument of one of these, it ranges over all elements."""
-
 UNBOUNDED = -1
 DISTANCE_TESTS: dict[Callable[..., bool], bool] = {}
-"""The implementations of `before` and `after` with bounds, and whether each is that of `before`."""
+"""The implementations of `before` and `after`, and whether each is that of `before`."""
 _ALL_TEXTS = ("//text()", ".//text()")
 _WHOLE_NODES = frozenset({Element, TextNode})
 _MAX_WALKS = 50
+_ANYWHERE = "+S:object, +X:object, +Path:path"
+_WITHIN = f"{_ANYWHERE}, +Min:integer, +Max:integer"
 
 
 def _children(item: WebObject) -> Iterable[Node]:
@@ -120,9 +123,6 @@ def previous_token(item: WebObject) -> Sequence[Token]:
 def token_name(item: WebObject) -> list[str]:
     """The token X is named as in `<td>`, `</td>` or `#text`."""
     return [item.name] if isinstance(item, Token) else []
-
-
-# Predicates over a token stream: what compiled transducers are made of.
 
 
 def as_context(value: object) -> TokenContext:
@@ -227,35 +227,24 @@ def _around(marks: Sequence[WebObject], onward: bool, least: int, most: int) -> 
     return near
 
 
-def _register(signature: str, run: Any, doc: str) -> None:
-    run.__doc__ = doc
-    predicate(signature)(run)
-
-
-_ANYWHERE = "+S:object, +X:object, +Path:path"
-_WITHIN = f"{_ANYWHERE}, +Min:integer, +Max:integer"
 for _name, _before, _where in (("before", True, "ends before X starts"), ("after", False, "starts after X ends")):
     _doc = f"A landmark, selected by Path from S, {_where}"
     _bounded = f"{_doc}, with Min to Max visible text nodes between them; a Max of -1 is unbounded."
-    _register(f"{_name}({_ANYWHERE})", partial(_holds, _before, True), f"{_doc}.")
     _test = partial(_holds, _before, True)
-    _register(f"{_name}({_WITHIN})", _test, _bounded)
     DISTANCE_TESTS[_test] = _before
-    _register(f"{_name}({_WITHIN}, -Y:object, -D)", partial(_near, _before), f"{_bounded} Y is it, at distance D.")
+    predicate(f"{_name}({_ANYWHERE})", f"{_doc}.")(_test)
+    predicate(f"{_name}({_WITHIN})", _bounded)(_test)
+    predicate(f"{_name}({_WITHIN}, -Y:object, -D)", f"{_bounded} Y is it, at distance D.")(partial(_near, _before))
     for _arguments in (_ANYWHERE, _WITHIN):
-        _register(f"not{_name}({_arguments})", partial(_holds, _before, False), f"The same as `not {_name}(…)`.")
+        predicate(f"not{_name}({_arguments})", f"The same as `not {_name}(…)`.")(partial(_holds, _before, False))
+
+predicate("encloses(+X:object, +Y:object)", "Y lies within X, or is X.")(encloses)
 
 
 @predicate("precedes(+X:object, +Y:object)")
 def precedes(first: WebObject, second: WebObject) -> bool:
     """X comes before Y in document order."""
     return first.sort_key() < second.sort_key()
-
-
-@predicate("encloses(+X:object, +Y:object)")
-def lies_within(outer: WebObject, inner: WebObject) -> bool:
-    """Y lies within X, or is X."""
-    return encloses(outer, inner)
 
 
 def _start(item: WebObject) -> tuple[int, int]:

@@ -15,26 +15,14 @@ from elog.errors import ElogError, ExtractionError, UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-KINDS = (
-    "text",
-    "object",
-    "any",
-    "part",
-    "integer",
-    "path",
-    "regex",
-    "jsonpath",
-    "concept",
-    "tokenizer",
-    "context",
-    "feature",
-)
+_USER_KINDS = ("text", "object", "any", "integer")
+KINDS = (*_USER_KINDS, "part", "path", "regex", "jsonpath", "concept", "tokenizer", "context", "feature")
 """How an argument is handed over. An output is a web object (`object`), a piece of the first argument, which is a web
 object if that is one (`part`), or else a plain value."""
 
 _NAME = r"[^\W\dA-Z_]\w*"
 _SIGNATURE = re.compile(rf"\s*({_NAME})\s*\((.*)\)\s*")
-_ARGUMENT = re.compile(r"\s*([+-]?)(\w+)(\.\.\.)?(?::\s*(\w+))?\s*")
+_ARGUMENT = re.compile(r"\s*(?P<sign>[+-]?)(?P<name>\w+)(?:\.\.\.)?(?::\s*(?P<kind>\w+))?\s*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -208,9 +196,8 @@ class Registry:
             UsageError: There is no mark, or one is none of these.
         """
         if not marks or not all(map(_is_mark, marks)):
-            raise UsageError(
-                'name a media type, a suffix or first bytes, as in converter("text/vcard", ".vcf", b"BEGIN")'
-            )
+            example = 'converter("text/vcard", ".vcf", b"BEGIN")'
+            raise UsageError(f"name a media type, a suffix or first bytes, as in {example}")
         labels = frozenset(mark.lower() for mark in marks if isinstance(mark, str))
         signatures = tuple(mark for mark in marks if isinstance(mark, bytes))
 
@@ -243,22 +230,13 @@ class Catalog:
         self.converters = [entry for layer in registries for entry in layer._converters][::-1]
 
 
-def predicate(signature: str, *, single: bool = False, ordered: bool = False) -> Callable[[F], F]:
-    """Registers a built-in. Registering a name and arity again adds a mode."""
-
-    def register(run: F) -> F:
-        _add_predicate(BUILTINS, signature, run, inspect.getdoc(run) or "", single=single, ordered=ordered)
-        return run
-
-    return register
+def predicate(signature: str, doc: str | None = None, **traits: bool) -> Callable[[F], F]:
+    """Registers a built-in, with the `traits` of its Mode. Registering a name and arity again adds a mode."""
+    return lambda run: _add_predicate(BUILTINS, signature, run, doc or inspect.getdoc(run) or "", **traits)
 
 
-def function(signature: str) -> Callable[[F], F]:
-    def register(run: F) -> F:
-        _add_function(BUILTINS, signature, run, inspect.getdoc(run) or "")
-        return run
-
-    return register
+def function(signature: str, doc: str | None = None) -> Callable[[F], F]:
+    return lambda run: _add_function(BUILTINS, signature, run, doc or inspect.getdoc(run) or "")
 
 
 def model_type(name: str, *options: str) -> Callable[[F], F]:
@@ -279,38 +257,36 @@ def _is_concept(concept: Concept, value: object) -> bool:
     return concept.test(text_of(value), lang_of(value))
 
 
-def _parse_signature(signature: str) -> tuple[str, list[re.Match[str]]]:
+def _parse_signature(signature: str) -> tuple[str, tuple[Argument, ...], tuple[int, ...]]:
+    """The name, the arguments, and the positions of the inputs."""
     whole = _SIGNATURE.fullmatch(signature)
-    parts = [_ARGUMENT.fullmatch(part) for part in whole[2].split(",")] if whole and whole[2].strip() else []
-    if whole is None or not all(parts):
+    matches = [_ARGUMENT.fullmatch(part) for part in whole[2].split(",")] if whole and whole[2].strip() else []
+    if whole is None or not all(matches):
         raise UsageError(f"bad signature `{signature}`: write it as in `name(+Input, -Output)`, with a small initial")
-    arguments = [part for part in parts if part]
-    unknown = [argument[4] for argument in arguments if argument[4] and argument[4] not in KINDS]
-    if unknown:
-        raise UsageError(f"unknown kind `{unknown[0]}` in `{signature}`: use text, object, any or integer")
-    return whole[1], arguments
+    parts = [match for match in matches if match]
+    arguments = tuple(Argument(part["name"], part["kind"] or "text") for part in parts)
+    for argument in arguments:
+        if argument.kind not in KINDS:
+            raise UsageError(f"unknown kind `{argument.kind}` in `{signature}`: use one of {', '.join(_USER_KINDS)}")
+    return whole[1], arguments, tuple(position for position, part in enumerate(parts) if part["sign"] != "-")
 
 
-def _add_predicate(registry: Registry, signature: str, run: Callable[..., Any], doc: str, **traits: bool) -> None:
-    name, parts = _parse_signature(signature)
-    mode = Mode(tuple(position for position, part in enumerate(parts) if part[1] != "-"), run, **traits)
+def _add_predicate(registry: Registry, signature: str, run: F, doc: str, **traits: bool) -> F:
+    name, arguments, inputs = _parse_signature(signature)
     arities = registry._predicates.setdefault(name, {})
-    known = arities.get(len(parts))
-    if known:
-        others = tuple(other for other in known.modes if other.inputs != mode.inputs)
-        arities[len(parts)] = replace(known, modes=(*others, mode))
-    else:
-        arities[len(parts)] = Predicate(name, tuple(Argument(p[2], p[4] or "text") for p in parts), (mode,), doc)
+    known = arities.get(len(arguments)) or Predicate(name, arguments, (), doc)
+    others = [mode for mode in known.modes if mode.inputs != inputs]
+    arities[len(arguments)] = replace(known, modes=(*others, Mode(inputs, run, **traits)))
+    return run
 
 
-def _add_function(registry: Registry, signature: str, run: Callable[..., Any], doc: str) -> None:
-    name, parts = _parse_signature(signature)
-    arguments = tuple(Argument(part[2], part[4] or "text") for part in parts)
-    entry = Function(name, arguments, run, doc, variadic=any(part[3] for part in parts))
-    registry._functions.setdefault(name, {})[len(parts)] = entry
+def _add_function(registry: Registry, signature: str, run: F, doc: str) -> F:
+    name, arguments, _ = _parse_signature(signature)
+    registry._functions.setdefault(name, {})[len(arguments)] = Function(name, arguments, run, doc, "..." in signature)
+    return run
 
 
-def _decorator(signature: Any, add: Callable[[str, Callable[..., Any], str], None], *, is_predicate: bool) -> Any:
+def _decorator(signature: Any, add: Callable[[str, Callable[..., Any], str], object], *, is_predicate: bool) -> Any:
     """For a user's code, with a signature or bare."""
 
     def register(run: F) -> F:

@@ -51,10 +51,7 @@ def contains(scope: object, path: Selector) -> bool:
     return bool(found) and (type(found[0]) is not Value or any(getattr(item, "value", True) for item in found))
 
 
-@predicate("contains(+X:any, +Path:path, -Y:part)", ordered=True)
-def contained(scope: object, path: Selector) -> Sequence[Any]:
-    """Y is something in X that matches Path."""
-    return select(scope, path)
+predicate("contains(+X:any, +Path:path, -Y:part)", "Y is something in X that matches Path.", ordered=True)(select)
 
 
 @predicate("notcontains(+X:any, +Path:path)")
@@ -132,16 +129,9 @@ def _matching_elements(doc: Document, path: Path) -> set[Node]:
     return {found.node for found in path.matching(doc) if isinstance(found, Element | Attribute)}
 
 
-# Table cells, by their headers or their numbers.
-
-
-def _lay_out(table: Element) -> Grid:
-    return Grid(table, current_context().limits.max_facts)
-
-
 def _grid(table: WebObject) -> Grid | None:
     is_table = isinstance(table, Element) and table.element() is not None and table.doc.name(table.node) == "table"
-    return remember(_lay_out, table) if is_table else None
+    return remember(Grid, table, current_context().limits.max_facts) if is_table else None
 
 
 def _headed_cells(grid: Grid, number: int) -> Iterator[tuple[str, Element]]:
@@ -191,9 +181,6 @@ def cells_of_row(table: WebObject, row: int) -> list[tuple[int, Element]]:
     grid = _grid(table)
     line = grid.cells[row - 1] if grid and 0 < row <= len(grid.cells) else []
     return [(column, cell) for column, cell in enumerate(line, 1) if cell]
-
-
-# Predicates about what a text means.
 
 
 for _concept in CONCEPTS:

@@ -10,30 +10,17 @@ from typing import Any, Protocol
 from elog.engine.builtins.functions import AGGREGATES, COMPARISONS, converter
 from elog.engine.builtins.registry import Catalog
 from elog.engine.builtins.selection import subelem
+from elog.engine.compiler import ir
 from elog.engine.compiler.binder import Column, object_variables, saturate
-from elog.engine.compiler.ir import (
-    Arg,
-    Assign,
-    Collect,
-    Compare,
-    Compute,
-    Const,
-    Goal,
-    Invoke,
-    Lookup,
-    LoweredRule,
-    Not,
-    Var,
-    can_bind,
-    fetches,
-    variables,
-)
 from elog.engine.compiler.planner import Join, Step, fuse_landmarks, index_joins, plan
 from elog.engine.context import remember
 from elog.engine.dom.objects import WebObject, sort_key, text_of
 from elog.engine.dom.paths import Path
 
 Fact = tuple[Any, ...]
+Index = dict[Any, list[Fact]]
+Emitted = Callable[..., Iterator[Fact]]
+"""Called with the facts, then the new facts of the `delta` goal or the values of the `given` variables."""
 
 
 class Facts(Protocol):
@@ -41,35 +28,7 @@ class Facts(Protocol):
 
     def facts(self, relation: str) -> Iterable[Fact]: ...
 
-    def index(
-        self, relation: str, columns: tuple[int, ...], text_columns: tuple[int, ...]
-    ) -> dict[Any, list[Fact]]: ...
-
-
-@dataclass(frozen=True, slots=True)
-class Emitted:
-    run: Callable[..., Iterator[Fact]]
-    """Called with the facts, then the new facts of the `delta` goal or the values of the `given` variables."""
-    source: str
-
-
-def emit(
-    steps: Sequence[Step],
-    results: Sequence[Arg],
-    objects: set[Arg],
-    catalog: Catalog,
-    *,
-    where: str,
-    delta: Goal | None = None,
-    given: Sequence[Var] = (),
-) -> Emitted:
-    writer = _BodyEmitter(objects, catalog, delta)
-    parameters = ["db", *(["delta"] if delta else []), *map(writer.name, given)]
-    expression = writer.generator(writer.tuple_of(results), steps, set(results))
-    source = "\n    ".join([f"def rule({', '.join(parameters)}):", *writer.preamble, f"return {expression}"]) + "\n"
-    scope = {**_RUNTIME, **writer.constants}
-    exec(compile(source, f"<rule at {where}>", "exec"), scope)
-    return Emitted(scope["rule"], source)
+    def index(self, relation: str, columns: tuple[int, ...], text_columns: tuple[int, ...]) -> Index: ...
 
 
 def _solutions(run: Callable[..., Iterable[Any]], *inputs: Any) -> dict[Any, None]:
@@ -100,26 +59,31 @@ def _latest_index(memo: dict[Fact, Any], key: Fact, rows: Callable[[], Iterable[
     return memo[key]  # type: ignore[no-any-return]
 
 
-_RUNTIME: dict[str, Any] = {
-    "WebObject": WebObject,
-    "collect": _collect,
-    "latest_index": _latest_index,
-    "once": _once,
-    "remember": remember,
-    "solutions": _solutions,
-    "text_of": text_of,
-}
+_HELPERS: tuple[Any, ...] = (WebObject, remember, text_of, _collect, _latest_index, _once, _solutions)
+"""What emitted code calls by name."""
 
 
-class _BodyEmitter:
-    def __init__(self, objects: set[Arg], catalog: Catalog, delta: Goal | None) -> None:
+class Emitter:
+    """Writes one function."""
+
+    def __init__(self, objects: set[ir.Arg], catalog: Catalog, delta: ir.Goal | None = None) -> None:
         self.objects, self.catalog, self.delta = objects, catalog, delta
         self.constants: dict[str, Any] = {}
         self.preamble: list[str] = []
-        self._names: dict[Var, str] = {}
+        self._names: dict[ir.Var, str] = {}
 
-    def name(self, arg: Arg) -> str:
-        if isinstance(arg, Const):
+    def emit(
+        self, steps: Sequence[Step], results: Sequence[ir.Arg], where: str, given: Sequence[ir.Var] = ()
+    ) -> Emitted:
+        parameters = ["db", *(["delta"] if self.delta else []), *map(self.name, given)]
+        expression = self.generator(self.tuple_of(results), steps, set(results))
+        source = "\n    ".join([f"def rule({', '.join(parameters)}):", *self.preamble, f"return {expression}"])
+        scope = {helper.__name__: helper for helper in _HELPERS} | self.constants
+        exec(compile(source, f"<rule at {where}>", "exec"), scope)
+        return scope["rule"]  # type: ignore[no-any-return]
+
+    def name(self, arg: ir.Arg) -> str:
+        if isinstance(arg, ir.Const):
             return self.constant(arg.value)
         return self._names.setdefault(arg, f"v{len(self._names)}")
 
@@ -132,10 +96,10 @@ class _BodyEmitter:
         self.preamble.append(f"t{len(self.preamble)} = {expression}")
         return f"t{len(self.preamble) - 1}"
 
-    def tuple_of(self, args: Iterable[Arg]) -> str:
+    def tuple_of(self, args: Iterable[ir.Arg]) -> str:
         return _tuple([self.name(arg) for arg in args])
 
-    def generator(self, result: str, steps: Sequence[Step], wanted: set[Arg]) -> str:
+    def generator(self, result: str, steps: Sequence[Step], wanted: set[ir.Arg]) -> str:
         clauses: list[str] = []
         joined = index_joins(steps)
         for position, step in enumerate(joined):
@@ -145,63 +109,62 @@ class _BodyEmitter:
             clauses.insert(0, "for _ in (0,)")
         return f"({result} {' '.join(clauses)})"
 
-    def join(self, join: Join, later: set[Arg]) -> list[str]:
+    def join(self, join: Join, later: set[ir.Arg]) -> list[str]:
         others = [var for step in join.steps for var in step.binds if var in later and var is not join.key]
         row = self.tuple_of([join.key, *others])
         rows = self.generator(row, join.steps, {join.key, *others})
-        index = f"latest_index({self.local('{}')}, {self.tuple_of(join.outer)}, lambda: {rows})"
+        index = f"_latest_index({self.local('{}')}, {self.tuple_of(join.outer)}, lambda: {rows})"
         return [f"for {row} in {index}.get(text_of({self.name(join.probe)}), ())"]
 
-    def clauses(self, step: Step, later: set[Arg]) -> list[str]:
+    def clauses(self, step: Step, later: set[ir.Arg]) -> list[str]:
         goal = step.goal
         match goal:
-            case Lookup():
+            case ir.Lookup():
                 return self.lookup(step, goal, later)
-            case Invoke():
+            case ir.Invoke():
                 return self.invoke(step, goal, later)
-            case Compute():
+            case ir.Compute():
                 guards, args = self.inputs(goal.args, goal.kinds)
                 return [*guards, *self.unless_none(goal.target, f"{self.constant(goal.function)}({', '.join(args)})")]
-            case Assign():
+            case ir.Assign():
                 return [f"for {self.name(goal.target)} in ({self.name(goal.source)},)"]
-            case Compare(operator="=" | "!=", right=Const(value=str())):
+            case ir.Compare(operator="=" | "!=", right=ir.Const(value=str())):
                 operator = "==" if goal.operator == "=" else "!="
                 return [f"if text_of({self.name(goal.left)}) {operator} {self.name(goal.right)}"]
-            case Compare():
+            case ir.Compare():
                 holds = self.constant(COMPARISONS[goal.operator])
                 return [f"if {holds}({self.name(goal.left)}, {self.name(goal.right)})"]
-            case Not():
+            case ir.Not():
                 solutions = self.generator("True", step.inner, set())
                 return ["if not " + self.memoized(step, f"any({solutions})")]
-            case Collect():
+            case ir.Collect():
                 return self.unless_none(goal.target, self.memoized(step, self.collect(step, goal)))
 
-    def unless_none(self, target: Var, expression: str) -> list[str]:
+    def unless_none(self, target: ir.Var, expression: str) -> list[str]:
         return [f"for {self.name(target)} in ({expression},)", f"if {self.name(target)} is not None"]
 
     def memoized(self, step: Step, expression: str) -> str:
         if not step.repeats:
             return expression
-        key = self.tuple_of(var for var in variables(step.goal) if var in step.bound)
-        return f"once({self.local('{}')}, {key}, lambda: {expression})"
+        key = self.tuple_of(var for var in ir.variables(step.goal) if var in step.bound)
+        return f"_once({self.local('{}')}, {key}, lambda: {expression})"
 
-    def collect(self, step: Step, goal: Collect) -> str:
-        sources = depends_on(goal.term, goal.goals)
+    def collect(self, step: Step, goal: ir.Collect) -> str:
+        sources = _depends_on(goal.term, goal.goals)
         if goal.aggregate == "count":
-            key: list[Arg] = [goal.term]
+            key: list[ir.Arg] = [goal.term]
         elif sources and sources <= self.objects:
             key = [*sorted(sources, key=lambda var: (var.name, var.serial))]
         else:
             # Equal plain values from different solutions all count.
-            bound = sorted(
-                (var for inner in step.inner for var in inner.binds), key=lambda var: (not var.name, var.name)
-            )
+            bound = [var for inner in step.inner for var in inner.binds]
+            bound.sort(key=lambda var: (not var.name, var.name))
             key = [*(var for var in bound if var in self.objects and var.name not in ("", "_")), goal.term, *bound]
         pairs = self.generator(f"({self.tuple_of(key)}, {self.name(goal.term)})", step.inner, {*key, goal.term})
         separator = [self.name(goal.separator)] if goal.separator else []
-        return f"collect({', '.join([self.constant(AGGREGATES[goal.aggregate].run), pairs, *separator])})"
+        return f"_collect({', '.join([self.constant(AGGREGATES[goal.aggregate].run), pairs, *separator])})"
 
-    def lookup(self, step: Step, goal: Lookup, later: set[Arg]) -> list[str]:
+    def lookup(self, step: Step, goal: ir.Lookup, later: set[ir.Arg]) -> list[str]:
         relation = self.constant(goal.relation)
         keyed = {position: self.name(var) for position, var in enumerate(goal.args) if var in step.bound}
         if goal is self.delta:
@@ -215,46 +178,46 @@ class _BodyEmitter:
         key = parts[0] if len(parts) == 1 else _tuple(parts)
         return self.loop(goal.args, step, later, f"{index}.get({key}, ())", checked=True)
 
-    def invoke(self, step: Step, goal: Invoke, later: set[Arg]) -> list[str]:
+    def invoke(self, step: Step, goal: ir.Invoke, later: set[ir.Arg]) -> list[str]:
         assert step.mode is not None
         mode, arguments = step.mode, goal.predicate.arguments
         guards, args = self.inputs([goal.args[i] for i in mode.inputs], [arguments[i].kind for i in mode.inputs])
         outputs = [arg for position, arg in enumerate(goal.args) if position not in mode.inputs]
         path = goal.args[1] if mode.run is subelem else None
-        if isinstance(path, Const) and isinstance(path.value, Path):
+        if isinstance(path, ir.Const) and isinstance(path.value, Path):
             run, args = self.constant(path.value.select), args[:1]  # the commonest goal skips two calls
         else:
             run = self.constant(mode.run)
         call = f"{run}({', '.join(args)})"
         if not outputs:
             return [*guards, f"if {self.memoized(step, call)}"]
-        is_test = all(isinstance(arg, Const) or arg in step.bound for arg in outputs)
+        is_test = all(isinstance(arg, ir.Const) or arg in step.bound for arg in outputs)
         # A fetch is never memoized: it gives nothing until its document has been loaded.
         if not mode.single and not goal.fetches and (step.repeats or is_test):
-            call = f"remember(solutions, {', '.join([run, *args])})"
+            call = f"remember(_solutions, {', '.join([run, *args])})"
             if is_test:
                 solution = self.name(outputs[0]) if len(outputs) == 1 else self.tuple_of(outputs)
                 return [*guards, f"if {solution} in {call}"]
         return [*guards, *self.loop(outputs, step, later, call, checked=False, bare=len(outputs) == 1)]
 
-    def inputs(self, args: Sequence[Arg], kinds: Sequence[str]) -> tuple[list[str], list[str]]:
+    def inputs(self, args: Sequence[ir.Arg], kinds: Sequence[str]) -> tuple[list[str], list[str]]:
         guards, expressions = [], []
         for arg, kind in zip(args, kinds, strict=True):
             name, convert = self.name(arg), converter(kind, self.catalog)
-            expressions.append(f"{self.constant(convert)}({name})" if convert and isinstance(arg, Var) else name)
+            expressions.append(f"{self.constant(convert)}({name})" if convert and isinstance(arg, ir.Var) else name)
             if kind == "object":
                 guards.append(f"if isinstance({name}, WebObject)")
         return guards, expressions
 
     def loop(
-        self, args: Sequence[Arg], step: Step, later: set[Arg], source: str, *, checked: bool, bare: bool = False
+        self, args: Sequence[ir.Arg], step: Step, later: set[ir.Arg], source: str, *, checked: bool, bare: bool = False
     ) -> list[str]:
         """Unpacks each item of `source` into `args`. Unless `checked`, those that are bound still need a test."""
-        targets, tests, seen = [], [], set[Arg]()
+        targets, tests, seen = [], [], set[ir.Arg]()
         for arg in args:
-            is_bound = isinstance(arg, Const) or arg in step.bound
+            is_bound = isinstance(arg, ir.Const) or arg in step.bound
             if arg in seen or (is_bound and not checked):
-                targets.append(self.name(Var()))
+                targets.append(self.name(ir.Var()))
                 tests.append(f"if {targets[-1]} == {self.name(arg)}")
             else:
                 targets.append("_" if is_bound else self.name(arg))
@@ -264,13 +227,13 @@ class _BodyEmitter:
         return clauses if later & set(step.binds) else [f"if any(True {' '.join(clauses)})"]
 
 
-def depends_on(arg: Arg, goals: Sequence[Goal]) -> set[Var]:
+def _depends_on(arg: ir.Arg, goals: Sequence[ir.Goal]) -> set[ir.Var]:
     """The variables that a computed value is made from."""
     for goal in goals:
-        if isinstance(goal, Compute | Assign) and goal.target is arg:
-            sources = goal.args if isinstance(goal, Compute) else (goal.source,)
-            return {var for source in sources for var in depends_on(source, goals)}
-    return {arg} if isinstance(arg, Var) else set()
+        if isinstance(goal, ir.Compute | ir.Assign) and goal.target is arg:
+            sources = goal.args if isinstance(goal, ir.Compute) else (goal.source,)
+            return {var for source in sources for var in _depends_on(source, goals)}
+    return {arg} if isinstance(arg, ir.Var) else set()
 
 
 def _tuple(parts: Sequence[str]) -> str:
@@ -290,8 +253,8 @@ class Variant:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class CompiledRule:
-    rule: LoweredRule
-    objects: set[Arg]
+    rule: ir.LoweredRule
+    objects: set[ir.Arg]
     steps: tuple[Step, ...]
     whole: Emitted
     """Derives the head from all facts."""
@@ -307,61 +270,61 @@ class CompiledRule:
     def filters(self) -> str | None:
         """The relation of which it keeps some facts, in their order, if that is all it does."""
         first = self.steps[0].goal if self.steps and not self.on_new else None
-        return first.relation if isinstance(first, Lookup) and first.args == self.rule.head else None
+        return first.relation if isinstance(first, ir.Lookup) and first.args == self.rule.head else None
 
 
-def compile_rule(rule: LoweredRule, recursive: frozenset[str], columns: set[Column], catalog: Catalog) -> CompiledRule:
+def compile_rule(
+    rule: ir.LoweredRule, recursive: frozenset[str], columns: set[Column], catalog: Catalog
+) -> CompiledRule:
     objects = object_variables(rule.goals, columns)
     where = str(rule.origin.span)
     place = _place_of(rule, objects)
     results = (*rule.head, place) if place else rule.head
     steps = plan(rule.goals, objects)
-    fixed = [goal for goal in rule.goals if not (isinstance(goal, Lookup) and goal.relation in recursive)]
+    fixed = [goal for goal in rule.goals if not (isinstance(goal, ir.Lookup) and goal.relation in recursive)]
     on_new = []
     for goal in rule.goals:
-        if isinstance(goal, Lookup) and goal not in fixed:
-            code = emit(plan(rule.goals, objects, first=goal), results, objects, catalog, where=where, delta=goal)
-            on_new.append(Variant(goal.relation, code, *_triggers(goal, fixed, objects, catalog, where)))
+        if isinstance(goal, ir.Lookup) and goal not in fixed:
+            code = Emitter(objects, catalog, goal).emit(plan(rule.goals, objects, first=goal), results, where)
+            on_new.append(Variant(goal.relation, code, *_triggers(goal, fixed, Emitter(objects, catalog), where)))
     fused = fuse_landmarks(steps)
-    whole = emit(fused, results, objects, catalog, where=where)
-    ordered = not on_new and not place and keeps_order(fused, rule.head)
-    return CompiledRule(rule, objects, steps, whole, tuple(on_new), place is not None, ordered, fetches(rule))
+    whole = Emitter(objects, catalog).emit(fused, results, where)
+    ordered = not on_new and not place and _keeps_order(fused, rule.head)
+    return CompiledRule(rule, objects, steps, whole, tuple(on_new), place is not None, ordered, ir.fetches(*rule.goals))
 
 
-def _triggers(
-    goal: Lookup, fixed: list[Goal], objects: set[Arg], catalog: Catalog, where: str
-) -> tuple[int, Emitted | None]:
+def _triggers(goal: ir.Lookup, fixed: list[ir.Goal], emitter: Emitter, where: str) -> tuple[int, Emitted | None]:
     """From the part of the body that recursion does not change, where that can run alone and in one pass."""
-    bound = set[Var]()
+    bound = set[ir.Var]()
     waiting = saturate(fixed, bound)
     column = next((position for position, var in enumerate(goal.args) if var in bound), None)
-    if column is None or any(isinstance(other, Invoke) and other.fetches for other in fixed):
+    if column is None:
         return 0, None
-    steps = plan([other for other in fixed if other not in waiting], objects)
+    steps = plan([other for other in fixed if other not in waiting], emitter.objects)
     loops = [step for step in steps if step.multiplies]
-    is_one_pass = len(loops) <= 1 or (len(loops) == 2 and bool(set(loops[0].binds) & set(variables(loops[1].goal))))
-    return column, emit(steps, [goal.args[column]], objects, catalog, where=where) if is_one_pass else None
+    is_one_pass = len(loops) <= 1 or (len(loops) == 2 and bool(set(loops[0].binds) & set(ir.variables(loops[1].goal))))
+    return column, emitter.emit(steps, [goal.args[column]], where) if is_one_pass else None
 
 
-def _place_of(rule: LoweredRule, objects: set[Arg]) -> Var | None:
+def _place_of(rule: ir.LoweredRule, objects: set[ir.Arg]) -> ir.Var | None:
     """The web object that a plain instance was computed from, or read from by a built-in."""
     if not rule.head or rule.head[-1] in objects:
         return None
-    sources: set[Var] = depends_on(rule.head[-1], rule.goals)
+    sources: set[ir.Var] = _depends_on(rule.head[-1], rule.goals)
     for goal in rule.goals:
-        if isinstance(goal, Invoke) and (sources - objects) & set(can_bind(goal)):
-            outputs = [var for var in can_bind(goal) if var in objects and var.name not in ("", "_")]
-            sources |= set(outputs or variables(goal)[:1])
+        if isinstance(goal, ir.Invoke) and (sources - objects) & set(ir.can_bind(goal)):
+            outputs = [var for var in ir.can_bind(goal) if var in objects and var.name not in ("", "_")]
+            sources |= set(outputs or ir.variables(goal)[:1])
     candidates = [var for var in sources if var in objects]
     return min(candidates, key=lambda var: (var in rule.head, var.name), default=None)
 
 
-def keeps_order(steps: Sequence[Step], head: tuple[Arg, ...]) -> bool:
+def _keeps_order(steps: Sequence[Step], head: tuple[ir.Arg, ...]) -> bool:
     """Whether one ordered built-in gives the instances, from the parent alone."""
     if len(head) != 2 or any(isinstance(step, Join) for step in index_joins(steps)):
         return False
     for position, step in enumerate(steps):
         if head[1] in step.binds:
-            read_on = {var for later in steps[position:] for var in variables(later.goal)}
+            read_on = {var for later in steps[position:] for var in ir.variables(later.goal)}
             return bool(step.mode and step.mode.ordered) and step.bound & read_on <= {head[0]}
     return False

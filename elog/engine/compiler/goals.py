@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from elog.engine.builtins.functions import AGGREGATES, OPERATIONS, PATH_CONSTRUCTORS, converter, css
+from elog.engine.builtins.functions import AGGREGATES, OPERATIONS, PATH_CONSTRUCTORS, converter
 from elog.engine.builtins.registry import Catalog, Predicate
 from elog.engine.compiler.ir import Arg, Collect, Compare, Compute, Const, Goal, Invoke, Lookup, LoweredRule, Not, Var
 from elog.engine.compiler.linker import Linked
 from elog.engine.context import current_context
 from elog.engine.diagnostics import Diagnostic, Span, did_you_mean
+from elog.engine.dom.paths import CssPath, compile_path
 from elog.engine.regexes import PathError
 from elog.engine.syntax import ast
 from elog.engine.syntax.printer import quote
@@ -23,18 +24,6 @@ _UNKNOWN = Const(None)
 """Stands for a term that has an error."""
 _MOST_GUESSES = 50
 """A guess at a misspelt name reads all names, so one for each rule of a large wrapper would take quadratic time."""
-
-
-@dataclass
-class Names:
-    """What the rules of one file can refer to."""
-
-    linked: Linked
-    catalog: Catalog
-    arities: dict[str, int]
-    shadowing: set[str]
-    params: set[str]
-    errors: list[Diagnostic]
 
 
 @dataclass
@@ -60,44 +49,42 @@ class _Scope:
         """Claims the variables outside aggregates before any goal is lowered, so that order does not matter."""
         nodes = list(nodes)
         found = [v for node in nodes for v in ast.walk(node, into_aggregates=False) if isinstance(v, ast.Variable)]
-        uses = Counter(name for node in nodes for name in _variable_names(node))
+        uses = Counter(name for node in nodes for name in {found.name for found in ast.find(ast.Variable, node)})
         for variable in found:
             # In a negation, `_Name` is its own unless another literal has it too.
             if not self.knows(variable.name) and (not variable.name.startswith("_") or uses[variable.name] > 1):
                 self.find(variable)
 
 
-def _variable_names(node: ast.Syntax) -> set[str]:
-    return {found.name for found in ast.walk(node) if isinstance(found, ast.Variable)}
+@dataclass
+class Lowering:
+    """Lowers the rules of one file, given all that they can refer to."""
 
+    linked: Linked
+    catalog: Catalog
+    arities: dict[str, int]
+    shadowing: set[str]
+    params: set[str]
+    errors: list[Diagnostic]
+    failed: bool = False
 
-def lower(rule: ast.Rule, names: Names) -> LoweredRule | None:
-    """None where the rule has an error, which is added to `names.errors`."""
-    lowering, scope = _Lowering(names), _Scope({})
-    scope.declare([rule.head, *rule.body])
-    for literal in rule.body:
-        lowering.literal(literal, scope)
-    head = tuple(lowering.term(term, scope, rule.head) for term in rule.head.args)
-    if rule.range and 0 in (rule.range.first, rule.range.last):
-        lowering.fail("bad-range", "a range counts from 1", rule.range, "[1] is the first match, and [-1] the last")
-    elif rule.range and rule.range.first > rule.range.last and rule.range.first * rule.range.last > 0:
-        lowering.fail("bad-range", "this range ends before it starts", rule.range)
-    elif rule.range and not head:
-        lowering.fail("bad-range", "a range needs a head with an argument", rule.range)
-    return None if lowering.failed else LoweredRule(rule, rule.head.name, head, tuple(scope.goals))
-
-
-def _parameter(name: str) -> object:
-    return current_context().params[name]
-
-
-class _Lowering:
-    def __init__(self, names: Names) -> None:
-        self.names, self.catalog = names, names.catalog
-        self.failed = False
+    def lower(self, rule: ast.Rule) -> LoweredRule | None:
+        """None where the rule has an error, which is added to `errors`."""
+        self.failed, scope = False, _Scope({})
+        scope.declare([rule.head, *rule.body])
+        for literal in rule.body:
+            self.literal(literal, scope)
+        head = tuple(self.term(term, scope, rule.head) for term in rule.head.args)
+        if rule.range and 0 in (rule.range.first, rule.range.last):
+            self.fail("bad-range", "a range counts from 1", rule.range, "[1] is the first match, and [-1] the last")
+        elif rule.range and rule.range.first > rule.range.last and rule.range.first * rule.range.last > 0:
+            self.fail("bad-range", "this range ends before it starts", rule.range)
+        elif rule.range and not head:
+            self.fail("bad-range", "a range needs a head with an argument", rule.range)
+        return None if self.failed else LoweredRule(rule, rule.head.name, head, tuple(scope.goals))
 
     def fail(self, code: str, message: str, node: ast.Syntax, hint: str | None = None) -> Const:
-        self.names.errors.append(Diagnostic(code, message, node.span, hint))
+        self.errors.append(Diagnostic(code, message, node.span, hint))
         self.failed = True
         return _UNKNOWN
 
@@ -119,15 +106,14 @@ class _Lowering:
             scope.goals.append(Not(node, tuple(inner.goals), frozenset(inner.outer)))
 
     def atom(self, node: ast.Atom, scope: _Scope) -> None:
-        names = self.names
         name, count = node.name.removeprefix("elog."), len(node.args)
         builtins = self.catalog.predicates.get(name, {})
         if name != node.name and name in _BUILT_IN.predicates:
             builtins = _BUILT_IN.predicates[name]
-        is_own = name == node.name and name in names.arities and (name in names.shadowing or count not in builtins)
-        if is_own and (names.arities[name] == count or (names.arities[name], count) == (2, 1)):
+        is_own = name == node.name and name in self.arities and (name in self.shadowing or count not in builtins)
+        if is_own and (self.arities[name] == count or (self.arities[name], count) == (2, 1)):
             args = [self.matched(term, scope, node) for term in node.args]
-            if count < names.arities[name]:
+            if count < self.arities[name]:
                 args.insert(0, Var("_"))  # a pattern's parent may be left out
             scope.goals.append(Lookup(node, name, tuple(args)))
             return
@@ -139,14 +125,14 @@ class _Lowering:
         self.failed = True
         if is_own:
             hint = f"for the built-in, write `elog.{name}`" if count in builtins else None
-            self.fail("arity", f"`{name}` takes {counted(names.arities[name], 'argument')}, not {count}", node, hint)
-        elif names.linked.may_define(name):
+            self.fail("arity", f"`{name}` takes {counted(self.arities[name], 'argument')}, not {count}", node, hint)
+        elif self.linked.may_define(name):
             return
         elif builtins:
             self.fail_arity(name, node, builtins.values())
         else:
-            is_early = len(names.errors) < _MOST_GUESSES
-            hint = did_you_mean(name, [*names.arities, *self.catalog.predicates]) if is_early else None
+            is_early = len(self.errors) < _MOST_GUESSES
+            hint = did_you_mean(name, [*self.arities, *self.catalog.predicates]) if is_early else None
             if name in self.catalog.functions and hint is None:
                 hint = f"`{name}` is a function: use its value, as in `Y = {name}(X)`"
             self.fail("unknown-predicate", f"no rule defines `{node.name}`", name_of(node), hint)
@@ -199,10 +185,10 @@ class _Lowering:
             case ast.Constant() | ast.Symbol():
                 return Const(node.value)
             case ast.Parameter(name):
-                if name not in self.names.params and not self.names.linked.may_define(name):
-                    hint = did_you_mean(name, self.names.params) or f"declare it with `@param {name}`"
+                if name not in self.params and not self.linked.may_define(name):
+                    hint = did_you_mean(name, self.params) or f"declare it with `@param {name}`"
                     return self.fail("unknown-parameter", f"there is no parameter `{name}`", node, hint)
-                scope.goals.append(Compute(origin, target, _parameter, (Const(name),), ("any",)))
+                scope.goals.append(Compute(origin, target, lambda: current_context().params[name], (), ()))
             case ast.Operation(operator, left, right):
                 args = self.term(left, scope, origin), self.term(right, scope, origin)
                 scope.goals.append(Compute(origin, target, OPERATIONS[operator], args, ("any", "any")))
@@ -268,7 +254,7 @@ def _path_hint(term: ast.Term) -> str | None:
     if not isinstance(term, ast.Constant) or not isinstance(term.value, str):
         return None
     try:
-        css(term.value)
+        compile_path(CssPath, term.value)
     except PathError:
         return 'for a regular expression, write re("…")' if "\\" in term.value else None
     return f"a plain string is XPath; for a CSS selector, write css({quote(term.value)})"

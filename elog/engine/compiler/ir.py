@@ -77,7 +77,7 @@ class Compare:
 @dataclass(frozen=True, eq=False)
 class Not:
     origin: ast.Syntax
-    goals: tuple["Goal", ...]
+    goals: "Goals"
     outer: frozenset[Var]
     """The variables that it shares with the goals around it, which bind them."""
 
@@ -85,7 +85,7 @@ class Not:
 @dataclass(frozen=True, eq=False)
 class Collect:
     origin: ast.Syntax
-    goals: tuple["Goal", ...]
+    goals: "Goals"
     outer: frozenset[Var]
     target: Var
     aggregate: str
@@ -93,7 +93,10 @@ class Collect:
     separator: Arg | None
 
 
-Goal = Lookup | Invoke | Compute | Assign | Compare | Not | Collect
+Block = Not | Collect
+"""A goal with goals inside it."""
+Goal = Lookup | Invoke | Compute | Assign | Compare | Block
+Goals = tuple[Goal, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +104,7 @@ class LoweredRule:
     origin: ast.Rule
     relation: str
     head: tuple[Arg, ...]
-    goals: tuple[Goal, ...]
+    goals: Goals
 
 
 def variables(goal: Goal) -> list[Var]:
@@ -135,16 +138,17 @@ def can_bind(goal: Goal) -> list[Var]:
     return []
 
 
-def nested(goals: tuple[Goal, ...], inside: Not | Collect | None = None) -> Iterator[tuple[Goal, Not | Collect | None]]:
+def nested(goals: Goals, inside: Block | None = None) -> Iterator[tuple[Goal, Block | None]]:
     """All goals at any depth, each with the outermost negation or aggregate that it is in."""
     for goal in goals:
         yield goal, inside
-        if isinstance(goal, Not | Collect):
+        if isinstance(goal, Block):
             yield from nested(goal.goals, inside or goal)
 
 
-def fetches(rule: LoweredRule) -> bool:
-    return any(isinstance(goal, Invoke) and goal.fetches for goal, _ in nested(rule.goals))
+def fetches(*goals: Goal) -> bool:
+    """Whether one of them, at any depth, loads a document."""
+    return any(isinstance(goal, Invoke) and goal.fetches for goal, _ in nested(goals))
 
 
 def reads(rule: LoweredRule) -> set[str]:

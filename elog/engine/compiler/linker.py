@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from elog.engine.builtins.functions import narrow_number
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.ir import ROOT
+from elog.engine.compiler.strata import needed_by
 from elog.engine.diagnostics import Diagnostic, Source, did_you_mean
 from elog.engine.dom.objects import text_of
 from elog.engine.model import Cardinality, Constraints, Field, Model
@@ -19,7 +20,6 @@ from elog.engine.values.numbers import parse_bool
 from elog.errors import InputError, UsageError
 from elog.text import counted
 
-S = TypeVar("S", bound=ast.Syntax)
 Importer = Callable[[str, Source], Source]
 """Given an import's path and the importing file, gives the imported one; a file always under the same name."""
 
@@ -39,7 +39,7 @@ class Linked:
     complete: bool = True
     """False where an import is missing, so that any name may have been defined."""
 
-    def all(self, kind: type[S]) -> list[S]:
+    def all(self, kind: type[ast.S]) -> list[ast.S]:
         return [node for module in self.modules.values() for node in module.statements if isinstance(node, kind)]
 
     def may_define(self, name: str) -> bool:
@@ -48,14 +48,11 @@ class Linked:
 
     def defined_for(self, file: str) -> set[str]:
         """The predicates that a file or its imports define, and which shadow built-ins there."""
-        files = [file]
-        for name in files:
-            files += self.imports[name] - set(files)
-        statements = (node for name in files for node in self.modules[name].statements)
+        statements = (node for name in needed_by(self.imports, [file]) for node in self.modules[name].statements)
         heads = (node.head if isinstance(node, ast.Rule) else node for node in statements)
         return {head.name for head in heads if isinstance(head, ast.Atom | ast.RelationDecl)}
 
-    def single(self, nodes: list[S], what: str, errors: list[Diagnostic]) -> S | None:
+    def single(self, nodes: list[ast.S], what: str, errors: list[Diagnostic]) -> ast.S | None:
         """The one declaration that counts: the main file's own wins over those that it imports."""
         main = next(iter(self.modules))
         if not nodes:
@@ -165,9 +162,7 @@ class ModelChecker:
             if node.refers_to.name not in names:
                 guess = did_you_mean(node.refers_to.name, names)
                 self.fail(f"`{node.refers_to.name}` is not a record around this field", node.refers_to, guess)
-            elif made.required and all(
-                r.cardinality in ("", "+") for r in enclosing[names.index(node.refers_to.name) + 1 :]
-            ):
+            elif all(r.cardinality in ("", "+") for r in (*enclosing[names.index(node.refers_to.name) + 1 :], node)):
                 self.fail("a record that requires itself never ends", node, "make the field `*` or `?`")
             made = replace(made, refers_to=node.refers_to.name)
         else:
@@ -288,8 +283,8 @@ def _typed(param: ast.Param, value: object) -> object:
 
 
 def read_directives(linked: Linked, known: Mapping[str, int], errors: list[Diagnostic]) -> Directives:
-    def by_name(kind: type[S], name_of: Callable[[S], str]) -> dict[str, S]:
-        groups: dict[str, list[S]] = {}
+    def by_name(kind: type[ast.S], name_of: Callable[[ast.S], str]) -> dict[str, ast.S]:
+        groups: dict[str, list[ast.S]] = {}
         for node in linked.all(kind):
             groups.setdefault(name_of(node), []).append(node)
         return {name: linked.single(nodes, f"`{name}`", errors) or nodes[0] for name, nodes in groups.items()}
@@ -298,8 +293,12 @@ def read_directives(linked: Linked, known: Mapping[str, int], errors: list[Diagn
     relations = by_name(ast.RelationDecl, lambda node: node.name)
     namespaces = by_name(ast.Namespace, lambda node: node.prefix)
     locale = linked.single(linked.all(ast.Locale), "the locale", errors)
-    errors += filter(None, map(_check_param, params.values()))
-    errors += filter(None, map(_check_relation, relations.values()))
+    errors += [error for param in params.values() for error in _check_param(param)]
+    for source in filter(None, (relation.source for relation in relations.values())):
+        are_strings = all(isinstance(arg, ast.Constant) and isinstance(arg.value, str) for arg in source.args)
+        if not are_strings or (source.name, len(source.args)) not in (("csv", 1), ("sql", 2)):
+            hint = 'write csv("file.csv") or sql("file.db", "select …")'
+            errors.append(Diagnostic("relation", "a relation cannot be filled from this", source.span, hint))
     if locale:
         try:
             _check_locale(locale.tag)
@@ -314,24 +313,12 @@ def read_directives(linked: Linked, known: Mapping[str, int], errors: list[Diagn
     return Directives(params, relations, locale.tag if locale else None, uris, error_predicates)
 
 
-def _check_param(param: ast.Param) -> Diagnostic | None:
+def _check_param(param: ast.Param) -> Iterator[Diagnostic]:
     if param.type and param.type.name not in PARAM_TYPES:
         hint = f"a parameter is one of: {', '.join(PARAM_TYPES)}"
-        return Diagnostic("unknown-type", f"a parameter cannot be of type `{param.type.name}`", param.type.span, hint)
-    if param.default:
+        yield Diagnostic("unknown-type", f"a parameter cannot be of type `{param.type.name}`", param.type.span, hint)
+    elif param.default:
         try:
             _typed(param, param.default.value)
         except UsageError as error:
-            return Diagnostic("argument", str(error), param.default.span)
-    return None
-
-
-def _check_relation(relation: ast.RelationDecl) -> Diagnostic | None:
-    source = relation.source
-    if source is None:
-        return None
-    are_strings = all(isinstance(arg, ast.Constant) and isinstance(arg.value, str) for arg in source.args)
-    if are_strings and (source.name, len(source.args)) in (("csv", 1), ("sql", 2)):
-        return None
-    hint = 'write csv("file.csv") or sql("file.db", "select …")'
-    return Diagnostic("relation", "a relation cannot be filled from this", source.span, hint)
+            yield Diagnostic("argument", str(error), param.default.span)

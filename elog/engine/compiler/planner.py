@@ -7,74 +7,59 @@ from functools import partial
 from elog.engine.builtins.positions import DISTANCE_TESTS, select_beside
 from elog.engine.builtins.registry import Argument, Mode, Predicate
 from elog.engine.builtins.selection import subelem
+from elog.engine.compiler import ir
 from elog.engine.compiler.binder import is_ready, usable_mode
-from elog.engine.compiler.ir import (
-    Arg,
-    Assign,
-    Collect,
-    Compare,
-    Compute,
-    Const,
-    Goal,
-    Invoke,
-    Lookup,
-    Not,
-    Var,
-    nested,
-    variables,
-)
 from elog.engine.dom.paths import Path
 
 _BESIDE_ARGUMENTS = (Argument("S", "object"), Argument("X", "part"))
+_TextKeys = tuple[tuple[int, ir.Arg], ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    goal: Goal
-    bound: frozenset[Var]
+    goal: ir.Goal
+    bound: frozenset[ir.Var]
     """Before it runs."""
     mode: Mode | None = None
-    by_text: tuple[tuple[int, Arg], ...] = ()
+    by_text: _TextKeys = ()
     """For a lookup: columns whose text must equal that of a bound value, which an index can find."""
     inner: tuple["Step", ...] = ()
     repeats: bool = False
     """It may meet the same inputs again, so its answers are kept."""
 
     @property
-    def binds(self) -> list[Var]:
-        return [var for var in dict.fromkeys(variables(self.goal)) if var not in self.bound]
+    def binds(self) -> list[ir.Var]:
+        return [var for var in dict.fromkeys(ir.variables(self.goal)) if var not in self.bound]
 
     @property
-    def reads(self) -> list[Var]:
-        texts = [value for _, value in self.by_text if isinstance(value, Var)]
-        return [var for var in (*variables(self.goal), *texts) if var in self.bound]
+    def reads(self) -> list[ir.Var]:
+        texts = [value for _, value in self.by_text if isinstance(value, ir.Var)]
+        return [var for var in (*ir.variables(self.goal), *texts) if var in self.bound]
 
     @property
     def multiplies(self) -> bool:
-        is_generator = isinstance(self.goal, Lookup) or (self.mode is not None and not self.mode.single)
+        is_generator = isinstance(self.goal, ir.Lookup) or (self.mode is not None and not self.mode.single)
         return is_generator and bool(self.binds)
 
 
 def plan(
-    goals: Iterable[Goal], objects: set[Arg], bound: Iterable[Var] = (), first: Goal | None = None
+    goals: Iterable[ir.Goal],
+    objects: set[ir.Arg],
+    given: Iterable[ir.Var] = (),
+    first: ir.Goal | None = None,
+    fresh: set[ir.Var] | None = None,  # those that change with the innermost loop; None outside all loops
 ) -> tuple[Step, ...]:
     """Cheap tests first, whole scans last. Ties go by source order, which changes the cost and never the result."""
-    return _plan(list(goals), objects, frozenset(bound), None, first)
-
-
-def _plan(
-    waiting: list[Goal], objects: set[Arg], bound: frozenset[Var], fresh: set[Var] | None, first: Goal | None = None
-) -> tuple[Step, ...]:
-    """`fresh` holds the variables that change with the innermost loop; it is None outside all loops."""
+    waiting, bound = list(goals), frozenset(given)
     steps: list[Step] = []
     while waiting:
         ready = [first] if first and not steps else [goal for goal in waiting if is_ready(goal, bound)]
         goal = min(ready, key=lambda goal: _cost(goal, bound, waiting, objects))
         waiting.remove(goal)
-        mode = usable_mode(goal, bound) if isinstance(goal, Invoke) else None
-        inputs = {goal.args[i] for i in mode.inputs} if mode and isinstance(goal, Invoke) else set(variables(goal))
-        inner = _plan(list(goal.goals), objects, goal.outer, fresh) if isinstance(goal, Not | Collect) else ()
-        by_text = _text_keys(goal, bound, waiting, objects) if isinstance(goal, Lookup) and goal is not first else ()
+        mode, args = (usable_mode(goal, bound), goal.args) if isinstance(goal, ir.Invoke) else (None, ())
+        inputs = {args[i] for i in mode.inputs} if mode else set(ir.variables(goal))
+        inner = plan(goal.goals, objects, goal.outer, fresh=fresh) if isinstance(goal, ir.Block) else ()
+        by_text = _text_keys(goal, bound, waiting, objects) if isinstance(goal, ir.Lookup) and goal is not first else ()
         step = Step(goal, bound, mode, by_text, inner, repeats=fresh is not None and not fresh & inputs)
         steps.append(step)
         bound |= set(step.binds)
@@ -85,32 +70,30 @@ def _plan(
     return tuple(steps)
 
 
-def _cost(goal: Goal, bound: frozenset[Var], waiting: list[Goal], objects: set[Arg]) -> int:
-    if isinstance(goal, Compare | Assign):
+def _cost(goal: ir.Goal, bound: frozenset[ir.Var], waiting: list[ir.Goal], objects: set[ir.Arg]) -> int:
+    if isinstance(goal, ir.Compare | ir.Assign):
         return 0
-    if isinstance(goal, Compute):
+    if isinstance(goal, ir.Compute):
         return 2
-    if isinstance(goal, Not | Collect):
+    if isinstance(goal, ir.Block):
         return 4
-    if isinstance(goal, Invoke) and goal.fetches:
+    if isinstance(goal, ir.Invoke) and goal.fetches:
         return 9  # nothing is fetched that another goal would have ruled out
-    if all(var in bound or var.name == "_" for var in variables(goal)):
-        return 1 if isinstance(goal, Lookup) else 3
-    if isinstance(goal, Lookup):
+    if all(var in bound or var.name == "_" for var in ir.variables(goal)):
+        return 1 if isinstance(goal, ir.Lookup) else 3
+    if isinstance(goal, ir.Lookup):
         is_keyed = bool(bound & set(goal.args) or _text_keys(goal, bound, waiting, objects))
         return 6 if is_keyed else 8
     mode = usable_mode(goal, bound)
     return 5 if mode and mode.single else 7
 
 
-def _text_keys(
-    goal: Lookup, bound: frozenset[Var], waiting: list[Goal], objects: set[Arg]
-) -> tuple[tuple[int, Arg], ...]:
-    keys: dict[int, Arg] = {}
+def _text_keys(goal: ir.Lookup, bound: frozenset[ir.Var], waiting: list[ir.Goal], objects: set[ir.Arg]) -> _TextKeys:
+    keys: dict[int, ir.Arg] = {}
     for test in waiting:
-        if isinstance(test, Compare) and test.operator == "=":
+        if isinstance(test, ir.Compare) and test.operator == "=":
             for var, value in ((test.left, test.right), (test.right, test.left)):
-                is_known = isinstance(value, Const) or value in bound
+                is_known = isinstance(value, ir.Const) or value in bound
                 if var in goal.args and var not in bound and is_known and not {var, value} <= objects:
                     keys.setdefault(goal.args.index(var), value)
     return tuple(sorted(keys.items()))
@@ -132,18 +115,19 @@ def fuse_landmarks(steps: Sequence[Step]) -> tuple[Step, ...]:
     return tuple(fused)
 
 
-def _fused(step: Step, test: Goal) -> Invoke | None:
-    if not (isinstance(step.goal, Invoke) and step.mode and step.mode.run is subelem and isinstance(test, Invoke)):
+def _fused(step: Step, test: ir.Goal) -> ir.Invoke | None:
+    goal, is_selection = step.goal, step.mode and step.mode.run is subelem
+    if not (is_selection and isinstance(goal, ir.Invoke) and isinstance(test, ir.Invoke)):
         return None
-    scope, path, found = step.goal.args
+    scope, path, found = goal.args
     before = DISTANCE_TESTS.get(test.predicate.modes[0].run)
     if before is None or len(test.args) != 5 or test.args[:2] != (scope, found) or step.binds != [found]:
         return None
-    constants = [arg.value for arg in (path, *test.args[2:]) if isinstance(arg, Const)]
+    constants = [arg.value for arg in (path, *test.args[2:]) if isinstance(arg, ir.Const)]
     if len(constants) < 4 or not all(isinstance(value, Path) for value in constants[:2]) or constants[3] < 0:
         return None
     mode = Mode((0,), partial(select_beside, before, *constants), ordered=True)
-    return Invoke(test.origin, Predicate("beside", _BESIDE_ARGUMENTS, (mode,), ""), (scope, found))
+    return ir.Invoke(test.origin, Predicate("beside", _BESIDE_ARGUMENTS, (mode,), ""), (scope, found))
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,22 +135,17 @@ class Join:
     """The solutions of `steps` whose `key` has the text of `probe`. One index serves while `outer` stays the same."""
 
     steps: tuple[Step, ...]
-    outer: tuple[Var, ...]
-    key: Var
-    probe: Var
-
-    @property
-    def reads(self) -> list[Var]:
-        return [*self.outer, self.probe]
-
-
-@dataclass(frozen=True, slots=True)
-class _Choice:
+    outer: tuple[ir.Var, ...]
+    key: ir.Var
+    probe: ir.Var
     start: int
     """The position of the indexed side's first loop."""
     probing: list[Step]
     """The later steps that give the probe, and so must run before the look-up."""
-    join: Join
+
+    @property
+    def reads(self) -> list[ir.Var]:
+        return [*self.outer, self.probe]
 
 
 def index_joins(steps: Sequence[Step]) -> list[Step | Join]:
@@ -175,32 +154,32 @@ def index_joins(steps: Sequence[Step]) -> list[Step | Join]:
     The comparison itself stays: equal texts are all that an index knows of, and two objects need more.
     """
     for end, step in enumerate(steps):
-        choice = _best(steps[:end], step)
-        if choice:
-            moved = [*choice.probing, *choice.join.steps]
-            rest = [later for later in steps[choice.start :] if later not in moved]
-            return [*steps[: choice.start], *choice.probing, choice.join, *index_joins(rest)]
+        join = _best_join(steps[:end], step)
+        if join:
+            moved = [*join.probing, *join.steps]
+            rest = [later for later in steps[join.start :] if later not in moved]
+            return [*steps[: join.start], *join.probing, join, *index_joins(rest)]
     return list(steps)
 
 
-def _best(before: Sequence[Step], test: Step) -> _Choice | None:
+def _best_join(before: Sequence[Step], test: Step) -> Join | None:
     """The index that changes least often, as it hangs on the outermost variables."""
     goal = test.goal
-    if not (isinstance(goal, Compare) and goal.operator == "="):
+    if not (isinstance(goal, ir.Compare) and goal.operator == "="):
         return None
-    if not (isinstance(goal.left, Var) and isinstance(goal.right, Var)):
+    if not (isinstance(goal.left, ir.Var) and isinstance(goal.right, ir.Var)):
         return None
-    if any(isinstance(other, Invoke) and other.fetches for other, _ in nested(tuple(step.goal for step in before))):
+    if ir.fetches(*(step.goal for step in before)):
         return None  # a filter that moved past a fetch would let it load more pages
     depths = {var: depth for depth, var in enumerate(var for step in before for var in step.binds)}
     return min(
-        (*_choices(before, goal.left, goal.right), *_choices(before, goal.right, goal.left)),
-        key=lambda choice: (max((depths.get(var, -1) for var in choice.join.outer), default=-2), -choice.start),
+        (*_joins(before, goal.left, goal.right), *_joins(before, goal.right, goal.left)),
+        key=lambda join: (max((depths.get(var, -1) for var in join.outer), default=-2), -join.start),
         default=None,
     )
 
 
-def _choices(steps: Sequence[Step], key: Var, probe: Var) -> Iterator[_Choice]:
+def _joins(steps: Sequence[Step], key: ir.Var, probe: ir.Var) -> Iterator[Join]:
     if any(step.by_text and {key, probe} & set(step.binds) for step in steps):
         return  # the relation's own index does it
     leading = _needed_for(key, steps)
@@ -216,10 +195,10 @@ def _choices(steps: Sequence[Step], key: Var, probe: Var) -> Iterator[_Choice]:
             continue
         known = {*own, *outer}
         indexed = [step for step in steps[start:] if step in side or (not step.binds and known >= set(step.reads))]
-        yield _Choice(start, probing, Join(tuple(indexed), tuple(outer), key, probe))
+        yield Join(tuple(indexed), tuple(outer), key, probe, start, probing)
 
 
-def _needed_for(var: Var, steps: Sequence[Step]) -> list[Step]:
+def _needed_for(var: ir.Var, steps: Sequence[Step]) -> list[Step]:
     wanted, needed = {var}, []
     for step in reversed(steps):
         if wanted.intersection(step.binds):
@@ -228,7 +207,7 @@ def _needed_for(var: Var, steps: Sequence[Step]) -> list[Step]:
     return needed[::-1]
 
 
-def _varies(var: Var, steps: Sequence[Step], fixed: set[Var]) -> bool:
+def _varies(var: ir.Var, steps: Sequence[Step], fixed: set[ir.Var]) -> bool:
     """Whether it can take several values while those of `fixed` stay. If not, an index would be used only once."""
     if var in fixed:
         return False

@@ -1,20 +1,22 @@
 """Runs the compiler's passes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from elog.engine.builtins.registry import Catalog
-from elog.engine.compiler.binder import Column, check_safety, choose_binders, join_by_text, object_columns
+from elog.engine.compiler.binder import Column, bind
 from elog.engine.compiler.emitter import CompiledRule, Fact, compile_rule
-from elog.engine.compiler.goals import Names, lower
+from elog.engine.compiler.goals import Lowering
 from elog.engine.compiler.ir import Const, LoweredRule
 from elog.engine.compiler.linker import Directives, Linked, ModelChecker, arities, read_directives
 from elog.engine.compiler.patterns import Shortcut, find_shortcuts, infer_model, pattern_parents
-from elog.engine.compiler.strata import CrawlStratum, Stratum, needed_relations, stratify
+from elog.engine.compiler.strata import AnyStratum, CrawlStratum, Stratum, needed_relations, stratify
 from elog.engine.context import Context, entered
 from elog.engine.diagnostics import Diagnostic, ProgramError
-from elog.engine.model import Field, Model
+from elog.engine.model import Model, fields_of
 from elog.engine.syntax import ast
+
+_ByRelation = dict[str, tuple[CompiledRule, ...]]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,7 +25,7 @@ class Program:
     catalog: Catalog
     directives: Directives
     arities: Mapping[str, int]
-    strata: tuple[Stratum[CompiledRule] | CrawlStratum[CompiledRule], ...]
+    strata: tuple[AnyStratum[CompiledRule], ...]
     rules: Mapping[str, tuple[CompiledRule, ...]]
     facts: Mapping[str, Mapping[Fact, ast.Rule]]
     """The facts that the source states."""
@@ -41,17 +43,18 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     directives = read_directives(linked, known, errors)
     with entered(Context(namespaces=directives.namespaces)):
         rules, facts = _lower_all(linked, catalog, known, directives, errors)
-    rules, columns = _bind_all(rules, (), errors)
+    rules, columns = bind(rules, (), errors)
     strata = stratify(rules, errors)
     declared = linked.single(linked.all(ast.ModelDecl), "the model", errors)
     model = ModelChecker(linked, catalog, known, errors).model(declared) if declared else None
     if errors:
         raise ProgramError(errors)
-    by_relation: dict[str, tuple[CompiledRule, ...]] = {}
+    by_relation: _ByRelation = {}
     compiled = tuple(_compile_stratum(stratum, columns, catalog, by_relation) for stratum in strata)
     parents = pattern_parents(rules, known, columns)
     model = model or infer_model({name: up for name, up in parents.items() if name not in directives.errors}, rules)
-    wanted = set(known) if model.inferred else {*_patterns(model.fields), *directives.errors}
+    output = {field.pattern for _, field in fields_of(model.fields)}
+    wanted = set(known) if model.inferred else {*output, *directives.errors}
     needed = needed_relations(rules, wanted)
     given = facts.keys() | directives.relations.keys() | set(directives.errors)
     shortcuts = find_shortcuts([rule for rule in rules if rule.relation in needed], given, model.fields)
@@ -61,30 +64,12 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
 def compile_alone(node: ast.Rule, catalog: Catalog, given: str) -> CompiledRule:
     """One rule over `given`, a relation of single web objects. For trials, which come by the thousand."""
     errors: list[Diagnostic] = []
-    rule = lower(
-        node, Names(Linked(), catalog, {given: 1, node.head.name: len(node.head.args)}, {given}, set(), errors)
-    )
-    rules, columns = _bind_all([rule] if rule else [], [(given, 0)], errors)
+    known = {given: 1, node.head.name: len(node.head.args)}
+    rule = Lowering(Linked(), catalog, known, {given}, set(), errors).lower(node)
+    rules, columns = bind([rule] if rule else [], [(given, 0)], errors)
     if errors:
         raise ProgramError(errors)
     return compile_rule(rules[0], frozenset(), columns, catalog)
-
-
-def _bind_all(
-    rules: list[LoweredRule], given_objects: Iterable[Column], errors: list[Diagnostic]
-) -> tuple[list[LoweredRule], set[Column]]:
-    """The rules as they will be planned, and the columns that may hold web objects."""
-    rules = [choose_binders(rule) for rule in rules]
-    columns = object_columns(rules, given_objects)
-    rules = [join_by_text(rule, columns) for rule in rules]
-    errors += [error for rule in rules for error in check_safety(rule)]
-    return rules, columns
-
-
-def _patterns(fields: Iterable[Field]) -> Iterator[str]:
-    for field in fields:
-        yield field.pattern
-        yield from _patterns(field.fields)
 
 
 def _lower_all(
@@ -93,9 +78,9 @@ def _lower_all(
     rules: list[LoweredRule] = []
     facts: dict[str, dict[Fact, ast.Rule]] = {}
     for file, module in linked.modules.items():
-        names = Names(linked, catalog, known, linked.defined_for(file), set(directives.params), errors)
+        lowering = Lowering(linked, catalog, known, linked.defined_for(file), set(directives.params), errors)
         for node in module.statements:
-            rule = lower(node, names) if isinstance(node, ast.Rule) else None
+            rule = lowering.lower(node) if isinstance(node, ast.Rule) else None
             if rule is None or len(rule.head) != known[rule.relation]:
                 continue
             values = tuple(arg.value for arg in rule.head if isinstance(arg, Const))
@@ -107,11 +92,8 @@ def _lower_all(
 
 
 def _compile_stratum(
-    stratum: Stratum[LoweredRule] | CrawlStratum[LoweredRule],
-    columns: set[Column],
-    catalog: Catalog,
-    by_relation: dict[str, tuple[CompiledRule, ...]],
-) -> Stratum[CompiledRule] | CrawlStratum[CompiledRule]:
+    stratum: AnyStratum[LoweredRule], columns: set[Column], catalog: Catalog, by_relation: _ByRelation
+) -> AnyStratum[CompiledRule]:
     def each(rules: tuple[LoweredRule, ...], recursive: frozenset[str] = frozenset()) -> tuple[CompiledRule, ...]:
         compiled = tuple(compile_rule(rule, recursive, columns, catalog) for rule in rules)
         for one in compiled:

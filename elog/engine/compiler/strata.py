@@ -7,13 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from elog.engine.compiler.ir import ROOT, Collect, Lookup, LoweredRule, fetches, nested, reads, variables
 from elog.engine.diagnostics import Diagnostic
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 Graph = Mapping[str, Set[str]]
 """For each name, those that it needs."""
@@ -22,13 +19,13 @@ R = TypeVar("R")
 
 def components(graph: Graph) -> list[frozenset[str]]:
     """The sets of names that need one another, each after all that it needs. The order is the same in every run."""
-    needs = {name: sorted(graph[name]) for name in sorted(graph)}
+    needs: dict[str, Iterable[str]] = {name: sorted(graph[name]) for name in sorted(graph)}
     try:
         return [frozenset([name]) for name in TopologicalSorter(needs).static_order()]
     except CycleError:
         import networkx as nx
 
-        condensed = nx.condensation(_for_networkx(graph).reverse())
+        condensed = nx.condensation(nx.DiGraph(needs).reverse())
         return [frozenset(condensed.nodes[node]["members"]) for node in nx.topological_sort(condensed)]
 
 
@@ -48,15 +45,6 @@ def reverse_graph(graph: Graph) -> Graph:
         for other in needs:
             readers.setdefault(other, set()).add(name)
     return readers
-
-
-def _for_networkx(graph: Graph) -> "nx.DiGraph[str]":
-    import networkx as nx
-
-    made: nx.DiGraph[str] = nx.DiGraph()
-    made.add_nodes_from(sorted(graph))
-    made.add_edges_from(sorted((name, other) for name in graph for other in graph[name]))
-    return made
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,18 +67,19 @@ class CrawlStratum(Generic[R]):
     """Rules that lead from one document to others."""
 
 
-def stratify(
-    rules: Sequence[LoweredRule], errors: list[Diagnostic]
-) -> list[Stratum[LoweredRule] | CrawlStratum[LoweredRule]]:
-    result: list[Stratum[LoweredRule] | CrawlStratum[LoweredRule]] = []
+AnyStratum = Stratum[R] | CrawlStratum[R]
+
+
+def stratify(rules: Sequence[LoweredRule], errors: list[Diagnostic]) -> list[AnyStratum[LoweredRule]]:
+    result: list[AnyStratum[LoweredRule]] = []
     for group in _strata(rules):
-        links = tuple(rule for rule in group.rules if fetches(rule) and reads(rule) & group.relations)
+        links = tuple(rule for rule in group.rules if fetches(*rule.goals) and reads(rule) & group.relations)
         if not links:
             result.append(group)
             errors += _check(group)
             continue
-        entries = tuple(rule for rule in group.rules if fetches(rule) and rule not in links)
-        strata = tuple(_strata([rule for rule in group.rules if not fetches(rule)]))
+        entries = tuple(rule for rule in group.rules if fetches(*rule.goals) and rule not in links)
+        strata = tuple(_strata([rule for rule in group.rules if not fetches(*rule.goals)]))
         result.append(CrawlStratum(group.relations, entries, strata, links))
         errors += [error for stratum in strata for error in _check(stratum)]
         errors += _aggregates_across_documents(group)
@@ -107,7 +96,7 @@ def dependencies(rules: Sequence[LoweredRule]) -> Graph:
 
 def needed_relations(rules: Sequence[LoweredRule], wanted: set[str]) -> frozenset[str]:
     """The wanted ones and all that they read. Loading a document counts as wanted: it can fail."""
-    return frozenset(needed_by(dependencies(rules), {ROOT, *wanted, *(r.relation for r in rules if fetches(r))}))
+    return frozenset(needed_by(dependencies(rules), {ROOT, *wanted, *(r.relation for r in rules if fetches(*r.goals))}))
 
 
 def _strata(rules: Sequence[LoweredRule]) -> Iterator[Stratum[LoweredRule]]:
@@ -141,7 +130,9 @@ def _cycle(stratum: Stratum[LoweredRule], rule: LoweredRule, goal: Lookup) -> st
     """Each name in it reads the next."""
     import networkx as nx
 
-    chain = nx.shortest_path(_for_networkx(dependencies(stratum.rules)), goal.relation, rule.relation)
+    graph = dependencies(stratum.rules)
+    needs: dict[str, Iterable[str]] = {name: sorted(graph[name]) for name in sorted(graph)}
+    chain = nx.shortest_path(nx.DiGraph(needs), goal.relation, rule.relation)
     return " → ".join([rule.relation, *chain])
 
 

@@ -111,12 +111,8 @@ def _impossible_arguments(goal: Invoke, atom: ast.Atom) -> Iterator[Diagnostic]:
                 yield _never_holds(f"the concept `{concept.name}` has no part `{term.value}`", term, hint)
 
 
-def _nodes(roots: Iterable[ast.Syntax]) -> Iterator[ast.Syntax]:
-    return (node for root in roots for node in ast.walk(root))
-
-
 def _modelled(program: Program) -> set[str]:
-    return {node.pattern for node in _nodes(program.linked.all(ast.ModelDecl)) if isinstance(node, ast.FieldDecl)}
+    return {node.pattern for node in ast.find(ast.FieldDecl, *program.linked.all(ast.ModelDecl))}
 
 
 def _unused_rules(program: Program, reads: Graph) -> Iterator[Diagnostic]:
@@ -132,20 +128,16 @@ def _unused_rules(program: Program, reads: Graph) -> Iterator[Diagnostic]:
             span, guess = node.span, None
             if isinstance(node, ast.Atom):
                 span = name_of(node).span
-                guess = _misspelling_of(node, wanted - {ROOT}, program)
+                # A second rule for a field, with a slip in its name, raises no error: the first rule fills the field.
+                alike = [name for name in wanted - {ROOT} if program.arities.get(name) == len(node.args)]
+                guess = did_you_mean(node.name, [name for name in alike if abs(len(name) - len(node.name)) <= 1])
             hint = guess or "add it to the @model, use it in a rule, or remove it"
             yield Diagnostic("unused-rule", f"`{node.name}` has no effect on the output", span, hint)
 
 
-def _misspelling_of(head: ast.Atom, wanted: set[str], program: Program) -> str | None:
-    """A second rule for a field, with a slip in its name, raises no error: the first rule fills the field."""
-    alike = [name for name in wanted if program.arities.get(name) == len(head.args)]
-    return did_you_mean(head.name, [name for name in alike if abs(len(name) - len(head.name)) <= 1])
-
-
 def _unused_parameters(program: Program) -> Iterator[Diagnostic]:
     rules = program.linked.all(ast.Rule)
-    used = {node.name for node in _nodes(rules) if isinstance(node, ast.Parameter)}
+    used = {node.name for node in ast.find(ast.Parameter, *rules)}
     for name, node in program.directives.params.items():
         # A file of declarations alone is there to be imported.
         if name not in used and rules:
@@ -154,7 +146,7 @@ def _unused_parameters(program: Program) -> Iterator[Diagnostic]:
 
 
 def _lone_variables(rule: ast.Rule) -> Iterator[Diagnostic]:
-    found = [node for node in ast.walk(rule) if isinstance(node, ast.Variable) and not node.name.startswith("_")]
+    found = [node for node in ast.find(ast.Variable, rule) if not node.name.startswith("_")]
     uses = Counter(node.name for node in found)
     for node in found:
         if uses[node.name] == 1:
@@ -166,8 +158,8 @@ def _lone_variables(rule: ast.Rule) -> Iterator[Diagnostic]:
 
 def _lower_case_variables(rule: ast.Rule) -> Iterator[Diagnostic]:
     """A bare word is a text. Twice in a rule, and once where part of a page belongs, it was meant as a variable."""
-    uses = Counter(node.value for node in ast.walk(rule) if isinstance(node, ast.Symbol))
-    for atom in (node for node in _nodes(rule.body) if isinstance(node, ast.Atom)):
+    uses = Counter(node.value for node in ast.find(ast.Symbol, rule))
+    for atom in ast.find(ast.Atom, *rule.body):
         for term in (*atom.args[:1], *atom.args[-1:]) if atom.name in _FROM_PAGE_TO_PAGE else ():
             if isinstance(term, ast.Symbol) and uses.pop(term.value, 0) > 1:
                 message = f"`{term.value}` is a text here, not a variable"

@@ -25,12 +25,8 @@ FLATTENS_AT = 512
 _MAY_HIDE = "[hidden], [style*=none i], [style*=hidden i], [style*=collapse i]"
 _HIDES_TEXT = f"{', '.join(sorted(UNSEEN))}, {_MAY_HIDE}"
 _CHANGES_TEXT = f":not(span, a, b, i, strong, em, font, img, small, sup, sub, u, time), {_MAY_HIDE}"
-
-_TEXT = attrgetter("text")
-
+XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 _seen = threading.local()
-
-_XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 
 
 def _note_context(context: Any) -> bool:
@@ -52,6 +48,12 @@ class TurboDocument(Document):
     tbody_is_implied = True
     children = staticmethod(iter)
     attribute = staticmethod(Element.attr)
+    name = attrgetter("tag")
+    raw_text = attrgetter("text")
+    parent = attrgetter("parent")
+    next_node = attrgetter("next_sibling")
+    html = attrgetter("html")
+    line = attrgetter("source_line")
 
     def __init__(self, top: turbohtml.Document, url: str | None) -> None:
         super().__init__(top, top.root, url)
@@ -61,9 +63,6 @@ class TurboDocument(Document):
 
     def is_element(self, node: Node) -> bool:
         return type(node) is Element
-
-    def name(self, element: Node) -> str:
-        return element.tag  # type: ignore[no-any-return]
 
     def attributes(self, element: Node) -> dict[str, str]:
         return {name: element.attr(name) for name in element.attrs}
@@ -87,31 +86,16 @@ class TurboDocument(Document):
     def plain_texts(self, elements: list[Node]) -> list[str | None]:
         if self.templates or any(map(Element.select_one, elements, repeat(_CHANGES_TEXT))):
             return super().plain_texts(elements)
-        return list(map(_TEXT, elements))
+        return list(map(self.raw_text, elements))
 
     def hold_only_text(self, elements: list[Node]) -> bool:
         return not any(map(Element.select_one, elements, repeat("*")))
-
-    def raw_text(self, node: Node) -> str:
-        return node.text  # type: ignore[no-any-return]
-
-    def parent(self, node: Node) -> Node | None:
-        return node.parent
-
-    def next_node(self, node: Node) -> Node | None:
-        return node.next_sibling
 
     def sibling_elements(self, element: Node, *, backward: bool = False) -> Iterator[Node]:
         return filter(self.is_element, element.previous_siblings if backward else element.next_siblings)
 
     def all_nodes(self) -> list[Node]:
         return [self.top, *self.top.descendants]
-
-    def html(self, node: Node) -> str:
-        return node.html  # type: ignore[no-any-return]
-
-    def line(self, element: Node) -> int | None:
-        return element.source_line  # type: ignore[no-any-return]
 
     def first_named(self, name: str, having: str) -> Node | None:
         return self.top.select_one(f"{name}[{having}]")
@@ -177,6 +161,7 @@ class LxmlDocument(Document):
     tbody_is_implied = False
     children = staticmethod(_children)
     attribute = staticmethod(etree._Element.get)
+    line = attrgetter("sourceline")
 
     def __init__(self, root: Any, url: str | None, *, is_xml: bool, borrowed: bool = False) -> None:
         """A `borrowed` tree is the caller's: it is copied where it would have to change, or is part of a larger one."""
@@ -207,7 +192,7 @@ class LxmlDocument(Document):
     def attribute_key(self, element: Node, name: str) -> str | None:
         prefix, colon, local = name.partition(":")
         if colon and self.is_xml:
-            uri = _XML_NAMESPACE if prefix == "xml" else element.nsmap.get(prefix)
+            uri = XML_NAMESPACE if prefix == "xml" else element.nsmap.get(prefix)
             name = f"{{{uri}}}{local}"
         try:
             return super().attribute_key(element, name)
@@ -262,9 +247,6 @@ class LxmlDocument(Document):
         if type(node) is LxmlText:
             return html.escape(node.data, quote=False)
         return etree.tostring(node, method="xml" if self.is_xml else "html", encoding="unicode", with_tail=False)
-
-    def line(self, element: Node) -> int | None:
-        return element.sourceline  # type: ignore[no-any-return]
 
     def first_named(self, name: str, having: str) -> Node | None:
         return next((element for element in self.top.iter(name) if element.get(having) is not None), None)

@@ -34,6 +34,15 @@ class Document(ABC):
     """Child elements, texts and comments."""
     attribute: Callable[[Node, str], str | None]
     """The value of an element's attribute, by its key in `attributes`."""
+    name: Callable[[Node], str]
+    """An element's tag name as written, with its prefix."""
+    raw_text: Callable[[Node], str]
+    """All characters below an element or the document node, as in the source."""
+    parent: Callable[[Node], Node | None]
+    next_node: Callable[[Node], Node | None]
+    html: Callable[[Node], str]
+    line: Callable[[Node], int | None]
+    """The source line of an element's start tag; None for one that the parser added."""
 
     def __init__(self, top: Node, root: Node, url: str | None, *, is_xml: bool = False) -> None:
         self.top = top
@@ -53,10 +62,6 @@ class Document(ABC):
 
     @abstractmethod
     def is_element(self, node: Node) -> bool: ...
-
-    @abstractmethod
-    def name(self, element: Node) -> str:
-        """The tag name as written, with its prefix."""
 
     @abstractmethod
     def attributes(self, element: Node) -> dict[str, str]: ...
@@ -80,29 +85,12 @@ class Document(ABC):
         return None not in map(self.only_text, elements)
 
     @abstractmethod
-    def raw_text(self, node: Node) -> str:
-        """All characters below an element or the document node, as in the source."""
-
-    @abstractmethod
-    def parent(self, node: Node) -> Node | None: ...
-
-    @abstractmethod
-    def next_node(self, node: Node) -> Node | None: ...
-
-    @abstractmethod
     def sibling_elements(self, element: Node, *, backward: bool = False) -> Iterator[Node]:
         """The elements after this one, or before it, nearest first."""
 
     @abstractmethod
     def all_nodes(self) -> list[Node]:
         """Every node, in document order, from the document node on."""
-
-    @abstractmethod
-    def html(self, node: Node) -> str: ...
-
-    @abstractmethod
-    def line(self, element: Node) -> int | None:
-        """The source line of the start tag; None for an element that the parser added."""
 
     @abstractmethod
     def first_named(self, name: str, having: str) -> Node | None:

@@ -434,7 +434,7 @@ def nearest_enclosing(items: list[Any], parents: set[Any], *, strictly: bool) ->
     # Runs and spans are no nodes of the tree, so this sweeps over positions, with the open parents on a stack.
     events = [(parent, False) for parent in parents if isinstance(parent, WebObject)] + [(item, True) for item in items]
     stack: list[Any] = []
-    for item, is_item in sorted(events, key=_sweep_order):
+    for item, is_item in sorted(events, key=lambda event: (event[0].sort_key()[:3], event[1], event[0].sort_key())):
         while stack and (stack[-1].doc is not item.doc or stack[-1].extent()[1] <= item.extent()[0]):
             stack.pop()
         if not is_item:
@@ -446,8 +446,3 @@ def nearest_enclosing(items: list[Any], parents: set[Any], *, strictly: bool) ->
 
 def _holds(parent: Any, item: Any, strictly: bool) -> bool:
     return not strictly if parent == item else encloses(parent, item)
-
-
-def _sweep_order(event: tuple[Any, bool]) -> tuple[Any, ...]:
-    item, is_item = event
-    return *item.sort_key()[:3], is_item, item.sort_key()

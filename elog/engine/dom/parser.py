@@ -127,58 +127,13 @@ def _xml_encoding(content: bytes) -> str | None:
     return _known(declaration[1]) if declaration else None
 
 
-class _FrozenMarkup:
-    """Reads a browser's live tree back from the markup that `freeze.js` writes.
-
-    Scripts build trees that no HTML parses to, such as a `div` in a `p`, or a `tr` right in its `table`. So tags go
-    through the parser under neutral names that mean nothing to it, and get their own back afterwards. In this markup,
-    every element is closed, and every `<` outside a comment starts a tag.
-    """
-
-    def __init__(self, markup: str) -> None:
-        start = _FROZEN_START.match(markup)
-        if not start:
-            raise InputError("the start of this frozen page is damaged")
-        if start[1] != str(_FROZEN_FORMAT):
-            cause = f"a newer Elog froze this page, in format {start[1][:9]}"
-            raise InputError(f"{cause}; this one reads format {_FROZEN_FORMAT}")
-        self._names: dict[str, str] = {}
-        self.text = start[2] + _TAG.sub(self._renamed, markup[start.end() :].rstrip().removesuffix("</html>"))
-
-    def _renamed(self, tag: re.Match[str]) -> str:
-        slash, name, rest = tag.groups()
-        if name is None or name in _NOT_RENAMED:
-            return tag[0]
-        neutral = _NEUTRAL_PREFIX + name.lower()
-        self._names[neutral] = name
-        return f"<{neutral}{rest[:-1]}></{neutral}>" if rest.endswith("/") else f"<{slash}{neutral}{rest}>"
-
-    def turbo_tree(self) -> turbohtml.Document:
-        tree = _parse(self.text)
-        for implied in tree.select("html > head, html > body"):
-            implied.unwrap()
-        for node in list(tree.descendants):
-            if type(node) is turbohtml.Element and node.tag in self._names:
-                node.tag = self._names[node.tag]
-        return tree
-
-    def restore_lxml(self, root: Any) -> Any:
-        for implied in root.xpath("head | body"):
-            place = root.index(implied)
-            root[place : place + 1] = list(implied)
-        for element in root.iter("*"):
-            with suppress(ValueError):  # a name that lxml refuses stays neutral
-                element.tag = self._names.get(element.tag, element.tag).lower()
-        return root
-
-
 def parse_page(page: RawPage, parser: Parser, limits: Limits) -> Document:
     content = page.content
     if len(content) > limits.max_bytes:
         raise LimitError(f"the page is larger than {limits.max_bytes:,} bytes", "max_bytes")
     head = head_of(content)
     if head.startswith(_FROZEN_MARK):
-        return _within_depth(_parse_frozen(content, page.url, parser), limits)
+        return _within_depth(_parse_frozen(decode(content, FROZEN_CONTENT_TYPE), page.url, parser), limits)
     match = _FIRST_TAG.match(head)
     first_tag = match[1].lower() if match else ""
     if first_tag != "html" and _is_xml(head, first_tag, page.content_type):
@@ -198,13 +153,53 @@ def parse_page(page: RawPage, parser: Parser, limits: Limits) -> Document:
     return _within_depth(LxmlDocument(_html_tree(decode(content, page.content_type)), page.url, is_xml=False), limits)
 
 
-def _parse_frozen(content: str | bytes, url: str | None, parser: Parser) -> Document:
-    markup = _FrozenMarkup(decode(content, FROZEN_CONTENT_TYPE))
+def _parse_frozen(markup: str, url: str | None, parser: Parser) -> Document:
+    """Reads a browser's live tree back from the markup that `freeze.js` writes.
+
+    Scripts build trees that no HTML parses to, such as a `div` in a `p`, or a `tr` right in its `table`. So tags go
+    through the parser under neutral names that mean nothing to it, and get their own back afterwards. In this markup,
+    every element is closed, and every `<` outside a comment starts a tag.
+    """
+    text, names = _with_neutral_names(markup)
     if parser == "turbohtml":
-        document = TurboDocument(markup.turbo_tree(), url)
+        tree = _parse(text)
+        for implied in tree.select("html > head, html > body"):
+            implied.unwrap()
+        for node in list(tree.descendants):
+            if type(node) is turbohtml.Element and node.tag in names:
+                node.tag = names[node.tag]
+        document = TurboDocument(tree, url)
         if not _reaches_depth(document, FLATTENS_AT - 1):
             return document
-    return LxmlDocument(markup.restore_lxml(_html_tree(markup.text)), url, is_xml=False)
+    root = _html_tree(text)
+    for implied in root.xpath("head | body"):
+        place = root.index(implied)
+        root[place : place + 1] = list(implied)
+    for element in root.iter("*"):
+        with suppress(ValueError):  # a name that lxml refuses stays neutral
+            element.tag = names.get(element.tag, element.tag).lower()
+    return LxmlDocument(root, url, is_xml=False)
+
+
+def _with_neutral_names(markup: str) -> tuple[str, dict[str, str]]:
+    """A frozen page's markup with its tags renamed, and the real name for each neutral one."""
+    start = _FROZEN_START.match(markup)
+    if not start:
+        raise InputError("the start of this frozen page is damaged")
+    if start[1] != str(_FROZEN_FORMAT):
+        cause = f"a newer Elog froze this page, in format {start[1][:9]}"
+        raise InputError(f"{cause}; this one reads format {_FROZEN_FORMAT}")
+    names: dict[str, str] = {}
+
+    def renamed(tag: re.Match[str]) -> str:
+        slash, name, rest = tag.groups()
+        if name is None or name in _NOT_RENAMED:
+            return tag[0]
+        neutral = _NEUTRAL_PREFIX + name.lower()
+        names[neutral] = name
+        return f"<{neutral}{rest[:-1]}></{neutral}>" if rest.endswith("/") else f"<{slash}{neutral}{rest}>"
+
+    return start[2] + _TAG.sub(renamed, markup[start.end() :].rstrip().removesuffix("</html>")), names
 
 
 def adopt_tree(tree: Any, url: str | None, limits: Limits) -> Document:

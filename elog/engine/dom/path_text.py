@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import cssselect
 from cssselect.parser import CombinedSelector, FunctionalPseudoElement
+from cssselect.xpath import XPathExpr
 
 from elog.engine.regexes import PathError
 
@@ -22,6 +23,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _NODE_TYPES = {"text", "node", "comment", "processing-instruction"}
+_STEP_MARKS = ("@", ".", "..", "(")
 _TWO_WORDS = {"instance", "cast", "castable", "treat"}
 _CONTEXT_FUNCTIONS = {"string", "name", "local-name", "normalize-space", "string-length", "number", "namespace-uri"}
 _CORE_FUNCTIONS = {
@@ -167,7 +169,8 @@ class XPathText:
         for token, following in zip(self.tokens, [*self.tokens[1:], None], strict=False):
             if token.role == "root":
                 anchor = inside if token.predicates else outside
-                is_alone = token.text == "/" and not _starts_step(following)
+                goes_on = following and (following.role not in ("mark", "operator") or following.text in _STEP_MARKS)
+                is_alone = token.text == "/" and not goes_on
                 edits[token.start, token.end] = anchor + (" " if is_alone else token.text)
         return self.edited(edits)
 
@@ -203,10 +206,6 @@ class XPathText:
         return self.edited(edits)
 
 
-def _starts_step(token: XPathToken | None) -> bool:
-    return token is not None and (token.role not in ("mark", "operator") or token.text in ("@", ".", "..", "("))
-
-
 def _tokens(text: str) -> Iterator[XPathToken]:
     matches = [match for match in _TOKEN.finditer(text) if match.lastgroup]
     wants_operand, previous, brackets = True, "", list[str]()
@@ -235,12 +234,10 @@ def _tokens(text: str) -> Iterator[XPathToken]:
 
 
 class _Translator(cssselect.GenericTranslator):
-    def xpath_scope_pseudo(self, xpath: cssselect.xpath.XPathExpr) -> cssselect.xpath.XPathExpr:
+    def xpath_scope_pseudo(self, xpath: XPathExpr) -> XPathExpr:
         return xpath
 
-    def xpath_direct_adjacent_combinator(
-        self, left: cssselect.xpath.XPathExpr, right: cssselect.xpath.XPathExpr
-    ) -> cssselect.xpath.XPathExpr:
+    def xpath_direct_adjacent_combinator(self, left: XPathExpr, right: XPathExpr) -> XPathExpr:
         """cssselect tests every later sibling for being the first, which is quadratic along a list."""
         return left.join("/following-sibling::*[1]/self::", right)
 

@@ -158,9 +158,9 @@ def compile_path(kind: type[Path], source: str, namespaces: Namespaces = ()) -> 
 
 def as_path(value: object) -> Path | Regex:
     """A value in a path's place: a plain string is XPath."""
-    return (
-        value if isinstance(value, Path | Regex) else compile_path(Path, text_of(value), current_context().namespaces)
-    )
+    if isinstance(value, Path | Regex):
+        return value
+    return compile_path(Path, text_of(value), current_context().namespaces)
 
 
 def select(scope: object, path: Path | Regex) -> Sequence[Any]:

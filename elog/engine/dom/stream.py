@@ -257,10 +257,6 @@ class Stream:
                 if end:
                     symbols.append(end)
 
-    def symbol(self, position: int) -> str:
-        """Before the first token it is `^`, and after the last `$`."""
-        return self.symbols[min(max(position, 0), len(self.symbols) - 1)]
-
     def matching(self, context: TokenContext) -> list[WebObject]:
         found = self._slot_mask
         for item in context:

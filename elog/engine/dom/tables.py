@@ -62,17 +62,15 @@ class Grid:
         filled = [number for number, line in enumerate(self.cells) if line]
         leading: list[int] = []
         for number in filled:
-            if not self._holds_only_headings(number) or self._is_banner(number, after=leading):
+            # One heading across the table, below the columns' own, names a group of rows.
+            is_banner = len(set(self.cells[number])) == 1 and any(len(set(self.cells[n])) > 1 for n in leading)
+            if is_banner or not self._holds_only_headings(number):
                 break
             leading.append(number)
         if leading or not filled:
             return leading
         corner = self.cells[filled[0]][0]
         return [] if corner and self._is_heading(corner) else filled[:1]
-
-    def _is_banner(self, number: int, after: list[int]) -> bool:
-        """One heading across the table, below the columns' own, names a group of rows."""
-        return len(set(self.cells[number])) == 1 and any(len(set(self.cells[above])) > 1 for above in after)
 
     @cached_property
     def data_rows(self) -> dict[int, None]:

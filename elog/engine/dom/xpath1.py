@@ -12,7 +12,8 @@ from elog.engine.dom.objects import Attribute, Element, SiblingRun, TextNode, Va
 from elog.engine.dom.path_text import LocationStep, XPathText, xpath_to_css
 
 Finder = Callable[[Any], list[WebObject]]
-
+_Bind = Callable[[Any], tuple[Node, dict[str, Any]]]
+"""For a scope: the context node, and the variables."""
 _ROW_GROUPS = ("tbody", "thead", "tfoot")
 _INSTEAD_OF_TBODY = {"child": "self::table[tr]"} | dict.fromkeys(
     ("descendant", "descendant-or-self"), "descendant-or-self::table[tr]"
@@ -51,13 +52,8 @@ class DirectFinder:
 
 def row_steps(xpath: XPathText) -> list[LocationStep]:
     """The `tr` steps that a `tbody` added by the parser would keep from matching."""
-    return [
-        step
-        for step in xpath.steps
-        if (step.test, step.axis) == ("tr", "child")
-        and step.separator != "//"
-        and not (step.after and step.after.test in _ROW_GROUPS)
-    ]
+    rows = [step for step in xpath.steps if (step.test, step.axis) == ("tr", "child") and step.separator != "//"]
+    return [step for step in rows if not (step.after and step.after.test in _ROW_GROUPS)]
 
 
 def tbody_steps(xpath: XPathText) -> list[LocationStep]:
@@ -111,7 +107,9 @@ class NativePath:
         step = _last_step(xpath)
         if step is None or step.test != "text()" or step.test_end != len(xpath.text):
             return None
-        if step.axis not in ("child", "descendant") or (step.after and not _gives_elements(step.after)):
+        if step.axis not in ("child", "descendant"):
+            return None
+        if step.after and (step.after.axis in ("attribute", "namespace") or step.after.test.endswith(")")):
             return None
         if step.after is None and xpath.text[: step.start].strip() not in ("", "//", ".//", "./"):
             return None
@@ -135,14 +133,12 @@ class NativePath:
     def _tbody_optional(self, xpath: XPathText) -> XPathText:
         """Where a table's source has no `tbody`, paths work with that step and without it."""
         if self._backend.tbody_is_implied:
-            other = xpath.edited({(step.start, step.start): "tbody[elog-implied()]/" for step in row_steps(xpath)})
+            edits = {(step.start, step.start): "tbody[elog-implied()]/" for step in row_steps(xpath)}
         else:
-            other = xpath.edited(
-                {(step.start, step.test_end): _INSTEAD_OF_TBODY[step.axis] for step in tbody_steps(xpath)}
-            )
+            edits = {(step.start, step.test_end): _INSTEAD_OF_TBODY[step.axis] for step in tbody_steps(xpath)}
         top = [token for token in xpath.tokens if not token.depth]
         gives_nodes = xpath.last_steps() or (top[0].text == "(" and top[-1].text == "]")
-        return XPathText(f"{xpath.text} | {other.text}") if other is not xpath and gives_nodes else xpath
+        return XPathText(f"{xpath.text} | {xpath.edited(edits).text}") if edits and gives_nodes else xpath
 
     def _from_node(self, xpath: XPathText) -> Finder:
         rooted = xpath.rooted(".", "$s")
@@ -229,12 +225,7 @@ class NativePath:
 
         return self._backend.compile(xpath.by_written_names(by_written_name).text, self._namespaces, result)
 
-    def _finder(
-        self,
-        xpath: XPathText,
-        bind: Callable[[Any], tuple[Node, dict[str, Any]]] | None = None,
-        result: ResultKind | None = None,
-    ) -> Finder:
+    def _finder(self, xpath: XPathText, bind: _Bind | None = None, result: ResultKind | None = None) -> Finder:
         result = result or _result_kind(xpath)
         if bind is None and result == "elements":
             return DirectFinder(self._compile(xpath, result))
@@ -257,10 +248,6 @@ def _last_step(xpath: XPathText) -> LocationStep | None:
     """None unless the expression is a single path."""
     steps = xpath.last_steps() or []
     return steps[0] if len(steps) == 1 else None
-
-
-def _gives_elements(step: LocationStep) -> bool:
-    return step.axis not in ("attribute", "namespace") and not step.test.endswith(")")
 
 
 def wrap(item: Node, doc: Document) -> WebObject:

@@ -10,12 +10,12 @@ from xml.etree import ElementTree
 
 import regex
 from elementpath import AttributeNode, CommentNode, ElementPathError, XPathContext, XPathFunction, XPathNode
-from elementpath import TextNode as MirrorText
 from elementpath.datatypes import Integer, UntypedAtomic
 from elementpath.xpath31 import XPath31Parser
-from elementpath.xpath_nodes import EtreeDocumentNode, EtreeElementNode
+from elementpath.xpath_nodes import EtreeDocumentNode, EtreeElementNode, TextNode
 
 from elog.engine.context import current_context, remember
+from elog.engine.dom.backends import XML_NAMESPACE
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, SiblingRun, Value, WebObject
 from elog.engine.dom.path_text import XPathText
@@ -42,10 +42,6 @@ class _Parser(XPath31Parser):
     """Its regular expressions are the language's own, with their time limit; elementpath's cannot be stopped."""
 
     symbol_table = dict(XPath31Parser.symbol_table)  # noqa: RUF012
-
-
-def _strings(call: Any, context: Any) -> list[str]:
-    return [call.get_argument(context, index, default="", cls=str) for index in range(len(call))]
 
 
 def _regex(pattern: str, flags: str = "") -> Regex:
@@ -76,7 +72,8 @@ def _tokenize(text: str, pattern: str | None = None, flags: str = "") -> list[st
 
 def _override(name: str, function: Any) -> None:
     def evaluate(self: Any, context: Any = None) -> Any:
-        return function(*_strings(self, self.context or context))
+        context = self.context or context
+        return function(*[self.get_argument(context, index, default="", cls=str) for index in range(len(self))])
 
     def select(self: Any, context: Any = None) -> Iterator[Any]:
         result = evaluate(self, context)
@@ -134,7 +131,7 @@ class _MirrorElement(EtreeElementNode):
         parts, pending = [], list[Any](reversed(self.children))
         while pending:
             node = pending.pop()
-            if isinstance(node, MirrorText):
+            if isinstance(node, TextNode):
                 parts.append(node.value)
             elif isinstance(node, _MirrorElement):
                 pending += reversed(node.children)
@@ -158,14 +155,13 @@ class _Mirror:
             parent = self.mirrored[doc.parent(node)]
             if doc.is_element(node):
                 attributes = {_expanded(key): value for key, value in doc.attributes(node).items()}
-                self.mirrored[node] = _MirrorElement(
-                    ElementTree.Element(_expanded(node.tag), attributes), parent, position
-                )
+                element = ElementTree.Element(_expanded(node.tag), attributes)
+                self.mirrored[node] = _MirrorElement(element, parent, position)
                 position += len(attributes) + 3  # elementpath numbers the namespace and attribute nodes in between
                 if node.tag == "tbody" and doc.line(node) is None:
                     self.implied_tbodies.append(self.mirrored[node])
             else:
-                kind = MirrorText if type(node) is doc.text_type else CommentNode
+                kind = TextNode if type(node) is doc.text_type else CommentNode
                 self.mirrored[node] = kind(doc.data(node), parent, position)
             position += 1
         self.nodes = {copy: node for node, copy in self.mirrored.items()}
@@ -187,7 +183,7 @@ def _expanded(name: str) -> str:
     prefix, colon, local = name.partition(":")
     if not colon or name[0] == "{":
         return name
-    return f"{{{'http://www.w3.org/XML/1998/namespace' if prefix == 'xml' else prefix}}}{local}"
+    return f"{{{XML_NAMESPACE if prefix == 'xml' else prefix}}}{local}"
 
 
 def _parse(text: str, prefixes: tuple[tuple[str, str], ...], version_1: bool) -> Any:
@@ -202,9 +198,8 @@ def _parse(text: str, prefixes: tuple[tuple[str, str], ...], version_1: bool) ->
     for step in tbody_steps(xpath):
         if step.axis == "child":
             edits[step.start, step.test_end] = "(tbody|self::table[tr])"
-    used = {
-        step.test.partition(":")[0] for step in xpath.steps if ":" in step.test and step.test[:2] not in ("*:", "Q{")
-    }
+    prefixed = [step.test for step in xpath.steps if ":" in step.test and step.test[:2] not in ("*:", "Q{")]
+    used = {name.partition(":")[0] for name in prefixed}
     namespaces = {prefix: prefix for prefix in used - _STANDARD_PREFIXES} | dict(prefixes)
     try:
         parser = _Parser(namespaces, compatibility_mode=version_1)

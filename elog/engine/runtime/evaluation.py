@@ -9,11 +9,11 @@ from time import perf_counter
 from typing import Any
 
 from elog.engine.builtins.selection import subatt
-from elog.engine.compiler.emitter import CompiledRule, Emitted, Fact, Variant
+from elog.engine.compiler.emitter import CompiledRule, Emitted, Fact, Index, Variant
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.patterns import Shortcut
 from elog.engine.compiler.program import Program
-from elog.engine.compiler.strata import CrawlStratum, Stratum
+from elog.engine.compiler.strata import AnyStratum, CrawlStratum, Stratum
 from elog.engine.context import current_context
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Batch, Element, Instances, WebObject, distinct_starts, sort_key, text_of
@@ -21,8 +21,6 @@ from elog.engine.dom.paths import Path
 from elog.engine.runtime.documents import Documents
 from elog.engine.syntax import ast
 from elog.errors import ExtractionError, LimitError
-
-Index = dict[Any, list[Fact]]
 
 _MIN_READERS_TO_INDEX = 3
 _WORK_BEFORE_INDEXING = 12
@@ -81,9 +79,9 @@ def _add_to_index(facts: Iterable[Fact], key: Callable[[Fact], Any], index: Inde
         index.setdefault(key(fact), []).append(fact)
 
 
+@dataclass(slots=True, eq=False)
 class Database:
-    def __init__(self, relations: Mapping[str, Relation]) -> None:
-        self.relations = dict(relations)
+    relations: dict[str, Relation]
 
     def facts(self, relation: str) -> dict[Fact, None]:
         return self.relations[relation].facts
@@ -92,19 +90,14 @@ class Database:
         return self.relations[relation].index(columns, text_columns)
 
 
-@dataclass(frozen=True, slots=True)
 class BaseFacts:
     """The facts that hold before any page is read: those that the source states, and rows from outside."""
 
-    shared: Mapping[str, Relation]
-    """No rule adds to these, so all runs share them, and their indexes."""
-    starting: Mapping[str, Sequence[Fact]]
-
-    @classmethod
-    def of(cls, program: Program, rows: Mapping[str, Sequence[Fact]]) -> "BaseFacts":
-        facts = {name: [*program.facts.get(name, ()), *rows.get(name, ())] for name in program.arities}
-        fixed = {name for name in facts if name not in program.rules and name != ROOT}
-        return cls({name: Relation(facts[name]) for name in fixed}, {n: f for n, f in facts.items() if n not in fixed})
+    def __init__(self, program: Program, rows: Mapping[str, Sequence[Fact]]) -> None:
+        self.starting = {name: [*program.facts.get(name, ()), *rows.get(name, ())] for name in program.arities}
+        fixed = [name for name in program.arities if name not in program.rules and name != ROOT]
+        self.shared = {name: Relation(self.starting.pop(name)) for name in fixed}
+        """No rule adds to these, so all runs share them, and their indexes."""
 
     def database(self, document: Document) -> Database:
         relations = {name: Relation(facts) for name, facts in self.starting.items()}
@@ -121,17 +114,15 @@ class RuleIndex:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._work = 0
-        self._always: list[_Reader] = []
+        self.always: list[_Reader] = []
+        """Those that run on every new fact: at first, all."""
         self._indexes: dict[int, dict[Any, list[_Reader]]] | None = None
-
-    def add(self, rule: CompiledRule, variant: Variant) -> None:
-        self._always.append((rule, variant))
 
     def triggered_by(self, facts: list[Fact]) -> Iterator[tuple[CompiledRule, Emitted, list[Fact]]]:
         self._work += 1 + len(facts) // 10
-        if self._indexes is None and self._work > _WORK_BEFORE_INDEXING and len(self._always) >= _MIN_READERS_TO_INDEX:
+        if self._indexes is None and self._work > _WORK_BEFORE_INDEXING and len(self.always) >= _MIN_READERS_TO_INDEX:
             self._index()
-        for rule, variant in self._always:
+        for rule, variant in self.always:
             yield rule, variant.code, facts
         if self._indexes:
             triggered: dict[_Reader, list[Fact]] = {}
@@ -143,12 +134,12 @@ class RuleIndex:
                 yield rule, variant.code, own
 
     def _index(self) -> None:
-        readers, self._always = self._always, []
+        readers, self.always = self.always, []
         self._indexes = {}
         for reader in readers:
             keys = self._keys(reader[1])
             if keys is None:
-                self._always.append(reader)
+                self.always.append(reader)
             for (key,) in dict.fromkeys(keys or ()):
                 self._indexes.setdefault(reader[1].column, {}).setdefault(key, []).append(reader)
 
@@ -156,7 +147,7 @@ class RuleIndex:
         if variant.triggers:
             # Alone, those goals meet values that the recursion might never have led them to, so they may fail.
             with suppress(ExtractionError):
-                keys = list(islice(variant.triggers.run(self._db), _MAX_KEYS))
+                keys = list(islice(variant.triggers(self._db), _MAX_KEYS))
                 return keys if len(keys) < _MAX_KEYS else None
         return None
 
@@ -166,7 +157,7 @@ class Evaluation:
         self._database, self._documents, self._observer = database, documents, observer
         self._max_facts = self.room = max_facts
 
-    def run(self, strata: Iterable[Stratum[CompiledRule] | CrawlStratum[CompiledRule]]) -> None:
+    def run(self, strata: Iterable[AnyStratum[CompiledRule]]) -> None:
         for stratum in strata:
             if isinstance(stratum, CrawlStratum):
                 self._crawl(stratum)
@@ -178,25 +169,23 @@ class Evaluation:
         recent: dict[str, list[Fact]] = {}
         readers: dict[str, RuleIndex] = {}
         for rule in stratum.rules:
-            recent.setdefault(rule.rule.relation, []).extend(self._apply(rule, rule.whole, db))
+            new = self._apply(rule, rule.whole, db, db.relations[rule.rule.relation])
+            recent.setdefault(rule.rule.relation, []).extend(new)
             for variant in rule.on_new:
-                readers.setdefault(variant.relation, RuleIndex(db)).add(rule, variant)
+                readers.setdefault(variant.relation, RuleIndex(db)).always.append((rule, variant))
         while recent and readers:
             current, recent = recent, {}
             for relation, facts in current.items():
                 for rule, code, own in readers[relation].triggered_by(facts) if relation in readers else ():
-                    new = self._apply(rule, code, db, own)
+                    new = self._apply(rule, code, db, db.relations[rule.rule.relation], own)
                     if new:
                         recent.setdefault(rule.rule.relation, []).extend(new)
 
-    def _apply(self, rule: CompiledRule, code: Emitted, db: Database, *delta: list[Fact]) -> list[Fact]:
-        return self._store(rule, code, db, db.relations[rule.rule.relation], *delta)
-
-    def _store(self, rule: CompiledRule, code: Emitted, db: Database, into: Relation, *delta: list[Fact]) -> list[Fact]:
+    def _apply(self, rule: CompiledRule, code: Emitted, db: Database, into: Relation, *delta: list[Fact]) -> list[Fact]:
         started = perf_counter() if self._observer else 0.0
-        derived = self._derive(rule, code.run(db, *delta))
+        derived = self._derive(rule, code(db, *delta))
         while rule.fetches and self._documents.load_wanted():
-            derived = self._derive(rule, code.run(db, *delta))
+            derived = self._derive(rule, code(db, *delta))
         if rule.rule.origin.range:
             derived = _in_range(rule, derived)
         if rule.placed:
@@ -232,7 +221,7 @@ class Evaluation:
         def follow(rules: Iterable[CompiledRule], db: Database) -> None:
             for rule in rules:
                 name = rule.rule.relation
-                for fact in self._store(rule, rule.whole, db, whole[name]):
+                for fact in self._apply(rule, rule.whole, db, whole[name]):
                     if name != ROOT or fact[1] not in visited:
                         seeds.setdefault(_document_of(fact), {}).setdefault(name, {})[fact] = None
 
@@ -246,24 +235,20 @@ class Evaluation:
                 db = Database(self._database.relations | local)
                 for stratum in crawl.strata:
                     self._saturate(stratum, db)
-                self._note_links(crawl.links, db)
+                # A dry run, so that the links of all the documents in a wave are loaded as one round.
+                for rule in crawl.links:
+                    self._derive(rule, rule.whole(db))
+                    self._documents.queue_wanted()
                 done.append((local, db))
             self._documents.load_wanted()
             for local, db in done:
                 _merge(local, whole)
                 follow(crawl.links, db)
 
-    def _note_links(self, rules: Iterable[CompiledRule], db: Database) -> None:
-        """A dry run, so that the links of all the documents in a wave are loaded as one round."""
-        for rule in rules:
-            self._derive(rule, rule.whole.run(db))
-            self._documents.queue_wanted()
-
 
 def _too_many_facts(where: str) -> LimitError:
-    return LimitError(
-        f"the rules derive more than {current_context().limits.max_facts:,} facts (reached in {where})", "max_facts"
-    )
+    most = current_context().limits.max_facts
+    return LimitError(f"the rules derive more than {most:,} facts (reached in {where})", "max_facts")
 
 
 def _slice_of(bounds: ast.Range) -> slice:

@@ -213,9 +213,7 @@ class Nesting:
                     if instance not in best or rank > best[instance][0]:
                         best[instance] = rank, parent
         for slot, found in pairs.items():
-            chosen = {
-                (parent, instance) for instance, (rank, parent) in best.items() if rank[0] == (slot is not record)
-            }
+            chosen = {(parent, item) for item, (rank, parent) in best.items() if rank[0] == (slot is not record)}
             self._regroup(slot, [pair for pair in found if pair in chosen])
         for slot in record.children:
             if slot not in record.family:

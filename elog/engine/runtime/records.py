@@ -67,11 +67,10 @@ class Shaper:
         read = self.readers[slot]
         in_bulk = BULK_READERS.get(read) if type(instances) is Batch else None
         values = (in_bulk(instances) if in_bulk else None) or list(map(read, instances))  # type: ignore[arg-type]
-        if None in values or (
-            slot in self.constrained and any(check_constraints(slot.field, value) for value in values)
-        ):
+        if None in values:
             return None
-        return values
+        is_broken = slot in self.constrained and any(check_constraints(slot.field, value) for value in values)
+        return None if is_broken else values
 
 
 @cache
@@ -92,8 +91,8 @@ class Records:
         self.instances: dict[str, Any] = {}
         self._shaper, self._traced, self._unlisted, self._depth = shaper, traced, 0, 0
         self._nesting = nesting = Nesting(shaper.nester, db, found)
-        flawless = None if traced or shaper.nester.threads else self._build_columns(shaper.nester.slots, [TOP])
-        self.data = flawless[0] if flawless else self._record(shaper.nester.slots, TOP, ())
+        built = None if traced or shaper.nester.threads else self._build_columns(shaper.nester.slots, [TOP])
+        self.data = built[0] if built else self._record(shaper.nester.slots, TOP, ())
         for slot, orphans in nesting.orphans.items():
             parent = (slot.parent or slot).field.pattern
             message = f"{len(orphans)} `{slot.field.pattern}` found outside any `{parent}`: {_samples(orphans)}"
@@ -113,9 +112,8 @@ class Records:
                 if check_cardinality(field, size):
                     return None
             if slot.children:
-                values = self._build_columns(
-                    slot.children, instances if type(instances) is Batch else [*map(bare, instances)]
-                )
+                records = instances if type(instances) is Batch else [*map(bare, instances)]
+                values = self._build_columns(slot.children, records)
             else:
                 values = self._shaper.read_all(slot, instances)
             if values is None:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import TypeVar
 
 from elog.engine.diagnostics import NOWHERE, Span
 
-Scalar = str | int | Decimal
+S = TypeVar("S", bound="Syntax")
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Variable(Syntax):
 
 @dataclass(frozen=True)
 class Constant(Syntax):
-    value: Scalar
+    value: str | int | Decimal
 
 
 @dataclass(frozen=True)
@@ -182,3 +183,8 @@ def walk(node: Syntax, *, into_aggregates: bool = True) -> Iterator[Syntax]:
         for child in value if isinstance(value, tuple) else (value,):
             if isinstance(child, Syntax):
                 yield from walk(child, into_aggregates=into_aggregates)
+
+
+def find(kind: type[S], *roots: Syntax) -> list[S]:
+    """The nodes of one kind, at any depth, in source order."""
+    return [node for root in roots for node in walk(root) if isinstance(node, kind)]

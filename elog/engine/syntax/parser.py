@@ -186,8 +186,8 @@ class _TreeBuilder:
             raise ProgramError([Diagnostic("syntax", f"this nests more than {MAX_NESTING} levels deep", span)])
         # A predicate is parsed as a call, but it is no term.
         children = [self.build(child, depth - (tree.data == "holds")) for child in tree.children]
-        if tree.data in ("body", "arguments", "fields", "options"):
-            return tuple(children)
+        if tree.data in ("body", "arguments", "fields", "options", "columns"):
+            return tuple(map(_value_of, children))
         if tree.data in _PLAIN_NODES:
             return _PLAIN_NODES[tree.data](*map(_value_of, children), span=span)
         return getattr(self, f"_{tree.data}")(span, *children)
@@ -264,9 +264,6 @@ class _TreeBuilder:
     def _param(self, span: Span, name: Token, *rest: Any) -> ast.Param:
         kind = next((part["type"] for part in rest if isinstance(part, dict)), None)
         return ast.Param(str(name), kind, next((part for part in rest if not isinstance(part, dict)), None), span=span)
-
-    def _columns(self, span: Span, *names: Token) -> tuple[str, ...]:
-        return tuple(map(_value_of, names))
 
     def _relation(self, span: Span, name: Token, columns: tuple[str, ...], *source: Any) -> ast.RelationDecl:
         call = None

@@ -159,10 +159,7 @@ class _Token:
     column: int
     breaks: int
     """The line breaks between it and the token before it."""
-
-    @property
-    def is_comment(self) -> bool:
-        return self.text.startswith("%")
+    is_comment: bool
 
 
 @dataclass
@@ -199,9 +196,9 @@ def comments_of(text: str) -> list[str]:
 def _tokens(text: str) -> Iterator[_Token]:
     end = 0
     for match in LEXEME.finditer(text):
-        start = match.start()
-        column = start - text.rfind("\n", 0, start) if match.lastgroup == "comment" else 0
-        yield _Token(match[0].rstrip(), start, column, text.count("\n", end, start) if end else 1)
+        start, is_comment = match.start(), match.lastgroup == "comment"
+        column = start - text.rfind("\n", 0, start) if is_comment else 0
+        yield _Token(match[0].rstrip(), start, column, text.count("\n", end, start) if end else 1, is_comment)
         end = match.end()
 
 

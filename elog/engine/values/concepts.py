@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -10,7 +11,6 @@ from elog.engine.values import places
 from elog.engine.values.currencies import DOUBTFUL_SIGNS, code_for_name, is_sign
 from elog.engine.values.dates import clock_at, find_clock, find_dates, is_weekday, parse_date
 from elog.engine.values.numbers import find_numbers, unit_at
-from elog.engine.values.places import country_name
 from elog.engine.values.prices import find_amounts, find_signs, is_price
 from elog.engine.values.urls import resolve_url
 
@@ -20,7 +20,7 @@ class Mention(NamedTuple):
 
     start: int
     end: int
-    parts: Mapping[str, tuple[int, int]]
+    parts: Mapping[str, tuple[int, int]] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,6 @@ class Concept:
 
 
 _Finder = Callable[[str, str | None], Iterator[Mention]]
-_NO_PARTS: Mapping[str, tuple[int, int]] = MappingProxyType({})
 _PLAIN_NAMES = ("dollar", "euro", "peso", "rupee", "ruble", "rouble", "yen", "yuan")
 
 # These are left to the cache of `re`, so that they are compiled only if used.
@@ -51,10 +50,6 @@ def _whole(find: _Finder) -> Callable[[str, str | None], bool]:
         return first is not None and (first.start, first.end) == (0, len(text))
 
     return test
-
-
-def _without_parts(find_spans: Callable[[str, str | None], Iterator[tuple[int, int]]]) -> _Finder:
-    return lambda text, lang: (Mention(start, end, _NO_PARTS) for start, end in find_spans(text, lang))
 
 
 def _find_prices(text: str, lang: str | None) -> Iterator[Mention]:
@@ -86,7 +81,7 @@ def _find_currencies(text: str, lang: str | None) -> Iterator[Mention]:
         is_word = sign.text.isalpha() and not (len(sign.text) == 3 and sign.text.isupper())
         stands_alone = sign.text not in DOUBTFUL_SIGNS and (not is_word or sign.text.lower().startswith(_PLAIN_NAMES))
         if stands_alone or (sign.start, sign.end) in in_prices:
-            yield Mention(sign.start, sign.end, _NO_PARTS)
+            yield Mention(sign.start, sign.end)
 
 
 def _find_dates(text: str, lang: str | None) -> Iterator[Mention]:
@@ -96,7 +91,7 @@ def _find_dates(text: str, lang: str | None) -> Iterator[Mention]:
         if found.start >= position:
             clock = clock_at(text, found.end)
             position = clock.end() if clock else found.end
-            yield Mention(found.start, position, _NO_PARTS)
+            yield Mention(found.start, position)
 
 
 def _is_date(text: str, lang: str | None) -> bool:
@@ -121,7 +116,7 @@ def _is_date(text: str, lang: str | None) -> bool:
 def _find_numbers(text: str, lang: str | None) -> Iterator[Mention]:
     for number in find_numbers(text, lang):
         if number.value is not None and not _ends_latin_word(text, number.start):
-            yield Mention(number.start, number.end, _NO_PARTS)
+            yield Mention(number.start, number.end)
 
 
 def _find_quantities(text: str, lang: str | None) -> Iterator[Mention]:
@@ -153,7 +148,7 @@ def _find_emails(text: str, lang: str | None) -> Iterator[Mention]:
     for match in re.finditer(_EMAIL, text):
         # "logo@2x.png" is a picture.
         if ".." not in match[0] and not match[0].lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")):
-            yield Mention(match.start(), match.end(), _NO_PARTS)
+            yield Mention(match.start(), match.end())
 
 
 def _is_url(text: str, lang: str | None) -> bool:
@@ -167,7 +162,7 @@ def _find_urls(text: str, lang: str | None) -> Iterator[Mention]:
     for match in re.finditer(_URL, text):
         url = _without_closing_punctuation(match[0])
         if _is_url(url, lang):
-            yield Mention(match.start(), match.start() + len(url), _NO_PARTS)
+            yield Mention(match.start(), match.start() + len(url))
 
 
 def _without_closing_punctuation(url: str) -> str:
@@ -191,11 +186,19 @@ def _is_gtin(text: str, lang: str | None) -> bool:
 def _find_gtins(text: str, lang: str | None) -> Iterator[Mention]:
     for match in re.finditer(_GTIN, text):
         if _is_gtin(match[0], lang):
-            yield Mention(match.start(), match.end(), _NO_PARTS)
+            yield Mention(match.start(), match.end())
 
 
 def _is_country(text: str, lang: str | None) -> bool:
-    return country_name(text, lang) is not None
+    return places.country_name(text, lang) is not None
+
+
+def _find_countries(text: str, lang: str | None) -> Iterator[Mention]:
+    return starmap(Mention, places.find_countries(text, lang))
+
+
+def _find_cities(text: str, lang: str | None) -> Iterator[Mention]:
+    return starmap(Mention, places.find_cities(text, lang))
 
 
 CONCEPTS: tuple[Concept, ...] = (
@@ -215,13 +218,6 @@ CONCEPTS: tuple[Concept, ...] = (
     Concept(
         "gtin", "A GTIN (EAN, UPC, ISBN-13) of 8, 12, 13 or 14 digits, its check digit right.", _is_gtin, _find_gtins
     ),
-    Concept(
-        "country",
-        "A country's name, in English or in the page's language.",
-        _is_country,
-        _without_parts(places.find_countries),
-    ),
-    Concept(
-        "city", "A capital, or a city of 15,000 people or more.", places.is_city, _without_parts(places.find_cities)
-    ),
+    Concept("country", "A country's name, in English or in the page's language.", _is_country, _find_countries),
+    Concept("city", "A capital, or a city of 15,000 people or more.", places.is_city, _find_cities),
 )

@@ -196,7 +196,7 @@ def try_body(body: str, scopes: Sequence[WebObject], pick: int | None = None) ->
         return [[] for _ in scopes]
     # A value that is not a web object comes with the one that it was made from, and is ordered by that.
     found: dict[Any, dict[Any, Any]] = {scope: {} for scope in scopes}
-    for fact in rule.whole.run(Database({"scope": Relation((scope,) for scope in scopes)})):
+    for fact in rule.whole(Database({"scope": Relation((scope,) for scope in scopes)})):
         found[fact[0]].setdefault(fact[1], fact[-1])
     groups = [list(found[scope]) if rule.ordered else _in_order(found[scope]) for scope in scopes]
     return at_position(groups, pick)

@@ -173,7 +173,7 @@ class Inquiry:
         """Running a rule again can cost as much as the page did, so that comes last."""
         if not self._db.facts(rule.rule.relation):
             return True
-        return len(self._program.rules[rule.rule.relation]) > 1 and next(rule.whole.run(self._db), None) is None
+        return len(self._program.rules[rule.rule.relation]) > 1 and next(rule.whole(self._db), None) is None
 
     def _stage(self, funnel: Funnel, stage: Stage, focus: Focus) -> Diagnosis:
         if stage.unwanted:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from elog.engine.builtins.positions import UNBOUNDED
-from elog.engine.compiler.emitter import CompiledRule, Fact, Facts
+from elog.engine.compiler.emitter import CompiledRule, Fact, Facts, Index
 from elog.engine.compiler.ir import ROOT, Collect, Goal, Invoke, Lookup, Not, Var, variables
 from elog.engine.compiler.program import Program
 from elog.engine.context import entered, remember
 from elog.engine.dom.objects import text_of
-from elog.engine.runtime.evaluation import Evaluation, Index
+from elog.engine.runtime.evaluation import Evaluation
 from elog.errors import ExtractionError
 from elog.text import counted
 from elog.wrappers.explain.explanation import (

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from elog.engine.compiler.binder import is_ready, saturate
-from elog.engine.compiler.emitter import CompiledRule, Facts, emit
+from elog.engine.compiler.emitter import CompiledRule, Emitter, Facts
 from elog.engine.compiler.ir import (
     Arg,
     Assign,
@@ -48,7 +48,7 @@ def _compiled(
     new = list(dict.fromkeys(var for goal in goals for var in variables(goal) if var not in given))
     steps = [part for step in plan(goals, rule.objects, given) for part in _without_rebinding(step)]
     where = str(rule.rule.origin.span)
-    return new, emit(steps, new, rule.objects, program.catalog, where=where, given=given).run
+    return new, Emitter(rule.objects, program.catalog).emit(steps, new, where, given)
 
 
 def _without_rebinding(step: Step) -> list[Step]:
