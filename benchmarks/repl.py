@@ -8,6 +8,7 @@ from time import process_time
 
 from pages import list_page
 
+from elog.frontends.repl.commands import run_entry
 from elog.frontends.repl.screen import Screen
 from elog.frontends.repl.session import Session
 from elog.frontends.repl.shell import Shell
@@ -25,7 +26,7 @@ def seconds(shell: Shell, entry: str, reopened: Path | None) -> float:
     before, start = shell.session.draft, process_time()
     if reopened:
         shell.session.open(reopened)
-    if not shell.run(entry):
+    if not run_entry(shell, entry):
         sys.exit(f"failed: {entry}")
     taken = process_time() - start
     shell.session.change(before)
@@ -36,7 +37,7 @@ def report(page: Path) -> None:
     session = Session()
     shell = Shell(session, Screen(io.StringIO(), io.StringIO(), interactive=True))
     session.open(page)
-    shell.run(RECORDS)
+    run_entry(shell, RECORDS)
     print(f"{page.stat().st_size / 1e6:.2f} MB, {len(session.instances('product').rows)} records, best of {ROUNDS}")
     for name, entry in ENTRIES.items():
         rounds = [(seconds(shell, entry, None), seconds(shell, entry, page)) for _ in range(ROUNDS)]

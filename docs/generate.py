@@ -13,9 +13,8 @@ import click
 
 from elog.engine.builtins.functions import AGGREGATES
 from elog.engine.builtins.registry import Catalog, Predicate
-from elog.frontends.cli import main
-from elog.frontends.cli.help import COMMANDS, Grouped
-from elog.frontends.repl.commands import COMMANDS as REPL_COMMANDS
+from elog.frontends.cli import COMMANDS, Grouped, main
+from elog.frontends.repl.commands.table import COMMANDS as REPL_COMMANDS
 
 PART = re.compile(r"^(<!-- generated: (.*?) -->\n).*?^(<!-- end -->)", re.MULTILINE | re.DOTALL)
 CONTEXT = click.Context(main)

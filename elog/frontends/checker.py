@@ -31,7 +31,8 @@ def check_paths(paths: Iterable[Path], catalog: Catalog) -> list[CheckedWrapper]
     files: dict[str, CheckedWrapper] = {}
     pending = list(paths)
     for path in pending:
-        if (name := os.path.normpath(path)) in files:
+        name = os.path.normpath(path)
+        if name in files:
             continue
         if path.suffix.lower() == ".py":
             files[name], wrappers = _check_flow(path, catalog)
@@ -105,7 +106,8 @@ def _csv_errors(linked: Linked) -> Iterator[Diagnostic]:
             case ast.Call("csv", (ast.Constant(str(name)),)):
                 declared_in = node.span.source.name
                 counts = declared_in == main or node.name not in overridden
-                if counts and (fault := _csv_fault(Path(declared_in).parent / name, node.columns)):
+                fault = _csv_fault(Path(declared_in).parent / name, node.columns) if counts else None
+                if fault:
                     yield Diagnostic("relation", fault, node.span)
 
 

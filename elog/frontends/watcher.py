@@ -76,8 +76,9 @@ def wrapper_files(wrapper: Path) -> list[Path]:
 
     with suppress(ElogError):
         for relation in link(read_source(wrapper), note_import).all(ast.RelationDecl):
-            if relation.source and relation.source.args and isinstance(first := relation.source.args[0], ast.Constant):
-                files.append(Path(relation.span.source.name).parent / str(first.value).removeprefix("sqlite:///"))
+            match relation.source:
+                case ast.Call(_, (ast.Constant(name), *_)):
+                    files.append(Path(relation.span.source.name).parent / str(name).removeprefix("sqlite:///"))
     return files
 
 

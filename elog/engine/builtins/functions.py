@@ -290,7 +290,7 @@ AGGREGATES = {
     "min": Aggregator(partial(_extreme, min), "The least number or price, or where there is none the first text."),
     "max": Aggregator(partial(_extreme, max), "The greatest number or price, or where there is none the last text."),
     "ordered": Aggregator(OrderedObjects, "The objects in document order, for `preceding` and `following`."),
-    "join": Aggregator(_join, "The texts in document order, parted by a space or by the given separator."),
+    "join": Aggregator(_join, "The texts in document order, separated by a space or by the given separator."),
 }
 
 

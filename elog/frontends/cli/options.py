@@ -14,7 +14,7 @@ from elog.engine.dom.parser import PARSERS, Parser
 from elog.engine.page import RawPage
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, InputError
-from elog.frontends.cli.help import Grouped
+from elog.frontends.cli import Grouped
 from elog.frontends.cli.output import fail
 from elog.io.inputs.files import read_one
 from elog.io.inputs.saved import SavedPages
@@ -30,7 +30,11 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path)
-_DEFAULT_WEB = Web()
+_option = partial(click.option, cls=Grouped, heading="Wrapper")
+_fetching = partial(click.option, cls=Grouped, heading="Fetching")
+_browsing = partial(click.option, cls=Grouped, heading="Browser")
+wrapper_argument = click.argument("wrapper", type=PATH)
+_OFFLINE = Web(offline=True)
 _LIMITS = {
     "max_bytes": "Size of a page, after decompression.",
     "max_depth": "Nesting of a page's elements.",
@@ -52,9 +56,9 @@ class Setup:
     parser: Parser
     limits: Limits
     base_url: str | None
-    pages: Path | None
-    no_recover: bool
-    web: Web
+    pages: Path | None = None
+    no_recover: bool = False
+    web: Web = _OFFLINE
 
     def options(self) -> Options:
         registries = load_plugins(self.plugins)
@@ -87,11 +91,16 @@ def decorated(command: Callable[..., Any], options: Sequence[Decorator]) -> Call
     return command
 
 
-def parse_pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    for value in values:
-        if "=" not in value:
-            raise click.BadParameter(f"write {option.metavar}, not `{value}`")
-    return dict(value.split("=", 1) for value in values)
+def pairs_option(*names: str, metavar: str = "NAME=VALUE", **settings: Any) -> Decorator:
+    """A repeatable flag whose values are gathered in a dict."""
+
+    def parse(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+        for value in values:
+            if "=" not in value:
+                raise click.BadParameter(f"write {metavar}, not `{value}`")
+        return dict(value.split("=", 1) for value in values)
+
+    return click.option(*names, multiple=True, metavar=metavar, callback=parse, **settings)
 
 
 def _absolute(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
@@ -112,7 +121,6 @@ def limit_option(name: str) -> Decorator:
     )
 
 
-_option = partial(click.option, cls=Grouped, heading="Wrapper")
 plugin_option = _option(
     "--plugin", "plugins", multiple=True, metavar="FILE.py", help="Python file or module with an elog.Registry."
 )
@@ -120,54 +128,44 @@ base_url_option = _option("--base-url", metavar="URL", callback=_absolute, help=
 parser_option = _option(
     "--parser", type=click.Choice(PARSERS), default=PARSERS[0], show_default=True, help="The HTML parser."
 )
+_pairs = partial(pairs_option, cls=Grouped, heading="Wrapper")
+_pages_option = _option(
+    "--pages",
+    type=click.Path(exists=True, path_type=Path),
+    help="Folder or WARC file of saved pages, to use in place of fetching.",
+)
+_no_recover_option = _option("--no-recover", is_flag=True, help="Skip recovery, even on a page that has changed.")
 _SETUP_OPTIONS = [
     base_url_option,
-    _option("--param", "params", multiple=True, metavar="NAME=VALUE", callback=parse_pairs, help="Set a @param."),
-    _option(
-        "--relation",
-        "relations",
-        multiple=True,
-        metavar="NAME=FILE",
-        callback=parse_pairs,
-        help="Fill a @relation from a CSV or XLSX file.",
-    ),
-    _option(
-        "--pages",
-        type=click.Path(exists=True, path_type=Path),
-        help="Folder or WARC file of saved pages, to use in place of fetching.",
-    ),
+    _pairs("--param", "params", help="Set a @param."),
+    _pairs("--relation", "relations", metavar="NAME=FILE", help="Fill a @relation from a CSV or XLSX file."),
+    _pages_option,
     parser_option,
-    _option("--no-recover", is_flag=True, help="Run the basic scan alone, even on a page that has changed."),
+    _no_recover_option,
     plugin_option,
     *(limit_option(limit.name) for limit in fields(Limits)),
 ]
 
 
-def with_setup(command: Callable[..., None]) -> Callable[..., None]:
+def with_setup(command: Callable[..., None], options: Sequence[Decorator] = _SETUP_OPTIONS) -> Callable[..., None]:
     """Add the wrapper's flags, and pass them to the command as `setup`. It fetches only under `with_web`."""
 
     @wraps(command)
     def gather(**flags: Any) -> None:
         limits = Limits(**{name: flags.pop(name) for name in _LIMITS})
-        flags.setdefault("web", Web(offline=True))
-        shared = {field.name: flags.pop(field.name) for field in fields(Setup) if field.name != "limits"}
+        shared = {field.name: flags.pop(field.name) for field in fields(Setup) if field.name in flags}
         command(setup=Setup(limits=limits, **shared), **flags)
 
-    return decorated(gather, _SETUP_OPTIONS)
+    return decorated(gather, options)
 
 
-wrapper_argument = click.argument("wrapper", type=PATH)
-
-
-# The flags of commands that fetch: one for each setting of `Web`.
-
-
-_fetching = partial(click.option, cls=Grouped, heading="Fetching")
-_browsing = partial(click.option, cls=Grouped, heading="Browser")
+def with_recovery_setup(command: Callable[..., None]) -> Callable[..., None]:
+    """Like `with_setup`, for a command that always recovers and follows no link."""
+    return with_setup(command, [one for one in _SETUP_OPTIONS if one not in (_pages_option, _no_recover_option)])
 
 
 def _split_at(separator: str) -> Callable[[click.Context, click.Parameter, tuple[str, ...]], dict[str, str]]:
-    """Like `parse_pairs`, but it strips spaces, and its error shows no value, which may be a secret."""
+    """Like `pairs_option`, but it strips spaces, and its error shows no value, which may be a secret."""
 
     def split(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
         if separator == "=":  # as a browser's tools copy them
@@ -180,13 +178,14 @@ def _split_at(separator: str) -> Callable[[click.Context, click.Parameter, tuple
 
 
 def _number_option(name: str, metavar: str, help: str) -> Decorator:
-    default = getattr(_DEFAULT_WEB, name)
+    default = getattr(Web(), name)
     kind = float if metavar == "SECONDS" else int
     return _fetching(
         f"--{name.replace('_', '-')}", type=kind, default=default, show_default=True, metavar=metavar, help=help
     )
 
 
+# One for each setting of `Web`.
 _WEB_OPTIONS = [
     _fetching("--user-agent", metavar="TEXT", help="The User-Agent header.  [default: Elog/VERSION]"),
     _fetching(
@@ -204,9 +203,9 @@ _WEB_OPTIONS = [
     _fetching("--no-robots", "robots", flag_value=False, default=True, help="Do not read robots.txt."),
     _number_option("delay", "SECONDS", "Time between two requests to one host."),
     _number_option("concurrency", "N", "Requests to one host at a time."),
-    _number_option("max_pages", "N", "Pages fetch_page for one input."),
+    _number_option("max_pages", "N", "Pages fetched for one input."),
     _number_option("max_hops", "N", "Links followed in a row from one input."),
-    _number_option("max_download", "BYTES", "Bytes fetch_page for one input."),
+    _number_option("max_download", "BYTES", "Bytes fetched for one input."),
     _fetching("--allow-host", "allow_hosts", multiple=True, metavar="HOST", help="Let links reach this private host."),
     _fetching("--allow-private", is_flag=True, help="Let links reach any private address."),
     _fetching("--cache", type=click.Path(dir_okay=False), metavar="FILE.warc", help="Record and replay pages."),

@@ -41,17 +41,15 @@ def _writable(_: click.Context, __: click.Parameter, file: Path | None) -> Path 
     return file
 
 
-def output_file_option(*names: str, help: str, metavar: str = "FILE", required: bool = False) -> Callable[[Any], Any]:
-    kind = click.Path(readable=False, path_type=Path)
-    return click.option(*names, type=kind, callback=_writable, metavar=metavar, help=help, required=required)
+def output_file_option(*names: str, **settings: Any) -> Callable[[Any], Any]:
+    settings = {"metavar": "FILE", "callback": _writable, **settings}
+    return click.option(*names, type=click.Path(readable=False, path_type=Path), **settings)
 
 
-output_option = click.option(
+output_option = output_file_option(
     "-o",
     "--output",
-    type=click.Path(readable=False, path_type=Path),
     callback=lambda context, option, file: None if file == Path("-") else _writable(context, option, file),
-    metavar="FILE",
     help="Write to this file, and not to standard output.",
 )
 text_or_json_option = click.option(

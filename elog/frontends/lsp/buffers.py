@@ -1,4 +1,4 @@
-"""The files that the editor has open, and positions in them."""
+"""The files that the editor has open: positions in them, their diagnostics, and quick fixes."""
 
 import os
 import re
@@ -19,6 +19,10 @@ from elog.engine.syntax.parser import LEXEME, source_of
 from elog.errors import InputError
 from elog.frontends.checker import CheckedWrapper, check_source, in_context
 from elog.wrappers.files import import_file
+
+_SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
+_GUESS = re.compile(r"did you mean `(.+)`\?$|for a CSS selector, write (css\(.+\))$")
+_SPAN_STARTS_WITH_THE_NAME = {"unfilled-field", "model"}
 
 
 class Buffer:
@@ -76,7 +80,7 @@ class Buffers:
         self.forget(name_of(uri))
 
     def forget(self, name: str | None = None) -> None:
-        """Drops what was worked out from one file, or from any."""
+        """Drops the cached checks that depend on one file, or on any."""
         self._checked = {
             key: checked
             for key, checked in self._checked.items()
@@ -94,9 +98,8 @@ class Buffers:
 
     def location(self, span: Span) -> types.Location:
         name = span.source.name
-        buffer = self.open.get(name) or Buffer(
-            from_fs_path(os.path.abspath(name)) or name, span.source.text, self.codec
-        )
+        uri = from_fs_path(os.path.abspath(name)) or name
+        buffer = self.open.get(name) or Buffer(uri, span.source.text, self.codec)
         return types.Location(buffer.uri, buffer.range(span.start, span.end))
 
     def _import(self, path: str, importer: Source) -> Source:
@@ -107,14 +110,6 @@ class Buffers:
         if os.path.exists(name) and not os.path.isfile(name):
             raise InputError(f"{name} is not a file")
         return import_file(path, importer)
-
-
-# Diagnostics as the editor shows them, and their quick fixes.
-
-
-_SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
-_GUESS = re.compile(r"did you mean `(.+)`\?$|for a CSS selector, write (css\(.+\))$")
-_NAMES_ITS_CULPRIT_FIRST = {"unfilled-field", "model"}
 
 
 def problems(buffer: Buffer, buffers: Buffers) -> Iterator[tuple[Diagnostic, types.Diagnostic]]:
@@ -160,10 +155,11 @@ def quick_fixes(buffer: Buffer, buffers: Buffers, wanted: types.Range) -> Iterat
 def _fixes(found: Diagnostic) -> Iterator[tuple[str, int, int, str]]:
     span = found.span
     guess = _GUESS.search(found.hint or found.message)
-    if guess and (first := LEXEME.match(span.text)):
+    first = LEXEME.match(span.text)
+    if guess and first:
         text = guess[1] or guess[2]
         # The span has to be the misspelt word or string, or else a field or an option that starts with it.
-        if first[0] == span.text or found.code in _NAMES_ITS_CULPRIT_FIRST:
+        if first[0] == span.text or found.code in _SPAN_STARTS_WITH_THE_NAME:
             text = "$" * (found.code == "unknown-parameter") + text
             text = f'"{text}"' if first.lastgroup == "string" and text.isidentifier() else text
             yield f"Change to {text}", span.start, span.start + len(first[0]), text

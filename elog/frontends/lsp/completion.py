@@ -15,18 +15,10 @@ from elog.engine.builtins.registry import Catalog, Function, Predicate
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import PARAM_TYPES, Linked, allowed_options
 from elog.engine.syntax import ast
+from elog.frontends.cursor import Cursor, cursor_at
+from elog.frontends.lsp import symbols
 from elog.frontends.lsp.buffers import Buffer
-from elog.frontends.lsp.cursor import Cursor, cursor_at
-from elog.frontends.lsp.hover import (
-    DIRECTIVES,
-    OPTIONS,
-    ROOT_DOC,
-    ROOT_SIGNATURE,
-    describe_statements,
-    markdown,
-    own_arguments,
-    own_predicates,
-)
+from elog.frontends.lsp.symbols import describe_statements, own_arguments, own_predicates
 from elog.wrappers.files import WRAPPER_SUFFIXES
 
 _CARDINALITIES = ("?", "*", "+")
@@ -34,7 +26,7 @@ _QUOTED = {"path", "regex", "jsonpath"}
 
 
 @dataclass(frozen=True, slots=True)
-class _Offer:
+class _Candidate:
     word: str
     kind: Kind
     detail: str | None = None
@@ -49,22 +41,22 @@ def complete(
     cursor = cursor_at(text, offset)
     has_arguments = re.compile(r"\w*[({]").match(text, offset)
     items: dict[tuple[str, str | None], types.CompletionItem] = {}
-    for offer in _offers(cursor, Path(buffer.source.name), linked, catalog):
-        snippet = offer.snippet if snippets and not has_arguments else None
+    for candidate in candidates(cursor, Path(buffer.source.name), linked, catalog):
+        snippet = candidate.snippet if snippets and not has_arguments else None
         item = types.CompletionItem(
-            offer.word,
-            kind=offer.kind,
-            detail=offer.detail,
-            documentation=markdown(offer.doc) if offer.doc else None,
+            candidate.word,
+            kind=candidate.kind,
+            detail=candidate.detail,
+            documentation=symbols.markdown(candidate.doc) if candidate.doc else None,
             sort_text=f"{len(items):05}",
             insert_text_format=types.InsertTextFormat.Snippet if snippet else None,
-            text_edit=types.TextEdit(buffer.range(cursor.start, offset), snippet or offer.word),
+            text_edit=types.TextEdit(buffer.range(cursor.start, offset), snippet or candidate.word),
         )
-        items.setdefault((offer.word, snippet), item)
+        items.setdefault((candidate.word, snippet), item)
     return list(items.values())
 
 
-def _offers(cursor: Cursor, file: Path, linked: Linked, catalog: Catalog) -> Iterator[_Offer]:
+def candidates(cursor: Cursor, file: Path, linked: Linked, catalog: Catalog) -> Iterator[_Candidate]:
     if cursor.inside:
         if cursor.inside == "string" and cursor.before == ["@import"]:
             yield from _files(file, cursor.word)
@@ -75,46 +67,50 @@ def _offers(cursor: Cursor, file: Path, linked: Linked, catalog: Catalog) -> Ite
     elif cursor.directive == "@model":
         yield from _in_model(cursor, linked, catalog)
     elif cursor.directive == "@param" and cursor.previous == ":":
-        yield from (_Offer(name, Kind.TypeParameter) for name in PARAM_TYPES)
+        yield from (_Candidate(name, Kind.TypeParameter) for name in PARAM_TYPES)
     elif cursor.directive == "@relation" and cursor.previous == "=":
-        yield _Offer("csv", Kind.Function, "csv(File)", snippet='csv("$1")')
-        yield _Offer("sql", Kind.Function, "sql(Database, Query)", snippet='sql("$1", "$2")')
+        yield _Candidate("csv", Kind.Function, "csv(File)", snippet='csv("$1")')
+        yield _Candidate("sql", Kind.Function, "sql(Database, Query)", snippet='sql("$1", "$2")')
     elif not cursor.before:
         yield from _heads(linked)
         yield from _directives()
     elif cursor.starts_literal:
         yield from _predicates(cursor, linked, catalog)
-        yield _Offer("not", Kind.Keyword)
+        yield _Candidate("not", Kind.Keyword)
         yield from _variables(cursor)
     elif not cursor.directive and re.fullmatch(r"[-(,{=<>+*/]", cursor.previous):
         yield from _terms(cursor, linked, catalog)
 
 
-def _files(file: Path, typed: str) -> Iterator[_Offer]:
+def _files(file: Path, typed: str) -> Iterator[_Candidate]:
     prefix = typed[: typed.rfind("/") + 1]
     with suppress(OSError, ValueError):
         for name in sorted(os.listdir(file.parent / prefix)):
             path = file.parent / prefix / name
             if not name.startswith(".") and path.is_dir():
-                yield _Offer(f"{prefix}{name}/", Kind.Folder)
+                yield _Candidate(f"{prefix}{name}/", Kind.Folder)
             elif name.endswith(WRAPPER_SUFFIXES) and path != file:
-                yield _Offer(prefix + name, Kind.File)
+                yield _Candidate(prefix + name, Kind.File)
 
 
-def _directives() -> Iterator[_Offer]:
-    return (_Offer(name, Kind.Keyword, doc=doc, snippet=snippet) for name, (snippet, doc) in DIRECTIVES.items())
+def _directives() -> Iterator[_Candidate]:
+    return (
+        _Candidate(name, Kind.Keyword, doc=doc, snippet=snippet) for name, (snippet, doc) in symbols.DIRECTIVES.items()
+    )
 
 
-def _parameters(linked: Linked) -> Iterator[_Offer]:
-    return (_Offer(f"${node.name}", Kind.Constant, doc=describe_statements([node])) for node in linked.all(ast.Param))
+def _parameters(linked: Linked) -> Iterator[_Candidate]:
+    return (
+        _Candidate(f"${node.name}", Kind.Constant, doc=describe_statements([node])) for node in linked.all(ast.Param)
+    )
 
 
-def _variables(cursor: Cursor) -> Iterator[_Offer]:
+def _variables(cursor: Cursor) -> Iterator[_Candidate]:
     words = (*cursor.before, *cursor.after)
-    return (_Offer(word, Kind.Variable) for word in words if re.fullmatch(r"[A-Z]\w*|_\w+", word))
+    return (_Candidate(word, Kind.Variable) for word in words if re.fullmatch(r"[A-Z]\w*|_\w+", word))
 
 
-def _heads(linked: Linked) -> Iterator[_Offer]:
+def _heads(linked: Linked) -> Iterator[_Candidate]:
     """A field that no rule fills yet comes first, with its parent in the model."""
     own = own_predicates(linked)
     records = [node for model in linked.all(ast.ModelDecl) for node in ast.walk(model)]
@@ -122,10 +118,10 @@ def _heads(linked: Linked) -> Iterator[_Offer]:
         parent = record.pattern if isinstance(record, ast.FieldDecl) else ROOT
         for field in (field for field in record.fields if field.pattern not in own):
             snippet = f"{field.pattern}(S, X) :- {parent}(S), $0."
-            yield _Offer(field.pattern, Kind.Field, "a field without a rule", snippet=snippet)
+            yield _Candidate(field.pattern, Kind.Field, "a field without a rule", snippet=snippet)
     for name, definitions in own.items():
         head = f"{name}({', '.join(own_arguments(definitions[0]))})"
-        yield _Offer(name, Kind.Function, head, describe_statements(definitions), f"{head} :- $0.")
+        yield _Candidate(name, Kind.Function, head, describe_statements(definitions), f"{head} :- $0.")
 
 
 def _snippet(name: str, arguments: Sequence[str], quoted: Sequence[bool] = ()) -> str:
@@ -134,54 +130,56 @@ def _snippet(name: str, arguments: Sequence[str], quoted: Sequence[bool] = ()) -
     return f"{name}({', '.join(stops)})" if stops else name
 
 
-def _built_in(entry: Predicate | Function, prefix: str = "") -> _Offer:
+def _built_in(entry: Predicate | Function, prefix: str = "") -> _Candidate:
     names = [argument.name for argument in entry.arguments]
     quoted = [argument.kind in _QUOTED or entry.name in ("css", "re") for argument in entry.arguments]
     word, kind = prefix + entry.name, Kind.Method if isinstance(entry, Predicate) else Kind.Function
-    return _Offer(word, kind, str(entry), entry.doc, _snippet(word, names, quoted))
+    return _Candidate(word, kind, str(entry), entry.doc, _snippet(word, names, quoted))
 
 
-def _predicates(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Offer]:
+def _predicates(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Candidate]:
     own = own_predicates(linked)
     for name, definitions in own.items():
         if name != ROOT:
             arguments = own_arguments(definitions[0])
             detail = f"{name}({', '.join(arguments)})"
-            yield _Offer(name, Kind.Function, detail, describe_statements(definitions), _snippet(name, arguments))
-    yield _Offer(ROOT, Kind.Method, ROOT_SIGNATURE, ROOT_DOC, "root(_, ${1:S})")
+            yield _Candidate(name, Kind.Function, detail, describe_statements(definitions), _snippet(name, arguments))
+    yield _Candidate(ROOT, Kind.Method, symbols.ROOT_SIGNATURE, symbols.ROOT_DOC, "root(_, ${1:S})")
     for name, by_arity in catalog.predicates.items():
         prefix = "elog." if name in own or cursor.word.startswith("elog.") else ""
         yield from (_built_in(by_arity[arity], prefix) for arity in sorted(by_arity))
 
 
-def _terms(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Offer]:
+def _terms(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Candidate]:
     if cursor.call and cursor.call_is_literal:
         name, position = cursor.call
         forms = catalog.predicates.get(name.removeprefix("elog."), {}).values()
         if any(argument.kind == "concept" for form in forms for argument in form.arguments[position : position + 1]):
-            yield from (_Offer(name, Kind.EnumMember, doc=concept.doc) for name, concept in catalog.concepts.items())
+            yield from (
+                _Candidate(name, Kind.EnumMember, doc=concept.doc) for name, concept in catalog.concepts.items()
+            )
     yield from _variables(cursor)
     yield from _parameters(linked)
     yield from (_built_in(entry) for by_arity in catalog.functions.values() for entry in by_arity.values())
     for name, aggregate in AGGREGATES.items():
-        yield _Offer(name, Kind.Operator, f"{name}{{X : body}}", aggregate.doc, f"{name}{{${{1:X}} : $2\\}}")
+        yield _Candidate(name, Kind.Operator, f"{name}{{X : body}}", aggregate.doc, f"{name}{{${{1:X}} : $2\\}}")
 
 
-def _in_model(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Offer]:
+def _in_model(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Candidate]:
     if not cursor.brackets or cursor.previous == "as":
         return
     if cursor.brackets[-1].mark == "[":
         _, repeats, kind = _field_before(cursor.brackets[-1].before)
         for name in allowed_options(kind, repeats, catalog) if cursor.previous in ("[", ",") else ():
-            yield _Offer(name, Kind.Property, doc=OPTIONS.get(name), snippet=f"{name} = $0")
+            yield _Candidate(name, Kind.Property, doc=symbols.OPTIONS.get(name), snippet=f"{name} = $0")
     elif cursor.previous == ":":
-        yield from (_Offer(name, Kind.TypeParameter, doc=entry.doc) for name, entry in catalog.types.items())
+        yield from (_Candidate(name, Kind.TypeParameter, doc=entry.doc) for name, entry in catalog.types.items())
     elif cursor.previous == "^":
-        yield from (_Offer(_field_before(record.before)[0], Kind.Struct) for record in cursor.brackets[1:])
+        yield from (_Candidate(_field_before(record.before)[0], Kind.Struct) for record in cursor.brackets[1:])
     else:
         for name, definitions in own_predicates(linked).items():
             if name != ROOT and len(own_arguments(definitions[0])) in (1, 2):
-                yield _Offer(name, Kind.Field, doc=describe_statements(definitions), snippet=f"{name}: ${{1:text}}")
+                yield _Candidate(name, Kind.Field, doc=describe_statements(definitions), snippet=f"{name}: ${{1:text}}")
 
 
 def _field_before(tokens: list[str]) -> tuple[str, bool, str | None]:

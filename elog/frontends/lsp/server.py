@@ -1,6 +1,7 @@
 """Answers the editor's requests."""
 
 from importlib.metadata import version
+from typing import Protocol
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -9,20 +10,15 @@ from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.linker import Linked
 from elog.engine.diagnostics import ProgramError, Span
 from elog.engine.syntax.printer import format_source
+from elog.frontends.cursor import cursor_at
 from elog.frontends.lsp.buffers import Buffer, Buffers, name_of, problems, quick_fixes
 from elog.frontends.lsp.completion import complete
-from elog.frontends.lsp.cursor import cursor_at
-from elog.frontends.lsp.hover import describe, markdown, signature_help
-from elog.frontends.lsp.symbols import Occurrence, occurrence_at, outline, same_as
+from elog.frontends.lsp.symbols import Occurrence, describe, markdown, occurrence_at, outline, same_as, signature_help
 
-_AtPosition = (
-    types.HoverParams
-    | types.DefinitionParams
-    | types.ReferenceParams
-    | types.DocumentHighlightParams
-    | types.CompletionParams
-    | types.SignatureHelpParams
-)
+
+class _AtPosition(Protocol):
+    text_document: types.TextDocumentIdentifier
+    position: types.Position
 
 
 class ElogServer(LanguageServer):
@@ -35,15 +31,12 @@ class ElogServer(LanguageServer):
         """A file that is not open reads as empty."""
         return self.buffers.open.get(name_of(document.uri)) or Buffer(document.uri, "", self.buffers.codec)
 
-    def program_around(self, buffer: Buffer) -> Linked:
-        """The largest open program that a file is part of, so that a library sees the patterns of its importer."""
+    def at(self, params: _AtPosition) -> tuple[Buffer, int, Linked]:
+        """With the largest open program that the file is part of, so that a library sees its importer's patterns."""
+        buffer = self.buffer(params.text_document)
         programs = [self.buffers.checked(buffer), *self.buffers.all_checked()]
         around = (checked.linked for checked in programs if buffer.source.name in checked.linked.modules)
-        return max(around, key=lambda linked: len(linked.modules))
-
-    def at(self, params: _AtPosition) -> tuple[Buffer, int, Linked]:
-        buffer = self.buffer(params.text_document)
-        return buffer, buffer.offset(params.position), self.program_around(buffer)
+        return buffer, buffer.offset(params.position), max(around, key=lambda linked: len(linked.modules))
 
     def name_at(self, params: _AtPosition) -> tuple[Occurrence | None, list[Occurrence], Linked]:
         """The name under the cursor, and all its occurrences."""
@@ -66,16 +59,7 @@ def _changed(ls: ElogServer, params: types.DidOpenTextDocumentParams | types.Did
     ls.publish()
 
 
-def _opened(ls: ElogServer, params: types.DidOpenTextDocumentParams) -> None:
-    _changed(ls, params)
-
-
-def _saved(ls: ElogServer, params: types.DidSaveTextDocumentParams) -> None:
-    ls.buffers.forget()
-    ls.publish()
-
-
-def _changed_on_disk(ls: ElogServer, params: types.DidChangeWatchedFilesParams) -> None:
+def _saved(ls: ElogServer, params: types.DidSaveTextDocumentParams | types.DidChangeWatchedFilesParams) -> None:
     ls.buffers.forget()
     ls.publish()
 
@@ -143,11 +127,11 @@ def _actions(ls: ElogServer, params: types.CodeActionParams) -> list[types.CodeA
 def create_server(catalog: Catalog) -> ElogServer:
     server = ElogServer(catalog)
     feature = server.feature
-    feature(types.TEXT_DOCUMENT_DID_OPEN)(_opened)
+    feature(types.TEXT_DOCUMENT_DID_OPEN)(_changed)
     feature(types.TEXT_DOCUMENT_DID_CHANGE)(_changed)
     feature(types.TEXT_DOCUMENT_DID_SAVE)(_saved)
     feature(types.TEXT_DOCUMENT_DID_CLOSE)(_closed)
-    feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(_changed_on_disk)
+    feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(_saved)
     feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["@", "$", "^"]))(_completion)
     feature(types.TEXT_DOCUMENT_SIGNATURE_HELP, types.SignatureHelpOptions(trigger_characters=["(", ","]))(_signature)
     feature(types.TEXT_DOCUMENT_HOVER)(_hover)

@@ -1,20 +1,48 @@
-"""Where each name is defined and used, and a file's outline."""
+"""The names in a file: where each is defined and used, what the editor says about it, and the file's outline."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from lsprotocol import types
 
+from elog.engine.builtins.functions import AGGREGATES
+from elog.engine.builtins.registry import Catalog, Function, Predicate
+from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked
 from elog.engine.diagnostics import Span
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import LEXEME
 from elog.engine.syntax.printer import show
+from elog.frontends.cursor import Cursor, cursor_at
 from elog.frontends.lsp.buffers import Buffer, import_target
-from elog.frontends.lsp.cursor import cursor_at
 
 Kind = Literal["predicate", "function", "aggregate", "type", "option", "parameter", "variable", "file", "directive"]
+MAX_RULES_SHOWN = 8
+ROOT_SIGNATURE, ROOT_DOC = "root(U, D)", "D is the input document, above `<html>`. Add a rule to follow links."
+DIRECTIVES = {
+    "@model": ("@model {\n  $0\n}", "The fields that are output, with their types and cardinalities."),
+    "@param": ('@param ${1:name} = ${2:""}', "A value that is given when the wrapper runs, and read as `$name`."),
+    "@import": ('@import "$1"', "Adds the rules and declarations of another file."),
+    "@relation": ('@relation ${1:name}(${2:column}) = csv("$3")', "A relation that is filled from CSV, SQL or Python."),
+    "@locale": ('@locale "$1"', 'The language for reading numbers, prices and dates, such as "de".'),
+    "@error": (
+        "@error ${1:name}",
+        "Each fact of this predicate makes the page an `error`, with its text as the cause.",
+    ),
+    "@namespace": ('@namespace ${1:prefix} = "$2"', "An XML namespace prefix, for XPath."),
+}
+OPTIONS = {
+    "locale": 'The language to read the value in, such as "de" or "pt-BR".',
+    "currency": 'The ISO 4217 code to assume, such as "EUR".',
+    "format": "The `strptime` format of the date.",
+    "min": "The least value allowed.",
+    "max": "The greatest value allowed.",
+    "pattern": "A regular expression that the whole value must match.",
+    "min_count": "The fewest values allowed.",
+    "max_count": "The most values allowed.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +50,9 @@ class Occurrence:
     kind: Kind
     name: str
     span: Span
-    statement: ast.Syntax | None = None
+    statement: ast.Statement | None = None
     defines: bool = False
     arity: int | None = None
-
-
-def occurrences(module: ast.Module) -> Iterator[Occurrence]:
-    for statement in module.statements:
-        yield from _in_statement(statement)
 
 
 def _in_statement(statement: ast.Statement) -> Iterator[Occurrence]:
@@ -94,10 +117,10 @@ def _guess(module: ast.Module, offset: int, parses: bool) -> Occurrence | None:
     if word is None or (parses and word[0][0] != "@"):
         return None
     span, cursor = Span(source, *word.span()), cursor_at(source.text, word.start())
-    if word[0][0] in "@$":
-        return (
-            Occurrence("directive", word[0], span) if word[0][0] == "@" else Occurrence("parameter", word[0][1:], span)
-        )
+    if word[0][0] == "@":
+        return Occurrence("directive", word[0], span)
+    if word[0][0] == "$":
+        return Occurrence("parameter", word[0][1:], span)
     if cursor.directive == "@model":
         return Occurrence("type" if cursor.previous == ":" else "predicate", word[0], span)
     return Occurrence("predicate" if cursor.starts_literal or not cursor.before else "function", word[0], span)
@@ -105,16 +128,16 @@ def _guess(module: ast.Module, offset: int, parses: bool) -> Occurrence | None:
 
 def same_as(wanted: Occurrence, linked: Linked, is_built_in: bool = False) -> list[Occurrence]:
     """All occurrences of what `wanted` names. `is_built_in` says that a built-in has the name too."""
-    if wanted.kind == "variable":
-        assert isinstance(wanted.statement, ast.Rule)
-        return [o for o in _in_statement(wanted.statement) if (o.kind, o.name) == (wanted.kind, wanted.name)]
 
     def is_shadowed(file: str) -> bool:
         return wanted.kind == "predicate" and is_built_in and wanted.name in linked.defined_for(file)
 
     here = is_shadowed(wanted.span.source.name)
     modules = (module for file, module in linked.modules.items() if is_shadowed(file) == here)
-    return [o for module in modules for o in occurrences(module) if (o.kind, o.name) == (wanted.kind, wanted.name)]
+    statements = [node for module in modules for node in module.statements]
+    if wanted.kind == "variable" and wanted.statement:
+        statements = [wanted.statement]
+    return [o for node in statements for o in _in_statement(node) if (o.kind, o.name) == (wanted.kind, wanted.name)]
 
 
 def outline(module: ast.Module, buffer: Buffer) -> list[types.DocumentSymbol]:
@@ -147,3 +170,120 @@ def outline(module: ast.Module, buffer: Buffer) -> list[types.DocumentSymbol]:
         return found
 
     return entries(module.statements)
+
+
+def markdown(text: str) -> types.MarkupContent:
+    return types.MarkupContent(types.MarkupKind.Markdown, text)
+
+
+def _code(text: str) -> str:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    return f"{fence}elog\n{text}\n{fence}"
+
+
+def describe(found: Occurrence, definitions: Sequence[Occurrence], linked: Linked, catalog: Catalog) -> str | None:
+    name = found.name.removeprefix("elog.")
+    statements = [definition.statement for definition in definitions if definition.statement]
+    match found.kind:
+        case "predicate" if name == ROOT:
+            return f"{_code(ROOT_SIGNATURE)}\n\n{ROOT_DOC}"
+        case "predicate" | "parameter" if statements:
+            fields = [n for model in linked.all(ast.ModelDecl) for n in ast.walk(model) if isinstance(n, ast.FieldDecl)]
+            own = [field for field in fields if field.pattern == name and found.kind == "predicate"]
+            outputs = (f"Output as `{show(field).partition(chr(10))[0].removesuffix(' {')}`" for field in own)
+            return "\n\n".join([describe_statements(statements), *outputs])
+        case "predicate":
+            return _entries(catalog.predicates.get(name, {}), found.arity)
+        case "function":
+            return _entries(catalog.functions.get(name, {}), found.arity)
+        case "aggregate" if name in AGGREGATES:
+            return f"{_code(name + '{X : body}')}\n\n{AGGREGATES[name].doc}"
+        case "type" if name in catalog.types:
+            entry = catalog.types[name]
+            options = ", ".join(f"`{option}`" for option in entry.options)
+            return f"The type `{name}`\n\n{entry.doc}" + f"\n\nOptions: {options}" * bool(options)
+        case "option":
+            return OPTIONS.get(name)
+        case "directive" if name in DIRECTIVES:
+            return DIRECTIVES[name][1]
+    return None
+
+
+def _entries(by_arity: Mapping[int, Predicate | Function], arity: int | None) -> str | None:
+    entries = [entry for count, entry in by_arity.items() if count == arity or arity not in by_arity]
+    return "\n\n".join(f"{_code(str(entry))}\n\n{entry.doc}" for entry in entries) or None
+
+
+def describe_statements(statements: Sequence[ast.Syntax]) -> str:
+    """The comments on the statements, and the statements as written."""
+    shown, more = statements[:MAX_RULES_SHOWN], len(statements) - MAX_RULES_SHOWN
+    comments = dict.fromkeys(filter(None, map(_comment_on, shown)))
+    parts = [*comments, _code("\n".join(statement.span.text for statement in shown))]
+    return "\n\n".join(parts + [f"and {more} more"] * (more > 0))
+
+
+def _comment_on(statement: ast.Syntax) -> str:
+    """The comment lines right above it, and the comment after it."""
+    span, text = statement.span, statement.span.source.text
+    lines: list[str] = []
+    end = text.rfind("\n", 0, span.start)
+    while end > 0:
+        start = text.rfind("\n", 0, end)
+        line = text[start + 1 : end].strip()
+        if not line.startswith("%"):
+            break
+        lines.insert(0, line)
+        end = start
+    trailing = re.compile(r"[ \t]*(%.*)").match(text, span.end)
+    if trailing:
+        lines.append(trailing[1])
+    return "\n".join(line.lstrip("% ") for line in lines)
+
+
+def own_arguments(definition: ast.Syntax) -> list[str]:
+    """Names for the arguments of one of the program's predicates."""
+    if isinstance(definition, ast.RelationDecl):
+        return [re.sub(r"\W", "", column).capitalize() or "_" for column in definition.columns]
+    args = definition.head.args if isinstance(definition, ast.Rule) else ()
+    return [arg.name if isinstance(arg, ast.Variable) else f"X{i}" for i, arg in enumerate(args, 1)]
+
+
+def own_predicates(linked: Linked) -> dict[str, list[ast.Syntax]]:
+    found: dict[str, list[ast.Syntax]] = {}
+    for relation in linked.all(ast.RelationDecl):
+        found.setdefault(relation.name, []).append(relation)
+    for rule in linked.all(ast.Rule):
+        found.setdefault(rule.head.name, []).append(rule)
+    return found
+
+
+def signature_help(cursor: Cursor, linked: Linked, catalog: Catalog) -> types.SignatureHelp | None:
+    if cursor.call is None or cursor.directive or cursor.inside == "comment":
+        return None
+    written, position = cursor.call
+    name, own = written.removeprefix("elog."), own_predicates(linked)
+    forms: list[tuple[list[str], str]]
+    if not cursor.call_is_literal:
+        forms = _forms(catalog.functions.get(name, {}).values())
+    elif name == ROOT:
+        forms = [(["U", "D"], ROOT_DOC)]
+    elif written in own:
+        forms = [(own_arguments(own[written][0]), describe_statements(own[written]))]
+    else:
+        forms = _forms(catalog.predicates.get(name, {}).values())
+    if not forms:
+        return None
+    fitting = next((i for i, (arguments, _) in enumerate(forms) if len(arguments) > position), len(forms) - 1)
+    return types.SignatureHelp([_signature(name, *form) for form in forms], fitting, position)
+
+
+def _forms(entries: Iterable[Predicate | Function]) -> list[tuple[list[str], str]]:
+    return sorted((([argument.name for argument in e.arguments], e.doc) for e in entries), key=lambda f: len(f[0]))
+
+
+def _signature(name: str, arguments: list[str], doc: str) -> types.SignatureInformation:
+    parameters, start = [], len(name) + 1
+    for argument in arguments:
+        parameters.append(types.ParameterInformation((start, start + len(argument))))
+        start += len(argument) + len(", ")
+    return types.SignatureInformation(f"{name}({', '.join(arguments)})", markdown(doc), parameters)

@@ -1,1 +1,1 @@
-"""`elog repl`. A `Session` holds the state, a `Shell` acts on what is typed, and `prompt` and `pipe` feed it."""
+"""`elog repl`. A `Session` holds the state, a `Shell` reports on it, and `commands` acts on what is typed."""

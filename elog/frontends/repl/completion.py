@@ -1,82 +1,24 @@
-"""What may follow the text typed so far."""
+"""What may follow the text typed so far.
+
+Unlike the language server's completion, it knows the open page and the `:commands`, and needs no extra.
+"""
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from elog.engine.dom.document import Document
-from elog.engine.syntax.parser import DIRECTIVES, LEXEME
-from elog.frontends.repl.commands.general import built_ins
-from elog.frontends.repl.commands.table import COMMANDS, Completes, matching
+from elog.engine.syntax.parser import DIRECTIVES
+from elog.frontends.cursor import cursor_at
+from elog.frontends.repl.commands.table import COMMANDS, Completes, built_ins, matching
 from elog.frontends.repl.draft import name_of
 from elog.frontends.repl.entries import is_xpath, kind_of, open_braces, without_leading_comments
 from elog.frontends.repl.session import Session
 
-# The names that a page uses, to complete paths with.
-
-
-_TAG_START = r"(?:^|[/\[(|]|::)\s*"
-
-
-@dataclass
-class PageNames:
-    tags: Counter[str] = field(default_factory=Counter)
-    classes: Counter[str] = field(default_factory=Counter)
-    classes_by_tag: dict[str, Counter[str]] = field(default_factory=dict)
-    values: dict[str, Counter[str]] = field(default_factory=dict)
-    """Of each attribute."""
-
-    @property
-    def attributes(self) -> Counter[str]:
-        return Counter({name: values.total() for name, values in self.values.items()})
-
-    def for_css(self, selector: str) -> tuple[str, Counter[str]]:
-        """The unfinished word at the end of a selector, and what may stand there."""
-        if match := re.search(r"""\[([\w-]+)[~^$*|]?=\s*["']?([^"'\]]*)$""", selector):
-            return match[2], self.values.get(match[1], Counter())
-        if match := re.search(r"(?:\[|::attr\()([\w-]*)$", selector):
-            return match[1], self.attributes
-        if match := re.search(r"(?<![\w.#-])([\w-]*)(?:[.#][\w-]+)*([.#])([\w-]*)$", selector):
-            names = self.classes_by_tag.get(match[1], self.classes)
-            return match[3], names if match[2] == "." else self.values.get("id", Counter())
-        match = re.search(r"(?:^|[\s>+~,(])([\w-]*)$", selector)
-        return (match[1], self.tags) if match else ("", Counter())
-
-    def for_xpath(self, path: str) -> tuple[str, Counter[str]]:
-        if match := re.search(r"""(?:has-class\(|contains\(\s*@class\s*,)\s*["']([\w-]*)$""", path):
-            return match[1], self.classes
-        if match := re.search(r"""@([\w:-]+)\s*[=,]\s*["']([^"']*)$""", path):
-            return match[2], self.values.get(match[1], Counter())
-        if match := re.search(r"@([\w:-]*)$", path):
-            return match[1], self.attributes
-        match = re.search(rf"{_TAG_START}([\w-]*)$", path)
-        return (match[1], self.tags) if match else ("", Counter())
-
-
-def vocabulary_of(doc: Document) -> PageNames:
-    if PageNames not in doc.cache:
-        found = PageNames()
-        for element in filter(doc.is_element, doc.all_nodes()):
-            tag, attributes = doc.name(element), doc.attributes(element)
-            found.tags[tag] += 1
-            for name, value in attributes.items():
-                found.values.setdefault(name, Counter())[value] += 1
-            if classes := attributes.get("class", "").split():
-                found.classes.update(classes)
-                found.classes_by_tag.setdefault(tag, Counter()).update(classes)
-        doc.cache[PageNames] = found
-    vocabulary: PageNames = doc.cache[PageNames]
-    return vocabulary
-
-
-# What may follow the text typed so far.
-
-
-_MOST = 300
+_MAX_ITEMS = 300
 
 
 class CompletionItem(NamedTuple):
@@ -86,26 +28,67 @@ class CompletionItem(NamedTuple):
     about: str = ""
 
 
+class PageNames:
+    """The names that a page uses, with their counts, to complete paths with."""
+
+    def __init__(self, doc: Document) -> None:
+        self.tags, self.attributes, self.classes = Counter[str](), Counter[str](), Counter[str]()
+        self.classes_by_tag = defaultdict[str, Counter[str]](Counter)
+        self.values_by_attribute = defaultdict[str, Counter[str]](Counter)
+        for element in filter(doc.is_element, doc.all_nodes()):
+            tag, attributes = doc.name(element), doc.attributes(element)
+            self.tags[tag] += 1
+            for name, value in attributes.items():
+                self.attributes[name] += 1
+                self.values_by_attribute[name][value] += 1
+            for name in attributes.get("class", "").split():
+                self.classes[name] += 1
+                self.classes_by_tag[tag][name] += 1
+
+    def for_css(self, selector: str) -> tuple[str, Counter[str]]:
+        """The unfinished word at the end of a selector, and what may stand there."""
+        if match := re.search(r"""\[([\w-]+)[~^$*|]?=\s*["']?([^"'\]]*)$""", selector):
+            return match[2], self.values_by_attribute[match[1]]
+        if match := re.search(r"(?:\[|::attr\()([\w-]*)$", selector):
+            return match[1], self.attributes
+        if match := re.search(r"(?<![\w.#-])([\w-]*)(?:[.#][\w-]+)*([.#])([\w-]*)$", selector):
+            names = self.classes_by_tag.get(match[1], self.classes)
+            return match[3], names if match[2] == "." else self.values_by_attribute["id"]
+        match = re.search(r"(?:^|[\s>+~,(])([\w-]*)$", selector)
+        return (match[1], self.tags) if match else ("", Counter())
+
+    def for_xpath(self, path: str) -> tuple[str, Counter[str]]:
+        if match := re.search(r"""(?:has-class\(|contains\(\s*@class\s*,)\s*["']([\w-]*)$""", path):
+            return match[1], self.classes
+        if match := re.search(r"""@([\w:-]+)\s*[=,]\s*["']([^"']*)$""", path):
+            return match[2], self.values_by_attribute[match[1]]
+        if match := re.search(r"@([\w:-]*)$", path):
+            return match[1], self.attributes
+        match = re.search(r"(?:^|[/\[(|]|::)\s*([\w-]*)$", path)
+        return (match[1], self.tags) if match else ("", Counter())
+
+
+def _names_in(doc: Document) -> PageNames:
+    if PageNames not in doc.cache:
+        doc.cache[PageNames] = PageNames(doc)
+    names: PageNames = doc.cache[PageNames]
+    return names
+
+
 def complete(session: Session, text: str) -> list[CompletionItem]:
     found: dict[str, CompletionItem] = {}
     for one in _candidates(session, without_leading_comments(text)):
         if one.text and one.text.isprintable():
             found.setdefault(one.text, one)
-    return list(found.values())[:_MOST]
+    return list(found.values())[:_MAX_ITEMS]
 
 
 def signature_at(session: Session, text: str) -> str:
     """How to call the built-in whose parentheses are open at the end of the text."""
-    open_calls, previous = [], ""
-    for token in LEXEME.finditer(text):
-        if token[0] == "(":
-            open_calls.append(previous)
-        elif token[0] == ")" and open_calls:
-            open_calls.pop()
-        previous = token[0]
-    if not open_calls or (open_calls[-1] in session.build.program.arities and open_calls[-1] != "root"):
+    name, _ = cursor_at(text, len(text)).call or ("", 0)
+    if name in session.build.program.arities and name != "root":
         return ""
-    forms = [entry[1:] for entry in built_ins(session.catalog) if entry[0] == open_calls[-1] and "(" in entry[1]]
+    forms = [(usage, doc) for other, usage, doc in built_ins(session.catalog) if other == name and "(" in usage]
     return "  ".join(usage for usage, _ in forms) + "  " + forms[0][1].partition("\n")[0] if forms else ""
 
 
@@ -116,7 +99,8 @@ def _candidates(session: Session, text: str) -> Iterator[CompletionItem]:
         yield from _starting(text, ((f":{one.name}", one.summary) for one in COMMANDS.values()))
     elif kind == "command":
         name, argument = re.split(r"\s+", text[1:], maxsplit=1) if " " in text else ("", "")
-        if len(found := matching(name)) == 1:
+        found = matching(name)
+        if len(found) == 1:
             yield from _argument(session, found[0].completes, argument)
     elif kind == "path" and not re.match(r"""["']|(?:css|re)\(""", text):
         if re.fullmatch(r"\w+", text):
@@ -146,14 +130,12 @@ def _argument(session: Session, completes: Completes, argument: str) -> Iterator
 
 
 def _code(session: Session, text: str) -> Iterator[CompletionItem]:
-    tokens = list(LEXEME.finditer(text))
-    if tokens and tokens[-1].lastgroup == "comment" and tokens[-1].end() == len(text):
-        return
-    if tokens and tokens[-1].lastgroup == "unclosed":
-        yield from _string(session, text[: tokens[-1].start()], tokens[-1][0][1:])
-        return
-    word = re.split(r"[^\w@$]", text)[-1]
-    if word.startswith("@"):
+    cursor = cursor_at(text, len(text))
+    word = cursor.word.removeprefix("elog.")
+    if cursor.inside:
+        if cursor.inside == "string":
+            yield from _string(session, text[: cursor.start - 1], cursor.word)
+    elif word.startswith("@"):
         yield from _starting(word, ((directive, "") for directive in DIRECTIVES))
     elif word.startswith("$"):
         yield from _starting(word, ((f"${name}", "") for name in session.build.program.directives.params))
@@ -170,15 +152,15 @@ def _string(session: Session, before: str, content: str) -> Iterator[CompletionI
     if re.search(r"(?:@import|\b(?:csv|sql)\()\s*$", before):
         yield from _files(content)
     elif re.search(r"\bsubatt\(\s*\w+\s*,\s*$", before):
-        yield from _counted(content, vocabulary_of(session.opened.document).attributes)
+        yield from _counted(content, _names_in(session.opened.document).attributes)
     elif not re.search(r"\bre\(\s*$", before):
         yield from _path(session, content, xpath=not re.search(r"\bcss\(\s*$", before))
 
 
 def _path(session: Session, path: str, *, xpath: bool) -> Iterator[CompletionItem]:
     if session.opened.path:
-        vocabulary = vocabulary_of(session.opened.document)
-        yield from _counted(*(vocabulary.for_xpath(path) if xpath else vocabulary.for_css(path)))
+        names = _names_in(session.opened.document)
+        yield from _counted(*(names.for_xpath(path) if xpath else names.for_css(path)))
 
 
 def _patterns(session: Session, *, unwritten: bool = False) -> Iterator[tuple[str, str]]:

@@ -15,13 +15,16 @@ from elog.engine.syntax import ast
 from elog.engine.syntax.parser import LEXEME, parse, parse_leniently
 from elog.engine.syntax.printer import format_source, quote
 from elog.errors import UsageError
-from elog.io.inputs.files import rewrite
+from elog.io.inputs.files import write_whole
 from elog.wrappers.extraction import Extractor, Options, assemble
 from elog.wrappers.files import import_file, is_learned, read_source
 
 NAME = "<repl>"
 _COMMENTS_ABOVE = re.compile(r"(?:^[ \t]*%[^\n]*\n)*[ \t]*\Z", re.MULTILINE)
 _REST_OF_LINE = re.compile(r"[ \t]*(?:%[^\n]*)?(\n?)")
+_NOT_YET = ("unknown-predicate", "unfilled-field", "unknown-parameter")
+_HERE = Path()
+_SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///(?!:memory:|$)")
 
 
 @dataclass(frozen=True)
@@ -81,12 +84,15 @@ class Draft:
         return [node for node in self.statements if id(node) in chosen]
 
     def _select(self, word: str) -> list[ast.Statement]:
-        if bounds := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", word):
+        bounds = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", word)
+        if bounds:
             first, last = int(bounds[1]), int(bounds[2] or bounds[1])
             found = [node for node in self.statements if lines_of(node)[0] <= last and first <= lines_of(node)[-1]]
             if not found:
-                raise UsageError(f"no statement stands on line {word}; :list shows the numbers")
-        elif not (found := [node for node in self.statements if name_of(node) == word]):
+                raise UsageError(f"there is no statement on line {word}; :list shows the numbers")
+            return found
+        found = [node for node in self.statements if name_of(node) == word]
+        if not found:
             hint = did_you_mean(word, map(name_of, self.statements)) or ":list shows what there is"
             raise UsageError(f"no statement is named `{word}`; {hint}")
         return found
@@ -115,14 +121,10 @@ def _setting(node: ast.Statement) -> str | None:
     return None
 
 
-# Compiles as much of a draft as can run. A statement that needs what is not written yet waits for it.
-
-
-_NOT_YET = ("unknown-predicate", "unfilled-field", "unknown-parameter")
-
-
 @dataclass(frozen=True)
 class Pending:
+    """A statement that needs what is not written yet."""
+
     statement: ast.Statement
     needs: tuple[Diagnostic, ...]
 
@@ -140,7 +142,7 @@ class Build:
 
 
 def build(draft: Draft, options: Options) -> Build:
-    """Raises ProgramError on what no later statement could mend."""
+    """Compile as much as can run. Raises ProgramError on what no later statement could mend."""
     whole, given = link(draft.source, import_file, draft.module), options.get("params", {})
     needs = [
         Diagnostic("unknown-parameter", f"`{node.name}` has no value", node.span, "declare it again, with a default")
@@ -155,10 +157,10 @@ def build(draft: Draft, options: Options) -> Build:
             extractor = assemble(_without(whole, needs), {**options, "relations": relations})
             break
         except ProgramError as error:
-            found = error.diagnostics
-            if real := [one for one in found if one.code not in _NOT_YET or one in needs]:
+            real = [one for one in error.diagnostics if one.code not in _NOT_YET or one in needs]
+            if real:
                 raise ProgramError(real) from None
-            needs += found
+            needs += error.diagnostics
     directives = extractor.program.directives
     params = directives.bind_params({name: value for name, value in given.items() if name in directives.params})
     statements = (node for module in whole.modules.values() for node in module.statements)
@@ -180,24 +182,15 @@ def _without(linked: Linked, needs: list[Diagnostic]) -> Linked:
     def runnable(node: ast.Statement) -> ast.Statement | None:
         if not any(_holds(node, need.span) for need in needs):
             return node
-        return (
-            replace(node, fields=fields)
-            if isinstance(node, ast.ModelDecl) and (fields := filled(node.fields))
-            else None
-        )
+        if isinstance(node, ast.ModelDecl) and filled(node.fields):
+            return replace(node, fields=filled(node.fields))
+        return None
 
     modules = {
         name: replace(module, statements=tuple(filter(None, map(runnable, module.statements))))
         for name, module in linked.modules.items()
     }
     return replace(linked, modules=modules)
-
-
-# Reads and writes drafts. A file names others relative to itself, and a draft relative to the working folder.
-
-
-_HERE = Path()
-_SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///(?!:memory:|$)")
 
 
 def read_draft(path: Path) -> Draft:
@@ -209,27 +202,23 @@ def read_draft(path: Path) -> Draft:
 def write_draft(draft: Draft, path: Path) -> None:
     """The file is either wholly new or, if anything fails, as it was."""
     text = format_source(Source(draft.source.name, _moved(draft.source, _HERE, path.parent)))
-    is_new = not os.path.lexists(path)
     if path.exists() and not path.is_file():
         raise UsageError(f"cannot write {path}: it is not a plain file")
     try:
-        if is_new:
-            path.touch()
-        rewrite(path, text.encode("utf-8"))
+        write_whole(path, text.encode("utf-8"))
     except (OSError, UnicodeError) as error:
-        if is_new:
-            with suppress(OSError):
-                path.unlink()
         raise UsageError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
 def _moved(source: Source, old_folder: Path, new_folder: Path) -> str:
+    """A file names others relative to itself, and a draft relative to the working folder."""
     text, statements = source.text, parse(source.text, source.name).statements
     old, new = os.path.realpath(old_folder), os.path.realpath(new_folder)
     if old == new:
         return text
     for span, name in reversed(list(_file_names(statements))):
-        scheme = url[0] if (url := _SQLITE_URL.match(name)) else ""
+        url = _SQLITE_URL.match(name)
+        scheme = url[0] if url else ""
         name = name.removeprefix(scheme)
         if "://" not in name and not os.path.isabs(name):
             name = os.path.join(old, name)

@@ -22,6 +22,9 @@ _OPENS_ENTRY = re.compile(r"\s*(?:\?-|@[a-z]|:[a-z]+!?(?:\s|$)|\w+[ \t]*\([^()\n
 BARE_COMMANDS = ("help", "quit", "exit")
 """They need no colon."""
 _HOLDS_RULES = re.compile(r":replace\s+(?:[\d,-]+\s+|@?\w+\s+(?=[\w@]))*")
+_AS_IN_A_RULE = re.compile(r"""(?:(css|re)\(\s*)?("{3}|'{3}|"|')(.*)\2(?(1)\s*\))""", re.DOTALL)
+_QUOTED = re.compile(r""""[^"]*"?|'[^']*'?""")
+_SIGN_OF_XPATH = re.compile(r"^\.\.?$|^\(|^[\w-]+\(|@|\[\d|\[\.|\[[\w-]+\(|::(?!text$|attr\()|^[^\[]*/")
 
 
 def without_leading_comments(text: str) -> str:
@@ -42,7 +45,8 @@ def kind_of(entry: str) -> Kind:
 def is_complete(entry: str) -> bool:
     """Whether no further line belongs to it. A mistake is complete as soon as its line does not invite another."""
     kind, text = kind_of(entry), without_leading_comments(entry)
-    if command := _HOLDS_RULES.match(text):
+    command = _HOLDS_RULES.match(text)
+    if command:
         return not text[command.end() :].strip() or is_complete(text[command.end() :])
     if kind not in ("statement", "query"):
         return kind != "nothing" or not entry.strip()
@@ -108,14 +112,6 @@ def _depth(tokens: list[re.Match[str]], opening: str, closing: str) -> int:
     return sum((token[0] in opening) - (token[0] in closing) for token in tokens if token.lastgroup == "mark")
 
 
-# Bare paths: which language one is in, and how it is written in a rule.
-
-
-_AS_IN_A_RULE = re.compile(r"""(?:(css|re)\(\s*)?("{3}|'{3}|"|')(.*)\2(?(1)\s*\))""", re.DOTALL)
-_QUOTED = re.compile(r""""[^"]*"?|'[^']*'?""")
-_SIGN_OF_XPATH = re.compile(r"^\.\.?$|^\(|^[\w-]+\(|@|\[\d|\[\.|\[[\w-]+\(|::(?!text$|attr\()|^[^\[]*/")
-
-
 @dataclass(frozen=True)
 class Selector:
     language: Literal["xpath", "css", "re"]
@@ -136,6 +132,7 @@ def is_xpath(path: str) -> bool:
 
 def read_selector(text: str) -> Selector:
     """From bare XPath or CSS, or from a path as a rule has it."""
-    if written := _AS_IN_A_RULE.fullmatch(text):
+    written = _AS_IN_A_RULE.fullmatch(text)
+    if written:
         return Selector("css" if written[1] == "css" else "re" if written[1] else "xpath", written[3])
     return Selector("xpath" if is_xpath(text) else "css", text)

@@ -17,14 +17,31 @@ from prompt_toolkit.lexers import DynamicLexer, PygmentsLexer
 from prompt_toolkit.styles import Style
 
 from elog.engine.syntax.highlight import ElogLexer
-from elog.frontends.repl import entries, feedback
+from elog.frontends.repl import commands, entries
 from elog.frontends.repl.completion import complete, signature_at
-from elog.frontends.repl.session import Session, name_of
+from elog.frontends.repl.session import Session, page_name
 from elog.frontends.repl.shell import Shell
 from elog.terminal import printable
 from elog.text import counted
 
-# What was typed before, kept in the user's state folder.
+PROMPT, CONTINUATION = "elog> ", "  ... "
+
+# The terminal's own colours, which suit its background, and match those of `:list`.
+_STYLE = Style.from_dict(
+    {
+        "prompt": "bold ansiblue",
+        "bottom-toolbar": "noreverse ansibrightblack",
+        "pygments.comment": "ansibrightblack",
+        "pygments.keyword": "ansibrightblue",
+        "pygments.keyword.type": "ansibrightcyan",
+        "pygments.literal.number": "ansibrightblue",
+        "pygments.literal.string": "ansiyellow",
+        "pygments.name.builtin": "ansibrightcyan",
+        "pygments.name.function": "ansibrightgreen",
+        "pygments.name.variable": "ansibrightred",
+        "pygments.operator.word": "ansibrightmagenta",
+    }
+)
 
 
 def history_path() -> Path:
@@ -48,29 +65,6 @@ class InputHistory(FileHistory):
             super().store_string(string)
 
 
-# The REPL on a terminal.
-
-
-PROMPT, CONTINUATION = "elog> ", "  ... "
-
-# The terminal's own colours, which suit its background, and match those of `:list`.
-_STYLE = Style.from_dict(
-    {
-        "prompt": "bold ansiblue",
-        "bottom-toolbar": "noreverse ansibrightblack",
-        "pygments.comment": "ansibrightblack",
-        "pygments.keyword": "ansibrightblue",
-        "pygments.keyword.type": "ansibrightcyan",
-        "pygments.literal.number": "ansibrightblue",
-        "pygments.literal.string": "ansiyellow",
-        "pygments.name.builtin": "ansibrightcyan",
-        "pygments.name.function": "ansibrightgreen",
-        "pygments.name.variable": "ansibrightred",
-        "pygments.operator.word": "ansibrightmagenta",
-    }
-)
-
-
 def interact(shell: Shell) -> None:
     prompt, screen = _prompt(shell.session), shell.screen
     screen.hint('Type a rule, a query (?- p(X).), a path, or :find "some text". :help lists the commands.')
@@ -87,8 +81,9 @@ def interact(shell: Shell) -> None:
             _run(shell, text)
         if shell.is_done and (was_warned or not shell.session.is_unsaved):
             return
-        if was_warned := shell.is_done:
-            screen.warn(f"{feedback.unsaved_note(shell.session)}; :save FILE keeps them, or leave again to lose them")
+        was_warned = shell.is_done
+        if shell.is_done:
+            screen.warn(f"{shell.session.unsaved_note}; :save FILE keeps them, or leave again to lose them")
             shell.is_done = False
 
 
@@ -96,7 +91,7 @@ def _run(shell: Shell, text: str) -> None:
     """A paste may hold many entries."""
     try:
         for _, entry in entries.split_entries(text.split("\n")):
-            shell.run(entry)
+            commands.run_entry(shell, entry)
             if shell.is_done:
                 break
     except KeyboardInterrupt:
@@ -151,18 +146,19 @@ def _keys() -> KeyBindings:
 
 
 def _is_ready(text: str) -> bool:
-    """An empty line hands in what is unfinished, to get its error. Where those are usual, it takes two."""
+    """An empty line submits what is unfinished, to get its error. Where those are usual, it takes two."""
     last = [entry for _, entry in entries.split_entries(text.split("\n"))][-1:] or [text]
-    is_roomy = entries.open_braces(last[0]) or entries.in_long_string(last[0])
-    return entries.is_complete(last[0]) or text.endswith("\n\n" if is_roomy else "\n")
+    allows_blank_lines = entries.open_braces(last[0]) or entries.in_long_string(last[0])
+    return entries.is_complete(last[0]) or text.endswith("\n\n" if allows_blank_lines else "\n")
 
 
 def _status(session: Session, typed: str) -> str:
-    if signature := signature_at(session, typed):
+    signature = signature_at(session, typed)
+    if signature:
         return signature
     draft, pending = session.draft, session.build.pending
     parts = [
-        name_of(session.opened.path or "no page"),
+        page_name(session.opened.path or "no page"),
         draft.file.name if draft.file else "",
         counted(len(draft.statements), "statement"),
         f"{len(pending)} pending" if pending else "",

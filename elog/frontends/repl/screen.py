@@ -22,10 +22,9 @@ from elog.terminal import printable
 from elog.wrappers.explain import Explanation
 from elog.wrappers.extraction import Extraction
 
-# Rows of values, and how to name a value in one line.
-
-
 _CLASSES_SHOWN = 2
+_GAP = "  "
+_WIDEST_PADDING = 60
 
 
 @dataclass(frozen=True)
@@ -94,13 +93,6 @@ def _one_line(text: str) -> str:
     return re.sub(r"[\n\r\t]", lambda match: repr(match[0])[1:-1], text)
 
 
-# All output. A terminal gets colour and what fits in it; a pipe gets plain text, and all of it.
-
-
-_GAP = "  "
-_WIDEST_PADDING = 60
-
-
 def styled(text: str, style: str = "") -> Text:
     """Never read as markup, and free of control characters."""
     return Text(printable(text.replace("\t", "    ")), style)
@@ -111,7 +103,7 @@ class Screen:
         self._out, self._err = out, err
         self._console = Console(file=out, highlight=False, markup=False, emoji=False) if interactive else None
         self.show_rest: Callable[[], None] | None = None
-        """Shows the whole of what was last cut short."""
+        """Shows the whole of the last truncated answer."""
 
     @property
     def height(self) -> int | None:
@@ -164,9 +156,8 @@ class Screen:
         self.lines(self.highlighted(shown, language))
         if shown != text:
             left_out = text.count("\n", len(shown))
-            self.offer(
-                partial(self.code, text, language, whole=True), f"… {f'{left_out:,} ' * (left_out > 0)}more lines"
-            )
+            count = f"{left_out:,} " if left_out else ""
+            self.offer(partial(self.code, text, language, whole=True), f"… {count}more lines")
 
     def lines(self, lines: Iterable[Text]) -> None:
         self.say(Text("\n").join(lines))

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -12,30 +11,20 @@ from elog.engine.dom.document import Document, is_absolute
 from elog.engine.model import Model
 from elog.engine.page import RawPage, Tree
 from elog.engine.syntax import ast
-from elog.engine.syntax.parser import LEXEME, parse_leniently
+from elog.engine.syntax.parser import LEXEME, parse
 from elog.engine.values.urls import without_credentials
 from elog.errors import UsageError
 from elog.frontends.repl.draft import Build, Draft, build, read_draft, write_draft
 from elog.frontends.repl.screen import QueryAnswer
 from elog.io.inputs.pages import as_page
 from elog.io.web import PageLoader, Pages
-from elog.wrappers.extraction import Extraction, Extractor, Options
+from elog.wrappers.extraction import Extraction, Options
 from elog.wrappers.files import is_learned
-
-# A query is one more rule, whose head has the goal's variables.
-
 
 MARK = "?-"
 _NAME = "<query>"
 # As long as the mark, so that an error's position holds for the text as typed.
 _HEAD = "q←"
-
-
-@dataclass(frozen=True)
-class Query:
-    program: Program
-    relation: str
-    variables: tuple[str, ...]
 
 
 def as_rule(query: str) -> str:
@@ -44,23 +33,9 @@ def as_rule(query: str) -> str:
     return _HEAD + query[len(MARK) : tokens[-1].end()] + ("" if tokens[-1][0] in ".,(-" else " .")
 
 
-def compile_query(text: str, program: Program) -> Query:
-    typed = Source(_NAME, text)
-    try:
-        return _compile(Source(_NAME, as_rule(text)), program)
-    except ProgramError as error:
-        raise ProgramError(
-            replace(one, span=Span(typed, min(one.span.start, len(text)), min(one.span.end, len(text))))
-            if one.span.source.name == _NAME
-            else one
-            for one in error.diagnostics
-        ) from None
-
-
-def _compile(source: Source, program: Program) -> Query:
-    module, errors = parse_leniently(source)
-    if errors:
-        raise ProgramError(errors)
+def _compile_query(text: str, program: Program) -> tuple[Program, str, list[str]]:
+    """The program with one more rule, whose head has the goal's variables; that rule's name; and the variables."""
+    module = parse(as_rule(text), _NAME)
     rule, *others = module.statements
     if others or not isinstance(rule, ast.Rule):
         raise UsageError("a query is one goal; join its parts with commas")
@@ -69,7 +44,8 @@ def _compile(source: Source, program: Program) -> Query:
         if isinstance(node, ast.Variable) and not node.name.startswith("_"):
             variables.setdefault(node.name, node)
     taken = {*program.arities, *(node.name for node in ast.walk(rule) if isinstance(node, ast.Atom))}
-    relation = next(name for number in count() if (name := f"query{number or ''}") not in taken)
+    names = (f"query{number or ''}" for number in count())
+    relation = next(name for name in names if name not in taken)
     rule = replace(rule, head=replace(rule.head, name=relation, args=tuple(variables.values())))
     linked = program.linked
     linked = replace(
@@ -78,10 +54,7 @@ def _compile(source: Source, program: Program) -> Query:
         imports={**linked.imports, _NAME: {next(iter(linked.modules))}},
     )
     # Without a model, no time goes into output that nobody asked for.
-    return Query(replace(compile_program(linked, program.catalog), model=Model(())), relation, tuple(variables))
-
-
-# The state of a REPL: rules, their history, and the open page. It prints nothing, and what fails changes nothing.
+    return replace(compile_program(linked, program.catalog), model=Model(())), relation, list(variables)
 
 
 @dataclass(frozen=True)
@@ -95,67 +68,48 @@ class OpenPage:
     load: PageLoader
 
 
-def name_of(page: Path | str) -> str:
+def page_name(page: Path | str) -> str:
     return page.name if isinstance(page, Path) else without_credentials(page)
-
-
-@dataclass(frozen=True)
-class _State:
-    draft: Draft
-    build: Build
-    opened: OpenPage
-
-    @cached_property
-    def extraction(self) -> Extraction:
-        return self.run(self.build.extractor)
-
-    def run(self, extractor: Extractor) -> Extraction:
-        opened = self.opened
-        return extractor.run(opened.page, self.build.params, opened.load, document=opened.document, traced=True)
 
 
 class Session:
     def __init__(self, options: Options | None = None, base_url: str | None = None, pages: Pages | None = None) -> None:
         self._options, self._base_url, self._pages = options or Options(), base_url, pages
-        built = build(Draft(), self._options)
-        self._limits, self.catalog = built.extractor.limits, built.program.catalog
+        self.draft = Draft()
+        self.build = build(self.draft, self._options)
+        self._limits, self.catalog = self.build.extractor.limits, self.build.program.catalog
         self._undone: list[Draft] = []
         self._earlier: list[Draft] = []
         self._stored: dict[str, tuple[str, bytes]] = {}
         """For each file that was loaded or saved: the draft's text then, and the file's content."""
         # Until a page is opened, a blank one lets facts and arithmetic be queried.
         blank = RawPage("<html></html>")
-        opened = OpenPage(None, blank, built.extractor.parse(blank), PageLoader(pages, base_url, self._limits))
-        self._state = _State(Draft(), built, opened)
-
-    @property
-    def draft(self) -> Draft:
-        return self._state.draft
-
-    @property
-    def build(self) -> Build:
-        return self._state.build
-
-    @property
-    def opened(self) -> OpenPage:
-        return self._state.opened
+        self.opened = OpenPage(
+            None, blank, self.build.extractor.parse(blank), PageLoader(pages, base_url, self._limits)
+        )
+        self._extraction: Extraction | None = None
 
     @property
     def extraction(self) -> Extraction:
         """The rules, run on the open page."""
-        return self._state.extraction
+        if self._extraction is None:
+            self._extraction = self._run(self.build)
+        return self._extraction
 
     @property
     def known_counts(self) -> dict[str, int]:
         """The size of each predicate, if the rules have run. This never makes them."""
-        if "extraction" not in vars(self._state):
-            return {}
-        return {name: len(relation.facts) for name, relation in self.extraction.database.relations.items()}
+        relations = self._extraction.database.relations if self._extraction else {}
+        return {name: len(relation.facts) for name, relation in relations.items()}
 
     @property
     def is_unsaved(self) -> bool:
         stored = self.draft.file and self._stored.get(os.path.realpath(self.draft.file))
         return self.draft.text != stored[0] if stored else bool(self.draft.statements)
+
+    @property
+    def unsaved_note(self) -> str:
+        return f"the changes to {self.draft.file} are not saved" if self.draft.file else "the rules are not saved"
 
     def require_page(self) -> Document:
         if self.opened.path is None:
@@ -168,15 +122,13 @@ class Session:
         address = path if isinstance(path, str) else url or self._base_url
         load = PageLoader(self._pages, address, self._limits)
         page = load.first_page() if isinstance(path, str) else as_page(path, address, self._limits)
-        opened = OpenPage(path, page, self.build.extractor.parse(page), load)
-        self._state = replace(self._state, opened=opened)
+        self.opened = OpenPage(path, page, self.build.extractor.parse(page), load)
+        self._extraction = None
 
     def change(self, draft: Draft, *, trial: bool = True) -> None:
         """With `trial`, rules are refused that cannot run on the open page, as they would block every query."""
-        state, previous = self._compiled(draft), self.draft
-        if trial:
-            _ = state.extraction
-        self._state = state
+        previous = self.draft
+        self._adopt(draft, trial)
         if draft != previous:
             self._earlier.append(replace(previous))  # a copy has the text alone, without its syntax tree
             self._undone.clear()
@@ -204,17 +156,25 @@ class Session:
             if self._stored[real][1] != path.read_bytes():
                 raise UsageError(f"{path} has changed on disk; :load reads it again, and :save! overwrites it")
         write_draft(self.draft, path)
-        self._state = replace(self._state, draft=replace(self.draft, file=path))
+        self.draft = replace(self.draft, file=path)
         for drafts in (self._earlier, self._undone):
             drafts[:] = [draft if draft.file else replace(draft, file=path) for draft in drafts]
         self._note_stored(path)
 
     def ask(self, text: str) -> QueryAnswer:
         """`text` starts with `?-`."""
-        query = compile_query(text, self.build.program)
-        return QueryAnswer.of(
-            self._state.run(self.build.extractor.with_program(query.program)), query.relation, query.variables
-        )
+        try:
+            program, relation, variables = _compile_query(text, self.build.program)
+        except ProgramError as error:
+            typed, end = Source(_NAME, text), len(text)
+            raise ProgramError(
+                replace(one, span=Span(typed, min(one.span.start, end), min(one.span.end, end)))
+                if one.span.source.name == _NAME
+                else one
+                for one in error.diagnostics
+            ) from None
+        with_query = replace(self.build, extractor=self.build.extractor.with_program(program))
+        return QueryAnswer.of(self._run(with_query), relation, variables)
 
     def instances(self, name: str) -> QueryAnswer:
         """All facts of a predicate, under the variables of its first rule."""
@@ -228,16 +188,22 @@ class Session:
         answer, parents = QueryAnswer.of(self.extraction, name, columns), program.parents.get(name, ())
         return answer.under(*parents) if len(parents) == 1 and len(columns) == 2 else answer
 
-    def _compiled(self, draft: Draft) -> _State:
-        return _State(draft, build(draft, self._options), self.opened)
+    def _adopt(self, draft: Draft, trial: bool) -> None:
+        built = build(draft, self._options)
+        self._extraction = self._run(built) if trial else None
+        self.draft, self.build = draft, built
+
+    def _run(self, built: Build) -> Extraction:
+        opened = self.opened
+        return built.extractor.run(opened.page, built.params, opened.load, document=opened.document, traced=True)
 
     def _step(self, source: list[Draft], destination: list[Draft], verb: str) -> None:
         if not source:
             raise UsageError(f"there is nothing to {verb}")
-        state = self._compiled(source[-1])
-        destination.append(self.draft)
+        previous = self.draft
+        self._adopt(source[-1], trial=False)
         source.pop()
-        self._state = state
+        destination.append(previous)
 
     def _note_stored(self, path: Path) -> None:
         self._stored[os.path.realpath(path)] = self.draft.text, path.read_bytes() if path.is_file() else b""

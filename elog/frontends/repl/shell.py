@@ -1,19 +1,26 @@
-"""Acts on one entry at a time, and remembers what later entries may refer to."""
+"""Applies statements and queries, says what came of them, and remembers what later entries may refer to."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from elog.engine.compiler.warnings import find_warnings
 from elog.engine.diagnostics import ProgramError
 from elog.engine.page import RawPage, Tree
+from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse
-from elog.errors import ElogError, UsageError
-from elog.frontends.repl import commands, entries, feedback
-from elog.frontends.repl.commands.page import try_path
-from elog.frontends.repl.entries import split_entries
+from elog.errors import ExtractionError, UsageError
+from elog.frontends.repl.draft import NAME, Draft, Pending, name_of
 from elog.frontends.repl.screen import QueryAnswer, Screen
 from elog.frontends.repl.session import Session
 from elog.text import counted
+from elog.wrappers.explain import Explanation, why_not
+from elog.wrappers.extraction import Extraction
+
+_PREVIEW_ROWS = 5
+_UNUSED = ("unused-rule", "unused-parameter")
+"""No cause for a warning while a wrapper is being written."""
 
 
 class Shell:
@@ -33,24 +40,6 @@ class Shell:
         self.refused_edit = ""
         """What the editor last gave, if it had an error."""
         self.is_done = False
-
-    def run(self, entry: str, where: str = "") -> bool:
-        """Whether it succeeded. An error is shown, after `where`, and loses nothing."""
-        try:
-            self._act(entry)
-        except BrokenPipeError:
-            raise
-        except (ElogError, OSError) as error:
-            self.screen.error(f"{where}{'' if isinstance(error, ProgramError) else 'error: '}{error}")
-            if isinstance(error, ProgramError) and re.fullmatch(r"\w+\([^:]*\b[A-Z][^:]*\)\.?", entry):
-                self.screen.note(f"  to ask this instead, write: ?- {entry.removesuffix('.')}.")
-        except RecursionError:
-            self.screen.error(f"{where}error: the page or its data nests too deep to be processed")
-        except Exception as error:
-            self.screen.error(f"{where}internal error, but your rules are intact: {type(error).__name__}: {error}")
-        else:
-            return True
-        return False
 
     def remember(self, answer: QueryAnswer) -> None:
         self.answer, self.table = answer, answer if answer.rows else self.table
@@ -72,51 +61,137 @@ class Shell:
         draft, new = self.session.draft, parse(text, "<input>").statements
         if all(node in draft.statements for node in new):
             self.screen.note("that is there already")
-            feedback.preview(self, new)
+            self.preview(new)
         else:
-            feedback.change(self, draft.adding(text))
+            self.change(draft.adding(text))
 
-    def _act(self, entry: str) -> None:
-        kind, text = entries.kind_of(entry), entries.without_leading_comments(entry)
-        if kind == "command":
-            commands.run(self, text)
-        elif kind == "statement":
-            self.add(entry)
-        elif kind == "query":
-            self._ask(text)
-        elif text in self.session.build.program.arities:
-            feedback.show_instances(self, text)
-        elif text in entries.BARE_COMMANDS:
-            commands.run(self, f":{text}")
-        elif kind == "path":
-            try_path(self, text)
-
-    def _ask(self, text: str) -> None:
+    def ask(self, text: str) -> None:
         try:
             answer = self.session.ask(text)
         except ProgramError as error:
-            raise feedback.blame_pending(self.session, error) from None
+            raise _blame_pending(self.session, error) from None
         self.show(answer)
         truth = "true" if answer.rows else "false"
         self.screen.say(counted(len(answer.rows), "answer") if answer.columns else truth, "bold")
         if not answer.rows:
-            feedback.say_why_not(self, answer)
-        feedback.warn_of_unloaded(self, answer.extraction)
+            self.say_why_not(answer)
+        self.warn_of_unloaded(answer.extraction)
+
+    def change(self, draft: Draft) -> None:
+        """Makes `draft` the current one, and shows what came of its new statements and of those that were pending."""
+        session, screen = self.session, self.screen
+        before, was_pending = session.draft.statements, [one.statement for one in session.build.pending]
+        counts, new = session.known_counts, [node for node in draft.statements if node not in before]
+        session.change(draft, trial=bool(new))
+        pending = [one.statement for one in session.build.pending]
+        resumed = [node for node in was_pending if node in draft.statements and node not in pending]
+        self.preview([node for node in new if node not in pending])
+        for node in resumed:
+            screen.note(f"`{name_of(node)}` is no longer pending")
+        self.preview(resumed, rows=False)
+        shown = set(map(name_of, new + resumed))
+        moved = [(name, counts[name], n) for name, n in session.known_counts.items() if counts.get(name, n) != n]
+        others = [f"{name} {old:,} → {now:,}" for name, old, now in moved if name not in shown]
+        if others:
+            screen.note("also changed: " + ", ".join(others))
+        for one in session.build.pending:
+            if one.statement not in was_pending:
+                screen.warn(pending_note(one))
+        for warning in find_warnings(session.build.program):
+            is_new = any(node.span.start <= warning.span.start < node.span.end for node in new)
+            if is_new and warning.code not in _UNUSED:
+                screen.warn(str(warning))
+        if new:
+            self.warn_of_unloaded(session.extraction)
+
+    def preview(self, statements: Sequence[ast.Statement], *, rows: bool = True) -> None:
+        session = self.session
+        defined = [
+            node.name if isinstance(node, ast.RelationDecl) else node.head.name
+            for node in statements
+            if isinstance(node, ast.Rule | ast.RelationDecl)
+        ]
+        for name in dict.fromkeys(defined):
+            if name in session.build.program.arities:
+                self.show_instances(name, _PREVIEW_ROWS if rows and len(set(defined)) == 1 else 0)
+        for node in statements:
+            if isinstance(node, ast.ModelDecl) and session.opened.path:
+                problems = session.extraction.records.problems
+                count = counted(len(problems), "problem")
+                verdict = f"{count}, first {problems[0]}" if problems else "the page meets it"
+                self.screen.say(f"@model: {verdict}", "bold")
+                self.screen.hint(":show prints the output")
+            elif not isinstance(node, ast.Rule | ast.RelationDecl):
+                self.screen.note(f"{name_of(node)} is set")
+
+    def show_instances(self, name: str, limit: int | None = None) -> None:
+        """A limit of 0 gives the count alone."""
+        session, screen = self.session, self.screen
+        answer, rules = session.instances(name), session.build.program.rules.get(name, ())
+        is_pattern = name in session.build.program.parents
+        if is_pattern and session.opened.path is None:
+            screen.note(f"{name}: added; open a page with :open FILE to see its instances")
+            return
+        summary = f"{name}: {counted(len(answer.rows), 'instance' if is_pattern else 'fact')}"
+        summary += answer.coverage if answer.rows else ""
+        screen.say(summary + (f", from {len(rules)} rules" if len(rules) > 1 else ""), "bold")
+        if not answer.rows:
+            self.say_why_not(answer)
+        if limit != 0 and (rules or limit is None):
+            self.show(answer, limit)
+
+    def say_counts(self) -> None:
+        """The number of instances of each pattern on the open page."""
+        session, patterns = self.session, self.session.build.program.parents
+        if session.opened.path and patterns:
+            try:
+                facts = session.extraction.database.facts
+            except ExtractionError as error:
+                self.screen.warn(f"the rules cannot run on this page: {error}")
+                return
+            self.screen.note("instances: " + ", ".join(f"{name} {len(facts(name)):,}" for name in patterns))
+            self.warn_of_unloaded(session.extraction)
+
+    def say_why_not(self, answer: QueryAnswer) -> None:
+        if self.session.opened.path is None and answer.relation in answer.extraction.extractor.program.parents:
+            self.screen.warn("no page is open; open one with :open FILE")
+        else:
+            self.screen.warn(why_empty(answer).summary)
+
+    def warn_of_unloaded(self, extraction: Extraction) -> None:
+        failures = extraction.documents.failures
+        if failures:
+            link, cause = next(iter(failures.items()))
+            others = f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""
+            self.screen.warn(f"cannot load {link}{others}: {cause}")
+        for budget in extraction.documents.unvisited:
+            self.screen.warn(budget)
 
 
-# The REPL on piped lines.
+def why_empty(answer: QueryAnswer) -> Explanation:
+    """The heading above has said that it is empty, and the name of a query's relation would mean nothing."""
+    explanation = why_not(answer.extraction, answer.relation)
+    reason = re.sub(rf"^`?{answer.relation}`? is (?:empty|missing): ", "why not: ", explanation.summary)
+    return replace(explanation, summary=reason)
 
 
-def run_lines(shell: Shell, lines: Iterable[str]) -> bool:
-    """Whether every entry succeeded. One that is still pending at the end never ran, so it has not."""
-    succeeded = True
-    for number, entry in split_entries(lines):
-        succeeded &= shell.run(entry, f"input line {number}: ")
-        if shell.is_done:
-            break
-    session = shell.session
-    for one in session.build.pending:
-        shell.screen.error(f"error: still {feedback.pending_note(one)}")
-    if session.is_unsaved:
-        shell.screen.note(feedback.unsaved_note(session))
-    return succeeded and not session.build.pending
+def pending_note(pending: Pending) -> str:
+    span, needs = pending.statement.span, pending.needs
+    where = f"line {span.line}" if span.source.name == NAME else str(span)
+    if isinstance(pending.statement, ast.ModelDecl):
+        fields = dict.fromkeys(re.split(r"\W", need.span.text)[0] for need in needs)
+        reason = "no rule fills " + ", ".join(f"`{field}`" for field in fields) + " yet"
+    else:
+        reason = "; ".join(dict.fromkeys(need.message + (f" ({need.hint})" if need.hint else "") for need in needs))
+    return f"pending: `{name_of(pending.statement)}` at {where}: {reason}"
+
+
+def _blame_pending(session: Session, error: ProgramError) -> ProgramError:
+    """A query about a pending rule's predicate must not be told that nobody wrote one."""
+    notes = {name_of(one.statement): pending_note(one) for one in session.build.pending}
+    return ProgramError(
+        replace(one, message=f"`{one.span.text}` cannot run yet", hint=notes[one.span.text])
+        if one.code == "unknown-predicate" and one.span.text in notes
+        else one
+        for one in error.diagnostics
+    )

@@ -1,1 +1,1 @@
-"""The web application of `elog serve`: a guard, a shell, and sections that are thin faces over the library."""
+"""The web application of `elog serve`. Its sections, the studio, the console and the market, call the library."""

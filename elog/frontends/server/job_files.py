@@ -9,13 +9,18 @@ from elog.engine.diagnostics import ProgramError
 from elog.errors import ElogError, UsageError
 from elog.frontends.studio.runs import Runner
 from elog.io.inputs.workspace import OutsideError, Workspace
-from elog.jobs import Job, Ledger, open_ledger, read_job
+from elog.jobs import Job, read_job
 from elog.jobs.job import Named, ledger_of, named_by
 from elog.wrappers.files import is_flow, read_source
 
-_MOST_FILES = 500
+_MAX_FILES = 500
 _JOB_TABLE = re.compile(r"^[ \t]*(?:\[\[\s*source\s*]]|\[\s*monitor\s*])", re.MULTILINE)
 _OWN_NAME = re.compile(r"""\A(?:(?![ \t]*\[).*\n)*?[ \t]*["']?name["']?[ \t]*=""")
+
+
+def check_job_name(name: str) -> None:
+    if not name.lower().endswith(".toml"):
+        raise UsageError("the name of a job file ends in .toml")
 
 
 @dataclass(frozen=True)
@@ -23,8 +28,8 @@ class JobFiles:
     workspace: Workspace
 
     def names(self) -> Iterator[str]:
-        """Told by their looks, so that one with a fault is listed too. A search's file has sources, but no name."""
-        for name in islice(self.workspace.files((".toml",)), _MOST_FILES):
+        """Found without parsing, so that a faulty one is listed too. A search's file has sources, but no name."""
+        for name in islice(self.workspace.files((".toml",)), _MAX_FILES):
             try:
                 text = self.workspace.read(name).text
             except (ElogError, OSError):
@@ -34,16 +39,10 @@ class JobFiles:
 
     def read(self, file: str, text: str | None = None) -> Job:
         """`text` stands in for the file's content."""
-        if not file.lower().endswith(".toml"):
-            raise UsageError("the name of a job file ends in .toml")
+        check_job_name(file)
         job = read_job(self.workspace.path(file), self.workspace.read(file).text if text is None else text)
         self.confine(ledger_of(job))
         return job
-
-    def ledger(self, job: Job) -> Ledger | None:
-        """None before the first run."""
-        path = ledger_of(job).path
-        return open_ledger(job) if path and path.exists() else None
 
     def confine(self, named: Named) -> None:
         advice = "use `elog job` in a terminal"
@@ -58,7 +57,9 @@ class JobFiles:
         for named in named_by(job):
             self.confine(named)
         for source in job.sources.values():
-            if not is_flow(path := source.path("wrapper")):
+            path = source.path("wrapper")
+            if not is_flow(path):
                 with source.blaming("wrapper"):
-                    if errors := Runner(self.workspace).link(read_source(self.workspace.file(path))).errors:
+                    errors = Runner(self.workspace).link(read_source(self.workspace.file(path))).errors
+                    if errors:
                         raise ProgramError(errors)

@@ -1,39 +1,45 @@
-"""The Studio's routes."""
+"""The studio's routes."""
 
 import secrets
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any, Literal
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
-from starlette.routing import BaseRoute, Route
 
+from elog.engine.builtins.registry import Registry
 from elog.engine.context import Context, entered
-from elog.engine.diagnostics import Diagnostic, ProgramError, Source
+from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span
 from elog.engine.dom.objects import text_of
 from elog.errors import ElogError, UsageError
-from elog.frontends.server.sections import Section, Site, calls
-from elog.frontends.studio import corrections, editor_aids, fields, questions, review
-from elog.frontends.studio import corrections as conditions
-from elog.frontends.studio import fields as reshaping
-from elog.frontends.studio import pages as labelling
+from elog.frontends.cursor import cursor_at
+from elog.frontends.lsp.completion import candidates
+from elog.frontends.server.api import listed_wrappers
+from elog.frontends.studio import corrections, fields, views
 from elog.frontends.studio.fields import Placement
-from elog.frontends.studio.pages import PAGE_SUFFIXES, OpenPages, StudioPage, labels_of
+from elog.frontends.studio.pages import PAGE_SUFFIXES, OpenPages, StudioPage, remove_label, set_label
 from elog.frontends.studio.picks import Pick, snapshot, suggested_name
-from elog.frontends.studio.runs import Runner, marks_of, outcome, view
+from elog.frontends.studio.runs import Runner
 from elog.frontends.studio.script import WrapperText
-from elog.frontends.studio.workbench import Hints, Workbench
+from elog.frontends.studio.workbench import Hints, Workbench, why
 from elog.induction.rules.outline import outline_of
 from elog.induction.templates import suggest
+from elog.io.inputs.workspace import Workspace
 from elog.maintenance.repair.outcome import Mode, Repair
-from elog.wrappers.files import WRAPPER_SUFFIXES, is_companion, is_flow, is_learned, read_source
+from elog.maintenance.repair.procedure import repair
+from elog.maintenance.repair.versions import versions_folder
+from elog.wrappers import explain
+from elog.wrappers.files import WRAPPER_SUFFIXES, companion_path, is_flow, is_learned, read_source
 from elog.wrappers.output.differences import differences
 
-# What the studio's calls share. A wrapper's text is not part of it: the browser sends that with each call.
+_MAX_LISTED = 2000
+_MAX_DIFFERENCES = 50
+_MAX_OFFERS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,145 +51,264 @@ class Work:
     pages: tuple[str, ...] = ()
 
 
-class Desk:
-    def __init__(self, site: Site) -> None:
-        self.workspace = site.workspace
-        self.runner = Runner(site.workspace, site.registries)
-        self.pages = OpenPages(site.workspace)
-        self.memory = Hints()
+class StudioApi:
+    """It keeps no wrapper's text: the browser sends that with each call, and an edit answers with the new text."""
+
+    def __init__(self, workspace: Workspace, registries: Sequence[Registry]) -> None:
+        self.workspace = workspace
+        self.runner = Runner(workspace, registries)
+        self.pages = OpenPages(workspace)
+        self.hints = Hints()
         self.lock = threading.Lock()
         """Held while a document is in use, since each has caches."""
-
-    def source(self, work: Work) -> Source:
-        return self.runner.source(work.text, work.file)
-
-    @contextmanager
-    def bench(self, work: Work) -> Iterator[Workbench]:
-        if not (documents := [self.pages[page].document for page in work.pages]):
-            raise UsageError("open a page first")
-        with self.lock, entered(Context(document=documents[0])):
-            bench = Workbench(self.runner, self.memory, WrapperText(self.source(work).text), work.file, documents)
-            bench.check()
-            yield bench
-
-
-# Opening and saving wrappers and pages.
-
-
-MAX_LISTED = 2000
-
-
-@dataclass(frozen=True)
-class Files:
-    desk: Desk
+        self.proposals: dict[str, Repair] = {}
+        """The last repair, by its id: what is accepted must be what was reviewed."""
 
     def files(self) -> dict[str, Any]:
-        workspace = self.desk.workspace
-        wrappers = (name for name in workspace.files(WRAPPER_SUFFIXES) if not is_companion(workspace.path(name)))
         return {
-            "pages": list(islice(workspace.files(PAGE_SUFFIXES), MAX_LISTED)),
-            "wrappers": list(islice(wrappers, MAX_LISTED)),
-            "types": list(self.desk.runner.catalog.types),
+            "pages": list(islice(self.workspace.files(PAGE_SUFFIXES), _MAX_LISTED)),
+            "wrappers": listed_wrappers(self.workspace, _MAX_LISTED),
+            "types": list(self.runner.catalog.types),
         }
 
     def open_wrapper(self, file: str) -> dict[str, Any]:
-        workspace = self.desk.workspace
-        if is_flow(path := workspace.file(file)):
+        path = self.workspace.file(file)
+        if is_flow(path):
             raise UsageError(f"{file} is a flow, and the studio runs no Python; open one of its wrappers")
         if path.suffix.lower() not in WRAPPER_SUFFIXES:
             raise UsageError("the name of a wrapper ends in .elog or .ocer")
-        read = workspace.read(file)
+        read = self.workspace.read(file)
         text = read_source(path).text if is_learned(path) else read.text
-        return {"file": workspace.name(path), "text": text, "version": read.version, "learned": is_learned(path)}
+        return {"file": self.workspace.name(path), "text": text, "version": read.version, "learned": is_learned(path)}
 
     def save_wrapper(self, file: str, text: str, version: str | None = None) -> dict[str, Any]:
-        workspace = self.desk.workspace
-        if (path := workspace.path(file)).suffix.lower() != ".elog":
+        path = self.workspace.path(file)
+        if path.suffix.lower() != ".elog":
             raise UsageError("the name of a wrapper ends in .elog")
-        return {"file": workspace.name(path), "version": workspace.write(file, text, version)}
+        return {"file": self.workspace.name(path), "version": self.workspace.write(file, text, version)}
 
     def open_page(self, name: str, browser: bool = False) -> dict[str, Any]:
-        return _described(self.desk.pages.open(name.strip(), browser=browser))
+        return _described(self.pages.open(name.strip(), browser=browser))
 
     def save_page(self, page: str, file: str, version: str | None = None) -> dict[str, Any]:
-        return _described(self.desk.pages.save(page, file, version))
+        return _described(self.pages.save(page, file, version))
 
     def close_page(self, page: str) -> None:
-        self.desk.pages.close(page)
+        self.pages.close(page)
 
     def tree(self, page: str, assets: bool = False) -> dict[str, Any]:
-        with self.desk.lock:
-            return snapshot(outline_of(self.desk.pages[page].document), with_assets=assets)
-
-
-def _described(page: StudioPage) -> dict[str, Any]:
-    return {"id": page.id, "name": page.name, "file": page.file}
-
-
-# The gestures. Each takes the wrapper's text, and gives the text after it.
-
-
-@dataclass(frozen=True)
-class Pointing:
-    desk: Desk
+        with self.lock:
+            return snapshot(outline_of(self.pages[page].document), with_assets=assets)
 
     def inspect(self, work: Work, pick: Pick, place: Placement | None = None) -> dict[str, Any]:
         """What a node is already, and what naming it would give."""
-        with self.desk.bench(work) as bench:
+        with self._bench(work) as bench:
             text = pick.text(bench.page)
-            matches = {name: bench.match_at(name, pick.node) for name in bench.run.program.parents}
+            matches = {one: bench.match_at(one, pick.node) for one in bench.run.program.parents}
             places = fields.placements(bench, pick)
+            name = fields.free_name(bench, suggested_name(bench.page, pick))
             found = {
                 "text": text,
-                "name": fields.free_name(bench, suggested_name(bench.page, pick)),
-                "matches": {name: node for name, node in matches.items() if node is not None},
+                "name": name,
+                "matches": {one: node for one, node in matches.items() if node is not None},
                 "places": [{**asdict(one), "label": one.label} for one in places],
             }
             try:
-                place, after = fields.tried(bench, pick, str(found["name"]), [place] if place else places)
+                place, after = fields.add_where_possible(bench, pick, name, [place] if place else places)
             except UsageError as error:
                 return {**found, "place": asdict(place or places[0]), "obstacle": str(error)}
-            return {**found, "place": asdict(place), "preview": _preview(after, str(found["name"]))}
+            return {**found, "place": asdict(place), "preview": _preview(after, name)}
 
     def add(
         self, work: Work, pick: Pick, name: str | None = None, place: Placement | None = None, type: str | None = None
     ) -> dict[str, Any]:
         """What is not given is as `inspect` has it."""
-        with self.desk.bench(work) as bench:
+        with self._bench(work) as bench:
             pick.text(bench.page)
             name = name or fields.free_name(bench, suggested_name(bench.page, pick))
-            _, after = fields.tried(bench, pick, name, [place] if place else fields.placements(bench, pick), type)
+            places = [place] if place else fields.placements(bench, pick)
+            _, after = fields.add_where_possible(bench, pick, name, places, type)
             return _edit(bench, after, name)
 
     def narrow(self, work: Work, pattern: str, node: int) -> dict[str, Any]:
-        with self.desk.bench(work) as bench:
+        with self._bench(work) as bench:
             return _edit(bench, corrections.narrow(bench, pattern, node), pattern)
 
     def widen(self, work: Work, pattern: str, pick: Pick) -> dict[str, Any]:
-        with self.desk.bench(work) as bench:
+        with self._bench(work) as bench:
             return _edit(bench, corrections.widen(bench, pattern, pick), pattern)
 
     def conditions(self, work: Work, pattern: str, node: int) -> list[dict[str, Any]]:
-        with self.desk.bench(work) as bench:
+        with self._bench(work) as bench:
             return [
                 {
                     "kind": one.kind,
                     "label": one.label,
                     **_edit(bench, after, pattern),
-                    "marks": marks_of(after.run, pattern),
+                    "marks": views.marks_of(after.run, pattern),
                 }
-                for one, after in conditions.conditions(bench, pattern, node)
+                for one, after in corrections.conditions(bench, pattern, node)
             ]
 
     def reshape(
         self, work: Work, pattern: str, name: str, cardinality: Literal["", "?", "*", "+"] | None, type: str | None
     ) -> dict[str, Any]:
-        with self.desk.bench(work) as bench:
-            return _edit(bench, reshaping.reshape(bench, pattern, name, cardinality, type), name)
+        with self._bench(work) as bench:
+            return _edit(bench, fields.reshape(bench, pattern, name, cardinality, type), name)
 
     def remove(self, work: Work, pattern: str) -> dict[str, Any]:
-        with self.desk.bench(work) as bench:
-            return _edit(bench, reshaping.remove(bench, pattern), pattern)
+        with self._bench(work) as bench:
+            return _edit(bench, fields.remove(bench, pattern), pattern)
+
+    def run(self, work: Work) -> dict[str, Any]:
+        """A faulty text is no fault of the call: it gives diagnostics, and no `view`."""
+        source = self._source(work)
+        found, answer = self.runner.diagnostics(source), dict[str, Any](tokens=views.tokens(source.text))
+        if work.pages and not any(one.severity == "error" for one in found):
+            try:
+                with self.lock:
+                    run = self.runner.run(source, self.pages[work.pages[0]].document)
+                    answer["view"] = views.view(run, self.runner.result(run))
+            except ProgramError as error:
+                found = error.diagnostics
+            except ElogError as error:
+                answer["failure"] = self.workspace.relative(str(error))
+        return {**answer, "diagnostics": [self._diagnostic(one, source) for one in found]}
+
+    def complete(self, work: Work, offset: int) -> dict[str, Any]:
+        """Each offer replaces the text from `start` up to the offset. Offsets count code points."""
+        source = self._source(work)
+        path, cursor = Path(source.name), cursor_at(source.text, max(0, min(offset, len(source.text))))
+        details: dict[str, str | None] = {}
+        with suppress(ElogError):
+            if cursor.inside:  # an import's completion lists a folder, which must lie in the workspace
+                self.workspace.path(path.parent / cursor.word.rpartition("/")[0] if cursor.word[:1] != "/" else "/")
+            for one in candidates(cursor, path, self.runner.link(source), self.runner.catalog):
+                if one.word.lower().startswith(cursor.word.lower()):
+                    details.setdefault(one.word, one.detail)
+        offers = [{"word": word, "detail": detail} for word, detail in details.items()]
+        return {"start": cursor.start, "offers": offers[:_MAX_OFFERS]}
+
+    def why(self, work: Work, node: int, pattern: str | None = None) -> Any:
+        with self._bench(work) as bench:
+            return self._explained(why(bench, node, pattern).to_dict())
+
+    def why_not(self, work: Work, target: str) -> Any:
+        """For a pattern or a path in the output."""
+        with self._bench(work) as bench:
+            return self._explained(explain.why_not(bench.run.extraction, target).to_dict())
+
+    def check(self, work: Work) -> list[dict[str, Any]]:
+        """Each page's outcome, and where that departs from its labels."""
+        return [self._checked(work, page) for page in work.pages]
+
+    def templates(self, page: str) -> list[dict[str, Any]]:
+        opened, runner = self.pages[page], self.runner
+        found = suggest(opened.page)
+        with self.lock:
+            runs = [runner.run(runner.source(one.source, None), opened.document) for one in found]
+        return [{**asdict(one), "data": run.extraction.records.data} for one, run in zip(found, runs, strict=True)]
+
+    def labels(self, page: str) -> dict[str, Any]:
+        labels, version = self.pages.labels_of(self.pages[page])
+        return {"data": {key: value for key, value in labels.items() if not key.startswith("_")}, "version": version}
+
+    def label(self, page: str, version: str | None, path: str, pick: Pick | None) -> dict[str, Any]:
+        """Without a pick, the label is removed."""
+        opened = self.pages[page]
+        labels = self.pages.labels_to_change(opened, version)
+        if pick:
+            with self.lock:
+                value = pick.value(outline_of(opened.document))
+            set_label(labels, path, value)
+        else:
+            remove_label(labels, path)
+        self.pages.store_labels(opened, labels, version)
+        return self.labels(page)
+
+    def label_from_output(self, work: Work, version: str | None) -> dict[str, Any]:
+        with self._bench(work) as bench:
+            opened = self.pages[work.pages[0]]
+            old = self.pages.labels_to_change(opened, version)
+            notes = {key: value for key, value in old.items() if key.startswith("_")}
+            self.pages.store_labels(opened, {**self.runner.result(bench.run).data, **notes}, version)
+        return self.labels(work.pages[0])
+
+    def learn(self, pages: list[str], file: str, partial: bool = False, version: str | None = None) -> dict[str, Any]:
+        opened = [self.pages[page] for page in pages]
+        return {"summary": self.pages.learn(opened, file, version, partial=partial)}
+
+    def repair(self, file: str, pages: list[str], mode: Mode | None = None) -> dict[str, Any]:
+        """Propose a repair of the wrapper as it is saved. Labels win over recovery."""
+        opened, path = [self.pages[page] for page in pages], self.workspace.file(file)
+        # A repair loads the wrapper anew, and may write these.
+        self.runner.compile(read_source(path))
+        for other in (companion_path(path), versions_folder(path)):
+            self.workspace.path(other)
+        given = []
+        for one in opened:
+            labels, _ = self.pages.labels_of(one)
+            given.append((self.workspace.file(one.file) if one.file else one.page, labels or None, one.page.url))
+        proposal = repair(path, given, mode=mode, registry=self.runner.registries)
+        key = secrets.token_hex(8)
+        self.proposals = {key: proposal}
+        with self.lock:
+            return {**views.review(self.runner, proposal, opened), "id": key}
+
+    def accept_repair(self, id: str) -> dict[str, Any]:
+        proposal = self.proposals.pop(id, None)
+        if proposal is None:
+            raise UsageError("this repair is no longer open; propose it again")
+        kept = proposal.apply()
+        return {"kept": kept and self.workspace.name(kept)}
+
+    def _source(self, work: Work) -> Source:
+        return self.runner.source(work.text, work.file)
+
+    @contextmanager
+    def _bench(self, work: Work) -> Iterator[Workbench]:
+        documents = [self.pages[page].document for page in work.pages]
+        if not documents:
+            raise UsageError("open a page first")
+        with self.lock, entered(Context(document=documents[0])):
+            bench = Workbench(self.runner, self.hints, WrapperText(self._source(work).text), work.file, documents)
+            bench.check()
+            yield bench
+
+    def _checked(self, work: Work, page: str) -> dict[str, Any]:
+        try:
+            with self.lock:
+                run = self.runner.run(self._source(work), self.pages[page].document)
+                result = self.runner.result(run)
+            labels, version = self.pages.labels_of(self.pages[page])
+        except ElogError as error:
+            return {"id": page, "status": "error", "problems": [{"message": self.workspace.relative(str(error))}]}
+        found = differences(labels, {**result.data, "_status": result.status})
+        return {
+            **views.outcome(result),
+            "id": page,
+            "counts": {pattern: run.count(pattern) for pattern in run.slots},
+            "differences": [str(one) for one in found[:_MAX_DIFFERENCES]] if version else None,
+        }
+
+    def _diagnostic(self, found: Diagnostic, source: Source) -> dict[str, Any]:
+        span, message = found.span, found.message
+        if span.source.name != source.name:
+            span, message = Span(source, 0, 0), f"{span}: {message}"
+        place = {"start": span.start, "end": span.end, "line": span.line}
+        return {**place, "severity": found.severity, "message": self.workspace.relative(message), "hint": found.hint}
+
+    def _explained(self, part: Any) -> Any:
+        """With files named as in the workspace."""
+        if isinstance(part, dict):
+            return {key: self._explained(value) for key, value in part.items()}
+        if isinstance(part, list):
+            return list(map(self._explained, part))
+        return self.workspace.relative(part) if isinstance(part, str) else part
+
+
+def _described(page: StudioPage) -> dict[str, Any]:
+    return {"id": page.id, "name": page.name, "file": page.file}
 
 
 def _edit(before: Workbench, after: Workbench, pattern: str) -> dict[str, Any]:
@@ -193,154 +318,16 @@ def _edit(before: Workbench, after: Workbench, pattern: str) -> dict[str, Any]:
 
 
 def _preview(bench: Workbench, name: str) -> dict[str, Any]:
-    run = bench.run
+    run, parent = bench.run, bench.run.parent(name)
     return {
         "type": run.field(name).type,
         "values": [text_of(value)[:200] for value in run.instances(name)[:3]],
-        "marks": marks_of(run, name),
-        "records": marks_of(run, parent) if (parent := run.parent(name)) in run.slots else [],
+        "marks": views.marks_of(run, name),
+        "records": views.marks_of(run, parent) if parent in run.slots else [],
     }
 
 
-# Running the text in the editor, and asking about it.
-
-
-MAX_DIFFERENCES = 50
-
-
-@dataclass(frozen=True)
-class Running:
-    desk: Desk
-
-    def run(self, work: Work) -> dict[str, Any]:
-        """A faulty text is no fault of the call: it gives diagnostics, and no `view`."""
-        desk, source = self.desk, self.desk.source(work)
-        found, answer = desk.runner.diagnostics(source), dict[str, Any](tokens=editor_aids.tokens(source.text))
-        if work.pages and not any(one.severity == "error" for one in found):
-            try:
-                with desk.lock:
-                    run = desk.runner.run(source, desk.pages[work.pages[0]].document)
-                    answer["view"] = view(run, desk.runner.result(run))
-            except ProgramError as error:
-                found = error.diagnostics
-            except ElogError as error:
-                answer["failure"] = desk.workspace.relative(str(error))
-        return {**answer, "diagnostics": [self._diagnostic(one, source) for one in found]}
-
-    def complete(self, work: Work, offset: int) -> dict[str, Any]:
-        return editor_aids.completions(self.desk.runner, self.desk.source(work), offset)
-
-    def why(self, work: Work, node: int, pattern: str | None = None) -> Any:
-        with self.desk.bench(work) as bench:
-            return self._explained(questions.why(bench, node, pattern).to_dict())
-
-    def why_not(self, work: Work, target: str) -> Any:
-        """For a pattern or a path in the output."""
-        with self.desk.bench(work) as bench:
-            return self._explained(questions.why_missing(bench, target).to_dict())
-
-    def check(self, work: Work) -> list[dict[str, Any]]:
-        """Each page's outcome, and where that departs from its labels."""
-        return [self._checked(work, page) for page in work.pages]
-
-    def templates(self, page: str) -> list[dict[str, Any]]:
-        opened, runner = self.desk.pages[page], self.desk.runner
-        found = suggest(opened.page)
-        with self.desk.lock:
-            runs = [runner.run(runner.source(one.source, None), opened.document) for one in found]
-        return [{**asdict(one), "data": run.extraction.records.data} for one, run in zip(found, runs, strict=True)]
-
-    def _checked(self, work: Work, page: str) -> dict[str, Any]:
-        desk = self.desk
-        try:
-            with desk.lock:
-                run = desk.runner.run(desk.source(work), desk.pages[page].document)
-                result = desk.runner.result(run)
-            labels, version = labels_of(desk.workspace, desk.pages[page])
-        except ElogError as error:
-            return {"id": page, "status": "error", "problems": [{"message": desk.workspace.relative(str(error))}]}
-        found = differences(labels, {**result.data, "_status": result.status})
-        return {
-            **outcome(result),
-            "id": page,
-            "counts": {pattern: run.count(pattern) for pattern in run.slots},
-            "differences": [str(one) for one in found[:MAX_DIFFERENCES]] if version else None,
-        }
-
-    def _diagnostic(self, found: Diagnostic, source: Source) -> dict[str, Any]:
-        is_here, span = found.span.source.name == source.name, found.span
-        message = self.desk.workspace.relative(found.message if is_here else f"{span}: {found.message}")
-        place = (
-            {"start": span.start, "end": span.end, "line": span.line} if is_here else {"start": 0, "end": 0, "line": 1}
-        )
-        return {**place, "severity": found.severity, "message": message, "hint": found.hint}
-
-    def _explained(self, part: Any) -> Any:
-        """With files named as in the workspace."""
-        if isinstance(part, dict):
-            return {key: self._explained(value) for key, value in part.items()}
-        if isinstance(part, list):
-            return list(map(self._explained, part))
-        return self.desk.workspace.relative(part) if isinstance(part, str) else part
-
-
-# Labels, learning and repair.
-
-
-@dataclass(frozen=True)
-class Teaching:
-    desk: Desk
-    proposals: dict[str, Repair] = field(default_factory=dict)
-    """The last one, by its id: what is accepted must be what was reviewed."""
-
-    def labels(self, page: str) -> dict[str, Any]:
-        labels, version = labelling.labels_of(self.desk.workspace, self.desk.pages[page])
-        return {"data": {key: value for key, value in labels.items() if not key.startswith("_")}, "version": version}
-
-    def label(self, page: str, version: str | None, path: str, pick: Pick | None) -> dict[str, Any]:
-        """Without a pick, the label is removed."""
-        workspace, opened = self.desk.workspace, self.desk.pages[page]
-        labels = labelling.labels_to_change(workspace, opened, version)
-        if pick:
-            with self.desk.lock:
-                value = pick.value(outline_of(opened.document))
-            labelling.set_label(labels, path, value)
-        else:
-            labelling.remove_label(labels, path)
-        labelling.store(workspace, opened, labels, version)
-        return self.labels(page)
-
-    def label_from_output(self, work: Work, version: str | None) -> dict[str, Any]:
-        with self.desk.bench(work) as bench:
-            workspace, opened = self.desk.workspace, self.desk.pages[work.pages[0]]
-            old = labelling.labels_to_change(workspace, opened, version)
-            notes = {key: value for key, value in old.items() if key.startswith("_")}
-            labelling.store(workspace, opened, {**self.desk.runner.result(bench.run).data, **notes}, version)
-        return self.labels(work.pages[0])
-
-    def learn(self, pages: list[str], file: str, partial: bool = False, version: str | None = None) -> dict[str, Any]:
-        opened = [self.desk.pages[page] for page in pages]
-        return {"summary": labelling.learn(self.desk.workspace, opened, file, version, partial=partial)}
-
-    def repair(self, file: str, pages: list[str], mode: Mode | None = None) -> dict[str, Any]:
-        opened = [self.desk.pages[page] for page in pages]
-        proposal = review.propose(self.desk.runner, file, opened, mode)
-        self.proposals.clear()
-        self.proposals[key := secrets.token_hex(8)] = proposal
-        with self.desk.lock:
-            return {**review.review(self.desk.runner, proposal, opened), "id": key}
-
-    def accept_repair(self, id: str) -> dict[str, Any]:
-        if (proposal := self.proposals.pop(id, None)) is None:
-            raise UsageError("this repair is no longer open; propose it again")
-        kept = proposal.apply()
-        return {"kept": kept and self.desk.workspace.name(kept)}
-
-
-# The Studio's routes.
-
-
-def _frame(request: Request) -> HTMLResponse:
+def frame(request: Request) -> HTMLResponse:
     """An empty document, for a page's tree to be built in. Only with `assets` may anything be loaded."""
     web = " http: https:" * ("assets" in request.query_params)
     policy = (
@@ -349,12 +336,3 @@ def _frame(request: Request) -> HTMLResponse:
     )
     headers = {"Content-Security-Policy": policy, "X-DNS-Prefetch-Control": "off"}
     return HTMLResponse("<!DOCTYPE html>" * ("quirks" not in request.query_params) + "<html></html>", headers=headers)
-
-
-def _routes(site: Site) -> list[BaseRoute]:
-    desk = Desk(site)
-    groups = (Files(desk), Running(desk), Pointing(desk), Teaching(desk))
-    return [Route("/frame", _frame), *calls(site, *groups)]
-
-
-SECTION = Section("studio", "Studio", _routes)

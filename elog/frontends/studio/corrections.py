@@ -3,7 +3,7 @@
 Generated rules are induced anew. A rule that the user wrote or changed only gains a condition, or a rule beside it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -144,12 +144,12 @@ def narrow(bench: Workbench, pattern: str, node: int) -> Workbench:
         raise UsageError(f"this is no `{pattern}`")
     if len(before) == 1:
         raise UsageError(f"this is the only `{pattern}`; point at the right one instead")
-    verdicts = bench.memory.verdicts[page, pattern]
-    right = {other for other in before if verdicts.get(other) and other != wrong}
+    feedback = bench.hints.feedback[page, pattern]
+    right = {other for other in before if feedback.get(other) and other != wrong}
     for option in _narrowings(bench, pattern, wrong, right):
         after = set(option.nodes(pattern))
         if after and right <= after <= before - {wrong}:
-            verdicts.update(dict.fromkeys(before - after, False))
+            feedback.update(dict.fromkeys(before - after, False))
             return option.relaxed(pattern)
     raise UsageError(f"nothing was found that sets this `{pattern}` apart from the others")
 
@@ -161,7 +161,8 @@ def _narrowings(bench: Workbench, pattern: str, wrong: int, right: set[int]) -> 
         splits = _splits(scopes, matches, unwanted, scopes.locate(page, right))[:_MAX_TRAITS_TRIED]
         if bench.is_generated(pattern):
             for kept in dict.fromkeys([*(kept for _, _, kept in splits[:2]), frozenset(matches - {unwanted})]):
-                yield from _induced(bench, pattern, scopes, set(kept), bench.reading(pattern))
+                if option := _induced(bench, pattern, scopes, kept, bench.reading(pattern)):
+                    yield option
         for trait, seed, _ in splits:
             for literal in _literals_for(scopes, trait, seed):
                 yield restricted(bench, pattern, Condition("", "", f"not {literal}" if trait.negated else literal))
@@ -206,7 +207,7 @@ def widen(bench: Workbench, pattern: str, pick: Pick) -> Workbench:
     """Adds the value and those like it. A single field that has another value there takes this one instead."""
     bench.rules(pattern)
     page, parent, shape = bench.page, bench.run.parent(pattern), bench.run.field(pattern)
-    pick, reading = _conformed(bench, pattern, pick)
+    pick, reading = _matching_pick(bench, pattern, pick)
     if parent != ROOT and not bench.scopes(parent).locate(page, [pick.node]):
         bench = widen(bench, parent, Pick(pick.node))
         if pick.node in bench.nodes(pattern):
@@ -215,7 +216,7 @@ def widen(bench: Workbench, pattern: str, pick: Pick) -> Workbench:
     located = scopes.locate(page, [pick.node])
     if not located:
         raise UsageError(f"this lies in no `{parent}`")
-    shown, verdicts = located[0], bench.memory.verdicts[page, pattern]
+    shown, feedback = located[0], bench.hints.feedback[page, pattern]
     found = body_for(scopes, shown, pick, shape.repeats, reading)
     filled = set() if shape.repeats else {index for index, _ in matches}
     if shown[0] in filled:
@@ -223,18 +224,19 @@ def widen(bench: Workbench, pattern: str, pick: Pick) -> Workbench:
     new = {shown} | {
         (index, node)
         for index, node in found.matches - matches
-        if index not in filled and scopes.regions[index].page is page and verdicts.get(node, True)
+        if index not in filled and scopes.regions[index].page is page and feedback.get(node, True)
     }
-    verdicts[pick.node] = True
+    feedback[pick.node] = True
     is_read_alike = found.reading[1:] == bench.reading(pattern)[1:]
-    anew = _induced(bench, pattern, scopes, matches | new, found.reading) if is_read_alike else iter(())
-    wider = next(anew, None)
+    wider = _induced(bench, pattern, scopes, matches | new, found.reading) if is_read_alike else None
     if not wider:
         # For a single field, the new rule must find nothing where the others find something.
         exact = not shape.repeats or found.matches - matches != new
         bodies = scopes.exactly(new, found.reading, single=not shape.repeats) if exact else [found]
         rules = bench.generate_rules(pattern, parent, bodies or [scopes.by_position(shown, found.reading)])
-        wider = bench.of(bench.script.with_rules(_with_heads_like(bench, pattern, rules), after=pattern))
+        if bench.run.program.arities[pattern] == 1:
+            rules = [rule.replace("(S, X)", "(X)", 1) for rule in rules]
+        wider = bench.of(bench.script.with_rules(rules, after=pattern))
     for inner in shape.fields:
         wider = wider.relaxed(inner.pattern)
     return wider
@@ -245,10 +247,10 @@ def _replaced(
 ) -> Workbench:
     """The values that the user has shown in other scopes stay."""
     found = body_for(scopes, shown, pick, False, reading)
-    verdicts = bench.memory.verdicts
-    confirmed = {(i, n) for i, n in matches if i != shown[0] and verdicts[scopes.regions[i].page, pattern].get(n)}
+    feedback = bench.hints.feedback
+    confirmed = {(i, n) for i, n in matches if i != shown[0] and feedback[scopes.regions[i].page, pattern].get(n)}
     replaced = {node: False for index, node in matches if index == shown[0]}
-    verdicts[bench.page, pattern].update(replaced | {shown[1]: True})
+    feedback[bench.page, pattern].update(replaced | {shown[1]: True})
     bodies = [found]
     if not confirmed <= found.matches:
         kept = {match for match in matches if match[0] != shown[0]}
@@ -258,7 +260,7 @@ def _replaced(
     return bench.of(edit(pattern, rules)).relaxed(pattern)
 
 
-def _conformed(bench: Workbench, pattern: str, pick: Pick) -> tuple[Pick, Reading]:
+def _matching_pick(bench: Workbench, pattern: str, pick: Pick) -> tuple[Pick, Reading]:
     """The node that is of the pattern's kind, where a click hit one in or around it, and how to read it."""
     page, nodes, usual = bench.page, bench.nodes(pattern), bench.reading(pattern)
     pick.text(page)
@@ -280,18 +282,9 @@ def _conformed(bench: Workbench, pattern: str, pick: Pick) -> tuple[Pick, Readin
     return pick, reading if is_cut_alike else reading._replace(pattern=None)
 
 
-def _induced(
-    bench: Workbench, pattern: str, scopes: Scopes, wanted: set[Match], reading: Reading
-) -> Iterator[Workbench]:
+def _induced(bench: Workbench, pattern: str, scopes: Scopes, wanted: Set[Match], reading: Reading) -> Workbench | None:
     """New rules in place of generated ones, if there are any for just these nodes."""
     is_by_runs = any(getattr(goal, "name", "") == "subsq" for rule in bench.rules(pattern) for goal in rule.body)
-    if bench.is_generated(pattern) and not is_by_runs:
-        bodies = scopes.exactly(wanted, reading, single=not bench.run.field(pattern).repeats)
-        rules = bench.generate_rules(pattern, bench.run.parent(pattern), bodies or [])
-        if rules:
-            yield bench.of(bench.script.with_other_rules(pattern, rules))
-
-
-def _with_heads_like(bench: Workbench, pattern: str, rules: list[str]) -> list[str]:
-    is_monadic = bench.run.program.arities[pattern] == 1
-    return [rule.replace("(S, X)", "(X)", 1) for rule in rules] if is_monadic else rules
+    if is_by_runs or not bench.is_generated(pattern):
+        return None
+    return bench.regenerated(pattern, scopes, wanted, reading)

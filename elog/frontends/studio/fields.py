@@ -76,7 +76,7 @@ def free_name(bench: Workbench, wanted: str) -> str:
     return distinct([*bench.run.program.arities, "before", "after", "as", "not", wanted])[-1]
 
 
-def tried(
+def add_where_possible(
     bench: Workbench, pick: Pick, name: str, places: Sequence[Placement], kind: str | None = None
 ) -> tuple[Placement, Workbench]:
     """Add a field at the first of these placements that works, and say which that was."""
@@ -93,7 +93,7 @@ def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: s
     check_name(name, bench.run.program.arities)
     parent = place.pattern
     if place.kind == "with":
-        bench, parent = _gathered(bench, place.pattern, pick.node, name)
+        bench, parent = _with_records(bench, place.pattern, pick.node, name)
     elif place.kind == "beside":
         bench = _stretched(bench, parent, pick.node)
     # The name that the page suggests, and not the typed one, so that typing does not change what was previewed.
@@ -108,7 +108,7 @@ def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: s
     siblings = bench.run.field(parent).fields if parent != ROOT else ()
     rules = bench.generate_rules(name, parent, [body])
     bench = bench.of(script.with_rules(rules, after=siblings[-1].pattern if siblings else None))
-    bench.memory.verdicts[bench.page, name] = {pick.node: True}
+    bench.hints.feedback[bench.page, name] = {pick.node: True}
     return bench.of(bench.script.with_shape(name, kind=kind or _guessed_type(bench, name, pick))).relaxed(name)
 
 
@@ -145,7 +145,7 @@ def _guessed_type(bench: Workbench, name: str, pick: Pick) -> str:
     return "text"
 
 
-def _gathered(bench: Workbench, pattern: str, node: int, new_field: str) -> tuple[Workbench, str]:
+def _with_records(bench: Workbench, pattern: str, node: int, new_field: str) -> tuple[Workbench, str]:
     """Puts a record around each value of a list, so that the node lies in one. Also gives the record's name."""
     page, parent, nodes = bench.page, bench.run.parent(pattern), bench.nodes(pattern)
     if len(nodes) < 2:
@@ -188,12 +188,8 @@ def _stretched(bench: Workbench, record: str, node: int) -> Workbench:
 
 def _reinduced(bench: Workbench, pattern: str, nodes: Sequence[int], reading: Reading) -> Workbench:
     """With new rules for the same nodes, where there are any."""
-    parent, is_single = bench.run.parent(pattern), not bench.run.field(pattern).repeats
-    scopes = bench.scopes(parent, pattern)
-    bodies = scopes.exactly(scopes.locate(bench.page, nodes), reading, single=is_single)
-    if not bodies:
-        return bench
-    return bench.of(bench.script.with_other_rules(pattern, bench.generate_rules(pattern, parent, bodies)))
+    scopes = bench.scopes(bench.run.parent(pattern), pattern)
+    return bench.regenerated(pattern, scopes, scopes.locate(bench.page, nodes), reading) or bench
 
 
 def reshape(
@@ -205,7 +201,7 @@ def reshape(
     script = bench.script.with_shape(pattern, cardinality, kind)
     if name != pattern:
         check_name(name, bench.run.program.arities)
-        bench.memory.verdicts[bench.page, name] = bench.memory.verdicts[bench.page, pattern]
+        bench.hints.feedback[bench.page, name] = bench.hints.feedback[bench.page, pattern]
         script = script.renamed(pattern, name)
     return bench.of(script)
 

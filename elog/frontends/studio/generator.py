@@ -73,7 +73,6 @@ class Scopes:
 
     def roughly(self, wanted: Sequence[Match], shown: Match, reading: Reading) -> Body | None:
         """One rule for `shown` and its like. Those are only a guess, so a simple rule may depart from them."""
-
         rules = sorted(self._induce(wanted, reading), key=lambda induced: rough_loss(induced, len(wanted)))
         bodies = map(self._tried, rules)
         return next((body for body in bodies if shown in body.matches), None)
@@ -97,7 +96,7 @@ class Scopes:
         home, node = shown
         compared = list(dict.fromkeys([home, *spread(range(len(self.regions)), _MAX_COMPARED)]))
         sample = Scopes([self.objects[index] for index in compared], self._hint, textual=self._textual)
-        alone, model = Scopes([self.objects[home]], self._hint), _Likeness(sample.regions, node)
+        alone, model = Scopes([self.objects[home]], self._hint), _Similarity(sample.regions, node)
         counterparts = [(0, node), *model.counterparts(reading)]
         with _as_data(sample.regions, counterparts):
             rules = list(alone._induce([(0, node)], reading, single=True))
@@ -181,7 +180,7 @@ def _nested_like(page: Outline, node: int) -> list[int]:
     return same if len({page.tag_path[other] for other in same}) > 1 else []
 
 
-class _Likeness:
+class _Similarity:
     """How much nodes in other regions resemble one in the first. They share a template, so classes must agree."""
 
     def __init__(self, regions: Sequence[Region], node: int) -> None:

@@ -69,7 +69,7 @@ class OpenPages:
             raise UsageError("an address must start with http:// or https://")
         path = self._workspace.file(name)
         if path.suffix.lower() in (".py", ".elog", ".ocer", ".json"):
-            raise InputError(f"{name} is no page")
+            raise InputError(f"{name} is not a page")
         return self._kept(read_page(path, Limits()), self._workspace.name(path))
 
     def save(self, page_id: str, name: str, version: str | None) -> StudioPage:
@@ -77,8 +77,7 @@ class OpenPages:
         opened = self[page_id]
         page, content = opened.page, opened.page.content
         is_markup = convert(page, Limits()).content is content
-        if not name.lower().endswith(PAGE_SUFFIXES):
-            raise UsageError(f"the name of a page ends in one of {', '.join(PAGE_SUFFIXES)}")
+        check_page_name(name)
         if is_markup or isinstance(content, str):
             text = decode(content, page.content_type, is_xml=opened.document.is_xml).removeprefix("\ufeff")
             content = text.encode("utf-8" if text.isascii() else "utf-8-sig", "replace")
@@ -89,10 +88,40 @@ class OpenPages:
     def close(self, page_id: str) -> None:
         self._open.pop(page_id, None)
 
+    def labels_of(self, page: StudioPage) -> tuple[Labels, str | None]:
+        """With the version of their file."""
+        version = self._workspace.version(page.label_file) if page.file else None
+        return (read_labels(self._workspace.file(page.label_file)) if version else {}), version
+
+    def labels_to_change(self, page: StudioPage, version: str | None) -> Labels:
+        labels, found = self.labels_of(page)
+        if found != version:
+            raise ConflictError(f"{page.label_file} has changed on disk", found)
+        return labels
+
+    def store_labels(self, page: StudioPage, labels: Labels, version: str | None) -> None:
+        # Learning reads a page's address from here.
+        source = {"_source": page.page.url} if page.page.url and "_source" not in labels else {}
+        self._workspace.write(page.label_file, to_json({**labels, **source}, indent=True) + "\n", version)
+
+    def learn(self, pages: Sequence[StudioPage], file: str, version: str | None, *, partial: bool) -> str:
+        """Writes a learned wrapper, and gives its summary."""
+        path = self._workspace.path(file)
+        if not is_learned(path) or is_companion(path):
+            raise UsageError("the name of a learned wrapper ends in .ocer, and not in .elog.ocer")
+        found = self._workspace.version(file)
+        if found != version:
+            raise ConflictError(f"{file} already exists", found)
+        labelled = ((page, self.labels_of(page)[0]) for page in pages)
+        samples = [sample_of(page.page, own, None, partial=partial, name=page.name) for page, own in labelled if own]
+        if not samples:
+            raise UsageError("no open page has labels")
+        wrapper, notes = learn_from(samples)
+        self._workspace.write(file, dump(wrapper.learned), version)
+        return "\n".join([*notes, wrapper.summary()])
+
     def _kept(self, page: RawPage, file: str | None) -> StudioPage:
-        document = document_of(page)
-        document.page = page
-        opened = StudioPage(secrets.token_hex(8), document, page, file)
+        opened = StudioPage(secrets.token_hex(8), parsed(page), page, file)
         self._open[opened.id] = opened
         # A tab that is closed says nothing about its pages.
         for oldest in list(self._open)[:-MAX_OPEN_PAGES]:
@@ -100,23 +129,15 @@ class OpenPages:
         return opened
 
 
-def labels_of(workspace: Workspace, page: StudioPage) -> tuple[Labels, str | None]:
-    """With the version of their file."""
-    version = workspace.version(page.label_file) if page.file else None
-    return (read_labels(workspace.file(page.label_file)) if version else {}), version
+def parsed(page: RawPage) -> Document:
+    document = document_of(page)
+    document.page = page
+    return document
 
 
-def labels_to_change(workspace: Workspace, page: StudioPage, version: str | None) -> Labels:
-    labels, found = labels_of(workspace, page)
-    if found != version:
-        raise ConflictError(f"{page.label_file} has changed on disk", found)
-    return labels
-
-
-def store(workspace: Workspace, page: StudioPage, labels: Labels, version: str | None) -> None:
-    # Learning reads a page's address from here.
-    source = {"_source": page.page.url} if page.page.url and "_source" not in labels else {}
-    workspace.write(page.label_file, to_json({**labels, **source}, indent=True) + "\n", version)
+def check_page_name(name: str) -> None:
+    if not name.lower().endswith(PAGE_SUFFIXES):
+        raise UsageError(f"the name of a page ends in one of {', '.join(PAGE_SUFFIXES)}")
 
 
 def set_label(labels: Labels, path: str, value: object) -> None:
@@ -181,20 +202,3 @@ def _position(items: list[Any], key: str, index: str) -> int:
     if int(index) >= len(items):
         raise UsageError(f"there is no `{key}[{index}]`")
     return int(index)
-
-
-def learn(workspace: Workspace, pages: Sequence[StudioPage], file: str, version: str | None, *, partial: bool) -> str:
-    """Writes a learned wrapper, and gives its summary."""
-    path = workspace.path(file)
-    if not is_learned(path) or is_companion(path):
-        raise UsageError("the name of a learned wrapper ends in .ocer, and not in .elog.ocer")
-    found = workspace.version(file)
-    if found != version:
-        raise ConflictError(f"{file} already exists", found)
-    labelled = ((page, labels_of(workspace, page)[0]) for page in pages)
-    samples = [sample_of(page.page, own, None, partial=partial, name=page.name) for page, own in labelled if own]
-    if not samples:
-        raise UsageError("no open page has labels")
-    wrapper, notes = learn_from(samples)
-    workspace.write(file, dump(wrapper.learned), version)
-    return "\n".join([*notes, wrapper.summary()])

@@ -1,6 +1,6 @@
 """Runs a wrapper's text on an open page, without reaching outside the workspace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -10,10 +10,9 @@ from elog.engine.builtins.registry import Catalog, Registry
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked, link
 from elog.engine.compiler.program import Program
-from elog.engine.context import entered
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source
 from elog.engine.dom.document import Document
-from elog.engine.dom.objects import Element, SiblingRun, TextSpan, WebObject, sort_key
+from elog.engine.dom.objects import Element, WebObject, sort_key
 from elog.engine.model import Field
 from elog.engine.page import RawPage, Request
 from elog.engine.runtime.hierarchy import Slot
@@ -21,7 +20,7 @@ from elog.engine.syntax import ast
 from elog.engine.syntax.parser import source_of
 from elog.errors import ExtractionError, InputError, UsageError
 from elog.frontends.checker import check_source
-from elog.frontends.studio.picks import attribute_of, host
+from elog.frontends.studio.script import WrapperText
 from elog.induction.rules.outline import Outline, outline_of
 from elog.io.inputs.workspace import Workspace
 from elog.maintenance.companions import AccompaniedWrapper
@@ -46,6 +45,10 @@ class StudioRun:
         return self.extraction.extractor.program
 
     @cached_property
+    def script(self) -> WrapperText:
+        return WrapperText(self.source.text)
+
+    @cached_property
     def slots(self) -> dict[str, Slot]:
         """The model's fields by their patterns, the outer ones first."""
         return {pattern: slots[0] for pattern, slots in self.extraction.extractor.shaper.nester.by_pattern.items()}
@@ -55,7 +58,8 @@ class StudioRun:
         return self.slots[pattern].field if pattern in self.slots else Field(pattern, pattern, "*")
 
     def parent(self, pattern: str) -> str:
-        if slot := self.slots.get(pattern):
+        slot = self.slots.get(pattern)
+        if slot:
             return slot.parent.field.pattern if slot.parent else ROOT
         return min(self.program.parents.get(pattern, ()), default=ROOT)
 
@@ -141,80 +145,3 @@ class Runner:
 
     def _import(self, path: str, importer: Source) -> Source:
         return import_file(str(self.workspace.file(Path(importer.name).parent / path)), importer)
-
-
-# A run as plain data: its patterns, its output, and where on the page and in the source each of them stands.
-
-
-Mark = dict[str, Any]
-
-
-def mark_of(run: StudioRun, value: object) -> Mark | None:
-    """`node` is where it is. A run also has its `last` node, and a span its first and last text with their offsets."""
-    if not isinstance(value, WebObject) or value.doc is not run.page.doc:
-        return None
-    number, mark = run.page.number, dict[str, Any](node=host(value))
-    if isinstance(value, SiblingRun):
-        mark["last"] = number[value.last]
-    elif isinstance(value, TextSpan) and value.leaves[0] in number and value.leaves[-1] in number:
-        mark["span"] = number[value.leaves[0]], value.start, number[value.leaves[-1]], value.end
-    elif attribute := attribute_of(value):
-        mark["attribute"] = attribute
-    return mark
-
-
-def marks_of(run: StudioRun, pattern: str) -> list[Mark]:
-    return [mark for value in run.instances(pattern) if (mark := mark_of(run, value))]
-
-
-def view(run: StudioRun, result: Result) -> dict[str, Any]:
-    instances = result.trace().records.instances
-    with entered(run.extraction.context):
-        helpers = (name for name in run.program.parents if name not in run.slots and name in _own_heads(run))
-        marks = {path: mark_of(run, value) for path, value in instances.items()}
-        return {
-            **outcome(result),
-            "patterns": [
-                *_patterns(run, run.extraction.extractor.shaper.nester.slots, 0),
-                *({**_pattern(run, name), "depth": 0, "modelled": False} for name in helpers),
-            ],
-            "data": result.data,
-            "places": {path: mark for path, mark in marks.items() if mark},
-        }
-
-
-def outcome(result: Result) -> dict[str, Any]:
-    problems = [{"field": problem.field, "message": problem.message} for problem in result.problems]
-    return {"status": result.status, "problems": problems, "recovered": result.recovered}
-
-
-def _patterns(run: StudioRun, slots: list[Slot], depth: int) -> Iterator[dict[str, Any]]:
-    for slot in slots:
-        field = slot.field
-        yield {
-            **_pattern(run, field.pattern),
-            "depth": depth,
-            "modelled": not run.program.model.inferred,
-            "key": field.key,
-            "type": field.type,
-            "cardinality": field.cardinality,
-        }
-        yield from _patterns(run, slot.children, depth + 1)
-
-
-def _pattern(run: StudioRun, name: str) -> dict[str, Any]:
-    """`spans` are its rules, and then its name in the model."""
-    module = next(iter(run.program.linked.modules.values()))
-    rules = [node.span for node in module.statements if isinstance(node, ast.Rule) and node.head.name == name]
-    models = (node for node in module.statements if isinstance(node, ast.ModelDecl))
-    fields = [
-        node for model in models for node in ast.walk(model) if isinstance(node, ast.FieldDecl) and node.pattern == name
-    ]
-    spans = [(span.start, span.end) for span in rules]
-    spans += [(node.span.start, node.span.start + len(name) if node.fields else node.span.end) for node in fields]
-    return {"name": name, "count": run.count(name), "marks": marks_of(run, name), "spans": spans}
-
-
-def _own_heads(run: StudioRun) -> set[str]:
-    module = next(iter(run.program.linked.modules.values()))
-    return {node.head.name for node in module.statements if isinstance(node, ast.Rule)}

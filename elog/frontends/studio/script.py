@@ -44,9 +44,9 @@ class WrapperText:
         return [node for node in self.module.statements if isinstance(node, ast.Rule) and node.head.name == pattern]
 
     def field(self, pattern: str) -> ast.FieldDecl | None:
-        return next((node for node in self._fields() if node.pattern == pattern), None)
+        return next((node for node in self.fields() if node.pattern == pattern), None)
 
-    def _fields(self) -> list[ast.FieldDecl]:
+    def fields(self) -> list[ast.FieldDecl]:
         return [node for node in ast.walk(self.model) if isinstance(node, ast.FieldDecl)] if self.model else []
 
     def with_field(self, parent: str, declaration: str) -> "WrapperText":
@@ -73,7 +73,7 @@ class WrapperText:
 
     def with_shape(self, pattern: str, cardinality: str | None = None, kind: str | None = None) -> "WrapperText":
         splices = []
-        for node in (node for node in self._fields() if node.pattern == pattern):
+        for node in (node for node in self.fields() if node.pattern == pattern):
             if cardinality is not None:
                 start = node.span.start + len(pattern)
                 end = self.text.index(node.cardinality, start) + len(node.cardinality)
@@ -127,14 +127,14 @@ class WrapperText:
 
     def renamed(self, old: str, new: str) -> "WrapperText":
         nodes: list[ast.Syntax] = [n for n in ast.walk(self.module) if isinstance(n, ast.Atom) and n.name == old]
-        nodes += [node for node in self._fields() if node.pattern == old]
-        nodes += [node.refers_to for node in self._fields() if node.refers_to and node.refers_to.name == old]
+        nodes += [node for node in self.fields() if node.pattern == old]
+        nodes += [node.refers_to for node in self.fields() if node.refers_to and node.refers_to.name == old]
         return self._edited(_renaming(node, old, new) for node in nodes)
 
     def without(self, pattern: str) -> "WrapperText":
         """With its fields, and with the record or the model that it leaves empty."""
         removed: ast.Syntax | None = self.field(pattern)
-        for holder in (*reversed(self._fields()), self.model):
+        for holder in (*reversed(self.fields()), self.model):
             if holder and len(holder.fields) == 1 and holder.fields[0] is removed:
                 removed = holder
         nodes = ast.walk(removed) if removed else ()

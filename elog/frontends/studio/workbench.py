@@ -1,12 +1,13 @@
-"""A wrapper's text on the open pages, with what the user has shown so far."""
+"""A wrapper's text on the open pages, with what the user has shown so far, and why a node is or is not extracted."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from elog.engine.compiler.ir import ROOT
+from elog.engine.context import entered
 from elog.engine.diagnostics import ProgramError, Source
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, SiblingRun, WebObject
@@ -19,8 +20,12 @@ from elog.frontends.studio.runs import Runner, StudioRun
 from elog.frontends.studio.script import WrapperText
 from elog.induction.rules.outline import Outline, outline_of
 from elog.induction.rules.readings import Reading
+from elog.wrappers import explain
+from elog.wrappers.explain.blame import Diagnosis, Focus, Inquiry
+from elog.wrappers.explain.explanation import Explanation, describe
 
-MAX_PAGES_COMPARED = 6
+_MAX_PAGES_COMPARED = 6
+_MAX_PATTERNS_EXPLAINED = 30
 
 
 @dataclass
@@ -29,11 +34,11 @@ class Hints:
 
     generated: dict[object, Reading] = field(default_factory=dict)
     """The rules that pointing wrote, and so may replace. Any change makes one the user's."""
-    verdicts: defaultdict[tuple[Outline, str], dict[int, bool]] = field(default_factory=lambda: defaultdict(dict))
+    feedback: defaultdict[tuple[Outline, str], dict[int, bool]] = field(default_factory=lambda: defaultdict(dict))
     """For a page and a pattern: the nodes that were shown as right, or as wrong."""
 
 
-def _gist(rule: ast.Rule) -> object:
+def _rule_key(rule: ast.Rule) -> object:
     """What stays the same when a rule is laid out anew, or it or its parent is renamed."""
     return rule.head.args, rule.body[1:], rule.range
 
@@ -43,7 +48,7 @@ class Workbench:
     """The first document is the one that the user points at."""
 
     runner: Runner
-    memory: Hints
+    hints: Hints
     script: WrapperText
     file: str | None
     documents: Sequence[Document]
@@ -63,7 +68,7 @@ class Workbench:
     @cached_property
     def other_runs(self) -> list[StudioRun]:
         runs = []
-        for document in self.documents[1:MAX_PAGES_COMPARED]:
+        for document in self.documents[1:_MAX_PAGES_COMPARED]:
             with suppress(ExtractionError):
                 runs.append(self.runner.run(self.source, document))
         return runs
@@ -91,18 +96,26 @@ class Workbench:
         for text, body in zip(rules, bodies, strict=True):
             for node in parse(text).statements:
                 assert isinstance(node, ast.Rule)
-                self.memory.generated[_gist(node)] = body.reading
+                self.hints.generated[_rule_key(node)] = body.reading
         return rules
+
+    def regenerated(
+        self, pattern: str, scopes: Scopes, wanted: Iterable[Match], reading: Reading
+    ) -> "Workbench | None":
+        """With new rules in place of the pattern's, if there are any for just these nodes."""
+        bodies = scopes.exactly(wanted, reading, single=not self.run.field(pattern).repeats)
+        rules = self.generate_rules(pattern, self.run.parent(pattern), bodies or [])
+        return self.of(self.script.with_other_rules(pattern, rules)) if rules else None
 
     def is_generated(self, pattern: str) -> bool:
         """Also, all its rules read their values in one way."""
-        readings = [self.memory.generated.get(_gist(rule)) for rule in self.script.rules(pattern)]
+        readings = [self.hints.generated.get(_rule_key(rule)) for rule in self.script.rules(pattern)]
         return all(readings) and len({reading[1:] for reading in readings if reading}) == 1
 
     def reading(self, pattern: str) -> Reading:
         """How the pattern gets its values from its nodes. The tag is empty where that is not known."""
         rules = self.script.rules(pattern)
-        known = rules and self.memory.generated.get(_gist(rules[0]))
+        known = rules and self.hints.generated.get(_rule_key(rules[0]))
         if known:
             return known
         instances = [value for run in (self.run, *self.other_runs) for value in run.instances(pattern)[:1]]
@@ -153,3 +166,50 @@ class Workbench:
         if any(slot.field.pattern == pattern for one in records for slot, _ in one.shortfalls.values()):
             return self.of(self.script.with_shape(pattern, "*" if shape.repeats else "?"))
         return self
+
+
+def why(bench: Workbench, node: int, pattern: str | None = None) -> Explanation:
+    """The proof, if the node is an instance, or else the literal that stops it. By default, of the closest pattern."""
+    run, page = bench.run, bench.page
+    Pick(node).text(page)
+    if pattern is not None and pattern not in run.program.rules:
+        raise UsageError(f"there is no pattern `{pattern}`")
+    patterns = [pattern] if pattern else list(reversed(run.slots))[:_MAX_PATTERNS_EXPLAINED]
+    if not patterns:
+        raise UsageError("there is no pattern yet")
+    same = twins(page, node)
+    for name in patterns:
+        reading = bench.reading(name)
+        for value in (value for value in run.instances(name) if host(value, reading) in same):
+            paths = (path for path, one in run.extraction.records.instances.items() if one == value)
+            path = next((p for p in paths if p.rpartition(".")[2].split("[")[0] == run.field(name).key), None)
+            if path:
+                return explain.why(run.extraction, path)
+            fact = next(fact for fact in run.extraction.database.facts(name) if fact[-1] == value)
+            return explain.why_fact(run.extraction, name, fact)
+    with entered(run.extraction.context):
+        diagnoses = {name: _obstacle(bench, name, same) for name in patterns}
+        name = max(
+            diagnoses, key=lambda name: (diagnoses[name].saw_it, not diagnoses[name].through, diagnoses[name].rank)
+        )
+        best, subject = diagnoses[name], describe(page.object(node))
+    if not (pattern or best.saw_it):
+        return Explanation(f"no rule selects {subject}")
+    span = best.culprit.span if best.culprit else None
+    return Explanation(f"{subject} is no `{name}`: {best.reason}", best.lines, span)
+
+
+def _obstacle(bench: Workbench, pattern: str, nodes: list[int]) -> Diagnosis:
+    page = bench.page
+
+    def holds_it(value: object) -> bool:
+        if not isinstance(value, WebObject) or value.doc is not page.doc:
+            return False
+        (start, end), (inner_start, inner_end) = value.extent(), page.object(nodes[0]).extent()
+        return host(value) in nodes or (start <= inner_start and inner_end <= end)
+
+    def is_it(value: object) -> bool:
+        return holds_it(value) and isinstance(value, WebObject) and host(value) in nodes
+
+    is_record = bool(bench.run.field(pattern).fields)
+    return Inquiry(bench.run.extraction).relation(pattern, Focus((), (), holds_it, holds_it if is_record else is_it))

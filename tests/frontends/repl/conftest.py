@@ -3,9 +3,10 @@ import shutil
 
 import pytest
 
+from elog.frontends.repl.commands import run_lines
 from elog.frontends.repl.screen import Screen
 from elog.frontends.repl.session import Session
-from elog.frontends.repl.shell import Shell, run_lines
+from elog.frontends.repl.shell import Shell
 from tests.support import REPO
 
 

@@ -3,9 +3,8 @@ import json
 import pytest
 
 from elog.engine.builtins.registry import Catalog
-from elog.frontends.repl.commands.general import built_ins
-from elog.frontends.repl.commands.table import COMMANDS
-from elog.frontends.repl.outline import outline
+from elog.frontends.repl.commands.page import outline
+from elog.frontends.repl.commands.table import COMMANDS, built_ins
 from tests.support import REPO
 
 

@@ -199,11 +199,9 @@ def test_without_the_extra_the_console_says_what_to_install_and_the_market_still
 import pathlib, sys
 sys.modules["sqlalchemy"] = None
 from elog.io.inputs.workspace import Workspace
-from elog.frontends.server import console, market
-from elog.frontends.server.market.routes import Stores
-from elog.frontends.server.sections import Site
-site = Site(Workspace(pathlib.Path()))
-print(console.SECTION.routes(site)[0].endpoint(None).body, bool(market.SECTION.routes(site)), Stores(site.workspace).listed())
+from elog.frontends.server import app, market
+workspace = Workspace(pathlib.Path())
+print(app.console_routes(workspace)[0].endpoint(None).body, bool(app.create_app(workspace, (), "token", 1)), market.MarketApi(workspace).stores())
 """
     said = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True

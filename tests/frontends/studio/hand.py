@@ -2,8 +2,7 @@
 
 import elog
 from elog.engine.context import Context, entered
-from elog.frontends.studio import corrections, fields, questions
-from elog.frontends.studio import corrections as conditions
+from elog.frontends.studio import corrections, fields, workbench
 from elog.frontends.studio.picks import Pick, aim
 from elog.frontends.studio.runs import Runner
 from elog.frontends.studio.script import WrapperText
@@ -37,7 +36,7 @@ class Hand:
     def turn_to(self, index):
         documents = list(self.bench.documents)
         self.bench = Workbench(
-            self.bench.runner, self.bench.memory, self.bench.script, None, [documents.pop(index), *documents]
+            self.bench.runner, self.bench.hints, self.bench.script, None, [documents.pop(index), *documents]
         )
         return self
 
@@ -52,7 +51,9 @@ class Hand:
     def name(self, text, name, nth=0, place=None, **pick):
         pick = Pick(self.at(text, nth), **pick)
         return self.edit(
-            lambda bench: fields.tried(bench, pick, name, [place] if place else fields.placements(bench, pick))[1]
+            lambda bench: fields.add_where_possible(
+                bench, pick, name, [place] if place else fields.placements(bench, pick)
+            )[1]
         )
 
     def narrow(self, pattern, text, nth=0):
@@ -63,8 +64,8 @@ class Hand:
 
     def offers(self, pattern, text):
         return self.do(
-            lambda bench: {one.label: after for one, after in conditions.conditions(bench, pattern, self.at(text))}
+            lambda bench: {one.label: after for one, after in corrections.conditions(bench, pattern, self.at(text))}
         )
 
     def why(self, text, pattern=None, nth=0):
-        return self.do(questions.why, self.at(text, nth), pattern)
+        return self.do(workbench.why, self.at(text, nth), pattern)

@@ -9,22 +9,9 @@ from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.linker import link
 from elog.engine.compiler.program import compile_program
 from elog.errors import UsageError
-from elog.frontends.cli.help import GroupedCommand
-from elog.frontends.cli.options import (
-    PATH,
-    limit_option,
-    one_page,
-    plugin_option,
-    with_web,
-    wrapper_argument,
-)
-from elog.frontends.cli.output import (
-    format_option,
-    output_format,
-    output_option,
-    protect,
-    write,
-)
+from elog.frontends.cli import GroupedCommand
+from elog.frontends.cli.options import PATH, limit_option, one_page, plugin_option, with_web, wrapper_argument
+from elog.frontends.cli.output import format_option, output_format, output_option, protect, write
 from elog.io.documents import markup_of
 from elog.io.web import Web
 from elog.limits import Limits

@@ -12,9 +12,7 @@ from elog.engine.syntax.parser import source_of
 from elog.engine.syntax.printer import format_source
 from elog.errors import InputError
 from elog.frontends.cli import error_message
-from elog.frontends.cli.output import (
-    note,
-)
+from elog.frontends.cli.output import note
 from elog.io.inputs.files import decode_text, encode_like, find_wrappers, read_bytes, rewrite
 from elog.wrappers.files import is_learned
 

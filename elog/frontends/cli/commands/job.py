@@ -16,9 +16,7 @@ from typing import TYPE_CHECKING
 import click
 
 from elog.errors import UsageError
-from elog.frontends.cli.options import (
-    PATH,
-)
+from elog.frontends.cli.options import PATH
 from elog.frontends.cli.output import (
     format_option,
     note,
@@ -115,9 +113,8 @@ def status(
             stored = ledger.page(found.id, page)
             if stored is None:
                 raise UsageError(f"run {found.id} holds no page for tuple {page}")
-            click.echo(
-                printable(stored.body.decode(errors="replace")) if sys.stdout.isatty() else stored.body, nl=False
-            )
+            body = stored.body
+            click.echo(printable(body.decode(errors="replace")) if sys.stdout.isatty() else body, nl=False)
             return
         if tuple_:
             items = ledger.tuples(found.id, after=tuple_ - 1, limit=1)

@@ -1,26 +1,22 @@
-"""`elog learn`."""
+"""`elog learn` and `elog find`, which make rules from examples. Each imports its own part of induction when it runs."""
 
 from pathlib import Path
 
 import click
 
+from elog.engine.dom.parser import Parser
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import UsageError
-from elog.frontends.cli.help import GroupedCommand
-from elog.frontends.cli.options import (
-    base_url_option,
-    fetch_page,
-    with_web,
-)
-from elog.frontends.cli.output import (
-    note,
-    output_file_option,
-)
-from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of, told_apart
+from elog.frontends.cli import GroupedCommand
+from elog.frontends.cli.options import base_url_option, fetch_page, one_page, parser_option, with_web
+from elog.frontends.cli.output import note, output_file_option, say
 from elog.io.inputs.arguments import page_files
 from elog.io.web import Web
+from elog.text import clipped
 from elog.wrappers.files import is_learned
 from elog.wrappers.ocer.learned import VIEWS
+
+_VALUES_SHOWN = 3
 
 
 @click.command(cls=GroupedCommand)
@@ -44,6 +40,8 @@ def learn_command(
 
     A PAGE is a file, a folder or a glob; with --field, it may be a URL.
     """
+    from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of, told_apart
+
     if not is_learned(output):
         raise UsageError(f"the name of a learned wrapper ends in .ocer, and {output} does not")
     urls = [page for page in pages if fields and is_url(page)]
@@ -58,3 +56,25 @@ def learn_command(
     verb = "replaced" if output.exists() else "wrote"
     wrapper.save(output)
     note(*notes, wrapper.summary(), f"{verb} {output}")
+
+
+@click.command(cls=GroupedCommand)
+@click.argument("page")
+@click.argument("texts", nargs=-1, required=True, metavar="TEXT...")
+@click.option("--name", default="item", metavar="NAME", show_default=True, help="The pattern that the rules define.")
+@click.option("--limit", type=click.IntRange(1), default=5, metavar="N", show_default=True, help="Number of proposals.")
+@parser_option
+@with_web
+def find_command(page: str, texts: tuple[str, ...], name: str, limit: int, parser: Parser, web: Web) -> None:
+    """Propose rules that extract a text and its siblings, the most robust first.
+
+    PAGE is a file, a URL, or - for standard input.
+    """
+    from elog.induction.rules.proposals import find
+
+    with one_page(page, web) as given:
+        proposals = find(given, *texts, name=name, limit=limit, parser=parser)
+    for proposal in proposals:
+        samples = [f'"{clipped(text)}"' for text in proposal.values[:_VALUES_SHOWN]]
+        more = ", …" if len(proposal.values) > _VALUES_SHOWN else ""
+        say(f"% {len(proposal.values)} found: {', '.join(samples)}{more}\n{proposal.rule}")

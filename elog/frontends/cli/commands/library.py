@@ -7,12 +7,7 @@ from pathlib import Path
 import click
 
 from elog.errors import ElogError
-from elog.frontends.cli.options import (
-    base_url_option,
-    parse_pairs,
-    plugin_option,
-    wrapper_argument,
-)
+from elog.frontends.cli.options import base_url_option, pairs_option, plugin_option, wrapper_argument
 from elog.frontends.cli.output import (
     format_option,
     note,
@@ -66,9 +61,7 @@ def init(folder: Path, role: Role) -> None:
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @_library_option
 @click.option("--name", metavar="NAME", help="Its name in the library.  [default: the file's]")
-@click.option(
-    "--param", "params", multiple=True, metavar="NAME=VALUE", callback=parse_pairs, help="Set a @param in tests."
-)
+@pairs_option("--param", "params", help="Set a @param in tests.")
 @base_url_option
 @plugin_option
 def add_wrapper(
@@ -164,8 +157,7 @@ def _warn_of_skipped_lines(history: HealthHistory) -> None:
     if history.damaged:
         more = f", and {len(history.damaged) - 1} more" if len(history.damaged) > 1 else ""
         warnings.append(f"skipped a damaged line at {min(history.damaged)}{more}")
-    for warning in warnings:
-        note(f"elog: {warning}")
+    note(*(f"elog: {warning}" for warning in warnings))
 
 
 def _count(entry: LibraryEntry) -> int:
@@ -211,8 +203,7 @@ def monitor_command(
         sys.exit(1 if complaints else 0)
     registries = load_plugins(plugins)
     outcome = monitor(folder, names, registries=registries, accept=accept, html=html, on_finding=show)
-    for complaint in outcome.complaints:
-        note(f"elog: {complaint}")
+    note(*(f"elog: {complaint}" for complaint in outcome.complaints))
     # Cron mails whatever is printed, so the summary is only for a terminal.
     if verbose or sys.stderr.isatty():
         note(outcome.summary())

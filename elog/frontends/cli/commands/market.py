@@ -10,12 +10,7 @@ from typing import Any
 import click
 
 import elog.market  # it imports the matcher (SciPy) and the warehouse (SQLAlchemy) on first use
-from elog.frontends.cli.options import (
-    PATH,
-    Decorator,
-    decorated,
-    parse_pairs,
-)
+from elog.frontends.cli.options import PATH, Decorator, decorated, pairs_option
 from elog.frontends.cli.output import (
     format_option,
     note,
@@ -45,14 +40,7 @@ _date_option = click.option(
 )
 _CLEANSING = [
     click.option("--currency", metavar="CODE", help="The currency to compare in, and of prices that name none."),
-    click.option(
-        "--rate",
-        "rates",
-        multiple=True,
-        metavar="CODE=RATE",
-        callback=parse_pairs,
-        help="What one unit is worth in --currency.",
-    ),
+    pairs_option("--rate", "rates", metavar="CODE=RATE", help="What one unit is worth in --currency."),
     click.option("--vocabulary", type=PATH, metavar="FILE", help="A table of synonyms and of names for features."),
     click.option("--lang", metavar="TAG", help="How to read 1.299 and 03/04/2025, where the table does not show it."),
 ]

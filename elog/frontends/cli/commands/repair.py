@@ -6,16 +6,9 @@ from pathlib import Path
 import click
 
 from elog.errors import UsageError
-from elog.frontends.cli.help import GroupedCommand
-from elog.frontends.cli.options import (
-    Setup,
-    with_setup,
-    wrapper_argument,
-)
-from elog.frontends.cli.output import (
-    note,
-    say,
-)
+from elog.frontends.cli import GroupedCommand
+from elog.frontends.cli.options import Setup, with_recovery_setup, wrapper_argument
+from elog.frontends.cli.output import note, say
 from elog.io.inputs.arguments import page_files
 from elog.maintenance.repair.companions import save_companion
 from elog.maintenance.repair.outcome import MODES, Mode
@@ -33,7 +26,7 @@ _COLOURS = {"+": "green", "-": "red"}
 @click.option("--mode", type=click.Choice(MODES), help="Keep the old samples, or not.  [default: as recommended]")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @click.option("--rollback", "undo", is_flag=True, help="Undo the last repair.")
-@with_setup
+@with_recovery_setup
 def repair_command(
     wrapper: Path, inputs: tuple[str, ...], mode: Mode | None, dry_run: bool, undo: bool, setup: Setup
 ) -> None:
@@ -42,7 +35,6 @@ def repair_command(
     A PAGE is a file, a folder or a glob. Recovery labels it, unless there is a page.json beside it. The exit status
     is 1 if the repair is refused.
     """
-    _require_recovery(setup, "repair")
     if undo:
         if inputs or mode or dry_run:
             raise click.UsageError("--rollback takes the wrapper alone")
@@ -69,20 +61,14 @@ def repair_command(
 @click.command(cls=GroupedCommand)
 @wrapper_argument
 @click.argument("inputs", nargs=-1, required=True, metavar="PAGE...")
-@with_setup
+@with_recovery_setup
 def companion_command(wrapper: Path, inputs: tuple[str, ...], setup: Setup) -> None:
     """Let a written wrapper recover from changes to its site.
 
     Learns a companion from the pages that the wrapper gets right, and saves it beside the wrapper. A PAGE is a file,
     a folder or a glob.
     """
-    _require_recovery(setup, "companion")
     file, lesson = save_companion(wrapper, page_files(inputs), setup.base_url, setup.options())
     names = ", ".join(key for key, field in keyed(lesson.learned.fields) if field.type)
     learned = f"learned {names} from {counted(len(lesson.learned.samples), 'page')}"
     note(*lesson.notes, learned, f"wrote {file}")
-
-
-def _require_recovery(setup: Setup, what: str) -> None:
-    if setup.no_recover or setup.pages:
-        raise click.UsageError(f"a {what} recovers single pages, so it takes neither --no-recover nor --pages")

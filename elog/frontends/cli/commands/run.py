@@ -13,22 +13,9 @@ import click
 
 from elog.engine.values.urls import is_url
 from elog.errors import ElogError
-from elog.frontends.cli import error_message
-from elog.frontends.cli.help import GroupedCommand
-from elog.frontends.cli.options import (
-    Setup,
-    with_setup,
-    with_web,
-    wrapper_argument,
-)
-from elog.frontends.cli.output import (
-    format_option,
-    note,
-    open_output,
-    output_format,
-    output_option,
-    protect,
-)
+from elog.frontends.cli import GroupedCommand, error_message
+from elog.frontends.cli.options import Setup, with_setup, with_web, wrapper_argument
+from elog.frontends.cli.output import format_option, note, open_output, output_format, output_option, protect
 from elog.io.inputs.arguments import count_inputs, input_files, is_output, iter_inputs, without_own_files
 from elog.wrappers.batch import Record, run_all
 from elog.wrappers.files import companion_path, is_flow
@@ -67,7 +54,10 @@ def run_command(
     WRAPPER may be a flow, which starts at each URL, or without one at its own.
     """
     if is_flow(wrapper) and not inputs:
-        inputs = (_start_url(wrapper, setup),)
+        url = load(wrapper, **setup.options()).start_url
+        if not url:
+            raise click.UsageError("name the URL to start at, or set URL in the flow")
+        inputs = (url,)
     if (step or breaks) and not (is_flow(wrapper) and len(inputs) == jobs == 1):
         raise click.UsageError("--step and --break need a flow, one input and one process")
     if (setup.web.headed or setup.web.block) and not (setup.web.browser or is_flow(wrapper)):
@@ -82,13 +72,6 @@ def run_command(
         protect([*setup.files(wrapper), companion_path(wrapper), *input_files(inputs)], output)
     run = partial(_run_once, wrapper, inputs or ("-",), format_, output, jobs, setup, step, breaks)
     sys.exit(_run_on_save(run, wrapper, inputs, output, setup) if watch else run())
-
-
-def _start_url(flow: Path, setup: Setup) -> str:
-    url = load(flow, **setup.options()).start_url
-    if not url:
-        raise click.UsageError("name the URL to start at, or set URL in the flow")
-    return url
 
 
 def _run_on_save(

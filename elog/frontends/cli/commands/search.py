@@ -8,18 +8,8 @@ import click
 from elog.federation import SourceReport, read_federation, search
 from elog.federation.answers import plan_search
 from elog.federation.output import hit_table, operator_hint, plan_lines, write_hits
-from elog.frontends.cli.options import (
-    PATH,
-)
-from elog.frontends.cli.output import (
-    format_option,
-    note,
-    open_output,
-    output_format,
-    output_option,
-    protect,
-    say,
-)
+from elog.frontends.cli.options import PATH
+from elog.frontends.cli.output import format_option, note, open_output, output_format, output_option, protect, say
 from elog.wrappers.output.serialization import to_json
 from elog.wrappers.output.writers import FORMATS
 

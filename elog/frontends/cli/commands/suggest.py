@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from elog.frontends.cli.help import GroupedCommand
+from elog.frontends.cli import GroupedCommand
 from elog.frontends.cli.options import one_page, with_web
 from elog.frontends.cli.output import fail, note, output_option, protect, write
 from elog.induction.templates import TEMPLATES, Suggestion, Template, suggest

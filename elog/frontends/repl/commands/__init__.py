@@ -1,33 +1,64 @@
-"""The `:commands`. To add one, write a function under `@command` in a module that is imported here."""
+"""Acts on entries. To add a `:command`, write a function under `@command` in a module that is imported here."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
-from elog.engine.diagnostics import did_you_mean
-from elog.errors import UsageError
-from elog.frontends.repl.commands import examples, explanations, general, page, rules  # noqa: F401
-from elog.frontends.repl.commands.table import COMMANDS, matching
-
-if TYPE_CHECKING:
-    from elog.frontends.repl.shell import Shell
-
-
-def run(shell: "Shell", text: str) -> None:
-    name, argument = split(text)
-    found = matching(name or "help")
-    if not found:
-        hint = did_you_mean(f":{name}", [f":{known}" for known in COMMANDS]) or ":help lists them"
-        raise UsageError(f"there is no command `:{name}`; {hint}")
-    if len(found) > 1:
-        raise UsageError(f"`:{name}` could be " + " or ".join(f":{one.name}" for one in found))
-    command = found[0]
-    is_required = bool(re.sub(r"\[.*?\]", "", command.arguments).strip())
-    if (is_required and not argument) or (argument and not command.arguments):
-        raise UsageError(f"write {command.usage}")
-    command.action(shell, argument)
+from elog.engine.diagnostics import ProgramError
+from elog.errors import ElogError
+from elog.frontends.repl import entries
+from elog.frontends.repl.commands import examples, page, rules  # noqa: F401
+from elog.frontends.repl.commands.table import run_command
+from elog.frontends.repl.shell import Shell, pending_note
 
 
-def split(text: str) -> tuple[str, str]:
-    """A command's name, without its colon, and its argument."""
-    name, *rest = text.split(None, 1)
-    return name.removeprefix(":"), "".join(rest).strip()
+def run_lines(shell: Shell, lines: Iterable[str]) -> bool:
+    """Run piped lines, and say whether every entry succeeded. One that is still pending at the end has not."""
+    succeeded = True
+    for number, entry in entries.split_entries(lines):
+        succeeded &= run_entry(shell, entry, f"input line {number}: ")
+        if shell.is_done:
+            break
+    session = shell.session
+    for one in session.build.pending:
+        shell.screen.error(f"error: still {pending_note(one)}")
+    if session.is_unsaved:
+        shell.screen.note(session.unsaved_note)
+    return succeeded and not session.build.pending
+
+
+def run_entry(shell: Shell, entry: str, where: str = "") -> bool:
+    """Whether it succeeded. An error is shown, after `where`, and loses nothing."""
+    screen = shell.screen
+    try:
+        _dispatch(shell, entry)
+    except BrokenPipeError:
+        raise
+    except ProgramError as error:
+        screen.error(f"{where}{error}")
+        if re.fullmatch(r"\w+\([^:]*\b[A-Z][^:]*\)\.?", entry):
+            screen.note(f"  to ask this instead, write: ?- {entry.removesuffix('.')}.")
+    except (ElogError, OSError) as error:
+        screen.error(f"{where}error: {error}")
+    except RecursionError:
+        screen.error(f"{where}error: the page or its data nests too deep to be processed")
+    except Exception as error:
+        screen.error(f"{where}internal error, but your rules are intact: {type(error).__name__}: {error}")
+    else:
+        return True
+    return False
+
+
+def _dispatch(shell: Shell, entry: str) -> None:
+    kind, text = entries.kind_of(entry), entries.without_leading_comments(entry)
+    if kind == "command":
+        run_command(shell, text)
+    elif kind == "statement":
+        shell.add(entry)
+    elif kind == "query":
+        shell.ask(text)
+    elif text in shell.session.build.program.arities:
+        shell.show_instances(text)
+    elif text in entries.BARE_COMMANDS:
+        run_command(shell, f":{text}")
+    elif kind == "path":
+        page.try_selector(shell, entries.read_selector(text))

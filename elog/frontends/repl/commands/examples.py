@@ -1,18 +1,16 @@
 """Commands that write rules from examples."""
 
-import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from elog.engine.context import entered
 from elog.engine.dom.objects import WebObject
 from elog.errors import UsageError
-from elog.frontends.repl import feedback
-from elog.frontends.repl.commands.table import command, is_number, unquoted, words
+from elog.frontends.repl.commands.table import command, is_number, path_of, unquoted, words
 from elog.frontends.repl.draft import Draft
 from elog.frontends.repl.screen import styled
-from elog.frontends.repl.session import name_of
+from elog.frontends.repl.session import page_name
+from elog.frontends.repl.shell import Shell
 from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of
 from elog.induction.rules.occurrences import Wanted, not_found, partial_locations, whole_locations
 from elog.induction.rules.outline import outline_of
@@ -24,15 +22,12 @@ from elog.wrappers.files import is_learned
 from elog.wrappers.ocer.learned import Sample
 from elog.wrappers.output.serialization import to_json
 
-if TYPE_CHECKING:
-    from elog.frontends.repl.shell import Shell
-
 _VALUES_SHOWN = 5
 
 
 @command('find [in PATTERN] "TEXT"…', "pattern")
-def find(shell: "Shell", argument: str) -> None:
-    """Propose rules that extract these texts and their like.
+def find(shell: Shell, argument: str) -> None:
+    """Propose rules that extract these texts and similar ones.
 
     With `in PATTERN`, the rules start from that pattern's instances. One text needs no quotes.
     """
@@ -61,11 +56,11 @@ def find(shell: "Shell", argument: str) -> None:
 
 
 @command("adopt [NUMBER] NAME", aliases=("use",))
-def adopt(shell: "Shell", argument: str) -> None:
+def adopt(shell: Shell, argument: str) -> None:
     """Add a proposal of :find, by default the first, as a rule with this name."""
     *numbers, name = argument.split()
     if len(numbers) > 1 or not all(map(is_number, numbers)) or not re.fullmatch(r"[^\W\dA-Z_]\w*", name):
-        raise UsageError("write :adopt NUMBER NAME, with a name that starts with a small letter")
+        raise UsageError("write :adopt NUMBER NAME, with a name that starts with a lower-case letter")
     number = int(numbers[0]) if numbers else 1
     if not 1 <= number <= len(shell.proposals):
         count = len(shell.proposals)
@@ -75,15 +70,12 @@ def adopt(shell: "Shell", argument: str) -> None:
     shell.add(rule)
 
 
-# Commands that label pages and learn from them.
-
-
 @command("label [NAME=VALUE]")
-def label(shell: "Shell", argument: str) -> None:
-    """Note a value of the open page, for :learn; alone, show the labels.
+def label(shell: Shell, argument: str) -> None:
+    """Label a value of the open page, for :learn; alone, show the labels.
 
     A name that is given again makes a list. `book.title=…` labels a field of a record, and given again starts the
-    next record. `NAME=` takes that name's labels back.
+    next record. `NAME=` removes that name's labels.
     """
     document, opened = shell.session.require_page(), shell.session.opened
     assert opened.path
@@ -94,24 +86,25 @@ def label(shell: "Shell", argument: str) -> None:
             raise UsageError("write :label NAME=VALUE, as in :label book.title=Fifty Useful Knots")
         kept = [pair for pair in pairs if not pair.startswith((f"{name}=", f"{name}."))]
         if not value and kept == pairs:
-            raise UsageError(f"this page has no label `{name}` to take back")
-        labels_from_pairs(pairs := [*pairs, f"{name}={value}"] if value else kept)
+            raise UsageError(f"this page has no label `{name}` to remove")
+        pairs = [*pairs, f"{name}={value}"] if value else kept
+        labels_from_pairs(pairs)  # a pair that does not fit is refused before it is stored
         shell.labels[opened.path] = opened.page, pairs
         region = Region.within(outline_of(document))
         # A date or a link may be labelled in its output form, which only learning can tell.
         if value and not (whole_locations(region, Wanted(value)) or partial_locations(region, Wanted(value))):
-            shell.screen.warn(f"{not_found(region.page, value)}; `:label {name}=` takes it back")
+            shell.screen.warn(f"{not_found(region.page, value)}; `:label {name}=` removes it")
     shell.screen.say(to_json(labels_from_pairs(pairs)))
 
 
 @command("learn [FILE.ocer]", "file")
-def learn(shell: "Shell", name: str) -> None:
-    """Learn from all the labelled pages, and take the learned rules in place of these.
+def learn(shell: Shell, name: str) -> None:
+    """Learn from all the labelled pages, and replace the rules with the learned ones.
 
     A few records of a list are enough. Without labels, the open page's page.json is used. With FILE.ocer, the
     wrapper is also saved.
     """
-    path = Path(os.path.expanduser(unquoted(name))) if name else None
+    path = path_of(name) if name else None
     if path and not is_learned(path):
         raise UsageError(f"the name of a learned wrapper ends in .ocer, and {path} does not")
     if path and path.exists() and path not in shell.learned_files:
@@ -128,13 +121,13 @@ def learn(shell: "Shell", name: str) -> None:
     count = counted(len(shell.session.draft.statements), "statement")
     shell.screen.note(f"{f'saved {path}; ' if path else ''}:list shows its {count}, and :show its output")
     if was_unsaved:
-        shell.screen.warn("the rules before were not saved; :undo brings them back")
-    feedback.say_counts(shell)
+        shell.screen.warn("the previous rules were not saved; :undo brings them back")
+    shell.say_counts()
 
 
-def _samples(shell: "Shell") -> list[Sample]:
+def _samples(shell: Shell) -> list[Sample]:
     labelled = [
-        sample_of(page, labels_from_pairs(pairs), page.url, partial=True, name=name_of(path))
+        sample_of(page, labels_from_pairs(pairs), page.url, partial=True, name=page_name(path))
         for path, (page, pairs) in shell.labels.items()
         if pairs
     ]

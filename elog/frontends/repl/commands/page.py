@@ -1,36 +1,47 @@
-"""Commands that open the page and look at it."""
+"""Commands that open the page, try paths on it, and show its tree."""
 
 import os
 import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from elog.engine.context import entered
-from elog.engine.dom.objects import Element, WebObject, sort_key
+from elog.engine.dom.document import Document, Node
+from elog.engine.dom.objects import Element, SiblingRun, WebObject, sort_key
 from elog.engine.dom.paths import select
+from elog.engine.dom.text import is_hidden
 from elog.engine.regexes import Regex
+from elog.engine.syntax.printer import quote
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import UsageError
-from elog.frontends.repl import feedback
 from elog.frontends.repl.commands.table import command, is_number, unquoted, words
 from elog.frontends.repl.entries import Selector, read_selector
-from elog.frontends.repl.outline import TreeLine, outline, tops_of, trail_of
-from elog.frontends.repl.screen import QueryAnswer, styled
-from elog.text import counted
+from elog.frontends.repl.screen import QueryAnswer, selector_of, styled
+from elog.frontends.repl.shell import Shell, pending_note, why_empty
+from elog.text import clean, counted
 from elog.wrappers.explain import why_not_path
 from elog.wrappers.output.serialization import to_json
 
-if TYPE_CHECKING:
-    from elog.frontends.repl.shell import Shell
-
 _LONGEST_ATTRIBUTES = 70
+_ALIKE_SHOWN = 2
+
+
+@dataclass(frozen=True)
+class TreeLine:
+    depth: int
+    tag: str = ""
+    attributes: str = ""
+    text: str = ""
+    omission: str = ""
 
 
 @command("open [FILE] [URL]", "file", aliases=("page",))
-def open_(shell: "Shell", argument: str) -> None:
+def open_(shell: Shell, argument: str) -> None:
     """Open a page, and keep the rules; without FILE, read it again.
 
     A URL alone is fetched. After FILE, it is the page's address, against which its links are resolved.
@@ -47,35 +58,35 @@ def open_(shell: "Shell", argument: str) -> None:
     open_page(shell, name if is_url(name) else Path(os.path.expanduser(name)), *urls)
 
 
-def open_page(shell: "Shell", path: Path | str, url: str | None = None) -> None:
+def open_page(shell: Shell, path: Path | str, url: str | None = None) -> None:
     shell.session.open(path, url)
     shell.answer, shell.table, shell.proposals = None, None, ()
     doc = shell.session.opened.document
     count = sum(map(doc.is_element, doc.all_nodes()))
     shell.screen.note(f"opened {without_credentials(str(path))}: {count:,} elements")
-    feedback.say_counts(shell)
+    shell.say_counts()
 
 
 @command("xpath PATH", "xpath")
-def xpath(shell: "Shell", path: str) -> None:
-    """Try an XPath. Typing it bare does the same."""
-    _try(shell, Selector("xpath", unquoted(path)))
+def xpath(shell: Shell, path: str) -> None:
+    """Try an XPath. You can also type it without the command."""
+    try_selector(shell, Selector("xpath", unquoted(path)))
 
 
 @command("css SELECTOR", "css")
-def css_(shell: "Shell", selector: str) -> None:
-    """Try a CSS selector. Typing it bare does the same."""
-    _try(shell, Selector("css", unquoted(selector)))
+def css_(shell: Shell, selector: str) -> None:
+    """Try a CSS selector. You can also type it without the command."""
+    try_selector(shell, Selector("css", unquoted(selector)))
 
 
 @command("re REGEX")
-def regex(shell: "Shell", pattern: str) -> None:
+def regex(shell: Shell, pattern: str) -> None:
     """Try a regular expression on the page's text."""
-    _try(shell, Selector("re", unquoted(pattern)))
+    try_selector(shell, Selector("re", unquoted(pattern)))
 
 
 @command("in PATTERN PATH", "path")
-def within(shell: "Shell", argument: str) -> None:
+def within(shell: Shell, argument: str) -> None:
     """Try a path from each instance of a pattern."""
     parts = re.fullmatch(r"(\w+)\s+(.+)", argument, re.DOTALL)
     if parts is None:
@@ -84,40 +95,32 @@ def within(shell: "Shell", argument: str) -> None:
     shell.session.instances(parts[1])  # an unknown pattern is reported here, not in a query that nobody typed
     answer = shell.session.ask(f"?- {parts[1]}(S), elog.subelem(S, {read_selector(parts[2])}, X).").under(parts[1])
     shell.show(answer)
-    shell.screen.say(_matches(len(answer.rows)) + answer.coverage, "bold")
+    shell.screen.say(counted(len(answer.rows), "match", "matches") + answer.coverage, "bold")
     if not answer.rows:
-        shell.screen.explain(feedback.why_empty(answer))
+        shell.screen.explain(why_empty(answer))
 
 
-def try_path(shell: "Shell", text: str) -> None:
-    _try(shell, read_selector(text))
-
-
-def _try(shell: "Shell", selector: Selector) -> None:
+def try_selector(shell: Shell, selector: Selector) -> None:
     found, extraction = _select(shell, selector), shell.session.extraction
     shell.show(QueryAnswer(("X",), [(item,) for item in found], extraction))
-    shell.screen.say(_matches(len(found)), "bold")
+    shell.screen.say(counted(len(found), "match", "matches"), "bold")
     if not found:
         with entered(extraction.context):
             path = selector.compiled()
         if not isinstance(path, Regex):
             shell.screen.explain(why_not_path(extraction, path))
         else:
-            feedback.say_why_not(shell, shell.session.ask(f"?- root(_, S), elog.subtext(S, {selector}, X)."))
+            shell.say_why_not(shell.session.ask(f"?- root(_, S), elog.subtext(S, {selector}, X)."))
 
 
-def _matches(count: int) -> str:
-    return f"{count} match{'es' * (count != 1)}"
-
-
-def _select(shell: "Shell", selector: Selector) -> list[WebObject]:
+def _select(shell: Shell, selector: Selector) -> list[WebObject]:
     doc = shell.session.require_page()
     with entered(shell.session.extraction.context):
         return list(select(Element(doc.top, doc), selector.compiled()))
 
 
 @command("tree [WHAT]", "path", aliases=("t",))
-def tree(shell: "Shell", what: str) -> None:
+def tree(shell: Shell, what: str) -> None:
     """Show part of the page's tree.
 
     WHAT is the number of a row in the last table, a pattern, or a path. A terminal gets as much as fits.
@@ -126,16 +129,16 @@ def tree(shell: "Shell", what: str) -> None:
 
 
 @command("html [WHAT]", "path")
-def html(shell: "Shell", what: str) -> None:
-    """Show the markup of the same."""
+def html(shell: Shell, what: str) -> None:
+    """Show the markup of a row, a pattern or a path."""
     item = _target(shell, what)
-    markup = "\n".join(map(item.doc.html, tops_of(item)))
+    markup = "\n".join(map(item.doc.html, _tops_of(item)))
     shell.screen.code(markup.replace("\xa0", "&nbsp;"), "html")
 
 
 @command("show", aliases=("run", "output"))
-def show(shell: "Shell", _: str) -> None:
-    """Show the output, as `elog run` would give it, and how it breaks the model."""
+def show(shell: Shell, _: str) -> None:
+    """Show the output, as `elog run` would give it, and where it violates the model."""
     session, screen = shell.session, shell.screen
     session.require_page()
     records = session.extraction.records
@@ -147,12 +150,12 @@ def show(shell: "Shell", _: str) -> None:
         screen.warn(f"  {problem}")
     if len(listed) < len(records.problems):
         screen.warn("  …")
-    feedback.warn_of_unloaded(shell, session.extraction)
+    shell.warn_of_unloaded(session.extraction)
     for one in session.build.pending:
-        screen.warn(feedback.pending_note(one))
+        screen.warn(pending_note(one))
 
 
-def _target(shell: "Shell", what: str) -> WebObject:
+def _target(shell: Shell, what: str) -> WebObject:
     session = shell.session
     doc = session.require_page()
     if not what:
@@ -174,10 +177,10 @@ def _target(shell: "Shell", what: str) -> WebObject:
     return found[0]
 
 
-def _show_tree(shell: "Shell", item: WebObject, height: int | None) -> None:
-    screen, doc, tops = shell.screen, item.doc, tops_of(item)
+def _show_tree(shell: Shell, item: WebObject, height: int | None) -> None:
+    screen, doc, tops = shell.screen, item.doc, _tops_of(item)
     source_line = doc.line(tops[0])
-    screen.say(trail_of(doc, tops[0]) + (f"  (line {source_line})" if source_line else ""), "dim")
+    screen.say(_trail_of(doc, tops[0]) + (f"  (line {source_line})" if source_line else ""), "dim")
     lines = outline(doc, tops, height)
     if height is None:
         screen.lines([_drawn(line, None) for line in lines])
@@ -195,3 +198,82 @@ def _drawn(line: TreeLine, room: int | None) -> Text:
     tag = styled("") + styled(f"<{line.tag}", "cyan") + attributes + styled(">", "cyan") if line.tag else styled("")
     parts = (tag, styled(line.omission, "dim"), styled(line.text))
     return styled("  " * line.depth) + Text(" ").join(part for part in parts if part)
+
+
+def _tops_of(item: WebObject) -> list[Node]:
+    """The nodes to show for an object: itself, or the element that it lies in."""
+    doc = item.doc
+    if isinstance(item, SiblingRun):
+        return [node for node in item.members() if _is_shown(doc, node)]
+    if isinstance(item, Element):
+        return [doc.root if item.node is doc.top else item.node]
+    return [next(item.elements_above(), doc.root)]
+
+
+def outline(doc: Document, tops: list[Node], height: int | None = None) -> list[TreeLine]:
+    """With `height`, the whole if it fits in so many lines. Otherwise what holds most text is unfolded first."""
+    whole = list(islice(_lines(doc, tops, None), height and height + 1))
+    if height is None or len(whole) <= height:
+        return whole
+    unfolded: dict[Node, list[Node]] = {}
+    weights = dict.fromkeys(filter(doc.is_element, tops), 0)
+    room = height - len(tops)
+    while weights and room > 0:
+        node = max(weights, key=weights.__getitem__)
+        del weights[node]
+        children = _children(doc, node)
+        shown = list(_fold(doc, children))
+        if any(map(doc.is_element, children)) and (len(shown) <= room or not unfolded):
+            unfolded[node], room = shown, room - len(shown)
+            elements = (child for child in shown if not isinstance(child, TreeLine) and doc.is_element(child))
+            weights |= {child: 0 if is_hidden(doc, child) else len(Element(child, doc).text) for child in elements}
+    return list(_lines(doc, tops, unfolded))
+
+
+def _lines(doc: Document, tops: list[Node], unfolded: Mapping[Node, list[Node]] | None) -> Iterator[TreeLine]:
+    pending: list[tuple[Node, int]] = [(node, 0) for node in reversed(tops)]
+    while pending:
+        node, depth = pending.pop()
+        if isinstance(node, TreeLine):
+            yield replace(node, depth=depth)
+        elif not doc.is_element(node):
+            yield TreeLine(depth, text=clean(doc.data(node)))
+        else:
+            children = _children(doc, node)
+            written = " ".join(f"{key}={quote(clean(value))}" for key, value in doc.attributes(node).items())
+            if not any(map(doc.is_element, children)):
+                yield TreeLine(depth, doc.name(node), written, clean(doc.raw_text(node)))
+            elif unfolded is not None and node not in unfolded:
+                yield TreeLine(depth, doc.name(node), written, Element(node, doc).text, "▸")
+            else:
+                yield TreeLine(depth, doc.name(node), written)
+                pending += [(child, depth + 1) for child in reversed(children if unfolded is None else unfolded[node])]
+
+
+def _fold(doc: Document, children: list[Node]) -> Iterator[Node | TreeLine]:
+    """One line stands for the rest of a long run of similar elements."""
+
+    def look_of(node: Node) -> str:
+        if not doc.is_element(node):
+            return ""
+        first_class = "".join(f".{name}" for name in (doc.attribute(node, "class") or "").split()[:1])
+        return "that are not displayed" if is_hidden(doc, node) else f"<{doc.name(node)}{first_class}>"
+
+    for look, group in groupby(children, look_of):
+        alike = list(group)
+        if look and len(alike) > _ALIKE_SHOWN + 1:
+            alike[_ALIKE_SHOWN:] = [TreeLine(0, omission=f"… {len(alike) - _ALIKE_SHOWN} more {look}")]
+        yield from alike
+
+
+def _children(doc: Document, element: Node) -> list[Node]:
+    return [child for child in doc.children(element) if _is_shown(doc, child)]
+
+
+def _trail_of(doc: Document, node: Node) -> str:
+    elements = [element for element in (node, *doc.ancestors(node)) if doc.is_element(element)]
+    return " > ".join(selector_of(doc, element) for element in reversed(elements))
+
+
+def _is_shown(doc: Document, node: Node) -> bool:
+    return doc.is_element(node) or (type(node) is doc.text_type and bool(clean(doc.data(node))))

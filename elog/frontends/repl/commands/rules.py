@@ -1,12 +1,9 @@
-"""Commands that list, change, load and save the rules."""
+"""Commands that list, change, load, save and explain the rules."""
 
-import os
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from difflib import ndiff
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -14,20 +11,19 @@ from elog.engine.compiler.warnings import find_warnings
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse
 from elog.errors import UsageError
-from elog.frontends.repl import feedback
-from elog.frontends.repl.commands.table import command, unquoted
+from elog.frontends.repl.commands.table import command, is_number, path_of, unquoted
 from elog.frontends.repl.draft import Draft, lines_of, name_of
 from elog.frontends.repl.screen import styled
+from elog.frontends.repl.shell import Shell, pending_note, why_empty
 from elog.text import counted
-
-if TYPE_CHECKING:
-    from elog.frontends.repl.shell import Shell
+from elog.wrappers.explain import plan, why, why_fact, why_not
+from elog.wrappers.output.places import place_of
 
 _SELECTORS = re.compile(r"(?:[\d,-]+\s+)+|(?:@\w+\s+(?=@)|\w+\s+(?=[\w@%]))?")
 
 
 @command("list [WHICH]", "pattern", aliases=("l", "ls", "rules"))
-def list_(shell: "Shell", which: str) -> None:
+def list_(shell: Shell, which: str) -> None:
     """Show the rules, with line numbers.
 
     WHICH is a line (3), lines (3-5), a predicate's name, or a directive (@model).
@@ -47,12 +43,12 @@ def list_(shell: "Shell", which: str) -> None:
     screen.lines(numbered)
     for one in session.build.pending:
         if not which or one.statement in chosen:
-            screen.warn(feedback.pending_note(one))
+            screen.warn(pending_note(one))
 
 
 @command("replace [WHICH] RULE", "rule", aliases=("r",))
-def replace_(shell: "Shell", argument: str) -> None:
-    """Put a rule in the place of others.
+def replace_(shell: Shell, argument: str) -> None:
+    """Replace rules with a new one.
 
     Without WHICH, it replaces all the rules that have its head.
     """
@@ -61,19 +57,20 @@ def replace_(shell: "Shell", argument: str) -> None:
     text = argument[len(which) :]
     if re.fullmatch(r"[\w,-]+", text):
         raise UsageError(f"give the new rule too, or change the old one with :edit {text}")
-    if not (new := parse(text, "<input>").statements):
+    new = parse(text, "<input>").statements
+    if not new:
         raise UsageError("give the new rule too; to remove one, use :drop")
     changed = draft.replacing(draft.select(which or " ".join(map(name_of, new))), text)
     if changed.statements == draft.statements:
-        feedback.preview(shell, new)
-    feedback.change(shell, changed)
+        shell.preview(new)
+    shell.change(changed)
 
 
 @command("edit [WHICH]", "pattern", aliases=("e",))
-def edit(shell: "Shell", which: str) -> None:
+def edit(shell: Shell, which: str) -> None:
     """Change a rule at the prompt, or all of them in $EDITOR.
 
-    `:edit -` opens the editor again on what it last gave, should that have had an error.
+    `:edit -` opens the editor again on your last edit, if that had an error.
     """
     draft = shell.session.draft
     if shell.screen.height is None:
@@ -92,7 +89,7 @@ def edit(shell: "Shell", which: str) -> None:
         return
     shell.refused_edit = text
     try:
-        feedback.change(shell, replace(draft, text=text.rstrip() + "\n" if text.strip() else ""))
+        shell.change(replace(draft, text=text.rstrip() + "\n" if text.strip() else ""))
     except Exception:
         shell.next_input = ":edit -"
         raise
@@ -100,98 +97,148 @@ def edit(shell: "Shell", which: str) -> None:
 
 
 @command("drop WHICH", "pattern", aliases=("delete", "rm"))
-def drop(shell: "Shell", which: str) -> None:
+def drop(shell: Shell, which: str) -> None:
     """Remove rules, by line or by name."""
     draft = shell.session.draft
-    dropped = draft.dropping(draft.select(which))
-    feedback.change(shell, dropped)
-    _show_difference(shell, draft, dropped)
+    shell.change(draft.dropping(draft.select(which)))
+    _show_changes(shell, draft)
 
 
 @command("clear", aliases=("reset",))
-def clear(shell: "Shell", _: str) -> None:
-    """Start afresh, with no rules."""
+def clear(shell: Shell, _: str) -> None:
+    """Remove all the rules."""
     count = len(shell.session.draft.statements)
     shell.session.change(Draft())
     shell.screen.note(f"dropped {counted(count, 'statement')}; :undo brings them back")
 
 
 @command("undo")
-def undo(shell: "Shell", _: str) -> None:
-    """Take back the last change to the rules."""
-    _step(shell, shell.session.undo)
+def undo(shell: Shell, _: str) -> None:
+    """Undo the last change to the rules."""
+    before = shell.session.draft
+    shell.session.undo()
+    _show_changes(shell, before)
 
 
 @command("redo")
-def redo(shell: "Shell", _: str) -> None:
-    """Make the change again that :undo took back."""
-    _step(shell, shell.session.redo)
+def redo(shell: Shell, _: str) -> None:
+    """Redo the last change that was undone."""
+    before = shell.session.draft
+    shell.session.redo()
+    _show_changes(shell, before)
 
 
 @command("load [FILE]", "file")
-def load(shell: "Shell", name: str) -> None:
-    """Take a wrapper's rules in place of these; without FILE, read it again.
+def load(shell: Shell, name: str) -> None:
+    """Replace the rules with a wrapper's; without FILE, read it again.
 
     To use a file's rules beside your own, type @import "FILE".
     """
     load_wrapper(shell, _file(shell, name, "load"))
 
 
-def load_wrapper(shell: "Shell", path: Path) -> None:
+def load_wrapper(shell: Shell, path: Path) -> None:
     session, screen = shell.session, shell.screen
     was_unsaved = session.is_unsaved
     session.load(path)
     screen.note(f"loaded {path}: {counted(len(session.build.program.linked.all(ast.Rule)), 'rule')}")
     if was_unsaved:
-        screen.warn("the rules before were not saved; :undo brings them back")
+        screen.warn("the previous rules were not saved; :undo brings them back")
     for one in session.build.pending:
-        screen.warn(feedback.pending_note(one))
-    feedback.say_counts(shell)
+        screen.warn(pending_note(one))
+    shell.say_counts()
 
 
 @command("save [FILE]", "file", aliases=("w",))
-def save(shell: "Shell", name: str) -> None:
+def save(shell: Shell, name: str) -> None:
     """Write the rules, formatted; without FILE, to where they came from."""
     _save(shell, name, overwrite=False)
 
 
 @command("save! [FILE]", "file", aliases=("w!",))
-def overwrite(shell: "Shell", name: str) -> None:
-    """The same, even over another file, or one that has changed on disk."""
+def overwrite(shell: Shell, name: str) -> None:
+    """Save, even over another file, or one that has changed on disk."""
     _save(shell, name, overwrite=True)
 
 
 @command("check")
-def check(shell: "Shell", _: str) -> None:
+def check(shell: Shell, _: str) -> None:
     """List pending statements and warnings."""
     built = shell.session.build
-    remarks = [*map(feedback.pending_note, built.pending), *map(str, find_warnings(built.program))]
+    remarks = [*map(pending_note, built.pending), *map(str, find_warnings(built.program))]
     shell.screen.say("\n".join(remarks) or "no warnings", "yellow" if remarks else "")
 
 
-def _save(shell: "Shell", name: str, *, overwrite: bool) -> None:
+def _save(shell: Shell, name: str, *, overwrite: bool) -> None:
     session, path = shell.session, _file(shell, name, "save")
     if not session.draft.statements:
         raise UsageError("there are no rules to save")
     session.save(path, overwrite=overwrite)
     shell.screen.note(f"saved {path}")
-    if pending := session.build.pending:
+    pending = session.build.pending
+    if pending:
         shell.screen.warn(f"it holds {counted(len(pending), 'pending statement')}, so it cannot run as it is")
 
 
-def _file(shell: "Shell", name: str, verb: str) -> Path:
-    if path := Path(os.path.expanduser(unquoted(name))) if name else shell.session.draft.file:
+def _file(shell: Shell, name: str, verb: str) -> Path:
+    path = path_of(name) if name else shell.session.draft.file
+    if path:
         return path
     raise UsageError(f"the rules have no file yet; write :{verb} FILE")
 
 
-def _step(shell: "Shell", move: Callable[[], None]) -> None:
-    before = shell.session.draft
-    move()
-    _show_difference(shell, before, shell.session.draft)
-
-
-def _show_difference(shell: "Shell", before: Draft, after: Draft) -> None:
-    for line in ndiff(before.text.splitlines(), after.text.splitlines()):
+def _show_changes(shell: Shell, before: Draft) -> None:
+    for line in ndiff(before.text.splitlines(), shell.session.draft.text.splitlines()):
         if line[0] in "+-":
             shell.screen.note(line, "green" if line[0] == "+" else "red")
+
+
+@command("why [WHAT]", "pattern")
+def why_(shell: Shell, what: str) -> None:
+    """Prove a value: the rules and nodes that gave it.
+
+    WHAT is the number of a row in the last table (by default 1), a pattern, a text, or a place: book[0].price.
+    """
+    if what and not is_number(what):
+        _require_running(shell, what)
+        shell.screen.explain(why(shell.session.extraction, unquoted(what)))
+        return
+    if not what and shell.answer and shell.answer.relation and not shell.answer.rows:
+        shell.screen.explain(why_empty(shell.answer))
+        return
+    answer, index = shell.row(what or "1")
+    if answer.relation:
+        shell.screen.explain(why_fact(answer.extraction, answer.relation, answer.rows[index]))
+        return
+    place = place_of(answer.rows[index][0])
+    if place:
+        shell.screen.say(f"the path selects {place.xpath}" + (f", at line {place.line}" if place.line else ""))
+
+
+@command('whynot [PATTERN] ["TEXT"]', "pattern", aliases=("why-not",))
+def why_not_(shell: Shell, argument: str) -> None:
+    """Say why a pattern has no instances, or why a text is not extracted.
+
+    Alone, it explains the last query if that had no answer, and otherwise all that the output lacks.
+    """
+    answer = shell.answer
+    if not argument and answer and answer.relation and not answer.rows:
+        shell.screen.explain(why_empty(answer))
+        return
+    target, _, text = ("", "", argument) if argument.startswith(("'", '"')) else argument.partition(" ")
+    _require_running(shell, target)
+    shell.screen.explain(why_not(shell.session.extraction, target or None, text=unquoted(text.strip()) or None))
+
+
+@command("plan [PATTERN]", "pattern")
+def plan_(shell: Shell, pattern: str) -> None:
+    """Show the order in which rules and literals run, and their time."""
+    _require_running(shell, pattern)
+    shell.screen.explain(plan(shell.session.extraction, pattern or None))
+
+
+def _require_running(shell: Shell, name: str) -> None:
+    built = shell.session.build
+    for one in built.pending:
+        if name_of(one.statement) == name and name not in built.program.arities:
+            raise UsageError(pending_note(one))

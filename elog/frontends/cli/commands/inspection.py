@@ -1,40 +1,96 @@
-"""`elog test` and `elog compare`, which hold a wrapper's output against labels, or against another wrapper's."""
+"""`elog check`, `elog test`, `elog compare` and `elog explain`, which examine a wrapper and its output."""
 
+import json
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import click
 
+from elog.engine.builtins.registry import Catalog
+from elog.engine.diagnostics import Diagnostic, Span
 from elog.engine.model import Field
+from elog.engine.syntax.parser import source_of
 from elog.engine.values.urls import is_url
 from elog.errors import UsageError
-from elog.frontends.cli.help import GroupedCommand
-from elog.frontends.cli.options import (
-    PATH,
-    Setup,
-    with_setup,
-    with_web,
-    wrapper_argument,
-)
-from elog.frontends.cli.output import (
-    note,
-    say,
-)
+from elog.frontends.cli import GroupedCommand
+from elog.frontends.cli.options import PATH, Setup, plugin_option, with_setup, with_web, wrapper_argument
+from elog.frontends.cli.output import fail, note, say, text_or_json_option
 from elog.io.http.gate import Gate, LocalGate
-from elog.io.inputs.arguments import without_own_files
+from elog.io.inputs.arguments import iter_inputs, without_own_files
+from elog.io.inputs.files import decode_text, find_wrappers
 from elog.terminal import printable
 from elog.text import counted
 from elog.wrappers import fixtures
 from elog.wrappers.batch import BatchSetup
-from elog.wrappers.files import is_learned
+from elog.wrappers.extraction import Extraction
+from elog.wrappers.files import WRAPPER_SUFFIXES, is_learned
 from elog.wrappers.output.differences import disagreements, unshared
+from elog.wrappers.output.serialization import to_json
+from elog.wrappers.plugins import load_plugins
 from elog.wrappers.result import Result
 
+_STDIN = Path("-")
 _SHOWN_DIFFERENCES = 20
 _verbose_option = click.option("-v", "--verbose", is_flag=True, help="List every page and every difference.")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path, readable=False))
+@click.option("--strict", is_flag=True, help="Exit with 1 if there are warnings.")
+@text_or_json_option
+@plugin_option
+def check_command(paths: tuple[Path, ...], strict: bool, format_: str, plugins: tuple[str, ...]) -> None:
+    """Report the errors and warnings in wrappers.
+
+    A FILE may be a folder, a flow (which is not run), or - for standard input. The exit status is 2 if there is an
+    error.
+    """
+    from elog.frontends.checker import all_diagnostics, check_paths, check_source
+
+    catalog = Catalog(*load_plugins(plugins))
+    named = find_wrappers(paths, WRAPPER_SUFFIXES)
+    files = check_paths((path for path in named if path != _STDIN), catalog)
+    if _STDIN in named:
+        text = decode_text(sys.stdin.buffer.read(), Path("<stdin>"))
+        files.append(check_source(source_of(text, "<stdin>"), catalog))
+    found = all_diagnostics(files)
+    errors = sum(diagnostic.severity == "error" for diagnostic in found)
+    if format_ == "json":
+        click.echo(json.dumps(list(map(_as_json, found)), indent=2))
+    else:
+        for diagnostic in found:
+            click.echo(_coloured(diagnostic) + "\n", err=True)
+        counts = [counted(n, noun) for n, noun in ((errors, "error"), (len(found) - errors, "warning")) if n]
+        note(f"{counted(len(files), 'file')} checked: {', '.join(counts) or 'no problems'}")
+    if errors:
+        sys.exit(2)
+    sys.exit(1 if found and strict else 0)
+
+
+def _coloured(diagnostic: Diagnostic) -> str:
+    label = f"{diagnostic.severity}[{diagnostic.code}]"
+    colour = "red" if diagnostic.severity == "error" else "yellow"
+    return printable(str(diagnostic)).replace(label, click.style(label, fg=colour, bold=True), 1)
+
+
+def _as_json(diagnostic: Diagnostic) -> dict[str, object]:
+    span = diagnostic.span
+    end = Span(span.source, span.end, span.end)
+    return {
+        "file": span.source.name,
+        "line": span.line,
+        "column": span.column,
+        "end_line": end.line,
+        "end_column": end.column,
+        "severity": diagnostic.severity,
+        "code": diagnostic.code,
+        "message": diagnostic.message,
+        "hint": diagnostic.hint,
+    }
 
 
 @click.command(cls=GroupedCommand)
@@ -141,3 +197,63 @@ def _show_page(page: str, verdict: str, is_good: bool, lines: list[str]) -> None
 def _show_totals(verdicts: Counter[str]) -> None:
     counts = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
     say(f"{counted(verdicts.total(), 'page')}: {counts}")
+
+
+@click.command(cls=GroupedCommand)
+@wrapper_argument
+@click.argument("page")
+@click.argument("target", required=False)
+@click.option("--why-not", is_flag=True, help="Say why TARGET is empty or short, or why it has no more.")
+@click.option("--text", metavar="TEXT", help="Say why this text is not extracted, as TARGET or at all.")
+@click.option("--plan", is_flag=True, help="Show how the rules run, and the facts and time of each.")
+@text_or_json_option
+@with_web
+@with_setup
+def explain_command(
+    wrapper: Path,
+    page: str,
+    target: str | None,
+    why_not: bool,
+    text: str | None,
+    plan: bool,
+    format_: str,
+    setup: Setup,
+) -> None:
+    """Say why a value was extracted, or why not.
+
+    TARGET is a path in the data such as 'book[0].price', a pattern, or an extracted text. It gets its proof, or the
+    reason why it is missing. Without one, each problem of the page is explained.
+    """
+    from elog.wrappers import explain  # the others start faster without it
+
+    if plan and (why_not or text is not None):
+        raise click.UsageError("--plan goes with neither --why-not nor --text")
+    extraction = _traced(wrapper, page, setup)
+    if plan:
+        answer = explain.plan(extraction, target)
+    elif why_not or text is not None:
+        answer = explain.why_not(extraction, target, text=text)
+    elif target is None:
+        answer = explain.overview(extraction)
+    else:
+        answer = explain.why(extraction, target)
+    if format_ == "json":
+        click.echo(to_json(answer.to_dict(), indent=sys.stdout.isatty()))
+    elif sys.stdout.isatty():
+        from rich.console import Console
+
+        Console().print(answer, soft_wrap=True)
+    else:
+        click.echo(str(answer))
+
+
+def _traced(wrapper: Path, page: str, setup: Setup) -> Extraction:
+    extract = setup.batch(wrapper)
+    inputs = list(islice(iter_inputs([page], setup.limits), 2))
+    if len(inputs) != 1:
+        raise click.UsageError(f"name one page; {page} holds {'several' if inputs else 'none'}")
+    result = extract(inputs[0])
+    if result.replay is None:
+        reason = str(result.problems[0]).removeprefix(f"{result.source}: ")
+        fail(f"{result.source}: {reason}")
+    return result.trace()

@@ -1,4 +1,7 @@
-"""What surrounds the cursor, read from tokens alone, since a statement that is being typed does not parse."""
+"""What surrounds the cursor, for completion in the REPL, the language server and the studio.
+
+It is read from tokens alone, since a statement that is being typed does not parse.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,14 +1,11 @@
-"""What a section of the application is made of.
-
-A section named N is served at /N. Its routes lie under /N/, and static/N holds its style.css and its main.js, which
-exports `mount(root)`.
-"""
+"""What the sections' APIs share: methods as routes, and answers as JSON."""
 
 import inspect
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass, make_dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, field, fields, is_dataclass, make_dataclass
 from datetime import date
+from itertools import islice
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -16,33 +13,22 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from elog.engine.builtins.registry import Registry
 from elog.errors import ElogError, UsageError
 from elog.io.inputs.workspace import ConflictError, OutsideError, Workspace
+from elog.wrappers.files import WRAPPER_SUFFIXES, is_companion
 from elog.wrappers.output.serialization import to_json
 from elog.wrappers.output.validator import bind
 
 
-@dataclass(frozen=True, slots=True)
-class Site:
-    """What the server was started with."""
-
-    workspace: Workspace
-    registries: Sequence[Registry] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Section:
-    name: str
-    title: str
-    routes: Callable[[Site], Sequence[BaseRoute]]
-
-
-def call(site: Site, function: Callable[..., object]) -> Route:
-    """The route `POST api/NAME` for a function, which runs in a thread.
+def api_routes(workspace: Workspace, api: object) -> list[BaseRoute]:
+    """The route `POST api/NAME` for each public method, which runs in a thread.
 
     The body's keys are its arguments, checked against its annotations. An ElogError becomes `{"error": message}`.
     """
+    return [_route(workspace, method) for name, method in inspect.getmembers(api, inspect.ismethod) if name[0] != "_"]
+
+
+def _route(workspace: Workspace, function: Callable[..., object]) -> Route:
     parameters = inspect.signature(function, eval_str=True).parameters.values()
     fields = [(p.name, p.annotation, field(default=MISSING if p.default is p.empty else p.default)) for p in parameters]
     arguments = make_dataclass(function.__name__, fields, kw_only=True)
@@ -54,18 +40,12 @@ def call(site: Site, function: Callable[..., object]) -> Route:
             return _json({"error": str(error), "version": error.version}, 409)
         except (ElogError, OSError) as error:
             status = 403 if isinstance(error, OutsideError) else 400
-            return _json({"error": site.workspace.relative(str(error))}, status)
+            return _json({"error": workspace.relative(str(error))}, status)
 
     async def endpoint(request: Request) -> Response:
         return await run_in_threadpool(answer, await request.body())
 
     return Route(f"/api/{function.__name__}", endpoint, methods=["POST"])
-
-
-def calls(site: Site, *groups: object) -> list[BaseRoute]:
-    """A `call` for each public method of these objects."""
-    methods = (found for group in groups for found in inspect.getmembers(group, inspect.ismethod))
-    return [call(site, method) for name, method in methods if name[0] != "_"]
 
 
 def _object_in(body: bytes) -> dict[str, Any]:
@@ -82,10 +62,13 @@ def _json(value: object, status: int = 200) -> Response:
     return Response(to_json(value), status, media_type="application/json")
 
 
-# The library's answers as JSON can hold them.
+def listed_wrappers(workspace: Workspace, limit: int) -> list[str]:
+    names = (name for name in workspace.files(WRAPPER_SUFFIXES) if not is_companion(workspace.path(name)))
+    return list(islice(names, limit))
 
 
 def plain(value: Any) -> Any:
+    """Dataclasses and dates as JSON can hold them."""
     if is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, Mapping):

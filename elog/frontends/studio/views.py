@@ -1,0 +1,125 @@
+"""Runs and proposed repairs as plain data for the browser, with their places on the page and in the source."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from elog.engine.context import entered
+from elog.engine.diagnostics import Source
+from elog.engine.dom.objects import SiblingRun, TextSpan, WebObject
+from elog.engine.runtime.hierarchy import Slot
+from elog.engine.syntax.highlight import ElogLexer
+from elog.errors import ExtractionError
+from elog.frontends.studio.pages import StudioPage
+from elog.frontends.studio.picks import attribute_of, host
+from elog.frontends.studio.runs import Runner, StudioRun
+from elog.io.inputs.files import decode_text
+from elog.maintenance.repair.outcome import Repair
+from elog.wrappers.files import compiled_source, is_learned, read_source
+from elog.wrappers.ocer.file import parse
+from elog.wrappers.result import Result
+
+
+def mark_of(run: StudioRun, value: object) -> dict[str, Any] | None:
+    """`node` is where it is. A run also has its `last` node, and a span its first and last text with their offsets."""
+    if not isinstance(value, WebObject) or value.doc is not run.page.doc:
+        return None
+    number, mark = run.page.number, dict[str, Any](node=host(value))
+    if isinstance(value, SiblingRun):
+        mark["last"] = number[value.last]
+    elif isinstance(value, TextSpan) and value.leaves[0] in number and value.leaves[-1] in number:
+        mark["span"] = number[value.leaves[0]], value.start, number[value.leaves[-1]], value.end
+    elif attribute_of(value):
+        mark["attribute"] = attribute_of(value)
+    return mark
+
+
+def marks_of(run: StudioRun, pattern: str) -> list[dict[str, Any]]:
+    return list(filter(None, (mark_of(run, value) for value in run.instances(pattern))))
+
+
+def view(run: StudioRun, result: Result) -> dict[str, Any]:
+    instances = result.trace().records.instances
+    with entered(run.extraction.context):
+        helpers = (name for name in run.program.parents if name not in run.slots and run.script.rules(name))
+        marks = {path: mark_of(run, value) for path, value in instances.items()}
+        return {
+            **outcome(result),
+            "patterns": [
+                *_patterns(run, run.extraction.extractor.shaper.nester.slots, 0),
+                *({**_pattern(run, name), "depth": 0, "modelled": False} for name in helpers),
+            ],
+            "data": result.data,
+            "places": {path: mark for path, mark in marks.items() if mark},
+        }
+
+
+def outcome(result: Result) -> dict[str, Any]:
+    problems = [{"field": problem.field, "message": problem.message} for problem in result.problems]
+    return {"status": result.status, "problems": problems, "recovered": result.recovered}
+
+
+def _patterns(run: StudioRun, slots: list[Slot], depth: int) -> Iterator[dict[str, Any]]:
+    for slot in slots:
+        field = slot.field
+        yield {
+            **_pattern(run, field.pattern),
+            "depth": depth,
+            "modelled": not run.program.model.inferred,
+            "key": field.key,
+            "type": field.type,
+            "cardinality": field.cardinality,
+        }
+        yield from _patterns(run, slot.children, depth + 1)
+
+
+def _pattern(run: StudioRun, name: str) -> dict[str, Any]:
+    """`spans` are its rules, and then its name in the model."""
+    spans = [(rule.span.start, rule.span.end) for rule in run.script.rules(name)]
+    fields = (node for node in run.script.fields() if node.pattern == name)
+    spans += [(node.span.start, node.span.start + len(name) if node.fields else node.span.end) for node in fields]
+    return {"name": name, "count": run.count(name), "marks": marks_of(run, name), "spans": spans}
+
+
+def review(runner: Runner, proposal: Repair, pages: Sequence[StudioPage]) -> dict[str, Any]:
+    """The old rules and output beside the new."""
+    report = runner.workspace.relative("\n".join(proposal._pages))
+    found: dict[str, Any] = {"needed": proposal.needed, "mode": proposal.mode, "recommended": proposal.recommended}
+    found |= {"reason": proposal.reason, "refusal": proposal.refusal, "report": report}
+    draft, path = proposal._draft, proposal.path
+    if draft is None:
+        return found
+    old, content = read_source(path), draft.files.get(path)
+    new = _source_in(content, path) if content else old
+    outputs = [
+        {"page": page.name, "old": _output(runner, old, page), "new": _output(runner, new, page)} for page in pages
+    ]
+    return {**found, "notes": list(draft.notes), "rows": list(_side_by_side(old.text, new.text)), "outputs": outputs}
+
+
+def _source_in(content: bytes, path: Path) -> Source:
+    text = decode_text(content, path)
+    return compiled_source(parse(text, str(path)), str(path)) if is_learned(path) else Source(str(path), text)
+
+
+def _output(runner: Runner, source: Source, page: StudioPage) -> dict[str, Any]:
+    try:
+        result = runner.result(runner.run(source, page.document), recover=False)
+    except ExtractionError as error:
+        return {"status": "error", "problems": [{"field": None, "message": str(error)}], "data": {}}
+    return {**outcome(result), "data": result.data}
+
+
+def _side_by_side(old: str, new: str) -> Iterator[tuple[str | None, str | None]]:
+    """Lines in pairs. None stands opposite a line that only the other text has."""
+    left, right = old.splitlines(), new.splitlines()
+    for _, a, b, c, d in SequenceMatcher(None, left, right, autojunk=False).get_opcodes():
+        yield from zip_longest(left[a:b], right[c:d])
+
+
+def tokens(text: str) -> list[tuple[int, int, str]]:
+    """For highlighting: each with its kind, such as `Name Function`."""
+    found = ElogLexer().get_tokens_unprocessed(text)
+    return [(start, start + len(piece), " ".join(kind)) for start, kind, piece in found if piece.strip()]
