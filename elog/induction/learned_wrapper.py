@@ -1,23 +1,28 @@
 """A wrapper that was learned from samples."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from elog.engine.columns import Data, as_list
 from elog.engine.runtime.records import Problem
 from elog.io.inputs.files import write_whole
+from elog.terminal import aligned
 from elog.wrappers.extraction import Extraction, Options
 from elog.wrappers.files import compiled_source
 from elog.wrappers.ocer.file import dump
-from elog.wrappers.ocer.learned import Learned, filled_patterns, keyed
+from elog.wrappers.ocer.learned import Learned, LearnedField, Sample, filled_patterns, keyed, walk
 from elog.wrappers.ocer.program import to_elog
+from elog.wrappers.output.differences import Difference, differences
 from elog.wrappers.result import Evidence, Result
 from elog.wrappers.wrapper import Wrapper, build
 
 if TYPE_CHECKING:
     from elog.induction.recovery.driver import Recoverer
+
+_MISSES_SHOWN = 3
 
 
 class LearnedWrapper(Wrapper):
@@ -72,18 +77,46 @@ class LearnedWrapper(Wrapper):
 
     def summary(self) -> str:
         """Its fields, their views and confidence, the number of rules, and the samples that it does not reproduce."""
-        from elog.induction.learner.summary import summary
-
-        return summary(self.learned, list(zip(self.learned.samples, self._misses, strict=True)))
-
-    @cached_property
-    def _misses(self) -> list[list[str]]:
-        """For each sample, where the basic scan departs from its labels."""
-        from elog.induction.learner.summary import misses
-
-        found = []
-        for sample in self.learned.samples:
+        learned, missed = self.learned, []
+        for sample in learned.samples:
             result = self.extract(sample.markup, sample.url, recover=False)
-            own = misses(self.learned.fields, sample.labels, result.data, sample.partial)
-            found.append([*own, *map(str, result.problems)])
-        return found
+            faults = [*map(str, misses(sample, result.data)), *map(str, result.problems)]
+            if faults:
+                more = "; …" if len(faults) > _MISSES_SHOWN else ""
+                missed.append(f"  {sample.name}: {'; '.join(faults[:_MISSES_SHOWN])}{more}")
+        counts = [f"{len(rules)} {direction}" for direction, rules in learned.transducers.items()]
+        if "structural" in learned.views:
+            counts.insert(0, f"{sum(len(field.rules) for field in walk(learned.fields))} structural")
+        rows = [_summary_row(key, field) for key, field in keyed(learned.fields)]
+        table = aligned([("field", "type", "view", "confidence"), *rows], left=4)
+        total = f"reproduces {len(learned.samples) - len(missed)} of {len(learned.samples)} samples"
+        return "\n".join([table, f"rules: {', '.join(counts)}", total, *missed])
+
+
+def misses(sample: Sample, data: Data) -> list[Difference]:
+    """Where the data departs from a sample's labels, as `elog test` judges it. A partial list may have more items."""
+    return differences(sample.labels, _labelled_part(sample.labels, data) if sample.partial else data)
+
+
+def _labelled_part(labels: Any, data: Any) -> Any:
+    """The data with each list cut down to the items that equal a label, in the labels' order."""
+    if isinstance(labels, Mapping) and isinstance(data, Mapping):
+        return {key: _labelled_part(labels.get(key), value) for key, value in data.items()}
+    if not isinstance(data, list):
+        return data
+    rest, kept = list(data), []
+    for label in as_list(labels):
+        for index, item in enumerate(rest):
+            part = _labelled_part(label, item)
+            if not differences({"item": label}, {"item": part}):
+                kept.append(part)
+                del rest[index]
+                break
+    return kept
+
+
+def _summary_row(key: str, field: LearnedField) -> tuple[str, str, str, str]:
+    kind = f"list of {field.type or 'records'}" if field.repeated else field.type or "record"
+    if not field.fill and not field.rules:
+        return key, kind, "none", "no sample has it"
+    return (key, kind, "", "") if field.link == "self" else (key, kind, field.view, f"{field.confidence:.2f}")

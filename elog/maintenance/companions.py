@@ -192,7 +192,7 @@ class Companion:
                 continue
             inner = [field, *(one for _, one in fields_of(field.fields))]
             paths = tuple(f"{above}.{field.key}".lstrip(".") for above, _ in located(scan.data, keys[:-1]))
-            is_stale = keys[:-1] in changed or keys in empty or any(_is_under(path, paths) for path in troubled)
+            is_stale = keys[:-1] in changed or keys in empty or any(is_under(path, paths) for path in troubled)
             if is_stale or any(patterns.intersection(grounds(self._program.linked, one.pattern)) for one in inner):
                 lost.append(Problem("companion", dotted(keys), "the companion cannot recover this field"))
                 continue
@@ -213,7 +213,7 @@ def usual_gaps(fills: Mapping[Keys, float], data: Data) -> list[Keys]:
     return [keys for keys in empty if is_surprising_gap(fills[keys], len(column(data, keys[:-1])), _UNUSUAL)]
 
 
-def _is_under(path: str, tops: Sequence[str]) -> bool:
+def is_under(path: str, tops: Sequence[str]) -> bool:
     return any(path == top or path.startswith((f"{top}.", f"{top}[")) for top in tops)
 
 

@@ -13,10 +13,7 @@ from elog.induction.learner.fields import Solution, selection
 from elog.induction.learner.labels import Labels, locations_of, values_of
 from elog.induction.rules import marks
 from elog.induction.rules.generator import InducedRule, loss, node_rules, try_in_regions
-from elog.induction.rules.occurrences import (
-    ValueLocation,
-    whole_locations,
-)
+from elog.induction.rules.occurrences import ValueLocation, whole_locations
 from elog.induction.rules.outline import TEXT, Outline, grouped
 from elog.induction.rules.readings import Reading, ValueSource, spread
 from elog.induction.rules.repeats import item_of, siblings_of

@@ -5,16 +5,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from elog.induction.rules.marks import CAPTION_TAGS, Fragility, Mark, caption_fragility, is_spellable, marked, marks_of
-from elog.induction.rules.outline import (
-    TEXT,
-    TOP,
-    Outline,
-    cached_per_page,
-    grouped,
-    mask_of,
-    mask_of_spans,
-    members,
-)
+from elog.induction.rules.outline import TEXT, TOP, Outline, cached_per_page, grouped, mask_of, mask_of_spans, members
 
 Relation = Literal["at", "inside", "holds", "follows", "under", "before", "after", "since", "until", "depth"]
 _MAX_LEVEL = 7

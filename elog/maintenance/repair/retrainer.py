@@ -7,12 +7,13 @@ from pathlib import Path
 from elog.engine.diagnostics import ProgramError
 from elog.engine.model import Keys
 from elog.errors import UsageError
-from elog.induction.learned_wrapper import LearnedWrapper
+from elog.induction.learned_wrapper import LearnedWrapper, misses
 from elog.induction.learner.samples import learn_from
-from elog.induction.learner.summary import misses
+from elog.maintenance.companions import is_under
 from elog.maintenance.repair.labels import MAX_NEW_SAMPLES, PageResult, RepairCase, choose_samples, doubt_of
 from elog.maintenance.repair.outcome import Mode, Refusal, VerifiedVersion, changes, tally
 from elog.maintenance.repair.versions import Contents, content_of, last_revision
+from elog.text import squash
 from elog.wrappers.extraction import Options
 from elog.wrappers.files import read_learned
 from elog.wrappers.ocer.file import dump
@@ -73,9 +74,13 @@ class Retrainer:
     def _regression(self, wrapper: LearnedWrapper, sample: Sample) -> str | None:
         """What the old version got wrong on its own sample is not held against the new one."""
         before, after = (one.extract(sample.markup, sample.url, recover=False) for one in (self._wrapper, wrapper))
-        known, found = (misses(self._old.fields, sample.labels, r.data, sample.partial) for r in (before, after))
-        faults = [miss for miss in found if miss not in known]
-        if not known:
+        known = misses(sample, before.data)
+        # A label that is only spaced differently was learned right, and its value must stay.
+        excused = [miss.path for miss in known if squash(str(miss.expected)) != squash(str(miss.actual))]
+        if excused:
+            found = (miss for miss in misses(sample, after.data) if miss not in known)
+            faults = [str(miss) for miss in found if not is_under(miss.path, excused)]
+        else:
             faults = [*map(str, differences(before.data, after.data))]
         if before.status == "success":
             faults += map(str, after.problems)

@@ -274,3 +274,19 @@ def test_the_same_samples_give_the_same_file_in_any_process():
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda seed: python(code, PYTHONHASHSEED=seed, PYTHONPATH=str(REPO)), "12")
     assert first == second
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_right"),
+    [
+        ({"name": "Desk lamp", "price": {"amount": 11.5, "currency": "GBP"}, "tag": ["red", "tall"]}, True),
+        ({"price": {"amount": 11.5, "currency": "USD"}}, False),
+        ({"name": "Desk  lamp"}, False),
+        ({"tag": ["tall", "red"]}, False),
+    ],
+)
+def test_learn_reproduces_a_sample_only_if_test_passes_it(labels, is_right):
+    Path("lamp.html").write_text("<h1>Desk lamp</h1><b>&pound;11.50</b><ul><li>red</li><li>tall</li></ul>")
+    Path("lamp.json").write_text(json.dumps(labels))
+    assert f"reproduces {int(is_right)} of 1" in run("learn", "lamp.html", "-o", "lamp.ocer")[2]
+    assert (run("test", "lamp.ocer", "lamp.html")[0] == 0) == is_right

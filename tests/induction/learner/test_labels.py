@@ -91,7 +91,14 @@ def test_one_slip_among_many_values_is_a_warning_and_does_no_harm(view):
         wrapper = elog.learn(samples, views=[view])
     for markup, labels, _ in pages("cards", range(3, 8)):
         assert scan(wrapper, markup).data == labels
-    assert "sample 2: book[1] is not reproduced" in wrapper.summary()
+    assert "sample 2: book[1].author: expected " in wrapper.summary()
+
+
+def test_partial_labels_are_reproduced_in_any_order_but_only_exactly():
+    page = "<ul><li>sea</li><li>full moon</li><li>rope</li><li>sail</li></ul>"
+    assert "reproduces 1 of 1" in elog.learn([(page, {"tag": ["rope", "sea"]})], partial=True).summary()
+    summary = elog.learn([(page, {"tag": ["sea", "fullmoon"]})], partial=True).summary()
+    assert summary.endswith('reproduces 0 of 1 samples\n  sample 1: tag[1]: missing "fullmoon"')
 
 
 def test_an_absolute_link_needs_the_pages_url():
