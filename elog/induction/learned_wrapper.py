@@ -1,16 +1,22 @@
-"""A wrapper that was learned from samples."""
+"""A wrapper that was learned from samples, and runs of generated rules on pages that are already parsed."""
 
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from elog.engine.columns import Data, as_list
+from elog.engine.model import Data, as_list
+from elog.engine.compiler.linker import link
+from elog.engine.diagnostics import Source
+from elog.engine.dom.document import Document
+from elog.engine.page import RawPage
 from elog.engine.runtime.records import Problem
+from elog.errors import InputError
 from elog.io.inputs.files import write_whole
+from elog.limits import Limits
 from elog.terminal import aligned
-from elog.wrappers.extraction import Extraction, Options
+from elog.wrappers.extraction import Extraction, Extractor, Options, assemble
 from elog.wrappers.files import compiled_source
 from elog.wrappers.ocer.file import dump
 from elog.wrappers.ocer.learned import Learned, LearnedField, Sample, filled_patterns, keyed, walk
@@ -26,7 +32,7 @@ _MISSES_SHOWN = 3
 
 
 class LearnedWrapper(Wrapper):
-    """From `elog.learn`, or from `elog.load` of an `.ocer` file."""
+    """A wrapper from `elog.learn`, or from `elog.load` of an `.ocer` file. It recovers from changes to its site."""
 
     def __init__(self, learned: Learned, name: str, options: Options) -> None:
         super().__init__(build(compiled_source(learned, name), options).extractor)
@@ -46,7 +52,8 @@ class LearnedWrapper(Wrapper):
             found = ((key, field) for key, field in fields.items() if field.type and field.pattern in filled)
             result.evidence = {key: Evidence((field.view,), field.confidence) for key, field in found}
             return result
-        keys, records = {field.pattern: key for key, field in fields.items()}, recovered.extraction.records
+        keys = {field.pattern: key for key, field in fields.items()}
+        records = self._recoverer.shaped(extraction, recovered).records
         errors = [Problem("unsure", keys.get(pattern or ""), message) for pattern, message in recovered.uncertainties]
         if errors:
             errors = [*(problem for problem in result.problems if problem.code == "rejected"), *errors]
@@ -59,7 +66,7 @@ class LearnedWrapper(Wrapper):
     def _again(self, basic: Result) -> Extraction:
         extraction = basic.trace()
         recovered = self._recoverer.review(extraction)
-        return recovered.extraction if recovered else extraction
+        return self._recoverer.shaped(extraction, recovered) if recovered else extraction
 
     @cached_property
     def _recoverer(self) -> "Recoverer":
@@ -68,7 +75,7 @@ class LearnedWrapper(Wrapper):
         return Recoverer(self.learned, self.extractor)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes an `.ocer` file, whole or not at all."""
+        """Write the wrapper to an `.ocer` file at `path`, whole or not at all. Raises OSError if that fails."""
         write_whole(Path(path), dump(self.learned).encode())
 
     def to_elog(self) -> str:
@@ -120,3 +127,15 @@ def _summary_row(key: str, field: LearnedField) -> tuple[str, str, str, str]:
     if not field.fill and not field.rules:
         return key, kind, "none", "no sample has it"
     return (key, kind, "", "") if field.link == "self" else (key, kind, field.view, f"{field.confidence:.2f}")
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise InputError("generated rules read nothing but their page")
+
+
+def extractor_of(rules: str, limits: Limits | None = None) -> Extractor:
+    return assemble(link(Source("<learned>", rules), _refuse), Options(limits=limits or Limits()), rows={})
+
+
+def run_on(extractor: Extractor, document: Document, *, traced: bool = False) -> Extraction:
+    return extractor.run(RawPage("", document.url), {}, _refuse, document=document, traced=traced)

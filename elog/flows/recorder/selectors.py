@@ -12,8 +12,7 @@ from elog.flows.targets import MAX_CAPTION, as_path, caption, css, row_of, twins
 from elog.induction.rules.marks import Mark, is_spellable, marks_of
 from elog.induction.rules.outline import TOP, Outline
 from elog.induction.rules.search import Bag, Region, Search, Space
-from elog.induction.rules.selectors import bare_path
-from elog.induction.rules.traits import Trait
+from elog.induction.rules.traits import Trait, bare_path
 from elog.text import fold
 from elog.wrappers.output.places import node_path
 

@@ -21,8 +21,7 @@ from elog.induction.rules.outline import TEXT, Outline
 from elog.induction.rules.readings import Reading, escape, spread
 from elog.induction.rules.repeats import item_like
 from elog.induction.rules.search import Space
-from elog.induction.rules.selectors import braced, literals, mark_path
-from elog.induction.rules.traits import Trait, traits_of
+from elog.induction.rules.traits import Trait, braced, literals, mark_path, traits_of
 from elog.induction.templates.drafts import is_a
 from elog.text import clipped
 from elog.wrappers.explain.explanation import quoted

@@ -12,7 +12,7 @@ from elog.frontends.studio.generator import Body, Match, Scopes, element_records
 from elog.frontends.studio.picks import LINK_ATTRIBUTES, Pick, suggested_name
 from elog.frontends.studio.script import check_name
 from elog.frontends.studio.workbench import Workbench
-from elog.induction.rules.captions import caption_of
+from elog.induction.rules.marks import caption_of
 from elog.induction.rules.readings import Reading, spread
 from elog.induction.rules.repeats import item_of, items_around, run_starts
 from elog.induction.templates.drafts import class_name, distinct, type_of

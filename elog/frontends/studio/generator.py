@@ -9,7 +9,6 @@ from itertools import islice, product
 from elog.engine.dom.objects import WebObject
 from elog.frontends.studio.picks import host, region_of
 from elog.induction.rules import marks
-from elog.induction.rules.captions import caption_of
 from elog.induction.rules.generator import (
     InducedRule,
     at_position,
@@ -19,6 +18,7 @@ from elog.induction.rules.generator import (
     try_body,
     try_without_blanks,
 )
+from elog.induction.rules.marks import caption_of
 from elog.induction.rules.outline import TEXT, TOP, Outline, grouped, words_in
 from elog.induction.rules.readings import Reading, ValueSource, spread
 from elog.induction.rules.repeats import siblings_of

@@ -11,9 +11,8 @@ from elog.engine.dom.parser import decode
 from elog.engine.dom.text import BLOCKS
 from elog.engine.values.urls import resolve_url
 from elog.errors import UsageError
-from elog.induction.rules.captions import caption_of, column_header
-from elog.induction.rules.marks import snake_case
-from elog.induction.rules.occurrences import occurrences
+from elog.induction.rules.marks import caption_of, column_header, snake_case
+from elog.induction.rules.occurrences import spans_of
 from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline, outline_of
 from elog.induction.rules.readings import Reading, cut, cutters, spread
 from elog.induction.rules.search import Region
@@ -68,7 +67,7 @@ class Pick:
         part, text = self.value(page), self.text(page)
         if part == text:
             return Reading(page.tag[self.node], self.attribute)
-        start, end = next(occurrences(text, part), (text.index(part), text.index(part) + len(part)))
+        start, end = next(spans_of(text, part), (text.index(part), text.index(part) + len(part)))
         others = spread([other for other in dict.fromkeys(others) if other != text and len(other) < 2000], 12)
 
         def cost(option: tuple[str, float]) -> float:

@@ -8,17 +8,9 @@ from typing import Any
 
 from elog.engine.dom.objects import text_of
 from elog.errors import UsageError
+from elog.induction.rules import occurrences
 from elog.induction.rules.generator import try_body
-from elog.induction.rules.occurrences import (
-    TYPES,
-    ValueLocation,
-    Wanted,
-    json_sources,
-    key_of,
-    not_found,
-    partial_locations,
-    whole_locations,
-)
+from elog.induction.rules.occurrences import TYPES, ValueLocation, Wanted, key_of, not_found
 from elog.induction.rules.outline import TOP, Outline, cached_per_page, words_in
 from elog.induction.rules.search import Region
 from elog.text import squash
@@ -121,27 +113,24 @@ def locations_of(region: Region, value: Wanted) -> list[ValueLocation]:
     """The locations that hold a value, whole or as a part."""
     key = locations_of, region.nodes, value.key, value.type
     if key not in region.page.cache:
-        region.page.cache[key] = list(
-            dict.fromkeys([*whole_locations(region, value), *partial_locations(region, value)])
-        )
+        whole, parts = occurrences.whole_locations(region, value), occurrences.partial_locations(region, value)
+        region.page.cache[key] = list(dict.fromkeys([*whole, *parts]))
     found: list[ValueLocation] = region.page.cache[key]
     return found
 
 
 def settle_types(
-    fields: Sequence[LearnedField], samples: Sequence[Labelled]
-) -> tuple[tuple[LearnedField, ...], list[str]]:
-    """A date or a link that is labelled as Elog would output it gets that type. Also gives a message for each value
-    that is not on its page, and raises UsageError if those are half of a field's."""
-    notes: list[str] = []
-    settled = tuple(_settled(field, samples, "", notes) for field in fields)
-    return settled, notes
+    fields: Sequence[LearnedField], samples: Sequence[Labelled], notes: list[str], above: str = ""
+) -> tuple[LearnedField, ...]:
+    """A date or a link that is labelled as Elog would output it gets that type. Adds a note for each value that is not
+    on its page, and raises UsageError if those are half of a field's."""
+    return tuple(_settled(field, samples, above, notes) for field in fields)
 
 
 def _settled(field: LearnedField, samples: Sequence[Labelled], above: str, notes: list[str]) -> LearnedField:
     values = [(name, page, value) for name, page, labels in samples for value in items(labels.get(field.key))]
     if field.type is None:
-        return replace(field, fields=tuple(_settled(f, values, f"{above}{field.key}.", notes) for f in field.fields))
+        return replace(field, fields=settle_types(field.fields, values, notes, f"{above}{field.key}."))
     forms = [form for form, shape in _FORMS.items() if all(re.fullmatch(shape, str(value)) for *_, value in values)]
     missing = {field.type: [entry for entry in values if not _is_on(entry[1], Wanted(entry[2], field.type))]}
     for form in forms if missing[field.type] else ():
@@ -170,15 +159,14 @@ def without_strays(fields: Sequence[LearnedField], page: Outline, labels: Labels
 
 def _is_on(page: Outline, value: Wanted) -> bool:
     region = Region.within(page)
-    return bool(whole_locations(region, value) or partial_locations(region, value)) or value.key in _json_keys(
-        page, value.type
-    )
+    in_markup = occurrences.whole_locations(region, value) or occurrences.partial_locations(region, value)
+    return bool(in_markup) or value.key in _json_keys(page, value.type)
 
 
 @cached_per_page
 def _json_keys(page: Outline, type_name: str) -> set[str]:
     keys: set[str] = set()
-    for body, values in json_sources(page).items():
+    for body, values in occurrences.json_sources(page).items():
         if type_name == "text" and not any("&" in text_of(value) for value in values):
             keys.update(squash(text_of(value)) for value in values)
         elif body.startswith("jsonld") or len(values) <= 3:

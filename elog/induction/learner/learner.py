@@ -16,6 +16,7 @@ from elog.engine.dom.stream import TEXT
 from elog.engine.page import RawPage
 from elog.engine.values.features import FEATURES, feature
 from elog.errors import UsageError
+from elog.induction.learned_wrapper import extractor_of, run_on
 from elog.induction.learner.fields import solve
 from elog.induction.learner.labels import (
     Labels,
@@ -29,7 +30,6 @@ from elog.induction.learner.labels import (
     without_strays,
 )
 from elog.induction.learner.records import Setting
-from elog.induction.learner.scans import scan
 from elog.induction.learner.structure import Structure
 from elog.induction.learner.transducers import Carriers, Transduction, empty_cells, learn_transducers
 from elog.induction.rules import marks
@@ -38,23 +38,12 @@ from elog.induction.rules.marks import Mark, caption_fragility, marked, marks_of
 from elog.induction.rules.outline import TOP, Outline
 from elog.induction.rules.readings import Example, spread
 from elog.induction.rules.search import Region
-from elog.induction.rules.selectors import mark_path
+from elog.induction.rules.traits import mark_path
 from elog.limits import Limits
 from elog.text import squash
-from elog.wrappers.ocer.learned import (
-    DIRECTIONS,
-    NONE,
-    VIEWS,
-    Leaf,
-    Learned,
-    LearnedField,
-    Sample,
-    Split,
-    Take,
-    Tree,
-    View,
-    walk,
-)
+from elog.wrappers.ocer import learned
+from elog.wrappers.ocer.learned import Learned, LearnedField, Sample, Take, View, walk
+from elog.wrappers.ocer.program import rules_of
 
 _PLAINLY_ROBUST = 6.0
 _CONTENT_EXAMPLES = 150
@@ -121,48 +110,46 @@ def outline_of_sample(sample: Sample) -> Outline:
 def learn_wrapper(samples: Sequence[Sample], views: Sequence[View]) -> tuple[Learned, list[str]]:
     """Also gives a note for each value that is not on its page. Raises UsageError on labels that cannot be used."""
     pages = list(map(outline_of_sample, samples))
-    labels = [sample.labels for sample in samples]
+    labels, partial = [sample.labels for sample in samples], [sample.partial for sample in samples]
     with entered(Context()):
         labelled = [(sample.name, page, sample.labels) for sample, page in zip(samples, pages, strict=True)]
-        shape, notes = settle_types(infer_fields(labels), labelled)
+        notes: list[str] = []
+        shape = settle_types(infer_fields(labels), labelled, notes)
         if not any(values_of(field, own) for field in shape for own in labels):
             raise UsageError("the labels hold no value to learn from")
         for page, own in zip(pages, labels, strict=True):
             mark_data(page, [value for field in shape for value in values_of(field, own)])
-        structure = Structure(shape, _settings(pages, labels, [sample.partial for sample in samples]))
+        structure = Structure(shape, _settings(pages, labels, partial))
         if notes:
             labels = [without_strays(shape, page, own) for page, own in zip(pages, labels, strict=True)]
-        if any(sample.partial for sample in samples) or not all(is_complete(shape, own) for own in labels):
+        if any(partial) or not all(is_complete(shape, own) for own in labels):
             # To a transducer, a value that nobody labelled would be an example of `none`.
-            outputs = scan(Learned(structure.fields), pages)
-            labels = [
-                completed(shape, own, data, s.partial) for s, own, data in zip(samples, labels, outputs, strict=True)
-            ]
+            extractor = extractor_of(rules_of(Learned(structure.fields)))
+            outputs = [run_on(extractor, page.doc).records.data for page in pages]
+            labels = [completed(shape, *each) for each in zip(labels, outputs, partial, strict=True)]
             structure = Structure(shape, _settings(pages, labels, [False] * len(pages)))
         carriers: dict[str, list[tuple[Outline, int]]] = {}
         fields = _with_takes(structure.fields, structure, carriers)
-        directions = [direction for direction in DIRECTIONS if direction in views]
+        directions = [direction for direction in learned.DIRECTIONS if direction in views]
         in_tags = {take.label for field in walk(fields) for take in field.takes if take.attribute}
         in_texts = {take.label for field in walk(fields) if field.type for take in field.takes} - in_tags
         places = {label: own + empty_cells(own) if label in in_texts else own for label, own in carriers.items()}
         found = learn_transducers(pages, places, directions, in_tags) if directions and carriers else None
-        learned = Learned(
+        wrapper = Learned(
             tuple(_with_view(field, structure, found, views) for field in fields),
-            tuple(view for view in VIEWS if view in views),
+            tuple(views),
             found.tokenizer if found else "",
             found.rules if found else {},
             _classifier(shape, pages, labels),
-            landmarks(pages, carriers, fields),
+            _landmarks(pages, carriers, fields),
             tuple(samples),
         )
-    return learned, notes
+    return wrapper, notes
 
 
 def _settings(pages: Sequence[Outline], labels: Sequence[Labels], partial: Sequence[bool]) -> list[Setting]:
-    return [
-        Setting(own, {"within": Region.within(page)}, some)
-        for page, own, some in zip(pages, labels, partial, strict=True)
-    ]
+    regions = map(Region.within, pages)
+    return [Setting(own, {"within": region}, some) for region, own, some in zip(regions, labels, partial, strict=True)]
 
 
 def _with_takes(
@@ -183,17 +170,18 @@ def _with_takes(
     return tuple(labelled)
 
 
-def _classifier(fields: Sequence[LearnedField], pages: Sequence[Outline], labels: Sequence[Labels]) -> Tree:
+def _classifier(fields: Sequence[LearnedField], pages: Sequence[Outline], labels: Sequence[Labels]) -> learned.Tree:
     values = texts_by_pattern(fields, labels)
     # A typed label is not the text that the page has, and its type checks it anyway.
     patterns = [field.pattern for field in walk(fields) if field.type == "text" and values[field.pattern]]
     texts = {pattern: list(dict.fromkeys(values[pattern])) for pattern in patterns}
     taken = {squash(text) for own in texts.values() for text in own}
     others = dict.fromkeys(text for page in pages for text in map(page.text, page.texts) if squash(text) not in taken)
-    return train({label: spread(own, _CONTENT_EXAMPLES) for label, own in (texts | {NONE: list(others)}).items()})
+    texts[learned.NONE] = list(others)
+    return train({label: spread(own, _CONTENT_EXAMPLES) for label, own in texts.items()})
 
 
-def train(texts: Mapping[str, Sequence[str]]) -> Tree:
+def train(texts: Mapping[str, Sequence[str]]) -> learned.Tree:
     """Train the content classifier on the examples of each pattern, and of `none`.
 
     Only this needs scikit-learn: the tree is kept as plain data.
@@ -213,7 +201,7 @@ def train(texts: Mapping[str, Sequence[str]]) -> Tree:
         warnings.filterwarnings("ignore", "The number of unique classes")
         fitted.fit(rows, labels)
     shape, names = fitted.tree_, list(FEATURES)
-    nodes: dict[int, Split | Leaf] = {}
+    nodes: dict[int, learned.Split | learned.Leaf] = {}
     pending = [(0, list(range(len(rows))), {label: 1.0 for label, own in texts.items() if own})]
     while pending:
         number, members, likelihood = pending.pop()
@@ -223,7 +211,7 @@ def train(texts: Mapping[str, Sequence[str]]) -> Tree:
             continue
         column, limit = int(shape.feature[number]), floor(shape.threshold[number])
         then, otherwise = int(shape.children_left[number]), int(shape.children_right[number])
-        nodes[number] = Split(names[column], limit, then, otherwise)
+        nodes[number] = learned.Split(names[column], limit, then, otherwise)
         here = Counter(labels[member] for member in members)
         for branch, goes_left in ((then, True), (otherwise, False)):
             own = [member for member in members if (rows[member][column] <= limit) == goes_left]
@@ -234,7 +222,7 @@ def train(texts: Mapping[str, Sequence[str]]) -> Tree:
     return tuple(nodes[number] for number in sorted(nodes))
 
 
-def landmarks(pages: Sequence[Outline], carriers: Carriers, fields: Sequence[LearnedField]) -> tuple[str, ...]:
+def _landmarks(pages: Sequence[Outline], carriers: Carriers, fields: Sequence[LearnedField]) -> tuple[str, ...]:
     """What marks a page as one of the samples' kind: names and captions that all have, nearest the data first.
 
     All pages of a site share its menus and the frame around its content, so those count only for want of others.

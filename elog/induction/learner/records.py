@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from math import log2
 from statistics import mean, median
-from typing import Any
+from typing import Any, NamedTuple
 
 from elog.induction.learner.fields import Solution, selection
 from elog.induction.learner.labels import Labels, locations_of, values_of
@@ -34,8 +34,7 @@ class Setting:
     partial: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(NamedTuple):
     """The labelled records of one region."""
 
     region: Region
@@ -94,14 +93,12 @@ def _anchored(field: LearnedField, listings: Sequence[Listing]) -> tuple[Learned
         keys = [value.key for record in records for value in values_of(inner, record)[:1]]
         return (4 * len(keys) + 2 * len(set(keys))) / len(records) + (inner.type == "text" and not inner.repeated)
 
-    best: tuple[float, LearnedField, list[list[int | None]]] | None = None
+    best_score, anchor, placed = -1.0, field.fields[0], []
     for inner in sorted(field.fields, key=merit, reverse=True)[:3]:
-        found = [align(one.region, one.records, inner, field.fields, one.partial) for one in listings]
+        found = [_align(listing, inner, field.fields) for listing in listings]
         score = merit(inner) + sum(own * len(nodes) for nodes, own in found) / len(records)
-        if best is None or score > best[0] + 0.01:
-            best = score, inner, [nodes for nodes, _ in found]
-    assert best is not None
-    _, anchor, placed = best
+        if score > best_score + 0.01:
+            best_score, anchor, placed = score, inner, [nodes for nodes, _ in found]
     is_in_all = anchor.type and all(values_of(anchor, record) for record in records)
     return anchor if is_in_all else None, placed
 
@@ -121,12 +118,10 @@ def _chains(
         chain = [n for n in (node, *page.ancestors(node, region.scope)) if n >= top and n in region.nodes]
         if node in labelled:
             values = [value for inner in field.fields for value in values_of(inner, labelled[node])[:3]]
-            locations = [
-                [location.node for location in locations_of(Region.within(page, chain[-1]), value)] for value in values
-            ]
-            start = next(
-                k for k, n in enumerate(chain) if all(any(page.holds(n, s) for s in own) for own in locations if own)
-            )
+            whole = Region.within(page, chain[-1])
+            present = list(filter(None, (locations_of(whole, value) for value in values)))
+            holds_all = (all(any(page.holds(n, place.node) for place in own) for own in present) for n in chain)
+            start = next(level for level, holds in enumerate(holds_all) if holds)
             lowest = max(lowest, start)
         else:
             start = min(lowest, len(chain) - 1)
@@ -207,14 +202,13 @@ def _settings(listing: Listing, records: list[tuple[int, Labels | None]]) -> lis
     return settings
 
 
-def align(
-    region: Region, records: Sequence[Labels], anchor: LearnedField, fields: Sequence[LearnedField], partial: bool
-) -> tuple[list[int | None], float]:
+def _align(listing: Listing, anchor: LearnedField, fields: Sequence[LearnedField]) -> tuple[list[int | None], float]:
     """For each record, the node that holds the anchor field's value; and a score.
 
     A value may occur many times. Those count that share a place in the template, in the records' order, and have
     the records' other values nearby.
     """
+    region, records, partial = listing
     page, values = region.page, [next(iter(values_of(anchor, record)), None) for record in records]
     roles: dict[tuple[Any, ...], list[list[int]]] = defaultdict(lambda: [[] for _ in records])
     # A part is searched for in all of the region, which in a long list is done only for values that are nowhere whole.
@@ -244,9 +238,8 @@ def align(
 def _roles(page: Outline, location: ValueLocation, is_whole: bool) -> Iterator[tuple[Any, ...]]:
     """From the strictest: all tags from the top, the last few, the node's own."""
     chain = [location.node, *page.ancestors(location.node)[:2]]
-    for looseness, place in enumerate(
-        (page.tag_path[location.node], [page.tag[n] for n in chain], page.tag[location.node])
-    ):
+    places = page.tag_path[location.node], [page.tag[n] for n in chain], page.tag[location.node]
+    for looseness, place in enumerate(places):
         yield looseness, not is_whole, location.attribute is not None, location.attribute or "", str(place)
 
 
@@ -297,15 +290,13 @@ def _with_rest_placed(
     region: Region, records: Sequence[Labels], nodes: list[int | None], fields: Sequence[LearnedField]
 ) -> list[int | None]:
     """A record that is built differently, or lacks the anchor, is placed by any value between its neighbours."""
-    nodes = list(nodes)
+    page, nodes = region.page, list(nodes)
     for index in (index for index, node in enumerate(nodes) if node is None):
         low = max((n for n in nodes[:index] if n is not None), default=-1)
-        high = min((n for n in nodes[index:] if n is not None), default=len(region.page))
+        high = min((n for n in nodes[index:] if n is not None), default=len(page))
         for value in (value for field in fields for value in values_of(field, records[index])[:1]):
             nearby = (location.node for location in locations_of(region, value) if low < location.node < high)
-            between = [
-                n for n in nearby if not region.page.holds(n, high) and not (low >= 0 and region.page.holds(low, n))
-            ]
+            between = [n for n in nearby if not page.holds(n, high) and not (low >= 0 and page.holds(low, n))]
             if between:
                 nodes[index] = between[0] if low >= 0 else between[-1]
                 break

@@ -23,7 +23,7 @@ from elog.io.documents import convert
 from elog.io.inputs.files import label_path, read_labels
 from elog.io.inputs.pages import as_page
 from elog.limits import Limits
-from elog.wrappers.ocer.learned import VIEWS, Sample, View
+from elog.wrappers.ocer.learned import VIEWS, Sample
 
 MAX_SAMPLE_BYTES = 10_000_000
 
@@ -80,17 +80,13 @@ def learn_from(samples: Sequence[Sample], views: Sequence[str] = VIEWS) -> tuple
 
     if not samples:
         raise UsageError("there is no sample to learn from")
-    learned, notes = learn_wrapper(samples, _known_views(views))
-    return LearnedWrapper(learned, "<learned>", {}), notes
-
-
-def _known_views(views: Sequence[str]) -> list[View]:
     names = [name.strip() for name in (views.split(",") if isinstance(views, str) else views)]
     for name in names or [""]:
         if name not in VIEWS:
             hint = did_you_mean(name, VIEWS) or f"there are: {', '.join(VIEWS)}"
             raise UsageError(f"there is no view `{name}`; {hint}")
-    return [view for view in VIEWS if view in names]
+    learned, notes = learn_wrapper(samples, [view for view in VIEWS if view in names])
+    return LearnedWrapper(learned, "<learned>", {}), notes
 
 
 def sample_of(page: Any, labels: Mapping[str, Any] | None, url: str | None, *, partial: bool, name: str) -> Sample:

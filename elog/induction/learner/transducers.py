@@ -25,6 +25,8 @@ _SAMPLE = 250
 Carriers = Mapping[str, Sequence[tuple[Outline, int]]]
 """The labelled nodes, by label."""
 _ATTRIBUTES = ("id", "itemprop", "property", "name", "rel", "data-testid")
+_Branch = tuple[list["TrainingToken"], list["TrainingToken"], dict[int, ContextItem]]
+"""The tokens that a context admits, the held-out ones that it admits, and the context."""
 
 
 class TrainingToken(NamedTuple):
@@ -45,13 +47,6 @@ class _Question(NamedTuple):
         return [(t.labels if about_label else t.symbols)[t.position + offset] or "" for t in tokens]
 
 
-def padded(symbols: Sequence[str], labels: dict[int, str]) -> list[TrainingToken]:
-    """`labels` has one for each token that takes one, by its position."""
-    row = [symbols[0]] * _REACH + list(symbols) + [symbols[-1]] * _REACH
-    marks = [labels.get(position - _REACH) for position in range(len(row))]
-    return [TrainingToken(row, marks, position + _REACH, label) for position, label in labels.items()]
-
-
 @dataclass
 class Trie:
     """Grows a transducer's contexts until each has one label, so that its rules exclude one another.
@@ -64,7 +59,7 @@ class Trie:
     verdicts: Counter[tuple[str, str | None]] = field(default_factory=Counter)
 
     def grow(self, tokens: list[TrainingToken], held_out: list[TrainingToken]) -> "Trie":
-        pending = list(self._branches(tokens, held_out, {}, _Question(0, False)))[::-1]
+        pending = list(self._branches((tokens, held_out, {}), _Question(0, False)))[::-1]
         while pending:
             tokens, held, context = pending.pop()
             labels = Counter([token.label for token in tokens])
@@ -74,16 +69,11 @@ class Trie:
                 self.rules.append(TransducerRule(_spelled(context), label))
                 self.verdicts.update([(token.label, label) for token in held])
             else:
-                pending += list(self._branches(tokens, held, context, question))[::-1]
+                pending += list(self._branches((tokens, held, context), question))[::-1]
         return self
 
-    def _branches(
-        self,
-        tokens: list[TrainingToken],
-        held: list[TrainingToken],
-        context: dict[int, ContextItem],
-        question: _Question,
-    ) -> Iterator[tuple[list[TrainingToken], list[TrainingToken], dict[int, ContextItem]]]:
+    def _branches(self, branch: _Branch, question: _Question) -> Iterator[_Branch]:
+        tokens, held, context = branch
         given, held_given = question.answers(tokens), question.answers(held)
         answers = grouped(zip(given, tokens, strict=True))
         # Answers that lead to the same data are one branch, which keeps the examples of a label together.
@@ -214,8 +204,11 @@ def empty_cells(nodes: Sequence[tuple[Outline, int]]) -> list[tuple[Outline, int
 
 def _tokens(page: Outline, tokenizer: str, labels: dict[tuple[Outline, int], list[str]]) -> list[TrainingToken]:
     stream = Stream(Element(page.doc.top, page.doc), compile_tokenizer(tokenizer))
-    own = {position: labels.get((page, page.number[item.node]), ()) for position, item in stream.slots.items()}
-    return padded(stream.symbols, {position: "+".join(sorted(names)) or NONE for position, names in own.items()})
+    symbols = [stream.symbols[0]] * _REACH + list(stream.symbols) + [stream.symbols[-1]] * _REACH
+    names = {_REACH + slot: labels.get((page, page.number[item.node]), ()) for slot, item in stream.slots.items()}
+    by_position = {position: "+".join(sorted(own)) or NONE for position, own in names.items()}
+    row = list(map(by_position.get, range(len(symbols))))
+    return [TrainingToken(symbols, row, position, label) for position, label in by_position.items()]
 
 
 class _Trial:
@@ -292,9 +285,6 @@ def _symbols_near(page: Outline, node: int, holders: set[tuple[Outline, int]], s
     first, past = page.texts_before[node], page.texts_before[page.end[node]]
     for text in (*page.texts[max(0, first - 3) : first + (past - first > 1)], *page.texts[past : past + 1]):
         fragility = caption_fragility(page, text)
-        if (
-            fragility
-            and (support > 1 or fragility.doubt < 5)
-            and ((page, text) not in holders or text in page.texts_in(node))
-        ):
+        is_other_value = (page, text) in holders and text not in page.texts_in(node)
+        if fragility and (support > 1 or fragility.doubt < 5) and not is_other_value:
             yield caption(page.text(text))

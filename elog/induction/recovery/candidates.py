@@ -68,10 +68,6 @@ class Candidate:
         return FieldAnswer([item.text for own in self.values for item in own])
 
     @property
-    def identity(self) -> tuple[object, ...]:
-        return self.answer.keys, tuple(map(len, self.values))
-
-    @property
     def score(self) -> float:
         return sum(self.views.values())
 
@@ -81,7 +77,7 @@ class Candidate:
 
 def pooled(candidates: Iterable[Candidate]) -> list[Candidate]:
     """Those with the same values become one, the best first. Each gains from the witnesses that nearly agree."""
-    same = grouped((candidate.identity, candidate) for candidate in candidates if candidate.answer.keys)
+    same = grouped(((c.answer.keys, tuple(map(len, c.values))), c) for c in candidates if c.answer.keys)
     merged = [_merged(group) for group in same.values()]
     witnesses = [(c, view, c.views[view]) for c in merged for view in WITNESSES if c.views.get(view, 0) > 0.5]
     for candidate in merged:

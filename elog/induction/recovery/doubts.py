@@ -121,11 +121,8 @@ class Doubts:
         text_profile = self._text_profiles.get(field.pattern)
         # The less sure the learner was of a rule, the more its values must resemble the samples.
         needed = _UNLIKE + 0.8 * (1 - field.confidence)
-        if (
-            values
-            and text_profile
-            and text_profile.likeness([value.text for value in spread(values, _CHECKED)]) < needed
-        ):
+        texts = [value.text for value in spread(values, _CHECKED)] if text_profile else []
+        if text_profile and texts and text_profile.likeness(texts) < needed:
             yield f"the values of `{field.key}` are unlike the samples"
         if field.anchor and len(db.facts(f"{field.pattern}_box")) > 1.1 * len(values) + 2:
             yield f"many of `{field.key}` lack their `{field.anchor}`"

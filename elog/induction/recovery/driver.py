@@ -7,16 +7,18 @@ from typing import Any
 
 from elog.engine.compiler.emitter import Fact
 from elog.engine.context import entered
-from elog.induction.learner.scans import run_on
+from elog.engine.syntax.printer import show
+from elog.induction.learned_wrapper import extractor_of, run_on
 from elog.induction.recovery.candidates import Candidate, Frame, carriers
 from elog.induction.recovery.doubts import Doubts
 from elog.induction.recovery.profiles import Profile, profiles_of
 from elog.induction.recovery.restorer import Restorer
-from elog.induction.recovery.scans import MultiScan, run_with, shaping
+from elog.induction.recovery.views import MultiScan
 from elog.induction.recovery.voter import ENOUGH, SURE, FieldVerdict, FieldVoter, is_as_scanned, uncertainties
 from elog.induction.rules.outline import TOP, Outline
 from elog.wrappers.extraction import Extraction, Extractor
 from elog.wrappers.ocer.learned import Learned, LearnedField, flattened, walk
+from elog.wrappers.ocer.program import model_of
 
 _RESTORED_TRUST = 0.9
 Support = tuple[tuple[str, ...], float]
@@ -27,19 +29,11 @@ Uncertainty = tuple[str | None, str]
 
 @dataclass(frozen=True)
 class Recovered:
-    extraction: Extraction
-    """Holds the data, and where each value is."""
+    rows: dict[str, list[Fact]]
     support: dict[str, Support]
     """By pattern, for the fields that were found."""
     uncertainties: list[Uncertainty]
     """Empty where recovery is sure."""
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    rows: dict[str, list[Fact]]
-    support: dict[str, Support]
-    uncertainties: list[Uncertainty]
 
 
 @dataclass(frozen=True)
@@ -74,7 +68,8 @@ class Recoverer:
 
     @cached_property
     def _shaping(self) -> Extractor:
-        return shaping(self._learned, self._extractor.limits)
+        relations = (f"@relation {field.pattern}(parent, recovered)" for field in walk(self._learned.fields))
+        return extractor_of("\n".join([show(model_of(self._learned.fields)), *relations]), self._extractor.limits)
 
     def review(self, basic: Extraction) -> Recovered | None:
         """None where the basic scan needs no help."""
@@ -83,14 +78,17 @@ class Recoverer:
             return None
         with entered(basic.context):
             page = Outline(basic.document)
-            outcome = self._on_restored(page, scan) or self._voted(page, scan)
-        return Recovered(run_with(self._shaping, basic.document, outcome.rows), outcome.support, outcome.uncertainties)
+            return self._on_restored(page, scan) or self._voted(page, scan)
+
+    def shaped(self, basic: Extraction, recovered: Recovered) -> Extraction:
+        """The wrapper's model over the recovered instances, so that they are typed, nested and placed as any other."""
+        return run_on(self._shaping.with_rows(recovered.rows), basic.document, traced=True)
 
     def _checked(self, extraction: Extraction) -> _Scan:
         with entered(extraction.context):
             return _Scan(extraction, self._doubts.about(extraction.database))
 
-    def _on_restored(self, page: Outline, basic: _Scan) -> _Outcome | None:
+    def _on_restored(self, page: Outline, basic: _Scan) -> Recovered | None:
         """None unless undoing the change helps the wrapper's own rules."""
         restored = self._restorer.restore(page)
         if not restored:
@@ -105,9 +103,9 @@ class Recoverer:
             pattern: (("restoration", *views), round(_RESTORED_TRUST * confidence, 2))
             for pattern, (views, confidence) in found.support.items()
         }
-        return _Outcome(rows, support, found.uncertainties)
+        return Recovered(rows, support, found.uncertainties)
 
-    def _voted(self, page: Outline, scan: _Scan) -> _Outcome:
+    def _voted(self, page: Outline, scan: _Scan) -> Recovered:
         fields = list(flattened(self._learned.fields))
         usual = [field for field in fields if field.fill == 1]
         # On a page that is otherwise as it was, a field that is not found is most likely not there.
@@ -126,12 +124,12 @@ class Recoverer:
         _add_facts(self._learned.fields, {v.field.pattern: v for v in verdicts}, [page.object(TOP)], rows)
         support = {v.field.pattern: (v.views, v.confidence) for v in _all(verdicts) if v.winner}
         doubts = uncertainties(verdicts, scan.extraction, has_changed, len(usual))
-        return _Outcome(rows, support | kept.support, list(doubts))
+        return Recovered(rows, support | kept.support, list(doubts))
 
 
-def _as_scanned(fields: Sequence[LearnedField], scan: _Scan) -> _Outcome:
+def _as_scanned(fields: Sequence[LearnedField], scan: _Scan) -> Recovered:
     rows = {field.pattern: list(scan.extraction.database.facts(field.pattern)) for field in walk(fields)}
-    return _Outcome(rows, {f.pattern: ((f.view,), f.confidence) for f in walk(fields) if rows[f.pattern]}, [])
+    return Recovered(rows, {f.pattern: ((f.view,), f.confidence) for f in walk(fields) if rows[f.pattern]}, [])
 
 
 def _settled_verdict(field: LearnedField, frame: Frame, facts: Iterable[Fact]) -> FieldVerdict:

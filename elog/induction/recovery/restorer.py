@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from html import escape
 
 from rapidfuzz.distance import Indel
@@ -11,7 +11,7 @@ from rapidfuzz.distance import Indel
 from elog.engine.dom.objects import Attribute, SiblingRun, TextSpan, Value, WebObject
 from elog.engine.dom.parser import PARSERS, parse_page
 from elog.engine.page import RawPage
-from elog.induction.recovery.signatures import family
+from elog.induction.recovery.profiles import family
 from elog.induction.rules.outline import TEXT, TOP, K, Outline, grouped
 from elog.limits import Limits
 
@@ -35,46 +35,30 @@ _SEAM = "<!---->"
 Kind = tuple[str, frozenset[str]]
 
 
-@dataclass(frozen=True)
 class Renaming:
-    """From what the page has to what the samples had."""
+    """The names that a site has changed throughout, from what the page has to what the samples had.
 
-    page: Outline
-    tags: dict[Hashable, str] = field(default_factory=dict)
-    names: dict[str, dict[str, str]] = field(default_factory=dict)
-    """By attribute."""
+    The attributes in `data` hold values, and are left alone.
+    """
 
-    def tag(self, node: int) -> str:
-        return self._old_tags[node]
-
-    @cached_property
-    def _old_tags(self) -> list[str]:
-        page, known = self.page, dict[Hashable, str]()
-        found = list(page.tag)
+    def __init__(self, page: Outline, samples: Sequence[Outline], pairs: list[Pair], data: Collection[object]) -> None:
+        self.page, self.tags = page, _tags(page, pairs)
+        found = {key: _names(page, samples, pairs, key) for key in _THROUGHOUT if key not in data}
+        self.names = {key: names for key, names in found.items() if names}
+        """By attribute."""
+        self.old_tags = list(page.tag)
+        known: dict[Hashable, str] = {}
         for node in range(len(page)) if self.tags else ():
             kind = (page.tag_path[node], page.attributes[node].get("class"))
             if kind not in known:
-                known[kind] = next((self.tags[key] for key in _settings(page, node) if key in self.tags), found[node])
-            found[node] = known[kind]
-        return found
+                known[kind] = next(filter(None, map(self.tags.get, _settings(page, node))), page.tag[node])
+            self.old_tags[node] = known[kind]
 
     def attributes(self, node: int) -> dict[str, str]:
         return {
             key: " ".join(self.names[key].get(name, name) for name in value.split()) if key in self.names else value
             for key, value in self.page.attributes[node].items()
         }
-
-
-def renaming(page: Outline, samples: Sequence[Outline], data: Collection[str | None]) -> Renaming | None:
-    """Find the names that a site has changed throughout, by aligning a page with the samples.
-
-    None for a page that is built in another way. The attributes in `data` hold values, and are left alone.
-    """
-    pairs = [(sample, old, new) for sample in samples for old, new in _aligned(sample, page)]
-    if not pairs:
-        return None
-    found = {key: _names(page, samples, pairs, key) for key in _THROUGHOUT if key not in data}
-    return Renaming(page, _tags(page, pairs), {key: names for key, names in found.items() if names})
 
 
 def _aligned(sample: Outline, page: Outline) -> Iterator[tuple[int, int]]:
@@ -179,18 +163,18 @@ class Restorer:
 
     def __init__(self, samples: Sequence[Outline], data: Collection[str | None], limits: Limits) -> None:
         self._samples, self._data, self._limits = samples, data, limits
-        self._nestings = {
-            (_kind(s.tag[s.parent[n]], s.attributes[s.parent[n]]), _kind(s.tag[n], s.attributes[n]))
-            for s in samples
-            for n in range(1, len(s))
-        }
+        self._nestings: set[tuple[Kind, Kind]] = set()
+        for sample in samples:
+            kinds = [_kind(tag, own.get("class")) for tag, own in zip(sample.tag, sample.attributes, strict=True)]
+            self._nestings.update((kinds[sample.parent[node]], kinds[node]) for node in range(1, len(sample)))
         self._empties = {_empty(s, n) for s in samples for n in range(1, len(s))}
 
     def restore(self, page: Outline) -> Restored | None:
         """None where there is nothing to undo, or no way to."""
-        names = None if page.doc.is_xml else renaming(page, self._samples, self._data)
-        if not names:
-            return None
+        pairs = [] if page.doc.is_xml else [(s, old, new) for s in self._samples for old, new in _aligned(s, page)]
+        if not pairs:
+            return None  # it is built in another way
+        names = Renaming(page, self._samples, pairs, self._data)
         added = self._added(page, names)
         if not (added or names.tags or names.names):
             return None
@@ -207,7 +191,7 @@ class Restorer:
         return Restored(copy, page, origins) if _nests_alike(copy, page, origins, added) else None
 
     def _added(self, page: Outline, names: Renaming) -> set[int]:
-        kinds = [_kind(names.tag(node), names.attributes(node)) for node in range(len(page))]
+        kinds = [_kind(names.old_tags[node], names.attributes(node).get("class")) for node in range(len(page))]
         contents = [_empty(page, node) for node in range(len(page))]
         empties = Counter(contents)
         added, holders = set(), [TOP]
@@ -238,13 +222,9 @@ def _nests_alike(copy: Outline, page: Outline, origins: Sequence[int], added: se
     return 8 * strays < len(copy)
 
 
-def _kind(tag: str, attributes: dict[str, str]) -> Kind:
-    return _kind_by_class(tag, attributes.get("class", ""))
-
-
 @lru_cache(maxsize=4096)
-def _kind_by_class(tag: str, classes: str) -> Kind:
-    return tag, frozenset(classes.split())
+def _kind(tag: str, classes: str | None) -> Kind:
+    return tag, frozenset((classes or "").split())
 
 
 def _empty(page: Outline, node: int) -> tuple[str, ...] | None:
@@ -261,7 +241,7 @@ def _markup(page: Outline, names: Renaming, added: set[int]) -> Iterator[str]:
         for child in children:
             if doc.is_element(child):
                 node = page.number[child]
-                tag, attributes = names.tag(node), names.attributes(node) | {_ORIGIN: str(node)}
+                tag, attributes = names.old_tags[node], names.attributes(node) | {_ORIGIN: str(node)}
                 written = "".join(f' {key}="{escape(value)}"' for key, value in attributes.items())
                 yield _SEAM if node in added else f"<{tag}{written}>"
                 above.append((_SEAM if node in added or tag in _VOID else f"</{tag}>", doc.children(child)))

@@ -6,37 +6,36 @@ Any candidate is judged by names, captions, structure, content and the values al
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from heapq import nlargest
+from itertools import cycle, islice
 from math import exp, log
 from statistics import fmean
 
+from elog.engine.dom.document import Document
 from elog.engine.dom.objects import WebObject, sort_key
 from elog.engine.dom.paths import select
 from elog.engine.regexes import compile_regex
+from elog.engine.syntax.printer import quote
 from elog.errors import ExtractionError
+from elog.induction.learned_wrapper import extractor_of, run_on
+from elog.induction.recovery import profiles
 from elog.induction.recovery.candidates import Candidate, Frame, Way, carrier
-from elog.induction.recovery.profiles import LISTED, Profile, captions_of, declarations
-from elog.induction.recovery.scans import TokenLabels
-from elog.induction.recovery.signatures import (
-    Signature,
-    inherited,
-    name_words,
-    path_likeness,
-    signature_of,
-    tag_likeness,
-    wording,
-)
+from elog.induction.recovery.profiles import LISTED, Profile, Signature, signature_of, wording
 from elog.induction.rules import marks
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.occurrences import TYPES
 from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline
 from elog.induction.rules.readings import spread
 from elog.induction.rules.repeats import longest, roles, value_nodes
+from elog.limits import Limits
 from elog.text import squash
-from elog.wrappers.ocer.learned import LearnedField, Selection
+from elog.wrappers.ocer import program
+from elog.wrappers.ocer.learned import NONE, Direction, Learned, Selection, classify, walk
 
+_MAX_SCANS = 8
+TokenLabels = dict[WebObject, dict[str, str]]
+"""For each token that holds data: its label by each view that gave one."""
 _CAPTION_WEIGHTS = {1: 3.4, 2: 1.1, 3: 0.6, -1: 1.0, -2: 0.4, 0: 1.6}
 _INLINE_CAPTION = 4.0
 _NAMED = 3.0
@@ -52,14 +51,84 @@ _WEIGHED_IN_FULL = 6
 Placed = tuple[int, WebObject]
 
 
+class MultiScan:
+    """The paper's multi-scan recovery: the backward and the forward transducer in turn, with the content classifier.
+
+    Each scan is one pass of the engine, with the labels that earlier ones settled as facts.
+    """
+
+    def __init__(self, learned: Learned, limits: Limits) -> None:
+        self._learned = learned
+        self._takes = {take.label: (field, take) for field in walk(learned.fields) for take in field.takes}
+        self._labels = {d: sorted({rule.label for rule in rules}) for d, rules in learned.transducers.items()}
+        self._scans = {d: extractor_of("\n".join(self._program(d)), limits) for d in sorted(learned.transducers)}
+
+    def _program(self, direction: Direction) -> Iterator[str]:
+        yield program.stream_rule(self._learned.tokenizer)
+        # This derives nothing. It tells the compiler that the given facts hold tokens.
+        yield f'settled(X, "") :- {program.STREAM}(T), context(T, "[^]", X).'
+        yield from program.transducer_rules(direction, self._learned.transducers[direction])
+        for label in self._labels[direction]:
+            yield f"{program.label_pattern(direction, label)}(X) :- settled(X, {quote(label)})."
+
+    def labels(self, document: Document) -> TokenLabels:
+        found: TokenLabels = {}
+        settled: dict[WebObject, str] = {}
+        idle = 0
+        for direction in islice(cycle(self._scans), _MAX_SCANS):
+            before = len(settled)
+            extractor = self._scans[direction].with_rows({"settled": list(settled.items())})
+            facts = run_on(extractor, document, traced=True).database.facts
+            for label in (label for label in self._labels[direction] if label != NONE):
+                for (token,) in facts(program.label_pattern(direction, label)):
+                    if settled.get(token, label) == label and self._is_valid(token, label):
+                        settled[token] = found.setdefault(token, {})[direction] = label
+            for (token,) in facts(f"{direction}_stuck"):
+                guess = None if token in settled else self._by_content(token)
+                if guess:
+                    settled[token] = guess
+                    if guess != NONE:
+                        found[token] = {"content": guess}
+            # Each direction gets a turn after the last new label.
+            idle = idle + 1 if len(settled) == before else 1
+            if idle >= len(self._scans) and (before == len(settled) or len(self._scans) == 1):
+                break
+        return found
+
+    def _texts(self, token: WebObject, label: str) -> Sequence[str]:
+        take = self._takes[label][1]
+        text = (token.get(take.attribute) or "") if take.attribute else token.text
+        return [text[start:end] for start, end in compile_regex(take.cut).spans(text)] if take.cut else [text]
+
+    def _probability(self, token: WebObject, label: str) -> float | None:
+        """None for a label that the classifier does not know, such as a record's."""
+        if label not in self._takes or not self._learned.content or self._takes[label][0].type != "text":
+            return None
+        pattern = self._takes[label][0].pattern
+        chances = (classify(self._learned.content, text).get(pattern, 1.0) for text in self._texts(token, label))
+        return max(chances, default=None)
+
+    def _is_valid(self, token: WebObject, label: str) -> bool:
+        chances = (self._probability(token, part) for part in label.split("+"))
+        return all(chance is None or chance >= self._learned.validation_threshold for chance in chances)
+
+    def _by_content(self, token: WebObject) -> str | None:
+        if not self._learned.content or not token.text:
+            return None
+        chances = {label: self._probability(token, label) or 0.0 for label in self._takes}
+        chances[NONE] = classify(self._learned.content, token.text).get(NONE, 0.0)
+        best = max(chances, key=lambda label: chances[label])
+        return best if chances[best] >= self._learned.recovery_threshold else None
+
+
 class CandidateScorer:
     """Weighs candidates for one field on one page. `same_item` is how surely the page shows a sample's item again."""
 
     def __init__(self, profile: Profile, page: Outline, same_item: float) -> None:
         self.profile, self.page, self._same_item = profile, page, same_item
-        self._names = inherited(page, profile.words)
+        self._names = profiles.inherited(page, profile.words)
         hints = dict.fromkeys(profile.hint, 0.6) | dict.fromkeys(marks.words(profile.field.key), 1.0)
-        self._hinted = inherited(page, hints)
+        self._hinted = profiles.inherited(page, hints)
         self._tags = {signature.tags[0] for signature in profile.signatures}
         self._tag_weight = max((_TELLING_TAGS.get(tag, 0.7) for tag in self._tags), default=0.0)
 
@@ -79,7 +148,7 @@ class CandidateScorer:
         ]
 
     def _tag_likeness(self, tag: str) -> float:
-        return max((tag_likeness(tag, own) for own in self._tags), default=0.0)
+        return max((profiles.tag_likeness(tag, own) for own in self._tags), default=0.0)
 
     def weigh(self, candidate: Candidate) -> Candidate:
         if candidate.answer.keys:
@@ -120,37 +189,28 @@ class CandidateScorer:
         usual = weight * fmean(key in profile.known for key in keys)
         again = max(map(candidate.answer.roughly, profile.answers)) if self._same_item else 0.0
         if len(keys) > 2 and len(profile.known) > 7:
-            usual += 1.5 * candidate.answer.share_of_words_in(self._vocabulary)
+            usual += 1.5 * candidate.answer.share_of_words_in(profile.vocabulary)
         if recurrence < 0.5 and not self._same_item:
             is_monotonous = len(keys) > 3 and len(set(keys)) == 1
             usual -= 2.5 * fmean(key in profile.template for key in keys) + 2.5 * is_monotonous
         return usual + 7 * self._same_item * again
-
-    @cached_property
-    def _vocabulary(self) -> frozenset[str]:
-        return frozenset().union(*(answer.words for answer in self.profile.answers))
 
     def _similarity(self, node: int) -> float:
         page, profile, signature = self.page, self.profile, signature_of(self.page, node)
         score = 3 * min(1, self._names[node] / profile.words_in_full) + 2 * min(1, self._hinted[node])
         if not profile.signatures:
             return score
-        own_words = name_words(page)[node]
+        own_words = profiles.name_words(page)[node]
         score -= 1.5 * bool(own_words & profile.rivals - profile.words.keys() and not own_words & profile.hint)
-        if page.tag[node] in HEADINGS and not any(
-            tag in HEADINGS for own in profile.signatures for tag in own.tags[:3]
-        ):
+        was_heading = any(tag in HEADINGS for own in profile.signatures for tag in own.tags[:3])
+        if page.tag[node] in HEADINGS and not was_heading:
             score -= 0.8
-        path = max(path_likeness(signature.tags, own.tags) for own in profile.signatures)
+        path = max(profiles.path_likeness(signature.tags, own.tags) for own in profile.signatures)
         place = max(exp(-4 * abs(signature.place - own.place)) for own in profile.signatures)
         usual = {tag for own in profile.signatures for tag in own.tags}
-        is_aside = bool(_ASIDE.intersection(signature.tags) - usual) or page.hidden[node] > self._may_hide
+        is_aside = bool(_ASIDE.intersection(signature.tags) - usual) or page.hidden[node] > profile.may_hide
         score += self._tag_weight * self._tag_likeness(page.tag[node])
         return score + 3 * path**2 + 0.5 * place - 1.2 * is_aside - 1.2 - 0.2 * (page.tag[node] == TEXT)
-
-    @cached_property
-    def _may_hide(self) -> bool:
-        return any(sample.page.hidden[node] for sample in self.profile.samples for node in sample.nodes)
 
     def _link_words(self, node: int) -> float:
         """The last page's "Previous" is just where "Next" was."""
@@ -171,7 +231,7 @@ class CandidateScorer:
     def _caption(self, node: int) -> float:
         signature, known = signature_of(self.page, node), self.profile.captions
         score = 0.0
-        for distance, text in captions_of(signature):
+        for distance, text in signature.captions():
             # A caption that has moved by one text, or become a heading, still counts for something.
             nearby = (0, 1, 2) if 0 <= distance <= 2 else ()
             moved = max((known.get((other, text), 0) * _CAPTION_WEIGHTS[other] for other in nearby), default=0)
@@ -183,10 +243,8 @@ class CandidateScorer:
     def _by_name(self, signature: Signature, node: int) -> float:
         """What a caption or a column header is worth that is plainly this field's, or another's."""
         profile = self.profile
-        for distance, text in (
-            (1, "".join(signature.before[:1])),
-            (0, signature.heading if signature.is_in_column else ""),
-        ):
+        header = signature.heading if signature.is_in_column else ""
+        for distance, text in ((1, "".join(signature.before[:1])), (0, header)):
             words = marks.words(text)
             if not words or (distance, text) in profile.captions or self.page.hidden[node]:
                 continue
@@ -197,26 +255,13 @@ class CandidateScorer:
         return 0.0
 
 
-@dataclass(frozen=True)
 class CandidateFinder:
     """For one field within one frame. `as_column` takes all its values on the page as one list."""
 
-    scorer: CandidateScorer
-    frame: Frame
-    labels: TokenLabels
-    as_column: bool = False
-
-    @property
-    def field(self) -> LearnedField:
-        return self.scorer.profile.field
-
-    @property
-    def page(self) -> Outline:
-        return self.scorer.page
-
-    @property
-    def _is_per_record(self) -> bool:
-        return not self.frame.is_page and self.field.link not in ("shared", "page")
+    def __init__(self, scorer: CandidateScorer, frame: Frame, labels: TokenLabels, as_column: bool = False) -> None:
+        self.scorer, self.frame, self.labels, self.as_column = scorer, frame, labels, as_column
+        self.field, self.page = scorer.profile.field, scorer.page
+        self._is_per_record = not frame.is_page and self.field.link not in ("shared", "page")
 
     def candidate(self, placed: Iterable[Placed], **views: float) -> Candidate:
         link = self.field.link
@@ -273,26 +318,22 @@ class CandidateFinder:
 
     def by_declarations(self) -> Iterator[Candidate]:
         """A declaration that gave the values in the samples is trusted. Another is, a little, if its name fits."""
-        for (kind, name), values in declarations(self.page).items():
+        for (kind, name), values in profiles.declarations(self.page).items():
             for cut in (None, LISTED) if self.field.repeated and len(values) == 1 else (None,):
                 sources = self.scorer.profile.sources.items()
                 same = ((k, weight) for ((k, n), c), weight in sources if (n, c) == (name, cut))
                 proven = max((w * (1.0 if k == kind else 0.8 * bool(k and kind)) for k, w in same), default=0.0)
                 weight = max(4.4 * proven, 2.4 * self._name_fit(kind, name))
                 if weight:
-                    items = (
-                        [piece for value in values for piece in select(value, compile_regex(cut))] if cut else values
-                    )
+                    items = [part for value in values for part in select(value, compile_regex(cut))] if cut else values
                     yield self.candidate([(TOP, item) for item in items], metadata=weight)
 
     def _name_fit(self, kind: str, name: str) -> float:
         profile = self.scorer.profile
         if kind and name == "name" and not any(known == kind for (known, _), _ in profile.sources):
             return 0.0  # the name of some other thing
-        words = marks.words(name.removesuffix(".name").removesuffix(".text").removesuffix(".url")) - {
-            "twitte",
-            "articl",
-        }
+        words = marks.words(name.removesuffix(".name").removesuffix(".text").removesuffix(".url"))
+        words -= {"twitte", "articl"}
         fit = 1.0 if words & marks.words(self.field.key) else 0.6 * bool(words & profile.hint)
         return fit / max(1, len(words - profile.hint))
 

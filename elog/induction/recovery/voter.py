@@ -1,6 +1,6 @@
 """Settles each field by the weight of all views, and decides whether the outcome can be called a success."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse, islice
 from math import copysign, exp, log1p
@@ -10,8 +10,7 @@ from typing import NamedTuple
 from elog.engine.dom.objects import WebObject, sort_key
 from elog.induction.recovery.candidates import WITNESSES, Candidate, FieldAnswer, Frame, pooled
 from elog.induction.recovery.profiles import Profile, span_of
-from elog.induction.recovery.scans import TokenLabels
-from elog.induction.recovery.views import CandidateFinder, CandidateScorer
+from elog.induction.recovery.views import CandidateFinder, CandidateScorer, TokenLabels
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.outline import TOP, Outline
 from elog.wrappers.extraction import Extraction
@@ -26,29 +25,6 @@ CONFIDENT = 0.5
 _UNLIKE = -2.0
 _FEW_RECORDS = 2
 """So many may all lack a usual field by chance."""
-
-
-def fit(
-    page: Outline, own: Profile, candidate: Candidate, settled: Iterable[tuple[Profile, Candidate, float]]
-) -> float:
-    """How well a candidate's place agrees with the settled fields, compared with the samples.
-
-    `settled` holds each other field, its winner, and the confidence in that. Another's values count against it.
-    """
-    fits, taken = [], 0.0
-    for other, winner, confidence in settled:
-        if not own.known.keys() & other.known.keys() and set(own.samples[0].nodes).isdisjoint(other.samples[0].nodes):
-            shared = set(candidate.answer.keys) & set(winner.answer.keys)
-            taken = max(taken, len(shared) / len(set(candidate.answer.keys)))
-        usual = _usual_gaps(own, other)
-        gaps = _gaps(page, candidate, winner) if usual else []
-        if gaps:
-            if 0 not in usual and not (own.field.repeated or other.field.repeated):
-                taken = max(taken, 0.8 * gaps.count(0) / len(gaps) * _encloses(page, candidate, winner))
-            closeness = confidence / (1 + min(map(abs, usual)))
-            fits.append((closeness, fmean(exp(-min(abs(gap - u) for u in usual) / 0.7) for gap in gaps)))
-    weight = sum(closeness for closeness, _ in fits)
-    return 2.6 * sum(closeness * share for closeness, share in fits) / max(weight, 0.5) - 4 * taken - 3 * taken**4
 
 
 def _gap(first: tuple[int, int], second: tuple[int, int]) -> float:
@@ -205,11 +181,27 @@ class FieldVoter:
         share = fmean(map(bool, candidate.values))
         return 1.5 - (8 if field.fill == 1 else 2.5) * abs(share - field.fill)
 
-    def _fit(self, field: LearnedField, candidate: Candidate, verdicts: Sequence[FieldVerdict]) -> float:
-        settled = [
-            (self._profiles[v.field.pattern], v.winner, v.confidence) for v in verdicts if v.winner and v.field.type
-        ]
-        return fit(self._page, self._profiles[field.pattern], candidate, settled)
+    def _fit(self, field: LearnedField, candidate: Candidate, settled: Sequence[FieldVerdict]) -> float:
+        """How usual a candidate's place is among the settled fields. Having their values counts against it."""
+        page, own = self._page, self._profiles[field.pattern]
+        fits, taken = [], 0.0
+        for verdict in settled:
+            other, winner = self._profiles.get(verdict.field.pattern), verdict.winner
+            if not (other and winner and verdict.field.type):
+                continue
+            is_apart = set(own.samples[0].nodes).isdisjoint(other.samples[0].nodes)
+            if is_apart and own.known.keys().isdisjoint(other.known.keys()):
+                shared = set(candidate.answer.keys) & set(winner.answer.keys)
+                taken = max(taken, len(shared) / len(set(candidate.answer.keys)))
+            usual = _usual_gaps(own, other)
+            gaps = _gaps(page, candidate, winner) if usual else []
+            if gaps:
+                if 0 not in usual and not (own.field.repeated or other.field.repeated):
+                    taken = max(taken, 0.8 * gaps.count(0) / len(gaps) * _encloses(page, candidate, winner))
+                closeness = verdict.confidence / (1 + min(map(abs, usual)))
+                fits.append((closeness, fmean(exp(-min(abs(gap - u) for u in usual) / 0.7) for gap in gaps)))
+        weight = sum(closeness for closeness, _ in fits)
+        return 2.6 * sum(closeness * share for closeness, share in fits) / max(weight, 0.5) - 4 * taken - 3 * taken**4
 
     def _records(self, field: LearnedField, parents: Frame) -> FieldVerdict:
         """Tries the likeliest columns for a field that every record has, and keeps the one that suits all fields."""
@@ -292,9 +284,8 @@ def _same_item(profiles: Mapping[str, Profile], page: Outline) -> float:
         for sample, answer in zip(profile.samples, profile.answers, strict=True):
             keys = [key for key in answer.keys[:30] if len(key) > 11 and "/" not in key[:7]]
             # One that other samples show as well, as in a menu, says nothing about the item.
-            keys = [
-                key for key in keys if not any(key in s.page.visible_text for s in profile.samples if s is not sample)
-            ]
+            others = [other.page.visible_text for other in profile.samples if other is not sample]
+            keys = [key for key in keys if not any(key in text for text in others)]
             if keys and sample.nodes:
                 shares.setdefault(sample.page, []).append(fmean(key in page.visible_text for key in keys))
     best = max((sum(own) / (len(own) + 0.6) for own in shares.values()), default=0.0)

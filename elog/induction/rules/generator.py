@@ -22,8 +22,7 @@ from elog.induction.rules.occurrences import ValueLocation, whole_locations
 from elog.induction.rules.outline import TOP, mask_of
 from elog.induction.rules.readings import Example, Reading, Sources, ValueSource, spread
 from elog.induction.rules.search import Bag, Fit, Region, Search, Space
-from elog.induction.rules.selectors import literals
-from elog.induction.rules.traits import Trait
+from elog.induction.rules.traits import Trait, literals
 
 _MAX_SEEDS = 10
 _MAX_RULES = 4
@@ -126,7 +125,6 @@ def node_rules(
 
     own = [bag for bag in bags if regions[bag.region].scope in bag.nodes]
     if own:
-        nodes: tuple[tuple[int, ...], ...]
         nodes = tuple((r.scope,) if r.nodes and offers(r, r.scope) else () for r in regions)
         wrong = sum(map(len, nodes)) - len({bag.region for bag in own})
         hits = sum(bag.wanted for bag in own)

@@ -1,6 +1,10 @@
-"""What can be said about one element, and how risky it is to rely on that.
+"""What can be said about one element by its names and its caption, and how risky it is to rely on that.
 
 Names that a person chose for their meaning are told from those that a build tool made or that only set the look.
+
+`caption_fragility` grades any text as a caption, for the searches that have examples to test it on, and `caption_of`
+is the plainly good one before a node. `is_caption` has no examples, and its captions name fields: it also asks that a
+`th` or a bold cell open a row of two, which a column's header does not.
 """
 
 import re
@@ -184,33 +188,13 @@ def _of_name(mark: Mark) -> Iterator[tuple[Mark, Fragility]]:
             yield mark, Fragility(2.0, 4) if word[-1].isdigit() else Fragility(1.0 if mark.name == "id" else 1.3)
 
 
-def caption_fragility(page: Outline, text_node: int) -> Fragility | None:
-    """How risky it is to rely on a text as a caption. None for a text that is surely data."""
-    text = page.text(text_node)
-    if len(text) > 50 or ('"' in text and "'" in text):
-        return None
-    if not re.search(r"[^\W\d]", text):
-        return None if re.search(r"\d", text) else Fragility(4.0, 2)
-    if text.endswith((":", "：")):
-        return Fragility(1.1)
-    holders = page.ancestors(text_node)[:2]
-    if any(page.tag[holder] in ("th", "dt", "label") for holder in holders):
-        return Fragility(1.3, 1.2)
-    is_set_off = any(page.tag[n] in CAPTION_TAGS or "label" in page.attributes[n].get("class", "") for n in holders)
-    return Fragility(1.5, 3) if is_set_off and len(text) <= 30 and not re.search(r"\d", text) else Fragility(2.4, 10)
-
-
 @cached_per_page
 def marked(page: Outline, mark: Mark) -> list[int]:
     """The nodes that have a mark. A page has thousands of links, so marks that name a whole value are looked up."""
     tag, test, name, wanted = mark
     is_indexed = test in (("class", "equals") if name else ("text", "nth")) and len(wanted) <= _LONGEST_INDEXED
     nodes = _by_value(page, Mark(tag, test, name)).get(wanted, []) if is_indexed else page.by_tag.get(tag, [])
-    return [node for node in nodes if _has(page, node, mark)]
-
-
-def has_mark(page: Outline, node: int, mark: Mark) -> bool:
-    return page.tag[node] == mark.tag and _has(page, node, mark)
+    return [node for node in nodes if has_mark(page, node, mark)]
 
 
 @cached_per_page
@@ -227,8 +211,10 @@ def _values(page: Outline, node: int, mark: Mark) -> Iterable[str]:
     return [page.text(node)] if page.text_size(node) <= _LONGEST_INDEXED else []
 
 
-def _has(page: Outline, node: int, mark: Mark) -> bool:
-    _, test, name, wanted = mark
+def has_mark(page: Outline, node: int, mark: Mark) -> bool:
+    tag, test, name, wanted = mark
+    if page.tag[node] != tag:
+        return False
     if name:
         value = page.attributes[node].get(name)
         if value is None or wanted not in value:
@@ -253,3 +239,66 @@ def snake_case(text: str) -> str:
     text = unicodedata.normalize("NFKC", _HUMP.sub(" ", text)).lower().translate(str.maketrans(_SIGNS))
     words = re.findall(r"[^\W_]+", text)[:_MAX_WORDS]
     return "_".join(words)[:40].rstrip("_") if any(map(str.isalpha, "".join(words))) else ""
+
+
+def caption_fragility(page: Outline, text_node: int) -> Fragility | None:
+    """How risky it is to rely on a text as a caption. None for a text that is surely data."""
+    text = page.text(text_node)
+    if len(text) > 50 or ('"' in text and "'" in text):
+        return None
+    if not re.search(r"[^\W\d]", text):
+        return None if re.search(r"\d", text) else Fragility(4.0, 2)
+    if text.endswith((":", "：")):
+        return Fragility(1.1)
+    holders = page.ancestors(text_node)[:2]
+    if any(page.tag[holder] in ("th", "dt", "label") for holder in holders):
+        return Fragility(1.3, 1.2)
+    is_set_off = any(page.tag[n] in CAPTION_TAGS or "label" in page.attributes[n].get("class", "") for n in holders)
+    return Fragility(1.5, 3) if is_set_off and len(text) <= 30 and not re.search(r"\d", text) else Fragility(2.4, 10)
+
+
+def caption_of(page: Outline, node: int) -> str | None:
+    """The text just before a node, if that is plainly a caption."""
+    text = page.text_before(node)
+    if text and page.text(text) == ":":
+        node = text
+        text = page.text_before(node)
+    if text and page.visible_text.startswith(":", page.text_offset(node)):
+        return page.text(text)
+    fragility = caption_fragility(page, text) if text else None
+    if not text or not fragility or fragility.base >= 1.5:
+        return None
+    # The last heading of a table's header is no caption of the first cell below it.
+    row = next((above for above in page.ancestors(text)[:4] if page.tag[above] == "tr"), None)
+    return page.text(text) if row is None or page.holds(row, node) else None
+
+
+@cached_per_page
+def is_caption(page: Outline, text_node: int) -> bool:
+    """Whether a text surely names the value after it, and could name a field."""
+    text = page.text(text_node)
+    if len(text) > 40 or len(text.split()) > 5 or ('"' in text and "'" in text):
+        return False
+    return (text.endswith((":", "：")) or _fills_caption_cell(page, text_node)) and bool(snake_case(text))
+
+
+def _fills_caption_cell(page: Outline, text_node: int) -> bool:
+    cell = next((n for n in page.ancestors(text_node)[:5] if page.tag[n] in ("dt", "th", "td")), None)
+    if cell is None or len(page.texts_in(cell)) > 1 or "a" in page.tag[cell : page.end[cell]]:
+        return False
+    if page.tag[cell] == "dt":
+        return True
+    row = [n for n in page.children[page.parent[cell]] if page.tag[n] != TEXT]
+    is_set_off = page.tag[cell] == "th" or any(page.tag[n] in ("b", "strong") for n in page.ancestors(text_node, cell))
+    return is_set_off and len(row) == 2 and row[0] == cell and page.tag[row[1]] == "td"
+
+
+def column_header(page: Outline, cell: int) -> int | None:
+    """The cell above this one in its table's first row, if both rows have as many cells."""
+    table = next((node for node in page.ancestors(cell) if page.tag[node] == "table"), None)
+    if table is None:
+        return None
+    row = page.parent[cell]
+    top = next(node for node in range(table, cell) if page.tag[node] == "tr" or node == row)
+    is_grid = top != row and len(page.children[top]) == len(page.children[row])
+    return page.children[top][page.children[row].index(cell)] if is_grid else None

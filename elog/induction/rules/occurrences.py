@@ -15,8 +15,7 @@ from elog.engine.dom.objects import Attribute, WebObject, text_of
 from elog.engine.dom.paths import parts_of
 from elog.engine.syntax.printer import quote
 from elog.engine.values.concepts import CONCEPTS
-from elog.induction.rules import marks
-from elog.induction.rules.marks import is_spellable
+from elog.induction.rules.marks import is_generated, is_spellable
 from elog.induction.rules.outline import TEXT, TOP, Outline, cached_per_page, grouped
 from elog.induction.rules.search import Region
 from elog.text import squash
@@ -65,28 +64,21 @@ def key_of(value: Any) -> str:
 
 
 def object_at(page: Outline, location: ValueLocation) -> WebObject:
-    return (
-        Attribute(page.nodes[location.node], page.doc, location.attribute)
-        if location.attribute
-        else page.object(location.node)
-    )
+    node, attribute = location
+    return Attribute(page.nodes[node], page.doc, attribute) if attribute else page.object(node)
 
 
 def whole_locations(region: Region, wanted: Wanted) -> list[ValueLocation]:
     """The locations whose whole text gives the value."""
-    locations = _index(region.page, wanted.type).get(wanted.key, [])
-    low, high = (
-        bisect_left(locations, edge, key=lambda location: location.node)
-        for edge in (region.nodes.start, region.nodes.stop)
-    )
-    if wanted.type != "price" or high - low < 2:
-        return locations[low:high]
+    page, nodes = region.page, region.nodes
+    known = _index(page, wanted.type).get(wanted.key, [])
+    low, high = (bisect_left(known, edge, key=lambda location: location.node) for edge in (nodes.start, nodes.stop))
+    found = known[low:high]
+    if wanted.type != "price" or len(found) < 2:
+        return found
     # The element around an amount may add the currency that the amount's own element lacks.
     read, currency = TYPES["price"].read, wanted.value["currency"]
-    exact = [
-        location for location in locations[low:high] if read(object_at(region.page, location))["currency"] == currency
-    ]
-    return exact or locations[low:high]
+    return [location for location in found if read(object_at(page, location))["currency"] == currency] or found
 
 
 @cached_per_page
@@ -159,16 +151,13 @@ def text_locations(region: Region, text: str) -> list[ValueLocation]:
         node = page.common_ancestor([page.text_at_offset(start), page.text_at_offset(start + len(key) - 1)])
         for carrier in (node, *page.ancestors(node)[:2]):
             if carrier in nodes and page.text_size(carrier) <= _MAX_CARRIER and is_spellable(page.tag[carrier]):
-                if not any(occurrences(page.text(carrier), text)):
+                if not any(spans_of(page.text(carrier), text)):
                     break
                 found[ValueLocation(carrier)] = None
     unseen = _unseen(page)
     low, high = (bisect_left(unseen, edge, key=lambda pair: pair[0].node) for edge in (nodes.start, nodes.stop))
-    inside = (
-        location
-        for location, content in unseen[low:high]
-        if key in content and any(occurrences(page.text(*location), text))
-    )
+    likely = (location for location, content in unseen[low:high] if key in content)
+    inside = (location for location in likely if any(spans_of(page.text(*location), text)))
     return [*found, *sorted(islice(inside, 10 * _MAX_PARTS), key=lambda s: s.attribute in STYLING)][: 2 * _MAX_PARTS]
 
 
@@ -177,9 +166,8 @@ def _unseen(page: Outline) -> list[tuple[ValueLocation, str]]:
     """The attributes and hidden texts, each with its squashed text."""
     found: list[ValueLocation] = []
     for node in range(1, len(page)):
-        found += [
-            ValueLocation(node, key) for key in page.attributes[node] if key not in _NO_DATA and is_spellable(key)
-        ]
+        names = (name for name in page.attributes[node] if name not in _NO_DATA and is_spellable(name))
+        found += [ValueLocation(node, name) for name in names]
         if _is_hidden_leaf(page, node):
             found.append(ValueLocation(node))
     return [(location, squash(page.text(*location))) for location in found]
@@ -192,8 +180,8 @@ def _is_hidden_leaf(page: Outline, node: int) -> bool:
     return page.hidden[node] and len(children) == 1 and page.tag[children[0]] == TEXT
 
 
-def nearest_text(page: Outline, text: str) -> str | None:
-    """The text on the page that a person most likely meant."""
+def not_found(page: Outline, text: str) -> str:
+    """The end of a message about a text that is not on a page, with the one that a person most likely meant."""
     wanted, size = text.lower(), len(text.split())
     options: dict[str, str] = {}
     for location, key in _all_locations(page):
@@ -204,13 +192,7 @@ def nearest_text(page: Outline, text: str) -> str | None:
                 options.setdefault(piece.lower(), piece)
             options.setdefault(page.text(*location).lower(), page.text(*location))
     close = difflib.get_close_matches(wanted, options, 1, 0.55)
-    return options[close[0]] if close else None
-
-
-def not_found(page: Outline, text: str) -> str:
-    """The end of a message about a text that is not on a page."""
-    near = nearest_text(page, text)
-    return f'"{text}" is not on the page' + (f'; the nearest text is "{near}"' if near else "")
+    return f'"{text}" is not on the page' + (f'; the nearest text is "{options[close[0]]}"' if close else "")
 
 
 @cached_per_page
@@ -219,7 +201,7 @@ def json_sources(page: Outline) -> dict[str, list[Any]]:
     roots = [(f"jsonld(S, {quote(kind)}, J)", item.value, 3) for kind, item in json_ld(page.object(TOP))]
     for node in page.by_tag.get("script", ()):
         name, kind = (page.attributes[node].get(key, "") for key in ("id", "type"))
-        if kind.endswith("/json") and re.fullmatch(r"[A-Za-z_][\w-]*", name) and not marks.is_generated(name):
+        if kind.endswith("/json") and re.fullmatch(r"[A-Za-z_][\w-]*", name) and not is_generated(name):
             roots.append((f'subelem(S, css("script#{name}"), J)', json_in(page.object(node)), 12))
     return grouped(
         (f"{start}, json(J, {quote(path)}, X)", value)
@@ -241,7 +223,7 @@ def _leaves(data: Any, depth: int) -> Iterator[tuple[str, Any]]:
             yield path, value
 
 
-def occurrences(text: str, value: str) -> Iterator[tuple[int, int]]:
+def spans_of(text: str, value: str) -> Iterator[tuple[int, int]]:
     """Where a value occurs in a text, whatever its spacing, without being part of a longer word or number."""
     letters = "".join(value.split())
     exact = re.escape(value) if value in text else " ?".join(map(re.escape, letters))

@@ -34,18 +34,6 @@ def mask_of(numbers: Iterable[int]) -> int:
     return int.from_bytes(bits, "little")
 
 
-def mask_of_spans(spans: Iterable[tuple[int, int]]) -> int:
-    """The mask of all numbers from each start up to its stop."""
-    starts, stops = list[int](), list[int]()
-    for start, stop in sorted(spans):
-        if stops and start <= stops[-1]:
-            stops[-1] = max(stops[-1], stop)
-        else:
-            starts.append(start)
-            stops.append(stop)
-    return mask_of(stops) - mask_of(starts)
-
-
 def digits(mask: int) -> str:
     """Its bits, the lowest first. A part of these is searched without the cost of the whole."""
     return f"{mask:b}"[::-1]

@@ -13,8 +13,8 @@ from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
 from elog.engine.page import Tree
 from elog.errors import UsageError
 from elog.induction.rules import marks
-from elog.induction.rules.captions import caption_of
 from elog.induction.rules.generator import at_position, node_rules, rough_loss, try_without_blanks
+from elog.induction.rules.marks import caption_of
 from elog.induction.rules.occurrences import Wanted, json_sources, not_found, text_locations, whole_locations
 from elog.induction.rules.outline import TOP, Outline, outline_of
 from elog.induction.rules.readings import Example, Sources, ValueSource
@@ -25,7 +25,6 @@ from elog.io.inputs.pages import as_page
 from elog.limits import Limits
 from elog.text import clean, squash
 
-_NO_ONE_RULE = "these texts are in places of different kinds; no one rule gives them all"
 _Option = tuple[float, str, int | None]
 
 
@@ -63,7 +62,10 @@ def propose(
     with entered(Context(document=document)):
         options = [*_from_markup(page, regions, texts, name, parent), *_from_json(page, texts, numbers)]
         if not options:
-            raise UsageError(_missing(page, regions, texts, parent))
+            for text in (text for text in texts if not _region_with(regions, text)):
+                if _region_with([Region.within(page)], text):
+                    raise UsageError(f'"{text}" is on the page, but in no `{parent}`')
+                raise UsageError(not_found(page, text))
         found: dict[str, tuple[int, Proposal]] = {}
         repeats: dict[tuple[str, ...], int] = {}
         for _, body, pick in sorted(options, key=lambda option: option[:2])[: 12 * limit]:
@@ -77,7 +79,7 @@ def propose(
                 if sum(count <= 2 for count, _ in found.values()) == limit:
                     break
     if not found:
-        raise UsageError(_NO_ONE_RULE)
+        raise UsageError("these texts are in places of different kinds; no one rule gives them all")
     # Two ways to each outcome at most come first, so that other outcomes are seen too.
     return [proposal for _, proposal in sorted(found.values(), key=lambda entry: entry[0] > 2)][:limit]
 
@@ -85,12 +87,10 @@ def propose(
 def _from_markup(page: Outline, regions: list[Region], texts: list[str], name: str, parent: str) -> Iterator[_Option]:
     shown: dict[Region, list[Wanted]] = {}
     for text in texts:
-        homes = [r for r in regions if whole_locations(r, Wanted(text))] or [
-            r for r in regions if text_locations(r, text)
-        ]
-        if not homes:
+        home = _region_with(regions, text)
+        if not home:
             return
-        shown.setdefault(homes[0], []).append(Wanted(text))
+        shown.setdefault(home, []).append(Wanted(text))
     examples = [Example(region, tuple(values)) for region, values in shown.items()]
     single, hint = all(len(values) == 1 for values in shown.values()), marks.words(name)
     sources = Sources(examples, single)
@@ -136,12 +136,10 @@ def _from_json(page: Outline, texts: list[str], scopes: list[int]) -> Iterator[_
             yield 4.6 + 0.4 * body.count("."), body, None
 
 
-def _missing(page: Outline, regions: list[Region], texts: list[str], parent: str) -> str:
-    for text in texts:
-        if not any(whole_locations(region, Wanted(text)) or text_locations(region, text) for region in regions):
-            is_outside = whole_locations(Region.within(page), Wanted(text)) or text_locations(Region.within(page), text)
-            return f'"{text}" is on the page, but in no `{parent}`' if is_outside else not_found(page, text)
-    return _NO_ONE_RULE
+def _region_with(regions: list[Region], text: str) -> Region | None:
+    """The first that has the text whole, or else as a part."""
+    whole = next((region for region in regions if whole_locations(region, Wanted(text))), None)
+    return whole or next((region for region in regions if text_locations(region, text)), None)
 
 
 def find(page: Any, *texts: str, name: str = "item", limit: int = 5, parser: Parser = PARSERS[0]) -> list[Proposal]:

@@ -11,17 +11,8 @@ from typing import NamedTuple
 
 from elog.engine.dom.text import BLOCKS
 from elog.engine.syntax.printer import quote
-from elog.induction.rules.occurrences import (
-    STYLING,
-    ValueLocation,
-    Wanted,
-    key_of,
-    occurrences,
-    partial_locations,
-    whole_locations,
-    wordings,
-    written_keys,
-)
+from elog.induction.rules import occurrences
+from elog.induction.rules.occurrences import STYLING, ValueLocation, Wanted, key_of
 from elog.induction.rules.outline import TEXT, Outline, T
 from elog.induction.rules.search import Bag, Region
 from elog.text import squash
@@ -34,6 +25,7 @@ _FIRM_START = re.compile(r"\^(?!\.)|(?:\\.|[^(\\])*?[^\W\d]{3}")
 _LONG_TEXT = 600
 _JOINING_WORDS = frozenset({"at", "by", "for", "from", "in", "of", "on", "to", "with"})
 Option = tuple[str, float]
+_compiled = lru_cache(maxsize=4096)(re.compile)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +37,7 @@ class Example:
     def key(self, piece: str) -> str:
         """The key of a piece that a pattern has cut out."""
         kind = self.values[0].type if self.values else "text"
-        key = written_keys(self.region.page, kind).get(piece)
+        key = occurrences.written_keys(self.region.page, kind).get(piece)
         if key is not None:
             return key
         is_number = kind in ("int", "number")
@@ -99,20 +91,17 @@ class Sources:
         self._keys = [{value.key for value in example.values} for example in examples]
         self._longest_piece = 100 + 4 * max((len(value.key) for _, value, _ in self._values), default=0)
         self._pages = [examples[index].region.page for index, _, _ in self._values]
-        self._whole = [whole_locations(examples[index].region, value) for index, value, _ in self._values]
+        self._whole = [occurrences.whole_locations(examples[index].region, value) for index, value, _ in self._values]
 
     def whole(self) -> Iterator[ValueSource]:
         for reading in self._readings(self._whole):
             yield self._source(reading, self._nodes(reading, self._whole), 0.0)
 
     def partial(self) -> Iterator[ValueSource]:
-        locations = [
-            [
-                *partial_locations(self._examples[index].region, value),
-                *([] if value.type in ("url", "bool") else whole[:5]),
-            ]
-            for (index, value, _), whole in zip(self._values, self._whole, strict=True)
-        ]
+        locations = []
+        for (index, value, _), whole in zip(self._values, self._whole, strict=True):
+            parts = occurrences.partial_locations(self._examples[index].region, value)
+            locations.append(parts if value.type in ("url", "bool") else [*parts, *whole[:5]])
         for reading in self._readings(locations)[:6]:
             yield from self._cuttings(reading, self._nodes(reading, locations))
 
@@ -169,8 +158,9 @@ class Sources:
         options: dict[str, float] = {}
         for number in spread(reachable, 3):
             for text in sorted(texts[number], key=len)[:3]:
-                written = wordings(self._pages[number], self._values[number][1])
-                for start, end in islice((span for one in written for span in occurrences(text, one)), 2):
+                written = occurrences.wordings(self._pages[number], self._values[number][1])
+                spans = (span for one in written for span in occurrences.spans_of(text, one))
+                for start, end in islice(spans, 2):
                     clutter = 0.25 * log2(len(text) / (end - start))
                     if clutter:
                         for pattern, cost in cutters(text, start, end, support, self._pages[number].data_words):
@@ -219,11 +209,6 @@ def _merely_wraps(page: Outline, node: int) -> bool:
 def spread(items: Sequence[T], count: int) -> list[T]:
     """At most so many, evenly from the first to the last."""
     return list(items) if len(items) <= count else [items[i * (len(items) - 1) // (count - 1)] for i in range(count)]
-
-
-@lru_cache(maxsize=4096)
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern)
 
 
 def cut_lazily(pattern: str, text: str) -> Iterator[str]:

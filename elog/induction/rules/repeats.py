@@ -2,6 +2,11 @@
 
 `siblings_of` starts from nodes that someone has shown. `roles` has no example, and gives every plausible group for the
 caller to judge. Either way a record is `item_of` one of the nodes, and the callers only adjust its extent.
+
+The tree similarities differ in what they have to go by. Within one page, `_in_like_items` compares a record with shown
+ones, `item_like` picks the ancestor that is a record, and `templates.lists` has no shown record, so it compares each
+with the majority. Across a change of markup, where no name need survive, `recovery.profiles` scores one node's chain of
+ancestors, and `recovery.restorer` aligns two whole pages, since it needs the pairs of nodes and not a score.
 """
 
 from bisect import bisect_left
@@ -149,7 +154,7 @@ def run_starts(page: Outline, items: Sequence[int], node: int) -> list[int] | No
         return None
     if 2 * sum(any(page.tag_path[other] == page.tag_path[node] for other in gap) for gap in gaps) < len(gaps):
         return None
-    starts, stride = list(items), Counter(len(_siblings_in(page, gap)) + 1 for gap in gaps).most_common(1)[0][0]
+    starts, stride = list(items), Counter(_count_siblings(page, gap) + 1 for gap in gaps).most_common(1)[0][0]
     tail = [page.tag[sibling] for sibling in page.children[page.parent[items[-1]]] if sibling >= items[-1]]
     # What comes before every item, and not after the last, opens a record and does not close the one before.
     for back in range(1, stride):
@@ -160,12 +165,12 @@ def run_starts(page: Outline, items: Sequence[int], node: int) -> list[int] | No
         is_needed = page.tag[starts[0]] == TEXT or top < starts[0]
         if TEXT not in tags and (is_needed or tail[stride - back : stride - back + 1] != [*tags]):
             starts = [sibling for sibling in earlier if sibling]
-    is_inside = starts[0] <= top and (top < starts[-1] or len(_siblings_in(page, range(starts[-1], top))) < stride)
+    is_inside = starts[0] <= top and (top < starts[-1] or _count_siblings(page, range(starts[-1], top)) < stride)
     return starts if is_inside and all(page.tag[start] != TEXT for start in starts) else None
 
 
-def _siblings_in(page: Outline, gap: range) -> list[int]:
-    return [node for node in page.children[page.parent[gap.stop]] if node in gap]
+def _count_siblings(page: Outline, gap: range) -> int:
+    return sum(node in gap for node in page.children[page.parent[gap.stop]])
 
 
 def _sibling(page: Outline, node: int, step: int) -> int | None:

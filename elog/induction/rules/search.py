@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from elog.induction.rules import marks
 from elog.induction.rules.marks import Fragility, Mark, has_mark
-from elog.induction.rules.outline import TOP, Outline, digits, mask_of, members, ones, words_in
+from elog.induction.rules.outline import TOP, Outline, digits, grouped, mask_of, members, ones, words_in
 from elog.induction.rules.traits import Trait, nodes_with, traits_of
 from elog.text import squash
 
@@ -66,14 +66,13 @@ class Space:
     def __init__(self, regions: Sequence[Region]) -> None:
         self.regions = regions
         self.offset: dict[Outline, int] = {}
-        scopes: dict[Outline, dict[int, None]] = {}
-        for region in regions:
-            scopes.setdefault(region.page, {})[region.scope] = None
+        scopes = grouped((region.page, region.scope) for region in regions)
         for page in scopes:
             self.offset[page] = sum(map(len, self.offset))
-        self._scopes = {page: tuple(own) for page, own in scopes.items()}
+        self._scopes = {page: tuple(dict.fromkeys(own)) for page, own in scopes.items()}
         self._shifts = [self.offset[region.page] for region in regions]
         self._spans = [(r.nodes.start + s, r.nodes.stop + s) for r, s in zip(regions, self._shifts, strict=True)]
+        self.is_whole = all(region.is_whole for region in regions)
 
     def numbers(self, region: int, nodes: Iterable[int]) -> list[int]:
         shift = self._shifts[region]
@@ -94,10 +93,6 @@ class Space:
         for (start, stop), shift in zip(self._spans, self._shifts, strict=True):
             yield tuple([number - shift for number in ones(bits, start, stop)])
 
-    def locate(self, mask: int, limit: int) -> Iterator[tuple[Region, int]]:
-        pairs = zip(self.regions, self.nodes(mask), strict=True)
-        return islice(((region, node) for region, own in pairs for node in own), limit)
-
     def nth(self, mask: int, place: int) -> int:
         """The mask of each region's node at a place, which counts from 1, or is -1 for the last."""
         bits = digits(mask)
@@ -108,10 +103,6 @@ class Space:
         for _ in range(place - 1):
             found = [n if n < 0 else bits.find("1", n + 1, s) for n, (_, s) in zip(found, self._spans, strict=True)]
         return mask_of(number for number in found if number >= 0)
-
-    @cached_property
-    def is_whole(self) -> bool:
-        return all(region.is_whole for region in self.regions)
 
 
 class _Tally:
@@ -210,8 +201,10 @@ class Search:
 
     def _confirmed(self, traits: dict[Trait, Fragility]) -> list[Fit]:
         """Where the tag alone would do here, a trait still guards against that tag elsewhere on other pages."""
-        costs = sorted((self._cost(trait, fragility), trait) for trait, fragility in traits.items())
-        return [self._fit((trait,), cost, self._having(trait)) for cost, trait in costs[:20]]
+        return [self._fit((trait,), cost, self._having(trait)) for cost, trait in self._by_cost(traits)[:20]]
+
+    def _by_cost(self, traits: dict[Trait, Fragility]) -> list[tuple[float, Trait]]:
+        return sorted((self._cost(trait, fragility), trait) for trait, fragility in traits.items())
 
     def _estimate(self, fit: Fit) -> float:
         missed = 1 - fit.hits / self._total
@@ -222,11 +215,9 @@ class Search:
         return Fit(traits, pick, cost, hits, (mask & ~self._good).bit_count() + (0 if self._single else doubles), mask)
 
     def _options(self, traits: dict[Trait, Fragility], must_keep: int = 0) -> list[tuple[Trait, float, int]]:
-        """The traits that tell anything, with at most three for each set of nodes."""
+        """The traits that tell anything, with one for each set of nodes, or four where that set is exact."""
         by_mask: dict[int, list[tuple[Trait, float, int]]] = {}
-        for trait, cost in sorted(
-            ((t, self._cost(t, fragility)) for t, fragility in traits.items()), key=lambda o: o[::-1]
-        ):
+        for cost, trait in self._by_cost(traits):
             mask = self._having(trait)
             if mask != self._candidates and mask & self._good and mask & must_keep == must_keep:
                 by_mask.setdefault(mask, []).append((trait, cost, mask))
@@ -255,9 +246,10 @@ class Search:
             keeps_all = self._count(lookalikes & mask & self._good)[0] == self._count(lookalikes & self._good)[0]
             if cost < 3.5 and keeps_all and lookalikes & mask & ~self._good:
                 lookalikes &= mask
+        wrong = zip(self._space.regions, self._space.nodes(lookalikes & ~self._good), strict=True)
         return {
             trait._replace(negated=True): fragility.plus(2.2)
-            for region, node in self._space.locate(lookalikes & ~self._good, 4)
+            for region, node in islice(((region, node) for region, own in wrong for node in own), 4)
             for trait, fragility in traits_of(region.page, node, region.scope).items()
             if trait.relation in ("at", "inside", "holds") and trait.level <= 2
         }

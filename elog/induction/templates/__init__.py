@@ -8,9 +8,8 @@ from elog.errors import UsageError
 from elog.induction.rules.outline import outline_of
 from elog.induction.rules.proposals import document_of
 from elog.induction.templates.details import detail_drafts
-from elog.induction.templates.drafts import TEMPLATES, SuggestedDraft, Suggestion, Template, try_draft
-from elog.induction.templates.lists import list_drafts
-from elog.induction.templates.tables import table_drafts
+from elog.induction.templates.drafts import TEMPLATES, Suggestion, Template, try_draft
+from elog.induction.templates.lists import list_drafts, table_drafts
 
 __all__ = ["TEMPLATES", "Suggestion", "Template", "suggest"]
 _AN_ITEM = 110
@@ -37,14 +36,8 @@ def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
             *(list_drafts(outline) if template in (None, "list") else ()),
             *(draft for draft in detail_drafts(outline) if template in (None, draft.template)),
         ]
-        ranked = list(filter(None, (try_draft(draft, outline) for draft in _weighed(drafts))))
+        item = max((draft.merit for draft in drafts if draft.template == "detail"), default=0.0)
+        if item >= _AN_ITEM:  # its reviews and related items come after it, however many they are
+            drafts = [replace(one, merit=min(one.merit, 0.8 * item)) if one.is_accessory else one for one in drafts]
+        ranked = list(filter(None, (try_draft(draft, outline) for draft in drafts)))
     return [suggestion for _, suggestion in sorted(ranked, key=lambda entry: -entry[0])]
-
-
-def _weighed(drafts: list[SuggestedDraft]) -> list[SuggestedDraft]:
-    """On the page of an item, its reviews and related items come after it, however many they are."""
-    item = max((draft.merit for draft in drafts if draft.template == "detail"), default=0.0)
-    return [
-        replace(draft, merit=min(draft.merit, 0.8 * item)) if draft.is_accessory and item >= _AN_ITEM else draft
-        for draft in drafts
-    ]

@@ -8,8 +8,7 @@ from itertools import pairwise
 from math import sqrt
 from statistics import fmean, median
 
-from elog.induction.rules.captions import is_caption
-from elog.induction.rules.marks import is_for_looks, is_state, snake_case
+from elog.induction.rules.marks import is_caption, is_for_looks, is_state, snake_case
 from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline
 from elog.induction.rules.readings import spread
 from elog.induction.templates.drafts import class_name, distinct, is_a, stated_name
@@ -230,9 +229,8 @@ def named_columns(page: Outline, columns: Sequence[ListColumn], count: int) -> d
         name = _name(page, column)
         chosen.append((name, column))
         for link in (link for link in links if link is not main and _is_link_of(page, link, column)):
-            if main and not any(
-                a[0].startswith(b[0]) for a, b in zip(link.values.values(), main.values.values(), strict=False)
-            ):
+            pairs = zip(link.values.values(), main.values.values() if main else (), strict=False)
+            if main and not any(own[0].startswith(other[0]) for own, other in pairs):
                 chosen.append((f"{name}_link", link))
     chosen += [("link", main)] if main and not title else []
     return dict(zip(distinct(name for name, _ in chosen), (column for _, column in chosen), strict=True))

@@ -9,15 +9,13 @@ from elog.engine.builtins.embedded import json_ld
 from elog.engine.syntax.printer import quote
 from elog.induction.learner.labels import infer_fields, mark_data
 from elog.induction.rules import marks
-from elog.induction.rules.captions import is_caption
 from elog.induction.rules.generator import loss, node_rules
-from elog.induction.rules.marks import Mark, snake_case
+from elog.induction.rules.marks import Mark, is_caption, snake_case
 from elog.induction.rules.occurrences import Wanted
 from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline, words_in
 from elog.induction.rules.readings import Reading, ValueSource
 from elog.induction.rules.search import Bag, Region, Space
-from elog.induction.rules.selectors import literals, mark_path
-from elog.induction.rules.traits import Trait
+from elog.induction.rules.traits import Trait, literals, mark_path
 from elog.induction.templates.drafts import SuggestedDraft, Template, is_a
 from elog.induction.templates.surroundings import is_beside, prominence
 from elog.wrappers.ocer.learned import Selection
@@ -222,7 +220,7 @@ def _at(page: Outline, name: str, node: int, kind: str = "text") -> _Value:
     source = ValueSource(Reading(page.tag[node]), [Bag(0, (node,))], 0.0)
     mark_data(page, [Wanted(page.text(node))])
     options = node_rules(Space([Region.within(page)]), source, single=True, hint=marks.words(name))
-    best = min((f for f in options if f.pick in (None, 1)), key=lambda finding: loss([finding], 1), default=None)
+    best = min((f for f in options if f.pick in (None, 1)), key=lambda rule: loss([rule], 1), default=None)
     return _Value(name if best else "", best.body() if best else "", kind)
 
 

@@ -10,7 +10,7 @@ from elog.engine.runtime.records import Records
 from elog.engine.syntax.printer import format_source, show
 from elog.engine.values.concepts import CONCEPTS
 from elog.errors import ExtractionError
-from elog.induction.learner.scans import extractor_of, run_on
+from elog.induction.learned_wrapper import extractor_of, run_on
 from elog.induction.rules import marks
 from elog.induction.rules.marks import snake_case
 from elog.induction.rules.outline import TEXT, Outline
@@ -43,12 +43,11 @@ def is_a(concept: str, text: str, lang: str | None) -> bool:
 def type_of(name: str, texts: Sequence[str], lang: str | None) -> str:
     """A name counts too: an article number is no quantity, and a bare number under "Price" is one."""
     texts = list(dict.fromkeys(texts))
-    are_numbers = all(_WHOLE.fullmatch(text) or _FRACTION.fullmatch(text) for text in texts)
-    if are_numbers and _MONEY.search(name):
-        return "price"
-    if are_numbers and _IDENTIFIER.search(name):
-        return "text"
-    if are_numbers:
+    if all(_WHOLE.fullmatch(text) or _FRACTION.fullmatch(text) for text in texts):
+        if _MONEY.search(name):
+            return "price"
+        if _IDENTIFIER.search(name):
+            return "text"
         return "int" if all(map(_WHOLE.fullmatch, texts)) else "number"
     if all(is_a("price", text, lang) for text in texts) and any(map(str.isdigit, "".join(texts))):
         return "price"
@@ -146,7 +145,7 @@ def stated_name(page: Outline, nodes: Iterable[int]) -> str:
 
 
 def class_name(page: Outline, nodes: Iterable[int]) -> str:
-    """The telling words of a class that all these nodes have: `product-card__price` gives `fragility`."""
+    """The telling words of a class that all these nodes have: `product-card__price` gives `price`."""
     first, *others = (node if page.tag[node] != TEXT else page.parent[node] for node in nodes)
     for name in page.classes(first):
         if all(name in page.classes(other) for other in others) and not marks.is_for_looks(name):
@@ -159,7 +158,7 @@ def class_name(page: Outline, nodes: Iterable[int]) -> str:
 
 
 def distinct(wanted: Iterable[str]) -> list[str]:
-    """A second `fragility` becomes `price_2`."""
+    """A second `price` becomes `price_2`."""
     given: list[str] = []
     for name in wanted:
         options = (name, *(f"{name}_{number}" for number in range(2, len(given) + 2)))

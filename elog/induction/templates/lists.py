@@ -1,4 +1,8 @@
-"""The list template: finds what repeats on a page, guesses its labels, and lets the learner write the rules."""
+"""The list and table templates.
+
+For a list, it finds what repeats on a page, guesses its labels, and lets the learner write the rules. A table's cells
+are found by their column headers.
+"""
 
 import re
 from collections import Counter
@@ -8,19 +12,25 @@ from itertools import pairwise
 from math import sqrt
 from statistics import fmean, median
 
+from elog.engine.dom.objects import Element
+from elog.engine.dom.tables import Grid
+from elog.engine.syntax.printer import quote
+from elog.errors import LimitError
 from elog.induction.learner.labels import Labels, infer_fields, mark_data
 from elog.induction.learner.records import Listing, frame_nodes
 from elog.induction.learner.structure import Structure
-from elog.induction.rules.captions import is_caption
+from elog.induction.rules.marks import is_caption, snake_case
 from elog.induction.rules.occurrences import Wanted
 from elog.induction.rules.outline import HEADINGS, TEXT, Outline
 from elog.induction.rules.readings import spread
 from elog.induction.rules.repeats import item_of, longest, roles
 from elog.induction.rules.search import Bag, Region
+from elog.induction.rules.traits import braced
 from elog.induction.templates.columns import MAX_FIELDS, ListColumn, columns_of, named_columns, substance
 from elog.induction.templates.drafts import SuggestedDraft, distinct
 from elog.induction.templates.surroundings import is_accessory, prominence
-from elog.wrappers.ocer.learned import Link
+from elog.limits import Limits
+from elog.wrappers.ocer.learned import Link, Selection
 
 Run = tuple[int, ...]
 """A record: one element, or siblings in a row."""
@@ -28,22 +38,25 @@ _EXAMINED = 60
 _SAMPLE = 40
 _SAMPLE_NODES = 8000
 _OVERLAID = 400
-_OFFERED = 2
+_LISTS_OFFERED = 2
 _OPENERS = HEADINGS | {"dt"}
 _PARTS_OF_ROWS = frozenset({"th", "option", "thead"})
+_TABLES_OFFERED = 3
+_HEADED = 1.6
+"""Named columns beat the same rows seen as a list."""
 
 
 def list_drafts(page: Outline) -> Iterator[SuggestedDraft]:
     """Drafts for the best lists that do not overlap."""
     rough = sorted(_cuts(page), key=lambda records: -_estimate(page, records))[:_EXAMINED]
-    ranked = sorted(((merit(page, records), records) for records in rough), key=lambda entry: -entry[0])
+    ranked = sorted(((_merit(page, records), records) for records in rough), key=lambda entry: -entry[0])
     taken: set[int] = set()
     offered = 0
     for score, records in ranked[:20]:
-        if offered == _OFFERED or score <= 0.15 * ranked[0][0]:
+        if offered == _LISTS_OFFERED or score <= 0.15 * ranked[0][0]:
             return
         texts = {text for record in records for node in record for text in page.texts_in(node)}
-        draft = _draft(page, records, score) if 2 * len(texts & taken) <= len(texts) else None
+        draft = _list_draft(page, records, score) if 2 * len(texts & taken) <= len(texts) else None
         if draft:
             taken |= texts
             offered += 1
@@ -88,7 +101,7 @@ def _mean_prominence(page: Outline, records: Sequence[Run]) -> float:
     return fmean(weights[record[0]] for record in records)
 
 
-def merit(page: Outline, records: Sequence[Run]) -> float:
+def _merit(page: Outline, records: Sequence[Run]) -> float:
     """How likely these are the records that someone came to the page for."""
     sample = spread(records, _SAMPLE)
     size = sum(page.end[record[-1]] - record[0] for record in sample)
@@ -144,7 +157,7 @@ def _closeness(page: Outline, records: Sequence[Run]) -> float:
     return sqrt(own / max(1, page.text_offset(page.end[records[-1][-1]]) - page.text_offset(records[0][0])))
 
 
-def _draft(page: Outline, records: Sequence[Run], score: float) -> SuggestedDraft | None:
+def _list_draft(page: Outline, records: Sequence[Run], score: float) -> SuggestedDraft | None:
     """The fields come from a sample of the records. The rule for the records themselves must pick them all."""
     overlaid = spread(range(len(records)), _OVERLAID)
     named = named_columns(page, columns_of(page, [records[index] for index in overlaid]), len(overlaid))
@@ -188,3 +201,102 @@ def _record_nodes(page: Outline, record: Run) -> tuple[int, ...]:
     while len(inner := page.children[chain[-1]]) == 1 and page.tag[inner[0]] not in (TEXT, "a"):
         chain.append(inner[0])
     return tuple(reversed(chain))
+
+
+def table_drafts(page: Outline) -> Iterator[SuggestedDraft]:
+    """Tables with equal headers are one, as those of a list that is split by month."""
+    kinds: dict[tuple[str, ...], dict[int, Grid]] = {}
+    for table in page.by_tag.get("table", ()):
+        grid = None if page.hidden[table] else _grid(page, table)
+        if grid:
+            kinds.setdefault(tuple(" ".join(own) for own in grid.column_headers), {})[table] = grid
+    scored = []
+    for grids in kinds.values():
+        rows = sorted((page.number[grid.rows[number].node],) for grid in grids.values() for number in _rows(grid))
+        scored.append((_HEADED * _merit(page, rows) if len(rows) > 1 else 0.1, grids))
+    for score, grids in sorted(scored, key=lambda entry: -entry[0])[:_TABLES_OFFERED]:
+        if score:
+            yield _table_draft(page, grids, score)
+
+
+def _grid(page: Outline, table: int) -> Grid | None:
+    """None for a table that only lays out the page, or has no headers."""
+    try:
+        grid = Grid(Element(page.nodes[table], page.doc), Limits().max_facts)
+    except LimitError:
+        return None
+    headers = {text for own in grid.column_headers for text in own if text}
+    names = {own[-1] for own in grid.column_headers if own} - {""}
+    rows = _rows(grid)
+    if len(names) < 2 or not rows or any(len(text) > 80 for text in headers):
+        return None
+    top = [page.number[cell.node] for cell in grid.cells[grid.header_rows[-1]] if cell and cell.text]
+    if top and (any(page.tag[cell] == "th" for cell in top) or page.tag[page.parent[page.parent[top[0]]]] == "thead"):
+        return grid
+    # Without `th`, a first row is a header only if it has no figures and is set off from the rows below.
+    below = [page.number[cell.node] for cell in grid.cells[rows[len(rows) // 2]] if cell]
+    is_worded = not any(character.isdigit() for text in headers for character in text)
+    has_figures = all(any(map(str.isdigit, grid.rows[row].text)) for row in rows)
+    is_set_off = bool(top) and all(_look(page, cell) - set().union(*(_look(page, n) for n in below)) for cell in top)
+    is_captions = any(text.endswith(":") for text in headers)
+    return grid if len(rows) > 1 and is_worded and not is_captions and (is_set_off or has_figures) else None
+
+
+def _look(page: Outline, cell: int) -> set[str]:
+    nodes = [page.parent[cell], *range(cell, min(page.end[cell], cell + 6))]
+    return {mark for n in nodes for mark in (page.tag[n], *page.classes(n), page.attributes[n].get("bgcolor", ""))}
+
+
+def _rows(grid: Grid) -> list[int]:
+    """Without those that have only one text, such as a group's heading."""
+    return [n for n in grid.data_rows if len({cell for cell in grid.cells[n] if cell and cell.text}) > 1]
+
+
+def _table_draft(page: Outline, grids: dict[int, Grid], score: float) -> SuggestedDraft:
+    first = next(iter(grids.values()))
+    lines = [grid.cells[number] for grid in grids.values() for number in _rows(grid)]
+    wanted: list[tuple[str, str, str]] = []
+    for index, headers in enumerate(first.column_headers):
+        cells = [page.number[cell.node] for line in lines for cell in line[index : index + 1] if cell]
+        name = snake_case(" ".join(headers[-2:])) or snake_case(f"column {' '.join(headers) or index + 1}")
+        place = _place(first.column_headers, index)
+        wanted.append((name, "text", f'{place.format(X="X")}, X != ""'))
+        for suffix, tag, attribute in (("link", "a", "href"), ("image", "img", "src")):
+            found = {_attribute(page, cell, tag, attribute) for cell in cells} - {""}
+            if 2 * len(found) > len(cells):
+                path = quote(f"//{tag}/@{attribute}")
+                own = f"{name}_{suffix}" if any(headers) else suffix
+                wanted.append((own, "url", f"{place.format(X='C')}, subelem(C, {path}, X)"))
+    *keys, row = distinct([*(name for name, _, _ in wanted), "row"])
+    (field,) = infer_fields([{row: [dict.fromkeys(keys, "text")]}])
+    pairs = zip(field.fields, wanted, strict=True)
+    inner = tuple(replace(one, type=kind, rules=(Selection(body),)) for one, (_, kind, body) in pairs)
+    has_banners = any(len(_rows(grid)) < len(grid.data_rows) for grid in grids.values())
+    body = _row_body(first.column_headers, lines, has_banners)
+    return SuggestedDraft("table", (replace(field, fields=inner, rules=(Selection(body),)),), score, len(lines))
+
+
+def _row_body(headers: Sequence[Sequence[str]], lines: Sequence[Sequence[Element | None]], has_banners: bool) -> str:
+    """A table is known by the headers of its two fullest columns, wherever it is on a page."""
+    fills = {
+        own[-1]: sum(bool(cell and cell.text) for line in lines for cell in line[index : index + 1])
+        for index, own in enumerate(headers)
+        if own and own[-1]
+    }
+    first, second = (quote(header) for header in sorted(fills, key=lambda header: -fills[header])[:2])
+    is_filled = ', contains(X, "*[normalize-space()][2]")' if has_banners else ""
+    return f'subelem(S, "//table", T), datarow(T, X), column(X, {first}, _), column(X, {second}, _){is_filled}'
+
+
+def _place(headers: Sequence[Sequence[str]], index: int) -> str:
+    """The literals that lead from a row S to its cell `{X}`: by header where that tells, and else by position."""
+    own = headers[index]
+    for needed in (own[-1:], own):
+        if all(needed) and needed and sum(set(needed) <= set(other) for other in headers) == 1:
+            return ", ".join(f"column(S, {braced(quote(text))}, {{X}})" for text in needed)
+    return f'subelem(S, "*[{index + 1}]", {{X}})'
+
+
+def _attribute(page: Outline, cell: int, tag: str, name: str) -> str:
+    found = (page.text(node, name) for node in range(cell, page.end[cell]) if page.tag[node] == tag)
+    return next((text for text in found if not text.startswith(("#", "javascript:"))), "")

@@ -36,9 +36,8 @@ def _own(page: Outline, node: int) -> float:
     if not attributes and tag not in _TAGS:
         return 1.0
     # An unclosed menu, or a frame called `has-sidebar`, holds the content too.
-    if page.text_size(node) > 0.6 * len(page.visible_text) or any(
-        page.holds(node, n) for n in page.by_tag.get("main", ())
-    ):
+    holds_main = any(page.holds(node, main) for main in page.by_tag.get("main", ()))
+    if holds_main or page.text_size(node) > 0.6 * len(page.visible_text):
         return 1.0
     if attributes.get("role") in _ROLES:
         return 0.05

@@ -115,7 +115,7 @@ def not_on_pages(samples: Sequence[Sample], values: Sequence[Keys]) -> list[Keys
         labels = [{"value": column(sample.labels, keys)} for sample in samples]
         try:
             with entered(Context()):
-                settle_types(infer_fields(labels), [("", *pair) for pair in zip(pages, labels, strict=True)])
+                settle_types(infer_fields(labels), [("", *pair) for pair in zip(pages, labels, strict=True)], [])
         except UsageError:
             unseen.append(keys)
     return unseen

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import elog
 from elog.frontends.cli import main
-from elog.induction.recovery.scans import MultiScan
+from elog.induction.recovery.views import MultiScan
 from elog.limits import Limits
 from tests.induction.learner.shop import Shop
 from tests.induction.recovery.layouts import DETAILS, LISTS, detail_page, learned, list_page
