@@ -12,8 +12,7 @@ from .induction.templates import Suggestion, suggest
 from .io.web import Web
 from .limits import Limits
 from .maintenance.repair.companions import learn_companion
-from .maintenance.repair.outcome import Repair
-from .maintenance.repair.procedure import repair
+from .maintenance.repair.procedure import Repair, repair
 from .maintenance.repair.versions import rollback
 from .wrappers.explain import Explanation
 from .wrappers.loader import compile, load

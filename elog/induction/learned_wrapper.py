@@ -6,10 +6,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from elog.engine.model import Data, as_list
 from elog.engine.compiler.linker import link
 from elog.engine.diagnostics import Source
 from elog.engine.dom.document import Document
+from elog.engine.model import Data, as_list
 from elog.engine.page import RawPage
 from elog.engine.runtime.records import Problem
 from elog.errors import InputError

@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from elog.engine.builtins.types import as_inferred
 from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.program import Program
-from elog.engine.context import Context, entered
+from elog.engine.context import entered
 from elog.engine.model import (
     Data,
     Field,
@@ -43,17 +43,20 @@ from elog.wrappers.output.serialization import to_json
 from elog.wrappers.result import Result
 from elog.wrappers.wrapper import Wrapper
 
-# What a pattern's rules rest on, as the source states it.
-
-
 OTHER_DOCUMENTS = "other documents"
+LEARNED_TYPES = ("url", "price", "date", "datetime", "int", "number", "bool")
+"""Those that a learned field can have, besides text."""
+_UNUSUAL = 0.25
+_MARK = "# companion: "
+_UNLIKE = 0.3
+_TEXTS_COMPARED = 6
 
 
 def rules_of(linked: Linked, pattern: str) -> list[ast.Rule]:
     return [rule for rule in linked.all(ast.Rule) if rule.head.name == pattern]
 
 
-def grounds(linked: Linked, pattern: str, stop: Collection[str] = ()) -> list[str]:
+def predicates_used(linked: Linked, pattern: str, stop: Collection[str] = ()) -> list[str]:
     """The pattern and every predicate that it uses, the nearest first. Those in `stop` are not entered."""
     found = [pattern]
     for name in found:
@@ -65,20 +68,13 @@ def grounds(linked: Linked, pattern: str, stop: Collection[str] = ()) -> list[st
 
 def outside_input(linked: Linked, pattern: str) -> str | None:
     """What it needs besides its page, if anything. A companion sees the page alone."""
-    names = grounds(linked, pattern)
+    names = predicates_used(linked, pattern)
     if "getDocument" in names or "elog.getDocument" in names:
         return OTHER_DOCUMENTS
     if any(relation.name in names for relation in linked.all(ast.RelationDecl)):
         return "a @relation"
     nodes = (node for name in names for rule in rules_of(linked, name) for node in ast.walk(rule))
     return "a @param" if any(isinstance(node, ast.Parameter) for node in nodes) else None
-
-
-# Puts a companion's data into the written model's shape and types, and holds data against that model.
-
-
-LEARNED_TYPES = ("url", "price", "date", "datetime", "int", "number", "bool")
-"""Those that a learned field can have, besides text."""
 
 
 def learned_by_keys(fields: Sequence[LearnedField], above: Keys = ()) -> dict[Keys, LearnedField]:
@@ -89,54 +85,26 @@ def learned_by_keys(fields: Sequence[LearnedField], above: Keys = ()) -> dict[Ke
 
 
 def read_as(program: Program, field: Field, instance: object) -> Any:
-    """In the current ambient."""
+    """Convert an instance to the field's type. It needs an entered context."""
     if program.model.inferred or field.type is None:
         return as_inferred(instance)
     return program.catalog.types[field.type].read(instance, **field.options)
 
 
-class Retyped:
-    """`data` has the fields that the companion knows, and no others. `shared` is the written wrapper's ambient."""
+def mapped(
+    fields: Sequence[Field], data: Data, kept: Collection[Keys], convert: Callable[[Keys, str, Any], Any], mark: Data
+) -> Data:
+    """The fields in `kept`, with each value converted by its keys and path. `mark` opens each inner record."""
 
-    def __init__(self, program: Program, known: Mapping[Keys, LearnedField], guess: Result, shared: Context) -> None:
-        self._program, self._known, self._guess = program, known, guess
-        self.problems: list[Problem] = []
-        with entered(shared):
-            self.data = self._record(program.model.fields, guess.data, (), "")
+    def record(fields: Sequence[Field], data: Data, above: Keys, path: str) -> Data:
+        made = dict(mark) if above else {}
+        for field in (field for field in fields if (*above, field.key) in kept):
+            keys, found = (*above, field.key), located_in(data, field.key, path)
+            values = [record(field.fields, v, keys, at) if field.fields else convert(keys, at, v) for at, v in found]
+            made[field.key] = values if field.repeats else next(iter(values), None)
+        return made
 
-    def _record(self, fields: Sequence[Field], record: Data, above: Keys, path: str) -> dict[str, Any]:
-        data: dict[str, Any] = {}
-        for field in (field for field in fields if (*above, field.key) in self._known):
-            keys = (*above, field.key)
-            values = [
-                self._record(field.fields, value, keys, place)
-                if field.fields
-                else self._value(field, keys, place, value)
-                for place, value in located_in(record, field.key, path)
-            ]
-            data[field.key] = values if field.repeats else next(iter(values), None)
-        return data
-
-    def _value(self, field: Field, keys: Keys, path: str, value: Any) -> Any:
-        is_same_type = self._known[keys].type == field.type
-        if is_same_type and (field.type == "text" or not (field.options or self._program.directives.locale)):
-            return value
-        typed = read_as(self._program, field, self._instances.get(path, value))
-        if typed is None and is_same_type:  # as from the page's JSON-LD, which follows no `format`
-            return value
-        if typed is None:
-            self.problems.append(Problem("type", path, f'"{value!s:.40}" does not read as {field.type}'))
-        return typed
-
-    @cached_property
-    def _instances(self) -> Mapping[str, Any]:
-        return self._guess.trace().records.instances
-
-
-# A loaded companion, and what it makes of a page.
-
-
-_UNUSUAL = 0.25
+    return record(fields, data, (), "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,8 +128,24 @@ class Companion:
         """For the page of one of the written wrapper's runs."""
         page = extraction.page
         raw = self._wrapper.extract(getattr(page, "root", page), page.url, recover=recover)
-        typed = Retyped(self._program, self.known, raw, extraction.context)
-        return Guess(typed.data, typed.problems, () if raw.status == "success" else raw.problems, raw)
+        fields, unread = dict(fields_of(self.model.fields)), []
+        instances = cache(lambda: raw.trace().records.instances)
+
+        def retyped(keys: Keys, path: str, value: Any) -> Any:
+            field = fields[keys]
+            is_same_type = self.known[keys].type == field.type
+            if is_same_type and (field.type == "text" or not (field.options or self._program.directives.locale)):
+                return value
+            typed = read_as(self._program, field, instances().get(path, value))
+            if typed is None and is_same_type:  # as from the page's JSON-LD, which follows no `format`
+                return value
+            if typed is None:
+                unread.append(Problem("type", path, f'"{value!s:.40}" does not read as {field.type}'))
+            return typed
+
+        with entered(extraction.context):
+            data = mapped(self.model.fields, raw.data, self.known, retyped, {})
+        return Guess(data, unread, () if raw.status == "success" else raw.problems, raw)
 
     def disagreements(self, scan: Result, guess: Guess, odd: Sequence[Keys] = ()) -> Iterator[Problem]:
         """A value that the rules still give without a complaint must be among the recovered ones, unless `odd`."""
@@ -170,7 +154,8 @@ class Companion:
             offered = Counter(map(to_json, column(guess.data, keys)))
             for path, value in located(scan.data, keys):
                 if path not in troubled and value != "":
-                    offered[text := to_json(value)] -= 1
+                    text = to_json(value)
+                    offered[text] -= 1
                     if offered[text] < 0:
                         yield Problem("companion", path, f"the rules give {text:.60}, and the companion does not")
                         break
@@ -193,7 +178,8 @@ class Companion:
             inner = [field, *(one for _, one in fields_of(field.fields))]
             paths = tuple(f"{above}.{field.key}".lstrip(".") for above, _ in located(scan.data, keys[:-1]))
             is_stale = keys[:-1] in changed or keys in empty or any(is_under(path, paths) for path in troubled)
-            if is_stale or any(patterns.intersection(grounds(self._program.linked, one.pattern)) for one in inner):
+            used = (name for one in inner for name in predicates_used(self._program.linked, one.pattern))
+            if is_stale or not patterns.isdisjoint(used):
                 lost.append(Problem("companion", dotted(keys), "the companion cannot recover this field"))
                 continue
             for record, original in zip(column(data, keys[:-1]), column(scan.data, keys[:-1]), strict=True):
@@ -227,14 +213,10 @@ def _in_shape(fields: Sequence[Field], record: Data) -> dict[str, Any]:
     return data
 
 
-# `W.elog.ocer`: an `.ocer` file whose first line says which model it serves.
-
-
-_MARK = "# companion: "
-
-
 @dataclass(frozen=True, slots=True)
 class CompanionHeader:
+    """The first line of `W.elog.ocer`, which is otherwise an `.ocer` file. It says which model the file serves."""
+
     model: str
     """The written model's fingerprint."""
     fills: Mapping[Keys, float]
@@ -263,13 +245,6 @@ def header_of(text: str, path: Path) -> CompanionHeader:
         raise InputError(f"{path} lacks the first line of a companion") from None
 
 
-# A written wrapper that turns to its companion when a page does not fit.
-
-
-_UNLIKE = 0.3
-_TEXTS_COMPARED = 6
-
-
 class AccompaniedWrapper(Wrapper):
     """`text` stands in for the file's content."""
 
@@ -290,11 +265,13 @@ class AccompaniedWrapper(Wrapper):
         # An error here is the rules' own `@error`, or a missing document: no change of layout.
         if not recover or result.status == "error":
             return result
-        gaps = usual_gaps(self.header.fills, result.data) if self.header else []
-        odd = self._odd_fields(result)
+        fills = self.header.fills if self.header else {}
+        gaps = usual_gaps(fills, result.data)
+        odd = [keys for keys in self._text_profiles if self._is_odd(result.data, keys)]
         if result.status == "success" and not (gaps or odd):
             return result
-        if isinstance(companion := self.companion, str):
+        companion = self.companion
+        if isinstance(companion, str):
             if result.status == "failure":
                 result.reasons()  # while the problems are still those of the run
                 result.problems += (Problem("companion", None, companion),)
@@ -309,18 +286,15 @@ class AccompaniedWrapper(Wrapper):
             is_better = sum(len(column(guess.data, keys)) - len(column(result.data, keys)) for keys in values) > 0
         else:
             is_better = bool(companion.changed(result, guess)) or any(p.code == "extra" for p in result.problems)
-        return companion.result(result, guess, self.header.fills if self.header else {}, odd) if is_better else result
-
-    def _odd_fields(self, result: Result) -> list[Keys]:
-        """Those whose texts are unlike the samples', as when a rule by position meets columns in another order."""
-        return [keys for keys in self._textures if self._is_odd(result.data, keys)]
+        return companion.result(result, guess, fills, odd) if is_better else result
 
     def _is_odd(self, data: Data, keys: Keys) -> bool:
+        """Its texts are unlike the samples', as when a rule by position meets columns in another order."""
         texts = [text for text in spread(column(data, keys), _TEXTS_COMPARED) if text]
-        return bool(texts) and self._textures[keys].likeness(texts) < _UNLIKE
+        return bool(texts) and self._text_profiles[keys].likeness(texts) < _UNLIKE
 
     @cached_property
-    def _textures(self) -> dict[Keys, TextProfile]:
+    def _text_profiles(self) -> dict[Keys, TextProfile]:
         try:
             samples = self.learned.samples if self.header else ()
         except ElogError:
@@ -346,8 +320,7 @@ class AccompaniedWrapper(Wrapper):
     def companion(self) -> Companion | str:
         """Or why it is not used."""
         try:
-            text = self._content
-            if header_of(text, self._file).model != fingerprint(self.model):
+            if header_of(self._content, self._file).model != fingerprint(self.model):
                 raise InputError("the model has changed since it was learned")
             companion = Companion(self._written, self.learned, str(self._file))
             self._check_rules(companion)

@@ -16,12 +16,14 @@ from elog.errors import InputError, UsageError
 from elog.io.http.urls import check_url
 from elog.io.inputs.files import label_path, read_bytes, read_text, write_whole
 from elog.io.settings import SettingsTable
-from elog.maintenance.library.settings import FORMAT, SETTINGS_FILE
 from elog.maintenance.repair.versions import commit, content_of, versions_folder
 from elog.wrappers.files import WRAPPER_SUFFIXES, companion_path, is_learned, read_source
 from elog.wrappers.loader import load
 from elog.wrappers.wrapper import Wrapper
 
+FORMAT = 1
+"""The version of each format that a library stores."""
+SETTINGS_FILE = "library.toml"
 Files = Mapping[str, bytes]
 """By their paths from a folder, with `/`."""
 INPUTS_FOLDER = "inputs"

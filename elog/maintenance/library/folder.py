@@ -1,39 +1,33 @@
-"""A library's folder as a whole, what it remembers of its last pull, and how a wrapper is added to it."""
+"""A library's folder as a whole: its settings, what it remembers of its last pull, and how a wrapper is added."""
 
 import json
 import os
+import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 
 from elog.engine.builtins.registry import Registry
+from elog.engine.diagnostics import did_you_mean
 from elog.errors import BusyError, UsageError
-from elog.io.alerts import Outbox
+from elog.io.alerts import Outbox, parse_channels
+from elog.io.client import LONGEST_WAIT
 from elog.io.http.urls import check_url
 from elog.io.inputs.arguments import page_files
 from elog.io.inputs.files import label_path, read_bytes, read_labels, read_page, read_text, write_whole
 from elog.io.inputs.saved import WARC_MAGIC
-from elog.io.settings import check_format
+from elog.io.settings import SettingsTable, check_format
+from elog.io.web import Web
 from elog.limits import Limits
-from elog.maintenance.library.entries import (
-    INPUTS_FOLDER,
-    MANIFEST_FILE,
-    SQL_ADVICE,
-    EntryInputs,
-    Files,
-    LibraryEntry,
-    Manifest,
-    dependencies_of,
-    is_inside,
-    is_saved_name,
-)
+from elog.maintenance.library import entries
+from elog.maintenance.library.entries import FORMAT, MANIFEST_FILE, SETTINGS_FILE, Files, LibraryEntry, Manifest
 from elog.maintenance.library.health import HealthHistory
-from elog.maintenance.library.settings import FORMAT, SETTINGS_FILE, Role, check_name, expand, parse_settings, template
 from elog.maintenance.repair.versions import commit
 from elog.wrappers.files import WRAPPER_SUFFIXES
 from elog.wrappers.loader import load
@@ -44,6 +38,29 @@ WRAPPERS_FOLDER = "wrappers"
 _LOCAL_FOLDER = ".elog"
 # Versions are told apart by their bytes, so git must not change line ends. Two histories merge line by line.
 _GIT_ATTRIBUTES = b"wrappers/** -text\nhistory/** -text merge=union\n"
+Role = Literal["client", "central"]
+ROLES: tuple[Role, ...] = ("client", "central")
+# In lower case, so that two names never share a folder on a file system that ignores case.
+_NAME = re.compile(r"[a-z0-9](?:[a-z0-9._-]{0,78}[a-z0-9])?")
+_TEMPLATE = """\
+format = {format}
+role = "{role}"
+# auto_repair = {auto_repair}
+
+[bundles]
+# shops = ["books", "records"]
+
+# Secrets stay in the environment: a key that ends in _env names the variable.
+# [alerts.webhook]
+# url_env = "ELOG_WEBHOOK_URL"
+
+# [alerts.email]
+# to = ["me@example.com"]
+# from = "elog@example.com"
+# host = "smtp.example.com"
+# user = "elog"
+# password_env = "ELOG_SMTP_PASSWORD"
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,9 +116,15 @@ class Library:
         if not file.exists():
             advice = "name one with --library, or make one with `elog library init`"
             raise UsageError(f"{os.path.abspath(folder)} is not a library, as it has no {SETTINGS_FILE}; {advice}")
-        self.settings = parse_settings(read_bytes(file), file)
+        settings = SettingsTable.parse(read_bytes(file), file, FORMAT)
+        settings.allow("role", "auto_repair", "allow_sql", "fetch", "bundles", "alerts")
+        self.role = settings.choice("role", ROLES)
+        self.auto_repair = settings.get("auto_repair", bool, self.role == "client")
+        self.allow_sql = settings.get("allow_sql", bool, False)
+        self.web, self.bundles = _web(settings.table("fetch")), parse_bundles(settings)
+        self.channels = parse_channels(settings.table("alerts"))
         self.history = HealthHistory(self.folder / "history")
-        self.outbox = Outbox(self.folder / _LOCAL_FOLDER / "outbox", self.settings.channels, self.settings.web.timeout)
+        self.outbox = Outbox(self.folder / _LOCAL_FOLDER / "outbox", self.channels, self.web.timeout)
 
     @classmethod
     def create(cls, folder: Path, role: Role) -> "Library":
@@ -111,11 +134,14 @@ class Library:
         attributes = folder / ".gitattributes"
         theirs = attributes.read_bytes().removesuffix(b"\n") + b"\n" if attributes.exists() else b""
         write_whole(attributes, theirs + _GIT_ATTRIBUTES)
-        write_whole(folder / SETTINGS_FILE, template(role).encode())
+        text = _TEMPLATE.format(format=FORMAT, role=role, auto_repair=str(role == "client").lower())
+        write_whole(folder / SETTINGS_FILE, text.encode())
         return cls(folder)
 
     def entry(self, name: str) -> LibraryEntry:
-        return LibraryEntry(self.folder / WRAPPERS_FOLDER / check_name(name))
+        if not is_name(name):
+            raise UsageError(f"{name!r} cannot name a wrapper: use a-z and 0-9, with `-`, `_` or `.` between them")
+        return LibraryEntry(self.folder / WRAPPERS_FOLDER / name)
 
     def entries(self, requested: Sequence[str] = ()) -> list[LibraryEntry]:
         """Those that these names of wrappers and bundles stand for; without a name, all."""
@@ -129,7 +155,7 @@ class Library:
             return known
         pulled = Pulled.read(self.folder).bundles
         bundles = {name: set(members) & set(known) for name, members in pulled.items() if name not in known}
-        names = expand(requested, known, {**bundles, **self.settings.bundles})
+        names = expand(requested, known, {**bundles, **self.bundles})
         for name in names:
             if name not in known:
                 raise UsageError(f"a bundle in {SETTINGS_FILE} names `{name}`, which is not in the library")
@@ -179,7 +205,7 @@ def add(
             raise UsageError(f"{wrapper} is not an .elog or .ocer file, nor the name of a wrapper in the library")
         wrapper = named[0].file
     entry = library.entry(name or _usual_name(library, wrapper))
-    if entry.name in library.settings.bundles:
+    if entry.name in library.bundles:
         raise UsageError(f"`{entry.name}` names a bundle; choose another with --name")
     urls = [given for given in inputs if "://" in given]
     for url in urls:
@@ -190,9 +216,9 @@ def add(
         if is_new and not inputs:
             raise UsageError("a new wrapper needs a test input: a saved page or a URL")
         settled = {**({} if is_new else entry.manifest.params), **(params or {})}
-        files = _program(wrapper, settled, registries, library.settings.allow_sql)
+        files = _program(wrapper, settled, registries, library.allow_sql)
         if is_new:
-            draft = EntryInputs(Path(scratch))
+            draft = entries.EntryInputs(Path(scratch))
             _add_inputs(draft, pages, urls)
             entry.create({**files, **draft.everything()})
             return Added(entry, is_new)
@@ -212,16 +238,16 @@ def _usual_name(library: Library, wrapper: Path) -> str:
 def _program(wrapper: Path, params: Mapping[str, object], registries: Sequence[Registry], allow_sql: bool) -> Files:
     """Its files keep their places among themselves, so that its relative paths still hold."""
     main = Path(os.path.abspath(wrapper))
-    dependencies = dependencies_of(main)
+    dependencies = entries.dependencies_of(main)
     if dependencies.runs_sql and not allow_sql:
-        raise UsageError(f"{wrapper} {SQL_ADVICE}")
+        raise UsageError(f"{wrapper} {entries.SQL_ADVICE}")
     load(wrapper, params=params, registry=registries).bind_params()
     if dependencies.faults:
         raise UsageError(dependencies.faults[0])
     top = os.path.commonpath([file.parent for file in dependencies.files])
     files = {file.relative_to(top).as_posix(): read_bytes(file) for file in dependencies.files}
     for name in files:
-        if not is_inside(name) or name.partition("/")[0].lower() in (INPUTS_FOLDER, MANIFEST_FILE):
+        if not entries.is_inside(name) or name.partition("/")[0].lower() in (entries.INPUTS_FOLDER, MANIFEST_FILE):
             raise UsageError(f"a library cannot hold the wrapper's file {name!r} under that name; rename or move it")
     return {**files, MANIFEST_FILE: Manifest(main.relative_to(top).as_posix(), params).dump()}
 
@@ -238,7 +264,7 @@ def _saved_page(page: Path, base_url: str | None) -> _SavedPage:
     content, beside = read_page(page, Limits()).content, label_path(page)
     if beside == page or (isinstance(content, bytes) and content.startswith(WARC_MAGIC)):
         raise UsageError(f"{page} cannot be a test input: name single pages, whose labels are the .json beside them")
-    if not (is_inside(page.name) and is_saved_name(page.name)):
+    if not (entries.is_inside(page.name) and entries.is_saved_name(page.name)):
         raise UsageError(f"a library cannot hold a page named {page.name!r}; rename it")
     labels, stored = (read_labels(beside), read_bytes(beside)) if beside.exists() else ({}, None)
     if base_url:
@@ -246,7 +272,7 @@ def _saved_page(page: Path, base_url: str | None) -> _SavedPage:
     return _SavedPage(beside.stem, page.name.removeprefix(beside.stem), read_bytes(page), stored)
 
 
-def _add_inputs(inputs: EntryInputs, pages: Sequence[_SavedPage], urls: Sequence[str]) -> list[Path]:
+def _add_inputs(inputs: entries.EntryInputs, pages: Sequence[_SavedPage], urls: Sequence[str]) -> list[Path]:
     """Another page under the same name gets a number. The same page gets its new labels."""
     kept = []
     saved = {name.lower(): files for name, files in inputs.saved().items()}
@@ -266,3 +292,41 @@ def _add_inputs(inputs: EntryInputs, pages: Sequence[_SavedPage], urls: Sequence
         saved[f"{stem}.json".lower()] = files
     inputs.change_urls(urls)
     return kept
+
+
+def is_name(name: str) -> bool:
+    return _NAME.fullmatch(name) is not None
+
+
+def expand(requested: Iterable[str], wrappers: Collection[str], bundles: Mapping[str, Iterable[str]]) -> list[str]:
+    """The wrappers that these names of wrappers and of bundles stand for."""
+    names: set[str] = set()
+    for name in requested:
+        if name in wrappers and name in bundles:
+            raise UsageError(f"`{name}` names both a wrapper and a bundle; rename the bundle in {SETTINGS_FILE}")
+        if name not in wrappers and name not in bundles:
+            known = sorted({*wrappers, *bundles})
+            hint = did_you_mean(name, known) or f"there are: {', '.join(known) or 'none'}"
+            raise UsageError(f"there is no wrapper or bundle `{name}`; {hint}")
+        names.update(bundles.get(name, [name]))
+    return sorted(names)
+
+
+def _web(table: SettingsTable) -> Web:
+    table.allow("timeout", "retries", "retry_delay")
+    usual = Web(retries=1, retry_delay=10)
+    return Web(
+        robots=False,  # one request for a page that the user has named is no crawl
+        timeout=table.number("timeout", float, usual.timeout, 0.1, 3600),
+        retries=int(table.number("retries", int, usual.retries, 0, 10)),
+        retry_delay=table.number("retry_delay", float, usual.retry_delay, 0, LONGEST_WAIT),
+    )
+
+
+def parse_bundles(settings: SettingsTable) -> dict[str, tuple[str, ...]]:
+    """All that a client reads of a central library's settings."""
+    table = settings.table("bundles")
+    for name in table.values:
+        if not all(map(is_name, (name, *table.texts(name)))):
+            table.fail(name, "holds a name that no wrapper can have")
+    return {name: table.texts(name) for name in table.values}

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from elog.errors import UsageError
 from elog.io.settings import check_format
-from elog.maintenance.library.settings import FORMAT
+from elog.maintenance.library.entries import FORMAT
 
 TARGET = 0.98
 """The share of the data that a successful test extracts."""

@@ -11,7 +11,8 @@ from elog.engine.builtins.registry import Registry
 from elog.engine.diagnostics import ProgramError
 from elog.errors import ElogError, UsageError
 from elog.io.alerts import Alert
-from elog.maintenance.library.entries import LibraryEntry
+from elog.io.inputs.files import write_whole
+from elog.maintenance.library.entries import SETTINGS_FILE, LibraryEntry
 from elog.maintenance.library.folder import Library
 from elog.maintenance.library.health import (
     AWAY,
@@ -24,10 +25,9 @@ from elog.maintenance.library.health import (
     details,
     timestamp,
 )
-from elog.maintenance.library.reports import summarise, write_html
-from elog.maintenance.library.settings import SETTINGS_FILE
+from elog.maintenance.library.reports import as_html, summarise
 from elog.maintenance.library.trials import MonitoredPage, Trial, gather, one_line, run, untestable
-from elog.maintenance.repair.outcome import Refusal
+from elog.maintenance.repair.labels import Refusal
 from elog.maintenance.repair.procedure import repair
 from elog.text import counted
 
@@ -92,7 +92,7 @@ def monitor(
         outcome.complaints += library.outbox.deliver()
         if html:
             try:
-                write_html(summarise(library, names), html)
+                write_whole(html, as_html(summarise(library, names)).encode(errors="replace"))
             except (ElogError, OSError) as error:
                 outcome.complaints.append(f"the report was not written: {error}")
     outcome.complaints += sorted(library.history.newer)
@@ -102,7 +102,7 @@ def monitor(
 def send_test_alert(folder: Path) -> list[str]:
     """Gives a complaint for each channel that failed."""
     library = Library(folder)
-    if not library.settings.channels:
+    if not library.channels:
         raise UsageError(f"{library.folder / SETTINGS_FILE} has neither [alerts.webhook] nor [alerts.email]")
     with library.locked():
         library.outbox.put(Alert("test", timestamp(), "a test of the monitor's alerts"))
@@ -123,20 +123,20 @@ def _record(library: Library, health: Health, complaints: list[str]) -> MonitorF
 
 
 def _test(library: Library, entry: LibraryEntry, registries: Sequence[Registry], accept: bool) -> Health:
-    settings, health = library.settings, Health(entry.name, timestamp(), "", ())
+    health = Health(entry.name, timestamp(), "", ())
     try:
         health = replace(health, version=entry.version())
-        wrapper = entry.load(registries, allow_sql=settings.allow_sql)
-        trial = gather(entry.inputs, settings.web, () if accept else library.history.newest_first(entry.name))
+        wrapper = entry.load(registries, allow_sql=library.allow_sql)
+        trial = gather(entry.inputs, library.web, () if accept else library.history.newest_first(entry.name))
         if not trial:
             raise UsageError(f"it has no test input in {entry.inputs.folder}")
         health = replace(health, checks=run(wrapper, trial))
     except Exception as error:  # whatever one wrapper or its plugin does, the others are tested
         return replace(health, checks=(untestable(entry.name, _explained(error)),))
-    if not settings.auto_repair or all(check.state != "recovered" for check in health.checks):
+    if not library.auto_repair or all(check.state != "recovered" for check in health.checks):
         return health
     try:
-        note = _auto_repair(entry, trial, health.checks, registries, settings.allow_sql)
+        note = _auto_repair(entry, trial, health.checks, registries, library.allow_sql)
     except Refusal as refusal:
         return replace(health, repair=f"not repaired: {refusal}")
     except Exception as error:

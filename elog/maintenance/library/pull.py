@@ -15,18 +15,12 @@ from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from elog.errors import ElogError, InputError, UsageError
+from elog.io.settings import SettingsTable
 from elog.limits import Limits
-from elog.maintenance.library.entries import (
-    EntryInputs,
-    LibraryEntry,
-    dependencies_of,
-    fingerprint,
-    is_inside,
-    write_new,
-)
-from elog.maintenance.library.folder import WRAPPERS_FOLDER, Library, MergeBase, Pulled
+from elog.maintenance.library import entries
+from elog.maintenance.library.entries import FORMAT, SETTINGS_FILE, EntryInputs, LibraryEntry, fingerprint
+from elog.maintenance.library.folder import WRAPPERS_FOLDER, Library, MergeBase, Pulled, expand, is_name, parse_bundles
 from elog.maintenance.library.health import Check, mean, percent
-from elog.maintenance.library.settings import SETTINGS_FILE, expand, is_name, parse_bundles
 from elog.maintenance.library.trials import MonitoredPage, error_page, gather, one_line, run
 
 Side = Literal["central", "local"]
@@ -49,9 +43,6 @@ class Merge:
     outcome: str
     notes: Sequence[str] = ()
     failed: bool = False
-
-
-# Merging one wrapper.
 
 
 class _Score(NamedTuple):
@@ -110,7 +101,7 @@ def _merge(library: Library, central: LibraryEntry, base: MergeBase | None, pref
 
 def _compare(library: Library, local: LibraryEntry, central: LibraryEntry) -> tuple[Side | None, list[str]]:
     """A tie goes to the central version, which people have checked."""
-    if any(dependencies_of(entry.file, entry.folder).runs_sql for entry in (local, central)):
+    if any(entries.dependencies_of(entry.file, entry.folder).runs_sql for entry in (local, central)):
         return None, ["they cannot be compared, as a pull runs no SQL"]
     wrappers = {}
     for side, entry in zip(SIDES, (central, local), strict=True):
@@ -118,7 +109,7 @@ def _compare(library: Library, local: LibraryEntry, central: LibraryEntry) -> tu
             wrappers[side] = entry.load()
         except ElogError:
             return None, [f"they cannot be compared: the {side} version is not valid, or needs a plugin"]
-    trial = gather(local.inputs, library.settings.web, library.history.newest_first(local.name))
+    trial = gather(local.inputs, library.web, library.history.newest_first(local.name))
     # Saved pages alone would favour the version from before the site changed.
     for case in trial:
         outage = error_page(case) if isinstance(case, MonitoredPage) else case
@@ -150,9 +141,6 @@ def _merge_inputs(local: EntryInputs, central: EntryInputs, base: MergeBase) -> 
         yield f"test inputs added, changed or removed: {changed}"
 
 
-# Reading a central library.
-
-
 @dataclass(frozen=True, slots=True)
 class _CentralFile:
     path: str
@@ -162,12 +150,11 @@ class _CentralFile:
     """None for a symbolic link, a submodule or a device."""
 
     def read(self) -> bytes:
+        name = one_line(self.path)
         if self.reader is None:
-            raise InputError(
-                f"{one_line(self.path)} is a symbolic link or another special file, which is never followed"
-            )
+            raise InputError(f"{name} is a symbolic link or another special file, which is never followed")
         if self.size > Limits().max_bytes:
-            raise InputError(f"{one_line(self.path)} is larger than {Limits().max_bytes:,} bytes")
+            raise InputError(f"{name} is larger than {Limits().max_bytes:,} bytes")
         return self.reader()
 
 
@@ -244,14 +231,11 @@ def _git(*arguments: str) -> bytes:
     return done.stdout
 
 
-# The pull as a whole.
-
-
 def pull(
     library: Library, names: Sequence[str] = (), *, source: str | None = None, prefer: Side | None = None
 ) -> Iterator[Merge]:
     """Without names: all that was asked for so far, or all that there is at the first pull."""
-    if library.settings.role == "central":
+    if library.role == "central":
         advice = f'to make it a client, set role = "client" in {SETTINGS_FILE}'
         raise UsageError(f"a central library does not pull; {advice}")
     with library.locked(), tempfile.TemporaryDirectory(prefix="elog-") as scratch:
@@ -265,7 +249,7 @@ def pull(
         origin = _central_files(source, scratch)
         paths = (path.split("/") for path in origin)
         offered = {path[1] for path in paths if path[0] == WRAPPERS_FOLDER and len(path) > 2 and is_name(path[1])}
-        bundles = parse_bundles(origin[SETTINGS_FILE].read(), Path(source, SETTINGS_FILE))
+        bundles = parse_bundles(SettingsTable.parse(origin[SETTINGS_FILE].read(), Path(source, SETTINGS_FILE), FORMAT))
         if names:
             wanted = expand(names, offered, bundles)
         else:
@@ -315,10 +299,10 @@ def _copy(origin: Mapping[str, _CentralFile], entry: LibraryEntry) -> LibraryEnt
         parts = path.split("/")
         if any(part.endswith(".versions") or (part.startswith(".") and part != "..") for part in parts):
             continue
-        if not is_inside(path):
+        if not entries.is_inside(path):
             raise InputError(f"it has a file named {path!r}, which would not stay in its folder on every system")
-        write_new(entry.folder, {path: origin[top + path].read()})
-    dependencies = dependencies_of(entry.file, entry.folder)
+        entries.write_new(entry.folder, {path: origin[top + path].read()})
+    dependencies = entries.dependencies_of(entry.file, entry.folder)
     faults = [*dependencies.faults, *(f"{file} is missing" for file in dependencies.files if not file.is_file())]
     if faults:
         raise InputError(faults[0])

@@ -6,10 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
 
 from elog.errors import UsageError
-from elog.io.inputs.files import write_whole
 from elog.maintenance.library.folder import Library
 from elog.maintenance.library.health import (
     AWAY,
@@ -154,10 +152,6 @@ def as_text(report: LibraryReport) -> str:
         "\n".join(report.findings()),
     ]
     return "\n\n".join(sections)
-
-
-def write_html(report: LibraryReport, file: Path) -> None:
-    write_whole(file, as_html(report).encode(errors="replace"))
 
 
 def as_html(report: LibraryReport) -> str:

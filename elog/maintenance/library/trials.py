@@ -52,9 +52,6 @@ _WORDINGS: dict[State, str] = {
 _CHALLENGE = re.compile(r"_cf_chl_opt|captcha-delivery\.com|id=\"px-captcha\"|Incapsula incident ID")
 
 
-# Accuracy.
-
-
 def _size(data: Any) -> int:
     """The values in it. A price is one."""
     count, pending = 0, [data]
@@ -133,9 +130,6 @@ def _rarely_filled(parent: Field, above: str, counts: Counts, earlier: Sequence[
         yield from _rarely_filled(field, key, counts, earlier)
 
 
-# Judging one page.
-
-
 @dataclass(frozen=True, slots=True)
 class MonitoredPage:
     """A test input, read or fetched once, so that several versions of a wrapper meet the same page."""
@@ -181,29 +175,16 @@ def _judge(wrapper: Wrapper, case: MonitoredPage) -> Check:
         reasons = [*problems, *(text for _, text in absent)]
         if not (reasons or after):
             reasons = ["nothing was found"]
-    verdict = _verdict(has_stopped, result.recovered, after, problems)
+    # The 98% rule. Unlike a result's status, it weighs accuracy, and lets a few values in a long list go.
+    verdict: MonitorVerdict = "failure"
     state: State = "broken"
-    if verdict == "success":
-        state = "recovered" if was_needed else "well"
+    if has_stopped or (result.recovered and after < TARGET):
+        verdict = "error"
+    elif after >= TARGET and all(map(_is_minor, problems)):
+        verdict, state = "success", "recovered" if was_needed else "well"
     outage = error_page(case) if state == "broken" and after < 0.5 else None
-    return outage or Check(
-        case.name,
-        verdict,
-        state,
-        _summary(reasons),
-        _rounded(before),
-        _rounded(after),
-        estimated=not case.values,
-        recovered=result.recovered,
-        counts=counts,
-    )
-
-
-def _verdict(has_stopped: bool, recovered: bool, accuracy: float, problems: Sequence[Problem]) -> MonitorVerdict:
-    """The 98% rule. Unlike a result's status, it weighs accuracy, and lets a few values in a long list go."""
-    if has_stopped or (recovered and accuracy < TARGET):
-        return "error"
-    return "success" if accuracy >= TARGET and all(map(_is_minor, problems)) else "failure"
+    check = Check(case.name, verdict, state, _summary(reasons), _rounded(before), _rounded(after))
+    return outage or replace(check, estimated=not case.values, recovered=result.recovered, counts=counts)
 
 
 def _is_minor(problem: Problem) -> bool:
@@ -240,9 +221,6 @@ def _rounded(share: float) -> float:
     return int(share * 10_000 + 1e-6) / 10_000
 
 
-# Gathering the test inputs.
-
-
 Trial = Sequence[MonitoredPage | Check]
 """An input that gives no page has its verdict already."""
 
@@ -252,9 +230,7 @@ def gather(inputs: EntryInputs, web: Web, history: Iterable[Health]) -> Trial:
     found = [*map(_saved, inputs.pages()), *(_live(url, web) for url in inputs.urls())]
     unlabelled = {case.name for case in found if isinstance(case, MonitoredPage) and not case.values}
     usual = _usual_counts(unlabelled, history)
-    return [
-        replace(case, earlier=usual.get(case.name, ())) if isinstance(case, MonitoredPage) else case for case in found
-    ]
+    return [replace(one, earlier=usual.get(one.name, ())) if isinstance(one, MonitoredPage) else one for one in found]
 
 
 def run(wrapper: Wrapper, trial: Trial) -> tuple[Check, ...]:

@@ -9,20 +9,16 @@ from typing import Any, Unpack
 
 from elog.engine.context import Context, entered
 from elog.engine.dom.objects import Computed, WebObject, text_of
-from elog.engine.model import Data, Field, Keys, column, dotted, fields_of, has_any, located, located_in
+from elog.engine.model import Data, Field, Keys, column, dotted, fields_of, has_any, located
 from elog.engine.syntax import ast
 from elog.errors import UsageError
+from elog.induction.learner.labels import infer_fields, settle_types
+from elog.induction.learner.learner import outline_of_sample
 from elog.induction.learner.samples import learn_from, sample_of
+from elog.induction.rules.readings import spread
 from elog.io.inputs.files import write_whole
-from elog.maintenance.companions import (
-    LEARNED_TYPES,
-    Companion,
-    CompanionHeader,
-    companion_text,
-    fingerprint,
-    outside_input,
-    rules_of,
-)
+from elog.maintenance import companions
+from elog.maintenance.companions import Companion, CompanionHeader, mapped
 from elog.maintenance.repair.labels import check_labels, read_pages
 from elog.wrappers.extraction import Options
 from elog.wrappers.files import companion_path, is_learned, read_source
@@ -32,12 +28,12 @@ from elog.wrappers.result import Result
 from elog.wrappers.wrapper import Wrapper, build
 
 MAX_SAMPLES = 8
-RECORD_MARK = {"_record": True}
+_RECORD_MARK = {"_record": True}
 """Without it, a record of an `amount` and a `currency` would be taken for a price."""
 
 
 @dataclass(frozen=True, slots=True)
-class CompanionLabels:
+class TrainedCompanion:
     text: str
     """The companion's file."""
     learned: Learned
@@ -47,44 +43,47 @@ class CompanionLabels:
 def learn_companion(
     path: str | os.PathLike[str], pages: Iterable[Any], *, base_url: str | None = None, **options: Unpack[Options]
 ) -> Path:
-    """Learns a companion from the pages that a written wrapper gets right, and saves it beside that. Gives its path.
+    """Learn a companion from the pages that a written wrapper gets right, save it beside that, and return its path.
 
-    Pages are given as to `elog.repair`. Each page or field that is left out gives a warning.
+    The arguments are as for `elog.repair`. Each page or field that is left out gives a warning.
+
+    Raises:
+        UsageError: The wrapper is a learned one, is right on no page, or has no field that can be learned.
+        InputError: The wrapper, a page or its labels cannot be read.
     """
-    file, lesson = save_companion(Path(path), pages, base_url, options)
-    for note in lesson.notes:
+    file, trained = save_companion(Path(path), pages, base_url, options)
+    for note in trained.notes:
         warnings.warn(note, stacklevel=2)
     return file
 
 
 def save_companion(
     path: Path, pages: Iterable[Any], base_url: str | None, options: Options
-) -> tuple[Path, CompanionLabels]:
-    from elog.induction.rules.readings import spread
-
+) -> tuple[Path, TrainedCompanion]:
     if is_learned(path):
         raise UsageError(f"{path} is a learned wrapper, which recovers without a companion")
     written, right, notes = build(read_source(path), options), [], []
-    for given in read_pages(pages, base_url):
-        sample = given.sample
+    for sample, _ in read_pages(pages, base_url):
         check_labels(written.model.fields, sample.labels, sample.name)
         result = written.extract(sample.markup, sample.url)
-        if faults := [*result.problems, *differences(sample.labels, result.data)]:
+        faults = [*result.problems, *differences(sample.labels, result.data)]
+        if faults:
             notes.append(f"{sample.name} is left out, as the wrapper is not right on it: {faults[0]}")
         else:
             right.append(sample)
     if not right:
         raise UsageError("\n".join([*notes, "a companion learns from pages that the wrapper gets right"]))
-    lesson = teach(written, spread(right, MAX_SAMPLES))
-    write_whole(companion_path(path), lesson.text.encode())
-    return companion_path(path), replace(lesson, notes=[*notes, *lesson.notes])
+    trained = train_companion(written, spread(right, MAX_SAMPLES))
+    write_whole(companion_path(path), trained.text.encode())
+    return companion_path(path), replace(trained, notes=[*notes, *trained.notes])
 
 
-def teach(written: Wrapper, samples: Sequence[Sample]) -> CompanionLabels:
+def train_companion(written: Wrapper, samples: Sequence[Sample]) -> TrainedCompanion:
     """The wrapper must be right on the samples. Raises UsageError if none of its fields can be learned."""
     results = [written.extract(sample.markup, sample.url) for sample in samples]
     fields = dict(fields_of(written.model.fields))
-    left_out = {keys: why for keys, field in fields.items() if (why := _obstacle(written, keys, field, results))}
+    obstacles = {keys: _obstacle(written, keys, field, results) for keys, field in fields.items()}
+    left_out = {keys: why for keys, why in obstacles.items() if why}
     as_text = {keys for keys, field in fields.items() if field.type and not _reads_plainly(written, keys, results)}
     while True:
         kept = _kept(fields, left_out)
@@ -94,22 +93,23 @@ def teach(written: Wrapper, samples: Sequence[Sample]) -> CompanionLabels:
             sample_of(s.markup, _labels(written.model.fields, r, kept, as_text), s.url, partial=False, name=s.name)
             for s, r in zip(samples, results, strict=True)
         ]
-        if unseen := not_on_pages(labelled, [keys for keys in kept if fields[keys].type]):
+        unseen = _not_on_pages(labelled, [keys for keys in kept if fields[keys].type])
+        if unseen:
             left_out |= dict.fromkeys(unseen, "its values are not on the pages as they are")
             continue
         learned = learn_from(labelled)[0].learned
-        if not (wrong := _unreproduced(Companion(written, learned, "<companion>"), results)):
+        companion = Companion(written, learned, "<companion>")
+        # Where a record is wrong its fields are too, so they all go.
+        wrong = {keys for r in results for keys in companion.changed(r, companion.guess(r.trace(), recover=False))}
+        if not wrong:
             break
         left_out |= dict.fromkeys(wrong, "no rule was learned that gives the same values")
-    header = CompanionHeader(fingerprint(written.model), {keys: _fill(keys, results) for keys in fields})
-    return CompanionLabels(companion_text(header, learned), learned, _notes(left_out))
+    header = CompanionHeader(companions.fingerprint(written.model), {keys: _fill(keys, results) for keys in fields})
+    return TrainedCompanion(companions.companion_text(header, learned), learned, _notes(left_out))
 
 
-def not_on_pages(samples: Sequence[Sample], values: Sequence[Keys]) -> list[Keys]:
+def _not_on_pages(samples: Sequence[Sample], values: Sequence[Keys]) -> list[Keys]:
     """Those of these fields that the learner would reject."""
-    from elog.induction.learner.labels import infer_fields, settle_types
-    from elog.induction.learner.learner import outline_of_sample
-
     pages, unseen = list(map(outline_of_sample, samples)), []
     for keys in values:
         labels = [{"value": column(sample.labels, keys)} for sample in samples]
@@ -137,18 +137,17 @@ def _obstacle(written: Wrapper, keys: Keys, field: Field, results: Sequence[Resu
     linked = written.extractor.program.linked
     if field.refers_to:
         return "it is a thread"
-    if outside := outside_input(linked, field.pattern):
+    outside = companions.outside_input(linked, field.pattern)
+    if outside:
         return f"it depends on {outside}"
     if not any(has_any(result.data, keys) for result in results):
         return "none of the pages has it"
-    nodes = (node for rule in rules_of(linked, field.pattern) for node in ast.walk(rule))
+    nodes = (node for rule in companions.rules_of(linked, field.pattern) for node in ast.walk(rule))
     has_aggregate = any(isinstance(node, ast.Aggregate) for node in nodes)
     for instance, _, _ in _instances(keys, results) if field.type else ():
         # A text that was only trimmed or cut is still on the page. A lowest price is there by chance.
-        if isinstance(instance, Computed):
-            if has_aggregate or text_of(instance) not in text_of(instance.source):
-                return "the rules compute it"
-        elif not isinstance(instance, WebObject):
+        is_new = isinstance(instance, Computed) and (has_aggregate or text_of(instance) not in text_of(instance.source))
+        if is_new or not isinstance(instance, WebObject):
             return "the rules compute it"
     return None
 
@@ -162,7 +161,7 @@ def _instances(keys: Keys, results: Sequence[Result]) -> Iterator[tuple[Any, Any
 def _reads_plainly(written: Wrapper, keys: Keys, results: Sequence[Result]) -> bool:
     """Whether a learned field reads the same typed values. It knows no options, locale or registered type."""
     kind = dict(fields_of(written.model.fields))[keys].type
-    if kind not in LEARNED_TYPES or kind in written.model.custom_types:
+    if kind not in companions.LEARNED_TYPES or kind in written.model.custom_types:
         return False
     for instance, value, result in _instances(keys, results):
         with entered(Context(document=result.trace().document)):
@@ -174,26 +173,10 @@ def _reads_plainly(written: Wrapper, keys: Keys, results: Sequence[Result]) -> b
 def _labels(fields: Sequence[Field], result: Result, kept: Sequence[Keys], as_text: set[Keys]) -> Data:
     instances = result.trace().records.instances
 
-    def record(fields: Sequence[Field], data: Data, above: Keys, path: str) -> Data:
-        labels: dict[str, Any] = dict(RECORD_MARK) if above else {}
-        for field in (field for field in fields if (*above, field.key) in kept):
-            keys, found = (*above, field.key), located_in(data, field.key, path)
-            if field.fields:
-                values: list[Any] = [record(field.fields, value, keys, place) for place, value in found]
-            else:
-                values = [text_of(instances.get(place, value)) if keys in as_text else value for place, value in found]
-            labels[field.key] = values if field.repeats else next(iter(values), None)
-        return labels
+    def label(keys: Keys, path: str, value: Any) -> Any:
+        return text_of(instances.get(path, value)) if keys in as_text else value
 
-    return record(fields, result.data, (), "")
-
-
-def _unreproduced(companion: Companion, results: Sequence[Result]) -> set[Keys]:
-    """Where a record is wrong its fields are too, so they all go."""
-    wrong: set[Keys] = set()
-    for result in results:
-        wrong |= companion.changed(result, companion.guess(result.trace(), recover=False))
-    return wrong
+    return mapped(fields, result.data, kept, label, _RECORD_MARK)
 
 
 def _fill(keys: Keys, results: Sequence[Result]) -> float:

@@ -13,10 +13,9 @@ from elog.engine.model import Data, Field, Keys, as_list, column, dotted, field_
 from elog.errors import ExtractionError, UsageError
 from elog.io.inputs.files import encode_like
 from elog.maintenance.companions import OTHER_DOCUMENTS, AccompaniedWrapper, Companion, outside_input
-from elog.maintenance.repair.companions import MAX_SAMPLES, teach
-from elog.maintenance.repair.edits import Edits, Generator
-from elog.maintenance.repair.labels import PageResult, RepairCase, choose_samples, doubt_of
-from elog.maintenance.repair.outcome import Mode, Refusal, VerifiedVersion, tally
+from elog.maintenance.repair.companions import MAX_SAMPLES, train_companion
+from elog.maintenance.repair.edits import Edits, FieldLearner
+from elog.maintenance.repair.labels import PageResult, Refusal, RepairCase, VerifiedVersion, choose_samples, doubt_of
 from elog.maintenance.repair.splices import at_end, beside, instead_of, spliced
 from elog.maintenance.repair.trials import BLANK, LabelledPage, Version, VersionTester
 from elog.maintenance.repair.versions import content_of
@@ -28,21 +27,19 @@ from elog.wrappers.ocer.program import field_rules
 from elog.wrappers.result import Result
 from elog.wrappers.wrapper import Wrapper, build
 
-# Searches for a version that is right on every page, one field at a time from the top down.
-
-
 _MAX_TRIES = 400
 """Of each group of edits."""
 _MAX_RIVALS = 4
 
 
-def mend(version: Version) -> Version:
-    """Each step leaves the first wrong field further down the model. Raises Refusal where no edit does that."""
+def _search(version: Version) -> Version:
+    """Edit one field at a time, from the top down, until all are right. Raises Refusal where no edit helps."""
     while version.wrong:
         keys, fault = version.wrong[0], version.fault(version.wrong[0])
         _check_labelled(version, keys)
         enclosing = (_relearned(version, keys[:size], keys) for size in range(len(keys), 0, -1))
-        if not (better := _edited(version, keys) or next(filter(None, enclosing), None)):
+        better = _edited(version, keys) or next(filter(None, enclosing), None)
+        if not better:
             raise Refusal(f"no edit was found that makes `{dotted(keys)}` right on every page; {fault}")
         version = better
     return version
@@ -50,16 +47,14 @@ def mend(version: Version) -> Version:
 
 def _check_labelled(version: Version, keys: Keys) -> None:
     """An edit that no label vouches for might give any value at all."""
-    changed = (exhibit for exhibit in version.bench.exhibits if exhibit.is_changed)
-    parents = [parent for exhibit in changed for parent in version.parents(keys, exhibit)]
+    name = dotted(keys)
+    parents = [parent for labelled in version.tester.changed for parent in version.parents(keys, labelled)]
     if not parents:
+        raise Refusal(f"`{name}` is broken, and nothing says what it should be: label it; {version.fault(keys)}")
+    lacking = [parent.labelled for parent in parents if not as_list(parent.labels[keys[-1]])]
+    if version.tester.fields[keys].required and lacking:
         raise Refusal(
-            f"`{dotted(keys)}` is broken, and nothing says what it should be: label it; {version.fault(keys)}"
-        )
-    lacking = (parent for parent in parents if not as_list(parent.labels[keys[-1]]))
-    if version.bench.fields[keys].required and (parent := next(lacking, None)):
-        raise Refusal(
-            f"the model requires `{dotted(keys)}`, and {parent.exhibit.sample.name} lacks it; a repair keeps the "
+            f"the model requires `{name}`, and {lacking[0].sample.name} lacks it; a repair keeps the "
             "model as it is, so make the field optional yourself"
         )
 
@@ -81,57 +76,58 @@ def _edited(version: Version, keys: Keys) -> Version | None:
 def _right_ones(version: Version, keys: Keys, texts: Iterable[str]) -> Iterator[Version]:
     seen = {version.text}
     for text in islice(texts, _MAX_TRIES):
-        if text not in seen and (rival := version.bench.version(text)) and _is_right_down_to(rival, keys):
+        rival = None if text in seen else version.tester.version(text)
+        if rival and _is_right_down_to(rival, keys):
             yield rival
         seen.add(text)
 
 
 def _is_right_down_to(version: Version, keys: Keys) -> bool:
-    order = list(version.bench.fields)
+    order = list(version.tester.fields)
     return not any(map(version.fault, reversed(order[: order.index(keys) + 1])))
 
 
 def _strays(version: Version, keys: Keys) -> int:
     """How many labelled texts lie outside the records that should hold them."""
-    texts = [inner for inner, field in fields_of(version.bench.fields[keys].fields) if field.type == "text"]
+    texts = [inner for inner, field in fields_of(version.tester.fields[keys].fields) if field.type == "text"]
     count = 0
-    for exhibit in (exhibit for exhibit in version.bench.exhibits if exhibit.is_changed and texts):
-        if isinstance(run := version.run(exhibit), ExtractionError):
+    for labelled in version.tester.changed if texts else ():
+        run = version.run(labelled)
+        if isinstance(run, ExtractionError):
             continue
-        for parent in version.parents(keys, exhibit):
+        for parent in version.parents(keys, labelled):
             places = located_in(parent.data, keys[-1], parent.path)
             for labels, (path, _) in zip(as_list(parent.labels[keys[-1]]), places, strict=False):
                 held = squash(text_of(run.records.instances[path]))
                 wanted = (squash(str(value)) for inner in texts for value in column(labels, inner))
-                count += sum(text not in held and text in exhibit.page.visible_text for text in wanted)
+                count += sum(text not in held and text in labelled.page.visible_text for text in wanted)
     return count
 
 
 def _relearned(version: Version, top: Keys, keys: Keys) -> Version | None:
     """The last resort, as for records that have lost their container: the rules that `elog learn` would give for
     the field `top` and all in it. Each field that can keeps its own rules."""
-    everything = version.bench.exhibits
-    changed = [exhibit for exhibit in everything if exhibit.is_changed]
-    for exhibits, keeps_old in [(changed, True)] * (changed != everything) + [(everything, False)]:
-        texts = _learned_rules(version, top, exhibits)
-        if (best := _with_rules(version, texts, keeps_old)) and _is_right_down_to(best, keys):
+    everything, changed = version.tester.pages, version.tester.changed
+    for pages, keeps_old in [(changed, True)] * (changed != everything) + [(everything, False)]:
+        texts = _learned_rules(version, top, pages)
+        best = _with_rules(version, texts, keeps_old)
+        if best and _is_right_down_to(best, keys):
             for pattern in list(texts)[::-1]:
                 fewer = {name: text for name, text in texts.items() if name != pattern}
-                if (rival := _with_rules(version, fewer, keeps_old)) and set(rival.wrong) <= set(best.wrong):
+                rival = _with_rules(version, fewer, keeps_old)
+                if rival and set(rival.wrong) <= set(best.wrong):
                     best, texts = rival, fewer
             if not (keeps_old and any(wrong[: len(top)] == top for wrong in best.wrong)):
                 return best
     return None
 
 
-def _learned_rules(version: Version, top: Keys, exhibits: Sequence[LabelledPage]) -> dict[str, str]:
+def _learned_rules(version: Version, top: Keys, pages: Sequence[LabelledPage]) -> dict[str, str]:
     """By pattern, each with its helpers."""
     arities = version.wrapper.extractor.program.arities
-    learned = Generator(version, top, exhibits).learned()
-    parent = version.bench.fields[top[:-1]].pattern if top[:-1] else ROOT
-    texts: dict[str, list[str]] = {
-        field.pattern: [] for field in walk([learned]) if field.rules or field.link == "self"
-    }
+    learned = FieldLearner(version, top, pages).learned()
+    parent = version.tester.fields[top[:-1]].pattern if top[:-1] else ROOT
+    texts = {field.pattern: list[str]() for field in walk([learned]) if field.rules or field.link == "self"}
     owners = sorted((field.pattern for field in walk([learned])), key=len, reverse=True)
     for rule in field_rules(Learned(()), [replace(learned, anchor=None)], parent, parent):
         head = rule.partition("(")[0]
@@ -152,14 +148,12 @@ def _with_arities(rules: Sequence[str], arities: Mapping[str, int]) -> Iterator[
 def _with_rules(version: Version, texts: Mapping[str, str], keeps_old: bool) -> Version | None:
     splices = []
     for pattern, text in texts.items():
-        if not (own := version.rules_of(pattern)):
+        own = version.rules_of(pattern)
+        if not own:
             splices.append(at_end(version.text, text))
         else:
             splices += [beside(own[-1], text)] if keeps_old else instead_of(own, text)
-    return version.bench.version(spliced(version.text, splices))
-
-
-# Drafts the next version of an `.elog` file, and of its companion.
+    return version.tester.version(spliced(version.text, splices))
 
 
 class Editor:
@@ -193,27 +187,27 @@ class Editor:
         doubt = doubt_of([problem for problem, keys in places if keys not in lost])
         return PageResult(scan, _without(self.fields, result.data, lost), doubt)
 
-    def draft(self, cases: Sequence[RepairCase], mode: Mode) -> VerifiedVersion:
-        given = {case.sample.markup for case in cases}
-        old = [sample for sample in self.samples if sample.markup not in given] if mode == "evolutionary" else []
+    def draft(self, cases: Sequence[RepairCase], old: Sequence[Sample]) -> VerifiedVersion:
+        """Raises Refusal unless the new version is right on the cases and on the old samples."""
         changed, sound = ([case.sample for case in cases if case.is_changed == wanted] for wanted in (True, False))
-        bench = VersionTester(self._written, changed, [*sound, *old], self._fills)
-        version = mend(bench.original)
-        for exhibit in bench.exhibits:
-            if problems := _extract(version.wrapper, exhibit.sample).problems:
-                raise Refusal(f"no edit was found that makes {exhibit.sample.name} a success: {problems[0]}")
+        tester = VersionTester(self._written, changed, [*sound, *old], self._fills)
+        version = _search(tester.original)
+        for labelled in tester.pages:
+            problems = _extract(version.wrapper, labelled.sample).problems
+            if problems:
+                raise Refusal(f"no edit was found that makes {labelled.sample.name} a success: {problems[0]}")
         files = {self._path: encode_like(version.text, self.read[self._path] or b"", self._path)}
         notes = list(_unverified(version, changed))
         if self.read[self._beside] is not None:
             try:
-                lesson = teach(version.wrapper, choose_samples(old, cases, MAX_SAMPLES))
-                files[self._beside] = lesson.text.encode()
-                notes += [f"in the companion, {note}" for note in lesson.notes]
+                trained = train_companion(version.wrapper, choose_samples(old, cases, MAX_SAMPLES))
+                files[self._beside] = trained.text.encode()
+                notes += [f"in the companion, {note}" for note in trained.notes]
             except UsageError as error:
                 notes.append(f"the companion stays as it is: {str(error).splitlines()[-1]}")
-        before, after = (text.removesuffix("\n").split("\n") for text in (bench.original.text, version.text))
+        before, after = (text.removesuffix("\n").split("\n") for text in (tester.original.text, version.text))
         diff = difflib.unified_diff(before, after, str(self._path), str(self._path), n=1, lineterm="")
-        return VerifiedVersion(files, "\n".join([*diff, tally(len(cases), len(old))]), notes)
+        return VerifiedVersion(files, list(diff), notes)
 
 
 def _extract(wrapper: Wrapper, sample: Sample) -> Result:
@@ -231,7 +225,7 @@ def _without(fields: Sequence[Field], data: Data, lost: set[Keys], above: Keys =
 
 
 def _unverified(version: Version, changed: Sequence[Sample]) -> Iterator[str]:
-    for keys in version.bench.fields:
+    for keys in version.tester.fields:
         parents = [record for sample in changed for record in column(sample.labels, keys[:-1])]
         if parents and not any(keys[-1] in record for record in parents):
             yield f"`{dotted(keys)}` is neither labelled nor recovered, so check its values"

@@ -19,102 +19,15 @@ from elog.induction.learner.records import Setting
 from elog.induction.learner.structure import Structure
 from elog.induction.rules.marks import caption_fragility, marks_of
 from elog.induction.rules.occurrences import ValueLocation, json_sources, object_at
-from elog.induction.rules.outline import TEXT, TOP, Outline
+from elog.induction.rules.outline import TEXT, TOP, Outline, cached_per_page
 from elog.induction.rules.search import Region
-from elog.maintenance.companions import LEARNED_TYPES, grounds, read_as
+from elog.maintenance.companions import LEARNED_TYPES, predicates_used, read_as
 from elog.maintenance.repair.splices import Splice, at_end, beside, edited, instead_of, replacing, spliced, with_body
 from elog.maintenance.repair.trials import LabelledPage, Parent, Version
 from elog.wrappers.ocer.learned import LearnedField, Selection
 
-# Asks the generator of robust rules for a field, under the parents that the written rules find.
-
-
-_MAX_SPOTS = 8
+_MAX_PLACES = 8
 _MAX_SPELLING = 200
-
-
-class Generator:
-    def __init__(self, version: Version, keys: Keys, exhibits: Sequence[LabelledPage]) -> None:
-        self._program, field = version.wrapper.extractor.program, version.bench.fields[keys]
-        parents = [parent for exhibit in exhibits for parent in version.parents(keys, exhibit)]
-        self._shape = self._as_learned(field, [parent.labels for parent in parents])
-        self._settings = [
-            Setting(self._labels([field], parent.labels, parent.exhibit), {"within": _region(parent)})
-            for parent in parents
-            if not field.refers_to
-        ]
-
-    def learned(self) -> LearnedField:
-        """With the fields in it. It has no rules if none were found."""
-        with entered(Context()):
-            return Structure([self._shape], self._settings).fields[0]
-
-    def spots(self) -> list[tuple[Region, int]]:
-        """Where the first few values stand."""
-        found: list[tuple[Region, int]] = []
-        with entered(Context()):
-            for setting in self._settings:
-                region = setting.regions["within"]
-                for value in values_of(self._shape, setting.labels or {})[:2]:
-                    found += [(region, spot.node) for spot in locations_of(region, value)[:3]]
-                if len(found) >= _MAX_SPOTS:
-                    break
-        return found
-
-    def _as_learned(self, field: Field, labels: Sequence[Data]) -> LearnedField:
-        values = [value for own in labels for value in as_list(own.get(field.key))]
-        inner = tuple(self._as_learned(one, values) for one in field.fields if not one.refers_to)
-        kind = None if field.fields else field.type if self._is_plain(field) else "text"
-        return LearnedField(field.key, field.pattern, field.repeats, kind, inner)
-
-    def _is_plain(self, field: Field) -> bool:
-        """Whether the generator reads a value as the model does."""
-        has_own_way = field.options or self._program.directives.locale or field.type in self._program.model.custom_types
-        return field.type == "text" or (field.type in LEARNED_TYPES and not has_own_way)
-
-    def _labels(self, fields: Sequence[Field], labels: Data, exhibit: LabelledPage) -> Data:
-        found: dict[str, Any] = {}
-        for field in (field for field in fields if field.key in labels and not field.refers_to):
-            values = as_list(labels[field.key])
-            if field.fields:
-                values = [self._labels(field.fields, record, exhibit) for record in values]
-            elif not self._is_plain(field):
-                values = [self._spelling(field, value, exhibit) for value in values]
-            found[field.key] = values if field.repeats else next(iter(values), None)
-        return found
-
-    def _spelling(self, field: Field, value: Any, exhibit: LabelledPage) -> str:
-        """The text on the page that the field's type reads as this value."""
-        page = exhibit.page
-        if field not in page.cache and not self._program.model.inferred:
-            with entered(Context(locale=self._program.directives.locale, document=page.doc)):
-                items = [object_at(page, spot) for spot in _short_spots(exhibit, whole=field.type == "html")]
-                page.cache[field] = [(read_as(self._program, field, item), item) for item in items]
-        matches = (text_of(item) for read, item in page.cache.get(field, ()) if read == value)
-        return min(matches, key=len, default=text_of(value))
-
-
-def _short_spots(exhibit: LabelledPage, *, whole: bool) -> Iterator[ValueLocation]:
-    page = exhibit.page
-    for node in range(1, len(page)):
-        if page.tag[node] != TEXT and page.text_size(node) and (whole or page.text_size(node) < _MAX_SPELLING):
-            yield ValueLocation(node)
-        yield from (ValueLocation(node, name) for name in ("content", "href", "src") if name in page.attributes[node])
-
-
-def _region(parent: Parent) -> Region:
-    """A parent that is no part of the tree, such as a JSON value, counts as the page."""
-    page, instance = parent.exhibit.page, parent.instance
-    if not isinstance(instance, Element | SiblingRun) or (first := page.number.get(instance.node)) is None:
-        return Region.within(page, TOP)
-    if isinstance(instance, SiblingRun):
-        return Region(page, page.parent[first], range(first, page.end[page.number.get(instance.last, first)]))
-    return Region.within(page, first)
-
-
-# The smallest edits: one name in a path, for a class, an id, a tag, a caption or a JSON key that was renamed.
-
-
 _MAX_NAMES = 24
 _REACH = 60
 """How many nodes before and after a value may lend it a name."""
@@ -127,9 +40,92 @@ _PIECES = (
 _CHILD_STEP = re.compile(r"(?<=[\w\]*])/(?=[\w*])| *> *(?=[A-Za-z.#*])")
 _PHRASE = re.compile(r"(?<![\\\w])[^\W\d]{2,}(?: [^\W\d]+)*")
 _TAG_AND_NAME = re.compile(r"(?<![\w-])[a-z][a-z\d]*[.#][^\W\d][\w-]*")
+_MAX_SUBSETS = 16
+_EXCLUSION = re.compile(r":not\([^()]*\)")
+_Edit = list[Splice]
 
 
-def loosenings(path: str) -> Iterator[str]:
+class FieldLearner:
+    """Learns rules for a field, under the parents that the written rules find."""
+
+    def __init__(self, version: Version, keys: Keys, pages: Sequence[LabelledPage]) -> None:
+        self._program, field = version.wrapper.extractor.program, version.tester.fields[keys]
+        parents = [parent for labelled in pages for parent in version.parents(keys, labelled)]
+        self._shape = self._as_learned(field, [parent.labels for parent in parents])
+        self._settings = [
+            Setting(self._labels([field], parent.labels, parent.labelled.page), {"within": _region(parent)})
+            for parent in parents
+            if not field.refers_to
+        ]
+
+    def learned(self) -> LearnedField:
+        """With the fields in it. It has no rules if none were found."""
+        with entered(Context()):
+            return Structure([self._shape], self._settings).fields[0]
+
+    def places(self) -> list[tuple[Region, int]]:
+        """Where the first few values stand."""
+        found: list[tuple[Region, int]] = []
+        with entered(Context()):
+            for setting in self._settings:
+                region = setting.regions["within"]
+                for value in values_of(self._shape, setting.labels or {})[:2]:
+                    found += [(region, place.node) for place in locations_of(region, value)[:3]]
+                if len(found) >= _MAX_PLACES:
+                    break
+        return found
+
+    def _as_learned(self, field: Field, labels: Sequence[Data]) -> LearnedField:
+        values = [value for own in labels for value in as_list(own.get(field.key))]
+        inner = tuple(self._as_learned(one, values) for one in field.fields if not one.refers_to)
+        kind = None if field.fields else field.type if self._is_plain(field) else "text"
+        return LearnedField(field.key, field.pattern, field.repeats, kind, inner)
+
+    def _is_plain(self, field: Field) -> bool:
+        """Whether the learner reads a value as the model does."""
+        has_own_way = field.options or self._program.directives.locale or field.type in self._program.model.custom_types
+        return field.type == "text" or (field.type in LEARNED_TYPES and not has_own_way)
+
+    def _labels(self, fields: Sequence[Field], labels: Data, page: Outline) -> Data:
+        found: dict[str, Any] = {}
+        for field in (field for field in fields if field.key in labels and not field.refers_to):
+            values = as_list(labels[field.key])
+            if field.fields:
+                values = [self._labels(field.fields, record, page) for record in values]
+            elif not self._is_plain(field):
+                values = [self._spelling(field, value, page) for value in values]
+            found[field.key] = values if field.repeats else next(iter(values), None)
+        return found
+
+    def _spelling(self, field: Field, value: Any, page: Outline) -> str:
+        """The text on the page that the field's type reads as this value."""
+        if field not in page.cache and not self._program.model.inferred:
+            with entered(Context(locale=self._program.directives.locale, document=page.doc)):
+                items = [object_at(page, place) for place in _short_locations(page, whole=field.type == "html")]
+                page.cache[field] = [(read_as(self._program, field, item), item) for item in items]
+        matches = (text_of(item) for read, item in page.cache.get(field, ()) if read == value)
+        return min(matches, key=len, default=text_of(value))
+
+
+def _short_locations(page: Outline, *, whole: bool) -> Iterator[ValueLocation]:
+    for node in range(1, len(page)):
+        if page.tag[node] != TEXT and page.text_size(node) and (whole or page.text_size(node) < _MAX_SPELLING):
+            yield ValueLocation(node)
+        yield from (ValueLocation(node, name) for name in ("content", "href", "src") if name in page.attributes[node])
+
+
+def _region(parent: Parent) -> Region:
+    """A parent that is no part of the tree, such as a JSON value, counts as the page."""
+    page, instance = parent.labelled.page, parent.instance
+    first = page.number.get(instance.node) if isinstance(instance, Element | SiblingRun) else None
+    if first is None:
+        return Region.within(page, TOP)
+    if isinstance(instance, SiblingRun):
+        return Region(page, page.parent[first], range(first, page.end[page.number.get(instance.last, first)]))
+    return Region.within(page, first)
+
+
+def _loosenings(path: str) -> Iterator[str]:
     """With one step from a child to any descendant, for an element that has gained a wrapper."""
     for step in _CHILD_STEP.finditer(path):
         yield path[: step.start()] + (" " if ">" in step[0] else "//") + path[step.end() :]
@@ -138,10 +134,10 @@ def loosenings(path: str) -> Iterator[str]:
 
 
 class NameChanges:
-    """`spots` are where the wanted values stand on the changed pages."""
+    """The smallest edits: of one class, id, tag, caption or JSON key in a path. `places` hold the wanted values."""
 
-    def __init__(self, changed: Sequence[Outline], spots: Sequence[tuple[Outline, int]]) -> None:
-        self._changed, self._spots = changed, spots
+    def __init__(self, changed: Sequence[Outline], places: Sequence[tuple[Outline, int]]) -> None:
+        self._changed, self._places = changed, places
 
     def rewordings(self, text: str) -> Iterator[tuple[str, bool]]:
         """Each with whether the name that it replaces is gone from the changed pages."""
@@ -157,7 +153,7 @@ class NameChanges:
 
     def rephrasings(self, pattern: str) -> Iterator[tuple[str, bool]]:
         """Of a regular expression, with the words that now stand beside the values."""
-        texts = [page.text(node) for page, node in self._spots if page.text_size(node) < _REACH]
+        texts = [page.text(node) for page, node in self._places if page.text_size(node) < _REACH]
         phrases = dict.fromkeys(phrase for text in texts for phrase in _PHRASE.findall(text))
         for piece in dict.fromkeys(_PHRASE.findall(pattern)):
             yield from ((pattern.replace(piece, new), False) for new in [*phrases, *self._near("name", pattern)])
@@ -170,9 +166,9 @@ class NameChanges:
     def _words(self) -> list[tuple[str, str]]:
         """The nearest to a value first."""
         found: list[tuple[float, str, str]] = []
-        for page, spot in self._spots:
-            around = {n: 1.0 + abs(n - spot) for n in range(max(1, spot - _REACH), min(len(page), spot + _REACH))}
-            around |= {node: float(level) for level, node in enumerate([spot, *page.ancestors(spot)])}
+        for page, place in self._places:
+            around = {n: 1.0 + abs(n - place) for n in range(max(1, place - _REACH), min(len(page), place + _REACH))}
+            around |= {node: float(level) for level, node in enumerate([place, *page.ancestors(place)])}
             for node, distance in around.items():
                 found += [(distance + cost, kind, word) for kind, word, cost in _sturdy_names(page, node)]
         found += [(_REACH, "name", key) for page in self._changed[:1] for key in _json_keys(page)]
@@ -182,16 +178,17 @@ class NameChanges:
 def _sturdy_names(page: Outline, node: int) -> Iterator[tuple[str, str, float]]:
     """A name that a build tool made, or that only sets the look, would soon break the rule again."""
     if page.tag[node] == TEXT:
-        if not page.hidden[node] and (caption := caption_fragility(page, node)) and caption.base < 2:
+        caption = None if page.hidden[node] else caption_fragility(page, node)
+        if caption and caption.base < 2:
             yield "name", page.text(node), caption.base
         return
-    for mark, price in marks_of(page, node):
-        if price.base + price.doubt < _STURDY and mark.test in ("tag", "class", "equals", "has"):
-            yield "name", mark.value or mark.name or mark.tag, price.base
+    for mark, fragility in marks_of(page, node):
+        if fragility.base + fragility.doubt < _STURDY and mark.test in ("tag", "class", "equals", "has"):
+            yield "name", mark.value or mark.name or mark.tag, fragility.base
             if mark.test == "tag":
                 yield "tag", mark.tag, 0
             elif mark.name in ("class", "id") and mark.value:
-                yield "both", f"{mark.tag}{'.' if mark.name == 'class' else '#'}{mark.value}", price.base
+                yield "both", f"{mark.tag}{'.' if mark.name == 'class' else '#'}{mark.value}", fragility.base
 
 
 def _json_keys(page: Outline) -> list[str]:
@@ -199,39 +196,28 @@ def _json_keys(page: Outline) -> list[str]:
     return list(dict.fromkeys(key for path in paths for key in path.split(".")))
 
 
+@cached_per_page
 def _names_on(page: Outline) -> set[str]:
-    if _names_on not in page.cache:
-        names = {*page.tag, *map(page.text, page.texts), *_json_keys(page)}
-        for attributes in page.attributes:
-            names.update(attributes, attributes.values(), attributes.get("class", "").split())
-        page.cache[_names_on] = names
-    found: set[str] = page.cache[_names_on]
-    return found
+    names = {*page.tag, *map(page.text, page.texts), *_json_keys(page)}
+    for attributes in page.attributes:
+        names.update(attributes, attributes.values(), attributes.get("class", "").split())
+    return names
 
 
 def _swapped(text: str, old: str, new: str) -> str:
     return re.sub(rf"(?<![\w-]){re.escape(old)}(?![\w-])", lambda _: new, text)
 
 
-# The edits that might put one field right, in groups from the smallest to the largest.
-
-
-_MAX_SUBSETS = 16
-_EXCLUSION = re.compile(r":not\([^()]*\)")
-_Edit = list[Splice]
-
-
 class Edits:
     def __init__(self, version: Version, keys: Keys) -> None:
-        self._version, self._keys, bench = version, keys, version.bench
-        self._field = bench.fields[keys]
-        self._parent = bench.fields[keys[:-1]].pattern if keys[:-1] else ROOT
+        self._version, self._keys, tester = version, keys, version.tester
+        self._field = tester.fields[keys]
+        self._parent = tester.fields[keys[:-1]].pattern if keys[:-1] else ROOT
         self._own = version.rules_of(self._field.pattern)
-        others = {field.pattern for field in bench.fields.values()}
-        self._involved = version.rules_of(*grounds(version.linked, self._field.pattern, stop=others))
-        self._changed = [exhibit for exhibit in bench.exhibits if exhibit.is_changed]
-        self._has_old = len(self._changed) < len(bench.exhibits)
-        self._generator = Generator(version, keys, self._changed)
+        others = {field.pattern for field in tester.fields.values()}
+        self._involved = version.rules_of(*predicates_used(version.linked, self._field.pattern, stop=others))
+        self._has_old = len(tester.changed) < len(tester.pages)
+        self._learner = FieldLearner(version, keys, tester.changed)
 
     def groups(self) -> Iterator[Iterator[str]]:
         """The wrapper's whole text after each edit."""
@@ -241,23 +227,23 @@ class Edits:
     @cached_property
     def _bodies(self) -> list[tuple[Selection, ...]]:
         """Alternatives, each of one or more rules. Those for the new layout alone say more, so they come first."""
-        generators = [self._generator]
+        learners = [self._learner]
         if self._has_old:
-            generators.append(Generator(self._version, self._keys, self._version.bench.exhibits))
+            learners.append(FieldLearner(self._version, self._keys, self._version.tester.pages))
         found: list[tuple[Selection, ...]] = []
-        for learned in (generator.learned() for generator in generators):
+        for learned in (learner.learned() for learner in learners):
             found += [learned.rules, *((spare,) for spare in learned.spares[:3])] if learned.rules else []
         return list(dict.fromkeys(found))
 
     def _reworded(self) -> Iterator[_Edit]:
-        spots = [(region.page, node) for region, node in self._generator.spots()]
-        vocabulary = NameChanges([exhibit.page for exhibit in self._changed], spots)
+        places = [(region.page, node) for region, node in self._learner.places()]
+        changes = NameChanges([labelled.page for labelled in self._version.tester.changed], places)
         for rule in self._involved:
             for term in _paths(rule):
                 text, is_regex = _string(term), _kind(term) == "re"
-                for new in () if is_regex else loosenings(text):
+                for new in () if is_regex else _loosenings(text):
                     yield from self._with_path(rule, term, _like(term, new), everywhere=False, keeps_old=False)
-                for new, is_gone in vocabulary.rephrasings(text) if is_regex else vocabulary.rewordings(text):
+                for new, is_gone in changes.rephrasings(text) if is_regex else changes.rewordings(text):
                     yield from self._with_path(rule, term, _like(term, new), everywhere=is_gone)
 
     def _repathed(self) -> Iterator[_Edit]:
@@ -291,11 +277,10 @@ class Edits:
                         yield [beside(rule, text)]
 
     def _rebuildings(self, rule: ast.Rule, selection: Selection) -> Iterator[str]:
-        anchors = (n for n, one in enumerate(rule.body) if isinstance(one, ast.Atom) and one.name == self._parent)
-        if (anchor := next(anchors, None)) is None or len(rule.body) < 2:
+        atoms = ((n, one) for n, one in enumerate(rule.body) if isinstance(one, ast.Atom) and one.name == self._parent)
+        anchor, literal = next(atoms, (0, None))
+        if literal is None or len(rule.body) < 2:
             return
-        literal = rule.body[anchor]
-        assert isinstance(literal, ast.Atom)
         scope, value = literal.args[-1], rule.head.args[-1]
         if not (isinstance(scope, ast.Variable) and isinstance(value, ast.Variable)):
             return
@@ -348,7 +333,8 @@ def _variables(node: ast.Syntax) -> set[str]:
 
 def _renamed(body: str, scope: str, value: str) -> str:
     """In a rule's own names for S and X."""
-    if not (rule := _parsed(body)):
+    rule = _parsed(body)
+    if not rule:
         return body
     names: Mapping[str, str] = {scope: f"{scope}1", value: f"{value}1", "S": scope, "X": value}
     variables = (one for one in ast.walk(rule) if isinstance(one, ast.Variable))

@@ -1,20 +1,22 @@
-"""Settles what each given page should give: by its labels, by recovery, or by the basic scan where that is sound."""
+"""What each page of a repair should give: by its labels, by recovery, or by the basic scan where that is sound.
+
+What recovery has labelled gets a second look, since a mistake that a repair learns is never noticed again.
+"""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from elog.engine.diagnostics import did_you_mean
-from elog.engine.model import Data, Field, Keys, as_list, column, count_values, dotted, fields_of
+from elog.engine.model import Data, Field, Keys, as_list, column, count_values, dotted, fields_of, is_surprising_gap
 from elog.engine.runtime.records import Problem
 from elog.errors import UsageError
 from elog.induction.learner.samples import sample_of
 from elog.induction.rules.readings import spread
 from elog.io.inputs.files import label_path, read_labels
-from elog.maintenance.repair.outcome import Refusal
+from elog.maintenance.repair.versions import Contents
 from elog.wrappers.ocer.learned import Sample
 from elog.wrappers.output.differences import differences
 from elog.wrappers.output.serialization import to_json
@@ -22,14 +24,22 @@ from elog.wrappers.result import Result
 
 MAX_NEW_SAMPLES = 6
 _SHOWN = 4
+_RARE = 0.05
+_SHRINKAGE = 3
+_ENOUGH_RECORDS = 5
+
+
+class Refusal(Exception):
+    """Why no new version is offered."""
 
 
 @dataclass(frozen=True, slots=True)
-class Given:
-    sample: Sample
-    """Its labels are the user's; there may be none."""
-    status: str | None
-    """What its labels say of `_status`."""
+class VerifiedVersion:
+    """A wrapper's new files, which are right on all the pages, and the lines that say what changes."""
+
+    files: Contents
+    changes: Sequence[str]
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,19 +56,16 @@ class PageResult:
 class RepairCase:
     sample: Sample
     """Its labels are what the page should give."""
-    origin: Literal["labels", "recovery", "scan"]
+    is_changed: bool
+    """The basic scan is wrong on it."""
     reading: PageResult
     own_labels: Data
-
-    @property
-    def is_changed(self) -> bool:
-        return self.origin != "scan"
 
     def describe(self) -> Iterator[str]:
         if not self.is_changed:
             yield f"{self.sample.name}: the basic scan is right"
             return
-        yield f"{self.sample.name}: {'relabelled by recovery' if self.origin == 'recovery' else 'has labels'}"
+        yield f"{self.sample.name}: {'has labels' if self.own_labels else 'relabelled by recovery'}"
         found = differences(self.sample.labels, self.reading.scan.data)
         yield from (f"  {difference}" for difference in found[:_SHOWN])
         if len(found) > _SHOWN:
@@ -67,8 +74,8 @@ class RepairCase:
             yield from (f"  {problem}" for problem in self.reading.scan.problems[:1])
 
 
-def read_pages(pages: Iterable[Any], base_url: str | None) -> list[Given]:
-    """Each is a path, `(page, labels)` or `(page, labels, url)`. Labels may be None."""
+def read_pages(pages: Iterable[Any], base_url: str | None) -> list[tuple[Sample, str | None]]:
+    """Each page with the user's labels, if there are any, and the `_status` that they state."""
     if isinstance(pages, str | bytes | os.PathLike):
         raise TypeError("`pages` is a list of paths, or of (page, labels) pairs")
     found = []
@@ -80,27 +87,28 @@ def read_pages(pages: Iterable[Any], base_url: str | None) -> list[Given]:
         sample = sample_of(page, {} if labels is None else labels, url, partial=False, name=f"page {number}")
         if base_url and not sample.url:
             sample = sample_of(sample.markup, sample.labels, base_url, partial=False, name=sample.name)
-        found.append(Given(sample, labels.get("_status") if labels else None))
+        found.append((sample, labels.get("_status") if labels else None))
     if not found:
         raise UsageError("name at least one page")
     return found
 
 
-def relabel(given: Given, fields: Sequence[Field], read: Callable[[Sample], PageResult]) -> RepairCase | None:
+def relabel(
+    sample: Sample, status: str | None, fields: Sequence[Field], read: Callable[[Sample], PageResult]
+) -> RepairCase | None:
     """None for a page whose labels say that it holds no data. Raises Refusal where nothing is sure."""
-    sample, own = given.sample, given.sample.labels
+    own = sample.labels
     check_labels(fields, own, sample.name)
-    if given.status not in (None, "success"):
+    if status not in (None, "success"):
         if not count_values(fields, own):
             return None
-        raise Refusal(f"the labels of {sample.name} have a `_status` of {given.status}; correct them, and remove it")
+        raise Refusal(f"the labels of {sample.name} have a `_status` of {status}; correct them, and remove it")
     reading = read(sample)
     if reading.doubt and not own:
         raise Refusal(f"recovery is unsure of {sample.name}: {reading.doubt}; label the page, or leave it out")
     labels = _merged(fields, own, {} if reading.doubt else reading.data)
     is_sound = reading.scan.status == "success" and not differences(labels, reading.scan.data)
-    origin: Literal["labels", "recovery", "scan"] = "scan" if is_sound else "labels" if own else "recovery"
-    return RepairCase(replace(sample, labels=reading.scan.data if is_sound else labels), origin, reading, own)
+    return RepairCase(replace(sample, labels=reading.scan.data if is_sound else labels), not is_sound, reading, own)
 
 
 def check_labels(fields: Sequence[Field], labels: Data, name: str, above: Keys = ()) -> None:
@@ -143,11 +151,48 @@ def doubt_of(problems: Sequence[Problem]) -> str | None:
     return "; ".join(map(str, problems[:2])) or None
 
 
-def share_right(fields: Sequence[Field], pairs: Iterable[tuple[Data, Data]]) -> float:
-    """Of the expected values in these (expected, actual) pairs, the share that is there."""
-    right = total = 0
-    for expected, actual in pairs:
-        for keys in (keys for keys, field in fields_of(fields) if not field.fields):
-            wanted, got = (Counter(map(to_json, column(data, keys))) for data in (expected, actual))
-            right, total = right + (wanted & got).total(), total + wanted.total()
-    return right / total if total else 1.0
+def check_recovered(fields: Sequence[Field], cases: Sequence[RepairCase], samples: Sequence[Sample]) -> None:
+    """Raises Refusal where a field that no label vouches for is plainly unlike that of the samples."""
+    changed = [case for case in cases if case.is_changed]
+    for keys, field in fields_of(fields):
+        usual = list(filter(None, (column(sample.labels, keys) for sample in samples)))
+        found = list(filter(None, (column(case.sample.labels, keys) for case in changed)))
+        if not (usual and found) or any(column(case.own_labels, keys) for case in changed):
+            continue
+        most, least = max(map(len, found)), min(map(len, usual))
+        if field.fields and field.repeats and most < _ENOUGH_RECORDS and _SHRINKAGE * most <= least:
+            raise Refusal(
+                f"recovery finds at most {most} of `{dotted(keys)}` on a page, and the samples have {least} or more; "
+                "add a fuller page, or label one"
+            )
+        before, now = ([to_json(value) for values in pages for value in values] for pages in (usual, found))
+        if not field.fields and len(now) > 2 and len(set(now)) == 1 and 2 * len(set(before)) > max(len(before), 2):
+            raise Refusal(
+                f"recovery finds {now[0]:.60} for every `{dotted(keys)}`, which varies in the samples; "
+                "label a page, with null if the field is gone"
+            )
+
+
+def unseen_fields(fields: Sequence[Field], cases: Sequence[RepairCase], fills: Mapping[Keys, float]) -> list[str]:
+    """Notes on the fields that no changed page has. Raises Refusal if that is unusual, and no label confirms it."""
+    changed, notes = [case for case in cases if case.is_changed], []
+    for keys, _ in fields_of(fields):
+        parents = sum(len(column(case.sample.labels, keys[:-1])) for case in changed)
+        if not (fills.get(keys) and parents) or any(column(case.sample.labels, keys) for case in changed):
+            continue
+        is_confirmed = any(keys[-1] in record for case in changed for record in column(case.own_labels, keys[:-1]))
+        if not is_confirmed and is_surprising_gap(fills[keys], parents, _RARE):
+            raise Refusal(
+                f"`{dotted(keys)}` was found on no changed page, though the samples have it; "
+                "label it on one, as null if it is gone"
+            )
+        notes.append(f"no changed page has `{dotted(keys)}`, so its rules are not tested on the new layout")
+    return notes
+
+
+def absences(cases: Sequence[RepairCase], fills: Mapping[Keys, float]) -> Iterator[str]:
+    """Where all seems well, an optional field may still have been lost."""
+    for keys, fill in fills.items():
+        parents = sum(len(column(case.sample.labels, keys[:-1])) for case in cases)
+        if is_surprising_gap(fill, parents, _RARE) and not any(column(case.sample.labels, keys) for case in cases):
+            yield f"note: `{dotted(keys)}` was found on no page, though the samples have it; label it if it is there"

@@ -5,19 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from elog.engine.diagnostics import ProgramError
-from elog.engine.model import Keys
 from elog.errors import UsageError
 from elog.induction.learned_wrapper import LearnedWrapper, misses
 from elog.induction.learner.samples import learn_from
-from elog.maintenance.companions import is_under
-from elog.maintenance.repair.labels import MAX_NEW_SAMPLES, PageResult, RepairCase, choose_samples, doubt_of
-from elog.maintenance.repair.outcome import Mode, Refusal, VerifiedVersion, changes, tally
+from elog.maintenance.companions import is_under, learned_by_keys
+from elog.maintenance.repair import labels
+from elog.maintenance.repair.labels import PageResult, Refusal, RepairCase, VerifiedVersion
 from elog.maintenance.repair.versions import Contents, content_of, last_revision
-from elog.text import squash
+from elog.text import counted, squash
 from elog.wrappers.extraction import Options
 from elog.wrappers.files import read_learned
 from elog.wrappers.ocer.file import dump
-from elog.wrappers.ocer.learned import LearnedField, Sample, walk
+from elog.wrappers.ocer.learned import Learned, LearnedField, Sample, keyed, walk
 from elog.wrappers.output.differences import differences
 
 MAX_SAMPLES = 12
@@ -31,27 +30,26 @@ class Retrainer:
         self._path, self._options, self._old = path, options, read_learned(path)
         self._wrapper = LearnedWrapper(self._old, str(path), options)
         self.fields, self.samples = self._wrapper.model.fields, self._old.samples
-        self.fills = dict(fills_of(self._old.fields))
+        self.fills = {keys: field.fill for keys, field in learned_by_keys(self._old.fields).items()}
 
     def reading(self, sample: Sample) -> PageResult:
         scan, result = (self._wrapper.extract(sample.markup, sample.url, recover=on) for on in (False, True))
-        return PageResult(scan, result.data, doubt_of(result.problems))
+        return PageResult(scan, result.data, labels.doubt_of(result.problems))
 
-    def draft(self, cases: Sequence[RepairCase], mode: Mode) -> VerifiedVersion:
-        """Learns from a few pages, and adds those that it then gets wrong."""
-        given = {case.sample.markup for case in cases}
-        old = [sample for sample in self.samples if sample.markup not in given] if mode == "evolutionary" else []
-        chosen = choose_samples(old, cases, max(MAX_SAMPLES, len(old)))
+    def draft(self, cases: Sequence[RepairCase], old: Sequence[Sample]) -> VerifiedVersion:
+        """Learns from a few pages, and adds those that it then gets wrong. Raises Refusal if some stay wrong."""
+        chosen = labels.choose_samples(old, cases, max(MAX_SAMPLES, len(old)))
         for _ in range(_ROUNDS):
             wrapper, notes = self._learn(chosen)
-            faults = [(case.sample, fault) for case in cases if (fault := _fault(wrapper, case))]
-            faults += [(sample, fault) for sample in old if (fault := self._regression(wrapper, sample))]
+            faults = [(case.sample, fault) for case in cases for fault in _faults(wrapper, case.sample)[:1]]
+            faults += [(sample, fault) for sample in old for fault in self._regressions(wrapper, sample)[:1]]
             if not faults:
-                text = "\n".join([*changes(self._old, wrapper.learned), tally(len(cases), len(old))])
-                return VerifiedVersion({self._path: dump(wrapper.learned).encode()}, text, notes)
-            if not (more := [sample for sample, _ in faults if sample not in chosen]):
+                changes = list(_changes(self._old, wrapper.learned))
+                return VerifiedVersion({self._path: dump(wrapper.learned).encode()}, changes, notes)
+            more = [sample for sample, _ in faults if sample not in chosen]
+            if not more:
                 break
-            chosen += more[:MAX_NEW_SAMPLES]
+            chosen += more[: labels.MAX_NEW_SAMPLES]
         raise Refusal(faults[-1][1])
 
     def _learn(self, samples: Sequence[Sample]) -> tuple[LearnedWrapper, list[str]]:
@@ -71,7 +69,7 @@ class Retrainer:
         except (UsageError, ProgramError) as error:
             raise Refusal(f"the labels cannot be learned from: {error}") from None
 
-    def _regression(self, wrapper: LearnedWrapper, sample: Sample) -> str | None:
+    def _regressions(self, wrapper: LearnedWrapper, sample: Sample) -> list[str]:
         """What the old version got wrong on its own sample is not held against the new one."""
         before, after = (one.extract(sample.markup, sample.url, recover=False) for one in (self._wrapper, wrapper))
         known = misses(sample, before.data)
@@ -84,20 +82,13 @@ class Retrainer:
             faults = [*map(str, differences(before.data, after.data))]
         if before.status == "success":
             faults += map(str, after.problems)
-        return f"it would break the old sample {sample.name}: {faults[0]}" if faults else None
+        return [f"it would break the old sample {sample.name}: {fault}" for fault in faults]
 
 
-def fills_of(fields: Sequence[LearnedField], above: Keys = ()) -> Iterator[tuple[Keys, float]]:
-    for field in fields:
-        yield (*above, field.key), field.fill
-        yield from fills_of(field.fields, (*above, field.key))
-
-
-def _fault(wrapper: LearnedWrapper, case: RepairCase) -> str | None:
-    sample = case.sample
+def _faults(wrapper: LearnedWrapper, sample: Sample) -> list[str]:
     result = wrapper.extract(sample.markup, sample.url, recover=False)
     faults = [*differences(sample.labels, result.data), *result.problems]
-    return f"the retrained wrapper is wrong on {sample.name}: {faults[0]}" if faults else None
+    return [f"the retrained wrapper is wrong on {sample.name}: {fault}" for fault in faults]
 
 
 def _conformed(
@@ -123,3 +114,31 @@ def _carried(field: LearnedField, pattern: str, keep_rules: bool) -> LearnedFiel
     inner = tuple(_carried(one, one.pattern, keep_rules) for one in field.fields)
     kept = replace(field, pattern=pattern, view="structural", takes=(), fill=0.0, fields=inner)
     return kept if keep_rules else replace(kept, rules=(), spares=(), link="within")
+
+
+def _changes(old: Learned, new: Learned) -> Iterator[str]:
+    """How two versions differ, for a person to read."""
+    yield f"revision {old.revision} -> {new.revision}, with {counted(len(new.samples), 'sample')}"
+    unchanged = []
+    for (key, before), (_, after) in zip(keyed(old.fields), keyed(new.fields), strict=True):
+        removed, added = _rules(before), _rules(after)
+        if removed == added:
+            unchanged.append(key)
+            continue
+        yield f"  {key}"
+        yield from (f"    {' ' if rule in added else '-'} {rule}" for rule in removed)
+        yield from (f"    + {rule}" for rule in added if rule not in removed)
+    if unchanged:
+        yield f"  unchanged: {', '.join(unchanged)}"
+    for direction, rules in new.transducers.items():
+        earlier, later = set(map(str, old.transducers.get(direction, ()))), set(map(str, rules))
+        if earlier != later:
+            new_rules = counted(len(later - earlier), "rule")
+            yield f"  {direction} transducer: {new_rules} added, {len(earlier - later)} removed"
+
+
+def _rules(field: LearnedField) -> list[str]:
+    if field.view != "structural":
+        return [f"the {field.view} transducer"]
+    where = "" if field.link == "within" else f" ({field.link})"
+    return [rule.body + f" [{rule.pick}]" * bool(rule.pick) + where for rule in field.rules]

@@ -29,14 +29,13 @@ class LabelledPage:
 
     sample: Sample
     page: Outline
-    is_changed: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Parent:
     """A record as a version finds it, or the page, with its labels."""
 
-    exhibit: LabelledPage
+    labelled: LabelledPage
     path: str
     labels: Data
     data: Data
@@ -51,11 +50,9 @@ class VersionTester:
     ) -> None:
         self.written, self.fills = written, fills
         self.fields = dict(fields_of(written.model.fields))
-        self.exhibits = [
-            LabelledPage(sample, Outline(written.extractor.parse(RawPage(sample.markup, sample.url))), is_changed)
-            for samples, is_changed in ((changed, True), (others, False))
-            for sample in samples
-        ]
+        parse = written.extractor.parse
+        self.pages = [LabelledPage(one, Outline(parse(RawPage(one.markup, one.url)))) for one in (*changed, *others)]
+        self.changed = self.pages[: len(changed)]
         self.name, main = next(iter(written.extractor.program.linked.modules.items()))
         self.original = Version(self, main.statements[0].span.source.text, written)
 
@@ -74,66 +71,67 @@ class VersionTester:
 class Version:
     """One text of the wrapper. It is run on a page only when that is asked for."""
 
-    def __init__(self, bench: VersionTester, text: str, wrapper: Wrapper) -> None:
-        self.bench, self.text, self.wrapper = bench, text, wrapper
+    def __init__(self, tester: VersionTester, text: str, wrapper: Wrapper) -> None:
+        self.tester, self.text, self.wrapper = tester, text, wrapper
         self.linked = wrapper.extractor.program.linked
         self._runs: dict[LabelledPage, Extraction | ExtractionError] = {}
 
     @cached_property
     def rules(self) -> list[ast.Rule]:
         """Those of its own file. An imported file may serve other wrappers, and is never edited."""
-        return [node for node in self.linked.modules[self.bench.name].statements if isinstance(node, ast.Rule)]
+        return [node for node in self.linked.modules[self.tester.name].statements if isinstance(node, ast.Rule)]
 
     def rules_of(self, *patterns: str) -> list[ast.Rule]:
         return [rule for rule in self.rules if rule.head.name in patterns and rule.body]
 
-    def run(self, exhibit: LabelledPage) -> Extraction | ExtractionError:
-        if exhibit not in self._runs:
-            wrapper, page = self.wrapper, RawPage(exhibit.sample.markup, exhibit.sample.url)
+    def run(self, labelled: LabelledPage) -> Extraction | ExtractionError:
+        if labelled not in self._runs:
+            wrapper, page = self.wrapper, RawPage(labelled.sample.markup, labelled.sample.url)
+            params, document = wrapper.bind_params(), labelled.page.doc
             try:
-                self._runs[exhibit] = wrapper.extractor.run(
-                    page, wrapper.bind_params(), _blanks, document=exhibit.page.doc, traced=True
-                )
+                self._runs[labelled] = wrapper.extractor.run(page, params, _blanks, document=document, traced=True)
             except ExtractionError as error:
-                self._runs[exhibit] = error
-        return self._runs[exhibit]
+                self._runs[labelled] = error
+        return self._runs[labelled]
 
-    def parents(self, keys: Keys, exhibit: LabelledPage) -> list[Parent]:
+    def parents(self, keys: Keys, labelled: LabelledPage) -> list[Parent]:
         """Those that label this field. The records above it must be right."""
-        if isinstance(run := self.run(exhibit), ExtractionError):
+        run = self.run(labelled)
+        if isinstance(run, ExtractionError):
             return []
-        found = [("", exhibit.sample.labels, run.records.data)]
+        found = [("", labelled.sample.labels, run.records.data)]
         for key in keys[:-1]:
             found = [
                 (path, labels, data)
                 for above, own, record in found
                 for labels, (path, data) in zip(as_list(own.get(key)), located_in(record, key, above), strict=False)
             ]
-        return [Parent(exhibit, *one, run.records.instances.get(one[0])) for one in found if keys[-1] in one[1]]
+        return [Parent(labelled, *one, run.records.instances.get(one[0])) for one in found if keys[-1] in one[1]]
 
     def fault(self, keys: Keys) -> str | None:
         """Of one field, leaving aside those within it."""
-        found = (f"{e.sample.name}: {fault}" for e in self.bench.exhibits for fault in self._faults(keys, e))
+        found = (f"{page.sample.name}: {fault}" for page in self.tester.pages for fault in self._faults(keys, page))
         return next(found, None)
 
     @cached_property
     def wrong(self) -> list[Keys]:
         """Parents before their children."""
-        return [keys for keys in self.bench.fields if self.fault(keys)]
+        return [keys for keys in self.tester.fields if self.fault(keys)]
 
-    def _faults(self, keys: Keys, exhibit: LabelledPage) -> Iterator[str]:
-        if isinstance(run := self.run(exhibit), ExtractionError):
+    def _faults(self, keys: Keys, labelled: LabelledPage) -> Iterator[str]:
+        run = self.run(labelled)
+        if isinstance(run, ExtractionError):
             yield str(run)
             return
-        key, parents = keys[-1], self.parents(keys, exhibit)
+        key, parents = keys[-1], self.parents(keys, labelled)
         for parent in parents:
             wanted, got, above = parent.labels[key], parent.data[key], f"{parent.path}." * bool(parent.path)
-            if not self.bench.fields[keys].fields:
+            if not self.tester.fields[keys].fields:
                 yield from (f"{above}{one}" for one in differences({key: wanted}, {key: got}))
             elif len(as_list(wanted)) != len(as_list(got)):
                 yield f"{above}{key}: expected {len(as_list(wanted))}, got {len(as_list(got))}"
-        yield from (str(p) for p in run.records.problems if field_at(p.field, self.bench.fields) == keys)
-        if not parents and usual_gaps({keys: self.bench.fills.get(keys, 0.0)}, run.records.data):
+        yield from (str(p) for p in run.records.problems if field_at(p.field, self.tester.fields) == keys)
+        if not parents and usual_gaps({keys: self.tester.fills.get(keys, 0.0)}, run.records.data):
             yield f"{key}: nothing found"
 
 

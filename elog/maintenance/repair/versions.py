@@ -43,8 +43,9 @@ def commit(wrapper: Path, read: Contents, new: Contents) -> Path:
     """Writes all of `new` or none, if the files still hold what was `read`. Gives the folder with the old version."""
     folder = _keep(wrapper, {path: read[path] for path in new}, "")
     try:
-        if moved := [path for path, content in read.items() if content_of(path) != content]:
-            raise UsageError(f"{moved[0]} has changed since it was read; nothing was written, so repair it again")
+        for path, content in read.items():
+            if content_of(path) != content:
+                raise UsageError(f"{path} has changed since it was read; nothing was written, so repair it again")
     except BaseException:
         _discard(folder)
         raise
@@ -53,9 +54,13 @@ def commit(wrapper: Path, read: Contents, new: Contents) -> Path:
 
 
 def rollback(path: str | os.PathLike[str]) -> Path:
-    """Undoes the last repair that still stands. Gives the folder that now holds the files which it replaced."""
+    """Undo the last repair of the wrapper at `path`, and return the folder that now holds the undone version.
+
+    Raises UsageError if there is no earlier version, and InputError if the kept one is damaged.
+    """
     wrapper = Path(path)
-    if not (numbers := _numbers(wrapper)):
+    numbers = _numbers(wrapper)
+    if not numbers:
         raise UsageError(f"{wrapper} has no earlier version in {versions_folder(wrapper)}")
     earlier = versions_folder(wrapper) / str(max(numbers))
     restored = _read_version(wrapper, earlier)
@@ -74,8 +79,9 @@ def _numbers(wrapper: Path) -> list[int]:
 def _keep(wrapper: Path, contents: Contents, prefix: str) -> Path:
     versions_folder(wrapper).mkdir(exist_ok=True)
     for number in count(1 if prefix else max(_numbers(wrapper), default=0) + 1):
+        folder = versions_folder(wrapper) / f"{prefix}{number}"
         with suppress(FileExistsError):
-            (folder := versions_folder(wrapper) / f"{prefix}{number}").mkdir()
+            folder.mkdir()
             break
     try:
         index: dict[str, str | None] = {}
@@ -102,8 +108,9 @@ def _read_version(wrapper: Path, folder: Path) -> Contents:
     files = {Path(os.path.normpath(wrapper.parent / target)): name for target, name in index.items()}
     # The folder may have come with a wrapper from elsewhere, so it cannot name just any file.
     own = Path(os.path.normpath(wrapper))
-    if strangers := [file for file in files if file != own and file.suffix.lower() not in WRAPPER_SUFFIXES]:
-        raise InputError(f"{folder / _INDEX} names {strangers[0]}, which is no wrapper file")
+    for file in files:
+        if file != own and file.suffix.lower() not in WRAPPER_SUFFIXES:
+            raise InputError(f"{folder / _INDEX} names {file}, which is no wrapper file")
     return {file: None if name is None else read_bytes(folder / name) for file, name in files.items()}
 
 

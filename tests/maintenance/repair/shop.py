@@ -8,7 +8,7 @@ from pathlib import Path
 
 import elog
 from elog.induction.learner.samples import sample_of
-from elog.maintenance.repair.companions import teach
+from elog.maintenance.repair.companions import train_companion
 from elog.wrappers.ocer.file import dump
 
 URL = "https://books.example/list"
@@ -103,7 +103,7 @@ def files_in(folder: Path):
 @cache
 def _companion_text(rules, layout):
     samples = [sample_of(page(n, layout), {}, None, partial=False, name=f"{n}.html") for n in (0, 1)]
-    return teach(elog.compile(rules), samples).text
+    return train_companion(elog.compile(rules), samples).text
 
 
 @cache

@@ -19,11 +19,10 @@ from elog.frontends.cli.output import (
     write,
 )
 from elog.maintenance.library.entries import LibraryEntry
-from elog.maintenance.library.folder import Library, Pulled, add
+from elog.maintenance.library.folder import ROLES, Library, Pulled, Role, add
 from elog.maintenance.library.health import AWAY, HealthHistory, as_record, details
 from elog.maintenance.library.pull import SIDES, Side, pull
 from elog.maintenance.library.reports import USUAL_DAYS, as_html, as_text, summarise
-from elog.maintenance.library.settings import ROLES, Role
 from elog.terminal import aligned
 from elog.wrappers.plugins import load_plugins
 

@@ -11,8 +11,7 @@ from elog.frontends.cli.options import Setup, with_recovery_setup, wrapper_argum
 from elog.frontends.cli.output import note, say
 from elog.io.inputs.arguments import page_files
 from elog.maintenance.repair.companions import save_companion
-from elog.maintenance.repair.outcome import MODES, Mode
-from elog.maintenance.repair.procedure import repair
+from elog.maintenance.repair.procedure import MODES, Mode, repair
 from elog.maintenance.repair.versions import rollback
 from elog.text import counted
 from elog.wrappers.ocer.learned import keyed
