@@ -30,8 +30,7 @@ from elog.frontends.studio.workbench import Hints, Workbench, why
 from elog.induction.rules.outline import outline_of
 from elog.induction.templates import suggest
 from elog.io.inputs.workspace import Workspace
-from elog.maintenance.repair.outcome import Mode, Repair
-from elog.maintenance.repair.procedure import repair
+from elog.maintenance.repair.procedure import Mode, Repair, repair
 from elog.maintenance.repair.versions import versions_folder
 from elog.wrappers import explain
 from elog.wrappers.files import WRAPPER_SUFFIXES, companion_path, is_flow, is_learned, read_source

@@ -16,7 +16,7 @@ from elog.frontends.studio.pages import StudioPage
 from elog.frontends.studio.picks import attribute_of, host
 from elog.frontends.studio.runs import Runner, StudioRun
 from elog.io.inputs.files import decode_text
-from elog.maintenance.repair.outcome import Repair
+from elog.maintenance.repair.procedure import Repair
 from elog.wrappers.files import compiled_source, is_learned, read_source
 from elog.wrappers.ocer.file import parse
 from elog.wrappers.result import Result
@@ -85,10 +85,10 @@ def _pattern(run: StudioRun, name: str) -> dict[str, Any]:
 
 def review(runner: Runner, proposal: Repair, pages: Sequence[StudioPage]) -> dict[str, Any]:
     """The old rules and output beside the new."""
-    report = runner.workspace.relative("\n".join(proposal._pages))
+    report = runner.workspace.relative("\n".join(proposal.pages))
     found: dict[str, Any] = {"needed": proposal.needed, "mode": proposal.mode, "recommended": proposal.recommended}
     found |= {"reason": proposal.reason, "refusal": proposal.refusal, "report": report}
-    draft, path = proposal._draft, proposal.path
+    draft, path = proposal.draft, proposal.path
     if draft is None:
         return found
     old, content = read_source(path), draft.files.get(path)
