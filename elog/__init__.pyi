@@ -4,7 +4,7 @@ from .engine.diagnostics import Diagnostic, ProgramError
 from .engine.dom.objects import WebObject
 from .engine.runtime.records import Problem
 from .errors import ElogError, InputError, UsageError
-from .flows.recorder.recorder import record
+from .flows.recorder import record
 from .induction.learned_wrapper import LearnedWrapper
 from .induction.learner.samples import learn
 from .induction.rules.proposals import Proposal, find

@@ -1,4 +1,4 @@
-"""Sends one query to all sources at once."""
+"""Sends one query to all sources at once, merges the duplicates among their records, and ranks them."""
 
 import math
 import os
@@ -23,9 +23,6 @@ from elog.wrappers.output.serialization import plain_text, to_json
 from elog.wrappers.sites.adapter import hint
 from elog.wrappers.sites.params import plain_name
 from elog.wrappers.sites.queries import Query, Row, Term, leaves, matches, number_in, parse_query, texts_of, words
-
-# Frees the sources' records of duplicates, and ranks them.
-
 
 _RANK_DAMPING = 10
 """Reciprocal rank fusion's constant. It is small, as each list is short."""
@@ -63,7 +60,8 @@ class Hit:
         """What `elog search` prints. `_others` keeps each value in which a duplicate differs."""
         fields, others = self.fields, []
         for found in self.records[1:]:
-            if own := {name: value for name, value in found.row.items() if value not in (None, fields[name])}:
+            own = {name: value for name, value in found.row.items() if value not in (None, fields[name])}
+            if own:
                 others.append({"_source": found.source, **own})
         ending = {"_others": others} if others else {}
         return fields | {"_sources": self.sources, "_score": round(self.score, 4), **ending}
@@ -95,8 +93,9 @@ def identity(row: Row) -> str:
 def _marks(row: Row, keys: Sequence[Sequence[str]]) -> Iterator[Hashable]:
     yield identity(row)
     for key in keys:
-        if all(values := [_comparable(row.get(name)) for name in key]):
-            yield tuple(key), tuple(values)
+        values = tuple(_comparable(row.get(name)) for name in key)
+        if all(values):
+            yield tuple(key), values
 
 
 def _comparable(value: object) -> str:
@@ -114,21 +113,23 @@ def ranked(hits: list[Hit], query: Query) -> list[Hit]:
     """Half by how well the query's words fit (BM25), and half by where the sources themselves put it."""
     wanted = {w for leaf in leaves(query, wanted_only=True) if isinstance(leaf, Term) for w in words(leaf.text)}
     fits = _fits([Counter(word for text in texts_of(hit.fields) for word in words(text)) for hit in hits], wanted)
-    votes = [sum(1 / (_RANK_DAMPING + rank) for rank in _best_ranks(hit).values()) for hit in hits]
+    votes = list(map(_vote, hits))
     best_fit, most_votes = max(fits, default=0) or 1, max(votes, default=1)
     for hit, fit, vote in zip(hits, fits, votes, strict=True):
         hit.score = (fit / best_fit + vote / most_votes) / 2
     return sorted(hits, key=lambda hit: -hit.score)
 
 
-def _best_ranks(hit: Hit) -> dict[str, int]:
-    return {found.source: found.rank for found in sorted(hit.records, key=lambda found: -found.rank)}
+def _vote(hit: Hit) -> float:
+    """Each source counts once, by its best rank."""
+    best = {found.source: found.rank for found in sorted(hit.records, key=lambda found: -found.rank)}
+    return sum(1 / (_RANK_DAMPING + rank) for rank in best.values())
 
 
 def _fits(texts: Sequence[Counter[str]], wanted: set[str]) -> list[float]:
     usual_length = sum(text.total() for text in texts) / (len(texts) or 1) or 1
     holders = {word: sum(word in text for text in texts) for word in sorted(wanted)}
-    rarity: Mapping[str, float] = {w: math.log(1 + (len(texts) - n + 0.5) / (n + 0.5)) for w, n in holders.items()}
+    rarity = {w: math.log(1 + (len(texts) - n + 0.5) / (n + 0.5)) for w, n in holders.items()}
 
     def fit(text: Counter[str]) -> float:
         damping = _BM25_SATURATION * (1 + _BM25_LENGTH_WEIGHT * (text.total() / usual_length - 1))
@@ -150,11 +151,10 @@ def sorted_by(hits: list[Hit], name: str, *, descending: bool) -> list[Hit]:
     return sorted(hits, key=lambda hit: order(hit.records[0]), reverse=descending)
 
 
-# Sends one query to all sources at once.
-
-
 @dataclass(frozen=True, slots=True)
 class SourceReport:
+    """How one source answered, and what `problems` it had."""
+
     source: str
     status: str
     """`success`; `partial`, where something may be missing; `slow`; `error`; or `skipped`, where it was not asked."""
@@ -170,6 +170,8 @@ class SourceReport:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """The hits, best first, and a report for each source."""
+
     hits: list[Hit]
     reports: list[SourceReport]
 
@@ -190,20 +192,22 @@ def search(
     sort: str | None = None,
     on_report: Callable[[SourceReport], None] = lambda _: None,
 ) -> Answer:
-    """Returns when all sources have answered, or the time is up. `on_report` gets each one as soon as it is done.
+    """Ask the `sources` of a search file, by default all, and return when they have answered or `timeout` has passed.
 
-    `sort` is a field, with `-` before it for the highest first. A wrong call raises UsageError; a bad source nothing.
+    `sort` is a field, with `-` before it for the highest first. `on_report` gets each source's report as soon as it is
+    done. A wrong query, field or source name raises UsageError; a source that fails raises nothing.
     """
     federation = file if isinstance(file, Federation) else read_federation(file)
     parsed, plans = plan_search(federation, query, sources)
-    if sort and (name := plain_name(sort)) not in federation.fields:
+    name = plain_name(sort or "")
+    if sort and name not in federation.fields:
         raise UsageError(f"no source has the field `{name}` to sort by; {hint(name, federation.fields)}")
     reports: dict[str, SourceReport] = {}
     for report in _ask_all(federation, plans, federation.timeout if timeout is None else timeout):
         on_report(reports.setdefault(report.source, report))
     in_order = [reports[name] for name in plans]
     hits = ranked(merged([found for report in in_order for found in report.found], federation.keys), parsed)
-    return Answer(sorted_by(hits, plain_name(sort), descending=sort[0] == "-") if sort else hits, in_order)
+    return Answer(sorted_by(hits, name, descending=sort[0] == "-") if sort else hits, in_order)
 
 
 def plan_search(federation: Federation, query: str, names: Sequence[str] = ()) -> tuple[Query, dict[str, Translation]]:

@@ -19,14 +19,6 @@ _USUAL_KEYS = ("ean", "gtin", "upc", "isbn", "doi", "url", "link")
 
 
 @dataclass(frozen=True, slots=True)
-class Bounds:
-    """The parameters of a range. One of them may be lacking."""
-
-    low: str | None
-    high: str | None
-
-
-@dataclass(frozen=True, slots=True)
 class Abilities:
     """`[source.search]`. Each name that a field maps to is a value for the source's URL and parameters."""
 
@@ -37,12 +29,13 @@ class Abilities:
     or_word: str | None
     not_word: str | None
     exact: Mapping[str, str]
-    ranges: Mapping[str, Bounds]
+    ranges: Mapping[str, tuple[str | None, str | None]]
+    """The names of the lower and the upper bound. One of them may be lacking."""
     required: Sequence[str]
 
     @property
     def names(self) -> list[str]:
-        bounds = (name for pair in self.ranges.values() for name in (pair.low, pair.high))
+        bounds = (name for pair in self.ranges.values() for name in pair)
         return list(dict.fromkeys(filter(None, (self.text, *self.exact.values(), *bounds))))
 
 
@@ -70,18 +63,20 @@ class Federation:
 
 
 def read_federation(path: str | os.PathLike[str]) -> Federation:
-    """A fault raises UsageError, which names its key and line."""
-    top = SettingsTable.parse(read_bytes(file := Path(path)), file, FORMAT, assumed=FORMAT)
+    """Read a search file and load its sources. A wrong setting raises UsageError, which names its key and line."""
+    top = SettingsTable.parse(read_bytes(Path(path)), Path(path), FORMAT, assumed=FORMAT)
     top.allow("source", "plugins", "timeout", "duplicates", "max_requests")
-    if not (tables := source_tables(top, "search", "fields")):
+    tables = source_tables(top, "search", "fields")
+    if not tables:
         top.fail("source", "is missing; a search needs a [[source]]")
     registries, sources = load_registries(top), {}
     for name, table in tables.items():
         adapter = load_adapter(table, registries, _USUAL_WEB)
         sources[name] = SearchSource(adapter, _abilities(table, adapter), _fields(table.table("fields"), adapter))
-    if not (timeout := top.seconds("timeout", 10)):
+    timeout = top.seconds("timeout", 10)
+    if not timeout:
         top.fail("timeout", "must be above 0")
-    federation = Federation(sources, timeout, (), int(top.number("max_requests", int, 16, 1, 1000)))
+    federation = Federation(sources, timeout, (), top.number("max_requests", int, 16, 1, 1000))
     return replace(federation, keys=_keys(top, federation.fields))
 
 
@@ -96,10 +91,12 @@ def _keys(top: SettingsTable, fields: Sequence[str]) -> list[list[str]]:
 
 def _fields(table: SettingsTable, adapter: Adapter) -> dict[str, str]:
     own = {column: plain_name(column) for column in layout(adapter.wrapper.model).types}
-    renamed = {plain_name(table.get(common, str)): plain_name(common) for common in table.values}
+    renamed = {}
     for common in table.values:
-        if (name := plain_name(table.get(common, str))) not in own.values():
-            table.fail(common, f"names no field of the wrapper; {hint(name, list(own.values()))}")
+        name = plain_name(table.get(common, str))
+        if name not in own.values():
+            table.fail(common, f"names no field of the wrapper; {hint(name, own.values())}")
+        renamed[name] = plain_name(common)
     renamed = {f"{old}_currency": f"{new}_currency" for old, new in renamed.items()} | renamed
     taken = {renamed[name] for name in own.values() if name in renamed}
     return {column: renamed.get(name, name) for column, name in own.items() if name in renamed or name not in taken}
@@ -111,35 +108,33 @@ def _abilities(source: SettingsTable, adapter: Adapter) -> Abilities:
     usable = [*reads, *map(plain_name, adapter.declared)]
 
     def named(owner: SettingsTable, key: str) -> str | None:
-        if key in owner.values and (name := plain_name(owner.get(key, str))) not in usable:
+        name = plain_name(owner.get(key, str)) if key in owner.values else None
+        if name is not None and name not in usable:
             owner.fail(key, f"names neither a {{value}} of the source nor a @param; {hint(name, usable)}")
-        return plain_name(owner.values[key]) if key in owner.values else None
+        return name
 
     fields, exact, ranges = table.table("fields"), {}, {}
     for key, value in fields.values.items():
         if isinstance(value, dict):
-            (bounds := fields.table(key)).allow("min", "max")
-            ranges[plain_name(key)] = Bounds(named(bounds, "min"), named(bounds, "max"))
+            bounds = fields.table(key)
+            bounds.allow("min", "max")
+            ranges[plain_name(key)] = named(bounds, "min"), named(bounds, "max")
         else:
             exact[plain_name(key)] = str(named(fields, key))
     # A source that says nothing, and takes one value, is a plain search box.
     text = reads[0] if not table.values and len(reads) == 1 else named(table, "text")
     abilities = Abilities(
         text,
-        _names(table, "covers"),
+        list(map(plain_name, table.texts("covers", ()))),
         table.get("phrases", bool, False),
         table.get("or", str, "") or None,
         table.get("not", str, "") or None,
         exact,
         ranges,
-        _names(table, "required"),
+        list(map(plain_name, table.texts("required", ()))),
     )
     adapter.check_inputs(source, abilities.names, "the values that [source.search] gives")
     for name in abilities.required:
         if name not in abilities.names:
             table.fail("required", f"names the unknown value `{name}`; {hint(name, abilities.names)}")
     return abilities
-
-
-def _names(table: SettingsTable, key: str) -> list[str]:
-    return list(map(plain_name, table.texts(key))) if key in table.values else []

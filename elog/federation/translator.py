@@ -1,6 +1,6 @@
 """Turns a query into the requests that one source understands, and the checks that make up for the rest."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, product
 
@@ -53,7 +53,8 @@ def translate(query: Query, abilities: Abilities, fields: Collection[str], max_r
             translation.branches.append(translator.branch(conditions))
         except _Unanswerable as reason:
             translation.gaps += [] if str(reason) in translation.gaps else [str(reason)]
-    if (count := len(translation.requests)) > max_requests:
+    count = len(translation.requests)
+    if count > max_requests:
         return Translation([], [f"the query would take {count} requests; narrow it, or raise `max_requests`"])
     return translation
 
@@ -68,7 +69,8 @@ class _Translator:
             return self.alternatives(query.part, not negated)
         if isinstance(query, Term | QueryRange) or self._stays_whole(query, negated):
             return [[QueryNot(query) if negated else query]]
-        found: list[list[Query]] = [[]] if (is_and := isinstance(query, QueryAnd) != negated) else []
+        is_and = isinstance(query, QueryAnd) != negated
+        found: list[list[Query]] = [[]] if is_and else []
         for part in query.parts:
             own = self.alternatives(part, negated)
             found = [list(chain(*pair)) for pair in product(found, own)] if is_and else found + own
@@ -82,9 +84,8 @@ class _Translator:
         return is_local or (not negated and self._native_or(query) is not None)
 
     def _is_of_use(self, leaf: Term | QueryRange) -> bool:
-        if isinstance(leaf, QueryRange):
-            return leaf.field in self._can.ranges
-        return self._words(leaf) is not None or leaf.field in self._can.exact or leaf.field in self._can.ranges
+        is_exact = isinstance(leaf, Term) and leaf.field in self._can.exact
+        return is_exact or leaf.field in self._can.ranges or self._words(leaf) is not None
 
     def _is_checkable(self, query: Query) -> bool:
         return all(leaf.field is None or leaf.field in self._fields for leaf in leaves(query))
@@ -103,7 +104,8 @@ class _Translator:
 
     def _narrowed(self, request: Request, condition: Query) -> Request:
         """For a field that the source can search by, but does not show: its answer tells which records have it."""
-        if not self._put(condition, values := dict[str, str]()):
+        values: dict[str, str] = {}
+        if not self._put(condition, values):
             names = ", ".join(dict.fromkeys(f"`{leaf.field}`" for leaf in leaves(condition) if leaf.field))
             raise _Unanswerable(f"its records lack {names}, and it cannot search for {spelled(condition)}")
         return self._request(dict(request) | values)
@@ -126,12 +128,8 @@ class _Translator:
             if condition.field in self._can.ranges and condition.text.replace(".", "", 1).isdecimal():
                 return self._put_range(QueryRange(condition.field, condition.text, condition.text), values)
         # Few sites answer a search that only rules words out.
-        if (
-            isinstance(condition, QueryNot)
-            and self._can.not_word
-            and values.get(text)
-            and self._is_native(condition.part)
-        ):
+        can_exclude = self._can.not_word and values.get(text)
+        if can_exclude and isinstance(condition, QueryNot) and self._is_native(condition.part):
             words, is_exact = f"{self._can.not_word}{self._words(condition.part)}", True
         else:
             words = self._native_or(condition) or self._words(condition) or ""
@@ -142,10 +140,10 @@ class _Translator:
 
     def _put_range(self, wanted: QueryRange, values: dict[str, str]) -> bool:
         """Sites differ on whether a bound is inside, so a range is checked again wherever the records allow."""
-        if (bounds := self._can.ranges.get(wanted.field)) is None:
+        if wanted.field not in self._can.ranges:
             return False
-        ends = [(name, value) for name, value in ((bounds.low, wanted.low), (bounds.high, wanted.high)) if value]
-        taken = [name is not None and values.setdefault(name, value) == value for name, value in ends]
+        ends = zip(self._can.ranges[wanted.field], (wanted.low, wanted.high), strict=True)
+        taken = [name is not None and values.setdefault(name, value) == value for name, value in ends if value]
         return all(taken) and not wanted.is_strict and not self._is_checkable(wanted)
 
     def _words(self, term: Query) -> str | None:
@@ -159,7 +157,7 @@ class _Translator:
         return " ".join(word for word in term.text.split() if not self._looks_like_syntax(word)) or None
 
     def _looks_like_syntax(self, word: str) -> bool:
-        marks: Iterator[str] = (mark.strip() for mark in (self._can.or_word, self._can.not_word) if mark)
+        marks = (mark.strip() for mark in (self._can.or_word, self._can.not_word) if mark)
         return any(word == mark or (not mark.isalpha() and word.startswith(mark)) for mark in marks)
 
     def _is_native(self, term: Query) -> bool:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path as FilePath
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import urljoin
 
 from elog.engine.context import Context, entered
@@ -45,7 +45,7 @@ def _action(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[An
     return step
 
 
-class Page:
+class Page(AbstractContextManager["Page"]):
     """A tab, a popup or a frame. Each action waits until the page has come to rest. `with` closes a popup.
 
     A `target` is an XPath string, a `css(…)`, a `Target`, a `Node` or a `Record`. `by` is "mouse" for the real mouse
@@ -59,9 +59,6 @@ class Page:
 
     def __repr__(self) -> str:
         return f"<Page {self._driver.first_url or self._frame.url}>"
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if isinstance(error, Exception):

@@ -3,8 +3,7 @@ import elog.errors
 
 from .deliveries import export
 from .job import Job, read_job
-from .ledger.reader import Ledger
-from .ledger.views import Run
+from .ledger.reader import Ledger, Run
 from .runner import cancel_job, check_job, open_ledger, retry_job, run_job, start_job
 from .scheduler import schedule_jobs
 

@@ -28,6 +28,7 @@ class Bundle:
     """All that a worker needs to run a source, so that it needs no file. It is never stored."""
 
     version: str
+    """A hash of the rules, imports, relations, companion and plugins, wherever their files lie."""
     plugins: Plugins = field(repr=False)
     content: bytes = field(repr=False)
 
@@ -41,7 +42,8 @@ class Bundle:
 
         stream = io.BytesIO()
         Packer(stream).dump((adapter, tables))
-        return cls(_version_of(adapter.wrapper, plugins), plugins, stream.getvalue())
+        parts = [*_content(adapter.wrapper), *(name if code is None else code for name, code in plugins.items())]
+        return cls(hashlib.sha256(ascii(parts).encode()).hexdigest()[:16], plugins, stream.getvalue())
 
     def unpack(self) -> tuple[Adapter, Sequence[ResultTable]]:
         """Plugins are run again from their code, as their functions could not be found by name."""
@@ -57,12 +59,6 @@ class Bundle:
 
 def load_plugins(plugins: Plugins) -> list[Registry]:
     return [registry for name, code in plugins.items() for registry in load_plugin(name, code)]
-
-
-def _version_of(wrapper: Wrapper, plugins: Plugins) -> str:
-    """A hash of the rules, imports, relations, companion and plugins, wherever their files lie."""
-    parts = [*_content(wrapper), *(name if code is None else code for name, code in plugins.items())]
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
 def _content(wrapper: Wrapper) -> Iterator[object]:

@@ -6,7 +6,7 @@ read no file, write none, and reach no network.
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -46,16 +46,6 @@ def _model_columns(model: Model) -> dict[str, str]:
 
 def sql_name(name: str) -> str:
     return plain_name(name).encode()[:MAX_NAME_BYTES].decode(errors="ignore") or "column"
-
-
-def _common_types(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
-    """Where sources disagree on a column's type, it gets one that holds both."""
-    columns: dict[str, str] = {}
-    for part in parts:
-        for name, kind in part.items():
-            if columns.setdefault(name, kind) != kind:
-                columns[name] = "number" if {columns[name], kind} == {"int", "number"} else "text"
-    return columns
 
 
 def storable(text: str) -> str:
@@ -130,12 +120,12 @@ def _parser() -> etree.XMLParser:
 
 @dataclass(frozen=True, slots=True)
 class TableColumn:
-    value: SourceParam
+    param: SourceParam
     type: str
 
     def __call__(self, fields: Mapping[str, object]) -> object:
         """Raises MappingError."""
-        param = self.value
+        param = self.param
         name = _copied_field(param)
         if name:
             value = param.default if fields.get(name) is None else fields[name]
@@ -223,10 +213,14 @@ def _is_name(name: str) -> bool:
 def _parse_table(table: SettingsTable, models: Mapping[str, Model], inputs: Mapping[str, str]) -> ResultTable:
     table.allow("name", "sources", "where", "xslt", "columns", "key")
     sources = table.texts("sources", list(models))
+    own: dict[str, str] = {}
     for source in sources:
         if source not in models:
             table.fail("sources", f"names the unknown source `{source}`; {hint(source, models)}")
-    own = _common_types(_model_columns(models[source]) for source in sources)
+        for name, kind in _model_columns(models[source]).items():
+            # Where sources disagree on a column's type, it gets one that holds both.
+            if own.setdefault(name, kind) != kind:
+                own[name] = "number" if {own[name], kind} == {"int", "number"} else "text"
     known = {"source": "text", "page_url": "text", **inputs, **own}
     stylesheet, where = _stylesheet(table), parse_condition(table, "where")
     if stylesheet is None:

@@ -5,7 +5,7 @@ Each delivery can safely be done twice.
 
 import hashlib
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -22,9 +22,8 @@ from elog.io.settings import SettingsTable
 from elog.jobs.dataflow import ResultTable, table_name
 from elog.jobs.inputs import database_named
 from elog.jobs.job import PreparedJob
-from elog.jobs.ledger.reader import Ledger
-from elog.jobs.ledger.result_tables import chunks, insert_rows, provide, rows_of, sql_table
-from elog.jobs.ledger.views import Run
+from elog.jobs.ledger.reader import Ledger, Run
+from elog.jobs.ledger.schema import chunks, insert_rows, provide, rows_of, sql_table
 from elog.jobs.ledger.writer import PRUNED
 from elog.text import counted
 from elog.wrappers.output.serialization import to_json
@@ -117,8 +116,10 @@ def _merged_fields(fields: Iterable[Field]) -> tuple[Field, ...]:
 
 def parse_delivery(settings: SettingsTable, prepared: PreparedJob) -> Action:
     tables = {table.name: table for table in prepared.tables}
-    table = tables.get(_chosen(settings, "table", tables) or "")
-    source = _chosen(settings, "source", prepared.sources)
+    for key, known in (("table", tables), ("source", prepared.sources)):
+        if key in settings.values and settings.get(key, str) not in known:
+            settings.fail(key, f"names no {key} of this job; {hint(settings.values[key], known)}")
+    table, source = tables.get(settings.values.get("table", "")), settings.values.get("source")
     if table and source:
         settings.fail("source", "does not go with `table`")
     if "file" in settings.values:
@@ -137,15 +138,6 @@ def parse_delivery(settings: SettingsTable, prepared: PreparedJob) -> Action:
     url = EnvironmentSecrets().read(settings, "webhook_env").strip()
     size = settings.number("batch", int, 500, 1, 100_000)
     return partial(_to_webhook, url, size, settings.seconds("timeout", 30), table, source)
-
-
-def _chosen(settings: SettingsTable, key: str, known: Collection[str]) -> str | None:
-    if key not in settings.values:
-        return None
-    name = settings.get(key, str)
-    if name not in known:
-        settings.fail(key, f"names no {key} of this job; {hint(name, known)}")
-    return name
 
 
 def _file(settings: SettingsTable, prepared: PreparedJob, table: ResultTable | None, source: str | None) -> Action:

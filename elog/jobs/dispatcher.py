@@ -13,12 +13,11 @@ from distributed import KilledWorker
 
 from elog.jobs.bundles import BatchReport, Task, TupleOutcome
 from elog.jobs.cluster.connection import Cluster, ClusterError, connected
-from elog.jobs.cluster.settings import BROWSER
 from elog.jobs.cluster.worker import BundleStore, TaskBatch, WorkerError, failed_outcome
 from elog.jobs.job import PreparedJob
-from elog.jobs.ledger.views import Run
+from elog.jobs.ledger.reader import Run
 from elog.jobs.ledger.writer import RunWriter, now
-from elog.jobs.plan import Plan
+from elog.jobs.plan import BROWSER, Plan
 
 _POLL_SECONDS = 0.5
 _IDLE_SECONDS = 0.2
@@ -94,28 +93,16 @@ class Pace:
         self.window = max(1, min(widest, self.window + (-1 if is_held_up else 1)))
 
 
-def dispatch(prepared: PreparedJob, writer: RunWriter, run: Run, on_poll: Callable[[], object]) -> None:
-    """Returns when every tuple is done, or the run is cancelled."""
-    job, sources = prepared.job, prepared.sources
-    paces = {
-        tally.source: Pace(tally.total - tally.done, job.plan.tuple_time, sources[tally.source].adapter.web.concurrency)
-        for tally in run.sources
-        if tally.done < tally.total
-    }
-    if paces:
-        store = BundleStore({name: sources[name].bundle for name in paces}, job.plan.time_limit)
-        dispatcher = _Dispatcher(prepared, writer, run, paces)
-        with connected(job.cluster, dispatcher.scaling.workers, store) as cluster:
-            dispatcher.work(cluster, on_poll)
-
-
-class _Dispatcher:
-    def __init__(self, prepared: PreparedJob, writer: RunWriter, run: Run, paces: Mapping[str, Pace]) -> None:
-        self._sources, self._plan = prepared.sources, prepared.job.plan
-        self._writer, self._paces = writer, paces
-        self._deadline = run.deadline
+class Dispatcher:
+    def __init__(self, prepared: PreparedJob, writer: RunWriter, run: Run) -> None:
+        self._sources, self._plan, self._settings = prepared.sources, prepared.job.plan, prepared.job.cluster
+        self._writer, self._deadline = writer, run.deadline
+        left = {tally.source: tally.total - tally.done for tally in run.sources if tally.done < tally.total}
+        self._paces = {
+            name: Pace(left[name], self._plan.tuple_time, self._sources[name].adapter.web.concurrency) for name in left
+        }
         self._threads_each = prepared.job.cluster.threads
-        self.scaling = Scaling(self._plan, self._workers_needed())
+        self._scaling = Scaling(self._plan, self._workers_needed())
         self._threads = self._room = 0
         self._offered = set[str]()
         self._under_way: dict[Future[BatchReport], TaskBatch] = {}
@@ -128,7 +115,14 @@ class _Dispatcher:
     def _remaining(self) -> int:
         return sum(pace.remaining for pace in self._paces.values())
 
-    def work(self, cluster: Cluster, on_poll: Callable[[], object]) -> None:
+    def run(self, on_poll: Callable[[], object]) -> None:
+        """Returns when every tuple is done, or the run is cancelled."""
+        if self._paces:
+            store = BundleStore({name: self._sources[name].bundle for name in self._paces}, self._plan.time_limit)
+            with connected(self._settings, self._scaling.workers, store) as cluster:
+                self._work(cluster, on_poll)
+
+    def _work(self, cluster: Cluster, on_poll: Callable[[], object]) -> None:
         next_poll = 0.0
         while self._remaining:
             if time.monotonic() >= next_poll:
@@ -154,8 +148,8 @@ class _Dispatcher:
         threads = sum(worker["nthreads"] for worker in workers.values())
         self._threads_each = max(1, threads // len(workers)) if workers else self._threads_each
         self._offered = {name for worker in workers.values() for name in worker.get("resources", ())}
-        before = self.scaling.workers
-        planned = self.scaling.follow(self._workers_needed(), time.monotonic())
+        before = self._scaling.workers
+        planned = self._scaling.follow(self._workers_needed(), time.monotonic())
         if planned != before:
             cluster.scale(planned)
         # Of a cluster that has more workers than the plan calls for, the run takes only its share.

@@ -13,10 +13,9 @@ from elog.io.settings import SettingsTable
 from elog.io.tables.sql import database_url
 from elog.io.web import Web
 from elog.jobs.bundles import Bundle, load_plugins
-from elog.jobs.cluster.settings import ClusterSettings, parse_cluster, parse_resources
 from elog.jobs.dataflow import ResultTable, parse_tables
 from elog.jobs.inputs import JobInputs, check_inputs, database_named, open_inputs
-from elog.jobs.plan import Plan, parse_plan
+from elog.jobs.plan import ClusterSettings, Plan, parse_resources
 from elog.wrappers.files import is_flow
 from elog.wrappers.sites.adapter import Adapter, load_adapter, parse_name, plugin_names, source_tables
 from elog.wrappers.sites.queries import Query, check_fields, matches, parse_condition
@@ -97,8 +96,8 @@ def read_job(job: JobOrPath, text: str | None = None) -> Job:
     if not sources and "monitor" not in top.values:
         top.fail("source", "is missing; a job needs a [[source]], or a [monitor]")
     check_inputs(top.table("inputs"))
-    cluster = parse_cluster(top.table("cluster"))
-    plan = parse_plan(top.table("plan"), owns_workers=cluster.address is None)
+    cluster = ClusterSettings(top.table("cluster"))
+    plan = Plan(top.table("plan"), owns_workers=cluster.address is None)
     return Job(name, top, sources, plan, cluster, parse_channels(top.table("alerts")))
 
 

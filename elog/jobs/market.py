@@ -1,18 +1,15 @@
 """`[market]`: a run's results go into the warehouse, and from there into reports and alerts."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from datetime import date
-from pathlib import Path
 
 from elog.engine.values.dates import parse_date
 from elog.errors import InputError
 from elog.io.settings import SettingsTable
-from elog.jobs.alerts import Alerts
-from elog.jobs.job import Job, PreparedJob
-from elog.jobs.ledger.reader import Ledger
-from elog.jobs.ledger.views import Run
+from elog.jobs.job import PreparedJob
+from elog.jobs.ledger.reader import Ledger, Run
+from elog.jobs.reports import Alerts
 from elog.market import Market, Offer, Pricing, Vocabulary, Warehouse
 from elog.market.offers import OfferReader
 from elog.market.reports.formats import format_of, write_report
@@ -35,36 +32,24 @@ def parse_cleansing(table: SettingsTable) -> tuple[Pricing, Vocabulary | None]:
         return pricing, Vocabulary.read(words) if words else None
 
 
-@dataclass(frozen=True, slots=True)
 class MarketStage:
-    job: Job
-    readers: Mapping[str, OfferReader]
-    own: str | None
-    pricing: Pricing
-    vocabulary: Vocabulary | None
-    day_input: str
-    reports: Sequence[Path]
-    alert_on: Sequence[str]
-
-    @classmethod
-    def parse(cls, prepared: PreparedJob) -> "MarketStage":
+    def __init__(self, prepared: PreparedJob) -> None:
+        self.job = prepared.job
         table = prepared.job.settings.table("market")
         table.allow("own", "sources", "id", "currency", "rates", "shipping", "vocabulary", "day", "reports", "alert_on")
         sources = table.choices("sources", list(prepared.sources), list(prepared.sources))
-        own = table.choice("own", sources) if "own" in table.values else None
+        self.own = table.choice("own", sources) if "own" in table.values else None
         id = table.get("id", str, "")
-        pricing, vocabulary = parse_cleansing(table)
+        self.pricing, self.vocabulary = parse_cleansing(table)
         # The own source comes first, so that products take its names.
-        names = sorted(sources, key=lambda name: name != own)
+        names = sorted(sources, key=lambda name: name != self.own)
         with table.blaming("id" if id else "sources"):
-            readers = {name: OfferReader(name, prepared.sources[name].adapter.wrapper.model, id) for name in names}
-        reports = [table.file.parent / name for name in table.texts("reports", ())]
-        if any(format_of(file) not in ("html", "xlsx", "csv") for file in reports):
+            self.readers = {name: OfferReader(name, prepared.sources[name].adapter.wrapper.model, id) for name in names}
+        self.reports = [table.file.parent / name for name in table.texts("reports", ())]
+        if any(format_of(file) == "text" for file in self.reports):
             table.fail("reports", "must be files whose names end in .html, .xlsx or .csv")
-        day = table.choice("day", prepared.inputs.names) if "day" in table.values else ""
-        return cls(
-            prepared.job, readers, own, pricing, vocabulary, day, reports, table.choices("alert_on", KINDS, KINDS)
-        )
+        self.day_input = table.choice("day", prepared.inputs.names) if "day" in table.values else ""
+        self.alert_on = table.choices("alert_on", KINDS, KINDS)
 
     def __call__(self, ledger: Ledger, run: Run) -> str:
         offers = list(self._offers(ledger, run))

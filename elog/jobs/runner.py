@@ -3,21 +3,20 @@
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from elog.errors import BusyError, ElogError, UsageError
 from elog.io.database import explained
-from elog.jobs.alerts import Alerts
 from elog.jobs.dataflow import ResultTable
 from elog.jobs.deliveries import Action, checked_run, parse_delivery
 from elog.jobs.job import Job, JobOrPath, PreparedJob, prepare, read_job
-from elog.jobs.ledger.reader import Ledger, busy
-from elog.jobs.ledger.result_tables import fuse
-from elog.jobs.ledger.views import Run
+from elog.jobs.ledger.reader import Ledger, Run, busy
+from elog.jobs.ledger.schema import fuse
 from elog.jobs.ledger.writer import INPUTS_STAGE, RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
+from elog.jobs.reports import Alerts
 
 OnProgress = Callable[[Run], None]
 Stages = dict[str, Action]
@@ -71,7 +70,7 @@ def run_job(job: JobOrPath, *, on_progress: OnProgress = lambda _: None) -> Run:
         ElogError: A setting is wrong, or the database or the cluster cannot be used. A failed tuple raises nothing.
     """
     job = read_job(job)
-    with open_ledger(job, create=True) as ledger, ledger.held(), _alerting(job):
+    with open_ledger(job, create=True) as ledger, ledger.held(), Alerts(job).on_stop():
         run = _unfinished(ledger)
         prepared = _resumable(job, run) if run else prepare(job)
         stages = _plan_stages(prepared)
@@ -156,16 +155,6 @@ def start_job(job: JobOrPath, *, retry: bool = False, run: int | None = None) ->
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
 
 
-@contextmanager
-def _alerting(job: Job) -> Iterator[None]:
-    try:
-        yield
-    except (ElogError, OSError) as error:
-        with suppress(ElogError, OSError):
-            Alerts(job).stopped(str(error))
-        raise
-
-
 def _unfinished(ledger: Ledger) -> Run | None:
     """For the holder of the lock. It closes a run whose runner did not live to see it cancelled."""
     run = ledger.unfinished()
@@ -189,7 +178,7 @@ def _wrappers(prepared: PreparedJob) -> Wrappers:
 
 
 def _carry_out(prepared: PreparedJob, stages: Stages, writer: RunWriter, on_progress: OnProgress) -> Run:
-    from elog.jobs.dispatcher import dispatch  # Dask takes a while to import, and only this needs it
+    from elog.jobs.dispatcher import Dispatcher  # Dask takes a while to import, and only this needs it
 
     ledger, alerts = writer.ledger, Alerts(prepared.job)
 
@@ -201,7 +190,7 @@ def _carry_out(prepared: PreparedJob, stages: Stages, writer: RunWriter, on_prog
 
     try:
         writer.use(_wrappers(prepared))
-        dispatch(prepared, writer, poll(), poll)
+        Dispatcher(prepared, writer, poll()).run(poll)
         if writer.is_cancelled():
             writer.close("cancelled")
         else:
@@ -228,7 +217,7 @@ def _plan_stages(prepared: PreparedJob) -> Stages:
     if "market" in settings.values:
         from elog.jobs.market import MarketStage
 
-        stages["market"] = MarketStage.parse(prepared)
+        stages["market"] = MarketStage(prepared)
     return stages
 
 

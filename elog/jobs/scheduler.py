@@ -52,22 +52,18 @@ def schedule_jobs(
     entries = list(map(_entry, files))
     for entry in entries:
         on_event(f"{entry.job.name}: next start {_shown(entry.due)}")
+    stop, reread = stop or Event(), time.monotonic()
     try:
-        _run_until(stop or Event(), entries, on_event)
+        while not stop.wait(_TICK):
+            is_time = time.monotonic() - reread > _REREAD_SECONDS
+            if is_time:
+                reread = time.monotonic()
+            for entry in entries:
+                if is_time or entry.due <= now():
+                    _reread(entry, on_event)
+                _start_if_due(entry, on_event)
     finally:
         _stop_runs(entries, on_event)
-
-
-def _run_until(stop: Event, entries: list[_ScheduledJob], on_event: Callable[[str], None]) -> None:
-    reread = time.monotonic()
-    while not stop.wait(_TICK):
-        is_time = time.monotonic() - reread > _REREAD_SECONDS
-        if is_time:
-            reread = time.monotonic()
-        for entry in entries:
-            if is_time or entry.due <= now():
-                _reread(entry, on_event)
-            _start_if_due(entry, on_event)
 
 
 def _stop_runs(entries: list[_ScheduledJob], on_event: Callable[[str], None]) -> None:

@@ -4,8 +4,8 @@ from .matcher.matcher import match
 from .matcher.memory import Memory
 from .offers import Offer, read_offers
 from .reports.charts import history_chart, trend_chart
+from .reports.formats import html_report
 from .reports.market import Market
-from .reports.page import html_report
 from .vocabulary import Vocabulary
 from .warehouse import Warehouse
 

@@ -1,7 +1,8 @@
-"""Prices and dates in a table's cells. Where 1.299 or 03/04/2025 could be read two ways, the other cells decide."""
+"""Prices, dates and barcodes in a table's cells, and prices made comparable by the user's rates."""
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
@@ -16,10 +17,16 @@ _FRACTION = re.compile(r"\d([.,])\d\d?(?![\d.,])")
 _NO_VALUE = re.compile(r"[-–—]*|n/?a|null|none|nan|#n/a", re.IGNORECASE)
 _EXPONENT = re.compile(r"\d+(?:[.,]\d+)?e[-+]?\d\d?", re.IGNORECASE)
 _SMALLEST, _LARGEST = Decimal("0.0001"), Decimal("1e15")
+_BARCODE_IN_TEXT = re.compile(r"(?<![\w.,-])\d{12,14}(?![\w-]|[.,]\d)")
+_BARCODE_IN_CELL = re.compile(r"'?(\d{7,14})(?:\.0)?")
+_CENT, _NO_CENTS = Decimal("0.01"), Decimal("0.00")
 
 
 class Notation:
-    """How one table writes its values. A cell that cannot be read raises ValueError."""
+    """How one table writes its values: where 1.299 or 03/04/2025 could be read two ways, the other cells decide.
+
+    A cell that cannot be read raises ValueError.
+    """
 
     def __init__(self, prices: Iterable[str] = (), dates: Iterable[str] = (), lang: str | None = None) -> None:
         marks = {mark for text in prices for mark in _FRACTION.findall(text)}
@@ -49,7 +56,8 @@ class Notation:
         readings = {parse_datetime(text, lang) for lang in self._of_dates}
         if len(readings) > 1:
             raise ValueError(f"{text!r} may have its day or its month first; say which with --lang, as in --lang en-GB")
-        if (moment := readings.pop()) is None:
+        moment = readings.pop()
+        if moment is None:
             raise ValueError(f"{text!r} is not a date; write it as in 2025-03-31")
         return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
@@ -59,21 +67,14 @@ def is_blank(text: str) -> bool:
 
 
 def _date_orders(texts: set[str]) -> list[str]:
-    pairs = [match for text in texts if (match := re.match(r"(\d\d?)[-/](\d\d?)[-/]\d", text))]
+    pairs = list(filter(None, map(re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d").match, texts)))
     shown = [lang for place, lang in ((1, "en-GB"), (2, "en-US")) if any(int(pair[place]) > 12 for pair in pairs)]
     return shown or ["en-GB", "en-US"]
 
 
-# EAN and UPC codes.
-
-
-_IN_TEXT = re.compile(r"(?<![\w.,-])\d{12,14}(?![\w-]|[.,]\d)")
-_IN_CELL = re.compile(r"'?(\d{7,14})(?:\.0)?")
-
-
 def barcode(cell: str) -> str | None:
     """As 13 digits, or 14 if it needs them, so that a UPC equals its EAN. A spreadsheet may have dropped its zeros."""
-    match = _IN_CELL.fullmatch(re.sub(r"[ -]", "", cell))
+    match = _BARCODE_IN_CELL.fullmatch(re.sub(r"[ -]", "", cell))
     if match is None:
         return None
     digits = match[1].lstrip("0").zfill(13)
@@ -83,17 +84,13 @@ def barcode(cell: str) -> str | None:
 
 
 def barcodes_in(text: str) -> list[str]:
-    return [code for digits in _IN_TEXT.findall(text) if (code := barcode(digits))]
-
-
-# Prices made comparable: in one currency, by the user's rates alone, and with or without shipping.
-
-
-_CENT, _NO_CENTS = Decimal("0.01"), Decimal("0.00")
+    return list(filter(None, map(barcode, _BARCODE_IN_TEXT.findall(text))))
 
 
 @dataclass(frozen=True)
 class Pricing:
+    """How prices are made comparable. Raises UsageError for an unknown currency or a bad rate."""
+
     currency: str | None = None
     """Of the results, and of prices that name none."""
     rates: Mapping[str, Decimal | str | float] = field(default_factory=dict)
@@ -108,9 +105,9 @@ class Pricing:
         object.__setattr__(self, "_rates", {_code(name): _rate(name, rate) for name, rate in self.rates.items()})
 
     def convert(self, amount: Decimal, currency: str | None) -> tuple[Decimal, str | None]:
-        """Without a rate, the price stays in its own currency."""
-        if currency != self.currency and (rate := self._rates.get(currency or "")):
-            return rounded(amount * rate), self.currency
+        """Return the amount in `self.currency`. Without a rate, the price stays in its own currency."""
+        if currency != self.currency and currency in self._rates:
+            return rounded(amount * self._rates[currency]), self.currency
         return with_cents(amount), currency or self.currency
 
 
@@ -125,15 +122,15 @@ def rounded(number: Decimal) -> Decimal:
 
 
 def _code(name: str) -> str:
-    if (code := currency_code(name)) is None:
+    code = currency_code(name)
+    if code is None:
         raise UsageError(f"{name!r} is not a currency; write its code, such as EUR")
     return code
 
 
 def _rate(name: str, given: Decimal | str | float) -> Decimal:
-    try:
-        if Decimal("1e-9") <= (rate := Decimal(str(given).replace(",", "."))) <= Decimal("1e9"):
+    with suppress(InvalidOperation):
+        rate = Decimal(str(given).replace(",", "."))
+        if Decimal("1e-9") <= rate <= Decimal("1e9"):
             return rate
-    except InvalidOperation:
-        pass
     raise UsageError(f"the rate for {name} must be a number above 0, not {str(given)!r}")

@@ -1,7 +1,7 @@
 """Offers as shops list them, from tables or from a wrapper's records, and what each of their columns holds."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -23,11 +23,37 @@ from elog.wrappers.output.serialization import plain_text
 Key = tuple[str, str]
 """An offer's source and id."""
 Reason = Literal["decision", "barcode", "earlier run", "similarity"]
+Role = Literal[
+    "name", "description", "brand", "model", "barcode", "category", "price", "currency", "shipping", "old price",
+    "date", "attribute", "ignored",
+]  # fmt: skip
+Roles = dict[str, Role]
 _ROUNDED_CODE = re.compile(r"\d[.,]\d{1,5}E\+1\d")
+_IDS = ("id", "sku", "link", "url")
+_SAMPLE = 400
+# Tried in this order on a header's words, run together.
+_HEADERS: dict[Role, str] = {
+    "barcode": r".*(ean|upc|gtin|barcode|isbn)(code|\d*)",
+    "shipping": r"(shipping|delivery|postage|versand|freight)(costs?|fee|price|charge|kosten)?",
+    "old price": r"(old|was|list|regular|original|orig|previous|strike)price|rrp|msrp|uvp|was",
+    "currency": r".*(currency|wahrung|devise|moneda)(code)?",
+    "price": r".*(price|preis|prix|precio|prezzo|prijs|cost)(usd|eur|gbp|amount)?|amount",
+    "date": r"date",
+    "ignored": r".*(url|link|href|image|stock|availability|rating|reviews)s?",
+    "model": r".*(modell?|modelo|modele|mpn|part|partno)(no|nr|num|number|nummer|code|id)?|herstellernummer",
+    "brand": r".*(brand|manufacturer|maker|make|hersteller|marke|marque|marca|fabricant)(name)?|mfr|mfg",
+    "category": r".*(category|categorie|kategorie|categoria|department|group|genre)(name)?|type",
+    "description": r".*(desc|descr|description|beschreibung|descripcion|details|features|summary|specs)",
+    "attribute": r".*(sku|id|key|code)",  # a shop's own, as a rule
+    "name": r"(product|item|article|artikel|produkt)?(name|title|titel|titre|nom|nombre|bezeichnung)?",
+}
+_CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d])[\w./#-]{4,25}")
 
 
 @dataclass(frozen=True, slots=True)
 class Offer:
+    """One row of a shop's catalogue."""
+
     source: str
     id: str
     """The same from day to day. Several offers with one id are sightings of one offer, and the last is matched."""
@@ -51,16 +77,17 @@ class Pair:
 
 
 def read_offers(*paths: str | PathLike[str]) -> list[Offer]:
-    """Each of several CSV or XLSX files is a source, named after the file. A single file needs a column `source`."""
+    """Read offers from CSV or XLSX files with a column `id`. Raises InputError, which names the faulty line.
+
+    Each of several files is a source, named after the file. A single file needs a column `source`.
+    """
     files = list(map(Path, paths))
     if len(files) == 1:
         return _offers(open_table(files[0], ("id", "source"), exact=True), None)
-    names = _source_names(files)
-    return [
-        offer
-        for file, name in zip(files, names, strict=True)
-        for offer in _offers(open_table(file, ("id",), exact=True), name)
-    ]
+    if len(set(map(str, files))) < len(files):
+        raise UsageError("a table is given twice; offers of one source are not matched with each other")
+    has_namesakes = len({file.stem for file in files}) < len(files)
+    return [offer for file in files for offer in read_loads([file], str(file) if has_namesakes else file.stem)]
 
 
 def read_loads(files: Sequence[Path], source: str | None = None) -> list[Offer]:
@@ -70,13 +97,6 @@ def read_loads(files: Sequence[Path], source: str | None = None) -> list[Offer]:
         rows = open_table(file, ("id",), exact=True)
         offers += _offers(rows, source or (file.stem if rows.find("source") is None else None))
     return offers
-
-
-def _source_names(files: Sequence[Path]) -> list[str]:
-    for names in ([file.stem for file in files], [str(file) for file in files]):
-        if len(set(names)) == len(names):
-            return names
-    raise UsageError("a table is given twice; offers of one source are not matched with each other")
 
 
 def _offers(rows: Rows, source: str | None) -> list[Offer]:
@@ -93,7 +113,7 @@ def _offers(rows: Rows, source: str | None) -> list[Offer]:
     offers: list[Offer] = []
     firsts: dict[tuple[str, str, str], tuple[int, Offer]] = {}
     for line, cells in rows:
-        if damaged := next((cells[at] for at in codes if _ROUNDED_CODE.fullmatch(cells[at])), None):
+        for damaged in filter(_ROUNDED_CODE.fullmatch, (cells[at] for at in codes)):
             advice = "save the table again, with that column formatted as text"
             raise InputError(f"{rows.source}:{line}: a spreadsheet has rounded a code to {damaged}; {advice}")
         values = {name: cells[at] for at, name in columns.items() if cells[at]}
@@ -106,12 +126,6 @@ def _offers(rows: Rows, source: str | None) -> list[Offer]:
         if first is offer:
             offers.append(offer)
     return offers
-
-
-# Offers from what a wrapper has extracted.
-
-
-_IDS = ("id", "sku", "link", "url")
 
 
 class OfferReader:
@@ -137,7 +151,8 @@ class OfferReader:
 
     def offers(self, record: Data, day: date) -> Iterator[Offer]:
         for values in self._records(record, 0, {}):
-            if id := next(filter(None, map(values.get, self._ids)), None):
+            id = next(filter(None, map(values.get, self._ids)), None)
+            if id:
                 values = {"stated date" if role_of_header(key) == "date" else key: text for key, text in values.items()}
                 price = values.pop(self._price, "")
                 kept = {key: text for key, text in values.items() if key[0] != "_" and key not in ("id", "sku")}
@@ -145,8 +160,8 @@ class OfferReader:
 
     def _records(self, record: Data, depth: int, around: Mapping[str, str]) -> Iterator[dict[str, str]]:
         inner = self._place[depth] if depth < len(self._place) else None
-        wanted = (key for key in record if key != inner and (key[0] != "_" or key == "_source"))
-        values = {**around, **{key: text for key in wanted if (text := _text(record[key]))}}
+        texts = {key: _text(record[key]) for key in record if key != inner and (key[0] != "_" or key == "_source")}
+        values = {**around, **{key: text for key, text in texts.items() if text}}
         if inner is None:
             yield values
         else:
@@ -163,38 +178,13 @@ def _text(value: Any) -> str:
     return plain_text(value).replace("\0", "")
 
 
-Role = Literal[
-    "name", "description", "brand", "model", "barcode", "category", "price", "currency", "shipping", "old price",
-    "date", "attribute", "ignored",
-]  # fmt: skip
-Roles = dict[str, Role]
-
-_SAMPLE = 400
-# Tried in this order on a header's words, run together.
-_HEADERS: dict[Role, str] = {
-    "barcode": r".*(ean|upc|gtin|barcode|isbn)(code|\d*)",
-    "shipping": r"(shipping|delivery|postage|versand|freight)(costs?|fee|price|charge|kosten)?",
-    "old price": r"(old|was|list|regular|original|orig|previous|strike)price|rrp|msrp|uvp|was",
-    "currency": r".*(currency|wahrung|devise|moneda)(code)?",
-    "price": r".*(price|preis|prix|precio|prezzo|prijs|cost)(usd|eur|gbp|amount)?|amount",
-    "date": r"date",
-    "ignored": r".*(url|link|href|image|stock|availability|rating|reviews)s?",
-    "model": r".*(modell?|modelo|modele|mpn|part|partno)(no|nr|num|number|nummer|code|id)?|herstellernummer",
-    "brand": r".*(brand|manufacturer|maker|make|hersteller|marke|marque|marca|fabricant)(name)?|mfr|mfg",
-    "category": r".*(category|categorie|kategorie|categoria|department|group|genre)(name)?|type",
-    "description": r".*(desc|descr|description|beschreibung|descripcion|details|features|summary|specs)",
-    "attribute": r".*(sku|id|key|code)",  # a shop's own, as a rule
-    "name": r"(product|item|article|artikel|produkt)?(name|title|titel|titre|nom|nombre|bezeichnung)?",
-}
-_CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d])[\w./#-]{4,25}")
-
-
 def roles_of(offers: Sequence[Offer]) -> Roles:
     """Of one source's columns."""
     cells: dict[str, list[str]] = {}
     for offer in offers:
         for column, text in offer.values.items():
-            if len(sample := cells.setdefault(column, [])) < _SAMPLE and not is_blank(text):
+            sample = cells.setdefault(column, [])
+            if len(sample) < _SAMPLE and not is_blank(text):
                 sample.append(text)
     cells = {column: sample for column, sample in cells.items() if sample}
     named = {column: _by_header(column, sample) for column, sample in cells.items()}
@@ -217,6 +207,12 @@ def roles_by_source(offers: Iterable[Offer]) -> dict[str, Roles]:
     for offer in offers:
         by_source.setdefault(offer.source, []).append(offer)
     return {source: roles_of(own) for source, own in by_source.items()}
+
+
+def check_known(keys: Iterable[Key], known: Container[Key]) -> None:
+    for source, id in keys:
+        if (source, id) not in known:
+            raise UsageError(f"{source} has no offer with the id {id!r}")
 
 
 def column_with(role: str, roles: Roles) -> str:

@@ -34,18 +34,10 @@ def pairs_table(matching: "Matching", *, with_sources: bool) -> ReportTable:
 def review_table(pairs: Sequence[Pair]) -> ReportTable:
     """With an empty column `match`, for `read_labels` once it is filled in."""
     columns = [f"{side}_{part}" for side in _SIDES for part in ("source", "id", "name")]
-    rows: list[list[Value]] = [
-        [
-            None,
-            *pair.left.key,
-            pair.names[0],
-            *pair.right.key,
-            pair.names[1],
-            "yes" if pair.reason else "no",
-            _score(pair.score),
-        ]
-        for pair in pairs
-    ]
+    rows: list[list[Value]] = []
+    for pair in pairs:
+        left, right = (*pair.left.key, pair.names[0]), (*pair.right.key, pair.names[1])
+        rows.append([None, *left, *right, "yes" if pair.reason else "no", _score(pair.score)])
     return ReportTable("Doubtful matches", ["match", *columns, "matched", "score"], rows)
 
 
@@ -65,16 +57,11 @@ def prices_table(matching: "Matching", offers: Sequence[Offer], day: date, lang:
     """As reports read it. `day` is for offers that have no date."""
     products = {offer.key: product for product in matching.products for offer in product.offers}
     seen = list(sightings_of(offers, matching.roles, lambda offer: products[offer.key].name, day, lang))
-    stated = ("price", "currency", "date", "shipping", "category")
     extras = [
-        {
-            field: text
-            for column, text in offer.values.items()
-            if (field := field_of(column, matching.roles[offer.source])) not in (*stated, *COLUMNS)
-        }
-        for offer in offers
+        {field_of(key, matching.roles[each.source]): text for key, text in each.values.items()} for each in offers
     ]
-    fields = list(dict.fromkeys(field for extra in extras for field in extra))
+    stated = (*COLUMNS, "shipping", "category")
+    fields = list(dict.fromkeys(field for extra in extras for field in extra if field not in stated))
     has_shipping = any(each.shipping is not None for each in seen)
     rows: list[list[Value]] = [
         [
@@ -97,13 +84,16 @@ def read_labels(path: str | PathLike[str], known: Sequence[Key]) -> Iterator[tup
     # A CSV file that Elog wrote has a quote before an id that looks like a formula.
     keys = {(safe_cell(source), safe_cell(id)): (source, id) for source, id in known} | {key: key for key in known}
     for line, cells in rows:
-        if not (verdict := "yes" if verdict_at is None else cells[verdict_at]):
+        verdict = "yes" if verdict_at is None else cells[verdict_at]
+        if not verdict:
             continue
-        if (same := parse_bool(verdict)) is None:
+        same = parse_bool(verdict)
+        if same is None:
             raise InputError(f"{path}:{line}: `match` must be yes, no or empty, not {verdict!r}")
         pair = [(sources[n] if at is None else cells[at], cells[id_at]) for n, (at, id_at) in enumerate(places)]
-        if unknown := [key for key in pair if key not in keys]:
-            raise InputError(f"{path}:{line}: {unknown[0][0]} has no offer with the id {unknown[0][1]!r}")
+        for source, id in pair:
+            if (source, id) not in keys:
+                raise InputError(f"{path}:{line}: {source} has no offer with the id {id!r}")
         yield keys[pair[0]], keys[pair[1]], same
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -98,13 +98,13 @@ def sightings_of(
 ) -> Iterator[Sighting]:
     """One for each offer, in their order. `day` is for those that have no date."""
 
-    def cell(offer: Offer, role: str) -> str:
-        return offer.values.get(columns[offer.source][role], "")
+    @cache
+    def column(source: str, role: str) -> str:
+        return column_with(role, roles[source])
 
-    wanted = ("price", "currency", "shipping", "date", "category")
-    columns: dict[str, dict[str, str]] = {
-        source: {role: column_with(role, found) for role in wanted} for source, found in roles.items()
-    }
+    def cell(offer: Offer, role: str) -> str:
+        return offer.values.get(column(offer.source, role), "")
+
     notations = {}
     for source in roles:
         own = [offer for offer in offers if offer.source == source]
@@ -112,9 +112,9 @@ def sightings_of(
     for offer in offers:
         notation = notations[offer.source]
         try:
-            shipping = cell(offer, "shipping") if columns[offer.source]["shipping"] else None
+            shipping = cell(offer, "shipping") if column(offer.source, "shipping") else None
             money = _money(notation, cell(offer, "price"), cell(offer, "currency"), shipping)
-            moment = notation.moment(text) if (text := cell(offer, "date")) else datetime.combine(day, time())
+            moment = notation.moment(cell(offer, "date")) if cell(offer, "date") else datetime.combine(day, time())
         except ValueError as error:
             raise InputError(f"{offer.source}, id {offer.id}: {error}") from None
         yield Sighting(product_of(offer), offer.source, moment, *money, cell(offer, "category"))

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elog.federation.answers import _found, _Reply
-from elog.federation.sources import Abilities, Bounds
+from elog.federation.sources import Abilities
 from elog.federation.translator import translate
 from elog.wrappers.sites.queries import matches, parse_query
 
@@ -33,7 +33,7 @@ ABILITIES = st.builds(
     or_word=st.sampled_from([None, "OR"]),
     not_word=st.sampled_from([None, "-"]),
     exact=st.just({"kind": "kind"}),
-    ranges=st.sampled_from([{}, {"price": Bounds("min", "max")}, {"price": Bounds(None, "max")}]),
+    ranges=st.sampled_from([{}, {"price": ("min", "max")}, {"price": (None, "max")}]),
     required=st.just(()),
 )
 

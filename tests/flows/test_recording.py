@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import elog
 from elog.flows import css
-from elog.flows.recorder.recorder import Recorder, recording
+from elog.flows.recorder import Recorder, recording
 from elog.flows.recorder.selectors import Description
 from elog.flows.recorder.source import RecordedStep, write_flow
 from tests.support import REPO, command

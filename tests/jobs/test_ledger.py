@@ -19,13 +19,12 @@ from elog.jobs import BusyError, Ledger
 from elog.jobs.bundles import FailedPage, TupleOutcome
 from elog.jobs.ledger import schema
 from elog.jobs.ledger import writer as writing
-from elog.jobs.ledger.reader import is_locked, locked
-from elog.jobs.ledger.result_tables import provide
+from elog.jobs.ledger.schema import provide
 from elog.jobs.ledger.writer import RunWriter, ask_to_cancel, create_run
-from elog.jobs.plan import parse_plan
+from elog.jobs.plan import Plan
 
 MODEL = elog.compile('@model { n: int } n(S, X) :- root(S), subelem(S, "//b", X).').model
-PLAN = parse_plan(SettingsTable({"retry_delay": 0}, Path("job.toml"), ""), owns_workers=True)
+PLAN = Plan(SettingsTable({"retry_delay": 0}, Path("job.toml"), ""), owns_workers=True)
 
 
 @pytest.fixture
@@ -106,11 +105,11 @@ def test_a_runner_that_has_been_replaced_writes_nothing(ledger):
 
 def test_the_lock_is_one_job_s_and_tells_running_from_interrupted(ledger, database):
     begin(ledger, 1)
-    with Ledger(database, "prices") as other, locked(ledger.engine, "prices"):
-        assert (other.run().state, is_locked(other.engine, "news")) == ("running", False)
-        with pytest.raises(BusyError), locked(other.engine, "prices"):
+    with Ledger(database, "prices") as other, Ledger(database, "news") as news, ledger.held():
+        assert (other.run().state, news.is_held()) == ("running", False)
+        with pytest.raises(BusyError), other.held():
             pass
-    with locked(ledger.engine, "prices"):
+    with ledger.held():
         ask_to_cancel(ledger, 1)
         assert RunWriter(ledger, 1).is_cancelled()
 

@@ -16,12 +16,12 @@ from elog.frontends.cli.commands.library import library_command
 from elog.io.settings import SettingsTable
 from elog.jobs.bundles import Task, TupleOutcome
 from elog.jobs.dispatcher import MOST_IN_A_BATCH, Pace, Scaling
-from elog.jobs.plan import parse_plan
+from elog.jobs.plan import Plan
 from tests.jobs.helpers import last_run, until, webhook, write_job
 
 
 def plan(**values):
-    return parse_plan(SettingsTable(values, Path("job.toml"), ""), owns_workers=True)
+    return Plan(SettingsTable(values, Path("job.toml"), ""), owns_workers=True)
 
 
 def timings(count, seconds, waited=0.0):

@@ -63,7 +63,7 @@ def test_own_words_outweigh_learned_ones_and_may_run_in_a_circle(write):
 @given(st.text(st.sampled_from('0129.,- "gbkmlHD&<>;/é٣½\0'), max_size=30))
 def test_any_text_can_be_cleansed(text):
     assert all(feature.value >= 0 for feature in WORDS.features(text))
-    assert all(chunk and " " not in chunk for chunk in WORDS.cleanse(text).chunks)
+    assert all(chunk and " " not in chunk for chunk in WORDS.cleanse(text)[0])
 
 
 def test_barcodes():

@@ -5,7 +5,7 @@ import pytest
 from lxml import html
 
 from elog.market import Market, html_report, trend_chart
-from elog.market.reports import page as page_module
+from elog.market.reports import formats
 
 TRAP = "<img src=x onerror=alert(1)>'&"
 PRICES = f"""product,source,price,currency,date,category,<b>colour
@@ -44,7 +44,7 @@ def test_no_prices_and_no_products(write, market):
 
 
 def test_a_large_market_keeps_what_is_urgent_and_says_what_is_left_out(market, monkeypatch):
-    monkeypatch.setattr(page_module, "_MOST_CELLS", 9)
+    monkeypatch.setattr(formats, "_MOST_CELLS", 9)
     tree = html.fromstring(html_report(market))
     assert tree.xpath("//tbody[@data-week]/tr/td[1]//text()") == ["Lamp"]
     assert "leaves out 2 more products" in tree.text_content()

@@ -18,8 +18,8 @@ from elog.errors import ElogError
 from elog.jobs.bundles import BatchReport
 from elog.jobs.cluster import forkserver
 from elog.jobs.cluster.gate import STORE_PREFIX, GateKeeper
-from elog.jobs.cluster.settings import ClusterSettings
 from elog.jobs.cluster.worker import BundleStore, TaskBatch
+from elog.jobs.plan import ClusterSettings
 from elog.wrappers.sites.params import plain_name
 
 _LOCAL_CONFIG = {
@@ -77,8 +77,7 @@ class Cluster:
     def workers(self) -> dict[str, dict[str, Any]]:
         if self.client.status != "running":
             raise ClusterError("the connection to the cluster is lost")
-        found: dict[str, dict[str, Any]] = self.client.scheduler_info(n_workers=-1)["workers"]
-        return found
+        return dict(self.client.scheduler_info(n_workers=-1)["workers"])
 
     def scale(self, workers: int) -> None:
         """Through `adapt`, which every cluster manager has, and which retires workers gently and replaces lost ones."""
@@ -96,7 +95,10 @@ class Cluster:
 @contextmanager
 def connected(settings: ClusterSettings, workers: int, store: BundleStore) -> Iterator[Cluster]:
     with ExitStack() as stack:
-        stack.enter_context(_quiet())
+        # Dask logs each worker that comes and goes. What matters of that is in the ledger.
+        for logger in map(logging.getLogger, ("distributed", "tornado", "asyncio")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         try:
             own = None if settings.address else _started(settings, workers, stack)
             client = Client(own or settings.address, security=_security(settings), set_as_default=False, timeout=20)
@@ -117,26 +119,23 @@ def _started(settings: ClusterSettings, workers: int, stack: ExitStack) -> Any:
     if supplier:
         return stack.enter_context(supplier(**settings.table.table("options").values))
     stack.enter_context(dask.config.set(_LOCAL_CONFIG))
-    if forkserver.is_on():
+    if forkserver.is_on:
         # None is the process's own start method. Given "forkserver" by name, Dask imports pandas, to preload it.
         stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": None}))
     with _signals_deferred():
-        return stack.enter_context(_local(settings, workers))
-
-
-def _local(settings: ClusterSettings, workers: int) -> LocalCluster:
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=settings.threads,
-        resources=dict(settings.resources),
-        memory_limit=settings.table.values.get("memory", 0),
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        security=True,  # keys for this run alone, or any user of the machine could have its workers run code
-        silence_logs=logging.CRITICAL + 1,
-        preload=[_LEAVE_THE_TERMINAL_TO_THE_RUNNER],
-    )
+        local = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=settings.threads,
+            resources=settings.resources,
+            memory_limit=settings.table.values.get("memory", 0),
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            security=True,  # keys for this run alone, or any user of the machine could have its workers run code
+            silence_logs=logging.CRITICAL + 1,
+            preload=[_LEAVE_THE_TERMINAL_TO_THE_RUNNER],
+        )
+        return stack.enter_context(local)
 
 
 @contextmanager
@@ -174,17 +173,3 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, ModuleNotFoundError):
         return f"{error}; install Elog with its extra `jobs` for the scheduler and for each worker"
     return f"{error} ({error.__cause__})" if error.__cause__ else str(error) or type(error).__name__
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Dask logs each worker that comes and goes. What matters of that is in the ledger."""
-    loggers = [logging.getLogger(name) for name in ("distributed", "tornado", "asyncio")]
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)

@@ -14,11 +14,7 @@ _AS_DASK_STARTS_WORKERS = {
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
-_is_on = False
-
-
-def is_on() -> bool:
-    return _is_on
+is_on = False
 
 
 @contextmanager
@@ -27,7 +23,7 @@ def forked_workers() -> Iterator[None]:
 
     The server makes its imports while the runner makes its own. Only Linux can fork safely after those.
     """
-    global _is_on
+    global is_on
     if sys.platform != "linux":
         yield
         return
@@ -36,11 +32,11 @@ def forked_workers() -> Iterator[None]:
     with suppress(OSError):  # as where TMPDIR is too long for a socket; workers then start afresh
         _start_server()
         multiprocessing.set_start_method("forkserver", force=True)
-        _is_on = True
+        is_on = True
     try:
         yield
     finally:
-        _is_on = False
+        is_on = False
         multiprocessing.set_start_method(method, force=True)
         _kill_server()
 

@@ -27,6 +27,7 @@ from elog.wrappers.sites.params import DISTINCT
 if TYPE_CHECKING:
     from elog.io.browser.chromium import Browsers
 
+_LoadedSource = tuple[Adapter, Sequence[ResultTable], Client]
 _TRANSIENT_CODES = ("browser", "time")
 _MAX_PROBLEM_LENGTH = 1000
 _MAX_DATAFLOW_PROBLEMS = 20
@@ -91,9 +92,8 @@ def _outcome(task: Task, adapter: Adapter, result: Result, tables: Sequence[Resu
     """An error's data may be incomplete, so it gives no rows. A fault in the dataflow makes a success a failure."""
     record = adapter.record(result)
     faults: list[tuple[str, str]] = []
-    rows = {}
-    if result.status != "error":
-        rows = {table.staging_name: list(table.rows(adapter, record, task.inputs, faults)) for table in tables}
+    tables = () if result.status == "error" else tables
+    rows = {table.staging_name: list(table.rows(adapter, record, task.inputs, faults)) for table in tables}
     if faults:
         own = [{"code": "dataflow", "field": place, "message": text} for place, text in faults]
         problems = [*record.get("_problems", ()), *own[:_MAX_DATAFLOW_PROBLEMS]]
@@ -124,13 +124,6 @@ class WorkerError(ExtractionError):
     code = "worker"
 
 
-@dataclass(frozen=True, slots=True)
-class _LoadedSource:
-    adapter: Adapter
-    tables: Sequence[ResultTable]
-    client: Client
-
-
 class BundleStore(WorkerPlugin):
     """Dask hands it to each worker, also to one that joins later. Secrets travel in it, and never in a task."""
 
@@ -153,7 +146,8 @@ class BundleStore(WorkerPlugin):
     def _close(self) -> None:
         with self._lock:
             while self._loaded:
-                self._loaded.popitem()[1].client.close()
+                _, (_, _, client) = self._loaded.popitem()
+                client.close()
 
     def load(self, source: str) -> _LoadedSource:
         with self._lock:
@@ -162,7 +156,7 @@ class BundleStore(WorkerPlugin):
                 client = Client(adapter.web)
                 if adapter.web.browser:
                     client.browsers()  # without Chromium, the run stops, and does not fail tuple by tuple
-                self._loaded[source] = _LoadedSource(adapter, tables, client)
+                self._loaded[source] = adapter, tables, client
             return self._loaded[source]
 
 
@@ -193,14 +187,15 @@ class TaskBatch:
 
 def _attempt(task: Task, source: _LoadedSource, store: BundleStore, worker: Worker, report: BatchReport) -> None:
     """In a thread of its own, which can be left behind if it hangs."""
-    adapter, gate = source.adapter, WorkerGate(worker)
-    client = WatchedClient(source.client, gate)
+    adapter, tables, shared = source
+    gate = WorkerGate(worker)
+    client = WatchedClient(shared, gate)
     answer = SimpleQueue[TupleOutcome | None]()
     started, clock = time.time(), time.monotonic()
 
     def work() -> None:
         try:
-            answer.put(_outcome(task, adapter, adapter.run(task.inputs, client), source.tables))
+            answer.put(_outcome(task, adapter, adapter.run(task.inputs, client), tables))
         except BaseException as error:  # whatever one tuple does, the others go on
             client.met_outage |= isinstance(error, OSError | MemoryError)
             answer.put(failed_outcome(task, adapter, WorkerError(f"{type(error).__name__}: {error}")))

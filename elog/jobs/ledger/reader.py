@@ -1,4 +1,4 @@
-"""A job's ledger, and its lock. No query waits for a runner or holds one up."""
+"""A job's ledger, what it tells, and its lock. No query waits for a runner or holds one up."""
 
 import hashlib
 import json
@@ -7,11 +7,12 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import fields
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, fields
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sql
 from filelock import FileLock, Timeout
@@ -22,12 +23,11 @@ from elog.io.database import StorageError, explained, open_engine, reading, show
 from elog.jobs.bundles import FailedPage
 from elog.jobs.ledger import schema
 from elog.jobs.ledger.schema import attempts, pages, results, runs, sources, stages, tuples, workers
-from elog.jobs.ledger.views import Attempt, Run, StageResult, StoredResult, Tally, TupleState, WorkerLoad
 
 T = TypeVar("T")
 _TALLIES = sql.select(sources, runs.c.started).join(runs)
 _LOCK_SECONDS = 1.0
-"""Long enough for a check by `is_locked`, or for the server to notice that a runner has gone."""
+"""Long enough for a check by `is_held`, or for the server to notice that a runner has gone."""
 _IS_HELD = sql.text(
     "select count(*) from pg_locks where locktype = 'advisory' and granted and objsubid = 1"
     " and (classid::bigint << 32 | objid::bigint) = :key"
@@ -37,7 +37,126 @@ _IS_HELD = sql.text(
 _KEEP_ALIVE = {"tcp_keepalives_idle": "20", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "4"}
 
 
-class Ledger:
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """One source in one run."""
+
+    run: int
+    started: datetime
+    source: str
+    version: str
+    total: int
+    success: int
+    failure: int
+    error: int
+    recovered: int
+    """Attempts whose data came from recovery."""
+    attempts: int
+    retries: int
+    loads: int
+    seconds: float
+
+    @property
+    def done(self) -> int:
+        return self.success + self.failure + self.error
+
+
+@dataclass(frozen=True, slots=True)
+class StageResult:
+    name: str
+    succeeded: bool
+    message: str
+    time: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One run of a job, as it stood when it was read. `sources` has each source's totals."""
+
+    id: int
+    job: str
+    state: str
+    """`running`, `interrupted`, `cancelled` or `finished`."""
+    input_names: list[str]
+    started: datetime
+    deadline: datetime | None
+    finished: datetime | None
+    expected_end: datetime | None
+    planned_workers: int | None
+    note: str | None
+    """What it waits for, or why it stopped."""
+    sources: list[Tally]
+    stages: list[StageResult]
+
+    def count(self, what: str) -> int:
+        """The sum over its sources of `total`, `done`, a status, `recovered`, `attempts`, `retries` or `loads`."""
+        return sum(getattr(tally, what) for tally in self.sources)
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether it finished, and every tuple and every stage succeeded."""
+        is_whole = self.state == "finished" and self.count("success") == self.count("total")
+        return is_whole and all(stage.succeeded for stage in self.stages)
+
+    def summary(self) -> str:
+        """One line with the run's state and counts."""
+        counts = [f"{self.count(name):,} {name}" for name in ("success", "failure", "error") if self.count(name)]
+        left = self.count("total") - self.count("done")
+        if left:
+            counts.append(f"{left:,} to go")
+        return f"{self.job}, run {self.id}: {self.state}" + (f"; {', '.join(counts)}" if counts else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    attempt: int
+    status: str
+    problem: str | None
+    recovered: bool
+    version: str
+    worker: str | None
+    started: datetime
+    seconds: float
+    loads: int
+
+
+@dataclass(frozen=True, slots=True)
+class TupleState:
+    number: int
+    source: str
+    inputs: dict[str, str]
+    state: str
+    attempts: list[Attempt]
+    has_page: bool
+
+    @property
+    def problem(self) -> str | None:
+        return self.attempts[-1].problem if self.attempts else None
+
+
+@dataclass(frozen=True, slots=True)
+class StoredResult:
+    number: int
+    source: str
+    inputs: dict[str, str]
+    record: dict[str, Any]
+    """As `Result.to_dict` gave it, with Decimal for each number that has a fraction."""
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerLoad:
+    address: str
+    name: str
+    threads: int
+    busy: int
+    cpu: float
+    """In percent of one core."""
+    memory: int
+    seen: datetime
+    is_present: bool
+
+
+class Ledger(AbstractContextManager["Ledger"]):
     """A job's runs, tuples and results in its database, from `open_ledger`. Threads can share one.
 
     Every method raises StorageError if the database cannot be read.
@@ -46,6 +165,7 @@ class Ledger:
     def __init__(self, database: str | os.PathLike[str], job: str, folder: Path = Path(), *, create: bool = True):
         self.engine = open_engine(database, folder)
         self.job = job
+        self._lock_key = int.from_bytes(hashlib.sha256(f"elog job {job}".encode()).digest()[:8]) >> 1
         self._is_held_here = False
         if self.engine.dialect.name not in ("sqlite", "postgresql"):
             raise StorageError(f"{shown(self.engine.url)}: a job's own database must be SQLite or PostgreSQL")
@@ -56,9 +176,6 @@ class Ledger:
             file.parent.mkdir(parents=True, exist_ok=True)
         upgrade(self.engine, schema.MIGRATIONS, schema.VERSION_TABLE)
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self.close()
 
@@ -68,8 +185,12 @@ class Ledger:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """The job's lock, for whoever writes. Raises BusyError."""
-        with locked(self.engine, self.job):
+        """The job's lock, for whoever writes. Raises BusyError.
+
+        It dies with its process, so a killed runner leaves nothing to wait out or to clean up.
+        """
+        is_sqlite = self.engine.dialect.name == "sqlite"
+        with self._lock_file(_LOCK_SECONDS) if is_sqlite else self._lock_on_server():
             self._is_held_here = True
             try:
                 yield
@@ -77,7 +198,38 @@ class Ledger:
                 self._is_held_here = False
 
     def is_held(self) -> bool:
-        return self._is_held_here or is_locked(self.engine, self.job)
+        if self._is_held_here:
+            return True
+        if self.engine.dialect.name != "sqlite":
+            with reading(self.engine) as connection:
+                return bool(connection.scalar(_IS_HELD, {"key": self._lock_key}))
+        with suppress(BusyError), self._lock_file(0.03):  # another reader may be looking too
+            return False
+        return True
+
+    def _lock_file(self, seconds: float) -> AbstractContextManager[object]:
+        file = f"{os.path.realpath(str(self.engine.url.database))}-{self._lock_key % 2**32:08x}.lock"
+        try:
+            return FileLock(file).acquire(seconds, poll_interval=0.01)
+        except Timeout:
+            raise busy(self.job) from None
+
+    @contextmanager
+    def _lock_on_server(self) -> Iterator[None]:
+        with explained(self.engine):
+            connection = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        try:
+            with explained(self.engine):
+                connection.execute(sql.select(*(sql.func.set_config(*pair, False) for pair in _KEEP_ALIVE.items())))
+                deadline = time.monotonic() + _LOCK_SECONDS
+                while not connection.scalar(sql.select(sql.func.pg_try_advisory_lock(self._lock_key))):
+                    if time.monotonic() > deadline:
+                        raise busy(self.job)
+                    time.sleep(0.05)
+            yield
+        finally:
+            connection.invalidate()  # closed, and not put back in the pool with its lock
+            connection.close()
 
     def runs(self, limit: int = 20, offset: int = 0) -> list[Run]:
         """Up to `limit` runs, the newest first, after skipping `offset`."""
@@ -189,55 +341,5 @@ def _bounded(number: int) -> int:
     return max(0, min(number, 2**31 - 1))
 
 
-# The job's lock. It dies with its process, so a killed runner leaves nothing to wait out or to clean up.
-
-
 def busy(job: str) -> BusyError:
     return BusyError(f"the job {job} is being run by another process; see `elog job status`")
-
-
-@contextmanager
-def locked(engine: sql.Engine, job: str) -> Iterator[None]:
-    if engine.dialect.name == "sqlite":
-        try:
-            held = _file_lock(engine, job).acquire(_LOCK_SECONDS)
-        except Timeout:
-            raise busy(job) from None
-        with held:
-            yield
-        return
-    with explained(engine):
-        connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-    try:
-        with explained(engine):
-            connection.execute(
-                sql.select(*(sql.func.set_config(name, value, False) for name, value in _KEEP_ALIVE.items()))
-            )
-            deadline = time.monotonic() + _LOCK_SECONDS
-            while not connection.scalar(sql.select(sql.func.pg_try_advisory_lock(_lock_key(job)))):
-                if time.monotonic() > deadline:
-                    raise busy(job)
-                time.sleep(0.05)
-        yield
-    finally:
-        connection.invalidate()  # closed, and not put back in the pool with its lock
-        connection.close()
-
-
-def is_locked(engine: sql.Engine, job: str) -> bool:
-    if engine.dialect.name != "sqlite":
-        with reading(engine) as connection:
-            return bool(connection.scalar(_IS_HELD, {"key": _lock_key(job)}))
-    try:
-        with _file_lock(engine, job).acquire(0.03, poll_interval=0.01):  # another reader may be looking too
-            return False
-    except Timeout:
-        return True
-
-
-def _file_lock(engine: sql.Engine, job: str) -> FileLock:
-    return FileLock(f"{os.path.realpath(str(engine.url.database))}-{_lock_key(job) % 2**32:08x}.lock")
-
-
-def _lock_key(job: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"elog job {job}".encode()).digest()[:8]) >> 1

@@ -1,19 +1,41 @@
-"""The ledger's tables, as the newest migration leaves them."""
+"""The ledger's tables, as the newest migration leaves them, and the result tables that a job's rows go into."""
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sql
 from sqlalchemy import Boolean, Column, Double, Integer, Text
+from sqlalchemy.schema import CreateColumn
 
 from elog.engine.model import Field, Model
+from elog.io.database import StorageError, reading, shown
+from elog.jobs.dataflow import ResultTable
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "elog_ledger_version"
 DONE = ("success", "failure", "error")
 STATES = ("waiting", "running", *DONE)
 _FIELD_KEYS = ("key", "pattern", "cardinality", "type", "refers_to")
+metadata = sql.MetaData()
+T = TypeVar("T")
+CHUNK = 1000
+_TYPES: dict[str, sql.types.TypeEngine[Any]] = {
+    "text": sql.UnicodeText(),
+    "int": sql.BigInteger(),
+    "number": sql.Numeric().with_variant(sql.Numeric(asdecimal=False), "sqlite"),
+    "bool": Boolean(),
+    "date": sql.Date(),
+}
+_COMPATIBLE_TYPES: dict[str, tuple[type, ...]] = {
+    "text": (sql.String,),
+    "int": (Integer, sql.Numeric),
+    "number": (sql.Numeric, sql.Float),
+    "bool": (Boolean, Integer),
+    "date": (sql.Date,),
+}
 
 
 class Moment(sql.TypeDecorator[datetime]):
@@ -26,9 +48,6 @@ class Moment(sql.TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, _: sql.Dialect) -> datetime | None:
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
-
-
-metadata = sql.MetaData()
 
 
 def _of_a_run(name: str, *parts: Any) -> sql.Table:
@@ -134,3 +153,85 @@ def model_from_json(data: dict[str, Any]) -> Model:
         return Field(**{name: plain[name] for name in _FIELD_KEYS}, fields=tuple(map(field, plain["fields"])))
 
     return Model(tuple(map(field, data["fields"])), {name: {} for name in data["custom_types"]})
+
+
+def chunks(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
+    stream = iter(items)
+    return iter(lambda: list(islice(stream, size)), [])
+
+
+def insert_rows(connection: sql.Connection, table: sql.Table, rows: Iterable[dict[str, Any]]) -> int:
+    count = 0
+    for chunk in chunks(rows):
+        connection.execute(table.insert(), chunk)
+        count += len(chunk)
+    return count
+
+
+def sql_table(name: str, types: Mapping[str, str]) -> sql.Table:
+    """A run's number is its ledger's own, so its job and its start tell it from others in a shared table."""
+    return sql.Table(
+        name,
+        sql.MetaData(),
+        Column("_run", Integer, primary_key=True),
+        Column("_tuple", Integer, primary_key=True),
+        Column("_row", Integer, primary_key=True),
+        Column("_job", sql.Unicode(60), primary_key=True),
+        Column("_started", Moment, primary_key=True),
+        Column("_source", sql.UnicodeText, nullable=False),
+        Column("_status", sql.Unicode(10), nullable=False),
+        *(Column(column, _TYPES[kind]) for column, kind in types.items()),
+    )
+
+
+def provide(connection: sql.Connection, name: str, types: Mapping[str, str]) -> sql.Table:
+    """Creates the table, or adds the columns that it lacks. Nothing is ever dropped or retyped."""
+    table, inspector = sql_table(name, types), sql.inspect(connection)
+    if not inspector.has_table(name):
+        table.create(connection)
+        return table
+    found = {column["name"]: column["type"] for column in inspector.get_columns(name)}
+    place = f"{shown(connection.engine.url)}: the table {name}"
+    if any(column.name not in found for column in table.primary_key):
+        raise StorageError(f"{place} was not made by a job; choose another name")
+    for column, kind in types.items():
+        if column not in found:
+            definition = CreateColumn(table.c[column]).compile(dialect=connection.dialect)
+            quoted = connection.dialect.identifier_preparer.format_table(table)
+            connection.exec_driver_sql(f"ALTER TABLE {quoted} ADD {definition}")
+        elif not isinstance(found[column], _COMPATIBLE_TYPES[kind]):
+            raise StorageError(
+                f"{place} has the column {column} as {found[column]}, and the job now gives it the type {kind}; "
+                "alter the column, or map the field to another in [table.columns]"
+            )
+    return table
+
+
+def rows_of(engine: sql.Engine, table: sql.Table, run: int, order: Sequence[Any] = ()) -> Iterator[dict[str, Any]]:
+    query = table.select().where(table.c["_run"] == run).order_by(*order, table.c["_tuple"], table.c["_row"])
+    with reading(engine) as connection:
+        yield from map(dict, connection.execution_options(yield_per=CHUNK).execute(query).mappings())
+
+
+def fuse(engine: sql.Engine, result: ResultTable, run: int) -> int:
+    """Fills a table that has a key from its parts. For each column, the first source that has a value gives it."""
+    parts, whole = sql_table(result.staging_name, result.types), sql_table(result.name, result.types)
+    rank = sql.case({name: index for index, name in enumerate(result.sources)}, value=parts.c["_source"])
+    rows = rows_of(engine, parts, run, [*(parts.c[name] for name in result.key), rank])
+
+    def identity(row: Mapping[str, Any]) -> object:
+        values = [row[name] for name in result.key]
+        return (row["_tuple"], row["_row"]) if None in values or "" in values else values
+
+    with engine.begin() as connection:
+        connection.execute(whole.delete().where(whole.c["_run"] == run))
+        return insert_rows(connection, whole, (_fused(group) for _, group in groupby(rows, identity)))
+
+
+def _fused(rows: Iterator[dict[str, Any]]) -> dict[str, Any]:
+    first = next(rows)
+    sources = {first["_source"]: None}
+    for row in rows:
+        sources[row["_source"]] = None
+        first |= {name: value for name, value in row.items() if first[name] is None}
+    return first | {"_source": ", ".join(sources)}

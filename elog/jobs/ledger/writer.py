@@ -19,20 +19,9 @@ from elog.engine.model import Model
 from elog.io.database import writing
 from elog.jobs.bundles import Task, TupleOutcome
 from elog.jobs.dataflow import ResultTable, storable
+from elog.jobs.ledger import schema
 from elog.jobs.ledger.reader import Ledger, busy
-from elog.jobs.ledger.result_tables import chunks, insert_rows, provide
-from elog.jobs.ledger.schema import (
-    DONE,
-    attempts,
-    model_as_json,
-    pages,
-    results,
-    runs,
-    sources,
-    stages,
-    tuples,
-    workers,
-)
+from elog.jobs.ledger.schema import attempts, pages, results, runs, sources, stages, tuples, workers
 from elog.jobs.plan import Plan
 
 MAX_PAGES = 100
@@ -62,12 +51,12 @@ def create_run(
     values["deadline"] = started + timedelta(seconds=cycle) if cycle else None
     with writing(ledger.engine) as connection:
         run: int = connection.execute(runs.insert().values(values).returning(runs.c.id)).scalar_one()
-        for chunk in chunks(enumerate(rows, 1)):
+        for chunk in schema.chunks(enumerate(rows, 1)):
             totals.update(source for _, (source, _) in chunk)
             new = [{"run": run, "number": n, "source": source, "inputs": json.dumps(row)} for n, (source, row) in chunk]
             connection.execute(tuples.insert(), new)
         for position, (name, (version, model)) in enumerate(wrappers.items()):
-            own = {"source": name, "position": position, "version": version, "model": model_as_json(model)}
+            own = {"source": name, "position": position, "version": version, "model": schema.model_as_json(model)}
             connection.execute(sources.insert().values(run=run, total=totals[name], **own))
         earlier = sql.select(runs.c.id).where(runs.c.job == ledger.job).order_by(runs.c.id.desc())
         connection.execute(pages.delete().where(pages.c.run.in_(earlier.offset(RUNS_WITH_PAGES))))
@@ -77,7 +66,7 @@ def create_run(
 def provide_tables(ledger: Ledger, tables: Sequence[ResultTable]) -> dict[str, sql.Table]:
     with writing(ledger.engine) as connection:
         types = {name: table.types for table in tables for name in (table.name, table.staging_name)}
-        return {name: provide(connection, name, types[name]) for name in types}
+        return {name: schema.provide(connection, name, types[name]) for name in types}
 
 
 def ask_to_cancel(ledger: Ledger, run: int) -> None:
@@ -115,7 +104,7 @@ class RunWriter:
         """Record the versions and models in use: a run may be resumed with a repaired wrapper."""
         with self._transaction() as connection:
             for name, (version, model) in wrappers.items():
-                connection.execute(self._source(name).values(version=version, model=model_as_json(model)))
+                connection.execute(self._source(name).values(version=version, model=schema.model_as_json(model)))
 
     def claim(self, source: str, limit: int) -> list[Task]:
         """The next tuples that are due. Retries come after those that have not been tried."""
@@ -147,7 +136,7 @@ class RunWriter:
             changes = [_change(outcome, plan) for outcome in fresh]
             connection.execute(self._tuples(tuples.c.number == sql.bindparam("tuple")), changes)
             connection.execute(attempts.insert().values(run=self.run, version=version), list(map(_attempt, fresh)))
-            final = [outcome for outcome, change in zip(fresh, changes, strict=True) if change["state"] in DONE]
+            final = [outcome for outcome, change in zip(fresh, changes, strict=True) if change["state"] in schema.DONE]
             self._store_results(connection, source, final)
             totals: dict[str, float] = dict(Counter(outcome.status for outcome in final))
             totals |= {name: sum(getattr(o, name) for o in fresh) for name in ("recovered", "loads", "seconds")}
@@ -163,7 +152,7 @@ class RunWriter:
             for table in self._tables.values():
                 connection.execute(table.delete().where(table.c["_run"] == self.run, _among(table, again, "_tuple")))
         records = ({"run": self.run, "number": outcome.task.number, "record": outcome.record} for outcome in outcomes)
-        insert_rows(connection, results, records)
+        schema.insert_rows(connection, results, records)
         origin = {"_run": self.run, "_job": self.ledger.job, "_started": self._started, "_source": source}
         for name, table in self._tables.items():
             rows = (
@@ -171,7 +160,7 @@ class RunWriter:
                 for outcome in outcomes
                 for number, row in enumerate(outcome.rows.get(name, ()), 1)
             )
-            insert_rows(connection, table, rows)
+            schema.insert_rows(connection, table, rows)
         self._store_pages(connection, source, outcomes)
 
     def _store_pages(self, connection: sql.Connection, source: str, outcomes: Sequence[TupleOutcome]) -> None:

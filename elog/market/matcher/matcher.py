@@ -1,19 +1,25 @@
-"""Runs the steps of matching, and holds the result."""
+"""Runs the steps of matching: scores pairs, joins them into products, and learns synonyms from the sure ones."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, product
 
-from elog.errors import UsageError
 from elog.market.cells import Pricing
 from elog.market.matcher.memory import Memory, identify, name_of
-from elog.market.matcher.pairs import Link, contest
+from elog.market.matcher.pairs import Link, score_pairs
 from elog.market.matcher.records import NormalizedOffer, records_of
-from elog.market.offers import Key, Offer, Pair, Reason, Roles, roles_of
+from elog.market.offers import Key, Offer, Pair, Reason, Roles, check_known, roles_of
 from elog.market.vocabulary import COLOURS, Vocabulary
 
-# Joins linked records into products, the surest link first, and never into a product that contradicts itself.
+_LEAST_MATCHES = 6
+_LEAST_FOR_A_SHORT_FORM = 3
+_MOST_UNSHARED = 4
+_DOUBT = 0.15
+"""A pair is doubtful if the decision on it has at least this chance of being wrong."""
+_SURE = 0.9
+_MOST_WITH_ONE_BARCODE = 20
+"""In one source. More have a placeholder in common, not a product."""
 
 
 @dataclass(slots=True)
@@ -25,6 +31,8 @@ class Group:
 
 
 class Groups:
+    """Joins linked records into products, but never into one that contradicts itself."""
+
     def __init__(self, sources: Sequence[str], barcodes: Sequence[str | None], apart: Iterable[Link]) -> None:
         self.of = [
             Group([place], {source}, {code} if code else set())
@@ -66,15 +74,8 @@ class Groups:
         return [sorted(group.members) for group in {id(group): group for group in self.of}.values()]
 
 
-# Learns which words mean the same, from sure matches in which one stands where the other does.
-
-
-_LEAST_MATCHES = 6
-_LEAST_FOR_A_SHORT_FORM = 3
-_MOST_UNSHARED = 4
-
-
 def learn_synonyms(records: Sequence[NormalizedOffer], sure: Iterable[Link]) -> dict[str, str]:
+    """From sure matches in which one word stands where the other does."""
     swaps, unshared = Counter[tuple[str, str]](), Counter[str]()
     for first, second in sure:
         a, b = records[first], records[second]
@@ -83,7 +84,7 @@ def learn_synonyms(records: Sequence[NormalizedOffer], sure: Iterable[Link]) -> 
         if len(ours) <= _MOST_UNSHARED >= len(theirs):
             swaps.update(_shorter_first(*words) for words in product(ours, theirs))
         for short, other in ((ours, b), (theirs, a)):
-            swaps.update((word, long) for word in short if (long := _spelled_out(word, other.name)))
+            swaps.update(_acronyms(short, other.name))
     likely = [
         (short, long)
         for (short, long), count in swaps.items()
@@ -113,19 +114,12 @@ def _shorter_first(first: str, second: str) -> tuple[str, str]:
     return (first, second) if (len(first), first) < (len(second), second) else (second, first)
 
 
-def _spelled_out(acronym: str, words: list[str]) -> str | None:
-    start = "".join(word[0] for word in words).find(acronym)
-    return " ".join(words[start : start + len(acronym)]) if start >= 0 else None
-
-
-# Runs the steps of matching, and holds the result.
-
-
-_DOUBT = 0.15
-"""A pair is doubtful if the decision on it has at least this chance of being wrong."""
-_SURE = 0.9
-_MOST_WITH_ONE_BARCODE = 20
-"""In one source. More have a placeholder in common, not a product."""
+def _acronyms(candidates: list[str], words: list[str]) -> Iterator[tuple[str, str]]:
+    """Those that are the initials of some of the words, each with those words."""
+    initials = "".join(word[0] for word in words)
+    for acronym in candidates:
+        if acronym in initials:
+            yield acronym, " ".join(words[initials.index(acronym) :][: len(acronym)])
 
 
 class Matching:
@@ -145,8 +139,8 @@ class Matching:
         decided = self._decided(memory)
         same_barcode = dict.fromkeys(self._with_same_barcode(), True)
         certain = same_barcode | decided
-        self._contests = [found for two in combinations(spans, 2) if (found := contest(self._records, *two, certain))]
-        chances = {link: chance for each in self._contests for link, chance in each.above(_DOUBT / 10)}
+        self._scored = list(filter(None, (score_pairs(self._records, *two, certain) for two in combinations(spans, 2))))
+        chances = {link: chance for each in self._scored for link, chance in each.above(_DOUBT / 10)}
 
         sources, barcodes = [alike[0].source for alike in self._offers], [each.barcode for each in self._records]
         self._groups = groups = Groups(sources, barcodes, (link for link, same in decided.items() if not same))
@@ -170,10 +164,9 @@ class Matching:
 
     def explain(self, first: Key, second: Key) -> str:
         """Why two offers, each given as (source, id), were or were not matched."""
-        if unknown := [key for key in (first, second) if key not in self._places]:
-            raise UsageError(f"{unknown[0][0]} has no offer with the id {unknown[0][1]!r}")
+        check_known((first, second), self._places)
         link = _link(self._places[first], self._places[second])
-        chance, shares = next(filter(None, (each.evidence(link) for each in self._contests)), (None, []))
+        chance, shares = next(filter(None, (each.evidence(link) for each in self._scored)), (None, []))
         lines = [f"{key[0]} {key[1]}: {self._name_of(self._offers[self._places[key]][0])}" for key in (first, second)]
         lines.append(self._verdict(link, chance))
         for clue, share in sorted(shares, key=lambda pair: -abs(pair[1])):
@@ -207,12 +200,10 @@ class Matching:
         parted = {key for pair, same in memory.decisions.items() if not same for key in pair}
         records = records_of(offers, self.roles[offers[0].source], vocabulary, pricing)
         for offer, record in zip(offers, records, strict=True):
-            likeness = (
-                (record.compact, record.numbers, record.barcode)
-                if record.compact and offer.key not in parted
-                else offer.key
-            )
-            if (place := places.setdefault(likeness, len(self._records))) == len(self._records):
+            can_share = record.compact and offer.key not in parted
+            likeness = (record.compact, record.numbers, record.barcode) if can_share else offer.key
+            place = places.setdefault(likeness, len(self._records))
+            if place == len(self._records):
                 self._records.append(record)
                 self._offers.append([])
             self._offers[place].append(offer)
@@ -281,5 +272,5 @@ def match(
     vocabulary: Vocabulary | None = None,
     pricing: Pricing | None = None,
 ) -> Matching:
-    """Finds the offers that are the same product. `memory` is used, and brought up to date."""
+    """Find the offers of different sources that are the same product. `memory` is used, and brought up to date."""
     return Matching(offers, memory or Memory(), vocabulary or Vocabulary(), pricing or Pricing())

@@ -20,6 +20,8 @@ FORMAT = 1
 
 @dataclass
 class Memory:
+    """Decisions, learned synonyms and products, for `match` to use and update."""
+
     decisions: dict[tuple[Key, Key], bool] = field(default_factory=dict)
     """Whether two offers are the same product, as a person decided."""
     synonyms: dict[str, str] = field(default_factory=dict)
@@ -29,13 +31,14 @@ class Memory:
     """Each product's, from the day it was first seen. No number or name is used twice."""
 
     def decide(self, first: Key, second: Key, same: bool) -> None:
+        """Note whether two offers, each given as (source, id), are one product. Raises UsageError if they are one."""
         if first == second:
             raise UsageError(f"the offer {first[1]!r} of {first[0]} is paired with itself")
         self.decisions[min(first, second), max(first, second)] = same
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> "Memory":
-        """Empty if there is no such file."""
+        """Read a saved memory, or return an empty one if there is no such file. Raises UsageError if it is damaged."""
         if not Path(path).exists():
             return cls()
         try:
@@ -106,7 +109,9 @@ def identify(groups: Sequence[Sequence[Offer]], roles: Mapping[str, Roles], memo
     for at, group in enumerate(groups):
         if at not in numbers:
             numbers[at] = number = next(fresh)
-            name = _name(group, roles)
+            # As the first source has it, which is usually the user's own.
+            names = (name_of(offer, roles[offer.source]) for offer in group)
+            name = next(filter(None, names), " ".join(group[0].key))[:200]
             while name in taken:
                 name += f" (#{number})"
             memory.names[number] = name
@@ -118,8 +123,3 @@ def identify(groups: Sequence[Sequence[Offer]], roles: Mapping[str, Roles], memo
 
 def name_of(offer: Offer, roles: Roles) -> str:
     return " ".join(plain(offer.values.get(column_with("name", roles), "")).split())
-
-
-def _name(group: Sequence[Offer], roles: Mapping[str, Roles]) -> str:
-    """As the first source has it, which is usually the user's own."""
-    return next(filter(None, (name_of(offer, roles[offer.source]) for offer in group)), " ".join(group[0].key))[:200]

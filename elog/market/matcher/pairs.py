@@ -1,9 +1,10 @@
-"""Compares pairs field by field. Each clue is a number from 0 to 1, and 0 where a field is missing."""
+"""One source against another: finds the pairs that are worth comparing, and compares them field by field."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -23,15 +24,32 @@ from elog.market.matcher.records import (
 from elog.market.matcher.weights import weigh
 from elog.market.vocabulary import phrase
 
+Link = tuple[int, int]
+"""Two records, by their places among those of all sources. The lower comes first."""
+_CLOSEST = 50
+_EXPLAINED = 3
+_NEIGHBOURS = 8
+_WINDOW = 3
+_KEPT = 6
+_POSTINGS = 1500
+"""How many rows a record's terms may lead to. Its rarest terms are used first."""
+_ROWS_AT_ONCE = 1000
+_SORT_KEYS: list[Callable[[NormalizedOffer], str]] = [
+    lambda record: " ".join(record.name),
+    lambda record: " ".join(sorted(record.title)),
+    lambda record: max(record.codes, key=len, default=""),
+]
+
 
 class Clue(NamedTuple):
+    """Its value for a pair is from 0 to 1, and 0 where a field is missing."""
+
     field: str
     meaning: str
     weight: float
     """In log odds, before anything is known about the tables."""
 
 
-_CLOSEST = 50
 CLUES = (
     Clue("name", "the words are alike", 0.7),
     Clue("name", "the spelling is alike", 4),
@@ -50,6 +68,7 @@ CLUES = (
     Clue("price", "the prices are far apart", -2.7),
     Clue("colour", "the colours differ", -2.5),
 )
+_TELLING_WORDS = Clue("name", "words that only one has", 0)
 
 
 def compare(
@@ -159,37 +178,19 @@ def _aligned(left: Sequence[NormalizedOffer], right: Sequence[NormalizedOffer]) 
         for record in records:
             for column, words in record.attributes.items():
                 columns.setdefault(column, Counter()).update(words)
-    overlaps = {
-        (first, second): sum(min(ours[word] / mine, theirs[word] / yours) for word in ours.keys() & theirs.keys())
-        * (10 if phrase(first) == phrase(second) else 1)
-        for first, ours in sides[0].items()
-        for second, theirs in sides[1].items()
-        if (mine := ours.total()) and (yours := theirs.total())
-    }
+    overlaps = {}
+    for (first, ours), (second, theirs) in product(sides[0].items(), sides[1].items()):
+        mine, yours = ours.total(), theirs.total()
+        overlap = sum(min(ours[word] / mine, theirs[word] / yours) for word in ours.keys() & theirs.keys())
+        overlaps[first, second] = overlap * (10 if phrase(first) == phrase(second) else 1)
     for first, second in sorted(overlaps, key=overlaps.__getitem__, reverse=True):
         if overlaps[first, second] > 0.3 and first in sides[0] and second in sides[1]:
             del sides[0][first], sides[1][second]
             yield first, second
 
 
-# The pairs that are worth comparing. Their number, and the work to find them, grow in step with the tables.
-
-
-_NEIGHBOURS = 8
-_WINDOW = 3
-_KEPT = 6
-_POSTINGS = 1500
-"""How many rows a record's terms may lead to. Its rarest terms are used first."""
-_ROWS_AT_ONCE = 1000
-_KEYS: list[Callable[[NormalizedOffer], str]] = [
-    lambda record: " ".join(record.name),
-    lambda record: " ".join(sorted(record.title)),
-    lambda record: max(record.codes, key=len, default=""),
-]
-
-
 def candidates(records: Sequence[NormalizedOffer], split: int, vectors: Vectors) -> tuple[Indices, Indices]:
-    """Each record's likeliest partners on the other side of `split`."""
+    """Each record's likeliest partners across `split`. Their number, and the work, grow in step with the tables."""
     found = [*nearest_neighbours(vectors, split), *sorted_neighbourhood(records, split)]
     left, right = distinct(np.concatenate([np.empty((2, 0), np.intp), *found], axis=1))
     likeness = 2 * dots(vectors.letters, vectors.letters, left, right) + dots(vectors.texts, vectors.texts, left, right)
@@ -204,7 +205,7 @@ def distinct(pairs: Indices) -> tuple[Indices, Indices]:
 
 def sorted_neighbourhood(records: Sequence[NormalizedOffer], split: int) -> Iterator[Indices]:
     """One pass for each key: records that are near each other in its order."""
-    for key in _KEYS:
+    for key in _SORT_KEYS:
         keys = list(map(key, records))
         order = np.array(sorted(filter(keys.__getitem__, range(len(keys))), key=keys.__getitem__), np.intp)
         for gap in range(1, _WINDOW):
@@ -242,17 +243,8 @@ def _rarest_terms(queries: Matrix, costs: Indices) -> Matrix:
     return queries
 
 
-# One source against another: blocking, comparing and weighing.
-
-
-Link = tuple[int, int]
-"""Two records, by their places among those of all sources. The lower comes first."""
-_TELLING_WORDS = Clue("name", "words that only one has", 0)
-_EXPLAINED = 3
-
-
 @dataclass(frozen=True)
-class Contest:
+class ScoredPairs:
     """The best few candidates of each record."""
 
     left: Indices
@@ -273,9 +265,9 @@ class Contest:
         return None
 
 
-def contest(
+def score_pairs(
     everyone: Sequence[NormalizedOffer], ours: range, theirs: range, certain: Mapping[Link, bool]
-) -> Contest | None:
+) -> ScoredPairs | None:
     places = np.array([*ours, *theirs], np.intp)
     records, split = [everyone[place] for place in places.tolist()], len(ours)
     vectors = Vectors(records)
@@ -284,9 +276,8 @@ def contest(
         for (a, b), same in certain.items()
         if a in ours and b in theirs
     }
-    left, right = distinct(
-        np.hstack([candidates(records, split, vectors), np.array([*told], np.intp).reshape(-1, 2).T])
-    )
+    certain_pairs = np.array([*told], np.intp).reshape(-1, 2).T
+    left, right = distinct(np.hstack([candidates(records, split, vectors), certain_pairs]))
     if not len(left):
         return None
     known = np.array([_known(records, link, told) for link in zip(left.tolist(), right.tolist(), strict=True)], float)
@@ -294,7 +285,7 @@ def contest(
     weights = np.array([clue.weight for clue in clues])
     chances, shares = weigh(left, right, values, weights, vectors.unshared(left, right), known)
     kept = (np.minimum(ranks(left, chances), ranks(right, chances)) < _EXPLAINED) | (known != 0)
-    return Contest(places[left[kept]], places[right[kept]], chances[kept], [*clues, _TELLING_WORDS], shares[kept])
+    return ScoredPairs(places[left[kept]], places[right[kept]], chances[kept], [*clues, _TELLING_WORDS], shares[kept])
 
 
 def _known(records: Sequence[NormalizedOffer], link: Link, told: Mapping[Link, bool]) -> int:

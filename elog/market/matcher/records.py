@@ -1,12 +1,11 @@
-"""Offers cleansed for comparison."""
+"""Offers cleansed for comparison, and as TF-IDF vectors."""
 
 import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -15,44 +14,74 @@ from scipy import sparse
 
 from elog.market.cells import Notation, Pricing, barcode, barcodes_in, is_blank
 from elog.market.offers import Offer, Roles, column_with
-from elog.market.quantities import Quantity
-from elog.market.vocabulary import COLOURS, Vocabulary, phrase, words_of
+from elog.market.vocabulary import COLOURS, Quantity, Vocabulary, phrase, words_of
 
 _READ_OF_A_CELL = 600
 """Characters. What follows in a description is rarely about the product alone."""
 _COMPARED = ("name", "brand", "model", "description", "attribute", "category", "barcode")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _DIGIT = re.compile(r"\d")
+Matrix = Any
+"""A SciPy CSR array."""
+Floats = NDArray[np.floating[Any]]
+Indices = NDArray[np.intp]
+_PAIRS_AT_ONCE = 20_000
 
 
-@dataclass(slots=True)
 class NormalizedOffer:
-    name: list[str]
-    """The words of the name."""
-    title: list[str]
-    """Of the name, the brand and the model number."""
-    chunks: list[str]
-    """The title as spaces divide it, without punctuation: PS-LX350 is one chunk."""
-    text: list[str]
-    """The words of every column."""
-    compact: str
-    """The same, run together."""
-    brand: str
-    codes: tuple[str, ...]
-    """What may be a model number."""
-    models: tuple[str, ...]
-    """What a column says is one."""
-    numbers: frozenset[str]
-    quantities: list[Quantity]
-    """Of the name."""
-    measurements: list[Quantity]
-    """Of the other columns, where shops measure differently: with the packaging or without."""
-    colours: frozenset[str]
-    barcode: str | None
-    price: float
-    """0 if unknown. It only weighs a pair, and is never shown."""
-    currency: str | None
-    attributes: dict[str, list[str]]
+    def __init__(self, offer: Offer, roles: Roles, vocabulary: Vocabulary) -> None:
+        self.name: list[str] = []
+        """The words of the name."""
+        self.quantities: list[Quantity] = []
+        """Of the name."""
+        self.measurements: list[Quantity] = []
+        """Of the other columns, where shops measure differently: with the packaging or without."""
+        self.attributes: dict[str, list[str]] = {}
+        self.brand = ""
+        self.price = 0.0
+        """0 if unknown. It only weighs a pair, and is never shown."""
+        self.currency: str | None = None
+        title, text, chunks, models, stated, mentioned = [], [], list[str](), [], None, set()
+        for column, cell in offer.values.items():
+            role = roles.get(column)
+            if role not in _COMPARED or is_blank(cell):
+                continue
+            if role == "barcode":
+                stated = stated or barcode(cell)
+                continue
+            mentioned.update(barcodes_in(cell))
+            cleansed, quantities = vocabulary.cleanse(cell[:_READ_OF_A_CELL])
+            parts = [list(map(sys.intern, found)) for found in map(words_of, cleansed) if found]
+            words = [word for part in parts for word in part]
+            if role != "category":
+                text += words
+            if role in ("name", "brand", "model"):
+                title += words
+                chunks += map("".join, parts)
+            if role == "name":
+                self.name, self.quantities = words, quantities
+            elif role == "brand":
+                self.brand = " ".join(words)
+            elif role == "model":
+                models.append(phrase(cell).replace(" ", "").replace(".", ""))
+            elif role != "description":
+                self.attributes[column] = words
+                self.measurements += quantities
+        self.title = list(dict.fromkeys(title))
+        """The words of the name, the brand and the model number."""
+        self.chunks = list(dict.fromkeys(chunks))
+        """The title as spaces divide it, without punctuation: PS-LX350 is one chunk."""
+        self.text = list(dict.fromkeys(text))
+        """The words of every column. `compact` has them run together."""
+        self.compact = "".join(text).replace(".", "")
+        self.models = tuple(model for model in models if len(model) > 2)
+        """What a column says is a model number. `codes` adds what may be one."""
+        measures = {f"{quantity.value}{quantity.unit}".lower() for quantity in self.quantities}
+        codes = [chunk for chunk in chunks if _is_code(chunk) and chunk not in measures]
+        self.codes = tuple(dict.fromkeys([*self.models, *codes]))
+        self.numbers = frozenset(number for word in self.name for number in _NUMBER.findall(word))
+        self.colours = COLOURS.intersection(chain(self.name, *self.attributes.values()))
+        self.barcode = stated or (mentioned.pop() if len(mentioned) == 1 else None)
 
 
 def records_of(
@@ -61,86 +90,23 @@ def records_of(
     """Of one source."""
     price, currency = column_with("price", roles), column_with("currency", roles)
     notation = Notation(offer.values.get(price, "") for offer in offers)
-    records = [_record(offer, roles, vocabulary) for offer in offers]
+    records = [NormalizedOffer(offer, roles, vocabulary) for offer in offers]
     for offer, record in zip(offers, records, strict=True):
         with suppress(ValueError):  # an unreadable price is one piece of evidence less
-            if found := notation.price(offer.values.get(price, ""), offer.values.get(currency, "")):
+            found = notation.price(offer.values.get(price, ""), offer.values.get(currency, ""))
+            if found:
                 amount, record.currency = pricing.convert(*found)
                 record.price = float(amount)
     return records
-
-
-def _record(offer: Offer, roles: Roles, vocabulary: Vocabulary) -> NormalizedOffer:
-    name: list[str] = []
-    title: list[str] = []
-    text: list[str] = []
-    chunks: list[str] = []
-    quantities: list[Quantity] = []
-    measurements: list[Quantity] = []
-    brand, models, stated, mentioned, attributes = "", [], None, set(), {}
-    for column, cell in offer.values.items():
-        if (role := roles.get(column)) not in _COMPARED or is_blank(cell):
-            continue
-        if role == "barcode":
-            stated = stated or barcode(cell)
-            continue
-        mentioned.update(barcodes_in(cell))
-        cleansed = vocabulary.cleanse(cell[:_READ_OF_A_CELL])
-        parts = [list(map(sys.intern, found)) for chunk in cleansed.chunks if (found := words_of(chunk))]
-        words = [word for part in parts for word in part]
-        if role != "category":
-            text += words
-        if role in ("name", "brand", "model"):
-            title += words
-            chunks += map("".join, parts)
-        if role == "name":
-            name, quantities = words, cleansed.quantities
-        elif role == "brand":
-            brand = " ".join(words)
-        elif role == "model":
-            models.append(phrase(cell).replace(" ", "").replace(".", ""))
-        elif role != "description":
-            attributes[column] = words
-            measurements += cleansed.quantities
-    measures = {f"{quantity.value}{quantity.unit}".lower() for quantity in quantities}
-    codes = [chunk for chunk in chunks if _is_code(chunk) and chunk not in measures]
-    models = [model for model in models if len(model) > 2]
-    return NormalizedOffer(
-        name=name,
-        title=list(dict.fromkeys(title)),
-        chunks=list(dict.fromkeys(chunks)),
-        text=list(dict.fromkeys(text)),
-        compact="".join(text).replace(".", ""),
-        brand=brand,
-        codes=tuple(dict.fromkeys([*models, *codes])),
-        models=tuple(models),
-        numbers=frozenset(number for word in name for number in _NUMBER.findall(word)),
-        quantities=quantities,
-        measurements=measurements,
-        colours=COLOURS.intersection(name).union(*(COLOURS.intersection(words) for words in attributes.values())),
-        barcode=stated or (mentioned.pop() if len(mentioned) == 1 else None),
-        price=0,
-        currency=None,
-        attributes=attributes,
-    )
 
 
 def _is_code(chunk: str) -> bool:
     return "." not in chunk and bool(_DIGIT.search(chunk)) and len(chunk) >= (5 if chunk.isdecimal() else 3)
 
 
-# The records of two sources as TF-IDF vectors. The left source's rows come first.
-
-
-Matrix = Any
-"""A SciPy CSR array."""
-Floats = NDArray[np.floating[Any]]
-Indices = NDArray[np.intp]
-
-_PAIRS_AT_ONCE = 20_000
-
-
 class Vectors:
+    """The records of two sources. The left source's rows come first."""
+
     def __init__(self, records: Sequence[NormalizedOffer]) -> None:
         both, _ = occurrences([*(record.title for record in records), *(record.text for record in records)])
         titles, self.mentions = both[: len(records)], both[len(records) :]

@@ -4,8 +4,6 @@ The weights start from the clues' own and are refitted on the pairs that win cle
 evidence is enough is then estimated in two ways that err differently, and their log odds are averaged.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import expit
 
@@ -18,20 +16,20 @@ _WEIGHT_OF_A_LABEL = 3.0
 _FOLDS = 5
 
 
-class Weighing(NamedTuple):
-    chances: Floats
-    shares: Floats
-    """What each clue adds to each pair's evidence. The last column is for the words that only one offer has."""
+def weigh(
+    left: Indices, right: Indices, clues: Floats, weights: Floats, unshared: Matrix, known: Floats
+) -> tuple[Floats, Floats]:
+    """Each pair's chance, and what each clue adds to its evidence, the last column being for the `unshared` words.
 
-
-def weigh(left: Indices, right: Indices, clues: Floats, weights: Floats, unshared: Matrix, known: Floats) -> Weighing:
-    """`known` is 1 for a certain match, -1 for a certain mismatch and else 0. `unshared` has a column for each word."""
+    `known` is 1 for a certain match, -1 for a certain mismatch and else 0. `unshared` has a column for each word.
+    """
     values = np.column_stack([clues, np.zeros(len(left)), np.ones(len(left))])
     fitted = start = np.array([*weights, 0.5, _BIAS])
     forced = 40 * known
     for _ in range(3):
         evidence = values @ fitted
-        wins = (evidence + forced - _best_rival(left, right, evidence + forced) > 1) & (evidence + forced > 0)
+        total = evidence + forced
+        wins = (total - np.maximum(_rival(left, total), _rival(right, total)) > 1) & (total > 0)
         settled = np.zeros(right.max() + 1, bool)
         settled[left[wins]] = settled[right[wins]] = True
         labelled = np.zeros_like(settled)
@@ -44,12 +42,13 @@ def weigh(left: Indices, right: Indices, clues: Floats, weights: Floats, unshare
         fitted = _on_the_scale_of(evidence, values, refitted, expit(_one_to_one(left, right, evidence)))
     evidence = values @ fitted + forced
     odds = (_against_runners_up(left, right, evidence) + _by_share_of_partners(left, right, evidence)) / 2
-    return Weighing(np.where(known == 0, expit(odds), known > 0), (values * fitted)[:, :-1].astype(np.float16))
+    return np.where(known == 0, expit(odds), known > 0), (values * fitted)[:, :-1].astype(np.float16)
 
 
 def _on_the_scale_of(evidence: Floats, values: Floats, weights: Floats, chances: Floats) -> Floats:
     """Clear cases tell which clues count, but not where the line between the unclear ones lies."""
-    if (spread := (values @ weights).std()) > 1e-6:
+    spread = (values @ weights).std()
+    if spread > 1e-6:
         weights = weights * evidence.std() / spread
     weights[-1] += np.average(evidence - values @ weights, weights=chances * (1 - chances) + 1e-9)
     return weights
@@ -116,10 +115,6 @@ def _one_to_one(left: Indices, right: Indices, evidence: Floats) -> Floats:
         left_is_free = free(left, odds * right_is_free)
         right_is_free = free(right, odds * left_is_free)
     return np.log(odds * left_is_free * right_is_free)
-
-
-def _best_rival(left: Indices, right: Indices, evidence: Floats) -> Floats:
-    return np.maximum(_rival(left, evidence), _rival(right, evidence))
 
 
 def _rival(side: Indices, evidence: Floats) -> Floats:

@@ -10,18 +10,9 @@ from elog.market.reports.timeline import Point, PriceHistory, Trend
 from elog.wrappers.output.html import render
 
 _COLOURS = [
-    "#2f7cd0",
-    "#e8932c",
-    "#3aa583",
-    "#b469a8",
-    "#cf5240",
-    "#7a8699",
-    "#a3a52b",
-    "#35b3cf",
-    "#8a6240",
-    "#e27fa6",
-    "#6a5fd0",
-]
+    "#2f7cd0", "#e8932c", "#3aa583", "#b469a8", "#cf5240", "#7a8699",
+    "#a3a52b", "#35b3cf", "#8a6240", "#e27fa6", "#6a5fd0",
+]  # fmt: skip
 _MOST_BARS = 72
 _MOST_WEEKS = 16
 _LABEL_WIDTH = 36

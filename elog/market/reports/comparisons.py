@@ -1,23 +1,22 @@
 """Products side by side: the price grid, which sets the own price against the competitors', and the feature matrix."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from operator import attrgetter
 from typing import Any, Literal
 
 from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
 from elog.market.cells import is_blank, rounded
 from elog.market.offers import Offer, Roles, role_of_header, roles_of
-from elog.market.quantities import DIMENSIONS
 from elog.market.reports.tables import ReportTable, Value
-from elog.market.vocabulary import Vocabulary, phrase, plain
+from elog.market.vocabulary import DIMENSIONS, Vocabulary, phrase, plain
 from elog.text import natural_order
 
 FIGURES = ("min", "max", "avg", "meetbeat", "diff", "diff_pct")
 USUAL_BAND = 5
+Features = dict[str, list[str]]
+"""Each feature's values. Sources that disagree give several."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +40,8 @@ class GridRow:
         cls, product: str, category: str, prices: Mapping[str, Decimal], own: str | None, band: Decimal
     ) -> "GridRow":
         amounts = prices.values()
-        row = cls(
-            product, category, prices, min(amounts), max(amounts), rounded(sum(amounts, Decimal()) / len(amounts))
-        )
+        average = rounded(sum(amounts, Decimal()) / len(amounts))
+        row = cls(product, category, prices, min(amounts), max(amounts), average)
         others = [price for source, price in prices.items() if source != own]
         if own is None or own not in prices or not others:
             return row
@@ -77,22 +75,18 @@ class PriceGrid:
 
     def sorted_by(self, column: str, descending: bool) -> "PriceGrid":
         """Rows that have no such value come last."""
-        keys: dict[str, Callable[[GridRow], Any]] = {source: _price_at(source) for source in self.sources}
-        keys |= {name: attrgetter(name) for name in FIGURES}
-        keys["product"] = lambda row: natural_order(row.product)
-        if (key := keys.get(column)) is None:
-            hint = did_you_mean(column, list(keys)) or f"there are: {', '.join(keys)}"
+        columns = list(dict.fromkeys([*self.sources, *FIGURES, "product"]))
+        if column not in columns:
+            hint = did_you_mean(column, columns) or f"there are: {', '.join(columns)}"
             raise UsageError(f"the grid has no column {column!r}; {hint}")
+
+        def key(row: GridRow) -> Any:
+            if column == "product":
+                return natural_order(row.product)
+            return getattr(row, column) if column in FIGURES else row.prices.get(column)
+
         filled = sorted((row for row in self.rows if key(row) is not None), key=key, reverse=descending)
         return replace(self, rows=[*filled, *(row for row in self.rows if key(row) is None)])
-
-
-def _price_at(source: str) -> Callable[[GridRow], Decimal | None]:
-    return lambda row: row.prices.get(source)
-
-
-Features = dict[str, list[str]]
-"""Each feature's values. Sources that disagree give several."""
 
 
 def features_by_product(listings: Iterable[tuple[str, Offer]], vocabulary: Vocabulary) -> dict[str, Features]:
@@ -111,21 +105,12 @@ def features_by_product(listings: Iterable[tuple[str, Offer]], vocabulary: Vocab
     return {product: _without_vague(features) for product, features in found.items()}
 
 
-def features_table(products: Sequence[tuple[str, Features, Value]]) -> ReportTable:
-    """Each product comes with its lowest price. The features that most products have come first."""
-    names = [name for name, _ in Counter(name for _, features, _ in products for name in features).most_common()]
-    rows = [
-        [product, *(" / ".join(features.get(name, ())) or None for name in names), price]
-        for product, features, price in products
-    ]
-    return ReportTable("Features", ["product", *names, "lowest price"], rows)
-
-
 def _features(offer: Offer, roles: Roles, vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
     for column, cell in offer.values.items():
         if is_blank(cell) or phrase(column) == "id":
             continue
-        if (role := roles.get(column)) in ("brand", "model"):
+        role = roles.get(column)
+        if role in ("brand", "model"):
             yield role, plain(cell)
         elif role in ("name", "description", "attribute"):
             measured = vocabulary.features(cell, column if role == "attribute" else "")

@@ -1,5 +1,6 @@
 """The questions that can be asked of a set of prices."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -11,27 +12,10 @@ from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
 from elog.io.tables.sheets import listed
 from elog.market.cells import Pricing
-from elog.market.reports.comparisons import (
-    USUAL_BAND,
-    Features,
-    GridRow,
-    PriceGrid,
-    features_by_product,
-    features_table,
-)
+from elog.market.reports import timeline
+from elog.market.reports.comparisons import USUAL_BAND, Features, GridRow, PriceGrid, features_by_product
 from elog.market.reports.tables import ReportTable
-from elog.market.reports.timeline import (
-    KINDS,
-    PriceAlert,
-    PriceHistory,
-    Seen,
-    Timeline,
-    Trend,
-    alerts_for,
-    choose_week,
-    supersedes,
-    week_of,
-)
+from elog.market.reports.timeline import KINDS, PriceAlert, PriceHistory, Seen, Timeline, Trend, week_of
 from elog.market.sightings import Prices, PriceTable
 from elog.market.vocabulary import Vocabulary, normalize_text
 from elog.text import natural_order
@@ -50,7 +34,11 @@ class _Survey:
 
 
 class Market:
-    """Reports on a price table or a warehouse. It keeps what it has read, so make a new one when prices arrive."""
+    """Reports on a price table or a warehouse. It keeps what it has read, so make a new one when prices arrive.
+
+    `own` is your own source. Reports keep the products with all words of `search` in their name, and of one `category`.
+    A `week` is as in 2025-W14, a day, or `latest`. An unknown one of these, or a missing rate, raises UsageError.
+    """
 
     def __init__(
         self,
@@ -108,16 +96,19 @@ class Market:
         week = self._week(week)
         latest, rows = self._latest_in(week) if week else self._survey.latest, []
         for product in self._products(search, category):
-            if prices := {source: price for source, (_, price) in latest.get(product, {}).items() if price}:
+            prices = {source: price for source, (_, price) in latest.get(product, {}).items() if price}
+            if prices:
                 group = self._survey.categories.get(product, "")
                 rows.append(GridRow.of(product, group, prices, self.own, Decimal(str(band))))
         rows = [row for row in rows if row.out_of_band or not out_of_band]
         return PriceGrid(self.sources, rows, self.currency, week).sorted_by(sort, descending)
 
     def price_changes(self, *, search: str = "", category: str | None = None) -> Trend:
+        """Count each source's price changes by week."""
         return self._timeline.price_changes(self._products(search, category), self.sources)
 
     def new_products(self, *, search: str = "", category: str | None = None) -> Trend:
+        """Count each source's new products by week."""
         return self._timeline.new_products(self._products(search, category), self.sources)
 
     def history(self, product: str) -> PriceHistory:
@@ -133,21 +124,28 @@ class Market:
 
     def alerts(self, *, search: str = "", category: str | None = None, week: str | None = None) -> list[PriceAlert]:
         """The newest first, and on each day the most pressing."""
-        week, timeline = self._week(week), self._timeline
+        week, series, first_visits = self._week(week), self._timeline.series, self._timeline.first_visits
         found = (
             alert
             for product in self._products(search, category)
-            for alert in alerts_for(product, timeline.series[product], self.own, timeline.first_visits)
+            for alert in timeline.alerts_for(product, series[product], self.own, first_visits)
             if week in (None, week_of(alert.date))
         )
         return sorted(found, key=lambda each: (-each.date.toordinal(), KINDS.index(each.kind), each.change_pct or 0))
 
     def features(self, *, search: str = "", category: str | None = None, week: str | None = None) -> ReportTable:
-        rows = self.grid(search=search, category=category, week=week).rows
-        return features_table([(row.product, self._features.get(row.product, {}), row.min) for row in rows])
+        """Set the products side by side, with their lowest prices. The features that most of them have come first."""
+        products = self.grid(search=search, category=category, week=week).rows
+        found = [self._features.get(row.product, {}) for row in products]
+        names = [name for name, _ in Counter(name for features in found for name in features).most_common()]
+        rows = [
+            [row.product, *(" / ".join(features.get(name, ())) or None for name in names), row.min]
+            for row, features in zip(products, found, strict=True)
+        ]
+        return ReportTable("Features", ["product", *names, "lowest price"], rows)
 
     def _week(self, wanted: str | None) -> str | None:
-        return choose_week(wanted, self.weeks) if wanted and self.weeks else None
+        return timeline.choose_week(wanted, self.weeks) if wanted and self.weeks else None
 
     def _products(self, search: str, category: str | None) -> list[str]:
         found: Iterable[str] = self._survey.latest
@@ -155,7 +153,8 @@ class Market:
             _choose("category", category, self.categories)
             wanted, categories = category.casefold(), self._survey.categories
             found = (product for product in found if categories.get(product, "").casefold() == wanted)
-        if words := normalize_text(search).split():
+        words = normalize_text(search).split()
+        if words:
             found = (product for product in found if all(word in normalize_text(product) for word in words))
         return sorted(found, key=natural_order)
 
@@ -195,9 +194,8 @@ class Market:
                 survey.categories[product] = category
             if price is not None:
                 knows_shipping |= shipping is not None
-                price, currency = pricing.convert(
-                    price + shipping if pricing.shipping and shipping else price, currency
-                )
+                total = price + shipping if pricing.shipping and shipping else price
+                price, currency = pricing.convert(total, currency)
                 if not priced:
                     priced, survey.currency = True, pricing.currency or currency
                 if currency != survey.currency:
@@ -208,9 +206,8 @@ class Market:
 
 
 def _keep_latest(latest: _Latest, product: str, source: str, seen: Seen) -> None:
-    if (offers := latest.get(product)) is None:
-        offers = latest[product] = {}
-    if source not in offers or supersedes(seen, offers[source]):
+    offers = latest.setdefault(product, {})
+    if source not in offers or timeline.supersedes(seen, offers[source]):
         offers[source] = seen
 
 

@@ -15,9 +15,15 @@ from typing import Literal, get_args
 
 from elog.errors import UsageError
 from elog.market.cells import rounded
-from elog.market.reports.tables import ReportTable
+from elog.market.reports.tables import ReportTable, Value
 
-# ISO weeks, named as in 2025-W14. The names sort in time order.
+Point = tuple[date, Decimal | None]
+"""A day's price, or None if the offer ended."""
+Seen = tuple[datetime, Decimal | None]
+Kind = Literal["undercut", "promotion", "new low", "new product", "vanished"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+REFERENCES = {"undercut": "yours", "promotion": "was", "new low": "earlier low", "vanished": "was"}
+_PROMOTION = Decimal("0.9")
 
 
 @lru_cache(maxsize=1 << 12)
@@ -38,28 +44,18 @@ def weeks_between(first: date, last: date) -> list[str]:
 def choose_week(wanted: str, known: list[str]) -> str:
     """`wanted` is a week's name, a day in it, its number in the latest year that has it, or `latest`."""
     name = wanted.strip().upper()
-    if name == "LATEST" and known:
+    if name == "LATEST":
         return known[-1]
     if re.fullmatch(r"\d{4}-\d\d-\d\d", name):
         try:
             name = week_of(date.fromisoformat(name))
         except ValueError:
             raise UsageError(f"{wanted!r} is not a date") from None
-    if parts := re.fullmatch(r"(?:(\d{4})-?W?|W?)(\d\d?)", name):
-        for week in reversed(known):
-            if week.startswith(parts[1] or "") and int(week[-2:]) == int(parts[2]):
-                return week
-    raise UsageError(
-        f"there are no prices for the week {wanted!r}" + (f"; they run from {known[0]} to {known[-1]}" if known else "")
-    )
-
-
-# Prices over time: the changes and new products of each week, and the history of one product.
-
-
-Point = tuple[date, Decimal | None]
-"""A day's price, or None if the offer ended."""
-Seen = tuple[datetime, Decimal | None]
+    parts = re.fullmatch(r"(?:(\d{4})-?W?|W?)(\d\d?)", name)
+    for week in reversed(known):
+        if parts and week.startswith(parts[1] or "") and int(week[-2:]) == int(parts[2]):
+            return week
+    raise UsageError(f"there are no prices for the week {wanted!r}; they run from {known[0]} to {known[-1]}")
 
 
 def supersedes(new: Seen, old: Seen) -> bool:
@@ -81,9 +77,8 @@ class Trend:
         return sum(map(sum, self.counts.values()))
 
     def table(self) -> ReportTable:
-        return ReportTable(
-            self.title, ["week", *self.counts], list(zip(self.weeks, *self.counts.values(), strict=True))
-        )
+        rows = list(zip(self.weeks, *self.counts.values(), strict=True))
+        return ReportTable(self.title, ["week", *self.counts], rows)
 
 
 @dataclass(frozen=True)
@@ -95,9 +90,8 @@ class PriceHistory:
     def table(self) -> ReportTable:
         days = sorted({day for points in self.series.values() for day, _ in points})
         prices = list(map(dict, self.series.values()))
-        return ReportTable(
-            "History", ["date", *self.series], [[day, *(each.get(day) for each in prices)] for day in days]
-        )
+        rows: list[list[Value]] = [[day, *(each.get(day) for each in prices)] for day in days]
+        return ReportTable("History", ["date", *self.series], rows)
 
 
 class Timeline:
@@ -158,12 +152,6 @@ def _points(days: Mapping[date, Seen], week_starts: Mapping[str, date]) -> list[
     return ordered[:1] + [now for before, now in pairwise(ordered) if now[1] is not None or before[1] is not None]
 
 
-Kind = Literal["undercut", "promotion", "new low", "new product", "vanished"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-REFERENCES = {"undercut": "yours", "promotion": "was", "new low": "earlier low", "vanished": "was"}
-_PROMOTION = Decimal("0.9")
-
-
 @dataclass(frozen=True, slots=True)
 class PriceAlert:
     date: date
@@ -203,9 +191,8 @@ def alerts_for(
         now = before | news
         for source, price in now.items():
             last = before.get(source)
-            if _undercuts(source, own, now) and not (
-                _undercuts(source, own, before) and price and last and price >= last
-            ):
+            is_old_news = _undercuts(source, own, before) and price and last and price >= last
+            if _undercuts(source, own, now) and not is_old_news:
                 yield PriceAlert(day, "undercut", product, source, price, now[own or ""])
             if price and last and price <= last * _PROMOTION:
                 yield PriceAlert(day, "promotion", product, source, price, last)
@@ -213,7 +200,8 @@ def alerts_for(
                 yield PriceAlert(day, "new product", product, source, price, None)
             if last and not price:
                 yield PriceAlert(day, "vanished", product, source, None, last)
-        if offered := {source: price for source, price in news.items() if price}:
+        offered = {source: price for source, price in news.items() if price}
+        if offered:
             cheapest = min(offered, key=offered.__getitem__)
             if low and offered[cheapest] < low and day > first_visits[cheapest]:
                 yield PriceAlert(day, "new low", product, cheapest, offered[cheapest], low)

@@ -71,7 +71,7 @@ def record_command(url: str, output: Path | None, wrapper: Path | None, web: Web
 
     Close its window, or press Ctrl-C, to finish. An --output must be a new .py file.
     """
-    from elog.flows.recorder.recorder import record
+    from elog.flows.recorder import record
 
     note("elog: recording; close the browser or press Ctrl-C to finish")
     source = record(url, output, wrapper=wrapper, web=web)

@@ -103,7 +103,7 @@ def status(
     file: Path, number: int | None, watch: bool, history: bool, tuple_: int | None, page: int | None, format_: str
 ) -> None:
     """Show a run's progress, workers and problems."""
-    from elog.jobs import open_ledger, text_report
+    from elog.jobs import open_ledger, reports
 
     with open_ledger(file) as ledger:
         found = ledger.run(number)
@@ -121,14 +121,14 @@ def status(
             if not items or items[0].number != tuple_:
                 raise UsageError(f"run {found.id} has no tuple {tuple_}")
             data = [asdict(items[0])]
-            lines = text_report.tuple_lines(items[0])
+            lines = reports.tuple_lines(items[0])
         elif history:
             runs = ledger.runs()
             data = list(map(asdict, runs))
-            lines = text_report.history_lines(runs)
+            lines = reports.history_lines(runs)
         else:
             data = [asdict(found) | {"workers": list(map(asdict, ledger.workers(found.id)))}]
-            lines = text_report.status_lines(ledger, found)
+            lines = reports.status_lines(ledger, found)
         if format_ == "json":
             say(*(json.dumps(item, default=datetime.isoformat) for item in data))
         else:
@@ -191,10 +191,10 @@ def _run_in_foreground(file: Path, work: "Callable[..., Run]") -> None:
         raise
     finally:
         gc.freeze()  # or Python searches all of Dask and SQLAlchemy for cycles as it exits
-    from elog.jobs import open_ledger, text_report
+    from elog.jobs import open_ledger, reports
 
     with open_ledger(file) as ledger:
-        note(*text_report.trouble_lines(ledger, found), *text_report.stage_lines(found), found.summary())
+        note(*reports.trouble_lines(ledger, found), *reports.stage_lines(found), found.summary())
     sys.exit(0 if found.succeeded else 1)
 
 
