@@ -106,7 +106,8 @@ class WrapperText:
         splices = []
         for rule in own:
             comment = re.sub(r"(?m)^", "% ", rule.span.text)
-            splices.append(replacing(rule, f"{comment}\n" if self._is_followed(rule) else comment))
+            shares_line = self.text[rule.span.end :].partition("\n")[0].strip()[:1] not in ("", "%")
+            splices.append(replacing(rule, f"{comment}\n" if shares_line else comment))
         return self._edited([*splices, beside(own[-1], "\n".join(rules))])
 
     def with_literal(self, rule: ast.Rule, literal: str) -> "WrapperText":
@@ -150,9 +151,6 @@ class WrapperText:
         if self.text[start : span.start].strip() or self.text[end : end + 1] != "\n":
             return Splice(span.start, end, comments)
         return Splice(start, end + 1, comments)
-
-    def _is_followed(self, rule: ast.Rule) -> bool:
-        return self.text[rule.span.end :].partition("\n")[0].strip()[:1] not in ("", "%")
 
     def _appended(self, lines: str) -> Splice:
         return at_end(self.text, lines) if self.text.strip() else Splice(0, len(self.text), f"{lines}\n")

@@ -55,9 +55,10 @@ def normal(name):
 
 
 def test_every_imported_library_is_declared():
-    project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
+    settings = tomllib.loads((REPO / "pyproject.toml").read_text())
+    project, for_building = settings["project"], settings["build-system"]["requires"]
     extras = [names for extra, names in project["optional-dependencies"].items() if extra not in ("dev", "bench")]
-    declared = {normal(name) for names in (project["dependencies"], *extras) for name in names}
+    declared = {normal(name) for names in (project["dependencies"], for_building, *extras) for name in names}
     declared |= {"dask", "lsprotocol"}  # distributed and pygls each pin their own version of these
     imported = set()
     for file in (REPO / "elog").rglob("*.py"):

@@ -64,7 +64,7 @@ def test_a_flow_is_not_run(call, served):
 def test_a_wrong_call_is_told_why(call):
     work = {"text": "", "pages": [call("open_page", name="page.html")[1]["id"]]}
     for (status, answer), why in [
-        (call("open_page"), "name: missing"),
+        (call("open_page"), "name: Field required"),
         (call("open_page", name="file:///page.html"), "must start with http"),
         (call("tree", page="gone"), "no longer open"),
         (call("save_wrapper", file="page.html", text=""), "ends in .elog"),
