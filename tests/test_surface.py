@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import click
@@ -21,11 +22,17 @@ def parameters(name, function):
                 yield f"{name}({'*' if own.kind is own.KEYWORD_ONLY else position}: {own.name})"
 
 
+def fields(cls):
+    """Those of a dataclass, and those that a docstring lists under "Attributes"."""
+    listed = re.findall(r"^    (\w+): ", (inspect.getdoc(cls) or "").partition("Attributes:")[2], re.MULTILINE)
+    return [*getattr(cls, "__dataclass_fields__", ()), *listed]
+
+
 def python_names():
     for package in map(importlib.import_module, PACKAGES):
         for name in package.__all__:
             yield from parameters(f"{package.__name__}.{name}", thing := getattr(package, name))
-            members = {*vars(thing), *getattr(thing, "__dataclass_fields__", ())} if inspect.isclass(thing) else ()
+            members = {*vars(thing), *fields(thing)} if inspect.isclass(thing) else ()
             for member in members:
                 if not member.startswith("_") and any(f"{mark}{member}" in MANUAL for mark in ".`"):
                     yield from parameters(f"{package.__name__}.{name}.{member}", getattr(thing, member, None))

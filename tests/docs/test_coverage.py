@@ -22,7 +22,12 @@ MANUAL = [text for page, text in TEXTS.items() if page.parent.name == "docs"]
 # A WebObject's other members serve the built-ins.
 CLASSES = [name for name in elog.__all__ if inspect.isclass(getattr(elog, name)) and name != "WebObject"]
 # Other packages of Elog use these, so they have no underscore, but they are not for users.
-INTERNAL = {"Result": {"reasons", "replay", "trace"}, "Wrapper": {"bind_params", "error_result"}}
+INTERNAL = {
+    "LearnedWrapper": {"result_of"},
+    "Repair": {"draft"},
+    "Result": {"reasons", "replay", "trace"},
+    "Wrapper": {"bind_params", "error_result", "result_of"},
+}
 
 
 def code_in(texts):
