@@ -1,6 +1,6 @@
 """What one extraction shares with every built-in that it calls, without passing it through each of them."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -20,6 +20,8 @@ class Context:
     params: Mapping[str, object] = field(default_factory=dict)
     get_document: Callable[[object], Any] = lambda url: None
     namespaces: tuple[tuple[str, str], ...] = ()
+    instances: Callable[[], Iterable[object]] | None = None
+    """While a field is read: gives all its instances, which show how it is written."""
     memo: dict[Hashable, Any] = field(default_factory=dict)
     """Results that hold web objects live here, not in their document: that would be a cycle that delays its release."""
 

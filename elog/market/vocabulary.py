@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from elog.engine.values.numbers import is_ambiguous, read_numeral, unit_at
+from elog.engine.values.numerals import is_ambiguous, read_numeral, unit_at
 from elog.errors import InputError
 from elog.io.tables.reader import open_table
 from elog.text import fold

@@ -1,24 +1,24 @@
 """The types of a model's fields. A value is read by its markup, not by its text alone."""
 
 import copy
+import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from functools import partial
-from itertools import repeat
 from typing import Any, TypeVar
 
 from elog.engine.builtins.embedded import json_in
 from elog.engine.builtins.registry import model_type
+from elog.engine.builtins.surroundings import PeersOf, declared_currencies, text_to_read
 from elog.engine.context import current_context
-from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import (
     Attribute,
     Batch,
     Computed,
     Element,
     JsonValue,
-    SiblingRun,
     Value,
     WebObject,
     lang_of,
@@ -26,26 +26,17 @@ from elog.engine.dom.objects import (
     text_of,
 )
 from elog.engine.dom.paths import CssPath
-from elog.engine.dom.text import BLOCKS, content_of, visible_text
+from elog.engine.values import numbers, prices
 from elog.engine.values.dates import parse_date, parse_datetime
-from elog.engine.values.numbers import parse_bool, parse_number
-from elog.engine.values.prices import Price, parse_price, parse_prices
+from elog.engine.values.prices import Price
+from elog.engine.values.tokens import Refusal, or_none
 from elog.engine.values.urls import resolve_url, resolve_urls
-from elog.text import clean
 
 T = TypeVar("T")
 
 _TIMES = CssPath("time::attr(datetime)")
+_EXACT = "data-elog-value"
 _MACHINE_NUMBER = re.compile(r"-?\d{1,50}(?:\.\d{1,50})?")
-_STRUCK_CLASS = re.compile(r"(?<![a-z])(?:old|was|strike|struck|line-through|crossed)", re.IGNORECASE)
-_CENTS = re.compile(r"\s*\d\d(?:\s*[^\d\s.,%]{1,3})?\s*")
-# Control characters mark, in a price's text, where two digits had an element to themselves.
-_RAISED, _SET_APART = "\x01", "\x02"
-_NOT_AFTER_DIGIT = re.compile(r"(?<![\d.,])\x02|(?<![\d.,])(?<![\d.,] )\x01")
-_WHOLE_AND_CENTS = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,'’ ]\d{3}){1,5}|\d{1,15})[.,]? ?[\x01\x02] ?(\d\d)")
-_TENTHS_OF_A_CENT = re.compile(r"[.,](\d\d)\x019(?!\d)")
-_LEFTOVER = re.compile(r"\x01\d*|\x02")
-MAX_INTEGER_DIGITS = 1000
 
 
 def exact_number(value: object) -> Decimal | None:
@@ -54,14 +45,16 @@ def exact_number(value: object) -> Decimal | None:
     if isinstance(plain, int | float | Decimal) and not isinstance(plain, bool):
         number = Decimal(str(plain))
         return number if number.is_finite() and abs(number.adjusted()) < 300 else None
-    if isinstance(value, JsonValue) or (type(value) is Attribute and value.key == "content"):
+    if isinstance(value, JsonValue) or (type(value) is Attribute and value.key in ("content", _EXACT)):
         text = value.text
         return Decimal(text) if _MACHINE_NUMBER.fullmatch(text) else None
     return None
 
 
 def _value_holder(value: object) -> object:
-    """An element without text, such as `<meta>` or `<input>`, stands for the attribute that holds its value."""
+    """A spreadsheet's cell, or an element without text such as `<meta>`, stands for the attribute with its value."""
+    if type(value) is Element and value.node is not value.doc.top and value.doc.attribute(value.node, _EXACT):
+        return Attribute(value.node, value.doc, _EXACT)
     if type(value) is Element and not value.text:
         for name in ("content", "value"):
             if value.get(name):
@@ -69,82 +62,39 @@ def _value_holder(value: object) -> object:
     return value
 
 
-def read_number(value: object, locale: str | None = None) -> Decimal | None:
-    text = value.text if type(value) is Element else None
-    if text:
-        return parse_number(text, locale or lang_of(value))
+def _number(value: object, locale: str | None = None) -> Decimal:
     value = _value_holder(value)
-    exact = exact_number(value)
-    return parse_number(text_of(value), locale or lang_of(value)) if exact is None else exact
-
-
-def read_price(value: object, locale: str | None = None, currency: str | None = None) -> Price | None:
-    if type(value) is Element:
-        text = clean(value.doc.only_text(value.node) or "")
-        if text:
-            return parse_price(text, locale or current_context().locale or value.doc.lang, currency)
-    value = _value_holder(value)
-    lang = locale or lang_of(value)
-    if isinstance(value, Element | SiblingRun):
-        return _price_in_markup(value, lang, currency)
-    exact = exact_number(value)
-    if exact is not None:
-        return Price(exact, currency)
-    return parse_price(text_of(value), lang, currency)
-
-
-def read_amount(value: object) -> Decimal | None:
-    """The number that comparisons and arithmetic see: a price's amount, or else the first number."""
     exact = exact_number(value)
     if exact is not None:
         return exact
-    price = read_price(value)
-    return price.amount if price and price.currency else read_number(value)
+    lang = locale or lang_of(value)
+    if prices.is_all_money(text_of(value), lang):
+        with suppress(Refusal):  # "$5 off" is no price, but it holds a number
+            return _price(value, locale).amount
+    return numbers.read_number(text_to_read(value, is_money=False), lang, PeersOf(value))
 
 
-def _price_in_markup(value: Element | SiblingRun, lang: str | None, currency: str | None) -> Price | None:
-    doc, struck = value.doc, list[Node]()
-
-    def read(skip_struck: bool) -> Price | None:
-        def instead(element: Node) -> str | None:
-            if skip_struck and _is_struck(doc, element):
-                struck.append(element)
-                return " "
-            return _marked_digits(doc, element)
-
-        nodes: Iterator[Node] = value.members() if isinstance(value, SiblingRun) else content_of(doc, value.node)
-        text = visible_text(doc, nodes, instead=instead)
-        if _RAISED in text or _SET_APART in text:
-            text = _TENTHS_OF_A_CENT.sub(r".\g<1>90", _NOT_AFTER_DIGIT.sub("", text))
-            text = _LEFTOVER.sub("", _WHOLE_AND_CENTS.sub(lambda m: f"{re.sub(r'[^0-9]', '', m[1])}.{m[2]}", text))
-        return parse_price(text, lang, currency)
-
-    price = read(skip_struck=True)
-    if not struck or (price and price.currency):
-        return price
-    whole = read(skip_struck=False)
-    return Price(price.amount, whole.currency) if price and whole else price or whole
+def _price(value: object, locale: str | None = None, currency: str | None = None) -> Price:
+    shown, value = value, _value_holder(value)
+    declared = partial(declared_currencies, value.doc if isinstance(value, WebObject) else current_context().document)
+    exact = exact_number(value)
+    if exact is not None:
+        displayed = (
+            prices.parse_price(text_of(shown), locale or lang_of(shown), currency) if shown is not value else None
+        )
+        return Price(exact, displayed.currency if displayed else prices.currency_for(None, None, currency, declared))
+    text = text_to_read(value, is_money=True)
+    return prices.read_price(text, locale or lang_of(value), currency, declared, PeersOf(value))
 
 
-def _is_struck(doc: Document, element: Node) -> bool:
-    if element.tag in ("del", "s", "strike") or "line-through" in (doc.attribute(element, "style") or ""):
-        return True
-    return _STRUCK_CLASS.search(doc.attribute(element, "class") or "") is not None
+read_number, read_price = or_none(_number), or_none(_price)
 
 
-def _marked_digits(doc: Document, element: Node) -> str | None:
-    text = doc.raw_text(element) if element.tag == "sup" else doc.only_text(element)
-    if text is None or len(text) > 20:
-        return None
-    if element.tag == "sup" and text.strip()[:1].isdigit():
-        return _RAISED + text.strip()
-    if _CENTS.fullmatch(text):
-        is_raised = element.tag == "small" or re.search("cent|fraction|decimal", doc.attribute(element, "class") or "")
-        if is_raised:
-            return _RAISED + text.strip()
-        if element.tag not in BLOCKS:
-            return _SET_APART + text
-    return None
+def read_amount(value: object) -> Decimal | None:
+    """The number that comparisons and arithmetic see: a number, or else the amount of a price among other numbers."""
+    number = read_number(value)
+    price = read_price(value) if number is None else None
+    return price.amount if price else number
 
 
 def read_moment(
@@ -192,10 +142,11 @@ model_type("url")(read_url)
 
 
 @model_type("price", "locale", "currency")
-def as_price(value: object, locale: str | None = None, currency: str | None = None) -> dict[str, Any] | None:
+@or_none
+def as_price(value: object, locale: str | None = None, currency: str | None = None) -> dict[str, Any]:
     """An exact amount and an ISO 4217 code."""
-    price = read_price(value, locale, currency)
-    return None if price is None else {"amount": price[0], "currency": price[1]}
+    amount, code = _price(value, locale, currency)
+    return {"amount": amount, "currency": code}
 
 
 @model_type("date", "locale", "format")
@@ -213,21 +164,25 @@ def as_datetime(value: object, locale: str | None = None, format: str | None = N
 
 
 @model_type("int", "locale")
-def as_int(value: object, locale: str | None = None) -> int | None:
+@or_none
+def as_int(value: object, locale: str | None = None) -> int:
     """A whole number."""
-    number = as_number(value, locale)
-    return number if isinstance(number, int) else None
+    number = _number(value, locale)
+    if number != number.to_integral_value():
+        raise Refusal(f"{number} is not whole")
+    return int(number)
 
 
 @model_type("number", "locale")
-def as_number(value: object, locale: str | None = None) -> int | float | None:
+@or_none
+def as_number(value: object, locale: str | None = None) -> int | float:
     """A number."""
-    number = read_number(value, locale)
-    if number is None or number.adjusted() > MAX_INTEGER_DIGITS:
-        return None
+    number = _number(value, locale)
     if number == number.to_integral_value():
         return int(number)
-    return float(number) if number.adjusted() < 300 else None
+    if number.adjusted() >= 300:
+        raise Refusal("it is too large for a number with decimals")
+    return float(number)
 
 
 @model_type("bool", "locale")
@@ -237,7 +192,7 @@ def as_bool(value: object, locale: str | None = None) -> bool | None:
         return True
     if type(value) is Element and (value.get("type") or "").lower() in ("checkbox", "radio"):
         return value.get("checked") is not None
-    return parse_bool(text_of(_value_holder(value)), locale or lang_of(value))
+    return numbers.parse_bool(text_of(_value_holder(value)), locale or lang_of(value))
 
 
 @model_type("html")
@@ -257,18 +212,14 @@ def _urls(batch: Batch) -> list[str | None] | None:
 
 
 def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
-    if batch.attribute or not batch.doc.hold_only_text(batch.nodes):
+    if len(batch) < 2 or batch.attribute or not batch.doc.hold_only_text(batch.nodes):
         return None
     texts = batch.texts()
     if not all(texts):
         return None
-    lang = current_context().locale or batch.doc.lang
-    alike = parse_prices(texts, lang) if len(texts) > 2 else None
-    if alike:
-        amounts, currency = alike
-        return [{"amount": amount, "currency": currency} for amount in amounts]
-    prices = map(parse_price, texts, repeat(lang))
-    return [price and {"amount": price[0], "currency": price[1]} for price in prices]
+    lang, declared = current_context().locale or batch.doc.lang, partial(declared_currencies, batch.doc)
+    alike = prices.parse_prices(texts, lang, declared)
+    return [{"amount": amount, "currency": currency} for amount, currency in alike] if alike else None
 
 
 BULK_READERS: dict[Callable[[Any], Any], Callable[[Batch], list[Any] | None]] = {
@@ -283,3 +234,14 @@ def as_inferred(value: object) -> object:
     """For a wrapper without a model: numbers and truth values stay what they are."""
     inner = value.value if isinstance(value, Value) else value
     return inner if isinstance(inner, int | float | Decimal) else as_text(value)
+
+
+def refusal_of(read: Callable[[object], Any], value: object) -> str:
+    """What a field's reader says against a value that it does not read. A user's own type says nothing."""
+    function, options = (read.func, read.keywords) if isinstance(read, partial) else (read, {})
+    try:
+        if getattr(function, "__module__", None) == __name__:
+            inspect.unwrap(function)(value, **options)
+    except Refusal as refusal:
+        return str(refusal)
+    return ""

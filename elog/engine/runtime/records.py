@@ -1,15 +1,16 @@
 """Reads nested instances into data in the model's shape, and notes where they break it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from functools import cache, partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
-from elog.engine.builtins.types import BULK_READERS, as_inferred
+from elog.engine.builtins.types import BULK_READERS, as_inferred, refusal_of
 from elog.engine.compiler.program import Program
+from elog.engine.context import current_context
 from elog.engine.dom.objects import Batch, Instances, text_of
 from elog.engine.model import Constraints, Data, Field, Model, as_list, fields_of, located, located_in
 from elog.engine.regexes import compile_regex
@@ -20,6 +21,7 @@ from elog.text import clipped
 
 MAX_PROBLEMS = 100
 MAX_THREAD_DEPTH = 200
+_HOW_TO_PICK = 'to read a part of it, select that with a narrower path, or with subtext(S, re("…"), X)'
 
 Trail = tuple[Any, ...]
 """Where in the output: empty at the top, and otherwise the parent's trail and a key or an index."""
@@ -90,9 +92,11 @@ class Records:
         """For each problem of too few instances, by its index: the field, and the parent that lacks them."""
         self.instances: dict[str, Any] = {}
         self._shaper, self._traced, self._unlisted, self._depth = shaper, traced, 0, 0
+        self._context, self._fields = current_context(), dict[Slot, Callable[[], Iterable[object]]]()
         self._nesting = nesting = Nesting(shaper.nester, db, found)
         built = None if traced or shaper.nester.threads else self._build_columns(shaper.nester.slots, [TOP])
         self.data = built[0] if built else self._record(shaper.nester.slots, TOP, ())
+        self._context.instances = None
         for slot, orphans in nesting.orphans.items():
             parent = (slot.parent or slot).field.pattern
             message = f"{len(orphans)} `{slot.field.pattern}` found outside any `{parent}`: {_samples(orphans)}"
@@ -115,6 +119,7 @@ class Records:
                 records = instances if type(instances) is Batch else [*map(bare, instances)]
                 values = self._build_columns(slot.children, records)
             else:
+                self._context.instances = instances.__iter__
                 values = self._shaper.read_all(slot, instances)
             if values is None:
                 return None
@@ -158,12 +163,24 @@ class Records:
             data = self._record(slot.target.children, bare(instance), trail)
             self._depth -= 1
             return data
+        self._context.instances = self._instances_of(slot)
         value = self._shaper.readers[slot](instance)
         if value is None:
-            self._note("type", trail, f"{_samples([instance])} does not read as {slot.field.type}")
+            self._note("type", trail, self._why_unread(slot, instance))
         elif wrong := check_constraints(slot.field, value):
             self._note("constraint", trail, wrong)
         return value
+
+    def _instances_of(self, slot: Slot) -> Callable[[], Iterable[object]]:
+        if slot not in self._fields:
+            groups = self._nesting.groups_of(slot)
+            self._fields[slot] = lambda: chain.from_iterable(groups.values())
+        return self._fields[slot]
+
+    def _why_unread(self, slot: Slot, instance: Any) -> str:
+        message = f'"{clipped(text_of(instance), 80)}" does not read as {slot.field.type}'
+        refusal = refusal_of(self._shaper.readers[slot], instance) if len(self.problems) < MAX_PROBLEMS else ""
+        return f"{message}: {refusal}; {_HOW_TO_PICK}" if refusal else message
 
     def _note(self, code: str, trail: Trail, message: str, shortfall: tuple[Slot, Any] | None = None) -> None:
         if len(self.problems) >= MAX_PROBLEMS:

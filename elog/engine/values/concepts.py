@@ -8,10 +8,11 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from elog.engine.values import places
+from elog.engine.values.amounts import find_amounts, find_signs
 from elog.engine.values.currencies import DOUBTFUL_SIGNS, code_for_name, is_sign
 from elog.engine.values.dates import clock_at, find_clock, find_dates, is_weekday, parse_date
-from elog.engine.values.numbers import find_numbers, unit_at
-from elog.engine.values.prices import find_amounts, find_signs, is_price
+from elog.engine.values.numerals import find_numbers, unit_at
+from elog.engine.values.prices import is_price
 from elog.engine.values.urls import resolve_url
 
 

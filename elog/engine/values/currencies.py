@@ -4,7 +4,8 @@ import re
 from functools import cache, lru_cache
 
 from elog.engine.values.locales import find_locale, parse_tag
-from elog.engine.values.numbers import SPACES
+from elog.engine.values.numerals import SPACES
+from elog.engine.values.words import UNSPACED
 
 _DOLLARS = "USD CAD AUD NZD SGD HKD TWD BBD BMD BND BSD BZD FJD GYD JMD KYD LRD NAD SBD SRD TTD XCD"
 _PESOS = "MXN ARS CLP COP CUP DOP UYU"
@@ -84,6 +85,11 @@ _SPELLINGS = {
     "NZ$": "NZD", "HK$": "HKD", "NT$": "TWD", "AR$": "ARS", "CL$": "CLP", "CO$ COL$": "COP", "RD$": "DOP",
     "J$": "JMD", "TT$": "TTD", "BZ$": "BZD", "N$": "NAD", "EC$": "XCD", "Bds$": "BBD", "T$": "TOP",
     "₦": "NGN", "₡": "CRC", "₲": "PYG", "₭": "LAK", "₮": "MNT", "៛": "KHR", "₾": "GEL", "₼": "AZN", "؋": "AFN",
+    "DA د.ج": "DZD", "VT": "VUV", "د.ع": "IQD", "ر.ي": "YER", "ብር": "ETB", "Fdj": "DJF", "Nfk": "ERN", "FCFP": "XPF",
+    "FBu": "BIF", "UM أ.م": "MRU", "د.م": "MAD", "сўм сум soʻm": "UZS", "ل.س": "SYP", "Kz": "AOA", "MTn": "MZN",
+    "Afl": "AWG", "ƒ": "? AWG XCG", "د.ب": "BHD", "FG": "GNF", "د.أ": "JOD", "ج.س": "SDG", "රු": "LKR", "MK": "MWK",
+    "LD د.ل": "LYD", "сом": "KGS", "د.ت": "TND", "WS$": "WST", "Gs": "PYG", "ل.ل": "LBP", "ر.ع": "OMR", "Rf": "MVR",
+    "ر.ق": "QAR", "ZK": "ZMW", "Z$": "? ZWG ZWL", "SM ЅM": "TJS",
     "sek": "SEK", "nok": "NOK", "dkk": "DKK", "₿ BTC": "?",
 }  # fmt: skip
 _CODES_BY_SIGN = {sign: tuple(codes.split()) for signs, codes in _SPELLINGS.items() for sign in signs.split()}
@@ -94,7 +100,7 @@ HUNDREDTHS = frozenset({"¢", "￠", "p", "pence", "cent", "cents"})
 DOUBTFUL_SIGNS = frozenset(
     {"L", "Q", "R", "p", "KM", "BD", "DT", "KD", "Kn", "kn", "Br", "Bs", "din", "DIN", "ден", "won"}
     | {"pound", "pounds", "sterling", "ALL", "AMD", "BAM", "BOB", "CUP", "GEL", "MAD", "MOP", "PEN", "PHP", "SOS"}
-    | {"TOP", "TRY", "CVE", "SVC"}
+    | {"TOP", "TRY", "CVE", "SVC", "DA", "VT", "UM", "FG", "MK", "LD", "ZK", "SM", "Gs", "Rf", "ƒ", "сом"}
 )
 _NOT_SIGNS = frozenset({"P", "Rand", "Won", "Sterling", "FR", "RS", "RP"})
 # The country that a language stands for, where that decides a shared sign.
@@ -103,8 +109,7 @@ _HOME_REGIONS = {
     "ta": "IN", "te": "IN", "gu": "IN", "ur": "PK", "ne": "NP", "si": "LK", "be": "BY", "ru": "RU", "am": "ET",
     "fa": "IR", "sq": "AL", "ro": "RO", "fil": "PH", "de": "CH", "af": "ZA", "bs": "BA", "tr": "TR",
 }  # fmt: skip
-_UNSPACED_SCRIPTS = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
-_LETTER = rf"[^\W\d_{_UNSPACED_SCRIPTS}]"
+_LETTER = rf"[^\W\d_{UNSPACED}]"
 
 
 def currency_code(text: str, lang: str | None = None) -> str | None:
@@ -119,13 +124,13 @@ def currency_code(text: str, lang: str | None = None) -> str | None:
 
 
 def is_sign(text: str) -> bool:
-    return len(text) <= 12 and bool(_candidates(text))
+    return len(text) <= 12 and bool(codes_for(text))
 
 
 @lru_cache(maxsize=1024)
 def resolve_sign(sign: str, lang: str | None, stated: str | None) -> str | None:
     """The code that a sign means: the stated currency if it can, else the region's, else the sign's usual one."""
-    codes = _candidates(sign)
+    codes = codes_for(sign)
     if stated is not None and stated.upper() in codes:
         return stated.upper()
     local = local_code(sign, lang) if len(codes) > 1 else None
@@ -139,7 +144,7 @@ def local_code(sign: str, lang: str | None) -> str | None:
     tag = parse_tag(lang)
     region = tag.region or ("TW" if tag.script == "Hant" else _HOME_REGIONS.get(tag.language))
     # A national currency's code starts with its country's.
-    return next((code for code in _candidates(sign) if code[:2] == region), None)
+    return next((code for code in codes_for(sign) if code[:2] == region), None)
 
 
 def code_for_name(name: str, lang: str | None) -> str | None:
@@ -164,7 +169,8 @@ def sign_pattern() -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=4096)
-def _candidates(sign: str) -> tuple[str, ...]:
+def codes_for(sign: str) -> tuple[str, ...]:
+    """Those that a sign can mean. The first is its usual one, or "?"."""
     sign = "".join(sign.split()).removesuffix(".")
     if sign in _NOT_SIGNS:
         return ()

@@ -137,14 +137,14 @@ _ENGLISH_WORDS = frozenset({"gen", "set", "out", "mag", "sett", "mart"})
 
 
 @lru_cache(maxsize=4096)
-def month_number(word: str, lang: str | None) -> int | None:
+def month_number(word: str, lang: str | None, *, abroad: bool = True) -> int | None:
     """The month that a word names, or None: also where languages disagree, as on "listopad", and `lang` is no help."""
     key = _name_key(word)
     if key in _ENGLISH:
         return _ENGLISH[key]
     language = parse_tag(lang).language
     own = None if language in ("", "en") else _own_names(lang).get(key)
-    return own or _foreign_names().get(key)
+    return own or (_foreign_names().get(key) if abroad else None)
 
 
 def is_weekday(name: str, lang: str | None) -> bool:

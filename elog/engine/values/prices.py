@@ -1,299 +1,59 @@
-"""The price that a text states."""
+"""The price that a text states: the one amount that is left when every other number is known for what it is."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
 from itertools import islice, repeat
 from typing import NamedTuple
 
-from elog.engine.values.currencies import (
-    DOUBTFUL_SIGNS,
-    HUNDREDTHS,
-    code_for_name,
-    is_sign,
-    local_code,
-    resolve_sign,
-    sign_pattern,
-)
+from elog.engine.values.amounts import Amount, find_amounts
+from elog.engine.values.currencies import HUNDREDTHS, code_for_name, codes_for, is_sign, resolve_sign
 from elog.engine.values.dates import find_dates
-from elog.engine.values.locales import decimal_mark
-from elog.engine.values.numbers import (
-    MAX_LENGTH,
-    MINUS_SIGNS,
-    NUMERAL,
-    SCALE_LETTERS,
-    SPACES,
-    is_ambiguous,
-    read_numeral,
-    scale_at,
-    shift,
-    unit_at,
+from elog.engine.values.numerals import unit_at
+from elog.engine.values.tokens import (
+    NO_PEERS,
+    Mark,
+    Passage,
+    Peers,
+    Refusal,
+    Token,
+    left_over,
+    or_none,
+    quoted,
+    tokenize,
 )
 
-# Finds the amounts in a text and pairs each with its currency sign.
+# One amount, whose marks leave no doubt, with at most one common sign.
+_PLAIN = re.compile(
+    r"(?:([$€£¥₹]|USD|EUR|GBP|CHF|R\$)[ \xa0]?)?"
+    r"(?:((?:0|[1-9][0-9]{0,8})(?:\.[0-9]{1,2})?)"
+    r"|([1-9][0-9]{0,2}(?:,[0-9]{3}){1,4}\.[0-9]{2})"
+    r"|((?:[0-9]{1,15}|[1-9][0-9]{0,2}(?:\.[0-9]{3}){1,4}),[0-9]{2}))"
+    r"(?(1)|(?:[ \xa0]?([$€£₽円]|USD|EUR|GBP|CHF|zł|Kč|kr))?)"
+)
+_GROUPED_DOLLARS = re.compile(r"([$£])([1-9][0-9]{0,2}(?:,[0-9]{3}){1,4})")
+_MAY_HAVE_SIGN = re.compile(r"[$¢-¥₠-₿円元원]|[A-Z]{3}|zł|Kč|kr|руб")
+_CODE = re.compile(r"0\d+|\d{10,}")
+_CLOCK_OR_CODE = re.compile(r":\d\d|[-/]\d++[-/]\d")
+_NAME_WORDS = re.compile(r"\s([^\W\d][\w-]{1,20})(\s[^\W\d][\w-]{1,20})?(\s[^\W\d][\w-]{1,20})?")
+_NOTES = re.compile(r"^[^:\d]{1,25}:|\([^()]{0,40}\)|(?:/|\b(?:per|pro|par|por)\s)\s?\w{1,12}")
 
-
-_BLANK = r"[\s\u200e\u200f\u061c]"  # with the direction marks that surround a sign in right-to-left text
-_NUMERAL = re.compile(NUMERAL)
-_GAP = re.compile(rf"{_BLANK}*+")
-_GAP_AFTER_SIGN = re.compile(rf"(?:(?<=[^\W\d])[.:]|(?<=/)\.|\.(?=\.))?{_BLANK}*+(?P<minus>[{MINUS_SIGNS}](?=\.?\d))?")
-_NO_CENTS = re.compile(rf"[.,:][{SPACES}]?[-–—=]{{1,2}}(?!\d)")
-_SEPARATED_CENTS = re.compile(rf"(?:[{SPACES}][.,][{SPACES}]?|[.,][{SPACES}.,])(\d\d)(?![\d%]|[.,:/]\d|, \d)")
-_CENTS_AFTER_SIGN = re.compile(rf"(\d\d)(?![\d%]|[.,]\d)|[{SPACES}](\d\d)(?![.,]\d|\s?[\w%])")
-_REPEATED_MARK_CENTS = re.compile(r"(?!0)\d{1,3}([.,])(?:\d{3}\1)+\d\d")
-_TWO_DECIMALS = re.compile(r"[.,٫]\d\d\Z")
-_WITH_CENTS = re.compile(r"[\d'’]{1,20}[.,]\d\d")
-_WORD = re.compile(rf"{_BLANK}*+[^\W\d]")
-_MINUS_BEFORE = re.compile(rf"(?<![^\s(:=\u200e\u200f])[{MINUS_SIGNS}]")
-_RANGE = re.compile(r"\s?(?:[-–—~〜]|to|bis|à|a|до|do|tot)\s?")
-
-# Nobody quotes thousandths of these, whatever language the page declares.
-_WHOLE_CURRENCIES = frozenset({"CLP", "COP", "HUF", "IDR", "IRR", "ISK", "JPY", "KRW", "PYG", "VND"})
-_MARKS_OF_THOUSANDTHS = {"BHD": ".", "JOD": ".", "KWD": ".", "OMR": ".", "TND": ","}
-
-
-class Sign(NamedTuple):
-    text: str
-    start: int
-    end: int
-    reach: int  # where an amount that follows the sign would start
-    minus: bool  # as in "$-5"
-
-
-@dataclass(slots=True)
-class Amount:
-    """A number that may be a price. `start` and `end` take in its sign, and the `digits_` offsets do not."""
-
-    numeral: str  # empty if it cannot be read
-    digits_start: int
-    digits_end: int
-    start: int
-    end: int
-    cents: str | None = None  # those written apart from the numeral; empty for the dash of "5,-"
-    power: int = 0
-    negative: bool = False
-    sign: Sign | None = None
-    opens_range: bool = False
-
-    @property
-    def has_cents(self) -> bool:
-        return self.cents is not None or _TWO_DECIMALS.search(self.numeral[-3:]) is not None
-
-    def is_surely_money(self, lang: str | None) -> bool:
-        if self.sign is None:
-            return False
-        return self.sign.text not in DOUBTFUL_SIGNS or self.has_cents or local_code(self.sign.text, lang) is not None
-
-    def currency(self, lang: str | None, stated: str | None) -> str | None:
-        if self.sign is None:
-            return stated.upper() if stated else None
-        return resolve_sign(self.sign.text, lang, stated)
-
-    def value(self, lang: str | None, currency: str | None) -> Decimal | None:
-        numeral, cents = self.numeral, self.cents
-        if not 0 < len(numeral) <= MAX_LENGTH:
-            return None
-        if _REPEATED_MARK_CENTS.fullmatch(numeral):
-            numeral, cents = numeral[:-3], numeral[-2:]
-        undecided = cents is None and is_ambiguous(numeral)
-        value = read_numeral(numeral, self._decimal_mark(lang, currency) if undecided else None)
-        if value is None:
-            return None
-        if cents:
-            value = Decimal(f"{int(value)}.{cents}")
-        power = self.power - (2 if self.sign and self.sign.text.lower() in HUNDREDTHS else 0)
-        if power:
-            value = shift(value, power)
-        return value.copy_negate() if self.negative and value else value
-
-    def _decimal_mark(self, lang: str | None, currency: str | None) -> str | None:
-        """The mark that would start a fraction in 1,299 or 1.299, or None if both group."""
-        if self.power:
-            return decimal_mark(lang) or "."
-        if currency in _WHOLE_CURRENCIES:
-            return None
-        if currency in _MARKS_OF_THOUSANDTHS:
-            return _MARKS_OF_THOUSANDTHS[currency]
-        if self.sign is not None:
-            # "$1,299" and "1.299 €" are each in one tradition from end to end, so they outweigh the page's.
-            leads = self.sign.start < self.digits_start
-            if self.numeral[-4] == "," and leads and currency in ("USD", "GBP"):
-                return None
-            if self.numeral[-4] == "." and not leads and currency == "EUR":
-                return None
-        return decimal_mark(lang)
-
-
-def find_amounts(text: str, lang: str | None) -> Iterator[Amount]:
-    """Every number of the text in order, with or without a sign."""
-    previous = None
-    for amount in _Scanner(text, lang).amounts():
-        if previous is not None:
-            _join_range(text, previous, amount)
-            yield previous
-        previous = amount
-    if previous is not None:
-        yield previous
-
-
-def find_signs(text: str) -> Iterator[Sign]:
-    for match in sign_pattern().finditer(text):
-        start, end = match.span()
-        sign = match[0]
-        if not is_sign(sign):
-            # In "NOW $5" and "$ OFF" the capitals are no code, but the symbol still counts.
-            if len(sign) < 4 or (sign[0] != "$" and sign[-1] not in "$£¥€"):
-                continue
-            start = start if sign[0] == "$" else end - 1
-            sign, end = text[start], start + 1
-        gap = _GAP_AFTER_SIGN.match(text, end)
-        assert gap is not None
-        minus = gap["minus"] is not None
-        # "EUR-5" is more likely a part number than a debt, but "CHF-5.00" is how the Swiss write one.
-        is_name = minus and gap[0] == "-" and sign.isalpha() and not _WITH_CENTS.match(text, gap.end())
-        yield Sign(sign, start, end, end if is_name else gap.end(), minus)
-
-
-def _join_range(text: str, low: Amount, high: Amount) -> None:
-    """In "26 to 50 €" one sign serves both ends."""
-    if not _RANGE.fullmatch(text, low.end, high.start):
-        return
-    if high.sign is None or high.sign.start > high.digits_start:
-        low.opens_range = True
-        if low.sign is None:
-            low.sign, low.power = high.sign, low.power or high.power
-
-
-class _Scanner:
-    def __init__(self, text: str, lang: str | None) -> None:
-        self._text = text
-        self._lang = lang
-        signs = list(find_signs(text))
-        self._signs_by_start = {sign.start: sign for sign in signs}
-        self._signs_by_reach = {sign.reach: sign for sign in signs}
-
-    def amounts(self) -> Iterator[Amount]:
-        position = 0
-        while match := _NUMERAL.search(self._text, position):
-            amount = self._start_amount(match, position)
-            self._take_cents(amount)
-            self._take_scale(amount)
-            self._take_trailing_sign(amount)
-            if amount.start > position and _MINUS_BEFORE.match(self._text, amount.start - 1):
-                amount.negative = True
-                amount.start -= 1
-            position = amount.end
-            yield amount
-
-    def _start_amount(self, match: re.Match[str], free_from: int) -> Amount:
-        text = self._text
-        start, end = match.span()
-        if text[start] == "." and not match[0][1:].isdecimal():
-            start += 1  # the point of "$.750.30" belongs to the sign
-        elif start and text[start - 1] == "." and start - 1 in self._signs_by_reach:
-            start -= 1
-        amount = Amount(text[start:end], start, end, start, end)
-        sign = self._signs_by_reach.get(start) or self._signs_by_reach.get(match.start())
-        if sign is not None and sign.start >= free_from and sign.text.lower() not in HUNDREDTHS:
-            amount.sign, amount.start, amount.negative = sign, sign.start, sign.minus
-        return amount
-
-    def _take_cents(self, amount: Amount) -> None:
-        if not _is_whole(amount.numeral):
-            return
-        dash = _NO_CENTS.match(self._text, amount.end)
-        if dash:
-            amount.cents = ""
-            amount.end = amount.digits_end = dash.end()
-        elif separated := _SEPARATED_CENTS.match(self._text, amount.end):
-            # "$5, 10 left" is a price and a count.
-            is_count = separated[0][-3] in SPACES and _WORD.match(self._text, separated.end())
-            if not is_count or self._sign_after(separated.end()):
-                amount.cents = separated[1]
-                amount.end = amount.digits_end = separated.end()
-
-    def _take_scale(self, amount: Amount) -> None:
-        scale = scale_at(self._text, amount.end, self._lang)
-        if scale is None:
-            return
-        word, power, end = scale
-        if word in SCALE_LETTERS:
-            # "£2m" is money, but "£2 m" may be by the metre and "2m" a length.
-            attached = end == amount.end + 1
-            if not (self._sign_after(end) if amount.sign is None else attached) and not (attached and word == "k"):
-                return
-        elif self._text.startswith(".", end) and self._sign_after(end + 1):
-            end += 1
-        amount.power = power
-        amount.end = amount.digits_end = end
-        rest = _NUMERAL.match(self._text, end)
-        if rest:
-            # 1万2800円: the lower places follow the scale.
-            lower = rest[0].replace(",", "")
-            is_sum = amount.numeral.isdecimal() and lower.isdecimal() and len(lower) <= power
-            if is_sum and not scale_at(self._text, rest.end(), self._lang):
-                amount.numeral, amount.power = amount.numeral + lower.zfill(power), 0
-            else:
-                amount.numeral = ""
-            amount.end = amount.digits_end = rest.end()
-
-    def _take_trailing_sign(self, amount: Amount) -> None:
-        sign = self._sign_after(amount.end)
-        if sign is None:
-            return
-        following = None if sign.minus else _NUMERAL.match(self._text, sign.reach)
-        if amount.sign is not None and amount.sign.text not in DOUBTFUL_SIGNS:
-            # In "$5 CAD" the code says which dollar, and in "$5 $4" the second sign opens the next price.
-            if following is None and sign.text not in DOUBTFUL_SIGNS and sign.text.lower() not in HUNDREDTHS:
-                amount.end = sign.end
-                if len(sign.text) == 3 and sign.text.isalpha() and not amount.sign.text[:3].isupper():
-                    amount.sign = sign
-            return
-        if self._take_cents_after_sign(amount, sign):
-            return
-        if following is not None and self._belongs_to_following(amount, sign, following):
-            return
-        if sign.text == "p" and amount.numeral.isdecimal() and len(amount.numeral) > 2:
-            return  # 1080p
-        amount.sign, amount.start, amount.end, amount.negative = sign, amount.digits_start, sign.end, False
-
-    def _take_cents_after_sign(self, amount: Amount, sign: Sign) -> bool:
-        """Reads "35€99", where the sign stands for the decimal mark."""
-        if sign.text not in ("€", "$") or amount.cents is not None or amount.power or not _is_whole(amount.numeral):
-            return False
-        cents = _CENTS_AFTER_SIGN.match(self._text, sign.end)
-        if cents is None or self._sign_after(cents.end()):
-            return False
-        if sign.start > amount.end and (cents[1] or sign.text == "$"):
-            return False  # "2 €10" is a count and a price
-        amount.sign, amount.cents = sign, cents[1] or cents[2]
-        amount.end = amount.digits_end = cents.end()
-        return True
-
-    def _belongs_to_following(self, amount: Amount, sign: Sign, following: re.Match[str]) -> bool:
-        """Settles a sign between two numbers."""
-        if sign.start == amount.end or self._sign_after(following.end()):
-            return sign.start > amount.end and sign.reach == sign.end
-        if sign.reach == sign.end:
-            return True
-        return not amount.has_cents and (sign.text in "$£" or _TWO_DECIMALS.search(following[0]) is not None)
-
-    def _sign_after(self, position: int) -> Sign | None:
-        gap = _GAP.match(self._text, position)
-        assert gap is not None
-        return self._signs_by_start.get(gap.end())
-
-
-def _is_whole(numeral: str) -> bool:
-    if "." not in numeral and "," not in numeral:
-        return True
-    value = read_numeral(numeral, None)
-    return value is not None and value.as_tuple().exponent == 0
-
-
-# Chooses the price among them.
+# The roles that a phrase gives to the amount after it, to the one before it, or to the nearer of the two.
+_LEADING = frozenset({"current", "old", "save", "limit", "unit_price", "total"})
+_TRAILING = frozenset({"off", "or_more"})
+_EITHER = frozenset({"regular", "discount", "fee", "instalment", "conditional", "period", "net", "gross"})
+_SAME_AS = {"save": "discount", "off": "discount", "or_more": "limit"}
+_BY_MARK = {Mark.STRUCK: "struck", Mark.REGULAR: "regular", Mark.SAVING: "discount", Mark.PARTIAL: "unit_price"}
+_STOPS = frozenset(";|()（）[]•·")
+_MAX_WORDS_BETWEEN = 6
+# From the weakest claim to be the price to the strongest. An amount ranks by its weakest role.
+_RANKS = ("limit", "discount", "struck", "old", "fee", "instalment", "unit_price", "period", "regular", "conditional", "converted", "net", "plain", "current")  # fmt: skip
+_NOT_IN_A_PRICE = frozenset(
+    {"discount", "save", "off", "limit", "or_more", "denial", "of", "of_first", "instalment", "free"}
+)
+_NEVER_THE_PRICE = {"limit": "a threshold", "discount": "a reduction", "counted": "an instalment"}
 
 
 class Price(NamedTuple):
@@ -301,70 +61,50 @@ class Price(NamedTuple):
     currency: str | None  # ISO 4217
 
 
-# One amount, whose marks leave no doubt, with at most one common sign.
-_PLAIN = re.compile(
-    r"(?:([$€£¥₹]|USD|EUR|GBP|CHF|R\$)[ \xa0]?)?"
-    r"(?:([0-9]{1,15}(?:\.[0-9]{1,2})?)"
-    r"|([1-9][0-9]{0,2}(?:,[0-9]{3}){1,4}\.[0-9]{2})"
-    r"|((?:[0-9]{1,15}|[1-9][0-9]{0,2}(?:\.[0-9]{3}){1,4}),[0-9]{2}))"
-    r"(?(1)|(?:[ \xa0]?([$€£₽円]|USD|EUR|GBP|CHF|zł|Kč|kr))?)"
-)
-_GROUPED_DOLLARS = re.compile(r"([$£])([1-9][0-9]{0,2}(?:,[0-9]{3}){1,4})")
-_FREE = re.compile(
-    r"(?:[^\W\d]{1,12} ?: ?)?\W{0,3}(?:free|free of charge|gratis|grátis|gratuite?|gratuit[oa]|kostenlos|kostenfrei"
-    r"|бесплатно|безкоштовно|zdarma|za darmo|ingyenes|ilmainen|ücretsiz|無料|免费|免費|무료)\W{0,3}",
-    re.IGNORECASE,
-)
-_CURRENT_LABEL = re.compile(
-    r"\b(?:now|sale|(?:sale|special|our|your|current|deal) price(?: is)?|jetzt|maintenant|ahora|agora|ora|nu|teraz)"
-    r"(?: only| nur| from)?\W{0,3}\Z",
-    re.IGNORECASE,
-)
-_OTHER_LABEL = re.compile(
-    r"\b(?:was|were|rrp|msrp|uvp|statt|vorher|avant|antes|prima|before|old price|save|savings?|instead of"
-    r"|au lieu de|économisez|ahorra|sparen)(?: up to)?\W{0,3}\Z",
-    re.IGNORECASE,
-)
-_REDUCTION = re.compile(r" off\b", re.IGNORECASE)
-_CLOCK_OR_CODE = re.compile(r":\d\d|[-/]\d++[-/]\d")
-_JOINED_TO_NUMBER = re.compile(r"\d[-/:]")
-_NAME_WORDS = re.compile(r"\s([^\W\d][\w-]{1,20})(\s[^\W\d][\w-]{1,20})?(\s[^\W\d][\w-]{1,20})?")
-_DIGIT = re.compile(r"\d")
-_MAX_AMOUNTS = 1000
-
-# What may stand around a price without making a sentence of it.
-_NOTES = re.compile(r"^[^:\d]{1,25}:|\([^()]{0,40}\)|(?:/|\b(?:per|pro|par|por)\s)\s?\w{1,12}")
-_QUALIFIERS = """
-    from starting starts at as low only just now was were price prices our your sale list regular special current
-    original is total each ea a to up approx about ca around rrp msrp inc incl including ex exc excl excluding plus vat
-    tax taxes gst net gross shipping month year night day u s ab nur jetzt statt preis uvp bis inkl zzgl exkl mwst ust
-    versand versandkosten netto brutto prix à partir de dès ht ttc tva desde precio ahora antes iva incluido preço por
-    apenas da partire prezzo inclusa vanaf prijs btw od do cena běžná naše s bez dph pris från fra moms от до цена ціна
-    від fiyat kdv 税込 税抜 税別 価格 价格 售价 起
-"""
-_QUALIFYING_WORDS = frozenset(_QUALIFIERS.split())
+Declared = Callable[[], Set[str]]
+"""Gives the currencies that the page declares. Finding them takes a search, so it is asked only where a sign is open."""
 
 
-def parse_price(text: str, lang: str | None = None, currency: str | None = None) -> Price | None:
-    """The price in a text. `currency` replaces a missing sign, and settles one that could mean it."""
-    plain = _PLAIN.fullmatch(text)
-    if plain is None:
-        grouped = _GROUPED_DOLLARS.fullmatch(text)
-        code = grouped and resolve_sign(grouped[1], lang, currency)
-        if grouped and code in ("USD", "GBP"):
-            return Price(Decimal(grouped[2].replace(",", "")), code)
-        return _read_price(text, lang, currency)
-    before, digits, comma_grouped, comma_decimal, after = plain.groups()
-    if digits is None:
-        digits = comma_grouped.replace(",", "") if comma_grouped else comma_decimal.replace(".", "").replace(",", ".")
-    sign = before or after
-    if sign:
-        return tuple.__new__(Price, (Decimal(digits), resolve_sign(sign, lang, currency)))  # Price() costs a call
-    return Price(Decimal(digits), currency.upper() if currency else None)
+@dataclass(slots=True, eq=False)
+class _Claim:
+    """An amount that may be the price."""
+
+    token: Token
+    price: Price
+    roles: set[str] = field(default_factory=set)
+
+    @property
+    def role(self) -> str:
+        return next((role for role in _RANKS if role in self.roles), "plain")
 
 
-def parse_prices(texts: list[str], lang: str | None) -> tuple[list[Decimal], str | None] | None:
-    """The amounts and their one currency, if all these lines are as plain as the first and differ only in digits."""
+def read_price(
+    text: str | Passage,
+    lang: str | None = None,
+    currency: str | None = None,
+    declared: Declared = frozenset,
+    peers: Peers = NO_PEERS,
+) -> Price:
+    """`currency` replaces a missing sign, and settles one that could mean it. Raises Refusal."""
+    plain = _PLAIN.fullmatch(text) if isinstance(text, str) else None
+    if plain:
+        before, digits, grouped, with_comma, after = plain.groups()
+        if digits is None:
+            digits = grouped.replace(",", "") if grouped else with_comma.replace(".", "").replace(",", ".")
+        code = currency_for(before or after, lang, currency, declared)
+        return tuple.__new__(Price, (Decimal(digits), code))  # Price() costs a call
+    dollars = _GROUPED_DOLLARS.fullmatch(text) if isinstance(text, str) else None
+    if dollars and currency_for(dollars[1], lang, currency, declared) in ("USD", "GBP"):
+        return Price(Decimal(dollars[2].replace(",", "")), currency_for(dollars[1], lang, currency, declared))
+    passage = Passage(text, is_money=True) if isinstance(text, str) else text
+    return _Reading(passage, lang, currency, declared, peers).price()
+
+
+parse_price = or_none(read_price)
+
+
+def parse_prices(texts: list[str], lang: str | None, declared: Declared = frozenset) -> list[Price] | None:
+    """All at once, if these lines are as plain as the first and differ only in digits."""
     first = _PLAIN.fullmatch(texts[0])
     if first is None or first[3]:
         return None
@@ -373,14 +113,350 @@ def parse_prices(texts: list[str], lang: str | None) -> tuple[list[Decimal], str
     if len(lines) < len(texts):
         return None
     amounts = map(Decimal, lines if first[2] else map(str.replace, lines, repeat(","), repeat(".")))
-    sign = first[1] or first[5]
-    return list(amounts), resolve_sign(sign, lang, None) if sign else None
+    code = currency_for(first[1] or first[5], lang, None, declared)
+    return list(zip(amounts, repeat(code)))  # type: ignore[arg-type]  # plain pairs, as Price() costs a call
 
 
 @cache
 def _lines_like(before: str, has_dot: bool, after: str) -> re.Pattern[str]:
-    fraction = r"(?:\.[0-9]{1,2})?" if has_dot else ",[0-9]{2}"
-    return re.compile(f"^{re.escape(before)}([0-9]{{1,15}}{fraction}){re.escape(after)}$", re.MULTILINE)
+    number = r"(?:0|[1-9][0-9]{0,8})(?:\.[0-9]{1,2})?" if has_dot else "[0-9]{1,15},[0-9]{2}"
+    return re.compile(f"^{re.escape(before)}({number}){re.escape(after)}$", re.MULTILINE)
+
+
+def currency_for(sign: str | None, lang: str | None, stated: str | None, declared: Declared) -> str | None:
+    """By the wrapper's word, then by the page's, and last by the page's region or the sign's usual meaning."""
+    if sign and len(codes_for(sign)) == 1:
+        return resolve_sign(sign, lang, None)
+    if stated is None:
+        fitting = [code for code in declared() if not sign or code in codes_for(sign)]
+        stated = fitting[0] if len(fitting) == 1 else None
+    return resolve_sign(sign, lang, stated) if sign else stated and stated.upper()
+
+
+class _Reading:
+    def __init__(
+        self, passage: Passage, lang: str | None, stated: str | None, declared: Declared, peers: Peers
+    ) -> None:
+        self._passage, self._lang, self._stated, self._declared, self._peers = passage, lang, stated, declared, peers
+        self._tokens = tokenize(passage, find_amounts(passage.text, lang), lang)
+        numbers = [token for token in self._tokens if token.number]
+        self._dates = list(islice(find_dates(passage.text, lang), 10)) if len(numbers) > 1 else []
+        numbers = [token for token in numbers if not self._is_no_money(token)]
+        has_money = any(token.number.is_surely_money(lang) for token in numbers)
+        if any(_has_sign(token, lang, has_money) and Mark.STRUCK not in token.marks for token in numbers):
+            amounts = [token for token in numbers if _has_sign(token, lang, has_money) or token.number.has_cents]
+        else:
+            amounts = numbers
+        self._others = [token for token in numbers if token not in amounts]
+        self._claims = {token: _Claim(token, self._value(token)) for token in amounts}
+
+    def price(self) -> Price:
+        for claim in self._claims.values():
+            claim.roles |= {role for mark, role in _BY_MARK.items() if mark in claim.token.marks}
+        for token in self._tokens:
+            self._take_role(token)
+        claims = _without_twins(list(self._claims.values()))
+        self._check_numbers(claims)
+        self._mark_by_contrast(claims)
+        best = max((_RANKS.index(claim.role) for claim in claims), default=0)
+        winners = [claim for claim in claims if _RANKS.index(claim.role) == best]
+        if best <= _RANKS.index("old") and self._says_free():
+            code = claims[0].price.currency if claims else self._stated and self._stated.upper()
+            return Price(Decimal(0), code)
+        if not winners:
+            raise Refusal
+        if len({claim.price.amount for claim in winners}) > 1:
+            raise Refusal(f"it has several prices: {quoted([claim.token for claim in winners])}")
+        winner = max(winners, key=lambda claim: claim.token.number.sign is not None)
+        self._check_winner(winner, [claim for claim in claims if claim not in winners])
+        if winner.token.number.sign or self._named_currency(winner.token):
+            return winner.price
+        signed = (claim.price.currency for claim in self._claims.values() if claim.token.number.sign)
+        return Price(winner.price.amount, next(signed, winner.price.currency))
+
+    def _is_no_money(self, token: Token) -> bool:
+        """A percentage, a quantity, a time, a date, or the digits of a name such as PS5."""
+        amount, text = token.number, self._passage.text
+        if amount.is_surely_money(self._lang):
+            return False
+        if text[amount.end : amount.end + 2].lstrip().startswith(("%", "％")) or text[: amount.start].endswith("%"):
+            return True
+        if amount.sign is None and unit_at(text, amount.end) and not self._named_currency(token):
+            return True
+        is_name = re.search(r"[A-Za-z]\Z|\d:\Z", text[: amount.start][-2:]) and not (
+            amount.has_cents or token.is_parted
+        )
+        is_date = any(date.start <= amount.start < date.end for date in self._dates)
+        return bool(is_name or is_date or _CLOCK_OR_CODE.match(text, amount.end))
+
+    def _value(self, token: Token) -> Price:
+        amount: Amount = token.number
+        code = currency_for(amount.sign and amount.sign.text, self._lang, self._stated, self._declared)
+        code = self._named_currency(token) or code
+        value = amount.value(self._lang, code, self._peers)
+        if value is None:
+            raise Refusal(f"{quoted([token])} is not a well-formed amount")
+        return Price(-value if self._is_debit(token) else value, code)
+
+    def _is_debit(self, token: Token) -> bool:
+        """The accountant's minus: an amount in brackets, alone in a table's cell."""
+        return (
+            self._passage.in_table
+            and re.fullmatch(rf"\( ?{re.escape(token.text)} ?\)", self._passage.text.strip()) is not None
+        )
+
+    def _named_currency(self, token: Token) -> str | None:
+        """The currency in "20 Canadian dollars"."""
+        text = self._passage.text
+        words = (
+            None
+            if token.number.sign or token.after is None or token.after.roles
+            else _NAME_WORDS.match(text, token.end)
+        )
+        names = [text[token.end : words.end(count)] for count in (3, 2, 1) if words[count]] if words else []
+        return next(filter(None, (code_for_name(name, self._lang) for name in names)), None)
+
+    def _take_role(self, token: Token) -> None:
+        """Give a phrase's roles to the amount that it speaks of."""
+        if token.number or not token.roles:
+            return
+        left, right = self._reach(token, back=True), self._reach(token, back=False)
+        following = token.after
+        if token.has("times"):
+            for count, amount in ((token.before, right), (following, left)):
+                if count in self._others and amount and amount[1] <= 1 and count.number.numeral != "1":
+                    amount[0].roles |= {"instalment", "counted"}
+        elif token.has("per") and following and following not in self._claims and _names_a_unit(token, following):
+            owner = left if left and (left[1] == 0 or not right) else right
+            if owner:
+                owner[0].roles.add("period" if following.has("period") else "unit_price")
+        elif token.text == "=" and token.before and token.before not in self._claims and right and not right[1]:
+            right[0].roles.add("unit_price")  # 1 kg = 15,96 €
+        elif token.has("free_shipping") or (token.has("fee") and _is_beside(token, "free")):
+            if right and right[1] and not _is_beside(right[0].token, "free", "current", "label"):
+                right[0].roles.add("limit")
+        else:
+            self._attach(token, left, right)
+
+    def _attach(self, token: Token, left: tuple[_Claim, int] | None, right: tuple[_Claim, int] | None) -> None:
+        if token.has("discount", "save", "off") and any(map(_is_percentage, _nearest_numbers(token))):
+            return
+        if token.has("period") and token.before and token.before.has("per"):
+            return
+        if right and (right[1] <= 1 or not token.has("limit")):
+            right[0].roles |= {_SAME_AS.get(role, role) for role in token.roles & _LEADING}
+        if left and left[1] <= token.has("or_more"):
+            left[0].roles |= {_SAME_AS[role] for role in token.roles & _TRAILING}
+        roles = token.roles & _EITHER
+        if not roles:
+            return
+        if left and (
+            left[1] > (2 if token.has("instalment", "net", "gross") else 0)
+            or (token.after and token.after.text in ":：")
+        ):
+            left = None
+        if left and right and not right[1]:
+            # Between two amounts, it belongs to the one that no element's edge or punctuation parts it from.
+            parted = [
+                left[1] > 0 or token.is_parted or not token.before.number,
+                right[0].token.is_parted or not token.after.number,
+            ]  # type: ignore[union-attr]
+            left = None if parted == [True, False] or (parted[0] == parted[1] and self._leads(token, left[0])) else left
+        owner = left or right
+        if owner:
+            owner[0].roles |= roles
+
+    def _leads(self, token: Token, left: _Claim) -> bool:
+        """Whether a phrase with nothing but amounts on both sides labels the second. Raises Refusal if nothing tells."""
+        if token.has("regular") or left.roles & (_LEADING | _EITHER):
+            return True
+        if token.has("net", "gross", "period", "conditional"):
+            return False
+        if token.text[0].isupper():
+            return True
+        raise Refusal(f"{quoted([token])} may speak of the amount before it or after it")
+
+    def _reach(self, token: Token, *, back: bool) -> tuple[_Claim, int] | None:
+        """The nearest amount in the phrase's clause, and how many words lie between."""
+        words = 0
+        for other in token.walk(back=back):
+            if other in self._claims:
+                return self._claims[other], words
+            is_aside = other.text in ("(（" if back else ")）") and not words and token.has("net", "gross", "period")
+            if (other.text in _STOPS and not is_aside) or words >= _MAX_WORDS_BETWEEN:
+                break
+            words += other.is_word or other.text == "+"
+        return None
+
+    def _check_numbers(self, claims: Sequence[_Claim]) -> None:
+        """Refuses a range, a price for several items, and a whole number that nothing names."""
+        for token in [*self._others, *(claim.token for claim in claims if claim.role != "struck")]:
+            link = token.after
+            end = link and link.after
+            if not link or not end or not (end in self._claims or end in self._others):
+                continue
+            is_rising = (token.number.value(self._lang, None) or 0) < (end.number.value(self._lang, None) or 0)
+            is_label = (
+                token in self._others and token.before is not None and token.before.is_word and not token.before.roles
+            )
+            if link.has("to") and is_rising and not is_label and Mark.STRUCK not in end.marks:
+                raise Refusal(f"{quoted([token, end])} are the ends of a range")
+            if link.has("for", "of") and token in self._others and token.number.numeral != "1" and link.text != "de":
+                raise Refusal(f"{quoted([end])} is the price of {token.text} items")
+        unnamed = [token for token in self._others if not _is_named(token) and Mark.STRUCK not in token.marks]
+        if unnamed:
+            raise left_over(unnamed)
+
+    def _mark_by_contrast(self, claims: Sequence[_Claim]) -> None:
+        """Roles that an amount has only beside another."""
+        if any(claim.role == "current" and not claim.price.amount for claim in claims) and len(claims) == 2:
+            # Templates leave "Now $0.00" in place where there is no sale.
+            for claim in claims:
+                claim.roles = claim.roles - {"old"} if claim.price.amount else {"limit"}
+        plain = [claim for claim in claims if claim.role in ("plain", "current")]
+        for claim in plain if len(plain) > 1 else ():
+            lead, others = claim.token.before, [other for other in plain if other is not claim]
+            if claim.price.amount < 0 and any(other.price.amount > -claim.price.amount for other in others):
+                claim.roles.add("discount")
+            elif lead and lead.text == "+":
+                claim.roles.add("fee")
+            elif claim.token.in_brackets and "gross" in claim.roles:
+                claim.roles.add("converted")
+            elif all(other.price.currency not in (None, claim.price.currency) for other in others):
+                own = {self._stated.upper()} if self._stated else self._declared()
+                is_foreign = claim.price.currency not in own and any(other.price.currency in own for other in others)
+                if claim.price.currency and (
+                    is_foreign or (claim.token.in_brackets and claim.price.currency not in own)
+                ):
+                    claim.roles.add("converted")
+
+    def _says_free(self) -> bool:
+        words = [token for token in self._tokens if token.is_word and Mark.STRUCK not in token.marks]
+        text = self._passage.text
+        labels = [
+            word
+            for word in words
+            if word.has("label", "filler", "current", "old") or text[word.end :].lstrip()[:1] == ":"
+        ]
+        rest = [word for word in words if word not in labels]
+        return len(rest) == 1 and rest[0].has("free")
+
+    def _check_winner(self, winner: _Claim, losers: Sequence[_Claim]) -> None:
+        token, role = winner.token, winner.role
+        for weak, name in _NEVER_THE_PRICE.items():
+            if weak in winner.roles:
+                raise Refusal(f"{quoted([token])} is {name}")
+        unknown = [word for word in self._unknown_words() if Mark.STRUCK not in word.marks]
+        if role in ("struck", "old") and unknown:
+            raise Refusal(f"{quoted([token])} is a former price, and {left_over(unknown)}")
+        if token.number.sign is None and not self._named_currency(token):
+            # Cents show money where a price's label is there too, or what may be a sign that is not known.
+            is_labelled = any(word.has("label", "net", "gross") for word in self._tokens)
+            has_other_sign = unknown == [token.after] and len(unknown[0].text) <= 3 and not unknown[0].text.islower()
+            if token.number.has_cents and (is_labelled or has_other_sign):
+                unknown = []
+            if unknown or _CODE.fullmatch(token.text):
+                raise Refusal(f"{quoted([token])} has no currency" + (f", and {left_over(unknown)}" if unknown else ""))
+            if (
+                not token.number.has_cents
+                and any(other.number for other in self._tokens if other not in self._claims)
+                and not losers
+            ):
+                raise Refusal(f"{quoted([token])} has no currency, and is not the only number")
+        for loser in losers:
+            is_lower = 0 <= loser.price.amount < winner.price.amount
+            is_doubtful = (
+                # A former or unlabelled price below the current one suggests that a label was misread.
+                (is_lower and loser.role in ("old", "plain"))
+                or (not winner.price.amount and loser.role in ("old", "plain", "regular"))
+                or (role in ("fee", "instalment") and loser.role in ("struck", "old"))
+                or (role == "unit_price" and token.in_brackets)
+                or ("total" in winner.roles and loser.role in ("unit_price", "period"))
+                or (
+                    loser.role == "period"
+                    and "instalment" not in loser.roles
+                    and token.before in unknown
+                    and not token.is_parted
+                )
+            )
+            if is_doubtful:
+                raise Refusal(
+                    f"it has several prices: {quoted(sorted([token, loser.token], key=lambda one: one.start))}"
+                )
+
+    def _unknown_words(self) -> Iterator[Token]:
+        for token in self._tokens:
+            is_unit = token.before is not None and (token.before.has("per") or _is_measure(token.before, self._passage))
+            if token.is_word and not token.roles - {"denial", "of"} and not is_unit and not is_sign(token.text):
+                yield token
+
+
+def _has_sign(token: Token, lang: str | None, beside_money: bool) -> bool:
+    """A doubtful sign, as in "TOP 10" or "2 L", counts only where there is no sure one."""
+    return token.number.is_surely_money(lang) if beside_money else token.number.sign is not None  # type: ignore[no-any-return]
+
+
+def _without_twins(claims: list[_Claim]) -> list[_Claim]:
+    """Pages repeat a price for screen readers and for other screens, and keep hidden ones for their scripts."""
+    spoken = [claim for claim in claims if Mark.SPOKEN in claim.token.marks]
+    seen = [claim for claim in claims if not claim.token.marks & (Mark.SPOKEN | Mark.HIDDEN)]
+    kept = []
+    for claim in claims:
+        marks, digits = claim.token.marks, re.sub(r"\D", "", claim.token.text)
+        twins = [other for other in seen if other.price.amount == claim.price.amount] if claim in spoken else []
+        for twin in twins if len(twins) == 1 else ():
+            twin.roles |= claim.roles if twin.role == "plain" else set()
+        # Its cents are set apart by a style sheet alone.
+        is_garbled = Mark.UNSPOKEN in marks and any(
+            other.price.amount != claim.price.amount and re.sub(r"\D", "", other.token.text) == digits
+            for other in spoken
+        )
+        is_spare = Mark.HIDDEN in marks and any(other.role in ("plain", "current") for other in seen)
+        if not (twins or is_garbled or is_spare):
+            kept.append(claim)
+    return kept
+
+
+def _is_named(token: Token) -> bool:
+    """Whether a word says what a whole number counts, as in "Qty 2" and "3 offers"."""
+    lead = token.before.before if token.before and token.before.text in ":#." else token.before
+    if lead and (lead.has("times") or (lead.is_word and not lead.roles - {"per", "instalment"})):
+        return True
+    follower = token.after
+    is_label = follower is not None and follower.has("label", "current", "old", "regular", "net", "gross")
+    return token.number.sign is not None or bool(
+        follower and (follower.is_word or follower.has("times")) and not is_label
+    )
+
+
+def _names_a_unit(per: Token, following: Token) -> bool:
+    """ "Por" and "за" also stand before a price, and "le" and "al" before any noun."""
+    if following.number:
+        return True
+    is_plain_per = per.roles == {"per"} and (len(per.text) != 2 or per.text in ("je", "pr"))
+    return following.is_word and (following.has("period") or is_plain_per or unit_at(following.text, 0) is not None)
+
+
+def _is_measure(token: Token, passage: Passage) -> bool:
+    return bool(token.number and unit_at(passage.text, token.end))
+
+
+def _is_beside(token: Token, *roles: str) -> bool:
+    return any(other and other.has(*roles) for other in (token.before, token.after))
+
+
+def _nearest_numbers(token: Token) -> Iterator[Token]:
+    """Those that a word for a reduction may speak of, unless an element's edge or another word lies between."""
+    for back in [False] * (not token.has("off")) + [True] * (not token.has("save")):
+        for other in islice(token.walk(back=back), 3):
+            if other.number:
+                yield other
+            if other.number or (other.is_word and not other.has("filler", "limit")):
+                break
+
+
+def _is_percentage(token: Token) -> bool:
+    return any(other and other.text in "%％" for other in (token.before, token.after))
 
 
 def is_price(text: str, lang: str | None = None) -> bool:
@@ -391,77 +467,32 @@ def is_price(text: str, lang: str | None = None) -> bool:
     text = text.strip()
     if len(text) > 120:
         return False
-    if _DIGIT.search(text) is None:
-        return _FREE.fullmatch(text) is not None
+    amounts = list(find_amounts(text, lang))
+    if not amounts:
+        return len(text) < 40 and parse_price(text, lang) is not None
     amounts = [
-        amount
-        for amount in find_amounts(text, lang)
-        if (_has_price_sign(amount, lang) or (amount.has_cents and _could_be_bare_price(text, amount)))
-        and amount.value(lang, None) is not None
+        amount for amount in amounts if _looks_like_money(amount, text, lang) and amount.value(lang, None) is not None
     ]
     if not 1 <= len(amounts) <= 3:
         return False
     for amount in reversed(amounts):
         text = f"{text[: amount.start]} {text[amount.end :]}"
-    words = re.findall(r"[\w%]+", _NOTES.sub(" ", text))
-    return all(word.lower() in _QUALIFYING_WORDS or word.endswith("%") or is_sign(word) for word in words)
+    rest = Passage(re.sub(r"[\d.,]+ ?%", " ", _NOTES.sub(" ", text)))
+    words = (token for token in tokenize(rest, (), lang) if token.is_word)
+    return not re.search(r"\d", rest.text) and all(word.roles - _NOT_IN_A_PRICE or is_sign(word.text) for word in words)
 
 
-def _has_price_sign(amount: Amount, lang: str | None) -> bool:
-    if amount.sign is None:
+def _looks_like_money(amount: Amount, text: str, lang: str | None) -> bool:
+    if amount.sign and (
+        amount.is_surely_money(lang) or amount.sign.text in HUNDREDTHS or not amount.numeral.isdecimal()
+    ):
+        return True
+    return amount.has_cents and not unit_at(text, amount.end) and not _CLOCK_OR_CODE.match(text, amount.end)
+
+
+def is_all_money(text: str, lang: str | None) -> bool:
+    """Whether the text has amounts of money, and no other number but percentages."""
+    if not _MAY_HAVE_SIGN.search(text) or len(text) > 200:
         return False
-    return amount.is_surely_money(lang) or amount.sign.text in HUNDREDTHS or not amount.numeral.isdecimal()
-
-
-def _read_price(text: str, lang: str | None, stated: str | None) -> Price | None:
-    amounts = list(islice(find_amounts(text, lang), _MAX_AMOUNTS))
-    if not amounts:
-        return Price(Decimal(0), stated.upper() if stated else None) if _FREE.fullmatch(text.strip()) else None
-    candidates = (
-        [amount for amount in amounts if amount.is_surely_money(lang)]
-        or [amount for amount in amounts if amount.sign is not None]
-        or _bare_candidates(text, amounts, lang)
-    )
-    if not candidates:
-        return None
-    amount = candidates[0] if len(candidates) == 1 else min(candidates, key=lambda each: _rank(text, each))
-    currency = amount.currency(lang, stated)
-    if amount.sign is None:
-        currency = _named_currency(text, amount.end, lang) or currency
-    value = amount.value(lang, currency)
-    return None if value is None else Price(value, currency)
-
-
-def _bare_candidates(text: str, amounts: list[Amount], lang: str | None) -> list[Amount]:
-    """The numbers that could be a price though they have no sign, those with cents if there are any."""
-    dates = list(islice(find_dates(text, lang), 10)) if len(amounts) > 1 else []
-    bare = [
-        amount
-        for amount in amounts
-        if _could_be_bare_price(text, amount) and not any(date.start <= amount.start < date.end for date in dates)
-    ]
-    return [amount for amount in bare if amount.has_cents or amount.opens_range] or bare
-
-
-def _could_be_bare_price(text: str, amount: Amount) -> bool:
-    if unit_at(text, amount.end) or _CLOCK_OR_CODE.match(text, amount.end):
-        return False
-    return amount.has_cents or amount.start < 2 or not _JOINED_TO_NUMBER.match(text, amount.start - 2)
-
-
-def _rank(text: str, amount: Amount) -> int:
-    """Lowest for the price that holds now; among equals the first wins."""
-    window = max(0, amount.start - 30), amount.start
-    if _CURRENT_LABEL.search(text, *window):
-        # Templates leave "Now $0.00" in place where there is no sale.
-        return 0 if amount.numeral.strip("0.,") else 3
-    return 2 if _OTHER_LABEL.search(text, *window) or _REDUCTION.match(text, amount.end) else 1
-
-
-def _named_currency(text: str, position: int, lang: str | None) -> str | None:
-    """The currency in "20 Canadian dollars"."""
-    words = _NAME_WORDS.match(text, position)
-    if words is None:
-        return None
-    names = (text[position : words.end(count)] for count in (3, 2, 1) if words[count])
-    return next(filter(None, (code_for_name(name, lang) for name in names)), None)
+    amounts = [amount for amount in find_amounts(text, lang) if not text.startswith(("%", " %"), amount.end)]
+    return bool(amounts) and all(amount.is_surely_money(lang) for amount in amounts)

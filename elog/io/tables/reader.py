@@ -10,7 +10,7 @@ from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
 
-from elog.engine.values.numbers import is_ambiguous
+from elog.engine.values.numerals import is_ambiguous
 from elog.errors import ExtractionError, InputError
 from elog.io.inputs.files import decode_text, open_file, read_bytes, text_blocks
 from elog.io.inputs.pages import COMPOUND_MAGIC, ZIP_MAGIC

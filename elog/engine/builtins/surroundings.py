@@ -1,0 +1,96 @@
+"""What a value's place in its page says about how to read it: its markup, its peers and the declared currency."""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import chain, islice
+from typing import TypeVar
+
+from elog.engine.context import current_context, remember
+from elog.engine.dom.document import Document, Node
+from elog.engine.dom.objects import (
+    Element,
+    SiblingRun,
+    WebObject,
+    text_of,
+)
+from elog.engine.dom.paths import CssPath, Path, compile_path
+from elog.engine.dom.pieces import pieces_of
+from elog.engine.values.currencies import codes_for
+from elog.engine.values.tokens import NO_PEERS, Passage, Peers
+from elog.text import clean
+
+T = TypeVar("T")
+
+_CURRENCY_HOLDERS = CssPath('[itemprop="priceCurrency"], meta[property$="price:currency"], script[type*="ld+json"]')
+_CURRENCY_IN_JSON = re.compile(r'"priceCurrency"\s*:\s*"([A-Za-z]{3})"')
+_NEEDS_ITS_PLACE = re.compile(r"\A\s*[$€£¥]? ?\(|[⁰¹²³⁴-⁹]")
+"""Brackets and raised digits read differently in a table."""
+_MAX_PEERS = 2_000
+
+
+def text_to_read(value: object, *, is_money: bool) -> str | Passage:
+    """A plain text where the markup has nothing to say, which is the fast way."""
+    if not isinstance(value, Element | SiblingRun):
+        return text_of(value)
+    text = value.doc.only_text(value.node) if type(value) is Element else None
+    if text is not None and not _NEEDS_ITS_PLACE.search(text):
+        return clean(text)
+    return Passage(pieces_of(value), is_money=is_money, in_table=_cell_of(value) is not None)
+
+
+def _cell_of(value: object) -> Node | None:
+    """The table's cell that the value fills."""
+    if type(value) is not Element or value.element() is None:
+        return None
+    cells = (node for node in islice(chain([value.node], value.elements_above()), 4) if value.doc.name(node) == "td")
+    cell = next(cells, None)
+    return cell if cell is not None and Element(cell, value.doc).text == value.text else None
+
+
+class PeersOf(Peers):
+    """The values of the same field on the same page, or for a value that has none, those of its table's column."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def show(self, habit: Callable[[Iterable[str]], T]) -> T:
+        field, value = current_context().instances, self._value
+        peers = remember(_field_peers, field, value.doc if isinstance(value, WebObject) else None) if field else None
+        cell = None if peers else _cell_of(value)
+        if cell is not None and isinstance(value, Element):
+            table = next((node for node in value.elements_above() if value.doc.name(node) == "table"), None)
+            place = sum(1 for _ in value.doc.sibling_elements(cell, backward=True))
+            peers = None if table is None else remember(_column_peers, Element(table, value.doc), place)
+        return (peers or NO_PEERS).show(habit)
+
+
+def _field_peers(field: Callable[[], Iterable[object]], doc: Document | None) -> Peers | None:
+    own = remember(_by_document, field).get(doc, [])[:_MAX_PEERS]
+    return Peers(lambda: map(text_of, own)) if len(own) > 1 else None
+
+
+def _by_document(field: Callable[[], Iterable[object]]) -> dict[Document | None, list[object]]:
+    found: dict[Document | None, list[object]] = {}
+    for instance in field():
+        found.setdefault(instance.doc if isinstance(instance, WebObject) else None, []).append(instance)
+    return found
+
+
+def _column_peers(table: Element, place: int) -> Peers:
+    cells = compile_path(Path, f"(tr | */tr)/*[{place + 1}][self::td]").select(table)
+    return Peers(lambda: map(text_of, cells[:_MAX_PEERS]))
+
+
+def declared_currencies(doc: Document | None) -> frozenset[str]:
+    """Those of the page's Open Graph tags, microdata and JSON-LD."""
+    if doc is None:
+        return frozenset()
+    if declared_currencies not in doc.cache:
+        codes = set()
+        for holder in _CURRENCY_HOLDERS.select(Element(doc.top, doc)):
+            is_script = doc.name(holder.node) == "script"
+            codes.update(_CURRENCY_IN_JSON.findall(holder.raw) if is_script else [holder.get("content") or holder.text])
+        named = (code.strip().upper() for code in codes)
+        doc.cache[declared_currencies] = frozenset(code for code in named if code in codes_for(code))
+    found: frozenset[str] = doc.cache[declared_currencies]
+    return found

@@ -1,0 +1,74 @@
+"""An object's text nodes, with what their markup says about them: struck out, raised, hidden, for screen readers."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from elog.engine.dom.document import Document, Node
+from elog.engine.dom.objects import Element, SiblingRun
+from elog.engine.dom.text import BLOCKS, content_of, is_hidden
+from elog.engine.values.tokens import Mark, Piece
+
+_BY_TAG = {"del": Mark.STRUCK, "s": Mark.STRUCK, "strike": Mark.STRUCK, "sup": Mark.RAISED, "small": Mark.SMALL, "a": Mark.LINKED}  # fmt: skip
+_ONLY_SET_TYPE = frozenset({"b", "i", "u", "em", "strong", "font", "mark"})
+# Of a class name, cut into its words: `priceOld` and `price--old` are "price old".
+_BY_CLASS = {
+    Mark.STRUCK: r"old(price)?|was(price)?|strike\w*|struck|line through|crossed|previous|before|barre",
+    Mark.REGULAR: r"regular|compare|list price|original|msrp|rrp|uvp",
+    Mark.SAVING: r"savings?|save|discount (badge|amount|value|label|tag)",
+    Mark.PARTIAL: r"instal+ments?|per unit|grundpreis",
+    Mark.SMALL: r"cents?|fraction|decimals?",
+    Mark.RAISED: r"sup|superscript|footnote",
+    Mark.SPOKEN: r"sr only|screen ?reader|visually ?hidden|off ?screen|a11y|assistive|show for sr",
+    Mark.HIDDEN: r"hidden|hide|d( \w\w)? none|(mobile|desktop|phone|tablet) only|only (mobile|desktop)|visible (xs|sm|md|lg)",
+}
+_BY_STYLE = {Mark.STRUCK: "line-through", Mark.RAISED: r"vertical-align\s*:\s*super"}
+# These name a state or a property, and not the element's own part.
+_NOT_A_ROLE = re.compile(r"\b(overflow|has|with|no|not|without)\b|^(before|after|hover):")
+
+
+def pieces_of(item: Element | SiblingRun) -> Iterator[Piece]:
+    """The object's own markup does not count: whoever selects a `<del>` wants the old price."""
+    doc = item.doc
+    nodes = item.members() if isinstance(item, SiblingRun) else content_of(doc, item.node)
+    above: list[tuple[Iterator[Node], Mark, str | None, bool]] = [(iter(nodes), Mark.NONE, None, False)]
+    while above:
+        siblings, marks, box, is_block = above[-1]
+        for node in siblings:
+            if type(node) is doc.text_type:
+                yield Piece(node.data, marks, box)
+            elif doc.is_element(node) and not is_hidden(doc, node):
+                name, classes = doc.name(node), doc.attribute(node, "class")
+                is_inner_block = name in BLOCKS or (
+                    doc.is_xml and name not in (*_BY_TAG, *_ONLY_SET_TYPE, "sub", "span")
+                )
+                if is_inner_block:
+                    yield Piece(" ")
+                inner_box = box if name in _ONLY_SET_TYPE and not classes else classes or ""
+                above.append((doc.children(node), marks | _marks(doc, node, name, classes), inner_box, is_inner_block))
+                break
+        else:
+            above.pop()
+            if is_block:
+                yield Piece(" ")
+
+
+def _marks(doc: Document, element: Node, name: str, classes: str | None) -> Mark:
+    marks = _BY_TAG.get(name, Mark.NONE)
+    if classes:
+        marks |= _marks_of_classes(classes)
+    style = doc.attribute(element, "style")
+    for mark, pattern in _BY_STYLE.items() if style else ():
+        marks |= mark if re.search(pattern, style or "") else Mark.NONE
+    return marks | Mark.UNSPOKEN if doc.attribute(element, "aria-hidden") == "true" else marks
+
+
+@lru_cache(maxsize=4096)
+def _marks_of_classes(classes: str) -> Mark:
+    marks = Mark.NONE
+    for name in classes.split():
+        words = " ".join(re.findall(r"[a-z\d]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+        if not (_NOT_A_ROLE.search(words) or _NOT_A_ROLE.search(name)):
+            for mark, pattern in _BY_CLASS.items():
+                marks |= mark if re.search(rf"\b(?:{pattern})\b", words) else Mark.NONE
+    return marks & ~Mark.HIDDEN if Mark.SPOKEN in marks else marks

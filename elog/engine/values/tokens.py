@@ -1,0 +1,274 @@
+"""Cuts a text into tokens (numbers, phrases and symbols) that keep what the markup said about them.
+
+A reader must account for every number among them, and for every word that bears on one, or else refuse the text.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntFlag, auto
+from functools import wraps
+from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
+
+from elog.engine.values.words import PART, phrase_at
+from elog.text import INVISIBLE, clipped, fold
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MAX_TEXT = 10_000
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
+_RAISED_RUN = re.compile("([⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)")
+_WHOLE_AT_END = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,'’ ]\d{3}){1,5}|\d{1,15})[.,]? ?\Z")
+_TEN_AT_END = re.compile(r"(?:(?P<times>\d ?[×x·⋅*] ?)|(?<![\d.,]))10\Z")
+_CENTS = re.compile(r"\d\d(?: ?[^\d\s.,%]{1,3})?")
+_NOTE = re.compile(r"[\[(]?(?:\d{1,3}|[a-z*†‡])(?:[,–-] ?\d{1,3})*[\])]?")
+
+
+class Refusal(Exception):
+    """A text does not read as a type. The message says what stood in the way, and is empty if it holds no such value."""
+
+
+def or_none(read: Callable[P, T]) -> Callable[P, T | None]:
+    """The same reader, giving None for a text that it refuses. `__wrapped__` is the one that says why."""
+
+    @wraps(read)
+    def lenient(*args: P.args, **options: P.kwargs) -> T | None:
+        try:
+            return read(*args, **options)
+        except Refusal:
+            return None
+
+    return lenient
+
+
+class Peers:
+    """The other values of a field or a column, which show how it is written. They are read only when one is in doubt."""
+
+    def __init__(self, texts: Callable[[], Iterable[str]] = tuple) -> None:
+        self._texts = texts
+        self._answers: dict[object, Any] = {}
+
+    def show(self, habit: Callable[[Iterable[str]], T]) -> T:
+        if habit not in self._answers:
+            self._answers[habit] = habit(self._texts())
+        answer: T = self._answers[habit]
+        return answer
+
+
+NO_PEERS = Peers()
+
+
+class Mark(IntFlag):
+    NONE = 0
+    STRUCK = auto()
+    RAISED = auto()
+    SMALL = auto()
+    """Set smaller, or classed as cents."""
+    HIDDEN = auto()
+    """By a class such as `hidden`, perhaps only on some screens."""
+    SPOKEN = auto()
+    """For screen readers only."""
+    UNSPOKEN = auto()
+    """Hidden from screen readers."""
+    LINKED = auto()
+    REGULAR = auto()
+    """Classed as a list price. The next two are classed as a saving, and as a unit price or an instalment."""
+    SAVING = auto()
+    PARTIAL = auto()
+
+
+_SEPARATING = Mark.STRUCK | Mark.HIDDEN | Mark.SPOKEN | Mark.REGULAR | Mark.SAVING | Mark.PARTIAL
+
+
+class Piece(NamedTuple):
+    """A text node."""
+
+    text: str
+    marks: Mark = Mark.NONE
+    box: str | None = None
+    """The class of the element that it has to itself; None if it shares one, or that only sets its type."""
+
+
+class Passage:
+    """Pieces as one text, with what is raised written out: cents, fractions and powers. Footnote marks are dropped."""
+
+    def __init__(self, pieces: Iterable[Piece] | str, *, is_money: bool = False, in_table: bool = False) -> None:
+        self.text, self.in_table = "", in_table
+        self._is_money = is_money
+        self._starts: list[int] = []
+        self._pieces: list[Piece] = []
+        given = [Piece(pieces)] if isinstance(pieces, str) else pieces
+        parts = [part for piece in given for part in _with_superscripts_raised(piece)]
+        if sum(len(part.text) for part in parts) > MAX_TEXT:
+            raise Refusal(f"it is longer than {MAX_TEXT:,} characters")
+        for index, part in enumerate(parts):
+            self._add(part, "".join(later.text for later in parts[index + 1 : index + 5]).strip())
+
+    def marks_at(self, position: int) -> Mark:
+        return self._pieces[bisect_right(self._starts, position) - 1].marks
+
+    def is_parted(self, start: int, end: int) -> bool:
+        """Whether an element starts or ends in this gap."""
+        return bisect_right(self._starts, start - 1) < bisect_right(self._starts, end)
+
+    def _add(self, piece: Piece, following: str) -> None:
+        text = piece.text.strip()
+        if not text:
+            self.text += "" if self.text.endswith(" ") or not piece.text else " "
+            return
+        written = self._raised(text, piece.marks, following) if piece.marks & (Mark.RAISED | Mark.SMALL) else None
+        if written is None:
+            written = self._joined(piece, following)
+        if written:
+            self._starts.append(len(self.text) + written.startswith(" "))
+            self._pieces.append(piece)
+            self.text += written
+
+    def _raised(self, text: str, marks: Mark, following: str) -> str | None:
+        """What a raised or small piece stands for, or None if just for itself."""
+        is_link, tail = Mark.LINKED in marks, self.text[-40:]
+        if text.isdecimal() and re.match(r"[/⁄] ?\d", following):
+            return f" {text}⁄"
+        is_cents = _CENTS.fullmatch(text) and not is_link and _WHOLE_AT_END.search(tail)
+        if is_cents and (self._is_money or Mark.SMALL in marks or tail.rstrip()[-1] in ".,"):
+            return self._as_cents(text)
+        if Mark.RAISED not in marks or tail.rstrip().endswith((".", ",")) and text.isdecimal() and self._is_money:
+            return None
+        ten = None if is_link or not re.fullmatch(r"[-−+]?\d{1,3}", text) else _TEN_AT_END.search(tail)
+        if ten and not self._is_money:
+            if not ten["times"] and text in ("1", "2"):
+                raise Refusal(f"the raised {text} may be a power or a footnote mark")
+            return f"^{text}"
+        if self._is_money and text == "9" and not is_link and re.search(r"\d[.,]\d\d\Z", tail):
+            self.text = f"{self.text[:-3]}.{self.text[-2:]}"
+            return "90"  # fuel is priced in tenths of a cent; the zero keeps the point from grouping thousands
+        if is_cents and not self.in_table:
+            raise Refusal(f"the raised {text} may be decimals or a footnote mark")
+        return "" if _NOTE.fullmatch(text) and (tail.strip() or not (self._is_money and following)) else None
+
+    def _as_cents(self, cents: str) -> str:
+        whole = _WHOLE_AT_END.search(self.text, max(0, len(self.text) - 40))
+        assert whole is not None
+        self.text = self.text[: whole.start()] + re.sub(r"\D", "", whole[1])
+        self._starts = [min(start, len(self.text) - 1) for start in self._starts]
+        return f".{cents}"
+
+    def _joined(self, piece: Piece, following: str) -> str:
+        """Settles whether digits that meet at an element's edge are one number."""
+        text, before = piece.text, self.text.rstrip()
+        if not self._pieces:
+            return text
+        last = self._pieces[-1]
+        if before.endswith("⁄"):
+            self.text = before
+            return text.lstrip("/⁄ ")
+        is_separator = text.strip() in (".", ",") and piece.box is not None
+        if is_separator and before[-1:].isdecimal() and following[:1].isdecimal():
+            self.text = before
+            return text.strip()
+        if last.text.strip() in (".", ",") and re.search(r"\d[.,]\Z", before[-2:]):
+            self.text = before
+            return text.lstrip()
+        if not (self.text[-1:].isdecimal() and text[0].isdecimal()):
+            return text.lstrip() if self.text.endswith(" ") else text
+        if (last.marks ^ piece.marks) & _SEPARATING or piece.marks & Mark.HIDDEN and last.box != piece.box:
+            return f" ¦ {text}"
+        if (
+            piece.box is None
+            and last.box is None
+            or len(text.strip()) == len(last.text.strip()) == 1
+            and last.box == piece.box
+        ):
+            return text
+        if self._is_money and _CENTS.fullmatch(text.strip()) and _WHOLE_AT_END.search(self.text[-40:]):
+            return self._as_cents(text)
+        is_group = (piece.box is None or last.box is None) and re.match(r"\d{3}(?!\d)", text)
+        return f" {text}" if is_group else f" ¦ {text}"
+
+
+def _with_superscripts_raised(piece: Piece) -> Iterator[Piece]:
+    text = re.sub(r"\s+", " ", INVISIBLE.sub("", piece.text))
+    for index, part in enumerate([text] if text.isascii() else _RAISED_RUN.split(text)):
+        if index % 2:
+            yield Piece(part.translate(_SUPERSCRIPTS), piece.marks | Mark.RAISED)
+        elif part:
+            yield piece._replace(text=part)
+
+
+class Found(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+@dataclass(slots=True, eq=False)
+class Token:
+    text: str
+    start: int
+    end: int
+    marks: Mark
+    number: Any = None
+    """What the reader found there, if it is a number."""
+    is_word: bool = False
+    roles: frozenset[str] = frozenset()
+    """Those of `words.toml`."""
+    is_parted: bool = False
+    """An element starts or ends just before it."""
+    in_brackets: bool = False
+    before: "Token | None" = None
+    after: "Token | None" = None
+
+    def has(self, *roles: str) -> bool:
+        return not self.roles.isdisjoint(roles)
+
+    def walk(self, *, back: bool = False) -> Iterator["Token"]:
+        """The tokens after it, or before it, nearest first."""
+        token = self.before if back else self.after
+        while token:
+            yield token
+            token = token.before if back else token.after
+
+
+def tokenize(passage: Passage, numbers: Iterable[Found], lang: str | None) -> list[Token]:
+    """`numbers` are those of the passage's text, in order. What lies between them becomes phrases and symbols."""
+    tokens, position = list[Token](), 0
+    for number in numbers:
+        tokens += _phrases(passage, position, number.start, lang)
+        text = passage.text[number.start : number.end]
+        digit = number.start + next((at for at, char in enumerate(text) if char.isnumeric()), 0)
+        tokens.append(Token(text, number.start, number.end, passage.marks_at(digit), number))
+        position = number.end
+    tokens += _phrases(passage, position, len(passage.text), lang)
+    depth = 0
+    for previous, token in zip([None, *tokens], tokens, strict=False):
+        depth = max(0, depth + (token.text in "(（[") - (token.text in ")）]"))
+        token.in_brackets, token.before = depth > 0, previous
+        if previous:
+            previous.after, token.is_parted = token, passage.is_parted(previous.end, token.start)
+    return tokens
+
+
+def _phrases(passage: Passage, start: int, end: int, lang: str | None) -> Iterator[Token]:
+    parts = list(PART.finditer(passage.text, start, end))
+    keys, index = [fold(part[0]) for part in parts], 0
+    while index < len(parts):
+        count, roles = phrase_at(keys[index : index + 20], lang)
+        first, last = parts[index], parts[index + count - 1]
+        text, is_word = passage.text[first.start() : last.end()], bool(first["word"] or last["word"])
+        yield Token(text, first.start(), last.end(), passage.marks_at(first.start()), None, is_word, roles)
+        index += count
+
+
+def quoted(tokens: Sequence[Token]) -> str:
+    """For a refusal, as in `"12" and "30"`."""
+    texts = [f'"{clipped(text, 24)}"' for text in dict.fromkeys(token.text for token in tokens)]
+    if len(texts) > 3:
+        texts[3:] = [f"{len(texts) - 3} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+
+
+def left_over(tokens: Sequence[Token]) -> Refusal:
+    return Refusal(f"{quoted(tokens)} {'is' if len({token.text for token in tokens}) == 1 else 'are'} left over")
