@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar, overload
 
-from elog.engine.dom.objects import lang_of, text_of
+from elog.engine.dom.objects import Element, lang_of, text_of
+from elog.engine.dom.pieces import with_raised_text_resolved
 from elog.engine.page import RawPage
 from elog.engine.regexes import compile_regex
 from elog.engine.values.concepts import Concept, Mention
@@ -254,7 +255,10 @@ def add_concept(registry: Registry, concept: Concept) -> None:
 
 
 def _is_concept(concept: Concept, value: object) -> bool:
-    return concept.test(text_of(value), lang_of(value))
+    text = text_of(value)
+    if concept.name in ("number", "quantity", "price") and len(text) <= 120 and isinstance(value, Element):
+        text = with_raised_text_resolved(value, is_money=concept.name == "price")
+    return concept.test(text, lang_of(value))
 
 
 def _parse_signature(signature: str) -> tuple[str, tuple[Argument, ...], tuple[int, ...]]:

@@ -86,7 +86,7 @@ def declared_currencies(doc: Document | None) -> frozenset[str]:
     if doc is None:
         return frozenset()
     if declared_currencies not in doc.cache:
-        codes = set()
+        codes = set[str]()
         for holder in _CURRENCY_HOLDERS.select(Element(doc.top, doc)):
             is_script = doc.name(holder.node) == "script"
             codes.update(_CURRENCY_IN_JSON.findall(holder.raw) if is_script else [holder.get("content") or holder.text])

@@ -2,14 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, SiblingRun
 from elog.engine.dom.text import BLOCKS, content_of, is_hidden
-from elog.engine.values.tokens import Mark, Piece
+from elog.engine.values.tokens import Mark, Passage, Piece, Refusal
 
-_BY_TAG = {"del": Mark.STRUCK, "s": Mark.STRUCK, "strike": Mark.STRUCK, "sup": Mark.RAISED, "small": Mark.SMALL, "a": Mark.LINKED}  # fmt: skip
+_BY_TAG = {
+    **dict.fromkeys(("del", "s", "strike"), Mark.STRUCK),
+    "sup": Mark.RAISED,
+    "small": Mark.SMALL,
+    "a": Mark.LINKED,
+}
+_EDGE = Piece(" ", Mark.BREAK)
 _ONLY_SET_TYPE = frozenset({"b", "i", "u", "em", "strong", "font", "mark"})
 # Of a class name, cut into its words: `priceOld` and `price--old` are "price old".
 _BY_CLASS = {
@@ -20,7 +27,7 @@ _BY_CLASS = {
     Mark.SMALL: r"cents?|fraction|decimals?",
     Mark.RAISED: r"sup|superscript|footnote",
     Mark.SPOKEN: r"sr only|screen ?reader|visually ?hidden|off ?screen|a11y|assistive|show for sr",
-    Mark.HIDDEN: r"hidden|hide|d( \w\w)? none|(mobile|desktop|phone|tablet) only|only (mobile|desktop)|visible (xs|sm|md|lg)",
+    Mark.HIDDEN: r"hidden|hide|d( \w\w)? none|(mobile|desktop) only|only (mobile|desktop)|visible (xs|sm|md|lg)",
 }
 _BY_STYLE = {Mark.STRUCK: "line-through", Mark.RAISED: r"vertical-align\s*:\s*super"}
 # These name a state or a property, and not the element's own part.
@@ -43,14 +50,24 @@ def pieces_of(item: Element | SiblingRun) -> Iterator[Piece]:
                     doc.is_xml and name not in (*_BY_TAG, *_ONLY_SET_TYPE, "sub", "span")
                 )
                 if is_inner_block:
-                    yield Piece(" ")
+                    yield _EDGE
                 inner_box = box if name in _ONLY_SET_TYPE and not classes else classes or ""
                 above.append((doc.children(node), marks | _marks(doc, node, name, classes), inner_box, is_inner_block))
                 break
         else:
             above.pop()
             if is_block:
-                yield Piece(" ")
+                yield _EDGE
+
+
+def with_raised_text_resolved(element: Element, *, is_money: bool) -> str:
+    """Its text without footnote marks, and with raised cents, fractions and powers written out."""
+    has_markup = element.doc.only_text(element.node) is None and any(map(str.isdecimal, element.text))
+    pieces = list(pieces_of(element)) if has_markup else []
+    if any(Mark.RAISED in piece.marks for piece in pieces):
+        with suppress(Refusal):
+            return Passage(pieces, is_money=is_money, in_table=element.doc.name(element.node) == "td").text
+    return element.text
 
 
 def _marks(doc: Document, element: Node, name: str, classes: str | None) -> Mark:

@@ -22,7 +22,7 @@ _REPEATED_MARK_CENTS = re.compile(r"(?!0)\d{1,3}([.,])(?:\d{3}\1)+\d\d")
 _TWO_DECIMALS = re.compile(r"[.,٫]\d\d\Z")
 _WITH_CENTS = re.compile(r"[\d'’]{1,20}[.,]\d\d")
 _WORD = re.compile(rf"{_BLANK}*+[^\W\d]")
-_MINUS_BEFORE = re.compile(rf"(?<![^\s(:=\u200e\u200f])[{MINUS_SIGNS}]")
+_MINUS_BEFORE = re.compile(rf"(?<![^\s(:=\u200e\u200f])[{MINUS_SIGNS}][\u200e\u200f]?\Z")
 _RANGE = re.compile(r"\s?(?:[-–—~〜]|to|bis|à|a|до|do|tot)\s?")
 
 # Nobody quotes thousandths of these, whatever language the page declares.
@@ -152,9 +152,9 @@ class _Scanner:
             self._take_cents(amount)
             self._take_scale(amount)
             self._take_trailing_sign(amount)
-            if amount.start > position and _MINUS_BEFORE.match(self._text, amount.start - 1):
-                amount.negative = True
-                amount.start -= 1
+            minus = _MINUS_BEFORE.search(self._text, max(position, amount.start - 2), amount.start)
+            if minus:
+                amount.negative, amount.start = True, minus.start()
             position = amount.end
             yield amount
 

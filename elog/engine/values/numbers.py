@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise, starmap, takewhile
 
 from elog.engine.values.currencies import is_sign
 from elog.engine.values.dates import month_number
@@ -69,7 +69,7 @@ def _read(passage: Passage, lang: str | None, peers: Peers) -> Decimal:
     for token in numbers:
         if token.number.value is None:
             raise Refusal(f"{quoted([token])} is malformed, or can be read in two ways")
-    asides = {aside for token in numbers for aside in _asides_of(token, passage)}
+    asides = {*(token for token in numbers if _is_aside(token, passage)), *starmap(_scale_of, pairwise(numbers))}
     winner = _only([token for token in numbers if token not in asides] or numbers)
     _check_words(winner, tokens, passage, lang)
     value: Decimal = winner.number.value
@@ -99,79 +99,71 @@ def _is_latin(token: Token) -> bool:
     return token.is_word and token.text.isascii()
 
 
-def _asides_of(token: Token, passage: Passage) -> Iterable[Token]:
-    """The numbers that are known to stand beside a value: its scale, a footnote, a tolerance, another unit."""
-    lead, follower = token.before, token.after
-    if lead and lead.text == "[" and follower and follower.text == "]":
-        yield token
-    elif lead and lead.text == "±":
-        yield token
-    elif lead and lead.has("per") and lead.before and lead.before.is_word and unit_at(passage.text, token.end):
-        yield token  # 5.4 l/100 km
-    elif token.in_brackets and unit_at(passage.text, token.end):
-        yield token  # 5 kg (11 lb), and 120 (+5%)
-    links = []
-    for other in islice(token.walk(), 4):
-        if other.number:
-            value, scale = (other, token) if any(link.has("of_first") for link in links) else (token, other)
-            is_linked = any(link.has("of", "of_first") for link in links) and all(
-                link.is_word or link.has("of") or link.text in "-(（'’" for link in links
-            )
-            is_year = links and links[0].text == "/" and 1900 <= (scale.number.value or 0) < 2100
-            if is_linked and not is_year and 0 <= value.number.value <= (scale.number.value or 0):
-                yield scale
-            return
-        links.append(other)
+def _is_aside(token: Token, passage: Passage) -> bool:
+    """Whether it is known to stand beside a value: a footnote, a tolerance, the base of a rate, or another unit."""
+    lead = token.before
+    if lead is None:
+        return False
+    if lead.text == "±" or (lead.text == "[" and token.after and token.after.text == "]"):
+        return True
+    is_rate = lead.has("per") and lead.before is not None and lead.before.is_word  # 5.4 l/100 km
+    return (is_rate or token.in_brackets) and unit_at(passage.text, token.end) is not None
+
+
+def _scale_of(first: Token, second: Token) -> Token | None:
+    """Of two numbers in a row, the one that is the other's scale, as in "4 of 5" and "5点満点中4"."""
+    links = list(islice(takewhile(lambda token: token is not second, first.walk()), 5))
+    if len(links) > 4 or not all(link.is_word or link.has("of") or link.text in "-(（'’:,，：" for link in links):
+        return None
+    if any(link.has("of_first") for link in links) or (first.before and first.before.roles == {"of"}):
+        value, scale = second, first
+    elif any(link.has("of") for link in links):
+        value, scale = first, second
+    else:
+        return None
+    is_year = links and links[0].text == "/" and 1900 <= scale.number.value < 2100
+    return scale if not is_year and 0 <= value.number.value <= scale.number.value else None
 
 
 def _only(numbers: Sequence[Token]) -> Token:
-    """One number, or its twins for other screens and for screen readers, of which one may be rounded."""
-    exact = max(numbers, key=lambda token: token.number.end == token.number.digits_end)
-    for token in numbers:
-        between = [
-            other for other in min(token, exact, key=_start).walk() if other.start <= max(token.start, exact.start)
-        ]
-        is_twin = any(other.is_parted for other in between) and not any(
-            other.has("to") or other.text == ":" for other in between
-        )
-        value = token.number.value
-        if token.number.end > token.number.digits_end:
-            is_same = abs(value - exact.number.value) < 10 ** value.normalize().as_tuple().exponent
-        else:
-            is_same = value == exact.number.value
-        if token is not exact and not (is_twin and is_same):
-            raise Refusal(f"it has several numbers: {quoted(numbers)}")
-    return exact
+    """One number, perhaps with twins for other screens and for screen readers."""
+    if not all(starmap(_are_twins, pairwise(numbers))):
+        raise Refusal(f"it has several numbers: {quoted(numbers)}")
+    return min(numbers, key=_rounding)
 
 
-def _start(token: Token) -> int:
-    return token.start
+def _are_twins(first: Token, second: Token) -> bool:
+    between = list(takewhile(lambda token: token is not second, first.walk()))
+    if not any(token.is_parted for token in (*between, second)) or any(token.has("to") for token in between):
+        return False
+    gap = abs(first.number.value - second.number.value)
+    return bool(not gap or gap < max(_rounding(first), _rounding(second)))
+
+
+def _rounding(token: Token) -> Decimal:
+    """How far a compact number such as 1.2k may be from the true one."""
+    is_compact = token.number.end > token.number.digits_end
+    return Decimal(10) ** token.number.value.normalize().as_tuple().exponent if is_compact else Decimal(0)
 
 
 def _check_words(winner: Token, tokens: Sequence[Token], passage: Passage, lang: str | None) -> None:
     """Refuses a number that a word denies or bounds, or makes a part of a date."""
-    lead = winner.before.before if winner.before and winner.before.text in ".:" else winner.before
-    is_label = lead is not None and fold(lead.text) == "no"  # No. 5
-    denials = [token for token in tokens if token.has("denial") and not (is_label and token is lead)]
-    # A comparison bears on the number next to it, and a negation on those that follow it in its clause.
-    denials = [
-        token
-        for token in denials
-        if token is lead or token is winner.after or (token.is_word and _precedes(token, winner))
-    ]
-    follower = (
-        winner.after.after if winner.after and winner.after.text in (".", "th", "st", "nd", "rd") else winner.after
-    )
-    months = [word for word in (lead, follower) if word and word.is_word and _is_month(word.text, lang)]
-    if denials or months:
-        raise left_over(denials or months)
+    lead, follower = winner.before, winner.after
     if lead and lead.before is None and lead.text in "-–":
         raise Refusal(f"{quoted([lead])} may be a minus or a dash")
-
-
-def _precedes(word: Token, number: Token) -> bool:
-    between = [token for token in word.walk() if token.start < number.start]
-    return word.start < number.start and not any(token.text in ",;:.(|" for token in between)
+    if lead and lead.text in ".:":
+        lead = lead.before
+    if follower and follower.text in (".", "th", "st", "nd", "rd"):
+        follower = follower.after
+    # A negation bears on the numbers that follow it in its clause, and any other word on the one next to it.
+    clause = takewhile(lambda token: token.text not in ",;:.(|", winner.walk(back=True))
+    near = [token for token in tokens if token is lead or token is follower]
+    words = [*near, *(token for token in clause if token.is_word and token is not lead)]
+    is_numero = lead is not None and lead.text.lower() == "no"
+    bearing = [token for token in words if token.has("denial") and not (is_numero and token is lead)]
+    bearing += [token for token in near if token.is_word and _is_month(token.text, lang)]
+    if bearing:
+        raise left_over(sorted(bearing, key=lambda token: token.start))
 
 
 def _is_month(word: str, lang: str | None) -> bool:

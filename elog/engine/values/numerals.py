@@ -29,11 +29,14 @@ _MARK_COULD_GROUP = re.compile(r"(?!0)\d{1,3}[.,，．]\d{3}")
 _SURE_DECIMAL_MARK = re.compile(r"\d([.,])\d\d?(?![\d.,/-])")
 
 SCALE_LETTERS = {"k": 3, "K": 3, "m": 6, "M": 6, "b": 9, "B": 9}
-_SCALE = re.compile(rf"[{SPACES}]?({WORD}|[\u0e00-\u0e7f]{{3,5}})(?![-&'’]?[^\W{UNSPACED}])(?:\.?[{SPACES}]({WORD}))?")
+# A word ends where no letter follows. Thai has no spaces, so its words may end anywhere.
+_END_OF_WORD = re.compile(rf"(?<=[\u0e00-\u0e7f])|(?<=\S)(?![-&'’]?(?:{WORD}|\d))")
+_NEXT_WORD_AFTER_SCALE = re.compile(rf"\.?[{SPACES}]({WORD})")
+_LONGEST_SCALE = 20
 _MYRIADS = {"万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8, "兆": 12, "조": 12}
 _TENS = {"十": 1, "십": 1, "百": 2, "백": 2, "千": 3, "천": 3}
 # 千 also starts the Chinese for kilogram, kilometre and the like, and 만 the Korean for "full marks".
-_PLACES = re.compile(rf"[{SPACES}]?([十십百백千천]?[万萬만億亿억兆조](?!점)|[十십百백]|[千천](?![克米瓦卡]))")
+_PLACES = re.compile(rf"[{SPACES}]?([万萬][億亿]|[十십百백千천]?[万萬만億亿억兆조](?!점)|[十십百백]|[千천](?![克米瓦卡]))")
 _NEXT_PART = re.compile(rf"([{SPACES}]?)([0-9０-９]{{1,3}}[,，][0-9０-９]{{3}}|[0-9０-９]{{1,4}})(?![\d.,%])")
 
 _VULGAR = "¼-¾⅐-⅞"
@@ -130,15 +133,17 @@ def _only_decimal_mark(texts: Iterable[str]) -> str | None:
 
 def scale_at(text: str, position: int, lang: str | None) -> Scale | None:
     """The scale word or letter that may follow a numeral."""
-    match = _SCALE.match(text, position)
-    if match is None:
+    start = position + text.startswith(tuple(SPACES), position)
+    if not text[start : start + 1].isalpha():
         return None
-    word, second, known = match[1], match[2] or "", scale_words(lang)
-    both = known.get(f"{word} {second}".lower())
-    if both:
-        return Scale(word, both, match.end(), "")
-    power = known.get(word if len(word) == 1 else word.lower()) or SCALE_LETTERS.get(word)
-    return Scale(word, power, match.end(1), second) if power else None
+    known = scale_words(lang)
+    for end in range(min(start + _LONGEST_SCALE, len(text)), start, -1):
+        word = text[start:end].replace("\xa0", " ")
+        power = known.get(word.lower()) if len(word) > 1 else known.get(word) or SCALE_LETTERS.get(word)
+        if power and _END_OF_WORD.match(text, end):
+            following = _NEXT_WORD_AFTER_SCALE.match(text, end)
+            return Scale(word, power, end, following[1] if following else "")
+    return None
 
 
 def myriads_at(text: str, position: int, first: Decimal | None) -> tuple[Decimal | None, int] | None:
@@ -148,7 +153,7 @@ def myriads_at(text: str, position: int, first: Decimal | None) -> tuple[Decimal
         return None
     total, section, part, bound = 0, 0, first, 16
     while places:
-        tens, myriad = _TENS.get(places[1][0], 0), _MYRIADS.get(places[1][-1], 0)
+        tens, myriad = _TENS.get(places[1][0], 0), sum(_MYRIADS.get(sign, 0) for sign in places[1])
         section += int(shift(part, 16 + tens))  # in fixed point, so that no decimal context can round it
         if myriad:
             if myriad >= bound:

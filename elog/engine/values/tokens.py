@@ -18,6 +18,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 MAX_TEXT = 10_000
+_MAX_TOKENS = 1_000
+_BAR = " ¦ "
+"""Keeps the digits of two elements from being read as one number."""
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 _RAISED_RUN = re.compile("([⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)")
 _WHOLE_AT_END = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,'’ ]\d{3}){1,5}|\d{1,15})[.,]? ?\Z")
@@ -27,7 +30,7 @@ _NOTE = re.compile(r"[\[(]?(?:\d{1,3}|[a-z*†‡])(?:[,–-] ?\d{1,3})*[\])]?")
 
 
 class Refusal(Exception):
-    """A text does not read as a type. The message says what stood in the way, and is empty if it holds no such value."""
+    """A text does not read as a type. The message says what stood in the way, or is empty if it holds no value."""
 
 
 def or_none(read: Callable[P, T]) -> Callable[P, T | None]:
@@ -44,7 +47,7 @@ def or_none(read: Callable[P, T]) -> Callable[P, T | None]:
 
 
 class Peers:
-    """The other values of a field or a column, which show how it is written. They are read only when one is in doubt."""
+    """The other values of a field or a column, which show how it is written. They are read only in doubt."""
 
     def __init__(self, texts: Callable[[], Iterable[str]] = tuple) -> None:
         self._texts = texts
@@ -77,6 +80,8 @@ class Mark(IntFlag):
     """Classed as a list price. The next two are classed as a saving, and as a unit price or an instalment."""
     SAVING = auto()
     PARTIAL = auto()
+    BREAK = auto()
+    """The white space at the edge of a block."""
 
 
 _SEPARATING = Mark.STRUCK | Mark.HIDDEN | Mark.SPOKEN | Mark.REGULAR | Mark.SAVING | Mark.PARTIAL
@@ -96,7 +101,7 @@ class Passage:
 
     def __init__(self, pieces: Iterable[Piece] | str, *, is_money: bool = False, in_table: bool = False) -> None:
         self.text, self.in_table = "", in_table
-        self._is_money = is_money
+        self._is_money, self._at_break = is_money, False
         self._starts: list[int] = []
         self._pieces: list[Piece] = []
         given = [Piece(pieces)] if isinstance(pieces, str) else pieces
@@ -116,15 +121,16 @@ class Passage:
     def _add(self, piece: Piece, following: str) -> None:
         text = piece.text.strip()
         if not text:
+            self._at_break |= Mark.BREAK in piece.marks
             self.text += "" if self.text.endswith(" ") or not piece.text else " "
             return
         written = self._raised(text, piece.marks, following) if piece.marks & (Mark.RAISED | Mark.SMALL) else None
         if written is None:
             written = self._joined(piece, following)
         if written:
-            self._starts.append(len(self.text) + written.startswith(" "))
+            self._starts.append(len(self.text) + len(written) - len(written.lstrip(_BAR)))
             self._pieces.append(piece)
-            self.text += written
+            self.text, self._at_break = self.text + written, False
 
     def _raised(self, text: str, marks: Mark, following: str) -> str | None:
         """What a raised or small piece stands for, or None if just for itself."""
@@ -134,7 +140,7 @@ class Passage:
         is_cents = _CENTS.fullmatch(text) and not is_link and _WHOLE_AT_END.search(tail)
         if is_cents and (self._is_money or Mark.SMALL in marks or tail.rstrip()[-1] in ".,"):
             return self._as_cents(text)
-        if Mark.RAISED not in marks or tail.rstrip().endswith((".", ",")) and text.isdecimal() and self._is_money:
+        if Mark.RAISED not in marks or (self._is_money and text.isdecimal() and tail.rstrip().endswith((".", ","))):
             return None
         ten = None if is_link or not re.fullmatch(r"[-−+]?\d{1,3}", text) else _TEN_AT_END.search(tail)
         if ten and not self._is_money:
@@ -156,36 +162,36 @@ class Passage:
         return f".{cents}"
 
     def _joined(self, piece: Piece, following: str) -> str:
-        """Settles whether digits that meet at an element's edge are one number."""
+        """A piece as it continues the text. This settles whether digits that meet at an edge are one number."""
         text, before = piece.text, self.text.rstrip()
         if not self._pieces:
             return text
         last = self._pieces[-1]
-        if before.endswith("⁄"):
-            self.text = before
-            return text.lstrip("/⁄ ")
         is_separator = text.strip() in (".", ",") and piece.box is not None
-        if is_separator and before[-1:].isdecimal() and following[:1].isdecimal():
+        opens_fraction = is_separator and before[-1:].isdecimal() and following[:1].isdecimal()
+        closes_fraction = last.text.strip() in (".", ",") and re.fullmatch(r"\d[.,]", before[-2:])
+        if opens_fraction or closes_fraction or before.endswith("⁄"):
             self.text = before
-            return text.strip()
-        if last.text.strip() in (".", ",") and re.search(r"\d[.,]\Z", before[-2:]):
-            self.text = before
-            return text.lstrip()
-        if not (self.text[-1:].isdecimal() and text[0].isdecimal()):
-            return text.lstrip() if self.text.endswith(" ") else text
-        if (last.marks ^ piece.marks) & _SEPARATING or piece.marks & Mark.HIDDEN and last.box != piece.box:
-            return f" ¦ {text}"
-        if (
-            piece.box is None
-            and last.box is None
-            or len(text.strip()) == len(last.text.strip()) == 1
-            and last.box == piece.box
-        ):
+            return text.strip() if opens_fraction else text.lstrip("/⁄ ")
+        is_other_screen = Mark.HIDDEN in piece.marks and last.box != piece.box
+        if self._at_break or is_other_screen or (last.marks ^ piece.marks) & _SEPARATING:
+            return (_BAR if re.search(r"\d", last.text) and re.search(r"\d", text) else " ") + text.lstrip()
+        if before[-1:].isdecimal() and text.lstrip()[0].isdecimal():
+            return self._more_digits(last, piece)
+        return text.lstrip() if self.text.endswith(" ") else text
+
+    def _more_digits(self, last: Piece, piece: Piece) -> str:
+        text = piece.text.lstrip()
+        if self.text.endswith(" ") or piece.text.startswith(" "):
+            is_other_kind = last.box and piece.box and last.box != piece.box
+            return (_BAR if is_other_kind else "" if self.text.endswith(" ") else " ") + text
+        is_counter = len(text.strip()) == len(last.text.strip()) == 1  # a digit to an element
+        if last.box == piece.box and (piece.box is None or is_counter):
             return text
         if self._is_money and _CENTS.fullmatch(text.strip()) and _WHOLE_AT_END.search(self.text[-40:]):
             return self._as_cents(text)
-        is_group = (piece.box is None or last.box is None) and re.match(r"\d{3}(?!\d)", text)
-        return f" {text}" if is_group else f" ¦ {text}"
+        is_group = None in (last.box, piece.box) and re.match(r"\d{3}(?!\d)", text)
+        return (" " if is_group else _BAR) + text
 
 
 def _with_superscripts_raised(piece: Piece) -> Iterator[Piece]:
@@ -236,6 +242,8 @@ def tokenize(passage: Passage, numbers: Iterable[Found], lang: str | None) -> li
     """`numbers` are those of the passage's text, in order. What lies between them becomes phrases and symbols."""
     tokens, position = list[Token](), 0
     for number in numbers:
+        if len(tokens) > _MAX_TOKENS:
+            raise Refusal("it holds too many numbers")
         tokens += _phrases(passage, position, number.start, lang)
         text = passage.text[number.start : number.end]
         digit = number.start + next((at for at, char in enumerate(text) if char.isnumeric()), 0)

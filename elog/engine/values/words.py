@@ -11,7 +11,7 @@ from elog.text import fold
 UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
 """Scripts whose words end with no space, or with particles. Their phrases are matched a character at a time."""
 # `\w` leaves out combining marks, which Indic scripts use as vowels.
-WORD = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u064b-\u0652\u0900-\u0963\u0980-\u09e3])+"
+WORD = rf"(?:[^\W\d_{UNSPACED}]|(?!\d)[\u0300-\u036f\u064b-\u0652\u0900-\u0dff])+"
 PART = re.compile(rf"(?P<word>{WORD}|(?!\d)[{UNSPACED}])|[^\s\d\u200e\u200f\u061c]")
 """A word or a symbol."""
 SKIPPED = frozenset(".'’")
@@ -56,7 +56,7 @@ def _phrases(language: str) -> dict[Phrase, frozenset[str]]:
 
 
 def phrase_at(words: Sequence[str], lang: str | None) -> tuple[int, frozenset[str]]:
-    """The longest phrase that these folded words start with: how many it takes, and its roles. One, if none is known."""
+    """The longest known phrase that these folded words start with, or else the first: its length and its roles."""
     known = _phrases(parse_tag(lang).language)
     longest, phrase = (1, frozenset[str]()), Phrase()
     for count, word in enumerate(words[: 2 * _LONGEST_PHRASE], 1):
@@ -86,11 +86,11 @@ def truth_words(language: str) -> dict[str, bool]:
 @lru_cache(maxsize=64)
 def scale_words(lang: str | None) -> dict[str, int]:
     """Powers of ten, by their words in small letters. A single letter keeps its case."""
-    language, found = parse_tag(lang).language, {}
+    language, found = parse_tag(lang).language, dict[str, int]()
     for prefix, languages in (("e", list(_table())), ("own_e", [language])):
         for power in range(2, 13):
             found |= {word: power for own in languages for word in _listed(own, f"{prefix}{power}")}
-    return found | dict(_compact_forms(lang))
+    return found | dict(sorted(_compact_forms(lang), reverse=True))  # of two powers for one word, the lower
 
 
 def _compact_forms(lang: str | None) -> Iterator[tuple[str, int]]:

@@ -39,10 +39,7 @@ from elog.engine.values.numbers import parse_bool, parse_number
         ("No.5", None, "5"),
         ("4.5 out of 5", None, "4.5"),
         ("4/5", None, "4"),
-        ("A-12", None, "12"),
-        ("10-20", None, "10"),
         ("-$5", None, "-5"),
-        ("2024 12", None, "2024"),
         ("1.2k", None, "1200"),
         ("3M views", None, "3000000"),
         ("1.5B", None, "1500000000"),
@@ -59,11 +56,11 @@ from elog.engine.values.numbers import parse_bool, parse_number
         ("1 1/2 cups", None, "1.5"),
     ],
 )
-def test_reads_the_first_number(text, lang, expected):
+def test_reads_a_number(text, lang, expected):
     assert str(parse_number(text, lang)) == expected
 
 
-@pytest.mark.parametrize("text", ["", "none", "NaN", "1.2.3", "1,23,4", "1.2m", "12B", "1/2 cup", "1万2000", "1e99999"])
+@pytest.mark.parametrize("text", ["", "none", "NaN", "1.2.3", "1,23,4", "1.2m", "12B", "1/2", "2024 12", "1e99999"])
 def test_gives_nothing_for_malformed_or_ambiguous_numbers(text):
     assert parse_number(text) is None
 

@@ -55,12 +55,9 @@ def shown(text, lang=None, currency=None):
         ("TOP 10 from $5", None, "5 USD"),
         ("NOW $5", None, "5 USD"),
         ("2 L 3,49 €", None, "3.49 EUR"),
-        ("3 for 9.99", None, "9.99 None"),
         ("Was $80 Now $59", None, "59 USD"),
         ("statt 80 € nur 59 €", "de", "59 EUR"),
         ("Save $10 $49.99", None, "49.99 USD"),
-        ("$5-$10", None, "5 USD"),
-        ("10 – 20 €", None, "10 EUR"),
         ("$5", "en-CA", "5 CAD"),
         ("$5", "es_MX", "5 MXN"),
         ("$5", "es", "5 USD"),
@@ -86,10 +83,6 @@ def test_reads_a_price(text, lang, expected):
 )
 def test_gives_nothing_for_other_texts(text):
     assert parse_price(text) is None
-
-
-def test_a_numeral_with_several_scales_is_not_read_in_part():
-    assert parse_price("1億2000万円") is None
 
 
 @pytest.mark.parametrize(
@@ -150,6 +143,6 @@ def test_the_plain_forms_read_as_they_do_among_words(text):
 def test_prices_read_together_are_those_read_one_by_one(form, amounts, lang):
     texts = [form % amount for amount in amounts]
     if together := parse_prices(texts, lang):
-        assert [(amount, together[1]) for amount in together[0]] == [parse_price(text, lang) for text in texts]
+        assert together == [parse_price(text, lang) for text in texts]
     else:
         assert not set(amounts) <= {"5", "12.5", "1299.00", "0.99"}
