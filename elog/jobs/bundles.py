@@ -68,7 +68,7 @@ def _content(wrapper: Wrapper) -> Iterator[object]:
         yield dump(wrapper.learned)
     elif isinstance(wrapper, AccompaniedWrapper):
         with suppress(InputError):  # each page that needs it reports that
-            yield wrapper._content
+            yield wrapper.companion_text
     elif isinstance(wrapper, Flow):
         yield wrapper.bundle.script.source.text
         yield from (page.content for page in wrapper.bundle.samples.values())

@@ -255,7 +255,7 @@ class AccompaniedWrapper(Wrapper):
     def __reduce__(self) -> tuple[Any, ...]:
         text = None
         with suppress(InputError):  # the other process then reports it
-            text = self._content
+            text = self.companion_text
         return AccompaniedWrapper, (self._written, self._file, text)
 
     def result_of(
@@ -305,13 +305,13 @@ class AccompaniedWrapper(Wrapper):
 
     @cached_property
     def learned(self) -> Learned:
-        return parse(self._content, str(self._file))
+        return parse(self.companion_text, str(self._file))
 
     @cached_property
     def header(self) -> CompanionHeader | None:
         """None if the companion cannot be used."""
         try:
-            header = header_of(self._content, self._file)
+            header = header_of(self.companion_text, self._file)
         except (InputError, OSError):
             return None
         return header if header.model == fingerprint(self.model) else None
@@ -320,7 +320,7 @@ class AccompaniedWrapper(Wrapper):
     def companion(self) -> Companion | str:
         """Or why it is not used."""
         try:
-            if header_of(self._content, self._file).model != fingerprint(self.model):
+            if header_of(self.companion_text, self._file).model != fingerprint(self.model):
                 raise InputError("the model has changed since it was learned")
             companion = Companion(self._written, self.learned, str(self._file))
             self._check_rules(companion)
@@ -339,5 +339,5 @@ class AccompaniedWrapper(Wrapper):
                     raise InputError(f"the rules now give another `{clash.field}` on its sample {sample.name}")
 
     @cached_property
-    def _content(self) -> str:
+    def companion_text(self) -> str:
         return read_text(self._absolute) if self._text is None else self._text

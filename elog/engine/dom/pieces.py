@@ -8,28 +8,28 @@ from functools import lru_cache
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, SiblingRun
 from elog.engine.dom.text import BLOCKS, content_of, is_hidden
-from elog.engine.values.tokens import Mark, Passage, Piece, Refusal
+from elog.engine.values.tokens import Passage, Piece, Refusal, Styling
 
 _BY_TAG = {
-    **dict.fromkeys(("del", "s", "strike"), Mark.STRUCK),
-    "sup": Mark.RAISED,
-    "small": Mark.SMALL,
-    "a": Mark.LINKED,
+    **dict.fromkeys(("del", "s", "strike"), Styling.STRUCK),
+    "sup": Styling.RAISED,
+    "small": Styling.SMALL,
+    "a": Styling.LINKED,
 }
-_EDGE = Piece(" ", Mark.BREAK)
+_EDGE = Piece(" ", Styling.BREAK)
 _ONLY_SET_TYPE = frozenset({"b", "i", "u", "em", "strong", "font", "mark"})
 # Of a class name, cut into its words: `priceOld` and `price--old` are "price old".
 _BY_CLASS = {
-    Mark.STRUCK: r"old(price)?|was(price)?|strike\w*|struck|line through|crossed|previous|before|barre",
-    Mark.REGULAR: r"regular|compare|list price|original|msrp|rrp|uvp",
-    Mark.SAVING: r"savings?|save|discount (badge|amount|value|label|tag)",
-    Mark.PARTIAL: r"instal+ments?|per unit|grundpreis",
-    Mark.SMALL: r"cents?|fraction|decimals?",
-    Mark.RAISED: r"sup|superscript|footnote",
-    Mark.SPOKEN: r"sr only|screen ?reader|visually ?hidden|off ?screen|a11y|assistive|show for sr",
-    Mark.HIDDEN: r"hidden|hide|d( \w\w)? none|(mobile|desktop) only|only (mobile|desktop)|visible (xs|sm|md|lg)",
+    Styling.STRUCK: r"(price)?(old|was)(price)?|strike\w*|struck|line through|crossed|previous|before|barre",
+    Styling.REGULAR: r"regular|compare|list price|original|msrp|rrp|uvp",
+    Styling.SAVING: r"savings?|save|discount (badge|amount|value|label|tag)",
+    Styling.PARTIAL: r"instal+ments?|per unit|grundpreis",
+    Styling.SMALL: r"cents?|fraction|decimals?",
+    Styling.RAISED: r"sup|superscript|footnote",
+    Styling.SPOKEN: r"sr only|screen ?reader|visually ?hidden|off ?screen|a11y|assistive|show for sr",
+    Styling.HIDDEN: r"hidden|hide|d( \w\w)? none|(mobile|desktop) only|only (mobile|desktop)|visible (xs|sm|md|lg)",
 }
-_BY_STYLE = {Mark.STRUCK: "line-through", Mark.RAISED: r"vertical-align\s*:\s*super"}
+_BY_STYLE = {Styling.STRUCK: "line-through", Styling.RAISED: r"vertical-align\s*:\s*super"}
 # These name a state or a property, and not the element's own part.
 _NOT_A_ROLE = re.compile(r"\b(overflow|has|with|no|not|without)\b|^(before|after|hover):")
 
@@ -38,7 +38,7 @@ def pieces_of(item: Element | SiblingRun) -> Iterator[Piece]:
     """The object's own markup does not count: whoever selects a `<del>` wants the old price."""
     doc = item.doc
     nodes = item.members() if isinstance(item, SiblingRun) else content_of(doc, item.node)
-    above: list[tuple[Iterator[Node], Mark, str | None, bool]] = [(iter(nodes), Mark.NONE, None, False)]
+    above: list[tuple[Iterator[Node], Styling, str | None, bool]] = [(iter(nodes), Styling.NONE, None, False)]
     while above:
         siblings, marks, box, is_block = above[-1]
         for node in siblings:
@@ -64,28 +64,28 @@ def with_raised_text_resolved(element: Element, *, is_money: bool) -> str:
     """Its text without footnote marks, and with raised cents, fractions and powers written out."""
     has_markup = element.doc.only_text(element.node) is None and any(map(str.isdecimal, element.text))
     pieces = list(pieces_of(element)) if has_markup else []
-    if any(Mark.RAISED in piece.marks for piece in pieces):
+    if any(Styling.RAISED in piece.marks for piece in pieces):
         with suppress(Refusal):
             return Passage(pieces, is_money=is_money, in_table=element.doc.name(element.node) == "td").text
     return element.text
 
 
-def _marks(doc: Document, element: Node, name: str, classes: str | None) -> Mark:
-    marks = _BY_TAG.get(name, Mark.NONE)
+def _marks(doc: Document, element: Node, name: str, classes: str | None) -> Styling:
+    marks = _BY_TAG.get(name, Styling.NONE)
     if classes:
         marks |= _marks_of_classes(classes)
     style = doc.attribute(element, "style")
     for mark, pattern in _BY_STYLE.items() if style else ():
-        marks |= mark if re.search(pattern, style or "") else Mark.NONE
-    return marks | Mark.UNSPOKEN if doc.attribute(element, "aria-hidden") == "true" else marks
+        marks |= mark if re.search(pattern, style or "") else Styling.NONE
+    return marks | Styling.UNSPOKEN if doc.attribute(element, "aria-hidden") == "true" else marks
 
 
 @lru_cache(maxsize=4096)
-def _marks_of_classes(classes: str) -> Mark:
-    marks = Mark.NONE
+def _marks_of_classes(classes: str) -> Styling:
+    marks = Styling.NONE
     for name in classes.split():
         words = " ".join(re.findall(r"[a-z\d]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
         if not (_NOT_A_ROLE.search(words) or _NOT_A_ROLE.search(name)):
             for mark, pattern in _BY_CLASS.items():
-                marks |= mark if re.search(rf"\b(?:{pattern})\b", words) else Mark.NONE
-    return marks & ~Mark.HIDDEN if Mark.SPOKEN in marks else marks
+                marks |= mark if re.search(rf"\b(?:{pattern})\b", words) else Styling.NONE
+    return marks & ~Styling.HIDDEN if Styling.SPOKEN in marks else marks

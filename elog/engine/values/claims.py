@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from elog.engine.values.numerals import unit_at
-from elog.engine.values.tokens import Mark, Refusal, Token, quoted
+from elog.engine.values.tokens import Refusal, Styling, ValueToken, quoted
 
 # From the weakest claim to be the price to the strongest. An amount ranks by its weakest role.
 _RANKS = (
@@ -19,7 +19,12 @@ _RANKS = (
 _LEADING = {"current": "current", "old": "old", "save": "discount", "limit": "limit", "unit_price": "unit_price"}
 _TRAILING = {"off": "discount", "or_more": "limit"}
 _EITHER = frozenset({"regular", "discount", "fee", "instalment", "conditional", "period", "net", "gross", "total"})
-_BY_MARK = {Mark.STRUCK: "struck", Mark.REGULAR: "regular", Mark.SAVING: "discount", Mark.PARTIAL: "unit_price"}
+_BY_MARK = {
+    Styling.STRUCK: "struck",
+    Styling.REGULAR: "regular",
+    Styling.SAVING: "discount",
+    Styling.PARTIAL: "unit_price",
+}
 _STOPS = frozenset(";|()（）[]•·")
 _MAX_DISTANCE = 6
 
@@ -28,7 +33,7 @@ _MAX_DISTANCE = 6
 class Claim:
     """An amount that may be the price."""
 
-    token: Token
+    token: ValueToken
     amount: Decimal
     currency: str | None
     roles: set[str] = field(default_factory=set)
@@ -53,7 +58,10 @@ class _Reach(NamedTuple):
 
 
 def with_roles(
-    tokens: Sequence[Token], claims: Mapping[Token, Claim], counts: Container[Token], currencies: Set[str]
+    tokens: Sequence[ValueToken],
+    claims: Mapping[ValueToken, Claim],
+    counts: Container[ValueToken],
+    currencies: Set[str],
 ) -> list[Claim]:
     """The claims without their twins, with the roles that markup and words give them. `currencies` are the page's."""
     for claim in claims.values():
@@ -66,13 +74,13 @@ def with_roles(
     return distinct
 
 
-def is_percentage(token: Token) -> bool:
+def is_percentage(token: ValueToken) -> bool:
     lead, follower = token.before, token.after
     is_turkish = lead and lead.text == "%" and lead.end == token.start and not (lead.before and lead.before.number)
     return bool(is_turkish or (follower and follower.text in "%％"))
 
 
-def _reach(phrase: Token, claims: Mapping[Token, Claim], *, back: bool) -> _Reach | None:
+def _reach(phrase: ValueToken, claims: Mapping[ValueToken, Claim], *, back: bool) -> _Reach | None:
     distance, is_parted, last = 0, False, phrase
     for token in islice(phrase.walk(back=back), 3 * _MAX_DISTANCE):
         is_parted |= (last if back else token).is_parted
@@ -87,7 +95,7 @@ def _reach(phrase: Token, claims: Mapping[Token, Claim], *, back: bool) -> _Reac
     return None
 
 
-def _label(phrase: Token, left: _Reach | None, right: _Reach | None, counts: Container[Token]) -> None:
+def _label(phrase: ValueToken, left: _Reach | None, right: _Reach | None, counts: Container[ValueToken]) -> None:
     lead, follower = phrase.before, phrase.after
     if phrase.has("times"):
         for count, reach in ((lead, right), (follower, left)):
@@ -115,7 +123,7 @@ def _label(phrase: Token, left: _Reach | None, right: _Reach | None, counts: Con
             nearer.claim.roles |= phrase.roles & _EITHER
 
 
-def _nearer(phrase: Token, left: _Reach | None, right: _Reach | None) -> _Reach | None:
+def _nearer(phrase: ValueToken, left: _Reach | None, right: _Reach | None) -> _Reach | None:
     """Raises Refusal where nothing tells which amount a phrase belongs to."""
     has_colon = phrase.after is not None and phrase.after.text in ":："
     if has_colon or (left and left.distance > phrase.has("instalment", "net", "gross", "conditional")):
@@ -133,7 +141,7 @@ def _nearer(phrase: Token, left: _Reach | None, right: _Reach | None) -> _Reach 
     raise Refusal(f"{quoted([phrase])} may speak of the amount before it or after it")
 
 
-def _speaks_of_another_number(phrase: Token, left: _Reach | None) -> bool:
+def _speaks_of_another_number(phrase: ValueToken, left: _Reach | None) -> bool:
     """As in "save 20%" and "for 24 months". The period after a `per` has been dealt with."""
     lead = phrase.before
     if phrase.has("period") and lead:
@@ -141,7 +149,7 @@ def _speaks_of_another_number(phrase: Token, left: _Reach | None) -> bool:
     return phrase.has("discount", "save", "off") and any(map(is_percentage, _nearest_numbers(phrase)))
 
 
-def _nearest_numbers(phrase: Token) -> Iterator[Token]:
+def _nearest_numbers(phrase: ValueToken) -> Iterator[ValueToken]:
     for back in [False] * (not phrase.has("off")) + [True] * (not phrase.has("save")):
         for token in islice(phrase.walk(back=back), 3):
             if token.number:
@@ -150,7 +158,7 @@ def _nearest_numbers(phrase: Token) -> Iterator[Token]:
                 break
 
 
-def _is_unit(per: Token, follower: Token) -> bool:
+def _is_unit(per: ValueToken, follower: ValueToken) -> bool:
     """Some words for "per" also stand before a price or before any noun, so they need a unit that is known."""
     if follower.number:
         return True
@@ -158,14 +166,14 @@ def _is_unit(per: Token, follower: Token) -> bool:
     return follower.is_word and (is_sure or follower.has("period") or unit_at(follower.text, 0) is not None)
 
 
-def _is_beside(token: Token, *roles: str) -> bool:
+def _is_beside(token: ValueToken, *roles: str) -> bool:
     return any(other and other.has(*roles) for other in (token.before, token.after))
 
 
 def _without_twins(claims: list[Claim]) -> list[Claim]:
     """Pages repeat a price for screen readers and for other screens, and keep hidden ones for their scripts."""
-    spoken = [claim for claim in claims if Mark.SPOKEN in claim.token.marks]
-    shown = [claim for claim in claims if not claim.token.marks & (Mark.SPOKEN | Mark.HIDDEN)]
+    spoken = [claim for claim in claims if Styling.SPOKEN in claim.token.marks]
+    shown = [claim for claim in claims if not claim.token.marks & (Styling.SPOKEN | Styling.HIDDEN)]
     spare = set[Claim]()
     for claim in spoken:
         twins = [other for other in shown if other.amount == claim.amount]
@@ -174,10 +182,10 @@ def _without_twins(claims: list[Claim]) -> list[Claim]:
         if len(twins) == 1 and twins[0].role == "plain":
             twins[0].roles |= claim.roles
         # Only a style sheet sets the cents of these apart.
-        unspoken = (other for other in shown if Mark.UNSPOKEN in other.token.marks and other not in twins)
+        unspoken = (other for other in shown if Styling.UNSPOKEN in other.token.marks and other not in twins)
         spare.update(other for other in unspoken if _digits(other) == _digits(claim))
     if any(claim.role in ("plain", "current") for claim in shown):
-        spare.update(claim for claim in claims if Mark.HIDDEN in claim.token.marks)
+        spare.update(claim for claim in claims if Styling.HIDDEN in claim.token.marks)
     return [claim for claim in claims if claim not in spare]
 
 

@@ -31,6 +31,7 @@ _SPELLINGS = {
     "₹ inr र रुपये": "INR",
     "₽ rub": "RUB",
     "руб рубль рубля рублей р ruble rubles rouble roubles": "RUB BYN",
+    "б.р": "BYN",
     "₴ грн гривень гривен uah": "UAH",
     "zł zl pln złotych złote": "PLN",
     "kč czk korun": "CZK",

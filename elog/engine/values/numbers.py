@@ -12,11 +12,11 @@ from elog.engine.values.locales import decimal_mark, parse_tag
 from elog.engine.values.numerals import find_numbers, unit_at
 from elog.engine.values.tokens import (
     NO_PEERS,
-    Mark,
     Passage,
     Peers,
     Refusal,
-    Token,
+    Styling,
+    ValueToken,
     left_over,
     or_none,
     quoted,
@@ -60,12 +60,12 @@ def _read(passage: Passage, lang: str | None, peers: Peers) -> Decimal:
     numbers = [token for token in found if not _is_in_a_name(token)]
     if not numbers:
         raise Refusal("its digits belong to a name or a code" if found else "")
-    if any(Mark.STRUCK not in token.marks for token in tokens if token.number or token.is_word):
-        tokens = [token for token in tokens if Mark.STRUCK not in token.marks]
+    if any(Styling.STRUCK not in token.marks for token in tokens if token.number or token.is_word):
+        tokens = [token for token in tokens if Styling.STRUCK not in token.marks]
         if not any(token in tokens for token in numbers):
             raise Refusal(f"{quoted(numbers)} is struck out")
         numbers = [token for token in numbers if token in tokens]
-    numbers = [token for token in numbers if Mark.HIDDEN not in token.marks] or numbers
+    numbers = [token for token in numbers if Styling.HIDDEN not in token.marks] or numbers
     for token in numbers:
         if token.number.value is None:
             raise Refusal(f"{quoted([token])} is malformed, or can be read in two ways")
@@ -76,7 +76,7 @@ def _read(passage: Passage, lang: str | None, peers: Peers) -> Decimal:
     return value.copy_negate() if value > 0 and _is_negative(winner, passage, lang, peers) else value
 
 
-def _is_in_a_name(token: Token) -> bool:
+def _is_in_a_name(token: ValueToken) -> bool:
     """The 5 of PS5, the 50 of PT50M, the 19 of COVID-19 and the 5 of 5G. But x3, Rs99 and 5km are numbers."""
     lead, follower = token.before, token.after
     if lead and lead.text == "-" and lead.end == token.start and lead.before and lead.before.end == lead.start:
@@ -95,11 +95,11 @@ def _is_in_a_name(token: Token) -> bool:
     return False
 
 
-def _is_latin(token: Token) -> bool:
+def _is_latin(token: ValueToken) -> bool:
     return token.is_word and token.text.isascii()
 
 
-def _is_aside(token: Token, passage: Passage) -> bool:
+def _is_aside(token: ValueToken, passage: Passage) -> bool:
     """Whether it is known to stand beside a value: a footnote, a tolerance, the base of a rate, or another unit."""
     lead = token.before
     if lead is None:
@@ -110,7 +110,7 @@ def _is_aside(token: Token, passage: Passage) -> bool:
     return (is_rate or token.in_brackets) and unit_at(passage.text, token.end) is not None
 
 
-def _scale_of(first: Token, second: Token) -> Token | None:
+def _scale_of(first: ValueToken, second: ValueToken) -> ValueToken | None:
     """Of two numbers in a row, the one that is the other's scale, as in "4 of 5" and "5点満点中4"."""
     links = list(islice(takewhile(lambda token: token is not second, first.walk()), 5))
     if len(links) > 4 or not all(link.is_word or link.has("of") or link.text in "-(（'’:,，：" for link in links):
@@ -125,14 +125,14 @@ def _scale_of(first: Token, second: Token) -> Token | None:
     return scale if not is_year and 0 <= value.number.value <= scale.number.value else None
 
 
-def _only(numbers: Sequence[Token]) -> Token:
+def _only(numbers: Sequence[ValueToken]) -> ValueToken:
     """One number, perhaps with twins for other screens and for screen readers."""
     if not all(starmap(_are_twins, pairwise(numbers))):
         raise Refusal(f"it has several numbers: {quoted(numbers)}")
     return min(numbers, key=_rounding)
 
 
-def _are_twins(first: Token, second: Token) -> bool:
+def _are_twins(first: ValueToken, second: ValueToken) -> bool:
     between = list(takewhile(lambda token: token is not second, first.walk()))
     if not any(token.is_parted for token in (*between, second)) or any(token.has("to") for token in between):
         return False
@@ -140,13 +140,13 @@ def _are_twins(first: Token, second: Token) -> bool:
     return bool(not gap or gap < max(_rounding(first), _rounding(second)))
 
 
-def _rounding(token: Token) -> Decimal:
+def _rounding(token: ValueToken) -> Decimal:
     """How far a compact number such as 1.2k may be from the true one."""
     is_compact = token.number.end > token.number.digits_end
     return Decimal(10) ** token.number.value.normalize().as_tuple().exponent if is_compact else Decimal(0)
 
 
-def _check_words(winner: Token, tokens: Sequence[Token], passage: Passage, lang: str | None) -> None:
+def _check_words(winner: ValueToken, tokens: Sequence[ValueToken], passage: Passage, lang: str | None) -> None:
     """Refuses a number that a word denies or bounds, or makes a part of a date."""
     lead, follower = winner.before, winner.after
     if lead and lead.before is None and lead.text in "-–":
@@ -170,7 +170,7 @@ def _is_month(word: str, lang: str | None) -> bool:
     return len(word) > 2 and month_number(word, lang, abroad=False) is not None
 
 
-def _is_negative(token: Token, passage: Passage, lang: str | None, peers: Peers) -> bool:
+def _is_negative(token: ValueToken, passage: Passage, lang: str | None, peers: Peers) -> bool:
     """The accountant's minus: brackets, a trailing minus, or in Japanese a triangle."""
     if token.before and token.before.text in "▲△" and parse_tag(lang).language == "ja":
         return True

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from elog.engine.values.locales import decimal_mark
 from elog.engine.values.tokens import NO_PEERS, Peers
-from elog.engine.values.words import UNSPACED, WORD, is_counted, scale_words
+from elog.engine.values.words import WORD, is_counted, scale_words
 
 MAX_LENGTH = 400
 SPACES = " \u00a0\u2007\u2009\u202f"
@@ -36,7 +36,9 @@ _LONGEST_SCALE = 20
 _MYRIADS = {"万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8, "兆": 12, "조": 12}
 _TENS = {"十": 1, "십": 1, "百": 2, "백": 2, "千": 3, "천": 3}
 # 千 also starts the Chinese for kilogram, kilometre and the like, and 만 the Korean for "full marks".
-_PLACES = re.compile(rf"[{SPACES}]?([万萬][億亿]|[十십百백千천]?[万萬만億亿억兆조](?!점)|[十십百백]|[千천](?![克米瓦卡]))")
+_PLACES = re.compile(
+    rf"[{SPACES}]?([万萬][億亿]|[十십百백千천]?[万萬만億亿억兆조](?!점)|[十십百백]|[千천](?![克米瓦卡]))"
+)
 _NEXT_PART = re.compile(rf"([{SPACES}]?)([0-9０-９]{{1,3}}[,，][0-9０-９]{{3}}|[0-9０-９]{{1,4}})(?![\d.,%])")
 
 _VULGAR = "¼-¾⅐-⅞"

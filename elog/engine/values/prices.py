@@ -14,11 +14,11 @@ from elog.engine.values.dates import find_dates
 from elog.engine.values.numerals import unit_at
 from elog.engine.values.tokens import (
     NO_PEERS,
-    Mark,
     Passage,
     Peers,
     Refusal,
-    Token,
+    Styling,
+    ValueToken,
     left_over,
     or_none,
     quoted,
@@ -121,7 +121,7 @@ class _Reading:
         # A doubtful sign, as in "TOP 10" or "2 L", counts only where there is no sure one.
         signed = [token for token in numbers if token.number.is_surely_money(lang)]
         signed = signed or [token for token in numbers if token.number.sign]
-        has_live_sign = any(Mark.STRUCK not in token.marks for token in signed)
+        has_live_sign = any(Styling.STRUCK not in token.marks for token in signed)
         amounts = [token for token in numbers if not has_live_sign or token in signed or token.number.has_cents]
         self._claims = {token: Claim(token, *self._value(token)) for token in amounts}
         self._counts = dict.fromkeys(token for token in numbers if token not in self._claims)
@@ -145,7 +145,7 @@ class _Reading:
         signed = (claim for claim in (winner, *self._claims.values()) if self._is_signed(claim.token))
         return Price(winner.amount, next(signed, winner).currency)
 
-    def _is_no_money(self, token: Token) -> bool:
+    def _is_no_money(self, token: ValueToken) -> bool:
         """A percentage, a quantity, a time, a date, or the digits of a name such as PS5."""
         amount, text = token.number, self._passage.text
         if amount.is_surely_money(self._lang):
@@ -158,7 +158,7 @@ class _Reading:
         is_date = any(date.start <= amount.start < date.end for date in self._dates)
         return bool(is_name or is_date or _CLOCK_OR_CODE.match(text, amount.end))
 
-    def _value(self, token: Token) -> Price:
+    def _value(self, token: ValueToken) -> Price:
         amount: Amount = token.number
         code = currency_for(amount.sign and amount.sign.text, self._lang, self._stated, self._declared)
         code = self._named_currency(token) or code
@@ -169,10 +169,10 @@ class _Reading:
         is_debit = self._passage.in_table and token.in_brackets and len(self._tokens) == 3 and token.after
         return Price(-value if is_debit else value, code)
 
-    def _is_signed(self, token: Token) -> bool:
+    def _is_signed(self, token: ValueToken) -> bool:
         return bool(token.number.sign or self._named_currency(token))
 
-    def _named_currency(self, token: Token) -> str | None:
+    def _named_currency(self, token: ValueToken) -> str | None:
         """The currency in "20 Canadian dollars"."""
         words = _NAME_WORDS.match(self._passage.text, token.end)
         if words is None or token.number.sign or (token.after and token.after.roles):
@@ -182,24 +182,42 @@ class _Reading:
 
     def _check_numbers(self) -> None:
         """Refuses a range, a price for several items, and a whole number that nothing names."""
-        live = dict.fromkeys(token for token in (*self._counts, *self._claims) if Mark.STRUCK not in token.marks)
+        live = dict.fromkeys(token for token in (*self._counts, *self._claims) if Styling.STRUCK not in token.marks)
         for first in live:
             link = first.after
             if link is None or link.after is None or link.after not in live:
                 continue
             second, is_count = link.after, first in self._counts
+            if is_count and second in self._counts:
+                continue
             is_rising = (first.number.value(self._lang, None) or 0) < (second.number.value(self._lang, None) or 0)
             ends_a_name = is_count and first.before and first.before.is_word and not first.before.roles
             if link.has("to") and is_rising and not ends_a_name:
                 raise Refusal(f"{quoted([first, second])} are the ends of a range")
             if is_count and (link.has("for") or link.text == "/") and first.text != "1":
                 raise Refusal(f"{quoted([second])} is the price of {first.text} items")
-        unnamed = [token for token in self._counts if token in live and not _is_named(token)]
+        amounts = {claim.amount for claim in self._claims.values()}
+        unnamed = [token for token in self._counts if token in live and not self._is_named(token)]
+        unnamed = [token for token in unnamed if token.number.value(self._lang, None) not in amounts]
         if unnamed:
             raise left_over(unnamed)
 
+    def _is_named(self, token: ValueToken) -> bool:
+        """Whether something says what a whole number counts, as in "Qty 2", "3 offers", "2-3 days" and "(128)"."""
+        lead, follower = token.before, token.after
+        if token.number.sign or (token.in_brackets and lead and lead.text in "([" and lead.is_parted):
+            return True
+        if lead and lead.text in ":#.":
+            lead = lead.before
+        if lead and (lead.has("times") or (lead.is_word and not lead.roles - {"per", "instalment"})):
+            return True
+        if follower and follower.text in "-–/" and follower.after and follower.after.number:
+            return follower.after not in self._claims
+        is_label = follower and follower.has("label", "current", "old", "regular", "net", "gross")
+        return bool(follower and (follower.is_word or follower.has("times")) and not is_label)
+
     def _says_free(self) -> bool:
-        words = [token for token in self._tokens if token.is_word and Mark.STRUCK not in token.marks]
+        words = [token for token in self._tokens if token.is_word and Styling.STRUCK not in token.marks]
         rest = [word for word in words if not word.has("label", "filler", "current", "old")]
         rest = [word for word in rest if not (word.after and word.after.text == ":")]
         return len(rest) == 1 and rest[0].has("free")
@@ -209,7 +227,8 @@ class _Reading:
         for role, name in _NEVER_THE_PRICE.items():
             if role in winner.roles:
                 raise Refusal(f"{quoted([token])} is {name}")
-        if winner.role in ("struck", "old") and unknown:
+        caption = token.before.before if token.before and token.before.text == ":" else None
+        if winner.role in ("struck", "old") and unknown and unknown != [caption]:
             raise Refusal(f"{quoted([token])} is a former price, and {left_over(unknown)}")
         if not self._is_signed(token):
             self._check_bare(token, unknown, is_alone=not losers)
@@ -217,11 +236,13 @@ class _Reading:
             if _is_in_doubt(winner, loser, has_unknown_label=token.before in unknown and not token.is_parted):
                 raise _several([winner, loser])
 
-    def _check_bare(self, token: Token, unknown: list[Token], *, is_alone: bool) -> None:
+    def _check_bare(self, token: ValueToken, unknown: list[ValueToken], *, is_alone: bool) -> None:
         """Without a currency, a number is a price only where nothing suggests that it is something else."""
         if token.number.has_cents:
             # Cents show money beside a price's label, or before what may be a sign that is not known.
-            is_labelled = any(word.has("label", "net", "gross") for word in self._tokens)
+            is_labelled = any(
+                word.has("label", "net", "gross", "conditional", "regular", "unit_price") for word in self._tokens
+            )
             if is_labelled or (
                 unknown == [token.after] and len(unknown[0].text) <= 3 and not unknown[0].text.islower()
             ):
@@ -233,11 +254,11 @@ class _Reading:
         if _CODE.fullmatch(token.text):
             raise Refusal(f"{quoted([token])} has no currency, and looks like a code")
 
-    def _unknown_words(self) -> Iterator[Token]:
+    def _unknown_words(self) -> Iterator[ValueToken]:
         for token in self._tokens:
             lead = token.before
             is_unit = lead and (lead.has("per") or (lead.number and unit_at(self._passage.text, lead.end)))
-            is_known = token.roles - {"denial", "of"} or is_unit or Mark.STRUCK in token.marks
+            is_known = token.roles - {"denial", "of"} or is_unit or Styling.STRUCK in token.marks
             if token.is_word and not is_known and not is_sign(token.text):
                 yield token
 
@@ -256,20 +277,6 @@ def _is_in_doubt(winner: Claim, loser: Claim, *, has_unknown_label: bool) -> boo
     if loser.role in ("unit_price", "period") and "total" in winner.roles:
         return True
     return loser.role == "period" and has_unknown_label  # as in "$20/mo, activation $99"
-
-
-def _is_named(token: Token) -> bool:
-    """Whether a word says what a whole number counts, as in "Qty 2" and "3 offers"."""
-    lead, follower = token.before, token.after
-    if lead and lead.text in ":#.":
-        lead = lead.before
-    if token.number.sign or any(other and other.has("times") for other in (lead, follower)):
-        return True
-    if lead and lead.is_word and not lead.roles - {"per", "instalment"}:
-        return True
-    return bool(
-        follower and follower.is_word and not follower.has("label", "current", "old", "regular", "net", "gross")
-    )
 
 
 def is_price(text: str, lang: str | None = None) -> bool:

@@ -63,7 +63,7 @@ class Peers:
 NO_PEERS = Peers()
 
 
-class Mark(IntFlag):
+class Styling(IntFlag):
     NONE = 0
     STRUCK = auto()
     RAISED = auto()
@@ -84,14 +84,14 @@ class Mark(IntFlag):
     """The white space at the edge of a block."""
 
 
-_SEPARATING = Mark.STRUCK | Mark.HIDDEN | Mark.SPOKEN | Mark.REGULAR | Mark.SAVING | Mark.PARTIAL
+_SEPARATING = Styling.STRUCK | Styling.HIDDEN | Styling.SPOKEN | Styling.REGULAR | Styling.SAVING | Styling.PARTIAL
 
 
 class Piece(NamedTuple):
     """A text node."""
 
     text: str
-    marks: Mark = Mark.NONE
+    marks: Styling = Styling.NONE
     box: str | None = None
     """The class of the element that it has to itself; None if it shares one, or that only sets its type."""
 
@@ -111,7 +111,7 @@ class Passage:
         for index, part in enumerate(parts):
             self._add(part, "".join(later.text for later in parts[index + 1 : index + 5]).strip())
 
-    def marks_at(self, position: int) -> Mark:
+    def marks_at(self, position: int) -> Styling:
         return self._pieces[bisect_right(self._starts, position) - 1].marks
 
     def is_parted(self, start: int, end: int) -> bool:
@@ -121,10 +121,10 @@ class Passage:
     def _add(self, piece: Piece, following: str) -> None:
         text = piece.text.strip()
         if not text:
-            self._at_break |= Mark.BREAK in piece.marks
+            self._at_break |= Styling.BREAK in piece.marks
             self.text += "" if self.text.endswith(" ") or not piece.text else " "
             return
-        written = self._raised(text, piece.marks, following) if piece.marks & (Mark.RAISED | Mark.SMALL) else None
+        written = self._raised(text, piece.marks, following) if piece.marks & (Styling.RAISED | Styling.SMALL) else None
         if written is None:
             written = self._joined(piece, following)
         if written:
@@ -132,15 +132,15 @@ class Passage:
             self._pieces.append(piece)
             self.text, self._at_break = self.text + written, False
 
-    def _raised(self, text: str, marks: Mark, following: str) -> str | None:
+    def _raised(self, text: str, marks: Styling, following: str) -> str | None:
         """What a raised or small piece stands for, or None if just for itself."""
-        is_link, tail = Mark.LINKED in marks, self.text[-40:]
+        is_link, tail = Styling.LINKED in marks, self.text[-40:]
         if text.isdecimal() and re.match(r"[/⁄] ?\d", following):
             return f" {text}⁄"
         is_cents = _CENTS.fullmatch(text) and not is_link and _WHOLE_AT_END.search(tail)
-        if is_cents and (self._is_money or Mark.SMALL in marks or tail.rstrip()[-1] in ".,"):
+        if is_cents and (self._is_money or Styling.SMALL in marks or tail.rstrip()[-1] in ".,"):
             return self._as_cents(text)
-        if Mark.RAISED not in marks or (self._is_money and text.isdecimal() and tail.rstrip().endswith((".", ","))):
+        if Styling.RAISED not in marks or (self._is_money and text.isdecimal() and tail.rstrip().endswith((".", ","))):
             return None
         ten = None if is_link or not re.fullmatch(r"[-−+]?\d{1,3}", text) else _TEN_AT_END.search(tail)
         if ten and not self._is_money:
@@ -173,7 +173,7 @@ class Passage:
         if opens_fraction or closes_fraction or before.endswith("⁄"):
             self.text = before
             return text.strip() if opens_fraction else text.lstrip("/⁄ ")
-        is_other_screen = Mark.HIDDEN in piece.marks and last.box != piece.box
+        is_other_screen = Styling.HIDDEN in piece.marks and last.box != piece.box
         if self._at_break or is_other_screen or (last.marks ^ piece.marks) & _SEPARATING:
             return (_BAR if re.search(r"\d", last.text) and re.search(r"\d", text) else " ") + text.lstrip()
         if before[-1:].isdecimal() and text.lstrip()[0].isdecimal():
@@ -198,7 +198,7 @@ def _with_superscripts_raised(piece: Piece) -> Iterator[Piece]:
     text = re.sub(r"\s+", " ", INVISIBLE.sub("", piece.text))
     for index, part in enumerate([text] if text.isascii() else _RAISED_RUN.split(text)):
         if index % 2:
-            yield Piece(part.translate(_SUPERSCRIPTS), piece.marks | Mark.RAISED)
+            yield Piece(part.translate(_SUPERSCRIPTS), piece.marks | Styling.RAISED)
         elif part:
             yield piece._replace(text=part)
 
@@ -211,11 +211,11 @@ class Found(Protocol):
 
 
 @dataclass(slots=True, eq=False)
-class Token:
+class ValueToken:
     text: str
     start: int
     end: int
-    marks: Mark
+    marks: Styling
     number: Any = None
     """What the reader found there, if it is a number."""
     is_word: bool = False
@@ -224,13 +224,13 @@ class Token:
     is_parted: bool = False
     """An element starts or ends just before it."""
     in_brackets: bool = False
-    before: "Token | None" = None
-    after: "Token | None" = None
+    before: "ValueToken | None" = None
+    after: "ValueToken | None" = None
 
     def has(self, *roles: str) -> bool:
         return not self.roles.isdisjoint(roles)
 
-    def walk(self, *, back: bool = False) -> Iterator["Token"]:
+    def walk(self, *, back: bool = False) -> Iterator["ValueToken"]:
         """The tokens after it, or before it, nearest first."""
         token = self.before if back else self.after
         while token:
@@ -238,16 +238,16 @@ class Token:
             token = token.before if back else token.after
 
 
-def tokenize(passage: Passage, numbers: Iterable[Found], lang: str | None) -> list[Token]:
+def tokenize(passage: Passage, numbers: Iterable[Found], lang: str | None) -> list[ValueToken]:
     """`numbers` are those of the passage's text, in order. What lies between them becomes phrases and symbols."""
-    tokens, position = list[Token](), 0
+    tokens, position = list[ValueToken](), 0
     for number in numbers:
         if len(tokens) > _MAX_TOKENS:
             raise Refusal("it holds too many numbers")
         tokens += _phrases(passage, position, number.start, lang)
         text = passage.text[number.start : number.end]
         digit = number.start + next((at for at, char in enumerate(text) if char.isnumeric()), 0)
-        tokens.append(Token(text, number.start, number.end, passage.marks_at(digit), number))
+        tokens.append(ValueToken(text, number.start, number.end, passage.marks_at(digit), number))
         position = number.end
     tokens += _phrases(passage, position, len(passage.text), lang)
     depth = 0
@@ -259,18 +259,18 @@ def tokenize(passage: Passage, numbers: Iterable[Found], lang: str | None) -> li
     return tokens
 
 
-def _phrases(passage: Passage, start: int, end: int, lang: str | None) -> Iterator[Token]:
+def _phrases(passage: Passage, start: int, end: int, lang: str | None) -> Iterator[ValueToken]:
     parts = list(PART.finditer(passage.text, start, end))
     keys, index = [fold(part[0]) for part in parts], 0
     while index < len(parts):
         count, roles = phrase_at(keys[index : index + 20], lang)
         first, last = parts[index], parts[index + count - 1]
         text, is_word = passage.text[first.start() : last.end()], bool(first["word"] or last["word"])
-        yield Token(text, first.start(), last.end(), passage.marks_at(first.start()), None, is_word, roles)
+        yield ValueToken(text, first.start(), last.end(), passage.marks_at(first.start()), None, is_word, roles)
         index += count
 
 
-def quoted(tokens: Sequence[Token]) -> str:
+def quoted(tokens: Sequence[ValueToken]) -> str:
     """For a refusal, as in `"12" and "30"`."""
     texts = [f'"{clipped(text, 24)}"' for text in dict.fromkeys(token.text for token in tokens)]
     if len(texts) > 3:
@@ -278,5 +278,5 @@ def quoted(tokens: Sequence[Token]) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
-def left_over(tokens: Sequence[Token]) -> Refusal:
+def left_over(tokens: Sequence[ValueToken]) -> Refusal:
     return Refusal(f"{quoted(tokens)} {'is' if len({token.text for token in tokens}) == 1 else 'are'} left over")

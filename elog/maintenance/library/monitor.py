@@ -27,7 +27,7 @@ from elog.maintenance.library.health import (
 )
 from elog.maintenance.library.reports import as_html, summarise
 from elog.maintenance.library.trials import MonitoredPage, Trial, gather, one_line, run, untestable
-from elog.maintenance.repair.labels import Refusal
+from elog.maintenance.repair.labels import RepairRefused
 from elog.maintenance.repair.procedure import repair
 from elog.text import counted
 
@@ -137,7 +137,7 @@ def _test(library: Library, entry: LibraryEntry, registries: Sequence[Registry],
         return health
     try:
         note = _auto_repair(entry, trial, health.checks, registries, library.allow_sql)
-    except Refusal as refusal:
+    except RepairRefused as refusal:
         return replace(health, repair=f"not repaired: {refusal}")
     except Exception as error:
         return replace(health, repair=f"not repaired: {one_line(_explained(error))}")
@@ -147,33 +147,33 @@ def _test(library: Library, entry: LibraryEntry, registries: Sequence[Registry],
 def _auto_repair(
     entry: LibraryEntry, trial: Trial, checks: Sequence[Check], registries: Sequence[Registry], allow_sql: bool
 ) -> str:
-    """Repair a wrapper that succeeds on some input only by recovery, and say what was done. Raises Refusal.
+    """Repair a wrapper that succeeds on some input only by recovery, and say what was done. Raises RepairRefused.
 
     The new version is made in a copy, and is only installed if it does as well on all the test inputs.
     """
     for check in checks:
         if check.state in AWAY:
-            raise Refusal(f"a new version cannot be tested while {check.input} is {check.state}")
+            raise RepairRefused(f"a new version cannot be tested while {check.input} is {check.state}")
     # A page with even one value in doubt would teach the new version that mistake.
     sure = [(case, check) for case, check in zip(trial, checks, strict=True) if check.after == 1 and not check.reason]
     if not any(check.state == "recovered" for _, check in sure):
-        raise Refusal("recovery got no page entirely right")
+        raise RepairRefused("recovery got no page entirely right")
     pages = [(case.page, case.labels, case.page.url) for case, _ in sure if isinstance(case, MonitoredPage)]
     with tempfile.TemporaryDirectory(prefix="elog-") as scratch:
         draft = LibraryEntry(shutil.copytree(entry.folder, Path(scratch, entry.name)))
         version = draft.version()
         proposal = repair(draft.file, pages, params=draft.manifest.params, registry=registries)
         if proposal.refusal or not proposal.needed:
-            raise Refusal(one_line(proposal.refusal or "the repair found nothing to change"))
+            raise RepairRefused(one_line(proposal.refusal or "the repair found nothing to change"))
         proposal.apply()
         pairs = list(zip(checks, run(draft.load(registries, allow_sql=allow_sql), trial), strict=True))
         for old, new in pairs:
             if STATES.index(new.state) > STATES.index(old.state) or (new.after or 0) < (old.after or 0):
-                raise Refusal(f"the new version ({proposal.mode}) does worse on {old.input}")
+                raise RepairRefused(f"the new version ({proposal.mode}) does worse on {old.input}")
         if not any(old.state == "recovered" and new.state == "well" for old, new in pairs):
-            raise Refusal(f"the new version ({proposal.mode}) still needs recovery")
+            raise RepairRefused(f"the new version ({proposal.mode}) still needs recovery")
         if entry.version() != version:
-            raise Refusal("the wrapper was edited meanwhile")
+            raise RepairRefused("the wrapper was edited meanwhile")
         kept = entry.install(draft.program())
     place = kept[0].relative_to(entry.folder.parents[1]).as_posix()  # the history travels to other machines
     return f"repaired ({proposal.mode}) as version {entry.version()}; the old one is kept in {place}"

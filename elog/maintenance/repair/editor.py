@@ -15,7 +15,14 @@ from elog.io.inputs.files import encode_like
 from elog.maintenance.companions import OTHER_DOCUMENTS, AccompaniedWrapper, Companion, outside_input
 from elog.maintenance.repair.companions import MAX_SAMPLES, train_companion
 from elog.maintenance.repair.edits import Edits, FieldLearner
-from elog.maintenance.repair.labels import PageResult, Refusal, RepairCase, VerifiedVersion, choose_samples, doubt_of
+from elog.maintenance.repair.labels import (
+    PageResult,
+    RepairCase,
+    RepairRefused,
+    VerifiedVersion,
+    choose_samples,
+    doubt_of,
+)
 from elog.maintenance.repair.splices import at_end, beside, instead_of, spliced
 from elog.maintenance.repair.trials import BLANK, LabelledPage, Version, VersionTester
 from elog.maintenance.repair.versions import content_of
@@ -33,14 +40,14 @@ _MAX_RIVALS = 4
 
 
 def _search(version: Version) -> Version:
-    """Edit one field at a time, from the top down, until all are right. Raises Refusal where no edit helps."""
+    """Edit one field at a time, from the top down, until all are right. Raises RepairRefused where no edit helps."""
     while version.wrong:
         keys, fault = version.wrong[0], version.fault(version.wrong[0])
         _check_labelled(version, keys)
         enclosing = (_relearned(version, keys[:size], keys) for size in range(len(keys), 0, -1))
         better = _edited(version, keys) or next(filter(None, enclosing), None)
         if not better:
-            raise Refusal(f"no edit was found that makes `{dotted(keys)}` right on every page; {fault}")
+            raise RepairRefused(f"no edit was found that makes `{dotted(keys)}` right on every page; {fault}")
         version = better
     return version
 
@@ -50,10 +57,10 @@ def _check_labelled(version: Version, keys: Keys) -> None:
     name = dotted(keys)
     parents = [parent for labelled in version.tester.changed for parent in version.parents(keys, labelled)]
     if not parents:
-        raise Refusal(f"`{name}` is broken, and nothing says what it should be: label it; {version.fault(keys)}")
+        raise RepairRefused(f"`{name}` is broken, and nothing says what it should be: label it; {version.fault(keys)}")
     lacking = [parent.labelled for parent in parents if not as_list(parent.labels[keys[-1]])]
     if version.tester.fields[keys].required and lacking:
-        raise Refusal(
+        raise RepairRefused(
             f"the model requires `{name}`, and {lacking[0].sample.name} lacks it; a repair keeps the "
             "model as it is, so make the field optional yourself"
         )
@@ -188,14 +195,14 @@ class Editor:
         return PageResult(scan, _without(self.fields, result.data, lost), doubt)
 
     def draft(self, cases: Sequence[RepairCase], old: Sequence[Sample]) -> VerifiedVersion:
-        """Raises Refusal unless the new version is right on the cases and on the old samples."""
+        """Raises RepairRefused unless the new version is right on the cases and on the old samples."""
         changed, sound = ([case.sample for case in cases if case.is_changed == wanted] for wanted in (True, False))
         tester = VersionTester(self._written, changed, [*sound, *old], self._fills)
         version = _search(tester.original)
         for labelled in tester.pages:
             problems = _extract(version.wrapper, labelled.sample).problems
             if problems:
-                raise Refusal(f"no edit was found that makes {labelled.sample.name} a success: {problems[0]}")
+                raise RepairRefused(f"no edit was found that makes {labelled.sample.name} a success: {problems[0]}")
         files = {self._path: encode_like(version.text, self.read[self._path] or b"", self._path)}
         notes = list(_unverified(version, changed))
         if self.read[self._beside] is not None:

@@ -29,7 +29,7 @@ _SHRINKAGE = 3
 _ENOUGH_RECORDS = 5
 
 
-class Refusal(Exception):
+class RepairRefused(Exception):
     """Why no new version is offered."""
 
 
@@ -96,16 +96,16 @@ def read_pages(pages: Iterable[Any], base_url: str | None) -> list[tuple[Sample,
 def relabel(
     sample: Sample, status: str | None, fields: Sequence[Field], read: Callable[[Sample], PageResult]
 ) -> RepairCase | None:
-    """None for a page whose labels say that it holds no data. Raises Refusal where nothing is sure."""
+    """None for a page whose labels say that it holds no data. Raises RepairRefused where nothing is sure."""
     own = sample.labels
     check_labels(fields, own, sample.name)
     if status not in (None, "success"):
         if not count_values(fields, own):
             return None
-        raise Refusal(f"the labels of {sample.name} have a `_status` of {status}; correct them, and remove it")
+        raise RepairRefused(f"the labels of {sample.name} have a `_status` of {status}; correct them, and remove it")
     reading = read(sample)
     if reading.doubt and not own:
-        raise Refusal(f"recovery is unsure of {sample.name}: {reading.doubt}; label the page, or leave it out")
+        raise RepairRefused(f"recovery is unsure of {sample.name}: {reading.doubt}; label the page, or leave it out")
     labels = _merged(fields, own, {} if reading.doubt else reading.data)
     is_sound = reading.scan.status == "success" and not differences(labels, reading.scan.data)
     return RepairCase(replace(sample, labels=reading.scan.data if is_sound else labels), not is_sound, reading, own)
@@ -152,7 +152,7 @@ def doubt_of(problems: Sequence[Problem]) -> str | None:
 
 
 def check_recovered(fields: Sequence[Field], cases: Sequence[RepairCase], samples: Sequence[Sample]) -> None:
-    """Raises Refusal where a field that no label vouches for is plainly unlike that of the samples."""
+    """Raises RepairRefused where a field that no label vouches for is plainly unlike that of the samples."""
     changed = [case for case in cases if case.is_changed]
     for keys, field in fields_of(fields):
         usual = list(filter(None, (column(sample.labels, keys) for sample in samples)))
@@ -161,20 +161,20 @@ def check_recovered(fields: Sequence[Field], cases: Sequence[RepairCase], sample
             continue
         most, least = max(map(len, found)), min(map(len, usual))
         if field.fields and field.repeats and most < _ENOUGH_RECORDS and _SHRINKAGE * most <= least:
-            raise Refusal(
+            raise RepairRefused(
                 f"recovery finds at most {most} of `{dotted(keys)}` on a page, and the samples have {least} or more; "
                 "add a fuller page, or label one"
             )
         before, now = ([to_json(value) for values in pages for value in values] for pages in (usual, found))
         if not field.fields and len(now) > 2 and len(set(now)) == 1 and 2 * len(set(before)) > max(len(before), 2):
-            raise Refusal(
+            raise RepairRefused(
                 f"recovery finds {now[0]:.60} for every `{dotted(keys)}`, which varies in the samples; "
                 "label a page, with null if the field is gone"
             )
 
 
 def unseen_fields(fields: Sequence[Field], cases: Sequence[RepairCase], fills: Mapping[Keys, float]) -> list[str]:
-    """Notes on the fields that no changed page has. Raises Refusal if that is unusual, and no label confirms it."""
+    """Notes on the fields that no changed page has. Raises RepairRefused if that is unusual, and no label confirms it."""
     changed, notes = [case for case in cases if case.is_changed], []
     for keys, _ in fields_of(fields):
         parents = sum(len(column(case.sample.labels, keys[:-1])) for case in changed)
@@ -182,7 +182,7 @@ def unseen_fields(fields: Sequence[Field], cases: Sequence[RepairCase], fills: M
             continue
         is_confirmed = any(keys[-1] in record for case in changed for record in column(case.own_labels, keys[:-1]))
         if not is_confirmed and is_surprising_gap(fills[keys], parents, _RARE):
-            raise Refusal(
+            raise RepairRefused(
                 f"`{dotted(keys)}` was found on no changed page, though the samples have it; "
                 "label it on one, as null if it is gone"
             )

@@ -13,7 +13,7 @@ from elog.errors import UsageError
 from elog.induction.learner.learner import outline_of_sample
 from elog.induction.rules.outline import TEXT
 from elog.maintenance.repair import labels
-from elog.maintenance.repair.labels import Refusal, RepairCase, VerifiedVersion
+from elog.maintenance.repair.labels import RepairCase, RepairRefused, VerifiedVersion
 from elog.maintenance.repair.versions import Contents, commit
 from elog.terminal import printable
 from elog.text import counted
@@ -111,7 +111,7 @@ def repair(
     for sample, status in labels.read_pages(pages, base_url):
         try:
             case = labels.relabel(sample, status, repairer.fields, repairer.reading)
-        except Refusal as refusal:
+        except RepairRefused as refusal:
             doubts.append(str(refusal))
             continue
         cases += [case] if case else []
@@ -129,7 +129,7 @@ def _decided(blank: Repair, repairer: "Editor | Retrainer", cases: Sequence[Repa
     try:
         labels.check_recovered(repairer.fields, cases, repairer.samples)
         notes = labels.unseen_fields(repairer.fields, cases, repairer.fills)
-    except Refusal as refusal:
+    except RepairRefused as refusal:
         return replace(blank, mode=asked or recommended, recommended=recommended, refusal=str(refusal))
 
     def attempt(mode: Mode) -> Repair:
@@ -137,7 +137,7 @@ def _decided(blank: Repair, repairer: "Editor | Retrainer", cases: Sequence[Repa
         old = [sample for sample in repairer.samples if sample.markup not in given] if mode == "evolutionary" else []
         try:
             draft = repairer.draft(cases, old)
-        except Refusal as refusal:
+        except RepairRefused as refusal:
             return replace(blank, mode=mode, refusal=str(refusal))
         on_old = f" and {counted(len(old), 'old sample')}" if old else ""
         changes = [*draft.changes, f"verified on {counted(len(cases), 'page')}{on_old}"]

@@ -10,7 +10,7 @@ from elog.induction.learned_wrapper import LearnedWrapper, misses
 from elog.induction.learner.samples import learn_from
 from elog.maintenance.companions import is_under, learned_by_keys
 from elog.maintenance.repair import labels
-from elog.maintenance.repair.labels import PageResult, Refusal, RepairCase, VerifiedVersion
+from elog.maintenance.repair.labels import PageResult, RepairCase, RepairRefused, VerifiedVersion
 from elog.maintenance.repair.versions import Contents, content_of, last_revision
 from elog.text import counted, squash
 from elog.wrappers.extraction import Options
@@ -37,7 +37,7 @@ class Retrainer:
         return PageResult(scan, result.data, labels.doubt_of(result.problems))
 
     def draft(self, cases: Sequence[RepairCase], old: Sequence[Sample]) -> VerifiedVersion:
-        """Learns from a few pages, and adds those that it then gets wrong. Raises Refusal if some stay wrong."""
+        """Learns from a few pages, and adds those that it then gets wrong. Raises RepairRefused if some stay wrong."""
         chosen = labels.choose_samples(old, cases, max(MAX_SAMPLES, len(old)))
         for _ in range(_ROUNDS):
             wrapper, notes = self._learn(chosen)
@@ -50,7 +50,7 @@ class Retrainer:
             if not more:
                 break
             chosen += more[: labels.MAX_NEW_SAMPLES]
-        raise Refusal(faults[-1][1])
+        raise RepairRefused(faults[-1][1])
 
     def _learn(self, samples: Sequence[Sample]) -> tuple[LearnedWrapper, list[str]]:
         old = self._old
@@ -64,10 +64,10 @@ class Retrainer:
                 recovery_threshold=old.recovery_threshold,
             )
             if len({field.pattern for field in walk(learned.fields)}) < len(list(walk(learned.fields))):
-                raise Refusal("the pages lack some of the model's records; add a page that has them all")
+                raise RepairRefused("the pages lack some of the model's records; add a page that has them all")
             return LearnedWrapper(learned, str(self._path), self._options), notes
         except (UsageError, ProgramError) as error:
-            raise Refusal(f"the labels cannot be learned from: {error}") from None
+            raise RepairRefused(f"the labels cannot be learned from: {error}") from None
 
     def _regressions(self, wrapper: LearnedWrapper, sample: Sample) -> list[str]:
         """What the old version got wrong on its own sample is not held against the new one."""
@@ -102,7 +102,7 @@ def _conformed(
         if fresh is None or not (fresh.fill or fresh.rules or fresh.takes or fresh.fields):
             fields.append(_carried(field, fresh.pattern if fresh else field.pattern, keep_rules))
         elif (fresh.type is None, fresh.repeated) != (field.type is None, field.repeated):
-            raise Refusal(f"the labels would change the shape of `{field.key}`")
+            raise RepairRefused(f"the labels would change the shape of `{field.key}`")
         else:
             inner = _conformed(field.fields, fresh.fields, keep_rules=keep_rules)
             fields.append(replace(fresh, type=field.type, fields=inner))

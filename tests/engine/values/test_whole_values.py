@@ -109,6 +109,9 @@ def read(kind, inner, lang="en", head="", parser="turbohtml"):
         ("1.5万元", "zh", "15000 CNY"),
         ("3억 5천만원", "ko", "350000000 KRW"),
         ("500 g 3,49 €", "de", "3.49 EUR"),
+        ("$20 ships in 2-3 days", "en", "20 USD"),
+        ("<p>£399</p><p>(10)</p>", "en", "399 GBP"),
+        ("Normal: <s>$509.990</s>", "es-CL", "509990 CLP"),
         ("Price: 29", "en", "29 None"),
     ],
 )

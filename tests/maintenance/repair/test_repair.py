@@ -7,7 +7,7 @@ import pytest
 
 import elog
 from elog.maintenance.repair import versions
-from elog.maintenance.repair.labels import Refusal, RepairCase, check_recovered
+from elog.maintenance.repair.labels import RepairCase, RepairRefused, check_recovered
 from elog.wrappers.ocer.learned import Sample
 from tests.maintenance.repair import shop
 from tests.maintenance.repair.shop import BLOCKED, CHANGES, REDESIGNED, RENAMED, WITHOUT_AUTHOR, files_in, labels, page
@@ -143,6 +143,6 @@ def test_labels_must_fit_the_model(wrapper, given, message):
 def test_implausible_recovery_counts_only_if_a_label_confirms_it(recovered, message):
     fields, samples = elog.compile(shop.RULES).model.fields, [Sample("old", "", labels(0))]
     case = RepairCase(Sample("new", "", {"book": recovered}), True, None, {})
-    with pytest.raises(Refusal, match=message):
+    with pytest.raises(RepairRefused, match=message):
         check_recovered(fields, [case], samples)
     check_recovered(fields, [replace(case, own_labels={"book": recovered})], samples)
