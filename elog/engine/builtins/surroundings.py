@@ -16,7 +16,7 @@ from elog.engine.dom.objects import (
 from elog.engine.dom.paths import CssPath, Path, compile_path
 from elog.engine.dom.pieces import pieces_of
 from elog.engine.values.currencies import codes_for
-from elog.engine.values.tokens import NO_PEERS, Passage, Peers
+from elog.engine.values.tokens import NO_PEERS, Passage, Peers, Piece, Styling
 from elog.text import clean
 
 T = TypeVar("T")
@@ -25,6 +25,8 @@ _CURRENCY_HOLDERS = CssPath('[itemprop="priceCurrency"], meta[property$="price:c
 _CURRENCY_IN_JSON = re.compile(r'"priceCurrency"\s*:\s*"([A-Za-z]{3})"')
 _NEEDS_ITS_PLACE = re.compile(r"\A\s*[$€£¥]? ?\(|[⁰¹²³⁴-⁹]")
 """Brackets and raised digits read differently in a table."""
+_ONE_NUMERAL = re.compile(r"\D*(?<![A-Za-z])(\d[\d.,]*)(?![A-Za-z])\D*")
+_HARMLESS = Styling.BREAK | Styling.LINKED
 _MAX_PEERS = 2_000
 
 
@@ -35,7 +37,17 @@ def text_to_read(value: object, *, is_money: bool) -> str | Passage:
     text = value.doc.only_text(value.node) if type(value) is Element else None
     if text is not None and not _NEEDS_ITS_PLACE.search(text):
         return clean(text)
-    return Passage(pieces_of(value), is_money=is_money, in_table=_cell_of(value) is not None)
+    pieces = list(pieces_of(value))
+    is_plain = not any(piece.marks & ~_HARMLESS for piece in pieces)
+    if is_plain and _is_one_numeral(value.text, pieces):
+        return value.text
+    return Passage(pieces, is_money=is_money, in_table=_cell_of(value) is not None)
+
+
+def _is_one_numeral(text: str, pieces: list[Piece]) -> bool:
+    """Whether a text's only digits are in one piece, and touch no letter, which an element's edge may part."""
+    numeral = _ONE_NUMERAL.fullmatch(text)
+    return bool(numeral and not _NEEDS_ITS_PLACE.search(text) and any(numeral[1] in piece.text for piece in pieces))
 
 
 def _cell_of(value: object) -> Node | None:

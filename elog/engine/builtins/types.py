@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
+from itertools import repeat
 from typing import Any, TypeVar
 
 from elog.engine.builtins.embedded import json_in
@@ -53,18 +54,20 @@ def exact_number(value: object) -> Decimal | None:
 
 def _value_holder(value: object) -> object:
     """A spreadsheet's cell, or an element without text such as `<meta>`, stands for the attribute with its value."""
-    if type(value) is Element and value.node is not value.doc.top and value.doc.attribute(value.node, _EXACT):
-        return Attribute(value.node, value.doc, _EXACT)
-    if type(value) is Element and not value.text:
-        for name in ("content", "value"):
-            if value.get(name):
-                return Attribute(value.node, value.doc, name)
+    if type(value) is Element and value.node is not value.doc.top:
+        node, doc = value
+        for name in (_EXACT,) if value.text else ("content", "value"):
+            if doc.attribute(node, name):
+                return Attribute(node, doc, name)
     return value
 
 
 def _number(value: object, locale: str | None = None) -> Decimal:
     value = _value_holder(value)
-    exact = exact_number(value)
+    digits = value.doc.only_text(value.node) if type(value) is Element else None
+    if digits and digits.isdecimal() and len(digits) < 20:
+        return Decimal(digits)
+    exact = None if type(value) is Element else exact_number(value)
     if exact is not None:
         return exact
     lang = locale or lang_of(value)
@@ -75,16 +78,13 @@ def _number(value: object, locale: str | None = None) -> Decimal:
 
 
 def _price(value: object, locale: str | None = None, currency: str | None = None) -> Price:
-    shown, value = value, _value_holder(value)
+    holder, lang = _value_holder(value), locale or lang_of(value)
     declared = partial(declared_currencies, value.doc if isinstance(value, WebObject) else current_context().document)
-    exact = exact_number(value)
-    if exact is not None:
-        displayed = (
-            prices.parse_price(text_of(shown), locale or lang_of(shown), currency) if shown is not value else None
-        )
-        return Price(exact, displayed.currency if displayed else prices.currency_for(None, None, currency, declared))
-    text = text_to_read(value, is_money=True)
-    return prices.read_price(text, locale or lang_of(value), currency, declared, PeersOf(value))
+    exact = None if type(holder) is Element else exact_number(holder)
+    if exact is None:
+        return prices.read_price(text_to_read(holder, is_money=True), lang, currency, declared, PeersOf(holder))
+    shown = None if holder is value else prices.parse_price(text_of(value), lang, currency)
+    return Price(exact, shown.currency if shown else prices.currency_for(None, None, currency, declared))
 
 
 read_number, read_price = or_none(_number), or_none(_price)
@@ -212,13 +212,11 @@ def _urls(batch: Batch) -> list[str | None] | None:
 
 
 def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
-    if len(batch) < 2 or batch.attribute or not batch.doc.hold_only_text(batch.nodes):
+    doc = batch.doc
+    if batch.attribute or not doc.hold_only_text(batch.nodes) or any(map(doc.attribute, batch.nodes, repeat(_EXACT))):
         return None
-    texts = batch.texts()
-    if not all(texts):
-        return None
-    lang, declared = current_context().locale or batch.doc.lang, partial(declared_currencies, batch.doc)
-    alike = prices.parse_prices(texts, lang, declared)
+    texts, lang, declared = batch.texts(), current_context().locale or doc.lang, partial(declared_currencies, doc)
+    alike = prices.parse_prices(texts, lang, declared) if texts else None
     return [{"amount": amount, "currency": currency} for amount, currency in alike] if alike else None
 
 

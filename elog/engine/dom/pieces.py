@@ -38,7 +38,7 @@ def pieces_of(item: Element | SiblingRun) -> Iterator[Piece]:
     """The object's own markup does not count: whoever selects a `<del>` wants the old price."""
     doc = item.doc
     nodes = item.members() if isinstance(item, SiblingRun) else content_of(doc, item.node)
-    above: list[tuple[Iterator[Node], Styling, str | None, bool]] = [(iter(nodes), Styling.NONE, None, False)]
+    above: list[tuple[Iterator[Node], int, str | None, bool]] = [(iter(nodes), 0, None, False)]
     while above:
         siblings, marks, box, is_block = above[-1]
         for node in siblings:
@@ -64,28 +64,28 @@ def with_raised_text_resolved(element: Element, *, is_money: bool) -> str:
     """Its text without footnote marks, and with raised cents, fractions and powers written out."""
     has_markup = element.doc.only_text(element.node) is None and any(map(str.isdecimal, element.text))
     pieces = list(pieces_of(element)) if has_markup else []
-    if any(Styling.RAISED in piece.marks for piece in pieces):
+    if any(piece.marks & Styling.RAISED for piece in pieces):
         with suppress(Refusal):
             return Passage(pieces, is_money=is_money, in_table=element.doc.name(element.node) == "td").text
     return element.text
 
 
-def _marks(doc: Document, element: Node, name: str, classes: str | None) -> Styling:
-    marks = _BY_TAG.get(name, Styling.NONE)
+def _marks(doc: Document, element: Node, name: str, classes: str | None) -> int:
+    marks = _BY_TAG.get(name, 0)
     if classes:
         marks |= _marks_of_classes(classes)
     style = doc.attribute(element, "style")
     for mark, pattern in _BY_STYLE.items() if style else ():
-        marks |= mark if re.search(pattern, style or "") else Styling.NONE
+        marks |= mark if re.search(pattern, style or "") else 0
     return marks | Styling.UNSPOKEN if doc.attribute(element, "aria-hidden") == "true" else marks
 
 
 @lru_cache(maxsize=4096)
-def _marks_of_classes(classes: str) -> Styling:
-    marks = Styling.NONE
+def _marks_of_classes(classes: str) -> int:
+    marks = 0
     for name in classes.split():
         words = " ".join(re.findall(r"[a-z\d]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
         if not (_NOT_A_ROLE.search(words) or _NOT_A_ROLE.search(name)):
             for mark, pattern in _BY_CLASS.items():
-                marks |= mark if re.search(rf"\b(?:{pattern})\b", words) else Styling.NONE
-    return marks & ~Styling.HIDDEN if Styling.SPOKEN in marks else marks
+                marks |= mark if re.search(rf"\b(?:{pattern})\b", words) else 0
+    return marks & ~Styling.HIDDEN if marks & Styling.SPOKEN else marks

@@ -65,7 +65,7 @@ def with_roles(
 ) -> list[Claim]:
     """The claims without their twins, with the roles that markup and words give them. `currencies` are the page's."""
     for claim in claims.values():
-        claim.roles |= {role for mark, role in _BY_MARK.items() if mark in claim.token.marks}
+        claim.roles |= {role for mark, role in _BY_MARK.items() if mark & claim.token.marks}
     for token in tokens:
         if token.roles:
             _label(token, _reach(token, claims, back=True), _reach(token, claims, back=False), counts)
@@ -172,7 +172,7 @@ def _is_beside(token: ValueToken, *roles: str) -> bool:
 
 def _without_twins(claims: list[Claim]) -> list[Claim]:
     """Pages repeat a price for screen readers and for other screens, and keep hidden ones for their scripts."""
-    spoken = [claim for claim in claims if Styling.SPOKEN in claim.token.marks]
+    spoken = [claim for claim in claims if claim.token.marks & Styling.SPOKEN]
     shown = [claim for claim in claims if not claim.token.marks & (Styling.SPOKEN | Styling.HIDDEN)]
     spare = set[Claim]()
     for claim in spoken:
@@ -182,10 +182,10 @@ def _without_twins(claims: list[Claim]) -> list[Claim]:
         if len(twins) == 1 and twins[0].role == "plain":
             twins[0].roles |= claim.roles
         # Only a style sheet sets the cents of these apart.
-        unspoken = (other for other in shown if Styling.UNSPOKEN in other.token.marks and other not in twins)
+        unspoken = (other for other in shown if other.token.marks & Styling.UNSPOKEN and other not in twins)
         spare.update(other for other in unspoken if _digits(other) == _digits(claim))
     if any(claim.role in ("plain", "current") for claim in shown):
-        spare.update(claim for claim in claims if Styling.HIDDEN in claim.token.marks)
+        spare.update(claim for claim in claims if claim.token.marks & Styling.HIDDEN)
     return [claim for claim in claims if claim not in spare]
 
 

@@ -60,12 +60,12 @@ def _read(passage: Passage, lang: str | None, peers: Peers) -> Decimal:
     numbers = [token for token in found if not _is_in_a_name(token)]
     if not numbers:
         raise Refusal("its digits belong to a name or a code" if found else "")
-    if any(Styling.STRUCK not in token.marks for token in tokens if token.number or token.is_word):
-        tokens = [token for token in tokens if Styling.STRUCK not in token.marks]
+    if any(not token.marks & Styling.STRUCK for token in tokens if token.number or token.is_word):
+        tokens = [token for token in tokens if not token.marks & Styling.STRUCK]
         if not any(token in tokens for token in numbers):
             raise Refusal(f"{quoted(numbers)} is struck out")
         numbers = [token for token in numbers if token in tokens]
-    numbers = [token for token in numbers if Styling.HIDDEN not in token.marks] or numbers
+    numbers = [token for token in numbers if not token.marks & Styling.HIDDEN] or numbers
     for token in numbers:
         if token.number.value is None:
             raise Refusal(f"{quoted([token])} is malformed, or can be read in two ways")

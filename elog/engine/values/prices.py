@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence, Set
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache, partial
 from itertools import islice, repeat
 from typing import NamedTuple
 
@@ -33,7 +33,10 @@ _PLAIN = re.compile(
     r"|((?:[0-9]{1,15}|[1-9][0-9]{0,2}(?:\.[0-9]{3}){1,4}),[0-9]{2}))"
     r"(?(1)|(?:[ \xa0]?([$€£₽円]|USD|EUR|GBP|CHF|zł|Kč|kr))?)"
 )
-_GROUPED_DOLLARS = re.compile(r"([$£])([1-9][0-9]{0,2}(?:,[0-9]{3}){1,4})")
+# One amount among words.
+_FRAMED = re.compile(r"(\D{0,60})((?:[1-9][0-9]{0,2}(?:[.,][0-9]{3}){0,2}|[1-9][0-9]{3,8})(?:[.,][0-9]{2})?)(\D{0,60})")
+_GROUP_MARK = re.compile(r"[.,](?=\d{3})")
+_TO_ONES = str.maketrans("0123456789", "1" * 10)
 _MAY_HAVE_SIGN = re.compile(r"[$¢-¥₠-₿円元원]|[A-Z]{3}|zł|Kč|kr|руб")
 _END_OF_NAME = re.compile(r"(?:[A-Za-z]|\d:)\Z")
 _CODE = re.compile(r"0\d+|\d{10,}")
@@ -69,11 +72,32 @@ def read_price(
             digits = grouped.replace(",", "") if grouped else with_comma.replace(".", "").replace(",", ".")
         code = currency_for(before or after, lang, currency, declared)
         return tuple.__new__(Price, (Decimal(digits), code))  # Price() costs a call
-    dollars = _GROUPED_DOLLARS.fullmatch(text) if isinstance(text, str) else None
-    if dollars and currency_for(dollars[1], lang, currency, declared) in ("USD", "GBP"):
-        return Price(Decimal(dollars[2].replace(",", "")), currency_for(dollars[1], lang, currency, declared))
+    framed = _FRAMED.fullmatch(text) if isinstance(text, str) else None
+    if framed:
+        before, digits, after = framed.groups()
+        known = _read_frame(before, digits.translate(_TO_ONES), after, lang, currency, frozenset(declared()))
+        if known:
+            return Price(_plain_amount(digits), known.currency)
     passage = Passage(text, is_money=True) if isinstance(text, str) else text
     return _Reading(passage, lang, currency, declared, peers).price()
+
+
+@lru_cache(maxsize=1024)
+def _read_frame(
+    before: str, probe: str, after: str, lang: str | None, stated: str | None, own: frozenset[str]
+) -> Price | None:
+    """A sample's price, if the texts around it leave it as it is under either decimal mark. A list repeats them."""
+    passage = Passage(before + probe + after, is_money=True)
+    habits = [Peers(partial(list, [sample])) for sample in ("1.5", "1,5")]
+    readings = {
+        or_none(lambda peers: _Reading(passage, lang, stated, lambda: own, peers).price())(one) for one in habits
+    }
+    price = readings.pop()
+    return price if price and not readings and price.amount == _plain_amount(probe) else None
+
+
+def _plain_amount(digits: str) -> Decimal:
+    return Decimal(_GROUP_MARK.sub("", digits).replace(",", "."))
 
 
 parse_price = or_none(read_price)
@@ -121,7 +145,7 @@ class _Reading:
         # A doubtful sign, as in "TOP 10" or "2 L", counts only where there is no sure one.
         signed = [token for token in numbers if token.number.is_surely_money(lang)]
         signed = signed or [token for token in numbers if token.number.sign]
-        has_live_sign = any(Styling.STRUCK not in token.marks for token in signed)
+        has_live_sign = any(not token.marks & Styling.STRUCK for token in signed)
         amounts = [token for token in numbers if not has_live_sign or token in signed or token.number.has_cents]
         self._claims = {token: Claim(token, *self._value(token)) for token in amounts}
         self._counts = dict.fromkeys(token for token in numbers if token not in self._claims)
@@ -182,7 +206,7 @@ class _Reading:
 
     def _check_numbers(self) -> None:
         """Refuses a range, a price for several items, and a whole number that nothing names."""
-        live = dict.fromkeys(token for token in (*self._counts, *self._claims) if Styling.STRUCK not in token.marks)
+        live = dict.fromkeys(token for token in (*self._counts, *self._claims) if not token.marks & Styling.STRUCK)
         for first in live:
             link = first.after
             if link is None or link.after is None or link.after not in live:
@@ -217,7 +241,7 @@ class _Reading:
         return bool(follower and (follower.is_word or follower.has("times")) and not is_label)
 
     def _says_free(self) -> bool:
-        words = [token for token in self._tokens if token.is_word and Styling.STRUCK not in token.marks]
+        words = [token for token in self._tokens if token.is_word and not token.marks & Styling.STRUCK]
         rest = [word for word in words if not word.has("label", "filler", "current", "old")]
         rest = [word for word in rest if not (word.after and word.after.text == ":")]
         return len(rest) == 1 and rest[0].has("free")
@@ -258,7 +282,7 @@ class _Reading:
         for token in self._tokens:
             lead = token.before
             is_unit = lead and (lead.has("per") or (lead.number and unit_at(self._passage.text, lead.end)))
-            is_known = token.roles - {"denial", "of"} or is_unit or Styling.STRUCK in token.marks
+            is_known = token.roles - {"denial", "of"} or is_unit or token.marks & Styling.STRUCK
             if token.is_word and not is_known and not is_sign(token.text):
                 yield token
 
@@ -314,7 +338,12 @@ def _looks_like_money(amount: Amount, text: str, lang: str | None) -> bool:
 
 def is_all_money(text: str, lang: str | None) -> bool:
     """Whether the text has amounts of money, and no other number but percentages."""
-    if not _MAY_HAVE_SIGN.search(text) or len(text) > 200:
-        return False
+    return (
+        len(text) <= 200 and _MAY_HAVE_SIGN.search(text) is not None and _is_all_money(text.translate(_TO_ONES), lang)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _is_all_money(text: str, lang: str | None) -> bool:
     amounts = [amount for amount in find_amounts(text, lang) if not text.startswith(("%", " %"), amount.end)]
     return bool(amounts) and all(amount.is_surely_money(lang) for amount in amounts)

@@ -7,12 +7,11 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import IntFlag, auto
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
 
-from elog.engine.values.words import PART, phrase_at
-from elog.text import INVISIBLE, clipped, fold
+from elog.engine.values.words import phrases_in
+from elog.text import INVISIBLE, clipped
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -63,24 +62,19 @@ class Peers:
 NO_PEERS = Peers()
 
 
-class Styling(IntFlag):
-    NONE = 0
-    STRUCK = auto()
-    RAISED = auto()
-    SMALL = auto()
+class Styling:
+    """What markup says about a text, as bits. They are plain numbers, as an IntFlag's operations are slow."""
+
+    STRUCK, RAISED, LINKED = 1, 2, 4
+    SMALL = 8
     """Set smaller, or classed as cents."""
-    HIDDEN = auto()
+    HIDDEN = 16
     """By a class such as `hidden`, perhaps only on some screens."""
-    SPOKEN = auto()
-    """For screen readers only."""
-    UNSPOKEN = auto()
-    """Hidden from screen readers."""
-    LINKED = auto()
-    REGULAR = auto()
-    """Classed as a list price. The next two are classed as a saving, and as a unit price or an instalment."""
-    SAVING = auto()
-    PARTIAL = auto()
-    BREAK = auto()
+    SPOKEN, UNSPOKEN = 32, 64
+    """For screen readers only, and hidden from them."""
+    REGULAR, SAVING, PARTIAL = 128, 256, 512
+    """Classed as a list price, as a saving, and as a unit price or an instalment."""
+    BREAK = 1024
     """The white space at the edge of a block."""
 
 
@@ -91,7 +85,7 @@ class Piece(NamedTuple):
     """A text node."""
 
     text: str
-    marks: Styling = Styling.NONE
+    marks: int = 0
     box: str | None = None
     """The class of the element that it has to itself; None if it shares one, or that only sets its type."""
 
@@ -109,9 +103,9 @@ class Passage:
         if sum(len(part.text) for part in parts) > MAX_TEXT:
             raise Refusal(f"it is longer than {MAX_TEXT:,} characters")
         for index, part in enumerate(parts):
-            self._add(part, "".join(later.text for later in parts[index + 1 : index + 5]).strip())
+            self._add(part, "".join([later.text for later in parts[index + 1 : index + 5]]).strip())
 
-    def marks_at(self, position: int) -> Styling:
+    def marks_at(self, position: int) -> int:
         return self._pieces[bisect_right(self._starts, position) - 1].marks
 
     def is_parted(self, start: int, end: int) -> bool:
@@ -121,7 +115,7 @@ class Passage:
     def _add(self, piece: Piece, following: str) -> None:
         text = piece.text.strip()
         if not text:
-            self._at_break |= Styling.BREAK in piece.marks
+            self._at_break |= bool(piece.marks & Styling.BREAK)
             self.text += "" if self.text.endswith(" ") or not piece.text else " "
             return
         written = self._raised(text, piece.marks, following) if piece.marks & (Styling.RAISED | Styling.SMALL) else None
@@ -132,15 +126,15 @@ class Passage:
             self._pieces.append(piece)
             self.text, self._at_break = self.text + written, False
 
-    def _raised(self, text: str, marks: Styling, following: str) -> str | None:
+    def _raised(self, text: str, marks: int, following: str) -> str | None:
         """What a raised or small piece stands for, or None if just for itself."""
-        is_link, tail = Styling.LINKED in marks, self.text[-40:]
+        is_link, tail = marks & Styling.LINKED, self.text[-40:]
         if text.isdecimal() and re.match(r"[/⁄] ?\d", following):
             return f" {text}⁄"
         is_cents = _CENTS.fullmatch(text) and not is_link and _WHOLE_AT_END.search(tail)
-        if is_cents and (self._is_money or Styling.SMALL in marks or tail.rstrip()[-1] in ".,"):
+        if is_cents and (self._is_money or marks & Styling.SMALL or tail.rstrip()[-1] in ".,"):
             return self._as_cents(text)
-        if Styling.RAISED not in marks or (self._is_money and text.isdecimal() and tail.rstrip().endswith((".", ","))):
+        if not marks & Styling.RAISED or (self._is_money and text.isdecimal() and tail.rstrip().endswith((".", ","))):
             return None
         ten = None if is_link or not re.fullmatch(r"[-−+]?\d{1,3}", text) else _TEN_AT_END.search(tail)
         if ten and not self._is_money:
@@ -173,7 +167,7 @@ class Passage:
         if opens_fraction or closes_fraction or before.endswith("⁄"):
             self.text = before
             return text.strip() if opens_fraction else text.lstrip("/⁄ ")
-        is_other_screen = Styling.HIDDEN in piece.marks and last.box != piece.box
+        is_other_screen = piece.marks & Styling.HIDDEN and last.box != piece.box
         if self._at_break or is_other_screen or (last.marks ^ piece.marks) & _SEPARATING:
             return (_BAR if re.search(r"\d", last.text) and re.search(r"\d", text) else " ") + text.lstrip()
         if before[-1:].isdecimal() and text.lstrip()[0].isdecimal():
@@ -195,8 +189,11 @@ class Passage:
 
 
 def _with_superscripts_raised(piece: Piece) -> Iterator[Piece]:
+    if piece.text.isascii() and piece.text.isprintable() and "  " not in piece.text:
+        yield piece
+        return
     text = re.sub(r"\s+", " ", INVISIBLE.sub("", piece.text))
-    for index, part in enumerate([text] if text.isascii() else _RAISED_RUN.split(text)):
+    for index, part in enumerate(_RAISED_RUN.split(text)):
         if index % 2:
             yield Piece(part.translate(_SUPERSCRIPTS), piece.marks | Styling.RAISED)
         elif part:
@@ -215,7 +212,7 @@ class ValueToken:
     text: str
     start: int
     end: int
-    marks: Styling
+    marks: int
     number: Any = None
     """What the reader found there, if it is a number."""
     is_word: bool = False
@@ -260,14 +257,9 @@ def tokenize(passage: Passage, numbers: Iterable[Found], lang: str | None) -> li
 
 
 def _phrases(passage: Passage, start: int, end: int, lang: str | None) -> Iterator[ValueToken]:
-    parts = list(PART.finditer(passage.text, start, end))
-    keys, index = [fold(part[0]) for part in parts], 0
-    while index < len(parts):
-        count, roles = phrase_at(keys[index : index + 20], lang)
-        first, last = parts[index], parts[index + count - 1]
-        text, is_word = passage.text[first.start() : last.end()], bool(first["word"] or last["word"])
-        yield ValueToken(text, first.start(), last.end(), passage.marks_at(first.start()), None, is_word, roles)
-        index += count
+    for first, last, is_word, roles in phrases_in(passage.text[start:end], lang):
+        text = passage.text[start + first : start + last]
+        yield ValueToken(text, start + first, start + last, passage.marks_at(start + first), None, is_word, roles)
 
 
 def quoted(tokens: Sequence[ValueToken]) -> str:

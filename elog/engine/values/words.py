@@ -1,7 +1,7 @@
 """What the words around a value mean. They come from CLDR where it has them, and otherwise from `words.toml`."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -12,12 +12,12 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"
 """Scripts whose words end with no space, or with particles. Their phrases are matched a character at a time."""
 # `\w` leaves out combining marks, which Indic scripts use as vowels.
 WORD = rf"(?:[^\W\d_{UNSPACED}]|(?!\d)[\u0300-\u036f\u064b-\u0652\u0900-\u0dff])+"
-PART = re.compile(rf"(?P<word>{WORD}|(?!\d)[{UNSPACED}])|[^\s\d\u200e\u200f\u061c]")
+_PART = re.compile(rf"(?P<word>{WORD}|(?!\d)[{UNSPACED}])|[^\s\d\u200e\u200f\u061c]")
 """A word or a symbol."""
-SKIPPED = frozenset(".'’")
+_SKIPPED = frozenset(".'’")
 """These may stand inside a phrase, as in `inkl. MwSt.`"""
 _SPECIAL_ROLES = re.compile(r"yes|no|counted|(own_)?e\d+")
-_LONGEST_PHRASE = 9
+_LONGEST_PHRASE = 12
 
 Phrase = tuple[str, ...]
 
@@ -39,7 +39,7 @@ def _phrases_of(language: str) -> dict[Phrase, frozenset[str]]:
     found: dict[Phrase, frozenset[str]] = {}
     for role in _table().get(language, ()):
         for text in () if _SPECIAL_ROLES.fullmatch(role) else _listed(language, role):
-            phrase = tuple(fold(part[0]) for part in PART.finditer(text))
+            phrase = tuple(fold(part[0]) for part in _PART.finditer(text))
             found[phrase] = found.get(phrase, frozenset()) | {role}
     return found
 
@@ -55,16 +55,23 @@ def _phrases(language: str) -> dict[Phrase, frozenset[str]]:
     return found | _phrases_of("en") | _phrases_of(language) | _phrases_of("any")
 
 
-def phrase_at(words: Sequence[str], lang: str | None) -> tuple[int, frozenset[str]]:
-    """The longest known phrase that these folded words start with, or else the first: its length and its roles."""
-    known = _phrases(parse_tag(lang).language)
-    longest, phrase = (1, frozenset[str]()), Phrase()
-    for count, word in enumerate(words[: 2 * _LONGEST_PHRASE], 1):
-        if word not in SKIPPED or not phrase:
-            phrase += (word,)
-            if phrase in known:
-                longest = count, known[phrase]
-    return longest
+@lru_cache(maxsize=1024)  # a list repeats the words around its values
+def phrases_in(text: str, lang: str | None) -> list[tuple[int, int, bool, frozenset[str]]]:
+    """The longest known phrases of a text, and its other words and symbols: start, end, whether a word, and roles."""
+    parts, found = list(_PART.finditer(text)), []
+    known = _phrases(parse_tag(lang).language) if parts else {}
+    keys, index = [fold(part[0]) for part in parts], 0
+    while index < len(parts):
+        length, roles, phrase = 1, frozenset[str](), Phrase()
+        for count, key in enumerate(keys[index : index + _LONGEST_PHRASE], 1):
+            if key not in _SKIPPED or not phrase:
+                phrase += (key,)
+                if phrase in known:
+                    length, roles = count, known[phrase]
+        first, last = parts[index], parts[index + length - 1]
+        found.append((first.start(), last.end(), bool(first["word"] or last["word"]), roles))
+        index += length
+    return found
 
 
 def is_counted(word: str) -> bool:

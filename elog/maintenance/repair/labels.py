@@ -174,7 +174,7 @@ def check_recovered(fields: Sequence[Field], cases: Sequence[RepairCase], sample
 
 
 def unseen_fields(fields: Sequence[Field], cases: Sequence[RepairCase], fills: Mapping[Keys, float]) -> list[str]:
-    """Notes on the fields that no changed page has. Raises RepairRefused if that is unusual, and no label confirms it."""
+    """Notes on the fields that no changed page has. Raises RepairRefused if that is unusual and unconfirmed."""
     changed, notes = [case for case in cases if case.is_changed], []
     for keys, _ in fields_of(fields):
         parents = sum(len(column(case.sample.labels, keys[:-1])) for case in changed)
