@@ -18,9 +18,9 @@ class Cell(NamedTuple):
     text: str = ""
     """As a spreadsheet shows it."""
     number: str | None = None
-    """Unrounded and unformatted."""
+    """Unrounded, as a plain decimal. A percentage is in percent."""
     moment: str | None = None
-    """A date or a time, in ISO 8601."""
+    """A date, a time or a duration, in ISO 8601."""
     link: str | None = None
     formula: str | None = None
     """Only of a formula whose value the file lacks."""

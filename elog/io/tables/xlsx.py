@@ -5,11 +5,12 @@ openpyxl sees merged cells only when it loads a whole workbook, and then makes a
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
+from itertools import product
 from typing import Any, NamedTuple
 
 from elog.errors import LimitError
@@ -19,6 +20,7 @@ from elog.limits import Limits
 
 _Area = tuple[int, int, int, int]
 """Top, left, bottom and right, counted from 1."""
+_Place = tuple[int, int]
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _LINK_FORMULA = re.compile(r'\s*HYPERLINK\(\s*"([^"]*)"\s*[,)]', re.IGNORECASE)
 _EPOCH = datetime(1899, 12, 30)
@@ -69,9 +71,10 @@ def xlsx_sheets(package: Package, limits: Limits) -> Iterator[Sheet]:
     with as_damage():
         workbook, parts = _Workbook(package, limits), package.relationships(package.main)
         for entry in package.root.iterfind("{*}sheets/{*}sheet"):
-            part = parts[relationship_id(entry)]
-            if part.kind == "worksheet" and entry.get("state", "visible") == "visible":
-                yield workbook.sheet(entry.get("name", ""), part.target)
+            key = relationship_id(entry)
+            # A workbook that began as XLS lists its macro modules as sheets without a part.
+            if key and entry.get("state", "visible") == "visible" and parts[key].kind == "worksheet":
+                yield workbook.sheet(entry.get("name", ""), parts[key].target)
 
 
 class _Workbook:
@@ -88,7 +91,8 @@ class _Workbook:
         data = self._package.read(part)
         # Counting tags refuses a huge sheet long before parsing it would.
         check_cells(self._places + data.count(b"</c>"), self._limits)
-        cells: dict[tuple[int, int], Cell] = {}
+        cells: dict[_Place, Cell] = {}
+        urls: dict[_Area, str] = {}
         merges, line, links = [], 0, self._package.relationships(part)
         for element in elements(data, "row", "mergeCell", "hyperlink"):
             if element.tag.endswith("row"):
@@ -98,11 +102,26 @@ class _Workbook:
             elif element.tag.endswith("mergeCell"):
                 merges.append(_area(element.get("ref", "")))
             elif relationship_id(element) in links:
-                place, fragment = _area(element.get("ref", ""))[:2], element.get("location")
-                if place in cells:
-                    url = links[relationship_id(element)].target
-                    cells[place] = cells[place]._replace(link=f"{url}#{fragment}" if fragment else url)
+                url, fragment = links[relationship_id(element)].target, element.get("location")
+                urls[_area(element.get("ref", ""))] = f"{url}#{fragment}" if fragment else url
+        for area, place in self._within(urls, cells):
+            cells[place] = cells[place]._replace(link=urls[area])
+        # A merged range shows its first cell alone, though LibreOffice keeps the values of the others.
+        for area, place in self._within(merges, cells):
+            if place != area[:2]:
+                del cells[place]
         return self._laid_out(name, cells, merges)
+
+    def _within(self, areas: Iterable[_Area], cells: dict[_Place, Cell]) -> Iterator[tuple[_Area, _Place]]:
+        """The filled places of each area. Only lines and columns in use are looked at, as an area may be vast."""
+        (lines, columns), covered = _in_use(cells), 0
+        for area in areas:
+            down, across = _indexes(area, lines, columns)
+            covered += len(down) * len(across)
+            check_cells(covered, self._limits)
+            for row, column in product(down, across) if down and across else ():
+                if (lines[row], columns[column]) in cells:
+                    yield area, (lines[row], columns[column])
 
     def _row(self, row: Any) -> Iterator[tuple[int, Cell]]:
         column = 0
@@ -149,27 +168,30 @@ class _Workbook:
                 return Cell(clock, moment=clock)
         return Cell(_cleaned(value))
 
-    def _laid_out(self, name: str, cells: dict[tuple[int, int], Cell], merges: list[_Area]) -> Sheet:
-        lines, columns = sorted({line for line, _ in cells}), sorted({column for _, column in cells})
+    def _laid_out(self, name: str, cells: dict[_Place, Cell], merges: list[_Area]) -> Sheet:
+        lines, columns = _in_use(cells)
         self._places += len(lines) * len(columns)
         check_cells(self._places, self._limits)
         empty = Cell()
         rows: list[list[Cell | None]] = [[cells.get((line, column), empty) for column in columns] for line in lines]
-        covered = 0
-        for top, left, bottom, right in merges:
-            if (top, left) not in cells:
-                continue
-            down = range(bisect_left(lines, top), bisect_right(lines, bottom))
-            across = slice(bisect_left(columns, left), bisect_right(columns, right))
-            width = across.stop - across.start
-            covered += len(down) * width
-            check_cells(covered, self._limits)
-            if not down or width < 1 or any(None in rows[row][across] for row in down):
-                continue
-            for row in down:
-                rows[row][across] = [None] * width
-            rows[down.start][across.start] = cells[top, left]._replace(rowspan=len(down), colspan=width)
+        for area in merges:
+            down, across = _indexes(area, lines, columns)
+            span = slice(across.start, across.stop)
+            if area[:2] in cells and down and across and not any(None in rows[row][span] for row in down):
+                for row in down:
+                    rows[row][span] = [None] * len(across)
+                rows[down.start][span.start] = cells[area[:2]]._replace(rowspan=len(down), colspan=len(across))
         return Sheet(name, rows, lines)
+
+
+def _in_use(cells: dict[_Place, Cell]) -> tuple[list[int], list[int]]:
+    return sorted({line for line, _ in cells}), sorted({column for _, column in cells})
+
+
+def _indexes(area: _Area, lines: list[int], columns: list[int]) -> tuple[range, range]:
+    top, left, bottom, right = area
+    down = range(bisect_left(lines, top), bisect_right(lines, bottom))
+    return down, range(bisect_left(columns, left), bisect_right(columns, right))
 
 
 def _formats(styles: Any) -> dict[str, str]:
@@ -217,14 +239,14 @@ def _show_number(value: Decimal, code: str, from_1904: bool) -> Cell:
     if not value.is_finite():
         return Cell("#NUM!")
     value = _SIGNIFICANT.normalize(value)
-    plain = _general(value)
-    if code == "General":
-        return Cell(plain, plain)
     section, needs_sign = _section_for(value, _sections(code))
-    if section.is_moment:
-        return _moment(value, section.tokens, from_1904) if 0 <= value <= _LAST_DAY else Cell(plain, plain)
+    if section.is_moment and 0 <= value <= _LAST_DAY:
+        return _moment(value, section.tokens, from_1904)
+    if section.is_moment or code == "General":
+        return Cell(_general(value), f"{value:f}")
+    value = value.scaleb(2 * section.tokens.count("%"))
     text = " ".join(_number(abs(value), list(section.tokens)).split())
-    return Cell(f"-{text}" if needs_sign and re.search("[1-9]", text) else text, plain)
+    return Cell(f"-{text}" if needs_sign and re.search("[1-9]", text) else text, f"{value.normalize():f}")
 
 
 @lru_cache(maxsize=512)
@@ -289,7 +311,6 @@ def _literal(token: str) -> str:
 def _number(value: Decimal, tokens: list[str]) -> str:
     if not any(token in _DIGITS for token in tokens):
         return "".join(_general(value) if token in ("general", "@") else _literal(token) for token in tokens)
-    value = value.scaleb(2 * tokens.count("%"))
     form = "/" in tokens and _FRACTION.fullmatch("".join(map(_literal, tokens)))
     if form:
         return _fraction(value, *form.groups())
@@ -364,8 +385,10 @@ def _moment(value: Decimal, tokens: tuple[str, ...], from_1904: bool) -> Cell:
         shown[index] = _part(tokens[index], units[position], moment, elapsed, "a" in units)
     text = "".join(next(subseconds, "0") if token == "0" else part for token, part in zip(tokens, shown, strict=True))
     if any(token[0] == "[" for token in tokens):
-        return Cell(text.strip(), _general(value))
-    if not set(units) & set("ymd"):
+        minutes, seconds = divmod(Decimal(elapsed // timedelta(milliseconds=1)) / 1000, 60)
+        return Cell(text.strip(), moment=f"PT{minutes // 60}H{minutes % 60}M{seconds}S")
+    # A format may hide a real date. A few days, though, are only what is left of adding up times.
+    if not set(units) & set("ymd") and elapsed.days <= 366:
         return Cell(text.strip(), moment=moment.time().isoformat())
     return Cell(text.strip(), moment=moment.isoformat().removesuffix("T00:00:00"))
 

@@ -14,6 +14,7 @@ from tests.io.documents.documents import STOCK, patched, saved, tables, texts, t
 from tests.support import data
 
 SHEET = "xl/worksheets/sheet1.xml"
+RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
 
 @pytest.mark.parametrize(
@@ -79,9 +80,69 @@ def test_rules_get_the_exact_date_and_number():
         sheet.parent.epoch = CALENDAR_MAC_1904
         sheet["A2"].number_format, sheet["B2"].number_format = "dd/mm/yy", "0%"
 
-    rules = '@model { day: date  share: text } day(S, X) :- root(S), subelem(S, "//td[1]", X). share(S, X) :- root(S), subelem(S, "//@data-value", X).'
+    rules = '@model { day: date  share: text } day(S, X) :- root(S), subelem(S, "//td[1]", X). share(S, X) :- root(S), subelem(S, "//td[2]/@data-elog-value", X).'
     found = data(rules, xlsx([["Day", "Share"], [date(2025, 3, 4), 0.125]], change))
-    assert (str(found["day"]), found["share"]) == ("2025-03-04", "0.125")
+    assert (str(found["day"]), found["share"]) == ("2025-03-04", "12.5")
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "shown", "exact"),
+    [
+        (12.49, "#,##0", "12", "12.49"),
+        (-1200, "#,##0.00_);(#,##0.00)", "(1,200.00)", "-1200"),
+        (-7, "0.00;[Red]0.00", "7.00", "-7"),
+        (2 / 3, '"$"0.00', "$0.67", "0.666666666666667"),
+        (2500000, '0.0,," m"', "2.5 m", "2500000"),
+        (0, '0;-0;"-"', "-", "0"),
+        (1.5e-12, "General", "1.5E-12", "0.0000000000015"),
+        (1.299, "General", "1.299", "1.299"),
+        (1.75, "# ?/?", "1 3/4", "1.75"),
+        (0.12345, "0%", "12%", "12.345"),
+        (12.345, '0"%"', "12%", "12.345"),
+        (date(2025, 3, 4), "mmm yy", "Mar 25", "2025-03-04"),
+        (datetime(2025, 3, 4, 15, 6), "yyyy-mm-dd", "2025-03-04", "2025-03-04T15:06:00"),
+        (datetime(2025, 3, 4, 15, 6), "hh:mm", "15:06", "2025-03-04T15:06:00"),
+        (time(9, 5, 7), "hh:mm", "09:05", "09:05:07"),
+        (timedelta(hours=30, minutes=5, seconds=20), "[h]:mm", "30:05", "PT30H5M20S"),
+        (0.1 + 0.2, "General", "0.3", None),
+        (-1234.5, '"$"#,##0.00', "-$1,234.50", None),
+        (0.07, "0%", "7%", None),
+        (42, "00000", "00042", None),
+        (date(2025, 3, 4), "yyyy-mm-dd", "2025-03-04", None),
+        (time(9, 5), "hh:mm", "09:05", None),
+        ("1.299", "@", "1.299", None),
+    ],
+)
+def test_a_cell_has_its_value_where_the_text_does_not_say_it(value, code, shown, exact):
+    book = xlsx([["x"], [value]], lambda sheet: setattr(sheet["A2"], "number_format", code))
+    assert [(cell.text_content(), cell.get("data-elog-value")) for cell in tree(book).iter("td")] == [(shown, exact)]
+
+
+@pytest.mark.parametrize(("area", "linked"), [("B2:C3", "efhi"), ("B2:XFD1048576", "efhikl"), ("C3", "i")])
+def test_a_link_covers_its_range(area, linked):
+    book = xlsx(
+        map(list, ["abc", "def", "ghi", "jkl"]), lambda sheet: setattr(sheet["B2"], "hyperlink", "https://example.com/")
+    )
+    book = patched(book, SHEET, lambda xml: xml.replace(b'ref="B2"', f'ref="{area}"'.encode()))
+    assert texts(tree(book), "//a") == list(linked)
+
+
+def test_a_merged_range_hides_the_values_under_it():
+    merges = b'</sheetData><mergeCells><mergeCell ref="A2:B2"/><mergeCell ref="A3:B3"/></mergeCells>'
+    book = xlsx([["a", "b", "c"], [None, "old", 1], ["new", "old", 2]])
+    book = patched(book, SHEET, lambda xml: xml.replace(b"</sheetData>", merges))
+    assert tables(tree(book)) == [[["a", "b", "c"], ["", "", "1"], ["new", "2"]]]
+
+
+def test_a_sheet_without_a_part():
+    def with_sheet(attributes):
+        entry = f'<sheet xmlns:r="{RELATIONSHIPS}" name="Macros" sheetId="9" {attributes}/></sheets>'.encode()
+        return tree(patched(xlsx(STOCK), "xl/workbook.xml", lambda xml: xml.replace(b"</sheets>", entry)))
+
+    for attributes in ('r:id="" state="veryHidden"', 'r:id="lost" state="hidden"', ""):
+        assert tables(with_sheet(attributes)) == [STOCK]
+    with pytest.raises(InputError, match="damaged"):
+        with_sheet('r:id="lost"')
 
 
 def test_titles_merged_cells_links_and_hidden_sheets():
