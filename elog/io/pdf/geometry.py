@@ -7,6 +7,8 @@ from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
+DESCENT = 0.2
+"""The share of a word's height that is below its baseline."""
 _AT = attrgetter("at")
 
 
@@ -50,12 +52,18 @@ class Box:
 @dataclass(slots=True, eq=False)
 class Word(Box):
     text: str
+    markup: str
+    """The text as HTML, with its raised characters in `sup`."""
     size: float
     bold: bool = False
     monospaced: bool = False
     turn: int = 0
     """Quarter turns from the page's main direction of writing."""
     link: str | None = None
+
+    @property
+    def baseline(self) -> float:
+        return self.bottom - DESCENT * self.size
 
 
 class Ruling(NamedTuple):
@@ -85,6 +93,10 @@ class Drawing:
 
     def between(self, top: float, bottom: float) -> Sequence[Ruling]:
         return rules_between(self.horizontals, top, bottom)
+
+
+def is_superscript(size: float, rise: float, base_size: float) -> bool:
+    return size < 0.9 * base_size and rise > 0.15 * base_size
 
 
 def rules_between(rules: Sequence[Ruling], low: float, high: float) -> Sequence[Ruling]:

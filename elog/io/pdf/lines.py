@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from statistics import median
 
 from elog.io.markup import ListItem, escaped, linked
-from elog.io.pdf.geometry import Box, Ruling, Word, edges, grouped, rules_between
+from elog.io.pdf.geometry import Box, Ruling, Word, edges, grouped, is_superscript, rules_between
 
 BULLET = re.compile(r"[•◦▪■□●○‣⁃∙·►▶➢➤✓❖♦\ufffd\ue000-\uf8ff]")
 ORDINAL = re.compile(r"\(?(\d{1,3}|[a-z]|[ivx]{1,4})[.)]")
@@ -34,7 +34,11 @@ class Phrase(Box):
 
     @property
     def is_number(self) -> bool:
-        return _NUMBER.fullmatch(self.text) is not None
+        """With or without footnote marks."""
+        if _NUMBER.fullmatch(self.text):
+            return True
+        has_marks = len({word.size for word in self.words}) > 1 or any("<sup>" in word.markup for word in self.words)
+        return has_marks and _NUMBER.fullmatch(re.sub("<sup>.*?</sup>", "", markup_of(self.words))) is not None
 
     @property
     def is_value(self) -> bool:
@@ -132,14 +136,31 @@ def is_prose(phrase: Phrase) -> bool:
 def markup_of(words: Sequence[Word]) -> str:
     """Words in reading order. A hyphen at the end of a line stays, as it may belong to the word."""
     pieces: list[str] = []
-    last = None
+    last, raised = None, superscripts(words)
     for link, members in groupby(words, lambda word: word.link):
         text = ""
         for word in members:
-            text += word.text if last is None or _is_joined(last, word) else f" {word.text}"
+            markup = f"<sup>{escaped(word.text)}</sup>" if word in raised else word.markup
+            text += markup if last is None or _is_joined(last, word) else f" {markup}"
             last = word
-        pieces.append(" " * text.startswith(" ") + linked(escaped(text.lstrip()), link))
-    return "".join(pieces)
+        pieces.append(" " * text.startswith(" ") + linked(text.lstrip(), link))
+    return re.sub("</sup>( ?)<sup>|<sup></sup>", r"\1", "".join(pieces))
+
+
+def superscripts(words: Sequence[Word]) -> set[Word]:
+    """The words that are raised as a whole: close after a larger one, or close before it."""
+    raised = set()
+    for ordered in (words, words[::-1]):
+        base = None
+        for last, word in pairwise(ordered):
+            base = base if base and last in raised else last
+            # The line beside a drop capital or a large bullet is smaller and higher too.
+            is_ornament = len(base.text) == 1 and not base.text.isdigit() and word.size < 0.55 * base.size
+            is_beside = word.shared_height(base) > 0 and -word.shared_width(last) < 0.6 * base.size
+            is_above = is_superscript(word.size, base.baseline - word.baseline, base.size)
+            if is_above and is_beside and not (is_ornament or word.turn or base.turn):
+                raised.add(word)
+    return raised
 
 
 def _is_joined(last: Word, word: Word) -> bool:
@@ -218,7 +239,8 @@ class DocumentStyle:
         is_heading, marker = self._is_heading(paragraph), _marker(paragraph.words)
         if marker and not is_heading:
             first, *rest = paragraph.words
-            words = [replace(first, text=first.text[marker.end() :])] * (marker.end() < len(first.text)) + rest
+            first = replace(first, text=first.text[marker.end() :], markup=first.markup.replace(marker[0], "", 1))
+            words = [first, *rest] if first.text else rest
             self._indents = [*(left for left in self._indents if left < first.left - first.size / 2), first.left]
             return ListItem(markup_of(words), min(len(self._indents) - 1, 8), int(marker[1]) if marker[1] else None)
         self._indents = []

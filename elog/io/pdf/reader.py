@@ -10,14 +10,15 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from typing import Any, NamedTuple
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 
 from elog.errors import InputError, LimitError
-from elog.io.pdf.geometry import Box, Drawing, Ruling, Word, around, joined_rules
+from elog.io.markup import escaped
+from elog.io.pdf.geometry import DESCENT, Box, Drawing, Ruling, Word, around, is_superscript, joined_rules
 from elog.limits import Limits
 
 _BOLD = re.compile(rb"bold|black|heavy|demi|cmbx|-bd", re.IGNORECASE)
@@ -26,6 +27,8 @@ _LEADER = re.compile(r"[.·…_]{4,}|…{2,}")
 _HYPHEN_AT_LINE_END = (2, 0xFFFE, 0xAD)
 _SYMBOL_BULLETS = dict.fromkeys((0xF0B7, 0xF0A7, 0xF0D8, 0xF076, 0xF0FC, 0xF06E, 0xF0A8, 0x7F), "•")
 _Point = tuple[float, float]
+_Rectangle = tuple[float, float, float, float]
+"""Left, bottom, right and top, in PDF coordinates."""
 _Matrix = tuple[float, float, float, float, float, float]
 _Colour = tuple[int, int, int]
 _WHITE: _Colour = (255, 255, 255)
@@ -71,9 +74,9 @@ def _box(turn: int, left: float, bottom: float, right: float, top: float) -> Box
     return Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
 
 
-def _read_words(text_page: Any) -> tuple[list[Word], int]:
+def _read_words(text_page: Any, shown: _Rectangle) -> tuple[list[Word], int]:
     """Also the turn of most of the text."""
-    runs = [run for run in _runs(text_page) if run]
+    runs = [run for run in _runs(text_page, shown) if run]
     turns = Counter[int]()
     for run in runs:
         turns[run[0].font.turn] += len(run)
@@ -83,10 +86,11 @@ def _read_words(text_page: Any) -> tuple[list[Word], int]:
     return list({(word.text, round(word.left), round(word.top)): word for word in words}.values()), page_turn
 
 
-def _runs(text_page: Any) -> list[list[_Glyph]]:
+def _runs(text_page: Any, shown: _Rectangle) -> list[list[_Glyph]]:
     """Characters that follow each other without a space."""
     runs: list[list[_Glyph]] = [[]]
     fonts: dict[bytes, _Font] = {}
+    crop_boxes = [_box(turn, *shown) for turn in range(4)]
     rectangle, x, y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     for index in range(pdfium.FPDFText_CountChars(text_page)):
         code = pdfium.FPDFText_GetUnicode(text_page, index)
@@ -101,7 +105,9 @@ def _runs(text_page: Any) -> list[list[_Glyph]]:
         box = _box(font.turn, rectangle.left, rectangle.bottom, rectangle.right, rectangle.top)
         _, baseline = _point(font.turn, x.value, y.value)
         glyph = _Glyph(text if text >= " " else "\ufffd", box.left, box.right, baseline, font)
-        if not math.isfinite(glyph.left + glyph.right + glyph.baseline + font.size):
+        if not math.isfinite(glyph.left + glyph.right + glyph.baseline + font.size) or not crop_boxes[font.turn].holds(
+            box
+        ):
             continue
         if runs[-1] and not _follows(runs[-1][-1], glyph):
             runs.append([])
@@ -142,16 +148,22 @@ def _cut_at_leaders(run: list[_Glyph]) -> list[list[_Glyph]]:
 def _word(run: list[_Glyph], page_turn: int) -> Word:
     main = max(run, key=lambda glyph: glyph.font.size)
     size, bold, monospaced, turn = main.font
-    text = "".join(glyph.text for glyph in run)
-    if not text.isascii():
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        text = re.sub("[ﬀ-ﬆ]", lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
+    text = markup = ""
+    for raised, glyphs in groupby(
+        run, lambda glyph: is_superscript(glyph.font.size, main.baseline - glyph.baseline, size)
+    ):
+        piece = "".join(glyph.text for glyph in glyphs)
+        if not piece.isascii():
+            piece = piece.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            piece = re.sub("[ﬀ-ﬆ]", lambda ligature: unicodedata.normalize("NFKC", ligature[0]), piece)
+        text += piece
+        markup += f"<sup>{escaped(piece)}</sup>" if raised else escaped(piece)
     left, right = min(glyph.left for glyph in run), max(glyph.right for glyph in run)
-    box = Box(left, main.baseline - 0.8 * size, right, main.baseline + 0.2 * size)
+    box = Box(left, main.baseline - (1 - DESCENT) * size, right, main.baseline + DESCENT * size)
     if turn != page_turn:
         # Each of the four turns is its own inverse.
         box = _box(page_turn, *_point(turn, box.left, box.top), *_point(turn, box.right, box.bottom))
-    return Word(box.left, box.top, box.right, box.bottom, text, size, bold, monospaced, (turn - page_turn) % 4)
+    return Word(box.left, box.top, box.right, box.bottom, text, markup, size, bold, monospaced, (turn - page_turn) % 4)
 
 
 def _read_drawing(page: Any, page_turn: int) -> Drawing:
@@ -339,7 +351,8 @@ def read_page(document: Any, index: int) -> tuple[list[Word], Drawing]:
     with closing(document[index]) as page, closing(page.get_textpage()) as text:
         if text.count_chars() > _MAX_PAGE_CHARACTERS:
             raise InputError(f"page {index + 1} of the PDF has more than {_MAX_PAGE_CHARACTERS:,} characters")
-        words, page_turn = _read_words(text.raw)
+        # The crop box within the media box. PDFium also gives the characters outside it.
+        words, page_turn = _read_words(text.raw, page.get_bbox())
         for box, url in _links(document.raw, page.raw, page_turn):
             for word in words:
                 if box.holds(word):

@@ -10,7 +10,7 @@ from statistics import median_low
 
 from elog.io.markup import TableCell, header_depth, table
 from elog.io.pdf.geometry import Box, Drawing, Word, around
-from elog.io.pdf.lines import BULLET, Phrase, TextLine, in_reading_order, line_of, markup_of, phrase_of
+from elog.io.pdf.lines import BULLET, Phrase, TextLine, in_reading_order, line_of, markup_of, phrase_of, superscripts
 
 _UNFINISHED = re.compile(r"(?:[,/&]|\w-|\b(?:and|or|of|the|for|in|to|with|by|on|from))$")
 _YEARS = re.compile(r"(?:19|20)\d\d(?:[-–/]\d{2,4})?\W*\w?")
@@ -262,14 +262,16 @@ def _with_numbers_apart(line: TextLine) -> TextLine:
     """Wide numbers may be only a space apart. A space within a number is followed by three digits."""
     phrases: list[Phrase] = []
     for phrase in line.phrases:
-        is_series = len(phrase.words) > 1 and all(
-            re.fullmatch(r"[-−$]?\d*[.,]\d[\d.,]*%?|\d+", word.text) for word in phrase.words
-        )
+        marks = superscripts(phrase.words)
+        words = [word for word in phrase.words if word not in marks]
+        is_series = len(words) > 1 and all(re.fullmatch(r"[-−$]?\d*[.,]\d[\d.,]*%?|\d+", word.text) for word in words)
         if is_series and not all(
             re.fullmatch(r"\d{2,4}(?:[.,]\d+)?%?", word.text) and not re.search("[.,]", last.text)
-            for last, word in pairwise(phrase.words)
+            for last, word in pairwise(words)
         ):
-            phrases += [phrase_of([word]) for word in phrase.words]
+            # A footnote mark stays with the number before it.
+            cuts = [0, *map(phrase.words.index, words[1:]), None]
+            phrases += [phrase_of(phrase.words[start:end]) for start, end in pairwise(cuts)]
         else:
             phrases.append(phrase)
     return line_of(phrases)

@@ -3,6 +3,7 @@ import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
+import lxml.html
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -236,6 +237,63 @@ def test_headings_lists_and_links():
     assert [(link.text, link.get("href")) for link in root.iter("a")] == [("the list", "https://example.com/?a=1&b=2")]
     assert texts(root, "//p")[-1] == "See the list or this <script>."
     assert tables(root) == []
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+@pytest.mark.parametrize("angle", [0, 90, 180])
+def test_only_what_is_within_the_crop_box(rotation, angle):
+    def draw(canvas):
+        canvas.setPageRotation(rotation)
+        canvas.setCropBox((100, 300, 300, 2000))
+        for x, y in [(200, 400), (50, 400), (400, 400), (200, 200), (200, 1000)]:
+            canvas.saveState()
+            canvas.translate(x, y)
+            canvas.rotate(angle)
+            canvas.drawString(0, 0, f"{x}/{y}")
+            canvas.restoreState()
+
+    assert texts(tree(drawn(draw)), "//section") == ["200/400"]
+
+
+def inner_html(element):
+    return lxml.html.tostring(element, encoding="unicode", with_tail=False).partition(">")[2].rpartition("<")[0]
+
+
+@pytest.mark.parametrize("look", ["none", "grid"])
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "120<sup>1</sup>",
+        "120 <sup>1, 2</sup>",
+        "<sup>a</sup> 120",
+        "$19<sup>99</sup>",
+        "3×10<sup>-4</sup> m<sup>2</sup>",
+    ],
+)
+def test_raised_characters_are_marked(markup, look):
+    rows = [["Item", "Count", "Bay"], ["Rope", body(markup), "1"], ["Oars", "45", "2"], ["Lamps", "7", "3"]]
+    root = tree(pdf(body(f"We hold {markup} now."), Spacer(1, 20), Table(rows, 90, style=LOOKS[look])))
+    assert list(map(inner_html, root.xpath("//p | //tr[*[1] = 'Rope']/*[2]"))) == [f"We hold {markup} now.", markup]
+
+
+@pytest.mark.parametrize("markup", ["120<sup>1</sup>", "<sup>a</sup>120", "120<sup>a,b</sup>"])
+def test_a_footnote_mark_makes_no_column_and_no_header(markup):
+    root = tree(
+        pdf(
+            Table([["Item", "Count", "Bay"], ["Rope", body(markup), "A"], ["Oars", "45", "B"], ["Lamps", "7", "C"]], 90)
+        )
+    )
+    assert list(map(inner_html, root.xpath("//tbody/tr[1]/td"))) == ["Rope", markup, "A"]
+
+
+def test_small_or_lowered_characters_are_not_raised():
+    def draw(canvas):
+        for x, y, size, text in [(72, 700, 30, "O"), (97, 712, 10, "nce upon a time")]:
+            canvas.setFont("Helvetica", size)
+            canvas.drawString(x, y, text)
+
+    assert not tree(drawn(draw)).xpath("//sup")
+    assert not tree(pdf(body('CO<sub>2</sub> 12<font size="6">50</font>'))).xpath("//sup")
 
 
 def scan(canvas):
