@@ -20,6 +20,7 @@ from elog.limits import Limits
 
 _ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\w+);)")
 _SAFE: dict[str, Any] = {"encoding": "utf-8", "resolve_entities": False, "load_dtd": False, "no_network": True}
+_CONTENT_TYPES = "[content_types].xml"
 _ENCRYPTED = "the Office file is encrypted; save a copy without the password"
 _UNSUPPORTED = "this is a zip archive, but not an XLSX or DOCX file"
 
@@ -34,7 +35,8 @@ class Relationship:
 class Package:
     """Raises InputError or LimitError, now and from each method."""
 
-    def __init__(self, data: bytes, limits: Limits) -> None:
+    def __init__(self, data: bytes, limits: Limits, outer: "Package | None" = None) -> None:
+        """One that is embedded in `outer` counts against the same limit."""
         if data.startswith(COMPOUND_MAGIC):
             if "EncryptedPackage".encode("utf-16-le") in data:
                 raise InputError(_ENCRYPTED)
@@ -45,6 +47,7 @@ class Package:
             self._zip = zipfile.ZipFile(io.BytesIO(data))
         self._parts = {info.filename.replace("\\", "/").lower(): info for info in self._zip.infolist()}
         self._limit = self._room = limits.max_bytes
+        self._outermost: Package = outer._outermost if outer else self
         self.main = self.related("", "officeDocument") or ""
         if not self.main.endswith(".xml"):
             raise InputError(_UNSUPPORTED)
@@ -53,8 +56,8 @@ class Package:
         if self.kind not in ("workbook", "document"):
             raise InputError(_UNSUPPORTED)
 
-    def read(self, part: str) -> bytes:
-        """As UTF-8. Each reading counts against the limit, as one part may be named many times."""
+    def unpacked(self, part: str) -> bytes:
+        """Each reading counts against the limit, as one part may be named many times."""
         info = self._parts.get(part.lower())
         if info is None:
             raise InputError(f"the Office file is damaged: it lacks its part {part!r:.80}")
@@ -62,12 +65,17 @@ class Package:
             raise InputError(_ENCRYPTED)
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise InputError("the Office file is damaged: it is compressed in a way that Office does not use")
-        self._room -= info.file_size
-        if self._room < 0:
+        self._outermost._room -= info.file_size
+        if self._outermost._room < 0:
             raise LimitError(f"the document unpacks to more than {self._limit:,} bytes", "max_bytes")
         with as_damage(), self._zip.open(info) as stream:
             # With a size, no more than this is inflated, whatever the data holds.
-            data = stream.read(info.file_size + 1)
+            return stream.read(info.file_size + 1)
+
+    def read(self, part: str) -> bytes:
+        """An XML part, as UTF-8."""
+        data = self.unpacked(part)
+        with as_damage():
             # The standard allows one encoding besides UTF-8, and only with its mark.
             if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 data = data.decode("utf-16").encode()
@@ -77,6 +85,13 @@ class Package:
     def tree(self, part: str) -> Any:
         with as_damage():
             return etree.fromstring(self.read(part), etree.XMLParser(remove_comments=True, remove_pis=True, **_SAFE))
+
+    def media_type(self, part: str) -> str:
+        """Empty if the package does not say."""
+        listing = self.tree(_CONTENT_TYPES) if _CONTENT_TYPES in self._parts else ()
+        types = {entry.get("PartName", entry.get("Extension", "")).lower(): entry for entry in listing}
+        entry = types.get(f"/{part.lower()}", types.get(part.lower().rpartition(".")[2], {}))
+        return str(entry.get("ContentType", "")).lower()
 
     def relationships(self, part: str) -> dict[str, Relationship]:
         folder, name = posixpath.split(part)
