@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ from elog.engine.dom.objects import (
 from elog.engine.dom.paths import CssPath, Path, compile_path
 from elog.engine.dom.pieces import pieces_of
 from elog.engine.values.currencies import codes_for
+from elog.engine.values.numerals import find_numbers, shift
 from elog.engine.values.tokens import NO_PEERS, Passage, Peers, Piece, Styling
 from elog.text import clean
 
@@ -27,6 +29,8 @@ _NEEDS_ITS_PLACE = re.compile(r"\A\s*[$€£¥]? ?\(|[⁰¹²³⁴-⁹]")
 """Brackets and raised digits read differently in a table."""
 _ONE_NUMERAL = re.compile(r"\D*(?<![A-Za-z])(\d[\d.,]*)(?![A-Za-z])\D*")
 _HARMLESS = Styling.BREAK | Styling.LINKED
+CELL_VALUE = "data-value"
+_CELL_NUMBER = re.compile(r"-?\d{1,320}(?:\.\d{1,340})?")
 _MAX_PEERS = 2_000
 
 
@@ -42,6 +46,21 @@ def text_to_read(value: object, *, is_money: bool) -> str | Passage:
     if is_plain and _is_one_numeral(value.text, pieces):
         return value.text
     return Passage(pieces, is_money=is_money, in_table=_cell_of(value) is not None)
+
+
+def cell_value(cell: Element) -> Decimal | None:
+    """The number behind a spreadsheet cell's display. A percentage is in percent, as its display is."""
+    doc = cell.doc
+    number = None if cell.node is doc.top else doc.attribute(cell.node, CELL_VALUE)
+    if not number or not _CELL_NUMBER.fullmatch(number) or ":" in cell.text:
+        return None
+    if not any(doc.attribute(node, "class") == "sheet" for node in islice(cell.elements_above(), 4)):
+        return None  # a web page keeps a sort key there
+    exact = Decimal(number)
+    shown = next(find_numbers(cell.text), None) if "%" in cell.text else None
+    # A format may also show a literal percent sign, which scales nothing.
+    is_scaled = shown and shown.value is not None and abs(abs(shift(exact, 2)) - abs(shown.value)) < 1
+    return shift(exact, 2) if is_scaled else exact
 
 
 def _is_one_numeral(text: str, pieces: list[Piece]) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from elog.engine.builtins.embedded import json_in
 from elog.engine.builtins.registry import model_type
-from elog.engine.builtins.surroundings import PeersOf, declared_currencies, text_to_read
+from elog.engine.builtins.surroundings import CELL_VALUE, PeersOf, cell_value, declared_currencies, text_to_read
 from elog.engine.context import current_context
 from elog.engine.dom.objects import (
     Attribute,
@@ -36,7 +36,6 @@ from elog.engine.values.urls import resolve_url, resolve_urls
 T = TypeVar("T")
 
 _TIMES = CssPath("time::attr(datetime)")
-_EXACT = "data-elog-value"
 _MACHINE_NUMBER = re.compile(r"-?\d{1,50}(?:\.\d{1,50})?")
 
 
@@ -46,45 +45,46 @@ def exact_number(value: object) -> Decimal | None:
     if isinstance(plain, int | float | Decimal) and not isinstance(plain, bool):
         number = Decimal(str(plain))
         return number if number.is_finite() and abs(number.adjusted()) < 300 else None
-    if isinstance(value, JsonValue) or (type(value) is Attribute and value.key in ("content", _EXACT)):
+    if isinstance(value, JsonValue) or (type(value) is Attribute and value.key == "content"):
         text = value.text
         return Decimal(text) if _MACHINE_NUMBER.fullmatch(text) else None
     return None
 
 
 def _value_holder(value: object) -> object:
-    """A spreadsheet's cell, or an element without text such as `<meta>`, stands for the attribute with its value."""
-    if type(value) is Element and value.node is not value.doc.top:
-        node, doc = value
-        for name in (_EXACT,) if value.text else ("content", "value"):
-            if doc.attribute(node, name):
-                return Attribute(node, doc, name)
+    """An element without text, such as `<meta>` or `<input>`, stands for the attribute that holds its value."""
+    if type(value) is Element and not value.text:
+        for name in ("content", "value"):
+            if value.get(name):
+                return Attribute(value.node, value.doc, name)
     return value
 
 
 def _number(value: object, locale: str | None = None) -> Decimal:
     value = _value_holder(value)
-    digits = value.doc.only_text(value.node) if type(value) is Element else None
-    if digits and digits.isdecimal() and len(digits) < 20:
-        return Decimal(digits)
-    exact = None if type(value) is Element else exact_number(value)
+    exact = cell_value(value) if type(value) is Element else exact_number(value)
     if exact is not None:
         return exact
+    text = text_of(value)
+    if text.isdecimal() and len(text) < 20 and type(value) is Element and value.doc.only_text(value.node):
+        return Decimal(text)
     lang = locale or lang_of(value)
-    if prices.is_all_money(text_of(value), lang):
+    if prices.is_all_money(text, lang):
         with suppress(Refusal):  # "$5 off" is no price, but it holds a number
             return _price(value, locale).amount
     return numbers.read_number(text_to_read(value, is_money=False), lang, PeersOf(value))
 
 
 def _price(value: object, locale: str | None = None, currency: str | None = None) -> Price:
-    holder, lang = _value_holder(value), locale or lang_of(value)
+    value, lang = _value_holder(value), locale or lang_of(value)
     declared = partial(declared_currencies, value.doc if isinstance(value, WebObject) else current_context().document)
-    exact = None if type(holder) is Element else exact_number(holder)
+    exact = cell_value(value) if type(value) is Element else exact_number(value)
     if exact is None:
-        return prices.read_price(text_to_read(holder, is_money=True), lang, currency, declared, PeersOf(holder))
-    shown = None if holder is value else prices.parse_price(text_of(value), lang, currency)
-    return Price(exact, shown.currency if shown else prices.currency_for(None, None, currency, declared))
+        return prices.read_price(text_to_read(value, is_money=True), lang, currency, declared, PeersOf(value))
+    shown = prices.parse_price(value.text, lang, currency) if type(value) is Element else None
+    if shown is None:
+        return Price(exact, prices.currency_for(None, None, currency, declared))
+    return shown if shown.amount == exact else Price(exact, shown.currency)  # the display has the closing zeros
 
 
 read_number, read_price = or_none(_number), or_none(_price)
@@ -213,7 +213,11 @@ def _urls(batch: Batch) -> list[str | None] | None:
 
 def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
     doc = batch.doc
-    if batch.attribute or not doc.hold_only_text(batch.nodes) or any(map(doc.attribute, batch.nodes, repeat(_EXACT))):
+    if (
+        batch.attribute
+        or not doc.hold_only_text(batch.nodes)
+        or any(map(doc.attribute, batch.nodes, repeat(CELL_VALUE)))
+    ):
         return None
     texts, lang, declared = batch.texts(), current_context().locale or doc.lang, partial(declared_currencies, doc)
     alike = prices.parse_prices(texts, lang, declared) if texts else None

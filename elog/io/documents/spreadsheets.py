@@ -1,11 +1,8 @@
 """Workbooks and CSV files as HTML."""
 
-import re
-from decimal import Decimal
-
 from elog.engine.dom.parser import charset_of
 from elog.engine.page import RawPage
-from elog.engine.values.numbers import is_ambiguous
+from elog.engine.values.numerals import is_ambiguous
 from elog.io.inputs.files import decode_text
 from elog.io.markup import TableCell, attribute, document, escaped, header_depth, joined, linked, table
 from elog.io.tables.office import Package
@@ -16,7 +13,6 @@ from elog.limits import Limits
 from elog.text import python_codec
 
 _SOURCE = "the CSV file"
-_PLAIN_NUMBER = re.compile(r"(-?)[$€£¥]?((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?) ?[$€£¥%]?")
 
 
 def csv_html(page: RawPage, limits: Limits) -> str:
@@ -66,20 +62,11 @@ def _without_empty_columns(rows: list[list[Cell | None]]) -> list[list[Cell | No
 
 
 def _table_cell(cell: Cell) -> TableCell:
-    attributes = "" if _shows_value(cell) else attribute("data-elog-value", cell.moment or cell.number)
+    is_plain = cell.number is None or (cell.number == cell.text and not is_ambiguous(cell.text.lstrip("-")))
+    attributes = "" if is_plain else attribute("data-value", cell.number)
     if cell.formula is not None:
         attributes += attribute("data-formula", cell.formula)
     return TableCell(_markup(cell), cell.rowspan, cell.colspan, attributes)
-
-
-def _shows_value(cell: Cell) -> bool:
-    """Whether the text says all, and cannot be misread as `1.299` can. It then keeps a price's closing zeros."""
-    if cell.number is None:
-        return cell.moment in (None, cell.text, f"{cell.text}:00")
-    shown = _PLAIN_NUMBER.fullmatch(cell.text)
-    if not shown or is_ambiguous(shown[2]):
-        return False
-    return Decimal(shown[1] + shown[2].replace(",", "")) == Decimal(cell.number)
 
 
 def _markup(cell: Cell) -> str:

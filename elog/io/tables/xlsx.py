@@ -244,9 +244,9 @@ def _show_number(value: Decimal, code: str, from_1904: bool) -> Cell:
         return _moment(value, section.tokens, from_1904)
     if section.is_moment or code == "General":
         return Cell(_general(value), f"{value:f}")
-    value = value.scaleb(2 * section.tokens.count("%"))
-    text = " ".join(_number(abs(value), list(section.tokens)).split())
-    return Cell(f"-{text}" if needs_sign and re.search("[1-9]", text) else text, f"{value.normalize():f}")
+    shown = abs(value).scaleb(2 * section.tokens.count("%"))
+    text = " ".join(_number(shown, list(section.tokens)).split())
+    return Cell(f"-{text}" if needs_sign and re.search("[1-9]", text) else text, f"{value:f}")
 
 
 @lru_cache(maxsize=512)
@@ -386,7 +386,7 @@ def _moment(value: Decimal, tokens: tuple[str, ...], from_1904: bool) -> Cell:
     text = "".join(next(subseconds, "0") if token == "0" else part for token, part in zip(tokens, shown, strict=True))
     if any(token[0] == "[" for token in tokens):
         minutes, seconds = divmod(Decimal(elapsed // timedelta(milliseconds=1)) / 1000, 60)
-        return Cell(text.strip(), moment=f"PT{minutes // 60}H{minutes % 60}M{seconds}S")
+        return Cell(text.strip(), _general(value), moment=f"PT{minutes // 60}H{minutes % 60}M{seconds}S")
     # A format may hide a real date. A few days, though, are only what is left of adding up times.
     if not set(units) & set("ymd") and elapsed.days <= 366:
         return Cell(text.strip(), moment=moment.time().isoformat())

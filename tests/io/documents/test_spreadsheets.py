@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
+import elog
 from elog.errors import InputError, LimitError
 from elog.io.tables.reader import read_table
 from tests.io.documents.documents import STOCK, patched, saved, tables, texts, tree, xlsx
@@ -80,42 +81,35 @@ def test_rules_get_the_exact_date_and_number():
         sheet.parent.epoch = CALENDAR_MAC_1904
         sheet["A2"].number_format, sheet["B2"].number_format = "dd/mm/yy", "0%"
 
-    rules = '@model { day: date  share: text } day(S, X) :- root(S), subelem(S, "//td[1]", X). share(S, X) :- root(S), subelem(S, "//td[2]/@data-elog-value", X).'
+    rules = '@model { day: date  share: text } day(S, X) :- root(S), subelem(S, "//td[1]", X). share(S, X) :- root(S), subelem(S, "//td[2]/@data-value", X).'
     found = data(rules, xlsx([["Day", "Share"], [date(2025, 3, 4), 0.125]], change))
-    assert (str(found["day"]), found["share"]) == ("2025-03-04", "12.5")
+    assert (str(found["day"]), found["share"]) == ("2025-03-04", "0.125")
 
 
 @pytest.mark.parametrize(
-    ("value", "code", "shown", "exact"),
+    ("value", "code", "kind", "expected"),
     [
-        (12.49, "#,##0", "12", "12.49"),
-        (-1200, "#,##0.00_);(#,##0.00)", "(1,200.00)", "-1200"),
-        (-7, "0.00;[Red]0.00", "7.00", "-7"),
-        (2 / 3, '"$"0.00', "$0.67", "0.666666666666667"),
-        (2500000, '0.0,," m"', "2.5 m", "2500000"),
-        (0, '0;-0;"-"', "-", "0"),
-        (1.5e-12, "General", "1.5E-12", "0.0000000000015"),
-        (1.299, "General", "1.299", "1.299"),
-        (1.75, "# ?/?", "1 3/4", "1.75"),
-        (0.12345, "0%", "12%", "12.345"),
-        (12.345, '0"%"', "12%", "12.345"),
-        (date(2025, 3, 4), "mmm yy", "Mar 25", "2025-03-04"),
-        (datetime(2025, 3, 4, 15, 6), "yyyy-mm-dd", "2025-03-04", "2025-03-04T15:06:00"),
-        (datetime(2025, 3, 4, 15, 6), "hh:mm", "15:06", "2025-03-04T15:06:00"),
-        (time(9, 5, 7), "hh:mm", "09:05", "09:05:07"),
-        (timedelta(hours=30, minutes=5, seconds=20), "[h]:mm", "30:05", "PT30H5M20S"),
-        (0.1 + 0.2, "General", "0.3", None),
-        (-1234.5, '"$"#,##0.00', "-$1,234.50", None),
-        (0.07, "0%", "7%", None),
-        (42, "00000", "00042", None),
-        (date(2025, 3, 4), "yyyy-mm-dd", "2025-03-04", None),
-        (time(9, 5), "hh:mm", "09:05", None),
-        ("1.299", "@", "1.299", None),
+        (12.49, "#,##0", "number", 12.49),
+        (-7, "0.00;[Red]0.00", "int", -7),
+        (-1200, "#,##0.00_);(#,##0.00)", "number", -1200),
+        (1234567, '0.0,," M"', "int", 1234567),
+        (0.12345, "0%", "number", 12.345),
+        (12.345, '0"%"', "number", 12.345),
+        (1.299, "General", "price", "1.299 None"),
+        (12.499, '"$"0.00', "price", "12.499 USD"),
+        (12.5, '"$"0.00', "price", "12.50 USD"),
+        (datetime(2025, 3, 4, 15, 6), "hh:mm", "datetime", "2025-03-04T15:06:00"),
+        (timedelta(hours=30, minutes=5), "[h]:mm", "number", None),
     ],
 )
-def test_a_cell_has_its_value_where_the_text_does_not_say_it(value, code, shown, exact):
+def test_a_type_reads_the_value_and_not_the_display(value, code, kind, expected):
     book = xlsx([["x"], [value]], lambda sheet: setattr(sheet["A2"], "number_format", code))
-    assert [(cell.text_content(), cell.get("data-elog-value")) for cell in tree(book).iter("td")] == [(shown, exact)]
+    found = elog.compile(f'@model {{ v: {kind} }} v(S, X) :- root(S), subelem(S, "//td", X).').extract(book).data["v"]
+    assert (f"{found['amount']} {found['currency']}" if kind == "price" else found) == expected
+
+
+def test_a_web_page_s_sort_key_is_no_value():
+    assert data('@model { v: int } v(S, X) :- root(S), subelem(S, "//td", X).', "<td data-value=1>50") == {"v": 50}
 
 
 @pytest.mark.parametrize(("area", "linked"), [("B2:C3", "efhi"), ("B2:XFD1048576", "efhikl"), ("C3", "i")])
