@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from elog.engine.values.dates import parse_date
+from elog.engine.values.moments import parse_date
 from elog.errors import InputError
 from elog.io.settings import SettingsTable
 from elog.jobs.job import PreparedJob

@@ -9,8 +9,9 @@ from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 from functools import lru_cache
 
 from elog.engine.values.currencies import currency_code
-from elog.engine.values.dates import parse_datetime
+from elog.engine.values.moments import parse_datetime
 from elog.engine.values.prices import Price, parse_price
+from elog.engine.values.tokens import NO_PEERS, Peers
 from elog.errors import UsageError
 
 _FRACTION = re.compile(r"\d([.,])\d\d?(?![\d.,])")
@@ -31,7 +32,7 @@ class Notation:
     def __init__(self, prices: Iterable[str] = (), dates: Iterable[str] = (), lang: str | None = None) -> None:
         marks = {mark for text in prices for mark in _FRACTION.findall(text)}
         self._of_prices = [lang] if lang else ["en"] if marks == {"."} else ["de"] if marks == {","} else ["en", "de"]
-        self._of_dates = [lang] if lang else _date_orders(set(dates))
+        self._lang, self._dates = lang, NO_PEERS if lang else Peers(set(dates).copy)
         self.price, self.moment = lru_cache(1 << 16)(self._price), lru_cache(1 << 12)(self._moment)
 
     def _price(self, text: str, currency: str = "") -> Price | None:
@@ -53,10 +54,9 @@ class Notation:
         return price
 
     def _moment(self, text: str) -> datetime:
-        readings = {parse_datetime(text, lang) for lang in self._of_dates}
-        if len(readings) > 1:
+        moment = parse_datetime(text, self._lang, peers=self._dates)
+        if moment is None and parse_datetime(text, "en-GB"):
             raise ValueError(f"{text!r} may have its day or its month first; say which with --lang, as in --lang en-GB")
-        moment = readings.pop()
         if moment is None:
             raise ValueError(f"{text!r} is not a date; write it as in 2025-03-31")
         return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
@@ -64,12 +64,6 @@ class Notation:
 
 def is_blank(text: str) -> bool:
     return _NO_VALUE.fullmatch(text) is not None
-
-
-def _date_orders(texts: set[str]) -> list[str]:
-    pairs = list(filter(None, map(re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d").match, texts)))
-    shown = [lang for place, lang in ((1, "en-GB"), (2, "en-US")) if any(int(pair[place]) > 12 for pair in pairs)]
-    return shown or ["en-GB", "en-US"]
 
 
 def barcode(cell: str) -> str | None:

@@ -24,8 +24,9 @@ from elog.engine.dom.text import content_of
 from elog.engine.page import Request
 from elog.engine.regexes import Regex, compile_regex
 from elog.engine.values.concepts import CONCEPTS, Concept
-from elog.engine.values.dates import parse_datetime
 from elog.engine.values.features import FEATURES, feature
+from elog.engine.values.moments import read_datetime
+from elog.engine.values.tokens import or_none
 from elog.errors import ExtractionError, LimitError
 
 PATH_CONSTRUCTORS = ("css", "re")
@@ -160,7 +161,7 @@ def datetime(value: object, format: str | None = None) -> str | None:
 @function("formatdate(X:any, Format)")
 def format_date(value: object, format: str) -> str | None:
     """The date and time in X, written in a `strftime` format."""
-    moment = types.read_moment(parse_datetime, value)
+    moment = or_none(types.read_moment)(read_datetime, value)
     return moment.strftime(format) if moment else None
 
 

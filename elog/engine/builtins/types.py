@@ -3,15 +3,16 @@
 import copy
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 from elog.engine.builtins.embedded import json_in
 from elog.engine.builtins.registry import model_type
+from elog.engine.builtins.stamps import dated_texts, has_stamp
 from elog.engine.builtins.surroundings import CELL_VALUE, PeersOf, cell_value, declared_currencies, text_to_read
 from elog.engine.context import current_context
 from elog.engine.dom.objects import (
@@ -26,16 +27,14 @@ from elog.engine.dom.objects import (
     raw_of,
     text_of,
 )
-from elog.engine.dom.paths import CssPath
 from elog.engine.values import numbers, prices
-from elog.engine.values.dates import parse_date, parse_datetime
+from elog.engine.values.moments import read_date, read_datetime
 from elog.engine.values.prices import Price
 from elog.engine.values.tokens import Refusal, or_none
 from elog.engine.values.urls import resolve_url, resolve_urls
 
 T = TypeVar("T")
 
-_TIMES = CssPath("time::attr(datetime)")
 _MACHINE_NUMBER = re.compile(r"-?\d{1,50}(?:\.\d{1,50})?")
 
 
@@ -97,17 +96,19 @@ def read_amount(value: object) -> Decimal | None:
     return price.amount if price else number
 
 
-def read_moment(
-    parse: Callable[..., T | None], value: object, locale: str | None = None, format: str | None = None
-) -> T | None:
-    """A date, or a date and time, by `parse`. A `datetime` attribute wins over the text."""
-    read = partial(parse, lang=locale or lang_of(value))
-    if type(value) is Element:
-        stamps = [value.get("datetime")] if value.get("datetime") else [t.text for t in _TIMES.select(value)]
-        moment = read(stamps[0]) if len(stamps) == 1 else None
-        if moment:
-            return moment
-    return read(text_of(_value_holder(value)), format=format)
+def read_moment(read: Callable[..., T], value: object, locale: str | None = None, format: str | None = None) -> T:
+    """A date, or a date and time, by `read`. A `datetime` attribute wins over its text. Raises Refusal."""
+    lang, refusals = locale or lang_of(value), []
+    attempts: Iterable[tuple[str, str | None]] = ((text, None) for text in dated_texts(value, lang))
+    holder = _value_holder(value)
+    if format or holder is not value:
+        attempts = chain(attempts if has_stamp(value) else (), [(text_of(holder), format)])
+    for text, pattern in attempts:
+        try:
+            return read(text, lang, pattern, PeersOf(value))
+        except Refusal as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
 
 
 def read_url(value: object) -> str | None:
@@ -150,17 +151,17 @@ def as_price(value: object, locale: str | None = None, currency: str | None = No
 
 
 @model_type("date", "locale", "format")
-def as_date(value: object, locale: str | None = None, format: str | None = None) -> str | None:
+@or_none
+def as_date(value: object, locale: str | None = None, format: str | None = None) -> str:
     """An ISO 8601 date."""
-    day = read_moment(parse_date, value, locale, format)
-    return None if day is None else day.isoformat()
+    return read_moment(read_date, value, locale, format).isoformat()
 
 
 @model_type("datetime", "locale", "format")
-def as_datetime(value: object, locale: str | None = None, format: str | None = None) -> str | None:
+@or_none
+def as_datetime(value: object, locale: str | None = None, format: str | None = None) -> str:
     """An ISO 8601 date and time, with its offset if the page gives one."""
-    moment = read_moment(parse_datetime, value, locale, format)
-    return None if moment is None else moment.isoformat()
+    return read_moment(read_datetime, value, locale, format).isoformat()
 
 
 @model_type("int", "locale")

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from elog.engine.values import places
 from elog.engine.values.amounts import find_amounts, find_signs
 from elog.engine.values.currencies import DOUBTFUL_SIGNS, code_for_name, is_sign
-from elog.engine.values.dates import clock_at, find_clock, find_dates, is_weekday, parse_date
+from elog.engine.values.dates import find_dates, is_weekday, read_iso
+from elog.engine.values.moments import clock_spans
 from elog.engine.values.numerals import find_numbers, unit_at
 from elog.engine.values.prices import is_price
 from elog.engine.values.urls import resolve_url
@@ -40,6 +41,8 @@ _PLAIN_NAMES = ("dollar", "euro", "peso", "rupee", "ruble", "rouble", "yen", "yu
 _EMAIL = r"(?<![\w%+-])\w[\w%+'.-]{0,63}+(?<!\.)@(?:[^\W_][\w-]{0,62}+\.){1,8}(?:xn--[a-z0-9]+|[^\W\d_]{2,24})(?![\w@])"
 _URL = r"(?i)(?<![a-z0-9@./-])(?:(?:https?|ftp)://|www\.(?=[\w-]++\.\w))[^\s<>\"“”«»，。、）]++"
 _GTIN = r"(?<![\w-])(?<!\d[.,])(?:[0-9]{12,14}|[0-9]{8}|97[89](?:-?[0-9]){10})(?!\w|[-.,]\d)"
+# Between a date and its time.
+_LINK = r"(?:[\s,.:;|@·•/()（）–—-]{0,5}[^\W\d]{1,12}\b){0,3}[\s,.:;|@·•/()（）–—-]{0,5}|[^\W\d]{1,3}"
 # The small words that belong to a date in some language: "le 3 avril", "3 апреля 2025 г."
 _DATE_PARTICLES = frozenset({"the", "on", "le", "el", "am", "den", "il", "г", "года", "р", "року", "r", "d", "ngày"})
 
@@ -90,8 +93,9 @@ def _find_dates(text: str, lang: str | None) -> Iterator[Mention]:
     position = 0
     for found in find_dates(text, lang):
         if found.start >= position:
-            clock = clock_at(text, found.end)
-            position = clock.end() if clock else found.end
+            start, end = next(iter(clock_spans(text[found.start : found.end + 60], lang)), (0, 0))
+            is_linked = re.fullmatch(_LINK, text[found.end : found.start + start])
+            position = max(found.end, found.start + end if is_linked else 0)
             yield Mention(found.start, position)
 
 
@@ -102,13 +106,11 @@ def _is_date(text: str, lang: str | None) -> bool:
     found = next(find_dates(text, lang), None)
     if found is None:
         # The compact forms of ISO 8601; but eight bare digits are as likely an article number.
-        return not text.isdecimal() and parse_date(text, lang) is not None
+        return not text.isdecimal() and read_iso(text) is not None
     start, end = found.start, found.end
-    clock = find_clock(text, start, end)
-    if clock is not None and clock.start() >= end:
-        end = clock.end()
-    elif clock is not None:
-        start = clock.start()
+    for first, last in clock_spans(text, lang)[:1] if end - start < len(text) else ():
+        if re.fullmatch(_LINK, text[min(end, last) : max(start, first)]):
+            start, end = min(start, first), max(end, last)
     words = re.findall(r"[^\s,.()（）،]+", f"{text[:start]} {text[end:]}")
     rest = [word for word in words if word.lower() not in _DATE_PARTICLES]
     return not rest or is_weekday(" ".join(rest), lang)

@@ -1,5 +1,6 @@
 import pytest
 
+import elog
 from tests.support import selected, values
 
 
@@ -33,6 +34,15 @@ def test_prices_are_read_from_their_markup(inner, expected, parser):
     [
         ("<p id=x>Posted <time datetime=2025-04-03>yesterday</time>", "date", "2025-04-03"),
         ("<time id=x datetime=PT1H>3 April 2025</time>", "date", "2025-04-03"),
+        ("<time id=x datetime=2025-06-07>June 7, 7 PM</time>", "datetime", "2025-06-07T19:00:00"),
+        ("<p id=x><time datetime=2025-06-07>June 7</time> at noon", "datetime", "2025-06-07T12:00:00"),
+        ("<p id=x><time datetime=2025-06-07T19:00Z></time>", "datetime", "2025-06-07T19:00:00+00:00"),
+        ("<p id=x><del><time datetime=2025-04-03>3 April</time></del> 5 May 2025", "date", "2025-05-05"),
+        ("<p id=x>3 April 2025<span class=hidden>5 May 2025</span>", "date", "2025-04-03"),
+        ("<p id=x><i aria-hidden=true>3/4</i><i class=sr-only>3 April 2025</i>", "date", "2025-04-03"),
+        ("<p id=x>3<sup>rd</sup> April 2025<sup>1</sup> <small>10 PM</small>", "datetime", "2025-04-03T22:00:00"),
+        ("<p id=x><span>Thu</span><span>Apr 3</span><span>2025</span>", "date", "2025-04-03"),
+        ("<meta id=x content=1700000000>", "datetime", "2023-11-14T22:13:20+00:00"),
         ("<p id=x>03/04/25</p>", 'date [format = "%d/%m/%y"]', "2025-04-03"),
         ("<html lang=de><meta id=x content=1.250>", "number", 1.25),
         ("<html lang=de><p id=x>1.250 Stück", "int", 1250),
@@ -46,6 +56,22 @@ def test_prices_are_read_from_their_markup(inner, expected, parser):
 )
 def test_types(page, kind, expected, parser):
     assert selected('css("#x")', page, kind, "https://a.example/b/", parser=parser) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("inner", "reason"),
+    [
+        ("<time datetime=2025-10-08>8</time> – 10 October 2025", "several dates"),
+        ("<s>3 April 2025</s> cancelled", '"3 April 2025" is struck out'),
+    ],
+)
+def test_a_refused_date_says_why(inner, reason):
+    result = elog.compile('@model { d: date } d(S, X) :- root(S), subelem(S, "//p", X).').extract(f"<p>{inner}")
+    assert result.data == {"d": None} and reason in result.problems[0].message
+
+
+def test_a_field_has_one_order_of_day_and_month():
+    assert selected("//p", "<html lang=en><p>03/04/2025<p>25/04/2025", "date") == ["2025-04-03", "2025-04-25"]
 
 
 def test_a_url_stays_as_written_without_a_base():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from elog.engine.values.concepts import CONCEPTS
 from elog.engine.values.currencies import currency_code
-from elog.engine.values.dates import parse_date, parse_datetime
+from elog.engine.values.moments import parse_date, parse_datetime
 from elog.engine.values.numbers import parse_bool, parse_number
 from elog.engine.values.prices import Price, parse_price
 
@@ -60,9 +60,10 @@ def test_common_forms_load_no_heavy_library():
     script = """
 import sys
 from elog.engine.builtins import embedded
-from elog.engine.values import concepts, dates, numbers, prices, urls
+from elog.engine.values import concepts, moments, numbers, prices, urls
 assert prices.parse_price("from $1,299.00", "en-US") and numbers.parse_number("1,234 reviews", "en")
-assert dates.parse_datetime("April 3, 2025 4:05 PM", "en") and urls.resolve_url("a.html", "https://shop.example/")
+assert moments.parse_datetime("Posted June 7, 2025 at 7 in the evening · 12 comments · 5 min read", "en")
+assert moments.parse_datetime("April 3, 2025 4:05 PM", "en") and urls.resolve_url("a.html", "https://shop.example/")
 print(*{"ada_url", "babel", "dateparser"} & set(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
