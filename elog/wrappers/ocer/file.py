@@ -4,7 +4,7 @@ import json
 import re
 import textwrap
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from elog.wrappers.ocer.learned import (
     Selection,
     Split,
     Take,
+    TransducerRule,
     Tree,
     check_tokens,
     parse_rules,
@@ -67,11 +68,12 @@ def _learned(top: SettingsTable) -> Learned:
     if count != len(samples):
         raise InputError(f"it has {len(samples)} of its {count} samples, so it may have been cut short")
     views: Any = top.choices("views", VIEWS, VIEWS)
+    transducers = {key: parse_rules(top.get(key, str), key) for key in DIRECTIONS if key in top.values}
     learned = Learned(
-        tuple(map(_read_field, top.tables("field"))),
+        tuple(_read_field(table, transducers) for table in top.tables("field")),
         views,
         " ".join(top.get("tokenizer", str, "").strip().split("\n")),
-        {key: parse_rules(top.get(key, str), key) for key in DIRECTIONS if key in top.values},
+        transducers,
         _tree(top.tables("content")),
         top.texts("landmarks", ()),
         samples,
@@ -112,14 +114,20 @@ def _check_labels(learned: Learned, direction: Direction) -> None:
             raise InputError(f"no {direction} rule gives the label `{field.takes[0].label}`; no field takes {others}")
 
 
-def _read_field(table: SettingsTable) -> LearnedField:
+def _read_field(table: SettingsTable, transducers: Mapping[Direction, Sequence[TransducerRule]]) -> LearnedField:
     table.allow(*(name for name in LearnedField.__slots__ if name != "fields"), "field")
-    key, fields = table.get("key", str), tuple(map(_read_field, table.tables("field")))
+    key, fields = table.get("key", str), tuple(_read_field(inner, transducers) for inner in table.tables("field"))
     pattern, view = table.get("pattern", str, key), table.choice("view", VIEWS, VIEWS[0])
     kind = table.get("type", str, "record" if fields else "text")
     if (kind == "record") != bool(fields):
         raise InputError(f"the field `{key}` must either be a record with fields, or have a type and none")
     takes = tuple(map(_take, table.tables("takes")))
+    if not ("view" in table.values or table.tables("rules") or table.values.get("link") == "self"):
+        labels = {take.label for take in takes} or {pattern}
+        givers = [name for name, rules in transducers.items() for rule in rules if labels & {*rule.label.split("+")}]
+        if not givers:
+            raise InputError(f"the field `{key}` has no `rules`, and no transducer gives the label `{min(labels)}`")
+        view = givers[0]
     return LearnedField(
         key,
         pattern,

@@ -198,3 +198,10 @@ def test_a_number_of_thousands_of_digits_is_damage(load):
 def test_a_spare_rule_that_binds_nothing_is_passed_over(load):
     wrapper = load(edited(TEXT, 'css("p.pager > a"), E), subatt(E, "href", X)', 'css("p.pager > a"), E)'))
     assert wrapper.extract(NEW).data["walk"] == WALKS
+
+
+def test_a_field_without_a_view_uses_the_transducer_that_gives_its_label():
+    text = BY_HAND.replace('view = "forward"\n', "")
+    assert parse(text, "menu.ocer") == parse(BY_HAND, "menu.ocer")
+    with pytest.raises(elog.InputError, match="no transducer gives the label `cost`"):
+        parse(text.replace('key = "price"', 'key = "cost"'), "menu.ocer")
