@@ -22,6 +22,8 @@ class Context:
     namespaces: tuple[tuple[str, str], ...] = ()
     instances: Callable[[], Iterable[object]] | None = None
     """While a field is read: gives all its instances, which show how it is written."""
+    miscalculations: dict[str, None] = field(default_factory=dict)
+    """Why totals or comparisons cannot be trusted, in order. Each becomes a problem of the result."""
     memo: dict[Hashable, Any] = field(default_factory=dict)
     """Results that hold web objects live here, not in their document: that would be a cycle that delays its release."""
 

@@ -5,7 +5,8 @@ The functions are Lixto's output rules and the constructors of paths. Each gives
 
 import hashlib
 import operator
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Context, Decimal, DecimalException, InvalidOperation
 from functools import partial
@@ -23,16 +24,38 @@ from elog.engine.dom.stream import compile_tokenizer
 from elog.engine.dom.text import content_of
 from elog.engine.page import Request
 from elog.engine.regexes import Regex, compile_regex
+from elog.engine.values.amounts import find_signs
 from elog.engine.values.concepts import CONCEPTS, Concept
 from elog.engine.values.features import FEATURES, feature
 from elog.engine.values.moments import read_datetime
-from elog.engine.values.tokens import or_none
+from elog.engine.values.tokens import Refusal, or_none
 from elog.errors import ExtractionError, LimitError
+from elog.text import clipped
 
 PATH_CONSTRUCTORS = ("css", "re")
 
 _ARITHMETIC = Context(prec=50, Emax=999, Emin=-999)
+_SIGNED = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
 _NUMERIC_TESTS = [concept.test for concept in CONCEPTS if concept.name in ("number", "price")]
+
+
+class Money(Decimal):
+    """A computed amount that keeps its currency, so that a later sum can tell euros from yen."""
+
+    currency: str | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) is True and getattr(other, "currency", self.currency) == self.currency
+
+    __hash__ = Decimal.__hash__
+
+
+def _in_currency(number: int | Decimal | None, code: str | None) -> int | Decimal | None:
+    if number is None or code is None:
+        return number
+    money = Money(number)
+    money.currency = code
+    return money
 
 
 def _check_length(length: int) -> None:
@@ -117,10 +140,10 @@ def number(value: object) -> Any:
 
 
 @function("amount(X:any)")
-def amount(value: object) -> Decimal | None:
+def amount(value: object) -> int | Decimal | None:
     """The amount of the price in X."""
     price = types.read_price(value)
-    return price.amount if price else None
+    return _in_currency(*price) if price else None
 
 
 @function("currency(X:any)")
@@ -141,7 +164,7 @@ def rounded(value: object, digits: int = 0) -> Any:
         result = found.quantize(Decimal(1).scaleb(-digits), ROUND_HALF_UP)
     except InvalidOperation:
         return None
-    return result if digits > 0 else narrow_number(result)
+    return _in_currency(result if digits > 0 else narrow_number(result), _currency_of(value))
 
 
 @function("date(X:any, Format)")
@@ -218,17 +241,62 @@ def _is_numeric(value: object) -> bool:
     return any(test(text, lang) for test in _NUMERIC_TESTS)
 
 
+def _currency_of(value: object) -> str | None:
+    """Only one that the value itself shows: a bare number may be a count, whatever its page declares."""
+    if isinstance(value, int | float | Decimal):
+        return getattr(value, "currency", None)
+    return currency(value) if any(find_signs(text_of(value))) else None
+
+
+def _shared_currency(values: Iterable[object], action: str) -> str | None:
+    """Raises Refusal if they have several, which is noted as a problem."""
+    codes = sorted(set(filter(None, map(_currency_of, values))))
+    if len(codes) > 1:
+        _note(f"cannot {action} amounts in {' and '.join(codes)}; select one currency, or convert them by a rate")
+        raise Refusal
+    return codes[0] if codes else None
+
+
+def _note(message: str) -> None:
+    current_context().miscalculations[message] = None
+
+
+def _note_unread(value: object, kind: str) -> bool:
+    """Notes a value that did not read, unless it has no digits, as "Sold out" has none. Returns whether it did."""
+    text = text_of(value)
+    if not any(map(str.isdecimal, text)):
+        return False
+    why = types.refusal_of(getattr(types, f"as_{kind}"), value)
+    _note(f'an aggregate cannot use "{clipped(text, 80)}", which does not read as {kind}{why and f": {why}"}')
+    return True
+
+
+def for_aggregate(function: Callable[..., Any], *args: Any) -> Any:
+    """Calls a function whose result is aggregated, so that a value which it cannot read is not left out in silence."""
+    result = function(*args)
+    if result is None and function in _TYPES_READ:
+        _note_unread(args[0], _TYPES_READ[function])
+    elif result is None and (function is rounded or function in OPERATIONS.values()):
+        for arg in args:
+            if types.read_amount(arg) is None:
+                _note_unread(arg, "number")
+    return result
+
+
+@or_none
 def _ordered(holds: Callable[[Any, Any], bool], left: object, right: object) -> bool:
     if type(left) is int and type(right) is int:
         return holds(left, right)
     has_number = any(isinstance(side, int | float | Decimal) for side in (left, right))
     if has_number or (_is_numeric(left) and _is_numeric(right)):
+        if not any(type(side) in (int, Decimal) for side in (left, right)):
+            _shared_currency((left, right), "compare")
         first, second = types.read_amount(left), types.read_amount(right)
         return first is not None and second is not None and holds(first, second)
     return holds(text_of(left), text_of(right))
 
 
-COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+COMPARISONS: dict[str, Callable[[Any, Any], bool | None]] = {
     "=": equal,
     "!=": lambda left, right: not equal(left, right),
     "<": partial(_ordered, operator.lt),
@@ -238,12 +306,16 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
+@or_none
 def _calculate(operation: Callable[[Decimal, Decimal], Decimal], left: object, right: object) -> int | Decimal | None:
     first, second = (Decimal(side) if type(side) is int else types.read_amount(side) for side in (left, right))
     if first is None or second is None or (not second and operation == _ARITHMETIC.divide):
         return None
+    # A product or a quotient may be a conversion, so it has no currency.
+    is_additive = operation in (_ARITHMETIC.add, _ARITHMETIC.subtract)
+    code = _shared_currency((left, right), "add or subtract") if is_additive else None
     try:
-        return narrow_number(operation(first, second))
+        return _in_currency(narrow_number(operation(first, second)), code)
     except DecimalException:
         raise ExtractionError(f"a computed number has more than {_ARITHMETIC.Emax} digits") from None
 
@@ -262,37 +334,44 @@ class Aggregator:
     doc: str
 
 
-def _amounts(values: Sequence[object]) -> list[Decimal]:
-    return [amount for amount in map(types.read_amount, values) if amount is not None]
+@or_none
+def _over_amounts(combine: Callable[[list[Decimal]], Any], action: str, values: Sequence[object]) -> Any:
+    """No value where the amounts are in several currencies, or one cannot be read."""
+    amounts = list(map(types.read_amount, values))
+    unread = [value for value, found in zip(values, amounts, strict=True) if found is None]
+    noted = [_note_unread(value, "price" if any(find_signs(text_of(value))) else "number") for value in unread]
+    code = _shared_currency(values, action)
+    return None if any(noted) else _in_currency(combine([found for found in amounts if found is not None]), code)
 
 
-def _sum(values: Sequence[object]) -> int | Decimal | None:
-    return narrow_number(sum(_amounts(values), Decimal(0)))
+def _sum(amounts: list[Decimal]) -> int | Decimal | None:
+    return narrow_number(sum(amounts, Decimal(0)))
 
 
-def _average(values: Sequence[object]) -> Any:
-    amounts = _amounts(values)
+def _average(amounts: list[Decimal]) -> Any:
     return OPERATIONS["/"](_sum(amounts), len(amounts))
 
 
 def _extreme(pick: Callable[..., Any], values: Sequence[object]) -> Any:
-    numbers = _amounts([value for value in values if _is_numeric(value)])
-    return narrow_number(pick(sorted(numbers, key=str))) if numbers else pick(map(text_of, values), default=None)
+    if not any(_is_numeric(value) or _SIGNED.search(text_of(value)) for value in values):
+        return pick(map(text_of, values), default=None)
+    return _over_amounts(lambda amounts: narrow_number(pick(sorted(amounts, key=str), default=None)), "compare", values)
 
 
 def _join(values: Sequence[object], separator: object = " ") -> str:
-    return text_of(separator).join(map(text_of, values))
+    return text_of(separator).join(text for text in map(text_of, values) if text.strip())
 
 
 AGGREGATES = {
     "count": Aggregator(len, "How many distinct values there are."),
-    "sum": Aggregator(_sum, "The sum of the values that hold a number."),
-    "avg": Aggregator(_average, "Their mean."),
+    "sum": Aggregator(partial(_over_amounts, _sum, "add"), "The sum of the values that hold a number."),
+    "avg": Aggregator(partial(_over_amounts, _average, "average"), "Their mean."),
     "min": Aggregator(partial(_extreme, min), "The least number or price, or where there is none the first text."),
     "max": Aggregator(partial(_extreme, max), "The greatest number or price, or where there is none the last text."),
     "ordered": Aggregator(OrderedObjects, "The objects in document order, for `preceding` and `following`."),
-    "join": Aggregator(_join, "The texts in document order, separated by a space or by the given separator."),
+    "join": Aggregator(_join, "The texts that are not blank, in document order, separated by a space or as given."),
 }
+_TYPES_READ: dict[Callable[..., Any], str] = {number: "number", amount: "price", date: "date", datetime: "datetime"}
 
 
 def converter(kind: str, catalog: Catalog) -> Callable[[Any], Any] | None:

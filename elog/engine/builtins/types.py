@@ -236,7 +236,9 @@ BULK_READERS: dict[Callable[[Any], Any], Callable[[Batch], list[Any] | None]] = 
 def as_inferred(value: object) -> object:
     """For a wrapper without a model: numbers and truth values stay what they are."""
     inner = value.value if isinstance(value, Value) else value
-    return inner if isinstance(inner, int | float | Decimal) else as_text(value)
+    if isinstance(inner, Decimal):
+        return Decimal(inner)  # without the currency that a computed amount carries
+    return inner if isinstance(inner, int | float) else as_text(value)
 
 
 def refusal_of(read: Callable[[object], Any], value: object) -> str:

@@ -3,11 +3,12 @@
 Nothing that a user wrote reaches the source text: every value and function is a name in a table of constants.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, Protocol
 
-from elog.engine.builtins.functions import AGGREGATES, COMPARISONS, converter
+from elog.engine.builtins.functions import AGGREGATES, COMPARISONS, converter, for_aggregate
 from elog.engine.builtins.registry import Catalog
 from elog.engine.builtins.selection import subelem
 from elog.engine.compiler import ir
@@ -29,6 +30,10 @@ class Facts(Protocol):
     def facts(self, relation: str) -> Iterable[Fact]: ...
 
     def index(self, relation: str, columns: tuple[int, ...], text_columns: tuple[int, ...]) -> Index: ...
+
+    def places(self, relation: str) -> Mapping[Fact, Iterable[Any]]: ...
+
+    def origins(self, relation: str) -> Mapping[Fact, Iterable[Any]]: ...
 
 
 def _solutions(run: Callable[..., Iterable[Any]], *inputs: Any) -> dict[Any, None]:
@@ -59,7 +64,7 @@ def _latest_index(memo: dict[Fact, Any], key: Fact, rows: Callable[[], Iterable[
     return memo[key]  # type: ignore[no-any-return]
 
 
-_HELPERS: tuple[Any, ...] = (WebObject, remember, text_of, _collect, _latest_index, _once, _solutions)
+_HELPERS: tuple[Any, ...] = (WebObject, remember, text_of, for_aggregate, _collect, _latest_index, _once, _solutions)
 """What emitted code calls by name."""
 
 
@@ -70,13 +75,17 @@ class Emitter:
         self.objects, self.catalog, self.delta = objects, catalog, delta
         self.constants: dict[str, Any] = {}
         self.preamble: list[str] = []
+        self.aggregated: list[ir.Goal] = []
+        """The computations whose results go into an aggregate."""
         self._names: dict[ir.Var, str] = {}
 
     def emit(
         self, steps: Sequence[Step], results: Sequence[ir.Arg], where: str, given: Sequence[ir.Var] = ()
     ) -> Emitted:
+        return self.define(self.generator(self.tuple_of(results), steps, set(results)), where, given)
+
+    def define(self, expression: str, where: str, given: Sequence[ir.Var] = ()) -> Emitted:
         parameters = ["db", *(["delta"] if self.delta else []), *map(self.name, given)]
-        expression = self.generator(self.tuple_of(results), steps, set(results))
         source = "\n    ".join([f"def rule({', '.join(parameters)}):", *self.preamble, f"return {expression}"])
         scope = {helper.__name__: helper for helper in _HELPERS} | self.constants
         exec(compile(source, f"<rule at {where}>", "exec"), scope)
@@ -99,7 +108,7 @@ class Emitter:
     def tuple_of(self, args: Iterable[ir.Arg]) -> str:
         return _tuple([self.name(arg) for arg in args])
 
-    def generator(self, result: str, steps: Sequence[Step], wanted: set[ir.Arg]) -> str:
+    def generator(self, result: str, steps: Sequence[Step], wanted: set[ir.Arg], closing: Iterable[str] = ()) -> str:
         clauses: list[str] = []
         joined = index_joins(steps)
         for position, step in enumerate(joined):
@@ -107,7 +116,7 @@ class Emitter:
             clauses += self.join(step, later) if isinstance(step, Join) else self.clauses(step, later)
         if not clauses or not clauses[0].startswith("for "):
             clauses.insert(0, "for _ in (0,)")
-        return f"({result} {' '.join(clauses)})"
+        return f"({result} {' '.join([*clauses, *closing])})"
 
     def join(self, join: Join, later: set[ir.Arg]) -> list[str]:
         others = [var for step in join.steps for var in step.binds if var in later and var is not join.key]
@@ -125,7 +134,9 @@ class Emitter:
                 return self.invoke(step, goal, later)
             case ir.Compute():
                 guards, args = self.inputs(goal.args, goal.kinds)
-                return [*guards, *self.unless_none(goal.target, f"{self.constant(goal.function)}({', '.join(args)})")]
+                function, listed = self.constant(goal.function), ", ".join(args)
+                call = f"for_aggregate({function}, {listed})" if goal in self.aggregated else f"{function}({listed})"
+                return [*guards, *self.unless_none(goal.target, call)]
             case ir.Assign():
                 return [f"for {self.name(goal.target)} in ({self.name(goal.source)},)"]
             case ir.Compare(operator="=" | "!=", right=ir.Const(value=str())):
@@ -151,6 +162,9 @@ class Emitter:
 
     def collect(self, step: Step, goal: ir.Collect) -> str:
         sources = _depends_on(goal.term, goal.goals)
+        lookups = [] if goal.aggregate in ("count", "ordered") else _suppliers(sources - self.objects, goal.goals)
+        origins, loops = self.repetitions(lookups, "origins" if goal.reads_values else "places")
+        self.aggregated += ir.computations(goal.term, goal.goals) if goal.reads_values else ()
         if goal.aggregate == "count":
             key: list[ir.Arg] = [goal.term]
         elif sources and sources <= self.objects:
@@ -159,10 +173,20 @@ class Emitter:
             # Equal plain values from different solutions all count.
             bound = [var for inner in step.inner for var in inner.binds]
             bound.sort(key=lambda var: (not var.name, var.name))
-            key = [*(var for var in bound if var in self.objects and var.name not in ("", "_")), goal.term, *bound]
-        pairs = self.generator(f"({self.tuple_of(key)}, {self.name(goal.term)})", step.inner, {*key, goal.term})
+            named = [var for var in bound if var in self.objects and var.name not in ("", "_")]
+            key = [*origins, *named, goal.term, *bound]
+        wanted = {*key, goal.term, *(arg for lookup in lookups for arg in lookup.args)}
+        pairs = self.generator(f"({self.tuple_of(key)}, {self.name(goal.term)})", step.inner, wanted, loops)
         separator = [self.name(goal.separator)] if goal.separator else []
         return f"_collect({', '.join([self.constant(AGGREGATES[goal.aggregate].run), pairs, *separator])})"
+
+    def repetitions(self, lookups: Sequence[ir.Lookup], table: str) -> tuple[list[ir.Var], list[str]]:
+        """Loops over the `places` or the `origins` of each fact that is looked up, and their variables."""
+        variables, loops = [ir.Var() for _ in lookups], []
+        for var, goal in zip(variables, lookups, strict=True):
+            known = self.local(f"db.{table}({self.constant(goal.relation)})")
+            loops.append(f"for {self.name(var)} in {known}.get({self.tuple_of(goal.args)}, (None,))")
+        return variables, loops
 
     def lookup(self, step: Step, goal: ir.Lookup, later: set[ir.Arg]) -> list[str]:
         relation = self.constant(goal.relation)
@@ -227,13 +251,18 @@ class Emitter:
         return clauses if later & set(step.binds) else [f"if any(True {' '.join(clauses)})"]
 
 
-def _depends_on(arg: ir.Arg, goals: Sequence[ir.Goal]) -> set[ir.Var]:
+def _depends_on(arg: ir.Arg, goals: ir.Goals) -> set[ir.Var]:
     """The variables that a computed value is made from."""
-    for goal in goals:
-        if isinstance(goal, ir.Compute | ir.Assign) and goal.target is arg:
-            sources = goal.args if isinstance(goal, ir.Compute) else (goal.source,)
-            return {var for source in sources for var in _depends_on(source, goals)}
-    return {arg} if isinstance(arg, ir.Var) else set()
+    steps = ir.computations(arg, goals)
+    read = {arg, *(var for goal in steps for var in ir.variables(goal))}
+    return {var for var in read if isinstance(var, ir.Var)} - {goal.target for goal in steps}
+
+
+def _suppliers(values: set[ir.Var], goals: ir.Goals) -> list[ir.Lookup]:
+    """For each plain value, the widest lookup that has it as its instance. Any others only test it."""
+    lookups = sorted((goal for goal in goals if isinstance(goal, ir.Lookup) and goal.args), key=lambda g: -len(g.args))
+    firsts = {next((goal for goal in lookups if goal.args[-1] is value), None) for value in values}
+    return [goal for goal in lookups if goal in firsts]
 
 
 def _tuple(parts: Sequence[str]) -> str:
@@ -265,6 +294,8 @@ class CompiledRule:
     ordered: bool
     """Under each parent, instances come in document order."""
     fetches: bool
+    origins: Callable[[], Emitted] | None
+    """Makes the code that derives each fact again, with what its plain instance was made from, if it can."""
 
     @property
     def filters(self) -> str | None:
@@ -290,7 +321,24 @@ def compile_rule(
     fused = fuse_landmarks(steps)
     whole = Emitter(objects, catalog).emit(fused, results, where)
     ordered = not on_new and not place and _keeps_order(fused, rule.head)
-    return CompiledRule(rule, objects, steps, whole, tuple(on_new), place is not None, ordered, ir.fetches(*rule.goals))
+    fetches = ir.fetches(*rule.goals)
+    is_repeatable = rule.head and rule.head[-1] not in objects and not (on_new or fetches or rule.origin.range)
+    origins = cache(partial(_origins, rule, place, objects, catalog)) if is_repeatable else None
+    return CompiledRule(rule, objects, steps, whole, tuple(on_new), place is not None, ordered, fetches, origins)
+
+
+def _origins(rule: ir.LoweredRule, place: ir.Var | None, objects: set[ir.Arg], catalog: Catalog) -> Emitted:
+    """A relation is a set, but a total needs each of two prices of 10, however many rules they have passed through."""
+    emitter, sources = Emitter(objects, catalog), _depends_on(rule.head[-1], rule.goals)
+    lookups = _suppliers(sources - objects, rule.goals)
+    inherited, loops = emitter.repetitions(lookups, "origins")
+    totals = [goal for goal in rule.goals if isinstance(goal, ir.Collect) and goal.target in sources]
+    parts = [*(sources & objects), *([place] if place else [])]
+    parts += [*(arg for goal in lookups for arg in goal.args), *(var for goal in totals for var in goal.outer)]
+    emitter.aggregated += ir.computations(rule.head[-1], rule.goals)
+    steps = plan(rule.goals, objects, last=emitter.aggregated)
+    result = f"({emitter.tuple_of(rule.head)}, frozenset({emitter.tuple_of([*parts, *inherited])}))"
+    return emitter.define(emitter.generator(result, steps, {*rule.head, *parts}, loops), str(rule.origin.span))
 
 
 def _triggers(goal: ir.Lookup, fixed: list[ir.Goal], emitter: Emitter, where: str) -> tuple[int, Emitted | None]:

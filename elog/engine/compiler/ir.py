@@ -92,6 +92,11 @@ class Collect:
     term: Arg
     separator: Arg | None
 
+    @property
+    def reads_values(self) -> bool:
+        """Whether one value that is left out can make it wrong, unseen."""
+        return self.aggregate in ("sum", "avg", "min", "max")
+
 
 Block = Not | Collect
 """A goal with goals inside it."""
@@ -105,6 +110,15 @@ class LoweredRule:
     relation: str
     head: tuple[Arg, ...]
     goals: Goals
+
+
+def computations(arg: Arg, goals: Goals) -> list[Compute | Assign]:
+    """The goals that work out a value from others."""
+    for goal in goals:
+        if isinstance(goal, Compute | Assign) and goal.target is arg:
+            sources = goal.args if isinstance(goal, Compute) else (goal.source,)
+            return [goal, *(step for source in sources for step in computations(source, goals))]
+    return []
 
 
 def variables(goal: Goal) -> list[Var]:

@@ -48,17 +48,19 @@ def plan(
     given: Iterable[ir.Var] = (),
     first: ir.Goal | None = None,
     fresh: set[ir.Var] | None = None,  # those that change with the innermost loop; None outside all loops
+    last: Sequence[ir.Goal] = (),  # these note a problem if they fail, so all other tests go first
 ) -> tuple[Step, ...]:
     """Cheap tests first, whole scans last. Ties go by source order, which changes the cost and never the result."""
     waiting, bound = list(goals), frozenset(given)
     steps: list[Step] = []
     while waiting:
         ready = [first] if first and not steps else [goal for goal in waiting if is_ready(goal, bound)]
-        goal = min(ready, key=lambda goal: _cost(goal, bound, waiting, objects))
+        goal = min(ready, key=lambda goal: 9 if goal in last else _cost(goal, bound, waiting, objects))
         waiting.remove(goal)
         mode, args = (usable_mode(goal, bound), goal.args) if isinstance(goal, ir.Invoke) else (None, ())
         inputs = {args[i] for i in mode.inputs} if mode else set(ir.variables(goal))
-        inner = plan(goal.goals, objects, goal.outer, fresh=fresh) if isinstance(goal, ir.Block) else ()
+        summed = ir.computations(goal.term, goal.goals) if isinstance(goal, ir.Collect) and goal.reads_values else ()
+        inner = plan(goal.goals, objects, goal.outer, fresh=fresh, last=summed) if isinstance(goal, ir.Block) else ()
         by_text = _text_keys(goal, bound, waiting, objects) if isinstance(goal, ir.Lookup) and goal is not first else ()
         step = Step(goal, bound, mode, by_text, inner, repeats=fresh is not None and not fresh & inputs)
         steps.append(step)
@@ -71,6 +73,12 @@ def plan(
 
 
 def _cost(goal: ir.Goal, bound: frozenset[ir.Var], waiting: list[ir.Goal], objects: set[ir.Arg]) -> int:
+    if isinstance(goal, ir.Compare) and goal.operator not in ("=", "!="):
+        # It notes a problem across currencies, so a test of the currency must go first.
+        has_number = any(
+            isinstance(side, ir.Const) and not isinstance(side.value, str) for side in (goal.left, goal.right)
+        )
+        return 0 if has_number else 4
     if isinstance(goal, ir.Compare | ir.Assign):
         return 0
     if isinstance(goal, ir.Compute):
@@ -78,7 +86,7 @@ def _cost(goal: ir.Goal, bound: frozenset[ir.Var], waiting: list[ir.Goal], objec
     if isinstance(goal, ir.Block):
         return 4
     if isinstance(goal, ir.Invoke) and goal.fetches:
-        return 9  # nothing is fetched that another goal would have ruled out
+        return 10  # nothing is fetched that another goal would have ruled out
     if all(var in bound or var.name == "_" for var in ir.variables(goal)):
         return 1 if isinstance(goal, ir.Lookup) else 3
     if isinstance(goal, ir.Lookup):

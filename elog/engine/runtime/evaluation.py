@@ -36,12 +36,13 @@ Observer = Callable[[CompiledRule, list[Fact], float], None]
 class Relation:
     """A set of facts in the order derived. An index is built when first asked for, and kept up to date from then on."""
 
-    __slots__ = ("_indexes", "facts", "places")
+    __slots__ = ("_indexes", "facts", "origins", "places")
 
     def __init__(self, facts: Iterable[Fact] = ()) -> None:
         self.facts: dict[Fact, None] = dict.fromkeys(facts)
         self.places: dict[Fact, dict[Any, None]] = {}
         """For a fact whose instance is a plain value: the web objects that it was made from."""
+        self.origins: dict[Fact, set[Any]] | None = None
         self._indexes: dict[tuple[tuple[int, ...], tuple[int, ...]], tuple[Callable[[Fact], Any], Index]] = {}
 
     def add(self, facts: dict[Fact, None]) -> list[Fact]:
@@ -82,6 +83,7 @@ def _add_to_index(facts: Iterable[Fact], key: Callable[[Fact], Any], index: Inde
 @dataclass(slots=True, eq=False)
 class Database:
     relations: dict[str, Relation]
+    rules: Mapping[str, Sequence[CompiledRule]] = field(default_factory=dict)
 
     def facts(self, relation: str) -> dict[Fact, None]:
         return self.relations[relation].facts
@@ -89,12 +91,29 @@ class Database:
     def index(self, relation: str, columns: tuple[int, ...], text_columns: tuple[int, ...] = ()) -> Index:
         return self.relations[relation].index(columns, text_columns)
 
+    def places(self, relation: str) -> dict[Fact, dict[Any, None]]:
+        return self.relations[relation].places
+
+    def origins(self, relation: str) -> dict[Fact, set[Any]]:
+        """For each fact, one item for each time that its plain instance was found. Worked out when a total asks."""
+        own, rules = self.relations[relation], self.rules.get(relation, ())
+        if own.origins is None and rules:
+            own.origins = {}
+            if all(rule.origins for rule in rules):
+                derived = chain.from_iterable(rule.origins()(self) for rule in rules if rule.origins)
+            else:
+                derived = chain.from_iterable(zip(repeat(fact), places) for fact, places in own.places.items())
+            for fact, origin in derived:
+                own.origins.setdefault(fact, set()).add(origin)
+        return own.origins or {}
+
 
 class BaseFacts:
     """The facts that hold before any page is read: those that the source states, and rows from outside."""
 
     def __init__(self, program: Program, rows: Mapping[str, Sequence[Fact]]) -> None:
         self.starting = {name: [*program.facts.get(name, ()), *rows.get(name, ())] for name in program.arities}
+        self._rules = program.rules
         fixed = [name for name in program.arities if name not in program.rules and name != ROOT]
         self.shared = {name: Relation(self.starting.pop(name)) for name in fixed}
         """No rule adds to these, so all runs share them, and their indexes."""
@@ -102,7 +121,7 @@ class BaseFacts:
     def database(self, document: Document) -> Database:
         relations = {name: Relation(facts) for name, facts in self.starting.items()}
         relations[ROOT].facts[document.url or "", Element(document.top, document)] = None
-        return Database({**self.shared, **relations})
+        return Database({**self.shared, **relations}, self._rules)
 
 
 class RuleIndex:
@@ -232,7 +251,7 @@ class Evaluation:
             done = []
             for _, facts in sorted(wave.items(), key=lambda item: -1 if item[0] is None else item[0].order):
                 local = {name: Relation([*stated.get(name, ()), *facts.get(name, ())]) for name in whole}
-                db = Database(self._database.relations | local)
+                db = Database(self._database.relations | local, self._database.rules)
                 for stratum in crawl.strata:
                     self._saturate(stratum, db)
                 # A dry run, so that the links of all the documents in a wave are loaded as one round.

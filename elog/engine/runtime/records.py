@@ -101,6 +101,8 @@ class Records:
             parent = (slot.parent or slot).field.pattern
             message = f"{len(orphans)} `{slot.field.pattern}` found outside any `{parent}`: {_samples(orphans)}"
             self._note("orphan", ((), slot.field.key), message)
+        for message in self._context.miscalculations:
+            self._note("arithmetic", (), message)
         if self._unlisted:
             self.problems.append(Problem("more", None, f"and {self._unlisted} more problems"))
 
@@ -188,7 +190,7 @@ class Records:
             return
         if shortfall:
             self.shortfalls[len(self.problems)] = shortfall
-        self.problems.append(Problem(code, path_of(trail), message))
+        self.problems.append(Problem(code, path_of(trail) or None, message))
 
 
 def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:

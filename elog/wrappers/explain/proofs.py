@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -98,6 +98,12 @@ class Past:
 
     def index(self, relation: str, columns: tuple[int, ...], text_columns: tuple[int, ...]) -> Index:
         return self.history.database.index(relation, columns, text_columns)
+
+    def places(self, relation: str) -> Mapping[Fact, Iterable[object]]:
+        return self.history.database.places(relation)
+
+    def origins(self, relation: str) -> Mapping[Fact, Iterable[object]]:
+        return self.history.database.origins(relation)
 
     def holds(self, relation: str, fact: Fact) -> bool:
         return fact in self.history.database.facts(relation) and self.history.moment(relation, fact) < self.moment

@@ -118,6 +118,65 @@ def test_aggregates(aggregate, expected):
     assert data(rules, "<b>$5</b><b>$10.50</b><b>$5</b><b>gone</b>")["v"] == [expected]
 
 
+PRICES = """@model { v?: text }
+    cell(S, X) :- root(S), subelem(S, "//b", X).
+    price(S, amount(X)) :- cell(S, X).
+    checked(S, amount(X)) :- cell(S, X), isPrice(X).
+    first(S, amount(X)) :- cell(S, X) [1, 2].
+    copied(S, V) :- price(S, V), V > 1.
+    copied(S, V) :- price(S, V), V < 100.
+    doubled(S, 2 * V) :- copied(S, V).
+    subtotal(S, N) :- cell(S, X), N = sum{Y : subelem(X, "text()", Y)}.
+    v(S, V) :- root(S), """
+
+
+@pytest.mark.parametrize(
+    ("body", "page", "expected"),
+    [
+        ("V = sum{N : price(S, N)}", "$10|$5|$10", "25"),
+        ("V = sum{N : price(_, N)}", "$10|$5|$10|gone", "25"),
+        ("V = avg{N : price(S, N)}", "$10|$4|$10", "8"),
+        ("V = sum{N : first(S, N)}", "$10|$10|$10", "20"),
+        ("V = sum{N : doubled(S, N)}", "$10|$5|$10", "50"),
+        ("V = sum{N : price(S, N), copied(S, N)}", "$10|$5|$10", "25"),
+        ("V = sum{N : subtotal(S, N)}", "$10|$5|$10", "25"),
+        ("V = join{N : price(S, N)}", "$10|$5|$10", "10 5 10"),
+        ("V = join{N : copied(S, N)}", "$10|$5|$10", "5 10"),
+        ("V = count{N : price(S, N)}", "$10|$5|$10", "2"),
+        ('V = join{X, "," : cell(S, X)}', " |a| |b", "a,b"),
+        ("V = sum{N : checked(S, N)}", "$10|SKU 55", "10"),
+        ("V = sum{amount(X) : cell(S, X), isPrice(X)}", "$10|SKU 55", "10"),
+        ('V = sum{X : cell(S, X), currency(X) = "EUR"}', "€10|¥500|€5", "15"),
+        ("V = sum{number(X) : cell(S, X)}", "€10|¥500", "510"),
+        ("cell(S, V), cell(S, Y), V < Y, currency(V) = currency(Y)", "€10|¥500|€5", "€5"),
+    ],
+)
+def test_aggregates_see_each_computed_value(body, page, expected):
+    assert data(f"{PRICES}{body}.", "".join(f"<b>{text}</b>" for text in page.split("|")))["v"] == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "page", "cause"),
+    [
+        ("V = sum{X : cell(S, X)}", "€10|¥500", "add amounts in EUR and JPY"),
+        ("V = avg{N : copied(S, N)}", "€10|£10", "average amounts in EUR and GBP"),
+        ("V = max{amount(X) : cell(S, X)}", "€10|¥500", "compare amounts in EUR and JPY"),
+        ("V = sum{N : subtotal(S, N)}", "€10|¥500", "EUR and JPY"),
+        ('cell(S, V), V < "€20"', "¥5", "compare amounts in EUR and JPY"),
+        ('cell(S, X), V = X + "€20"', "¥5", "add or subtract amounts in EUR and JPY"),
+        ("V = sum{X : cell(S, X)}", "$10|$5-$8", '"$5-$8", which does not read as price'),
+        ("V = min{X : cell(S, X)}", "$10-$20|$5-$8", '"$10-$20"'),
+        ("V = sum{2 * X : cell(S, X)}", "1|3 or 4", '"3 or 4"'),
+        ("V = sum{N : doubled(S, N)}", "$10|$30 $20", '"$30 $20"'),
+        ("V = max{date(X) : cell(S, X)}", "2025-01-01|8-10 October 2025", "range of dates"),
+    ],
+)
+def test_a_total_that_would_be_wrong_is_a_problem(body, page, cause):
+    result = elog.compile(f"{PRICES}{body}.").extract("".join(f"<b>{text}</b>" for text in page.split("|")))
+    assert (result.status, result.problems[0].code) == ("failure", "arithmetic")
+    assert cause in result.problems[0].message
+
+
 def test_an_aggregate_groups_by_what_is_bound_outside_it():
     rules = """@model { list* { size: int } }
         list(S, X) :- root(S), subelem(S, "//ul", X).
