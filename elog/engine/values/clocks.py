@@ -128,7 +128,7 @@ def _clock_at(token: ValueToken, taken: int, text: str, lang: str | None) -> Clo
         clock.zone = _pattern(_ZONE).match(text, clock.zone.start(), clock.end)
     # "Half past" and the like are not worked out.
     near = [other for back in (True, False) for other in islice(token.walk(back=back), 3)]
-    clock.is_legible &= not any(other.has("past") and other.text.islower() for other in near)
+    clock.is_legible &= not any(other.has("past") and not other.text[0].isupper() for other in near)
     return clock
 
 
@@ -161,7 +161,9 @@ def _read_digits(clock: Clock, parts: re.Match[str], taken: int, text: str, lang
     unit, language = (parts["unit"] or "").strip(), parse_tag(lang).language
     # "At 7" may be in the evening, "2 hrs" and an English "2h" may be lengths, and a Japanese 5点 is a score.
     is_length = (has_unit and not is_clear and not parts["mark"]) or (unit, language) == ("h", "en")
-    is_vague = clock.hour <= 12 and not clock.period and (is_bare if is_announced else is_length)
+    # After a year and a space, the Arabic م may be its era or PM.
+    is_era = bool(lead and lead.text == "م" and lead.before and lead.before.end < lead.start)
+    is_vague = clock.hour <= 12 and not clock.period and (is_era or (is_bare if is_announced else is_length))
     if is_vague or (unit, language) == ("点", "ja") or _has(lead, "length") or _has_doubtful_minutes(parts, follower):
         clock.is_legible = False
     return True

@@ -191,6 +191,8 @@ def test_reads_a_time_as_a_person_would(text, lang, expected):
         ("June 7, 2025 · Duration: 12:34", "en"),
         ("7. Juni 2025 um halb 8 Uhr", "de"),
         ("7 juin 2025 19h 12 commentaires", "fr"),
+        ("7 يونيو 2025 م 7:30", "ar"),
+        ("7 जून 2025, साढ़े 7 बजे", "hi"),
         ("2025年6月7日晚上七点", "zh"),
         ("2025年6月7日晚上12点", "zh"),
     ],
