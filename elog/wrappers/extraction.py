@@ -125,7 +125,8 @@ class Extraction:
             evaluation = Evaluation(self.database, self.documents, limits.max_facts, None)
             evaluation.run(program.strata if traced else extractor.strata_without_shortcuts)
             found = {} if traced else take_shortcuts(program.shortcuts, self.database, evaluation.room)
-            self.records = Records(extractor.shaper, self.database, found, traced=traced)
+            is_lossy = self.documents.is_lossy
+            self.records = Records(extractor.shaper, self.database, found, traced=traced, is_lossy=is_lossy)
             self.alarms = [_alarm(name, fact) for name in directives.errors for fact in self.database.facts(name)]
             """The messages of the predicates that `@error` names."""
 

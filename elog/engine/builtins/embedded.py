@@ -1,30 +1,36 @@
 """JSON as pages embed it (wrapped, escaped, loosely written, or inside a script), and the paths to its values.
 
-A JavaScript literal is read as data. Nothing is evaluated: any other expression is an error.
+A JavaScript literal is read as data. Nothing is evaluated: a member that is any other expression is null.
 """
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import unquote
 
 from elog.engine.builtins.registry import predicate
 from elog.engine.context import remember
-from elog.engine.dom.objects import JsonValue, WebObject, raw_of
+from elog.engine.dom.document import Document
+from elog.engine.dom.objects import Element, JsonValue, WebObject, raw_of
 from elog.engine.dom.paths import Path
 from elog.engine.dom.text import unescape_html
 from elog.engine.regexes import PathError
+from elog.engine.values.urls import resolve_url
 
 MAX_DEPTH = 200
 _TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} levels deep"
 
 _STRING = r""""(?:[^"\\]++|\\[\s\S])*+"|'(?:[^'\\]++|\\[\s\S])*+'|`(?:[^`\\]++|\\[\s\S])*+`"""
 # The wrappers come before line comments, since collapsed white space puts them on one line with the data.
-_COMMENT = r"(?://\s*+)?(?:<!\[CDATA\[|<!--)|//[^\n\r]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/|\Z)"
+_COMMENT = (
+    # `<!--` may also wrap the data. It starts a comment if that holds no bracket, or if the data comes after it.
+    r"<!--[^][{}]{0,2000}?-->|<!--(?>[\s\S]{0,20000}?-->)(?=\s*[\[{])"
+    r"|(?://\s*)?(?:<!\[CDATA\[|<!--)|//[^\n\r]*+|/\*[\s\S]*?(?:\*/|\Z)"
+)
 _SPACE = rf"(?:[\s\ufeff]++|{_COMMENT}|\]\]>|-->)*+"
 
 _TOKEN = re.compile(
@@ -43,23 +49,34 @@ _CUT_OFF = "the JSON is cut off"
 _HTML_ESCAPED = re.compile(r"""[^"']*?[\[{]\s*+&(?:quot|#0{0,2}3[49]|#[xX]2[27]);""")
 _TRIVIA = re.compile(_SPACE)
 _STATEMENT_END = re.compile(rf"{_SPACE}(?:;|,?{_SPACE}\Z)")
-_NEXT_BRACKET = re.compile(rf"(?:[^][{{}}\"'`/]++|{_STRING}|{_COMMENT}|/)*+([][{{}}])")
+_QUOTED = r""""(?>(?:[^"\\]+|\\[\s\S])*)"|'(?>(?:[^'\\]+|\\[\s\S])*)'"""
+_IN_EXPRESSION, _IN_BRACKETS = (
+    re.compile(rf"(?>(?:[^][{{}}()\"'`/<{comma}]+|{_QUOTED}|{_COMMENT}|<)*)([][{{}}()`/{comma}])")
+    for comma in (",", "")
+)
+_IN_TEMPLATE = re.compile(r"(?>(?:[^`\\$]+|\\[\s\S]|\$(?!\{))*)\$?([`{])")
+_WANTS_OPERAND = re.compile(r"(?:[=(,:\[!&|?{;>]|\breturn)\s*\Z")
+_NEXT_VALUE = re.compile(rf"{_SPACE}[,;]?{_SPACE}(?=[\[{{])")
 _SCRIPT_TOKEN = re.compile(
     rf"{_SPACE}(?:JSON\s*+\.\s*+parse\s*+\(\s*+(?P<decode>decodeURIComponent\s*+\(\s*+)?(?P<quoted>{_STRING})\s*+\)"
     rf"|(?P<token>{_STRING}|[\w$]++|[=!]==?|=>|[\s\S]))"
 )
 _REGEX_LITERAL = re.compile(r"(?:[^\\/\[\n]|\\.|\[(?:[^\\\]\n]|\\.){0,60}+\]){1,200}+/")
-_BEFORE_REGEX = frozenset({"=", "(", ",", ":", "[", "!", "&", "|", "?", "return"})
 _BEFORE_VALUE = frozenset({"=", "(", "return", "default"})
 _STEP = re.compile(r"""(\.\.|\.)?(?:([^.\[\]\s]+)|\[\s*(?:(-?\d{1,9})|(\*)|"([^"]*)"|'([^']*)')\s*\])""")
 _JSON_LD = Path("descendant-or-self::script[contains(translate(@type, 'LDJSON', 'ldjson'), 'ld+json')]")
+_KEYWORDS = ("@value", "@list", "@set")
 Place = tuple[tuple[int, ...], Any]
+_Expander = Callable[[Place], Place]
 
 
 def _read_literal(text: str, position: int) -> tuple[Any, int]:
     """The value of the literal at the position, and its end."""
     reader = _Reader(text, position)
-    return reader.value(reader.next_token(), 0), reader.position
+    value = reader.value(reader.next_token(), 0)
+    if reader.met_code and not reader.met_data:
+        raise ValueError("the literal holds only code")
+    return value, reader.position
 
 
 def _read_string(literal: str) -> str:
@@ -95,6 +112,7 @@ class _Reader:
     def __init__(self, text: str, position: int) -> None:
         self._text = text
         self.position = position
+        self.met_code = self.met_data = False
 
     def next_token(self) -> tuple[str, str]:
         """The kind and text of the next token. A mark is its own kind."""
@@ -118,25 +136,58 @@ class _Reader:
             return _CONSTANTS[text]
         raise self._unexpected(text, "a value")
 
+    def _member(self, depth: int) -> Any:
+        """None for code. A literal that only starts an expression, as in `2 * n`, is code too."""
+        start, token = self.position, self.next_token()
+        kind, text = token
+        if kind in ("}", "]", ",", ":") or not text:
+            raise self._unexpected(text, "a value")
+        is_template = kind == "string" and text[0] == "`" and "${" in text
+        if not is_template and (kind in ("string", "number", "{", "[") or text in _CONSTANTS):
+            value = self.value(token, depth)
+            following, text = self._peek()
+            if following in (",", "]", "}"):
+                self.met_data = True
+                return value
+            # No operator, so the data is broken, as by a quote within a string.
+            if following in ("string", "number", "word", "{", ":") and text[0] not in "+-":
+                raise self._unexpected(text, "','")
+        self._skip_code(start)
+        return None
+
+    def _skip_code(self, start: int) -> None:
+        self.position, self.met_code = _end_of_code(self._text, start), True
+
+    def _peek(self) -> tuple[str, str]:
+        start, token = self.position, self.next_token()
+        self.position = start
+        return token
+
     def _array(self, depth: int) -> list[Any]:
         items = []
-        while (token := self.next_token())[0] != "]":
-            items.append(self.value(token, depth))
+        while self._peek()[0] != "]":
+            items.append(self._member(depth))
             if self._expect(",", "]") == "]":
-                break
+                return items
+        self.next_token()
         return items
 
     def _object(self, depth: int) -> dict[str, Any]:
-        members = {}
-        while (token := self.next_token())[0] != "}":
-            kind, key = token
-            if kind not in ("string", "word", "number"):
-                raise self._unexpected(key, "a key")
-            self._expect(":")
-            members[_read_string(key) if kind == "string" else key] = self.value(self.next_token(), depth)
+        members: dict[str, Any] = {}
+        while True:
+            start, (kind, key) = self.position, self.next_token()
+            if kind == "}":
+                return members
+            following, after_key = self._peek()
+            if kind in ("string", "word", "number") and following == ":":
+                self.next_token()
+                members[_read_string(key) if kind == "string" else key] = self._member(depth)
+            elif kind == "word" or key in ("[", ".", "*") or after_key == "(":
+                self._skip_code(start)  # a method, a shorthand, a computed key or a spread
+            else:
+                raise self._unexpected(key, "a key and ':'")
             if self._expect(",", "}") == "}":
-                break
-        return members
+                return members
 
     def _expect(self, *marks: str) -> str:
         kind, text = self.next_token()
@@ -151,7 +202,8 @@ class _Reader:
 def parse_json(text: str) -> Any:
     """The JSON value in the text, with fractions as Decimal. Of several literals in a script, the longest.
 
-    Raises ValueError if there is none, or if it is cut off, holds code or is nested too deeply.
+    Values that follow one another make a list. Raises ValueError if there is none, or if it is cut off, is all code
+    or is nested too deeply.
     """
     try:
         return _read_strictly(text)
@@ -195,22 +247,29 @@ def _check_depth(value: Any) -> None:
 
 
 def _read_document(text: str) -> Any:
-    """The value of the literal that makes up the text's first statement."""
+    """The value of the literal that makes up the text's first statement, or a list of several in a row."""
     start = _skip_trivia(text, 0)
     if text.startswith(("{", "["), start):
-        end = _closing_end(text, start)
-        is_whole = _STATEMENT_END.match(text, end) is not None
+        spans = [(start, _end_of_code(text, start, one_bracket=True))]
+        while gap := _NEXT_VALUE.match(text, spans[-1][1]):
+            spans.append((gap.end(), _end_of_code(text, gap.end(), one_bracket=True)))
+        is_whole = _STATEMENT_END.match(text, spans[-1][1]) is not None
     else:
-        end = _read_literal(text, start)[1]
+        spans = [(start, _read_literal(text, start)[1])]
         # A script may open with a string, as with "use strict".
-        end_of_statement = _skip_trivia(text, end)
+        end_of_statement = _skip_trivia(text, spans[0][1])
         is_whole = _skip_trivia(text, end_of_statement + text.startswith(";", end_of_statement)) == len(text)
     if not is_whole:
         raise ValueError("the JSON is followed by other text")
+    values = [_read_either_way(text[start:end]) for start, end in spans]
+    return values if len(values) > 1 else values[0]
+
+
+def _read_either_way(literal: str) -> Any:
     try:
-        return _read_strictly(text[start:end])
+        return _read_strictly(literal)
     except ValueError:
-        return _read_literal(text, start)[0]
+        return _read_literal(literal, 0)[0]
 
 
 def _literals_in_script(script: str) -> Iterator[str]:
@@ -225,7 +284,7 @@ def _literals_in_script(script: str) -> Iterator[str]:
             token = ")"
             open_brackets += "(" if match["decode"] else ""
         elif token in ("{", "[") and (previous in _BEFORE_VALUE or (previous == "," and open_brackets[-1:] == ["("])):
-            position = _closing_end(script, match.start("token"))
+            position = _end_of_code(script, match.start("token"), one_bracket=True)
             yield script[match.start("token") : position]
             token = "}"
         elif token in ("(", "[", "{"):
@@ -234,20 +293,36 @@ def _literals_in_script(script: str) -> Iterator[str]:
             del open_brackets[-1:]
         elif token in ('"', "'", "`"):
             raise ValueError(_CUT_OFF)
-        elif token == "/" and previous in _BEFORE_REGEX and (regex := _REGEX_LITERAL.match(script, position)):
-            position = regex.end()
+        elif token == "/":
+            position = _past_regex(script, position)
         previous = token
 
 
-def _closing_end(text: str, position: int) -> int:
-    """The end of the bracket that closes the one at the position."""
-    depth = 0
-    while match := _NEXT_BRACKET.match(text, position):
-        position = match.end()
-        depth += 1 if match[1] in "{[" else -1
-        if depth == 0:
-            return position
+def _end_of_code(text: str, position: int, *, one_bracket: bool = False) -> int:
+    """Where the member of a literal that starts at the position ends, or else the bracket that opens there."""
+    opened: list[str] = []
+    pattern = _IN_EXPRESSION
+    while match := pattern.match(text, position):
+        mark, position = match[1], match.end()
+        if mark == "/":
+            position = _past_regex(text, position)
+        elif mark in "{[(" or (mark == "`" and pattern is not _IN_TEMPLATE):
+            opened.append(mark)
+        elif not opened:
+            return position - 1
+        else:
+            opened.pop()
+            if one_bracket and not opened:
+                return position
+        pattern = _IN_EXPRESSION if not opened else _IN_TEMPLATE if opened[-1] == "`" else _IN_BRACKETS
     raise ValueError(_CUT_OFF)
+
+
+def _past_regex(text: str, position: int) -> int:
+    """From just after a slash: the end of the regular expression that it opens, unless it divides."""
+    opens = _WANTS_OPERAND.search(text, max(0, position - 80), position - 1)
+    regex = _REGEX_LITERAL.match(text, position) if opens else None
+    return regex.end() if regex else position
 
 
 def _skip_trivia(text: str, position: int) -> int:
@@ -312,8 +387,10 @@ def _with_descendants(place: Place) -> Iterator[Place]:
         pending += reversed(_inside(place))
 
 
-def _step(place: Place, key: str | int | None, *, through_lists: bool) -> Iterator[Place]:
+def _step(place: Place, key: str | int | None, *, through_lists: bool, expand: _Expander) -> Iterator[Place]:
     trail, data = place
+    if isinstance(data, dict) and key not in data:
+        trail, data = place = expand(place)
     if key is None:
         yield from _inside(place)
     elif isinstance(key, int):
@@ -326,7 +403,42 @@ def _step(place: Place, key: str | int | None, *, through_lists: bool) -> Iterat
             yield (*trail, list(data).index(key)), data[key]
     elif through_lists:
         for item in _inside(place):
-            yield from _step(item, key, through_lists=True)
+            yield from _step(item, key, through_lists=True, expand=expand)
+
+
+def _as_it_is(place: Place) -> Place:
+    return place
+
+
+def _expanded(doc: Document, start: tuple[int, ...], place: Place) -> Place:
+    """What a JSON-LD object stands for: its `@value` or `@list`, or all that the page says under its `@id`.
+
+    It goes one level deep, so a cycle does no harm. The object that a path starts from stays as it is: `jsonld` gives
+    a typed reference as well as its target, and their values would come twice.
+    """
+    trail, data = place
+    if not isinstance(data, dict) or trail == start:
+        return place
+    for keyword in _KEYWORDS:
+        if keyword in data:
+            return (*trail, list(data).index(keyword)), data[keyword]
+    node = remember(_nodes_by_id, doc).get(_id_of(doc, data), {}) if "@id" in data else {}
+    return trail, data | {key: value for key, value in node.items() if key not in data}
+
+
+def _id_of(doc: Document, data: Any) -> str | None:
+    name = data.get("@id") if isinstance(data, dict) else None
+    return resolve_url(name, doc.base_url) if name and isinstance(name, str) else None
+
+
+def _nodes_by_id(doc: Document) -> dict[str | None, dict[str, Any]]:
+    nodes: dict[str | None, dict[str, Any]] = {}
+    for script in _JSON_LD.select(Element(doc.top, doc)):
+        for _, data in _with_descendants(((), json_in(script))):
+            name = _id_of(doc, data)
+            if name:
+                nodes[name] = data | nodes.get(name, {})
+    return nodes
 
 
 @predicate("json(+S:object, +Path:jsonpath, -X:object)", ordered=True)
@@ -336,13 +448,19 @@ def json_values(scope: WebObject, path: JsonPath) -> list[JsonValue]:
         source, places = scope.source, [(scope.trail, scope.value)]
     else:
         source, places = scope, [((), json_in(scope))]
+    is_linked_data = "ld+json" in (source.get("type") or "").lower()
+    expand: _Expander = partial(_expanded, source.doc, places[0][0]) if is_linked_data else _as_it_is
     for anywhere, key in path.steps:
         if anywhere:
             places = [inner for place in places for inner in _with_descendants(place)]
-        places = [found for place in places for found in _step(place, key, through_lists=not anywhere)]
+        # At any depth, what is referred to is met anyway.
+        follow = _as_it_is if anywhere else expand
+        places = [found for place in places for found in _step(place, key, through_lists=not anywhere, expand=follow)]
+    places = list(map(expand, places))
     names_items = bool(path.steps) and not isinstance(path.steps[-1][1], str)
     if not names_items:
-        places = [item for place in places for item in (_inside(place) if isinstance(place[1], list) else [place])]
+        lists = (map(expand, _inside(place)) if isinstance(place[1], list) else [place] for place in places)
+        places = [item for items in lists for item in items]
     return [JsonValue(source, trail, data) for trail, data in sorted(dict(places).items()) if data is not None]
 
 

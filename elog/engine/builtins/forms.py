@@ -11,9 +11,9 @@ from elog.engine.builtins.positions import children
 from elog.engine.context import remember
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element
-from elog.engine.dom.parser import parse_bytes
+from elog.engine.dom.parser import query_codec
 from elog.engine.page import FormData, Request
-from elog.engine.values.urls import resolve_url
+from elog.engine.values.urls import resolve_url, with_query_in
 from elog.errors import ExtractionError
 from elog.text import python_codec
 
@@ -227,6 +227,7 @@ def _no_choice(name: str, value: str, choices: Sequence[str]) -> ExtractionError
 def request_for(form: Form, entries: Sequence[FormEntry]) -> Request | None:
     doc, method = form.element.doc, form.setting("method").lower()
     action = form.setting("action").strip()
+    action = action if action.isascii() else with_query_in(action, query_codec(doc))
     url = resolve_url(action, doc.base_url) if action else doc.url or ""
     if url is None or method == "dialog":
         return None
@@ -246,15 +247,10 @@ def charset_for(form: Element, pairs: Pairs) -> str:
     if all(name.isascii() and value.isascii() for name, value in pairs):
         return "utf-8"
     labels = (form.get("accept-charset") or "").replace(",", " ").split()
-    page = form.doc.page
-    if page and isinstance(page.content, bytes):
-        tree = parse_bytes(page.content, page.content_type)
-        if tree.encoding_confidence == "certain" or not page.content.isascii():
-            labels.append(tree.encoding or "")
     for codec in map(python_codec, labels):
         if codec:
             return codec if "=".encode(codec) == b"=" else "utf-8"
-    return "utf-8"
+    return query_codec(form.doc)
 
 
 def url_encoded(pairs: Pairs, charset: str) -> str:

@@ -11,6 +11,7 @@ from itertools import chain, repeat
 from typing import Any, TypeVar
 
 from elog.engine.builtins.embedded import json_in
+from elog.engine.builtins.links import absolute_url, absolute_urls
 from elog.engine.builtins.registry import model_type
 from elog.engine.builtins.stamps import dated_texts, has_stamp
 from elog.engine.builtins.surroundings import CELL_VALUE, PeersOf, cell_value, declared_currencies, text_to_read
@@ -31,7 +32,6 @@ from elog.engine.values import numbers, prices
 from elog.engine.values.moments import read_date, read_datetime
 from elog.engine.values.prices import Price
 from elog.engine.values.tokens import Refusal, or_none
-from elog.engine.values.urls import resolve_url, resolve_urls
 
 T = TypeVar("T")
 
@@ -111,26 +111,6 @@ def read_moment(read: Callable[..., T], value: object, locale: str | None = None
     raise refusals[0]
 
 
-def read_url(value: object) -> str | None:
-    """An absolute URL, or the URL as written where no base is known."""
-    if type(value) is Attribute:
-        return resolve_url(value.doc.attribute(value.node, value.key) or "", value.doc.base_url)
-    doc: Any = value.doc if isinstance(value, WebObject) else current_context().document
-    return resolve_url(written_url(value), doc.base_url if doc else None)
-
-
-def written_url(value: object) -> str:
-    """A link or an image stands for its address."""
-    if type(value) is Attribute:
-        return value.raw
-    if type(value) is Element:
-        for name in ("href", "src"):
-            address = value.get(name)
-            if address is not None:
-                return address
-    return text_of(_value_holder(value))
-
-
 @model_type("text")
 def as_text(value: object) -> str:
     """What a reader sees."""
@@ -139,7 +119,11 @@ def as_text(value: object) -> str:
     return text_of(value.value if type(value) is Computed else value)
 
 
-model_type("url")(read_url)
+@model_type("url")
+@or_none
+def read_url(value: object) -> str:
+    """An absolute URL, or the URL as written where no base is known."""
+    return absolute_url(value)
 
 
 @model_type("price", "locale", "currency")
@@ -208,10 +192,6 @@ def as_json(value: object) -> Any:
     return copy.deepcopy(value.value if type(value) is JsonValue else json_in(value))
 
 
-def _urls(batch: Batch) -> list[str | None] | None:
-    return resolve_urls(batch.attribute_values(), batch.doc.base_url) if batch.attribute else None
-
-
 def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
     doc = batch.doc
     if (
@@ -227,7 +207,7 @@ def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
 
 BULK_READERS: dict[Callable[[Any], Any], Callable[[Batch], list[Any] | None]] = {
     as_text: Batch.texts,
-    read_url: _urls,
+    read_url: absolute_urls,
     as_price: _prices,
 }
 """For some types: the same values for a whole batch, or None where they must be read one by one."""

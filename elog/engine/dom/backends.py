@@ -7,7 +7,7 @@ and for HTML on request.
 import copy
 import html
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -16,8 +16,9 @@ import turbohtml
 from lxml import etree
 from turbohtml import Element, Text, XPath
 
-from elog.engine.dom.document import Document, Node, Query, ResultKind
-from elog.engine.dom.text import UNSEEN
+from elog.engine.dom.document import XML_NAMESPACE, Document, Node, Query, ResultKind
+from elog.engine.dom.styles import sheet_of
+from elog.engine.dom.text import UNSEEN, loses_text_to_sheet
 
 FLATTENS_AT = 512
 """Like a browser, turbohtml stops nesting at this depth and makes deeper elements siblings."""
@@ -25,7 +26,6 @@ FLATTENS_AT = 512
 _MAY_HIDE = "[hidden], [style*=none i], [style*=hidden i], [style*=collapse i]"
 _HIDES_TEXT = f"{', '.join(sorted(UNSEEN))}, {_MAY_HIDE}"
 _CHANGES_TEXT = f":not(span, a, b, i, strong, em, font, img, small, sup, sub, u, time), {_MAY_HIDE}"
-XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 _seen = threading.local()
 
 
@@ -75,8 +75,14 @@ class TurboDocument(Document):
         return child.data if type(child) is Text else None
 
     def plain_text(self, element: Node) -> str | None:
-        if element.select_one(_CHANGES_TEXT) is None:
+        if element.select_one("*") is None:
             return element.text or (None if element in self.templates else "")
+        text = self._text_by_markup(element)
+        return None if text and loses_text_to_sheet(self, element) else text
+
+    def _text_by_markup(self, element: Node) -> str | None:
+        if element.select_one(_CHANGES_TEXT) is None:
+            return element.text or ""
         if element.select_one(_HIDES_TEXT) is not None:
             return None
         # Where white space stands at every tag anyway, it does not matter which tags separate words.
@@ -86,6 +92,8 @@ class TurboDocument(Document):
     def plain_texts(self, elements: list[Node]) -> list[str | None]:
         if self.templates or any(map(Element.select_one, elements, repeat(_CHANGES_TEXT))):
             return super().plain_texts(elements)
+        if not self.hold_only_text(elements) and sheet_of(self).suspects:
+            return super().plain_texts(elements)
         return list(map(self.raw_text, elements))
 
     def hold_only_text(self, elements: list[Node]) -> bool:
@@ -93,6 +101,10 @@ class TurboDocument(Document):
 
     def sibling_elements(self, element: Node, *, backward: bool = False) -> Iterator[Node]:
         return filter(self.is_element, element.previous_siblings if backward else element.next_siblings)
+
+    def elements_below(self, element: Node, name: str = "*") -> Iterable[Node]:
+        found: list[Node] = element.select(name)
+        return found
 
     def all_nodes(self) -> list[Node]:
         return [self.top, *self.top.descendants]
@@ -234,6 +246,10 @@ class LxmlDocument(Document):
         while (element := element.getprevious() if backward else element.getnext()) is not None:
             if isinstance(element.tag, str):
                 yield element
+
+    def elements_below(self, element: Node, name: str = "*") -> Iterable[Node]:
+        found: Iterator[Node] = element.iter(name) if element is self.top else element.iterdescendants(name)
+        return found
 
     def all_nodes(self) -> list[Node]:
         nodes, pending = [], [self.top]

@@ -16,6 +16,7 @@ Query = Callable[..., Any]
 """Compiled XPath 1.0, called with a context node and variables."""
 
 ResultKind = Literal["elements", "texts", "anything"]
+XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
 _SCHEME = re.compile(r"[a-z][a-z\d+.-]*://", re.IGNORECASE)
 
 
@@ -53,7 +54,13 @@ class Document(ABC):
         self.order = 0
         """Its place among the documents of one extraction."""
         self.page: RawPage | None = None
-        """What it was parsed from, if that is known. Its forms are sent in the same charset."""
+        """The input that it stands for, if that is known."""
+        self.parsed_from: RawPage | None = None
+        """The same, or the HTML that a PDF or the like was converted to."""
+        self.encoding: str | None = None
+        """That of its bytes, if they are more than ASCII."""
+        self.is_lossy = False
+        """Whether some of its bytes are not valid in that encoding."""
         self.templates: dict[Node, Node] = {}
         """The content of each `<template>`, taken out of the tree so that paths do not enter it."""
         self.texts: dict[Node, str] = {}
@@ -87,6 +94,9 @@ class Document(ABC):
     @abstractmethod
     def sibling_elements(self, element: Node, *, backward: bool = False) -> Iterator[Node]:
         """The elements after this one, or before it, nearest first."""
+
+    @abstractmethod
+    def elements_below(self, element: Node, name: str = "*") -> Iterable[Node]: ...
 
     @abstractmethod
     def all_nodes(self) -> list[Node]:
@@ -125,6 +135,15 @@ class Document(ABC):
             if key:
                 return self.attribute(self.root, key)
         return None
+
+    def base_of(self, node: Node) -> str | None:
+        """The URL that a link in this node is relative to. Only in XML does it vary, by `xml:base`."""
+        base = self.base_url
+        for element in reversed([node, *self.ancestors(node)]) if self.is_xml else ():
+            stated = self.attribute(element, f"{{{XML_NAMESPACE}}}base") if self.is_element(element) else None
+            resolved = resolve_url(stated, base) if stated else None
+            base = resolved if is_absolute(resolved) else base
+        return base
 
     @cached_property
     def base_url(self) -> str | None:

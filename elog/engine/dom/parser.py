@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from functools import cache
 from html.entities import html5
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import turbohtml
 import turbohtml.detect  # registers the whatwg-* codecs
@@ -17,7 +17,7 @@ from elog.engine.dom.document import Document, Query
 from elog.engine.page import RawPage
 from elog.errors import InputError, LimitError
 from elog.limits import Limits
-from elog.text import encoding_of
+from elog.text import encoding_of, python_codec
 
 _BOMS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16le"), (codecs.BOM_UTF16_BE, "utf-16be"))
 _SIGNATURES = {
@@ -33,6 +33,8 @@ _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
 _XML_ENCODING = re.compile(r"""\s*<\?xml[^>]*?encoding\s*=\s*["'](?!(?i:utf-16))([\w.:-]+)""")
 _HEAD_SIZE = 4096
+REPLACEMENT = "\ufffd"
+"""What a decoder writes for bytes that are not valid in its encoding."""
 
 _FROZEN_MARK = "<!--elog frozen "
 _FROZEN_FORMAT = 1
@@ -48,6 +50,16 @@ PARSERS: tuple[Parser, ...] = ("turbohtml", "lxml")
 
 _FIRST_TAG = re.compile(r"(?:\s+|<!--.*?-->|<\?.*?>|<!DOCTYPE(?:[^>\[]|\[.*?\])*>)*+<([\w:.-]+)", re.I | re.DOTALL)
 _JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[{\["])')
+_DATA_TYPE = re.compile(r"[/+-](?:json|jsonp|ndjson|javascript|ecmascript)$")
+_DATA_SUFFIXES = (".json", ".jsonld", ".js")
+_VOID = "area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr"
+_ATTRIBUTES = r"""(?>(?:[^<>"'/]+|"[^"<]*"|'[^'<]*'|/(?!>))*)"""
+# Comments and scripts are matched only to be passed over.
+_XML_SYNTAX = re.compile(
+    rf"<!--.*?(?:-->|\Z)|<(?P<raw>script|style)\b{_ATTRIBUTES}>.*?(?:</(?P=raw)|\Z)"
+    rf"|<!\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z)|<(?!(?:{_VOID})[\s/])(?P<empty>(?>[a-z][\w:.-]*)){_ATTRIBUTES}/>",
+    re.IGNORECASE | re.DOTALL,
+)
 _XML_TYPE = re.compile(r"\s*(?:text|application)/(?:[\w.-]+\+)?xml\b", re.IGNORECASE)
 _XML_ROOTS = {"rss", "feed", "rdf:rdf", "urlset", "sitemapindex"}
 _TABLE_PARTS = {
@@ -57,6 +69,13 @@ _TABLE_PARTS = {
 _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)(\w+;)?", re.S)
 _EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _STRIDE = 40
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str | None = None
+    """None where the content was text already, or plain ASCII."""
+    is_lossy: bool = False
 
 
 def head_of(content: str | bytes) -> str:
@@ -84,30 +103,60 @@ def charset_of(content_type: str | None) -> str:
     return found[1] if found else ""
 
 
-def parse_bytes(content: bytes, content_type: str | None) -> turbohtml.Document:
-    """Decode as a browser does: byte order mark, header, `<meta>`, XML declaration, valid UTF-8, and last a guess."""
-    tree = _parse(content, _known(charset_of(content_type)))
-    if tree.encoding_confidence == "certain" or content.isascii():
-        return tree
-    encoding = _xml_encoding(content)
-    if not encoding and tree.encoding != "UTF-8":
-        encoding = encoding_of(content)
-    return tree if encoding in (None, tree.encoding) else _parse(content, encoding)
-
-
 def decode(content: str | bytes, content_type: str | None, *, is_xml: bool = False) -> str:
-    """The text that the parser sees in a page."""
-    if isinstance(content, bytes):
-        # The start of a page mostly settles it, which saves parsing all of it twice. In XML, `<meta>` is only content.
-        tree = _parse(content[: len(codecs.BOM_UTF8) if is_xml else _HEAD_SIZE], _known(charset_of(content_type)))
-        if tree.encoding_confidence == "certain":
-            encoding = tree.encoding
-        elif is_xml:
-            encoding = _xml_encoding(content) or encoding_of(content)
-        else:
-            encoding = parse_bytes(content, content_type).encoding
-        content = content.decode(f"whatwg-{encoding}")
-    return content.removeprefix("\ufeff")
+    """The characters of a page."""
+    return _decoded(content, content_type, is_xml).text
+
+
+def _decoded(content: str | bytes, content_type: str | None, is_xml: bool) -> Decoded:
+    """By a byte order mark or valid UTF-8, else by a declaration that the bytes bear out, else by the detector."""
+    if isinstance(content, str):
+        return Decoded(content.removeprefix("\ufeff"))
+    # The detector's answer for nearly every page, without its cost. ISO-2022-JP and UTF-16 can pass for UTF-8.
+    if not (b"\0" in content[:2] or (content.isascii() and b"\x1b" in content)):
+        with suppress(UnicodeDecodeError):
+            text = content.decode()
+            return Decoded(text.removeprefix("\ufeff"), None if text.isascii() else "UTF-8")
+    declared = _declared_encoding(content, content_type, is_xml)
+    encoding = declared if declared and _fits(content, declared) else encoding_of(content)
+    text = content.decode(f"whatwg-{encoding}")
+    return Decoded(text.removeprefix("\ufeff"), encoding, _losses(content, text) > 0)
+
+
+def _declared_encoding(content: bytes, content_type: str | None, is_xml: bool) -> str | None:
+    """In a browser's order: byte order mark, header, `<meta>`, XML declaration. In XML, `<meta>` is only content."""
+    tree = _parse(content[: len(codecs.BOM_UTF8) if is_xml else _HEAD_SIZE], _known(charset_of(content_type)))
+    if tree.encoding_confidence != "certain" and not is_xml and b"charset" in content.lower():
+        tree = _parse(content)
+    return tree.encoding if tree.encoding_confidence == "certain" else _xml_encoding(content)
+
+
+def _fits(content: bytes, encoding: str) -> bool:
+    """A few bad bytes, as where a teaser is cut within a letter, do not refute a declaration.
+
+    The detector would rule it out for one, and garble all the rest.
+    """
+    text = content.decode(f"whatwg-{encoding}")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    # Other encodings' bytes are seldom valid as UTF-8, but mostly valid in one another.
+    return _losses(content, text) <= beyond_ascii * (0.5 if encoding == "UTF-8" else 0.02)
+
+
+def _losses(content: bytes, text: str) -> int:
+    return text.count(REPLACEMENT) - content.count(REPLACEMENT.encode())
+
+
+def query_codec(doc: Document) -> str:
+    """Python's name for the encoding in which a browser sends the page's forms, and the queries of its links."""
+    if query_codec not in doc.cache:
+        label, page = doc.encoding, doc.parsed_from
+        if not label and page:
+            content = page.content if isinstance(page.content, bytes) else page.content.encode("ascii", "ignore")
+            label = _declared_encoding(content, page.content_type, doc.is_xml)
+        codec = python_codec(label or "utf-8")
+        doc.cache[query_codec] = codec if codec and "=".encode(codec) == b"=" else "utf-8"
+    found: str = doc.cache[query_codec]
+    return found
 
 
 def _parse(content: str | bytes, encoding: str | None = None) -> turbohtml.Document:
@@ -128,29 +177,71 @@ def _xml_encoding(content: bytes) -> str | None:
 
 
 def parse_page(page: RawPage, parser: Parser, limits: Limits) -> Document:
-    content = page.content
-    if len(content) > limits.max_bytes:
+    if len(page.content) > limits.max_bytes:
         raise LimitError(f"the page is larger than {limits.max_bytes:,} bytes", "max_bytes")
-    head = head_of(content)
+    syntax, decoded = _syntax_and_text(page)
+    if syntax == "frozen":
+        document = _within_depth(_parse_frozen(decoded.text, page.url, parser), limits)
+    elif syntax == "xml":
+        document = _within_depth(LxmlDocument(_xml_tree(decoded.text), page.url, is_xml=True), limits)
+    else:
+        document = _parse_html(decoded.text, page.url, parser, limits)
+    document.parsed_from, document.encoding, document.is_lossy = page, decoded.encoding, decoded.is_lossy
+    return document
+
+
+def source_of(page: RawPage) -> str:
+    """A text that parses to the page's tree even without its Content-Type or its name."""
+    return _syntax_and_text(page)[1].text
+
+
+def _syntax_and_text(page: RawPage) -> tuple[Literal["frozen", "xml", "html"], Decoded]:
+    head = head_of(page.content)
     if head.startswith(_FROZEN_MARK):
-        return _within_depth(_parse_frozen(decode(content, FROZEN_CONTENT_TYPE), page.url, parser), limits)
+        return "frozen", _decoded(page.content, FROZEN_CONTENT_TYPE, False)
     match = _FIRST_TAG.match(head)
     first_tag = match[1].lower() if match else ""
     if first_tag != "html" and _is_xml(head, first_tag, page.content_type):
-        text = decode(content, page.content_type, is_xml=True)
-        return _within_depth(LxmlDocument(_xml_tree(text), page.url, is_xml=True), limits)
-    if first_tag in _TABLE_PARTS:
-        # Outside a table, an HTML parser throws row and cell tags away.
-        content = _TABLE_PARTS[first_tag] + decode(content, page.content_type)
-    elif not first_tag and _JSON.match(head):
-        content = f"<pre>{html.escape(decode(content, page.content_type), quote=False)}</pre>"
+        return "xml", _decoded(page.content, page.content_type, True)
+    is_data = not first_tag and _is_data(head, page)
+    decoded = _decoded(page.content, page.content_type, is_data)
+    text = decoded.text
+    if is_data:
+        text = f"<pre>{html.escape(text, quote=False)}</pre>"
+    elif _is_xhtml(head, page):
+        text = _XML_SYNTAX.sub(_in_html_syntax, text)
+    # Outside a table, an HTML parser throws row and cell tags away.
+    return "html", decoded._replace(text=_TABLE_PARTS.get(first_tag, "") + text)
+
+
+def _is_data(head: str, page: RawPage) -> bool:
+    """JSON or JavaScript, whose strings may hold markup."""
+    if _JSON.match(head):
+        return True
+    return bool(_DATA_TYPE.search(page.media_type)) if page.content_type else page.suffix in _DATA_SUFFIXES
+
+
+def _is_xhtml(head: str, page: RawPage) -> bool:
+    """Much XHTML is served as HTML, and written for how browsers then read it."""
+    if page.content_type:
+        return bool(_XML_TYPE.match(page.content_type))
+    return page.suffix == ".xhtml" or (head.startswith("<?xml") and page.suffix not in (".html", ".htm"))
+
+
+def _in_html_syntax(match: re.Match[str]) -> str:
+    """XHTML is respelled for the HTML parser, so that it has HTML's names and visible text, and may be ill-formed."""
+    if match["empty"]:
+        return f"{match[0][:-2]}></{match['empty']}>"
+    return match[0] if match["cdata"] is None else html.escape(match["cdata"], quote=False)
+
+
+def _parse_html(text: str, url: str | None, parser: Parser, limits: Limits) -> Document:
     if parser == "turbohtml":
-        tree = parse_bytes(content, page.content_type) if isinstance(content, bytes) else _parse(decode(content, None))
-        document = TurboDocument(tree, page.url)
+        document = TurboDocument(_parse(text), url)
         if not _reaches_depth(document, min(FLATTENS_AT, limits.max_depth + 1)):
             return document
         # Flattened, the records that lie deepest would lose their fields in silence. lxml keeps nesting.
-    return _within_depth(LxmlDocument(_html_tree(decode(content, page.content_type)), page.url, is_xml=False), limits)
+    return _within_depth(LxmlDocument(_html_tree(text), url, is_xml=False), limits)
 
 
 def _parse_frozen(markup: str, url: str | None, parser: Parser) -> Document:

@@ -56,6 +56,7 @@ _SIMPLE_TESTS = {
         r"\[\(?contains\(concat\(' ', ?normalize-space\(@class\), ?' '\), ?(.) ([\w-]+) \1\)\)?\]"
     ): r'[class~="\2"]',
 }
+_MIXED_CASE = re.compile(r"[a-z]+[A-Z][A-Za-z]*")
 _LEADING_COMBINATOR = re.compile(r"\s*[>+~]")
 
 
@@ -243,7 +244,23 @@ class _Translator(cssselect.GenericTranslator):
 
 
 class _HtmlTranslator(_Translator, cssselect.HTMLTranslator):
-    pass
+    """A name with capitals matches as written too: SVG's keep theirs in a browser's tree, though not in lxml's."""
+
+    def xpath_element(self, selector: cssselect.parser.Element) -> XPathExpr:
+        name = selector.element or ""
+        if selector.namespace or not _MIXED_CASE.fullmatch(name):
+            return super().xpath_element(selector)
+        return XPathExpr(condition=_in_either_case(name))
+
+    def xpath_attrib(self, selector: cssselect.parser.Attrib) -> XPathExpr:
+        xpath, name = super().xpath_attrib(selector), selector.attrib
+        if not selector.namespace and _MIXED_CASE.fullmatch(name):
+            xpath.condition = re.sub(rf"@{name.lower()}(?![\w-])", f"@*[{_in_either_case(name)}]", xpath.condition)
+        return xpath
+
+
+def _in_either_case(name: str) -> str:
+    return f"name() = '{name}' or name() = '{name.lower()}'"
 
 
 def css_to_xpath(selector: str, *, is_xml: bool = False) -> str:
@@ -275,7 +292,9 @@ def _translate(translator: cssselect.GenericTranslator, selector: cssselect.Sele
     if pseudo == "text":
         return "descendant::text()" if path == "descendant::*" else re.sub(r"(?<=//)\*/$", "", f"{path}/") + "text()"
     if isinstance(pseudo, FunctionalPseudoElement) and pseudo.name == "attr" and len(pseudo.arguments) == 1:
-        return f"{path}/@{pseudo.arguments[0].value}"
+        name = pseudo.arguments[0].value or ""
+        is_loose = isinstance(translator, _HtmlTranslator) and _MIXED_CASE.fullmatch(name)
+        return f"{path}/@*[{_in_either_case(name)}]" if is_loose else f"{path}/@{name}"
     raise cssselect.ExpressionError("the only pseudo-elements are ::text and ::attr(name)")
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, TextNode, WebObject
-from elog.engine.dom.text import is_hidden, layout_of
+from elog.engine.dom.text import is_hidden_by_markup, layout_of
 from elog.engine.regexes import PathError
 from elog.text import clean
 
@@ -248,7 +248,7 @@ class Stream:
                         symbols.append(f"<{name}>")
                     has_end = (all_ends or name != tag or f"</{tag}>" in kept) and (doc.is_xml or tag not in _VOID)
                     above.append((siblings, f"</{name}>" if has_end else None, hidden))
-                    siblings, hidden = children(node), hidden or is_hidden(doc, node)
+                    siblings, hidden = children(node), hidden or is_hidden_by_markup(doc, node)
                     break
             else:
                 if not above:
@@ -339,7 +339,7 @@ class Tokens:
                 self._first[node] = len(self.all)
                 if doc.is_element(node):
                     self.all.append(Token(node, doc, f"<{doc.name(node)}>", len(self.all)))
-                    above.append((node, doc.children(node), hidden or is_hidden(doc, node)))
+                    above.append((node, doc.children(node), hidden or is_hidden_by_markup(doc, node)))
                     break
                 if type(node) is doc.text_type and not hidden and clean(node.data):
                     self.all.append(Token(node, doc, "#text", len(self.all)))

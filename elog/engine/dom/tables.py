@@ -105,4 +105,5 @@ def _row_groups(doc: Document, table: Node) -> list[tuple[str, list[Node]]]:
             groups[-1][1].append(child)
         elif name == "tr":
             groups.append((name, [child]))
-    return groups
+    # HTML 4 had the footer written before the body.
+    return sorted(groups, key=lambda group: group[0] == "tfoot")

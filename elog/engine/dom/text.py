@@ -9,6 +9,7 @@ from itertools import count
 from weakref import proxy
 
 from elog.engine.dom.document import Document, Node
+from elog.engine.dom.styles import sheet_of
 from elog.text import INVISIBLE, clean
 
 BLOCKS = frozenset(
@@ -24,6 +25,8 @@ _INLINE_IN_XML = frozenset("a abbr b code em i mark s small span strong sub sup 
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _MAX_STEPS = 300
+_LONGEST_ASIDE = 300
+_SECTIONS = frozenset({"html", "body", "main", "h1", "h2", "h3", "table"})
 SHIFT = 32
 """A point is a node's number in document order, shifted by this, plus an offset within the node."""
 
@@ -50,6 +53,33 @@ def visible_length(text: str) -> int:
 
 
 def is_hidden(doc: Document, element: Node) -> bool:
+    """Whether an element's text is left out of the text of those above it."""
+    return is_hidden_by_markup(doc, element) or _is_hidden_by_sheet(doc, element)
+
+
+def loses_text_to_sheet(doc: Document, element: Node) -> bool:
+    # An icon is no reason to read the sheet.
+    return any(doc.raw_text(inner) and _is_hidden_by_sheet(doc, inner) for inner in doc.elements_below(element))
+
+
+def _is_hidden_by_sheet(doc: Document, element: Node) -> bool:
+    sheet = sheet_of(doc)
+    return bool(sheet.suspects) and sheet.hides(doc, element) and not _is_container(doc, element)
+
+
+def _is_container(doc: Document, element: Node) -> bool:
+    """A page, a tab or a panel: a sheet hides those only until a script or a click shows them."""
+    text = "".join(doc.raw_text(element).split())
+    blocks = [inner.tag for inner in doc.elements_below(element) if inner.tag in BLOCKS and inner.tag != "br"]
+    if len(text) > _LONGEST_ASIDE or len(blocks) > 1 or not _SECTIONS.isdisjoint([element.tag, *blocks]):
+        return True
+    if doc.attribute(element, "role") == "tabpanel":
+        return True
+    return bool(element.tag in BLOCKS or blocks) and text == "".join(doc.raw_text(doc.parent(element)).split())
+
+
+def is_hidden_by_markup(doc: Document, element: Node) -> bool:
+    """Distances and tokens go by this alone, so that they need no style sheet, and do not shift with one."""
     if doc.is_xml:
         return False
     if element.tag in UNSEEN or doc.attribute(element, "hidden") is not None:
@@ -67,6 +97,7 @@ def visible_text(
     nodes: Iterable[Node],
     leaves: list[Node] | None = None,
     instead: Callable[[Node], str | None] | None = None,
+    hides: Callable[[Document, Node], bool] = is_hidden,
 ) -> str:
     """The text of sibling nodes. Its text nodes are added to `leaves`; `instead` may give an element another text."""
     text_type, children, is_element, is_xml = doc.text_type, doc.children, doc.is_element, doc.is_xml
@@ -79,7 +110,7 @@ def visible_text(
                 parts.append(node.data)
                 if leaves is not None:
                     leaves.append(node)
-            elif is_element(node) and not is_hidden(doc, node):
+            elif is_element(node) and not hides(doc, node):
                 other = None if instead is None else instead(node)
                 if other is not None:
                     parts.append(other)
@@ -120,7 +151,7 @@ def _walk(doc: Document, start: Node, onward: bool) -> Iterator[tuple[Node, bool
     """Each node before its content, and whether no element above it is hidden."""
     node, above = start, list(start.ancestors)
     # The document node ends the list. All from the outermost hidden element down is unseen.
-    unseen = next((n for n in range(len(above) - 1, 0, -1) if is_hidden(doc, above[n - 1])), 0)
+    unseen = next((n for n in range(len(above) - 1, 0, -1) if is_hidden_by_markup(doc, above[n - 1])), 0)
     for level, parent in enumerate(above):
         pending = [(node.next_siblings if onward else node.previous_siblings, level >= unseen)]
         while pending:
@@ -129,7 +160,7 @@ def _walk(doc: Document, start: Node, onward: bool) -> Iterator[tuple[Node, bool
                 yield sibling, is_seen
                 if doc.is_element(sibling) and len(sibling):
                     children = iter(sibling) if onward else reversed(sibling.children)
-                    pending.append((children, is_seen and not is_hidden(doc, sibling)))
+                    pending.append((children, is_seen and not is_hidden_by_markup(doc, sibling)))
                     break
             else:
                 pending.pop()
@@ -176,7 +207,7 @@ class Layout:
     @cached_property
     def _texts(self) -> list[int]:
         leaves: list[Node] = []
-        visible_text(self._doc, self._doc.children(self._doc.top), leaves)
+        visible_text(self._doc, self._doc.children(self._doc.top), leaves, hides=is_hidden_by_markup)
         return [self._numbers[leaf] for leaf in leaves if not leaf.data.isspace() and clean(leaf.data)]
 
     def _number_in_template(self, node: Node) -> int:

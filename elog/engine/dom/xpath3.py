@@ -15,8 +15,7 @@ from elementpath.xpath31 import XPath31Parser
 from elementpath.xpath_nodes import EtreeDocumentNode, EtreeElementNode, TextNode
 
 from elog.engine.context import current_context, remember
-from elog.engine.dom.backends import XML_NAMESPACE
-from elog.engine.dom.document import Document, Node
+from elog.engine.dom.document import XML_NAMESPACE, Document, Node
 from elog.engine.dom.objects import Attribute, SiblingRun, Value, WebObject
 from elog.engine.dom.path_text import XPathText
 from elog.engine.dom.xpath1 import row_steps, tbody_steps, wrap

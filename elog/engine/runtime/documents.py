@@ -8,14 +8,17 @@ from typing import Any
 from urllib.parse import urljoin
 
 from elog.engine.builtins.functions import Submission
-from elog.engine.builtins.types import read_url, written_url
+from elog.engine.builtins.links import CaptionRefusal, absolute_url, written_url
 from elog.engine.dom.document import Document, is_absolute
-from elog.engine.dom.objects import Element, WebObject, sort_key
+from elog.engine.dom.objects import Element, WebObject, sort_key, text_of
 from elog.engine.page import FIRST, RawPage, Request
+from elog.engine.values.tokens import Refusal
 from elog.engine.values.urls import resolve_url, without_credentials
 from elog.errors import BudgetError, ExtractionError, LimitError
+from elog.text import clipped
 
 _NUMBER = re.compile(r"\d+")
+_PAGE_NUMBER = re.compile(r"(?:page|offset|start)[=/_-]?\d+", re.IGNORECASE)
 Loader = Callable[[Sequence[Request]], Iterable[RawPage | ExtractionError]]
 """Answers a round of requests, in their order. It may work on several at once."""
 
@@ -65,6 +68,10 @@ class Documents:
         self._wanted: dict[Request, list[object]] = {}
         self._queue: dict[Request, Document | None] = {}
         """With the document that asks for each."""
+        self.is_crawling = False
+        """Whether the rules at work may follow links for ever, or make roots of what they load."""
+        self.is_lossy = first.is_lossy
+        """Whether any document had bytes that could not be decoded."""
         self.failures: dict[str, str] = {}
         self.unvisited: dict[str, list[str]] = {}
         """For each budget that ran out, the URLs that it kept from being loaded."""
@@ -117,26 +124,41 @@ class Documents:
                 self.failures[request.url] = str(error)
 
     def _open(self, request: Request, page: RawPage, source: Document | None) -> Element:
-        # A site that answers every page number past the last with the last page would otherwise never end.
-        if page.content in self._by_content:
-            return self._by_content[page.content]
-        document = self._parse(page if page.url else replace(page, url=request.url))
+        page = page if page.url else replace(page, url=request.url)
+        twin = self._by_content.get(page.content)
+        if twin and self._may_repeat(page.url, twin.doc, source):
+            return twin
+        document = self._parse(page)
         same_address = self._by_url.get(document.url)
         for earlier in (source or next(reversed(self._requests)), same_address and same_address.doc):
-            if earlier and _is_same_page(document, earlier):
+            if earlier and self._may_repeat(page.url, earlier, source) and _is_same_page(document, earlier):
                 return Element(earlier.top, earlier)
         document.order = len(self._requests)
         self._requests[document] = request
+        self.is_lossy |= document.is_lossy
         top = self._by_content[page.content] = self._by_url[document.url] = Element(document.top, document)
         return top
+
+    def _may_repeat(self, url: str | None, earlier: Document, source: Document | None) -> bool:
+        """Whether a page that is like an earlier one is that one again, and not another with an address of its own.
+
+        A site that answers every page number past the last with the last page would otherwise never end.
+        """
+        if self.is_crawling or earlier is (source or self._first.doc):
+            return True
+        return _PAGE_NUMBER.sub("", url or "") == _PAGE_NUMBER.sub("", earlier.url or "")
 
     def _request_for(self, link: object) -> Request | None:
         doc = link.doc if isinstance(link, WebObject) else self._first.doc
         try:
-            url = read_url(link) if doc.base_url else urljoin(doc.url or "", written_url(link).strip())
-        except ValueError:
+            url = absolute_url(link) if doc.base_url else urljoin(doc.url or "", written_url(link))
+        except CaptionRefusal as refusal:
+            # Passed over, a caption in place of its link would end a crawl early, in silence.
+            self.failures[f'"{clipped(text_of(link))}"'] = str(refusal)
             return None
-        if url is None or url.lower().startswith(("javascript:", "mailto:", "tel:")):
+        except (Refusal, ValueError):
+            return None
+        if url.lower().startswith(("javascript:", "mailto:", "tel:")):
             return None
         return Request(without_credentials(url.partition("#")[0]))
 

@@ -178,6 +178,7 @@ class Evaluation:
 
     def run(self, strata: Iterable[AnyStratum[CompiledRule]]) -> None:
         for stratum in strata:
+            self._documents.is_crawling = isinstance(stratum, CrawlStratum) or ROOT in stratum.relations
             if isinstance(stratum, CrawlStratum):
                 self._crawl(stratum)
             else:

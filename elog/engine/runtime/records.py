@@ -7,11 +7,13 @@ from decimal import Decimal
 from functools import cache, partial
 from itertools import accumulate, chain, pairwise
 from typing import Any
+from urllib.parse import unquote
 
 from elog.engine.builtins.types import BULK_READERS, as_inferred, refusal_of
 from elog.engine.compiler.program import Program
 from elog.engine.context import current_context
 from elog.engine.dom.objects import Batch, Instances, text_of
+from elog.engine.dom.parser import REPLACEMENT
 from elog.engine.model import Constraints, Data, Field, Model, as_list, fields_of, located, located_in
 from elog.engine.regexes import compile_regex
 from elog.engine.runtime.evaluation import Database, InstanceRow
@@ -84,9 +86,14 @@ def _record_maker(width: int) -> Callable[..., list[dict[str, Any]]]:
 
 
 class Records:
-    """One run's data. With `traced`, `instances` tells what each value was read from."""
+    """One run's data. With `traced`, `instances` tells what each value was read from.
 
-    def __init__(self, shaper: Shaper, db: Database, found: Mapping[str, InstanceRow], *, traced: bool = False) -> None:
+    `is_lossy` says that a page had bytes that could not be decoded.
+    """
+
+    def __init__(
+        self, shaper: Shaper, db: Database, found: Mapping[str, InstanceRow], *, traced: bool, is_lossy: bool
+    ) -> None:
         self.problems: list[Problem] = []
         self.shortfalls: dict[int, tuple[Slot, Any]] = {}
         """For each problem of too few instances, by its index: the field, and the parent that lacks them."""
@@ -94,7 +101,8 @@ class Records:
         self._shaper, self._traced, self._unlisted, self._depth = shaper, traced, 0, 0
         self._context, self._fields = current_context(), dict[Slot, Callable[[], Iterable[object]]]()
         self._nesting = nesting = Nesting(shaper.nester, db, found)
-        built = None if traced or shaper.nester.threads else self._build_columns(shaper.nester.slots, [TOP])
+        self._is_lossy = is_lossy
+        built = None if traced or is_lossy or shaper.nester.threads else self._build_columns(shaper.nester.slots, [TOP])
         self.data = built[0] if built else self._record(shaper.nester.slots, TOP, ())
         self._context.instances = None
         for slot, orphans in nesting.orphans.items():
@@ -169,6 +177,8 @@ class Records:
         value = self._shaper.readers[slot](instance)
         if value is None:
             self._note("type", trail, self._why_unread(slot, instance))
+        elif self._is_lossy and _is_garbled(slot.field, instance, value):
+            self._note("encoding", trail, f"{_samples([instance])} has bytes that are not valid in the page's encoding")
         elif wrong := check_constraints(slot.field, value):
             self._note("constraint", trail, wrong)
         return value
@@ -182,6 +192,8 @@ class Records:
     def _why_unread(self, slot: Slot, instance: Any) -> str:
         message = f'"{clipped(text_of(instance), 80)}" does not read as {slot.field.type}'
         refusal = refusal_of(self._shaper.readers[slot], instance) if len(self.problems) < MAX_PROBLEMS else ""
+        if refusal and slot.field.type == "url":
+            return f"{message}: {refusal}"
         return f"{message}: {refusal}; {_HOW_TO_PICK}" if refusal else message
 
     def _note(self, code: str, trail: Trail, message: str, shortfall: tuple[Slot, Any] | None = None) -> None:
@@ -191,6 +203,12 @@ class Records:
         if shortfall:
             self.shortfalls[len(self.problems)] = shortfall
         self.problems.append(Problem(code, path_of(trail) or None, message))
+
+
+def _is_garbled(field: Field, instance: Any, value: Any) -> bool:
+    # What a price has lost is its currency, which leaves no trace in the value.
+    text = text_of(instance) if field.type == "price" else str(value)
+    return REPLACEMENT in (unquote(text, errors="ignore") if field.type == "url" else text)
 
 
 def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:

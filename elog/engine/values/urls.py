@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from urllib.parse import quote
 
 # The plain forms, which the standard leaves as they are: nothing to escape, no dot segment, no default port, and a
 # lower-case host that is neither an IP address nor Punycode.
@@ -17,6 +18,10 @@ _PLAIN_LINES = [rf"(?:{form}{_TAIL}\n)*+" for form in (_ROOTED, _RELATIVE, _ABSO
 _compiled = cache(re.compile)
 """On first use: compiling them all would slow every start."""
 _CREDENTIALS = re.compile(r"\A(\s*https?://+)[^/?#\\]*@", re.IGNORECASE)
+_QUERY = r"(?is)\A((?:https?:|ftp:|(?![a-z][a-z\d+.-]*:))[^?#]*\?)([^#]*)"
+# A URL ends at white space, so it may hold commas, but not end with one. Its descriptors end at a comma.
+_CANDIDATE = r"(?a)[\s,]*+(\S*[^\s,])(?:,+|((?>(?:[^,(]+|\([^)]*\)?)*)))"
+_DESCRIPTORS = r"(?a)\s*(?:(\d{1,9})w(?:\s+\d+h)?|(\d{0,9}\.?\d{1,9})x)?\s*"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -45,6 +50,25 @@ def resolve_urls(texts: list[str], base: str | None) -> list[str | None]:
             if _compiled(form).fullmatch(lines):
                 return [start + text for text in texts]
     return [resolve_url(text, base) for text in texts]
+
+
+def with_query_in(link: str, codec: str) -> str:
+    """A browser encodes a link's query as its page is encoded, though the rest in UTF-8."""
+
+    def escaped(letter: re.Match[str]) -> str:
+        return quote(letter[0].encode(codec, "xmlcharrefreplace"))
+
+    return re.sub(_QUERY, lambda parts: parts[1] + re.sub(r"[^\0-\x7f]", escaped, parts[2]), link)
+
+
+def largest_in_srcset(srcset: str) -> str:
+    """The widest or densest of the candidates, parsed as the HTML standard says. Empty if none is valid."""
+    sizes: dict[str, tuple[int, float]] = {}
+    for url, descriptors in re.findall(_CANDIDATE, srcset.rstrip(", \t\n\r\f")):
+        size = re.fullmatch(_DESCRIPTORS, descriptors)
+        if size:
+            sizes[url] = int(size[1] or 0), float(size[2] or 1)
+    return max(sizes, key=sizes.__getitem__, default="")
 
 
 def is_url(text: str) -> bool:

@@ -15,7 +15,7 @@ from lxml import etree
 
 from elog.engine.diagnostics import did_you_mean
 from elog.engine.dom.document import is_absolute
-from elog.engine.dom.parser import PARSERS, decode, parse_page
+from elog.engine.dom.parser import PARSERS, parse_page, source_of
 from elog.engine.page import RawPage, Tree
 from elog.errors import ExtractionError, InputError, UsageError
 from elog.induction.learned_wrapper import LearnedWrapper
@@ -142,8 +142,8 @@ def _markup(given: RawPage | Tree) -> str:
     given = convert(given, Limits())
     if len(given.content) > MAX_SAMPLE_BYTES:
         raise InputError(f"a sample has at most {MAX_SAMPLE_BYTES:,} bytes")
-    is_xml = parse_page(given, PARSERS[0], Limits()).is_xml
-    text = _storable(decode(given.content, given.content_type, is_xml=is_xml)).replace("\r\n", "\n").replace("\r", "\n")
+    parse_page(given, PARSERS[0], Limits())  # a page that cannot be parsed is refused now
+    text = _storable(source_of(given)).replace("\r\n", "\n").replace("\r", "\n")
     return text.removeprefix("\ufeff").removesuffix("\n") + "\n"
 
 

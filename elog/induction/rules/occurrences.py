@@ -13,6 +13,7 @@ from elog.engine.builtins.embedded import json_in, json_ld
 from elog.engine.builtins.registry import Catalog
 from elog.engine.dom.objects import Attribute, WebObject, text_of
 from elog.engine.dom.paths import parts_of
+from elog.engine.dom.text import is_hidden
 from elog.engine.syntax.printer import quote
 from elog.engine.values.concepts import CONCEPTS
 from elog.induction.rules.marks import is_generated, is_spellable
@@ -130,10 +131,15 @@ def _key_at(page: Outline, location: ValueLocation, text: str, type_name: str) -
 
 def _all_locations(page: Outline) -> Iterator[tuple[ValueLocation, str]]:
     """Each with its squashed text, in document order."""
+    # The outline's text takes no account of style sheets, but an element's own does.
+    shown = (node for node in range(1, len(page)) if page.tag[node] != TEXT and not page.hidden[node])
+    abridged = {above for node in shown if is_hidden(page.doc, page.nodes[node]) for above in page.ancestors(node)}
     for node in range(1, len(page)):
         if not is_spellable(page.tag[node]) or page.tag[node] == "style":
             continue
-        if not page.hidden[node] and page.text_size(node) <= _MAX_CARRIER:
+        if node in abridged and page.text_size(node) <= _MAX_CARRIER:
+            yield ValueLocation(node), squash(page.text(node))
+        elif not page.hidden[node] and page.text_size(node) <= _MAX_CARRIER:
             yield ValueLocation(node), page.visible_text[page.text_offset(node) : page.text_offset(page.end[node])]
         elif page.hidden[node] and page.end[node] - node <= 40 and len(page.text(node)) <= _MAX_CARRIER:
             yield ValueLocation(node), squash(page.text(node))

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, TypeVarTuple
 
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, TextNode, WebObject
-from elog.engine.dom.text import is_hidden
+from elog.engine.dom.text import is_hidden_by_markup
 from elog.text import clean, squash
 
 K = TypeVar("K")
@@ -86,7 +86,9 @@ class Outline:
             parent, siblings = above[-1]
             for node in siblings:
                 if doc.is_element(node):
-                    number = self._add(node, parent, doc.name(node), doc.attributes(node), is_hidden(doc, node))
+                    number = self._add(
+                        node, parent, doc.name(node), doc.attributes(node), is_hidden_by_markup(doc, node)
+                    )
                     above.append((number, doc.children(node)))
                     break
                 text = clean(node.data) if type(node) is doc.text_type else ""

@@ -4,6 +4,7 @@ import csv
 import os
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -98,7 +99,8 @@ def _from_response(response: Any, url: str | None) -> RawPage:
         # only what Scrapy says when it cannot tell.
         codec = python_codec(getattr(response, "encoding", None) or "")
         if codec and codec not in ("cp1252", python_codec(charset_of(content_type))):
-            return RawPage(body.decode(codec, "replace"), url or response.url, content_type)
+            with suppress(UnicodeDecodeError):  # the parser deals with bytes that belie their encoding
+                return RawPage(body.decode(codec), url or response.url, content_type)
     else:
         body = getattr(response, "content", None)
         if not isinstance(body, bytes):

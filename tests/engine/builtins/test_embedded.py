@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elog.engine.builtins.embedded import parse_json
+from tests.support import values
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,10 @@ from elog.engine.builtins.embedded import parse_json
         'window.s = JSON.parse("{\\"a\\": [1, \\u0022b\\u0022]}");',
         'window.s = JSON.parse(decodeURIComponent("%7B%22a%22:[1,%22b%22]%7D"))',
         'callback({"a": [1, "b"]})',
+        '<!-- it\'s data --> {"a": [1, "b"]} <!-- end -->',
+        '<!-- {"old": 1} -->\n{"a": [1, "b"]}',
+        '<![CDATA[{"a": [1, "b"]}]]>',
+        "x = {get c() { return 1 }, async *d(e, f) {}, 'g'() {}, [h]: 1, ...i, j, a: [1, 'b']}",
     ],
 )
 def test_finds_the_value(text):
@@ -58,7 +63,10 @@ def test_reads_loose_values(text, expected):
         '"a": {"b": 1}, "c": {"d": 2}}',
         '{"a": 1}, {"b": 2}]',
         '{"a": "she said "no" twice"}',
-        "x = {a: launch(), b: {c: 1}}",
+        "x = {a: launch(), b: {c: 1}",
+        "[sold out]",
+        '{"a": 1,299.00}',
+        '{"a": 1, "b": 12 USD}',
         "x = {a: `${b}`}",
         "[1e99999999999999999999]",
     ],
@@ -100,3 +108,69 @@ def test_no_beginning_of_a_document_passes_for_one(value, data):
     source = json.dumps([{"key": value}, value])
     with pytest.raises(ValueError, match="cut off"):
         parse_json("x = " + source[: data.draw(st.integers(1, len(source) - 1))])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "function (a, b) { if (a) { track('}', b) } }",
+        "(a, b) => ({c: a / b / 2})",
+        "new Date(2025, 1, 2)",
+        "`a ${b({c: `}`})}, it's`",
+        "/[,}'\"]\\//gi",
+        "s.replace(/'/g, '')",
+        "24.5 * n",
+        "24 -1",
+        "'a' + b",
+        "[1, 2].map(f)",
+        "on ? 1 : 2",
+        "window.price /* it's, } */",
+    ],
+)
+def test_code_among_members_is_null(code):
+    assert parse_json(f"var x = {{a: {code}, b: [{code}, 2]}};") == {"a": None, "b": [None, 2]}
+
+
+@pytest.mark.parametrize("gap", ["", "\n", ",", ";\n", " <!-- next --> "])
+def test_several_values_make_a_list(gap):
+    assert parse_json(f'{{"a": 1}}{gap}{{"a": 2}}') == [{"a": 1}, {"a": 2}]
+
+
+LINKED = """
+<script type="application/ld+json">{"@type": "Recipe", "@id": "#pie", "name": {"@value": "Pie", "@language": "en"},
+  "author": [{"@id": "#ann"}, {"@type": "Person", "@id": "https://cook.example/#bo"}], "image": {"@id": "#photo"},
+  "steps": {"@list": ["Mix", {"@value": "Bake"}]}, "publisher": {"@id": "#nobody"}}</script>
+<script type="application/ld+json">{"@graph": [{"@type": "Person", "@id": "#ann", "name": "Ann", "made": {"@id": "#pie"}},
+  {"@type": "Person", "@id": "#bo", "name": "Bo"}, {"@id": "#photo", "url": "/pie.jpg"}]}</script>"""
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("name", ["Pie"]),
+        ("name.@value", ["Pie"]),
+        ("name.@language", ["en"]),
+        ("author.name", ["Ann", "Bo"]),
+        ("author[1].name", ["Bo"]),
+        ("author[0].@id", ["#ann"]),
+        ("author.made.author.made.name", ["Pie"]),
+        ("steps", ["Mix", "Bake"]),
+        ("steps[-1]", ["Bake"]),
+        ("steps[*]", ["Mix", "Bake"]),
+        ("..name", ["Pie"]),
+        ("publisher.name", []),
+    ],
+)
+def test_json_ld_is_read_as_linked_data(path, expected, parser):
+    body = f'jsonld(S, "Recipe", O), json(O, "{path}", X)'
+    assert values(body, LINKED, "text", "https://cook.example/", parser=parser) == expected
+
+
+def test_a_reference_can_be_passed_on_and_is_no_second_object():
+    url = "https://cook.example/"
+    assert values('jsonld(S, "Recipe", O), json(O, "author", A), json(A, "name", X)', LINKED, "text", url) == [
+        "Ann",
+        "Bo",
+    ]
+    assert values('jsonld(S, "Person", O), json(O, "name", X)', LINKED, "text", url) == ["Ann", "Bo"]
+    assert values('jsonld(S, "Recipe", O), json(O, "image", X)', LINKED, "url", url) == [url + "pie.jpg"]

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 import elog
-from tests.support import selected
+from tests.support import problems, selected, values
 
 ANY = "@model { v*: text } v(X) :- label(X, p)."
 
@@ -42,6 +42,66 @@ def test_an_encoding_that_a_spider_states_wins_but_not_scrapys_guess(markup, enc
 
     response = HtmlResponse("https://a.example/", body=markup.encode(encoding), encoding=stated)
     assert selected("//p", response) == ["лампа"]
+
+
+def served(content, content_type):
+    return SimpleNamespace(url="https://a.example/", headers={"Content-Type": content_type}, content=content)
+
+
+@pytest.mark.parametrize(
+    ("text", "real", "declared"),
+    [
+        ("Café Müller, 12,50 €", "cp1252", "utf-8"),
+        ("Чайник электрический", "cp1251", "utf-8"),
+        ("電気ケトルを販売しています", "cp932", "utf-8"),
+        ("電気ケトルを販売しています", "cp932", "euc-jp"),
+        ("電気ケトル", "utf-8", "shift_jis"),
+        ("Café Müller", "utf-8", "iso-8859-1"),
+        ("電気ケトル", "iso-2022-jp", "iso-2022-jp"),
+    ],
+)
+def test_the_bytes_win_over_a_wrong_declaration(text, real, declared, parser):
+    pages = [
+        served(f"<p>{text}</p>".encode(real), f"text/html; charset={declared}"),
+        f"<meta charset={declared}><p>{text}</p>".encode(real),
+        f'<?xml version="1.0" encoding="{declared}"?><r><p>{text}</p></r>'.encode(real),
+    ]
+    assert [selected("//p", page, parser=parser) for page in pages] == [[text]] * 3
+
+
+def test_a_bad_byte_fails_only_the_value_that_holds_it(parser):
+    page = "<meta charset=utf-8><p>Café Müller<p>Größe".encode() + b"\xc3"
+    result = elog.compile(ANY, parser=parser).extract(page)
+    assert (result.status, problems(result)) == ("failure", [("encoding", "v[1]")])
+    assert result.data == {"v": ["Café Müller", "Größe\ufffd"]}
+    assert elog.compile(ANY, parser=parser).extract("<p>the sign \ufffd".encode()).status == "success"
+
+
+@pytest.mark.parametrize(
+    ("content", "content_type"),
+    [(b'cb([1, "a<b>&amp;"])', "text/javascript"), (b'[1, "a<b>&amp;"]', "application/vnd.api+json; charset=utf-8")],
+)
+def test_json_and_javascript_are_not_markup(content, content_type, parser):
+    assert values('json(S, "[1]", X)', served(content, content_type), "json", parser=parser) == ["a<b>&amp;"]
+
+
+@pytest.mark.parametrize("end", ["</body></html>", "<p>ill-formed & cut"])
+def test_xhtml_has_empty_elements_and_cdata(end, parser):
+    page = f"""<html xmlns="http://www.w3.org/1999/xhtml"><head><title/><script src="a/b.js" /></head><body>
+        <script>w("<i/>")</script><b title="a>b"/><h1>A<br/><![CDATA[<B>]]></h1>{end}""".encode()
+    for given in (served(page, "application/xhtml+xml"), b'<?xml version="1.0"?>' + page):
+        assert selected('css("body > h1, body > script")', given, parser=parser) == ['w("<i/>")', "A <B>"]
+
+
+def test_css_finds_the_names_of_svg(parser):
+    page = "<svg viewBox='0 0 9 9'><linearGradient id=g></linearGradient></svg>"
+    assert selected("css(\"svg[viewBox^='0 0']::attr(viewBox)\")", page, parser=parser) == ["0 0 9 9"]
+    assert selected('css("SVG > linearGradient:first-child::attr(id)")', page, parser=parser) == ["g"]
+
+
+def test_a_tables_footer_comes_last(parser):
+    page = "<table><thead><tr><th>H</thead><tfoot><tr><td>total</tfoot><tbody><tr><td>first</table>"
+    assert values('subelem(S, "//table", T), cellat(T, 2, 1, X)', page, parser=parser) == ["first"]
 
 
 def test_the_header_wins_over_meta(parser):

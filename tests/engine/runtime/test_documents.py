@@ -37,6 +37,27 @@ def test_a_ring_a_link_to_self_and_a_repeated_page_end_the_crawl():
     assert (result.data, asked) == ({"item": ["a"]}, ["x/"])
 
 
+def test_twin_pages_keep_their_own_addresses():
+    rules = """@model { link+ { url: url  photo: url } }
+        link(S, X) :- root(S), subelem(S, "//a", X).
+        url(S, pageurl(D)) :- link(S), getDocument(S, D).
+        photo(S, url(X)) :- link(S), getDocument(S, D), subelem(D, "//img", X)."""
+    result, _ = crawl(rules, {"1": listing("", "2/", "3/"), "2/": "<img src=a>", "3/": "<img src=a>"})
+    assert result.data == {"link": [{"url": f"{SITE}{n}/", "photo": f"{SITE}{n}/a"} for n in (2, 3)]}
+
+
+def test_page_numbers_past_the_last_repeat_it():
+    rules = """@model { item*: text }
+        item(S, X) :- root(S), subelem(S, "//a", A), getDocument(A, D), subelem(D, "//li", X)."""
+    pages = {"1": listing("", "l?page=1", "l?page=2"), "l?page=1": listing("a"), "l?page=2": listing("a")}
+    assert crawl(rules, pages)[0].data == {"item": ["a"]}
+
+
+def test_a_caption_in_place_of_a_link_is_reported():
+    result, asked = crawl("@model { item*: text }" + PAGING.replace("//a/@href", "//b"), {"1": "<li>a<b>Next</b>"})
+    assert (problems(result), asked) == ([("document", None)], [])
+
+
 def test_pages_join_in_the_order_found():
     rules = "@model { item*: text }" + PAGING.replace("[1]", "")
     pages = {"1": listing("a", "z", "b"), "z": listing("b", "c", "1"), "b": listing("c", "z"), "c": listing("d")}

@@ -1,0 +1,215 @@
+"""Which elements a page's own `<style>` hides. In doubt, an element is visible.
+
+A page may have a megabyte of CSS. So a quick scan first finds the selectors that may hide something, and the rules are
+read in earnest only for an element that one of those matches. turbohtml's own cascade would not do: it skips `@media`,
+where rules show things again, and lxml has none.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from elog.engine.dom.document import Document, Node
+
+_HIDING = {"display": ("none",), "visibility": ("hidden", "collapse")}
+# These start with one letter in one case, which `re` finds thirty times as fast as the properties' names.
+_MAY_HIDE = (re.compile(r"y\s*:\s*(?i:none|hidden|collapse)"), re.compile(r"Y\s*:\s*(?i:none|hidden|collapse)"))
+_DECLARATION = re.compile(r"(?:^|;)\s*(display|visibility)\s*:\s*([^;!\s]+)[^;!]*(!\s*important)?", re.IGNORECASE)
+_NOISE = re.compile(r"""/\*.*?(?:\*/|\Z)|<!--|-->|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\\.""", re.DOTALL)
+_BLOCK_EDGE = re.compile(r"([^{}]*)([{}]|\Z)")
+_EVERY_SCREEN = re.compile(r"\s*(?:@media\s+)?(?:(?:only\s+)?(?:all|screen)\s*(?:,.*)?)?", re.IGNORECASE)
+_PRINT = re.compile(r"\s*(?:@media\s+)?(?:only\s+)?print\s*", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\(?:([\da-fA-F]{1,5})\s?|(.))")
+_NAME = r"(?>(?:[\w-]|\\[\da-fA-F]{1,5}\s?|\\.)+)"
+_PART = re.compile(
+    rf"""(?P<name>[.#]?{_NAME})|\[(?P<key>[\w-]+)(?:=["']?(?P<value>[\w-]+)["']?)?\]"""
+    r"|(?P<combinator>\s*[>+~]\s*|\s+)|(?P<pseudo_element>::|:(?:before|after|first-l))|\*"
+    r"|(?P<other>:[\w-]+|\[[^\]]*\]|.)"
+)
+_ARGUMENTS = re.compile(r"(?<!\\)\((?:[^()]|\([^()]*\))*\)")
+_UNTIL_SCRIPTS_RUN = re.compile(r"no-?js|cloak")
+
+
+class _Selector(NamedTuple):
+    steps: tuple[tuple[frozenset[str], bool], ...]
+    """From the subject up: the traits that an element needs, and whether it is the parent of the one before."""
+    specificity: tuple[int, int, int]
+    is_exact: bool
+    """If not, it has parts that are left out, such as `:hover`, so it matches more than it should."""
+
+
+class _Rule(NamedTuple):
+    selector: str
+    is_important: bool
+    hides: bool
+
+
+class Sheet:
+    """All of a page's `<style>` elements."""
+
+    def __init__(self, sources: tuple[tuple[str, bool], ...]) -> None:
+        self._sources = sources
+        self.suspects: dict[str, list[str]] = {}
+        """Selectors that seem to hide something, by their last name. They may be in a comment or under a condition."""
+        for text in dict.fromkeys(selector for css, _ in sources for selector in _suspects(css)):
+            last = text.rpartition(" ")[2].rpartition(">")[2]
+            name = "" if last.endswith(("]", "*")) else last[max(last.rfind("."), last.rfind("#"), 0) :]
+            self.suspects.setdefault(name.lower() if name.isalnum() else name, []).append(text)
+
+    def hides(self, doc: Document, element: Node) -> bool:
+        names = self.suspects.keys() & ["", *_names(doc, element)]
+        if not names:
+            return False
+        suspects = (_selector(text) for name in names for text in self.suspects[name])
+        if not any(selector and selector.is_exact and _matches(selector.steps, doc, element) for selector in suspects):
+            return False
+        if self._hides_by("display", doc, element):
+            return True
+        # Unlike `display`, this can be undone further down.
+        within = (self._hides_by("visibility", doc, inner) for inner in doc.elements_below(element))
+        return bool(self._hides_by("visibility", doc, element)) and False not in within
+
+    def _hides_by(self, name: str, doc: Document, element: Node) -> bool | None:
+        """What the cascade's winner for a property says. None if there is none."""
+        traits = _traits(doc, element)
+        ranked = [
+            ((rule.is_important, False, selector.specificity, order), rule.hides)
+            for trait in ("", *traits)
+            for order, rule, selector in self._rules.get((name, trait), ())
+            if _matches(selector.steps, doc, element)
+        ]
+        for own_name, is_important, hides in _declarations(doc.attribute(element, "style") or ""):
+            ranked += [((is_important, True, (0, 0, 0), len(ranked)), hides)] if own_name == name else []
+        return max(ranked)[1] if ranked else None
+
+    @cached_property
+    def _rules(self) -> dict[tuple[str, str], list[tuple[int, _Rule, _Selector]]]:
+        """By property and one trait of their subject: those that hide for certain, and those that may show."""
+        found: dict[tuple[str, str], list[tuple[int, _Rule, _Selector]]] = {}
+        rules = (rule for css, is_certain in self._sources for rule in _rules(css, is_certain))
+        for order, (name, rule) in enumerate(rules):
+            selector = _selector(rule.selector)
+            if selector and (selector.is_exact or not rule.hides):
+                found.setdefault((name, min(selector.steps[0][0], default="")), []).append((order, rule, selector))
+        return found
+
+
+_shared_sheet = lru_cache(maxsize=8)(Sheet)
+"""The pages of a site mostly have the same."""
+
+
+def sheet_of(doc: Document) -> Sheet:
+    sheet: Sheet | None = doc.cache.get(Sheet)
+    if sheet is None:
+        sheet = doc.cache[Sheet] = _shared_sheet(() if doc.is_xml else tuple(_sources(doc)))
+    return sheet
+
+
+def _sources(doc: Document) -> Iterator[tuple[str, bool]]:
+    """The text of each style sheet, and whether it applies on every screen."""
+    for style in doc.elements_below(doc.top, "style"):
+        media, kind = doc.attribute(style, "media") or "", doc.attribute(style, "type") or "text/css"
+        if kind.lower() == "text/css" and not _PRINT.fullmatch(media) and doc.name(doc.parent(style)) != "noscript":
+            yield doc.raw_text(style), _EVERY_SCREEN.fullmatch(media) is not None
+
+
+def _suspects(css: str) -> Iterator[str]:
+    for pattern in _MAY_HIDE:
+        done = 0
+        for match in pattern.finditer(css):
+            brace = css.rfind("{", done, match.start())
+            if brace >= 0:
+                prelude = css[max(css.rfind("}", done, brace), css.rfind("{", done, brace)) + 1 : brace]
+                if "/*" in prelude or "*/" in prelude or ";" in prelude or "<" in prelude:
+                    prelude = _NOISE.sub(_without_noise, prelude).rpartition("*/")[2].rpartition(";")[2]
+                yield from map(str.strip, prelude.split(","))
+                done = brace
+
+
+def _without_noise(match: re.Match[str]) -> str:
+    """Comments go, and strings and escapes lose the marks that would pass for syntax."""
+    return re.sub("[{};,]", "_", match[0]) if match[0][0] in "\"'\\" else ""
+
+
+def _rules(css: str, is_certain: bool) -> Iterator[tuple[str, _Rule]]:
+    """Each declaration of `display` or `visibility`, but for those that hide only under a condition."""
+    blocks: list[str] = []
+    for text, edge in _BLOCK_EDGE.findall(_NOISE.sub(_without_noise, css)):
+        body, _, prelude = text.rpartition(";") if edge == "{" else (text, "", "")
+        lower = body.lower()
+        for name, is_important, hides in _declarations(body) if "display" in lower or "visibility" in lower else ():
+            selectors = [block for block in blocks if not block.startswith("@")]
+            conditions = [block for block in blocks if block.startswith("@") and not _EVERY_SCREEN.fullmatch(block)]
+            is_doubtful = not is_certain or conditions or len(selectors) > 1
+            if selectors and not (hides and is_doubtful) and not any(map(_PRINT.fullmatch, conditions)):
+                nested = selectors[-1].replace("&", selectors[0]) if len(selectors) > 1 else selectors[0]
+                for selector in _ARGUMENTS.sub("", nested).split(","):
+                    yield name, _Rule(selector.strip(), is_important, hides)
+        if edge == "{":
+            blocks.append(prelude.strip())
+        else:
+            del blocks[-1:]
+
+
+def _declarations(text: str) -> Iterator[tuple[str, bool, bool]]:
+    """The property, whether it is important, and whether it hides."""
+    for name, value, important in _DECLARATION.findall(text):
+        yield name.lower(), bool(important), value.lower() in _HIDING[name.lower()]
+
+
+@lru_cache(maxsize=4096)
+def _selector(text: str) -> _Selector | None:
+    """None for one that selects no element."""
+    steps, ids, classes, tags = [(set[str](), False)], 0, 0, 0
+    is_exact = not _UNTIL_SCRIPTS_RUN.search(text)
+    for part in _PART.finditer(text):
+        traits, name, combinator = steps[0][0], part["name"], part["combinator"]
+        if part["pseudo_element"]:
+            return None
+        if combinator and combinator.strip() in ("+", "~"):
+            is_exact = False
+            traits.clear()  # siblings have the same ancestors
+        elif combinator:
+            steps[:1] = [(set(), False), (traits, ">" in combinator)]
+        elif name:
+            name = _ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)), name)
+            traits.add(name if name[0] in ".#" else name.lower())
+            ids, classes, tags = ids + (name[0] == "#"), classes + (name[0] == "."), tags + (name[0] not in ".#")
+        elif part["key"]:
+            traits.add(f"[{part['key'].lower()}={part['value'] or ''}")
+            classes += 1
+        elif part["other"]:
+            is_exact = False
+            classes += 1
+    frozen = tuple((frozenset(traits), is_parent) for traits, is_parent in steps)
+    return _Selector(frozen, (ids, classes, tags), is_exact) if text else None
+
+
+def _names(doc: Document, element: Node) -> list[str]:
+    classes, id_ = doc.attribute(element, "class"), doc.attribute(element, "id")
+    names = [element.tag, *["." + name for name in classes.split()]] if classes else [element.tag]
+    return [*names, "#" + id_] if id_ else names
+
+
+def _traits(doc: Document, element: Node) -> set[str]:
+    known: dict[Node, set[str]] = doc.cache.setdefault(_traits, {})
+    if element not in known:
+        known[element] = traits = set(_names(doc, element))
+        for name, value in doc.attributes(element).items():
+            traits.update((f"[{name}=", f"[{name}={value}"))
+    return known[element]
+
+
+def _matches(steps: tuple[tuple[frozenset[str], bool], ...], doc: Document, element: Node) -> bool:
+    """From the subject up, it keeps all the ancestors that could be the one for a step."""
+    if not steps[0][0] <= _traits(doc, element):
+        return False
+    chain = list(filter(doc.is_element, doc.ancestors(element))) if steps[1:] else []
+    places = [-1]
+    for traits, is_parent in steps[1:]:
+        options = [place + 1 for place in places] if is_parent else range(places[0] + 1, len(chain))
+        places = [place for place in options if place < len(chain) and traits <= _traits(doc, chain[place])]
+        if not places:
+            return False
+    return True
