@@ -1,5 +1,7 @@
 """`make install-test`: each extra is installed alone, on each Python, and used for what it is meant.
 
+The quick tests also run with the oldest Python and packages that pyproject.toml allows.
+
 It downloads, so its name keeps it out of `make test`. It installs the last commit, from a wheel and from a git URL.
 """
 
@@ -10,6 +12,7 @@ import subprocess
 import sys
 import urllib.request
 from http.cookiejar import CookieJar
+from pathlib import Path
 
 import pytest
 from reportlab.pdfgen.canvas import Canvas
@@ -125,3 +128,29 @@ def test_an_install_works(origin, extra, python, wheel, tmp_path, request):
     shutil.copytree(REPO / "examples", tmp_path / "examples")
     for use in USES.values() if extra == "all" else [USES[extra]]:
         use(Installed(tmp_path, request))
+
+
+def oldest_python() -> str:
+    """The oldest 3.11 on this machine. On Debian 12 that is the system's own, 3.11.2."""
+    listing = subprocess.check_output(
+        [sys.executable, "-m", "uv", "python", "list", "3.11", "--only-installed", "--output-format=json"]
+    )
+    pythons = json.loads(listing)
+    assert pythons, "no Python 3.11 is installed"
+    return min(pythons, key=lambda python: python["version_parts"]["patch"])["path"]
+
+
+@pytest.mark.timeout(3600)
+def test_the_quick_tests_pass_on_the_lowest_versions(tmp_path: Path) -> None:
+    clone, env, lowest = tmp_path / "clone", tmp_path / "env", tmp_path / "lowest.txt"
+    subprocess.run(["git", "clone", "--quiet", REPO, clone], check=True)
+    # The tools of `dev` have no bounds, so they take the newest versions that fit beside the lowest of the rest.
+    resolve = ["pip", "compile", "pyproject.toml", "--extra", "all", "--resolution", "lowest-direct"]
+    for command in (
+        [*UV, "venv", "--no-python-downloads", "--python", oldest_python(), env],
+        [*UV, *resolve, "--python", env, "--output-file", lowest],
+        [*UV, "pip", "install", "--python", env, "--constraints", lowest, "--editable", ".[dev]", "--compile-bytecode"],
+        [env / "bin/python", "-m", "compileall", "-q", "elog"],
+        [env / "bin/pytest", "-q", "--numprocesses", "2", "--dist", "loadfile", "-m", "not services and not slow"],
+    ):
+        subprocess.run(command, cwd=clone, check=True)

@@ -40,8 +40,6 @@ def open_engine(database: str | os.PathLike[str], folder: Path = Path()) -> Engi
     try:
         if url.get_backend_name() == "sqlite":
             return _sqlite(url, folder)
-        if url.drivername == "postgresql":
-            url = url.set(drivername="postgresql+psycopg")
         return create_engine(url, hide_parameters=True, pool_pre_ping=True)
     except ImportError as error:
         advice = 'pip install ".[postgres]"' if url.drivername == "postgresql+psycopg" else str(error)

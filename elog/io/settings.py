@@ -23,7 +23,7 @@ Keys = tuple[str | int, ...]
 _KINDS = {str: "a string", bool: "true or false", int: "a whole number", float: "a number", dict: "a table"}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _SPAN = re.compile(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m|h|d)")
-_MAY_START_STATEMENT = re.compile(r"""\s*(?:\[.*\]\s*(?:#|$)|(?:[\w.\s-]|"(?:\\.|[^"\\])*"|'[^']*')++=)""")
+_MAY_START_STATEMENT = re.compile(r"""\s*(?:\[.*\]\s*(?:#|$)|(?>[\w.\s-]|"(?:\\.|[^"\\])*"|'[^']*')++=)""")
 
 
 class SettingError(UsageError):

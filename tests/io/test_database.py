@@ -2,6 +2,7 @@ import pytest
 from sqlalchemy import inspect, text
 
 from elog.io.database import StorageError, open_engine, reading, upgrade
+from elog.io.tables.sql import database_url
 
 
 def script(folder, number, body):
@@ -68,3 +69,8 @@ def test_an_error_holds_no_password(postgres_server):
     with pytest.raises(StorageError, match="password authentication failed") as caught:
         tables(open_engine(postgres_server.set(password="hunter2").render_as_string(hide_password=False)))
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("scheme", ["postgres", "postgresql", "postgresql+psycopg"])
+def test_postgres_gets_the_driver_that_the_extra_installs(scheme: str) -> None:
+    assert database_url(f"{scheme}://127.0.0.1/x").drivername == "postgresql+psycopg"

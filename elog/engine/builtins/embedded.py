@@ -24,14 +24,14 @@ from elog.engine.values.urls import resolve_url
 MAX_DEPTH = 200
 _TOO_DEEP = f"JSON is nested more than {MAX_DEPTH} levels deep"
 
-_STRING = r""""(?:[^"\\]++|\\[\s\S])*+"|'(?:[^'\\]++|\\[\s\S])*+'|`(?:[^`\\]++|\\[\s\S])*+`"""
+_STRING = r""""(?>[^"\\]++|\\[\s\S])*+"|'(?>[^'\\]++|\\[\s\S])*+'|`(?>[^`\\]++|\\[\s\S])*+`"""
 # The wrappers come before line comments, since collapsed white space puts them on one line with the data.
 _COMMENT = (
     # `<!--` may also wrap the data. It starts a comment if that holds no bracket, or if the data comes after it.
     r"<!--[^][{}]{0,2000}?-->|<!--(?>[\s\S]{0,20000}?-->)(?=\s*[\[{])"
     r"|(?://\s*)?(?:<!\[CDATA\[|<!--)|//[^\n\r]*+|/\*[\s\S]*?(?:\*/|\Z)"
 )
-_SPACE = rf"(?:[\s\ufeff]++|{_COMMENT}|\]\]>|-->)*+"
+_SPACE = rf"(?>[\s\ufeff]++|{_COMMENT}|\]\]>|-->)*+"
 
 _TOKEN = re.compile(
     rf"{_SPACE}(?:(?P<mark>[][{{}}:,])|(?P<string>{_STRING})"
@@ -61,7 +61,7 @@ _SCRIPT_TOKEN = re.compile(
     rf"{_SPACE}(?:JSON\s*+\.\s*+parse\s*+\(\s*+(?P<decode>decodeURIComponent\s*+\(\s*+)?(?P<quoted>{_STRING})\s*+\)"
     rf"|(?P<token>{_STRING}|[\w$]++|[=!]==?|=>|[\s\S]))"
 )
-_REGEX_LITERAL = re.compile(r"(?:[^\\/\[\n]|\\.|\[(?:[^\\\]\n]|\\.){0,60}+\]){1,200}+/")
+_REGEX_LITERAL = re.compile(r"(?>[^\\/\[\n]|\\.|\[(?>[^\\\]\n]|\\.){0,60}+\]){1,200}+/")
 _BEFORE_VALUE = frozenset({"=", "(", "return", "default"})
 _STEP = re.compile(r"""(\.\.|\.)?(?:([^.\[\]\s]+)|\[\s*(?:(-?\d{1,9})|(\*)|"([^"]*)"|'([^']*)')\s*\])""")
 _JSON_LD = Path("descendant-or-self::script[contains(translate(@type, 'LDJSON', 'ldjson'), 'ld+json')]")

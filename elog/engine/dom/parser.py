@@ -48,7 +48,7 @@ _NOT_RENAMED = ("template", "svg", "math")
 Parser = Literal["turbohtml", "lxml"]
 PARSERS: tuple[Parser, ...] = ("turbohtml", "lxml")
 
-_FIRST_TAG = re.compile(r"(?:\s+|<!--.*?-->|<\?.*?>|<!DOCTYPE(?:[^>\[]|\[.*?\])*>)*+<([\w:.-]+)", re.I | re.DOTALL)
+_FIRST_TAG = re.compile(r"(?>\s+|<!--.*?-->|<\?.*?>|<!DOCTYPE(?:[^>\[]|\[.*?\])*>)*+<([\w:.-]+)", re.I | re.DOTALL)
 _JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[{\["])')
 _DATA_TYPE = re.compile(r"[/+-](?:json|jsonp|ndjson|javascript|ecmascript)$")
 _DATA_SUFFIXES = (".json", ".jsonld", ".js")

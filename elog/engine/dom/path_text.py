@@ -40,7 +40,7 @@ _OPERATORS = {"and", "or", "div", "mod", "*", "|", "+", "-", "=", "!=", "<", "<=
 # What turbohtml's own selector engine, which is many times faster, reads exactly as the translation does.
 _CASE_SENSITIVE = r"(?:class|id|name|href|src|itemprop|property|role|data-[a-z\d-]+)"
 _SIMPLE = (
-    r"""(?:[.#][A-Za-z_][\w-]*|\[[a-z][a-z\d_-]*\]|:(?:first|last)-child|:nth-child\(\d+\)"""
+    r"""(?>[.#][A-Za-z_][\w-]*|\[[a-z][a-z\d_-]*\]|:(?:first|last)-child|:nth-child\(\d+\)"""
     rf"""|\[{_CASE_SENSITIVE}[~^$*]?=(?:[A-Za-z][\w-]*|"[^"\\]+"|'[^'\\]+')\])"""
 )
 _COMPOUND = rf"(?:[a-z][a-z\d-]*+{_SIMPLE}*+|{_SIMPLE}++)"

@@ -10,7 +10,7 @@ _groups: Callable[..., Any] = bygroups
 _NAME = r"(?:elog\.)?[^\W\dA-Z_]\w*"
 _SPACE = r"[\s\ufeff]"
 # A string that is still being typed runs to the end of its line or, with triple quotes, of the text.
-_STRING = r'''"""(?:"?"?[^"])*+"{0,5}|\'\'\'(?:'?'?[^'])*+'{0,5}|"[^"\n]*"?|'[^'\n]*'?'''
+_STRING = r'''"""(?>"?"?[^"])*+"{0,5}|\'\'\'(?>'?'?[^'])*+'{0,5}|"[^"\n]*"?|'[^'\n]*'?'''
 
 
 class ElogLexer(RegexLexer):

@@ -32,7 +32,7 @@ _PLAIN_NODES: dict[str, type[ast.Syntax]] = {
 # A rough lexer that never fails, for work on text that may not parse.
 LEXEME = re.compile(
     r"""(?P<comment>%[^\n]*)"""
-    r'''|(?P<string>"""(?:"?"?[^"])*+"{3,5}|\'\'\'(?:'?'?[^'])*+'{3,5}|"[^"\n]*"|'[^'\n]*')'''
+    r'''|(?P<string>"""(?>"?"?[^"])*+"{3,5}|\'\'\'(?>'?'?[^'])*+'{3,5}|"[^"\n]*"|'[^'\n]*')'''
     r"""|(?P<unclosed>["'][^\n]*)|(?P<word>[@$]?(?:elog\.)?\w+(?:\.\d+)?)|(?P<mark>:-|\S)"""
 )
 _RULE_START = re.compile(r"\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←)")

@@ -32,7 +32,7 @@ _NOT_CITIES_IN_TEXT = frozenset(_COMMON_WORDS.split())
 
 # Scripts that have no spaces are matched a character at a time.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"
-_WORD = rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])++"
+_WORD = rf"[{_UNSPACED}]|(?>[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])++"
 _NEXT_WORD = rf"(?:\s(?:[&-]\s)?|\.\s?|['’-])?(?:{_WORD})"
 _WORD_VARIANTS = {"st": "saint", "and": "", "the": ""}
 _compiled = cache(re.compile)

@@ -6,15 +6,15 @@ from urllib.parse import quote
 
 # The plain forms, which the standard leaves as they are: nothing to escape, no dot segment, no default port, and a
 # lower-case host that is neither an IP address nor Punycode.
-_ORIGIN = r"https?://(?:(?!xn--)[a-z0-9-]++\.)*+(?!xn--)[a-z][a-z0-9-]*+(?::[1-9][0-9]{3})?"
+_ORIGIN = r"https?://(?>(?!xn--)[a-z0-9-]++\.)*+(?!xn--)[a-z][a-z0-9-]*+(?::[1-9][0-9]{3})?"
 _SEGMENT = r"(?!\.|%2[eE])[A-Za-z0-9._~!$&()*+,;=:@%-]*+"
-_PATH = rf"(?:/{_SEGMENT})++"
+_PATH = rf"(?>/{_SEGMENT})++"
 _TAIL = r"(?:\?[A-Za-z0-9._~!$&()*+,;=:@%/?\[\]-]*+)?(?:#[A-Za-z0-9._~!$&()*+,;=:@%/?-]*+)?"
 _PLAIN_BASE = re.compile(rf"({_ORIGIN})({_PATH})?{_TAIL}")
 _ROOTED, _ABSOLUTE = rf"(?!//){_PATH}", _ORIGIN + _PATH
 _RELATIVE = rf"(?=[A-Za-z0-9_])(?![^:/?#\n]*+:){_SEGMENT}(?:{_PATH})?"
-_PLAIN_LINK = rf"(?:(?P<rooted>{_ROOTED})|(?P<absolute>{_ABSOLUTE})|(?P<parents>(?:\.\./)*+){_RELATIVE}){_TAIL}"
-_PLAIN_LINES = [rf"(?:{form}{_TAIL}\n)*+" for form in (_ROOTED, _RELATIVE, _ABSOLUTE)]
+_PLAIN_LINK = rf"(?:(?P<rooted>{_ROOTED})|(?P<absolute>{_ABSOLUTE})|(?P<parents>(?>\.\./)*+){_RELATIVE}){_TAIL}"
+_PLAIN_LINES = [rf"(?>{form}{_TAIL}\n)*+" for form in (_ROOTED, _RELATIVE, _ABSOLUTE)]
 _compiled = cache(re.compile)
 """On first use: compiling them all would slow every start."""
 _CREDENTIALS = re.compile(r"\A(\s*https?://+)[^/?#\\]*@", re.IGNORECASE)

@@ -231,7 +231,7 @@ def _unpadded(blocks: Iterable[str], delimiter: str) -> Iterator[str]:
     """
     delimiter = re.escape(delimiter)
     padding = rf"[^\S\n{delimiter}]*+"
-    quoted = re.compile(rf'(?<![^\n{delimiter}]){padding}("(?:[^"]++|"")*+("|\Z)){padding}')
+    quoted = re.compile(rf'(?<![^\n{delimiter}]){padding}("(?>[^"]++|"")*+("|\Z)){padding}')
     text = ""
     for block in blocks:
         text += block

@@ -49,7 +49,7 @@ def _read_url(database: str, query: str, folder: Path, width: int | None) -> Ans
         extra = "postgres" if database.startswith("postgres") else "sql"
         raise InputError(f'a database URL needs SQLAlchemy: pip install ".[{extra}]"') from None
     url = database_url(database)
-    name = f"{url.drivername}://{url.host or ''}/{url.database or ''}"
+    name = f"{url.get_backend_name()}://{url.host or ''}/{url.database or ''}"
     options: dict[str, Any] = {"poolclass": sqlalchemy.NullPool}
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         options["creator"] = lambda: _open_read_only(folder / str(url.database))
@@ -78,7 +78,8 @@ def database_url(text: str) -> "URL":
         raise InputError("the database URL is not of the form dialect://user:password@host/name") from None
     if "@" in (url.host or "") or (url.password is not None and "@" in (url.database or "")):
         raise InputError("the database URL has a second @; write it as %40 in a password")
-    return url.set(drivername="postgresql+psycopg") if url.drivername == "postgres" else url
+    # Left to itself, SQLAlchemy 2.0 chooses psycopg2, which no extra installs.
+    return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgres", "postgresql") else url
 
 
 def without_secrets(message: str, url: "URL") -> str:
