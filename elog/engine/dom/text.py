@@ -96,10 +96,9 @@ def visible_text(
     doc: Document,
     nodes: Iterable[Node],
     leaves: list[Node] | None = None,
-    instead: Callable[[Node], str | None] | None = None,
     hides: Callable[[Document, Node], bool] = is_hidden,
 ) -> str:
-    """The text of sibling nodes. Its text nodes are added to `leaves`; `instead` may give an element another text."""
+    """The text of sibling nodes. Its text nodes are added to `leaves`."""
     text_type, children, is_element, is_xml = doc.text_type, doc.children, doc.is_element, doc.is_xml
     parts: list[str] = []
     above: list[tuple[Iterator[Node], str]] = []
@@ -111,10 +110,6 @@ def visible_text(
                 if leaves is not None:
                     leaves.append(node)
             elif is_element(node) and not hides(doc, node):
-                other = None if instead is None else instead(node)
-                if other is not None:
-                    parts.append(other)
-                    continue
                 is_block = doc.name(node) not in _INLINE_IN_XML if is_xml else node.tag in BLOCKS
                 edge = " " if is_block else ""
                 parts.append(edge)

@@ -319,6 +319,8 @@ class CandidateFinder:
     def by_declarations(self) -> Iterator[Candidate]:
         """A declaration that gave the values in the samples is trusted. Another is, a little, if its name fits."""
         for (kind, name), values in profiles.declarations(self.page).items():
+            if name.lower().endswith(("price", "amount")) and not any(value.text.strip("0.,") for value in values):
+                continue  # templates declare a price of zero for what is not for sale
             for cut in (None, LISTED) if self.field.repeated and len(values) == 1 else (None,):
                 sources = self.scorer.profile.sources.items()
                 same = ((k, weight) for ((k, n), c), weight in sources if (n, c) == (name, cut))

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
@@ -61,7 +62,7 @@ def key_of(value: Any) -> str:
         return key_of(value.get("amount"))
     if isinstance(value, str | bool) or value is None:
         return squash(str(value))
-    return f"{float(value):.12g}"
+    return f"{float(Decimal(value)):.12g}"  # an int may be too large for `float` alone
 
 
 def object_at(page: Outline, location: ValueLocation) -> WebObject:

@@ -99,3 +99,18 @@ def test_a_success_is_right(layout, number):
     result = learned(list_page).extract(page)
     assert result.recovered
     assert result.status != "success" or result.data == labels
+
+
+def test_a_declared_price_of_zero_is_not_recovered():
+    def page(price, shown):
+        item = f'<script type="application/ld+json">{{"@type": "Offer", "price": "{price}"}}</script>'
+        return f"<html><head>{item}</head><body><h1>Kettle</h1>{shown}<p>Ships in a week</p>"
+
+    wrapper = elog.learn([(page(n, f"<span class=cost>{n}</span>"), {"price": n}) for n in (1679, 249)])
+    assert wrapper.extract(page(85, "")).data == {"price": 85}
+    assert wrapper.extract(page(0, "")).data == {"price": None}
+
+
+def test_a_huge_number_on_a_sample_does_not_stop_learning():
+    wrapper = elog.learn([("<p>3e412</p><b>12</b>", {"count": 12})])
+    assert wrapper.extract("<p>none</p><b>7</b>").data == {"count": 7}
