@@ -75,26 +75,30 @@ class TurboDocument(Document):
         return child.data if type(child) is Text else None
 
     def plain_text(self, element: Node) -> str | None:
-        if element.select_one("*") is None:
-            return element.text or (None if element in self.templates else "")
         text = self._text_by_markup(element)
-        return None if text and loses_text_to_sheet(self, element) else text
+        return None if text and self._may_lose_text([element]) and loses_text_to_sheet(self, element) else text
+
+    def plain_texts(self, elements: list[Node]) -> list[str | None]:
+        if self.hold_only_text(elements) and not self.templates:
+            return list(map(self.raw_text, elements))
+        if self._may_lose_text(elements):
+            return super().plain_texts(elements)
+        if self.templates or any(map(Element.select_one, elements, repeat(_CHANGES_TEXT))):
+            return list(map(self._text_by_markup, elements))
+        return list(map(self.raw_text, elements))
+
+    def _may_lose_text(self, elements: list[Node]) -> bool:
+        suspects = not self.hold_only_text(elements) and sheet_of(self).filter
+        return bool(suspects) and any(map(Element.select_one, elements, repeat(suspects)))
 
     def _text_by_markup(self, element: Node) -> str | None:
         if element.select_one(_CHANGES_TEXT) is None:
-            return element.text or ""
+            return element.text or (None if element in self.templates else "")
         if element.select_one(_HIDES_TEXT) is not None:
             return None
         # Where white space stands at every tag anyway, it does not matter which tags separate words.
         words = " ".join(element.strings).split()
         return " ".join(words) if len(words) == len(element.text.split()) else None
-
-    def plain_texts(self, elements: list[Node]) -> list[str | None]:
-        if self.templates or any(map(Element.select_one, elements, repeat(_CHANGES_TEXT))):
-            return super().plain_texts(elements)
-        if not self.hold_only_text(elements) and sheet_of(self).suspects:
-            return super().plain_texts(elements)
-        return list(map(self.raw_text, elements))
 
     def hold_only_text(self, elements: list[Node]) -> bool:
         return not any(map(Element.select_one, elements, repeat("*")))

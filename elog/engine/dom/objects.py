@@ -354,7 +354,7 @@ class Batch:
         plain: list[Any] = self.doc.plain_texts(self.nodes)
         if None not in plain:
             return clean_all(plain)
-        return [item.text for item in self]
+        return [item.text if text is None else clean(text) for item, text in zip(self, plain, strict=True)]
 
 
 Instances = Batch | Sequence[Any]

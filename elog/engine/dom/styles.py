@@ -28,6 +28,10 @@ _PART = re.compile(
     r"|(?P<other>:[\w-]+|\[[^\]]*\]|.)"
 )
 _ARGUMENTS = re.compile(r"(?<!\\)\((?:[^()]|\([^()]*\))*\)")
+_WORD = r"-?[A-Za-z_][\w-]*+"
+_COMPOUND = rf"""(?>{_WORD}|\*|(?=[.#\[]))(?>[.#]{_WORD}|\[{_WORD}(?:=(?:{_WORD}|"[\w-]+"|'[\w-]+'))?\])*+"""
+_USUAL_SELECTOR = re.compile(rf"{_COMPOUND}(?>(?:\s*>\s*|\s+){_COMPOUND})*+")
+_INEXACT = re.compile(r"(?<!\\)[:+~(]")
 _UNTIL_SCRIPTS_RUN = re.compile(r"no-?js|cloak")
 
 
@@ -56,6 +60,17 @@ class Sheet:
             last = text.rpartition(" ")[2].rpartition(">")[2]
             name = "" if last.endswith(("]", "*")) else last[max(last.rfind("."), last.rfind("#"), 0) :]
             self.suspects.setdefault(name.lower() if name.isalnum() else name, []).append(text)
+
+    @cached_property
+    def filter(self) -> str:
+        """A selector for all the elements that it may hide, and more. A back end tests that far faster than `hides`."""
+        texts = [text for texts in self.suspects.values() for text in texts]
+        unusual = (
+            _selector(text) for text in texts if not _USUAL_SELECTOR.fullmatch(text) and not _INEXACT.search(text)
+        )
+        if any(selector and selector.is_exact for selector in unusual):
+            return "*"
+        return ",".join(filter(_USUAL_SELECTOR.fullmatch, texts))
 
     def hides(self, doc: Document, element: Node) -> bool:
         names = self.suspects.keys() & ["", *_names(doc, element)]
