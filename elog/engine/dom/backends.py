@@ -88,7 +88,7 @@ class TurboDocument(Document):
         return list(map(self.raw_text, elements))
 
     def _may_lose_text(self, elements: list[Node]) -> bool:
-        suspects = not self.hold_only_text(elements) and sheet_of(self).filter
+        suspects = "" if self.hold_only_text(elements) else sheet_of(self).filter
         return bool(suspects) and any(map(Element.select_one, elements, repeat(suspects)))
 
     def _text_by_markup(self, element: Node) -> str | None:

@@ -125,7 +125,7 @@ def test_parameters_relations_and_saved_pages(folder):
     (folder / "w.elog").write_text(
         """@param last: int  @relation skip(name)  @model { item*: text }
         item(X) :- label(X, li), not skip(X).
-        root(U, D) :- label(X, li), X < $last, U = concat(X + 1, ".html"), getDocument(U, D)."""
+        root(U, D) :- label(X, li), N = replace(X, "n", ""), N < $last, U = concat(N + 1, ".html"), getDocument(U, D)."""
     )
     flags = ["--param", "last=4", "--relation", "skip=skip.csv", "--pages", "pages"]
     assert run(folder, "pages/1.html", *flags)[1][0]["item"] == ["n1", "n3", "n4"]
