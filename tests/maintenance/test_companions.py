@@ -1,12 +1,16 @@
 import json
 import pickle
+from pathlib import Path
 
 import pytest
 
 import elog
 from tests.maintenance.repair import shop
 from tests.maintenance.repair.shop import BLOCKED, CHANGES, RENAMED, RULES, labels, page, save
-from tests.support import command, problems
+from tests.support import REPO, command, problems
+
+RELEASED = Path(__file__).with_name("companion-1")
+"""A wrapper, and its companion as the first release wrote it. Never learn it again."""
 
 
 @pytest.fixture
@@ -21,6 +25,14 @@ def test_a_changed_page_is_recovered_in_the_written_model(path, parser, change):
     assert (result.status, result.recovered, result.data) == ("success", True, labels(2))
     assert "book.author" in result.evidence
     assert wrapper.extract(markup, recover=False).status == "failure"
+
+
+def test_a_companion_of_the_first_release_recovers():
+    changed = REPO / "examples/repair/after/4.html"
+    result = elog.load(RELEASED / "books.elog").extract(changed)
+    expected = json.loads(changed.with_suffix(".json").read_text(encoding="utf-8"))
+    assert (result.status, result.recovered) == ("success", True)
+    assert json.loads(result.to_json())["book"] == expected["book"]
 
 
 def test_an_unchanged_page_gets_the_rules_alone(path):

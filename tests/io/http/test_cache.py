@@ -1,5 +1,6 @@
 import gzip
 from base64 import b64encode
+from pathlib import Path
 
 import pytest
 from warcio.archiveiterator import ArchiveIterator
@@ -10,6 +11,8 @@ import elog
 from tests.io.http.kit import DETAILS, ORDERS, PRODUCTS, crawl, messages, names, page
 
 LOGIN = {"user": USER, "password": PASSWORD}
+RELEASED = Path(__file__).with_name("format-1.warc")
+"""As the first release recorded it: a redirect, a page in KOI8-R and a posted form. Never record it again."""
 
 
 @pytest.fixture
@@ -31,6 +34,15 @@ def test_a_recorded_crawl_replays_without_a_request(webshop, tmp_path, name):
         assert (
             sum(bool(record.content_stream().read()) for record in ArchiveIterator(stream, check_digests="raise")) == 27
         )
+
+
+def test_a_cache_of_the_first_release_replays():
+    wrapper = elog.compile("""@model { item*: text }
+        item(S, X) :- root(S), subelem(S, "//li", X).
+        root(U, D) :- root(S), subelem(S, "//a/@href", U), getDocument(U, D).
+        root(U, D) :- root(S), subelem(S, "//form", F), U = submit(F, "q", "thé"), getDocument(U, D).""")
+    result = crawl("http://127.0.0.1:42693/old", wrapper, cache=RELEASED, offline=True)
+    assert (result.status, result.data) == ("success", {"item": ["first", "Чай", "thé"]})
 
 
 def test_a_second_run_fetches_only_what_failed(webshop, cache):
