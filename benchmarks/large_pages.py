@@ -1,4 +1,4 @@
-"""Processor time of the tools that write and mend wrappers, on a list page of 5 MB."""
+"""Processor time of the tools that write and repair wrappers, on a list page of 5 MB."""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Holds a wrapper's output against the `page.json` beside each page, or records it there."""
+"""Compares a wrapper's output with the `page.json` beside each page, or records it there."""
 
 import os
 from collections.abc import Iterator, Sequence

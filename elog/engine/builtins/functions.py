@@ -156,7 +156,7 @@ def currency(value: object) -> str | None:
 @function("round(X:any, Digits:integer)")
 @function("round(X:any)")
 def rounded(value: object, digits: int = 0) -> Any:
-    """The number X, rounded half up to this many decimals."""
+    """The number X, rounded to this many decimals. A half rounds away from zero."""
     found = types.read_amount(value)
     if found is None:
         return None

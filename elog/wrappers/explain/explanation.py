@@ -125,9 +125,6 @@ class LiteralFailure:
         return "; ".join([self.complaint, *(self.fixes or self.remarks)[:1]])
 
 
-# How values, places and counts are put into words.
-
-
 def quoted(text: str, width: int = 40) -> str:
     return f'"{clipped(text, width)}"'
 

@@ -133,9 +133,6 @@ def _conditions(xpath: XPathText, step: LocationStep) -> Iterator[tuple[int, int
             yield from ((left.end, right.start) for left, right in pairwise([token, *joints, xpath.tokens[closing]]))
 
 
-# Small edits to the piece that failed.
-
-
 class ElementNames:
     """The names and texts of some elements."""
 
@@ -255,9 +252,6 @@ def _respelled(piece: str, path: Path, cut: _Cut, candidates: ElementNames) -> I
             reason = "the case differs" if other.lower() == word[group].lower() else ""
             yield changed, reason
             yield from _normalized(changed, reason)
-
-
-# Trying a path on the page.
 
 
 def spelled(path: Path) -> str:

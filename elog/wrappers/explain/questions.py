@@ -84,9 +84,6 @@ def unknown(extraction: Extraction, target: str, what: str) -> UsageError:
     return UsageError(f"`{target}` is no {what}; {hint}")
 
 
-# Why.
-
-
 def why(extraction: Extraction, target: str) -> Explanation:
     """The proof of the value at a path in the data, of a pattern's first instance, or of an extracted text."""
     with entered(extraction.context):
@@ -140,9 +137,6 @@ def _with_text(entries: list[FieldEntry], text: str) -> list[tuple[FieldEntry, s
     values = [(entry, path, text_of(instance)) for entry in leaves for path, instance in entry.instances.items()]
     equal = [(entry, path) for entry, path, value in values if value == text]
     return equal or [(entry, path) for entry, path, value in values if text and text.casefold() in value.casefold()]
-
-
-# Why not.
 
 
 def why_not(extraction: Extraction, target: str | None = None, *, text: str | None = None) -> Explanation:

@@ -1,1 +1,1 @@
-"""Learned wrappers: what an `.ocer` file holds, and the bridge that compiles it into Elog."""
+"""Learned wrappers: what an `.ocer` file holds, and how it compiles into Elog."""

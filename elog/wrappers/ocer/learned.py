@@ -41,7 +41,7 @@ DIRECTIONS: tuple[Direction, ...] = ("forward", "backward")
 NONE = "none"
 """The label of a token that holds no data. One that holds several values has their labels joined by `+`."""
 _RESERVED = ("stuck", "labelled")
-"""The bridge has its own use for these."""
+"""The compiled program has its own use for these."""
 _RULE = re.compile(rf"(.*?)->\s*({LABEL})\s*(?:%.*)?")
 
 

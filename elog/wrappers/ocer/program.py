@@ -1,4 +1,4 @@
-"""The bridge: writes a learned wrapper's basic scan, with its transducers and checks, as an Elog program."""
+"""Writes a learned wrapper's basic scan, with its transducers and checks, as an Elog program."""
 
 import re
 from collections.abc import Iterator, Sequence, Set

@@ -1,1 +1,1 @@
-"""From derived facts to records: the model, validation and the writers."""
+"""A result's data on its way out: writers, schemas, comparison with labels, and validation into a user's class."""

@@ -99,6 +99,7 @@ def test_a_url_stays_as_written_without_a_base():
         ("concat(amount(P), currency(P))", "1.5USD"),
         ("round(P)", "2"),
         ("round(10 / 3, 2)", "3.33"),
+        ("round(-2.5)", "-3"),
         ("date(P)", "2025-04-03"),
         ('datetime("3.4.25 7h", "%d.%m.%y %Hh")', "2025-04-03T07:00:00"),
         ('formatdate(P, "%d/%m/%Y")', "03/04/2025"),
