@@ -410,7 +410,7 @@ def _as_it_is(place: Place) -> Place:
     return place
 
 
-def _expanded(doc: Document, start: tuple[int, ...], place: Place) -> Place:
+def _expanded(script: WebObject, start: tuple[int, ...], place: Place) -> Place:
     """What a JSON-LD object stands for: its `@value` or `@list`, or all that the page says under its `@id`.
 
     It goes one level deep, so a cycle does no harm. The object that a path starts from stays as it is: `jsonld` gives
@@ -422,20 +422,23 @@ def _expanded(doc: Document, start: tuple[int, ...], place: Place) -> Place:
     for keyword in _KEYWORDS:
         if keyword in data:
             return (*trail, list(data).index(keyword)), data[keyword]
-    node = remember(_nodes_by_id, doc).get(_id_of(doc, data), {}) if "@id" in data else {}
+    node = remember(_nodes_by_id, script.doc).get(_id_of(script, data), {}) if "@id" in data else {}
     return trail, data | {key: value for key, value in node.items() if key not in data}
 
 
-def _id_of(doc: Document, data: Any) -> str | None:
+def _id_of(script: WebObject, data: Any) -> object:
     name = data.get("@id") if isinstance(data, dict) else None
-    return resolve_url(name, doc.base_url) if name and isinstance(name, str) else None
+    if not name or not isinstance(name, str):
+        return None
+    # A blank node's name holds only within its script.
+    return (script.node, name) if name.startswith("_:") else resolve_url(name, script.doc.base_url)
 
 
-def _nodes_by_id(doc: Document) -> dict[str | None, dict[str, Any]]:
-    nodes: dict[str | None, dict[str, Any]] = {}
+def _nodes_by_id(doc: Document) -> dict[object, dict[str, Any]]:
+    nodes: dict[object, dict[str, Any]] = {}
     for script in _JSON_LD.select(Element(doc.top, doc)):
         for _, data in _with_descendants(((), json_in(script))):
-            name = _id_of(doc, data)
+            name = _id_of(script, data)
             if name:
                 nodes[name] = data | nodes.get(name, {})
     return nodes
@@ -449,7 +452,7 @@ def json_values(scope: WebObject, path: JsonPath) -> list[JsonValue]:
     else:
         source, places = scope, [((), json_in(scope))]
     is_linked_data = "ld+json" in (source.get("type") or "").lower()
-    expand: _Expander = partial(_expanded, source.doc, places[0][0]) if is_linked_data else _as_it_is
+    expand: _Expander = partial(_expanded, source, places[0][0]) if is_linked_data else _as_it_is
     for anywhere, key in path.steps:
         if anywhere:
             places = [inner for place in places for inner in _with_descendants(place)]

@@ -26,7 +26,9 @@ _PLACEHOLDER = re.compile(
     rf"|(?:{_FILLER}|1px)\.gif)(?:[?#]|\Z)",
     re.IGNORECASE,
 )
-_MAYBE_PLACEHOLDER = re.compile(rf"\Adata:|{_BLANK}|lqip|blur", re.IGNORECASE)
+_MAYBE_PLACEHOLDER = re.compile(rf"\Adata:|{_BLANK}|lqip|blur|dummy|default", re.IGNORECASE)
+# What a template or a script leaves where it has no address.
+_NOTHING = re.compile(r"|javascript:\s*(?:void\s*\(0\))?;?|undefined|null|\{\{.*\}\}", re.IGNORECASE)
 _IN_NOSCRIPT = re.compile(r"""<img\b[^<>]*?\ssrc\s*=\s*["']?([^"'\s<>]+)""", re.IGNORECASE)
 _FILE = r"\.(?i:[sx]?html?|php|aspx?|jsp|cgi|jpe?g|png|gif|webp|avif|svg|pdf|docx?|xlsx?|csv|txt|xml|json|zip|mp[34])"
 _START = r"(?i:[a-z][a-z\d+.-]*://|mailto:|tel:|data:|urn:)|\.{0,2}/"
@@ -65,7 +67,7 @@ def absolute_urls(batch: Batch) -> list[str | None] | None:
     if batch.attribute not in ("href", "src") or batch.doc.is_xml:
         return None
     texts = batch.attribute_values()
-    if not all(map(str.strip, texts)) or not "".join(texts).isascii():
+    if any(map(_NOTHING.fullmatch, map(str.strip, texts))) or not "".join(texts).isascii():
         return None
     if batch.attribute == "src" and any(_is_placeholder(batch.doc, node) for node in batch.nodes):
         return None
@@ -82,7 +84,7 @@ def written_url(value: object) -> str:
         address = _in_visible_text(value)
     else:
         address = _in_data(value)
-    if not address.strip():
+    if _NOTHING.fullmatch(address.strip()):
         raise Refusal("it has no address")
     return address.strip()
 
@@ -157,7 +159,8 @@ def _in_attributes(doc: Document, node: Node, names: tuple[str, ...]) -> Iterato
         if name.endswith("srcset"):
             text = largest_in_srcset(text)
         # Some of these names are also used for flags, as in `data-lazy="true"`.
-        if "/" in text or "." in text or (text and name in _LAZY):
+        # Others hold a template, whose {width} a script fills in.
+        if ("/" in text or "." in text or (text and name in _LAZY)) and not re.search(r"\{\w+\}", text):
             yield text
 
 

@@ -1,7 +1,7 @@
 """What a value's place in its page says about how to read it: its markup, its peers and the declared currency."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from itertools import chain, islice
 from typing import TypeVar
@@ -23,11 +23,11 @@ from elog.text import clean
 
 T = TypeVar("T")
 
-_CURRENCY_HOLDERS = CssPath('[itemprop="priceCurrency"], meta[property$="price:currency"], script[type*="ld+json"]')
+_IN_MICRODATA = CssPath('[itemprop="priceCurrency"]')
 _CURRENCY_IN_JSON = re.compile(r'"priceCurrency"\s*:\s*"([A-Za-z]{3})"')
-_NEEDS_ITS_PLACE = re.compile(r"\A\s*[$€£¥]? ?\(|[⁰¹²³⁴-⁹]")
+_NEEDS_ITS_PLACE = re.compile(r"\A\s*\S{0,4}[(（]|[⁰¹²³⁴-⁹]")
 """Brackets and raised digits read differently in a table."""
-_ONE_NUMERAL = re.compile(r"\D*(?<![A-Za-z])(\d[\d.,]*)(?![A-Za-z])\D*")
+_ONE_NUMERAL = re.compile(r"\D*(?<![A-Za-z])(?<![^\W\d][-–])(\d[\d.,]*)(?![A-Za-z])\D*")
 _HARMLESS = Styling.BREAK | Styling.LINKED
 CELL_VALUE = "data-value"
 _CELL_NUMBER = re.compile(r"-?\d{1,320}(?:\.\d{1,340})?")
@@ -117,11 +117,19 @@ def declared_currencies(doc: Document | None) -> frozenset[str]:
     if doc is None:
         return frozenset()
     if declared_currencies not in doc.cache:
-        codes = set[str]()
-        for holder in _CURRENCY_HOLDERS.select(Element(doc.top, doc)):
-            is_script = doc.name(holder.node) == "script"
-            codes.update(_CURRENCY_IN_JSON.findall(holder.raw) if is_script else [holder.get("content") or holder.text])
-        named = (code.strip().upper() for code in codes)
+        named = (code.strip().upper() for code in _declarations(doc))
         doc.cache[declared_currencies] = frozenset(code for code in named if code in codes_for(code))
     found: frozenset[str] = doc.cache[declared_currencies]
     return found
+
+
+def _declarations(doc: Document) -> Iterator[str]:
+    # Three searches, as a back end finds a tag's elements far faster than those of a union.
+    for meta in doc.elements_below(doc.top, "meta"):
+        if (doc.attribute(meta, "property") or "").endswith("price:currency"):
+            yield doc.attribute(meta, "content") or ""
+    for script in doc.elements_below(doc.top, "script"):
+        if "ld+json" in (doc.attribute(script, "type") or ""):
+            yield from _CURRENCY_IN_JSON.findall(doc.raw_text(script))
+    for holder in _IN_MICRODATA.select(Element(doc.top, doc)):
+        yield holder.get("content") or holder.text

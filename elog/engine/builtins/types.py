@@ -68,7 +68,7 @@ def _number(value: object, locale: str | None = None) -> Decimal:
     if text.isdecimal() and len(text) < 20 and type(value) is Element and value.doc.only_text(value.node):
         return Decimal(text)
     lang = locale or lang_of(value)
-    if prices.is_all_money(text, lang):
+    if not text.startswith("(") and prices.is_all_money(text, lang):
         with suppress(Refusal):  # "$5 off" is no price, but it holds a number
             return _price(value, locale).amount
     return numbers.read_number(text_to_read(value, is_money=False), lang, PeersOf(value))
@@ -155,6 +155,8 @@ def as_int(value: object, locale: str | None = None) -> int:
     number = _number(value, locale)
     if number != number.to_integral_value():
         raise Refusal(f"{number} is not whole")
+    if number.as_tuple().exponent == -3 and number < 1000 and exact_number(_value_holder(value)) is None and number:
+        raise Refusal("its mark may group thousands or start decimals; name the language with @locale")
     return int(number)
 
 

@@ -15,20 +15,24 @@ _BY_TAG = {
     "sup": Styling.RAISED,
     "small": Styling.SMALL,
     "a": Styling.LINKED,
+    "mfrac": Styling.FRACTION,
 }
 _EDGE = Piece(" ", Styling.BREAK)
-_ONLY_SET_TYPE = frozenset({"b", "i", "u", "em", "strong", "font", "mark"})
+_ONLY_SET_TYPE = {**dict.fromkeys(("b", "strong", "font", "mark"), "<b>"), **dict.fromkeys(("i", "em", "u"), "<i>")}
 # Of a class name, cut into its words: `priceOld` and `price--old` are "price old".
 _BY_CLASS = {
     Styling.STRUCK: r"(price)?(old|was)(price)?|strike\w*|struck|line through|crossed|previous|before|barre",
     Styling.REGULAR: r"regular|compare|list price|original|msrp|rrp|uvp",
-    Styling.SAVING: r"savings?|save|discount (badge|amount|value|label|tag)",
+    Styling.SAVING: r"savings|you ?save|(?:save|discount) (badge|amount|value|label|tag)",
     Styling.PARTIAL: r"instal+ments?|per unit|grundpreis",
+    Styling.NET: r"excl(uding)? (tax|vat)|ex vat|netto",
+    Styling.FRACTION: "s?frac",
     Styling.SMALL: r"cents?|fraction|decimals?",
     Styling.RAISED: r"sup|superscript|footnote",
     Styling.SPOKEN: r"sr only|screen ?reader|visually ?hidden|off ?screen|a11y|assistive|show for sr",
     Styling.HIDDEN: r"hidden|hide|d( \w\w)? none|(mobile|desktop) only|only (mobile|desktop)|visible (xs|sm|md|lg)",
 }
+_SCREEN = re.compile(r"(?<![a-z])(xs|sm|md|lg|\d?xl|mobile|desktop|phone|tablet|small|medium|large)(?![a-z])")
 _BY_STYLE = {Styling.STRUCK: "line-through", Styling.RAISED: r"vertical-align\s*:\s*super"}
 # These name a state or a property, and not the element's own part.
 _NOT_A_ROLE = re.compile(r"\b(overflow|has|with|no|not|without)\b|^(before|after|hover):")
@@ -51,8 +55,13 @@ def pieces_of(item: Element | SiblingRun) -> Iterator[Piece]:
                 )
                 if is_inner_block:
                     yield _EDGE
-                inner_box = box if name in _ONLY_SET_TYPE and not classes else classes or ""
-                above.append((doc.children(node), marks | _marks(doc, node, name, classes), inner_box, is_inner_block))
+                inner_box = classes or (box or _ONLY_SET_TYPE[name] if name in _ONLY_SET_TYPE else "")
+                marks_within = marks | _marks(doc, node, name, classes)
+                if name == "mn" and next(doc.sibling_elements(node, backward=True), None) is not None:  # MathML
+                    if doc.name(doc.parent(node)) == "mfrac":
+                        yield Piece("⁄")
+                    marks_within |= Styling.RAISED * (doc.name(doc.parent(node)) == "msup")
+                above.append((doc.children(node), marks_within, inner_box, is_inner_block))
                 break
         else:
             above.pop()
@@ -72,8 +81,8 @@ def with_raised_text_resolved(element: Element, *, is_money: bool) -> str:
 
 def _marks(doc: Document, element: Node, name: str, classes: str | None) -> int:
     marks = _BY_TAG.get(name, 0)
-    if classes:
-        marks |= _marks_of_classes(classes)
+    if classes or "-" in name:  # a custom element's name says as much as a class
+        marks |= _marks_of_classes(f"{classes or ''} {name if '-' in name else ''}")
     style = doc.attribute(element, "style")
     for mark, pattern in _BY_STYLE.items() if style else ():
         marks |= mark if re.search(pattern, style or "") else 0
@@ -88,4 +97,6 @@ def _marks_of_classes(classes: str) -> int:
         if not (_NOT_A_ROLE.search(words) or _NOT_A_ROLE.search(name)):
             for mark, pattern in _BY_CLASS.items():
                 marks |= mark if re.search(rf"\b(?:{pattern})\b", words) else 0
+    if marks & Styling.HIDDEN and _SCREEN.search(classes):
+        marks ^= Styling.HIDDEN | Styling.RESPONSIVE
     return marks & ~Styling.HIDDEN if marks & Styling.SPOKEN else marks

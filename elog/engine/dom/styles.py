@@ -8,6 +8,7 @@ where rules show things again, and lxml has none.
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from elog.engine.dom.document import Document, Node
@@ -31,6 +32,7 @@ _ARGUMENTS = re.compile(r"(?<!\\)\((?:[^()]|\([^()]*\))*\)")
 _WORD = r"-?[A-Za-z_][\w-]*+"
 _COMPOUND = rf"""(?>{_WORD}|\*|(?=[.#\[]))(?>[.#]{_WORD}|\[{_WORD}(?:=(?:{_WORD}|"[\w-]+"|'[\w-]+'))?\])*+"""
 _USUAL_SELECTOR = re.compile(rf"{_COMPOUND}(?>(?:\s*>\s*|\s+){_COMPOUND})*+")
+_CLASS_OR_ID = re.compile(r"[.#][\w-]+")
 _INEXACT = re.compile(r"(?<!\\)[:+~(]")
 _UNTIL_SCRIPTS_RUN = re.compile(r"no-?js|cloak")
 
@@ -55,11 +57,10 @@ class Sheet:
     def __init__(self, sources: tuple[tuple[str, bool], ...]) -> None:
         self._sources = sources
         self.suspects: dict[str, list[str]] = {}
-        """Selectors that seem to hide something, by their last name. They may be in a comment or under a condition."""
+        """Selectors that seem to hide something, by their last class or id. Some may be in a comment."""
         for text in dict.fromkeys(selector for css, _ in sources for selector in _suspects(css)):
-            last = text.rpartition(" ")[2].rpartition(">")[2]
-            name = "" if last.endswith(("]", "*")) else last[max(last.rfind("."), last.rfind("#"), 0) :]
-            self.suspects.setdefault(name.lower() if name.isalnum() else name, []).append(text)
+            names = () if "\\" in text or "[" in text else _CLASS_OR_ID.findall(text)
+            self.suspects.setdefault(names[-1] if names else "", []).append(text)
 
     @cached_property
     def filter(self) -> str:
@@ -73,7 +74,7 @@ class Sheet:
         return ",".join(filter(_USUAL_SELECTOR.fullmatch, texts))
 
     def hides(self, doc: Document, element: Node) -> bool:
-        names = self.suspects.keys() & ["", *_names(doc, element)]
+        names = self.suspects.keys() & _lineage(doc, element)
         if not names:
             return False
         suspects = (_selector(text) for name in names for text in self.suspects[name])
@@ -87,10 +88,9 @@ class Sheet:
 
     def _hides_by(self, name: str, doc: Document, element: Node) -> bool | None:
         """What the cascade's winner for a property says. None if there is none."""
-        traits = _traits(doc, element)
         ranked = [
             ((rule.is_important, False, selector.specificity, order), rule.hides)
-            for trait in ("", *traits)
+            for trait in _lineage(doc, element)
             for order, rule, selector in self._rules.get((name, trait), ())
             if _matches(selector.steps, doc, element)
         ]
@@ -100,13 +100,14 @@ class Sheet:
 
     @cached_property
     def _rules(self) -> dict[tuple[str, str], list[tuple[int, _Rule, _Selector]]]:
-        """By property and one trait of their subject: those that hide for certain, and those that may show."""
+        """By property and one class or id that they need: those that hide for certain, and those that may show."""
         found: dict[tuple[str, str], list[tuple[int, _Rule, _Selector]]] = {}
         rules = (rule for css, is_certain in self._sources for rule in _rules(css, is_certain))
         for order, (name, rule) in enumerate(rules):
             selector = _selector(rule.selector)
             if selector and (selector.is_exact or not rule.hides):
-                found.setdefault((name, min(selector.steps[0][0], default="")), []).append((order, rule, selector))
+                needed = (trait for traits, _ in selector.steps for trait in sorted(traits) if trait[0] in ".#")
+                found.setdefault((name, next(needed, "")), []).append((order, rule, selector))
         return found
 
 
@@ -207,6 +208,17 @@ def _names(doc: Document, element: Node) -> list[str]:
     return [*names, "#" + id_] if id_ else names
 
 
+def _lineage(doc: Document, element: Node) -> frozenset[str]:
+    """The names of an element and of all above it, and "". A rule that needs any other name cannot match it."""
+    known: dict[Node, frozenset[str]] = doc.cache.setdefault(_lineage, {})
+    new = list(
+        takewhile(lambda node: node not in known and doc.is_element(node), chain([element], doc.ancestors(element)))
+    )
+    for node in reversed(new):
+        known[node] = known.get(doc.parent(node), frozenset([""])).union(_names(doc, node))
+    return known[element]
+
+
 def _traits(doc: Document, element: Node) -> set[str]:
     known: dict[Node, set[str]] = doc.cache.setdefault(_traits, {})
     if element not in known:
@@ -220,11 +232,11 @@ def _matches(steps: tuple[tuple[frozenset[str], bool], ...], doc: Document, elem
     """From the subject up, it keeps all the ancestors that could be the one for a step."""
     if not steps[0][0] <= _traits(doc, element):
         return False
-    chain = list(filter(doc.is_element, doc.ancestors(element))) if steps[1:] else []
+    above = list(filter(doc.is_element, doc.ancestors(element))) if steps[1:] else []
     places = [-1]
     for traits, is_parent in steps[1:]:
-        options = [place + 1 for place in places] if is_parent else range(places[0] + 1, len(chain))
-        places = [place for place in options if place < len(chain) and traits <= _traits(doc, chain[place])]
+        options = [place + 1 for place in places] if is_parent else range(places[0] + 1, len(above))
+        places = [place for place in options if place < len(above) and traits <= _traits(doc, above[place])]
         if not places:
             return False
     return True

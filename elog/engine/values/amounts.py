@@ -10,6 +10,7 @@ from elog.engine.values import numerals
 from elog.engine.values.currencies import DOUBTFUL_SIGNS, HUNDREDTHS, is_sign, local_code, sign_pattern
 from elog.engine.values.numerals import MINUS_SIGNS, NUMERAL, SPACES, is_ambiguous, read_numeral
 from elog.engine.values.tokens import NO_PEERS, Peers
+from elog.engine.values.words import UNSURE, is_counted
 
 _BLANK = r"[\s\u200e\u200f\u061c]"  # with the direction marks that surround a sign in right-to-left text
 _NUMERAL = re.compile(NUMERAL)
@@ -18,15 +19,22 @@ _GAP_AFTER_SIGN = re.compile(rf"(?:(?<=[^\W\d])[.:]|(?<=/)\.|\.(?=\.))?{_BLANK}*
 _NO_CENTS = re.compile(rf"[.,:][{SPACES}]?[-–—=]{{1,2}}(?!\d)")
 _SEPARATED_CENTS = re.compile(rf"(?:[{SPACES}][.,][{SPACES}]?|[.,][{SPACES}.,])(\d\d)(?![\d%]|[.,:/]\d|, \d)")
 _CENTS_AFTER_SIGN = re.compile(rf"(\d\d)(?![\d%]|[.,]\d)|[{SPACES}](\d\d)(?![.,]\d|\s?[\w%])")
-_REPEATED_MARK_CENTS = re.compile(r"(?!0)\d{1,3}([.,])(?:\d{3}\1)+\d\d")
+_ODD_CENTS = re.compile(r"(?!0)\d{1,3}([.,])(?:\d{3}\1)+\d\d|[\d.]+['’]\d\d")
+_COLON_CENTS = re.compile(rf":(\d\d)(?=[{SPACES}]?(?:kr|SEK)\b)")
+_MINOR_UNITS = re.compile(
+    rf"\.?[{SPACES}]?(?:(\d\d)[{SPACES}]?(?:коп|[öø]re|cent(?:s|avos|imes)?\b|(?<=zł \d\d )gr)|(\d)[角毛](?!\d))"
+)
 _TWO_DECIMALS = re.compile(r"[.,٫]\d\d\Z")
 _WITH_CENTS = re.compile(r"[\d'’]{1,20}[.,]\d\d")
 _WORD = re.compile(rf"{_BLANK}*+[^\W\d]")
+_MM = re.compile(r"(?: ?MM|mm)\b")
+_WORD_AFTER = re.compile(r" ([^\W\d]+)")
 _MINUS_BEFORE = re.compile(rf"(?<![^\s(:=\u200e\u200f])[{MINUS_SIGNS}][\u200e\u200f]?\Z")
 _RANGE = re.compile(r"\s?(?:[-–—~〜]|to|bis|à|a|до|do|tot)\s?")
 
 # Nobody quotes thousandths of these, whatever language the page declares.
 _WHOLE_CURRENCIES = frozenset({"CLP", "COP", "HUF", "IDR", "IRR", "ISK", "JPY", "KRW", "PYG", "VND"})
+_GROUPED_BY_POINTS = frozenset({"ARS", "BRL", "DKK", "RON", "TRY"})
 _MARKS_OF_THOUSANDTHS = {"BHD": ".", "JOD": ".", "KWD": ".", "OMR": ".", "TND": ","}
 
 
@@ -51,7 +59,6 @@ class Amount:
     power: int = 0
     negative: bool = False
     sign: Sign | None = None
-    opens_range: bool = False
 
     @property
     def has_cents(self) -> bool:
@@ -66,8 +73,10 @@ class Amount:
         numeral, cents = self.numeral, self.cents
         if not 0 < len(numeral) <= numerals.MAX_LENGTH:
             return None
-        if _REPEATED_MARK_CENTS.fullmatch(numeral):
+        if _ODD_CENTS.fullmatch(numeral):
             numeral, cents = numeral[:-3], numeral[-2:]
+        if currency in _WHOLE_CURRENCIES:
+            numeral = re.sub(r"['’](?=\d{3}\.\d{3})", ".", numeral)  # 1'299.900 pesos
         undecided = cents is None and is_ambiguous(numeral)
         value = read_numeral(numeral, self._decimal_mark(lang, currency, peers) if undecided else None)
         if value is None:
@@ -92,7 +101,7 @@ class Amount:
             leads = self.sign.start < self.digits_start
             if self.numeral[-4] == "," and leads and currency in ("USD", "GBP"):
                 return None
-            if self.numeral[-4] == "." and not leads and currency == "EUR":
+            if self.numeral[-4] == "." and (currency in _GROUPED_BY_POINTS or (not leads and currency == "EUR")):
                 return None
         return numerals.mark_in_use(lang, peers)
 
@@ -131,10 +140,8 @@ def _join_range(text: str, low: Amount, high: Amount) -> None:
     """In "26 to 50 €" one sign serves both ends."""
     if not _RANGE.fullmatch(text, low.end, high.start):
         return
-    if high.sign is None or high.sign.start > high.digits_start:
-        low.opens_range = True
-        if low.sign is None:
-            low.sign, low.power = high.sign, low.power or high.power
+    if low.sign is None and high.sign and high.sign.start > high.digits_start:
+        low.sign, low.power = high.sign, low.power or high.power
 
 
 class _Scanner:
@@ -152,6 +159,7 @@ class _Scanner:
             self._take_cents(amount)
             self._take_scale(amount)
             self._take_trailing_sign(amount)
+            self._take_minor_units(amount)
             minus = _MINUS_BEFORE.search(self._text, max(position, amount.start - 2), amount.start)
             if minus:
                 amount.negative, amount.start = True, minus.start()
@@ -169,13 +177,21 @@ class _Scanner:
         sign = self._signs_by_reach.get(start) or self._signs_by_reach.get(match.start())
         if sign is not None and sign.start >= free_from and sign.text.lower() not in HUNDREDTHS:
             amount.sign, amount.start, amount.negative = sign, sign.start, sign.minus
+            following = _WORD_AFTER.match(text, end)
+            if amount.numeral[-4:-3] == " " and (
+                numerals.unit_at(text, end) or (following and is_counted(following[1]))
+            ):
+                amount.numeral, amount.end, amount.digits_end = amount.numeral[:-4], end - 4, end - 4  # $12 750 ml
         return amount
 
     def _take_cents(self, amount: Amount) -> None:
         if not _is_whole(amount.numeral):
             return
         dash, separated = _NO_CENTS.match(self._text, amount.end), _SEPARATED_CENTS.match(self._text, amount.end)
-        if dash:
+        colon = _COLON_CENTS.match(self._text, amount.end)
+        if colon:
+            amount.cents, amount.end, amount.digits_end = colon[1], colon.end(), colon.end()
+        elif dash:
             amount.cents = ""
             amount.end = amount.digits_end = dash.end()
         elif separated:
@@ -192,6 +208,9 @@ class _Scanner:
             amount.end = amount.digits_end = myriads[1]
             return
         scale = numerals.scale_at(self._text, amount.end, self._lang)
+        millions = _MM.match(self._text, amount.end)
+        if millions and amount.sign:
+            scale = numerals.Scale("MM", 6, millions.end(), "")
         if scale is None:
             return
         word, end = scale.word, scale.end
@@ -205,7 +224,7 @@ class _Scanner:
                 is_scale = True  # lakhs, as only Indian pages have this scale
             if not (self._sign_after(end) if amount.sign is None else is_scale) and not (attached and word == "k"):
                 return
-        amount.power = scale.power
+        amount.numeral, amount.power = ("", 0) if scale.power == UNSURE else (amount.numeral, scale.power)
         amount.end = amount.digits_end = end
 
     def _take_trailing_sign(self, amount: Amount) -> None:
@@ -227,6 +246,12 @@ class _Scanner:
         if sign.text == "p" and amount.numeral.isdecimal() and len(amount.numeral) > 2:
             return  # 1080p
         amount.sign, amount.start, amount.end, amount.negative = sign, amount.digits_start, sign.end, False
+
+    def _take_minor_units(self, amount: Amount) -> None:
+        """Reads "99 грн 90 коп"."""
+        minor = _MINOR_UNITS.match(self._text, amount.end)
+        if minor and amount.sign and not amount.has_cents and not amount.power:
+            amount.cents, amount.end = minor[1] or minor[2], minor.end()
 
     def _take_cents_after_sign(self, amount: Amount, sign: Sign) -> bool:
         """Reads "35€99", where the sign stands for the decimal mark."""

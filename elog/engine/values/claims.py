@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from elog.engine.values.numerals import unit_at
@@ -12,21 +12,23 @@ from elog.engine.values.tokens import Refusal, Styling, ValueToken, quoted
 
 # From the weakest claim to be the price to the strongest. An amount ranks by its weakest role.
 _RANKS = (
-    *("limit", "discount", "struck", "old", "fee", "instalment", "unit_price", "period"),
+    *("limit", "discount", "aside", "struck", "old", "fee", "instalment", "unit_price", "period"),
     *("regular", "conditional", "converted", "net", "plain", "current"),
 )
 # The roles that a phrase gives to the amount after it, to the one before it, or to the nearer of the two.
 _LEADING = {"current": "current", "old": "old", "save": "discount", "limit": "limit", "unit_price": "unit_price"}
+_LEADING |= {"aside": "aside"}
 _TRAILING = {"off": "discount", "or_more": "limit"}
 _EITHER = frozenset({"regular", "discount", "fee", "instalment", "conditional", "period", "net", "gross", "total"})
 _BY_MARK = {
     Styling.STRUCK: "struck",
     Styling.REGULAR: "regular",
     Styling.SAVING: "discount",
+    Styling.NET: "net",
     Styling.PARTIAL: "unit_price",
 }
 _STOPS = frozenset(";|()（）[]•·")
-_MAX_DISTANCE = 6
+_MAX_DISTANCE = 8
 
 
 @dataclass(slots=True, eq=False)
@@ -105,9 +107,9 @@ def _label(phrase: ValueToken, left: _Reach | None, right: _Reach | None, counts
         phrase.has("per") and follower and not (right and right.claim.token is follower) and _is_unit(phrase, follower)
     ):
         owner = left if left and (not left.distance or not right) else right
-        if owner:
+        if owner and not follower.has("item"):
             owner.claim.roles.add("period" if follower.has("period") else "unit_price")
-    elif phrase.text == "=":
+    elif phrase.text in ("=", "당"):
         if lead and not (left and left.claim.token is lead) and right and not right.distance:
             right.claim.roles.add("unit_price")  # 1 kg = 15,96 €
     elif phrase.has("free_shipping") or (phrase.has("fee") and _is_beside(phrase, "free")):
@@ -121,12 +123,22 @@ def _label(phrase: ValueToken, left: _Reach | None, right: _Reach | None, counts
         nearer = _nearer(phrase, left, right) if phrase.roles & _EITHER else None
         if nearer:
             nearer.claim.roles |= phrase.roles & _EITHER
+            is_counted = any(token in counts for token in islice(phrase.walk(back=True), 4))
+            if phrase.has("instalment") and nearer is right and is_counted:
+                nearer.claim.roles.add("counted")
 
 
 def _nearer(phrase: ValueToken, left: _Reach | None, right: _Reach | None) -> _Reach | None:
     """Raises Refusal where nothing tells which amount a phrase belongs to."""
-    has_colon = phrase.after is not None and phrase.after.text in ":："
-    if has_colon or (left and left.distance > phrase.has("instalment", "net", "gross", "conditional")):
+    between = takewhile(lambda token: not token.number, islice(phrase.walk(), 3))
+    opens_note = (
+        right and phrase.in_brackets and right.claim.token.in_brackets and not (left and left.claim.token.in_brackets)
+    )
+    if (
+        opens_note
+        or any(token.text in ":：" for token in between)
+        or (left and left.distance > phrase.has("instalment", "net", "gross", "conditional"))
+    ):
         return right
     if left is None or right is None:
         return left or right

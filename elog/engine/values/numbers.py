@@ -9,7 +9,7 @@ from itertools import islice, pairwise, starmap, takewhile
 from elog.engine.values.currencies import is_sign
 from elog.engine.values.dates import month_number
 from elog.engine.values.locales import decimal_mark, parse_tag
-from elog.engine.values.numerals import find_numbers, unit_at
+from elog.engine.values.numerals import find_numbers, scale_at, unit_at
 from elog.engine.values.tokens import (
     NO_PEERS,
     Passage,
@@ -22,15 +22,19 @@ from elog.engine.values.tokens import (
     quoted,
     tokenize,
 )
-from elog.engine.values.words import truth_words
+from elog.engine.values.words import is_counted, truth_words
 from elog.text import fold
 
 # The commonest forms: one plain numeral, with no other digit in the text.
 _PLAIN = re.compile(
     r"(\D{0,60})([0-9]{1,18}(?:\.[0-9]{1,2})?|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,5}(?:\.[0-9]{1,2})?)(\D{0,60})"
 )
-_IN_BRACKETS = re.compile(r"\s*(?P<sign>[$€£¥] ?)?\( ?[$€£¥]?\d[\d.,'’ ]*(?:%| ?[$€£])? ?\) ?%?\s*")
-_BARE = re.compile(r"\s*[$€£¥]? ?\d[\d.,'’ ]*(?:%| ?[$€£])?\s*")
+_SIGN = r"(?:[A-Z]{0,3}[$€£¥₹] ?)"
+# Filings put the closing bracket in a cell of its own.
+_IN_BRACKETS = re.compile(
+    rf"\s*(?P<sign>{_SIGN})?[(（] ?{_SIGN}?\d[\d.,'’ ]*[%$€£kKMB]? ?(?:[)）]|\Z) ?(?P<percent>%)?(?:[*†]|\[\w+\])?\s*"
+)
+_BARE = re.compile(rf"\s*{_SIGN}? ?(?=.*[1-9])\d[\d.,'’ ]*(?:[%kKMB]| ?[$€£])?\s*")
 
 
 def read_number(text: str | Passage, lang: str | None = None, peers: Peers = NO_PEERS) -> Decimal:
@@ -57,7 +61,7 @@ def _is_harmless(before: str, after: str, lang: str | None) -> bool:
 def _read(passage: Passage, lang: str | None, peers: Peers) -> Decimal:
     tokens = tokenize(passage, find_numbers(passage.text, lang, peers), lang)
     found = [token for token in tokens if token.number]
-    numbers = [token for token in found if not _is_in_a_name(token)]
+    numbers = [token for token in found if not _is_in_a_name(token, passage)]
     if not numbers:
         raise Refusal("its digits belong to a name or a code" if found else "")
     if any(not token.marks & Styling.STRUCK for token in tokens if token.number or token.is_word):
@@ -69,14 +73,19 @@ def _read(passage: Passage, lang: str | None, peers: Peers) -> Decimal:
     for token in numbers:
         if token.number.value is None:
             raise Refusal(f"{quoted([token])} is malformed, or can be read in two ways")
-    asides = {*(token for token in numbers if _is_aside(token, passage)), *starmap(_scale_of, pairwise(numbers))}
+    scales = set(starmap(_scale_of, pairwise(numbers))) - {None}
+    is_rating = any(scale and scale.number.value in (5, 10) for scale in scales)
+    asides = {
+        *scales,
+        *(token for token in numbers if _is_aside(token, passage) or (is_rating and _counts_votes(token))),
+    }
     winner = _only([token for token in numbers if token not in asides] or numbers)
     _check_words(winner, tokens, passage, lang)
     value: Decimal = winner.number.value
     return value.copy_negate() if value > 0 and _is_negative(winner, passage, lang, peers) else value
 
 
-def _is_in_a_name(token: ValueToken) -> bool:
+def _is_in_a_name(token: ValueToken, passage: Passage) -> bool:
     """The 5 of PS5, the 50 of PT50M, the 19 of COVID-19 and the 5 of 5G. But x3, Rs99 and 5km are numbers."""
     lead, follower = token.before, token.after
     if lead and lead.text == "-" and lead.end == token.start and lead.before and lead.before.end == lead.start:
@@ -84,7 +93,16 @@ def _is_in_a_name(token: ValueToken) -> bool:
     elif lead and (lead.end != token.start or token.is_parted):
         lead = None
     if lead and _is_latin(lead) and not lead.has("times") and not is_sign(lead.text) and lead.text.lower() != "qty":
-        return True
+        # The 30 of 1h30 is no name, but the 2 of 45m2 is a unit's.
+        first = lead.before
+        if (
+            first is None
+            or not first.number
+            or first.end != lead.start
+            or (first.before and first.before.end == first.start)
+        ):
+            return True
+        return unit_at(passage.text, lead.start) == (lead.start, token.end)
     if follower and follower.start == token.end and _is_latin(follower) and not follower.is_parted:
         is_known = (
             unit_at(follower.text, 0)
@@ -110,14 +128,26 @@ def _is_aside(token: ValueToken, passage: Passage) -> bool:
     return (is_rate or token.in_brackets) and unit_at(passage.text, token.end) is not None
 
 
+def _counts_votes(token: ValueToken) -> bool:
+    """As in "4.5 out of 5, based on 12 customer ratings"."""
+    words = takewhile(lambda other: other.is_word and not other.has("of"), islice(token.walk(), 2))
+    is_apart = token.before is not None and (token.before.is_word or token.before.text in ",(")
+    return (
+        token.text.replace(",", "").isdecimal()
+        and is_apart
+        and any(is_counted(word.text) and not word.text.lower().startswith("star") for word in words)
+    )
+
+
 def _scale_of(first: ValueToken, second: ValueToken) -> ValueToken | None:
     """Of two numbers in a row, the one that is the other's scale, as in "4 of 5" and "5点満点中4"."""
     links = list(islice(takewhile(lambda token: token is not second, first.walk()), 5))
     if len(links) > 4 or not all(link.is_word or link.has("of") or link.text in "-(（'’:,，：" for link in links):
         return None
-    if any(link.has("of_first") for link in links) or (first.before and first.before.roles == {"of"}):
+    has_of = any(link.has("of") for link in links)
+    if any(link.has("of_first") for link in links) or (not has_of and first.before and first.before.roles == {"of"}):
         value, scale = second, first
-    elif any(link.has("of") for link in links):
+    elif has_of:
         value, scale = first, second
     else:
         return None
@@ -149,7 +179,7 @@ def _rounding(token: ValueToken) -> Decimal:
 def _check_words(winner: ValueToken, tokens: Sequence[ValueToken], passage: Passage, lang: str | None) -> None:
     """Refuses a number that a word denies or bounds, or makes a part of a date."""
     lead, follower = winner.before, winner.after
-    if lead and lead.before is None and lead.text in "-–":
+    if lead and lead.text in "-–" and (lead.before is None or lead.before.text == ":"):
         raise Refusal(f"{quoted([lead])} may be a minus or a dash")
     if lead and lead.text in ".:":
         lead = lead.before
@@ -158,10 +188,13 @@ def _check_words(winner: ValueToken, tokens: Sequence[ValueToken], passage: Pass
     # A negation bears on the numbers that follow it in its clause, and any other word on the one next to it.
     clause = takewhile(lambda token: token.text not in ",;:.(|", winner.walk(back=True))
     near = [token for token in tokens if token is lead or token is follower]
-    words = [*near, *(token for token in clause if token.is_word and token is not lead)]
+    onward = takewhile(lambda token: token.is_word, islice(winner.walk(), 3))  # "2 and a half"
+    words = list(dict.fromkeys([*near, *(token for token in clause if token.is_word), *onward]))
     is_numero = lead is not None and lead.text.lower() == "no"
     bearing = [token for token in words if token.has("denial") and not (is_numero and token is lead)]
     bearing += [token for token in near if token.is_word and _is_month(token.text, lang)]
+    if follower and follower.text == ")" and follower.after and scale_at(passage.text, follower.end, lang):
+        bearing.append(follower.after)
     if bearing:
         raise left_over(sorted(bearing, key=lambda token: token.start))
 
@@ -182,7 +215,11 @@ def _is_negative(token: ValueToken, passage: Passage, lang: str | None, peers: P
         return False
     # Among others like it, or alone, "(128)" is a count of reviews and "(4.5)" a rating.
     is_money = re.search(r"[.,]\d\d(?!\d)|[$€£¥]", passage.text) is not None
-    return bool(brackets["sign"]) or (is_money and passage.in_table) or peers.show(_has_bare_numbers)
+    return (
+        bool(brackets["sign"] or brackets["percent"])
+        or (is_money and passage.in_table)
+        or peers.show(_has_bare_numbers)
+    )
 
 
 def _has_bare_numbers(texts: Iterable[str]) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from elog.engine.values.locales import decimal_mark
 from elog.engine.values.tokens import NO_PEERS, Peers
-from elog.engine.values.words import WORD, is_counted, scale_words
+from elog.engine.values.words import UNSPACED, UNSURE, WORD, is_counted, scale_words
 
 MAX_LENGTH = 400
 SPACES = " \u00a0\u2007\u2009\u202f"
@@ -27,11 +27,12 @@ _GROUPED = re.compile(r"(?!0)(?:\d{1,3}([.,'])\d{3}(?:\1\d{3})*|\d{1,2}(?:,\d\d)
 _MARK_COULD_GROUP = re.compile(r"(?!0)\d{1,3}[.,，．]\d{3}")
 
 _SURE_DECIMAL_MARK = re.compile(r"\d([.,])\d\d?(?![\d.,/-])")
+_SURE_GROUP_MARK = re.compile(r"(?<![\d.,])\d{1,3}([.,])\d{3}\1\d{3}(?![\d.,])")
 
 SCALE_LETTERS = {"k": 3, "K": 3, "m": 6, "M": 6, "b": 9, "B": 9}
 # A word ends where no letter follows. Thai has no spaces, so its words may end anywhere.
-_END_OF_WORD = re.compile(rf"(?<=[\u0e00-\u0e7f])|(?<=\S)(?![-&'’]?(?:{WORD}|\d))")
-_NEXT_WORD_AFTER_SCALE = re.compile(rf"\.?[{SPACES}]({WORD})")
+_END_OF_WORD = re.compile(rf"(?<=[\u0e00-\u0e7f])|(?<=\S)(?![-&'’]?(?:{WORD}|\d)|\.[A-Z]\b)")
+_FOLLOWING_WORD = re.compile(rf"\.?[{SPACES}]({WORD})")
 _LONGEST_SCALE = 20
 _MYRIADS = {"万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8, "兆": 12, "조": 12}
 _TENS = {"十": 1, "십": 1, "百": 2, "백": 2, "千": 3, "천": 3}
@@ -43,15 +44,17 @@ _NEXT_PART = re.compile(rf"([{SPACES}]?)([0-9０-９]{{1,3}}[,，][0-9０-９]{{
 
 _VULGAR = "¼-¾⅐-⅞"
 _NUMBER = re.compile(
-    rf"(?:(?<![\w%°{MINUS_SIGNS}])(?:(?P<minus>[{MINUS_SIGNS}]|−[{SPACES}])[$€£¥]?|\+))?"
+    # After a letter a hyphen joins a name, but for the scripts that have no spaces.
+    rf"(?:(?<![\d°{MINUS_SIGNS}])(?<!\d%)(?:(?<![^\W{UNSPACED}])|(?=−))"
+    rf"(?:(?P<minus>[{MINUS_SIGNS}]|−[{SPACES}])[$€£¥%]?|\+))?"
     rf"(?:(?P<numeral>{NUMERAL})(?![⁄])"
-    r"(?:(?:[eE]|(?P<times> ?[×x·⋅*] ?10\^)|(?<=10)(?P<power>\^))(?P<exponent>[-+−]?[0-9]++)(?![^\W\d]))?"
+    r"(?:(?:[eE]|(?P<times> ?[×x·⋅*] ?10\^)|(?<=10)(?P<power>\^))(?P<exponent>[-+−–]?[0-9]++)(?![^\W\d]))?"
     rf"|(?=[{_VULGAR}]|\d{{1,3}}⁄[1-9]))"
-    rf"(?:[{SPACES}]?(?P<vulgar>[{_VULGAR}]|\d{{1,3}}⁄[1-9]\d?\d?(?!\d))"
+    rf"(?:(?: ?\+ ?|[{SPACES}])?(?P<vulgar>[{_VULGAR}]|\d{{1,3}}⁄[1-9]\d?\d?(?!\d))"
     rf"|[{SPACES}-](?P<typed>(?:[1-9]|1[0-5])/(?:[2348]|16|32))(?![\d/]))?"
 )
 # "1/2" is a half or the first of two. Scores, as in "4/5" and "7/10", have other denominators.
-_DENOMINATOR = re.compile(r"/([2348]|16|32)(?![\d/]|[.,]\d)")
+_DENOMINATOR = re.compile(r"/(?:([2348]|16|32)|(?<=\b1/)\d{1,4}|[5679]|64)(?![\d/]|[.,]\d)")
 _FRACTIONS = Context(prec=28)
 
 # Case tells these apart from words and from each other: "5 A" is a current and "5 a" is not, "5 Ft" is a price.
@@ -69,7 +72,7 @@ _COUNTED_WORDS = """
     millimeter millimetre centimeter centimetre meter metre kilometer kilometre yard mile acre hectare milligram gram
     gramme kilogram kilo tonne ton ounce pound milliliter millilitre liter litre gallon quart pint cup teaspoon
     tablespoon second minute hour day week month year bit byte kilobyte megabyte gigabyte terabyte pixel megapixel
-    watt kilowatt volt amp ampere ohm lumen calorie degree percent carat piece
+    taza tasse cucharada xícara colher watt kilowatt volt amp ampere ohm lumen calorie degree percent carat piece
 """
 _PHRASES = r"fl\.? ?oz|sq\.? ?(?:ft|m|km|mi)|cu\.? ?ft|square (?:feet|foot|met(?:er|re)s?|miles?)"
 _NEXT_WORD = re.compile(r" (?!x )\w")
@@ -129,7 +132,11 @@ def mark_in_use(lang: str | None, peers: Peers) -> str | None:
 
 
 def _only_decimal_mark(texts: Iterable[str]) -> str | None:
-    marks = {mark for text in texts for mark in _SURE_DECIMAL_MARK.findall(text)}
+    joined = "\n".join(texts)
+    marks = {
+        *_SURE_DECIMAL_MARK.findall(joined),
+        *("." if mark == "," else "," for mark in _SURE_GROUP_MARK.findall(joined)),
+    }
     return marks.pop() if len(marks) == 1 else None
 
 
@@ -143,7 +150,7 @@ def scale_at(text: str, position: int, lang: str | None) -> Scale | None:
         word = text[start:end].replace("\xa0", " ")
         power = known.get(word.lower()) if len(word) > 1 else known.get(word) or SCALE_LETTERS.get(word)
         if power and _END_OF_WORD.match(text, end):
-            following = _NEXT_WORD_AFTER_SCALE.match(text, end)
+            following = _FOLLOWING_WORD.match(text, end)
             return Scale(word, power, end, following[1] if following else "")
     return None
 
@@ -168,8 +175,8 @@ def myriads_at(text: str, position: int, first: Decimal | None) -> tuple[Decimal
         part, places = Decimal(re.sub("[,，]", "", rest[2])), _PLACES.match(text, rest.end())
         if places is None and (len(rest[2]) >= 3 or not rest[1]):
             position, section = rest.end(), section + int(part) * 10**16
-            # In Chinese, 3万5 is 35,000.
-            if len(rest[2]) == 1 or part >= 10 ** (myriad or tens):
+            # In Chinese, 3万5 is 35,000, and in Korean 3억 5,000 leaves out a 만.
+            if len(rest[2]) == 1 or myriad > 4 or part >= 10 ** (myriad or tens):
                 return None, position
     whole, fraction = divmod(total + section, 10**16)
     return Decimal(f"{whole}.{fraction:016}".rstrip("0").rstrip(".")), position
@@ -196,10 +203,12 @@ def _unsigned_value(match: re.Match[str], lang: str | None, peers: Peers) -> Dec
     numeral, exponent, fraction = match["numeral"] or "0", match["exponent"], match["vulgar"] or match["typed"]
     if exponent:
         mantissa = read_numeral(numeral, "," if "," in numeral else ".")
-        if mantissa is None or len(exponent.lstrip("+-−")) > 3 or (match["power"] and numeral != "10"):
+        if mantissa is None or len(exponent.lstrip("+-−–")) > 3 or (match["power"] and numeral != "10"):
             return None
-        return shift(Decimal(1) if match["power"] else mantissa, int(exponent.replace("−", "-")))
-    value = read_numeral(numeral, (mark_in_use(lang, peers) or ".") if is_ambiguous(numeral) else None)
+        return shift(Decimal(1) if match["power"] else mantissa, int(re.sub("[−–]", "-", exponent)))
+    noun = _FOLLOWING_WORD.match(match.string, match.end())
+    is_count = noun is not None and is_counted(noun[1]) and not unit_at(match.string, match.end())
+    value = read_numeral(numeral, (mark_in_use(lang, peers) or ".") if is_ambiguous(numeral) and not is_count else None)
     if value is None or not fraction:
         return value
     above, below = map(int, re.split("[/⁄]", unicodedata.normalize("NFKC", fraction)))
@@ -209,14 +218,19 @@ def _unsigned_value(match: re.Match[str], lang: str | None, peers: Peers) -> Dec
 def _with_suffix(value: Decimal, match: re.Match[str], lang: str | None) -> tuple[Decimal | None, int]:
     text, position = match.string, match.end()
     below = _DENOMINATOR.match(text, position)
-    if below and match[0].isdecimal() and 0 < value < int(below[1]):
-        return _FRACTIONS.divide(value, int(below[1])) if unit_at(text, below.end()) else None, below.end()
+    if below and match[0].isdecimal() and 0 < value < int(below[0][1:]):
+        if unit_at(text, below.end()):
+            return _FRACTIONS.divide(value, int(below[0][1:])), below.end()
+        if below[1]:
+            return None, below.end()
     myriads = myriads_at(text, position, value)
     if myriads:
         return myriads
     scale = scale_at(text, position, lang)
     if scale is None:
         return value, position
+    if scale.power == UNSURE:
+        return None, scale.end
     word, is_whole, attached = scale.word, value == int(value), scale.end == position + 1
     if len(word) > 1 or is_counted(scale.next_word):
         return shift(value, scale.power), scale.end

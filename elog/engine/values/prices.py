@@ -39,13 +39,14 @@ _GROUP_MARK = re.compile(r"[.,](?=\d{3})")
 _TO_ONES = str.maketrans("0123456789", "1" * 10)
 _MAY_HAVE_SIGN = re.compile(r"[$¢-¥₠-₿円元원]|[A-Z]{3}|zł|Kč|kr|руб")
 _END_OF_NAME = re.compile(r"(?:[A-Za-z]|\d:)\Z")
+_PENCE = re.compile(r"\d\d?p")
 _CODE = re.compile(r"0\d+|\d{10,}")
 _CLOCK_OR_CODE = re.compile(r":\d\d|[-/]\d++[-/]\d")
 _NAME_WORDS = re.compile(r"\s([^\s\d,.;:()]{2,20})(\s[^\s\d,.;:()]{1,20})?(\s[^\s\d,.;:()]{1,20})?")
 _NOTES = re.compile(r"^[^:\d]{1,25}:|\([^()]{0,40}\)|(?:/|\b(?:per|pro|par|por)\s)\s?\w{1,12}")
 
 _NOT_IN_A_PRICE = frozenset({"discount", "save", "off", "limit", "or_more", "denial", "of", "of_first", "instalment"})
-_NEVER_THE_PRICE = {"limit": "a threshold", "discount": "a reduction", "counted": "an instalment"}
+_NEVER_THE_PRICE = {"limit": "a threshold", "discount": "a reduction", "counted": "an instalment", "aside": "a note"}
 
 
 class Price(NamedTuple):
@@ -143,7 +144,7 @@ class _Reading:
         self._dates = list(islice(find_dates(passage.text, lang), 10)) if len(numbers) > 1 else []
         numbers = [token for token in numbers if not self._is_no_money(token)]
         # A doubtful sign, as in "TOP 10" or "2 L", counts only where there is no sure one.
-        signed = [token for token in numbers if token.number.is_surely_money(lang)]
+        signed = [token for token in numbers if token.number.is_surely_money(lang) or _PENCE.fullmatch(token.text)]
         signed = signed or [token for token in numbers if token.number.sign]
         has_live_sign = any(not token.marks & Styling.STRUCK for token in signed)
         amounts = [token for token in numbers if not has_live_sign or token in signed or token.number.has_cents]
@@ -157,7 +158,7 @@ class _Reading:
         self._check_numbers()
         best = max((claim.rank for claim in claims), default=0)
         winners = [claim for claim in claims if claim.rank == best]
-        if all(claim.role in ("struck", "old") for claim in claims) and self._says_free():
+        if all(claim.role in ("struck", "old", "regular", "fee") for claim in claims) and self._says_free():
             return Price(Decimal(0), claims[0].currency if claims else self._stated and self._stated.upper())
         if not winners:
             raise Refusal
@@ -229,22 +230,24 @@ class _Reading:
     def _is_named(self, token: ValueToken) -> bool:
         """Whether something says what a whole number counts, as in "Qty 2", "3 offers", "2-3 days" and "(128)"."""
         lead, follower = token.before, token.after
+        if lead and lead.has("between"):
+            return False
         if token.number.sign or (token.in_brackets and lead and lead.text in "([" and lead.is_parted):
             return True
         if lead and lead.text in ":#.":
             lead = lead.before
         if lead and (lead.has("times") or (lead.is_word and not lead.roles - {"per", "instalment"})):
             return True
-        if follower and follower.text in "-–/" and follower.after and follower.after.number:
+        if follower and follower.text in "-–/" and follower.after:
             return follower.after not in self._claims
         is_label = follower and follower.has("label", "current", "old", "regular", "net", "gross")
         return bool(follower and (follower.is_word or follower.has("times")) and not is_label)
 
     def _says_free(self) -> bool:
-        words = [token for token in self._tokens if token.is_word and not token.marks & Styling.STRUCK]
-        rest = [word for word in words if not word.has("label", "filler", "current", "old")]
-        rest = [word for word in rest if not (word.after and word.after.text == ":")]
-        return len(rest) == 1 and rest[0].has("free")
+        free = [token for token in self._tokens if token.has("free") and not token.marks & Styling.STRUCK]
+        if len(free) != 1 or any(other and other.has("fee") for other in (free[0].before, free[0].after)):
+            return False
+        return all(word.after and word.after.text == ":" for word in self._unknown_words())
 
     def _check_winner(self, winner: Claim, losers: Sequence[Claim]) -> None:
         token, unknown = winner.token, list(self._unknown_words())
@@ -252,12 +255,21 @@ class _Reading:
             if role in winner.roles:
                 raise Refusal(f"{quoted([token])} is {name}")
         caption = token.before.before if token.before and token.before.text == ":" else None
-        if winner.role in ("struck", "old") and unknown and unknown != [caption]:
-            raise Refusal(f"{quoted([token])} is a former price, and {left_over(unknown)}")
+        is_listed = winner.role == "regular" and not token.marks & Styling.REGULAR
+        is_added = token.before is not None and token.before.text == "+"
+        if (winner.role in ("struck", "old") or is_listed or is_added) and unknown and unknown != [caption]:
+            raise Refusal(f"{quoted([token])} is not the current price, and {left_over(unknown)}")
         if not self._is_signed(token):
             self._check_bare(token, unknown, is_alone=not losers)
+        lead = next(
+            (word for word in token.walk(back=True) if word.is_parted or not word.has("filler", "period")), None
+        )
+        follower = token.after if token.after and not token.after.is_parted else None
+        is_explained = (
+            (lead in unknown and not token.is_parted) or follower in unknown or bool(follower and follower.has("for"))
+        )
         for loser in losers:
-            if _is_in_doubt(winner, loser, has_unknown_label=token.before in unknown and not token.is_parted):
+            if _is_in_doubt(winner, loser, has_unknown_label=is_explained):
                 raise _several([winner, loser])
 
     def _check_bare(self, token: ValueToken, unknown: list[ValueToken], *, is_alone: bool) -> None:
@@ -293,14 +305,26 @@ def _several(claims: Sequence[Claim]) -> Refusal:
 
 
 def _is_in_doubt(winner: Claim, loser: Claim, *, has_unknown_label: bool) -> bool:
-    """Whether an amount of a lower rank may still be the price."""
-    if loser.role in ("old", "plain") and (0 <= loser.amount < winner.amount or not winner.amount):
-        return True  # a label was misread
-    if loser.role in ("struck", "old"):  # the current price may be missing
-        return winner.role in ("fee", "instalment") or (winner.role == "unit_price" and winner.token.in_brackets)
-    if loser.role in ("unit_price", "period") and "total" in winner.roles:
+    """Whether an amount of a lower rank may still be the price, or the price may be missing."""
+    is_lower = 0 <= loser.amount < winner.amount
+    if winner.amount < 0 or (winner.role in ("struck", "old") and loser.role == "discount"):
         return True
-    return loser.role == "period" and has_unknown_label  # as in "$20/mo, activation $99"
+    match loser.role:
+        case "old" | "plain" | "regular" if is_lower or not winner.amount:
+            return True  # a label was misread
+        case "struck" | "old":
+            return winner.role in ("fee", "instalment") or (winner.role == "unit_price" and winner.token.in_brackets)
+        case "net":  # the other may be the tax itself
+            return not (is_lower and winner.amount < loser.amount * Decimal("1.5"))
+        case "fee":
+            return not is_lower and not (loser.token.before and loser.token.before.text == "+")
+        case "period":  # as in "$8/mo, $96 billed yearly"
+            return has_unknown_label or "total" in winner.roles or winner.amount < 3 * loser.amount
+        case "unit_price":
+            return "total" in winner.roles or winner.token.in_brackets
+        case "limit":
+            return has_unknown_label and winner.amount < loser.amount
+    return False
 
 
 def is_price(text: str, lang: str | None = None) -> bool:

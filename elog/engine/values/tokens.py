@@ -24,8 +24,8 @@ _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+
 _RAISED_RUN = re.compile("([⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)")
 _WHOLE_AT_END = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,'’ ]\d{3}){1,5}|\d{1,15})[.,]? ?\Z")
 _TEN_AT_END = re.compile(r"(?:(?P<times>\d ?[×x·⋅*] ?)|(?<![\d.,]))10\Z")
-_CENTS = re.compile(r"\d\d(?: ?[^\d\s.,%]{1,3})?")
-_NOTE = re.compile(r"[\[(]?(?:\d{1,3}|[a-z*†‡])(?:[,–-] ?\d{1,3})*[\])]?")
+_CENTS = re.compile(r"\d\d(?: ?(?:[^\w\s.,%]{1,3}|[A-Z]{3}|TL|[kK][rč]|zł|[lL]ei|Ft|руб|грн|лв|р|[円元])[.*]?)?")
+_NOTE = re.compile(r"[\[(]?(?:\d{1,3}|[a-z*†‡])(?:[,–-] ?\d{1,3})*[\])]?|\[[^\]]{1,20}\]")
 
 
 class Refusal(Exception):
@@ -69,16 +69,29 @@ class Styling:
     SMALL = 8
     """Set smaller, or classed as cents."""
     HIDDEN = 16
-    """By a class such as `hidden`, perhaps only on some screens."""
+    """By a class such as `hidden`."""
+    RESPONSIVE = 2048
+    """Shown on some screens only."""
     SPOKEN, UNSPOKEN = 32, 64
     """For screen readers only, and hidden from them."""
-    REGULAR, SAVING, PARTIAL = 128, 256, 512
-    """Classed as a list price, as a saving, and as a unit price or an instalment."""
+    REGULAR, SAVING, PARTIAL, NET = 128, 256, 512, 4096
+    """Classed as a list price, as a saving, as a unit price or an instalment, and as without tax."""
+    FRACTION = 8192
     BREAK = 1024
     """The white space at the edge of a block."""
 
 
-_SEPARATING = Styling.STRUCK | Styling.HIDDEN | Styling.SPOKEN | Styling.REGULAR | Styling.SAVING | Styling.PARTIAL
+_SEPARATING = (
+    Styling.STRUCK
+    | Styling.HIDDEN
+    | Styling.RESPONSIVE
+    | Styling.NET
+    | Styling.SPOKEN
+    | Styling.REGULAR
+    | Styling.SAVING
+    | Styling.PARTIAL
+)
+_SET_APART = Styling.RAISED | Styling.SMALL | Styling.FRACTION
 
 
 class Piece(NamedTuple):
@@ -87,7 +100,7 @@ class Piece(NamedTuple):
     text: str
     marks: int = 0
     box: str | None = None
-    """The class of the element that it has to itself; None if it shares one, or that only sets its type."""
+    """The class of the element that it is in, or `<b>` or `<i>` if that only sets its type. None if it is in none."""
 
 
 class Passage:
@@ -104,6 +117,8 @@ class Passage:
             raise Refusal(f"it is longer than {MAX_TEXT:,} characters")
         for index, part in enumerate(parts):
             self._add(part, "".join([later.text for later in parts[index + 1 : index + 5]]).strip())
+        if is_money:
+            self.text = re.sub(r"(?<!\w)[-–](?=[.,]\d\d(?!\d))|\A(?=,\d\d(?!\d))", "0", self.text)  # -,99 €
 
     def marks_at(self, position: int) -> int:
         return self._pieces[bisect_right(self._starts, position) - 1].marks
@@ -118,7 +133,7 @@ class Passage:
             self._at_break |= bool(piece.marks & Styling.BREAK)
             self.text += "" if self.text.endswith(" ") or not piece.text else " "
             return
-        written = self._raised(text, piece.marks, following) if piece.marks & (Styling.RAISED | Styling.SMALL) else None
+        written = self._raised(text, piece.marks, following) if piece.marks & _SET_APART else None
         if written is None:
             written = self._joined(piece, following)
         if written:
@@ -131,12 +146,16 @@ class Passage:
         is_link, tail = marks & Styling.LINKED, self.text[-40:]
         if text.isdecimal() and re.match(r"[/⁄] ?\d", following):
             return f" {text}⁄"
+        if re.fullmatch(r"\d/\d\d?", text):
+            return f" {text.replace('/', '⁄')}"
+        if marks & Styling.FRACTION:
+            return None
         is_cents = _CENTS.fullmatch(text) and not is_link and _WHOLE_AT_END.search(tail)
         if is_cents and (self._is_money or marks & Styling.SMALL or tail.rstrip()[-1] in ".,"):
             return self._as_cents(text)
         if not marks & Styling.RAISED or (self._is_money and text.isdecimal() and tail.rstrip().endswith((".", ","))):
             return None
-        ten = None if is_link or not re.fullmatch(r"[-−+]?\d{1,3}", text) else _TEN_AT_END.search(tail)
+        ten = None if is_link or not re.fullmatch(r"[-−–+]?\d{1,3}", text) else _TEN_AT_END.search(tail)
         if ten and not self._is_money:
             if not ten["times"] and text in ("1", "2"):
                 raise Refusal(f"the raised {text} may be a power or a footnote mark")
@@ -167,20 +186,23 @@ class Passage:
         if opens_fraction or closes_fraction or before.endswith("⁄"):
             self.text = before
             return text.strip() if opens_fraction else text.lstrip("/⁄ ")
-        is_other_screen = piece.marks & Styling.HIDDEN and last.box != piece.box
+        is_other_screen = piece.marks & (Styling.HIDDEN | Styling.RESPONSIVE) and last.box != piece.box
         if self._at_break or is_other_screen or (last.marks ^ piece.marks) & _SEPARATING:
             return (_BAR if re.search(r"\d", last.text) and re.search(r"\d", text) else " ") + text.lstrip()
         if before[-1:].isdecimal() and text.lstrip()[0].isdecimal():
             return self._more_digits(last, piece)
+        if self.text[-1].isalpha() and re.match(r"[-–]\d", text) and piece.box is not None:
+            return f" {text}"  # a minus, and no hyphen
         return text.lstrip() if self.text.endswith(" ") else text
 
     def _more_digits(self, last: Piece, piece: Piece) -> str:
         text = piece.text.lstrip()
         if self.text.endswith(" ") or piece.text.startswith(" "):
-            is_other_kind = last.box and piece.box and last.box != piece.box
+            is_other_kind = (last.box and piece.box and last.box != piece.box) or re.search(r"[^\W\d]{3}", last.text)
             return (_BAR if is_other_kind else "" if self.text.endswith(" ") else " ") + text
         is_counter = len(text.strip()) == len(last.text.strip()) == 1  # a digit to an element
-        if last.box == piece.box and (piece.box is None or is_counter):
+        is_emphasis = {last.box, piece.box} in ({None}, {None, "<b>"}, {None, "<i>"})
+        if is_emphasis or (is_counter and last.box == piece.box):
             return text
         if self._is_money and _CENTS.fullmatch(text.strip()) and _WHOLE_AT_END.search(self.text[-40:]):
             return self._as_cents(text)

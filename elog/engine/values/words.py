@@ -16,7 +16,8 @@ _PART = re.compile(rf"(?P<word>{WORD}|(?!\d)[{UNSPACED}])|[^\s\d\u200e\u200f\u06
 """A word or a symbol."""
 _SKIPPED = frozenset(".'’")
 """These may stand inside a phrase, as in `inkl. MwSt.`"""
-_SPECIAL_ROLES = re.compile(r"yes|no|counted|(own_)?e\d+")
+_SPECIAL_ROLES = re.compile(r"yes|no|counted|unsure|(own_)?e\d+")
+UNSURE = -1
 _LONGEST_PHRASE = 12
 
 Phrase = tuple[str, ...]
@@ -92,8 +93,8 @@ def truth_words(language: str) -> dict[str, bool]:
 
 @lru_cache(maxsize=64)
 def scale_words(lang: str | None) -> dict[str, int]:
-    """Powers of ten, by their words in small letters. A single letter keeps its case."""
-    language, found = parse_tag(lang).language, dict[str, int]()
+    """Powers of ten, by their words in small letters. A single letter keeps its case. UNSURE stands for any power."""
+    language, found = parse_tag(lang).language, dict.fromkeys(_listed("any", "unsure"), UNSURE)
     for prefix, languages in (("e", list(_table())), ("own_e", [language])):
         for power in range(2, 13):
             found |= {word: power for own in languages for word in _listed(own, f"{prefix}{power}")}

@@ -112,6 +112,31 @@ def read(kind, inner, lang="en", head="", parser="turbohtml"):
         ("$20 ships in 2-3 days", "en", "20 USD"),
         ("<p>£399</p><p>(10)</p>", "en", "399 GBP"),
         ("Normal: <s>$509.990</s>", "es-CL", "509990 CLP"),
+        ("1,100円(税抜1,000円)", "ja", "1100 JPY"),
+        ("£12.00 (ex VAT £10.00)", "en", "12.00 GBP"),
+        ("$20.00 Reg. Price: $30.00", "en", "20.00 USD"),
+        ("<span class=price--save>$20</span> <del>$30</del>", "en", "20 USD"),
+        ("<compare-at-price>$30</compare-at-price><sale-price>$20</sale-price>", "en", "20 USD"),
+        ("<i class=price-including-tax>£12</i><i class=price-excluding-tax>£10</i>", "en", "12 GBP"),
+        ("<span class=price>$20</span> 128 reviews", "en", "20 USD"),
+        ("$12 750 ml", "en", "12 USD"),
+        ("<span>iPhone 15</span> <span>199,00 €</span>", "de", "199.00 EUR"),
+        ("$10 <small>12 oz</small>", "en", "10 USD"),
+        ("29:90 kr", "sv", "29.90 SEK"),
+        ("-,99 €", "de", "0.99 EUR"),
+        ("19'95 €", "es", "19.95 EUR"),
+        ("$1'299.900", "es-CO", "1299900 COP"),
+        ("1 299 руб. 50 коп.", "ru", "1299.50 RUB"),
+        ("49 zł 99 gr", "pl", "49.99 PLN"),
+        ("R$ 1.299", "en", "1299 BRL"),
+        ("$5MM", "en", "5000000 USD"),
+        ("Free + $5 shipping", "en", "0 USD"),
+        ("85p (£1.70/kg)", "de", "0.85 GBP"),
+        ("₹499 M.R.P: ₹1,999", "en-IN", "499 INR"),
+        ("3,99 €/Stück 15,96 €/kg", "de", "3.99 EUR"),
+        ("19,99 € 30-Tage-Bestpreis: 17,99 €", "de", "19.99 EUR"),
+        ("49,99 zł Najniższa cena z 30 dni przed obniżką: 59,99 zł", "pl", "49.99 PLN"),
+        ("299,00 € dont 2,50 € d'éco-participation", "fr", "299.00 EUR"),
         ("Price: 29", "en", "29 None"),
     ],
 )
@@ -133,6 +158,16 @@ def test_the_price_that_holds_now(inner, lang, expected, parser):
             "2/$5",
         ),
         *("$5-$10", "$5-10 each", "10 – 20 €", "from $5 to $10", "1,000円〜2,000円", "$30 $20", "$80 59", "$19 99"),
+        *("$20 + VAT $4", "<b>$8</b>/mo<p>$96 billed yearly</p>", "$1,500/mo, $500 security", "$2.99/lb ($8.97 avg)"),
+        *("10 € de réduction", "<del>$30</del> -$10", "<del>$30</del> Save $10", "MSRP: $499 Add to cart to see price"),
+        *(
+            "or 4 payments of $25.00",
+            "Price on request + $50 delivery",
+            "Entre 10 et 20 €",
+            "1000から2000円",
+            "$2 milj",
+        ),
+        *("<span class='hidden md:inline'>$20</span> <span>$5</span>", "3억 5,000원"),
         *("Sale $30 $20", "$10/month $100/year", "$120/night $840 total", "<s>3,99 €</s> (15,96 €/kg)", "3万5円"),
     ],
 )
@@ -212,6 +247,20 @@ def test_the_declared_currency_goes_before_a_guess(head, inner, expected, parser
         ("5.4 l/100km", "en", 5.4),
         ("9.81 ± 0.02", "en", 9.81),
         ("<del>$30</del> $24<sup>95</sup>", "en", 24.95),
+        ("<span>Low</span><span>-5°</span>", "en", -5),
+        ("最低気温-5℃", "ja", -5),
+        ("-%5", "tr", -5),
+        ("US$(1,234)", "en", -1234),
+        ("(12.5)%", "en", -12.5),
+        ("1.234 reviews", "en", 1234),
+        ("2/5 mile", "en", 0.4),
+        ("1<sup>1/2</sup>", "en", 1.5),
+        ("<span class=sfrac><span>3</span><span class=sr-only>/</span><span>4</span></span>", "en", 0.75),
+        ("<span class=frac>1<span class=sr-only>+</span><span>1</span>⁄<span>2</span></span>", "en", 1.5),
+        ("<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "en", 0.5),
+        ("8,336,817<sup>[note 2]</sup>", "en", 8336817),
+        ("Rated 4.50 out of 5 based on 12 customer ratings", "en", 4.5),
+        ("Bewertung von 4.5 von 5 Sternen", "de", 4.5),
         ("$5 off", "en", 5),
     ],
 )
@@ -225,6 +274,7 @@ def test_the_number(inner, lang, expected, parser):
         *("PT50M", "PT1H30M", "1h 30m", "no stock until 2026", "Showing 1-20 of 345", "2025-03-04", "12/2025", "10:30"),
         *("4K TV", "5G", "A-12", "10-20", "March 4", "4th March", "&lt;0.01", "less than 5", "2 dozen", "2 x 500 ml"),
         *("<s>10</s> sold out", "4.5 (128)", "<span>4.5</span><span>128</span>", "10<sup>2</sup>", "24<sup>95</sup>"),
+        *("1h30", "2 and a half", "≤ 5", "$(1.2) million", "<b>4.5</b><i>128</i>", "Page 2 of 30 (600 results)"),
         *("- 5", "minus 5", "12:12", "<p>5</p><p>123</p>", "<i class=a>2</i> <i class=b>100</i>"),
     ],
 )
@@ -236,7 +286,9 @@ def test_no_number(inner):
     ("cells", "expected"),
     [
         (["12,400", "(3,150)"], [12400, -3150]),
-        (["(128)", "(7)"], [128, 7]),
+        (["(128)", "0", "(7)"], [128, 0, 7]),
+        (["5,000", "(1,234", "(12)*"], [5000, -1234, -12]),
+        (["1.250.000", "1.000"], [1250000, 1000]),
         (["(3.50)", "($7)"], [-3.5, -7]),
         (["5%", "(2.5%)"], [5, -2.5]),
         (["12,5", "1.234", "1,234"], [12.5, 1234, 1.234]),
@@ -332,3 +384,16 @@ def test_a_long_text_is_refused_quickly(unit):
 def test_a_footnote_mark_does_not_keep_a_cell_from_being_a_number(parser):
     page = "<table><tr><td>4,210<sup>2</sup><td>12<sup>a</sup><td>n/a<sup>1</sup>"
     assert values('subelem(S, "//td", X), isNumber(X)', page, "int", parser=parser) == [4210, 12]
+
+
+@pytest.mark.parametrize("href", ["", "javascript:void(0)", "{{ item.url }}", "undefined"])
+def test_what_stands_in_for_a_link_is_no_url(href):
+    wrapper = elog.compile('@model { v*: url } v(S, X) :- root(S), subelem(S, "//a/@href", X).')
+    result = wrapper.extract(f'<a href="/a">a</a><a href="{href}">b</a>', "https://shop.example/")
+    assert (result.status, result.data["v"]) == ("failure", ["https://shop.example/a", None])
+
+
+def test_a_blank_node_belongs_to_its_script():
+    graph = '[{"@type": "Product", "offers": {"@id": "_:b0"}}, {"@id": "_:b0", "price": %d}]'
+    page = "".join(f'<script type="application/ld+json">{graph % price}</script>' for price in (5, 7))
+    assert values('jsonld(S, "Product", P), json(P, "offers.price", X)', page, "int") == [5, 7]
