@@ -196,14 +196,12 @@ def as_json(value: object) -> Any:
 
 def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:
     doc = batch.doc
-    if (
-        batch.attribute
-        or not doc.hold_only_text(batch.nodes)
-        or any(map(doc.attribute, batch.nodes, repeat(CELL_VALUE)))
-    ):
+    if batch.attribute or not batch.nodes or not doc.hold_only_text(batch.nodes):
+        return None
+    if doc.name(batch.nodes[0]) in ("td", "th") and any(map(doc.attribute, batch.nodes, repeat(CELL_VALUE))):
         return None
     texts, lang, declared = batch.texts(), current_context().locale or doc.lang, partial(declared_currencies, doc)
-    alike = prices.parse_prices(texts, lang, declared) if texts else None
+    alike = prices.parse_prices(texts, lang, declared)
     return [{"amount": amount, "currency": currency} for amount, currency in alike] if alike else None
 
 

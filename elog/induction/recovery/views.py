@@ -319,8 +319,8 @@ class CandidateFinder:
     def by_declarations(self) -> Iterator[Candidate]:
         """A declaration that gave the values in the samples is trusted. Another is, a little, if its name fits."""
         for (kind, name), values in profiles.declarations(self.page).items():
-            if name.lower().endswith(("price", "amount")) and not any(value.text.strip("0.,") for value in values):
-                continue  # templates declare a price of zero for what is not for sale
+            if _is_zero_price(name, values):
+                continue
             for cut in (None, LISTED) if self.field.repeated and len(values) == 1 else (None,):
                 sources = self.scorer.profile.sources.items()
                 same = ((k, weight) for ((k, n), c), weight in sources if (n, c) == (name, cut))
@@ -329,6 +329,12 @@ class CandidateFinder:
                 if weight:
                     items = [part for value in values for part in select(value, compile_regex(cut))] if cut else values
                     yield self.candidate([(TOP, item) for item in items], metadata=weight)
+
+    def declares_no_price(self) -> bool:
+        """Whether every declaration that gave the samples' values is a price of zero here."""
+        proven = {source for source, _ in self.scorer.profile.sources}
+        own = [(key[1], values) for key, values in profiles.declarations(self.page).items() if key in proven]
+        return bool(own) and all(_is_zero_price(name, values) for name, values in own)
 
     def _name_fit(self, kind: str, name: str) -> float:
         profile = self.scorer.profile
@@ -396,3 +402,8 @@ class CandidateFinder:
         assert way.cut is not None
         is_short = way.attribute or self.page.text_size(node) < _LONGEST_TO_CUT
         return bool(is_short) and compile_regex(way.cut).search(self.page.text(node, way.attribute))
+
+
+def _is_zero_price(name: str, values: Sequence[WebObject]) -> bool:
+    """Templates declare that for what is not for sale."""
+    return name.lower().endswith(("price", "amount")) and not any(value.text.strip("0.,") for value in values)

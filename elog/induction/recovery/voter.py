@@ -161,7 +161,9 @@ class FieldVoter:
 
     def _ranking(self, field: LearnedField, frame: Frame) -> list[Candidate]:
         finder = CandidateFinder(self._scorers[field.pattern], frame, self._labels)
-        found = [*finder.by_transducers(), *finder.by_likeness()]
+        # On the page of something that is not for sale, what looks like its price is another item's.
+        is_unpriced = frame.is_page and finder.declares_no_price()
+        found = [] if is_unpriced else [*finder.by_transducers(), *finder.by_likeness()]
         if frame.is_page or field.link != "within":
             found += finder.by_rules(self._top)
         else:

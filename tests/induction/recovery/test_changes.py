@@ -108,7 +108,7 @@ def test_a_declared_price_of_zero_is_not_recovered():
 
     wrapper = elog.learn([(page(n, f"<span class=cost>{n}</span>"), {"price": n}) for n in (1679, 249)])
     assert wrapper.extract(page(85, "")).data == {"price": 85}
-    assert wrapper.extract(page(0, "")).data == {"price": None}
+    assert wrapper.extract(page(0, "<aside><b class=price>279</b></aside>")).data == {"price": None}
 
 
 def test_a_huge_number_on_a_sample_does_not_stop_learning():
