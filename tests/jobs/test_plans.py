@@ -19,6 +19,8 @@ from elog.jobs.dispatcher import MOST_IN_A_BATCH, Pace, Scaling
 from elog.jobs.plan import Plan
 from tests.jobs.helpers import last_run, until, webhook, write_job
 
+pytestmark = pytest.mark.slow
+
 
 def plan(**values):
     return Plan(SettingsTable(values, Path("job.toml"), ""), owns_workers=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -10,6 +11,8 @@ from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse
 from elog.engine.syntax.printer import show
 from tests.naive import Tree, evaluate
+
+pytestmark = pytest.mark.slow
 
 TAGS = ["div", "span"]
 LEVELS = [{"a": 1, "b": 2}, {"c": 1, "d": 2}]

@@ -8,6 +8,8 @@ from elog.engine.builtins.registry import Catalog
 from elog.frontends.checker import check_path
 from tests.support import command
 
+pytestmark = pytest.mark.slow
+
 GOOD = 'p(S, X) :- root(_, S), subelem(S, "//p", X).\n'
 LONE = "p(X) :- root(U, X).\n"
 MESSY, TIDY = "% é\na(X):-leaf(X).", "% é\na(X) :- leaf(X).\n"

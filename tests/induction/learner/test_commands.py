@@ -16,6 +16,8 @@ import elog
 from elog.frontends.cli import main
 from tests.support import REPO
 
+pytestmark = pytest.mark.slow
+
 NEW = "new/3.html"
 WRITTEN = """@model { walk* { name: text  note?: text  link: text } }
 walk(S, X) :- root(S), subelem(S, css("li.walk"), X).

@@ -10,6 +10,8 @@ from elog.wrappers.output.serialization import to_json
 from tests.induction.learner.shop import Shop
 from tests.induction.learner.sites import SITES, pages
 
+pytestmark = pytest.mark.slow
+
 ALL = "structural,forward,backward"
 
 

@@ -19,6 +19,8 @@ from elog.io.documents import convert
 from tests.io.documents.documents import STOCK, pdf, saved, word, word_table, xlsx
 from tests.support import COMMAND, command
 
+pytestmark = pytest.mark.slow
+
 RULES = '@model { code+: text } code(S, X) :- root(S), subelem(S, "//tr/td[1]", X).'
 CODES = ["007", "018", "204"]
 FILES = {

@@ -16,6 +16,8 @@ from elog.frontends.cli.options import with_web
 from tests.io.http.kit import WRAPPERS, run
 from tests.support import COMMAND, REPO, command
 
+pytestmark = pytest.mark.slow
+
 PRODUCTS = WRAPPERS / "products.elog"
 
 

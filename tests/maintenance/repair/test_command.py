@@ -9,6 +9,8 @@ from tests.maintenance.repair import shop
 from tests.maintenance.repair.shop import BLOCKED, RENAMED, files_in, page, save
 from tests.support import REPO
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def elog(tmp_path, monkeypatch):

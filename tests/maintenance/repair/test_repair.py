@@ -12,6 +12,8 @@ from elog.wrappers.ocer.learned import Sample
 from tests.maintenance.repair import shop
 from tests.maintenance.repair.shop import BLOCKED, CHANGES, REDESIGNED, RENAMED, WITHOUT_AUTHOR, files_in, labels, page
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=[shop.learned, shop.written])
 def wrapper(request, tmp_path):

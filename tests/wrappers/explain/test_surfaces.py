@@ -13,6 +13,8 @@ from rich.console import Console
 import elog
 from tests.support import REPO, command
 
+pytestmark = pytest.mark.slow
+
 SHOP = REPO / "examples/shop"
 RULES = '@model { v: int } v(S, X) :- root(_, S), subelem(S, css("b.price"), X).'
 
