@@ -124,6 +124,11 @@ def declared_currencies(doc: Document | None) -> frozenset[str]:
 
 
 def _declarations(doc: Document) -> Iterator[str]:
+    source = doc.parsed_from.content if doc.parsed_from else None
+    if (isinstance(source, str) and "urrency" not in source) or (
+        isinstance(source, bytes) and doc.encoding in (None, "UTF-8") and b"urrency" not in source
+    ):
+        return  # most pages declare none, and this costs less than a walk
     # Three searches, as a back end finds a tag's elements far faster than those of a union.
     for meta in doc.elements_below(doc.top, "meta"):
         if (doc.attribute(meta, "property") or "").endswith("price:currency"):

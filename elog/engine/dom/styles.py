@@ -51,7 +51,7 @@ class _Rule(NamedTuple):
     hides: bool
 
 
-class Sheet:
+class StyleSheet:
     """All of a page's `<style>` elements."""
 
     def __init__(self, sources: tuple[tuple[str, bool], ...]) -> None:
@@ -111,14 +111,14 @@ class Sheet:
         return found
 
 
-_shared_sheet = lru_cache(maxsize=8)(Sheet)
+_shared_sheet = lru_cache(maxsize=8)(StyleSheet)
 """The pages of a site mostly have the same."""
 
 
-def sheet_of(doc: Document) -> Sheet:
-    sheet: Sheet | None = doc.cache.get(Sheet)
+def sheet_of(doc: Document) -> StyleSheet:
+    sheet: StyleSheet | None = doc.cache.get(StyleSheet)
     if sheet is None:
-        sheet = doc.cache[Sheet] = _shared_sheet(() if doc.is_xml else tuple(_sources(doc)))
+        sheet = doc.cache[StyleSheet] = _shared_sheet(() if doc.is_xml else tuple(_sources(doc)))
     return sheet
 
 
