@@ -14,7 +14,7 @@ from elog.text import fold
 # By CLDR's names, and by the roles of the table.
 _HOURS = {
     "am": range(12), "pm": range(12, 24), "noon": [12], "midnight": [0],
-    "evening": range(17, 24), "night": [*range(18, 24), *range(4)],
+    "evening": range(17, 24), "night": [*range(18, 24), *range(6)],
 }  # fmt: skip
 _LONGEST_PHRASE = 10
 

@@ -128,6 +128,8 @@ def test_reads_the_time_beside_a_date(text, expected):
         ("June 7, 2025 at 7 in the evening", "en", "19:00"),
         ("June 7, 2025, 5 o'clock in the evening", "en", "17:00"),
         ("June 7, 2025, 11:30 at night", "en", "23:30"),
+        ("June 7, 2025, 5:12 at night", "en", "05:12"),
+        ("June 7, 2025, 5:12 tonight", "en", "17:12"),
         ("June 7, 2025 at noon", "en", "12:00"),
         ("12 noon, 7 June 2025", "en", "12:00"),
         ("June 7, 2025 at midnight", "en", "00:00"),
