@@ -116,6 +116,7 @@ class Client:
             answer = self._fetch_page(hop, route)
             error = refusal(answer)
             if error and error.trouble == "blocked":
+                error.answer = replace(answer, cookies=(), url=hop.name)
                 raise error
             return answer
 
@@ -214,6 +215,7 @@ class Client:
                 error = refusal(answer)
                 if error and error.trouble == "down":
                     self._hold_back(host, error)
+                    error.answer = replace(answer, cookies=(), url=visit.name)
                     raise error
                 return answer
             finally:

@@ -1,9 +1,12 @@
 """Why there is no page."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from elog.errors import InputError
+
+if TYPE_CHECKING:
+    from elog.io.http.session import HttpResponse
 
 Trouble = Literal["down", "gone", "blocked"]
 """The site does not answer properly, has no such page, or is closed to this client."""
@@ -21,6 +24,8 @@ class FetchError(InputError):
         self.trouble, self.retry_after = trouble, retry_after
         self.harmless = harmless
         """The site has certainly not acted on the request, so even a form can be sent again."""
+        self.answer: HttpResponse | None = None
+        """What the site sent in place of the page."""
 
 
 def too_many_redirects(most: int) -> FetchError:
