@@ -15,6 +15,7 @@ from elog.io.web import Web
 from elog.jobs.bundles import Bundle, load_plugins
 from elog.jobs.dataflow import ResultTable, parse_tables
 from elog.jobs.inputs import JobInputs, check_inputs, database_named, open_inputs
+from elog.jobs.locks import is_locked
 from elog.jobs.plan import ClusterSettings, Plan, parse_resources
 from elog.wrappers.files import is_flow
 from elog.wrappers.sites.adapter import Adapter, load_adapter, parse_name, plugin_names, source_tables
@@ -64,6 +65,16 @@ class Job:
     @property
     def has_local_workers(self) -> bool:
         return bool(self.sources) and self.cluster.is_local
+
+    @property
+    def schedule_lock(self) -> Path:
+        """The file that a scheduler keeps locked while it follows the job."""
+        file = self.file.resolve()
+        return file.with_name(f".{file.name}.schedule.lock")
+
+    def is_scheduled(self) -> bool:
+        """Whether it has a schedule, and a running `elog job schedule` follows it."""
+        return self.plan.schedule is not None and is_locked(self.schedule_lock)
 
     def owns(self, path: Path) -> bool:
         """Whether it is the job's file, its inputs or its database, which no output may replace."""

@@ -3,6 +3,7 @@
 import subprocess
 import time
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from os import PathLike
@@ -11,6 +12,7 @@ from threading import Event
 from elog.errors import ElogError
 from elog.jobs.job import Job, read_job
 from elog.jobs.ledger.writer import now
+from elog.jobs.locks import acquire
 from elog.jobs.runner import check_job, open_ledger, start_job
 
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
@@ -26,6 +28,7 @@ class _ScheduledJob:
     process: "subprocess.Popen[bytes] | None" = None
     complaint: str = ""
     was_revived: bool = False
+    is_announced: bool = False
 
 
 def next_start(job: Job, after: datetime) -> datetime:
@@ -53,17 +56,28 @@ def schedule_jobs(
     for entry in entries:
         on_event(f"{entry.job.name}: next start {_shown(entry.due)}")
     stop, reread = stop or Event(), time.monotonic()
+    locks = ExitStack()
     try:
         while not stop.wait(_TICK):
             is_time = time.monotonic() - reread > _REREAD_SECONDS
             if is_time:
                 reread = time.monotonic()
             for entry in entries:
+                _announce(entry, locks)
                 if is_time or entry.due <= now():
                     _reread(entry, on_event)
                 _start_if_due(entry, on_event)
     finally:
+        locks.close()
         _stop_runs(entries, on_event)
+
+
+def _announce(entry: _ScheduledJob, locks: ExitStack) -> None:
+    """For `Job.is_scheduled`. Another scheduler may hold the lock for now."""
+    if not entry.is_announced:
+        with suppress(OSError):
+            locks.enter_context(acquire(entry.job.schedule_lock, 0))
+            entry.is_announced = True
 
 
 def _stop_runs(entries: list[_ScheduledJob], on_event: Callable[[str], None]) -> None:
