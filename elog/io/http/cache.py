@@ -17,7 +17,7 @@ from elog.io.http.errors import FetchError
 from elog.io.http.guard import Zone
 from elog.io.http.session import HttpResponse, Visit
 from elog.io.inputs.files import GZIP_MAGIC, Content, open_file
-from elog.io.inputs.saved import WARC_MAGIC, Archive, record_at
+from elog.io.inputs.warc import WARC_MAGIC, Archive, record_at
 
 FORMAT = 1
 _KEPT_HEADERS = ("content-type", "content-disposition", "content-language", "last-modified")

@@ -11,14 +11,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO
+from tempfile import SpooledTemporaryFile
+from typing import BinaryIO, cast
 
 from elog.engine.page import RawPage
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, InputError
+from elog.io.inputs.archives import Captures, WarcFile, iter_pages
 from elog.io.inputs.files import Content, label_path, open_file, read_page, unreadable
 from elog.io.inputs.pages import SUFFIXES, ZIP_MAGIC
-from elog.io.inputs.saved import WARC_MAGIC, iter_pages
+from elog.io.inputs.warc import WARC_MAGIC
 from elog.limits import Limits
 from elog.text import natural_order
 
@@ -27,6 +29,8 @@ _OWN_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xml")
 _OUTPUT_COLUMNS = (b"_source", b"_status", b"_problems")
 _XML_OUTPUT = re.compile(rb'<records xmlns:xsi="[^"]*">\s*<record source="[^"]*" status="')
 _HEAD_SIZE = 1 << 16
+_COPY_IN_MEMORY = 1 << 22
+_MAX_COPY = 1 << 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,11 @@ class Input:
 
 def iter_inputs(arguments: Sequence[str], limits: Limits) -> Iterator[Input]:
     """Never raises: what cannot be read becomes an input whose `read` does."""
+
+    def archives() -> list[WarcFile]:
+        return [WarcFile(name) for name in input_files(arguments) if name != "-" and _is_plain_file(name)]
+
+    captures = Captures(archives)
     for named in _expand(arguments):
         if isinstance(named, Input):
             yield named
@@ -54,13 +63,16 @@ def iter_inputs(arguments: Sequence[str], limits: Limits) -> Iterator[Input]:
             if sys.stdin is None:
                 yield Input(named, InputError("standard input is closed"))
             else:
-                yield from _read_now(sys.stdin.buffer, named, limits)
+                yield from _read_pipe(sys.stdin.buffer, named, archives, limits)
         elif _is_single_page(named):
             yield Input(named, Path(named))
         else:
             try:
                 with open_file(Path(named)) as stream:
-                    yield from _read_now(stream, named, limits)
+                    if _is_plain_file(named):
+                        yield from _read_now(stream, named, WarcFile(named), captures, limits)
+                    else:
+                        yield from _read_pipe(stream, named, archives, limits)
             except InputError as error:
                 yield Input(named, error)
 
@@ -84,8 +96,7 @@ def _is_single_page(name: str) -> bool:
     """Whether a worker can read it on its own. A pipe is not opened here, as it can be read only once."""
     if not os.path.exists(name):
         return True
-    # A descriptor's name means another file, or none, in another process.
-    if not os.path.isfile(name) or os.path.abspath(name).startswith(("/dev/fd/", "/dev/stdin", "/proc/self/")):
+    if not _is_plain_file(name):
         return False
     try:
         with open_file(Path(name)) as stream:
@@ -94,15 +105,47 @@ def _is_single_page(name: str) -> bool:
         return True
 
 
-def _read_now(stream: BinaryIO, name: str, limits: Limits) -> Iterator[Input]:
-    label = "standard input" if name == "-" else name
-    content = Content(stream, label)
+def _is_plain_file(name: str) -> bool:
+    """A descriptor's name means another file, or none, in another process."""
+    return os.path.isfile(name) and not os.path.abspath(name).startswith(("/dev/fd/", "/dev/stdin", "/proc/self/"))
+
+
+class _Tee:
+    """Keeps a copy of a pipe's start, in which a revisit record can find its original."""
+
+    def __init__(self, source: BinaryIO, copy: BinaryIO) -> None:
+        self._source, self._copy, self._room = source, copy, _MAX_COPY
+
+    def read(self, size: int) -> bytes:
+        data = self._source.read(size)
+        self._room -= len(data)
+        try:
+            if self._room >= 0:
+                self._copy.write(data)
+        except OSError:  # the pages are read all the same
+            self._room = -1
+        return data
+
+
+def _read_pipe(stream: BinaryIO, name: str, others: Callable[[], list[WarcFile]], limits: Limits) -> Iterator[Input]:
+    with SpooledTemporaryFile(_COPY_IN_MEMORY, buffering=0) as spool:
+        copy = cast("BinaryIO", spool)
+        file = WarcFile("standard input" if name == "-" else name, copy)
+        captures = Captures(lambda: [file, *others()])
+        yield from _read_now(cast("BinaryIO", _Tee(stream, copy)), name, file, captures, limits)
+
+
+def _read_now(stream: BinaryIO, name: str, file: WarcFile, captures: Captures, limits: Limits) -> Iterator[Input]:
+    content = Content(stream, file.name)
     try:
-        if content.starts_with(WARC_MAGIC):
-            for url, outcome in iter_pages(content, label, limits):
-                yield Input(url if url and url != label else name, outcome)
-        else:
+        if not content.starts_with(WARC_MAGIC):
             yield Input(name, RawPage(content.read_capped(limits)))
+            return
+        outcome = None
+        for url, outcome in iter_pages(content, file, captures, limits):
+            yield Input(url if url and url != file.name else name, outcome)
+        if outcome is None:
+            raise InputError(f"{file.name}: the WARC holds no HTML or XML page with a 2xx status")
     except ExtractionError as error:
         yield Input(name, error)
 

@@ -21,7 +21,7 @@ from elog.io.client import LONGEST_WAIT
 from elog.io.http.urls import check_url
 from elog.io.inputs.arguments import page_files
 from elog.io.inputs.files import label_path, read_bytes, read_labels, read_page, read_text, write_whole
-from elog.io.inputs.saved import WARC_MAGIC
+from elog.io.inputs.warc import WARC_MAGIC
 from elog.io.settings import SettingsTable, check_format
 from elog.io.web import Web
 from elog.limits import Limits
