@@ -1,6 +1,21 @@
 """Text for the terminal: safe to print, and in columns."""
 
+import io
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
+
+
+def use_utf8() -> None:
+    """Make pipes and redirected files UTF-8 with LF line ends, as on Unix. Windows gives them its ANSI code page."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+            if not stream.isatty():
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    if isinstance(sys.stdin, io.TextIOWrapper) and not sys.stdin.isatty():
+        with suppress(io.UnsupportedOperation):  # a program that calls the command has read from it
+            sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
 
 
 def printable(text: str) -> str:

@@ -12,7 +12,7 @@ import click
 
 from elog.engine.diagnostics import ProgramError, did_you_mean
 from elog.errors import ElogError
-from elog.terminal import printable
+from elog.terminal import printable, use_utf8
 
 # Written out, so that `elog --help` imports no command.
 COMMANDS = {
@@ -92,6 +92,10 @@ class GroupedCommand(click.Command):
 
 
 class _Elog(click.Group):
+    def main(self, *args: Any, **settings: Any) -> Any:
+        use_utf8()
+        return super().main(*args, **settings)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(name for group in COMMANDS.values() for name in group)
 

@@ -3,7 +3,6 @@
 Each imports its own code when it runs, so that it does not load the others' and `--help` needs no extra.
 """
 
-import io
 import sys
 import threading
 from contextlib import redirect_stdout
@@ -44,8 +43,6 @@ def repl_command(files: tuple[str, ...], wrapper: Path | None, setup: Setup) -> 
     if len(wrappers) > 1 or len(pages) > 1:
         raise click.UsageError("name at most one page and one wrapper")
     interactive = sys.stdin.isatty() and sys.stdout.isatty()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if interactive else "utf-8", errors="replace")
     session = Session(setup.options(), setup.base_url, setup.source())
     shell = Shell(session, Screen(sys.stdout, sys.stderr, interactive=interactive))
     for path in wrappers:
@@ -57,8 +54,7 @@ def repl_command(files: tuple[str, ...], wrapper: Path | None, setup: Setup) -> 
 
         interact(shell)
     else:
-        lines = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8", errors="replace")
-        sys.exit(0 if run_lines(shell, lines) else 1)
+        sys.exit(0 if run_lines(shell, sys.stdin) else 1)
 
 
 @click.command(cls=GroupedCommand)
