@@ -5,10 +5,11 @@ import ipaddress
 import math
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -38,7 +39,37 @@ class Schedule:
     zone: tzinfo
 
     def times_after(self, moment: datetime) -> Iterator[datetime]:
-        return iter(CronSim(self.cron, moment.astimezone(self.zone)))
+        """A time of day comes once: the first time if the clocks repeat it, and as they jump if they skip it.
+
+        A line for every hour goes by the hours that pass, so it has no pause in autumn and no extra start in spring.
+        """
+        latest = moment.astimezone(UTC)
+        for instant in self._instants(moment.astimezone(self.zone).replace(tzinfo=None)):
+            if instant > latest:
+                latest = instant
+                yield instant.astimezone(self.zone)
+
+    def _instants(self, start: datetime) -> Iterator[datetime]:
+        """In UTC and in order. CronSim gets no zone: with one, it repeats some times and can go back in time."""
+        first, second = self._readings(start)
+        clock_times = CronSim(self.cron, start - abs(second - first))
+        is_hourly, repeats = len(clock_times.hours) == 24, deque[datetime]()
+        for clock_time in clock_times:
+            first, second = self._readings(clock_time)
+            if first > second and is_hourly:
+                continue
+            while first > second:
+                clock_time = clock_time.replace(second=0) + timedelta(minutes=1)
+                first, second = self._readings(clock_time)
+            while repeats and repeats[0] < first:
+                yield repeats.popleft()
+            yield first
+            if first < second and is_hourly:
+                repeats.append(second)
+
+    def _readings(self, clock_time: datetime) -> list[datetime]:
+        """Two instants: ascending for a time that the clocks repeat, descending for one that they skip."""
+        return [clock_time.replace(tzinfo=self.zone, fold=fold).astimezone(UTC) for fold in (0, 1)]
 
 
 class Plan:

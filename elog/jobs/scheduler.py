@@ -102,7 +102,7 @@ def _entry(file: str | PathLike[str]) -> _ScheduledJob:
         last, unfinished = ledger.runs(1), ledger.unfinished()
     if unfinished:
         return _ScheduledJob(job, now() if unfinished.state == "interrupted" else due)
-    return _ScheduledJob(job, min(due, next_start(job, last[0].started)) if last else due)
+    return _ScheduledJob(job, min(due, next_start(job, last[0].started), key=datetime.timestamp) if last else due)
 
 
 def _reread(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None:
