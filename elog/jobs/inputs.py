@@ -3,16 +3,21 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import starmap
 from unicodedata import normalize
 
 from elog.engine.values.numbers import parse_number
 from elog.errors import InputError
 from elog.io.settings import SettingsTable, scalar_text
+from elog.io.tables.damage import damage
 from elog.io.tables.reader import open_table
+from elog.io.tables.sheets import Row
 from elog.io.tables.sql import query_sql
+from elog.text import counted
+from elog.wrappers.sites.adapter import REFUSAL
 from elog.wrappers.sites.params import EnvironmentSecrets, plain_name
 
 MOST_TUPLES = 100_000_000
@@ -22,14 +27,65 @@ _TOTALS_LABEL = re.compile(
 _AMOUNT = re.compile(r"\W{0,3}\d[\d.,'’\s]{0,30}\W{0,2}")
 _LANGUAGES = ("en", "de")
 """One for each decimal mark."""
+_NO_VALUES = ("NULL", "\\N", "NaN")
+"""As exports of databases and data frames spell them."""
+_NAMED_REFUSALS = 10
+_PlacedRow = tuple[str, Sequence[object]]
+"""Where it stands, as a message names that, and its values."""
+
+
+@dataclass(frozen=True, slots=True)
+class InputRow:
+    values: dict[str, str]
+    place: str
+    cells: Mapping[str, object]
+    """The values that come from the file or the query. Those of a product are as the job's author meant them."""
+
+    def refusal(self, uses: Mapping[str, str | None]) -> str | None:
+        """Why it cannot be put to a source that has these `Adapter.uses`."""
+        for name, needed_by in uses.items():
+            cause = _fault(self.cells[name], needed_by) if name in self.cells else None
+            if cause:
+                return f"{self.place}: the column `{name}` {cause}"
+        return None
+
+
+def _fault(cell: object, needed_by: str | None) -> str | None:
+    text = scalar_text(cell).strip()
+    if not text and needed_by:
+        advice = f'fill it in, or allow that with `{needed_by} = {{ default = "" }}` in [source.params]'
+        return f"is {'NULL' if cell is None else 'blank'}; {advice}"
+    if text in _NO_VALUES or cell != cell:
+        return f"holds {text}, which stands for a missing value; fill it in, or leave it blank"
+    return damage(text.replace("e+", "E+"))
 
 
 @dataclass(frozen=True, slots=True)
 class JobInputs:
     names: list[str]
-    rows: Iterator[dict[str, str]]
+    rows: Iterator[InputRow]
     notes: list[str] = field(default_factory=list)
     """What the user should know of the rows, once they have all been read."""
+
+    def tuples(
+        self, uses: Mapping[str, Mapping[str, str | None]], takes: Callable[[str, Mapping[str, str]], bool]
+    ) -> Iterator[tuple[str, dict[str, str]]]:
+        """Each row once for each source that takes it. `uses` is by source.
+
+        A tuple with a faulty cell carries its refusal, so it ends as an error, also on a retry, and costs no other.
+        """
+        refused, named = 0, dict[str, None]()
+        for row in self.rows:
+            for source in uses:
+                if not takes(source, row.values):
+                    continue
+                refusal = row.refusal(uses[source])
+                refused += refusal is not None
+                if refusal and len(named) < _NAMED_REFUSALS:
+                    named[refusal] = None
+                yield source, row.values | {REFUSAL: refusal} if refusal else row.values
+        if refused:
+            self.notes.extend([f"nothing is sent for {counted(refused, 'tuple')} with a faulty cell", *named])
 
 
 def check_inputs(table: SettingsTable) -> None:
@@ -48,7 +104,7 @@ def open_inputs(table: SettingsTable, needed: Sequence[str]) -> JobInputs:
     """`needed` helps to find a file's header below a title. Without any inputs, there is one empty tuple."""
     lists = _lists(table)
     names, notes = list[str](), list[str]()
-    rows: Iterable[Sequence[object]] = [()]
+    rows: Iterable[_PlacedRow] = [("", ())]
     if "file" in table.values:
         names, rows = _file(table, [name for name in needed if name not in lists], notes)
     elif "sql" in table.values:
@@ -59,13 +115,17 @@ def open_inputs(table: SettingsTable, needed: Sequence[str]) -> JobInputs:
     all_names = [*names, *lists]
     for choices in lists.values():
         rows = _times(rows, choices)
-    named = (dict(zip(all_names, map(scalar_text, values), strict=True)) for values in rows)
-    return JobInputs(all_names, named, notes)
+
+    def named(place: str, values: Sequence[object]) -> InputRow:
+        texts = dict(zip(all_names, map(scalar_text, values), strict=True))
+        return InputRow(texts, place, dict(zip(names, values, strict=False)))
+
+    return JobInputs(all_names, starmap(named, rows), notes)
 
 
-def _times(rows: Iterable[Sequence[object]], choices: Sequence[object]) -> Iterator[Sequence[object]]:
+def _times(rows: Iterable[_PlacedRow], choices: Sequence[object]) -> Iterator[_PlacedRow]:
     """Not itertools.product, which holds every number of a range in memory."""
-    return ((*row, choice) for row in rows for choice in choices)
+    return ((place, (*row, choice)) for place, row in rows for choice in choices)
 
 
 def database_named(table: SettingsTable, default: str | None = None) -> str:
@@ -77,9 +137,7 @@ def database_named(table: SettingsTable, default: str | None = None) -> str:
     return EnvironmentSecrets().read(table, "database_env")
 
 
-def _file(
-    table: SettingsTable, needed: Sequence[str], notes: list[str]
-) -> tuple[list[str], Iterable[Sequence[object]]]:
+def _file(table: SettingsTable, needed: Sequence[str], notes: list[str]) -> tuple[list[str], Iterable[_PlacedRow]]:
     path = table.path("file")
     with table.blaming("file"):
         rows = open_table(path, needed)
@@ -88,21 +146,23 @@ def _file(
         kept = [index for index, name in enumerate(found) if name]
         names = _distinct([found[index] for index in kept])
 
-    def cells() -> Iterator[list[str]]:
+    def cells() -> Iterator[_PlacedRow]:
         with table.blaming("file"):
-            for row in _without_totals(rows, lambda note: notes.append(f"{path.name}, {note}")):
-                yield [normalize("NFC", row[index]) for index in kept]  # as a site's own search box would send it
+            for line, row in _without_totals(rows, lambda note: notes.append(f"{path.name}, {note}")):
+                # Composed, as a site's own search box would send it.
+                yield f"{path.name}:{line}", [normalize("NFC", row[index]) for index in kept]
 
     return names, cells()
 
 
-def _query(table: SettingsTable) -> tuple[list[str], Iterable[Sequence[object]]]:
+def _query(table: SettingsTable) -> tuple[list[str], Iterable[_PlacedRow]]:
     database, query = database_named(table), table.get("sql", str)
     with table.blaming("sql"):
         names, rows = query_sql(database, query, table.file.parent)
         if not names:
             raise InputError("the query gives no columns")
-        return _distinct(list(map(plain_name, names))), rows
+        placed = ((f"row {number} of the query", row) for number, row in enumerate(rows, 1))
+        return _distinct(list(map(plain_name, names))), placed
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -131,8 +191,8 @@ def _values(table: SettingsTable, key: str) -> Sequence[object]:
     return values
 
 
-def _without_totals(rows: Iterable[tuple[int, Sequence[str]]], note: Callable[[str], None]) -> Iterator[Sequence[str]]:
-    """Drop the row of totals that spreadsheets put under a table. `rows` come with their line numbers.
+def _without_totals(rows: Iterable[Row], note: Callable[[str], None]) -> Iterator[Row]:
+    """Drop the row of totals that spreadsheets put under a table.
 
     "Total" is also a brand, so only a last row that does add up the others is left out.
     """
@@ -140,7 +200,7 @@ def _without_totals(rows: Iterable[tuple[int, Sequence[str]]], note: Callable[[s
     line, last, above = 0, None, 0
     for next_line, row in rows:
         if last is not None:
-            yield last
+            yield line, last
             above += 1
             for place, amount in _amounts(last):
                 sums[place] = sums.get(place, 0) + amount
@@ -153,7 +213,7 @@ def _without_totals(rows: Iterable[tuple[int, Sequence[str]]], note: Callable[[s
         if above > 1 and any(amount and sums.get(place) == amount for place, amount in _amounts(last)):
             return note(f"{shown} is left out, as it adds up the rows above")
         note(f"{shown} is taken as an input; remove it if it is a row of totals")
-    yield last
+    yield line, last
 
 
 def _amounts(row: Sequence[str]) -> Iterator[tuple[tuple[int, str], Decimal]]:

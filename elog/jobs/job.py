@@ -130,10 +130,12 @@ class PreparedJob:
 
     def tuples(self) -> Iterator[tuple[str, dict[str, str]]]:
         """Each row of the inputs, once for each source that takes it."""
-        for row in self.inputs.rows:
-            for name, source in self.sources.items():
-                if source.when is None or matches(source.when, row):
-                    yield name, row
+
+        def takes(name: str, row: Mapping[str, str]) -> bool:
+            when = self.sources[name].when
+            return when is None or matches(when, row)
+
+        return self.inputs.tuples({name: source.adapter.uses for name, source in self.sources.items()}, takes)
 
 
 def prepare(job: Job, input_names: Sequence[str] | None = None) -> PreparedJob:

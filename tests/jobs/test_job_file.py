@@ -133,9 +133,9 @@ def test_inputs_from_a_workbook_a_query_and_a_product():
     book.active.append(["cre\u0300me"])
     book.save("queries.xlsx")
     with closing(sqlite3.connect("own.db")) as own:
-        own.executescript("create table t (word, n); insert into t values ('saw', 1), (null, 2)")
+        own.executescript("create table t (word, n); insert into t values ('saw', 1), (7, null)")
     assert urls(SOUND.replace(".csv", ".xlsx")) == ["q=cr%C3%A8me"]
-    assert urls(HEAD + URL + '[inputs]\ndatabase = "own.db"\nsql = "select word as Query from t"') == ["q=saw", "q="]
+    assert urls(HEAD + URL + '[inputs]\ndatabase = "own.db"\nsql = "select word as Query from t"') == ["q=saw", "q=7"]
     product = "[inputs.product]\npage = { from = 1, to = 3, step = 2 }\nnew = [true, 2026-01-02]"
     assert urls(SOUND.replace("{query}", "{query}.{page}.{new}") + product) == [
         f"q=lamp.{page}.{new}" for page in (1, 3) for new in ("true", "2026-01-02")
@@ -216,7 +216,7 @@ def test_the_largest_product_is_not_held_in_memory():
         assert tracemalloc.get_traced_memory()[1] < 10_000_000
     finally:
         tracemalloc.stop()
-    assert first == [{"a": "x", "b": "1"}, {"a": "x", "b": "2"}]
+    assert [row.values for row in first] == [{"a": "x", "b": "1"}, {"a": "x", "b": "2"}]
 
 
 def test_a_fault_after_a_long_list_is_placed_in_few_readings(monkeypatch):

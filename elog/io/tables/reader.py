@@ -15,6 +15,7 @@ from elog.errors import ExtractionError, InputError
 from elog.io.inputs.files import decode_text, open_file, read_bytes, text_blocks
 from elog.io.inputs.pages import COMPOUND_MAGIC, ZIP_MAGIC
 from elog.io.tables import sheets
+from elog.io.tables.damage import damage
 from elog.io.tables.office import Package
 from elog.io.tables.sheets import HEADER_SEARCH_LINES, Cell, Header, Row, Rows, Sheet
 from elog.io.tables.xlsx import xlsx_sheets
@@ -30,10 +31,18 @@ def read_table(path: Path, columns: Sequence[str], limits: Limits | None = None)
     """The named columns of every row below the header, trimmed. Raises InputError.
 
     The file is CSV or XLSX, whatever its name. Of a workbook, the first visible sheet that has the columns is read.
+    An error value or a rounded code in one of the columns is refused, as it would pass for data.
     """
     rows = open_table(path, columns, limits)
     positions = [rows.position(column) for column in columns]
-    return [tuple(cells[position] for position in positions) for _, cells in rows]
+    found = []
+    for line, cells in rows:
+        values = tuple(cells[position] for position in positions)
+        for column, cause in zip(columns, map(damage, values), strict=True):
+            if cause:
+                raise InputError(f"{rows.source}:{line}: the column {column!r} {cause}")
+        found.append(values)
+    return found
 
 
 def open_table(path: Path, columns: Sequence[str] = (), limits: Limits | None = None, *, exact: bool = False) -> Rows:
@@ -96,7 +105,13 @@ def _sheet_rows(
                     "calculated; open the workbook in a spreadsheet program, and save it"
                 )
         if header.width == 1 or [cell.text for cell in row] != header.cells:
-            yield line, [_stored(cell) if exact else cell.text for cell in row]
+            yield line, [_stored(cell) if exact else _shown(cell) for cell in row]
+
+
+def _shown(cell: Cell) -> str:
+    """A spreadsheet keeps 15 digits of a number. Padded with zeros, a longer code would pass for a whole one."""
+    is_cut = cell.number is not None and cell.text.isdecimal() and len(cell.text.lstrip("0")) > 15
+    return f"{Decimal(cell.text).normalize():E}" if is_cut else cell.text
 
 
 def _stored(cell: Cell) -> str:

@@ -37,6 +37,8 @@ _PLAIN = [field.name for field in fields(Web) if field.name not in (*_SECRET, *_
 FETCH_KEYS = (*_PLAIN, "headers_env", *(f"{name}_env" for name in _SECRET))
 KEYS = ("name", "wrapper", "url", "params", "relations", "recover", "limits", *FETCH_KEYS)
 _NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")
+REFUSAL = "_refusal"
+"""Among the inputs, the reason why nothing may be sent for them. No input's own name starts with `_`."""
 
 
 def parse_web(source: SettingsTable, web: Web, secrets: EnvironmentSecrets) -> Web:
@@ -112,6 +114,8 @@ class Adapter:
 
     def request(self, inputs: Mapping[str, str]) -> tuple[str, dict[str, str]]:
         """The URL and the wrapper's parameters. An empty value leaves one at its default. Raises MappingError."""
+        if REFUSAL in inputs:
+            raise MappingError(inputs[REFUSAL])
         values = {**inputs, **{name: param(inputs) for name, param in self.params.items()}}
         given = ((name, values.get(plain_name(name), ""), has_default) for name, has_default in self.declared.items())
         return self.url.fill_url(values), {
@@ -130,6 +134,17 @@ class Adapter:
         required = [plain_name(name) for name, has_default in self.declared.items() if not has_default]
         direct = [name for name in (*self.url.names, *required) if name not in self.params]
         return list(dict.fromkeys([*direct, *(name for param in self.params.values() for name in param.value.names)]))
+
+    @property
+    def uses(self) -> dict[str, str | None]:
+        """The inputs that reach the URL or the wrapper. One that may not be blank has the parameter that needs it."""
+        needs = {plain_name(name): not has_default for name, has_default in self.declared.items()}
+        found: dict[str, str | None] = {}
+        for name, is_needed in (needs | dict.fromkeys(self.url.names, True)).items():
+            param = self.params.get(name, SourceParam(name, Template.of(name)))
+            for used in param.value.names:
+                found[used] = found.get(used) or (name if is_needed and param.default is None else None)
+        return found
 
     def check_inputs(self, source: SettingsTable, names: Collection[str], what: str) -> None:
         """Raises UsageError at the key that asks for a name which is not among them."""
