@@ -1,6 +1,5 @@
 """Alerts by webhook and by e-mail, and the outbox in which they wait until they are sent."""
 
-import asyncio
 import json
 import os
 import re
@@ -12,13 +11,11 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from elog.errors import ElogError, UsageError
-from elog.io.http.errors import network_cause
-from elog.io.http.session import default_user_agent
 from elog.io.inputs.files import write_whole
 from elog.io.settings import SettingsTable, check_format
+from elog.io.webhooks import DeliveryError, post_json, webhook_url
 
 FORMAT = 1
 """Of a webhook's body, and of an alert that waits in a file."""
@@ -37,10 +34,6 @@ class Alert:
     """One line with no text from a page, since chat services act on markup in it."""
     details: Sequence[str] = ()
     data: Mapping[str, Any] = field(default_factory=dict)
-
-
-class DeliveryError(ElogError):
-    """Its message holds no secret, and no words of the other side, which might repeat one."""
 
 
 def variable_named(table: SettingsTable, key: str) -> str:
@@ -71,30 +64,8 @@ class Webhook:
         if len(alerts) > _MAX_HEADLINES:
             lines.append(f"and {len(alerts) - _MAX_HEADLINES} more")
         body = {"format": FORMAT, "text": "\n".join(lines), "alerts": list(map(asdict, alerts))}
-        post_json(secret_in(self.url_env).strip(), json.dumps(body), timeout)
+        post_json(webhook_url(secret_in(self.url_env)), json.dumps(body), timeout)
         return []
-
-
-def post_json(url: str, body: str, timeout: float, headers: Mapping[str, str] | None = None) -> None:
-    """Raises DeliveryError."""
-    asyncio.run(_post(url, body.encode(), timeout, {"Content-Type": "application/json", **(headers or {})}))
-
-
-async def _post(url: str, body: bytes, timeout: float, headers: Mapping[str, str]) -> None:
-    import httpx2
-
-    # The client's own time-out would apply to each read, not to the whole exchange.
-    async with httpx2.AsyncClient(headers={"User-Agent": default_user_agent()}, timeout=None) as client:
-        try:
-            if urlsplit(url).scheme not in ("http", "https"):
-                raise ValueError
-            async with asyncio.timeout(timeout), client.stream("POST", url, content=body, headers=headers) as response:
-                if not response.is_success:
-                    raise DeliveryError(f"HTTP {response.status_code}")
-        except (httpx2.InvalidURL, ValueError):
-            raise DeliveryError("its URL is not a valid http or https URL") from None
-        except (httpx2.HTTPError, OSError) as error:
-            raise DeliveryError(network_cause(error)) from None
 
 
 @dataclass(frozen=True, slots=True)

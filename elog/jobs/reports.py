@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from threading import Thread
 
 from elog.errors import ElogError
 from elog.io.alerts import Alert, Outbox
@@ -10,6 +11,7 @@ from elog.jobs.job import Job
 from elog.jobs.ledger.reader import Ledger, Run, TupleState
 from elog.jobs.ledger.writer import RunWriter, now
 from elog.terminal import aligned
+from elog.wrappers.sites.adapter import REFUSAL
 
 NAMED_TUPLES = 20
 _COUNTS = ("total", "success", "failure", "error", "recovered", "retries", "loads")
@@ -76,7 +78,7 @@ def tuple_lines(item: TupleState) -> Iterator[str]:
 
 
 def _named(item: TupleState) -> str:
-    values = " ".join(f"{name}={value[:40]!r}" for name, value in item.inputs.items())
+    values = " ".join(f"{name}={value[:40]!r}" for name, value in item.inputs.items() if name != REFUSAL)
     return f"tuple {item.number}, {item.source}{f', {values[:160]}' if values else ''}"
 
 
@@ -90,6 +92,7 @@ class Alerts:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._outbox = Outbox(job.outbox, job.channels, _TIMEOUT)
+        self._sender: Thread | None = None
 
     def watch(self, run: Run, writer: RunWriter) -> None:
         """Once a run, as soon as it is late or on course to be."""
@@ -101,9 +104,13 @@ class Alerts:
             headline = "has overrun its cycle" if now() > run.deadline else "will not end within its cycle"
             self._put_if_wanted("late", run, headline)
             writer.note_stage("late", True, f"the run {headline}")
-            self._outbox.deliver()
+            # A receiver may ask for minutes of patience, and the run is late already.
+            self._sender = Thread(target=self._outbox.deliver, daemon=True)
+            self._sender.start()
 
     def ended(self, run: Run, writer: RunWriter) -> None:
+        if self._sender:
+            self._sender.join()
         if not self._job.channels or any(stage.name == "alerts" for stage in run.stages):
             return
         for cause, headline, details in self._findings(run, writer.ledger):
