@@ -1,6 +1,7 @@
 """Runs a wrapper over a stream of inputs, in this process or in several, keeping their order."""
 
 import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 _BATCH = 8
 _THREADS = 16
+_MOST_ON_WINDOWS = 61
+"""Processes in a pool. Python refuses more there."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +138,8 @@ def _alone(job: BatchSetup, item: Input, prepare: Callable[[], BatchSetup]) -> R
 def _pool(processes: int, prepare: Callable[[], BatchSetup]) -> "ProcessPoolExecutor":
     from concurrent.futures import ProcessPoolExecutor  # a run in one process starts sooner without it
 
-    return ProcessPoolExecutor(processes, initializer=_start_worker, initargs=(prepare,))
+    size = min(processes, _MOST_ON_WINDOWS) if sys.platform == "win32" else processes
+    return ProcessPoolExecutor(size, initializer=_start_worker, initargs=(prepare,))
 
 
 _worker_job: list[BatchSetup] = []
