@@ -17,6 +17,7 @@ from elog.jobs.ledger.reader import Ledger, Run, busy
 from elog.jobs.ledger.schema import fuse
 from elog.jobs.ledger.writer import INPUTS_STAGE, RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
 from elog.jobs.reports import Alerts
+from elog.jobs.signals import DETACHED
 
 OnProgress = Callable[[Run], None]
 Stages = dict[str, Action]
@@ -152,7 +153,7 @@ def start_job(job: JobOrPath, *, retry: bool = False, run: int | None = None) ->
     command = [sys.executable, "-P", "-m", "elog", "job", "retry" if retry else "run", str(job.file.absolute())]
     command += ["--run", str(run)] if retry and run is not None else []
     with job.log.open("ab") as log:
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **DETACHED)
 
 
 def _unfinished(ledger: Ledger) -> Run | None:

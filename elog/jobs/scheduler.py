@@ -14,11 +14,14 @@ from elog.jobs.job import Job, read_job
 from elog.jobs.ledger.writer import now
 from elog.jobs.locks import acquire
 from elog.jobs.runner import check_job, open_ledger, start_job
+from elog.jobs.signals import ask_to_stop
 
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 _TICK = 0.25
 _REREAD_SECONDS = 5
 _STOP_SECONDS = 60
+_DELIBERATE_EXITS = (0, 2, 130)
+"""A success, a job that cannot run, and a request to stop."""
 
 
 @dataclass(slots=True)
@@ -83,7 +86,7 @@ def _announce(entry: _ScheduledJob, locks: ExitStack) -> None:
 def _stop_runs(entries: list[_ScheduledJob], on_event: Callable[[str], None]) -> None:
     running = [(entry.job.name, entry.process) for entry in entries if entry.process and entry.process.poll() is None]
     for _, process in running:
-        process.terminate()
+        ask_to_stop(process)
     deadline = time.monotonic() + _STOP_SECONDS
     for name, process in running:
         try:
@@ -125,7 +128,7 @@ def _start_if_due(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None
         entry.process = None
         on_event(f"{name}: ended with the exit status {status}" + (f"; see {name}.log" if status else ""))
         # A runner that was killed is resumed at once, but not over and over.
-        entry.was_revived = status < 0 and not entry.was_revived
+        entry.was_revived = not entry.was_revived and _was_killed(entry.job, status)
         entry.due = now() if entry.was_revived and entry.job.plan.schedule else entry.due
     if entry.due > now():
         return
@@ -137,6 +140,15 @@ def _start_if_due(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None
         on_event(f"{name}: started; next start {_shown(entry.due)}")
     except (ElogError, OSError) as error:
         on_event(f"{name}: not started: {error}")
+
+
+def _was_killed(job: Job, status: int) -> bool:
+    """Windows has no status for that, and often gives the 1 of a run that finished with errors."""
+    if status < 0 or status in _DELIBERATE_EXITS:
+        return status < 0
+    with suppress(ElogError, OSError), open_ledger(job) as ledger:
+        return ledger.run().state == "interrupted"
+    return False
 
 
 def _shown(due: datetime) -> str:

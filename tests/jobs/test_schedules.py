@@ -1,15 +1,20 @@
-"""Cron lines where the clocks change."""
+"""Cron lines where the clocks change, and runners that die."""
 
+import os
+import threading
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import islice, takewhile
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from elog import jobs
 from elog.jobs.plan import Schedule
+from tests.jobs.helpers import write_job
 
 # Among them are changes at midnight, by half an hour and by two hours, and a winter time that is the exception.
 ZONES = [
@@ -70,3 +75,23 @@ def test_a_time_comes_once_from_whatever_moment_it_is_asked(zone, change, hours,
 def test_the_two_nights_in_vienna(cron, after, starts):
     times = Schedule(cron, ZoneInfo("Europe/Vienna")).times_after(datetime.fromisoformat(after + "Z"))
     assert [f"{time:%d %H:%M %Z}" for time in islice(times, len(starts))] == starts
+
+
+@pytest.mark.slow
+def test_a_runner_that_dies_with_an_ordinary_status_as_on_windows_is_resumed_at_once():
+    """A plugin ends each runner once it has taken the run over."""
+    Path("dying.py").write_text(
+        "import os, elog\nfrom elog.jobs.ledger.writer import RunWriter\nregistry = elog.Registry()\n"
+        f"if os.getpid() != {os.getpid()}:\n    RunWriter.use = lambda *_: os._exit(1)\n"
+    )
+    job = write_job("http://127.0.0.1:1/{n}", '[plan]\nschedule = "0 0 29 2 *"', top='plugins = ["dying.py"]')
+    assert jobs.start_job(job).wait() == 1
+    events, stop = [], threading.Event()
+
+    def note(event):
+        events.append(event.split()[1].strip(";"))
+        if events.count("ended") == 2:
+            threading.Timer(0.6, stop.set).start()
+
+    jobs.schedule_jobs([job], on_event=note, stop=stop)
+    assert events == ["next", "started", "ended", "started", "ended"]

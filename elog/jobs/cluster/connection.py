@@ -20,6 +20,7 @@ from elog.jobs.cluster import forkserver
 from elog.jobs.cluster.gate import STORE_PREFIX, GateKeeper
 from elog.jobs.cluster.worker import BundleStore, TaskBatch
 from elog.jobs.plan import ClusterSettings
+from elog.jobs.signals import STOP_SIGNALS
 from elog.wrappers.sites.params import plain_name
 
 _LOCAL_CONFIG = {
@@ -43,6 +44,8 @@ _LOCAL_CONFIG = {
 _LEAVE_THE_TERMINAL_TO_THE_RUNNER = """
 import logging, signal
 signal.signal(signal.SIGINT, signal.SIG_IGN)
+if hasattr(signal, "SIGBREAK"):  # Windows sends it to the runner's whole group
+    signal.signal(signal.SIGBREAK, signal.SIG_IGN)
 logging.getLogger("distributed").handlers = [logging.NullHandler()]  # `silence_logs` ends before a worker does
 """
 
@@ -141,7 +144,7 @@ def _started(settings: ClusterSettings, workers: int, stack: ExitStack) -> Any:
 @contextmanager
 def _signals_deferred() -> Iterator[None]:
     """Puts off Ctrl-C and SIGTERM: Dask cannot close a half-started cluster. A second Ctrl-C gets through."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    numbers = (signal.SIGINT, *STOP_SIGNALS) if threading.current_thread() is threading.main_thread() else ()
     handlers = {number: signal.getsignal(number) for number in numbers if callable(signal.getsignal(number))}
     caught: list[int] = []
 

@@ -200,12 +200,15 @@ def _run_in_foreground(file: Path, work: "Callable[..., Run]") -> None:
 
 def _stop_on_sigterm() -> None:
     """As on Ctrl-C, but only once: a service manager and the scheduler may both send it."""
+    from elog.jobs.signals import STOP_SIGNALS
 
     def stop(*_: object) -> None:
-        signal.signal(signal.SIGTERM, lambda *_: None)
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: None)
         raise KeyboardInterrupt
 
-    signal.signal(signal.SIGTERM, stop)
+    for number in STOP_SIGNALS:
+        signal.signal(number, stop)
 
 
 def _follow(ledger: "Ledger", found: "Run") -> "Run":
