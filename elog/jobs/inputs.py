@@ -66,6 +66,8 @@ class JobInputs:
     rows: Iterator[InputRow]
     notes: list[str] = field(default_factory=list)
     """What the user should know of the rows, once they have all been read."""
+    refusals: list[str] = field(default_factory=list)
+    """The first faulty cells, likewise."""
 
     def tuples(
         self, uses: Mapping[str, Mapping[str, str | None]], takes: Callable[[str, Mapping[str, str]], bool]
@@ -74,18 +76,18 @@ class JobInputs:
 
         A tuple with a faulty cell carries its refusal, so it ends as an error, also on a retry, and costs no other.
         """
-        refused, named = 0, dict[str, None]()
+        refused = 0
         for row in self.rows:
             for source in uses:
                 if not takes(source, row.values):
                     continue
                 refusal = row.refusal(uses[source])
                 refused += refusal is not None
-                if refusal and len(named) < _NAMED_REFUSALS:
-                    named[refusal] = None
+                if refusal and len(self.refusals) < _NAMED_REFUSALS and refusal not in self.refusals:
+                    self.refusals.append(refusal)
                 yield source, row.values | {REFUSAL: refusal} if refusal else row.values
         if refused:
-            self.notes.extend([f"nothing is sent for {counted(refused, 'tuple')} with a faulty cell", *named])
+            self.notes.append(f"nothing is sent for {counted(refused, 'tuple')} with a faulty cell")
 
 
 def check_inputs(table: SettingsTable) -> None:

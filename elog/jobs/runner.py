@@ -56,7 +56,7 @@ def check_job(job: JobOrPath, text: str | None = None) -> CheckedJob:
     _ = prepared.job.database  # its variable must be set
     counts = dict.fromkeys(prepared.sources, 0) | Counter(source for source, _ in prepared.tuples())
     tables = {table.name: table.types for table in prepared.tables}
-    return CheckedJob(counts, tables, list(stages), prepared.inputs.notes)
+    return CheckedJob(counts, tables, list(stages), [*prepared.inputs.notes, *prepared.inputs.refusals])
 
 
 def run_job(job: JobOrPath, *, on_progress: OnProgress = lambda _: None) -> Run:
