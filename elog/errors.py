@@ -25,6 +25,12 @@ class InputError(ExtractionError):
     code = "input"
 
 
+class StoppedError(ExtractionError):
+    """The user stopped the run."""
+
+    code = "stopped"
+
+
 class LimitError(ExtractionError):
     """A page went past one of the limits."""
 

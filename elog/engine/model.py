@@ -69,6 +69,12 @@ def fields_of(fields: Sequence[Field], above: Keys = ()) -> Iterator[tuple[Keys,
         yield from fields_of(field.fields, (*above, field.key))
 
 
+def record_fields(fields: Sequence[Field]) -> Sequence[Field]:
+    """Those that a page is read for: its lists of records, or else its lists, or else all."""
+    lists = [field for field in fields if field.repeats]
+    return [field for field in lists if field.fields] or lists or fields
+
+
 def dotted(keys: Keys) -> str:
     return ".".join(keys)
 
@@ -107,6 +113,20 @@ def has_any(data: Data, keys: Keys) -> bool:
     value = data.get(keys[0])
     for item in value if isinstance(value, list) else (value,):
         if item is not None and (len(keys) == 1 or (isinstance(item, dict) and has_any(item, keys[1:]))):
+            return True
+    return False
+
+
+def holds_data(value: Any) -> bool:
+    """Whether a record has any value, at any depth. Keys such as `_status` do not count."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += [inner for key, inner in item.items() if not key.startswith("_")]
+        elif isinstance(item, list):
+            pending += item
+        elif item is not None:
             return True
     return False
 

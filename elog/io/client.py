@@ -16,7 +16,7 @@ from elog.io.http.cache import Cache
 from elog.io.http.errors import FetchError, too_many_redirects
 from elog.io.http.gate import Gate, LocalGate
 from elog.io.http.guard import AddressGuard, Permit, Proxies, Route, Zone
-from elog.io.http.session import Exchange, HttpResponse, HttpSession, Visit, default_user_agent, refusal
+from elog.io.http.session import Exchange, HttpResponse, HttpSession, Visit, cookie_names, default_user_agent, refusal
 from elog.io.http.threads import Memo, in_order
 from elog.io.http.urls import parse_url, url_or_none
 from elog.limits import Limits
@@ -50,7 +50,7 @@ class Client:
         self.web, self.gate, self.guard = web, gate or LocalGate(), guard or AddressGuard()
         self._http, self.proxies = http, Proxies(web.proxy)
         self._browsers: Browsers | None = None
-        self._cache = None if web.cache is None else Cache(Path(web.cache), must_exist=web.offline)
+        self._cache = None if web.cache is None else Cache(Path(web.cache), offline=web.offline)
         self._robots = Memo["Protego"](_ROBOTS_SECONDS)
         self._away_until: dict[str, float] = {}
         self._lock, self._closed = Lock(), Event()
@@ -94,22 +94,35 @@ class Client:
             return self._browsers
 
     def _cached(self, visit: Visit, fetch: Callable[[Visit], HttpResponse]) -> HttpResponse:
-        stored = self._cache.find(visit) if self._cache and not self.web.refresh else None
-        if stored:
+        stored = self._cache.find(visit) if self._cache and not (self.web.refresh or visit.is_fresh) else None
+        if stored and (self.web.offline or not _is_blank(visit, stored)):
             for host, zone in stored.zones.items():
                 visit.permit.check(host, zone)
-            visit.session.is_replayed |= stored.sets_cookies
+            with visit.session.catching_up:
+                visit.session.lacking |= dict.fromkeys(stored.sets_cookies, visit)
             return stored
         if self.web.offline:
             cause = f"it is not in the cache {self.web.cache}" if self._cache else "there is no cache to take it from"
             raise FetchError(f"{cause}, and fetching is off", "gone")
-        if visit.session.is_replayed and (visit.body is not None or visit.trail):
-            cause = "it is not in the cache, and it needs cookies, which the cache does not keep"
-            raise FetchError(f"{cause}; record again with --refresh or Web(refresh=True)", "gone")
+        self._catch_up(visit)
         fetched = fetch(visit)
         if self._cache and len(fetched.body) <= visit.max_bytes:
             self._cache.add(visit, fetched)
         return fetched
+
+    def _catch_up(self, visit: Visit) -> None:
+        """Gets the cookies that replayed pages would have set. Without them, the site would answer a stranger."""
+        session = visit.session
+        with session.catching_up:
+            by_request = {(one.method, one.name): one for one in session.lacking.values()}
+            setters = [one for request, one in by_request.items() if request != (visit.method, visit.name)]
+            # A form is not sent twice, and its one-time token would not fit a new session.
+            if setters and (visit.body is not None or visit.trail or any(one.trail for one in setters)):
+                cause = "it is not in the cache, and it needs cookies, which the cache does not keep"
+                raise FetchError(f"{cause}; record again with --refresh or Web(refresh=True)", "gone")
+            for setter in setters:
+                (self._rendered if setter.is_rendered else self._fetched)(setter)
+            session.lacking.clear()
 
     def _fetched(self, visit: Visit) -> HttpResponse:
         def fetch(hop: Visit, route: Route) -> HttpResponse:
@@ -133,11 +146,12 @@ class Client:
     def _relayed(self, visit: Visit) -> HttpResponse:
         route = self._route(visit)
         answer = self._fetch_page(visit, route) if _role(visit) == "page" else self._exchange(visit, route)
-        return replace(answer, url=visit.name, zones={visit.url.host: route.zone}, sets_cookies=bool(answer.cookies))
+        zones = {visit.url.host: route.zone}
+        return replace(answer, url=visit.name, zones=zones, sets_cookies=cookie_names(answer.cookies))
 
     def _follow(self, visit: Visit, fetch: Callable[[Visit, Route], HttpResponse]) -> HttpResponse:
         zones: dict[str, Zone] = {}
-        sets_cookies = False
+        sets_cookies = frozenset[str]()
         for hops in range(self.web.max_redirects + 1):
             try:
                 route = self._route(visit)
@@ -146,7 +160,7 @@ class Client:
                 error.args = (f"it redirects to {visit.url.origin}: {error}",) if hops else error.args
                 raise
             zones[visit.url.host] = route.zone
-            sets_cookies |= bool(answer.cookies)
+            sets_cookies |= cookie_names(answer.cookies)
             if not answer.is_redirect:
                 return replace(answer, cookies=(), url=visit.name, zones=zones, sets_cookies=sets_cookies)
             visit = self._redirected(visit, answer, route.zone)
@@ -276,6 +290,15 @@ def _role(visit: Visit) -> str:
     return visit.relayed.role if visit.relayed else "page"
 
 
+def _is_blank(visit: Visit, answer: HttpResponse) -> bool:
+    """An empty page is a passing fault. A form or a script's request may well be answered so."""
+    return answer.status < 300 and visit.body is None and not visit.relayed and not answer.body.strip()
+
+
+def _digest(*parts: object) -> str:
+    return sha256(" ".join(map(str, parts)).encode()).hexdigest()[:32]
+
+
 def _ascii(location: str) -> str:
     """Bytes of a header that are not UTF-8 are escaped as they are."""
     return "".join(f"%{ord(char) - 0xDC00:02X}" if "\udc80" <= char <= "\udcff" else char for char in location)
@@ -289,6 +312,7 @@ class _Place:
     hops: int
     reach: Zone
     trail: str
+    lineage: str = ""
 
 
 class Crawl:
@@ -304,6 +328,9 @@ class Crawl:
         self._latest = _Place(url, 0, Zone.PUBLIC, "")
         """The place of a URL that rules put together, from the text of any page so far."""
         self._places = {FIRST: self._latest}
+        self._replayed: dict[Request, int] = {}
+        """With the size of each."""
+        self._stale = set[Request]()
 
     def first_page(self) -> RawPage:
         """Raises ExtractionError."""
@@ -314,6 +341,16 @@ class Crawl:
             raise outcome
         self._places[FIRST] = self._places[request]
         return outcome
+
+    def distrust(self, request: Request) -> bool:
+        """If the cache gave this page, has the site asked for it next time. Returns whether that is so."""
+        request = Request(self._url or "") if request == FIRST else request
+        if self._web.offline or request not in self._replayed:
+            return False
+        self._stale.add(request)
+        self._pages -= 1
+        self._bytes -= self._replayed.pop(request)
+        return True
 
     def first_permit(self) -> Permit:
         return Permit(self._hosts, Zone.LINK_LOCAL)
@@ -340,8 +377,8 @@ class Crawl:
         source = self._places.get(request.source, self._latest) if request.source else self._latest
         trail = source.trail
         if request.form and request.form.body is not None:
-            trail = sha256(f"{trail} {source.url} {request.url} {request.form.gist}".encode()).hexdigest()[:32]
-        return _Place(source.url, source.hops + 1, source.reach, trail)
+            trail = _digest(trail, source.url, request.url, request.form.gist)
+        return _Place(source.url, source.hops + 1, source.reach, trail, source.lineage)
 
     def _plan(self, request: Request, place: _Place) -> Visit | ExtractionError:
         web, form = self._web, request.form
@@ -360,7 +397,15 @@ class Crawl:
         permit = Permit(self._hosts, Zone.LINK_LOCAL if web.allow_private else place.reach)
         cap = min(self._limits.max_bytes, web.max_download - self._bytes)
         visit = Visit(
-            url, self.session, permit, cap, url_or_none(place.url), trail=place.trail, is_rendered=web.browser
+            url,
+            self.session,
+            permit,
+            cap,
+            url_or_none(place.url),
+            trail=place.trail,
+            lineage=place.lineage,
+            is_fresh=request in self._stale,
+            is_rendered=web.browser,
         )
         if form is None:
             return visit
@@ -382,6 +427,10 @@ class Crawl:
         self._bytes += len(fetched.body) + fetched.extra_bytes
         if self._bytes > self._web.max_download:
             return self._spent()
+        if fetched.is_replayed:
+            self._replayed[request] = len(fetched.body)
+        if fetched.sets_cookies:
+            place = replace(place, lineage=_digest(place.lineage, request.url))
         place = self._places[request] = replace(place, url=fetched.url, reach=min(place.reach, *fetched.zones.values()))
         latest = self._latest
         self._latest = replace(place, hops=max(place.hops, latest.hops), reach=min(place.reach, latest.reach))

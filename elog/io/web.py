@@ -184,6 +184,13 @@ class PageLoader:
                 self._known[request] = next(outcomes)
             yield self._known[request]
 
+    def renew(self, requests: Sequence[Request]) -> list[Request]:
+        """Forgets those of these pages that a cache gave, so that they are fetched anew, and returns them."""
+        stale = [request for request in requests if self._crawl and self._crawl.distrust(request)]
+        for request in stale:
+            self._known.pop(request, None)
+        return stale
+
     @cached_property
     def _crawl(self) -> "Crawl | None":
         return self._client.crawl(self._url, self._limits) if self._client else None

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import Any, TypedDict
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from elog.engine.builtins.registry import Catalog, Registry
 from elog.engine.compiler.emitter import Fact
@@ -12,7 +13,8 @@ from elog.engine.context import Context, entered
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import text_of
 from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
-from elog.engine.page import RawPage, Tree
+from elog.engine.model import holds_data, record_fields
+from elog.engine.page import FIRST, RawPage, Tree
 from elog.engine.runtime.documents import Documents, Loader
 from elog.engine.runtime.evaluation import BaseFacts, Evaluation, take_shortcuts
 from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Records, Shaper
@@ -20,6 +22,9 @@ from elog.errors import ExtractionError, UsageError
 from elog.io.documents import convert
 from elog.limits import Limits
 from elog.wrappers.files import read_relations
+
+if TYPE_CHECKING:
+    from elog.engine.runtime.barren import BarrenPage
 
 Rows = Mapping[str, Sequence[Fact]]
 
@@ -62,6 +67,7 @@ class Extractor:
         self.follows_links = any(rule.fetches for rules in program.rules.values() for rule in rules)
         self.base_facts = BaseFacts(program, rows)
         self.shaper = Shaper(program)
+        self.record_keys = [field.key for field in record_fields(program.model.fields)]
         evaluated = program.needed - program.shortcuts.keys()
         self.strata_without_shortcuts = [stratum for stratum in program.strata if stratum.relations & evaluated]
 
@@ -129,14 +135,31 @@ class Extraction:
             self.records = Records(extractor.shaper, self.database, found, traced=traced, is_lossy=is_lossy)
             self.alarms = [_alarm(name, fact) for name in directives.errors for fact in self.database.facts(name)]
             """The messages of the predicates that `@error` names."""
+        self._shortcuts = found
+
+    @cached_property
+    def barren(self) -> "list[BarrenPage]":
+        """The pages that gave no data, and are not simply empty. An input counts only if it came from a URL."""
+        data = self.records.data
+        if len(self.documents.requests) == 1 and (
+            not self.document.url or holds_data([data[key] for key in self.extractor.record_keys])
+        ):
+            return []
+        from elog.engine.runtime.barren import barren_pages
+
+        with entered(self.context):
+            return list(barren_pages(self.extractor.program, self.database, self._shortcuts, self.documents))
 
     def errors(self) -> list[Problem]:
-        """Why the data cannot be trusted to be whole: pages that did not load, and the rules' own `@error`."""
+        """Why the data cannot be trusted to be whole: pages that did not load or are barren, and `@error`."""
         failures = self.documents.failures
         found = [Problem("document", None, f"cannot load {url}: {why}") for url, why in failures.items()]
         for budget, (first, *more) in self.documents.unvisited.items():
             others = f" and {len(more):,} more" if more else ""
             found.append(Problem("limit", None, f"did not load {first}{others}: {budget}"))
+        # Where the input itself lacks required fields, their problems say more, and recovery may mend it.
+        barren = [page for page in self.barren if page.request != FIRST or not (self.records.problems or self.alarms)]
+        found += [Problem("barren", None, page.message) for page in barren[:MAX_PROBLEMS]]
         if self.alarms:
             found += [Problem("rejected", None, alarm) for alarm in sorted(set(self.alarms))[:MAX_PROBLEMS]]
         return found

@@ -9,7 +9,7 @@ from typing import Any
 from elog.engine.compiler.linker import Linked, link
 from elog.engine.diagnostics import Source
 from elog.engine.dom.document import is_absolute
-from elog.engine.page import RawPage, Tree
+from elog.engine.page import FIRST, RawPage, Tree
 from elog.engine.runtime.records import Problem, empty_data
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, UsageError
@@ -129,9 +129,14 @@ class Wrapper:
         self, page: RawPage | Tree, source: str | None, params: Mapping[str, object], load: PageLoader, recover: bool
     ) -> Result:
         """`extract`, for a page that has been read and parameters that have been bound."""
-        run = partial(self.extractor.run, page, params, load)
         try:
-            return self.result_of(run(), source, partial(run, traced=True), recover)
+            extraction = self.extractor.run(page, params, load)
+            # A bot check passes, so one that the cache holds is no answer.
+            while extraction.barren and (stale := load.renew([barren.request for barren in extraction.barren])):
+                page = load.first_page() if FIRST in stale else page
+                extraction = self.extractor.run(page, params, load)
+            replay = partial(self.extractor.run, page, params, load, traced=True)
+            return self.result_of(extraction, source, replay, recover)
         except ExtractionError as error:
             return self.error_result(error, source)
 

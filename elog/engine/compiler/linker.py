@@ -249,6 +249,12 @@ class Directives:
     locale: str | None
     namespaces: tuple[tuple[str, str], ...]
     errors: tuple[str, ...]
+    empties: tuple[str, ...]
+
+    @property
+    def checks(self) -> set[str]:
+        """The predicates that are read for the status, and are no output."""
+        return {*self.errors, *self.empties}
 
     def bind_params(self, given: Mapping[str, object], *, complete: bool = True) -> dict[str, object]:
         """Each parameter's value, in its type. Raises UsageError on an unknown, wrong or missing one."""
@@ -304,13 +310,15 @@ def read_directives(linked: Linked, known: Mapping[str, int], errors: list[Diagn
             _check_locale(locale.tag)
         except ValueError as error:
             errors.append(Diagnostic("argument", str(error), locale.span))
-    for node in linked.all(ast.Error):
+    checks: list[ast.Error | ast.Empty] = [*linked.all(ast.Error), *linked.all(ast.Empty)]
+    for node in checks:
         if node.name not in known and not linked.may_define(node.name):
             message = f"no rule defines `{node.name}`"
             errors.append(Diagnostic("unknown-predicate", message, node.span, did_you_mean(node.name, known)))
     uris = tuple((prefix, node.uri) for prefix, node in namespaces.items())
     error_predicates = tuple(sorted({node.name for node in linked.all(ast.Error)}))
-    return Directives(params, relations, locale.tag if locale else None, uris, error_predicates)
+    empties = tuple(sorted({node.name for node in linked.all(ast.Empty)}))
+    return Directives(params, relations, locale.tag if locale else None, uris, error_predicates, empties)
 
 
 def _check_param(param: ast.Param) -> Iterator[Diagnostic]:

@@ -52,11 +52,11 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     by_relation: _ByRelation = {}
     compiled = tuple(_compile_stratum(stratum, columns, catalog, by_relation) for stratum in strata)
     parents = pattern_parents(rules, known, columns)
-    model = model or infer_model({name: up for name, up in parents.items() if name not in directives.errors}, rules)
+    model = model or infer_model({name: up for name, up in parents.items() if name not in directives.checks}, rules)
     output = {field.pattern for _, field in fields_of(model.fields)}
-    wanted = set(known) if model.inferred else {*output, *directives.errors}
+    wanted = set(known) if model.inferred else {*output, *directives.checks}
     needed = needed_relations(rules, wanted)
-    given = facts.keys() | directives.relations.keys() | set(directives.errors)
+    given = facts.keys() | directives.relations.keys() | directives.checks
     shortcuts = find_shortcuts([rule for rule in rules if rule.relation in needed], given, model.fields)
     return Program(linked, catalog, directives, known, compiled, by_relation, facts, parents, model, needed, shortcuts)
 

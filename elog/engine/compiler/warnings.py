@@ -119,7 +119,7 @@ def _unused_rules(program: Program, reads: Graph) -> Iterator[Diagnostic]:
     """Without a model, every pattern is output, and any other predicate may be meant for a file that imports it."""
     if program.model.inferred:
         return
-    wanted = {ROOT, *_modelled(program), *program.directives.errors}
+    wanted = {ROOT, *_modelled(program), *program.directives.checks}
     seen = needed_by(reads, wanted)
     definitions: list[ast.Atom | ast.RelationDecl] = [*program.linked.all(ast.RelationDecl)]
     for node in definitions + [rule.head for rule in program.linked.all(ast.Rule)]:

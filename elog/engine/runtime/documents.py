@@ -64,7 +64,12 @@ class Documents:
         self._known: dict[Request, Element | None] = {}
         self._by_content: dict[object, Element] = {}
         self._by_url: dict[str | None, Element] = {}
-        self._requests: dict[Document, Request] = {first: FIRST}
+        self.requests: dict[Document, Request] = {first: FIRST}
+        """What was asked for to get each document, in the order of loading."""
+        self.links: dict[Document, bool] = {}
+        """The documents on which rules have found a link, and whether a link of its own led to a new URL."""
+        self.asking: Document | None = None
+        """The one whose rules are at work, which a URL that they put together counts for."""
         self._wanted: dict[Request, list[object]] = {}
         self._queue: dict[Request, Document | None] = {}
         """With the document that asks for each."""
@@ -86,23 +91,27 @@ class Documents:
                 own = resolve_url(own, own) or own
             own = own.partition("#")[0]
             self._known[Request(own)] = self._by_url[own] = self._by_content[self._first_content] = self._first
-        if request not in self._known:
+        is_new, source = request not in self._known, _source_of(link)
+        if is_new:
             self._wanted.setdefault(request, []).append(link)
+        if source and is_new:
+            self.links[source] = True
+        elif asking := source or self.asking:
+            self.links.setdefault(asking, False)
         return self._known.get(request)
 
     def queue_wanted(self) -> None:
         """Gives the misses so far their places in the next round."""
         firsts = [(min(links, key=_order), request) for request, links in self._wanted.items()]
         for link, request in sorted(firsts, key=lambda pair: _order(pair[0])):
-            source = link.form if isinstance(link, Submission) else link
-            self._queue.setdefault(request, source.doc if isinstance(source, WebObject) else None)
+            self._queue.setdefault(request, _source_of(link))
         self._wanted = {}
 
     def load_wanted(self) -> bool:
         """Whether there was anything to load."""
         self.queue_wanted()
         queue, self._queue = self._queue, {}
-        requests = [replace(request, source=self._requests.get(doc) if doc else None) for request, doc in queue.items()]
+        requests = [replace(request, source=self.requests.get(doc) if doc else None) for request, doc in queue.items()]
         taken, left = requests[: self._room], requests[self._room :]
         self._room -= len(taken)
         for request, outcome in zip(taken, self._load(taken) if taken else (), strict=True):
@@ -130,11 +139,11 @@ class Documents:
             return twin
         document = self._parse(page)
         same_address = self._by_url.get(document.url)
-        for earlier in (source or next(reversed(self._requests)), same_address and same_address.doc):
+        for earlier in (source or next(reversed(self.requests)), same_address and same_address.doc):
             if earlier and self._may_repeat(page.url, earlier, source) and _is_same_page(document, earlier):
                 return Element(earlier.top, earlier)
-        document.order = len(self._requests)
-        self._requests[document] = request
+        document.order = len(self.requests)
+        self.requests[document] = request
         self.is_lossy |= document.is_lossy
         top = self._by_content[page.content] = self._by_url[document.url] = Element(document.top, document)
         return top
@@ -161,6 +170,11 @@ class Documents:
         if url.lower().startswith(("javascript:", "mailto:", "tel:")):
             return None
         return Request(without_credentials(url.partition("#")[0]))
+
+
+def _source_of(link: object) -> Document | None:
+    source = link.form if isinstance(link, Submission) else link
+    return source.doc if isinstance(source, WebObject) else None
 
 
 def _order(link: object) -> tuple[Any, ...]:

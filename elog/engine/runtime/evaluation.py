@@ -250,9 +250,10 @@ class Evaluation:
             wave, seeds = seeds, {}
             visited.update(fact[1] for facts in wave.values() for fact in facts.get(ROOT, ()))
             done = []
-            for _, facts in sorted(wave.items(), key=lambda item: -1 if item[0] is None else item[0].order):
+            for document, facts in sorted(wave.items(), key=lambda item: -1 if item[0] is None else item[0].order):
                 local = {name: Relation([*stated.get(name, ()), *facts.get(name, ())]) for name in whole}
                 db = Database(self._database.relations | local, self._database.rules)
+                self._documents.asking = document
                 for stratum in crawl.strata:
                     self._saturate(stratum, db)
                 # A dry run, so that the links of all the documents in a wave are loaded as one round.
@@ -260,6 +261,7 @@ class Evaluation:
                     self._derive(rule, rule.whole(db))
                     self._documents.queue_wanted()
                 done.append((local, db))
+            self._documents.asking = None
             self._documents.load_wanted()
             for local, db in done:
                 _merge(local, whole)

@@ -162,7 +162,14 @@ class Error(Syntax):
     name: str
 
 
-Statement = Rule | ModelDecl | Param | Import | RelationDecl | Locale | Namespace | Error
+@dataclass(frozen=True)
+class Empty(Syntax):
+    """Each fact of this predicate says that its page may have no data."""
+
+    name: str
+
+
+Statement = Rule | ModelDecl | Param | Import | RelationDecl | Locale | Namespace | Error | Empty
 
 
 @dataclass(frozen=True)

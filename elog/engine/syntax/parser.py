@@ -10,13 +10,14 @@ from lark import TextSlice, Token, Tree, UnexpectedInput, UnexpectedToken
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean
 from elog.engine.syntax import ast, tables
 
-DIRECTIVES = ("@model", "@param", "@import", "@relation", "@locale", "@namespace", "@error")
+DIRECTIVES = ("@model", "@param", "@import", "@relation", "@locale", "@namespace", "@error", "@empty")
 MAX_NESTING = 50
 MAX_DIGITS = 100
 _NESTING = ("call", "aggregate", "operation", "negative", "negation", "record")
 # The grammar rules whose children are their node's fields, in order.
 _PLAIN_NODES: dict[str, type[ast.Syntax]] = {
     "call": ast.Call,
+    "empty": ast.Empty,
     "error": ast.Error,
     "head": ast.Atom,
     "import_": ast.Import,

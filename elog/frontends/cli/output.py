@@ -1,6 +1,7 @@
 """What commands print and write: messages, `--output` and `--format`, and files that must not be overwritten."""
 
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from typing import Any, BinaryIO, NoReturn
 import click
 
 from elog.errors import UsageError
-from elog.io.inputs.files import replacing
+from elog.io.inputs.files import Draft, drafting
 from elog.terminal import printable
 
 
@@ -30,6 +31,23 @@ def fail(message: str) -> NoReturn:
     """End with status 1: the call was right, but the page gave no result."""
     note(f"elog: {message}")
     sys.exit(1)
+
+
+def stop_on_sigterm() -> None:
+    """As on Ctrl-C, but only once: a service manager and the scheduler may both send it."""
+    from elog.jobs.signals import STOP_SIGNALS
+
+    own = os.getpid()
+
+    def stop(*_: object) -> None:
+        if os.getpid() != own:  # a worker that was forked from this process
+            os._exit(1)
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, stop)
 
 
 def _writable(_: click.Context, __: click.Parameter, file: Path | None) -> Path | None:
@@ -98,14 +116,23 @@ def _is_stream(file: Path) -> bool:
 
 
 @contextmanager
-def open_output(output: Path | None, *, whole: bool = True) -> Iterator[BinaryIO]:
-    """Standard output, or a file: written `whole` or not at all, or else as the content comes."""
+def open_draft(output: Path | None) -> Iterator[Draft]:
+    """A file, written whole or not at all; or else standard output, a pipe or a device, which has no `target`."""
     if output is None:
-        yield sys.stdout.buffer
+        yield Draft(sys.stdout.buffer, None)
         sys.stdout.buffer.flush()
+    elif _is_stream(output):
+        with output.open("wb") as stream:
+            yield Draft(stream, None)
     else:
-        with replacing(output) if whole and not _is_stream(output) else output.open("wb") as stream:
-            yield stream
+        with drafting(output) as draft:
+            yield draft
+
+
+@contextmanager
+def open_output(output: Path | None) -> Iterator[BinaryIO]:
+    with open_draft(output) as draft:
+        yield draft.stream
 
 
 def write(content: str | bytes, output: Path | None) -> None:

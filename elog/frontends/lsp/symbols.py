@@ -31,6 +31,7 @@ DIRECTIVES = {
         "@error ${1:name}",
         "Each fact of this predicate makes the page an `error`, with its text as the cause.",
     ),
+    "@empty": ("@empty ${1:name}", "A page on which this predicate holds may give no data."),
     "@namespace": ('@namespace ${1:prefix} = "$2"', "An XML namespace prefix, for XPath."),
 }
 OPTIONS = {

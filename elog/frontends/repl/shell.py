@@ -166,6 +166,8 @@ class Shell:
             self.screen.warn(f"cannot load {link}{others}: {cause}")
         for budget in extraction.documents.unvisited:
             self.screen.warn(budget)
+        for page in extraction.barren[:1]:
+            self.screen.warn(page.message)
 
 
 def why_empty(answer: QueryAnswer) -> Explanation:

@@ -435,7 +435,7 @@ def render(client: "Client", visit: Visit, fetched: HttpResponse) -> HttpRespons
         keep_changes(session, cookies, later)
     url = tree.url.partition("#")[0] if is_url(tree.url) else fetched.url
     status, headers = window.statuses.get(url, 200), {"content-type": FROZEN_CONTENT_TYPE}
-    sets_cookies = fetched.sets_cookies or later != cookies
+    sets_cookies = fetched.sets_cookies | ({"rendered"} if later != cookies else set())
     return HttpResponse(status, headers, tree.markup.encode(), (), url, traffic.zones, sets_cookies, traffic.bytes)
 
 

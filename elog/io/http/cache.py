@@ -2,12 +2,18 @@
 
 One record answers one visit, with its redirects already followed: a site may send one URL to different places as its
 cookies change. Requests are not stored, and of a response's headers only those that describe the body.
+
+A site answers by who asks, so a record also has a `Variant`: digests of the cookies, headers and proxy that the user
+gave, and of the pages on the way that set cookies.
 """
 
+import hashlib
 import io
+import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import BinaryIO
@@ -22,40 +28,68 @@ from elog.io.inputs.warc import WARC_MAGIC, Archive, record_at
 FORMAT = 1
 _KEPT_HEADERS = ("content-type", "content-disposition", "content-language", "last-modified")
 _FOR_BROWSERS = ("location", "access-control-")
+_LINEAGE = "via"
+_RECORD_END = b"\r\n\r\n"
+_RECORD_STARTS = {False: _RECORD_END + WARC_MAGIC, True: GZIP_MAGIC + b"\x08\0\0\0\0\0"}
+"""In a plain file and in a packed one."""
+Variant = frozenset[str]
+"""Of `name=digest`."""
+Place = tuple[int, int]
 
 
 class Cache:
-    """Threads and processes can add to one file. Of several records for one visit, the last counts."""
+    """Threads and processes can add to one file. Of several records for one visit and variant, the last counts."""
 
-    def __init__(self, path: Path, *, must_exist: bool) -> None:
-        self._path, self._lock = path, Lock()
-        self._places: dict[str, tuple[int, int]] = {}
+    def __init__(self, path: Path, *, offline: bool) -> None:
+        self._path, self._offline, self._lock = path, offline, Lock()
+        self._places: dict[str, dict[Variant | None, Place]] = {}
+        """None is the variant of a record that states none."""
         self._is_packed = path.suffix.lower() == ".gz"
         try:
             # To replay takes no lock, so that it works in a folder that cannot be written to.
-            with open_file(path) if must_exist else self._appending() as stream:
+            with open_file(path) if offline else self._appending() as stream:
                 self._index(stream)
         except (InputError, OSError) as error:
             raise UsageError(f"cannot use the cache {path}: {getattr(error, 'strerror', None) or error}") from None
 
     def find(self, visit: Visit) -> HttpResponse | None:
         key = _key(visit)
-        if key not in self._places:
+        place = self._choose(dict(self._places[key]), _variant(visit)) if key in self._places else None
+        if place is None:
             return None
-        with record_at(self._path, self._places[key]) as record:
+        with record_at(self._path, place) as record:
             if record is None or record.fields.get("elog-request") != key:
                 raise FetchError(f"the cache {self._path} changed while it was in use", "gone")
             body = record.body.read(visit.max_bytes + 1)
         pairs = (entry.rpartition("=") for entry in record.fields.get("elog-zones", "").split())
         zones = {host: Zone.__members__.get(zone, Zone.LINK_LOCAL) for host, _, zone in pairs}
-        sets_cookies = "elog-sets-cookies" in record.fields
-        return HttpResponse(record.status, record.headers, body, (), record.url, zones, sets_cookies)
+        cookies = frozenset(record.fields.get("elog-sets-cookies", "").split())
+        return HttpResponse(record.status, record.headers, body, (), record.url, zones, cookies, is_replayed=True)
+
+    def _choose(self, places: dict[Variant | None, Place], wanted: Variant) -> Place | None:
+        """Offline, what the user leaves out may be anything, so that a test needs no secret."""
+        if wanted in places:
+            return places[wanted]
+        given = _given(wanted)
+        if not self._offline:
+            return None if given else places.get(None)
+        fitting = [variant for variant in places if variant is not None and given <= variant]
+        fitting = [variant for variant in fitting if _given(variant) == given] or fitting
+        fitting = [variant for variant in fitting if wanted <= variant] or fitting
+        if len(set(map(_given, fitting))) == 1:
+            return places[fitting[-1]]
+        if not fitting and None in places:
+            return places[None]
+        which = "several sets of" if fitting else "other"
+        advice = "give those of the one that you mean" if fitting else "give the same, or none"
+        raise FetchError(f"the cache has it only for {which} cookies, headers or proxies; {advice}", "gone")
 
     def add(self, visit: Visit, fetched: HttpResponse) -> None:
         zones = " ".join(f"{host}={zone.name}" for host, zone in fetched.zones.items())
-        fields = {"Elog-Request": _key(visit), "Elog-Zones": zones}
+        variant = _variant(visit)
+        fields = {"Elog-Request": _key(visit), "Elog-Zones": zones, "Elog-Variant": " ".join(sorted(variant))}
         if fetched.sets_cookies:
-            fields["Elog-Sets-Cookies"] = "yes"
+            fields["Elog-Sets-Cookies"] = " ".join(sorted(fetched.sets_cookies))
         headers = {name: fetched.headers[name] for name in _KEPT_HEADERS if fetched.headers.get(name)}
         if visit.relayed:
             headers |= {n: visit.hide(value) for n, value in fetched.headers.items() if n.startswith(_FOR_BROWSERS)}
@@ -65,7 +99,7 @@ class Cache:
         records = redirect + self._record(fetched.url, fetched.status, headers, fetched.body, fields)
         try:
             with self._appending() as stream:
-                self._places[_key(visit)] = _append(stream, records) + len(redirect), 0
+                self._places.setdefault(_key(visit), {})[variant] = _append(stream, records) + len(redirect), 0
         except OSError as error:
             raise FetchError(f"cannot write to the cache {self._path}: {error.strerror}", "gone") from None
 
@@ -87,16 +121,43 @@ class Cache:
         content = Content(stream, "it")
         if not content.starts_with(WARC_MAGIC):
             raise InputError("it is not a WARC file")
-        version = ""
-        for response in Archive(content, "the file").responses():
-            version = response.fields.get("elog-format", "")
-            if version != str(FORMAT):
-                break
-            self._places[response.fields.get("elog-request", "")] = response.place
+        archive, version, end = Archive(content, "the file"), "", 0
+        records: list[tuple[str, str | None, Place]] = []
+        try:
+            for response in archive.responses():
+                version = response.fields.get("elog-format", "")
+                if version != str(FORMAT):
+                    break
+                archive.finish_record()
+                end, fields = archive.tell(), response.fields
+                records.append((fields.get("elog-request", ""), fields.get("elog-variant"), response.place))
+        except InputError:
+            torn, inside = content.locate(end)
+            if inside and records[-1][2] == (torn, 0):  # it lacks only its checksum
+                records.pop()
+            elif inside or not version:
+                raise
+            if not self._drop_tail(stream, torn):
+                raise
         if not version:
             raise InputError("another program recorded it; read it with --pages")
         if version != str(FORMAT):
             raise InputError(f"a newer Elog recorded it, in format {version[:20]}; this one reads format {FORMAT}")
+        for key, variant, place in records:
+            self._places.setdefault(key, {})[None if variant is None else frozenset(variant.split())] = place
+        if not (self._offline or self._is_packed) and stream.seek(0, os.SEEK_END) >= len(_RECORD_END):
+            stream.seek(-len(_RECORD_END), os.SEEK_END)
+            if stream.read() != _RECORD_END:
+                _append(stream, _RECORD_END)
+
+    def _drop_tail(self, stream: BinaryIO, start: int) -> bool:
+        """Cuts off a damaged record if it is the last one, as a crash leaves it. Returns whether it is."""
+        with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            if data.find(_RECORD_STARTS[self._is_packed], start + 1) >= 0:
+                return False
+        if not self._offline:
+            stream.truncate(start)
+        return True
 
     def _record(self, url: str, status: int, headers: dict[str, str], body: bytes, fields: dict[str, str]) -> bytes:
         from http.client import responses
@@ -135,3 +196,19 @@ def _append(stream: BinaryIO, data: bytes) -> int:
 def _key(visit: Visit) -> str:
     rendered = f" rendered{visit.url.fragment}" if visit.is_rendered else ""
     return f"{visit.method} {visit.name} {visit.trail}".rstrip() + rendered
+
+
+def _variant(visit: Visit) -> Variant:
+    given = {f"{name}={_slow_digest(name, value)}" for name, value in visit.session.identity.items() if value}
+    return frozenset(given | {f"{_LINEAGE}={visit.lineage}"})
+
+
+def _given(variant: Variant) -> Variant:
+    return frozenset(part for part in variant if not part.startswith(f"{_LINEAGE}="))
+
+
+@lru_cache(maxsize=256)
+def _slow_digest(name: str, value: str) -> str:
+    """Costly and short, so that a shared file is of no use for guessing a password."""
+    secret = value.encode(errors="surrogateescape")
+    return hashlib.scrypt(secret, salt=f"elog {name}".encode(), n=2**14, r=8, p=1, dklen=4).hex()

@@ -1,12 +1,13 @@
 """Keeps a page's links from reaching into the machine's own networks."""
 
+import re
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
 
 from elog.errors import UsageError
 from elog.io.http.errors import FetchError, network_cause
@@ -116,18 +117,34 @@ class Proxies:
         stated = self._of_system.get(url.scheme) or self._of_system.get("all")
         if not stated or _is_local(url.host):
             return None
-        from urllib.request import proxy_bypass
-
         try:
-            return None if proxy_bypass(url.authority) else proxy_url(stated)
+            return None if self._is_exempt(url) else proxy_url(stated)
         except UsageError as error:
             raise FetchError(f"the proxy in the environment cannot be used: {error}", "blocked") from None
+
+    def _is_exempt(self, url: Url) -> bool:
+        from urllib.request import proxy_bypass
+
+        if "no" not in self._of_system:  # Windows and macOS keep a list of their own
+            return bool(proxy_bypass(url.authority))
+        return any(_exempts(entry, url) for entry in self._of_system["no"].lower().replace(",", " ").split())
 
     @cached_property
     def _of_system(self) -> dict[str, str]:
         from urllib.request import getproxies
 
         return getproxies()
+
+
+def _exempts(entry: str, url: Url) -> bool:
+    """An entry of NO_PROXY is `*`, a domain, an address or a CIDR range. As in curl, no name is resolved for it."""
+    with_port = re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", entry)
+    if with_port and int(with_port[2]) != url.port:
+        return False
+    name = re.sub(r"[][]", "", with_port[1] if with_port else entry)
+    with suppress(ValueError):
+        return ip_address(url.host) in ip_network(name, strict=False)
+    return name == "*" or f".{url.host}".rstrip(".").endswith(f".{name.lstrip('*').strip('.')}")
 
 
 def _is_local(host: str) -> bool:

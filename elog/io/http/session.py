@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from threading import Lock
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import quote
 
 from elog.engine.page import RawPage
 from elog.io.http.errors import FetchError
@@ -38,8 +39,12 @@ class HttpSession:
         self._jar: CookieJar | None = None
         self.assets: dict[str, HttpResponse] = {}
         """What a browser has loaded for one page and will want for the next, by URL."""
-        self.is_replayed = False
-        """Whether the cache has stood in for an answer that set cookies, which the jar therefore lacks."""
+        self.identity = {**self._private, "cookie": _header_of(sorted(self._given_cookies.items()))}
+        """What the user sends along that may change a site's answers."""
+        self.identity |= {"user-agent": self._private.get("user-agent", web.user_agent or ""), "proxy": web.proxy or ""}
+        self.lacking: dict[str, Visit] = {}
+        """The cookies that the jar lacks because the cache stood in for the site, each with the visit that set it."""
+        self.catching_up = Lock()
 
     def headers_for(self, url: Url, cookie: str | None = None) -> dict[str, str]:
         """`cookie` is the header of a browser, which has a jar of its own."""
@@ -50,7 +55,7 @@ class HttpSession:
             newer = dict(cookies)
             cookies += [pair for pair in self._given_cookies.items() if pair[0] not in newer]
         if cookies:
-            headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies)
+            headers["cookie"] = _header_of(cookies)
         return headers
 
     def keep_cookies(self, url: Url, lines: Sequence[str]) -> None:
@@ -90,6 +95,15 @@ def default_user_agent() -> str:
 
 def basic(auth: str) -> str:
     return "Basic " + b64encode(auth.encode(errors="surrogateescape")).decode()
+
+
+def _header_of(cookies: Sequence[tuple[str, str]]) -> str:
+    return "; ".join(f"{name}={value}" for name, value in cookies)
+
+
+def cookie_names(lines: Sequence[str]) -> frozenset[str]:
+    """Those that Set-Cookie headers set, escaped so that they hold no space."""
+    return frozenset(quote(line.partition("=")[0].strip(), errors="replace") or "-" for line in lines)
 
 
 def _pairs(header: str) -> list[tuple[str, str]]:
@@ -135,6 +149,10 @@ class Visit:
     """The URL to report and to store, where the real one holds a password."""
     trail: str = ""
     """A digest of the forms that were sent on the way, after which one URL can mean another page."""
+    lineage: str = ""
+    """A digest of the pages on the way that set cookies, such as one that chooses a store."""
+    is_fresh: bool = False
+    """Whether to pass over the cache's answer."""
     relayed: BrowserRequest | None = None
     hide: Callable[[str], str] = str
     """Takes the passwords out of what is stored."""
@@ -164,9 +182,11 @@ class HttpResponse:
     """Where the redirects ended."""
     zones: Mapping[str, Zone] = field(default_factory=dict)
     """Of each host on the way."""
-    sets_cookies: bool = False
+    sets_cookies: frozenset[str] = frozenset()
+    """Their names."""
     extra_bytes: int = 0
     """What else was downloaded to render it."""
+    is_replayed: bool = False
 
     @property
     def is_redirect(self) -> bool:

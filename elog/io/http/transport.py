@@ -14,6 +14,7 @@ import httpx2
 from elog.io.http.errors import FetchError, network_cause, timed_out
 from elog.io.http.session import Exchange, HttpResponse, basic
 from elog.io.http.urls import Url
+from elog.io.inputs.pages import is_part
 
 _MOST_POOLS = 32
 _IDLE_SECONDS = 4
@@ -39,7 +40,7 @@ class HttpFetcher:
         _current.deadline = monotonic() + exchange.timeout
         try:
             with closing(pool.handle_request(_request(exchange))) as response:
-                return _answer(response, exchange.max_bytes)
+                answer = _answer(response, exchange.max_bytes)
         except httpcore2.TimeoutException as error:
             unsent = isinstance(error, httpcore2.ConnectTimeout)
             raise timed_out(exchange.timeout, via, harmless=unsent) from None
@@ -50,6 +51,8 @@ class HttpFetcher:
         finally:
             with self._lock:
                 self._users[key] -= 1
+        _check_whole(exchange, answer)
+        return answer
 
     def close(self) -> None:
         with self._lock:
@@ -121,6 +124,19 @@ def _answer(response: httpcore2.Response, max_bytes: int) -> HttpResponse:
             break
     cookies = tuple(value for name, value in lines if name == "set-cookie")
     return HttpResponse(response.status, headers, bytes(body), cookies)
+
+
+def _check_whole(exchange: Exchange, answer: HttpResponse) -> None:
+    """A part of a page is a passing fault, like a lost connection, and is asked for again."""
+    headers = answer.headers
+    if is_part(answer.status, headers.get("content-range")) and "range" not in exchange.headers:
+        raise FetchError("the site sent only a part of the page (HTTP 206)")
+    has_body = exchange.method != "HEAD" and 0 < len(answer.body) <= exchange.max_bytes
+    if has_body and answer.status < 300 and not headers.keys() & {"content-length", "transfer-encoding"}:
+        from elog.io.http.truncation import breaks_off
+
+        if breaks_off(answer.body, headers.get("content-type", "")):
+            raise FetchError("the answer is cut off: it states no length, and stops in the middle of its markup")
 
 
 def _codings(lines: list[tuple[str, str]]) -> list[str]:

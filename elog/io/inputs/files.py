@@ -11,6 +11,7 @@ import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _STRING_OR_CONSTANT = re.compile(r'"(?:\\.|[^"\\])*"|(NaN|-?Infinity)')
 GZIP_MAGIC = b"\x1f\x8b"
 CHUNK_SIZE = 1 << 16
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _Members = deque[tuple[int, int]]
 
 
@@ -163,25 +165,48 @@ def rewrite(path: Path, data: bytes) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """All or nothing. A file that is there keeps its mode, and a symbolic link stays one."""
+    with drafting(path) as draft:
+        yield draft.stream
+
+
+@dataclass(slots=True)
+class Draft:
+    """A file's next content, which takes its place when the block ends without an exception."""
+
+    stream: BinaryIO
+    target: Path | None
+    """It may be changed to another file of that folder, or to None to drop the draft."""
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Draft]:
+    """The one way to write a file. Raises OSError, with the file's name."""
     target = path.resolve()
     is_there = target.exists()
     if is_there and not (target.is_file() and os.access(target, os.W_OK)):
         raise PermissionError(errno.EACCES, "the file is read-only", str(path))
-    draft = target.with_name(f".elog-{os.urandom(8).hex()}")
+    file = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
     try:
-        stream = draft.open("xb")
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, str(path)) from None
-    try:
-        with stream:
+        with file.open("xb") as stream:
             if is_there:
-                shutil.copymode(target, draft)
-            yield stream
+                shutil.copymode(target, file)
+            draft = Draft(stream, target)
+            yield draft
             stream.flush()
             os.fsync(stream.fileno())
-        os.replace(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
+    except BaseException as error:
+        with suppress(OSError):
+            file.unlink()
+        if isinstance(error, OSError) and (error.filename == str(file) or error.errno in _NO_ROOM):
+            raise type(error)(error.errno, error.strerror, str(path)) from None
+        raise
+    if draft.target is None:
+        file.unlink()
+        return
+    try:
+        os.replace(file, draft.target)
+    except OSError as error:  # on Windows, a spreadsheet may have it open
+        raise type(error)(error.errno, f"{error.strerror}; the new content is in {file}", str(path)) from None
 
 
 def label_path(page: Path) -> Path:

@@ -90,9 +90,10 @@ def as_page(given: Any, url: str | None, limits: Limits) -> RawPage | Tree:
 
 def _from_response(response: Any, url: str | None) -> RawPage:
     """Scrapy's has `body`; those of requests and httpx have `content`; urllib's is read."""
-    content_type = response.headers.get("Content-Type")
-    if isinstance(content_type, bytes):
-        content_type = content_type.decode("latin-1")
+    status = getattr(response, "status_code", None) or getattr(response, "status", None)
+    if isinstance(status, int) and (status >= 300 or is_part(status, _header(response, "Content-Range"))):
+        raise InputError(f"the response is HTTP {status}, not the page; to extract from it anyway, pass its text")
+    content_type = _header(response, "Content-Type")
     body = getattr(response, "body", None)
     if isinstance(body, bytes):
         # A spider may state another encoding than the header's, as for a page rendered in a browser. Windows-1252 is
@@ -108,6 +109,17 @@ def _from_response(response: Any, url: str | None) -> RawPage:
     if not isinstance(body, bytes):
         raise TypeError("cannot read this response's body; pass its bytes, and its address as `url`")
     return RawPage(body, url or str(response.url or "") or None, content_type)
+
+
+def _header(response: Any, name: str) -> str | None:
+    value = response.headers.get(name)
+    return value.decode("latin-1") if isinstance(value, bytes) else value
+
+
+def is_part(status: int, content_range: str | None) -> bool:
+    """Whether a response holds less than the whole page."""
+    whole = re.fullmatch(r"bytes 0-([0-9]{1,18})/([0-9]{1,18})", content_range or "")
+    return status == 206 and (not whole or int(whole[1]) + 1 != int(whole[2]))
 
 
 def kind_of(page: RawPage) -> Kind | None:

@@ -22,6 +22,7 @@ from elog.io.inputs.files import (
     join_capped,
     open_file,
 )
+from elog.io.inputs.pages import is_part
 from elog.limits import Limits
 
 WARC_MAGIC = b"WARC/"
@@ -143,9 +144,7 @@ def _response(fields: dict[str, str], block: BinaryIO, place: tuple[int, int]) -
         status_line, headers = _read_headers(block, block.readline(CHUNK_SIZE))
         code = re.match(r"HTTP/\S+ +([0-9]{3})", status_line)
         status = int(code[1]) if code else 0
-    if status == 206:
-        whole = re.fullmatch(r"bytes 0-([0-9]{1,18})/([0-9]{1,18})", headers.get("content-range", ""))
-        truncated |= not whole or int(whole[1]) + 1 != int(whole[2])
+    truncated |= is_part(status, headers.get("content-range"))
     return WarcRecord(url, status, headers, place, block, truncated, fields)
 
 

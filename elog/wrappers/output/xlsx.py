@@ -77,8 +77,13 @@ class XlsxWriter(Writer):
         return self
 
     def __exit__(self, exception_type: type[BaseException] | None, *details: object) -> None:
+        from xlsxwriter.exceptions import FileCreateError
+
         with self._scratch:
-            self._workbook.close()
+            try:
+                self._workbook.close()
+            except FileCreateError as error:  # around an OSError, as on a full disk
+                raise error.args[0] from None
             if exception_type is None:
                 with self._file.open("rb") as finished:
                     shutil.copyfileobj(finished, self._stream)

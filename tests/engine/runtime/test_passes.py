@@ -248,4 +248,4 @@ def test_values_read_in_bulk_are_those_read_one_by_one(page, path, kind, scope, 
     rules = f'@model {{ r* {{ v*: {kind} }} }} r(S, X) :- root(S), subelem(S, "{scope}", X). v(S, X) :- r(S), subelem(S, "{path}", X).'
     result = elog.compile(rules, parser=parser).extract(page, "https://shop.example/a/b")
     plain = result.trace().records
-    assert (result.data, list(result.problems)) == (plain.data, plain.problems)
+    assert (result.data, [one for one in result.problems if one.code != "barren"]) == (plain.data, plain.problems)

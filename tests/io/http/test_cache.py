@@ -104,7 +104,7 @@ def test_posted_values_tell_answers_at_one_url_apart(webshop, cache):
     ("spoil", "cause"),
     [
         (lambda data: b"notes", "not a WARC"),
-        (lambda data: data[:-100], "cut off"),
+        (lambda data: data.replace(b"Lamp", b"", 1), "damaged"),
         (lambda data: data.replace(b"Elog-Format: 1", b"Elog-Format: 2"), "newer Elog"),
         (lambda data: data.replace(b"Elog-", b"Else-"), "--pages"),
     ],
@@ -121,3 +121,69 @@ def test_offline_needs_its_cache_to_exist(webshop, cache):
     with pytest.raises(elog.UsageError, match="no such file"):
         crawl(webshop.url, cache=cache, offline=True)
     assert not cache.exists()
+
+
+@pytest.mark.parametrize("name", ["crawl.warc", "crawl.warc.gz"])
+def test_a_torn_last_record_costs_only_its_own_page(webshop, tmp_path, name):
+    cache, url = tmp_path / name, webshop.serve("/1", page("one", webshop.serve("/2", page("two"))))
+    crawl(url, cache=cache, max_pages=1)
+    first = cache.stat().st_size
+    crawl(url, cache=cache)
+    whole = cache.read_bytes()
+    for size in (*range(first, first + 12), *range(first + 12, len(whole), 41), *range(len(whole) - 12, len(whole))):
+        cache.write_bytes(whole[:size])
+        assert crawl(url, cache=cache, offline=True).data["item"][0] == "one"
+        assert cache.stat().st_size == size
+        webshop.log.clear()
+        assert crawl(url, cache=cache, robots=False).status == "success"
+        assert "/1" not in webshop.requested()
+        crawl(webshop.serve("/3", page("three")), cache=cache, robots=False)
+        assert crawl(url, cache=cache, offline=True).data["item"] == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        lambda city: {"cookies": {"store": city}},
+        lambda city: {"headers": {"Accept-Language": city}},
+        lambda city: {"user_agent": city},
+        lambda city: {"auth": f"api:{city}"},
+    ],
+)
+def test_a_page_is_replayed_only_to_who_asked_for_it(webshop, cache, setting):
+    url = webshop.serve("/", page("vienna"))
+    crawl(url, cache=cache, **setting("vienna"))
+    assert "only for other cookies" in messages(crawl(url, cache=cache, offline=True, **setting("london")))[0]
+    assert crawl(url, cache=cache, offline=True).data["item"] == ["vienna"]
+    webshop.serve("/", page("london"))
+    for city in ("london", "vienna"):
+        assert crawl(url, cache=cache, **setting(city)).data["item"] == [city]
+    assert "several sets" in messages(crawl(url, cache=cache, offline=True))[0]
+    webshop.serve("/", page("anybody"))
+    assert crawl(url, cache=cache).data["item"] == ["anybody"]
+
+
+def test_a_cookie_that_the_site_sets_counts_too_and_is_fetched_again_to_go_on(webshop, cache):
+    def choose(request):
+        return Reply(page("chosen", "/prices"), headers={"Set-Cookie": f"store={request.fields['store']}"})
+
+    webshop.extra |= {"/choose": choose, "/prices": lambda request: Reply(page(request.cookie("store")))}
+    assert crawl(f"{webshop.url}/choose?store=vienna", cache=cache).data["item"] == ["chosen", "vienna"]
+    crawl(f"{webshop.url}/choose?store=london", cache=cache, max_pages=1)
+    for offline in (False, True):
+        for store in ("london", "vienna"):
+            assert crawl(f"{webshop.url}/choose?store={store}", cache=cache, offline=offline).data["item"][1] == store
+
+
+@pytest.mark.parametrize("blocked", ["/1", "/2"])
+def test_a_bot_check_is_asked_for_again(webshop, cache, blocked):
+    pages = {"/1": page("one", "/2"), "/2": page("two")}
+    for path, body in (pages | {blocked: "<title>Wait</title><script src=c.js></script>"}).items():
+        webshop.serve(path, body)
+    assert [crawl(f"{webshop.url}/1", cache=cache, offline=offline).status for offline in (False, True)] == [
+        "error"
+    ] * 2
+    webshop.serve(blocked, pages[blocked])
+    for offline in (False, True):
+        result = crawl(f"{webshop.url}/1", cache=cache, offline=offline, max_pages=2)
+        assert (result.status, result.data["item"]) == ("success", ["one", "two"])

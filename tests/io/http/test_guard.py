@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import elog
 from elog.io.client import Client
-from elog.io.http.guard import AddressGuard
+from elog.io.http.guard import AddressGuard, Proxies
 from elog.io.http.transport import HttpFetcher
+from elog.io.http.urls import parse_url
 from tests.io.http.kit import FOLLOW, ORDERS, messages, page
 
 PUBLIC, OTHER = "93.184.216.34", "93.184.216.35"
@@ -254,3 +255,26 @@ def test_a_posted_password_does_not_follow_a_redirect_to_another_host(status):
     assert (
         "s3cret" in internet.sent_to("shop.test") and "s3cret" not in internet.sent_to("other.test") + result.to_json()
     )
+
+
+@pytest.mark.parametrize(
+    ("exempt", "direct", "proxied"),
+    [
+        ("10.0.0.0/8, 192.168.1.7", ["10.2.3.4:81", "192.168.1.7"], ["11.0.0.1", "192.168.1.70", "shop.test"]),
+        (
+            "fd00::/8,[2001:db8::1]:8080,2001:DB8:0::2",
+            ["[fd12::1]", "[2001:db8::1]:8080", "[2001:db8::2]"],
+            ["[2001:db8::1]"],
+        ),
+        (
+            ".shop.test *.b.test c.test:81",
+            ["shop.test", "www.shop.test.", "a.b.test", "c.test:81"],
+            ["myshop.test", "c.test"],
+        ),
+        ("a.test,*", ["shop.test", "10.0.0.1"], []),
+    ],
+)
+def test_no_proxy_takes_domains_addresses_and_ranges(monkeypatch, exempt, direct, proxied):
+    monkeypatch.setattr("urllib.request.getproxies", lambda: {"http": "http://proxy.test:3128", "no": exempt})
+    chosen = [Proxies(None).choose(parse_url(f"http://{host}/")) is not None for host in (*direct, *proxied)]
+    assert chosen == [False] * len(direct) + [True] * len(proxied)

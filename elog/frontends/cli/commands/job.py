@@ -2,7 +2,6 @@
 
 import gc
 import json
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -25,6 +24,7 @@ from elog.frontends.cli.output import (
     output_option,
     protect,
     say,
+    stop_on_sigterm,
     text_or_json_option,
 )
 from elog.terminal import printable
@@ -167,7 +167,7 @@ def schedule(files: tuple[Path, ...], count: int | None) -> None:
     from elog.jobs.scheduler import next_start
 
     if count is None:
-        _stop_on_sigterm()
+        stop_on_sigterm()
         schedule_jobs(files, on_event=lambda event: note(f"{datetime.now():%Y-%m-%d %H:%M:%S} {event}"))
         return
     for job in map(read_job, files):
@@ -178,7 +178,7 @@ def schedule(files: tuple[Path, ...], count: int | None) -> None:
 
 
 def _run_in_foreground(file: Path, work: "Callable[..., Run]") -> None:
-    _stop_on_sigterm()
+    stop_on_sigterm()
     try:
         from elog.jobs import read_job
         from elog.jobs.cluster.forkserver import forked_workers
@@ -196,19 +196,6 @@ def _run_in_foreground(file: Path, work: "Callable[..., Run]") -> None:
     with open_ledger(file) as ledger:
         note(*reports.trouble_lines(ledger, found), *reports.stage_lines(found), found.summary())
     sys.exit(0 if found.succeeded else 1)
-
-
-def _stop_on_sigterm() -> None:
-    """As on Ctrl-C, but only once: a service manager and the scheduler may both send it."""
-    from elog.jobs.signals import STOP_SIGNALS
-
-    def stop(*_: object) -> None:
-        for number in STOP_SIGNALS:
-            signal.signal(number, lambda *_: None)
-        raise KeyboardInterrupt
-
-    for number in STOP_SIGNALS:
-        signal.signal(number, stop)
 
 
 def _follow(ledger: "Ledger", found: "Run") -> "Run":

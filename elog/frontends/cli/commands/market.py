@@ -287,7 +287,7 @@ def load(
 ) -> None:
     """Store offers, and match them with those that are there."""
     offers = read_loads(tables, source)
-    incomplete = {offer.source for offer in offers} if partial else ()
+    incomplete = {offer.source for offer in offers if partial or offer.values.get("_status", "success") != "success"}
     with elog.market.Warehouse(database, vocabulary=vocabulary, pricing=pricing) as warehouse:
         click.echo(warehouse.load(offers, day and day.date(), partial=incomplete, lang=lang))
 

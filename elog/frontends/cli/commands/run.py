@@ -11,12 +11,23 @@ from time import monotonic
 
 import click
 
+from elog.engine.model import holds_data
 from elog.engine.values.urls import is_url
-from elog.errors import ElogError
+from elog.errors import ElogError, StoppedError
 from elog.frontends.cli import GroupedCommand, error_message
 from elog.frontends.cli.options import Setup, with_setup, with_web, wrapper_argument
-from elog.frontends.cli.output import format_option, note, open_output, output_format, output_option, protect
+from elog.frontends.cli.output import (
+    format_option,
+    note,
+    open_draft,
+    output_format,
+    output_option,
+    protect,
+    stop_on_sigterm,
+)
 from elog.io.inputs.arguments import count_inputs, input_files, is_output, iter_inputs, without_own_files
+from elog.io.inputs.files import Draft
+from elog.text import counted
 from elog.wrappers.batch import Record, run_all
 from elog.wrappers.files import companion_path, is_flow
 from elog.wrappers.loader import load
@@ -70,6 +81,7 @@ def run_command(
     protect([wrapper, *inputs, *setup.plugins, setup.pages, setup.web.cache], output)
     if output and output.is_file() and output.stat().st_size and not is_output(str(output)):
         protect([*setup.files(wrapper), companion_path(wrapper), *input_files(inputs)], output)
+    stop_on_sigterm()
     run = partial(_run_once, wrapper, inputs or ("-",), format_, output, jobs, setup, step, breaks)
     sys.exit(_run_on_save(run, wrapper, inputs, output, setup) if watch else run())
 
@@ -114,10 +126,10 @@ def _run_once(
     records = run_all(batch, pages, jobs, partial(setup.batch, wrapper), has_urls=has_urls)
     on_terminal = output is None and sys.stdout.isatty()
     statuses = Counter[str]()
-    has_data = False
+    has_data = is_stopped = False
     with (
-        open_output(output, whole=False) as stream,
-        open_writer(format_, batch.wrapper.model, stream, indent=on_terminal) as writer,
+        open_draft(output) as draft,
+        open_writer(format_, batch.wrapper.model, draft.stream, indent=on_terminal) as writer,
         _progress(inputs, shown=sys.stderr.isatty() and not on_terminal) as advance,
     ):
         try:
@@ -125,13 +137,18 @@ def _run_once(
                 writer.write(record)
                 statuses[record["_status"]] += 1
                 if record["_status"] != "success" and statuses.total() - statuses["success"] <= _MAX_PROBLEMS_SHOWN:
-                    stream.flush()  # or on a shared pipe the line would land inside the record
+                    draft.stream.flush()  # or on a shared pipe the line would land inside the record
                     note(_first_problem(record))
-                has_data = has_data or _holds_data(record)
+                has_data = has_data or holds_data(record)
                 advance()
         except KeyboardInterrupt:  # caught here, so that the writer still closes what it has
-            note(f"elog: stopped after {statuses.total()} inputs")
-            return _INTERRUPTED
+            is_stopped, stop = True, f"stopped after {counted(statuses.total(), 'input')}"
+            writer.write(batch.wrapper.error_result(StoppedError(f"{stop}; the rest is missing"), None).to_dict())
+            note(f"elog: {stop}")
+        if is_stopped or (not has_data and statuses.total() > statuses["success"]):
+            _spare_earlier_file(draft, has_data=has_data)
+    if is_stopped:
+        return _INTERRUPTED
     has_failed = statuses.total() > statuses["success"]
     if statuses.total() > 1 and (has_failed or sys.stderr.isatty()):
         note(f"{statuses.total()} inputs: " + ", ".join(f"{n} {status}" for status, n in statuses.items()))
@@ -141,8 +158,12 @@ def _run_once(
     return 1 if has_failed else 0
 
 
-def _holds_data(record: Record) -> bool:
-    return any(value is not None and value != [] for key, value in record.items() if not key.startswith("_"))
+def _spare_earlier_file(draft: Draft, *, has_data: bool) -> None:
+    """A run that was stopped, or has nothing to show, replaces no file."""
+    file = draft.target
+    if file and file.exists() and file.stat().st_size:
+        draft.target = file.with_stem(f"{file.stem}.partial") if has_data else None
+        note(f"elog: {file.name} is left as it was" + (f"; the new records are in {draft.target}" if has_data else ""))
 
 
 def _first_problem(record: Record) -> str:
