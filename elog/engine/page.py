@@ -27,6 +27,10 @@ class RawPage:
         return posixpath.splitext(name.lower().removesuffix(".gz"))[1]
 
 
+class Placeholder(RawPage):
+    """Stands for a linked page that a trial leaves out, and from which it expects no data."""
+
+
 @dataclass(frozen=True, slots=True)
 class Tree:
     """A page that the caller has parsed with lxml."""

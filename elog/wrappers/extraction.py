@@ -140,15 +140,15 @@ class Extraction:
     @cached_property
     def barren(self) -> "list[BarrenPage]":
         """The pages that gave no data, and are not simply empty. An input counts only if it came from a URL."""
-        data = self.records.data
-        if len(self.documents.requests) == 1 and (
-            not self.document.url or holds_data([data[key] for key in self.extractor.record_keys])
-        ):
+        if len(self.documents.requests) == 1 and (not self.document.url or self._has_records()):
             return []
         from elog.engine.runtime.barren import barren_pages
 
         with entered(self.context):
             return list(barren_pages(self.extractor.program, self.database, self._shortcuts, self.documents))
+
+    def _has_records(self) -> bool:
+        return holds_data([self.records.data[key] for key in self.extractor.record_keys])
 
     def errors(self) -> list[Problem]:
         """Why the data cannot be trusted to be whole: pages that did not load or are barren, and `@error`."""
@@ -157,8 +157,10 @@ class Extraction:
         for budget, (first, *more) in self.documents.unvisited.items():
             others = f" and {len(more):,} more" if more else ""
             found.append(Problem("limit", None, f"did not load {first}{others}: {budget}"))
-        # Where the input itself lacks required fields, their problems say more, and recovery may mend it.
-        barren = [page for page in self.barren if page.request != FIRST or not (self.records.problems or self.alarms)]
+        barren = self.barren
+        if barren and (self.records.problems or self.alarms) and not self._has_records():
+            # Then the rules may fit no page. Their own problems say more, and recovery may mend them.
+            barren = [page for page in barren if page.is_certain and page.request != FIRST]
         found += [Problem("barren", None, page.message) for page in barren[:MAX_PROBLEMS]]
         if self.alarms:
             found += [Problem("rejected", None, alarm) for alarm in sorted(set(self.alarms))[:MAX_PROBLEMS]]

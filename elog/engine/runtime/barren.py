@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -21,19 +20,12 @@ from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Computed, Element, JsonValue, WebObject
 from elog.engine.dom.paths import Path
 from elog.engine.model import fields_of, record_fields
-from elog.engine.page import Request
+from elog.engine.notices import notice_in
+from elog.engine.page import Placeholder, Request
 from elog.engine.runtime.documents import Documents
 from elog.engine.runtime.evaluation import Database, InstanceRow
 from elog.text import clean, clipped
 
-_PHRASES = "|".join(status.phrase for status in HTTPStatus if status >= 400 and " " in status.phrase)
-# A bare number may be a page's or a product's, so it counts only alone or beside the word.
-_HTTP_ERROR = re.compile(
-    rf"\b(?:{_PHRASES}|access denied)\b|^\W*(?:40[134]|410|429|50[0234])(?:\s*[-–—:|!.]|\s+forbidden|$)"
-    r"|\b(?:error|erreur|errore?|fehler|http)\W{1,3}[45]\d\d\b|\b[45]\d\d\W{1,3}(?:error|fehler)\b",
-    re.IGNORECASE,
-)
-_ABOUT_A_PAGE = re.compile(r"\bpage\b|\d", re.IGNORECASE)
 _PASSWORD = Path("//input[@type='password']")
 _LINKS = Path(".//a[@href]")
 _HEADINGS = Path("//h1[not(.//a or ancestor::a)]")
@@ -53,6 +45,8 @@ _Step = tuple[str, frozenset[str]]
 class BarrenPage:
     request: Request
     message: str
+    is_certain: bool
+    """Whether the page shows what it is. If not, the rules may be at fault."""
 
 
 class _Page:
@@ -114,6 +108,7 @@ def barren_pages(
     roots = {fact[1].doc for fact in db.facts(ROOT) if isinstance(fact[1], WebObject)}
     settled = {doc for name in program.directives.empties for fact in db.facts(name) for doc in _documents_in(fact)}
     settled |= {doc for doc, is_new in documents.links.items() if is_new}
+    settled |= {doc for doc in pages if isinstance(doc.page, Placeholder)}
     taken_whole = set[Document]()
     # A list page counts for its records, since a stray field such as a title matches on any page.
     fields = program.model.fields
@@ -139,13 +134,14 @@ def barren_pages(
         is_redirected = doc.order > 0 and urlsplit(doc.url or "").path != urlsplit(request.url).path
         is_dead_end = doc not in documents.links
         cause = _evidence(page, others, is_redirected=is_redirected, is_dead_end=is_dead_end)
+        is_certain = cause is not None
         if cause is None and is_dead_end and doc not in roots and _is_unlike(page, others):
             cause = "is not built like the pages that have some"
         elif cause is None and is_dead_end and doc.order and doc in roots and doc not in taken_whole:
             is_empty = any(_is_emptied(page, other) for other in others)
             cause = None if is_empty else "no link to follow, and is unlike the pages that have some"
         if cause:
-            yield BarrenPage(request, _message(page, request, cause))
+            yield BarrenPage(request, _message(page, request, cause), is_certain)
 
 
 def _instances(pattern: str, db: Database, shortcuts: dict[str, InstanceRow]) -> Iterator[tuple[Any, Any]]:
@@ -193,11 +189,10 @@ def _evidence(page: _Page, others: Sequence[_Page], *, is_redirected: bool, is_d
     """What the page shows of being another than the one that was asked for."""
     if page.doc.is_xml or page.json is not None:
         return None
-    usual = {text for other in others for text in (other.title, *other.headings)}
-    # The input may be a search, whose heading says that a product was not found.
-    said = [page.title, *(text for text in page.headings[:1] if page.doc.order or _ABOUT_A_PAGE.search(text))]
-    if any(_HTTP_ERROR.search(text) for text in said if text not in usual):
-        return "reads as an error page"
+    notice = notice_in(page.top.html)
+    # An article among the pages of a whole site may be about captchas.
+    if notice and (is_dead_end or notice.trouble == "gone" or len(page.top.text) < _FORM_LENGTH):
+        return "is a bot check" if notice.trouble == "blocked" else "is an error page"
     is_login = is_redirected or (is_dead_end and len(page.top.text) < _FORM_LENGTH)
     if is_login and page.asks_for_password and not any(other.asks_for_password for other in others):
         return "asks for a password"

@@ -1,15 +1,13 @@
 """Why there is no page."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
+from elog.engine.notices import Trouble
 from elog.errors import InputError
 
 if TYPE_CHECKING:
     from elog.io.http.session import HttpResponse
-
-Trouble = Literal["down", "gone", "blocked"]
-"""The site does not answer properly, has no such page, or is closed to this client."""
 
 
 class FetchError(InputError):

@@ -14,6 +14,7 @@ from typing import Any
 from elog.engine.dom.document import is_absolute
 from elog.engine.dom.parser import decode
 from elog.engine.model import Field
+from elog.engine.notices import SEARCHED, notice_in
 from elog.engine.page import RawPage
 from elog.engine.runtime.records import Problem
 from elog.errors import ElogError, LimitError
@@ -39,17 +40,6 @@ _LOST = ("missing", "type", "orphan", "more")
 _VALUE_PROBLEMS = (*_WRONG, *_LOST)
 """The codes of problems that cost single values, and say nothing against the rest."""
 _MAX_REASON = 300
-_HEADING = re.compile(r"<(?:title|h1)\b[^<>]{0,300}>([^<]{1,200})", re.IGNORECASE)
-_WORDINGS: dict[State, str] = {
-    "blocked": r"access denied|attention required|just a moment|are you (a )?(human|robot)|robot check|captcha"
-    r"|verify (that )?you are (a )?human|pardon our interruption|request (was )?(blocked|rejected)|unusual traffic"
-    r"|you have been blocked|^(403 )?forbidden$",
-    "down": r"(down for|under|scheduled) maintenance|(service|temporarily) unavailable|bad gateway|gateway time-?out"
-    r"|internal server error|too many requests|be (right )?back (soon|shortly)",
-    "gone": r"^404\b|\b(error 404|404 error)\b|^not found$|page (was |is )?not found|page (does not|doesn.t) exist",
-}
-# Bot checks in any language.
-_CHALLENGE = re.compile(r"_cf_chl_opt|captcha-delivery\.com|id=\"px-captcha\"|Incapsula incident ID")
 
 
 def _size(data: Any) -> int:
@@ -156,7 +146,7 @@ def _judge(wrapper: Wrapper, case: MonitoredPage) -> Check:
         found = differences(case.labels, {**result.data, "_status": result.status})
         return Check(case.name, "failure", "broken", _summary(found)) if found else Check(case.name, "success", "well")
     # Links are not followed: a test covers the page that it names.
-    problems = [problem for problem in result.problems if problem.code != "document"]
+    problems = [problem for problem in result.problems if problem.code not in ("document", "barren")]
     basic = wrapper.extract(case.page, recover=False) if result.recovered else result
     # Recovery also runs on a doubt, and may only confirm the basic scan. Then there is nothing to repair.
     was_needed = (basic.data, basic.status) != (result.data, result.status)
@@ -194,21 +184,17 @@ def _is_minor(problem: Problem) -> bool:
 
 
 def error_page(case: MonitoredPage) -> Check | None:
-    """Recognise a live page that is a site's error or bot check, although the server called it a success.
-
-    Ask only about a page that gave no data: a book may be called "Access Denied".
-    """
+    """For a live page that gave no data, and is a site's error or bot check."""
     if not case.is_live:
         return None
-    markup = decode(case.page.content[:500_000], case.page.content_type, is_xml=False)
+    markup = decode(case.page.content[:SEARCHED], case.page.content_type, is_xml=False)
     if not markup.strip():
         return Check(case.name, "failure", "down", "the page is empty")
-    for heading in _HEADING.findall(markup)[:3]:
-        text = " ".join(heading.split())
-        for state, wording in _WORDINGS.items():
-            if re.search(wording, text, re.IGNORECASE):
-                return Check(case.name, "failure", state, one_line(f'the page says "{text}"'))
-    return Check(case.name, "failure", "blocked", "the page is a check for bots") if _CHALLENGE.search(markup) else None
+    notice = notice_in(markup)
+    if notice is None:
+        return None
+    reason = f'the page says "{notice.heading}"' if notice.heading else "the page is a check for bots"
+    return Check(case.name, "failure", notice.trouble, one_line(reason))
 
 
 def _summary(reasons: Sequence[object]) -> str:

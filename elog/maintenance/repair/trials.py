@@ -8,7 +8,7 @@ from typing import Any
 from elog.engine.compiler.linker import link
 from elog.engine.diagnostics import ProgramError, Source
 from elog.engine.model import Data, Keys, as_list, field_at, fields_of, located_in
-from elog.engine.page import RawPage, Request
+from elog.engine.page import Placeholder, RawPage, Request
 from elog.engine.syntax import ast
 from elog.errors import ExtractionError
 from elog.induction.rules.outline import Outline
@@ -19,7 +19,7 @@ from elog.wrappers.ocer.learned import Sample
 from elog.wrappers.output.differences import differences
 from elog.wrappers.wrapper import Wrapper
 
-BLANK = "<html></html>"
+BLANK = Placeholder("<html></html>")
 """Stands for each document that the rules load, since a repair sees one page at a time."""
 
 
@@ -136,4 +136,4 @@ class Version:
 
 
 def _blanks(requests: Sequence[Request]) -> list[RawPage]:
-    return [RawPage(BLANK) for _ in requests]
+    return [BLANK for _ in requests]

@@ -40,10 +40,10 @@ def second(page, first=None, rules=NEXT):
 @pytest.mark.parametrize(
     ("page", "said"),
     [
-        (BOT_CHECK, '"Just a moment…") gives no data, and holds little but a script'),
+        (BOT_CHECK, '"Just a moment…") gives no data, and is a bot check'),
         ("<script src='/challenge.js'></script>", "a bot check"),
-        (framed("", "404 Not Found", "Oh no"), '"404 Not Found") gives no data, and reads as an error page'),
-        (framed('<ul class="list"></ul>', heading="Page not found"), "reads as an error page"),
+        (framed("", "404 Not Found", "Oh no"), '"404 Not Found") gives no data, and is an error page'),
+        (framed('<ul class="list"></ul>', heading="Page not found"), "is an error page"),
         (framed("<p>Diese Seite gibt es nicht.</p>", "Hoppla", "Hoppla"), '"Hoppla") gives no data, no link'),
         (framed("<p>Too much traffic.</p>", heading=""), "no link to follow"),
         (framed(f'<ul class="list"></ul>{LOGIN}'), "asks for a password"),

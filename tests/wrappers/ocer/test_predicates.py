@@ -81,7 +81,7 @@ def test_a_lineup_does_not_reach_into_another_document():
         v(S, X) :- root(S), subelem(S, "//i", I), preceding(ordered{H : label(H, h2)}, I, X)."""
     pages = {"https://a.example/2": "<i>1</i>"}
     result = elog.compile(rules).extract('<h2>A</h2><a href="2">More</a>', "https://a.example/1", pages=pages)
-    assert (result.data, result.status) == ({"v": []}, "success")
+    assert (result.data, [problem.code for problem in result.problems]) == ({"v": []}, ["barren"])
 
 
 ALARMS = """@model { item+: text }  @error closed  @error odd
