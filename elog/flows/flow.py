@@ -37,6 +37,7 @@ from elog.io.browser.window import PageError, Window
 from elog.io.client import Client
 from elog.io.http.errors import FetchError
 from elog.io.http.urls import parse_url
+from elog.io.inputs.files import write_whole
 from elog.io.web import LazyClient, PageLoader, Pages
 from elog.terminal import printable
 from elog.wrappers.extraction import Options
@@ -318,7 +319,7 @@ class FlowRun:
         file = Path(folder, f"{name}-{datetime.now():%Y%m%d-%H%M%S-%f}.png")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(self.window.call(tab.screenshot(full_page=True, timeout=self.patience * 1000)))
+            write_whole(file, self.window.call(tab.screenshot(full_page=True, timeout=self.patience * 1000)))
         except (ElogError, OSError) as trouble:
             return f"{scene}; no screenshot: {trouble}"
         return f"{scene}; screenshot: {file}"

@@ -130,6 +130,15 @@ def _sources(doc: Document) -> Iterator[tuple[str, bool]]:
             yield doc.raw_text(style), _EVERY_SCREEN.fullmatch(media) is not None
 
 
+def hiding_rules(css: str) -> str:
+    """A sheet that hides and shows the same elements, and says nothing else."""
+    lines = []
+    for name, rule in _rules(css, True):
+        value = _HIDING[name][0] if rule.hides else "initial"
+        lines.append(f"{rule.selector}{{{name}:{value}{'!important' * rule.is_important}}}\n")
+    return "".join(lines)
+
+
 def _suspects(css: str) -> Iterator[str]:
     for pattern in _MAY_HIDE:
         done = 0

@@ -24,6 +24,7 @@ from elog.io.inputs.files import label_path, read_labels
 from elog.io.inputs.pages import as_page
 from elog.limits import Limits
 from elog.wrappers.ocer.learned import VIEWS, Sample
+from elog.wrappers.wrapper import Wrapper
 
 MAX_SAMPLE_BYTES = 10_000_000
 
@@ -74,9 +75,15 @@ def told_apart(samples: Sequence[Sample], pages: Sequence[Any]) -> list[Sample]:
     return distinct
 
 
-def learn_from(samples: Sequence[Sample], views: Sequence[str] = VIEWS) -> tuple[LearnedWrapper, list[str]]:
-    """Also gives a note for each labelled value that is not on its page."""
+def learn_from(
+    samples: Sequence[Sample], views: Sequence[str] = VIEWS, written: Wrapper | None = None
+) -> tuple[LearnedWrapper, list[str]]:
+    """Also gives a note for each labelled value that is not on its page.
+
+    The wrapper keeps of its samples only what it needs, or the `written` one that it accompanies.
+    """
     from elog.induction.learner.learner import learn_wrapper
+    from elog.induction.learner.redaction import redacted
 
     if not samples:
         raise UsageError("there is no sample to learn from")
@@ -86,7 +93,10 @@ def learn_from(samples: Sequence[Sample], views: Sequence[str] = VIEWS) -> tuple
             hint = did_you_mean(name, VIEWS) or f"there are: {', '.join(VIEWS)}"
             raise UsageError(f"there is no view `{name}`; {hint}")
     learned, notes = learn_wrapper(samples, [view for view in VIEWS if view in names])
-    return LearnedWrapper(learned, "<learned>", {}), notes
+    wrapper = LearnedWrapper(learned, "<learned>", {})
+    readers = [wrapper, written] if written else [wrapper]
+    wrapper.learned = replace(learned, samples=tuple(redacted(sample, readers) for sample in samples))
+    return wrapper, notes
 
 
 def sample_of(page: Any, labels: Mapping[str, Any] | None, url: str | None, *, partial: bool, name: str) -> Sample:

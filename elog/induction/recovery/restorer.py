@@ -1,5 +1,6 @@
 """Undoes a change that left the template in place, so that the wrapper's own rules work on a copy of the page."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from elog.engine.dom.parser import PARSERS, parse_page
 from elog.engine.page import RawPage
 from elog.induction.recovery.profiles import family
 from elog.induction.rules.outline import TEXT, TOP, K, Outline, grouped
+from elog.induction.rules.privacy import is_plain_attribute
 from elog.limits import Limits
 
 _RUN = 6
@@ -167,7 +169,7 @@ class Restorer:
         for sample in samples:
             kinds = [_kind(tag, own.get("class")) for tag, own in zip(sample.tag, sample.attributes, strict=True)]
             self._nestings.update((kinds[sample.parent[node]], kinds[node]) for node in range(1, len(sample)))
-        self._empties = {_empty(s, n) for s in samples for n in range(1, len(s))}
+        self._empties = {_as_stored(s, n) for s in samples for n in range(1, len(s)) if _empty(s, n)}
 
     def restore(self, page: Outline) -> Restored | None:
         """None where there is nothing to undo, or no way to."""
@@ -200,7 +202,8 @@ class Restorer:
             holders.append(holders[parent] if parent in added else parent)
             above, empty = kinds[holders[node]], contents[node]
             if empty and kinds[node][0] in _ORNAMENTS:
-                is_added = empties[empty] > 2 and empty not in self._empties and not (names.names and "class" in empty)
+                is_usual = empties[empty] > 2 and not (names.names and "class" in empty)
+                is_added = is_usual and _as_stored(page, node) not in self._empties
             elif kinds[node][0] in _WRAPPERS and (above, kinds[node]) not in self._nestings:
                 at_home = sum((above, kinds[child]) in self._nestings for child in page.children[node])
                 is_added = page.hidden[node] == page.hidden[parent] and 2 * at_home > len(page.children[node])
@@ -232,6 +235,13 @@ def _empty(page: Outline, node: int) -> tuple[str, ...] | None:
     if page.children[node] or page.tag[node] == TEXT:
         return None
     return page.tag[node], *(part for pair in page.attributes[node].items() for part in pair)
+
+
+def _as_stored(page: Outline, node: int) -> tuple[str, ...]:
+    """What a sample keeps of an element without content."""
+    own = page.attributes[node]
+    values = (value if is_plain_attribute(name) else "" for name, value in own.items())
+    return page.tag[node], re.split("[?#;]", own.get("src", ""))[0], *own, *values
 
 
 def _markup(page: Outline, names: Renaming, added: set[int]) -> Iterator[str]:

@@ -14,6 +14,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from elog.induction.rules.outline import HEADINGS, TEXT, Outline, cached_per_page, grouped
+from elog.induction.rules.privacy import MASK, is_plain_attribute, is_private
 
 _TOOL_PREFIX = re.compile(r"(?:css|sc|jsx|jss|svelte|emotion|astro|ember|makeStyles|ng-tns|_ng\w+|data-v|yui)[-_\d]")
 _HASH_SUFFIX = re.compile(r"__(?=[\w-]{5}$)[\w-]*?[A-Z][\w-]*?[A-Z\d][\w-]*$")
@@ -48,6 +49,7 @@ _COMMON_TAGS = frozenset(
 _HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])")
 _SIGNS = {"#": " number ", "%": " percent ", "'": "", "’": ""}
 _MAX_WORDS = 4
+_SHORTEST_TOKEN = 12
 
 
 @lru_cache(maxsize=8192)
@@ -61,6 +63,11 @@ def _is_noise(piece: str) -> bool:
         return True
     parts = _WORD.findall(piece)
     return len(piece) >= 5 and len(parts) >= 3 and sum(map(len, parts)) / len(parts) < 2.4
+
+
+def is_token(word: str) -> bool:
+    """Too long and too random for a name, even one that a build tool made."""
+    return len(word) >= _SHORTEST_TOKEN and (word.isdigit() or _is_noise(word.rstrip("0123456789")))
 
 
 def stable_part(name: str) -> str | None:
@@ -131,7 +138,7 @@ def marks_of(page: Outline, node: int) -> Iterator[tuple[Mark, Fragility]]:
         yield Mark(tag), Fragility(tag_cost(tag))
         for name, value in page.attributes[node].items():
             if _PLAIN_NAME.fullmatch(name) and not is_generated(name) and not name.startswith("on"):
-                yield from _of_attribute(tag, name, value)
+                yield from _of_attribute(page, node, name, value)
         place, count = page.position[node]
         by_place = 3.8 if place == 1 else 4.6 + place / 10
         yield Mark(tag, "nth", value=str(place)), Fragility(3.0 if tag == "td" else by_place)
@@ -140,7 +147,7 @@ def marks_of(page: Outline, node: int) -> Iterator[tuple[Mark, Fragility]]:
     if is_paging_link(page, node):
         yield Mark(tag, "text", value=page.text(node)), Fragility(1.1)
     inside = page.texts_in(node)
-    start = _LEADING_WORDS.match(page.text(inside[0])) if inside else None
+    start = _LEADING_WORDS.match(page.text(inside[0])) if inside and not is_private(page, inside[0]) else None
     if start:
         is_sure = start[0].endswith(":")
         yield Mark(tag, "starts", value=start[0]), Fragility(1.6) if is_sure else Fragility(4.2, 9)
@@ -154,7 +161,8 @@ def is_paging_link(page: Outline, node: int) -> bool:
     return page.tag[node] == "a" and page.text_size(node) < 30 and _PAGING.fullmatch(page.text(node)) is not None
 
 
-def _of_attribute(tag: str, name: str, value: str) -> Iterator[tuple[Mark, Fragility]]:
+def _of_attribute(page: Outline, node: int, name: str, value: str) -> Iterator[tuple[Mark, Fragility]]:
+    tag = page.tag[node]
     if name == "class":
         for word in value.split()[:12]:
             yield from _of_name(Mark(tag, "class", name, word))
@@ -163,15 +171,28 @@ def _of_attribute(tag: str, name: str, value: str) -> Iterator[tuple[Mark, Fragi
     yield Mark(tag, "has", name), Fragility(4.0 if name in _LOOKS else 2.6 if name.startswith("data-") else 3.2)
     if name in ("class", "id") or re.search(r"""['"\\\n\r\f]""", value):
         return
-    if 0 < len(value) <= 60 and (name in _LOOKS or not is_generated(value)):
+    if 0 < len(value) <= 60 and (name in _LOOKS or not is_generated(value)) and _is_quotable(page, node, name, value):
         if name in _LOOKS:
             fragility = Fragility(4.5, 6) if name == "style" else Fragility(3.4)
         else:
             fragility = Fragility(0.9) if _MEANINGFUL.fullmatch(name) else Fragility(2.2, 8)
         yield Mark(tag, "equals", name, value), fragility
     start = _LINK_START.match(value) if name in ("href", "src") else None
-    if start:
+    if start and MASK not in start[0] and not re.match(r"[^?#]*//[^/?#]*@", value):
         yield Mark(tag, "prefix", name, start[0]), Fragility(2.8, 1)
+
+
+def _is_quotable(page: Outline, node: int, name: str, value: str) -> bool:
+    """Rules are shared, so they quote an attribute that may hold a secret only where it tells elements apart."""
+    tag = page.tag[node]
+    if MASK in value or (name == "style" and re.search(r"url\(|--", value)):
+        return False
+    if is_plain_attribute(name) or name == "style":
+        return True
+    if tag == "input" and name == "value":
+        return page.attributes[node].get("type", "").lower() in ("submit", "button", "radio", "checkbox")
+    is_state = name in ("content", "nonce") or re.search(r"[?@;=]", value)
+    return not is_state and len(_by_value(page, Mark(tag, "equals", name)).keys() - {""}) > 1
 
 
 def _of_name(mark: Mark) -> Iterator[tuple[Mark, Fragility]]:
@@ -244,7 +265,7 @@ def snake_case(text: str) -> str:
 def caption_fragility(page: Outline, text_node: int) -> Fragility | None:
     """How risky it is to rely on a text as a caption. None for a text that is surely data."""
     text = page.text(text_node)
-    if len(text) > 50 or ('"' in text and "'" in text):
+    if len(text) > 50 or ('"' in text and "'" in text) or is_private(page, text_node):
         return None
     if not re.search(r"[^\W\d]", text):
         return None if re.search(r"\d", text) else Fragility(4.0, 2)

@@ -12,8 +12,10 @@ from typing import NamedTuple
 from elog.engine.dom.text import BLOCKS
 from elog.engine.syntax.printer import quote
 from elog.induction.rules import occurrences
+from elog.induction.rules.marks import is_generated
 from elog.induction.rules.occurrences import STYLING, ValueLocation, Wanted, key_of
-from elog.induction.rules.outline import TEXT, Outline, T
+from elog.induction.rules.outline import TEXT, Outline, T, cached_per_page, words_in
+from elog.induction.rules.privacy import MASK, is_plain_attribute, is_private
 from elog.induction.rules.search import Bag, Region
 from elog.text import squash
 
@@ -22,6 +24,9 @@ _LINK = re.compile(r"(?:https?:)?/\S+$")
 _PIECE = re.compile(r"\d+|[^\W\d]+|\s+|.", re.DOTALL)
 _SHAPE_PIECE = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+(?: [^\W\d]+)*|.", re.DOTALL)
 _FIRM_START = re.compile(r"\^(?!\.)|(?:\\.|[^(\\])*?[^\W\d]{3}")
+_RUN = re.compile(r"[^\W_]+")
+_CODE = re.compile(r"""=|[:(,\[]\s*["']|//[^/]*@""")
+_AFTER_NAME = re.compile(r"""\w*(?:\\?["']?\s*:|\s*=(?![="'&;]*(?:$|[;&,}]))|[(\[/])""")
 _LONG_TEXT = 600
 _JOINING_WORDS = frozenset({"at", "by", "for", "from", "in", "of", "on", "to", "with"})
 Option = tuple[str, float]
@@ -64,6 +69,12 @@ class Reading(NamedTuple):
         if self.pattern:
             return cut(self.pattern, text)
         return [text] if text else []
+
+    def is_shown(self, page: Outline, nodes: Sequence[int]) -> bool:
+        """Whether a reader of the page sees what it reads from these nodes."""
+        if self.attribute:
+            return is_plain_attribute(self.attribute)
+        return not any(page.hidden[node] or is_private(page, node) for node in nodes)
 
     def offers(self, page: Outline, node: int) -> bool:
         """Whether it gets anything from a node. A very long text is taken to give something."""
@@ -157,13 +168,15 @@ class Sources:
         support = len({self._values[number][1].key for number in reachable})
         options: dict[str, float] = {}
         for number in spread(reachable, 3):
+            page = self._pages[number]
+            public = None if reading.is_shown(page, nodes[number]) else _visible_words(page)
             for text in sorted(texts[number], key=len)[:3]:
-                written = occurrences.wordings(self._pages[number], self._values[number][1])
+                written = occurrences.wordings(page, self._values[number][1])
                 spans = (span for one in written for span in occurrences.spans_of(text, one))
                 for start, end in islice(spans, 2):
                     clutter = 0.25 * log2(len(text) / (end - start))
                     if clutter:
-                        for pattern, cost in cutters(text, start, end, support, self._pages[number].data_words):
+                        for pattern, cost in cutters(text, start, end, support, page.data_words, public):
                             options.setdefault(pattern, cost + clutter)
         best: list[tuple[int, float, str]] = []
         checked = spread(reachable, 200)
@@ -224,15 +237,26 @@ def is_quick(pattern: str, text: str) -> bool:
     return len(text) <= _LONG_TEXT or _FIRM_START.match(pattern) is not None
 
 
-def cutters(text: str, start: int, end: int, support: int, data_words: Set[str]) -> list[Option]:
-    """Patterns with one group that may give this stretch, the most robust first. `support` counts the examples."""
+def cutters(
+    text: str, start: int, end: int, support: int, data_words: Set[str], public: Set[str] | None = None
+) -> list[Option]:
+    """Patterns with one group that may give this stretch, the most robust first. `support` counts the examples.
+
+    For a text that the page does not show, `public` holds the words that it does. The patterns then quote no secret.
+    """
     left, value, right = text[:start], text[start:end], text[end:]
 
     def doubt(word: str) -> float:
         return (0.3 if word in _JOINING_WORDS else 1.5) / support**2 + 2 * (word.lower() in data_words)
 
-    lefts = [*_sides(_PIECE.findall(left[-60:])[::-1], len(left) <= 60, doubt, is_left=True), *_counted(left)]
-    rights = list(_sides(_PIECE.findall(right[:60]), len(right) <= 60, doubt, is_left=False))
+    low, high = max(0, start - 60), min(len(text), end + 60)
+    for word in _possible_secrets(text, max(0, low - 60), high + 60, public) if public is not None else ():
+        if word.end() <= start:
+            low = max(low, word.end())
+        elif word.start() >= end:
+            high = min(high, word.start())
+    lefts = [*_sides(_PIECE.findall(text[low:start])[::-1], low == 0, doubt, is_left=True), *_counted(left)]
+    rights = list(_sides(_PIECE.findall(text[end:high]), high == len(text), doubt, is_left=False))
     lefts = [option for option in lefts if is_quick(option[0], text)]
     found: dict[str, float] = {}
     for (before, a), (body, b), (after, c) in product(lefts, _bodies(value, left, right), rights):
@@ -242,10 +266,24 @@ def cutters(text: str, start: int, end: int, support: int, data_words: Set[str])
     return sorted(found.items(), key=lambda option: (option[1], len(option[0]), option[0]))
 
 
+def _possible_secrets(text: str, start: int, stop: int, public: Set[str]) -> Iterator[re.Match[str]]:
+    """Random words, and in code or a query all words but the names of things. Patterns never quote digits."""
+    is_code = _CODE.search(text, start, stop) is not None
+    for word in _RUN.finditer(text, start, stop):
+        is_value = is_code and word[0].lower() not in public and not _AFTER_NAME.match(text, word.end())
+        if word[0] == MASK or (not word[0].isdigit() and (is_value or is_generated(word[0]))):
+            yield word
+
+
+@cached_per_page
+def _visible_words(page: Outline) -> set[str]:
+    return words_in(" ".join(page.text(node) for node in page.texts if not is_private(page, node)))
+
+
 def _sides(pieces: list[str], reaches_edge: bool, doubt: Callable[[str], float], *, is_left: bool) -> Iterator[Option]:
     """`pieces` lead away from the value."""
     edge = "^" if is_left else "$"
-    if not pieces:
+    if not pieces and reaches_edge:
         yield edge, 0.0
     yield "", 1.3
     taken: list[str] = []

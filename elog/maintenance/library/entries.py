@@ -86,7 +86,7 @@ def fingerprint(files: Files) -> str:
 def write_new(folder: Path, files: Files) -> None:
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+        write_whole(folder / name, content)
 
 
 def is_inside(path: str) -> bool:

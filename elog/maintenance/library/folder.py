@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -20,18 +19,15 @@ from elog.io.alerts import Outbox, parse_channels
 from elog.io.client import LONGEST_WAIT
 from elog.io.http.urls import check_url
 from elog.io.inputs.arguments import page_files
-from elog.io.inputs.files import label_path, read_bytes, read_labels, read_page, read_text, write_whole
-from elog.io.inputs.warc import WARC_MAGIC
+from elog.io.inputs.files import read_bytes, read_text, write_whole
 from elog.io.settings import SettingsTable, check_format
 from elog.io.web import Web
-from elog.limits import Limits
 from elog.maintenance.library import entries
 from elog.maintenance.library.entries import FORMAT, MANIFEST_FILE, SETTINGS_FILE, Files, LibraryEntry, Manifest
 from elog.maintenance.library.health import HealthHistory
-from elog.maintenance.repair.versions import commit
+from elog.maintenance.library.inputs import add_inputs, saved_page
 from elog.wrappers.files import WRAPPER_SUFFIXES
 from elog.wrappers.loader import load
-from elog.wrappers.output.serialization import to_json
 
 _PULLED_FILE = "pulled.json"
 WRAPPERS_FOLDER = "wrappers"
@@ -172,7 +168,7 @@ class Library:
             raise BusyError(f"another elog is at work on the library in {os.path.abspath(self.folder)}") from None
         with lock:
             if not (local / ".gitignore").exists():
-                (local / ".gitignore").write_bytes(b"*\n")
+                write_whole(local / ".gitignore", b"*\n")
             yield
 
 
@@ -210,21 +206,24 @@ def add(
     urls = [given for given in inputs if "://" in given]
     for url in urls:
         check_url(url)
-    pages = [_saved_page(page, base_url) for page in page_files([given for given in inputs if given not in urls])]
+    pages = [saved_page(page, base_url) for page in page_files([given for given in inputs if given not in urls])]
     with library.locked(), tempfile.TemporaryDirectory(prefix="elog-") as scratch:
         is_new = not entry.folder.exists()
         if is_new and not inputs:
             raise UsageError("a new wrapper needs a test input: a saved page or a URL")
         settled = {**({} if is_new else entry.manifest.params), **(params or {})}
         files = _program(wrapper, settled, registries, library.allow_sql)
+        if pages:
+            loaded = load(wrapper, params=settled, registry=registries)
+            pages = [page.redacted(loaded) for page in pages]
         if is_new:
             draft = entries.EntryInputs(Path(scratch))
-            _add_inputs(draft, pages, urls)
+            add_inputs(draft, pages, urls)
             entry.create({**files, **draft.everything()})
             return Added(entry, is_new)
         if Manifest.parse(files[MANIFEST_FILE], entry.folder) == entry.manifest:
             files = {**files, MANIFEST_FILE: read_bytes(entry.folder / MANIFEST_FILE)}  # for its comments
-        return Added(entry, is_new, [*entry.install(files), *_add_inputs(entry.inputs, pages, urls)])
+        return Added(entry, is_new, [*entry.install(files), *add_inputs(entry.inputs, pages, urls)])
 
 
 def _usual_name(library: Library, wrapper: Path) -> str:
@@ -250,48 +249,6 @@ def _program(wrapper: Path, params: Mapping[str, object], registries: Sequence[R
         if not entries.is_inside(name) or name.partition("/")[0].lower() in (entries.INPUTS_FOLDER, MANIFEST_FILE):
             raise UsageError(f"a library cannot hold the wrapper's file {name!r} under that name; rename or move it")
     return {**files, MANIFEST_FILE: Manifest(main.relative_to(top).as_posix(), params).dump()}
-
-
-@dataclass(frozen=True, slots=True)
-class _SavedPage:
-    stem: str
-    suffix: str
-    content: bytes
-    labels: bytes | None
-
-
-def _saved_page(page: Path, base_url: str | None) -> _SavedPage:
-    content, beside = read_page(page, Limits()).content, label_path(page)
-    if beside == page or (isinstance(content, bytes) and content.startswith(WARC_MAGIC)):
-        raise UsageError(f"{page} cannot be a test input: name single pages, whose labels are the .json beside them")
-    if not (entries.is_inside(page.name) and entries.is_saved_name(page.name)):
-        raise UsageError(f"a library cannot hold a page named {page.name!r}; rename it")
-    labels, stored = (read_labels(beside), read_bytes(beside)) if beside.exists() else ({}, None)
-    if base_url:
-        stored = (to_json(labels | {"_source": base_url}, indent=True) + "\n").encode()
-    return _SavedPage(beside.stem, page.name.removeprefix(beside.stem), read_bytes(page), stored)
-
-
-def _add_inputs(inputs: entries.EntryInputs, pages: Sequence[_SavedPage], urls: Sequence[str]) -> list[Path]:
-    """Another page under the same name gets a number. The same page gets its new labels."""
-    kept = []
-    saved = {name.lower(): files for name, files in inputs.saved().items()}
-    for page in pages:
-        for number in count(1):
-            stem = f"{page.stem}-{number}" if number > 1 else page.stem
-            there = saved.get(f"{stem}.json".lower(), {})
-            if not there or there.get(stem + page.suffix) == page.content:
-                break
-        files = {stem + page.suffix: page.content}
-        if page.labels:
-            file = inputs.folder / f"{stem}.json"
-            files[file.name] = page.labels
-            if there.get(file.name, page.labels) != page.labels:
-                kept.append(commit(file, {file: there[file.name]}, {file: page.labels}))
-        inputs.put(files)
-        saved[f"{stem}.json".lower()] = files
-    inputs.change_urls(urls)
-    return kept
 
 
 def is_name(name: str) -> bool:

@@ -97,7 +97,7 @@ def train_companion(written: Wrapper, samples: Sequence[Sample]) -> TrainedCompa
         if unseen:
             left_out |= dict.fromkeys(unseen, "its values are not on the pages as they are")
             continue
-        learned = learn_from(labelled)[0].learned
+        learned = learn_from(labelled, written=written)[0].learned
         companion = Companion(written, learned, "<companion>")
         # Where a record is wrong its fields are too, so they all go.
         wrong = {keys for r in results for keys in companion.changed(r, companion.guess(r.trace(), recover=False))}

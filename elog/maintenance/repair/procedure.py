@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 from elog.engine.model import Field, column, fields_of
 from elog.errors import UsageError
 from elog.induction.learner.learner import outline_of_sample
+from elog.induction.learner.redaction import is_copy
 from elog.induction.rules.outline import TEXT
 from elog.maintenance.repair import labels
 from elog.maintenance.repair.labels import RepairCase, RepairRefused, VerifiedVersion
@@ -133,8 +134,8 @@ def _decided(blank: Repair, repairer: "Editor | Retrainer", cases: Sequence[Repa
         return replace(blank, mode=asked or recommended, recommended=recommended, refusal=str(refusal))
 
     def attempt(mode: Mode) -> Repair:
-        given = {case.sample.markup for case in cases}
-        old = [sample for sample in repairer.samples if sample.markup not in given] if mode == "evolutionary" else []
+        earlier = repairer.samples if mode == "evolutionary" else []
+        old = [one for one in earlier if not any(is_copy(one.markup, case.sample.markup) for case in cases)]
         try:
             draft = repairer.draft(cases, old)
         except RepairRefused as refusal:

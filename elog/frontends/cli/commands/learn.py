@@ -13,7 +13,7 @@ from elog.frontends.cli.output import note, output_file_option, say
 from elog.io.inputs.arguments import page_files
 from elog.io.web import Web
 from elog.text import clipped
-from elog.wrappers.files import is_learned
+from elog.wrappers.files import is_learned, read_learned
 from elog.wrappers.ocer.learned import VIEWS
 
 _VALUES_SHOWN = 3
@@ -38,18 +38,20 @@ def learn_command(
 ) -> None:
     """Learn a wrapper from pages, each with its values in the page.json beside it.
 
-    A PAGE is a file, a folder or a glob; with --field, it may be a URL.
+    A PAGE is a file, a folder or a glob; with --field, it may be a URL. An .ocer file stands for its samples.
     """
     from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of, told_apart
 
     if not is_learned(output):
         raise UsageError(f"the name of a learned wrapper ends in .ocer, and {output} does not")
     urls = [page for page in pages if fields and is_url(page)]
-    paths = page_files([page for page in pages if page not in urls])
-    if fields and len(paths) + len(urls) > 1:
+    wrappers = [page for page in pages if page not in urls and is_learned(Path(page))]
+    paths = page_files([page for page in pages if page not in (*urls, *wrappers)])
+    if fields and (wrappers or len(paths) + len(urls) > 1):
         raise UsageError("--field labels one page; for several, write a page.json beside each")
     labels = labels_from_pairs(fields) if fields else None
     samples = told_apart([sample_of(path, labels, base_url, partial=partial, name=path.name) for path in paths], paths)
+    samples[:0] = [sample for name in wrappers for sample in read_learned(Path(name)).samples]
     for url in urls:
         samples.append(sample_of(fetch_page(url, web), labels, None, partial=partial, name=without_credentials(url)))
     wrapper, notes = learn_from(samples, views.split(","))

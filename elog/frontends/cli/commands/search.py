@@ -68,7 +68,15 @@ def search_command(
         from rich.console import Console
 
         Console().print(hit_table(answer.hits[:limit]) if answer.hits else "nothing was found")
+    elif output and not answer.hits and not _is_answered(answer.reports):
+        note(f"elog: no source gave a result, so {output} is not written")
     elif not stream:
         with open_output(output) as target:
             write_hits(answer.hits[:limit], format_, target)
     sys.exit(0 if all(report.status == "success" for report in answer.reports) else 1)
+
+
+def _is_answered(reports: list[SourceReport]) -> bool:
+    """Whether an empty result means that there is nothing to find."""
+    statuses = {report.status for report in reports}
+    return statuses - {"skipped"} == {"success"}
