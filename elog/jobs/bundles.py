@@ -87,7 +87,7 @@ class Task(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class FailedPage:
-    """The last page that a tuple got before it failed."""
+    """The page that a tuple failed on, or what the site sent in its place."""
 
     url: str
     content_type: str | None

@@ -22,7 +22,7 @@ from elog.io.settings import SettingsTable
 from elog.wrappers.output.rows import distinct_names, layout
 from elog.wrappers.output.serialization import plain_text
 from elog.wrappers.output.writers import Record, open_writer
-from elog.wrappers.sites.adapter import Adapter, hint
+from elog.wrappers.sites.adapter import hint
 from elog.wrappers.sites.params import EnvironmentSecrets, MappingError, SourceParam, Template, parse_param, plain_name
 from elog.wrappers.sites.queries import Query, check_fields, matches, number_in, parse_condition
 
@@ -42,6 +42,28 @@ def _model_columns(model: Model) -> dict[str, str]:
     names = [(sql_name(name), sql_name(name) == name) for name in flat.types]
     kinds = ("text" if name in flat.lists else _BY_MODEL_TYPE.get(kind, "text") for name, kind in flat.types.items())
     return dict(zip(distinct_names(names, "_"), kinds, strict=True))
+
+
+@lru_cache(maxsize=64)
+def _input_columns(names: tuple[str, ...]) -> list[str]:
+    """Long names may differ only in the part that is cut off."""
+    return distinct_names([(sql_name(f"input_{name}"), False) for name in names], "_")
+
+
+def given_fields(source: str, record: Record, inputs: Mapping[str, str]) -> dict[str, str]:
+    """Those that all of a tuple's rows have."""
+    own = dict(zip(_input_columns(tuple(inputs)), inputs.values(), strict=True))
+    return {"source": source, "page_url": record["_source"], **own}
+
+
+def has_data(record: Record) -> bool:
+    return any(_is_filled(value) for key, value in record.items() if key[:1] != "_")
+
+
+def _is_filled(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_is_filled, value.values() if isinstance(value, dict) else value))
+    return value not in (None, "")
 
 
 def sql_name(name: str) -> str:
@@ -156,14 +178,17 @@ class ResultTable:
     def types(self) -> dict[str, str]:
         return {name: column.type for name, column in self.columns.items()}
 
+    def with_columns(self, types: Mapping[str, str]) -> "ResultTable":
+        more = {name: TableColumn(SourceParam(name, Template.of(name)), kind) for name, kind in types.items()}
+        return replace(self, columns={**self.columns, **more})
+
     def rows(
-        self, adapter: Adapter, record: Record, inputs: Mapping[str, str], problems: list[tuple[str, str]]
+        self, source: str, model: Model, record: Record, inputs: Mapping[str, str], problems: list[tuple[str, str]]
     ) -> Iterator[dict[str, object]]:
         """What goes wrong is added to `problems`, with its place. A bad value costs only its own cell."""
-        given = {"source": adapter.name, "page_url": record["_source"]}
-        given |= {sql_name(f"input_{name}"): value for name, value in inputs.items()}
+        given = given_fields(source, record, inputs)
         try:
-            found = self._found(adapter.wrapper.model, record, given)
+            found = self._found(model, record, given)
         except XsltError as error:
             problems.append((self.staging_name, str(error)))
             return
@@ -192,7 +217,7 @@ def parse_tables(top: SettingsTable, job: str, models: Mapping[str, Model], inpu
     default = [replace(top, values={"name": sql_name(f"results_{job}")}, keys=("table",))] if models else []
     tables: list[ResultTable] = []
     for settings in top.tables("table") if "table" in top.values else default:
-        table = _parse_table(settings, models, {sql_name(f"input_{name}"): "text" for name in inputs})
+        table = _parse_table(settings, models, dict.fromkeys(_input_columns(tuple(inputs)), "text"))
         if any({table.name, table.staging_name} & {other.name, other.staging_name} for other in tables):
             settings.fail("name", "is that of an earlier table")
         tables.append(table)

@@ -4,9 +4,9 @@ Each delivery can safely be done twice. It shows the tuples that did not succeed
 """
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from itertools import chain, groupby, pairwise
@@ -21,12 +21,13 @@ from elog.io.http.urls import Url
 from elog.io.inputs.files import replacing
 from elog.io.settings import SettingsTable
 from elog.io.webhooks import DeliveryError, post_json, webhook_url
-from elog.jobs.dataflow import ResultTable, sql_name, table_name
+from elog.jobs.dataflow import ResultTable, given_fields, has_data, table_name
 from elog.jobs.delivered_files import DeliveredFile
 from elog.jobs.inputs import database_named
 from elog.jobs.job import PreparedJob
+from elog.jobs.ledger.models import merged_model
 from elog.jobs.ledger.reader import Ledger, Run, StoredResult
-from elog.jobs.ledger.schema import chunks, insert_rows, provide, rows_of, sql_table
+from elog.jobs.ledger.schema import chunks, insert_rows, provide, rows_of
 from elog.jobs.ledger.writer import PRUNED
 from elog.text import counted
 from elog.wrappers.output.serialization import to_json
@@ -85,8 +86,7 @@ def export(
     checked_run(ledger, run, source)
     if with_inputs and format != "json":
         raise UsageError("only JSON can hold the inputs; the job's result tables have them as columns")
-    models = [model for name, model in ledger.models(run).items() if source in (None, name)]
-    model = Model(()) if format == "json" else _merged_model(models)
+    model = Model(()) if format == "json" else merged_model(list(ledger.models(run, source).values()))
     return _write(_records(ledger, run, source, with_inputs=with_inputs), format, model, stream, indent=indent)
 
 
@@ -97,23 +97,6 @@ def _write(records: Iterable[Record], format: str, model: Model, stream: BinaryI
             writer.write(record)
             count += 1
     return count
-
-
-def _merged_model(models: Sequence[Model]) -> Model:
-    """One model that holds the records of all. Raises UsageError where they give one key different shapes."""
-    custom_types = {name: schema for model in models for name, schema in model.custom_types.items()}
-    return Model(_merged_fields(field for model in models for field in model.fields), custom_types)
-
-
-def _merged_fields(fields: Iterable[Field]) -> tuple[Field, ...]:
-    found: dict[str, Field] = {}
-    for field in fields:
-        first = found.setdefault(field.key, field)
-        if (first.repeats, first.type, first.refers_to is None) != (field.repeats, field.type, field.refers_to is None):
-            raise UsageError(f"the sources' models disagree about `{field.key}`; choose one source, or JSON")
-        if first is not field:
-            found[field.key] = replace(first, fields=_merged_fields([*first.fields, *field.fields]))
-    return tuple(found.values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,16 +120,15 @@ class _Content:
 
     def has_data(self, ledger: Ledger, run: Run) -> bool:
         if self.table:
-            return any(_stored_rows(ledger, self.table, run))
-        records = _records(ledger, run.id, self.source)
-        return any(_is_filled(value) for record in records for key, value in record.items() if key[:1] != "_")
+            return any(rows_of(ledger.engine, self.table, run.id))
+        return any(map(has_data, _records(ledger, run.id, self.source)))
 
     def rows(self, table: ResultTable, ledger: Ledger, run: Run) -> Iterator[dict[str, Any]]:
         """The table's rows, and one in place of each tuple that did not succeed and has none."""
         results = () if self.is_complete(run) else ledger.results(run.id, self.source)
         failed = (own for own in results if self.covers(own.source) and own.record["_status"] != "success")
         gaps, by_tuple = (_gap(table, run, result) for result in failed), itemgetter("_tuple")
-        for _, group in groupby(heapq.merge(_stored_rows(ledger, table, run), gaps, key=by_tuple), by_tuple):
+        for _, group in groupby(heapq.merge(rows_of(ledger.engine, table, run.id), gaps, key=by_tuple), by_tuple):
             yield from (row for index, row in enumerate(group) if row["_row"] or not index)
 
     def plain_rows(self, table: ResultTable, ledger: Ledger, run: Run) -> Iterator[dict[str, object]]:
@@ -156,20 +138,9 @@ class _Content:
             yield {name: value.isoformat() if isinstance(value, date) else value for name, value in cells}
 
 
-def _stored_rows(ledger: Ledger, table: ResultTable, run: Run) -> Iterator[dict[str, Any]]:
-    return rows_of(ledger.engine, sql_table(table.name, table.types), run.id)
-
-
-def _is_filled(value: object) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_is_filled, value.values() if isinstance(value, dict) else value))
-    return value not in (None, "")
-
-
 def _gap(table: ResultTable, run: Run, result: StoredResult) -> dict[str, Any]:
     """Columns that are made of the inputs tell which tuple it is, except where they would repeat a table's key."""
-    given = {"source": result.source, "page_url": result.record["_source"]}
-    given |= {sql_name(f"input_{name}"): result.inputs[name] for name in run.input_names}
+    given = given_fields(result.source, result.record, {name: result.inputs[name] for name in run.input_names})
     row = dict[str, Any].fromkeys(table.columns)
     for name, column in table.columns.items():
         if name not in table.key and set(column.param.value.names) <= given.keys():
@@ -224,7 +195,7 @@ def _file(settings: SettingsTable, prepared: PreparedJob, content: _Content) -> 
     format = settings.choice("format", FORMATS, suffix if suffix in FORMATS else None)
     if format != "json" and content.table is None:
         with settings.blaming("file"):
-            _merged_model([own.adapter.wrapper.model for key, own in prepared.sources.items() if content.covers(key)])
+            merged_model([own.adapter.wrapper.model for key, own in prepared.sources.items() if content.covers(key)])
     return partial(_to_file, file, format, content)
 
 

@@ -15,6 +15,7 @@ from elog.io.web import Web
 from elog.jobs.bundles import Bundle, load_plugins
 from elog.jobs.dataflow import ResultTable, parse_tables
 from elog.jobs.inputs import JobInputs, check_inputs, database_named, open_inputs
+from elog.jobs.ledger.identity import default_database, key_in
 from elog.jobs.locks import is_locked
 from elog.jobs.plan import ClusterSettings, Plan, parse_resources
 from elog.wrappers.files import is_flow
@@ -22,8 +23,8 @@ from elog.wrappers.sites.adapter import Adapter, load_adapter, parse_name, plugi
 from elog.wrappers.sites.queries import Query, check_fields, matches, parse_condition
 
 FORMAT = 1
-_KEYS = ("name", "database", "database_env", "plugins", "source", "inputs", "table", "deliver")
 _TABLES = ("plan", "cluster", "alerts", "monitor", "market")
+KEYS = ("name", "database", "database_env", "plugins", "source", "inputs", "table", "deliver", *_TABLES)
 _DEFAULT_WEB = Web(retries=1)
 """One quick retry of a request. The plan's retries come later, and hold no thread meanwhile."""
 
@@ -50,17 +51,26 @@ class Job:
     @property
     def database(self) -> str:
         """The ledger's database: a URL, or a file relative to the job file."""
-        return database_named(self.settings, f"{self.name}.db")
+        if self.settings.values.keys() & {"database", "database_env"}:
+            return database_named(self.settings)
+        return default_database(self.name, self.file)
+
+    @property
+    def _stem(self) -> str:
+        """Of its log and its outbox, which outlast a new name, and which no job of the same name may share."""
+        if "database_env" in self.settings.values or "://" in self.database:
+            return self.name
+        return key_in(self.file.parent / self.database, self.name, self.file)
 
     @property
     def log(self) -> Path:
         """Where a run in the background writes its messages."""
-        return self.file.with_name(f"{self.name}.log")
+        return self.file.with_name(f"{self._stem}.log")
 
     @property
     def outbox(self) -> Path:
         """The folder where alerts wait until their channel takes them."""
-        return self.file.with_name(f".{self.name}.alerts")
+        return self.file.with_name(f".{self._stem}.alerts")
 
     @property
     def has_local_workers(self) -> bool:
@@ -101,7 +111,7 @@ def read_job(job: JobOrPath, text: str | None = None) -> Job:
         return job
     content = read_bytes(Path(job)) if text is None else text.encode(errors="replace")
     top = SettingsTable.parse(content, Path(job), FORMAT, assumed=FORMAT)
-    top.allow(*_KEYS, *_TABLES)
+    top.allow(*KEYS)
     name = parse_name(top)
     sources = source_tables(top, "when", "resources")
     if not sources and "monitor" not in top.values:

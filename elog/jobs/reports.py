@@ -48,8 +48,7 @@ def status_lines(ledger: Ledger, run: Run) -> Iterator[str]:
 def history_lines(runs: Sequence[Run]) -> Iterator[str]:
     rows = [["run", "state", "started", "took", *_COUNTS]]
     for run in runs:
-        end = run.finished or (now() if run.state == "running" else None)
-        took = str(timedelta(seconds=round((end - run.started).total_seconds()))) if end else ""
+        took = str(timedelta(seconds=round(run.seconds)))
         rows.append([str(run.id), run.state, _moment(run.started), took, *(f"{run.count(name):,}" for name in _COUNTS)])
     yield from aligned(rows, left=3).split("\n")
 

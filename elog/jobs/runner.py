@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from elog.errors import BusyError, ElogError, UsageError
@@ -14,7 +14,7 @@ from elog.jobs.dataflow import ResultTable
 from elog.jobs.deliveries import Action, checked_run, parse_delivery
 from elog.jobs.job import Job, JobOrPath, PreparedJob, prepare, read_job
 from elog.jobs.ledger.reader import Ledger, Run, busy
-from elog.jobs.ledger.schema import fuse
+from elog.jobs.ledger.schema import filled_columns, fuse
 from elog.jobs.ledger.writer import INPUTS_STAGE, RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
 from elog.jobs.reports import Alerts
 from elog.jobs.signals import DETACHED
@@ -43,7 +43,7 @@ def open_ledger(job: JobOrPath, *, create: bool = False) -> Ledger:
         StorageError: The database cannot be opened.
     """
     job = read_job(job)
-    return Ledger(job.database, job.name, job.file.parent, create=create)
+    return Ledger(job.database, job.name, job.file.parent, create=create, file=job.file)
 
 
 def check_job(job: JobOrPath, text: str | None = None) -> CheckedJob:
@@ -98,7 +98,7 @@ def retry_job(
 
     Args:
         run: The run's id, by default the newest.
-        statuses: Those of the tuples to retry.
+        statuses: Those of the tuples to retry. With none, only what was left undone is done.
         source: Only the tuples of this source.
 
     Raises:
@@ -135,12 +135,15 @@ def cancel_job(job: JobOrPath) -> Run:
         return ledger.run(run.id)
 
 
-def start_job(job: JobOrPath, *, retry: bool = False, run: int | None = None) -> "subprocess.Popen[bytes]":
+def start_job(
+    job: JobOrPath, *, retry: bool = False, run: int | None = None, only: str | None = None
+) -> "subprocess.Popen[bytes]":
     """Start `elog job run` in a process that outlives this one, with its messages in `Job.log`.
 
     Args:
         retry: Start `elog job retry` instead.
         run: The id of the run to retry, by default the newest.
+        only: Retry only the tuples that are an `error`, a `failure` or `undone`.
 
     Raises:
         BusyError: Another process is running the job.
@@ -152,6 +155,7 @@ def start_job(job: JobOrPath, *, retry: bool = False, run: int | None = None) ->
     # -P keeps the working folder off the import path.
     command = [sys.executable, "-P", "-m", "elog", "job", "retry" if retry else "run", str(job.file.absolute())]
     command += ["--run", str(run)] if retry and run is not None else []
+    command += ["--only", only] if retry and only else []
     with job.log.open("ab") as log:
         return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **DETACHED)
 
@@ -191,11 +195,14 @@ def _carry_out(prepared: PreparedJob, stages: Stages, writer: RunWriter, on_prog
 
     try:
         writer.use(_wrappers(prepared))
+        is_continued = ledger.run(writer.run).count("attempts") > 0
+        for table in prepared.tables if is_continued else ():
+            writer.fill(table)
         Dispatcher(prepared, writer, poll()).run(poll)
         if writer.is_cancelled():
             writer.close("cancelled")
         else:
-            _run_stages(stages, writer)
+            _run_stages(_plan_stages(_with_earlier_columns(prepared, writer)) if is_continued else stages, writer)
             alerts.ended(poll(), writer)
             writer.close("finished")
             if prepared.job.plan.keep:
@@ -205,6 +212,13 @@ def _carry_out(prepared: PreparedJob, stages: Stages, writer: RunWriter, on_prog
             writer.close(None, str(error) or "its runner was asked to stop")
         raise
     return ledger.run(writer.run)
+
+
+def _with_earlier_columns(prepared: PreparedJob, writer: RunWriter) -> PreparedJob:
+    """A field or column that was renamed during the run is still merged and delivered for the rows that have it."""
+    engine = writer.ledger.engine
+    tables = [table.with_columns(filled_columns(engine, table, writer.run)) for table in prepared.tables]
+    return replace(prepared, tables=tables)
 
 
 def _plan_stages(prepared: PreparedJob) -> Stages:

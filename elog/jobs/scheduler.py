@@ -126,7 +126,7 @@ def _start_if_due(entry: _ScheduledJob, on_event: Callable[[str], None]) -> None
     status = entry.process.poll() if entry.process else None
     if status is not None:
         entry.process = None
-        on_event(f"{name}: ended with the exit status {status}" + (f"; see {name}.log" if status else ""))
+        on_event(f"{name}: ended with the exit status {status}" + (f"; see {entry.job.log.name}" if status else ""))
         # A runner that was killed is resumed at once, but not over and over.
         entry.was_revived = not entry.was_revived and _was_killed(entry.job, status)
         entry.due = now() if entry.was_revived and entry.job.plan.schedule else entry.due

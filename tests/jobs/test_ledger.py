@@ -2,18 +2,22 @@
 
 import json
 import random
+import shutil
 import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import func, select
+from sqlalchemy import MetaData, Table, func, select
 
 import elog
-from elog.io.database import StorageError, reading
+from elog.io.database import StorageError, open_engine, reading, upgrade
 from elog.io.settings import SettingsTable
 from elog.jobs import BusyError, Ledger
 from elog.jobs.bundles import FailedPage, TupleOutcome
@@ -159,11 +163,69 @@ def test_a_table_gains_columns_but_is_never_retyped_or_taken_over(ledger):
             provide(connection, "mine", {"name": "text"})
 
 
-def test_a_ledger_of_the_first_schema_still_opens():
-    with closing(sqlite3.connect("old.db")) as connection:
+def test_a_cancelled_run_counts_each_tuple_by_the_result_that_it_has(ledger):
+    writer = begin(ledger, 4)
+    first, second, third, _ = writer.claim("shop", 4)
+    store(writer, [outcome(first), outcome(second, "failure"), outcome(third, "error", is_down=True)])
+    for _ in range(2):
+        writer.close("cancelled")
+        assert [item.state for item in ledger.tuples(1)] == ["success", "failure", "error", "waiting"]
+        assert ledger.run().summary() == "prices, run 1: cancelled; 1 success, 1 failure, 1 error, 1 to go"
+        assert ([result.number for result in ledger.results(1)], numbers(ledger)) == ([1, 2, 3], [1, 2])
+        writer.reopen(["failure", "error"])
+        assert len(writer.claim("shop", 2)) == 2
+
+
+def test_a_run_s_time_is_that_of_its_runners(ledger, monkeypatch):
+    clock = SimpleNamespace(now=0, time=time.time)
+    clock.monotonic = lambda: clock.now
+    monkeypatch.setattr(writing, "time", clock)
+    writer = begin(ledger, 1)
+    clock.now = 10
+    writer.report([])  # and then it is killed
+    clock.now = 5000
+    writer = take_over(ledger, writer.run)
+    clock.now = 5003
+    writer.close("finished")
+    assert ledger.run().seconds == 13
+
+
+def test_readers_do_not_take_each_other_for_a_runner():
+    with Ledger("jobs.db", "prices") as ledger, ThreadPoolExecutor(4) as pool:
+        assert not ledger.is_held()
+        assert not list(Path().glob("*.lock"))
+        with ledger.held():
+            pass
+        assert not any(pool.map(lambda _: ledger.is_held(), range(200)))
+
+
+def load_first_schema(database):
+    """The sample's rows, in the tables that the first migration makes on PostgreSQL."""
+    with closing(sqlite3.connect("sample.db" if "://" in database else database)) as connection:
         connection.executescript(Path(__file__).with_name("ledger-0001.sql").read_text())
-    with Ledger("old.db", "prices") as ledger:
-        assert ledger.run().summary() == "prices, run 1: finished; 1 success, 1 error"
-        assert next(ledger.results(1)).record["price"]["amount"] == Decimal("55.86")
-        assert [field.key for field in ledger.models(1)["shop"].fields] == ["name", "price"]
-        assert b"Not found" in ledger.page(1, 2).body
+    if "://" not in database:
+        return
+    (first := Path("migrations")).mkdir()
+    shutil.copy(schema.MIGRATIONS / "0001_first_tables.py", first)
+    sample, server, tables = open_engine("sample.db"), open_engine(database), MetaData()
+    upgrade(server, first, schema.VERSION_TABLE)
+    tables.reflect(sample, only=lambda name, _: name not in (schema.VERSION_TABLE, "results_prices"))
+    with reading(sample) as old, server.begin() as new:
+        new.exec_driver_sql("set local time zone 'UTC'")
+        for table in tables.sorted_tables:
+            rows = map(dict, old.execute(table.select()).mappings())
+            schema.insert_rows(new, Table(table.name, MetaData(), autoload_with=new), rows)
+    sample.dispose(), server.dispose()
+
+
+def test_a_ledger_of_the_first_schema_opens_whole_and_is_the_job_s_of_its_name(database):
+    load_first_schema(database)
+    for name in ("prices", "renamed"):
+        with Ledger(database, name, file=Path("job.toml"), create=False) as ledger:
+            run = ledger.run()
+            assert run.summary() == "prices, run 1: finished; 1 success, 1 error"
+            assert (run.input_names, run.seconds) == (["n"], pytest.approx(5.976, abs=0.01))
+            assert [(item.inputs["n"], item.problem) for item in ledger.tuples(1)] == [("1", None), ("999", "HTTP 404")]
+            assert next(ledger.results(1)).record["price"]["amount"] == Decimal("55.86")
+            assert [field.key for field in ledger.models(1)["shop"].fields] == ["name", "price"]
+            assert (b"Not found" in ledger.page(1, 2).body, ledger.workers(1)[0].threads) == (True, 4)

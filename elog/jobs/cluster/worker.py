@@ -14,9 +14,10 @@ from elog.errors import ExtractionError
 from elog.io.client import Client
 from elog.io.http.errors import FetchError
 from elog.io.http.gate import Gate
-from elog.io.http.session import HttpResponse, Visit
+from elog.io.http.session import HttpResponse, Visit, refusal
 from elog.jobs.bundles import BatchReport, Bundle, FailedPage, Task, TupleOutcome
 from elog.jobs.cluster.gate import WorkerGate
+from elog.jobs.cluster.visits import Visited, failed_visit
 from elog.jobs.dataflow import ResultTable
 from elog.wrappers.output.serialization import to_json
 from elog.wrappers.output.writers import Record
@@ -45,7 +46,7 @@ class WatchedClient(Client):
         self._shared, self.gate = shared, gate
         self._count_lock = Lock()
         self.loads = 0
-        self.latest: HttpResponse | None = None
+        self.visits: list[Visited] = []
         self.met_outage = False
         self.under_way = set[int]()
 
@@ -66,18 +67,20 @@ class WatchedClient(Client):
             fetched = fetch(visit)
         except FetchError as error:
             self.met_outage |= error.trouble == "down"
+            self.visits.append(Visited(visit.name, error.answer, is_refused=True))
             raise
         finally:
             self.under_way.discard(id(visit))
         with self._count_lock:
             self.loads += 1
-            self.latest = fetched
+        self.visits.append(Visited(visit.name, fetched, refusal(fetched) is not None))
         return fetched
 
-    def failed_page(self, adapter: Adapter) -> FailedPage | None:
-        page = self.latest
-        if page is None:
+    def failed_page(self, adapter: Adapter, result: Result) -> FailedPage | None:
+        visit = failed_visit(list(self.visits), result)
+        if visit is None or visit.answer is None:
             return None
+        page = visit.answer
         text = page.body[:_MAX_PAGE_BYTES].decode(errors="surrogateescape")
         body = adapter.secrets.hidden(text, DISTINCT).encode(errors="surrogateescape")
         is_cut = len(page.body) > _MAX_PAGE_BYTES
@@ -93,7 +96,10 @@ def _outcome(task: Task, adapter: Adapter, result: Result, tables: Sequence[Resu
     record = adapter.record(result)
     faults: list[tuple[str, str]] = []
     tables = () if result.status == "error" else tables
-    rows = {table.staging_name: list(table.rows(adapter, record, task.inputs, faults)) for table in tables}
+    rows = {
+        table.staging_name: list(table.rows(adapter.name, adapter.wrapper.model, record, task.inputs, faults))
+        for table in tables
+    }
     if faults:
         own = [{"code": "dataflow", "field": place, "message": text} for place, text in faults]
         problems = [*record.get("_problems", ()), *own[:_MAX_DATAFLOW_PROBLEMS]]
@@ -193,12 +199,18 @@ def _attempt(task: Task, source: _LoadedSource, store: BundleStore, worker: Work
     answer = SimpleQueue[TupleOutcome | None]()
     started, clock = time.time(), time.monotonic()
 
+    def concluded(result: Result, tables: Sequence[ResultTable] = ()) -> TupleOutcome:
+        outcome = _outcome(task, adapter, result, tables)
+        if outcome.status != "success":
+            outcome.page = client.failed_page(adapter, result)
+        return outcome
+
     def work() -> None:
         try:
-            answer.put(_outcome(task, adapter, adapter.run(task.inputs, client), tables))
+            answer.put(concluded(adapter.run(task.inputs, client), tables))
         except BaseException as error:  # whatever one tuple does, the others go on
             client.met_outage |= isinstance(error, OSError | MemoryError)
-            answer.put(failed_outcome(task, adapter, WorkerError(f"{type(error).__name__}: {error}")))
+            answer.put(concluded(adapter.failed(task.inputs, WorkerError(f"{type(error).__name__}: {error}"))))
 
     store.waiting.add(answer)
     thread = Thread(target=work, daemon=True)
@@ -212,14 +224,14 @@ def _attempt(task: Task, source: _LoadedSource, store: BundleStore, worker: Work
         return
     if outcome is None:
         late = TimeLimitError(f"the tuple took more than {store.time_limit:g} s; raise `time_limit` in [plan]")
-        outcome = failed_outcome(task, adapter, late)
+        outcome = concluded(adapter.failed(task.inputs, late))
+        if client.under_way:  # the page that has not come is to blame, and not the one before it
+            outcome.page = None
         thread.join(_GRACE)
         # One that waits for a site ends by the request's own time-out.
         report.stuck_worker = worker.address if thread.is_alive() and not client.under_way else None
     outcome.worker = str(worker.name)
     outcome.started, outcome.seconds = started, time.monotonic() - clock
     outcome.loads, outcome.waited = client.loads, min(gate.waited, outcome.seconds)
-    if outcome.status != "success":
-        outcome.is_down |= outcome.status == "error" and client.met_outage
-        outcome.page = client.failed_page(adapter)
+    outcome.is_down |= outcome.status == "error" and client.met_outage
     report.outcomes.append(outcome)

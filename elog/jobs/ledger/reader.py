@@ -7,7 +7,7 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, fields
 from datetime import datetime
 from decimal import Decimal
@@ -15,19 +15,21 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sql
-from filelock import FileLock, Timeout
 
 from elog.engine.model import Model
 from elog.errors import BusyError, UsageError
 from elog.io.database import StorageError, explained, open_engine, reading, shown, upgrade
+from elog.jobs import locks
 from elog.jobs.bundles import FailedPage
 from elog.jobs.ledger import schema
+from elog.jobs.ledger.identity import claim
+from elog.jobs.ledger.models import merged_model, model_from_json
 from elog.jobs.ledger.schema import attempts, pages, results, runs, sources, stages, tuples, workers
 
 T = TypeVar("T")
 _TALLIES = sql.select(sources, runs.c.started).join(runs)
-_LOCK_SECONDS = 1.0
-"""Long enough for a check by `is_held`, or for the server to notice that a runner has gone."""
+_LOCK_SECONDS = 5.0 if os.name == "nt" else 1.0
+"""Long enough for a check by `is_held`, or for a dead runner's lock to be freed, which Windows may do late."""
 _IS_HELD = sql.text(
     "select count(*) from pg_locks where locktype = 'advisory' and granted and objsubid = 1"
     " and (classid::bigint << 32 | objid::bigint) = :key"
@@ -75,12 +77,15 @@ class Run:
 
     id: int
     job: str
+    """The name that the job had when the run started."""
     state: str
     """`running`, `interrupted`, `cancelled` or `finished`."""
     input_names: list[str]
     started: datetime
     deadline: datetime | None
     finished: datetime | None
+    seconds: float
+    """How long runners have worked on it, without the pauses before it was resumed or retried."""
     expected_end: datetime | None
     planned_workers: int | None
     note: str | None
@@ -162,19 +167,28 @@ class Ledger(AbstractContextManager["Ledger"]):
     Every method raises StorageError if the database cannot be read.
     """
 
-    def __init__(self, database: str | os.PathLike[str], job: str, folder: Path = Path(), *, create: bool = True):
+    def __init__(
+        self,
+        database: str | os.PathLike[str],
+        job: str,
+        folder: Path = Path(),
+        *,
+        create: bool = True,
+        file: Path | None = None,
+    ):
         self.engine = open_engine(database, folder)
         self.job = job
-        self._lock_key = int.from_bytes(hashlib.sha256(f"elog job {job}".encode()).digest()[:8]) >> 1
         self._is_held_here = False
         if self.engine.dialect.name not in ("sqlite", "postgresql"):
             raise StorageError(f"{shown(self.engine.url)}: a job's own database must be SQLite or PostgreSQL")
         if self.engine.dialect.name == "sqlite":
-            file = Path(str(self.engine.url.database))
-            if not create and not file.exists():
+            path = Path(str(self.engine.url.database))
+            if not create and not path.exists():
                 raise UsageError(f"the job {job} has not run yet")
-            file.parent.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
         upgrade(self.engine, schema.MIGRATIONS, schema.VERSION_TABLE)
+        self.key = claim(self.engine, job, file, create=create) if file else job
+        self._lock_key = int.from_bytes(hashlib.sha256(f"elog job {self.key}".encode()).digest()[:8]) >> 1
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -190,7 +204,7 @@ class Ledger(AbstractContextManager["Ledger"]):
         It dies with its process, so a killed runner leaves nothing to wait out or to clean up.
         """
         is_sqlite = self.engine.dialect.name == "sqlite"
-        with self._lock_file(_LOCK_SECONDS) if is_sqlite else self._lock_on_server():
+        with self._lock_on_disk() if is_sqlite else self._lock_on_server():
             self._is_held_here = True
             try:
                 yield
@@ -203,15 +217,15 @@ class Ledger(AbstractContextManager["Ledger"]):
         if self.engine.dialect.name != "sqlite":
             with reading(self.engine) as connection:
                 return bool(connection.scalar(_IS_HELD, {"key": self._lock_key}))
-        with suppress(BusyError), self._lock_file(0.03):  # another reader may be looking too
-            return False
-        return True
+        return locks.is_locked(self._lock_file())
 
-    def _lock_file(self, seconds: float) -> AbstractContextManager[object]:
-        file = f"{os.path.realpath(str(self.engine.url.database))}-{self._lock_key % 2**32:08x}.lock"
+    def _lock_file(self) -> Path:
+        return Path(f"{os.path.realpath(str(self.engine.url.database))}-{self._lock_key % 2**32:08x}.lock")
+
+    def _lock_on_disk(self) -> AbstractContextManager[object]:
         try:
-            return FileLock(file).acquire(seconds, poll_interval=0.01)
-        except Timeout:
+            return locks.acquire(self._lock_file(), _LOCK_SECONDS)
+        except TimeoutError:
             raise busy(self.job) from None
 
     @contextmanager
@@ -247,7 +261,7 @@ class Ledger(AbstractContextManager["Ledger"]):
         return next(iter(self._runs(runs.c.state.in_(("open", "cancelling")))), None)
 
     def _runs(self, condition: sql.ColumnElement[bool], limit: int = 1, offset: int = 0) -> list[Run]:
-        query = runs.select().where(runs.c.job == self.job, condition).order_by(runs.c.id.desc())
+        query = runs.select().where(runs.c.job_key == self.key, condition).order_by(runs.c.id.desc())
         # The lock first: a runner lets go of it only after it has closed its run.
         is_held = self.is_held()
         tallies, done = defaultdict(list), defaultdict(list)
@@ -313,18 +327,35 @@ class Ledger(AbstractContextManager["Ledger"]):
 
     def results(self, run: int, source: str | None = None) -> Iterator[StoredResult]:
         """Stream a run's results, or one source's, in the order of the inputs and as they stood at the first read."""
-        same = (tuples.c.run == results.c.run) & (tuples.c.number == results.c.number)
-        query = sql.select(tuples.c.number, tuples.c.source, tuples.c.inputs, results.c.record).join(results, same)
-        query = query.where(tuples.c.run == run, tuples.c.source == source if source else sql.true())
+        query = sql.select(tuples.c.number, tuples.c.source, tuples.c.inputs, results.c.record)
+        query = query.join(results, schema.SAME_TUPLE).where(
+            tuples.c.run == run, tuples.c.source == source if source else sql.true()
+        )
         with reading(self.engine) as connection:
             rows = connection.execution_options(yield_per=200).execute(query.order_by(tuples.c.number))
             for number, name, inputs, record in rows:
                 yield StoredResult(number, name, json.loads(inputs), json.loads(record, parse_float=Decimal))
 
-    def models(self, run: int) -> dict[str, Model]:
-        """The model that each source had in a run."""
-        rows = self._all(sources.select().where(sources.c.run == run).order_by(sources.c.position))
-        return {row["source"]: schema.model_from_json(row["model"]) for row in rows}
+    def models(self, run: int, source: str | None = None) -> dict[str, Model]:
+        """The model of each source's results in a run, or of one's.
+
+        If the wrapper changed during the run, it has the fields of each version that has results. Raises UsageError
+        if those give one key different shapes.
+        """
+        query = sources.select().where(sources.c.run == run, sources.c.source == source if source else sql.true())
+        found = {}
+        for row in self._all(query.order_by(sources.c.position)):
+            stored = [row["model"]]
+            if row["earlier_models"]:
+                used = sql.select(results.c.earlier_model).distinct().join(tuples, schema.SAME_TUPLE)
+                used = used.where(tuples.c.run == run, tuples.c.source == row["source"])
+                places = {one["earlier_model"] for one in self._all(used)}
+                versions = [(None, row["model"]), *enumerate(row["earlier_models"])]
+                stored = [model for place, model in versions if place in places] or stored
+            whose = f"the versions of the wrapper that {row['source']} had in run {run}"
+            models = list(map(model_from_json, stored))
+            found[row["source"]] = merged_model(models, whose, "choose JSON, or start a new run")
+        return found
 
     def _all(self, query: sql.Select[Any]) -> Sequence[sql.RowMapping]:
         with reading(self.engine) as connection:

@@ -10,7 +10,6 @@ import sqlalchemy as sql
 from sqlalchemy import Boolean, Column, Double, Integer, Text
 from sqlalchemy.schema import CreateColumn
 
-from elog.engine.model import Field, Model
 from elog.io.database import StorageError, reading, shown
 from elog.jobs.dataflow import ResultTable
 
@@ -18,7 +17,6 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "elog_ledger_version"
 DONE = ("success", "failure", "error")
 STATES = ("waiting", "running", *DONE)
-_FIELD_KEYS = ("key", "pattern", "cardinality", "type", "refers_to")
 metadata = sql.MetaData()
 T = TypeVar("T")
 CHUNK = 1000
@@ -36,6 +34,8 @@ _COMPATIBLE_TYPES: dict[str, tuple[type, ...]] = {
     "bool": (Boolean, Integer),
     "date": (sql.Date,),
 }
+_SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
+"""PostgreSQL refuses these names even in quotes. They get a `_`, with which no other short name ends."""
 
 
 class Moment(sql.TypeDecorator[datetime]):
@@ -59,11 +59,20 @@ def _counter(name: str, kind: Any = Integer) -> Column[Any]:
     return Column(name, kind, nullable=False, server_default="0")
 
 
+jobs = sql.Table(
+    "elog_jobs",
+    metadata,
+    Column("key", Text, primary_key=True),  # its first name, numbered if another job had that
+    Column("name", Text, nullable=False),
+    Column("file", Text),
+    Column("host", Text),
+)
 runs = sql.Table(
     "elog_runs",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("job", Text, nullable=False, index=True),
+    Column("job", Text, nullable=False),  # the name under which it started
+    Column("job_key", Text, nullable=False, server_default="", index=True),
     Column("state", Text, nullable=False),  # open, cancelling, cancelled, finished
     Column("input_names", sql.JSON, nullable=False),
     Column("started", Moment, nullable=False),
@@ -74,6 +83,7 @@ runs = sql.Table(
     Column("planned_workers", Integer),
     Column("expected_end", Moment),
     Column("note", Text),
+    _counter("seconds", Double),
     sqlite_autoincrement=True,
 )
 # Totals, kept in step with the tuples, so that progress and health never scan those.
@@ -83,6 +93,7 @@ sources = _of_a_run(
     Column("position", Integer, nullable=False),
     Column("version", Text, nullable=False),
     Column("model", sql.JSON, nullable=False),
+    Column("earlier_models", sql.JSON, nullable=False, server_default="[]"),
     *map(_counter, ("total", *DONE, "recovered", "attempts", "retries", "loads")),
     _counter("seconds", Double),
 )
@@ -110,7 +121,13 @@ attempts = _of_a_run(
     Column("seconds", Double, nullable=False),
     Column("loads", Integer, nullable=False),
 )
-results = _of_a_run("elog_results", Column("number", Integer, primary_key=True), Column("record", Text, nullable=False))
+results = _of_a_run(
+    "elog_results",
+    Column("number", Integer, primary_key=True),
+    Column("record", Text, nullable=False),
+    Column("earlier_model", Integer),  # its place in `earlier_models`, unless it has the source's `model`
+)
+SAME_TUPLE = (tuples.c.run == results.c.run) & (tuples.c.number == results.c.number)
 pages = _of_a_run(
     "elog_pages",
     Column("number", Integer, primary_key=True),
@@ -139,22 +156,6 @@ stages = _of_a_run(
 )
 
 
-def model_as_json(model: Model) -> dict[str, Any]:
-    """As the ledger keeps it, so that results can be exported after their wrapper has changed or gone."""
-
-    def plain(field: Field) -> dict[str, Any]:
-        return {name: getattr(field, name) for name in _FIELD_KEYS} | {"fields": list(map(plain, field.fields))}
-
-    return {"fields": list(map(plain, model.fields)), "custom_types": list(model.custom_types)}
-
-
-def model_from_json(data: dict[str, Any]) -> Model:
-    def field(plain: dict[str, Any]) -> Field:
-        return Field(**{name: plain[name] for name in _FIELD_KEYS}, fields=tuple(map(field, plain["fields"])))
-
-    return Model(tuple(map(field, data["fields"])), {name: {} for name in data["custom_types"]})
-
-
 def chunks(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
     stream = iter(items)
     return iter(lambda: list(islice(stream, size)), [])
@@ -168,8 +169,9 @@ def insert_rows(connection: sql.Connection, table: sql.Table, rows: Iterable[dic
     return count
 
 
-def sql_table(name: str, types: Mapping[str, str]) -> sql.Table:
+def _sql_table(dialect: sql.Dialect, name: str, types: Mapping[str, str]) -> sql.Table:
     """A run's number is its ledger's own, so its job and its start tell it from others in a shared table."""
+    reserved = _SYSTEM_COLUMNS if dialect.name == "postgresql" else ()
     return sql.Table(
         name,
         sql.MetaData(),
@@ -180,13 +182,13 @@ def sql_table(name: str, types: Mapping[str, str]) -> sql.Table:
         Column("_started", Moment, primary_key=True),
         Column("_source", sql.UnicodeText, nullable=False),
         Column("_status", sql.Unicode(10), nullable=False),
-        *(Column(column, _TYPES[kind]) for column, kind in types.items()),
+        *(Column(f"{key}_" if key in reserved else key, _TYPES[kind], key=key) for key, kind in types.items()),
     )
 
 
 def provide(connection: sql.Connection, name: str, types: Mapping[str, str]) -> sql.Table:
     """Creates the table, or adds the columns that it lacks. Nothing is ever dropped or retyped."""
-    table, inspector = sql_table(name, types), sql.inspect(connection)
+    table, inspector = _sql_table(connection.dialect, name, types), sql.inspect(connection)
     if not inspector.has_table(name):
         table.create(connection)
         return table
@@ -194,9 +196,10 @@ def provide(connection: sql.Connection, name: str, types: Mapping[str, str]) -> 
     place = f"{shown(connection.engine.url)}: the table {name}"
     if any(column.name not in found for column in table.primary_key):
         raise StorageError(f"{place} was not made by a job; choose another name")
-    for column, kind in types.items():
+    for key, kind in types.items():
+        column = table.c[key].name
         if column not in found:
-            definition = CreateColumn(table.c[column]).compile(dialect=connection.dialect)
+            definition = CreateColumn(table.c[key]).compile(dialect=connection.dialect)
             quoted = connection.dialect.identifier_preparer.format_table(table)
             connection.exec_driver_sql(f"ALTER TABLE {quoted} ADD {definition}")
         elif not isinstance(found[column], _COMPATIBLE_TYPES[kind]):
@@ -207,17 +210,40 @@ def provide(connection: sql.Connection, name: str, types: Mapping[str, str]) -> 
     return table
 
 
-def rows_of(engine: sql.Engine, table: sql.Table, run: int, order: Sequence[Any] = ()) -> Iterator[dict[str, Any]]:
+def filled_columns(engine: sql.Engine, result: ResultTable, run: int) -> dict[str, str]:
+    """Those that the job no longer has, and in which the run has values from before, with their types."""
+    with reading(engine) as connection:
+        found = {}
+        for column in sql.inspect(connection).get_columns(result.staging_name):
+            name = column["name"]
+            key = name[:-1] if name[:-1] in _SYSTEM_COLUMNS and name[-1] == "_" else name
+            kinds = [kind for kind, types in _COMPATIBLE_TYPES.items() if isinstance(column["type"], types[0])]
+            if kinds and key not in result.columns and not key.startswith("_"):
+                found[key] = kinds[0]
+        if not found:
+            return {}
+        table = _sql_table(engine.dialect, result.staging_name, found)
+        counts = sql.select(*(sql.func.count(table.c[key]) for key in found)).where(table.c["_run"] == run)
+        return {key: found[key] for key, count in zip(found, connection.execute(counts).one(), strict=True) if count}
+
+
+def rows_of(engine: sql.Engine, result: ResultTable, run: int) -> Iterator[dict[str, Any]]:
+    return _rows(engine, _sql_table(engine.dialect, result.name, result.types), run)
+
+
+def _rows(engine: sql.Engine, table: sql.Table, run: int, order: Sequence[Any] = ()) -> Iterator[dict[str, Any]]:
     query = table.select().where(table.c["_run"] == run).order_by(*order, table.c["_tuple"], table.c["_row"])
     with reading(engine) as connection:
-        yield from map(dict, connection.execution_options(yield_per=CHUNK).execute(query).mappings())
+        keys = table.c.keys()
+        for row in connection.execution_options(yield_per=CHUNK).execute(query):
+            yield dict(zip(keys, row, strict=True))
 
 
 def fuse(engine: sql.Engine, result: ResultTable, run: int) -> int:
     """Fills a table that has a key from its parts. For each column, the first source that has a value gives it."""
-    parts, whole = sql_table(result.staging_name, result.types), sql_table(result.name, result.types)
+    parts, whole = (_sql_table(engine.dialect, name, result.types) for name in (result.staging_name, result.name))
     rank = sql.case({name: index for index, name in enumerate(result.sources)}, value=parts.c["_source"])
-    rows = rows_of(engine, parts, run, [*(parts.c[name] for name in result.key), rank])
+    rows = _rows(engine, parts, run, [*(parts.c[name] for name in result.key), rank])
 
     def identity(row: Mapping[str, Any]) -> object:
         values = [row[name] for name in result.key]

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import sqlalchemy as sql
@@ -18,8 +18,9 @@ import sqlalchemy as sql
 from elog.engine.model import Model
 from elog.io.database import writing
 from elog.jobs.bundles import Task, TupleOutcome
-from elog.jobs.dataflow import ResultTable, storable
+from elog.jobs.dataflow import ResultTable, has_data, storable
 from elog.jobs.ledger import schema
+from elog.jobs.ledger.models import model_as_json
 from elog.jobs.ledger.reader import Ledger, busy
 from elog.jobs.ledger.schema import attempts, pages, results, runs, sources, stages, tuples, workers
 from elog.jobs.plan import Plan
@@ -47,7 +48,13 @@ def create_run(
 ) -> int:
     """Whole or not at all: a fault in the last row of the inputs leaves no run."""
     started, totals = now(), Counter[str]()
-    values = {"job": ledger.job, "state": "open", "input_names": list(input_names), "started": started}
+    values: dict[str, object] = {
+        "job": ledger.job,
+        "job_key": ledger.key,
+        "state": "open",
+        "input_names": list(input_names),
+    }
+    values["started"] = started
     values["deadline"] = started + timedelta(seconds=cycle) if cycle else None
     with writing(ledger.engine) as connection:
         run: int = connection.execute(runs.insert().values(values).returning(runs.c.id)).scalar_one()
@@ -56,9 +63,9 @@ def create_run(
             new = [{"run": run, "number": n, "source": source, "inputs": json.dumps(row)} for n, (source, row) in chunk]
             connection.execute(tuples.insert(), new)
         for position, (name, (version, model)) in enumerate(wrappers.items()):
-            own = {"source": name, "position": position, "version": version, "model": schema.model_as_json(model)}
+            own = {"source": name, "position": position, "version": version, "model": model_as_json(model)}
             connection.execute(sources.insert().values(run=run, total=totals[name], **own))
-        earlier = sql.select(runs.c.id).where(runs.c.job == ledger.job).order_by(runs.c.id.desc())
+        earlier = sql.select(runs.c.id).where(runs.c.job_key == ledger.key).order_by(runs.c.id.desc())
         connection.execute(pages.delete().where(pages.c.run.in_(earlier.offset(RUNS_WITH_PAGES))))
     return run
 
@@ -83,7 +90,11 @@ class RunWriter:
         self._runner = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(4)}"
         with writing(ledger.engine) as connection:
             taken = runs.update().where(runs.c.id == run).values(runner=self._runner, note=None)
-            self._started = connection.execute(taken.returning(runs.c.started)).scalar_one()
+            job, started, seconds = connection.execute(
+                taken.returning(runs.c.job, runs.c.started, runs.c.seconds)
+            ).one()
+            self._origin = {"_run": run, "_job": job, "_started": started}
+            self._clock_start: float = time.monotonic() - seconds
             connection.execute(self._tuples(tuples.c.state == "running").values(state="waiting"))
 
     @contextmanager
@@ -93,6 +104,10 @@ class RunWriter:
             if runner != self._runner:
                 raise busy(self.ledger.job)
             yield connection
+
+    def _progress(self) -> sql.Update:
+        """An update of the run, which also notes how long runners have worked on it."""
+        return runs.update().where(runs.c.id == self.run).values(seconds=time.monotonic() - self._clock_start)
 
     def _tuples(self, *conditions: sql.ColumnElement[bool]) -> sql.Update:
         return tuples.update().where(tuples.c.run == self.run, *conditions)
@@ -104,7 +119,35 @@ class RunWriter:
         """Record the versions and models in use: a run may be resumed with a repaired wrapper."""
         with self._transaction() as connection:
             for name, (version, model) in wrappers.items():
-                connection.execute(self._source(name).values(version=version, model=schema.model_as_json(model)))
+                row = connection.execute(sources.select().filter_by(run=self.run, source=name)).first()
+                values = {"version": version, "model": model_as_json(model)}
+                if row and row.model != values["model"]:
+                    own = sql.select(tuples.c.number).where(tuples.c.run == self.run, tuples.c.source == name)
+                    made = results.update().filter_by(run=self.run, earlier_model=None).where(results.c.number.in_(own))
+                    connection.execute(made.values(earlier_model=len(row.earlier_models)))
+                    values["earlier_models"] = [*row.earlier_models, row.model]
+                connection.execute(self._source(name).values(values))
+
+    def fill(self, table: ResultTable) -> None:
+        """Gives a table the rows of the results so far, if it has none: it was added or renamed during the run."""
+        target = self._tables[table.staging_name]
+
+        def rows() -> Iterator[dict[str, object]]:
+            for source, model in self.ledger.models(self.run).items():
+                for result in self.ledger.results(self.run, source) if source in table.sources else ():
+                    status = result.record["_status"]
+                    own = () if status == "error" else table.rows(source, model, result.record, result.inputs, [])
+                    yield from self._placed(own, source, result.number, status)
+
+        with self._transaction() as connection:
+            if not connection.scalar(sql.select(sql.exists().where(target.c["_run"] == self.run))):
+                schema.insert_rows(connection, target, rows())
+
+    def _placed(
+        self, rows: Iterable[dict[str, object]], source: str, number: int, status: str
+    ) -> Iterator[dict[str, object]]:
+        origin = {**self._origin, "_source": source, "_tuple": number, "_status": status}
+        return ({**origin, "_row": index, **row} for index, row in enumerate(rows, 1))
 
     def claim(self, source: str, limit: int) -> list[Task]:
         """The next tuples that are due. Retries come after those that have not been tried."""
@@ -133,37 +176,48 @@ class RunWriter:
             fresh = list({o.task.number: o for o in outcomes if o.task[:2] in awaited}.values())
             if not fresh:
                 return 0
-            changes = [_change(outcome, plan) for outcome in fresh]
+            kept = self._better_results(connection, fresh)
+            changes = [_change(outcome, plan, kept.get(outcome.task.number)) for outcome in fresh]
             connection.execute(self._tuples(tuples.c.number == sql.bindparam("tuple")), changes)
             connection.execute(attempts.insert().values(run=self.run, version=version), list(map(_attempt, fresh)))
-            final = [outcome for outcome, change in zip(fresh, changes, strict=True) if change["state"] in schema.DONE]
-            self._store_results(connection, source, final)
-            totals: dict[str, float] = dict(Counter(outcome.status for outcome in final))
+            final = [str(change["state"]) for change in changes if change["state"] in schema.DONE]
+            # One that waits for its retry keeps what it has got, in case that never comes.
+            shown = [
+                o
+                for o, change in zip(fresh, changes, strict=True)
+                if change["state"] in schema.DONE or _has_data(o.record)
+            ]
+            self._store_results(connection, source, [outcome for outcome in shown if outcome.task.number not in kept])
+            self._store_pages(connection, source, shown)
+            totals: dict[str, float] = dict(Counter(final))
             totals |= {name: sum(getattr(o, name) for o in fresh) for name in ("recovered", "loads", "seconds")}
             totals |= {"attempts": len(fresh), "retries": sum(outcome.task.attempt > 1 for outcome in fresh)}
             connection.execute(self._source(source).values({name: sources.c[name] + n for name, n in totals.items()}))
         return len(final)
 
+    def _better_results(self, connection: sql.Connection, outcomes: Sequence[TupleOutcome]) -> dict[int, str]:
+        """The status of each earlier result that stays: it has data, and the new attempt is an error without any."""
+        empty = [o.task for o in outcomes if o.task.attempt > 1 and o.status == "error" and not _has_data(o.record)]
+        earlier = results.select().where(results.c.run == self.run, _among(results, empty))
+        rows = connection.execute(earlier) if empty else ()
+        return {row.number: json.loads(row.record)["_status"] for row in rows if _has_data(row.record)}
+
     def _store_results(self, connection: sql.Connection, source: str, outcomes: Sequence[TupleOutcome]) -> None:
         again = [outcome.task for outcome in outcomes if outcome.task.attempt > 1]
         if again:
-            for table in (results, pages):
-                connection.execute(table.delete().where(table.c.run == self.run, _among(table, again)))
+            connection.execute(results.delete().where(results.c.run == self.run, _among(results, again)))
             for table in self._tables.values():
                 connection.execute(table.delete().where(table.c["_run"] == self.run, _among(table, again, "_tuple")))
         records = ({"run": self.run, "number": outcome.task.number, "record": outcome.record} for outcome in outcomes)
         schema.insert_rows(connection, results, records)
-        origin = {"_run": self.run, "_job": self.ledger.job, "_started": self._started, "_source": source}
         for name, table in self._tables.items():
-            rows = (
-                {**origin, "_tuple": outcome.task.number, "_row": number, "_status": outcome.status, **row}
-                for outcome in outcomes
-                for number, row in enumerate(outcome.rows.get(name, ()), 1)
-            )
-            schema.insert_rows(connection, table, rows)
-        self._store_pages(connection, source, outcomes)
+            rows = (self._placed(o.rows.get(name, ()), source, o.task.number, o.status) for o in outcomes)
+            schema.insert_rows(connection, table, chain.from_iterable(rows))
 
     def _store_pages(self, connection: sql.Connection, source: str, outcomes: Sequence[TupleOutcome]) -> None:
+        again = [outcome.task for outcome in outcomes if outcome.task.attempt > 1]
+        if again:
+            connection.execute(pages.delete().where(pages.c.run == self.run, _among(pages, again)))
         failed = [(outcome.task.number, outcome.page) for outcome in outcomes if outcome.page]
         if not failed:
             return
@@ -177,7 +231,7 @@ class RunWriter:
         """The workers that are there now, and `planned_workers`, `expected_end` and `note`."""
         with self._transaction() as connection:
             seen = now()
-            connection.execute(runs.update().where(runs.c.id == self.run).values(seen=seen, **forecast))
+            connection.execute(self._progress().values(seen=seen, **forecast))
             if loads:
                 present = workers.c.address.in_([load["address"] for load in loads])
                 connection.execute(workers.delete().where(workers.c.run == self.run, present))
@@ -192,14 +246,27 @@ class RunWriter:
             connection.execute(stages.delete().where(stages.c.run == self.run, stages.c.name == name))
             outcome = {"succeeded": succeeded, "message": storable(message), "time": now()}
             connection.execute(stages.insert().values(run=self.run, name=name, **outcome))
+            connection.execute(self._progress())
 
     def close(self, state: str | None, note: str | None = None) -> None:
         """As `finished` or `cancelled`. With None it stays open, to be resumed."""
         ending = {"state": state, "finished": now()} if state else {}
         with self._transaction() as connection:
             connection.execute(self._tuples(tuples.c.state == "running").values(state="waiting"))
-            values = {"note": note and storable(note), "expected_end": None, **ending}
-            connection.execute(runs.update().where(runs.c.id == self.run).values(values))
+            if state == "cancelled":
+                self._settle(connection)
+            connection.execute(self._progress().values(note=note and storable(note), expected_end=None, **ending))
+
+    def _settle(self, connection: sql.Connection) -> None:
+        """Tuples whose retry will not come now count by the results that they have."""
+        query = sql.select(tuples.c.number, tuples.c.source, results.c.record).join(results, schema.SAME_TUPLE)
+        rows = connection.execute(query.where(tuples.c.run == self.run, tuples.c.state == "waiting"))
+        found = [(number, source, json.loads(record)["_status"]) for number, source, record in rows]
+        if found:
+            changes = [{"tuple": number, "state": status, "not_before": 0} for number, _, status in found]
+            connection.execute(self._tuples(tuples.c.number == sql.bindparam("tuple")), changes)
+        for (source, status), count in Counter((source, status) for _, source, status in found).items():
+            connection.execute(self._source(source).values({status: sources.c[status] + count}))
 
     def reopen(self, statuses: Sequence[str], source: str | None = None) -> None:
         """Puts tuples back in the queue. Each keeps its result until it has a new one."""
@@ -217,7 +284,7 @@ class RunWriter:
 
     def prune(self, keep: int) -> int:
         """Empties all but the newest runs of their tuples and results. Totals and result tables stay."""
-        newest_first = sql.select(runs.c.id).where(runs.c.job == self.ledger.job).order_by(runs.c.id.desc())
+        newest_first = sql.select(runs.c.id).where(runs.c.job_key == self.ledger.key).order_by(runs.c.id.desc())
         old = sql.select(runs.c.id).where(runs.c.id.in_(newest_first.offset(keep)), runs.c.id != self.run)
         with self._transaction() as connection:
             pruned = connection.scalars(old.where(runs.c.note.is_distinct_from(PRUNED))).all()
@@ -231,12 +298,16 @@ def _among(table: sql.Table, tasks: Sequence[Task], column: str = "number") -> s
     return table.c[column].in_([task.number for task in tasks])
 
 
-def _change(outcome: TupleOutcome, plan: Plan) -> dict[str, object]:
+def _has_data(record: str) -> bool:
+    return has_data(json.loads(record))
+
+
+def _change(outcome: TupleOutcome, plan: Plan, kept_status: str | None) -> dict[str, object]:
     task = outcome.task
     delay = plan.delay_before_retry(outcome.status, outcome.is_down, task.retried)
     change = {"tuple": task.number, "attempts": task.attempt, "retried": task.retried + (delay is not None)}
     if delay is None:
-        return {**change, "state": outcome.status, "not_before": 0}
+        return {**change, "state": kept_status or outcome.status, "not_before": 0}
     return {**change, "state": "waiting", "not_before": time.time() + delay}
 
 

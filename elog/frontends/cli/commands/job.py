@@ -57,12 +57,16 @@ def run(file: Path) -> None:
 @_file
 @_run
 @_source
-@click.option("--only", type=click.Choice(["error", "failure"]), help="Only tuples with this status.")
+@click.option(
+    "--only",
+    type=click.Choice(["error", "failure", "undone"]),
+    help="Redo only tuples with this status. Undone ones are always done.",
+)
 def retry(file: Path, number: int | None, source: str | None, only: str | None) -> None:
     """Run again the tuples that failed or were left undone."""
     from elog.jobs import retry_job
 
-    statuses = [only] if only else ["error", "failure"]
+    statuses = [status for status in ("error", "failure") if only in (None, status)]
     _run_in_foreground(file, partial(retry_job, file, number, statuses, source=source))
 
 

@@ -1,0 +1,47 @@
+"""The models of a run's records, kept so that those can be exported after their wrapper has changed or gone."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from elog.engine.model import Field, Model
+from elog.errors import UsageError
+
+_FIELD_KEYS = ("key", "pattern", "cardinality", "type", "refers_to")
+
+
+def model_as_json(model: Model) -> dict[str, Any]:
+    def plain(field: Field) -> dict[str, Any]:
+        return {name: getattr(field, name) for name in _FIELD_KEYS} | {"fields": list(map(plain, field.fields))}
+
+    return {"fields": list(map(plain, model.fields)), "custom_types": list(model.custom_types)}
+
+
+def model_from_json(data: dict[str, Any]) -> Model:
+    def field(plain: dict[str, Any]) -> Field:
+        return Field(**{name: plain[name] for name in _FIELD_KEYS}, fields=tuple(map(field, plain["fields"])))
+
+    return Model(tuple(map(field, data["fields"])), {name: {} for name in data["custom_types"]})
+
+
+def merged_model(
+    models: Sequence[Model], whose: str = "the sources' models", advice: str = "choose one source, or JSON"
+) -> Model:
+    """One model that holds the records of all. Raises UsageError where they give one key different shapes."""
+
+    def merged(fields: Iterable[Field]) -> tuple[Field, ...]:
+        found: dict[str, Field] = {}
+        for field in fields:
+            first = found.setdefault(field.key, field)
+            if _shape(first) != _shape(field):
+                raise UsageError(f"{whose} disagree about `{field.key}`; {advice}")
+            if first is not field:
+                found[field.key] = replace(first, fields=merged([*first.fields, *field.fields]))
+        return tuple(found.values())
+
+    custom_types = {name: schema for model in models for name, schema in model.custom_types.items()}
+    return Model(merged(field for model in models for field in model.fields), custom_types)
+
+
+def _shape(field: Field) -> tuple[object, ...]:
+    return field.repeats, field.type, field.refers_to is None
