@@ -1,8 +1,6 @@
 """The console's routes: editing jobs, starting and stopping them, and what their ledgers hold."""
 
-import subprocess
 import tempfile
-import threading
 import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,20 +19,18 @@ from elog.engine.page import RawPage
 from elog.errors import ElogError, UsageError
 from elog.frontends.server.api import api_routes, listed_wrappers, plain
 from elog.frontends.server.job_files import JobFiles, check_job_name
+from elog.frontends.server.launches import Launches, read_log
 from elog.frontends.studio.pages import check_page_name, parsed
 from elog.frontends.studio.picks import snapshot
 from elog.induction.rules.outline import outline_of
 from elog.io.inputs.workspace import Workspace
 from elog.io.settings import SettingError
-from elog.jobs import Job, Ledger, Run, cancel_job, check_job, export, open_ledger, start_job
+from elog.jobs import Job, Ledger, Run, cancel_job, check_job, export, open_ledger
 from elog.jobs.bundles import FailedPage
 from elog.jobs.editor import edited
 from elog.jobs.job import ledger_of, runs_code
-from elog.jobs.ledger.reader import busy
 from elog.wrappers.output.writers import FORMATS
 
-_CANNOT_RUN = 2
-_LOG_BYTES = 20_000
 _RUNS = 30
 _TUPLES = 50
 _CHUNK = 1 << 16
@@ -54,27 +50,21 @@ def routes(workspace: Workspace) -> list[BaseRoute]:
 
 class ConsoleApi:
     def __init__(self, files: JobFiles) -> None:
-        self._files, self._workspace, self._lock = files, files.workspace, threading.Lock()
-        self._launches: dict[str, tuple[subprocess.Popen[bytes], int]] = {}
-        """Each runner and where its log starts. It shows in the ledger late, or never if it cannot run."""
+        self._files, self._workspace, self._launches = files, files.workspace, Launches(files.workspace)
 
-    def start(self, file: str, retry: int | None = None) -> None:
-        """`retry` is the run whose bad tuples are done again. Without it, a run starts or resumes."""
+    def start(self, file: str, retry: int | None = None, undone: bool = False) -> None:
+        """Starts or resumes a run, or does the bad tuples of the run `retry` again, or only its `undone` ones."""
         job = self._files.read(file)
         self._files.confine_all(job)
         if not runs_code(job):
             check_job(job)
-        with self._lock:
-            if self._launch_state(job)["launched"]:
-                raise busy(job.name)
-            log_start = job.log.stat().st_size if job.log.exists() else 0
-            self._launches[str(job.file)] = start_job(job, retry=retry is not None, run=retry), log_start
+        self._launches.start(job, retry, "undone" if undone else None)
 
     def cancel(self, file: str) -> None:
         cancel_job(self._files.read(file))
 
     def log(self, file: str) -> str:
-        return self._log(self._files.read(file), 0)
+        return read_log(self._workspace, self._files.read(file))
 
     def jobs(self) -> list[dict[str, Any]]:
         found = []
@@ -144,44 +134,40 @@ class ConsoleApi:
             answer["values"] = _values(text)
             job = self._files.read(file, text)
             self._files.confine_all(job)
+            self._files.check_deliveries(job)
             answer["checked"] = None if runs_code(job) else plain(check_job(job))
         except (ElogError, OSError) as error:
             key, message = (error.key, error.complaint) if isinstance(error, SettingError) else (None, str(error))
             answer["fault"] = {"key": key, "message": self._workspace.relative(message)}
         return answer
 
+    def new_delivery(self, file: str, text: str) -> str:
+        """A file for the form to suggest, to which neither this job nor another delivers."""
+        return self._files.unused_delivery(file, text)
+
     def save_job(self, file: str, text: str, version: str | None = None) -> dict[str, str]:
         check_job_name(file)
-        version = self._workspace.write(file, text, version)
+        version = self._files.save(file, text, version)
         return {"version": version, "file": self._workspace.name(self._workspace.path(file))}
-
-    def _launch_state(self, job: Job) -> dict[str, Any]:
-        process, log_start = self._launches.get(str(job.file), (None, 0))
-        status = process.poll() if process else 0
-        refusal = self._log(job, log_start).strip() if status == _CANNOT_RUN else None
-        return {"launched": status is None, "refusal": refusal}
-
-    def _log(self, job: Job, start: int) -> str:
-        if not self._workspace.path(job.log).exists():
-            return ""
-        with self._workspace.file(job.log).open("rb") as log:
-            log.seek(max(start, job.log.stat().st_size - _LOG_BYTES))
-            return self._workspace.relative(log.read(_LOG_BYTES).decode(errors="replace"))
 
     def _summary(self, file: str, job: Job) -> dict[str, Any]:
         # Before the ledger is read, so that a runner that ends in between is not missed.
-        launch, runs = self._launch_state(job), list[Run]()
+        is_launched, runs = self._launches.is_alive(job), list[Run]()
         if _has_ledger(job):
             with open_ledger(job) as ledger:
                 runs = ledger.runs(_RUNS)
         schedule = job.plan.schedule
+        is_scheduled = job.is_scheduled()
+        starts = schedule.times_after(datetime.now(UTC)) if schedule and is_scheduled else iter(())
         return {
             "file": file,
             "name": job.name,
             "sources": {name: str(source.values.get("wrapper", "")) for name, source in job.sources.items()},
-            "next": plain(next(schedule.times_after(datetime.now(UTC)), None)) if schedule else None,
+            "next": plain(next(starts, None)),
+            "lacks_scheduler": schedule is not None and not is_scheduled,
             "runs": list(map(_described, runs)),
-            **launch,
+            "launched": is_launched,
+            "refusal": self._launches.refusal(job, runs),
         }
 
     def _ledger(self, job: Job) -> Ledger:

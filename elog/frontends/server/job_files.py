@@ -1,21 +1,43 @@
 """The job files of the served folder. Nothing that they name outside it is touched."""
 
+import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, count, islice
+from pathlib import Path
 
 from elog.engine.diagnostics import ProgramError
 from elog.errors import ElogError, UsageError
 from elog.frontends.studio.runs import Runner
 from elog.io.inputs.workspace import OutsideError, Workspace
+from elog.io.settings import SettingsTable
 from elog.jobs import Job, read_job
-from elog.jobs.job import Named, ledger_of, named_by
+from elog.jobs.job import KEYS, Named, ledger_of, named_by
 from elog.wrappers.files import is_flow, read_source
 
 _MAX_FILES = 500
-_JOB_TABLE = re.compile(r"^[ \t]*(?:\[\[\s*source\s*]]|\[\s*monitor\s*])", re.MULTILINE)
-_OWN_NAME = re.compile(r"""\A(?:(?![ \t]*\[).*\n)*?[ \t]*["']?name["']?[ \t]*=""")
+_TABLE = re.compile(r"""^[ \t]*\[+[ \t"']*([\w-]+)[^\n=,]*]""", re.MULTILINE)
+_KEY = re.compile(r"""^[ \t]*["']?([\w-]+)["']?[ \t]*[=.]""", re.MULTILINE)
+_ONLY_IN_JOBS = {"inputs", "plan", "deliver", "cluster", "monitor"}
+
+
+def _is_job(text: str) -> bool:
+    """Without parsing, so that a faulty one is listed too. A search's file has sources, but no name."""
+    table = _TABLE.search(text)
+    own = set(_KEY.findall(text[: table.start()] if table else text))
+    keys = own | set(_TABLE.findall(text))
+    if "name" in own:
+        return bool(keys & {"source", "monitor"}) or keys <= set(KEYS)
+    return bool(keys & _ONLY_IN_JOBS) and ("source" in keys or keys <= set(KEYS))
+
+
+def _delivered(job: Job) -> Iterator[tuple[SettingsTable, Path]]:
+    """The files that each run replaces. One that is named by its run's time is that run's own."""
+    for table in job.settings.tables("deliver"):
+        if "file" in table.values and "{time}" not in table.get("file", str):
+            yield table, Path(os.path.normpath(str(table.path("file")).replace("{job}", job.name)))
 
 
 def check_job_name(name: str) -> None:
@@ -26,16 +48,44 @@ def check_job_name(name: str) -> None:
 @dataclass(frozen=True)
 class JobFiles:
     workspace: Workspace
+    _saved: set[Path] = field(default_factory=set)
+    """These are jobs, whatever is left of their text."""
 
     def names(self) -> Iterator[str]:
-        """Found without parsing, so that a faulty one is listed too. A search's file has sources, but no name."""
         for name in islice(self.workspace.files((".toml",)), _MAX_FILES):
             try:
                 text = self.workspace.read(name).text
             except (ElogError, OSError):
                 continue
-            if _JOB_TABLE.search(text) and _OWN_NAME.match(text):
+            if _is_job(text) or self.workspace.path(name) in self._saved:
                 yield name
+
+    def save(self, file: str, text: str, version: str | None) -> str:
+        version = self.workspace.write(file, text, version)
+        self._saved.add(self.workspace.path(file))
+        return version
+
+    def check_deliveries(self, job: Job) -> None:
+        taken = self._delivered_by_others(job.file) if "deliver" in job.settings.values else {}
+        for table, path in _delivered(job):
+            if path in taken:
+                table.fail("file", f"is also where {taken[path]} delivers; choose another file")
+
+    def unused_delivery(self, file: str, text: str) -> str:
+        path, name = self.workspace.path(file), "{job}"
+        with suppress(ElogError):
+            name = self.read(file, text).name
+        taken = self._delivered_by_others(path)
+        wishes = (f"out/{{job}}{number}-{{date}}.csv" for number in chain([""], (f"-{n}" for n in count(2))))
+        return next(one for one in wishes if one not in text and path.parent / one.replace("{job}", name) not in taken)
+
+    def _delivered_by_others(self, own: Path) -> dict[Path, str]:
+        found: dict[Path, str] = {}
+        for name in self.names():
+            with suppress(ElogError, OSError):
+                if self.workspace.path(name) != own:
+                    found |= {path: name for _, path in _delivered(self.read(name))}
+        return found
 
     def read(self, file: str, text: str | None = None) -> Job:
         """`text` stands in for the file's content."""

@@ -14,11 +14,11 @@ PATIENCE = 60_000
 
 
 class Served:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, *options):
+        self.folder, self._options = folder, options
 
     def __enter__(self):
-        command = [sys.executable, "-m", "elog", "serve", "--no-browser"]
+        command = [sys.executable, "-m", "elog", "serve", "--no-browser", *self._options]
         self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, text=True)
         self.address = self.process.stdout.readline().strip()
         parts = urlsplit(self.address)

@@ -9,47 +9,16 @@ from playwright.sync_api import expect
 from webshop.routes import Reply
 
 from elog import jobs
+from tests.frontends.server.console_kit import WRAPPER, press, tile, write_job
 
-WRAPPER = '@model { item+: text }\nitem(S, X) :- root(S), subelem(S, "//li", X).\n'
 HOSTILE = """<h1>Sold out</h1><script>top.pwned = 1</script><img src="http://127.0.0.1:1/x" onerror="top.pwned = 1">
 <a href="javascript:top.pwned = 1">more</a><meta http-equiv="refresh" content="0;url=http://127.0.0.1:1/">"""
-BY_HAND = """\
-# Watches the shop.
-name = "watch"   # keep it short
-
-[[source]]
-name = "shop"
-wrapper = "items.elog"
-url = "{url}/{{page}}"
-delay = 0
-headers = {{ X-Team = "pricing" }}
-
-[inputs]
-product = {{ page = ["a", "b"] }}
-
-# Gently.
-[plan]
-workers = 1
-"""
 
 
 @pytest.fixture
 def folder(served):
     (served.folder / "items.elog").write_text(WRAPPER)
     return served.folder
-
-
-def write_job(folder, url="http://127.0.0.1:1", more=""):
-    (file := folder / "job.toml").write_text(BY_HAND.format(url=url) + more)
-    return file
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def tile(page, label):
-    return page.locator(".tile").filter(has=page.get_by_role("heading", name=label, exact=True)).locator("strong")
 
 
 def test_a_job_is_created_and_followed_and_its_failed_tuple_is_inspected_and_retried(page, folder, webshop):
@@ -117,50 +86,6 @@ def test_a_run_is_cancelled(page, folder, webshop):
         release.set()
     with jobs.open_ledger(file) as ledger:
         assert (ledger.run().state, ledger.run().count("done")) == ("cancelled", 0)
-
-
-def test_the_form_keeps_what_was_written_by_hand_and_shows_a_fault_at_its_field(page, folder):
-    written = (file := write_job(folder)).read_text()
-    file.write_bytes(b"\xef\xbb\xbf" + written.replace("\n", "\r\n").encode())
-    page.goto("/console#edit=job.toml")
-    expect(page.get_by_text("Ready: 2 tuples from 1 source.")).to_be_visible()
-    page.get_by_label("Retries").fill("many")
-    expect(page.locator("[aria-invalid] + .complaint")).to_have_text("This must be a whole number")
-    page.get_by_label("Retries").fill("5")
-    page.get_by_label("Delay").fill("1.5")
-    page.keyboard.press("Control+s")
-    expect(page.get_by_text("This job has not run yet")).to_be_visible()
-    expected = written.replace("delay = 0", "delay = 1.5") + "retries = 5\n"
-    assert file.read_bytes() == b"\xef\xbb\xbf" + expected.replace("\n", "\r\n").encode()
-
-
-def test_the_text_and_the_form_follow_each_other_and_an_unknown_key_stays(page, folder):
-    file = write_job(folder, more="wrokers = 3\n")
-    page.goto("/console")
-    page.get_by_role("link", name="job.toml").click()
-    expect(page.get_by_role("alert")).to_contain_text("plan.wrokers is not a setting")
-    page.get_by_label("The job file’s text").fill(file.read_text().replace('"shop"', '"store"'))
-    expect(page.get_by_label("Source name")).to_have_value("store")
-    page.get_by_label("Cycle").fill("2h")
-    page.get_by_role("link", name="Jobs").click()
-    press(page, "Cancel")
-    press(page, "Save")
-    press(page, "Save anyway")
-    expect(page.get_by_text("Saved job.toml")).to_be_visible()
-    assert file.read_text().endswith('wrokers = 3\ncycle = "2h"\n')
-
-
-def test_a_file_that_changed_on_disk_is_not_overwritten(watched, page, folder):
-    watched.tolerate("status of 409")
-    file = write_job(folder)
-    page.goto("/console#edit=job.toml")
-    page.get_by_label("Retries").fill("5")
-    theirs = write_job(folder, more="retries = 9\n").read_text()
-    press(page, "Save")
-    expect(page.get_by_role("dialog")).to_contain_text("job.toml has changed on disk")
-    press(page, "Drop my changes and reload")
-    expect(page.get_by_label("Retries")).to_have_value("9")
-    assert file.read_text() == theirs
 
 
 @pytest.mark.parametrize(

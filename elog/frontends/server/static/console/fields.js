@@ -5,7 +5,7 @@ import { button, dialog, field } from "../shell/widgets.js";
 
 const isTable = (value) => value?.constructor === Object;
 const tablesIn = (value) => (Array.isArray(value) ? value : []);
-const keyOf = (keys) => keys.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("").slice(1);
+export const keyOf = (keys) => keys.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("").slice(1);
 const numeric = (text) => (/^-?\d{1,15}(\.\d+)?$/.test(text) ? Number(text) : text);
 
 // How a value is written in its field, and read back.
@@ -21,7 +21,7 @@ function relative(name, job) {
   return [...from.map(() => ".."), ...to].join("/");
 }
 
-export function groups({ values, set, restructure, offered, folder, location }) {
+export function groups({ values, set, restructure, offered, folder, location, newDelivery }) {
   const at = (keys) => keys.reduce((holder, key) => holder?.[key], values);
 
   function input(label, keys, { kind = TEXT, hint, files, wide, ...attributes } = {}) {
@@ -58,11 +58,12 @@ export function groups({ values, set, restructure, offered, folder, location }) 
   }
 
   const [sources, deliveries] = [tablesIn(values.source), tablesIn(values.deliver)];
+  const unusedName = (number = sources.length + 1) => (sources.some((source) => source?.name === `site-${number}`) ? unusedName(number + 1) : `site-${number}`);
   const lists = isTable(values.inputs?.product) ? Object.keys(values.inputs.product) : [];
   return [
-    h("section.card.fields", input("Name", ["name"], { placeholder: "prices", hint: "It also names the database and the log." }), location),
+    h("section.card.fields", input("Name", ["name"], { placeholder: "prices", hint: "Its runs stay with it if you change this." }), location),
     group("Sources", "Each is a wrapper, and the address of its pages.",
-      addition("Add a source", () => restructure(["source", sources.length], { name: `site-${sources.length + 1}` })),
+      addition("Add a source", () => restructure(["source", sources.length], { name: unusedName() })),
       sources.map((_, index) => entry(`source ${index + 1}`, ["source", index],
         input("Source name", ["source", index, "name"]),
         input("Wrapper", ["source", index, "wrapper"], { files: offered.wrappers, placeholder: offered.wrappers[0] ?? "make one in the Studio first" }),
@@ -80,7 +81,7 @@ export function groups({ values, set, restructure, offered, folder, location }) 
       input("Workers", ["plan", "workers"], { kind: RANGE, placeholder: "up to one a core", hint: "A number, or a range such as 1-4." }),
       input("Retries", ["plan", "retries"], { kind: AMOUNT, placeholder: "2", hint: "For a tuple whose site is down." }))),
     group("Deliveries", "Results stay in the job’s database. A delivery also writes them out after each run.",
-      addition("Add a file", () => restructure(["deliver", deliveries.length], { file: "out/{job}-{date}.csv" })),
+      addition("Add a file", async () => restructure(["deliver", deliveries.length], { file: await newDelivery() })),
       deliveries.map((delivery, index) => entry(`delivery ${index + 1}`, ["deliver", index],
         delivery?.database || delivery?.database_env || delivery?.webhook_env ? h("p.soft.wide", "To a database or a webhook: see the file’s text.")
           : input("Deliver to", ["deliver", index, "file"], { wide: true, hint: "CSV, XLSX, JSON or XML, by its name." })))),

@@ -5,7 +5,7 @@ import { figures, number, show, tile } from "../shell/boards.js";
 import { counted, fill, h } from "../shell/dom.js";
 import { badge, button, dialog, empty, loading, notice, tabs } from "../shell/widgets.js";
 import { health } from "./health.js";
-import { address, control, crumb, duration, follow, heading, isActive, jobBadge, progress, runBadge, took, when, worded } from "./parts.js";
+import { address, control, crumb, duration, follow, heading, isActive, jobBadge, progress, runBadge, when, worded } from "./parts.js";
 import { tupleList } from "./tuples.js";
 
 export function showJob(screen, file, runId) {
@@ -31,16 +31,16 @@ export function showJob(screen, file, runId) {
   const draw = async (answer, refresh) => {
     job = answer;
     const { run } = job;
-    const canRetry = run && !isActive(job) && ["finished", "cancelled"].includes(run.state) && !run.succeeded;
+    const canRetry = run && !isActive(job) && (run.state === "finished" ? !run.succeeded : run.state === "cancelled" && run.failure + run.error > 0);
     const retry = () => api("start", { file, retry: run.id }).finally(refresh);
     const showLatest = () => (runId ? (location.hash = address({ job: file })) : refresh());
     title.textContent = job.name;
-    show(actions, [job.runs[0]?.state, job.runs[0]?.succeeded, job.launched, job.refusal, run?.id, canRetry, run?.done > 0], () => [
+    show(actions, [job.runs[0]?.state, job.runs[0]?.succeeded, job.launched, job.refusal, run?.id, run?.state, canRetry, run?.done > 0], () => [
       jobBadge(job), h(".grow"), edit(),
       run?.done > 0 && button("Download", () => download(job), { icon: "down", "data-key": "download" }),
       canRetry && button("Retry", retry, { icon: "redo", title: "Do again what failed or was left undone", "data-key": "retry" }),
-      control(job, showLatest, "primary")]);
-    show(summary, [run, job.refusal, job.launched, run?.state === "running" && took(run)], () => [
+      control(job, showLatest, "primary", run)]);
+    show(summary, [run, job.refusal, job.launched], () => [
       job.refusal && notice("bad", worded(job.refusal)), run ? overview(run, job) : h(".card.tall", waiting(job))]);
     sheet.hidden = !run;
     if (run) await drawPanel[open]();
@@ -56,7 +56,7 @@ function overview(run, job) {
   const isRunning = run.state === "running";
   const facts = [
     `started ${when(run.started)}`,
-    (run.finished || isRunning) && `${isRunning ? "running for" : "took"} ${took(run)}`,
+    `${isRunning ? "running for" : run.finished ? "took" : "ran for"} ${duration(run.seconds)}`,
     isRunning && !job.workers.length && "starting its workers",
     isRunning && run.expected_end && `expected to end ${when(run.expected_end)}`,
     isRunning && run.deadline && `due ${when(run.deadline)}`];
@@ -68,11 +68,13 @@ function overview(run, job) {
         h("strong", `${number(run.done)} of ${counted(run.total, "tuple")}`)),
       progress(run),
       run.note && notice("warn", worded(run.note)),
-      run.stages.map((stage) => h(".row", badge(stage.name, stage.succeeded ? "good" : "bad"), h("span.soft.grow.message", stage.message)))),
+      run.stages.map((stage) => stage.succeeded ? h(".row", badge(stage.name, "good"), h("span.soft.grow.message", stage.message))
+        : notice("bad", h("strong", `${stage.name} failed: `), h("span.message", worded(stage.message)), " ",
+          h("a", { href: address({ edit: job.file }) }, "Edit the job"), " if need be, then choose Retry."))),
     h(".tiles",
       tile("Success", number(run.success), share(run.success), run.success ? "good" : null),
       tile("Failure", number(run.failure), "the data broke the model", run.failure ? "warn" : null),
-      tile("Error", number(run.error), "nothing was extracted", run.error ? "bad" : null),
+      tile("Error", number(run.error), "the data is missing or partial", run.error ? "bad" : null),
       tile("Page loads", number(run.loads), run.done ? `${number(run.loads / run.done, 1)} a tuple` : "none yet"),
       tile("Retries", number(run.retries), `${number(run.recovered)} recovered from a change`))];
 }
@@ -99,7 +101,7 @@ function workers(all) {
 const runList = (runs, file, shown) =>
   figures(["Run", "State", "Progress", "Started", "#Took", "#Tuples", "#Not successful", "#Loads", "#Retries"], runs.map((run) => [
     h("a.name", { href: address({ job: file, run: run.id }), "data-key": `run ${run.id}`, "aria-current": run.id === shown }, `Run ${run.id}`),
-    runBadge(run), progress(run), when(run.started), run.finished && took(run),
+    runBadge(run), progress(run), when(run.started), duration(run.seconds),
     ...[run.total, run.failure + run.error, run.loads, run.retries].map((count) => number(count))]));
 
 const log = (text) =>

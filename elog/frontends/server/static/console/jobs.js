@@ -42,9 +42,9 @@ function list(jobs, refresh) {
       run && h(".row", progress(run), h("small.nowrap", `${number(run.done)} / ${number(run.total)}`)),
       run && history(job.runs.slice(0, 12).toReversed()),
       run && h("span.nowrap", when(run.started)),
-      job.next && h("span.nowrap", { title: "While elog job schedule is running" }, when(job.next)),
+      job.lacks_scheduler ? h("small", { title: `Start one with: elog job schedule ${job.file}` }, "no scheduler is running") : job.next && h("span.nowrap", when(job.next)),
       h(".row.end", !job.fault && control(job, refresh),
         button(`Edit ${job.name ?? job.file}`, () => (location.hash = address({ edit: job.file })), { icon: "pencil", bare: true, "data-key": `edit ${job.file}` }))];
   });
-  return h(".card.sheet", figures(["Job", "State", "Progress", "Recent runs", "Last start", "Scheduled", "#Actions"], rows));
+  return h(".card.sheet", figures(["Job", "State", "Progress", "Recent runs", "Last start", "Next run", "#Actions"], rows));
 }

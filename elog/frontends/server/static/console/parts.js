@@ -24,8 +24,6 @@ export function duration(seconds) {
 export const when = (moment) =>
   new Date(moment).toLocaleString("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
 
-export const took = (run) => duration(Math.max(0, new Date(run.finished ?? Date.now()) - new Date(run.started)) / 1000);
-
 export function runBadge(run) {
   if (run.state !== "finished") return badge(run.state, TONES[run.state]);
   return run.succeeded ? badge("succeeded", "good") : badge("finished with faults", run.success ? "warn" : "bad");
@@ -47,18 +45,22 @@ export function progress(tally) {
     parts.map((status) => h("i", { class: TONES[status], style: { width: `${(100 * tally[status]) / tally.total}%` } })));
 }
 
-/** Starts, resumes or cancels, as the job's state allows. `changed` is called afterwards. */
-export function control(job, changed, kind) {
+/** Starts, resumes or cancels, as the state of the job and of its `shown` run allows. `changed` is called afterwards. */
+export function control(job, changed, kind, shown = job.runs[0]) {
   const open = job.runs.find((run) => ["running", "interrupted"].includes(run.state));
-  const act = (name) => api(name, { file: job.file }).finally(changed);
+  const act = (name, more) => api(name, { file: job.file, ...more }).finally(changed);
+  const isResumable = !open && !isActive(job) && shown?.state === "cancelled";
+  // A cancelled retry has left nothing undone, and goes on with what failed.
+  const resume = () => act("start", { retry: shown.id, undone: shown.done < shown.total });
   const cancel = async () => {
-    const text = "What is stored so far stays, and a retry takes up the rest.";
+    const text = "What is stored so far stays, and Resume takes up the rest.";
     if (await confirmed(`Cancel run ${open.id} of ${job.name}?`, text, "Cancel the run")) await act("cancel");
   };
   const key = `control ${job.file}`;
   return [
     open && button("Cancel run", cancel, { kind: "danger", "data-key": isActive(job) ? key : null }),
-    !isActive(job) && button(open ? "Resume" : "Run now", () => act("start"), { icon: "play", kind, "data-key": key })];
+    isResumable && button("Resume", resume, { icon: "play", kind, title: `Go on with run ${shown.id}`, "data-key": `resume ${job.file}` }),
+    !isActive(job) && button(open ? "Resume" : "Run now", () => act("start"), { icon: "play", kind: isResumable ? null : kind, "data-key": key })];
 }
 
 /**

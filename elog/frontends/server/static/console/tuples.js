@@ -65,7 +65,7 @@ function inspect(file, run, tuple) {
     tuple.attempts.length ? attempts : h("p.soft", "It has not been tried yet."),
     page], [], { wide: true });
   if (tuple.has_page) load(page, async () => failedPage(await api("failed_page", place), place, tuple.source));
-  else if (problem) fill(page, h("p.soft", "No page was kept: none had loaded, or this run has its fill of them."));
+  else if (problem) fill(page, h("p.soft", "No page was kept: the site sent none, or this run has its fill of them."));
 }
 
 function framed({ nodes, quirks }) {
