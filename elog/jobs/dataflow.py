@@ -168,6 +168,7 @@ class ResultTable:
     columns: Mapping[str, TableColumn]
     key: Sequence[str] = ()
     """Rows that agree in these columns are fused when the run ends."""
+    takes_all_fields: bool = False
 
     @property
     def staging_name(self) -> str:
@@ -181,6 +182,11 @@ class ResultTable:
     def with_columns(self, types: Mapping[str, str]) -> "ResultTable":
         more = {name: TableColumn(SourceParam(name, Template.of(name)), kind) for name, kind in types.items()}
         return replace(self, columns={**self.columns, **more})
+
+    def with_fields_of(self, model: Model) -> "ResultTable":
+        """For records of an earlier version of a wrapper."""
+        lacking = {name: kind for name, kind in _model_columns(model).items() if name not in self.columns}
+        return self.with_columns(lacking) if self.takes_all_fields else self
 
     def rows(
         self, source: str, model: Model, record: Record, inputs: Mapping[str, str], problems: list[tuple[str, str]]
@@ -259,7 +265,7 @@ def _parse_table(table: SettingsTable, models: Mapping[str, Model], inputs: Mapp
     for name in key:
         if name not in columns:
             table.fail("key", f"names the unknown column `{name}`; {hint(name, columns)}")
-    return ResultTable(table_name(table, "name"), sources, where, stylesheet, columns, key)
+    return ResultTable(table_name(table, "name"), sources, where, stylesheet, columns, key, not listed.values)
 
 
 def _stylesheet(table: SettingsTable) -> bytes | None:

@@ -130,18 +130,24 @@ class RunWriter:
 
     def fill(self, table: ResultTable) -> None:
         """Gives a table the rows of the results so far, if it has none: it was added or renamed during the run."""
-        target = self._tables[table.staging_name]
-
-        def rows() -> Iterator[dict[str, object]]:
-            for source, model in self.ledger.models(self.run).items():
-                for result in self.ledger.results(self.run, source) if source in table.sources else ():
-                    status = result.record["_status"]
-                    own = () if status == "error" else table.rows(source, model, result.record, result.inputs, [])
-                    yield from self._placed(own, source, result.number, status)
-
         with self._transaction() as connection:
-            if not connection.scalar(sql.select(sql.exists().where(target.c["_run"] == self.run))):
-                schema.insert_rows(connection, target, rows())
+            if connection.scalar(
+                sql.select(sql.exists().where(self._tables[table.staging_name].c["_run"] == self.run))
+            ):
+                return
+            for source in table.sources:
+                for model in self.ledger.models(self.run, source).values():
+                    own = table.with_fields_of(model)
+                    schema.provide(connection, own.name, own.types)
+                    target = schema.provide(connection, own.staging_name, own.types)
+                    schema.insert_rows(connection, target, self._rows_so_far(own, source, model))
+
+    def _rows_so_far(self, table: ResultTable, source: str, model: Model) -> Iterator[dict[str, object]]:
+        for result in self.ledger.results(self.run, source):
+            status = result.record["_status"]
+            if status != "error":
+                rows = table.rows(source, model, result.record, result.inputs, [])
+                yield from self._placed(rows, source, result.number, status)
 
     def _placed(
         self, rows: Iterable[dict[str, object]], source: str, number: int, status: str
