@@ -61,11 +61,11 @@ class DeliveredFile:
         if self.job.owns(path):
             self.settings.fail("file", "would overwrite a file that the job reads")
         own = _real(self.path())
-        for other in _delivered_by(self.job):
+        for other in delivered_by(self.job):
             if other.settings.keys < self.settings.keys and _real(other.path()) == own:
                 self.settings.fail("file", "is that of an earlier delivery")
         for job in self._other_jobs():
-            if any(_real(other.path()) == own for other in _delivered_by(job)):
+            if any(_real(other.path()) == own for other in delivered_by(job)):
                 self.settings.fail("file", f"is also delivered by {job.file}; give each job a file of its own")
         if os.path.exists(path) and not _is_replaceable(path):
             self.settings.fail("file", f"would overwrite {path}, which is not Elog's output; move it, or name another")
@@ -85,7 +85,7 @@ class DeliveredFile:
         return next(folder for folder in folders if not any(part in str(folder) for part in _VARYING.values()))
 
 
-def _delivered_by(job: Job) -> Iterator[DeliveredFile]:
+def delivered_by(job: Job) -> Iterator[DeliveredFile]:
     with suppress(ElogError):
         yield from (DeliveredFile.parse(job, own) for own in job.settings.tables("deliver") if "file" in own.values)
 

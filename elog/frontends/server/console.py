@@ -134,7 +134,6 @@ class ConsoleApi:
             answer["values"] = _values(text)
             job = self._files.read(file, text)
             self._files.confine_all(job)
-            self._files.check_deliveries(job)
             answer["checked"] = None if runs_code(job) else plain(check_job(job))
         except (ElogError, OSError) as error:
             key, message = (error.key, error.complaint) if isinstance(error, SettingError) else (None, str(error))

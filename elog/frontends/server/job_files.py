@@ -12,8 +12,8 @@ from elog.engine.diagnostics import ProgramError
 from elog.errors import ElogError, UsageError
 from elog.frontends.studio.runs import Runner
 from elog.io.inputs.workspace import OutsideError, Workspace
-from elog.io.settings import SettingsTable
 from elog.jobs import Job, read_job
+from elog.jobs.delivered_files import delivered_by
 from elog.jobs.job import KEYS, Named, ledger_of, named_by
 from elog.wrappers.files import is_flow, read_source
 
@@ -31,13 +31,6 @@ def _is_job(text: str) -> bool:
     if "name" in own:
         return bool(keys & {"source", "monitor"}) or keys <= set(KEYS)
     return bool(keys & _ONLY_IN_JOBS) and ("source" in keys or keys <= set(KEYS))
-
-
-def _delivered(job: Job) -> Iterator[tuple[SettingsTable, Path]]:
-    """The files that each run replaces. One that is named by its run's time is that run's own."""
-    for table in job.settings.tables("deliver"):
-        if "file" in table.values and "{time}" not in table.get("file", str):
-            yield table, Path(os.path.normpath(str(table.path("file")).replace("{job}", job.name)))
 
 
 def check_job_name(name: str) -> None:
@@ -65,12 +58,6 @@ class JobFiles:
         self._saved.add(self.workspace.path(file))
         return version
 
-    def check_deliveries(self, job: Job) -> None:
-        taken = self._delivered_by_others(job.file) if "deliver" in job.settings.values else {}
-        for table, path in _delivered(job):
-            if path in taken:
-                table.fail("file", f"is also where {taken[path]} delivers; choose another file")
-
     def unused_delivery(self, file: str, text: str) -> str:
         path, name = self.workspace.path(file), "{job}"
         with suppress(ElogError):
@@ -79,12 +66,12 @@ class JobFiles:
         wishes = (f"out/{{job}}{number}-{{date}}.csv" for number in chain([""], (f"-{n}" for n in count(2))))
         return next(one for one in wishes if one not in text and path.parent / one.replace("{job}", name) not in taken)
 
-    def _delivered_by_others(self, own: Path) -> dict[Path, str]:
-        found: dict[Path, str] = {}
+    def _delivered_by_others(self, own: Path) -> set[Path]:
+        found = set()
         for name in self.names():
             with suppress(ElogError, OSError):
                 if self.workspace.path(name) != own:
-                    found |= {path: name for _, path in _delivered(self.read(name))}
+                    found |= {Path(os.path.normpath(file.path())) for file in delivered_by(self.read(name))}
         return found
 
     def read(self, file: str, text: str | None = None) -> Job:

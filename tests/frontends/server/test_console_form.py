@@ -216,4 +216,7 @@ def test_each_delivery_gets_a_file_of_its_own(page, folder):
     press(page, "Add a file")
     expect(page.get_by_label("Deliver to").nth(1)).to_have_value("out/{job}-3-{date}.csv")
     page.get_by_label("Deliver to").nth(1).fill("out/watch-{date}.csv")
-    expect(page.locator("[aria-invalid] + .complaint")).to_contain_text(f"is also where {other.name} delivers")
+    expect(page.locator("[aria-invalid] + .complaint")).to_contain_text(f"is also delivered by {other.name}")
+    (folder / "notes.csv").write_text("my,notes\n")
+    page.get_by_label("Deliver to").nth(1).fill("notes.csv")
+    expect(page.locator("[aria-invalid] + .complaint")).to_contain_text("would overwrite notes.csv")

@@ -153,6 +153,19 @@ def test_runs_stay_with_a_renamed_job_and_a_copy_of_its_file_has_none(page, fold
     expect(page.get_by_role("tabpanel", name="Log")).to_contain_text("run 1: finished")
 
 
+def test_a_delivery_that_would_replace_another_file_says_so_and_is_retried(page, folder, webshop):
+    webshop.serve("/a", "<li>lamp"), webshop.serve("/b", "<li>rug")
+    hasty_job(folder, webshop, '[[deliver]]\nfile = "run-{run}.csv"\n')
+    (notes := folder / "run-1.csv").write_text("my,notes\n")
+    run_now(page, "finished with faults")
+    expect(page.get_by_role("alert")).to_contain_text("would overwrite run-1.csv")
+    assert notes.read_text() == "my,notes\n"
+    notes.unlink()
+    press(page, "Retry")
+    expect(state(page)).to_have_text("succeeded")
+    assert "lamp" in notes.read_text()
+
+
 def test_could_not_run_goes_when_its_cause_is_mended(page, folder):
     (folder / "mine.py").write_text("raise ValueError('no good')")
     (file := write_job(folder)).write_text('plugins = ["mine.py"]\n' + file.read_text())
