@@ -10,6 +10,7 @@ from functools import partial
 
 from elog.errors import BusyError, ElogError, UsageError
 from elog.io.database import explained
+from elog.io.signals import DETACHED
 from elog.jobs.dataflow import ResultTable
 from elog.jobs.deliveries import Action, checked_run, parse_delivery
 from elog.jobs.job import Job, JobOrPath, PreparedJob, prepare, read_job
@@ -17,7 +18,6 @@ from elog.jobs.ledger.reader import Ledger, Run, busy
 from elog.jobs.ledger.schema import filled_columns, fuse
 from elog.jobs.ledger.writer import INPUTS_STAGE, RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
 from elog.jobs.reports import Alerts
-from elog.jobs.signals import DETACHED
 
 OnProgress = Callable[[Run], None]
 Stages = dict[str, Action]

@@ -10,11 +10,11 @@ from os import PathLike
 from threading import Event
 
 from elog.errors import ElogError
+from elog.io.signals import ask_to_stop
 from elog.jobs.job import Job, read_job
 from elog.jobs.ledger.writer import now
 from elog.jobs.locks import acquire
 from elog.jobs.runner import check_job, open_ledger, start_job
-from elog.jobs.signals import ask_to_stop
 
 _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 _TICK = 0.25

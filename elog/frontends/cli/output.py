@@ -35,7 +35,7 @@ def fail(message: str) -> NoReturn:
 
 def stop_on_sigterm() -> None:
     """As on Ctrl-C, but only once: a service manager and the scheduler may both send it."""
-    from elog.jobs.signals import STOP_SIGNALS
+    from elog.io.signals import STOP_SIGNALS
 
     own = os.getpid()
 

@@ -15,12 +15,12 @@ import dask
 from distributed import Client, LocalCluster, Security
 
 from elog.errors import ElogError
+from elog.io.signals import STOP_SIGNALS
 from elog.jobs.bundles import BatchReport
 from elog.jobs.cluster import forkserver
 from elog.jobs.cluster.gate import STORE_PREFIX, GateKeeper
 from elog.jobs.cluster.worker import BundleStore, TaskBatch
 from elog.jobs.plan import ClusterSettings
-from elog.jobs.signals import STOP_SIGNALS
 from elog.wrappers.sites.params import plain_name
 
 _LOCAL_CONFIG = {
