@@ -113,3 +113,12 @@ def test_duplicates_are_found_through_any_key_but_not_through_gaps():
     rows += [{"ean": None, "name": "one"}, {"ean": None, "name": "two"}, {"name": "two"}]
     hits = merged([SourceRecord(str(n), 0, row) for n, row in enumerate(rows)], [["ean"], ["link"]])
     assert [hit.sources for hit in hits] == [["0", "1", "2"], ["3"], ["4", "5"]]
+
+
+def test_a_search_with_nothing_to_show_leaves_the_earlier_file(shops):
+    Path("hits.csv").write_text("yesterday")
+    for shop in shops:
+        shop.fail("500", times=None)
+    failed = CliRunner().invoke(search_command, ["search.toml", "category:tools", "-o", "hits.csv"])
+    assert (failed.exit_code, Path("hits.csv").read_text()) == (1, "yesterday")
+    assert "hits.csv is not written" in failed.stderr
