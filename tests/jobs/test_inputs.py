@@ -58,6 +58,7 @@ def test_queries_that_only_look_odd_are_sent():
     ("settings", "faulty"),
     [
         ({}, []),
+        ({"url": "http://127.0.0.1:1/?q={query}&max={most}"}, [3]),
         ({"url": "http://127.0.0.1:1/{query}?max={most}"}, [2, 3]),
         ({"url": "http://127.0.0.1:1/{query}?max={most}", "source": 'params.most = { default = "" }'}, [3]),
         ({"url": "http://127.0.0.1:1/?q={q}", "source": 'params.q = "{query} {most}"'}, [2, 3]),

@@ -140,7 +140,8 @@ class Adapter:
         """The inputs that reach the URL or the wrapper. One that may not be blank has the parameter that needs it."""
         needs = {plain_name(name): not has_default for name, has_default in self.declared.items()}
         found: dict[str, str | None] = {}
-        for name, is_needed in (needs | dict.fromkeys(self.url.names, True)).items():
+        needs = dict.fromkeys(self.url.names, False) | needs | dict.fromkeys(self.url.subjects, True)
+        for name, is_needed in needs.items():
             param = self.params.get(name, SourceParam(name, Template.of(name)))
             for used in param.value.names:
                 found[used] = found.get(used) or (name if is_needed and param.default is None else None)

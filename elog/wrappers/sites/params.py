@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from urllib.parse import quote, quote_plus
 
 from elog.errors import InputError
@@ -52,6 +53,12 @@ class Template:
     @property
     def names(self) -> list[str]:
         return [part.name for part in self.parts if isinstance(part, _Slot)]
+
+    @property
+    def subjects(self) -> list[str]:
+        """The names that say which page a URL is: those in its path, and the first in its query. The others are filters."""
+        path = takewhile(lambda part: not (isinstance(part, str) and "?" in part), self.parts)
+        return self.names[: sum(isinstance(part, _Slot) for part in path) + 1]
 
     @property
     def only_name(self) -> str | None:
