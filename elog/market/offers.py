@@ -73,7 +73,7 @@ class Pair:
     score: float
     """The estimated chance that they are the same product."""
     reason: Reason | None
-    """None if they were not matched."""
+    """Why they are one product. None if they are not, or not before a review."""
 
 
 def read_offers(*paths: str | PathLike[str]) -> list[Offer]:

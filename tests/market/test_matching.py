@@ -74,6 +74,20 @@ def test_labels_improve_the_other_pairs(catalogues):
     assert f1(offers, match(offers, memory), rest) > f1(offers, unaided, rest)
 
 
+def test_a_doubtful_pair_is_two_products_until_it_is_decided(catalogues):
+    offers, memory = catalogues((150, 150), 60), Memory()
+    matching = match(offers, memory)
+    likely = [pair for pair in matching.pairs if pair.score < 0.85]
+    assert likely
+    assert all(pair in matching.doubtful for pair in likely)
+    assert all(memory.products[pair.left.key] != memory.products[pair.right.key] for pair in matching.doubtful)
+    keys = likely[0].left.key, likely[0].right.key
+    assert "until you decide" in matching.explain(*keys)
+    memory.decide(*keys, True)
+    match(offers, memory)
+    assert memory.products[keys[0]] == memory.products[keys[1]]
+
+
 def test_a_few_rows(tables):
     assert ids(match(read_offers(*tables)).pairs) == PAIRS
     assert ids(match(named("a", "Norvik Aero NA-2820") + named("b", "NORVIK AERO NA2820")).pairs) == {("a0", "b0")}
@@ -176,7 +190,7 @@ def test_any_offers_fall_into_products_that_agree_with_the_pairs(rows):
         for a, b in combinations(each.offers, 2)
         if a.source != b.source
     }
-    assert {frozenset((pair.left.key, pair.right.key)) for pair in matching.pairs} == together
+    assert {frozenset((pair.left.key, pair.right.key)) for pair in matching.pairs if pair.reason} == together
     assert all(0.5 < pair.score <= 1 for pair in matching.pairs)
 
 

@@ -70,6 +70,12 @@ class Groups:
         ours.barcodes |= theirs.barcodes
         ours.refused |= theirs.refused
 
+    def join_similar(self, chances: Mapping[Link, float], least: float) -> None:
+        """The likeliest first."""
+        for link in sorted(chances, key=chances.__getitem__, reverse=True):
+            if chances[link] > least:
+                self.join(link, chances[link], "similarity")
+
     def all(self) -> list[list[int]]:
         return [sorted(group.members) for group in {id(group): group for group in self.of}.values()]
 
@@ -123,7 +129,11 @@ def _acronyms(candidates: list[str], words: list[str]) -> Iterator[tuple[str, st
 
 
 class Matching:
-    """The result of `match`."""
+    """The result of `match`.
+
+    `pairs` are more likely one product than not, and `doubtful` are those worth a review. `products` join only what is
+    beyond doubt: a pair without a `reason` is in two products until it is decided.
+    """
 
     def __init__(self, offers: Iterable[Offer], memory: Memory, vocabulary: Vocabulary, pricing: Pricing) -> None:
         by_source: dict[str, dict[str, Offer]] = {}
@@ -150,14 +160,18 @@ class Matching:
             groups.join(link, 1, "barcode")
         for link in sorted(self._remembered(memory, decided), key=lambda link: -chances.get(link, 0)):
             groups.join(link, chances.get(link, 0), "earlier run")
-        for link in sorted(chances, key=chances.__getitem__, reverse=True):
-            if chances[link] > 0.5:
-                groups.join(link, chances[link], "similarity")
+        groups.join_similar(chances, 1 - _DOUBT)
+        # Products feed the reports, so they are fixed before the pairs that are only likely are added.
+        members = [[offer for place in group for offer in self._offers[place]] for group in groups.all()]
+        settled = set(groups.joined)
+        groups.join_similar(chances, 0.5)
 
-        joined = {link: (max(chance, chances.get(link, 0)), why) for link, (chance, why) in groups.joined.items()}
+        joined = {
+            link: (max(chance, chances.get(link, 0)), why if link in settled else None)
+            for link, (chance, why) in groups.joined.items()
+        }
         self.pairs = [pair for link in sorted(joined) for pair in self._pairs(link, *joined[link])]
         self.doubtful = sorted(self._doubtful(joined, chances), key=lambda pair: abs(pair.score - 0.5))
-        members = [[offer for place in group for offer in self._offers[place]] for group in groups.all()]
         self.products = identify(members, self.roles, memory)
         memory.synonyms |= learn_synonyms(self._records, (link for link in joined if joined[link][0] > _SURE))
         self._joined = joined
@@ -185,6 +199,8 @@ class Matching:
     def _verdict(self, link: Link, chance: float | None) -> str:
         if link in self._joined:
             score, reason = self._joined[link]
+            if reason is None:
+                return f"likely, score {score:.2f}: they stay two products until you decide"
             through = ", through another source" if reason == "similarity" and (chance or 0) <= 0.5 else ""
             return f"matched by {reason}{through}, score {score:.2f}"
         if self._groups.of[link[0]] is self._groups.of[link[1]]:
@@ -245,9 +261,11 @@ class Matching:
             if not any((place, self._offers[other][0].source) in moved for place, other in product(places, places)):
                 yield from combinations(places, 2)
 
-    def _doubtful(self, joined: Mapping[Link, tuple[float, Reason]], chances: Mapping[Link, float]) -> Iterator[Pair]:
+    def _doubtful(
+        self, joined: Mapping[Link, tuple[float, Reason | None]], chances: Mapping[Link, float]
+    ) -> Iterator[Pair]:
         for link, (chance, reason) in joined.items():
-            if chance < 1 - _DOUBT:
+            if reason is None or chance < 1 - _DOUBT:
                 yield next(self._pairs(link, chance, reason))
         for link, chance in chances.items():
             if link in joined or self._groups.obstacle(link, "earlier run"):
