@@ -31,6 +31,7 @@ CASES = {
     "a broken start": (LIST, [("Oops", 500)], 1),
     "a broken second page": (LIST, [FORK, ("Oops", 503), LAST], 2),
     "a missing second page": (LIST, [FORK, ("Gone", 404), LAST], 2),
+    "a bot check": (LIST, [FORK, "<title>Just a moment</title><p>Checking your browser", LAST], 2),
     "a bad value": (LIST, [FORK, "<li><b>ask us</b></li>", LAST], 2),
     "a missing value": (LIST, [FORK, "<li>none</li>", LAST], 2),
     "a missing value on the first page": (LIST, ["<li>none</li>" + FORK, GOOD, LAST], 1),

@@ -24,26 +24,31 @@ class Visited:
     """None if nothing came."""
     is_refused: bool
 
-    def is_at(self, url: str | None) -> bool:
-        """Before or after its redirects."""
-        own = {self.url, self.answer.url if self.answer else self.url}
-        return url is not None and (url in own or str(url_or_none(url)) in own)
+
+_VisitsByUrl = dict[str, list[Visited]]
+"""By their URLs before and after redirects."""
 
 
 def failed_visit(visits: Sequence[Visited], result: Result) -> Visited | None:
     """The one that the result's first problem is about. Where that cannot be told, it is the last."""
-    if len(visits) > 1 and result.problems:
-        problem = result.problems[0]
-        urls = _urls_in(problem.message) if result.status == "error" else []
-        for url in urls or _traced_urls(visits, result, problem):
-            found = [visit for visit in visits if visit.is_at(url)]
-            # Forms are sent to one URL many times.
-            refused = [visit for visit in found if visit.is_refused and problem.code == "document"]
-            if found:
+    by_url: _VisitsByUrl = {}
+    for visit in visits:
+        for url in (visit.url, visit.answer.url if visit.answer else visit.url):
+            by_url.setdefault(_plain(url), []).append(visit)
+    for problem in result.problems[:1]:
+        named = _urls_in(problem.message) if result.status == "error" else []
+        for candidate in named or (_traced_urls(by_url, result, problem) if len(visits) > 1 else ()):
+            found = by_url.get(_plain(candidate))
+            if found:  # forms are sent to one URL many times
+                refused = [visit for visit in found if visit.is_refused and problem.code == "document"]
                 return (refused or found)[-1]
-    if any(problem.code in ("document", "limit") and _urls_in(problem.message) for problem in result.problems[:1]):
-        return None  # it was never asked for
+        if named and problem.code in ("document", "limit"):
+            return None  # it was never asked for
     return visits[-1] if visits else None
+
+
+def _plain(url: str | None) -> str:
+    return str(url_or_none(url) or url)
 
 
 def _urls_in(message: str) -> list[str]:
@@ -52,7 +57,7 @@ def _urls_in(message: str) -> list[str]:
     return [found[0], found[0][:-1], found[0].rstrip(":;,.)\"'`")] if found else []
 
 
-def _traced_urls(visits: Sequence[Visited], result: Result, problem: Problem) -> Iterator[str | None]:
+def _traced_urls(by_url: _VisitsByUrl, result: Result, problem: Problem) -> Iterator[str | None]:
     """Where the wrong value is, or where the missing one should have been. The likeliest comes first."""
     with suppress(ElogError):  # a flow has no trace
         trace = result.trace()
@@ -63,24 +68,24 @@ def _traced_urls(visits: Sequence[Visited], result: Result, problem: Problem) ->
         found = {path: one for path, one in trace.records.instances.items() if isinstance(one, WebObject)}
         path = problem.field or ""
         if path not in found:
-            yield from _detail_pages(visits, found, path)
+            yield from _detail_pages(by_url, found, path)
         while path and path not in found:
             path = _record_of(path)
         yield found[path].doc.url if path else trace.document.url
 
 
-def _detail_pages(visits: Sequence[Visited], found: Mapping[str, WebObject], path: str) -> Iterator[str | None]:
+def _detail_pages(by_url: _VisitsByUrl, found: Mapping[str, WebObject], path: str) -> Iterator[str | None]:
     """The pages that were loaded for the record which lacks the field at `path`, if the field is read from those."""
     record, field = found.get(_record_of(path)), _INDEX.sub("", path)
     others = [other for other in found if _INDEX.sub("", other) == field]
     if any(found[other].doc is found[_record_of(other)].doc for other in others if _record_of(other) in found):
         return
     # A page that gave the field is not suspect. With no example of the field, nor is one that gave anything else.
-    fruitful = {one.doc.url for key, one in found.items() if not others or _INDEX.sub("", key) == field}
-    links = _links(record) if record else [visit.url for visit in visits[1:]]
-    for visit in (visit for link in links for visit in visits if visit.is_at(link)):
-        if not any(map(visit.is_at, fruitful)):
-            yield visit.url
+    giving = {one.doc.url for key, one in found.items() if not others or _INDEX.sub("", key) == field}
+    fruitful = set(map(_plain, giving))
+    for link in map(_plain, _links(record) if record else list(by_url)[1:]):
+        if any(visit.answer and _plain(visit.answer.url) not in fruitful for visit in by_url.get(link, ())):
+            yield link
 
 
 def _record_of(path: str) -> str:

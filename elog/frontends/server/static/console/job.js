@@ -69,7 +69,7 @@ function overview(run, job) {
       progress(run),
       run.note && notice("warn", worded(run.note)),
       run.stages.map((stage) => stage.succeeded ? h(".row", badge(stage.name, "good"), h("span.soft.grow.message", stage.message))
-        : notice("bad", h("strong", `${stage.name} failed: `), h("span.message", worded(stage.message)), " ",
+        : notice("bad", h("strong", `${stage.name} failed: `), h("span.message", worded(stage.message)), h("br"),
           h("a", { href: address({ edit: job.file }) }, "Edit the job"), " if need be, then choose Retry."))),
     h(".tiles",
       tile("Success", number(run.success), share(run.success), run.success ? "good" : null),
