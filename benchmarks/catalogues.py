@@ -70,7 +70,7 @@ def listing(product, style, rng):
     words = [maybe(product["brand"], 0.9), maybe(product["line"], 0.85), maybe(model, 0.4), product["kind"], *details]
     cells = [" ".join(filter(None, words)), maybe(product["brand"], 0.9), maybe(model, 0.7), product["category"]]
     cells.append(maybe(f"{product['price'] * rng.lognormvariate(0, 0.15):.2f}", 0.9))
-    headers = (("title", "make", "part no", "group", "cost"), ("Artikel", "Marke", "Typ", "Bereich", "Preis"))
+    headers = (("title", "make", "part no", "group", "amount"), ("Artikel", "Marke", "Typ", "Bereich", "Preis"))
     return {header: cell for header, cell in zip(headers[style % 2], cells, strict=True) if cell}
 
 

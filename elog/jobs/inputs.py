@@ -14,16 +14,13 @@ from elog.errors import InputError
 from elog.io.settings import SettingsTable, scalar_text
 from elog.io.tables.damage import damage
 from elog.io.tables.reader import open_table
-from elog.io.tables.sheets import Row
+from elog.io.tables.sheets import Row, is_total
 from elog.io.tables.sql import query_sql
 from elog.text import counted
 from elog.wrappers.sites.adapter import REFUSAL
 from elog.wrappers.sites.params import EnvironmentSecrets, plain_name
 
 MOST_TUPLES = 100_000_000
-_TOTALS_LABEL = re.compile(
-    r"(grand )?(totals?|sum)|summe|gesamt(summe|ergebnis)?|totaal|totale|total général|suma", re.I
-)
 _AMOUNT = re.compile(r"\W{0,3}\d[\d.,'’\s]{0,30}\W{0,2}")
 _LANGUAGES = ("en", "de")
 """One for each decimal mark."""
@@ -210,7 +207,7 @@ def _without_totals(rows: Iterable[Row], note: Callable[[str], None]) -> Iterato
     if last is None:
         return
     label, *rest = [cell for cell in last if cell] or [""]
-    if above and _TOTALS_LABEL.fullmatch(label.rstrip(": ")) and all(map(_AMOUNT.fullmatch, rest)):
+    if above and is_total(label) and all(map(_AMOUNT.fullmatch, rest)):
         shown = f"line {line} ({', '.join([label, *rest])})"
         if above > 1 and any(amount and sums.get(place) == amount for place, amount in _amounts(last)):
             return note(f"{shown} is left out, as it adds up the rows above")

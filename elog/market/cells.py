@@ -1,21 +1,37 @@
 """Prices, dates and barcodes in a table's cells, and prices made comparable by the user's rates."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
-from elog.engine.values.currencies import currency_code
+from elog.engine.values.currencies import codes_for, currency_code, is_sign, local_code, sign_pattern
 from elog.engine.values.moments import parse_datetime
+from elog.engine.values.numerals import mark_in_use
 from elog.engine.values.prices import Price, parse_price
-from elog.engine.values.tokens import NO_PEERS, Peers
+from elog.engine.values.tokens import Peers
 from elog.errors import UsageError
+from elog.io.tables.damage import damage
 
-_FRACTION = re.compile(r"\d([.,])\d\d?(?![\d.,])")
-_NO_VALUE = re.compile(r"[-–—]*|n/?a|null|none|nan|#n/a", re.IGNORECASE)
+_MAY_GROUP = re.compile(r"\d[.,]\d{3}(?!\d)")
+_WHOLE = re.compile(r"(?<![\d.,])[1-9]\d+(?![.,]?\d)")
+_LANGUAGES = {".": "en", ",": "de"}
+"""One for each decimal mark."""
+_NO_VALUE = re.compile(r"[-–—]*|#?n/?a|#nv|null|none|nan", re.IGNORECASE)
+_NO_PRICE = re.compile(
+    r"sold ?out|out of stock|oos|(currently )?(unavailable|not (available|listed|stocked|sold|found))|discontinued"
+    r"|(price )?(on|upon) (request|application)|p\.?o\.?a\.?|call( us)?( for (a )?(price|pricing|quote))?|tb[ad]"
+    r"|(preis )?auf anfrage|ausverkauft|nicht (lieferbar|verfügbar|gelistet)|k\. ?a\.|épuisé|indisponible|sur devis"
+    r"|agotado|no disponible|esaurito|uitverkocht",
+    re.IGNORECASE,
+)
+_FREE = r"(free|gratis|gratuite?|kostenlos|kostenfrei|versandkostenfrei|frei|included|inklusive)( shipping| delivery)?"
+_FREE_SHIPPING = re.compile(rf"{_FREE}(?: (?:on orders )?(over|above|from|ab|über|dès) (.+))?", re.IGNORECASE)
+_FEED_SHIPPING = re.compile(r"[A-Z]{0,2}:[^:,]*:[^:,]*:([^:,]+(?:,\d\d [A-Z]{3})?)")
+"""Google's: country, region, service and price."""
 _EXPONENT = re.compile(r"\d+(?:[.,]\d+)?e[-+]?\d\d?", re.IGNORECASE)
 _SMALLEST, _LARGEST = Decimal("0.0001"), Decimal("1e15")
 _BARCODE_IN_TEXT = re.compile(r"(?<![\w.,-])\d{12,14}(?![\w-]|[.,]\d)")
@@ -23,47 +39,145 @@ _BARCODE_IN_CELL = re.compile(r"'?(\d{7,14})(?:\.0)?")
 _CENT, _NO_CENTS = Decimal("0.01"), Decimal("0.00")
 
 
+Column = Callable[[], Iterable[tuple[str, str]]]
+"""Gives a column's cells, each after its source. It is asked only in doubt."""
+
+
+class NotationError(ValueError):
+    """A cell can be read in two ways, and no other shows which."""
+
+    def __init__(self, text: str, readings: str, lang: str) -> None:
+        super().__init__(f"{text!r} may {readings}")
+        self.lang = lang
+        """One that would settle it."""
+
+
 class Notation:
     """How one table writes its values: where 1.299 or 03/04/2025 could be read two ways, the other cells decide.
 
-    A cell that cannot be read raises ValueError.
+    Those of the same source count first. A cell that cannot be read raises ValueError.
     """
 
-    def __init__(self, prices: Iterable[str] = (), dates: Iterable[str] = (), lang: str | None = None) -> None:
-        marks = {mark for text in prices for mark in _FRACTION.findall(text)}
-        self._of_prices = [lang] if lang else ["en"] if marks == {"."} else ["de"] if marks == {","} else ["en", "de"]
-        self._lang, self._dates = lang, NO_PEERS if lang else Peers(set(dates).copy)
-        self.price, self.moment = lru_cache(1 << 16)(self._price), lru_cache(1 << 12)(self._moment)
+    def __init__(self, prices: Column = tuple, dates: Column = tuple, lang: str | None = None) -> None:
+        self._prices, self._dates, self._lang = prices, dates, lang
+        self._readings, self.moment = lru_cache(1 << 16)(self._read), lru_cache(1 << 12)(self._moment)
 
-    def _price(self, text: str, currency: str = "") -> Price | None:
-        """None for a cell that says there is no price."""
-        if is_blank(text):
-            return None
-        code = currency_code(currency) if currency else None
-        if currency and code is None:
-            raise ValueError(f"{currency!r} is not a currency; write its code, such as EUR")
-        if _EXPONENT.fullmatch(text):
+    def price(self, text: str, currency: str = "", source: str = "") -> Price | None:
+        """None for a cell that says there is no price. A sign that several currencies share stays as the currency."""
+        first, second = self._readings(text, currency)
+        if first is second:
+            return first
+        marks, group = self._marks, "." if first and second and first.amount < second.amount else ","
+        # Few prices have three decimals, so another shop's habit is not enough to read one so.
+        mark = marks.get(source) or (marks.get(None) if marks.get(None) != group else None)
+        if mark is None:
+            raise NotationError(text, "be thousands or a fraction", "de" if group == "." else "en")
+        return second if mark == "," else first
+
+    def shipping(self, text: str, price: Price, source: str = "") -> Decimal | None:
+        """What it costs to have a thing of this price sent. None if the cell does not say."""
+        free, feed = _FREE_SHIPPING.fullmatch(text), _FEED_SHIPPING.fullmatch(text)
+        if is_blank(text) or (free and not free[3]):
+            return Decimal(0)
+        with suppress(ValueError):
+            found = self.price(free[4] if free else feed[1] if feed else text, price.currency or "", source)
+            if found and free:
+                return Decimal(0) if price.amount > found.amount else None
+            return found and found.amount
+        return None
+
+    def _read(self, text: str, currency: str) -> tuple[Price | None, Price | None]:
+        """With a decimal point and with a decimal comma: one object twice, where that makes no difference."""
+        if says_no_price(text):
+            return None, None
+        stated = _currency_of(currency, self._lang) if currency else None
+        if _EXPONENT.fullmatch(text) and not damage(text):
             text = f"{Decimal(text.replace(',', '.')):.4f}"
-        price, *others = (parse_price(text, lang, code) for lang in self._of_prices)
-        if price is None or (price.amount and not _SMALLEST <= price.amount < _LARGEST):
-            raise ValueError(f"{text!r} is not a price; leave the cell empty if there is none")
-        if any(other is None or other.amount != price.amount for other in others):
-            raise ValueError(f"{text!r} may be thousands or a fraction; say which with --lang, as in --lang de")
-        if code and price.currency != code:
-            raise ValueError(f"the price {text!r} is not in {code}, as its row says")
-        return price
+        signs = [sign for sign in sign_pattern().findall(text) if is_sign(sign)]
+        own = next((_currency_of(sign, self._lang) for sign in signs), None)
+        is_open = own is not None and not any(_is_code(_currency_of(sign, self._lang)) for sign in signs)
+        code = stated if stated and _is_code(stated) else None
+        languages = [self._lang] if self._lang else [*_LANGUAGES.values()][: 1 + bool(_MAY_GROUP.search(text))]
+        prices = []
+        for price in (parse_price(text, lang, code) for lang in languages):
+            if price is None or (price.amount and not _SMALLEST <= price.amount < _LARGEST):
+                raise ValueError(_unreadable(text, "a price; leave the cell empty if there is none"))
+            found = (code if own and code in codes_for(own) else own) if is_open else price.currency
+            if stated and found and found != stated and found not in codes_for(stated):
+                raise ValueError(f"the price {text!r} is not in {stated}, as its row says")
+            prices.append(Price(price.amount, found or stated))
+        return prices[0], prices[0] if prices[0] == prices[-1] else prices[-1]
 
-    def _moment(self, text: str) -> datetime:
-        moment = parse_datetime(text, self._lang, peers=self._dates)
-        if moment is None and parse_datetime(text, "en-GB"):
-            raise ValueError(f"{text!r} may have its day or its month first; say which with --lang, as in --lang en-GB")
+    @cached_property
+    def _marks(self) -> dict[str | None, str | None]:
+        return {source: _decimal_mark(texts) for source, texts in _by_source(self._prices).items()}
+
+    @cached_property
+    def _peers(self) -> dict[str | None, Peers]:
+        return {source: Peers(texts.copy) for source, texts in _by_source(self._dates).items()}
+
+    def _moment(self, text: str, source: str = "") -> datetime:
+        """As the clock showed it where it was taken: in another zone, it could fall on another day."""
+        readings = [parse_datetime(text, lang) for lang in (None, "en-GB", "en-US")]
+        moment = parse_datetime(text, self._lang)
+        if readings[0] is None and any(readings):
+            shown = (parse_datetime(text, None, peers=self._peers[key]) for key in (source, None) if key in self._peers)
+            moment = next(filter(None, shown), moment)
+            if moment is None:
+                raise NotationError(text, "have its day or its month first", "en-GB")
         if moment is None:
-            raise ValueError(f"{text!r} is not a date; write it as in 2025-03-31")
-        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+            raise ValueError(_unreadable(text, "a date; write it as in 2025-03-31"))
+        return moment.replace(tzinfo=None)
+
+
+def _by_source(column: Column) -> dict[str | None, set[str]]:
+    """With all of them under None."""
+    found: dict[str | None, set[str]] = {}
+    for source, text in column():
+        found.setdefault(source, set()).add(text)
+    return found | {None: set[str]().union(*found.values())}
+
+
+def _decimal_mark(texts: set[str]) -> str | None:
+    # 0,999 shows a decimal comma as well as 0,9 does.
+    mark = mark_in_use(None, Peers(lambda: (re.sub(r"(?<![\d.,])(0[.,]\d)\d\d\b", r"\1", text) for text in texts)))
+    used = {found[1] for text in texts for found in re.finditer(r"\d([.,])\d", text)}
+    if mark is None and len(used) == 1 and any(map(_WHOLE.search, texts)):
+        # Beside 49 and 799, 1,299 is whole too.
+        return "," if used == {"."} else "."
+    return mark
+
+
+def _unreadable(text: str, wanted: str) -> str:
+    if text.startswith("="):
+        return f"the formula {text[:40]!r} has no value yet; open the file in a spreadsheet program, and save it"
+    cause = damage(text)
+    return f"the cell {cause}" if cause else f"{text!r} is not {wanted}"
+
+
+@lru_cache(maxsize=256)
+def _currency_of(name: str, lang: str | None) -> str:
+    """Its code; or the sign itself, where several currencies in wide use have it and `lang` does not say which."""
+    codes = next(filter(None, map(codes_for, (name, name.upper()))), ())
+    if len(codes) > 1 and (codes[0] in ("?", "USD", "JPY")):
+        shared = {"USD": "$", "JPY": "¥"}.get(codes[0], name.lower().rstrip("."))
+        return local_code(name, lang) or shared
+    code = currency_code(name)
+    if code is None:
+        raise ValueError(f"{name!r} is not a currency; write its code, such as EUR")
+    return code
+
+
+def _is_code(currency: str) -> bool:
+    return len(currency) == 3 and currency.isascii() and currency.isupper()
 
 
 def is_blank(text: str) -> bool:
     return _NO_VALUE.fullmatch(text) is not None
+
+
+def says_no_price(text: str) -> bool:
+    return is_blank(text) or _NO_PRICE.fullmatch(text) is not None
 
 
 def barcode(cell: str) -> str | None:
@@ -100,9 +214,16 @@ class Pricing:
 
     def convert(self, amount: Decimal, currency: str | None) -> tuple[Decimal, str | None]:
         """Return the amount in `self.currency`. Without a rate, the price stays in its own currency."""
+        if currency and not _is_code(currency):
+            currency = self._meant_by(currency)
         if currency != self.currency and currency in self._rates:
             return rounded(amount * self._rates[currency]), self.currency
         return with_cents(amount), currency or self.currency
+
+    def _meant_by(self, sign: str) -> str:
+        """A sign such as `$` means the one currency of its kind that the user has named."""
+        named = [code for code in dict.fromkeys([self.currency, *self._rates]) if code in codes_for(sign)]
+        return named[0] if sign not in self._rates and len(named) == 1 else sign
 
 
 def with_cents(amount: Decimal) -> Decimal:
@@ -116,10 +237,10 @@ def rounded(number: Decimal) -> Decimal:
 
 
 def _code(name: str) -> str:
-    code = currency_code(name)
-    if code is None:
-        raise UsageError(f"{name!r} is not a currency; write its code, such as EUR")
-    return code
+    try:
+        return _currency_of(name.strip(), None)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
 
 
 def _rate(name: str, given: Decimal | str | float) -> Decimal:

@@ -13,12 +13,13 @@ from elog.io.tables.reader import open_table
 from elog.market.cells import with_cents
 from elog.market.offers import Key, Offer, Pair, field_of
 from elog.market.reports.tables import ReportTable, Value
-from elog.market.sightings import COLUMNS, sightings_of
+from elog.market.sightings import sightings_of
 from elog.wrappers.output.writers import safe_cell
 
 if TYPE_CHECKING:
     from elog.market.matcher.matcher import Matching
 
+COLUMNS = ("product", "source", "price", "currency", "date")
 _SIDES = ("left", "right")
 
 
@@ -56,17 +57,17 @@ def products_table(matching: "Matching") -> ReportTable:
 def prices_table(matching: "Matching", offers: Sequence[Offer], day: date, lang: str | None = None) -> ReportTable:
     """As reports read it. `day` is for offers that have no date."""
     products = {offer.key: product for product in matching.products for offer in product.offers}
-    seen = list(sightings_of(offers, matching.roles, lambda offer: products[offer.key].name, day, lang))
+    seen = list(sightings_of(offers, lambda offer: products[offer.key].name, day, lang))
     extras = [
         {field_of(key, matching.roles[each.source]): text for key, text in each.values.items()} for each in offers
     ]
-    stated = (*COLUMNS, "shipping", "category")
+    stated = (*COLUMNS, "shipping", "category", "sale price", "sale start", "sale end", "sale dates")
     fields = list(dict.fromkeys(field for extra in extras for field in extra if field not in stated))
-    has_shipping = any(each.shipping is not None for each in seen)
+    has_shipping = any(each.shipping is not None or each.shipping_terms for each in seen)
     rows: list[list[Value]] = [
         [
             *(each.product, each.source, each.price and with_cents(each.price), each.currency, each.moment.date()),
-            *[each.shipping and with_cents(each.shipping)] * has_shipping,
+            *[each.shipping_terms or (each.shipping and with_cents(each.shipping))] * has_shipping,
             *(each.category, offer.id, *map(extra.get, fields)),
         ]
         for each, offer, extra in zip(seen, offers, extras, strict=True)

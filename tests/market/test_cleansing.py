@@ -98,5 +98,5 @@ def test_roles_are_found_in_the_cells_when_headers_say_nothing():
 
 
 def test_a_header_that_its_cells_belie_is_not_believed():
-    roles = roles_of([Offer("a", "1", {"Product Title": "Lamp", "Price": "on request", "Ship Weight": "2 kg"})])
-    assert roles == {"Product Title": "name", "Price": "attribute", "Ship Weight": "attribute"}
+    roles = roles_of([Offer("a", "1", {"Product Title": "Lamp", "Price Band": "upper", "Ship Weight": "2 kg"})])
+    assert roles == {"Product Title": "name", "Price Band": "attribute", "Ship Weight": "attribute"}

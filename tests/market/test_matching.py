@@ -19,7 +19,7 @@ LEFT = """id,name,price
 009,Sonora Calm Kopfhörer black,149.00
 010,Granite Pocket drive 1 TB,79.00
 """
-RIGHT = """id,title,maker,cost
+RIGHT = """id,title,maker,Preis
 =a,Aero notebook NA2830 16GB,Norvik,1010.50
 b,"Calm Kopfhörer, schwarz",Sonora,139.00
 c,Pocket portable drive 1000GB,Granite,75.00
@@ -206,11 +206,11 @@ def test_tables_as_people_save_them(write):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("sku,name\n1,a\n", "no column 'id'"),
+        ("name,price\na,1\nA,2\n", ":3: the id 'a' is also that of line 2; name the column that tells them apart"),
         ("id,name\n1,a\n1,b\n", ":3: the id '1' is also that of line 2"),
         ("id,name\n,a\n", ":2: the row has no id"),
         ("id\n1\n", "no column to compare"),
-        ("id,EAN\n1,4.04583E+12\n", ":2: a spreadsheet has rounded a code"),
+        ("id,EAN\n1,4.04583E+12\n", ":2: the column 'EAN' holds 4.04583E.12, a long number that has been rounded"),
     ],
 )
 def test_bad_tables(write, text, cause):

@@ -115,7 +115,7 @@ def test_shipping(write):
 
 def test_currencies_are_compared_only_through_rates(write):
     prices = write("p.csv", HEADER + "a,You,10,EUR,2025-01-01\na,X,$10.00,,2025-01-01\n")
-    with pytest.raises(UsageError, match=r"'a' at X is in USD.* --rate USD="):
+    with pytest.raises(UsageError, match=r"'a' at X cannot be compared without a rate: \$ is the sign of several"):
         Market(prices, "You").grid()
     assert Market(prices, "You", pricing=Pricing("EUR", {"USD": 0.92})).grid().rows[0].diff == Decimal("0.80")
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -50,22 +50,14 @@ def open_table(path: Path, columns: Sequence[str] = (), limits: Limits | None = 
 
     With `exact`, a workbook's numbers and dates are given as they are stored, not as they are shown.
     """
-    if path.is_file():
-        with open_file(path) as stream:
-            if not stream.read(8).startswith(_PACKED):
-                return _csv_rows(text_blocks(path), columns, str(path))
-    data = read_bytes(path)  # a pipe can be read only once
-    if not data.startswith(_PACKED):
-        return _csv_rows(iter([decode_text(data, path)]), columns, str(path))
-    limits, complaints = limits or Limits(), dict[int, InputError]()
+    blocks, data = _content(path)
+    if blocks:
+        return _csv_rows(blocks, columns, str(path))
+    complaints = dict[int, InputError]()
     try:
-        package = Package(data, limits)
-        if package.kind != "workbook":
-            raise InputError("this is a Word document, not a CSV file or a workbook")
-        for sheet in xlsx_sheets(package, limits):
+        for sheet in _sheets(data, limits or Limits()):
             rows = _unmerged(sheet)
-            top = zip(sheet.lines[:HEADER_SEARCH_LINES], rows, strict=False)
-            headers = [Header(line - 1, [cell.text for cell in row]) for line, row in top]
+            headers = _headers(sheet, rows)
             if headers and not columns:
                 headers = headers[sheets.title_rows([header.cells for header in headers]) :][:1]
             try:
@@ -78,6 +70,49 @@ def open_table(path: Path, columns: Sequence[str] = (), limits: Limits | None = 
     except ExtractionError as error:
         raise InputError(f"{path}: {error.args[0]}") from None
     raise InputError(f"{path}: {complaints[min(complaints)] if complaints else 'the workbook is empty'}")
+
+
+def open_tables(path: Path, known: Callable[[str], object]) -> Iterator[Rows]:
+    """A CSV file's table, or that of each visible sheet, with values as they are stored. Raises InputError.
+
+    The header is the row with the most `known` names. A formula without a value is given as it is written.
+    """
+    blocks, data = _content(path)
+    if blocks:
+        yield _csv_rows(blocks, (), str(path), known)
+        return
+    try:
+        for sheet in _sheets(data, Limits()):
+            rows = _unmerged(sheet)
+            headers = _headers(sheet, rows)
+            if headers:
+                header = sheets.best_header(headers, known) or headers[sheets.title_rows([h.cells for h in headers])]
+                rows = [[cell if cell.formula is None else Cell(f"={cell.formula}") for cell in row] for row in rows]
+                yield Rows(f"{path}[{sheet.name}]", header, _sheet_rows(sheet, rows, header, (), True), sheet.name)
+    except ExtractionError as error:
+        raise InputError(f"{path}: {error.args[0]}") from None
+
+
+def _content(path: Path) -> tuple[Iterator[str] | None, bytes]:
+    """A CSV file's text in blocks, or else a workbook's bytes."""
+    if path.is_file():
+        with open_file(path) as stream:
+            if not stream.read(8).startswith(_PACKED):
+                return text_blocks(path), b""
+    data = read_bytes(path)  # a pipe can be read only once
+    return (None, data) if data.startswith(_PACKED) else (iter([decode_text(data, path)]), b"")
+
+
+def _sheets(data: bytes, limits: Limits) -> Iterable[Sheet]:
+    package = Package(data, limits)
+    if package.kind != "workbook":
+        raise InputError("this is a Word document, not a CSV file or a workbook")
+    return xlsx_sheets(package, limits)
+
+
+def _headers(sheet: Sheet, rows: list[list[Cell]]) -> list[Header]:
+    top = zip(sheet.lines[:HEADER_SEARCH_LINES], rows, strict=False)
+    return [Header(line - 1, [cell.text for cell in row]) for line, row in top]
 
 
 def _unmerged(sheet: Sheet) -> list[list[Cell]]:
@@ -126,7 +161,9 @@ def _stored(cell: Cell) -> str:
     return f"{digits}{'0' * is_ambiguous(digits)} {re.sub(r'E[-+][0-9]+|[-0-9.,()#]', '', cell.text).strip()}".strip()
 
 
-def _csv_rows(blocks: Iterator[str], columns: Sequence[str], source: str) -> Rows:
+def _csv_rows(
+    blocks: Iterator[str], columns: Sequence[str], source: str, known: Callable[[str], object] = lambda _: False
+) -> Rows:
     """`blocks` are the text in pieces of whole lines. The header is the row with `columns`, or else the likeliest."""
     first, second = next(blocks, ""), next(blocks, None)
     lines = _lines(first)
@@ -135,7 +172,7 @@ def _csv_rows(blocks: Iterator[str], columns: Sequence[str], source: str) -> Row
         header = sheets.header_with(columns, candidates, source)
     else:
         top = _top_rows(lines, candidates, source)
-        header = top[sheets.title_rows([candidate.cells for candidate in top])]
+        header = sheets.best_header(candidates, known) or top[sheets.title_rows([one.cells for one in top])]
     if len(header.cells) == 1 and columns:
         header = replace(header, delimiter=_NO_DELIMITER)
     rest = () if second is None else map(sheets.with_plain_spaces, chain([second], blocks))

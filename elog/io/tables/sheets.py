@@ -1,7 +1,7 @@
 """A sheet of cells, whatever file it came from, and how its header is found."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +10,10 @@ from elog.limits import Limits
 from elog.text import caseless, squash
 
 HEADER_SEARCH_LINES = 100
+_NUMBER = re.compile(r"\W{0,3}\d[\d.,'’\s]{0,30}(?:\W{0,2}|[A-Z]{3})")
+_TOTAL = re.compile(
+    r"(grand |sub-?)?(totals?|sum)|(zwischen)?summe|gesamt(summe|ergebnis)?|totaal|totale|total général|suma", re.I
+)
 Row = tuple[int, list[str]]
 """The line on which it starts, and its cells, trimmed."""
 
@@ -71,6 +75,7 @@ class Rows:
     source: str
     header: Header
     body: Iterator[Row]
+    sheet: str = ""
 
     def __iter__(self) -> Iterator[Row]:
         return self.body
@@ -96,6 +101,23 @@ def header_with(columns: Sequence[str], candidates: Sequence[Header], source: st
         raise InputError(f"{source}:{nearest.line + 1}: {cause}; found {listed(nearest.cells)}")
     # A line of one cell may be a title that happens to be the column's name.
     return min(complete, key=lambda header: (header.width == 1, header.line, -len(header.cells)))
+
+
+def best_header(candidates: Sequence[Header], known: Callable[[str], object]) -> Header | None:
+    """The first of the rows with the most known names. A title's "Date, 2025-09-01" has as many numbers as names."""
+
+    def worth(header: Header) -> tuple[int, int]:
+        cells = [cell for cell in header.cells if cell]
+        names = sum(len(cell) < 60 and bool(known(cell)) for cell in cells)
+        return (names - sum(bool(_NUMBER.fullmatch(cell)) for cell in cells), len(cells)) if len(cells) > 1 else (0, 0)
+
+    best = max(candidates, key=worth, default=None)
+    return best if best and worth(best)[0] > 0 else None
+
+
+def is_total(label: str) -> bool:
+    """Whether it is what spreadsheets call a row of totals. "Total" is also a brand."""
+    return _TOTAL.fullmatch(label.rstrip(": ")) is not None
 
 
 def title_rows(rows: Sequence[Sequence[str]]) -> int:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from itertools import combinations, product
 
 from elog.market.cells import Pricing
+from elog.market.headers import Roles
 from elog.market.matcher.memory import Memory, identify, name_of
 from elog.market.matcher.pairs import Link, score_pairs
 from elog.market.matcher.records import NormalizedOffer, records_of
-from elog.market.offers import Key, Offer, Pair, Reason, Roles, check_known, roles_of
+from elog.market.offers import Key, Offer, Pair, Reason, check_known, roles_of
 from elog.market.vocabulary import COLOURS, Vocabulary
 
 _LEAST_MATCHES = 6

@@ -12,7 +12,8 @@ from typing import Any
 from elog.errors import UsageError
 from elog.io.inputs.files import read_text, write_whole
 from elog.io.settings import check_format
-from elog.market.offers import Key, Offer, Roles, column_with, field_of
+from elog.market.headers import Roles
+from elog.market.offers import Key, Offer, column_with, field_of
 from elog.market.vocabulary import plain
 
 FORMAT = 1

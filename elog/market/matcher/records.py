@@ -4,7 +4,6 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from itertools import chain, count
 from typing import Any
 
@@ -12,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from elog.market.cells import Notation, Pricing, barcode, barcodes_in, is_blank
-from elog.market.offers import Offer, Roles, column_with
+from elog.market.cells import Pricing, barcode, barcodes_in, is_blank
+from elog.market.headers import Roles
+from elog.market.offers import Offer
+from elog.market.sightings import prices_of
 from elog.market.vocabulary import COLOURS, Quantity, Vocabulary, phrase, words_of
 
 _READ_OF_A_CELL = 600
@@ -88,15 +89,11 @@ def records_of(
     offers: Sequence[Offer], roles: Roles, vocabulary: Vocabulary, pricing: Pricing
 ) -> list[NormalizedOffer]:
     """Of one source."""
-    price, currency = column_with("price", roles), column_with("currency", roles)
-    notation = Notation(offer.values.get(price, "") for offer in offers)
     records = [NormalizedOffer(offer, roles, vocabulary) for offer in offers]
-    for offer, record in zip(offers, records, strict=True):
-        with suppress(ValueError):  # an unreadable price is one piece of evidence less
-            found = notation.price(offer.values.get(price, ""), offer.values.get(currency, ""))
-            if found:
-                amount, record.currency = pricing.convert(*found)
-                record.price = float(amount)
+    for price, record in zip(prices_of(offers), records, strict=True):
+        if price:
+            amount, record.currency = pricing.convert(*price)
+            record.price = float(amount)
     return records
 
 

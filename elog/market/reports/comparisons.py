@@ -8,7 +8,8 @@ from typing import Any, Literal
 from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
 from elog.market.cells import is_blank, rounded
-from elog.market.offers import Offer, Roles, role_of_header, roles_of
+from elog.market.headers import Roles, role_of_header
+from elog.market.offers import Offer, roles_of
 from elog.market.reports.tables import ReportTable, Value
 from elog.market.vocabulary import DIMENSIONS, Vocabulary, phrase, plain
 from elog.text import natural_order

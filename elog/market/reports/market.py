@@ -16,7 +16,8 @@ from elog.market.reports import timeline
 from elog.market.reports.comparisons import USUAL_BAND, Features, GridRow, PriceGrid, features_by_product
 from elog.market.reports.tables import ReportTable
 from elog.market.reports.timeline import KINDS, PriceAlert, PriceHistory, Seen, Timeline, Trend, week_of
-from elog.market.sightings import Prices, PriceTable
+from elog.market.sightings import Prices
+from elog.market.tables.reader import PriceTable
 from elog.market.vocabulary import Vocabulary, normalize_text
 from elog.text import natural_order
 
@@ -189,7 +190,7 @@ class Market:
     def _comparable(self, survey: _Survey) -> Iterator[tuple[str, str, Seen]]:
         """Every price in one currency. Notes it in the survey, and the products' categories too."""
         pricing, priced, knows_shipping = self.pricing, False, False
-        for product, source, moment, price, currency, shipping, category in self._prices.sightings():
+        for product, source, moment, price, currency, shipping, category, _ in self._prices.sightings():
             if category and (source == self._own or product not in survey.categories):
                 survey.categories[product] = category
             if price is not None:
@@ -214,6 +215,10 @@ def _keep_latest(latest: _Latest, product: str, source: str, seen: Seen) -> None
 def _no_rate(offer: str, found: str | None, wanted: str | None) -> str:
     if not found or not wanted:
         return f"some prices name a currency and others none; say which they are in, as in --currency {found or wanted}"
+    signs = [one for one in (found, wanted) if not one.isupper()]
+    if signs:
+        advice = "name it in --currency or --rate, or in --column currency=CODE"
+        return f"{offer} cannot be compared without a rate: {signs[0]} is the sign of several currencies; {advice}"
     advice = f"--currency {wanted} --rate {found}=…"
     return f"the price of {offer} is in {found}, and cannot be compared with {wanted} without a rate: {advice}"
 

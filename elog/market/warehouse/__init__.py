@@ -20,7 +20,7 @@ from elog.errors import UsageError
 from elog.io.database import open_engine, reading, shown, upgrade, writing
 from elog.market.cells import Pricing
 from elog.market.matcher.memory import Memory
-from elog.market.offers import Key, Offer, Pair, check_known, roles_by_source
+from elog.market.offers import Key, Offer, Pair, check_known
 from elog.market.reports.timeline import supersedes, week_of
 from elog.market.sightings import Prices, Sighting, sightings_of
 from elog.market.vocabulary import Vocabulary
@@ -86,7 +86,7 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
         An offer that its source no longer lists has ended, unless the source is among the `partial` ones.
         """
         given = list(offers)
-        sightings = sightings_of(given, roles_by_source(given), lambda _: "", day or date.today(), lang)
+        sightings = sightings_of(given, lambda _: "", day or date.today(), lang)
         seen = list(zip(given, sightings, strict=True))
         digest = _digest(seen, partial)
         with self._writing() as connection:

@@ -56,7 +56,7 @@ class Template:
 
     @property
     def subjects(self) -> list[str]:
-        """The names that say which page a URL is: those in its path, and the first in its query. The others are filters."""
+        """The names that say which page a URL is: those in its path, and the first in its query."""
         path = takewhile(lambda part: not (isinstance(part, str) and "?" in part), self.parts)
         return self.names[: sum(isinstance(part, _Slot) for part in path) + 1]
 

@@ -1,5 +1,6 @@
 """`elog match`, `elog report` and `elog warehouse`."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -22,14 +23,15 @@ from elog.frontends.cli.output import (
     write,
 )
 from elog.io.inputs.files import open_file
-from elog.market import Market, Pricing, Vocabulary, read_offers
-from elog.market.offers import read_loads
+from elog.market import Market, Pricing, Vocabulary
 from elog.market.pair_tables import pairs_table, prices_table, products_table, read_labels, review_table
 from elog.market.reports.comparisons import USUAL_BAND
 from elog.market.reports.formats import FORMATS, all_tables, format_report
 from elog.market.reports.tables import ReportTable, workbook
 from elog.market.reports.timeline import alerts_table
-from elog.market.sightings import Prices, PriceTable
+from elog.market.sightings import Prices
+from elog.market.tables.choices import recall, remember
+from elog.market.tables.reader import PriceTable, check_choices, offers_to_match, tables_to_match
 
 _date_option = click.option(
     "--date",
@@ -44,6 +46,12 @@ _CLEANSING = [
     click.option("--vocabulary", type=PATH, metavar="FILE", help="A table of synonyms and of names for features."),
     click.option("--lang", metavar="TAG", help="How to read 1.299 and 03/04/2025, where the table does not show it."),
 ]
+_columns = pairs_option(
+    "--column",
+    "columns",
+    metavar="ROLE=HEADER",
+    help='Which column has a role, as in price="Selling Price". It is remembered for the source.',
+)
 _search = click.option("--search", default="", metavar="WORDS", help="Only products with these words in their names.")
 _category = click.option("--category", metavar="NAME", help="Only products of this category.")
 _week = click.option("--week", metavar="WEEK", help="Only this week: 2025-W14, 14, a day in it, or latest.")
@@ -66,6 +74,18 @@ def _with_cleansing(command: Callable[..., None]) -> Callable[..., None]:
         command(pricing=pricing, vocabulary=Vocabulary.read(vocabulary) if vocabulary else None, **flags)
 
     return decorated(gather, _CLEANSING)
+
+
+def _tell(tables: Sequence[PriceTable], *, verbose: bool = False) -> None:
+    """What was decided about them. A script is spared a header that merely has another name."""
+    note(*(line for table in tables for line in table.notes(all=verbose or sys.stderr.isatty())))
+
+
+def _remember(tables: Sequence[PriceTable], columns: dict[str, str]) -> None:
+    """For commands that have no warehouse to keep it in."""
+    for table in tables:
+        if columns and table.path.is_file() and table.choices != recall(table.path):
+            remember(table.path, table.choices)
 
 
 def _vocabulary_file() -> Path | None:
@@ -91,6 +111,7 @@ def _write_table(table: ReportTable, file: Path | None) -> None:
 @_date_option
 @click.option("--explain", nargs=2, metavar="OFFER OFFER", help="Say why two offers match or not. Each is [SOURCE:]ID.")
 @click.option("-v", "--verbose", is_flag=True, help="Say what each column was taken for, and what was found.")
+@_columns
 @_with_cleansing
 def match_command(
     tables: tuple[Path, ...],
@@ -103,16 +124,20 @@ def match_command(
     day: datetime | None,
     explain: tuple[str, str] | None,
     verbose: bool,
+    columns: dict[str, str],
     pricing: Pricing,
     vocabulary: Vocabulary | None,
     lang: str | None,
 ) -> None:
     """Find the rows of different tables that are the same product.
 
-    Each TABLE is a CSV or XLSX file with a column `id`. A single one needs a column `source` too.
+    Each TABLE is a CSV or XLSX file, and one source. A single one must name its sources itself.
     """
     protect([*tables, *labels, _vocabulary_file()], output, memory_file, review, products, prices)
-    offers = read_offers(*tables)
+    opened = tables_to_match(tables, columns, lang)
+    check_choices(opened)
+    offers = offers_to_match(opened, priced=prices is not None)
+    _tell(opened, verbose=verbose)
     memory = elog.market.Memory.read(memory_file) if memory_file else elog.market.Memory()
     for file in labels:
         for label in read_labels(file, [offer.key for offer in offers]):
@@ -120,8 +145,7 @@ def match_command(
     matching = elog.market.match(offers, memory, vocabulary=vocabulary, pricing=pricing)
     if verbose:
         for source, roles in matching.roles.items():
-            columns = ", ".join(f"{column} ({role})" for column, role in roles.items())
-            note(f"{source}: {columns}")
+            note(f"{source}: " + ", ".join(f"{column} ({role})" for column, role in roles.items()))
         counts = len(matching.products), len(matching.pairs), len(matching.doubtful)
         note("products: {:,}; matches: {:,}; doubtful pairs: {:,}".format(*counts))
     if explain:
@@ -135,6 +159,7 @@ def match_command(
         _write_table(review_table(matching.doubtful), review)
     if memory_file:
         memory.save(memory_file)
+    _remember(opened, columns)
     if output or not explain:
         _write_table(pairs_table(matching, with_sources=len(tables) != 2), output)
 
@@ -152,17 +177,23 @@ def _offer_key(name: str, side: int, sources: list[str]) -> tuple[str, str]:
 def report_command() -> None:
     """Report on prices, from a table or a warehouse.
 
-    PRICES is a CSV or XLSX file with the columns product, source, price, currency and date, or a warehouse's database.
+    PRICES is a CSV or XLSX table of products and their prices, or a warehouse's database.
     """
 
 
 @contextmanager
-def _open_prices(name: str, lang: str | None) -> Iterator[Prices]:
+def _open_prices(name: str, columns: dict[str, str], lang: str | None, *, verbose: bool) -> Iterator[Prices]:
     if "://" in name or _is_sqlite(Path(name)):
+        if columns:
+            raise click.UsageError("--column is for tables; give it to `elog warehouse load`")
         with elog.market.Warehouse(name, create=False) as warehouse:
             yield warehouse
     else:
-        yield PriceTable(name, lang)
+        table = PriceTable(name, lang, columns=columns)
+        check_choices([table])
+        yield table
+        _tell([table], verbose=verbose)
+        _remember([table], columns)
 
 
 def _is_sqlite(path: Path) -> bool:
@@ -182,6 +213,7 @@ def _report(name: str, *options: Decorator) -> Callable[[Callable[..., Sequence[
             own: str | None,
             format_: str | None,
             output: Path | None,
+            columns: dict[str, str],
             pricing: Pricing,
             vocabulary: Vocabulary | None,
             lang: str | None,
@@ -191,7 +223,7 @@ def _report(name: str, *options: Decorator) -> Callable[[Callable[..., Sequence[
             if choice.get("out_of_band") and not own:
                 raise click.UsageError("--out-of-band needs --own")
             protect([prices, _vocabulary_file()], output)
-            with _open_prices(prices, lang) as opened:
+            with _open_prices(prices, columns, lang, verbose=format_ == "text") as opened:
                 market = Market(opened, own, pricing=pricing, vocabulary=vocabulary)
                 write(format_report(market, lambda: tables(market, **choice), format_, choice), output)
 
@@ -202,6 +234,7 @@ def _report(name: str, *options: Decorator) -> Callable[[Callable[..., Sequence[
             output_option,
             *options,
             click.option("--shipping", is_flag=True, help="Add the cost of shipping to each price."),
+            _columns,
             _with_cleansing,
         ]
         return report_command.command(name)(decorated(run, flags))
@@ -274,6 +307,7 @@ def warehouse_command() -> None:
 @_date_option
 @click.option("--source", metavar="NAME", help="The source of all the tables.  [default: their column, or their name]")
 @click.option("--partial", is_flag=True, help="The tables do not list every offer, so a missing one has not ended.")
+@_columns
 @_with_cleansing
 def load(
     database: str,
@@ -281,12 +315,16 @@ def load(
     day: datetime | None,
     source: str | None,
     partial: bool,
+    columns: dict[str, str],
     pricing: Pricing,
     vocabulary: Vocabulary | None,
     lang: str | None,
 ) -> None:
     """Store offers, and match them with those that are there."""
-    offers = read_loads(tables, source)
+    opened = [PriceTable(file, lang, columns=columns, source=source) for file in tables]
+    check_choices(opened)
+    offers = [offer for table in opened for offer in table.offers()]
+    _tell(opened, verbose=True)
     incomplete = {offer.source for offer in offers if partial or offer.values.get("_status", "success") != "success"}
     with elog.market.Warehouse(database, vocabulary=vocabulary, pricing=pricing) as warehouse:
         click.echo(warehouse.load(offers, day and day.date(), partial=incomplete, lang=lang))

@@ -1,0 +1,112 @@
+"""What a column's header says that it holds, in the words of shops' exports and people's own tables."""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from elog.engine.values.currencies import DOUBTFUL_SIGNS, is_sign
+from elog.market.vocabulary import phrase
+
+Role = Literal[
+    "id", "source", "name", "description", "brand", "model", "barcode", "category", "price", "sale price", "sale start",
+    "sale end", "sale dates", "old price", "cost", "currency", "shipping", "date", "attribute", "ignored",
+]  # fmt: skip
+Roles = dict[str, Role]
+"""By header."""
+PriceKind = Literal["plain", "own", "regular", "unit", "qualified", "labelled"]
+"""The price to pay, one's own shop's, that before any sale, that of one unit, a conditional one, or somebody's."""
+
+_PRICE = r"(?:prices?|preise?|prix|precios?|prezzo|prijs|preco|pris|cena|hinta)"
+_OWN = r"(?:our|my|own|your|unser|mein|eigener|notre|nuestro|onze)"
+_NUMBER = r"(?:id|no|nr|num|number|nummer|code|ref)"
+_SALE = rf"(?:sale|special|promo|promotion|promotional|discounted|reduced|deal|angebots?|aktions|sonder|actie){_PRICE}"
+# Tried in this order on a header's words, run together.
+_HEADERS: dict[Role, str] = {
+    "barcode": r".*(ean|upc|gtin|barcode|isbn|strichcode)(code|nr|nummer|\d*)",
+    "sale start": rf"(date)?{_SALE}(starts?|from)(date)?|special(from|start)date|datumangebotspreisbeginnt",
+    "sale end": rf"(date)?{_SALE}(ends?|to|until)(date)?|special(to|end)date|datumangebotspreisendet",
+    "sale dates": rf"{_SALE}(effective)?dates?",
+    "sale price": rf"{_SALE}|prix(promo|solde|reduit)|tarifpromo|precio(rebajado|deoferta|oferta)"
+    r"|prezzo(scontato|inofferta)",
+    "shipping": rf"(shipping|delivery|postage|versand|liefer|freight|porto|verzend)"
+    rf"(costs?|fees?|charges?|kosten|{_PRICE})?|fraisde(port|livraison)|gastosdeenvio|shippingcountry.*price",
+    "cost": r".*(?<!total)costs?(price|peritem|perunit|each|ofgoods|ofgoodssold)?|cogs|ek(preis|netto)?|selbstkosten"
+    rf"|(purchase|purchasing|buy|buying|wholesale|supplier|trade|dealer|einkaufs|einstands|inkoop){_PRICE}(netto)?"
+    r"|prix(dachat|derevient)|preciode(coste|costo|compra)",
+    "old price": rf"(old|was|original|orig|previous|prev|strike|compareat|compare|alter|streich|ancien){_PRICE}"
+    r"|rrp|msrp|uvp|was|precioanterior|(recommended|suggested)(retail)?price",
+    "currency": r".*(currency|wahrung|waehrung|devise|moneda|valuta)(code)?|curr?|ccy",
+    "date": rf"({_PRICE}|observation|scrape|crawl|check|snapshot|erfassungs|abruf)?(date|datum)(time)?|day|tag|stand"
+    r"|fecha|timestamp|zeitpunkt|asof|(date)?(observed|scraped|crawled|checked|seen|collected)(at|on)?",
+    "source": r"(source|shop|store|seller|retailer|competitor|merchant|marketplace|site|website|handler|haendler"
+    r"|anbieter|wettbewerber|mitbewerber|konkurrent|quelle|geschaft|concurrent|magasin|tienda|competidor|negozio"
+    r"|winkel)(name)?",
+    "ignored": r".*(url|link|href|image|imagesrc|stock|availability|rating|review|bestand|verfugbarkeit|qty|quantity)s?"
+    r"|(min|max|avg|minimum|maximum|average|mean|median|lowest|highest|cheapest|best|target|floor|map|total|sum|summe)"
+    rf"{_PRICE}?|.*{_PRICE}(diff|difference|differenz|change|index|gap|rank|range|type|status|notes?|trend|history)"
+    r"|(diff|difference|differenz|delta|gap|margin|marge|markup|profit|discount|rabatt|tax|vat|mwst)(pct|percent|rate)?"
+    r"|meetbeat|menge|anzahl|inventory.*|.*pricing.*|seo.*|meta[a-z]{5,}|position|rank|installment|grundpreis.*",
+    "model": rf".*(modell?|modelo|modele|mpn|part|partno){_NUMBER}?|hersteller(artikel)?(nummer|nr)",
+    "brand": r".*(brand|manufacturer|maker|make|hersteller|marke|marque|marca|fabricant)(name|s)?|mfr|mfg|vendor",
+    "category": r".*(category|categories|categorie|kategorien?|categoria|department|group|gruppe|genre)(name)?"
+    r"|(product)?type",
+    "description": r".*(desc|descr|description|beschreibung|descripcion|details|features|summary|specs)|body(html)?",
+    "id": r"id|.*sku|(product|item|article|art|artikel|produkt|offer|bestell)" + _NUMBER + r"|asin|(url)?handle"
+    r"|code|key|ref|reference|referencia|ugs",
+    "name": r"(product|item|article|artikel|produkt|produit|producto|articulo|prodotto)?"
+    r"(name|title|titel|titre|titulo|nom|nombre|nome|naam|bezeichnung|designation|libelle)?|nomduproduit",
+    "price": rf".*{_PRICE}.*|amount|betrag|vk(netto|brutto)?|pvp|tarifregulier",
+    "attribute": r".*(id|key|code|weight|gewicht|grams?|length|width|height|depth|size|grosse|volume|year|jahr|week|kw)"
+    r"(kg|g|lbs?|oz|cm|mm|in|ml|l)?",
+}
+_PRICE_KINDS: dict[PriceKind, str] = {
+    "plain": rf"(selling|sell|sales|current|actual|final|retail|offer|product|item|artikel|verkaufs|aktueller|end"
+    rf"|verkoop)?{_PRICE}|vk(preis)?|pvp|prixdevente|preciodeventa",
+    "own": rf"{_OWN}(shop|store|selling)?{_PRICE}|{_PRICE}{_OWN}",
+    "regular": rf"(regular|normal|standard|list|base|full|regularer|listen|reguliere){_PRICE}|{_PRICE}(normal|regulier)"
+    r"|tarifregulier",
+    "unit": rf"(unit|einzel|stuck){_PRICE}|{_PRICE}(each|unitaire|unitario)|amount|betrag",
+    "qualified": r".*(net|netto|gross|brutto|vat|tax|mwst|ust|ttc|member|club|bulk|b2b|international|new|neuer)"
+    rf"({_PRICE})?|{_PRICE}(per|pro|incl|inkl|excl|exkl|ex|with|ht|\d).*|(net|gross|incl|excl).*{_PRICE}",
+}
+_CURRENCY = re.compile(r"(?:[\s_(\[/]|(?<=[a-z])(?=[A-Z]{3}))+(?:in\s+)?([A-Za-z]{2,4}|[A-Z]{0,2}[^\w\s()\[\]])[)\]]?$")
+_PRICE_WORD = re.compile(rf"[\s_:/(-]*(?:selling )?{_PRICE}(?:[\s_]+(?:at|bei|chez|of)\b)?[\s_:/(-]*", re.IGNORECASE)
+
+
+class Heading(NamedTuple):
+    role: Role | None
+    kind: PriceKind | None
+    currency: str
+    """As in "Price (EUR)"."""
+    label: str
+    """Whose price it would be: "Barn" for "Barn price"."""
+
+
+@lru_cache(maxsize=1024)
+def read_header(header: str) -> Heading:
+    sign = _CURRENCY.search(header)
+    currency = next((one for one in (sign[1], sign[1].upper()) if _is_currency(one)), "") if sign else ""
+    bare = header[: sign.start()] if sign and currency else header
+    words = re.sub(r"^(g|variant) (?=.)", "", phrase(bare)).replace(" ", "")
+    if header.startswith("_") or "%" in header or (header and not words):
+        return Heading("ignored", None, "", header)
+    role = next((role for role, pattern in _HEADERS.items() if words and re.fullmatch(pattern, words)), None)
+    if role != "price":
+        return Heading(role, None, currency, bare)
+    kinds = (kind for kind, pattern in _PRICE_KINDS.items() if re.fullmatch(pattern, words))
+    kind: PriceKind = next(kinds, "labelled")
+    label = _PRICE_WORD.sub(" ", bare).strip(" )") if kind == "labelled" else bare
+    return Heading(role, kind, currency, label or bare)
+
+
+def _is_currency(text: str) -> bool:
+    return text not in DOUBTFUL_SIGNS and is_sign(text)
+
+
+def role_of_header(header: str) -> Role | None:
+    return read_header(header).role
+
+
+def is_named(header: str, role: str) -> bool:
+    """Whether the header is the role's own name, so that nothing was inferred."""
+    return phrase(header).replace(" ", "") in (role.replace(" ", ""), "product" if role == "name" else None)

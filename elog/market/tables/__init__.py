@@ -1,0 +1,1 @@
+"""The one reader of price tables, for `elog match`, `elog report`, the warehouse and the dashboard."""
