@@ -73,7 +73,9 @@ class PriceSheet:
             elif found is None and key == "currency" and is_sign(value.upper()):
                 constants["currency"] = value
             elif found == [] and key not in LISTS:  # no column has this role
-                roles = {name: "attribute" for name in self.names if read_header(name).role == key} | roles
+                roles |= {
+                    name: "attribute" for name in self.names if read_header(name).role == key and name not in roles
+                }
             else:
                 roles |= dict.fromkeys(found or (), cast(Role, key))
         return roles, shops, constants
