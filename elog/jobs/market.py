@@ -57,7 +57,8 @@ class MarketStage:
         partial = {tally.source for tally in run.sources if tally.success < tally.total}
         database = ledger.engine.url.render_as_string(hide_password=False)
         with Warehouse(database, vocabulary=self.vocabulary, pricing=self.pricing) as warehouse:
-            loaded = warehouse.load(offers, partial=partial, lang="en")
+            # A run has all that its sources list, so it takes the place of the day's earlier run.
+            loaded = warehouse.load(offers, partial=partial, replace=True, lang="en")
             market = Market(warehouse, self.own, pricing=self.pricing, vocabulary=self.vocabulary)
             if loaded.offers and self.job.channels:
                 days = {offer.values["date"] for offer in offers}

@@ -57,6 +57,17 @@ class Prices(ABC):
     def listings(self) -> Iterator[tuple[str, Offer]]:
         """What each source says about each product."""
 
+    def names(self) -> Iterator[tuple[str, str, str]]:
+        """Each offer's product, source and name."""
+        for product, offer in self.listings():
+            yield from (
+                (product, offer.source, text) for key, text in offer.values.items() if role_of_header(key) == "name"
+            )
+
+    def unconfirmed(self) -> Iterator[tuple[str, str, str]]:
+        """A product and two of its sources, for each match that waits for review."""
+        yield from ()
+
 
 class SightingReader:
     """Reads rows whose columns have these roles. `rows` gives them all, where one cell leaves a doubt.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from elog.engine.values.numerals import is_ambiguous, read_numeral, unit_at
 from elog.errors import InputError
 from elog.io.tables.reader import open_table
-from elog.text import fold
+from elog.text import caseless, fold
 
 # A family's units convert into each other exactly. Each has its size in the dimension's base, and spellings.
 _FAMILIES = [
@@ -164,6 +164,11 @@ def words_of(folded: str) -> list[str]:
 
 def phrase(text: str) -> str:
     return " ".join(words_of(normalize_text(text)))
+
+
+def name_key(name: str) -> str:
+    """The same for two names that differ only in case and spacing, as `us` and `Us` do."""
+    return " ".join(caseless(name).split())
 
 
 class Feature(NamedTuple):

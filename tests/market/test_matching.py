@@ -223,7 +223,7 @@ def test_the_memory_format_keeps_opening(write):
     assert memory == Memory(
         {(("left", "009"), ("right", "b")): False}, {"sofa": "couch"}, {("left", "009"): 2}, {2: "Sonora Calm"}
     )
-    for text, cause in (('{"format": 2}', "upgrade Elog"), ('{"format": 1}', "damaged"), ("id,name", "not a memory")):
+    for text, cause in (('{"format": 3}', "upgrade Elog"), ('{"format": 1}', "damaged"), ("id,name", "not a memory")):
         with pytest.raises(UsageError, match=cause):
             Memory.read(write("memory.json", text))
 

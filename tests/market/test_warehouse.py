@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from contextlib import closing
 from datetime import date
@@ -89,7 +90,7 @@ def test_an_offer_ends_only_when_a_complete_list_lacks_it(warehouse):
 def test_days_may_come_late_or_again(warehouse, connect):
     warehouse.load(offers("Rival", aero=700, drive=79), day(9))
     warehouse.load(offers("Rival", aero=720, calm=140), day(5))
-    warehouse.load(offers("Rival", aero=710), day(9))
+    warehouse.load(offers("Rival", aero=710), day(9), replace=True)
     assert series(warehouse, "aero")["Rival"] == {1: 749, 5: 720, 9: 710}
     assert series(warehouse, "calm") == {"Rival": {5: 140, 9: None}, "You": {1: 149}}
     assert len(dump(connect)["market_raw_offer"]) == 9
@@ -113,12 +114,44 @@ def test_a_decided_pair_leaves_the_queue(database, catalogues):
         assert not {(pair.left.key, pair.right.key) for pair in warehouse.doubtful()} & set(decided)
 
 
-def test_the_first_schema_keeps_opening_and_a_newer_one_is_refused(tmp_path):
+@pytest.fixture
+def first_schema(database):
+    """A warehouse as the first release left it. Its statements are SQLite's, so PostgreSQL's differ a little."""
+    engine = open_engine(database)
+    with engine.begin() as connection:
+        for statement in (REPO / "tests/market/warehouse-1.sql").read_text().splitlines():
+            if engine.dialect.name == "postgresql":
+                statement = statement.replace("DATETIME", "TIMESTAMP")
+                if statement.startswith(('INSERT INTO "market_visit"', 'INSERT INTO "market_decision"')):
+                    statement = re.sub(r"(\d)\);", r"'\1');", statement)
+            connection.exec_driver_sql(statement)
+    engine.dispose()
+    return database
+
+
+def test_the_first_schema_opens_whole(first_schema, connect):
+    with Warehouse(first_schema, create=False) as warehouse:
+        with connect() as connection:
+            context = MigrationContext.configure(connection, opts={"version_table": "market_version"})
+            assert compare_metadata(context, schema.metadata) == []
+        assert len(dump(connect)["market_raw_offer"]) == 9
+        assert series(warehouse, "calm") == {"Rival": {1: 139, 2: None}, "You": {1: 149, 2: 145}}
+        assert series(warehouse, "pocket") == {"Rival": {1: 75, 2: None}, "You": {1: 79}}
+        assert [(each.left.id, each.right.id, each.holds) for each in warehouse.decisions()] == [
+            ("disk", "drive", True)
+        ]
+
+        moved = [Offer("rival", "1", offer.values) for offer in offers("Rival", aero=700)]
+        assert warehouse.load(moved, day(3)).new_products == 0
+        assert series(warehouse, "aero") == {"Rival": {1: 749, 2: 739, 3: 700}, "You": {1: Decimal("799.99")}}
+        warehouse.withdraw((("You", "drive"), ("Rival", "disk")))
+        assert Market(warehouse).history("Tessel Vault disk").series.keys() == {"Rival"}
+        assert series(warehouse, "pocket") == {"You": {1: 79}}
+
+
+def test_a_newer_schema_is_refused(tmp_path):
+    Warehouse(tmp_path / "w.db").close()
     with closing(sqlite3.connect(tmp_path / "w.db", isolation_level=None)) as connection:
-        connection.executescript((REPO / "tests/market/warehouse-1.sql").read_text())
-        with Warehouse(tmp_path / "w.db") as warehouse:
-            warehouse.load(offers("Rival", aero=700), day(2))
-            assert series(warehouse, "aero") == {"Rival": {1: 749, 2: 700}, "You": {1: Decimal("799.99")}}
         connection.execute("UPDATE market_version SET version_num = '9999'")
     with pytest.raises(ElogError, match="upgrade Elog"):
         Warehouse(tmp_path / "w.db")

@@ -1,13 +1,14 @@
 """Runs the steps of matching: scores pairs, joins them into products, and learns synonyms from the sure ones."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, product
 
 from elog.market.cells import Pricing
 from elog.market.headers import Roles
-from elog.market.matcher.memory import Memory, identify, name_of
+from elog.market.matcher.identity import name_of
+from elog.market.matcher.memory import Memory, identify
 from elog.market.matcher.pairs import Link, score_pairs
 from elog.market.matcher.records import NormalizedOffer, records_of
 from elog.market.offers import Key, Offer, Pair, Reason, check_known, roles_of
@@ -70,6 +71,13 @@ class Groups:
         ours.sources |= theirs.sources
         ours.barcodes |= theirs.barcodes
         ours.refused |= theirs.refused
+
+    def doubles(self, link: Link) -> Iterator[Link]:
+        """The records of one source that joining the two would put into one product."""
+        ours, theirs = self.of[link[0]], self.of[link[1]]
+        if ours is not theirs and not ours.sources.isdisjoint(theirs.sources):
+            pairs = product(ours.members, theirs.members)
+            yield from (pair for pair in pairs if self._sources[pair[0]] == self._sources[pair[1]])
 
     def join_similar(self, chances: Mapping[Link, float], least: float) -> None:
         """The likeliest first."""
@@ -136,7 +144,15 @@ class Matching:
     beyond doubt: a pair without a `reason` is in two products until it is decided.
     """
 
-    def __init__(self, offers: Iterable[Offer], memory: Memory, vocabulary: Vocabulary, pricing: Pricing) -> None:
+    def __init__(
+        self,
+        offers: Iterable[Offer],
+        memory: Memory,
+        vocabulary: Vocabulary,
+        pricing: Pricing,
+        fresh: Collection[Key] | None = None,
+    ) -> None:
+        """If only some offers are `fresh`, the others are not joined with each other by similarity."""
         by_source: dict[str, dict[str, Offer]] = {}
         for offer in offers:
             by_source.setdefault(offer.source, {})[offer.id] = offer
@@ -150,17 +166,17 @@ class Matching:
         decided = self._decided(memory)
         same_barcode = dict.fromkeys(self._with_same_barcode(), True)
         certain = same_barcode | decided
-        self._scored = list(filter(None, (score_pairs(self._records, *two, certain) for two in combinations(spans, 2))))
+        new = {*range(len(self._records))} if fresh is None else {self._places[key] for key in fresh}
+        compared = (two for two in combinations(spans, 2) if not all(map(new.isdisjoint, two)))
+        self._scored = list(filter(None, (score_pairs(self._records, *two, certain) for two in compared)))
         chances = {link: chance for each in self._scored for link, chance in each.above(_DOUBT / 10)}
 
         sources, barcodes = [alike[0].source for alike in self._offers], [each.barcode for each in self._records]
         self._groups = groups = Groups(sources, barcodes, (link for link, same in decided.items() if not same))
-        for link in filter(decided.get, decided):
-            groups.join(link, 1, "decision")
-        for link in same_barcode:
-            groups.join(link, 1, "barcode")
-        for link in sorted(self._remembered(memory, decided), key=lambda link: -chances.get(link, 0)):
-            groups.join(link, chances.get(link, 0), "earlier run")
+        self._join_known(memory, same_barcode, chances)
+        chances = {
+            link: chance for link, chance in chances.items() if link in groups.joined or not new.isdisjoint(link)
+        }
         groups.join_similar(chances, 1 - _DOUBT)
         # Products feed the reports, so they are fixed before the pairs that are only likely are added.
         members = [[offer for place in group for offer in self._offers[place]] for group in groups.all()]
@@ -246,21 +262,44 @@ class Matching:
                 for place in places:
                     self._records[place].barcode = None
 
-    def _remembered(self, memory: Memory, decided: Mapping[Link, bool]) -> Iterator[Link]:
-        """An offer that a decision gives another partner leaves its earlier product."""
+    def _join_known(self, memory: Memory, same_barcode: Iterable[Link], chances: Mapping[Link, float]) -> None:
+        """Decisions, then barcodes, then earlier products. None joins two offers of one source by way of a third."""
+        groups, records = self._groups, self._records
+        decided = self._join_decided(memory)
         numbers = {self._places[key]: number for key, number in memory.products.items() if key in self._places}
-        moved = {
-            (place, self._offers[other][0].source)
-            for link, same in decided.items()
-            if same and numbers.get(link[0]) != numbers.get(link[1])
-            for place, other in (link, link[::-1])
-        }
+
+        def were_one(a: int, b: int) -> bool:
+            has_one_barcode = records[a].barcode is not None and records[a].barcode == records[b].barcode
+            return has_one_barcode or (a in numbers and numbers[a] == numbers.get(b))
+
+        # Of a decided pair it is the later source's offer that moves, and the other keeps its partners.
+        staying, moving = {first for first, _ in decided}, {second for _, second in decided}
         members: dict[int, list[int]] = {}
         for place, number in sorted(numbers.items()):
             members.setdefault(number, []).append(place)
-        for places in members.values():
-            if not any((place, self._offers[other][0].source) in moved for place, other in product(places, places)):
-                yield from combinations(places, 2)
+        remembered = [link for places in members.values() for link in combinations(places, 2)]
+        remembered.sort(key=lambda link: (not moving.isdisjoint(link), staying.isdisjoint(link), -chances.get(link, 0)))
+        for link in sorted(same_barcode, key=lambda link: not moving.isdisjoint(link)):
+            if all(records[a].barcode == records[b].barcode for a, b in groups.doubles(link)):
+                groups.join(link, 1, "barcode")
+        for link in remembered:
+            if all(were_one(*pair) for pair in groups.doubles(link)):
+                groups.join(link, chances.get(link, 0), "earlier run")
+
+    def _join_decided(self, memory: Memory) -> list[Link]:
+        """The latest first, as it overrules the earlier ones. Return every decided pair."""
+        groups, decided = self._groups, self._decided(memory)
+        known = (pair for pair in memory.decisions if all(key in self._places for key in pair))
+        rounds = {_link(self._places[a], self._places[b]): memory.rounds.get((a, b), 0) for a, b in known}
+        across = {link for link in decided if self._offers[link[0]][0].source != self._offers[link[1]][0].source}
+        latest: dict[int, int] = {}  # the round that gave each record its first partner
+        for link in sorted(filter(decided.get, decided), key=lambda link: (link in across, -rounds[link])):
+            members = (*groups.of[link[0]].members, *groups.of[link[1]].members)
+            is_overruled = any(latest.get(place, 0) > rounds[link] for place in members)
+            if link not in across or not is_overruled or not any(groups.doubles(link)):
+                groups.join(link, 1, "decision")
+                latest |= {place: rounds[link] for place in link if link in across and place not in latest}
+        return list(decided)
 
     def _doubtful(
         self, joined: Mapping[Link, tuple[float, Reason | None]], chances: Mapping[Link, float]
@@ -292,4 +331,8 @@ def match(
     pricing: Pricing | None = None,
 ) -> Matching:
     """Find the offers of different sources that are the same product. `memory` is used, and brought up to date."""
+    offers = list(offers)
+    if memory:
+        memory.follow(offers)
+        memory.runs += 1
     return Matching(offers, memory or Memory(), vocabulary or Vocabulary(), pricing or Pricing())

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from os import PathLike
@@ -13,10 +13,10 @@ from elog.errors import UsageError
 from elog.io.inputs.files import read_text, write_whole
 from elog.io.settings import check_format
 from elog.market.headers import Roles
-from elog.market.offers import Key, Offer, column_with, field_of
-from elog.market.vocabulary import plain
+from elog.market.matcher.identity import Listed, Traits, name_of, recognise, spare_id, traits_of
+from elog.market.offers import Key, Offer, field_of, roles_by_source
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass
@@ -29,13 +29,42 @@ class Memory:
     products: dict[Key, int] = field(default_factory=dict)
     """The number of each offer's product."""
     names: dict[int, str] = field(default_factory=dict)
-    """Each product's, from the day it was first seen. No number or name is used twice."""
+    """Each product's, from the day it was first seen. No two have one name."""
+    traits: dict[Key, Traits] = field(default_factory=dict)
+    """What each offer is recognised by when its id changes."""
+    rounds: dict[tuple[Key, Key], int] = field(default_factory=dict)
+    """Before which run each decision was made. Of two that give an offer different partners, the later holds."""
+    runs: int = 0
 
     def decide(self, first: Key, second: Key, same: bool) -> None:
         """Note whether two offers, each given as (source, id), are one product. Raises UsageError if they are one."""
         if first == second:
             raise UsageError(f"the offer {first[1]!r} of {first[0]} is paired with itself")
-        self.decisions[min(first, second), max(first, second)] = same
+        pair = _pair(first, second)
+        self.decisions[pair], self.rounds[pair] = same, self.runs + 1
+
+    def follow(self, offers: Iterable[Offer]) -> None:
+        """Move what is known of each offer to the id that it has among `offers`. `match` does so too."""
+        latest = {offer.key: offer for offer in offers}
+        roles = roles_by_source(latest.values())
+        traits = {key: traits_of(offer, roles[offer.source]) for key, offer in latest.items()}
+        moves: dict[Key, Key] = {}
+        for source in roles:
+            listed = [(id, each) for (shop, id), each in traits.items() if shop == source]
+            known = {key: (key[1], each) for key, each in self.traits.items() if key[0] == source}
+            moves |= _moves(source, listed, known)
+        # An offer that has no traits yet cannot be followed, and loses its id to one that can.
+        ids = {id for _, id in (*self.products, *latest)}
+        for key in set(moves.values()).difference(self.traits).intersection(self.products):
+            moves[key] = key[0], spare_id(key[1], ids)
+
+        def moved(pair: tuple[Key, Key]) -> tuple[Key, Key]:
+            return _pair(moves.get(pair[0], pair[0]), moves.get(pair[1], pair[1]))
+
+        self.decisions = {moved(pair): same for pair, same in self.decisions.items()}
+        self.rounds = {moved(pair): number for pair, number in self.rounds.items()}
+        self.products = {moves.get(key, key): number for key, number in self.products.items()}
+        self.traits = {moves.get(key, key): each for key, each in self.traits.items()} | traits
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> "Memory":
@@ -46,10 +75,17 @@ class Memory:
             saved = json.loads(read_text(Path(path)))
             check_format(saved.get("format"), FORMAT, path)
             return cls(
-                {(_key(first), _key(second)): bool(same) for first, second, same in saved["decisions"]},
+                {(_key(first), _key(second)): bool(same) for first, second, same, *_ in saved["decisions"]},
                 {word: str(usual) for word, usual in saved["synonyms"].items()},
                 {_key(key): int(product["number"]) for product in saved["products"] for key in product["offers"]},
                 {int(product["number"]): str(product["name"]) for product in saved["products"]},
+                {_key(key): _traits(*traits) for key, *traits in saved.get("traits", ())},
+                {
+                    (_key(first), _key(second)): int(run)
+                    for first, second, _, *runs in saved["decisions"]
+                    for run in runs
+                },
+                int(saved.get("runs", 0)),
             )
         except UsageError:
             raise
@@ -62,9 +98,11 @@ class Memory:
             offers[number].append(key)
         saved = {
             "format": FORMAT,
-            "decisions": [[*pair, same] for pair, same in sorted(self.decisions.items())],
+            "decisions": [[*pair, same, self.rounds.get(pair, 0)] for pair, same in sorted(self.decisions.items())],
             "synonyms": dict(sorted(self.synonyms.items())),
             "products": [{"number": at, "name": self.names[at], "offers": keys} for at, keys in offers.items()],
+            "traits": [[key, *traits] for key, traits in sorted(self.traits.items())],
+            "runs": self.runs,
         }
         write_whole(Path(path), f"{json.dumps(saved, indent=1)}\n".encode())
 
@@ -72,6 +110,25 @@ class Memory:
 def _key(saved: Any) -> Key:
     source, id = saved
     return str(source), str(id)
+
+
+def _traits(name: Any, barcode: Any, model: Any, details: Any, price: Any) -> Traits:
+    return Traits(str(name), str(barcode), str(model), int(details), str(price))
+
+
+def _pair(first: Key, second: Key) -> tuple[Key, Key]:
+    return min(first, second), max(first, second)
+
+
+def _moves(source: str, listed: Sequence[Listed], known: Mapping[Key, Listed]) -> dict[Key, Key]:
+    """The new key of each known offer that is listed, or whose id now is another product's."""
+    moves = {old: (source, listed[place][0]) for place, old in recognise(listed, known).items()}
+    ids = {id for id, _ in listed}
+    taken = ids.union(id for _, id in known)
+    for key in known:
+        if key not in moves and key[1] in ids:
+            moves[key] = source, spare_id(key[1], taken)
+    return moves
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,34 +150,51 @@ class Product:
 
 
 def identify(groups: Sequence[Sequence[Offer]], roles: Mapping[str, Roles], memory: Memory) -> list[Product]:
-    """A known product's number goes to the group with most of its offers. Of two that merge, the older stays."""
-    claims = Counter(
-        (memory.products[offer.key], at)
-        for at, group in enumerate(groups)
-        for offer in group
-        if offer.key in memory.products
-    )
+    """Give each group the number of its product, and note that in the memory.
+
+    A product that splits stays with the offer that it is named after, or else with most of its offers. Of two that
+    merge, the older stays.
+    """
+    claims, namesakes = Counter[tuple[int, int]](), dict[int, int]()
+    for at, group in enumerate(groups):
+        for offer in group:
+            if offer.key in memory.products:
+                claims[memory.products[offer.key], at] += 1
+    sharers = Counter(number for number, _ in claims)
+    order = {source: at for at, source in enumerate(roles)}
+    split = [(offer, at) for number, at in claims if sharers[number] > 1 for offer in groups[at]]
+    for offer, at in sorted(split, key=lambda each: order[each[0].source]):
+        known = memory.products.get(offer.key)
+        if known is not None and memory.names.get(known) in names_for(name_of(offer, roles[offer.source]), offer.key):
+            namesakes.setdefault(known, at)
     numbers: dict[int, int] = {}
     given = set()
-    for number, at in sorted(claims, key=lambda claim: (claim[0], -claims[claim])):
+    for number, at in sorted(claims, key=lambda claim: (claim[0], namesakes.get(claim[0]) != claim[1], -claims[claim])):
         if at not in numbers and number not in given:
             numbers[at] = number
             given.add(number)
-    fresh, taken = count(max(memory.names, default=0) + 1), set(memory.names.values())
+    # The offers that were not listed go where their product went.
+    heirs = {number: numbers[at] for number, at in claims if number not in given}
+    memory.products.update({key: heirs[number] for key, number in memory.products.items() if number in heirs})
+    in_use = given.union(memory.products.values())
+    fresh, named = count(max(memory.names, default=0) + 1), {name: number for number, name in memory.names.items()}
     for at, group in enumerate(groups):
         if at not in numbers:
-            numbers[at] = number = next(fresh)
             # As the first source has it, which is usually the user's own.
-            names = (name_of(offer, roles[offer.source]) for offer in group)
-            name = next(filter(None, names), " ".join(group[0].key))[:200]
-            while name in taken:
-                name += f" (#{number})"
-            memory.names[number] = name
-            taken.add(name)
+            offer = next((offer for offer in group if name_of(offer, roles[offer.source])), group[0])
+            names = names_for(name_of(offer, roles[offer.source]), offer.key)
+            # A product that was merged into another comes back under its name.
+            name = next((name for name in names if named.get(name) not in in_use), None)
+            numbers[at] = number = named[name] if name in named else next(fresh)
+            name = name or f"{names[0]} (#{number})"
+            memory.names[number], named[name] = name, number
+            in_use.add(number)
         memory.products.update((offer.key, numbers[at]) for offer in group)
     products = (Product(numbers[at], memory.names[numbers[at]], group, roles) for at, group in enumerate(groups))
     return sorted(products, key=lambda product: product.number)
 
 
-def name_of(offer: Offer, roles: Roles) -> str:
-    return " ".join(plain(offer.values.get(column_with("name", roles), "")).split())
+def names_for(name: str, key: Key) -> list[str]:
+    """What a product may be called after an offer. The first that is free is taken."""
+    name = (name or " ".join(key))[:200]
+    return [name, f"{name} ({key[0][:50]})"]

@@ -190,10 +190,13 @@ class Market:
     def _comparable(self, survey: _Survey) -> Iterator[tuple[str, str, Seen]]:
         """Every price in one currency. Notes it in the survey, and the products' categories too."""
         pricing, priced, knows_shipping = self.pricing, False, False
-        for product, source, moment, price, currency, shipping, category, _ in self._prices.sightings():
+        for product, source, moment, price, currency, shipping, category, terms in self._prices.sightings():
             if category and (source == self._own or product not in survey.categories):
                 survey.categories[product] = category
             if price is not None:
+                if pricing.shipping and terms:
+                    cause = f"the shipping of {product!r} at {source} is {terms!r}, which is no amount"
+                    raise UsageError(f"{cause}; give its cost, or compare without --shipping")
                 knows_shipping |= shipping is not None
                 total = price + shipping if pricing.shipping and shipping else price
                 price, currency = pricing.convert(total, currency)

@@ -2,44 +2,57 @@
 
 import json
 import zlib
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from decimal import Decimal
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import elog.io.database  # noqa: F401  # says what to install if SQLAlchemy is missing
 
 # isort: split
-from sqlalchemy import Connection, Table, bindparam, func, inspect, select
+from sqlalchemy import Connection, func, inspect, select, type_coerce
+from sqlalchemy.types import NullType
 
 from elog.errors import UsageError
 from elog.io.database import open_engine, reading, shown, upgrade, writing
 from elog.market.cells import Pricing
-from elog.market.matcher.memory import Memory
-from elog.market.offers import Key, Offer, Pair, check_known
-from elog.market.reports.timeline import supersedes, week_of
+from elog.market.offers import Key, Offer, Pair
 from elog.market.sightings import Prices, Sighting, sightings_of
 from elog.market.vocabulary import Vocabulary
-from elog.market.warehouse import schema
-from elog.market.warehouse.schema import dates, doubts, loads, offers, prices, products, raw_offers, sources, visits
+from elog.market.warehouse import doubts, schema
+from elog.market.warehouse.catalogue import Catalogue, build_index, lacks_index
+from elog.market.warehouse.decisions import Decider, Decision, list_decisions
+from elog.market.warehouse.facts import SourceFacts
+from elog.market.warehouse.products import ProductMatcher
+from elog.market.warehouse.rows import find, insert, next_number
+from elog.market.warehouse.schema import lists, loads, offers, prices, products, raw_offers, sources
 
 _VERSION_TABLE = "market_version"
+_Seen = tuple[Offer, Sighting]
+_Lists = dict[str, dict[date, list[_Seen]]]
+"""By source and day."""
 
 
 class Loaded(NamedTuple):
     offers: int
-    """0 if these offers had been loaded before."""
+    """0 if these offers were the last that had been loaded for their days."""
     new_products: int
     doubtful: int
     """The pairs that now wait for review."""
+    kept: int = 0
+    """The other offers that earlier loads have for the same sources and days."""
+    dropped: int = 0
+    """Those, if the load replaced them."""
 
     def __str__(self) -> str:
         stored = f"offers: {self.offers:,}; new products: {self.new_products:,}" if self.offers else "nothing new"
-        return f"{stored}; doubtful pairs: {self.doubtful:,}"
+        kept = f"; kept from earlier loads of the day: {self.kept:,} (--replace drops them)" if self.kept else ""
+        dropped = f"; dropped from earlier loads of the day: {self.dropped:,}" if self.dropped else ""
+        return f"{stored}; doubtful pairs: {self.doubtful:,}{kept}{dropped}"
 
 
 class Warehouse(Prices, AbstractContextManager["Warehouse"]):
@@ -58,11 +71,17 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
         vocabulary: Vocabulary | None = None,
         pricing: Pricing | None = None,
     ) -> None:
-        self._engine, self._vocabulary, self._pricing = open_engine(database), vocabulary, pricing
+        self._engine = open_engine(database)
+        self._vocabulary, self._pricing = vocabulary or Vocabulary(), pricing or Pricing()
         try:
             if not create and not self._exists():
                 raise UsageError(f"there is no warehouse in {shown(self._engine.url)}; `elog warehouse load` makes one")
             upgrade(self._engine, Path(__file__).with_name("migrations"), _VERSION_TABLE)
+            with reading(self._engine) as connection:
+                is_unindexed = lacks_index(connection)
+            if is_unindexed:
+                with self._writing() as connection:
+                    build_index(connection)
         except BaseException:
             self.close()
             raise
@@ -79,53 +98,92 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
         day: date | None = None,
         *,
         partial: Collection[str] = (),
+        replace: bool = False,
         lang: str | None = None,
     ) -> Loaded:
         """Store and match offers, all or nothing. `day`, by default today, is for those that have no date.
 
-        An offer that its source no longer lists has ended, unless the source is among the `partial` ones.
+        An offer that its source no longer lists has ended, unless the source is among the `partial` ones. The offers
+        add to those that their sources have for the day, or with `replace` take their place, unless it is partial.
         """
         given = list(offers)
         sightings = sightings_of(given, lambda _: "", day or date.today(), lang)
         seen = list(zip(given, sightings, strict=True))
-        digest = _digest(seen, partial)
         with self._writing() as connection:
-            added, known = 0, _count(connection, products)
-            if seen and not connection.scalar(select(loads.c.load_id).filter_by(digest=digest)):
-                load, added = (connection.scalar(select(func.max(loads.c.load_id))) or 0) + 1, len(seen)
-                _insert(connection, loads, [(load, digest, datetime.now(UTC).replace(tzinfo=None))])
-                catalogue = _Catalogue(connection)
-                for offer, sighting in seen:
-                    catalogue.add(offer, sighting.moment.date())
-                catalogue.rematch(self._vocabulary, self._pricing)
-                _FactWriter(connection, catalogue, load).write(seen, partial)
-            return Loaded(added, _count(connection, products) - known, _count(connection, doubts))
+            catalogue = Catalogue(connection)
+            names = {name: catalogue.add_source(name) for name in dict.fromkeys(offer.source for offer in given)}
+            found: _Lists = {}
+            for offer, sighting in seen:
+                of_source = found.setdefault(names[offer.source], {})
+                of_source.setdefault(sighting.moment.date(), []).append((offer, sighting))
+            incomplete = set(map(catalogue.spelling_of, partial))
+            digest = _digest(found, incomplete)
+            if _is_latest(catalogue, found, digest, replace):
+                return Loaded(0, 0, doubts.count(connection))
+            load, known = next_number(connection, loads.c.load_id), next_number(connection, products.c.product_id)
+            insert(connection, loads, [(load, digest, datetime.now(UTC).replace(tzinfo=None))])
+            kept, dropped = _store(self._matcher(catalogue), load, found, incomplete, replace)
+            added = next_number(connection, products.c.product_id) - known
+            return Loaded(len(seen), added, doubts.count(connection), kept, dropped)
 
-    def doubtful(self) -> list[Pair]:
+    def doubtful(self, limit: int | None = None) -> list[Pair]:
         """The pairs that wait for review, the most doubtful first."""
         with reading(self._engine) as connection:
-            known = _Catalogue(connection).offers
-            rows = connection.execute(select(doubts).order_by(doubts.c.position))
-            return [Pair(known[a], known[b], (name_a, name_b), *verdict) for _, a, b, name_a, name_b, *verdict in rows]
+            return doubts.pending(Catalogue(connection), limit)
+
+    def count_doubtful(self) -> int:
+        """How many pairs wait for review."""
+        with reading(self._engine) as connection:
+            return doubts.count(connection)
 
     def decide(self, *decisions: tuple[Key, Key, bool]) -> None:
-        """Say of pairs of offers' keys whether they are one product. Past prices follow. Raises UsageError."""
+        """Say of pairs of offers' keys whether they are one product. Past prices follow. Raises UsageError.
+
+        An offer leaves the partner that it had in the other's source. A pair's earlier decision is withdrawn first.
+        """
         with self._writing() as connection:
-            catalogue = _Catalogue(connection)
-            for first, second, same in decisions:
-                check_known((first, second), catalogue.offer_ids)
-                catalogue.memory.decide(first, second, same)
-            catalogue.rematch(self._vocabulary, self._pricing)
+            Decider(self._matcher(Catalogue(connection))).decide(decisions)
+
+    def decisions(self, limit: int | None = None) -> list[Decision]:
+        """The latest first, with the ids that the offers have now."""
+        with reading(self._engine) as connection:
+            return list_decisions(Catalogue(connection), limit)
+
+    def withdraw(self, *pairs: tuple[Key, Key]) -> None:
+        """Undo the decisions on these pairs: products, names, past prices and doubts come back. Raises UsageError."""
+        with self._writing() as connection:
+            Decider(self._matcher(Catalogue(connection))).withdraw(pairs)
 
     def sightings(self) -> Iterator[Sighting]:
         with reading(self._engine) as connection:
             shops = {row.source_id: row.name for row in connection.execute(select(sources))}
             names = {row.product_id: (row.name, row.category or "") for row in connection.execute(select(products))}
-            facts = select(*prices.c["product_id", "source_id", "day", "price", "currency", "shipping"])
-            rows = connection.execute(facts.execution_options(yield_per=10_000))
-            for product, source, day, price, currency, shipping in rows:
-                name, category = names[product]
-                yield Sighting(name, shops[source], datetime.combine(day, time()), price, currency, shipping, category)
+            # As the driver gives them, since SQLAlchemy would round SQLite's to the column's four places.
+            amounts = (type_coerce(column, NullType()) for column in prices.c["price", "shipping"])
+            facts = select(*prices.c["product_id", "source_id", "day", "currency", "shipping_terms"], *amounts)
+            for product, source, day, currency, terms, price, shipping in connection.execute(
+                facts.execution_options(yield_per=10_000)
+            ):
+                (name, category), moment = names[product], datetime.combine(day, time())
+                money = _decimal(price), currency, _decimal(shipping)
+                yield Sighting(name, shops[source], moment, *money, category, terms or "")
+
+    def names(self) -> Iterator[tuple[str, str, str]]:
+        query = select(products.c.name, sources.c.name, offers.c.name).join_from(offers, products).join(sources)
+        query = query.where(offers.c.name != "").order_by(offers.c.last_seen.desc(), offers.c.offer_id)
+        with reading(self._engine) as connection:
+            yield from connection.execute(query).tuples()
+
+    def unconfirmed(self) -> Iterator[tuple[str, str, str]]:
+        left, right, pairs = offers.alias(), offers.alias(), schema.doubts
+        query = select(products.c.name, left.c.source_id, right.c.source_id).select_from(pairs)
+        query = query.join(left, left.c.offer_id == pairs.c.left_offer_id)
+        query = query.join(right, right.c.offer_id == pairs.c.right_offer_id)
+        query = query.join(products, products.c.product_id == left.c.product_id)
+        with reading(self._engine) as connection:
+            shops = {row.source_id: row.name for row in connection.execute(select(sources))}
+            for product, first, second in connection.execute(query.where(left.c.product_id == right.c.product_id)):
+                yield product, shops[first], shops[second]
 
     def listings(self) -> Iterator[tuple[str, Offer]]:
         query = select(products.c.name, sources.c.name, offers.c.code, offers.c.fields)
@@ -133,6 +191,9 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
         with reading(self._engine) as connection:
             for product, source, code, fields in connection.execute(query):
                 yield product, Offer(source, code, fields)
+
+    def _matcher(self, catalogue: Catalogue) -> ProductMatcher:
+        return ProductMatcher(catalogue, self._vocabulary, self._pricing)
 
     def _exists(self) -> bool:
         if self._engine.dialect.name == "sqlite" and not Path(str(self._engine.url.database)).is_file():
@@ -149,164 +210,56 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
             yield connection
 
 
-def _digest(seen: Sequence[tuple[Offer, Sighting]], partial: Collection[str]) -> str:
+def _store(matcher: ProductMatcher, load: int, found: _Lists, partial: set[str], replace: bool) -> tuple[int, int]:
+    """Return how many offers of the days' earlier loads were kept, and how many dropped."""
+    catalogue, connection = matcher.catalogue, matcher.catalogue.connection
+    facts, numbers = {source: SourceFacts(catalogue, source, load) for source in found}, {}
+    for source, days in found.items():
+        listed = {day: [offer for offer, _ in seen] for day, seen in days.items()}
+        numbers[source] = catalogue.add(source, listed)
+        facts[source].add_lists(days, complete=source not in partial, replace=replace and source not in partial)
+    fresh = catalogue.unmatched()
+    doubtful = matcher.match(fresh, {source: each.live_since() for source, each in facts.items()})
+    catalogue.save()
+    doubts.remove(connection, doubts.concerning(connection, fresh))
+    doubts.add(connection, doubtful)
+    raw, others = [], {False: 0, True: 0}
+    for source, days in found.items():
+        replaces = replace and source not in partial
+        for day, seen in days.items():
+            numbered = list(zip(numbers[source][day], seen, strict=True))
+            raw += [(number, day, dict(offer.values)) for number, (offer, _) in numbered]
+            others[replaces] += facts[source].add_prices(
+                day, ((n, each) for n, (_, each) in numbered), replace=replaces
+            )
+    insert(connection, raw_offers, [(load, position, *row) for position, row in enumerate(raw)])
+    for source, days in found.items():
+        facts[source].end_missing_offers(min(days))
+    return others[False], others[True]
+
+
+def _digest(found: _Lists, partial: Collection[str]) -> str:
     """The same for the same offers, in whatever order they come."""
     lines = (
-        json.dumps([offer.key, str(sighting.moment), offer.source in partial, sorted(offer.values.items())])
+        json.dumps([(source, offer.id), str(sighting.moment), source in partial, sorted(offer.values.items())])
+        + f"{sighting.price} {sighting.currency} {sighting.shipping}"
+        for source, days in found.items()
+        for seen in days.values()
         for offer, sighting in seen
     )
     return sha256("\n".join(sorted(lines)).encode()).hexdigest()
 
 
-def _count(connection: Connection, table: Table) -> int:
-    return connection.scalar(select(func.count()).select_from(table)) or 0
+def _is_latest(catalogue: Catalogue, found: _Lists, digest: str, only: bool) -> bool:
+    """Whether the last load for each of the sources' days had this digest. With `only`, whether every load had."""
+    for source, days in found.items():
+        query = select(lists.c.day, loads.c.digest).join_from(lists, loads).order_by(lists.c.load_id)
+        query = query.where(lists.c.source_id == catalogue.source_ids[source])
+        rows: Sequence[tuple[date, str]] = find(catalogue.connection, query, lists.c.day, days)
+        if dict(rows) != dict.fromkeys(days, digest) or (only and any(other != digest for _, other in rows)):
+            return False
+    return True
 
 
-class _Catalogue:
-    """The warehouse's offers and products: read, matched anew, and written back."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self.memory = connection, Memory()
-        self.source_ids: dict[str, int] = {row.name: row.source_id for row in self._all(sources)}
-        self.offer_ids: dict[Key, int] = {}
-        self.offers: dict[int, Offer] = {}
-        self._last_seen: dict[int, date] = {}
-        self._changed: set[int] = set()
-        names = {number: name for name, number in self.source_ids.items()}
-        for row in self._all(offers):
-            self.offers[row.offer_id] = offer = Offer(names[row.source_id], row.code, row.fields)
-            self.offer_ids[offer.key], self._last_seen[row.offer_id] = row.offer_id, row.last_seen
-            self.memory.products[offer.key] = row.product_id
-        self.memory.names = {row.product_id: row.name for row in self._all(products)}
-        self.memory.synonyms = {row.word: row.means for row in self._all(schema.synonyms)}
-        for first, second, same in self._all(schema.decisions):
-            self.memory.decide(self.offers[first].key, self.offers[second].key, same)
-
-    def add(self, offer: Offer, day: date) -> None:
-        """An offer's fields are those of the latest day, in whatever order days are loaded."""
-        if offer.source not in self.source_ids:
-            self.source_ids[offer.source] = number = max(self.source_ids.values(), default=0) + 1
-            _insert(self._connection, sources, [(number, offer.source)])
-        number = self.offer_ids.setdefault(offer.key, next(reversed(self.offers), 0) + 1)
-        if day >= self._last_seen.get(number, day):
-            self.offers[number], self._last_seen[number] = offer, day
-            self._changed.add(number)
-
-    def rematch(self, vocabulary: Vocabulary | None, pricing: Pricing | None) -> None:
-        from elog.market.matcher.matcher import match
-
-        memory, ids = self.memory, self.offer_ids
-        earlier, stored = dict(memory.products), {row.product_id: tuple(row) for row in self._all(products)}
-        matching = match(self.offers.values(), memory, vocabulary=vocabulary, pricing=pricing)
-        found = []
-        for product in matching.products:
-            category, brand = (next(iter(product.values.get(field, ())), None) for field in ("category", "brand"))
-            found.append((product.number, product.name, category, brand))
-        self._save(products, [row for row in found if stored.get(row[0]) != row], stored)
-        moved = {ids[key]: memory.products[key] for key, number in earlier.items() if memory.products[key] != number}
-        changed = []
-        for number in sorted(self._changed.union(moved)):
-            offer = self.offers[number]
-            owners = self.source_ids[offer.source], memory.products[offer.key]
-            changed.append((number, *owners, offer.id, dict(offer.values), self._last_seen[number]))
-        self._save(offers, changed, {ids[key] for key in earlier})
-        self._update(prices, "offer_id", [{"offer_id": offer, "product_id": to} for offer, to in moved.items()])
-        self._replace(schema.synonyms, list(memory.synonyms.items()))
-        self._replace(schema.decisions, [(ids[a], ids[b], same) for (a, b), same in memory.decisions.items()])
-        pending = [
-            (position, ids[pair.left.key], ids[pair.right.key], *pair.names, pair.score, pair.reason)
-            for position, pair in enumerate(matching.doubtful)
-        ]
-        self._replace(doubts, pending)
-
-    def _save(self, table: Table, rows: Sequence[Sequence[Any]], stored: Container[int]) -> None:
-        """Each row starts with its id."""
-        _insert(self._connection, table, [row for row in rows if row[0] not in stored])
-        self._update(table, table.c[0].name, [_named(table, row) for row in rows if row[0] in stored])
-
-    def _all(self, table: Table) -> Sequence[Any]:
-        return self._connection.execute(select(table).order_by(*table.primary_key)).all()
-
-    def _update(self, table: Table, key: str, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            renamed = [{("wanted" if name == key else name): value for name, value in row.items()} for row in rows]
-            self._connection.execute(table.update().where(table.c[key] == bindparam("wanted")), renamed)
-
-    def _replace(self, table: Table, rows: Sequence[Sequence[Any]]) -> None:
-        self._connection.execute(table.delete())
-        _insert(self._connection, table, rows)
-
-
-def _named(table: Table, values: Sequence[Any]) -> dict[str, Any]:
-    return dict(zip(table.c.keys(), values, strict=True))
-
-
-def _insert(connection: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
-    if rows:
-        connection.execute(table.insert(), [_named(table, row) for row in rows])
-
-
-@dataclass(frozen=True, slots=True)
-class _FactWriter:
-    """Writes a load's prices, and notes which offers have ended."""
-
-    _connection: Connection
-    _catalogue: _Catalogue
-    _load: int
-
-    def write(self, seen: Sequence[tuple[Offer, Sighting]], partial: Collection[str]) -> None:
-        raw, by_source = [], dict[str, dict[date, dict[int, Sighting]]]()
-        for position, (offer, each) in enumerate(seen):
-            number, day = self._catalogue.offer_ids[offer.key], each.moment.date()
-            raw.append((self._load, position, number, day, dict(offer.values)))
-            of_day = by_source.setdefault(offer.source, {}).setdefault(day, {})
-            old = of_day.get(number)
-            if old is None or supersedes((each.moment, each.price), (old.moment, old.price)):
-                of_day[number] = each
-        _insert(self._connection, raw_offers, raw)
-        known = self._connection.scalars(select(dates.c.day))
-        new_days = sorted({day for days in by_source.values() for day in days}.difference(known))
-        rows = [(day, week_of(day), f"{day:%Y-%m}", day.year, day.isoweekday()) for day in new_days]
-        _insert(self._connection, dates, rows)
-        for name, days in by_source.items():
-            source = self._catalogue.source_ids[name]
-            for day, of_day in days.items():
-                self._visit(source, day, of_day, complete=name not in partial)
-            self._end_missing_offers(source, min(days))
-
-    def _visit(self, source: int, day: date, seen: Mapping[int, Sighting], *, complete: bool) -> None:
-        """A later load of the same day takes the place of the earlier one, as far as it goes."""
-        execute, this_visit = self._connection.execute, (visits.c.source_id == source) & (visits.c.day == day)
-        of_day = prices.delete().where(prices.c.source_id == source, prices.c.day == day)
-        if complete:
-            execute(of_day)
-        else:
-            execute(of_day.where(prices.c.offer_id == bindparam("wanted")), [{"wanted": number} for number in seen])
-            complete = bool(self._connection.scalar(select(visits.c.complete).where(this_visit)))
-        execute(visits.delete().where(this_visit))
-        _insert(self._connection, visits, [(source, day, complete)])
-        self._write_prices(source, day, seen)
-
-    def _end_missing_offers(self, source: int, first: date) -> None:
-        """From `first` on, since a day that is loaded late may have offers that later days lack."""
-        execute, ours = self._connection.execute, select(prices.c.offer_id, prices.c.price).filter_by(source_id=source)
-        last = ours.with_only_columns(prices.c.offer_id, func.max(prices.c.day).label("day"))
-        latest = last.where(prices.c.day < first).group_by(prices.c.offer_id).subquery()
-        before = ours.join(latest, (latest.c.offer_id == prices.c.offer_id) & (latest.c.day == prices.c.day))
-        live = {number for number, price in execute(before) if price is not None}
-        later = select(visits.c.day, visits.c.complete).filter_by(source_id=source).where(visits.c.day >= first)
-        for day, complete in execute(later.order_by(visits.c.day)).all():
-            found = {number: price for number, price in execute(ours.where(prices.c.day == day))}  # noqa: C416
-            live -= found.keys()
-            if complete:
-                self._write_prices(source, day, dict.fromkeys(sorted(live)))
-                live.clear()
-            live.update(number for number, price in found.items() if price is not None)
-
-    def _write_prices(self, source: int, day: date, seen: Mapping[int, Sighting | None]) -> None:
-        rows = []
-        for number, each in seen.items():
-            product = self._catalogue.memory.products[self._catalogue.offers[number].key]
-            money = (each.price, each.shipping, each.currency) if each else (None, None, None)
-            rows.append((number, day, product, source, self._load, *money))
-        _insert(self._connection, prices, rows)
+def _decimal(amount: Decimal | float | None) -> Decimal | None:
+    return None if amount is None else Decimal(str(amount))

@@ -139,6 +139,8 @@ def match_command(
     offers = offers_to_match(opened, priced=prices is not None)
     _tell(opened, verbose=verbose)
     memory = elog.market.Memory.read(memory_file) if memory_file else elog.market.Memory()
+    if memory_file:
+        memory.follow(offers)  # labels name offers by today's ids
     for file in labels:
         for label in read_labels(file, [offer.key for offer in offers]):
             memory.decide(*label)
@@ -308,6 +310,7 @@ def warehouse_command() -> None:
 @click.option("--source", metavar="NAME", help="The source of all the tables.  [default: their column, or their name]")
 @click.option("--partial", is_flag=True, help="The tables do not list every offer, so a missing one has not ended.")
 @_columns
+@click.option("--replace", is_flag=True, help="Drop the offers that earlier loads have for these sources and days.")
 @_with_cleansing
 def load(
     database: str,
@@ -316,18 +319,21 @@ def load(
     source: str | None,
     partial: bool,
     columns: dict[str, str],
+    replace: bool,
     pricing: Pricing,
     vocabulary: Vocabulary | None,
     lang: str | None,
 ) -> None:
     """Store offers, and match them with those that are there."""
+    if partial and replace:
+        raise click.UsageError("--replace needs tables that list every offer, so it cannot go with --partial")
     opened = [PriceTable(file, lang, columns=columns, source=source) for file in tables]
     check_choices(opened)
     offers = [offer for table in opened for offer in table.offers()]
     _tell(opened, verbose=True)
     incomplete = {offer.source for offer in offers if partial or offer.values.get("_status", "success") != "success"}
     with elog.market.Warehouse(database, vocabulary=vocabulary, pricing=pricing) as warehouse:
-        click.echo(warehouse.load(offers, day and day.date(), partial=incomplete, lang=lang))
+        click.echo(warehouse.load(offers, day and day.date(), partial=incomplete, replace=replace, lang=lang))
 
 
 @warehouse_command.command()
@@ -349,4 +355,4 @@ def decide(database: str, labels: Path, pricing: Pricing, vocabulary: Vocabulary
     with elog.market.Warehouse(database, create=False, vocabulary=vocabulary, pricing=pricing) as warehouse:
         decisions = list(read_labels(labels, [offer.key for _, offer in warehouse.listings()]))
         warehouse.decide(*decisions)
-        click.echo(f"decisions: {len(decisions):,}; doubtful pairs: {len(warehouse.doubtful()):,}")
+        click.echo(f"decisions: {len(decisions):,}; doubtful pairs: {warehouse.count_doubtful():,}")
