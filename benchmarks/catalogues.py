@@ -1,7 +1,9 @@
 """Made-up catalogues with known matches. Products come in families whose members differ in one detail."""
 
+import csv
 import random
 import string
+from pathlib import Path
 
 from elog.market.offers import Offer
 
@@ -85,3 +87,18 @@ def catalogues(sizes, shared, seed=0):
         rng.shuffle(own)
         offers += [Offer(f"shop{style}", str(number), listing(product, style, rng)) for number, product in own]
     return offers
+
+
+def lookalikes():
+    """Families of listings of real goods: one's own offer, and by id the others, each with its kind.
+
+    The kind is `same`, `accessory`, `pack`, `variant` or `condition`. Model-written and model-labelled.
+    """
+    families = {}
+    with Path(__file__).with_name("lookalikes.csv").open(encoding="utf-8", newline="") as file:
+        for at, row in enumerate(csv.DictReader(file)):
+            source, id = "own" if row["kind"] == "own" else "other", f"{row['family']} {row['kind']} {at}"
+            families.setdefault(row["family"], []).append(
+                Offer(source, id, {"name": row["name"], "price": row["price"]})
+            )
+    return list(families.values())

@@ -74,12 +74,16 @@ _SYNONYMS = {
     "wifi": "wi fi, wlan",
     "tv": "television",
     "color": "colour",
-    "black": "blk, schwarz",
-    "white": "wht, weiss",
+    "black": "blk, schwarz, noir",
+    "white": "wht, weiss, blanc",
     "gray": "grey, grau",
     "silver": "silber",
     "blue": "blau",
     "green": "grün",
+    "red": "rot",
+    "yellow": "gelb",
+    "brown": "braun",
+    "purple": "lila",
 }
 COLOURS = frozenset({
     "black", "white", "gray", "silver", "gold", "red", "green", "blue", "yellow", "orange", "pink", "purple", "violet",
@@ -169,6 +173,11 @@ def phrase(text: str) -> str:
 def name_key(name: str) -> str:
     """The same for two names that differ only in case and spacing, as `us` and `Us` do."""
     return " ".join(caseless(name).split())
+
+
+def abbreviates(short: str, long: str) -> bool:
+    letters = iter(long)
+    return short[0] == long[0] and all(letter in letters for letter in short)
 
 
 class Feature(NamedTuple):

@@ -7,12 +7,13 @@ from itertools import combinations, product
 
 from elog.market.cells import Pricing
 from elog.market.headers import Roles
+from elog.market.matcher.differences import are_far_apart
 from elog.market.matcher.identity import name_of
 from elog.market.matcher.memory import Memory, identify
 from elog.market.matcher.pairs import Link, score_pairs
 from elog.market.matcher.records import NormalizedOffer, records_of
 from elog.market.offers import Key, Offer, Pair, Reason, check_known, roles_of
-from elog.market.vocabulary import COLOURS, Vocabulary
+from elog.market.vocabulary import COLOURS, Vocabulary, abbreviates
 
 _LEAST_MATCHES = 6
 _LEAST_FOR_A_SHORT_FORM = 3
@@ -103,7 +104,7 @@ def learn_synonyms(records: Sequence[NormalizedOffer], sure: Iterable[Link]) -> 
     likely = [
         (short, long)
         for (short, long), count in swaps.items()
-        if count >= (_LEAST_FOR_A_SHORT_FORM if _abbreviates(short, long) else _LEAST_MATCHES)
+        if count >= (_LEAST_FOR_A_SHORT_FORM if abbreviates(short, long) else _LEAST_MATCHES)
         and count > 0.7 * max(unshared[short], unshared[long])
     ]
     # Words that always come together, as those of a brand do, cannot be told apart. An acronym explains itself.
@@ -118,11 +119,6 @@ def learn_synonyms(records: Sequence[NormalizedOffer], sure: Iterable[Link]) -> 
 def _only_in(a: NormalizedOffer, b: NormalizedOffer) -> list[str]:
     words = (word for word in dict.fromkeys(a.name) if word.isalpha() and len(word) > 1 and word not in COLOURS)
     return [word for word in words if word not in b.text]
-
-
-def _abbreviates(short: str, long: str) -> bool:
-    letters = iter(long)
-    return short[0] == long[0] and all(letter in letters for letter in short)
 
 
 def _shorter_first(first: str, second: str) -> tuple[str, str]:
@@ -182,6 +178,9 @@ class Matching:
         members = [[offer for place in group for offer in self._offers[place]] for group in groups.all()]
         settled = set(groups.joined)
         groups.join_similar(chances, 0.5)
+        for link, chance in (second for each in self._scored for second in each.seconds.items()):
+            if not new.isdisjoint(link) and len([*groups.doubles(link)]) == 1:
+                groups.join(link, chance, "earlier run")  # as for those, a partner is no obstacle
 
         joined = {
             link: (max(chance, chances.get(link, 0)), why if link in settled else None)
@@ -214,10 +213,12 @@ class Matching:
         return name_of(offer, self.roles[offer.source])
 
     def _verdict(self, link: Link, chance: float | None) -> str:
+        difference = next((clue.meaning for each in self._scored if (clue := each.difference(link))), None)
         if link in self._joined:
             score, reason = self._joined[link]
             if reason is None:
-                return f"likely, score {score:.2f}: they stay two products until you decide"
+                doubt = f"{difference}, so " if difference else ""
+                return f"likely, score {score:.2f}: {doubt}they stay two products until you decide"
             through = ", through another source" if reason == "similarity" and (chance or 0) <= 0.5 else ""
             return f"matched by {reason}{through}, score {score:.2f}"
         if self._groups.of[link[0]] is self._groups.of[link[1]]:
@@ -225,6 +226,7 @@ class Matching:
         if self._offers[link[0]][0].source == self._offers[link[1]][0].source:
             return "not compared: they are of one source"
         usual = "neither is among the other's best candidates" if chance is None else "they are too little alike"
+        usual = difference or usual
         return f"not matched{'' if chance is None else f', score {chance:.2f}'}: {self._groups.obstacle(link) or usual}"
 
     def _add(self, offers: list[Offer], memory: Memory, vocabulary: Vocabulary, pricing: Pricing) -> range:
@@ -236,6 +238,8 @@ class Matching:
             can_share = record.compact and offer.key not in parted
             likeness = (record.compact, record.numbers, record.barcode) if can_share else offer.key
             place = places.setdefault(likeness, len(self._records))
+            if place < len(self._records) and are_far_apart(record.price, self._records[place].price):
+                place = len(self._records)  # a part or a pack under the product's name
             if place == len(self._records):
                 self._records.append(record)
                 self._offers.append([])

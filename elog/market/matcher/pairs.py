@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from elog.market.matcher.differences import CEILINGS, CERTAIN, DIFFERENCES, POSSIBLE, Clue, differences
 from elog.market.matcher.records import (
     Floats,
     Indices,
@@ -21,11 +22,12 @@ from elog.market.matcher.records import (
     ranks,
     weighted,
 )
-from elog.market.matcher.weights import weigh
+from elog.market.matcher.weights import second_listings, weigh
 from elog.market.vocabulary import phrase
 
 Link = tuple[int, int]
 """Two records, by their places among those of all sources. The lower comes first."""
+Grades = NDArray[np.int8]
 _CLOSEST = 50
 _EXPLAINED = 3
 _NEIGHBOURS = 8
@@ -41,32 +43,22 @@ _SORT_KEYS: list[Callable[[NormalizedOffer], str]] = [
 ]
 
 
-class Clue(NamedTuple):
-    """Its value for a pair is from 0 to 1, and 0 where a field is missing."""
-
-    field: str
-    meaning: str
-    weight: float
-    """In log odds, before anything is known about the tables."""
-
-
+_SAME_CODE = Clue("model", "a model number is shared", 4)
 CLUES = (
     Clue("name", "the words are alike", 0.7),
     Clue("name", "the spelling is alike", 4),
     Clue("name", "the other offer mentions the shorter name", 2.7),
     Clue("name", "the other offer mentions the longer name", 0.7),
     Clue("description", "the words are alike", 1.8),
-    Clue("model", "a model number is shared", 4),
+    _SAME_CODE,
     Clue("model", "one model number extends the other", 1.5),
     Clue("model", "the model numbers differ", -2),
     Clue("model", "the stated model numbers differ", -2),
     Clue("name", "the numbers differ", -2),
     Clue("name", "only one has a number", -0.3),
-    Clue("quantity", "the quantities differ", -1.5),
     Clue("brand", "the brands differ", -1.5),
     Clue("price", "the prices are close", 1),
     Clue("price", "the prices are far apart", -2.7),
-    Clue("colour", "the colours differ", -2.5),
 )
 _TELLING_WORDS = Clue("name", "words that only one has", 0)
 
@@ -114,7 +106,8 @@ def _fields(a: NormalizedOffer, b: NormalizedOffer, rarity: dict[str, float]) ->
                 differing = max(differing, weight)
     agreed = max(shared, extended)
     only_a, only_b = _unmentioned(a, b), _unmentioned(b, a)
-    gap = _price_gap(a, b)
+    ratio = _price_ratio(a, b)
+    gap = ratio and abs(math.log(ratio))
     return (
         shared,
         max(extended - shared, 0),
@@ -122,11 +115,9 @@ def _fields(a: NormalizedOffer, b: NormalizedOffer, rarity: dict[str, float]) ->
         bool(a.models and b.models) and not any(m in y.compact for x, y in ((a, b), (b, a)) for m in x.models),
         only_a and only_b,
         only_a != only_b,
-        _quantities_differ(a, b),
         bool(a.brand or b.brand) and not _is_mentioned(a.brand, b) and not _is_mentioned(b.brand, a),
         0 if gap is None else max(1 - gap / 0.35, 0),
         0 if gap is None else min(max(gap - 0.35, 0), 1),
-        not (a.colours <= b.colours or b.colours <= a.colours),
     )
 
 
@@ -140,25 +131,15 @@ def _unmentioned(a: NormalizedOffer, b: NormalizedOffer) -> bool:
     return any(len(number) < 2 or number.replace(".", "") not in b.compact for number in a.numbers - b.numbers)
 
 
-def _quantities_differ(a: NormalizedOffer, b: NormalizedOffer) -> bool:
-    if not a.quantities or not b.quantities:
-        return False
-    unmatched = [
-        {own.dimension for own in x.quantities if not any(map(own.agrees_with, y.quantities + y.measurements))}
-        for x, y in ((a, b), (b, a))
-    ]
-    return not unmatched[0].isdisjoint(unmatched[1])
-
-
 def _is_mentioned(brand: str, record: NormalizedOffer) -> bool:
     first = brand.partition(" ")[0]
     return bool(brand) and (first in record.text or (len(first) > 3 and first in record.compact))
 
 
-def _price_gap(a: NormalizedOffer, b: NormalizedOffer) -> float | None:
+def _price_ratio(a: NormalizedOffer, b: NormalizedOffer) -> float | None:
     if not a.price or not b.price or (a.currency != b.currency and a.currency and b.currency):
         return None
-    return abs(math.log(a.price / b.price))
+    return a.price / b.price
 
 
 def _attributes(
@@ -252,11 +233,20 @@ class ScoredPairs:
     chances: Floats
     clues: Sequence[Clue]
     shares: Floats
+    grades: Grades
+    seconds: Mapping[Link, float]
+    """The chances of pairs in which one offer has a better partner, which the other may be a second listing of."""
 
     def above(self, chance: float) -> Iterator[tuple[Link, float]]:
         kept = self.chances > chance
         links = zip(self.left[kept].tolist(), self.right[kept].tolist(), strict=True)
         return zip(links, self.chances[kept].tolist(), strict=True)
+
+    def difference(self, link: Link) -> Clue | None:
+        """The surest of those that limit the pair's chance."""
+        for at in np.flatnonzero((self.left == link[0]) & (self.right == link[1])):
+            return DIFFERENCES[self.grades[at].argmax()] if self.grades[at].any() else None
+        return None
 
     def evidence(self, link: Link) -> tuple[float, list[tuple[Clue, float]]] | None:
         """The pair's chance and what each clue added, if it was compared."""
@@ -282,10 +272,47 @@ def score_pairs(
         return None
     known = np.array([_known(records, link, told) for link in zip(left.tolist(), right.tolist(), strict=True)], float)
     clues, values = compare(records, split, vectors, left, right)
+    grades = _grades(records, left, right, values[:, CLUES.index(_SAME_CODE)])
+    clues += DIFFERENCES
+    values = np.hstack([values, grades / np.float32(CERTAIN)])
     weights = np.array([clue.weight for clue in clues])
     chances, shares = weigh(left, right, values, weights, vectors.unshared(left, right), known)
+    ceilings = np.take(CEILINGS, np.where(known == 0, grades.max(axis=1), 0))
+    chances = np.minimum(chances, ceilings * (9 + chances) / 10)  # pairs under one ceiling keep their order
     kept = (np.minimum(ranks(left, chances), ranks(right, chances)) < _EXPLAINED) | (known != 0)
-    return ScoredPairs(places[left[kept]], places[right[kept]], chances[kept], [*clues, _TELLING_WORDS], shares[kept])
+    seconds = {}
+    for at, winner, chance in second_listings(left, right, shares.sum(axis=1, dtype=float), chances):
+        twins = (records[place] for place in {left[at], right[at]} ^ {left[winner], right[winner]})
+        if chance > 0.5 and ceilings[at] == 1 and not known[at] and _may_be_one(*twins):
+            seconds[int(places[left[at]]), int(places[right[at]])] = min(chance, CEILINGS[POSSIBLE])
+            kept[at] = True
+    return ScoredPairs(
+        places[left[kept]],
+        places[right[kept]],
+        chances[kept],
+        [*clues, _TELLING_WORDS],
+        shares[kept],
+        grades[kept],
+        seconds,
+    )
+
+
+def _grades(records: Sequence[NormalizedOffer], left: Indices, right: Indices, same_code: Floats) -> Grades:
+    """How sure each of DIFFERENCES is, for each pair."""
+    grades = np.zeros((len(left), len(DIFFERENCES)), np.int8)
+    columns = {clue: column for column, clue in enumerate(DIFFERENCES)}
+    for at, (first, second, code) in enumerate(zip(left.tolist(), right.tolist(), same_code.tolist(), strict=True)):
+        a, b = records[first], records[second]
+        for clue, grade in differences(a, b, _price_ratio(a, b), same_code=code > 0.65).items():
+            grades[at, columns[clue]] = grade
+    return grades
+
+
+def _may_be_one(a: NormalizedOffer, b: NormalizedOffer) -> bool:
+    """Of two offers of one source."""
+    if a.models and b.models and not any(model in y.compact for x, y in ((a, b), (b, a)) for model in x.models):
+        return False
+    return max(differences(a, b, _price_ratio(a, b), same_code=False).values(), default=0) <= POSSIBLE
 
 
 def _known(records: Sequence[NormalizedOffer], link: Link, told: Mapping[Link, bool]) -> int:

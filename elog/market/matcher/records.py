@@ -13,6 +13,7 @@ from scipy import sparse
 
 from elog.market.cells import Pricing, barcode, barcodes_in, is_blank
 from elog.market.headers import Roles
+from elog.market.matcher.qualifiers import is_condition, qualifiers_of, respell
 from elog.market.offers import Offer
 from elog.market.sightings import prices_of
 from elog.market.vocabulary import COLOURS, Quantity, Vocabulary, phrase, words_of
@@ -51,7 +52,8 @@ class NormalizedOffer:
                 stated = stated or barcode(cell)
                 continue
             mentioned.update(barcodes_in(cell))
-            cleansed, quantities = vocabulary.cleanse(cell[:_READ_OF_A_CELL])
+            read = cell[:_READ_OF_A_CELL]
+            cleansed, quantities = vocabulary.cleanse(respell(read) if role == "name" else read)
             parts = [list(map(sys.intern, found)) for found in map(words_of, cleansed) if found]
             words = [word for part in parts for word in part]
             if role != "category":
@@ -77,11 +79,14 @@ class NormalizedOffer:
         self.compact = "".join(text).replace(".", "")
         self.models = tuple(model for model in models if len(model) > 2)
         """What a column says is a model number. `codes` adds what may be one."""
-        measures = {f"{quantity.value}{quantity.unit}".lower() for quantity in self.quantities}
-        codes = [chunk for chunk in chunks if _is_code(chunk) and chunk not in measures]
+        self.measures = tuple(f"{each.value}{each.unit}".lower().replace(" ", "") for each in self.quantities)
+        """The words of the name that are quantities."""
+        codes = [chunk for chunk in chunks if _is_code(chunk) and chunk not in self.measures]
         self.codes = tuple(dict.fromkeys([*self.models, *codes]))
         self.numbers = frozenset(number for word in self.name for number in _NUMBER.findall(word))
         self.colours = COLOURS.intersection(chain(self.name, *self.attributes.values()))
+        condition = next((" ".join(words) for column, words in self.attributes.items() if is_condition(column)), "")
+        self.qualifiers = qualifiers_of(self.name, self.chunks, self.quantities, condition)
         self.barcode = stated or (mentioned.pop() if len(mentioned) == 1 else None)
 
 

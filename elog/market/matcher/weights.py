@@ -4,6 +4,8 @@ The weights start from the clues' own and are refitted on the pairs that win cle
 evidence is enough is then estimated in two ways that err differently, and their log odds are averaged.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import expit
 
@@ -14,6 +16,7 @@ _NO_RIVAL = -8.0
 _TRUST_IN_CLUES = 5.0
 _WEIGHT_OF_A_LABEL = 3.0
 _FOLDS = 5
+_LEAST_FOR_A_SECOND = 4.0
 
 
 def weigh(
@@ -43,6 +46,26 @@ def weigh(
     evidence = values @ fitted + forced
     odds = (_against_runners_up(left, right, evidence) + _by_share_of_partners(left, right, evidence)) / 2
     return np.where(known == 0, expit(odds), known > 0), (values * fitted)[:, :-1].astype(np.float16)
+
+
+def second_listings(
+    left: Indices, right: Indices, evidence: Floats, chances: Floats
+) -> Iterator[tuple[int, int, float]]:
+    """Pairs that lost only because a shop lists the product twice: each with the pair that won, and its chance.
+
+    Such a pair is nearly as convincing as the winner, and more so than the weakest matches are.
+    """
+    won = (chances > 0.5) & (ranks(left, chances) == 0) & (ranks(right, chances) == 0)
+    if not won.any():
+        return
+    winners = np.full(right.max() + 1, -1)
+    winners[left[won]] = winners[right[won]] = np.flatnonzero(won)
+    weak = max(np.quantile(evidence[won], 0.1), _LEAST_FOR_A_SECOND)
+    for own, other in ((left, right), (right, left)):
+        losers = np.flatnonzero((winners[own] < 0) & (winners[other] >= 0) & (ranks(own, evidence) == 0))
+        rivals = winners[other[losers]]
+        odds = 1 + (evidence[losers] - weak) - (evidence[rivals] - evidence[losers])
+        yield from zip(losers.tolist(), rivals.tolist(), expit(odds).tolist(), strict=True)
 
 
 def _on_the_scale_of(evidence: Floats, values: Floats, weights: Floats, chances: Floats) -> Floats:
