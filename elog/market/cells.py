@@ -213,17 +213,32 @@ class Pricing:
         object.__setattr__(self, "_rates", {_code(name): _rate(name, rate) for name, rate in self.rates.items()})
 
     def convert(self, amount: Decimal, currency: str | None) -> tuple[Decimal, str | None]:
-        """Return the amount in `self.currency`. Without a rate, the price stays in its own currency."""
+        """Return the amount in `self.currency`, as it is shown. Without a rate, the price stays in its own currency."""
         if currency and not _is_code(currency):
             currency = self._meant_by(currency)
         if currency != self.currency and currency in self._rates:
-            return rounded(amount * self._rates[currency]), self.currency
-        return with_cents(amount), currency or self.currency
+            return as_shown(amount * self._rates[currency], self.currency), self.currency
+        return as_shown(amount, currency or self.currency), currency or self.currency
 
     def _meant_by(self, sign: str) -> str:
         """A sign such as `$` means the one currency of its kind that the user has named."""
         named = [code for code in dict.fromkeys([self.currency, *self._rates]) if code in codes_for(sign)]
         return named[0] if sign not in self._rates and len(named) == 1 else sign
+
+
+def as_shown(amount: Decimal, currency: str | None) -> Decimal:
+    """In whole cents, or what the currency has for them. Under ten of those, with up to three significant digits."""
+    unit = _smallest_unit(currency)
+    if amount >= 10 * unit:
+        return amount.quantize(unit, ROUND_HALF_UP)
+    return amount.quantize(Decimal(1).scaleb(amount.adjusted() - 2), ROUND_HALF_UP).normalize() + 0 * unit
+
+
+@lru_cache(maxsize=256)
+def _smallest_unit(currency: str | None) -> Decimal:
+    from babel.numbers import get_currency_precision
+
+    return Decimal(1).scaleb(-get_currency_precision(currency)) if currency else _CENT
 
 
 def with_cents(amount: Decimal) -> Decimal:

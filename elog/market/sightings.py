@@ -48,6 +48,8 @@ class Prices(ABC):
 
     states_withdrawals = False
     """Whether an offer that ends has a sighting without a price."""
+    names_products = False
+    """Whether a product is merely called after one of its offers, so that another's name would do as well."""
 
     @abstractmethod
     def sightings(self) -> Iterator[Sighting]:

@@ -170,6 +170,7 @@ def phrase(text: str) -> str:
     return " ".join(words_of(normalize_text(text)))
 
 
+@lru_cache(maxsize=1 << 10)
 def name_key(name: str) -> str:
     """The same for two names that differ only in case and spacing, as `us` and `Us` do."""
     return " ".join(caseless(name).split())

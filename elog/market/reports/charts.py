@@ -56,7 +56,7 @@ def history_chart(history: PriceHistory, sources: Sequence[str]) -> str:
         return ""
     first = min(day for day, _ in points)
     span = (max(day for day, _ in points) - first).days
-    axis = _Axis(min(prices) * 0.98, max(prices) * 1.02, least_step=0.01)
+    axis = _Axis(min(prices) * 0.98, max(prices) * 1.02, least_step=0.01 if max(prices) >= 0.1 else max(prices) / 100)
 
     def x(day: date) -> float:
         return round(84 + 940 * ((day - first).days / span if span else 0.5), 1)
@@ -71,7 +71,7 @@ def history_chart(history: PriceHistory, sources: Sequence[str]) -> str:
         for (day, price), before in _turning_points(series):
             if price:
                 path += f"H{x(day)}V{axis.y(price)}" if before else f"M{x(day)} {axis.y(price)}"
-                dots.append((x(day), axis.y(price), f"{source}, {day}: {price:,.2f}"))
+                dots.append((x(day), axis.y(price), f"{source}, {day}: {price:,f}"))
             elif before:
                 path += f"H{x(day)}"
         lines.append((source, colour_of(source, sources), path, dots))
@@ -93,9 +93,10 @@ class _Axis:
         return round(192 - 180 * (float(value) / self._step - self._low) / (self._high - self._low), 1)
 
     def ticks(self) -> Iterator[tuple[float, str]]:
+        places = max(2, -math.floor(math.log10(self._step) + 1e-9)) if self._step < 1 else 0
         for steps in range(self._low, self._high + 1):
             value = steps * self._step
-            yield self.y(value), format(value, ",.2f" if self._step < 1 else ",.0f")
+            yield self.y(value), f"{value:,.{places}f}"
 
 
 class _Box(NamedTuple):

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any, Literal
+from statistics import median
+from typing import Any, Literal, NamedTuple
 
 from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
-from elog.market.cells import is_blank, rounded
+from elog.market.cells import as_shown, is_blank, rounded
 from elog.market.headers import Roles, role_of_header
 from elog.market.offers import Offer, roles_of
 from elog.market.reports.tables import ReportTable, Value
@@ -18,6 +19,11 @@ FIGURES = ("min", "max", "avg", "meetbeat", "diff", "diff_pct")
 USUAL_BAND = 5
 Features = dict[str, list[str]]
 """Each feature's values. Sources that disagree give several."""
+
+
+def gap_pct(price: Decimal, reference: Decimal) -> Decimal:
+    """Like every percentage, it is rounded here and shown with both its places."""
+    return rounded(100 * (price - reference) / reference)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +44,16 @@ class GridRow:
 
     @classmethod
     def of(
-        cls, product: str, category: str, prices: Mapping[str, Decimal], own: str | None, band: Decimal
+        cls,
+        product: str,
+        category: str,
+        prices: Mapping[str, Decimal],
+        own: str | None,
+        band: Decimal,
+        currency: str | None,
     ) -> "GridRow":
         amounts = prices.values()
-        average = rounded(sum(amounts, Decimal()) / len(amounts))
+        average = as_shown(sum(amounts, Decimal()) / len(amounts), currency)
         row = cls(product, category, prices, min(amounts), max(amounts), average)
         others = [price for source, price in prices.items() if source != own]
         if own is None or own not in prices or not others:
@@ -52,9 +64,22 @@ class GridRow:
             row,
             meetbeat=rounded(Decimal(100 * sum(price > ours for price in others)) / len(others)),
             diff=ours - cheapest,
-            diff_pct=rounded(100 * (ours - cheapest) / cheapest),
+            diff_pct=gap_pct(ours, cheapest),
             out_of_band="above" if above else "below" if below else None,
         )
+
+
+class Standing(NamedTuple):
+    """The own prices of a grid in a few figures."""
+
+    contested: int
+    """The products that a competitor has too."""
+    undercut: int
+    out_of_band: int
+    best_pct: Decimal | None
+    """The share of the contested products that no competitor has cheaper."""
+    median_gap: Decimal | None
+    """To the cheapest competitor, in percent."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +89,15 @@ class PriceGrid:
     rows: Sequence[GridRow]
     currency: str | None
     week: str | None
+
+    def standing(self) -> Standing:
+        own = self.sources[0] if self.sources else ""
+        gaps = [100 * row.diff / (row.prices[own] - row.diff) for row in self.rows if row.diff is not None]
+        undercut, outside = sum(gap > 0 for gap in gaps), sum(bool(row.out_of_band) for row in self.rows)
+        if not gaps:
+            return Standing(0, 0, 0, None, None)
+        best = rounded(Decimal(100 * (len(gaps) - undercut)) / len(gaps))
+        return Standing(len(gaps), undercut, outside, best, rounded(median(gaps)))
 
     def table(self) -> ReportTable:
         # A shop that is called "max" must not pass for the figure.

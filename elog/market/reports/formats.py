@@ -6,13 +6,12 @@ from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple
 
 from elog.errors import UsageError
 from elog.io.inputs.files import write_whole
 from elog.market.reports.charts import colour_of, has_bars, history_chart, trend_chart
-from elog.market.reports.comparisons import USUAL_BAND, GridRow, PriceGrid
+from elog.market.reports.comparisons import USUAL_BAND, GridRow, PriceGrid, gap_pct
 from elog.market.reports.market import Market
 from elog.market.reports.tables import ReportTable, Value, workbook
 from elog.market.reports.timeline import KINDS, REFERENCES, alerts_table, monday_of
@@ -108,6 +107,7 @@ def html_report(
         REFERENCES=REFERENCES,
         money=_money,
         percent=_percent,
+        share=_share,
         signed=_signed,
         price_cells=_price_cells,
         colour_of=colour_of,
@@ -128,7 +128,7 @@ class _Outlier(NamedTuple):
 
     @property
     def gap(self) -> Decimal:
-        return 100 * (self.price / self.rival_price - 1)
+        return gap_pct(self.price, self.rival_price)
 
 
 class _Page:
@@ -153,6 +153,9 @@ class _Page:
             yield f"category {self.category}"
         if self.search:
             yield f"names with “{self.search}”"
+        for source, day in self.market.last_seen(self.week).items():
+            if day < monday:
+                yield f"{clipped(source)} last seen on {day.day} {day:%B %Y}"
         pricing = self.market.pricing
         prices = f"prices in {self.grid.currency}" if self.grid.currency else "prices"
         yield f"{prices} {'with' if pricing.shipping else 'without'} shipping"
@@ -161,13 +164,11 @@ class _Page:
     def figures(self) -> list[tuple[str, str, str]]:
         rows = self.grid.rows
         alerts = ("info", f"{len(self.alerts):,}", "alert this week" if len(self.alerts) == 1 else "alerts this week")
-        gaps = [row.diff_pct for row in rows if row.diff_pct is not None]
-        if not gaps:
+        contested, dearer, outside, best, usual = self.grid.standing()
+        if usual is None:
             return [("info", f"{len(rows):,}", "products on offer"), alerts]
-        dearer = sum(row.diff is not None and row.diff > 0 for row in rows)
-        usual, outside = median(gaps), len(self._outliers)
         return [
-            ("info", f"{1 - dearer / len(gaps):.0%}", f"best price, of {counted(len(gaps), 'contested product')}"),
+            ("info", _share(best), f"best price, of {counted(contested, 'contested product')}"),
             ("above" if dearer else "below", f"{dearer:,}", "undercut by a competitor"),
             ("above" if usual > 0 else "below", _percent(usual), "median gap to the cheapest competitor"),
             ("notice" if outside else "below", f"{outside:,}", f"more than {self.band:g}% outside the market’s range"),
@@ -180,7 +181,7 @@ class _Page:
 
     def bar_length(self, outlier: _Outlier) -> int:
         """In percent of the widest gap on either side."""
-        return round(abs(100 * outlier.gap / self._outliers[0].gap))
+        return round(abs(100 * outlier.gap / (self._outliers[0].gap or 1)))
 
     def alert_counts(self) -> list[tuple[str, int]]:
         counts = Counter(alert.kind for alert in self.alerts)
@@ -247,12 +248,17 @@ def _feature_cell(value: Value) -> str:
 
 
 def _money(amount: Decimal | None) -> str:
-    return "" if amount is None else f"{amount:,.2f}"
+    """With the places that it has. Reports round their figures, and no format rounds them again."""
+    return "" if amount is None else f"{amount:,f}"
+
+
+def _share(share: Decimal | None) -> str:
+    return "" if share is None else f"{share.normalize():f}%"
 
 
 def _percent(share: Decimal | None) -> str:
-    return "" if share is None else f"{_signed(share, '.1f')}%"
+    return "" if share is None else f"{_signed(share)}%"
 
 
-def _signed(number: Decimal | None, form: str = ",.2f") -> str:
-    return "" if number is None else format(number, f"+{form}" if number else form).replace("-", "−")
+def _signed(number: Decimal | None) -> str:
+    return "" if number is None else format(number, "+,f" if number else ",f").replace("-", "−")

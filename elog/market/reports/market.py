@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
 from os import PathLike
@@ -14,11 +14,13 @@ from elog.io.tables.sheets import listed
 from elog.market.cells import Pricing
 from elog.market.reports import timeline
 from elog.market.reports.comparisons import USUAL_BAND, Features, GridRow, PriceGrid, features_by_product
+from elog.market.reports.current import Seen, Visits, supersedes
+from elog.market.reports.names import ProductNames
 from elog.market.reports.tables import ReportTable
-from elog.market.reports.timeline import KINDS, PriceAlert, PriceHistory, Seen, Timeline, Trend, week_of
+from elog.market.reports.timeline import KINDS, PriceAlert, PriceHistory, Timeline, Trend, monday_of, week_of
 from elog.market.sightings import Prices
 from elog.market.tables.reader import PriceTable
-from elog.market.vocabulary import Vocabulary, normalize_text
+from elog.market.vocabulary import Vocabulary, name_key
 from elog.text import natural_order
 
 _Latest = dict[str, dict[str, Seen]]
@@ -30,15 +32,17 @@ class _Survey:
 
     latest: _Latest = field(default_factory=dict)
     categories: dict[str, str] = field(default_factory=dict)
-    days: set[date] = field(default_factory=set)
+    days: dict[str, set[date]] = field(default_factory=dict)
+    """By source."""
     currency: str | None = None
 
 
 class Market:
     """Reports on a price table or a warehouse. It keeps what it has read, so make a new one when prices arrive.
 
-    `own` is your own source. Reports keep the products with all words of `search` in their name, and of one `category`.
-    A `week` is as in 2025-W14, a day, or `latest`. An unknown one of these, or a missing rate, raises UsageError.
+    `own` is your own source. Reports keep the products of one `category`, with all words of `search` in their name or
+    an offer's. A `week` is as in 2025-W14, a day, or `latest`.
+    An unknown one of these, or a missing rate, raises UsageError.
     """
 
     def __init__(
@@ -52,18 +56,18 @@ class Market:
     ) -> None:
         self._prices = prices if isinstance(prices, Prices) else PriceTable(prices, lang)
         self._own, self._vocabulary = own, vocabulary or Vocabulary()
-        self.pricing = pricing or Pricing()
+        self.pricing, self._names = pricing or Pricing(), ProductNames(self._prices, own)
+        self._spellings: dict[str, str] = {}
 
     @cached_property
     def own(self) -> str | None:
-        found = {source for offers in self._survey.latest.values() for source in offers}
+        found = self._survey.days
         return _choose("source", self._own, found) if self._own and found else self._own
 
     @cached_property
     def sources(self) -> list[str]:
         """The own one first."""
-        found = {source for offers in self._survey.latest.values() for source in offers}
-        return sorted(found, key=lambda source: (source != self.own, natural_order(source)))
+        return sorted(self._survey.days, key=lambda source: (source != self.own, natural_order(source)))
 
     @property
     def categories(self) -> list[str]:
@@ -72,11 +76,17 @@ class Market:
     @property
     def days(self) -> list[date]:
         """Those on which prices were seen."""
-        return sorted(self._survey.days)
+        return list(self._visits.days)
 
     @property
     def weeks(self) -> list[str]:
-        return sorted(set(map(week_of, self._survey.days)))
+        return sorted(set(map(week_of, self._visits.days)))
+
+    def last_seen(self, week: str | None = None) -> dict[str, date]:
+        """The last day on which each source was seen, up to the end of `week`."""
+        last = self._last_day(self._week(week))
+        earlier = {source: [day for day in self._visits.of[source] if day <= last] for source in self.sources}
+        return {source: days[-1] for source, days in earlier.items() if days}
 
     @property
     def currency(self) -> str | None:
@@ -93,14 +103,17 @@ class Market:
         sort: str = "product",
         descending: bool = False,
     ) -> PriceGrid:
-        """Each source's latest price, in one week if that is given."""
+        """The prices that are current: now, or at the end of `week`."""
         week = self._week(week)
-        latest, rows = self._latest_in(week) if week else self._survey.latest, []
+        current: dict[str, dict[str, Decimal]] = {}
+        for product, source, price in self._prices_until(self._last_day(week)):
+            if price:
+                current.setdefault(product, {})[source] = price
+        rows = []
         for product in self._products(search, category):
-            prices = {source: price for source, (_, price) in latest.get(product, {}).items() if price}
-            if prices:
+            if product in current:
                 group = self._survey.categories.get(product, "")
-                rows.append(GridRow.of(product, group, prices, self.own, Decimal(str(band))))
+                rows.append(GridRow.of(product, group, current[product], self.own, Decimal(str(band)), self.currency))
         rows = [row for row in rows if row.out_of_band or not out_of_band]
         return PriceGrid(self.sources, rows, self.currency, week).sorted_by(sort, descending)
 
@@ -115,7 +128,8 @@ class Market:
     def history(self, product: str) -> PriceHistory:
         """`product` is its name, or words that only its name has."""
         if product not in self._survey.latest:
-            found = self._products(product, None)
+            everything = self._products("", None)
+            found = self._names.search(everything, product, by_offers=False) or self._names.search(everything, product)
             if len(found) != 1:
                 which = f"several products fit {product!r}: {listed(found)}"
                 raise UsageError(which if found else f"there is no product {product!r}")
@@ -129,7 +143,9 @@ class Market:
         found = (
             alert
             for product in self._products(search, category)
-            for alert in timeline.alerts_for(product, series[product], self.own, first_visits)
+            for alert in timeline.alerts_for(
+                product, series[product], self.own, first_visits, self._unconfirmed.get(product, ())
+            )
             if week in (None, week_of(alert.date))
         )
         return sorted(found, key=lambda each: (-each.date.toordinal(), KINDS.index(each.kind), each.change_pct or 0))
@@ -154,44 +170,72 @@ class Market:
             _choose("category", category, self.categories)
             wanted, categories = category.casefold(), self._survey.categories
             found = (product for product in found if categories.get(product, "").casefold() == wanted)
-        words = normalize_text(search).split()
-        if words:
-            found = (product for product in found if all(word in normalize_text(product) for word in words))
-        return sorted(found, key=natural_order)
+        return sorted(self._names.search(found, search), key=natural_order)
 
     @cached_property
     def _survey(self) -> _Survey:
         survey = _Survey()
         for product, source, seen in self._comparable(survey):
             _keep_latest(survey.latest, product, source, seen)
-            survey.days.add(seen[0].date())
+            survey.days.setdefault(source, set()).add(seen[0].date())
         return survey
 
     @cached_property
+    def _visits(self) -> Visits:
+        return Visits(self._survey.days, self.own, infer_ends=not self._prices.states_withdrawals)
+
+    @cached_property
+    def _unconfirmed(self) -> dict[str, set[str]]:
+        """By product, the sources whose match with the own offer waits for review."""
+        found: dict[str, set[str]] = {}
+        for product, *sources in self._prices.unconfirmed():
+            pair = set(map(self._spelling, sources))
+            if self.own in pair:
+                found.setdefault(self._names.shown.get(product, product), set()).update(pair)
+        return found
+
+    @cached_property
     def _timeline(self) -> Timeline:
-        return Timeline(self._comparable(_Survey()), infer_ends=not self._prices.states_withdrawals)
+        visits = self._visits
+        # A load may have ended since the survey.
+        prices = (each for each in self._comparable(_Survey()) if each[1] in visits.of)
+        return Timeline(prices, visits)
 
     @cached_property
     def _features(self) -> dict[str, Features]:
-        return features_by_product(self._prices.listings(), self._vocabulary)
+        listings = ((self._names.shown.get(product, product), offer) for product, offer in self._prices.listings())
+        return features_by_product(listings, self._vocabulary)
 
-    def _latest_in(self, week: str) -> _Latest:
-        prices: Iterable[tuple[str, str, Seen]]
-        if week == self.weeks[-1]:
-            prices = ((product, *offer) for product, offers in self._survey.latest.items() for offer in offers.items())
-        else:
-            prices = self._timeline.last_of_each_day() if "_timeline" in vars(self) else self._comparable(_Survey())
-        latest: _Latest = {}
-        for product, source, seen in prices:
-            if week_of(seen[0].date()) == week:
-                _keep_latest(latest, product, source, seen)
-        return latest
+    def _last_day(self, week: str | None) -> date:
+        monday = monday_of(week) if week else date.max
+        return monday + timedelta(min(6, (date.max - monday).days))
+
+    def _prices_until(self, last: date) -> Iterator[tuple[str, str, Decimal | None]]:
+        """`last` ends a week. The history is held in memory only if another report has needed it."""
+        visits, latest = self._visits, self._survey.latest
+        if visits.days and last < visits.days[-1]:
+            if "_timeline" in vars(self):
+                yield from self._timeline.prices_until(last)
+                return
+            latest = {}
+            for product, source, seen in self._comparable(_Survey()):
+                if seen[0].date() <= last and source in visits.of:
+                    _keep_latest(latest, product, source, seen)
+        for product, offers in latest.items():
+            for source, (moment, price) in offers.items():
+                yield product, source, price if visits.is_current(source, moment.date(), last) else None
+
+    def _spelling(self, source: str) -> str:
+        """The first that was met."""
+        return self._spellings.setdefault(name_key(source), source)
 
     def _comparable(self, survey: _Survey) -> Iterator[tuple[str, str, Seen]]:
         """Every price in one currency. Notes it in the survey, and the products' categories too."""
         pricing, priced, knows_shipping = self.pricing, False, False
+        shown, own = self._names.shown, self._own and name_key(self._own)
         for product, source, moment, price, currency, shipping, category, terms in self._prices.sightings():
-            if category and (source == self._own or product not in survey.categories):
+            product, source = shown.get(product, product), self._spelling(source)
+            if category and (product not in survey.categories or name_key(source) == own):
                 survey.categories[product] = category
             if price is not None:
                 if pricing.shipping and terms:
@@ -211,7 +255,7 @@ class Market:
 
 def _keep_latest(latest: _Latest, product: str, source: str, seen: Seen) -> None:
     offers = latest.setdefault(product, {})
-    if source not in offers or timeline.supersedes(seen, offers[source]):
+    if source not in offers or supersedes(seen, offers[source]):
         offers[source] = seen
 
 
@@ -229,7 +273,7 @@ def _no_rate(offer: str, found: str | None, wanted: str | None) -> str:
 def _choose(what: str, wanted: str, known: Iterable[str]) -> str:
     names = sorted(known, key=lambda name: (name != wanted, name))
     for name in names:
-        if name.casefold() == wanted.casefold():
+        if name_key(name) == name_key(wanted):
             return name
     hint = did_you_mean(wanted, names) or (f"there are: {listed(names)}" if names else "the prices name none")
     raise UsageError(f"there is no {what} {wanted!r}; {hint}")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import cache
 
 from elog.terminal import aligned, printable
 from elog.wrappers.output.serialization import plain_text
@@ -44,7 +45,8 @@ def workbook(tables: Sequence[ReportTable]) -> bytes:
 
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
-        money, day = (book.add_format({"num_format": code}) for code in ("#,##0.00", "yyyy-mm-dd"))
+        day = book.add_format({"num_format": "yyyy-mm-dd"})
+        with_places = cache(lambda places: book.add_format({"num_format": f"#,##0.{'0' * places}".rstrip(".")}))
         for table in tables:
             sheets = SheetRows(book, table.title, table.columns)
             for row in table.rows:
@@ -54,8 +56,11 @@ def workbook(tables: Sequence[ReportTable]) -> bytes:
                         sheets.sheet.write_string(sheets.row, column, plain_text(value))
                     elif isinstance(value, date):
                         sheets.sheet.write_datetime(sheets.row, column, value, day)
+                    elif isinstance(value, Decimal):
+                        places = len(f"{value:f}".partition(".")[2])
+                        sheets.sheet.write_number(sheets.row, column, value, with_places(places))
                     elif value is not None:
-                        sheets.sheet.write_number(sheets.row, column, value, None if isinstance(value, int) else money)
+                        sheets.sheet.write_number(sheets.row, column, value)
             sheets.sheet.autofilter(0, 0, sheets.row, len(table.columns) - 1)
             for column, name in enumerate(table.columns):
                 widest = max((len(_shown(row[column])) for row in table.rows), default=0)

@@ -4,22 +4,23 @@ Weeks are ISO weeks, named as in 2025-W14, so their names sort in time order.
 """
 
 import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, get_args
 
 from elog.errors import UsageError
-from elog.market.cells import rounded
+from elog.market.reports.comparisons import gap_pct
+from elog.market.reports.current import Seen, Visits, supersedes, week_number
 from elog.market.reports.tables import ReportTable, Value
 
 Point = tuple[date, Decimal | None]
 """A day's price, or None if the offer ended."""
-Seen = tuple[datetime, Decimal | None]
 Kind = Literal["undercut", "promotion", "new low", "new product", "vanished"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 REFERENCES = {"undercut": "yours", "promotion": "was", "new low": "earlier low", "vanished": "was"}
@@ -58,13 +59,6 @@ def choose_week(wanted: str, known: list[str]) -> str:
     raise UsageError(f"there are no prices for the week {wanted!r}; they run from {known[0]} to {known[-1]}")
 
 
-def supersedes(new: Seen, old: Seen) -> bool:
-    """The later one holds, and of two at one time the cheaper."""
-    if new[0] != old[0]:
-        return new[0] > old[0]
-    return new[1] is not None and (old[1] is None or new[1] < old[1])
-
-
 @dataclass(frozen=True)
 class Trend:
     title: str
@@ -95,30 +89,25 @@ class PriceHistory:
 
 
 class Timeline:
-    def __init__(self, prices: Iterable[tuple[str, str, Seen]], *, infer_ends: bool) -> None:
-        """With `infer_ends`, an offer ends when its source is seen for a whole later week without it."""
+    def __init__(self, prices: Iterable[tuple[str, str, Seen]], visits: Visits) -> None:
         days: dict[str, dict[str, dict[date, Seen]]] = {}
-        visits: dict[str, set[date]] = {}
         for product, source, seen in prices:
             own, day = days.setdefault(product, {}).setdefault(source, {}), seen[0].date()
             if day not in own or supersedes(seen, own[day]):
                 own[day] = seen
-            visits.setdefault(source, set()).add(day)
-        self.first_visits = {source: min(found) for source, found in visits.items()}
-        everyday = set[date]().union(*visits.values())
-        self.weeks = weeks_between(min(everyday), max(everyday)) if everyday else []
-        starts = {
-            source: {week_of(day): day for day in sorted(found, reverse=True)} for source, found in visits.items()
-        }
+        self.first_visits = {source: found[0] for source, found in visits.of.items()}
+        self.weeks = weeks_between(visits.days[0], visits.days[-1]) if visits.days else []
         self.series: dict[str, dict[str, list[Point]]] = {
-            product: {source: _points(own, starts[source] if infer_ends else {}) for source, own in by_source.items()}
+            product: {source: _points(own, source, visits) for source, own in by_source.items()}
             for product, by_source in days.items()
         }
 
-    def last_of_each_day(self) -> Iterator[tuple[str, str, Seen]]:
+    def prices_until(self, last: date) -> Iterator[tuple[str, str, Decimal | None]]:
+        """Each offer's price at the end of that day."""
         for product, by_source in self.series.items():
             for source, points in by_source.items():
-                yield from ((product, source, (datetime.combine(day, time()), price)) for day, price in points)
+                earlier = bisect_right(points, last, key=lambda point: point[0])
+                yield product, source, points[earlier - 1][1] if earlier else None
 
     def price_changes(self, products: Iterable[str], sources: Sequence[str]) -> Trend:
         changes = (
@@ -144,12 +133,15 @@ class Timeline:
         return Trend(title, self.weeks, {source: [counts[source, week] for week in self.weeks] for source in sources})
 
 
-def _points(days: Mapping[date, Seen], week_starts: Mapping[str, date]) -> list[Point]:
-    first, weeks = min(days), set(map(week_of, days))
-    points = {day: price for day, (_, price) in days.items()}
-    points |= {day: None for week, day in week_starts.items() if day > first and week not in weeks}
-    ordered = sorted(points.items())
-    return ordered[:1] + [now for before, now in pairwise(ordered) if now[1] is not None or before[1] is not None]
+def _points(days: Mapping[date, Seen], source: str, visits: Visits) -> list[Point]:
+    points: list[Point] = []
+    for day, following in pairwise([*sorted(days), date.max]):
+        price, end = days[day][1], visits.end_of(source, day)
+        if price is not None or not points or points[-1][1] is not None:
+            points.append((day, price))
+        if price is not None and end and week_number(end) < week_number(following):
+            points.append((end, None))
+    return points
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,10 +156,10 @@ class PriceAlert:
 
     @property
     def change_pct(self) -> Decimal | None:
-        return rounded(100 * (self.price / self.reference - 1)) if self.price and self.reference else None
+        return gap_pct(self.price, self.reference) if self.price and self.reference else None
 
     def __str__(self) -> str:
-        figures = [self.price, self.reference and f"({REFERENCES[self.kind]} {self.reference})"]
+        figures = [self.price and f"{self.price:f}", self.reference and f"({REFERENCES[self.kind]} {self.reference:f})"]
         return " ".join([f"{self.kind}: {self.product} at {self.source}:", *map(str, filter(None, figures))])
 
 
@@ -177,9 +169,16 @@ def alerts_table(alerts: Sequence[PriceAlert]) -> ReportTable:
 
 
 def alerts_for(
-    product: str, series: Mapping[str, Sequence[Point]], own: str | None, first_visits: Mapping[str, date]
+    product: str,
+    series: Mapping[str, Sequence[Point]],
+    own: str | None,
+    first_visits: Mapping[str, date],
+    unconfirmed: Container[str],
 ) -> Iterator[PriceAlert]:
-    """Each is raised on the day that it comes about, and not again while it lasts."""
+    """Each is raised on the day that it comes about, and not again while it lasts.
+
+    The `unconfirmed` sources may be offering another product than the own one, and so undercut nothing.
+    """
     by_day: dict[date, dict[str, Decimal | None]] = {}
     for source, points in series.items():
         for day, price in points:
@@ -192,7 +191,7 @@ def alerts_for(
         for source, price in now.items():
             last = before.get(source)
             is_old_news = _undercuts(source, own, before) and price and last and price >= last
-            if _undercuts(source, own, now) and not is_old_news:
+            if _undercuts(source, own, now) and not is_old_news and source not in unconfirmed:
                 yield PriceAlert(day, "undercut", product, source, price, now[own or ""])
             if price and last and price <= last * _PROMOTION:
                 yield PriceAlert(day, "promotion", product, source, price, last)

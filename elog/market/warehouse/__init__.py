@@ -61,7 +61,7 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
     Raises UsageError if there is none and `create` is false, and StorageError if the database cannot be used.
     """
 
-    states_withdrawals = True
+    states_withdrawals = names_products = True
 
     def __init__(
         self,

@@ -9,7 +9,8 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from elog.market.reports.timeline import supersedes, week_of
+from elog.market.reports.current import supersedes
+from elog.market.reports.timeline import week_of
 from elog.market.sightings import Sighting
 from elog.market.warehouse.catalogue import Catalogue
 from elog.market.warehouse.rows import delete, find, insert
