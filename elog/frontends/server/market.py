@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from elog import market
@@ -73,7 +72,7 @@ class MarketApi:
                 "last_day": plain(max(market.days, default=None)),
                 "currency": market.currency,
                 "shipping": market.pricing.shipping,
-                "doubtful": len(warehouse.doubtful()) if warehouse else None,
+                "doubtful": warehouse.count_doubtful() if warehouse else None,
                 "band": USUAL_BAND,
             }
 
@@ -90,20 +89,17 @@ class MarketApi:
     ) -> dict[str, Any]:
         """One page of rows, and figures on all of them."""
         with self._opened(store) as (market, _):
-            rows = market.grid(
+            grid = market.grid(
                 search=search, category=category, week=week, out_of_band=out_of_band, sort=sort, descending=descending
-            ).rows
-        gaps = [row.diff_pct for row in rows if row.diff_pct is not None]
+            )
+        rows = grid.rows
         start = max(0, min(page, (len(rows) - 1) // _ROWS)) * _ROWS
         return {
             "rows": plain(rows[start : start + _ROWS]),
             "start": start,
             "page": start // _ROWS,
             "total": len(rows),
-            "contested": len(gaps),
-            "undercut": sum(row.diff is not None and row.diff > 0 for row in rows),
-            "median_gap": median(gaps) if gaps else None,
-            "out_of_band": sum(bool(row.out_of_band) for row in rows),
+            **grid.standing()._asdict(),
         }
 
     def trends(

@@ -33,7 +33,7 @@ def test_the_grid_is_searched_sorted_and_filtered(page, served):
     press(page, "Choose your source")
     page.get_by_label("Your own source").select_option("You")
     press(page, "Apply")
-    expect(page.get_by_role("row", name="Desk lamp")).to_contain_text("+25.0%")
+    expect(page.get_by_role("row", name="Desk lamp")).to_contain_text("+25.00%")
 
     page.get_by_role("button", name="Max").focus()
     page.keyboard.press("Enter")

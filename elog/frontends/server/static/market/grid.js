@@ -6,7 +6,7 @@ import { counted, fill, h } from "../shell/dom.js";
 import { icon } from "../shell/icons.js";
 import { badge, button, empty } from "../shell/widgets.js";
 import { productLink } from "./history.js";
-import { filters, money, place, refresher, signed } from "./parts.js";
+import { filters, money, place, refresher, share, signed } from "./parts.js";
 
 const FIGURES = [["min", "Min"], ["max", "Max"], ["avg", "Average"]];
 const OWN_FIGURES = [
@@ -42,10 +42,10 @@ export function priceGrid(market) {
       return amount == null ? h("span.soft", "–") : amount === row.min && row.min < row.max ? h("mark", money(amount)) : money(amount);
     };
     const tone = row.diff > 0 ? "bad" : row.diff < 0 ? "good" : "";
-    const gap = signed(row.diff_pct, 1, "%");
+    const gap = signed(row.diff_pct, "%");
     const cells = [
       productLink(market, row.product), ...sources.map(price), ...[row.min, row.max, row.avg].map(money),
-      ...(own ? [row.meetbeat != null && `${number(row.meetbeat)}%`, signed(row.diff, 2), row.out_of_band ? badge(gap, tone) : h("span.ink", { class: tone }, gap)] : [])];
+      ...(own ? [share(row.meetbeat), signed(row.diff), row.out_of_band ? badge(gap, tone) : h("span.ink", { class: tone }, gap)] : [])];
     return h("tr", cells.map((cell, at) => h("td", { class: kindOf(at) }, cell)));
   }
 
@@ -71,8 +71,8 @@ function summary(grid, { overview: { own, band }, settings }) {
       h(".card.row.invitation", h("span.soft.grow", "Say which source is yours, to see where your prices stand."), button("Choose your source", settings))];
   }
   return [
-    tile("Best price", grid.contested ? `${number(100 * (1 - grid.undercut / grid.contested))}%` : "–", `of ${counted(grid.contested, "contested product")}`),
+    tile("Best price", share(grid.best_pct) || "–", `of ${counted(grid.contested, "contested product")}`),
     tile("Undercut", number(grid.undercut), "a competitor is cheaper", grid.undercut ? "bad" : null),
-    tile("Median gap", signed(grid.median_gap, 1, "%") || "–", `${own} against the cheapest`),
+    tile("Median gap", signed(grid.median_gap, "%") || "–", `${own} against the cheapest`),
     tile("Out of band", number(grid.out_of_band), `over ${band}% outside the market’s range`, grid.out_of_band ? "warn" : null)];
 }

@@ -1,6 +1,6 @@
 // Small things that several of the Market's views show.
 
-import { figures, isShortcut, number, redraw } from "../shell/boards.js";
+import { figures, isShortcut, redraw } from "../shell/boards.js";
 import { debounced, h } from "../shell/dom.js";
 import { badge, choice, failed, loading } from "../shell/widgets.js";
 
@@ -12,9 +12,11 @@ export const place = {
   reset: (values) => history.replaceState(null, "", `#${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`),
 };
 
-export const money = (amount) => number(amount, 2);
-export const signed = (value, digits, unit = "") =>
-  value == null ? "" : `${value > 0 ? "+" : value < 0 ? "−" : ""}${number(Math.abs(value), digits)}${unit}`;
+/** Figures come rounded, and are not rounded again. */
+export const money = (amount) => amount?.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 12 }) ?? "";
+export const share = (percent) => (percent == null ? "" : `${percent}%`);
+export const signed = (value, unit = "") =>
+  value == null ? "" : `${value > 0 ? "+" : value < 0 ? "−" : ""}${money(Math.abs(value))}${unit}`;
 export const day = (date, withYear) =>
   new Date(date).toLocaleDateString("en-GB", { day: "numeric", month: "short", year: withYear ? "numeric" : undefined, timeZone: "UTC" });
 
@@ -28,7 +30,7 @@ export const legend = (sources) =>
 export const alertTable = (alerts, product) =>
   figures(["Alert", product && "Product", "Source", "Day", "#Price", "#Against", "#Change"].filter(Boolean), alerts.map((alert) => [
     badge(alert.kind, ALERT_TONES[alert.kind]), ...(product ? [product(alert)] : []), alert.source, h("span.nowrap", day(alert.date)), money(alert.price),
-    alert.reference != null && h("span.nowrap", h("small", alert.against), " ", money(alert.reference)), signed(alert.change_pct, 1, "%")]));
+    alert.reference != null && h("span.nowrap", h("small", alert.against), " ", money(alert.reference)), signed(alert.change_pct, "%")]));
 
 /** A search box, a category and a week. All views share their values. Gives { controls, read }. */
 export function filters({ overview, signal }, latest, changed) {
