@@ -176,7 +176,7 @@ def _note_doubt(meaning: Meaning, rivals: list[str], numeric: list[str], *, may_
     else:
         meaning.doubt = f"no column is sure to be the selling price; found {listed(list(meaning.roles))}"
     meaning.suggestion = f'price="{(rivals or near or ["HEADER"])[0]}"'
-    if may_be_shops and len(rivals or numeric) > 1:
+    if may_be_shops and len(rivals or numeric) > 1 and not any(read_header(one).kind == "qualified" for one in rivals):
         meaning.suggestion += f', or for a column for each shop, --column shops="{",".join(rivals or numeric)}"'
 
 

@@ -21,6 +21,7 @@ from elog.market.offers import Offer, OfferTable
 from elog.market.sightings import Prices, Sighting, SightingReader, TableDoubt, faulty_cell
 from elog.market.tables.choices import LISTS, SETTINGS, Choices, columns_named, name_key, parse_choices, recall
 from elog.market.tables.layout import PriceSheet, RawSheet
+from elog.market.vocabulary import plain
 from elog.text import clean
 
 _UNNAMED_SHEET = re.compile(r"(sheet|tabelle|feuille?|hoja|foglio|blad|planilha|ark|arkusz|list|лист) ?\d*", re.I)
@@ -282,7 +283,8 @@ class _Spellings:
 
     def __call__(self, text: str) -> str:
         if text not in self._by_text:
-            self._by_text[text] = self._by_key.setdefault(name_key(text), normalize("NFC", clean(text)))
+            key = name_key(plain(text)).rstrip(".")
+            self._by_text[text] = self._by_key.setdefault(key, normalize("NFC", clean(text)))
         return self._by_text[text]
 
 
