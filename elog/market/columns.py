@@ -10,7 +10,7 @@ from elog.engine.values.moments import parse_datetime
 from elog.engine.values.prices import is_price, parse_price
 from elog.io.tables.sheets import listed
 from elog.market.cells import barcode, is_blank, says_no_price
-from elog.market.headers import PriceKind, Role, Roles, is_named, read_header, role_of_header
+from elog.market.headers import PriceKind, Role, Roles, is_named, names_a_variant, read_header, role_of_header
 
 SAMPLE = 400
 _SINGLE: tuple[Role, ...] = ("name", "shipping", "old price", "currency", "category", "date", "brand", "source")
@@ -49,7 +49,6 @@ def decide(samples: Samples, chosen: Roles, shops: Sequence[str] = (), *, one_so
     named |= chosen
     meaning = Meaning({column: role or _by_cells(cells[column]) for column, role in named.items()}, list(shops))
     _keep_one_of_each(meaning, named, cells)
-    _find_unnamed_keys(meaning, samples, one_source=one_source)
     if shops or "price" in chosen.values():
         rivals = [column for column in meaning.having("price", "sale price") if column not in chosen]
         meaning.roles |= dict.fromkeys([*rivals, *shops], "ignored")
@@ -113,20 +112,38 @@ def _keep_one_of_each(meaning: Meaning, named: Mapping[str, Role | None], cells:
             roles[best] = "name"
 
 
-def _find_unnamed_keys(meaning: Meaning, samples: Samples, *, one_source: bool) -> None:
-    """Where a product comes several times, a column of dates or of vendors is what tells its rows apart."""
-    roles: list[Role] = ["date"] if one_source else ["date", "source"]
-    for role in roles:
-        product = meaning.having("id", "name", "barcode")
-        keys = list(zip(*(samples[one] for one in [*product, *meaning.having("source", "date")]), strict=True))
-        if meaning.having(role) or not product or len(set(keys)) > 0.9 * len(keys):
+def tell_repeats_apart(meaning: Meaning, samples: Samples, chosen: Roles, *, one_source: bool) -> None:
+    """Where a product comes several times in one shop, another column may hold its day, its shop or its variant."""
+
+    def distinct(*columns: str) -> int:
+        return len(set(zip(*map(samples.__getitem__, columns), strict=True)))
+
+    def keys(*roles: Role) -> list[str]:
+        return meaning.having("name", "variant", "source", "date", *roles) if meaning.having("name") else []
+
+    # Shops have ids of their own, so among several only the name says which rows belong together.
+    ids: tuple[Role, ...] = () if meaning.having("source") else ("id", "barcode")
+    prices = [*meaning.having("price"), *meaning.shops]
+    others = [column for column in meaning.having("attribute", "brand", "model", "category") if column not in chosen]
+    for column in sorted(others, key=distinct):
+        known = keys(*ids)
+        if not known or is_standard(samples) or distinct(*known, *prices) == distinct(*known):
+            return
+        if distinct(*known, column) == distinct(*known):
             continue
-        for column in meaning.having("attribute", "model", "brand"):
-            own = samples[column]
-            fits = _share(_DATE.search, own) > 0.9 if role == "date" else is_named(column, "vendor")
-            if fits and len(set(zip(keys, own, strict=True))) > len(set(keys)):
-                meaning.roles[column], meaning.is_inferred = role, True
-                break
+        role = meaning.roles[column]
+        if not meaning.having("date") and _share(_DATE.search, samples[column]) > 0.9:
+            meaning.roles[column] = "date"
+        elif is_named(column, "vendor") and not (one_source or meaning.having("source")):
+            meaning.roles[column] = "source"
+        elif role in ("brand", "model") or names_a_variant(column):
+            meaning.roles[column] = "variant"
+        elif not meaning.doubt and distinct(*keys("id", "barcode"), column) > distinct(*keys("id", "barcode")):
+            meaning.doubt = (
+                f"a product has several prices, whose rows differ in {column!r}: it may be their shop or variant"
+            )
+            meaning.suggestion = f'source="{column}", variant="{column}", or for the lowest price, ignored="{column}"'
+        meaning.is_inferred |= meaning.roles[column] != role
 
 
 def _choose_prices(meaning: Meaning, samples: Samples, *, one_source: bool) -> None:
@@ -168,7 +185,7 @@ def _choose_prices(meaning: Meaning, samples: Samples, *, one_source: bool) -> N
 
 
 def _note_doubt(meaning: Meaning, rivals: list[str], numeric: list[str], *, may_be_shops: bool) -> None:
-    near = [*meaning.having("cost", "old price"), *numeric]
+    near = [*numeric, *meaning.having("cost", "old price")]
     if meaning.doubt:
         return
     if rivals:
@@ -182,7 +199,7 @@ def _note_doubt(meaning: Meaning, rivals: list[str], numeric: list[str], *, may_
 
 def _numeric(meaning: Meaning, samples: Samples) -> list[str]:
     filled = {one: [*filter(None, samples[one][:SAMPLE])] for one in meaning.having("price", "sale price", "attribute")}
-    return [one for one, own in filled.items() if own and _share(_may_be_price, own) > 0.7 and any(_amounts(own[:50]))]
+    return [one for one, own in filled.items() if own and _share(_may_be_price, own) >= 0.5 and any(_amounts(own[:50]))]
 
 
 def _may_be_price(text: str) -> bool:

@@ -8,8 +8,8 @@ from elog.engine.values.currencies import DOUBTFUL_SIGNS, is_sign
 from elog.market.vocabulary import phrase
 
 Role = Literal[
-    "id", "source", "name", "description", "brand", "model", "barcode", "category", "price", "sale price", "sale start",
-    "sale end", "sale dates", "old price", "cost", "currency", "shipping", "date", "attribute", "ignored",
+    "id", "source", "name", "variant", "description", "brand", "model", "barcode", "category", "price", "sale price",
+    "sale start", "sale end", "sale dates", "old price", "cost", "currency", "shipping", "date", "attribute", "ignored",
 ]  # fmt: skip
 Roles = dict[str, Role]
 """By header."""
@@ -19,7 +19,7 @@ PriceKind = Literal["plain", "own", "regular", "unit", "qualified", "labelled"]
 _PRICE = r"(?:prices?|preise?|prix|precios?|prezzo|prijs|preco|pris|cena|hinta)"
 _OWN = r"(?:our|my|own|your|unser|mein|eigener|notre|nuestro|onze)"
 _NUMBER = r"(?:id|no|nr|num|number|nummer|code|ref)"
-_SALE = rf"(?:sale|special|promo|promotion|promotional|discounted|reduced|deal|angebots?|aktions|sonder|actie){_PRICE}"
+_SALE = rf"(?:sale|special|promo(tion|tional)?|discount(ed)?|reduced|deal|angebots?|aktions|sonder|actie){_PRICE}"
 # Tried in this order on a header's words, run together.
 _HEADERS: dict[Role, str] = {
     "barcode": r".*(ean|upc|gtin|barcode|isbn|strichcode)(code|nr|nummer|\d*)",
@@ -33,14 +33,14 @@ _HEADERS: dict[Role, str] = {
     "cost": r".*(?<!total)costs?(price|peritem|perunit|each|ofgoods|ofgoodssold)?|cogs|ek(preis|netto)?|selbstkosten"
     rf"|(purchase|purchasing|buy|buying|wholesale|supplier|trade|dealer|einkaufs|einstands|inkoop){_PRICE}(netto)?"
     r"|prix(dachat|derevient)|preciode(coste|costo|compra)",
-    "old price": rf"(old|was|original|orig|previous|prev|strike|compareat|compare|alter|streich|ancien){_PRICE}"
+    "old price": rf"(old|was|rrp|msrp|previous|prev|strike|compareat|compare|alter|streich|ancien){_PRICE}"
     r"|rrp|msrp|uvp|was|precioanterior|(recommended|suggested)(retail)?price",
     "currency": r".*(currency|wahrung|waehrung|devise|moneda|valuta)(code)?|curr?|ccy",
     "date": rf"({_PRICE}|observation|scrape|crawl|check|snapshot|erfassungs|abruf)?(date|datum)(time)?|day|tag|stand"
     r"|fecha|timestamp|zeitpunkt|asof|(date)?(observed|scraped|crawled|checked|seen|collected)(at|on)?",
     "source": r"(source|shop|store|seller|retailer|competitor|merchant|marketplace|site|website|handler|haendler"
     r"|anbieter|wettbewerber|mitbewerber|konkurrent|quelle|geschaft|concurrent|magasin|tienda|competidor|negozio"
-    r"|winkel)(name)?",
+    r"|winkel|enseigne)(name)?",
     "ignored": r".*(url|link|href|image|imagesrc|stock|availability|rating|review|bestand|verfugbarkeit|qty|quantity)s?"
     r"|(min|max|avg|minimum|maximum|average|mean|median|lowest|highest|cheapest|best|target|floor|map|total|sum|summe)"
     rf"{_PRICE}?|.*{_PRICE}(diff|difference|differenz|change|index|gap|rank|range|type|status|notes?|trend|history)"
@@ -55,20 +55,25 @@ _HEADERS: dict[Role, str] = {
     r"|code|key|ref|reference|referencia|ugs",
     "name": r"(product|item|article|artikel|produkt|produit|producto|articulo|prodotto)?"
     r"(name|title|titel|titre|titulo|nom|nombre|nome|naam|bezeichnung|designation|libelle)?|nomduproduit",
-    "price": rf".*{_PRICE}.*|amount|betrag|vk(netto|brutto)?|pvp|tarifregulier",
+    "price": rf".*{_PRICE}.*|amount|betrag|now|jetzt|vk(netto|brutto)?|pvp|tarifregulier",
     "attribute": r".*(id|key|code|weight|gewicht|grams?|length|width|height|depth|size|grosse|volume|year|jahr|week|kw)"
     r"(kg|g|lbs?|oz|cm|mm|in|ml|l)?",
 }
 _PRICE_KINDS: dict[PriceKind, str] = {
     "plain": rf"(selling|sell|sales|current|actual|final|retail|offer|product|item|artikel|verkaufs|aktueller|end"
-    rf"|verkoop)?{_PRICE}|vk(preis)?|pvp|prixdevente|preciodeventa",
+    rf"|verkoop)?{_PRICE}|vk(preis)?|now|jetzt|pvp|prixdevente|preciodeventa",
     "own": rf"{_OWN}(shop|store|selling)?{_PRICE}|{_PRICE}{_OWN}",
-    "regular": rf"(regular|normal|standard|list|base|full|regularer|listen|reguliere){_PRICE}|{_PRICE}(normal|regulier)"
-    r"|tarifregulier",
-    "unit": rf"(unit|einzel|stuck){_PRICE}|{_PRICE}(each|unitaire|unitario)|amount|betrag",
+    "regular": rf"(regular|original|orig|normal|standard|list|base|full|regularer|listen|reguliere){_PRICE}"
+    rf"|{_PRICE}(normal|regulier)|tarifregulier",
+    "unit": rf"(unit|einzel|stuck){_PRICE}|amount|betrag"
+    rf"|{_PRICE}(each|unitaire|unitario|(per|pro)\d*(kg|g|l|ml|m|lb|oz|unit|item|stuck))",
     "qualified": r".*(net|netto|gross|brutto|vat|tax|mwst|ust|ttc|member|club|bulk|b2b|international|new|neuer)"
     rf"({_PRICE})?|{_PRICE}(per|pro|incl|inkl|excl|exkl|ex|with|ht|\d).*|(net|gross|incl|excl).*{_PRICE}",
 }
+_VARIANT = re.compile(
+    r"(pack)?(size|grosse|taille|talla)|colou?r|farbe|couleur|variante?|variation|option\d?|pack|capacity|volume|weight"
+    r"|flavou?r|sorte|inhalt|ausfuhrung|condition|zustand"
+)
 _CURRENCY = re.compile(r"(?:[\s_(\[/]|(?<=[a-z])(?=[A-Z]{3}))+(?:in\s+)?([A-Za-z]{2,4}|[A-Z]{0,2}[^\w\s()\[\]])[)\]]?$")
 _PRICE_WORD = re.compile(rf"[\s_:/(-]*(?:selling )?{_PRICE}(?:[\s_]+(?:at|bei|chez|of)\b)?[\s_:/(-]*", re.IGNORECASE)
 
@@ -97,6 +102,10 @@ def read_header(header: str) -> Heading:
     kind: PriceKind = next(kinds, "labelled")
     label = _PRICE_WORD.sub(" ", bare).strip(" )") if kind == "labelled" else bare
     return Heading(role, kind, currency, label or bare)
+
+
+def names_a_variant(header: str) -> bool:
+    return _VARIANT.fullmatch(phrase(header).replace(" ", "")) is not None
 
 
 def _is_currency(text: str) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from elog.engine.values.numerals import is_ambiguous, read_numeral, unit_at
 from elog.errors import InputError
 from elog.io.tables.reader import open_table
-from elog.text import caseless, fold
+from elog.text import caseless, clean, fold
 
 # A family's units convert into each other exactly. Each has its size in the dimension's base, and spellings.
 _FAMILIES = [
@@ -173,7 +173,7 @@ def phrase(text: str) -> str:
 @lru_cache(maxsize=1 << 10)
 def name_key(name: str) -> str:
     """The same for two names that differ only in case and spacing, as `us` and `Us` do."""
-    return " ".join(caseless(name).split())
+    return caseless(clean(name))
 
 
 def abbreviates(short: str, long: str) -> bool:

@@ -42,6 +42,9 @@ def loaded(tmp_path, path, day=None, **options):
         "product,source,price\nLamp,You,50\nlamp ,Barn,48\nSaw,you,20\nSAW,BARN,22",
         "SKU,Name,Seller,Price\nL1,Lamp,You,50\nL1,Desk lamp,Barn,48\nS1,Saw,You,20\ns1,Hand saw,Barn,22",
         "SKU,Name,Seller,Price\nL1,Lamp,You,50\n77,Lamp,Barn,48\nS1,Saw,You,20\n78,Saw,Barn,22",
+        "SKU,Name,Seller,Price\n1,Lamp,You,50\n2,Lamp,Barn,48\n2,Saw,You,20\n1,Saw,Barn,22",
+        "Product,Shop,Original price,Discount price,Price per kg\nLamp,You,50,,7\nLamp,Barn,60,48,7\nSaw,You,20,,1\n"
+        "Saw,Barn,22,,1",
         "Name,Vendor,Unit Price\nLamp,You,50\nLamp,Barn,48\nSaw,You,20\nSaw,Barn,22",
         "Product,Shop,Regular price,Sale price\nLamp,You,50,\nLamp,Barn,60,48\nSaw,You,20,0\nSaw,Barn,22,",
         "Product,Shop,Price,Old price,RRP\nLamp,You,50,,70\nLamp,Barn,48,60,70\nSaw,You,20,,30\nSaw,Barn,22,,30\n"
@@ -60,6 +63,7 @@ def test_ordinary_layouts_give_one_grid(write, text):
         ("Name,Price,Sale price\nLamp,10,15\nSaw,5,8", "may be in 'Price', 'Sale price'"),
         ("Name,Price,Barn\nLamp,50,48\nSaw,20,22", '--column shops="Price,Barn"'),
         ("Name,Cost\nLamp,10", 'no column is sure to be the selling price.*--column price="Cost"'),
+        ("Name,Company,Price\nLamp,You,50\nLamp,Barn,48", "several prices, whose rows differ in 'Company'"),
         ("Name,MSRP\nLamp,10", 'price="MSRP"'),
         ("Name,Watts,Lumen\nLamp,9,800\nBulb,5,470", "no column is sure"),
         ("Name,Shop,Seller,Price\nLamp,Barn,Ann,5", "the source may be in 'Shop', 'Seller'"),
@@ -101,6 +105,12 @@ def test_a_column_for_each_day_or_an_unnamed_one_of_dates(write):
     ):
         series = Market(write("Barn.csv", text)).history("Lamp").series
         assert series == {"Barn": [(date(2025, 9, 1), 50), (date(2025, 9, 8), 48)]}
+
+
+def test_a_size_or_a_brand_that_tells_rows_apart_is_part_of_the_name(write, tmp_path):
+    table = write("p.csv", "Product,Size,Shop,Price\nShirt,S,You,10\nShirt,L,You,12\nShirt,L,Barn,11")
+    assert grid(table) == {("Shirt - S", "You"): 10, ("Shirt - L", "You"): 12, ("Shirt - L", "Barn"): 11}
+    assert grid(table, columns={"ignored": "Size"}) == {("Shirt", "You"): 10, ("Shirt", "Barn"): 11}
 
 
 def test_products_of_one_name_stay_apart_and_total_may_be_one(write):
@@ -262,5 +272,8 @@ def test_the_commands_say_what_they_decided_and_remember_a_choice(write, tmp_pat
     assert run("warehouse", "load", "m.db", "You.csv")[0] == run("report", "grid", "You.csv")[0] == 2
     said = run("warehouse", "load", "m.db", "You.csv", "--column", "price=Gross price")[2]
     assert "price from 'Gross price'; id from 'SKU'; not the selling price: 'Net price'" in said
+    write("later.csv", "SKU,Name,Net price,Gross price\n1,Lamp,20,24")
+    assert run("warehouse", "load", "m.db", "later.csv", "--source", "you", "--date", "2099-01-01")[0] == 0
+    assert "24.00" in run("report", "grid", "m.db")[1]
     for flags in (["--column", "price=Net price"], []):
         assert "10.00" in run("report", "grid", "You.csv", *flags)[1]

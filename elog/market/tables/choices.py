@@ -11,14 +11,15 @@ from elog.errors import InputError, UsageError
 from elog.io.inputs.files import read_text, write_whole
 from elog.io.settings import check_format
 from elog.market.headers import Role
-from elog.text import caseless, clean
+from elog.market.vocabulary import name_key
+from elog.text import clean
 
 Choices = Mapping[str, str]
 """A header for each role; the headers of `shops` or `ignored` columns, with commas; a `sheet`; and a `lang`."""
 FILE = ".elog-columns.json"
 FORMAT = 1
 SETTINGS = ("sheet", "lang")
-LISTS = ("shops", "ignored", "attribute")
+LISTS = ("shops", "variant", "ignored", "attribute")
 _KEYS = (*get_args(Role), "shops", *SETTINGS)
 _ALIASES = {"product": "name", "shop": "source", "sku": "id"}
 
@@ -44,11 +45,6 @@ def columns_named(value: str, names: Sequence[str], *, several: bool = False) ->
     parts = [value] if is_one else value.split("\n" if "\n" in value else ",")
     found = [by_key.get(part) or by_key.get(name_key(part)) for part in parts if part.strip()]
     return None if None in found else [*filter(None, found)]
-
-
-def name_key(name: str) -> str:
-    """The same for names that differ only in case and white space."""
-    return caseless(clean(name))
 
 
 def recall(table: Path) -> dict[str, str]:

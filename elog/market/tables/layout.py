@@ -3,20 +3,22 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import cast
 
 from elog.engine.values.currencies import is_sign
 from elog.io.tables.sheets import Row, is_total, listed
-from elog.market.columns import SAMPLE, Meaning, decide, is_date
+from elog.market.columns import Meaning, decide, is_date, tell_repeats_apart
 from elog.market.headers import Role, Roles, is_named, read_header
 from elog.market.sightings import TableDoubt
-from elog.market.tables.choices import LISTS, SETTINGS, Choices, columns_named, name_key
+from elog.market.tables.choices import LISTS, SETTINGS, Choices, columns_named
 from elog.market.tables.exports import recognise
+from elog.market.vocabulary import name_key
 
 _SUMMARY = re.compile(r"average|avg|mean|min(imum)?|max(imum)?|durchschnitt|mittelwert|moyenne", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d]{4}")
-_TOLD: tuple[Role, ...] = ("id", "name", "source", "price", "sale price", "shipping", "currency", "date")
+_TOLD: tuple[Role, ...] = ("id", "name", "variant", "source", "price", "sale price", "shipping", "currency", "date")
 _ROWS_SAMPLED = 5000
 
 
@@ -83,11 +85,13 @@ class PriceSheet:
     def _decide(self, chosen: Roles, shops: list[str], *, one_source: bool) -> Meaning:
         # In a long table, a column such as a sale price may be empty for a while.
         firsts = {at: row for row in reversed(self.sample) for at, cell in enumerate(row[1]) if cell}
-        rows = dict([*firsts.values(), *self.sample[:SAMPLE]]).values()
+        rows = dict([*firsts.values(), *self.sample]).values()
         samples = {name: [cells[place] for cells in rows] for place, name in enumerate(self.names)}
         known = {name: role for name, role in (self._export.roles if self._export else {}).items() if name not in shops}
         known = {name: role for name, role in known.items() if role == "ignored" or role not in chosen.values()}
-        return decide(samples, known | chosen, shops, one_source=one_source)
+        meaning = decide(samples, known | chosen, shops, one_source=one_source)
+        tell_repeats_apart(meaning, samples, chosen, one_source=one_source)
+        return meaning
 
     def check(self) -> None:
         """Raises TableDoubt unless its prices can be read."""
@@ -100,17 +104,24 @@ class PriceSheet:
 
     def rows(self) -> Iterator[Row]:
         tail = [*self._constants, ""]
-        if not self._shops:
-            return ((line, cells + tail) for line, cells in self._body())
-        return self._unpivoted(tail)
+        rows: Iterator[Row] = ((line, cells + tail) for line, cells in self._body())
+        rows = self._with_variants(rows) if self.meaning.having("variant") else rows
+        return self._unpivoted(rows) if self._shops else rows
 
-    def _unpivoted(self, tail: list[str]) -> Iterator[Row]:
+    def _with_variants(self, rows: Iterable[Row]) -> Iterator[Row]:
+        name, variants = self.place_of("name"), [*map(self.names.index, self.meaning.having("variant"))]
+        for line, cells in rows:
+            own = " / ".join(filter(None, (cells[place] for place in variants)))
+            if own and cells[name]:
+                cells[name] += f" - {own}"
+            yield line, cells
+
+    def _unpivoted(self, rows: Iterable[Row]) -> Iterator[Row]:
         price, spread, currency = map(self.place_of, ("price", self._spread, "currency"))
         headings = [(place, read_header(name)) for place, name in self._shops]
         seen, has_rivals = set[tuple[str, ...]](), price < len(self.names)
         keys = [self.place_of("id"), self.place_of("name"), self.place_of("date")]
-        for line, cells in self._body():
-            cells = cells + tail
+        for line, cells in rows:
             if has_rivals:
                 yield line, cells
                 # One's own price is repeated beside each competitor's.
@@ -134,15 +145,13 @@ class PriceSheet:
         rows = (row if len(row[1]) == width else (row[0], row[1][:width]) for row in self.raw.rows())
         for (line, cells), following in pairwise(_ended(self._export.rewrite(rows) if self._export else rows)):
             label = cells[0] or next(filter(None, cells), "")
-            if len(label) < 20 and self._is_summary(label, cells, is_last=not following[1]):
+            if len(label) < 20 and _names_summary(label) and self._is_summary(label, cells, is_last=not following[1]):
                 self._totals[line] = label
             elif label:
                 yield line, cells
 
     def _is_summary(self, label: str, cells: list[str], *, is_last: bool) -> bool:
         """A row of totals says nothing else in words. A product of that name has a shop or a description."""
-        if not _names_summary(label):
-            return False
         others = [cells[place] for place in self._labels if cells[place] and cells[place] != label]
         return not any(_WORD.search(cell) and not cell.startswith("=") for cell in others) and (
             is_last or not any(cell.isalpha() and not is_sign(cell) for cell in others)
@@ -158,7 +167,7 @@ class PriceSheet:
     def describe(self, keys: Sequence[str] = ()) -> str:
         """What was decided. Empty if each column that counts has its role's own name."""
         told: Roles = {name: role for name, role in self.meaning.roles.items() if role in _TOLD and role != "id"}
-        told |= dict.fromkeys(keys[:1], "id")
+        told |= {name: "id" for name in keys[:1] if name not in told}
         parts = [f"{role} from {name!r}" for name, role in told.items() if not is_named(name, role) or role == "price"]
         if self._shops:
             parts.append(f"a {'day' if self._spread == 'date' else 'shop'} each from {listed(self.meaning.shops)}")
@@ -171,6 +180,7 @@ class PriceSheet:
         return "" if is_plain else f"{self.place}: {'; '.join(parts)}"
 
 
+@lru_cache(maxsize=1 << 14)
 def _names_summary(label: str) -> bool:
     return is_total(label) or _SUMMARY.fullmatch(label.rstrip(": ")) is not None
 

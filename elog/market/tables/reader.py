@@ -19,9 +19,9 @@ from elog.market.columns import is_date, is_standard
 from elog.market.headers import Roles, is_named, role_of_header
 from elog.market.offers import Offer, OfferTable
 from elog.market.sightings import Prices, Sighting, SightingReader, TableDoubt, faulty_cell
-from elog.market.tables.choices import LISTS, SETTINGS, Choices, columns_named, name_key, parse_choices, recall
+from elog.market.tables.choices import LISTS, SETTINGS, Choices, columns_named, parse_choices, recall
 from elog.market.tables.layout import PriceSheet, RawSheet
-from elog.market.vocabulary import plain
+from elog.market.vocabulary import name_key, plain
 from elog.text import clean
 
 _UNNAMED_SHEET = re.compile(r"(sheet|tabelle|feuille?|hoja|foglio|blad|planilha|ark|arkusz|list|лист) ?\d*", re.I)
@@ -257,17 +257,16 @@ class PriceTable(Prices):
         return {}
 
     def _is_shared(self, keys: dict[str, str]) -> bool:
-        """Whether the shops have these codes in common at least as often as they have names."""
-        holders: list[dict[str, set[str]]] = [{}, {}]
+        """Whether the shops use one set of codes: those that have a name in common nearly always have its code too."""
+        codes: dict[str, dict[str, set[str]]] = {}
         for sheet in self.sheets:
             key = list(sheet.roles).index(keys[sheet.place]) if sheet.place in keys else -1
             name = sheet.place_of("name")
-            for _, source, cells in self._rows(sheet):
-                for own, text in zip(holders, (_code_key(cells[key]), name_key(cells[name])), strict=True):
-                    if text:
-                        own.setdefault(text, set()).add(source)
-        codes, names = (sum(len(sources) > 1 for sources in own.values()) for own in holders)
-        return codes >= names
+            for own in {(cells[name], source, cells[key]) for _, source, cells in self._rows(sheet) if cells[name]}:
+                codes.setdefault(name_key(own[0]), {}).setdefault(own[1], set()).add(_code_key(own[2]))
+        votes = [bool(set.intersection(*own.values()) - {""}) for own in codes.values() if len(own) > 1]
+        is_one_shops = any(role_of_header(key.partition(" ")[0]) == "source" for key in keys.values())
+        return not is_one_shops and sum(votes) >= 0.8 * len(votes)
 
 
 def _code_key(code: str) -> str:

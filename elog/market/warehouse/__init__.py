@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -22,11 +22,12 @@ from elog.io.database import open_engine, reading, shown, upgrade, writing
 from elog.market.cells import Pricing
 from elog.market.offers import Key, Offer, Pair
 from elog.market.sightings import Prices, Sighting, sightings_of
-from elog.market.vocabulary import Vocabulary
+from elog.market.vocabulary import Vocabulary, name_key
 from elog.market.warehouse import doubts, schema
 from elog.market.warehouse.catalogue import Catalogue, build_index, lacks_index
 from elog.market.warehouse.decisions import Decider, Decision, list_decisions
 from elog.market.warehouse.facts import SourceFacts
+from elog.market.warehouse.layouts import read_layouts, save_layouts
 from elog.market.warehouse.products import ProductMatcher
 from elog.market.warehouse.rows import find, insert, next_number
 from elog.market.warehouse.schema import lists, loads, offers, prices, products, raw_offers, sources
@@ -73,6 +74,7 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
     ) -> None:
         self._engine = open_engine(database)
         self._vocabulary, self._pricing = vocabulary or Vocabulary(), pricing or Pricing()
+        self._choices: dict[str, Mapping[str, str]] | None = None
         try:
             if not create and not self._exists():
                 raise UsageError(f"there is no warehouse in {shown(self._engine.url)}; `elog warehouse load` makes one")
@@ -106,12 +108,14 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
         An offer that its source no longer lists has ended, unless the source is among the `partial` ones. The offers
         add to those that their sources have for the day, or with `replace` take their place, unless it is partial.
         """
-        given = list(offers)
+        given, self._choices = list(offers), None
         sightings = sightings_of(given, lambda _: "", day or date.today(), lang)
         seen = list(zip(given, sightings, strict=True))
         with self._writing() as connection:
             catalogue = Catalogue(connection)
             names = {name: catalogue.add_source(name) for name in dict.fromkeys(offer.source for offer in given)}
+            tables = dict.fromkeys((names[offer.source], offer.table) for offer in given if offer.table)
+            save_layouts(connection, catalogue.source_ids, tables)
             found: _Lists = {}
             for offer, sighting in seen:
                 of_source = found.setdefault(names[offer.source], {})
@@ -125,6 +129,13 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
             kept, dropped = _store(self._matcher(catalogue), load, found, incomplete, replace)
             added = next_number(connection, products.c.product_id) - known
             return Loaded(len(seen), added, doubts.count(connection), kept, dropped)
+
+    def choices(self, source: str) -> Mapping[str, str]:
+        """What was said of the source's columns at its last load. `PriceTable` takes this method as `earlier`."""
+        if self._choices is None:
+            with reading(self._engine) as connection:
+                self._choices = {name_key(name): table.choices for name, table in read_layouts(connection).items()}
+        return self._choices.get(name_key(source), {})
 
     def doubtful(self, limit: int | None = None) -> list[Pair]:
         """The pairs that wait for review, the most doubtful first."""
@@ -189,8 +200,9 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
         query = select(products.c.name, sources.c.name, offers.c.code, offers.c.fields)
         query = query.join_from(offers, products).join(sources).order_by(offers.c.offer_id)
         with reading(self._engine) as connection:
+            tables = read_layouts(connection)
             for product, source, code, fields in connection.execute(query):
-                yield product, Offer(source, code, fields)
+                yield product, Offer(source, code, fields, tables.get(source))
 
     def _matcher(self, catalogue: Catalogue) -> ProductMatcher:
         return ProductMatcher(catalogue, self._vocabulary, self._pricing)

@@ -11,6 +11,7 @@ from elog.market.matcher.identity import Listed, Traits, recognise, spare_id, tr
 from elog.market.offers import Key, Offer, check_known, roles_by_source, roles_of
 from elog.market.vocabulary import name_key
 from elog.market.warehouse import index
+from elog.market.warehouse.layouts import read_layouts
 from elog.market.warehouse.rows import find, insert, next_number, update
 from elog.market.warehouse.schema import offers, prices, sources, terms
 
@@ -36,6 +37,7 @@ class Catalogue:
         self.size = self._stored = next_number(connection, offers.c.offer_id) - 1
         self.moves: dict[int, int] = {}
         """The product that each moved offer had first."""
+        self._layouts = read_layouts(connection)
         self._changed: set[int] = set()
         self._essences: dict[int, object] = {}
 
@@ -58,7 +60,8 @@ class Catalogue:
         names = {number: name for name, number in self.source_ids.items()}
         unread = (number for number in wanted if number not in self.offers)
         for row in find(self.connection, select(offers), offers.c.offer_id, unread):
-            offer, traits = Offer(names[row.source_id], row.code, row.fields), Traits(*row.traits)
+            source = names[row.source_id]
+            offer, traits = Offer(source, row.code, row.fields, self._layouts.get(source)), Traits(*row.traits)
             self.offers[row.offer_id] = StoredOffer(row.offer_id, offer, traits, row.last_seen, row.product_id)
         return [self.offers[number] for number in wanted]
 

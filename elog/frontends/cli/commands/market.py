@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import wraps
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 import elog.market  # it imports the matcher (SciPy) and the warehouse (SQLAlchemy) on first use
+from elog.errors import UsageError
 from elog.frontends.cli.options import PATH, Decorator, decorated, pairs_option
 from elog.frontends.cli.output import (
     format_option,
@@ -31,7 +32,7 @@ from elog.market.reports.tables import ReportTable, workbook
 from elog.market.reports.timeline import alerts_table
 from elog.market.sightings import Prices
 from elog.market.tables.choices import recall, remember
-from elog.market.tables.reader import PriceTable, check_choices, offers_to_match, tables_to_match
+from elog.market.tables.reader import PriceTable, Recall, check_choices, offers_to_match, tables_to_match
 
 _date_option = click.option(
     "--date",
@@ -327,13 +328,24 @@ def load(
     """Store offers, and match them with those that are there."""
     if partial and replace:
         raise click.UsageError("--replace needs tables that list every offer, so it cannot go with --partial")
-    opened = [PriceTable(file, lang, columns=columns, source=source) for file in tables]
-    check_choices(opened)
-    offers = [offer for table in opened for offer in table.offers()]
+    with _earlier_choices(database) as earlier:
+        opened = [PriceTable(file, lang, columns=columns, source=source, earlier=earlier) for file in tables]
+        check_choices(opened)
+        offers = [offer for table in opened for offer in table.offers()]
     _tell(opened, verbose=True)
     incomplete = {offer.source for offer in offers if partial or offer.values.get("_status", "success") != "success"}
     with elog.market.Warehouse(database, vocabulary=vocabulary, pricing=pricing) as warehouse:
         click.echo(warehouse.load(offers, day and day.date(), partial=incomplete, replace=replace, lang=lang))
+
+
+@contextmanager
+def _earlier_choices(database: str) -> Iterator[Recall]:
+    """A load that is refused must not leave a new database behind."""
+    with ExitStack() as stack:
+        warehouse = None
+        with suppress(UsageError):
+            warehouse = stack.enter_context(elog.market.Warehouse(database, create=False))
+        yield warehouse.choices if warehouse else lambda _: {}
 
 
 @warehouse_command.command()
