@@ -73,11 +73,16 @@ class DeliveredFile:
     def _other_jobs(self) -> Iterator[Job]:
         """Those beside this one, those in or above the file's folder, and those that have left word there."""
         own, folder = _real(self.job.file), self._fixed_folder()
-        near = [file for place in {own.parent, folder, *folder.parents} for file in _toml_files(place)]
-        for file in sorted({*map(_real, near), *_visitors(folder)} - {own}):
+        places = filter(self._may_read, {own.parent, folder, *folder.parents})
+        near = [file for place in places for file in _toml_files(place)]
+        visitors = _visitors(folder) if self._may_read(folder / _VISITORS) else []
+        for file in filter(self._may_read, sorted({*map(_real, near), *visitors} - {own})):
             with suppress(ElogError):  # no job, or one that cannot run
                 if os.path.isfile(file):
                     yield read_job(file)
+
+    def _may_read(self, path: Path) -> bool:
+        return self.job.confined_to is None or _real(path).is_relative_to(self.job.confined_to)
 
     def _fixed_folder(self) -> Path:
         """The innermost that is the same for every run."""

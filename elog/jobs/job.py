@@ -39,6 +39,8 @@ class Job:
     plan: Plan
     cluster: ClusterSettings
     channels: Channels
+    confined_to: Path | None = None
+    """The folder of a server, outside which no other job's file is read."""
 
     def __repr__(self) -> str:
         return f"<Job {self.name}>"

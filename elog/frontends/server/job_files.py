@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, count, islice
 from pathlib import Path
 
@@ -79,7 +79,7 @@ class JobFiles:
         check_job_name(file)
         job = read_job(self.workspace.path(file), self.workspace.read(file).text if text is None else text)
         self.confine(ledger_of(job))
-        return job
+        return replace(job, confined_to=self.workspace.root)
 
     def confine(self, named: Named) -> None:
         advice = "use `elog job` in a terminal"
