@@ -23,7 +23,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from elog.engine.builtins.registry import Registry
 from elog.errors import UsageError
 from elog.frontends.server.api import api_routes
-from elog.frontends.server.market import MarketApi
+from elog.frontends.server.market import market_routes
 from elog.frontends.server.studio import StudioApi, frame
 from elog.io.inputs.workspace import Workspace
 from elog.wrappers.output.html import render
@@ -95,7 +95,7 @@ def create_app(workspace: Workspace, registries: Sequence[Registry], token: str,
     sections = {
         "studio": [Route("/frame", frame), *api_routes(workspace, StudioApi(workspace, registries))],
         "console": console_routes(workspace),
-        "market": api_routes(workspace, MarketApi(workspace)),
+        "market": market_routes(workspace),
     }
     folder = workspace.root.name.encode(errors="replace").decode()
 

@@ -39,6 +39,7 @@ class PriceTable(Prices):
         columns: Which column has which role, as `--column` says it. Those remembered beside the file count too.
         source: The source of all its rows.
         earlier: Gives the choices that are remembered elsewhere.
+        afresh: Pass over the choices that are remembered beside the file.
 
     Its methods raise InputError, which names the line, or the columns that leave a doubt.
     """
@@ -51,9 +52,11 @@ class PriceTable(Prices):
         columns: Choices | None = None,
         source: str | None = None,
         earlier: Recall = lambda _: {},
+        afresh: bool = False,
     ) -> None:
         self.path, self._source, self._earlier = Path(path), source, earlier
         self.given = parse_choices(columns or {}) | ({"lang": lang} if lang else {})
+        self._recalled: Callable[[], dict[str, str]] = dict if afresh else partial(recall, self.path)
         self._skipped: list[str] = []
         self._sources = _Spellings()
 
@@ -76,7 +79,7 @@ class PriceTable(Prices):
     def sheets(self) -> list[PriceSheet]:
         """Those that list products. Where several do, each is the shop or the day of its name."""
         raws = self.all_sheets
-        wanted = (recall(self.path) | dict(self._earlier(self._source or self.path.stem)) | self.given).get("sheet")
+        wanted = (self._recalled() | dict(self._earlier(self._source or self.path.stem)) | self.given).get("sheet")
         chosen = [raw for raw in raws if name_key(raw.name) == name_key(wanted or "")]
         if not chosen and "sheet" in self.given and raws[0].name:
             raise UsageError(f"{self.path} has no sheet {wanted!r}; there are: {listed([raw.name for raw in raws])}")
@@ -91,7 +94,7 @@ class PriceTable(Prices):
 
     def _sheet(self, raw: RawSheet, source: str) -> PriceSheet:
         def read(*sources: str) -> PriceSheet:
-            choices = recall(self.path)
+            choices = self._recalled()
             for name in sources:
                 choices |= self._earlier(name)
             # A column that is now given another role loses the one that it had.

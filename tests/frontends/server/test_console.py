@@ -126,9 +126,22 @@ sys.modules["sqlalchemy"] = None
 from elog.io.inputs.workspace import Workspace
 from elog.frontends.server import app, market
 workspace = Workspace(pathlib.Path())
-print(app.console_routes(workspace)[0].endpoint(None).body, bool(app.create_app(workspace, (), "token", 1)), market.MarketApi(workspace).stores())
+print(app.console_routes(workspace)[0].endpoint(None).body, bool(app.create_app(workspace, (), "token", 1)), market.ListingApi(workspace).stores()["stores"])
 """
     said = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
     ).stdout
     assert re.search(r"pip install .*\[jobs].* True \[]", said)
+
+
+def test_checking_a_job_reads_no_job_above_the_folder(served, folder):
+    text = write_job(folder, more='[[deliver]]\nfile = "a.csv"\n').read_text()
+    above = folder.parent / "above.toml"
+    above.write_text(text.replace("a.csv", f"{folder.name}/a.csv"))
+    (folder / "link.toml").symlink_to(above)
+    (folder / ".elog-jobs").write_text(f"{above}\n")
+    assert served.call("console/api/edit_job", file="job.toml", text=text)[1]["fault"] is None
+    above.unlink()
+    (folder / "beside.toml").write_text(text)
+    fault = served.call("console/api/edit_job", file="job.toml", text=text)[1]["fault"]
+    assert "is also delivered by beside.toml" in fault["message"]

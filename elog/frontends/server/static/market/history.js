@@ -10,7 +10,7 @@ export const productLink = (market, product, key = product) =>
   button(product, () => showHistory(market, product), { kind: "link", "data-key": `product ${key}` });
 
 function showHistory({ store, overview }, product) {
-  const content = h(".stack.tall");
+  const content = h(".stack.history");
   dialog(product, content, [], { wide: true });
   load(content, async () => {
     const { svg, sources, days, alerts } = await api("history", { store, product });

@@ -2,63 +2,104 @@
 
 import { api } from "../shell/api.js";
 import { counted, fill, h } from "../shell/dom.js";
-import { badge, button, choice, dialog, empty, failed, field, loading, tabs } from "../shell/widgets.js";
+import { attempt, badge, button, empty, failed, loading, tabs } from "../shell/widgets.js";
+import { comparisonDialog } from "./comparison.js";
 import { priceGrid } from "./grid.js";
+import { loadingDialog } from "./loading.js";
+import { mappingDialog } from "./mapping.js";
 import { matchQueue } from "./matches.js";
-import { day, place } from "./parts.js";
+import { day, place, sentence } from "./parts.js";
 import { trends } from "./trends.js";
 
-const KINDS = { job: "job", warehouse: "warehouse", table: "price table", workbook: "workbook" };
+const KINDS = { job: "Jobs", warehouse: "Warehouses", table: "Price tables", other: "Other tables" };
 
 export async function mount(root) {
-  const stores = await api("stores");
-  const page = h(".page");
-  root.replaceChildren(page);
-  if (!stores.length) return fill(page, h("header", h("h1", "Market")), nothing());
-  const [facts, body] = [h("span.soft.grow"), h(".stack")];
-  const picker = choice(stores.map(({ file, kind }) => [file, `${file} (${KINDS[kind]})`]), {
-    "aria-label": "Prices from",
-    value: (stores.find(({ file }) => file === place.get("store")) ?? stores[0]).file,
-    onchange: () => (place.reset({ store: picker.value }), open()),
+  const [facts, notes, body, remarks] = [h("span.soft.grow.facts"), h(".stack.remarks"), h(".stack"), h(".remarks")];
+  const picker = h("select", { "aria-label": "Prices from", onchange: () => (place.reset({ store: picker.value }), open()) });
+  let stores = [], leaving, problem;
+  const shown = () => stores.find(({ file }) => file === picker.value);
+  const isTable = () => ["table", "other"].includes(shown()?.kind);
+  const reopen = async (applied) => (await applied) && open();
+  // The buttons do not wait for their dialogs, or they would look busy for as long as those are open.
+  const settings = () => void attempt(() => reopen(isTable() && problem ? mappingDialog(picker.value) : comparisonDialog(shown(), problem?.control && problem)));
+  const mapping = () => void attempt(() => reopen(mappingDialog(picker.value)));
+  const loadPrices = () => void attempt(async () => {
+    const warehouse = await loadingDialog((await api("stores")).stores, picker.value);
+    if (warehouse) place.reset({ store: warehouse });
+    await list();
+    if (warehouse || !leaving) await open(false);
   });
-  let leaving, overview;
-  const storageKey = () => `market ${document.querySelector(".folder").textContent}/${picker.value}`;
-  const store = () => ({ ...JSON.parse(localStorage[storageKey()] ?? "{}"), file: picker.value });
-  const settle = (settings) => {
-    localStorage[storageKey()] = JSON.stringify(settings);
-    open();
-  };
-  const isJob = () => stores[picker.selectedIndex].kind === "job";
-  const settings = () => compareDialog(store(), isJob(), overview, settle);
+  const [columnsButton, settingsButton] = [button("Columns", mapping, { icon: "table" }), button("Settings", settings, { icon: "wrench" })];
 
-  const needsRates = ({ message }) =>
-    empty("These prices need a currency and rates", `${message.replace(/(:|, as in) --currency.*/, "")}.`,
-      isJob() ? button("Edit the job", () => (location = `/console#${new URLSearchParams({ edit: picker.value })}`), { kind: "primary" })
-        : button("Set the rates", settings, { kind: "primary" }));
-
-  async function open() {
-    leaving?.abort();
-    const { signal } = (leaving = new AbortController());
-    overview = null;
-    fill(facts);
-    fill(body, h(".card.tall", loading("Reading the prices…")));
-    const answer = await api("overview", { store: store() }).catch((error) => error);
-    if (signal.aborted) return;
-    if (answer instanceof Error) return fill(body, h(".card.tall", answer.message.includes("--currency") ? needsRates(answer) : failed(answer, open)));
-    if (!(overview = answer).weeks.length) return fill(body, h(".card.tall", empty("No prices yet", "They appear here after the first run or load.")));
-    fill(facts, [counted(overview.sources.length, "source"), `last seen ${day(overview.last_day, true)}`,
-      `${overview.currency ?? "prices"} ${overview.shipping ? "with" : "without"} shipping`].join(" · "));
-    fill(body, dashboard({ store: store(), overview, signal, settings }));
+  async function list() {
+    const listing = await api("stores");
+    stores = listing.stores;
+    fill(remarks, leftOut(listing.left_out));
+    const wanted = [place.get("store"), picker.value, stores[0]?.file].find((name) => stores.some(({ file }) => file === name));
+    const group = ([kind, label]) => stores.some((store) => store.kind === kind) &&
+      h("optgroup", { label }, stores.filter((store) => store.kind === kind).map(({ file }) => h("option", { value: file }, file)));
+    fill(picker, Object.entries(KINDS).map(group)).value = wanted;
   }
 
-  fill(page, h("header", h("h1", "Market"), facts, picker, button("Settings", settings, { icon: "wrench" })), body);
+  function blocked({ cause, control }) {
+    const editJob = () => (location = `/console#${new URLSearchParams({ edit: picker.value })}`);
+    const [label, action] = isTable() ? ["Open the columns", mapping] : shown().kind === "job" ? ["Edit the job", editJob] : ["Open the settings", settings];
+    if (control) return empty("These prices need your word", sentence(cause), button(label, action, { kind: "primary" }));
+    const state = failed({ message: sentence(cause) });
+    state.append(h(".row", button("Try again", open), isTable() && button(label, action)));
+    return state;
+  }
+
+  /** Unless `mayAsk` is false, a doubt opens the step that settles it. */
+  async function open(mayAsk = true) {
+    leaving?.abort();
+    leaving = problem = null;
+    [picker.hidden, settingsButton.hidden, columnsButton.hidden] = [!shown(), !shown(), !isTable()];
+    fill(facts);
+    fill(notes);
+    if (!shown()) return fill(body, nothing(loadPrices));
+    const { signal } = (leaving = new AbortController());
+    const store = picker.value;
+    fill(body, h(".card.tall", loading("Reading the prices…")));
+    const overview = await api("overview", { store }).catch((error) => ({ problem: { cause: error.message } }));
+    if (signal.aborted) return;
+    problem = overview.problem;
+    // A table that shows no prices in its header, and that nobody has asked for, is no cause for a question.
+    if (problem && shown().kind === "other" && !place.get("store")) return fill(body, nothing(loadPrices), h("p.soft", sentence(problem.cause)));
+    if (mayAsk && !document.querySelector("dialog[open]") && (problem?.control || overview.is_open_sign)) {
+      if (isTable()) mapping();
+      else if (problem && shown().kind === "warehouse") settings();
+    }
+    if (problem) return fill(body, h(".card.tall", blocked(problem)));
+    if (!overview.weeks.length) return fill(body, h(".card.tall", empty("No prices yet", "They appear here after the first run or load.")));
+    fill(notes, overview.notes.map((note) => h("p", note)));
+    const describe = (sources, week) => fill(facts, [counted(sources, "source"),
+      `${week ? `${week}, ` : ""}last seen ${day(market.overview.last_days[week ?? market.overview.weeks.at(-1)], true)}`,
+      `${market.overview.currency ?? "prices"} ${market.overview.shipping ? "with" : "without"} shipping`].join(" · "));
+    const market = { store, overview, signal, settings, loadPrices, describe, reopen: open };
+    fill(body, dashboard(market));
+  }
+
+  await list();
+  root.replaceChildren(h(".page",
+    h("header", h("h1", "Market"), facts, picker, columnsButton, settingsButton, button("Load prices", loadPrices, { icon: "plus" })), notes, body, remarks));
+  addEventListener("hashchange", () => attempt(() => list().then(open)));
   await open();
 }
 
 function dashboard(market) {
   const waiting = badge("", "warn");
   const count = (total) => Object.assign(waiting, { textContent: total, hidden: !total });
-  const views = { Prices: priceGrid(market), Trends: trends(market), Matches: matchQueue(market, count) };
+  /** Each view calls this before it asks, as a load, a run or a decision may have changed the sources and the weeks. */
+  market.update = async () => {
+    const overview = await api("overview", { store: market.store });
+    if (overview.problem) {
+      if (!market.signal.aborted) market.reopen(false);
+      throw new Error(overview.problem.cause);
+    }
+    count((market.overview = overview).doubtful);
+  };
+  const views = { Prices: priceGrid(market), Trends: trends(market), Matches: matchQueue(market) };
   const panels = Object.fromEntries(Object.entries(views).map(([label, view]) => [label, view.element]));
   let isReady = false;
   const { bar, show } = tabs(panels, (label) => isReady && (place.set({ tab: label }), views[label].refresh()));
@@ -68,27 +109,11 @@ function dashboard(market) {
   return [bar, Object.values(panels)];
 }
 
-const nothing = () =>
-  h(".card.tall", empty("No prices in this folder",
-    ["In the Console, give a job one source for each shop, choose “Compare prices”, and run it. Or load offers with ", h("code", "elog warehouse load"),
-      ", or put a CSV file here with the columns product, source, price, currency and date."],
-    button("Open the Console", () => (location = "/console"), { kind: "primary" })));
+const leftOut = (files) => files.length > 0 && h("details",
+  h("summary", `${counted(files.length, "file")} of this folder ${files.length > 1 ? "are" : "is"} not offered`),
+  h("ul", files.map(({ file, cause }) => h("li", cause.startsWith(file) ? cause : `${file}: ${cause}`))));
 
-function compareDialog(store, isJob, overview, settle) {
-  const own = overview ? choice([["", isJob ? "as the job says" : "none"], ...overview.sources.map(({ name }) => [name, name])], { value: store.own ?? "" })
-    : h("input", { value: store.own ?? "" });
-  const currency = h("input", { value: store.currency ?? "", placeholder: "that of the prices" });
-  const rates = h("input", { value: Object.entries(store.rates ?? {}).map((pair) => pair.join("=")).join(" "), placeholder: "USD=0.92 GBP=1.17" });
-  const shipping = h("input", { type: "checkbox", checked: store.shipping });
-  const run = () => {
-    const pairs = rates.value.split(/[\s;]+/).filter(Boolean).map((pair) => pair.split("="));
-    if (pairs.some((pair) => pair.length !== 2)) throw new Error("Write each rate as CODE=RATE, such as USD=0.92.");
-    settle({ own: own.value || null, currency: currency.value.trim() || null, rates: Object.fromEntries(pairs), shipping: shipping.checked });
-  };
-  dialog("How to compare", [
-    field("Your own source", own, "Its prices are set against all others."),
-    isJob ? h("p.soft", "The currency, the rates and shipping are those of the job’s file.")
-      : [field("Currency", currency), field("Rates", rates, "What one unit of each other currency is worth in it."), h("label.check", shipping, "Include shipping")],
-  ], [{ label: "Cancel" }, { label: "Apply", kind: "primary", run }]);
-  own.focus();
-}
+const nothing = (loadPrices) =>
+  h(".card.tall", empty("No prices in this folder",
+    "Load each shop’s export or price list, and the same products are found and compared. To collect prices from the web, give a job in the Console one source for each shop, and choose “Compare prices”.",
+    button("Load a shop’s prices", loadPrices, { kind: "primary" }), button("Open the Console", () => (location = "/console"))));
