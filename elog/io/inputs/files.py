@@ -10,7 +10,7 @@ import sys
 import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from functools import partial
@@ -19,6 +19,7 @@ from typing import Any, BinaryIO, NoReturn
 
 from elog.engine.page import RawPage
 from elog.errors import InputError, LimitError, UsageError
+from elog.io.inputs.drafts import new_draft
 from elog.limits import Limits
 from elog.text import encoding_of, python_codec
 
@@ -185,28 +186,32 @@ def drafting(path: Path) -> Iterator[Draft]:
     is_there = target.exists()
     if is_there and not (target.is_file() and os.access(target, os.W_OK)):
         raise PermissionError(errno.EACCES, "the file is read-only", str(path))
-    file = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
-    try:
-        with file.open("xb") as stream:
-            if is_there:
-                shutil.copymode(target, file)
-            draft = Draft(stream, target)
-            yield draft
-            stream.flush()
-            os.fsync(stream.fileno())
-    except BaseException as error:
-        with suppress(OSError):
-            file.unlink()
-        if isinstance(error, OSError) and (error.filename == str(file) or error.errno in _NO_ROOM):
+    with ExitStack() as stack:
+        try:
+            file, stream = stack.enter_context(new_draft(target))
+        except OSError as error:
             raise type(error)(error.errno, error.strerror, str(path)) from None
-        raise
-    if draft.target is None:
-        file.unlink()
-        return
-    try:
-        os.replace(file, draft.target)
-    except OSError as error:  # on Windows, a spreadsheet may have it open
-        raise type(error)(error.errno, f"{error.strerror}; the new content is in {file}", str(path)) from None
+        try:
+            with stream:
+                if is_there:
+                    shutil.copymode(target, file)
+                draft = Draft(stream, target)
+                yield draft
+                stream.flush()
+                os.fsync(stream.fileno())
+        except BaseException as error:
+            with suppress(OSError):
+                file.unlink()
+            if isinstance(error, OSError) and (error.filename == str(file) or error.errno in _NO_ROOM):
+                raise type(error)(error.errno, error.strerror, str(path)) from None
+            raise
+        if draft.target is None:
+            file.unlink()
+            return
+        try:
+            os.replace(file, draft.target)
+        except OSError as error:  # on Windows, a spreadsheet may have it open
+            raise type(error)(error.errno, f"{error.strerror}; the new content is in {file}", str(path)) from None
 
 
 def label_path(page: Path) -> Path:
