@@ -11,8 +11,9 @@ import hashlib
 import io
 import mmap
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -28,6 +29,7 @@ from elog.io.inputs.warc import WARC_MAGIC, Archive, record_at
 FORMAT = 1
 _KEPT_HEADERS = ("content-type", "content-disposition", "content-language", "last-modified")
 _FOR_BROWSERS = ("location", "access-control-")
+_POLL_SECONDS = 0.002
 _LINEAGE = "via"
 _RECORD_END = b"\r\n\r\n"
 _RECORD_STARTS = {False: _RECORD_END + WARC_MAGIC, True: GZIP_MAGIC + b"\x08\0\0\0\0\0"}
@@ -105,10 +107,14 @@ class Cache:
 
     @contextmanager
     def _appending(self) -> Iterator[BinaryIO]:
-        from filelock import lock_descriptor
+        from filelock import FileLock, lock_descriptor
 
-        with self._lock, self._path.open("a+b", buffering=0) as stream:
-            lock_descriptor(stream.fileno(), poll_interval=0.002)  # until the file is closed
+        with self._lock, ExitStack() as stack:
+            stream = stack.enter_context(self._path.open("a+b", buffering=0))
+            if sys.platform == "win32":  # there, a lock on the file itself would shut out its readers
+                stack.enter_context(FileLock(f"{self._path.resolve()}.lock").acquire(poll_interval=_POLL_SECONDS))
+            else:
+                lock_descriptor(stream.fileno(), poll_interval=_POLL_SECONDS)  # until the file is closed
             yield stream
 
     def _index(self, stream: BinaryIO) -> None:
