@@ -132,10 +132,11 @@ def _check_whole(exchange: Exchange, answer: HttpResponse) -> None:
     if is_part(answer.status, headers.get("content-range")) and "range" not in exchange.headers:
         raise FetchError("the site sent only a part of the page (HTTP 206)")
     has_body = exchange.method != "HEAD" and 0 < len(answer.body) <= exchange.max_bytes
-    if has_body and answer.status < 300 and not headers.keys() & {"content-length", "transfer-encoding"}:
-        from elog.io.http.truncation import breaks_off
+    if has_body and answer.status < 300 and "content-length" not in headers:
+        from elog.io.http.truncation import breaks_off, was_abandoned
 
-        if breaks_off(answer.body, headers.get("content-type", "")):
+        is_cut = was_abandoned if "transfer-encoding" in headers else breaks_off
+        if is_cut(answer.body, headers.get("content-type", "")):
             raise FetchError("the answer is cut off: it states no length, and stops in the middle of its markup")
 
 

@@ -25,6 +25,20 @@ def breaks_off(body: bytes, content_type: str) -> bool:
     return text.startswith("<") and kind in ("", "text/html", "application/xhtml+xml") and _html_breaks_off(text)
 
 
+def was_abandoned(body: bytes, content_type: str) -> bool:
+    """Whether an HTML page stops deep in its markup, as when its script dies and the server still ends the chunks.
+
+    HTTP calls such a body whole, so a page that is merely careless with its end tags passes.
+    """
+    if "html" not in content_type.lower() or _CLOSED.search(body[-_TAIL:].decode("latin-1")):
+        return False
+    text = body.decode("latin-1")
+    if "</head>" not in text.lower() or _CLOSED.search(text):
+        return False
+    open_tags = _open_at_end(text)
+    return open_tags is None or len(open_tags - _MAY_STAY_OPEN) > 1
+
+
 def _json_breaks_off(text: str) -> bool:
     try:
         json.loads(text, parse_int=str, strict=False)
@@ -45,13 +59,20 @@ def _xml_breaks_off(body: bytes) -> bool:
 
 
 def _html_breaks_off(text: str) -> bool:
-    # A comment is put after the last byte: the parser shows what is still open there, or swallows it in a tag.
-    last = turbohtml.parse(f"{text}<!--{_END}-->")
-    mark = next((node for node in last.descendants if type(node) is turbohtml.Comment and node.data == _END), None)
-    if mark is None or text.rstrip().endswith("<"):
+    open_tags = _open_at_end(text)
+    if open_tags is None:
         return True
     if _CLOSED.search(text, max(0, len(text) - _TAIL)):
         return False
     # A page that closes its head would also close its body.
-    open_tags = {node.tag for node in mark.ancestors if type(node) is turbohtml.Element}
     return "</head>" in text.lower() or not open_tags <= _MAY_STAY_OPEN
+
+
+def _open_at_end(text: str) -> set[str] | None:
+    """The elements that are still open at the last byte. None if that is within a tag, a comment or a script."""
+    # A comment is put after the last byte: the parser shows what is still open there, or swallows it in a tag.
+    last = turbohtml.parse(f"{text}<!--{_END}-->")
+    mark = next((node for node in last.descendants if type(node) is turbohtml.Comment and node.data == _END), None)
+    if mark is None or text.rstrip().endswith("<"):
+        return None
+    return {node.tag for node in mark.ancestors if type(node) is turbohtml.Element}

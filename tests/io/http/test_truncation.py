@@ -65,6 +65,11 @@ def answer(body, status=200, *headers):
     return "\r\n".join([f"HTTP/1.0 {status} X", "Content-Type: text/html", *headers, "", ""]).encode() + body
 
 
+def chunked(body):
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n"
+    return head + b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+
+
 CUT = HTML[: HTML.index("99.50")].encode()
 PACKED = gzip.compress(HTML.encode(), 0)[:-30]
 
@@ -73,10 +78,11 @@ PACKED = gzip.compress(HTML.encode(), 0)[:-30]
     ("part", "cause"),
     [
         (answer(CUT), "states no length"),
+        (chunked(CUT), "states no length"),
         (answer(CUT, 206, f"Content-Length: {len(CUT)}", f"Content-Range: bytes 0-{len(CUT) - 1}/999"), "HTTP 206"),
         (answer(PACKED, 200, f"Content-Length: {len(PACKED)}", "Content-Encoding: gzip"), "cut off"),
     ],
-    ids=["no length", "206", "gzip"],
+    ids=["no length", "chunks", "206", "gzip"],
 )
 def test_a_part_is_asked_for_again_and_then_refused(answering, part, cause):
     assert cause in messages(crawl(answering(part), retries=0, robots=False))[0]
@@ -99,3 +105,8 @@ def test_a_response_from_python_must_be_the_page(answering, status):
         for response in (of_urllib, httpx2.get(url, trust_env=False)):
             result = FOLLOW.extract(response)
             assert (result.status, result.data) == ("error", {"item": []}) and f"HTTP {status}" in messages(result)[0]
+
+
+@pytest.mark.parametrize("body", [HTML.removesuffix("</body>"), HTML.replace("</body>", "<div>"), "<div><ul><li>1"])
+def test_a_sloppy_page_whose_chunks_end_is_whole(answering, body):
+    assert crawl(answering(chunked(body.encode())), robots=False).status == "success"
