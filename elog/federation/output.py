@@ -5,12 +5,14 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, BinaryIO
 
 from elog.engine.model import Field, Model
-from elog.federation.answers import Hit, inputs_for
+from elog.engine.runtime.records import Problem, empty_data
+from elog.federation.answers import Hit, SourceReport, inputs_for
 from elog.federation.sources import Federation, SearchSource
 from elog.federation.translator import Request, Translation
 from elog.terminal import printable
 from elog.wrappers.output.serialization import plain_text
 from elog.wrappers.output.writers import open_writer
+from elog.wrappers.result import Result
 from elog.wrappers.sites.params import MappingError
 from elog.wrappers.sites.queries import Term, leaves, parse_query, spelled
 
@@ -18,13 +20,16 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 
-def write_hits(hits: Sequence[Hit], format: str, stream: BinaryIO) -> None:
-    """Outside JSON, a hit is one row, whose `_source` lists its sources."""
+def write_hits(hits: Sequence[Hit], format: str, stream: BinaryIO, gaps: Sequence[SourceReport] = ()) -> None:
+    """Outside JSON, a hit is one row, whose `_source` lists its sources. Each of `gaps` adds a record in `error`."""
     model = Model(tuple(Field(name, name, "?", "any") for name in _columns(hits)))
     with open_writer(format, model, stream) as writer:
         for hit in hits:
             flat = hit.fields | {"_source": ", ".join(hit.sources), "_status": "success"}
             writer.write(hit.to_dict() if format == "json" else flat)
+        for report in gaps:
+            problem = Problem("source", None, str(report))
+            writer.write(Result(model, empty_data(model), report.source, [problem]).to_dict())
 
 
 def hit_table(hits: Sequence[Hit]) -> "Table":

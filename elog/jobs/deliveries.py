@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from elog.engine.model import Field, Model
-from elog.errors import UsageError
+from elog.engine.runtime.records import Problem, empty_data
+from elog.errors import StoppedError, UsageError
 from elog.io.database import StorageError, open_engine, shown, writing
 from elog.io.http.urls import Url
 from elog.io.inputs.files import replacing
@@ -32,6 +33,7 @@ from elog.jobs.ledger.writer import PRUNED
 from elog.text import counted
 from elog.wrappers.output.serialization import to_json
 from elog.wrappers.output.writers import FORMATS, Record, open_writer
+from elog.wrappers.result import Result
 from elog.wrappers.sites.adapter import hint
 from elog.wrappers.sites.params import EnvironmentSecrets, MappingError
 
@@ -68,6 +70,7 @@ def export(
     source: str | None = None,
     with_inputs: bool = False,
     indent: bool = False,
+    mark_missing: bool = False,
 ) -> int:
     """Write a run's records, one for each tuple in the order of the inputs, and return their number.
 
@@ -79,15 +82,28 @@ def export(
         source: Only the records of this source.
         with_inputs: Add each tuple's number, source and inputs as `_tuple`. Only for JSON.
         indent: Indent the output.
+        mark_missing: If some tuples have no result yet, end with a record in `error` that says so.
 
     Raises:
         UsageError: The run or the source is not there, its results were pruned, or the format cannot hold them.
     """
-    checked_run(ledger, run, source)
+    found = checked_run(ledger, run, source)
     if with_inputs and format != "json":
         raise UsageError("only JSON can hold the inputs; the job's result tables have them as columns")
     model = Model(()) if format == "json" else merged_model(list(ledger.models(run, source).values()))
-    return _write(_records(ledger, run, source, with_inputs=with_inputs), format, model, stream, indent=indent)
+    records = _records(ledger, run, source, with_inputs=with_inputs)
+    missing = found.missing(source)
+    if mark_missing and missing:
+        message = f"run {found.id} is {found.state}, and lacks the results of {counted(missing, 'tuple')}"
+        mark = Result(model, empty_data(model), None, [Problem(StoppedError.code, None, message)])
+        records = chain(records, [mark.to_dict()])
+    return _write(records, format, model, stream, indent=indent)
+
+
+def has_nothing_to_show(ledger: Ledger, run: Run, source: str | None) -> bool:
+    """Whether some tuples did not succeed, and none gave data."""
+    content = _Content(None, source)
+    return not (content.is_complete(run) or content.has_data(ledger, run))
 
 
 def _write(records: Iterable[Record], format: str, model: Model, stream: BinaryIO, *, indent: bool = False) -> int:

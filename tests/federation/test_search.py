@@ -1,5 +1,6 @@
 """`elog search` against example shops."""
 
+import csv
 import json
 import shutil
 import threading
@@ -122,3 +123,11 @@ def test_a_search_with_nothing_to_show_leaves_the_earlier_file(shops):
     failed = CliRunner().invoke(search_command, ["search.toml", "category:tools", "-o", "hits.csv"])
     assert (failed.exit_code, Path("hits.csv").read_text()) == (1, "yesterday")
     assert "hits.csv is not written" in failed.stderr
+
+
+def test_a_file_of_hits_names_the_sources_that_it_lacks(shops):
+    shops[1].fail("500", times=None)
+    done = CliRunner().invoke(search_command, ["search.toml", "lamp", "-o", "hits.csv"])
+    *hits, last = csv.DictReader(Path("hits.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert (done.exit_code, {hit["_status"] for hit in hits}, last["_status"]) == (1, {"success"}, "error")
+    assert "HTTP 500" in last["_problems"]

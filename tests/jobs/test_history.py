@@ -6,10 +6,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from sqlalchemy import text
 
 from elog import UsageError, jobs
-from elog.io.database import open_engine, reading
+from elog.frontends.cli.commands.job import job_command as job_commands
+from elog.io.database import open_engine, reading, writing
 from elog.jobs.ledger.writer import RunWriter, create_run
 from tests.jobs.helpers import ITEM, exported, job_command, sql, write_job
 from tests.postgres import new_database
@@ -137,3 +139,22 @@ def test_a_retry_that_gets_nothing_leaves_the_partial_result(shop, remote):
         ["No price"],
         [("No price",)],
     )
+
+
+def test_an_export_that_is_unfinished_or_has_no_data_replaces_no_file(shop, remote):
+    def export():
+        return CliRunner().invoke(job_commands, ["export", job, "-o", "out.csv"]).exit_code
+
+    job = write_job(shop.url + "/product/{n}", f"[plan]\nretries = 0{remote}")
+    assert jobs.run_job(job).succeeded and export() == 0
+    whole = Path("out.csv").read_bytes()
+    with jobs.open_ledger(job) as ledger, writing(ledger.engine) as connection:
+        connection.execute(text("update elog_runs set state = 'cancelled'"))
+        connection.execute(text("update elog_sources set total = total + 2"))
+    assert (export(), Path("out.csv").read_bytes()) == (1, whole)
+    rows = csv_rows(Path("out.partial.csv").read_bytes())
+    assert [row["_status"] for row in rows] == ["success"] * 3 + ["error"]
+    assert "is cancelled, and lacks the results of 2 tuples" in rows[-1]["_problems"]
+    write_job(shop.url + "/nowhere/{n}", f"[plan]\nretries = 0{remote}")
+    assert jobs.run_job(job).count("error") == 3
+    assert (export(), Path("out.csv").read_bytes()) == (1, whole)

@@ -129,6 +129,14 @@ def open_draft(output: Path | None) -> Iterator[Draft]:
             yield draft
 
 
+def spare_earlier_file(draft: Draft, *, has_data: bool) -> None:
+    """A run that did not finish, or has nothing to show, replaces no file."""
+    file = draft.target
+    if file and file.exists() and file.stat().st_size:
+        draft.target = file.with_stem(f"{file.stem}.partial") if has_data else None
+        note(f"elog: {file.name} is left as it was" + (f"; the new records are in {draft.target}" if has_data else ""))
+
+
 @contextmanager
 def open_output(output: Path | None) -> Iterator[BinaryIO]:
     with open_draft(output) as draft:

@@ -97,6 +97,10 @@ class Run:
         """The sum over its sources of `total`, `done`, a status, `recovered`, `attempts`, `retries` or `loads`."""
         return sum(getattr(tally, what) for tally in self.sources)
 
+    def missing(self, source: str | None = None) -> int:
+        """How many tuples have no result yet, of one source or of all."""
+        return sum(tally.total - tally.done for tally in self.sources if source in (None, tally.source))
+
     @property
     def succeeded(self) -> bool:
         """Whether it finished, and every tuple and every stage succeeded."""
@@ -106,7 +110,7 @@ class Run:
     def summary(self) -> str:
         """One line with the run's state and counts."""
         counts = [f"{self.count(name):,} {name}" for name in ("success", "failure", "error") if self.count(name)]
-        left = self.count("total") - self.count("done")
+        left = self.missing()
         if left:
             counts.append(f"{left:,} to go")
         return f"{self.job}, run {self.id}: {self.state}" + (f"; {', '.join(counts)}" if counts else "")

@@ -19,11 +19,12 @@ from elog.frontends.cli.options import PATH
 from elog.frontends.cli.output import (
     format_option,
     note,
-    open_output,
+    open_draft,
     output_format,
     output_option,
     protect,
     say,
+    spare_earlier_file,
     stop_on_sigterm,
     text_or_json_option,
 )
@@ -151,15 +152,23 @@ def export_command(
 ) -> None:
     """Print a run's results as `elog run` does."""
     from elog.jobs import export, open_ledger, read_job
+    from elog.jobs.deliveries import has_nothing_to_show
 
     protect([output] if output and read_job(file).owns(output) else [], output)
     format_ = output_format(format_, output, FORMATS, "json")
     indent = output is None and sys.stdout.isatty()
-    with open_ledger(file) as ledger, open_output(output) as stream:
-        found = ledger.run(number)
-        export(ledger, found.id, stream, format_, source=source, with_inputs=with_inputs, indent=indent)
-    if found.state != "finished":
+    with open_ledger(file) as ledger, open_draft(output) as draft:
+        found, is_file = ledger.run(number), draft.target is not None
+        shape = {"with_inputs": with_inputs, "indent": indent, "mark_missing": is_file}
+        export(ledger, found.id, draft.stream, format_, source=source, **shape)
+        is_void = is_file and has_nothing_to_show(ledger, found, source)
+        is_partial = is_void or (is_file and found.missing(source) > 0)
+        if is_partial:
+            spare_earlier_file(draft, has_data=not is_void)
+    if is_partial or found.state != "finished":
         note(found.summary())
+    if is_partial:
+        sys.exit(1)
 
 
 @job_command.command()

@@ -23,10 +23,10 @@ from elog.frontends.cli.output import (
     output_format,
     output_option,
     protect,
+    spare_earlier_file,
     stop_on_sigterm,
 )
 from elog.io.inputs.arguments import count_inputs, input_files, is_output, iter_inputs, without_own_files
-from elog.io.inputs.files import Draft
 from elog.text import counted
 from elog.wrappers.batch import Record, run_all
 from elog.wrappers.files import companion_path, is_flow
@@ -146,7 +146,7 @@ def _run_once(
             writer.write(batch.wrapper.error_result(StoppedError(f"{stop}; the rest is missing"), None).to_dict())
             note(f"elog: {stop}")
         if is_stopped or (not has_data and statuses.total() > statuses["success"]):
-            _spare_earlier_file(draft, has_data=has_data)
+            spare_earlier_file(draft, has_data=has_data)
     if is_stopped:
         return _INTERRUPTED
     has_failed = statuses.total() > statuses["success"]
@@ -156,14 +156,6 @@ def _run_once(
         scripts = "; if scripts build the page, add --browser" if has_urls and not setup.web.browser else ""
         note(f"elog: nothing was extracted; `elog explain {wrapper} PAGE` says why{scripts}")
     return 1 if has_failed else 0
-
-
-def _spare_earlier_file(draft: Draft, *, has_data: bool) -> None:
-    """A run that was stopped, or has nothing to show, replaces no file."""
-    file = draft.target
-    if file and file.exists() and file.stat().st_size:
-        draft.target = file.with_stem(f"{file.stem}.partial") if has_data else None
-        note(f"elog: {file.name} is left as it was" + (f"; the new records are in {draft.target}" if has_data else ""))
 
 
 def _first_problem(record: Record) -> str:

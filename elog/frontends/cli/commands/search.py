@@ -71,8 +71,10 @@ def search_command(
     elif output and not answer.hits and not _is_answered(answer.reports):
         note(f"elog: no source gave a result, so {output} is not written")
     elif not stream:
+        # A file outlives the exit status, so it says itself what it lacks.
+        gaps = [report for report in answer.reports if output and report.status not in ("success", "skipped")]
         with open_output(output) as target:
-            write_hits(answer.hits[:limit], format_, target)
+            write_hits(answer.hits[:limit], format_, target, gaps)
     sys.exit(0 if all(report.status == "success" for report in answer.reports) else 1)
 
 
