@@ -15,12 +15,14 @@ from hashlib import sha256
 from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urldefrag
 
 from elog.engine.builtins.registry import Catalog
 from elog.engine.diagnostics import Source, did_you_mean
 from elog.engine.dom.document import Document
 from elog.engine.model import Model
 from elog.engine.page import RawPage, Tree
+from elog.engine.runtime.barren import as_notice
 from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Trail, check_cardinality, check_constraints, path_of
 from elog.engine.values.urls import without_credentials
 from elog.errors import ElogError, ExtractionError, InputError, LimitError, UsageError
@@ -247,11 +249,20 @@ class FlowRun:
             failure = self._failure(FlowError(f"the flow exits with: {stop.code}"), stop) if stop.code else None
         except Exception as error:
             failure = self._failure(error, error)
+        failure = failure or self._dead_end()
         errors = self._without_secrets([failure] if failure else [])
         violations = self._without_secrets(self.output.problems(is_complete=failure is None))
         result = Result(self.bundle.model, self.output.data(), source, errors, violations)
         result.recovered = self.has_recovered
         return result
+
+    def _dead_end(self) -> Problem | None:
+        """A loop that stops where it finds no "next" also stops at a bot check."""
+        doc, frame = self.document, self._latest_frame
+        if doc is None or frame is None or urldefrag(frame.url).url != urldefrag(doc.url or "").url:
+            return None
+        barren = as_notice(doc)
+        return Problem(barren.code, None, barren.message) if barren else None
 
     def _without_secrets(self, problems: list[Problem]) -> list[Problem]:
         return [replace(problem, message=self.hide(problem.message)) for problem in problems]
@@ -327,5 +338,7 @@ class FlowRun:
     def _failure(self, error: Exception, raised: BaseException) -> Problem:
         line, scene = self.bundle.script.failed_line(raised), self.witness(raised)
         message = f"{self._file_name}{f':{line}' if line else ''}: {described(error)}"
-        code = error.code if isinstance(error, FetchError | LimitError) else FlowError.code
+        dead_end = self._dead_end() if isinstance(error, FlowError) else None
+        own_code = dead_end.code if dead_end else FlowError.code
+        code = error.code if isinstance(error, FetchError | LimitError) else own_code
         return Problem(code, None, f"{message} ({scene})" if scene else message)

@@ -139,16 +139,28 @@ class Extraction:
 
     @cached_property
     def barren(self) -> "list[BarrenPage]":
-        """The pages that gave no data, and are not simply empty. An input counts only if it came from a URL."""
-        if len(self.documents.requests) == 1 and (not self.document.url or self._has_records()):
+        """The pages that gave no data, and are not simply empty."""
+        is_alone = len(self.documents.requests) == 1 and not self.documents.repeats
+        is_saved = is_alone and not self.document.url
+        if is_saved and (self.records.problems or self.alarms or self._has_records()):
+            return []
+        if is_alone and self._has_more_than_headings():
             return []
         from elog.engine.runtime.barren import barren_pages
 
         with entered(self.context):
-            return list(barren_pages(self.extractor.program, self.database, self._shortcuts, self.documents))
+            pages = barren_pages(self.extractor.program, self.database, self._shortcuts, self.documents)
+            # Markup without an address may be any fragment, so it has to say what it is.
+            return [page for page in pages if page.cause.is_passing or not is_saved]
 
     def _has_records(self) -> bool:
         return holds_data([self.records.data[key] for key in self.extractor.record_keys])
+
+    def _has_more_than_headings(self) -> bool:
+        """Any page has a title and a heading, a bot check too."""
+        values = [self.records.data[key] for key in self.extractor.record_keys]
+        texts = sum(isinstance(value, str) for value in values)
+        return texts > 2 or holds_data([value for value in values if not isinstance(value, str)])
 
     def errors(self) -> list[Problem]:
         """Why the data cannot be trusted to be whole: pages that did not load or are barren, and `@error`."""
@@ -160,10 +172,10 @@ class Extraction:
         barren = self.barren
         if barren and (self.records.problems or self.alarms) and not self._has_records():
             # Then the rules may fit no page. Their own problems say more, and recovery may mend them.
-            barren = [page for page in barren if page.is_certain and page.request != FIRST]
-        found += [Problem("barren", None, page.message) for page in barren[:MAX_PROBLEMS]]
-        if self.alarms:
-            found += [Problem("rejected", None, alarm) for alarm in sorted(set(self.alarms))[:MAX_PROBLEMS]]
+            barren = [page for page in barren if page.cause.is_certain]
+            barren = [page for page in barren if page.request != FIRST or page.cause.is_passing]
+        found += [Problem("rejected", None, alarm) for alarm in sorted(set(self.alarms))[:MAX_PROBLEMS]]
+        found += [Problem(page.code, None, page.message) for page in barren[:MAX_PROBLEMS]]
         return found
 
 

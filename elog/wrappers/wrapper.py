@@ -136,7 +136,9 @@ class Wrapper:
                 page = load.first_page() if FIRST in stale else page
                 extraction = self.extractor.run(page, params, load)
             replay = partial(self.extractor.run, page, params, load, traced=True)
-            return self.result_of(extraction, source, replay, recover)
+            # Whatever recovery found on a bot check or an error page would not be the data.
+            is_real = not any(barren.cause.trouble for barren in extraction.barren)
+            return self.result_of(extraction, source, replay, recover and is_real)
         except ExtractionError as error:
             return self.error_result(error, source)
 

@@ -243,3 +243,19 @@ def test_the_page_past_the_limit_is_not_fetched(flow, client, webshop):
     result = flow(text, limits=elog.Limits(max_documents=1)).crawl(webshop.url, client)
     assert problems(result) == [("limit", None)] and "flow.py:4: " in result.problems[0].message
     assert "--max-documents" in result.problems[0].message and "/search" not in webshop.requested()
+
+
+@pytest.mark.parametrize("look", ['page.find_all("//b")', '[page.find("//b")]'])
+def test_a_flow_that_ends_at_a_bot_check_is_no_success(chromium, webshop, tmp_path, look):
+    webshop.serve("/2", "<title>Just a moment</title>")
+    (tmp_path / "flow.py").write_text(f"""MODEL = "@model {{ name*: text }}"
+def start(page):
+    while True:
+        page.emit(name=[node.text for node in {look}])
+        if not page.click_if_exists("//a"):
+            break
+""")
+    result = elog.load(tmp_path / "flow.py").crawl(
+        webshop.serve("/1", "<b>Lamp</b><a href=/2>on</a>"), elog.Web(timeout=3)
+    )
+    assert (result.data, problems(result)) == ({"name": ["Lamp"]}, [("unavailable", None)])

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from webshop.routes import Reply
 
 from elog import jobs
 from tests.jobs.helpers import write_job
@@ -62,3 +63,10 @@ def test_the_page_that_failed_is_kept(shop, remote, wrapper, pages, failed):
         page = ledger.page(1, 1)
     found = page and (page.url.partition("?")[0], page.body.decode())
     assert found == (failed and (f"{shop.url}/{failed}", pages[failed - 1][0]))
+
+
+def test_a_tuple_that_met_a_bot_check_is_tried_again(shop, remote):
+    answers = ["<title>Just a moment</title><h1>shop.example</h1>", '<h1>Lamp</h1><p class="price">$1']
+    shop.extra["/1"] = lambda _: Reply(answers.pop(0))
+    run = jobs.run_job(write_job(shop.url + "/{n}", f"[plan]\nretry_delay = 0{remote}", numbers=1))
+    assert (run.succeeded, run.count("retries")) == (True, 1)

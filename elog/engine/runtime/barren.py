@@ -1,147 +1,289 @@
-"""Finds the barren pages of a run: those that were loaded for data, gave none, and are not simply empty.
+"""Finds the barren pages of a run: those that were loaded for data, gave none of their own, and are not simply empty.
 
-A bot check, a soft 404 or a login form answers with HTTP 200, and no rule matches it. So a page without data is
-compared with the pages that had some. One that ends a crawl must look like their list with nothing in it. Any other
-may lack its data, and is barren only on evidence.
+A bot check, a soft 404 or a login form answers with HTTP 200, and no rule matches it. One that ends a crawl must show
+that it is an empty list. Any other page may lack its data, and is barren only on evidence.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple
+from urllib.parse import unquote_plus, urlsplit
 
-from elog.engine.builtins.embedded import parse_json
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.program import Program
-from elog.engine.dom.document import Document, Node
-from elog.engine.dom.objects import Computed, Element, JsonValue, WebObject
+from elog.engine.dom.document import Document
+from elog.engine.dom.objects import Computed, Element, WebObject
 from elog.engine.dom.paths import Path
 from elog.engine.model import fields_of, record_fields
-from elog.engine.notices import notice_in
-from elog.engine.page import Placeholder, Request
+from elog.engine.notices import Notice, Trouble, is_complaint, is_error_answer, notice_among, notice_in, says_empty
+from elog.engine.page import FIRST, Placeholder, Request
+from elog.engine.runtime import likeness
 from elog.engine.runtime.documents import Documents
 from elog.engine.runtime.evaluation import Database, InstanceRow
-from elog.text import clean, clipped
+from elog.engine.runtime.likeness import LINKS, LoadedPage, words_of
+from elog.engine.values.urls import resolve_url
+from elog.text import clipped
 
-_PASSWORD = Path("//input[@type='password']")
-_LINKS = Path(".//a[@href]")
-_HEADINGS = Path("//h1[not(.//a or ancestor::a)]")
+_PASSWORD = Path(
+    "//input[@type='password'][not(ancestor::header or ancestor::nav or ancestor::aside or ancestor::footer)]"
+)
+_CAPTCHA = Path("//*[@data-sitekey]")
 _STAND_IN = Path(
     "//script[not(contains(@type, 'json'))] | //iframe | //meta[translate(@http-equiv, 'R', 'r')='refresh']"
 )
-_LISTS = ("ul", "ol", "dl", "table", "tbody")
-_WORD = re.compile(r"[^\W\d_]+")
-_PAGE_NUMBER = re.compile(r"(?:[^\W\d_]+\W+)?(\d+)(?:\s*(?:/|[^\W\d_]{1,3})\s*\d+)?")
+_PAGING = re.compile(r"[?&/](?:(?:page|paged|pg|seite|offset|start)[=/_-]?|p=)(\d{1,9})\b", re.IGNORECASE)
 _NOTICE_LENGTH = 400
 _FORM_LENGTH = 2000
 _MOST_COMPARED = 8
-_Step = tuple[str, frozenset[str]]
+
+
+class Cause(NamedTuple):
+    text: str
+    """What a message says after the page's name."""
+    is_certain: bool = True
+    """Whether the page shows what it is. If not, the rules may be at fault."""
+    trouble: Trouble | None = None
+    """What the site has sent in place of the page, if it says so itself."""
+
+    @property
+    def is_passing(self) -> bool:
+        return self.trouble in ("blocked", "down")
+
+
+_MAY_BE_EMPTY = "; if such a page is empty by right, say so with @empty"
+_MAY_BE_LAST = "; if the list ends there by right, name the page that links to it in @empty"
+_TROUBLES: dict[Trouble, str] = {
+    "blocked": "a bot check; try later, with a longer --delay or with --browser, or ask the site for access",
+    "down": "an error page of a site in trouble; try later",
+    "gone": "an error page: the site has no such page",
+}
+_NOTICES = {trouble: Cause(f"gives no data, and is {text}", trouble=trouble) for trouble, text in _TROUBLES.items()}
+_LOGIN = Cause("gives no data, and asks for a password; sign in with `submit`, or give a fresh --cookie")
+_SCRIPT = Cause("gives no data, and holds little but a script: it is a bot check, or needs --browser")
+_API_ERROR = Cause(f"gives no data, and reports an error{_MAY_BE_EMPTY}")
+_COMPLAINT = Cause(f"gives no data, and reports a fault in place of its records{_MAY_BE_EMPTY}")
+_ELSEWHERE = Cause(f"gives no data, as it redirects to the home page or a list{_MAY_BE_EMPTY}")
+_RESTART = Cause(f"leads back to the home page or an earlier page, so the list may be cut short{_MAY_BE_LAST}")
+_OTHER_BUILD = Cause(f"gives no data, and is not built like the pages that have some{_MAY_BE_EMPTY}", False)
+_NOT_EMPTY = Cause(f"gives no data, no link to follow, and is unlike the pages that have some{_MAY_BE_EMPTY}", False)
 
 
 @dataclass(frozen=True, slots=True)
 class BarrenPage:
     request: Request
     message: str
-    is_certain: bool
-    """Whether the page shows what it is. If not, the rules may be at fault."""
+    cause: Cause
 
-
-class _Page:
-    """A document, with the instances that it gave."""
-
-    def __init__(self, doc: Document) -> None:
-        self.doc, self.top = doc, Element(doc.top, doc)
-        self.instances: list[WebObject] = []
-
-    @cached_property
-    def title(self) -> str:
-        title = next(iter(self.doc.elements_below(self.doc.root, "title")), None)
-        return "" if title is None else clean(self.doc.raw_text(title))
-
-    @cached_property
-    def headings(self) -> list[str]:
-        """Without a logo, which is a link."""
-        return [heading.text for heading in _HEADINGS.select(self.top)]
-
-    @cached_property
-    def subject(self) -> list[list[str]]:
-        """The words of its title and headings, without those that give the page's number."""
-        own = re.findall(r"\d+", "".join(urlsplit(self.doc.url or "")[2:4]))
-        texts = [self.title, *self.headings]
-        return [_WORD.findall(_PAGE_NUMBER.sub(lambda m: "" if m[1] in ("1", *own) else m[0], text)) for text in texts]
-
-    @cached_property
-    def asks_for_password(self) -> bool:
-        return bool(_PASSWORD.select(self.top))
-
-    @cached_property
-    def is_stand_in(self) -> bool:
-        """Whether it has hardly more than what would fetch the real page."""
-        is_short = len(self.top.text) < _NOTICE_LENGTH and len(_LINKS.select(self.top)) < 3
-        return is_short and bool(_STAND_IN.select(self.top))
-
-    @cached_property
-    def json(self) -> Any:
-        """Its value, if the whole page is JSON."""
-        text = self.top.raw.lstrip()
-        with suppress(ValueError):
-            return parse_json(text) if text.startswith(("{", "[")) else None
-        return None
-
-    @cached_property
-    def outline(self) -> set[tuple[str, str]]:
-        """The kinds of element that it is built of: tag and class names, or the keys of its JSON."""
-        if self.json is not None:
-            return {("", key) for key in self.json} if isinstance(self.json, dict) else set()
-        doc = self.doc
-        steps = (_step(doc, element) for element in doc.elements_below(doc.root))
-        return {(tag, name) for tag, names in steps for name in names or ("",) if tag not in ("head", "body")}
+    @property
+    def code(self) -> str:
+        return "unavailable" if self.cause.is_passing else "barren"
 
 
 def barren_pages(
     program: Program, db: Database, shortcuts: dict[str, InstanceRow], documents: Documents
 ) -> Iterator[BarrenPage]:
-    pages = {doc: _Page(doc) for doc in documents.requests}
-    roots = {fact[1].doc for fact in db.facts(ROOT) if isinstance(fact[1], WebObject)}
-    settled = {doc for name in program.directives.empties for fact in db.facts(name) for doc in _documents_in(fact)}
-    settled |= {doc for doc, is_new in documents.links.items() if is_new}
-    settled |= {doc for doc in pages if isinstance(doc.page, Placeholder)}
-    taken_whole = set[Document]()
-    # A list page counts for its records, since a stray field such as a title matches on any page.
-    fields = program.model.fields
-    records = {field.pattern for _, field in fields_of(record_fields(fields))}
-    for pattern in dict.fromkeys(field.pattern for _, field in fields_of(fields)):
-        for parent, instance in _instances(pattern, db, shortcuts):
-            if _is_whole(instance):
-                taken_whole.add(instance.doc)
-            elif isinstance(instance, WebObject) and instance.doc in pages:
-                if pattern in records or instance.doc not in roots:
-                    pages[instance.doc].instances.append(instance)
-                    settled.update(_documents_in((parent, instance)))
-            elif pattern in records:
-                settled.update(_documents_in([parent]))
-    if settled >= pages.keys():
-        return
-    settled |= _leading_on(db, roots)
-    for doc, page in pages.items():
-        if doc in settled:
-            continue
-        request = documents.requests[doc]
-        others = _comparable(page, pages.values(), roots)
-        is_redirected = doc.order > 0 and urlsplit(doc.url or "").path != urlsplit(request.url).path
-        is_dead_end = doc not in documents.links
-        cause = _evidence(page, others, is_redirected=is_redirected, is_dead_end=is_dead_end)
-        is_certain = cause is not None
-        if cause is None and is_dead_end and doc not in roots and _is_unlike(page, others):
-            cause = "is not built like the pages that have some"
-        elif cause is None and is_dead_end and doc.order and doc in roots and doc not in taken_whole:
-            is_empty = any(_is_emptied(page, other) for other in others)
-            cause = None if is_empty else "no link to follow, and is unlike the pages that have some"
+    audit = _Audit(program, db, shortcuts, documents)
+    for doc, request in documents.requests.items():
+        cause = audit.cause_of(audit.pages[doc], request)
         if cause:
-            yield BarrenPage(request, _message(page, request, cause), is_certain)
+            yield _barren(audit.pages[doc], request, cause)
+    for request, url, doc in documents.repeats:
+        cause = audit.cause_of_repeat(request, url, audit.pages[doc])
+        if cause:
+            yield _barren(audit.pages[doc], request, cause)
+
+
+def as_notice(doc: Document) -> BarrenPage | None:
+    """For a page that no rules have read: if it is a bare bot check or outage page, which cannot hold data."""
+    page = LoadedPage(doc)
+    is_bare = not page.has_navigation and len(page.top.text) < _FORM_LENGTH
+    notice = notice_in(page.top.html) if is_bare else None
+    return _barren(page, FIRST, _NOTICES[notice.trouble]) if notice and notice.trouble != "gone" else None
+
+
+def _barren(page: LoadedPage, request: Request, cause: Cause) -> BarrenPage:
+    url = (page.doc.url or "the page") if request == FIRST else request.url
+    title = page.title or page.top.text
+    named = f' ("{clipped(title, 60)}")' if title else ""
+    return BarrenPage(request, f"{url}{named} {cause.text}", cause)
+
+
+class _Audit:
+    """What each page of a run gave, and the verdicts that follow from it."""
+
+    def __init__(self, program: Program, db: Database, shortcuts: dict[str, InstanceRow], documents: Documents) -> None:
+        self.pages = {doc: LoadedPage(doc) for doc in documents.requests}
+        self._requests, self._links = documents.requests, documents.links
+        self._by_request = {request: self.pages[doc] for doc, request in documents.requests.items()}
+        self._roots = {fact[1].doc for fact in db.facts(ROOT) if isinstance(fact[1], WebObject)}
+        empties = (fact for name in program.directives.empties for fact in db.facts(name))
+        self._excused = {doc for fact in empties for doc in _documents_in(fact)}
+        self._excused |= {doc for doc in self.pages if _is_no_web_page(doc)}
+        self._useful = {doc for doc, is_new in documents.links.items() if is_new}
+        """The pages that led to data or to other pages."""
+        self._taken_whole = set[Document]()
+        self._collect(program, db, shortcuts)
+        self._full = [page for page in self.pages.values() if page.instances]
+        self._full_by_role = defaultdict[object, list[LoadedPage]](list)
+        for page in self._full:
+            self._full_by_role[self._role(page.doc)].append(page)
+        if any(not (page.instances or doc in self._useful) for doc, page in self.pages.items()):
+            self._useful |= _leading_on(db, self._roots)
+
+    def _collect(self, program: Program, db: Database, shortcuts: dict[str, InstanceRow]) -> None:
+        # A list page counts for its records, since a stray field such as a title matches on any page.
+        fields = program.model.fields
+        records = {field.pattern for _, field in fields_of(record_fields(fields))}
+        for pattern in dict.fromkeys(field.pattern for _, field in fields_of(fields)):
+            for parent, instance in _instances(pattern, db, shortcuts):
+                if _is_whole(instance):
+                    self._taken_whole.add(instance.doc)
+                elif isinstance(instance, WebObject) and instance.doc in self.pages:
+                    if pattern in records or instance.doc not in self._roots:
+                        self.pages[instance.doc].instances.append(instance)
+                        self._useful.update(_documents_in([parent]))
+                elif pattern in records:
+                    self._useful.update(_documents_in([parent]))
+
+    def cause_of(self, page: LoadedPage, request: Request) -> Cause | None:
+        if page.doc in self._excused:
+            return None
+        if page.instances:
+            return self._cause_despite_data(page, request)
+        if page.doc in self._useful:
+            return None
+        others = self._comparable(page.doc)
+        is_dead_end = page.doc not in self._links
+        notice = self._notice(page, request)
+        # An article among the pages of a whole site may be about captchas.
+        if notice and (is_dead_end or notice.trouble == "gone" or len(page.top.text) < _FORM_LENGTH):
+            return _NOTICES[notice.trouble]
+        if is_error_answer(page.json):
+            return _API_ERROR
+        if self._is_step(page, request, others):
+            return None
+        cause = self._evidence(page, request, others)
+        if cause or not is_dead_end or request == FIRST:
+            return cause
+        if page.doc not in self._roots:
+            if others and _is_sent_home(request, page.doc.url):
+                return _ELSEWHERE
+            return _OTHER_BUILD if likeness.is_unlike(page, others) else None
+        return None if page.doc in self._taken_whole else self._cause_of_end(page, request, others)
+
+    def cause_of_repeat(self, request: Request, url: str, earlier: LoadedPage) -> Cause | None:
+        """For a request that was answered, at `url`, with a page that the run already had."""
+        source = self._source(request)
+        if source is None or source.doc in self._excused or earlier.doc not in self._roots:
+            return None
+        if not _is_sequel(request, source):
+            if request.form or not _is_redirected(request, url):
+                return None
+            details = (self._requests[page.doc].url for page in self._full_by_role[_kind(request)])
+            return _ELSEWHERE if _folder(request.url) in map(_folder, details) else None
+        if _paging(earlier.doc.url or "") == _paging(request.url) or len(source.instances) < len(earlier.instances):
+            return None  # the page itself, or the link of a last page, which is shorter than the others
+        if earlier is source:  # many sites answer a number past the last with the last page
+            return _RESTART if url != request.url and _paging(url)[1] <= 1 else None
+        return _RESTART if _paging(earlier.doc.url or "")[1] < _paging(source.doc.url or "")[1] else None
+
+    def _cause_despite_data(self, page: LoadedPage, request: Request) -> Cause | None:
+        """An error page has a heading, and it or the home page may recommend products."""
+        source = self._source(request)
+        if source and page.doc in self._roots and _is_sequel(request, source):
+            if _is_sent_home(request, page.doc.url):
+                return _RESTART
+            notice = notice_among([page.title, *page.headings])
+            if notice and not notice_among([source.title, *source.headings]):
+                return _NOTICES[notice.trouble]
+        if len(page.instances) > 2 or not all(one.text in (page.title, *page.headings) for one in page.instances):
+            return None
+        notice = self._notice(page, request)
+        return _NOTICES[notice.trouble] if notice and (notice.trouble == "gone" or not page.has_navigation) else None
+
+    def _notice(self, page: LoadedPage, request: Request) -> Notice | None:
+        if page.doc.is_xml or page.json is not None:
+            return None
+        notice = notice_in(page.top.html)
+        if notice is None and not page.has_navigation and len(page.top.text) < _NOTICE_LENGTH:
+            notice = notice_among([page.top.text])
+        if notice and notice.words and page.has_navigation:
+            # The words of a search or of a product's name come back in its heading.
+            url = (page.doc.url or "") if request == FIRST else request.url
+            asked = re.findall(
+                r"[^\W_]+", f"{unquote_plus(_paging(url)[0].partition('/')[2])} {self._caption(request)}".casefold()
+            )
+            if set(re.findall(r"[^\W_]+", notice.words.casefold())) <= set(asked):
+                return None
+        return notice
+
+    def _evidence(self, page: LoadedPage, request: Request, others: Sequence[LoadedPage]) -> Cause | None:
+        """What the page's build shows of being another than the one that was asked for."""
+        if page.doc.is_xml or page.json is not None:
+            return None
+        text = page.top.text
+        is_login = _is_redirected(request, page.doc.url) or (page.doc not in self._links and len(text) < _FORM_LENGTH)
+        if is_login and _is_alone_with(_PASSWORD, page, others) and not says_empty(text):
+            return _LOGIN
+        return _SCRIPT if _is_stand_in(page) and not any(map(_is_stand_in, others)) else None
+
+    def _cause_of_end(self, page: LoadedPage, request: Request, others: Sequence[LoadedPage]) -> Cause | None:
+        """For a root with neither records nor a link: None if it shows that it is an empty list."""
+        if page.doc.is_xml or page.json is not None:
+            return None if not others or any(likeness.is_emptied(page, one) for one in others) else _NOT_EMPTY
+        source = self._source(request) or self._by_request[FIRST]
+        known, is_redirected = [*others, source], _is_redirected(request, page.doc.url)
+        remark = page.remark(known)
+        if any(likeness.has_like_records(page, other) for other in others):
+            return None
+        if says_empty(remark) and not _is_sent_home(request, page.doc.url):
+            return None
+        if _is_alone_with(_CAPTCHA, page, known):
+            return _NOTICES["blocked"]
+        if len(remark) < _NOTICE_LENGTH and is_complaint(remark):
+            return _COMPLAINT
+        if any(likeness.has_other_records(page, other) for other in others):
+            return _NOT_EMPTY
+        if any(likeness.is_emptied(page, other) for other in others):
+            return None
+        if any(likeness.has_same_subject(page, one) for one in known if one.instances or _is_sequel(request, one)):
+            return None
+        if likeness.is_unlike(page, known) or _is_sequel(request, source):
+            return _NOT_EMPTY
+        # A category is named as its link is, and a form's result may be called anything.
+        asked = words_of(self._caption(request), unquote_plus(request.url)) - words_of(source.doc.url or "", "page")
+        named = words_of(*page.headings) | (words_of(page.title) - words_of(source.title))
+        is_named = any(len(word) > 2 or not word.isascii() for word in asked & named)
+        is_search = request.form or urlsplit(request.url).query
+        return None if is_named or (is_search and not others and not is_redirected) else _NOT_EMPTY
+
+    def _is_step(self, page: LoadedPage, request: Request, others: Sequence[LoadedPage]) -> bool:
+        """Whether it is one of a kind, and came before pages with data: it was loaded for a cookie, say."""
+        if others or page.doc in self._roots or request.source:
+            return False
+        return bool(self._full) and self._full[-1].doc.order > page.doc.order
+
+    def _source(self, request: Request) -> LoadedPage | None:
+        return self._by_request.get(request.source) if request.source else None
+
+    def _caption(self, request: Request) -> str:
+        """The text of the links that led to the page."""
+        source = self._source(request)
+        if source is None:
+            return ""
+        doc = source.doc
+        targets = ((link, doc.attribute(link.node, "href") or "") for link in LINKS.select(source.top))
+        return " ".join(link.text for link, href in targets if resolve_url(href, doc.base_url) == request.url)
+
+    def _role(self, doc: Document) -> object:
+        return ROOT if doc in self._roots else _kind(self._requests[doc])
+
+    def _comparable(self, doc: Document) -> list[LoadedPage]:
+        """Pages of the same role that gave data, the nearest first."""
+        others = self._full_by_role[self._role(doc)]
+        return sorted(others, key=lambda other: abs(other.doc.order - doc.order))[:_MOST_COMPARED]
 
 
 def _instances(pattern: str, db: Database, shortcuts: dict[str, InstanceRow]) -> Iterator[tuple[Any, Any]]:
@@ -177,112 +319,49 @@ def _leading_on(db: Database, roots: set[Document]) -> set[Document]:
     return found
 
 
-def _comparable(page: _Page, pages: Iterable[_Page], roots: set[Document]) -> list[_Page]:
-    """Pages of the same role that gave data, the nearest first. A detail page on another site says nothing."""
-    is_root, host = page.doc in roots, urlsplit(page.doc.url or "").netloc
-    others = [other for other in pages if other.instances and (other.doc in roots) == is_root]
-    others = [other for other in others if is_root or urlsplit(other.doc.url or "").netloc == host]
-    return sorted(others, key=lambda other: abs(other.doc.order - page.doc.order))[:_MOST_COMPARED]
+def _is_no_web_page(doc: Document) -> bool:
+    """A PDF or a table, which no site sends in place of a page; or what a trial has left out."""
+    return isinstance(doc.page, Placeholder) or (doc.page is not None and doc.parsed_from is not doc.page)
 
 
-def _evidence(page: _Page, others: Sequence[_Page], *, is_redirected: bool, is_dead_end: bool) -> str | None:
-    """What the page shows of being another than the one that was asked for."""
-    if page.doc.is_xml or page.json is not None:
-        return None
-    notice = notice_in(page.top.html)
-    # An article among the pages of a whole site may be about captchas.
-    if notice and (is_dead_end or notice.trouble == "gone" or len(page.top.text) < _FORM_LENGTH):
-        return "is a bot check" if notice.trouble == "blocked" else "is an error page"
-    is_login = is_redirected or (is_dead_end and len(page.top.text) < _FORM_LENGTH)
-    if is_login and page.asks_for_password and not any(other.asks_for_password for other in others):
-        return "asks for a password"
-    if page.is_stand_in and not any(other.is_stand_in for other in others):
-        return "holds little but a script: it is a bot check, or needs --browser"
-    return None
+def _is_alone_with(path: Path, page: LoadedPage, others: Sequence[LoadedPage]) -> bool:
+    return bool(path.select(page.top)) and not any(path.select(other.top) for other in others)
 
 
-def _is_unlike(page: _Page, others: Sequence[_Page]) -> bool:
-    known = set[tuple[str, str]]().union(*(other.outline for other in others))
-    return bool(others) and len(page.outline & known) < len(page.outline - known)
+def _is_stand_in(page: LoadedPage) -> bool:
+    """Whether it has hardly more than what would fetch the real page."""
+    text = page.top.text
+    is_short = len(text) < _NOTICE_LENGTH and not page.has_navigation and not says_empty(text)
+    return is_short and bool(_STAND_IN.select(page.top))
 
 
-def _is_emptied(page: _Page, full: _Page) -> bool:
-    """Whether the page is the other one without its records."""
-    if full.json is not None:
-        return page.json is not None and _has_emptied_list(page.json, full.json)
-    if page.subject == full.subject and page.title and any(page.headings):
-        return True
-    first = full.instances[0]
-    if isinstance(first, JsonValue):
-        return any(_has_emptied_list(value, _json_of(first.source)) for value in _twin_values(page, first))
-    return any(_is_vacant(page, node, full, holder) for holder in _holders(full) for node in _twins(page, full, holder))
+def _paging(url: str) -> tuple[str, int]:
+    """A URL without its scheme and page number, and that number."""
+    number = _PAGING.search(url)
+    return re.sub(r"[?&/]+", "/", _PAGING.sub("", url).partition("//")[2]).rstrip("/"), int(number[1]) if number else 0
 
 
-def _has_emptied_list(value: Any, full: Any) -> bool:
-    """Whether it has nothing where the other has a list. An error's answer lacks the key."""
-    if isinstance(full, list):
-        return bool(full) and value in ([], None)
-    if not (isinstance(value, dict) and isinstance(full, dict)) or any(value.get(key) for key in ("error", "errors")):
-        return False
-    return any(_has_emptied_list(value[key], full[key]) for key in value.keys() & full.keys())
+def _is_sequel(request: Request, source: LoadedPage) -> bool:
+    """Whether it asks for a later page of the source's list."""
+    (stem, number), (own_stem, own_number) = _paging(request.url), _paging(source.doc.url or "")
+    return stem == own_stem and number > max(own_number, 1)
 
 
-def _json_of(source: WebObject) -> Any:
-    while isinstance(source, JsonValue):
-        source = source.source
-    with suppress(ValueError):
-        return parse_json(source.raw)
-    return None
+def _is_redirected(request: Request, url: str | None) -> bool:
+    return request != FIRST and urlsplit(url or "").path.rstrip("/") != urlsplit(request.url).path.rstrip("/")
 
 
-def _twin_values(page: _Page, value: JsonValue) -> Iterator[Any]:
-    for node in _twins(page, _Page(value.doc), value.node):
-        yield _json_of(Element(node, page.doc))
+def _is_sent_home(request: Request, url: str | None) -> bool:
+    asked, got = urlsplit(request.url), urlsplit(url or "")
+    is_home = got.netloc == asked.netloc and got.path in ("", "/") and not got.query
+    return is_home and asked.path not in ("", "/") and not request.form
 
 
-def _holders(full: _Page) -> Iterator[Node]:
-    """The element that holds all the records, and the one around it if that is a table."""
-    doc = full.doc
-    first, last = ([*one.elements_above()] for one in (full.instances[0], full.instances[-1]))
-    common = [node for node in first if node in last]
-    # With a single record, the nearest element may be the record's own.
-    yield from common[: 1 if first != last else 2]
-    if common and doc.name(common[0]) == "tbody":
-        yield common[1]
+def _folder(url: str) -> str:
+    return urlsplit(url).path.rstrip("/").rpartition("/")[0]
 
 
-def _step(doc: Document, element: Node) -> _Step:
-    names = (doc.attribute(element, "class") or "").split()
-    return doc.name(element), frozenset(re.sub(r"\d+", "0", name) for name in names)
-
-
-def _twins(page: _Page, full: _Page, node: Node) -> list[Node]:
-    """The page's elements that stand where this one does in the other page."""
-    found = [page.doc.top]
-    for element in reversed([node, *full.doc.ancestors(node)][:-1]):
-        tag, names = _step(full.doc, element)
-        below = ((child, _step(page.doc, child)) for parent in found for child in page.doc.child_elements(parent))
-        is_frame = tag in ("html", "body")
-        found = [one for one, step in below if step[0] == tag and (is_frame or step[1] == names or step[1] & names)]
-    return found
-
-
-def _is_vacant(page: _Page, node: Node, full: _Page, holder: Node) -> bool:
-    """Whether the place of the records holds nothing new, or is a list with one remark such as "No results"."""
-    doc, place = page.doc, Element(node, page.doc)
-    if doc.is_xml:
-        return True
-    if doc.name(node) in _LISTS:
-        return not _LINKS.select(place) and sum(len([*doc.elements_below(node, tag)]) for tag in ("li", "td")) <= 1
-    if doc.name(node) in ("html", "body") and not (page.title and page.subject == full.subject):
-        return False
-    words = set(_WORD.findall(place.text))
-    return words <= set(_WORD.findall(Element(holder, full.doc).text))
-
-
-def _message(page: _Page, request: Request, cause: str) -> str:
-    url = request.url if page.doc.order else page.doc.url or "the page"
-    title = page.title or page.top.text
-    named = f' ("{clipped(title, 60)}")' if title else ""
-    joint = ", " if cause.startswith("no ") else ", and "
-    return f"{url}{named} gives no data{joint}{cause}; if such a page is empty by right, say so with @empty"
+def _kind(request: Request) -> tuple[str, str | None]:
+    """What the detail pages of one rule share: their host and, where the rule builds their URLs, the shape of those."""
+    parts = urlsplit(request.url)
+    return parts.netloc, None if request.source else _folder(request.url) or re.sub(r"\d+", "0", parts.path)

@@ -66,6 +66,8 @@ class Documents:
         self._by_url: dict[str | None, Element] = {}
         self.requests: dict[Document, Request] = {first: FIRST}
         """What was asked for to get each document, in the order of loading."""
+        self.repeats: list[tuple[Request, str, Document]] = []
+        """The requests that gave a page which was already there, each with the URL that it ended at and that page."""
         self.links: dict[Document, bool] = {}
         """The documents on which rules have found a link, and whether a link of its own led to a new URL."""
         self.asking: Document | None = None
@@ -136,11 +138,13 @@ class Documents:
         page = page if page.url else replace(page, url=request.url)
         twin = self._by_content.get(page.content)
         if twin and self._may_repeat(page.url, twin.doc, source):
+            self.repeats.append((request, page.url or request.url, twin.doc))
             return twin
         document = self._parse(page)
         same_address = self._by_url.get(document.url)
         for earlier in (source or next(reversed(self.requests)), same_address and same_address.doc):
             if earlier and self._may_repeat(page.url, earlier, source) and _is_same_page(document, earlier):
+                self.repeats.append((request, page.url or request.url, earlier))
                 return Element(earlier.top, earlier)
         document.order = len(self.requests)
         self.requests[document] = request

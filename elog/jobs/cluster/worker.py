@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from elog.io.browser.chromium import Browsers
 
 _LoadedSource = tuple[Adapter, Sequence[ResultTable], Client]
-_TRANSIENT_CODES = ("browser", "time")
+_TRANSIENT_CODES = ("browser", "time", "unavailable")
 _MAX_PROBLEM_LENGTH = 1000
 _MAX_DATAFLOW_PROBLEMS = 20
 _MAX_PAGE_BYTES = 1_000_000

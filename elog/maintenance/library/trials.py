@@ -146,7 +146,7 @@ def _judge(wrapper: Wrapper, case: MonitoredPage) -> Check:
         found = differences(case.labels, {**result.data, "_status": result.status})
         return Check(case.name, "failure", "broken", _summary(found)) if found else Check(case.name, "success", "well")
     # Links are not followed: a test covers the page that it names.
-    problems = [problem for problem in result.problems if problem.code not in ("document", "barren")]
+    problems = [problem for problem in result.problems if problem.code not in ("document", "barren", "unavailable")]
     basic = wrapper.extract(case.page, recover=False) if result.recovered else result
     # Recovery also runs on a doubt, and may only confirm the basic scan. Then there is nothing to repair.
     was_needed = (basic.data, basic.status) != (result.data, result.status)

@@ -75,7 +75,9 @@ def overview(extraction: Extraction) -> Explanation:
     with entered(extraction.context):
         entries, problems = field_entries(extraction), extraction.records.problems
         parts = [Explanation(f"cannot load {url}: {cause}") for url, cause in extraction.documents.failures.items()]
-        parts += [Explanation(problem.message) for problem in extraction.errors() if problem.code == "barren"]
+        parts += [
+            Explanation(problem.message) for problem in extraction.errors() if problem.code in ("barren", "unavailable")
+        ]
         parts += _rejections(extraction)
         missing = list(all_missing(extraction, entries))
         if not problems and not parts:

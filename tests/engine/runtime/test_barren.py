@@ -1,6 +1,7 @@
 """A page that was loaded for data and gave none is a problem, unless it is simply empty."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -32,6 +33,11 @@ def framed(main, title="Lamps", heading="Lamps"):
     return f'<title>{title}</title><script src="/a.js"></script><nav>{links}</nav><main>{heading}{main}</main>'
 
 
+def response(path, text, kind="text/html"):
+    """What a request gives that ends at this path."""
+    return SimpleNamespace(url=SITE + path, content=text.encode(), headers={"content-type": kind}, status_code=200)
+
+
 def second(page, first=None, rules=NEXT):
     first = first or framed(f'<ul class="list">{RECORDS}</ul>{ON}')
     return elog.compile(LIST + rules).extract(first, f"{SITE}/list", pages={f"{SITE}/list?page=2": page})
@@ -51,13 +57,19 @@ def second(page, first=None, rules=NEXT):
             framed('<ul class="list"><li class="new"><i>Lamp</i><li class="new"><i>Saw</i></ul>', heading="Sale"),
             "no link",
         ),
-        ('{"error": "slow down"}', "no link to follow"),
+        ('{"error": "slow down"}', "reports an error"),
+        ("<b>Fatal error</b>: out of memory", "a site in trouble"),
+        (framed("<p>Something went wrong. Please try again later.</p>"), "reports a fault"),
+        (framed('<ul class="list"><li>Error loading products</li></ul>'), "reports a fault"),
+        (framed('<p><a href="/in">Sign in</a> to see more.</p>'), "reports a fault"),
+        (framed('<div class="g-recaptcha" data-sitekey="k"></div>'), "is a bot check"),
+        (framed('<ul class="list"><li class="skeleton"><li class="skeleton"></ul>'), "no link"),
         ("Service paused", '"Service paused"'),
     ],
 )
 def test_a_page_that_ends_a_crawl_with_nothing_is_named(page, said):
     result = second(page)
-    assert (result.status, problems(result), len(result.data["product"])) == ("error", [("barren", None)], 2)
+    assert (result.status, len(result.problems), len(result.data["product"])) == ("error", 1, 2)
     assert result.problems[0].message.startswith(f"{SITE}/list?page=2") and said in result.problems[0].message
 
 
@@ -116,7 +128,7 @@ def test_a_bot_check_amid_counted_pages_is_named():
     rules = 'n(2). n(3). root(U, D) :- n(N), U = concat("/list?page=", N), getDocument(U, D).'
     pages = {f"{SITE}/list?page=2": BOT_CHECK, f"{SITE}/list?page=3": framed(RECORDS, "Saws")}
     result = elog.compile(LIST + rules).extract(framed(RECORDS), SITE, pages=pages)
-    assert (problems(result), len(result.data["product"])) == ([("barren", None)], 4)
+    assert (problems(result), len(result.data["product"])) == ([("unavailable", None)], 4)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +136,9 @@ def test_a_bot_check_amid_counted_pages_is_named():
     [
         ({"data": {"items": []}}, "success"),
         ({"data": {"items": None}, "next": None}, "success"),
+        ({"data": {}}, "success"),
+        ({"data": None}, "error"),
+        ({"success": False, "data": {"items": []}}, "error"),
         ({"message": "rate limited"}, "error"),
         ({"data": {"items": []}, "errors": ["timeout"]}, "error"),
     ],
@@ -144,6 +159,9 @@ def test_an_api_ends_with_an_empty_list(last, status):
         (BOT_CHECK, "error"),
         (framed("", "Shop", "404 - gone"), "error"),
         (LOGIN, "error"),
+        (framed("".join(f'<i class="{name}">x</i>' for name in "abcdefghijkl"), "Saw", "Saw"), "success"),
+        (response("/2", "size,weight\n1,2\n", "text/csv"), "success"),
+        (response("/", framed("<p>Welcome</p>", "Home", "Home")), "error"),
         ('<div class="wall"><h2>Sorry</h2><p>Unusual traffic.</p></div>', "error"),
     ],
 )
@@ -156,11 +174,117 @@ def test_a_detail_page_may_lack_its_optional_fields_but_must_be_one(page, status
 def test_details_that_are_all_blocked_are_all_named():
     pages = dict.fromkeys([f"{SITE}/1", f"{SITE}/2"], BOT_CHECK)
     result = elog.compile(DETAILS).extract('<li><a href="/1">a</a><li><a href="/2">b</a>', SITE, pages=pages)
-    assert problems(result) == [("barren", None)] * 2
+    assert problems(result) == [("unavailable", None)] * 2
 
 
 def test_the_input_itself_may_be_empty_but_no_bot_check():
     wrapper = elog.compile(LIST)
     assert wrapper.extract(framed("<p>Nothing matches.</p>", "Search", "Product not found"), SITE).status == "success"
-    assert problems(wrapper.extract(BOT_CHECK, SITE)) == [("barren", None)]
+    assert problems(wrapper.extract(BOT_CHECK, SITE)) == [("unavailable", None)]
     assert wrapper.extract(BOT_CHECK.replace("h1", "p") + RECORDS, SITE).status == "success"
+
+
+def test_a_bot_check_says_what_to_do_and_is_no_failure_of_the_rules():
+    (problem, *_) = elog.compile(LIST.replace("product*", "product+")).extract(BOT_CHECK, SITE).problems
+    assert problem.code == "unavailable" and "--delay" in problem.message and "@empty" not in problem.message
+
+
+def test_a_saved_bot_check_is_no_success():
+    wrapper = elog.compile(LIST)
+    assert problems(wrapper.extract(BOT_CHECK)) == [("unavailable", None)]
+    assert wrapper.extract("<script>1</script>").status == "success"
+
+
+@pytest.mark.parametrize(
+    ("page", "url"),
+    [
+        (framed("", "Search: captcha", "Search: captcha"), "/search?q=captcha"),
+        (f"<header>{LOGIN}</header>" + framed("", "Hats", "Hats"), "/hats"),
+        ("<title>Jobs</title><script src=/count.js></script><p>No open positions.</p>", "/jobs"),
+    ],
+)
+def test_an_empty_input_may_resemble_a_stand_in(page, url):
+    assert elog.compile(LIST).extract(page, SITE + url).status == "success"
+
+
+def categories(hats, lamps=None, rules=LIST):
+    wrapper = elog.compile(rules + 'root(U, D) :- root(S), subelem(S, css("a.c"), U), getDocument(U, D).')
+    home = framed('<a class="c" href="/c/1">Lamps</a><a class="c" href="/c/2">Hats (0)</a>', "Home", "Home")
+    pages = {f"{SITE}/c/1": lamps or framed(f'<ul class="list">{RECORDS}</ul>'), f"{SITE}/c/2": hats}
+    return wrapper.extract(home, SITE, pages=pages).status
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        '<div class="woocommerce-info">No products were found matching your selection.</div>',
+        '<div class="collection--empty"><h2>No products found<br><a href="/c/2">remove all filters</a></h2></div>',
+        '<div class="message info empty"><div>We can\'t find products matching the selection.</div></div>',
+        "<p>該当する商品がありません。</p>",
+        "",
+    ],
+)
+def test_a_category_may_be_empty(remark):
+    empty = framed(remark, "Hats", "Hats")
+    assert categories(empty) == categories(empty, framed(remark)) == "success"
+
+
+def test_a_category_must_be_the_one_that_its_link_names():
+    assert categories(framed("<p>Tätä sivua ei ole.</p>", "Hups", "Hups")) == "error"
+
+
+def test_rules_may_pass_over_all_the_records_of_a_page():
+    picky = LIST.replace('css(".p"), X)', 'css(".p"), X), text(X) = "Lamp"')
+    others = framed(f'<ul class="list">{RECORDS.replace("Lamp", "Cap")}</ul>', "Sale", "Sale")
+    assert categories(others, rules=picky) == "success"
+
+
+def test_a_form_may_find_nothing():
+    rules = 'root(F, D) :- root(S), subelem(S, css("#s"), F), getDocument(submit(F, "q", "x"), D).'
+    form, pages = '<form id="s" action="/s"><input name="q"></form>', {f"{SITE}/s?q=x": framed("Ei osumia", "Haku")}
+    assert elog.compile(LIST + rules).extract(framed(form), SITE, pages=pages).status == "success"
+
+
+def listing(number, count=2):
+    records = "".join(f'<li class="p"><b>{number}.{index}</b></li>' for index in range(count))
+    return framed(f'<ul class="list">{records}</ul><a rel="next" href="/list?page={number + 1}">on</a>')
+
+
+@pytest.mark.parametrize(
+    ("later", "status"),
+    [
+        ([response("/list", listing(1))], "error"),
+        ([listing(2), response("/list", listing(1))], "error"),
+        ([listing(2), listing(1)], "error"),
+        ([response("/", framed(RECORDS, "Home", "Bestsellers"))], "error"),
+        ([framed(RECORDS, "Page not found", "You may like")], "error"),
+        ([listing(2, count=1), response("/list", listing(1))], "success"),
+        ([listing(2), response("/list?page=2", listing(2))], "success"),
+        ([listing(1)], "success"),
+    ],
+)
+def test_a_later_page_that_is_another_one_cuts_the_list_short(later, status):
+    pages = {f"{SITE}/list?page={number}": page for number, page in enumerate(later, 2)}
+    assert elog.compile(LIST + NEXT).extract(listing(1), f"{SITE}/list", pages=pages).status == status
+
+
+@pytest.mark.parametrize(
+    ("page", "status"),
+    [
+        (BOT_CHECK, "error"),
+        (framed("", heading="Page not found"), "error"),
+        (framed("", heading="Access denied"), "success"),
+    ],
+)
+def test_a_heading_is_no_data_where_it_is_a_notice(page, status):
+    wrapper = elog.compile(DETAILS.replace("ean?", "name").replace("ean(", "name(").replace('".ean"', '"h1"'))
+    assert wrapper.extract('<li><a href="/1">a</a>', SITE, pages={f"{SITE}/1": page}).status == status
+    alone = elog.compile('@model { name: text } name(S, X) :- root(S), subelem(S, "//h1", X).')
+    assert alone.extract(page, SITE).status == status
+
+
+def test_a_page_may_be_loaded_for_its_cookie():
+    wrapper = elog.compile("""@model { name*: text }
+        name(S, X) :- root(S), getDocument("/store", _), getDocument("/list", D), subelem(D, "//b", X).""")
+    pages = {f"{SITE}/store": "<script>history.back()</script>", f"{SITE}/list": framed(RECORDS)}
+    assert wrapper.extract(framed(""), SITE, pages=pages).status == "success"
