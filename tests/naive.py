@@ -103,8 +103,15 @@ def evaluate(strata, relations, tree):
         found = {tuple(env[a.name] for a in rule.head.args) for env in envs if all(holds(g, env) for g in rule.body)}
         return {fact for fact in found if rule.range is None or in_range(fact, found, rule.range)}
 
+    def derive_in_order(rules):
+        found = set()
+        for rule in rules:
+            served = {fact[:-1] for name, fact in found if name == rule.head.name and rule.is_fallback}
+            found |= {(rule.head.name, fact) for fact in derive(rule) if fact[:-1] not in served}
+        return found
+
     for rules in strata:
-        while new := {(r.head.name, f) for r in rules for f in derive(r) if f not in facts[r.head.name]}:
+        while new := {(name, fact) for name, fact in derive_in_order(rules) if fact not in facts[name]}:
             for name, fact in new:
                 facts[name].add(fact)
     return facts

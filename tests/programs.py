@@ -9,7 +9,7 @@ from elog.engine.syntax import ast
 from elog.engine.syntax.printer import show
 from elog.engine.syntax.tables import grammar_text
 
-names = st.sampled_from(["a", "text", "note", "as_", "größe", "from", "count", "x1"])
+names = st.sampled_from(["a", "text", "note", "as_", "else", "größe", "from", "count", "x1"])
 strings = st.text("ab\"'\\%\n. é", max_size=8).filter(lambda text: '"""' not in text or "'''" not in text)
 constants = st.builds(ast.Constant, strings | st.integers(-99, 99) | st.decimals(-9, 9, places=2))
 symbols = st.builds(ast.Symbol, names)
@@ -38,10 +38,13 @@ terms = st.recursive(
     ),
     max_leaves=5,
 )
+ranges = st.builds(ast.Range, st.integers(-3, 3), st.integers(-3, 3))
+steps = st.builds(ast.Constant, strings) | st.builds(ast.Parameter, names) | st.builds(ast.Call, names, tuples(terms))
 common = {
     "cardinality": st.sampled_from(["", "?", "*", "+"]),
     "key": st.none() | strings | names | st.sampled_from(["as", "not"]),
     "options": tuples(st.builds(ast.Option, names, constants | symbols)),
+    "paths": tuples(st.builds(ast.Route, tuples(steps, 1), st.none() | ranges)),
 }
 fields = st.recursive(
     st.builds(ast.FieldDecl, names, type=symbols, **common)
@@ -49,9 +52,14 @@ fields = st.recursive(
     lambda inner: st.builds(ast.FieldDecl, names, fields=tuples(inner), **common),
     max_leaves=4,
 )
-ranges = st.builds(ast.Range, st.integers(-3, 3), st.integers(-3, 3))
 statements = st.one_of(
-    st.builds(ast.Rule, st.builds(ast.Atom, names, tuples(terms)), tuples(literals_over(terms)), st.none() | ranges),
+    st.builds(
+        ast.Rule,
+        st.builds(ast.Atom, names, tuples(terms)),
+        tuples(literals_over(terms)),
+        st.none() | ranges,
+        st.booleans(),
+    ),
     st.builds(ast.ModelDecl, tuples(fields)),
     st.builds(ast.Param, names, st.none() | symbols, st.none() | constants | symbols),
     st.builds(ast.Import, strings),
@@ -60,6 +68,7 @@ statements = st.one_of(
     ),
     st.builds(ast.Locale, strings),
     st.builds(ast.Error, names),
+    st.builds(ast.Empty, names),
     st.builds(ast.Namespace, names, strings),
 )
 modules = st.builds(ast.Module, tuples(statements))

@@ -41,8 +41,10 @@ class Field:
     refers_to: str | None = None
     """The pattern of the nearest enclosing record whose fields this one shares."""
     constraints: Constraints = Constraints()
-    options: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    """How to read the value: `locale`, `currency`, `format`."""
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """How to read the value: `locale`, `currency`, `format`, `lines`."""
+    default: Any = None
+    """The value where it has no instance."""
 
     @property
     def repeats(self) -> bool:
@@ -72,7 +74,7 @@ def fields_of(fields: Sequence[Field], above: Keys = ()) -> Iterator[tuple[Keys,
 def record_fields(fields: Sequence[Field]) -> Sequence[Field]:
     """Those that a page is read for: its lists of records, or else its lists, or else all."""
     lists = [field for field in fields if field.repeats]
-    return [field for field in lists if field.fields] or lists or fields
+    return [field for field in lists if field.fields] or lists or [one for one in fields if one.default is None]
 
 
 def dotted(keys: Keys) -> str:

@@ -18,12 +18,13 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urldefrag
 
 from elog.engine.builtins.registry import Catalog
+from elog.engine.compiler.constraints import check_cardinality, check_constraints
 from elog.engine.diagnostics import Source, did_you_mean
 from elog.engine.dom.document import Document
 from elog.engine.model import Model
 from elog.engine.page import RawPage, Tree
 from elog.engine.runtime.barren import as_notice
-from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Trail, check_cardinality, check_constraints, path_of
+from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Trail, path_of
 from elog.engine.values.urls import without_credentials
 from elog.errors import ElogError, ExtractionError, InputError, LimitError, UsageError
 from elog.flows.bundle import FlowBundle, described, read_bundle

@@ -27,6 +27,7 @@ ERRORS = (
     "unstratified",
     "model",
     "unfilled-field",
+    "fallback",
     "duplicate",
     "relation",
 )

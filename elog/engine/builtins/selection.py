@@ -30,6 +30,26 @@ def subtext(scope: object, regex: Regex) -> Sequence[Any]:
     return select(scope, regex)
 
 
+@predicate("capture(+S:any, +Regex:regex, -Match:part, -Name, -X:part)")
+def capture(scope: object, regex: Regex) -> Sequence[tuple[Any, str, Any]]:
+    """Match is a whole match in S's text, and X is its group with this Name. A group without a name has its number."""
+    return remember(_captures, scope, regex) if isinstance(scope, WebObject) else _captures(scope, regex)
+
+
+def _captures(scope: object, regex: Regex) -> list[tuple[Any, str, Any]]:
+    text, names = text_of(scope), {number: name for name, number in regex.compiled.groupindex.items()}
+    found = [
+        (match.span(), names.get(number, str(number)), span)
+        for match in regex.matches(text)
+        for number in range(1, regex.compiled.groups + 1)
+        for span in match.spans(number)
+        if text[slice(*span)].strip() and match[0].strip()
+    ]
+    spans = sorted({span for whole, _, part in found for span in (whole, part)})
+    parts = dict(zip(spans, parts_of(scope, spans), strict=True))
+    return [(parts[whole], name, parts[part]) for whole, name, part in found]
+
+
 @predicate("subatt(+S:object, +Name, -X:object)", single=True, ordered=True)
 def subatt(scope: WebObject, name: str) -> Sequence[Attribute]:
     """X is that attribute of S."""

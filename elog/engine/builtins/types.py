@@ -182,6 +182,17 @@ def as_bool(value: object, locale: str | None = None) -> bool | None:
     return numbers.parse_bool(text_of(_value_holder(value)), locale or lang_of(value))
 
 
+def as_badge(value: object, locale: str | None = None) -> bool | None:
+    """For a `bool` that is false by default: a badge says yes by being there, unless it plainly says no.
+
+    JSON, and an attribute that is made to hold a value, are no badge.
+    """
+    truth = as_bool(value, locale)
+    holds_value = isinstance(value, Attribute) and value.key.startswith(("data-", "aria-", "content", "value"))
+    is_badge = isinstance(value, WebObject) and not (isinstance(value, Value) or holds_value)
+    return True if truth is None and is_badge else truth
+
+
 @model_type("html")
 def as_html(value: object) -> str:
     """The object's markup, with its own tags."""

@@ -1,14 +1,18 @@
 """Joins a file and its imports into one program, and checks what they declare: arities, directives and the model."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
+from functools import cached_property
 from typing import Any, cast
 
 from elog.engine.builtins.functions import narrow_number
 from elog.engine.builtins.registry import Catalog
+from elog.engine.compiler.constraints import check_constraints
 from elog.engine.compiler.ir import ROOT
+from elog.engine.compiler.shorthand import Modules, write_out
 from elog.engine.compiler.strata import needed_by
 from elog.engine.diagnostics import Diagnostic, Source, did_you_mean
 from elog.engine.dom.objects import text_of
@@ -16,8 +20,9 @@ from elog.engine.model import Cardinality, Constraints, Field, Model
 from elog.engine.regexes import PathError, compile_regex
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse_leniently
+from elog.engine.syntax.printer import show
 from elog.engine.values.numbers import parse_bool
-from elog.errors import InputError, UsageError
+from elog.errors import ExtractionError, InputError, UsageError
 from elog.text import counted
 
 Importer = Callable[[str, Source], Source]
@@ -33,14 +38,21 @@ PARAM_TYPES = ("text", "int", "number", "bool")
 @dataclass
 class Linked:
     modules: dict[str, ast.Module] = field(default_factory=dict)
-    """By file name; the main one first."""
+    """As they are written, by file name; the main one first."""
     imports: dict[str, set[str]] = field(default_factory=dict)
     errors: list[Diagnostic] = field(default_factory=list)
     complete: bool = True
     """False where an import is missing, so that any name may have been defined."""
 
+    @cached_property
+    def written_out(self) -> tuple[Modules, list[Diagnostic]]:
+        """The modules with their short forms as ordinary rules, and the errors in those forms."""
+        errors: list[Diagnostic] = []
+        return write_out(self.modules, self.imports, errors), errors
+
     def all(self, kind: type[ast.S]) -> list[ast.S]:
-        return [node for module in self.modules.values() for node in module.statements if isinstance(node, kind)]
+        """Of the program as it is written out."""
+        return [node for module in self.written_out[0].values() for node in module.statements if isinstance(node, kind)]
 
     def may_define(self, name: str) -> bool:
         """Whether text that could not be read may define a name. If so, its uses get no error of their own."""
@@ -48,7 +60,7 @@ class Linked:
 
     def defined_for(self, file: str) -> set[str]:
         """The predicates that a file or its imports define, and which shadow built-ins there."""
-        statements = (node for name in needed_by(self.imports, [file]) for node in self.modules[name].statements)
+        statements = (node for name in needed_by(self.imports, [file]) for node in self.written_out[0][name].statements)
         heads = (node.head if isinstance(node, ast.Rule) else node for node in statements)
         return {head.name for head in heads if isinstance(head, ast.Atom | ast.RelationDecl)}
 
@@ -146,7 +158,10 @@ class ModelChecker:
             self.fail("a key cannot be empty or start with `_`", node, "those keys are reserved")
         if node.pattern not in self.arities:
             if not self.linked.may_define(node.pattern):
-                hint = did_you_mean(node.pattern, self.arities) or f"add a rule `{node.pattern}(S, X) :- …`"
+                hint = (
+                    did_you_mean(node.pattern, self.arities)
+                    or f"give it a path, as in `= css(…)`, or add a rule `{node.pattern}(S, X) :- …`"
+                )
                 self.fail(f"no rule fills the field `{node.pattern}`", node, hint, "unfilled-field")
         elif self.arities[node.pattern] not in (1, 2):
             self.fail(f"`{node.pattern}` is not a pattern: a field needs 1 or 2 arguments", node, code="arity")
@@ -195,13 +210,28 @@ class ModelChecker:
             if low in values and high in values and values[low] > values[high]:
                 self.fail(f"`{low}` is above `{high}`", node)
         options = {name: values.pop(name) for name in reading if name in values}
-        return replace(made, options=options, constraints=Constraints(**values))
+        default = values.pop("default", None)
+        made = replace(made, options=options, constraints=Constraints(**values))
+        return made if default is None else self._with_default(made, default, node)
+
+    def _with_default(self, made: Field, default: object, node: ast.FieldDecl) -> Field:
+        """It is read like any value, so that it has the field's type."""
+        term = next(option.value for option in node.options if option.name == "default")
+        value = None
+        with suppress(ExtractionError):
+            value = self.catalog.types[made.type or ""].read(default, **made.options)
+        wrong = f"{show(term)} does not read as {made.type}" if value is None else check_constraints(made, value)
+        if wrong:
+            self.fail(f"this default does not fit its field: {wrong}", term)
+        return replace(made, default=value)
 
 
 def allowed_options(kind: str | None, repeats: bool, catalog: Catalog) -> list[str]:
     allowed = list(catalog.types[kind].options) if kind in catalog.types else []
     if repeats:
         allowed += _COUNTS
+    elif kind:
+        allowed.append("default")
     if kind in _BOUNDED:
         allowed += ["min", "max"]
     if kind in _TEXTUAL:
@@ -210,6 +240,12 @@ def allowed_options(kind: str | None, repeats: bool, catalog: Catalog) -> list[s
 
 
 def _option_value(name: str, value: object, kind: str | None) -> object:
+    if name == "default":
+        return value
+    if name == "lines":
+        if not isinstance(value, bool):
+            raise ValueError("`lines` takes true or false")
+        return value
     if name in _COUNTS:
         if type(value) is not int or value < 0:
             raise ValueError(f"`{name}` takes a whole number, from 0")

@@ -3,13 +3,13 @@
 A wrapper without a model is output in the shape of that hierarchy.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from elog.engine.builtins.selection import subatt, subelem
 from elog.engine.compiler.binder import Column
-from elog.engine.compiler.ir import ROOT, Arg, Const, Invoke, Lookup, LoweredRule, can_bind, reads, variables
+from elog.engine.compiler.ir import ROOT, Arg, Const, Invoke, Lookup, LoweredRule, Not, can_bind, reads, variables
 from elog.engine.compiler.strata import components, dependencies, needed_by, reverse_graph
 from elog.engine.diagnostics import Diagnostic, ProgramError
 from elog.engine.dom.paths import Path
@@ -17,7 +17,7 @@ from elog.engine.model import Field, Model
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import MAX_NESTING
 
-_DESCENDING = {"subelem", "subsq", "subtext", "subatt", "contains", "mention", "part", "json", "datarow"}
+_DESCENDING = {"subelem", "subsq", "subtext", "subatt", "contains", "mention", "part", "json", "datarow", "capture"}
 
 
 def pattern_parents(
@@ -94,17 +94,23 @@ class Shortcut:
     path: Path
     range: ast.Range | None = None
     attribute: str | None = None
+    fallback: "Shortcut | None" = None
+    """For the parents in which the path finds nothing."""
 
 
 def find_shortcuts(rules: Sequence[LoweredRule], given: Set[str], fields: Sequence[Field]) -> dict[str, Shortcut]:
     """Parents come before their children. `given` names the relations that have facts from elsewhere."""
-    rule_counts = Counter(rule.relation for rule in rules)
+    by_relation: dict[str, list[LoweredRule]] = {}
+    for rule in rules:
+        by_relation.setdefault(rule.relation, []).append(rule)
     edges = list(_edges(fields, ROOT))
-    if ROOT in rule_counts or ROOT in given or any(field.refers_to for _, field in edges):
+    if ROOT in by_relation or ROOT in given or any(field.refers_to for _, field in edges):
         return {}
-    alone = {rule.relation: rule for rule in rules if rule_counts[rule.relation] == 1 and rule.relation not in given}
+    alone = {name: own[0] for name, own in by_relation.items() if len(own) == 1 and name not in given}
     plain = _selections(alone, {})
     possible = _selections(alone, plain)
+    chains = ((name, _chain(own)) for name, own in by_relation.items() if len(own) > 1 and name not in given)
+    possible |= {name: shortcut for name, shortcut in chains if shortcut}
     found = {field.pattern: possible[field.pattern] for _, field in edges if field.pattern in possible}
     while True:
         needed = {name for rule in rules if rule.relation not in found for name in reads(rule)}
@@ -127,6 +133,28 @@ def _edges(fields: Sequence[Field], parent: str) -> Iterator[tuple[str, Field]]:
 def _selections(rules: Mapping[str, LoweredRule], siblings: Mapping[str, Shortcut]) -> dict[str, Shortcut]:
     found = {name: _one_step(rule, siblings) or _path_then_attribute(rule) for name, rule in rules.items()}
     return {name: shortcut for name, shortcut in found.items() if shortcut}
+
+
+def _chain(rules: Sequence[LoweredRule]) -> Shortcut | None:
+    """`A else B`, written out: each rule takes one path, where none of the earlier rules' paths finds anything."""
+    steps: list[Shortcut] = []
+    for rule in rules:
+        guards = [goal for goal in rule.goals if isinstance(goal, Not)]
+        step = _one_step(replace(rule, goals=tuple(goal for goal in rule.goals if goal not in guards)), {})
+        if step is None or [_unmatched_path(guard, rule.head[0]) for guard in guards] != [one.path for one in steps]:
+            return None
+        if steps and (step.parent != steps[0].parent or not ast.keeps_some(steps[-1].range)):
+            return None
+        steps.append(step)
+    return reduce(lambda fallback, step: replace(step, fallback=fallback), reversed(steps))
+
+
+def _unmatched_path(guard: Not, parent: Arg) -> object:
+    """Of `not subelem(S, path, _)`."""
+    match guard.goals:
+        case (Invoke(predicate=predicate, args=(scope, Const(path), _)),) if predicate.modes[0].run is subelem:
+            return path if scope is parent and guard.outer == {parent} else None
+    return None
 
 
 def _path_then_attribute(rule: LoweredRule) -> Shortcut | None:

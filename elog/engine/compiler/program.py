@@ -38,7 +38,7 @@ class Program:
 
 def compile_program(linked: Linked, catalog: Catalog) -> Program:
     """Raises ProgramError with every error that can be found."""
-    errors = list(linked.errors)
+    errors = [*linked.errors, *linked.written_out[1]]
     known = arities(linked, errors)
     directives = read_directives(linked, known, errors)
     with entered(Context(namespaces=directives.namespaces)):
@@ -46,7 +46,8 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     rules, columns = bind(rules, (), errors)
     strata = stratify(rules, errors)
     declared = linked.single(linked.all(ast.ModelDecl), "the model", errors)
-    model = ModelChecker(linked, catalog, known, errors).model(declared) if declared else None
+    with entered(Context(locale=directives.locale)):
+        model = ModelChecker(linked, catalog, known, errors).model(declared) if declared else None
     if errors:
         raise ProgramError(errors)
     by_relation: _ByRelation = {}
@@ -77,7 +78,7 @@ def _lower_all(
 ) -> tuple[list[LoweredRule], dict[str, dict[Fact, ast.Rule]]]:
     rules: list[LoweredRule] = []
     facts: dict[str, dict[Fact, ast.Rule]] = {}
-    for file, module in linked.modules.items():
+    for file, module in linked.written_out[0].items():
         lowering = Lowering(linked, catalog, known, linked.defined_for(file), set(directives.params), errors)
         for node in module.statements:
             rule = lowering.lower(node) if isinstance(node, ast.Rule) else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat
 from operator import itemgetter
 from time import perf_counter
@@ -341,7 +341,7 @@ def take_shortcuts(shortcuts: Mapping[str, Shortcut], db: Database, room: int) -
             above = patterns.get(shortcut.parent)
             own = above.instances if above else list(dict.fromkeys(fact[-1] for fact in db.facts(shortcut.parent)))
             scopes[shortcut.parent] = _Scope(own, _as_elements(own))
-        patterns[name] = found = _take_shortcut(name, shortcut, scopes[shortcut.parent], room)
+        patterns[name] = found = _take_with_fallbacks(name, shortcut, scopes[shortcut.parent], room)
         room -= sum(found.sizes)
     return patterns
 
@@ -355,6 +355,24 @@ def _as_elements(parents: Instances) -> Batch | None:
     nodes, docs = zip(*parents, strict=True)
     is_alike = len(nodes) == 1 or (len(set(docs)) == 1 and docs[0].top not in nodes)
     return Batch(list(nodes), docs[0]) if is_alike else None
+
+
+def _take_with_fallbacks(name: str, shortcut: Shortcut, scope: _Scope, room: int) -> InstanceRow:
+    found = _take_shortcut(name, shortcut, scope, room)
+    if shortcut.fallback is None or all(found.sizes):
+        return found
+    if not found.instances:
+        return _take_with_fallbacks(name, shortcut.fallback, scope, room)
+    lacking = [parent for parent, size in zip(found.parents, found.sizes, strict=True) if not size]
+    more = _take_with_fallbacks(name, shortcut.fallback, _Scope(lacking, _as_elements(lacking)), room)
+    first, second = found.instances, more.instances
+    # Batches of one kind merge as bare nodes, and so stay quick to read.
+    as_nodes = isinstance(first, Batch) and isinstance(second, Batch) and first.attribute == second.attribute
+    own, others = (iter(one.nodes if as_nodes else one) for one in (first, second))  # type: ignore[union-attr]
+    other_sizes = iter(more.sizes)
+    sizes = [size or next(other_sizes) for size in found.sizes]
+    merged = [one for had, size in zip(found.sizes, sizes, strict=True) for one in islice(own if had else others, size)]
+    return InstanceRow(found.parents, replace(first, nodes=merged) if as_nodes else merged, sizes)  # type: ignore[type-var]
 
 
 def _take_shortcut(name: str, shortcut: Shortcut, scope: _Scope, room: int) -> InstanceRow:

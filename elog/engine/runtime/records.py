@@ -1,21 +1,20 @@
 """Reads nested instances into data in the model's shape, and notes where they break it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
-from datetime import datetime
-from decimal import Decimal
 from functools import cache, partial
 from itertools import accumulate, chain, pairwise
 from typing import Any
 from urllib.parse import unquote
 
-from elog.engine.builtins.types import BULK_READERS, as_inferred, refusal_of
+from elog.engine.builtins.types import BULK_READERS, as_badge, as_bool, as_inferred, refusal_of
+from elog.engine.compiler.constraints import check_cardinality, check_constraints
 from elog.engine.compiler.program import Program
 from elog.engine.context import current_context
 from elog.engine.dom.objects import Batch, Instances, text_of
 from elog.engine.dom.parser import REPLACEMENT
 from elog.engine.model import Constraints, Data, Field, Model, as_list, fields_of, located, located_in
-from elog.engine.regexes import compile_regex
 from elog.engine.runtime.evaluation import Database, InstanceRow
 from elog.engine.runtime.hierarchy import TOP, Nester, Nesting, Slot, bare, walk
 from elog.errors import ExtractionError
@@ -63,6 +62,7 @@ class Shaper:
         for slot in walk(self.nester.slots):
             if slot.field.type:
                 read = as_inferred if self.inferred else program.catalog.types[slot.field.type].read
+                read = as_badge if read is as_bool and slot.field.default is False else read
                 self.readers[slot] = partial(read, **slot.field.options) if slot.field.options else read
         self.constrained = {slot for slot in walk(self.nester.slots) if slot.field.constraints != Constraints()}
 
@@ -138,7 +138,7 @@ class Records:
                 values = [values[start:end] for start, end in pairwise(ends)]
             elif len(values) < len(sizes):
                 rest = iter(values)
-                values = [next(rest) if size else None for size in sizes]
+                values = [next(rest) if size else copy(field.default) for size in sizes]
             columns.append(values)
         return _record_maker(len(slots))(*[slot.field.key for slot in slots], zip(*columns, strict=True))
 
@@ -147,7 +147,7 @@ class Records:
         for slot in slots:  # no comprehensions here: their frames would count in deep threads
             field, found = slot.field, self._nesting.groups_of(slot).get(parent, [])
             here = trail, field.key
-            wrong = check_cardinality(field, len(found))
+            wrong = check_cardinality(field, 1 if self._are_one(slot, found) else len(found))
             if wrong:
                 code, message = wrong
                 is_short = len(found) < max(1, field.constraints.min_count or 0)
@@ -158,8 +158,17 @@ class Records:
                 for index, instance in enumerate(found):
                     values.append(self._value(slot, instance, (here, index)))
             else:
-                data[field.key] = self._value(slot, found[0], here) if found else None
+                data[field.key] = self._value(slot, found[0], here) if found else copy(field.default)
         return data
+
+    def _are_one(self, slot: Slot, found: list[Any]) -> bool:
+        """Whether a single field's several matches all read as one value, as those for two sizes of screen do."""
+        if len(found) < 2 or slot.field.repeats or slot not in self._shaper.readers:
+            return False
+        self._context.instances = self._instances_of(slot)
+        values = map(self._shaper.readers[slot], found)
+        first = next(values)
+        return first is not None and all(value == first for value in values)
 
     def _value(self, slot: Slot, instance: Any, trail: Trail) -> Any:
         if self._traced:
@@ -227,41 +236,6 @@ def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
                     yield Problem("constraint", path, wrong_value)
 
 
-def check_cardinality(field: Field, count: int) -> tuple[str, str] | None:
-    least, most = field.constraints.min_count, field.constraints.max_count
-    if not count and field.required:
-        return "missing", "nothing found"
-    if count > 1 and not field.repeats:
-        return "extra", f"{count} matches for a single field"
-    if least is not None and count < least:
-        return "count", f"{count} found, but at least {least} expected"
-    if most is not None and count > most:
-        return "count", f"{count} found, but at most {most} expected"
-    return None
-
-
 def _samples(instances: list[Any]) -> str:
     texts = [clipped(text_of(instance)) for instance in instances[:3]]
     return ", ".join(f'"{text}"' for text in texts) + (", …" if len(instances) > 3 else "")
-
-
-def check_constraints(field: Field, value: Any) -> str | None:
-    limits = field.constraints
-    if limits.pattern is not None and not compile_regex(limits.pattern).fullmatch(value):
-        return f"{_samples([value])} does not match `{limits.pattern}`"
-    value = value["amount"] if field.type == "price" else value
-    if limits.min is not None and _compare(value, limits.min) < 0:
-        return f"{value} is below the least allowed, {limits.min}"
-    if limits.max is not None and _compare(value, limits.max) > 0:
-        return f"{value} is above the most allowed, {limits.max}"
-    return None
-
-
-def _compare(value: Any, bound: Decimal | str) -> int:
-    if isinstance(bound, Decimal):
-        return int(Decimal(str(value)).compare(bound))
-    # A bound without a time takes in its whole day, and one without an offset is in the value's own zone.
-    moment, limit = datetime.fromisoformat(value[:10] if len(bound) <= 10 else value), datetime.fromisoformat(bound)
-    if moment.tzinfo is None or limit.tzinfo is None:
-        moment, limit = moment.replace(tzinfo=None), limit.replace(tzinfo=None)
-    return (moment > limit) - (moment < limit)

@@ -1,9 +1,9 @@
 """The syntax tree. Nodes compare by meaning: where they stood in the source is left out."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from elog.engine.diagnostics import NOWHERE, Span
 
@@ -99,12 +99,22 @@ class Rule(Syntax):
     head: Atom
     body: tuple[Literal, ...] = ()
     range: Range | None = None
+    is_fallback: bool = False
+    """It starts with `else`."""
 
 
 @dataclass(frozen=True)
 class Option(Syntax):
     name: str
     value: Constant | Symbol
+
+
+@dataclass(frozen=True)
+class Route(Syntax):
+    """A field's path in the model. Each step starts from what the one before has found."""
+
+    steps: tuple[Constant | Parameter | Call, ...]
+    range: Range | None = None
 
 
 @dataclass(frozen=True)
@@ -118,6 +128,8 @@ class FieldDecl(Syntax):
     refers_to: Symbol | None = None
     fields: tuple["FieldDecl", ...] = ()
     options: tuple[Option, ...] = ()
+    paths: tuple[Route, ...] = ()
+    """For each parent, the first that finds something counts."""
 
 
 @dataclass(frozen=True)
@@ -195,3 +207,19 @@ def walk(node: Syntax, *, into_aggregates: bool = True) -> Iterator[Syntax]:
 def find(kind: type[S], *roots: Syntax) -> list[S]:
     """The nodes of one kind, at any depth, in source order."""
     return [node for root in roots for node in walk(root) if isinstance(node, kind)]
+
+
+def with_children(node: S, change: Callable[[Any], Any]) -> S:
+    """With `change` applied to each node right below it."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(changed, value))
+        return change(value) if isinstance(value, Syntax) else value
+
+    return replace(node, **{name: changed(value) for name, value in vars(node).items()})
+
+
+def keeps_some(bounds: Range | None) -> bool:
+    """Whether a rule with this range has an instance wherever it has a match."""
+    return bounds is None or (bounds.first in (1, -1) and (bounds.last == -1 or bounds.first == 1 <= bounds.last))

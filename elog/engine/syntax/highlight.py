@@ -8,6 +8,7 @@ from pygments.token import Comment, Error, Keyword, Name, Number, Operator, Punc
 
 _groups: Callable[..., Any] = bygroups
 _NAME = r"(?:elog\.)?[^\W\dA-Z_]\w*"
+_ELSE = r"""else(?=\s+[\w$%]|\s*["'])"""
 _SPACE = r"[\s\ufeff]"
 # A string that is still being typed runs to the end of its line or, with triple quotes, of the text.
 _STRING = r'''"""(?>"?"?[^"])*+"{0,5}|\'\'\'(?>'?'?[^'])*+'{0,5}|"[^"\n]*"?|'[^'\n]*'?'''
@@ -29,12 +30,11 @@ class ElogLexer(RegexLexer):
             (rf"(@param)({_SPACE}+)({_NAME})", _groups(Keyword.Declaration, Whitespace, Name.Variable.Global)),
             (r"@\w*", Keyword.Declaration),
             (r"not\b", Operator.Word),
-            (rf"(re)(\()({_STRING})", _groups(Name.Builtin, Punctuation, String.Regex)),
-            (rf"(?:css|re)(?=\()|{_NAME}(?=\s*\{{)", Name.Builtin),
+            (_ELSE, Keyword),
+            include("calls"),
+            (rf"{_NAME}(?=\s*\{{)", Name.Builtin),
             (rf"{_NAME}(?=\s*\()", Name.Function),
             (r":-|←|<-(?![0-9])|\?-", Keyword),
-            (r"[A-Z_]\w*", Name.Variable),
-            (r"\$\w*", Name.Variable.Global),
             include("values"),
         ],
         "model": [include("space"), (r"\{", Punctuation, ("#pop", "fields")), default("#pop")],
@@ -47,8 +47,16 @@ class ElogLexer(RegexLexer):
             (rf"(:)(\s*)({_NAME})", _groups(Punctuation, Whitespace, Keyword.Type)),
             (rf"(as)(\s+)({_NAME})", _groups(Keyword, Whitespace, String.Symbol)),
             (r"""as(?=\s*["'])""", Keyword),
+            (rf"{_ELSE}(?!\s+as\b)", Keyword),
+            include("calls"),
             (_NAME, Name.Function),
             include("values"),
+        ],
+        "calls": [
+            (rf"(re)(\()({_STRING})", _groups(Name.Builtin, Punctuation, String.Regex)),
+            (r"(?:css|re)(?=\()", Name.Builtin),
+            (r"[A-Z_]\w*", Name.Variable),
+            (r"\$\w*", Name.Variable.Global),
         ],
         "options": [
             include("space"),

@@ -36,7 +36,7 @@ LEXEME = re.compile(
     r'''|(?P<string>"""(?>"?"?[^"])*+"{3,5}|\'\'\'(?>'?'?[^'])*+'{3,5}|"[^"\n]*"|'[^'\n]*')'''
     r"""|(?P<unclosed>["'][^\n]*)|(?P<word>[@$]?(?:elog\.)?\w+(?:\.\d+)?)|(?P<mark>:-|\S)"""
 )
-_RULE_START = re.compile(r"\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←)")
+_RULE_START = re.compile(r"(?:else[ \t]+)?\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←)")
 _SPELLING = {
     "NAME": "a name",
     "VARIABLE": "a variable",
@@ -44,6 +44,8 @@ _SPELLING = {
     "NUMBER": "a number",
     "CARDINALITY": "a cardinality (? * +)",
     "_IF": "`:-`",
+    "ELSE": "`else`",
+    "PARAMETER": "a parameter",
 }
 _HINTS = {
     "#": "comments start with %",
@@ -85,7 +87,7 @@ def parse_leniently(source: Source) -> tuple[ast.Module, list[Diagnostic]]:
             statements += _parse_span(piece)
         except ProgramError as error:
             errors += error.diagnostics
-            damaged.update(re.findall(r"^[ \t]*(?:@\w+\s+)?(\w+)", piece.text, re.MULTILINE))
+            damaged.update(re.findall(r"^[ \t]*(?:@\w+\s+|else\s+)?(\w+)", piece.text, re.MULTILINE))
     return ast.Module(tuple(statements), frozenset(damaged), span=whole), errors or first_errors
 
 
@@ -158,6 +160,8 @@ def _expectation(names: set[str]) -> str:
         return "a rule or a directive"
     if {"VARIABLE", "STRING"} <= names:
         return "a predicate" if "NOT" in names else "a variable or a value"
+    if {"PARAMETER", "STRING"} <= names:
+        return 'a path, such as "//h3" or css("h3")'
     operators = {"PLUS", "MINUS", "TIMES", "DIVIDED", "COMPARATOR", "$END"}
     return " or ".join(sorted(_SPELLING.get(name) or f"`{terminals[name]}`" for name in names - operators))
 
@@ -170,6 +174,10 @@ def _value_of(child: Any) -> Any:
         return str(child)
     width = 3 if len(child) >= 6 and child[:3] in ('"""', "'''") else 1
     return child[width:-width]
+
+
+def _options_and_paths(parts: tuple[Any, ...]) -> dict[str, Any]:
+    return {"paths" if isinstance(part[0], ast.Route) else "options": part for part in parts}
 
 
 class _TreeBuilder:
@@ -196,9 +204,11 @@ class _TreeBuilder:
     def _word(self, token: Token) -> ast.Symbol:
         return ast.Symbol(str(token), span=Span(self.source, token.start_pos or 0, token.end_pos or 0))
 
-    def _rule(self, span: Span, head: ast.Atom, *rest: Any) -> ast.Rule:
-        body = next((part for part in rest if isinstance(part, tuple)), ())
-        return ast.Rule(head, body, next((part for part in rest if isinstance(part, ast.Range)), None), span=span)
+    def _rule(self, span: Span, *parts: Any) -> ast.Rule:
+        head = next(part for part in parts if isinstance(part, ast.Atom))
+        body = next((part for part in parts if isinstance(part, tuple)), ())
+        bounds = parts[-1] if isinstance(parts[-1], ast.Range) else None
+        return ast.Rule(head, body, bounds, isinstance(parts[0], Token), span=span)
 
     def _range(self, span: Span, *bounds: int) -> ast.Range:
         return ast.Range(bounds[0], bounds[-1], span=span)
@@ -253,14 +263,21 @@ class _TreeBuilder:
     def _key(self, span: Span, token: Token) -> dict[str, Any]:
         return {"key": _value_of(token)}
 
-    def _typed(self, span: Span, name: Token, options: tuple[ast.Option, ...] = ()) -> dict[str, Any]:
-        return {"type": self._word(name), "options": options}
+    def _typed(self, span: Span, name: Token, *rest: Any) -> dict[str, Any]:
+        return {"type": self._word(name), **_options_and_paths(rest)}
 
-    def _reference(self, span: Span, name: Token, options: tuple[ast.Option, ...] = ()) -> dict[str, Any]:
-        return {"refers_to": self._word(name), "options": options}
+    def _reference(self, span: Span, name: Token, *rest: Any) -> dict[str, Any]:
+        return {"refers_to": self._word(name), **_options_and_paths(rest)}
 
-    def _record(self, span: Span, *parts: tuple[Any, ...]) -> dict[str, Any]:
-        return {"fields": parts[-1], "options": parts[0] if len(parts) > 1 else ()}
+    def _record(self, span: Span, *parts: Any) -> dict[str, Any]:
+        return {"fields": parts[-1], **_options_and_paths(parts[:-1])}
+
+    def _paths(self, span: Span, *parts: ast.Route | Token) -> tuple[ast.Route, ...]:
+        return tuple(part for part in parts if isinstance(part, ast.Route))
+
+    def _route(self, span: Span, *parts: Any) -> ast.Route:
+        steps = tuple(part for part in parts if not isinstance(part, Token | ast.Range))
+        return ast.Route(steps, parts[-1] if isinstance(parts[-1], ast.Range) else None, span=span)
 
     def _param(self, span: Span, name: Token, *rest: Any) -> ast.Param:
         kind = next((part["type"] for part in rest if isinstance(part, dict)), None)

@@ -6,7 +6,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import groupby
 
@@ -16,10 +16,10 @@ from elog.engine.syntax.parser import LEXEME, parse_leniently
 
 WIDTH = 100
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
-_NAME = re.compile(r"(?!not$|as$)[^\W\dA-Z_]\w*\Z")
+_NAME = re.compile(r"(?!not$|as$|else$)[^\W\dA-Z_]\w*\Z")
 MAX_ALIGNED_HEAD = 40
 """A longer head would push the bodies of its neighbours off the screen."""
-_PUNCTUATION = {",", ";", ".", ":-", ")", "]", "}"}
+_PUNCTUATION = {"else", ",", ";", ".", ":-", ")", "]", "}"}
 
 
 def quote(text: str) -> str:
@@ -59,6 +59,8 @@ def show(node: ast.Syntax) -> str:
             return f"not {show(literal)}"
         case ast.Range(first, last):
             return f"[{first}]" if first == last else f"[{first}, {last}]"
+        case ast.Route(steps, bounds):
+            return " / ".join(map(show, steps)) + (f" {show(bounds)}" if bounds else "")
         case ast.Option(name, value):
             return f"{name} = {show(value)}"
         case ast.Param(name, kind, default):
@@ -88,7 +90,7 @@ def lines(node: ast.Syntax, *, spread: bool = False) -> list[tuple[str, int]]:
         return _model_lines(node)
     if not isinstance(node, ast.Rule):
         return [(show(node), node.span.start)]
-    head, ending = show(node.head), f" {show(node.range)}." if node.range else "."
+    head, ending = _head(node), f" {show(node.range)}." if node.range else "."
     one_line = f"{head} :- {_list(node.body)}{ending}" if node.body else head + ending
     if not node.body or (len(one_line) <= WIDTH and not spread):
         return [(one_line, node.span.start)]
@@ -121,7 +123,7 @@ def _aggregate_opening(node: ast.Aggregate) -> str:
 
 
 def _model_lines(node: ast.ModelDecl | ast.FieldDecl) -> list[tuple[str, int]]:
-    opening = "@model"
+    found = [("@model", node.span.start)]
     if isinstance(node, ast.FieldDecl):
         opening = node.pattern + node.cardinality + (f" as {_word(node.key)}" if node.key is not None else "")
         if node.type:
@@ -130,10 +132,27 @@ def _model_lines(node: ast.ModelDecl | ast.FieldDecl) -> list[tuple[str, int]]:
             opening += f": ^{node.refers_to.name}"
         if node.options:
             opening += f" [{_list(node.options)}]"
+        found = _path_lines(opening, node)
         if node.type or node.refers_to:
-            return [(opening, node.span.start)]
+            return found
     inner = [(f"  {text}", start) for field in node.fields for text, start in _model_lines(field)]
-    return [(f"{opening} {{", node.span.start), *inner, ("}", node.span.end - 1)]
+    return [*found[:-1], (f"{found[-1][0]} {{", found[-1][1]), *inner, ("}", node.span.end - 1)]
+
+
+def _path_lines(opening: str, node: ast.FieldDecl) -> list[tuple[str, int]]:
+    """Each `else` has a line of its own if the author broke the paths over lines, or if they are too long for one."""
+    if not node.paths:
+        return [(opening, node.span.start)]
+    first, *others = node.paths
+    found = [(f"{opening} = {show(first)}", node.span.start)]
+    found += [(f"    else {show(route)}", route.span.start) for route in others]
+    one_line = " ".join(text.lstrip() for text, _ in found)
+    written = ast.Syntax(span=Span(first.span.source, first.span.start, node.paths[-1].span.end))
+    return found if is_spread(written) or len(one_line) > WIDTH else [(one_line, node.span.start)]
+
+
+def _head(rule: ast.Rule) -> str:
+    return "else " * rule.is_fallback + show(rule.head)
 
 
 def _list(nodes: tuple[ast.Syntax, ...]) -> str:
@@ -172,7 +191,10 @@ class _Line:
     comments: list[str] = field(default_factory=list)
     """More than one where a trailing comment goes on below."""
     head: str = ""
-    """Set for a rule on one line."""
+    """Set for a rule on one line, and for a field with a path: what comes before the `:-` or the `=`."""
+    is_field: bool = False
+    goes_on: bool = False
+    """It has a further path of the field above."""
 
 
 def format_source(source: Source) -> str:
@@ -208,8 +230,22 @@ def _code_lines(module: ast.Module) -> Iterator[tuple[_Line, int]]:
     for node in module.statements:
         printed = lines(node, spread=is_spread(node))
         is_one_line = len(printed) == 1 and "\n" not in printed[0][0]
-        head = show(node.head) if is_one_line and isinstance(node, ast.Rule) and node.body else ""
-        yield from ((_Line(code, head=head), start) for code, start in printed)
+        head = _head(node) if is_one_line and isinstance(node, ast.Rule) and node.body else ""
+        if isinstance(node, ast.ModelDecl):
+            yield from _field_lines(node, printed)
+        else:
+            yield from ((_Line(code, head=head), start) for code, start in printed)
+
+
+def _field_lines(model: ast.ModelDecl, printed: list[tuple[str, int]]) -> Iterator[tuple[_Line, int]]:
+    """The paths of a record's values line up, but for those that come after options."""
+    values = {node.span.start: node for node in ast.find(ast.FieldDecl, model) if node.type}
+    routes = {node.span.start for node in ast.find(ast.Route, model)}
+    for code, start in printed:
+        node, line = values.get(start), _Line(code, is_field=not code.endswith(("{", "}")), goes_on=start in routes)
+        if node and node.paths and not node.options and "\n" not in code:
+            line.head = code[: len(code) - len(code.lstrip()) + len(show(replace(node, paths=())))]
+        yield line, start
 
 
 def _lay_out(module: ast.Module, text: str) -> Iterator[_Line]:
@@ -227,7 +263,7 @@ def _lay_out(module: ast.Module, text: str) -> Iterator[_Line]:
             in_rule = any(span.start <= tokens[first].start < span.end for span in rules)
             indent += "    " if in_rule else "  "
         yield from _own_lines(above, indent, opens)
-        if tokens[first].breaks > 1 and not closes and (above or not opens):
+        if tokens[first].breaks > 1 and not (closes or line.goes_on) and (above or not opens):
             yield _Line()
         yield from (_Line(indent, [comment.text]) for comment in hoisted)
         yield line
@@ -259,13 +295,17 @@ def _own_lines(comments: list[_Token], indent: str, opens: bool) -> Iterator[_Li
 
 
 def _align_rules(laid_out: list[_Line]) -> None:
-    """A comment between two rules does not end their run."""
+    """A comment between two rules or fields does not end their run."""
     without_comments = [line for line in laid_out if line.code.strip() or not line.comments]
-    for aligned, group in groupby(without_comments, lambda line: 0 < len(line.head) <= MAX_ALIGNED_HEAD):
-        run = list(group)
-        width = max(len(line.head) for line in run)
-        for line in run if aligned else ():
+    for _, group in groupby(without_comments, lambda line: (line.is_field, line.is_field or _is_aligned(line))):
+        run = [line for line in group if _is_aligned(line)]
+        width = max((len(line.head) for line in run), default=0)
+        for line in run:
             line.code = line.head.ljust(width) + line.code.removeprefix(line.head)
+
+
+def _is_aligned(line: _Line) -> bool:
+    return 0 < len(line.head) <= MAX_ALIGNED_HEAD
 
 
 def _with_comments(laid_out: list[_Line]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import elog
+from elog.engine.compiler.listing import as_one_file
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse
 from elog.engine.syntax.printer import show
@@ -123,3 +124,74 @@ def test_shortcuts_change_nothing(rules, forest):
     result = elog.compile(rules).extract(Tree(forest).html)
     plain = result.trace().records
     assert (result.data, list(result.problems)) == (plain.data, plain.problems)
+
+
+@st.composite
+def programs_with_fallbacks(draw):
+    def chain(level, name):
+        drawn = draw(st.lists(rules(level, name, False), min_size=1, max_size=3))
+        return [replace(rule, is_fallback=number > 0 and draw(st.booleans())) for number, rule in enumerate(drawn)]
+
+    return [[rule for name in names for rule in chain(level, name)] for level, names in enumerate(LEVELS)]
+
+
+@settings(max_examples=80)
+@given(programs_with_fallbacks(), forests())
+def test_fallbacks_equal_the_naive_evaluator(strata, forest):
+    tree = Tree(forest)
+    assert run([rule for rules in strata for rule in rules], tree, "turbohtml")[0] == evaluate(strata, ARITIES, tree)
+
+
+routes = st.tuples(st.lists(st.sampled_from(PATHS), min_size=1, max_size=2), st.sampled_from([None, None, 1, 2, -1]))
+
+
+def models(depth):
+    """Fields as (name, routes, fields). With two names, many clash."""
+    field = st.tuples(
+        st.sampled_from("ab"), st.lists(routes, min_size=1, max_size=3), models(depth - 1) if depth else st.just([])
+    )
+    return st.lists(field, max_size=2, min_size=depth == 2, unique_by=lambda one: one[0])
+
+
+def written(fields):
+    def path(routes):
+        return " else ".join(
+            " / ".join(f'"{step}"' for step in steps) + (f" [{n}]" if n else "") for steps, n in routes
+        )
+
+    own = (
+        f"{name}* = {path(routes)} {written(inner)}" if inner else f"{name}*: html = {path(routes)}"
+        for name, routes, inner in fields
+    )
+    return "{ " + "  ".join(own) + " }"
+
+
+def naively(fields, parent, tree):
+    def follow(steps, number):
+        found = {parent}
+        for step in steps:
+            found = {x for x in tree.tags for s in found if tree.is_selected(s, step, x)}
+        found = sorted(found)
+        return found if number is None else found[-1:] if number < 0 else found[number - 1 : number]
+
+    data = {}
+    for name, routes, inner in fields:
+        found = next(filter(None, (follow(*route) for route in routes)), [])
+        data[name] = [naively(inner, x, tree) if inner else x for x in found]
+    return data
+
+
+def numbered(data):
+    if isinstance(data, str):
+        return int(data.split('"')[1])
+    return list(map(numbered, data)) if isinstance(data, list) else {key: numbered(data[key]) for key in data}
+
+
+@settings(max_examples=150)
+@given(models(2), forests(), st.sampled_from(["turbohtml", "lxml"]))
+def test_paths_in_the_model_equal_a_naive_walk_and_their_listing(fields, forest, parser):
+    tree, wrapper = Tree(forest), elog.compile(f"@model {written(fields)}", parser=parser)
+    result = wrapper.extract(tree.html)
+    assert (result.status, numbered(result.data)) == ("success", naively(fields, 0, tree))
+    listing = elog.compile(as_one_file(wrapper.extractor.program.linked), parser=parser)
+    assert result.data == result.trace().records.data == listing.extract(tree.html).data

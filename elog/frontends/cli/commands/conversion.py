@@ -7,10 +7,10 @@ import click
 
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.linker import link
+from elog.engine.compiler.listing import as_one_file
 from elog.engine.compiler.program import compile_program
-from elog.errors import UsageError
 from elog.frontends.cli import GroupedCommand
-from elog.frontends.cli.options import PATH, limit_option, one_page, plugin_option, with_web, wrapper_argument
+from elog.frontends.cli.options import limit_option, one_page, plugin_option, with_web, wrapper_argument
 from elog.frontends.cli.output import format_option, output_format, output_option, protect, write
 from elog.io.documents import markup_of
 from elog.io.web import Web
@@ -67,14 +67,16 @@ def schema_command(wrapper: Path, format_: str | None, output: Path | None, plug
 
 
 @click.command()
-@click.argument("wrapper", type=PATH, metavar="W.ocer")
+@wrapper_argument
 @output_option
-def compile_command(wrapper: Path, output: Path | None) -> None:
-    """Print a learned wrapper's basic scan as an Elog program."""
-    from elog.induction.learned_wrapper import LearnedWrapper
+@plugin_option
+def compile_command(wrapper: Path, output: Path | None, plugins: tuple[str, ...]) -> None:
+    """Print a wrapper as ordinary rules.
 
-    protect([wrapper], output)
-    loaded = load(wrapper)
-    if not isinstance(loaded, LearnedWrapper):
-        raise UsageError(f"{wrapper} is Elog already; this command takes an .ocer file")
-    write(loaded.to_elog(), output)
+    The paths in its model and each `else` are written out. Of a learned wrapper, it prints the basic scan.
+    """
+    protect([wrapper, *plugins], output)
+    source = read_source(wrapper)
+    linked = link(source, import_file)
+    compile_program(linked, Catalog(*load_plugins(plugins)))
+    write(source.text if linked.written_out[0] is linked.modules else as_one_file(linked), output)
