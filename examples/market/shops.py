@@ -7,7 +7,7 @@ from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from stock import offers, week_of
+from stock import FINISHES, offers, week_of
 
 REDESIGN_WEEK = 4
 DOLLAR = 0.92
@@ -34,6 +34,13 @@ def harbour(day):
     return f'<html lang="en"><h1>Harbour</h1><table><thead>{head}</thead><tbody>\n{rows}</tbody></table></html>'
 
 
+def _bytebarn_name(article):
+    if article.line in FINISHES:
+        return f"{article.line.upper()} {FINISHES[article.line][article.features['colour']]}"
+    model = f" ({article.model.replace('-', '')})" * (article.number % 3 > 0)
+    return f"{article.line.upper()} {_features('bytebarn', article)}{model}"
+
+
 def bytebarn(day):
     """It sells in dollars, and is redesigned midway."""
     card = (
@@ -46,8 +53,7 @@ def bytebarn(day):
     cards = "\n".join(
         card.format(
             link=f"/p/{7000 + article.number}",
-            name=f"{article.line.upper()} {_features('bytebarn', article)}"
-            + f" ({article.model.replace('-', '')})" * (article.number % 3 > 0),
+            name=_bytebarn_name(article),
             category=article.category,
             price=f"${round(price / DOLLAR) - 0.05:,.2f}",
         )

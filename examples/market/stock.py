@@ -29,6 +29,11 @@ _RANGES = {
         [{"colour": "black"}, {"colour": "white"}],
     ),
 }
+FINISHES = {
+    "Sonora Calm": {"black": "Nightfall", "white": "Snowdrift"},
+    "Tessel Stage": {"black": "Eclipse", "white": "Glacier"},
+}
+"""ByteBarn's names for the colours of lines that every shop always has. Only a person can tell which is which."""
 _RESTLESSNESS = {"harbour": 0.1, "bytebarn": 0.45, "technikhaus": 0.2}
 """The chance that a price changes in a week."""
 
@@ -72,7 +77,8 @@ def offers(shop, day):
         rng = random.Random(f"{shop} {article.number}")
         arrives = rng.randint(1, 7) if rng.random() < 0.2 else 0
         leaves = rng.randint(3, 7) if rng.random() < 0.1 else 1000
-        if rng.random() < 0.1 or not arrives <= week_of(day) < leaves:
+        is_missing = rng.random() < 0.1 or not arrives <= week_of(day) < leaves
+        if is_missing and article.line not in FINISHES:
             continue
         level = rng.gauss(0.985 if shop == "harbour" else 1, 0.035)
         for _ in range(week_of(day) + 1):

@@ -29,8 +29,12 @@ def test_the_example_recovers_matches_and_reports(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "ByteBarn recovered" in done.stdout
     with Warehouse(tmp_path / "prices.db") as warehouse:
+        doubtful = {offer.key: offer for pair in warehouse.doubtful() for offer in (pair.left, pair.right)}
+        assert any("Nightfall" in str(offer.values) for offer in doubtful.values())
         articles = defaultdict(set)
         for product, offer in warehouse.listings():
+            if offer.source == "ByteBarn" and offer.key in doubtful:
+                continue
             articles[product].add(int(re.search(r"\d+$", offer.id)[0]) % 1000)
         grid = Market(warehouse, "Harbour", pricing=Pricing("EUR", {"USD": 0.92})).grid(week="2025-W40")
     assert {len(numbers) for numbers in articles.values()} == {1}
