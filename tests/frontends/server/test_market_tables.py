@@ -118,6 +118,16 @@ def test_a_doubt_about_columns_opens_the_step_and_the_command_line_shares_the_ch
     assert Market(table).sources == ["Barn", "Price"]
 
 
+def test_either_of_two_columns_can_be_made_the_shop(page, served):
+    (served.folder / "p.csv").write_text("Name,Shop,Seller,Price\nLamp,Barn,Ann,5\n")
+    page.goto("/market")
+    for header, shop in (("Shop", "Barn"), ("Seller", "Ann")):
+        expect(role(page, header)).to_have_value("")
+        role(page, header).select_option("source")
+        expect_prices(page, shop, column=2)
+        press(page, "Forget my choices")
+
+
 def test_choosing_another_price_keeps_the_sale(page, served):
     (served.folder / "p.csv").write_text("Name,Price,RRP,Sale price\nLamp,50,70,45\nSaw,20,30,\n")
     page.goto("/market")

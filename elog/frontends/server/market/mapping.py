@@ -225,10 +225,15 @@ def _obstacle(
 
 def _shown(sheet: PriceSheet) -> dict[str, Any]:
     meaning, rows = sheet.meaning, sheet.sample[:_ROWS]
+    # A column that may or may not have a role shows none, so that either answer can be chosen.
+    rivals = meaning.doubt.partition(" may be in ")[2]
+    roles = (
+        meaning.roles | dict.fromkeys(meaning.shops, "shops") | {one: "" for one in sheet.names if repr(one) in rivals}
+    )
     columns = [
         {
             "name": name,
-            "role": "shops" if name in meaning.shops else meaning.roles.get(name, "ignored"),
+            "role": roles.get(name, "ignored"),
             "is_price": role_of_header(name) in ("price", "sale price", "old price", "cost"),
             "is_empty": not any(cells[place] for _, cells in sheet.sample),
             "cells": [cells[place][:_CELL_LENGTH] for _, cells in rows],

@@ -70,8 +70,9 @@ class ReportsApi:
         page: int = 0,
     ) -> dict[str, Any]:
         """One page of rows, and figures on all of them. The sources are those with a price in that week."""
-        with self._market(store) as market:
-            whole, seen = market.grid(week=week), market.last_seen(week)
+        with without_flags(), self._stores.opened(store) as opened:
+            market = opened.market
+            whole, seen = opened.whole_grid(week), market.last_seen(week)
             priced = {source for row in whole.rows for source in row.prices}
             sources = [source for source in whole.sources if source in priced or source == market.own]
             if sort in whole.sources and sort not in sources:

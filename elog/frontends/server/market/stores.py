@@ -15,6 +15,7 @@ from elog.errors import UsageError
 from elog.frontends.server.market.settings import Settings
 from elog.io.inputs.workspace import Workspace
 from elog.market import Market, PriceTable, Pricing, Vocabulary
+from elog.market.reports.comparisons import PriceGrid
 from elog.market.sightings import Prices, Sighting
 from elog.market.tables import choices
 from elog.market.vocabulary import name_key
@@ -57,6 +58,7 @@ class Store:
     own: str | None
     pricing: Pricing
     vocabulary: Vocabulary | None
+    _last_grid: tuple[str | None, PriceGrid] | None = None
 
     @cached_property
     def contents(self) -> Contents:
@@ -73,6 +75,12 @@ class Store:
                 raise
             return Market(self.prices, pricing=self.pricing, vocabulary=self.vocabulary)
         return found
+
+    def whole_grid(self, week: str | None) -> PriceGrid:
+        """The last one is kept, as each search, sort and page asks for it again."""
+        if self._last_grid is None or self._last_grid[0] != week:
+            self._last_grid = week, self.market.grid(week=week)
+        return self._last_grid[1]
 
 
 class Stores:

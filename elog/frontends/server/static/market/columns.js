@@ -38,16 +38,17 @@ export function withRole(choices, { columns }, name, role) {
 export function columnOrder() {
   const ranks = new Map();
   const rank = ({ name, role, is_price: isPrice, is_empty: isEmpty }) => {
-    if (!ranks.has(name)) ranks.set(name, isEmpty ? 2 : isPrice || TELLING.includes(role) ? 0 : 1);
+    if (!ranks.has(name)) ranks.set(name, isEmpty ? 2 : isPrice || !role || TELLING.includes(role) ? 0 : 1);
     return ranks.get(name);
   };
   return (columns) => (columns.length > 8 ? columns.toSorted((a, b) => rank(a) - rank(b)) : columns);
 }
 
 export function columnTable(lines, columns, choose) {
-  const tone = ({ role }) => (TELLING.includes(role) ? "telling" : role === "ignored" ? "soft" : "");
+  const tone = ({ role }) => (TELLING.includes(role) ? "telling" : role === "ignored" ? "soft" : role ? "" : "open");
   const heading = (column) => h("th", { scope: "col", class: tone(column) }, h(".clip", { title: column.name }, column.name),
     h("select", { "aria-label": `Role of ${column.name}`, "data-key": `role ${column.name}`, value: column.role, onchange: ({ target }) => choose(column.name, target.value) },
+      !column.role && h("option", { value: "", disabled: true }, "Choose…"),
       Object.entries(ROLES).map(([label, roles]) => h("optgroup", { label }, Object.entries(roles).map(([value, text]) => h("option", { value }, text))))));
   return h(".scroll", h("table.grid.columns", { "aria-label": "The table" },
     h("thead", h("tr", h("th.number", { scope: "col" }, "Line"), columns.map(heading))),
