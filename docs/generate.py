@@ -17,7 +17,7 @@ from elog.frontends.cli import COMMANDS, Grouped, main
 from elog.frontends.repl.commands.table import COMMANDS as REPL_COMMANDS
 
 PART = re.compile(r"^(<!-- generated: (.*?) -->\n).*?^(<!-- end -->)", re.MULTILINE | re.DOTALL)
-CONTEXT = click.Context(main)
+CONTEXT = click.Context(main, **main.context_settings)
 
 
 def table(headers: list[str], rows: Iterable[list[str]]) -> Iterator[str]:

@@ -6,12 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from elog.engine.context import entered
-from elog.engine.model import Model
+from elog.engine.model import Model, record_fields
 from elog.engine.runtime.records import Problem
 from elog.errors import UsageError
 from elog.wrappers.output.html import html_table
 from elog.wrappers.output.places import Place, place_of
-from elog.wrappers.output.rows import flat_rows
 from elog.wrappers.output.serialization import to_json
 from elog.wrappers.output.validator import bind
 
@@ -69,6 +68,10 @@ class Result:
         self._reasons = reasons
         self._traced: Extraction | None = None
 
+    def __bool__(self) -> bool:
+        """Only a success is true, so that `if result:` hides no failure."""
+        return self.status == "success"
+
     def __repr__(self) -> str:
         return f"<Result {self.status}{f': {self.problems[0]}' if self.problems else ''}>"
 
@@ -98,16 +101,30 @@ class Result:
         return to_json(self.to_dict(), indent=indent)
 
     def rows(self) -> list[dict[str, Any]]:
-        """Return flat rows for `pandas.DataFrame`: one for each innermost record, with its parents' values repeated."""
-        return flat_rows(self.model, self.data)
+        """Return flat rows: one for each innermost record, with its parents' values repeated.
+
+        Dates, times and durations are Python's `date`, `datetime` and `timedelta`.
+        """
+        from elog.wrappers.output.frames import typed_rows
+
+        return typed_rows(self.model, self.data)
+
+    def to_pandas(self) -> Any:
+        """Return `rows()` as a DataFrame whose columns have their fields' types. Raises UsageError without pandas."""
+        from elog.wrappers.output.frames import data_frame
+
+        return data_frame(self.model, self.data)
 
     def into(self, cls: type[T]) -> T:
-        """Return the data as an instance of `cls`, a dataclass or a pydantic model.
+        """Return the data as an instance of `cls`, a dataclass, a pydantic model or a TypedDict.
+
+        With `list[cls]`, it returns the items of the model's list of records.
 
         Raises:
             ValidationError: The data does not fit the class.
+            UsageError: `cls` is none of these, or the model has several such lists.
         """
-        return bind(self.data, cls)
+        return bind(self.data, cls, [field.key for field in record_fields(self.model.fields) if field.repeats])
 
     def places(self) -> dict[str, Place]:
         """Return where each value and record was found, by its path in the data, such as `book[2].price`.

@@ -59,7 +59,7 @@ class Wrapper:
         """Extract the data of one page. A bad page raises nothing: its result has the status `error`.
 
         Args:
-            page: Markup as text or bytes, a Path, an open file, an lxml tree, a parsel Selector or a response.
+            page: Markup as text or bytes, a Path, an open file, an lxml tree, a soup, a Selector or a response.
             url: The page's absolute URL, against which its links are resolved.
             params: Values for `@param`, over those that the wrapper was loaded with.
             pages: What serves `getDocument`: a mapping or a function from a URL to a page, the Path of a WARC file or

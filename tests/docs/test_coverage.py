@@ -15,7 +15,7 @@ from elog.wrappers.extraction import Options
 from tests.docs.manual import FENCE, PAGES
 from tests.support import REPO
 
-CONTEXT = click.Context(main)
+CONTEXT = click.Context(main, **main.context_settings)
 COMMANDS = main.list_commands(CONTEXT)
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
 MANUAL = [text for page, text in TEXTS.items() if page.parent.name == "docs"]

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from elog.engine.builtins.embedded import json_in
 from elog.engine.builtins.links import absolute_url, absolute_urls
+from elog.engine.builtins.prose import markdown_of, text_with_lines
 from elog.engine.builtins.registry import model_type
 from elog.engine.builtins.stamps import dated_texts, has_stamp
 from elog.engine.builtins.surroundings import CELL_VALUE, PeersOf, cell_value, declared_currencies, text_to_read
@@ -111,9 +112,11 @@ def read_moment(read: Callable[..., T], value: object, locale: str | None = None
     raise refusals[0]
 
 
-@model_type("text")
-def as_text(value: object) -> str:
+@model_type("text", "lines")
+def as_text(value: object, lines: bool = False) -> str:
     """What a reader sees."""
+    if lines:
+        return text_with_lines(value)
     if type(value) is Element:
         return value.text
     return text_of(value.value if type(value) is Computed else value)
@@ -146,6 +149,19 @@ def as_date(value: object, locale: str | None = None, format: str | None = None)
 def as_datetime(value: object, locale: str | None = None, format: str | None = None) -> str:
     """An ISO 8601 date and time, with its offset if the page gives one."""
     return read_moment(read_datetime, value, locale, format).isoformat()
+
+
+@model_type("duration", "locale")
+@or_none
+def as_duration(value: object, locale: str | None = None) -> str:
+    """A length of time, in ISO 8601."""
+    from elog.engine.values.durations import read_duration
+
+    lang = locale or lang_of(value)
+    if type(value) is Element:
+        with suppress(Refusal):
+            return read_duration(value.get("datetime") or value.get("content") or "", lang)
+    return read_duration(text_of(_value_holder(value)), lang)
 
 
 @model_type("int", "locale")
@@ -197,6 +213,12 @@ def as_badge(value: object, locale: str | None = None) -> bool | None:
 def as_html(value: object) -> str:
     """The object's markup, with its own tags."""
     return value.html if isinstance(value, WebObject) and not isinstance(value, Value) else raw_of(value)
+
+
+@model_type("markdown")
+def as_markdown(value: object) -> str:
+    """The object as CommonMark, with absolute links and without hidden text."""
+    return markdown_of(value)
 
 
 @model_type("json")

@@ -31,7 +31,7 @@ Importer = Callable[[str, Source], Source]
 _COUNTS = ("min_count", "max_count")
 _NUMERIC = ("int", "number", "price")
 _BOUNDED = (*_NUMERIC, "date", "datetime")
-_TEXTUAL = ("text", "url", "html", "date", "datetime")
+_TEXTUAL = ("text", "url", "html", "markdown", "date", "datetime", "duration")
 PARAM_TYPES = ("text", "int", "number", "bool")
 
 

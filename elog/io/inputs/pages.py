@@ -72,19 +72,22 @@ def as_page(given: Any, url: str | None, limits: Limits) -> RawPage | Tree:
     if isinstance(given, etree._Element | etree._ElementTree):
         base = (given if isinstance(given, etree._ElementTree) else given.getroottree()).docinfo.URL
         return Tree(given, url or (base if base and base.startswith(("http://", "https://")) else None))
+    # First, since it answers to any attribute's name with the child of that name.
+    if callable(getattr(type(given), "prettify", None)):  # BeautifulSoup, or one of its tags
+        return RawPage(str(given), url)
     if hasattr(given, "headers") and hasattr(given, "url"):
         return _from_response(given, url)
     if hasattr(given, "root") and hasattr(given, "xpath"):  # a parsel Selector
         root = given.root
         return as_page(root if isinstance(root, str | etree._Element) else given.get(), url, limits)
-    if isinstance(given, list) and hasattr(given, "getall"):  # what parsel's `css` and `xpath` give
+    if isinstance(given, list) and type(given).__name__ in ("SelectorList", "ResultSet"):  # parsel's, and a soup's
         if len(given) != 1:
             raise InputError(f"the selector has {len(given)} matches; extract from one, or from the whole response")
         return as_page(given[0], url, limits)
     if hasattr(given, "read"):
         return as_page(given.read(limits.max_bytes + 1), url, limits)
     raise TypeError(
-        f"cannot extract from {type(given).__name__}: pass str, bytes, a Path, an lxml tree, a Selector or a response"
+        f"cannot extract from {type(given).__name__}: pass str, bytes, a Path, a tree, a soup, a Selector or a response"
     )
 
 

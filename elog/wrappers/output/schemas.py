@@ -35,7 +35,10 @@ _JSON_TYPES: dict[str | None, Schema] = {
     # No format: a URL stays as written where no base is known.
     "url": {"type": "string"},
     "html": {"type": "string", "contentMediaType": "text/html"},
+    "markdown": {"type": "string", "contentMediaType": "text/markdown"},
     "date": {"type": "string", "format": "date"},
+    # No format: `duration` allows neither a fraction nor a gap, as in PT1H5S.
+    "duration": {"type": "string", "description": "An ISO 8601 duration."},
     # No format: `date-time` demands a time zone, which a page need not give.
     "datetime": {"type": "string", "description": "An ISO 8601 date and time."},
     "int": {"type": "integer"},

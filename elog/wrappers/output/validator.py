@@ -1,10 +1,14 @@
-"""Validates extracted data into a user's dataclass or pydantic model."""
+"""Validates extracted data into a user's dataclass, pydantic model or TypedDict."""
 
+import sys
+import typing
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import is_dataclass
-from functools import lru_cache
-from typing import Any, TypeVar
+from functools import lru_cache, reduce
+from operator import or_
+from types import UnionType
+from typing import Any, NotRequired, Required, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from elog.errors import ElogError, UsageError
 
@@ -27,34 +31,64 @@ class ValidationError(ElogError, ValueError):
         return f"the data does not fit {self.class_name}:{''.join(lines)}"
 
 
-def bind(data: Mapping[str, Any], cls: type[T]) -> T:
-    """Keys that the class does not have are ignored."""
+def bind(data: Mapping[str, Any], cls: type[T], lists: Sequence[str] = ()) -> T:
+    """Keys that the class does not have are ignored. `lists` are the keys whose items a `list[…]` may stand for."""
     import pydantic  # slow to import, and most runs bind nothing
+    from typing_extensions import is_typeddict
 
-    if not isinstance(cls, type) or not (is_dataclass(cls) or issubclass(cls, pydantic.BaseModel)):
-        raise UsageError(f"{cls!r} is neither a dataclass nor a pydantic model")
+    hint: Any = cls
+    is_list = get_origin(cls) in (list, Sequence)
+    is_class = isinstance(cls, type) and (is_dataclass(cls) or is_typeddict(cls) or issubclass(cls, pydantic.BaseModel))
+    if not (is_list or is_class):
+        raise UsageError(f"{cls!r} is no dataclass, pydantic model or TypedDict, nor a list of one")
+    if is_list and len(lists) != 1:
+        cause = f"has several: {', '.join(lists)}" if lists else "has none"
+        raise UsageError(
+            f"a list takes the model's one list, but it {cause}; use a class with these keys as its fields"
+        )
+    above, name = (lists[:1], str(cls)) if is_list else ((), cls.__name__)
     try:
-        data = deepcopy(data)
+        data = deepcopy(data[above[0]] if above else data)
         while True:
             try:
-                bound: T = _adapter(cls).validate_python(data)
+                bound: T = _adapter(hint).validate_python(data)
                 return bound
             except pydantic.ValidationError as error:
                 details = error.errors()
                 if not sum(_adapt(data, detail) for detail in details):
-                    mismatches = [(_path(detail["loc"]), detail["msg"]) for detail in details]
-                    raise ValidationError(cls.__name__, mismatches) from error
+                    mismatches = [(_path([*above, *detail["loc"]]), detail["msg"]) for detail in details]
+                    raise ValidationError(name, mismatches) from error
     except RecursionError:
-        raise ValidationError(cls.__name__, [("", "it is nested deeper than Python's recursion limit")]) from None
+        raise ValidationError(name, [("", "it is nested deeper than Python's recursion limit")]) from None
     except pydantic.PydanticUserError as error:
-        raise UsageError(f"an annotation of {cls.__name__} is not supported: {error.message}") from error
+        raise UsageError(f"an annotation of {name} is not supported: {error.message}") from error
 
 
 @lru_cache(maxsize=64)
-def _adapter(cls: type) -> Any:
+def _adapter(cls: Any) -> Any:
     from pydantic import TypeAdapter
 
-    return TypeAdapter(cls)
+    return TypeAdapter(_for_pydantic(cls, ()))
+
+
+def _for_pydantic(hint: Any, enclosing: tuple[Any, ...]) -> Any:
+    """Before Python 3.12, pydantic takes only the TypedDict of `typing_extensions`, so those of `typing` are copied."""
+    from typing_extensions import TypedDict
+
+    if sys.version_info >= (3, 12):
+        return hint
+    if hint in enclosing:
+        raise UsageError(f"{hint.__name__} holds itself, so on Python 3.11 it must be a TypedDict of typing_extensions")
+    if typing.is_typeddict(hint):
+        fields = {
+            key: (Required if key in hint.__required_keys__ else NotRequired)[_for_pydantic(inner, (*enclosing, hint))]
+            for key, inner in get_type_hints(hint).items()
+        }
+        return TypedDict(hint.__name__, fields)  # type: ignore[operator]
+    args = tuple(_for_pydantic(arg, enclosing) for arg in get_args(hint))
+    if args == get_args(hint):
+        return hint
+    return reduce(or_, args) if get_origin(hint) in (Union, UnionType) else get_origin(hint)[args]
 
 
 def _adapt(data: Any, detail: Mapping[str, Any]) -> bool:

@@ -16,7 +16,7 @@ from click.testing import CliRunner
 from elog.frontends.cli import commands, main
 from tests.support import COMMAND
 
-CONTEXT = click.Context(main)
+CONTEXT = click.Context(main, **main.context_settings)
 PAGE = "<ul>" + "".join(f'<li class="lamp"><h3>Lamp {n}</h3><b>${n}.50</b></li>' for n in range(1, 6)) + "</ul>"
 FILES = {
     "w.elog": '@import "part.elog"\n@model { name+: text }\n',

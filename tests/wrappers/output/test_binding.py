@@ -166,5 +166,5 @@ def test_an_annotation_that_cannot_be_filled_is_a_wrong_call():
 
 
 def test_another_class_is_a_wrong_call():
-    with pytest.raises(UsageError, match="neither a dataclass nor a pydantic model"):
+    with pytest.raises(UsageError, match="is no dataclass"):
         bind({}, str)
