@@ -21,6 +21,7 @@ from elog.wrappers.explain.path_misses import examine_path, spelled
 from elog.wrappers.explain.proofs import Claim, Proof
 from elog.wrappers.explain.text_search import TextMatch, empty_shell, find_text, search_key, similar_texts
 from elog.wrappers.extraction import Extraction
+from elog.wrappers.output.serialization import to_json
 
 _MAX_SHOWN = 5
 _MAX_PATTERNS = 30
@@ -64,6 +65,12 @@ def _entries_at(entries: list[FieldEntry], target: str) -> list[FieldEntry]:
     return exact or [entry for entry in entries if _INDEX.sub("", entry.path) == target]
 
 
+def _entries_named(entries: list[FieldEntry], name: str) -> list[FieldEntry]:
+    """Those of a pattern, or else of the first field with this key, whose pattern the compiler may have renamed."""
+    keyed = next((entry.slot for entry in entries if entry.slot.field.key == name), None)
+    return [entry for entry in entries if entry.slot.field.pattern == name] or [e for e in entries if e.slot is keyed]
+
+
 def _entry_short_of(entries: list[FieldEntry], target: str) -> list[FieldEntry]:
     """The list that is too short, or the record that is absent, on the way to a path that the data lacks."""
     for entry in entries:
@@ -88,7 +95,7 @@ def why(extraction: Extraction, target: str) -> Explanation:
     """The proof of the value at a path in the data, of a pattern's first instance, or of an extracted text."""
     with entered(extraction.context):
         entries = field_entries(extraction)
-        named = _entries_at(entries, target) or [entry for entry in entries if entry.slot.field.pattern == target]
+        named = _entries_at(entries, target) or _entries_named(entries, target)
         found = [(entry, path) for entry in named for path in entry.instances if target not in entry.instances]
         found = found or [(entry, target) for entry in named if target in entry.instances]
         if not found and target in extraction.extractor.program.arities:
@@ -177,7 +184,7 @@ def _resolve(extraction: Extraction, entries: list[FieldEntry], target: str) -> 
     if target in extraction.extractor.program.arities:
         named = [entry for entry in entries if entry.slot.field.pattern == target]
         return target, [entry for entry in named if not entry.slot.target]
-    named = _entries_at(entries, target) or _entry_short_of(entries, target)
+    named = _entries_at(entries, target) or _entry_short_of(entries, target) or _entries_named(entries, target)
     if named:
         return named[0].slot.field.pattern, named
     raise unknown(extraction, target, "pattern or path in the data")
@@ -223,8 +230,10 @@ def by_reason(extraction: Extraction, lacking: Sequence[FieldEntry]) -> Iterator
 def _explain_entries(lacking: list[FieldEntry], diagnosis: Diagnosis) -> Explanation:
     first = lacking[0]
     state = f"has only {len(first.instances):,}" if first.instances else "is missing"
+    if first.slot.field.default is not None:
+        state = f"has its default, {to_json(first.slot.field.default)},"
     if len(lacking) == 1:
-        return diagnosis.explanation(f"{first.path} {state}")
+        return diagnosis.explanation(f"{first.path} {state.removesuffix(',')}")
     subject = f"{_INDEX.sub('', first.path)} {'is short' if first.instances else state} in {len(lacking):,} records"
     which = Line("note", listed(entry.path for entry in lacking))
     return replace(diagnosis, lines=(which, *diagnosis.lines)).explanation(subject)

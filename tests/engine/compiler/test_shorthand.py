@@ -181,3 +181,19 @@ t(S, X)      :- book(S), subelem(S, "a", X).
 else t(S, X) :- book(S), subelem(S, "b", X).
 """
     assert format_source(Source("w", text.replace("  =", " =").replace(") :-", "):-"))) == text
+
+
+def test_explanations_point_at_what_was_written():
+    rules = """@model {
+      a+ = "//li" {
+        v: int = css(".sale")
+            else css(".cost")
+        n: int [default = 0] = "u"
+      }
+      b* = "//li" { v?: text = "q" }
+    }"""
+    result = elog.compile(rules).extract(PAGE)
+    assert [result.why(target).summary.rpartition(":")[2] for target in ("a[0].v", "a[1].v", "v")] == ["3", "4", "3"]
+    assert result.why("a[1].n").summary.startswith("a[1].n has its default, 0: ")
+    culprit = result.why_not("b[1].v").culprit
+    assert (culprit.text, culprit.line) == ('"q"', 7)
