@@ -72,3 +72,14 @@ def test_same_product_never_merges_two_of_ones_own(page, served):
         expect_grid(page, [["Oak bench", "90.00", "80.00", "–"], ["Pine stool", "30.00", "–", "35.00"]])
     page.get_by_label("Search products").first.fill("hocker")
     expect_grid(page, [["Pine stool"]])
+
+
+def test_a_pair_says_which_match_it_would_end(page, served):
+    catalogues = runpy.run_path(str(REPO / "benchmarks/catalogues.py"))["catalogues"]
+    with Warehouse(served.folder / "market.db") as warehouse:
+        warehouse.load(catalogues((150, 150), 60))
+        pair = warehouse.doubtful()[0]
+        warehouse.load([Offer(pair.right.source, "twin", pair.left.values)], partial=[pair.right.source])
+    page.goto("/market#tab=Matches")
+    page.locator(".queue button").filter(has_text=pair.names[0]).filter(has_text=pair.names[1]).first.click()
+    expect(page.get_by_role("region", name="The pair to decide")).to_contain_text("“Same product” ends that match")
