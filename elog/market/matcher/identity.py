@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
@@ -81,7 +81,10 @@ def spare_id(id: str, taken: Container[str]) -> str:
 
 
 def recognise(
-    listed: Sequence[Listed], known: Mapping[Known, Listed], priced: Container[Known] = ()
+    listed: Sequence[Listed],
+    known: Mapping[Known, Listed],
+    priced: Container[Known] = (),
+    former_names: Mapping[Known, Iterable[str]] | None = None,
 ) -> dict[int, Known]:
     """The known offer of each listed one that has any, by its place. No two get the same.
 
@@ -98,6 +101,7 @@ def recognise(
     # One that several offers have is a placeholder, or that of a family.
     uses = Counter(traits.barcode for _, traits in listed) | Counter(traits.barcode for _, traits in known.values())
     pairing.by(lambda _, traits: uses[traits.barcode] == 1 and traits.barcode)
+    pairing.by_former_name(former_names or {}, priced)
     pairing.by_rewording(priced)
     return pairing.found
 
@@ -124,6 +128,13 @@ class _Pairing(Generic[Known]):
                     del alike[old]
                     self._pair(place, old)
                     break
+
+    def by_former_name(self, names: Mapping[Known, Iterable[str]], priced: Container[Known]) -> None:
+        holders = {words: old for old in self._old if old not in priced for words in names.get(old, ()) if words}
+        for place, (_, traits) in list(self._new.items()):
+            old = holders.get(traits.words)
+            if old is not None and old in self._old and not traits.contradicts(self._old[old][1]):
+                self._pair(place, old)
 
     def by_rewording(self, priced: Container[Known]) -> None:
         ids = {id for id, _ in self._listed}

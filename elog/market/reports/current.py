@@ -39,7 +39,7 @@ class Visits:
         if key not in self._ends:
             unlisted = _first(self.of[source], key[1] + 1) if self._infer_ends else None
             lapsed = _first(self.days, key[1] + LAPSE_WEEKS + 1) if source != self._own else None
-            self._ends[key] = min(filter(None, (unlisted, lapsed)), default=None)
+            self._ends[key] = min(filter(None, (unlisted, lapsed)), key=week_number, default=None)
         return self._ends[key]
 
     def is_current(self, source: str, seen: date, until: date) -> bool:

@@ -180,8 +180,8 @@ def alerts_for(
     The `unconfirmed` sources may be offering another product than the own one, and so undercut nothing.
     """
     by_day: dict[date, dict[str, Decimal | None]] = {}
-    for source, points in series.items():
-        for day, price in points:
+    for source in sorted(series):
+        for day, price in series[source]:
             by_day.setdefault(day, {})[source] = price
     before: dict[str, Decimal | None] = {}
     ever_offered: set[str] = set()

@@ -28,7 +28,7 @@ from elog.market.warehouse.catalogue import Catalogue, build_index, lacks_index
 from elog.market.warehouse.decisions import Decider, Decision, list_decisions
 from elog.market.warehouse.facts import SourceFacts
 from elog.market.warehouse.layouts import read_layouts, save_layouts
-from elog.market.warehouse.products import ProductMatcher
+from elog.market.warehouse.neighbourhood import ProductMatcher
 from elog.market.warehouse.rows import find, insert, next_number
 from elog.market.warehouse.schema import lists, loads, offers, prices, products, raw_offers, sources
 
@@ -183,7 +183,7 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
         query = select(products.c.name, sources.c.name, offers.c.name).join_from(offers, products).join(sources)
         query = query.where(offers.c.name != "").order_by(offers.c.last_seen.desc(), offers.c.offer_id)
         with reading(self._engine) as connection:
-            yield from connection.execute(query).tuples()
+            yield from ((product, source, name) for product, source, name in connection.execute(query))
 
     def unconfirmed(self) -> Iterator[tuple[str, str, str]]:
         left, right, pairs = offers.alias(), offers.alias(), schema.doubts
@@ -230,11 +230,7 @@ def _store(matcher: ProductMatcher, load: int, found: _Lists, partial: set[str],
         listed = {day: [offer for offer, _ in seen] for day, seen in days.items()}
         numbers[source] = catalogue.add(source, listed)
         facts[source].add_lists(days, complete=source not in partial, replace=replace and source not in partial)
-    fresh = catalogue.unmatched()
-    doubtful = matcher.match(fresh, {source: each.live_since() for source, each in facts.items()})
-    catalogue.save()
-    doubts.remove(connection, doubts.concerning(connection, fresh))
-    doubts.add(connection, doubtful)
+    matcher.match_load({source: each.live_since() for source, each in facts.items()})
     raw, others = [], {False: 0, True: 0}
     for source, days in found.items():
         replaces = replace and source not in partial

@@ -40,6 +40,7 @@ class Catalogue:
         self._layouts = read_layouts(connection)
         self._changed: set[int] = set()
         self._essences: dict[int, object] = {}
+        self._former_names: dict[int, set[str]] = {}
 
     def spelling_of(self, source: str) -> str:
         """As the warehouse first saw it, whatever the case and the spaces."""
@@ -86,8 +87,8 @@ class Catalogue:
         holders = self._with_ids(offer.id for listed in days.values() for offer in listed)
         known = {each.number: each for each in holders if each.offer.source == source}
         everything = {each for of_day in traits.values() for each in of_day}
-        namesakes = index.namesakes(self.connection, self.source_ids[source], everything)
-        known |= {each.number: each for each in self.read(namesakes)}
+        self._former_names |= index.namesakes(self.connection, self.source_ids[source], everything)
+        known |= {each.number: each for each in self.read(self._former_names) if each.offer.source == source}
         numbers = {day: self._add_day(source, day, days[day], traits[day], known) for day in sorted(days)}
         self._part_ids(source, known.values(), {n: at for day in numbers for at, n in enumerate(numbers[day], 1)})
         return numbers
@@ -134,7 +135,7 @@ class Catalogue:
         candidates = sorted(known.values(), key=lambda each: (-each.last_seen.toordinal(), each.number))
         before: dict[int, Listed] = {each.number: (each.offer.id, each.traits) for each in candidates}
         priced = {each.number for each in candidates if each.last_seen == day}
-        found = recognise([(offer.id, each) for offer, each in latest.values()], before, priced)
+        found = recognise([(offer.id, each) for offer, each in latest.values()], before, priced, self._former_names)
         numbers = {}
         for place, (key, (given, each)) in enumerate(latest.items()):
             offer = replace(given, source=source)

@@ -12,7 +12,7 @@ from elog.errors import UsageError
 from elog.market.offers import Key, Offer
 from elog.market.warehouse import doubts
 from elog.market.warehouse.catalogue import Catalogue, StoredOffer
-from elog.market.warehouse.products import ProductMatcher
+from elog.market.warehouse.neighbourhood import ProductMatcher
 from elog.market.warehouse.rows import find, insert, next_number
 from elog.market.warehouse.schema import decisions
 

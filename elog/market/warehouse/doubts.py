@@ -26,6 +26,12 @@ def count(connection: Connection) -> int:
     return connection.scalar(select(func.count()).select_from(doubts)) or 0
 
 
+def oldest(connection: Connection, limit: int) -> set[int]:
+    """The offers of the pairs that were weighed longest ago."""
+    query = select(*doubts.c["left_offer_id", "right_offer_id"]).order_by(doubts.c.position).limit(limit)
+    return {number for row in connection.execute(query) for number in row}
+
+
 def concerning(connection: Connection, numbers: Collection[int]) -> list[Any]:
     sides = doubts.c["left_offer_id", "right_offer_id"]
     return sorted({row for side in sides for row in find(connection, select(doubts), side, numbers)})

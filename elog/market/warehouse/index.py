@@ -22,18 +22,20 @@ Indexed = tuple[int, Traits]
 
 
 def add(connection: Connection, offers: Mapping[int, Indexed]) -> None:
+    """An offer's former names stay, since a day that is loaded late may have them."""
+    kept = find(connection, select(terms).where(terms.c.term.startswith("=")), terms.c.offer_id, offers)
     delete(connection, terms.c.offer_id, offers)
-    rows = [(term, number, source) for number, (source, traits) in offers.items() for term in _terms(traits)]
-    insert(connection, terms, sorted(rows))
+    rows = {(term, number, source) for number, (source, traits) in offers.items() for term in _terms(traits)}
+    insert(connection, terms, sorted(rows.union(map(tuple, kept))))
 
 
-def namesakes(connection: Connection, source: int, listed: Iterable[Traits]) -> set[int]:
-    """The source's offers that have one of these names or barcodes."""
+def namesakes(connection: Connection, source: int, listed: Iterable[Traits]) -> dict[int, set[str]]:
+    """The source's offers that have one of these barcodes, or have had one of these names: each with those names."""
     wanted = (term for traits in listed for term in _whole_terms(traits))
-    return {
-        number
-        for (number,) in find(connection, select(terms.c.offer_id).filter_by(source_id=source), terms.c.term, wanted)
-    }
+    found: dict[int, set[str]] = {}
+    for term, number, _ in find(connection, select(terms).filter_by(source_id=source), terms.c.term, wanted):
+        found.setdefault(number, set()).update([term[1:]] if term[0] == "=" else [])
+    return found
 
 
 def nearest(connection: Connection, offers: Collection[Traits], total: int) -> set[int]:

@@ -10,9 +10,8 @@ from sqlalchemy import select
 from elog.market.cells import Pricing
 from elog.market.matcher.memory import Memory, Product, names_for
 from elog.market.vocabulary import Vocabulary
-from elog.market.warehouse import index
+from elog.market.warehouse import doubts, index
 from elog.market.warehouse.catalogue import Catalogue, StoredOffer
-from elog.market.warehouse.doubts import Doubt
 from elog.market.warehouse.rows import find, insert, next_number, update
 from elog.market.warehouse.schema import decisions, products, synonyms
 
@@ -21,9 +20,11 @@ if TYPE_CHECKING:
 
 _SAMPLE = 150
 """Offers from all over the warehouse, from which the matcher learns what is usual in these shops."""
-_SMALL = 500
-_LARGE_SHARE = 0.1
-"""So many offers have most of the warehouse for their neighbours."""
+_SMALL = 400
+_LARGE_SHARE = 0.02
+"""So many offers have much of the warehouse for their neighbours."""
+_SECOND_LOOKS = 3
+"""For each new offer, so many doubts are weighed again, since what is likely changes as the shops' lists fill."""
 
 
 @dataclass(frozen=True)
@@ -32,29 +33,33 @@ class ProductMatcher:
     vocabulary: Vocabulary
     pricing: Pricing
 
-    def match(self, fresh: set[int], live_since: Mapping[str, date] | None = None) -> list[Doubt]:
-        """Find partners for the `fresh` offers, and return the doubts on them.
+    def match_load(self, live_since: Mapping[str, date]) -> None:
+        """Match and save the catalogue's new and changed offers.
 
-        A source's offers from before `live_since` stand in no successor's way.
+        A source's offers from before `live_since` have ended, and stand in no successor's way.
         """
-        catalogue = self.catalogue
-        if not fresh:
-            return []
-        own = catalogue.read(fresh)
-        if catalogue.size <= _SMALL or len(fresh) > _LARGE_SHARE * catalogue.size:
-            near: Iterable[int] = range(1, catalogue.size + 1)
-        else:
-            near = index.nearest(catalogue.connection, [each.traits for each in own], catalogue.size)
-            near.update(range(1, catalogue.size + 1, catalogue.size // _SAMPLE))
-        involved = self._with_partners({*fresh, *near})
-        first_day, sources = min(each.last_seen for each in own), {each.offer.source for each in own}
-        since = {source: min(day, first_day) for source, day in (live_since or {}).items() if source in sources}
-        involved = [each for each in involved if each.last_seen >= since.get(each.offer.source, date.min)]
-        numbers = {each.offer.key: each.number for each in involved}
-        pairs = (
-            (numbers[pair.left.key], numbers[pair.right.key], pair) for pair in self._run(involved, fresh).doubtful
-        )
-        return [(a, b, *pair.names, pair.score, pair.reason) for a, b, pair in pairs if a in fresh or b in fresh]
+        catalogue, connection = self.catalogue, self.catalogue.connection
+        fresh, found = catalogue.unmatched(), []
+        if fresh:
+            own = catalogue.read(fresh)
+            first_day, sources = min(each.last_seen for each in own), {each.offer.source for each in own}
+            since = {source: min(live_since[source], first_day) for source in sources}
+            is_whole = catalogue.size <= _SMALL or len(fresh) > _LARGE_SHARE * catalogue.size
+            fresh |= set() if is_whole else doubts.oldest(connection, _SECOND_LOOKS * len(fresh))
+            involved = [
+                each
+                for each in (catalogue.read(range(1, catalogue.size + 1)) if is_whole else self._around(fresh))
+                if each.number in fresh or each.last_seen >= since.get(each.offer.source, date.min)
+            ]
+            fresh = {each.number for each in involved} if is_whole else fresh
+            found = self._match(involved, fresh)
+        catalogue.save()
+        doubts.remove(connection, doubts.concerning(connection, fresh) + self._outdone(fresh))
+        doubts.add(connection, found)
+
+    def match(self, fresh: set[int]) -> list[doubts.Doubt]:
+        """Find partners for some stored offers, and return the doubts on them."""
+        return self._match(self._around(fresh), fresh) if fresh else []
 
     def regroup(self, numbers: Collection[int], homes: Mapping[int, int | None] | None = None) -> None:
         """Apply the decisions on these offers, and compare nothing. `homes` are products to go back to first."""
@@ -62,17 +67,34 @@ class ProductMatcher:
         numbers = {*numbers, *homes, *(each.number for each in self.catalogue.members(homes.values()))}
         self._run(self._with_partners(numbers), (), homes)
 
+    def _around(self, fresh: set[int]) -> list[StoredOffer]:
+        catalogue, connection = self.catalogue, self.catalogue.connection
+        near = index.nearest(connection, [each.traits for each in catalogue.read(fresh)], catalogue.size)
+        near.update(fresh, range(1, catalogue.size + 1, max(catalogue.size // _SAMPLE, 1)))
+        # An offer would look free without its likely partner.
+        near.update(number for row in doubts.concerning(connection, near) if row.score > 0.5 for number in row[1:3])
+        return self._with_partners(near)
+
+    def _match(self, involved: list[StoredOffer], fresh: set[int]) -> list[doubts.Doubt]:
+        numbers = {each.offer.key: each.number for each in involved}
+        doubtful = self._run(involved, fresh).doubtful
+        pairs = ((numbers[pair.left.key], numbers[pair.right.key], pair) for pair in doubtful)
+        return [(a, b, *pair.names, pair.score, pair.reason) for a, b, pair in pairs if a in fresh or b in fresh]
+
+    def _outdone(self, fresh: set[int]) -> list[Any]:
+        """The doubts on a place in a product that a fresh offer has taken."""
+        taken = {(each.product, each.offer.source) for each in self.catalogue.read(fresh)}
+        partners = self.catalogue.members(product for product, _ in taken)
+        rows = doubts.concerning(self.catalogue.connection, {each.number for each in partners} - fresh)
+        pairs = ((row, *self.catalogue.read(row[1:3])) for row in rows)
+        return [row for row, a, b in pairs if {(a.product, b.offer.source), (b.product, a.offer.source)} & taken]
+
     def _with_partners(self, numbers: Collection[int]) -> list[StoredOffer]:
         """And with the offers that those are decided to be one with."""
         found: set[int] = set()
         while numbers:
-            added = {
-                *numbers,
-                *(
-                    each.number
-                    for each in self.catalogue.members(each.product for each in self.catalogue.read(numbers))
-                ),
-            }
+            members = self.catalogue.members(each.product for each in self.catalogue.read(numbers))
+            added = {*numbers, *(each.number for each in members)}
             found |= added
             numbers = {number for row in self._decisions(added) if row.same for number in row[:2]} - found
         return self.catalogue.read(found)
