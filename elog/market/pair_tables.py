@@ -1,6 +1,6 @@
 """Matches, products and decisions as tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from os import PathLike
@@ -11,9 +11,11 @@ from elog.engine.values.numbers import parse_bool
 from elog.errors import InputError
 from elog.io.tables.reader import open_table
 from elog.market.cells import with_cents
+from elog.market.matcher.identity import may_be_reworded
 from elog.market.offers import Key, Offer, Pair, field_of
 from elog.market.reports.tables import ReportTable, Value
 from elog.market.sightings import sightings_of
+from elog.market.vocabulary import phrase
 from elog.wrappers.output.writers import safe_cell
 
 if TYPE_CHECKING:
@@ -75,8 +77,12 @@ def prices_table(matching: "Matching", offers: Sequence[Offer], day: date, lang:
     return ReportTable("Prices", [*COLUMNS, *["shipping"] * has_shipping, "category", "id", *fields], rows)
 
 
-def read_labels(path: str | PathLike[str], known: Sequence[Key]) -> Iterator[tuple[Key, Key, bool]]:
-    """Pairs of the `known` offers. Without a column `match`, each is one. Where it is empty, the row is skipped."""
+def read_labels(path: str | PathLike[str], known: Mapping[Key, str]) -> Iterator[tuple[Key, Key, bool]]:
+    """Pairs of the `known` offers, which are given with their names.
+
+    Without a column `match`, each is one. Where it is empty, the row is skipped. Where a row has names, as those of a
+    review do, they count before the ids, which may have shifted since.
+    """
     rows = open_table(Path(path), ("left_id", "right_id"), exact=True)
     sources, verdict_at = list(dict.fromkeys(source for source, _ in known)), rows.find("match")
     places = [(rows.find(f"{side}_source"), rows.position(f"{side}_id")) for side in _SIDES]
@@ -84,6 +90,10 @@ def read_labels(path: str | PathLike[str], known: Sequence[Key]) -> Iterator[tup
         raise InputError(f"{path}: with {len(sources)} sources, it needs the columns 'left_source' and 'right_source'")
     # A CSV file that Elog wrote has a quote before an id that looks like a formula.
     keys = {(safe_cell(source), safe_cell(id)): (source, id) for source, id in known} | {key: key for key in known}
+    names_at, named = [rows.find(f"{side}_name") for side in _SIDES], dict[tuple[str, str], list[Key]]()
+    for offer, name in known.items() if any(at is not None for at in names_at) else ():
+        named.setdefault((offer[0], phrase(name)), []).append(offer)
+    shops = {spelling: source for source in sources for spelling in (safe_cell(source), source)}
     for line, cells in rows:
         verdict = "yes" if verdict_at is None else cells[verdict_at]
         if not verdict:
@@ -92,10 +102,19 @@ def read_labels(path: str | PathLike[str], known: Sequence[Key]) -> Iterator[tup
         if same is None:
             raise InputError(f"{path}:{line}: `match` must be yes, no or empty, not {verdict!r}")
         pair = [(sources[n] if at is None else cells[at], cells[id_at]) for n, (at, id_at) in enumerate(places)]
-        for source, id in pair:
-            if (source, id) not in keys:
+        found = []
+        for (source, id), name_at in zip(pair, names_at, strict=True):
+            key, name = keys.get((source, id)), "" if name_at is None else cells[name_at]
+            namesakes = named.get((shops.get(source, source), phrase(name)), []) if name else []
+            if key not in namesakes and len(namesakes) == 1:
+                key = namesakes[0]
+            if key is None:
                 raise InputError(f"{path}:{line}: {source} has no offer with the id {id!r}")
-        yield keys[pair[0]], keys[pair[1]], same
+            if name and key not in namesakes and (namesakes or not may_be_reworded(id, name, known[key])):
+                cause = f"the id {id!r} of {source} is now that of {known[key]!r}, not of {name!r}"
+                raise InputError(f"{path}:{line}: {cause}; correct the row, or empty its `match`")
+            found.append(key)
+        yield found[0], found[1], same
 
 
 def _score(chance: float) -> Decimal:

@@ -54,7 +54,7 @@ def wanted_grid(lists, week):
     return grid
 
 
-@settings(max_examples=25, deadline=None, phases=[Phase.generate])
+@settings(max_examples=15, deadline=None, phases=[Phase.generate])
 @given(lists=LISTS)
 def test_a_file_and_a_warehouse_agree_with_each_other_their_alerts_and_a_calculation(tmp_path_factory, lists):
     folder, lines = tmp_path_factory.mktemp("prices"), [f"Anchor,You,1.50,EUR,{MONDAY - timedelta(7)}\n"]

@@ -5,8 +5,11 @@ from datetime import date
 
 import pytest
 
+from elog import InputError
 from elog.market import Market, Memory, Offer, Warehouse, match
 from elog.market.matcher import matcher
+from elog.market.matcher.identity import names_of
+from elog.market.pair_tables import read_labels
 from tests.support import command
 
 AERO, CALM, DRIVE, SAW = "Norvik Aero NA-2820", "Sonora Calm SC-1420", "Granite Pocket GP-100", "Tessel saw TS-9"
@@ -116,21 +119,41 @@ def test_an_offer_that_has_ended_makes_way_for_its_successor(warehouse):
     assert histories(warehouse) == {AERO: {1: 749, 2: 739}}
 
 
-def test_a_memory_follows_shifted_rows_with_its_decisions(write, tmp_path):
-    def run(*names, flags=()):
-        write("barn.csv", "id,name\n" + "".join(f"{row},{name}\n" for row, name in enumerate(names, 1)))
-        done = command("match", "you.csv", "barn.csv", "--memory", "m.json", *flags, cwd=tmp_path)
-        return [line[:3] for line in done.stdout.decode().splitlines()[1:]]
+def test_a_memory_follows_shifted_rows_with_its_decisions(tmp_path):
+    def run(*names, label=None):
+        offers = rows("You", (AERO, 9), (CALM, 9), (DRIVE, 9)) + rows("Barn", *((name, 9) for name in names))
+        memory = Memory.read(tmp_path / "m.json")
+        if label:
+            memory.follow(offers)
+            memory.decide(("You", label[0]), ("Barn", label[1]), True)
+        pairs = match(offers, memory).pairs
+        memory.save(tmp_path / "m.json")
+        return [pair.left.id + pair.right.id for pair in pairs]
 
-    write("you.csv", f"id,name\n1,{AERO}\n2,{CALM}\n3,{DRIVE}\n")
-    labels = ["--labels", write("labels.csv", "left_id,right_id\n3,2\n")]
-    assert run(AERO, "Tessel Vault disk", flags=labels) == ["1,1", "3,2"]
-    assert run("Tessel Vault disk", CALM, AERO) == ["1,3", "2,2", "3,1"]
-    assert run(SAW, CALM) == ["2,2"]
-    assert run("Tessel Vault disk", "Oak bench", flags=["--labels", write("new.csv", "left_id,right_id\n1,2\n")]) == [
-        "1,2",
-        "3,1",
+    assert run(AERO, "Tessel Vault disk", label="32") == ["11", "32"]
+    assert run("Tessel Vault disk", CALM, AERO) == ["13", "22", "31"]
+    assert run(SAW, CALM) == ["22"]
+    assert run("Tessel Vault disk", "Oak bench", label="12") == ["12", "31"]
+
+
+def test_a_review_is_read_by_its_names_when_rows_have_shifted_since(write):
+    review = write("r.csv", f"left_id,left_name,right_id,right_name\n1,{AERO},1,{CALM}\n")
+    ours = rows("You", (f"{AERO} notebook", 9))
+    assert list(read_labels(review, names_of(ours + rows("Barn", (SAW, 9), (CALM, 9))))) == [
+        (("You", "1"), ("Barn", "2"), True)
     ]
+    with pytest.raises(InputError, match=f"r.csv:2: the id '1' of Barn is now that of '{SAW}'"):
+        list(read_labels(review, names_of(ours + rows("Barn", (SAW, 9)))))
+
+
+def test_one_table_of_several_days_may_count_each_days_rows(write, tmp_path):
+    days = [(1, AERO, 749, 1), (2, DRIVE, 75, 1), (1, CALM, 139, 2), (2, AERO, 739, 2)]
+    write("barn.csv", "id,name,price,date\n" + "".join("{},{},{},2025-09-0{}\n".format(*row) for row in days))
+    write("you.csv", f"id,name,price,date\n1,{AERO},799,2025-09-01\n")
+    command("match", "you.csv", "barn.csv", "--prices", "p.csv", cwd=tmp_path)
+    market = Market(tmp_path / "p.csv")
+    prices = {name: [price for _, price in market.history(name).series["barn"]] for name in (AERO, DRIVE, CALM)}
+    assert prices == {AERO: [749, 739], DRIVE: [75], CALM: [139]}
 
 
 def test_a_days_files_add_up_until_one_replaces_them(database):

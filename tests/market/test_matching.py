@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from elog import InputError, UsageError
 from elog.market import Memory, Offer, Pricing, match, read_offers
+from elog.market.matcher.identity import names_of
 from elog.market.pair_tables import read_labels, review_table
 from tests.support import REPO, command
 
@@ -257,4 +258,4 @@ def test_the_review_table_comes_back_as_labels(catalogues, write):
     header, first, second, *rest = review_table(doubtful).csv().splitlines()
     filled = write("review.csv", "\n".join([header, f"Yes{first}", f"no{second}", *rest]))
     wanted = [(pair.left.key, pair.right.key, same) for pair, same in zip(doubtful, (True, False), strict=False)]
-    assert list(read_labels(filled, [offer.key for offer in offers])) == wanted
+    assert list(read_labels(filled, names_of(offers))) == wanted

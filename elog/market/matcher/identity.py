@@ -4,6 +4,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
@@ -13,7 +14,7 @@ from rapidfuzz.fuzz import ratio
 from elog.engine.values.prices import parse_price
 from elog.market.cells import barcode, is_blank
 from elog.market.headers import Roles
-from elog.market.offers import Offer, column_with
+from elog.market.offers import Key, Offer, column_with, roles_by_source
 from elog.market.vocabulary import COLOURS, Vocabulary, phrase, plain, words_of
 
 Known = TypeVar("Known", bound=Hashable)
@@ -104,6 +105,37 @@ def recognise(
     pairing.by_former_name(former_names or {}, priced)
     pairing.by_rewording(priced)
     return pairing.found
+
+
+def may_be_reworded(id: str, earlier: str, name: str) -> bool:
+    """Whether an id that had one name and now has another may still be the same offer's."""
+    return bool(recognise([(id, Traits(name, "", "", 0, ""))], {id: (id, Traits(earlier, "", "", 0, ""))}))
+
+
+def names_of(offers: Sequence[Offer]) -> dict[Key, str]:
+    roles = roles_by_source(offers)
+    return {offer.key: name_of(offer, roles[offer.source]) for offer in offers}
+
+
+def with_lasting_ids(offers: Sequence[Offer]) -> list[Offer]:
+    """For a table of several days, where an earlier row with the same id may be another product."""
+    latest = {offer.key: offer for offer in offers}
+    if len(latest) == len(offers):
+        return list(offers)
+    roles = roles_by_source(offers)
+    traits = {key: traits_of(offer, roles[offer.source]) for key, offer in latest.items()}
+    ids = {(source, each.essence): id for (source, id), each in traits.items()}
+    taken, found = {id for _, id in latest}, []
+    for offer in offers:
+        own, last, id = traits_of(offer, roles[offer.source]), traits[offer.key], offer.id
+        if own.essence != last.essence:
+            if (offer.source, own.essence) in ids:
+                id = ids[offer.source, own.essence]
+            elif not recognise([(id, last)], {id: (id, own)}):
+                id = ids[offer.source, own.essence] = spare_id(id, taken)
+                taken.add(id)
+        found.append(offer if id == offer.id else replace(offer, id=id))
+    return found
 
 
 class _Pairing(Generic[Known]):

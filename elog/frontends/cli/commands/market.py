@@ -25,6 +25,7 @@ from elog.frontends.cli.output import (
 )
 from elog.io.inputs.files import open_file
 from elog.market import Market, Pricing, Vocabulary
+from elog.market.matcher.identity import names_of, with_lasting_ids
 from elog.market.pair_tables import pairs_table, prices_table, products_table, read_labels, review_table
 from elog.market.reports.comparisons import USUAL_BAND
 from elog.market.reports.formats import FORMATS, all_tables, format_report
@@ -137,13 +138,13 @@ def match_command(
     protect([*tables, *labels, _vocabulary_file()], output, memory_file, review, products, prices)
     opened = tables_to_match(tables, columns, lang)
     check_choices(opened)
-    offers = offers_to_match(opened, priced=prices is not None)
+    offers = with_lasting_ids(offers_to_match(opened, priced=prices is not None))
     _tell(opened, verbose=verbose)
     memory = elog.market.Memory.read(memory_file) if memory_file else elog.market.Memory()
     if memory_file:
         memory.follow(offers)  # labels name offers by today's ids
     for file in labels:
-        for label in read_labels(file, [offer.key for offer in offers]):
+        for label in read_labels(file, names_of(offers)):
             memory.decide(*label)
     matching = elog.market.match(offers, memory, vocabulary=vocabulary, pricing=pricing)
     if verbose:
@@ -365,6 +366,6 @@ def review(database: str, output: Path | None) -> None:
 def decide(database: str, labels: Path, pricing: Pricing, vocabulary: Vocabulary | None, **_: object) -> None:
     """Take the decisions in a table of pairs, and match again."""
     with elog.market.Warehouse(database, create=False, vocabulary=vocabulary, pricing=pricing) as warehouse:
-        decisions = list(read_labels(labels, [offer.key for _, offer in warehouse.listings()]))
+        decisions = list(read_labels(labels, names_of([offer for _, offer in warehouse.listings()])))
         warehouse.decide(*decisions)
         click.echo(f"decisions: {len(decisions):,}; doubtful pairs: {warehouse.count_doubtful():,}")
