@@ -81,7 +81,9 @@ def test_a_file_and_a_warehouse_agree_with_each_other_their_alerts_and_a_calcula
         assert {row.product: {shop: Fraction(each) for shop, each in row.prices.items()} for row in grid.rows} == wanted
         raised = {(each.kind, each.product, each.source) for each in markets[0].alerts(week=weeks[week])}
         gone = {(name, shop) for name in before for shop in before[name] if shop not in wanted.get(name, ())}
-        assert {(name, shop) for kind, name, shop in raised if kind == "vanished"} == gone
+        assert {(name, shop) for kind, name, shop in raised if kind == "vanished"} == {
+            (name, shop) for name, shop in gone if (week, shop) in lists
+        }
         for row in grid.rows:
             ours, theirs = wanted[row.product].get("You"), dict(wanted[row.product])
             theirs.pop("You", None)

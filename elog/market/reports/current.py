@@ -42,6 +42,10 @@ class Visits:
             self._ends[key] = min(filter(None, (unlisted, lapsed)), key=week_number, default=None)
         return self._ends[key]
 
+    def shows_end(self, source: str, end: date) -> bool:
+        """Whether an offer that ends on this day was missed at its source. If not, its price has only grown too old."""
+        return self._infer_ends and _first(self.of[source], week_number(end)) == end
+
     def is_current(self, source: str, seen: date, until: date) -> bool:
         """Whether a price that was last `seen` then still holds on `until`, which ends a week."""
         end = self.end_of(source, seen)

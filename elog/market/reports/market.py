@@ -139,12 +139,17 @@ class Market:
 
     def alerts(self, *, search: str = "", category: str | None = None, week: str | None = None) -> list[PriceAlert]:
         """The newest first, and on each day the most pressing."""
-        week, series, first_visits = self._week(week), self._timeline.series, self._timeline.first_visits
+        week, past = self._week(week), self._timeline
         found = (
             alert
             for product in self._products(search, category)
             for alert in timeline.alerts_for(
-                product, series[product], self.own, first_visits, self._unconfirmed.get(product, ())
+                product,
+                past.series[product],
+                self.own,
+                past.first_visits,
+                self._unconfirmed.get(product, ()),
+                past.lapses.get(product, ()),
             )
             if week in (None, week_of(alert.date))
         )

@@ -97,10 +97,16 @@ class Timeline:
                 own[day] = seen
         self.first_visits = {source: found[0] for source, found in visits.of.items()}
         self.weeks = weeks_between(visits.days[0], visits.days[-1]) if visits.days else []
-        self.series: dict[str, dict[str, list[Point]]] = {
-            product: {source: _points(own, source, visits) for source, own in by_source.items()}
-            for product, by_source in days.items()
-        }
+        self.series: dict[str, dict[str, list[Point]]] = {}
+        self.lapses: dict[str, set[tuple[str, date]]] = {}
+        """By product, the ends that nobody has seen: each with its source."""
+        for product, by_source in days.items():
+            self.series[product] = {}
+            for source, own in by_source.items():
+                self.series[product][source] = points = _points(own, source, visits)
+                for day, price in points:
+                    if price is None and day not in own and not visits.shows_end(source, day):
+                        self.lapses.setdefault(product, set()).add((source, day))
 
     def prices_until(self, last: date) -> Iterator[tuple[str, str, Decimal | None]]:
         """Each offer's price at the end of that day."""
@@ -174,10 +180,12 @@ def alerts_for(
     own: str | None,
     first_visits: Mapping[str, date],
     unconfirmed: Container[str],
+    lapses: Container[tuple[str, date]],
 ) -> Iterator[PriceAlert]:
     """Each is raised on the day that it comes about, and not again while it lasts.
 
-    The `unconfirmed` sources may be offering another product than the own one, and so undercut nothing.
+    The `unconfirmed` sources may be offering another product than the own one, and so undercut nothing. An offer
+    whose price `lapses` is not known to have vanished.
     """
     by_day: dict[date, dict[str, Decimal | None]] = {}
     for source in sorted(series):
@@ -197,7 +205,7 @@ def alerts_for(
                 yield PriceAlert(day, "promotion", product, source, price, last)
             if price and source not in ever_offered and day > first_visits[source]:
                 yield PriceAlert(day, "new product", product, source, price, None)
-            if last and not price:
+            if last and not price and (source, day) not in lapses:
                 yield PriceAlert(day, "vanished", product, source, None, last)
         offered = {source: price for source, price in news.items() if price}
         if offered:
