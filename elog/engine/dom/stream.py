@@ -242,9 +242,9 @@ class Stream:
                 elif doc.is_element(node):
                     tag = tag_name(doc.name(node))
                     name = tokenizer.name(doc, node, tag) if tag in marks else tag
-                    if tag in tokenizer.slots:
-                        slots[len(symbols)] = Element(node, doc)
                     if all_starts or name != tag or f"<{tag}>" in kept:
+                        if tag in tokenizer.slots:
+                            slots[len(symbols)] = Element(node, doc)
                         symbols.append(f"<{name}>")
                     has_end = (all_ends or name != tag or f"</{tag}>" in kept) and (doc.is_xml or tag not in _VOID)
                     above.append((siblings, f"</{name}>" if has_end else None, hidden))
