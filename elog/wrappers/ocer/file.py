@@ -11,6 +11,7 @@ from typing import Any
 
 import simplejson
 
+from elog.engine.diagnostics import did_you_mean
 from elog.engine.dom.stream import compile_tokenizer
 from elog.engine.regexes import PathError
 from elog.engine.values.features import FEATURES
@@ -32,6 +33,7 @@ from elog.wrappers.ocer.learned import (
     Take,
     TransducerRule,
     Tree,
+    check_neighbours,
     check_tokens,
     parse_rules,
     walk,
@@ -90,6 +92,8 @@ def _check(learned: Learned) -> None:
     for direction, rules in learned.transducers.items():
         check_tokens(rules, direction, tokenizer)
         _check_labels(learned, direction)
+        if not learned.samples:  # a learned rule may name a label that was pruned
+            check_neighbours(rules, direction, tokenizer)
     if not learned.fields:
         raise InputError("it has no field")
     if not 0 <= learned.validation_threshold < learned.recovery_threshold <= 1:
@@ -114,28 +118,41 @@ def _check_labels(learned: Learned, direction: Direction) -> None:
             raise InputError(f"no {direction} rule gives the label `{field.takes[0].label}`; no field takes {others}")
 
 
-def _read_field(table: SettingsTable, transducers: Mapping[Direction, Sequence[TransducerRule]]) -> LearnedField:
+def _read_field(
+    table: SettingsTable, transducers: Mapping[Direction, Sequence[TransducerRule]], *, is_inner: bool = False
+) -> LearnedField:
     table.allow(*(name for name in LearnedField.__slots__ if name != "fields"), "field")
-    key, fields = table.get("key", str), tuple(_read_field(inner, transducers) for inner in table.tables("field"))
+    key = table.get("key", str)
+    fields = tuple(_read_field(inner, transducers, is_inner=True) for inner in table.tables("field"))
     pattern, view = table.get("pattern", str, key), table.choice("view", VIEWS, VIEWS[0])
     kind = table.get("type", str, "record" if fields else "text")
     if (kind == "record") != bool(fields):
         raise InputError(f"the field `{key}` must either be a record with fields, or have a type and none")
     takes = tuple(map(_take, table.tables("takes")))
-    if not ("view" in table.values or table.tables("rules") or table.values.get("link") == "self"):
+    repeated, link = table.get("repeated", bool, False), table.choice("link", LINKS, LINKS[0])
+    if not ("view" in table.values or table.tables("rules") or link == "self"):
         labels = {take.label for take in takes} or {pattern}
         givers = [name for name, rules in transducers.items() for rule in rules if labels & {*rule.label.split("+")}]
-        if not givers:
-            raise InputError(f"the field `{key}` has no `rules`, and no transducer gives the label `{min(labels)}`")
-        view = givers[0]
+        # Labels run through the page with no regard to its tree, so a record lasts until the next one starts.
+        link = link if "link" in table.values or not is_inner else "after"
+        if givers:
+            view = givers[0]
+        elif fields and not takes and not repeated:
+            link = "self"
+        elif fields and not takes and fields[0].view != "structural":
+            view, takes = fields[0].view, tuple(Take(take.label) for take in fields[0].takes)
+        else:
+            hint = did_you_mean(min(labels), {rule.label for rules in transducers.values() for rule in rules})
+            lack = f"the field `{key}` has no `rules`, and no transducer gives the label `{min(labels)}`"
+            raise InputError(f"{lack}; {hint}" if hint else lack)
     return LearnedField(
         key,
         pattern,
-        table.get("repeated", bool, False),
+        repeated,
         None if fields else kind,
         fields,
         view,
-        table.choice("link", LINKS, LINKS[0]),
+        link,
         tuple(map(_selection, table.tables("rules"))),
         tuple(map(_selection, table.tables("spares"))),
         takes if takes or view == "structural" else (Take(pattern),),

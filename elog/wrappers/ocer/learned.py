@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, Literal
 
+from elog.engine.diagnostics import did_you_mean
 from elog.engine.dom.stream import ANY, LABEL, TEXT, TokenContext, Tokenizer, parse_context, show_context
 from elog.engine.regexes import PathError
 from elog.engine.values.features import feature
@@ -42,16 +43,18 @@ NONE = "none"
 """The label of a token that holds no data. One that holds several values has their labels joined by `+`."""
 _RESERVED = ("stuck", "labelled")
 """The compiled program has its own use for these."""
-_RULE = re.compile(rf"(.*?)->\s*({LABEL})\s*(?:%.*)?")
+_RULE = re.compile(rf"(else\b)?(.*?)->\s*({LABEL})\s*(?:%.*)?")
 
 
 @dataclass(frozen=True, slots=True)
 class TransducerRule:
     context: TokenContext
     label: str
+    is_fallback: bool = False
+    """It starts with `else`, and gives `none` to the tokens in its context that no other rule labels."""
 
     def __str__(self) -> str:
-        return f"{show_context(self.context)} -> {self.label}"
+        return f"{'else ' * self.is_fallback}{show_context(self.context)} -> {self.label}"
 
     def overlaps(self, other: "TransducerRule") -> bool:
         """Whether one token can match both."""
@@ -70,8 +73,11 @@ def parse_rules(text: str, direction: Direction) -> tuple[TransducerRule, ...]:
             match = _RULE.fullmatch(line)
             if match is None:
                 raise PathError("a rule ends in `-> label`")
-            rule = TransducerRule(parse_context(match[1]), match[2])
+            context = match[2] if match[2].strip() or not match[1] else "[?]"
+            rule = TransducerRule(parse_context(context), match[3], is_fallback=bool(match[1]))
             rules.append(rule)
+            if rule.is_fallback and rule.label != NONE:
+                raise PathError(f"`else` can give only `{NONE}`")
             if rule.label in _RESERVED:
                 raise PathError(f"the label `{rule.label}` is reserved")
             if any(item.label != ANY and (item.offset > 0) == (direction == "forward") for item in rule.context):
@@ -79,7 +85,9 @@ def parse_rules(text: str, direction: Direction) -> tuple[TransducerRule, ...]:
                 raise PathError(f"only the tokens {side} the one in brackets have labels yet")
         except PathError as error:
             raise InputError(f"in the {direction} rule `{line}`: {error}") from None
-    _check_exclusive(rules, direction)
+    _check_exclusive([rule for rule in rules if not rule.is_fallback], direction)
+    if any(rule.is_fallback for rule in rules):
+        _check_none_is_unread(rules, direction)
     return tuple(rules)
 
 
@@ -93,6 +101,31 @@ def check_tokens(rules: Iterable[TransducerRule], direction: Direction, tokenize
                 cure = f"add `[{symbol if symbol.startswith('<') else TEXT}]` to the tokenizer, so that it takes labels"
             else:
                 continue
+            raise InputError(f"in the {direction} rule `{rule}`: {cure}")
+
+
+def check_neighbours(rules: Sequence[TransducerRule], direction: Direction, tokenizer: Tokenizer) -> None:
+    """So would a rule that asks a neighbour for a label which it cannot have."""
+    given = sorted({rule.label for rule in rules})
+    for rule in rules:
+        for item in (item for item in rule.context if item.label != ANY):
+            unknown = sorted(item.label.names.difference(given))
+            if unknown:
+                joined = [label for label in given if unknown[0] in label.split("+")]
+                hint = f"write it whole, as `{joined[0]}`" if joined else did_you_mean(unknown[0], given)
+                cure = f"no rule gives the label `{unknown[0]}`" + (f"; {hint}" if hint else "")
+            elif not item.symbol.inverted and not any(map(tokenizer.labels, item.symbol.names)):
+                cure = f"`{item.symbol}` takes no labels; put it in square brackets in the tokenizer"
+            else:
+                continue
+            raise InputError(f"in the {direction} rule `{rule}`: {cure}")
+
+
+def _check_none_is_unread(rules: list[TransducerRule], direction: Direction) -> None:
+    """`else` is decided last, when all other labels are known."""
+    for rule in rules:
+        if any(item.label != ANY and item.label.admits(NONE) for item in rule.context):
+            cure = f"beside an `else`, a neighbour's label cannot be `{NONE}`; give that token a state of its own"
             raise InputError(f"in the {direction} rule `{rule}`: {cure}")
 
 

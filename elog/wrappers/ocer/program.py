@@ -10,6 +10,7 @@ from elog.engine.syntax.parser import LEXEME, parse_leniently, source_of
 from elog.engine.syntax.printer import format_source, quote, show
 from elog.wrappers.ocer.learned import (
     DIRECTIONS,
+    NONE,
     Direction,
     Leaf,
     Learned,
@@ -164,6 +165,8 @@ def transducer_rules(direction: Direction, rules: Sequence[TransducerRule]) -> I
     `DIRECTION_stuck` holds the tokens that no rule labels. The first of them is where the scan fails.
     """
     labels = sorted({rule.label for rule in rules})
+    # `else` negates the other labels, so nothing that they depend on may read its own.
+    readable = [label for label in labels if label != NONE] if any(rule.is_fallback for rule in rules) else labels
     reads_any = False
     for rule in rules:
         context = show_context(tuple(item._replace(label=ANY) for item in rule.context))
@@ -174,11 +177,13 @@ def transducer_rules(direction: Direction, rules: Sequence[TransducerRule]) -> I
             if len(admitted) == 1:
                 body.append(f"{label_pattern(direction, admitted[0])}(Y{number})")
             else:
-                others = [f"L{number} != {quote(label)}" for label in labels if label not in admitted]
+                others = [f"L{number} != {quote(label)}" for label in readable if label not in admitted]
                 body += [f"{direction}_labelled(Y{number}, {f'L{number}' if others else '_'})", *others]
                 reads_any = True
+        if rule.is_fallback:
+            body += [f"not {label_pattern(direction, label)}(X)" for label in readable]
         yield f"{label_pattern(direction, rule.label)}(X) :- {', '.join(body)}."
-    for label in labels if reads_any else ():
+    for label in readable if reads_any else ():
         yield f"{direction}_labelled(X, {quote(label)}) :- {label_pattern(direction, label)}(X)."
     unlabelled = "".join(f", not {label_pattern(direction, label)}(X)" for label in labels)
     yield f'{direction}_stuck(X) :- {STREAM}(T), context(T, "[?]", X){unlabelled}.'
