@@ -4,12 +4,13 @@ python benchmarks/matching.py [FOLDER...]    each has left.csv, right.csv and ma
 """
 
 import random
+import re
 import sys
 from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
-from catalogues import catalogues
+from catalogues import catalogues, lookalikes
 
 from elog.io.tables.reader import read_table
 from elog.market import Memory, Offer, match, read_offers
@@ -34,6 +35,24 @@ def without_partners(offers, truth, share, rng):
         if dropped.isdisjoint(pair) and rng.random() < share:
             dropped.add(rng.choice(pair))
     return [offer for offer in offers if offer.key not in dropped]
+
+
+def with_siblings(offers, truth, rng):
+    """Each right offer with a model number gains a sibling that differs in one digit. Half of them replace it."""
+    found = []
+    for offer in offers:
+        codes = re.findall(r"\b[A-Za-z]+-?\d{2,}", " ".join(cell[:120] for cell in offer.values.values()))
+        if offer.source != offers[0].source and codes:
+            digits = re.search(r"\d+", codes[0])[0]
+            other = f"{digits[:-1]}{(int(digits[-1]) + rng.randint(1, 9)) % 10}"
+            pattern = re.compile(rf"(?<![\d.]){digits}(?![\d.])")
+            values = {column: pattern.sub(other, cell) for column, cell in offer.values.items()}
+            if values != offer.values:
+                found.append(Offer(offer.source, f"sibling of {offer.id}", values))
+                if rng.random() < 0.5:
+                    continue
+        found.append(offer)
+    return found
 
 
 def disguised(offers, rng):
@@ -76,6 +95,9 @@ def variants(offers, truth):
     for side, is_left in (("left", True), ("right", False)):
         kept = [offer for offer in offers if (offer.source == first) != is_left or rng.random() < 0.15]
         yield f"15% of the {side} table", f1(counts(kept, truth))
+    swapped = sorted(offers, key=lambda offer: offer.source == first)
+    yield "sides swapped", f1(counts(swapped, {pair[::-1] for pair in truth}))
+    yield "siblings added", f1(counts(with_siblings(offers, truth, random.Random(0)), truth))
     yield "headers hidden, noise added", f1(counts(disguised(offers, rng), truth))
     names = [Offer(*offer.key, {"x": next(iter(offer.values.values()))}) for offer in offers]
     yield "names alone", f1(counts(names, truth))
@@ -89,6 +111,43 @@ def generated(sizes, shared):
     return offers, {((a, str(id)), (b, str(id))) for a, b in combinations(sources, 2) for id in range(shared)}
 
 
+def in_threes(families):
+    """Tables of three rows, in which each own offer meets one other of its family."""
+    rows, tables = [(own, other) for own, *others in families for other in others], []
+    random.Random(0).shuffle(rows)
+    for own, other in rows:
+        table = next((table for table in tables if len(table) < 6 and own not in table), None)
+        if table is None:
+            tables.append(table := [])
+        table += [own, other]
+    return tables
+
+
+def outcomes(tables):
+    """Of the true partners and of the look-alikes: how many are matched, up for review, and apart."""
+    tally = Counter()
+    for offers in tables:
+        matching = match(offers)
+        found = {pair.right.id: "review" for pair in matching.doubtful}
+        found |= {pair.right.id: "matched" for pair in matching.pairs if pair.reason}
+        tally.update((" same " in each.id, found.get(each.id)) for each in offers if each.source == "other")
+    return "   ".join("/".join(str(tally[same, how]) for how in ("matched", "review", None)) for same in (True, False))
+
+
+def lookalike_variants(families):
+    yield "tables of three rows", outcomes(in_threes(families))
+    unpriced = [[Offer(*each.key, {"name": each.values["name"]}) for each in family] for family in families]
+    yield "the same without prices", outcomes(in_threes(unpriced))
+    # The look-alikes copy the own offer's wording. Here they meet that of the true partner.
+    reworded = [
+        [Offer(*own.key, same.values), Offer(*same.key, own.values), *others] for own, same, *others in families
+    ]
+    yield "the same, worded apart", outcomes(in_threes(reworded))
+    offers = [offer for family in families for offer in family]
+    yield "one table", outcomes([offers])
+    yield "one table without partners", outcomes([[offer for offer in offers if " same " not in offer.id]])
+
+
 def main():
     sets = {}
     for folder in map(Path, sys.argv[1:]):
@@ -100,6 +159,8 @@ def main():
         for variant, figure in variants(offers, truth):
             print(f"{name:16}{variant:30}{figure}", flush=True)
     print(f"{'generated':16}{'four sources':30}{f1(counts(*generated((1000,) * 4, 400)))}")
+    for variant, figure in lookalike_variants(lookalikes()):
+        print(f"{'look-alikes':16}{variant:30}{figure}", flush=True)
 
 
 if __name__ == "__main__":

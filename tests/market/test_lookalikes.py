@@ -30,6 +30,11 @@ def outcome(*offers):
         ("Apple iPhone 15 Pro 128GB @ 1099", "Case for Apple iPhone 15 Pro 128GB @ 19", "accessory"),
         ("Apple iPhone 15 Pro 128GB", "Case for Apple iPhone 15 Pro 128GB", "accessory"),
         ("Sonora Calm SC-1420 @ 149", "Sonora Calm SC-1420 replacement ear pads @ 12", "accessory"),
+        ("Norvik Aero 15", "Gizmo compatible with Norvik Aero 15", "accessory"),
+        ("Norvik Aero 15", "For Norvik Aero 15 case", "accessory"),
+        ("Norvik Play console @ 300", "Norvik Play console + Kart Racer @ 350", "bundle"),
+        ("Tessel Cola 250ml", "Tessel Cola 250ml x24", "packs"),
+        ("Altura Jeans 32/32", "Altura Jeans 34/32", "number"),
         ("Sonora Calm SC-1420", "Sonora Calm SC-1420 Ersatzpolster", "accessory"),
         ("Sonora Calm SC-1420 @ 149", "Gizmo pour Sonora Calm SC-1420 @ 139", "accessory"),
         ("Sonora Calm SC-1420 @ 149", "Sonora Calm SC-1420 gizmo @ 12", "adds to the other's name"),
@@ -70,6 +75,9 @@ def test_a_lookalike_is_not_matched(ours, theirs, cause):
         ("Tessel Spaghetti 500 g @ 2", "Tessel Spaghetti 500 g (1er Pack) @ 1.50"),
         ("Norvik Aero 15.6 inch notebook", 'Norvik Aero 15" notebook'),
         ("Norvik Aero S24+", "Norvik Aero S24 Plus"),
+        ("Lumen Nano 20W charger", "Lumen Nano 20W charger for Aero 15 Pro"),
+        ("Altura + Tessel drill", "Altura & Tessel drill"),
+        ("Duracell Plus AA 4 pack @ 4.49", "Duracell Plus AA batteries 4 pack @ 4.99"),
         ("Norvik Aero NA-2820 refurbished", "Renewed Norvik Aero NA-2820"),
     ],
 )
@@ -85,8 +93,8 @@ def test_a_column_states_the_condition():
 
 def test_the_price_decides_how_sure_a_difference_is():
     ours = offer("a", "Granite Armor Aero 15 @ 20")
-    outcomes = [outcome(ours, offer("b", f"Granite Armor Aero 15 case @ {price}")) for price in (19, 13, 4)]
-    assert outcomes == ["likely", "review", "apart"]
+    outcomes = [outcome(ours, offer("b", f"Granite Armor Aero 15 case @ {price}")) for price in (19, 15, 13, 4)]
+    assert outcomes == ["matched", "likely", "review", "apart"]
 
 
 def test_a_barcode_outweighs_a_difference():

@@ -17,6 +17,9 @@ NONE, POSSIBLE, PROBABLE, CERTAIN = range(4)
 """How sure a difference is."""
 CEILINGS = (1, 0.8, 0.4, 0.05)
 """The highest chance of a pair, by its surest difference: matched, likely, up for review, apart."""
+VALUES = (0, 0.15, 0.67, 1)
+"""As a clue, by how sure it is."""
+_GENERATION = re.compile(r"[2-9]|ii|iii|iv")
 _DIGITS = re.compile(r"[\d.]+")
 _LETTERED_NUMBER = re.compile(r"(\d+)[a-z]{1,2}")
 
@@ -97,52 +100,48 @@ def _are_worded_apart(ours: Side, theirs: Side) -> bool:
 
 def _added(ours: Side, theirs: Side) -> Iterator[tuple[Clue, int]]:
     """What one offer is and the other is not. The price tells a word that matters from a fuller description."""
-    if not ours.own:
-        return
     qualifiers, other = ours.record.qualifiers, theirs.record
     if qualifiers.target or qualifiers.accessories:
         yield ACCESSORY, _as_accessory(ours, theirs)
-    if (
-        qualifiers.counts
-        and not other.qualifiers.counts
-        and any(f"{n}pcs" in ours.own for n in qualifiers.counts if n > 1)
-    ):
-        if theirs.costs_under(0.7):
-            yield PACK, CERTAIN
-        elif ours.ratio is None and not any(str(count) in other.numbers for count in qualifiers.counts):
-            yield PACK, PROBABLE
-    if (
-        qualifiers.bundles
-        and not other.qualifiers.bundles
-        and any(word not in other.compact for word in qualifiers.bundles)
-    ):
-        yield BUNDLE, PROBABLE if theirs.costs_under(0.9) or not theirs.own else POSSIBLE
-    if any(not _has_edition(other, word) for word in qualifiers.editions):
-        yield EDITION, PROBABLE
-    if len(theirs.own) <= 1 and ours.costs_under(0.3):
+    if not other.qualifiers.counts and any(_is_pack_of(count, ours, other) for count in qualifiers.counts):
+        yield PACK, PROBABLE if ours.ratio is None else CERTAIN if theirs.costs_under(0.7) else NONE
+    if not other.qualifiers.bundles and any(word not in other.compact for word in qualifiers.bundles):
+        is_dearer = theirs.costs_under(0.9)
+        yield BUNDLE, PROBABLE if is_dearer or (not theirs.own and not ours.costs_under(1)) else POSSIBLE
+    for edition, of in qualifiers.editions:
+        if _lacks_edition(other, edition, of):
+            yield EDITION, POSSIBLE if edition in other.text else PROBABLE
+    if ours.own and len(theirs.own) <= 1 and ours.costs_under(0.3):
         yield ADDITION, PROBABLE
-    elif not theirs.own and (ours.costs_under(0.55) or theirs.costs_under(0.55)):
+    elif ours.own and not theirs.own and (ours.costs_under(0.55) or theirs.costs_under(0.55)):
         yield ADDITION, POSSIBLE
+    elif len(ours.own) == 1 and not theirs.own and _GENERATION.fullmatch(ours.own[0]) and theirs.costs_under(0.8):
+        yield EDITION, POSSIBLE
     for match in filter(None, map(_LETTERED_NUMBER.fullmatch, ours.own)):
         # Pixel 8a is no Pixel 8, but 8 GB says nothing against it.
         if match[1] in other.name and match[1] not in ours.record.name and match[0] not in ours.record.measures:
             yield NUMBER, PROBABLE
 
 
-def _has_edition(record: NormalizedOffer, edition: str) -> bool:
-    if edition in record.qualifiers.editions or ("grade", edition) in record.qualifiers.choices:
-        return True
-    return (
-        any(edition in (word.strip("0123456789"), word[-len(edition) :]) for word in record.title)
-        or edition in record.text
-    )
+def _is_pack_of(count: int, ours: Side, other: NormalizedOffer) -> bool:
+    return count > 1 and f"{count}pcs" in ours.own and str(count) not in other.numbers
+
+
+def _lacks_edition(record: NormalizedOffer, edition: str, of: str) -> bool:
+    if (of and of not in record.name) or edition in record.title or ("grade", edition) in record.qualifiers.choices:
+        return False
+    # It may be spelled otherwise, or be joined to a model, as in 305XL.
+    is_joined = any(edition in (word[-len(edition) :], word.strip("0123456789"), word[:3]) for word in record.title)
+    return not is_joined and all(edition != own for own, _ in record.qualifiers.editions)
 
 
 def _as_accessory(ours: Side, theirs: Side) -> int:
     qualifiers, other = ours.record.qualifiers, theirs.record
     # Where both name one, as in "case" and "cover", they may be the same accessory.
+    # A description names many accessories, so it counts only where the price is right.
+    mentioned = "".join(other.title) if ours.costs_under(0.3) else other.compact
     is_named = set(other.qualifiers.accessories) <= set(qualifiers.accessories) and any(
-        word not in other.compact for word in qualifiers.accessories
+        word not in mentioned for word in qualifiers.accessories
     )
     are_alike = not set(qualifiers.accessories).isdisjoint(other.qualifiers.accessories)
     if _is_for(ours, other):
@@ -153,14 +152,14 @@ def _as_accessory(ours: Side, theirs: Side) -> int:
         return CERTAIN if ours.costs_under(0.3) or not theirs.own else PROBABLE
     if ours.ratio is None or ours.costs_under(0.7):
         return POSSIBLE if theirs.own else PROBABLE
-    return NONE if theirs.own else POSSIBLE
+    return POSSIBLE if not theirs.own and (ours.costs_under(0.85) or theirs.costs_under(0.7)) else NONE
 
 
 def _is_for(ours: Side, other: NormalizedOffer) -> bool:
     """Whether it names the other as what it is for, and not as what it is."""
     subject, target = ours.record.qualifiers.subject, ours.record.qualifiers.target
     named = [word for word in other.qualifiers.subject if word in target and word not in subject]
-    if not named or not any(word in ours.own for word in subject):
+    if not named or all(word in other.title for word in subject):
         return False
     shared = [word for word in other.name if word in subject]
     return other.name[0] not in shared and len(named) > len(shared) - 2 * (named[0] == other.name[0])
@@ -185,6 +184,11 @@ def _opposed(ours: Side, theirs: Side) -> Iterator[tuple[Clue, int]]:
         yield COLOUR, PROBABLE
     if a.quantities and b.quantities and _unmatched(a, b) & _unmatched(b, a) - {"count"}:
         yield QUANTITY, PROBABLE
+    if bool(ours.own) != bool(theirs.own) and len(a.name) == len(b.name):
+        # 34/32 has every number of 32/32.
+        changed = [words for words in zip(a.name, b.name, strict=True) if words[0] != words[1]]
+        if len(changed) == 1 and "".join(changed[0]).isdecimal():
+            yield NUMBER, PROBABLE
     if ours.own and theirs.own:
         if not _places_of_numbers(ours).isdisjoint(_places_of_numbers(theirs)):
             yield NUMBER, PROBABLE
@@ -238,6 +242,8 @@ def _as_swap(ours: Side, theirs: Side) -> int:
         short, long = sorted((first[1], second[1]), key=len)
         if not (short + long).isalpha() or short[:3] == long[:3] or abbreviates(short, long):
             continue
+        if first[1] not in ours.record.chunks or second[1] not in theirs.record.chunks:
+            continue  # a part of a model number
         if first[::2] == second[::2] and len(ours.own) == len(theirs.own):
             return PROBABLE
         # A name starts with what the product is, and goes on to praise it.

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from elog.market.matcher.differences import CEILINGS, CERTAIN, DIFFERENCES, POSSIBLE, Clue, differences
+from elog.market.matcher.differences import CEILINGS, DIFFERENCES, POSSIBLE, VALUES, Clue, differences
 from elog.market.matcher.records import (
     Floats,
     Indices,
@@ -22,12 +22,11 @@ from elog.market.matcher.records import (
     ranks,
     weighted,
 )
-from elog.market.matcher.weights import second_listings, weigh
+from elog.market.matcher.weights import are_contenders, second_listings, weigh
 from elog.market.vocabulary import phrase
 
 Link = tuple[int, int]
 """Two records, by their places among those of all sources. The lower comes first."""
-Grades = NDArray[np.int8]
 _CLOSEST = 50
 _EXPLAINED = 3
 _NEIGHBOURS = 8
@@ -36,6 +35,9 @@ _KEPT = 6
 _POSTINGS = 1500
 """How many rows a record's terms may lead to. Its rarest terms are used first."""
 _ROWS_AT_ONCE = 1000
+_RARE_CODE = 0.65
+_SOME_CHANCE = 0.1
+_COLUMNS = {clue: column for column, clue in enumerate(DIFFERENCES)}
 _SORT_KEYS: list[Callable[[NormalizedOffer], str]] = [
     lambda record: " ".join(record.name),
     lambda record: " ".join(sorted(record.title)),
@@ -43,15 +45,14 @@ _SORT_KEYS: list[Callable[[NormalizedOffer], str]] = [
 ]
 
 
-_SAME_CODE = Clue("model", "a model number is shared", 4)
+_SAME_CODE = Clue("model", "a model number is shared", 4), Clue("model", "one model number extends the other", 2.8)
 CLUES = (
     Clue("name", "the words are alike", 0.7),
     Clue("name", "the spelling is alike", 4),
     Clue("name", "the other offer mentions the shorter name", 2.7),
-    Clue("name", "the other offer mentions the longer name", 0.7),
+    Clue("name", "the other offer mentions the longer name", 1.5),
     Clue("description", "the words are alike", 1.8),
-    _SAME_CODE,
-    Clue("model", "one model number extends the other", 1.5),
+    *_SAME_CODE,
     Clue("model", "the model numbers differ", -2),
     Clue("model", "the stated model numbers differ", -2),
     Clue("name", "the numbers differ", -2),
@@ -67,12 +68,12 @@ def compare(
     records: Sequence[NormalizedOffer], split: int, vectors: Vectors, left: Indices, right: Indices
 ) -> tuple[list[Clue], Floats]:
     """The clues, and a row of their values for each pair."""
-    mentioned = [dots(vectors.shares, vectors.mentions, *sides) for sides in ((left, right), (right, left))]
+    ways = (left, right), (right, left)
     columns = [
         dots(vectors.titles, vectors.titles, left, right),
         dots(vectors.letters, vectors.letters, left, right),
-        np.maximum(*mentioned),
-        np.minimum(*mentioned),
+        np.maximum(*(dots(vectors.shares, vectors.mentions, *sides) for sides in ways)),
+        np.minimum(*(dots(vectors.stem_shares, vectors.stem_mentions, *sides) for sides in ways)),
         dots(vectors.texts, vectors.texts, left, right),
     ]
     rarity = _rarity_of_codes(records, split)
@@ -233,7 +234,8 @@ class ScoredPairs:
     chances: Floats
     clues: Sequence[Clue]
     shares: Floats
-    grades: Grades
+    grades: NDArray[np.int8]
+    """How sure each of DIFFERENCES is."""
     seconds: Mapping[Link, float]
     """The chances of pairs in which one offer has a better partner, which the other may be a second listing of."""
 
@@ -272,40 +274,36 @@ def score_pairs(
         return None
     known = np.array([_known(records, link, told) for link in zip(left.tolist(), right.tolist(), strict=True)], float)
     clues, values = compare(records, split, vectors, left, right)
-    grades = _grades(records, left, right, values[:, CLUES.index(_SAME_CODE)])
+    same_code = values[:, [*map(CLUES.index, _SAME_CODE)]].sum(axis=1) > _RARE_CODE
+    grades = np.zeros((len(left), len(DIFFERENCES)), np.int8)
+
+    def grade(chosen: NDArray[np.bool_]) -> None:
+        for at in np.flatnonzero(chosen).tolist():
+            a, b = records[left[at]], records[right[at]]
+            for clue, sureness in differences(a, b, _price_ratio(a, b), same_code=same_code[at]).items():
+                grades[at, _COLUMNS[clue]] = sureness
+
+    # Differences are slow to find, so they are sought in the contenders, and then in whatever else has a chance.
+    contenders = are_contenders(left, right, values @ [clue.weight for clue in clues])
+    grade(contenders)
     clues += DIFFERENCES
-    values = np.hstack([values, grades / np.float32(CERTAIN)])
+    values = np.hstack([values, np.array(VALUES, np.float32)[grades]])
     weights = np.array([clue.weight for clue in clues])
     chances, shares = weigh(left, right, values, weights, vectors.unshared(left, right), known)
+    seconds = list(second_listings(left, right, shares.sum(axis=1, dtype=float), chances))
+    grade(~contenders & ((chances > _SOME_CHANCE) | np.isin(np.arange(len(left)), [at for at, *_ in seconds])))
     ceilings = np.take(CEILINGS, np.where(known == 0, grades.max(axis=1), 0))
     chances = np.minimum(chances, ceilings * (9 + chances) / 10)  # pairs under one ceiling keep their order
+
     kept = (np.minimum(ranks(left, chances), ranks(right, chances)) < _EXPLAINED) | (known != 0)
-    seconds = {}
-    for at, winner, chance in second_listings(left, right, shares.sum(axis=1, dtype=float), chances):
+    listed_twice = {}
+    for at, winner, chance in seconds:
         twins = (records[place] for place in {left[at], right[at]} ^ {left[winner], right[winner]})
-        if chance > 0.5 and ceilings[at] == 1 and not known[at] and _may_be_one(*twins):
-            seconds[int(places[left[at]]), int(places[right[at]])] = min(chance, CEILINGS[POSSIBLE])
+        if chances[winner] > 0.5 and ceilings[at] == 1 and not known[at] and _may_be_one(*twins):
+            listed_twice[int(places[left[at]]), int(places[right[at]])] = min(chance, CEILINGS[POSSIBLE])
             kept[at] = True
-    return ScoredPairs(
-        places[left[kept]],
-        places[right[kept]],
-        chances[kept],
-        [*clues, _TELLING_WORDS],
-        shares[kept],
-        grades[kept],
-        seconds,
-    )
-
-
-def _grades(records: Sequence[NormalizedOffer], left: Indices, right: Indices, same_code: Floats) -> Grades:
-    """How sure each of DIFFERENCES is, for each pair."""
-    grades = np.zeros((len(left), len(DIFFERENCES)), np.int8)
-    columns = {clue: column for column, clue in enumerate(DIFFERENCES)}
-    for at, (first, second, code) in enumerate(zip(left.tolist(), right.tolist(), same_code.tolist(), strict=True)):
-        a, b = records[first], records[second]
-        for clue, grade in differences(a, b, _price_ratio(a, b), same_code=code > 0.65).items():
-            grades[at, columns[clue]] = grade
-    return grades
+    links = places[left[kept]], places[right[kept]]
+    return ScoredPairs(*links, chances[kept], [*clues, _TELLING_WORDS], shares[kept], grades[kept], listed_twice)
 
 
 def _may_be_one(a: NormalizedOffer, b: NormalizedOffer) -> bool:

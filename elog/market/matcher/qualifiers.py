@@ -1,9 +1,11 @@
 """What a name says of its offer besides the product: that it is an accessory, a pack, an edition, or not new."""
 
 import re
+import sys
 import tomllib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +22,10 @@ def _any_of(role: str, space: str = " ") -> str:
     return "|".join(sorted(_phrases(role), key=len, reverse=True)).replace(" ", space)
 
 
-_FOR, _WITH, _USED, _BUNDLE = (re.compile(rf"\b(?:{_any_of(role)})\b") for role in ("for", "with", "used", "bundle"))
+_FOR, _WITH, _USED = (re.compile(rf"\b(?:{_any_of(role)})\b") for role in ("for", "with", "used"))
+_AND_ALSO = "together with"
+"""For a plus sign between words."""
+_BUNDLE = re.compile(rf"\b(?:{_any_of('bundle')}|{_AND_ALSO} (\w+))\b")
 _ACCESSORY = re.compile(rf"(?:({_any_of('accessory')})|.*({_any_of('compound')}))(?:e?[sn]|e)?|({_any_of('spare')}).*")
 _EDITIONS = {phrase(each): value.partition(",")[0] for value in _FILE["editions"] for each in value.split(",")}
 _CHOICES = {
@@ -35,18 +40,19 @@ _PACK = re.compile(
     rf"|\b(?:{_any_of('count_before')}) (\d{{1,4}})\b(?![.,]\d)"
     # 6 x 1.5 l is a pack and 10 x 15 cm a size. So is "3x Nutella", but not "3x zoom" further on.
     rf"|{_COUNT} ?[x×] ?(?=\d[\d.,]* ?(?:[mcd]?l|k?g|(?:fl\.? ?)?oz|lit(?:er|re)s?)\b)|^(\d{{1,2}}) ?[x×] (?=\D)"
+    r"|(?:(?<=\d[mc]l)|(?<=\d[gl])|(?<=\dkg)) ?[x×] ?(\d{1,3})\b(?![.,]\d)"
     rf"|\b(?:(?P<two>{_any_of('two', '[ -]')})|(?P<three>{_any_of('three', '[ -]')}))\b",
     re.IGNORECASE,
 )
 _PLUS = re.compile(r"(?<=\w)\+(?![\w+])")
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b", re.IGNORECASE)
-_ALSO = re.compile(r" \+ |\bw/", re.IGNORECASE)
+_SHORT_WITH = re.compile(r"\bw/", re.IGNORECASE)
 
 
 def respell(name: str) -> str:
     """Write every pack as "6 pcs", 2nd as 2, and the signs that would be lost with the punctuation as words."""
     if "+" in name or "/" in name:
-        name = _ALSO.sub(" with ", _PLUS.sub(" plus", name))
+        name = _SHORT_WITH.sub(" with ", _PLUS.sub(" plus", name)).replace(" + ", f" {_AND_ALSO} ")
     return _PACK.sub(_as_pieces, _ORDINAL.sub("", name))
 
 
@@ -68,10 +74,12 @@ class Qualifiers(NamedTuple):
     accessories: tuple[str, ...]
     """The words that name an accessory, unless it is included or is the target."""
     counts: tuple[int, ...]
-    editions: tuple[str, ...]
+    editions: tuple[tuple[str, str], ...]
+    """Each with the word before it, if it is an edition of something else: ("pro", "13") in "case for Aero 13 Pro"."""
     choices: tuple[tuple[str, str], ...]
     """Properties with their values, such as ("size", "xl")."""
     bundles: tuple[str, ...]
+    """The words that name a bundle, or what a plus sign adds."""
     is_used: bool
 
 
@@ -80,17 +88,23 @@ def qualifiers_of(
 ) -> Qualifiers:
     """From a name's words, its chunks between spaces and its quantities, and from the cell that states a condition."""
     text = " ".join(name)
-    main = _WITH.split(text, maxsplit=1)[0] or text
-    subject, *target = _FOR.split(main, maxsplit=1)
-    words = subject.split() if subject != text else name
+    parts = [_WITH.split(part, maxsplit=1)[0].split() for part in _FOR.split(text, maxsplit=1)]
+    # "For Aero 13 case" has no subject of its own.
+    subject, target, *_ = *filter(None, parts), (), ()
+    editions = (
+        (_EDITIONS[word], "" if word in subject else before)
+        for before, word in pairwise(["", *name])
+        if word in _EDITIONS and word in chunks
+    )
+    choices = {_CHOICES[word] for word in name if word in _CHOICES and (len(word) > 1 or word in chunks)}
     return Qualifiers(
-        words,
-        target[0].split() if target else (),
-        tuple(filter(None, map(_accessory, words))),
+        name if len(subject) == len(name) else tuple(map(sys.intern, subject)),
+        tuple(map(sys.intern, target)),
+        tuple(filter(None, map(_accessory, subject))),
         tuple(int(quantity.value) for quantity in quantities if quantity.dimension == "count"),
-        tuple(_EDITIONS[chunk] for chunk in chunks if chunk in _EDITIONS),
-        tuple({_CHOICES[word] for word in (*chunks, *(word for word in name if len(word) > 1)) if word in _CHOICES}),
-        tuple(each.replace(" ", "") for each in _BUNDLE.findall(text)),
+        tuple(editions),
+        tuple(choices),
+        tuple((match[1] or match[0]).replace(" ", "") for match in _BUNDLE.finditer(text)),
         bool(_USED.search(text) or _USED.match(condition)),
     )
 

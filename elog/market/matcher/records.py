@@ -22,6 +22,7 @@ _READ_OF_A_CELL = 600
 """Characters. What follows in a description is rarely about the product alone."""
 _COMPARED = ("name", "brand", "model", "description", "attribute", "category", "barcode")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_RUN = re.compile(r"\d+|[^\W\d]+")
 _DIGIT = re.compile(r"\d")
 Matrix = Any
 """A SciPy CSR array."""
@@ -110,13 +111,16 @@ class Vectors:
     """The records of two sources. The left source's rows come first."""
 
     def __init__(self, records: Sequence[NormalizedOffer]) -> None:
-        both, _ = occurrences([*(record.title for record in records), *(record.text for record in records)])
-        titles, self.mentions = both[: len(records)], both[len(records) :]
+        words, terms = occurrences(row for record in records for row in (record.name, record.title, record.text))
+        names, titles, self.mentions = (words[start::3] for start in range(3))
         self.titles, self.texts = weighted(titles), weighted(self.mentions)
         chunks, spellings = occurrences(record.chunks for record in records)
         self.letters = weighted(chunks @ occurrences(map(_letter_groups, spellings or [""]))[0])
         self.shares = self.titles.multiply(self.titles).tocsr()
         """How much of its title each word makes up."""
+        stems, _ = occurrences(map(_stems, terms or [""]))
+        self.stem_shares = weighted(names @ stems).power(2)
+        self.stem_mentions = (self.mentions @ stems).sign()
 
     def unshared(self, left: Indices, right: Indices) -> Matrix:
         """For each pair, the words of either title that the other offer does not mention."""
@@ -174,6 +178,11 @@ def ranks(groups: Indices, scores: Floats) -> Indices:
     places = np.empty(len(order), np.intp)
     places[order] = np.arange(len(order)) - np.searchsorted(ordered, ordered)
     return places
+
+
+def _stems(word: str) -> list[str]:
+    """Its numbers, and the start of each run of letters: "prof" is "professional", and "v8" has the 8 of "version 8"."""
+    return [part if part.isdecimal() else part[:4] for part in _RUN.findall(word)]
 
 
 def _letter_groups(chunk: str) -> list[str]:

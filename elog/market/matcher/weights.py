@@ -7,15 +7,19 @@ evidence is enough is then estimated in two ways that err differently, and their
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from elog.market.matcher.records import Floats, Indices, Matrix, ranks
 
 _BIAS = -6.0
 _NO_RIVAL = -8.0
-_TRUST_IN_CLUES = 5.0
+_TRUST_IN_CLUES = 3.5
 _WEIGHT_OF_A_LABEL = 3.0
 _FOLDS = 5
+_HOPELESS = -4.0
+_CLOSE = 5.0
+_FEW = 1000
 _LEAST_FOR_A_SECOND = 4.0
 
 
@@ -48,6 +52,12 @@ def weigh(
     return np.where(known == 0, expit(odds), known > 0), (values * fitted)[:, :-1].astype(np.float16)
 
 
+def are_contenders(left: Indices, right: Indices, evidence: Floats) -> NDArray[np.bool_]:
+    """The pairs that are an offer's best or close to it, and all if they are few. `evidence` is the sum of their clues."""
+    rivals = np.maximum(_rival(left, evidence), _rival(right, evidence))
+    return (evidence + _BIAS > _HOPELESS) & (evidence > rivals - _CLOSE) | (len(left) < _FEW)
+
+
 def second_listings(
     left: Indices, right: Indices, evidence: Floats, chances: Floats
 ) -> Iterator[tuple[int, int, float]]:
@@ -65,7 +75,7 @@ def second_listings(
         losers = np.flatnonzero((winners[own] < 0) & (winners[other] >= 0) & (ranks(own, evidence) == 0))
         rivals = winners[other[losers]]
         odds = 1 + (evidence[losers] - weak) - (evidence[rivals] - evidence[losers])
-        yield from zip(losers.tolist(), rivals.tolist(), expit(odds).tolist(), strict=True)
+        yield from zip(*(each[odds > 0].tolist() for each in (losers, rivals, expit(odds))), strict=True)
 
 
 def _on_the_scale_of(evidence: Floats, values: Floats, weights: Floats, chances: Floats) -> Floats:
