@@ -159,7 +159,7 @@ def _is_for(ours: Side, other: NormalizedOffer) -> bool:
     """Whether it names the other as what it is for, and not as what it is."""
     subject, target = ours.record.qualifiers.subject, ours.record.qualifiers.target
     named = [word for word in other.qualifiers.subject if word in target and word not in subject]
-    if not named or all(word in other.title for word in subject):
+    if not named or all(word in other.qualifiers.subject or word in other.brand for word in subject):
         return False
     shared = [word for word in other.name if word in subject]
     return other.name[0] not in shared and len(named) > len(shared) - 2 * (named[0] == other.name[0])

@@ -22,7 +22,7 @@ from elog.market.matcher.records import (
     ranks,
     weighted,
 )
-from elog.market.matcher.weights import are_contenders, second_listings, weigh
+from elog.market.matcher.weights import second_listings, weigh
 from elog.market.vocabulary import phrase
 
 Link = tuple[int, int]
@@ -36,6 +36,9 @@ _POSTINGS = 1500
 """How many rows a record's terms may lead to. Its rarest terms are used first."""
 _ROWS_AT_ONCE = 1000
 _RARE_CODE = 0.65
+_PLAUSIBLE = 2.2
+"""The sum of a pair's clues."""
+_FEW = 1000
 _SOME_CHANCE = 0.1
 _COLUMNS = {clue: column for column, clue in enumerate(DIFFERENCES)}
 _SORT_KEYS: list[Callable[[NormalizedOffer], str]] = [
@@ -283,15 +286,15 @@ def score_pairs(
             for clue, sureness in differences(a, b, _price_ratio(a, b), same_code=same_code[at]).items():
                 grades[at, _COLUMNS[clue]] = sureness
 
-    # Differences are slow to find, so they are sought in the contenders, and then in whatever else has a chance.
-    contenders = are_contenders(left, right, values @ [clue.weight for clue in clues])
-    grade(contenders)
+    # Differences are slow to find, so they are sought in plausible pairs, and later in any other with a chance.
+    plausible = (values @ [clue.weight for clue in clues] > _PLAUSIBLE) | (len(left) < _FEW)
+    grade(plausible)
     clues += DIFFERENCES
     values = np.hstack([values, np.array(VALUES, np.float32)[grades]])
     weights = np.array([clue.weight for clue in clues])
     chances, shares = weigh(left, right, values, weights, vectors.unshared(left, right), known)
     seconds = list(second_listings(left, right, shares.sum(axis=1, dtype=float), chances))
-    grade(~contenders & ((chances > _SOME_CHANCE) | np.isin(np.arange(len(left)), [at for at, *_ in seconds])))
+    grade(~plausible & ((chances > _SOME_CHANCE) | np.isin(np.arange(len(left)), [at for at, *_ in seconds])))
     ceilings = np.take(CEILINGS, np.where(known == 0, grades.max(axis=1), 0))
     chances = np.minimum(chances, ceilings * (9 + chances) / 10)  # pairs under one ceiling keep their order
 

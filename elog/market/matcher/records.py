@@ -4,6 +4,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain, count
 from typing import Any
 
@@ -52,16 +53,13 @@ class NormalizedOffer:
             if role == "barcode":
                 stated = stated or barcode(cell)
                 continue
-            mentioned.update(barcodes_in(cell))
-            read = cell[:_READ_OF_A_CELL]
-            cleansed, quantities = vocabulary.cleanse(respell(read) if role == "name" else read)
-            parts = [list(map(sys.intern, found)) for found in map(words_of, cleansed) if found]
-            words = [word for part in parts for word in part]
+            words, parts, quantities, barcodes = _read(cell, role == "name", vocabulary)
+            mentioned.update(barcodes)
             if role != "category":
                 text += words
             if role in ("name", "brand", "model"):
                 title += words
-                chunks += map("".join, parts)
+                chunks += parts
             if role == "name":
                 self.name, self.quantities = words, quantities
             elif role == "brand":
@@ -89,6 +87,15 @@ class NormalizedOffer:
         condition = next((" ".join(words) for column, words in self.attributes.items() if is_condition(column)), "")
         self.qualifiers = qualifiers_of(self.name, self.chunks, self.quantities, condition)
         self.barcode = stated or (mentioned.pop() if len(mentioned) == 1 else None)
+
+
+@lru_cache(maxsize=1024)  # brands and categories recur
+def _read(cell: str, is_name: bool, vocabulary: Vocabulary) -> tuple[list[str], list[str], list[Quantity], list[str]]:
+    """A cell's words, chunks, quantities and barcodes."""
+    start = cell[:_READ_OF_A_CELL]
+    cleansed, quantities = vocabulary.cleanse(respell(start) if is_name else start)
+    parts = [list(map(sys.intern, found)) for found in map(words_of, cleansed) if found]
+    return [*chain.from_iterable(parts)], [*map("".join, parts)], quantities, [*barcodes_in(cell)]
 
 
 def records_of(
@@ -181,7 +188,7 @@ def ranks(groups: Indices, scores: Floats) -> Indices:
 
 
 def _stems(word: str) -> list[str]:
-    """Its numbers, and the start of each run of letters: "prof" is "professional", and "v8" has the 8 of "version 8"."""
+    """Its numbers, and the start of each run of letters: "prof" is "professional", and "v8" has an 8."""
     return [part if part.isdecimal() else part[:4] for part in _RUN.findall(word)]
 
 

@@ -7,7 +7,6 @@ evidence is enough is then estimated in two ways that err differently, and their
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from elog.market.matcher.records import Floats, Indices, Matrix, ranks
@@ -17,9 +16,6 @@ _NO_RIVAL = -8.0
 _TRUST_IN_CLUES = 3.5
 _WEIGHT_OF_A_LABEL = 3.0
 _FOLDS = 5
-_HOPELESS = -4.0
-_CLOSE = 5.0
-_FEW = 1000
 _LEAST_FOR_A_SECOND = 4.0
 
 
@@ -50,12 +46,6 @@ def weigh(
     evidence = values @ fitted + forced
     odds = (_against_runners_up(left, right, evidence) + _by_share_of_partners(left, right, evidence)) / 2
     return np.where(known == 0, expit(odds), known > 0), (values * fitted)[:, :-1].astype(np.float16)
-
-
-def are_contenders(left: Indices, right: Indices, evidence: Floats) -> NDArray[np.bool_]:
-    """The pairs that are an offer's best or close to it, and all if they are few. `evidence` is the sum of their clues."""
-    rivals = np.maximum(_rival(left, evidence), _rival(right, evidence))
-    return (evidence + _BIAS > _HOPELESS) & (evidence > rivals - _CLOSE) | (len(left) < _FEW)
 
 
 def second_listings(
