@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from elog.market.matcher.records import Floats, Indices, Matrix, ranks
 
-_BIAS = -6.0
+_BIAS = -6.5
 _NO_RIVAL = -8.0
 _TRUST_IN_CLUES = 3.5
 _WEIGHT_OF_A_LABEL = 3.0
