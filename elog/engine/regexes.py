@@ -21,6 +21,13 @@ class PathError(ExtractionError):
     code = "path"
 
 
+class JsonPathError(PathError):
+    def __init__(self, message: str, start: int = 0, end: int = 0, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.start, self.end, self.hint = start, end, hint
+        """Where in the path it goes wrong."""
+
+
 @dataclass(frozen=True, slots=True)
 class Regex:
     pattern: str

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from elog.engine.builtins import types
-from elog.engine.builtins.embedded import compile_json_path
+from elog.engine.builtins.json_paths import compile_json_path
 from elog.engine.builtins.positions import OrderedObjects, as_context
 from elog.engine.builtins.registry import Catalog, function
 from elog.engine.context import current_context, remember

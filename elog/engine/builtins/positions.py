@@ -247,8 +247,9 @@ def precedes(first: WebObject, second: WebObject) -> bool:
     return first.sort_key() < second.sort_key()
 
 
-def _start(item: WebObject) -> tuple[int, int]:
-    return item.doc.order, item.extent()[0]
+def _start(item: WebObject) -> tuple[int, ...]:
+    origin = item.doc.origin
+    return (item.doc.order, item.extent()[0]) if origin is None else (*_start(origin), item.extent()[0])
 
 
 class OrderedObjects:

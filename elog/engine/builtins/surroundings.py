@@ -116,6 +116,8 @@ def declared_currencies(doc: Document | None) -> frozenset[str]:
     """Those of the page's Open Graph tags, microdata and JSON-LD."""
     if doc is None:
         return frozenset()
+    if doc.origin is not None:
+        return declared_currencies(doc.host)
     if declared_currencies not in doc.cache:
         named = (code.strip().upper() for code in _declarations(doc))
         doc.cache[declared_currencies] = frozenset(code for code in named if code in codes_for(code))

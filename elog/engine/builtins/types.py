@@ -1,6 +1,5 @@
 """The types of a model's fields. A value is read by its markup, not by its text alone."""
 
-import copy
 import inspect
 import re
 from collections.abc import Callable, Iterable
@@ -29,6 +28,7 @@ from elog.engine.dom.objects import (
     raw_of,
     text_of,
 )
+from elog.engine.dom.references import unfolded
 from elog.engine.values import numbers, prices
 from elog.engine.values.moments import read_date, read_datetime
 from elog.engine.values.prices import Price
@@ -224,7 +224,7 @@ def as_markdown(value: object) -> str:
 @model_type("json")
 def as_json(value: object) -> Any:
     """The JSON data that the object holds."""
-    return copy.deepcopy(value.value if type(value) is JsonValue else json_in(value))
+    return unfolded(value.value if isinstance(value, JsonValue) else json_in(value))
 
 
 def _prices(batch: Batch) -> list[dict[str, Any] | None] | None:

@@ -13,7 +13,7 @@ from elog.engine.compiler.linker import Linked
 from elog.engine.context import current_context
 from elog.engine.diagnostics import Diagnostic, Span, did_you_mean
 from elog.engine.dom.paths import CssPath, compile_path
-from elog.engine.regexes import PathError
+from elog.engine.regexes import JsonPathError, PathError
 from elog.engine.syntax import ast
 from elog.engine.syntax.printer import quote
 from elog.errors import ExtractionError
@@ -172,6 +172,8 @@ class Lowering:
     def evaluate(self, term: ast.Term, function: Any, value: object) -> Const:
         try:
             return Const(function(value))
+        except JsonPathError as error:
+            return self.fail("bad-path", str(error), _part_of(term, error.start, error.end), error.hint)
         except PathError as error:
             return self.fail("bad-path", str(error), term, _path_hint(term))
         except ExtractionError as error:
@@ -248,6 +250,14 @@ def _is_regex(term: ast.Term) -> bool:
 def name_of(node: ast.Atom | ast.Call | ast.Aggregate) -> ast.Syntax:
     """The name alone, for a diagnostic to point at."""
     return ast.Syntax(span=Span(node.span.source, node.span.start, node.span.start + len(node.name)))
+
+
+def _part_of(term: ast.Term, start: int, end: int) -> ast.Syntax:
+    """These characters of a string constant. Strings have no escapes, so it is written as it reads."""
+    if not isinstance(term, ast.Constant) or not isinstance(term.value, str):
+        return term
+    first = (term.span.start + term.span.end - len(term.value)) // 2
+    return ast.Syntax(span=Span(term.span.source, first + start, first + end))
 
 
 def _path_hint(term: ast.Term) -> str | None:

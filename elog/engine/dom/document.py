@@ -21,7 +21,7 @@ _SCHEME = re.compile(r"[a-z][a-z\d+.-]*://", re.IGNORECASE)
 
 
 class Document(ABC):
-    """A parsed page. It is never changed, and holds no web object, so it is freed as soon as it is dropped."""
+    """A parsed page. It is never changed, and holds no web object of its own, so it is freed as soon as dropped."""
 
     dialect: str
     """Documents of one dialect can share compiled queries."""
@@ -53,6 +53,8 @@ class Document(ABC):
         self.is_xml = is_xml
         self.order = 0
         """Its place among the documents of one extraction."""
+        self.origin: Any = None
+        """For what `parse` has read: the web object, in another document, that held its text."""
         self.page: RawPage | None = None
         """The input that it stands for, if that is known."""
         self.parsed_from: RawPage | None = None
@@ -128,13 +130,18 @@ class Document(ABC):
         while (node := self.parent(node)) is not None:
             yield node
 
+    @property
+    def host(self) -> "Document":
+        """The page that it is, or whose text it was parsed from."""
+        return self if self.origin is None else self.origin.doc.host
+
     @cached_property
     def lang(self) -> str | None:
         for name in ("lang", "xml:lang"):
             key = self.attribute_key(self.root, name)
             if key:
                 return self.attribute(self.root, key)
-        return None
+        return None if self.origin is None else self.origin.doc.lang
 
     def base_of(self, node: Node) -> str | None:
         """The URL that a link in this node is relative to. Only in XML does it vary, by `xml:base`."""
@@ -147,6 +154,8 @@ class Document(ABC):
 
     @cached_property
     def base_url(self) -> str | None:
+        if self.origin is not None:
+            return self.origin.doc.base_of(self.origin.node)  # type: ignore[no-any-return]
         own = self.url if is_absolute(self.url) else None
         base = None if self.is_xml else self.first_named("base", "href")
         stated = None if base is None else resolve_url(self.attribute(base, "href") or "", own)

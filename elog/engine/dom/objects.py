@@ -15,6 +15,7 @@ import simplejson
 
 from elog.engine.context import current_context
 from elog.engine.dom.document import Document, Node
+from elog.engine.dom.references import outlined
 from elog.engine.dom.text import clean_all, content_of, layout_of, unescape_html, visible_length, visible_text
 from elog.text import clean, clipped
 
@@ -77,6 +78,9 @@ class WebObject:
     def sort_key(self) -> tuple[Any, ...]:
         """Document order: by start, and the larger object first."""
         start, end = self.extent()
+        if self.doc.origin is not None:
+            # A parsed text stands where its origin does, in the form of that object's other values.
+            return *self.doc.origin.sort_key(), ((start, -end), (2, type(self).__name__))
         return self.doc.order, start, -end, type(self).__name__
 
     def read(self) -> tuple[str, list[Node], int]:
@@ -320,6 +324,34 @@ class JsonValue(Value):
         return clean(self.raw)
 
 
+class StateValue(JsonValue):
+    """A value in a framework's payload, which may hold references."""
+
+    __slots__ = ()
+
+    @property
+    def raw(self) -> str:
+        if isinstance(self.value, dict | list):
+            return simplejson.dumps(outlined(self.value), ensure_ascii=False)
+        return text_of(self.value)
+
+
+class FreeText(Value):
+    """A computed text that is read as a document. It has no place of its own, so it stands at the top of the input."""
+
+    __slots__ = ()
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+
+def as_object(value: object) -> WebObject:
+    if isinstance(value, WebObject):
+        return value
+    doc = current_context().document
+    return FreeText(Element(doc.top, doc), (), text_of(value))
+
+
 class Computed(Value):
     """A plain value on its way to the output, with the position of the object that it was computed from."""
 
@@ -407,8 +439,10 @@ def distinct_starts(values: list[Any]) -> list[int] | None:
 
 
 def encloses(outer: object, inner: object) -> bool:
-    if not isinstance(outer, WebObject) or not isinstance(inner, WebObject) or outer.doc is not inner.doc:
+    if not isinstance(outer, WebObject) or not isinstance(inner, WebObject):
         return False
+    if outer.doc is not inner.doc:
+        return encloses(outer, inner.doc.origin)
     if isinstance(outer, Value):
         # Values have no extent of their own: one JSON value holds another when its trail leads there.
         while isinstance(inner, Value) and inner.source != outer.source:
@@ -419,9 +453,26 @@ def encloses(outer: object, inner: object) -> bool:
 
 
 def nearest_enclosing(items: list[Any], parents: set[Any], *, strictly: bool) -> dict[Any, Any]:
-    """For each item that has one, the smallest of `parents` that it lies in."""
+    """For each item that has one, the smallest of `parents` that it lies in. A parsed text lies in its origin."""
+    by_document: dict[Document, tuple[list[Any], set[Any]]] = {}
+    for item in items:
+        if isinstance(item, WebObject):
+            by_document.setdefault(item.doc, ([], set()))[0].append(item)
+    for parent in parents:
+        if isinstance(parent, WebObject) and parent.doc in by_document:
+            by_document[parent.doc][1].add(parent)
     found: dict[Any, Any] = {}
-    items = [item for item in items if isinstance(item, WebObject)]
+    for own_items, own_parents in by_document.values():
+        found |= _nearest_in_document(own_items, own_parents, strictly)
+    parsed = [item for doc, (own, _) in by_document.items() if doc.origin for item in own if item not in found]
+    if parsed:
+        outer = nearest_enclosing(list({item.doc.origin for item in parsed}), parents, strictly=False)
+        found |= {item: outer[item.doc.origin] for item in parsed if item.doc.origin in outer}
+    return found
+
+
+def _nearest_in_document(items: list[Any], parents: set[Any], strictly: bool) -> dict[Any, Any]:
+    found: dict[Any, Any] = {}
     if all(type(parent) is Element for parent in parents):
         by_node = {parent.node: parent for parent in parents}
         for item in items:
@@ -432,16 +483,21 @@ def nearest_enclosing(items: list[Any], parents: set[Any], *, strictly: bool) ->
                 found[item] = owner
         return found
     # Runs and spans are no nodes of the tree, so this sweeps over positions, with the open parents on a stack.
-    events = [(parent, False) for parent in parents if isinstance(parent, WebObject)] + [(item, True) for item in items]
+    events = [(parent, False) for parent in parents] + [(item, True) for item in items]
     stack: list[Any] = []
-    for item, is_item in sorted(events, key=lambda event: (event[0].sort_key()[:3], event[1], event[0].sort_key())):
-        while stack and (stack[-1].doc is not item.doc or stack[-1].extent()[1] <= item.extent()[0]):
+    for item, is_item in sorted(events, key=_sweep_order):
+        while stack and stack[-1].extent()[1] <= item.extent()[0]:
             stack.pop()
         if not is_item:
             stack.append(item)
         elif (parent := next((p for p in reversed(stack) if _holds(p, item, strictly)), None)) is not None:
             found[item] = parent
     return found
+
+
+def _sweep_order(event: tuple[WebObject, bool]) -> tuple[Any, ...]:
+    start, end = event[0].extent()
+    return start, -end, event[1], event[0].sort_key()
 
 
 def _holds(parent: Any, item: Any, strictly: bool) -> bool:

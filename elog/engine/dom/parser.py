@@ -148,6 +148,7 @@ def _losses(content: bytes, text: str) -> int:
 
 def query_codec(doc: Document) -> str:
     """Python's name for the encoding in which a browser sends the page's forms, and the queries of its links."""
+    doc = doc.host
     if query_codec not in doc.cache:
         label, page = doc.encoding, doc.parsed_from
         if not label and page:

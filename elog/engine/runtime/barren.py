@@ -14,7 +14,7 @@ from urllib.parse import unquote_plus, urlsplit
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.program import Program
 from elog.engine.dom.document import Document
-from elog.engine.dom.objects import Computed, Element, WebObject
+from elog.engine.dom.objects import Computed, Element, FreeText, JsonValue, WebObject
 from elog.engine.dom.paths import Path
 from elog.engine.model import fields_of, record_fields
 from elog.engine.notices import Notice, Trouble, is_complaint, is_error_answer, notice_among, notice_in, says_empty
@@ -117,7 +117,7 @@ class _Audit:
         self.pages = {doc: LoadedPage(doc) for doc in documents.requests}
         self._requests, self._links = documents.requests, documents.links
         self._by_request = {request: self.pages[doc] for doc, request in documents.requests.items()}
-        self._roots = {fact[1].doc for fact in db.facts(ROOT) if isinstance(fact[1], WebObject)}
+        self._roots = {fact[1].doc.host for fact in db.facts(ROOT) if isinstance(fact[1], WebObject)}
         empties = (fact for name in program.directives.empties for fact in db.facts(name))
         self._excused = {doc for fact in empties for doc in _documents_in(fact)}
         self._excused |= {doc for doc in self.pages if _is_no_web_page(doc)}
@@ -138,6 +138,7 @@ class _Audit:
         records = {field.pattern for _, field in fields_of(record_fields(fields))}
         for pattern in dict.fromkeys(field.pattern for _, field in fields_of(fields)):
             for parent, instance in _instances(pattern, db, shortcuts):
+                instance = _in_page(instance, parent)
                 if _is_whole(instance):
                     self._taken_whole.add(instance.doc)
                 elif isinstance(instance, WebObject) and instance.doc in self.pages:
@@ -296,13 +297,26 @@ def _instances(pattern: str, db: Database, shortcuts: dict[str, InstanceRow]) ->
         yield from ((fact[0], place) for place in places.get(fact) or fact[-1:])
 
 
+def _in_page(instance: Any, parent: object) -> Any:
+    """What is found in a parsed text counts as that text. A computed one has no page, so it counts for the parent's."""
+    while isinstance(instance, WebObject) and instance.doc.origin is not None:
+        instance = instance.doc.origin
+    holder = instance
+    while isinstance(holder, JsonValue):
+        holder = holder.source
+    if isinstance(holder, FreeText) and isinstance(parent, WebObject):
+        page = parent.doc.host
+        return FreeText(Element(page.top, page), (), holder.value)
+    return instance
+
+
 def _is_whole(value: object) -> bool:
-    """A document node, which any page has."""
-    return isinstance(value, Element | Computed) and value.node is value.doc.top
+    """A page's document node, which any page has."""
+    return isinstance(value, Element | Computed) and value.node is value.doc.host.top
 
 
 def _documents_in(values: Iterable[object]) -> list[Document]:
-    return [value.doc for value in values if isinstance(value, WebObject)]
+    return [value.doc.host for value in values if isinstance(value, WebObject)]
 
 
 def _leading_on(db: Database, roots: set[Document]) -> set[Document]:

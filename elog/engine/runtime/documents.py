@@ -178,7 +178,7 @@ class Documents:
 
 def _source_of(link: object) -> Document | None:
     source = link.form if isinstance(link, Submission) else link
-    return source.doc if isinstance(source, WebObject) else None
+    return source.doc.host if isinstance(source, WebObject) else None
 
 
 def _order(link: object) -> tuple[Any, ...]:

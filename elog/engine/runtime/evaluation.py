@@ -288,7 +288,7 @@ def _merge(parts: Mapping[str, Relation], whole: Mapping[str, Relation]) -> None
 
 
 def _document_of(fact: Fact) -> Any:
-    return next((value.doc for value in reversed(fact) if isinstance(value, WebObject)), None)
+    return next((value.doc.host for value in reversed(fact) if isinstance(value, WebObject)), None)
 
 
 def _in_range(rule: CompiledRule, derived: dict[Fact, None]) -> dict[Fact, None]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
-from elog.engine.builtins.embedded import parse_json
+from elog.engine.builtins.json_text import parse_json
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, JsonValue, WebObject
 from elog.engine.dom.paths import Path

@@ -14,7 +14,8 @@ from math import log
 from statistics import fmean, median
 from typing import NamedTuple
 
-from elog.engine.builtins.embedded import compile_json_path, json_ld, json_values
+from elog.engine.builtins.embedded import json_ld, json_values
+from elog.engine.builtins.json_paths import compile_json_path
 from elog.engine.context import entered
 from elog.engine.dom.objects import Attribute, WebObject
 from elog.induction.learned_wrapper import run_on

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from elog.engine.builtins.embedded import JsonPath, json_values
 from elog.engine.builtins.forms import Form
 from elog.engine.builtins.functions import converter, submit
 from elog.engine.builtins.positions import UNBOUNDED
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.ir import Compare, Compute, Const, Goal, Invoke, Lookup, Not, Var, variables
-from elog.engine.dom.objects import Element, JsonValue, WebObject, lang_of, text_of
+from elog.engine.dom.objects import Element, WebObject, lang_of, text_of
 from elog.engine.dom.path_text import XPathText
 from elog.engine.dom.paths import CssPath, Path, as_path, compile_path, select
 from elog.engine.regexes import PathError, Regex, compile_regex
@@ -19,6 +18,7 @@ from elog.engine.syntax.printer import quote
 from elog.engine.values.concepts import Concept
 from elog.text import counted
 from elog.wrappers.explain.explanation import MAX_SAMPLES, LiteralFailure, describe, listed, quoted, texts
+from elog.wrappers.explain.json_misses import examine_app_data, examine_json
 from elog.wrappers.explain.path_misses import ElementNames, examine_path, like
 from elog.wrappers.explain.queries import Row, is_named, value_of, values_of
 from elog.wrappers.explain.text_search import similar
@@ -27,6 +27,12 @@ from elog.wrappers.extraction import Extraction
 _MAX_PATTERN = 80
 _OPPOSITE = {"before": "after", "after": "before"}
 _BUILT_IN = Catalog()
+_NAMED = {
+    "jsonld": "JSON-LD object with a `@type`",
+    "microdata": "element with `itemscope` or `typeof`",
+    "property": "`itemprop` or `property` of its own",
+    "member": "JSON object with members",
+}
 _NEEDS = {
     "datarow": "a <table> with rows below its header",
     "cell": "a <table> with headers",
@@ -138,10 +144,14 @@ def _examine_built_in(extraction: Extraction, goal: Invoke, rows: Sequence[Row])
     selectors = arguments_of(goal, rows, ("path", "regex"), catalog)
     if selectors:
         return _examine_selectors(goal, rows, scopes, selectors)
-    if name == "json" and objects:
-        return _examine_json(arguments_of(goal, rows, ("jsonpath",), catalog)[0], objects)
-    if name == "jsonld":
-        return LiteralFailure("finds no JSON-LD object with a `@type`")
+    if name == "json":
+        return examine_json(arguments_of(goal, rows, ("jsonpath",), catalog)[0], scopes)
+    if name in _NAMED:
+        return _examine_names(goal, arguments_of(goal, rows, ("text",), catalog), scopes)
+    if name == "appdata":
+        return examine_app_data(objects)
+    if name in ("parse", "split"):
+        return LiteralFailure(f"finds no text {'to read' if name == 'parse' else 'between separators'} in {listed(map(describe, scopes), 2)}")
     if name == "subatt" and objects:
         return _examine_attribute(arguments_of(goal, rows, ("text",), catalog)[0], objects)
     if name in ("mention", "part"):
@@ -184,6 +194,16 @@ def _examine_selector(selector: Path | Regex, scopes: Sequence[object]) -> Liter
     return _examine_regex(selector, scopes) if isinstance(selector, Regex) else examine_path(selector, scopes)
 
 
+def _examine_names(goal: Invoke, wanted: list[str], scopes: list[Any]) -> LiteralFailure | None:
+    """For a predicate that gives things with their types or names."""
+    name, list_all = goal.predicate.name, goal.predicate.modes[0].run
+    holders = [scope for scope in scopes[: 20 * MAX_SAMPLES] if name == "member" or isinstance(scope, WebObject)]
+    names = list(dict.fromkeys(own for scope in holders for own, _ in list_all(scope)))
+    if not names:
+        return LiteralFailure(f"finds no {_NAMED[name]} in {listed(map(describe, scopes), 2)}")
+    return _examine_choice(wanted[0], names) if wanted else None
+
+
 def _examine_attribute(name: str, scopes: list[WebObject]) -> LiteralFailure:
     names = ElementNames(scopes).attribute_names()
     failure = LiteralFailure(f"finds no `{name}` on {listed(map(describe, scopes), 2)}")
@@ -193,29 +213,6 @@ def _examine_attribute(name: str, scopes: list[WebObject]) -> LiteralFailure:
     if holder:
         failure.fixes.append(f"{describe(holder)} inside it has one")
     failure.remarks.append(f"the attributes there are {listed(names, 8)}" if names else "it has no attributes")
-    return failure
-
-
-def _examine_json(path: JsonPath, scopes: Sequence[WebObject]) -> LiteralFailure:
-    def select(*steps: tuple[bool, str | int | None]) -> list[JsonValue]:
-        return [value for scope in scopes[:MAX_SAMPLES] for value in json_values(scope, JsonPath("", steps))]
-
-    passed = next((count for count in range(len(path.steps) - 1, -1, -1) if select(*path.steps[:count])), None)
-    if passed is None:
-        return LiteralFailure(f"finds no JSON in {describe(scopes[0])}")
-    start, (anywhere, key) = path.steps[:passed], path.steps[passed]
-    if not isinstance(key, str):
-        remarks = ["items count from 0"] if key else []
-        return LiteralFailure(f"finds no item [{'*' if key is None else key}]", remarks=remarks)
-    here = select(*start) + (select(*start, (True, None)) if anywhere else [])
-    keys = dict.fromkeys(name for value in here if isinstance(value.value, dict) for name in value.value)
-    if key in keys:
-        return LiteralFailure(f"finds `{key}`, but it is null or an empty list")
-    failure = LiteralFailure(f"finds no key `{key}`")
-    if select(*start, (True, key)):
-        failure.fixes.append(f"it lies deeper, where `..{key}` finds it")
-    failure.fixes += [f"did you mean `{other}`?" for other in similar(key, keys, 1)]
-    failure.remarks.append(f"the keys there are {listed(keys, 12)}" if keys else f"there is only {describe(here[0])}")
     return failure
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elog.engine.builtins.embedded import parse_json
+from elog.engine.builtins.json_text import parse_json
 from tests.support import values
 
 
