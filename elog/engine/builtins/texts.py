@@ -7,10 +7,11 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from elog.engine.builtins.prose import text_with_lines
 from elog.engine.builtins.registry import predicate
 from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document
-from elog.engine.dom.objects import Element, JsonValue, WebObject, as_object, raw_of, text_of
+from elog.engine.dom.objects import Element, JsonValue, SiblingRun, WebObject, as_object, raw_of, text_of
 from elog.engine.dom.parser import Parser, parse_page
 from elog.engine.dom.paths import parts_of
 from elog.engine.dom.text import content_of, unescape_html, visible_length
@@ -95,7 +96,7 @@ def split(value: object, separator: object) -> Sequence[Any]:
     """Y is a trimmed, non-empty part of X, in order. The separator is a text or a `re(…)`."""
     text = text_of(value)
     cuts = list(_separators(text, separator))
-    lined = _with_lines(value)
+    lined = text_with_lines(value) if isinstance(value, Element | SiblingRun) else raw_of(value)
     if lined != text and clean(lined) == text:
         # A line break or a tab is a space in an object's text.
         cuts = sorted({*cuts, *_carried_over(list(_separators(lined, separator)), lined, text)})
@@ -107,10 +108,6 @@ def split(value: object, separator: object) -> Sequence[Any]:
             ranges.append((first, first + len(part.strip())))
         position = max(position, end)
     return parts_of(value, ranges)
-
-
-def _with_lines(value: object) -> str:
-    return raw_of(value)
 
 
 def _separators(text: str, separator: object) -> Iterable[tuple[int, int]]:

@@ -151,7 +151,7 @@ def _examine_built_in(extraction: Extraction, goal: Invoke, rows: Sequence[Row])
     if name == "appdata":
         return examine_app_data(objects)
     if name in ("parse", "split"):
-        return LiteralFailure(f"finds no text {'to read' if name == 'parse' else 'between separators'} in {listed(map(describe, scopes), 2)}")
+        return LiteralFailure(f"finds no text in {listed(map(describe, scopes), 2)}")
     if name == "subatt" and objects:
         return _examine_attribute(arguments_of(goal, rows, ("text",), catalog)[0], objects)
     if name in ("mention", "part"):

@@ -138,7 +138,9 @@ class _Miss:
             if not any(comparison.holds(data, walk) for walk, data in candidates):
                 _examine_comparison(comparison, candidates, failure)
         if not test.comparisons:
-            failure.remarks.append(f"the items are {listed((_kind_of(data) for _, data in candidates[:_MOST_SEEN]), 2)}")
+            failure.remarks.append(
+                f"the items are {listed((_kind_of(data) for _, data in candidates[:_MOST_SEEN]), 2)}"
+            )
         return failure
 
 
