@@ -1,6 +1,8 @@
 """The review of matches in the dashboard."""
 
 import runpy
+import sqlite3
+from contextlib import closing
 
 from playwright.sync_api import expect
 
@@ -46,11 +48,11 @@ def test_a_decision_is_made_by_key_and_changed_and_withdrawn_after_a_reload(page
     assert products_of(database) == before
 
 
-def test_same_product_never_merges_two_of_ones_own(page, served):
+def load_two_products(database):
     def offer(source, id, name, price, barcode=""):
         return Offer(source, id, {"name": name, "price": f"{price} EUR", "ean": barcode})
 
-    with Warehouse(served.folder / "m.db") as warehouse:
+    with Warehouse(database) as warehouse:
         warehouse.load(
             [
                 offer("You", "1", "Oak bench", 90, "4006381333931"),
@@ -59,6 +61,10 @@ def test_same_product_never_merges_two_of_ones_own(page, served):
                 offer("Haus", "h", "Hocker", 35, "5901234123457"),
             ]
         )
+
+
+def test_same_product_never_merges_two_of_ones_own(page, served):
+    load_two_products(served.folder / "m.db")
     served.call("market/api/compare", store="m.db", comparison={"own": "You"})
     for other in (["You", "2"], ["Haus", "h"]):
         pair = {"store": "m.db", "left": ["Barn", "b"], "right": other}
@@ -75,11 +81,16 @@ def test_same_product_never_merges_two_of_ones_own(page, served):
 
 
 def test_a_pair_says_which_match_it_would_end(page, served):
-    catalogues = runpy.run_path(str(REPO / "benchmarks/catalogues.py"))["catalogues"]
-    with Warehouse(served.folder / "market.db") as warehouse:
-        warehouse.load(catalogues((150, 150), 60))
-        pair = warehouse.doubtful()[0]
-        warehouse.load([Offer(pair.right.source, "twin", pair.left.values)], partial=[pair.right.source])
+    load_two_products(database := served.folder / "m.db")
+    # The doubt is planted, so that the test does not hang on the matcher's scores.
+    with closing(sqlite3.connect(database)) as connection, connection:
+        ids = dict(connection.execute("select code, offer_id from market_dim_offer"))
+        doubt = ids["2"], ids["b"], "Pine stool", "Garden seat"
+        connection.execute("insert into market_doubt values (99, ?, ?, ?, ?, 0.5, null)", doubt)
     page.goto("/market#tab=Matches")
-    page.locator(".queue button").filter(has_text=pair.names[0]).filter(has_text=pair.names[1]).first.click()
-    expect(page.get_by_role("region", name="The pair to decide")).to_contain_text("“Same product” ends that match")
+    pair = page.get_by_role("region", name="The pair to decide")
+    expect(pair).to_contain_text("matched with “Oak bench” of You. “Same product” ends that match.")
+    press(page, "Same product")
+    expect(page.get_by_role("region", name="Your decisions")).to_be_visible()
+    products = products_of(database)
+    assert products["You", "1"] != products["You", "2"] == products["Barn", "b"]
