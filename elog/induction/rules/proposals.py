@@ -13,9 +13,10 @@ from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
 from elog.engine.page import Tree
 from elog.errors import UsageError
 from elog.induction.rules import marks
+from elog.induction.rules.embedded_data import data_of, data_rules
 from elog.induction.rules.generator import at_position, node_rules, rough_loss, try_without_blanks
 from elog.induction.rules.marks import caption_of
-from elog.induction.rules.occurrences import Wanted, json_sources, not_found, text_locations, whole_locations
+from elog.induction.rules.occurrences import Wanted, not_found, text_locations, whole_locations
 from elog.induction.rules.outline import TOP, Outline, outline_of
 from elog.induction.rules.readings import Example, Sources, ValueSource
 from elog.induction.rules.repeats import siblings_of
@@ -55,33 +56,46 @@ def propose(
     if not texts:
         raise UsageError("give a text that is on the page")
     check_pattern_name(name)
-    if scopes is not None and not (scopes and all(type(scope) is Element for scope in scopes)):
-        raise UsageError(f"`{parent}` must have instances that are elements, for a path to start from")
-    numbers = [page.number[scope.node] for scope in scopes if scope.doc is document] if scopes else [TOP]
-    regions = [Region.within(page, number) for number in numbers]
+    starts = [page.object(TOP)] if scopes is None else [scope for scope in scopes if scope.doc is document]
     with entered(Context(document=document)):
-        options = [*_from_markup(page, regions, texts, name, parent), *_from_json(page, texts, numbers)]
+        is_data = any(data_of(start) is not None for start in starts)
+        if not is_data and not (starts and all(type(start) is Element for start in starts)):
+            raise UsageError(f"`{parent}` must have instances that are elements or JSON, for a path to start from")
+        regions = [Region.within(page, page.number[start.node]) for start in starts if type(start) is Element]
+        in_data = {body: cost for cost, body in data_rules(starts, texts, name)}
+        options: list[_Option] = [(cost, body, None) for body, cost in in_data.items()]
+        options += () if is_data and options else _from_markup(page, regions, texts, name, parent)
         if not options:
-            for text in (text for text in texts if not _region_with(regions, text)):
-                if _region_with([Region.within(page)], text):
+            for text in (text for text in texts if not (_region_with(regions, text) or data_rules(starts, [text]))):
+                if _region_with([Region.within(page)], text) or data_rules([page.object(TOP)], [text]):
                     raise UsageError(f'"{text}" is on the page, but in no `{parent}`')
                 raise UsageError(not_found(page, text))
+
+        def tried(body: str, pick: int | None) -> Proposal:
+            body, groups = try_without_blanks(body, starts)
+            values = tuple(text_of(value) for group in at_position(groups, pick) for value in group)
+            return Proposal(f"{name}(S, X) :- {parent}(_, S), {body}{f' [{pick}]' if pick else ''}.", values)
+
+        from_data = [tried(body, None) for body in in_data]
         found: dict[str, tuple[int, Proposal]] = {}
         repeats: dict[tuple[str, ...], int] = {}
         for _, body, pick in sorted(options, key=lambda option: option[:2])[: 12 * limit]:
-            body, groups = try_without_blanks(body, [page.object(number) for number in numbers])
-            values = tuple(text_of(value) for group in at_position(groups, pick) for value in group)
-            rule = f"{name}(S, X) :- {parent}(_, S), {body}{f' [{pick}]' if pick else ''}."
-            if rule not in found and set(map(squash, texts)) <= set(map(squash, values)):
+            proposal = tried(body, pick)
+            rule, values = proposal.rule, proposal.values
+            if rule not in found and (body in in_data or set(map(squash, texts)) <= set(map(squash, values))):
                 repeats[values] = repeats.get(values, 0) + 1
-                found[rule] = repeats[values], Proposal(rule, values)
+                found[rule] = repeats[values], proposal
                 # No later rule can come before these.
                 if sum(count <= 2 for count, _ in found.values()) == limit:
                     break
     if not found:
         raise UsageError("these texts are in places of different kinds; no one rule gives them all")
     # Two ways to each outcome at most come first, so that other outcomes are seen too.
-    return [proposal for _, proposal in sorted(found.values(), key=lambda entry: entry[0] > 2)][:limit]
+    best = [proposal for _, proposal in sorted(found.values(), key=lambda entry: entry[0] > 2)][:limit]
+    # Data outlasts a redesign, so it is offered even where the markup has many good rules.
+    if from_data and limit > 1 and set(from_data).isdisjoint(best):
+        best[limit - 1 :] = from_data[:1]
+    return best
 
 
 def _from_markup(page: Outline, regions: list[Region], texts: list[str], name: str, parent: str) -> Iterator[_Option]:
@@ -128,12 +142,6 @@ def _places(page: Outline, source: ValueSource) -> list[list[int]]:
         [start, *(min(bag.nodes, key=lambda n: (page.tag_path[n] != path, abs(n - start))) for bag in others)]
         for path, start in sorted(starts.items(), key=lambda entry: entry[1])[:4]
     ]
-
-
-def _from_json(page: Outline, texts: list[str], scopes: list[int]) -> Iterator[_Option]:
-    for body, values in json_sources(page).items() if scopes == [TOP] else ():
-        if set(map(squash, texts)) <= {squash(text_of(value)) for value in values}:
-            yield 4.6 + 0.4 * body.count("."), body, None
 
 
 def _region_with(regions: list[Region], text: str) -> Region | None:
