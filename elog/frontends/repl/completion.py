@@ -8,15 +8,31 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import starmap
 from typing import NamedTuple
 
+from elog.engine.builtins.embedded import json_ld
+from elog.engine.compiler.ir import ROOT
+from elog.engine.context import entered
 from elog.engine.dom.document import Document
+from elog.engine.dom.objects import Element
 from elog.engine.syntax.parser import DIRECTIVES
+from elog.errors import ElogError
 from elog.frontends.cursor import cursor_at
+from elog.frontends.repl.commands.rules import SELECTORS
 from elog.frontends.repl.commands.table import COMMANDS, Completes, built_ins, matching
 from elog.frontends.repl.draft import name_of
-from elog.frontends.repl.entries import is_xpath, kind_of, open_braces, without_leading_comments
+from elog.frontends.repl.entries import (
+    is_json_path,
+    is_written_path,
+    is_xpath,
+    kind_of,
+    open_braces,
+    without_leading_comments,
+)
+from elog.frontends.repl.json_keys import keys_after, scopes_at
 from elog.frontends.repl.session import Session
+from elog.induction.templates import TEMPLATES
 
 _MAX_ITEMS = 300
 
@@ -77,9 +93,11 @@ def _names_in(doc: Document) -> PageNames:
 
 def complete(session: Session, text: str) -> list[CompletionItem]:
     found: dict[str, CompletionItem] = {}
-    for one in _candidates(session, without_leading_comments(text)):
-        if one.text and one.text.isprintable():
-            found.setdefault(one.text, one)
+    # Keys come from a run of the rules, which may fail on this page.
+    with suppress(ElogError, RecursionError):
+        for one in _candidates(session, without_leading_comments(text)):
+            if one.text and one.text.isprintable():
+                found.setdefault(one.text, one)
     return list(found.values())[:_MAX_ITEMS]
 
 
@@ -102,31 +120,49 @@ def _candidates(session: Session, text: str) -> Iterator[CompletionItem]:
         found = matching(name)
         if len(found) == 1:
             yield from _argument(session, found[0].completes, argument)
-    elif kind == "path" and not re.match(r"""["']|(?:css|re)\(""", text):
+    elif kind == "path":
         if re.fullmatch(r"\w+", text):
             yield from _starting(text, _patterns(session, unwritten=True))
-        yield from _path(session, text, xpath=is_xpath(text))
+        yield from _starting(text, _inner_fields(session) if "." in text else ())
+        yield from _bare_path(session, text)
     else:
         yield from _code(session, text)
 
 
 def _argument(session: Session, completes: Completes, argument: str) -> Iterator[CompletionItem]:
     word = re.split(r"\s", argument)[-1]
-    if completes == "file":
+    if completes == "template":
+        yield from _starting(word, ((name, "") for name in TEMPLATES))
+    elif completes == "file":
         yield from _files(argument.lstrip("\"'"))
     elif completes == "rule":
-        yield from _code(session, argument)
+        code = SELECTORS.sub("", argument, count=1)
+        records = argument.removesuffix(code).rpartition(".")[0]
+        yield from _code(session, f"{records}.{code}" if kind_of(code) == "field" else code)
     elif completes == "topic":
         yield from _starting(word, ((name, usage) for name, usage, _ in built_ins(session.catalog)))
         yield from _starting(word, [("builtins", ""), *((one.name, one.usage) for one in COMMANDS.values())])
     if completes == "pattern" or (completes == "path" and word == argument):
         yield from _starting(word, _patterns(session))
+        yield from _starting(word, _inner_fields(session))
     if completes == "path":
         first, _, rest = argument.partition(" ")
-        path = rest if first in session.build.program.arities and word != argument else argument
-        yield from _path(session, path, xpath=is_xpath(path))
+        parents = session.build.relations(first) if word != argument else []
+        yield from _bare_path(session, rest.lstrip(), parents[0]) if parents else _bare_path(session, argument)
     elif completes in ("css", "xpath"):
         yield from _path(session, argument, xpath=completes == "xpath")
+
+
+def _bare_path(session: Session, path: str, parent: str = ROOT) -> Iterator[CompletionItem]:
+    if not session.opened.path:
+        return
+    cursor = cursor_at(path, len(path))
+    if is_json_path(path, in_json=session.holds_json(parent)):
+        yield from starmap(CompletionItem, keys_after(session, session.reached(parent), path))
+    elif not is_written_path(path):
+        yield from _path(session, path, xpath=is_xpath(path))
+    elif cursor.inside == "string":
+        yield from _string(session, path[: cursor.start], cursor.word, parent)
 
 
 def _code(session: Session, text: str) -> Iterator[CompletionItem]:
@@ -134,22 +170,37 @@ def _code(session: Session, text: str) -> Iterator[CompletionItem]:
     word = cursor.word.removeprefix("elog.")
     if cursor.inside:
         if cursor.inside == "string":
-            yield from _string(session, text[: cursor.start - 1], cursor.word)
+            yield from _string(session, text[: cursor.start], cursor.word)
     elif word.startswith("@"):
         yield from _starting(word, ((directive, "") for directive in DIRECTIVES))
     elif word.startswith("$"):
         yield from _starting(word, ((f"${name}", "") for name in session.build.program.directives.params))
-    elif "@model" in text and open_braces(text):
-        is_type = text.removesuffix(word).rstrip().endswith(":")
-        types = ((name, one.doc.partition("\n")[0]) for name, one in session.catalog.types.items())
-        yield from _starting(word, types if is_type else _patterns(session))
+    elif kind_of(text) == "field" or ("@model" in text and open_braces(text)):
+        previous = (re.findall(r"\w+|\S", text.removesuffix(word)) or [""])[-1]
+        if previous == ":":
+            types = session.catalog.types.items()
+            yield from _starting(word, ((name, one.doc.partition("\n")[0]) for name, one in types))
+            return
+        yield from _starting(word, _patterns(session))
+        if previous in ("=", "/", "else"):
+            yield from _starting(word, (entry[:2] for entry in built_ins(session.catalog) if "(" in entry[1]))
     else:
         yield from _starting(word, _patterns(session, unwritten=True))
         yield from _starting(word, (entry[:2] for entry in built_ins(session.catalog) if "field:" not in entry[1]))
 
 
-def _string(session: Session, before: str, content: str) -> Iterator[CompletionItem]:
-    if re.search(r"(?:@import|\b(?:csv|sql)\()\s*$", before):
+def _string(session: Session, opened: str, content: str, parent: str | None = None) -> Iterator[CompletionItem]:
+    """`opened` ends in the string's quote. With `parent`, it is a bare path from that."""
+    before, call = opened[:-1], cursor_at(opened, len(opened)).call or ("", 0)
+    if call[0].removeprefix("elog.") == "json":
+        scopes = scopes_at(session, before, parent) if session.opened.path else []
+        yield from starmap(CompletionItem, keys_after(session, scopes, content, "'" if opened[-1] == '"' else '"'))
+    elif call[0].removeprefix("elog.") == "jsonld":
+        doc = session.opened.document
+        with entered(session.extraction.context):
+            types = Counter(kind for kind, _ in json_ld(Element(doc.top, doc)))
+        yield from _counted(content, types)
+    elif re.search(r"(?:@import|\b(?:csv|sql)\()\s*$", before):
         yield from _files(content)
     elif re.search(r"\bsubatt\(\s*\w+\s*,\s*$", before):
         yield from _counted(content, _names_in(session.opened.document).attributes)
@@ -165,11 +216,17 @@ def _path(session: Session, path: str, *, xpath: bool) -> Iterator[CompletionIte
 
 def _patterns(session: Session, *, unwritten: bool = False) -> Iterator[tuple[str, str]]:
     built = session.build
-    yield from ((name, "your rule") for name in built.program.arities if name != "root")
+    fields = {name.rpartition(".")[2] for name in built.fields}
+    yield from ((name, "your rule") for name in built.names.values() if "." not in name and name not in fields)
+    yield from ((name, "in the model") for name in sorted(fields))
     yield from ((name_of(one.statement), "pending") for one in built.pending if name_of(one.statement)[0] != "@")
     if unwritten:
         needs = (need for one in built.pending for need in one.needs if need.code == "unfilled-field")
         yield from ((re.split(r"\W", need.span.text)[0], "in the model") for need in needs)
+
+
+def _inner_fields(session: Session) -> Iterator[tuple[str, str]]:
+    return ((name, "in the model") for name, _ in session.draft.fields if "." in name)
 
 
 def _files(typed: str) -> Iterator[CompletionItem]:

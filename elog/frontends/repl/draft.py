@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked, link
 from elog.engine.compiler.program import Program
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean
@@ -15,14 +16,17 @@ from elog.engine.syntax import ast
 from elog.engine.syntax.parser import LEXEME, parse, parse_leniently
 from elog.engine.syntax.printer import format_source, quote
 from elog.errors import UsageError
+from elog.frontends.repl.fields import heading, is_record, named_fields, parse_fields, with_field
 from elog.io.inputs.files import write_whole
 from elog.wrappers.extraction import Extractor, Options, assemble
 from elog.wrappers.files import import_file, is_learned, read_source
 
+Part = ast.Statement | ast.FieldDecl
+"""What a command can name."""
 NAME = "<repl>"
 _COMMENTS_ABOVE = re.compile(r"(?:^[ \t]*%[^\n]*\n)*[ \t]*\Z", re.MULTILINE)
-_REST_OF_LINE = re.compile(r"[ \t]*(?:%[^\n]*)?(\n?)")
-_NOT_YET = ("unknown-predicate", "unfilled-field", "unknown-parameter")
+_REST_OF_LINE = re.compile(r"[ \t]*[,;]?[ \t]*(?:%[^\n]*)?(\n?)")
+_NOT_YET = ("unknown-predicate", "unfilled-field", "unknown-parameter", "fallback")
 _HERE = Path()
 _SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///(?!:memory:|$)")
 
@@ -58,42 +62,69 @@ class Draft:
         outdated = [node for node in added.statements[: len(self.statements)] if _setting(node) in settings]
         return self.replacing(outdated, text) if len(new) == len(outdated) == 1 else added.dropping(outdated)
 
-    def replacing(self, statements: Sequence[ast.Statement], text: str) -> "Draft":
+    def adding_above(self, statement: ast.Statement, text: str) -> "Draft":
+        start = _start_with_comments(self.text, statement)
+        return self._with(f"{self.text[:start]}{text.strip()}\n{self.text[start:]}")
+
+    def with_field(self, entry: str) -> "Draft":
+        return self._with(with_field(self.module, self.text, entry))
+
+    def replacing(self, statements: Sequence[Part], text: str) -> "Draft":
         """`text` stands where the first of them did."""
-        parse(text, "<input>")
+        if isinstance(statements[0], ast.FieldDecl):
+            parse_fields(text)
+        else:
+            parse(text, "<input>")
         first, rest = statements[0].span, self.dropping(statements[1:]).text
         after = rest[first.end :]
         # A comment at the end of the new text must not swallow what follows on the line.
         gap = "\n" if "%" in text.strip().rpartition("\n")[2] and not after.startswith("\n") else ""
         return self._with(rest[: first.start] + text.strip() + gap + after)
 
-    def dropping(self, statements: Sequence[ast.Statement]) -> "Draft":
+    def dropping(self, statements: Sequence[Part]) -> "Draft":
         """The comments beside and right above a statement go with it, but not one that heads the file."""
         text = self.text
         for node in sorted(statements, key=lambda node: -node.span.start):
-            above, rest = _COMMENTS_ABOVE.search(text, 0, node.span.start), _REST_OF_LINE.match(text, node.span.end)
-            assert above and rest
-            start = above.start() or text.rfind("\n", 0, node.span.start) + 1
+            start, rest = _start_with_comments(text, node), _REST_OF_LINE.match(text, node.span.end)
+            assert rest
             shares_line = start > 0 and text[start - 1] != "\n"
-            text = text[:start] + (rest[1] if shares_line else "") + text[rest.end() :]
+            is_followed = not rest[1] and rest.end() < len(text)
+            text = text[:start] + (rest[1] or " " * is_followed if shares_line else "") + text[rest.end() :]
         return self._with(text)
 
-    def select(self, selector: str) -> list[ast.Statement]:
-        """By lines (`3`, `3-5`), by a predicate's name, or by a directive (`@model`); in source order."""
-        chosen = {id(node) for word in selector.replace(",", " ").split() for node in self._select(word)}
-        return [node for node in self.statements if id(node) in chosen]
+    @cached_property
+    def fields(self) -> list[tuple[str, ast.FieldDecl]]:
+        return list(named_fields(self.statements))
 
-    def _select(self, word: str) -> list[ast.Statement]:
+    def select(self, selector: str) -> list[Part]:
+        """By lines (`3`, `3-5`), a predicate's name, a directive (`@model`) or a field (`book.price`); in source order.
+
+        A predicate's name also stands for the fields that give it a path.
+        """
+        chosen = {id(node): node for word in selector.replace(",", " ").split() for node in self._select(word)}
+        inner = {id(one) for node in chosen.values() for one in ast.find(ast.FieldDecl, node) if one is not node}
+        return sorted((node for key, node in chosen.items() if key not in inner), key=lambda node: node.span.start)
+
+    def _select(self, word: str) -> list[Part]:
+        found: list[Part]
         bounds = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", word)
         if bounds:
             first, last = int(bounds[1]), int(bounds[2] or bounds[1])
             found = [node for node in self.statements if lines_of(node)[0] <= last and first <= lines_of(node)[-1]]
+            if len(found) == 1 and isinstance(found[0], ast.ModelDecl) and first > found[0].span.line:
+                found = [field for _, field in self.fields if first <= heading(field).line <= last]
             if not found:
                 raise UsageError(f"there is no statement on line {word}; :list shows the numbers")
             return found
         found = [node for node in self.statements if name_of(node) == word]
+        found += [field for _, field in self.fields if field.paths and field.pattern == word]
         if not found:
-            hint = did_you_mean(word, map(name_of, self.statements)) or ":list shows what there is"
+            found += [
+                field for name, field in self.fields if word.removeprefix(".") in (name, "." in word or field.pattern)
+            ]
+        if not found:
+            names = [*map(name_of, self.statements), *(name for name, _ in self.fields)]
+            hint = did_you_mean(word, names) or ":list shows what there is"
             raise UsageError(f"no statement is named `{word}`; {hint}")
         return found
 
@@ -101,7 +132,15 @@ class Draft:
         return self if text == self.text else replace(self, text=text)  # which spares a parse
 
 
-def name_of(node: ast.Statement) -> str:
+def _start_with_comments(text: str, node: Part) -> int:
+    above = _COMMENTS_ABOVE.search(text, 0, node.span.start)
+    assert above
+    return above.start() or text.rfind("\n", 0, node.span.start) + 1
+
+
+def name_of(node: Part) -> str:
+    if isinstance(node, ast.FieldDecl):
+        return node.pattern
     if isinstance(node, ast.Rule):
         return node.head.name
     return f"@{type(node).__name__.removesuffix('Decl').lower()}"
@@ -134,11 +173,41 @@ class Build:
     extractor: Extractor
     params: Mapping[str, object]
     pending: tuple[Pending, ...]
-    """Left out of the program. Of a model, only the fields that no rule fills are."""
+    """Left out of the program. Of a model, only the fields that cannot be filled yet are."""
+    written: Linked
+    """With what is pending."""
 
     @property
     def program(self) -> Program:
         return self.extractor.program
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        """The relation of each field that has one, by the field's full name."""
+        models = self.program.linked.all(ast.ModelDecl)
+        relations = {field.span: field.pattern for field in ast.find(ast.FieldDecl, *models)}
+        statements = (node for module in reversed(self.written.modules.values()) for node in module.statements)
+        found = {name: relations.get(field.span, field.pattern) for name, field in named_fields(statements)}
+        return {name: relation for name, relation in found.items() if relation in self.program.arities}
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """What to call each relation. Those that only serve to write out a short form are not among them."""
+        statements = [node for module in self.written.modules.values() for node in module.statements]
+        own = {node.name if isinstance(node, ast.RelationDecl) else name_of(node) for node in statements}
+        own |= {field.pattern for _, field in named_fields(statements)}
+        # Fields of one name each have a relation whose name is made up.
+        made_up = {relation: name if "." in name else f".{name}" for name, relation in self.fields.items()}
+        named = ((one, one if one in own else made_up.get(one)) for one in self.program.arities)
+        return {relation: name for relation, name in named if name}
+
+    def relations(self, name: str) -> list[str]:
+        """Of a predicate, of a field by its full name, or of all the fields of this name."""
+        if name in self.program.arities:
+            return [name]
+        wanted = name.removeprefix(".")
+        found = (one for full, one in self.fields.items() if wanted in (full, "." in name or full.rpartition(".")[2]))
+        return list(dict.fromkeys(found))
 
 
 def build(draft: Draft, options: Options) -> Build:
@@ -149,6 +218,8 @@ def build(draft: Draft, options: Options) -> Build:
         for node in whole.all(ast.Param)
         if not (node.name in given or any(other.default for other in whole.all(ast.Param) if other.name == node.name))
     ]
+    records = (field for _, field in named_fields(draft.statements) if is_record(field) and not field.fields)
+    needs += (Diagnostic("empty-record", f"`{field.pattern}` has no fields yet", field.span) for field in records)
     # The command line may give values for what is declared only later.
     declared = {node.name for node in whole.all(ast.RelationDecl)}
     relations = {name: rows for name, rows in options.get("relations", {}).items() if name in declared}
@@ -157,37 +228,49 @@ def build(draft: Draft, options: Options) -> Build:
             extractor = assemble(_without(whole, needs), {**options, "relations": relations})
             break
         except ProgramError as error:
-            real = [one for one in error.diagnostics if one.code not in _NOT_YET or one in needs]
+            real = [one for one in error.diagnostics if not _may_be_mended(one) or one in needs]
             if real:
                 raise ProgramError(real) from None
             needs += error.diagnostics
     directives = extractor.program.directives
     params = directives.bind_params({name: value for name, value in given.items() if name in directives.params})
     statements = (node for module in whole.modules.values() for node in module.statements)
-    pending = [Pending(node, tuple(one for one in needs if _holds(node, one.span))) for node in statements if needs]
-    return Build(extractor, params, tuple(one for one in pending if one.needs))
+    pending = [
+        Pending(node, tuple(one for one in needs if _within(node.span, one.span))) for node in statements if needs
+    ]
+    return Build(extractor, params, tuple(one for one in pending if one.needs), whole)
 
 
-def _holds(node: ast.Syntax, span: Span) -> bool:
-    return node.span.source.name == span.source.name and node.span.start <= span.start < node.span.end
+def _may_be_mended(error: Diagnostic) -> bool:
+    return error.code in _NOT_YET and not (error.code == "fallback" and error.span.text.startswith(f"{ROOT}("))
+
+
+def _within(outer: Span, span: Span) -> bool:
+    return outer.source.name == span.source.name and outer.start <= span.start < outer.end
 
 
 def _without(linked: Linked, needs: list[Diagnostic]) -> Linked:
-    unfilled = {need.span for need in needs}
+    blocked = [need.span for need in needs if need.code != "empty-record"]
 
-    def filled(fields: tuple[ast.FieldDecl, ...]) -> tuple[ast.FieldDecl, ...]:
-        pruned = [replace(field, fields=filled(field.fields)) for field in fields if field.span not in unfilled]
-        return tuple(field for field in pruned if field.type or field.refers_to or field.fields)
+    def filled(fields: tuple[ast.FieldDecl, ...], emptied: list[ast.FieldDecl]) -> tuple[ast.FieldDecl, ...]:
+        ready = (field for field in fields if not any(_within(heading(field), span) for span in blocked))
+        pruned = [replace(field, fields=filled(field.fields, emptied)) for field in ready]
+        emptied += (field for field in pruned if is_record(field) and not field.fields)
+        return tuple(field for field in pruned if field.fields or not is_record(field))
 
-    def runnable(node: ast.Statement) -> ast.Statement | None:
-        if not any(_holds(node, need.span) for need in needs):
-            return node
-        if isinstance(node, ast.ModelDecl) and filled(node.fields):
-            return replace(node, fields=filled(node.fields))
-        return None
+    def runnable(node: ast.Statement) -> list[ast.Statement]:
+        if not any(_within(node.span, need.span) for need in needs):
+            return [node]
+        if not isinstance(node, ast.ModelDecl):
+            return []
+        emptied: list[ast.FieldDecl] = []
+        fields = filled(node.fields, emptied)
+        # A record without fields cannot be output, but its path is what the next entries build on.
+        rules = [rule for rule in linked.all(ast.Rule) if any(_within(heading(one), rule.span) for one in emptied)]
+        return [*([replace(node, fields=fields)] if fields else []), *rules]
 
     modules = {
-        name: replace(module, statements=tuple(filter(None, map(runnable, module.statements))))
+        name: replace(module, statements=tuple(one for node in module.statements for one in runnable(node)))
         for name, module in linked.modules.items()
     }
     return replace(linked, modules=modules)

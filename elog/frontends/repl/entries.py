@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -11,17 +12,24 @@ from elog.engine.dom.paths import CssPath, Path, as_path, compile_path
 from elog.engine.regexes import Regex, compile_regex
 from elog.engine.syntax.parser import LEXEME, parse_leniently
 from elog.engine.syntax.printer import quote
+from elog.errors import ElogError
+from elog.frontends.repl.fields import FIELD, parse_fields
 from elog.frontends.repl.session import MARK, as_rule
 
-Kind = Literal["nothing", "command", "query", "statement", "path"]
+Kind = Literal["nothing", "command", "query", "statement", "field", "path"]
 
 _COMMENTS = re.compile(r"(?:\s*%[^\n]*)*\s*")
-_STATEMENT = re.compile(r"""@|[\w.]+\s*(?:\((?!\s*(?:\.?/|\w+\(\.?/))|:-|<-|←)|\w+\.\s*(?:%|$)|.*\)\s*:-\s""")
-_PATH_TERM = re.compile(r"(?:css|re)\(\s*[\"']")
-_OPENS_ENTRY = re.compile(r"\s*(?:\?-|@[a-z]|:[a-z]+!?(?:\s|$)|\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←))")
+_STATEMENT = re.compile(
+    r"""@|else\s+\w+\s*\(|[\w.]+\s*(?:\((?!\s*(?:\.?/|\w+\(\.?/))|:-|<-|←)|\w+\.\s*(?:%|$)|.*\)\s*:-\s"""
+)
+_DATA_STEP = r"(?:json|jsonld|microdata|property|split)\(\s*[\"']|(?:appdata|parse)\(\s*\)"
+_PATH_TERM = re.compile(rf"(?:css|re)\(\s*[\"']|(?:{_DATA_STEP})(?!.*\)\s*(?:\.\s*$|:-))")
+_OPENS_ENTRY = re.compile(
+    r"\s*(?:\?-|@[a-z]|:[a-z]+!?(?:\s|$)|(?:\w+\.)+\w+[?*+]?:\s|(?:else[ \t]+)?\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←))"
+)
 BARE_COMMANDS = ("help", "quit", "exit")
 """They need no colon."""
-_HOLDS_RULES = re.compile(r":replace\s+(?:[\d,-]+\s+|@?\w+\s+(?=[\w@]))*")
+_HOLDS_RULES = re.compile(r":replace\s+(?:[\d,-]+\s+|(?!else\s)@?[\w.]+\s+(?=[\w@]))*")
 _AS_IN_A_RULE = re.compile(r"""(?:(css|re)\(\s*)?("{3}|'{3}|"|')(.*)\2(?(1)\s*\))""", re.DOTALL)
 _QUOTED = re.compile(r""""[^"]*"?|'[^']*'?""")
 _SIGN_OF_XPATH = re.compile(r"^\.\.?$|^\(|^[\w-]+\(|@|\[\d|\[\.|\[[\w-]+\(|::(?!text$|attr\()|^[^\[]*/")
@@ -39,6 +47,8 @@ def kind_of(entry: str) -> Kind:
         return "query"
     if re.match(r":(?![\w-]+\()|\?\s*$", text):
         return "command"
+    if FIELD.match(text):
+        return "field"
     return "statement" if _STATEMENT.match(text) and not _PATH_TERM.match(text) else "path"
 
 
@@ -48,6 +58,10 @@ def is_complete(entry: str) -> bool:
     command = _HOLDS_RULES.match(text)
     if command:
         return not text[command.end() :].strip() or is_complete(text[command.end() :])
+    if kind == "field":
+        tokens = _tokens(text)
+        is_open = _depth(tokens, "({[", ")}]") > 0 or tokens[-1][0] in ("else", "/", "=")
+        return not is_open or any(token.lastgroup == "unclosed" for token in tokens)
     if kind not in ("statement", "query"):
         return kind != "nothing" or not entry.strip()
     if in_long_string(text):
@@ -114,10 +128,13 @@ def _depth(tokens: list[re.Match[str]], opening: str, closing: str) -> int:
 
 @dataclass(frozen=True)
 class Selector:
-    language: Literal["xpath", "css", "re"]
+    language: Literal["xpath", "css", "re", "route"]
+    """A route is what else may follow `=` in a model, such as `jsonld("Product") / json("name")`."""
     text: str
 
     def __str__(self) -> str:
+        if self.language == "route":
+            return self.text
         return quote(self.text) if self.language == "xpath" else f"{self.language}({quote(self.text)})"
 
     def compiled(self) -> Path | Regex:
@@ -130,8 +147,31 @@ def is_xpath(path: str) -> bool:
     return _SIGN_OF_XPATH.search(_QUOTED.sub("", path)) is not None
 
 
-def read_selector(text: str) -> Selector:
-    """From bare XPath or CSS, or from a path as a rule has it."""
+def is_json_path(text: str, *, in_json: bool) -> bool:
+    """Whether a bare path is one. From JSON, all are that are not plainly something else."""
+    return bool(re.match(r"\$(?:[.\[]|$)", text)) or (in_json and not re.match(r"""[/"']|\./|\w+\(""", text))
+
+
+def is_written_path(text: str) -> bool:
+    """Whether it starts as a path does in a rule or a model, and not bare."""
+    return text.startswith(("'", '"')) or _PATH_TERM.match(text) is not None
+
+
+def _is_route(text: str) -> bool:
+    if re.match(_DATA_STEP, text):
+        return True
+    with suppress(ElogError):
+        first, *others = parse_fields(f"x: text = {text}")[0].paths
+        return bool(others or first.steps[1:] or first.range) and is_written_path(text)
+    return False
+
+
+def read_selector(text: str, *, in_json: bool = False) -> Selector:
+    """From a bare XPath, CSS selector or JSON path, or from a path as a rule or a model has it."""
+    if is_json_path(text, in_json=in_json):
+        return Selector("route", f"json({quote(text)})")
+    if _is_route(text):
+        return Selector("route", text)
     written = _AS_IN_A_RULE.fullmatch(text)
     if written:
         return Selector("css" if written[1] == "css" else "re" if written[1] else "xpath", written[3])

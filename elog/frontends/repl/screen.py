@@ -52,12 +52,12 @@ class QueryAnswer:
             return [describe(value) for value in row]
         return [*([(self.parents[row[0]], "")] if self.parents else []), *map(describe, row[1:])]
 
-    def under(self, parent: str) -> "QueryAnswer":
+    def under(self, parent: str, name: str) -> "QueryAnswer":
         """The same, with its first column seen as instances of a pattern."""
         instances = sorted({fact[-1] for fact in self.extraction.database.facts(parent)}, key=sort_key)
         if parent == ROOT and len(instances) == 1 and all(row[0] == instances[0] for row in self.rows):
             return replace(self, parents={})
-        return replace(self, parents={item: f"{parent} {n}" for n, item in enumerate(instances, 1)} or None)
+        return replace(self, parents={item: f"{name} {n}" for n, item in enumerate(instances, 1)} or None)
 
     @property
     def coverage(self) -> str:
@@ -148,7 +148,7 @@ class Screen:
             text = Syntax("", lexer or ElogLexer(), theme="ansi_dark", background_color="default").highlight(text.plain)
         return list(text.split("\n", allow_blank=True))[: code.count("\n") + 1]
 
-    def code(self, text: str, language: str, *, whole: bool = False) -> None:
+    def code(self, text: str, language: Lexer | str, *, whole: bool = False) -> None:
         """Capped at a screenful, unless `whole`."""
         shown = text
         if self._console and self.height and not whole:

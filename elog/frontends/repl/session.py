@@ -1,11 +1,15 @@
 """The state of a REPL: rules, their history, and the open page. It prints nothing, and what fails changes nothing."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
+from elog.engine.compiler.ir import ROOT
+from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.program import Program, compile_program
+from elog.engine.context import entered
 from elog.engine.diagnostics import ProgramError, Source, Span, did_you_mean
 from elog.engine.dom.document import Document, is_absolute
 from elog.engine.model import Model
@@ -16,6 +20,7 @@ from elog.engine.values.urls import without_credentials
 from elog.errors import UsageError
 from elog.frontends.repl.draft import Build, Draft, build, read_draft, write_draft
 from elog.frontends.repl.screen import QueryAnswer
+from elog.induction.rules.embedded_data import data_of
 from elog.io.inputs.pages import as_page
 from elog.io.web import PageLoader, Pages
 from elog.wrappers.extraction import Extraction, Options
@@ -47,14 +52,33 @@ def _compile_query(text: str, program: Program) -> tuple[Program, str, list[str]
     names = (f"query{number or ''}" for number in count())
     relation = next(name for name in names if name not in taken)
     rule = replace(rule, head=replace(rule.head, name=relation, args=tuple(variables.values())))
-    linked = program.linked
-    linked = replace(
-        linked,
-        modules={**linked.modules, _NAME: replace(module, statements=(rule,))},
-        imports={**linked.imports, _NAME: {next(iter(linked.modules))}},
-    )
+    linked = _joined(program.linked, replace(module, statements=(rule,)))
+    return _compiled(linked, program), relation, list(variables)
+
+
+def _compile_routes(parent: str, routes: Sequence[str], program: Program) -> tuple[Program, str]:
+    """The program with a relation for each route, which starts where the one before ends; and the last one's name."""
+    stem = "path"
+    while any(name.startswith(stem) for name in program.arities):
+        stem += "_"
+    names = [f"{stem}{number or ''}" for number in reversed(range(len(routes)))]
+    records = "".join(f"{name} = {route} {{\n" for name, route in zip(names, routes[:-1], strict=False))
+    field = f"{records}{stem}: text =\n{routes[-1]}\n" + "}" * (len(routes) - 1)
+    module = parse(f"@model {{ {field} }}" if parent == ROOT else f"@model {{ {parent} {{ {field} }} }}", _NAME)
+    # The model only serves to be written out, with the names that the relations already have.
+    linked = replace(program.linked, modules=dict(program.linked.written_out[0]))
+    rules = [rule for rule in _joined(linked, module).all(ast.Rule) if rule.span.source.name == _NAME]
+    return _compiled(_joined(linked, replace(module, statements=tuple(rules))), program), stem
+
+
+def _joined(linked: Linked, module: ast.Module) -> Linked:
+    imports = {**linked.imports, _NAME: {next(iter(linked.modules))}}
+    return replace(linked, modules={**linked.modules, _NAME: module}, imports=imports)
+
+
+def _compiled(linked: Linked, program: Program) -> Program:
     # Without a model, no time goes into output that nobody asked for.
-    return replace(compile_program(linked, program.catalog), model=Model(())), relation, list(variables)
+    return replace(compile_program(linked, program.catalog), model=Model(()))
 
 
 @dataclass(frozen=True)
@@ -78,6 +102,8 @@ class Session:
         self.draft = Draft()
         self.build = build(self.draft, self._options)
         self._limits, self.catalog = self.build.extractor.limits, self.build.program.catalog
+        self.loaded: Path | None = None
+        """The last wrapper that was read, which may be a learned one."""
         self._undone: list[Draft] = []
         self._earlier: list[Draft] = []
         self._stored: dict[str, tuple[str, bytes]] = {}
@@ -104,8 +130,10 @@ class Session:
 
     @property
     def is_unsaved(self) -> bool:
-        stored = self.draft.file and self._stored.get(os.path.realpath(self.draft.file))
-        return self.draft.text != stored[0] if stored else bool(self.draft.statements)
+        file = self.draft.file or self.loaded
+        stored = file and self._stored.get(os.path.realpath(file))
+        is_changed = not stored or self.draft.text != stored[0]
+        return is_changed and bool(self.draft.statements or (stored and self.draft.file))
 
     @property
     def unsaved_note(self) -> str:
@@ -141,6 +169,7 @@ class Session:
 
     def load(self, path: Path) -> None:
         self.change(read_draft(path), trial=False)
+        self.loaded = path
         self._note_stored(path)
 
     def save(self, path: Path, *, overwrite: bool = False) -> None:
@@ -173,20 +202,47 @@ class Session:
                 else one
                 for one in error.diagnostics
             ) from None
+        return self._answer(program, relation, variables)
+
+    def follow(self, parent: str, *routes: str) -> QueryAnswer:
+        """What paths in the model's form find, one from the other, starting at the instances of a relation."""
+        return self._answer(*_compile_routes(parent, routes, self.build.program), ("S", "X"))
+
+    def reached(self, parent: str, routes: Sequence[str] = ()) -> list[object]:
+        """The same, as values in document order. Without routes, the instances themselves."""
+        answer = self.follow(parent, *routes) if routes else QueryAnswer.of(self.extraction, parent, ())
+        return list(dict.fromkeys(row[-1] for row in answer.rows if row))
+
+    def holds_json(self, parent: str = ROOT) -> bool:
+        """Whether a relation's instances are JSON, so that a bare path from them is a JSON path."""
+        with entered(self.extraction.context):
+            return any(data_of(item) is not None for item in self.reached(parent)[:1])
+
+    def _answer(self, program: Program, relation: str, columns: Sequence[str]) -> QueryAnswer:
         with_query = replace(self.build, extractor=self.build.extractor.with_program(program))
-        return QueryAnswer.of(self._run(with_query), relation, variables)
+        return QueryAnswer.of(self._run(with_query), relation, columns)
 
     def instances(self, name: str) -> QueryAnswer:
         """All facts of a predicate, under the variables of its first rule."""
-        program = self.build.program
-        if name not in program.arities:
-            hint = did_you_mean(name, program.arities) or ":list shows the rules"
-            raise UsageError(f"no running rule defines `{name}`; {hint}")
+        program, name = self.build.program, self.relation(name)
         head = next((rule.head.args for rule in program.linked.all(ast.Rule) if rule.head.name == name), None)
         terms = head or [None] * program.arities[name]
         columns = [term.name if isinstance(term, ast.Variable) else f"({n})" for n, term in enumerate(terms, 1)]
         answer, parents = QueryAnswer.of(self.extraction, name, columns), program.parents.get(name, ())
-        return answer.under(*parents) if len(parents) == 1 and len(columns) == 2 else answer
+        return self.under(answer, *parents) if len(parents) == 1 and len(columns) == 2 else answer
+
+    def under(self, answer: QueryAnswer, parent: str) -> QueryAnswer:
+        return answer.under(parent, self.build.names.get(parent, parent))
+
+    def relation(self, name: str) -> str:
+        """The one that a predicate's or a field's name stands for."""
+        found, names = self.build.relations(name), self.build.names
+        if not found:
+            hint = did_you_mean(name, [*names.values(), *self.build.fields]) or ":list shows the rules"
+            raise UsageError(f"no running rule defines `{name}`; {hint}")
+        if len(found) > 1:
+            raise UsageError(f"`{name}` could be " + " or ".join(f"`{names[one]}`" for one in found))
+        return found[0]
 
     def _adopt(self, draft: Draft, trial: bool) -> None:
         built = build(draft, self._options)

@@ -31,6 +31,8 @@ class Shell:
         """The last answer that had rows, which commands name by number."""
         self.proposals: Sequence[str] = ()
         """The rules that `:find` last proposed."""
+        self.suggestions: Sequence[str] = ()
+        """The wrappers that `:suggest` last proposed, unless `:find` came after it."""
         self.labels: dict[Path | str, tuple[RawPage | Tree, list[str]]] = {}
         """Each page that `:label` was used on, with its `name=value` pairs."""
         self.learned_files: set[Path] = set()
@@ -62,8 +64,20 @@ class Shell:
         if all(node in draft.statements for node in new):
             self.screen.note("that is there already")
             self.preview(new)
-        else:
-            self.change(draft.adding(text))
+            return
+        # An `else` that was typed first waits for a rule above it.
+        heads = {node.head.name for node in new if isinstance(node, ast.Rule) and not node.is_fallback}
+        waiting = (one for one in self.session.build.pending if any(need.code == "fallback" for need in one.needs))
+        below = [
+            one.statement for one in waiting if one.statement in draft.statements and name_of(one.statement) in heads
+        ]
+        self.change(draft.adding_above(below[0], text) if below else draft.adding(text))
+
+    def set_field(self, entry: str) -> None:
+        draft = self.session.draft.with_field(entry)
+        if draft.statements == self.session.draft.statements:
+            self.screen.note("that is there already")
+        self.change(draft)
 
     def ask(self, text: str) -> None:
         try:
@@ -82,20 +96,25 @@ class Shell:
         session, screen = self.session, self.screen
         before, was_pending = session.draft.statements, [one.statement for one in session.build.pending]
         counts, new = session.known_counts, [node for node in draft.statements if node not in before]
+        old_fields = {name: (field.paths, name in session.build.fields) for name, field in session.draft.fields}
+        old_notes = {pending_note(one) for one in session.build.pending if isinstance(one.statement, ast.ModelDecl)}
         session.change(draft, trial=bool(new))
-        pending = [one.statement for one in session.build.pending]
+        built = session.build
+        pending = [one.statement for one in built.pending]
+        running = ((name, field) for name, field in draft.fields if field.paths and name in built.fields)
+        paths = [built.fields[name] for name, field in running if old_fields.get(name) != (field.paths, True)]
         resumed = [node for node in was_pending if node in draft.statements and node not in pending]
-        self.preview([node for node in new if node not in pending])
+        shown = self.preview([node for node in new if node not in pending], paths)
         for node in resumed:
             screen.note(f"`{name_of(node)}` is no longer pending")
-        self.preview(resumed, rows=False)
-        shown = set(map(name_of, new + resumed))
+        shown += self.preview([node for node in resumed if name_of(node) not in shown], rows=False)
         moved = [(name, counts[name], n) for name, n in session.known_counts.items() if counts.get(name, n) != n]
-        others = [f"{name} {old:,} → {now:,}" for name, old, now in moved if name not in shown]
+        named = built.names.keys() - {*shown, *map(name_of, new)}
+        others = [f"{built.names[name]} {old:,} → {now:,}" for name, old, now in moved if name in named]
         if others:
             screen.note("also changed: " + ", ".join(others))
         for one in session.build.pending:
-            if one.statement not in was_pending:
+            if one.statement not in was_pending and pending_note(one) not in old_notes:
                 screen.warn(pending_note(one))
         for warning in find_warnings(session.build.program):
             is_new = any(node.span.start <= warning.span.start < node.span.end for node in new)
@@ -104,16 +123,22 @@ class Shell:
         if new:
             self.warn_of_unloaded(session.extraction)
 
-    def preview(self, statements: Sequence[ast.Statement], *, rows: bool = True) -> None:
-        session = self.session
-        defined = [
-            node.name if isinstance(node, ast.RelationDecl) else node.head.name
-            for node in statements
-            if isinstance(node, ast.Rule | ast.RelationDecl)
-        ]
-        for name in dict.fromkeys(defined):
-            if name in session.build.program.arities:
-                self.show_instances(name, _PREVIEW_ROWS if rows and len(set(defined)) == 1 else 0)
+    def preview(
+        self, statements: Sequence[ast.Statement], paths: Sequence[str] = (), *, rows: bool = True
+    ) -> list[str]:
+        """Shows the relations that these statements fill, after `paths`, and returns them all."""
+        session, defined = self.session, list(paths)
+        written_out = session.build.program.linked.all(ast.Rule)
+        for node in statements:
+            if isinstance(node, ast.Rule):
+                # Where fields share its name, a rule fills the relations that it is written out to.
+                filled = [rule.head.name for rule in written_out if rule.span == node.span]
+                defined += filled or session.build.relations(node.head.name)
+            elif isinstance(node, ast.RelationDecl):
+                defined.append(node.name)
+        defined = [name for name in dict.fromkeys(defined) if name in session.build.names]
+        for name in defined:
+            self.show_instances(name, _PREVIEW_ROWS if rows and len(defined) == 1 else 0)
         for node in statements:
             if isinstance(node, ast.ModelDecl) and session.opened.path:
                 problems = session.extraction.records.problems
@@ -123,12 +148,14 @@ class Shell:
                 self.screen.hint(":show prints the output")
             elif not isinstance(node, ast.Rule | ast.RelationDecl):
                 self.screen.note(f"{name_of(node)} is set")
+        return defined
 
     def show_instances(self, name: str, limit: int | None = None) -> None:
         """A limit of 0 gives the count alone."""
         session, screen = self.session, self.screen
         answer, rules = session.instances(name), session.build.program.rules.get(name, ())
         is_pattern = name in session.build.program.parents
+        name = session.build.names.get(name, name)
         if is_pattern and session.opened.path is None:
             screen.note(f"{name}: added; open a page with :open FILE to see its instances")
             return
@@ -142,14 +169,15 @@ class Shell:
 
     def say_counts(self) -> None:
         """The number of instances of each pattern on the open page."""
-        session, patterns = self.session, self.session.build.program.parents
+        session, names = self.session, self.session.build.names
+        patterns = [name for name in session.build.program.parents if name in names]
         if session.opened.path and patterns:
             try:
                 facts = session.extraction.database.facts
             except ExtractionError as error:
                 self.screen.warn(f"the rules cannot run on this page: {error}")
                 return
-            self.screen.note("instances: " + ", ".join(f"{name} {len(facts(name)):,}" for name in patterns))
+            self.screen.note("instances: " + ", ".join(f"{names[name]} {len(facts(name)):,}" for name in patterns))
             self.warn_of_unloaded(session.extraction)
 
     def say_why_not(self, answer: QueryAnswer) -> None:
@@ -174,17 +202,18 @@ def why_empty(answer: QueryAnswer) -> Explanation:
     """The heading above has said that it is empty, and the name of a query's relation would mean nothing."""
     explanation = why_not(answer.extraction, answer.relation)
     reason = re.sub(rf"^`?{answer.relation}`? is (?:empty|missing): ", "why not: ", explanation.summary)
-    return replace(explanation, summary=reason)
+    return replace(explanation, summary=re.sub(r" at <query>:\d+", "", reason))
 
 
 def pending_note(pending: Pending) -> str:
     span, needs = pending.statement.span, pending.needs
     where = f"line {span.line}" if span.source.name == NAME else str(span)
-    if isinstance(pending.statement, ast.ModelDecl):
-        fields = dict.fromkeys(re.split(r"\W", need.span.text)[0] for need in needs)
-        reason = "no rule fills " + ", ".join(f"`{field}`" for field in fields) + " yet"
-    else:
-        reason = "; ".join(dict.fromkeys(need.message + (f" ({need.hint})" if need.hint else "") for need in needs))
+    fields = dict.fromkeys(re.split(r"\W", need.span.text)[0] for need in needs if need.code == "unfilled-field")
+    reasons = ["no rule fills " + ", ".join(f"`{field}`" for field in fields) + " yet"] if fields else []
+    for need in (need for need in needs if need.code != "unfilled-field"):
+        hint = "the next one that you type goes above it" if need.code == "fallback" else need.hint
+        reasons.append(need.message + (f" ({hint})" if hint else ""))
+    reason = "; ".join(dict.fromkeys(reasons))
     return f"pending: `{name_of(pending.statement)}` at {where}: {reason}"
 
 

@@ -128,3 +128,15 @@ def test_editing_at_the_prompt_and_in_an_editor(start, folder):
     terminal.enter()
     terminal.enter(":save p.elog")
     assert (folder / "p.elog").read_text() == "p(7).\np(8).\n"
+
+
+def test_json_keys_complete_and_a_field_is_edited(start, folder):
+    (folder / "d.json").write_text('{"products": [{"name": "Lamp", "amount": 24.95}]}')
+    terminal = start("d.json")
+    assert "24.95" in terminal.enter(":tree")
+    terminal.type('item+ = json("pro' + TAB, until="ducts")
+    assert "item: 1 instance" in terminal.enter('")')
+    terminal.type('item.cost: price = json("am' + TAB, until="ount")
+    assert "cost: 1 instance" in terminal.enter('")')
+    terminal.enter(":edit cost")
+    assert "Lamp" in terminal.enter("\x7f" * len('amount")') + 'name")')

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from elog.engine.diagnostics import ProgramError
 from elog.errors import ElogError
 from elog.frontends.repl import entries
-from elog.frontends.repl.commands import examples, page, rules  # noqa: F401
+from elog.frontends.repl.commands import examples, page, rules, tokens  # noqa: F401
 from elog.frontends.repl.commands.table import run_command
 from elog.frontends.repl.shell import Shell, pending_note
 
@@ -54,11 +54,14 @@ def _dispatch(shell: Shell, entry: str) -> None:
         run_command(shell, text)
     elif kind == "statement":
         shell.add(entry)
+    elif kind == "field":
+        shell.set_field(text)
     elif kind == "query":
         shell.ask(text)
-    elif text in shell.session.build.program.arities:
-        shell.show_instances(text)
+    elif shell.session.build.relations(text) and not text.startswith("."):
+        for relation in shell.session.build.relations(text):
+            shell.show_instances(relation)
     elif text in entries.BARE_COMMANDS:
         run_command(shell, f":{text}")
     elif kind == "path":
-        page.try_selector(shell, entries.read_selector(text))
+        page.try_selector(shell, entries.read_selector(text, in_json=shell.session.holds_json()))

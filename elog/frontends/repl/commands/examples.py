@@ -2,9 +2,11 @@
 
 import re
 from pathlib import Path
+from typing import cast
 
 from elog.engine.context import entered
 from elog.engine.dom.objects import WebObject
+from elog.engine.syntax.highlight import ElogLexer
 from elog.errors import UsageError
 from elog.frontends.repl.commands.table import command, is_number, path_of, unquoted, words
 from elog.frontends.repl.draft import Draft
@@ -16,6 +18,7 @@ from elog.induction.rules.occurrences import Wanted, not_found, partial_location
 from elog.induction.rules.outline import outline_of
 from elog.induction.rules.proposals import propose
 from elog.induction.rules.search import Region
+from elog.induction.templates import Template, suggest
 from elog.io.inputs.files import label_path
 from elog.text import counted
 from elog.wrappers.files import is_learned
@@ -29,12 +32,13 @@ _VALUES_SHOWN = 5
 def find(shell: Shell, argument: str) -> None:
     """Propose rules that extract these texts and similar ones.
 
+    It also searches the JSON in the page, where a number may be written in another way.
     With `in PATTERN`, the rules start from that pattern's instances. One text needs no quotes.
     """
     session, screen = shell.session, shell.screen
     document, parent, scopes = session.require_page(), "root", None
     inside = re.fullmatch(r"in\s+(\w+)\s+(.+)", argument, re.DOTALL)
-    if inside and (inside[1] in session.build.program.arities or inside[2].startswith(("'", '"'))):
+    if inside and (session.build.relations(inside[1]) or inside[2].startswith(("'", '"'))):
         parent, argument = inside.groups()
         rows = session.instances(parent).rows
         scopes = list(dict.fromkeys(row[-1] for row in rows if row and isinstance(row[-1], WebObject)))
@@ -43,7 +47,7 @@ def find(shell: Shell, argument: str) -> None:
     texts = words(argument) if argument.startswith(("'", '"')) else [argument]
     with entered(session.extraction.context):
         proposals = propose(document, texts, parent=parent, scopes=scopes)
-    shell.proposals = [proposal.rule.strip() for proposal in proposals]
+    shell.suggestions, shell.proposals = (), [proposal.rule.strip() for proposal in proposals]
     if not proposals:
         raise UsageError("no rule was found that extracts all these texts")
     for number, proposal in enumerate(proposals, 1):
@@ -55,10 +59,35 @@ def find(shell: Shell, argument: str) -> None:
     screen.hint(":adopt 1 NAME adds the first as the rule for NAME")
 
 
-@command("adopt [NUMBER] NAME", aliases=("use",))
+@command("suggest [TEMPLATE]", "template")
+def suggest_(shell: Shell, template: str) -> None:
+    """Propose whole wrappers for the page, and show the best.
+
+    TEMPLATE is table, list, detail or product.
+    """
+    screen = shell.screen
+    shell.session.require_page()
+    found = suggest(shell.session.opened.page, template=cast(Template, template) or None)
+    if not found:
+        wanted = f"the {template} template fits nothing" if template else "no template fits this page"
+        raise UsageError(f"{wanted}; :tree shows its data, and :find proposes a rule for a text")
+    shell.suggestions, shell.proposals = [suggestion.source for suggestion in found], ()
+    screen.code(found[0].source.rstrip(), ElogLexer())
+    screen.clipped(
+        styled("").append(f"{number}  ", "bold")
+        + styled(f"{one.template}, {counted(one.records, 'record')}: {', '.join(one.fields)}")
+        for number, one in enumerate(found, 1)
+    )
+    screen.hint(":adopt 1 replaces the rules with the first, which is shown above")
+
+
+@command("adopt [NUMBER] [NAME]", aliases=("use",))
 def adopt(shell: Shell, argument: str) -> None:
-    """Add a proposal of :find, by default the first, as a rule with this name."""
-    *numbers, name = argument.split()
+    """Take a proposal, by default the first: a rule of :find, under NAME, or a wrapper of :suggest."""
+    if shell.suggestions:
+        _adopt_wrapper(shell, argument or "1")
+        return
+    *numbers, name = argument.split() or [""]
     if len(numbers) > 1 or not all(map(is_number, numbers)) or not re.fullmatch(r"[^\W\dA-Z_]\w*", name):
         raise UsageError("write :adopt NUMBER NAME, with a name that starts with a lower-case letter")
     number = int(numbers[0]) if numbers else 1
@@ -68,6 +97,18 @@ def adopt(shell: Shell, argument: str) -> None:
     rule = re.sub(r"^item(?=\()", name, shell.proposals[number - 1], flags=re.MULTILINE)
     shell.screen.lines(shell.screen.highlighted(rule))
     shell.add(rule)
+
+
+def _adopt_wrapper(shell: Shell, number: str) -> None:
+    session, count = shell.session, len(shell.suggestions)
+    if not (is_number(number) and 1 <= int(number) <= count):
+        raise UsageError(f"write :adopt NUMBER; :suggest has proposed {counted(count, 'wrapper')}")
+    was_unsaved = session.is_unsaved
+    session.change(Draft(shell.suggestions[int(number) - 1]))
+    shell.screen.note(":list shows the wrapper, and :show its output")
+    if was_unsaved:
+        shell.screen.warn("the previous rules were not saved; :undo brings them back")
+    shell.say_counts()
 
 
 @command("label [NAME=VALUE]")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, islice
@@ -10,9 +10,10 @@ from pathlib import Path
 
 from rich.text import Text
 
-from elog.engine.context import entered
+from elog.engine.compiler.ir import ROOT
+from elog.engine.context import Context, entered
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.objects import Element, SiblingRun, WebObject, sort_key
+from elog.engine.dom.objects import Element, JsonValue, SiblingRun, WebObject, sort_key
 from elog.engine.dom.paths import select
 from elog.engine.dom.text import is_hidden
 from elog.engine.regexes import Regex
@@ -21,8 +22,10 @@ from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import UsageError
 from elog.frontends.repl.commands.table import command, is_number, unquoted, words
 from elog.frontends.repl.entries import Selector, read_selector
+from elog.frontends.repl.json_tree import shape_lines, source_lines
 from elog.frontends.repl.screen import QueryAnswer, selector_of, styled
 from elog.frontends.repl.shell import Shell, pending_note, why_empty
+from elog.induction.rules.embedded_data import DataSource, data_of, data_sources, is_json_page
 from elog.text import clean, counted
 from elog.wrappers.explain import why_not_path
 from elog.wrappers.output.serialization import to_json
@@ -60,10 +63,12 @@ def open_(shell: Shell, argument: str) -> None:
 
 def open_page(shell: Shell, path: Path | str, url: str | None = None) -> None:
     shell.session.open(path, url)
-    shell.answer, shell.table, shell.proposals = None, None, ()
+    shell.answer, shell.table, shell.proposals, shell.suggestions = None, None, (), ()
     doc = shell.session.opened.document
     count = sum(map(doc.is_element, doc.all_nodes()))
-    shell.screen.note(f"opened {without_credentials(str(path))}: {count:,} elements")
+    with entered(Context(document=doc)):
+        content = "JSON" if is_json_page(doc) else f"{count:,} elements"
+    shell.screen.note(f"opened {without_credentials(str(path))}: {content}")
     shell.say_counts()
 
 
@@ -88,12 +93,16 @@ def regex(shell: Shell, pattern: str) -> None:
 @command("in PATTERN PATH", "path")
 def within(shell: Shell, argument: str) -> None:
     """Try a path from each instance of a pattern."""
-    parts = re.fullmatch(r"(\w+)\s+(.+)", argument, re.DOTALL)
+    parts = re.fullmatch(r"([\w.]+)\s+(.+)", argument, re.DOTALL)
     if parts is None:
         raise UsageError("write :in PATTERN PATH")
     shell.session.require_page()
-    shell.session.instances(parts[1])  # an unknown pattern is reported here, not in a query that nobody typed
-    answer = shell.session.ask(f"?- {parts[1]}(S), elog.subelem(S, {read_selector(parts[2])}, X).").under(parts[1])
+    parent = shell.session.relation(parts[1])
+    _try_from(shell, parent, read_selector(parts[2], in_json=shell.session.holds_json(parent)))
+
+
+def _try_from(shell: Shell, parent: str, selector: Selector) -> None:
+    answer = shell.session.under(shell.session.follow(parent, str(selector)), parent)
     shell.show(answer)
     shell.screen.say(counted(len(answer.rows), "match", "matches") + answer.coverage, "bold")
     if not answer.rows:
@@ -101,6 +110,10 @@ def within(shell: Shell, argument: str) -> None:
 
 
 def try_selector(shell: Shell, selector: Selector) -> None:
+    if selector.language == "route":
+        shell.session.require_page()
+        _try_from(shell, ROOT, selector)
+        return
     found, extraction = _select(shell, selector), shell.session.extraction
     shell.show(QueryAnswer(("X",), [(item,) for item in found], extraction))
     shell.screen.say(counted(len(found), "match", "matches"), "bold")
@@ -115,23 +128,35 @@ def try_selector(shell: Shell, selector: Selector) -> None:
 
 def _select(shell: Shell, selector: Selector) -> list[WebObject]:
     doc = shell.session.require_page()
+    if selector.language == "route":
+        return [item for item in shell.session.reached(ROOT, [selector.text]) if isinstance(item, WebObject)]
     with entered(shell.session.extraction.context):
         return list(select(Element(doc.top, doc), selector.compiled()))
 
 
 @command("tree [WHAT]", "path", aliases=("t",))
 def tree(shell: Shell, what: str) -> None:
-    """Show part of the page's tree.
+    """Show part of the page's tree, or the shape of JSON.
 
     WHAT is the number of a row in the last table, a pattern, or a path. A terminal gets as much as fits.
+    In JSON, the items of a list are shown as one, and so are several values. Alone, it also lists the page's data.
     """
-    _show_tree(shell, _target(shell, what), shell.screen.height)
+    found = target(shell, what)
+    with entered(shell.session.extraction.context):
+        if isinstance(found[0], JsonValue) or data_of(found[0]) is not None:
+            held = ((item, data_of(item)) for item in found)
+            values = [item.value if data is None and isinstance(item, JsonValue) else data for item, data in held]
+            _show_shape(shell, values, shell.screen.height)
+        else:
+            page = [Element(found[0].doc.top, found[0].doc)]
+            sources = [] if what else [source for source in data_sources(page) if not source.is_inner]
+            _show_tree(shell, _first(shell, found, what), shell.screen.height, sources)
 
 
 @command("html [WHAT]", "path")
 def html(shell: Shell, what: str) -> None:
     """Show the markup of a row, a pattern or a path."""
-    item = _target(shell, what)
+    item = _first(shell, target(shell, what), what)
     markup = "\n".join(map(item.doc.html, _tops_of(item)))
     shell.screen.code(markup.replace("\xa0", "&nbsp;"), "html")
 
@@ -155,39 +180,61 @@ def show(shell: Shell, _: str) -> None:
         screen.warn(pending_note(one))
 
 
-def _target(shell: Shell, what: str) -> WebObject:
+def target(shell: Shell, what: str) -> list[WebObject]:
+    """The parts of the page that a row's number, a pattern or a path stands for. Raises UsageError on none."""
     session = shell.session
     doc = session.require_page()
     if not what:
         body = next((node for node in doc.child_elements(doc.root) if doc.name(node) == "body"), doc.root)
-        return Element(body, doc)
+        return [Element(body, doc)]
     if is_number(what):
         answer, index = shell.row(what)
         found = [value for value in answer.rows[index] if isinstance(value, WebObject)][-1:]
-    elif what in session.build.program.arities:
+    elif session.build.relations(what) and not what.startswith("."):
         values = {row[-1] for row in session.instances(what).rows if row}
         found = sorted((value for value in values if isinstance(value, WebObject)), key=sort_key)
     else:
-        found = _select(shell, read_selector(what))
+        selector = read_selector(what, in_json=session.holds_json())
+        found = _select(shell, selector)
+        if not found and selector.language == "route":
+            raise UsageError(f"`{what}` gives nothing; {why_empty(session.follow(ROOT, selector.text)).summary}")
     if not found:
         raise UsageError(f"`{what}` gives no part of the page")
     if len(found) > 1:
         shell.remember(QueryAnswer(("X",), [(item,) for item in found], session.extraction))
+    return found
+
+
+def _first(shell: Shell, found: list[WebObject], what: str) -> WebObject:
+    if len(found) > 1:
         shell.screen.note(f"the first of {len(found):,}; write 2 in place of `{what}` for the next")
     return found[0]
 
 
-def _show_tree(shell: Shell, item: WebObject, height: int | None) -> None:
+def _show_shape(shell: Shell, values: list[object], height: int | None) -> None:
+    screen = shell.screen
+    with entered(shell.session.extraction.context):
+        lines, is_folded = shape_lines(values, height)
+    screen.clipped(lines[:height])
+    screen.show_rest = partial(_show_shape, shell, values, None)
+    if is_folded or len(lines[:height]) < len(lines):
+        screen.offer(screen.show_rest, "parts are folded")
+
+
+def _show_tree(shell: Shell, item: WebObject, height: int | None, sources: Sequence[DataSource] = ()) -> None:
     screen, doc, tops = shell.screen, item.doc, _tops_of(item)
+    listed = source_lines(sources, height and height // 4)
+    height = height and height - len(listed)
     source_line = doc.line(tops[0])
     screen.say(_trail_of(doc, tops[0]) + (f"  (line {source_line})" if source_line else ""), "dim")
     lines = outline(doc, tops, height)
     if height is None:
-        screen.lines([_drawn(line, None) for line in lines])
+        screen.lines([*(_drawn(line, None) for line in lines), *listed])
         return
     screen.clipped(_drawn(line, _LONGEST_ATTRIBUTES) for line in lines[:height])
-    screen.show_rest = partial(_show_tree, shell, item, None)
-    if len(lines) > height or any(line.omission for line in lines):
+    screen.clipped(listed)
+    screen.show_rest = partial(_show_tree, shell, item, None, sources)
+    if len(lines) > height or len(listed) <= len(sources) > 0 or any(line.omission for line in lines):
         screen.offer(screen.show_rest, "parts are folded")
 
 

@@ -12,21 +12,22 @@ from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse
 from elog.errors import UsageError
 from elog.frontends.repl.commands.table import command, is_number, path_of, unquoted
-from elog.frontends.repl.draft import Draft, lines_of, name_of
+from elog.frontends.repl.draft import Draft, Part, lines_of, name_of
+from elog.frontends.repl.entries import kind_of
 from elog.frontends.repl.screen import styled
 from elog.frontends.repl.shell import Shell, pending_note, why_empty
 from elog.text import counted
 from elog.wrappers.explain import plan, why, why_fact, why_not
 from elog.wrappers.output.places import place_of
 
-_SELECTORS = re.compile(r"(?:[\d,-]+\s+)+|(?:@\w+\s+(?=@)|\w+\s+(?=[\w@%]))?")
+SELECTORS = re.compile(r"(?:[\d,-]+\s+)+|(?:@\w+\s+(?=@)|(?!else\s)[\w.]+\s+(?!as\s)(?=[\w@%]))?")
 
 
 @command("list [WHICH]", "pattern", aliases=("l", "ls", "rules"))
 def list_(shell: Shell, which: str) -> None:
     """Show the rules, with line numbers.
 
-    WHICH is a line (3), lines (3-5), a predicate's name, or a directive (@model).
+    WHICH is a line (3), lines (3-5), a predicate's name, a field (book.price), or a directive (@model).
     """
     session, screen = shell.session, shell.screen
     draft = session.draft
@@ -50,25 +51,52 @@ def list_(shell: Shell, which: str) -> None:
 def replace_(shell: Shell, argument: str) -> None:
     """Replace rules with a new one.
 
-    Without WHICH, it replaces all the rules that have its head.
+    Without WHICH, it replaces the rules that have its head: those with `else` if it has one, and otherwise the others.
     """
-    draft, selectors = shell.session.draft, _SELECTORS.match(argument)
+    draft, selectors = shell.session.draft, SELECTORS.match(argument)
     which = selectors[0] if selectors else ""
     text = argument[len(which) :]
     if re.fullmatch(r"[\w,-]+", text):
         raise UsageError(f"give the new rule too, or change the old one with :edit {text}")
+    if kind_of(text) == "field":
+        _replace_field(shell, which, text)
+        return
     new = parse(text, "<input>").statements
     if not new:
         raise UsageError("give the new rule too; to remove one, use :drop")
-    changed = draft.replacing(draft.select(which or " ".join(map(name_of, new))), text)
+    old = draft.select(which or " ".join(map(name_of, new)))
+    if not which:
+        kinds = {(name_of(node), _is_fallback(node)) for node in new}
+        old = [node for node in old if (name_of(node), _is_fallback(node)) in kinds]
+        old = [node for node in old if not isinstance(node, ast.FieldDecl)] or old
+        if not old:
+            raise UsageError("there is no such rule to replace; type it without :replace to add it")
+    if any(isinstance(node, ast.FieldDecl) for node in old):
+        raise UsageError("a rule cannot stand in the model; add it on its own, and give the field again without a path")
+    changed = draft.replacing(old, text)
     if changed.statements == draft.statements:
         shell.preview(new)
     shell.change(changed)
 
 
+def _is_fallback(node: Part) -> bool:
+    return isinstance(node, ast.Rule) and node.is_fallback
+
+
+def _replace_field(shell: Shell, which: str, text: str) -> None:
+    if not which:
+        shell.set_field(text)
+        return
+    draft = shell.session.draft
+    old = [node for node in draft.select(which) if isinstance(node, ast.FieldDecl)]
+    if len(old) != 1:
+        raise UsageError(f"`{which.strip()}` must name one field of the model, as `book.price` does")
+    shell.change(draft.replacing(old, text))
+
+
 @command("edit [WHICH]", "pattern", aliases=("e",))
 def edit(shell: Shell, which: str) -> None:
-    """Change a rule at the prompt, or all of them in $EDITOR.
+    """Change a rule or a field at the prompt, or all of them in $EDITOR.
 
     `:edit -` opens the editor again on your last edit, if that had an error.
     """
@@ -76,9 +104,7 @@ def edit(shell: Shell, which: str) -> None:
     if shell.screen.height is None:
         raise UsageError(":edit needs a terminal; use :replace")
     if which and which != "-":
-        chosen = draft.select(which)
-        lines = " ".join(str(node.span.line) for node in chosen)
-        shell.next_input = f":replace {lines} " + " ".join(node.span.text for node in chosen)
+        shell.next_input = _replacement(draft, draft.select(which))
         return
     try:
         text = click.edit(shell.refused_edit if which and shell.refused_edit else draft.text, extension=".elog")
@@ -96,11 +122,24 @@ def edit(shell: Shell, which: str) -> None:
     shell.refused_edit = ""
 
 
+def _replacement(draft: Draft, chosen: list[Part]) -> str:
+    """The command that replaces these parts with themselves."""
+    names = [name for name, field in draft.fields if any(field is node for node in chosen)]
+    if len(names) == len(chosen) == 1:
+        return f":replace {names[0] if '.' in names[0] else f'.{names[0]}'} {chosen[0].span.text}"
+    if names:
+        models = (node for node in draft.statements if isinstance(node, ast.ModelDecl))
+        chosen = [*models, *(node for node in chosen if not isinstance(node, ast.FieldDecl))]
+    lines = " ".join(str(node.span.line) for node in chosen)
+    return f":replace {lines} " + " ".join(node.span.text for node in chosen)
+
+
 @command("drop WHICH", "pattern", aliases=("delete", "rm"))
 def drop(shell: Shell, which: str) -> None:
-    """Remove rules, by line or by name."""
+    """Remove rules or fields, by line or by name."""
     draft = shell.session.draft
-    shell.change(draft.dropping(draft.select(which)))
+    rest = draft.dropping(draft.select(which))
+    shell.change(rest.dropping([node for node in rest.statements if node == ast.ModelDecl(())]))
     _show_changes(shell, draft)
 
 
@@ -134,14 +173,21 @@ def load(shell: Shell, name: str) -> None:
 
     To use a file's rules beside your own, type @import "FILE".
     """
-    load_wrapper(shell, _file(shell, name, "load"))
+    session = shell.session
+    learned = None if name or session.draft.file else session.loaded
+    load_wrapper(shell, learned or _file(shell, name, "load"))
 
 
 def load_wrapper(shell: Shell, path: Path) -> None:
     session, screen = shell.session, shell.screen
     was_unsaved = session.is_unsaved
     session.load(path)
-    screen.note(f"loaded {path}: {counted(len(session.build.program.linked.all(ast.Rule)), 'rule')}")
+    modules = session.build.written.modules.values()
+    rules, paths = len(ast.find(ast.Rule, *modules)), sum(bool(one.paths) for one in ast.find(ast.FieldDecl, *modules))
+    sizes = [counted(paths, "field") + " with a path"] * bool(paths) + [counted(rules, "rule")] * bool(
+        rules or not paths
+    )
+    screen.note(f"loaded {path}: {', '.join(sizes)}")
     if was_unsaved:
         screen.warn("the previous rules were not saved; :undo brings them back")
     for one in session.build.pending:

@@ -19,14 +19,16 @@ from elog.frontends.repl.shell import Shell
 Action = Callable[[Shell, str], None]
 """Called with all that follows the command's name."""
 
-Completes = Literal["nothing", "file", "pattern", "rule", "path", "css", "xpath", "topic"]
+Completes = Literal["nothing", "file", "pattern", "rule", "path", "css", "xpath", "topic", "template"]
 _ENTRIES = {
     "p(S, X) :- body.": "Add a rule, a fact or a directive, as in a file.",
+    'book.title: text = "h3"': "Add a field to the model, or change it.",
     "?- p(X), not q(X).": "Ask a query.",
     "//h3/a  or  h3 > a": "Try an XPath or a CSS selector.",
+    'jsonld("Book") / json("name")': "Try a path as the model has it. On a JSON page, `a.b` is enough.",
     "p": "Show a pattern's instances.",
 }
-_HELP_ORDER = ("page", "rules", "examples", "table")
+_HELP_ORDER = ("page", "tokens", "rules", "examples", "table")
 """`:help` lists the commands by their modules."""
 
 
