@@ -132,7 +132,8 @@ class Lowering:
             self.fail_arity(name, node, builtins.values())
         else:
             is_early = len(self.errors) < _MOST_GUESSES
-            hint = did_you_mean(name, [*self.arities, *self.catalog.predicates]) if is_early else None
+            own = (one for one in self.arities if one in self.linked.written_names)
+            hint = did_you_mean(name, [*own, *self.catalog.predicates]) if is_early else None
             if name in self.catalog.functions and hint is None:
                 hint = f"`{name}` is a function: use its value, as in `Y = {name}(X)`"
             self.fail("unknown-predicate", f"no rule defines `{node.name}`", name_of(node), hint)

@@ -54,6 +54,14 @@ class Linked:
         """Of the program as it is written out."""
         return [node for module in self.written_out[0].values() for node in module.statements if isinstance(node, kind)]
 
+    @cached_property
+    def written_names(self) -> set[str]:
+        """Of the predicates that the author has defined, and not the compiler."""
+        nodes = ast.find(ast.Syntax, *self.modules.values())
+        fields = {node.pattern for node in nodes if isinstance(node, ast.FieldDecl)}
+        heads = (node.head if isinstance(node, ast.Rule) else node for node in nodes if isinstance(node, ast.Statement))
+        return {ROOT, *fields, *(head.name for head in heads if isinstance(head, ast.Atom | ast.RelationDecl))}
+
     def may_define(self, name: str) -> bool:
         """Whether text that could not be read may define a name. If so, its uses get no error of their own."""
         return not self.complete or any(name in module.damaged for module in self.modules.values())
@@ -159,7 +167,7 @@ class ModelChecker:
         if node.pattern not in self.arities:
             if not self.linked.may_define(node.pattern):
                 hint = (
-                    did_you_mean(node.pattern, self.arities)
+                    did_you_mean(node.pattern, sorted(self.linked.written_names & self.arities.keys()))
                     or f"give it a path, as in `= css(…)`, or add a rule `{node.pattern}(S, X) :- …`"
                 )
                 self.fail(f"no rule fills the field `{node.pattern}`", node, hint, "unfilled-field")

@@ -93,7 +93,7 @@ class _Source:
     @property
     def group(self) -> "_Source | None":
         """The record whose regular expression has a group of this field's name, if it has no path of its own."""
-        is_group = self.parent and not self.node.paths and self.node.pattern in _group_names(self.parent.node)
+        is_group = self.parent and not self.node.paths and self.node.pattern in group_names(self.parent.node)
         return self.parent if is_group else None
 
     @property
@@ -199,7 +199,7 @@ class _Paths:
         for step, start, end in zip(route.steps, names, names[1:], strict=False):
             name = self._names.built_in("subelem")
             args: tuple[ast.Term, ...] = (step,)
-            if isinstance(step, ast.Call) and not _is_path(step):
+            if isinstance(step, ast.Call) and not is_path(step):
                 is_built_in = step.name in _BUILT_IN.predicates and step.name not in self._heads
                 name, args = self._names.built_in(step.name) if is_built_in else step.name, step.args
             yield ast.Atom(name, (at.variable(start), *args, at.variable(end)), span=step.span)
@@ -284,7 +284,7 @@ def _name_span(node: ast.FieldDecl) -> Span:
     return Span(node.span.source, node.span.start, node.span.start + len(node.pattern))
 
 
-def _is_path(step: ast.Call) -> bool:
+def is_path(step: ast.Call) -> bool:
     name = step.name.removeprefix("elog.")
     return name in _BUILT_IN.functions and name not in _BUILT_IN.predicates
 
@@ -297,7 +297,7 @@ def _named_groups(route: ast.Route) -> list[str]:
     return []
 
 
-def _group_names(record: ast.FieldDecl) -> list[str]:
+def group_names(record: ast.FieldDecl) -> list[str]:
     return [name for route in record.paths for name in _named_groups(route)]
 
 

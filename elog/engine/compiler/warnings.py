@@ -122,7 +122,9 @@ def _unused_rules(program: Program, reads: Graph) -> Iterator[Diagnostic]:
     wanted = {ROOT, *_modelled(program), *program.directives.checks}
     seen = needed_by(reads, wanted)
     definitions: list[ast.Atom | ast.RelationDecl] = [*program.linked.all(ast.RelationDecl)]
-    for node in definitions + [rule.head for rule in program.linked.all(ast.Rule)]:
+    written = {rule.head.span: rule.head.name for rule in ast.find(ast.Rule, *program.linked.modules.values())}
+    heads = [rule.head for rule in program.linked.all(ast.Rule) if written.get(rule.head.span) == rule.head.name]
+    for node in definitions + heads:
         if node.name not in seen:
             seen.add(node.name)
             span, guess = node.span, None

@@ -75,3 +75,24 @@ def test_idioms_raise_no_alarm(rules):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_the_examples_are_clean(path):
     assert check_path(path, Catalog()).diagnostics == ()
+
+
+CLASHING = '@model { book* = "a" { title: text = "b" else "c" / "d" else "e" }  author* = "f" { title: text = "g" } }\n'
+
+
+@pytest.mark.parametrize(
+    ("rules", "messages"),
+    [
+        ("", []),
+        ("t(X) :- title(_, X).", ["`t` has no effect on the output"]),
+        ("t(S, X) :- book(S), leaf(X), child(S, X). else t(S, X) :- book(S), child(S, X).", ["`t` has no effect on the output"]),
+        ("title(S, X) :- leaf(S), child(S, X), leaf(Z).", ["`Z` is used only once"]),
+    ],
+)  # fmt: skip
+def test_no_warning_is_about_a_rule_that_the_compiler_made(rules, messages):
+    assert [one.message for one in found(CLASHING + rules)] == messages
+
+
+def test_no_hint_offers_a_name_that_the_compiler_made():
+    (error,) = found(CLASHING + "t(X) :- book_titel(_, X).")
+    assert "book_title" not in (error.hint or "")
