@@ -193,6 +193,9 @@ def checked_model(script: FlowScript, text: object, wrappers: Mapping[str, Wrapp
     linked = link(Source(script.source.name, "\n" * (line - 1) + text), import_file)
     if linked.errors:
         raise ProgramError(linked.errors)
+    if any(node.paths for node in syntax.find(syntax.FieldDecl, *linked.modules.values())):
+        hint = "save it as a wrapper beside the flow, name that in MODEL, and emit what it extracts"
+        raise script.fault("model", "the flow fills the fields of MODEL, so they can have no paths", line, hint)
     models = linked.all(syntax.ModelDecl)
     if len(models) != 1 or len(linked.all(syntax.Syntax)) != 1:
         raise script.fault("model", "MODEL holds one `@model` and nothing else", line, hint)

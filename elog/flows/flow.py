@@ -8,6 +8,7 @@ import traceback
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
@@ -205,7 +206,7 @@ class Output:
 
 
 def _shaped(slot: ShapeNode, values: list[Any]) -> Any:
-    return values if slot.field.repeats else next(iter(values), None)
+    return values if slot.field.repeats else next(iter(values), copy(slot.field.default))
 
 
 def _as_json(given: object) -> Any:

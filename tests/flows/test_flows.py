@@ -93,7 +93,7 @@ def test_runs_share_neither_cookies_nor_storage_nor_globals(flow, client, websho
 def test_emitted_values_are_read_and_checked_by_the_model(flow, client, webshop):
     result = flow("""
         import datetime
-        MODEL = '''@model { one: int  none: text  post* { cost: price  day?: date  n?: int [min = 1]  link?: url  reply*: ^post } }'''
+        MODEL = '''@model { one: int  none: text  two: int [default = 2]  post* { cost: price  day?: date  n?: int [min = 1]  link?: url  reply*: ^post } }'''
         def start(page, count: int, rate: float = 0.5, on: bool = False, note: str | None = None):
             assert (count, rate, on, note) == (3, 0.5, True, None) and page.find("//h1")
             page.emit(one=[count, 4], post={"cost": "€1.50", "day": datetime.date(2025, 1, 31), "link": "/a", "other": 1})
@@ -107,6 +107,7 @@ def test_emitted_values_are_read_and_checked_by_the_model(flow, client, webshop)
         "reply": [],
     }
     assert (result.status, result.data["one"], result.data["post"][0]) == ("failure", 3, first)
+    assert result.data["two"] == 2
     assert result.data["post"][1]["reply"][0]["cost"] == {"amount": 2, "currency": None}
     assert problems(result) == [
         ("type", "post[1].cost"),
@@ -125,6 +126,7 @@ def test_emitted_values_are_read_and_checked_by_the_model(flow, client, webshop)
         ("def start(page, ids: list): ...", "must be a str, int"),
         ("async def start(page): ...", "plain function"),
         ("def start(page): ...\nMODEL = '''@model {\n a: txt }'''", "flow.py:4:5: error[unknown-type]"),
+        ("def start(page): ...\nMODEL = '@model { a: text = css(\"b\") }'", "can have no paths"),
         ("def start(page): ...\nMODEL = 'gone.elog'", "neither a model nor"),
         ("def start(page): ...\nURL = 'shop'", "flow.py:3:1: error[argument]: write a URL"),
         ("@fingerprint('gone.html')\ndef start(page): ...", "gone.html"),

@@ -58,7 +58,7 @@ def walk(nodes: Iterable[ShapeNode]) -> Iterator[ShapeNode]:
 def count_range(field: Field) -> tuple[int, int | None]:
     """How many instances a successful record has. None is any number."""
     if not field.repeats:
-        return int(field.required), 1
+        return int(field.required or field.default is not None), 1
     return max(int(field.required), field.constraints.min_count or 0), field.constraints.max_count
 
 

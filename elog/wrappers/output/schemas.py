@@ -190,7 +190,7 @@ class _JsonSchemaBuilder:
         wishes: dict[ShapeNode | str, str] = {}
         for node in walk(self._top):
             if node.references:
-                wishes[node] = node.field.pattern
+                wishes[node] = node.key
             elif node.type == "custom" and node.field.type:
                 wishes[node.field.type] = node.field.type
         names = distinct_names([(re.sub(r"[^A-Za-z0-9]", "_", wish), True) for wish in wishes.values()], "_")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from lxml import etree
 
+import elog
 from elog.wrappers.output.schemas import json_schema, json_schema_pattern, xml_schema, xml_schema_pattern
 from elog.wrappers.output.serialization import to_json
 from tests.wrappers.output.shapes import THREAD, cases, field, model, price, record, written
@@ -114,3 +115,13 @@ def test_a_translated_pattern_accepts_what_the_original_does(pattern, data):
     text = data.draw(st.from_regex(re.compile(pattern), fullmatch=True, alphabet=alphabet))
     assert xml_schema_pattern(pattern) is not None
     assert fits_xml(model(field("v", pattern=pattern)), {"v": text})
+
+
+def test_a_default_is_always_there_and_no_made_up_name_is_shown():
+    shape = elog.compile("""@model {
+      post* = "li" { votes?: int [default = 0] = "b"  reply*: ^post = "ul/li" }
+      top? { post: text }
+    } top(S, S) :- root(S).  post(S, X) :- top(S), subelem(S, "h1", X).""").model
+    post = json_schema(shape)["$defs"]["post"]
+    assert post["properties"]["votes"] == {"type": "integer"}
+    assert "root_post" not in json.dumps(json_schema(shape)) + str(xml_schema(shape))
