@@ -11,6 +11,9 @@ from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, WebObject, text_of
 from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
 from elog.engine.page import Tree
+from elog.engine.syntax import ast
+from elog.engine.syntax.parser import parse
+from elog.engine.syntax.printer import show
 from elog.errors import UsageError
 from elog.induction.rules import marks
 from elog.induction.rules.embedded_data import data_of, data_rules
@@ -20,6 +23,7 @@ from elog.induction.rules.occurrences import Wanted, not_found, text_locations, 
 from elog.induction.rules.outline import TOP, Outline, outline_of
 from elog.induction.rules.readings import Example, Sources, ValueSource
 from elog.induction.rules.repeats import siblings_of
+from elog.induction.rules.routes import route_of
 from elog.induction.rules.search import Bag, Region, Space
 from elog.io.documents import convert
 from elog.io.inputs.pages import as_page
@@ -35,6 +39,12 @@ class Proposal:
 
     rule: str
     values: tuple[str, ...]
+
+    @property
+    def path(self) -> str | None:
+        """The same as a field's path in the model. None if it takes a rule."""
+        route = route_of(ast.find(ast.Rule, parse(self.rule))[0])
+        return show(route) if route else None
 
 
 def check_pattern_name(name: str) -> None:

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from elog.engine.diagnostics import ProgramError, Source
 from elog.engine.runtime.records import Records
+from elog.engine.syntax import ast
+from elog.engine.syntax.parser import parse
 from elog.engine.syntax.printer import format_source, show
 from elog.engine.values.concepts import CONCEPTS
 from elog.errors import ExtractionError
@@ -14,6 +16,7 @@ from elog.induction.learned_wrapper import extractor_of, run_on
 from elog.induction.rules import marks
 from elog.induction.rules.marks import snake_case
 from elog.induction.rules.outline import TEXT, Outline
+from elog.induction.rules.routes import shortened
 from elog.wrappers.ocer.learned import Learned, LearnedField
 from elog.wrappers.ocer.program import ROOT, field_rules, model_of
 
@@ -99,14 +102,26 @@ def try_draft(draft: SuggestedDraft, page: Outline) -> tuple[float, Suggestion] 
         source, output, records = run(values)
         unread = {re.sub(r".*\.|\[\d+]$", "", problem.field or "") for problem in output.problems}
         if unread:
-            source, output, records = run([replace(f, type="text") if f.key in unread else f for f in values])
+            values = tuple(replace(field, type="text") if field.key in unread else field for field in values)
+            source, output, records = run(values)
     except (ProgramError, ExtractionError):
         return None
     if output.problems:
         return None
+    # A test against blank values costs a field its place in the model, so it stays only where the page needs it.
+    for keys in [{field.key for field in values}, *({field.key} for field in values)]:
+        leaner = tuple(_unguarded(field) if field.key in keys else field for field in values)
+        if leaner != values:
+            text, other, _ = run(leaner)
+            if other.data == output.data and not other.problems:
+                source, values = text, leaner
     agreement = min(len(records), draft.expected) / max(len(records), draft.expected)
     suggestion = Suggestion(draft.template, source, len(records), tuple(field.key for field in values))
     return draft.merit * agreement, suggestion
+
+
+def _unguarded(field: LearnedField) -> LearnedField:
+    return replace(field, rules=tuple(replace(one, body=one.body.removesuffix(', X != ""')) for one in field.rules))
 
 
 def _anchor(fields: Sequence[LearnedField], records: Sequence[Mapping[str, Any]]) -> str | None:
@@ -133,9 +148,9 @@ def _written(fields: Sequence[LearnedField]) -> str:
     """Only the first field is required, so that a page of another kind is a failure and a mere gap is not."""
     model = model_of(fields)
     first = replace(model.fields[0], cardinality="+" if fields[0].repeated else "")
-    rules = "\n".join(field_rules(Learned(tuple(fields)), fields, ROOT, ROOT))
-    text = f"{show(replace(model, fields=(first, *model.fields[1:])))}\n\n{rules}\n"
-    return format_source(Source("<suggested>", text))
+    rules = ast.find(ast.Rule, parse("\n".join(field_rules(Learned(tuple(fields)), fields, ROOT, ROOT))))
+    model, rules = shortened(replace(model, fields=(first, *model.fields[1:])), rules)
+    return format_source(Source("<suggested>", f"{show(model)}\n\n{show(ast.Module(tuple(rules)))}"))
 
 
 def stated_name(page: Outline, nodes: Iterable[int]) -> str:

@@ -10,7 +10,7 @@ from elog.frontends.cli import main
 from elog.induction.rules import marks
 from elog.induction.rules.marks import Mark
 from elog.induction.rules.outline import TEXT, TOP, Outline, members
-from elog.induction.rules.proposals import document_of
+from elog.induction.rules.proposals import Proposal, document_of
 from elog.induction.rules.traits import Trait, nodes_with
 from tests.support import REPO
 
@@ -139,3 +139,13 @@ def test_the_nodes_at_a_depth_below_some_scopes(level):
     scopes = tuple(range(1, len(page), 7))
     below = {n for s in scopes for n in range(s, page.end[s]) if page.depth[n] == page.depth[s] + level}
     assert below and set(members(nodes_with(page, Trait("depth", level, Mark("", "tag")), scopes))) == below
+
+
+def test_a_proposal_has_its_short_form_where_it_fits():
+    page = '<p><a class="item" href="/1">One</a> <a class="item" href="/2">Two</a></p><b>Price:</b> 9 <b>Size:</b> 4'
+    for text in ("One", "/2", "9"):
+        for proposal in (one for one in elog.find(page, text) if one.path):
+            values = elog.compile(f"@model {{ v*: text = {proposal.path} }}").extract(page).data["v"]
+            assert tuple(values) == proposal.values
+    assert elog.find(page, "/2", "/1")[0].path == 'css("a.item::attr(href)")'
+    assert Proposal('v(S, X) :- root(S), subelem(S, "b", X), isPrice(X).', ()).path is None

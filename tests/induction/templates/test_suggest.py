@@ -252,3 +252,12 @@ def test_a_list_longer_than_the_sample_is_read_in_full():
     page = framed("".join(LAYOUTS["cards"].format(*good) for good in goods(2, 450)))
     records = data(elog.suggest(page)[0], page)["item"]
     assert [record["title"] for record in records] == [name for name, *_ in goods(2, 450)]
+
+
+def test_a_field_has_a_rule_only_where_a_path_will_not_do():
+    card = '<div class="card"><h3><a href="/p/{0}">Lamp no. {0}</a></h3>{1}<p class="maker">Maker {0}</p></div>'.format
+    source = best("".join(card(n, "") for n in range(4))).source
+    assert ":-" not in source
+    assert '/@href" [1]' in source
+    page = "".join(card(n, '<p class="maker"></p>' * (n == 2)) for n in range(4))
+    assert [one["maker"] for one in data(best(page), page)["item"]] == [f"Maker {n}" for n in range(4)]

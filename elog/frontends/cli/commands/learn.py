@@ -79,4 +79,8 @@ def find_command(page: str, texts: tuple[str, ...], name: str, limit: int, parse
     for proposal in proposals:
         samples = [f'"{clipped(text)}"' for text in proposal.values[:_VALUES_SHOWN]]
         more = ", …" if len(proposal.values) > _VALUES_SHOWN else ""
-        say(f"% {len(proposal.values)} found: {', '.join(samples)}{more}\n{proposal.rule}")
+        say(f"% {len(proposal.values)} found: {', '.join(samples)}{more}")
+        if proposal.path and "\n" not in proposal.path:
+            # As a comment, so that the output is a wrapper as it stands.
+            say(f"% in a model: {name}{'+' * (len(proposal.values) > 1)}: text = {proposal.path}")
+        say(proposal.rule)
