@@ -119,6 +119,19 @@ def has_any(data: Data, keys: Keys) -> bool:
     return False
 
 
+def without_defaults(fields: Sequence[Field], data: Data) -> dict[str, Any]:
+    """With null for each value that equals its field's default, since that is no sign that the page has the field."""
+    found = dict(data)
+    for field in (field for field in fields if data.get(field.key) is not None):
+        value = data[field.key]
+        if field.default is not None and value == field.default:
+            found[field.key] = None
+        elif any(inner.default is not None for _, inner in fields_of(field.fields)):
+            records = [without_defaults(field.fields, one) for one in as_list(value) if isinstance(one, Mapping)]
+            found[field.key] = records if isinstance(value, list) else next(iter(records), value)
+    return found
+
+
 def holds_data(value: Any) -> bool:
     """Whether a record has any value, at any depth. Keys such as `_status` do not count."""
     pending = [value]

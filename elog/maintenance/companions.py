@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from elog.engine.builtins.types import as_inferred
+from elog.engine.builtins.types import as_badge, as_inferred
 from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.program import Program
 from elog.engine.context import entered
@@ -28,6 +28,7 @@ from elog.engine.model import (
     located,
     located_in,
     own_part,
+    without_defaults,
 )
 from elog.engine.runtime.records import MAX_PROBLEMS, Problem, violations
 from elog.engine.syntax import ast
@@ -84,11 +85,16 @@ def learned_by_keys(fields: Sequence[LearnedField], above: Keys = ()) -> dict[Ke
     return found
 
 
+def is_badge(field: Field) -> bool:
+    return field.type == "bool" and field.default is False
+
+
 def read_as(program: Program, field: Field, instance: object) -> Any:
     """Convert an instance to the field's type. It needs an entered context."""
     if program.model.inferred or field.type is None:
         return as_inferred(instance)
-    return program.catalog.types[field.type].read(instance, **field.options)
+    read = as_badge if is_badge(field) else program.catalog.types[field.type].read
+    return read(instance, **field.options)
 
 
 def mapped(
@@ -110,7 +116,7 @@ def mapped(
 @dataclass(frozen=True, slots=True)
 class Guess:
     data: Data
-    """The fields that the companion knows, in the written model's types."""
+    """The fields that the companion knows, in the written model's types, and without its defaults."""
     unread: Sequence[Problem]
     """Values that those types cannot read."""
     doubts: Sequence[Problem]
@@ -144,15 +150,15 @@ class Companion:
             return typed
 
         with entered(extraction.context):
-            data = mapped(self.model.fields, raw.data, self.known, retyped, {})
+            data = without_defaults(self.model.fields, mapped(self.model.fields, raw.data, self.known, retyped, {}))
         return Guess(data, unread, () if raw.status == "success" else raw.problems, raw)
 
     def disagreements(self, scan: Result, guess: Guess, odd: Sequence[Keys] = ()) -> Iterator[Problem]:
         """A value that the rules still give without a complaint must be among the recovered ones, unless `odd`."""
-        troubled = {problem.field for problem in scan.problems}
+        troubled, found = {problem.field for problem in scan.problems}, found_in(scan)
         for keys in (keys for keys, field in self.known.items() if field.type and keys not in odd):
             offered = Counter(map(to_json, column(guess.data, keys)))
-            for path, value in located(scan.data, keys):
+            for path, value in located(found, keys):
                 if path not in troubled and value != "":
                     text = to_json(value)
                     offered[text] -= 1
@@ -162,7 +168,8 @@ class Companion:
 
     def changed(self, scan: Result, guess: Guess) -> set[Keys]:
         fields = (pair for pair in fields_of(self.model.fields) if pair[0] in self.known)
-        return {keys for keys, f in fields if own_part(scan.data, keys, f) != own_part(guess.data, keys, f)}
+        found = found_in(scan)
+        return {keys for keys, f in fields if own_part(found, keys, f) != own_part(guess.data, keys, f)}
 
     def result(self, scan: Result, guess: Guess, fills: Mapping[Keys, float], odd: Sequence[Keys]) -> Result:
         """The guess as the written wrapper's result. Fields that the companion lacks come from the rules, unless
@@ -171,7 +178,7 @@ class Companion:
         changed = self.changed(scan, guess)
         patterns = {field.pattern for keys, field in fields_of(self.model.fields) if keys in changed}
         troubled = [problem.field or "" for problem in scan.problems]
-        empty = usual_gaps(fills, scan.data)
+        empty = usual_gaps(fills, found_in(scan))
         for keys, field in fields_of(self.model.fields):
             if keys in self.known or (keys[:-1] and keys[:-1] not in self.known) or not column(data, keys[:-1]):
                 continue
@@ -186,11 +193,20 @@ class Companion:
                 record[field.key] = copy.deepcopy(original[field.key])
         doubts = [*guess.doubts, *self.disagreements(scan, guess, odd), *lost]
         unread = {problem.field for problem in guess.unread}
+        for keys, field in fields_of(self.model.fields):
+            for above, record in located(data, keys[:-1]) if keys in self.known else ():
+                if record[field.key] is None and f"{above}.{field.key}".removeprefix(".") not in unread:
+                    record[field.key] = copy.copy(field.default)
         broken = [*guess.unread, *(p for p in violations(self.model.fields, data) if p.field not in unread)]
         result = Result(self.model, data, scan.source, doubts, broken, guess.raw.replay, reasons={})
         result.problems = result.problems[:MAX_PROBLEMS]
         result.recovered, result.evidence = True, guess.raw.evidence
         return result
+
+
+def found_in(result: Result) -> Data:
+    """Its data without the defaults, which would hide a field that is lost."""
+    return without_defaults(result.model.fields, result.data)
 
 
 def usual_gaps(fills: Mapping[Keys, float], data: Data) -> list[Keys]:
@@ -266,8 +282,9 @@ class AccompaniedWrapper(Wrapper):
         if not recover or result.status == "error":
             return result
         fills = self.header.fills if self.header else {}
-        gaps = usual_gaps(fills, result.data)
-        odd = [keys for keys in self._text_profiles if self._is_odd(result.data, keys)]
+        found = found_in(result)
+        gaps = usual_gaps(fills, found)
+        odd = [keys for keys in self._text_profiles if self._is_odd(found, keys)]
         if result.status == "success" and not (gaps or odd):
             return result
         companion = self.companion
@@ -283,7 +300,7 @@ class AccompaniedWrapper(Wrapper):
             is_better = bool(odd) or any(has_any(guess.data, keys) for keys in gaps)
         elif guess.doubts:
             values = [keys for keys, field in companion.known.items() if field.type]
-            is_better = sum(len(column(guess.data, keys)) - len(column(result.data, keys)) for keys in values) > 0
+            is_better = sum(len(column(guess.data, keys)) - len(column(found, keys)) for keys in values) > 0
         else:
             is_better = bool(companion.changed(result, guess)) or any(p.code == "extra" for p in result.problems)
         return companion.result(result, guess, fills, odd) if is_better else result

@@ -22,6 +22,7 @@ from elog.io.http.errors import FetchError
 from elog.io.inputs.files import label_path, read_labels, read_page
 from elog.io.web import Web
 from elog.limits import Limits
+from elog.maintenance.companions import found_in
 from elog.maintenance.library.entries import EntryInputs
 from elog.maintenance.library.health import TARGET, Check, Health, MonitorVerdict, State
 from elog.terminal import printable
@@ -111,7 +112,7 @@ def _rarely_filled(parent: Field, above: str, counts: Counts, earlier: Sequence[
     for field in parent.fields:
         key = f"{above}.{field.key}"
         past = [own for own in earlier if key in own and own.get(above)]
-        if not field.required and sum(own[above] for own in past) >= _FEWEST_RECORDS:
+        if (not field.required or field.default is not None) and sum(own[above] for own in past) >= _FEWEST_RECORDS:
             expected = min(own[key] / own[above] for own in past) * counts[above]
             # A field that most records had is missed at once; a rare one, such as a sale price, comes and goes.
             if expected >= max(3, counts[above] / 2) and counts[key] < expected / 2:
@@ -157,10 +158,10 @@ def _judge(wrapper: Wrapper, case: MonitoredPage) -> Check:
         before, after = measured(case.values, basic.data), measured(case.values, result.data)
         reasons = [*(problems if has_stopped else ()), *differences(case.values, result.data)] or problems
     else:
-        counts = _fill_counts(wrapper.model.fields, [result.data])
+        counts = _fill_counts(wrapper.model.fields, [found_in(result)])
         absent = list(_shortfalls(wrapper.model.fields, counts, case.earlier, recovered=was_needed))
         is_trusted = all(problem.code in (*_VALUE_PROBLEMS, "count") for problem in problems)
-        after = _estimated(result.data, problems, sum(values for values, _ in absent)) if is_trusted else 0.0
+        after = _estimated(found_in(result), problems, sum(values for values, _ in absent)) if is_trusted else 0.0
         before = after * measured(result.data, basic.data) if result.recovered else after
         reasons = [*problems, *(text for _, text in absent)]
         if not (reasons or after):

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 from elog.engine.context import Context, entered
 from elog.engine.dom.objects import Computed, WebObject, text_of
-from elog.engine.model import Data, Field, Keys, column, dotted, fields_of, has_any, located
+from elog.engine.model import Data, Field, Keys, column, dotted, fields_of, has_any, located, without_defaults
 from elog.engine.syntax import ast
 from elog.errors import UsageError
 from elog.induction.learner.labels import infer_fields, settle_types
@@ -18,7 +18,7 @@ from elog.induction.learner.samples import learn_from, sample_of
 from elog.induction.rules.readings import spread
 from elog.io.inputs.files import write_whole
 from elog.maintenance import companions
-from elog.maintenance.companions import Companion, CompanionHeader, mapped
+from elog.maintenance.companions import Companion, CompanionHeader, found_in, mapped
 from elog.maintenance.repair.labels import check_labels, read_pages
 from elog.wrappers.extraction import Options
 from elog.wrappers.files import companion_path, is_learned, read_source
@@ -66,7 +66,10 @@ def save_companion(
     for sample, _ in read_pages(pages, base_url):
         check_labels(written.model.fields, sample.labels, sample.name)
         result = written.extract(sample.markup, sample.url)
-        faults = [*result.problems, *differences(sample.labels, result.data)]
+        faults = [
+            *result.problems,
+            *differences(without_defaults(written.model.fields, sample.labels), found_in(result)),
+        ]
         if faults:
             notes.append(f"{sample.name} is left out, as the wrapper is not right on it: {faults[0]}")
         else:
@@ -140,7 +143,7 @@ def _obstacle(written: Wrapper, keys: Keys, field: Field, results: Sequence[Resu
     outside = companions.outside_input(linked, field.pattern)
     if outside:
         return f"it depends on {outside}"
-    if not any(has_any(result.data, keys) for result in results):
+    if not any(has_any(found_in(result), keys) for result in results):
         return "none of the pages has it"
     nodes = (node for rule in companions.rules_of(linked, field.pattern) for node in ast.walk(rule))
     has_aggregate = any(isinstance(node, ast.Aggregate) for node in nodes)
@@ -155,7 +158,7 @@ def _obstacle(written: Wrapper, keys: Keys, field: Field, results: Sequence[Resu
 def _instances(keys: Keys, results: Sequence[Result]) -> Iterator[tuple[Any, Any, Result]]:
     for result in results:
         instances = result.trace().records.instances
-        yield from ((instances.get(path), value, result) for path, value in located(result.data, keys))
+        yield from ((instances.get(path), value, result) for path, value in located(found_in(result), keys))
 
 
 def _reads_plainly(written: Wrapper, keys: Keys, results: Sequence[Result]) -> bool:
@@ -174,11 +177,13 @@ def _labels(fields: Sequence[Field], result: Result, kept: Sequence[Keys], as_te
     instances = result.trace().records.instances
 
     def label(keys: Keys, path: str, value: Any) -> Any:
+        if path not in instances and dict(fields_of(fields))[keys].default is not None:
+            return None
         return text_of(instances.get(path, value)) if keys in as_text else value
 
     return mapped(fields, result.data, kept, label, _RECORD_MARK)
 
 
 def _fill(keys: Keys, results: Sequence[Result]) -> float:
-    parents = [record for result in results for record in column(result.data, keys[:-1])]
+    parents = [record for result in results for record in column(found_in(result), keys[:-1])]
     return sum(has_any(record, keys[-1:]) for record in parents) / max(1, len(parents))

@@ -9,7 +9,18 @@ from typing import Any
 
 from elog.engine.compiler.ir import ROOT
 from elog.engine.dom.objects import text_of
-from elog.engine.model import Data, Field, Keys, as_list, column, dotted, field_at, fields_of, located_in
+from elog.engine.model import (
+    Data,
+    Field,
+    Keys,
+    as_list,
+    column,
+    dotted,
+    field_at,
+    fields_of,
+    located_in,
+    without_defaults,
+)
 from elog.errors import ExtractionError, UsageError
 from elog.io.inputs.files import encode_like
 from elog.maintenance.companions import OTHER_DOCUMENTS, AccompaniedWrapper, Companion, outside_input
@@ -23,7 +34,7 @@ from elog.maintenance.repair.labels import (
     choose_samples,
     doubt_of,
 )
-from elog.maintenance.repair.splices import at_end, beside, instead_of, spliced
+from elog.maintenance.repair.splices import at_end, beside, instead_of
 from elog.maintenance.repair.trials import BLANK, LabelledPage, Version, VersionTester
 from elog.maintenance.repair.versions import content_of
 from elog.text import squash
@@ -59,7 +70,7 @@ def _check_labelled(version: Version, keys: Keys) -> None:
     if not parents:
         raise RepairRefused(f"`{name}` is broken, and nothing says what it should be: label it; {version.fault(keys)}")
     lacking = [parent.labelled for parent in parents if not as_list(parent.labels[keys[-1]])]
-    if version.tester.fields[keys].required and lacking:
+    if version.fields[keys].required and version.fields[keys].default is None and lacking:
         raise RepairRefused(
             f"the model requires `{name}`, and {lacking[0].sample.name} lacks it; a repair keeps the "
             "model as it is, so make the field optional yourself"
@@ -133,7 +144,7 @@ def _learned_rules(version: Version, top: Keys, pages: Sequence[LabelledPage]) -
     """By pattern, each with its helpers."""
     arities = version.wrapper.extractor.program.arities
     learned = FieldLearner(version, top, pages).learned()
-    parent = version.tester.fields[top[:-1]].pattern if top[:-1] else ROOT
+    parent = version.pattern(top[:-1])
     texts = {field.pattern: list[str]() for field in walk([learned]) if field.rules or field.link == "self"}
     owners = sorted((field.pattern for field in walk([learned])), key=len, reverse=True)
     for rule in field_rules(Learned(()), [replace(learned, anchor=None)], parent, parent):
@@ -160,7 +171,7 @@ def _with_rules(version: Version, texts: Mapping[str, str], keeps_old: bool) -> 
             splices.append(at_end(version.text, text))
         else:
             splices += [beside(own[-1], text)] if keeps_old else instead_of(own, text)
-    return version.tester.version(spliced(version.text, splices))
+    return version.tester.version(version.definitions.spliced(splices))
 
 
 class Editor:
@@ -218,7 +229,10 @@ class Editor:
 
 
 def _extract(wrapper: Wrapper, sample: Sample) -> Result:
-    return wrapper.extract(sample.markup, sample.url, pages=lambda _: BLANK)
+    """With what the page gives, and no defaults, since those would stand in for a field that is lost."""
+    result = wrapper.extract(sample.markup, sample.url, pages=lambda _: BLANK)
+    result.data = without_defaults(wrapper.model.fields, result.data)
+    return result
 
 
 def _without(fields: Sequence[Field], data: Data, lost: set[Keys], above: Keys = ()) -> Data:

@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import combinations, islice
 from typing import Any
 
-from elog.engine.compiler.ir import ROOT
 from elog.engine.context import Context, entered
 from elog.engine.diagnostics import ProgramError
 from elog.engine.dom.objects import Element, SiblingRun, text_of
@@ -21,7 +20,7 @@ from elog.induction.rules.marks import caption_fragility, marks_of
 from elog.induction.rules.occurrences import ValueLocation, json_sources, object_at
 from elog.induction.rules.outline import TEXT, TOP, Outline, cached_per_page
 from elog.induction.rules.search import Region
-from elog.maintenance.companions import LEARNED_TYPES, predicates_used, read_as
+from elog.maintenance.companions import LEARNED_TYPES, is_badge, predicates_used, read_as
 from elog.maintenance.repair.splices import Splice, at_end, beside, edited, instead_of, replacing, spliced, with_body
 from elog.maintenance.repair.trials import LabelledPage, Parent, Version
 from elog.wrappers.ocer.learned import LearnedField, Selection
@@ -49,12 +48,13 @@ class FieldLearner:
     """Learns rules for a field, under the parents that the written rules find."""
 
     def __init__(self, version: Version, keys: Keys, pages: Sequence[LabelledPage]) -> None:
-        self._program, field = version.wrapper.extractor.program, version.tester.fields[keys]
+        self._program, field = version.wrapper.extractor.program, version.fields[keys]
         parents = [parent for labelled in pages for parent in version.parents(keys, labelled)]
         self._shape = self._as_learned(field, [parent.labels for parent in parents])
+        labels = _badge_labels(field.key, parents) if is_badge(field) else [None for _ in parents]
         self._settings = [
-            Setting(self._labels([field], parent.labels, parent.labelled.page), {"within": _region(parent)})
-            for parent in parents
+            Setting(own or self._labels([field], parent.labels, parent.labelled.page), {"within": _region(parent)})
+            for parent, own in zip(parents, labels, strict=True)
             if not field.refers_to
         ]
 
@@ -84,6 +84,7 @@ class FieldLearner:
     def _is_plain(self, field: Field) -> bool:
         """Whether the learner reads a value as the model does."""
         has_own_way = field.options or self._program.directives.locale or field.type in self._program.model.custom_types
+        has_own_way = has_own_way or is_badge(field)
         return field.type == "text" or (field.type in LEARNED_TYPES and not has_own_way)
 
     def _labels(self, fields: Sequence[Field], labels: Data, page: Outline) -> Data:
@@ -99,12 +100,28 @@ class FieldLearner:
 
     def _spelling(self, field: Field, value: Any, page: Outline) -> str:
         """The text on the page that the field's type reads as this value."""
-        if field not in page.cache and not self._program.model.inferred:
+        if field not in page.cache and not (self._program.model.inferred or is_badge(field)):
             with entered(Context(locale=self._program.directives.locale, document=page.doc)):
                 items = [object_at(page, place) for place in _short_locations(page, whole=field.type == "html")]
                 page.cache[field] = [(read_as(self._program, field, item), item) for item in items]
         matches = (text_of(item) for read, item in page.cache.get(field, ()) if read == value)
         return min(matches, key=len, default=text_of(value))
+
+
+def _badge_labels(key: str, parents: Sequence[Parent]) -> list[Data | None]:
+    """The text of the one kind of element that just the records with a badge have, since `true` is on no page."""
+    kinds = []
+    for parent in parents:
+        page = parent.labelled.page
+        nodes = (node for node in _region(parent).nodes if page.tag[node] != TEXT and page.text_size(node))
+        kinds.append({(page.tag[node], name): page.text(node) for node in nodes for name in ("", *page.classes(node))})
+    having, lacking = (
+        [own for own, parent in zip(kinds, parents, strict=True) if bool(parent.labels[key]) == wanted]
+        for wanted in (True, False)
+    )
+    telling = set(having[0]).intersection(*having).difference(*lacking) if having and lacking else set()
+    best = min(telling, key=lambda kind: (len(having[0][kind]), kind), default=None)
+    return [{key: own.get(best)} if best else None for own in kinds]
 
 
 def _short_locations(page: Outline, *, whole: bool) -> Iterator[ValueLocation]:
@@ -211,18 +228,19 @@ def _swapped(text: str, old: str, new: str) -> str:
 class Edits:
     def __init__(self, version: Version, keys: Keys) -> None:
         self._version, self._keys, tester = version, keys, version.tester
-        self._field = tester.fields[keys]
-        self._parent = tester.fields[keys[:-1]].pattern if keys[:-1] else ROOT
-        self._own = version.rules_of(self._field.pattern)
-        others = {field.pattern for field in tester.fields.values()}
-        self._involved = version.rules_of(*predicates_used(version.linked, self._field.pattern, stop=others))
+        self._field, self._parent = version.fields[keys], version.pattern(keys[:-1])
+        self._own, self._definitions = version.rules_of(self._field.pattern), version.definitions
+        others = {field.pattern for field in version.fields.values()}
+        is_group = any(field.is_group for field in self._definitions.declared(self._field.pattern))
+        source = self._parent if is_group else self._field.pattern
+        self._involved = version.rules_of(*predicates_used(version.linked, source, stop=others))
         self._has_old = len(tester.changed) < len(tester.pages)
         self._learner = FieldLearner(version, keys, tester.changed)
 
     def groups(self) -> Iterator[Iterator[str]]:
         """The wrapper's whole text after each edit."""
         for group in (self._reworded, self._repathed, self._rebuilt, self._rewritten):
-            yield (spliced(self._version.text, edit) for edit in group())
+            yield (self._definitions.spliced(edit) for edit in group())
 
     @cached_property
     def _bodies(self) -> list[tuple[Selection, ...]]:
@@ -258,14 +276,26 @@ class Edits:
         self, rule: ast.Rule, old: ast.Term, new: ast.Term, *, everywhere: bool, keeps_old: bool = True
     ) -> Iterator[_Edit]:
         """A path that is broken in one rule is likely to be so in the others, which the labels may not cover."""
-        alike = [other for other in self._version.rules if old in _paths(other)] if everywhere else []
+        alike = [other for other in self._definitions.all_rules if old in _paths(other)] if everywhere else []
         keeps_old &= self._has_old
         for rules in [alike, [rule]] if len(alike) > 1 else [[rule]]:
             terms = [(one, [term for term in _paths(one) if term == old]) for one in rules]
+            copies = [(one, edited(one, [replacing(term, show(new)) for term in own])) for one, own in terms]
+            if keeps_old:
+                yield from self._fallbacks(copies)
             for path in filter(None, [_union(old, new) if keeps_old else None, new]):
                 yield [replacing(term, show(path)) for _, own in terms for term in own]
             if keeps_old:
-                yield [beside(one, edited(one, [replacing(term, show(new)) for term in own])) for one, own in terms]
+                yield [beside(one, text) for one, text in copies]
+
+    def _fallbacks(self, pairs: Sequence[tuple[ast.Rule, str]]) -> Iterator[_Edit]:
+        """Paths in the model gain these as an `else`. Where an old one finds a wrong value, the new one goes first."""
+        if all(self._definitions.is_path(rule) for rule, _ in pairs):
+            yield [beside(rule, _as_fallback(text)) for rule, text in pairs]
+            yield [
+                replacing(rule, f"{'else ' * rule.is_fallback}{text.removeprefix('else ')}\n{_as_fallback(show(rule))}")
+                for rule, text in pairs
+            ]
 
     def _rebuilt(self) -> Iterator[_Edit]:
         """One rule gets another way to its values, and keeps as many of its conditions as it can."""
@@ -274,6 +304,7 @@ class Edits:
                 for text in self._rebuildings(rule, selection):
                     yield [replacing(rule, text)]
                     if self._has_old:
+                        yield from self._fallbacks([(rule, text)])
                         yield [beside(rule, text)]
 
     def _rebuildings(self, rule: ast.Rule, selection: Selection) -> Iterator[str]:
@@ -299,6 +330,8 @@ class Edits:
                 text = "\n".join(self._rule(selection, spell) for selection in rules)
                 if self._own:
                     yield instead_of(self._own, text)
+                if self._has_old and self._own and len(rules) == 1:
+                    yield from self._fallbacks([(self._own[-1], text)])
                 if self._has_old or not self._own:
                     yield [beside(self._own[-1], text) if self._own else at_end(self._version.text, text)]
 
@@ -308,6 +341,10 @@ class Edits:
         head = f"{self._field.pattern}({'S, ' * (arities[self._field.pattern] == 2)}X)"
         parent = f"{self._parent}({'_, ' * (arities[self._parent] == 2)}S)"
         return f"{head} :- {parent}, {spell(selection)} {_range(selection)}".rstrip() + "."
+
+
+def _as_fallback(rule: str) -> str:
+    return f"else {rule.removeprefix('else ')}"
 
 
 def _plain(selection: Selection) -> str:

@@ -10,7 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from elog.engine.diagnostics import did_you_mean
-from elog.engine.model import Data, Field, Keys, as_list, column, count_values, dotted, fields_of, is_surprising_gap
+from elog.engine.model import (
+    Data,
+    Field,
+    Keys,
+    as_list,
+    column,
+    count_values,
+    dotted,
+    fields_of,
+    is_surprising_gap,
+    without_defaults,
+)
 from elog.engine.runtime.records import Problem
 from elog.errors import UsageError
 from elog.induction.learner.samples import sample_of
@@ -97,8 +108,8 @@ def relabel(
     sample: Sample, status: str | None, fields: Sequence[Field], read: Callable[[Sample], PageResult]
 ) -> RepairCase | None:
     """None for a page whose labels say that it holds no data. Raises RepairRefused where nothing is sure."""
-    own = sample.labels
-    check_labels(fields, own, sample.name)
+    check_labels(fields, sample.labels, sample.name)
+    own = without_defaults(fields, sample.labels)
     if status not in (None, "success"):
         if not count_values(fields, own):
             return None

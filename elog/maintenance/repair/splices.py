@@ -39,7 +39,14 @@ def beside(rule: ast.Rule, text: str) -> Splice:
     at = rest.end() if rest else rule.span.end
     bare = LEXEME.sub(lambda token: "" if token.lastgroup == "comment" else token[0], text)
     lines = [line.rstrip() for line in bare.split("\n") if line.strip()] if bare != text else [text]
-    return Splice(at, at, "\n" + _indent(rule.span) + "\n".join(lines))
+    return Splice(at, at, "\n" + indent_of(rule.span) + "\n".join(lines))
+
+
+def above(rule: ast.Rule, text: str) -> Splice:
+    """Adds rules before one, and before the comments that lead up to it, which are about it."""
+    lead = re.search(r"(?m)(?:^[ \t]*%.*\n)*[ \t]*\Z", rule.span.source.text[: rule.span.start])
+    start = lead.start() if lead and lead.start() else rule.span.start
+    return Splice(start, start, f"{text}\n")
 
 
 def at_end(text: str, rules: str) -> Splice:
@@ -77,9 +84,9 @@ def with_body(rule: ast.Rule, changes: Mapping[int, str | None], range_text: str
 
 def _under_comments(rule: ast.Rule, removed: str, text: str) -> str:
     """The comments in what is removed move above the rule."""
-    return "".join(f"{comment}\n{_indent(rule.span)}" for comment in comments_of(removed)) + text
+    return "".join(f"{comment}\n{indent_of(rule.span)}" for comment in comments_of(removed)) + text
 
 
-def _indent(span: Span) -> str:
+def indent_of(span: Span) -> str:
     before = span.source.text[span.start - span.column + 1 : span.start]
     return "" if before.strip() else before

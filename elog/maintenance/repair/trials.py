@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import link
 from elog.engine.diagnostics import ProgramError, Source
-from elog.engine.model import Data, Keys, as_list, field_at, fields_of, located_in
+from elog.engine.model import Data, Keys, as_list, field_at, fields_of, located_in, without_defaults
 from elog.engine.page import Placeholder, RawPage, Request
 from elog.engine.syntax import ast
 from elog.errors import ExtractionError
 from elog.induction.rules.outline import Outline
 from elog.maintenance.companions import usual_gaps
+from elog.maintenance.repair.definitions import Definitions
 from elog.wrappers.extraction import Extraction, assemble
 from elog.wrappers.files import import_file
 from elog.wrappers.ocer.learned import Sample
@@ -74,15 +76,20 @@ class Version:
     def __init__(self, tester: VersionTester, text: str, wrapper: Wrapper) -> None:
         self.tester, self.text, self.wrapper = tester, text, wrapper
         self.linked = wrapper.extractor.program.linked
+        self.fields = dict(fields_of(wrapper.model.fields))
         self._runs: dict[LabelledPage, Extraction | ExtractionError] = {}
 
     @cached_property
-    def rules(self) -> list[ast.Rule]:
+    def definitions(self) -> Definitions:
         """Those of its own file. An imported file may serve other wrappers, and is never edited."""
-        return [node for node in self.linked.modules[self.tester.name].statements if isinstance(node, ast.Rule)]
+        return Definitions(self.text, tuple(self.linked.modules.values())[1:])
 
     def rules_of(self, *patterns: str) -> list[ast.Rule]:
-        return [rule for rule in self.rules if rule.head.name in patterns and rule.body]
+        own = {rule.span for pattern in patterns for rule in self.definitions.rules(pattern) if rule.body}
+        return [rule for rule in self.definitions.all_rules if rule.span in own]
+
+    def pattern(self, keys: Keys) -> str:
+        return self.fields[keys].pattern if keys else ROOT
 
     def run(self, labelled: LabelledPage) -> Extraction | ExtractionError:
         if labelled not in self._runs:
@@ -94,12 +101,15 @@ class Version:
                 self._runs[labelled] = error
         return self._runs[labelled]
 
+    def _found(self, run: Extraction) -> Data:
+        return without_defaults(self.wrapper.model.fields, run.records.data)
+
     def parents(self, keys: Keys, labelled: LabelledPage) -> list[Parent]:
         """Those that label this field. The records above it must be right."""
         run = self.run(labelled)
         if isinstance(run, ExtractionError):
             return []
-        found = [("", labelled.sample.labels, run.records.data)]
+        found = [("", labelled.sample.labels, self._found(run))]
         for key in keys[:-1]:
             found = [
                 (path, labels, data)
@@ -131,7 +141,7 @@ class Version:
             elif len(as_list(wanted)) != len(as_list(got)):
                 yield f"{above}{key}: expected {len(as_list(wanted))}, got {len(as_list(got))}"
         yield from (str(p) for p in run.records.problems if field_at(p.field, self.tester.fields) == keys)
-        if not parents and usual_gaps({keys: self.tester.fills.get(keys, 0.0)}, run.records.data):
+        if not parents and usual_gaps({keys: self.tester.fills.get(keys, 0.0)}, self._found(run)):
             yield f"{key}: nothing found"
 
 

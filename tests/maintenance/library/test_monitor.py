@@ -210,3 +210,10 @@ def test_accuracy_is_right_values_over_labelled_and_surplus_ones(kept, surplus):
     found = [item for item, is_kept in zip(expected["item"], kept, strict=True) if is_kept]
     assert measured(expected, {"item": found}) == pytest.approx(sum(kept) / len(kept))
     assert measured(expected, labels(len(kept) + surplus)) == pytest.approx(len(kept) / (len(kept) + surplus))
+
+
+def test_a_default_does_not_hide_a_field_that_vanishes(site):
+    rules = '@model { item+ = "//li" { name: text = "b"  size: int [default = 0] = "i" } }'
+    add("items", site.serves(page(12), page(12), page(12, size="em")), rules=rules)
+    assert elog("monitor") + elog("monitor") == ""
+    assert "item.size: 0 found in 12 records" in elog("monitor", status=1)
