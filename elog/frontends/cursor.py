@@ -12,7 +12,7 @@ from elog.engine.syntax.parser import LEXEME
 Token = re.Match[str]
 ARROWS = (":-", "←")
 _WORD_SO_FAR = re.compile(r"[@$]?(?:elog\.)?\w*\Z")
-_RULE_START = re.compile(r"\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←)")
+_RULE_START = re.compile(r"(?:else[ \t]+)?\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←)")
 
 
 @dataclass
@@ -53,6 +53,12 @@ class Cursor:
         return in_body and self.previous in (*ARROWS, ",", ":", "not")
 
     @property
+    def starts_step(self) -> bool:
+        """Of a path in the model."""
+        is_among_fields = self.directive == "@model" and bool(self.brackets) and self.brackets[-1].mark == "{"
+        return is_among_fields and self.previous in ("=", "/", "else")
+
+    @property
     def call(self) -> tuple[str, int] | None:
         """The name whose arguments the cursor is among, and the argument's position."""
         if self.brackets and self.brackets[-1].mark == "(" and self.brackets[-1].before:
@@ -61,8 +67,16 @@ class Cursor:
 
     @property
     def call_is_literal(self) -> bool:
+        return self._before_call.starts_literal
+
+    @property
+    def call_is_step(self) -> bool:
+        return self._before_call.starts_step
+
+    @property
+    def _before_call(self) -> "Cursor":
         *outer, innermost = self.brackets
-        return Cursor(0, "", before=innermost.before[:-1], brackets=outer).starts_literal
+        return Cursor(0, "", before=innermost.before[:-1], brackets=outer)
 
 
 def cursor_at(text: str, offset: int) -> Cursor:

@@ -34,6 +34,9 @@ class _Candidate:
     snippet: str | None = None
 
 
+_ELSE = _Candidate("else", Kind.Keyword, doc=symbols.ELSE_DOC)
+
+
 def complete(
     buffer: Buffer, offset: int, linked: Linked, catalog: Catalog, snippets: bool
 ) -> list[types.CompletionItem]:
@@ -73,7 +76,10 @@ def candidates(cursor: Cursor, file: Path, linked: Linked, catalog: Catalog) -> 
         yield _Candidate("sql", Kind.Function, "sql(Database, Query)", snippet='sql("$1", "$2")')
     elif not cursor.before:
         yield from _heads(linked)
+        yield _ELSE
         yield from _directives()
+    elif cursor.before == ["else"]:
+        yield from (one for one in _heads(linked) if one.kind == Kind.Function)
     elif cursor.starts_literal:
         yield from _predicates(cursor, linked, catalog)
         yield _Candidate("not", Kind.Keyword)
@@ -113,8 +119,11 @@ def _variables(cursor: Cursor) -> Iterator[_Candidate]:
 def _heads(linked: Linked) -> Iterator[_Candidate]:
     """A field that no rule fills yet comes first, with its parent in the model."""
     own = own_predicates(linked)
-    records = [node for model in linked.all(ast.ModelDecl) for node in ast.walk(model)]
-    for record in (node for node in records if isinstance(node, ast.ModelDecl | ast.FieldDecl)):
+    for record in (
+        node
+        for node in ast.find(ast.Syntax, *linked.modules.values())
+        if isinstance(node, ast.ModelDecl | ast.FieldDecl)
+    ):
         parent = record.pattern if isinstance(record, ast.FieldDecl) else ROOT
         for field in (field for field in record.fields if field.pattern not in own):
             snippet = f"{field.pattern}(S, X) :- {parent}(S), $0."
@@ -168,23 +177,74 @@ def _terms(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Candid
 def _in_model(cursor: Cursor, linked: Linked, catalog: Catalog) -> Iterator[_Candidate]:
     if not cursor.brackets or cursor.previous == "as":
         return
-    if cursor.brackets[-1].mark == "[":
+    if cursor.starts_step:
+        yield from _steps(linked, catalog)
+    elif cursor.call:
+        yield from _parameters(linked)
+        yield from (_built_in(entry) for by_arity in catalog.functions.values() for entry in by_arity.values())
+    elif cursor.brackets[-1].mark == "[":
+        if _ends_a_path(cursor.brackets[-1].before):
+            return  # a range
         _, repeats, kind = _field_before(cursor.brackets[-1].before)
         for name in allowed_options(kind, repeats, catalog) if cursor.previous in ("[", ",") else ():
             yield _Candidate(name, Kind.Property, doc=symbols.OPTIONS.get(name), snippet=f"{name} = $0")
+        if kind == "bool" and cursor.before[-2:] == ["default", "="]:
+            yield from (_Candidate(word, Kind.Constant) for word in ("false", "true"))
     elif cursor.previous == ":":
         yield from (_Candidate(name, Kind.TypeParameter, doc=entry.doc) for name, entry in catalog.types.items())
     elif cursor.previous == "^":
         yield from (_Candidate(_field_before(record.before)[0], Kind.Struct) for record in cursor.brackets[1:])
     else:
+        if _ends_a_path(cursor.before):
+            yield _ELSE
         for name, definitions in own_predicates(linked).items():
-            if name != ROOT and len(own_arguments(definitions[0])) in (1, 2):
+            if (
+                name != ROOT
+                and not isinstance(definitions[0], ast.FieldDecl)
+                and len(own_arguments(definitions[0])) in (1, 2)
+            ):
                 yield _Candidate(name, Kind.Field, doc=describe_statements(definitions), snippet=f"{name}: ${{1:text}}")
+
+
+def _steps(linked: Linked, catalog: Catalog) -> Iterator[_Candidate]:
+    """The usual paths, and then each predicate that leads from its first argument to its last, without those two."""
+    functions = [entry for name in ("css", "re", "concat") for entry in catalog.functions[name].values()]
+    yield from map(_built_in, functions[:2])
+    entries = [entry for by_arity in catalog.predicates.values() for entry in by_arity.values()]
+    for entry in sorted(entries, key=lambda entry: entry.name != "json"):
+        if len(entry.arguments) > 1 and entry.takes(0) and entry.gives(len(entry.arguments) - 1):
+            between = entry.arguments[1:-1]
+            snippet = _snippet(entry.name, [one.name for one in between], [one.kind in _QUOTED for one in between])
+            yield _Candidate(entry.name, Kind.Method, str(entry), entry.doc, snippet if between else f"{entry.name}()")
+    for name, definitions in own_predicates(linked).items():
+        arguments = own_arguments(definitions[0])
+        if name != ROOT and len(arguments) > 1 and not isinstance(definitions[0], ast.FieldDecl):
+            snippet = _snippet(name, arguments[1:-1]) if arguments[1:-1] else f"{name}()"
+            yield _Candidate(name, Kind.Function, doc=describe_statements(definitions), snippet=snippet)
+    yield from map(_built_in, functions[2:])
+    yield from _parameters(linked)
+
+
+def _ends_a_path(tokens: list[str]) -> bool:
+    return len(_without_path(tokens)) < len(tokens)
+
+
+def _without_path(tokens: list[str]) -> list[str]:
+    """Up to the `=`, if they end with a field's path."""
+    depth = 0
+    for position, token in reversed(list(enumerate(tokens))):
+        depth += (token in (")", "]")) - (token in ("(", "["))
+        is_call = tokens[position + 1 : position + 2] == ["("]
+        if not depth and token == "=":
+            return tokens[:position]
+        if not (depth or is_call or token in ("(", "[", "/", "else") or token[0] in "$\"'"):
+            break
+    return tokens
 
 
 def _field_before(tokens: list[str]) -> tuple[str, bool, str | None]:
     """The pattern, whether it repeats, and the type of the field that the tokens end with."""
-    tokens, kind = ["", "", "", *tokens], None
+    tokens, kind = ["", "", "", *_without_path(tokens)], None
     while tokens[-1] == "]" and "[" in tokens:
         del tokens[len(tokens) - 1 - tokens[::-1].index("[") :]
     if tokens[-3:-1] == [":", "^"]:

@@ -1,18 +1,23 @@
 """Answers the editor's requests."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Protocol
+from typing import Any, Protocol
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.linker import Linked
 from elog.engine.diagnostics import ProgramError, Span
 from elog.engine.syntax.printer import format_source
+from elog.errors import UsageError
 from elog.frontends.cursor import cursor_at
 from elog.frontends.lsp.buffers import Buffer, Buffers, name_of, problems, quick_fixes
 from elog.frontends.lsp.completion import complete
+from elog.frontends.lsp.renaming import check_renamable, name_span, places_to_rename
 from elog.frontends.lsp.symbols import Occurrence, describe, markdown, occurrence_at, outline, same_as, signature_help
 
 
@@ -45,6 +50,11 @@ class ElogServer(LanguageServer):
         if found is None:
             return None, [], linked
         return found, same_as(found, linked, found.name in self.catalog.predicates), linked
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        """A refusal is the answer to its request, and no fault of the server."""
+        if getattr(error, "code", None) != types.LSPErrorCodes.RequestFailed:
+            super().report_server_error(error, source)
 
     def publish(self) -> None:
         for buffer in self.buffers.open.values():
@@ -82,8 +92,8 @@ def _signature(ls: ElogServer, params: types.SignatureHelpParams) -> types.Signa
 
 
 def _hover(ls: ElogServer, params: types.HoverParams) -> types.Hover | None:
-    found, same, linked = ls.name_at(params)
-    text = found and describe(found, [other for other in same if other.defines], linked, ls.catalog)
+    found, same, _ = ls.name_at(params)
+    text = found and describe(found, same, ls.catalog)
     return types.Hover(markdown(text), ls.buffers.location(found.span).range) if found and text else None
 
 
@@ -103,6 +113,34 @@ def _highlights(ls: ElogServer, params: types.DocumentHighlightParams) -> list[t
     buffer = ls.buffer(params.text_document)
     spans = (other.span for other in ls.name_at(params)[1] if other.span.source.name == buffer.source.name)
     return [types.DocumentHighlight(buffer.range(span.start, span.end)) for span in spans]
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
+
+
+def _prepare_rename(ls: ElogServer, params: types.PrepareRenameParams) -> types.Range | None:
+    found, same, linked = ls.name_at(params)
+    if found is None:
+        return None
+    with _refusing():
+        check_renamable(found, same, linked)
+    return ls.buffers.location(name_span(found)).range
+
+
+def _rename(ls: ElogServer, params: types.RenameParams) -> types.WorkspaceEdit | None:
+    found, same, linked = ls.name_at(params)
+    if found is None:
+        return None
+    name, changes = params.new_name.removeprefix("$"), dict[str, list[types.TextEdit]]()
+    with _refusing():
+        for place in map(ls.buffers.location, places_to_rename(found, same, name, linked)):
+            changes.setdefault(place.uri, []).append(types.TextEdit(place.range, name))
+    return types.WorkspaceEdit(changes)
 
 
 def _symbols(ls: ElogServer, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
@@ -137,6 +175,8 @@ def create_server(catalog: Catalog) -> ElogServer:
     feature(types.TEXT_DOCUMENT_HOVER)(_hover)
     feature(types.TEXT_DOCUMENT_DEFINITION)(_definition)
     feature(types.TEXT_DOCUMENT_REFERENCES)(_references)
+    feature(types.TEXT_DOCUMENT_PREPARE_RENAME)(_prepare_rename)
+    feature(types.TEXT_DOCUMENT_RENAME)(_rename)
     feature(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)(_highlights)
     feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)(_symbols)
     feature(types.TEXT_DOCUMENT_FORMATTING)(_formatting)

@@ -87,6 +87,37 @@ def test_each_kind_of_word_has_its_colour(word, kind, scope, textmate):
     assert set(textmate(SAMPLE)[where]) == {f"{scope}.elog"}
 
 
+SHORT = """@model {
+  a+ = css("li") / $p [1] else json("k") { b: bool [default = false] = re("x")
+      else "i"  else: text }
+}
+else q(X) :- r(X).
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "word", "kind", "scope"),
+    [
+        ("= ", "css", Name.Builtin, "support.function"),
+        ("= ", "re", Name.Builtin, "support.function"),
+        ("/ ", "$p", Name.Variable.Global, "variable.parameter"),
+        ("] ", "else", Keyword, "keyword.control.else"),
+        ("\n      ", "else", Keyword, "keyword.control.else"),
+        ("}\n", "else", Keyword, "keyword.control.else"),
+        ('"  ', "else", Name.Function, "entity.name.function"),
+        (" ", "json", Name.Function, "entity.name.function"),
+        ("[", "default", Name.Attribute, "entity.other.attribute-name"),
+        (" ", "false", Keyword.Constant, "constant.language"),
+        (": ", "text", Keyword.Type, "support.type"),
+        ("(", "X", Name.Variable, "variable.other"),
+    ],
+)
+def test_the_short_forms_have_their_colours(before, word, kind, scope, textmate):
+    start = SHORT.index(before + word) + len(before)
+    assert set(pygments_kinds(SHORT)[start : start + len(word)]) == {kind}
+    assert set(textmate(SHORT)[start : start + len(word)]) == {f"{scope}.elog"}
+
+
 @pytest.mark.parametrize("directive", DIRECTIVES)
 def test_textmate_knows_every_directive(directive, textmate):
     assert set(textmate(directive)) == {"keyword.control.directive.elog"}

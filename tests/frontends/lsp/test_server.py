@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.client import LanguageClient
 
 from tests.support import COMMAND, EXAMPLES
@@ -69,6 +70,25 @@ class Editor:
 
     def definitions(self, text):
         return places(self.wait(self.client.text_document_definition_async(lsp.DefinitionParams(**self.write(text)))))
+
+    def references(self, text):
+        params = lsp.ReferenceParams(lsp.ReferenceContext(True), **self.write(text))
+        return places(self.wait(self.client.text_document_references_async(params)))
+
+    def renamed(self, text, name):
+        """The files that change, by their names."""
+        at = self.write(text)
+        assert self.wait(self.client.text_document_prepare_rename_async(lsp.PrepareRenameParams(**at)))
+        edit, found = self.wait(self.client.text_document_rename_async(lsp.RenameParams(new_name=name, **at))), {}
+        for uri, edits in edit.changes.items():
+            lines = self.texts[uri].split("\n")
+            for one in sorted(edits, key=lambda one: one.range.start, reverse=True):
+                start, end = one.range.start, one.range.end
+                lines[start.line] = (
+                    lines[start.line][: start.character] + one.new_text + lines[end.line][end.character :]
+                )
+            found[uri.rpartition("/")[2]] = "\n".join(lines)
+        return found
 
     def formatting(self, text):
         params = lsp.DocumentFormattingParams(self.write(text)["text_document"], lsp.FormattingOptions(4, True))
@@ -162,7 +182,7 @@ def test_imports_come_from_open_buffers_first_and_their_errors_show_at_the_impor
         (BOOK + "@model {\n  |", "book", set(), {"text", "leaf"}),
         ("@model {\n  a: te|\n}", "text", {"price"}, {"leaf"}),
         ("@model { a* as k: price [min = 1, |", "locale", {"currency", "max", "min_count"}, {"pattern"}),
-        ("@model { a: text [|] }", "pattern", set(), {"min", "min_count"}),
+        ("@model { a: text [|] }", "lines", {"pattern", "default"}, {"min", "min_count"}),
         ('@model { a* as "k" [min_count = 1] { b { c*: ^|', "a", {"b"}, {"c"}),
         ("@model { book* { title: text } }\n" + BOOK + "|", "title", {"book", "@param"}, {"leaf"}),
     ],
@@ -295,3 +315,127 @@ def test_a_missing_extra_is_named():
     script = "import sys; sys.modules['pygls'] = None; from elog.frontends.cli import main; main(['lsp'])"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, input="", timeout=120)
     assert done.returncode == 2 and 'pip install ".[lsp]"' in done.stderr
+
+
+SHORT = """@param n = "h2"
+@model {
+  book+ = css("li") {
+    % As on the cover.
+    title: text = $n else json("name")
+    size = re("(?<w>\\d+)") { w: int }
+    json?: text [default = "-"] = next()
+  }
+  author* = "p" { title: text = "b" }
+}
+next(S, X) :- book(S), title(S, X), not gone(X).
+else next(S, X) :- book(S), child(S, X).
+@error gone
+gone(X) :- leaf(X), X = "404".
+"""
+
+
+def marked(word, after=""):
+    return SHORT.replace(after + word, f"{after}|{word}", 1)
+
+
+@pytest.mark.parametrize(("word", "after", "said"), [
+    ("title(S", "", 'As on the cover.\n\n```elog\ntitle: text = $n else json("name")\n```'),
+    ("book(S", "", 'book+ = css("li") { … }'),
+    ("css", "", "CSS"), ("json(", "", "json(S, Path, X)"), ("json?", "", 'json?: text [default = "-"]'),
+    ("next()", "", "else next(S, X) :-"), ("else", "", "find nothing"), ("default", "", "no instance"), ("$n", "", "@param n"),
+])  # fmt: skip
+def test_hover_in_the_short_forms(editor, word, after, said):
+    text = editor.hover(marked(word, after))
+    assert said in text
+    assert "book_title" not in text
+
+
+def test_fields_of_one_name_are_told_apart(editor):
+    assert editor.definitions(marked("title(S")) == ["w.elog 4:4-4:9"]
+    assert editor.references(marked("title", "{ ")) == ["w.elog 8:18-8:23"]
+    assert editor.definitions(SHORT + "t(X) :- |title(_, X).") == ["w.elog 4:4-4:9", "w.elog 8:18-8:23"]
+    assert editor.definitions(marked("w: int")) == ["w.elog 5:18-5:19"]
+    assert editor.definitions(marked("next()")) == ["w.elog 10:0-10:4", "w.elog 11:5-11:9"]
+
+
+@pytest.mark.parametrize(("word", "name", "changes"), [
+    ("title: text", "name", [("    title:", "    name:"), ("title(S", "name(S")]),
+    ("w: int", "width", [("<w>", "<width>"), ("w: int", "width: int")]),
+    ("next()", "other", [("next(", "other(")]),
+    ("json?", "data", [("json?", "data?")]),
+    ("gone(X)", "lost", [("gone", "lost")]),
+    ("$n", "tag", [("@param n", "@param tag"), ("$n", "$tag")]),
+    ("X), X =", "Y", [('(X) :- leaf(X), X', '(Y) :- leaf(Y), Y')]),
+])  # fmt: skip
+def test_renaming(editor, word, name, changes):
+    wanted = SHORT
+    for old, new in changes:
+        wanted = wanted.replace(old, new)
+    assert editor.renamed(marked(word), name) == {"w.elog": wanted}
+
+
+def test_renaming_reaches_imports_and_fields_that_a_rule_ties_together(editor):
+    editor.write(SHORT, "lib.elog")
+    found = editor.renamed('@import "lib.elog"\nt(X) :- |title(_, X).', "name")
+    assert found == {"lib.elog": SHORT.replace("title", "name"), "w.elog": '@import "lib.elog"\nt(X) :- name(_, X).'}
+
+
+@pytest.mark.parametrize(("text", "name", "why"), [
+    (marked("book+"), "author", "in use"), (marked("book+"), "child", "in use"), (marked("book+"), "Book", "small letter"),
+    (marked("css"), "x", "not defined"), (marked("book+") + "p(X) :- book(", "item", "hidden by this error"),
+])  # fmt: skip
+def test_a_rename_that_would_change_the_meaning_is_refused(editor, text, name, why):
+    with pytest.raises(JsonRpcException, match=why):
+        editor.renamed(text, name)
+
+
+@pytest.mark.parametrize(("typed", "offered", "withheld"), [
+    ("b: text = |", ["css", "re", "json", "column", "getDocument", "next", "$n"], ["leaf", "else", "text", "title"]),
+    ('b: text = "a" / |', ["css", "re"], ["else"]),
+    ('b: text [default = "x"] = "a" [1] else c|', ["css"], ["else"]),
+    ('b: text = css("a") |', ["else", "next"], ["css", "book_title", "next_1"]),
+    ('b: text = "a" [1] e|', ["else"], ["css"]),
+    ('b: text [default = "x"] |', [], ["else"]),
+    ("b: text = concat(|", ["$n", "lower"], ["else"]),
+    ('b: text = "a"  c: int [|', ["default", "min"], []),
+    ("b: bool [default = |", ["false"], []),
+    ('b*: text [|', ["min_count"], ["default"]),
+    ('b* = "a" [|', [], ["min_count"]),
+    ('b* = css("a") [1] else "c" { d*: ^|', ["b"], []),
+])  # fmt: skip
+def test_completion_in_a_path(editor, typed, offered, withheld):
+    labels = {
+        item.label
+        for item in editor.complete(f'@param n = 1\nnext(S, X) :- child(S, X).\n@model {{ a = "p" {{ {typed}')
+    }
+    assert set(offered) <= labels
+    assert labels.isdisjoint(withheld)
+
+
+def test_a_step_has_no_first_and_last_argument(editor):
+    snippets = {item.label: item.text_edit.new_text for item in editor.complete("@model { a: text = |")}
+    assert (snippets["json"], snippets["getDocument"]) == ('json("${1:Path}")', "getDocument()")
+    params = lsp.SignatureHelpParams(**editor.write("@model { a: text = json(|"))
+    assert editor.wait(editor.client.text_document_signature_help_async(params)).signatures[0].label == "json(Path)"
+
+
+def test_rules_are_offered_the_names_that_were_written(editor):
+    labels = {item.label for item in editor.complete(SHORT + "t(X) :- |")}
+    assert {"title", "book", "w"} <= labels
+    assert labels.isdisjoint({"book_title", "author_title", "next_1"})
+    assert "next" in {item.label for item in editor.complete(SHORT + "else |")}
+
+
+def test_the_outline_has_the_paths(editor):
+    editor.write(SHORT)
+    _, model, _, fallback, _ = editor.symbols()
+    assert model.children[0].children[0].detail == 'text = $n else json("name")'
+    assert (fallback.detail, str(fallback.selection_range)) == ("else next(S, X)", "11:5-11:9")
+
+
+def test_a_fault_in_a_path_is_reported_once(editor):
+    editor.write('@model { a* = "//[" else "b" else "c" { d: text = nope() else "e"  r*: ^a = "f" } }')
+    assert [(one.code, str(one.range)) for one in editor.diagnostics()] == [
+        ("bad-path", "0:14-0:19"),
+        ("unknown-predicate", "0:50-0:54"),
+    ]
