@@ -24,8 +24,7 @@ from elog.frontends.studio import corrections, fields, views
 from elog.frontends.studio.fields import Placement
 from elog.frontends.studio.pages import PAGE_SUFFIXES, OpenPages, StudioPage, remove_label, set_label
 from elog.frontends.studio.picks import Pick, snapshot, suggested_name
-from elog.frontends.studio.runs import Runner
-from elog.frontends.studio.script import WrapperText
+from elog.frontends.studio.runs import Runner, script_of
 from elog.frontends.studio.workbench import Hints, Workbench, why
 from elog.induction.rules.outline import outline_of
 from elog.induction.templates import suggest
@@ -110,7 +109,7 @@ class StudioApi:
                 "text": text,
                 "name": name,
                 "matches": {one: node for one, node in matches.items() if node is not None},
-                "places": [{**asdict(one), "label": one.label} for one in places],
+                "places": [{**asdict(one), "label": one.label(bench)} for one in places],
             }
             try:
                 place, after = fields.add_where_possible(bench, pick, name, [place] if place else places)
@@ -153,7 +152,8 @@ class StudioApi:
         self, work: Work, pattern: str, name: str, cardinality: Literal["", "?", "*", "+"] | None, type: str | None
     ) -> dict[str, Any]:
         with self._bench(work) as bench:
-            return _edit(bench, fields.reshape(bench, pattern, name, cardinality, type), name)
+            after = fields.reshape(bench, pattern, name, cardinality, type)
+            return _edit(bench, after, pattern if name == bench.script.written_name(pattern) else name)
 
     def remove(self, work: Work, pattern: str) -> dict[str, Any]:
         with self._bench(work) as bench:
@@ -270,7 +270,9 @@ class StudioApi:
         if not documents:
             raise UsageError("open a page first")
         with self.lock, entered(Context(document=documents[0])):
-            bench = Workbench(self.runner, self.hints, WrapperText(self._source(work).text), work.file, documents)
+            bench = Workbench(
+                self.runner, self.hints, script_of(self.runner.link(self._source(work))), work.file, documents
+            )
             bench.check()
             yield bench
 

@@ -41,14 +41,10 @@ class Condition:
 
 def restricted(bench: Workbench, pattern: str, condition: Condition) -> Workbench:
     """Each of the pattern's rules gains the condition, under its own names for the variables."""
-    script = bench.script
-    for index in range(len(bench.rules(pattern))):
-        rule = script.rules(pattern)[index]
-        if condition.kind == "range":
-            script = script.with_range(rule, condition.text)
-        else:
-            script = script.with_literal(rule, condition.text.format(**_variables(rule)))
-    return bench.of(script)
+    bench.rules(pattern)
+    if condition.kind == "range":
+        return bench.of(bench.script.with_range(pattern, condition.text))
+    return bench.of(bench.script.with_literals(pattern, lambda rule: condition.text.format(**_variables(rule))))
 
 
 def _variables(rule: ast.Rule) -> dict[str, str]:
@@ -235,7 +231,8 @@ def widen(bench: Workbench, pattern: str, pick: Pick) -> Workbench:
         rules = bench.generate_rules(pattern, parent, bodies or [scopes.by_position(shown, found.reading)])
         if bench.run.program.arities[pattern] == 1:
             rules = [rule.replace("(S, X)", "(X)", 1) for rule in rules]
-        wider = bench.of(bench.script.with_rules(rules, after=pattern))
+        add = bench.script.with_alternatives if shape.repeats else bench.script.with_fallbacks
+        wider = bench.of(add(pattern, rules))
     for inner in shape.fields:
         wider = wider.relaxed(inner.pattern)
     return wider

@@ -10,7 +10,7 @@ from elog.engine.dom.objects import Element, SiblingRun, text_of
 from elog.errors import UsageError
 from elog.frontends.studio.generator import Body, Match, Scopes, element_records, run_records
 from elog.frontends.studio.picks import LINK_ATTRIBUTES, Pick, suggested_name
-from elog.frontends.studio.script import check_name
+from elog.frontends.studio.script import WrapperText, check_name
 from elog.frontends.studio.workbench import Workbench
 from elog.induction.rules.marks import caption_of
 from elog.induction.rules.readings import Reading, spread
@@ -27,12 +27,11 @@ class Placement:
     kind: Literal["one", "all", "with", "beside"]
     pattern: str = ROOT
 
-    @property
-    def label(self) -> str:
+    def label(self, bench: Workbench) -> str:
         if self.pattern == ROOT:
             return "Only this one" if self.kind == "one" else "All like it"
         lead = {"one": "One in each", "all": "All in each", "with": "One with each", "beside": "One in each"}[self.kind]
-        return f"{lead} {self.pattern}"
+        return f"{lead} {bench.run.label(self.pattern)}"
 
 
 def placements(bench: Workbench, pick: Pick) -> list[Placement]:
@@ -73,7 +72,7 @@ def _is_list(bench: Workbench, node: int, alike: Sequence[int]) -> bool:
 
 
 def free_name(bench: Workbench, wanted: str) -> str:
-    return distinct([*bench.run.program.arities, "before", "after", "as", "not", wanted])[-1]
+    return distinct([*bench.names, "before", "after", "as", "not", wanted])[-1]
 
 
 def add_where_possible(
@@ -90,7 +89,7 @@ def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: s
     """Without a `kind`, the type is guessed from the values."""
     if not pick.text(bench.page):
         raise UsageError("this has no text; take one of its attributes, or choose another element")
-    check_name(name, bench.run.program.arities)
+    check_name(name, bench.names)
     parent = place.pattern
     if place.kind == "with":
         bench, parent = _with_records(bench, place.pattern, pick.node, name)
@@ -107,7 +106,7 @@ def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: s
     script = bench.script.with_field(parent, f"{name}{many if is_list else ''}: text")
     siblings = bench.run.field(parent).fields if parent != ROOT else ()
     rules = bench.generate_rules(name, parent, [body])
-    bench = bench.of(script.with_rules(rules, after=siblings[-1].pattern if siblings else None))
+    bench = bench.of(script.with_new_pattern(name, rules, after=siblings[-1].pattern if siblings else None))
     bench.hints.feedback[bench.page, name] = {pick.node: True}
     return bench.of(bench.script.with_shape(name, kind=kind or _guessed_type(bench, name, pick))).relaxed(name)
 
@@ -163,11 +162,18 @@ def _with_records(bench: Workbench, pattern: str, node: int, new_field: str) -> 
     if wanted in ("", new_field, pattern):
         wanted = "record" if new_field == "item" else "item"
     record = free_name(bench, wanted)
-    script = bench.script.with_rules(bench.generate_rules(record, parent, bodies), before=pattern)
-    script = script.with_shape(pattern, "").with_record_around(pattern, record + bench.run.field(pattern).cardinality)
+    rules = bench.generate_rules(record, parent, bodies)
+
+    def in_records(script: WrapperText) -> WrapperText:
+        opening = record + bench.run.field(pattern).cardinality
+        script = script.with_shape(pattern, "").with_record_around(pattern, opening)
+        return script.with_new_pattern(record, rules, before=pattern)
+
+    # A name that the compiler made up would change with the field's place.
+    script = bench.script.renamed(pattern, pattern, keeps_key=bench.script.written_name(pattern) != pattern)
     # The list's own rules go into the records as they are, unless they were generated.
-    moved = bench.of(script.with_parent(pattern, parent, record))
-    options = [moved, bench.of(script.with_monadic_heads(pattern))]
+    moved = bench.of(in_records(script).with_parent(pattern, parent, record))
+    options = [moved, bench.of(in_records(script.with_monadic_heads(pattern)))]
     if bench.is_generated(pattern):
         options.insert(0, _reinduced(moved, pattern, nodes, bench.reading(pattern)))
     return next((option for option in options if option.nodes(pattern) == nodes), options[0]).relaxed(pattern), record
@@ -195,12 +201,12 @@ def _reinduced(bench: Workbench, pattern: str, nodes: Sequence[int], reading: Re
 def reshape(
     bench: Workbench, pattern: str, name: str, cardinality: str | None = None, kind: str | None = None
 ) -> Workbench:
-    bench.rules(pattern)
+    bench.check_own(pattern)
     if kind is not None and kind not in bench.runner.catalog.types:
         raise UsageError(f"there is no type `{kind}`")
     script = bench.script.with_shape(pattern, cardinality, kind)
-    if name != pattern:
-        check_name(name, bench.run.program.arities)
+    if name != bench.script.written_name(pattern):
+        check_name(name, bench.names)
         bench.hints.feedback[bench.page, name] = bench.hints.feedback[bench.page, pattern]
         script = script.renamed(pattern, name)
     return bench.of(script)
@@ -208,7 +214,7 @@ def reshape(
 
 def remove(bench: Workbench, pattern: str) -> Workbench:
     """Raises UsageError where other rules need it."""
-    bench.rules(pattern)
+    bench.check_own(pattern)
     left = bench.of(bench.script.without(pattern))
     errors = [d for d in bench.runner.diagnostics(left.source) if d.severity == "error"]
     if errors:

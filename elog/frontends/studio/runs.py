@@ -46,7 +46,7 @@ class StudioRun:
 
     @cached_property
     def script(self) -> WrapperText:
-        return WrapperText(self.source.text)
+        return script_of(self.program.linked)
 
     @cached_property
     def slots(self) -> dict[str, Slot]:
@@ -56,6 +56,13 @@ class StudioRun:
     def field(self, pattern: str) -> Field:
         """A pattern outside the model is taken as a list."""
         return self.slots[pattern].field if pattern in self.slots else Field(pattern, pattern, "*")
+
+    def label(self, pattern: str) -> str:
+        """For a person. Where fields of one name clash, each goes by its keys, as in `book.title`."""
+        slot = self.slots.get(pattern)
+        if not slot or self.script.written_name(pattern) == pattern:
+            return pattern
+        return f"{self.label(slot.parent.field.pattern)}.{slot.field.key}" if slot.parent else slot.field.key
 
     def parent(self, pattern: str) -> str:
         slot = self.slots.get(pattern)
@@ -74,6 +81,11 @@ class StudioRun:
 
     def count(self, pattern: str) -> int:
         return len(self.extraction.database.facts(pattern)) if pattern in self.program.arities else 0
+
+
+def script_of(linked: Linked) -> WrapperText:
+    main, *imported = linked.modules.values()
+    return WrapperText(main.span.source.text, tuple(imported))
 
 
 def _no_links(requests: Sequence[Request]) -> list[ExtractionError]:

@@ -1,18 +1,18 @@
 """Small edits of a wrapper's text. What an edit does not name stays as it is, and no comment is lost."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from elog.engine.compiler.ir import ROOT
 from elog.engine.diagnostics import Span
 from elog.engine.syntax import ast
-from elog.engine.syntax.parser import parse, source_of
-from elog.engine.syntax.printer import comments_of, format_source
+from elog.engine.syntax.parser import source_of
+from elog.engine.syntax.printer import comments_of, format_source, show
 from elog.errors import UsageError
 from elog.induction.rules.proposals import check_pattern_name
-from elog.maintenance.repair.splices import Splice, at_end, beside, instead_of, replacing, spliced, with_body
+from elog.maintenance.repair.definitions import Definitions
+from elog.maintenance.repair.splices import Splice, above, beside, instead_of, replacing, spliced, with_body
 
 _RESERVED = {ROOT, "not", "as", "subelem", "subatt", "subtext", "subsq", "before", "after", "contains", "below"}
 """A pattern of one of these names would shadow what the generated rules rely on."""
@@ -26,33 +26,21 @@ def check_name(name: str, taken: Iterable[str]) -> None:
         raise UsageError(f"there is already a pattern `{name}`")
 
 
-@dataclass(frozen=True)
-class WrapperText:
-    """A text without syntax errors."""
-
-    text: str
-
-    @cached_property
-    def module(self) -> ast.Module:
-        return parse(self.text)
-
+class WrapperText(Definitions):
     @property
     def model(self) -> ast.ModelDecl | None:
         return next((node for node in self.module.statements if isinstance(node, ast.ModelDecl)), None)
 
-    def rules(self, pattern: str) -> list[ast.Rule]:
-        return [node for node in self.module.statements if isinstance(node, ast.Rule) and node.head.name == pattern]
-
     def field(self, pattern: str) -> ast.FieldDecl | None:
-        return next((node for node in self.fields() if node.pattern == pattern), None)
+        return next((field.node for field in self.declared(pattern)), None)
 
-    def fields(self) -> list[ast.FieldDecl]:
-        return [node for node in ast.walk(self.model) if isinstance(node, ast.FieldDecl)] if self.model else []
+    def defines(self, pattern: str) -> bool:
+        return bool(self.rules(pattern)) or any(field.is_group for field in self.declared(pattern))
 
     def with_field(self, parent: str, declaration: str) -> "WrapperText":
         """Rules without a model stay without one, since a model would hide the patterns that it leaves out."""
         if not any(isinstance(node, ast.ModelDecl | ast.Rule | ast.Import) for node in self.module.statements):
-            return self._edited([self._appended(f"@model {{\n  {declaration}\n}}")])
+            return self._edited([self.after_all(f"@model {{\n  {declaration}\n}}")])
         holder = self.model if parent == ROOT else self.field(parent)
         if not holder:
             return self
@@ -73,9 +61,9 @@ class WrapperText:
 
     def with_shape(self, pattern: str, cardinality: str | None = None, kind: str | None = None) -> "WrapperText":
         splices = []
-        for node in (node for node in self.fields() if node.pattern == pattern):
+        for node in (field.node for field in self.declared(pattern)):
             if cardinality is not None:
-                start = node.span.start + len(pattern)
+                start = node.span.start + len(node.pattern)
                 end = self.text.index(node.cardinality, start) + len(node.cardinality)
                 splices.append(Splice(start, end, cardinality))
             if kind is not None and node.type:
@@ -83,66 +71,77 @@ class WrapperText:
         return self._edited(splices)
 
     def with_rules(self, rules: Sequence[str], after: str | None = None, before: str | None = None) -> "WrapperText":
-        """Beside the rules of the pattern `after` or `before`, or else at the end."""
+        """Beside the written rules of the pattern `after` or `before`, or else at the end."""
         lines = "\n".join(rules)
-        own = self.rules(after) if after else []
+        own = self.written_rules(after) if after else []
         if own:
             return self._edited([beside(own[-1], lines)])
-        own = self.rules(before) if before else []
-        if own:
-            # Above the comments that lead up to that rule, which are about it.
-            above = re.search(r"(?m)(?:^[ \t]*%.*\n)*[ \t]*\Z", self.text[: own[0].span.start])
-            start = above.start() if above and above.start() else own[0].span.start
-            return self._edited([Splice(start, start, f"{lines}\n")])
-        last = self.module.statements[-1] if self.module.statements else None
-        return self._edited([beside(last, lines) if isinstance(last, ast.Rule) else self._appended(lines)])
+        own = self.written_rules(before) if before else []
+        return self._edited([above(own[0], lines) if own else self.after_all(lines)])
+
+    def with_new_pattern(self, pattern: str, rules: Sequence[str], **place: str | None) -> "WrapperText":
+        """In the model if the rules fit there, and otherwise as `with_rules` puts them."""
+        paths = self.as_paths(pattern, "\n".join(rules))
+        return self._edited([paths]) if paths else self.with_rules(rules, **place)
+
+    def with_alternatives(self, pattern: str, rules: Sequence[str]) -> "WrapperText":
+        return self._edited([beside(self.rules(pattern)[-1], "\n".join(rules))])
+
+    def with_fallbacks(self, pattern: str, rules: Sequence[str]) -> "WrapperText":
+        return self.with_alternatives(pattern, [f"else {rule}" for rule in rules])
 
     def with_other_rules(self, pattern: str, rules: Sequence[str]) -> "WrapperText":
-        return self._edited(instead_of(self.rules(pattern), "\n".join(rules)))
+        own, lines = self.rules(pattern), "\n".join(rules)
+        paths = self.as_paths(pattern, lines)
+        return self._edited([paths, *(self._removal(rule.span) for rule in own)] if paths else instead_of(own, lines))
 
     def with_rules_disabled(self, pattern: str, rules: Sequence[str]) -> "WrapperText":
-        """The pattern's rules become comments, and these follow them."""
-        own = self.rules(pattern)
+        """The pattern's paths and rules become comments, and these take their place."""
+        own, node = self.rules(pattern), self.field(pattern)
         splices = []
         for rule in own:
+            if self.is_path(rule):
+                was = f"was: {' else '.join(map(show, node.paths))}" if node and rule is own[0] else ""
+                splices.append(replacing(rule, re.sub(r"(?m)^(?=.)", "% ", was)))
+                continue
             comment = re.sub(r"(?m)^", "% ", rule.span.text)
             shares_line = self.text[rule.span.end :].partition("\n")[0].strip()[:1] not in ("", "%")
             splices.append(replacing(rule, f"{comment}\n" if shares_line else comment))
         return self._edited([*splices, beside(own[-1], "\n".join(rules))])
 
-    def with_literal(self, rule: ast.Rule, literal: str) -> "WrapperText":
-        end = rule.body[-1].span.end
-        return self._edited([Splice(end, end, f", {literal}")])
+    def with_literals(self, pattern: str, literal: Callable[[ast.Rule], str]) -> "WrapperText":
+        ends = ((rule, rule.body[-1].span.end) for rule in self.rules(pattern))
+        return self._edited(Splice(end, end, f", {literal(rule)}") for rule, end in ends)
 
-    def with_range(self, rule: ast.Rule, text: str) -> "WrapperText":
-        return self._edited([replacing(rule, with_body(rule, {}, text))])
+    def with_range(self, pattern: str, text: str) -> "WrapperText":
+        return self._edited(replacing(rule, with_body(rule, {}, text)) for rule in self.rules(pattern))
 
     def with_parent(self, pattern: str, old: str, new: str) -> "WrapperText":
-        atoms = (node for rule in self.rules(pattern) for node in rule.body if isinstance(node, ast.Atom))
-        return self._edited(_renaming(atom, old, new) for atom in atoms if atom.name == old)
+        """Of its written rules. A path starts from whichever record is around it."""
+        atoms = (node for rule in self.written_rules(pattern) for node in rule.body if isinstance(node, ast.Atom))
+        spans = (atom.span for atom in atoms if atom.name == self.written_name(old))
+        return self._edited(Splice(span.start, span.start + len(self.written_name(old)), new) for span in spans)
 
     def with_monadic_heads(self, pattern: str) -> "WrapperText":
         """Such a pattern nests under whatever encloses its instances, so its bodies need no change."""
         heads = (rule.head for rule in self.rules(pattern))
         return self._edited(replacing(head, f"{pattern}({head.args[-1].span.text})") for head in heads)
 
-    def renamed(self, old: str, new: str) -> "WrapperText":
-        nodes: list[ast.Syntax] = [n for n in ast.walk(self.module) if isinstance(n, ast.Atom) and n.name == old]
-        nodes += [node for node in self.fields() if node.pattern == old]
-        nodes += [node.refers_to for node in self.fields() if node.refers_to and node.refers_to.name == old]
-        return self._edited(_renaming(node, old, new) for node in nodes)
+    def renamed(self, pattern: str, name: str, *, keeps_key: bool = False) -> "WrapperText":
+        return replace(self, text=spliced(self.text, self.renamings(pattern, name, keeps_key=keeps_key)))
 
     def without(self, pattern: str) -> "WrapperText":
         """With its fields, and with the record or the model that it leaves empty."""
+        fields = self.declared()
         removed: ast.Syntax | None = self.field(pattern)
-        for holder in (*reversed(self.fields()), self.model):
+        for holder in (*(field.node for field in reversed(fields)), self.model):
             if holder and len(holder.fields) == 1 and holder.fields[0] is removed:
                 removed = holder
-        nodes = ast.walk(removed) if removed else ()
-        inner = [node.pattern for node in nodes if isinstance(node, ast.FieldDecl) and not node.refers_to]
-        rules = [rule for name in {pattern, *inner} for rule in self.rules(name)]
-        left = self._edited(self._removal(node.span) for node in (*rules, *filter(None, [removed])))
-        return left if left.text.strip() else WrapperText("")
+        gone = {node.span for node in ast.find(ast.FieldDecl, removed)} if removed else set()
+        inner = [field.pattern for field in fields if field.node.span in gone and not field.node.refers_to]
+        rules = {rule.span for name in {pattern, *inner} for rule in self.written_rules(name)}
+        left = self._edited(map(self._removal, (*rules, *([removed.span] if removed else []))))
+        return replace(left, text=re.sub(r"(?<=\n)\n+\Z", "", left.text) if left.text.strip() else "")
 
     def _removal(self, span: Span) -> Splice:
         comments = "".join(f"{comment}\n" for comment in comments_of(span.text))
@@ -152,20 +151,13 @@ class WrapperText:
             return Splice(span.start, end, comments)
         return Splice(start, end + 1, comments)
 
-    def _appended(self, lines: str) -> Splice:
-        return at_end(self.text, lines) if self.text.strip() else Splice(0, len(self.text), f"{lines}\n")
-
     def _edited(self, splices: Iterable[Splice]) -> "WrapperText":
-        return WrapperText(spliced(self.text, splices))
+        return replace(self, text=self.spliced(splices))
 
     def laid_out_like(self, earlier: "WrapperText") -> "WrapperText":
         """A text in the standard layout stays in it. Any other layout is its author's."""
         was_standard = not earlier.text.strip() or format_source(source_of(earlier.text)) == earlier.text
-        return WrapperText(format_source(source_of(self.text))) if was_standard and self.text else self
-
-
-def _renaming(node: ast.Syntax, old: str, new: str) -> Splice:
-    return Splice(node.span.start, node.span.start + len(old), new)
+        return replace(self, text=format_source(source_of(self.text))) if was_standard and self.text else self
 
 
 def _indent(span: Span) -> str:

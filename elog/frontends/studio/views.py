@@ -76,11 +76,13 @@ def _patterns(run: StudioRun, slots: list[Slot], depth: int) -> Iterator[dict[st
 
 
 def _pattern(run: StudioRun, name: str) -> dict[str, Any]:
-    """`spans` are its rules, and then its name in the model."""
-    spans = [(rule.span.start, rule.span.end) for rule in run.script.rules(name)]
-    fields = (node for node in run.script.fields() if node.pattern == name)
-    spans += [(node.span.start, node.span.start + len(name) if node.fields else node.span.end) for node in fields]
-    return {"name": name, "count": run.count(name), "marks": marks_of(run, name), "spans": spans}
+    """`spans` are its rules, and then its place in the model. `written` is its name in the source."""
+    spans = [(rule.span.start, rule.span.end) for rule in run.script.written_rules(name)]
+    for node in (field.node for field in run.script.declared(name)):
+        opening = node.paths[-1].span.end if node.paths else node.span.start + len(node.pattern)
+        spans.append((node.span.start, opening if node.fields else node.span.end))
+    names = {"name": name, "label": run.label(name), "written": run.script.written_name(name)}
+    return {**names, "count": run.count(name), "marks": marks_of(run, name), "spans": spans}
 
 
 def review(runner: Runner, proposal: Repair, pages: Sequence[StudioPage]) -> dict[str, Any]:

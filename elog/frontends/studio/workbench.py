@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from elog.engine.compiler.ir import ROOT
+from elog.engine.compiler.shorthand import group_names
 from elog.engine.context import entered
 from elog.engine.diagnostics import ProgramError, Source
 from elog.engine.dom.document import Document
@@ -20,6 +21,7 @@ from elog.frontends.studio.runs import Runner, StudioRun
 from elog.frontends.studio.script import WrapperText
 from elog.induction.rules.outline import Outline, outline_of
 from elog.induction.rules.readings import Reading
+from elog.induction.rules.routes import route_of
 from elog.wrappers import explain
 from elog.wrappers.explain.blame import Diagnosis, Focus, Inquiry
 from elog.wrappers.explain.explanation import Explanation, describe
@@ -39,8 +41,8 @@ class Hints:
 
 
 def _rule_key(rule: ast.Rule) -> object:
-    """What stays the same when a rule is laid out anew, or it or its parent is renamed."""
-    return rule.head.args, rule.body[1:], rule.range
+    """What stays the same when a rule is laid out anew or moved to the model, or it or its parent is renamed."""
+    return route_of(rule) or (rule.head.args, rule.body[1:], rule.range)
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,27 @@ class Workbench:
     def of(self, script: WrapperText) -> "Workbench":
         return replace(self, script=script)
 
-    def rules(self, pattern: str) -> list[ast.Rule]:
-        rules = self.script.rules(pattern)
-        if not rules or not all(rule.body and rule.head.args for rule in rules):
+    @property
+    def names(self) -> set[str]:
+        """Those that a new pattern cannot have."""
+        return {one for name in self.run.program.arities for one in (name, self.script.written_name(name))}
+
+    def check_own(self, pattern: str) -> None:
+        if not self.script.defines(pattern) or not all(
+            one.body and one.head.args for one in self.script.rules(pattern)
+        ):
             raise UsageError(f"`{pattern}` is not made by rules of this file, so pointing cannot change it")
+        name = self.script.written_name(pattern)
+        if self.script.is_shared(pattern):
+            raise UsageError(
+                f"a rule is about every field named `{name}`; name the record that it means, as its parent"
+            )
+
+    def rules(self, pattern: str) -> list[ast.Rule]:
+        self.check_own(pattern)
+        rules, node = self.script.rules(pattern), self.script.field(pattern)
+        if not rules or (node and node.fields and group_names(node)):
+            raise UsageError(f"`{pattern}` comes from the groups of a regular expression; change that in the source")
         return rules
 
     def generate_rules(self, pattern: str, parent: str, bodies: Sequence[Body]) -> list[str]:

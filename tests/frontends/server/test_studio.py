@@ -279,3 +279,51 @@ def test_the_tree_of_a_large_page_draws_only_the_rows_in_view(studio):
     expect(studio.page.get_by_role("treeitem", selected=True)).to_contain_text("Row 3399")
     assert studio.page.get_by_role("treeitem").count() < 60
     expect(studio.page.locator(".outlook")).to_contain_text("3,400 matches")
+
+
+TOOLS = """<!doctype html><h1>Tools</h1><ul>
+<li class=tool><h2>Saw</h2> <b class=sale>7</b> <b class=cost>9</b> <u>new</u>
+<li class=tool><h2>Axe</h2> <b class=cost>5</b> <u>used</u></ul>"""
+SHORT = """\
+@model {
+  name: text = "//h1"
+  tool+ = css("li.tool") {
+    name: text = "h2"
+    % A sale comes first.
+    price: int = css(".sale") else css(".cost")
+  }
+}
+"""
+
+
+def test_a_new_wrapper_comes_out_short(studio):
+    studio.open("tools.html", TOOLS)
+    studio.name("Saw", "title")
+    studio.name("new", "state")
+    studio.shows("Saw", "new", "Axe", "used")
+    assert ":-" not in studio.source.input_value()
+
+
+def test_a_short_wrapper_is_shown_and_edited_by_pointing(studio):
+    (studio.folder / "tools.elog").write_text(SHORT)
+    studio.open("tools.html", TOOLS, "tools.elog")
+    studio.shows("Tools", "Saw", "7", "Axe", "5")
+    expect(studio.page.locator("[data-pattern] span.clip")).to_have_text(["name", "tool+", "name", "price"])
+    studio.name("new", "state")
+    studio.shows("Tools", "Saw", "7", "new", "Axe", "5", "used")
+    studio.frame.get_by_text("Axe").click()
+    expect(studio.page.get_by_role("group", name="tool.name")).to_be_visible()
+    assert "tool_name" not in studio.page.locator("body").inner_text()
+    studio.button("Edit tool.name").click()
+    expect(studio.dialog.get_by_label("Name")).to_have_value("name")
+    studio.dialog.get_by_label("Name").fill("title")
+    studio.button("Apply").click()
+    expect(studio.page.locator("[data-pattern=title]")).to_have_attribute("aria-pressed", "true")
+    assert ":-" not in studio.source.input_value()
+    studio.frame.get_by_text("7", exact=True).click()
+    studio.page.get_by_role("group", name="price").get_by_role("button", name="Condition").click()
+    studio.dialog.get_by_text('does not say "7"').click()
+    studio.shows("Tools", "Saw", "9", "new", "Axe", "5", "used")
+    text = studio.source.input_value()
+    assert "% A sale comes first.\n    price: int\n" in text
+    assert text.count(":-") == 2

@@ -5,11 +5,11 @@ import { h } from "../shell/dom.js";
 import { attempt, badge, dialog, empty, load } from "../shell/widgets.js";
 import { report } from "./gestures.js";
 import { applyEdit } from "./session.js";
-import { set, work } from "./state.js";
+import { labelOf, set, work } from "./state.js";
 
 export function conditionsDialog(pattern, node) {
   const [list, asked] = [h(".choices.conditions"), work()];
-  const { close, closed } = dialog(`Keep only the ${pattern} that…`, list);
+  const { close, closed } = dialog(`Keep only the ${labelOf(pattern)} that…`, list);
   closed.then(() => set({ preview: null }));
   const row = (offer) => {
     const preview = () => set({ preview: { pattern, marks: offer.marks } });

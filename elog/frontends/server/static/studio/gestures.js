@@ -4,7 +4,7 @@ import { counted } from "../shell/dom.js";
 import { attempt, toast } from "../shell/widgets.js";
 import { childrenOf, covers, holds, isAt, isText } from "./nodes.js";
 import { gesture } from "./session.js";
-import { isRecord, patterns, set, state } from "./state.js";
+import { isRecord, labelOf, patterns, set, state } from "./state.js";
 
 let deepest = null;
 
@@ -35,7 +35,7 @@ export const focusName = () => document.querySelector(".inspector .name:not([hid
 
 export function report(pattern, { before, after }) {
   set({ active: pattern, pick: null, preview: null });
-  toast(`${pattern} now has ${counted(after, "match", "matches")}${after === before ? "" : `, from ${before}`}`);
+  toast(`${labelOf(pattern)} now has ${counted(after, "match", "matches")}${after === before ? "" : `, from ${before}`}`);
 }
 
 export const narrow = async (pattern, node) => report(pattern, await gesture("narrow", { pattern, node }));

@@ -10,7 +10,7 @@ import { labelForm } from "./labels.js";
 import { chainTo, isAt, nameOf } from "./nodes.js";
 import { gesture } from "./session.js";
 import { focusStage } from "./stage.js";
-import { inkOf, patterns, set, state, watch, work } from "./state.js";
+import { inkOf, labelOf, patterns, set, state, watch, work } from "./state.js";
 
 // The controls stay while answers come and go, so that nothing typed is lost.
 const title = h("code.clip.grow");
@@ -153,14 +153,14 @@ function drawCorrections() {
   const matched = names.filter((pattern) => pattern in found.matches).reverse();
   const missed = names.filter((pattern) => !(pattern in found.matches));
   const condition = (pattern) => button("Condition", () => conditionsDialog(pattern(), pick.node), { kind: "quiet", icon: "filter" });
-  const other = choice(missed, { "aria-label": "Pattern", class: "grow", value: missed.includes(state.active) ? state.active : missed.at(-1) });
+  const other = choice(missed.map((pattern) => [pattern, labelOf(pattern)]), { "aria-label": "Pattern", class: "grow", value: missed.includes(state.active) ? state.active : missed.at(-1) });
   fill(corrections,
     matched.map((pattern) => {
       const node = found.matches[pattern];
-      return h(".row.tight", { role: "group", "aria-label": pattern, style: inkOf(pattern) },
-        h("i.dot"), h("span.clip.grow", h("span.soft", isAt({ node }, pick.node) ? "Matches " : "Lies in "), h("b", pattern)),
+      return h(".row.tight", { role: "group", "aria-label": labelOf(pattern), style: inkOf(pattern) },
+        h("i.dot"), h("span.clip.grow", h("span.soft", isAt({ node }, pick.node) ? "Matches " : "Lies in "), h("b", labelOf(pattern))),
         button("Wrong", () => narrow(pattern, pick.node), { kind: "quiet", icon: "minus" }), condition(() => pattern),
-        button(`Why is this ${pattern}?`, () => ask({ node, pattern }), { icon: "help", bare: true }));
+        button(`Why is this ${labelOf(pattern)}?`, () => ask({ node, pattern }), { icon: "help", bare: true }));
     }),
     missed.length > 0 && h(".row.tight", { role: "group", "aria-label": "Other patterns" }, other,
       button("Should match", () => widen(other.value, state.pick), { kind: "quiet", icon: "plus" }), condition(() => other.value),

@@ -21,28 +21,27 @@ export function patternsPane() {
 }
 
 function row(pattern) {
-  const { name, depth, count, modelled, type, cardinality } = pattern;
+  const { name, label, written, depth, count, modelled, type, cardinality } = pattern;
   const isActive = name === state.active;
   const isPicked = state.pick && pattern.marks.some((mark) => covers(mark, state.pick.node));
   const onclick = () => set({ active: isActive ? null : name });
   return h(".pattern", { class: `${isActive ? "active" : ""} ${isPicked ? "picked" : ""}`, style: { ...inkOf(name), "--depth": depth } },
     h("button.quiet.grow", { "aria-pressed": isActive, "data-pattern": name, onclick, ondblclick: () => edit(pattern) },
-      h("i.dot", { class: isRecord(pattern) ? "record" : "" }), h("span.clip", name, modelled && h("span.soft", cardinality)),
+      h("i.dot", { class: isRecord(pattern) ? "record" : "" }), h("span.clip", written, modelled && h("span.soft", cardinality)),
       h("small.grow.clip", modelled ? type : pattern.key ? "" : "not output"), h("span.count", count.toLocaleString("en"))),
-    !count && button(`Why is ${name} empty?`, () => ask({ target: name }), { icon: "help", bare: true, kind: "quiet warn" }),
-    button(`Edit ${name}`, () => edit(pattern), { icon: "pencil", bare: true }));
+    !count && button(`Why is ${label} empty?`, () => ask({ target: name }), { icon: "help", bare: true, kind: "quiet warn" }),
+    button(`Edit ${label}`, () => edit(pattern), { icon: "pencil", bare: true }));
 }
 
-function edit({ name: pattern, modelled, ...shape }) {
-  const name = h("input", { value: pattern, autofocus: true, spellcheck: "false" });
+function edit({ name: pattern, label, written, modelled, ...shape }) {
+  const name = h("input", { value: written, autofocus: true, spellcheck: "false" });
   const type = modelled && shape.type && choice(state.types, { value: shape.type });
   const cardinality = modelled && choice(CARDINALITIES, { value: shape.cardinality });
   const run = async () => {
     const changes = { name: name.value.trim(), type: type?.value ?? null, cardinality: cardinality?.value ?? null };
-    await gesture("reshape", { pattern, ...changes });
-    set({ active: changes.name });
+    set({ active: (await gesture("reshape", { pattern, ...changes })).pattern });
   };
-  dialog(`Edit ${pattern}`, [field("Name", name), type && field("Type", type), cardinality && field("How many", cardinality)], [
+  dialog(`Edit ${label}`, [field("Name", name), type && field("Type", type), cardinality && field("How many", cardinality)], [
     { label: "Remove", kind: "danger", run: () => gesture("remove", { pattern }) },
     { label: "Cancel" },
     { label: "Apply", kind: "primary", run },

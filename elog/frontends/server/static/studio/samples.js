@@ -4,7 +4,7 @@ import { api } from "../shell/api.js";
 import { counted, fill, h } from "../shell/dom.js";
 import { badge, button, empty, load, table, toast } from "../shell/widgets.js";
 import { openPages, tone } from "./session.js";
-import { patterns, set, state, watch, work } from "./state.js";
+import { labelOf, patterns, set, state, watch, work } from "./state.js";
 
 const MAX_ADDED = 10;
 
@@ -17,7 +17,7 @@ export function samplesPanel() {
     load(panel, async () => {
       const checks = await api("check", { work: work() });
       const rows = state.pages.map((page) => row(page, checks.find((check) => check.id === page.id), names));
-      return table(["Page", "Status", ...names, "Labels", "First problem"], rows);
+      return table(["Page", "Status", ...names.map(labelOf), "Labels", "First problem"], rows);
     }, "Checking…");
   });
   return { panel, tools: button("Add pages from this folder", addNeighbours, { kind: "quiet", icon: "plus" }) };

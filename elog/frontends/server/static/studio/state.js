@@ -34,6 +34,8 @@ export const work = () => ({
 
 export const INKS = ["#4f6df5", "#12a578", "#e0860a", "#d6459b", "#0d9fc4", "#8b5cf6", "#dc5a3c", "#7a9a14"];
 export const patterns = () => state.view?.patterns ?? [];
+/** Fields of one name have patterns with made-up names, which nobody should have to read. */
+export const labelOf = (name) => patterns().find((pattern) => pattern.name === name)?.label ?? name;
 export const inkIndex = (name) => Math.max(0, patterns().findIndex((pattern) => pattern.name === name)) % INKS.length;
 export const inkOf = (name) => ({ "--ink": INKS[inkIndex(name)] });
 export const isRecord = (pattern) => pattern.type === null;
