@@ -24,6 +24,8 @@ class Context:
     """While a field is read: gives all its instances, which show how it is written."""
     miscalculations: dict[str, None] = field(default_factory=dict)
     """Why totals or comparisons cannot be trusted, in order. Each becomes a problem of the result."""
+    parsed: dict[Any, Any] = field(default_factory=dict)
+    """What `parse` has read, by its origin. An explanation runs the rules again, and must meet the same documents."""
     memo: dict[Hashable, Any] = field(default_factory=dict)
     """Results that hold web objects live here, not in their document: that would be a cycle that delays its release."""
 

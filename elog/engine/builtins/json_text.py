@@ -36,7 +36,6 @@ _CONSTANTS = {"true": True, "false": False, "!0": True, "!1": False} | dict.from
 )
 DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, strict=False)
 MEMBER_ENDS = (",", "]", "}", ")")
-_CUT_OFF = "the JSON is cut off"
 # An escaped quote where a string would open, before any real one.
 _HTML_ESCAPED = re.compile(r"""[^"']*?[\[{]\s*+&(?:quot|#0{0,2}3[49]|#[xX]2[27]);""")
 _TRIVIA = re.compile(_SPACE)
@@ -54,6 +53,11 @@ _SCRIPT_TOKEN = re.compile(
 )
 _REGEX_LITERAL = re.compile(r"(?>[^\\/\[\n]|\\.|\[(?>[^\\\]\n]|\\.){0,60}+\]){1,200}+/")
 _BEFORE_VALUE = frozenset({"=", "(", "return", "default"})
+
+
+class CutOff(ValueError):
+    def __str__(self) -> str:
+        return "the JSON is cut off"
 
 
 def _read_literal(text: str, position: int) -> tuple[Any, int]:
@@ -278,7 +282,7 @@ def _literals_in_script(script: str) -> Iterator[str]:
         elif token in (")", "]", "}"):
             del open_brackets[-1:]
         elif token in ('"', "'", "`"):
-            raise ValueError(_CUT_OFF)
+            raise CutOff
         elif token == "/":
             position = past_regex(script, position)
         previous = token
@@ -301,7 +305,7 @@ def end_of_code(text: str, position: int, *, one_bracket: bool = False) -> int:
             if one_bracket and not opened:
                 return position
         pattern = _IN_EXPRESSION if not opened else _IN_TEMPLATE if opened[-1] == "`" else _IN_BRACKETS
-    raise ValueError(_CUT_OFF)
+    raise CutOff
 
 
 def past_regex(text: str, position: int) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from elog.engine.builtins.links import absolute_url
 from elog.engine.builtins.registry import predicate
@@ -24,6 +25,7 @@ _URL = re.compile(r"(?:https?:)?//(?:www\.)?(.*)[/#]([^/#]+)/?", re.IGNORECASE)
 _Property = tuple[str, WebObject]
 
 
+@lru_cache(maxsize=1024)
 def _parts(name: str) -> tuple[str, str]:
     """The vocabulary or the prefix, and the name within it."""
     url = _URL.fullmatch(name)
@@ -33,7 +35,7 @@ def _parts(name: str) -> tuple[str, str]:
     return ("schema.org" if prefix == "schema" else f"{prefix}:", rest) if colon else ("", name)
 
 
-def is_named(written: str, wanted: str) -> bool:
+def _is_named(written: str, wanted: str) -> bool:
     """A bare name fits any vocabulary, and a URL fits a page that leaves the vocabulary out."""
     (vocabulary, name), (wanted_vocabulary, wanted_name) = _parts(written), _parts(wanted)
     return name.lower() == wanted_name.lower() and (
@@ -54,7 +56,7 @@ def items(scope: WebObject) -> list[_Property]:
 
 @predicate("microdata(+S:object, +Type, -X:object)", ordered=True)
 def items_of_type(scope: WebObject, wanted: str) -> list[WebObject]:
-    return list(dict.fromkeys(item for name, item in remember(_typed_items, scope) if is_named(name, wanted)))
+    return list(dict.fromkeys(item for name, item in remember(_typed_items, scope) if _is_named(name, wanted)))
 
 
 @predicate("property(+X:object, -Name, -Y:object)", ordered=True)
@@ -65,7 +67,7 @@ def properties(item: WebObject) -> list[_Property]:
 
 @predicate("property(+X:object, +Name, -Y:object)", ordered=True)
 def properties_named(item: WebObject, wanted: str) -> list[WebObject]:
-    return list(dict.fromkeys(value for name, value in remember(_properties, item) if is_named(name, wanted)))
+    return list(dict.fromkeys(value for name, value in remember(_properties, item) if _is_named(name, wanted)))
 
 
 def _properties(item: WebObject) -> list[_Property]:

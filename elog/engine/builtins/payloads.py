@@ -15,7 +15,7 @@ _ROW = re.compile(rb"([0-9a-f]{0,16}):(?:([TAOoUSsLlGgMmVb])([0-9a-f]{1,16}),|([
 _FLIGHT_REFERENCE = re.compile(r"\$([L@QW]?)([0-9a-f]{1,16})(?::(.*))?", re.DOTALL)
 _ELEMENT_PARTS = {"type": "1", "key": "2", "props": "3"}
 _INTEGER = re.compile(r"-?[0-9]{1,600}")
-_PROMISE_LINE = re.compile(r"P(\d{1,9}):")
+_LATER_LINE = re.compile(r"([PE])(\d{1,9}):")
 
 
 def _json_or_none(text: str) -> Any:
@@ -206,12 +206,10 @@ class _TurboStream(_Table):
         super().__init__([])
         self._promises: dict[int, Any] = {}
         for line in stream.split("\n"):
-            promise = _PROMISE_LINE.match(line)
-            more = _json_or_none(
-                line[promise.end() :] if promise else line[line.find(":") + 1 :] if line[:1] == "E" else line
-            )
-            if promise:
-                self._promises[int(promise[1])] = len(self.values) if isinstance(more, list) else more
+            head = _LATER_LINE.match(line)
+            more = _json_or_none(line[head.end() :] if head else line)
+            if head and head[1] == "P":
+                self._promises[int(head[2])] = len(self.values) if isinstance(more, list) else more
             if isinstance(more, list):
                 self.values += more
 

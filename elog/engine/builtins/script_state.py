@@ -16,10 +16,12 @@ from elog.engine.builtins.json_text import (
     DECODER,
     MEMBER_ENDS,
     STRING,
+    CutOff,
     LiteralReader,
     end_of_code,
     parse_json,
     past_regex,
+    read_strictly,
     read_string,
     skip_trivia,
 )
@@ -35,8 +37,11 @@ _CALL = (
     rf"|(?:window\.)?__remixContext\.r\(\s*(?:{STRING})\s*,\s*(?P<key>{STRING})\s*,"
     r"|window\[Symbol\.for\(.ApolloSSRDataTransport.\)\][^(]{0,20}\.push\()"
 )
+# One that is never closed ends with its line, so that no text is searched twice.
+_OPEN_STRING = r""""(?>[^"\\\n]++|\\[\s\S])*+"?|'(?>[^'\\\n]++|\\[\s\S])*+'?|`(?>[^`\\]++|\\[\s\S])*+`?"""
 _SCAN = re.compile(
-    rf"(?<![\w$.])(?:{_CALL}|(?P<name>{_NAME}(?:{_MEMBER})*+)\s*+=(?![=>]))|(?P<mark>[{{}}])|{STRING}|{COMMENT}|(?P<slash>/)"
+    rf"(?<![\w$.])(?:{_CALL}|(?P<name>{_NAME}(?:{_MEMBER})*+)\s*+=(?![=>]))|(?P<mark>[{{}}])"
+    rf"|{_OPEN_STRING}|{COMMENT}|(?P<slash>/)"
 )
 _GLOBAL = re.compile(r"(?:window|self|globalThis)\b|__")
 _FUNCTION = re.compile(r"\(\s*function\s*\(([\w$,\s]*+)\)\s*(?=\{)")
@@ -44,10 +49,16 @@ _ARGUMENTS = re.compile(r"\s*(\))?\s*\(")
 _CONSTRUCTOR = re.compile(
     r"(?:new\s+)?(Date|Map|Set|URL|Array|BigInt|Object\.(?:create|assign|freeze)|JSON\.parse|decodeURIComponent)\s*\("
 )
+_EMPTY = re.compile(r"new\s+(Map|Set)\b(?!\s*\()")
 _VARIABLE = re.compile(rf"(?:({_NAME})|(-?\d{{1,600}})n)(?=\s*[,;)\]}}])")
 _ASSIGNMENT = re.compile(rf"({_NAME})(?:\.({_NAME})|\[(?:(\d{{1,9}})|({STRING}))\])\s*=(?!=)")
+_DECLARATION = re.compile(rf"(?:(?:let|const|var)\s+)?({_NAME})\s*=(?![=>])")
+_FILLING = re.compile(r"\.(?:add|set)\(")
+_FILLED = re.compile(rf"({_NAME})(?={_FILLING.pattern})")
 _RETURN = re.compile(r"return\b")
 _MAX_FUNCTIONS = 3
+_MOST_DECODED = 50
+"""The fast decoder counts a script's lines each time that it fails."""
 
 
 def is_state_name(name: str) -> bool:
@@ -57,43 +68,46 @@ def is_state_name(name: str) -> bool:
 
 def states_in(script: str) -> Iterator[Any]:
     """The objects and lists that a script stores under such a name, or hands to a framework. They may share parts."""
-    position = depth = 0
     if not _MAY_ASSIGN.search(script):
         return
+    position = depth = tried = 0
     is_svelte = "__sveltekit" in script
     while token := _SCAN.search(script, position):
-        position, name = token.end(), token["name"]
+        position = token.end()
         if token["mark"]:
             depth += 1 if token["mark"] == "{" else -1
         elif token["slash"]:
             position = past_regex(script, position)
-        elif name or token["call"]:
-            if name:
-                is_state = is_state_name(name) and (depth <= 0 or is_svelte or _GLOBAL.match(name))
-            else:
-                is_state = is_svelte or "start(" not in token["call"]
-            if is_state:
-                value, position = _value_at(script, position)
-                if value and isinstance(value, dict | list):
-                    yield {read_string(token["key"]): value} if token["key"] else value
+        elif _opens_state(token, is_top=depth <= 0, is_svelte=is_svelte):
+            tried += 1
+            try:
+                value, position = _value_at(script, position, may_be_json=tried <= _MOST_DECODED)
+            except CutOff:
+                return
+            if value and isinstance(value, dict | list):
+                yield {token["key"][1:-1]: value} if token["key"] else value
 
 
-def _value_at(script: str, position: int) -> tuple[Any, int]:
-    """With the place to read on from."""
-    position = skip_trivia(script, position)
+def _opens_state(token: re.Match[str], *, is_top: bool, is_svelte: bool) -> bool:
+    """A function's own `data` is no state, except in the block that starts SvelteKit."""
+    name, call = token["name"], token["call"]
+    if name:
+        return is_state_name(name) and (is_top or is_svelte or _GLOBAL.match(name) is not None)
+    return bool(call) and (is_svelte or "start(" not in call)
+
+
+def _value_at(script: str, position: int, *, may_be_json: bool) -> tuple[Any, int]:
+    """With the place to read on from. Raises CutOff."""
+    reader = _StateReader(script, skip_trivia(script, position))
     try:
-        value, end = DECODER.raw_decode(script, position)
-    except (ValueError, ArithmeticError, RecursionError):
-        reader = _StateReader(script, position)
-        try:
-            value, end = reader.expression(0), reader.position
-        except ValueError:
-            return None, max(position, reader.position - 1)
-        value = value if reader.met_data else None
-    if isinstance(value, str) and value.startswith(("{", "[")):
-        with suppress(ValueError):
-            value = parse_json(value)
-    return value, end
+        value = reader.statement(may_be_json=may_be_json)
+        if isinstance(value, str) and value.startswith(("{", "[")):
+            value = read_strictly(value)
+    except CutOff:
+        raise
+    except ValueError:
+        return None, max(position, reader.position - 1)
+    return value, reader.position
 
 
 def iso_time(milliseconds: Any) -> Any:
@@ -119,6 +133,14 @@ class _StateReader(LiteralReader):
         self._variables: dict[str, Any] = {}
         self._functions = 0
 
+    def statement(self, *, may_be_json: bool) -> Any:
+        if may_be_json:
+            with suppress(ValueError, ArithmeticError, RecursionError):
+                value, self.position = DECODER.raw_decode(self._text, self.position)
+                return value
+        value = self.expression(0)
+        return None if self.met_code and not self.met_data else value
+
     def member(self, depth: int) -> Any:
         is_known, value = self._special(depth)
         if not is_known:
@@ -141,6 +163,8 @@ class _StateReader(LiteralReader):
         if variable and (variable[2] or variable[1] in self._variables):
             self.position, self.met_data = variable.end(), True
             return True, int(variable[2]) if variable[2] else self._variables[variable[1]]
+        if empty := self._take(_EMPTY):
+            return True, _constructed(empty[1], [])
         if call := self._take(_CONSTRUCTOR):
             self.met_data = True
             return True, _constructed(call[1], self._arguments(depth + 1))
@@ -183,19 +207,31 @@ class _StateReader(LiteralReader):
             self._functions -= 1
 
     def _body(self, depth: int) -> Any:
+        """Before it returns, it names objects and fills them, so that they can hold one another."""
         while not self._take(_RETURN):
-            assignment = self._take(_ASSIGNMENT)
-            if assignment is None:
-                raise ValueError("the function holds code")
-            name, key, index, quoted = assignment.groups()
-            holder, value = self._variables.get(name), self.expression(depth)
-            if isinstance(holder, dict):
-                holder[key or index or read_string(quoted)] = value
-            elif isinstance(holder, list) and index:
-                holder[int(index) : int(index) + 1] = [value]
+            if declaration := self._take(_DECLARATION):
+                self._variables[declaration[1]] = self.expression(depth)
+            elif assignment := self._take(_ASSIGNMENT):
+                name, key, index, quoted = assignment.groups()
+                holder, value = self._variables.get(name), self.expression(depth)
+                if isinstance(holder, dict):
+                    holder[key or index or read_string(quoted)] = value
+                elif isinstance(holder, list) and index:
+                    holder[int(index) : int(index) + 1] = [value]
+            elif start := self._take(_FILLED):
+                self._fill(self._variables.get(start[1]), depth)
             if self.next_token()[1] not in (";", ","):
                 raise ValueError("the function holds code")
         return self.expression(depth)
+
+    def _fill(self, holder: Any, depth: int) -> None:
+        """A Map or a Set."""
+        while self._take(_FILLING):
+            arguments = self._arguments(depth)
+            if isinstance(holder, dict):
+                holder.update(from_pairs([arguments]))
+            elif isinstance(holder, list):
+                holder += arguments
 
 
 def _constructed(name: str, arguments: list[Any]) -> Any:

@@ -5,15 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 from elog.engine.builtins.prose import text_with_lines
 from elog.engine.builtins.registry import predicate
 from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document
-from elog.engine.dom.objects import Element, JsonValue, SiblingRun, WebObject, as_object, raw_of, text_of
+from elog.engine.dom.objects import Element, JsonValue, SiblingRun, WebObject, as_object, text_of
 from elog.engine.dom.parser import Parser, parse_page
-from elog.engine.dom.paths import parts_of
 from elog.engine.dom.text import content_of, unescape_html, visible_length
 from elog.engine.page import RawPage
 from elog.engine.regexes import Regex
@@ -28,7 +26,11 @@ _WHOLE_ELEMENT = re.compile(r"\s*<([A-Za-z_][\w:.]*)[\s>].*</\1>\s*", re.DOTALL)
 @predicate("parse(+X:any, -D:object)", single=True)
 def parse(value: object) -> Sequence[Element]:
     """D is the document node of X's text, read as HTML, XML or JSON. Links resolve as in X's page."""
-    return remember(_parsed, as_object(value))
+    origin, known = as_object(value), current_context().parsed
+    if origin not in known:
+        known[origin] = _parsed(origin)
+    found: Sequence[Element] = known[origin]
+    return found
 
 
 def _parsed(origin: WebObject) -> Sequence[Element]:
@@ -91,12 +93,13 @@ def _html_names() -> frozenset[str]:
     return frozenset({*tags, "main", "picture", "template", "dialog", "search", "slot", "data", "bdi", "svg"})
 
 
-@predicate("split(+X:any, +Separator:any, -Y:part)", ordered=True)
-def split(value: object, separator: object) -> Sequence[Any]:
+@predicate("split(+X:any, +Separator:any, -Y:object)", ordered=True)
+def split(value: object, separator: object) -> list[WebObject]:
     """Y is a trimmed, non-empty part of X, in order. The separator is a text or a `re(…)`."""
-    text = text_of(value)
+    whole = as_object(value)
+    text = whole.text
     cuts = list(_separators(text, separator))
-    lined = text_with_lines(value) if isinstance(value, Element | SiblingRun) else raw_of(value)
+    lined = text_with_lines(whole) if isinstance(whole, Element | SiblingRun) else whole.raw
     if lined != text and clean(lined) == text:
         # A line break or a tab is a space in an object's text.
         cuts = sorted({*cuts, *_carried_over(list(_separators(lined, separator)), lined, text)})
@@ -107,7 +110,7 @@ def split(value: object, separator: object) -> Sequence[Any]:
             first = position + len(part) - len(part.lstrip())
             ranges.append((first, first + len(part.strip())))
         position = max(position, end)
-    return parts_of(value, ranges)
+    return whole.spans(ranges)
 
 
 def _separators(text: str, separator: object) -> Iterable[tuple[int, int]]:

@@ -45,10 +45,15 @@ def exact_number(value: object) -> Decimal | None:
     if isinstance(plain, int | float | Decimal) and not isinstance(plain, bool):
         number = Decimal(str(plain))
         return number if number.is_finite() and abs(number.adjusted()) < 300 else None
-    if isinstance(value, JsonValue) or (type(value) is Attribute and value.key == "content"):
+    if isinstance(value, JsonValue) or (type(value) is Attribute and _is_for_machines(value)):
         text = value.text
         return Decimal(text) if _MACHINE_NUMBER.fullmatch(text) else None
     return None
+
+
+def _is_for_machines(attribute: Attribute) -> bool:
+    node, doc, key = attribute
+    return key == "content" or (key == "value" and doc.name(node) in ("data", "meter"))
 
 
 def _value_holder(value: object) -> object:

@@ -11,12 +11,14 @@ from elog.engine.builtins.positions import TREE_SIGNATURE
 from elog.engine.builtins.registry import Catalog, Mode
 from elog.engine.compiler import ir
 from elog.engine.diagnostics import Diagnostic, did_you_mean
+from elog.engine.dom.objects import as_object
 from elog.engine.dom.paths import Path
 from elog.engine.syntax import ast
 from elog.engine.syntax.printer import show
 
 _BUILT_IN = Catalog().predicates
 _ALL_ELEMENTS = ir.Const(Path("//*"))
+_TEXT_READERS = [one for name in ("json", "member", "parse", "split") for one in _BUILT_IN[name].values()]
 Column = tuple[str, int]
 _Option = tuple[int, str, ir.Goal, ir.Var, ir.Arg | None]
 """Its rank and text, the goal, the variable to bind, and what to bind it to: None for all elements."""
@@ -54,7 +56,7 @@ def bind(
         goals = _join_by_text(rule.goals, columns, object_variables(rule.goals, columns), frozenset())
         goals = _choose_binders(goals)  # again, since a plain relation no longer binds an element
         errors += {(error.message, error.span): error for error in _unbound(goals, set(), rule.head)}.values()
-        bound.append(replace(rule, goals=goals))
+        bound.append(replace(rule, goals=_with_texts_placed(goals, object_variables(goals, columns), frozenset())))
     return bound, columns
 
 
@@ -217,3 +219,27 @@ def _join_by_text(goals: ir.Goals, columns: set[Column], objects: set[ir.Arg], o
             goal = replace(goal, must_take=frozenset(taken)) if isinstance(goal, ir.Invoke) else goal
         result.append(goal)
     return tuple(result)
+
+
+def _with_texts_placed(given: ir.Goals, objects: set[ir.Arg], outer: frozenset[ir.Var]) -> ir.Goals:
+    """A computed text that is read as a document gets the object that it comes from, and so its page and its order."""
+    goals = [
+        replace(g, goals=_with_texts_placed(g.goals, objects, g.outer)) if isinstance(g, ir.Block) else g for g in given
+    ]
+    for goal in goals.copy():
+        if not isinstance(goal, ir.Invoke) or goal.predicate not in _TEXT_READERS or goal.args[0] in objects:
+            continue
+        bound, others = set(outer), [other for other in goals if other is not goal]
+        saturate(others, bound)
+        sources = [goal.args[0]]
+        for var in sources:
+            makers = (other for other in others if var in ir.can_bind(other))
+            sources += [
+                arg for other in makers for arg in reversed(ir.variables(other)) if arg in bound and arg not in sources
+            ]
+        source = next((var for var in sources if var in objects), None)
+        if source:
+            placed = ir.Compute(goal.origin, ir.Var(), as_object, (goal.args[0], source), ("any", "any"))
+            position = goals.index(goal)
+            goals[position : position + 1] = [placed, replace(goal, args=(placed.target, *goal.args[1:]))]
+    return tuple(goals)

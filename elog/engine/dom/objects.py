@@ -337,19 +337,22 @@ class StateValue(JsonValue):
 
 
 class FreeText(Value):
-    """A computed text that is read as a document. It has no place of its own, so it stands at the top of the input."""
+    """A computed text that is read as a document. It stands at the object that it was computed from."""
 
     __slots__ = ()
 
     def __hash__(self) -> int:
-        return hash(self.value)
+        return hash((self.source, self.value))
 
 
-def as_object(value: object) -> WebObject:
+def as_object(value: object, source: object = None) -> WebObject:
+    """A text that comes from no object stands at the top of the input."""
     if isinstance(value, WebObject):
         return value
-    doc = current_context().document
-    return FreeText(Element(doc.top, doc), (), text_of(value))
+    if not isinstance(source, WebObject):
+        doc = current_context().document
+        source = Element(doc.top, doc)
+    return FreeText(source, (), text_of(value))
 
 
 class Computed(Value):

@@ -68,6 +68,7 @@ _TABLE_PARTS = {
 }
 _AMPERSAND = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)(\w+;)?", re.S)
 _EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+_OPEN_FRAME = re.compile(r"<iframe\b[^<>]*+>(?=\s*+</noscript)", re.IGNORECASE)
 _STRIDE = 40
 
 
@@ -238,11 +239,19 @@ def _in_html_syntax(match: re.Match[str]) -> str:
 
 def _parse_html(text: str, url: str | None, parser: Parser, limits: Limits) -> Document:
     if parser == "turbohtml":
-        document = TurboDocument(_parse(text), url)
+        tree = _parse(text)
+        # To a browser, a `<noscript>` ends at its end tag. Here a frame left open in it would swallow the page.
+        if any("</noscript" in frame.text.lower() for frame in tree.select("iframe")):
+            tree = _parse(_with_frames_closed(text))
+        document = TurboDocument(tree, url)
         if not _reaches_depth(document, min(FLATTENS_AT, limits.max_depth + 1)):
             return document
         # Flattened, the records that lie deepest would lose their fields in silence. lxml keeps nesting.
-    return _within_depth(LxmlDocument(_html_tree(text), url, is_xml=False), limits)
+    return _within_depth(LxmlDocument(_html_tree(_with_frames_closed(text)), url, is_xml=False), limits)
+
+
+def _with_frames_closed(text: str) -> str:
+    return _OPEN_FRAME.sub(r"\g<0></iframe>", text)
 
 
 def _parse_frozen(markup: str, url: str | None, parser: Parser) -> Document:

@@ -298,13 +298,13 @@ def _instances(pattern: str, db: Database, shortcuts: dict[str, InstanceRow]) ->
 
 
 def _in_page(instance: Any, parent: object) -> Any:
-    """What is found in a parsed text counts as that text. A computed one has no page, so it counts for the parent's."""
+    """What is found in a parsed text counts as that text. One of no known source counts for its parent."""
     while isinstance(instance, WebObject) and instance.doc.origin is not None:
         instance = instance.doc.origin
     holder = instance
     while isinstance(holder, JsonValue):
         holder = holder.source
-    if isinstance(holder, FreeText) and isinstance(parent, WebObject):
+    if isinstance(holder, FreeText) and _is_whole(holder.source) and isinstance(parent, WebObject):
         page = parent.doc.host
         return FreeText(Element(page.top, page), (), holder.value)
     return instance

@@ -78,7 +78,9 @@ def _detail_pages(by_url: _VisitsByUrl, found: Mapping[str, WebObject], path: st
     """The pages that were loaded for the record which lacks the field at `path`, if the field is read from those."""
     record, field = found.get(_record_of(path)), _INDEX.sub("", path)
     others = [other for other in found if _INDEX.sub("", other) == field]
-    if any(found[other].doc is found[_record_of(other)].doc for other in others if _record_of(other) in found):
+    if any(
+        found[other].doc.host is found[_record_of(other)].doc.host for other in others if _record_of(other) in found
+    ):
         return
     # A page that gave the field is not suspect. With no example of the field, nor is one that gave anything else.
     giving = {one.doc.url for key, one in found.items() if not others or _INDEX.sub("", key) == field}

@@ -170,6 +170,8 @@ def describe(value: object) -> str:
     if not isinstance(value, WebObject):
         return quoted(value, 60) if isinstance(value, str) else clipped(text_of(value), 60)
     if is_document(value):
+        if value.doc.origin is not None:
+            return f"the parsed text {quoted(value.doc.origin.text, 40)}"
         return f"the document {value.doc.url or ''}".strip()
     if isinstance(value, Token) and value.name != "#text":
         return f"the token {value.name}"
@@ -196,5 +198,6 @@ def located(value: object, label: str = "") -> Line:
     if place and isinstance(value, WebObject):
         parts = [place.xpath if len(place.xpath) <= _MAX_XPATH else "…" + place.xpath[-_MAX_XPATH:]]
         parts += [f"line {place.line}"] if place.line else []
+        parts += [f"parsed: {path[-_MAX_XPATH:]}" for path in place.within]
         parts += [place.url] if place.url and value.doc.order else []
     return Line("value", label + describe(value), ", ".join(parts))

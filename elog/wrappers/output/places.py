@@ -1,6 +1,6 @@
 """Where in its page a value was found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, Value, WebObject
@@ -19,6 +19,8 @@ class Place:
     line: int | None
     """The source line of its element's start tag."""
     text: str
+    within: tuple[str, ...] = ()
+    """For a value in a text that `parse` has read, `xpath` selects that text, and these go on from its document."""
 
 
 def place_of(instance: object) -> Place | None:
@@ -32,6 +34,9 @@ def place_of(instance: object) -> Place | None:
         path += (
             f"/@*[local-name()={quote(anchor.key.partition('}')[2])}]" if anchor.key[0] == "{" else f"/@{anchor.key}"
         )
+    outer = place_of(doc.origin)
+    if outer:
+        return replace(outer, kind=instance.kind, text=instance.text, within=(*outer.within, path))
     elements = filter(doc.is_element, (anchor.node, *doc.ancestors(anchor.node)))
     line = next(filter(None, map(doc.line, elements)), None)
     return Place(doc.url, instance.kind, path, line, instance.text)
