@@ -23,6 +23,8 @@ class InputError(ExtractionError):
     """A file or page is missing, empty, binary or damaged."""
 
     code = "input"
+    page: object = None
+    """The RawPage that came with an answer of 404 or 410, which rules may ask to see."""
 
 
 class StoppedError(ExtractionError):

@@ -18,7 +18,7 @@ class Context:
     document: Any = None
     """The input. Computed values belong to no document, so they are read in its language and against its URL."""
     params: Mapping[str, object] = field(default_factory=dict)
-    get_document: Callable[[object], Any] = lambda url: None
+    get_document: Callable[..., Any] = lambda url, may_be_missing=False: None
     namespaces: tuple[tuple[str, str], ...] = ()
     instances: Callable[[], Iterable[object]] | None = None
     """While a field is read: gives all its instances, which show how it is written."""
@@ -26,6 +26,10 @@ class Context:
     """Why totals or comparisons cannot be trusted, in order. Each becomes a problem of the result."""
     parsed: dict[Any, Any] = field(default_factory=dict)
     """What `parse` has read, by its origin. An explanation runs the rules again, and must meet the same documents."""
+    secrets: set[str] = field(default_factory=set)
+    """The tokens and keys that rules have put in requests, which no explanation may show."""
+    headers_read: set[str] = field(default_factory=set)
+    """Two answers that differ in one of these are two pages, however alike their bodies."""
     memo: dict[Hashable, Any] = field(default_factory=dict)
     """Results that hold web objects live here, not in their document: that would be a cycle that delays its release."""
 

@@ -2,8 +2,16 @@
 
 import posixpath
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+from elog.engine.secrets import Pairs
+
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection")
+"""Only the client sets these."""
+MISSING = (404, 410)
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +23,14 @@ class RawPage:
     content_type: str | None = None
     """An HTTP Content-Type, which may name a charset."""
     file_name: str | None = field(default=None, compare=False)
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """Those of the answer, with names in lower case."""
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether it is what a site sends in place of a page that it does not have."""
+        return self.status in MISSING
 
     @property
     def media_type(self) -> str:
@@ -41,7 +57,7 @@ class Tree:
 
 @dataclass(frozen=True, slots=True)
 class FormData:
-    """What a form sends beyond a URL that may be shown. It may hold a password."""
+    """What a request sends beyond a URL that may be shown. It may hold a password."""
 
     url: str = field(repr=False)
     body: bytes | None = field(default=None, repr=False)
@@ -49,6 +65,8 @@ class FormData:
     content_type: str | None = None
     gist: str = ""
     """The body without its passwords, which tells it from others in a cache."""
+    secrets: Pairs = field(default=(), repr=False)
+    """The named values that are hidden in the gist."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +77,15 @@ class Request:
     form: FormData | None = None
     source: "Request | None" = field(default=None, compare=False, repr=False)
     """That of the page which holds the link. None where rules put the URL together."""
+    headers: Pairs = field(default=(), repr=False)
+    """Sorted, with names in lower case."""
+    reader: Callable[[RawPage], Any] | None = None
+    """With one, the answer does not become a document: the rules get what this makes of it."""
+
+    @property
+    def real_url(self) -> str:
+        """With its secrets."""
+        return self.form.url if self.form else self.url
 
 
 FIRST = Request("elog:input")

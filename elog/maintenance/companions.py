@@ -70,7 +70,9 @@ def predicates_used(linked: Linked, pattern: str, stop: Collection[str] = ()) ->
 def outside_input(linked: Linked, pattern: str) -> str | None:
     """What it needs besides its page, if anything. A companion sees the page alone."""
     names = predicates_used(linked, pattern)
-    if "getDocument" in names or "elog.getDocument" in names:
+    if {"getDocument", "elog.getDocument", "elog.sitemap"} & set(names) or (
+        "sitemap" in names and not rules_of(linked, "sitemap")
+    ):
         return OTHER_DOCUMENTS
     if any(relation.name in names for relation in linked.all(ast.RelationDecl)):
         return "a @relation"

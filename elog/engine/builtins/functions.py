@@ -7,7 +7,7 @@ import hashlib
 import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context, Decimal, DecimalException, InvalidOperation
 from functools import partial
 from typing import Any
@@ -16,13 +16,13 @@ from elog.engine.builtins import types
 from elog.engine.builtins.json_paths import compile_json_path
 from elog.engine.builtins.positions import OrderedObjects, as_context
 from elog.engine.builtins.registry import Catalog, function
+from elog.engine.builtins.requests import Submission
 from elog.engine.context import current_context, remember
 from elog.engine.diagnostics import did_you_mean
-from elog.engine.dom.objects import Element, WebObject, lang_of, raw_of, text_of
+from elog.engine.dom.objects import Element, WebObject, lang_of, raw_of, sort_key, text_of
 from elog.engine.dom.paths import CssPath, Path, as_path, compile_path
 from elog.engine.dom.stream import compile_tokenizer
 from elog.engine.dom.text import content_of
-from elog.engine.page import Request
 from elog.engine.regexes import Regex, compile_regex
 from elog.engine.values.amounts import find_signs
 from elog.engine.values.concepts import CONCEPTS, Concept
@@ -188,19 +188,6 @@ def format_date(value: object, format: str) -> str | None:
     return moment.strftime(format) if moment else None
 
 
-@dataclass(frozen=True, slots=True)
-class Submission:
-    """A plain value whose text is the URL, without any password."""
-
-    form: Element
-    request: Request
-    values: tuple[str, ...] = field(repr=False, compare=False)
-    """Those that the rule gave, which order the submissions of one form."""
-
-    def __str__(self) -> str:
-        return self.request.url
-
-
 @function("submit(Form:object, NameOrValue...)")
 @function("submit(Form:object)")
 def submit(target: WebObject, *pairs: str) -> Submission | None:
@@ -217,7 +204,7 @@ def submit(target: WebObject, *pairs: str) -> Submission | None:
         given.setdefault(name, []).append(value)
     entries = form.entries(given)
     request = None if entries is None else request_for(form, entries)
-    return Submission(form.element, request, pairs[1::2]) if request else None
+    return Submission(form.element, request, tuple(map(sort_key, pairs[1::2]))) if request else None
 
 
 def narrow_number(number: Decimal | None) -> int | Decimal | None:

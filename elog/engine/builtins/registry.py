@@ -43,6 +43,8 @@ class Mode:
     """It has at most one solution."""
     ordered: bool = False
     """Its solutions come in document order."""
+    fetches: bool = False
+    """It asks for pages, and has no solutions from them until they are loaded."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -118,13 +118,6 @@ def runs_to_next(scope: WebObject, path: Selector, first: Selector) -> Iterator[
             yield SiblingRun(start, doc, end)
 
 
-@predicate("getDocument(+U:any, -D:object)", single=True)
-def get_document(url: object) -> Sequence[Element]:
-    """D is the document at the URL U."""
-    document = current_context().get_document(url)
-    return () if document is None else (document,)
-
-
 def _children_at(scope: WebObject, path: Selector) -> Iterator[Iterator[Node]]:
     doc = scope.doc
     for parent in select(scope, path):

@@ -214,7 +214,7 @@ class Emitter:
             run = self.constant(mode.run)
         call = f"{run}({', '.join(args)})"
         if not outputs:
-            return [*guards, f"if {self.memoized(step, call)}"]
+            return [*guards, f"if {call if goal.fetches else self.memoized(step, call)}"]
         is_test = all(isinstance(arg, ir.Const) or arg in step.bound for arg in outputs)
         # A fetch is never memoized: it gives nothing until its document has been loaded.
         if not mode.single and not goal.fetches and (step.repeats or is_test):

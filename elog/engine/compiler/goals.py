@@ -22,6 +22,8 @@ from elog.text import counted
 _BUILT_IN = Catalog()
 _UNKNOWN = Const(None)
 """Stands for a term that has an error."""
+_COMMON_WORDS = ("header", "linkheader", "sitemap")
+"""A program's own predicate of such a name is meant in all its files, even in one that does not import it."""
 _MOST_GUESSES = 50
 """A guess at a misspelt name reads all names, so one for each rule of a large wrapper would take quadratic time."""
 
@@ -110,7 +112,8 @@ class Lowering:
         builtins = self.catalog.predicates.get(name, {})
         if name != node.name and name in _BUILT_IN.predicates:
             builtins = _BUILT_IN.predicates[name]
-        is_own = name == node.name and name in self.arities and (name in self.shadowing or count not in builtins)
+        is_shadowed = name in self.shadowing or (name in _COMMON_WORDS and self.arities.get(name) == count)
+        is_own = name == node.name and name in self.arities and (is_shadowed or count not in builtins)
         if is_own and (self.arities[name] == count or (self.arities[name], count) == (2, 1)):
             args = [self.matched(term, scope, node) for term in node.args]
             if count < self.arities[name]:

@@ -45,7 +45,7 @@ class Invoke:
 
     @property
     def fetches(self) -> bool:
-        return self.predicate.name == "getDocument"
+        return self.predicate.modes[0].fetches
 
 
 @dataclass(frozen=True, eq=False)

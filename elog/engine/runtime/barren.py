@@ -334,7 +334,9 @@ def _leading_on(db: Database, roots: set[Document]) -> set[Document]:
 
 
 def _is_no_web_page(doc: Document) -> bool:
-    """A PDF or a table, which no site sends in place of a page; or what a trial has left out."""
+    """A PDF or a table, which no site sends in place of a page; or what a trial has left out; or an honest 404."""
+    if doc.page and doc.page.is_missing:
+        return True
     return isinstance(doc.page, Placeholder) or (doc.page is not None and doc.parsed_from is not doc.page)
 
 

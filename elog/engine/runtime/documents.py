@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
-from urllib.parse import urljoin
 
-from elog.engine.builtins.functions import Submission
-from elog.engine.builtins.links import CaptionRefusal, absolute_url, written_url
+from elog.engine.builtins.links import CaptionRefusal
+from elog.engine.builtins.requests import Submission, request_of
+from elog.engine.context import current_context
 from elog.engine.dom.document import Document, is_absolute
 from elog.engine.dom.objects import Element, WebObject, sort_key, text_of
 from elog.engine.page import FIRST, RawPage, Request
-from elog.engine.values.tokens import Refusal
-from elog.engine.values.urls import resolve_url, without_credentials
-from elog.errors import BudgetError, ExtractionError, LimitError
+from elog.engine.values.urls import resolve_url
+from elog.errors import BudgetError, ExtractionError, InputError, LimitError
 from elog.text import clipped
 
 _NUMBER = re.compile(r"\d+")
@@ -61,7 +60,13 @@ class Documents:
         self._first = Element(first.top, first)
         self._first_content = content
         self._limit_error = LimitError(f"the rules load more than {limit:,} documents", "max_documents")
-        self._known: dict[Request, Element | None] = {}
+        self._known: dict[Request, Any] = {}
+        """A document node, what the request's reader gave, or None where there is nothing."""
+        self._missing: dict[Request, str] = {}
+        """Why there is no page, for those that were answered with 404 or 410."""
+        self._may_be_missing = set[Request]()
+        self._unopened: dict[Request, RawPage] = {}
+        """Such answers, until a rule asks to see one."""
         self._by_content: dict[object, Element] = {}
         self._by_url: dict[str | None, Element] = {}
         self.requests: dict[Document, Request] = {first: FIRST}
@@ -83,8 +88,9 @@ class Documents:
         self.unvisited: dict[str, list[str]] = {}
         """For each budget that ran out, the URLs that it kept from being loaded."""
 
-    def get(self, link: object) -> Element | None:
-        request = link.request if isinstance(link, Submission) else self._request_for(link)
+    def get(self, link: object, may_be_missing: bool = False) -> Any:
+        """The document node, or what the request's reader makes of the page. None until it is loaded."""
+        request = self._request_for(link)
         if request is None:
             return None
         if not self._known:
@@ -96,10 +102,17 @@ class Documents:
         is_new, source = request not in self._known, _source_of(link)
         if is_new:
             self._wanted.setdefault(request, []).append(link)
+            if may_be_missing:
+                self._may_be_missing.add(request)
         if source and is_new:
             self.links[source] = True
         elif asking := source or self.asking:
             self.links.setdefault(asking, False)
+        if request in self._missing and not may_be_missing:
+            self.failures[request.url] = self._missing[request]
+            return None
+        if request in self._unopened:
+            self._known[request] = self._open_missing(request, self._unopened.pop(request))
         return self._known.get(request)
 
     def queue_wanted(self) -> None:
@@ -127,23 +140,41 @@ class Documents:
         if isinstance(outcome, BudgetError) or outcome is self._limit_error:
             self.unvisited.setdefault(str(outcome), []).append(request.url)
         elif isinstance(outcome, ExtractionError):
-            self.failures[request.url] = str(outcome)
+            if isinstance(outcome, InputError) and isinstance(outcome.page, RawPage):
+                self._missing[request], self._unopened[request] = str(outcome), outcome.page
+            if not (request in self._missing and request in self._may_be_missing):
+                self.failures[request.url] = str(outcome)
         else:
             try:
                 self._known[request] = self._open(request, outcome, source)
             except ExtractionError as error:
                 self.failures[request.url] = str(error)
 
-    def _open(self, request: Request, page: RawPage, source: Document | None) -> Element:
+    def _open_missing(self, request: Request, page: RawPage) -> Any:
+        """It repeats no other page, and its body may be anything."""
         page = page if page.url else replace(page, url=request.url)
+        if request.reader:
+            return request.reader(page)
+        try:
+            document = self._parse(page)
+        except ExtractionError:
+            document = self._parse(replace(page, content="<html></html>", content_type=None, file_name=None))
+        document.order = len(self.requests)
+        self.requests[document] = request
+        return Element(document.top, document)
+
+    def _open(self, request: Request, page: RawPage, source: Document | None) -> Any:
+        page = page if page.url else replace(page, url=request.url)
+        if request.reader:
+            return request.reader(page)
         twin = self._by_content.get(page.content)
-        if twin and self._may_repeat(page.url, twin.doc, source):
+        if twin and self._may_repeat(page, twin.doc, source):
             self.repeats.append((request, page.url or request.url, twin.doc))
             return twin
         document = self._parse(page)
         same_address = self._by_url.get(document.url)
         for earlier in (source or next(reversed(self.requests)), same_address and same_address.doc):
-            if earlier and self._may_repeat(page.url, earlier, source) and _is_same_page(document, earlier):
+            if earlier and self._may_repeat(page, earlier, source) and _is_same_page(document, earlier):
                 self.repeats.append((request, page.url or request.url, earlier))
                 return Element(earlier.top, earlier)
         document.order = len(self.requests)
@@ -152,34 +183,31 @@ class Documents:
         top = self._by_content[page.content] = self._by_url[document.url] = Element(document.top, document)
         return top
 
-    def _may_repeat(self, url: str | None, earlier: Document, source: Document | None) -> bool:
+    def _may_repeat(self, page: RawPage, earlier: Document, source: Document | None) -> bool:
         """Whether a page that is like an earlier one is that one again, and not another with an address of its own.
 
         A site that answers every page number past the last with the last page would otherwise never end.
         """
+        before, names = earlier.page or RawPage(""), current_context().headers_read
+        if before.is_missing or any(page.headers.get(name) != before.headers.get(name) for name in names):
+            return False
         if self.is_crawling or earlier is (source or self._first.doc):
             return True
-        return _PAGE_NUMBER.sub("", url or "") == _PAGE_NUMBER.sub("", earlier.url or "")
+        return _PAGE_NUMBER.sub("", page.url or "") == _PAGE_NUMBER.sub("", earlier.url or "")
 
     def _request_for(self, link: object) -> Request | None:
-        doc = link.doc if isinstance(link, WebObject) else self._first.doc
         try:
-            url = absolute_url(link) if doc.base_url else urljoin(doc.url or "", written_url(link))
+            return request_of(link)
         except CaptionRefusal as refusal:
             # Passed over, a caption in place of its link would end a crawl early, in silence.
             self.failures[f'"{clipped(text_of(link))}"'] = str(refusal)
             return None
-        except (Refusal, ValueError):
-            return None
-        if url.lower().startswith(("javascript:", "mailto:", "tel:")):
-            return None
-        return Request(without_credentials(url.partition("#")[0]))
 
 
 def _source_of(link: object) -> Document | None:
-    source = link.form if isinstance(link, Submission) else link
+    source = link.origin if isinstance(link, Submission) else link
     return source.doc.host if isinstance(source, WebObject) else None
 
 
 def _order(link: object) -> tuple[Any, ...]:
-    return (*sort_key(link.form), link.values, link.request.url) if isinstance(link, Submission) else sort_key(link)
+    return (*sort_key(link.origin), link.order, link.request.url) if isinstance(link, Submission) else sort_key(link)
