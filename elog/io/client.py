@@ -16,6 +16,7 @@ from elog.io.http.cache import Cache
 from elog.io.http.errors import FetchError, too_many_redirects
 from elog.io.http.gate import Gate, LocalGate
 from elog.io.http.guard import AddressGuard, Permit, Proxies, Route, Zone
+from elog.io.http.revalidation import can_revalidate, completed, conditions
 from elog.io.http.session import Exchange, HttpResponse, HttpSession, Visit, cookie_names, default_user_agent, refusal
 from elog.io.http.threads import Memo, in_order
 from elog.io.http.urls import parse_url, url_or_none
@@ -105,9 +106,11 @@ class Client:
             cause = f"it is not in the cache {self.web.cache}" if self._cache else "there is no cache to take it from"
             raise FetchError(f"{cause}, and fetching is off", "gone")
         self._catch_up(visit)
-        fetched = fetch(visit)
+        earlier = self._cache.find_exact(visit) if self._cache else None
+        is_conditional = earlier and can_revalidate(visit, earlier) and not _is_blank(visit, earlier)
+        fetched = fetch(replace(visit, stored=earlier) if is_conditional else visit)
         if self._cache and len(fetched.body) <= visit.max_bytes:
-            self._cache.add(visit, fetched)
+            self._cache.add(visit, fetched, earlier)
         return fetched
 
     def _catch_up(self, visit: Visit) -> None:
@@ -126,7 +129,7 @@ class Client:
 
     def _fetched(self, visit: Visit) -> HttpResponse:
         def fetch(hop: Visit, route: Route) -> HttpResponse:
-            answer = self._fetch_page(hop, route)
+            answer = completed(hop, self._fetch_page(hop, route))
             error = refusal(answer)
             if error and error.trouble == "blocked":
                 error.answer = replace(answer, cookies=(), url=hop.name)
@@ -270,7 +273,7 @@ class Client:
             headers["referer"] = str(source) if source.origin == visit.url.origin else f"{source.origin}/"
         if visit.content_type:
             headers |= {"content-type": visit.content_type, "origin": source.origin if source else "null"}
-        return headers | visit.session.headers_for(visit.url)
+        return headers | visit.session.headers_for(visit.url) | conditions(visit)
 
     def fetcher(self) -> "HttpFetcher":
         with self._lock:

@@ -63,7 +63,7 @@ class Web:
     """A WARC file. What it holds is replayed, and what is fetched is added."""
     offline: bool = False
     refresh: bool = False
-    """Fetch again what the cache holds."""
+    """Ask the site again for what the cache holds, and download what has changed."""
     browser: bool = False
     """Render pages in Chromium. A flow always does."""
     chromium: str | os.PathLike[str] | None = None

@@ -210,7 +210,7 @@ _WEB_OPTIONS = [
     _fetching("--allow-private", is_flag=True, help="Let links reach any private address."),
     _fetching("--cache", type=click.Path(dir_okay=False), metavar="FILE.warc", help="Record and replay pages."),
     _fetching("--offline", is_flag=True, help="Fetch nothing; use only --cache."),
-    _fetching("--refresh", is_flag=True, help="Fetch again what --cache holds."),
+    _fetching("--refresh", is_flag=True, help="Ask again for what --cache holds; download what has changed."),
     _browsing("--browser", is_flag=True, help="Render pages in Chromium, with their scripts."),
     _browsing("--chromium", metavar="PATH", help="The browser.  [default: by ELOG_CHROMIUM, or on PATH]"),
     _browsing("--headed", is_flag=True, help="Show the browser's window."),

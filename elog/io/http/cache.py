@@ -22,12 +22,13 @@ from typing import BinaryIO
 from elog.errors import InputError, UsageError
 from elog.io.http.errors import FetchError
 from elog.io.http.guard import Zone
+from elog.io.http.revalidation import validators
 from elog.io.http.session import HttpResponse, Visit
 from elog.io.inputs.files import GZIP_MAGIC, Content, open_file
 from elog.io.inputs.warc import WARC_MAGIC, Archive, record_at
 
 FORMAT = 1
-_KEPT_HEADERS = ("content-type", "content-disposition", "content-language", "last-modified")
+_KEPT_HEADERS = ("content-type", "content-disposition", "content-language")
 _FOR_BROWSERS = ("location", "access-control-")
 _POLL_SECONDS = 0.002
 _LINEAGE = "via"
@@ -57,10 +58,16 @@ class Cache:
     def find(self, visit: Visit) -> HttpResponse | None:
         key = _key(visit)
         place = self._choose(dict(self._places[key]), _variant(visit)) if key in self._places else None
-        if place is None:
-            return None
+        return None if place is None else self._read(visit, place)
+
+    def find_exact(self, visit: Visit) -> HttpResponse | None:
+        """Only a record that is known to be of the visit's own variant."""
+        place = self._places.get(_key(visit), {}).get(_variant(visit))
+        return None if place is None else self._read(visit, place)
+
+    def _read(self, visit: Visit, place: Place) -> HttpResponse:
         with record_at(self._path, place) as record:
-            if record is None or record.fields.get("elog-request") != key:
+            if record is None or record.fields.get("elog-request") != _key(visit):
                 raise FetchError(f"the cache {self._path} changed while it was in use", "gone")
             body = record.body.read(visit.max_bytes + 1)
         pairs = (entry.rpartition("=") for entry in record.fields.get("elog-zones", "").split())
@@ -86,19 +93,19 @@ class Cache:
         advice = "give those of the one that you mean" if fitting else "give the same, or none"
         raise FetchError(f"the cache has it only for {which} cookies, headers or proxies; {advice}", "gone")
 
-    def add(self, visit: Visit, fetched: HttpResponse) -> None:
+    def add(self, visit: Visit, fetched: HttpResponse, earlier: HttpResponse | None = None) -> None:
+        """Writes nothing if the record would repeat `earlier`, which `find_exact` gave."""
+        if earlier and _content(visit, earlier) == _content(visit, fetched):
+            return
         zones = " ".join(f"{host}={zone.name}" for host, zone in fetched.zones.items())
         variant = _variant(visit)
         fields = {"Elog-Request": _key(visit), "Elog-Zones": zones, "Elog-Variant": " ".join(sorted(variant))}
         if fetched.sets_cookies:
             fields["Elog-Sets-Cookies"] = " ".join(sorted(fetched.sets_cookies))
-        headers = {name: fetched.headers[name] for name in _KEPT_HEADERS if fetched.headers.get(name)}
-        if visit.relayed:
-            headers |= {n: visit.hide(value) for n, value in fetched.headers.items() if n.startswith(_FOR_BROWSERS)}
         redirect = b""
         if fetched.url != visit.name and visit.body is None:  # for other readers of the archive
             redirect = self._record(visit.name, 302, {"location": fetched.url}, b"", {})
-        records = redirect + self._record(fetched.url, fetched.status, headers, fetched.body, fields)
+        records = redirect + self._record(fetched.url, fetched.status, _headers(visit, fetched), fetched.body, fields)
         try:
             with self._appending() as stream:
                 self._places.setdefault(_key(visit), {})[variant] = _append(stream, records) + len(redirect), 0
@@ -197,6 +204,18 @@ def _append(stream: BinaryIO, data: bytes) -> int:
         stream.truncate(start)
         raise
     return start
+
+
+def _headers(visit: Visit, answer: HttpResponse) -> dict[str, str]:
+    headers = {name: answer.headers[name] for name in _KEPT_HEADERS if answer.headers.get(name)}
+    if visit.relayed:
+        headers |= {n: visit.hide(value) for n, value in answer.headers.items() if n.startswith(_FOR_BROWSERS)}
+    return headers | validators(answer)
+
+
+def _content(visit: Visit, answer: HttpResponse) -> tuple[object, ...]:
+    """All that a record keeps of an answer."""
+    return answer.url, answer.status, _headers(visit, answer), answer.zones, answer.sets_cookies, answer.body
 
 
 def _key(visit: Visit) -> str:

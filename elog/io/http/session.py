@@ -157,6 +157,8 @@ class Visit:
     hide: Callable[[str], str] = str
     """Takes the passwords out of what is stored."""
     is_rendered: bool = False
+    stored: "HttpResponse | None" = None
+    """The cache's page, which the site need not send again if it has not changed."""
 
     @property
     def name(self) -> str:
@@ -237,11 +239,11 @@ def _retry_after(answer: HttpResponse) -> float | None:
     text = answer.headers.get("retry-after", "").strip()
     if text.isascii() and text.isdecimal():
         return float(text[:12])
-    until, now = _moment(text), _moment(answer.headers.get("date", "")) or datetime.now(UTC)
+    until, now = parse_http_date(text), parse_http_date(answer.headers.get("date", "")) or datetime.now(UTC)
     return max(0.0, (until - now).total_seconds()) if until else None
 
 
-def _moment(text: str) -> datetime | None:
+def parse_http_date(text: str) -> datetime | None:
     from email.utils import parsedate_to_datetime
 
     try:
