@@ -1,6 +1,7 @@
 """From the arguments of `elog run` to a stream of pages."""
 
 import glob
+import io
 import os
 import re
 import sys
@@ -20,6 +21,7 @@ from elog.errors import ExtractionError, InputError
 from elog.io.inputs.archives import Captures, WarcFile, iter_pages
 from elog.io.inputs.files import Content, label_path, open_file, read_page, unreadable
 from elog.io.inputs.pages import SUFFIXES, ZIP_MAGIC
+from elog.io.inputs.url_lists import HEAD_SIZE, is_url_list, urls_in
 from elog.io.inputs.warc import WARC_MAGIC
 from elog.limits import Limits
 from elog.text import natural_order
@@ -55,7 +57,7 @@ def iter_inputs(arguments: Sequence[str], limits: Limits) -> Iterator[Input]:
     def archives() -> list[WarcFile]:
         return [WarcFile(name) for name in input_files(arguments) if name != "-" and _is_plain_file(name)]
 
-    captures = Captures(archives)
+    captures, stated = Captures(archives), set(arguments)
     for named in _expand(arguments):
         if isinstance(named, Input):
             yield named
@@ -64,6 +66,8 @@ def iter_inputs(arguments: Sequence[str], limits: Limits) -> Iterator[Input]:
                 yield Input(named, InputError("standard input is closed"))
             else:
                 yield from _read_pipe(sys.stdin.buffer, named, archives, limits)
+        elif named in stated and _is_url_list(named):
+            yield from _listed(Input(named, Path(named)), limits)
         elif _is_single_page(named):
             yield Input(named, Path(named))
         else:
@@ -79,12 +83,40 @@ def iter_inputs(arguments: Sequence[str], limits: Limits) -> Iterator[Input]:
 
 def count_inputs(arguments: Sequence[str]) -> int | None:
     """How many inputs there are, or None where only reading a pipe or an archive would tell."""
-    count = 0
+    count, stated = 0, set(arguments)
     for named in _expand(arguments):
         if isinstance(named, str) and (named == "-" or not _is_single_page(named)):
             return None
-        count += 1
+        is_list = isinstance(named, str) and named in stated and _is_url_list(named)
+        count += sum(1 for _ in iter_inputs([str(named)], Limits())) if is_list else 1
     return count
+
+
+def names_urls(arguments: Sequence[str], *, pipes: bool) -> bool:
+    """Whether any input is a URL. `pipes` is the answer for a pipe, which only reading would tell."""
+    return any(
+        is_url(name) or _is_url_list(name) or (pipes and (name == "-" or Path(name).is_fifo())) for name in arguments
+    )
+
+
+def _is_url_list(name: str) -> bool:
+    if _is_page_name(name) or not _is_plain_file(name):
+        return False
+    try:
+        with open_file(Path(name)) as stream:
+            return is_url_list(name, io.BufferedReader(Content(stream, name)).read(HEAD_SIZE))
+    except InputError:
+        return False
+
+
+def _listed(file: Input, limits: Limits) -> Iterator[Input]:
+    try:
+        content = file.read(limits).content
+    except ExtractionError as error:
+        yield Input(file.name, error)
+        return
+    for url in urls_in(file.name, cast("bytes", content)):
+        yield Input(without_credentials(url) if isinstance(url, str) else file.name, url)
 
 
 def input_files(arguments: Sequence[str]) -> list[str]:
@@ -139,7 +171,9 @@ def _read_now(stream: BinaryIO, name: str, file: WarcFile, captures: Captures, l
     content = Content(stream, file.name)
     try:
         if not content.starts_with(WARC_MAGIC):
-            yield Input(name, RawPage(content.read_capped(limits)))
+            data = content.read_capped(limits)
+            page = Input(name, RawPage(data))
+            yield from _listed(page, limits) if is_url_list(name, data[:HEAD_SIZE]) else [page]
             return
         outcome = None
         for url, outcome in iter_pages(content, file, captures, limits):

@@ -26,7 +26,7 @@ from elog.frontends.cli.output import (
     spare_earlier_file,
     stop_on_sigterm,
 )
-from elog.io.inputs.arguments import count_inputs, input_files, is_output, iter_inputs, without_own_files
+from elog.io.inputs.arguments import count_inputs, input_files, is_output, iter_inputs, names_urls, without_own_files
 from elog.text import counted
 from elog.wrappers.batch import Record, run_all
 from elog.wrappers.files import companion_path, is_flow
@@ -61,8 +61,8 @@ def run_command(
 ) -> None:
     """Extract records from pages.
 
-    An INPUT is a URL, a file, a folder, a glob, a WARC archive, or - for standard input. Files may be gzipped.
-    WRAPPER may be a flow, which starts at each URL, or without one at its own.
+    An INPUT is a URL, a list of URLs, a file, a folder, a glob, a WARC archive, or - for standard input. Files
+    may be gzipped. WRAPPER may be a flow, which starts at each URL, or without one at its own.
     """
     if is_flow(wrapper) and not inputs:
         url = load(wrapper, **setup.options()).start_url
@@ -122,7 +122,7 @@ def _run_once(
 
         batch = replace(batch, wrapper=stepped(batch.wrapper, breaks, step=step))
     pages = without_own_files(iter_inputs(inputs, setup.limits), inputs, lambda: [*setup.files(wrapper), output])
-    has_urls = any(map(is_url, inputs)) and not (step or breaks)
+    has_urls = names_urls(inputs, pipes=jobs > 1) and not (step or breaks)
     records = run_all(batch, pages, jobs, partial(setup.batch, wrapper), has_urls=has_urls)
     on_terminal = output is None and sys.stdout.isatty()
     statuses = Counter[str]()
