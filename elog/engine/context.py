@@ -26,8 +26,8 @@ class Context:
     """Why totals or comparisons cannot be trusted, in order. Each becomes a problem of the result."""
     parsed: dict[Any, Any] = field(default_factory=dict)
     """What `parse` has read, by its origin. An explanation runs the rules again, and must meet the same documents."""
-    secrets: set[str] = field(default_factory=set)
-    """The tokens and keys that rules have put in requests, which no explanation may show."""
+    secrets: dict[str, set[str]] = field(default_factory=dict)
+    """The tokens and keys that rules have put in requests, by their names. No explanation may show them."""
     headers_read: set[str] = field(default_factory=set)
     """Two answers that differ in one of these are two pages, however alike their bodies."""
     memo: dict[Hashable, Any] = field(default_factory=dict)

@@ -2,16 +2,37 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from elog.engine.secrets import Pairs
+from elog.engine.secrets import HIDDEN, Pairs, hide_query, is_secret
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection")
 """Only the client sets these."""
+_SINGLE = (
+    "content-type",
+    "content-length",
+    "content-disposition",
+    "date",
+    "etag",
+    "last-modified",
+    "location",
+    "refresh",
+    "retry-after",
+)
 MISSING = (404, 410)
+
+
+def joined_headers(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """By names in lower case. Several lines of one name make a list, unless HTTP allows it only one value."""
+    headers: dict[str, str] = {}
+    for name, value in lines:
+        name = name.lower()
+        is_more = name not in _SINGLE and headers.get(name, value) != value
+        headers[name] = f"{headers[name]}, {value}" if is_more else value
+    return headers
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +47,8 @@ class RawPage:
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """Those of the answer, with names in lower case."""
+    lacks_headers: bool = field(default=False, compare=False)
+    """Whether it comes from a cache that kept only those which describe the body."""
 
     @property
     def is_missing(self) -> bool:
@@ -86,6 +109,13 @@ class Request:
     def real_url(self) -> str:
         """With its secrets."""
         return self.form.url if self.form else self.url
+
+    @property
+    def secrets(self) -> Pairs:
+        """The tokens and keys in its query, its headers and its body."""
+        in_query = hide_query(self.real_url)[1] if HIDDEN in self.url else ()
+        in_headers = (pair for pair in self.headers if is_secret(pair[0]))
+        return (*in_query, *in_headers, *(self.form.secrets if self.form else ()))
 
 
 FIRST = Request("elog:input")

@@ -1,11 +1,14 @@
 """Which values of a request are secrets, by their names, and what stands in their place."""
 
 import re
+from collections.abc import Iterable
 from urllib.parse import unquote_plus
 
 HIDDEN = "(hidden)"
 Pairs = tuple[tuple[str, str], ...]
 
+_SHORT = 8
+_PART = re.compile(r"[ =]([^\s;=]++=*+)(?=[;\s]|\Z)")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET = re.compile(
     r"token|secret|passw(?:or)?d|passphrase|[cx]srf|nonce|credential|cookie|signature|authori[sz]ation|authenticat"
@@ -21,6 +24,16 @@ def is_secret(name: str) -> bool:
     """Whether a header, a query parameter or a JSON key of this name tells who asks, and not what for."""
     words = " ".join(_WORD.findall(name)).lower()
     return bool(_SECRET.search(words)) and not _NO_SECRET.search(words)
+
+
+def hide(text: str, secrets: Iterable[str]) -> str:
+    """Also their parts, such as the token after `Bearer`. A short one is hidden only where it stands alone."""
+    for secret in secrets:
+        for part in (secret, *_PART.findall(secret)):
+            if part and part in text:
+                alone = rf"(?<!\w){re.escape(part)}(?!\w)"
+                text = re.sub(alone, HIDDEN, text) if len(part) < _SHORT else text.replace(part, HIDDEN)
+    return text
 
 
 def hide_query(url: str) -> tuple[str, Pairs]:

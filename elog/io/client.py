@@ -10,7 +10,8 @@ from threading import Event, Lock
 from time import monotonic
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from elog.engine.page import FIRST, RawPage, Request
+from elog.engine.page import FIRST, MISSING, RawPage, Request
+from elog.engine.secrets import hide_query
 from elog.errors import BudgetError, ExtractionError, LimitError
 from elog.io.http.cache import Cache
 from elog.io.http.errors import FetchError, too_many_redirects
@@ -19,7 +20,9 @@ from elog.io.http.guard import AddressGuard, Permit, Proxies, Route, Zone
 from elog.io.http.revalidation import can_revalidate, completed, conditions
 from elog.io.http.session import Exchange, HttpResponse, HttpSession, Visit, cookie_names, default_user_agent, refusal
 from elog.io.http.threads import Memo, in_order
+from elog.io.http.tokens import lacks_token
 from elog.io.http.urls import parse_url, url_or_none
+from elog.io.inputs.refresh import refresh_target
 from elog.limits import Limits
 from elog.text import counted
 
@@ -105,6 +108,9 @@ class Client:
         if self.web.offline:
             cause = f"it is not in the cache {self.web.cache}" if self._cache else "there is no cache to take it from"
             raise FetchError(f"{cause}, and fetching is off", "gone")
+        if lacks_token(visit):
+            cause = "it is not in the cache, and it needs a token, which the cache does not keep"
+            raise FetchError(f"{cause}; record again with --refresh or Web(refresh=True)", "gone")
         self._catch_up(visit)
         earlier = self._cache.find_exact(visit) if self._cache else None
         is_conditional = earlier and can_revalidate(visit, earlier) and not _is_blank(visit, earlier)
@@ -134,7 +140,13 @@ class Client:
             if error and error.trouble == "blocked":
                 error.answer = replace(answer, cookies=(), url=hop.name)
                 raise error
-            return answer
+            # A browser follows these itself, once the page's scripts have had their say.
+            target = (
+                None
+                if answer.status >= 300 or hop.is_rendered
+                else refresh_target(replace(answer, url=str(hop.url)).page())
+            )
+            return replace(answer, status=303, headers={"location": target}) if target else answer
 
         return self._follow(visit, fetch)
 
@@ -144,7 +156,9 @@ class Client:
         fetched = self._fetched(visit)
         if not needs_rendering(visit, fetched):
             return fetched
-        return self._retrying(lambda: render(self, visit, fetched), is_repeatable=False)
+        rendered = self._retrying(lambda: render(self, visit, fetched), is_repeatable=False)
+        kept = {name: value for name, value in fetched.headers.items() if name != "content-disposition"}
+        return replace(rendered, headers={**kept, **rendered.headers}) if rendered.url == fetched.url else rendered
 
     def _relayed(self, visit: Visit) -> HttpResponse:
         route = self._route(visit)
@@ -174,13 +188,18 @@ class Client:
             url = parse_url(_ascii(answer.headers["location"]), visit.url)
         except FetchError as error:
             raise FetchError(f"its redirect is not followed: {error}", "gone") from None
+        if not visit.url.vouches_for(url):
+            visit = replace(visit, headers=())
         if answer.status < 307:
-            visit = replace(visit, body=None, content_type=None)
+            headers = tuple(pair for pair in visit.headers if visit.body is None or pair[0] != "content-type")
+            visit = replace(visit, body=None, content_type=None, headers=headers)
         elif visit.body is not None:
             visit.url.check_reposting(url)
         permit = visit.permit if self.web.allow_private else replace(visit.permit, reach=min(visit.permit.reach, zone))
         # A redirect may repeat the query, password and all.
         shown = visit.shown and url.origin + url.target.partition("?")[0]
+        if visit.secrets and not shown and hide_query(url.target)[1]:
+            shown = hide_query(str(url))[0]
         return replace(visit, url=url, permit=permit, shown=shown)
 
     def _route(self, visit: Visit) -> Route:
@@ -273,7 +292,10 @@ class Client:
             headers["referer"] = str(source) if source.origin == visit.url.origin else f"{source.origin}/"
         if visit.content_type:
             headers |= {"content-type": visit.content_type, "origin": source.origin if source else "null"}
-        return headers | visit.session.headers_for(visit.url) | conditions(visit)
+        headers |= visit.session.headers_for(visit.url) | conditions(visit)
+        for name, value in visit.headers:
+            headers[name] = f"{value}; {headers[name]}" if name == "cookie" and name in headers else value
+        return headers
 
     def fetcher(self) -> "HttpFetcher":
         with self._lock:
@@ -386,7 +408,7 @@ class Crawl:
     def _plan(self, request: Request, place: _Place) -> Visit | ExtractionError:
         web, form = self._web, request.form
         try:
-            url = parse_url(form.url if form else request.url)
+            url = parse_url(request.real_url)
         except FetchError as error:
             is_relative = self._url is None and "//" not in request.url and ":" not in request.url
             return FetchError("the page has no address; give it with --base-url", "gone") if is_relative else error
@@ -408,7 +430,9 @@ class Crawl:
             trail=place.trail,
             lineage=place.lineage,
             is_fresh=request in self._stale,
-            is_rendered=web.browser,
+            is_rendered=web.browser and request.reader is None,
+            headers=request.headers,
+            secrets=request.secrets,
         )
         if form is None:
             return visit
@@ -423,10 +447,10 @@ class Crawl:
 
     def _accept(self, request: Request, place: _Place, fetched: HttpResponse) -> RawPage | ExtractionError:
         error = refusal(fetched)
-        if error:
+        if error and fetched.status not in MISSING:
             return error
         if len(fetched.body) > self._limits.max_bytes:
-            return LimitError(f"the page is larger than {self._limits.max_bytes:,} bytes", "max_bytes")
+            return error or LimitError(f"the page is larger than {self._limits.max_bytes:,} bytes", "max_bytes")
         self._bytes += len(fetched.body) + fetched.extra_bytes
         if self._bytes > self._web.max_download:
             return self._spent()
@@ -436,6 +460,9 @@ class Crawl:
             place = replace(place, lineage=_digest(place.lineage, request.url))
         place = self._places[request] = replace(place, url=fetched.url, reach=min(place.reach, *fetched.zones.values()))
         latest = self._latest
+        if error:  # rules may read it, so it has a say in what they can reach, but a dead link changes nothing else
+            self._latest, error.page = replace(latest, reach=min(place.reach, latest.reach)), fetched.page()
+            return error
         self._latest = replace(place, hops=max(place.hops, latest.hops), reach=min(place.reach, latest.reach))
         return fetched.page()
 

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +9,7 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Union
 
-from elog.engine.page import RawPage, Request, Tree
+from elog.engine.page import HEADER_NAME, OWN_HEADERS, RawPage, Request, Tree
 from elog.engine.values.urls import without_credentials
 from elog.errors import ExtractionError, InputError, UsageError
 from elog.io.http.urls import check_blocks, host_named, proxy_url
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
     from elog.io.client import Client, Crawl
     from elog.io.http.gate import Gate
 
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection")
 _LEAST = {"retries": 0, "max_redirects": 0, "concurrency": 1, "max_pages": 1, "max_hops": 0, "max_download": 1}
 _DAY = 86_400
 
@@ -108,7 +105,7 @@ class Web:
         """No message repeats a value, which may be a secret."""
         for name, value in {"User-Agent": self.user_agent or "", **self.headers}.items():
             _check_pair("header", name, value)
-            if name.lower() in _OWN_HEADERS:
+            if name.lower() in OWN_HEADERS:
                 raise UsageError(f"the header {name} cannot be set")
         for name, value in self.cookies.items():
             _check_pair("cookie", name, value)
@@ -121,7 +118,7 @@ class Web:
 
 
 def _check_pair(kind: str, name: str, value: object) -> None:
-    if not _TOKEN.fullmatch(name):
+    if not HEADER_NAME.fullmatch(name):
         raise UsageError(f"the name of a {kind} is empty, or holds a space or a separator")
     if not isinstance(value, str) or not value.isprintable():
         raise UsageError(f"the value of the {kind} {name} must be one line of text")

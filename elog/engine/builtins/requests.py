@@ -20,6 +20,7 @@ from elog.engine.values.urls import resolve_url, without_credentials
 from elog.errors import ExtractionError, LimitError
 from elog.text import clipped
 
+_PLAIN = ("accept", "accept-language", "content-type", "origin", "referer", "user-agent", "x-requested-with")
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _LINK = re.compile(rf'<([^<>]*+)>((?:[^,"<]++|{_QUOTED})*+)')
 _PARAMETER = re.compile(rf';\s*+([^\s;="]++)\s*+=\s*+({_QUOTED}|[^;]*+)')
@@ -55,7 +56,12 @@ def request_of(link: object) -> Request | None:
         return None
     if url.lower().startswith(("javascript:", "mailto:", "tel:")):
         return None
-    return Request(without_credentials(url.partition("#")[0]))
+    url, known = without_credentials(url.partition("#")[0]), current_context().secrets
+    if known:  # an API repeats the caller's key in its link to the next page
+        shown, secrets = hide_query(url)
+        if any(name in known for name, _ in secrets):
+            return Request(shown, FormData(url))
+    return Request(url)
 
 
 def as_submission(link: object) -> Submission | None:
@@ -91,11 +97,13 @@ def _page_of(part: WebObject) -> RawPage:
 @predicate("header(+D:object, +Name, -X)", single=True)
 def header(document: WebObject, name: str) -> Sequence[str]:
     """X is this header of the answer that gave D. Several lines of one name are joined by commas."""
-    name = name.lower()
+    name, page = name.lower(), _page_of(document)
     current_context().headers_read.add(name)
-    value = _page_of(document).headers.get(name)
+    value = None if name == "set-cookie" else page.headers.get(name)
+    if value is None and page.lacks_headers:
+        raise ExtractionError(f"the cache has {page.url} without its headers; record it again with --refresh")
     if value and is_secret(name):
-        current_context().secrets.add(value)
+        _noted(((name, value),))
     return () if value is None else (value,)
 
 
@@ -125,7 +133,8 @@ def _exact_text(value: object) -> str:
 
 
 def _noted(secrets: Pairs) -> Pairs:
-    current_context().secrets.update(value for _, value in secrets)
+    for name, value in secrets:
+        current_context().secrets.setdefault(name, set()).add(value)
     return secrets
 
 
@@ -185,7 +194,8 @@ def with_header(url: object, *values: object) -> Submission | None:
         if not text.isprintable():
             raise ExtractionError(f"`withheader`: the value of the header {name} must be one line of text")
         given[name.lower()] = text
-    _noted(tuple(pair for pair in given.items() if is_secret(pair[0])))
+    # A long value may be a key, whatever its header is called.
+    _noted(tuple((n, text) for n, text in given.items() if is_secret(n) or (len(text) >= 8 and n not in _PLAIN)))
     link = as_submission(url)
     return link and link.changed(values[1::2], headers=tuple(sorted((dict(link.request.headers) | given).items())))
 

@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import urljoin, urlsplit
@@ -12,9 +12,8 @@ from urllib.parse import urljoin, urlsplit
 from lxml import etree
 
 from elog.engine.builtins.registry import predicate
-from elog.engine.builtins.requests import Submission, as_submission
+from elog.engine.builtins.requests import Submission, as_submission, request_of
 from elog.engine.context import current_context
-from elog.engine.dom.objects import text_of
 from elog.engine.page import RawPage, Request
 from elog.engine.values.urls import is_url, resolve_url, without_credentials
 from elog.errors import InputError, LimitError
@@ -89,7 +88,7 @@ def _listings(start: Submission) -> Iterator[Listing]:
         level = [_moved(start, url) for url in robots.sitemaps or [urljoin(request.url, "/sitemap.xml")]]
     else:
         level = [start]
-    seen = set(map(text_of, level))
+    seen = {link.request.real_url for link in level}
     for depth in range(MAX_NESTING + 1):
         reader, below = _read if depth < MAX_NESTING else _read_last, []
         for link in level:
@@ -101,11 +100,12 @@ def _listings(start: Submission) -> Iterator[Listing]:
         level = below
 
 
-def _moved(start: Submission, url: str, **parts: object) -> Submission:
+def _moved(start: Submission, url: str, reader: Callable[[RawPage], Listing] | None = None) -> Submission:
     """The headers go along within their origin."""
     is_same_origin = urlsplit(url)[:2] == urlsplit(start.request.url)[:2]
-    return replace(start, request=Request(url, headers=start.request.headers if is_same_origin else ())).changed(
-        (), **parts
+    request = request_of(url) or Request(url)
+    return replace(
+        start, request=replace(request, headers=start.request.headers if is_same_origin else (), reader=reader)
     )
 
 

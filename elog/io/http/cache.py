@@ -1,16 +1,17 @@
 """Records pages in a WARC file, and replays them.
 
 One record answers one visit, with its redirects already followed: a site may send one URL to different places as its
-cookies change. Requests are not stored, and of a response's headers only those that describe the body.
+cookies change. Requests are not stored, nor the cookies and tokens among a response's headers.
 
 A site answers by who asks, so a record also has a `Variant`: digests of the cookies, headers and proxy that the user
-gave, and of the pages on the way that set cookies.
+gave, of the tokens that rules sent, and of the pages on the way that set cookies.
 """
 
 import hashlib
 import io
 import mmap
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,26 +19,30 @@ from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import BinaryIO
+from weakref import WeakKeyDictionary
 
+from elog.engine.secrets import HIDDEN, is_secret
 from elog.errors import InputError, UsageError
 from elog.io.http.errors import FetchError
 from elog.io.http.guard import Zone
 from elog.io.http.revalidation import validators
-from elog.io.http.session import HttpResponse, Visit
+from elog.io.http.session import HttpResponse, HttpSession, Visit
+from elog.io.http.tokens import Place, StandIns, headers_to_keep
 from elog.io.inputs.files import GZIP_MAGIC, Content, open_file
 from elog.io.inputs.warc import WARC_MAGIC, Archive, record_at
 
 FORMAT = 1
 _KEPT_HEADERS = ("content-type", "content-disposition", "content-language")
 _FOR_BROWSERS = ("location", "access-control-")
+_VOLATILE = re.compile(r"^(?:date|age|expires|via|nel)$|cache|tim(?:e|ing)|-ray|-id$|trace|limit|report|serve|policy")
 _POLL_SECONDS = 0.002
 _LINEAGE = "via"
+_TOKENS = "(tokens)"
 _RECORD_END = b"\r\n\r\n"
 _RECORD_STARTS = {False: _RECORD_END + WARC_MAGIC, True: GZIP_MAGIC + b"\x08\0\0\0\0\0"}
 """In a plain file and in a packed one."""
 Variant = frozenset[str]
 """Of `name=digest`."""
-Place = tuple[int, int]
 
 
 class Cache:
@@ -47,6 +52,7 @@ class Cache:
         self._path, self._offline, self._lock = path, offline, Lock()
         self._places: dict[str, dict[Variant | None, Place]] = {}
         """None is the variant of a record that states none."""
+        self._stand_ins = WeakKeyDictionary[HttpSession, StandIns]()
         self._is_packed = path.suffix.lower() == ".gz"
         try:
             # To replay takes no lock, so that it works in a folder that cannot be written to.
@@ -57,7 +63,7 @@ class Cache:
 
     def find(self, visit: Visit) -> HttpResponse | None:
         key = _key(visit)
-        place = self._choose(dict(self._places[key]), _variant(visit)) if key in self._places else None
+        place = self._choose(*self._for_tokens(key, visit)) if key in self._places else None
         return None if place is None else self._read(visit, place)
 
     def find_exact(self, visit: Visit) -> HttpResponse | None:
@@ -73,12 +79,28 @@ class Cache:
         pairs = (entry.rpartition("=") for entry in record.fields.get("elog-zones", "").split())
         zones = {host: Zone.__members__.get(zone, Zone.LINK_LOCAL) for host, _, zone in pairs}
         cookies = frozenset(record.fields.get("elog-sets-cookies", "").split())
-        return HttpResponse(record.status, record.headers, body, (), record.url, zones, cookies, is_replayed=True)
+        if HIDDEN in record.headers.values():
+            self._stand_ins.setdefault(visit.session, StandIns()).hidden_at = place
+        lacks_headers = "elog-headers" not in record.fields
+        answer = record.status, record.headers, body, (), record.url, zones, cookies
+        return HttpResponse(*answer, is_replayed=True, lacks_headers=lacks_headers)
+
+    def _for_tokens(self, key: str, visit: Visit) -> tuple[dict[Variant | None, Place], Variant]:
+        """The records that may answer for the visit's tokens, and its variant as it would be in them."""
+        places, wanted = dict(self._places[key]), _variant(visit)
+        if not visit.secrets:
+            return places, wanted
+        own, recorded = _tokens_in(wanted), {_tokens_in(variant): place for variant, place in places.items()}
+        with self._lock:
+            stand_ins = self._stand_ins.setdefault(visit.session, StandIns())
+            chosen = stand_ins.choose(key, own, recorded, visit, offline=self._offline)
+        fitting = {variant: place for variant, place in places.items() if _tokens_in(variant) == chosen}
+        return fitting, wanted - {own} | {chosen}
 
     def _choose(self, places: dict[Variant | None, Place], wanted: Variant) -> Place | None:
         """Offline, what the user leaves out may be anything, so that a test needs no secret."""
-        if wanted in places:
-            return places[wanted]
+        if wanted in places or not places:
+            return places.get(wanted)
         given = _given(wanted)
         if not self._offline:
             return None if given else places.get(None)
@@ -102,6 +124,8 @@ class Cache:
         fields = {"Elog-Request": _key(visit), "Elog-Zones": zones, "Elog-Variant": " ".join(sorted(variant))}
         if fetched.sets_cookies:
             fields["Elog-Sets-Cookies"] = " ".join(sorted(fetched.sets_cookies))
+        if not visit.relayed:
+            fields["Elog-Headers"] = "all"
         redirect = b""
         if fetched.url != visit.name and visit.body is None:  # for other readers of the archive
             redirect = self._record(visit.name, 302, {"location": fetched.url}, b"", {})
@@ -207,25 +231,46 @@ def _append(stream: BinaryIO, data: bytes) -> int:
 
 
 def _headers(visit: Visit, answer: HttpResponse) -> dict[str, str]:
+    if not visit.relayed:
+        return headers_to_keep(visit, answer.headers)
     headers = {name: answer.headers[name] for name in _KEPT_HEADERS if answer.headers.get(name)}
-    if visit.relayed:
-        headers |= {n: visit.hide(value) for n, value in answer.headers.items() if n.startswith(_FOR_BROWSERS)}
+    headers |= {n: visit.hide(value) for n, value in answer.headers.items() if n.startswith(_FOR_BROWSERS)}
     return headers | validators(answer)
 
 
 def _content(visit: Visit, answer: HttpResponse) -> tuple[object, ...]:
-    """All that a record keeps of an answer."""
-    return answer.url, answer.status, _headers(visit, answer), answer.zones, answer.sets_cookies, answer.body
+    """All that a record keeps of an answer, but for the headers that differ each time it is sent."""
+    headers = {name: value for name, value in _headers(visit, answer).items() if not _VOLATILE.search(name)}
+    lacks_headers = answer.lacks_headers and not visit.relayed
+    return (
+        answer.url,
+        answer.status,
+        headers | validators(answer),
+        lacks_headers,
+        answer.zones,
+        answer.sets_cookies,
+        answer.body,
+    )
 
 
 def _key(visit: Visit) -> str:
     rendered = f" rendered{visit.url.fragment}" if visit.is_rendered else ""
-    return f"{visit.method} {visit.name} {visit.trail}".rstrip() + rendered
+    key = f"{visit.method} {visit.name} {visit.trail}".rstrip() + rendered
+    if visit.headers:
+        headers = [(name, HIDDEN if is_secret(name) else value) for name, value in visit.headers]
+        key += f" headers={hashlib.sha256(ascii(headers).encode()).hexdigest()[:32]}"
+    return key
 
 
 def _variant(visit: Visit) -> Variant:
     given = {f"{name}={_slow_digest(name, value)}" for name, value in visit.session.identity.items() if value}
+    if visit.secrets:  # longer, as what looks like a token may be one of thousands of cursors
+        given.add(f"{_TOKENS}={_slow_digest(_TOKENS, ascii(visit.secrets), 8)}")
     return frozenset(given | {f"{_LINEAGE}={visit.lineage}"})
+
+
+def _tokens_in(variant: Variant | None) -> str:
+    return next((part for part in variant or () if part.startswith(f"{_TOKENS}=")), "")
 
 
 def _given(variant: Variant) -> Variant:
@@ -233,7 +278,7 @@ def _given(variant: Variant) -> Variant:
 
 
 @lru_cache(maxsize=256)
-def _slow_digest(name: str, value: str) -> str:
+def _slow_digest(name: str, value: str, size: int = 4) -> str:
     """Costly and short, so that a shared file is of no use for guessing a password."""
     secret = value.encode(errors="surrogateescape")
-    return hashlib.scrypt(secret, salt=f"elog {name}".encode(), n=2**14, r=8, p=1, dklen=4).hex()
+    return hashlib.scrypt(secret, salt=f"elog {name}".encode(), n=2**14, r=8, p=1, dklen=size).hex()

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from elog.engine.secrets import HIDDEN
 from elog.io.http.session import HttpResponse, Visit, parse_http_date
 
 _CONDITIONS = {"etag": "if-none-match", "last-modified": "if-modified-since"}
@@ -20,7 +21,9 @@ def validators(answer: HttpResponse) -> dict[str, str]:
 def can_revalidate(visit: Visit, stored: HttpResponse) -> bool:
     """A 304 says nothing of what a page's scripts load, and need not set the cookies that go with its forms."""
     is_plain = visit.method == "GET" and not (visit.is_rendered or visit.relayed or visit.is_fresh)
-    return is_plain and stored.status == 200 and not stored.sets_cookies
+    # Nor need it bring the headers that the cache has left out.
+    is_whole = not stored.lacks_headers and HIDDEN not in stored.headers.values()
+    return is_plain and is_whole and stored.status == 200 and not stored.sets_cookies
 
 
 def conditions(visit: Visit) -> dict[str, str]:
@@ -31,11 +34,11 @@ def conditions(visit: Visit) -> dict[str, str]:
 
 
 def completed(visit: Visit, answer: HttpResponse) -> HttpResponse:
-    """The stored page, with its new validators, if the answer says that it still holds. Otherwise the answer."""
+    """The stored page, with its new headers, if the answer says that it still holds. Otherwise the answer."""
     stored = visit.stored
     if stored is None or answer.status != 304 or not conditions(visit):
         return answer
-    renewed = validators(answer)
+    renewed = {name: value for name, value in answer.headers.items() if not name.startswith("content-")}
     # A server that weakens the tag of a compressed body gives the strong one in a 304.
     if f"W/{renewed.get('etag')}" == stored.headers.get("etag"):
         del renewed["etag"]

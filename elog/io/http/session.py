@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote
 
 from elog.engine.page import RawPage
+from elog.engine.secrets import Pairs
 from elog.io.http.errors import FetchError
 from elog.io.http.guard import Permit, Zone
 from elog.io.http.urls import Url
@@ -159,6 +160,10 @@ class Visit:
     is_rendered: bool = False
     stored: "HttpResponse | None" = None
     """The cache's page, which the site need not send again if it has not changed."""
+    headers: Pairs = field(default=(), repr=False)
+    """Those that rules gave, which stay within this URL's origin."""
+    secrets: Pairs = field(default=(), repr=False)
+    """The tokens and keys that rules put anywhere in the request."""
 
     @property
     def name(self) -> str:
@@ -189,6 +194,7 @@ class HttpResponse:
     extra_bytes: int = 0
     """What else was downloaded to render it."""
     is_replayed: bool = False
+    lacks_headers: bool = False
 
     @property
     def is_redirect(self) -> bool:
@@ -202,7 +208,15 @@ class HttpResponse:
             message = Message()
             message["Content-Disposition"] = self.headers["content-disposition"]
             file_name = message.get_filename()
-        return RawPage(self.body, self.url, self.headers.get("content-type"), file_name)
+        return RawPage(
+            self.body,
+            self.url,
+            self.headers.get("content-type"),
+            file_name,
+            self.status,
+            self.headers,
+            self.lacks_headers,
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from elog.io.inputs.warc import MARKUP, WARC_MAGIC, Archive, WarcRecord, record_
 from elog.limits import Limits
 
 _KINDS = ("response", "resource", "revisit", "continuation")
-_KEPT_HEADERS = ("content-type", "location", "etag")
+_KEPT_HEADERS = ("content-type", "location", "etag", "link")
 _KEPT_FIELDS = re.compile(r"warc-(?:record-id|date|profile|payload-digest|refers-to.*)")
 _UNTYPED = ("", "application/octet-stream")
 _PAGE_TYPE = re.compile(r"\s*(?:text/html|(?:text|application)/(?:[\w.-]+\+)?xml)\s*(?:[;,]|$)", re.IGNORECASE)
@@ -126,7 +126,8 @@ class Captures:
         with own.file.open() as stream, record_in(stream, own.file.name, own.place) as record:
             if record is None:
                 raise InputError(f"{own.file.name} changed while it was being read")
-            return replace(replace(record, url=own.url).page(limits), content_type=own.headers.get("content-type"))
+            page, content_type = replace(record, url=own.url).page(limits), own.headers.get("content-type")
+        return replace(page, content_type=content_type, status=own.status, headers={**page.headers, **own.headers})
 
     def _original(self, revisit: Capture, seen: set[int]) -> Capture | None:
         seen.add(id(revisit))

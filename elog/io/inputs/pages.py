@@ -12,7 +12,7 @@ from typing import Any, Literal
 from lxml import etree
 
 from elog.engine.dom.parser import charset_of
-from elog.engine.page import RawPage, Tree
+from elog.engine.page import MISSING, RawPage, Tree, joined_headers
 from elog.errors import InputError
 from elog.io.inputs.files import read_page
 from elog.limits import Limits
@@ -94,9 +94,16 @@ def as_page(given: Any, url: str | None, limits: Limits) -> RawPage | Tree:
 def _from_response(response: Any, url: str | None) -> RawPage:
     """Scrapy's has `body`; those of requests and httpx have `content`; urllib's is read."""
     status = getattr(response, "status_code", None) or getattr(response, "status", None)
-    if isinstance(status, int) and (status >= 300 or is_part(status, _header(response, "Content-Range"))):
-        raise InputError(f"the response is HTTP {status}, not the page; to extract from it anyway, pass its text")
-    content_type = _header(response, "Content-Type")
+    status, headers = status if isinstance(status, int) else 200, _headers(response)
+    if status < 300 and not is_part(status, headers.get("content-range")):
+        return replace(_body_of(response, url, headers.get("content-type")), status=status, headers=headers)
+    error = InputError(f"the response is HTTP {status}, not the page; to extract from it anyway, pass its text")
+    if status in MISSING:
+        error.page = replace(_body_of(response, url, headers.get("content-type")), status=status, headers=headers)
+    raise error
+
+
+def _body_of(response: Any, url: str | None, content_type: str | None) -> RawPage:
     body = getattr(response, "body", None)
     if isinstance(body, bytes):
         # A spider may state another encoding than the header's, as for a page rendered in a browser. Windows-1252 is
@@ -114,9 +121,14 @@ def _from_response(response: Any, url: str | None) -> RawPage:
     return RawPage(body, url or str(response.url or "") or None, content_type)
 
 
-def _header(response: Any, name: str) -> str | None:
-    value = response.headers.get(name)
-    return value.decode("latin-1") if isinstance(value, bytes) else value
+def _headers(response: Any) -> dict[str, str]:
+    """Scrapy's are bytes, with a list of values for each name."""
+
+    def text(value: object) -> str:
+        return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+
+    listed = ((name, value if isinstance(value, list) else [value]) for name, value in response.headers.items())
+    return joined_headers((text(name), text(value)) for name, values in listed for value in values)
 
 
 def is_part(status: int, content_range: str | None) -> bool:

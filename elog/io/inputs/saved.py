@@ -9,8 +9,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from elog.engine.page import RawPage
-from elog.errors import InputError
+from elog.engine.page import MISSING, RawPage
+from elog.errors import ExtractionError, InputError
 from elog.io.inputs.archives import Capture, Captures, WarcFile, normalise
 from elog.io.inputs.files import (
     Content,
@@ -18,6 +18,7 @@ from elog.io.inputs.files import (
     open_file,
     read_page,
 )
+from elog.io.inputs.refresh import refresh_target
 from elog.io.inputs.warc import WARC_MAGIC
 from elog.limits import Limits
 
@@ -34,7 +35,13 @@ class SavedPages:
 
     def __call__(self, url: str) -> RawPage:
         url = normalise(url, self.base_url)
-        return self._from_folder(url) if os.path.isdir(self.location) else self._from_archive(url)
+        for _ in range(_MAX_REDIRECTS + 1):
+            page = self._from_folder(url) if os.path.isdir(self.location) else self._from_archive(url)
+            target = refresh_target(page)
+            if target is None:
+                return page
+            url = normalise(target)
+        raise InputError(f"{url} redirects more than {_MAX_REDIRECTS} times in {self.location}")
 
     def _from_archive(self, url: str) -> RawPage:
         captures, target = self._captures, url
@@ -52,7 +59,10 @@ class SavedPages:
             raise InputError(f"{url} redirects more than {_MAX_REDIRECTS} times in {self.location}")
         subject = url if target == url else f"{url} redirects to {target}, which"
         if best and best[1].status:
-            raise InputError(f"{subject} was saved in {self.location} with HTTP status {best[1].status}")
+            error = InputError(f"{subject} was saved in {self.location} with HTTP status {best[1].status}")
+            with suppress(ExtractionError):
+                error.page = captures.page(best[1], self.limits) if best[1].status in MISSING else None
+            raise error
         raise InputError(
             f"{subject} is not saved in {self.location}" + (f" ({captures.damage})" if captures.damage else "")
         )

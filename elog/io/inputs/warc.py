@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from elog.engine.page import RawPage
+from elog.engine.page import RawPage, joined_headers
 from elog.errors import InputError
 from elog.io.inputs.files import (
     CHUNK_SIZE,
@@ -55,9 +55,9 @@ class WarcRecord:
         if self.truncated:
             cause = "split into segments" if "warc-segment-number" in self.fields else "truncated"
             raise InputError(f"{self.url}: the record holds only a part of this page (it is {cause})")
-        return RawPage(
-            _read_body(self.body, self.headers, self.url, limits), self.url, self.headers.get("content-type")
-        )
+        body, status = _read_body(self.body, self.headers, self.url, limits), self.status
+        lacks_headers = "elog-format" in self.fields and "elog-headers" not in self.fields
+        return RawPage(body, self.url, self.headers.get("content-type"), None, status, self.headers, lacks_headers)
 
 
 class Archive:
@@ -155,7 +155,7 @@ def _read_headers(stream: BinaryIO, first_line: bytes) -> tuple[str, dict[str, s
     if not first_line:
         return "", {}
     parsed = StatusAndHeadersParser([], verify=False).parse(LimitReader(stream, _MAX_HEADER_BYTES), first_line)
-    return f"{parsed.protocol} {parsed.statusline}", {name.lower(): value for name, value in parsed.headers}
+    return f"{parsed.protocol} {parsed.statusline}", joined_headers(parsed.headers)
 
 
 def _read_body(stream: BinaryIO, headers: dict[str, str], name: str, limits: Limits) -> bytes:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Literal
 
+from elog.engine.context import current_context
 from elog.engine.diagnostics import NOWHERE, Span
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
 from elog.engine.dom.stream import Token
+from elog.engine.secrets import hide
 from elog.engine.syntax import ast
 from elog.engine.syntax.printer import show
 from elog.terminal import printable
@@ -125,8 +127,13 @@ class LiteralFailure:
         return "; ".join([self.complaint, *(self.fixes or self.remarks)[:1]])
 
 
+def shortened(text: str, width: int) -> str:
+    """Without the tokens that the rules send, which go first: cut in half, one would not be known."""
+    return clipped(hide(text, chain.from_iterable(current_context().secrets.values())), width)
+
+
 def quoted(text: str, width: int = 40) -> str:
-    return f'"{clipped(text, width)}"'
+    return f'"{shortened(text, width)}"'
 
 
 def listed(items: Iterable[str], most: int = 4) -> str:
@@ -149,7 +156,7 @@ def more_than(shown: int, items: Sized) -> list[Line]:
 
 
 def code(node: ast.Syntax) -> str:
-    return clipped(show(node), 120)
+    return shortened(show(node), 120)
 
 
 def file_line(node: ast.Syntax) -> str:
@@ -168,7 +175,7 @@ def is_document(value: object) -> bool:
 
 def describe(value: object) -> str:
     if not isinstance(value, WebObject):
-        return quoted(value, 60) if isinstance(value, str) else clipped(text_of(value), 60)
+        return quoted(value, 60) if isinstance(value, str) else shortened(text_of(value), 60)
     if is_document(value):
         if value.doc.origin is not None:
             return f"the parsed text {quoted(value.doc.origin.text, 40)}"
@@ -178,7 +185,7 @@ def describe(value: object) -> str:
     if isinstance(value, Attribute):
         return f"@{value.key}={quoted(value.text)}"
     if isinstance(value, Value) and isinstance(value.value, dict | list):
-        return clipped(value.text, 50)
+        return shortened(value.text, 50)
     if isinstance(value, Element | SiblingRun):
         tag = start_tag(value.doc, value.node) + ("…" if isinstance(value, SiblingRun) else "")
         return f"{tag} {quoted(value.text, 30)}" if value.text else tag
