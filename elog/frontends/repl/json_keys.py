@@ -58,8 +58,7 @@ def _in_rule(session: Session, text: str) -> list[object]:
         literals += body[:-1]
         inner = [one for one in ast.find(ast.Aggregate, body[-1]) if _has_cursor(one)]
         last, body = body[-1], inner[0].body if inner else ()
-        if not body:
-            atom = next(one for one in ast.find(ast.Atom, last) if _has_cursor(one))
+        for atom in (one for one in ast.find(ast.Atom, last) if _has_cursor(one) and not body):
             answer = session.ask(f"{MARK} {', '.join([*map(show, literals), f'Scope_ = {show(atom.args[0])}'])}.")
             return list(dict.fromkeys(row[answer.columns.index("Scope_")] for row in answer.rows))
     return []

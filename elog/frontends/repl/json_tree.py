@@ -116,9 +116,10 @@ def _sample(value: object) -> str:
 
 
 def source_lines(sources: Sequence[DataSource], most: int | None) -> list[Text]:
-    """A heading, and the path to each source with its keys. JSON-LD comes first, and then the largest."""
+    """A heading, and the path to each source with its keys. JSON-LD comes first, and then what has most keys."""
     sizes = {source.route: sum(len(shape.plain) for shape in Shape(source.values).walk()) for source in sources}
-    ranked = sorted(sources, key=lambda source: (source.steps[0].predicate != "jsonld", -sizes[source.route]))[:most]
+    keys = {source.route: sum(1 for _ in Shape(source.values).walk()) for source in sources}
+    ranked = sorted(sources, key=lambda source: (source.steps[0].predicate != "jsonld", -keys[source.route]))[:most]
     left_out = f", {len(ranked)} of {len(sources)}" if len(ranked) < len(sources) else ""
     lines = [styled(f"embedded data{left_out}; :tree PATH shows its shape:", "bold")] if sources else []
     for source in ranked:

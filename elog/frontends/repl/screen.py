@@ -148,11 +148,11 @@ class Screen:
             text = Syntax("", lexer or ElogLexer(), theme="ansi_dark", background_color="default").highlight(text.plain)
         return list(text.split("\n", allow_blank=True))[: code.count("\n") + 1]
 
-    def code(self, text: str, language: Lexer | str, *, whole: bool = False) -> None:
-        """Capped at a screenful, unless `whole`."""
+    def code(self, text: str, language: Lexer | str, *, whole: bool = False, spare: int = 0) -> None:
+        """Capped at a screenful less `spare` lines, unless `whole`."""
         shown = text
         if self._console and self.height and not whole:
-            shown = "\n".join(text.split("\n")[: self.height])[: self.height * self._console.width]
+            shown = "\n".join(text.split("\n")[: max(4, self.height - spare)])[: self.height * self._console.width]
         self.lines(self.highlighted(shown, language))
         if shown != text:
             left_out = text.count("\n", len(shown))

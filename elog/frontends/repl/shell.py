@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.warnings import find_warnings
 from elog.engine.diagnostics import ProgramError
 from elog.engine.page import RawPage, Tree
@@ -14,6 +15,7 @@ from elog.errors import ExtractionError, UsageError
 from elog.frontends.repl.draft import NAME, Draft, Pending, name_of
 from elog.frontends.repl.screen import QueryAnswer, Screen
 from elog.frontends.repl.session import Session
+from elog.induction.rules.proposals import Proposal
 from elog.text import counted
 from elog.wrappers.explain import Explanation, why_not
 from elog.wrappers.extraction import Extraction
@@ -29,8 +31,10 @@ class Shell:
         self.answer: QueryAnswer | None = None
         self.table: QueryAnswer | None = None
         """The last answer that had rows, which commands name by number."""
-        self.proposals: Sequence[str] = ()
-        """The rules that `:find` last proposed."""
+        self.proposals: Sequence[Proposal] = ()
+        """What `:find` last proposed."""
+        self.proposed_under = ROOT
+        """The pattern that they start from."""
         self.suggestions: Sequence[str] = ()
         """The wrappers that `:suggest` last proposed, unless `:find` came after it."""
         self.labels: dict[Path | str, tuple[RawPage | Tree, list[str]]] = {}

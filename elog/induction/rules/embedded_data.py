@@ -28,6 +28,8 @@ _NUMBER = re.compile(r"[^\d\s]{0,3}\s?(?!0\d)\d[\d.,\s']{0,20}[^\d\s]{0,3}")
 _CAPTION_KEYS = ("name", "key", "label", "code", "propertyID", "property", "title", "type", "id")
 _VALUE_KEY = re.compile(r"val|content|text", re.IGNORECASE)
 _MOST_TRIED = 16
+_UNMARKED = 7.5
+"""The cost of a script that no path tells from the others."""
 _DEEP = 4
 _LONG_PATH = 6
 
@@ -51,6 +53,10 @@ class DataSource:
     """How easily the steps break, on the scale of the rules for markup."""
     is_inner: bool = False
     """Another source holds all of it."""
+
+    @property
+    def is_worth_listing(self) -> bool:
+        return not self.is_inner and self.cost < _UNMARKED
 
     @property
     def route(self) -> str:
@@ -80,7 +86,8 @@ def data_of(item: object) -> Any:
         if doc.name(node) == "script":
             data = json_in(item)
             return data if data and isinstance(data, dict | list) else None
-        if any(True for _ in doc.child_elements(node)):
+        # Without an object, it is more likely a footnote's mark, as in `[1]`.
+        if any(True for _ in doc.child_elements(node)) or "{" not in item.raw:
             return None
     return json_in(item) or None if _OPENS_DATA.match(item.raw) else None
 
@@ -140,12 +147,13 @@ def _path_to(holder: WebObject, scope: Element, data: Any) -> tuple[str, float]:
     tag, attributes = doc.name(holder.node), doc.attributes(holder.node)
     stable = {name: value for name, value in attributes.items() if _is_stable(value)}
     if isinstance(holder, Attribute):
+        step = f"@{holder.key}" if _NAME.fullmatch(holder.key) else f"@*[name()='{holder.key}']"
         if holder.node is scope.node:
-            return quote(f"@{holder.key}"), 5.2
+            return quote(step), 5.2
         # Attributes of these names are on many elements that have nothing in common.
         marks = (f"[@{name}='{stable[name]}']" for name in ("id", "name") if name in stable)
         mark = next(marks, "") if holder.key in ("value", "content", "data-value") else ""
-        return quote(f"//{tag}{mark}/@{holder.key}"), 5.4
+        return quote(f"//{tag}{mark}/{step}"), 5.4
     if "id" in stable:
         return f'css("{tag}#{stable["id"]}")', 4.6
     kind = attributes.get("type", "")
@@ -158,7 +166,7 @@ def _path_to(holder: WebObject, scope: Element, data: Any) -> tuple[str, float]:
     names = islice((word for word in chain(assigned, keys) if len(word) > 3 and _is_stable(word)), _MOST_TRIED)
     rivals = remember(_texts_of, scope, tag)
     word = min(names, key=lambda word: sum(word in text for text in rivals), default=None)
-    return (quote(f"//{tag}[contains(., '{word}')]"), 6.5) if word else (quote(f"//{tag}"), 7.5)
+    return (quote(f"//{tag}[contains(., '{word}')]"), 6.5) if word else (quote(f"//{tag}"), _UNMARKED)
 
 
 def _texts_of(scope: Element, tag: str) -> list[str]:

@@ -147,3 +147,11 @@ def test_completion_loads_no_page(folder):
     session = Session(pages=asked.append)
     session.open(folder / "page.html", "https://shop.example/")
     assert complete(session, '?- getDocument("/api", D), json(D, "') == asked == []
+
+
+def test_only_json_is_taken_for_json(repl, folder):
+    scripts = "<script>go()</script><script>track({event: 1})</script>"
+    (folder / "a.html").write_text(f"""<sup>[1]</sup>{scripts}<b data-a:b:c='{{"n": 2}}'></b>""")
+    assert repl(":open a.html", ":tree sup").endswith("<sup> [1]\n")
+    assert repl(":tree //script") == "$\n  event 1\n"
+    assert """"//b/@*[name()='data-a:b:c']", J), json(J, "n", X)""" in repl(":find 2")

@@ -162,3 +162,16 @@ def test_a_suggested_wrapper_is_adopted(repl, folder):
     assert "write :adopt NUMBER" in repl.errors
     repl(":suggest tabel")
     assert "there is no template `tabel`" in repl.errors
+
+
+def test_beside_paths_find_proposes_a_path_and_adopt_makes_it_a_field(short):
+    assert short(":find in book Sold out").startswith("1  = ")
+    assert short(":adopt stock").startswith("book.stock?: text = ")
+    assert short(":adopt note").startswith("book.note: text = ")
+    assert '"note": "7 in stock"' in short(":show")
+    assert [name for name, _ in short.session.draft.fields] == ["book", "book.title", "book.stock", "book.note"]
+
+
+def test_a_proposal_that_takes_a_rule_gets_a_field_too(short):
+    assert "\nbook.tag+: text\n" in short(':find in book "sea" "science"', ":adopt tag")
+    assert short.ok and '"science"' in short(":show")

@@ -1,16 +1,21 @@
 """Commands that write rules from examples."""
 
 import re
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
+from elog.engine.compiler.ir import ROOT
 from elog.engine.context import entered
 from elog.engine.dom.objects import WebObject
 from elog.engine.syntax.highlight import ElogLexer
+from elog.engine.syntax.printer import show
 from elog.errors import UsageError
 from elog.frontends.repl.commands.table import command, is_number, path_of, unquoted, words
 from elog.frontends.repl.draft import Draft
-from elog.frontends.repl.screen import styled
+from elog.frontends.repl.fields import is_record, parse_fields
+from elog.frontends.repl.screen import QueryAnswer, styled
 from elog.frontends.repl.session import page_name
 from elog.frontends.repl.shell import Shell
 from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of
@@ -33,6 +38,7 @@ def find(shell: Shell, argument: str) -> None:
     """Propose rules that extract these texts and similar ones.
 
     It also searches the JSON in the page, where a number may be written in another way.
+    Beside a model with paths, it proposes paths, which :adopt adds to the model.
     With `in PATTERN`, the rules start from that pattern's instances. One text needs no quotes.
     """
     session, screen = shell.session, shell.screen
@@ -47,16 +53,17 @@ def find(shell: Shell, argument: str) -> None:
     texts = words(argument) if argument.startswith(("'", '"')) else [argument]
     with entered(session.extraction.context):
         proposals = propose(document, texts, parent=parent, scopes=scopes)
-    shell.suggestions, shell.proposals = (), [proposal.rule.strip() for proposal in proposals]
+    shell.suggestions, shell.proposals, shell.proposed_under = (), proposals, parent
     if not proposals:
         raise UsageError("no rule was found that extracts all these texts")
     for number, proposal in enumerate(proposals, 1):
-        first, *rest = screen.highlighted(proposal.rule.strip())
+        is_field = proposal.path and _record_for_fields(shell) is not None
+        first, *rest = screen.highlighted(f"= {proposal.path}" if is_field else proposal.rule.strip())
         screen.lines([styled("").append(f"{number}  ", "bold") + first, *(styled("   ") + line for line in rest)])
         values = proposal.values[: screen.height and _VALUES_SHOWN]
         listed = ", ".join(f'"{value}"' for value in values) + (", …" if len(values) < len(proposal.values) else "")
         screen.clipped([styled(f"   {counted(len(proposal.values), 'value')}: {listed}", "dim")])
-    screen.hint(":adopt 1 NAME adds the first as the rule for NAME")
+    screen.hint(":adopt 1 NAME adds the first, under this name")
 
 
 @command("suggest [TEMPLATE]", "template")
@@ -72,7 +79,7 @@ def suggest_(shell: Shell, template: str) -> None:
         wanted = f"the {template} template fits nothing" if template else "no template fits this page"
         raise UsageError(f"{wanted}; :tree shows its data, and :find proposes a rule for a text")
     shell.suggestions, shell.proposals = [suggestion.source for suggestion in found], ()
-    screen.code(found[0].source.rstrip(), ElogLexer())
+    screen.code(found[0].source.rstrip(), ElogLexer(), spare=len(found))
     screen.clipped(
         styled("").append(f"{number}  ", "bold")
         + styled(f"{one.template}, {counted(one.records, 'record')}: {', '.join(one.fields)}")
@@ -83,7 +90,10 @@ def suggest_(shell: Shell, template: str) -> None:
 
 @command("adopt [NUMBER] [NAME]", aliases=("use",))
 def adopt(shell: Shell, argument: str) -> None:
-    """Take a proposal, by default the first: a rule of :find, under NAME, or a wrapper of :suggest."""
+    """Take a rule of :find, under NAME, or a wrapper of :suggest.
+
+    NUMBER is the proposal's, by default 1.
+    """
     if shell.suggestions:
         _adopt_wrapper(shell, argument or "1")
         return
@@ -94,9 +104,43 @@ def adopt(shell: Shell, argument: str) -> None:
     if not 1 <= number <= len(shell.proposals):
         count = len(shell.proposals)
         raise UsageError(f"there is no proposal {number}; " + (f"there are {count}" if count else ":find makes some"))
-    rule = re.sub(r"^item(?=\()", name, shell.proposals[number - 1], flags=re.MULTILINE)
+    proposal, record = shell.proposals[number - 1], _record_for_fields(shell)
+    old = dict(shell.session.draft.fields).get(f"{record}{name}")
+    if proposal.path and record is not None:
+        if old:
+            _add_field(shell, record + show(replace(old, paths=parse_fields(f"x: text = {proposal.path}")[0].paths)))
+        else:
+            mark = _cardinality(shell, shell.session.follow(_parent(shell, record), proposal.path), record)
+            _add_field(shell, f"{record}{name}{mark}: text = {proposal.path}")
+        return
+    rule = re.sub(r"^item(?=\()", name, proposal.rule.strip(), flags=re.MULTILINE)
     shell.screen.lines(shell.screen.highlighted(rule))
     shell.add(rule)
+    if record is not None and not old and name in shell.session.build.program.arities:
+        _add_field(shell, f"{record}{name}{_cardinality(shell, shell.session.instances(name), record)}: text")
+
+
+def _add_field(shell: Shell, entry: str) -> None:
+    shell.screen.lines(shell.screen.highlighted(entry))
+    shell.set_field(entry)
+
+
+def _record_for_fields(shell: Shell) -> str | None:
+    """If the model has paths and a place for the proposals: what comes before a field's name there, as in `book.`."""
+    fields, parent = shell.session.draft.fields, shell.proposed_under
+    records = (f"{name}." for name, field in fields if field.pattern == parent and is_record(field))
+    return None if not any(field.paths for _, field in fields) else "" if parent == ROOT else next(records, None)
+
+
+def _parent(shell: Shell, record: str) -> str:
+    return shell.session.relation(record.rstrip(".") or ROOT)
+
+
+def _cardinality(shell: Shell, found: QueryAnswer, record: str) -> str:
+    """The strictest that the open page meets."""
+    counts = Counter(row[0] for row in found.rows)
+    is_missed = len(counts) < len(shell.session.reached(_parent(shell, record)))
+    return ("*" if is_missed else "+") if max(counts.values(), default=0) > 1 else "?" * is_missed
 
 
 def _adopt_wrapper(shell: Shell, number: str) -> None:

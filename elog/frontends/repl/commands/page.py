@@ -143,13 +143,15 @@ def tree(shell: Shell, what: str) -> None:
     """
     found = target(shell, what)
     with entered(shell.session.extraction.context):
-        if isinstance(found[0], JsonValue) or data_of(found[0]) is not None:
-            held = ((item, data_of(item)) for item in found)
-            values = [item.value if data is None and isinstance(item, JsonValue) else data for item, data in held]
+        held = ((item, data_of(item)) for item in found)
+        values = [item.value if data is None and isinstance(item, JsonValue) else data for item, data in held]
+        # Among scripts or attributes, those without JSON are of no interest. Among other elements, they may be.
+        is_carrier = not isinstance(found[0], Element) or found[0].doc.name(_tops_of(found[0])[0]) == "script"
+        if any(value is not None for value in (values if is_carrier else values[:1])):
             _show_shape(shell, values, shell.screen.height)
         else:
             page = [Element(found[0].doc.top, found[0].doc)]
-            sources = [] if what else [source for source in data_sources(page) if not source.is_inner]
+            sources = [] if what else [source for source in data_sources(page) if source.is_worth_listing]
             _show_tree(shell, _first(shell, found, what), shell.screen.height, sources)
 
 
@@ -304,7 +306,8 @@ def _fold(doc: Document, children: list[Node]) -> Iterator[Node | TreeLine]:
         if not doc.is_element(node):
             return ""
         first_class = "".join(f".{name}" for name in (doc.attribute(node, "class") or "").split()[:1])
-        return "that are not displayed" if is_hidden(doc, node) else f"<{doc.name(node)}{first_class}>"
+        is_unseen = is_hidden(doc, node) or (not doc.is_xml and doc.name(node) in ("link", "meta"))
+        return "that are not displayed" if is_unseen else f"<{doc.name(node)}{first_class}>"
 
     for look, group in groupby(children, look_of):
         alike = list(group)

@@ -79,8 +79,10 @@ def _show(
     numbers = {position: n for n, position in enumerate((one for one in shown if one in slots), 1)}
     named = {position: ", ".join(labels.get(slots[position], ())) for position in numbers}
     stuck = [position for position, label in named.items() if _STUCK in label]
-    # A screenful starts a little before the place where the transducer fails.
-    start = max(0, min(stuck[0] - shown.start - height // 2, len(shown) - height)) if stuck and height else 0
+    # A screenful starts a little before the place where the transducer fails, or else before its first data.
+    labelled = [position for position, label in named.items() if not label.endswith("none")]
+    focus = (stuck or labelled or [shown.start])[0] - shown.start
+    start = max(0, min(focus - height // 3, len(shown) - height)) if height else 0
     visible = shown[start : height and start + height]
     symbols = {one: f"[{stream.symbols[one]}]" if one in slots else stream.symbols[one] for one in visible}
     widths = (
