@@ -219,7 +219,7 @@ def build(draft: Draft, options: Options) -> Build:
         if not (node.name in given or any(other.default for other in whole.all(ast.Param) if other.name == node.name))
     ]
     records = (field for _, field in named_fields(draft.statements) if is_record(field) and not field.fields)
-    needs += (Diagnostic("empty-record", f"`{field.pattern}` has no fields yet", field.span) for field in records)
+    needs += (Diagnostic("model", f"`{field.pattern}` has no fields yet", field.span) for field in records)
     # The command line may give values for what is declared only later.
     declared = {node.name for node in whole.all(ast.RelationDecl)}
     relations = {name: rows for name, rows in options.get("relations", {}).items() if name in declared}
@@ -250,7 +250,7 @@ def _within(outer: Span, span: Span) -> bool:
 
 
 def _without(linked: Linked, needs: list[Diagnostic]) -> Linked:
-    blocked = [need.span for need in needs if need.code != "empty-record"]
+    blocked = [need.span for need in needs if need.code != "model"]  # an empty record keeps its path
 
     def filled(fields: tuple[ast.FieldDecl, ...], emptied: list[ast.FieldDecl]) -> tuple[ast.FieldDecl, ...]:
         ready = (field for field in fields if not any(_within(heading(field), span) for span in blocked))
