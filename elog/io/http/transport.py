@@ -11,6 +11,7 @@ from typing import Any
 import httpcore2
 import httpx2
 
+from elog.engine.page import joined_headers
 from elog.io.http.errors import FetchError, network_cause, timed_out
 from elog.io.http.session import Exchange, HttpResponse, basic
 from elog.io.http.urls import Url
@@ -113,7 +114,7 @@ def _request(exchange: Exchange) -> httpcore2.Request:
 
 def _answer(response: httpcore2.Response, max_bytes: int) -> HttpResponse:
     lines = [(name.decode().lower(), value.decode(errors="surrogateescape")) for name, value in response.headers]
-    headers, body = dict(lines), bytearray()
+    headers, body = joined_headers(lines), bytearray()
     chunks: Iterator[bytes] = response.iter_stream()
     codings = _codings(lines)
     if codings:  # httpx2 inflates in bounded steps
