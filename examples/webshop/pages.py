@@ -23,6 +23,11 @@ def document(shop: str, title: str, body: str) -> str:
 </body></html>"""
 
 
+def app(shop: str, token: str) -> str:
+    page = document(shop, "Catalogue", "<p>Post your query to /api/products.</p>")
+    return page.replace("</head>", f'<meta name="api-token" content="{token}"></head>')
+
+
 def relaid(markup: str) -> str:
     """Other ids and classes, a banner and one more level of nesting. Texts, links and fields' names stay."""
 

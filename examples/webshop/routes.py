@@ -14,6 +14,7 @@ from . import pages
 from .catalogue import Product
 
 USER, PASSWORD = "demo", "open-sesame"
+_JSON = {"Content-Type": "application/json"}
 _PLAIN_PAGES = {
     "/": ("Welcome", pages.HOME),
     "/deals": ("Deals", pages.DEALS),
@@ -57,6 +58,7 @@ class Site:
         self.products, self.name, self.currency, self.per_page, self.layout = products, name, currency, per_page, layout
         self.robots = "User-agent: *\nDisallow: /private\n"
         self._sessions: set[str] = set()
+        self._api_token = secrets.token_hex(16)
 
     def answer(self, request: Request) -> Reply:
         if request.path in _PLAIN_PAGES:
@@ -89,6 +91,12 @@ class Site:
                 return self._page("Not for robots", "")
             case ["api", "deals"]:
                 return self._deals(int(request.fields.get("page", 1)))
+            case ["app"]:
+                return Reply(pages.app(self.name, self._api_token))
+            case ["api", "products"]:
+                return self._query(request)
+            case ["sitemap.xml"]:
+                return self._sitemap(request)
             case ["prices.csv"]:
                 return self._price_list()
             case ["robots.txt"]:
@@ -161,7 +169,23 @@ class Site:
         deals = sorted(self.products, key=lambda product: product.price)[:12]
         cards = "".join(pages.card(product, self.currency) for product in deals[(page - 1) * 5 : page * 5])
         batch = {"html": self._laid_out(cards), "more": page * 5 < len(deals)}
-        return Reply(json.dumps(batch), headers={"Content-Type": "application/json"})
+        return Reply(json.dumps(batch), headers=_JSON)
+
+    def _query(self, request: Request) -> Reply:
+        if request.method != "POST" or request.headers.get("x-token") != self._api_token:
+            return Reply('{"error": "post, with the token of /app"}', 403, _JSON)
+        query = json.loads(request.body)
+        after, size = int(base64.b64decode(query.get("after") or "MA==")), int(query.get("size", self.per_page))
+        rest = [one for one in self.products if one.id > after and query.get("category", "") in ("", one.category)]
+        items = [{"name": one.name, "price": float(one.price), "stock": one.stock} for one in rest[:size]]
+        cursor = base64.b64encode(b"%d" % rest[size - 1].id).decode() if len(rest) > size else None
+        return Reply(json.dumps({"items": items, "next": cursor}), headers=_JSON)
+
+    def _sitemap(self, request: Request) -> Reply:
+        paths = ["/help", *(f"/product/{product.id}" for product in self.products)]
+        urls = "".join(f"<url><loc>http://{request.headers['host']}{path}</loc></url>" for path in paths)
+        markup = f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{urls}</urlset>'
+        return Reply(markup, headers={"Content-Type": "application/xml"})
 
     def _price_list(self) -> Reply:
         rows = csv.writer(text := io.StringIO())

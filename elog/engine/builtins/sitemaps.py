@@ -14,6 +14,7 @@ from lxml import etree
 from elog.engine.builtins.registry import predicate
 from elog.engine.builtins.requests import Submission, as_submission, request_of
 from elog.engine.context import current_context
+from elog.engine.dom.parser import decode
 from elog.engine.page import RawPage, Request
 from elog.engine.values.urls import is_url, resolve_url, without_credentials
 from elog.errors import InputError, LimitError
@@ -22,8 +23,8 @@ from elog.text import clean, clipped
 MAX_NESTING = 5
 """Of indexes within indexes. The protocol allows none, but sites have them."""
 _IN_ROBOTS = re.compile(r"^[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)", re.IGNORECASE | re.MULTILINE)
-_BEFORE_XML = re.compile(rb"(?:\xef\xbb\xbf|\s)*+")
-_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S)
+_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S)
+_WEB_PAGE = re.compile(r"<(?:!doctype\s+)?html", re.IGNORECASE)
 _ENTRIES = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "feed": "entry"}
 _DATES = ("lastmod", "updated", "pubDate")
 _Pages = dict[str, str]
@@ -110,7 +111,7 @@ def _moved(start: Submission, url: str, reader: Callable[[RawPage], Listing] | N
 
 
 def _read_robots(page: RawPage) -> Listing:
-    text = "" if page.is_missing else _bytes_of(page).decode("utf-8-sig", "replace").replace("\r", "\n")
+    text = "" if page.is_missing else _text_of(page).replace("\r", "\n")
     return Listing({}, _as_requested(resolve_url(url, page.url) for url in _IN_ROBOTS.findall(text)))
 
 
@@ -127,37 +128,42 @@ def _read_last(page: RawPage) -> Listing:
 
 def _read(page: RawPage) -> Listing:
     """XML, a feed, or a URL on each line. Raises ExtractionError."""
-    data = _bytes_of(page)
-    data = data.removeprefix(_BEFORE_XML.match(data)[0])  # type: ignore[index]
-    if not data.startswith((b"<", b"\xff\xfe<", b"\xfe\xff\0<")):
-        lines = list(filter(None, map(str.strip, data.decode(errors="replace").splitlines())))
+    text = _text_of(page).lstrip()
+    if not text.startswith("<"):
+        lines = list(filter(None, map(str.strip, text.splitlines())))
         if not lines or not all(map(is_url, lines)):
             raise InputError("it is neither a sitemap nor a list of URLs" if lines else "the sitemap is empty")
         return Listing({url: "" for line in lines if (url := resolve_url(line, page.url))})
+    if _WEB_PAGE.match(text):
+        raise InputError("it is a web page, not a sitemap")
     # Hand-made sitemaps leave the `&` of a query as it is.
-    data = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", data) if b"&" in data else data
+    text = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text) if "&" in text else text
     try:
-        return _read_xml(data, page.url, "utf-8" if isinstance(page.content, str) else None)
+        return _read_xml(text.encode(errors="replace"), page.url)
     except etree.XMLSyntaxError as error:
         raise InputError(f"the sitemap is damaged or cut off: {clipped(clean(error.msg), 120)}") from None
 
 
-def _read_xml(data: bytes, base: str | None, encoding: str | None) -> Listing:
+def _read_xml(data: bytes, base: str | None) -> Listing:
     def events(event: Literal["start", "end"], tag: str | None) -> Iterator[tuple[str, etree._Element]]:
-        return etree.iterparse(io.BytesIO(data), (event,), tag=tag, encoding=encoding, resolve_entities=False)
+        return etree.iterparse(io.BytesIO(data), (event,), tag=tag, encoding="utf-8", resolve_entities=False)
 
     kind = _name(next(events("start", None))[1])
     if kind not in _ENTRIES:
-        raise InputError("it is a web page, not a sitemap" if kind.lower() == "html" else "it is no sitemap")
+        raise InputError(f"it is no sitemap, as it starts with <{clipped(kind)}>")
     entries: _Pages = {}
+    count = 0
     for _, entry in events("end", "{*}" + _ENTRIES[kind]):
         url, date = _entry(entry)
         url = (url and resolve_url(url, base)) or ""
         if url:
             entries[url] = date or entries.get(url, "")
+        count += 1
         entry.clear()
         while entry.getprevious() is not None:
             del entry.getparent()[0]  # type: ignore[union-attr]
+    if count and not entries:
+        raise InputError("the sitemap's entries have no URL")
     return Listing({}, _as_requested(entries)) if kind == "sitemapindex" else Listing(entries)
 
 
@@ -179,16 +185,14 @@ def _name(element: etree._Element) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def _bytes_of(page: RawPage) -> bytes:
+def _text_of(page: RawPage) -> str:
     data, limit = page.content, current_context().limits.max_bytes
-    if isinstance(data, str):
-        return data.encode(errors="replace")
-    if not data.startswith(b"\x1f\x8b"):
-        return data
+    if isinstance(data, str) or not data.startswith(b"\x1f\x8b"):
+        return decode(data, page.content_type, is_xml=True)
     try:
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
     except (OSError, EOFError, zlib.error):
         raise InputError("the sitemap's gzip data is damaged or cut off") from None
     if len(data) > limit:
         raise LimitError(f"the sitemap is larger than {limit:,} bytes", "max_bytes")
-    return data
+    return decode(data, None, is_xml=True)

@@ -117,7 +117,8 @@ class Cache:
 
     def add(self, visit: Visit, fetched: HttpResponse, earlier: HttpResponse | None = None) -> None:
         """Writes nothing if the record would repeat `earlier`, which `find_exact` gave."""
-        if earlier and _content(visit, earlier) == _content(visit, fetched):
+        # A hidden token may have changed, and the order of the records tells which requests used it.
+        if earlier and HIDDEN not in earlier.headers.values() and _content(visit, earlier) == _content(visit, fetched):
             return
         zones = " ".join(f"{host}={zone.name}" for host, zone in fetched.zones.items())
         variant = _variant(visit)

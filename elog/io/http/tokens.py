@@ -56,7 +56,8 @@ class StandIns:
             chosen = own
         elif lacks_token(visit):
             # The request that used a token was recorded next after the answer that gave it.
-            chosen = min(free, key=lambda token: (recorded[token] < self.hidden_at, recorded[token]), default=own)
+            later = [token for token in free if recorded[token] > self.hidden_at]
+            chosen = min(later, key=recorded.__getitem__) if later else max(free, key=recorded.__getitem__, default=own)
         elif offline and len(free) > 1:
             raise FetchError("the cache has it only for several other tokens; give the one that you mean", "gone")
         else:
