@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, product, starmap
 from typing import Any, NamedTuple
 
 from elog.engine.context import current_context
@@ -158,22 +158,24 @@ class Walk:
     def values(self, steps: tuple[Step, ...]) -> list[Place]:
         """In document order. A list that a key leads to gives its items, and null gives nothing."""
         places = self._expanded(self.places(steps))
+        if len(places) == 1 and type(places[0][1]) is not list:
+            return [] if places[0][1] is None else places
         if not steps or str in map(type, steps[-1].selectors):
             places = _bounded(self._items(places))
-        if len(places) > 1:
-            places = sorted(dict(places).items())
-        return [place for place in places if place[1] is not None]
+        return [place for place in sorted(dict(places).items()) if place[1] is not None]
 
     def places(self, steps: Iterable[Step]) -> list[Place]:
         places = [self.start]
         for anywhere, selectors, _ in steps:
-            if anywhere:
+            if len(places) == len(selectors) == 1 and not anywhere:
+                places = self._step(places[0], selectors[0])  # most steps, from a record to its fields
+            elif anywhere:
                 starts = [places] if self._has_references else [[place] for place in dict(places).items()]
                 holders = chain.from_iterable(map(containers, starts))
                 places = _bounded(one for place in holders for key in selectors for one in self.select(place, key))
                 places = _without_repeats(places) if self._has_references else places
             else:
-                places = _bounded(one for place in places for key in selectors for one in self._step(place, key))
+                places = _bounded(chain.from_iterable(starmap(self._step, product(places, selectors))))
         return places
 
     def select(self, place: Place, selector: Selector) -> list[Place]:
@@ -197,9 +199,12 @@ class Walk:
 
     def _step(self, place: Place, selector: Selector, seen: set[int] | None = None) -> list[Place]:
         """The same, but a key also applies to each item of a list, and a single value counts as a list of one."""
-        if self.expand and isinstance(place[1], dict) and not (isinstance(selector, str) and selector in place[1]):
-            place = self.expand(place)
         trail, data = place
+        if type(data) is dict and type(selector) is str and selector in data:
+            value = data[selector]
+            return [((*trail, list(data).index(selector)), value.target if type(value) is Reference else value)]
+        if self.expand:
+            trail, data = place = self.expand(place)
         if isinstance(data, list):
             if not isinstance(selector, str):
                 return self.select(place, selector)

@@ -12,7 +12,6 @@ from typing import Any
 from urllib.parse import unquote
 
 from elog.engine.builtins.json_text import (
-    COMMENT,
     DECODER,
     MEMBER_ENDS,
     STRING,
@@ -41,7 +40,7 @@ _CALL = (
 _OPEN_STRING = r""""(?>[^"\\\n]++|\\[\s\S])*+"?|'(?>[^'\\\n]++|\\[\s\S])*+'?|`(?>[^`\\]++|\\[\s\S])*+`?"""
 _SCAN = re.compile(
     rf"(?<![\w$.])(?:{_CALL}|(?P<name>{_NAME}(?:{_MEMBER})*+)\s*+=(?![=>]))|(?P<mark>[{{}}])"
-    rf"|{_OPEN_STRING}|{COMMENT}|(?P<slash>/)"
+    rf"|{_OPEN_STRING}|//.*|/\*[\s\S]*?(?:\*/|\Z)|(?P<slash>/)"
 )
 _GLOBAL = re.compile(r"(?:window|self|globalThis)\b|__")
 _FUNCTION = re.compile(r"\(\s*function\s*\(([\w$,\s]*+)\)\s*(?=\{)")

@@ -6,12 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
+import simplejson
+
 from elog.engine.builtins.prose import text_with_lines
 from elog.engine.builtins.registry import predicate
 from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document
-from elog.engine.dom.objects import Element, JsonValue, SiblingRun, WebObject, as_object, text_of
+from elog.engine.dom.objects import Element, JsonValue, SiblingRun, StateValue, WebObject, as_object, text_of
 from elog.engine.dom.parser import Parser, parse_page
+from elog.engine.dom.references import unfolded
 from elog.engine.dom.text import content_of, unescape_html, visible_length
 from elog.engine.page import RawPage
 from elog.engine.regexes import Regex
@@ -47,6 +50,8 @@ def _parsed(origin: WebObject) -> Sequence[Element]:
 
 
 def _markup_in(origin: WebObject) -> str:
+    if isinstance(origin, StateValue) and isinstance(origin.value, dict | list):
+        return simplejson.dumps(unfolded(origin.value), ensure_ascii=False)
     text = origin.raw
     if isinstance(origin, JsonValue):
         is_escaped = "<" not in text and "ld+json" in (origin.source.get("type") or "").lower()

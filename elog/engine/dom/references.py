@@ -11,7 +11,7 @@ from elog.errors import ExtractionError, LimitError
 
 MAX_DEPTH = 200
 """How deep JSON may nest."""
-_OUTLINE_SIZE = 100_000
+_OUTLINE_VALUES, _OUTLINE_CHARACTERS = 10_000, 10_000_000
 
 
 class Reference(dict[str, Any]):
@@ -53,7 +53,7 @@ def unfolded(value: Any) -> Any:
 def outlined(value: Any) -> Any:
     """The same for a text that shows it. Where that would be huge, each reference is null."""
     try:
-        return _Copy(_OUTLINE_SIZE, 100 * _OUTLINE_SIZE).of(value)
+        return _Copy(_OUTLINE_VALUES, _OUTLINE_CHARACTERS).of(value)
     except ExtractionError:
         limits = current_context().limits
         return _Copy(limits.max_facts, limits.max_bytes, follows=False).of(value)

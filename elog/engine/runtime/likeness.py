@@ -11,7 +11,7 @@ from elog.engine.builtins.json_text import parse_json
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, JsonValue, WebObject
 from elog.engine.dom.paths import Path
-from elog.engine.notices import is_error_answer
+from elog.engine.notices import is_error_answer, says_empty
 from elog.text import clean
 
 LINKS = Path(".//a[@href]")
@@ -121,7 +121,7 @@ def has_other_records(page: LoadedPage, full: LoadedPage) -> bool:
 def is_emptied(page: LoadedPage, full: LoadedPage) -> bool:
     """Whether the page is the other one without its records."""
     if full.json is not None:
-        return page.json is not None and _has_emptied_list(page.json, full.json)
+        return page.json is not None and (_has_emptied_list(page.json, full.json) or _has_emptied_markup(page, full))
     first = full.instances[0]
     if isinstance(first, JsonValue):
         values = (_json_of(Element(node, page.doc)) for node in _twins(page, full, first.node))
@@ -139,6 +139,23 @@ def _has_emptied_list(value: Any, full: Any) -> bool:
         return True
     lacks_list = any(isinstance(full[key], list) for key in full.keys() - value.keys())
     return lacks_list and all(key in full and (not isinstance(v, str) or v == full[key]) for key, v in value.items())
+
+
+def _has_emptied_markup(page: LoadedPage, full: LoadedPage) -> bool:
+    """Whether the string in which the other has its records, as markup, is blank here or says that there are none."""
+    first = full.instances[0]
+    if not isinstance(first, JsonValue) or not isinstance(first.value, str) or "<" not in first.value:
+        return False
+    own, other = page.json, full.json
+    for position in first.trail:
+        if not (isinstance(own, dict) and isinstance(other, dict) and position < len(other)):
+            return False
+        key = list(other)[position]
+        own, other = own.get(key), other[key]
+    if not isinstance(own, str):
+        return own is None and page.outline == full.outline
+    text = clean(re.sub(r"<[^<>]*>", " ", own))
+    return says_empty(text) if text else "<script" not in own
 
 
 def _json_of(source: WebObject) -> Any:
@@ -170,7 +187,7 @@ def _outline(doc: Document, top: Node) -> _Outline:
 def _twins(page: LoadedPage, full: LoadedPage, node: Node) -> list[Node]:
     """The page's elements that stand where this one does in the other page."""
     found = [page.doc.top]
-    for element in reversed([node, *full.doc.ancestors(node)][:-1]):
+    for element in filter(full.doc.is_element, reversed([node, *full.doc.ancestors(node)][:-1])):
         tag, names = _step(full.doc, element)
         below = ((child, _step(page.doc, child)) for parent in found for child in page.doc.child_elements(parent))
         is_frame = tag in ("html", "body")

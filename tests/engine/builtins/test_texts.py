@@ -96,6 +96,38 @@ def test_what_a_crawl_parses_belongs_to_each_page(text):
 
 
 @pytest.mark.parametrize(
+    ("last", "codes"),
+    [
+        ('{"html": "", "next": null}', []),
+        ('{"html": null, "next": null}', []),
+        ('{"html": "<ul> </ul>"}', []),
+        ('{"html": "<p>No results found</p>"}', []),
+        ('{"html": "<p>Please sign in</p>"}', ["barren"]),
+        ('{"token": "abc"}', ["barren"]),
+    ],
+)
+def test_a_crawl_through_markup_in_json_may_end_with_an_empty_one(last, codes):
+    rules = """@model { item+ = json("html") / parse() / "//li" { name: text = "." } }
+    root(U, D) :- root(S), json(S, "next", U), getDocument(U, D)."""
+    pages = {"https://a.example/?page=2": '{"html": "<li>b", "next": "?page=3"}', "https://a.example/?page=3": last}
+    result = elog.compile(rules).extract('{"html": "<li>a", "next": "?page=2"}', "https://a.example/", pages=pages)
+    assert result.data == {"item": [{"name": "a"}, {"name": "b"}]}
+    assert [problem.code for problem in result.problems] == codes
+
+
+@pytest.mark.parametrize(
+    "path", ['"//comment()" / parse() / "//li"', '"//comment()" / json("a")', 'appdata() / json("a")']
+)
+def test_a_bot_check_after_such_a_page_is_noticed(path):
+    rules = f"""@model {{ item+ = {path} {{ name*: text = json("n") }} }}
+    root(U, D) :- root(S), subelem(S, "//a/@href", U), getDocument(U, D)."""
+    first = '<a href="?page=2">Next</a><p><!--{"a": [1]}--><!--<li>a--></p><script>window.__S = {"a": [1]}</script>'
+    for last in ("<title>Just a moment...</title><p>Checking your browser", "<h1>Hello</h1><p><!--x-->"):
+        result = elog.compile(rules).extract(first, "https://a.example/", pages={"https://a.example/?page=2": last})
+        assert [problem.code for problem in result.problems] in (["barren"], ["unavailable"])
+
+
+@pytest.mark.parametrize(
     ("rules", "text", "limits", "message"),
     [
         ("d(D) :- d(E), parse(E, D).", "word", {}, "more than 8 deep"),
