@@ -137,13 +137,15 @@ class _Audit:
         fields = program.model.fields
         records = {field.pattern for _, field in fields_of(record_fields(fields))}
         for pattern in dict.fromkeys(field.pattern for _, field in fields_of(fields)):
-            for parent, instance in _instances(pattern, db, shortcuts):
-                instance = _in_page(instance, parent)
+            for parent, found in _instances(pattern, db, shortcuts):
+                instance = _in_page(found, parent)
                 if _is_whole(instance):
                     self._taken_whole.add(instance.doc)
                 elif isinstance(instance, WebObject) and instance.doc in self.pages:
                     if pattern in records or instance.doc not in self._roots:
                         self.pages[instance.doc].instances.append(instance)
+                        if instance is not found:
+                            self.pages[instance.doc].parsed.add(instance)
                         self._useful.update(_documents_in([parent]))
                 elif pattern in records:
                     self._useful.update(_documents_in([parent]))

@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 
 from elog.engine.builtins.json_text import parse_json
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.objects import Element, JsonValue, WebObject
+from elog.engine.dom.objects import Attribute, Element, JsonValue, WebObject
 from elog.engine.dom.paths import Path
+from elog.engine.dom.text import content_of
 from elog.engine.notices import is_error_answer, says_empty
 from elog.text import clean
 
@@ -34,6 +35,8 @@ class LoadedPage:
     def __init__(self, doc: Document) -> None:
         self.doc, self.top = doc, Element(doc.top, doc)
         self.instances: list[WebObject] = []
+        self.parsed: set[WebObject] = set()
+        """Those of them that stand for what was found in their text, by `parse`."""
 
     @cached_property
     def title(self) -> str:
@@ -126,7 +129,24 @@ def is_emptied(page: LoadedPage, full: LoadedPage) -> bool:
     if isinstance(first, JsonValue):
         values = (_json_of(Element(node, page.doc)) for node in _twins(page, full, first.node))
         return any(_has_emptied_list(value, _json_of(first.source)) for value in values)
+    if first in full.parsed and any(_has_unseen_words(page, twin, first) for twin in _twins(page, full, first.node)):
+        return False
     return any(_is_vacant(page, node, full, holder) for holder in _holders(full) for node in _twins(page, full, holder))
+
+
+def _has_unseen_words(page: LoadedPage, twin: Node, origin: WebObject) -> bool:
+    """Whether it holds a text where the other page has the one that was parsed, such as in a comment."""
+    doc = page.doc
+    if isinstance(origin, Attribute):
+        markup = doc.attribute(twin, origin.key) or ""
+    else:
+        markup = "".join(map(doc.html, content_of(doc, twin)))
+    text = _without_tags(markup.replace("<!--", ""))
+    return bool(words_of(text)) and not says_empty(text)
+
+
+def _without_tags(markup: str) -> str:
+    return clean(re.sub(r"<[^<>]*>", " ", markup))
 
 
 def _has_emptied_list(value: Any, full: Any) -> bool:
@@ -154,7 +174,7 @@ def _has_emptied_markup(page: LoadedPage, full: LoadedPage) -> bool:
         own, other = own.get(key), other[key]
     if not isinstance(own, str):
         return own is None and page.outline == full.outline
-    text = clean(re.sub(r"<[^<>]*>", " ", own))
+    text = _without_tags(own)
     return says_empty(text) if text else "<script" not in own
 
 

@@ -127,6 +127,17 @@ def test_a_bot_check_after_such_a_page_is_noticed(path):
         assert [problem.code for problem in result.problems] in (["barren"], ["unavailable"])
 
 
+@pytest.mark.parametrize(("last", "codes"), [("<ul></ul>", []), ("<div>Desk</div>", ["barren"])])
+@pytest.mark.parametrize(("path", "holder"), [("//comment()", "<!--{}-->"), ("//template", "<template>{}</template>")])
+def test_an_empty_list_in_a_text_is_told_from_a_changed_one(path, holder, last, codes):
+    rules = f"""@model {{ item+ = "{path}" / parse() / "//li" {{ name: text = "." }} }}
+    root(U, D) :- root(S), subelem(S, "//a/@href", U), getDocument(U, D)."""
+    first = f'<a href="?page=2">Next</a><div class=list>{holder.format("<li>Lamp")}</div>'
+    pages = {"https://a.example/?page=2": f"<div class=list>{holder.format(last)}</div>"}
+    result = elog.compile(rules).extract(first, "https://a.example/", pages=pages)
+    assert [problem.code for problem in result.problems] == codes
+
+
 @pytest.mark.parametrize(
     ("rules", "text", "limits", "message"),
     [

@@ -44,7 +44,7 @@ P = 'p(S, X) :- root(S), subelem(S, "//p", X).\n'
         ('p(X) :- root(S), subelem(S, css("a >"), X).', "bad-path", 'css("a >")', "CSS"),
         ('p(X) :- root(S), subtext(S, re("(a"), X).', "bad-path", 're("(a")', "regular expression"),
         ('p(X) :- root(S), subtext(S, "((a{999}){999}){999}", X).', "bad-path", None, "repeat counts"),
-        ('p(X) :- root(S), json(S, "a[", X).', "bad-path", '"a["', "JSON path"),
+        ('p(X) :- root(S), json(S, "a[", X).', "bad-path", "[", "JSON path"),
         ("p(X) :- leaf(X) [0].", "bad-range", "[0]", "from 1"),
         ("p(X) :- leaf(X) [3, 2].", "bad-range", "[3, 2]", "ends before"),
         ("a(X) :- leaf(X), not b(X). b(X) :- c(X). c(X) :- a(X).", "unstratified", "not b(X)", "a → b → c → a"),

@@ -149,7 +149,7 @@ def test_the_short_form_needs_no_relations():
     [
         ('@model { v: text = "//b" else css("a >") }', "bad-path", 'css("a >")'),
         ('@model { v: text = "#a" }', "bad-path", '"#a"'),
-        ('@model { v: text = json("a[") }', "bad-path", '"a["'),
+        ('@model { v: text = json("a[") }', "bad-path", "["),
         ('@model { v: text = "b" [0] }', "bad-range", "[0]"),
         ('@model { v: text = ccs("b") }', "unknown-predicate", "ccs"),
         ("@model { v: text = 3 }", "syntax", "3"),
