@@ -244,7 +244,7 @@ class Client:
             try:
                 if self._closed.is_set():
                     raise FetchError("the client is closed", "blocked")
-                parts = route.addresses, self.proxies.choose(url), self.web.timeout, visit.max_bytes
+                parts = route.addresses, self.proxies.choose(url), self.web.timeout, visit.max_bytes, not visit.relayed
                 answer = self.fetcher().fetch(Exchange(url, self._headers(visit), visit.method, visit.body, *parts))
                 if answer.cookies and not visit.relayed:
                     visit.session.keep_cookies(url, answer.cookies)

@@ -3,10 +3,7 @@
 import asyncio
 import logging
 import os
-import select
 import socket
-import socketserver
-import threading
 import time
 from types import SimpleNamespace
 
@@ -15,6 +12,7 @@ from webshop.routes import Reply
 
 from elog.io import webhooks
 from elog.io.webhooks import DeliveryError, post_json, webhook_url
+from tests.io.http.servers import Socks, serving
 
 
 @pytest.fixture(autouse=True)
@@ -39,39 +37,10 @@ def post(url, timeout=10):
     post_json(webhook_url(url), '{"a": "é"}', timeout)
 
 
-class Socks(socketserver.StreamRequestHandler):
-    """Takes a host by its name, and leads each to that port on loopback."""
-
-    def counted(self):
-        return self.rfile.read(self.rfile.read(1)[0])
-
-    def handle(self):
-        self.rfile.read(1)
-        method, login = self.counted()[:1], None
-        self.wfile.write(b"\5" + method)
-        if method == b"\2":
-            self.rfile.read(1)
-            login = self.counted(), self.counted()
-            self.wfile.write(b"\1\0")
-        assert self.rfile.read(4) == b"\5\1\0\3"
-        host, port = self.counted().decode(), int.from_bytes(self.rfile.read(2))
-        self.server.asked.append((host, login))
-        self.wfile.write(b"\5" + (b"\2" if host == "barred.test" else b"\0") + b"\0\1" + bytes(6))
-        if host == "barred.test":
-            return
-        with socket.create_connection(("127.0.0.1", port)) as far:
-            ends = {self.request: far, far: self.request}
-            while data := (end := select.select(list(ends), [], [])[0][0]).recv(65536):
-                ends[end].sendall(data)
-
-
 @pytest.fixture
 def socks():
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Socks) as server:
-        server.asked, server.address = [], f"127.0.0.1:{server.server_address[1]}"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with serving(Socks) as server:
         yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize("status", [408, 429, 500, 502, 503])
@@ -160,5 +129,11 @@ def test_it_goes_through_an_http_proxy(hook, webshop, monkeypatch):
 @pytest.mark.parametrize("proxy", ["socks4://me:hunter2@127.0.0.1:1", "socks5://me:hunter2@127.0.0.1:port"])
 def test_a_proxy_that_cannot_be_used_is_not_bypassed(monkeypatch, proxy):
     monkeypatch.setenv("ALL_PROXY", proxy)
-    with pytest.raises(DeliveryError, match=r"^the proxy in the environment is not a valid http, https or socks5 URL$"):
+    with pytest.raises(DeliveryError, match=r"^the proxy in the environment cannot be used: .* or socks5://$"):
         post("http://hook.test/")
+
+
+def test_an_accepted_post_is_not_repeated_for_what_its_answer_holds(hook):
+    hook.replies = [Reply("not packed", headers={"Content-Encoding": "gzip"})]
+    post(hook.url)
+    assert len(hook.got) == 1

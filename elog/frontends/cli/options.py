@@ -195,7 +195,7 @@ _WEB_OPTIONS = [
         "--cookie", "cookies", multiple=True, metavar="NAME=VALUE", callback=_split_at("="), help="Send a cookie."
     ),
     _fetching("--auth", envvar="ELOG_AUTH", show_envvar=True, metavar="USER:PASSWORD", help="Basic authentication."),
-    _fetching("--proxy", metavar="URL", help="An HTTP proxy.  [default: by HTTP_PROXY and HTTPS_PROXY]"),
+    _fetching("--proxy", metavar="URL", help="An HTTP or SOCKS 5 proxy.  [default: from the environment]"),
     _number_option("timeout", "SECONDS", "Time for one request."),
     _number_option("retries", "N", "Further attempts at a site that is down."),
     _number_option("retry_delay", "SECONDS", "Wait before the first retry; it doubles."),

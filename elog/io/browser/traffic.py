@@ -4,16 +4,15 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
-from http.cookiejar import Cookie
 from threading import Lock
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, quote_plus
 
 from elog.errors import BudgetError, InputError, LimitError
+from elog.io.http.cookies import Cookie
 from elog.io.http.errors import FetchError
 from elog.io.http.guard import Permit, Zone
 from elog.io.http.session import BrowserRequest, HttpResponse, HttpSession, Visit
@@ -170,40 +169,29 @@ class Traffic:
 
 def for_browser(session: HttpSession) -> list[Any]:
     """The session's cookies, as Playwright takes them."""
-    with session.jar() as jar:
-        return [
-            {
-                "name": cookie.name,
-                "value": cookie.value or "",
-                "domain": re.sub(r"^([^.]*)\.local$", r"\1", cookie.domain),
-                "path": cookie.path,
-                "secure": cookie.secure,
-                "httpOnly": any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly", "Httponly"))),
-            }
-            for cookie in jar
-            if not cookie.is_expired()
-        ]
+    return [
+        {
+            "name": cookie.name,
+            "value": cookie.value,
+            "domain": cookie.domain,
+            "path": cookie.path,
+            "secure": cookie.is_secure,
+            "httpOnly": cookie.is_http_only,
+        }
+        for cookie in session.jar.all()
+    ]
 
 
 def keep_changes(session: HttpSession, before: Iterable[Mapping[str, Any]], after: Iterable[Mapping[str, Any]]) -> None:
     """Only the changes, as other pages of the session may have made their own meanwhile."""
-    old, new = ({(_jar_domain(c["domain"]), c["path"], c["name"]): c for c in side} for side in (before, after))
-    with session.jar() as jar:
-        for key in old.keys() - new.keys():
-            with suppress(KeyError):
-                jar.clear(*key)
-        for key, cookie in new.items():
-            if cookie != old.get(key):
-                jar.set_cookie(_cookie(key[0], cookie))
+    old, new = ({(c["domain"], c["path"], c["name"]): _cookie(c) for c in side} for side in (before, after))
+    for key in old.keys() - new.keys():
+        session.jar.put(replace(old[key], expires=0))
+    for key, cookie in new.items():
+        if cookie != old.get(key):
+            session.jar.put(cookie)
 
 
-def _cookie(domain: str, cookie: Mapping[str, Any]) -> Cookie:
-    is_wide, expires = domain.startswith("."), int(cookie["expires"]) if cookie["expires"] > 0 else None
-    scope = domain, is_wide, is_wide, cookie["path"], True, cookie["secure"], expires, expires is None
-    flags = {"HttpOnly": ""} if cookie["httpOnly"] else {}
-    return Cookie(0, cookie["name"], cookie["value"], None, False, *scope, None, None, flags)
-
-
-def _jar_domain(domain: str) -> str:
-    """The standard library's jar adds this to a host without a dot."""
-    return domain if "." in domain else f"{domain}.local"
+def _cookie(given: Mapping[str, Any]) -> Cookie:
+    scope = given["domain"], given["path"], given["secure"], given["httpOnly"]
+    return Cookie(given["name"], given["value"], *scope, given["expires"] if given["expires"] > 0 else None)

@@ -10,7 +10,7 @@ from functools import cached_property
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
 
 from elog.errors import UsageError
-from elog.io.http.errors import FetchError, network_cause
+from elog.io.http.errors import FetchError
 from elog.io.http.threads import Memo
 from elog.io.http.urls import Url, proxy_url
 
@@ -79,8 +79,8 @@ class AddressGuard:
             return {host: zone_of(host)}
         try:
             return {address: zone_of(address) for address in self._resolver(host)}
-        except OSError as error:
-            raise FetchError(network_cause(error), harmless=True) from None
+        except OSError:
+            raise FetchError("the host name is not found", harmless=True) from None
         except UnicodeError:
             raise FetchError("the host name is not valid", "gone") from None
 

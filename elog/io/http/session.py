@@ -1,24 +1,21 @@
 """An input's session, the pages that it asks for, and single requests and their responses."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from threading import Lock
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 from urllib.parse import quote
 
 from elog.engine.page import RawPage
 from elog.engine.secrets import Pairs
+from elog.io.http.cookies import CookieJar
 from elog.io.http.errors import FetchError
 from elog.io.http.guard import Permit, Zone
 from elog.io.http.urls import Url
 
 if TYPE_CHECKING:
-    from http.cookiejar import CookieJar
-
     from elog.io.web import Web
 
 _FOR_ANY_HOST = ("accept", "accept-language", "user-agent")
@@ -30,14 +27,14 @@ class HttpSession:
     """`home` is the URL that the user named, and the only origin that gets credentials."""
 
     def __init__(self, web: "Web", home: Url | None) -> None:
-        self._home, self._lock = home, Lock()
+        self._home = home
         self._private = {name.lower(): value.strip() for name, value in web.headers.items()}
         self._public = {name: value for name, value in self._private.items() if name in _FOR_ANY_HOST}
         self._given_cookies = {**dict(_pairs(self._private.pop("cookie", ""))), **web.cookies}
         auth = (home and home.auth) or web.auth
         if auth:
             self._private["authorization"] = basic(auth)
-        self._jar: CookieJar | None = None
+        self.jar = CookieJar()
         self.assets: dict[str, HttpResponse] = {}
         """What a browser has loaded for one page and will want for the next, by URL."""
         self.identity = {**self._private, "cookie": _header_of(sorted(self._given_cookies.items()))}
@@ -51,7 +48,7 @@ class HttpSession:
         """`cookie` is the header of a browser, which has a jar of its own."""
         is_home = self._home is not None and self._home.vouches_for(url)
         headers = dict(self._private if is_home else self._public)
-        cookies = self._stored_for(url) if cookie is None else _pairs(cookie)
+        cookies = self.jar.pairs_for(url) if cookie is None else _pairs(cookie)
         if is_home and self._given_cookies:
             newer = dict(cookies)
             cookies += [pair for pair in self._given_cookies.items() if pair[0] not in newer]
@@ -60,32 +57,8 @@ class HttpSession:
         return headers
 
     def keep_cookies(self, url: Url, lines: Sequence[str]) -> None:
-        from urllib.request import Request
-
-        # As much of a response as a cookie jar reads.
-        response: Any = SimpleNamespace(info=lambda: SimpleNamespace(get_all={"Set-Cookie": lines}.get))
-        with self.jar() as jar:
-            jar.extract_cookies(response, Request(str(url)))
-
-    @contextmanager
-    def jar(self) -> Iterator["CookieJar"]:
-        from http.cookiejar import CookieJar, DefaultCookiePolicy
-
-        with self._lock:
-            if self._jar is None:
-                # As in browsers, a cookie that names no domain does not go to subdomains.
-                self._jar = CookieJar(DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
-            yield self._jar
-
-    def _stored_for(self, url: Url) -> list[tuple[str, str]]:
-        if self._jar is None:
-            return []
-        from urllib.request import Request
-
-        request = Request(str(url))
-        with self.jar() as jar:
-            jar.add_cookie_header(request)
-        return _pairs(request.get_header("Cookie", ""))
+        for line in lines:
+            self.jar.receive(url, line)
 
 
 def default_user_agent() -> str:
@@ -99,7 +72,7 @@ def basic(auth: str) -> str:
 
 
 def _header_of(cookies: Sequence[tuple[str, str]]) -> str:
-    return "; ".join(f"{name}={value}" for name, value in cookies)
+    return "; ".join(f"{name}={value}" if name else value for name, value in cookies)
 
 
 def cookie_names(lines: Sequence[str]) -> frozenset[str]:
@@ -108,8 +81,9 @@ def cookie_names(lines: Sequence[str]) -> frozenset[str]:
 
 
 def _pairs(header: str) -> list[tuple[str, str]]:
-    parts = (part.strip().partition("=") for part in header.split(";"))
-    return [(name, value) for name, _, value in parts if name]
+    """A cookie may have no name."""
+    parts = (part.strip().partition("=") for part in header.split(";") if part.strip())
+    return [(name, value) if equals else ("", name) for name, equals, value in parts]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -234,6 +208,8 @@ class Exchange:
     timeout: float
     max_bytes: int
     """Stop reading once the body is longer than this."""
+    unpacks: bool = False
+    """Whether a gzip file stands for what is in it, as it does for rules but not for a page's scripts."""
 
 
 def refusal(answer: HttpResponse) -> FetchError | None:

@@ -1,7 +1,7 @@
 """URLs, parsed once and as a browser does: the host that is checked is the host that is contacted."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
@@ -10,12 +10,13 @@ from elog.errors import UsageError
 from elog.io.http.errors import FetchError
 
 _PORTS = {"http": 80, "https": 443}
+_SOCKS_SCHEMES, _SOCKS_PORT = ("socks", "socks5", "socks5h"), 1080
 _BLOCKED_KINDS = {"images": "Image", "scripts": "Script", "styles": "Stylesheet", "fonts": "Font"}
 
 
 @dataclass(frozen=True, slots=True)
 class Url:
-    """An http or https URL."""
+    """An http or https URL, or that of a SOCKS proxy."""
 
     scheme: str
     host: str
@@ -91,10 +92,17 @@ def host_named(name: str) -> str:
 
 
 def proxy_url(text: str) -> Url:
-    try:
-        return parse_url(text if "://" in text else f"http://{text}")
-    except FetchError:
-        raise UsageError("write a proxy as http://[USER:PASSWORD@]HOST:PORT, or with https://") from None
+    """Raises UsageError. However its scheme is written, a SOCKS proxy resolves the names, as an HTTP proxy does."""
+    scheme, _, rest = text.partition("://") if "://" in text else ("http", "", text)
+    is_socks = scheme.lower() in _SOCKS_SCHEMES
+    # A URL of an unknown scheme would keep its host as it is written.
+    url = url_or_none(f"{'http' if is_socks else scheme}://{rest}")
+    if url is None:
+        raise UsageError("write a proxy as http://[USER:PASSWORD@]HOST:PORT, or with https:// or socks5://")
+    if not is_socks:
+        return url
+    has_port = url.port != _PORTS["http"] or rest.rstrip("/").endswith(":80")
+    return replace(url, scheme="socks5h", port=url.port if has_port else _SOCKS_PORT)
 
 
 def check_blocks(blocks: Iterable[str]) -> None:

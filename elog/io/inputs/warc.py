@@ -5,7 +5,6 @@ warcio parses the headers. Its iterator is not used, as it takes a cut-off archi
 
 import io
 import re
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,9 +13,9 @@ from typing import BinaryIO
 
 from elog.engine.page import RawPage, joined_headers
 from elog.errors import InputError
+from elog.io.inputs.codings import CodingError, codings_in, decoded, unpacked
 from elog.io.inputs.files import (
     CHUNK_SIZE,
-    GZIP_MAGIC,
     Content,
     chunks_of,
     join_capped,
@@ -55,9 +54,14 @@ class WarcRecord:
         if self.truncated:
             cause = "split into segments" if "warc-segment-number" in self.fields else "truncated"
             raise InputError(f"{self.url}: the record holds only a part of this page (it is {cause})")
-        body, status = _read_body(self.body, self.headers, self.url, limits), self.status
+        try:
+            body = _read_body(self.body, self.headers, self.url, limits)
+            body, content_type = unpacked(body, self.headers.get("content-type"), limits.max_bytes)
+        except CodingError as error:
+            raise InputError(f"{self.url}: {error}") from None
+        body = join_capped([body], self.url, limits)
         lacks_headers = "elog-format" in self.fields and "elog-headers" not in self.fields
-        return RawPage(body, self.url, self.headers.get("content-type"), None, status, self.headers, lacks_headers)
+        return RawPage(body, self.url, content_type, None, self.status, self.headers, lacks_headers)
 
 
 class Archive:
@@ -160,7 +164,7 @@ def _read_headers(stream: BinaryIO, first_line: bytes) -> tuple[str, dict[str, s
 
 def _read_body(stream: BinaryIO, headers: dict[str, str], name: str, limits: Limits) -> bytes:
     """Undoes its encodings. warcio's own readers pass on what they cannot decode, and inflate without a cap."""
-    transfer = _codings(headers.get("transfer-encoding", ""))
+    transfer = headers.get("transfer-encoding", "").lower()
     if "chunked" in transfer:
         body = join_capped(_dechunk(stream, name), name, limits)
     else:
@@ -168,17 +172,9 @@ def _read_body(stream: BinaryIO, headers: dict[str, str], name: str, limits: Lim
         announced = headers.get("content-length", "")
         if re.fullmatch(r"[0-9]{1,18}", announced) and len(body) < int(announced):
             raise InputError(f"{name}: the response is cut off after {len(body):,} of {int(announced):,} bytes")
-    for coding in reversed(_codings(headers.get("content-encoding", "")) + transfer):
-        # Some archivers store the decoded body under the original headers.
-        if coding != "chunked" and body and not MARKUP.match(body):
-            body = _decode(body, coding, name, limits)
-    return body
-
-
-def _codings(header: str) -> list[str]:
-    """Unlike the transport, which asked for certain codings, an archive may hold any."""
-    # Misconfigured servers name a charset here, which browsers ignore.
-    return [word for word in re.findall(r"[^,\s]+", header.lower()) if word not in ("identity", "none", "utf-8")]
+    # Some archivers store the decoded body under the original headers.
+    codings = [] if MARKUP.match(body) else codings_in(f"{headers.get('content-encoding', '')},{transfer}")
+    return join_capped([decoded(body, codings, limits.max_bytes)], name, limits)
 
 
 def _dechunk(stream: BinaryIO, name: str) -> Iterator[bytes]:
@@ -199,22 +195,3 @@ def _dechunk(stream: BinaryIO, name: str) -> Iterator[bytes]:
             break
         line = stream.readline(1024)
     raise InputError(f"{name}: the chunked response is damaged or cut off")
-
-
-def _decode(body: bytes, coding: str, name: str, limits: Limits) -> bytes:
-    if coding in ("gzip", "x-gzip"):
-        if not body.startswith(GZIP_MAGIC):
-            raise InputError(f"{name}: the response is marked as gzip, but is not")
-        return Content(io.BytesIO(body), name).read_capped(limits)
-    if coding == "deflate":
-        # Servers send it with and without the zlib wrapper.
-        for window in (zlib.MAX_WBITS, -zlib.MAX_WBITS):
-            inflater = zlib.decompressobj(window)
-            try:
-                inflated = join_capped([inflater.decompress(body, limits.max_bytes + 1)], name, limits)
-            except zlib.error:
-                continue
-            if inflater.eof:
-                return inflated
-        raise InputError(f"{name}: the deflate data is damaged or cut off")
-    raise InputError(f"{name}: the content encoding {coding!r} is not supported; record the page with gzip or none")

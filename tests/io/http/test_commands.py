@@ -121,6 +121,6 @@ def test_a_run_on_a_file_loads_no_http_library():
     imported = subprocess.run(call, cwd=REPO, capture_output=True, text=True, check=True).stderr
     assert [
         name
-        for name in ("httpx2", "httpcore2", "protego", "http.cookiejar", "warcio", "elog.io.client")
+        for name in ("pycurl", "brotli", "protego", "publicsuffixlist", "warcio", "elog.io.client")
         if name in imported
     ] == []

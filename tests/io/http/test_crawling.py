@@ -171,7 +171,7 @@ def test_settings_pickle_and_show_no_secret():
         {"headers": {"Host": "b"}},
         {"cookies": {"a": "s3cret; b=1"}},
         {"auth": "s3cret"},
-        {"proxy": "socks5://u:s3cret@127.0.0.1:1"},
+        {"proxy": "socks4://u:s3cret@127.0.0.1:1"},
         {"allow_hosts": ["http://intranet/"]},
         {"refresh": True},
     ],

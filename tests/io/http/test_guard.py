@@ -1,9 +1,8 @@
-"""Where links may lead, and where credentials go. The resolver and the sockets are fakes: nothing is connected to."""
+"""Where links may lead, and where credentials go. The resolver and the transport are fakes: nothing is connected to."""
 
 import socket
 from ipaddress import IPv4Address
 
-import httpcore2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 import elog
 from elog.io.client import Client
 from elog.io.http.guard import AddressGuard, Proxies
-from elog.io.http.transport import HttpFetcher
+from elog.io.http.session import HttpResponse
 from elog.io.http.urls import parse_url
 from tests.io.http.kit import FOLLOW, ORDERS, messages, page
 
@@ -34,10 +33,11 @@ def no_real_network(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     monkeypatch.setattr(socket.socket, "connect", refuse)
+    monkeypatch.setattr("pycurl.Curl", refuse)
     monkeypatch.setattr("urllib.request.getproxies", dict)
 
 
-class FakeInternet(httpcore2.NetworkBackend):
+class FakeInternet:
     """`pages` has markup, or a status and headers, by host and path."""
 
     def __init__(self, pages):
@@ -48,42 +48,26 @@ class FakeInternet(httpcore2.NetworkBackend):
             raise socket.gaierror
         return NAMES[host]
 
-    def connect_tcp(self, host, port, *_):
-        self.connected.append(host)
-        return FakeStream(self)
+    def fetch(self, exchange):
+        url = exchange.url
+        self.connected += [exchange.proxy.host] if exchange.proxy else exchange.addresses
+        head = "".join(f"{name.title()}: {value}\r\n" for name, value in exchange.headers.items())
+        text = f"{exchange.method} {url.target} \r\n{head}\r\n{(exchange.body or b'').decode()}"
+        self.requests.append((url.authority, text))
+        found = self.pages.get(url.authority + url.target, (404, ""))
+        status, head, body = (200, "Content-Type: text/html", found) if isinstance(found, str) else (*found, "")
+        lines = [(name.lower(), value) for name, value in (line.split(": ") for line in head.splitlines())]
+        cookies = tuple(value for name, value in lines if name == "set-cookie")
+        return HttpResponse(status, dict(lines), body.encode(), cookies)
 
     def client(self, **settings):
-        return Client(elog.Web(retries=0, **settings), http=HttpFetcher(self), guard=AddressGuard(self.resolve))
+        return Client(elog.Web(retries=0, **settings), http=self, guard=AddressGuard(self.resolve))
 
     def crawl(self, url="http://shop.test/", **settings):
         return FOLLOW.crawl(url, self.client(**settings))
 
     def sent_to(self, host):
         return "".join(text for to, text in self.requests if to == host)
-
-
-class FakeStream(httpcore2.NetworkStream):
-    def __init__(self, internet):
-        self.internet, self.written = internet, b""
-
-    def write(self, buffer, timeout=None):
-        self.written += buffer
-
-    def read(self, max_bytes, timeout=None):
-        text, self.written = self.written.decode(), b""
-        host, target = text.split("Host: ")[1].split()[0], text.split()[1]
-        self.internet.requests.append((host, text))
-        found = self.internet.pages.get(target.removeprefix("http://") if "//" in target else host + target, (404, ""))
-        status, headers, body = (
-            (200, "Content-Type: text/html; charset=utf-8\r\n", found) if isinstance(found, str) else (*found, "")
-        )
-        return f"HTTP/1.1 {status} X\r\n{headers}Content-Length: {len(body.encode())}\r\n\r\n{body}".encode()
-
-    def start_tls(self, *_, **__):
-        return self
-
-    def close(self):
-        pass
 
 
 def redirect(url, status=302):
@@ -131,12 +115,12 @@ def test_the_address_that_was_checked_is_the_one_connected_to():
     answers = iter([[PUBLIC], [OTHER]])
     internet = FakeInternet({"shop.test/": page(1, "http://flip.test/"), "flip.test/": page(2)})
     internet.resolve = lambda _: next(answers, ["127.0.0.1"])
-    assert (internet.crawl().data["item"], internet.connected) == (["1", "2"], [PUBLIC, OTHER])
+    assert (internet.crawl().data["item"], set(internet.connected)) == (["1", "2"], {PUBLIC, OTHER})
 
 
 def test_of_a_name_s_addresses_only_the_public_ones_are_used():
     internet = FakeInternet({"shop.test/": page(1, "http://both.test/"), "both.test/": page(2)})
-    assert (internet.crawl().data["item"], internet.connected) == (["1", "2"], [PUBLIC, OTHER])
+    assert (internet.crawl().data["item"], set(internet.connected)) == (["1", "2"], {PUBLIC, OTHER})
 
 
 @pytest.mark.parametrize("settings", [{"allow_hosts": ["INTRANET.test"]}, {"allow_private": True}], ids=str)
@@ -201,7 +185,7 @@ def test_the_proxy_of_the_environment_is_used_but_not_for_loopback(monkeypatch):
     monkeypatch.setattr("urllib.request.proxy_bypass", lambda host: host == "other.test")
     internet = FakeInternet({"localhost/": page(1, "http://shop.test/", "http://other.test/")})
     internet.crawl("http://localhost/")
-    assert set(internet.connected) == {"::1", "proxy.test", OTHER}
+    assert set(internet.connected) == {"::1", "127.0.0.1", "proxy.test", OTHER}
 
 
 SECRETS = {"auth": "me:s3cret", "headers": {"X-Key": "s3cret", "Accept-Language": "de"}, "cookies": {"id": "s3cret"}}

@@ -172,7 +172,7 @@ def test_overlong_headers_are_named(webshop):
         return crawl(webshop.serve("/", b"<li>a</li>", headers={"X-Filler": "x" * length}), retries=0)
 
     assert with_header(99_000).data["item"] == ["a"]
-    assert messages(with_header(1_000_000)) == ["the answer's headers are longer than 100 kB"]
+    assert messages(with_header(1_000_000)) == ["the answer's headers are too long"]
 
 
 def test_a_refused_connection_is_named():
@@ -217,7 +217,10 @@ def test_a_cookie_set_on_the_way_is_sent_on(webshop):
 
 def test_no_encoding_is_taken_for_the_page_itself(webshop):
     url = webshop.serve("/", gzip.compress(b"<li>a</li>"), headers={"Content-Encoding": "X-Gzip"})
-    assert crawl(url, headers={"Accept-Encoding": "gzip, br, zstd"}).data["item"] == ["a"]
-    assert webshop.log[-1].headers["accept-encoding"] == "gzip, deflate"
+    assert crawl(url, headers={"Accept-Encoding": "gzip, dcb"}).data["item"] == ["a"]
+    assert webshop.log[-1].headers["accept-encoding"] == "gzip, deflate, br, zstd"
     assert crawl(webshop.serve("/", "<li>a</li>", headers={"Content-Encoding": "utf-8"})).data["item"] == ["a"]
-    assert "packed with br" in messages(crawl(webshop.serve("/", b"<li>a", headers={"Content-Encoding": "br"})))[0]
+    assert (
+        "`dcb`, which is not supported"
+        in messages(crawl(webshop.serve("/", b"<li>a", headers={"Content-Encoding": "dcb"})))[0]
+    )

@@ -5,6 +5,7 @@ import io
 import random
 import zlib
 
+import brotli
 import pytest
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
@@ -14,6 +15,7 @@ from elog.errors import ExtractionError, InputError, LimitError
 from elog.io.inputs.arguments import count_inputs, iter_inputs
 from elog.io.inputs.saved import SavedPages
 from elog.limits import Limits
+from tests.io.http.servers import zstd
 
 URL = "http://a.example/"
 BODY = b"<html><p>Hello, archive</p></html>"
@@ -79,8 +81,11 @@ def test_only_successful_pages_are_inputs(read, warc, packing):
         (gzip.compress(zlib.compress(BODY)), ["Content-Encoding: deflate, x-gzip"]),
         (chunked(gzip.compress(BODY)), ["Transfer-Encoding: chunked", "Content-Encoding: gzip"]),
         (BODY, ["Transfer-Encoding: chunked", "Content-Encoding: br"]),
+        (brotli.compress(BODY), ["Content-Encoding: br"]),
+        (zstd.compress(BODY), ["Content-Encoding: zstd"]),
+        (gzip.compress(BODY), []),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_encodings_are_undone(read, warc, body, headers):
     assert read(warc.response(URL, body, *headers)) == [RawPage(BODY, URL, "text/html")]
@@ -89,7 +94,7 @@ def test_encodings_are_undone(read, warc, body, headers):
 @pytest.mark.parametrize(
     ("body", "header", "cause"),
     [
-        (b"\x1b\x21\0", "Content-Encoding: br", "'br' is not supported"),
+        (b"\x1b\x21\0", "Content-Encoding: br", "br data is cut off"),
         (b"rubbish", "Content-Encoding: gzip", "marked as gzip"),
         (gzip.compress(BODY)[:-9], "Content-Encoding: gzip", "cut off"),
         (zlib.compress(BODY)[:-9], "Content-Encoding: deflate", "cut off"),
