@@ -14,6 +14,7 @@ from threading import Lock, current_thread, main_thread
 
 import pycurl
 
+from elog.engine.page import joined_headers
 from elog.io.http.errors import FetchError, timed_out
 from elog.io.http.session import Exchange, HttpResponse
 from elog.io.http.urls import Url
@@ -131,7 +132,7 @@ class _Transfer:
             raise FetchError(_DAMAGED)
 
     def answer(self) -> HttpResponse:
-        exchange, headers = self.exchange, dict(self.lines)
+        exchange, headers = self.exchange, joined_headers(self.lines)
         codings = codings_in(",".join(value for name, value in self.lines if name == "content-encoding"))
         try:
             body = decoded(bytes(self._body), codings, exchange.max_bytes)
