@@ -21,8 +21,8 @@ from elog.errors import ExtractionError, LimitError
 from elog.text import clipped
 
 _PLAIN = ("accept", "accept-language", "content-type", "origin", "referer", "user-agent", "x-requested-with")
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
-_LINK = re.compile(rf'<([^<>]*+)>((?:[^,"<]++|{_QUOTED})*+)')
+_QUOTED = r'"(?>[^"\\]|\\.)*+"'
+_LINK = re.compile(rf'<([^<>]*+)>((?>[^,"<]++|{_QUOTED})*+)')
 _PARAMETER = re.compile(rf';\s*+([^\s;="]++)\s*+=\s*+({_QUOTED}|[^;]*+)')
 
 
