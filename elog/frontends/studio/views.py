@@ -9,6 +9,7 @@ from typing import Any
 from elog.engine.context import entered
 from elog.engine.diagnostics import Source
 from elog.engine.dom.objects import SiblingRun, TextSpan, WebObject
+from elog.engine.model import Keys, dotted
 from elog.engine.runtime.hierarchy import Slot
 from elog.engine.syntax.highlight import ElogLexer
 from elog.errors import ExtractionError
@@ -48,7 +49,7 @@ def view(run: StudioRun, result: Result) -> dict[str, Any]:
         return {
             **outcome(result),
             "patterns": [
-                *_patterns(run, run.extraction.extractor.shaper.nester.slots, 0),
+                *_patterns(run, run.extraction.extractor.shaper.nester.slots, ()),
                 *({**_pattern(run, name), "depth": 0, "modelled": False} for name in helpers),
             ],
             "data": result.data,
@@ -61,18 +62,19 @@ def outcome(result: Result) -> dict[str, Any]:
     return {"status": result.status, "problems": problems, "recovered": result.recovered}
 
 
-def _patterns(run: StudioRun, slots: list[Slot], depth: int) -> Iterator[dict[str, Any]]:
+def _patterns(run: StudioRun, slots: list[Slot], above: Keys) -> Iterator[dict[str, Any]]:
     for slot in slots:
         field = slot.field
         yield {
             **_pattern(run, field.pattern),
-            "depth": depth,
+            "depth": len(above),
             "modelled": not run.program.model.inferred,
             "key": field.key,
+            "keys": dotted((*above, field.key)),
             "type": field.type,
             "cardinality": field.cardinality,
         }
-        yield from _patterns(run, slot.children, depth + 1)
+        yield from _patterns(run, slot.children, (*above, field.key))
 
 
 def _pattern(run: StudioRun, name: str) -> dict[str, Any]:

@@ -240,7 +240,9 @@ class Definitions:
             if node.refers_to and target and target.pattern == pattern:
                 nodes.append(node.refers_to)
             steps = (step for route in node.paths for step in route.steps if isinstance(step, ast.Call))
-            nodes += [step for step in steps if step.name == old and pattern in self._patterns_at[step.span.start]]
+            nodes += [
+                step for step in steps if step.name == old and pattern in self._patterns_at.get(step.span.start, ())
+            ]
             if any(one.is_group and one.parent is field for one in self.declared(pattern)):
                 yield from _group_renamings(node, old, name)
         yield from (Splice(node.span.start, node.span.start + len(old), name) for node in nodes)

@@ -313,6 +313,7 @@ def test_a_short_wrapper_is_shown_and_edited_by_pointing(studio):
     studio.shows("Tools", "Saw", "7", "new", "Axe", "5", "used")
     studio.frame.get_by_text("Axe").click()
     expect(studio.page.get_by_role("group", name="tool.name")).to_be_visible()
+    expect(studio.output.locator("th.lit")).to_have_attribute("data-key", "tool.name")
     assert "tool_name" not in studio.page.locator("body").inner_text()
     studio.button("Edit tool.name").click()
     expect(studio.dialog.get_by_label("Name")).to_have_value("name")

@@ -1,6 +1,10 @@
 """Every gesture on a wrapper whose paths are in the model."""
 
+from contextlib import suppress
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import elog
 from elog.engine.syntax.printer import comments_of
@@ -140,3 +144,26 @@ def test_the_replies_of_a_thread_keep_a_field_that_becomes_a_rule():
     hand = Hand(page, text='@model { post* = "//body/ul/li" { say*: text = "b"  reply*: ^post = "ul/li" } }')
     hand.bench = hand.offers("say", "ad")['does not say "ad"']
     assert hand.data() == {"post": [{"say": ["One"], "reply": [{"say": ["Two"], "reply": []}]}]}
+
+
+TEXTS = st.sampled_from(["Tools", "Saw", "Axe", "7", "9", "5", "Acme", "Bolt", "new", "old", "30 x 40"])
+
+
+@settings(max_examples=30)
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 20), TEXTS), min_size=1, max_size=4))
+def test_any_gestures_leave_a_wrapper_that_runs_and_has_its_comments(gestures):
+    hand = Hand(PAGE, text=SHORT)
+    for number, (kind, choice, text) in enumerate(gestures):
+        patterns = list(hand.bench.run.slots) or ["none"]
+        pattern = patterns[choice % len(patterns)]
+        with suppress(elog.UsageError):
+            if kind == 0:
+                hand.name(text, f"new{number}")
+            elif kind < 3:
+                (hand.narrow, hand.widen)[kind - 1](pattern, text)
+            elif kind == 3:
+                hand.bench = next(iter(hand.offers(pattern, text).values()), hand.bench)
+            else:
+                hand.edit(*((fields.remove, pattern), (fields.reshape, pattern, f"other{number}"))[kind - 4])
+        hand.bench.check()
+        assert set(comments_of(SHORT)) <= set(comments_of(hand.text))

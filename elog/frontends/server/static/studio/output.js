@@ -9,7 +9,11 @@ import { tone } from "./session.js";
 import { inkOf, patterns, set, state, watch } from "./state.js";
 
 const MAX_PROBLEMS = 3;
-const patternAt = (path) => patterns().findLast(({ key }) => key === path.split(".").at(-1).replace(/\[\d+]$/, ""))?.name;
+/** The replies of a thread have the fields of the record above them, so there the last key decides. */
+function patternAt(path) {
+  const keys = path.replace(/\[\d+]/g, "");
+  return (patterns().find((one) => one.keys === keys) ?? patterns().findLast(({ key }) => key === keys.split(".").at(-1)))?.name;
+}
 
 /** Gives the panel, and its tools for the dock's header. */
 export function outputPanel() {

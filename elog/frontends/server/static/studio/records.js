@@ -18,7 +18,7 @@ export function recordsView(data, limit = 200) {
 
 const factsOf = (entries, above, limit) =>
   h("table.grid.facts", h("tbody", entries.map(([key, value]) =>
-    h("tr", h("th", { scope: "row", "data-key": key }, key), h("td", valueOf(value, above + key, limit))))));
+    h("tr", h("th", { scope: "row", "data-key": above + key }, key), h("td", valueOf(value, above + key, limit))))));
 
 function listOf(list, path, limit) {
   const keys = [...new Set(list.flatMap((record) => Object.keys(record ?? {})))];
@@ -29,7 +29,7 @@ function listOf(list, path, limit) {
   const own = path.split(".").at(-1);
   return [
     h("table.grid", { "aria-label": path },
-      h("thead", h("tr", h("th.index", { "data-key": own }, own), keys.map((key) => h("th", { "data-key": key }, key)))), body),
+      h("thead", h("tr", h("th.index", { "data-key": path }, own), keys.map((key) => h("th", { "data-key": `${path}.${key}` }, key)))), body),
     list.length > limit && more,
   ];
 }
