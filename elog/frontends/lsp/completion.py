@@ -212,7 +212,8 @@ def _steps(linked: Linked, catalog: Catalog) -> Iterator[_Candidate]:
     yield from map(_built_in, functions[:2])
     entries = [entry for by_arity in catalog.predicates.values() for entry in by_arity.values()]
     for entry in sorted(entries, key=lambda entry: entry.name != "json"):
-        if len(entry.arguments) > 1 and entry.takes(0) and entry.gives(len(entry.arguments) - 1):
+        last = len(entry.arguments) - 1
+        if last > 0 and all(map(entry.takes, range(last))) and entry.gives(last):
             between = entry.arguments[1:-1]
             snippet = _snippet(entry.name, [one.name for one in between], [one.kind in _QUOTED for one in between])
             yield _Candidate(entry.name, Kind.Method, str(entry), entry.doc, snippet if between else f"{entry.name}()")
