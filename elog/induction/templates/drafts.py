@@ -148,6 +148,8 @@ def _written(fields: Sequence[LearnedField]) -> str:
     """Only the first field is required, so that a page of another kind is a failure and a mere gap is not."""
     model = model_of(fields)
     first = replace(model.fields[0], cardinality="+" if fields[0].repeated else "")
+    if first.type == ast.Symbol("text") and not fields[0].repeated and fields[0] == _unguarded(fields[0]):
+        first = replace(first, options=(ast.Option("pattern", ast.Constant(".+")),))  # a blank one is no better
     rules = ast.find(ast.Rule, parse("\n".join(field_rules(Learned(tuple(fields)), fields, ROOT, ROOT))))
     model, rules = shortened(replace(model, fields=(first, *model.fields[1:])), rules)
     return format_source(Source("<suggested>", f"{show(model)}\n\n{show(ast.Module(tuple(rules)))}"))

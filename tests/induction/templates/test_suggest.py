@@ -261,3 +261,9 @@ def test_a_field_has_a_rule_only_where_a_path_will_not_do():
     assert '/@href" [1]' in source
     page = "".join(card(n, '<p class="maker"></p>' * (n == 2)) for n in range(4))
     assert [one["maker"] for one in data(best(page), page)["item"]] == [f"Maker {n}" for n in range(4)]
+
+
+def test_a_page_with_a_blank_title_is_of_another_kind():
+    page = f"<h1>{{}}</h1>{facts(4)}".format
+    wrapper = elog.compile(best(page("Kettle"), template="detail").source)
+    assert [wrapper.extract(page(title)).status for title in ("Lamp", "")] == ["success", "failure"]
