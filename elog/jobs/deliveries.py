@@ -1,47 +1,49 @@
 """A run's results on their way out: `export`, and `[[deliver]]` to a file, another database or a webhook.
 
 Each delivery can safely be done twice. It shows the tuples that did not succeed, and is left out if there is no data.
+One of changes waits for a complete run instead.
 """
 
-import heapq
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import partial
-from itertools import chain, groupby, pairwise
-from operator import itemgetter
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from elog.engine.model import Field, Model
+from elog.engine.model import Model
 from elog.engine.runtime.records import Problem, empty_data
 from elog.errors import StoppedError, UsageError
 from elog.io.database import StorageError, open_engine, shown, writing
 from elog.io.http.urls import Url
 from elog.io.inputs.files import replacing
 from elog.io.settings import SettingsTable
+from elog.io.tables.sql import database_url
 from elog.io.webhooks import DeliveryError, post_json, webhook_url
-from elog.jobs.dataflow import ResultTable, given_fields, has_data, table_name
+from elog.jobs.changes import CHANGE_FIELDS, RecordKey, check_columns
+from elog.jobs.content import Content, has_done
+from elog.jobs.dataflow import ResultTable, table_name
 from elog.jobs.delivered_files import DeliveredFile
 from elog.jobs.inputs import database_named
 from elog.jobs.job import PreparedJob
 from elog.jobs.ledger.models import merged_model
-from elog.jobs.ledger.reader import Ledger, Run, StoredResult
-from elog.jobs.ledger.schema import chunks, insert_rows, provide, rows_of
+from elog.jobs.ledger.reader import Ledger, Run
+from elog.jobs.ledger.schema import chunks, insert_rows, provide
 from elog.jobs.ledger.writer import PRUNED
 from elog.text import counted
 from elog.wrappers.output.serialization import to_json
 from elog.wrappers.output.writers import FORMATS, Record, open_writer
 from elog.wrappers.result import Result
 from elog.wrappers.sites.adapter import hint
-from elog.wrappers.sites.params import EnvironmentSecrets, MappingError
+from elog.wrappers.sites.params import EnvironmentSecrets
 
 FORMAT = 1
 """Of a webhook's body."""
 Action = Callable[[Ledger, Run], str]
 """Says what it has done, or raises an ElogError or an OSError."""
-_COUNTS = ("total", "success", "failure", "error")
+_CHANGES = "deliver changes"
+_CONTENT_KEYS = ("table", "source", "changes", "key")
 
 
 def checked_run(ledger: Ledger, run: int | None, source: str | None) -> Run:
@@ -55,12 +57,6 @@ def checked_run(ledger: Ledger, run: int | None, source: str | None) -> Run:
     return found
 
 
-def _records(ledger: Ledger, run: int, source: str | None = None, *, with_inputs: bool = False) -> Iterator[Record]:
-    for result in ledger.results(run, source):
-        origin = {"number": result.number, "source": result.source, "inputs": result.inputs}
-        yield result.record | {"_tuple": origin} if with_inputs else result.record
-
-
 def export(
     ledger: Ledger,
     run: int,
@@ -71,6 +67,7 @@ def export(
     with_inputs: bool = False,
     indent: bool = False,
     mark_missing: bool = False,
+    changes_by: Sequence[str] = (),
 ) -> int:
     """Write a run's records, one for each tuple in the order of the inputs, and return their number.
 
@@ -83,27 +80,33 @@ def export(
         with_inputs: Add each tuple's number, source and inputs as `_tuple`. Only for JSON.
         indent: Indent the output.
         mark_missing: If some tuples have no result yet, end with a record in `error` that says so.
+        changes_by: The fields of a key. With them, write the records that were added, changed or removed since the
+            last complete run. If this run is not complete, none is removed, and a last record in `error` says so.
 
     Raises:
         UsageError: The run or the source is not there, its results were pruned, or the format cannot hold them.
+            A record lacks the key, or different records share it.
     """
     found = checked_run(ledger, run, source)
     if with_inputs and format != "json":
         raise UsageError("only JSON can hold the inputs; the job's result tables have them as columns")
-    model = Model(()) if format == "json" else merged_model(list(ledger.models(run, source).values()))
-    records = _records(ledger, run, source, with_inputs=with_inputs)
-    missing = found.missing(source)
-    if mark_missing and missing:
+    content = Content(None, source, (changes_by,) if isinstance(changes_by, str) else tuple(changes_by))
+    model, records = content.read(ledger, found, format, with_inputs=with_inputs)
+    missing, message = found.missing(source), None
+    if changes_by and not content.is_complete(found):
+        message = f"run {found.id} is not complete ({content.lack(found)}), so no record counts as removed"
+    elif mark_missing and missing:
         message = f"run {found.id} is {found.state}, and lacks the results of {counted(missing, 'tuple')}"
+    if message:
         mark = Result(model, empty_data(model), None, [Problem(StoppedError.code, None, message)])
         records = chain(records, [mark.to_dict()])
     return _write(records, format, model, stream, indent=indent)
 
 
-def has_nothing_to_show(ledger: Ledger, run: Run, source: str | None) -> bool:
-    """Whether some tuples did not succeed, and none gave data."""
-    content = _Content(None, source)
-    return not (content.is_complete(run) or content.has_data(ledger, run))
+def last_delivered(ledger: Ledger, stages: Iterable[str]) -> list[int]:
+    """The runs with which these stages will compare the next one."""
+    found = (ledger.newest(partial(has_done, stage)) for stage in stages if stage.startswith(_CHANGES))
+    return [run.id for run in found if run]
 
 
 def _write(records: Iterable[Record], format: str, model: Model, stream: BinaryIO, *, indent: bool = False) -> int:
@@ -115,96 +118,84 @@ def _write(records: Iterable[Record], format: str, model: Model, stream: BinaryI
     return count
 
 
-@dataclass(frozen=True, slots=True)
-class _Content:
-    """What a delivery sends: the rows of a table, or else the records of one source or of all."""
-
-    table: ResultTable | None
-    source: str | None
-
-    def covers(self, source: str) -> bool:
-        return source in self.table.sources if self.table else self.source in (None, source)
-
-    def counts(self, run: Run) -> dict[str, int]:
-        """Of its tuples."""
-        tallies = [tally for tally in run.sources if self.covers(tally.source)]
-        return {name: sum(getattr(tally, name) for tally in tallies) for name in _COUNTS}
-
-    def is_complete(self, run: Run) -> bool:
-        counts = self.counts(run)
-        return 0 < counts["success"] == counts["total"]
-
-    def has_data(self, ledger: Ledger, run: Run) -> bool:
-        if self.table:
-            return any(rows_of(ledger.engine, self.table, run.id))
-        return any(map(has_data, _records(ledger, run.id, self.source)))
-
-    def rows(self, table: ResultTable, ledger: Ledger, run: Run) -> Iterator[dict[str, Any]]:
-        """The table's rows, and one in place of each tuple that did not succeed and has none."""
-        results = () if self.is_complete(run) else ledger.results(run.id, self.source)
-        failed = (own for own in results if self.covers(own.source) and own.record["_status"] != "success")
-        gaps, by_tuple = (_gap(table, run, result) for result in failed), itemgetter("_tuple")
-        for _, group in groupby(heapq.merge(rows_of(ledger.engine, table, run.id), gaps, key=by_tuple), by_tuple):
-            yield from (row for index, row in enumerate(group) if row["_row"] or not index)
-
-    def plain_rows(self, table: ResultTable, ledger: Ledger, run: Run) -> Iterator[dict[str, object]]:
-        for row in self.rows(table, ledger, run):
-            names = (*table.types, "_source", "_status", "_problems", "_tuple", "_row")
-            cells = ((name, row[name]) for name in names if name in row)
-            yield {name: value.isoformat() if isinstance(value, date) else value for name, value in cells}
-
-
-def _gap(table: ResultTable, run: Run, result: StoredResult) -> dict[str, Any]:
-    """Columns that are made of the inputs tell which tuple it is, except where they would repeat a table's key."""
-    given = given_fields(result.source, result.record, {name: result.inputs[name] for name in run.input_names})
-    row = dict[str, Any].fromkeys(table.columns)
-    for name, column in table.columns.items():
-        if name not in table.key and set(column.param.value.names) <= given.keys():
-            with suppress(MappingError):
-                row[name] = column(given)
-    origin = {"_run": run.id, "_job": run.job, "_started": run.started, "_tuple": result.number, "_row": 0}
-    outcome = {"_status": result.record["_status"], "_problems": result.record.get("_problems", [])}
-    return {**row, **origin, "_source": result.source, **outcome}
-
-
-def parse_delivery(settings: SettingsTable, prepared: PreparedJob) -> Action:
+def parse_delivery(settings: SettingsTable, prepared: PreparedJob, number: int) -> tuple[str, Action]:
+    """Its name as a stage, and what it does."""
     tables = {table.name: table for table in prepared.tables}
     for key, known in (("table", tables), ("source", prepared.sources)):
         if key in settings.values and settings.get(key, str) not in known:
             settings.fail(key, f"names no {key} of this job; {hint(settings.values[key], known)}")
-    content = _Content(tables.get(settings.values.get("table", "")), settings.values.get("source"))
+    content = Content(tables.get(settings.values.get("table", "")), settings.values.get("source"))
     if content.table and content.source:
         settings.fail("source", "does not go with `table`")
-    if "file" in settings.values:
-        send = _file(settings, prepared, content)
-    elif {"database", "database_env"} & settings.values.keys():
-        settings.allow("database", "database_env", "table", "into")
+    is_to_database = "file" not in settings.values and {"database", "database_env"} & settings.values.keys()
+    if is_to_database:
+        settings.allow("database", "database_env", "table", "into", "changes", "key")
         if content.table is None and len(tables) != 1:
             settings.fail("table", "is missing")
-        table, database = content.table or prepared.tables[0], database_named(settings)
+        content = Content(content.table or prepared.tables[0], None)
+    if settings.get("changes", bool, False):
+        content = _only_changes(settings, prepared, content)
+    elif "key" in settings.values:
+        settings.fail("key", "needs `changes = true`")
+    if "file" in settings.values:
+        send = _file(settings, prepared, content)
+    elif is_to_database and content.table:
+        database, table = database_named(settings), content.table
         with settings.blaming("database" if "database" in settings.values else "database_env"):
             open_engine(database)
-        content = _Content(table, None)
-        send = partial(_to_database, database, settings.file.parent, table, table_name(settings, "into", table.name))
+        into = table_name(settings, "into", f"{table.name}_changes" if content.key else table.name)
+        send = partial(_to_database, database, settings.file.parent, content, table, into)
     else:
         send = _webhook(settings, content)
-    return partial(_deliver, content, send)
+    return content.stage or f"deliver {number}", partial(_deliver_changes if content.key else _deliver, content, send)
 
 
-def _deliver(content: _Content, send: Action, ledger: Ledger, run: Run) -> str:
+def _only_changes(settings: SettingsTable, prepared: PreparedJob, content: Content) -> Content:
+    """The stage is named by what it sends and where to, so that it finds its last run though others come and go."""
+    table = content.table
+    key = settings.texts("key", table.key if table else ())
+    if not key:
+        settings.fail("key", "is missing; name the fields that identify a record")
+    with settings.blaming("key"):
+        if table:
+            check_columns(table, key)
+        for name in () if table else filter(content.covers, prepared.sources):
+            RecordKey(prepared.sources[name].adapter.wrapper.model, key, prepared.inputs.names, name)
+    places = ("file", "webhook_env", "into", "database", "database_env")
+    named = {name: settings.get(name, str) for name in places if name in settings.values}
+    if "://" in named.get("database", ""):
+        with settings.blaming("database"):
+            named["database"] = shown(database_url(named["database"]))
+    whose = table.name if table else content.source or "all sources"
+    return replace(
+        content, key=key, stage=f"{_CHANGES} of {whose} by {', '.join(key)} to {' in '.join(named.values())}"
+    )
+
+
+def _deliver_changes(content: Content, send: Action, ledger: Ledger, run: Run) -> str:
+    """Whoever applies each delivery in turn has the last complete run. Changes out of turn would spoil that."""
+    if not content.is_complete(run):
+        raise DeliveryError(f"the changes wait for a complete run, as {content.lack(run)}")
+    last = ledger.newest(partial(has_done, content.stage or ""))
+    if last and last.id > run.id:
+        return f"sent nothing, as run {last.id} has delivered later changes"
+    baseline = content.baseline(ledger, run)
+    return f"{send(ledger, run)}; " + (f"changes since run {baseline.id}" if baseline else "all count as added")
+
+
+def _deliver(content: Content, send: Action, ledger: Ledger, run: Run) -> str:
     """Where every tuple succeeded, an empty result is the truth, and is delivered."""
     if content.is_complete(run):
         return send(ledger, run)
-    counts = content.counts(run)
-    lack = f"{counts['total'] - counts['success']:,} of {counted(counts['total'], 'tuple')} did not succeed"
+    lack = content.lack(run)
     if not content.has_data(ledger, run):
-        cause = f"no tuple gave data ({lack})" if counts["total"] else "the inputs gave no tuple"
+        cause = f"no tuple gave data ({lack})" if content.counts(run)["total"] else lack
         raise DeliveryError(f"there is nothing to deliver, as {cause}; what was delivered before stays")
     return f"{send(ledger, run)}; incomplete, as {lack}"
 
 
-def _file(settings: SettingsTable, prepared: PreparedJob, content: _Content) -> Action:
-    settings.allow("file", "format", "table", "source")
+def _file(settings: SettingsTable, prepared: PreparedJob, content: Content) -> Action:
+    settings.allow("file", "format", *_CONTENT_KEYS)
     file = DeliveredFile.parse(prepared.job, settings)
     file.check()
     suffix = file.path().suffix[1:].lower().replace("jsonl", "json")
@@ -215,25 +206,28 @@ def _file(settings: SettingsTable, prepared: PreparedJob, content: _Content) -> 
     return partial(_to_file, file, format, content)
 
 
-def _to_file(file: DeliveredFile, format: str, content: _Content, ledger: Ledger, run: Run) -> str:
-    path, table = file.claim(run.id, run.started), content.table
+def _to_file(file: DeliveredFile, format: str, content: Content, ledger: Ledger, run: Run) -> str:
+    path = file.claim(run.id, run.started)
+    model, items = content.read(ledger, run, format)
     with replacing(path) as stream:
-        if table is None:
-            written = counted(export(ledger, run.id, stream, format, source=content.source), "record")
-        else:
-            model = Model(tuple(Field(key, key, "?", kind) for key, kind in table.types.items()))
-            written = counted(_write(content.plain_rows(table, ledger, run), format, model, stream), "row")
+        written = counted(_write(items, format, model, stream), "row" if content.table else "record")
     return f"wrote {written} to {path}"
 
 
-def _to_database(database: str, folder: Path, table: ResultTable, into: str, ledger: Ledger, run: Run) -> str:
+def _to_database(
+    database: str, folder: Path, content: Content, table: ResultTable, into: str, ledger: Ledger, run: Run
+) -> str:
     engine = open_engine(database, folder)
     try:
         if (shown(engine.url), into) == (shown(ledger.engine.url), table.name):
             raise StorageError("this is the job's own table; name another with `into`")
-        rows = _Content(table, None).rows(table, ledger, run)
+        if content.key:
+            rows = _change_rows(table, run, content.changed_rows(table, ledger, run))
+            types = table.types | {field.key: "text" for field in CHANGE_FIELDS}
+        else:
+            rows, types = content.rows(table, ledger, run), table.types
         with writing(engine) as connection:
-            target = provide(connection, into, table.types)
+            target = provide(connection, into, types)
             connection.execute(target.delete().filter_by(_run=run.id, _job=run.job, _started=run.started))
             cells = ({name: value for name, value in row.items() if name != "_problems"} for row in rows)
             count = insert_rows(connection, target, cells)
@@ -242,8 +236,21 @@ def _to_database(database: str, folder: Path, table: ResultTable, into: str, led
     return f"wrote {counted(count, 'row')} to {into} in {shown(engine.url)}"
 
 
-def _webhook(settings: SettingsTable, content: _Content) -> Action:
-    settings.allow("webhook_env", "batch", "timeout", "table", "source", "file", "database_env")
+def _change_rows(table: ResultTable, run: Run, changes: Iterable[Record]) -> Iterator[dict[str, Any]]:
+    """As a database takes them. They are numbered through, as a removed row has no tuple in this run."""
+    origin = {"_run": run.id, "_job": run.job, "_started": run.started, "_tuple": 0}
+    for number, change in enumerate(changes, 1):
+        dates = {
+            name: date.fromisoformat(change[name])
+            for name, kind in table.types.items()
+            if kind == "date" and change[name]
+        }
+        texts = {name: change[name] and to_json(change[name]) for name in ("_key", "_previous")}
+        yield {**change, **dates, **texts, **origin, "_row": number}
+
+
+def _webhook(settings: SettingsTable, content: Content) -> Action:
+    settings.allow("webhook_env", "batch", "timeout", *_CONTENT_KEYS, "file", "database_env")
     if "webhook_env" not in settings.values:
         settings.fail("file", "is missing; deliver to a `file`, a `database` or a `webhook_env`")
     secret = EnvironmentSecrets().read(settings, "webhook_env")
@@ -253,14 +260,16 @@ def _webhook(settings: SettingsTable, content: _Content) -> Action:
     return partial(_to_webhook, url, size, settings.seconds("timeout", 30), content)
 
 
-def _to_webhook(url: Url, size: int, timeout: float, content: _Content, ledger: Ledger, run: Run) -> str:
-    table, source = content.table, content.source
-    items = content.plain_rows(table, ledger, run) if table else _records(ledger, run.id, source, with_inputs=True)
+def _to_webhook(url: Url, size: int, timeout: float, content: Content, ledger: Ledger, run: Run) -> str:
+    _, items = content.read(ledger, run, "json", with_inputs=True)
     head = {"format": FORMAT, "job": run.job, "run": run.id, "started": run.started.isoformat()}
     head |= {"complete": content.is_complete(run), "tuples": content.counts(run)}
+    if content.key:
+        baseline = content.baseline(ledger, run)
+        head["since"] = baseline and baseline.id
     parts = chunks(items, size)
     first = next(parts, [])  # without any items, there is one empty request
     for number, (part, following) in enumerate(pairwise(chain([first], parts, [None])), 1):
-        body = {**head, "part": number, "last": following is None, "rows" if table else "records": part}
+        body = {**head, "part": number, "last": following is None, "rows" if content.table else "records": part}
         post_json(url, to_json(body), timeout)
     return f"sent {counted(number, 'request')} to the webhook"

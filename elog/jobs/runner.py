@@ -12,7 +12,7 @@ from elog.errors import BusyError, ElogError, UsageError
 from elog.io.database import explained
 from elog.io.signals import DETACHED
 from elog.jobs.dataflow import ResultTable
-from elog.jobs.deliveries import Action, checked_run, parse_delivery
+from elog.jobs.deliveries import Action, checked_run, last_delivered, parse_delivery
 from elog.jobs.job import Job, JobOrPath, PreparedJob, prepare, read_job
 from elog.jobs.ledger.reader import Ledger, Run, busy
 from elog.jobs.ledger.schema import filled_columns, fuse
@@ -206,7 +206,7 @@ def _carry_out(prepared: PreparedJob, stages: Stages, writer: RunWriter, on_prog
             alerts.ended(poll(), writer)
             writer.close("finished")
             if prepared.job.plan.keep:
-                writer.prune(prepared.job.plan.keep)
+                writer.prune(prepared.job.plan.keep, last_delivered(ledger, stages))
     except (ElogError, OSError, KeyboardInterrupt) as error:
         with suppress(ElogError):
             writer.close(None, str(error) or "its runner was asked to stop")
@@ -226,7 +226,8 @@ def _plan_stages(prepared: PreparedJob) -> Stages:
     settings = prepared.job.settings
     stages: Stages = {f"merge {table.name}": partial(_merge, table) for table in prepared.tables if table.key}
     for number, delivery in enumerate(settings.tables("deliver"), 1):
-        stages[f"deliver {number}"] = parse_delivery(delivery, prepared)
+        name, action = parse_delivery(delivery, prepared, number)
+        stages[name] = action
     if "monitor" in settings.values:
         stages["monitor"] = _monitor_stage(prepared)
     if "market" in settings.values:

@@ -6,11 +6,12 @@ import os
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, fields
 from datetime import datetime
 from decimal import Decimal
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +29,7 @@ from elog.jobs.ledger.schema import attempts, pages, results, runs, sources, sta
 
 T = TypeVar("T")
 _TALLIES = sql.select(sources, runs.c.started).join(runs)
+_RUNS_AT_ONCE = 50
 _LOCK_SECONDS = 5.0 if os.name == "nt" else 1.0
 """Long enough for a check by `is_held`, or for a dead runner's lock to be freed, which Windows may do late."""
 _IS_HELD = sql.text(
@@ -151,6 +153,11 @@ class StoredResult:
     record: dict[str, Any]
     """As `Result.to_dict` gave it, with Decimal for each number that has a fraction."""
 
+    @property
+    def origin(self) -> dict[str, Any]:
+        """What exports and webhooks give as `_tuple`."""
+        return {"number": self.number, "source": self.source, "inputs": self.inputs}
+
 
 @dataclass(frozen=True, slots=True)
 class WorkerLoad:
@@ -259,6 +266,14 @@ class Ledger(AbstractContextManager["Ledger"]):
         if not found:
             raise UsageError(f"the job {self.job} has {'not run yet' if run is None else f'no run {run}'}")
         return found[0]
+
+    def newest(self, fits: Callable[[Run], bool]) -> Run | None:
+        for offset in count(0, _RUNS_AT_ONCE):
+            page = self.runs(_RUNS_AT_ONCE, offset)
+            found = next(filter(fits, page), None)
+            if found or not page:
+                break
+        return found
 
     def unfinished(self) -> Run | None:
         """The run that is running or was interrupted, if there is one."""

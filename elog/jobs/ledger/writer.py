@@ -288,10 +288,12 @@ class RunWriter:
             connection.execute(stages.delete().where(stages.c.run == self.run, due))
             connection.execute(runs.update().where(runs.c.id == self.run).values(state="open", finished=None))
 
-    def prune(self, keep: int) -> int:
-        """Empties all but the newest runs of their tuples and results. Totals and result tables stay."""
+    def prune(self, keep: int, spared: Sequence[int] = ()) -> int:
+        """Empties all but the newest and the spared runs of their tuples and results. Totals and result tables stay."""
         newest_first = sql.select(runs.c.id).where(runs.c.job_key == self.ledger.key).order_by(runs.c.id.desc())
-        old = sql.select(runs.c.id).where(runs.c.id.in_(newest_first.offset(keep)), runs.c.id != self.run)
+        old = sql.select(runs.c.id).where(
+            runs.c.id.in_(newest_first.offset(keep)), runs.c.id.not_in([self.run, *spared])
+        )
         with self._transaction() as connection:
             pruned = connection.scalars(old.where(runs.c.note.is_distinct_from(PRUNED))).all()
             for table in (results, attempts, pages, workers, tuples):

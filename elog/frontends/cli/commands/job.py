@@ -147,22 +147,44 @@ def status(
 @format_option(FORMATS, "json")
 @output_option
 @click.option("--with-inputs", is_flag=True, help="Add _tuple, with the source's name and the inputs, to JSON.")
+@click.option("--changes", is_flag=True, help="Only what was added, changed or removed since the last complete run.")
+@click.option("--key", multiple=True, metavar="FIELD", help="What identifies a record for --changes. Repeatable.")
 def export_command(
-    file: Path, number: int | None, source: str | None, format_: str | None, output: Path | None, with_inputs: bool
+    file: Path,
+    number: int | None,
+    source: str | None,
+    format_: str | None,
+    output: Path | None,
+    with_inputs: bool,
+    changes: bool,
+    key: tuple[str, ...],
 ) -> None:
     """Print a run's results as `elog run` does."""
     from elog.jobs import export, open_ledger, read_job
-    from elog.jobs.deliveries import has_nothing_to_show
+    from elog.jobs.content import Content
 
+    if changes != bool(key):
+        raise UsageError(
+            "--changes needs --key, with a field that identifies a record" if changes else "--key needs --changes"
+        )
     protect([output] if output and read_job(file).owns(output) else [], output)
     format_ = output_format(format_, output, FORMATS, "json")
     indent = output is None and sys.stdout.isatty()
     with open_ledger(file) as ledger, open_draft(output) as draft:
         found, is_file = ledger.run(number), draft.target is not None
         shape = {"with_inputs": with_inputs, "indent": indent, "mark_missing": is_file}
-        export(ledger, found.id, draft.stream, format_, source=source, **shape)
-        is_void = is_file and has_nothing_to_show(ledger, found, source)
-        is_partial = is_void or (is_file and found.missing(source) > 0)
+        export(ledger, found.id, draft.stream, format_, source=source, changes_by=key, **shape)
+        content = Content(None, source)
+        is_complete = content.is_complete(found)
+        is_void = is_file and not (is_complete or content.has_data(ledger, found))
+        is_partial = is_void or (is_file and found.missing(source) > 0) or (changes and not is_complete)
+        if changes:
+            baseline = content.baseline(ledger, found)
+            note(
+                f"changes from run {baseline.id} to run {found.id}"
+                if baseline
+                else f"no run before run {found.id} is complete, so all records count as added"
+            )
         if is_partial:
             spare_earlier_file(draft, has_data=not is_void)
     if is_partial or found.state != "finished":
