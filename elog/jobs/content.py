@@ -57,7 +57,7 @@ class Content:
     def baseline(self, ledger: Ledger, run: Run) -> Run | None:
         """A delivery goes on from the last run that it has delivered, so that one that fails loses no change."""
         fits = partial(has_done, self.stage) if self.stage else self.is_complete
-        return ledger.newest(lambda other: other.id < run.id and fits(other))
+        return next(ledger.find_runs(lambda other: other.id < run.id and fits(other)), None)
 
     def read(
         self, ledger: Ledger, run: Run, format: str, *, with_inputs: bool = False

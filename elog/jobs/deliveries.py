@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -104,9 +104,9 @@ def export(
 
 
 def last_delivered(ledger: Ledger, stages: Iterable[str]) -> list[int]:
-    """The runs with which these stages will compare the next one."""
-    found = (ledger.newest(partial(has_done, stage)) for stage in stages if stage.startswith(_CHANGES))
-    return [run.id for run in found if run]
+    """The runs with which these stages will compare the next one, or the last one again after a retry."""
+    found = (ledger.find_runs(partial(has_done, stage)) for stage in stages if stage.startswith(_CHANGES))
+    return [run.id for runs in found for run in islice(runs, 2)]
 
 
 def _write(records: Iterable[Record], format: str, model: Model, stream: BinaryIO, *, indent: bool = False) -> int:
@@ -176,7 +176,7 @@ def _deliver_changes(content: Content, send: Action, ledger: Ledger, run: Run) -
     """Whoever applies each delivery in turn has the last complete run. Changes out of turn would spoil that."""
     if not content.is_complete(run):
         raise DeliveryError(f"the changes wait for a complete run, as {content.lack(run)}")
-    last = ledger.newest(partial(has_done, content.stage or ""))
+    last = next(ledger.find_runs(partial(has_done, content.stage or "")), None)
     if last and last.id > run.id:
         return f"sent nothing, as run {last.id} has delivered later changes"
     baseline = content.baseline(ledger, run)

@@ -325,6 +325,18 @@ def test_a_retry_delivers_the_changes_unless_a_later_run_has(shop, remote):
     assert [path.name for path in Path().glob("*.json")] == ["2.json"]
 
 
+def test_a_retry_of_another_source_delivers_the_same_changes_again(shop, remote):
+    rival = f'[[source]]\nname = "rival"\nwrapper = "list.elog"\nurl = "{shop.url}/gone/{{n}}"\n[plan]\nkeep = 1\n'
+    delivery = '[[deliver]]\nfile = "out.json"\nsource = "shop"\nchanges = true\nkey = "sku"\n'
+    job = list_job(shop.url, rival + delivery + str(remote))
+    stock(shop, 1, a=1)
+    for price in (1, 2):
+        stock(shop, 2, b=price)
+        jobs.run_job(job)
+    assert jobs.retry_job(job).stages[0].message.endswith("out.json; changes since run 1")
+    assert brief([json.loads(Path("out.json").read_text())]) == [("changed", "b")]
+
+
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [

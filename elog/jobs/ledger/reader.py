@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, fields
 from datetime import datetime
 from decimal import Decimal
-from itertools import count
+from itertools import chain, count, takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -267,13 +267,10 @@ class Ledger(AbstractContextManager["Ledger"]):
             raise UsageError(f"the job {self.job} has {'not run yet' if run is None else f'no run {run}'}")
         return found[0]
 
-    def newest(self, fits: Callable[[Run], bool]) -> Run | None:
-        for offset in count(0, _RUNS_AT_ONCE):
-            page = self.runs(_RUNS_AT_ONCE, offset)
-            found = next(filter(fits, page), None)
-            if found or not page:
-                break
-        return found
+    def find_runs(self, fits: Callable[[Run], bool]) -> Iterator[Run]:
+        """The runs that fit, the newest first. They are read as they are needed."""
+        batches = (self.runs(_RUNS_AT_ONCE, offset) for offset in count(0, _RUNS_AT_ONCE))
+        return filter(fits, chain.from_iterable(takewhile(bool, batches)))
 
     def unfinished(self) -> Run | None:
         """The run that is running or was interrupted, if there is one."""
