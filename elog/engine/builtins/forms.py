@@ -7,17 +7,18 @@ from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import quote_plus
 
+from elog.engine.builtins.form_owners import owners
+from elog.engine.builtins.form_values import SPACE, direction, sanitized
 from elog.engine.builtins.positions import children
 from elog.engine.context import remember
-from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element
-from elog.engine.dom.parser import query_codec
+from elog.engine.dom.parser import output_encoding, query_codec, query_encoding
 from elog.engine.page import FormData, Request
 from elog.engine.values.urls import resolve_url, with_query_in
 from elog.errors import ExtractionError
 from elog.text import python_codec
 
-_CONTROLS = ("input", "select", "textarea", "button")
+_WITHOUT_DIRECTION = "select checkbox radio file image number range color date month week time datetime-local".split()  # noqa: SIM905
 _SUBMITTERS = ("submit", "image")
 _TICKS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
 _SHOWN_CHOICES = 12
@@ -43,13 +44,13 @@ class Form:
         """From a form, which is sent by its first button as the Enter key does, or from one of its buttons."""
         if type(target) is not Element or target.element() is None:
             return None
-        owners = remember(_owners, target.doc)
+        forms = remember(owners, target.doc)
         form = target if _name(target) == "form" else None
         if _kind(target) in _SUBMITTERS:
-            form = owners.get(target)
+            form = forms.get(target)
         if form is None:
             return None
-        controls = tuple(control for control, owner in owners.items() if owner == form and _is_enabled(control))
+        controls = tuple(control for control, owner in forms.items() if owner == form and _is_enabled(control))
         first = next((control for control in controls if _kind(control) in _SUBMITTERS), None)
         return Form(form, controls, first if target == form else target)
 
@@ -74,34 +75,19 @@ class Form:
         for control in self.controls:
             name, kind = control.get("name") or "", _kind(control)
             if name in chosen and control in chosen[name]:
-                found += [FormEntry(name, value, kind) for value in chosen[name][control]]
+                own = [FormEntry(name, value, kind) for value in chosen[name][control]]
             elif kind in _SUBMITTERS:
-                found += _pressed(control) if control == self.submitter and not presses_another else []
-            elif name:
-                found += [FormEntry(name, value, kind) for value in _defaults(control, named[name])]
+                own = _pressed(control) if control == self.submitter and not presses_another else []
+            elif kind == "hidden" and name.lower() == "_charset_":
+                own = [FormEntry(name, _encoding(self.element), kind)]
+            else:
+                own = [FormEntry(name, value, kind) for value in _defaults(control, named[name])] if name else []
+            found += own
+            dirname = control.get("dirname")
+            if own and dirname and kind not in _WITHOUT_DIRECTION and _name(control) != "button":
+                found.append(FormEntry(dirname, direction(control, kind, own[0].value), "text"))
         added = [name for name in wanted if name not in named]
         return found + [FormEntry(name, value, "text") for name in added for value in wanted[name]]
-
-
-def _owners(doc: Document) -> dict[Element, Element]:
-    """Each control's form."""
-    elements = [Element(node, doc) for node in doc.all_nodes() if doc.is_element(node)]
-    by_id = {element.get("id"): element for element in reversed(elements) if _name(element) == "form"}
-    owners, open_form, table = {}, None, None
-    for element in elements:
-        if _name(element) == "form":
-            # A form that opens between a table's rows is left empty by the parser, yet owns the controls after it.
-            is_displaced = doc.name(next(element.elements_above(), doc.root)) in ("table", "tbody", "tr")
-            open_form = element
-            table = _above(element, "table") if is_displaced else None
-        elif _name(element) in _CONTROLS:
-            stated = element.get("form")
-            in_table = table and table.node in element.elements_above()
-            around = _above(element, "form") or (open_form if in_table else None)
-            owner = around if stated is None else by_id.get(stated)
-            if owner:
-                owners[element] = owner
-    return owners
 
 
 def _above(element: Element, name: str) -> Element | None:
@@ -143,7 +129,9 @@ def _value(element: Element) -> str:
     if value is not None:
         return value
     if _name(element) == "option":
-        return " ".join(element.raw.split())
+        return re.sub(f"[{SPACE}]+", " ", element.raw).strip(SPACE)
+    if _name(element) == "input" and _kind(element) == "submit":
+        return "Submit"
     return "on" if _kind(element) in ("checkbox", "radio") else ""
 
 
@@ -164,7 +152,7 @@ def _defaults(control: Element, same_name: Sequence[Element]) -> list[str]:
             return [""]
         case "hidden":
             return [_value(control)]
-    return [_value(control).replace("\r", "").replace("\n", "")]
+    return [sanitized(control, _kind(control))]
 
 
 def _options(parent: Element) -> Iterator[Element]:
@@ -182,7 +170,7 @@ def _selected(select: Element) -> list[Element]:
     selected = [option for option in options if option.get("selected") is not None]
     if select.get("multiple") is not None:
         return selected
-    is_drop_down = (select.get("size") or "1").strip() in ("0", "1")
+    is_drop_down = not re.match(r"\s*\+?0*(?:[2-9]|1[0-9])", select.get("size") or "")
     if is_drop_down and not selected:
         return list(filter(_can_be_chosen, options))[:1]
     return selected[-1:]
@@ -243,14 +231,15 @@ def request_for(form: Form, entries: Sequence[FormEntry]) -> Request | None:
 
 
 def charset_for(form: Element, pairs: Pairs) -> str:
-    """The form's own, or else its page's."""
+    """Python's name for the form's own, or else its page's."""
     if all(name.isascii() and value.isascii() for name, value in pairs):
         return "utf-8"
+    return python_codec(_encoding(form)) or "utf-8"
+
+
+def _encoding(form: Element) -> str:
     labels = (form.get("accept-charset") or "").replace(",", " ").split()
-    for codec in map(python_codec, labels):
-        if codec:
-            return codec if "=".encode(codec) == b"=" else "utf-8"
-    return query_codec(form.doc)
+    return next(filter(None, map(output_encoding, labels)), None) or query_encoding(form.doc)
 
 
 def url_encoded(pairs: Pairs, charset: str) -> str:

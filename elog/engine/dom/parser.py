@@ -41,6 +41,7 @@ _FROZEN_FORMAT = 1
 FROZEN_CONTENT_TYPE = "text/html; charset=utf-8"
 _NEUTRAL_PREFIX = "x-"
 _FROZEN_START = re.compile(re.escape(_FROZEN_MARK) + r"(\d+)-->(\s*<!doctype html>\s*<html[^<>]*>)")
+_FROZEN_NOTES = re.compile(r"</html><!--elog ([\w =:,-]*)-->\s*\Z")
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(/?)([A-Za-z][^\s/<>]*+)([^<>]*+)>", re.DOTALL)
 _NOT_RENAMED = ("template", "svg", "math")
 """They move nothing, and tell the parser what their content is."""
@@ -147,18 +148,37 @@ def _losses(content: bytes, text: str) -> int:
     return text.count(REPLACEMENT) - content.count(REPLACEMENT.encode())
 
 
-def query_codec(doc: Document) -> str:
-    """Python's name for the encoding in which a browser sends the page's forms, and the queries of its links."""
+def page_encoding(page: RawPage) -> str:
+    """The standard's name for what an HTML page is written in. Where it is plain ASCII, what it declares."""
+    found = _decoded(page.content, page.content_type, False).encoding
+    return found or output_encoding(_stated_encoding(page, False)) or "UTF-8"
+
+
+def _stated_encoding(page: RawPage, is_xml: bool) -> str:
+    content = page.content if isinstance(page.content, bytes) else page.content.encode("ascii", "ignore")
+    return _declared_encoding(content, page.content_type, is_xml) or "UTF-8"
+
+
+def query_encoding(doc: Document) -> str:
+    """The standard's name for the encoding in which a browser sends the page's forms, and the queries of its links."""
     doc = doc.host
-    if query_codec not in doc.cache:
-        label, page = doc.encoding, doc.parsed_from
-        if not label and page:
-            content = page.content if isinstance(page.content, bytes) else page.content.encode("ascii", "ignore")
-            label = _declared_encoding(content, page.content_type, doc.is_xml)
-        codec = python_codec(label or "utf-8")
-        doc.cache[query_codec] = codec if codec and "=".encode(codec) == b"=" else "utf-8"
-    found: str = doc.cache[query_codec]
+    if query_encoding not in doc.cache:
+        label = doc.encoding or (_stated_encoding(doc.parsed_from, doc.is_xml) if doc.parsed_from else "")
+        doc.cache[query_encoding] = output_encoding(label) or "UTF-8"
+    found: str = doc.cache[query_encoding]
     return found
+
+
+def query_codec(doc: Document) -> str:
+    """Python's name for it."""
+    return python_codec(query_encoding(doc)) or "utf-8"
+
+
+def output_encoding(label: str) -> str | None:
+    """The one that a browser writes in where it is given this label. None for a label that it does not know."""
+    name = _known(label)
+    codec = python_codec(name or "utf-8")
+    return name if codec and "=".encode(codec) == b"=" else "UTF-8"
 
 
 def _parse(content: str | bytes, encoding: str | None = None) -> turbohtml.Document:
@@ -184,6 +204,8 @@ def parse_page(page: RawPage, parser: Parser, limits: Limits) -> Document:
     syntax, decoded = _syntax_and_text(page)
     if syntax == "frozen":
         document = _within_depth(_parse_frozen(decoded.text, page.url, parser), limits)
+        charset = (frozen_notes(decoded.text) or {}).get("charset", "")
+        document.cache[query_encoding] = output_encoding(charset) or "UTF-8"
     elif syntax == "xml":
         document = _within_depth(LxmlDocument(_xml_tree(decoded.text), page.url, is_xml=True), limits)
     else:
@@ -282,6 +304,14 @@ def _parse_frozen(markup: str, url: str | None, parser: Parser) -> Document:
     return LxmlDocument(root, url, is_xml=False)
 
 
+def frozen_notes(markup: str) -> dict[str, str] | None:
+    """What a browser knew of a page that its tree does not show, from a last comment. None if it is not frozen."""
+    if not markup.startswith(_FROZEN_MARK):
+        return None
+    found = _FROZEN_NOTES.search(markup)
+    return dict(note.partition("=")[::2] for note in found[1].split()) if found else {}
+
+
 def _with_neutral_names(markup: str) -> tuple[str, dict[str, str]]:
     """A frozen page's markup with its tags renamed, and the real name for each neutral one."""
     start = _FROZEN_START.match(markup)
@@ -300,7 +330,8 @@ def _with_neutral_names(markup: str) -> tuple[str, dict[str, str]]:
         names[neutral] = name
         return f"<{neutral}{rest[:-1]}></{neutral}>" if rest.endswith("/") else f"<{slash}{neutral}{rest}>"
 
-    return start[2] + _TAG.sub(renamed, markup[start.end() :].rstrip().removesuffix("</html>")), names
+    body = _FROZEN_NOTES.sub("", markup[start.end() :])
+    return start[2] + _TAG.sub(renamed, body.rstrip().removesuffix("</html>")), names
 
 
 def adopt_tree(tree: Any, url: str | None, limits: Limits) -> Document:

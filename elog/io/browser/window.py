@@ -13,7 +13,7 @@ from time import monotonic, sleep, time
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict, TypeVar
 from urllib.parse import urlsplit
 
-from elog.engine.dom.parser import FROZEN_CONTENT_TYPE, decode
+from elog.engine.dom.parser import FROZEN_CONTENT_TYPE, page_encoding
 from elog.engine.values.urls import is_url
 from elog.errors import ExtractionError, LimitError
 from elog.io.browser.chromium import START_SECONDS, BrowserError, Chromium, first_line, in_thread
@@ -443,6 +443,6 @@ def _to_show(fetched: HttpResponse) -> HttpResponse:
     """Chromium guesses a missing charset by other rules, and would save an attachment instead of showing it."""
     page = fetched.page()
     headers = {name: value for name, value in fetched.headers.items() if name != "content-disposition"}
-    headers["content-type"] = f"{page.media_type or 'text/html'}; charset=utf-8"
-    body = decode(fetched.body, page.content_type).encode(errors="replace")
-    return replace(fetched, status=200, headers=headers, body=body)
+    # The page keeps its own encoding, as that is also the one of its scripts, styles and forms.
+    headers["content-type"] = f"{page.media_type or 'text/html'}; charset={page_encoding(page)}"
+    return replace(fetched, status=200, headers=headers)

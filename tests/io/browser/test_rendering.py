@@ -8,6 +8,7 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote_plus
 
 import pytest
 
@@ -209,3 +210,28 @@ def test_a_page_that_grows_past_the_limit_stays_in_the_browser(client, webshop):
     url = webshop.serve("/p", SCRIPT + "<script>add('x'.repeat(2000))</script>")
     with pytest.raises(elog.ElogError, match=r"grown larger than 1,000 bytes.*--max-bytes"):
         client.get(url, elog.Limits(max_bytes=1000))
+
+
+@pytest.mark.parametrize(
+    ("header", "start", "codec", "word"),
+    [
+        ("; charset=iso-8859-1", "é", "cp1252", "Größe €"),
+        ("", "<meta charset=shift_jis>", "cp932", "家具"),
+        ("", "<p>Купить диван в нашем магазине можно с доставкой по всей стране</p>", "cp1251", "Мебель"),
+        ("; charset=iso-8859-1", "é", "utf-8", "Größe"),
+        ("; charset=utf-16", "", "utf-8", "Größe"),
+    ],
+)
+def test_scripts_and_forms_are_in_the_page_s_encoding(client, webshop, header, start, codec, word):
+    webshop.serve(
+        "/a.js", f'document.forms[0].q.value = "{word}"'.encode(codec), headers={"Content-Type": "text/javascript"}
+    )
+    markup = f"{start}<form action=/s><input name=q></form><script src=/a.js></script>"
+    url = webshop.serve("/p", markup.encode(codec), headers={"Content-Type": f"text/html{header}"})
+    rules = """@model { q: text  u: text }
+        q(S, X) :- root(S), subelem(S, "//input/@value", X).
+        u(S, U) :- root(S), subelem(S, "//form", F), U = submit(F)."""
+    assert elog.compile(rules).crawl(url, client).data == {
+        "q": word,
+        "u": f"{webshop.url}/s?q={quote_plus(word, encoding=codec)}",
+    }

@@ -1,5 +1,5 @@
 from email import message_from_bytes
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote_plus
 
 import pytest
 from hypothesis import given
@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from webshop import PASSWORD, USER
 
 import elog
+from elog.io.browser.chromium import find_chromium
+from elog.io.browser.window import FREEZE
 from tests.io.http.kit import ORDERS, SEARCH, WRAPPERS, crawl, messages, names
 from tests.support import values
 
@@ -27,45 +29,134 @@ def submitting(*pairs):
     return elog.compile(f'sent(F, D) :- root(S), subelem(S, "//form", F), getDocument(submit(F{arguments}), D).')
 
 
-@pytest.mark.parametrize(
-    ("controls", "expected"),
-    [
-        (
-            '<input name=a value="x y&z"><input type=hidden name=b value=2><input name=c><input value=4>',
-            "a=x+y%26z&b=2&c=",
-        ),
-        (
-            "<input type=checkbox name=a checked><input type=checkbox name=b><input type=checkbox name=c value=3 checked>",
-            "a=on&c=3",
-        ),
-        (
-            "<input type=radio name=a value=1 checked><input type=radio name=a value=2 checked><input type=radio name=b>",
-            "a=2",
-        ),
-        (
-            "<select name=a><option disabled>0<option> one  1 <option>2</select><select name=b><option>1<option value=2 selected>x</select>",
-            "a=one+1&b=2",
-        ),
-        (
-            "<select name=a multiple><optgroup><option selected>1<option selected>2</optgroup></select><select name=b multiple><option>1</select>",
-            "a=1&a=2",
-        ),
-        ("<textarea name=a>x\n y</textarea>", "a=x%0D%0A+y"),
-        ("<input name=a disabled><fieldset disabled><legend><input name=b></legend><input name=c></fieldset>", "b="),
-        (
-            "<input type=reset name=r><button type=button name=b></button><button name=go value=1></button><input type=submit name=no>",
-            "go=1",
-        ),
-        ("<input type=image name=map>", "map.x=0&map.y=0"),
-        (
-            "<input name=a form=f><form id=f action=/go><input name=b><input name=c form=other></form><input name=d>",
-            "a=&b=",
-        ),
-        ("<table><form action=/go><tr><td><input name=a value=1></td></tr></form></table><input name=b>", "a=1"),
-    ],
-)
+DEFAULTS = [
+    (
+        '<input name=a value="x y&z"><input type=hidden name=b value=2><input name=c><input value=4>',
+        "a=x+y%26z&b=2&c=",
+    ),
+    (
+        "<input type=checkbox name=a checked><input type=checkbox name=b><input type=checkbox name=c value=3 checked>",
+        "a=on&c=3",
+    ),
+    (
+        "<input type=radio name=a value=1 checked><input type=radio name=a value=2 checked><input type=radio name=b>",
+        "a=2",
+    ),
+    (
+        "<select name=a><option disabled>0<option> one  1 <option>2</select><select name=b><option>1<option value=2 selected>x</select>",
+        "a=one+1&b=2",
+    ),
+    (
+        "<select name=a multiple><optgroup><option selected>1<option selected>2</optgroup></select><select name=b multiple><option>1</select>",
+        "a=1&a=2",
+    ),
+    ("<textarea name=a>x\n y</textarea>", "a=x%0D%0A+y"),
+    ("<input name=a disabled><fieldset disabled><legend><input name=b></legend><input name=c></fieldset>", "b="),
+    (
+        "<input type=reset name=r><button type=button name=b></button><button name=go value=1></button><input type=submit name=no>",
+        "go=1",
+    ),
+    ("<input type=image name=map>", "map.x=0&map.y=0"),
+    (
+        "<input name=a form=f><form id=f action=/go><input name=b><input name=c form=other></form><input name=d>",
+        "a=&b=",
+    ),
+    ("<table><form action=/go><tr><td><input name=a value=1></td></tr></form></table><input name=b>", "a=1"),
+    ("<div><form action=/go><input name=a></div><div><input name=b></div></form><input name=c>", "a=&b="),
+    (
+        "<table><tr><td><form action=/go><input name=a></td><td><input name=b></form><input name=c></td></tr></table>",
+        "a=&b=",
+    ),
+    (
+        "<table><form action=/go><tr><td><input name=a></td></tr></form><tr><td><input name=a value=2></td></tr></table>",
+        "a=",
+    ),
+    ("<div><form action=/go></div><input name=a><form action=/ignored><input name=b></form><input name=c>", "a=&b="),
+    (
+        "<div><form action=/go></div><script>'</form>'</script><!--</form>--><template></form><input name=a></template><input name=a>",
+        "a=",
+    ),
+    ("<p id=f></p><form id=f action=/go><input name=a form=f><input name=b form=''><input name=c></form>", "c="),
+    ("<input type=submit name=go>", "go=Submit"),
+    ("<button name=go>Text</button>", "go="),
+    ("<input type=hidden name=_CHARSET_ value=x><input name=_charset_>", "_CHARSET_=UTF-8&_charset_="),
+    (
+        "<form action=/go accept-charset='none sjis'><input type=hidden name=_charset_><input name=a value=あ></form>",
+        "_charset_=Shift_JIS&a=%82%A0",
+    ),
+    ("<form action=/go accept-charset=utf-16><input type=hidden name=_charset_></form>", "_charset_=UTF-8"),
+    (
+        "<select name=a><option>&nbsp; x\n y </select><select name=b size=1px><option>1</select><select name=c size=2><option>1</select>",
+        "a=%C2%A0+x+y&b=1",
+    ),
+    (
+        "<input name=a dirname=d><p dir=rtl><textarea name=b dirname=e></textarea><input type=tel name=c dirname=f>",
+        "a=&d=ltr&b=&e=rtl&c=&f=ltr",
+    ),
+    (
+        "<input name=a dir=auto value=1א dirname=d><input type=number name=b dirname=e><input type=hidden name=c dirname=f>",
+        "a=1%D7%90&d=rtl&b=&c=&f=ltr",
+    ),
+    *(
+        (f"<input name=a type={field}>", f"a={quote_plus(value)}")
+        for field, value in {
+            "range": "50",
+            "range min=0 max=5": "3",
+            "range min=1 max=10 step=4 value=12": "9",
+            "range min=0 max=1 step=0.1 value=0.25": "0.3",
+            "range max=5 step=any": "2.5",
+            "range value=7.50": "7.5",
+            "range min=10 max=5 value=x": "10",
+            "range min=-10 max=10 step=0 value=1e1": "10",
+            "number value=1,5": "",
+            "number value=-.5e3": "-.5e3",
+            "number value=' 1'": "",
+            "color": "#000000",
+            "color value=#AABBCC": "#aabbcc",
+            "color value=#A1c": "#aa11cc",
+            "email value=' a@b.c '": "a@b.c",
+            "email multiple value=' a@b.c , d@e.f'": "a@b.c,d@e.f",
+            "url value=' http://a/\n '": "http://a/",
+            "unknown value=' a\nb'": " ab",
+            "date value=2024-02-29": "2024-02-29",
+            "date value=2023-02-29": "",
+            "date value=29.02.2024": "",
+            "date value=0000-01-01": "",
+            "month value=2024-13": "",
+            "week value=2020-W53": "2020-W53",
+            "week value=2021-W53": "",
+            "time value=09:30:00": "09:30:00",
+            "time value=24:00": "",
+            "datetime-local value='2024-01-02 03:04:00'": "2024-01-02T03:04",
+            "datetime-local value=2024-01-02T03:04:10.500": "2024-01-02T03:04:10.5",
+        }.items()
+    ),
+]
+
+
+@pytest.mark.parametrize(("controls", "expected"), DEFAULTS)
 def test_defaults_are_those_of_a_browser(controls, expected, parser):
     assert query(controls, parser=parser) == expected
+
+
+@pytest.mark.services
+def test_chromium_sends_the_same_and_so_does_its_snapshot(webshop):
+    from playwright.sync_api import sync_playwright
+
+    press = """() => { const form = document.forms[0]; form.noValidate = true;
+        form.requestSubmit([...document.querySelectorAll("button, input")].find(one => /submit|image/.test(one.type))) }"""
+    found = []
+    webshop.serve("/go", "sent")
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=find_chromium()).new_page()
+        for controls, _ in DEFAULTS:
+            markup = controls if "<form" in controls else f"<form action=/go>{controls}</form>"
+            tab.goto(webshop.serve("/form", f"<!doctype html>{markup}"))
+            frozen = tab.evaluate(f"({FREEZE})().markup")
+            with tab.expect_navigation():
+                tab.evaluate(press)
+            found.append((tab.url.partition("?")[2], query(frozen)))
+    assert [(case, got) for case, got in zip(DEFAULTS, found, strict=True) if got != (case[1], case[1])] == []
 
 
 @pytest.mark.parametrize(
