@@ -210,13 +210,14 @@ def _steps(linked: Linked, catalog: Catalog) -> Iterator[_Candidate]:
     """The usual paths, and then each predicate that leads from its first argument to its last, without those two."""
     functions = [entry for name in ("css", "re", "concat") for entry in catalog.functions[name].values()]
     yield from map(_built_in, functions[:2])
-    entries = [entry for by_arity in catalog.predicates.values() for entry in by_arity.values()]
-    for entry in sorted(entries, key=lambda entry: entry.name != "json"):
-        last = len(entry.arguments) - 1
-        if last > 0 and all(map(entry.takes, range(last))) and entry.gives(last):
+    for name in sorted(catalog.predicates, key=lambda name: name != "json"):
+        forms = sorted(catalog.predicates[name].items())
+        # The shortest form, since a longer one may have a second output, which a path cannot bind.
+        entry = next((one for count, one in forms if count > 1 and one.takes(0) and one.gives(count - 1)), None)
+        if entry:
             between = entry.arguments[1:-1]
-            snippet = _snippet(entry.name, [one.name for one in between], [one.kind in _QUOTED for one in between])
-            yield _Candidate(entry.name, Kind.Method, str(entry), entry.doc, snippet if between else f"{entry.name}()")
+            snippet = _snippet(name, [one.name for one in between], [one.kind in _QUOTED for one in between])
+            yield _Candidate(name, Kind.Method, str(entry), entry.doc, snippet if between else f"{name}()")
     for name, definitions in own_predicates(linked).items():
         arguments = own_arguments(definitions[0])
         if name != ROOT and len(arguments) > 1 and not isinstance(definitions[0], ast.FieldDecl):
