@@ -169,3 +169,19 @@ def test_doubt_goes_to_review_and_not_to_alerts(write, tmp_path):
     alerts = command("report", "alerts", "m.db", "--own", "You", cwd=tmp_path).stdout.decode()
     assert ("Sonora" in alerts, "Norvik" in alerts) == (True, False)
     assert b"Aero 15 mini" in command("warehouse", "review", "m.db", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "wanted"),
+    [
+        ("Tessel Cola 1.5 l @ 2", "Tessel Cola Zero 1.5 l @ 2", "likely"),
+        ("Altura Samba black", "Altura Samba black white", "likely"),
+        ("Norvik Aero 15 128GB Midnight", "Aero 15 Starlight 128 GB by Norvik", "likely"),
+        ("Norvik Aero 15", "Norvik Aero 15 Midnight", "matched"),
+        ("Sonora Calm", "Sonora Calm headphones", "matched"),
+        ("Calm headphones", "Sonora Calm headphones", "matched"),
+        ("Sonora Calm SC-1420", "Sonora Calm SC-1420 foldable", "matched"),
+    ],
+)
+def test_a_word_that_may_name_a_variant_waits_for_review(ours, theirs, wanted):
+    assert outcome(offer("a", ours), offer("b", theirs)) == wanted

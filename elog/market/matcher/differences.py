@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
+from elog.market.matcher.qualifiers import KINDS, SHADES
 from elog.market.matcher.records import NormalizedOffer
-from elog.market.vocabulary import Quantity, abbreviates
+from elog.market.vocabulary import COLOURS, Quantity, abbreviates
 
 NONE, POSSIBLE, PROBABLE, CERTAIN = range(4)
 """How sure a difference is."""
@@ -45,6 +46,8 @@ DIFFERENCES = (
     NUMBER := Clue("name", "one has another number in the same place", -2.2),
     WORD := Clue("name", "one has another word in the same place", -1.5),
     ADDITION := Clue("name", "one adds to the other's name, at a very different price", -3),
+    EXTRA := Clue("name", "one has a word more, which may name a variant", 0),
+    SHADE := Clue("colour", "the colours have different names", 0),
     PRICE := Clue("price", "one costs several times the other", 0),
 )
 
@@ -71,7 +74,7 @@ def differences(a: NormalizedOffer, b: NormalizedOffer, ratio: float | None, *, 
     found: dict[Clue, int] = {}
     for clue, grade in (*_added(ours, theirs), *_added(theirs, ours), *_opposed(ours, theirs)):
         is_stated = clue is CONDITION or (clue, grade) == (PACK, CERTAIN)
-        excused = not is_stated and (same_model or (same_code and clue not in (QUANTITY, COLOUR, CHOICE)))
+        excused = not is_stated and (same_model or (same_code and clue not in (QUANTITY, COLOUR, SHADE, CHOICE)))
         if excused:
             is_synonym = clue is WORD and not are_far_apart(a.price, b.price, 1.7)
             grade = NONE if is_synonym else grade - 1
@@ -117,10 +120,30 @@ def _added(ours: Side, theirs: Side) -> Iterator[tuple[Clue, int]]:
         yield ADDITION, POSSIBLE
     elif len(ours.own) == 1 and not theirs.own and _GENERATION.fullmatch(ours.own[0]) and theirs.costs_under(0.8):
         yield EDITION, POSSIBLE
+    elif not theirs.own and _has_extra_word(ours, other):
+        yield EXTRA, POSSIBLE
     for match in filter(None, map(_LETTERED_NUMBER.fullmatch, ours.own)):
         # Pixel 8a is no Pixel 8, but 8 GB says nothing against it.
         if match[1] in other.name and match[1] not in ours.record.name and match[0] not in ours.record.measures:
             yield NUMBER, PROBABLE
+
+
+def _has_extra_word(ours: Side, other: NormalizedOffer) -> bool:
+    """Whether it is the other's name with one word put in, as in "Cola Zero 1 l". A name may start with a brand."""
+    record, word = ours.record, "".join(ours.own)
+    if not word.isalpha() or word == record.name[0] or [each for each in record.name if each != word] != other.name:
+        return False
+    if word in COLOURS or word in SHADES:
+        return bool(_colours(other))
+    is_accessory = record.qualifiers.accessories != other.qualifiers.accessories  # which the price has graded
+    if is_accessory or word in record.brand.split() or not KINDS.isdisjoint((word, word.removesuffix("s"))):
+        return False
+    # A model number says which variant it is.
+    return set(record.codes).isdisjoint(other.codes)
+
+
+def _colours(record: NormalizedOffer) -> frozenset[str]:
+    return record.colours | SHADES.intersection(record.name)
 
 
 def _is_pack_of(count: int, ours: Side, other: NormalizedOffer) -> bool:
@@ -182,6 +205,8 @@ def _opposed(ours: Side, theirs: Side) -> Iterator[tuple[Clue, int]]:
             yield CHOICE, PROBABLE
     if not (a.colours <= b.colours or b.colours <= a.colours):
         yield COLOUR, PROBABLE
+    elif all(_colours(side.record).intersection(side.own) for side in (ours, theirs)) and not a.colours & b.colours:
+        yield SHADE, POSSIBLE
     if a.quantities and b.quantities and _unmatched(a, b) & _unmatched(b, a) - {"count"}:
         yield QUANTITY, PROBABLE
     if bool(ours.own) != bool(theirs.own) and len(a.name) == len(b.name):

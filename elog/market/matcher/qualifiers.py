@@ -34,6 +34,7 @@ _CHOICES = {
     for value in values
     for spelling in value.split(",")
 }
+SHADES, KINDS = (frozenset(map(phrase, _FILE[name].split(","))) for name in ("shades", "kinds"))
 _COUNT = r"(?<![\w.,/-])(\d{1,4})"
 _PACK = re.compile(
     rf"{_COUNT}[ -]?(?:{_any_of('count_after', '[ -]')})\b"
