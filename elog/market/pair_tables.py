@@ -15,14 +15,16 @@ from elog.market.matcher.identity import may_be_reworded
 from elog.market.offers import Key, Offer, Pair, field_of
 from elog.market.reports.tables import ReportTable, Value
 from elog.market.sightings import sightings_of
-from elog.market.vocabulary import phrase
+from elog.market.vocabulary import name_key, phrase
 from elog.wrappers.output.writers import safe_cell
 
 if TYPE_CHECKING:
     from elog.market.matcher.matcher import Matching
+    from elog.market.warehouse.decisions import Decision
 
 COLUMNS = ("product", "source", "price", "currency", "date")
 _SIDES = ("left", "right")
+_NAMED_PAIR = [f"{side}_{part}" for side in _SIDES for part in ("source", "id", "name")]
 
 
 def pairs_table(matching: "Matching", *, with_sources: bool) -> ReportTable:
@@ -36,12 +38,22 @@ def pairs_table(matching: "Matching", *, with_sources: bool) -> ReportTable:
 
 def review_table(pairs: Sequence[Pair]) -> ReportTable:
     """With an empty column `match`, for `read_labels` once it is filled in."""
-    columns = [f"{side}_{part}" for side in _SIDES for part in ("source", "id", "name")]
-    rows: list[list[Value]] = []
-    for pair in pairs:
-        left, right = (*pair.left.key, pair.names[0]), (*pair.right.key, pair.names[1])
-        rows.append([None, *left, *right, "yes" if pair.reason else "no", _score(pair.score)])
-    return ReportTable("Doubtful matches", ["match", *columns, "matched", "score"], rows)
+    rows: list[list[Value]] = [[None, *_named(pair), _yes(bool(pair.reason)), _score(pair.score)] for pair in pairs]
+    return ReportTable("Doubtful matches", ["match", *_NAMED_PAIR, "matched", "score"], rows)
+
+
+def decisions_table(decisions: Sequence["Decision"]) -> ReportTable:
+    """With an empty column `match` too, for the decisions that are to change."""
+    rows: list[list[Value]] = [[None, *_named(each), _yes(each.same), _yes(each.holds)] for each in decisions]
+    return ReportTable("Decisions", ["match", *_NAMED_PAIR, "decided", "holds"], rows)
+
+
+def _named(pair: "Pair | Decision") -> tuple[str, ...]:
+    return *pair.left.key, pair.names[0], *pair.right.key, pair.names[1]
+
+
+def _yes(answer: bool) -> str:
+    return "yes" if answer else "no"
 
 
 def products_table(matching: "Matching") -> ReportTable:
@@ -77,11 +89,11 @@ def prices_table(matching: "Matching", offers: Sequence[Offer], day: date, lang:
     return ReportTable("Prices", [*COLUMNS, *["shipping"] * has_shipping, "category", "id", *fields], rows)
 
 
-def read_labels(path: str | PathLike[str], known: Mapping[Key, str]) -> Iterator[tuple[Key, Key, bool]]:
+def read_labels(path: str | PathLike[str], known: Mapping[Key, str]) -> Iterator[tuple[Key, Key, bool | None]]:
     """Pairs of the `known` offers, which are given with their names.
 
-    Without a column `match`, each is one. Where it is empty, the row is skipped. Where a row has names, as those of a
-    review do, they count before the ids, which may have shifted since.
+    Without a column `match`, each is one. Where it is empty, the row is skipped, and `withdraw` gives None. Where a
+    row has names, as those of a review do, they count before the ids, which may have shifted since.
     """
     rows = open_table(Path(path), ("left_id", "right_id"), exact=True)
     sources, verdict_at = list(dict.fromkeys(source for source, _ in known)), rows.find("match")
@@ -89,23 +101,24 @@ def read_labels(path: str | PathLike[str], known: Mapping[Key, str]) -> Iterator
     if len(sources) != 2 and any(source_at is None for source_at, _ in places):
         raise InputError(f"{path}: with {len(sources)} sources, it needs the columns 'left_source' and 'right_source'")
     # A CSV file that Elog wrote has a quote before an id that looks like a formula.
-    keys = {(safe_cell(source), safe_cell(id)): (source, id) for source, id in known} | {key: key for key in known}
+    keys = {(source, safe_cell(id)): (source, id) for source, id in known} | {key: key for key in known}
     names_at, named = [rows.find(f"{side}_name") for side in _SIDES], dict[tuple[str, str], list[Key]]()
     for offer, name in known.items() if any(at is not None for at in names_at) else ():
         named.setdefault((offer[0], phrase(name)), []).append(offer)
-    shops = {spelling: source for source in sources for spelling in (safe_cell(source), source)}
+    shops = {spell(source): source for spell in (name_key, safe_cell, str) for source in sources}
     for line, cells in rows:
         verdict = "yes" if verdict_at is None else cells[verdict_at]
         if not verdict:
             continue
         same = parse_bool(verdict)
-        if same is None:
-            raise InputError(f"{path}:{line}: `match` must be yes, no or empty, not {verdict!r}")
+        if same is None and verdict.lower() != "withdraw":
+            raise InputError(f"{path}:{line}: `match` must be yes, no, withdraw or empty, not {verdict!r}")
         pair = [(sources[n] if at is None else cells[at], cells[id_at]) for n, (at, id_at) in enumerate(places)]
         found = []
-        for (source, id), name_at in zip(pair, names_at, strict=True):
+        for (spelled, id), name_at in zip(pair, names_at, strict=True):
+            source = shops.get(spelled) or shops.get(name_key(spelled), spelled)
             key, name = keys.get((source, id)), "" if name_at is None else cells[name_at]
-            namesakes = named.get((shops.get(source, source), phrase(name)), []) if name else []
+            namesakes = named.get((source, phrase(name)), []) if name else []
             if key not in namesakes and len(namesakes) == 1:
                 key = namesakes[0]
             if key is None:

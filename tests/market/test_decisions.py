@@ -5,6 +5,7 @@ import pytest
 
 from elog import UsageError
 from elog.market import Market, Memory, Offer, Warehouse, match
+from tests.support import command
 
 DAY = date(2025, 9, 1)
 AERO, TERRA, CALM = "Norvik Aero NA-2820", "Norvik Terra NT-8340", "Sonora Calm SC-1420"
@@ -127,3 +128,29 @@ def test_any_decisions_join_no_two_offers_of_a_source_and_can_be_undone(tmp_path
         for first, second in reversed(made):
             warehouse.withdraw((first, second))
         assert (state(warehouse), warehouse.doubtful()) == (before, queue)
+
+
+def test_a_memory_withdraws_a_decision_and_knows_a_source_in_another_case():
+    def products(own):
+        found = match(listed(own, AERO, CALM) + listed("Barn", AERO, TERRA), memory).products
+        return [(product.name, len(product.offers)) for product in found]
+
+    memory = Memory()
+    before = products("us")
+    memory.decide(("Barn", "2"), ("us", "2"), True)
+    assert products("us") == products("Us") == [(AERO, 2), (CALM, 2)]
+    memory.decide(("Barn", "2"), ("Us", "2"), None)
+    assert (products("Us"), memory.decisions) == (before, {})
+
+
+@pytest.mark.slow
+def test_the_commands_list_and_withdraw_decisions(write, tmp_path):
+    with Warehouse(tmp_path / "m.db") as warehouse:
+        warehouse.load(listed("You", AERO, CALM) + listed("Barn", AERO, TERRA), DAY)
+        before = state(warehouse)
+        warehouse.decide((("You", "2"), ("Barn", "2"), True))
+        header, row = command("warehouse", "review", "m.db", "--decided", cwd=tmp_path).stdout.decode().splitlines()
+        assert row == f",You,2,{CALM},Barn,2,{TERRA},yes,yes"
+        write("labels.csv", f"{header}\nwithdraw{row.replace('You', 'you')}")
+        assert command("warehouse", "decide", "m.db", "labels.csv", cwd=tmp_path).returncode == 0
+        assert (state(warehouse), warehouse.decisions()) == (before, [])

@@ -2,9 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from elog.io.settings import check_format
 from elog.market.headers import Roles
 from elog.market.matcher.identity import Listed, Traits, name_of, recognise, spare_id, traits_of
 from elog.market.offers import Key, Offer, field_of, roles_by_source
+from elog.market.vocabulary import name_key, phrase
 
 FORMAT = 2
 
@@ -36,18 +37,34 @@ class Memory:
     """Before which run each decision was made. Of two that give an offer different partners, the later holds."""
     runs: int = 0
 
-    def decide(self, first: Key, second: Key, same: bool) -> None:
-        """Note whether two offers, each given as (source, id), are one product. Raises UsageError if they are one."""
+    def decide(self, first: Key, second: Key, same: bool | None) -> None:
+        """Note whether two offers, each given as (source, id), are one product. None withdraws their decision.
+
+        Raises UsageError if they are one offer.
+        """
         if first == second:
             raise UsageError(f"the offer {first[1]!r} of {first[0]} is paired with itself")
         pair = _pair(first, second)
-        self.decisions[pair], self.rounds[pair] = same, self.runs + 1
+        if same is None:
+            self._withdraw(first, second)
+        else:
+            self.decisions[pair], self.rounds[pair] = same, self.runs + 1
+
+    def _withdraw(self, first: Key, second: Key) -> None:
+        pair = _pair(first, second)
+        self.rounds.pop(pair, None)
+        if self.decisions.pop(pair, False) and first in self.products:
+            # One of them is matched afresh. The product stays with the offer that it is named after.
+            name = phrase(self.names[self.products[first]])
+            is_namesake = second in self.traits and phrase(self.traits[second].name) == name
+            self.products.pop(first if is_namesake else second, None)
 
     def follow(self, offers: Iterable[Offer]) -> None:
         """Move what is known of each offer to the id that it has among `offers`. `match` does so too."""
         latest = {offer.key: offer for offer in offers}
         roles = roles_by_source(latest.values())
         traits = {key: traits_of(offer, roles[offer.source]) for key, offer in latest.items()}
+        self._respell(roles)
         moves: dict[Key, Key] = {}
         for source in roles:
             listed = [(id, each) for (shop, id), each in traits.items() if shop == source]
@@ -57,14 +74,25 @@ class Memory:
         ids = {id for _, id in (*self.products, *latest)}
         for key in set(moves.values()).difference(self.traits).intersection(self.products):
             moves[key] = key[0], spare_id(key[1], ids)
+        self._move(moves)
+        self.traits |= traits
 
+    def _respell(self, sources: Collection[str]) -> None:
+        """Sources whose names differ only in case and spacing are one."""
+        keys = {*self.products, *self.traits, *chain.from_iterable(self.decisions)}
+        known = {source for source, _ in keys}
+        new = {name_key(source): source for source in sources if source not in known}
+        renamed = {old: new.pop(name_key(old), old) for old in sorted(known.difference(sources))}
+        self._move({key: (renamed[key[0]], key[1]) for key in keys if key[0] in renamed})
+
+    def _move(self, moves: Mapping[Key, Key]) -> None:
         def moved(pair: tuple[Key, Key]) -> tuple[Key, Key]:
             return _pair(moves.get(pair[0], pair[0]), moves.get(pair[1], pair[1]))
 
         self.decisions = {moved(pair): same for pair, same in self.decisions.items()}
         self.rounds = {moved(pair): number for pair, number in self.rounds.items()}
         self.products = {moves.get(key, key): number for key, number in self.products.items()}
-        self.traits = {moves.get(key, key): each for key, each in self.traits.items()} | traits
+        self.traits = {moves.get(key, key): each for key, each in self.traits.items()}
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> "Memory":

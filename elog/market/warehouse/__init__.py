@@ -147,10 +147,11 @@ class Warehouse(Prices, AbstractContextManager["Warehouse"]):
         with reading(self._engine) as connection:
             return doubts.count(connection)
 
-    def decide(self, *decisions: tuple[Key, Key, bool]) -> None:
+    def decide(self, *decisions: tuple[Key, Key, bool | None]) -> None:
         """Say of pairs of offers' keys whether they are one product. Past prices follow. Raises UsageError.
 
-        An offer leaves the partner that it had in the other's source. A pair's earlier decision is withdrawn first.
+        An offer leaves the partner that it had in the other's source. A pair's earlier decision is withdrawn first,
+        and None in place of an answer does only that.
         """
         with self._writing() as connection:
             Decider(self._matcher(Catalogue(connection))).decide(decisions)

@@ -49,14 +49,15 @@ class Decider:
     def __init__(self, matcher: ProductMatcher) -> None:
         self._matcher, self._catalogue, self._connection = matcher, matcher.catalogue, matcher.catalogue.connection
 
-    def decide(self, given: Sequence[tuple[Key, Key, bool]]) -> None:
-        verdicts: dict[frozenset[int], tuple[_Link, bool]] = {}
+    def decide(self, given: Sequence[tuple[Key, Key, bool | None]]) -> None:
+        latest: dict[frozenset[int], tuple[_Link, bool | None]] = {}
         for link, (*_, same) in zip(self._links([each[:2] for each in given]), given, strict=True):
-            verdicts.pop(frozenset(link), None)
-            verdicts[frozenset(link)] = link, same
+            latest.pop(frozenset(link), None)
+            latest[frozenset(link)] = link, same
+        self._undo(self._stored(latest))
+        verdicts = {pair: (link, same) for pair, (link, same) in latest.items() if same is not None}
         if not verdicts:
             return
-        self._undo(self._stored(verdicts))
         first, now = next_number(self._connection, decisions.c.number), datetime.now(UTC).replace(tzinfo=None)
         rows = [(*link, same, number, now, None) for number, (link, same) in enumerate(verdicts.values(), first)]
         insert(self._connection, decisions, rows)

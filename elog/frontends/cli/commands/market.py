@@ -26,7 +26,14 @@ from elog.frontends.cli.output import (
 from elog.io.inputs.files import open_file
 from elog.market import Market, Pricing, Vocabulary
 from elog.market.matcher.identity import names_of, with_lasting_ids
-from elog.market.pair_tables import pairs_table, prices_table, products_table, read_labels, review_table
+from elog.market.pair_tables import (
+    decisions_table,
+    pairs_table,
+    prices_table,
+    products_table,
+    read_labels,
+    review_table,
+)
 from elog.market.reports.comparisons import USUAL_BAND
 from elog.market.reports.formats import FORMATS, all_tables, format_report
 from elog.market.reports.tables import ReportTable, workbook
@@ -352,11 +359,12 @@ def _earlier_choices(database: str) -> Iterator[Recall]:
 @warehouse_command.command()
 @click.argument("database")
 @output_option
-def review(database: str, output: Path | None) -> None:
+@click.option("--decided", is_flag=True, help="List your decisions instead, to change or withdraw them.")
+def review(database: str, output: Path | None, decided: bool) -> None:
     """List the doubtful matches, with a column `match` to fill in."""
     protect([database], output)
     with elog.market.Warehouse(database, create=False) as warehouse:
-        _write_table(review_table(warehouse.doubtful()), output)
+        _write_table(decisions_table(warehouse.decisions()) if decided else review_table(warehouse.doubtful()), output)
 
 
 @warehouse_command.command()
@@ -364,7 +372,7 @@ def review(database: str, output: Path | None) -> None:
 @click.argument("labels", type=PATH)
 @_with_cleansing
 def decide(database: str, labels: Path, pricing: Pricing, vocabulary: Vocabulary | None, **_: object) -> None:
-    """Take the decisions in a table of pairs, and match again."""
+    """Take the decisions in a table of pairs, and match again. Its column `match` has yes, no or withdraw."""
     with elog.market.Warehouse(database, create=False, vocabulary=vocabulary, pricing=pricing) as warehouse:
         decisions = list(read_labels(labels, names_of([offer for _, offer in warehouse.listings()])))
         warehouse.decide(*decisions)
