@@ -24,7 +24,7 @@ def parse_cleansing(table: SettingsTable) -> tuple[Pricing, Vocabulary | None]:
     rates = table.table("rates")
     with table.blaming("currency"):
         Pricing(currency)
-    factors = {name: rates.get(name, float) for name in rates.values}
+    factors = {name: rate if isinstance(rate, str) else rates.get(name, float) for name, rate in rates.values.items()}
     with table.blaming("rates"):
         pricing = Pricing(currency, factors, shipping)
     words = table.path("vocabulary") if "vocabulary" in table.values else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 from functools import cached_property, lru_cache
 
@@ -18,6 +18,10 @@ from elog.io.tables.damage import damage
 
 _MAY_GROUP = re.compile(r"\d[.,]\d{3}(?!\d)")
 _WHOLE = re.compile(r"(?<![\d.,])[1-9]\d+(?![.,]?\d)")
+_CENTS = re.compile(r"(\d{1,3}(?:[., ]\d{3})+|\d+)(?:[.,](\d\d?))?")
+_SERIAL_DAY = re.compile(r"[3-5]\d{4}(?:[.,]\d+)?")
+"""A spreadsheet's number for a day from 1982 to 2064."""
+_WEEK = re.compile(r"\d{4}-W\d\d")
 _LANGUAGES = {".": "en", ",": "de"}
 """One for each decimal mark."""
 _NO_VALUE = re.compile(r"[-–—]*|#?n/?a|#nv|null|none|nan", re.IGNORECASE)
@@ -49,7 +53,7 @@ class NotationError(ValueError):
     def __init__(self, text: str, readings: str, lang: str) -> None:
         super().__init__(f"{text!r} may {readings}")
         self.lang = lang
-        """One that would settle it."""
+        """What to give `--lang` to settle it."""
 
 
 class Notation:
@@ -68,10 +72,11 @@ class Notation:
         if first is second:
             return first
         marks, group = self._marks, "." if first and second and first.amount < second.amount else ","
-        # Few prices have three decimals, so another shop's habit is not enough to read one so.
-        mark = marks.get(source) or (marks.get(None) if marks.get(None) != group else None)
-        if mark is None:
-            raise NotationError(text, "be thousands or a fraction", "de" if group == "." else "en")
+        mark = marks.get(source) or marks.get(None)
+        # Few prices have three decimals, so another shop's habit is not enough to read one so, unless it has them too.
+        if mark is None or (not marks.get(source) and mark == group and group not in self._three_decimals):
+            whole, fraction = ("de", "en") if group == "." else ("en", "de")
+            raise NotationError(text, "be thousands or a fraction", f"{whole} for thousands, or --lang {fraction}")
         return second if mark == "," else first
 
     def shipping(self, text: str, price: Price, source: str = "") -> Decimal | None:
@@ -110,7 +115,19 @@ class Notation:
 
     @cached_property
     def _marks(self) -> dict[str | None, str | None]:
-        return {source: _decimal_mark(texts) for source, texts in _by_source(self._prices).items()}
+        return {source: _decimal_mark(texts) for source, texts in self._texts.items()}
+
+    @cached_property
+    def _three_decimals(self) -> set[str]:
+        """The marks after which some source is known to write them."""
+        known = ((mark, self._texts[source]) for source, mark in self._marks.items() if mark and source is not None)
+        return {
+            mark for mark, texts in known if any(found[1] == mark for t in texts for found in _MAY_GROUP.findall(t))
+        }
+
+    @cached_property
+    def _texts(self) -> dict[str | None, set[str]]:
+        return _by_source(self._prices)
 
     @cached_property
     def _peers(self) -> dict[str | None, Peers]:
@@ -118,6 +135,7 @@ class Notation:
 
     def _moment(self, text: str, source: str = "") -> datetime:
         """As the clock showed it where it was taken: in another zone, it could fall on another day."""
+        text = respell_date(text)
         readings = [parse_datetime(text, lang) for lang in (None, "en-GB", "en-US")]
         moment = parse_datetime(text, self._lang)
         if readings[0] is None and any(readings):
@@ -142,10 +160,32 @@ def _decimal_mark(texts: set[str]) -> str | None:
     # 0,999 shows a decimal comma as well as 0,9 does.
     mark = mark_in_use(None, Peers(lambda: (re.sub(r"(?<![\d.,])(0[.,]\d)\d\d\b", r"\1", text) for text in texts)))
     used = {found[1] for text in texts for found in re.finditer(r"\d([.,])\d", text)}
-    if mark is None and len(used) == 1 and any(map(_WHOLE.search, texts)):
-        # Beside 49 and 799, 1,299 is whole too.
+    wholes = [found[0] for found in map(_WHOLE.search, texts) if found]
+    # Beside 49 and 799, 1,299 is whole too. But a car wash at 15 says little about a column of prices for fuel.
+    are_many = 2 * len(wholes) >= sum(any(map(str.isdecimal, text)) for text in texts)
+    if mark is None and len(used) == 1 and wholes and (are_many or max(map(len, wholes)) > 2):
         return "," if used == {"."} else "."
     return mark
+
+
+def respell_date(text: str) -> str:
+    """A spreadsheet's number for a day, or an ISO week for its Monday, as an ISO date. Any other text stays."""
+    if _SERIAL_DAY.fullmatch(text):
+        seconds = round(float(text.replace(",", ".")) * 86_400)
+        return (datetime(1899, 12, 30) + timedelta(seconds=seconds)).isoformat()
+    with suppress(ValueError):
+        return datetime.fromisoformat(f"{text}-1").isoformat() if _WEEK.fullmatch(text) else text
+    return text
+
+
+def from_cents(text: str) -> str:
+    """A bare number of cents as an amount. Any other text says itself what it is."""
+    found = _CENTS.fullmatch(text)
+    if found is None:
+        return text
+    amount = Decimal(f"{re.sub('[., ]', '', found[1])}.{found[2] or 0}") / 100
+    # With three decimals, it would pass for thousands.
+    return f"{amount:.{2 if amount == rounded(amount) else 4}f}"
 
 
 def _unreadable(text: str, wanted: str) -> str:
@@ -216,9 +256,11 @@ class Pricing:
         """Return the amount in `self.currency`, as it is shown. Without a rate, the price stays in its own currency."""
         if currency and not _is_code(currency):
             currency = self._meant_by(currency)
+        currency = currency or self.currency
+        is_fine = in_tenths(amount, currency)
         if currency != self.currency and currency in self._rates:
-            return as_shown(amount * self._rates[currency], self.currency), self.currency
-        return as_shown(amount, currency or self.currency), currency or self.currency
+            amount, currency = amount * self._rates[currency], self.currency
+        return as_shown(amount, currency, tenths=is_fine), currency
 
     def _meant_by(self, sign: str) -> str:
         """A sign such as `$` means the one currency of its kind that the user has named."""
@@ -226,11 +268,17 @@ class Pricing:
         return named[0] if sign not in self._rates and len(named) == 1 else sign
 
 
-def as_shown(amount: Decimal, currency: str | None) -> Decimal:
+def in_tenths(amount: Decimal, currency: str | None) -> bool:
+    """Whether it is priced to a tenth of a cent, as fuel is. A higher or a longer one was merely calculated."""
+    cents = amount / _smallest_unit(currency)
+    return cents < 1000 and cents % 1 != 0 and cents * 10 % 1 == 0
+
+
+def as_shown(amount: Decimal, currency: str | None, *, tenths: bool = False) -> Decimal:
     """In whole cents, or what the currency has for them. Under ten of those, with up to three significant digits."""
     unit = _smallest_unit(currency)
     if amount >= 10 * unit:
-        return amount.quantize(unit, ROUND_HALF_UP)
+        return amount.quantize(unit / 10 if tenths and amount < 1000 * unit else unit, ROUND_HALF_UP)
     return amount.quantize(Decimal(1).scaleb(amount.adjusted() - 2), ROUND_HALF_UP).normalize() + 0 * unit
 
 

@@ -9,13 +9,21 @@ from elog.engine.values.currencies import currency_code
 from elog.engine.values.moments import parse_datetime
 from elog.engine.values.prices import is_price, parse_price
 from elog.io.tables.sheets import listed
-from elog.market.cells import barcode, is_blank, says_no_price
-from elog.market.headers import PriceKind, Role, Roles, is_named, names_a_variant, read_header, role_of_header
+from elog.market.cells import barcode, is_blank, respell_date, says_no_price
+from elog.market.headers import PriceKind, Role, Roles, is_named, names_a_variant, owner_of, read_header, role_of_header
+from elog.market.vocabulary import phrase
 
 SAMPLE = 400
 _SINGLE: tuple[Role, ...] = ("name", "shipping", "old price", "currency", "category", "date", "brand", "source")
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d])[\w./#-]{4,25}")
 _DATE = re.compile(r"\d{1,4}[-./ ]\w{1,9}[-./ ,]+\d{1,4}|[^\W\d]{3,9} \d\d?, \d{4}")
+_STAMP = re.compile(r"\d{8}|\d{10}|\d{13}")
+_PERIOD = re.compile(
+    r"(jan(uary?)?|feb(ruary?)?|mar(ch|z)?|apr(il)?|ma[iy]|ju[nl][eiy]?|aug(ust)?|sep(t|tember)?|o[ck]t(ober)?"
+    r"|nov(ember)?|de[cz](ember)?)( ?\d+)?|(week|wk?|kw|cw|q) ?\d+( \d+)?|20\d\d( ?[wq]? ?\d\d?)?"
+)
+_SALE_WORDS = ("sale", "promo", "promotion", "special", "offer", "deal", "reduced", "angebot", "aktion", "reduziert")
+_COMPANIONS: tuple[Role, ...] = ("sale price", "old price", "shipping")
 _LINK = re.compile(r"https?://|/\S+\Z")
 Samples = Mapping[str, Sequence[str]]
 """Each column's first cells, row by row."""
@@ -28,6 +36,8 @@ class Meaning:
     roles: Roles
     shops: list[str] = field(default_factory=list)
     """The columns that each hold one shop's prices, or one day's."""
+    companions: dict[str, dict[Role, str]] = field(default_factory=dict)
+    """For each of those, the columns that go with it, such as "Barn shipping"."""
     doubt: str = ""
     """Why the prices cannot be read without the user's word. The roles are then those that are sure."""
     suggestion: str = ""
@@ -54,7 +64,29 @@ def decide(samples: Samples, chosen: Roles, shops: Sequence[str] = (), *, one_so
         meaning.roles |= dict.fromkeys([*rivals, *shops], "ignored")
     else:
         _choose_prices(meaning, samples, one_source=one_source)
+    free = [column for column in samples if column not in chosen and column not in meaning.shops]
+    for owner, own in _companions([*meaning.having("price"), *meaning.shops], free).items():
+        if owner in meaning.shops:
+            meaning.companions[owner] = own
+            meaning.roles |= dict.fromkeys(own.values(), "ignored")
+        else:
+            meaning.roles |= {column: role for role, column in own.items() if not meaning.having(role)}
     return meaning
+
+
+def _companions(prices: Sequence[str], columns: Sequence[str]) -> dict[str, dict[Role, str]]:
+    """For each of the prices, the columns that are named after its owner and another role."""
+    owners = {owner_of(column): column for column in prices}
+    found: dict[str, dict[Role, str]] = {column: {} for column in prices}
+    for column in columns:
+        words = phrase(read_header(column).label if read_header(column).role is None else column).split()
+        for at in range(1, len(words)):
+            parts = " ".join(words[:at]), " ".join(words[at:])
+            for owner, rest in (parts, parts[::-1]):
+                role = ("sale price" if rest in _SALE_WORDS else role_of_header(rest)) if owner in owners else None
+                if role in _COMPANIONS and owners[owner] != column:
+                    found[owners[owner]][role] = column
+    return found
 
 
 def _by_header(column: str, cells: list[str]) -> Role | None:
@@ -65,7 +97,7 @@ def _by_header(column: str, cells: list[str]) -> Role | None:
         return "model" if _share(re.compile(r"[\d -]{6}").match, cells) > 0.5 else None
     if role in ("attribute", "id") and not is_named(column, "id") and _share(barcode, cells) > 0.8:
         return "barcode"
-    if role == "date" and not is_named(column, "date") and _share(_DATE.search, cells) < 0.5:
+    if role == "date" and not is_named(column, "date") and _share(_may_be_date, cells) < 0.5:
         return None
     if role == "price" and read_header(column).kind == "labelled" and _share(_may_be_price, cells) < 0.5:
         return None
@@ -132,7 +164,7 @@ def tell_repeats_apart(meaning: Meaning, samples: Samples, chosen: Roles, *, one
         if distinct(*known, column) == distinct(*known):
             continue
         role = meaning.roles[column]
-        if not meaning.having("date") and _share(_DATE.search, samples[column]) > 0.9:
+        if not meaning.having("date") and _share(_is_written_date, samples[column]) > 0.9:
             meaning.roles[column] = "date"
         elif is_named(column, "vendor") and not (one_source or meaning.having("source")):
             meaning.roles[column] = "source"
@@ -160,20 +192,31 @@ def _choose_prices(meaning: Meaning, samples: Samples, *, one_source: bool) -> N
     has_source = one_source or bool(meaning.having("source"))
     meaning.roles |= dict.fromkeys(meaning.having("price"), "ignored")
     meaning.roles |= dict.fromkeys(of_kind("regular"), "old price")
+    if len(prices) == 1 and not sales:
+        # A bare "Sale" may also hold a flag or a percentage.
+        named = (column for column in unnamed if phrase(read_header(column).label) in _SALE_WORDS)
+        sales = [column for column in named if _agree(amounts[column], amounts.get(prices[0], []), 2)]
+        meaning.roles |= dict.fromkeys(sales, "sale price")
+        unnamed = [column for column in unnamed if column not in sales]
     if not prices and sales:
         prices, sales = sales, []
-    if not prices and (len(unnamed) > 1 and not has_source):
+    are_days = not prices and len(unnamed) > 1 and all(map(is_date, unnamed))
+    if are_days:
+        prices = unnamed
+    elif not prices and len(unnamed) > 1 and not has_source:
         prices = _agreeing(unnamed, amounts, 3)
     elif not prices:
         prices = of_kind(None)
     elif not has_source:
         prices += [one for one in unnamed if _agree(amounts[one], amounts.get(prices[0], []), 1.6)]
-    prices = [column for column in samples if column in prices]
+    beside = {column for own in _companions(prices, prices).values() for column in own.values()}
+    prices = [column for column in samples if column in prices and column not in beside]
     others = [*candidates, *sales, *meaning.having("cost", "old price")]
     meaning.is_inferred |= len(set(others)) > 1 or any(read_header(column).role != "price" for column in prices)
     kinds = {column: read_header(column).kind for column in prices}
     own = [column for column in prices if kinds[column] == "own"]
-    if len(prices) > 1 and not sales and not has_source and set(kinds.values()) <= {"own", "labelled", None}:
+    are_shops = set(kinds.values()) <= {"own", "labelled", None} and not any(map(_names_period, prices))
+    if are_days or (len(prices) > 1 and not sales and not has_source and are_shops):
         meaning.shops = prices
     elif len(prices) == 2 and len(own) == 1 and meaning.having("source") and not sales:
         meaning.shops = own
@@ -182,6 +225,24 @@ def _choose_prices(meaning: Meaning, samples: Samples, *, one_source: bool) -> N
         meaning.roles |= dict.fromkeys(sales, "ignored")
         return
     meaning.roles |= {column: "ignored" if column in meaning.shops else "price" for column in prices}
+    if not (meaning.shops or meaning.doubt or is_named(prices[0], "price")):
+        _doubt_gaps(meaning, samples, amounts, prices[0], of_kind("regular"))
+
+
+def _doubt_gaps(
+    meaning: Meaning, samples: Samples, amounts: Mapping[str, list[float]], price: str, regulars: list[str]
+) -> None:
+    """A price that is always below the regular one, or else empty, may be filled only during a sale."""
+    for regular in regulars:
+        pairs = zip(amounts.get(price, ()), amounts.get(regular, ()), strict=False)
+        has_gaps = any(is_blank(a) and not is_blank(b) for a, b in zip(samples[price], samples[regular], strict=True))
+        if has_gaps and all(ours < other for ours, other in pairs if ours > 0 < other):
+            meaning.doubt = f"where {price!r} is empty, a product may sell at its {regular!r}, or not at all"
+            meaning.suggestion = f'price="{regular}" --column sale_price="{price}", or --column price="{price}"'
+
+
+def _names_period(header: str) -> bool:
+    return _PERIOD.fullmatch(owner_of(header)) is not None and not is_date(read_header(header).label)
 
 
 def _note_doubt(meaning: Meaning, rivals: list[str], numeric: list[str], *, may_be_shops: bool) -> None:
@@ -200,6 +261,14 @@ def _note_doubt(meaning: Meaning, rivals: list[str], numeric: list[str], *, may_
 def _numeric(meaning: Meaning, samples: Samples) -> list[str]:
     filled = {one: [*filter(None, samples[one][:SAMPLE])] for one in meaning.having("price", "sale price", "attribute")}
     return [one for one, own in filled.items() if own and _share(_may_be_price, own) >= 0.5 and any(_amounts(own[:50]))]
+
+
+def _is_written_date(text: str) -> bool:
+    return _DATE.search(text) is not None or ("W" in text and respell_date(text) != text)
+
+
+def _may_be_date(text: str) -> bool:
+    return bool(_DATE.search(respell_date(text)) or _STAMP.fullmatch(text))
 
 
 def _may_be_price(text: str) -> bool:

@@ -49,6 +49,7 @@ def test_the_example_recovers_matches_and_reports(tmp_path):
     [
         ('own = "Harbour"', 'own = "Harbor"', r":\d+: `market.own` must be one of"),
         ("USD = 0.92", "USD = 0", "`market.rates` cannot be used: the rate for USD"),
+        ("USD = 0.92", 'USD = "0,92", GBP = "1,x"', "the rate for GBP must be a number"),
         ("report.xlsx", "report.pdf", "`market.reports` must be"),
         ('day = "day"', 'id = "code"', "Harbour have no field `code`"),
     ],

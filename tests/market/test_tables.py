@@ -49,6 +49,21 @@ def loaded(tmp_path, path, day=None, **options):
         "Product,Shop,Regular price,Sale price\nLamp,You,50,\nLamp,Barn,60,48\nSaw,You,20,0\nSaw,Barn,22,",
         "Product,Shop,Price,Old price,RRP\nLamp,You,50,,70\nLamp,Barn,48,60,70\nSaw,You,20,,30\nSaw,Barn,22,,30\n"
         "Saw,Haus,sold out,,30",
+        "Product,Shop,Price\nLamp,Barn,48\nSaw,Barn,22\nSubtotal,Barn,70\nLamp,You,50\nSaw,You,20\nTotal You,,70",
+        "Shop,Product,Price\nBarn,Lamp,48\nBarn,Saw,22\nBarn Total,,70\nYou,Lamp,50\nYou,Saw,20\nYou Ergebnis,,70",
+        "Shop,Product,Price\nBarn,Lamp,48\nYou,Lamp,50\nBarn,Saw,22\nYou,Saw,20\nBarn,Total,70\nYou,Total,70",
+        "Product,Shop,Price\nLamp,You,50\nLamp,Barn,48\nLamp Total,,98\nSaw,You,20\nSaw,Barn,22\n\nAll incl. VAT,,",
+        "Product,Shop,Weight,Price\n,,kg,EUR\nLamp,You,2,50\nLamp,Barn,2,48\nSaw,You,1,20\nSaw,Barn,1,22",
+        "Product,You,Barn\n,(EUR),(EUR)\nLamp,50,48\nSaw,20,22",
+        "name,shop,price_cents\nLamp,You,5000\nLamp,Barn,4800\nSaw,You,2000\nSaw,Barn,2200",
+        "Artikel;Shop;Preis;Angebot\nLamp;You;50;\nLamp;Barn;60;48\nSaw;You;20;\nSaw;Barn;22;",
+        "Product,Shop,Price,Sale\nLamp,You,50,0\nLamp,Barn,48,1\nSaw,You,20,1\nSaw,Barn,22,0",
+        "Product,You price,Barn price,Barn sale price,Last price\nLamp,50,60,48,52\nSaw,20,22,,21",
+        "Product,Shop,Price,Sale price,Sale end\nLamp,You,50,40,2020-01-31\nLamp,Barn,60,48,2999-01-01\nSaw,You,20,,\n"
+        "Saw,Barn,22,,",
+        "Shop,Product,Price\nBarn,Lamp,48\nYou,Lamp,50\nBarn,Saw,22\nYou,Saw,20\nTotal,4 items,140",
+        "Product,Landed,You,Barn,Units sold\nLamp,35,50,48,40\nSaw,14,20,22,25",
+        "Product,Shop,Price last week,Price this week\nLamp,You,9,50\nLamp,Barn,9,48\nSaw,You,9,20\nSaw,Barn,9,22",
     ],
 )
 def test_ordinary_layouts_give_one_grid(write, text):
@@ -64,6 +79,9 @@ def test_ordinary_layouts_give_one_grid(write, text):
         ("Name,Price,Barn\nLamp,50,48\nSaw,20,22", '--column shops="Price,Barn"'),
         ("Name,Cost\nLamp,10", 'no column is sure to be the selling price.*--column price="Cost"'),
         ("Name,Company,Price\nLamp,You,50\nLamp,Barn,48", "several prices, whose rows differ in 'Company'"),
+        ("Name,Regular price,Current price\nLamp,50,45\nSaw,20,", "where 'Current price' is empty"),
+        ("Name,Jan,Feb\nLamp,50,48\nSaw,20,22", "may be in 'Jan', 'Feb'"),
+        ("Name,Price\nDiesel,1.799\nPetrol,1.859\nCar wash,15", "--lang de for thousands, or --lang en"),
         ("Name,MSRP\nLamp,10", 'price="MSRP"'),
         ("Name,Watts,Lumen\nLamp,9,800\nBulb,5,470", "no column is sure"),
         ("Name,Shop,Seller,Price\nLamp,Barn,Ann,5", "the source may be in 'Shop', 'Seller'"),
@@ -101,6 +119,7 @@ def test_ones_own_price_beside_each_competitors(write, tmp_path):
 def test_a_column_for_each_day_or_an_unnamed_one_of_dates(write):
     for text in (
         "Product,2025-09-01,2025-09-08\nLamp,50,48",
+        "Product,Shop,01.09.2025,08.09.2025\nLamp,Barn,50,48",
         "Product,Price,Week of\nLamp,50,2025-09-01\nLamp,48,2025-09-08",
     ):
         series = Market(write("Barn.csv", text)).history("Lamp").series
@@ -132,6 +151,39 @@ def test_products_of_one_name_stay_apart_and_total_may_be_one(write):
 def test_other_cells_settle_a_mark(write, cells, amount):
     text = "Name;Price\n" + "".join(f"Lamp {number};{cell}\n" for number, cell in enumerate(cells))
     assert grid(write("p.csv", text))["Lamp 0", "p"] == amount
+
+
+def test_one_shops_three_decimals_settle_anothers(write):
+    table = write("p.csv", "Shop,Product,Price\nBarn,E5,1.85\nBarn,E10,1.799\nTotal,E10,1.803")
+    assert grid(table) == {("E5", "Barn"): 1.85, ("E10", "Barn"): 1.799, ("E10", "Total"): 1.803}
+
+
+def test_a_product_called_total_does_not_add_up(write):
+    table = write("p.csv", "Product,Shop,Price\nBrush,You,2\nTotal,You,3\nTotal Care,You,4\nMax,You,5\nResult,You,6")
+    assert [*grid(table).values()] == [2, 5, 6, 3, 4]
+
+
+@pytest.mark.parametrize("day", ["45915", "45915.5", "2025-W38", "20250915"])
+def test_a_day_may_be_a_number_or_a_week(write, day):
+    assert Market(write("p.csv", f"Artikel,Preis,Datum\nLamp,5,{day}")).days == [date(2025, 9, 15)]
+
+
+def test_a_given_currency_is_that_of_open_cells(write):
+    for text in (
+        "Name,Shop,Price,Currency\nLamp,A,5,kr\nLamp,B,6,\nLamp,C,7,EUR",
+        "Name,A (kr),B,C (EUR)\nLamp,5,6,7",
+    ):
+        table = PriceTable(write("p.csv", text), columns={"currency": "sek"})
+        assert [one.currency for one in table.sightings()] == ["SEK", "SEK", "EUR"]
+
+
+def test_each_shops_column_has_its_own_currency_and_shipping(write):
+    table = write("p.csv", "Name,You price,You shipping,Barn price (USD),Shipping Barn\nLamp,50,0,48,5")
+    assert [(one.currency, one.shipping) for one in PriceTable(table).sightings()] == [(None, 0), ("USD", 5)]
+    table = write(
+        "p.csv", "Name,Our price,Our shipping,Competitor,Competitor price,Competitor shipping\nLamp,50,2,B,48,5"
+    )
+    assert grid(table, Pricing(shipping=True)) == {("Lamp", "Our price"): 52, ("Lamp", "B"): 53}
 
 
 def test_each_shop_may_have_its_own_order_and_a_zone_moves_no_day(write):
@@ -189,6 +241,12 @@ Date sale price ends,Tax status,In stock?,Stock,Weight (kg),Sale price,Regular p
 13,simple,MUG,4045827397809,Big Mug,1,,,,taxable,1,9,0.3,,9.5,Cups,small,
 14,simple,HAT,,Next Hat,-1,,,,taxable,1,0,0.1,,15,Hats,,
 """
+GERMAN = (
+    "ID,Typ,Artikelnummer,GTIN,Name,Veröffentlicht,Kurzbeschreibung,Datum Angebotspreis beginnt,\
+Datum Angebotspreis endet,Steuerstatus,Vorrätig?,Bestand,Gewicht (kg),Angebotspreis,Regulärer Preis,Kategorien,\
+Versandklasse,Übergeordnetes Produkt"
+    + WOOCOMMERCE[WOOCOMMERCE.index("\n") :]
+)
 GOOGLE = """id\ttitle\tlink\tavailability\tprice\tsale_price\tsale_price_effective_date\tgtin\tshipping\tcost_of_goods_sold\
 \tunit_pricing_measure\tproduct_type
 TEE-S\tPlain Tee - S\thttps://a.example/tee\tin_stock\t25.00 USD\t19.00 USD\t2020-01-01T00:00-0800/2999-01-01T00:00-0800\t\tUS:::4.95 USD\t7.00 USD\t\tShirts
@@ -197,7 +255,9 @@ MUG\tBig Mug\thttps://a.example/mug\tin_stock\t9.50 USD\t\t\t4045827397809\t\t3.
 """
 
 
-@pytest.mark.parametrize("text", [SHOPIFY, WOOCOMMERCE, GOOGLE], ids=["Shopify", "WooCommerce", "Google"])
+@pytest.mark.parametrize(
+    "text", [SHOPIFY, WOOCOMMERCE, GERMAN, GOOGLE], ids=["Shopify", "WooCommerce", "German", "Google"]
+)
 def test_the_exports_of_shop_systems(write, tmp_path, text):
     wanted = {("Plain Tee - S", "You"): 19, ("Plain Tee - L", "You"): 21, ("Big Mug", "You"): 9.5}
     table = write("You.csv", text, "utf-8-sig")

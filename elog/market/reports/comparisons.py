@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from elog.engine.diagnostics import did_you_mean
 from elog.errors import UsageError
-from elog.market.cells import as_shown, is_blank, rounded
+from elog.market.cells import as_shown, in_tenths, is_blank, rounded
 from elog.market.headers import Roles, role_of_header
 from elog.market.offers import Offer, roles_of
 from elog.market.reports.tables import ReportTable, Value
@@ -53,7 +53,8 @@ class GridRow:
         currency: str | None,
     ) -> "GridRow":
         amounts = prices.values()
-        average = as_shown(sum(amounts, Decimal()) / len(amounts), currency)
+        tenths = any(in_tenths(amount, currency) for amount in amounts)
+        average = as_shown(sum(amounts, Decimal()) / len(amounts), currency, tenths=tenths)
         row = cls(product, category, prices, min(amounts), max(amounts), average)
         others = [price for source, price in prices.items() if source != own]
         if own is None or own not in prices or not others:

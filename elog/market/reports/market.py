@@ -1,11 +1,11 @@
 """The questions that can be asked of a set of prices."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from os import PathLike
 
 from elog.engine.diagnostics import did_you_mean
@@ -179,10 +179,11 @@ class Market:
 
     @cached_property
     def _survey(self) -> _Survey:
-        survey = _Survey()
+        survey, days = _Survey(), defaultdict[str, set[date]](set)
         for product, source, seen in self._comparable(survey):
             _keep_latest(survey.latest, product, source, seen)
-            survey.days.setdefault(source, set()).add(seen[0].date())
+            days[source].add(seen[0].date())
+        survey.days = dict(days)
         return survey
 
     @cached_property
@@ -238,8 +239,9 @@ class Market:
         """Every price in one currency. Notes it in the survey, and the products' categories too."""
         pricing, priced, knows_shipping = self.pricing, False, False
         shown, own = self._names.shown, self._own and name_key(self._own)
+        spelling, convert = cache(self._spelling), lru_cache(1 << 14)(pricing.convert)
         for product, source, moment, price, currency, shipping, category, terms in self._prices.sightings():
-            product, source = shown.get(product, product), self._spelling(source)
+            product, source = shown.get(product, product), spelling(source)
             if category and (product not in survey.categories or name_key(source) == own):
                 survey.categories[product] = category
             if price is not None:
@@ -248,7 +250,7 @@ class Market:
                     raise UsageError(f"{cause}; give its cost, or compare without --shipping")
                 knows_shipping |= shipping is not None
                 total = price + shipping if pricing.shipping and shipping else price
-                price, currency = pricing.convert(total, currency)
+                price, currency = convert(total, currency)
                 if not priced:
                     priced, survey.currency = True, pricing.currency or currency
                 if currency != survey.currency:

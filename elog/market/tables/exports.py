@@ -13,6 +13,16 @@ from elog.market.vocabulary import phrase
 
 Rewrite = Callable[[Iterable[Row]], Iterator[Row]]
 _OPTION = re.compile(r"option ?\d value")
+_GERMAN = {
+    "typ": "type",
+    "artikelnummer": "sku",
+    "veroffentlicht": "published",
+    "regularer preis": "regular price",
+    "kategorien": "categories",
+    "marken": "brands",
+    "ubergeordnetes produkt": "parent",
+}
+"""WooCommerce writes its headers in the shop's language."""
 _SHARED_BY_VARIANTS = ("title", "body html", "description", "vendor", "product category", "type", "status")
 
 
@@ -27,7 +37,7 @@ class ShopExport:
 
 
 def recognise(names: Sequence[str]) -> ShopExport | None:
-    places = {phrase(name): place for place, name in enumerate(names)}
+    places = {_GERMAN.get(phrase(name), phrase(name)): place for place, name in enumerate(names)}
     if {"handle", "url handle"} & places.keys() and "title" in places and {"variant price", "price"} & places.keys():
         return _shopify(names, places)
     if {"type", "name", "regular price"} <= places.keys() and {"published", "parent"} & places.keys():

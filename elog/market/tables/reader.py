@@ -20,6 +20,7 @@ from elog.market.headers import Roles, is_named, role_of_header
 from elog.market.offers import Offer, OfferTable
 from elog.market.sightings import Prices, Sighting, SightingReader, TableDoubt, faulty_cell
 from elog.market.tables.choices import LISTS, SETTINGS, Choices, columns_named, parse_choices, recall
+from elog.market.tables.extra_rows import units_in
 from elog.market.tables.layout import PriceSheet, RawSheet
 from elog.market.vocabulary import name_key, plain
 from elog.text import clean
@@ -63,7 +64,7 @@ class PriceTable(Prices):
     @cached_property
     def all_sheets(self) -> list[RawSheet]:
         found = []
-        for table in open_tables(self.path, lambda header: role_of_header(header) or is_date(header)):
+        for table in open_tables(self.path, _is_header):
             rows: Callable[[], Iterable[Row]] = self._csv_rows
             if table.sheet or not self.path.is_file():
                 rows = list(table).__iter__
@@ -73,7 +74,7 @@ class PriceTable(Prices):
         return found
 
     def _csv_rows(self) -> Iterable[Row]:
-        return next(open_tables(self.path, lambda header: role_of_header(header) or is_date(header)))
+        return next(open_tables(self.path, _is_header))
 
     @cached_property
     def sheets(self) -> list[PriceSheet]:
@@ -177,7 +178,7 @@ class PriceTable(Prices):
                 raise InputError(f"{sheet.place}:{line}: the row has no id")
             for checked in (place, *(code for code in codes if not is_blank(cells[code]))):
                 _check_sound(sheet, line, cells, checked)
-            id = product(cells[place]) if place == name_place else cells[place]
+            id = product[cells[place]] if place == name_place else cells[place]
             values = {name: cells[at] for at, name in columns if cells[at]}
             yield Offer(source, id, values, table, line), cells[day]
 
@@ -189,7 +190,7 @@ class PriceTable(Prices):
             source = cells[place] or default
             if not source:
                 raise InputError(f"{sheet.place}:{line}: the row has no source")
-            yield line, spelled(source), cells
+            yield line, spelled[source], cells
 
     def sightings(self) -> Iterator[Sighting]:
         names, category = _ProductNames(), _Spellings()
@@ -204,7 +205,7 @@ class PriceTable(Prices):
                 try:
                     if is_dated and not cells[day]:
                         raise ValueError("the row has no date")
-                    cells[group] = category(cells[group])
+                    cells[group] = category[cells[group]]
                     yield read(product, source, cells)
                 except ValueError as error:
                     raise faulty_cell(f"{sheet.place}:{line}", error) from None
@@ -272,22 +273,24 @@ class PriceTable(Prices):
         return not is_one_shops and sum(votes) >= 0.8 * len(votes)
 
 
+def _is_header(text: str) -> bool:
+    return not units_in([text]) and bool(role_of_header(text) or is_date(text))
+
+
 def _code_key(code: str) -> str:
     return "" if is_blank(code) else barcode(code) or name_key(code)
 
 
-class _Spellings:
+class _Spellings(dict[str, str]):
     """Gives names that differ only in case and white space the spelling that came first."""
 
     def __init__(self) -> None:
-        self._by_text: dict[str, str] = {}
         self._by_key: dict[str, str] = {}
 
-    def __call__(self, text: str) -> str:
-        if text not in self._by_text:
-            key = name_key(plain(text)).rstrip(".")
-            self._by_text[text] = self._by_key.setdefault(key, normalize("NFC", clean(text)))
-        return self._by_text[text]
+    def __missing__(self, text: str) -> str:
+        key = name_key(plain(text)).rstrip(".")
+        self[text] = spelled = self._by_key.setdefault(key, normalize("NFC", clean(text)))
+        return spelled
 
 
 class _ProductNames:
@@ -299,7 +302,7 @@ class _ProductNames:
         self._spelled, self._by_code, self._taken = _Spellings(), dict[str, str](), set[str]()
 
     def add(self, name: str, code: str) -> str:
-        label, key = self._spelled(name or code), _code_key(code)
+        label, key = self._spelled[name or code], _code_key(code)
         if key and key not in self._by_code:
             self._by_code[key] = f"{label} ({code})" if label in self._taken else label
             self._taken.add(label)
