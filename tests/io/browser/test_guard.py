@@ -84,7 +84,7 @@ def test_a_public_page_reaches_no_private_host_directly_or_by_a_redirect(interne
 
 @pytest.mark.parametrize("script", ["location = 'http://intranet.test/'", "open('/to/intranet.test/')"])
 def test_nor_by_moving_on_or_by_a_popup(internet, script):
-    result = internet.crawl(f"<script>{script}</script>")
+    result = internet.crawl(f"<li>a</li><script>{script}</script>")
     assert internet.paths("intranet.test") == set()
     assert "has a private address" in messages(result)[0] if "location" in script else result.status == "success"
 
@@ -128,4 +128,4 @@ def test_websockets_meet_the_guard(internet):
 
 def test_a_public_page_s_websocket_does_not_reach_loopback(internet, webshop):
     script = f'<script>const wait = setInterval(() => document.body.append("."), 20); new WebSocket("ws{webshop.url[4:]}/").onerror = () => clearInterval(wait)</script>'
-    assert (internet.crawl("<body>" + script).status, webshop.log) == ("success", [])
+    assert (internet.crawl("<li>a</li>" + script).status, webshop.log) == ("success", [])
