@@ -31,9 +31,12 @@ _USUAL_LANGUAGES = ("pt", "nl", "it", "es", "fr", "de", "en")
 _JOINT = re.compile(r"[\s,.&+]*(?:(?:and|und|et|y|e|en|i|och|og|и)\s+)?")
 _BOUND = re.compile(
     r"[<>≤≥+×]|\b(?:under|over|than|up to|at least|at most|max|ago|unter|über|als|bis|vor|mindestens|moins|plus de"
-    r"|il y a|jusqu|menos de|más de|hace|hasta|half|quarter|two|three|four|five|six|seven|eight|nine|ten|twelve"
+    r"|il y a|jusqu|menos de|más de|hace|hasta|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred"
+    r"|half|quarter|halbe?|viertel|demie?|quart|y (?:medi[ao]|cuarto)|e (?:mezz[ao]|mei[ao])"
     r"|[ap]\.?m|uhr)\b"
 )
+_EACH = re.compile(r"\b(?:per|each|every|pro|jede[nrs]?|par|chaque|por|cada|ogni|elke)\b")
 _LONGEST = 200
 
 
@@ -75,7 +78,7 @@ def _from_words(text: str, lang: str | None) -> dict[str, Decimal]:
     if not found:
         raise Refusal("it states no length of time")
     before, after = text[: found[0].start()], text[found[-1].end() :]
-    bound = _BOUND.search(f"{before} {after}") or re.search(r"(?<!\S)[-−]\Z", before)
+    bound = _BOUND.search(f"{before} {after}") or re.search(r"(?<!\S)[-−](?:pt?)?\Z", before)
     if bound:
         raise Refusal(f'"{bound[0]}" changes what it says')
     parts: dict[str, Decimal] = {}
@@ -94,7 +97,19 @@ def _from_words(text: str, lang: str | None) -> dict[str, Decimal]:
         if parts and _UNITS.index(next(iter(own))) <= _UNITS.index(list(parts)[-1]):
             raise Refusal("it holds several lengths of time")
         parts, end = parts | own, match.end()
+    _refuse_parts_in_words(before, list(parts), after, units)
     return parts
+
+
+def _refuse_parts_in_words(before: str, read: list[str], after: str, units: dict[str, str]) -> None:
+    """A larger unit just before, or a smaller one just after, has an amount that was not read: `deux heures 10 min`."""
+    sides = (
+        (re.search(rf"{_LETTER}+ ({_LETTER}{{2,}}?){_JOINT.pattern}\Z", before), _UNITS[: _UNITS.index(read[0])]),
+        (re.match(rf"{_JOINT.pattern}{_LETTER}[\w-]* ({_LETTER}{{2,}})", after), _UNITS[_UNITS.index(read[-1]) + 1 :]),
+    )
+    for match, others in sides:
+        if match and units.get(match[1]) in others and not _EACH.search(match[0]):
+            raise Refusal(f'"{match[0].strip(" ,.")}" has no amount in digits')
 
 
 def _from_clock(clock: str, unit: str | None) -> dict[str, Decimal]:

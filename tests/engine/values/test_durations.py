@@ -36,6 +36,8 @@ READ = {
         "ca. 30 Minuten",
         "30 minutos",
         "30min.",
+        "30 min per day",
+        "every day, 30 min",
     ],
     "PT3M45S": ["3:45 min", "3m 45s", "0:03:45", "225 sec"],
     "PT36H": ["36 hours"],
@@ -65,6 +67,14 @@ def test_the_pages_language(text, lang):
         *("", "P", "PT", "overnight", "45", "3:45", "10:30 am", "10-15 mins", "10 min to 1 hour", "1 hr - 30 min"),
         *("Prep 1 hr, cook 20 min", "10 min 20 min", "under 30 minutes", "2 hours ago", "30 min+", "Serves 4, 30 min"),
         *("500 ml", "two hours 30 min", "2 hours and a half", "-5 min", "1.5 months"),
+        *("-PT1H", "twenty-one minutes", "1 hour thirty", "1 hr thirty mins", "fifteen minutes and 10 seconds"),
+        *(
+            "1 heure et demie",
+            "1 hora y media",
+            "2 Stunden und eine halbe",
+            "deux heures 10 min",
+            "1 Std. zehn Minuten",
+        ),
     ],
 )
 def test_what_is_not_one_length_is_refused(text):
