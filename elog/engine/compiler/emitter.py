@@ -361,7 +361,9 @@ def _place_of(rule: ir.LoweredRule, objects: set[ir.Arg]) -> ir.Var | None:
     sources: set[ir.Var] = _depends_on(rule.head[-1], rule.goals)
     for goal in rule.goals:
         if isinstance(goal, ir.Invoke) and (sources - objects) & set(ir.can_bind(goal)):
-            outputs = [var for var in ir.can_bind(goal) if var in objects and var.name not in ("", "_")]
+            # A key has one value, which gives it its order even where the rule has no name for that.
+            unnamed = () if goal.predicate.name == "member" else ("", "_")
+            outputs = [var for var in ir.can_bind(goal) if var in objects and var.name not in unnamed]
             sources |= set(outputs or ir.variables(goal)[:1])
     candidates = [var for var in sources if var in objects]
     return min(candidates, key=lambda var: (var in rule.head, var.name), default=None)

@@ -123,6 +123,7 @@ def test_member():
     assert values('json(S, "stock", J), member(J, K, V), X = concat(K, V)', page) == ["z1", "a[2, 3]"]
     assert data('@model { a: json = json("stock") / member("a") }', page) == {"a": [2, 3]}
     assert values('json(S, "stock.a", J), member(J, _, X)', page) == []
+    assert values('json(S, "stock", J), member(J, X, _)', page) == ["z", "a"]
 
 
 def test_json_in_a_computed_text_keeps_its_order():
