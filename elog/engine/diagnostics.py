@@ -15,6 +15,7 @@ WARNINGS = (
     "never-holds",
     "unconnected",
     "css-as-xpath",
+    "escape",
 )
 """Every other code is an error."""
 

@@ -14,6 +14,7 @@ from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, JsonValue, SiblingRun, StateValue, WebObject, as_object, text_of
 from elog.engine.dom.parser import Parser, parse_page
+from elog.engine.dom.paths import Path
 from elog.engine.dom.references import unfolded
 from elog.engine.dom.text import content_of, unescape_html, visible_length
 from elog.engine.page import RawPage
@@ -121,6 +122,8 @@ def split(value: object, separator: object) -> list[WebObject]:
 def _separators(text: str, separator: object) -> Iterable[tuple[int, int]]:
     if isinstance(separator, Regex):
         return (match.span() for match in separator.matches(text))
+    if isinstance(separator, Path):
+        raise ExtractionError("`split` needs a text or a `re(…)` as its separator, not a selector")
     literal = text_of(separator)
     if not literal:
         raise ExtractionError("`split` needs a separator that is not empty")

@@ -105,6 +105,9 @@ def _impossible_arguments(goal: Invoke, atom: ast.Atom) -> Iterator[Diagnostic]:
             yield _never_holds(f"no distance is at least {least} and at most {most}", atom, hint)
         case "subatt", _, (_, ast.Constant(str(name)) as term, _) if name.startswith("@"):
             yield _never_holds("an attribute's name has no `@`", term, f'did you mean `"{name[1:]}"`?')
+        case "split", _, (_, ast.Constant("\\n" | "\\t" | "\\r\\n" as text) as term, _):
+            message = f"strings have no escapes, so this splits at the characters `{text}`"
+            yield Diagnostic("escape", message, term.span, f'did you mean `re("{text}")`?')
         case "part", (_, Const(concept), _, _), (_, _, ast.Constant() | ast.Symbol() as term, _):
             if term.value not in concept.parts:
                 hint = did_you_mean(str(term.value), concept.parts) or f"it has: {', '.join(concept.parts) or 'none'}"

@@ -196,3 +196,9 @@ def test_a_program_may_use_the_name_for_its_own(name):
 def test_a_frame_left_open_in_noscript_hides_nothing(parser):
     page = '<p>a</p><noscript><iframe src="t.html"/></noscript><p>b</p><noscript><iframe src=u></noscript><p>c</p>'
     assert values('subelem(S, "//p", X)', page, parser=parser) == ["a", "b", "c"]
+
+
+def test_a_selector_is_no_separator():
+    result = elog.compile('@model { v*: text = "//p" / split(css("br")) }').extract("<p>a bright<br>day")
+    assert result.status == "error"
+    assert "not a selector" in result.problems[0].message

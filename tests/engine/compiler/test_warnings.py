@@ -35,6 +35,7 @@ def found(rules):
         (BOOK + "p(X) :- book(S), part(S, price, amout, X).", "never-holds", "amout", "`amount`"),
         (BOOK + 't(S, X) :- book(S), book(B), subelem(B, "b", X).', "unconnected", "t(S, X)", "start from `S`"),
         (BOOK + 't(S, X) :- book(S), root(R), subelem(R, "//b", X).', "unconnected", "t(S, X)", "every parent"),
+        (r'@model { p*: text = "//p" / split("\n") }', "escape", r'"\n"', r're("\n")'),
         ('p(X) :- root(S), subelem(S, "div.price", X).', "css-as-xpath", '"div.price"', 'css("div.price")'),
         ('p(X) :- root(S), subelem(S, "//div.price/b", X).', "css-as-xpath", None, "has-class"),
         ('p(X) :- root(X), not contains(X, "ul > li").', "css-as-xpath", None, "comparison"),
