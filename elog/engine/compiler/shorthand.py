@@ -32,6 +32,7 @@ def write_out(modules: Modules, imports: Mapping[str, set[str]], errors: list[Di
     names = _Names(statements)
     files = _from_the_top(modules, imports)
     rules = [(file, node) for file in files for node in modules[file].statements if isinstance(node, ast.Rule)]
+    errors += _fallbacks_without_parent(rules, models)
     paths = _Paths(modules, rules, names, errors)
     # A model's paths stand above the rules of its file.
     rules = sorted([*paths.rules(), *paths.written_rules()], key=lambda pair: files.index(pair[0]))
@@ -301,6 +302,16 @@ def group_names(record: ast.FieldDecl) -> list[str]:
     return [name for route in record.paths for name in _named_groups(route)]
 
 
+def _fallbacks_without_parent(rules: list[_FileRule], models: list[ast.ModelDecl]) -> Iterator[Diagnostic]:
+    """One record with a match would take the fallback from all the others."""
+    nested = {child.pattern for record in ast.find(ast.FieldDecl, *models) for child in record.fields}
+    for _, rule in rules:
+        if rule.is_fallback and len(rule.head.args) == 1 and rule.head.name in nested:
+            message = f"`{rule.head.name}` is a field of a record, but this `else` does not name the record"
+            hint = f"give its rules the parent, as in `{rule.head.name}(S, X)`"
+            yield Diagnostic("fallback", message, rule.head.span, hint)
+
+
 def _without_fallbacks(rules: list[_FileRule], names: _Names, errors: list[Diagnostic]) -> list[_FileRule]:
     """An `else` rule gets a `not` for each rule above it."""
     above: dict[str, list[ast.Rule]] = {}
@@ -313,6 +324,8 @@ def _without_fallbacks(rules: list[_FileRule], names: _Names, errors: list[Diagn
             message = "`root` has no parent, so it cannot have an `else`" if rule.head.name == ROOT else message
             errors.append(Diagnostic("fallback", message, rule.head.span, "remove the `else`, or move the rule down"))
         for number, other in enumerate(earlier if rule.is_fallback and rule.head.name != ROOT else (), 1):
+            if _is_for_another_parent(other, rule, earlier):
+                continue
             test = _single_step(other, rule)
             if test is None and len(other.head.args) == len(rule.head.args):
                 if id(other) not in helpers:
@@ -333,6 +346,12 @@ def _without_fallbacks(rules: list[_FileRule], names: _Names, errors: list[Diagn
                 made = ast.Rule(rule.head, (helper,), span=rule.span)
         found.append((file, made))
     return found
+
+
+def _is_for_another_parent(above: ast.Rule, rule: ast.Rule, earlier: list[ast.Rule]) -> bool:
+    """A path under a recursive record has a rule for each parent, and that for `rule`'s own makes the same test."""
+    twins = (one for one in (*earlier, rule) if one.span == above.span and one.body[1:] == above.body[1:])
+    return above.body[:1] != rule.body[:1] and any(one.body[:1] == rule.body[:1] for one in twins)
 
 
 def _passes_objects(rule: ast.Rule) -> bool:

@@ -147,6 +147,14 @@ def _describe(error: UnexpectedInput, piece: Span) -> Diagnostic:
     hint = _HINTS.get(found)
     if hint is None and before.endswith(('"', "'")):
         hint = "a string that holds one kind of quote goes in the other kind, or in triple quotes"
+    elif (
+        hint is None
+        and kind == "word"
+        and expected == "a number"
+        and before.lstrip().startswith("@model")
+        and before.rstrip().endswith("[")
+    ):
+        hint = 'options come before the path, as in `stock: int [default = 0] = css(".stock")`'
     elif hint is None and kind == "word" and before.rstrip().endswith(")"):
         hint = "a comma or a full stop may be missing before it"
     elif hint is None and not before.strip() and found[:1].isupper():

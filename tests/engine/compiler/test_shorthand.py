@@ -197,3 +197,24 @@ def test_explanations_point_at_what_was_written():
     assert result.why("a[1].n").summary.startswith("a[1].n has its default, 0: ")
     culprit = result.why_not("b[1].v").culprit
     assert (culprit.text, culprit.line) == ('"q"', 7)
+
+
+def test_the_replies_of_a_recursive_record_have_fallbacks():
+    model = '@model { c+ = "//body/ul/li" { n: text = "q" else "b"  r*: ^c = "ol/li" else "ul/li" } }'
+    page = "<ul><li><b>1</b><ul><li><q>2</q><b>x</b><ol><li><b>3</b></ol><ul><li><b>y</b></ul></ul></ul>"
+    assert data(model, page) == {"c": [{"n": "1", "r": [{"n": "2", "r": [{"n": "3", "r": []}]}]}]}
+
+
+def test_a_fallback_in_a_record_needs_its_parent():
+    (error,) = errors('@model { book+ = "//li" { v?: text } } v(X) :- label(X, u). else v(X) :- label(X, b).')
+    assert (error.code, error.span.text) == ("fallback", "v(X)")
+
+
+def test_options_after_the_path_get_a_hint():
+    (error,) = errors('@model { v: int = css("u") [default = 0] }')
+    assert "before the path" in error.hint
+
+
+def test_an_empty_match_can_be_passed_over():
+    model = '@model { v: text = "//meta/@content[normalize-space()]" else "//h1" }'
+    assert data(model, '<meta content=" "><h1>Lamp</h1>') == {"v": "Lamp"}
