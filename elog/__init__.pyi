@@ -19,6 +19,7 @@ from .wrappers.loader import compile, load
 from .wrappers.output.places import Place
 from .wrappers.output.validator import ValidationError
 from .wrappers.result import Evidence, Result
+from .wrappers.streams import StreamedRecord, StreamError
 from .wrappers.wrapper import Wrapper
 
 __all__ = [
@@ -36,6 +37,8 @@ __all__ = [
     "Registry",
     "Repair",
     "Result",
+    "StreamError",
+    "StreamedRecord",
     "Suggestion",
     "UsageError",
     "ValidationError",

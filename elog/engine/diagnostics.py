@@ -17,6 +17,7 @@ WARNINGS = (
     "css-as-xpath",
     "escape",
 )
+NOTES = ("no-stream",)
 """Every other code is an error."""
 
 
@@ -70,7 +71,9 @@ class Diagnostic:
     hint: str | None = None
 
     @property
-    def severity(self) -> Literal["error", "warning"]:
+    def severity(self) -> Literal["error", "warning", "note"]:
+        if self.code in NOTES:
+            return "note"
         return "warning" if self.code in WARNINGS else "error"
 
     def __str__(self) -> str:

@@ -72,6 +72,8 @@ def stepped(flow: Wrapper, breakpoints: Sequence[str], *, step: bool) -> "Flow":
 class Flow(Wrapper):
     """From `elog.load` of a `.py` file. Its program holds only its parameters."""
 
+    needs_all_pages = True
+
     def __init__(self, bundle: FlowBundle, options: Options, stepper: Stepper | None = None) -> None:
         declarations = "\n".join(parameter.declaration for parameter in bundle.parameters)
         super().__init__(build(Source(bundle.script.source.name, declarations), options).extractor)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.linker import Importer, Linked, link
-from elog.engine.compiler.program import compile_program
+from elog.engine.compiler.program import Program, compile_program
+from elog.engine.compiler.streams import plan_stream
 from elog.engine.compiler.warnings import find_warnings
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, in_source_order
 from elog.engine.syntax import ast
@@ -24,6 +25,13 @@ class CheckedWrapper:
     name: str
     linked: Linked
     diagnostics: tuple[Diagnostic, ...]
+    program: Program | None = None
+
+    def notes(self) -> list[Diagnostic]:
+        """What is no fault, and yet worth knowing."""
+        is_loading = self.program and any(rule.fetches for rules in self.program.rules.values() for rule in rules)
+        obstacle = plan_stream(self.program).obstacle if self.program and is_loading else None
+        return [obstacle] if obstacle else []
 
 
 def check_paths(paths: Iterable[Path], catalog: Catalog) -> list[CheckedWrapper]:
@@ -76,7 +84,7 @@ def check_source(source: Source, catalog: Catalog, importer: Importer = import_f
         program = compile_program(linked, catalog)
     except ProgramError as error:
         return CheckedWrapper(source.name, linked, in_source_order([*errors, *error.diagnostics]))
-    return CheckedWrapper(source.name, linked, in_source_order(errors or find_warnings(program)))
+    return CheckedWrapper(source.name, linked, in_source_order(errors or find_warnings(program)), program)
 
 
 def in_context(checked: CheckedWrapper, others: Sequence[CheckedWrapper]) -> list[Diagnostic]:

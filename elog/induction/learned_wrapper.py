@@ -34,6 +34,8 @@ _MISSES_SHOWN = 3
 class LearnedWrapper(Wrapper):
     """A wrapper from `elog.learn`, or from `elog.load` of an `.ocer` file. It recovers from changes to its site."""
 
+    needs_all_pages = True
+
     def __init__(self, learned: Learned, name: str, options: Options) -> None:
         super().__init__(build(compiled_source(learned, name), options).extractor)
         self.learned, self._name = learned, name

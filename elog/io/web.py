@@ -3,18 +3,20 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from threading import Lock
+from threading import Event, Lock
 from typing import TYPE_CHECKING, Any, Union
 
 from elog.engine.page import HEADER_NAME, OWN_HEADERS, RawPage, Request, Tree
 from elog.engine.values.urls import without_credentials
-from elog.errors import ExtractionError, InputError, UsageError
+from elog.errors import ExtractionError, InputError, StoppedError, UsageError
 from elog.io.http.urls import check_blocks, host_named, proxy_url
 from elog.io.inputs.pages import as_page
 from elog.io.inputs.saved import SavedPages
+from elog.io.spool import Spool
 from elog.limits import Limits
 
 if TYPE_CHECKING:
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 
 _LEAST = {"retries": 0, "max_redirects": 0, "concurrency": 1, "max_pages": 1, "max_hops": 0, "max_download": 1}
 _DAY = 86_400
+STOP: ContextVar[Event | None] = ContextVar("elog_stop", default=None)
+"""Once it is set, the runs of this thread end at their next page."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -124,11 +128,22 @@ def _check_pair(kind: str, name: str, value: object) -> None:
         raise UsageError(f"the value of the {kind} {name} must be one line of text")
 
 
+class Progress:
+    """How the runs that share it are getting on."""
+
+    def __init__(self) -> None:
+        self.on_page: Callable[[], None] = lambda: None
+        """Called for each page that is asked for."""
+        self.unfinished: dict[object, Callable[[ExtractionError], Any]] = {}
+        """For each run that is under way, what gives its result so far."""
+
+
 class LazyClient:
     """Opens its client when a page is first asked for, so that a run on files starts no slower."""
 
     def __init__(self, web: Web, gate: "Gate | None" = None) -> None:
         self.web, self._gate, self._lock = web, gate, Lock()
+        self.progress = Progress()
         self._client: Client | None = None
         if web.cache is not None:  # an unusable cache is a wrong call, not a fault of one page
             self._opened()
@@ -152,7 +167,8 @@ class PageLoader:
 
     def __init__(self, pages: Pages | None, url: str | None, limits: Limits) -> None:
         self._url, self._limits = url, limits
-        self._known: dict[Request, RawPage | ExtractionError] = {}
+        self._known = Spool()
+        self.progress = pages.progress if isinstance(pages, LazyClient) else Progress()
         self._pages: Mapping[str, Any] | Callable[[str], Any] | None = None
         self._client: Client | LazyClient | None = None
         if isinstance(pages, os.PathLike):
@@ -177,15 +193,21 @@ class PageLoader:
         new = [request for request in requests if request not in self._known]
         outcomes = self._crawl.load(new) if self._crawl else map(self._outcome, new)
         for request in requests:
-            if request not in self._known:
-                self._known[request] = next(outcomes)
-            yield self._known[request]
+            if request in self._known:
+                yield self._known[request]
+            else:
+                self._known[request] = outcome = next(outcomes)
+                self.progress.on_page()
+                stop = STOP.get()
+                if stop and stop.is_set():
+                    raise StoppedError("the crawl was cancelled")
+                yield outcome
 
     def renew(self, requests: Sequence[Request]) -> list[Request]:
         """Forgets those of these pages that a cache gave, so that they are fetched anew, and returns them."""
         stale = [request for request in requests if self._crawl and self._crawl.distrust(request)]
         for request in stale:
-            self._known.pop(request, None)
+            self._known.forget(request)
         return stale
 
     @cached_property

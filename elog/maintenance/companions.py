@@ -266,6 +266,8 @@ def header_of(text: str, path: Path) -> CompanionHeader:
 class AccompaniedWrapper(Wrapper):
     """`text` stands in for the file's content."""
 
+    needs_all_pages = True
+
     def __init__(self, written: Wrapper, file: Path, text: str | None = None) -> None:
         super().__init__(written.extractor)
         self._written, self._file, self._absolute, self._text = written, file, file.absolute(), text

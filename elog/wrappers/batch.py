@@ -10,6 +10,7 @@ from functools import partial
 from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
+from elog.engine.model import Field
 from elog.errors import ExtractionError
 from elog.io.http.threads import in_order
 from elog.io.inputs.arguments import Input
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from concurrent.futures import ProcessPoolExecutor
 
     from elog.io.http.gate import Gate
+    from elog.wrappers.streams import StreamedRecord
 
 Record = dict[str, Any]
 _BATCH = 8
@@ -52,6 +54,20 @@ class BatchSetup:
         result = self.wrapper.extract(replace(page, url=self.base_url), pages=self.pages, recover=self.recover)
         result.source = item.name
         return result
+
+    def each(self, item: Input, field: Field) -> "Iterator[StreamedRecord | Result]":
+        """The records of a top-level list, and last the input's result without them."""
+        wrapper, params = self.wrapper, self.wrapper.bind_params()
+        if isinstance(item.origin, str):
+            return wrapper.crawl_each(item.origin, self.pages, params, self.recover, field)
+        try:
+            page = item.read(wrapper.extractor.limits)
+        except ExtractionError as error:
+            return iter([wrapper.error_result(error, item.name)])
+        load = PageLoader(self.pages, self.base_url, wrapper.extractor.limits)
+        return wrapper.run_each(
+            replace(page, url=page.url or self.base_url), item.name, params, load, self.recover, field
+        )
 
 
 Prepare = Callable[["Gate | None"], BatchSetup]

@@ -1,12 +1,13 @@
 """The one way from a linked program to its records: `assemble` makes an extractor, whose `run` gives an extraction."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from elog.engine.builtins.registry import Catalog, Registry
-from elog.engine.compiler.emitter import Fact
+from elog.engine.compiler.emitter import CompiledRule, Fact
 from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.program import Program, compile_program
 from elog.engine.context import Context, entered
@@ -14,16 +15,17 @@ from elog.engine.dom.document import Document
 from elog.engine.dom.objects import text_of
 from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
 from elog.engine.model import holds_data, record_fields
-from elog.engine.page import FIRST, RawPage, Tree
+from elog.engine.page import FIRST, RawPage, Request, Tree
 from elog.engine.runtime.documents import Documents, Loader
-from elog.engine.runtime.evaluation import BaseFacts, Evaluation, take_shortcuts
-from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Records, Shaper
+from elog.engine.runtime.evaluation import BaseFacts, Database, Evaluation, take_shortcuts
+from elog.engine.runtime.records import MAX_PROBLEMS, Gap, Problem, Records, Shaper
 from elog.errors import ExtractionError, UsageError
 from elog.io.documents import convert
 from elog.limits import Limits
 from elog.wrappers.files import read_relations
 
 if TYPE_CHECKING:
+    from elog.engine.compiler.streams import StreamPlan
     from elog.engine.runtime.barren import BarrenPage
 
 Rows = Mapping[str, Sequence[Fact]]
@@ -71,6 +73,18 @@ class Extractor:
         evaluated = program.needed - program.shortcuts.keys()
         self.strata_without_shortcuts = [stratum for stratum in program.strata if stratum.relations & evaluated]
 
+    @cached_property
+    def stream_plan(self) -> "StreamPlan":
+        from elog.engine.compiler.streams import plan_stream
+
+        return plan_stream(self.program)
+
+    @cached_property
+    def link_finders(self) -> list[CompiledRule]:
+        from elog.engine.compiler.streams import link_finders
+
+        return link_finders(self.program)
+
     def with_program(self, program: Program) -> "Extractor":
         return Extractor(program, self.options, self.rows)
 
@@ -109,8 +123,90 @@ class Extractor:
             raise ExtractionError("the page or its data nests too deep to be processed") from None
 
 
-class Extraction:
-    """One program run on one document, with all that it derived."""
+class Run(ABC):
+    """One program run on one document and those that it leads to."""
+
+    def __init__(
+        self, extractor: Extractor, page: RawPage | Tree, document: Document, params: Mapping[str, object], load: Loader
+    ) -> None:
+        limits, directives = extractor.limits, extractor.program.directives
+        self.extractor, self.page, self.document = extractor, page, document
+        content = page.content if isinstance(page, RawPage) else None
+        self.documents = Documents(document, content, load, extractor.parse_page, limits.max_documents)
+        self.context = Context(limits, directives.locale, document, params, self.documents.get, directives.namespaces)
+        self.database = extractor.base_facts.database(document)
+        self.alarms: list[str] = []
+        """The messages of the predicates that `@error` names."""
+        self._blamed = set[str]()
+        """The URLs whose failure is a problem of a record."""
+
+    @abstractmethod
+    def _audit(self) -> "list[BarrenPage]": ...
+
+    @abstractmethod
+    def _has_problems(self) -> bool: ...
+
+    @abstractmethod
+    def _has_records(self) -> bool: ...
+
+    @abstractmethod
+    def _has_more_than_headings(self) -> bool:
+        """Any page has a title and a heading, a bot check too."""
+
+    @cached_property
+    def barren(self) -> "list[BarrenPage]":
+        """The pages that gave no data, and are not simply empty."""
+        is_alone = self.documents.count == 1 and not self.documents.has_repeats
+        is_saved = is_alone and not self.document.url
+        if is_saved and (self._has_problems() or self.alarms or self._has_records()):
+            return []
+        if is_alone and self._has_more_than_headings():
+            return []
+        with entered(self.context):
+            # Markup without an address may be any fragment, so it has to say what it is.
+            return [page for page in self._audit() if page.cause.is_passing or not is_saved]
+
+    def errors(self) -> list[Problem]:
+        """Why the data cannot be trusted to be whole: pages that did not load or are barren, and `@error`."""
+        blamed = self._blamed - self.documents.wanted_by_crawl
+        failures = {url: why for url, why in self.documents.failures.items() if url not in blamed}
+        found = [Problem("document", None, f"cannot load {url}: {why}") for url, why in failures.items()]
+        for budget, (first, *more) in self.documents.unvisited.items():
+            others = f" and {len(more):,} more" if more else ""
+            found.append(Problem("limit", None, f"did not load {first}{others}: {budget}"))
+        barren = self.barren
+        if barren and (self._has_problems() or self.alarms) and not self._has_records():
+            # Then the rules may fit no page. Their own problems say more, and recovery may mend them.
+            barren = [page for page in barren if page.cause.is_certain]
+            barren = [page for page in barren if page.request != FIRST or page.cause.is_passing]
+        found += [Problem("rejected", None, alarm) for alarm in sorted(set(self.alarms))[:MAX_PROBLEMS]]
+        found += [Problem(page.code, None, page.message) for page in barren[:MAX_PROBLEMS]]
+        return found
+
+    def _note_alarms(self, db: Database) -> None:
+        names = self.extractor.program.directives.errors
+        self.alarms += [_alarm(name, fact) for name in names for fact in db.facts(name)]
+
+    def _links_of_parents(self, db: Database) -> Iterator[tuple[Any, Request]]:
+        for finder in self.extractor.link_finders:
+            for link, parent in list(finder.whole(db)):
+                request = self.documents.note_link(link)
+                if request:
+                    yield parent, request
+
+    def _gaps(self, db: Database) -> dict[Any, list[Gap]]:
+        """The dead links, by the parents that hold them."""
+        gaps: dict[Any, list[Gap]] = {}
+        failures = self.documents.failures
+        for parent, request in dict.fromkeys(self._links_of_parents(db)) if failures else ():
+            if self.documents.is_dead(request):
+                message = f"cannot load {request.url}: {failures[request.url]}"
+                gaps.setdefault(parent, []).append(Gap(request.url, "dead-link", message))
+        return gaps
+
+
+class Extraction(Run):
+    """A run that keeps all that it derived."""
 
     def __init__(
         self,
@@ -121,62 +217,38 @@ class Extraction:
         load: Loader,
         traced: bool,
     ) -> None:
-        program, limits, directives = extractor.program, extractor.limits, extractor.program.directives
-        self.extractor, self.page, self.document = extractor, page, document
-        content = page.content if isinstance(page, RawPage) else None
-        self.documents = Documents(document, content, load, extractor.parse_page, limits.max_documents)
-        self.context = Context(limits, directives.locale, document, params, self.documents.get, directives.namespaces)
-        self.database = extractor.base_facts.database(document)
+        super().__init__(extractor, page, document, params, load)
+        program, db = extractor.program, self.database
         with entered(self.context):
-            evaluation = Evaluation(self.database, self.documents, limits.max_facts, None)
+            evaluation = Evaluation(db, self.documents, extractor.limits.max_facts, None)
             evaluation.run(program.strata if traced else extractor.strata_without_shortcuts)
-            found = {} if traced else take_shortcuts(program.shortcuts, self.database, evaluation.room)
-            is_lossy = self.documents.is_lossy
-            self.records = Records(extractor.shaper, self.database, found, traced=traced, is_lossy=is_lossy)
-            self.alarms = [_alarm(name, fact) for name in directives.errors for fact in self.database.facts(name)]
-            """The messages of the predicates that `@error` names."""
-        self._shortcuts = found
+            self._shortcuts = {} if traced else take_shortcuts(program.shortcuts, db, evaluation.room)
+            gaps, is_lossy = self._gaps(db), self.documents.is_lossy
+            self.records = Records(extractor.shaper, db, self._shortcuts, gaps, traced=traced, is_lossy=is_lossy)
+            self.records.read_whole()
+            self._note_alarms(db)
+        self._blamed = self.records.blamed
 
-    @cached_property
-    def barren(self) -> "list[BarrenPage]":
-        """The pages that gave no data, and are not simply empty."""
-        is_alone = len(self.documents.requests) == 1 and not self.documents.repeats
-        is_saved = is_alone and not self.document.url
-        if is_saved and (self.records.problems or self.alarms or self._has_records()):
-            return []
-        if is_alone and self._has_more_than_headings():
-            return []
-        from elog.engine.runtime.barren import barren_pages
+    def _audit(self) -> "list[BarrenPage]":
+        from elog.engine.runtime.barren import Audit
 
-        with entered(self.context):
-            pages = barren_pages(self.extractor.program, self.database, self._shortcuts, self.documents)
-            # Markup without an address may be any fragment, so it has to say what it is.
-            return [page for page in pages if page.cause.is_passing or not is_saved]
+        audit = Audit(self.extractor.program, self.documents)
+        audit.add(self.database, self._shortcuts, self.documents.held)
+        return audit.finish()
+
+    def _has_problems(self) -> bool:
+        return bool(self.records.problems)
 
     def _has_records(self) -> bool:
         return holds_data([self.records.data[key] for key in self.extractor.record_keys])
 
     def _has_more_than_headings(self) -> bool:
-        """Any page has a title and a heading, a bot check too."""
-        values = [self.records.data[key] for key in self.extractor.record_keys]
-        texts = sum(isinstance(value, str) for value in values)
-        return texts > 2 or holds_data([value for value in values if not isinstance(value, str)])
+        return is_more_than_headings([self.records.data[key] for key in self.extractor.record_keys])
 
-    def errors(self) -> list[Problem]:
-        """Why the data cannot be trusted to be whole: pages that did not load or are barren, and `@error`."""
-        failures = self.documents.failures
-        found = [Problem("document", None, f"cannot load {url}: {why}") for url, why in failures.items()]
-        for budget, (first, *more) in self.documents.unvisited.items():
-            others = f" and {len(more):,} more" if more else ""
-            found.append(Problem("limit", None, f"did not load {first}{others}: {budget}"))
-        barren = self.barren
-        if barren and (self.records.problems or self.alarms) and not self._has_records():
-            # Then the rules may fit no page. Their own problems say more, and recovery may mend them.
-            barren = [page for page in barren if page.cause.is_certain]
-            barren = [page for page in barren if page.request != FIRST or page.cause.is_passing]
-        found += [Problem("rejected", None, alarm) for alarm in sorted(set(self.alarms))[:MAX_PROBLEMS]]
-        found += [Problem(page.code, None, page.message) for page in barren[:MAX_PROBLEMS]]
-        return found
+
+def is_more_than_headings(values: list[Any]) -> bool:
+    texts = sum(isinstance(value, str) for value in values)
+    return texts > 2 or holds_data([value for value in values if not isinstance(value, str)])
 
 
 def _alarm(name: str, fact: Fact) -> str:

@@ -1,14 +1,15 @@
 """A compiled wrapper: it takes pages and URLs, and gives results."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from elog.engine.compiler.linker import Linked, link
 from elog.engine.diagnostics import Source
 from elog.engine.dom.document import is_absolute
+from elog.engine.model import Field
 from elog.engine.page import FIRST, RawPage, Tree
 from elog.engine.runtime.records import Problem, empty_data
 from elog.engine.values.urls import is_url, without_credentials
@@ -19,6 +20,9 @@ from elog.wrappers.extraction import Extraction, Extractor, Options, Rows, assem
 from elog.wrappers.files import import_file
 from elog.wrappers.output.schemas import json_schema, xml_schema
 from elog.wrappers.result import Result
+
+if TYPE_CHECKING:
+    from elog.wrappers.streams import StreamedRecord
 
 
 def build(source: Source, options: Options) -> "Wrapper":
@@ -34,6 +38,8 @@ class Wrapper:
 
     start_url: str | None = None
     """The `URL` of a flow."""
+    needs_all_pages = False
+    """Whether its result takes more than the rules' values, as recovery does."""
 
     def __init__(self, extractor: Extractor) -> None:
         self.extractor, self.options = extractor, extractor.options
@@ -104,12 +110,70 @@ class Wrapper:
         Raises:
             UsageError: The URL is not HTTP, or a parameter is unknown, missing or of the wrong type.
         """
-        url = str(url or self.start_url or "")
-        if not is_url(url):
-            raise UsageError(f"write a URL that starts with http:// or https://, not `{url.rpartition('@')[2][:80]}`")
-        values = self.bind_params(params)
+        url, values = self._start(url), self.bind_params(params)
         with _opened(Web() if web is None else web) as opened:
             return self._crawl(url, opened, values, recover)
+
+    def stream(
+        self,
+        url: str | None = None,
+        web: Web | Pages | None = None,
+        *,
+        each: str,
+        params: Mapping[str, object] | None = None,
+        recover: bool = True,
+    ) -> "Generator[StreamedRecord, None, None]":
+        """Crawl, and give each instance of a top-level list as soon as the pages that it needs are read.
+
+        The other arguments are those of `crawl`. Nothing is fetched far ahead of the reader.
+
+        Args:
+            each: The name of the list.
+
+        Raises:
+            UsageError: As for `crawl`, or the model has no such list.
+            StreamError: After the last record, if there were problems of no record.
+        """
+        from elog.wrappers.streams import StreamError, list_named
+
+        url, values, field = self._start(url), self.bind_params(params), list_named(self.model, each)
+
+        def records() -> "Generator[StreamedRecord, None, None]":
+            with _opened(Web() if web is None else web) as opened:
+                for one in self.crawl_each(url, opened, values, recover, field):
+                    if not isinstance(one, Result):
+                        yield one
+                    elif not one:
+                        raise StreamError(one)
+
+        return records()
+
+    async def acrawl(
+        self,
+        url: str | None = None,
+        web: Web | Pages | None = None,
+        *,
+        params: Mapping[str, object] | None = None,
+        recover: bool = True,
+    ) -> Result:
+        """`crawl`, for asyncio. It runs in a thread, and stops at its next page if it is cancelled."""
+        from elog.wrappers.asynchronous import in_thread
+
+        return await in_thread(partial(self.crawl, url, web, params=params, recover=recover))
+
+    def astream(
+        self,
+        url: str | None = None,
+        web: Web | Pages | None = None,
+        *,
+        each: str,
+        params: Mapping[str, object] | None = None,
+        recover: bool = True,
+    ) -> "AsyncGenerator[StreamedRecord, None]":
+        """`stream`, for `async for`. It runs in a thread, and stops at its next page if it is cancelled."""
+        from elog.wrappers.asynchronous import iterate_in_thread
+
+        return iterate_in_thread(self.stream(url, web, each=each, params=params, recover=recover))
 
     def json_schema(self) -> dict[str, Any]:
         """Return the JSON Schema of a successful result."""
@@ -130,6 +194,12 @@ class Wrapper:
     ) -> Result:
         """`extract`, for a page that has been read and parameters that have been bound."""
         try:
+            if self._streams():
+                from elog.wrappers.streams import run_stream
+
+                (result,) = run_stream(self.extractor, page, source, params, load, None)
+                assert isinstance(result, Result)
+                return result
             extraction = self.extractor.run(page, params, load)
             # A bot check passes, so one that the cache holds is no answer.
             while extraction.barren and (stale := load.renew([barren.request for barren in extraction.barren])):
@@ -142,6 +212,41 @@ class Wrapper:
         except ExtractionError as error:
             return self.error_result(error, source)
 
+    def run_each(
+        self,
+        page: RawPage | Tree,
+        source: str | None,
+        params: Mapping[str, object],
+        load: PageLoader,
+        recover: bool,
+        each: Field,
+    ) -> "Iterator[StreamedRecord | Result]":
+        """`run`, giving the records of a list, and last the result without them."""
+        from elog.wrappers.streams import run_stream, split_result
+
+        if self.needs_all_pages:
+            yield from split_result(self.run(page, source, params, load, recover), each)
+            return
+        try:
+            yield from run_stream(self.extractor, page, source, params, load, each)
+        except ExtractionError as error:
+            yield self.error_result(error, source)
+
+    def crawl_each(
+        self, url: str, pages: Pages | None, params: Mapping[str, object], recover: bool, each: Field
+    ) -> "Iterator[StreamedRecord | Result]":
+        """`run_each`, from a URL."""
+        from elog.wrappers.streams import split_result
+
+        if self.needs_all_pages:
+            yield from split_result(self._crawl(url, pages, params, recover), each)
+            return
+        load, source = PageLoader(pages, url, self.extractor.limits), without_credentials(url)
+        try:
+            yield from self.run_each(load.first_page(), source, params, load, recover, each)
+        except ExtractionError as error:
+            yield self.error_result(error, source)
+
     def result_of(
         self, extraction: Extraction, source: str | None, replay: Callable[[], Extraction], recover: bool
     ) -> Result:
@@ -151,6 +256,15 @@ class Wrapper:
 
     def error_result(self, error: ExtractionError, source: str | None) -> Result:
         return Result(self.model, empty_data(self.model), source, [Problem(error.code, None, str(error))])
+
+    def _streams(self) -> bool:
+        return self.extractor.follows_links and not (self.needs_all_pages or self.extractor.stream_plan.obstacle)
+
+    def _start(self, url: str | None) -> str:
+        url = str(url or self.start_url or "")
+        if not is_url(url):
+            raise UsageError(f"write a URL that starts with http:// or https://, not `{url.rpartition('@')[2][:80]}`")
+        return url
 
     def _crawl(self, url: str, pages: Pages | None, params: Mapping[str, object], recover: bool) -> Result:
         load = PageLoader(pages, url, self.extractor.limits)

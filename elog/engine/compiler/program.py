@@ -34,6 +34,8 @@ class Program:
     needed: frozenset[str]
     """The relations that have a bearing on the result. An ordinary run evaluates no others."""
     shortcuts: Mapping[str, Shortcut]
+    columns: frozenset[Column]
+    """Those that may hold web objects."""
 
 
 def compile_program(linked: Linked, catalog: Catalog) -> Program:
@@ -51,7 +53,7 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     if errors:
         raise ProgramError(errors)
     by_relation: _ByRelation = {}
-    compiled = tuple(_compile_stratum(stratum, columns, catalog, by_relation) for stratum in strata)
+    compiled = tuple(compile_stratum(stratum, columns, catalog, by_relation) for stratum in strata)
     parents = pattern_parents(rules, known, columns)
     model = model or infer_model({name: up for name, up in parents.items() if name not in directives.checks}, rules)
     output = {field.pattern for _, field in fields_of(model.fields)}
@@ -59,7 +61,8 @@ def compile_program(linked: Linked, catalog: Catalog) -> Program:
     needed = needed_relations(rules, wanted)
     given = facts.keys() | directives.relations.keys() | directives.checks
     shortcuts = find_shortcuts([rule for rule in rules if rule.relation in needed], given, model.fields)
-    return Program(linked, catalog, directives, known, compiled, by_relation, facts, parents, model, needed, shortcuts)
+    parts = known, compiled, by_relation, facts, parents, model, needed, shortcuts, frozenset(columns)
+    return Program(linked, catalog, directives, *parts)
 
 
 def compile_alone(node: ast.Rule, catalog: Catalog, given: str) -> CompiledRule:
@@ -92,7 +95,7 @@ def _lower_all(
     return rules, facts
 
 
-def _compile_stratum(
+def compile_stratum(
     stratum: AnyStratum[LoweredRule], columns: set[Column], catalog: Catalog, by_relation: _ByRelation
 ) -> AnyStratum[CompiledRule]:
     def each(rules: tuple[LoweredRule, ...], recursive: frozenset[str] = frozenset()) -> tuple[CompiledRule, ...]:

@@ -5,13 +5,13 @@ that it is an empty list. Any other page may lack its data, and is barren only o
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus, urlsplit
+from weakref import WeakSet
 
-from elog.engine.compiler.ir import ROOT
+from elog.engine.compiler.ir import ROOT, Collect, Lookup, nested
 from elog.engine.compiler.program import Program
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Computed, Element, FreeText, JsonValue, WebObject
@@ -37,6 +37,8 @@ _PAGING = re.compile(r"[?&/](?:(?:page|paged|pg|seite|offset|start)[=/_-]?|p=)(\
 _NOTICE_LENGTH = 400
 _FORM_LENGTH = 2000
 _MOST_COMPARED = 8
+_MOST_ROLES = 6
+_MOST_IN_DOUBT = 32
 
 
 class Cause(NamedTuple):
@@ -81,18 +83,12 @@ class BarrenPage:
         return "unavailable" if self.cause.is_passing else "barren"
 
 
-def barren_pages(
-    program: Program, db: Database, shortcuts: dict[str, InstanceRow], documents: Documents
-) -> Iterator[BarrenPage]:
-    audit = _Audit(program, db, shortcuts, documents)
-    for doc, request in documents.requests.items():
-        cause = audit.cause_of(audit.pages[doc], request)
-        if cause:
-            yield _barren(audit.pages[doc], request, cause)
-    for request, url, doc in documents.repeats:
-        cause = audit.cause_of_repeat(request, url, audit.pages[doc])
-        if cause:
-            yield _barren(audit.pages[doc], request, cause)
+class _Case(NamedTuple):
+    request: Request
+    page: LoadedPage
+    source: LoadedPage | None
+    url: str = ""
+    """If the answer was a page that the run already had: where the request ended."""
 
 
 def as_notice(doc: Document) -> BarrenPage | None:
@@ -110,52 +106,129 @@ def _barren(page: LoadedPage, request: Request, cause: Cause) -> BarrenPage:
     return BarrenPage(request, f"{url}{named} {cause.text}", cause)
 
 
-class _Audit:
-    """What each page of a run gave, and the verdicts that follow from it."""
+class Audit:
+    """What each page of a run gave, and the verdicts that follow from it.
 
-    def __init__(self, program: Program, db: Database, shortcuts: dict[str, InstanceRow], documents: Documents) -> None:
-        self.pages = {doc: LoadedPage(doc) for doc in documents.requests}
-        self._requests, self._links = documents.requests, documents.links
-        self._by_request = {request: self.pages[doc] for doc, request in documents.requests.items()}
-        self._roots = {fact[1].doc.host for fact in db.facts(ROOT) if isinstance(fact[1], WebObject)}
-        empties = (fact for name in program.directives.empties for fact in db.facts(name))
-        self._excused = {doc for fact in empties for doc in _documents_in(fact)}
-        self._excused |= {doc for doc in self.pages if _is_no_web_page(doc)}
-        self._useful = {doc for doc, is_new in documents.links.items() if is_new}
+    It is shown a crawl whole or in parts. Of earlier parts it keeps the pages in doubt, and a few to compare them with.
+    """
+
+    def __init__(self, program: Program, documents: Documents) -> None:
+        self._program, self._documents, self._links = program, documents, documents.links
+        self._pages: dict[Request, LoadedPage] = {}
+        self._roots: dict[int, int] = {}
+        """The number of instances of each root, by its order."""
+        self._excused, self._taken_whole = WeakSet[Document](), WeakSet[Document]()
+        self._useful = WeakSet[Document]()
         """The pages that led to data or to other pages."""
-        self._taken_whole = set[Document]()
-        self._collect(program, db, shortcuts)
-        self._full = [page for page in self.pages.values() if page.instances]
-        self._full_by_role = defaultdict[object, list[LoadedPage]](list)
-        for page in self._full:
-            self._full_by_role[self._role(page.doc)].append(page)
-        if any(not (page.instances or doc in self._useful) for doc, page in self.pages.items()):
-            self._useful |= _leading_on(db, self._roots)
+        self._full_by_role: dict[object, list[LoadedPage]] = {}
+        self._last_full = -1
+        self._cases: list[_Case] = []
+        self._found: dict[Request, BarrenPage] = {}
 
-    def _collect(self, program: Program, db: Database, shortcuts: dict[str, InstanceRow]) -> None:
+    def add(self, db: Database, shortcuts: dict[str, InstanceRow], docs: Iterable[Document]) -> None:
+        """Takes in the pages that are new in a part, and what its facts say of any page."""
+        fresh = {doc: LoadedPage(doc) for doc in docs}
+        roots = {fact[1].doc.host for fact in db.facts(ROOT) if isinstance(fact[1], WebObject)}
+        empties = (fact for name in self._program.directives.empties for fact in db.facts(name))
+        self._excused.update(
+            [*(doc for fact in empties for doc in _documents_in(fact)), *filter(_is_no_web_page, fresh)]
+        )
+        self._collect(db, shortcuts, fresh, roots)
+        for doc, page in fresh.items():
+            request = self._documents.request_for(doc)
+            self._pages[request] = page
+            self._cases.append(_Case(request, page, self._source(request)))
+            if doc in roots:
+                self._roots[doc.order] = len(page.instances)
+            if page.instances:
+                others = self._full_by_role.pop(self._role(doc), [])
+                others.append(page)
+                self._full_by_role[self._role(doc)], self._last_full = others, max(self._last_full, doc.order)
+        if any(not (page.instances or self._is_useful(doc)) for doc, page in fresh.items()):
+            self._useful |= _leading_on(db, roots)
+        self.add_repeats()
+
+    def add_repeats(self) -> None:
+        for request, url, doc in self._documents.take_repeats():
+            self._cases.append(_Case(request, LoadedPage(doc), self._source(request), url))
+
+    def verdict_so_far(self, doc: Document) -> BarrenPage | None:
+        request = self._documents.request_for(doc)
+        page = self._pages.get(request)
+        is_open = page and not page.instances and request not in self._found
+        return self._verdict(_Case(request, page, None)) if page and is_open else self._found.get(request)
+
+    def settle(self, ahead: Container[Document | None], referrers: Container[Document | None]) -> None:
+        """Lets go of the pages that are no longer needed. Those `ahead` may still give data."""
+        doubts = []
+        for case in self._cases:
+            doc = case.page.doc
+            if doc in ahead or case.url or not (case.page.instances or self._is_useful(doc) or doc in self._excused):
+                doubts.append(case)
+            else:
+                self._judge(case)
+        # The longer a page waits, the more there are to compare it with.
+        self._cases = [case for case in doubts[:-_MOST_IN_DOUBT] if case.page.doc in ahead] + doubts[-_MOST_IN_DOUBT:]
+        for case in doubts[:-_MOST_IN_DOUBT]:
+            if case.page.doc not in ahead:
+                self._judge(case)
+        roles = list(self._full_by_role.items())[-_MOST_ROLES:]
+        self._full_by_role = {role: pages[-_MOST_COMPARED:] for role, pages in roles}
+        self._pages = {
+            request: page
+            for request, page in self._pages.items()
+            if request is FIRST or page.doc in ahead or page.doc in referrers
+        }
+
+    def finish(self) -> list[BarrenPage]:
+        for case in sorted(self._cases, key=lambda case: bool(case.url)):
+            self._judge(case)
+        self._cases = []
+        return list(self._found.values())
+
+    def _judge(self, case: _Case) -> None:
+        verdict = self._verdict(case)
+        if verdict:
+            self._found.setdefault(case.request, verdict)
+
+    def _verdict(self, case: _Case) -> BarrenPage | None:
+        request, page = case.request, case.page
+        if request.source and case.source:
+            self._pages.setdefault(request.source, case.source)
+        cause = self._cause_of_repeat(request, case.url, page) if case.url else self._cause_of(page, request)
+        return _barren(page, request, cause) if cause else None
+
+    def _is_useful(self, doc: Document) -> bool:
+        return doc in self._useful or self._links.get(doc, False)
+
+    def _collect(
+        self, db: Database, shortcuts: dict[str, InstanceRow], pages: dict[Document, LoadedPage], roots: set[Document]
+    ) -> None:
         # A list page counts for its records, since a stray field such as a title matches on any page.
-        fields = program.model.fields
+        fields, useful = self._program.model.fields, set[Document]()
         records = {field.pattern for _, field in fields_of(record_fields(fields))}
-        for pattern in dict.fromkeys(field.pattern for _, field in fields_of(fields)):
+        records |= _totalled(self._program, [field.pattern for field in record_fields(fields)])
+        for pattern in dict.fromkeys([*(field.pattern for _, field in fields_of(fields)), *sorted(records)]):
             for parent, found in _instances(pattern, db, shortcuts):
                 instance = _in_page(found, parent)
                 if _is_whole(instance):
                     self._taken_whole.add(instance.doc)
-                elif isinstance(instance, WebObject) and instance.doc in self.pages:
-                    if pattern in records or instance.doc not in self._roots:
-                        self.pages[instance.doc].instances.append(instance)
+                    continue
+                doc = instance.doc if isinstance(instance, WebObject) else None
+                if pattern in records or (doc and doc not in roots):
+                    useful.update(_documents_in([parent]))
+                    if doc and doc in pages:
+                        pages[doc].instances.append(instance)
                         if instance is not found:
-                            self.pages[instance.doc].parsed.add(instance)
-                        self._useful.update(_documents_in([parent]))
-                elif pattern in records:
-                    self._useful.update(_documents_in([parent]))
+                            pages[doc].parsed.add(instance)
+        self._useful |= useful
 
-    def cause_of(self, page: LoadedPage, request: Request) -> Cause | None:
+    def _cause_of(self, page: LoadedPage, request: Request) -> Cause | None:
         if page.doc in self._excused:
             return None
         if page.instances:
             return self._cause_despite_data(page, request)
-        if page.doc in self._useful:
+        if self._is_useful(page.doc):
             return None
         others = self._comparable(page.doc)
         is_dead_end = page.doc not in self._links
@@ -170,32 +243,35 @@ class _Audit:
         cause = self._evidence(page, request, others)
         if cause or not is_dead_end or request == FIRST:
             return cause
-        if page.doc not in self._roots:
+        if page.doc.order not in self._roots:
             if others and _is_sent_home(request, page.doc.url):
                 return _ELSEWHERE
             return _OTHER_BUILD if likeness.is_unlike(page, others) else None
         return None if page.doc in self._taken_whole else self._cause_of_end(page, request, others)
 
-    def cause_of_repeat(self, request: Request, url: str, earlier: LoadedPage) -> Cause | None:
+    def _cause_of_repeat(self, request: Request, url: str, earlier: LoadedPage) -> Cause | None:
         """For a request that was answered, at `url`, with a page that the run already had."""
         source = self._source(request)
-        if source is None or source.doc in self._excused or earlier.doc not in self._roots:
+        if source is None or source.doc in self._excused or earlier.doc.order not in self._roots:
             return None
         if not _is_sequel(request, source):
             if request.form or not _is_redirected(request, url):
                 return None
-            details = (self._requests[page.doc].url for page in self._full_by_role[_kind(request)])
+            details = (self._documents.request_for(page.doc).url for page in self._full_by_role.get(_kind(request), ()))
             return _ELSEWHERE if _folder(request.url) in map(_folder, details) else None
-        if _paging(earlier.doc.url or "") == _paging(request.url) or len(source.instances) < len(earlier.instances):
+        if (
+            _paging(earlier.doc.url or "") == _paging(request.url)
+            or len(source.instances) < self._roots[earlier.doc.order]
+        ):
             return None  # the page itself, or the link of a last page, which is shorter than the others
-        if earlier is source:  # many sites answer a number past the last with the last page
+        if earlier.doc is source.doc:  # many sites answer a number past the last with the last page
             return _RESTART if url != request.url and _paging(url)[1] <= 1 else None
         return _RESTART if _paging(earlier.doc.url or "")[1] < _paging(source.doc.url or "")[1] else None
 
     def _cause_despite_data(self, page: LoadedPage, request: Request) -> Cause | None:
         """An error page has a heading, and it or the home page may recommend products."""
         source = self._source(request)
-        if source and page.doc in self._roots and _is_sequel(request, source):
+        if source and page.doc.order in self._roots and _is_sequel(request, source):
             if _is_sent_home(request, page.doc.url):
                 return _RESTART
             notice = notice_among([page.title, *page.headings])
@@ -236,7 +312,7 @@ class _Audit:
         """For a root with neither records nor a link: None if it shows that it is an empty list."""
         if page.doc.is_xml or page.json is not None:
             return None if not others or any(likeness.is_emptied(page, one) for one in others) else _NOT_EMPTY
-        source = self._source(request) or self._by_request[FIRST]
+        source = self._source(request) or self._pages[FIRST]
         known, is_redirected = [*others, source], _is_redirected(request, page.doc.url)
         remark = page.remark(known)
         if any(likeness.has_like_records(page, other) for other in others):
@@ -264,12 +340,12 @@ class _Audit:
 
     def _is_step(self, page: LoadedPage, request: Request, others: Sequence[LoadedPage]) -> bool:
         """Whether it is one of a kind, and came before pages with data: it was loaded for a cookie, say."""
-        if others or page.doc in self._roots or request.source:
+        if others or page.doc.order in self._roots or request.source:
             return False
-        return bool(self._full) and self._full[-1].doc.order > page.doc.order
+        return self._last_full > page.doc.order
 
     def _source(self, request: Request) -> LoadedPage | None:
-        return self._by_request.get(request.source) if request.source else None
+        return self._pages.get(request.source) if request.source else None
 
     def _caption(self, request: Request) -> str:
         """The text of the links that led to the page."""
@@ -281,12 +357,19 @@ class _Audit:
         return " ".join(link.text for link, href in targets if resolve_url(href, doc.base_url) == request.url)
 
     def _role(self, doc: Document) -> object:
-        return ROOT if doc in self._roots else _kind(self._requests[doc])
+        return ROOT if doc.order in self._roots else _kind(self._documents.request_for(doc))
 
     def _comparable(self, doc: Document) -> list[LoadedPage]:
         """Pages of the same role that gave data, the nearest first."""
-        others = self._full_by_role[self._role(doc)]
+        others = self._full_by_role.get(self._role(doc), [])
         return sorted(others, key=lambda other: abs(other.doc.order - doc.order))[:_MOST_COMPARED]
+
+
+def _totalled(program: Program, patterns: Iterable[str]) -> set[str]:
+    """What their rules count or add up. A page that has some has given data."""
+    rules = (one.rule for pattern in patterns for one in program.rules.get(pattern, ()))
+    goals = (goal for rule in rules for goal, inside in nested(rule.goals) if isinstance(inside, Collect))
+    return {goal.relation for goal in goals if isinstance(goal, Lookup) and goal.relation != ROOT and goal.args}
 
 
 def _instances(pattern: str, db: Database, shortcuts: dict[str, InstanceRow]) -> Iterator[tuple[Any, Any]]:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
+from weakref import WeakKeyDictionary, ref
 
 from elog.engine.builtins.links import CaptionRefusal
 from elog.engine.builtins.requests import Submission, request_of
@@ -49,6 +50,19 @@ def _markup(doc: Document, shape: str) -> Iterator[tuple[str, dict[str, str]]]:
         yield name, attributes
 
 
+def _digest(content: object) -> tuple[int, int]:
+    return hash(content), len(content) if isinstance(content, str | bytes) else 0
+
+
+@dataclass(slots=True)
+class _Opened:
+    """A document that may have been let go, and can then be parsed again."""
+
+    request: Request
+    order: int
+    document: ref[Document]
+
+
 class Documents:
     """Loads each URL once. A rule's misses are noted, loaded together in document order, and the rule runs again, so
     that the order of documents does not depend on the order of evaluation."""
@@ -57,23 +71,28 @@ class Documents:
         self, first: Document, content: object, load: Loader, parse: Callable[[RawPage], Document], limit: int
     ) -> None:
         self._load, self._parse, self._room = load, parse, limit
-        self._first = Element(first.top, first)
+        self._first = first
         self._first_content = content
         self._limit_error = LimitError(f"the rules load more than {limit:,} documents", "max_documents")
         self._known: dict[Request, Any] = {}
-        """A document node, what the request's reader gave, or None where there is nothing."""
+        """An opened document, what the request's reader gave, or None where there is nothing."""
         self._missing: dict[Request, str] = {}
         """Why there is no page, for those that were answered with 404 or 410."""
         self._may_be_missing = set[Request]()
         self._unopened: dict[Request, RawPage] = {}
         """Such answers, until a rule asks to see one."""
-        self._by_content: dict[object, Element] = {}
-        self._by_url: dict[str | None, Element] = {}
-        self.requests: dict[Document, Request] = {first: FIRST}
-        """What was asked for to get each document, in the order of loading."""
-        self.repeats: list[tuple[Request, str, Document]] = []
-        """The requests that gave a page which was already there, each with the URL that it ended at and that page."""
-        self.links: dict[Document, bool] = {}
+        self._by_content: dict[object, _Opened] = {}
+        self._by_url: dict[str | None, _Opened] = {}
+        self._latest = {True: first, False: first}
+        """The last document that was loaded in a crawl, and outside one."""
+        self._opened: WeakKeyDictionary[Document, _Opened] = WeakKeyDictionary({first: _Opened(FIRST, 0, ref(first))})
+        self._recalled: list[Document] = []
+        self.held = [first]
+        """The documents that were opened since the last `release`, in the order of loading."""
+        self.count = 1
+        self.has_repeats = False
+        self._repeats: list[tuple[Request, str, Document]] = []
+        self.links: WeakKeyDictionary[Document, bool] = WeakKeyDictionary()
         """The documents on which rules have found a link, and whether a link of its own led to a new URL."""
         self.asking: Document | None = None
         """The one whose rules are at work, which a URL that they put together counts for."""
@@ -85,48 +104,95 @@ class Documents:
         self.is_lossy = first.is_lossy
         """Whether any document had bytes that could not be decoded."""
         self.failures: dict[str, str] = {}
+        self.wanted_by_crawl = set[str]()
+        """The URLs that gave no page where they might have led to more."""
         self.unvisited: dict[str, list[str]] = {}
         """For each budget that ran out, the URLs that it kept from being loaded."""
 
     def get(self, link: object, may_be_missing: bool = False) -> Any:
         """The document node, or what the request's reader makes of the page. None until it is loaded."""
-        request = self._request_for(link)
+        request = self.note_link(link)
         if request is None:
             return None
-        if not self._known:
-            own = self._first.doc.url or ""
-            if is_absolute(own):
-                own = resolve_url(own, own) or own
-            own = own.partition("#")[0]
-            self._known[Request(own)] = self._by_url[own] = self._by_content[self._first_content] = self._first
-        is_new, source = request not in self._known, _source_of(link)
-        if is_new:
+        if request not in self._known:
             self._wanted.setdefault(request, []).append(link)
             if may_be_missing:
                 self._may_be_missing.add(request)
-        if source and is_new:
-            self.links[source] = True
-        elif asking := source or self.asking:
-            self.links.setdefault(asking, False)
+        elif self.is_crawling and self._known[request] is None:
+            self.wanted_by_crawl.add(request.url)
         if request in self._missing and not may_be_missing:
             self.failures[request.url] = self._missing[request]
             return None
         if request in self._unopened:
             self._known[request] = self._open_missing(request, self._unopened.pop(request))
-        return self._known.get(request)
+        known = self._known.get(request)
+        if not isinstance(known, _Opened):
+            return known
+        document = self._document(known)
+        return Element(document.top, document)
+
+    def note_link(self, link: object) -> Request | None:
+        """The request that a link stands for. It is not loaded yet."""
+        request = self._request_for(link)
+        if request is None:
+            return None
+        if not self._known:
+            own = self._first.url or ""
+            if is_absolute(own):
+                own = resolve_url(own, own) or own
+            own, first = own.partition("#")[0], self._opened[self._first]
+            self._known[Request(own)] = self._by_url[own] = self._by_content[_digest(self._first_content)] = first
+        source = source_of(link)
+        if source and request not in self._known:
+            self.links[source] = True
+        elif asking := source or self.asking:
+            self.links.setdefault(asking, False)
+        return request
+
+    def request_for(self, document: Document) -> Request:
+        """What was asked for to get it."""
+        return self._opened[document].request
+
+    def is_dead(self, request: Request) -> bool:
+        """Whether its site has no such page, and a rule needs one. Any other failure may pass."""
+        return request in self._missing and request.url in self.failures
+
+    def opened_for(self, request: Request) -> Document | None:
+        known = self._known.get(request)
+        return known.document() if isinstance(known, _Opened) else None
+
+    def release(self) -> None:
+        """Lets go of the trees. Those that nothing else holds are freed."""
+        self.held, self._recalled = [], []
+
+    def take_repeats(self) -> list[tuple[Request, str, Document]]:
+        """The requests that gave a page which was already there, each with the URL that it ended at and that page."""
+        repeats, self._repeats = self._repeats, []
+        return repeats
+
+    def _document(self, opened: _Opened) -> Document:
+        document = opened.document()
+        if document is None:
+            (outcome,) = self._load([opened.request])
+            page = outcome.page if isinstance(outcome, InputError) else outcome
+            assert isinstance(page, RawPage), "a loader gives the same answer again"
+            document = self._parsed(opened.request, page)
+            document.order, opened.document, self._opened[document] = opened.order, ref(document), opened
+            self._recalled.append(document)
+        return document
 
     def queue_wanted(self) -> None:
         """Gives the misses so far their places in the next round."""
-        firsts = [(min(links, key=_order), request) for request, links in self._wanted.items()]
-        for link, request in sorted(firsts, key=lambda pair: _order(pair[0])):
-            self._queue.setdefault(request, _source_of(link))
+        firsts = [(min(links, key=link_order), request) for request, links in self._wanted.items()]
+        for link, request in sorted(firsts, key=lambda pair: link_order(pair[0])):
+            self._queue.setdefault(request, source_of(link))
         self._wanted = {}
 
     def load_wanted(self) -> bool:
         """Whether there was anything to load."""
         self.queue_wanted()
         queue, self._queue = self._queue, {}
-        requests = [replace(request, source=self.requests.get(doc) if doc else None) for request, doc in queue.items()]
+        requests = [replace(request, source=self._source_request(doc)) for request, doc in queue.items()]
         taken, left = requests[: self._room], requests[self._room :]
         self._room -= len(taken)
         for request, outcome in zip(taken, self._load(taken) if taken else (), strict=True):
@@ -134,6 +200,10 @@ class Documents:
         for request in left:
             self._record_outcome(request, self._limit_error, None)
         return bool(queue)
+
+    def _source_request(self, document: Document | None) -> Request | None:
+        opened = self._opened.get(document) if document else None
+        return opened.request if opened else None
 
     def _record_outcome(self, request: Request, outcome: RawPage | ExtractionError, source: Document | None) -> None:
         self._known[request] = None
@@ -151,37 +221,48 @@ class Documents:
                 self.failures[request.url] = str(error)
 
     def _open_missing(self, request: Request, page: RawPage) -> Any:
-        """It repeats no other page, and its body may be anything."""
-        page = page if page.url else replace(page, url=request.url)
+        """It repeats no other page."""
         if request.reader:
-            return request.reader(page)
-        try:
-            document = self._parse(page)
-        except ExtractionError:
-            document = self._parse(replace(page, content="<html></html>", content_type=None, file_name=None))
-        document.order = len(self.requests)
-        self.requests[document] = request
-        return Element(document.top, document)
+            return request.reader(page if page.url else replace(page, url=request.url))
+        return self._hold(request, self._parsed(request, page))
 
     def _open(self, request: Request, page: RawPage, source: Document | None) -> Any:
         page = page if page.url else replace(page, url=request.url)
         if request.reader:
             return request.reader(page)
-        twin = self._by_content.get(page.content)
-        if twin and self._may_repeat(page, twin.doc, source):
-            self.repeats.append((request, page.url or request.url, twin.doc))
-            return twin
+        twin = self._by_content.get(_digest(page.content))
+        if twin and self._may_repeat(page, self._document(twin), source):
+            return self._repeat(request, page, self._document(twin))
         document = self._parse(page)
         same_address = self._by_url.get(document.url)
-        for earlier in (source or next(reversed(self.requests)), same_address and same_address.doc):
+        for earlier in (source or self._latest[self.is_crawling], same_address and self._document(same_address)):
             if earlier and self._may_repeat(page, earlier, source) and _is_same_page(document, earlier):
-                self.repeats.append((request, page.url or request.url, earlier))
-                return Element(earlier.top, earlier)
-        document.order = len(self.requests)
-        self.requests[document] = request
+                return self._repeat(request, page, earlier)
         self.is_lossy |= document.is_lossy
-        top = self._by_content[page.content] = self._by_url[document.url] = Element(document.top, document)
-        return top
+        opened = self._by_content[_digest(page.content)] = self._by_url[document.url] = self._hold(request, document)
+        return opened
+
+    def _repeat(self, request: Request, page: RawPage, earlier: Document) -> _Opened:
+        self._repeats.append((request, page.url or request.url, earlier))
+        self.has_repeats = True
+        return self._opened[earlier]
+
+    def _parsed(self, request: Request, page: RawPage) -> Document:
+        page = page if page.url else replace(page, url=request.url)
+        try:
+            return self._parse(page)
+        except ExtractionError:
+            if not page.is_missing:
+                raise
+            # The body of a 404 may be anything.
+            return self._parse(replace(page, content="<html></html>", content_type=None, file_name=None))
+
+    def _hold(self, request: Request, document: Document) -> _Opened:
+        document.order, self.count = self.count, self.count + 1
+        self.held.append(document)
+        self._latest[self.is_crawling] = document
+        opened = self._opened[document] = _Opened(request, document.order, ref(document))
+        return opened
 
     def _may_repeat(self, page: RawPage, earlier: Document, source: Document | None) -> bool:
         """Whether a page that is like an earlier one is that one again, and not another with an address of its own.
@@ -191,7 +272,7 @@ class Documents:
         before, names = earlier.page or RawPage(""), current_context().headers_read
         if before.is_missing or any(page.headers.get(name) != before.headers.get(name) for name in names):
             return False
-        if self.is_crawling or earlier is (source or self._first.doc):
+        if self.is_crawling or earlier is (source or self._first):
             return True
         return _PAGE_NUMBER.sub("", page.url or "") == _PAGE_NUMBER.sub("", earlier.url or "")
 
@@ -204,10 +285,10 @@ class Documents:
             return None
 
 
-def _source_of(link: object) -> Document | None:
+def source_of(link: object) -> Document | None:
     source = link.origin if isinstance(link, Submission) else link
     return source.doc.host if isinstance(source, WebObject) else None
 
 
-def _order(link: object) -> tuple[Any, ...]:
+def link_order(link: object) -> tuple[Any, ...]:
     return (*sort_key(link.origin), link.order, link.request.url) if isinstance(link, Submission) else sort_key(link)

@@ -189,7 +189,7 @@ class Evaluation:
         recent: dict[str, list[Fact]] = {}
         readers: dict[str, RuleIndex] = {}
         for rule in stratum.rules:
-            new = self._apply(rule, rule.whole, db, db.relations[rule.rule.relation])
+            new = self.apply(rule, rule.whole, db, db.relations[rule.rule.relation])
             recent.setdefault(rule.rule.relation, []).extend(new)
             for variant in rule.on_new:
                 readers.setdefault(variant.relation, RuleIndex(db)).always.append((rule, variant))
@@ -197,11 +197,11 @@ class Evaluation:
             current, recent = recent, {}
             for relation, facts in current.items():
                 for rule, code, own in readers[relation].triggered_by(facts) if relation in readers else ():
-                    new = self._apply(rule, code, db, db.relations[rule.rule.relation], own)
+                    new = self.apply(rule, code, db, db.relations[rule.rule.relation], own)
                     if new:
                         recent.setdefault(rule.rule.relation, []).extend(new)
 
-    def _apply(self, rule: CompiledRule, code: Emitted, db: Database, into: Relation, *delta: list[Fact]) -> list[Fact]:
+    def apply(self, rule: CompiledRule, code: Emitted, db: Database, into: Relation, *delta: list[Fact]) -> list[Fact]:
         started = perf_counter() if self._observer else 0.0
         derived = self._derive(rule, code(db, *delta))
         while rule.fetches and self._documents.load_wanted():
@@ -241,7 +241,7 @@ class Evaluation:
         def follow(rules: Iterable[CompiledRule], db: Database) -> None:
             for rule in rules:
                 name = rule.rule.relation
-                for fact in self._apply(rule, rule.whole, db, whole[name]):
+                for fact in self.apply(rule, rule.whole, db, whole[name]):
                     if name != ROOT or fact[1] not in visited:
                         seeds.setdefault(_document_of(fact), {}).setdefault(name, {})[fact] = None
 

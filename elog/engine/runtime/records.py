@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import accumulate, chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from elog.engine.builtins.types import BULK_READERS, as_badge, as_bool, as_inferred, refusal_of
@@ -39,6 +39,14 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.field}: {self.message}" if self.field else self.message
+
+
+class Gap(NamedTuple):
+    """A page that a record links to, and that did not come."""
+
+    url: str
+    code: str
+    message: str
 
 
 def path_of(trail: Trail) -> str:
@@ -86,33 +94,57 @@ def _record_maker(width: int) -> Callable[..., list[dict[str, Any]]]:
 
 
 class Records:
-    """One run's data. With `traced`, `instances` tells what each value was read from.
+    """Reads instances into values. With `traced`, `instances` tells what each value was read from.
 
-    `is_lossy` says that a page had bytes that could not be decoded.
+    `is_lossy` says that a page had bytes that could not be decoded. `gaps` has the pages that records lack.
     """
 
     def __init__(
-        self, shaper: Shaper, db: Database, found: Mapping[str, InstanceRow], *, traced: bool, is_lossy: bool
+        self,
+        shaper: Shaper,
+        db: Database,
+        found: Mapping[str, InstanceRow],
+        gaps: Mapping[Any, Sequence[Gap]],
+        *,
+        traced: bool = False,
+        is_lossy: bool,
     ) -> None:
         self.problems: list[Problem] = []
         self.shortfalls: dict[int, tuple[Slot, Any]] = {}
         """For each problem of too few instances, by its index: the field, and the parent that lacks them."""
         self.instances: dict[str, Any] = {}
-        self._shaper, self._traced, self._unlisted, self._depth = shaper, traced, 0, 0
+        self.unlisted = 0
+        """The number of problems past the most that are listed."""
+        self.blamed = set[str]()
+        """The URLs of the gaps that are problems of their records."""
+        self._shaper, self._traced, self._gaps, self._depth = shaper, traced, gaps, 0
         self._context, self._fields = current_context(), dict[Slot, Callable[[], Iterable[object]]]()
-        self._nesting = nesting = Nesting(shaper.nester, db, found)
-        self._is_lossy = is_lossy
-        built = None if traced or is_lossy or shaper.nester.threads else self._build_columns(shaper.nester.slots, [TOP])
-        self.data = built[0] if built else self._record(shaper.nester.slots, TOP, ())
+        self.nesting, self._is_lossy = Nesting(shaper.nester, db, found), is_lossy
+        self._is_plain = not (traced or is_lossy or gaps or shaper.nester.threads)
+        self.data: dict[str, Any] = {}
+
+    def read_whole(self) -> None:
+        """Fills `data` and `problems` with those of a whole run."""
+        slots = self._shaper.nester.slots
+        built = self._build_columns(slots, [TOP]) if self._is_plain else None
+        self.data = built[0] if built else self._record(slots, TOP, ())
         self._context.instances = None
-        for slot, orphans in nesting.orphans.items():
-            parent = (slot.parent or slot).field.pattern
-            message = f"{len(orphans)} `{slot.field.pattern}` found outside any `{parent}`: {_samples(orphans)}"
-            self._note("orphan", ((), slot.field.key), message)
+        for slot, orphans in self.nesting.orphans.items():
+            self._note("orphan", ((), slot.field.key), orphan_message(slot, orphans))
         for message in self._context.miscalculations:
             self._note("arithmetic", (), message)
-        if self._unlisted:
-            self.problems.append(Problem("more", None, f"and {self._unlisted} more problems"))
+        if self.unlisted:
+            self.problems.append(more_problems(self.unlisted))
+
+    def read_each(self, slot: Slot, instances: list[Any], *, is_all: bool) -> Iterator[tuple[Any, list[Problem]]]:
+        """Top-level instances, each with its problems, whose paths start at it. `is_all`: none lacks its peers."""
+        values = self._build_values(slot, instances) if is_all and self._is_plain else None
+        if values is not None:
+            yield from ((value, []) for value in values)
+            return
+        for instance in instances:
+            self.problems = []
+            yield self._value(slot, instance, ()), self.problems
 
     def _build_columns(self, slots: list[Slot], parents: Instances) -> list[Any] | None:
         """The records of all these parents, made a field at a time, which keeps the loops in C.
@@ -121,16 +153,11 @@ class Records:
         """
         columns = []
         for slot in slots:
-            field, (instances, sizes) = slot.field, self._nesting.row_of(slot, parents)
+            field, (instances, sizes) = slot.field, self.nesting.row_of(slot, parents)
             for size in set(sizes):
                 if check_cardinality(field, size):
                     return None
-            if slot.children:
-                records = instances if type(instances) is Batch else [*map(bare, instances)]
-                values = self._build_columns(slot.children, records)
-            else:
-                self._context.instances = instances.__iter__
-                values = self._shaper.read_all(slot, instances)
+            values = self._build_values(slot, instances)
             if values is None:
                 return None
             if field.repeats:
@@ -142,16 +169,27 @@ class Records:
             columns.append(values)
         return _record_maker(len(slots))(*[slot.field.key for slot in slots], zip(*columns, strict=True))
 
+    def _build_values(self, slot: Slot, instances: Instances) -> list[Any] | None:
+        if slot.children:
+            return self._build_columns(
+                slot.children, instances if type(instances) is Batch else [*map(bare, instances)]
+            )
+        self._context.instances = instances.__iter__
+        return self._shaper.read_all(slot, instances)
+
     def _record(self, slots: list[Slot], parent: Any, trail: Trail) -> dict[str, Any]:
         data: dict[str, Any] = {}
+        for gap in self._gaps.get(parent, ()):
+            self.blamed.add(gap.url)
+            self._note(gap.code, trail, gap.message)
         for slot in slots:  # no comprehensions here: their frames would count in deep threads
-            field, found = slot.field, self._nesting.groups_of(slot).get(parent, [])
+            field, found = slot.field, self.nesting.groups_of(slot).get(parent, [])
             here = trail, field.key
             wrong = check_cardinality(field, 1 if self._are_one(slot, found) else len(found))
             if wrong:
                 code, message = wrong
                 is_short = len(found) < max(1, field.constraints.min_count or 0)
-                message += f": {_samples(found)}" if code == "extra" else ""
+                message += f": {samples_of(found)}" if code == "extra" else ""
                 self._note(code, here, message, (slot, parent) if is_short else None)
             if field.repeats:
                 data[field.key] = values = list[Any]()
@@ -187,14 +225,16 @@ class Records:
         if value is None:
             self._note("type", trail, self._why_unread(slot, instance))
         elif self._is_lossy and _is_garbled(slot.field, instance, value):
-            self._note("encoding", trail, f"{_samples([instance])} has bytes that are not valid in the page's encoding")
+            self._note(
+                "encoding", trail, f"{samples_of([instance])} has bytes that are not valid in the page's encoding"
+            )
         elif wrong := check_constraints(slot.field, value):
             self._note("constraint", trail, wrong)
         return value
 
     def _instances_of(self, slot: Slot) -> Callable[[], Iterable[object]]:
         if slot not in self._fields:
-            groups = self._nesting.groups_of(slot)
+            groups = self.nesting.groups_of(slot)
             self._fields[slot] = lambda: chain.from_iterable(groups.values())
         return self._fields[slot]
 
@@ -207,7 +247,7 @@ class Records:
 
     def _note(self, code: str, trail: Trail, message: str, shortfall: tuple[Slot, Any] | None = None) -> None:
         if len(self.problems) >= MAX_PROBLEMS:
-            self._unlisted += 1
+            self.unlisted += 1
             return
         if shortfall:
             self.shortfalls[len(self.problems)] = shortfall
@@ -236,6 +276,15 @@ def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
                     yield Problem("constraint", path, wrong_value)
 
 
-def _samples(instances: list[Any]) -> str:
+def orphan_message(slot: Slot, orphans: list[Any]) -> str:
+    parent = (slot.parent or slot).field.pattern
+    return f"{len(orphans)} `{slot.field.pattern}` found outside any `{parent}`: {samples_of(orphans)}"
+
+
+def more_problems(count: int) -> Problem:
+    return Problem("more", None, f"and {count} more problems")
+
+
+def samples_of(instances: list[Any]) -> str:
     texts = [clipped(text_of(instance)) for instance in instances[:3]]
     return ", ".join(f'"{text}"' for text in texts) + (", …" if len(instances) > 3 else "")

@@ -44,7 +44,7 @@ _verbose_option = click.option("-v", "--verbose", is_flag=True, help="List every
 @text_or_json_option
 @plugin_option
 def check_command(paths: tuple[Path, ...], strict: bool, format_: str, plugins: tuple[str, ...]) -> None:
-    """Report the errors and warnings in wrappers.
+    """Report the errors and warnings in wrappers, and what keeps a crawl from streaming.
 
     A FILE may be a folder, a flow (which is not run), or - for standard input. The exit status is 2 if there is an
     error.
@@ -59,10 +59,11 @@ def check_command(paths: tuple[Path, ...], strict: bool, format_: str, plugins: 
         files.append(check_source(source_of(text, "<stdin>"), catalog))
     found = all_diagnostics(files)
     errors = sum(diagnostic.severity == "error" for diagnostic in found)
+    shown = [*found, *dict.fromkeys(one for file in files for one in file.notes())]
     if format_ == "json":
-        click.echo(json.dumps(list(map(_as_json, found)), indent=2))
+        click.echo(json.dumps(list(map(_as_json, shown)), indent=2))
     else:
-        for diagnostic in found:
+        for diagnostic in shown:
             click.echo(_coloured(diagnostic) + "\n", err=True)
         counts = [counted(n, noun) for n, noun in ((errors, "error"), (len(found) - errors, "warning")) if n]
         note(f"{counted(len(files), 'file')} checked: {', '.join(counts) or 'no problems'}")
@@ -73,7 +74,7 @@ def check_command(paths: tuple[Path, ...], strict: bool, format_: str, plugins: 
 
 def _coloured(diagnostic: Diagnostic) -> str:
     label = f"{diagnostic.severity}[{diagnostic.code}]"
-    colour = "red" if diagnostic.severity == "error" else "yellow"
+    colour = {"error": "red", "warning": "yellow", "note": "blue"}[diagnostic.severity]
     return printable(str(diagnostic)).replace(label, click.style(label, fg=colour, bold=True), 1)
 
 

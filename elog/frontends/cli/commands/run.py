@@ -2,16 +2,18 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from time import monotonic
 
 import click
 
-from elog.engine.model import holds_data
+from elog.engine.model import Field, holds_data
+from elog.engine.runtime.records import Problem, empty_data
 from elog.engine.values.urls import is_url
 from elog.errors import ElogError, StoppedError
 from elog.frontends.cli import GroupedCommand, error_message
@@ -26,12 +28,22 @@ from elog.frontends.cli.output import (
     spare_earlier_file,
     stop_on_sigterm,
 )
-from elog.io.inputs.arguments import count_inputs, input_files, is_output, iter_inputs, names_urls, without_own_files
+from elog.io.inputs.arguments import (
+    Input,
+    count_inputs,
+    input_files,
+    is_output,
+    iter_inputs,
+    names_urls,
+    without_own_files,
+)
+from elog.io.web import LazyClient, Progress
 from elog.text import counted
-from elog.wrappers.batch import Record, run_all
+from elog.wrappers.batch import BatchSetup, Record, run_all
 from elog.wrappers.files import companion_path, is_flow
 from elog.wrappers.loader import load
 from elog.wrappers.output.writers import FORMATS, open_writer
+from elog.wrappers.result import Result
 
 _MAX_PROBLEMS_SHOWN = 20
 _INTERRUPTED = 130
@@ -42,6 +54,7 @@ _INTERRUPTED = 130
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @format_option(FORMATS, "json")
 @output_option
+@click.option("--each", metavar="LIST", help="Write each record of this top-level list as soon as it is read.")
 @click.option("-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Number of processes.")
 @click.option("--watch", is_flag=True, help="Run again whenever the wrapper or a file that it reads is saved.")
 @click.option("--step", is_flag=True, help="Stop before each action of a flow.")
@@ -53,6 +66,7 @@ def run_command(
     inputs: tuple[str, ...],
     format_: str | None,
     output: Path | None,
+    each: str | None,
     jobs: int,
     watch: bool,
     step: bool,
@@ -75,6 +89,8 @@ def run_command(
         raise click.UsageError("--headed and --block need --browser, or a flow")
     if watch and (not inputs or "-" in inputs or any(not is_url(name) and Path(name).is_fifo() for name in inputs)):
         raise click.UsageError("--watch needs files: a pipe can be read only once")
+    if each and jobs > 1:
+        raise click.UsageError("--each reads one input at a time, so it does not go with --jobs")
     if not inputs and sys.stdin.isatty():
         raise click.UsageError("name an INPUT, or pipe a page in")
     format_ = output_format(format_, output, FORMATS, "json")
@@ -82,7 +98,7 @@ def run_command(
     if output and output.is_file() and output.stat().st_size and not is_output(str(output)):
         protect([*setup.files(wrapper), companion_path(wrapper), *input_files(inputs)], output)
     stop_on_sigterm()
-    run = partial(_run_once, wrapper, inputs or ("-",), format_, output, jobs, setup, step, breaks)
+    run = partial(_run_once, wrapper, inputs or ("-",), format_, output, each, jobs, setup, step, breaks)
     sys.exit(_run_on_save(run, wrapper, inputs, output, setup) if watch else run())
 
 
@@ -111,6 +127,7 @@ def _run_once(
     inputs: tuple[str, ...],
     format_: str,
     output: Path | None,
+    each: str | None,
     jobs: int,
     setup: Setup,
     step: bool,
@@ -123,39 +140,68 @@ def _run_once(
         batch = replace(batch, wrapper=stepped(batch.wrapper, breaks, step=step))
     pages = without_own_files(iter_inputs(inputs, setup.limits), inputs, lambda: [*setup.files(wrapper), output])
     has_urls = names_urls(inputs, pipes=jobs > 1) and not (step or breaks)
-    records = run_all(batch, pages, jobs, partial(setup.batch, wrapper), has_urls=has_urls)
+    model, statuses, unwritten = batch.wrapper.model, Counter[str](), list[Record]()
+    if each:
+        from elog.wrappers.streams import list_named
+
+        model = replace(model, fields=(list_named(model, each),))
+        records = _each_record(batch, pages, model.fields[0], unwritten, is_flat=format_ == "json")
+    else:
+        records = run_all(batch, pages, jobs, partial(setup.batch, wrapper), has_urls=has_urls)
+    progress = batch.pages.progress if isinstance(batch.pages, LazyClient) else Progress()
+    noun = "record" if each else "input"
     on_terminal = output is None and sys.stdout.isatty()
-    statuses = Counter[str]()
     has_data = is_stopped = False
     with (
         open_draft(output) as draft,
-        open_writer(format_, batch.wrapper.model, draft.stream, indent=on_terminal) as writer,
-        _progress(inputs, shown=sys.stderr.isatty() and not on_terminal) as advance,
+        open_writer(format_, model, draft.stream, indent=on_terminal and not each) as writer,
+        _progress_line(inputs, progress, each, batch, on_terminal=on_terminal) as advance,
     ):
         try:
             for record in records:
+                advance()
                 writer.write(record)
                 statuses[record["_status"]] += 1
                 if record["_status"] != "success" and statuses.total() - statuses["success"] <= _MAX_PROBLEMS_SHOWN:
                     draft.stream.flush()  # or on a shared pipe the line would land inside the record
                     note(_first_problem(record))
                 has_data = has_data or holds_data(record)
-                advance()
         except KeyboardInterrupt:  # caught here, so that the writer still closes what it has
-            is_stopped, stop = True, f"stopped after {counted(statuses.total(), 'input')}"
-            writer.write(batch.wrapper.error_result(StoppedError(f"{stop}; the rest is missing"), None).to_dict())
+            is_stopped, stop = True, f"stopped after {counted(statuses.total(), noun)}"
+            for result_so_far in [] if each else list(progress.unfinished.values()):
+                record = result_so_far(StoppedError("stopped before its last page; the rest is missing")).to_dict()
+                if holds_data(record):
+                    writer.write(record)
+                    has_data, stop = True, f"{stop} and part of {record['_source']}"
+            mark = Problem(StoppedError.code, None, f"{stop}; the rest is missing")
+            writer.write(Result(model, {} if each and format_ == "json" else empty_data(model), None, [mark]).to_dict())
             note(f"elog: {stop}")
-        if is_stopped or (not has_data and statuses.total() > statuses["success"]):
+        has_failed = bool(unwritten) or statuses.total() > statuses["success"]
+        is_cut_short = is_stopped or any(one["_status"] == "error" for one in unwritten)
+        if is_cut_short or (has_failed and not has_data):
             spare_earlier_file(draft, has_data=has_data)
     if is_stopped:
         return _INTERRUPTED
-    has_failed = statuses.total() > statuses["success"]
     if statuses.total() > 1 and (has_failed or sys.stderr.isatty()):
-        note(f"{statuses.total()} inputs: " + ", ".join(f"{n} {status}" for status, n in statuses.items()))
+        note(f"{statuses.total()} {noun}s: " + ", ".join(f"{n} {status}" for status, n in statuses.items()))
     if statuses.keys() == {"success"} and not has_data and sys.stderr.isatty() and not is_flow(wrapper):
         scripts = "; if scripts build the page, add --browser" if has_urls and not setup.web.browser else ""
         note(f"elog: nothing was extracted; `elog explain {wrapper} PAGE` says why{scripts}")
     return 1 if has_failed else 0
+
+
+def _each_record(
+    batch: BatchSetup, inputs: Iterable[Input], field: Field, unwritten: list[Record], *, is_flat: bool
+) -> Iterator[Record]:
+    """Results with problems of no record go to standard error, and into `unwritten`."""
+    for one in chain.from_iterable(batch.each(item, field) for item in inputs):
+        if not isinstance(one, Result):
+            value = one.data if field.fields else one.data[field.key]
+            yield one if is_flat else {field.key: [value]} | {key: one[key] for key in one if key not in one.data}
+        elif not one:
+            unwritten.append(one.to_dict())
+            for problem in one.problems[:_MAX_PROBLEMS_SHOWN]:
+                note(": ".join(filter(None, [one.source, one.status, str(problem).removeprefix(f"{one.source}: ")])))
 
 
 def _first_problem(record: Record) -> str:
@@ -167,33 +213,37 @@ def _first_problem(record: Record) -> str:
 
 
 @contextmanager
-def _progress(inputs: tuple[str, ...], *, shown: bool) -> Iterator[Callable[[], None]]:
-    total = count_inputs(inputs) if shown else 1
-    if total == 1 or inputs == ("-",):
+def _progress_line(
+    inputs: tuple[str, ...], progress: Progress, each: str | None, batch: BatchSetup, *, on_terminal: bool
+) -> Iterator[Callable[[], None]]:
+    """A bar of the inputs, and a count of the pages that their rules load. Records on a terminal say as much."""
+    total = count_inputs(inputs) if sys.stderr.isatty() and inputs != ("-",) else 1
+    is_single, crawls = total == 1, batch.wrapper.extractor.follows_links
+    if not sys.stderr.isatty() or (on_terminal and (each or not is_single)) or (is_single and not crawls):
         yield lambda: None
         return
-    from rich import progress
+    from rich import progress as rich
     from rich.console import Console
 
-    columns = (
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TimeRemainingColumn(),
-    )
+    has_bar = not (is_single or each)
+    bar = [rich.BarColumn(), rich.MofNCompleteColumn(), rich.TimeRemainingColumn()] if has_bar else []
+    columns = *bar, rich.TextColumn("{task.description}"), rich.TimeElapsedColumn()
     # Refreshed by hand: a thread that holds a lock while workers fork could hang them.
-    bar = progress.Progress(
+    with rich.Progress(
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
-    )
-    with bar:
-        task = bar.add_task("", total=total)
-        drawn = 0.0
+    ) as line:
+        task, counts, drawn = line.add_task("", total=total if has_bar else None), Counter[str](), 0.0
 
-        def advance() -> None:
+        def count(noun: str) -> None:
             nonlocal drawn
+            counts[noun] += 1
+            if noun == "input" and is_single:
+                line.stop()  # its record may go to the same terminal
             is_due = monotonic() - drawn > 0.1
-            bar.update(task, advance=1, refresh=is_due)
+            text = ", ".join(counted(counts[name], name) for name in ("page", "record") if counts[name])
+            line.update(task, completed=counts["input"], description=text, refresh=is_due)
             if is_due:
                 drawn = monotonic()
 
-        yield advance
+        progress.on_page = partial(count, "page")
+        yield partial(count, "record" if each else "input")

@@ -1,0 +1,210 @@
+"""A run that reads a crawl a part at a time, and keeps only the values."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from elog.engine.context import entered
+from elog.engine.model import Field, Model
+from elog.engine.page import FIRST, RawPage, Tree
+from elog.engine.runtime.barren import Audit, BarrenPage
+from elog.engine.runtime.documents import Loader
+from elog.engine.runtime.evaluation import Database
+from elog.engine.runtime.parts import Part, Parts
+from elog.engine.runtime.records import Gap, Problem, Records
+from elog.engine.runtime.tally import PASSING, Item, Tally
+from elog.errors import ElogError, ExtractionError, UsageError
+from elog.io.web import PageLoader
+from elog.wrappers.extraction import Extraction, Extractor, Run, is_more_than_headings
+from elog.wrappers.result import Result
+
+_MOST_EXPLAINED = 100
+
+
+def list_named(model: Model, key: str) -> Field:
+    """Raises UsageError."""
+    lists = {field.key: field for field in model.fields if field.repeats}
+    if key not in lists:
+        known = f"there are: {', '.join(lists)}" if lists else "the model has none"
+        raise UsageError(f"`{key}` is no top-level list; {known}")
+    return lists[key]
+
+
+class StreamedRecord(dict[str, Any]):
+    """One instance of a top-level list, as `elog run --each` prints it: its fields, `_source`, `_status`, `_problems`.
+
+    Attributes:
+        data: Its fields alone. An instance of a list of plain values has one, named as the list is.
+        source: The page that it stands on.
+        status: `error` if a page that it links to may come later, `failure` if it breaks the model, or `success`.
+        problems: Why the status is not `success`. Their paths start at the record.
+    """
+
+    def __init__(self, field: Field, value: Any, problems: Sequence[Problem], source: str | None) -> None:
+        errors = [problem for problem in problems if problem.code in PASSING]
+        violations = [problem for problem in problems if problem.code not in PASSING]
+        result = Result(Model((field,)), value if field.fields else {field.key: value}, source, errors, violations)
+        super().__init__(result.to_dict())
+        self.data, self.source, self.status, self.problems = result.data, source, result.status, result.problems
+
+
+class StreamError(ElogError):
+    """Ends a stream that had problems of no record, such as a page that did not load. All records came before it.
+
+    Attributes:
+        result: The status, those problems, and the other top-level fields.
+    """
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        first, *others = self.result.problems
+        return f"{first} (and {len(others)} more)" if others else str(first)
+
+
+def split_result(result: Result, field: Field) -> Iterator[StreamedRecord | Result]:
+    """The items of a result that was made whole, and then the result without them and their problems."""
+    left = list(result.problems)
+    unlisted = [problem for problem in left if problem.code == "more"]
+    for index, value in enumerate(result.data[field.key]):
+        path = f"{field.key}[{index}]"
+        own = [problem for problem in left if (problem.field or "").startswith(path)]
+        left = [problem for problem in left if problem not in own]
+        own = [replace(problem, field=(problem.field or "")[len(path) + 1 :] or None) for problem in own]
+        record = StreamedRecord(field, value, own + unlisted, result.source)
+        if result.recovered:
+            record["_recovered"] = True
+        yield record
+    errors = left if result.status == "error" else ()
+    yield Result(result.model, result.data | {field.key: []}, result.source, errors, () if errors else left)
+
+
+class Stream(Run):
+    """Iterating does the run, and gives the items of `each`. All other values go into its result."""
+
+    def __init__(
+        self, extractor: Extractor, page: RawPage | Tree, params: Mapping[str, object], load: Loader, each: Field | None
+    ) -> None:
+        super().__init__(extractor, page, extractor.parse(page), params, load)
+        plan, nester = extractor.stream_plan, extractor.shaper.nester
+        self._parts = Parts(plan, nester, self.database, self.documents, extractor.limits.max_facts)
+        self._each, self._tally = each, Tally(nester.slots, plan.batched, each)
+        self._auditor, self._model = Audit(extractor.program, self.documents), extractor.program.model
+
+    def __iter__(self) -> Iterator[Item]:
+        parts = iter(self._parts)
+        while True:
+            try:
+                with entered(self.context):  # not across a yield, where the caller may run other wrappers
+                    part = next(parts, None)
+                    if part is None:
+                        return
+                    items = self._read(part)
+            except RecursionError:
+                raise ExtractionError("the page or its data nests too deep to be processed") from None
+            del part
+            yield from items
+
+    def result(self, source: str | None, replay: Callable[[], Extraction]) -> Result:
+        """Once the run has ended."""
+        violations = self.violations()
+        # The reasons come from a second run, which holds all the pages.
+        reasons: dict[int, str] | None = {} if self._each or self.documents.count > _MOST_EXPLAINED else None
+        return Result(self._model, self._tally.data(), source, self.errors(), violations, replay, reasons)
+
+    def cut_short(self, source: str | None, error: ExtractionError) -> Result:
+        """What has been read so far. Another thread may be adding to it."""
+        data = {key: copy(value) for key, value in self._tally.data().items()}
+        return Result(self._model, data, source, [Problem(error.code, None, str(error))], self._tally.own_problems())
+
+    def violations(self) -> list[Problem]:
+        return self._tally.problems(list(self.context.miscalculations))
+
+    def _read(self, part: Part) -> list[Item]:
+        db, documents = part.database, self.documents
+        page, *later = (page for page, _ in self._parts.ahead)
+        new = [doc for doc in documents.held if doc is not page and doc not in later]
+        self._auditor.add(db, {}, [page, *new] if page and part.is_first else new)
+        gaps = self._gaps(db)
+        if self._each:
+            self._add_passing_gaps(db, gaps)
+        records = Records(self.extractor.shaper, db, {}, gaps, is_lossy=documents.is_lossy)
+        items = list(self._tally.add(part, records))
+        self._blamed |= records.blamed
+        self._note_alarms(db)
+        self._auditor.settle({page, *later}, self._parts.referrers)
+        documents.release()
+        self.context.instances = None
+        self.context.memo.clear()
+        if part.is_last:
+            self.context.parsed.clear()
+        return items
+
+    def _add_passing_gaps(self, db: Database, gaps: dict[Any, list[Gap]]) -> None:
+        """An item leaves before the run's own problems are known, so it has to bear those of its pages."""
+        failures = self.documents.failures
+        budgets = {url: budget for budget, urls in self.documents.unvisited.items() for url in urls}
+        for parent, request in dict.fromkeys(self._links_of_parents(db)):
+            doc = self.documents.opened_for(request)
+            barren = self._auditor.verdict_so_far(doc) if doc else None
+            if barren:
+                gaps.setdefault(parent, []).append(Gap("", barren.code, barren.message))
+            elif request.url in failures and not self.documents.is_dead(request):
+                message = f"cannot load {request.url}: {failures[request.url]}"
+                gaps.setdefault(parent, []).append(Gap("", "document", message))
+            elif request.url in budgets:
+                message = f"did not load {request.url}: {budgets[request.url]}"
+                gaps.setdefault(parent, []).append(Gap("", "limit", message))
+
+    def _audit(self) -> list[BarrenPage]:
+        self._auditor.add_repeats()
+        return self._auditor.finish()
+
+    def _has_problems(self) -> bool:
+        return self._tally.has_problems or bool(self.violations())
+
+    def _has_records(self) -> bool:
+        return self._tally.holds_data(self.extractor.record_keys)
+
+    def _has_more_than_headings(self) -> bool:
+        data = self._tally.data()
+        has_items = self._each is not None and self._tally.holds_data([self._each.key])
+        return has_items or is_more_than_headings([data[key] for key in self.extractor.record_keys])
+
+
+def run_stream(
+    extractor: Extractor,
+    page: RawPage | Tree,
+    source: str | None,
+    params: Mapping[str, object],
+    load: PageLoader,
+    each: Field | None,
+) -> Iterator[StreamedRecord | Result]:
+    """The records of `each`, if it is given, and last the result. Raises ExtractionError if the page is unreadable."""
+    given, key = set[Any](), object()
+    while True:
+        stream = Stream(extractor, page, params, load, each)
+        load.progress.unfinished[key] = partial(stream.cut_short, source)
+        earlier = frozenset(given)
+        try:
+            for item in stream:
+                request = stream.documents.request_for(item.page) if item.page else None
+                if each and (request, item.place) not in earlier:
+                    given.add((request, item.place))
+                    own = source if request in (None, FIRST) or not item.page else item.page.url
+                    yield StreamedRecord(each, item.value, item.problems, own)
+            # A bot check passes, so one that the cache holds is no answer.
+            stale = load.renew([barren.request for barren in stream.barren])
+            page = load.first_page() if FIRST in stale else page
+            if stale:
+                continue
+            result = stream.result(source, partial(extractor.run, page, params, load, traced=True))
+        except ExtractionError as error:
+            result = stream.cut_short(source, error)
+        del load.progress.unfinished[key]
+        yield result
+        return
