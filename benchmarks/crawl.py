@@ -1,11 +1,11 @@
-"""A crawl of 1,000 pages of the example shop on loopback, by Elog and by Scrapy at equal concurrency.
+"""Crawls of 1,000 and 10,000 pages of the example shop on loopback, by Elog and by Scrapy at equal concurrency.
 
 Each crawl is a process of its own, from its start to the file of records, and the shop is another.
 """
 
 import argparse
 import json
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,7 +14,7 @@ from statistics import median
 from time import perf_counter
 
 SHOP = Path(__file__).parents[1] / "examples/webshop"
-PRODUCTS, PER_PAGE = 980, 49  # 20 list pages and 980 detail pages
+PER_PAGE = 49  # so that a list page and its details make 50 pages
 
 
 def elog_crawl(url, concurrency, output):
@@ -41,14 +41,15 @@ def scrapy_crawl(url, concurrency, output):
 
 
 def timed(*arguments):
-    """Seconds on the clock, and of CPU."""
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], check=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return perf_counter() - started, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    """Seconds on the clock and of CPU, and the peak of memory in MB."""
+    started = perf_counter()
+    process = os.posix_spawn(sys.executable, [sys.executable, *map(str, arguments)], os.environ)
+    _, status, used = os.wait4(process, 0)
+    assert status == 0, "the crawl failed"
+    return perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
 
 
-def compare(url, concurrency, runs):
+def compare(url, concurrency, runs, size):
     times = {elog_crawl: [], scrapy_crawl: []}
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(runs):
@@ -57,7 +58,7 @@ def compare(url, concurrency, runs):
                 spent, products = crawl(url, concurrency, Path(folder, "products.json"))
                 own.append(spent)
                 found.append(products)
-            assert len(found[0]) == PRODUCTS and found[0] == found[1], "the crawls differ"
+            assert len(found[0]) == size and found[0] == found[1], "the crawls differ"
     return [median(column) for own in times.values() for column in zip(*own, strict=True)]
 
 
@@ -65,20 +66,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
     runs = parser.parse_args().runs
-    print("| Server's delay | Concurrency | Elog | Scrapy | Elog is faster by | CPU, Elog | CPU, Scrapy |")
-    print("| --- " * 7 + "|")
-    for delay, concurrency in ((0, 4), (0, 16), (0.05, 16)):
+    print("| Pages | Server's delay | Concurrency | Elog | Scrapy | Elog is faster by | CPU | Peak memory |")
+    print("| --- " * 8 + "|")
+    for pages, delay, concurrency in ((1_000, 0.05, 16), (1_000, 0, 16), (10_000, 0, 16)):
+        size = pages // (PER_PAGE + 1) * PER_PAGE
         slow = ["--fault", "slow", "--every", "1", "--seconds", str(delay)] if delay else []
-        call = [sys.executable, SHOP, "0", "--size", str(PRODUCTS), "--per-page", str(PER_PAGE), *slow]
+        call = [sys.executable, SHOP, "0", "--size", str(size), "--per-page", str(PER_PAGE), *slow]
         with subprocess.Popen(call, stdout=subprocess.PIPE, text=True) as shop:
             try:
                 url = f"{shop.stdout.readline().strip()}/products"
-                ours, our_cpu, theirs, their_cpu = compare(url, concurrency, runs)
+                ours, our_cpu, our_peak, theirs, their_cpu, their_peak = compare(url, concurrency, runs, size)
             finally:
                 shop.terminate()
         print(
-            f"| {delay * 1000:.0f} ms | {concurrency} | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.2f} "
-            f"| {our_cpu:.2f} s | {their_cpu:.2f} s |",
+            f"| {pages:,} | {delay * 1000:.0f} ms | {concurrency} | {ours:.1f} s | {theirs:.1f} s | {theirs / ours:.1f} "
+            f"| {our_cpu:.1f} s and {their_cpu:.1f} s | {our_peak:.0f} MB and {their_peak:.0f} MB |",
             flush=True,
         )
 

@@ -23,10 +23,10 @@ MANUAL = [text for page, text in TEXTS.items() if page.parent.name == "docs"]
 CLASSES = [name for name in elog.__all__ if inspect.isclass(getattr(elog, name)) and name != "WebObject"]
 # Other packages of Elog use these, so they have no underscore, but they are not for users.
 INTERNAL = {
-    "LearnedWrapper": {"result_of"},
+    "LearnedWrapper": {"needs_all_pages", "result_of"},
     "Repair": {"draft"},
     "Result": {"reasons", "replay", "trace"},
-    "Wrapper": {"bind_params", "error_result", "result_of"},
+    "Wrapper": {"bind_params", "crawl_each", "error_result", "needs_all_pages", "result_of", "run_each"},
 }
 
 

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from math import ceil
 from typing import Any
 
 from elog.engine.compiler.emitter import Fact
@@ -16,7 +17,7 @@ from elog.engine.runtime.documents import Documents, link_order, source_of
 from elog.engine.runtime.evaluation import Database, Evaluation, Relation
 from elog.engine.runtime.hierarchy import TOP, Nester, Nesting, bare
 
-_BATCH_SIZE = 48
+_BATCH_SIZE = 64
 _PAGES_AHEAD = 32
 _Leads = list[tuple[Cut, Fact]]
 
@@ -89,12 +90,14 @@ class Parts:
             slot = next(slot for slot in self._nester.slots if slot.field is plan.batched)
             nesting = Nesting(self._nester, self._fork(db, plan.each_batch, {}), {})
             name, items = BATCH, nesting.groups_of(slot).get(TOP, [])
-        for start in range(0, len(items) or 1, _BATCH_SIZE):
-            batch = items[start : start + _BATCH_SIZE]
+        # Of equal sizes, since each waits for its slowest page.
+        size = ceil(len(items) / ceil(len(items) / _BATCH_SIZE)) if items else 1
+        for start in range(0, len(items) or 1, size):
+            batch = items[start : start + size]
             part = self._fork(db, plan.each_batch, {name: batch if plan.fan_out else [(bare(one),) for one in batch]})
             self._evaluate(plan.each_batch, part)
             is_all = plan.fan_out or len(batch) == len(items)
-            yield Part(part, None if is_all else batch, not start, start + _BATCH_SIZE >= len(items))
+            yield Part(part, None if is_all else batch, not start, start + size >= len(items))
 
     def _note_links(self, db: Database) -> None:
         for cut in self._plan.leads:
