@@ -87,3 +87,8 @@ def database(request, tmp_path):
     if request.param == "sqlite":
         return str(tmp_path / "test.db")
     return new_database(request.getfixturevalue("postgres_server"))
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes may hold the time, as gzip's do, and workers must all collect the same ids."""
+    return argname if isinstance(val, bytes) else None
