@@ -22,7 +22,7 @@ Condition = Callable[[Any, "Walk"], bool]
 _START = re.compile(r"\s*(?:\$(?![\w$])|\.\s*\Z)?")
 _STEP = re.compile(r"""(\.\.|\.)?(?:([^.\[\]\s]+)|\[\s*(?:(-?\d{1,9})|(\*)|"([^"]*)"|'([^']*)')\s*\])""")
 _BRACKET = re.compile(r"(\.\.|\.)?(?=\[)")
-_IN_BRACKET = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[][]""", re.DOTALL)
+_IN_BRACKET = re.compile(r""""(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+'|[][]""", re.DOTALL)
 _FEW = 10_000
 
 

@@ -39,7 +39,7 @@ _CALL = (
 # One that is never closed ends with its line, so that no text is searched twice.
 _OPEN_STRING = r""""(?>[^"\\\n]++|\\[\s\S])*+"?|'(?>[^'\\\n]++|\\[\s\S])*+'?|`(?>[^`\\]++|\\[\s\S])*+`?"""
 _SCAN = re.compile(
-    rf"(?<![\w$.])(?:{_CALL}|(?P<name>{_NAME}(?:{_MEMBER})*+)\s*+=(?![=>]))|(?P<mark>[{{}}])"
+    rf"(?<![\w$.])(?:{_CALL}|(?P<name>{_NAME}(?>{_MEMBER})*+)\s*+=(?![=>]))|(?P<mark>[{{}}])"
     rf"|{_OPEN_STRING}|//.*|/\*[\s\S]*?(?:\*/|\Z)|(?P<slash>/)"
 )
 _GLOBAL = re.compile(r"(?:window|self|globalThis)\b|__")

@@ -21,17 +21,17 @@ _ATTRIBUTE = re.compile(r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*
 _MARKUP = re.compile(
     r"(?P<kept>\A<!--elog frozen [^>]*>|<!doctype[^>\[]*>|<\?xml\s[^>]*>|</[^\W\d][^\s/>]*+\s*+>)"
     r"|<!---?>|<!--(?P<comment>.*?)(?:--!?>|\Z)|<!\[CDATA\[(?P<cdata>.*?)\]\]>"
-    rf"|<(?P<tag>[^\W\d][^\s/>]*+)(?P<attributes>(?:[\s/]++|{_ATTRIBUTE.pattern})*+)>?"
+    rf"|<(?P<tag>[^\W\d][^\s/>]*+)(?P<attributes>(?>[\s/]++|{_ATTRIBUTE.pattern})*+)>?"
     r"|</(?P<end>[^\W\d][^\s/>]*+)[^>]*+>?|<[!?/](?P<bogus>[^>]*+)>?",
     re.DOTALL | re.IGNORECASE,
 )
 _END = r"</script[\s/>]"
-_INNER_SCRIPT = rf"<script[\s/>](?:[^<-]++|(?!-->|{_END}).)*+(?:{_END})?"
+_INNER_SCRIPT = rf"<script[\s/>](?>[^<-]++|(?!-->|{_END}).)*+(?:{_END})?"
 _RAW = {
     # Within `<!--`, a script may write another, whose end tag is not its own.
-    "script": rf"(?:[^<]++|<!(?=--)(?:[^<-]++|{_INNER_SCRIPT}|(?!-->|{_END}).)*+|(?!{_END})<)*+",
-    "style": r"(?:[^<]++|<(?!/style[\s/>]))*+",
-    "textarea": r"(?:[^<]++|<(?!/textarea[\s/>]))*+",
+    "script": rf"(?>[^<]++|<!(?=--)(?>[^<-]++|{_INNER_SCRIPT}|(?!-->|{_END}).)*+|(?!{_END})<)*+",
+    "style": r"(?>[^<]++|<(?!/style[\s/>]))*+",
+    "textarea": r"(?>[^<]++|<(?!/textarea[\s/>]))*+",
 }
 _WORD = re.compile(r"\\[nrtbf\\]|&#?\w{1,32};|(\d+[eE][+-]\d+|(?:[^\W_]|\\u[\da-fA-F]{4})+)")
 _ESCAPE = re.compile(r"\\u([\da-fA-F]{4})")

@@ -210,8 +210,12 @@ def drafting(path: Path) -> Iterator[Draft]:
             return
         try:
             os.replace(file, draft.target)
-        except OSError as error:  # on Windows, a spreadsheet may have it open
-            raise type(error)(error.errno, f"{error.strerror}; the new content is in {file}", str(path)) from None
+        except PermissionError as error:  # on Windows, a spreadsheet may have it open
+            raise PermissionError(error.errno, f"{error.strerror}; the new content is in {file}", str(path)) from None
+        except OSError as error:
+            with suppress(OSError):
+                file.unlink()
+            raise type(error)(error.errno, error.strerror or str(error), str(path)) from None
 
 
 def label_path(page: Path) -> Path:

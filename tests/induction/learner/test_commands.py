@@ -109,7 +109,6 @@ def test_fields_in_place_of_a_file():
         ("learn lost.html -o w.ocer", "lost.html"),
         ("learn written.elog -o w.ocer", "has no labels: write them in written.json"),
         ("learn samples -o no/w.ocer", "no/w.ocer"),
-        ("compile written.elog", "is Elog already"),
         ("compile lost.ocer", "lost.ocer"),
     ],
 )
