@@ -161,7 +161,7 @@ class Stream(Run):
                 gaps.setdefault(parent, []).append(Gap("", "limit", message))
 
     def _audit(self) -> list[BarrenPage]:
-        self._auditor.add_repeats()
+        self._auditor.add(self.database, {}, self.documents.held)  # those that the last links led to, and rules refused
         return self._auditor.finish()
 
     def _has_problems(self) -> bool:

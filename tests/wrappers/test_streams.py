@@ -222,6 +222,13 @@ def test_a_bot_check_is_found_anywhere_in_a_long_crawl(bad):
     assert [(problem.code, problem.message.split()[0]) for problem in result.problems] == [("unavailable", SITE + bad)]
 
 
+def test_a_bot_check_that_the_rules_refuse_as_a_root_is_found():
+    rules = DETAILED + NEXT.replace("getDocument(U, D).", 'getDocument(U, D), subelem(D, "//li", _).')
+    site, check = chain(3, 2), "<title>Just a moment...</title><script>check()</script>"
+    result = elog.compile(rules).crawl(f"{SITE}list0", lambda url: check if url.endswith("list2") else site(url))
+    assert [problem.code for problem in result.problems] == ["unavailable"]
+
+
 def test_a_page_that_was_let_go_comes_back_from_the_spool(monkeypatch):
     monkeypatch.setattr("elog.io.spool._MOST_IN_MEMORY", 0)
     pages = shop([([n, 0], [n + 1] if n < 29 else []) for n in range(30)], range(30))

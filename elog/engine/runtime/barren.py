@@ -146,9 +146,6 @@ class Audit:
                 self._full_by_role[self._role(doc)], self._last_full = others, max(self._last_full, doc.order)
         if any(not (page.instances or self._is_useful(doc)) for doc, page in fresh.items()):
             self._useful |= _leading_on(db, roots)
-        self.add_repeats()
-
-    def add_repeats(self) -> None:
         for request, url, doc in self._documents.take_repeats():
             self._cases.append(_Case(request, LoadedPage(doc), self._source(request), url))
 
