@@ -6,7 +6,7 @@ import pytest
 
 import elog
 from elog.engine.builtins.registry import Catalog
-from elog.engine.diagnostics import WARNINGS
+from elog.engine.diagnostics import NOTES, WARNINGS
 from elog.frontends.checker import check_path
 from tests.support import REPO
 
@@ -43,7 +43,7 @@ def test_the_page_has_every_code_under_its_severity():
 
 def test_every_code_in_the_source_is_declared():
     sources = "".join(path.read_text(encoding="utf-8") for path in (REPO / "elog").rglob("*.py"))
-    assert set(re.findall(r'Diagnostic\(\s*"([\w-]+)"', sources)) <= {*ERRORS, *WARNINGS}
+    assert set(re.findall(r'Diagnostic\(\s*"([\w-]+)"', sources)) <= {*ERRORS, *WARNINGS, *NOTES}
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
