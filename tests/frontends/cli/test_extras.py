@@ -20,7 +20,7 @@ FILES = {
     "sql.elog": RELATION % "sqlite+pysqlite:///x.db",
     "postgres.elog": RELATION % "postgresql://db.example/x",
     "x.pdf": "%PDF-1.4\n",
-    "a.csv": "id,name\n1,Lamp\n",
+    "a.csv": "name,price\nLamp,€12.50\n",
 }
 
 
@@ -67,5 +67,6 @@ def test_every_imported_library_is_declared():
                 imported.update(alias.name.partition(".")[0] for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module.partition(".")[0])
+    imported.discard("compression")  # in the standard library from Python 3.14
     origins, libraries = packages_distributions(), imported - sys.stdlib_module_names - {"elog"}
     assert {name for name in libraries if not declared & set(map(normal, origins.get(name, [name])))} == set()
