@@ -79,8 +79,8 @@ def main():
             finally:
                 shop.terminate()
         print(
-            f"| {pages:,} | {delay * 1000:.0f} ms | {concurrency} | {ours:.1f} s | {theirs:.1f} s | {theirs / ours:.1f} "
-            f"| {our_cpu:.1f} s and {their_cpu:.1f} s | {our_peak:.0f} MB and {their_peak:.0f} MB |",
+            f"| {pages:,} | {delay * 1000:.0f} ms | {concurrency} | {ours:.1f} s | {theirs:.1f} s "
+            f"| {theirs / ours:.1f} | {our_cpu:.1f} s and {their_cpu:.1f} s | {our_peak:.0f} MB and {their_peak:.0f} MB |",
             flush=True,
         )
 

@@ -1,7 +1,7 @@
 """The one way from a linked program to its records: `assemble` makes an extractor, whose `run` gives an extraction."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -18,6 +18,7 @@ from elog.engine.model import holds_data, record_fields
 from elog.engine.page import FIRST, RawPage, Request, Tree
 from elog.engine.runtime.documents import Documents, Loader
 from elog.engine.runtime.evaluation import BaseFacts, Database, Evaluation, take_shortcuts
+from elog.engine.runtime.hierarchy import owners_of
 from elog.engine.runtime.records import MAX_PROBLEMS, Gap, Problem, Records, Shaper
 from elog.errors import ExtractionError, UsageError
 from elog.io.documents import convert
@@ -112,13 +113,15 @@ class Extractor:
         *,
         document: Document | None = None,
         traced: bool = False,
+        order: Mapping[Request, int] | None = None,
     ) -> "Extraction":
         """Run the program on a page, whose `document` the caller may have parsed already.
 
-        A `traced` run takes no shortcut, and keeps what each value was read from. Raises ExtractionError.
+        A `traced` run takes no shortcut, and keeps what each value was read from. `order` sorts the documents as an
+        earlier run did. Raises ExtractionError.
         """
         try:
-            return Extraction(self, page, document or self.parse(page), params, load, traced)
+            return Extraction(self, page, document or self.parse(page), params, load, traced, order or {})
         except RecursionError:
             raise ExtractionError("the page or its data nests too deep to be processed") from None
 
@@ -187,22 +190,21 @@ class Run(ABC):
         names = self.extractor.program.directives.errors
         self.alarms += [_alarm(name, fact) for name in names for fact in db.facts(name)]
 
-    def _links_of_parents(self, db: Database) -> Iterator[tuple[Any, Request]]:
-        for finder in self.extractor.link_finders:
-            for link, parent in list(finder.whole(db)):
-                request = self.documents.note_link(link)
-                if request:
-                    yield parent, request
-
-    def _gaps(self, db: Database) -> dict[Any, list[Gap]]:
-        """The dead links, by the parents that hold them."""
+    def _gaps(self, db: Database, gap_of: Callable[[Request], Gap | None]) -> dict[Any, list[Gap]]:
+        """The pages that did not come, by the records that link to them."""
+        links = [link for finder in self.extractor.link_finders for link in finder.whole(db)]
+        asked = dict.fromkeys((parent, self.documents.note_link(link)) for link, parent in links)
+        found = [(parent, gap) for parent, request in asked if request and (gap := gap_of(request))]
+        owners = owners_of(self.extractor.program, db, {parent for parent, _ in found}) if found else {}
         gaps: dict[Any, list[Gap]] = {}
-        failures = self.documents.failures
-        for parent, request in dict.fromkeys(self._links_of_parents(db)) if failures else ():
-            if self.documents.is_dead(request):
-                message = f"cannot load {request.url}: {failures[request.url]}"
-                gaps.setdefault(parent, []).append(Gap(request.url, "dead-link", message))
+        for owner, gap in dict.fromkeys((owner, gap) for parent, gap in found for owner in owners.get(parent, ())):
+            gaps.setdefault(owner, []).append(gap)
         return gaps
+
+    def _dead_link(self, request: Request) -> Gap | None:
+        if not self.documents.is_dead(request):
+            return None
+        return Gap(request.url, "dead-link", f"cannot load {request.url}: {self.documents.failures[request.url]}")
 
 
 class Extraction(Run):
@@ -216,14 +218,17 @@ class Extraction(Run):
         params: Mapping[str, object],
         load: Loader,
         traced: bool,
+        order: Mapping[Request, int],
     ) -> None:
         super().__init__(extractor, page, document, params, load)
+        self.documents.given_order = order
         program, db = extractor.program, self.database
         with entered(self.context):
             evaluation = Evaluation(db, self.documents, extractor.limits.max_facts, None)
             evaluation.run(program.strata if traced else extractor.strata_without_shortcuts)
             self._shortcuts = {} if traced else take_shortcuts(program.shortcuts, db, evaluation.room)
-            gaps, is_lossy = self._gaps(db), self.documents.is_lossy
+            gaps = self._gaps(db, self._dead_link) if self.documents.failures else {}
+            is_lossy = self.documents.is_lossy
             self.records = Records(extractor.shaper, db, self._shortcuts, gaps, traced=traced, is_lossy=is_lossy)
             self.records.read_whole()
             self._note_alarms(db)

@@ -8,10 +8,9 @@ from typing import Any
 
 from elog.engine.context import entered
 from elog.engine.model import Field, Model
-from elog.engine.page import FIRST, RawPage, Tree
+from elog.engine.page import FIRST, RawPage, Request, Tree
 from elog.engine.runtime.barren import Audit, BarrenPage
 from elog.engine.runtime.documents import Loader
-from elog.engine.runtime.evaluation import Database
 from elog.engine.runtime.parts import Part, Parts
 from elog.engine.runtime.records import Gap, Problem, Records
 from elog.engine.runtime.tally import PASSING, Item, Tally
@@ -129,11 +128,13 @@ class Stream(Run):
         page, *later = (page for page, _ in self._parts.ahead)
         new = [doc for doc in documents.held if doc is not page and doc not in later]
         self._auditor.add(db, {}, [page, *new] if page and part.is_first else new)
-        gaps = self._gaps(db)
-        if self._each:
-            self._add_passing_gaps(db, gaps)
+        gap_of = self._gap_finder() if self._each else self._dead_link
+        gaps = self._gaps(db, gap_of) if self._each or documents.failures else {}
         records = Records(self.extractor.shaper, db, {}, gaps, is_lossy=documents.is_lossy)
         items = list(self._tally.add(part, records))
+        for item in items:  # it may be a page itself
+            gap = gap_of(documents.request_for(item.page)) if item.page and item.page is not page else None
+            item.problems.extend([Problem(gap.code, None, gap.message)] if gap else ())
         self._blamed |= records.blamed
         self._note_alarms(db)
         self._auditor.settle({page, *later}, self._parts.referrers)
@@ -144,21 +145,20 @@ class Stream(Run):
             self.context.parsed.clear()
         return items
 
-    def _add_passing_gaps(self, db: Database, gaps: dict[Any, list[Gap]]) -> None:
+    def _gap_finder(self) -> Callable[[Request], Gap | None]:
         """An item leaves before the run's own problems are known, so it has to bear those of its pages."""
-        failures = self.documents.failures
-        budgets = {url: budget for budget, urls in self.documents.unvisited.items() for url in urls}
-        for parent, request in dict.fromkeys(self._links_of_parents(db)):
-            doc = self.documents.opened_for(request)
-            barren = self._auditor.verdict_so_far(doc) if doc else None
+        documents, verdicts = self.documents, self._auditor.verdicts_so_far()
+        budgets = {url: budget for budget, urls in documents.unvisited.items() for url in urls}
+
+        def gap_of(request: Request) -> Gap | None:
+            url, barren = request.url, verdicts.get(request) or verdicts.get(documents.first_request(request))
             if barren:
-                gaps.setdefault(parent, []).append(Gap("", barren.code, barren.message))
-            elif request.url in failures and not self.documents.is_dead(request):
-                message = f"cannot load {request.url}: {failures[request.url]}"
-                gaps.setdefault(parent, []).append(Gap("", "document", message))
-            elif request.url in budgets:
-                message = f"did not load {request.url}: {budgets[request.url]}"
-                gaps.setdefault(parent, []).append(Gap("", "limit", message))
+                return Gap("", barren.code, barren.message)
+            if url in documents.failures:
+                return self._dead_link(request) or Gap("", "document", f"cannot load {url}: {documents.failures[url]}")
+            return Gap("", "limit", f"did not load {url}: {budgets[url]}") if url in budgets else None
+
+        return gap_of
 
     def _audit(self) -> list[BarrenPage]:
         self._auditor.add(self.database, {}, self.documents.held)  # those that the last links led to, and rules refused
@@ -202,7 +202,8 @@ def run_stream(
             page = load.first_page() if FIRST in stale else page
             if stale:
                 continue
-            result = stream.result(source, partial(extractor.run, page, params, load, traced=True))
+            replay = partial(extractor.run, page, params, load, traced=True, order=stream.documents.order())
+            result = stream.result(source, replay)
         except ExtractionError as error:
             result = stream.cut_short(source, error)
         del load.progress.unfinished[key]

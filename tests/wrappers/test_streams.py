@@ -17,6 +17,7 @@ from elog.errors import InputError
 from elog.io.web import PageLoader
 
 SITE = "https://shop.example/"
+CHECK = "<title>Just a moment...</title><script>check()</script>"
 NEXT = """
 next(S, U) :- root(S), subelem(S, "//a[@rel='next']/@href", U).
 root(U, D) :- next(U), getDocument(U, D).
@@ -63,6 +64,8 @@ STREAMING = {
         item(S, X) :- root(S), page(_, D), subelem(D, "//li", X).
         name(S, X) :- item(S), subelem(S, "b", X).
         link(S, U) :- item(S), subelem(S, "a/@href", U).""" + DETAILS + NUMBERED,
+    "details of the link": "@model { item* { size?: int } }" + NEXT + ITEMS
+    + DETAILS.replace("detail(S, D) :- link(S,", "detail(U, D) :- link(_,"),
     "an alarm": DETAILED + NEXT + '@error odd.\nodd(X) :- size(_, X), X = "3".',
 }  # fmt: skip
 JOINING = {
@@ -71,6 +74,10 @@ JOINING = {
     + "twin(S, X) :- name(S, N), name(T, X), S != T, text(N) = text(X).",
     "every page that links to it": "@model { item* { label*: text } }" + NEXT + ITEMS + DETAILS
     + "label(D, X) :- detail(S, D), name(S, X).",
+    "of every page that links": PAGES_AS_RECORDS.replace("size: int", "size: int  shelf*: text") + NEXT
+    + 'shelf(D, N) :- root(S), subelem(S, "//li/a", A), getDocument(A, D), subelem(S, "//p", N).',
+    "may also load the page": PAGES_AS_RECORDS.replace("size: int", "size: int  first*: bool") + NEXT
+    + 'lead(S, D) :- root(S), subelem(S, "//li[1]/a", A), getDocument(A, D).\nfirst(D, true) :- lead(_, D).',
     "how a page was reached": "@model { via*: text }" + NEXT + "via(S, U) :- root(U, S).",
 }  # fmt: skip
 
@@ -205,9 +212,7 @@ def test_a_dead_list_ends_the_stream_with_an_error():
     assert (error.result.status, str(error)) == ("error", f"cannot load {SITE}list1: HTTP 404")
 
 
-@pytest.mark.parametrize(
-    ("answer", "code"), [("<title>Just a moment...</title><script>check()</script>", "unavailable"), (None, "document")]
-)
+@pytest.mark.parametrize(("answer", "code"), [(CHECK, "unavailable"), (None, "document")])
 def test_a_record_whose_page_did_not_come_is_no_success(answer, code):
     site = chain(1, 3)
     records, error = records_of(elog.compile(DETAILED), lambda url: answer if url.endswith("item1") else site(url))
@@ -217,15 +222,51 @@ def test_a_record_whose_page_did_not_come_is_no_success(answer, code):
 
 @pytest.mark.parametrize("bad", ["list70", "item3"])
 def test_a_bot_check_is_found_anywhere_in_a_long_crawl(bad):
-    site, check = chain(80, 2), "<title>Just a moment...</title><script>check()</script>"
-    result = elog.compile(DETAILED + NEXT).crawl(f"{SITE}list0", lambda url: check if url == SITE + bad else site(url))
+    site = chain(80, 2)
+    result = elog.compile(DETAILED + NEXT).crawl(f"{SITE}list0", lambda url: CHECK if url == SITE + bad else site(url))
     assert [(problem.code, problem.message.split()[0]) for problem in result.problems] == [("unavailable", SITE + bad)]
+
+
+def test_every_record_that_is_sent_to_one_bot_check_says_so():
+    site = chain(4, 2)
+    challenge = RawPage(CHECK, f"{SITE}challenge")
+    records, _ = records_of(elog.compile(DETAILED + NEXT), lambda url: challenge if "item" in url else site(url))
+    assert [one.status for one in records] == ["error"] * 8
+
+
+def test_a_record_that_is_a_bot_check_itself_is_no_success():
+    site, wrapper = chain(1, 3), elog.compile(PAGES_AS_RECORDS.replace("size:", "size?:"))
+    records, _ = records_of(wrapper, lambda url: CHECK if url.endswith("item1") else site(url))
+    assert [one.status for one in records] == ["success", "error", "success"]
+
+
+def test_a_related_page_lends_no_values_to_the_record():
+    rules = DETAILED + 'related(S, D) :- detail(S), subelem(S, "//a/@href", U), getDocument(U, D).'
+    site = chain(1, 2)
+    result = elog.compile(rules).crawl(f"{SITE}list0", lambda url: site(url) + '<a href="/item1">' * ("item0" in url))
+    assert (result.status, [item["size"] for item in result.data["item"]]) == ("success", [0, 1])
+
+
+def test_places_follow_the_order_of_the_stream():
+    rules = PAGES_AS_RECORDS.replace("getDocument(U, D)", 'getDocument(concat(U, ""), D)') + NEXT
+    result = elog.compile(rules).crawl(
+        f"{SITE}list0",
+        shop(
+            [
+                ([2], [1]),
+                ([1], []),
+            ],
+            [0, 1, 2],
+        ),
+    )
+    assert [item["size"] for item in result.data["item"]] == [2, 1]
+    assert result.places()["item[0].size"].url == f"{SITE}item2"
 
 
 def test_a_bot_check_that_the_rules_refuse_as_a_root_is_found():
     rules = DETAILED + NEXT.replace("getDocument(U, D).", 'getDocument(U, D), subelem(D, "//li", _).')
-    site, check = chain(3, 2), "<title>Just a moment...</title><script>check()</script>"
-    result = elog.compile(rules).crawl(f"{SITE}list0", lambda url: check if url.endswith("list2") else site(url))
+    site = chain(3, 2)
+    result = elog.compile(rules).crawl(f"{SITE}list0", lambda url: CHECK if url.endswith("list2") else site(url))
     assert [problem.code for problem in result.problems] == ["unavailable"]
 
 

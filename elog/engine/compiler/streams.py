@@ -37,6 +37,12 @@ class Cut:
     rest: CompiledRule
 
     @property
+    def tests_referrer(self) -> bool:
+        """Whether, after loading, it looks at more of the link's page."""
+        lookup, _, *later = self.rest.rule.goals
+        return any(set(ir.variables(lookup)) & set(ir.variables(goal)) for goal in later)
+
+    @property
     def links(self) -> str:
         return self.first.relation
 
@@ -50,6 +56,8 @@ class StreamPlan:
     """The column that holds the crawl's pages."""
     leads: tuple[Cut, ...] = ()
     """The rules that fill it."""
+    crawl: frozenset[str] = frozenset()
+    """The relations that those rules need."""
     batched: Field | None = None
     """The list that is read in batches: of its records or, with `fan_out`, of the links that lead to them."""
     fan_out: Cut | None = None
@@ -112,6 +120,8 @@ class _Planner:
 
     def by_pages(self, relation: str) -> StreamPlan:
         feeding = [rule for rule in self._rules if rule.rule.relation == relation]
+        if relation in self._program.facts or relation in self._program.directives.relations:
+            raise _Obstacle(f"`{relation}` also has facts that no rule loads", feeding[0].rule.origin.head)
         position = self._page_column(feeding)
         leads = tuple(self._cut(rule, self._step_giving(rule, position)) for rule in feeding)
         rules = [rule for rule in self._rules if rule not in feeding] + [self._compiled(cut.first) for cut in leads]
@@ -128,7 +138,7 @@ class _Planner:
                     raise _Obstacle(f"`{goal.relation}` is read after the next page is loaded", goal.origin)
         self._check_model(rules, paged, locality)
         once = self._strata(rule.rule for rule in rules if rule.rule.relation not in paged)
-        plan = StreamPlan(once, pages=(relation, position), leads=leads)
+        plan = StreamPlan(once, pages=(relation, position), leads=leads, crawl=frozenset(crawl & paged))
         own = [rule for rule in rules if rule.rule.relation in paged]
         try:
             return self._batched(plan, own)
@@ -182,6 +192,11 @@ class _Planner:
                     if not is_apart or (not is_placed and (is_mixed or Home.ELSEWHERE in home)):
                         raise _Obstacle(f"`{field.key}` gathers its values from several pages", rule.rule.origin.head)
             upstream = _sources_of(rules, {top.pattern}) & paged
+            if top.fields and locality.column(top.pattern, arities[top.pattern] - 1) is Home.LINKED:
+                # A record is read where it is first met, and another rule may reach its page only later.
+                beside = _sources_of(rules, _patterns_in(top)) & paged - upstream - _readers_of(rules, {top.pattern})
+                for rule in (rule for rule in rules if rule.rule.relation in beside and _loading_steps(rule)):
+                    raise _Obstacle(f"this rule may also load the page of a `{top.key}`", rule.rule.origin.head)
             for rule in (rule for rule in rules if rule.rule.relation in upstream and _loading_steps(rule)):
                 if len(self._program.rules[rule.rule.relation]) > 1:
                     reason = f"`{top.key}` lies on pages that several rules load"
@@ -282,6 +297,13 @@ def _parents_of_page(rule: CompiledRule, homes: dict[ir.Arg, Home], locality: Lo
     used = _used_variables(rule.rule)
     for goal in locality.lookups(rule.rule.goals):
         yield from (var for var in goal.args[:-1] if var in used and homes[var] is not Home.LINKED)
+    key, *values = rule.rule.head
+    for place in _loading_steps(rule):
+        earlier = set(rule.steps[place].bound)
+        for step in rule.steps[place + 1 :]:
+            earlier.update(step.binds if earlier & set(ir.variables(step.goal)) else ())
+        if key not in earlier:
+            yield from earlier.intersection(values)
 
 
 def _check_ignores_arrival(rule: CompiledRule, relation: str, position: int) -> None:

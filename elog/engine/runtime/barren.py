@@ -122,6 +122,8 @@ class Audit:
         """The pages that led to data or to other pages."""
         self._full_by_role: dict[object, list[LoadedPage]] = {}
         self._last_full = -1
+        self._met = set[int]()
+        """The orders of the pages so far."""
         self._cases: list[_Case] = []
         self._found: dict[Request, BarrenPage] = {}
 
@@ -140,6 +142,9 @@ class Audit:
             self._cases.append(_Case(request, page, self._source(request)))
             if doc in roots:
                 self._roots[doc.order] = len(page.instances)
+            if doc in roots and doc.order in self._met:  # a record's link has led to this list before its turn
+                self._cases.append(_Case(request, page, self._source(request) or self._pages[FIRST], doc.url or ""))
+            self._met.add(doc.order)
             if page.instances:
                 others = self._full_by_role.pop(self._role(doc), [])
                 others.append(page)
@@ -149,11 +154,10 @@ class Audit:
         for request, url, doc in self._documents.take_repeats():
             self._cases.append(_Case(request, LoadedPage(doc), self._source(request), url))
 
-    def verdict_so_far(self, doc: Document) -> BarrenPage | None:
-        request = self._documents.request_for(doc)
-        page = self._pages.get(request)
-        is_open = page and not page.instances and request not in self._found
-        return self._verdict(_Case(request, page, None)) if page and is_open else self._found.get(request)
+    def verdicts_so_far(self) -> dict[Request, BarrenPage]:
+        """With those of the pages in doubt, as far as the pages before them tell."""
+        doubts = (case for case in self._cases if case.url or not case.page.instances)
+        return {case.request: verdict for case in doubts if (verdict := self._verdict(case))} | self._found
 
     def settle(self, ahead: Container[Document | None], referrers: Container[Document | None]) -> None:
         """Lets go of the pages that are no longer needed. Those `ahead` may still give data."""

@@ -1,7 +1,7 @@
 """The documents of one extraction. The engine reads nothing itself: it is handed a loader."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
@@ -90,6 +90,8 @@ class Documents:
         self.held = [first]
         """The documents that were opened since the last `release`, in the order of loading."""
         self.count = 1
+        self.given_order: Mapping[Request, int] = {}
+        """In place of the order of loading."""
         self.has_repeats = False
         self._repeats: list[tuple[Request, str, Document]] = []
         self.links: WeakKeyDictionary[Document, bool] = WeakKeyDictionary()
@@ -157,9 +159,13 @@ class Documents:
         """Whether its site has no such page, and a rule needs one. Any other failure may pass."""
         return request in self._missing and request.url in self.failures
 
-    def opened_for(self, request: Request) -> Document | None:
+    def first_request(self, request: Request) -> Request:
+        """The one that first gave the same document."""
         known = self._known.get(request)
-        return known.document() if isinstance(known, _Opened) else None
+        return known.request if isinstance(known, _Opened) else request
+
+    def order(self) -> dict[Request, int]:
+        return {request: known.order for request, known in self._known.items() if isinstance(known, _Opened)}
 
     def release(self) -> None:
         """Lets go of the trees. Those that nothing else holds are freed."""
@@ -258,7 +264,8 @@ class Documents:
             return self._parse(replace(page, content="<html></html>", content_type=None, file_name=None))
 
     def _hold(self, request: Request, document: Document) -> _Opened:
-        document.order, self.count = self.count, self.count + 1
+        document.order = self.given_order.get(request) or len(self.given_order) + self.count
+        self.count += 1
         self.held.append(document)
         self._latest[self.is_crawling] = document
         opened = self._opened[document] = _Opened(request, document.order, ref(document))

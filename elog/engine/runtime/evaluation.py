@@ -1,6 +1,6 @@
 """Fills a program's relations: its strata bottom-up and semi-naively, then the patterns that need no relation."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat
@@ -176,9 +176,10 @@ class Evaluation:
         self._database, self._documents, self._observer = database, documents, observer
         self._max_facts = self.room = max_facts
 
-    def run(self, strata: Iterable[AnyStratum[CompiledRule]]) -> None:
+    def run(self, strata: Iterable[AnyStratum[CompiledRule]], crawl: Set[str] = frozenset([ROOT])) -> None:
+        """`crawl` names relations that lead to further pages, though their strata do not show it."""
         for stratum in strata:
-            self._documents.is_crawling = isinstance(stratum, CrawlStratum) or ROOT in stratum.relations
+            self._documents.is_crawling = isinstance(stratum, CrawlStratum) or bool(crawl & stratum.relations)
             if isinstance(stratum, CrawlStratum):
                 self._crawl(stratum)
             else:

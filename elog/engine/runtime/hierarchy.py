@@ -2,13 +2,16 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
+from elog.engine.compiler.emitter import Index
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.program import Program
+from elog.engine.compiler.strata import needed_by
 from elog.engine.dom.objects import Computed, Instances, WebObject, encloses, nearest_enclosing, sort_key
-from elog.engine.model import Field
+from elog.engine.model import Field, fields_of
 from elog.engine.runtime.evaluation import Database, InstanceRow
 
 TOP: Any = object()
@@ -77,12 +80,23 @@ class Nester:
             for pattern, slots in self.by_pattern.items()
         }
         self.threads = [slot for slot in walk(self.slots) if len(slot.family) > 1]
+        self._steps: dict[Slot, dict[str, list[str]]] = {}
         self.presorted: set[str] = set()
         """The patterns whose instances are derived in document order under each parent."""
         for name, (first, *others) in program.rules.items():
             is_given = name in program.facts or name in program.directives.relations
             if not (others or is_given) and (first.ordered or first.filters in self.presorted):
                 self.presorted.add(name)
+
+    def steps_to(self, slot: Slot) -> dict[str, list[str]]:
+        """For each pattern, its children that lead on to the field."""
+        if slot not in self._steps:
+            parents, steps = self.program.parents, dict[str, list[str]]()
+            for name in needed_by(parents, parents.get(slot.field.pattern, ())) & parents.keys():
+                for parent in parents[name] if self.program.arities[name] == 2 else ():
+                    steps.setdefault(parent, []).append(name)
+            self._steps[slot] = steps
+        return self._steps[slot]
 
 
 class Nesting:
@@ -159,19 +173,20 @@ class Nesting:
     def _lift(self, groups: Groups, parents: set[Any], slots: list[Slot]) -> None:
         """Patterns that the model leaves out pass their children up. Failing that, the enclosing record takes them."""
         program, unplaced = self._nester.program, groups.keys() - parents
-        links = [self._db.index(name, (0,)) for name in program.parents if program.arities[name] == 2]
         adopted: dict[Any, list[list[Any]]] = {}
         unclaimed = set(unplaced)
-        for owner in parents:
-            seen, pending = {owner}, [owner]
-            while pending:
-                above = pending.pop()
-                below = {fact[1] for link in links for fact in link.get(above, ())} - seen - parents
-                seen |= below
-                pending += below
-            for parent in seen & unplaced:
-                adopted.setdefault(owner, []).append(groups[parent])
-            unclaimed -= seen
+        links = [self._db.index(name, (0,)) for name in program.parents if program.arities[name] == 2]
+        # Along its own ancestors first, since other ways may lead to the pages of other records.
+        for reach in (
+            partial(self._holders, slot=slots[0], others=parents),
+            partial(_below, links=links, others=parents),
+        ):
+            wanted = set(unclaimed)
+            for owner in parents if wanted else ():
+                reached = reach(owner) & wanted
+                if reached:
+                    adopted.setdefault(owner, []).extend(groups[parent] for parent in reached)
+                unclaimed -= reached
         for parent, owner in nearest_enclosing(list(unclaimed), parents, strictly=False).items():
             adopted.setdefault(owner, []).append(groups[parent])
             unclaimed.remove(parent)
@@ -179,6 +194,19 @@ class Nesting:
             groups[owner] = _merged([groups.get(owner, []), *lists])
         if unclaimed:
             self.orphans[slots[0]] = _merged([groups[parent] for parent in unclaimed])
+
+    def _holders(self, owner: Any, slot: Slot, others: set[Any]) -> set[Any]:
+        """The instances of the field's stated parents that lie below the owner, each pattern under its own parents."""
+        holders, steps = self._nester.program.parents.get(slot.field.pattern, ()), self._nester.steps_to(slot)
+        pending = [(owner, pattern) for pattern in slot.parent_patterns]
+        seen = set(pending)
+        while pending:
+            above, pattern = pending.pop()
+            for name in steps.get(pattern, ()):
+                below = {(fact[1], name) for fact in self._db.index(name, (0,)).get(above, ()) if fact[1] not in others}
+                pending += below - seen
+                seen |= below
+        return {instance for instance, pattern in seen if pattern in holders}
 
     def _under_enclosing_parents(self, pattern: str, slots: list[Slot]) -> None:
         instances = [fact[0] for fact in self._placed_facts(pattern)]
@@ -247,6 +275,30 @@ class Nesting:
             seen |= below
             pending += below
         return seen
+
+
+def _below(owner: Any, links: list[Index], others: set[Any]) -> set[Any]:
+    """All that the links lead to, short of other owners."""
+    seen, pending = {owner}, [owner]
+    while pending:
+        above = pending.pop()
+        below = {fact[1] for link in links for fact in link.get(above, ())} - seen - others
+        seen |= below
+        pending += below
+    return seen
+
+
+def owners_of(program: Program, db: Database, instances: set[Any]) -> dict[Any, list[Any]]:
+    """The records that these instances are, or else are nearest below."""
+    patterns = {field.pattern for _, field in fields_of(program.model.fields) if field.fields}
+    records = {fact[-1] for name in patterns for fact in db.facts(name)}
+    owners = {instance: [instance] for instance in instances & records}
+    links = [db.index(name, (0,)) for name in program.parents if program.arities[name] == 2]
+    rest = instances - records
+    for record in records if rest else ():
+        for instance in _below(record, links, records) & rest:
+            owners.setdefault(instance, []).append(record)
+    return owners
 
 
 def _merged(groups: list[list[Any]]) -> list[Any]:

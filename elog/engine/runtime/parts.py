@@ -71,11 +71,12 @@ class Parts:
         while self.ahead:
             page, facts = self.ahead[0]
             db = self._fork(self._base, self._plan.each_page, {self._plan.pages[0]: facts})
+            self._documents.asking = page
             self._evaluate(self._plan.each_page, db)
             self._documents.asking = page
             self._note_links(db)
-            self._documents.asking = None
             yield from self._batches(db)
+            self._documents.asking = None
             self.ahead.popleft()
 
     def _batches(self, db: Database) -> Iterator[Part]:
@@ -112,7 +113,7 @@ class Parts:
 
     def _is_new_lead(self, cut: Cut, request: Request, fact: Fact) -> bool:
         """A root is visited once, so that the links of every page to every other need not be kept."""
-        is_root = self._plan.pages[0] == ROOT
+        is_root = self._plan.pages[0] == ROOT and not cut.tests_referrer
         values = (sort_key(one) for one in fact[1:] if not (is_root and isinstance(one, WebObject)))
         key = cut.links, request, *values
         is_new = key not in self._seen
@@ -148,4 +149,4 @@ class Parts:
     def _evaluate(self, strata: Strata, db: Database) -> None:
         for stratum in strata:
             db.relations.update({name: Relation() for name in stratum.relations - db.relations.keys()})
-        Evaluation(db, self._documents, self._max_facts, None).run(strata)
+        Evaluation(db, self._documents, self._max_facts, None).run(strata, self._plan.crawl | {ROOT})
