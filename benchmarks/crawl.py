@@ -80,7 +80,8 @@ def main():
                 shop.terminate()
         print(
             f"| {pages:,} | {delay * 1000:.0f} ms | {concurrency} | {ours:.1f} s | {theirs:.1f} s "
-            f"| {theirs / ours:.1f} | {our_cpu:.1f} s and {their_cpu:.1f} s | {our_peak:.0f} MB and {their_peak:.0f} MB |",
+            f"| {theirs / ours:.1f} | {our_cpu:.1f} s and {their_cpu:.1f} s "
+            f"| {our_peak:.0f} MB and {their_peak:.0f} MB |",
             flush=True,
         )
 
