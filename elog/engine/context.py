@@ -24,6 +24,9 @@ class Context:
     """While a field is read: gives all its instances, which show how it is written."""
     miscalculations: dict[str, None] = field(default_factory=dict)
     """Why totals or comparisons cannot be trusted, in order. Each becomes a problem of the result."""
+    met_broken_json: bool = False
+    json_read: dict[Any, str | None] | None = None
+    """While the cause of an empty field is sought: each object that is read as JSON, with its fault if it is broken."""
     parsed: dict[Any, Any] = field(default_factory=dict)
     """What `parse` has read, by its origin. An explanation runs the rules again, and must meet the same documents."""
     secrets: dict[str, set[str]] = field(default_factory=dict)

@@ -7,7 +7,8 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from elog.engine.builtins.json_text import STRING, parse_json, read_string
+from elog.engine.builtins.embedded import note_read
+from elog.engine.builtins.json_text import STRING, assigned_name, parse_json, read_string
 from elog.engine.builtins.payloads import link_caches, read_devalue, read_flight, read_turbo_stream
 from elog.engine.builtins.registry import predicate
 from elog.engine.builtins.script_state import is_state_name, states_in
@@ -28,7 +29,26 @@ _ANGULAR_ESCAPED = {"a": "&", "q": '"', "s": "'", "l": "<", "g": ">"}
 @predicate("appdata(+S:object, -X:object)", ordered=True)
 def app_data(scope: WebObject) -> list[StateValue]:
     """X is a JSON value that a framework put in the page, with its references resolved."""
-    return remember(_payloads, scope)
+    payloads: list[StateValue] = remember(_payloads, scope)
+    for script in remember(_unread_states, scope):
+        note_read(script, None)
+    for payload in payloads:
+        note_read(payload.source, payload.value)
+    return payloads
+
+
+def _unread_states(scope: WebObject) -> list[WebObject]:
+    """The scripts that are named as a framework's data, and gave none."""
+    read = {payload.source for payload in remember(_payloads, scope)}
+    return [script for script in _SCRIPTS.select(scope) if script not in read and _is_named_as_state(script)]
+
+
+def _is_named_as_state(script: WebObject) -> bool:
+    kind = (script.get("type") or "").lower()
+    if "json" not in kind:
+        return is_state_name(assigned_name(script.raw))
+    is_marked = any(script.get(name) is not None for name in ("data-page", "data-nuxt-data", "data-sveltekit-fetched"))
+    return "ld+json" not in kind and (is_marked or is_state_name(script.get("id") or ""))
 
 
 def _payloads(scope: WebObject) -> list[StateValue]:

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from elog.engine.builtins.json_paths import JsonPath, Place, Walk, containers, inside
-from elog.engine.builtins.json_text import parse_json
+from elog.engine.builtins.json_text import fault_in, parse_json
 from elog.engine.builtins.registry import predicate
-from elog.engine.context import remember
+from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, JsonValue, StateValue, WebObject, as_object, raw_of
 from elog.engine.dom.paths import Path
@@ -20,7 +20,25 @@ _KEYWORDS = ("@value", "@list", "@set")
 
 def json_in(value: object) -> Any:
     """The JSON data in an object's text, or None."""
-    return remember(_parse, value)
+    data = remember(_parse, value)
+    if data is None or current_context().json_read is not None:
+        note_read(value, data)
+    return data
+
+
+def note_read(source: object, data: Any) -> None:
+    """Keeps what a run needs to tell broken JSON from absent data."""
+    if not isinstance(source, WebObject):
+        return
+    context, fault = current_context(), remember(_fault, source) if data is None else None
+    context.met_broken_json |= bool(fault)
+    if context.json_read is not None and (fault or isinstance(data, dict | list)):
+        context.json_read[source] = fault
+
+
+def _fault(source: WebObject) -> str | None:
+    kind = (source.get("type") or "").lower()
+    return None if "template" in kind else fault_in(source.raw, is_declared="json" in kind)
 
 
 def _parse(value: object) -> Any:
@@ -108,6 +126,9 @@ def json_ld(scope: WebObject) -> Iterator[tuple[str, JsonValue]]:
 @predicate("jsonld(+S:object, +Type, -X:object)")
 def json_ld_of_type(scope: WebObject, wanted: str) -> list[JsonValue]:
     name = re.split("[/:#]", wanted)[-1]
+    if current_context().json_read is not None:
+        for script in remember(_JSON_LD.select, scope):
+            json_in(script)
     return [item for own, item in remember(_typed_objects, scope) if own == name]
 
 

@@ -52,6 +52,10 @@ _SCRIPT_TOKEN = re.compile(
     rf"|(?P<token>{STRING}|[\w$]++|[=!]==?|=>|[\s\S]))"
 )
 _REGEX_LITERAL = re.compile(r"(?>[^\\/\[\n]|\\.|\[(?>[^\\\]\n]|\\.){0,60}+\]){1,200}+/")
+_OPENS_JSON = re.compile(
+    r"""\s*+(?:(?:(?:var|let|const)\s++)?(?P<name>[\w$.]++)\s*+=\s*+)?"""
+    r"""(?P<data>(?:\[\s*+)*+\{\s*+(?:"[^"]*+"\s*+:|&q(?:uot)?;))"""
+)
 _BEFORE_VALUE = frozenset({"=", "(", "return", "default"})
 
 
@@ -211,6 +215,27 @@ def parse_json(text: str) -> Any:
     if longest is None:
         raise ValueError("the text holds no JSON")
     return _read_document(longest)
+
+
+def fault_in(text: str, *, is_declared: bool) -> str | None:
+    """What is wrong with a text that plainly is JSON, or that starts by assigning some. None for any other text."""
+    opening = _OPENS_JSON.match(text)
+    try:
+        if opening and opening["name"]:
+            start = opening.start("data")
+            end = end_of_code(text, start, one_bracket=True)
+            _read_either_way(text[start:end])
+        elif opening or (is_declared and text.lstrip().startswith(("{", "["))):
+            parse_json(text)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def assigned_name(text: str) -> str:
+    """The variable to which a script starts by assigning JSON, or ""."""
+    opening = _OPENS_JSON.match(text)
+    return (opening["name"] or "").rpartition(".")[2] if opening else ""
 
 
 def read_strictly(text: str) -> Any:

@@ -15,6 +15,7 @@ from elog.engine.context import current_context
 from elog.engine.dom.objects import Batch, Instances, text_of
 from elog.engine.dom.parser import REPLACEMENT
 from elog.engine.model import Constraints, Data, Field, Model, as_list, fields_of, located, located_in
+from elog.engine.runtime.broken_json import BrokenJson
 from elog.engine.runtime.evaluation import Database, InstanceRow
 from elog.engine.runtime.hierarchy import TOP, Nester, Nesting, Slot, bare, walk
 from elog.errors import ExtractionError
@@ -121,6 +122,7 @@ class Records:
         self._context, self._fields = current_context(), dict[Slot, Callable[[], Iterable[object]]]()
         self.nesting, self._is_lossy = Nesting(shaper.nester, db, found), is_lossy
         self._is_plain = not (traced or is_lossy or gaps or shaper.nester.threads)
+        self._broken = BrokenJson(shaper.nester.program, db) if self._context.met_broken_json else None
         self.data: dict[str, Any] = {}
 
     def read_whole(self) -> None:
@@ -146,6 +148,10 @@ class Records:
             self.problems = []
             yield self._value(slot, instance, ()), self.problems
 
+    def broken_json(self, slot: Slot, parent: Any) -> str | None:
+        """For a field that has no instance: the broken JSON that may be why."""
+        return self._broken.cause(slot, parent) if self._broken else None
+
     def _build_columns(self, slots: list[Slot], parents: Instances) -> list[Any] | None:
         """The records of all these parents, made a field at a time, which keeps the loops in C.
 
@@ -156,6 +162,10 @@ class Records:
             field, (instances, sizes) = slot.field, self.nesting.row_of(slot, parents)
             for size in set(sizes):
                 if check_cardinality(field, size):
+                    return None
+            if self._broken and 0 in sizes:
+                lacking = (parent for parent, size in zip(parents, sizes, strict=True) if not size)
+                if any(self.broken_json(slot, parent) for parent in lacking):
                     return None
             values = self._build_values(slot, instances)
             if values is None:
@@ -191,6 +201,8 @@ class Records:
                 is_short = len(found) < max(1, field.constraints.min_count or 0)
                 message += f": {samples_of(found)}" if code == "extra" else ""
                 self._note(code, here, message, (slot, parent) if is_short else None)
+            elif not found and (cause := self.broken_json(slot, parent)):
+                self._note("json", here, cause)
             if field.repeats:
                 data[field.key] = values = list[Any]()
                 for index, instance in enumerate(found):

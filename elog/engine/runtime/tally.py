@@ -41,6 +41,7 @@ class _Count:
     seen: set[Any] = field(default_factory=set)
     is_one_value: bool = True
     holds_data: bool = False
+    broken_json: str | None = None
 
 
 class Tally:
@@ -59,6 +60,8 @@ class Tally:
             if not part.is_first and slot.field is not self._batched:
                 continue
             found = records.nesting.groups_of(slot).get(TOP, []) if batch is None else batch
+            if not (found or count.total or count.broken_json):
+                count.broken_json = records.broken_json(slot, TOP)
             # Several pages may link to one that holds records.
             new = [(key, one) for one in found if (key := sort_key(one)) not in count.seen]
             instances = [one for _, one in new]
@@ -113,6 +116,8 @@ class Tally:
             if wrong:
                 samples = f": {samples_of(count.samples)}" if wrong[0] == "extra" else ""
                 found.append(Problem(wrong[0], slot.field.key, wrong[1] + samples))
+            elif count.broken_json and not count.total:
+                found.append(Problem("json", slot.field.key, count.broken_json))
             found += count.problems
         for slot, orphans in self._orphans.items():
             found.append(Problem("orphan", slot.field.key, orphan_message(slot, list(orphans.values()))))

@@ -180,4 +180,4 @@ def test_what_passes_a_limit_is_an_error(field, page):
 )
 def test_a_damaged_payload_is_no_crash(page, start, length, junk):
     result = elog.compile("@model { v*: json = appdata() }").extract(f"<p>{page[:start]}{junk}{page[start + length :]}")
-    assert result.status == "success"
+    assert {problem.code for problem in result.problems} <= {"json"}
