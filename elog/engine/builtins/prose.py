@@ -19,8 +19,21 @@ _CELLS = ("td", "th")
 _LINKS = {"a": "href", "img": "src"}
 _KEPT_ATTRIBUTES = ("alt", "start", "colspan", "rowspan", "class")
 _SAFE_URL = re.compile(r"(?:https?|ftp|mailto|tel):|[^:]*(?:[/?#]|$)", re.IGNORECASE)
-_MARKDOWN = turbohtml.Markdown(tables=turbohtml.Markdown.Tables(cell_blocks="text"))
+# The library takes these blocks for inline elements, and would join their words.
+_AS_DIV = frozenset(
+    "center dialog dir fieldset form hgroup legend listing optgroup option plaintext search select textarea xmp".split()  # noqa: SIM905
+)
 _Event = tuple[Literal["text", "open", "close"], Node]
+
+
+def _as_inline_html(element: turbohtml.Element, content: str) -> str:
+    """CommonMark has no other form for raised and lowered text, and without one 24 and a raised 95 are 2495."""
+    return f"<{element.tag}>{content}</{element.tag}>" if content else ""
+
+
+_MARKDOWN = turbohtml.Markdown(
+    tables=turbohtml.Markdown.Tables(cell_blocks="text"), converters=dict.fromkeys(("sup", "sub"), _as_inline_html)
+)
 
 
 def text_with_lines(value: object) -> str:
@@ -60,7 +73,7 @@ def markdown_of(value: object) -> str:
 def _markup(doc: Document, event: str, node: Node) -> str:
     if event == "text":
         return html.escape(node.data, quote=False)
-    name = doc.name(node)
+    name = "div" if doc.name(node) in _AS_DIV else doc.name(node)
     if event == "close":
         return "" if name == "br" else f"</{name}>"
     attributes = {key: doc.attribute(node, key) for key in _KEPT_ATTRIBUTES}

@@ -228,6 +228,8 @@ class ModelChecker:
         value = None
         with suppress(ExtractionError):
             value = self.catalog.types[made.type or ""].read(default, **made.options)
+        if made.type == "markdown" and isinstance(default, str):
+            value = default  # it is Markdown already, and no text to be escaped
         wrong = f"{show(term)} does not read as {made.type}" if value is None else check_constraints(made, value)
         if wrong:
             self.fail(f"this default does not fit its field: {wrong}", term)

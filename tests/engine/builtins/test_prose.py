@@ -40,6 +40,18 @@ def test_a_part_of_a_list_is_its_content_and_a_run_its_members():
     assert data(model, "<div><h3>A</h3><p>x</p><h3>B</h3></div>")["v"] == ["### A\n\nx", "### B"]
 
 
+def test_markdown_keeps_apart_what_a_reader_sees_apart(parser):
+    page = "<p>£24<sup>95</sup> H<sub>2</sub>O<sup></sup></p><p>Size<select><option>S<option>M</select>now</p>"
+    first, second = selected("//p", page, "markdown", parser=parser)
+    assert (first, second) == ("£24<sup>95</sup> H<sub>2</sub>O", "Size\n\nS\n\nM\n\nnow")
+    form = "<fieldset><legend>Size</legend>S</fieldset>"
+    assert selected("//fieldset", form, "markdown", parser=parser) == ["Size\n\nS"]
+
+
+def test_a_default_is_markdown_already():
+    assert data('@model { v: markdown [default = "*None* [yet](/a)"] = "//h1" }', "<p>x") == {"v": "*None* [yet](/a)"}
+
+
 @given(st.text(st.sampled_from("a1 *_#[]()<>&;`\\!-+.~/:"), max_size=12))
 def test_text_stays_text(text):
     (markdown,) = selected("//p", f"<p>{html.escape(text)}</p>", "markdown")
