@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
-from itertools import chain, repeat
+from itertools import chain, repeat, takewhile
 from typing import Any, TypeVar
 
 from elog.engine.builtins.embedded import json_in
@@ -22,6 +22,8 @@ from elog.engine.dom.objects import (
     Computed,
     Element,
     JsonValue,
+    SiblingRun,
+    TextSpan,
     Value,
     WebObject,
     lang_of,
@@ -29,6 +31,7 @@ from elog.engine.dom.objects import (
     text_of,
 )
 from elog.engine.dom.references import unfolded
+from elog.engine.dom.text import UNSEEN, is_hidden
 from elog.engine.values import numbers, prices
 from elog.engine.values.moments import read_date, read_datetime
 from elog.engine.values.prices import Price
@@ -36,6 +39,7 @@ from elog.engine.values.tokens import Refusal, or_none
 
 T = TypeVar("T")
 
+_BOOLEAN_ATTRIBUTES = ("checked", "disabled", "hidden", "multiple", "open", "readonly", "required", "selected")
 _MACHINE_NUMBER = re.compile(r"-?\d{1,50}(?:\.\d{1,50})?")
 
 
@@ -204,14 +208,27 @@ def as_bool(value: object, locale: str | None = None) -> bool | None:
 
 
 def as_badge(value: object, locale: str | None = None) -> bool | None:
-    """For a `bool` that is false by default: a badge says yes by being there, unless it plainly says no.
+    """For a `bool` that is false by default: a badge says yes by being shown, unless it plainly says no.
 
-    JSON, and an attribute that is made to hold a value, are no badge.
+    A badge is an element, or the words that a regular expression names. Anything else is a value, and has to read.
     """
     truth = as_bool(value, locale)
-    holds_value = isinstance(value, Attribute) and value.key.startswith(("data-", "aria-", "content", "value"))
-    is_badge = isinstance(value, WebObject) and not (isinstance(value, Value) or holds_value)
-    return True if truth is None and is_badge else truth
+    if truth is not None:
+        return truth
+    if type(value) is Attribute:
+        return True if value.key in _BOOLEAN_ATTRIBUTES else None
+    if not isinstance(_value_holder(value), Element | SiblingRun | TextSpan):
+        return None
+    return not is_hidden_badge(value)
+
+
+def is_hidden_badge(value: object) -> bool:
+    """Hidden itself, or with a wrapper that holds no other text. A closed tab or panel hides no badge."""
+    if type(value) is not Element or value.element() is None or value.doc.name(value.node) in UNSEEN:
+        return False
+    doc, text = value.doc, value.doc.raw_text(value.node).strip()
+    wrappers = takewhile(lambda node: doc.raw_text(node).strip() == text, value.elements_above())
+    return any(doc.name(node) not in UNSEEN and is_hidden(doc, node) for node in chain([value.node], wrappers))
 
 
 @model_type("html")

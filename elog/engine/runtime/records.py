@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, filterfalse, pairwise
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from elog.engine.builtins.types import BULK_READERS, as_badge, as_bool, as_inferred, refusal_of
+from elog.engine.builtins.types import BULK_READERS, as_badge, as_bool, as_inferred, is_hidden_badge, refusal_of
 from elog.engine.compiler.constraints import check_cardinality, check_constraints
 from elog.engine.compiler.program import Program
 from elog.engine.context import current_context
@@ -68,10 +68,13 @@ class Shaper:
     def __init__(self, program: Program) -> None:
         self.nester, self.inferred = Nester(program), program.model.inferred
         self.readers: dict[Slot, Callable[[Any], Any]] = {}
+        self.badges = set[Slot]()
         for slot in walk(self.nester.slots):
             if slot.field.type:
                 read = as_inferred if self.inferred else program.catalog.types[slot.field.type].read
-                read = as_badge if read is as_bool and slot.field.default is False else read
+                if read is as_bool and slot.field.default is False:
+                    read = as_badge
+                    self.badges.add(slot)
                 self.readers[slot] = partial(read, **slot.field.options) if slot.field.options else read
         self.constrained = {slot for slot in walk(self.nester.slots) if slot.field.constraints != Constraints()}
 
@@ -148,6 +151,13 @@ class Records:
             self.problems = []
             yield self._value(slot, instance, ()), self.problems
 
+    def found_under(self, slot: Slot, parent: Any) -> list[Any]:
+        """A field's instances. A badge that is shown stands for its hidden copies."""
+        found = self.nesting.groups_of(slot).get(parent, [])
+        if len(found) > 1 and slot in self._shaper.badges:
+            return list(filterfalse(is_hidden_badge, found)) or found
+        return found
+
     def broken_json(self, slot: Slot, parent: Any) -> str | None:
         """For a field that has no instance: the broken JSON that may be why."""
         return self._broken.cause(slot, parent) if self._broken else None
@@ -193,7 +203,7 @@ class Records:
             self.blamed.add(gap.url)
             self._note(gap.code, trail, gap.message)
         for slot in slots:  # no comprehensions here: their frames would count in deep threads
-            field, found = slot.field, self.nesting.groups_of(slot).get(parent, [])
+            field, found = slot.field, self.found_under(slot, parent)
             here = trail, field.key
             wrong = check_cardinality(field, 1 if self._are_one(slot, found) else len(found))
             if wrong:

@@ -59,7 +59,7 @@ class Tally:
             batch = part.batch if slot.field is self._batched else None
             if not part.is_first and slot.field is not self._batched:
                 continue
-            found = records.nesting.groups_of(slot).get(TOP, []) if batch is None else batch
+            found = records.found_under(slot, TOP) if batch is None else batch
             if not (found or count.total or count.broken_json):
                 count.broken_json = records.broken_json(slot, TOP)
             # Several pages may link to one that holds records.
