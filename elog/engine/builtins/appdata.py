@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from elog.engine.builtins.embedded import note_read
-from elog.engine.builtins.json_text import STRING, assigned_name, parse_json, read_string
+from elog.engine.builtins.json_text import STRING, CutOff, assigned_name, parse_json, read_string
 from elog.engine.builtins.payloads import link_caches, read_devalue, read_flight, read_turbo_stream
 from elog.engine.builtins.registry import predicate
 from elog.engine.builtins.script_state import is_state_name, states_in
@@ -31,7 +31,7 @@ def app_data(scope: WebObject) -> list[StateValue]:
     """X is a JSON value that a framework put in the page, with its references resolved."""
     payloads: list[StateValue] = remember(_payloads, scope)
     for script in remember(_unread_states, scope):
-        note_read(script, None)
+        note_read(script, None, fault=str(CutOff()) if _is_cut_chunk(script.raw) else None)
     for payload in payloads:
         note_read(payload.source, payload.value)
     return payloads
@@ -40,7 +40,16 @@ def app_data(scope: WebObject) -> list[StateValue]:
 def _unread_states(scope: WebObject) -> list[WebObject]:
     """The scripts that are named as a framework's data, and gave none."""
     read = {payload.source for payload in remember(_payloads, scope)}
-    return [script for script in _SCRIPTS.select(scope) if script not in read and _is_named_as_state(script)]
+    unread = (script for script in _SCRIPTS.select(scope) if script not in read)
+    return [script for script in unread if _is_named_as_state(script) or _is_cut_chunk(script.raw)]
+
+
+def _is_cut_chunk(text: str) -> bool:
+    return (
+        text.startswith('self.__next_f.push([1,"')
+        and not text.rstrip("; \r\n").endswith('"])')
+        and not _FLIGHT_CHUNK.search(text)
+    )
 
 
 def _is_named_as_state(script: WebObject) -> bool:

@@ -26,11 +26,13 @@ def json_in(value: object) -> Any:
     return data
 
 
-def note_read(source: object, data: Any) -> None:
+def note_read(source: object, data: Any, fault: str | None = None) -> None:
     """Keeps what a run needs to tell broken JSON from absent data."""
     if not isinstance(source, WebObject):
         return
-    context, fault = current_context(), remember(_fault, source) if data is None else None
+    context = current_context()
+    if data is None and not fault:
+        fault = remember(_fault, source)
     context.met_broken_json |= bool(fault)
     if context.json_read is not None and (fault or isinstance(data, dict | list)):
         context.json_read[source] = fault

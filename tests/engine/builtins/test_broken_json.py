@@ -20,6 +20,7 @@ PRODUCT, CRUMBS = LD('{"@type": "Product", "name": "Saw"}'), LD('{"@type": "Brea
         (N, '<script>var state = {"n":5,,};</script>'),
         (N, '<script>{"a":1}</script><script>{"n":5,,}</script>'),
         (ITEMS, '<script id=__NEXT_DATA__ type=application/json>{"props":{"items":[1,</script>'),
+        (ITEMS, r'<script>self.__next_f.push([1,"1:{\"items\":[1,</script>'),
         (ITEMS, '<script>window.__INITIAL_STATE__ = {"items":[1,</script>'),
         ('n?: text = jsonld("Product") / json("name")', LD('{"@type": "Product", "name": "Sa') + LD('{"@type": "A"}')),
     ],
