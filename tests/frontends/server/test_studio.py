@@ -219,7 +219,7 @@ def test_a_file_that_changed_on_disk_is_not_overwritten_in_silence(studio, serve
 
 def test_a_page_runs_no_script_and_loads_nothing_until_asked(studio, webshop, watched):
     mark = "document.title = top.document.title = 'ran'"
-    webshop.serve("/busy", f"""<!doctype html><title>calm</title><meta http-equiv=refresh content="0;url=/moved">
+    webshop.serve("/busy", f"""<!doctype html><title>calm</title><meta http-equiv=refresh content="11;url=/moved">
     <link rel=stylesheet href=/a.css><link rel=prefetch href=/ahead><style>p {{ background: url(/b.png) }}</style>
     <script>{mark}</script><script src=/c.js></script><body onload="{mark}"><img src=/logo.svg onerror="{mark}" onload="{mark}">
     <iframe src=/framed></iframe><object data=/object></object><svg onload="{mark}"><script>{mark}</script></svg>

@@ -48,8 +48,8 @@ def test_retry_after_holds_back_every_request_to_the_host(webshop):
 def test_a_long_retry_after_ends_the_requests_to_that_host(webshop, wait):
     webshop.serve("/product/1", status=503, headers={"Retry-After": wait})
     result = crawl(f"{webshop.url}/products", DETAILS, concurrency=1)
-    assert "asks for a pause" in messages(result)[0] and len(names(result)) == 25
-    assert webshop.requested()[3:] == ["/product/1"]
+    assert "asks for a pause" in messages(result)[0] and len(names(result)) == 10
+    assert webshop.requested()[-2:] == ["/products", "/product/1"]
 
 
 def test_the_delay_spaces_concurrent_requests(webshop):

@@ -119,4 +119,4 @@ def test_a_full_sitemap_becomes_no_document(webshop):
     wrapper = elog.compile('@model { n: int } n(S, N) :- root(S), N = count{U : sitemap("/map", U)}.')
     result = crawl(f"{webshop.url}/", wrapper)
     assert result.data == {"n": 50_000}
-    assert len(result.trace().documents.requests) == 1
+    assert result.trace().documents.count == 1
