@@ -12,7 +12,7 @@ from elog import jobs
 from tests.frontends.server.console_kit import WRAPPER, press, tile, write_job
 
 HOSTILE = """<h1>Sold out</h1><script>top.pwned = 1</script><img src="http://127.0.0.1:1/x" onerror="top.pwned = 1">
-<a href="javascript:top.pwned = 1">more</a><meta http-equiv="refresh" content="0;url=http://127.0.0.1:1/">"""
+<a href="javascript:top.pwned = 1">more</a><meta http-equiv="refresh" content="11;url=http://127.0.0.1:1/">"""
 
 
 @pytest.fixture
