@@ -1,4 +1,4 @@
-"""`[inputs]`: the rows of a file or a query, times a product of lists."""
+"""`[inputs]`: the rows of a file, a query or a sitemap, times a product of lists."""
 
 import math
 import re
@@ -16,6 +16,8 @@ from elog.io.tables.damage import damage
 from elog.io.tables.reader import open_table
 from elog.io.tables.sheets import Row, is_total
 from elog.io.tables.sql import query_sql
+from elog.io.web import Web
+from elog.jobs.sitemaps import COLUMNS, check_sitemap, sitemap_rows
 from elog.text import counted
 from elog.wrappers.sites.adapter import REFUSAL
 from elog.wrappers.sites.params import EnvironmentSecrets, plain_name
@@ -37,9 +39,13 @@ class InputRow:
     place: str
     cells: Mapping[str, object]
     """The values that come from the file or the query. Those of a product are as the job's author meant them."""
+    barred: str | None = None
+    """Why no source may take it."""
 
     def refusal(self, uses: Mapping[str, str | None]) -> str | None:
         """Why it cannot be put to a source that has these `Adapter.uses`."""
+        if self.barred:
+            return self.barred
         for name, needed_by in uses.items():
             cause = _fault(self.cells[name], needed_by) if name in self.cells else None
             if cause:
@@ -89,7 +95,13 @@ class JobInputs:
 
 def check_inputs(table: SettingsTable) -> None:
     """What can be said without reading the rows."""
-    table.allow("file", "sql", "database", "database_env", "product")
+    table.allow("file", "sql", "database", "database_env", "sitemap", "match", "product")
+    if "sitemap" in table.values:
+        for key in table.values.keys() & {"file", "sql"}:
+            table.fail(key, "does not go with `sitemap`")
+        check_sitemap(table)
+    elif "match" in table.values:
+        table.fail("match", "needs a `sitemap`")
     if "file" in table.values and "sql" in table.values:
         table.fail("sql", "does not go with `file`")
     for key in ("database", "database_env"):
@@ -99,8 +111,12 @@ def check_inputs(table: SettingsTable) -> None:
         table.fail("product", f"has more than {MOST_TUPLES:,} combinations")
 
 
-def open_inputs(table: SettingsTable, needed: Sequence[str]) -> JobInputs:
-    """`needed` helps to find a file's header below a title. Without any inputs, there is one empty tuple."""
+def open_inputs(table: SettingsTable, needed: Sequence[str], web: Web | None = None) -> JobInputs:
+    """`needed` helps to find a file's header below a title. Without any inputs, there is one empty tuple.
+
+    A sitemap is fetched with `web`, and without that has no rows.
+    """
+    barred: dict[object, str | None] = {}
     lists = _lists(table)
     names, notes = list[str](), list[str]()
     rows: Iterable[_PlacedRow] = [("", ())]
@@ -108,6 +124,11 @@ def open_inputs(table: SettingsTable, needed: Sequence[str]) -> JobInputs:
         names, rows = _file(table, [name for name in needed if name not in lists], notes)
     elif "sql" in table.values:
         names, rows = _query(table)
+    elif "sitemap" in table.values:
+        pages = list(sitemap_rows(table, web)) if web else []
+        names, rows = list(COLUMNS), [("the sitemap", (page, date)) for page, date, _ in pages]
+        barred = {page: refusal for page, _, refusal in pages if refusal}
+        notes += [] if web else ["the sitemap is read when a run starts"]
     for key in table.table("product").values:
         if plain_name(key) in names:
             table.table("product").fail(key, "is also a column of the rows")
@@ -117,7 +138,7 @@ def open_inputs(table: SettingsTable, needed: Sequence[str]) -> JobInputs:
 
     def named(place: str, values: Sequence[object]) -> InputRow:
         texts = dict(zip(all_names, map(scalar_text, values), strict=True))
-        return InputRow(texts, place, dict(zip(names, values, strict=False)))
+        return InputRow(texts, place, dict(zip(names, values, strict=False)), barred.get(values[0]) if barred else None)
 
     return JobInputs(all_names, starmap(named, rows), notes)
 

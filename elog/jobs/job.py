@@ -150,10 +150,11 @@ class PreparedJob:
         return self.inputs.tuples({name: source.adapter.uses for name, source in self.sources.items()}, takes)
 
 
-def prepare(job: Job, input_names: Sequence[str] | None = None) -> PreparedJob:
+def prepare(job: Job, input_names: Sequence[str] | None = None, *, fetches: bool = False) -> PreparedJob:
     """Open all that a job names, so that every fault shows before anything runs.
 
-    With `input_names`, which are those of a run that is resumed, the inputs are not opened.
+    With `input_names`, which are those of a run that is resumed, the inputs are not opened. Only with `fetches` is a
+    sitemap read.
     """
     job.cluster.tls_files()
     job.cluster.supplier_class()
@@ -164,7 +165,9 @@ def prepare(job: Job, input_names: Sequence[str] | None = None) -> PreparedJob:
     adapters = {name: load_adapter(table, registries, _DEFAULT_WEB) for name, table in job.sources.items()}
     if input_names is None:
         needed = dict.fromkeys(name for adapter in adapters.values() for name in adapter.reads)
-        inputs = open_inputs(job.settings.table("inputs"), list(needed))
+        # As the source that takes its pages would fetch it.
+        web = next((adapter.web for adapter in adapters.values() if adapter.url.only_name == "url"), _DEFAULT_WEB)
+        inputs = open_inputs(job.settings.table("inputs"), list(needed), web if fetches else None)
     else:
         inputs = JobInputs(list(input_names), iter(()))
     models = {name: adapter.wrapper.model for name, adapter in adapters.items()}

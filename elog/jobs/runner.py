@@ -73,7 +73,7 @@ def run_job(job: JobOrPath, *, on_progress: OnProgress = lambda _: None) -> Run:
     job = read_job(job)
     with open_ledger(job, create=True) as ledger, ledger.held(), Alerts(job).on_stop():
         run = _unfinished(ledger)
-        prepared = _resumable(job, run) if run else prepare(job)
+        prepared = _resumable(job, run) if run else prepare(job, fetches=True)
         stages = _plan_stages(prepared)
         tables = provide_tables(ledger, prepared.tables)
         if run:
