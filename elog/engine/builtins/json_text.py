@@ -54,7 +54,7 @@ _SCRIPT_TOKEN = re.compile(
 _REGEX_LITERAL = re.compile(r"(?>[^\\/\[\n]|\\.|\[(?>[^\\\]\n]|\\.){0,60}+\]){1,200}+/")
 _OPENS_JSON = re.compile(
     r"""\s*+(?:(?:(?:var|let|const)\s++)?(?P<name>[\w$.]++)\s*+=\s*+)?"""
-    r"""(?P<data>(?:\[\s*+)*+\{\s*+(?:"[^"]*+"\s*+:|&q(?:uot)?;))"""
+    r"""(?P<data>(?>\[\s*+)*+\{\s*+(?:"[^"]*+"\s*+:|&q(?:uot)?;))"""
 )
 _BEFORE_VALUE = frozenset({"=", "(", "return", "default"})
 

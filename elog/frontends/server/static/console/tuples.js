@@ -52,7 +52,10 @@ export function tupleList(file) {
   return { element: h("div", h(".tools", state, source), list), update };
 }
 
-function inspect(file, run, tuple) {
+async function inspect(file, run, listed) {
+  // The list may be a moment behind the run.
+  const fresh = await api("tuples", { file, run, after: listed.number - 1 }).catch(() => ({ tuples: [] }));
+  const tuple = fresh.tuples.find((one) => one.number === listed.number) ?? listed;
   const place = { file, run, number: tuple.number };
   const problem = tuple.attempts.at(-1)?.problem;
   const page = h(".stack");
