@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from elog.engine.runtime.barren import BarrenPage
 
 Rows = Mapping[str, Sequence[Fact]]
+TOO_DEEP = "the page or its data nests too deep to be processed"
 
 
 class Options(TypedDict, total=False):
@@ -123,7 +124,7 @@ class Extractor:
         try:
             return Extraction(self, page, document or self.parse(page), params, load, traced, order or {})
         except RecursionError:
-            raise ExtractionError("the page or its data nests too deep to be processed") from None
+            raise ExtractionError(TOO_DEEP) from None
 
 
 class Run(ABC):
@@ -172,8 +173,7 @@ class Run(ABC):
     def errors(self) -> list[Problem]:
         """Why the data cannot be trusted to be whole: pages that did not load or are barren, and `@error`."""
         blamed = self._blamed - self.documents.wanted_by_crawl
-        failures = {url: why for url, why in self.documents.failures.items() if url not in blamed}
-        found = [Problem("document", None, f"cannot load {url}: {why}") for url, why in failures.items()]
+        found = [Problem("document", None, self._failure(url)) for url in self.documents.failures if url not in blamed]
         for budget, (first, *more) in self.documents.unvisited.items():
             others = f" and {len(more):,} more" if more else ""
             found.append(Problem("limit", None, f"did not load {first}{others}: {budget}"))
@@ -204,7 +204,10 @@ class Run(ABC):
     def _dead_link(self, request: Request) -> Gap | None:
         if not self.documents.is_dead(request):
             return None
-        return Gap(request.url, "dead-link", f"cannot load {request.url}: {self.documents.failures[request.url]}")
+        return Gap(request.url, "dead-link", self._failure(request.url))
+
+    def _failure(self, url: str) -> str:
+        return f"cannot load {url}: {self.documents.failures[url]}"
 
 
 class Extraction(Run):

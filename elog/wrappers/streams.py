@@ -16,7 +16,7 @@ from elog.engine.runtime.records import Gap, Problem, Records
 from elog.engine.runtime.tally import PASSING, Item, Tally
 from elog.errors import ElogError, ExtractionError, UsageError
 from elog.io.web import PageLoader
-from elog.wrappers.extraction import Extraction, Extractor, Run, is_more_than_headings
+from elog.wrappers.extraction import TOO_DEEP, Extraction, Extractor, Run, is_more_than_headings
 from elog.wrappers.result import Result
 
 _MOST_EXPLAINED = 100
@@ -104,7 +104,7 @@ class Stream(Run):
                         return
                     items = self._read(part)
             except RecursionError:
-                raise ExtractionError("the page or its data nests too deep to be processed") from None
+                raise ExtractionError(TOO_DEEP) from None
             del part
             yield from items
 
@@ -155,7 +155,7 @@ class Stream(Run):
             if barren:
                 return Gap("", barren.code, barren.message)
             if url in documents.failures:
-                return self._dead_link(request) or Gap("", "document", f"cannot load {url}: {documents.failures[url]}")
+                return self._dead_link(request) or Gap("", "document", self._failure(url))
             return Gap("", "limit", f"did not load {url}: {budgets[url]}") if url in budgets else None
 
         return gap_of
