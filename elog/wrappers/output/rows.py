@@ -122,7 +122,8 @@ class RowLayout:
         self.lists = {name for (n, _), name in self._names.items() if n in lists and n.type and n is not self._spread}
         """The columns whose cells hold lists."""
 
-    def rows(self, data: Mapping[str, Any]) -> Iterator[Row]:
+    def rows(self, data: Mapping[str, Any], ids: Counter[ShapeNode] | None = None) -> Iterator[Row]:
+        """With `ids`, the numbers of a thread's rows go on from those of earlier calls."""
         row: Row = dict.fromkeys(self.types)
         branches = self._fill(row, self._top, data)
         if self._spread:
@@ -131,7 +132,7 @@ class RowLayout:
             return
         if not branches:
             yield row
-        ids: Counter[ShapeNode] = Counter()
+        ids = Counter() if ids is None else ids
         # A stack, as a thread may be deeper than Python's own.
         pending = [_Instance(node, item, row, {}) for node, item in reversed(branches)]
         while pending:

@@ -4,12 +4,13 @@ import codecs
 import csv
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO, Self
 
 from elog.engine.model import Model
 from elog.errors import UsageError
-from elog.wrappers.output.rows import RowLayout, layout
+from elog.wrappers.output.rows import RowLayout, ShapeNode, layout
 from elog.wrappers.output.serialization import plain_text, to_json
 
 Record = Mapping[str, Any]
@@ -28,6 +29,9 @@ class Writer(ABC):
 
     If the block ends with an exception, the document is not finished, so that it cannot pass for a whole one.
     """
+
+    ids: Counter[ShapeNode] | None = None
+    """Set where the records are parts of one result, so that no two rows of its threads share an `_id`."""
 
     def __enter__(self) -> Self:
         return self
@@ -57,7 +61,7 @@ def open_writer(format: str, model: Model, stream: BinaryIO, *, indent: bool = F
     raise UsageError(f"unknown format {format!r}; choose one of {', '.join(FORMATS)}")
 
 
-def table_rows(layout: RowLayout, record: Record) -> Iterator[list[object]]:
+def table_rows(layout: RowLayout, record: Record, ids: Counter[ShapeNode] | None = None) -> Iterator[list[object]]:
     """The cells of the model's columns, then those of STATUS_COLUMNS."""
     problems = record.get("_problems") or []
     messages = [problem["message"] for problem in problems[:MAX_PROBLEMS_IN_CELL]]
@@ -67,7 +71,7 @@ def table_rows(layout: RowLayout, record: Record) -> Iterator[list[object]]:
     if len(problems) > len(messages):
         messages.append(f"and {len(problems) - len(messages):,} more, which the JSON and XML formats list")
     status = [record.get("_source"), record.get("_status"), "; ".join(messages) or None]
-    for row in layout.rows(record):
+    for row in layout.rows(record, ids):
         yield [*row.values(), *status]
 
 
@@ -94,7 +98,7 @@ class CsvWriter(Writer):
         return self
 
     def write(self, record: Record) -> None:
-        self._csv.writerows(map(safe_cell, row) for row in table_rows(self._layout, record))
+        self._csv.writerows(map(safe_cell, row) for row in table_rows(self._layout, record, self.ids))
         self._stream.flush()
 
 

@@ -90,7 +90,7 @@ class XlsxWriter(Writer):
                 self._stream.flush()
 
     def write(self, record: Record) -> None:
-        for cells in table_rows(self._layout, record):
+        for cells in table_rows(self._layout, record, self.ids):
             self._records.add_row()
             for column, value in enumerate(cells):
                 if value is not None:

@@ -12,7 +12,7 @@ import pytest
 from webshop import Shop, catalogue
 
 from tests.io.http.kit import WRAPPERS, run
-from tests.support import COMMAND, command
+from tests.support import COMMAND, REPO, command
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +48,12 @@ def test_a_lost_list_page_fails_the_run_and_spares_the_earlier_file(shop, tmp_pa
     assert (status, out.read_text()) == (1, "yesterday")
     assert f"cannot load {shop.url}/products?page=3" in errors
     assert len((tmp_path / "out.partial.jsonl").read_text().splitlines()) == 20
+
+
+def test_the_rows_of_threads_keep_their_ids():
+    folder = REPO / "examples/thread"
+    call = ["run", next(folder.glob("*.elog")), folder / "page.html", "--format", "csv"]
+    assert command(*call, "--each", "comments").stdout == command(*call).stdout
 
 
 def test_an_unknown_list_is_a_wrong_call(shop):

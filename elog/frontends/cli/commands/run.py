@@ -157,6 +157,7 @@ def _run_once(
         open_writer(format_, model, draft.stream, indent=on_terminal and not each) as writer,
         _progress_line(inputs, progress, each, batch, on_terminal=on_terminal) as advance,
     ):
+        writer.ids = Counter() if each else None
         try:
             for record in records:
                 advance()
