@@ -1,6 +1,7 @@
 """What is wrong with a program, as data that the command line and the editor both print."""
 
 import difflib
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -114,3 +115,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     by_lower = {candidate.lower(): candidate for candidate in sorted(known) if candidate != name}
     close = difflib.get_close_matches(name.lower(), by_lower, 1)
     return f"did you mean `{by_lower[close[0]]}`?" if close else None
+
+
+def is_standard(name: str | os.PathLike[str]) -> bool:
+    """Whether a wrapper's name is that of a standard one, which is no file of the user's."""
+    return os.fspath(name).startswith("std:")

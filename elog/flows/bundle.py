@@ -26,7 +26,7 @@ from elog.flows.fingerprints import samples_of
 from elog.io.http.urls import check_url
 from elog.io.inputs.files import read_page, read_text
 from elog.limits import Limits
-from elog.wrappers.files import WRAPPER_SUFFIXES, import_file
+from elog.wrappers.files import WRAPPER_SUFFIXES, import_file, standard_wrappers
 from elog.wrappers.wrapper import Wrapper
 
 _KINDS: dict[Any, str] = {str: "text", int: "int", float: "number", Decimal: "number", bool: "bool"}
@@ -76,10 +76,12 @@ class FlowScript:
             del sys.modules[module.__name__]
 
     def named_files(self, suffixes: tuple[str, ...]) -> dict[str, Path]:
-        """Those beside it whose names stand in its text as strings."""
+        """The files beside it, and the standard wrappers, whose names stand in its text as strings."""
         texts = (node.value for node in ast.walk(self.tree()) if isinstance(node, ast.Constant))
-        names = [text for text in texts if isinstance(text, str) and text.lower().endswith(suffixes)]
-        return {name: self.beside(name) for name in names if os.path.isfile(self.beside(name))}
+        names = [text for text in texts if isinstance(text, str)]
+        files = {name: self.beside(name) for name in names if name.lower().endswith(suffixes)}
+        standard = {name: Path(name) for name in standard_wrappers() if name in names and ".elog" in suffixes}
+        return {name: file for name, file in files.items() if os.path.isfile(file)} | standard
 
     def beside(self, name: str) -> Path:
         return Path(self.source.name).parent / name

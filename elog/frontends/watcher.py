@@ -16,7 +16,7 @@ from elog.engine.diagnostics import Source
 from elog.engine.syntax import ast
 from elog.errors import ElogError
 from elog.io.inputs.arguments import input_files
-from elog.wrappers.files import import_file, is_flow, read_source
+from elog.wrappers.files import import_file, is_flow, located, read_source
 
 _POLL_SECONDS = 0.1
 _Stamps = dict[str, tuple[int, ...]]
@@ -71,7 +71,7 @@ def wrapper_files(wrapper: Path) -> list[Path]:
         return files
 
     def note_import(path: str, importer: Source) -> Source:
-        files.append(Path(importer.name).parent / path)
+        files.append(located(Path(importer.name).parent, path))
         return import_file(path, importer)
 
     with suppress(ElogError):

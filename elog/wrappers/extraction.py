@@ -190,6 +190,18 @@ class Run(ABC):
         names = self.extractor.program.directives.errors
         self.alarms += [_alarm(name, fact) for name in names for fact in db.facts(name)]
 
+    def _objections(self, db: Database) -> list[Problem]:
+        """The facts that `@failure` names. One of two arguments is about a field, and counts if the model has that."""
+        program = self.extractor.program
+        keys = {field.pattern: field.key for field in program.model.fields}
+        found = set[tuple[str, str]]()
+        for name in program.directives.failures:
+            for fact in db.facts(name):
+                field = fact[0] if len(fact) == 2 and isinstance(fact[0], str) else None
+                if field in keys or field not in program.arities:
+                    found.add((keys.get(field or "", ""), _alarm(name, fact)))
+        return [Problem("check", key or None, message) for key, message in sorted(found)[:MAX_PROBLEMS]]
+
     def _gaps(self, db: Database, gap_of: Callable[[Request], Gap | None]) -> dict[Any, list[Gap]]:
         """The pages that did not come, by the records that link to them."""
         links = [link for finder in self.extractor.link_finders for link in finder.whole(db)]
@@ -235,6 +247,8 @@ class Extraction(Run):
             self.records = Records(extractor.shaper, db, self._shortcuts, gaps, traced=traced, is_lossy=is_lossy)
             self.records.read_whole()
             self._note_alarms(db)
+            if program.directives.failures:
+                self.records.problems += self._objections(db)
         self._blamed = self.records.blamed
 
     def _audit(self) -> "list[BarrenPage]":

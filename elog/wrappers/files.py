@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from elog.engine.compiler.emitter import Fact
 from elog.engine.compiler.program import Program
-from elog.engine.diagnostics import Diagnostic, ProgramError, Source, did_you_mean
+from elog.engine.diagnostics import Diagnostic, ProgramError, Source, did_you_mean, is_standard
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import source_of
 from elog.errors import InputError, UsageError
@@ -18,6 +18,16 @@ if TYPE_CHECKING:
     from elog.wrappers.ocer.learned import Learned
 
 WRAPPER_SUFFIXES = (".elog", ".ocer")
+_STANDARD = Path(__file__).with_name("std")
+
+
+def standard_wrappers() -> dict[str, Path]:
+    return {f"std:{file.stem}": file for file in sorted(_STANDARD.glob("*.elog"))}
+
+
+def located(folder: Path, name: str) -> Path:
+    """A wrapper that a file in this folder names."""
+    return Path(name) if is_standard(name) else folder / name
 
 
 def is_learned(path: Path) -> bool:
@@ -26,6 +36,12 @@ def is_learned(path: Path) -> bool:
 
 def is_flow(path: Path) -> bool:
     return path.suffix.lower() == ".py"
+
+
+def require_own(wrapper: Path) -> None:
+    """For what changes a wrapper, or writes beside it."""
+    if is_standard(wrapper):
+        raise UsageError(f'{wrapper} is part of Elog; make a file with `@import "{wrapper}"` and your own rules')
 
 
 def companion_path(wrapper: Path) -> Path:
@@ -38,6 +54,8 @@ def is_companion(path: Path) -> bool:
 
 def read_source(path: Path) -> Source:
     """A learned wrapper reads as the program that it compiles to."""
+    if is_standard(path):
+        return _standard_source(str(path))
     if is_flow(path):
         raise InputError(f"{path} is a flow, which has no rules of its own; name one of its wrappers")
     if not is_learned(path):
@@ -46,6 +64,14 @@ def read_source(path: Path) -> Source:
             raise InputError(f"{path} is a page, not a wrapper; name an .elog or .ocer file first, and pages after it")
         return source_of(text, os.path.normpath(path))
     return compiled_source(read_learned(path), os.path.normpath(path))
+
+
+def _standard_source(name: str) -> Source:
+    files = standard_wrappers()
+    if name not in files:
+        hint = did_you_mean(name, files) or f"there are: {', '.join(files)}"
+        raise InputError(f"there is no standard wrapper `{name}`; {hint}")
+    return source_of(read_text(files[name]), name)
 
 
 def read_learned(path: Path) -> "Learned":
@@ -69,7 +95,7 @@ def _content(path: Path) -> str:
 
 
 def import_file(path: str, importer: Source) -> Source:
-    file = _folder_of(importer) / path
+    file = located(_folder_of(importer), path)
     if not is_learned(file):
         return read_source(file)
     from elog.wrappers.ocer.learned import walk

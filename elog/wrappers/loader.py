@@ -16,7 +16,8 @@ def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
     """Compile a wrapper file. A written wrapper recovers changed pages by the companion beside it, if there is one.
 
     Args:
-        path: An `.elog` or `.ocer` file, or a flow. A flow is a `.py` file and is run: load only one that you trust.
+        path: An `.elog` or `.ocer` file, a standard wrapper such as "std:product", or a flow. A flow is a `.py` file
+            and is run: load only one that you trust.
         **options: `params` are values for `@param`, and `relations` rows or files for `@relation`. `registry` adds
             predicates and types, `parser` is "turbohtml" or "lxml", and `limits` bounds the cost of a page.
 
@@ -45,6 +46,6 @@ def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
 
 def compile(source: str, **options: Unpack[Options]) -> Wrapper:
     """Compile a wrapper's text, with the options and errors of `load`. Its files are relative to the working folder."""
-    if isinstance(source, os.PathLike) or re.fullmatch(r"[^\n(%]*\.(elog|ocer)", source):
+    if isinstance(source, os.PathLike) or re.fullmatch(r"[^\n(%]*\.(elog|ocer)|std:\w+", source):
         raise UsageError(f"`compile` takes a wrapper's text; for a file, call elog.load({os.fspath(source)!r})")
     return build(source_of(source), options)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from elog.engine.context import entered
@@ -12,7 +13,7 @@ from elog.engine.page import FIRST, RawPage, Request, Tree
 from elog.engine.runtime.barren import Audit, BarrenPage
 from elog.engine.runtime.documents import Loader
 from elog.engine.runtime.parts import Part, Parts
-from elog.engine.runtime.records import Gap, Problem, Records
+from elog.engine.runtime.records import MAX_PROBLEMS, Gap, Problem, Records
 from elog.engine.runtime.tally import PASSING, Item, Tally
 from elog.errors import ElogError, ExtractionError, UsageError
 from elog.io.web import PageLoader
@@ -92,6 +93,7 @@ class Stream(Run):
         plan, nester = extractor.stream_plan, extractor.shaper.nester
         self._parts = Parts(plan, nester, self.database, self.documents, extractor.limits.max_facts)
         self._each, self._tally = each, Tally(nester.slots, plan.batched, each)
+        self._objected = dict[Problem, None]()
         self._auditor, self._model = Audit(extractor.program, self.documents), extractor.program.model
 
     def __iter__(self) -> Iterator[Item]:
@@ -121,7 +123,7 @@ class Stream(Run):
         return Result(self._model, data, source, [Problem(error.code, None, str(error))], self._tally.own_problems())
 
     def violations(self) -> list[Problem]:
-        return self._tally.problems(list(self.context.miscalculations))
+        return [*self._tally.problems(list(self.context.miscalculations)), *islice(self._objected, MAX_PROBLEMS)]
 
     def _read(self, part: Part) -> list[Item]:
         db, documents = part.database, self.documents
@@ -137,6 +139,7 @@ class Stream(Run):
             item.problems.extend([Problem(gap.code, None, gap.message)] if gap else ())
         self._blamed |= records.blamed
         self._note_alarms(db)
+        self._objected |= dict.fromkeys(self._objections(db))
         self._auditor.settle({page, *later}, self._parts.referrers)
         documents.release()
         self.context.instances = None

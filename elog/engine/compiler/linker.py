@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
+from itertools import chain
 from typing import Any, cast
 
 from elog.engine.builtins.functions import narrow_number
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.constraints import check_constraints
 from elog.engine.compiler.ir import ROOT
+from elog.engine.compiler.overrides import with_overrides
 from elog.engine.compiler.shorthand import Modules, write_out
 from elog.engine.compiler.strata import needed_by
 from elog.engine.diagnostics import Diagnostic, Source, did_you_mean
@@ -48,7 +50,7 @@ class Linked:
     def written_out(self) -> tuple[Modules, list[Diagnostic]]:
         """The modules with their short forms as ordinary rules, and the errors in those forms."""
         errors: list[Diagnostic] = []
-        return write_out(self.modules, self.imports, errors), errors
+        return write_out(with_overrides(self.modules), self.imports, errors), errors
 
     def all(self, kind: type[ast.S]) -> list[ast.S]:
         """Of the program as it is written out."""
@@ -295,12 +297,13 @@ class Directives:
     locale: str | None
     namespaces: tuple[tuple[str, str], ...]
     errors: tuple[str, ...]
+    failures: tuple[str, ...]
     empties: tuple[str, ...]
 
     @property
     def checks(self) -> set[str]:
         """The predicates that are read for the status, and are no output."""
-        return {*self.errors, *self.empties}
+        return {*self.errors, *self.failures, *self.empties}
 
     def bind_params(self, given: Mapping[str, object], *, complete: bool = True) -> dict[str, object]:
         """Each parameter's value, in its type. Raises UsageError on an unknown, wrong or missing one."""
@@ -356,15 +359,14 @@ def read_directives(linked: Linked, known: Mapping[str, int], errors: list[Diagn
             _check_locale(locale.tag)
         except ValueError as error:
             errors.append(Diagnostic("argument", str(error), locale.span))
-    checks: list[ast.Error | ast.Empty] = [*linked.all(ast.Error), *linked.all(ast.Empty)]
-    for node in checks:
+    checks = linked.all(ast.Error), linked.all(ast.Failure), linked.all(ast.Empty)
+    for node in chain[ast.Error | ast.Failure | ast.Empty](*checks):
         if node.name not in known and not linked.may_define(node.name):
             message = f"no rule defines `{node.name}`"
             errors.append(Diagnostic("unknown-predicate", message, node.span, did_you_mean(node.name, known)))
     uris = tuple((prefix, node.uri) for prefix, node in namespaces.items())
-    error_predicates = tuple(sorted({node.name for node in linked.all(ast.Error)}))
-    empties = tuple(sorted({node.name for node in linked.all(ast.Empty)}))
-    return Directives(params, relations, locale.tag if locale else None, uris, error_predicates, empties)
+    names = (tuple(sorted({node.name for node in nodes})) for nodes in checks)
+    return Directives(params, relations, locale.tag if locale else None, uris, *names)
 
 
 def _check_param(param: ast.Param) -> Iterator[Diagnostic]:

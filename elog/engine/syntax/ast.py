@@ -175,13 +175,20 @@ class Error(Syntax):
 
 
 @dataclass(frozen=True)
+class Failure(Syntax):
+    """Each fact of this predicate is a reason not to trust the data."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class Empty(Syntax):
     """Each fact of this predicate says that its page may have no data."""
 
     name: str
 
 
-Statement = Rule | ModelDecl | Param | Import | RelationDecl | Locale | Namespace | Error | Empty
+Statement = Rule | ModelDecl | Param | Import | RelationDecl | Locale | Namespace | Error | Failure | Empty
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from lark import TextSlice, Token, Tree, UnexpectedInput, UnexpectedToken
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean
 from elog.engine.syntax import ast, tables
 
-DIRECTIVES = ("@model", "@param", "@import", "@relation", "@locale", "@namespace", "@error", "@empty")
+DIRECTIVES = ("@model", "@param", "@import", "@relation", "@locale", "@namespace", "@error", "@failure", "@empty")
 MAX_NESTING = 50
 MAX_DIGITS = 100
 _NESTING = ("call", "aggregate", "operation", "negative", "negation", "record")
@@ -19,6 +19,7 @@ _PLAIN_NODES: dict[str, type[ast.Syntax]] = {
     "call": ast.Call,
     "empty": ast.Empty,
     "error": ast.Error,
+    "failure": ast.Failure,
     "head": ast.Atom,
     "import_": ast.Import,
     "locale": ast.Locale,

@@ -71,6 +71,8 @@ def show(node: ast.Syntax) -> str:
             return f"@relation {name}({', '.join(map(_word, columns))})" + (f" = {show(source)}" if source else "")
         case ast.Error(name):
             return f"@error {name}"
+        case ast.Failure(name):
+            return f"@failure {name}"
         case ast.Empty(name):
             return f"@empty {name}"
         case ast.Locale(tag):

@@ -18,7 +18,7 @@ from elog.engine.syntax import ast
 from elog.engine.syntax.parser import LEXEME, source_of
 from elog.errors import InputError
 from elog.frontends.checker import CheckedWrapper, check_source, in_context
-from elog.wrappers.files import import_file
+from elog.wrappers.files import import_file, located
 
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
 _GUESS = re.compile(r"did you mean `(.+)`\?$|for a CSS selector, write (css\(.+\))$")
@@ -61,7 +61,7 @@ def name_of(uri: str) -> str:
 
 
 def import_target(path: str, importer: Source) -> str:
-    return os.path.normpath(Path(importer.name).parent / path)
+    return os.path.normpath(located(Path(importer.name).parent, path))
 
 
 class Buffers:

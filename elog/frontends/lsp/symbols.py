@@ -33,6 +33,7 @@ DIRECTIVES = {
         "@error ${1:name}",
         "Each fact of this predicate makes the page an `error`, with its text as the cause.",
     ),
+    "@failure": ("@failure ${1:name}", "Each fact of this predicate makes the page a `failure`, with its text."),
     "@empty": ("@empty ${1:name}", "A page on which this predicate holds may give no data."),
     "@namespace": ('@namespace ${1:prefix} = "$2"', "An XML namespace prefix, for XPath."),
 }
@@ -92,7 +93,7 @@ def _in_statement(statement: ast.Statement) -> Iterator[Occurrence]:
                 yield named("predicate", name, node, 1, defines=True, arity=len(columns))
             case ast.Import(path):
                 yield named("file", import_target(path, node.span.source), node, 1)
-            case ast.Error(name) | ast.Empty(name):
+            case ast.Error(name) | ast.Failure(name) | ast.Empty(name):
                 yield named("predicate", name, node, 1)
             case ast.Option(name):
                 yield named("option", name, node)

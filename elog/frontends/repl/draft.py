@@ -11,7 +11,7 @@ from pathlib import Path
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked, link
 from elog.engine.compiler.program import Program
-from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean
+from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean, is_standard
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import LEXEME, parse, parse_leniently
 from elog.engine.syntax.printer import format_source, quote
@@ -279,7 +279,7 @@ def _without(linked: Linked, needs: list[Diagnostic]) -> Linked:
 def read_draft(path: Path) -> Draft:
     """A learned wrapper gives its compiled rules, which have no file to go back to."""
     text = _moved(read_source(path), path.parent, _HERE)
-    return Draft(text.rstrip() + "\n" if text.strip() else "", None if is_learned(path) else path)
+    return Draft(text.rstrip() + "\n" if text.strip() else "", None if is_learned(path) or is_standard(path) else path)
 
 
 def write_draft(draft: Draft, path: Path) -> None:
@@ -313,7 +313,7 @@ def _moved(source: Source, old_folder: Path, new_folder: Path) -> str:
 
 def _file_names(statements: tuple[ast.Statement, ...]) -> Iterator[tuple[Span, str]]:
     for node in statements:
-        if isinstance(node, ast.Import):
+        if isinstance(node, ast.Import) and not is_standard(node.path):
             tokens = LEXEME.finditer(node.span.source.text, node.span.start, node.span.end)
             string = next(token for token in tokens if token.lastgroup == "string")
             yield Span(node.span.source, *string.span()), node.path

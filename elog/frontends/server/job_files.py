@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, count, islice
 from pathlib import Path
 
-from elog.engine.diagnostics import ProgramError
+from elog.engine.diagnostics import ProgramError, is_standard
 from elog.errors import ElogError, UsageError
 from elog.frontends.studio.runs import Runner
 from elog.io.inputs.workspace import OutsideError, Workspace
@@ -16,6 +16,7 @@ from elog.jobs import Job, read_job
 from elog.jobs.delivered_files import delivered_by
 from elog.jobs.job import KEYS, Named, ledger_of, named_by
 from elog.wrappers.files import is_flow, read_source
+from elog.wrappers.sites.adapter import wrapper_path
 
 _MAX_FILES = 500
 _TABLE = re.compile(r"""^[ \t]*\[+[ \t"']*([\w-]+)[^\n=,]*]""", re.MULTILINE)
@@ -94,8 +95,8 @@ class JobFiles:
         for named in named_by(job):
             self.confine(named)
         for source in job.sources.values():
-            path = source.path("wrapper")
-            if not is_flow(path):
+            path = wrapper_path(source)
+            if not is_flow(path) and not is_standard(path):
                 with source.blaming("wrapper"):
                     errors = Runner(self.workspace).link(read_source(self.workspace.file(path))).errors
                     if errors:

@@ -10,7 +10,7 @@ from elog.engine.builtins.registry import Catalog, Registry
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked, link
 from elog.engine.compiler.program import Program
-from elog.engine.diagnostics import Diagnostic, ProgramError, Source
+from elog.engine.diagnostics import Diagnostic, ProgramError, Source, is_standard
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, WebObject, sort_key
 from elog.engine.model import Field
@@ -156,4 +156,6 @@ class Runner:
         return load(file, registry=self.registries)
 
     def _import(self, path: str, importer: Source) -> Source:
+        if is_standard(path):
+            return import_file(path, importer)
         return import_file(str(self.workspace.file(Path(importer.name).parent / path)), importer)

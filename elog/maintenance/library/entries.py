@@ -10,7 +10,7 @@ from pathlib import Path
 
 from elog.engine.builtins.registry import Registry
 from elog.engine.compiler.linker import link
-from elog.engine.diagnostics import Source
+from elog.engine.diagnostics import Source, is_standard
 from elog.engine.syntax import ast
 from elog.errors import InputError, UsageError
 from elog.io.http.urls import check_url
@@ -56,8 +56,11 @@ def dependencies_of(wrapper: Path, within: Path | None = None) -> Dependencies:
         files.append(path)
         return path
 
+    def imported(name: str, source: Source) -> Source:
+        return read_source(Path(name) if is_standard(name) else located(name, source))
+
     try:
-        linked = link(read_source(wrapper), lambda name, source: read_source(located(name, source)))
+        linked = link(read_source(wrapper), imported)
     except InputError as error:
         return Dependencies(files, False, [str(error)])
     faults = [f"{error.span}: {error.message}" for error in linked.errors]

@@ -26,7 +26,7 @@ from elog.maintenance.library import entries
 from elog.maintenance.library.entries import FORMAT, MANIFEST_FILE, SETTINGS_FILE, Files, LibraryEntry, Manifest
 from elog.maintenance.library.health import HealthHistory
 from elog.maintenance.library.inputs import add_inputs, saved_page
-from elog.wrappers.files import WRAPPER_SUFFIXES
+from elog.wrappers.files import WRAPPER_SUFFIXES, require_own
 from elog.wrappers.loader import load
 
 _PULLED_FILE = "pulled.json"
@@ -195,6 +195,7 @@ def add(
     Under a name that is taken, the wrapper is the next version and the inputs are further ones. `wrapper` may be just
     that name.
     """
+    require_own(wrapper)
     if wrapper.suffix.lower() not in WRAPPER_SUFFIXES:
         named = [entry for entry in library.entries() if entry.name == str(wrapper)]
         if not named:

@@ -21,7 +21,7 @@ from elog.maintenance import companions
 from elog.maintenance.companions import Companion, CompanionHeader, found_in, mapped
 from elog.maintenance.repair.labels import check_labels, read_pages
 from elog.wrappers.extraction import Options
-from elog.wrappers.files import companion_path, is_learned, read_source
+from elog.wrappers.files import companion_path, is_learned, read_source, require_own
 from elog.wrappers.ocer.learned import Learned, Sample
 from elog.wrappers.output.differences import differences
 from elog.wrappers.result import Result
@@ -60,6 +60,7 @@ def learn_companion(
 def save_companion(
     path: Path, pages: Iterable[Any], base_url: str | None, options: Options
 ) -> tuple[Path, TrainedCompanion]:
+    require_own(path)
     if is_learned(path):
         raise UsageError(f"{path} is a learned wrapper, which recovers without a companion")
     written, right, notes = build(read_source(path), options), [], []

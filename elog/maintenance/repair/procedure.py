@@ -19,7 +19,7 @@ from elog.maintenance.repair.versions import Contents, commit
 from elog.terminal import printable
 from elog.text import counted
 from elog.wrappers.extraction import Options
-from elog.wrappers.files import is_companion, is_learned
+from elog.wrappers.files import is_companion, is_learned, require_own
 from elog.wrappers.ocer.learned import Sample
 from elog.wrappers.output.serialization import to_json
 
@@ -105,6 +105,7 @@ def repair(
     if mode is not None and mode not in MODES:
         raise UsageError(f"there is no mode `{mode}`; there are: {', '.join(MODES)}")
     file = Path(os.path.normpath(path))
+    require_own(file)
     if is_companion(file):
         raise UsageError(f"{file} is a companion, which is repaired with its wrapper: name {file.with_suffix('')}")
     repairer = Retrainer(file, options) if is_learned(file) else Editor(file, options)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 from elog.engine.builtins.registry import Registry
-from elog.engine.diagnostics import did_you_mean
+from elog.engine.diagnostics import did_you_mean, is_standard
 from elog.engine.values.urls import is_url, without_credentials
 from elog.errors import ExtractionError, UsageError
 from elog.io.http.urls import check_url
@@ -192,10 +193,15 @@ def load_registries(top: SettingsTable) -> list[Registry]:
         return load_plugins(names)
 
 
+def wrapper_path(source: SettingsTable) -> Path:
+    name = source.get("wrapper", str)
+    return Path(name) if is_standard(name) else source.path("wrapper")
+
+
 def load_adapter(source: SettingsTable, registries: Sequence[Registry], usual: Web) -> Adapter:
     secrets, given, relations = EnvironmentSecrets(), source.table("params"), source.table("relations")
     web = parse_web(source, usual, secrets)
-    path, files, limits = source.path("wrapper"), {n: relations.path(n) for n in relations.values}, _limits(source)
+    path, files, limits = wrapper_path(source), {n: relations.path(n) for n in relations.values}, _limits(source)
     with source.blaming("wrapper"):
         wrapper = load(path, relations=files, registry=list(registries), limits=limits)
     url, web = _url(source, wrapper.start_url), replace(web, browser=web.browser or is_flow(path))

@@ -9,6 +9,7 @@ from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.linker import link
 from elog.engine.compiler.listing import as_one_file
 from elog.engine.compiler.program import compile_program
+from elog.engine.diagnostics import is_standard
 from elog.frontends.cli import GroupedCommand
 from elog.frontends.cli.options import limit_option, one_page, plugin_option, with_web, wrapper_argument
 from elog.frontends.cli.output import format_option, output_format, output_option, protect, write
@@ -73,10 +74,12 @@ def schema_command(wrapper: Path, format_: str | None, output: Path | None, plug
 def compile_command(wrapper: Path, output: Path | None, plugins: tuple[str, ...]) -> None:
     """Print a wrapper as ordinary rules.
 
-    The paths in its model and each `else` are written out. Of a learned wrapper, it prints the basic scan.
+    The paths in its model and each `else` are written out. Of a learned wrapper, it prints the basic scan, and a
+    standard wrapper, such as std:product, is printed as it is written.
     """
     protect([wrapper, *plugins], output)
     source = read_source(wrapper)
     linked = link(source, import_file)
     compile_program(linked, Catalog(*load_plugins(plugins)))
-    write(source.text if linked.written_out[0] is linked.modules else as_one_file(linked), output)
+    is_plain = linked.written_out[0] is linked.modules or is_standard(wrapper)
+    write(source.text if is_plain else as_one_file(linked), output)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from elog.engine.diagnostics import ProgramError
+from elog.engine.diagnostics import ProgramError, is_standard
 from elog.engine.syntax.parser import source_of
 from elog.engine.syntax.printer import format_source
 from elog.errors import InputError
@@ -42,6 +42,8 @@ def fmt_command(paths: tuple[Path, ...], check: bool, diff: bool) -> None:
 
 def _format(path: Path, check: bool, diff: bool) -> bool:
     """Format one file as the flags say. Returns whether its layout differs from the standard one."""
+    if is_standard(path):
+        raise InputError(f"{path} is part of Elog, and is formatted already")
     if is_learned(path):
         raise InputError(f"{path} is a learned wrapper, which has no rules to format; `elog compile` prints them")
     piped = str(path) == "-"

@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 
 from elog.engine.builtins.registry import Catalog
+from elog.engine.diagnostics import is_standard
 from elog.engine.values.urls import is_url
 from elog.errors import UsageError
 from elog.frontends.cli import GroupedCommand
@@ -38,8 +39,9 @@ def repl_command(files: tuple[str, ...], wrapper: Path | None, setup: Setup) -> 
     from elog.frontends.repl.session import Session
     from elog.frontends.repl.shell import Shell
 
-    wrappers = [Path(name) for name in files if name.endswith(WRAPPER_SUFFIXES)] + ([wrapper] if wrapper else [])
-    pages = [name if is_url(name) else Path(name) for name in files if not name.endswith(WRAPPER_SUFFIXES)]
+    named = [name for name in files if name.endswith(WRAPPER_SUFFIXES) or is_standard(name)]
+    wrappers = [*map(Path, named), *([wrapper] if wrapper else [])]
+    pages = [name if is_url(name) else Path(name) for name in files if name not in named]
     if len(wrappers) > 1 or len(pages) > 1:
         raise click.UsageError("name at most one page and one wrapper")
     interactive = sys.stdin.isatty() and sys.stdout.isatty()
