@@ -11,13 +11,19 @@ import turbohtml
 from elog.engine.builtins.links import absolute_url
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Computed, Element, SiblingRun, WebObject, raw_of
-from elog.engine.dom.text import BLOCKS, content_of, is_hidden
+from elog.engine.dom.text import BLOCKS, clean_all, content_of, is_hidden
 from elog.engine.values.tokens import Refusal
-from elog.text import clean
 
 _CELLS = ("td", "th")
 _LINKS = {"a": "href", "img": "src"}
-_KEPT_ATTRIBUTES = ("alt", "start", "colspan", "rowspan", "class")
+_KEPT_ATTRIBUTES: dict[str, tuple[str, ...]] = {
+    "a": (),
+    "img": ("alt",),
+    "ol": ("start",),
+    "pre": ("class",),
+    "code": ("class",),
+    **dict.fromkeys(_CELLS, ("colspan", "rowspan")),
+}
 _SAFE_URL = re.compile(r"(?:https?|ftp|mailto|tel):|[^:]*(?:[/?#]|$)", re.IGNORECASE)
 # The library takes these blocks for inline elements, and would join their words.
 _AS_DIV = frozenset(
@@ -50,13 +56,14 @@ def text_with_lines(value: object) -> str:
             parts.append(node.data if verbatim else node.data.replace("\n", " "))
             continue
         name = doc.name(node)
-        verbatim += (name in ("pre", "textarea")) * (1 if event == "open" else -1)
-        parts.append(" " if name in _CELLS else "\n" if name in BLOCKS else "")
+        if name in BLOCKS:
+            verbatim += (name in ("pre", "textarea")) * (1 if event == "open" else -1)
+            parts.append(" " if name in _CELLS else "\n")
     return _tidy("".join(parts))
 
 
 def _tidy(text: str) -> str:
-    return "\n".join(filter(None, map(clean, text.split("\n"))))
+    return "\n".join(filter(None, clean_all(list(filter(str.strip, text.split("\n"))))))
 
 
 def markdown_of(value: object) -> str:
@@ -73,10 +80,13 @@ def markdown_of(value: object) -> str:
 def _markup(doc: Document, event: str, node: Node) -> str:
     if event == "text":
         return html.escape(node.data, quote=False)
-    name = "div" if doc.name(node) in _AS_DIV else doc.name(node)
+    name = doc.name(node)
+    name = "div" if name in _AS_DIV else name
     if event == "close":
         return "" if name == "br" else f"</{name}>"
-    attributes = {key: doc.attribute(node, key) for key in _KEPT_ATTRIBUTES}
+    if name not in _KEPT_ATTRIBUTES:
+        return f"<{name}>"
+    attributes = {key: doc.attribute(node, key) for key in _KEPT_ATTRIBUTES[name]}
     if name in _LINKS:
         with suppress(Refusal, ValueError):
             url = absolute_url(Element(node, doc)) if name == "img" or doc.attribute(node, "href") else ""
@@ -100,13 +110,16 @@ def _nodes_of(value: object) -> list[Node] | None:
 
 
 def _visible(doc: Document, nodes: Iterable[Node]) -> Iterator[_Event]:
+    text_type, is_element = doc.text_type, doc.is_element
     above: list[tuple[Iterator[Node], Node]] = []
-    siblings = iter(nodes)
+    siblings, suspects = iter(nodes), set[Node]()
     while True:
         for node in siblings:
-            if type(node) is doc.text_type:
+            if type(node) is text_type:
                 yield "text", node
-            elif doc.is_element(node) and not is_hidden(doc, node):
+            elif is_element(node) and not ((not above or node in suspects) and is_hidden(doc, node)):
+                if not above:
+                    suspects = set(doc.suspects_below(node))
                 yield "open", node
                 above.append((siblings, node))
                 siblings = doc.children(node)

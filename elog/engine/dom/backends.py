@@ -87,6 +87,9 @@ class TurboDocument(Document):
             return list(map(self._text_by_markup, elements))
         return list(map(self.raw_text, elements))
 
+    def suspects_below(self, node: Node) -> Iterable[Node]:
+        return self.elements_below(node, ",".join(filter(None, (_HIDES_TEXT, sheet_of(self).filter))))
+
     def _may_lose_text(self, elements: list[Node]) -> bool:
         suspects = "" if self.hold_only_text(elements) else sheet_of(self).filter
         return bool(suspects) and any(map(Element.select_one, elements, repeat(suspects)))

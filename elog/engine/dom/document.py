@@ -90,6 +90,10 @@ class Document(ABC):
     def plain_texts(self, elements: list[Node]) -> list[str | None]:
         return list(map(self.plain_text, elements))
 
+    def suspects_below(self, node: Node) -> Iterable[Node]:
+        """At least all the elements below a node that their markup or the style sheet hides."""
+        return self.elements_below(node)
+
     def hold_only_text(self, elements: list[Node]) -> bool:
         return None not in map(self.only_text, elements)
 

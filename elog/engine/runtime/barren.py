@@ -278,7 +278,9 @@ class Audit:
             notice = notice_among([page.title, *page.headings])
             if notice and not notice_among([source.title, *source.headings]):
                 return _NOTICES[notice.trouble]
-        if len(page.instances) > 2 or not all(one.text in (page.title, *page.headings) for one in page.instances):
+        if len(page.instances) > 2 or page.parsed:
+            return None
+        if not all(one.text in (page.title, *page.headings) for one in page.instances):
             return None
         notice = self._notice(page, request)
         return _NOTICES[notice.trouble] if notice and (notice.trouble == "gone" or not page.has_navigation) else None
