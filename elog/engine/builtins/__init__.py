@@ -2,6 +2,8 @@
 
 from elog.engine.builtins import (  # noqa: F401
     appdata,
+    bylines,
+    content,
     embedded,
     functions,
     microdata,

@@ -38,16 +38,22 @@ def parse(value: object) -> Sequence[Element]:
 
 
 def _parsed(origin: WebObject) -> Sequence[Element]:
-    markup, host = _markup_in(origin), origin.doc.host
+    markup = _markup_in(origin)
     if not clean(markup):
         return ()
+    return (document_at(origin, markup),)
+
+
+def document_at(origin: WebObject, markup: str) -> Element:
+    """A document that stands where an object of another one does."""
+    host = origin.doc.host
     _check_limits(origin, markup)
     try:
         doc = _read(markup, host)
     except InputError as error:
         raise ExtractionError(f'`parse` cannot read "{clipped(clean(markup))}": {error}') from None
     doc.origin, doc.order = origin, host.order
-    return (Element(doc.top, doc),)
+    return Element(doc.top, doc)
 
 
 def _markup_in(origin: WebObject) -> str:
