@@ -115,24 +115,23 @@ def members(scope: object) -> Iterator[tuple[str, JsonValue]]:
 
 
 @predicate("jsonld(+S:object, -Type, -X:object)")
-def json_ld(scope: WebObject) -> Iterator[tuple[str, JsonValue]]:
+def json_ld(scope: WebObject) -> list[tuple[str, JsonValue]]:
     """X is an object of this `@type`, at any depth, in the JSON-LD scripts within S."""
+    return remember(_typed_objects, scope) if current_context().json_read is None else _typed_objects(scope)
+
+
+def _typed_objects(scope: WebObject) -> list[tuple[str, JsonValue]]:
+    found = []
     for script in _JSON_LD.select(scope):
         for trail, data in containers([((), json_in(script))]):
             types = data.get("@type") if isinstance(data, dict) else None
             for name in types if isinstance(types, list) else [types]:
                 if isinstance(name, str):
-                    yield re.split("[/:#]", name)[-1], JsonValue(script, trail, data)
+                    found.append((re.split("[/:#]", name)[-1], JsonValue(script, trail, data)))
+    return found
 
 
 @predicate("jsonld(+S:object, +Type, -X:object)")
 def json_ld_of_type(scope: WebObject, wanted: str) -> list[JsonValue]:
-    name = re.split("[/:#]", wanted)[-1]
-    if current_context().json_read is not None:
-        for script in remember(_JSON_LD.select, scope):
-            json_in(script)
-    return [item for own, item in remember(_typed_objects, scope) if own == name]
-
-
-def _typed_objects(scope: WebObject) -> list[tuple[str, JsonValue]]:
-    return list(json_ld(scope))
+    name = re.split("[/:#]", wanted)[-1].lower()
+    return [item for own, item in json_ld(scope) if own.lower() == name]

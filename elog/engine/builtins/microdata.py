@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+from elog.engine.builtins.embedded import walk_from
+from elog.engine.builtins.json_paths import Step
 from elog.engine.builtins.links import absolute_url
 from elog.engine.builtins.registry import predicate
 from elog.engine.context import remember
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.objects import Attribute, Element, Value, WebObject
+from elog.engine.dom.objects import Attribute, Element, JsonValue, Value, WebObject
 from elog.engine.dom.paths import Path
 from elog.engine.values.tokens import Refusal
 
 _ITEMS = Path("descendant-or-self::*[@itemscope or @typeof]")
+_ITEM_PROPERTIES = Path("//*[@itemprop]")
 _WITH_ID = Path("//*[@id]")
 _LINKS = {
     **dict.fromkeys(("audio", "embed", "iframe", "img", "source", "track", "video"), "src"),
@@ -61,17 +64,27 @@ def items_of_type(scope: WebObject, wanted: str) -> list[WebObject]:
 
 @predicate("property(+X:object, -Name, -Y:object)", ordered=True)
 def properties(item: WebObject) -> list[_Property]:
-    """Y is the value of a property of the item X itself, not of an item within it."""
+    """Y is the value of a property of the item or JSON object X itself, not of an item within it."""
     return list(dict.fromkeys((_parts(name)[1], value) for name, value in remember(_properties, item)))
 
 
 @predicate("property(+X:object, +Name, -Y:object)", ordered=True)
 def properties_named(item: WebObject, wanted: str) -> list[WebObject]:
-    return list(dict.fromkeys(value for name, value in remember(_properties, item) if _is_named(name, wanted)))
+    named = remember(_by_name, item).get(_parts(wanted)[1].lower(), ())
+    return list(dict.fromkeys(value for name, value in named if _is_named(name, wanted)))
+
+
+def _by_name(item: WebObject) -> dict[str, list[_Property]]:
+    found: dict[str, list[_Property]] = {}
+    for name, value in remember(_properties, item):
+        found.setdefault(_parts(name)[1].lower(), []).append((name, value))
+    return found
 
 
 def _properties(item: WebObject) -> list[_Property]:
     """An element that is no item, or the document, has the properties in it that belong to no inner item."""
+    if isinstance(item, JsonValue):
+        return _in_json(item)
     if type(item) is not Element:
         return []
     is_microdata, is_rdfa = item.get("itemscope") is not None, item.get("typeof") is not None
@@ -80,9 +93,16 @@ def _properties(item: WebObject) -> list[_Property]:
     return sorted(found, key=lambda pair: pair[1].sort_key())
 
 
+def _in_json(item: JsonValue) -> list[_Property]:
+    walk, kind, source = walk_from(item)
+    keys = item.value if isinstance(item.value, dict) else ()
+    return [(key, kind(source, *place)) for key in keys for place in walk.values((Step(False, (key,)),))]
+
+
 def _in_microdata(item: Element) -> Iterator[_Property]:
     doc, names = item.doc, (item.get("itemref") or "").split()
-    pending = [*doc.child_elements(item.node), *(remember(_by_id, doc).get(name) for name in names)]
+    inner = remember(_leading_to, doc, _ITEM_PROPERTIES)
+    pending = [*inner.get(item.node, ()), *(remember(_by_id, doc).get(name) for name in names)]
     seen = {item.node, None}
     while pending:
         node = pending.pop()
@@ -91,10 +111,22 @@ def _in_microdata(item: Element) -> Iterator[_Property]:
         seen.add(node)
         is_item, names = doc.attribute(node, "itemscope") is not None, (doc.attribute(node, "itemprop") or "").split()
         if not is_item:
-            pending += doc.child_elements(node)
+            pending += inner.get(node, ())
         value = None if not names else Element(node, doc) if is_item else _microdata_value(node, doc)
         if value is not None:
             yield from ((name, value) for name in names)
+
+
+def _leading_to(doc: Document, path: Path) -> dict[Node, list[Node]]:
+    """For each element, the children that hold a match or are one. An item may be the whole page, and have few."""
+    children: dict[Node, list[Node]] = {}
+    known = set[Node]()
+    for node in (found.node for found in path.select(Element(doc.top, doc))):
+        while node not in known and (parent := doc.parent(node)) is not None:
+            known.add(node)
+            children.setdefault(parent, []).append(node)
+            node = parent
+    return children
 
 
 def _by_id(doc: Document) -> dict[str | None, Node]:

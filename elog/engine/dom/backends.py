@@ -113,6 +113,9 @@ class TurboDocument(Document):
         found: list[Node] = element.select(name)
         return found
 
+    def elements_that_may_hide(self) -> Iterable[Node]:
+        return self.elements_below(self.top, _HIDES_TEXT)
+
     def all_nodes(self) -> list[Node]:
         return [self.top, *self.top.descendants]
 

@@ -104,6 +104,10 @@ class Document(ABC):
     @abstractmethod
     def elements_below(self, element: Node, name: str = "*") -> Iterable[Node]: ...
 
+    def elements_that_may_hide(self) -> Iterable[Node]:
+        """In document order, at least all those that their own markup hides."""
+        return self.elements_below(self.top)
+
     @abstractmethod
     def all_nodes(self) -> list[Node]:
         """Every node, in document order, from the document node on."""

@@ -451,6 +451,8 @@ def encloses(outer: object, inner: object) -> bool:
         while isinstance(inner, Value) and inner.source != outer.source:
             inner = inner.source
         return isinstance(inner, Value) and inner.trail[: len(outer.trail)] == outer.trail
+    if type(outer) is Element and outer.node is outer.doc.top:
+        return True
     (start, end), (inner_start, inner_end) = outer.extent(), inner.extent()
     return start <= inner_start and inner_end <= end
 

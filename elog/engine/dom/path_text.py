@@ -41,7 +41,7 @@ _OPERATORS = {"and", "or", "div", "mod", "*", "|", "+", "-", "=", "!=", "<", "<=
 _CASE_SENSITIVE = r"(?:class|id|name|href|src|itemprop|property|role|data-[a-z\d-]+)"
 _SIMPLE = (
     r"""(?>[.#][A-Za-z_][\w-]*|\[[a-z][a-z\d_-]*\]|:(?:first|last)-child|:nth-child\(\d+\)"""
-    rf"""|\[{_CASE_SENSITIVE}[~^$*]?=(?:[A-Za-z][\w-]*|"[^"\\]+"|'[^'\\]+')\])"""
+    rf"""|\[{_CASE_SENSITIVE}[~^$*]?=(?:[A-Za-z][\w-]*|"[^"\\]+"|'[^'\\]+')(?: i)?\])"""
 )
 _COMPOUND = rf"(?:[a-z][a-z\d-]*+{_SIMPLE}*+|{_SIMPLE}++)"
 _PLAIN_SELECTOR = re.compile(rf"({_COMPOUND})((?:(?:\s*>\s*|\s+){_COMPOUND})*)(?:::attr\(([a-z][a-z\d_-]*)\))?")
@@ -316,10 +316,14 @@ def xpath_to_css(xpath: XPathText) -> str | None:
 
 def native_selector(selector: str) -> tuple[str, str, str | None] | None:
     """The selector for turbohtml from the document node, the same from an element, and the attribute to take."""
-    match = _PLAIN_SELECTOR.fullmatch(selector.strip())
-    if match is None or _NEEDS_TBODY_HELP.search(selector):
-        return None
-    first, rest, attribute = match.groups()
-    rest += f"[{attribute}]" if attribute else ""
-    from_element = f":scope {first}{rest}, :scope:is({first}){rest}" if match[2] else first + rest
-    return first + rest, from_element, attribute
+    from_document, from_element, attributes = [], [], set[str | None]()
+    # A comma within a string leaves parts that are not plain.
+    for match in (_PLAIN_SELECTOR.fullmatch(part.strip()) for part in selector.split(",")):
+        if match is None or _NEEDS_TBODY_HELP.search(selector):
+            return None
+        first, rest, attribute = match.groups()
+        rest += f"[{attribute}]" if attribute else ""
+        from_document.append(first + rest)
+        from_element.append(f":scope {first}{rest}, :scope:is({first}){rest}" if match[2] else first + rest)
+        attributes.add(attribute)
+    return (", ".join(from_document), ", ".join(from_element), attributes.pop()) if len(attributes) == 1 else None

@@ -56,7 +56,7 @@ def pieces_of(item: Element | SiblingRun) -> Iterator[Piece]:
                 if is_inner_block:
                     yield _EDGE
                 inner_box = classes or (box or _ONLY_SET_TYPE[name] if name in _ONLY_SET_TYPE else "")
-                marks_within = marks | _marks(doc, node, name, classes)
+                marks_within = marks | marks_of(doc, node, name, classes)
                 if name == "mn" and next(doc.sibling_elements(node, backward=True), None) is not None:  # MathML
                     if doc.name(doc.parent(node)) == "mfrac":
                         yield Piece("⁄")
@@ -79,7 +79,7 @@ def with_raised_text_resolved(element: Element, *, is_money: bool) -> str:
     return element.text
 
 
-def _marks(doc: Document, element: Node, name: str, classes: str | None) -> int:
+def marks_of(doc: Document, element: Node, name: str, classes: str | None) -> int:
     marks = _BY_TAG.get(name, 0)
     if classes or "-" in name:  # a custom element's name says as much as a class
         marks |= _marks_of_classes(f"{classes or ''} {name if '-' in name else ''}")

@@ -33,6 +33,7 @@ _WORD = r"-?[A-Za-z_][\w-]*+"
 _COMPOUND = rf"""(?>{_WORD}|\*|(?=[.#\[]))(?>[.#]{_WORD}|\[{_WORD}(?:=(?:{_WORD}|"[\w-]+"|'[\w-]+'))?\])*+"""
 _USUAL_SELECTOR = re.compile(rf"{_COMPOUND}(?>(?:\s*>\s*|\s+){_COMPOUND})*+")
 _CLASS_OR_ID = re.compile(r"[.#][\w-]+")
+_ATTRIBUTE_TEST = re.compile(r"\[[^\]]*\]?")
 _INEXACT = re.compile(r"(?<!\\)[:+~(]")
 _UNTIL_SCRIPTS_RUN = re.compile(r"no-?js|cloak")
 
@@ -59,8 +60,9 @@ class StyleSheet:
         self.suspects: dict[str, list[str]] = {}
         """Selectors that seem to hide something, by their last class or id. Some may be in a comment."""
         for text in dict.fromkeys(selector for css, _ in sources for selector in _suspects(css)):
-            names = () if "\\" in text or "[" in text else _CLASS_OR_ID.findall(text)
+            names = () if "\\" in text else _CLASS_OR_ID.findall(_ATTRIBUTE_TEST.sub("", text))
             self.suspects.setdefault(names[-1] if names else "", []).append(text)
+        self._exact: dict[str, dict[str, list[_Selector]]] = {}
 
     @cached_property
     def filter(self) -> str:
@@ -74,17 +76,29 @@ class StyleSheet:
         return ",".join(filter(_USUAL_SELECTOR.fullmatch, texts))
 
     def hides(self, doc: Document, element: Node) -> bool:
-        names = self.suspects.keys() & _lineage(doc, element)
-        if not names:
+        indexes = [self._by_subject(name) for name in _lineage(doc, element) if name in self.suspects]
+        if not any(indexes):
             return False
-        suspects = (_selector(text) for name in names for text in self.suspects[name])
-        if not any(selector and selector.is_exact and _matches(selector.steps, doc, element) for selector in suspects):
+        names = ["", *_names(doc, element)]
+        suspects = (selector for index in indexes for name in names for selector in index.get(name, ()))
+        if not any(_matches(selector.steps, doc, element) for selector in suspects):
             return False
         if self._hides_by("display", doc, element):
             return True
         # Unlike `display`, this can be undone further down.
         within = (self._hides_by("visibility", doc, inner) for inner in doc.elements_below(element))
         return bool(self._hides_by("visibility", doc, element)) and False not in within
+
+    def _by_subject(self, name: str) -> dict[str, list[_Selector]]:
+        """The exact ones among the suspects of this name, by a name that the hidden element itself needs."""
+        if name not in self._exact:
+            index: dict[str, list[_Selector]] = {}
+            for selector in map(_selector, self.suspects[name]):
+                if selector and selector.is_exact:
+                    needed = (trait for trait in selector.steps[0][0] if trait[0] != "[")
+                    index.setdefault(min(needed, default=""), []).append(selector)
+            self._exact[name] = index
+        return self._exact[name]
 
     def _hides_by(self, name: str, doc: Document, element: Node) -> bool | None:
         """What the cascade's winner for a property says. None if there is none."""

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from html import unescape
-from itertools import count
+from itertools import compress, count
 from weakref import proxy
 
 from elog.engine.dom.document import Document, Node
@@ -57,6 +57,16 @@ def is_hidden(doc: Document, element: Node) -> bool:
     return is_hidden_by_markup(doc, element) or _is_hidden_by_sheet(doc, element)
 
 
+def is_shown(doc: Document, elements: Iterable[Node]) -> bool:
+    """Of an element and those around it, from the inside. Around a container, only markup can hide."""
+    is_small = True
+    for element in elements:
+        is_small = is_small and not _is_container(doc, element, by_parent=False)
+        if is_hidden(doc, element) if is_small else is_hidden_by_markup(doc, element):
+            return False
+    return True
+
+
 def loses_text_to_sheet(doc: Document, element: Node) -> bool:
     # An icon is no reason to read the sheet.
     return any(doc.raw_text(inner) and _is_hidden_by_sheet(doc, inner) for inner in doc.elements_below(element))
@@ -67,12 +77,16 @@ def _is_hidden_by_sheet(doc: Document, element: Node) -> bool:
     return bool(sheet.suspects) and sheet.hides(doc, element) and not _is_container(doc, element)
 
 
-def _is_container(doc: Document, element: Node) -> bool:
+def _is_container(doc: Document, element: Node, *, by_parent: bool = True) -> bool:
     """A page, a tab or a panel: a sheet hides those only until a script or a click shows them."""
     text = "".join(doc.raw_text(element).split())
-    blocks = [inner.tag for inner in doc.elements_below(element) if inner.tag in BLOCKS and inner.tag != "br"]
-    if len(text) > _LONGEST_ASIDE or len(blocks) > 1 or not _SECTIONS.isdisjoint([element.tag, *blocks]):
+    if len(text) > _LONGEST_ASIDE:
         return True
+    blocks = [inner.tag for inner in doc.elements_below(element) if inner.tag in BLOCKS and inner.tag != "br"]
+    if len(blocks) > 1 or not _SECTIONS.isdisjoint([element.tag, *blocks]):
+        return True
+    if not by_parent:
+        return False
     if doc.attribute(element, "role") == "tabpanel":
         return True
     return bool(element.tag in BLOCKS or blocks) and text == "".join(doc.raw_text(doc.parent(element)).split())
@@ -167,7 +181,8 @@ class Layout:
 
     def __init__(self, doc: Document) -> None:
         self._doc: Document = proxy(doc)
-        self._numbers = dict(zip(doc.all_nodes(), count()))
+        self._nodes = doc.all_nodes()
+        self._numbers = dict(zip(self._nodes, count()))
         self._ends: dict[Node, int] = {}
 
     def start(self, node: Node) -> int:
@@ -200,10 +215,23 @@ class Layout:
         return bisect_left(self._texts, -(-point >> SHIFT))
 
     @cached_property
+    def texts(self) -> list[Node]:
+        """The text nodes that are neither blank nor hidden by markup."""
+        doc, shown, position = self._doc, list[Node](), 0
+        for element in doc.elements_that_may_hide():
+            start = self._numbers[element]
+            if start >= position and is_hidden_by_markup(doc, element):
+                shown += self._nodes[position:start]
+                position = self.end(element) >> SHIFT
+        shown += self._nodes[position:]
+        text_type = doc.text_type
+        filled = [node for node in shown if type(node) is text_type and not node.data.isspace()]
+        data = [node.data for node in filled]
+        return filled if all(data) and not INVISIBLE.search("".join(data)) else [*compress(filled, map(clean, data))]
+
+    @cached_property
     def _texts(self) -> list[int]:
-        leaves: list[Node] = []
-        visible_text(self._doc, self._doc.children(self._doc.top), leaves, hides=is_hidden_by_markup)
-        return [self._numbers[leaf] for leaf in leaves if not leaf.data.isspace() and clean(leaf.data)]
+        return list(map(self._numbers.__getitem__, self.texts))
 
     def _number_in_template(self, node: Node) -> int:
         """Text in a template, which a rule reaches by selecting the template itself, stands where that does."""

@@ -16,6 +16,7 @@ from elog.engine.compiler.program import Program
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Computed, Element, FreeText, JsonValue, WebObject
 from elog.engine.dom.paths import Path
+from elog.engine.dom.text import layout_of
 from elog.engine.model import fields_of, record_fields
 from elog.engine.notices import Notice, Trouble, is_complaint, is_error_answer, notice_among, notice_in, says_empty
 from elog.engine.page import FIRST, Placeholder, Request
@@ -235,7 +236,7 @@ class Audit:
         is_dead_end = page.doc not in self._links
         notice = self._notice(page, request)
         # An article among the pages of a whole site may be about captchas.
-        if notice and (is_dead_end or notice.trouble == "gone" or len(page.top.text) < _FORM_LENGTH):
+        if notice and (is_dead_end or notice.trouble == "gone" or _is_shorter(page, _FORM_LENGTH)):
             return _NOTICES[notice.trouble]
         if is_error_answer(page.json):
             return _API_ERROR
@@ -289,7 +290,7 @@ class Audit:
         if page.doc.is_xml or page.json is not None:
             return None
         notice = notice_in(page.top.html)
-        if notice is None and not page.has_navigation and len(page.top.text) < _NOTICE_LENGTH:
+        if notice is None and not page.has_navigation and _is_shorter(page, _NOTICE_LENGTH):
             notice = notice_among([page.top.text])
         if notice and notice.words and page.has_navigation:
             # The words of a search or of a product's name come back in its heading.
@@ -305,10 +306,10 @@ class Audit:
         """What the page's build shows of being another than the one that was asked for."""
         if page.doc.is_xml or page.json is not None:
             return None
-        text = page.top.text
-        is_login = _is_redirected(request, page.doc.url) or (page.doc not in self._links and len(text) < _FORM_LENGTH)
-        if is_login and _is_alone_with(_PASSWORD, page, others) and not says_empty(text):
-            return _LOGIN
+        if _is_alone_with(_PASSWORD, page, others):
+            is_form = page.doc not in self._links and _is_shorter(page, _FORM_LENGTH)
+            if (is_form or _is_redirected(request, page.doc.url)) and not says_empty(page.top.text):
+                return _LOGIN
         return _SCRIPT if _is_stand_in(page) and not any(map(_is_stand_in, others)) else None
 
     def _cause_of_end(self, page: LoadedPage, request: Request, others: Sequence[LoadedPage]) -> Cause | None:
@@ -432,10 +433,14 @@ def _is_alone_with(path: Path, page: LoadedPage, others: Sequence[LoadedPage]) -
     return bool(path.select(page.top)) and not any(path.select(other.top) for other in others)
 
 
+def _is_shorter(page: LoadedPage, length: int) -> bool:
+    """Reading a large page's text takes long, and counting its text nodes does not."""
+    return len(layout_of(page.doc).texts) < length and len(page.top.text) < length
+
+
 def _is_stand_in(page: LoadedPage) -> bool:
     """Whether it has hardly more than what would fetch the real page."""
-    text = page.top.text
-    is_short = len(text) < _NOTICE_LENGTH and not page.has_navigation and not says_empty(text)
+    is_short = _is_shorter(page, _NOTICE_LENGTH) and not page.has_navigation and not says_empty(page.top.text)
     return is_short and bool(_STAND_IN.select(page.top))
 
 

@@ -104,6 +104,12 @@ def _plain_amount(digits: str) -> Decimal:
 parse_price = or_none(read_price)
 
 
+@or_none
+def claims_in(passage: Passage, lang: str | None, declared: Declared) -> list[Claim]:
+    """Every amount that may be money, with its role."""
+    return _Reading(passage, lang, None, declared, NO_PEERS).claims()
+
+
 def parse_prices(texts: list[str], lang: str | None, declared: Declared = frozenset) -> list[Price] | None:
     """All at once, if these lines are as plain as the first and differ only in digits."""
     first = _PLAIN.fullmatch(texts[0])
@@ -152,9 +158,12 @@ class _Reading:
         self._counts = dict.fromkeys(token for token in numbers if token not in self._claims)
         """The whole numbers that stand beside an amount with a sign."""
 
-    def price(self) -> Price:
+    def claims(self) -> list[Claim]:
         own = {self._stated.upper()} if self._stated else self._declared() if len(self._claims) > 1 else set()
-        claims = with_roles(self._tokens, self._claims, self._counts, own)
+        return with_roles(self._tokens, self._claims, self._counts, own)
+
+    def price(self) -> Price:
+        claims = self.claims()
         self._check_numbers()
         best = max((claim.rank for claim in claims), default=0)
         winners = [claim for claim in claims if claim.rank == best]

@@ -1,0 +1,210 @@
+"""`std:product`, on small pages in the manner of the widespread shop platforms."""
+
+import json
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import elog
+
+URL = "https://shop.example/products/arc-lamp"
+BUY = "<button>Add to cart</button>"
+
+
+@pytest.fixture(scope="module", params=["turbohtml", "lxml"])
+def product(request):
+    return elog.load("std:product", parser=request.param)
+
+
+def page(body, *data, head="", title="Arc Lamp – Lumen & Co", lang="en"):
+    scripts = "".join(f'<script type="application/ld+json">{json.dumps(one)}</script>' for one in data)
+    menu = '<nav><a href="/">Home</a> <a href="/b">Brand</a> <a href="/c">Basket $0.00</a></nav>'
+    return f'<html lang="{lang}"><title>{title}</title>{head}{scripts}<body>{menu}<main>{body}</main></body></html>'
+
+
+def marked(price="40.00", name="Arc Lamp", currency="USD", **more):
+    offer = {"@type": "Offer", "price": price, "priceCurrency": currency, "availability": "https://schema.org/InStock"}
+    return {"@context": "https://schema.org", "@type": "Product", "name": name, "offers": offer, **more}
+
+
+def tiles(*prices):
+    item = '<li class="tile t{0}"><a href="/p/{0}"><img src="/{0}.jpg"></a><h2>Lamp {0}</h2><b class="price">{1}</b>{2}</li>'
+    return f"<ul>{''.join(item.format(number, price, BUY) for number, price in enumerate(prices))}</ul>"
+
+
+def read(product, markup, url=URL):
+    result = product.extract(markup, url)
+    assert result.status == "success", result.problems
+    return {key: str(value["amount"]) if isinstance(value, dict) else value for key, value in result.data.items()}
+
+
+def test_all_fields(product):
+    data = marked(
+        sku="AL-1",
+        gtin13="4006381333931",
+        mpn="X9",
+        brand={"@type": "Brand", "name": "Lumo"},
+        image=["/a.jpg", {"@type": "ImageObject", "url": "/b.jpg"}],
+        description="<p>Bright &amp; <b>tall</b></p>",
+        aggregateRating={"ratingValue": "4.5", "reviewCount": "12"},
+    )
+    result = product.extract(
+        page('<h1>Arc Lamp</h1><p class="price"><del>$50.00</del> <ins>$40.00</ins></p>', data), URL
+    )
+    assert result.status == "success"
+    assert result.data == {
+        "name": "Arc Lamp",
+        "price": {"amount": Decimal("40.00"), "currency": "USD"},
+        "regular_price": {"amount": Decimal("50.00"), "currency": "USD"},
+        "availability": "InStock",
+        "sku": "AL-1",
+        "gtin": "4006381333931",
+        "mpn": "X9",
+        "brand": "Lumo",
+        "image": ["https://shop.example/a.jpg", "https://shop.example/b.jpg"],
+        "description": "Bright & tall",
+        "rating": Decimal("4.5"),
+        "review_count": 12,
+    }
+
+
+@pytest.mark.parametrize(
+    ("box", "price", "regular"),
+    [
+        ('<p class="price">$40</p>', "40", None),
+        ("<p>Was $50 Now $40</p>", "40", "50"),
+        ('<div><span class="x1">RRP: $50</span></div><div><span class="x2">$40</span></div>', "40", "50"),
+        ('<p>Free shipping over <b>$75</b></p><p>Save <b>$5</b></p><p class="a9">$40</p>', "40", None),
+        ('<p class="price"><span>$</span><span>39</span><sup>99</sup></p>', "39.99", None),
+        ('<p class="price">$40</p><p>or 4 payments of <b>$10</b></p>', "40", None),
+        ('<p class="price" hidden>$99</p><p class="price">$40</p>', "40", None),
+        ('<p class="price">£10.00 ex VAT <b>£12.00 inc VAT</b></p>', "12.00", None),
+        (
+            '<div class="price-box"><span class="old-price"><span class="price-label">Regular Price</span> '
+            '<span class="price">$50.00</span></span> <span class="special-price"><span class="price-label">Special '
+            'Price</span> <span class="price">$40.00</span></span></div>',
+            "40.00",
+            "50.00",
+        ),
+        (
+            '<p class="price"><del aria-hidden="true"><span class="amount"><bdi><span>$</span>50.00</bdi></span></del> '
+            '<span class="screen-reader-text">Original price was: $50.00.</span><ins aria-hidden="true"><span '
+            'class="amount"><bdi><span>$</span>40.00</bdi></span></ins><span class="screen-reader-text">Current price '
+            "is: $40.00.</span></p>",
+            "40.00",
+            "50.00",
+        ),
+        (
+            '<div class="price price--on-sale"><div class="price__regular"><span class="visually-hidden">Regular price'
+            '</span><span class="price-item price-item--regular">$40.00</span></div><div class="price__sale"><span '
+            'class="visually-hidden">Regular price</span><span><s class="price-item price-item--regular">$50.00</s>'
+            '</span><span class="visually-hidden">Sale price</span><span class="price-item price-item--sale">$40.00'
+            "</span></div></div>",
+            "40.00",
+            "50.00",
+        ),
+    ],
+)
+def test_a_page_without_data_is_read_as_a_visitor_reads_it(product, box, price, regular):
+    data = read(product, page(f"<h1>Arc Lamp</h1>{box}{BUY}<h2>You may like</h2>{tiles('$1', '$2', '$3')}"))
+    assert (data["price"], data["regular_price"], data["availability"]) == (price, regular, "InStock")
+
+
+def test_related_products_and_breadcrumbs_are_not_the_product(product):
+    other = marked("15.00", "Arc Lamp Mini", sku="AL-2", brand="Other")
+    crumbs = {"@type": "BreadcrumbList", "itemListElement": [{"@type": "ListItem", "name": "Home"}]}
+    body = f'{tiles("$15.00", "$16.00")}<h1>Arc Lamp</h1><div class="related">SKU: AL-2 <b>$15.00</b></div>'
+    data = read(product, page(body, crumbs, other, marked(sku="AL-1", brand="Lumo", isRelatedTo=other)))
+    assert (data["name"], data["price"], data["sku"], data["brand"]) == ("Arc Lamp", "40", "AL-1", "Lumo")
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted"), [("", ("40", "S1", "InStock")), ("?variant=22", ("55", "S2", "OutOfStock"))]
+)
+def test_the_address_picks_a_variant(product, query, wanted):
+    def variant(number, price, stock):
+        offer = {"@type": "Offer", "price": price, "availability": stock, "url": f"{URL}?variant={number * 11}"}
+        return {"@type": "Product", "name": f"Arc Lamp - size {number}", "sku": f"S{number}", "offers": offer}
+
+    variants = [variant(1, 40, "InStock"), variant(2, 55, "OutOfStock")]
+    group = {"@type": "ProductGroup", "name": "Arc Lamp", "brand": "Lumo", "hasVariant": variants}
+    data = read(product, page("<h1>Arc Lamp</h1>", group), URL + query)
+    assert (data["price"], data["sku"], data["availability"], data["brand"]) == (*wanted, "Lumo")
+
+
+def test_microdata_rdfa_open_graph_and_frameworks(product):
+    microdata = """<div itemscope itemtype="https://schema.org/Product"><h1 itemprop="name">Arc Lamp</h1>
+        <p itemprop="brand" itemscope><meta itemprop="name" content="Lumo"></p>
+        <p itemprop="offers" itemscope><meta itemprop="price" content="40"></p></div>"""
+    rdfa = """<div vocab="https://schema.org/" typeof="Product"><h1 property="name">Arc Lamp</h1>
+        <b property="brand">Lumo</b><p property="offers" typeof="Offer"><meta property="price" content="40"></p></div>"""
+    tags = {"og:type": "product", "product:price:amount": "40", "product:brand": "Lumo"}
+    graph = "".join(f'<meta property="{key}" content="{value}">' for key, value in tags.items())
+    state = {
+        "props": {"more": [{"name": "Cup", "price": 3}], "it": {"title": "Arc Lamp", "price": 40, "vendor": "Lumo"}}
+    }
+    app = f'<h1>Arc Lamp</h1><script id="__NEXT_DATA__" type="application/json">{json.dumps(state)}</script>'
+    for markup in (page(microdata), page(rdfa), page("<h1>Arc Lamp</h1>", head=graph), page(app)):
+        data = read(product, markup)
+        assert (data["name"], data["price"], data["brand"]) == ("Arc Lamp", "40", "Lumo")
+
+
+def test_a_stated_price_keeps_the_currency_of_its_own_offer(product):
+    data = marked()
+    data["offers"] = [{**data["offers"], "priceCurrency": "CAD"}, {**data["offers"], "price": 30}]
+    assert product.extract(page("<h1>Arc Lamp</h1>", data)).data["price"] == {"amount": 40, "currency": "CAD"}
+
+
+@pytest.mark.parametrize(
+    ("stated", "box", "price"),
+    [("50", "<del>$50</del> $40", "40"), ("3999", "$39.99", "39.99"), ("1.299", "$1,299", "1299")],
+)
+def test_the_page_settles_data_that_is_stale_or_miswritten(product, stated, box, price):
+    assert read(product, page(f'<h1>Arc Lamp</h1><p class="price">{box}</p>', marked(stated)))["price"] == price
+
+
+def test_codes_and_brands_after_captions(product):
+    body = """<h1>Bogenlampe</h1><p class="preis">1.299,00 €</p><button>In den Warenkorb</button>
+        <table><tr><th>Marke<td>Lumo<tr><th>EAN<td>4006381333931</table><p>Art.-Nr. 47-11</p>"""
+    data = read(product, page(body, title="Bogenlampe kaufen", lang="de"))
+    assert (data["price"], data["brand"], data["gtin"], data["sku"]) == ("1299.00", "Lumo", "4006381333931", "47-11")
+
+
+def test_a_product_that_is_sold_out_needs_no_price(product):
+    data = read(product, page("<h1>Arc Lamp</h1><p>Currently unavailable</p><p>SKU: AL-1</p>"))
+    assert (data["price"], data["availability"]) == (None, "OutOfStock")
+
+
+@pytest.mark.parametrize(
+    ("markup", "field", "said"),
+    [
+        (page('<h1>Arc Lamp</h1><p class="price">$45</p>', marked()), "price", "shows $45, but its data says 40"),
+        (page(f'<h1>Arc Lamp</h1><p class="price"><b>$50</b> <b>$40</b></p>{BUY}'), "price", "both $50 and $40"),
+        (page("<h1>Arc Lamp</h1>", {"@type": "Product", "name": "Arc Lamp"}), "price", "shows no price"),
+        (page(f"<h1>Lamps</h1>{tiles('$1', '$2', '$3')}", title="Lamps"), None, "lists several products"),
+        (
+            page(
+                f"<h1>Lamps</h1>{tiles('$1', '$2', '$3')}",
+                {"@type": "Product", "name": "Lamps", "offers": {"@type": "AggregateOffer", "lowPrice": 1}},
+                title="Lamps",
+            ),
+            None,
+            "lists several products",
+        ),
+        (page(f"<h1>Lamps</h1><p>From $1</p>{tiles('$1', '$2', '$3')}", title="Lamps"), None, "lists several products"),
+        (page("<h1>Why lamps cost $40</h1><p>They cost $40.</p>", title="Why lamps cost $40"), None, "not a product's"),
+        ("<title>Just a moment...</title><h1>Checking your browser</h1>", None, "not a product's"),
+    ],
+)
+def test_what_nothing_settles_is_a_failure(product, markup, field, said):
+    result = product.extract(markup)
+    assert result.status == "failure"
+    assert any(problem.field == field and said in problem.message for problem in result.problems), result.problems
+
+
+@given(st.lists(st.integers(1, 999), min_size=2, max_size=6), st.integers(1, 999), st.booleans())
+def test_other_products_never_give_the_price(product, others, own, are_first):
+    parts = [f'<div><h1>Arc Lamp</h1><p class="price">${own}</p>{BUY}</div>', tiles(*(f"${one}" for one in others))]
+    assert read(product, page("".join(parts[::-1] if are_first else parts)))["price"] == str(own)
