@@ -21,7 +21,7 @@ _EDGE = Piece(" ", Styling.BREAK)
 _ONLY_SET_TYPE = {**dict.fromkeys(("b", "strong", "font", "mark"), "<b>"), **dict.fromkeys(("i", "em", "u"), "<i>")}
 # Of a class name, cut into its words: `priceOld` and `price--old` are "price old".
 _BY_CLASS = {
-    Styling.STRUCK: r"(price)?(old|was)(price)?|strike\w*|struck|line through|crossed|previous|before|barre",
+    Styling.STRUCK: r"(price)?(old|was)(price)?|strike\w*|struck|line through|crossed|previous|before|barred?",
     Styling.REGULAR: r"regular|compare|list price|original|msrp|rrp|uvp",
     Styling.SAVING: r"savings|you ?save|(?:save|discount) (badge|amount|value|label|tag)",
     Styling.PARTIAL: r"instal+ments?|per unit|grundpreis",
