@@ -82,6 +82,9 @@ class OfferReader:
             raise UsageError(f"the offers of {source} have no id, sku, link, url or name; say in `id` what they have")
 
     def offers(self, record: Data, day: date) -> Iterator[Offer]:
+        # What a wrapper's own checks doubt is no offer, and its source counts as partly read.
+        if any(one["code"] == "check" and one["field"] in (None, self._price) for one in record.get("_problems", ())):
+            return
         for values in self._records(record, 0, {}):
             id = next(filter(None, map(values.get, self._ids)), None)
             if id:

@@ -3,13 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
+from elog.engine.builtins.embedded import json_ld
+from elog.engine.builtins.microdata import items
 from elog.engine.context import Context, entered
+from elog.engine.dom.document import Document
+from elog.engine.dom.objects import Element
 from elog.errors import UsageError
 from elog.induction.rules.outline import outline_of
 from elog.induction.rules.proposals import document_of
-from elog.induction.templates.details import detail_drafts
+from elog.induction.templates.details import SURE, detail_drafts
 from elog.induction.templates.drafts import TEMPLATES, Suggestion, Template, try_draft
 from elog.induction.templates.lists import list_drafts, table_drafts
+from elog.induction.templates.standard import standard_suggestion
 
 __all__ = ["TEMPLATES", "Suggestion", "Template", "suggest"]
 _AN_ITEM = 110
@@ -21,7 +26,7 @@ def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
 
     Args:
         page: Markup, a path or a parsed tree, as for `Wrapper.extract`.
-        template: Suggest only this kind: "table", "list", "detail" or "product".
+        template: Suggest only this kind: "table", "list", "detail", "product" or "article".
 
     Raises:
         UsageError: There is no such template.
@@ -34,10 +39,21 @@ def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
         drafts = [
             *(table_drafts(outline) if template in (None, "table") else ()),
             *(list_drafts(outline) if template in (None, "list") else ()),
-            *(draft for draft in detail_drafts(outline) if template in (None, draft.template)),
+            *(detail_drafts(outline) if template in (None, "detail") else ()),
         ]
         item = max((draft.merit for draft in drafts if draft.template == "detail"), default=0.0)
         if item >= _AN_ITEM:  # its reviews and related items come after it, however many they are
             drafts = [replace(one, merit=min(one.merit, 0.8 * item)) if one.is_accessory else one for one in drafts]
         ranked = list(filter(None, (try_draft(draft, outline) for draft in drafts)))
+    # Much that has a long text reads as an article, so one leads only where the page says that it is one.
+    is_declared = any(kind.endswith(("Article", "BlogPosting")) for kind in _types_in(document))
+    merits: dict[Template, float] = {"product": 3 * SURE, "article": 2 * SURE if is_declared else 0.9 * max(item, 30)}
+    for name, merit in merits.items():
+        standard = standard_suggestion(name, document) if template in (None, name) else None
+        ranked += [(merit, standard)] if standard else []
     return [suggestion for _, suggestion in sorted(ranked, key=lambda entry: -entry[0])]
+
+
+def _types_in(document: Document) -> set[str]:
+    top = Element(document.top, document)
+    return {kind for kind, _ in (*json_ld(top), *items(top))}

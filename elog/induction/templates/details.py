@@ -1,4 +1,4 @@
-"""The detail and product templates: the values of the one item that a page is about."""
+"""The detail template: the values of the one item that a page is about."""
 
 import re
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from elog.engine.builtins.embedded import json_ld
+from elog.engine.builtins.microdata import items, properties
 from elog.engine.syntax.printer import quote
 from elog.induction.learner.labels import infer_fields, mark_data
 from elog.induction.rules import marks
@@ -16,13 +17,13 @@ from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline, words_in
 from elog.induction.rules.readings import Reading, ValueSource
 from elog.induction.rules.search import Bag, Region, Space
 from elog.induction.rules.traits import Trait, literals, mark_path
-from elog.induction.templates.drafts import SuggestedDraft, Template, is_a
+from elog.induction.templates.drafts import SuggestedDraft
 from elog.induction.templates.surroundings import is_beside, prominence
 from elog.wrappers.ocer.learned import Selection
 
 _MAX_FIELDS = 24
 _MANY_FACTS = 6
-_SURE = 1e6
+SURE = 1e6
 """The merit of a page that says itself what it is about."""
 _SUBJECTS = frozenset({"Product", "Recipe", "Book", "Movie", "Course", "Car", "Vehicle"})
 _SETTING = re.compile(
@@ -31,27 +32,12 @@ _SETTING = re.compile(
     r"|HowTo\w+|NutritionInformation|EntryPoint|\w+Value|Question|Answer|Thing|Country|Language|CreativeWork"
 )
 """Types of schema.org that describe the site, or a part of an item."""
-_PRODUCT_PATHS = {
-    "name": "name",
-    "price": "offers.price",
-    "currency": "offers.priceCurrency",
-    "availability": "offers.availability",
-    "brand": "brand.name",
-    "sku": "sku",
-    "gtin": "gtin13",
-    "rating": "aggregateRating.ratingValue",
-    "review_count": "aggregateRating.reviewCount",
-}
 _META_PROPERTIES = {"description": "og:description", "image": "og:image", "published": "article:published_time"}
-_PART_KEYS = ("name", "url", "ratingValue", "value", "streetAddress")
+_PART_KEYS = ("name", "url", "ratingValue", "price", "value", "streetAddress")
 _UNWANTED = frozenset(
     {"main_entity_of_page", "publisher", "is_part_of", "potential_action", "review", "comment", "video"}
 )
 _LINKS = frozenset({"url", "image", "thumbnail_url", "logo"})
-_OLD_PRICE = re.compile(r"old|was|list|strike|rrp|msrp|regular|original|save|saving|shipping", re.IGNORECASE)
-_BUYING = re.compile(
-    r"add\w*\W?to\W?(?:\w+\W)?(?:cart|basket|bag|trolley)|buy\W?now|warenkorb|panier|carrito|carrello", re.I
-)
 _CAPTIONED = re.compile(r"([^\W\d][\w ./#-]{1,28}:)\s+\S")
 """Stricter than that of a list's columns, where the other records confirm a caption."""
 
@@ -77,40 +63,33 @@ def detail_drafts(page: Outline) -> Iterator[SuggestedDraft]:
         score *= 3  # a list's page has a heading and a few captions too, but seldom so many
     is_dated = any(value.name in ("date_published", "date_posted", "start_date") for value in stated)
     if kind in _SUBJECTS or (is_dated and kind.endswith(("Article", "Posting", "Event"))):
-        score = _SURE
+        score = SURE
     is_named = any(value.name in ("name", "headline", "title") for value in stated)
     heading = [_at(page, "title", title)] if title and not is_named else []
-    price = _price(page, title)
-    if kind == "Product" or (price and not stated and title):
-        is_sold = kind == "Product" or _meta(page, "og:type").startswith("product") or _count_buying(page) in (1, 2)
-        values = [*(replace(value, name="name") for value in heading), *stated]
-        values += [_at(page, "price", price, "price")] if price else []
-        values += [*_from_meta(page), *captioned]
-        yield from _draft("product", values, (score + 300) * 2 if is_sold else 0.9 * score)
     values = [*heading, *stated, *captioned, *_from_meta(page)]
     if len(values) > 1 or title or captioned:
-        yield from _draft("detail", values, score)
+        yield from _draft(values, score)
 
 
-def _draft(template: Template, values: Sequence[_Value], score: float) -> Iterator[SuggestedDraft]:
+def _draft(values: Sequence[_Value], score: float) -> Iterator[SuggestedDraft]:
     first = {value.name: value for value in reversed(values)}
     chosen = [first[name] for name in dict.fromkeys(value.name for value in values) if name][:_MAX_FIELDS]
     chosen = sorted(chosen, key=lambda value: value.name not in ("name", "headline", "title"))
     if chosen:
         pairs = zip(infer_fields([{value.name: "text" for value in chosen}]), chosen, strict=True)
         fields = tuple(replace(f, type=v.type, repeated=v.repeated, rules=(Selection(v.body),)) for f, v in pairs)
-        yield SuggestedDraft(template, fields, score)
+        yield SuggestedDraft("detail", fields, score)
 
 
 def _from_json_ld(page: Outline) -> tuple[str, list[_Value]]:
-    items = [(kind, item.value) for kind, item in json_ld(page.object(TOP)) if not _SETTING.fullmatch(kind)]
-    counts = Counter(kind for kind, _ in items)
+    typed = [(kind, item.value) for kind, item in json_ld(page.object(TOP)) if not _SETTING.fullmatch(kind)]
+    counts = Counter(kind for kind, _ in typed)
     # Several of a type are the entries of a list.
-    own = [(kind, data) for kind, data in items if counts[kind] <= 2 and len(data) > 2]
+    own = [(kind, data) for kind, data in typed if counts[kind] <= 2 and len(data) > 2]
     if not own:
         return "", []
     kind, data = max(own, key=lambda item: (item[0] in ("Product", "Recipe"), len(item[1])))
-    paths = dict(_PRODUCT_PATHS) if kind == "Product" else {}
+    paths: dict[str, str] = {}
     repeated = set()
     for key, value in data.items():
         name = snake_case(key)
@@ -133,32 +112,30 @@ def _from_json_ld(page: Outline) -> tuple[str, list[_Value]]:
 
 
 def _from_microdata(page: Outline) -> tuple[str, list[_Value]]:
-    scopes = [(n, own["itemtype"].rpartition("/")[2]) for n, own in enumerate(page.attributes) if own.get("itemtype")]
-    counts = Counter(kind for _, kind in scopes)
-    own = [(n, kind) for n, kind in scopes if counts[kind] == 1 and kind.isalpha() and not _SETTING.fullmatch(kind)]
+    found = items(page.object(TOP))
+    counts = Counter(kind for kind, _ in found)
+    own = [
+        (kind, item) for kind, item in found if counts[kind] == 1 and kind.isalpha() and not _SETTING.fullmatch(kind)
+    ]
     if not own:
         return "", []
-    scope, kind = max(own, key=lambda entry: page.end[entry[0]] - entry[0])
-    found: dict[tuple[str, ...], list[int]] = {}
-    for node in range(scope + 1, page.end[scope]):
-        if "itemprop" in page.attributes[node] and "itemscope" not in page.attributes[node]:
-            outer = [n for n in page.ancestors(node, scope) if "itemscope" in page.attributes[n]]
-            trail = tuple(page.attributes[n].get("itemprop", "") for n in (*reversed(outer), node))
-            if len(trail) <= 2 and all(re.fullmatch(r"[A-Za-z]\w*", step) for step in trail):
-                found.setdefault(trail, []).append(node)
+    kind, item = max(own, key=lambda entry: len(entry[1].raw))
+    trails = Counter[tuple[str, ...]]()
+    for key, value in properties(item):
+        is_item = value.get("itemscope") is not None or value.get("typeof") is not None
+        trails.update(
+            [(key, inner) for inner, part in properties(value) if not properties(part)] if is_item else [(key,)]
+        )
     values = []
-    for trail, (node, *others) in sorted(found.items(), key=lambda entry: len(entry[0])):
+    for trail in sorted(trails, key=len):
         name = snake_case(trail[0] if trail[-1] == "name" else trail[-1])
-        attribute = next((a for a in ("content", "datetime", "src") if page.attributes[node].get(a)), None)
-        attribute = "href" if page.tag[node] == "link" or (name in _LINKS and page.tag[node] == "a") else attribute
-        steps = "".join(f"//*[@itemprop='{step}']" for step in trail)
-        if len(trail) == 1 and any(other != trail and other[-1] == trail[0] for other in found):
-            steps += f"[ancestor::*[@itemscope][1][contains(@itemtype, '/{kind}')]]"
-        path = f"//*[contains(@itemtype, '/{kind}')]{steps}" + (f"/@{attribute}" if attribute else "")
-        if snake_case(trail[0]) not in _UNWANTED:
+        if snake_case(trail[0]) not in _UNWANTED and all(re.fullmatch(r"[A-Za-z]\w*", step) for step in trail):
+            steps = zip("JK", trail, "KX"[-len(trail) :], strict=False)
+            body = ", ".join(
+                [f"microdata(S, {quote(kind)}, J)", *(f"property({a}, {quote(key)}, {b})" for a, key, b in steps)]
+            )
             is_link = name in _LINKS
-            is_repeated = len(others) > 1 and not is_link
-            values.append(_Value(name, f"subelem(S, {quote(path)}, X)", "url" if is_link else "text", is_repeated))
+            values.append(_Value(name, body, "url" if is_link else "text", trails[trail] > 2 and not is_link))
     return (kind, values) if len(values) > 1 else ("", [])
 
 
@@ -190,30 +167,6 @@ def _title(page: Outline) -> int | None:
     headings = (node for node in page.headings if 0 < page.text_size(node) < 200)
     best = max(sorted({*holders, *headings}), key=fit, default=None)
     return best if best and fit(best) > 0.25 else None
-
-
-def _price(page: Outline, title: int | None) -> int | None:
-    """The first price after the title that is not a former one, and is called a price if any is."""
-    weights, found = prominence(page), []
-    for node in range(title or 1, min(len(page), (title or 1) + 1500)):
-        if weights[node] == 1 and 0 < page.text_size(node) < 30 and page.tag[node] != TEXT:
-            text = page.text(node)
-            if re.search(r"\d", text) and re.search(r"[^\d\s.,]", text) and is_a("price", text, page.doc.lang):
-                chain = [node, *page.ancestors(node)[:2]]
-                said = " ".join(page.attributes[n].get(key, "") for n in chain[:2] for key in ("class", "id"))
-                before = page.text(page.texts[page.texts_before[node] - 1])[-20:] + text
-                is_old = any(page.tag[n] in ("del", "s", "strike") for n in chain) or _OLD_PRICE.search(said + before)
-                found.append((bool(is_old), "price" not in (said + before).lower(), node))
-    return min(found)[2] if found else None
-
-
-def _count_buying(page: Outline) -> int:
-    controls = (node for tag in ("button", "input", "a", "img") for node in page.by_tag.get(tag, ()))
-    return sum(
-        bool(_BUYING.search(" ".join(page.text(node, key) for key in (None, "value", "alt"))))
-        for node in controls
-        if page.text_size(node) < 40
-    )
 
 
 def _at(page: Outline, name: str, node: int, kind: str = "text") -> _Value:

@@ -29,8 +29,8 @@ _MONEY = re.compile(r"price|cost|fee|msrp|preis|prix|precio|prezzo")
 _WHOLE = re.compile(r"[-−+]?(?:0|[1-9]\d{0,5}|[1-9]\d{0,2}(?:,\d{3})+)")
 _FRACTION = re.compile(r"[-−+]?(?:0|[1-9][\d,]*)[.,]\d+")
 _CLOCK = re.compile(r"\d:\d\d")
-Template = Literal["table", "list", "detail", "product"]
-TEMPLATES: tuple[Template, ...] = ("table", "list", "detail", "product")
+Template = Literal["table", "list", "detail", "product", "article"]
+TEMPLATES: tuple[Template, ...] = ("table", "list", "detail", "product", "article")
 _IDLE = frozenset(
     "a b i js ui el c o u s p div span box block inner outer wrap wrapper container content holder item items info "  # noqa: SIM905
     "product prod result results card list listing views field value label link url cell data main primary secondary "

@@ -154,7 +154,17 @@ def test_a_product_in_json_ld_beats_the_list_of_related_ones():
 
 def test_a_plain_product_page_gives_the_current_price():
     page = framed('<h1>Desk lamp</h1><s>$30.00</s> <b class="price">$24.90</b><button>Add to cart</button>')
-    assert data(best(page), page) == {"name": "Desk lamp", "price": {"amount": Decimal("24.90"), "currency": "USD"}}
+    suggestion = best(page)
+    assert suggestion.fields == ("name", "price", "regular_price", "availability")
+    assert data(suggestion, page)["price"] == {"amount": Decimal("24.90"), "currency": "USD"}
+
+
+@pytest.mark.parametrize("template", ["product", "detail"])
+def test_a_breadcrumb_within_an_item_is_not_its_name(template):
+    page = """<div itemscope itemtype="http://schema.org/Product"><ol itemscope itemtype="http://schema.org/ItemList">
+        <li itemprop="name">Home</ol><h1 itemprop="name">Lamp</h1>
+        <p itemprop="offers" itemscope><meta itemprop="price" content="12.50">€12.50</div>"""
+    assert data(best(page, template=template), page)["name"] == "Lamp"
 
 
 def test_microdata_names_an_items_fields():

@@ -70,7 +70,7 @@ def find(shell: Shell, argument: str) -> None:
 def suggest_(shell: Shell, template: str) -> None:
     """Propose whole wrappers for the page, and show the best.
 
-    TEMPLATE is table, list, detail or product.
+    TEMPLATE is table, list, detail, product or article.
     """
     screen = shell.screen
     shell.session.require_page()
