@@ -103,3 +103,23 @@ def test_alerts_are_sent_and_an_unread_shop_ends_no_offer(webshop, write, tmp_pa
     assert [stage.message for stage in run_job(job).stages if not stage.succeeded] == []
     (alert,) = (body for body in sent if "vanished: 1" in json.dumps(body))
     assert "vanished: Sundial at up: (was 5.00)" in json.dumps(alert)
+
+
+def test_a_table_of_addresses_needs_no_wrapper(webshop, write, tmp_path):
+    def page(shown, stated):
+        data = {"@type": "Product", "name": "Northlight Storm Lantern 276", "sku": "1", "offers": {"price": stated}}
+        script = f'<script type="application/ld+json">{json.dumps(data)}</script>'
+        markup = f'<title>{data["name"]}</title>{script}<h1>{data["name"]}</h1><p class="price">€{shown}</p>'
+        return lambda request: Reply(markup)
+
+    webshop.extra |= {"/a": page(20, 20), "/b": page(25, 25), "/c": page(30, 99)}
+    write("pages.csv", "shop,url\n" + "".join(f"{shop},{webshop.url}/{shop or 'b'}\n" for shop in ("a", "", "c")))
+    source = '[[source]]\nname = "all"\nwrapper = "std:product"\nurl = "{url}"\ndelay = 0\n'
+    job = write(
+        "job.toml",
+        f'name = "j"\ninputs = {{ file = "pages.csv" }}\n{source}[plan]\nworkers = 1\n[market]\nshop = "shop"\nown = "a"\n',
+    )
+    assert [stage.message for stage in run_job(job).stages if not stage.succeeded] == []
+    with Warehouse(tmp_path / "j.db") as warehouse:
+        (row,) = Market(warehouse, "a").grid().rows
+    assert {shop: price for shop, price in row.prices.items() if price} == {"a": 20, "127.0.0.1": 25}

@@ -1,4 +1,4 @@
-"""The product and article templates: wrappers that import a standard one, and are ready to be narrowed or overridden."""
+"""The product and article templates: wrappers that import a standard one, ready to be narrowed or overridden."""
 
 from dataclasses import replace
 from functools import cache
