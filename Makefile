@@ -51,6 +51,7 @@ install-test: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/standard.py
 	$(BIN)/python benchmarks/fusing.py
 	$(BIN)/python benchmarks/short_forms.py
 	$(BIN)/python benchmarks/starting.py
