@@ -30,7 +30,8 @@ def read_pages(folder):
 def generated_article():
     text = "".join(f"<p>{'The moon pulls at the sea, and the sea follows it. ' * 6}{n}</p>" for n in range(30))
     menu = "".join(f'<li><a href="/{n}">Section {n}</a></li>' for n in range(300))
-    return f"<title>Tides</title><nav>{menu}</nav><article><h1>Tides</h1><p>By Ada Byron</p>{text}</article>".encode()
+    body = f"<nav>{menu}</nav><article><h1>Tides</h1><p>By Ada Byron</p>{text}</article>"
+    return f"<!DOCTYPE html><html><head><title>Tides</title></head><body>{body}</body></html>".encode()
 
 
 def race(contenders, given):

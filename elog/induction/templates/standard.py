@@ -25,13 +25,13 @@ def standard_extractor(name: str) -> Extractor:
 
 
 def standard_suggestion(template: Template, doc: Document) -> Suggestion | None:
-    """None for a page of another kind. One field in doubt is no reason: that is what an override is for."""
+    """None for a page of another kind. A price in doubt is no reason: that is what an override is for."""
     extractor = standard_extractor(template)
     try:
         records = run_on(extractor, doc).records
     except ExtractionError:
         return None
-    if any(problem.field is None or problem.code == "missing" for problem in records.problems):
+    if any(problem.field != "price" for problem in records.problems):
         return None
     (model,) = ast.find(ast.ModelDecl, extractor.program.linked.modules[f"std:{template}"])
     plain = replace(model, fields=tuple(replace(field, paths=()) for field in model.fields))
