@@ -18,7 +18,7 @@ from elog.engine.syntax import ast
 from elog.engine.syntax.parser import LEXEME, source_of
 from elog.errors import InputError
 from elog.frontends.checker import CheckedWrapper, check_source, in_context
-from elog.wrappers.files import import_file, located
+from elog.wrappers.files import import_file, located, standard_wrappers
 
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
 _GUESS = re.compile(r"did you mean `(.+)`\?$|for a CSS selector, write (css\(.+\))$")
@@ -98,7 +98,7 @@ class Buffers:
 
     def location(self, span: Span) -> types.Location:
         name = span.source.name
-        uri = from_fs_path(os.path.abspath(name)) or name
+        uri = from_fs_path(os.path.abspath(standard_wrappers().get(name, name))) or name
         buffer = self.open.get(name) or Buffer(uri, span.source.text, self.codec)
         return types.Location(buffer.uri, buffer.range(span.start, span.end))
 

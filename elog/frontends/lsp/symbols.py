@@ -11,6 +11,7 @@ from elog.engine.builtins.functions import AGGREGATES
 from elog.engine.builtins.registry import Catalog, Function, Predicate
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked
+from elog.engine.compiler.overrides import private_names
 from elog.engine.compiler.shorthand import group_names, is_path
 from elog.engine.diagnostics import Span
 from elog.engine.syntax import ast
@@ -163,8 +164,12 @@ def same_as(wanted: Occurrence, linked: Linked, is_built_in: bool = False) -> li
     def is_shadowed(file: str) -> bool:
         return wanted.kind == "predicate" and is_built_in and wanted.name in linked.defined_for(file)
 
-    here = is_shadowed(wanted.span.source.name)
-    modules = (module for file, module in linked.modules.items() if is_shadowed(file) == here)
+    def scope(file: str) -> str | bool:
+        is_private = wanted.kind == "predicate" and wanted.name in private_names(linked.modules, file)
+        return file if is_private else is_shadowed(file)
+
+    here = scope(wanted.span.source.name)
+    modules = (module for file, module in linked.modules.items() if scope(file) == here)
     statements = [node for module in modules for node in module.statements]
     if wanted.kind == "variable" and isinstance(wanted.statement, ast.Rule | ast.ModelDecl):
         statements = [wanted.statement]

@@ -374,6 +374,16 @@ def test_renaming(editor, word, name, changes):
     assert editor.renamed(marked(word), name) == {"w.elog": wanted}
 
 
+def test_a_standard_wrapper_can_be_visited_but_not_renamed(editor):
+    text = '@import "std:product"\nmpn(S, X) :- root(S), |product_heading(X).\n'
+    found = editor.wait(editor.client.text_document_definition_async(lsp.DefinitionParams(**editor.write(text))))
+    assert found[0].uri.endswith("/elog/wrappers/std/product.elog")
+    with pytest.raises(JsonRpcException, match="part of std:product"):
+        editor.renamed(text, "top")
+    text += 'product_heading(X) :- root(S), subelem(S, "//b", X).'
+    assert editor.renamed(text, "top") == {"w.elog": text.replace("|", "").replace("product_heading", "top")}
+
+
 def test_renaming_reaches_imports_and_fields_that_a_rule_ties_together(editor):
     editor.write(SHORT, "lib.elog")
     found = editor.renamed('@import "lib.elog"\nt(X) :- |title(_, X).', "name")

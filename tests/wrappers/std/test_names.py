@@ -74,3 +74,22 @@ def test_failure_rules_in_a_crawl():
     pages = {"https://a.example/": "<b>2</b><a href=/2>next</a>", "https://a.example/2": "<b>3</b>"}
     result = elog.compile(rules).crawl("https://a.example/", pages)
     assert (result.data, list(map(str, result.problems))) == ({"n": [2, 3]}, ["3 is odd"])
+
+
+def test_a_helper_or_a_field_never_mixes_with_a_standard_helper():
+    result = extract("""@model { name: text  stock: text = "//u"  sku: text }
+        product_heading(X) :- root(S), subelem(S, "//b", X).
+        variant(S, "a", X) :- root(S), product_heading(X).
+        sku(S, X) :- root(S), variant(S, _, X).""")
+    assert (result.status, result.data) == ("success", {"name": "Arc Lamp", "stock": "Lumo", "sku": "Ann"})
+
+
+def test_helpers_can_be_called_and_word_lists_extended():
+    wrapper = elog.compile('@import "std:product"\ncaptions(sku, "kodas").\nmpn(S, X) :- root(S), product_heading(X).')
+    data = wrapper.extract(f"{PAGE}<p>Kodas: AL-1</p><p>Brand: Lumo</p>").data
+    assert (data["sku"], data["brand"], data["mpn"]) == ("AL-1", "Lumo", "Arc Lamp")
+
+
+def test_both_standard_wrappers_keep_their_own_helpers():
+    data = extract('@import "std:article"\n@model { name: text  price: price  title: text }').data
+    assert (data["name"], data["price"]["amount"], data["title"]) == ("Arc Lamp", 45, "Arc Lamp")
