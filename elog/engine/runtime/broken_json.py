@@ -13,6 +13,7 @@ from elog.engine.compiler.emitter import CompiledRule
 from elog.engine.compiler.ir import ROOT, Const, Invoke, nested, reads
 from elog.engine.compiler.program import Program
 from elog.engine.context import current_context
+from elog.engine.diagnostics import is_standard
 from elog.engine.dom.objects import WebObject
 from elog.engine.runtime.evaluation import Database, Relation
 from elog.engine.runtime.hierarchy import TOP, Slot
@@ -53,6 +54,8 @@ class BrokenJson:
                 names = reads(rule.rule)
                 pending += sorted(names - seen)
                 seen |= names
+                if is_standard(rule.rule.origin.span.source.name):
+                    continue  # it has other sources, and its own checks say when they are not enough
                 # For the top it would ask for all pages, which a crawl has let go of.
                 if _json_goals(rule) and not (rule.fetches and slot.parent is None):
                     yield rule
