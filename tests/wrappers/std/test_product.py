@@ -117,7 +117,7 @@ def test_related_products_and_breadcrumbs_are_not_the_product(product):
     crumbs = {"@type": "BreadcrumbList", "itemListElement": [{"@type": "ListItem", "name": "Home"}]}
     body = f'{tiles("$15.00", "$16.00")}<h1>Arc Lamp</h1><div class="related">SKU: AL-2 <b>$15.00</b></div>'
     data = read(product, page(body, crumbs, other, marked(sku="AL-1", brand="Lumo", isRelatedTo=other)))
-    assert (data["name"], data["price"], data["sku"], data["brand"]) == ("Arc Lamp", "40", "AL-1", "Lumo")
+    assert (data["name"], data["price"], data["sku"], data["brand"]) == ("Arc Lamp", "40.00", "AL-1", "Lumo")
 
 
 @pytest.mark.parametrize(
@@ -208,3 +208,125 @@ def test_what_nothing_settles_is_a_failure(product, markup, field, said):
 def test_other_products_never_give_the_price(product, others, own, are_first):
     parts = [f'<div><h1>Arc Lamp</h1><p class="price">${own}</p>{BUY}</div>', tiles(*(f"${one}" for one in others))]
     assert read(product, page("".join(parts[::-1] if are_first else parts)))["price"] == str(own)
+
+
+H1 = "<h1>Arc Lamp</h1>"
+PRICE = '<p class="price">$40</p>'
+BOX = H1 + PRICE + BUY
+CARD = '<div><a href="/p/2"><img src="a.jpg"><h3>Arc Lamp Shade</h3></a><b class="price">$10</b></div>'
+
+
+def offer(price=None, **more):
+    return {"@type": "Offer", "price": price, "priceCurrency": "USD", **more}
+
+
+@pytest.mark.parametrize("blank", ["N/A", "undefined", "{{ product.sku }}", "", "0", False, None, {"name": None}])
+def test_a_placeholder_is_no_value(product, blank):
+    data = read(product, page(BOX, marked(sku=blank, mpn=blank, brand=blank, description=blank)))
+    assert [data[key] for key in ("sku", "mpn", "brand", "description")] == [None] * 4
+
+
+@pytest.mark.parametrize(
+    "script", ['type="application/ld+json">{"@type": "Product", "name": "A "b""', 'id="__NEXT_DATA__">{"a":']
+)
+def test_broken_json_leaves_the_visible_page(product, script):
+    assert read(product, page(BOX, head=f"<script {script}</script>"))["price"] == "40"
+
+
+@pytest.mark.parametrize(
+    ("body", "data", "price"),
+    [
+        (PRICE, marked(39.9996), "40"),
+        ("<p>RRP: $50</p>" + PRICE, marked(50), "40"),
+        ('<p><b class="regular-price">$50</b><b class="sale-price">$40</b></p>', marked(50), "40"),
+        ('<p class="price-item--regular">$50</p><label>Subscribe <b class="price">$40</b></label>', marked(50), "50"),
+        ('<p class="price">$48 inc. VAT</p><p class="price">$40 ex. VAT</p>', marked(), "48"),
+        (PRICE, marked(offers={"@type": "AggregateOffer", "lowPrice": 30, "highPrice": 50}), "40"),
+        (
+            "",
+            marked(offers=offer(priceSpecification=[{"price": 8, "referenceQuantity": {"value": 1}}, {"price": 4}])),
+            "4",
+        ),
+        (
+            "",
+            marked(
+                offers=offer(priceSpecification=[{"@type": "DeliveryChargeSpecification", "price": 8}, {"price": 4}])
+            ),
+            "4",
+        ),
+        (PRICE + BUY + CARD, marked(10, "Arc Lamp Shade"), "40"),
+        ("<p>No longer available</p>" + CARD, marked(offers=offer(availability="OutOfStock")), None),
+        (tiles("$1", "$2", "$3"), marked(offers=offer(availability="OutOfStock")), None),
+    ],
+)
+def test_the_price_is_what_a_buyer_pays_for_this_product(product, body, data, price):
+    assert read(product, page(H1 + body, data))["price"] == price
+
+
+def test_a_json_number_is_not_read_in_the_page_s_language(product):
+    assert read(product, page(H1, marked(19.995, currency="EUR"), lang="de"))["price"] == "19.995"
+
+
+def test_the_sku_is_that_of_the_variant_whose_price_is_shown(product):
+    assert read(product, page(BOX, marked(offers=[offer(30, sku="S"), offer(40, sku="M")])))["sku"] == "M"
+
+
+def test_a_review_widget_s_item_does_not_hide_the_product(product):
+    widget = {"@type": "Product", "name": "Arc Lamp", "aggregateRating": {"ratingValue": 4}}
+    data = read(product, page(BOX, widget, marked(name="Lumo Arc Lamp in Brass", sku="A1")))
+    assert (data["sku"], data["rating"]) == ("A1", 4)
+
+
+def test_a_logo_is_no_heading(product):
+    assert (
+        read(product, page(f'<h1><a href="/">Lumen & Co</a></h1><h2>Arc Lamp</h2>{PRICE}{BUY}'))["name"] == "Arc Lamp"
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "data", "wanted"),
+    [
+        ('<button class="add-to-cart">Sold out</button>', {}, "OutOfStock"),
+        ('<p>Out of stock</p><button aria-disabled="true">Add to cart</button>', {}, "OutOfStock"),
+        (f"<p>Availability: Out Of Stock</p>{BUY}", {}, "OutOfStock"),
+        ("<button disabled>Sold out</button>", marked(), "OutOfStock"),
+        ("<button disabled>S <i>Sold out</i></button><button>M</button>", marked(), "InStock"),
+        ('<p>SKU: AL-1</p><div class="related">Sold out</div>', {}, None),
+    ],
+)
+def test_availability_is_what_the_visitor_is_told(product, body, data, wanted):
+    assert read(product, page(H1 + PRICE + body, data))["availability"] == wanted
+
+
+@pytest.mark.parametrize(
+    ("part", "key", "wanted"),
+    [
+        ('<p class="product-brand"><i>by</i> <a href="/x">Lumo</a></p>', "brand", "Lumo"),
+        ('<h2 class="view-brand"><a href="/x"><span>Lumo</span></a></h2>', "brand", "Lumo"),
+        ('<a href="/brands/lumo">View all Lumo products</a>', "brand", None),
+        ('<p class="text-brand-600">New in</p><a class="brand" href="/">Lumen</a>', "brand", None),
+        ("<p>SKU: ARC-LAMP</p>", "sku", "ARC-LAMP"),
+        ("<p>Item: 250ml bottle</p>", "sku", None),
+    ],
+)
+def test_brands_and_codes_without_data(product, part, key, wanted):
+    assert read(product, page(H1 + part + PRICE + BUY))[key] == wanted
+
+
+@pytest.mark.parametrize(
+    ("markup", "url"),
+    [
+        (page(f"<h1>Shopping Cart</h1><p>SKU: AL-100</p>{PRICE}", title="Shopping Cart"), URL),
+        (page(f"<h1>Search results</h1>{tiles('$1')}", title="Search results"), URL),
+        (
+            page(f"<h1>Lumen</h1><h2>Arc Lamp</h2>{PRICE}{BUY}{tiles('$1', '$2')}", title="Lumen"),
+            "https://shop.example/",
+        ),
+        (page(f"<h1>Lamp Range</h1>{tiles('$1', '$2', '$3')}", marked(1, "Lamp 0"), title="Lamp Range"), URL),
+        (page(f"{H1}<p>It costs $40.</p>", {"@type": "Review", "itemReviewed": marked(offers=None)}), URL),
+        (page(f"{H1}<p>Call for price</p><p>Gift wrap: $3</p>", marked(offers=None)), URL),
+        (page(H1, head='<script id="__NEXT_DATA__">{"it": {"title": "Arc Lamp", "price": 4000}}</script>'), URL),
+    ],
+)
+def test_a_lone_amount_does_not_make_a_product_s_price(product, markup, url):
+    assert product.extract(markup, url).status == "failure"
