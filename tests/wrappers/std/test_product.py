@@ -330,3 +330,7 @@ def test_brands_and_codes_without_data(product, part, key, wanted):
 )
 def test_a_lone_amount_does_not_make_a_product_s_price(product, markup, url):
     assert product.extract(markup, url).status == "failure"
+
+
+def test_a_saved_page_may_have_the_shop_s_root_as_its_address(product):
+    assert read(product, page(BOX + tiles("$1", "$2")), "https://shop.example/")["price"] == "40"
