@@ -20,7 +20,7 @@ from elog.errors import ElogError, UsageError
 from elog.frontends.cursor import cursor_at
 from elog.frontends.lsp.completion import candidates
 from elog.frontends.server.api import listed_wrappers
-from elog.frontends.studio import corrections, fields, views
+from elog.frontends.studio import conditions, corrections, fields, views
 from elog.frontends.studio.fields import Placement
 from elog.frontends.studio.pages import PAGE_SUFFIXES, OpenPages, StudioPage, remove_label, set_label
 from elog.frontends.studio.picks import Pick, snapshot, suggested_name
@@ -145,7 +145,7 @@ class StudioApi:
                     **_edit(bench, after, pattern),
                     "marks": views.marks_of(after.run, pattern),
                 }
-                for one, after in corrections.conditions(bench, pattern, node)
+                for one, after in conditions.conditions(bench, pattern, node)
             ]
 
     def reshape(

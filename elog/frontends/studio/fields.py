@@ -8,9 +8,11 @@ from typing import Literal
 from elog.engine.compiler.ir import ROOT
 from elog.engine.dom.objects import Element, SiblingRun, text_of
 from elog.errors import UsageError
-from elog.frontends.studio.generator import Body, Match, Scopes, element_records, run_records
+from elog.frontends.studio.generator import run_records
+from elog.frontends.studio.guesses import Guess, alike, guesses_for
 from elog.frontends.studio.picks import LINK_ATTRIBUTES, Pick, suggested_name
 from elog.frontends.studio.script import WrapperText, check_name
+from elog.frontends.studio.search import RuleSearch
 from elog.frontends.studio.workbench import Workbench
 from elog.induction.rules.marks import caption_of
 from elog.induction.rules.readings import Reading, spread
@@ -45,7 +47,7 @@ def placements(bench: Workbench, pick: Pick) -> list[Placement]:
             scopes = bench.scopes(pattern)
             shown = scopes.locate(page, [node])
             if shown:
-                has_more = sum(index == shown[0][0] for index, _ in scopes.alike(shown[0], reading)) > 1
+                has_more = sum(index == shown[0][0] for index, _ in alike(scopes, shown[0], reading)) > 1
                 inside.append(Placement("one", pattern))
                 if has_more:
                     inside.append(Placement("all", pattern))
@@ -55,9 +57,9 @@ def placements(bench: Workbench, pick: Pick) -> list[Placement]:
             items = items_around(page, nodes)
             if any(page.holds(item, node) for item in items) or run_starts(page, items, node):
                 around.append(Placement("with", pattern))
-    alike = [other for _, other in bench.scopes(ROOT).alike((0, node), reading)]
+    others = [other for _, other in alike(bench.scopes(ROOT), (0, node), reading)]
     top = [Placement("one"), Placement("all")]
-    return [*inside, *around, *(top[::-1] if len(alike) > 1 and _is_list(bench, node, alike) else top)]
+    return [*inside, *around, *(top[::-1] if len(others) > 1 and _is_list(bench, node, others) else top)]
 
 
 def _is_list(bench: Workbench, node: int, alike: Sequence[int]) -> bool:
@@ -97,38 +99,21 @@ def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: s
         bench = _stretched(bench, parent, pick.node)
     # The name that the page suggests, and not the typed one, so that typing does not change what was previewed.
     hint, is_list = suggested_name(bench.page, pick), place.kind == "all"
-    scopes = bench.scopes(parent, hint, others=() if is_list else bench.other_runs)
+    scopes = bench.scopes(parent, hint, others=bench.other_runs)
     shown = scopes.locate(bench.page, [pick.node])
     if not shown:
         raise UsageError(f"this lies in no `{parent}`")
-    body = body_for(scopes, shown[0], pick, is_list)
+    guesses = guesses_for(scopes, shown[0], pick, Reading(scopes.tag(shown[0]), pick.attribute), single=not is_list)
+    reading = guesses[0].nodes[shown[0]]
+    bodies = RuleSearch(scopes, {shown[0]: reading}, single=not is_list).best(guesses)
+    assert bodies, "a position always gives one node"
     many = "+" if parent == ROOT else "*"
     script = bench.script.with_field(parent, f"{name}{many if is_list else ''}: text")
     siblings = bench.run.field(parent).fields if parent != ROOT else ()
-    rules = bench.generate_rules(name, parent, [body])
+    rules = bench.generate_rules(name, parent, bodies, single=not is_list)
     bench = bench.of(script.with_new_pattern(name, rules, after=siblings[-1].pattern if siblings else None))
-    bench.hints.feedback[bench.page, name] = {pick.node: True}
+    bench.hints.feedback[bench.page, name] = {pick.node: reading}
     return bench.of(bench.script.with_shape(name, kind=kind or _guessed_type(bench, name, pick))).relaxed(name)
-
-
-def body_for(scopes: Scopes, shown: Match, pick: Pick, is_list: bool, reading: Reading | None = None) -> Body:
-    """A rule for the picked value and its like."""
-    page = scopes.regions[shown[0]].page
-
-    def induced(reading: Reading) -> Body:
-        if is_list:
-            found = scopes.roughly(scopes.alike(shown, reading), shown, reading)
-        else:
-            found = scopes.one_each(shown, reading)
-        return found or scopes.by_position(shown, reading)
-
-    whole = induced(reading or Reading(page.tag[pick.node], pick.attribute))
-    if not pick.part:
-        return whole
-    # The cut is chosen on the texts of all the matches, so that it does not lean on this one's wording.
-    texts = [scopes.regions[index].page.text(node, pick.attribute) for index, node in sorted(whole.matches)]
-    cutting = pick.reading(page, texts)
-    return induced(cutting) if cutting.pattern else whole
 
 
 def _guessed_type(bench: Workbench, name: str, pick: Pick) -> str:
@@ -151,17 +136,18 @@ def _with_records(bench: Workbench, pattern: str, node: int, new_field: str) -> 
         raise UsageError(f"`{pattern}` is no list")
     items, scopes = items_around(page, nodes), bench.scopes(parent, textual=False)
     if any(page.holds(item, node) for item in items):
-        bodies = element_records(scopes, page, items)
+        wanted = dict.fromkeys(scopes.locate(page, items), Reading(page.tag[items[0]]))
+        bodies = RuleSearch(scopes, dict(list(wanted.items())[:1]), firmness=30).best([Guess(wanted)])
     else:
         starts = run_starts(page, items, node)
         bodies = run_records(scopes, page, starts) if starts else None
     if not bodies:
         raise UsageError(f"no records were found that hold both this and a `{pattern}`")
     generic = (name for name in page.classes(items[0]) if name in ("product", "result", "post"))
-    wanted = class_name(page, items) or next(generic, "")
-    if wanted in ("", new_field, pattern):
-        wanted = "record" if new_field == "item" else "item"
-    record = free_name(bench, wanted)
+    name = class_name(page, items) or next(generic, "")
+    if name in ("", new_field, pattern):
+        name = "record" if new_field == "item" else "item"
+    record = free_name(bench, name)
     rules = bench.generate_rules(record, parent, bodies)
 
     def in_records(script: WrapperText) -> WrapperText:
@@ -195,7 +181,9 @@ def _stretched(bench: Workbench, record: str, node: int) -> Workbench:
 def _reinduced(bench: Workbench, pattern: str, nodes: Sequence[int], reading: Reading) -> Workbench:
     """With new rules for the same nodes, where there are any."""
     scopes = bench.scopes(bench.run.parent(pattern), pattern)
-    return bench.regenerated(pattern, scopes, scopes.locate(bench.page, nodes), reading) or bench
+    wanted = dict.fromkeys(scopes.locate(bench.page, nodes), reading)
+    bodies = RuleSearch(scopes, wanted, single=not bench.run.field(pattern).repeats, firmness=30).best()
+    return bench.rewritten(pattern, bodies) if bodies else bench
 
 
 def reshape(
@@ -207,7 +195,8 @@ def reshape(
     script = bench.script.with_shape(pattern, cardinality, kind)
     if name != bench.script.written_name(pattern):
         check_name(name, bench.names)
-        bench.hints.feedback[bench.page, name] = bench.hints.feedback[bench.page, pattern]
+        for run in bench.runs:
+            bench.hints.feedback[run.page, name] = bench.hints.feedback[run.page, pattern]
         script = script.renamed(pattern, name)
     return bench.of(script)
 

@@ -1,7 +1,7 @@
 """A wrapper's text on the open pages, with what the user has shown so far, and why a node is or is not extracted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,7 +9,7 @@ from functools import cached_property
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.shorthand import group_names
 from elog.engine.context import entered
-from elog.engine.diagnostics import ProgramError, Source
+from elog.engine.diagnostics import ProgramError, Source, is_standard
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, SiblingRun, WebObject
 from elog.engine.syntax import ast
@@ -26,23 +26,46 @@ from elog.wrappers import explain
 from elog.wrappers.explain.blame import Diagnosis, Focus, Inquiry
 from elog.wrappers.explain.explanation import Explanation, describe
 
-_MAX_PAGES_COMPARED = 6
+_MAX_PAGES_COMPARED = 12
 _MAX_PATTERNS_EXPLAINED = 30
 
 
 @dataclass
 class Hints:
-    """Hints that outlast one gesture. Without them pointing still works, and only adds to the rules."""
+    """Hints that outlast one gesture. Without them pointing still works, from the matches that the rules have."""
 
     generated: dict[object, Reading] = field(default_factory=dict)
-    """The rules that pointing wrote, and so may replace. Any change makes one the user's."""
-    feedback: defaultdict[tuple[Outline, str], dict[int, bool]] = field(default_factory=lambda: defaultdict(dict))
-    """For a page and a pattern: the nodes that were shown as right, or as wrong."""
+    """The rules that pointing wrote, and so may replace without a trace. Any change makes one the user's."""
+    feedback: defaultdict[tuple[Outline, str], dict[int, Reading | None]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    """For a page and a pattern: how to read each node that was shown as right, and None for a wrong one."""
 
 
 def _rule_key(rule: ast.Rule) -> object:
     """What stays the same when a rule is laid out anew or moved to the model, or it or its parent is renamed."""
     return route_of(rule) or (rule.head.args, rule.body[1:], rule.range)
+
+
+def _is_selecting(goal: ast.Literal, parent: str) -> bool:
+    match goal:
+        case ast.Atom("subtext", (_, ast.Call("re", (ast.Constant(str(regex)),)), _)):
+            return "(" in regex
+        case ast.Atom("subelem", (_, path, _)):
+            return not isinstance(path, ast.Call) or path.name == "css"
+        case ast.Atom(name):
+            return name in (parent, "subatt", "before", "after")
+        case ast.Comparison("!=", _, ast.Constant("")):
+            return True
+    return False
+
+
+def _cutter(rule: ast.Rule) -> str | None:
+    for literal in rule.body:
+        match literal:
+            case ast.Atom("subtext", (_, ast.Call("re", (ast.Constant(str(regex)),)), _)) if "(" in regex:
+                return regex
+    return None
 
 
 @dataclass(frozen=True)
@@ -70,10 +93,16 @@ class Workbench:
     @cached_property
     def other_runs(self) -> list[StudioRun]:
         runs = []
-        for document in self.documents[1:_MAX_PAGES_COMPARED]:
+        shown = {page.doc for (page, _), nodes in self.hints.feedback.items() if nodes}
+        first = self.documents[:_MAX_PAGES_COMPARED]
+        for document in (one for one in self.documents[1:] if one in first or one in shown):
             with suppress(ExtractionError):
                 runs.append(self.runner.run(self.source, document))
         return runs
+
+    @property
+    def runs(self) -> list[StudioRun]:
+        return [self.run, *self.other_runs]
 
     @property
     def source(self) -> Source:
@@ -102,6 +131,16 @@ class Workbench:
                 f"a rule is about every field named `{name}`; name the record that it means, as its parent"
             )
 
+    def is_standard(self, pattern: str) -> bool:
+        """Whether a standard wrapper fills it. Rules of this file would override that one's."""
+        rules = (rule for rule in self.script.rules(pattern) if not rule.is_fallback)
+        modules = (module for module in self.script.imported if is_standard(module.span.source.name))
+        return any(node.pattern == pattern for node in ast.find(ast.FieldDecl, *modules)) and not any(rules)
+
+    def check_correctable(self, pattern: str) -> None:
+        if not self.is_standard(pattern):
+            self.rules(pattern)
+
     def rules(self, pattern: str) -> list[ast.Rule]:
         self.check_own(pattern)
         rules, node = self.script.rules(pattern), self.script.field(pattern)
@@ -109,22 +148,40 @@ class Workbench:
             raise UsageError(f"`{pattern}` comes from the groups of a regular expression; change that in the source")
         return rules
 
-    def generate_rules(self, pattern: str, parent: str, bodies: Sequence[Body]) -> list[str]:
+    def generate_rules(self, pattern: str, parent: str, bodies: Sequence[Body], *, single: bool = False) -> list[str]:
         """The rules, which are noted as generated."""
         rules = [body.rule(pattern, parent) for body in bodies]
+        if self.run.program.arities.get(pattern) == 1:
+            rules = [rule.replace("(S, X)", "(X)", 1) for rule in rules]
         for text, body in zip(rules, bodies, strict=True):
             for node in parse(text).statements:
                 assert isinstance(node, ast.Rule)
                 self.hints.generated[_rule_key(node)] = body.reading
-        return rules
+        return [f"else {rule}" if single and number else rule for number, rule in enumerate(rules)]
 
-    def regenerated(
-        self, pattern: str, scopes: Scopes, wanted: Iterable[Match], reading: Reading
-    ) -> "Workbench | None":
-        """With new rules in place of the pattern's, if there are any for just these nodes."""
-        bodies = scopes.exactly(wanted, reading, single=not self.run.field(pattern).repeats)
-        rules = self.generate_rules(pattern, self.run.parent(pattern), bodies or [])
-        return self.of(self.script.with_other_rules(pattern, rules)) if rules else None
+    def rewritten(self, pattern: str, bodies: Sequence[Body]) -> "Workbench":
+        """With these rules in place of the pattern's. Those that the user wrote stay as comments."""
+        single, old = not self.run.field(pattern).repeats, self.script.rules(pattern)
+        rules = self.generate_rules(pattern, self.run.parent(pattern), bodies, single=single)
+        if not old:
+            return self.of(self.script.with_new_pattern(pattern, rules))
+        is_generated = all(_rule_key(rule) in self.hints.generated for rule in old)
+        edit = self.script.with_other_rules if is_generated else self.script.with_rules_disabled
+        return self.of(edit(pattern, rules))
+
+    def extended(self, pattern: str, bodies: Sequence[Body]) -> "Workbench":
+        """With these rules beside the pattern's."""
+        add = self.script.with_alternatives if self.run.field(pattern).repeats else self.script.with_fallbacks
+        return self.of(add(pattern, self.generate_rules(pattern, self.run.parent(pattern), bodies)))
+
+    def is_selection(self, pattern: str) -> bool:
+        """Whether its rules do no more than a search's do: select nodes in their parent, and read them in one way."""
+        rules, parent = self.script.rules(pattern), self.run.parent(pattern)
+        goals = [goal for rule in rules for goal in rule.body]
+        if not all(_is_selecting(goal, parent) for goal in goals) or ast.find(ast.Parameter, *goals):
+            return False
+        attributes = {attribute_of(value) for run in self.runs for value in run.instances(pattern)}
+        return self.is_standard(pattern) or (len(attributes) < 2 and len(set(map(_cutter, rules))) < 2)
 
     def is_generated(self, pattern: str) -> bool:
         """Also, all its rules read their values in one way."""
@@ -137,13 +194,10 @@ class Workbench:
         known = rules and self.hints.generated.get(_rule_key(rules[0]))
         if known:
             return known
-        instances = [value for run in (self.run, *self.other_runs) for value in run.instances(pattern)[:1]]
-        attribute, cutter = attribute_of(instances[0]) if instances else None, None
-        for literal in rules[0].body if rules else ():
-            match literal:
-                case ast.Atom("subtext", (_, ast.Call("re", (ast.Constant(str(regex)),)), _)) if "(" in regex:
-                    cutter = regex
-        return Reading("", attribute, cutter)
+        if self.is_standard(pattern):
+            return Reading("")
+        instances = [value for run in self.runs for value in run.instances(pattern)[:1]]
+        return Reading("", attribute_of(instances[0]) if instances else None, _cutter(rules[0]) if rules else None)
 
     def nodes(self, pattern: str, run: StudioRun | None = None) -> list[int]:
         """Those that the pattern's instances were read from."""
@@ -168,23 +222,42 @@ class Workbench:
             raise UsageError(f"the instances of `{parent}` are no elements, so no path can start from them")
         return Scopes(objects, hint, textual=textual)
 
-    def matches(self, pattern: str) -> tuple[Scopes, set[Match]]:
-        """The pattern's scopes and matches: here, and on the other pages where it finds anything."""
-        others = [run for run in self.other_runs if run.instances(pattern)]
-        is_record = bool(self.run.field(pattern).fields)
-        scopes = self.scopes(self.run.parent(pattern), pattern, others=others, textual=not is_record)
-        found = (scopes.locate(run.page, self.nodes(pattern, run)) for run in (self.run, *others))
-        return scopes, {match for matches in found for match in matches}
+    def matches(self, pattern: str) -> tuple[Scopes, dict[Match, Reading]]:
+        """The pattern's scopes and matches on all the pages."""
+        is_record, reading = bool(self.run.field(pattern).fields), self.reading(pattern)
+        scopes = self.scopes(self.run.parent(pattern), pattern, others=self.other_runs, textual=not is_record)
+        found = {}
+        for run in self.runs:
+            attributes = {host(value, reading): attribute_of(value) for value in run.instances(pattern)}
+            for one in scopes.locate(run.page, attributes):
+                found[one] = Reading(scopes.tag(one), attributes[one[1]], reading.pattern)
+        return scopes, found
+
+    def examples(
+        self, pattern: str, scopes: Scopes, matches: Collection[Match]
+    ) -> tuple[dict[Match, Reading], set[Match]]:
+        """What was shown as right and as wrong. What the rules go against has been undone, or typed over."""
+        right, wrong = {}, set()
+        for run in self.runs:
+            shown = self.hints.feedback.get((run.page, pattern), {})
+            for one in scopes.locate(run.page, shown):
+                reading = shown[one[1]]
+                if reading and one in matches:
+                    right[one] = reading
+                elif not reading and one not in matches:
+                    wrong.add(one)
+        return right, wrong
 
     def relaxed(self, pattern: str) -> "Workbench":
         """A field that some of its records lack becomes optional."""
-        shape, parent = self.run.field(pattern), self.run.parent(pattern)
-        if parent == ROOT or not shape.required:
+        if self.run.parent(pattern) == ROOT or not self.run.field(pattern).required:
             return self
-        records = (run.extraction.records for run in (self.run, *self.other_runs) if run.instances(pattern))
-        if any(slot.field.pattern == pattern for one in records for slot, _ in one.shortfalls.values()):
-            return self.of(self.script.with_shape(pattern, "*" if shape.repeats else "?"))
-        return self
+        records = (run.extraction.records for run in self.runs if run.instances(pattern))
+        is_lacking = any(slot.field.pattern == pattern for one in records for slot, _ in one.shortfalls.values())
+        return self.optional(pattern) if is_lacking else self
+
+    def optional(self, pattern: str) -> "Workbench":
+        return self.of(self.script.with_shape(pattern, "*" if self.run.field(pattern).repeats else "?"))
 
 
 def why(bench: Workbench, node: int, pattern: str | None = None) -> Explanation:

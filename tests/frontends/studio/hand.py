@@ -2,7 +2,7 @@
 
 import elog
 from elog.engine.context import Context, entered
-from elog.frontends.studio import corrections, fields, workbench
+from elog.frontends.studio import conditions, corrections, fields, workbench
 from elog.frontends.studio.picks import Pick, aim
 from elog.frontends.studio.runs import Runner
 from elog.frontends.studio.script import WrapperText
@@ -64,7 +64,7 @@ class Hand:
 
     def offers(self, pattern, text):
         return self.do(
-            lambda bench: {one.label: after for one, after in corrections.conditions(bench, pattern, self.at(text))}
+            lambda bench: {one.label: after for one, after in conditions.conditions(bench, pattern, self.at(text))}
         )
 
     def why(self, text, pattern=None, nth=0):

@@ -1,6 +1,8 @@
 import pytest
 
 import elog
+from elog.frontends.studio import fields
+from elog.frontends.studio.fields import Placement
 from tests.frontends.studio.hand import Hand
 from tests.support import REPO
 
@@ -36,12 +38,69 @@ def test_a_value_outside_all_records_widens_the_record():
     ('v(S, X) :- root(S), subelem(S, "//ul//a/@href", X)', "/4"),
     ('v(S, X) :- root(S), subelem(S, "//ul//a", A), subatt(A, "href", X)', "/4"),
 ])  # fmt: skip
-def test_a_written_rule_only_gains_a_condition_or_a_neighbour(rule, wider):
+def test_a_written_selection_is_searched_for_anew_and_stays_as_a_comment(rule, wider):
     hand = Hand(RESULTS, text=f"@model {{ v+: text }}\n{rule}. % mine\n")
     assert len(hand.narrow("v", "Sale").data()["v"]) == 3
     assert hand.widen("v", "Five").data()["v"][3:4] == [wider]
-    assert f"{rule}, not " in hand.text
-    assert ". % mine\n" in hand.text
+    assert f"% {rule}. % mine\n" in hand.text
+    assert len(hand.bench.script.rules("v")) == 1
+
+
+def test_a_rule_that_does_more_than_select_gains_a_condition_or_a_neighbour():
+    rule = 'v(S, X) :- root(S), subelem(S, "//ul//a", X), length(X) < 20'
+    hand = Hand(RESULTS, text=f"@model {{ v+: text }}\n{rule}.\n").narrow("v", "Sale").widen("v", "Five")
+    assert hand.data()["v"] == ["One", "Two", "Three", "Four", "Five"]
+    assert f"\n{rule}, not " in hand.text
+
+
+def film(*people):
+    captions = ("Starring:", "Directed by:", "Produced by:")
+    cells = (", ".join(f"<a href=/person/{name}>{name}</a>" for name in names.split()) for names in people)
+    return "<table>" + "".join(f"<tr><td>{a}<td><font>{b}</font>" for a, b in zip(captions, cells, strict=True))
+
+
+FILMS = film("Al Bo", "Cy Di", "Ed"), film("Fay", "Gus Hal Ida", "Jo Kit"), film("Lu Max Ned", "Oz", "Pat Quin")
+UNSEEN = film("Rex Sam", "Tom Uma Val Wes", "Xan Yul")
+
+
+@pytest.mark.parametrize(("page", "name"), [(0, "Cy"), (0, "Di"), (1, "Hal"), (2, "Oz")])
+def test_a_list_under_a_caption_leaves_out_those_under_others(page, name):
+    hand = Hand(*FILMS).turn_to(page).name(name, "director", place=Placement("all"))
+    assert hand.data(UNSEEN) == {"director": ["Tom", "Uma", "Val", "Wes"]}
+
+
+def test_what_the_rules_miss_on_other_pages_is_no_example():
+    hand = Hand(*FILMS).name("Cy", "director").edit(fields.reshape, "director", "director", "+")
+    assert hand.data(UNSEEN) == {"director": ["Tom"]}
+    assert hand.widen("director", "Di").data(UNSEEN) == {"director": ["Tom", "Uma", "Val", "Wes"]}
+    assert len(hand.bench.script.rules("director")) == 1
+
+
+def test_corrections_on_several_pages_all_hold():
+    hand = Hand(*FILMS, text='@model { crew+: text = "//tr[2]//a[1]" }').widen("crew", "Di")
+    hand.turn_to(1).widen("crew", "Kit")
+    if hand.at("Fay") in hand.do(lambda bench: bench.nodes("crew")):
+        hand.narrow("crew", "Fay")
+    assert hand.data(UNSEEN) == {"crew": ["Tom", "Uma", "Val", "Wes", "Xan", "Yul"]}
+
+
+def test_no_rule_leans_on_a_text_that_changes_from_page_to_page():
+    page = "<p><a href=/>Home</a><table class=box><tr><th>No. {} <a href=/{team}>{team}</a><tr><td><a href=/x>Guard</a></table>"
+    pages = [page.format(number, team=team) for number, team in ((20, "Owls"), (0, "Owls"), (8, "Bees"), (31, "Elks"))]
+    assert Hand(*pages[:3]).name("Owls", "team").data(pages[3]) == {"team": "Elks"}
+
+
+def test_a_correction_that_was_undone_is_no_example():
+    hand = Hand(RESULTS).name("One", "title")
+    before = hand.bench
+    hand.narrow("title", "Sale").bench = before
+    assert len(hand.widen("title", "Five").data()["title"]) == 7
+
+
+def test_a_wrong_value_on_a_page_that_has_none_makes_the_field_optional():
+    pages = "<p class=note><b>Sale</b></p>", "<p class=note><b>New</b></p>", "<div class=ad><b>Buy</b></div>"
+    hand = Hand(*pages, text='@model { tag: text = "//b" }').turn_to(2).narrow("tag", "Buy")
+    assert [hand.data(page)["tag"] for page in pages] == ["Sale", "New", None]
 
 
 def test_a_single_field_takes_the_right_value_instead():

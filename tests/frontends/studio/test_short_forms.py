@@ -122,7 +122,7 @@ def test_a_missed_value_of_a_single_field_is_an_else():
 def test_a_list_is_narrowed_and_widened(path, wider):
     hand = Hand(RESULTS, text=f"@model {{ v+: text = {path} }} % mine\n")
     assert hand.widen("v", "Five").data()["v"][5:6] == [wider]
-    assert f"v+: text = {path}" in hand.text
+    assert f"% was: {path}" in hand.text
     assert len(hand.narrow("v", "Sale").data()["v"]) == 5
 
 
