@@ -1,7 +1,7 @@
 """A wrapper that was learned from samples, and runs of generated rules on pages that are already parsed."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from elog.engine.compiler.linker import link
 from elog.engine.diagnostics import Source
 from elog.engine.dom.document import Document
-from elog.engine.model import Data, as_list
+from elog.engine.model import Data
 from elog.engine.page import RawPage
 from elog.engine.runtime.records import Problem
 from elog.errors import InputError
@@ -21,7 +21,7 @@ from elog.wrappers.files import compiled_source
 from elog.wrappers.ocer.file import dump
 from elog.wrappers.ocer.learned import Learned, LearnedField, Sample, filled_patterns, keyed, walk
 from elog.wrappers.ocer.program import to_elog
-from elog.wrappers.output.differences import Difference, differences
+from elog.wrappers.output.differences import PARTIAL, Difference, differences
 from elog.wrappers.result import Evidence, Result
 from elog.wrappers.wrapper import Wrapper, build
 
@@ -104,24 +104,7 @@ class LearnedWrapper(Wrapper):
 
 def misses(sample: Sample, data: Data) -> list[Difference]:
     """Where the data departs from a sample's labels, as `elog test` judges it. A partial list may have more items."""
-    return differences(sample.labels, _labelled_part(sample.labels, data) if sample.partial else data)
-
-
-def _labelled_part(labels: Any, data: Any) -> Any:
-    """The data with each list cut down to the items that equal a label, in the labels' order."""
-    if isinstance(labels, Mapping) and isinstance(data, Mapping):
-        return {key: _labelled_part(labels.get(key), value) for key, value in data.items()}
-    if not isinstance(data, list):
-        return data
-    rest, kept = list(data), []
-    for label in as_list(labels):
-        for index, item in enumerate(rest):
-            part = _labelled_part(label, item)
-            if not differences({"item": label}, {"item": part}):
-                kept.append(part)
-                del rest[index]
-                break
-    return kept
+    return differences({**sample.labels, PARTIAL: sample.partial}, data)
 
 
 def _summary_row(key: str, field: LearnedField) -> tuple[str, str, str, str]:

@@ -10,7 +10,7 @@ from elog.errors import InputError
 from elog.io.inputs.arguments import Input, iter_inputs
 from elog.io.inputs.files import label_path, read_labels, write_whole
 from elog.limits import Limits
-from elog.wrappers.output.differences import Difference, differences
+from elog.wrappers.output.differences import PARTIAL, Difference, differences
 from elog.wrappers.output.serialization import to_json
 from elog.wrappers.result import Result
 
@@ -93,7 +93,7 @@ def _label_file(page: Input, cache: Path | None) -> Path:
 
 def _labels_for(result: Result, old: dict[str, Any]) -> dict[str, Any]:
     """Without `_source`, which changes with the working folder. The user's own notes stay."""
-    notes = {key: value for key, value in old.items() if key.startswith("_") and key not in _RUN_KEYS}
+    notes = {key: value for key, value in old.items() if key.startswith("_") and key not in (*_RUN_KEYS, PARTIAL)}
     status = {"_status": result.status} if result.status != "success" or "_status" in old else {}
     return {**result.data, **status, **notes}
 

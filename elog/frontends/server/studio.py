@@ -1,10 +1,12 @@
 """The studio's routes."""
 
+import hashlib
+import os
 import secrets
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -16,28 +18,34 @@ from elog.engine.builtins.registry import Registry
 from elog.engine.context import Context, entered
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span
 from elog.engine.dom.objects import text_of
-from elog.errors import ElogError, UsageError
+from elog.engine.model import dotted, fields_of
+from elog.engine.page import RawPage
+from elog.errors import ElogError, InputError, UsageError
 from elog.frontends.cursor import cursor_at
 from elog.frontends.lsp.completion import candidates
 from elog.frontends.server.api import listed_wrappers
-from elog.frontends.studio import conditions, corrections, fields, views
+from elog.frontends.studio import conditions, corrections, fields, navigation, views
 from elog.frontends.studio.fields import Placement
-from elog.frontends.studio.pages import PAGE_SUFFIXES, OpenPages, StudioPage, remove_label, set_label
+from elog.frontends.studio.labels import Spot, keys_of, looks_partial, remove_label, set_label
+from elog.frontends.studio.pages import PAGE_SUFFIXES, OpenPages, StudioPage, parsed
 from elog.frontends.studio.picks import Pick, snapshot, suggested_name
 from elog.frontends.studio.runs import Runner, script_of
 from elog.frontends.studio.workbench import Hints, Workbench, why
 from elog.induction.rules.outline import outline_of
 from elog.induction.templates import suggest
 from elog.io.inputs.workspace import Workspace
+from elog.maintenance.companions import learned_by_keys, read_as
+from elog.maintenance.repair.companions import save_companion
 from elog.maintenance.repair.procedure import Mode, Repair, repair
 from elog.maintenance.repair.versions import versions_folder
 from elog.wrappers import explain
 from elog.wrappers.files import WRAPPER_SUFFIXES, companion_path, is_flow, is_learned, read_source
-from elog.wrappers.output.differences import differences
+from elog.wrappers.output.differences import PARTIAL, differences
 
 _MAX_LISTED = 2000
 _MAX_DIFFERENCES = 50
 _MAX_OFFERS = 50
+_PAGES_PER_FOLLOW = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +63,7 @@ class StudioApi:
     def __init__(self, workspace: Workspace, registries: Sequence[Registry]) -> None:
         self.workspace = workspace
         self.runner = Runner(workspace, registries)
-        self.pages = OpenPages(workspace)
+        self.pages = OpenPages(workspace, self.runner.trails)
         self.hints = Hints()
         self.lock = threading.Lock()
         """Held while a document is in use, since each has caches."""
@@ -66,8 +74,12 @@ class StudioApi:
         return {
             "pages": list(islice(self.workspace.files(PAGE_SUFFIXES), _MAX_LISTED)),
             "wrappers": listed_wrappers(self.workspace, _MAX_LISTED),
-            "types": list(self.runner.catalog.types),
         }
+
+    def session(self) -> dict[str, Any]:
+        """A browser's tab may outlive its server, and meet one that has other pages open, or another folder."""
+        folder = hashlib.sha256(os.fsencode(self.workspace.root)).hexdigest()[:16]
+        return {"folder": folder, "open": list(self.pages), "types": list(self.runner.catalog.types)}
 
     def open_wrapper(self, file: str) -> dict[str, Any]:
         path = self.workspace.file(file)
@@ -80,6 +92,7 @@ class StudioApi:
         return {"file": self.workspace.name(path), "text": text, "version": read.version, "learned": is_learned(path)}
 
     def save_wrapper(self, file: str, text: str, version: str | None = None) -> dict[str, Any]:
+        file = _completed(file, ".elog")
         path = self.workspace.path(file)
         if path.suffix.lower() != ".elog":
             raise UsageError("the name of a wrapper ends in .elog")
@@ -88,8 +101,11 @@ class StudioApi:
     def open_page(self, name: str, browser: bool = False) -> dict[str, Any]:
         return _described(self.pages.open(name.strip(), browser=browser))
 
+    def page_name(self, page: str) -> str:
+        return self.pages.free_name(self.pages[page])
+
     def save_page(self, page: str, file: str, version: str | None = None) -> dict[str, Any]:
-        return _described(self.pages.save(page, file, version))
+        return _described(self.pages.save(page, _completed(file, ".html"), version))
 
     def close_page(self, page: str) -> None:
         self.pages.close(page)
@@ -102,7 +118,9 @@ class StudioApi:
         """What a node is already, and what naming it would give."""
         with self._bench(work) as bench:
             text = pick.text(bench.page)
-            matches = {one: bench.match_at(one, pick.node) for one in bench.run.program.parents}
+            matches = {
+                one: bench.match_at(one, pick.node) for one in views.listed(bench.run) if one not in bench.run.loaders
+            }
             places = fields.placements(bench, pick)
             name = fields.free_name(bench, suggested_name(bench.page, pick))
             found = {
@@ -124,6 +142,8 @@ class StudioApi:
         with self._bench(work) as bench:
             pick.text(bench.page)
             name = name or fields.free_name(bench, suggested_name(bench.page, pick))
+            if bench.script.is_standard(name) and name in bench.run.slots:
+                return _edit(bench, corrections.widen(bench, name, pick), name)
             places = [place] if place else fields.placements(bench, pick)
             _, after = fields.add_where_possible(bench, pick, name, places, type)
             return _edit(bench, after, name)
@@ -158,6 +178,45 @@ class StudioApi:
     def remove(self, work: Work, pattern: str) -> dict[str, Any]:
         with self._bench(work) as bench:
             return _edit(bench, fields.remove(bench, pattern), pattern)
+
+    def mark_link(self, work: Work, node: int, kind: Literal["next", "detail"]) -> dict[str, Any]:
+        """Makes the wrapper follow a link and its like, and opens the page that this one leads to."""
+        with self._bench(work) as bench:
+            link, request = navigation.link_at(bench, node)
+        trail = self.pages[work.pages[0]].trail
+        with trail.fetching() as fetch:
+            (target,) = fetch([request])
+        if not isinstance(target, RawPage):
+            raise InputError(f"cannot load {request.url}: {target}")
+        with self._bench(work) as bench:
+            if kind == "next":
+                document = parsed(target)
+                after, pattern = navigation.with_next_link(bench, link, document)
+                page = self.pages.keep(document, browser=trail.browser)
+            else:
+                after, pattern = navigation.with_detail_link(bench, link)
+                held = next((one for one in after.run.extraction.documents.held if one.page is target), None)
+                if held is None:
+                    raise UsageError("this link leads to a page that the wrapper has already")
+                page = self.pages.keep(held, trail=trail)
+            edit = _edit(bench, after, pattern)
+        if kind == "detail":  # what is marked there is then found on the others too
+            self.follow(replace(work, text=edit["text"]))
+        return {**edit, "page": _described(page)}
+
+    def follow(self, work: Work) -> None:
+        """Fetches the next few pages that the wrapper asks for, and tries again those that failed."""
+        trail, room = self.pages[work.pages[0]].trail if work.pages else None, _PAGES_PER_FOLLOW
+        if trail is None:
+            raise UsageError("open a page first")
+        trail.forget_failures()
+        with trail.fetching() as fetch:
+            while room:
+                with self._bench(work) as bench:
+                    wanted = bench.run.unfollowed[:room]
+                if not wanted:
+                    break
+                room -= len(list(fetch(wanted)))
 
     def run(self, work: Work) -> dict[str, Any]:
         """A faulty text is no fault of the call: it gives diagnostics, and no `view`."""
@@ -199,7 +258,7 @@ class StudioApi:
 
     def check(self, work: Work) -> list[dict[str, Any]]:
         """Each page's outcome, and where that departs from its labels."""
-        return [self._checked(work, page) for page in work.pages]
+        return [self._checked(work, page) for page in work.pages if not self.pages[page].is_linked]
 
     def templates(self, page: str) -> list[dict[str, Any]]:
         opened, runner = self.pages[page], self.runner
@@ -209,50 +268,77 @@ class StudioApi:
         return [{**asdict(one), "data": run.extraction.records.data} for one, run in zip(found, runs, strict=True)]
 
     def labels(self, page: str) -> dict[str, Any]:
-        labels, version = self.pages.labels_of(self.pages[page])
-        return {"data": {key: value for key, value in labels.items() if not key.startswith("_")}, "version": version}
-
-    def label(self, page: str, version: str | None, path: str, pick: Pick | None) -> dict[str, Any]:
-        """Without a pick, the label is removed."""
+        """`text` is their file's, which `restore_labels` takes."""
         opened = self.pages[page]
-        labels = self.pages.labels_to_change(opened, version)
-        if pick:
-            with self.lock:
-                value = pick.value(outline_of(opened.document))
-            set_label(labels, path, value)
-        else:
-            remove_label(labels, path)
+        labels, version = self.pages.labels_of(opened)
+        data = {key: value for key, value in labels.items() if not key.startswith("_")}
+        text = self.workspace.read(opened.label_file).text if version else None
+        return {"data": data, "partial": labels.get(PARTIAL) is True, "version": version, "text": text}
+
+    def label(
+        self, page: str, version: str | None, path: str, pick: Pick | None, work: Work | None = None
+    ) -> dict[str, Any]:
+        """Without a pick, the label is removed. A field of the wrapper in `work` is labelled in its type."""
+        opened = self.pages[page]
+        labels, keys = self.pages.labels_to_change(opened, version), keys_of(path)
+        # A list that was begun by pointing is partial while the page has more like it, unless the user says not.
+        is_open = labels.get(PARTIAL, keys[0] not in labels and not any(isinstance(v, list) for v in labels.values()))
+        with self.lock, entered(Context(document=opened.document)):
+            outline = outline_of(opened.document)
+            if pick:
+                set_label(labels, path, self._label_value(work, opened, keys, pick), Spot(outline, pick.node))
+            else:
+                remove_label(labels, path)
+            if is_open:
+                labels.pop(PARTIAL, None)
+                labels |= {PARTIAL: True} if looks_partial(outline, labels) else {}
         self.pages.store_labels(opened, labels, version)
+        return self.labels(page)
+
+    def set_partial(self, page: str, version: str | None, partial: bool) -> dict[str, Any]:
+        opened = self.pages[page]
+        self.pages.store_labels(opened, {**self.pages.labels_to_change(opened, version), PARTIAL: partial}, version)
+        return self.labels(page)
+
+    def restore_labels(self, page: str, version: str | None, text: str | None) -> dict[str, Any]:
+        self.pages.restore_labels(self.pages[page], text, version)
         return self.labels(page)
 
     def label_from_output(self, work: Work, version: str | None) -> dict[str, Any]:
         with self._bench(work) as bench:
             opened = self.pages[work.pages[0]]
             old = self.pages.labels_to_change(opened, version)
-            notes = {key: value for key, value in old.items() if key.startswith("_")}
+            notes = {key: value for key, value in old.items() if key.startswith("_") and key != PARTIAL}
             self.pages.store_labels(opened, {**self.runner.result(bench.run).data, **notes}, version)
         return self.labels(work.pages[0])
 
-    def learn(self, pages: list[str], file: str, partial: bool = False, version: str | None = None) -> dict[str, Any]:
-        opened = [self.pages[page] for page in pages]
-        return {"summary": self.pages.learn(opened, file, version, partial=partial)}
+    def learn(self, pages: list[str], file: str, version: str | None = None) -> dict[str, Any]:
+        opened, file = [self.pages[page] for page in pages], _completed(file, ".ocer")
+        summary = self.pages.learn(opened, file, version)
+        return {"file": self.workspace.name(self.workspace.path(file)), "summary": summary}
+
+    def companion(self, file: str, pages: list[str]) -> dict[str, Any]:
+        """Learn one for the wrapper as it is saved, from the pages that it gets right."""
+        path = self._maintained(file)
+        if self.runner.compile(read_source(path)).follows_links:
+            raise UsageError("a companion knows single pages, so a wrapper that follows links cannot have one")
+        written, trained = save_companion(path, self._given(pages), None, {"registry": self.runner.registries})
+        learned = [dotted(keys) for keys, one in learned_by_keys(trained.learned.fields).items() if one.type]
+        notes = list(map(self.workspace.relative, trained.notes))
+        return {
+            "file": self.workspace.name(written),
+            "fields": learned,
+            "pages": len(trained.learned.samples),
+            "notes": notes,
+        }
 
     def repair(self, file: str, pages: list[str], mode: Mode | None = None) -> dict[str, Any]:
         """Propose a repair of the wrapper as it is saved. Labels win over recovery."""
-        opened, path = [self.pages[page] for page in pages], self.workspace.file(file)
-        # A repair loads the wrapper anew, and may write these.
-        self.runner.compile(read_source(path))
-        for other in (companion_path(path), versions_folder(path)):
-            self.workspace.path(other)
-        given = []
-        for one in opened:
-            labels, _ = self.pages.labels_of(one)
-            given.append((self.workspace.file(one.file) if one.file else one.page, labels or None, one.page.url))
-        proposal = repair(path, given, mode=mode, registry=self.runner.registries)
-        key = secrets.token_hex(8)
+        proposal = repair(self._maintained(file), self._given(pages), mode=mode, registry=self.runner.registries)
+        key, opened = secrets.token_hex(8), [self.pages[page] for page in pages]
         self.proposals = {key: proposal}
         with self.lock:
-            return {**views.review(self.runner, proposal, opened), "id": key}
+            return {**views.review(self.runner, proposal, [one for one in opened if not one.is_linked]), "id": key}
 
     def accept_repair(self, id: str) -> dict[str, Any]:
         proposal = self.proposals.pop(id, None)
@@ -260,6 +346,37 @@ class StudioApi:
             raise UsageError("this repair is no longer open; propose it again")
         kept = proposal.apply()
         return {"kept": kept and self.workspace.name(kept)}
+
+    def _maintained(self, file: str) -> Path:
+        """A repair or a companion loads the wrapper anew, and may write beside it. All that must stay in the folder."""
+        path = self.workspace.file(file)
+        self.runner.compile(read_source(path))
+        for other in (companion_path(path), versions_folder(path)):
+            self.workspace.path(other)
+        return path
+
+    def _given(self, pages: Sequence[str]) -> list[tuple[Any, Any, str | None]]:
+        """As `elog.repair` takes them."""
+        opened = (one for one in map(self.pages.__getitem__, pages) if not one.is_linked)
+        return [
+            (
+                self.workspace.file(one.file) if one.file else one.page,
+                self.pages.labels_of(one)[0] or None,
+                one.page.url,
+            )
+            for one in opened
+        ]
+
+    def _label_value(self, work: Work | None, page: StudioPage, keys: tuple[str, ...], pick: Pick) -> Any:
+        outline = outline_of(page.document)
+        text = pick.value(outline)
+        with suppress(ElogError):  # a source with errors has no types to offer
+            program = self.runner.compile(self._source(work)).program if work else None
+            field = dict(fields_of(program.model.fields)).get(keys) if program else None
+            if program and field and field.type not in (None, "text"):
+                typed = read_as(program, field, text if pick.part else pick.object(outline))
+                return text if typed is None else typed
+        return text
 
     def _source(self, work: Work) -> Source:
         return self.runner.source(work.text, work.file)
@@ -281,15 +398,17 @@ class StudioApi:
             with self.lock:
                 run = self.runner.run(self._source(work), self.pages[page].document)
                 result = self.runner.result(run)
-            labels, version = self.pages.labels_of(self.pages[page])
+            labels, _ = self.pages.labels_of(self.pages[page])
         except ElogError as error:
             return {"id": page, "status": "error", "problems": [{"message": self.workspace.relative(str(error))}]}
+        is_labelled = any(key == "_status" or not key.startswith("_") for key in labels)
         found = differences(labels, {**result.data, "_status": result.status})
         return {
-            **views.outcome(result),
+            **views.outcome(result, run),
             "id": page,
             "counts": {pattern: run.count(pattern) for pattern in run.slots},
-            "differences": [str(one) for one in found[:_MAX_DIFFERENCES]] if version else None,
+            "differences": [str(one) for one in found[:_MAX_DIFFERENCES]] if is_labelled else None,
+            "partial": labels.get(PARTIAL) is True,
         }
 
     def _diagnostic(self, found: Diagnostic, source: Source) -> dict[str, Any]:
@@ -309,7 +428,22 @@ class StudioApi:
 
 
 def _described(page: StudioPage) -> dict[str, Any]:
-    return {"id": page.id, "name": page.name, "file": page.file}
+    return {
+        "id": page.id,
+        "name": page.name,
+        "file": page.file,
+        "browser": page.trail.browser,
+        "linked": page.is_linked,
+    }
+
+
+def _completed(name: str, suffix: str) -> str:
+    """A file's name, with the suffix unless it has one that says what it is."""
+    name = name.strip()
+    if not Path(name).stem or name.endswith("/"):
+        raise UsageError("type a name for the file")
+    is_typed = name.lower().endswith((*PAGE_SUFFIXES, *WRAPPER_SUFFIXES, ".json", ".py"))
+    return name if is_typed else name.rstrip(".") + suffix
 
 
 def _edit(before: Workbench, after: Workbench, pattern: str) -> dict[str, Any]:

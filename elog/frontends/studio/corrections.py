@@ -34,7 +34,8 @@ def narrow(bench: Workbench, pattern: str, node: int) -> Workbench:
         raise UsageError(f"this is no `{pattern}`")
     scopes, matches = bench.matches(pattern)
     is_last = bench.nodes(pattern) == [shown]
-    if is_last and (len(matches) < 2 or bench.is_standard(pattern)):
+    is_standard = bench.script.is_standard(pattern)
+    if (is_last and len(matches) < 2) or (is_standard and (is_last or not bench.run.field(pattern).repeats)):
         raise UsageError(f"this is the only `{pattern}`; point at the right one instead")
     right, wrong = bench.examples(pattern, scopes, matches)
     unwanted = scopes.locate(page, [shown])
@@ -57,7 +58,7 @@ def _narrowings(
         bodies = search.best(_without_wrong(search, Guess(matches, near=_near(search))))
         if bodies:
             yield bench.rewritten(pattern, bodies)
-    if bench.is_standard(pattern):
+    if bench.script.is_standard(pattern):
         return
     for split in splits(scopes, matches.keys(), scopes.locate(bench.page, [wrong]), list(search.right)):
         for literal in _literals_for(scopes, split):
@@ -73,7 +74,7 @@ def _without_wrong(search: RuleSearch, guess: Guess) -> list[Guess]:
         return [guess]
     costs: dict[Set[Match], float] = {}
     for split in splits(search.scopes, guess.nodes.keys(), wrong, list(search.right)):
-        costs.setdefault(split.kept, split.cost)
+        costs.setdefault(split.kept, split.cost + 5 * (1 - len(split.kept) / len(guess.nodes)))
     options = [*list(costs.items())[:_MAX_GUESSES], (guess.nodes.keys() - set(wrong), _ONLY_THOSE)]
     return [Guess({one: guess.nodes[one] for one in kept}, guess.cost + cost, guess.near) for kept, cost in options]
 
@@ -111,19 +112,19 @@ def widen(bench: Workbench, pattern: str, pick: Pick) -> Workbench:
     bench.check_correctable(pattern)
     page, parent, shape = bench.page, bench.run.parent(pattern), bench.run.field(pattern)
     pick, reading = _matching_pick(bench, pattern, pick)
-    if parent in bench.run.slots and not bench.scopes(parent).locate(page, [pick.node]):
+    if parent != ROOT and parent not in bench.run.loaders and not bench.scopes(parent).locate(page, [pick.node]):
         bench = widen(bench, parent, Pick(pick.node))
         if pick.node in bench.nodes(pattern):
             return bench
     scopes, matches = bench.matches(pattern)
     located = scopes.locate(page, [pick.node])
     if not located:
-        raise UsageError(f"this lies in no `{parent}`" if parent != ROOT else f"`{pattern}` belongs to another page")
+        raise UsageError(f"`{pattern}` belongs to another page" if parent == ROOT else f"this lies in no `{parent}`")
     shown, single = located[0], not shape.repeats
     likes = guesses_for(scopes, shown, pick, reading, single=single)
     right, wrong = bench.examples(pattern, scopes, matches)
     rivals = {one for one in matches if single and one[0] == shown[0]}
-    is_instead = bool(rivals) or bench.is_standard(pattern)
+    is_instead = bool(rivals) or bench.script.is_standard(pattern)
     seen = {} if is_instead else {one: way for one, way in matches.items() if scopes.page(one) is page}
     right = {one: way for one, way in {**seen, **right}.items() if one not in rivals} | {shown: likes[0].nodes[shown]}
     search = RuleSearch(scopes, right, wrong - {shown}, single, firmness=0 if is_instead else 3)

@@ -30,7 +30,7 @@ class Placement:
     pattern: str = ROOT
 
     def label(self, bench: Workbench) -> str:
-        if self.pattern == ROOT:
+        if self.pattern == bench.run.top:
             return "Only this one" if self.kind == "one" else "All like it"
         lead = {"one": "One in each", "all": "All in each", "with": "One with each", "beside": "One in each"}[self.kind]
         return f"{lead} {bench.run.label(self.pattern)}"
@@ -43,7 +43,7 @@ def placements(bench: Workbench, pick: Pick) -> list[Placement]:
     inside, around = list[Placement](), list[Placement]()
     for pattern, slot in reversed(run.slots.items()):
         instances, nodes = run.instances(pattern), bench.nodes(pattern)
-        if slot.field.fields and all(isinstance(value, Element | SiblingRun) for value in instances):
+        if slot.field.fields and nodes and all(isinstance(value, Element | SiblingRun) for value in instances):
             scopes = bench.scopes(pattern)
             shown = scopes.locate(page, [node])
             if shown:
@@ -57,13 +57,14 @@ def placements(bench: Workbench, pick: Pick) -> list[Placement]:
             items = items_around(page, nodes)
             if any(page.holds(item, node) for item in items) or run_starts(page, items, node):
                 around.append(Placement("with", pattern))
-    others = [other for _, other in alike(bench.scopes(ROOT), (0, node), reading)]
-    top = [Placement("one"), Placement("all")]
+    others = [other for _, other in alike(bench.scopes(run.top), (0, node), reading)]
+    top = [Placement("one", run.top), Placement("all", run.top)]
     return [*inside, *around, *(top[::-1] if len(others) > 1 and _is_list(bench, node, others) else top)]
 
 
 def _is_list(bench: Workbench, node: int, alike: Sequence[int]) -> bool:
-    page, fields = bench.page, bench.run.program.model.fields
+    page, run = bench.page, bench.run
+    fields = [slot.field for pattern, slot in run.slots.items() if run.parent(pattern) == run.top]
     if caption_of(page, node) and len({caption_of(page, other) for other in alike}) > 1:
         return False  # a table of facts about one thing
     size = len(page.texts_in(item_of(page, node, alike)))
@@ -94,7 +95,7 @@ def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: s
     check_name(name, bench.names)
     parent = place.pattern
     if place.kind == "with":
-        bench, parent = _with_records(bench, place.pattern, pick.node, name)
+        bench, parent = with_records(bench, place.pattern, pick.node, name)
     elif place.kind == "beside":
         bench = _stretched(bench, parent, pick.node)
     # The name that the page suggests, and not the typed one, so that typing does not change what was previewed.
@@ -108,8 +109,9 @@ def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: s
     bodies = RuleSearch(scopes, {shown[0]: reading}, single=not is_list).best(guesses)
     assert bodies, "a position always gives one node"
     many = "+" if parent == ROOT else "*"
-    script = bench.script.with_field(parent, f"{name}{many if is_list else ''}: text")
-    siblings = bench.run.field(parent).fields if parent != ROOT else ()
+    record = bench.run.record_of(parent)
+    script = bench.script.with_field(record, f"{name}{many if is_list else ''}: text")
+    siblings = bench.run.field(record).fields if record != ROOT else ()
     rules = bench.generate_rules(name, parent, bodies, single=not is_list)
     bench = bench.of(script.with_new_pattern(name, rules, after=siblings[-1].pattern if siblings else None))
     bench.hints.feedback[bench.page, name] = {pick.node: reading}
@@ -129,7 +131,7 @@ def _guessed_type(bench: Workbench, name: str, pick: Pick) -> str:
     return "text"
 
 
-def _with_records(bench: Workbench, pattern: str, node: int, new_field: str) -> tuple[Workbench, str]:
+def with_records(bench: Workbench, pattern: str, node: int, new_field: str) -> tuple[Workbench, str]:
     """Puts a record around each value of a list, so that the node lies in one. Also gives the record's name."""
     page, parent, nodes = bench.page, bench.run.parent(pattern), bench.nodes(pattern)
     if len(nodes) < 2:
@@ -195,6 +197,8 @@ def reshape(
     script = bench.script.with_shape(pattern, cardinality, kind)
     if name != bench.script.written_name(pattern):
         check_name(name, bench.names)
+        if bench.script.is_standard(pattern):
+            raise UsageError(f"`{pattern}` is a standard wrapper's name; for another key, write `{pattern} as {name}`")
         for run in bench.runs:
             bench.hints.feedback[run.page, name] = bench.hints.feedback[run.page, pattern]
         script = script.renamed(pattern, name)
@@ -204,7 +208,8 @@ def reshape(
 def remove(bench: Workbench, pattern: str) -> Workbench:
     """Raises UsageError where other rules need it."""
     bench.check_own(pattern)
-    left = bench.of(bench.script.without(pattern))
+    script = bench.script.without(pattern)
+    left = bench.of(script.without(ROOT) if pattern in bench.run.next_links else script)
     errors = [d for d in bench.runner.diagnostics(left.source) if d.severity == "error"]
     if errors:
         raise UsageError(f"`{pattern}` is still needed: without it, {errors[0].message}")

@@ -127,8 +127,7 @@ def splits(scopes: Scopes, matches: Set[Match], wrong: Sequence[Match], right: S
             # Dropping many is a bolder guess, above all while no match is known to be right.
             ranked.append((cost + (4 if right else 6) * (1 - kept.bit_count() / len(matches)), trait, seed, kept))
     return [
-        Split(cost, trait, seed, frozenset(members(kept)))
-        for cost, trait, seed, kept in sorted(ranked)[:_MAX_SPLITS]
+        Split(cost, trait, seed, frozenset(members(kept))) for cost, trait, seed, kept in sorted(ranked)[:_MAX_SPLITS]
     ]
 
 

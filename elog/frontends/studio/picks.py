@@ -6,22 +6,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from elog.engine.dom.document import Node
-from elog.engine.dom.objects import Attribute, SiblingRun, TextSpan, Value, WebObject
+from elog.engine.dom.objects import Attribute, SiblingRun, TextSpan, Value, WebObject, text_of
 from elog.engine.dom.parser import decode
 from elog.engine.dom.text import BLOCKS
 from elog.engine.values.urls import resolve_url
 from elog.errors import UsageError
 from elog.induction.rules.marks import caption_of, column_header, snake_case
-from elog.induction.rules.occurrences import spans_of
+from elog.induction.rules.occurrences import TYPES, ValueLocation, Wanted, object_at, spans_of, whole_locations
 from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline, outline_of
 from elog.induction.rules.readings import Reading, cut, cutters, spread
 from elog.induction.rules.search import Region
 from elog.induction.templates.drafts import class_name, is_a, stated_name
-from elog.text import clean
+from elog.text import clean, squash
 
 _EMPHASIS = frozenset({"b", "strong", "em", "i", "u", "mark", "sup", "sub", "small", "font"})
 LINK_ATTRIBUTES = {"href": "link", "src": "image", "data-src": "image", "poster": "image", "action": "link"}
 _MAX_CUTTERS = 400
+_LONG_TEXT = 150
 _UNSHOWN = frozenset(
     "script noscript template meta base title frame frameset noframes noembed param source track foreignobject "  # noqa: SIM905
     "animate animatemotion animatetransform set".split()
@@ -61,6 +62,9 @@ class Pick:
         if found:
             return found[0]
         raise UsageError(f'"{part[:60]}" is no part of this text')
+
+    def object(self, page: Outline) -> WebObject:
+        return object_at(page, ValueLocation(self.node, self.attribute))
 
     def reading(self, page: Outline, others: Sequence[str] = ()) -> Reading:
         """`others` are texts of the same kind, which the cut should suit too."""
@@ -140,6 +144,26 @@ def attribute_of(value: Any) -> str | None:
     while isinstance(value, Value):
         value = value.source
     return value.key if isinstance(value, Attribute) else None
+
+
+def stand_ins(page: Outline, value: Any, kind: str) -> list[WebObject]:
+    """Where a page shows a value that was read from its data, or put together."""
+    if isinstance(value, WebObject) and value.doc is page.doc:
+        node = host(value)
+        if not page.hidden[node] and (page.text_size(node) or page.tag[node] == "img"):
+            return [value]
+    wanted = (
+        Wanted(TYPES[kind].read(value), kind) if kind in ("price", "number", "int", "url") else Wanted(text_of(value))
+    )
+    if wanted.value in (None, ""):
+        return []
+    places = [one for one in whole_locations(Region.within(page), wanted) if not page.hidden[one.node]]
+    shown = [one for one in places if (page.tag[one.node] == "img" if kind == "url" else not one.attribute)]
+    if shown:
+        return [object_at(page, min(shown, key=lambda one: page.tag[one.node] != "h1"))]
+    is_long = len(wanted.key) > _LONG_TEXT
+    texts = (node for node in page.texts if is_long and page.text_size(node) > _LONG_TEXT // 5)
+    return [page.object(node) for node in texts if squash(page.text(node)) in wanted.key]
 
 
 def region_of(scope: WebObject) -> Region:

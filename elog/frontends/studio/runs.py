@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from elog.engine.builtins.registry import Catalog, Registry
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked, link
 from elog.engine.compiler.program import Program
+from elog.engine.context import entered
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source, is_standard
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, WebObject, sort_key
@@ -18,9 +20,11 @@ from elog.engine.page import RawPage, Request
 from elog.engine.runtime.hierarchy import Slot
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import source_of
-from elog.errors import ExtractionError, InputError, UsageError
+from elog.errors import InputError, UsageError
 from elog.frontends.checker import check_source
+from elog.frontends.studio.picks import stand_ins
 from elog.frontends.studio.script import WrapperText
+from elog.frontends.studio.trails import Trail
 from elog.induction.rules.outline import Outline, outline_of
 from elog.io.inputs.workspace import Workspace
 from elog.maintenance.companions import AccompaniedWrapper
@@ -33,12 +37,32 @@ from elog.wrappers.wrapper import Wrapper
 
 @dataclass(frozen=True, eq=False)
 class StudioRun:
+    """A run, as seen from one of its documents."""
+
     source: Source
     extraction: Extraction
+    document: Document
+    unfollowed: Sequence[Request] = ()
 
     @property
     def page(self) -> Outline:
-        return outline_of(self.extraction.document)
+        return outline_of(self.document)
+
+    @cached_property
+    def loaders(self) -> set[str]:
+        """The patterns, other than the root, whose instances are linked pages."""
+        return {name for name, rules in self.program.rules.items() if any(one.fetches for one in rules)} - {ROOT}
+
+    @cached_property
+    def next_links(self) -> set[str]:
+        """The patterns that lead to further roots."""
+        rules = (rule for rule in self.program.linked.all(ast.Rule) if rule.head.name == ROOT)
+        return {atom.name for rule in rules for atom in ast.find(ast.Atom, *rule.body)} & self.program.parents.keys()
+
+    @property
+    def top(self) -> str:
+        """The pattern that has the page itself."""
+        return next((name for name in (ROOT, *sorted(self.loaders)) if self.instances(name)), ROOT)
 
     @property
     def program(self) -> Program:
@@ -54,8 +78,9 @@ class StudioRun:
         return {pattern: slots[0] for pattern, slots in self.extraction.extractor.shaper.nester.by_pattern.items()}
 
     def field(self, pattern: str) -> Field:
-        """A pattern outside the model is taken as a list."""
-        return self.slots[pattern].field if pattern in self.slots else Field(pattern, pattern, "*")
+        """A pattern outside the model is taken as a list, unless it is the link to the next page."""
+        slot = self.slots.get(pattern)
+        return slot.field if slot else Field(pattern, pattern, "?" if pattern in self.next_links else "*")
 
     def label(self, pattern: str) -> str:
         """For a person. Where fields of one name clash, each goes by its keys, as in `book.title`."""
@@ -65,19 +90,38 @@ class StudioRun:
         return f"{self.label(slot.parent.field.pattern)}.{slot.field.key}" if slot.parent else slot.field.key
 
     def parent(self, pattern: str) -> str:
-        slot = self.slots.get(pattern)
+        """The pattern that its paths start from."""
+        slot, linked = self.slots.get(pattern), self.loaders.intersection(self.program.parents.get(pattern, ()))
+        if linked:
+            return min(linked)
         if slot:
             return slot.parent.field.pattern if slot.parent else ROOT
         return min(self.program.parents.get(pattern, ()), default=ROOT)
 
+    def record_of(self, pattern: str) -> str:
+        """The record in the model that gets the fields whose paths start from a pattern."""
+        seen = set[str]()
+        while pattern in self.loaders | seen or (seen and pattern != ROOT and not self.field(pattern).fields):
+            if pattern in seen:
+                return ROOT
+            seen.add(pattern)
+            pattern = self.parent(pattern)
+        return pattern
+
     def instances(self, pattern: str) -> list[Any]:
-        """Those on the page, in document order."""
-        document = self.extraction.document
-        if pattern == ROOT:
-            return [Element(document.top, document)]
+        """Those on the page, in document order. A standard wrapper's are where the page shows their values."""
+        if pattern == ROOT and self.document is self.extraction.document:
+            return [Element(self.document.top, self.document)]
         facts = self.extraction.database.facts(pattern) if pattern in self.program.arities else ()
-        found = {fact[-1] for fact in facts if fact and isinstance(fact[-1], WebObject) and fact[-1].doc is document}
-        return sorted(found, key=sort_key)
+        values, kind = [fact[-1] for fact in facts if fact], self.field(pattern).type
+        if kind and pattern in self._standard:
+            with entered(self.extraction.context):
+                values = [shown for value in values for shown in stand_ins(self.page, value, kind)]
+        return sorted({one for one in values if isinstance(one, WebObject) and one.doc is self.document}, key=sort_key)
+
+    @cached_property
+    def _standard(self) -> set[str]:
+        return set(filter(self.script.is_standard, self.slots)) if len(self.program.linked.modules) > 1 else set()
 
     def count(self, pattern: str) -> int:
         return len(self.extraction.database.facts(pattern)) if pattern in self.program.arities else 0
@@ -88,13 +132,11 @@ def script_of(linked: Linked) -> WrapperText:
     return WrapperText(main.span.source.text, tuple(imported))
 
 
-def _no_links(requests: Sequence[Request]) -> list[ExtractionError]:
-    return [InputError("the studio follows no link") for _ in requests]
-
-
 class Runner:
     def __init__(self, workspace: Workspace, registries: Sequence[Registry] = ()) -> None:
         self.workspace, self.registries, self.catalog = workspace, registries, Catalog(*registries)
+        self.trails = WeakValueDictionary[Document, Trail]()
+        """Of the open pages, which keep them alive."""
         self._compiled = lru_cache(maxsize=16)(self.compile)
         self._recovering = lru_cache(maxsize=4)(self._with_recovery)
 
@@ -124,14 +166,23 @@ class Runner:
         return check_source(source, self.catalog, self._import).diagnostics
 
     def run(self, source: Source, document: Document) -> StudioRun:
-        """Raises ProgramError, ExtractionError or UsageError. No link is followed."""
+        """Raises ProgramError, ExtractionError or UsageError. A linked page is reached from the start of its trail."""
         linked = self.link(source)
         # What a text imports or reads may change on disk while the text stays the same.
         stands_alone = len(linked.modules) == 1 and not linked.errors and not linked.all(ast.RelationDecl)
         extractor = (self._compiled if stands_alone else self.compile)(source)
         params = extractor.program.directives.bind_params({})
-        page = document.page or RawPage("")
-        return StudioRun(source, extractor.run(page, params, _no_links, document=document, traced=True))
+        trail = self.trails.get(document) or Trail(document)
+        if extractor.follows_links:
+            extractor = trail.sharing_documents(extractor)
+
+        def run_from(start: Document) -> StudioRun:
+            unfollowed, page = list[Request](), start.page or RawPage("")
+            extraction = extractor.run(page, params, trail.loader(unfollowed), document=start, traced=True)
+            return StudioRun(source, extraction, document, unfollowed)
+
+        run = run_from(trail.start)
+        return run if document in run.extraction.documents.held else run_from(document)
 
     def result(self, run: StudioRun, *, recover: bool = True) -> Result:
         """What `elog run` gives for the page, with this text in the wrapper's file."""

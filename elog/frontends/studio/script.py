@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from elog.engine.compiler.ir import ROOT
-from elog.engine.diagnostics import Span
+from elog.engine.diagnostics import Span, is_standard
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import source_of
 from elog.engine.syntax.printer import comments_of, format_source, show
@@ -36,6 +36,12 @@ class WrapperText(Definitions):
 
     def defines(self, pattern: str) -> bool:
         return bool(self.rules(pattern)) or any(field.is_group for field in self.declared(pattern))
+
+    def is_standard(self, pattern: str) -> bool:
+        """Whether a standard wrapper fills it. Rules of this file would override that one's."""
+        modules = (module for module in self.imported if is_standard(module.span.source.name))
+        fields = (field for model in ast.find(ast.ModelDecl, *modules) for field in model.fields)
+        return any(field.pattern == pattern for field in fields) and all(one.is_fallback for one in self.rules(pattern))
 
     def with_field(self, parent: str, declaration: str) -> "WrapperText":
         """Rules without a model stay without one, since a model would hide the patterns that it leaves out."""

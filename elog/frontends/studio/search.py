@@ -12,6 +12,7 @@ from functools import cached_property
 from elog.frontends.studio.generator import Body, Match, Scopes
 from elog.frontends.studio.guesses import MAX_SCOPES_COMPARED, Guess
 from elog.induction.rules.generator import InducedRule, loss, rough_loss
+from elog.induction.rules.marks import is_paging_link
 from elog.induction.rules.outline import TOP, grouped, words_in
 from elog.induction.rules.readings import Reading, spread
 
@@ -39,7 +40,8 @@ class RuleSearch:
             guess = replace(guess, nodes=wanted)
             with _as_data(self.scopes, spread(list(wanted), MAX_SCOPES_COMPARED) if self.scopes.textual else ()):
                 # A guess about the other pages may be wrong, so the pages that were shown are also searched alone.
-                for among in dict.fromkeys([self._compared, self._shown or self._compared]):
+                is_about_others = not {index for index, _ in wanted} <= set(self._shown)
+                for among in dict.fromkeys([self._compared] * is_about_others + [self._shown or self._compared]):
                     for bodies in self._covers(wanted, among, _MAX_RULES):
                         matches = self._matches(bodies)
                         if self._obeys(matches):
@@ -113,7 +115,7 @@ class RuleSearch:
             nodes = found.get(index)
             if nodes:
                 first = index, min(nodes)
-                costs.append(12 * (len(nodes) > 1) + (first not in guess.nodes) * (1 + 10 * guess.near.get(first, 1)))
+                costs.append(12 * (len(nodes) > 1) + (first not in guess.nodes) * max(1, 10 * guess.near.get(first, 1)))
             else:
                 costs.append(8.0 if index in expected or self.scopes.regions[index].scope != TOP else 3.0)
         is_flawed, has_several = any(cost >= 8 for cost in costs), any(len(own) > 1 for own in found.values())
@@ -148,7 +150,7 @@ def _as_data(scopes: Scopes, values: Sequence[Match]) -> Iterator[None]:
     """Meanwhile, no rule leans on a value's own words, as one would on a link to `/team/Celtics`."""
     for match in values:
         page = scopes.page(match)
-        if page.text_size(match[1]) < 200:
+        if page.text_size(match[1]) < 200 and not is_paging_link(page, match[1]):
             page.data_words |= words_in(page.text(match[1]))
     try:
         yield

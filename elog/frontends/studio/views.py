@@ -6,6 +6,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from elog.engine.compiler.ir import ROOT
 from elog.engine.context import entered
 from elog.engine.diagnostics import Source
 from elog.engine.dom.objects import SiblingRun, TextSpan, WebObject
@@ -16,6 +17,7 @@ from elog.errors import ExtractionError
 from elog.frontends.studio.pages import StudioPage
 from elog.frontends.studio.picks import attribute_of, host
 from elog.frontends.studio.runs import Runner, StudioRun
+from elog.induction.rules.outline import TOP
 from elog.io.inputs.files import decode_text
 from elog.maintenance.repair.procedure import Repair
 from elog.wrappers.files import compiled_source, is_learned, read_source
@@ -25,7 +27,7 @@ from elog.wrappers.result import Result
 
 def mark_of(run: StudioRun, value: object) -> dict[str, Any] | None:
     """`node` is where it is. A run also has its `last` node, and a span its first and last text with their offsets."""
-    if not isinstance(value, WebObject) or value.doc is not run.page.doc:
+    if not isinstance(value, WebObject) or value.doc is not run.document or host(value) == TOP:
         return None
     number, mark = run.page.number, dict[str, Any](node=host(value))
     if isinstance(value, SiblingRun):
@@ -41,13 +43,21 @@ def marks_of(run: StudioRun, pattern: str) -> list[dict[str, Any]]:
     return list(filter(None, (mark_of(run, value) for value in run.instances(pattern))))
 
 
+def listed(run: StudioRun) -> list[str]:
+    """The patterns of the model, and the file's own helpers."""
+    return [name for name in run.program.parents if name in run.slots or (name != ROOT and run.script.rules(name))]
+
+
 def view(run: StudioRun, result: Result) -> dict[str, Any]:
     instances = result.trace().records.instances
     with entered(run.extraction.context):
-        helpers = (name for name in run.program.parents if name not in run.slots and run.script.rules(name))
+        helpers = (name for name in listed(run) if name not in run.slots)
         marks = {path: mark_of(run, value) for path, value in instances.items()}
+        for pattern in filter(run.script.is_standard, run.slots):
+            key, shown = run.field(pattern).key, marks_of(run, pattern)
+            marks[key] = shown[0] if shown else marks.get(key)
         return {
-            **outcome(result),
+            **outcome(result, run),
             "patterns": [
                 *_patterns(run, run.extraction.extractor.shaper.nester.slots, ()),
                 *({**_pattern(run, name), "depth": 0, "modelled": False} for name in helpers),
@@ -57,9 +67,16 @@ def view(run: StudioRun, result: Result) -> dict[str, Any]:
         }
 
 
-def outcome(result: Result) -> dict[str, Any]:
-    problems = [{"field": problem.field, "message": problem.message} for problem in result.problems]
-    return {"status": result.status, "problems": problems, "recovered": result.recovered}
+def outcome(result: Result, run: StudioRun) -> dict[str, Any]:
+    """While links are unfollowed, the result is `incomplete`, and what their pages would give is not yet missing."""
+    problems, status = list(result.problems), str(result.status)
+    if run.unfollowed:
+        linked = {run.field(pattern).key for pattern in run.slots if run.parent(pattern) in run.loaders}
+        absent = [one for one in problems if one.code == "missing" and (one.field or "").rpartition(".")[2] in linked]
+        problems, status = [one for one in problems if one.code != "limit" and one not in absent], "incomplete"
+    listed = [{"field": problem.field, "message": problem.message} for problem in problems]
+    pages = {"pages": run.extraction.documents.count, "unfollowed": len(run.unfollowed)}
+    return {"status": status, "problems": listed, "recovered": result.recovered, **pages}
 
 
 def _patterns(run: StudioRun, slots: list[Slot], above: Keys) -> Iterator[dict[str, Any]]:
@@ -91,7 +108,7 @@ def review(runner: Runner, proposal: Repair, pages: Sequence[StudioPage]) -> dic
     """The old rules and output beside the new."""
     report = runner.workspace.relative("\n".join(proposal.pages))
     found: dict[str, Any] = {"needed": proposal.needed, "mode": proposal.mode, "recommended": proposal.recommended}
-    found |= {"reason": proposal.reason, "refusal": proposal.refusal, "report": report}
+    found |= {"reason": proposal.reason, "refusal": proposal.refusal, "report": report, "vouched": proposal.is_vouched}
     draft, path = proposal.draft, proposal.path
     if draft is None:
         return found
@@ -110,10 +127,11 @@ def _source_in(content: bytes, path: Path) -> Source:
 
 def _output(runner: Runner, source: Source, page: StudioPage) -> dict[str, Any]:
     try:
-        result = runner.result(runner.run(source, page.document), recover=False)
+        run = runner.run(source, page.document)
+        result = runner.result(run, recover=False)
     except ExtractionError as error:
         return {"status": "error", "problems": [{"field": None, "message": str(error)}], "data": {}}
-    return {**outcome(result), "data": result.data}
+    return {**outcome(result, run), "data": result.data}
 
 
 def _side_by_side(old: str, new: str) -> Iterator[tuple[str | None, str | None]]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.shorthand import group_names
 from elog.engine.context import entered
-from elog.engine.diagnostics import ProgramError, Source, is_standard
+from elog.engine.diagnostics import ProgramError, Source
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, SiblingRun, WebObject
 from elog.engine.syntax import ast
@@ -20,7 +20,7 @@ from elog.frontends.studio.picks import Pick, attribute_of, host, twins
 from elog.frontends.studio.runs import Runner, StudioRun
 from elog.frontends.studio.script import WrapperText
 from elog.induction.rules.outline import Outline, outline_of
-from elog.induction.rules.readings import Reading
+from elog.induction.rules.readings import Reading, spread
 from elog.induction.rules.routes import route_of
 from elog.wrappers import explain
 from elog.wrappers.explain.blame import Diagnosis, Focus, Inquiry
@@ -92,13 +92,19 @@ class Workbench:
 
     @cached_property
     def other_runs(self) -> list[StudioRun]:
-        runs = []
+        """On the other open pages, and on those that links have led to."""
         shown = {page.doc for (page, _), nodes in self.hints.feedback.items() if nodes}
-        first = self.documents[:_MAX_PAGES_COMPARED]
-        for document in (one for one in self.documents[1:] if one in first or one in shown):
+        runs, first = {self.documents[0]: self.run}, self.documents[:_MAX_PAGES_COMPARED]
+        for document in (one for one in self.documents if one in first or one in shown):
+            reaching = next((run for run in runs.values() if document in run.extraction.documents.held), None)
             with suppress(ExtractionError):
-                runs.append(self.runner.run(self.source, document))
-        return runs
+                runs[document] = (
+                    replace(reaching, document=document) if reaching else self.runner.run(self.source, document)
+                )
+        urls = {document.url for document in runs}
+        linked = {one.url: replace(run, document=one) for run in runs.values() for one in run.extraction.documents.held}
+        others = [run for url, run in linked.items() if url not in urls]
+        return [*list(runs.values())[1:], *spread(others, _MAX_PAGES_COMPARED)]
 
     @property
     def runs(self) -> list[StudioRun]:
@@ -121,6 +127,8 @@ class Workbench:
         return {one for name in self.run.program.arities for one in (name, self.script.written_name(name))}
 
     def check_own(self, pattern: str) -> None:
+        if self.script.is_standard(pattern) and self.script.field(pattern):
+            return
         if not self.script.defines(pattern) or not all(
             one.body and one.head.args for one in self.script.rules(pattern)
         ):
@@ -131,18 +139,16 @@ class Workbench:
                 f"a rule is about every field named `{name}`; name the record that it means, as its parent"
             )
 
-    def is_standard(self, pattern: str) -> bool:
-        """Whether a standard wrapper fills it. Rules of this file would override that one's."""
-        rules = (rule for rule in self.script.rules(pattern) if not rule.is_fallback)
-        modules = (module for module in self.script.imported if is_standard(module.span.source.name))
-        return any(node.pattern == pattern for node in ast.find(ast.FieldDecl, *modules)) and not any(rules)
-
     def check_correctable(self, pattern: str) -> None:
-        if not self.is_standard(pattern):
+        if not self.script.is_standard(pattern):
             self.rules(pattern)
 
     def rules(self, pattern: str) -> list[ast.Rule]:
         self.check_own(pattern)
+        if self.script.is_standard(pattern):
+            raise UsageError(f"`{pattern}` comes from a standard wrapper; point at the right value to override it")
+        if pattern in self.run.loaders:
+            raise UsageError(f"`{pattern}` is the page that a link leads to; correct that link instead")
         rules, node = self.script.rules(pattern), self.script.field(pattern)
         if not rules or (node and node.fields and group_names(node)):
             raise UsageError(f"`{pattern}` comes from the groups of a regular expression; change that in the source")
@@ -163,7 +169,9 @@ class Workbench:
         """With these rules in place of the pattern's. Those that the user wrote stay as comments."""
         single, old = not self.run.field(pattern).repeats, self.script.rules(pattern)
         rules = self.generate_rules(pattern, self.run.parent(pattern), bodies, single=single)
-        if not old:
+        if self.script.is_standard(pattern):
+            if old:  # the file's `else` rules follow the override
+                return self.of(self.script.with_rules(rules, before=pattern))
             return self.of(self.script.with_new_pattern(pattern, rules))
         is_generated = all(_rule_key(rule) in self.hints.generated for rule in old)
         edit = self.script.with_other_rules if is_generated else self.script.with_rules_disabled
@@ -181,7 +189,7 @@ class Workbench:
         if not all(_is_selecting(goal, parent) for goal in goals) or ast.find(ast.Parameter, *goals):
             return False
         attributes = {attribute_of(value) for run in self.runs for value in run.instances(pattern)}
-        return self.is_standard(pattern) or (len(attributes) < 2 and len(set(map(_cutter, rules))) < 2)
+        return self.script.is_standard(pattern) or (len(attributes) < 2 and len(set(map(_cutter, rules))) < 2)
 
     def is_generated(self, pattern: str) -> bool:
         """Also, all its rules read their values in one way."""
@@ -194,8 +202,8 @@ class Workbench:
         known = rules and self.hints.generated.get(_rule_key(rules[0]))
         if known:
             return known
-        if self.is_standard(pattern):
-            return Reading("")
+        if self.script.is_standard(pattern):
+            return Reading("", "src" if self.run.field(pattern).type == "url" else None)
         instances = [value for run in self.runs for value in run.instances(pattern)[:1]]
         return Reading("", attribute_of(instances[0]) if instances else None, _cutter(rules[0]) if rules else None)
 
@@ -250,8 +258,12 @@ class Workbench:
 
     def relaxed(self, pattern: str) -> "Workbench":
         """A field that some of its records lack becomes optional."""
-        if self.run.parent(pattern) == ROOT or not self.run.field(pattern).required:
+        parent = self.run.parent(pattern)
+        if parent == ROOT or not self.run.field(pattern).required:
             return self
+        if parent in self.run.loaders:  # a record whose link is not followed yet says nothing
+            is_lacking = any(run.instances(parent) and not run.instances(pattern) for run in self.runs)
+            return self.optional(pattern) if is_lacking else self
         records = (run.extraction.records for run in self.runs if run.instances(pattern))
         is_lacking = any(slot.field.pattern == pattern for one in records for slot, _ in one.shortfalls.values())
         return self.optional(pattern) if is_lacking else self
@@ -273,6 +285,8 @@ def why(bench: Workbench, node: int, pattern: str | None = None) -> Explanation:
     for name in patterns:
         reading = bench.reading(name)
         for value in (value for value in run.instances(name) if host(value, reading) in same):
+            if bench.script.is_standard(name):
+                return explain.why(run.extraction, run.field(name).key)
             paths = (path for path, one in run.extraction.records.instances.items() if one == value)
             path = next((p for p in paths if p.rpartition(".")[2].split("[")[0] == run.field(name).key), None)
             if path:

@@ -24,6 +24,7 @@ from elog.io.inputs.files import label_path, read_labels
 from elog.io.inputs.pages import as_page
 from elog.limits import Limits
 from elog.wrappers.ocer.learned import VIEWS, Sample
+from elog.wrappers.output.differences import PARTIAL
 from elog.wrappers.wrapper import Wrapper
 
 MAX_SAMPLE_BYTES = 10_000_000
@@ -119,7 +120,7 @@ def sample_of(page: Any, labels: Mapping[str, Any] | None, url: str | None, *, p
     url = given.url or (source if isinstance(source, str) and is_absolute(source) else None)
     if url and not is_absolute(url):
         raise UsageError(f"the URL of {name} must be absolute, not `{url}`")
-    return Sample(_storable(name), markup, _as_json(labels, name), url, partial)
+    return Sample(_storable(name), markup, _as_json(labels, name), url, partial or labels.get(PARTIAL) is True)
 
 
 def labels_from_pairs(pairs: Iterable[str]) -> dict[str, Any]:

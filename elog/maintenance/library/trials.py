@@ -27,7 +27,7 @@ from elog.maintenance.library.entries import EntryInputs
 from elog.maintenance.library.health import TARGET, Check, Health, MonitorVerdict, State
 from elog.terminal import printable
 from elog.text import clipped
-from elog.wrappers.output.differences import differences
+from elog.wrappers.output.differences import PARTIAL, differences
 from elog.wrappers.wrapper import Wrapper
 
 Counts = Mapping[str, int]
@@ -133,8 +133,9 @@ class MonitoredPage:
 
     @property
     def values(self) -> dict[str, Any]:
-        """The labels without reserved keys and notes."""
-        return {key: value for key, value in self.labels.items() if not key.startswith("_")}
+        """The labels without notes and reserved keys, but for the one that says how to compare them."""
+        values = {key: value for key, value in self.labels.items() if not key.startswith("_")}
+        return {**values, PARTIAL: True} if values and self.labels.get(PARTIAL) is True else values
 
 
 def one_line(text: object) -> str:

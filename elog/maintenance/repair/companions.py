@@ -12,6 +12,7 @@ from elog.engine.dom.objects import Computed, WebObject, text_of
 from elog.engine.model import Data, Field, Keys, column, dotted, fields_of, has_any, located, without_defaults
 from elog.engine.syntax import ast
 from elog.errors import UsageError
+from elog.induction.learned_wrapper import misses
 from elog.induction.learner.labels import infer_fields, settle_types
 from elog.induction.learner.learner import outline_of_sample
 from elog.induction.learner.samples import learn_from, sample_of
@@ -23,7 +24,6 @@ from elog.maintenance.repair.labels import check_labels, read_pages
 from elog.wrappers.extraction import Options
 from elog.wrappers.files import companion_path, is_learned, read_source, require_own
 from elog.wrappers.ocer.learned import Learned, Sample
-from elog.wrappers.output.differences import differences
 from elog.wrappers.result import Result
 from elog.wrappers.wrapper import Wrapper, build
 
@@ -69,7 +69,7 @@ def save_companion(
         result = written.extract(sample.markup, sample.url)
         faults = [
             *result.problems,
-            *differences(without_defaults(written.model.fields, sample.labels), found_in(result)),
+            *misses(replace(sample, labels=without_defaults(written.model.fields, sample.labels)), found_in(result)),
         ]
         if faults:
             notes.append(f"{sample.name} is left out, as the wrapper is not right on it: {faults[0]}")

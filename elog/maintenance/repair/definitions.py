@@ -12,6 +12,7 @@ from typing import NamedTuple
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.shorthand import group_names, write_out
+from elog.engine.diagnostics import is_standard
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import LEXEME, parse
 from elog.engine.syntax.printer import comments_of, is_spread, show
@@ -148,7 +149,8 @@ class Definitions:
 
     def as_paths(self, pattern: str, rules: str) -> Splice | None:
         """Gives a field that has no path these rules as its paths. None unless they all fit there."""
-        namesakes = [one for one in self._declared if one.node.pattern == pattern]
+        fields = (one for one in self._declared if not is_standard(one.node.span.source.name))  # a path overrides those
+        namesakes = [one for one in fields if one.node.pattern == pattern]
         if len(namesakes) != 1 or namesakes[0] not in self._blocks or namesakes[0].node.paths:
             return None
         field, parsed = namesakes[0], ast.find(ast.Rule, parse(rules))

@@ -5,11 +5,13 @@ What recovery has labelled gets a second look, since a mistake that a repair lea
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from elog.engine.diagnostics import did_you_mean
+from elog.engine.dom.objects import WebObject
 from elog.engine.model import (
     Data,
     Field,
@@ -20,11 +22,13 @@ from elog.engine.model import (
     dotted,
     fields_of,
     is_surprising_gap,
+    located,
     without_defaults,
 )
 from elog.engine.runtime.records import Problem
 from elog.errors import UsageError
-from elog.induction.learner.samples import sample_of
+from elog.induction.learned_wrapper import misses
+from elog.induction.learner.samples import learn_from, sample_of, told_apart
 from elog.induction.rules.readings import spread
 from elog.io.inputs.files import label_path, read_labels
 from elog.maintenance.repair.versions import Contents
@@ -97,11 +101,12 @@ def read_pages(pages: Iterable[Any], base_url: str | None) -> list[tuple[Sample,
             labels = read_labels(beside) if beside != Path(page) and os.path.lexists(beside) else None
         sample = sample_of(page, {} if labels is None else labels, url, partial=False, name=f"page {number}")
         if base_url and not sample.url:
-            sample = sample_of(sample.markup, sample.labels, base_url, partial=False, name=sample.name)
-        found.append((sample, labels.get("_status") if labels else None))
+            sample = sample_of(sample.markup, sample.labels, base_url, partial=sample.partial, name=sample.name)
+        found.append((sample, page, labels.get("_status") if labels else None))
     if not found:
         raise UsageError("name at least one page")
-    return found
+    samples, sources, statuses = zip(*found, strict=True)
+    return list(zip(told_apart(samples, sources), statuses, strict=True))
 
 
 def relabel(
@@ -117,9 +122,72 @@ def relabel(
     reading = read(sample)
     if reading.doubt and not own:
         raise RepairRefused(f"recovery is unsure of {sample.name}: {reading.doubt}; label the page, or leave it out")
+    if sample.partial:
+        own = _completed(fields, replace(sample, labels=own), reading)
+        sample = replace(sample, partial=False)
     labels = _merged(fields, own, {} if reading.doubt else reading.data)
     is_sound = reading.scan.status == "success" and not differences(labels, reading.scan.data)
     return RepairCase(replace(sample, labels=reading.scan.data if is_sound else labels), not is_sound, reading, own)
+
+
+def _completed(fields: Sequence[Field], sample: Sample, reading: PageResult) -> dict[str, Any]:
+    """Partial labels with all the items of their lists: as the wrapper finds them, or else as they are learned."""
+
+    def outputs() -> Iterator[Data]:
+        yield from [reading.data] * (not reading.doubt) + [reading.scan.data] * (reading.scan.status == "success")
+        with suppress(UsageError):
+            yield learn_from([sample], ["structural"])[0].extract(sample.markup, sample.url, recover=False).data
+
+    found = next((data for data in outputs() if not misses(sample, data)), None)
+    if found is None:
+        raise RepairRefused(f"the labels of {sample.name} are partial, and no rule finds their like; label more items")
+    return _labelled_fields(fields, [sample.labels], found)
+
+
+def _labelled_fields(fields: Sequence[Field], labels: Sequence[Data], data: Data) -> dict[str, Any]:
+    """The data without the fields that none of the labels has."""
+    kept = {}
+    for field in (field for field in fields if any(field.key in own for own in labels)):
+        kept[field.key] = value = data.get(field.key)
+        if field.fields and value:
+            inner = [record for own in labels for record in as_list(own.get(field.key))]
+            records = [_labelled_fields(field.fields, inner, record) for record in as_list(value)]
+            kept[field.key] = records if field.repeats else records[0]
+    return kept
+
+
+def junk(fields: Sequence[Field], cases: Sequence[RepairCase]) -> Iterator[str]:
+    """Why a `success` that no label or sample vouches for is not believed. Optional fields make any page one."""
+    values = {keys: field for keys, field in fields_of(fields) if not field.fields}
+    if any(field.required and field.default is None and not field.repeats for field in values.values()):
+        return
+    given = {case.sample.markup: _values_in(values, case.reading.scan.data) for case in cases}
+    for case in (case for case in cases if not case.is_changed and not case.own_labels):
+        scan, own = case.reading.scan, given[case.sample.markup]
+        empty = [f"`{dotted(keys)}`" for keys in values if not column(scan.data, keys)]
+        others = [found for markup, found in given.items() if markup != case.sample.markup]
+        instances = scan.trace().records.instances
+        places = [instances.get(path) for keys in values for path, _ in located(scan.data, keys)]
+        if 2 * len(empty) >= len(values) > 0:
+            cause = f"they find no {', '.join(empty)}"
+        elif any(own == found for found in others):
+            cause = "they give the same values on another page"
+        elif 2 * sum(map(_is_in_menu, places)) > len(places):
+            cause = "most of what they find lies in its menus or its footer"
+        else:
+            continue
+        yield f"the rules may not fit {case.sample.name}: {cause}; label the page, or leave it out"
+
+
+def _values_in(fields: Iterable[Keys], data: Data) -> list[list[Any]]:
+    return [column(data, keys) for keys in fields]
+
+
+def _is_in_menu(value: object) -> bool:
+    if not isinstance(value, WebObject):
+        return False
+    names = {value.doc.name(element) for element in value.elements_above()}
+    return not names.isdisjoint(("nav", "footer")) and names.isdisjoint(("main", "article"))
 
 
 def check_labels(fields: Sequence[Field], labels: Data, name: str, above: Keys = ()) -> None:

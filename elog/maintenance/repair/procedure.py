@@ -49,6 +49,8 @@ class Repair:
     """For the recommended mode."""
     draft: VerifiedVersion | None = None
     refusal: str | None = None
+    is_vouched: bool = True
+    """False where a page has no labels, and the wrapper no samples to compare it with."""
 
     def __repr__(self) -> str:
         state = "refused" if self.refusal else self.mode if self.needed else "not needed"
@@ -118,11 +120,16 @@ def repair(
             continue
         cases += [case] if case else []
         lines += case.describe() if case else [f"{sample.name}: left out, as its labels say that it has no data"]
+    if not repairer.samples:
+        doubts += labels.junk(repairer.fields, cases)
     if doubts:
         return Repair(file, repairer.read, lines, needed=True, mode=mode or "evolutionary", refusal="\n".join(doubts))
     if any(case.is_changed for case in cases):
         return _decided(Repair(file, repairer.read, lines, needed=True), repairer, cases, mode)
-    return Repair(file, repairer.read, [*lines, *labels.absences(cases, repairer.fills)])
+    is_vouched = bool(repairer.samples) or all(case.own_labels for case in cases)
+    if not is_vouched:
+        lines.append("note: with no labels and no companion, only the model was checked; look at the values")
+    return Repair(file, repairer.read, [*lines, *labels.absences(cases, repairer.fills)], is_vouched=is_vouched)
 
 
 def _decided(blank: Repair, repairer: "Editor | Retrainer", cases: Sequence[RepairCase], asked: Mode | None) -> Repair:

@@ -9,10 +9,12 @@ from operator import eq
 from typing import Any, Literal
 
 from elog.engine.diagnostics import did_you_mean
-from elog.engine.model import Field
+from elog.engine.model import Field, as_list
 from elog.engine.runtime.records import Trail, path_of
 from elog.wrappers.output.serialization import to_json
 
+PARTIAL = "_partial"
+"""The key of labels that is true where they have only some of each list's items."""
 _WIDTH = 70
 _MAX_WEIGHED_PAIRS = 250_000
 
@@ -49,8 +51,11 @@ class Difference:
 def differences(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> list[Difference]:
     """Compares only the keys that `expected` has. None and [] are both absence, and numbers are exact decimals.
 
-    Of the reserved keys, `_status` alone is compared, where both sides have it.
+    Of the reserved keys, `_status` alone is compared, where both sides have it. With `_partial`, a list may have
+    more items, in any order.
     """
+    if expected.get(PARTIAL) is True:
+        actual = _labelled_part(expected, actual)
     labelled = {key: value for key, value in expected.items() if key == "_status" or not key.startswith("_")}
     found: list[Difference] = []
     # A stack, as a thread may be deeper than Python's own.
@@ -62,6 +67,23 @@ def differences(expected: Mapping[str, Any], actual: Mapping[str, Any]) -> list[
         else:
             pending += reversed(list(_compare(*step)))
     return found
+
+
+def _labelled_part(labels: Any, data: Any) -> Any:
+    """The data with each list cut down to the items that equal a label, in the labels' order."""
+    if isinstance(labels, Mapping) and isinstance(data, Mapping):
+        return {key: _labelled_part(labels.get(key), value) for key, value in data.items()}
+    if not isinstance(data, list):
+        return data
+    rest, kept = list(data), []
+    for label in as_list(labels):
+        for index, item in enumerate(rest):
+            part = _labelled_part(label, item)
+            if _agree(label, part):
+                kept.append(part)
+                del rest[index]
+                break
+    return kept
 
 
 def _compare(expected: Any, actual: Any, trail: Trail) -> Iterator[Difference | tuple[Any, Any, Trail]]:

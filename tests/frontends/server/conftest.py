@@ -38,3 +38,10 @@ def watched(browser, served):
 def page(watched):
     """A Chromium page that has the cookie: `page.goto("/console")`. A console error or an outside request fails the test."""
     return watched.page
+
+
+@pytest.fixture
+def studio(page, served):
+    from tests.frontends.server.studio_kit import Studio
+
+    return Studio(page, served.folder)

@@ -15,50 +15,6 @@ RESULTS = """<!doctype html><ul><li class=hit><a href=/1>One</a><li class="hit a
 <ol><li><a href=/3>Three</a></ol>"""
 
 
-class Studio:
-    def __init__(self, page, folder):
-        self.page, self.folder, self.keys = page, folder, page.keyboard
-        self.frame = page.frame_locator("iframe")
-        self.source = page.get_by_label("Elog source")
-        self.output = page.get_by_role("tabpanel", name="Output")
-        self.dialog = page.get_by_role("dialog").last
-
-    def button(self, name):
-        return self.page.get_by_role("button", name=name, exact=True).last
-
-    def open(self, name, markup=None, wrapper=None):
-        if markup is not None:
-            (self.folder / name).write_text(markup, encoding="utf-8")
-        self.page.goto("/")
-        self.button(name).click()
-        self.frame.locator("body > *").first.wait_for(state="attached")
-        if wrapper:
-            self.button("Untitled wrapper").click()
-            self.button(wrapper).click()
-            expect(self.page.locator("[data-pattern]").first).to_be_visible()
-
-    def add_page(self, name):
-        self.button("Open a page").click()
-        self.dialog.get_by_role("button", name=name).click()
-        expect(self.page.locator(".page-tab.current button").first).to_have_attribute("title", name)
-
-    def name(self, text, name):
-        self.frame.get_by_text(text, exact=True).click()
-        self.keys.type(f"{name}\n")
-
-    def shows(self, *values):
-        expect(self.output.locator(".datum")).to_have_text(list(values))
-
-    def tab(self, name):
-        self.page.get_by_role("tab", name=name).click()
-        return self.page.get_by_role("tabpanel", name=name)
-
-
-@pytest.fixture
-def studio(page, served):
-    return Studio(page, served.folder)
-
-
 def test_a_list_of_three_fields_takes_four_clicks_and_runs_on_another_page(studio, served):
     served.copy("repair/before")
     studio.open("1.html")
@@ -255,9 +211,10 @@ def test_a_rendered_page_keeps_a_tree_that_no_markup_parses_to(studio, webshop, 
     studio.name("é2", "item")
     studio.shows("é1", "é2", "é3")
     studio.button("Save page").click()
+    expect(studio.dialog.get_by_label("File name")).to_have_value("built.html")
     studio.keys.press("Enter")
-    expect(studio.page.locator(".page-tab")).to_have_text("page.html")
-    assert elog.compile(studio.source.input_value()).extract(served.folder / "page.html").data == {
+    expect(studio.page.locator(".page-tab")).to_have_text("built.html")
+    assert elog.compile(studio.source.input_value()).extract(served.folder / "built.html").data == {
         "item": ["é1", "é2", "é3"]
     }
 

@@ -100,5 +100,4 @@ def test_the_output_is_what_elog_run_gives(call, served, make, markup, is_recove
 def test_a_link_that_is_not_followed_is_no_success(call):
     text = 'next(S, X) :- root(S), getDocument("https://shop.example/2", X).'
     view = call("run", work={"text": text, "pages": [call("open_page", name="page.html")[1]["id"]]})[1]["view"]
-    assert view["status"] == "error"
-    assert view["problems"][0]["message"] == "cannot load https://shop.example/2: the studio follows no link"
+    assert (view["status"], view["unfollowed"]) == ("incomplete", 1)

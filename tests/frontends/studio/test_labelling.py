@@ -1,7 +1,7 @@
 import pytest
 
 from elog import UsageError
-from elog.frontends.studio.pages import remove_label, set_label
+from elog.frontends.studio.labels import remove_label, set_label
 
 
 def labelled(*pairs):

@@ -87,3 +87,9 @@ RECORDS = st.lists(st.fixed_dictionaries({"a": st.integers(0, 2), "b": st.lists(
 @given(RECORDS, RECORDS)
 def test_full_labels_differ_exactly_when_they_are_unequal(expected, actual):
     assert bool(differences({"r": expected}, {"r": actual})) == (expected != actual)
+
+
+def test_partial_labels_are_among_any_other_items():
+    labels = {"book": [{"title": "b"}, {"title": "a"}], "_partial": True}
+    assert not differences(labels, {"book": [{"title": title, "price": 1} for title in "abc"]})
+    assert [one.kind for one in differences(labels, {"book": [{"title": "a"}, {"title": "c"}]})] == ["missing"]

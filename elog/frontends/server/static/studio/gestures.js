@@ -3,7 +3,7 @@
 import { counted } from "../shell/dom.js";
 import { attempt, toast } from "../shell/widgets.js";
 import { childrenOf, covers, holds, isAt, isText } from "./nodes.js";
-import { gesture } from "./session.js";
+import { gesture, keepPage } from "./session.js";
 import { isRecord, labelOf, patterns, set, state } from "./state.js";
 
 let deepest = null;
@@ -40,6 +40,13 @@ export function report(pattern, { before, after }) {
 
 export const narrow = async (pattern, node) => report(pattern, await gesture("narrow", { pattern, node }));
 export const widen = async (pattern, pick) => report(pattern, await gesture("widen", { pattern, pick }));
+export async function markLink(kind) {
+  const { pattern, page } = await gesture("mark_link", { node: state.pick.node, kind });
+  keepPage(page);
+  set({ active: pattern, pick: null, preview: null, revision: state.revision + 1, ...(kind === "detail" && { page }) });
+  toast(kind === "next" ? "The wrapper now goes on to the next page, which is open beside this one." : "What you name on this page joins the record that links to it.");
+}
+
 export const ask = (question) => set({ question, dock: "Explain" });
 
 /** Of the patterns that the node is in, the one in focus, or else the innermost. */

@@ -5,12 +5,12 @@ import { counted, debounced, fill, h } from "../shell/dom.js";
 import { icon } from "../shell/icons.js";
 import { button, choice, notice, toast } from "../shell/widgets.js";
 import { conditionsDialog } from "./conditions.js";
-import { ask, deselect, focusName, narrow, onSelectionKey, selectChild, selectParent, widen } from "./gestures.js";
+import { ask, deselect, focusName, markLink, narrow, onSelectionKey, selectChild, selectParent, widen } from "./gestures.js";
 import { labelForm } from "./labels.js";
 import { chainTo, isAt, nameOf } from "./nodes.js";
 import { gesture } from "./session.js";
 import { focusStage } from "./stage.js";
-import { inkOf, labelOf, patterns, set, state, watch, work } from "./state.js";
+import { inkOf, labelOf, patterns, set, spelled, state, watch, work } from "./state.js";
 
 // The controls stay while answers come and go, so that nothing typed is lost.
 const title = h("code.clip.grow");
@@ -132,13 +132,12 @@ function onkeydown(event) {
 async function addField() {
   trimmed();
   const [{ pick }, typed, choices] = [state, name.value, chosen];
-  const spelled = typed.trim().replace(/[\s-]+/g, "_").replace(/^\p{Lu}+/u, (initial) => initial.toLowerCase());
   const { nodes, preview } = state;
   deselect();
   set({ preview });
   focusStage();
   try {
-    set({ active: (await gesture("add", { pick, name: spelled || null, ...choices })).pattern });
+    set({ active: (await gesture("add", { pick, name: spelled(typed) || null, ...choices })).pattern });
   } catch ({ message }) {
     if (state.pick || state.nodes !== nodes) return toast(message, "bad");
     [refusal, chosen, name.value] = [{ pick, message }, choices, typed];
@@ -154,7 +153,10 @@ function drawCorrections() {
   const missed = names.filter((pattern) => !(pattern in found.matches));
   const condition = (pattern) => button("Condition", () => conditionsDialog(pattern(), pick.node), { kind: "quiet", icon: "filter" });
   const other = choice(missed.map((pattern) => [pattern, labelOf(pattern)]), { "aria-label": "Pattern", class: "grow", value: missed.includes(state.active) ? state.active : missed.at(-1) });
+  const isLink = found && chainTo(pick.node).some((node) => state.nodes[node].attributes?.href);
   fill(corrections,
+    isLink && h(".row.tight", { role: "group", "aria-label": "Follow the link" }, h("span.soft.grow.clip", "Follow this link to"),
+      button("The next page", () => markLink("next"), { kind: "quiet" }), button("A detail page", () => markLink("detail"), { kind: "quiet" })),
     matched.map((pattern) => {
       const node = found.matches[pattern];
       return h(".row.tight", { role: "group", "aria-label": labelOf(pattern), style: inkOf(pattern) },

@@ -4,8 +4,9 @@ import { api } from "../shell/api.js";
 import { fill, h } from "../shell/dom.js";
 import { attempt, button, confirmed, dialog, empty, failed, field, loading } from "../shell/widgets.js";
 import { deselect, selectChild, selectParent } from "./gestures.js";
+import { pending, record } from "./history.js";
 import { onValueChosen, recordsView } from "./records.js";
-import { openWrapper, replacing, savePage } from "./session.js";
+import { openWrapper, reloadWrapper, replacing, savePage } from "./session.js";
 import { focusStage } from "./stage.js";
 import { patterns, set, state, watch, work } from "./state.js";
 
@@ -15,19 +16,28 @@ async function reload() {
   if (page === state.page) set({ labels });
 }
 
-/** Each change is written at once. One that would overwrite someone else's shows theirs instead. */
-async function write(name, args) {
-  const { page } = state;
+/** Each change is written at once, and can be undone. One that would overwrite someone else's shows theirs instead. */
+const write = (name, args) => pending((async () => {
+  const { page, labels: before } = state;
   try {
-    const labels = await api(name, { ...args, version: state.labels?.version ?? null });
+    const labels = await api(name, { ...args, version: before?.version ?? null });
+    record(labelStep(page, labels.version, before?.text ?? null, labels.text));
     if (page === state.page) set({ labels, labelPath: "" });
   } catch (error) {
     if (error.status === 409) await reload();
     throw error;
   }
-}
+})());
 
-const label = (path, pick) => write("label", { page: state.page.id, path, pick });
+/** It shows the labels that it changes. */
+const labelStep = (page, version, text, otherText) => async () => {
+  const labels = await api("restore_labels", { page: page.id, version, text });
+  if (state.pages.includes(page)) set({ page, dock: "Labels" });
+  if (page === state.page) set({ labels, labelPath: "" });
+  return labelStep(page, labels.version, otherText, text);
+};
+
+const label = (path, pick) => write("label", { page: state.page.id, path, pick, work: work() });
 
 export function labelsPanel() {
   const panel = h(".panel");
@@ -53,12 +63,15 @@ function content() {
   if (!page.file) return empty("Save this page first", "Labels are kept beside their page.", button("Save page", savePage));
   if (!labels) return loading();
   if (labels.error) return failed(labels.error, reload);
-  if (Object.keys(labels.data).length) return recordsView(labels.data);
+  const onchange = ({ target }) => attempt(() => write("set_partial", { page: page.id, partial: target.checked }));
+  const partial = Object.values(labels.data).some(Array.isArray) &&
+    h("label.row.soft.links", h("input", { type: "checkbox", checked: labels.partial, onchange }), "Only some items of each list are labelled");
+  if (Object.keys(labels.data).length) return [partial, recordsView(labels.data)];
   return empty("This page has no labels", "Click its values and name them, or take the output and correct it. Then learn a wrapper from them.");
 }
 
 async function fromOutput() {
-  const isWanted = !state.labels?.version || (await confirmed("Replace the labels?", "The output takes the place of this page's labels.", "Replace"));
+  const isWanted = !Object.keys(state.labels?.data ?? {}).length || (await confirmed("Replace the labels?", "The output takes the place of this page's labels.", "Replace"));
   if (isWanted) await write("label_from_output", { work: work() });
 }
 
@@ -90,17 +103,15 @@ export function labelForm() {
 }
 
 function learnDialog() {
-  const file = h("input", { value: "learned.ocer", autofocus: true, spellcheck: "false" });
-  const partial = h("input", { type: "checkbox" });
-  const run = async () => {
-    const request = { pages: work().pages, file: file.value.trim(), partial: partial.checked };
-    return { file: request.file, ...(await replacing((version) => api("learn", { ...request, version }))) };
-  };
-  dialog("Learn a wrapper", [
-    h("p.soft", "From every open page that has labels. Two or three are enough."),
-    field("File name", file), h("label.row", partial, "Only some records of each list are labelled"),
-  ], [{ label: "Cancel" }, { label: "Learn", kind: "primary", run }]).closed.then((learned) => {
+  const file = h("input", { value: state.learned ? state.file : "learned.ocer", autofocus: true, spellcheck: "false" });
+  const run = () => replacing((version) => api("learn", { pages: work().pages, file: file.value, version }));
+  const content = [h("p.soft", "From every open page that has labels. Two or three are enough."), field("File name", file)];
+  dialog("Learn a wrapper", content, [{ label: "Cancel" }, { label: "Learn", kind: "primary", run }]).closed.then(async (learned) => {
+    if (!learned) return;
     const open = () => attempt(() => openWrapper(learned.file)).then(() => set({ dock: "Output" }));
-    if (learned) dialog(`Learned ${learned.file}`, h("pre.report", learned.summary), [{ label: "Done" }, { label: "Open it", kind: "primary", run: open }]);
+    const isOpen = learned.file === state.file;
+    if (isOpen) await attempt(reloadWrapper);
+    const actions = isOpen ? [{ label: "Done", kind: "primary" }] : [{ label: "Done" }, { label: "Open it", kind: "primary", run: open }];
+    dialog(`Learned ${learned.file}`, h("pre.report", learned.summary), actions);
   });
 }

@@ -1,6 +1,6 @@
-import { api } from "../shell/api.js";
 import { fill, h } from "../shell/dom.js";
 import { attempt, badge, button, tabs } from "../shell/widgets.js";
+import { companionDialog } from "./companion.js";
 import { editorPane } from "./editor.js";
 import { explainPanel } from "./explain.js";
 import { future, past, redo, undo } from "./history.js";
@@ -19,8 +19,7 @@ import { templatesDialog } from "./templates.js";
 import { treePane } from "./tree.js";
 
 export async function mount(root) {
-  set({ types: (await api("files")).types });
-  start();
+  await start();
   const layout = h(".studio");
   fill(layout, toolbar(),
     h(".column", patternsPane(), treePane()), splitter(layout, "--left", "X", 1),
@@ -41,19 +40,21 @@ function toolbar() {
     undo: button("Undo", undo, { icon: "undo", bare: true }),
     redo: button("Redo", redo, { icon: "redo", bare: true }),
     templates: button("Templates", templatesDialog, { icon: "table" }),
+    companion: button("Companion", companionDialog, { icon: "spark", title: "Let the wrapper recover when its site changes" }),
     repair: button("Repair", repairDialog, { icon: "wrench" }),
     save: button("Save", save, { kind: "primary" }),
   };
-  watch("text saved file learned page", () => {
+  watch("text saved file learned page steps", () => {
     fill(name, state.file ?? "Untitled wrapper");
     fill(mark, isDirty() && badge("Not saved", "warn"));
-    controls.undo.disabled = !past.length || state.learned;
-    controls.redo.disabled = !future.length || state.learned;
+    controls.undo.disabled = !past.length;
+    controls.redo.disabled = !future.length;
+    controls.companion.disabled = !state.page || !state.text || state.learned;
     controls.templates.disabled = !state.page;
     controls.repair.disabled = !state.page || !state.text;
     controls.save.disabled = state.learned || !state.text;
   });
-  return h(".toolbar.row", controls.open, mark, h(".grow"), controls.undo, controls.redo, controls.templates, controls.repair, controls.save);
+  return h(".toolbar.row", controls.open, mark, h(".grow"), controls.undo, controls.redo, controls.templates, controls.companion, controls.repair, controls.save);
 }
 
 function dock() {

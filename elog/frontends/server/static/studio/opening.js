@@ -49,7 +49,11 @@ function fileList(kind, done) {
     const filter = h("input", {
       type: "search", "aria-label": `Filter the ${kind}`, placeholder: "Filter",
       oninput: () => draw(filter.value.toLowerCase().split(/\s+/)),
-      onkeydown: ({ key }) => key === "Enter" && list.querySelector("button")?.click(),
+      onkeydown: (event) => {
+        if (event.key !== "Enter") return;
+        event.preventDefault(); // or a dialog would take it for its own last button
+        list.querySelector("button")?.click();
+      },
     });
     draw([]);
     return names.length ? [names.length > 8 && filter, problem, list] : empty(`No ${kind} here`, KINDS[kind].none);

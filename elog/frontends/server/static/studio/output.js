@@ -1,12 +1,13 @@
 // The live output. A value leads to its place on the page, and a gap to the reason for it.
 
-import { fill, h } from "../shell/dom.js";
+import { api } from "../shell/api.js";
+import { counted, fill, h } from "../shell/dom.js";
 import { badge, button, empty, failed, notice } from "../shell/widgets.js";
 import { ask } from "./gestures.js";
 import { isAt } from "./nodes.js";
 import { onValueChosen, recordsView } from "./records.js";
 import { tone } from "./session.js";
-import { inkOf, patterns, set, state, watch } from "./state.js";
+import { inkOf, patterns, set, state, watch, work } from "./state.js";
 
 const MAX_PROBLEMS = 3;
 /** The replies of a thread have the fields of the record above them, so there the last key decides. */
@@ -32,7 +33,7 @@ export function outputPanel() {
     if (run?.failure) return fill(panel, failed(new Error(run.failure)));
     if (!view && run?.diagnostics.some((one) => one.severity === "error")) return fill(panel, empty("The source has errors", "They are listed below it."));
     if (!patterns().length) return fill(panel, empty("No output yet", "Records appear here as you name values, or pick a template."));
-    fill(panel, problems(view.problems), isJson ? h("pre.json", JSON.stringify(view.data, null, 2)) : recordsView(view.data));
+    fill(panel, links(view), problems(view.problems), isJson ? h("pre.json", JSON.stringify(view.data, null, 2)) : recordsView(view.data));
     light(panel);
   };
   watch("run view", draw);
@@ -45,6 +46,18 @@ export function outputPanel() {
   panel.addEventListener("mouseover", ({ target }) => set({ hover: state.view?.places[target.dataset.path] ?? null }));
   panel.addEventListener("mouseleave", () => set({ hover: null }));
   return { panel, tools: h(".row", status, json) };
+}
+
+/** Nothing is fetched while the user types or points, but only when they ask. */
+function links({ pages, unfollowed, problems }) {
+  const follow = async () => {
+    await api("follow", { work: work() });
+    set({ revision: state.revision + 1 });
+  };
+  const hasFailed = problems.some(({ message }) => message.startsWith("cannot load"));
+  return (pages > 1 || unfollowed > 0 || hasFailed) && h(".row.links", { role: "group", "aria-label": "Links" },
+    h("small.grow", `From ${counted(pages, "page")}`, unfollowed > 0 && `, with ${counted(unfollowed, "link")} still to follow`),
+    (unfollowed > 0 || hasFailed) && button("Follow links", follow, { kind: "quiet", icon: "globe" }));
 }
 
 function problems(all) {

@@ -5,7 +5,7 @@ import { button, choice, dialog, empty, field } from "../shell/widgets.js";
 import { ask } from "./gestures.js";
 import { covers } from "./nodes.js";
 import { gesture } from "./session.js";
-import { inkOf, isRecord, patterns, set, state, watch } from "./state.js";
+import { inkOf, isRecord, patterns, set, spelled, state, watch } from "./state.js";
 
 const CARDINALITIES = [["", "Exactly one"], ["?", "One or none (?)"], ["+", "At least one (+)"], ["*", "Any number (*)"]];
 
@@ -38,7 +38,7 @@ function edit({ name: pattern, label, written, modelled, ...shape }) {
   const type = modelled && shape.type && choice(state.types, { value: shape.type });
   const cardinality = modelled && choice(CARDINALITIES, { value: shape.cardinality });
   const run = async () => {
-    const changes = { name: name.value.trim(), type: type?.value ?? null, cardinality: cardinality?.value ?? null };
+    const changes = { name: name.value.trim() === written ? written : spelled(name.value), type: type?.value ?? null, cardinality: cardinality?.value ?? null };
     set({ active: (await gesture("reshape", { pattern, ...changes })).pattern });
   };
   dialog(`Edit ${label}`, [field("Name", name), type && field("Type", type), cardinality && field("How many", cardinality)], [

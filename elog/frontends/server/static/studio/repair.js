@@ -2,23 +2,22 @@
 
 import { api } from "../shell/api.js";
 import { fill, h } from "../shell/dom.js";
-import { badge, button, choice, confirmed, dialog, empty, load, notice, toast } from "../shell/widgets.js";
+import { badge, button, choice, dialog, empty, load, notice, toast } from "../shell/widgets.js";
 import { recordsView } from "./records.js";
-import { isDirty, reloadWrapper, save, tone } from "./session.js";
+import { reloadWrapper, savedFor, tone } from "./session.js";
 import { state, work } from "./state.js";
 
 const CONTEXT = 2;
 const MODES = [["evolutionary", "Keep reading the old layout too"], ["breakout", "Read only the new layout"]];
 
 export async function repairDialog() {
-  const mustSave = !state.file || isDirty();
-  if (mustSave && !((await confirmed("Save first?", "A repair works on the saved file, and keeps a copy of it.", "Save", "primary")) && (await save()))) return;
+  if (!(await savedFor("A repair works on the saved file, and keeps a copy of it."))) return;
   const [body, actions] = [h(".stack.repair"), h(".row.verdict")];
   const { close } = dialog(`Repair ${state.file}`, [body, actions], [], { wide: true });
   const propose = (mode) => load(body, async () => {
     fill(actions);
     const found = await api("repair", { file: state.file, pages: work().pages, mode });
-    if (!found.needed) return empty("Nothing to repair", found.report);
+    if (!found.needed) return [empty(found.vouched ? "Nothing to repair" : "No fault was found"), h("pre.report", found.report)];
     const modes = choice(MODES.map(([value, label]) => [value, label + (value === found.recommended ? " (recommended)" : "")]),
       { "aria-label": "Mode", value: found.mode, onchange: () => propose(modes.value) });
     const accept = async () => {

@@ -16,18 +16,18 @@ export function samplesPanel() {
     const names = patterns().filter((pattern) => pattern.key).map((pattern) => pattern.name);
     load(panel, async () => {
       const checks = await api("check", { work: work() });
-      const rows = state.pages.map((page) => row(page, checks.find((check) => check.id === page.id), names));
+      const rows = state.pages.filter((page) => !page.linked).map((page) => row(page, checks.find((check) => check.id === page.id), names));
       return table(["Page", "Status", ...names.map(labelOf), "Labels", "First problem"], rows);
     }, "Checking…");
   });
   return { panel, tools: button("Add pages from this folder", addNeighbours, { kind: "quiet", icon: "plus" }) };
 }
 
-function row(page, { status, counts, differences, problems } = { problems: [] }, names) {
+function row(page, { status, counts, differences, partial, problems } = { problems: [] }, names) {
   const [first] = problems;
   const verdict = !differences ? h("span.soft", "none") : differences.length
     ? h("details", h("summary", badge(counted(differences.length, "difference"), "warn")), differences.map((line) => h("p", h("code", line))))
-    : badge("as labelled", "good");
+    : badge(partial ? "has those labelled" : "as labelled", "good");
   return [
     button(page.name, () => set({ page }), { kind: "quiet link" }), badge(status, tone(status)),
     ...names.map((name) => (counts?.[name] ? String(counts[name]) : h("span.soft", "0"))),

@@ -3,26 +3,43 @@
 import { api } from "../shell/api.js";
 import { debounced, h } from "../shell/dom.js";
 import { attempt, confirmed, dialog, field, notice, toast } from "../shell/widgets.js";
-import { change, forget } from "./history.js";
+import { change, forget, pending } from "./history.js";
 import { set, state, watch, work } from "./state.js";
 
 const KEPT = ["text", "file", "version", "saved", "learned", "pages"];
 export const isDirty = () => state.text !== state.saved;
-export const tone = (status) => ({ success: "good", failure: "warn", error: "bad" })[status];
+export const tone = (status) => ({ success: "good", failure: "warn", error: "bad", incomplete: "accent" })[status];
 
-export function start() {
-  // A reload, or a visit to another section, loses nothing.
-  const kept = JSON.parse(sessionStorage.studio ?? "null");
+export async function start() {
+  const session = await api("session");
+  set({ types: session.types });
+  // A reload, or a visit to another section, loses nothing. A server on the same port may have another folder.
+  const store = `studio ${session.folder}`;
+  const kept = JSON.parse(sessionStorage[store] ?? "null");
   if (kept) set({ ...kept.state, page: kept.state.pages[kept.shown] ?? null });
+  await revive(session);
+  addEventListener("focus", () => api("session").then((now) => (now.folder === session.folder ? revive(now) : location.reload()), () => {}));
   watch(`${KEPT.join(" ")} page`, () => {
     const shown = state.pages.indexOf(state.page);
-    sessionStorage.studio = JSON.stringify({ state: Object.fromEntries(KEPT.map((key) => [key, state[key]])), shown });
+    sessionStorage[store] = JSON.stringify({ state: Object.fromEntries(KEPT.map((key) => [key, state[key]])), shown });
   });
   let isStaying = false;
   document.querySelector(".masthead nav").addEventListener("click", () => (isStaying = true));
   addEventListener("beforeunload", (event) => isDirty() && !isStaying && event.preventDefault());
   watch("page assets", loadTree);
-  watch("text file nodes", debounced(run, 120));
+  watch("text file nodes revision", debounced(run, 120));
+}
+
+/** After a restart of the server, opens the pages again, and the wrapper unless it has changes. */
+async function revive({ open }) {
+  const stale = state.pages.filter((page) => !open.includes(page.id));
+  for (const old of stale) {
+    const lost = (error) => void toast(`${old.name} was closed: ${error.message}`, "warn");
+    const page = old.linked && !old.file ? null : await api("open_page", { name: old.name, browser: old.browser }).catch(lost);
+    const pages = state.pages.map((other) => (other === old ? page : other)).filter(Boolean);
+    set({ pages, page: state.page === old ? (page ?? pages[0] ?? null) : state.page });
+  }
+  if (stale.length && state.file && !isDirty()) await reloadWrapper().catch(() => {});
 }
 
 async function loadTree() {
@@ -54,7 +71,7 @@ export function gesture(name, args) {
     return edit;
   });
   lastGesture = done.catch(() => {});
-  return done;
+  return pending(done);
 }
 
 export function applyEdit(before, after) {
@@ -64,12 +81,17 @@ export function applyEdit(before, after) {
   change(after);
 }
 
+/** In place of an open page of its name. */
+export function keepPage(page) {
+  const others = state.pages.filter((other) => other.name !== page.name);
+  set({ pages: [...others, page], page: state.page?.name === page.name ? page : state.page });
+}
+
 export async function openPages(names, browser = false) {
   let first;
   for (const name of names) {
     const page = await api("open_page", { name, browser });
-    const others = state.pages.filter((other) => other.name !== page.name);
-    set({ pages: [...others, page], page: state.page?.name === page.name ? page : state.page });
+    keepPage(page);
     first ??= page;
     if (!state.page) set({ page });
   }
@@ -88,13 +110,13 @@ export async function openWrapper(file) {
   const warning = `${state.file ?? "This wrapper"} has changes that are not saved.`;
   if (isDirty() && !(await confirmed("Discard your changes?", warning, "Discard"))) return;
   forget();
-  set({ ...opened, saved: opened.text, view: null, active: null });
+  set({ ...opened, saved: opened.text, view: null, active: null, revision: state.revision + 1 });
 }
 
-/** Takes the file as it is on disk, as a step that can be undone. */
+/** Takes the file as it is on disk, as a step that can be undone unless the wrapper is a learned one. */
 export async function reloadWrapper() {
   const { text, version } = await api("open_wrapper", { file: state.file });
-  set({ version, saved: text });
+  set({ version, saved: text, revision: state.revision + 1, ...(state.learned && { text }) });
   change(text);
 }
 
@@ -145,9 +167,13 @@ export async function save() {
   }
 }
 
-export function savePage() {
+/** Gives whether the wrapper is saved, which `purpose` says why it must be. */
+export const savedFor = async (purpose) =>
+  (state.file && !isDirty()) || ((await confirmed("Save first?", purpose, "Save", "primary")) && save());
+
+export async function savePage() {
   const { page } = state;
-  return askFileName("Save the page", "page.html", async (file, version) => {
+  return askFileName("Save the page", await api("page_name", { page: page.id }), async (file, version) => {
     const saved = await api("save_page", { page: page.id, file, version });
     set({ pages: state.pages.map((other) => (other === page ? saved : other)), page: saved });
   });

@@ -37,11 +37,20 @@ export function stagePane() {
   return h("section.pane.page-pane", { "aria-label": "Page" }, h("header", tabs, add, h(".grow"), tools), stage, crumbs);
 }
 
+/** As much of the end of its path as tells it from the other open pages. */
+function shortName(page) {
+  const ending = ({ name }, size) => name.replace(/^\w+:\/\//, "").replace(/\/$/, "").split("/").slice(-size).join("/");
+  const isShared = (size) => state.pages.some((other) => other !== page && ending(other, size) === ending(page, size));
+  let size = page.file ? 1 : 2;
+  while (size < page.name.split("/").length && isShared(size)) size += 1;
+  return ending(page, size);
+}
+
 function drawTabs(tabs, tools) {
   fill(tabs, state.pages.map((page) =>
     h(".page-tab", { class: page === state.page ? "current" : "" },
       h("button.quiet", { title: page.name, "aria-current": page === state.page, onclick: () => set({ page }) },
-        icon(page.file ? "file" : "globe"), h("span.clip", page.file?.split("/").at(-1) ?? page.name.replace(/^\w+:\/\//, ""))),
+        icon(page.file ? "file" : "globe"), h("span.clip", shortName(page))),
       button(`Close ${page.name}`, () => closePage(page), { icon: "close", bare: true }))));
   tabs.querySelector(".current")?.scrollIntoView({ block: "nearest" });
   const onchange = ({ target }) => set({ assets: target.checked });

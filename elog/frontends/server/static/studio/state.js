@@ -10,6 +10,8 @@ export const state = {
   // The pattern in focus, the node that is selected, what is under the pointer, and what an edit would match.
   active: null, pick: null, hover: null, preview: null,
   dock: "Output", labels: null, labelPath: "", question: null, types: [],
+  // Counts the steps of the history, and the times that files or fetched pages changed what a run gives.
+  steps: 0, revision: 0,
 };
 
 const watchers = [];
@@ -38,4 +40,7 @@ export const patterns = () => state.view?.patterns ?? [];
 export const labelOf = (name) => patterns().find((pattern) => pattern.name === name)?.label ?? name;
 export const inkIndex = (name) => Math.max(0, patterns().findIndex((pattern) => pattern.name === name)) % INKS.length;
 export const inkOf = (name) => ({ "--ink": INKS[inkIndex(name)] });
+/** A typed name as a pattern's: `Product Name` is `product_name`. One that is valid stays as it is. */
+export const spelled = (typed) => (/^\p{Lu}|[\s-]/u.test(typed.trim())
+  ? typed.trim().replace(/(?<=\p{Ll})(?=\p{Lu})|[\s-]+/gu, "_").toLowerCase() : typed.trim());
 export const isRecord = (pattern) => pattern.type === null;

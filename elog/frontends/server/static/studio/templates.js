@@ -7,7 +7,7 @@ import { recordsView } from "./records.js";
 import { applyEdit } from "./session.js";
 import { state } from "./state.js";
 
-const TITLES = { table: "Table", list: "List of records", detail: "Detail page", product: "Retail product" };
+const TITLES = { table: "Table", list: "List of records", detail: "Detail page", product: "Retail product", article: "Article" };
 
 export function templatesDialog() {
   const cards = h(".stack.templates");
