@@ -169,7 +169,8 @@ class Runner:
         """Raises ProgramError, ExtractionError or UsageError. A linked page is reached from the start of its trail."""
         linked = self.link(source)
         # What a text imports or reads may change on disk while the text stays the same.
-        stands_alone = len(linked.modules) == 1 and not linked.errors and not linked.all(ast.RelationDecl)
+        has_own_imports = not all(map(is_standard, list(linked.modules)[1:]))
+        stands_alone = not has_own_imports and not linked.errors and not linked.all(ast.RelationDecl)
         extractor = (self._compiled if stands_alone else self.compile)(source)
         params = extractor.program.directives.bind_params({})
         trail = self.trails.get(document) or Trail(document)

@@ -32,7 +32,7 @@ def test_partial_labels_that_no_rule_gives_are_refused(tmp_path):
 @pytest.mark.parametrize(("pages", "cause"), [
     (["<p>Soup</p>"], "they find no `title`, `step`"),
     (["<h2>Soup</h2><li>Home"], "they find no `title`"),
-    (["<h1>Shop</h1><li>Home<p>Soup", "<h1>Shop</h1><li>Home<p>Stew"], "the same values on another page"),
+    (["<h1>Shop</h1><li>Home</li><p>Soup", "<h1>Shop</h1><li>Home</li><p>Stew"], "the same values on another page"),
     (["<h1>Soup</h1><nav><li>Home<li>Shop</nav>"], "menus"),
 ])  # fmt: skip
 def test_junk_in_optional_fields_is_no_reason_to_leave_a_wrapper(pages, cause, tmp_path):

@@ -156,7 +156,7 @@ function drawCorrections() {
   const isLink = found && chainTo(pick.node).some((node) => state.nodes[node].attributes?.href);
   fill(corrections,
     isLink && h(".row.tight", { role: "group", "aria-label": "Follow the link" }, h("span.soft.grow.clip", "Follow this link to"),
-      button("The next page", () => markLink("next"), { kind: "quiet" }), button("A detail page", () => markLink("detail"), { kind: "quiet" })),
+      button("The next page", () => markLink("next"), { kind: "quiet", icon: "globe" }), button("A detail page", () => markLink("detail"), { kind: "quiet", icon: "file" })),
     matched.map((pattern) => {
       const node = found.matches[pattern];
       return h(".row.tight", { role: "group", "aria-label": labelOf(pattern), style: inkOf(pattern) },

@@ -34,7 +34,7 @@ export async function repairDialog() {
 }
 
 const refusal = (found) => [
-  notice("warn", h("b", "No repair is offered. "), found.refusal),
+  notice("warn", h("b", "No repair is offered."), found.refusal.split("\n").map((line) => h("p", line))),
   h("p.soft", "Label a changed page in the Labels tab, and ask again: labels win over recovery."),
 ];
 
