@@ -1,8 +1,8 @@
 """A wrapper that was learned from samples, and runs of generated rules on pages that are already parsed."""
 
 import os
-from collections.abc import Callable
-from functools import cached_property, partial
+from collections.abc import Callable, Collection
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -17,7 +17,7 @@ from elog.io.inputs.files import write_whole
 from elog.limits import Limits
 from elog.terminal import aligned
 from elog.wrappers.extraction import Extraction, Extractor, Options, assemble
-from elog.wrappers.files import compiled_source
+from elog.wrappers.files import compiled_source, read_source
 from elog.wrappers.ocer.file import dump
 from elog.wrappers.ocer.learned import Learned, LearnedField, Sample, filled_patterns, keyed, walk
 from elog.wrappers.ocer.program import to_elog
@@ -44,11 +44,16 @@ class LearnedWrapper(Wrapper):
         return LearnedWrapper, (self.learned, self._name, self.options)
 
     def result_of(
-        self, extraction: Extraction, source: str | None, replay: Callable[[], Extraction], recover: bool
+        self,
+        extraction: Extraction,
+        source: str | None,
+        replay: Callable[[], Extraction],
+        recover: bool,
+        disputed: Collection[LearnedField] = (),
     ) -> Result:
         result = super().result_of(extraction, source, replay, recover)
         fields = dict(keyed(self.learned.fields))
-        recovered = self._recoverer.review(extraction) if recover and self.learned.samples else None
+        recovered = self._recoverer.review(extraction, disputed) if recover and self.learned.samples else None
         if recovered is None:
             filled = filled_patterns(self.learned.fields, [result.data])
             found = ((key, field) for key, field in fields.items() if field.type and field.pattern in filled)
@@ -59,15 +64,17 @@ class LearnedWrapper(Wrapper):
         errors = [Problem("unsure", keys.get(pattern or ""), message) for pattern, message in recovered.uncertainties]
         if errors:
             errors = [*(problem for problem in result.problems if problem.code == "rejected"), *errors]
-        result = Result(self.model, records.data, source, errors, records.problems, partial(self._again, result))
+        result = Result(
+            self.model, records.data, source, errors, records.problems, partial(self._again, result, disputed)
+        )
         result.recovered = True
         support = ((key, recovered.support.get(field.pattern)) for key, field in fields.items() if field.type)
         result.evidence = {key: Evidence(*own) for key, own in support if own}
         return result
 
-    def _again(self, basic: Result) -> Extraction:
+    def _again(self, basic: Result, disputed: Collection[LearnedField]) -> Extraction:
         extraction = basic.trace()
-        recovered = self._recoverer.review(extraction)
+        recovered = self._recoverer.review(extraction, disputed)
         return self._recoverer.shaped(extraction, recovered) if recovered else extraction
 
     @cached_property
@@ -120,6 +127,11 @@ def _refuse(*_: object) -> NoReturn:
 
 def extractor_of(rules: str, limits: Limits | None = None) -> Extractor:
     return assemble(link(Source("<learned>", rules), _refuse), Options(limits=limits or Limits()), rows={})
+
+
+@cache
+def standard_extractor(name: str) -> Extractor:
+    return build(read_source(Path(name)), {}).extractor
 
 
 def run_on(extractor: Extractor, document: Document, *, traced: bool = False) -> Extraction:

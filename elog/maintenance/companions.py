@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from elog.engine.builtins.types import as_badge, as_inferred
 from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.program import Program
 from elog.engine.context import entered
+from elog.engine.dom.objects import Element
 from elog.engine.model import (
     Data,
     Field,
@@ -33,8 +34,10 @@ from elog.engine.model import (
 from elog.engine.runtime.records import MAX_PROBLEMS, Problem, violations
 from elog.engine.syntax import ast
 from elog.errors import ElogError, InputError
-from elog.induction.learned_wrapper import LearnedWrapper
-from elog.induction.recovery.doubts import TextProfile
+from elog.induction.learned_wrapper import LearnedWrapper, run_on
+from elog.induction.recovery.doubts import WITNESSES, TextProfile
+from elog.induction.rules.generator import try_body
+from elog.induction.rules.occurrences import key_of
 from elog.induction.rules.readings import spread
 from elog.io.inputs.files import read_text
 from elog.wrappers.extraction import Extraction, Options
@@ -132,10 +135,12 @@ class Companion:
         options = Options(parser=written.extractor.parser, limits=written.extractor.limits)
         self._wrapper = LearnedWrapper(learned, name, options)
 
-    def guess(self, extraction: Extraction, *, recover: bool = True) -> Guess:
-        """For the page of one of the written wrapper's runs."""
-        page = extraction.page
-        raw = self._wrapper.extract(getattr(page, "root", page), page.url, recover=recover)
+    def guess(self, extraction: Extraction, *, recover: bool = True, disputed: Collection[Keys] = ()) -> Guess:
+        """For the page of one of the written wrapper's runs. The `disputed` fields are put to the vote."""
+        run = partial(run_on, self._wrapper.extractor, extraction.document)
+        raw = self._wrapper.result_of(
+            run(), None, partial(run, traced=True), recover, [self.known[keys] for keys in disputed]
+        )
         fields, unread = dict(fields_of(self.model.fields)), []
         instances = cache(lambda: raw.trace().records.instances)
 
@@ -154,6 +159,21 @@ class Companion:
         with entered(extraction.context):
             data = without_defaults(self.model.fields, mapped(self.model.fields, raw.data, self.known, retyped, {}))
         return Guess(data, unread, () if raw.status == "success" else raw.problems, raw)
+
+    def disputed(self, scan: Result, extraction: Extraction) -> list[Keys]:
+        """The single values at the top for which one of its rules, or of their witnesses, finds something else."""
+        top = [Element(extraction.document.top, extraction.document)]
+        found, disputed = found_in(scan), list[Keys]()
+        with entered(extraction.context):
+            for field in self.model.fields:
+                own, value = self.known.get((field.key,)), found.get(field.key)
+                if own and own.type and not own.repeated and value is not None and not is_badge(field):
+                    rules = (*own.rules[:1], *own.spares[:WITNESSES])
+                    items = (item for rule in rules for item in try_body(rule.body, top, rule.pick or 1)[0])
+                    others = (read_as(self._program, field, item) for item in items)
+                    if any(other is not None and key_of(other) != key_of(value) for other in others):
+                        disputed.append((field.key,))
+        return disputed
 
     def disagreements(self, scan: Result, guess: Guess, odd: Sequence[Keys] = ()) -> Iterator[Problem]:
         """A value that the rules still give without a complaint must be among the recovered ones, unless `odd`."""
@@ -289,17 +309,21 @@ class AccompaniedWrapper(Wrapper):
         found = found_in(result)
         gaps = usual_gaps(fills, found)
         odd = [keys for keys in self._text_profiles if self._is_odd(found, keys)]
-        if result.status == "success" and not (gaps or odd):
+        companion = self.companion if self._has_single_values or gaps or odd or not result else ""
+        disputed = [] if isinstance(companion, str) else companion.disputed(result, extraction)
+        if result.status == "success" and not (gaps or odd or disputed):
             return result
-        companion = self.companion
         if isinstance(companion, str):
             if result.status == "failure":
                 result.reasons()  # while the problems are still those of the run
                 result.problems += (Problem("companion", None, companion),)
             return result
-        guess = companion.guess(extraction)
+        guess = companion.guess(extraction, disputed=disputed)
         # The rules' odd values count for nothing only where the companion's are as usual.
         odd = [keys for keys in odd if has_any(guess.data, keys) and not self._is_odd(guess.data, keys)]
+        unsure = {(problem.field,) for problem in guess.doubts}
+        changed = companion.changed(result, guess) if disputed else set()
+        odd += [keys for keys in disputed if keys in unsure or (keys in changed and has_any(guess.data, keys))]
         if result.status == "success":
             is_better = bool(odd) or any(has_any(guess.data, keys) for keys in gaps)
         elif guess.doubts:
@@ -308,6 +332,10 @@ class AccompaniedWrapper(Wrapper):
         else:
             is_better = bool(companion.changed(result, guess)) or any(p.code == "extra" for p in result.problems)
         return companion.result(result, guess, fills, odd) if is_better else result
+
+    @cached_property
+    def _has_single_values(self) -> bool:
+        return any(field.type and not field.repeats for field in self.model.fields)
 
     def _is_odd(self, data: Data, keys: Keys) -> bool:
         """Its texts are unlike the samples', as when a rule by position meets columns in another order."""

@@ -141,6 +141,8 @@ class Run(ABC):
         self.database = extractor.base_facts.database(document)
         self.alarms: list[str] = []
         """The messages of the predicates that `@error` names."""
+        self.is_refused = False
+        """Whether a `@failure` rule objects to the page as a whole."""
         self._blamed = set[str]()
         """The URLs whose failure is a problem of a record."""
 
@@ -182,6 +184,8 @@ class Run(ABC):
             # Then the rules may fit no page. Their own problems say more, and recovery may mend them.
             barren = [page for page in barren if page.cause.is_certain]
             barren = [page for page in barren if page.request != FIRST or page.cause.is_passing]
+        if self.is_refused and self.documents.count == 1:
+            barren = []  # the wrapper's own check has said what the page is
         found += [Problem("rejected", None, alarm) for alarm in sorted(set(self.alarms))[:MAX_PROBLEMS]]
         found += [Problem(page.code, None, page.message) for page in barren[:MAX_PROBLEMS]]
         return found
@@ -200,6 +204,7 @@ class Run(ABC):
                 field = fact[0] if len(fact) == 2 and isinstance(fact[0], str) else None
                 if field in keys or field not in program.arities:
                     found.add((keys.get(field or "", ""), _alarm(name, fact)))
+        self.is_refused |= any(not key for key, _ in found)
         return [Problem("check", key or None, message) for key, message in sorted(found)[:MAX_PROBLEMS]]
 
     def _gaps(self, db: Database, gap_of: Callable[[Request], Gap | None]) -> dict[Any, list[Gap]]:

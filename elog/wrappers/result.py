@@ -28,7 +28,7 @@ class Evidence:
 
     views: tuple[str, ...]
     confidence: float
-    """From 0 to 1. It ranks results; it is not a calibrated probability."""
+    """The chance that a value of the field is right, from 0 to 1."""
 
 
 class Result:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from elog.engine.dom.objects import text_of
+from elog.induction.learner.embedded import JsonExample, json_rules
 from elog.induction.rules import marks
 from elog.induction.rules.generator import InducedRule, keys_at, loss, node_rules, try_body, try_in_regions, value_rules
-from elog.induction.rules.occurrences import TYPES, json_sources, key_of
-from elog.induction.rules.outline import TOP, Outline
+from elog.induction.rules.outline import Outline
 from elog.induction.rules.readings import Example, Reading, ValueSource
 from elog.induction.rules.repeats import siblings_of
 from elog.induction.rules.search import Bag, Region, Space
@@ -16,6 +16,9 @@ from elog.text import squash
 from elog.wrappers.ocer.learned import Link, Selection
 
 _SPARES = 5
+_WITNESSES = 2
+_STEADY = 7.0
+"""A rule that costs more breaks too often to serve as a witness."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,26 +41,55 @@ def selection(induced: InducedRule, *, is_value: bool = True) -> Selection:
 def solve(examples: Sequence[Example], name: str, *, single: bool, unlabelled: Sequence[Region] = ()) -> Solution:
     """`unlabelled` are more regions of the kind, where a rule does well to find one value each."""
     total = sum(len(example.values) for example in examples)
-    options = [(loss(option, total), option) for option in value_rules(examples, single=single, name=name)[:40]]
+    options = [(loss(option, total), option) for option in value_rules(examples, single=single, name=name)[:80]]
     if unlabelled and single and all(example.values for example in examples):
         options = [(cost + 5 * _irregularity(option, unlabelled), option) for cost, option in options[:14]]
-    best, spares = Solution(), list[tuple[float, Selection]]()
+    best, exact = Solution(), list[tuple[float, InducedRule]]()
     for cost, option in sorted(options, key=lambda entry: entry[0]):
         is_exact = sum(f.hits for f in option) == total and not any(f.wrong for f in option)
         if not best.rules and all(map(is_faithful, option)):
             best = Solution(tuple(map(selection, option)), cost, is_exact, carriers=_carriers(examples, option))
             chosen = list(option)
-        elif best.rules and is_exact and len(option) == 1 and len(spares) < _SPARES and _is_novel(option[0], chosen):
-            chosen.append(option[0])
-            if is_faithful(option[0]):
-                spares.append((cost, selection(option[0])))
-    for cost, rule in sorted(_from_json(examples, single), key=lambda entry: entry[0])[:2]:
-        if cost < best.loss:
-            spares += [(best.loss, own) for own in best.rules[:1] if best.is_exact and len(best.rules) == 1]
-            best = replace(best, rules=(rule,), loss=cost, is_exact=True)
-        else:
-            spares.append((cost, rule))
-    return replace(best, spares=tuple(rule for _, rule in sorted(spares, key=lambda entry: entry[0])))
+        elif best.rules and is_exact and len(option) == 1:
+            exact.append((cost, option[0]))
+    elsewhere, alike = _spares(exact, chosen) if best.rules else ([], [])
+    in_json = sorted(_from_json(examples, name, single), key=lambda entry: entry[0])[:2]
+    # A pattern that cuts a value out of a script knows nothing of its escapes.
+    cuts_script = any(reading.tag == "script" for reading in best.carriers)
+    if in_json and (in_json[0][0] < best.loss or cuts_script):
+        cost, rule = in_json.pop(0)
+        if best.is_exact and len(best.rules) == 1 and not cuts_script:
+            elsewhere.insert(0, best.rules[0])
+        best = replace(best, rules=(rule,), loss=cost, is_exact=True)
+        routes = [*elsewhere, *(rule for _, rule in in_json)]
+    else:
+        routes = [*(rule for _, rule in in_json[:1]), *elsewhere, *(rule for _, rule in in_json[1:])]
+    return replace(best, spares=(*routes, *alike))
+
+
+def _spares(
+    exact: list[tuple[float, InducedRule]], chosen: list[InducedRule]
+) -> tuple[list[Selection], list[Selection]]:
+    """The rules that read the values in other places, and so are witnesses, and others for the same places."""
+    elsewhere, alike = list[Selection](), list[Selection]()
+    for cost, induced in exact:
+        if len(elsewhere) < _WITNESSES and cost < _STEADY and _is_elsewhere(induced, chosen) and is_faithful(induced):
+            chosen.append(induced)
+            elsewhere.append(selection(induced))
+    for _, induced in exact:
+        if len(elsewhere) + len(alike) < _SPARES and induced not in chosen and _is_novel(induced, chosen):
+            chosen.append(induced)
+            alike += [selection(induced)] if is_faithful(induced) else []
+    return elsewhere, alike
+
+
+def _is_elsewhere(induced: InducedRule, chosen: list[InducedRule]) -> bool:
+    index = next(index for index, nodes in enumerate(induced.nodes) if nodes)
+    page, node = induced.regions[index].page, induced.nodes[index][0]
+    others = (
+        other for rule in chosen for other in rule.nodes[index] if rule.reading.attribute == induced.reading.attribute
+    )
+    return not any(page.holds(node, other) or page.holds(other, node) for other in others)
 
 
 def _is_novel(induced: InducedRule, chosen: list[InducedRule]) -> bool:
@@ -101,19 +133,12 @@ def _carriers(examples: Sequence[Example], option: Sequence[InducedRule]) -> dic
     return found
 
 
-def _from_json(examples: Sequence[Example], single: bool) -> Iterator[tuple[float, Selection]]:
-    filled = [example for example in examples if example.values]
-    if not filled or not all(e.region.scope == TOP and e.region.is_whole for e in examples):
-        return
-    first, read = filled[0], TYPES[filled[0].values[0].type].read
-    for body, values in json_sources(first.region.page).items():
-        sample = text_of(values[0])
-        is_likely = first.values[0].type != "text" or "&" in sample or squash(sample) == first.values[0].key
-        if is_likely and (single or len(values) == len(first.values)):
-            groups = try_body(body, [example.region.page.object(TOP) for example in examples], 1 if single else None)
-            given = [[key_of(read(value)) for value in group] for group in groups]
-            if given == [[value.key for value in example.values] for example in examples]:
-                yield 3.6 + 0.5 * body.count(".") + 2 * body.startswith("subelem"), Selection(body)
+def _from_json(examples: Sequence[Example], name: str, single: bool) -> Iterator[tuple[float, Selection]]:
+    if all(example.region.is_whole for example in examples):
+        scoped = [
+            JsonExample(one.region.page, one.region.page.object(one.region.scope), one.values) for one in examples
+        ]
+        yield from json_rules(scoped, name, single=single)
 
 
 def widen(solution: Solution, examples: Sequence[Example], name: str) -> Solution:

@@ -6,14 +6,12 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from elog.engine.dom.objects import text_of
 from elog.errors import UsageError
+from elog.induction.learner.embedded import is_in_json
 from elog.induction.rules import occurrences
-from elog.induction.rules.generator import try_body
-from elog.induction.rules.occurrences import TYPES, ValueLocation, Wanted, key_of, not_found
-from elog.induction.rules.outline import TOP, Outline, cached_per_page, words_in
+from elog.induction.rules.occurrences import ValueLocation, Wanted, items, not_found
+from elog.induction.rules.outline import Outline, words_in
 from elog.induction.rules.search import Region
-from elog.text import squash
 from elog.wrappers.ocer.learned import LearnedField
 from elog.wrappers.output.serialization import to_json
 
@@ -33,12 +31,6 @@ Labelled = tuple[str, Outline, Labels]
 
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
-
-
-def items(label: Any) -> list[Any]:
-    """A label as a list, without blanks."""
-    found = label if isinstance(label, list | tuple) else [label]
-    return [item for item in found if item is not None and (not isinstance(item, str) or item.strip())]
 
 
 def infer_fields(labels: Sequence[Mapping[str, Any]]) -> tuple[LearnedField, ...]:
@@ -160,18 +152,7 @@ def without_strays(fields: Sequence[LearnedField], page: Outline, labels: Labels
 def _is_on(page: Outline, value: Wanted) -> bool:
     region = Region.within(page)
     in_markup = occurrences.whole_locations(region, value) or occurrences.partial_locations(region, value)
-    return bool(in_markup) or value.key in _json_keys(page, value.type)
-
-
-@cached_per_page
-def _json_keys(page: Outline, type_name: str) -> set[str]:
-    keys: set[str] = set()
-    for body, values in occurrences.json_sources(page).items():
-        if type_name == "text" and not any("&" in text_of(value) for value in values):
-            keys.update(squash(text_of(value)) for value in values)
-        elif body.startswith("jsonld") or len(values) <= 3:
-            keys.update(key_of(TYPES[type_name].read(value)) for value in try_body(body, [page.object(TOP)])[0])
-    return keys
+    return bool(in_markup) or is_in_json(page, value)
 
 
 def _complaint(page: Outline, value: object) -> str:

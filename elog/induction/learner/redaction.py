@@ -7,6 +7,7 @@ import re
 import string
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any, TypeVar
 
 from elog.engine.dom.text import unescape_html
@@ -108,6 +109,8 @@ def _texts(data: Any) -> Iterator[str]:
             yield from _texts(item)
     elif data is not None and not isinstance(data, bool):
         yield str(data)
+        if isinstance(data, int | float | Decimal) and len(str(data)) < 16:
+            yield f"{data:.2f}"  # as a page's data may write it
 
 
 def _address(url: str) -> Passage:

@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from elog.induction.learner.embedded import json_records
 from elog.induction.learner.fields import Solution, solve, widen
-from elog.induction.learner.labels import items, locations_of, values_of
+from elog.induction.learner.labels import locations_of, values_of
 from elog.induction.learner.records import Framing, Listing, Setting, frame
-from elog.induction.rules.occurrences import Wanted
+from elog.induction.rules.occurrences import Wanted, items
 from elog.induction.rules.outline import TOP, grouped
 from elog.induction.rules.readings import Example, spread
 from elog.induction.rules.search import Region
 from elog.text import squash
-from elog.wrappers.ocer.learned import LearnedField, Link
+from elog.wrappers.ocer.learned import LearnedField, Link, walk
 
 _LINK_COSTS: dict[Link, float] = {"within": 0, "after": 3, "shared": 3.5, "before": 4, "page": 5}
+_JSON_COST = 5.0
 
 
 class Structure:
@@ -71,6 +73,10 @@ class Structure:
             found = frame(field, _listings(field, known, link))
             if found:
                 options.append((link, found))
+        if not any(framing.solution.is_exact and not _is_in_script(framing) for _, framing in options):
+            in_json = self._in_json(field, known)
+            if in_json:
+                return in_json
         if not options:
             return self._columns(field, known)
         best, framing = min(options, key=lambda option: option[1].solution.loss + _LINK_COSTS[option[0]])
@@ -79,6 +85,15 @@ class Structure:
         anchors = (one for one in inner if framing.anchor and one.pattern == framing.anchor.pattern)
         sure = (one.pattern for one in anchors if one.link == "within" and self.solutions[one.pattern].is_exact)
         return replace(field, fields=inner, anchor=next(sure, None))
+
+    def _in_json(self, field: LearnedField, known: list[Setting]) -> LearnedField | None:
+        listings = _listings(field, known, "within")
+        parents = [(one.region.page, one.region.page.object(one.region.scope), one.records) for one in listings]
+        found = json_records(field, parents, partial=any(one.partial for one in listings))
+        for one in walk([found] if found else []):
+            if one.rules:
+                self.solutions[one.pattern] = Solution(one.rules, _JSON_COST, is_exact=True)
+        return found
 
     def _columns(self, field: LearnedField, known: list[Setting]) -> LearnedField:
         """Records within one text: each field is a list of its own, and the first one marks where a record starts."""
@@ -97,6 +112,10 @@ class Structure:
             else:
                 inner.append(self._solved(one, replace(solution, link="after" if solution.rules else "within")))
         return replace(field, fields=tuple(inner))
+
+
+def _is_in_script(framing: Framing) -> bool:
+    return any(reading.tag == "script" for reading in framing.solution.carriers)
 
 
 def _leaves_one_over(found: Solution, settings: Sequence[Setting], link: Link) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from elog.engine.dom.objects import Attribute, JsonValue, TextSpan, Value, WebObject
 from elog.engine.dom.paths import select
 from elog.engine.regexes import compile_regex
-from elog.induction.rules.occurrences import ValueLocation, object_at
+from elog.induction.rules.occurrences import ValueLocation, keys_of, object_at
 from elog.induction.rules.outline import TOP, Outline, grouped
 from elog.induction.rules.repeats import item_of
 from elog.text import squash
@@ -20,14 +20,21 @@ from elog.wrappers.ocer.learned import Link
 
 WITNESSES = ("structural", "spare", "forward", "backward", "metadata")
 """The views that give whole answers, which then also support answers that are nearly the same."""
+AUTHORITIES = ("subject", "standard")
+"""These speak only for their very values."""
 
 
 class FieldAnswer:
     """The texts of a field's values."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.texts = texts
-        self.keys = tuple(map(squash, texts))
+    def __init__(self, texts: Sequence[str], keys: Sequence[str] | None = None) -> None:
+        self.texts, self._is_typed = texts, keys is not None
+        self.keys = tuple(map(squash, texts) if keys is None else keys)
+
+    @classmethod
+    def of(cls, items: Sequence[WebObject], type_name: str | None) -> "FieldAnswer":
+        """Values of a type are equal however they are written, as `19,50 €` and `19.5` are."""
+        return cls([item.text for item in items], None if type_name in (None, "text") else keys_of(items, type_name))
 
     @cached_property
     def _counts(self) -> Counter[str]:
@@ -35,7 +42,12 @@ class FieldAnswer:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(re.findall(r"\w+", " ".join(self.texts).lower()))
+        return frozenset(self.keys if self._is_typed else re.findall(r"\w+", " ".join(self.texts).lower()))
+
+    def share_of(self, text: str) -> tuple[float, float]:
+        """The share of its values that a squashed text holds, and the share of that text that they make up."""
+        inside = [key for key in self.keys if key in text]
+        return len(inside) / len(self.keys), min(1.0, sum(map(len, set(inside))) / (len(text) or 1))
 
     def share_of_words_in(self, vocabulary: frozenset[str]) -> float:
         own = [word for word in self.words if word.isalpha()]
@@ -62,10 +74,11 @@ class Candidate:
     """The carriers of all its values; none for values in JSON."""
     views: dict[str, float] = field(default_factory=dict)
     """The weight of each view for it, or against it."""
+    type: str | None = None
 
     @cached_property
     def answer(self) -> FieldAnswer:
-        return FieldAnswer([item.text for own in self.values for item in own])
+        return FieldAnswer.of([item for own in self.values for item in own], self.type)
 
     @property
     def score(self) -> float:
@@ -90,13 +103,16 @@ def pooled(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 def _merged(group: Sequence[Candidate]) -> Candidate:
     """The best place represents all: how other places look is no more evidence, but each witness is."""
-    best = max(group, key=lambda c: (bool(c.nodes), sum(w for view, w in c.views.items() if view not in WITNESSES)))
+    best = max(
+        group,
+        key=lambda c: (bool(c.nodes), sum(w for view, w in c.views.items() if view not in (*WITNESSES, *AUTHORITIES))),
+    )
     views = dict(best.views)
-    for view in WITNESSES:
+    for view in (*WITNESSES, *AUTHORITIES):
         weights = sorted((c.views[view] for c in group if view in c.views), reverse=True)
         if weights:
             views[view] = sum(weight * 0.4**rank for rank, weight in enumerate(weights))
-    return Candidate(best.values, best.nodes, views)
+    return Candidate(best.values, best.nodes, views, best.type)
 
 
 class Way(NamedTuple):

@@ -5,25 +5,33 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from math import exp, log
 from statistics import fmean, pstdev
 
 from elog.engine.compiler.emitter import Fact
 from elog.engine.dom.objects import WebObject
+from elog.engine.dom.pieces import marks_of
 from elog.engine.runtime.evaluation import Database
+from elog.engine.values.tokens import Styling
 from elog.errors import ExtractionError
 from elog.induction.learner.labels import texts_by_pattern
 from elog.induction.rules.generator import try_body
+from elog.induction.rules.occurrences import NO_KEY, keys_of
 from elog.induction.rules.readings import spread
 from elog.wrappers.ocer.learned import Learned, LearnedField, flattened, walk
 
-_SHAPES = ((re.compile(r"\d+(?:[.,]\d+)*"), "9"), (re.compile(r"[^\W\d]+(?:[ '’-][^\W\d]+)*"), "a"))
+SHAPES = ((re.compile(r"\d+(?:[.,]\d+)*"), "9"), (re.compile(r"[^\W\d]+(?:[ '’-][^\W\d]+)*"), "a"))
 _URL = re.compile(r"(?:https?:)?/\S+$|www\.\S+$|\S+\.(?:html?|php|jpe?g|png|gif|webp)\b\S*$")
 _IMAGE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif)\b", re.IGNORECASE)
-_LEAST_SPREAD = (0.55, 0.16, 0.2, 0.38, 0.5, 0.55, 0.25, 0.4, 0.4)
+_LEAST_SPREAD = (0.55, 0.16, 0.2, 0.38, 0.5, 0.55, 0.25, 0.4, 0.4, 0.25)
 """For each measure: how far apart two values of one field may well be, even if the samples' were all alike."""
 _UNLIKE = 0.3
-_WITNESSES = 2
+_NO_PRICE = Styling.STRUCK | Styling.SAVING
+_FEW = 5
+WITNESSES = 2
+MISSING = "is missing more often than usual"
+CONTRADICTED = "two rules for `{}` disagree"
 _CHECKED = 8
 """So many of a list's records, spread over it, are checked."""
 
@@ -42,6 +50,7 @@ def _measures(text: str) -> tuple[float, ...]:
         is_url,
         is_url and _IMAGE.search(text) is not None,
         text.endswith(":"),
+        is_url and text.startswith("http"),
     )
 
 
@@ -49,7 +58,7 @@ def _measures(text: str) -> tuple[float, ...]:
 def shape(text: str) -> str:
     """`$9` for a price, and `a, a` for a city and its state."""
     text = text[:60]
-    for pattern, mark in _SHAPES[::-1]:
+    for pattern, mark in SHAPES[::-1]:
         text = pattern.sub(mark, text)
     return text
 
@@ -91,10 +100,12 @@ class Doubts:
     def __init__(self, learned: Learned) -> None:
         self._fields = learned.fields
         labels = texts_by_pattern(learned.fields, [sample.labels for sample in learned.samples])
-        self._fewest = {
-            field.pattern: min(len(sample.labels.get(field.key) or ()) for sample in learned.samples)
+        self._counts = {
+            field.pattern: [len(sample.labels.get(field.key) or ()) for sample in learned.samples]
             for field in learned.fields
-            if field.repeated and all(isinstance(s.labels.get(field.key), list | None) for s in learned.samples)
+            if field.repeated
+            and learned.samples
+            and all(isinstance(s.labels.get(field.key), list | None) for s in learned.samples)
         }
         self._text_profiles = {
             field.pattern: TextProfile(labels[field.pattern])
@@ -113,10 +124,12 @@ class Doubts:
         values = [item for _, item in facts]
         share = len({parent for parent, _ in facts}) / len(parents)
         if (share < 1 and field.fill == 1) or (not values and field.fill and (len(parents) > 8 or field.fill > 0.3)):
-            yield f"`{field.key}` is missing more often than usual"
+            yield f"`{field.key}` {MISSING}"
         elif len(parents) > 8 and abs(share - field.fill) > 0.5:
             yield f"`{field.key}` is filled in {share:.0%} of its records, against {field.fill:.0%} in the samples"
-        if len(parents) == 1 and 0 < 4 * len(values) < self._fewest.get(field.pattern, 0):
+        counts = self._counts.get(field.pattern, [0])
+        is_fixed = len(counts) > 1 and min(counts) == max(counts) <= _FEW and field.type
+        if len(parents) == 1 and 0 < (1 if is_fixed else 4) * len(values) < min(counts):
             yield f"`{field.key}` has far fewer values than usual"
         text_profile = self._text_profiles.get(field.pattern)
         # The less sure the learner was of a rule, the more its values must resemble the samples.
@@ -124,10 +137,14 @@ class Doubts:
         texts = [value.text for value in spread(values, _CHECKED)] if text_profile else []
         if text_profile and texts and text_profile.likeness(texts) < needed:
             yield f"the values of `{field.key}` are unlike the samples"
+        if field.type in ("price", "number") and any(map(_is_former_price, spread(values, _CHECKED))):
+            yield f"`{field.key}` is struck out, or marked as a saving"
+        if len(parents) == 1 and field.type and _is_ambiguous(field, parents):
+            yield f"the rule for `{field.key}` finds several values"
         if field.anchor and len(db.facts(f"{field.pattern}_box")) > 1.1 * len(values) + 2:
             yield f"many of `{field.key}` lack their `{field.anchor}`"
         if field.link == "within" and self._is_contradicted(field, parents, facts):
-            yield f"two rules for `{field.key}` disagree"
+            yield CONTRADICTED.format(field.key)
         for inner in flattened(field.fields) if values else ():
             yield from self._reasons(inner, values, db)
 
@@ -136,16 +153,31 @@ class Doubts:
         parents = spread(parents, _CHECKED)
         checked = set(parents)
         values = [item for parent, item in facts if parent in checked]
-        for spare in field.spares[:_WITNESSES]:
+        for spare in field.spares[:WITNESSES]:
             with suppress(ExtractionError):
                 groups = try_body(spare.body, parents, spare.pick)
                 found = [item for group in groups for item in (group if field.repeated else group[:1])]
                 if not field.type and len(found) > len(values) + len(values) // 10 + (field.anchor is not None):
                     return True
-                if field.type and found != values and _texts(found) - _texts(values):
+                if field.type and found != values and _keys(found, field) - _keys(values, field):
                     return True
         return False
 
 
-def _texts(items: Iterable[WebObject]) -> Counter[str]:
-    return Counter(item.text for item in items)
+def _keys(items: Iterable[WebObject], field: LearnedField) -> Counter[str]:
+    """What the type cannot read says nothing."""
+    return Counter(key for key in keys_of(items, field.type) if field.type == "text" or key != NO_KEY)
+
+
+def _is_ambiguous(field: LearnedField, parents: Sequence[WebObject]) -> bool:
+    """The basic scan takes the first of several matches, and the new one may be a teaser's."""
+    if field.repeated or field.view != "structural" or len(field.rules) != 1 or field.rules[0].pick:
+        return False
+    found = try_body(field.rules[0].body, parents)[0]
+    return len(found) > 1 and len(_keys(found[:_CHECKED], field)) > 1
+
+
+def _is_former_price(item: WebObject) -> bool:
+    around = (node for node in (item.element(), *islice(item.elements_above(), 2)) if node is not None)
+    doc = item.doc
+    return any(marks_of(doc, node, doc.name(node), doc.attribute(node, "class")) & _NO_PRICE for node in around)

@@ -1,26 +1,27 @@
 """Runs recovery on one page."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from elog.engine.compiler.emitter import Fact
 from elog.engine.context import entered
+from elog.engine.page import RawPage
 from elog.engine.syntax.printer import show
 from elog.induction.learned_wrapper import extractor_of, run_on
-from elog.induction.recovery.candidates import Candidate, Frame, carriers
-from elog.induction.recovery.doubts import Doubts
+from elog.induction.recovery.candidates import Frame
+from elog.induction.recovery.doubts import CONTRADICTED, MISSING, Doubts
 from elog.induction.recovery.profiles import Profile, profiles_of
 from elog.induction.recovery.restorer import Restorer
 from elog.induction.recovery.views import MultiScan
-from elog.induction.recovery.voter import ENOUGH, SURE, FieldVerdict, FieldVoter, is_as_scanned, uncertainties
+from elog.induction.recovery.voter import ENOUGH, SURE, FieldVerdict, FieldVoter, uncertainties
 from elog.induction.rules.outline import TOP, Outline
 from elog.wrappers.extraction import Extraction, Extractor
 from elog.wrappers.ocer.learned import Learned, LearnedField, flattened, walk
 from elog.wrappers.ocer.program import model_of
 
-_RESTORED_TRUST = 0.9
+_RESTORED_TRUST = 0.97
 Support = tuple[tuple[str, ...], float]
 """The views that found a field, and the confidence."""
 Uncertainty = tuple[str | None, str]
@@ -44,6 +45,10 @@ class _Scan:
     @property
     def warnings(self) -> int:
         return sum(map(len, self.doubts.values())) + len(self.extraction.alarms)
+
+    def disputed(self, fields: Iterable[LearnedField]) -> set[str]:
+        reasons = {reason for own in self.doubts.values() for reason in own}
+        return {one.pattern for one in fields if CONTRADICTED.format(one.key) in reasons}
 
 
 class Recoverer:
@@ -71,14 +76,16 @@ class Recoverer:
         relations = (f"@relation {field.pattern}(parent, recovered)" for field in walk(self._learned.fields))
         return extractor_of("\n".join([show(model_of(self._learned.fields)), *relations]), self._extractor.limits)
 
-    def review(self, basic: Extraction) -> Recovered | None:
-        """None where the basic scan needs no help."""
+    def review(self, basic: Extraction, disputed: Collection[LearnedField] = ()) -> Recovered | None:
+        """None where the basic scan needs no help. For the `disputed` fields, someone else has other values."""
         scan = self._checked(basic)
+        for field in disputed:
+            scan.doubts.setdefault(field.pattern, []).append(CONTRADICTED.format(field.key))
         if not scan.warnings:
             return None
         with entered(basic.context):
             page = Outline(basic.document)
-            return self._on_restored(page, scan) or self._voted(page, scan)
+            return (None if disputed else self._on_restored(page, scan)) or self._voted(page, scan)
 
     def shaped(self, basic: Extraction, recovered: Recovered) -> Extraction:
         """The wrapper's model over the recovered instances, so that they are typed, nested and placed as any other."""
@@ -86,7 +93,19 @@ class Recoverer:
 
     def _checked(self, extraction: Extraction) -> _Scan:
         with entered(extraction.context):
-            return _Scan(extraction, self._doubts.about(extraction.database))
+            found = self._doubts.about(extraction.database)
+        new = {pattern: [one for one in own if one not in self._usual_doubts] for pattern, own in found.items()}
+        return _Scan(extraction, {pattern: own for pattern, own in new.items() if own})
+
+    @cached_property
+    def _usual_doubts(self) -> set[str]:
+        """What the checks say even of a sample tells nothing. Witnesses were tried on the samples before masking."""
+        found = set[str]()
+        for sample in self._learned.samples:
+            extraction = run_on(self._extractor, self._extractor.parse(RawPage(sample.markup, sample.url)), traced=True)
+            with entered(extraction.context):
+                found.update(*self._doubts.about(extraction.database).values())
+        return found - {CONTRADICTED.format(field.key) for field in walk(self._learned.fields)}
 
     def _on_restored(self, page: Outline, basic: _Scan) -> Recovered | None:
         """None unless undoing the change helps the wrapper's own rules."""
@@ -111,32 +130,28 @@ class Recoverer:
         # On a page that is otherwise as it was, a field that is not found is most likely not there.
         has_changed = bool(scan.extraction.alarms) or 2 * sum(f.pattern in scan.doubts for f in usual) > len(usual)
         voter = FieldVoter(self._profiles, page, self._scans.labels(page.doc), ENOUGH if has_changed else SURE - 1)
-        frame = Frame(page)
-        undoubted = [] if has_changed else [field for field in fields if field.pattern not in scan.doubts]
-        given = [_settled_verdict(field, frame, scan.extraction.database.facts(field.pattern)) for field in undoubted]
-        verdicts = voter.fields(fields, frame, given)[len(given) :]
-        if undoubted and any(v.winner and not is_as_scanned(v, scan.extraction) for v in verdicts):
-            # Where one field has moved, others may have too.
-            undoubted, verdicts = [], voter.fields(fields, frame)
-        kept = _as_scanned(undoubted, scan)
+        # Records in JSON have no elements to vote on.
+        in_json = [field for field in fields if field.type is None and self._is_in_json(field)]
+        verdicts, kept = (
+            voter.fields([one for one in fields if one not in in_json], Frame(page)),
+            _as_scanned(in_json, scan),
+        )
         rows: dict[str, list[Fact]] = {field.pattern: [] for field in walk(self._learned.fields)}
         rows |= kept.rows
         _add_facts(self._learned.fields, {v.field.pattern: v for v in verdicts}, [page.object(TOP)], rows)
         support = {v.field.pattern: (v.views, v.confidence) for v in _all(verdicts) if v.winner}
-        doubts = uncertainties(verdicts, scan.extraction, has_changed, len(usual))
-        return Recovered(rows, support | kept.support, list(doubts))
+        doubts = [*uncertainties(verdicts, scan.extraction, has_changed, len(usual), scan.disputed(walk(fields)))]
+        doubts += [(f.pattern, why) for f in in_json for why in scan.doubts.get(f.pattern, ()) if MISSING in why]
+        return Recovered(rows, support | kept.support, doubts)
+
+    def _is_in_json(self, field: LearnedField) -> bool:
+        profile = self._profiles.get(field.pattern)
+        return profile is not None and not any(sample.nodes for sample in profile.samples)
 
 
 def _as_scanned(fields: Sequence[LearnedField], scan: _Scan) -> Recovered:
     rows = {field.pattern: list(scan.extraction.database.facts(field.pattern)) for field in walk(fields)}
     return Recovered(rows, {f.pattern: ((f.view,), f.confidence) for f in walk(fields) if rows[f.pattern]}, [])
-
-
-def _settled_verdict(field: LearnedField, frame: Frame, facts: Iterable[Fact]) -> FieldVerdict:
-    """A field that is in no doubt is not put to the vote, but it shows where to expect the others."""
-    items = [item for _, item in facts]
-    nodes = [location.node for location in carriers(frame.page, items)]
-    return FieldVerdict(field, frame, Candidate([items], nodes) if items else None, 2 * SURE, SURE)
 
 
 def _all(verdicts: Sequence[FieldVerdict]) -> Iterator[FieldVerdict]:

@@ -6,7 +6,7 @@ template, no tag or class need be the same.
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
@@ -14,17 +14,16 @@ from math import log
 from statistics import fmean, median
 from typing import NamedTuple
 
-from elog.engine.builtins.embedded import json_ld, json_values
-from elog.engine.builtins.json_paths import compile_json_path
-from elog.engine.context import entered
+from elog.engine.context import Context, entered
 from elog.engine.dom.objects import Attribute, WebObject
+from elog.engine.regexes import Regex, compile_regex
 from elog.induction.learned_wrapper import run_on
 from elog.induction.learner.learner import outline_of_sample
 from elog.induction.recovery.candidates import FieldAnswer, Way, carriers
-from elog.induction.recovery.doubts import TextProfile
+from elog.induction.recovery.declarations import STANDARD, Name, declarations, main_text, opinions
+from elog.induction.recovery.doubts import SHAPES, TextProfile, shape
 from elog.induction.rules import marks
 from elog.induction.rules.marks import caption_fragility, column_header
-from elog.induction.rules.occurrences import json_sources
 from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline, cached_per_page, grouped
 from elog.induction.rules.readings import spread
 from elog.text import squash
@@ -40,22 +39,10 @@ _FAMILIES = {
 }
 FADING = 0.72
 """How much less a name says about a node, for each level above it."""
-_JSON_LD = re.compile(r"""jsonld\(S, "(\w+)", J\), json\(J, "([^"]+)", X\)""")
-Name = tuple[str, str]
-"""The kind of thing that is described, which is empty for a meta tag, and the property."""
 LISTED = r"[^,;\s][^,;]*"
 """Cuts a list out of one text, as keywords are written."""
+_FORM_PATTERNS = {mark: f"(?:{pattern.pattern})" for pattern, mark in SHAPES}
 _BARE_NUMBER = re.compile(r"[$€£ 9]*9[$€£ 9]*")
-_ALSO_CALLED = (
-    {"title", "headli", "name"},
-    {"summar", "descri", "abstra", "teaser", "lead", "intro", "subtit", "standf", "excerp"},
-    {"topic", "keywor", "tag"},
-    {"author", "creato", "byline", "writer"},
-    {"image", "photo", "pictur", "thumbn"},
-    {"instru", "direct", "step", "method"},
-    {"paragr", "body"},
-)
-"""Stems that pages and vocabularies use for one thing."""
 
 
 class Signature(NamedTuple):
@@ -175,28 +162,6 @@ def inherited(page: Outline, weights: Mapping[str, float]) -> list[float]:
     return scores
 
 
-@cached_per_page
-def declarations(page: Outline) -> dict[Name, list[WebObject]]:
-    """What a page declares about itself, in JSON-LD and meta tags."""
-    return grouped((name, value) for name, value in _declared(page) if value.text)
-
-
-def _declared(page: Outline) -> Iterator[tuple[Name, WebObject]]:
-    items = grouped(json_ld(page.object(TOP)))
-    for match in filter(None, map(_JSON_LD.fullmatch, json_sources(page))):
-        path = compile_json_path(match[2])
-        values = (value for item in items[match[1]][:200] for value in json_values(item, path))
-        if "@" not in match[2]:
-            yield from (((match[1], match[2]), value) for value in values if not isinstance(value.value, dict | list))
-    for node in page.by_tag.get("meta", ()):
-        own = page.attributes[node]
-        name = own.get("property") or own.get("name") or own.get("itemprop")
-        if name and "content" in own:
-            yield ("", name.lower()), Attribute(page.nodes[node], page.doc, "content")
-    for node in page.by_tag.get("title", ())[:1]:
-        yield ("", "title tag"), page.object(node)
-
-
 @dataclass
 class SampleInstances:
     """A field's instances on one sample."""
@@ -224,8 +189,13 @@ class Profile:
 
     def __init__(self, field: LearnedField, samples: list[SampleInstances], names: frozenset[str]) -> None:
         self.field, self.samples = field, samples
-        self.answers = [FieldAnswer([item.text for item in s.objects] if field.type else ["record"]) for s in samples]
+        self.answers = [
+            FieldAnswer.of(s.objects, field.type) if field.type else FieldAnswer(["record"]) for s in samples
+        ]
         self.text_profile = TextProfile([text for answer in self.answers for text in answer.texts])
+        self.format = (
+            _format([text for answer in self.answers for text in answer.texts]) if field.type == "text" else None
+        )
         self.known = Counter(key for answer in self.answers for key in answer.keys)
         self.vocabulary = frozenset[str]().union(*(answer.words for answer in self.answers))
         self.may_hide = any(sample.page.hidden[node] for sample in samples for node in sample.nodes)
@@ -234,8 +204,7 @@ class Profile:
         self.ways = list(dict.fromkeys([*taken, *seen, Way()]))
         self.count = median(count for sample in samples for count in Counter(sample.parents).values())
         """Values for a parent that has any."""
-        own = marks.words(field.key)
-        self.hint = own.union(*(group for group in _ALSO_CALLED if group & own))
+        self.hint = marks.synonyms(field.key)
         self.rivals = names - self.hint
         self.signatures: list[Signature] = []
         self.captions: dict[tuple[int, str], float] = {}
@@ -251,6 +220,10 @@ class Profile:
         """What the samples' own nodes score by those."""
         self.sources: dict[tuple[Name, str | None], float] = {}
         """How well each declaration, cut in some way, gave the values."""
+        self.site_texts: frozenset[str] = frozenset()
+        """What every sample declares alike, such as the site's name, and never as this field's value."""
+        self.in_main_text = 0.0, 0.0
+        """The share of its values that stand in the page's main text, and the share of that text that they make up."""
         self.gaps: dict[str, set[float]] = {}
         """How far it was from another field, by that one's pattern."""
         if any(sample.nodes for sample in samples):
@@ -298,16 +271,29 @@ class Profile:
         self.words_in_full = max(0.8, fmean(scores[node] for node in samples[0].nodes))
 
     def _add_sources(self) -> None:
+        is_on_page = all(parent.element() is None for sample in self.samples for parent in sample.parents[:1])
+        declared = (declarations(sample.page).values() for sample in self.samples)
+        texts = [frozenset(squash(value.text) for values in own for value in values) for own in declared]
+        self.site_texts = (
+            frozenset.intersection(*texts).difference(self.known) if self.field.type == "text" else frozenset()
+        )
         for sample, answer in zip(self.samples, self.answers, strict=True):
-            for name, values in declarations(sample.page).items():
-                texts = [value.text for value in values]
-                options: dict[str | None, list[str]] = {None: texts if self.field.repeated else texts[:1]}
-                if self.field.repeated and len(texts) == 1:
-                    options[LISTED] = [part for part in texts[0].replace(";", ",").split(",") if squash(part)]
-                for cut, pieces in options.items():
-                    match = answer.roughly(FieldAnswer(pieces))
+            found = dict(declarations(sample.page))
+            for wrapper in STANDARD if is_on_page else ():
+                found |= opinions(sample.page, wrapper)
+            for name, values in found.items():
+                whole = FieldAnswer.of(values if self.field.repeated else values[:1], self.field.type)
+                options: dict[str | None, FieldAnswer] = {None: whole}
+                if self.field.repeated and len(values) == 1:
+                    parts = values[0].text.replace(";", ",").split(",")
+                    options[LISTED] = FieldAnswer([part for part in parts if squash(part)])
+                for cut, given in options.items():
+                    match = answer.roughly(given)
                     if match > 0.25:
                         self.sources[name, cut] = self.sources.get((name, cut), 0.0) + match / len(self.samples)
+        if is_on_page and self.field.type == "text" and self.field.repeated:
+            shares = [answer.share_of(main_text(s.page)) for s, answer in zip(self.samples, self.answers, strict=True)]
+            self.in_main_text = fmean(inside for inside, _ in shares), fmean(covered for _, covered in shares)
 
 
 def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
@@ -316,8 +302,6 @@ def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
     for sample in learned.samples:
         page = outline_of_sample(sample)
         extraction = run_on(extractor, page.doc, traced=True)
-        with entered(extraction.context):
-            declarations(page)
         for one in walk(learned.fields):
             facts = sorted(extraction.database.facts(one.pattern), key=lambda fact: fact[1].sort_key())
             if facts:
@@ -325,11 +309,23 @@ def profiles_of(learned: Learned, extractor: Extractor) -> dict[str, Profile]:
                 nodes = [location.node for location in carriers(page, objects)]
                 found.setdefault(one.pattern, []).append(SampleInstances(page, parents, objects, nodes))
     keys = frozenset(word for one in walk(learned.fields) if one.type for word in marks.words(one.key))
-    profiles = {f.pattern: Profile(f, found[f.pattern], keys) for f in walk(learned.fields) if f.pattern in found}
+    with entered(Context(extractor.limits)):
+        profiles = {f.pattern: Profile(f, found[f.pattern], keys) for f in walk(learned.fields) if f.pattern in found}
     captions = {text for profile in profiles.values() if profile.field.type for text in profile.own_captions}
     for profile in profiles.values():
         profile.rival_captions = captions - {text for distance, text in profile.captions if distance in (0, 1)}
     return profiles
+
+
+def _format(texts: Sequence[str]) -> Regex | None:
+    """A pattern for values that nearly all have one elaborate form, as dates and case numbers do."""
+    forms = Counter(shape(text) for text in set(texts) if len(text) < 40)
+    for pieces, count in forms.most_common(1):
+        if count >= max(5, 0.9 * len(set(texts))) and pieces.count("9") > 1 and len(pieces) > 3:
+            return compile_regex(
+                r"(?<!\w)" + "".join(_FORM_PATTERNS.get(one) or re.escape(one) for one in pieces) + r"(?!\w)"
+            )
+    return None
 
 
 def _behind(caption: str) -> str:

@@ -15,16 +15,18 @@ from statistics import fmean
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import WebObject, sort_key
 from elog.engine.dom.paths import select
-from elog.engine.regexes import compile_regex
+from elog.engine.regexes import Regex, compile_regex
 from elog.engine.syntax.printer import quote
 from elog.errors import ExtractionError
 from elog.induction.learned_wrapper import extractor_of, run_on
+from elog.induction.learner.embedded import is_subjects_own
 from elog.induction.recovery import profiles
 from elog.induction.recovery.candidates import Candidate, Frame, Way, carrier
+from elog.induction.recovery.declarations import STANDARD, declarations, main_text, opinions
 from elog.induction.recovery.profiles import LISTED, Profile, Signature, signature_of, wording
 from elog.induction.rules import marks
 from elog.induction.rules.generator import try_body
-from elog.induction.rules.occurrences import TYPES
+from elog.induction.rules.occurrences import NO_KEY, keys_of
 from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline
 from elog.induction.rules.readings import spread
 from elog.induction.rules.repeats import longest, roles, value_nodes
@@ -34,6 +36,19 @@ from elog.wrappers.ocer import program
 from elog.wrappers.ocer.learned import NONE, Direction, Learned, Selection, classify, walk
 
 _MAX_SCANS = 8
+_SUBJECT_WEIGHT = 14.0
+"""For one text. A list may come to be cut in another way there, and a price may be stale."""
+_PROVEN = 0.95
+_IN_WORDS = 0.69
+"""What an answer scores that has the same words, but other quotes or dashes."""
+_TAGS_BY_NAME = {
+    "title": ("h1",),
+    "paragr": ("p",),
+    "image": ("img",),
+    **dict.fromkeys(("headin", "subhea"), ("h2", "h3", "h4")),
+}
+_STANDARD_WEIGHTS = {"std:product": 20.0, "std:article": 14.0}
+"""Enough to outweigh all that speaks for the usual place, where a former price or a site's name may now stand."""
 TokenLabels = dict[WebObject, dict[str, str]]
 """For each token that holds data: its label by each view that gave one."""
 _CAPTION_WEIGHTS = {1: 3.4, 2: 1.1, 3: 0.6, -1: 1.0, -2: 0.4, 0: 1.6}
@@ -130,13 +145,14 @@ class CandidateScorer:
         hints = dict.fromkeys(profile.hint, 0.6) | dict.fromkeys(marks.words(profile.field.key), 1.0)
         self._hinted = profiles.inherited(page, hints)
         self._tags = {signature.tags[0] for signature in profile.signatures}
+        self._named_tags = {tag for word in marks.words(profile.field.key) for tag in _TAGS_BY_NAME.get(word, ())}
         self._tag_weight = max((_TELLING_TAGS.get(tag, 0.7) for tag in self._tags), default=0.0)
 
     @cached_property
     def quick_scores(self) -> list[float]:
         """For each node, what its tag, names, length and caption are worth: enough to pick those to look at."""
         page, profile = self.page, self.profile
-        by_tag = {tag: self._tag_weight * self._tag_likeness(tag) for tag in page.by_tag}
+        by_tag = {tag: self._tag_score(tag) for tag in page.by_tag}
         wanted = {text: weight for (distance, text), weight in profile.captions.items() if distance == 1}
         captioned = [0.0, *(3 * wanted.get(wording(page.text(text)), 0.0) for text in page.texts)] if wanted else None
         return [
@@ -147,13 +163,17 @@ class CandidateScorer:
             for node in range(len(page))
         ]
 
-    def _tag_likeness(self, tag: str) -> float:
-        return max((profiles.tag_likeness(tag, own) for own in self._tags), default=0.0)
+    def _tag_score(self, tag: str) -> float:
+        """By the samples' tags, or by those that the field's name suggests."""
+        likeness = max((profiles.tag_likeness(tag, own) for own in self._tags), default=0.0)
+        return self._tag_weight * likeness + 1.5 * (tag in self._named_tags)
 
     def weigh(self, candidate: Candidate) -> Candidate:
         if candidate.answer.keys:
             candidate.views["content"] = self._content(candidate)
             candidate.views["known"] = self._known(candidate)
+            if self.profile.in_main_text[0] > _PROVEN:
+                candidate.views["article"] = self._article(candidate)
             if candidate.nodes:
                 candidate.views["similarity"] = fmean(map(self._similarity, spread(candidate.nodes, 5)))
                 firsts = spread(self._firsts(candidate), 5)
@@ -169,6 +189,12 @@ class CandidateScorer:
             ratio = log(fmean(sizes) / self.profile.count)
             score -= 0.8 * max(0.0, abs(ratio) - 0.4) + 0.5 * (self.profile.count > 2 and max(sizes) == 1)
         return score
+
+    def _article(self, candidate: Candidate) -> float:
+        """The samples' values were parts of the main text, so these should be, and about as much of it."""
+        inside, covered = candidate.answer.share_of(main_text(self.page))
+        usual = self.profile.in_main_text[1]
+        return 5 * (inside - 0.7) - 6 * max(0.0, usual - covered)
 
     def _has_caption_in_it(self, candidate: Candidate) -> bool:
         """All its values begin with one caption, which no sample's did."""
@@ -191,8 +217,8 @@ class CandidateScorer:
         if len(keys) > 2 and len(profile.known) > 7:
             usual += 1.5 * candidate.answer.share_of_words_in(profile.vocabulary)
         if recurrence < 0.5 and not self._same_item:
-            is_monotonous = len(keys) > 3 and len(set(keys)) == 1
-            usual -= 2.5 * fmean(key in profile.template for key in keys) + 2.5 * is_monotonous
+            monotony = 1 - (len(set(keys)) - 1) / (len(keys) - 1) if len(keys) > 2 else 0.0
+            usual -= 2.5 * fmean(key in profile.template for key in keys) + 2.5 * monotony
         return usual + 7 * self._same_item * again
 
     def _similarity(self, node: int) -> float:
@@ -209,7 +235,7 @@ class CandidateScorer:
         place = max(exp(-4 * abs(signature.place - own.place)) for own in profile.signatures)
         usual = {tag for own in profile.signatures for tag in own.tags}
         is_aside = bool(_ASIDE.intersection(signature.tags) - usual) or page.hidden[node] > profile.may_hide
-        score += self._tag_weight * self._tag_likeness(page.tag[node])
+        score += self._tag_score(page.tag[node])
         return score + 3 * path**2 + 0.5 * place - 1.2 * is_aside - 1.2 - 0.2 * (page.tag[node] == TEXT)
 
     def _link_words(self, node: int) -> float:
@@ -266,14 +292,24 @@ class CandidateFinder:
     def candidate(self, placed: Iterable[Placed], **views: float) -> Candidate:
         link = self.field.link
         if self.field.type not in ("text", None):
-            placed = [(node, item) for node, item in placed if TYPES[self.field.type].read(item) is not None]
+            placed = list(placed)
+            keys = keys_of((item for _, item in placed), self.field.type)
+            # Templates give a price of zero to what is not for sale.
+            is_price = "price" in self.scorer.profile.hint and "0" not in self.scorer.profile.known
+            placed = [
+                one for one, key in zip(placed, keys, strict=True) if key != NO_KEY and (key != "0" or not is_price)
+            ]
+        if self.scorer.profile.format:
+            placed = [(node, _trimmed(item, self.scorer.profile.format)) for node, item in placed]
         shares = self.frame.shared_out(placed, link)
         if not (self.field.repeated or self.as_column):
             crowded = sum(len(share) > 1 for share in shares) / len(shares)
             views["regularity"] = -1.0 * crowded * (not self.frame.is_page)
             shares = [share[-1:] if link == "before" else share[:1] for share in shares]
         nodes = [node for share in shares for node, _ in share if node]
-        return self.scorer.weigh(Candidate([[item for _, item in share] for share in shares], nodes, views))
+        return self.scorer.weigh(
+            Candidate([[item for _, item in share] for share in shares], nodes, views, self.field.type)
+        )
 
     def place(self, items: Iterable[WebObject]) -> list[Placed]:
         found = ((carrier(self.page, item), item) for item in items)
@@ -292,6 +328,8 @@ class CandidateFinder:
             else:
                 merged = [next(filter(None, own), [])[:1] for own in by_scope]
             yield self.candidate(self.place(item for own in merged for item in own), structural=trust * weight)
+            if self.frame.is_page and not takes_all:  # a later match has nearly as good a claim as the first
+                yield from (self.candidate(self.place([item]), structural=0.9 * weight) for item in groups[0][0][1:4])
         for rank, spare in enumerate(field.spares):
             found = (item for own in self._run(spare, scopes) for item in (own if takes_all else own[:1]))
             yield self.candidate(self.place(found), spare=trust * 1.8 * 0.85**rank)
@@ -318,7 +356,7 @@ class CandidateFinder:
 
     def by_declarations(self) -> Iterator[Candidate]:
         """A declaration that gave the values in the samples is trusted. Another is, a little, if its name fits."""
-        for (kind, name), values in profiles.declarations(self.page).items():
+        for (kind, name), values in declarations(self.page).items():
             if _is_zero_price(name, values):
                 continue
             for cut in (None, LISTED) if self.field.repeated and len(values) == 1 else (None,):
@@ -328,12 +366,28 @@ class CandidateFinder:
                 weight = max(4.4 * proven, 2.4 * self._name_fit(kind, name))
                 if weight:
                     items = [part for value in values for part in select(value, compile_regex(cut))] if cut else values
-                    yield self.candidate([(TOP, item) for item in items], metadata=weight)
+                    is_subject = proven > _PROVEN and is_subjects_own(
+                        self.page, kind, name, self.field.key, values[0].text
+                    )
+                    is_sole = self.field.repeated or len({item.text for item in items}) == 1
+                    subject = (_SUBJECT_WEIGHT if self.field.type == "text" and not self.field.repeated else 3.5) * (
+                        is_subject and is_sole
+                    )
+                    yield self.candidate([(TOP, item) for item in items], metadata=weight, subject=subject)
+
+    def by_standard_wrappers(self) -> Iterator[Candidate]:
+        """Their value for each key that had the samples' values."""
+        for ((wrapper, key), cut), proven in self.scorer.profile.sources.items():
+            if wrapper in STANDARD and proven > _IN_WORDS and not cut:
+                items = opinions(self.page, wrapper).get((wrapper, key), [])
+                items = [item for item in items if squash(item.text) not in self.scorer.profile.site_texts]
+                suits = bool(marks.words(key) & self.scorer.profile.hint)
+                yield self.candidate(self.place(items), standard=_STANDARD_WEIGHTS[wrapper] * (1 if suits else 0.4))
 
     def declares_no_price(self) -> bool:
         """Whether every declaration that gave the samples' values is a price of zero here."""
         proven = {source for source, _ in self.scorer.profile.sources}
-        own = [(key[1], values) for key, values in profiles.declarations(self.page).items() if key in proven]
+        own = [(key[1], values) for key, values in declarations(self.page).items() if key in proven]
         return bool(own) and all(_is_zero_price(name, values) for name, values in own)
 
     def _name_fit(self, kind: str, name: str) -> float:
@@ -371,7 +425,7 @@ class CandidateFinder:
     def _by_sample(self, group: Sequence[int], way: Way) -> float:
         """What a group's values are worth, judged by some of them. Of two that look right, the longer is the list."""
         placed = [(node, item) for node in spread(group, _SAMPLE) for item in way.objects(self.page, node)]
-        sample = Candidate([[item] for _, item in placed], [node for node, _ in placed])
+        sample = Candidate([[item] for _, item in placed], [node for node, _ in placed], {}, self.field.type)
         return self.scorer.weigh(sample).score + self.as_column * log(len(group))
 
     def _quick_score(self, group: Sequence[int], way: Way) -> float:
@@ -402,6 +456,12 @@ class CandidateFinder:
         assert way.cut is not None
         is_short = way.attribute or self.page.text_size(node) < _LONGEST_TO_CUT
         return bool(is_short) and compile_regex(way.cut).search(self.page.text(node, way.attribute))
+
+
+def _trimmed(item: WebObject, form: Regex) -> WebObject:
+    """Without what has come to stand around a value of a fixed format."""
+    parts = () if form.fullmatch(item.text) or len(item.text) > _LONGEST_TO_CUT else select(item, form)
+    return parts[0] if len(parts) == 1 else item
 
 
 def _is_zero_price(name: str, values: Sequence[WebObject]) -> bool:

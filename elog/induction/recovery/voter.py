@@ -1,6 +1,6 @@
 """Settles each field by the weight of all views, and decides whether the outcome can be called a success."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse, islice
 from math import copysign, exp, log1p
@@ -8,7 +8,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from elog.engine.dom.objects import WebObject, sort_key
-from elog.induction.recovery.candidates import WITNESSES, Candidate, FieldAnswer, Frame, pooled
+from elog.induction.recovery.candidates import AUTHORITIES, Candidate, FieldAnswer, Frame, pooled
 from elog.induction.recovery.profiles import Profile, span_of
 from elog.induction.recovery.views import CandidateFinder, CandidateScorer, TokenLabels
 from elog.induction.rules.generator import try_body
@@ -21,7 +21,7 @@ ENOUGH = 3.5
 SURE = 7.0
 _FRAMES_TRIED = 3
 _FINALISTS = 15
-CONFIDENT = 0.5
+CONFIDENT = 0.55
 _UNLIKE = -2.0
 _FEW_RECORDS = 2
 """So many may all lack a usual field by chance."""
@@ -85,9 +85,12 @@ class FieldVerdict:
 
     @property
     def confidence(self) -> float:
-        # What only looks right must stand out from its rivals.
-        lead = self.lead + (0.4 if {*WITNESSES, "captions", "known"}.intersection(self.views) else -0.2)
-        return round(_logistic((self.score - SURE + 1.5) / 1.3) * _logistic(lead / 0.6), 2)
+        """The chance that a value is right. The curve of its lead was fitted to sites' real changes."""
+        return round(_logistic((self.score - ENOUGH) / 1.3) * _logistic(1.4 * log1p(max(0.0, self.lead))), 2)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.confidence >= CONFIDENT and self.score >= SURE - 1.5
 
 
 class _Split(NamedTuple):
@@ -151,7 +154,7 @@ class FieldVoter:
             return FieldVerdict(field, frame)
         best = ranking[0]
         rival = max((c.score for c in ranking[1:] if c.answer.exactly(best.answer) < 0.97), default=0.0)
-        is_own = best.views.get(field.view, 0) >= 2
+        is_own = any(best.views.get(view, 0) >= 2 for view in (field.view, *AUTHORITIES))
         needed = ENOUGH - 2.5 if is_own else self._threshold + 2 * (1 - field.fill)
         # No place is right enough to make up for a count where the samples all had prices.
         is_formal = self._profiles[field.pattern].text_profile.formality > 0.7
@@ -174,10 +177,11 @@ class FieldVoter:
                 for same in zip(*tried, strict=True)
             )
         if frame.is_page:
-            found += finder.by_declarations()
+            found += [*finder.by_declarations(), *finder.by_standard_wrappers()]
         for candidate in found if not frame.is_page else ():
             candidate.add("regularity", self._filling(field, candidate))
-        return pooled(found)[:_FINALISTS]
+        ranking = pooled(found)[:_FINALISTS]
+        return _wholes(ranking) if field.repeated else ranking
 
     def _filling(self, field: LearnedField, candidate: Candidate) -> float:
         share = fmean(map(bool, candidate.values))
@@ -216,7 +220,7 @@ class FieldVoter:
         for column in [column for column in columns[:_FRAMES_TRIED] if column.score > columns[0].score - 4]:
             frame = Frame(self._page, column.nodes)
             rivals = (c.score for c in columns if c.answer.exactly(column.answer) < 0.97)
-            own = Candidate([[item] for item in column.values[0]], column.nodes, column.views)
+            own = Candidate([[item] for item in column.values[0]], column.nodes, column.views, column.type)
             first = FieldVerdict(leader, frame, own, column.score, column.score - max(rivals, default=0.0))
             inner = self.fields(field.fields, frame, [first])
             if any(self._takes_over(verdict, first) for verdict in inner[1:]):
@@ -261,6 +265,16 @@ class FieldVoter:
         return list(_without_fragments(ranking[:_FINALISTS]))
 
 
+def _wholes(ranking: list[Candidate]) -> list[Candidate]:
+    """A list's most typical value alone looks a little better than the list does."""
+
+    def is_part(one: Candidate) -> bool:
+        longer = (other for other in ranking if len(other.nodes) > 2 and other.score > one.score - 1)
+        return len(one.nodes) == 1 and any(one.nodes[0] in other.nodes for other in longer)
+
+    return list(filterfalse(is_part, ranking))
+
+
 def _without_fragments(ranking: Sequence[Candidate]) -> Iterator[Candidate]:
     """A few values of a better column are no list of their own, however well their few records would fit."""
     for rank, column in enumerate(ranking):
@@ -295,11 +309,11 @@ def _same_item(profiles: Mapping[str, Profile], page: Outline) -> float:
 
 
 def uncertainties(
-    verdicts: Sequence[FieldVerdict], basic: Extraction, has_changed: bool, usual: int
+    verdicts: Sequence[FieldVerdict], basic: Extraction, has_changed: bool, usual: int, disputed: Collection[str]
 ) -> Iterator[tuple[str | None, str]]:
     """The reasons why recovered data cannot be called a success, each with its field's pattern.
 
-    `usual` counts the fields of this level that every sample had, with those that needed no verdict.
+    `usual` counts the fields of this level that every sample had. For the `disputed` ones, two rules disagree.
     """
     lost = [verdict for verdict in verdicts if verdict.field.fill == 1 and verdict.winner is None]
     for verdict in verdicts:
@@ -310,13 +324,14 @@ def uncertainties(
                 yield pattern, "not found, although every sample had it"
             elif verdict in lost and (verdict.score >= ENOUGH + 1 or (has_changed and len(lost) > 1)):
                 yield pattern, "not found, and it is not clear that the page lacks it"
-        elif verdict.confidence < CONFIDENT and (basic.alarms or not is_as_scanned(verdict, basic)):
+        elif not verdict.is_sure and (basic.alarms or pattern in disputed or not is_as_scanned(verdict, basic)):
             cause = "other values fit about as well" if verdict.lead < 1 else "few views found these values"
             yield pattern, f"recovered with a confidence of only {verdict.confidence:.2f}: {cause}"
-        elif verdict.field.type and basic.alarms and verdict.winner.views.get("content", 0) < _UNLIKE:
+        elif verdict.winner.views.get("content", 0) < (_UNLIKE if basic.alarms else 3 * _UNLIKE) and verdict.field.type:
             yield pattern, "found, but its values are unlike the samples"
         elif verdict.inner:
-            yield from uncertainties(verdict.inner, basic, has_changed, sum(v.field.fill == 1 for v in verdict.inner))
+            usual_inner = sum(one.field.fill == 1 for one in verdict.inner)
+            yield from uncertainties(verdict.inner, basic, has_changed, usual_inner, disputed)
 
 
 def is_as_scanned(verdict: FieldVerdict, basic: Extraction) -> bool:
@@ -324,4 +339,4 @@ def is_as_scanned(verdict: FieldVerdict, basic: Extraction) -> bool:
     found = [fact[1] for fact in basic.database.facts(verdict.field.pattern)]
     if verdict.field.type is None:
         return len(found) == len(verdict.winner.nodes)
-    return FieldAnswer([item.text for item in found]).exactly(verdict.winner.answer) == 1
+    return FieldAnswer.of(found, verdict.field.type).exactly(verdict.winner.answer) == 1

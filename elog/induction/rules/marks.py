@@ -9,7 +9,7 @@ is the plainly good one before a node. `is_caption` has no examples, and its cap
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -50,6 +50,22 @@ _HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])")
 _SIGNS = {"#": " number ", "%": " percent ", "'": "", "’": ""}
 _MAX_WORDS = 4
 _SHORTEST_TOKEN = 12
+_ALSO_CALLED = (
+    {"title", "headli", "name"},
+    {"summar", "descri", "abstra", "teaser", "lead", "intro", "subtit", "standf", "excerp"},
+    {"topic", "keywor", "tag"},
+    {"author", "creato", "byline", "writer"},
+    {"image", "photo", "pictur", "thumbn"},
+    {"instru", "direct", "step", "method"},
+    {"paragr", "body"},
+    {"price", "cost", "amount"},
+    {"date", "publis"},
+)
+"""Stems that pages and vocabularies use for one thing."""
+_SUBJECTS = (
+    re.compile(r"Product(?:Group)?|Recipe|\w*Event|Movie|Book|Course|Car|Vehicle"),
+    re.compile(r"\w*(?:Article|Posting)"),
+)
 
 
 @lru_cache(maxsize=8192)
@@ -102,6 +118,25 @@ def is_state(name: str) -> bool:
 def words(name: str) -> frozenset[str]:
     """The stems in a name or a caption, so that `prodPrices`, `product-price` and `Price:` share one."""
     return frozenset(word.lower().removesuffix("s")[:6] for word in _WORD.findall(name) if len(word) > 2)
+
+
+def synonyms(name: str) -> frozenset[str]:
+    """Its stems, and those that mean the same."""
+    own = words(name)
+    return own.union(*(group for group in _ALSO_CALLED if group & own))
+
+
+def subject_among(kinds: Collection[str]) -> str | None:
+    """Of a page's JSON-LD types, that of the thing that it is about. A recipe's page is an article too."""
+    found = (kind for pattern in _SUBJECTS for kind in sorted(kinds) if pattern.fullmatch(kind))
+    return next(found, None)
+
+
+def names_field(path: str, name: str) -> bool:
+    """Whether a short path in JSON-LD says what a field's name does, as `offers.price` and `author.name` do."""
+    first, *steps = path.split(".")
+    said = words(first if steps[-1:] in ([], ["name"], ["text"]) else steps[-1])
+    return len(steps) < 3 and bool(said & synonyms(name))
 
 
 class Mark(NamedTuple):

@@ -3,7 +3,7 @@
 import difflib
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -53,6 +53,12 @@ class Wanted:
         return key_of(self.value)
 
 
+def items(label: Any) -> list[Any]:
+    """A label as a list, without blanks."""
+    found = label if isinstance(label, list | tuple) else [label]
+    return [item for item in found if item is not None and (not isinstance(item, str) or item.strip())]
+
+
 def key_of(value: Any) -> str:
     """The key by which a labelled value is looked up on a page, which ignores white space and currency.
 
@@ -63,6 +69,17 @@ def key_of(value: Any) -> str:
     if isinstance(value, str | bool) or value is None:
         return squash(str(value))
     return f"{float(Decimal(value)):.12g}"  # an int may be too large for `float` alone
+
+
+NO_KEY = key_of(None)
+"""That of what a type cannot read."""
+
+
+def keys_of(values: Iterable[object], type_name: str | None) -> list[str]:
+    """Equal for objects that a field of this type reads alike. It needs an entered context."""
+    if type_name in (None, "text"):
+        return [squash(text_of(value)) for value in values]
+    return [key_of(TYPES[type_name].read(value)) for value in values]
 
 
 def object_at(page: Outline, location: ValueLocation) -> WebObject:
@@ -142,6 +159,8 @@ def _all_locations(page: Outline) -> Iterator[tuple[ValueLocation, str]]:
             yield ValueLocation(node), squash(page.text(node))
         elif not page.hidden[node] and page.text_size(node) <= _MAX_CARRIER:
             yield ValueLocation(node), page.visible_text[page.text_offset(node) : page.text_offset(page.end[node])]
+        elif "script" in (page.tag[node], page.tag[page.parent[node]]):
+            pass  # a type would read the one number in it, whatever that stands for
         elif page.hidden[node] and page.end[node] - node <= 40 and len(page.text(node)) <= _MAX_CARRIER:
             yield ValueLocation(node), squash(page.text(node))
         for name, value in page.attributes[node].items():

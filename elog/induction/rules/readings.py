@@ -259,7 +259,7 @@ def cutters(
     rights = list(_sides(_PIECE.findall(text[end:high]), high == len(text), doubt, is_left=False))
     lefts = [option for option in lefts if is_quick(option[0], text)]
     found: dict[str, float] = {}
-    for (before, a), (body, b), (after, c) in product(lefts, _bodies(value, left, right), rights):
+    for (before, a), (body, b), (after, c) in product(lefts, _bodies(value, left, right, support), rights):
         is_loose = body.startswith(".") and (not before or (not after and body == ".+?"))
         if not is_loose:
             found.setdefault(f"{before}({body}){after}", a + b + c)
@@ -314,14 +314,16 @@ def _counted(left: str) -> Iterator[Option]:
         yield (start, 1.0 + 0.5 * count) if separator == " " else (f"{start} ?", 1.0 + 0.1 * count)
 
 
-def _bodies(value: str, left: str, right: str) -> Iterator[Option]:
+def _bodies(value: str, left: str, right: str, support: int) -> Iterator[Option]:
     yield ".+?", 0.7
     yield ".+", 0.8
     pieces = _SHAPE_PIECE.findall(value)
     if len(pieces) <= 12 and any(piece[0].isdigit() for piece in pieces):
         number = r"\d+(?:[.,]\d+)*"
         shape = (number if p[0].isdigit() else r"[^\W\d]+" if p.isalpha() else escape(p) for p in pieces)
-        yield "".join(shape), 0.5 + 0.12 * len(pieces)
+        # A code that is all digits in one example may have letters in the next.
+        is_unsure = support == 1 and len(value) > 4 and value.isdigit()
+        yield "".join(shape), 0.5 + 0.12 * len(pieces) + 0.5 * is_unsure
     if " " not in value:
         yield r"\S+", 1.0
     marks = {mark for mark in (left.rstrip()[-1:], right.lstrip()[:1]) if mark and not mark.isalnum()} - set(value)

@@ -1,8 +1,6 @@
 """The product and article templates: wrappers that import a standard one, ready to be narrowed or overridden."""
 
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
 from elog.engine.diagnostics import Source
 from elog.engine.dom.document import Document
@@ -10,23 +8,15 @@ from elog.engine.model import holds_data
 from elog.engine.syntax import ast
 from elog.engine.syntax.printer import format_source, show
 from elog.errors import ExtractionError
-from elog.induction.learned_wrapper import run_on
+from elog.induction.learned_wrapper import run_on, standard_extractor
 from elog.induction.templates.drafts import Suggestion, Template
-from elog.wrappers.extraction import Extractor
-from elog.wrappers.files import read_source
-from elog.wrappers.wrapper import build
 
 _HOW_TO = '% Delete the fields that you do not need. To override one, give it a path, as in `{}: text = css(".main")`.'
 
 
-@cache
-def standard_extractor(name: str) -> Extractor:
-    return build(read_source(Path(f"std:{name}")), {}).extractor
-
-
 def standard_suggestion(template: Template, doc: Document) -> Suggestion | None:
     """None for a page of another kind. A price in doubt is no reason: that is what an override is for."""
-    extractor = standard_extractor(template)
+    extractor = standard_extractor(f"std:{template}")
     try:
         records = run_on(extractor, doc).records
     except ExtractionError:

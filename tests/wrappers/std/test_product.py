@@ -199,7 +199,7 @@ def test_a_product_that_is_sold_out_needs_no_price(product):
     ],
 )
 def test_what_nothing_settles_is_a_failure(product, markup, field, said):
-    result = product.extract(markup)
+    result = product.extract(markup, URL)
     assert result.status == "failure"
     assert any(problem.field == field and said in problem.message for problem in result.problems), result.problems
 
