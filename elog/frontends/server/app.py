@@ -24,7 +24,8 @@ from elog.engine.builtins.registry import Registry
 from elog.errors import UsageError
 from elog.frontends.server.api import api_routes
 from elog.frontends.server.market import market_routes
-from elog.frontends.server.studio import StudioApi, frame
+from elog.frontends.server.studio import frame
+from elog.frontends.server.studio_labels import LabellingStudioApi
 from elog.io.inputs.workspace import Workspace
 from elog.wrappers.output.html import render
 
@@ -93,7 +94,7 @@ def create_app(workspace: Workspace, registries: Sequence[Registry], token: str,
     # Some Windows registries call scripts plain text, which browsers refuse as modules.
     mimetypes.add_type("text/javascript", ".js")
     sections = {
-        "studio": [Route("/frame", frame), *api_routes(workspace, StudioApi(workspace, registries))],
+        "studio": [Route("/frame", frame), *api_routes(workspace, LabellingStudioApi(workspace, registries))],
         "console": console_routes(workspace),
         "market": market_routes(workspace),
     }

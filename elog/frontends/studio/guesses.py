@@ -190,7 +190,12 @@ class _Similarity:
             for p, nodes in ((self._page, self._chain), (page, chain))
         ]
         has_letters = [any(map(str.isalpha, p.text(n)[:80])) for p, n in ((self._page, self._node), (page, node))]
-        return 0.4 * (paths[0] != paths[1] and not self._lead) + 0.2 * (has_letters[0] != has_letters[1])
+        # Within one named box, editors write a list with `ol` on one page and with `ul` on the next.
+        boxes = [next((step for step in path if step[1]), None) for path in paths]
+        moved = (
+            0.0 if paths[0] == paths[1] or self._lead else 0.1 if boxes[0] and boxes[0] == boxes[1] else _OTHER_PLACE
+        )
+        return moved + 0.2 * (has_letters[0] != has_letters[1])
 
     def _shift(self, region: Region, node: int) -> tuple[int, int]:
         pairs = zip(self._chain, self._chain_of(region, node), strict=False)

@@ -132,11 +132,21 @@ def script_of(linked: Linked) -> WrapperText:
     return WrapperText(main.span.source.text, tuple(imported))
 
 
+def _stands_alone(linked: Linked) -> bool:
+    """What a text imports or reads may change on disk while the text stays the same. A standard wrapper does not."""
+    if not linked.modules:
+        return False
+    main, *imported = linked.modules
+    has_relations = any(isinstance(node, ast.RelationDecl) for node in linked.modules[main].statements)
+    return all(map(is_standard, imported)) and not linked.errors and not has_relations
+
+
 class Runner:
     def __init__(self, workspace: Workspace, registries: Sequence[Registry] = ()) -> None:
         self.workspace, self.registries, self.catalog = workspace, registries, Catalog(*registries)
         self.trails = WeakValueDictionary[Document, Trail]()
         """Of the open pages, which keep them alive."""
+        self._linked = lru_cache(maxsize=16)(self._link)
         self._compiled = lru_cache(maxsize=16)(self.compile)
         self._recovering = lru_cache(maxsize=4)(self._with_recovery)
 
@@ -146,6 +156,10 @@ class Runner:
 
     def link(self, source: Source) -> Linked:
         """Raises ProgramError where a relation would be read from outside the workspace."""
+        linked = self._linked(source)
+        return linked if _stands_alone(linked) else self._link(source)
+
+    def _link(self, source: Source) -> Linked:
         linked = link(source, self._import)
         for node in linked.all(ast.RelationDecl):
             match node.source:
@@ -167,11 +181,7 @@ class Runner:
 
     def run(self, source: Source, document: Document) -> StudioRun:
         """Raises ProgramError, ExtractionError or UsageError. A linked page is reached from the start of its trail."""
-        linked = self.link(source)
-        # What a text imports or reads may change on disk while the text stays the same.
-        has_own_imports = not all(map(is_standard, list(linked.modules)[1:]))
-        stands_alone = not has_own_imports and not linked.errors and not linked.all(ast.RelationDecl)
-        extractor = (self._compiled if stands_alone else self.compile)(source)
+        extractor = (self._compiled if _stands_alone(self.link(source)) else self.compile)(source)
         params = extractor.program.directives.bind_params({})
         trail = self.trails.get(document) or Trail(document)
         if extractor.follows_links:

@@ -127,11 +127,14 @@ class Definitions:
     def is_path(self, rule: ast.Rule) -> bool:
         return rule.span.start > len(self.text)
 
+    @cached_property
+    def _hidden(self) -> set[str]:
+        """The built-ins whose names mean a field in a rule."""
+        heads = {rule.head.name for rule in ast.find(ast.Rule, self.module, *self.imported)}
+        return (_BUILT_IN & {one.pattern for one in self._declared}) - heads
+
     def _spelled(self, field: DeclaredField) -> list[ast.Rule]:
-        hidden = (_BUILT_IN & {one.pattern for one in self._declared}) - {
-            rule.head.name for rule in ast.find(ast.Rule, self.module, *self.imported)
-        }
-        rules = (rule_of(route, field.pattern, field.parent_pattern, hidden) for route in field.node.paths)
+        rules = (rule_of(route, field.pattern, field.parent_pattern, self._hidden) for route in field.node.paths)
         return [replace(rule, is_fallback=number > 0) for number, rule in enumerate(rules)]
 
     @cached_property

@@ -269,6 +269,14 @@ def unseen_fields(fields: Sequence[Field], cases: Sequence[RepairCase], fills: M
     return notes
 
 
+def cautions(fields: Sequence[Field], cases: Sequence[RepairCase]) -> Iterator[str]:
+    """Where all seems well, and there is nothing to compare the pages with."""
+    yield "note: with no labels and no companion, only the model was checked; look at the values"
+    for keys, field in fields_of(fields):
+        if not field.fields and not any(column(case.sample.labels, keys) for case in cases):
+            yield f"note: `{dotted(keys)}` was found on no page; label it if it is there"
+
+
 def absences(cases: Sequence[RepairCase], fills: Mapping[Keys, float]) -> Iterator[str]:
     """Where all seems well, an optional field may still have been lost."""
     for keys, fill in fills.items():

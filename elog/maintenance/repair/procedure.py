@@ -128,7 +128,7 @@ def repair(
         return _decided(Repair(file, repairer.read, lines, needed=True), repairer, cases, mode)
     is_vouched = bool(repairer.samples) or all(case.own_labels for case in cases)
     if not is_vouched:
-        lines.append("note: with no labels and no companion, only the model was checked; look at the values")
+        lines += labels.cautions(repairer.fields, cases)
     return Repair(file, repairer.read, [*lines, *labels.absences(cases, repairer.fills)], is_vouched=is_vouched)
 
 

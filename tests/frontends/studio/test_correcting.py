@@ -90,6 +90,12 @@ def test_no_rule_leans_on_a_text_that_changes_from_page_to_page():
     assert Hand(*pages[:3]).name("Owls", "team").data(pages[3]) == {"team": "Elks"}
 
 
+def test_a_list_is_found_in_its_box_though_another_page_writes_it_otherwise():
+    page = "<div class=needs><{0}><li>{1}<li>Salt</{0}></div><div class=steps><ul><li>Boil<li>Eat</ul></div>".format
+    hand = Hand(page("ol", "Leek"), page("ul", "Kale")).name("Leek", "need", place=Placement("all"))
+    assert hand.data(page("ul", "Bean")) == {"need": ["Bean", "Salt"]}
+
+
 def test_a_correction_that_was_undone_is_no_example():
     hand = Hand(RESULTS).name("One", "title")
     before = hand.bench

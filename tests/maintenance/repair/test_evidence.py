@@ -43,6 +43,8 @@ def test_junk_in_optional_fields_is_no_reason_to_leave_a_wrapper(pages, cause, t
 def test_a_page_that_nothing_vouches_for_is_noted_and_a_label_settles_it(tmp_path):
     (wrapper := tmp_path / "w.elog").write_text(OPTIONAL)
     assert "only the model was checked" in str(elog.repair(wrapper, [("<h1>Soup</h1><li>Boil", None)]))
+    (wider := tmp_path / "v.elog").write_text(OPTIONAL.replace("}", 'cook?: text = "//b" }'))
+    assert "`cook` was found on no page" in str(elog.repair(wider, [("<h1>Soup</h1><li>Boil", None)]))
     (page := tmp_path / "a.html").write_text("<h1>Water</h1>")
     page.with_suffix(".json").write_text(json.dumps({"title": "Water", "step": []}))
     assert str(elog.repair(wrapper, [page])) == "a.html: the basic scan is right\nnothing to repair"
