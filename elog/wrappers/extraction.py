@@ -17,7 +17,7 @@ from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
 from elog.engine.model import holds_data, record_fields
 from elog.engine.page import FIRST, RawPage, Request, Tree
 from elog.engine.runtime.documents import Documents, Loader
-from elog.engine.runtime.evaluation import BaseFacts, Database, Evaluation, take_shortcuts
+from elog.engine.runtime.evaluation import BaseFacts, Database, Evaluation, InstanceRow, take_shortcuts
 from elog.engine.runtime.hierarchy import owners_of
 from elog.engine.runtime.records import MAX_PROBLEMS, Gap, Problem, Records, Shaper
 from elog.errors import ExtractionError, UsageError
@@ -48,14 +48,17 @@ def catalog_of(options: Options) -> Catalog:
     return Catalog(registries) if isinstance(registries, Registry) else Catalog(*registries)
 
 
-def assemble(linked: Linked, options: Options, rows: Rows | None = None) -> "Extractor":
-    """Compile a program and read its relations, unless `rows` has them already. Raises ProgramError or UsageError."""
+def assemble(linked: Linked, options: Options, rows: Rows | None = None, earlier: Program | None = None) -> "Extractor":
+    """Compile a program and read its relations, unless `rows` has them already. Raises ProgramError or UsageError.
+
+    `earlier` is a version of the program that was compiled with the same options.
+    """
     unknown = options.keys() - Options.__optional_keys__
     if unknown:
         raise TypeError(f"unknown option `{min(unknown)}`; there are: {', '.join(sorted(Options.__optional_keys__))}")
     if options.get("parser", PARSERS[0]) not in PARSERS:
         raise UsageError(f"unknown parser `{options['parser']}`; there are: {', '.join(PARSERS)}")
-    program = compile_program(linked, catalog_of(options))
+    program = compile_program(linked, earlier.catalog if earlier else catalog_of(options), earlier)
     if rows is None:
         rows = read_relations(program, options.get("relations", {}))
     return Extractor(program, {**options, "relations": {}, "params": dict(options.get("params", {}))}, rows)
@@ -242,18 +245,25 @@ class Extraction(Run):
     ) -> None:
         super().__init__(extractor, page, document, params, load)
         self.documents.given_order = order
-        program, db = extractor.program, self.database
         with entered(self.context):
-            evaluation = Evaluation(db, self.documents, extractor.limits.max_facts, None)
-            evaluation.run(program.strata if traced else extractor.strata_without_shortcuts)
-            self._shortcuts = {} if traced else take_shortcuts(program.shortcuts, db, evaluation.room)
-            gaps = self._gaps(db, self._dead_link) if self.documents.failures else {}
-            is_lossy = self.documents.is_lossy
-            self.records = Records(extractor.shaper, db, self._shortcuts, gaps, traced=traced, is_lossy=is_lossy)
-            self.records.read_whole()
-            self._note_alarms(db)
-            if program.directives.failures:
-                self.records.problems += self._objections(db)
+            evaluation = Evaluation(self.database, self.documents, extractor.limits.max_facts, None)
+            self._shortcuts = self._derive(evaluation, traced)
+            self._read(traced)
+
+    def _derive(self, evaluation: Evaluation, traced: bool) -> dict[str, InstanceRow]:
+        """Fills the database, and returns the patterns that need no relation."""
+        program = self.extractor.program
+        evaluation.run(program.strata if traced else self.extractor.strata_without_shortcuts)
+        return {} if traced else take_shortcuts(program.shortcuts, self.database, evaluation.room)
+
+    def _read(self, traced: bool) -> None:
+        db, is_lossy = self.database, self.documents.is_lossy
+        gaps = self._gaps(db, self._dead_link) if self.documents.failures else {}
+        self.records = Records(self.extractor.shaper, db, self._shortcuts, gaps, traced=traced, is_lossy=is_lossy)
+        self.records.read_whole()
+        self._note_alarms(db)
+        if self.extractor.program.directives.failures:
+            self.records.problems += self._objections(db)
         self._blamed = self.records.blamed
 
     def _audit(self) -> "list[BarrenPage]":

@@ -321,7 +321,7 @@ def compile_rule(
     fused = fuse_landmarks(steps)
     whole = Emitter(objects, catalog).emit(fused, results, where)
     ordered = not on_new and not place and _keeps_order(fused, rule.head)
-    fetches = ir.fetches(*rule.goals)
+    fetches = rule.fetches
     is_repeatable = rule.head and rule.head[-1] not in objects and not (on_new or fetches or rule.origin.range)
     origins = cache(partial(_origins, rule, place, objects, catalog)) if is_repeatable else None
     return CompiledRule(rule, objects, steps, whole, tuple(on_new), place is not None, ordered, fetches, origins)

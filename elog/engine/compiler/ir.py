@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -111,6 +112,14 @@ class LoweredRule:
     head: tuple[Arg, ...]
     goals: Goals
 
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        return frozenset(goal.relation for goal, _ in nested(self.goals) if isinstance(goal, Lookup))
+
+    @cached_property
+    def fetches(self) -> bool:
+        return fetches(*self.goals)
+
 
 def computations(arg: Arg, goals: Goals) -> list[Compute | Assign]:
     """The goals that work out a value from others."""
@@ -163,7 +172,3 @@ def nested(goals: Goals, inside: Block | None = None) -> Iterator[tuple[Goal, Bl
 def fetches(*goals: Goal) -> bool:
     """Whether one of them, at any depth, loads a document."""
     return any(isinstance(goal, Invoke) and goal.fetches for goal, _ in nested(goals))
-
-
-def reads(rule: LoweredRule) -> set[str]:
-    return {goal.relation for goal, _ in nested(rule.goals) if isinstance(goal, Lookup)}

@@ -57,6 +57,13 @@ class Linked:
         return [node for module in self.written_out[0].values() for node in module.statements if isinstance(node, kind)]
 
     @cached_property
+    def rules_by_relation(self) -> dict[str, list[ast.Rule]]:
+        found: dict[str, list[ast.Rule]] = {}
+        for rule in self.all(ast.Rule):
+            found.setdefault(rule.head.name, []).append(rule)
+        return found
+
+    @cached_property
     def written_names(self) -> set[str]:
         """Of the predicates that the author has defined, and not the compiler."""
         nodes = ast.find(ast.Syntax, *self.modules.values())

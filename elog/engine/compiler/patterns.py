@@ -9,7 +9,7 @@ from functools import reduce
 
 from elog.engine.builtins.selection import subatt, subelem
 from elog.engine.compiler.binder import Column
-from elog.engine.compiler.ir import ROOT, Arg, Const, Invoke, Lookup, LoweredRule, Not, can_bind, reads, variables
+from elog.engine.compiler.ir import ROOT, Arg, Const, Invoke, Lookup, LoweredRule, Not, can_bind, variables
 from elog.engine.compiler.strata import components, dependencies, needed_by, reverse_graph
 from elog.engine.diagnostics import Diagnostic, ProgramError
 from elog.engine.dom.paths import Path
@@ -69,10 +69,14 @@ def infer_model(parents: Mapping[str, set[str]], rules: Sequence[LoweredRule]) -
         message, hint = f"the patterns nest more than {MAX_NESTING} levels deep", "name those to output in an @model"
         raise ProgramError([Diagnostic("model", message, deep.origin.span, hint)])
     shapes: dict[str, tuple[Field, ...]] = {}
+    below: dict[str, list[str]] = {}
+    for name in parents:
+        for parent in under[name]:
+            below.setdefault(parent, []).append(name)
 
     def shape(parent: str) -> tuple[Field, ...]:
         if parent not in shapes:
-            children = [(name, shape(name)) for name in parents if parent in under[name]]
+            children = [(name, shape(name)) for name in below.get(parent, ())]
             fields = [Field(name, name, "*", None if inner else "any", inner) for name, inner in children]
             if fields and parent in parents.get(parent, ()):
                 fields.append(Field(parent, parent, "*", refers_to=parent))
@@ -113,7 +117,7 @@ def find_shortcuts(rules: Sequence[LoweredRule], given: Set[str], fields: Sequen
     possible |= {name: shortcut for name, shortcut in chains if shortcut}
     found = {field.pattern: possible[field.pattern] for _, field in edges if field.pattern in possible}
     while True:
-        needed = {name for rule in rules if rule.relation not in found for name in reads(rule)}
+        needed = {name for rule in rules if rule.relation not in found for name in rule.reads}
         for parent, field in edges:
             if field.pattern not in found:
                 needed.add(parent)

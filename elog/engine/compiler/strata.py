@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Generic, TypeVar
 
-from elog.engine.compiler.ir import ROOT, Collect, Lookup, LoweredRule, fetches, nested, reads, variables
+from elog.engine.compiler.ir import ROOT, Collect, Lookup, LoweredRule, nested, variables
 from elog.engine.diagnostics import Diagnostic
 
 Graph = Mapping[str, Set[str]]
@@ -73,13 +73,13 @@ AnyStratum = Stratum[R] | CrawlStratum[R]
 def stratify(rules: Sequence[LoweredRule], errors: list[Diagnostic]) -> list[AnyStratum[LoweredRule]]:
     result: list[AnyStratum[LoweredRule]] = []
     for group in _strata(rules):
-        links = tuple(rule for rule in group.rules if fetches(*rule.goals) and reads(rule) & group.relations)
+        links = tuple(rule for rule in group.rules if rule.fetches and rule.reads & group.relations)
         if not links:
             result.append(group)
             errors += _check(group)
             continue
-        entries = tuple(rule for rule in group.rules if fetches(*rule.goals) and rule not in links)
-        strata = tuple(_strata([rule for rule in group.rules if not fetches(*rule.goals)]))
+        entries = tuple(rule for rule in group.rules if rule.fetches and rule not in links)
+        strata = tuple(_strata([rule for rule in group.rules if not rule.fetches]))
         result.append(CrawlStratum(group.relations, entries, strata, links))
         errors += [error for stratum in strata for error in _check(stratum)]
         errors += _aggregates_across_documents(group)
@@ -90,13 +90,13 @@ def dependencies(rules: Sequence[LoweredRule]) -> Graph:
     """For each relation, those that it reads."""
     graph: dict[str, set[str]] = {}
     for rule in rules:
-        graph.setdefault(rule.relation, set()).update(reads(rule))
+        graph.setdefault(rule.relation, set()).update(rule.reads)
     return graph
 
 
 def needed_relations(rules: Sequence[LoweredRule], wanted: set[str]) -> frozenset[str]:
     """The wanted ones and all that they read. Loading a document counts as wanted: it can fail."""
-    return frozenset(needed_by(dependencies(rules), {ROOT, *wanted, *(r.relation for r in rules if fetches(*r.goals))}))
+    return frozenset(needed_by(dependencies(rules), {ROOT, *wanted, *(r.relation for r in rules if r.fetches)}))
 
 
 def _strata(rules: Sequence[LoweredRule]) -> Iterator[Stratum[LoweredRule]]:
@@ -110,7 +110,7 @@ def _strata(rules: Sequence[LoweredRule]) -> Iterator[Stratum[LoweredRule]]:
 
 
 def _check(stratum: Stratum[LoweredRule]) -> Iterator[Diagnostic]:
-    for rule in stratum.rules:
+    for rule in (rule for rule in stratum.rules if rule.reads & stratum.relations):
         uses = Counter([*rule.head[-1:], *(var for goal in rule.goals for var in variables(goal))])
         for goal, inside in nested(rule.goals):
             if not isinstance(goal, Lookup) or goal.relation not in stratum.relations:

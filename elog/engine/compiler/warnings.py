@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from elog.engine.builtins.functions import COMPARISONS
 from elog.engine.builtins.registry import Catalog
@@ -29,22 +29,32 @@ _CSS_HABITS = (
 )
 
 
-def find_warnings(program: Program) -> list[Diagnostic]:
-    """The warnings in the main file. An imported one may serve many programs, so it is checked on its own."""
+def find_warnings(program: Program, within: Sequence[ast.Statement] | None = None) -> list[Diagnostic]:
+    """The warnings in the main file. An imported one may serve many programs, so it is checked on its own.
+
+    With `within`, only those in these statements of it, and none about what is unused: more may be written yet.
+    """
+
+    def is_wanted(span: Span) -> bool:
+        return within is None or any(node.span.start <= span.start < node.span.end for node in within)
+
     main = next(iter(program.linked.modules))
     rules = [compiled.rule for group in program.rules.values() for compiled in group]
     reads = dependencies(rules)
-    found = [*_unused_rules(program, reads), *_unused_parameters(program)]
+    found = [*_unused_rules(program, reads), *_unused_parameters(program)] if within is None else []
     found += _without_a_start(rules, {ROOT, *program.facts, *program.directives.relations})
+    rules = [rule for rule in rules if is_wanted(rule.origin.span)]
     for rule in rules:
         found += _contradictions(rule.origin.body)
         for goal, atom in _written_calls(rule.goals):
             found += _impossible_arguments(goal, atom)
-    for node in program.linked.all(ast.Rule):
+    for node in (node for node in program.linked.all(ast.Rule) if is_wanted(node.span)):
         found += [*_lone_variables(node), *_lower_case_variables(node)]
     for rule in rules:
         found += [*_unconnected(rule, program, reads), *_css_as_xpath(rule)]
-    return list(in_source_order(warning for warning in found if warning.span.source.name == main))
+    return list(
+        in_source_order(warning for warning in found if warning.span.source.name == main and is_wanted(warning.span))
+    )
 
 
 def _never_holds(reason: str, node: ast.Syntax, hint: str) -> Diagnostic:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from elog.engine.compiler.emitter import CompiledRule
-from elog.engine.compiler.ir import ROOT, Const, Invoke, nested, reads
+from elog.engine.compiler.ir import ROOT, Const, Invoke, nested
 from elog.engine.compiler.program import Program
 from elog.engine.context import current_context
 from elog.engine.diagnostics import is_standard
@@ -33,7 +33,7 @@ class BrokenJson:
         if slot not in self._rules:
             self._rules[slot] = list(self._readers_for(slot))
         for rule in self._rules[slot]:
-            above = () if parent is TOP else reads(rule.rule).intersection(slot.parent_patterns)
+            above = () if parent is TOP else rule.rule.reads.intersection(slot.parent_patterns)
             key = rule, parent if above else TOP
             if key not in self._causes:
                 own = {name: Relation(self._facts_of(name, parent)) for name in above}
@@ -51,7 +51,7 @@ class BrokenJson:
         seen = {ROOT, *pending, *slot.parent_patterns}
         while pending:
             for rule in self._program.rules.get(pending.pop(), ()):
-                names = reads(rule.rule)
+                names = rule.rule.reads
                 pending += sorted(names - seen)
                 seen |= names
                 if is_standard(rule.rule.origin.span.source.name):

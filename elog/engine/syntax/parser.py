@@ -1,7 +1,9 @@
 """Source text to syntax tree. A syntax error costs one statement, so that all errors are reported at once."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -90,6 +92,22 @@ def parse_leniently(source: Source) -> tuple[ast.Module, list[Diagnostic]]:
             errors += error.diagnostics
             damaged.update(re.findall(r"^[ \t]*(?:@\w+\s+|else\s+)?(\w+)", piece.text, re.MULTILINE))
     return ast.Module(tuple(statements), frozenset(damaged), span=whole), errors or first_errors
+
+
+def parse_edited(source: Source, earlier: ast.Module) -> ast.Module:
+    """Parses only from the first statement that an edit has changed or moved. Raises ProgramError."""
+    old = earlier.span.source.text
+    # The statement before that is parsed again too, as the new text may continue it.
+    same = bisect(earlier.statements, False, key=lambda node: not source.text.startswith(old[: node.span.end]))
+    kept = earlier.statements[: max(0, same - 1)]
+    start = earlier.statements[len(kept)].span.start if kept else 0
+    with suppress(ProgramError):
+        rest = _parse_span(Span(source, start, len(source.text)))
+        return ast.Module((*kept, *rest), span=Span(source, 0, len(source.text)))
+    module, errors = parse_leniently(source)
+    if errors:
+        raise ProgramError(errors)
+    return module
 
 
 def _pieces(source: Source) -> Iterator[Span]:

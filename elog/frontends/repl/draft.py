@@ -1,5 +1,6 @@
 """The rules being written, as source text, so that comments survive and messages cite the lines that `:list` shows."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ from elog.engine.compiler.linker import Linked, link
 from elog.engine.compiler.program import Program
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean, is_standard
 from elog.engine.syntax import ast
-from elog.engine.syntax.parser import LEXEME, parse, parse_leniently
+from elog.engine.syntax.parser import LEXEME, parse, parse_edited
 from elog.engine.syntax.printer import format_source, quote
 from elog.errors import UsageError
 from elog.frontends.repl.fields import heading, is_record, named_fields, parse_fields, with_field
@@ -38,6 +39,8 @@ class Draft:
     text: str = ""
     file: Path | None = None
     """Where it was loaded from or last saved."""
+    _earlier: list[ast.Module] = dataclasses.field(default_factory=list, init=False, compare=False, repr=False)
+    """Until it is parsed: the tree of the draft that it was made from."""
 
     @cached_property
     def source(self) -> Source:
@@ -45,10 +48,7 @@ class Draft:
 
     @cached_property
     def module(self) -> ast.Module:
-        module, errors = parse_leniently(self.source)
-        if errors:
-            raise ProgramError(errors)
-        return module
+        return parse_edited(self.source, self._earlier.pop() if self._earlier else ast.Module(()))
 
     @property
     def statements(self) -> tuple[ast.Statement, ...]:
@@ -59,7 +59,9 @@ class Draft:
         added = self._with(self.text + text.strip() + "\n")
         new = added.statements[len(self.statements) :]
         settings = {_setting(node) for node in new} - {None}
-        outdated = [node for node in added.statements[: len(self.statements)] if _setting(node) in settings]
+        outdated = [
+            node for node in added.statements[: len(self.statements)] if settings and _setting(node) in settings
+        ]
         return self.replacing(outdated, text) if len(new) == len(outdated) == 1 else added.dropping(outdated)
 
     def adding_above(self, statement: ast.Statement, text: str) -> "Draft":
@@ -129,7 +131,11 @@ class Draft:
         return found
 
     def _with(self, text: str) -> "Draft":
-        return self if text == self.text else replace(self, text=text)  # which spares a parse
+        if text == self.text:
+            return self
+        edited = replace(self, text=text)
+        edited._earlier.extend([self.module] if "module" in vars(self) else self._earlier)
+        return edited
 
 
 def _start_with_comments(text: str, node: Part) -> int:
@@ -210,7 +216,7 @@ class Build:
         return list(dict.fromkeys(found))
 
 
-def build(draft: Draft, options: Options) -> Build:
+def build(draft: Draft, options: Options, earlier: Program | None = None) -> Build:
     """Compile as much as can run. Raises ProgramError on what no later statement could mend."""
     whole, given = link(draft.source, import_file, draft.module), options.get("params", {})
     needs = [
@@ -225,7 +231,7 @@ def build(draft: Draft, options: Options) -> Build:
     relations = {name: rows for name, rows in options.get("relations", {}).items() if name in declared}
     while True:
         try:
-            extractor = assemble(_without(whole, needs), {**options, "relations": relations})
+            extractor = assemble(_without(whole, needs), {**options, "relations": relations}, earlier=earlier)
             break
         except ProgramError as error:
             real = [one for one in error.diagnostics if not _may_be_mended(one) or one in needs]
@@ -250,6 +256,8 @@ def _within(outer: Span, span: Span) -> bool:
 
 
 def _without(linked: Linked, needs: list[Diagnostic]) -> Linked:
+    if not needs:
+        return linked
     blocked = [need.span for need in needs if need.code != "model"]  # an empty record keeps its path
 
     def filled(fields: tuple[ast.FieldDecl, ...], emptied: list[ast.FieldDecl]) -> tuple[ast.FieldDecl, ...]:

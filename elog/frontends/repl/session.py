@@ -19,6 +19,7 @@ from elog.engine.syntax.parser import LEXEME, parse
 from elog.engine.values.urls import without_credentials
 from elog.errors import UsageError
 from elog.frontends.repl.draft import Build, Draft, build, read_draft, write_draft
+from elog.frontends.repl.reruns import Rerun, can_follow
 from elog.frontends.repl.screen import QueryAnswer
 from elog.induction.rules.embedded_data import data_of
 from elog.io.inputs.pages import as_page
@@ -78,7 +79,7 @@ def _joined(linked: Linked, module: ast.Module) -> Linked:
 
 def _compiled(linked: Linked, program: Program) -> Program:
     # Without a model, no time goes into output that nobody asked for.
-    return replace(compile_program(linked, program.catalog), model=Model(()))
+    return replace(compile_program(linked, program.catalog, program), model=Model(()))
 
 
 @dataclass(frozen=True)
@@ -225,7 +226,7 @@ class Session:
     def instances(self, name: str) -> QueryAnswer:
         """All facts of a predicate, under the variables of its first rule."""
         program, name = self.build.program, self.relation(name)
-        head = next((rule.head.args for rule in program.linked.all(ast.Rule) if rule.head.name == name), None)
+        head = next((rule.head.args for rule in program.linked.rules_by_relation.get(name, ())), None)
         terms = head or [None] * program.arities[name]
         columns = [term.name if isinstance(term, ast.Variable) else f"({n})" for n, term in enumerate(terms, 1)]
         answer, parents = QueryAnswer.of(self.extraction, name, columns), program.parents.get(name, ())
@@ -245,12 +246,14 @@ class Session:
         return found[0]
 
     def _adopt(self, draft: Draft, trial: bool) -> None:
-        built = build(draft, self._options)
+        built = build(draft, self._options, self.build.program)
         self._extraction = self._run(built) if trial else None
         self.draft, self.build = draft, built
 
     def _run(self, built: Build) -> Extraction:
-        opened = self.opened
+        opened, earlier = self.opened, self._extraction
+        if earlier and can_follow(earlier, built.extractor, built.params):
+            return Rerun(built.extractor, earlier, opened.load)
         return built.extractor.run(opened.page, built.params, opened.load, document=opened.document, traced=True)
 
     def _step(self, source: list[Draft], destination: list[Draft], verb: str) -> None:

@@ -14,15 +14,13 @@ from elog.engine.syntax.parser import parse
 from elog.errors import ExtractionError, UsageError
 from elog.frontends.repl.draft import NAME, Draft, Pending, name_of
 from elog.frontends.repl.screen import QueryAnswer, Screen
-from elog.frontends.repl.session import Session
+from elog.frontends.repl.session import OpenPage, Session
 from elog.induction.rules.proposals import Proposal
 from elog.text import counted
 from elog.wrappers.explain import Explanation, why_not
 from elog.wrappers.extraction import Extraction
 
 _PREVIEW_ROWS = 5
-_UNUSED = ("unused-rule", "unused-parameter")
-"""No cause for a warning while a wrapper is being written."""
 
 
 class Shell:
@@ -46,6 +44,8 @@ class Shell:
         self.refused_edit = ""
         """What the editor last gave, if it had an error."""
         self.is_done = False
+        self._sound_page: OpenPage | None = None
+        """The open page, if the last run that was judged did not find it barren."""
 
     def remember(self, answer: QueryAnswer) -> None:
         self.answer, self.table = answer, answer if answer.rows else self.table
@@ -99,7 +99,11 @@ class Shell:
         """Makes `draft` the current one, and shows what came of its new statements and of those that were pending."""
         session, screen = self.session, self.screen
         before, was_pending = session.draft.statements, [one.statement for one in session.build.pending]
-        counts, new = session.known_counts, [node for node in draft.statements if node not in before]
+        same = set(map(id, before))
+        counts, new = (
+            session.known_counts,
+            [node for node in draft.statements if id(node) not in same and node not in before],
+        )
         old_fields = {name: (field.paths, name in session.build.fields) for name, field in session.draft.fields}
         old_notes = {pending_note(one) for one in session.build.pending if isinstance(one.statement, ast.ModelDecl)}
         session.change(draft, trial=bool(new))
@@ -120,11 +124,11 @@ class Shell:
         for one in session.build.pending:
             if one.statement not in was_pending and pending_note(one) not in old_notes:
                 screen.warn(pending_note(one))
-        for warning in find_warnings(session.build.program):
-            is_new = any(node.span.start <= warning.span.start < node.span.end for node in new)
-            if is_new and warning.code not in _UNUSED:
-                screen.warn(str(warning))
-        if new:
+        for warning in find_warnings(built.program, new):
+            screen.warn(str(warning))
+        # Rules that only find more cannot make a page barren, and to judge it takes the whole output.
+        finds_more = not moved and any(session.known_counts.get(name) for name in shown)
+        if new and (built.extractor.follows_links or not (finds_more and self._sound_page is session.opened)):
             self.warn_of_unloaded(session.extraction)
 
     def preview(
@@ -200,6 +204,7 @@ class Shell:
             self.screen.warn(budget)
         for page in extraction.barren[:1]:
             self.screen.warn(page.message)
+        self._sound_page = None if extraction.barren else self.session.opened
 
 
 def why_empty(answer: QueryAnswer) -> Explanation:

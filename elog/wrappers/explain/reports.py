@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from elog.engine.compiler.emitter import CompiledRule
-from elog.engine.compiler.ir import Assign, Collect, Compare, Compute, Invoke, Lookup, Not, reads
+from elog.engine.compiler.ir import Assign, Collect, Compare, Compute, Invoke, Lookup, Not
 from elog.engine.compiler.planner import Step
 from elog.engine.compiler.program import Program
 from elog.engine.compiler.strata import CrawlStratum, Stratum
@@ -154,7 +154,7 @@ def _needed(program: Program, pattern: str | None) -> set[str]:
         name = pending.pop()
         if name not in needed:
             needed.add(name)
-            pending += [read for rule in program.rules.get(name, ()) for read in reads(rule.rule)]
+            pending += [read for rule in program.rules.get(name, ()) for read in rule.rule.reads]
     return needed
 
 
