@@ -1,5 +1,6 @@
 """Runs a wrapper over a stream of inputs, in this process or in several, keeping their order."""
 
+import os
 import signal
 import sys
 from collections import deque
@@ -7,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count, islice
+from itertools import chain, count, islice
+from time import process_time
 from typing import TYPE_CHECKING, Any
 
 from elog.engine.model import Field
@@ -28,6 +30,9 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 _BATCH = 8
 _THREADS = 16
+_MOST_BY_DEFAULT = 8
+_SECONDS_ALONE = 0.25
+"""A shorter run is over before workers would have started."""
 _MOST_ON_WINDOWS = 61
 """Processes in a pool. Python refuses more there."""
 
@@ -75,8 +80,18 @@ Prepare = Callable[["Gate | None"], BatchSetup]
 
 
 def run_all(
-    job: BatchSetup, inputs: Iterable[Input], processes: int, prepare: Prepare, *, has_urls: bool = False
+    job: BatchSetup, inputs: Iterable[Input], processes: int | None, prepare: Prepare, *, has_urls: bool = False
 ) -> Iterator[Record]:
+    """With `processes` None, a run that does not end soon spreads over the cores."""
+    if processes is None:
+        inputs, processes, deadline = iter(inputs), min(_cores(), _MOST_BY_DEFAULT), process_time() + _SECONDS_ALONE
+        for item in inputs:
+            yield job(item).to_dict()
+            if process_time() > deadline:
+                break
+        # Workers gain nothing on one last input.
+        following = list(islice(inputs, 2))
+        inputs, processes = chain(following, inputs), processes if following[1:] else 1
     client = job.pages if isinstance(job.pages, LazyClient) and not job.pages.web.offline else None
     if processes == 1:
         threads = max(_THREADS, client.web.concurrency) if client and has_urls else 1
@@ -88,6 +103,10 @@ def run_all(
             yield from _in_processes(job, inputs, processes, partial(prepare, gate), gate.vacate)
     else:
         yield from _in_processes(job, inputs, processes, partial(prepare, None), lambda: None)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _in_processes(

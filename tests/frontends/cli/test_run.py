@@ -8,10 +8,13 @@ import subprocess
 
 import openpyxl
 import pytest
+from click.testing import CliRunner
 from lxml import etree
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
+from elog.frontends.cli.commands.run import run_command
+from elog.wrappers import batch
 from tests.support import COMMAND, command
 
 RULES = """@model { item+ { name: text  link?: url } }
@@ -168,3 +171,16 @@ def test_a_closed_pipe_is_no_error_message(folder):
     process.stdout.close()
     with process.stderr:
         assert (process.stderr.read(), process.wait()) == (b"", 1)
+
+
+@pytest.mark.parametrize(("flags", "pools"), [([], [3]), (["-j", "1"], []), (["--plugin", "plugin.py"], [])], ids=str)
+def test_a_long_run_spreads_over_the_cores_unless_that_could_change_it(folder, monkeypatch, flags, pools):
+    (folder / "plugin.py").write_text("import elog\nr = elog.Registry()\n")
+    started, pool = [], batch._pool
+    monkeypatch.setattr(batch, "_SECONDS_ALONE", 0)
+    monkeypatch.setattr(batch, "_cores", lambda: 3)
+    monkeypatch.setattr(batch, "_pool", lambda size, prepare: started.append(size) or pool(size, prepare))
+    monkeypatch.chdir(folder)
+    result = CliRunner().invoke(run_command, ["w.elog", "pages", *flags])
+    assert names(map(json.loads, result.stdout.splitlines())) == [f"n{number}" for number in range(1, 13)]
+    assert started == pools

@@ -55,7 +55,13 @@ _INTERRUPTED = 130
 @format_option(FORMATS, "json")
 @output_option
 @click.option("--each", metavar="LIST", help="Write each record of this top-level list as soon as it is read.")
-@click.option("-j", "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Number of processes.")
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Number of processes. By default, a long run on saved pages uses up to 8 cores.",
+)
 @click.option("--watch", is_flag=True, help="Run again whenever the wrapper or a file that it reads is saved.")
 @click.option("--step", is_flag=True, help="Stop before each action of a flow.")
 @click.option("--break", "breaks", multiple=True, metavar="LINE", help="Stop a flow at this line or function.")
@@ -67,7 +73,7 @@ def run_command(
     format_: str | None,
     output: Path | None,
     each: str | None,
-    jobs: int,
+    jobs: int | None,
     watch: bool,
     step: bool,
     breaks: tuple[str, ...],
@@ -83,13 +89,13 @@ def run_command(
         if not url:
             raise click.UsageError("name the URL to start at, or set URL in the flow")
         inputs = (url,)
-    if (step or breaks) and not (is_flow(wrapper) and len(inputs) == jobs == 1):
+    if (step or breaks) and not (is_flow(wrapper) and len(inputs) == (jobs or 1) == 1):
         raise click.UsageError("--step and --break need a flow, one input and one process")
     if (setup.web.headed or setup.web.block) and not (setup.web.browser or is_flow(wrapper)):
         raise click.UsageError("--headed and --block need --browser, or a flow")
     if watch and (not inputs or "-" in inputs or any(not is_url(name) and Path(name).is_fifo() for name in inputs)):
         raise click.UsageError("--watch needs files: a pipe can be read only once")
-    if each and jobs > 1:
+    if each and (jobs or 1) > 1:
         raise click.UsageError("--each reads one input at a time, so it does not go with --jobs")
     if not inputs and sys.stdin.isatty():
         raise click.UsageError("name an INPUT, or pipe a page in")
@@ -122,13 +128,20 @@ def _run_on_save(
         note(f"\nelog: {first}{f' and {len(more)} more' if more else ''} changed")
 
 
+def _may_spread(wrapper: Path, inputs: tuple[str, ...], setup: Setup, batch: BatchSetup) -> bool:
+    """Whether workers would do just what one process does. Python code may keep state, and a pipe is read only once."""
+    if setup.plugins or is_flow(wrapper) or batch.wrapper.extractor.follows_links or names_urls(inputs, pipes=True):
+        return False
+    return not any(path.is_fifo() or path.is_char_device() for path in (wrapper, *map(Path, setup.relations.values())))
+
+
 def _run_once(
     wrapper: Path,
     inputs: tuple[str, ...],
     format_: str,
     output: Path | None,
     each: str | None,
-    jobs: int,
+    jobs: int | None,
     setup: Setup,
     step: bool,
     breaks: tuple[str, ...],
@@ -139,7 +152,9 @@ def _run_once(
 
         batch = replace(batch, wrapper=stepped(batch.wrapper, breaks, step=step))
     pages = without_own_files(iter_inputs(inputs, setup.limits), inputs, lambda: [*setup.files(wrapper), output])
-    has_urls = names_urls(inputs, pipes=jobs > 1) and not (step or breaks)
+    if jobs is None and not _may_spread(wrapper, inputs, setup, batch):
+        jobs = 1
+    has_urls = jobs is not None and names_urls(inputs, pipes=jobs > 1) and not (step or breaks)
     model, statuses, unwritten = batch.wrapper.model, Counter[str](), list[Record]()
     if each:
         from elog.wrappers.streams import list_named
