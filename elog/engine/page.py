@@ -62,8 +62,8 @@ class RawPage:
     @property
     def suffix(self) -> str:
         """That of the file, or else of the URL's path: `.csv` for `a.CSV.gz`."""
-        name = self.file_name or re.sub(r"^[^/]*//[^/]*|[?#].*", "", self.url or "")
-        return posixpath.splitext(name.lower().removesuffix(".gz"))[1]
+        name = self.file_name or (self.url and re.sub(r"^[^/]*//[^/]*|[?#].*", "", self.url))
+        return posixpath.splitext(name.lower().removesuffix(".gz"))[1] if name else ""
 
 
 class Placeholder(RawPage):

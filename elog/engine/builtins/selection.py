@@ -6,7 +6,7 @@ from typing import Any
 from elog.engine.builtins.registry import BUILTINS, add_concept, predicate
 from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document, Node
-from elog.engine.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, lang_of, text_of
+from elog.engine.dom.objects import Attribute, Element, SiblingRun, WebObject, lang_of, text_of
 from elog.engine.dom.paths import Path, parts_of, select
 from elog.engine.dom.tables import Grid
 from elog.engine.regexes import Regex
@@ -66,9 +66,7 @@ def contains(scope: object, path: Selector) -> bool:
     """Something in X matches Path, or X's text matches a regular expression."""
     if isinstance(path, Regex):
         return path.search(text_of(scope))
-    found = path.select_shared(scope)
-    # A path that computes a value, such as `@id = 'x'` or `count(a)`, holds where XPath takes that value as true.
-    return bool(found) and (type(found[0]) is not Value or any(getattr(item, "value", True) for item in found))
+    return path.holds_in(scope)
 
 
 predicate("contains(+X:any, +Path:path, -Y:part)", "Y is something in X that matches Path.", ordered=True)(select)

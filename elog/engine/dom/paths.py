@@ -11,7 +11,7 @@ from elog.engine.dom.backends import LxmlText
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
 from elog.engine.dom.path_text import XPathText, css_to_xpath, native_selector
-from elog.engine.dom.xpath1 import DirectFinder, Finder, NativePath
+from elog.engine.dom.xpath1 import DirectFinder, Finder, NativePath, itself
 from elog.engine.regexes import PathError, Regex
 
 Namespaces = tuple[tuple[str, str], ...]
@@ -62,6 +62,15 @@ class Path:
         is_document = type(scope) is Element and scope.node is scope.doc.top
         return remember(self.select, scope) if is_document else self.select(scope)
 
+    def holds_in(self, scope: object) -> bool:
+        """Whether it selects anything. One that computes a value, such as `count(a)`, holds where that is true."""
+        if type(scope) is Element and scope.node is scope.doc.top:
+            direct = self.direct_from(scope.node, scope.doc)
+            if direct and direct.selector:
+                return remember(scope.node.select_one, direct.selector) is not None
+        found = self.select_shared(scope)
+        return bool(found) and (type(found[0]) is not Value or any(getattr(item, "value", True) for item in found))
+
     def direct_from(self, node: Node, doc: Document) -> DirectFinder | None:
         """Its query from an element or from the document node, if that gives elements, or one attribute of them."""
         try:
@@ -101,6 +110,13 @@ class Path:
             return False
         return xpath.looks_like_version_1()
 
+    @cached_property
+    def all_matches(self) -> "Path | None":
+        """For `(path)[1]`, the path. As a whole, it would take none of the quick ways of a plain path."""
+        inner = XPathText(self.xpath()).inside_first() if self._is_version_1 else None
+        is_nodes = inner is not None and XPathText(inner).last_steps() is not None
+        return Path(inner, self.namespaces) if inner and is_nodes else None
+
     def _check(self) -> None:
         if not self.source.strip():
             raise PathError("the path is empty")
@@ -115,7 +131,10 @@ class Path:
     def _finder(self, doc: Document, context: str) -> Finder:
         xpath, version_1 = self._text(doc.is_xml), self._is_version_1
         if xpath.text in (".", "/"):
-            return DirectFinder(lambda node: [node]) if context == "element" else lambda scope: [scope]
+            return DirectFinder(itself) if context == "element" else lambda scope: [scope]
+        if self.all_matches and context in ("element", "document"):
+            every = self.all_matches._finder_for(doc, context)
+            return every.first() if isinstance(every, DirectFinder) else lambda scope: every(scope)[:1]
         finder = NativePath(xpath, doc, dict(self.namespaces)).finder(context) if version_1 else None
         if finder:
             return finder

@@ -30,10 +30,33 @@ class DirectFinder:
     query: Query
     attribute: str | None = None
     selector: str | None = None
+    whole: "DirectFinder | None" = None
+    """If it gives only the first match: the finder for all."""
 
     @classmethod
     def by_selector(cls, selector: str, attribute: str | None) -> "DirectFinder":
         return cls(methodcaller("select", selector), attribute, selector)
+
+    def first(self) -> "DirectFinder":
+        query, selector = self.query, self.selector
+
+        def first(node: Node) -> list[Node]:
+            if selector is None:
+                return query(node)[:1]  # type: ignore[no-any-return]
+            found = node.select_one(selector)
+            return [] if found is None else [found]
+
+        return DirectFinder(first, self.attribute, None, self.whole or self)
+
+    def first_of_each(self, nodes: list[Node]) -> list[Node | None]:
+        """A selector stops at its first match."""
+        if self.whole:
+            return self.whole.first_of_each(nodes)
+        if self.query is itself:
+            return nodes
+        if self.selector is None:
+            return [found[0] if found else None for found in map(self.query, nodes)]
+        return list(map(type(nodes[0]).select_one, nodes, repeat(self.selector)))
 
     def from_each(self, nodes: list[Node]) -> Iterator[list[Node]]:
         if self.selector is None:
@@ -48,6 +71,10 @@ class DirectFinder:
         if key is None:
             return [_new(Element, (node, doc)) for node in found]
         return [_new(Attribute, (node, doc, key)) for node in found]
+
+
+def itself(node: Node) -> list[Node]:
+    return [node]
 
 
 def row_steps(xpath: XPathText) -> list[LocationStep]:
@@ -223,7 +250,9 @@ class NativePath:
             prefix, colon, _ = step.test.partition(":")
             return prefix not in self._namespaces if colon else self._is_xml and step.axis != "attribute"
 
-        return self._backend.compile(xpath.by_written_names(by_written_name).text, self._namespaces, result)
+        return self._backend.compile(
+            xpath.by_written_names(by_written_name).with_cheap_tests_first().text, self._namespaces, result
+        )
 
     def _finder(self, xpath: XPathText, bind: _Bind | None = None, result: ResultKind | None = None) -> Finder:
         result = result or _result_kind(xpath)

@@ -18,6 +18,7 @@ from elog.engine.context import current_context
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Batch, Element, Instances, WebObject, distinct_starts, sort_key, text_of
 from elog.engine.dom.paths import Path
+from elog.engine.dom.xpath1 import DirectFinder
 from elog.engine.runtime.documents import Documents
 from elog.engine.syntax import ast
 from elog.errors import ExtractionError, LimitError
@@ -382,6 +383,8 @@ def _take_shortcut(name: str, shortcut: Shortcut, scope: _Scope, room: int) -> I
     direct = path.direct_from(elements.nodes[0], elements.doc) if elements is not None else None
     if elements is not None and direct and (key is None or (direct.attribute is None and key.islower())):
         try:
+            if key is None and (_is_first(shortcut.range) or (direct.whole and not shortcut.range)):
+                return _firsts(name, direct, parents, elements, room)
             matches = scope.matches.get(path) or direct.from_each(elements.nodes)
             groups = scope.matches[path] = _take_within(room, name, matches)
         except path.FAULTS as error:
@@ -397,6 +400,19 @@ def _take_shortcut(name: str, shortcut: Shortcut, scope: _Scope, room: int) -> I
         groups = [[value for item in group for value in subatt(item, key)] for group in groups]
     groups = _sliced(shortcut, groups)
     return InstanceRow(parents, list(chain.from_iterable(groups)), list(map(len, groups)))
+
+
+def _is_first(bounds: ast.Range | None) -> bool:
+    return bounds is not None and bounds.first == bounds.last == 1
+
+
+def _firsts(name: str, finder: DirectFinder, parents: Instances, elements: Batch, room: int) -> InstanceRow:
+    firsts = finder.first_of_each(elements.nodes)
+    found = [node for node in firsts if node is not None]
+    if len(found) > room:
+        raise _too_many_facts(f"`{name}`")
+    sizes = [1] * len(found) if len(found) == len(firsts) else [int(node is not None) for node in firsts]
+    return InstanceRow(parents, Batch(found, elements.doc, finder.attribute), sizes)
 
 
 def _take_within(room: int, name: str, groups: Iterable[list[Any]]) -> list[list[Any]]:

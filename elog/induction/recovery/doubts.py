@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 from math import exp, log
 from statistics import fmean, pstdev
 
 from elog.engine.compiler.emitter import Fact
-from elog.engine.dom.objects import WebObject
+from elog.engine.dom.objects import WebObject, text_of
 from elog.engine.dom.pieces import marks_of
 from elog.engine.runtime.evaluation import Database
 from elog.engine.values.tokens import Styling
@@ -153,13 +153,15 @@ class Doubts:
         parents = spread(parents, _CHECKED)
         checked = set(parents)
         values = [item for parent, item in facts if parent in checked]
+        own_keys = cache(partial(_keys, values, field))
         for spare in field.spares[:WITNESSES]:
             with suppress(ExtractionError):
                 groups = try_body(spare.body, parents, spare.pick)
                 found = [item for group in groups for item in (group if field.repeated else group[:1])]
                 if not field.type and len(found) > len(values) + len(values) // 10 + (field.anchor is not None):
                     return True
-                if field.type and found != values and _keys(found, field) - _keys(values, field):
+                is_same = found == values or list(map(text_of, found)) == list(map(text_of, values))
+                if field.type and found and not is_same and _keys(found, field) - own_keys():
                     return True
         return False
 

@@ -249,3 +249,33 @@ def test_values_read_in_bulk_are_those_read_one_by_one(page, path, kind, scope, 
     result = elog.compile(rules, parser=parser).extract(page, "https://shop.example/a/b")
     plain = result.trace().records
     assert (result.data, [one for one in result.problems if one.code != "barren"]) == (plain.data, plain.problems)
+
+
+SCOPES = st.sampled_from(["//div", "//*", ".", "//text()"])
+NODES = st.sampled_from([*PATHS, ".//span", "b", "//b | //del", ".//*[@title]", "//span/@id", "ancestor::*", ".", ".."])
+
+
+def nested(scope, rule, page, parser="turbohtml"):
+    rules = f'@model {{ r* {{ v*: html }} }} r(S, X) :- root(S), subelem(S, "{scope}", X). v(S, X) :- r(S), {rule}.'
+    return elog.compile(rules, parser=parser).extract(page).data
+
+
+@settings(max_examples=250)
+@given(markup(), SCOPES, NODES, st.sampled_from(["turbohtml", "lxml"]))
+def test_a_search_that_stops_at_its_first_match_finds_the_first_of_all(page, scope, path, parser):
+    plain = nested(scope, f'subelem(S, "({path})[position() = 1]", X), S = S', page, parser)
+    for rule in ('subelem(S, "({})[1]", X)', 'subelem(S, "({})[1]", X), S = S', 'subelem(S, "{}", X) [1]'):
+        assert nested(scope, rule.format(path), page, parser) == plain
+
+
+@given(markup(), SCOPES, NODES)
+def test_contains_holds_where_the_path_selects_something(page, scope, path):
+    assert nested(scope, f'contains(S, "{path}"), X = S', page) == nested(
+        scope, f'subelem(S, "{path}", _), X = S', page
+    )
+
+
+@given(markup(), st.sampled_from(["one", "one two", "4,20 €", "oneone", " one"]), st.sampled_from(["*", "text()"]))
+def test_a_search_for_a_word_first_changes_no_test_of_a_text(page, text, step):
+    rule = f"""subelem(S, "//{step}[normalize-space() = %s]", X)"""
+    assert nested(".", rule % f"'{text}'", page) == nested(".", rule % f"concat('{text}', '')", page)
