@@ -56,7 +56,6 @@ _SIMPLE_TESTS = {
         r"\[\(?contains\(concat\(' ', ?normalize-space\(@class\), ?' '\), ?(.) ([\w-]+) \1\)\)?\]"
     ): r'[class~="\2"]',
 }
-_SPACED_TEXT_TEST = re.compile(r"""\[normalize-space\(\.?\) ?= ?'(?P<text>[^']+)'\]""")
 _MIXED_CASE = re.compile(r"[a-z]+[A-Z][A-Za-z]*")
 _LEADING_COMBINATOR = re.compile(r"\s*[>+~]")
 
@@ -155,21 +154,6 @@ class XPathText:
             call.text in _CONTEXT_FUNCTIONS and call.role == "function" and not call.predicates and closing.text == ")"
             for call, closing in zip(self.tokens, self.tokens[2:], strict=False)
         )
-
-    def inside_first(self) -> str | None:
-        """The `path` of `(path)[1]`."""
-        texts = [token.text for token in self.tokens]
-        is_first = texts[:1] == ["("] and texts[-3:] == ["[", "1", "]"] and self.closing(0) == len(texts) - 4
-        return self.text[self.tokens[0].end : self.tokens[-4].start] if is_first and len(texts) > 5 else None
-
-    def with_cheap_tests_first(self) -> "XPathText":
-        """`normalize-space()` copies each text that it is asked about, so a search for one word goes first."""
-        edits = {}
-        for match in _SPACED_TEXT_TEST.finditer(self.text):
-            if any(token.start == match.start() and token.role == "mark" for token in self.tokens):
-                word = max(match["text"].split(" "), key=len)
-                edits[match.start() + 1, match.start() + 1] = f"contains(., '{word}') and "
-        return self.edited(edits)
 
     def last_steps(self) -> list[LocationStep] | None:
         """The last step of each path of a union; None where the expression is something else."""

@@ -11,6 +11,7 @@ from elog.engine.dom.backends import LxmlText
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
 from elog.engine.dom.path_text import XPathText, css_to_xpath, native_selector
+from elog.engine.dom.path_tuning import inside_first
 from elog.engine.dom.xpath1 import DirectFinder, Finder, NativePath, itself
 from elog.engine.regexes import PathError, Regex
 
@@ -113,7 +114,7 @@ class Path:
     @cached_property
     def all_matches(self) -> "Path | None":
         """For `(path)[1]`, the path. As a whole, it would take none of the quick ways of a plain path."""
-        inner = XPathText(self.xpath()).inside_first() if self._is_version_1 else None
+        inner = inside_first(XPathText(self.xpath())) if self._is_version_1 else None
         is_nodes = inner is not None and XPathText(inner).last_steps() is not None
         return Path(inner, self.namespaces) if inner and is_nodes else None
 

@@ -10,6 +10,7 @@ from typing import Any
 from elog.engine.dom.document import Document, Node, Query, ResultKind
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, TextNode, Value, WebObject
 from elog.engine.dom.path_text import LocationStep, XPathText, xpath_to_css
+from elog.engine.dom.path_tuning import with_cheap_tests_first, with_indexed_starts
 
 Finder = Callable[[Any], list[WebObject]]
 _Bind = Callable[[Any], tuple[Node, dict[str, Any]]]
@@ -107,7 +108,7 @@ class NativePath:
         if context == "text" and any_context:
             return self._from_node(xpath)
         if context == "document" and any_context:
-            return self._finder(xpath)
+            return self._finder(xpath, is_from_top=True)
         if context == "comment" or xpath.reads_context_by_default():
             return None
         if context == "document":
@@ -245,23 +246,33 @@ class NativePath:
 
         return find
 
-    def _compile(self, xpath: XPathText, result: ResultKind) -> Query:
+    def _compile(self, xpath: XPathText, result: ResultKind, is_from_top: bool) -> Query:
         def by_written_name(step: LocationStep) -> bool:
             prefix, colon, _ = step.test.partition(":")
             return prefix not in self._namespaces if colon else self._is_xml and step.axis != "attribute"
 
-        return self._backend.compile(
-            xpath.by_written_names(by_written_name).with_cheap_tests_first().text, self._namespaces, result
-        )
+        xpath, starts = with_indexed_starts(xpath) if is_from_top else (xpath, {})
+        xpath = with_cheap_tests_first(xpath.by_written_names(by_written_name))
+        query = self._backend.compile(xpath.text, self._namespaces, result)
+        if not starts:
+            return query
+        return lambda top: query(top, **{name: top.select(selector) for name, selector in starts.items()})
 
-    def _finder(self, xpath: XPathText, bind: _Bind | None = None, result: ResultKind | None = None) -> Finder:
+    def _finder(
+        self,
+        xpath: XPathText,
+        bind: _Bind | None = None,
+        result: ResultKind | None = None,
+        *,
+        is_from_top: bool = False,
+    ) -> Finder:
         result = result or _result_kind(xpath)
         if bind is None and result == "elements":
-            return DirectFinder(self._compile(xpath, result))
+            return DirectFinder(self._compile(xpath, result, is_from_top))
         split = None if bind else _owner_and_attribute(xpath)
         if split:
-            return DirectFinder(self._compile(split[0], "elements"), split[1])
-        query = self._compile(xpath, result)
+            return DirectFinder(self._compile(split[0], "elements", is_from_top), split[1])
+        query = self._compile(xpath, result, is_from_top)
 
         def find(scope: WebObject) -> list[WebObject]:
             node, variables = bind(scope) if bind else (scope.node, {})

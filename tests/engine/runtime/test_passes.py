@@ -11,6 +11,8 @@ from elog.engine.compiler.ir import Invoke
 from elog.engine.compiler.planner import Join, fuse_landmarks, index_joins
 from elog.engine.dom.objects import Element, distinct_starts, sort_key
 from elog.engine.dom.parser import parse_page
+from elog.engine.dom.path_text import XPathText
+from elog.engine.dom.path_tuning import with_indexed_starts
 from elog.engine.dom.paths import Path
 from elog.engine.dom.text import clean_all, visible_text
 from elog.engine.page import RawPage
@@ -279,3 +281,43 @@ def test_contains_holds_where_the_path_selects_something(page, scope, path):
 def test_a_search_for_a_word_first_changes_no_test_of_a_text(page, text, step):
     rule = f"""subelem(S, "//{step}[normalize-space() = %s]", X)"""
     assert nested(".", rule % f"'{text}'", page) == nested(".", rule % f"concat('{text}', '')", page)
+
+
+@st.composite
+def searches(draw):
+    def pick(*options):
+        return draw(st.sampled_from(options))
+
+    def path():
+        tests = (
+            "[@title]",
+            "[1]",
+            "[last()]",
+            "[b]",
+            "[count(b)]",
+            "[contains(., 'one')]",
+            "[//del]",
+            "[.//b]",
+            "[(2)]",
+        )
+        more = ("[position() > 1]", "[@id = 'x/y' or b]", "[not(@hidden)]", "[contains(@id, '/')]", "[count(*) - 1]")
+        start = pick("//", ".//", "descendant::", "descendant-or-self::", "(//div)//", "/html//", "//div/.//")
+        rest = pick("", "/..", "//b", "/following::*[1]", "/@title", "/text()", "//text()[1]")
+        return start + pick("div", "span", "b", "*") + pick("", *tests, *more) + pick("", "", *tests, *more) + rest
+
+    return pick("{}", "{} | {}", "count({})", "({})[2]", "string({})", "{} = {}").format(path(), path())
+
+
+@settings(max_examples=400)
+@given(markup(), searches())
+def test_a_search_that_starts_from_the_index_finds_what_a_walk_does(page, search):
+    doc = parse_page(RawPage(page), "turbohtml", elog.Limits())
+    indexed, starts = with_indexed_starts(XPathText(search))
+    found = doc.top.xpath(indexed.text, **{name: doc.top.select(selector) for name, selector in starts.items()})
+    assert found == doc.top.xpath(search)
+
+
+def test_each_search_of_a_whole_document_starts_from_the_index():
+    indexed, starts = with_indexed_starts(XPathText("//a[@id='x'][b]/c | //li[1] | //p[. = //h1]"))
+    assert indexed.text.replace(" ", "") == "$start0[@id='x'][b]/c|//li[1]|$start1[.=$start2]"
+    assert list(starts.values()) == ['a[id="x"]', "p", "h1"]
