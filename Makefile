@@ -50,6 +50,7 @@ install-test: $(VENV)/.installed-dev
 	$(BIN)/pytest tests/installs.py
 
 bench: $(VENV)/.installed-bench
+	$(BIN)/python benchmarks/peers.py $(PAGES)
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/standard.py
 	$(BIN)/python benchmarks/fusing.py

@@ -1,6 +1,8 @@
 """Generated shop pages. As on real ones, most of the markup is menus, scripts and footers around the data."""
 
+import gzip
 import random
+from pathlib import Path
 
 URL = "https://shop.example/catalogue/"
 _WORDS = "oak pine steel linen wool lamp chair kettle shelf basket blue green large small folding café".split()  # noqa: SIM905
@@ -58,3 +60,9 @@ def detail_page(seed: int, menus: int = 30) -> str:
 <div id="description"><p>{_words(rng, 30)} <b>{_words(rng, 2)}</b></p>\n<p>{_words(rng, 30)}</p></div>
 <ul class="features">{"".join(f"<li>{_words(rng, 5)}</li>" for _ in range(5))}</ul>{reviews}"""
     return _page(rng, content, menus)
+
+
+def read_pages(folder: str) -> list[bytes]:
+    """Real ones, at any depth."""
+    files = sorted([*Path(folder).rglob("*.html"), *Path(folder).rglob("*.html.gz")])
+    return [gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes() for file in files]

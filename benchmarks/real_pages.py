@@ -3,7 +3,7 @@
 Usage: python benchmarks/real_pages.py SITE...
 
 Each SITE is a folder of pages, with `page.json` beside `page.html`. A wrapper is learned from up to three. Those of
-its fields that are one path become the XPath that parsel and the written wrapper both run, on up to three other pages.
+its fields that are one path become the `(path)[1]` that parsel and the written wrapper both run, on up to three others.
 """
 
 import json
@@ -38,7 +38,7 @@ def xpath_of(field: LearnedField) -> str | None:
 
 def with_parsel(record: str, paths: list[str]) -> Extract:
     def texts(scope: Any, path: str) -> list[str]:
-        if re.search(r"(@[\w-]+|text\(\))$", path):
+        if re.search(r"(@[\w-]+|text\(\))\)\[1\]$", path):
             return [tidy(text) for text in scope.xpath(path).getall()]
         return [tidy("".join(node.xpath(".//text()").getall())) for node in scope.xpath(path)]
 
@@ -74,7 +74,7 @@ def measure(site: Path) -> tuple[float, float | None] | str:
         learned = elog.learn([(file, json.loads(file.with_suffix(".json").read_bytes())) for file in samples])
     pages, fields = [decode(file.read_bytes(), None) for file in files[len(samples) :][:3]], learned.learned.fields
     record, fields = (xpath_of(fields[0]), fields[0].fields) if fields[0].fields else ("", fields)
-    paths = list(filter(None, map(xpath_of, fields)))
+    paths = [f"({path})[1]" for path in map(xpath_of, fields) if path]
     if record is None or not paths:
         return "no field that is one path"
     runners = {"parsel": with_parsel(record, paths), "written": with_rules(record, paths)}

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from time import process_time
 
 from contenders import Extract, contenders
@@ -46,10 +47,15 @@ def report() -> None:
             print(f"    {name:22} {seconds * 1000:6.2f} ms  {best['parsel'] / seconds:4.1f}x")
 
 
+def on_both_heaps(work: Callable[[], None]) -> None:
+    """The script runs again for each, since glibc reads its settings when a process starts."""
+    if "BENCH_HEAP" in os.environ:
+        work()
+        return
+    for title, settings in (("Default heap", {}), ("Kept heap", KEPT_HEAP)):
+        print(title, flush=True)
+        subprocess.run([sys.executable, *sys.argv], env=os.environ | settings | {"BENCH_HEAP": title}, check=True)
+
+
 if __name__ == "__main__":
-    if "--once" in sys.argv:
-        report()
-    else:
-        for title, settings in (("Default heap", {}), ("Kept heap", KEPT_HEAP)):
-            print(title, flush=True)
-            subprocess.run([sys.executable, __file__, "--once"], env=os.environ | settings, check=True)
+    on_both_heaps(report)

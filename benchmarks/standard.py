@@ -5,12 +5,10 @@ Usage: python benchmarks/standard.py [PRODUCTS ARTICLES]
 Each argument is a folder with pages at any depth, as `.html` or `.html.gz`. Without them, the pages are generated.
 """
 
-import gzip
 import logging
 import sys
 import time
 from functools import partial
-from pathlib import Path
 
 import extruct
 import pages
@@ -20,11 +18,6 @@ import elog
 
 ROUNDS = 3
 URL = "https://example.com/page"
-
-
-def read_pages(folder):
-    files = sorted(Path(folder).rglob("*.html*"))
-    return [gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes() for file in files]
 
 
 def generated_article():
@@ -50,7 +43,7 @@ def race(contenders, given):
 def main(folders):
     logging.disable()
     generated = [pages.detail_page(0).encode()], [generated_article()]
-    products, articles = map(read_pages, folders) if folders else generated
+    products, articles = map(pages.read_pages, folders) if folders else generated
     with_extruct = partial(extruct.extract, base_url=URL, errors="ignore")
     race(
         {
