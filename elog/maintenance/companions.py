@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from elog.engine.builtins.types import as_badge, as_inferred
+from elog.engine.compiler.emitter import CompiledRule
 from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.program import Program
 from elog.engine.context import entered
@@ -131,7 +132,7 @@ class Guess:
 class Companion:
     def __init__(self, written: Wrapper, learned: Learned, name: str) -> None:
         self.learned, self.known = learned, learned_by_keys(learned.fields)
-        self._program, self.model = written.extractor.program, written.model
+        self._written, self._program, self.model = written, written.extractor.program, written.model
         options = Options(parser=written.extractor.parser, limits=written.extractor.limits)
         self._wrapper = LearnedWrapper(learned, name, options)
 
@@ -173,7 +174,16 @@ class Companion:
                     others = (read_as(self._program, field, item) for item in items)
                     if any(other is not None and key_of(other) != key_of(value) for other in others):
                         disputed.append((field.key,))
-        return disputed
+        # What a rule gives that had no part in the samples is a case that its author saw, and the companion did not.
+        new = _rules_used(extraction) - self._rules_in_samples if disputed else set()
+        patterns = {keys: field.pattern for keys, field in fields_of(self.model.fields)}
+        names = {rule.rule.relation for rule in new}
+        return [keys for keys in disputed if names.isdisjoint(predicates_used(self._program.linked, patterns[keys]))]
+
+    @cached_property
+    def _rules_in_samples(self) -> set[CompiledRule]:
+        scans = (self._written.extract(sample.markup, sample.url) for sample in self.learned.samples)
+        return {rule for scan in scans for rule in _rules_used(scan.trace())}
 
     def disagreements(self, scan: Result, guess: Guess, odd: Sequence[Keys] = ()) -> Iterator[Problem]:
         """A value that the rules still give without a complaint must be among the recovered ones, unless `odd`."""
@@ -224,6 +234,12 @@ class Companion:
         result.problems = result.problems[:MAX_PROBLEMS]
         result.recovered, result.evidence = True, guess.raw.evidence
         return result
+
+
+def _rules_used(extraction: Extraction) -> set[CompiledRule]:
+    from elog.wrappers.explain.proofs import DerivationOrder
+
+    return set(+DerivationOrder(extraction).facts)
 
 
 def found_in(result: Result) -> Data:

@@ -1,11 +1,11 @@
 """Learns the structural rules of one field of values."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from elog.engine.dom.objects import text_of
-from elog.induction.learner.embedded import JsonExample, json_rules
+from elog.induction.learner.embedded import JsonExample, Rules, is_data, json_rules
 from elog.induction.rules import marks
 from elog.induction.rules.generator import InducedRule, keys_at, loss, node_rules, try_body, try_in_regions, value_rules
 from elog.induction.rules.outline import Outline
@@ -31,6 +31,12 @@ class Solution:
     """The nodes that the labelled values are in: the alignment that the best rules imply."""
     link: Link = "within"
 
+    @property
+    def cuts_data(self) -> bool:
+        """Whether it takes a script or a JSON response for text, and so knows nothing of their escapes."""
+        places = (place for own in self.carriers.values() for place in own[:1])
+        return any(is_data(page, node) for page, node in places)
+
 
 def selection(induced: InducedRule, *, is_value: bool = True) -> Selection:
     """An empty element is an absent value."""
@@ -53,17 +59,18 @@ def solve(examples: Sequence[Example], name: str, *, single: bool, unlabelled: S
         elif best.rules and is_exact and len(option) == 1:
             exact.append((cost, option[0]))
     elsewhere, alike = _spares(exact, chosen) if best.rules else ([], [])
-    in_json = sorted(_from_json(examples, name, single), key=lambda entry: entry[0])[:2]
-    # A pattern that cuts a value out of a script knows nothing of its escapes.
-    cuts_script = any(reading.tag == "script" for reading in best.carriers)
-    if in_json and (in_json[0][0] < best.loss or cuts_script):
-        cost, rule = in_json.pop(0)
-        if best.is_exact and len(best.rules) == 1 and not cuts_script:
+    in_json = _from_json(examples, name, single)[:2]
+    others = [rules[0] for _, rules in in_json if len(rules) == 1]
+    if in_json and (in_json[0][0] < best.loss or best.cuts_data):
+        cost, rules = in_json[0]
+        if best.cuts_data:
+            best, alike = Solution(), []
+        elif best.is_exact and len(best.rules) == 1:
             elsewhere.insert(0, best.rules[0])
-        best = replace(best, rules=(rule,), loss=cost, is_exact=True)
-        routes = [*elsewhere, *(rule for _, rule in in_json)]
+        best = replace(best, rules=rules, loss=cost, is_exact=True)
+        routes = [*elsewhere, *(rule for rule in others if rule not in rules)]
     else:
-        routes = [*(rule for _, rule in in_json[:1]), *elsewhere, *(rule for _, rule in in_json[1:])]
+        routes = [*others[:1], *elsewhere, *others[1:]]
     return replace(best, spares=(*routes, *alike))
 
 
@@ -72,6 +79,7 @@ def _spares(
 ) -> tuple[list[Selection], list[Selection]]:
     """The rules that read the values in other places, and so are witnesses, and others for the same places."""
     elsewhere, alike = list[Selection](), list[Selection]()
+    exact = [(cost, induced) for cost, induced in exact if not is_data(*_first_place(induced)[1:])]
     for cost, induced in exact:
         if len(elsewhere) < _WITNESSES and cost < _STEADY and _is_elsewhere(induced, chosen) and is_faithful(induced):
             chosen.append(induced)
@@ -83,9 +91,13 @@ def _spares(
     return elsewhere, alike
 
 
-def _is_elsewhere(induced: InducedRule, chosen: list[InducedRule]) -> bool:
+def _first_place(induced: InducedRule) -> tuple[int, Outline, int]:
     index = next(index for index, nodes in enumerate(induced.nodes) if nodes)
-    page, node = induced.regions[index].page, induced.nodes[index][0]
+    return index, induced.regions[index].page, induced.nodes[index][0]
+
+
+def _is_elsewhere(induced: InducedRule, chosen: list[InducedRule]) -> bool:
+    index, page, node = _first_place(induced)
     others = (
         other for rule in chosen for other in rule.nodes[index] if rule.reading.attribute == induced.reading.attribute
     )
@@ -133,12 +145,9 @@ def _carriers(examples: Sequence[Example], option: Sequence[InducedRule]) -> dic
     return found
 
 
-def _from_json(examples: Sequence[Example], name: str, single: bool) -> Iterator[tuple[float, Selection]]:
-    if all(example.region.is_whole for example in examples):
-        scoped = [
-            JsonExample(one.region.page, one.region.page.object(one.region.scope), one.values) for one in examples
-        ]
-        yield from json_rules(scoped, name, single=single)
+def _from_json(examples: Sequence[Example], name: str, single: bool) -> list[tuple[float, Rules]]:
+    scoped = [JsonExample(one.region.page, one.region.page.object(one.region.scope), one.values) for one in examples]
+    return json_rules(scoped, name, single=single) if all(one.region.is_whole for one in examples) else []
 
 
 def widen(solution: Solution, examples: Sequence[Example], name: str) -> Solution:

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from elog.errors import UsageError
-from elog.induction.learner.embedded import is_in_json
+from elog.induction.learner.embedded import is_data, is_in_json
 from elog.induction.rules import occurrences
 from elog.induction.rules.occurrences import ValueLocation, Wanted, items, not_found
 from elog.induction.rules.outline import Outline, words_in
@@ -125,9 +125,11 @@ def _settled(field: LearnedField, samples: Sequence[Labelled], above: str, notes
         return replace(field, fields=settle_types(field.fields, values, notes, f"{above}{field.key}."))
     forms = [form for form, shape in _FORMS.items() if all(re.fullmatch(shape, str(value)) for *_, value in values)]
     missing = {field.type: [entry for entry in values if not _is_on(entry[1], Wanted(entry[2], field.type))]}
-    for form in forms if missing[field.type] else ():
+    # A day within a timestamp in JSON is better read as a date than cut out of the data's source.
+    is_cut = bool(forms) and all(_is_part_of_data(page, Wanted(value)) for _, page, value in values[:3])
+    for form in forms if missing[field.type] or is_cut else ():
         missing[form] = [entry for entry in values if not _is_on(entry[1], Wanted(entry[2], form))]
-    kind = min(missing, key=lambda kind: len(missing[kind]))
+    kind = min(missing, key=lambda kind: (len(missing[kind]), is_cut and kind == field.type))
     listed = missing[kind][:_MAX_LISTED]
     messages = [f"{name}: {above}{field.key}: {_complaint(page, value)}" for name, page, value in listed]
     if missing[kind] and 2 * len(missing[kind]) >= len(values):
@@ -153,6 +155,11 @@ def _is_on(page: Outline, value: Wanted) -> bool:
     region = Region.within(page)
     in_markup = occurrences.whole_locations(region, value) or occurrences.partial_locations(region, value)
     return bool(in_markup) or is_in_json(page, value)
+
+
+def _is_part_of_data(page: Outline, value: Wanted) -> bool:
+    locations = locations_of(Region.within(page), value)
+    return all(is_data(page, location.node) for location in locations) and not is_in_json(page, value)
 
 
 def _complaint(page: Outline, value: object) -> str:

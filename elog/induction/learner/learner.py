@@ -42,7 +42,7 @@ from elog.induction.rules.traits import mark_path
 from elog.limits import Limits
 from elog.text import squash
 from elog.wrappers.ocer import learned
-from elog.wrappers.ocer.learned import Learned, LearnedField, Sample, Take, View, walk
+from elog.wrappers.ocer.learned import Learned, LearnedField, Sample, Take, View, keyed, walk
 from elog.wrappers.ocer.program import rules_of
 
 _PLAINLY_ROBUST = 6.0
@@ -128,6 +128,7 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View]) -> tuple[Lea
             outputs = [run_on(extractor, page.doc).records.data for page in pages]
             labels = [completed(shape, *each) for each in zip(labels, outputs, partial, strict=True)]
             structure = Structure(shape, _settings(pages, labels, [False] * len(pages)))
+        notes += _unlearned(structure.fields)
         carriers: dict[str, list[tuple[Outline, int]]] = {}
         fields = _with_takes(structure.fields, structure, carriers)
         directions = [direction for direction in learned.DIRECTIONS if direction in views]
@@ -145,6 +146,17 @@ def learn_wrapper(samples: Sequence[Sample], views: Sequence[View]) -> tuple[Lea
             tuple(samples),
         )
     return wrapper, notes
+
+
+def _unlearned(fields: Sequence[LearnedField]) -> list[str]:
+    """A note for each labelled field that has no rule. Raises UsageError if none has one."""
+    lost = [
+        key for key, field in keyed(fields) if field.type and field.fill and not field.rules and field.link != "self"
+    ]
+    notes = [f"{key}: its values are on the pages, but no rule was found that gives them" for key in lost]
+    if not any(field.rules for field in walk(fields)):
+        raise UsageError("\n".join(notes))
+    return notes
 
 
 def _settings(pages: Sequence[Outline], labels: Sequence[Labels], partial: Sequence[bool]) -> list[Setting]:

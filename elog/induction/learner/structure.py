@@ -73,7 +73,7 @@ class Structure:
             found = frame(field, _listings(field, known, link))
             if found:
                 options.append((link, found))
-        if not any(framing.solution.is_exact and not _is_in_script(framing) for _, framing in options):
+        if not any(framing.solution.is_exact and not framing.solution.cuts_data for _, framing in options):
             in_json = self._in_json(field, known)
             if in_json:
                 return in_json
@@ -112,10 +112,6 @@ class Structure:
             else:
                 inner.append(self._solved(one, replace(solution, link="after" if solution.rules else "within")))
         return replace(field, fields=tuple(inner))
-
-
-def _is_in_script(framing: Framing) -> bool:
-    return any(reading.tag == "script" for reading in framing.solution.carriers)
 
 
 def _leaves_one_over(found: Solution, settings: Sequence[Setting], link: Link) -> bool:

@@ -53,6 +53,11 @@ class FieldAnswer:
         own = [word for word in self.words if word.isalpha()]
         return sum(word in vocabulary for word in own) / (len(own) or 1)
 
+    def differs_only_at_ends(self, other: "FieldAnswer") -> bool:
+        """By signs, as `€7.25` does from `7.25`."""
+        short, long = sorted(("".join(self.keys), "".join(other.keys)), key=len)
+        return self.words == other.words and short in long
+
     def exactly(self, other: "FieldAnswer") -> float:
         """The F1 over whole values."""
         return 2 * (self._counts & other._counts).total() / (len(self.keys) + len(other.keys) or 1)

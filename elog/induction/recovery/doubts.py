@@ -31,6 +31,7 @@ _NO_PRICE = Styling.STRUCK | Styling.SAVING
 _FEW = 5
 WITNESSES = 2
 MISSING = "is missing more often than usual"
+ODD = "the values of `{}` are unlike the samples"
 CONTRADICTED = "two rules for `{}` disagree"
 _CHECKED = 8
 """So many of a list's records, spread over it, are checked."""
@@ -136,7 +137,7 @@ class Doubts:
         needed = _UNLIKE + 0.8 * (1 - field.confidence)
         texts = [value.text for value in spread(values, _CHECKED)] if text_profile else []
         if text_profile and texts and text_profile.likeness(texts) < needed:
-            yield f"the values of `{field.key}` are unlike the samples"
+            yield ODD.format(field.key)
         if field.type in ("price", "number") and any(map(_is_former_price, spread(values, _CHECKED))):
             yield f"`{field.key}` is struck out, or marked as a saving"
         if len(parents) == 1 and field.type and _is_ambiguous(field, parents):

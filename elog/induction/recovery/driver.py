@@ -11,7 +11,7 @@ from elog.engine.page import RawPage
 from elog.engine.syntax.printer import show
 from elog.induction.learned_wrapper import extractor_of, run_on
 from elog.induction.recovery.candidates import Frame
-from elog.induction.recovery.doubts import CONTRADICTED, MISSING, Doubts
+from elog.induction.recovery.doubts import CONTRADICTED, MISSING, ODD, Doubts
 from elog.induction.recovery.profiles import Profile, profiles_of
 from elog.induction.recovery.restorer import Restorer
 from elog.induction.recovery.views import MultiScan
@@ -130,8 +130,7 @@ class Recoverer:
         # On a page that is otherwise as it was, a field that is not found is most likely not there.
         has_changed = bool(scan.extraction.alarms) or 2 * sum(f.pattern in scan.doubts for f in usual) > len(usual)
         voter = FieldVoter(self._profiles, page, self._scans.labels(page.doc), ENOUGH if has_changed else SURE - 1)
-        # Records in JSON have no elements to vote on.
-        in_json = [field for field in fields if field.type is None and self._is_in_json(field)]
+        in_json = [field for field in fields if self._is_beyond_voting(field, scan)]
         verdicts, kept = (
             voter.fields([one for one in fields if one not in in_json], Frame(page)),
             _as_scanned(in_json, scan),
@@ -144,9 +143,13 @@ class Recoverer:
         doubts += [(f.pattern, why) for f in in_json for why in scan.doubts.get(f.pattern, ()) if MISSING in why]
         return Recovered(rows, support | kept.support, doubts)
 
-    def _is_in_json(self, field: LearnedField) -> bool:
+    def _is_beyond_voting(self, field: LearnedField, scan: _Scan) -> bool:
+        """Records in JSON have no elements to vote on. Nor has a value that only its key names, however it looks."""
         profile = self._profiles.get(field.pattern)
-        return profile is not None and not any(sample.nodes for sample in profile.samples)
+        if profile is None or any(sample.nodes for sample in profile.samples):
+            return False
+        is_only_odd = scan.doubts.get(field.pattern) == [ODD.format(field.key)]
+        return field.type is None or (is_only_odd and not field.takes and not field.spares)
 
 
 def _as_scanned(fields: Sequence[LearnedField], scan: _Scan) -> Recovered:

@@ -375,14 +375,18 @@ class CandidateFinder:
                     )
                     yield self.candidate([(TOP, item) for item in items], metadata=weight, subject=subject)
 
-    def by_standard_wrappers(self) -> Iterator[Candidate]:
-        """Their value for each key that had the samples' values."""
+    def by_standard_wrappers(self, others: Sequence[Candidate]) -> Iterator[Candidate]:
+        """Their value for each key that had the samples' values, or had their words: then as `others` cut it."""
         for ((wrapper, key), cut), proven in self.scorer.profile.sources.items():
             if wrapper in STANDARD and proven > _IN_WORDS and not cut:
                 items = opinions(self.page, wrapper).get((wrapper, key), [])
                 items = [item for item in items if squash(item.text) not in self.scorer.profile.site_texts]
                 suits = bool(marks.words(key) & self.scorer.profile.hint)
-                yield self.candidate(self.place(items), standard=_STANDARD_WEIGHTS[wrapper] * (1 if suits else 0.4))
+                own = self.candidate(self.place(items))
+                twins = (one for one in others if proven < _PROVEN and one.answer.differs_only_at_ends(own.answer))
+                best = max([own, *twins], key=lambda one: (one.views.get("structural", 0), one.score))
+                weight = _STANDARD_WEIGHTS[wrapper] * (1 if suits else 0.4)
+                yield Candidate(best.values, best.nodes, {"standard": weight} | own.views, best.type)
 
     def declares_no_price(self) -> bool:
         """Whether every declaration that gave the samples' values is a price of zero here."""

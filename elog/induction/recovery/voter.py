@@ -13,6 +13,7 @@ from elog.induction.recovery.profiles import Profile, span_of
 from elog.induction.recovery.views import CandidateFinder, CandidateScorer, TokenLabels
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.outline import TOP, Outline
+from elog.text import squash
 from elog.wrappers.extraction import Extraction
 from elog.wrappers.ocer.learned import LearnedField, flattened
 
@@ -23,6 +24,8 @@ _FRAMES_TRIED = 3
 _FINALISTS = 15
 CONFIDENT = 0.55
 _UNLIKE = -2.0
+_WITNESS = 1.5
+"""The weight of a field's rule, or of one of its first spares."""
 _FEW_RECORDS = 2
 """So many may all lack a usual field by chance."""
 
@@ -160,7 +163,17 @@ class FieldVoter:
         is_formal = self._profiles[field.pattern].text_profile.formality > 0.7
         is_unlike = is_formal and not is_own and best.views.get("content", 0) < -1.5
         winner = best if best.score >= needed and not is_unlike else None
-        return FieldVerdict(field, frame, winner, 0.0 if is_unlike else best.score, best.score - rival)
+        lead = 0.0 if self._is_belied(best, ranking[1:]) else best.score - rival
+        return FieldVerdict(field, frame, winner, 0.0 if is_unlike else best.score, lead)
+
+    def _is_belied(self, best: Candidate, others: Sequence[Candidate]) -> bool:
+        """Only the page's data has this value, and the page shows another in the usual place. Either may be stale."""
+        is_shown = any(squash(text) in self._page.visible_text for text in best.answer.texts)
+        if best.nodes or is_shown or "standard" in best.views:
+            return False
+        shown = (one for one in others if one.nodes and self._page.text_size(one.nodes[0]))
+        usual = (one for one in shown if one.views.get("structural", 0) + one.views.get("spare", 0) >= _WITNESS)
+        return any(one.score >= ENOUGH and one.answer.roughly(best.answer) < 0.5 for one in usual)
 
     def _ranking(self, field: LearnedField, frame: Frame) -> list[Candidate]:
         finder = CandidateFinder(self._scorers[field.pattern], frame, self._labels)
@@ -177,7 +190,8 @@ class FieldVoter:
                 for same in zip(*tried, strict=True)
             )
         if frame.is_page:
-            found += [*finder.by_declarations(), *finder.by_standard_wrappers()]
+            found += finder.by_declarations()
+            found += list(finder.by_standard_wrappers(found))
         for candidate in found if not frame.is_page else ():
             candidate.add("regularity", self._filling(field, candidate))
         ranking = pooled(found)[:_FINALISTS]

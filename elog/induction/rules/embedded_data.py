@@ -30,6 +30,7 @@ _VALUE_KEY = re.compile(r"val|content|text", re.IGNORECASE)
 _MOST_TRIED = 16
 _UNMARKED = 7.5
 """The cost of a script that no path tells from the others."""
+_BY_PLACE = 3.0
 _DEEP = 4
 _LONG_PATH = 6
 
@@ -182,10 +183,8 @@ def data_rules(scopes: Sequence[WebObject], texts: Sequence[str], name: str = ""
 
     A rule takes every item of the lists on its way. It needs an entered context.
     """
-    # JSON may escape all but ASCII letters and digits, and write a number in another way.
-    runs = re.findall(r"[A-Za-z\d]+", texts[0])
-    needle = "" if _NUMBER.fullmatch(texts[0]) else max(runs, key=len, default="")
-    options = [one for source in data_sources(scopes, needle) for one in _options(source, texts, words(name))]
+    holders = data_sources(scopes, _needle(texts[0]))
+    options = [one for source in holders for one in _options(source, texts, words(name))]
     found, seen = [], set[object]()
     for cost, steps, shorter in sorted(options, key=lambda option: option[:2])[:_MOST_TRIED]:
         values = _run(steps, scopes)
@@ -196,6 +195,21 @@ def data_rules(scopes: Sequence[WebObject], texts: Sequence[str], name: str = ""
             seen |= ways
             found.append((cost, _body(shorter if shorter and _run(shorter, scopes) == values else steps)))
     return found
+
+
+def _needle(text: str) -> str:
+    """JSON may escape all but ASCII letters and digits, and write a number in another way."""
+    return "" if _NUMBER.fullmatch(text) else max(re.findall(r"[A-Za-z\d]+", text), key=len, default="")
+
+
+def placed_rules(scope: WebObject, text: str) -> Iterator[tuple[float, str]]:
+    """Like `data_rules`, but one step of each takes a list's item by its position, or any member of a table."""
+    shapes = ((one, shape) for one in data_sources([scope], _needle(text)) for shape in Shape(one.values).walk())
+    for source, shape in islice((pair for pair in shapes if gives_all(pair[1].plain, [text])), _DEEP):
+        for steps in islice(shape.variants(), _MOST_TRIED):
+            route = _with_path(source, steps)
+            if gives_all(_run(route, [scope]), [text]):
+                yield source.cost + 0.4 * min(len(steps) - 1, _DEEP) + _BY_PLACE, _body(route)
 
 
 _Option = tuple[float, tuple[Step, ...], tuple[Step, ...]]

@@ -12,6 +12,7 @@ ANY_KEY = "*"
 _PLAIN_KEY = re.compile(r"[\w@$:#-]+")
 _IDENTIFIER = re.compile(r"^\d+$|^[A-Z]\w*:.|\d{4}|[({]|^https?:|^/")
 _MANY = 8
+_MOST_PLACES = 12
 
 
 class Shape:
@@ -25,7 +26,7 @@ class Shape:
         self.plain: list[Any] = []
         self.lengths: list[int] = []
         """Of the outermost lists."""
-        self.nesting = self.count = 0
+        self.nesting = self.count = self.widest = 0
         seen = set[int]()
         pending = deque((value, 0) for value in found)
         while pending:
@@ -40,6 +41,7 @@ class Shape:
                     self.objects.append(value)
                 else:
                     self.lengths += () if depth else (len(value),)
+                    self.widest = max(self.widest, len(value))
                     self.nesting = max(self.nesting, depth + 1)
                     pending.extendleft((item, depth + 1) for item in reversed(value))
 
@@ -71,6 +73,22 @@ class Shape:
     def items(self) -> str:
         """What follows the path, to get the values out of their lists. After a key, one list is opened anyway."""
         return "[*]" * self.nesting if self.keys or self.nesting > 1 else ""
+
+    def variants(self) -> Iterator[list[str]]:
+        """Its path with one step changed, the last first: a key as `*` among its like, or a list's items as one."""
+        steps, shape = [*self.steps, self.items], self
+        key = None
+        while True:
+            depth, parent = len(shape.steps), shape.parent
+            above, below = steps[:depth], steps[depth:] if shape is not self else []
+            for position in (*range(min(shape.widest, _MOST_PLACES)), -1) if shape.widest > 1 else ():
+                yield [*above, "[*]" * (shape.nesting - 1) + f"[{position}]", *below]
+            if parent is None:
+                return
+            members = (followed(member) for holder in parent.objects for member in holder.values())
+            if not shape.keys and shape.objects and all(isinstance(one, dict) and key in one for one in members):
+                yield [*above[:-1], "[*]" * parent.nesting + ".*", *below]
+            shape, key = parent, shape.key
 
     def opens(self, seen: set[int]) -> bool:
         """Whether it has an object that is not in `seen` yet. References may lead to one many times, or in a circle."""

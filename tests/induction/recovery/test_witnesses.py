@@ -103,3 +103,28 @@ def test_records_that_only_the_data_has(script, partial):
     assert (result.status, result.data) == ("success", labels(others))
     assert wrapper.extract(shop(others).replace("cost", "amount")).status == "error"
     assert wrapper.extract("<h1>Blocked</h1>").status == "error"
+
+
+def test_data_that_the_page_belies_is_no_success():
+    result = learned().extract(page(*ITEMS[2], box='<span class="amount">€99.00</span>'))
+    assert (result.status, [problem.field for problem in result.problems]) == ("error", ["price"])
+
+
+def test_a_recovered_value_is_spelt_as_the_labels_are():
+    wrapper = elog.learn([(page(name, price), {"name": name, "price": price}) for name, price in ITEMS[::2]])
+    result = wrapper.extract(page("X1", "19.00", teaser="<aside><h1>Pick Of The Week</h1></aside>", stated=False))
+    assert (result.recovered, result.data["price"]) == (True, "19.00")
+
+
+def test_a_companion_does_not_dispute_a_case_that_only_the_rules_know(tmp_path):
+    path = tmp_path / "shop.elog"
+    path.write_text('@model { full_price: price = css("del") else css(".amount") }')
+    elog.learn_companion(path, [(page(*item), None) for item in ITEMS[:2]])
+    result = elog.load(path).extract(page(*ITEMS[2], box=SALE))
+    assert (result.status, result.data["full_price"]["amount"]) == ("success", 9)
+
+
+def test_of_two_headings_the_one_in_the_title_is_the_name():
+    markup = '<title>{0} - Encyclopedia of all the ball games</title>{1}<div><h1 id="top">{0}</h1></div>'.format
+    wrapper = elog.learn([(markup(name, ""), {"name": name}) for name in ("Ann Lee", "Bo Chan")])
+    assert wrapper.extract(markup("Cy Dunn", '<div><h1 id="top">Our Pick</h1></div>')).data == {"name": "Cy Dunn"}
