@@ -1,5 +1,6 @@
 """How work grows with the page, in time and in Python calls, and how memory behaves over many pages."""
 
+import json
 import resource
 import sys
 from collections.abc import Callable
@@ -12,6 +13,20 @@ from pages import list_page
 import elog
 
 ROWS = "@model { v*: text } v(S, X) :- root(S), "
+
+
+def grid_page(cells: int) -> str:
+    """As a browser would save ten columns, whose source runs from the last cell to the first."""
+    boxes = [[100 * (cell % 10), 20 * (cell // 10), 80, 18] for cell in reversed(range(cells))]
+    layout = {
+        "count": 3 + cells,
+        "styles": [["16px", "400", "rgb(0, 0, 0)", "none", "ltr"]],
+        "elements": [[number, 0, 0, 0, *box] for number, box in enumerate(boxes, 3)],
+        "lines": [[number, 0, *box] for number, box in enumerate(boxes, 3)],
+    }
+    return f"<html><head></head><body>{'<p>x</p>' * cells}</body></html><!--elog layout 1 {json.dumps(layout)}-->"
+
+
 CASES: dict[str, tuple[str, Callable[[int], str], int]] = {
     "list page": (
         """@model { p* { t: text  c: price  tag*: text } }
@@ -47,6 +62,7 @@ CASES: dict[str, tuple[str, Callable[[int], str], int]] = {
         lambda n: "<dl>" + "".join(f"<dt>Key {i}</dt><dd>key {n - i}</dd>" for i in range(n)),
         5_000,
     ),
+    "rightof and beneath": (ROWS + 'subelem(S, "//p", L), rightof(L, Y), beneath(Y, X).', grid_page, 2_000),
     "runs": (
         """@model { r* { v: text } }
         r(S, X) :- root(S), subsq(S, "//dl", "dt", X).

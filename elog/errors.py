@@ -27,6 +27,12 @@ class InputError(ExtractionError):
     """The RawPage that came with an answer of 404 or 410, which rules may ask to see."""
 
 
+class LayoutError(ExtractionError):
+    """The rules ask how a page looks, and it has no layout."""
+
+    code = "layout"
+
+
 class StoppedError(ExtractionError):
     """The user stopped the run."""
 

@@ -297,7 +297,7 @@ class FlowRun:
             with suppress(PageError):
                 self.window.call(self._unused.pop().dispose())
         live = self.window.freeze(frame)
-        self.document = self.extractor.parse_page(frozen_page(live.markup, live.url))
+        self.document = self.extractor.parse_page(frozen_page(live.snapshot, live.url))
         weakref.finalize(live, self._unused.append, live.handle)
         return Snapshot(frame, live, self.document)
 

@@ -78,8 +78,8 @@ class Page(AbstractContextManager["Page"]):
 
     @property
     def html(self) -> str:
-        """The frozen tree, as rules see it."""
-        return self._driver.snapshot().live.markup
+        """The frozen tree, as rules see it, with its layout in a last comment."""
+        return self._driver.snapshot().live.snapshot
 
     @_action
     def find(self, target: Where) -> Node:
@@ -329,7 +329,7 @@ class Page(AbstractContextManager["Page"]):
             snapshot, page = None, RawPage(download.content, download.url, None, download.name)
         else:
             snapshot = self._driver.snapshot()
-            page = frozen_page(snapshot.live.markup, snapshot.live.url)
+            page = frozen_page(snapshot.live.snapshot, snapshot.live.url)
         name = wrapper if isinstance(wrapper, str) else repr(wrapper)
         if isinstance(wrapper, str):
             if name not in run.bundle.wrappers:

@@ -23,17 +23,21 @@ class ListItem(NamedTuple):
     number: int | None = None
 
 
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("", text)
+
+
 def escaped(text: str) -> str:
-    return html.escape(_UNPRINTABLE.sub("", text), quote=False).replace("\n", "<br>")
+    return html.escape(printable(text), quote=False).replace("\n", "<br>")
 
 
 def attribute(name: str, value: object) -> str:
-    return f' {name}="{html.escape(_UNPRINTABLE.sub("", str(value)))}"'
+    return f' {name}="{html.escape(printable(str(value)))}"'
 
 
 def linked(markup: str, url: str | None) -> str:
     """A link that would run a script or open a local file is left as its text."""
-    url = _UNPRINTABLE.sub("", url or "").strip()
+    url = printable(url or "").strip()
     return f"<a{attribute('href', url)}>{markup}</a>" if markup and url and _HARMLESS_URL.match(url) else markup
 
 

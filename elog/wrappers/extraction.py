@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from elog.engine.builtins.registry import Catalog, Registry
 from elog.engine.compiler.emitter import CompiledRule, Fact
+from elog.engine.compiler.ir import needs_layout
 from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.program import Program, compile_program
 from elog.engine.context import Context, entered
 from elog.engine.dom.document import Document
+from elog.engine.dom.geometry import geometry_of
 from elog.engine.dom.objects import text_of
 from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
 from elog.engine.model import holds_data, record_fields
@@ -20,7 +22,7 @@ from elog.engine.runtime.documents import Documents, Loader
 from elog.engine.runtime.evaluation import BaseFacts, Database, Evaluation, InstanceRow, take_shortcuts
 from elog.engine.runtime.hierarchy import owners_of
 from elog.engine.runtime.records import MAX_PROBLEMS, Gap, Problem, Records, Shaper
-from elog.errors import ExtractionError, UsageError
+from elog.errors import ExtractionError, LayoutError, UsageError
 from elog.io.documents import convert
 from elog.limits import Limits
 from elog.wrappers.files import read_relations
@@ -72,6 +74,9 @@ class Extractor:
         self.parser = options.get("parser", PARSERS[0])
         self.limits = options.get("limits") or Limits()
         self.follows_links = any(rule.fetches for rules in program.rules.values() for rule in rules)
+        needed = [one.rule for name in program.needed for one in program.rules.get(name, ())]
+        self.by_layout = {rule.relation for rule in needed if needs_layout(*rule.goals) and not self.follows_links}
+        """The relations that go by the layout of the one page that is read."""
         self.base_facts = BaseFacts(program, rows)
         self.shaper = Shaper(program)
         self.record_keys = [field.key for field in record_fields(program.model.fields)]
@@ -146,6 +151,7 @@ class Run(ABC):
         """The messages of the predicates that `@error` names."""
         self.is_refused = False
         """Whether a `@failure` rule objects to the page as a whole."""
+        self._is_layout_missed = bool(extractor.by_layout)
         self._blamed = set[str]()
         """The URLs whose failure is a problem of a record."""
 
@@ -182,6 +188,12 @@ class Run(ABC):
         for budget, (first, *more) in self.documents.unvisited.items():
             others = f" and {len(more):,} more" if more else ""
             found.append(Problem("limit", None, f"did not load {first}{others}: {budget}"))
+        if self._is_layout_missed:
+            # The rules may not have come as far as asking for it, as where a script would add their label.
+            try:
+                geometry_of(self.document)
+            except LayoutError as error:
+                found.append(Problem(error.code, None, str(error)))
         barren = self.barren
         if barren and (self._has_problems() or self.alarms) and not self._has_records():
             # Then the rules may fit no page. Their own problems say more, and recovery may mend them.
@@ -194,6 +206,8 @@ class Run(ABC):
         return found
 
     def _note_alarms(self, db: Database) -> None:
+        if self._is_layout_missed:
+            self._is_layout_missed = not any(map(db.facts, self.extractor.by_layout))
         names = self.extractor.program.directives.errors
         self.alarms += [_alarm(name, fact) for name in names for fact in db.facts(name)]
 

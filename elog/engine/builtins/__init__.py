@@ -6,6 +6,7 @@ from elog.engine.builtins import (  # noqa: F401
     content,
     embedded,
     functions,
+    layout,
     microdata,
     positions,
     price_tags,

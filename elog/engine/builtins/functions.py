@@ -14,6 +14,7 @@ from typing import Any
 
 from elog.engine.builtins import types
 from elog.engine.builtins.json_paths import compile_json_path
+from elog.engine.builtins.layout import as_property
 from elog.engine.builtins.positions import OrderedObjects, as_context
 from elog.engine.builtins.registry import Catalog, function
 from elog.engine.builtins.requests import Submission
@@ -404,5 +405,6 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "tokenizer": lambda value: compile_tokenizer(text_of(value)),
     "context": as_context,
     "feature": _feature,
+    "property": as_property,
     "jsonpath": lambda value: compile_json_path(text_of(value)),
 }

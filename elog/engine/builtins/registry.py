@@ -17,7 +17,7 @@ from elog.errors import ElogError, ExtractionError, UsageError
 F = TypeVar("F", bound=Callable[..., Any])
 
 _USER_KINDS = ("text", "object", "any", "integer")
-KINDS = (*_USER_KINDS, "part", "path", "regex", "jsonpath", "concept", "tokenizer", "context", "feature")
+KINDS = (*_USER_KINDS, "part", "path", "regex", "jsonpath", "concept", "tokenizer", "context", "feature", "property")
 """How an argument is handed over. An output is a web object (`object`), a piece of the first argument, which is a web
 object if that is one (`part`), or else a plain value."""
 
@@ -45,6 +45,7 @@ class Mode:
     """Its solutions come in document order."""
     fetches: bool = False
     """It asks for pages, and has no solutions from them until they are loaded."""
+    needs_layout: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ from elog.text import counted
 _BUILT_IN = Catalog()
 _UNKNOWN = Const(None)
 """Stands for a term that has an error."""
-_COMMON_WORDS = ("header", "linkheader", "sitemap")
+_COMMON_WORDS = ("header", "linkheader", "sitemap", "box", "style", "rightof", "leftof", "above", "beneath")
 """A program's own predicate of such a name is meant in all its files, even in one that does not import it."""
 _MOST_GUESSES = 50
 """A guess at a misspelt name reads all names, so one for each rule of a large wrapper would take quadratic time."""

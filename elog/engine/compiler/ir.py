@@ -169,6 +169,11 @@ def nested(goals: Goals, inside: Block | None = None) -> Iterator[tuple[Goal, Bl
             yield from nested(goal.goals, inside or goal)
 
 
+def needs_layout(*goals: Goal) -> bool:
+    """Whether one of them, at any depth, asks how a page looks."""
+    return any(isinstance(goal, Invoke) and goal.predicate.modes[0].needs_layout for goal, _ in nested(goals))
+
+
 def fetches(*goals: Goal) -> bool:
     """Whether one of them, at any depth, loads a document."""
     return any(isinstance(goal, Invoke) and goal.fetches for goal, _ in nested(goals))

@@ -63,6 +63,8 @@ class Document(ABC):
         """That of its bytes, if they are more than ASCII."""
         self.is_lossy = False
         """Whether some of its bytes are not valid in that encoding."""
+        self.layout_comment = ""
+        """Where a browser or a PDF drew it, for `geometry.py` to read. It is no part of the tree."""
         self.templates: dict[Node, Node] = {}
         """The content of each `<template>`, taken out of the tree so that paths do not enter it."""
         self.texts: dict[Node, str] = {}

@@ -42,6 +42,8 @@ FROZEN_CONTENT_TYPE = "text/html; charset=utf-8"
 _NEUTRAL_PREFIX = "x-"
 _FROZEN_START = re.compile(re.escape(_FROZEN_MARK) + r"(\d+)-->(\s*<!doctype html>\s*<html[^<>]*>)")
 _FROZEN_NOTES = re.compile(r"</html><!--elog ([\w =:,-]*)-->\s*\Z")
+LAYOUT_MARK = "<!--elog layout "
+NO_ROOM_FOR_LAYOUT = LAYOUT_MARK + "1 {}-->"
 _TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(/?)([A-Za-z][^\s/<>]*+)([^<>]*+)>", re.DOTALL)
 _NOT_RENAMED = ("template", "svg", "math")
 """They move nothing, and tell the parser what their content is."""
@@ -202,16 +204,31 @@ def parse_page(page: RawPage, parser: Parser, limits: Limits) -> Document:
     if len(page.content) > limits.max_bytes:
         raise LimitError(f"the page is larger than {limits.max_bytes:,} bytes", "max_bytes")
     syntax, decoded = _syntax_and_text(page)
+    text, layout = split_layout(decoded.text)
     if syntax == "frozen":
-        document = _within_depth(_parse_frozen(decoded.text, page.url, parser), limits)
-        charset = (frozen_notes(decoded.text) or {}).get("charset", "")
+        document = _within_depth(_parse_frozen(text, page.url, parser), limits)
+        charset = (frozen_notes(text) or {}).get("charset", "")
         document.cache[query_encoding] = output_encoding(charset) or "UTF-8"
     elif syntax == "xml":
-        document = _within_depth(LxmlDocument(_xml_tree(decoded.text), page.url, is_xml=True), limits)
+        document = _within_depth(LxmlDocument(_xml_tree(text), page.url, is_xml=True), limits)
     else:
-        document = _parse_html(decoded.text, page.url, parser, limits)
+        document = _parse_html(text, page.url, parser, limits)
+    document.layout_comment = layout
     document.parsed_from, document.encoding, document.is_lossy = page, decoded.encoding, decoded.is_lossy
     return document
+
+
+def split_layout(text: str) -> tuple[str, str]:
+    """A page's markup, and the last comment that holds its layout, if it has one."""
+    start = text.rfind(LAYOUT_MARK) if "}-->" in text[-80:] else -1
+    comment = text[start:].rstrip() if start > 0 else ""
+    return (text[:start], comment) if comment and comment.find(">") == len(comment) - 1 else (text, "")
+
+
+def with_layout(markup: str, comment: str, max_bytes: int) -> str:
+    """A layout is left out where it would take the page past its limit, since most wrappers do without."""
+    room = max_bytes - len(markup.encode(errors="replace")) - 1  # a file ends in a line break
+    return markup + next((one for one in (comment, NO_ROOM_FOR_LAYOUT) if len(one) <= room), "")
 
 
 def source_of(page: RawPage) -> str:
@@ -308,7 +325,7 @@ def frozen_notes(markup: str) -> dict[str, str] | None:
     """What a browser knew of a page that its tree does not show, from a last comment. None if it is not frozen."""
     if not markup.startswith(_FROZEN_MARK):
         return None
-    found = _FROZEN_NOTES.search(markup)
+    found = _FROZEN_NOTES.search(split_layout(markup)[0])
     return dict(note.partition("=")[::2] for note in found[1].split()) if found else {}
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from html import escape, unescape
 
+from elog.engine.dom.parser import split_layout
 from elog.engine.dom.styles import hiding_rules
 from elog.engine.dom.text import unescape_html
 from elog.induction.rules.marks import is_generated, is_token
@@ -90,7 +91,9 @@ def ordinary_words(text: str) -> frozenset[str]:
 
 def split(markup: str, page: Outline) -> list[str | Passage]:
     """`page` is the parsed markup. The parts' sources add up to the markup, but for junk in end tags."""
-    return list(_Splitter(markup, page).parts())
+    tree, layout = split_layout(markup)
+    parts = list(_Splitter(tree, page).parts())
+    return [*parts, Passage(("layout",), markup[len(tree) :], "", "")] if layout else parts
 
 
 class _Splitter:

@@ -15,7 +15,7 @@ from lxml import etree
 
 from elog.engine.diagnostics import did_you_mean
 from elog.engine.dom.document import is_absolute
-from elog.engine.dom.parser import PARSERS, parse_page, source_of
+from elog.engine.dom.parser import PARSERS, parse_page, source_of, split_layout
 from elog.engine.page import RawPage, Tree
 from elog.errors import ExtractionError, InputError, UsageError
 from elog.induction.learned_wrapper import LearnedWrapper
@@ -151,6 +151,8 @@ def _markup(given: RawPage | Tree) -> str:
     if isinstance(given, Tree):
         given = RawPage(etree.tostring(given.root, encoding="unicode", method="html"))
     given = convert(given, Limits())
+    if len(given.content) > MAX_SAMPLE_BYTES:
+        given = RawPage(split_layout(source_of(given))[0])
     if len(given.content) > MAX_SAMPLE_BYTES:
         raise InputError(f"a sample has at most {MAX_SAMPLE_BYTES:,} bytes")
     parse_page(given, PARSERS[0], Limits())  # a page that cannot be parsed is refused now

@@ -1,6 +1,7 @@
 // Walks the live tree, as it is rendered, into the markup that elog/engine/dom/parser.py reads back.
 // An element's id is its index in `elements`, which is its place in document order.
-() => {
+// With a `gauge` from measure.js, the same walk takes the page's layout.
+(gauge) => {
   const VOID = new Set("area base br col embed hr img input link meta source track wbr".split(" "));
   const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;", "\0": "\ufffd" };
   const escape = (text, special) => text.replace(special, (char) => ENTITIES[char]);
@@ -41,29 +42,32 @@
   const elements = [root];
   let markup = `<!--elog frozen 1--><!doctype html><html${isHtml ? attributes(root) : ""}>`;
   const pending = ["</html>"];
-  const push = (nodes, inert, foreign) => {
-    for (let index = nodes.length; index--; ) pending.push({ node: nodes[index], inert, foreign });
+  const push = (nodes, inert, foreign, parent) => {
+    for (let index = nodes.length; index--; ) pending.push({ node: nodes[index], inert, foreign, parent });
   };
-  push(isHtml ? childrenOf(root) : [root], false, false);
+  push(isHtml ? childrenOf(root) : [root], false, false, gauge?.element(root, "html", root.isConnected ? undefined : null));
   while (pending.length) {
     const next = pending.pop();
     if (typeof next === "string") {
       markup += next;
       continue;
     }
-    const { node, inert, foreign } = next;
+    const { node, inert, foreign, parent } = next;
     const type = typeOf(node);
-    if (type === 3 || type === 4) markup += content(node.data);
-    else if (type === 8) markup += `<!--${node.data.replace(/(--!?|^-?)>/g, "$1&gt;")}-->`;
+    if (type === 3 || type === 4) {
+      markup += content(node.data);
+      gauge?.text(node, parent);
+    } else if (type === 8) markup += `<!--${node.data.replace(/(--!?|^-?)>/g, "$1&gt;")}-->`;
     else if (type === 1) {
       const name = /^[a-z][^\s/<>\0]*$/i.test(nameOf(node)) ? nameOf(node) : "span";
       if (!inert) elements.push(node);
+      const measured = inert ? null : gauge?.element(node, name, parent);
       markup += `<${name}${attributes(node)}${VOID.has(name) ? "/" : ""}>`;
       if (VOID.has(name)) continue;
       pending.push(`</${name}>`);
       if (node instanceof HTMLTextAreaElement) markup += content(node.value);
-      else if (name === "template") push(foreign ? [] : (node.content?.childNodes ?? []), true, foreign);
-      else push(rendered(node), inert, foreign || name === "svg" || name === "math");
+      else if (name === "template") push(foreign ? [] : (node.content?.childNodes ?? []), true, foreign, null);
+      else push(rendered(node), inert, foreign || name === "svg" || name === "math", measured);
     }
   }
   // What forms need, and the tree does not show: the page's encoding, and the controls that lie outside their form.
@@ -75,5 +79,5 @@
   });
   const notes = [charset !== "UTF-8" && `charset=${charset}`, owners.length && `owners=${owners}`].filter(Boolean);
   if (notes.length) markup += `<!--elog ${notes.join(" ")}-->`;
-  return { markup: markup.toWellFormed(), url: location.href, elements };
+  return { markup: markup.toWellFormed(), layout: gauge?.comment(), url: location.href, elements };
 }

@@ -13,7 +13,7 @@ from time import monotonic, sleep, time
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict, TypeVar
 from urllib.parse import urlsplit
 
-from elog.engine.dom.parser import FROZEN_CONTENT_TYPE, page_encoding
+from elog.engine.dom.parser import FROZEN_CONTENT_TYPE, page_encoding, with_layout
 from elog.engine.values.urls import is_url
 from elog.errors import ExtractionError, LimitError
 from elog.io.browser.chromium import START_SECONDS, BrowserError, Chromium, first_line, in_thread
@@ -37,9 +37,10 @@ _AWAITED = ("Document", "Script", "Stylesheet", "XHR", "Fetch")
 _QUERY_NUMBER = re.compile(r"(?<==)(?:0\.\d{10,}|(\d{10})(?:\d{3})?)\b")
 T = TypeVar("T")
 FREEZE = files("elog.io.browser").joinpath("freeze.js").read_text("utf-8")
+_MEASURE = files("elog.io.browser").joinpath("measure.js").read_text("utf-8")
 _ACTIVITY = files("elog.io.browser").joinpath("activity.js").read_text("utf-8")
 _REPORT = "window[Symbol.for('elog.activity')]?.report()"
-_UNLESS_LARGER = "({markup, url}, most) => [markup.length > most ? null : markup, url]"
+_UNLESS_LARGER = "({markup, layout, url}, most) => markup.length > most ? [null, null, url] : [markup, layout, url]"
 _PER_HOST = 6
 _GRACE_SECONDS = 2
 _UNSENT = ("content-encoding", "content-length", "transfer-encoding", "set-cookie", "connection")
@@ -143,6 +144,9 @@ class Question(NamedTuple):
 @dataclass(frozen=True)
 class Frozen:
     markup: str
+    """The tree alone."""
+    snapshot: str
+    """With its layout."""
     url: str
     handle: "JSHandle"
     """Of what `freeze.js` gave, with the live elements."""
@@ -268,12 +272,12 @@ class Window:
 
     def freeze(self, frame: "Frame") -> Frozen:
         async def freeze() -> Frozen:
-            handle = await frame.evaluate_handle(FREEZE)
+            handle = await frame.evaluate_handle(f"({FREEZE})(({_MEASURE})())")
             most = self.traffic.limits.max_bytes
-            markup, url = await handle.evaluate(_UNLESS_LARGER, most)
+            markup, layout, url = await handle.evaluate(_UNLESS_LARGER, most)
             if markup is None:
                 raise LimitError(f"the page has grown larger than {most:,} bytes", "max_bytes")
-            return Frozen(markup, url, handle)
+            return Frozen(markup, with_layout(markup, layout, most), url, handle)
 
         try:
             return self.call(freeze())
@@ -436,7 +440,7 @@ def render(client: "Client", visit: Visit, fetched: HttpResponse) -> HttpRespons
     url = tree.url.partition("#")[0] if is_url(tree.url) else fetched.url
     status, headers = window.statuses.get(url, 200), {"content-type": FROZEN_CONTENT_TYPE}
     sets_cookies = fetched.sets_cookies | ({"rendered"} if later != cookies else set())
-    return HttpResponse(status, headers, tree.markup.encode(), (), url, traffic.zones, sets_cookies, traffic.bytes)
+    return HttpResponse(status, headers, tree.snapshot.encode(), (), url, traffic.zones, sets_cookies, traffic.bytes)
 
 
 def _to_show(fetched: HttpResponse) -> HttpResponse:

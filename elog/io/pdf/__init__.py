@@ -3,8 +3,10 @@
 from collections import Counter
 from importlib.util import find_spec
 
+from elog.engine.dom.parser import with_layout
 from elog.errors import InputError
 from elog.io.markup import document, joined
+from elog.io.pdf.boxes import PdfPage, layout_comment
 from elog.io.pdf.geometry import Drawing, Word
 from elog.io.pdf.layout import blocks_of
 from elog.io.pdf.lines import DocumentStyle, Paragraph
@@ -22,15 +24,17 @@ def pdf_html(data: bytes, limits: Limits) -> str:
     from elog.io.pdf.reader import opened, read_page, title_of
 
     pages: list[list[str | Paragraph]] = []
+    drawn: list[PdfPage] = []
     scanned, table_sizes, cells = set[int](), Counter[float](), 0
     with opened(data, limits) as pdf:
         title = title_of(pdf)
         for index in range(len(pdf)):
-            words, drawing = read_page(pdf, index)
+            words, drawing, box = read_page(pdf, index)
             if _is_scanned(words, drawing):
                 scanned.add(index)
             pages.append([])
-            for block in blocks_of(words, drawing):
+            drawn.append(PdfPage(box, Drawing(drawing.horizontals), list(blocks_of(words, drawing))))
+            for block in drawn[-1].blocks:
                 if isinstance(block, PdfTable):
                     cells += len(block.rows) * len(block.columns)
                     check_cells(cells, limits)
@@ -46,7 +50,8 @@ def pdf_html(data: bytes, limits: Limits) -> str:
         f"{joined(block if isinstance(block, str) else outline.block(block) for block in page)}\n</section>"
         for index, page in enumerate(pages)
     )
-    return document(joined(sections), title)
+    markup = document(joined(sections), title)
+    return with_layout(markup, layout_comment(markup, drawn), limits.max_bytes)
 
 
 def _is_scanned(words: list[Word], drawing: Drawing) -> bool:

@@ -59,6 +59,7 @@ class Word(Box):
     monospaced: bool = False
     turn: int = 0
     """Quarter turns from the page's main direction of writing."""
+    colour: tuple[int, int, int] = (0, 0, 0)
     link: str | None = None
 
     @property

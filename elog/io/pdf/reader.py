@@ -52,6 +52,7 @@ class _Font(NamedTuple):
     bold: bool
     monospaced: bool
     turn: int
+    colour: _Colour
 
 
 class _Glyph(NamedTuple):
@@ -128,7 +129,10 @@ def _font(text_page: Any, index: int) -> _Font:
         size = max(1.0, size, rectangle.top - rectangle.bottom)
     angle = math.atan2(matrix.b * stated, matrix.a * stated)
     turn = round(angle / (math.pi / 2)) % 4 if math.isfinite(angle) else 0
-    return _Font(size, bool(_BOLD.search(name.value)), bool(_MONOSPACED.search(name.value)), turn)
+    red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
+    pdfium.FPDFText_GetFillColor(text_page, index, red, green, blue, alpha)
+    colour = red.value, green.value, blue.value
+    return _Font(size, bool(_BOLD.search(name.value)), bool(_MONOSPACED.search(name.value)), turn, colour)
 
 
 def _follows(last: _Glyph, glyph: _Glyph) -> bool:
@@ -147,7 +151,7 @@ def _cut_at_leaders(run: list[_Glyph]) -> list[list[_Glyph]]:
 
 def _word(run: list[_Glyph], page_turn: int) -> Word:
     main = max(run, key=lambda glyph: glyph.font.size)
-    size, bold, monospaced, turn = main.font
+    size, bold, monospaced, turn, colour = main.font
     text = markup = ""
     for raised, glyphs in groupby(
         run, lambda glyph: is_superscript(glyph.font.size, main.baseline - glyph.baseline, size)
@@ -163,7 +167,8 @@ def _word(run: list[_Glyph], page_turn: int) -> Word:
     if turn != page_turn:
         # Each of the four turns is its own inverse.
         box = _box(page_turn, *_point(turn, box.left, box.top), *_point(turn, box.right, box.bottom))
-    return Word(box.left, box.top, box.right, box.bottom, text, markup, size, bold, monospaced, (turn - page_turn) % 4)
+    turn = (turn - page_turn) % 4
+    return Word(box.left, box.top, box.right, box.bottom, text, markup, size, bold, monospaced, turn, colour)
 
 
 def _read_drawing(page: Any, page_turn: int) -> Drawing:
@@ -347,7 +352,8 @@ def title_of(document: Any) -> str:
         return ""
 
 
-def read_page(document: Any, index: int) -> tuple[list[Word], Drawing]:
+def read_page(document: Any, index: int) -> tuple[list[Word], Drawing, Box]:
+    """Also the box of the page itself."""
     with closing(document[index]) as page, closing(page.get_textpage()) as text:
         if text.count_chars() > _MAX_PAGE_CHARACTERS:
             raise InputError(f"page {index + 1} of the PDF has more than {_MAX_PAGE_CHARACTERS:,} characters")
@@ -357,7 +363,7 @@ def read_page(document: Any, index: int) -> tuple[list[Word], Drawing]:
             for word in words:
                 if box.holds(word):
                     word.link = url
-        return words, _read_drawing(page.raw, page_turn)
+        return words, _read_drawing(page.raw, page_turn), _box(page_turn, *page.get_bbox())
 
 
 def _links(document: Any, page: Any, page_turn: int) -> Iterator[tuple[Box, str]]:

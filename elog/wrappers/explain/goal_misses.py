@@ -19,6 +19,7 @@ from elog.engine.values.concepts import Concept
 from elog.text import counted
 from elog.wrappers.explain.explanation import MAX_SAMPLES, LiteralFailure, describe, listed, quoted, texts
 from elog.wrappers.explain.json_misses import examine_app_data, examine_json
+from elog.wrappers.explain.layout import examine_layout, is_layout_goal
 from elog.wrappers.explain.path_misses import ElementNames, examine_path, like
 from elog.wrappers.explain.queries import Row, is_named, value_of, values_of
 from elog.wrappers.explain.text_search import similar
@@ -138,6 +139,8 @@ def _examine_built_in(extraction: Extraction, goal: Invoke, rows: Sequence[Row])
         return _examine_concept(catalog.concepts[tested], scopes[:MAX_SAMPLES])
     if goal.predicate not in _BUILT_IN.predicates.get(name, {}).values():
         return None
+    if is_layout_goal(goal):
+        return examine_layout(goal, rows)
     objects = [scope for scope in scopes if isinstance(scope, WebObject)]
     if name.startswith("not"):
         return LiteralFailure(f"removes {counted(len(rows), 'candidate')}, which is all")

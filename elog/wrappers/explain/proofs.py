@@ -24,6 +24,7 @@ from elog.wrappers.explain.explanation import (
     quoted,
 )
 from elog.wrappers.explain.goal_misses import is_landmark_test, landmarks_near
+from elog.wrappers.explain.layout import is_layout_goal, layout_evidence
 from elog.wrappers.explain.queries import (
     Row,
     can_be_given,
@@ -276,6 +277,8 @@ class Proof:
             values = list(dict.fromkeys(value_of(goal.term, row) for row in rows))
             yield from (located(value, f"{goal.aggregate} over ") for value in values[:_MAX_CONTRIBUTIONS])
             yield from more_than(_MAX_CONTRIBUTIONS, values)
+        elif isinstance(goal, Invoke) and is_layout_goal(goal):
+            yield from layout_evidence(goal, step.row)
         elif isinstance(goal, Invoke) and is_landmark_test(goal) and len(goal.args) <= 5:
             scope, item, path, *window = (value_of(arg, step.row) for arg in goal.args)
             near = landmarks_near(goal.predicate.name, scope, item, path, *(window or (0, UNBOUNDED)))
