@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from elog.engine.builtins.layout import SIDES, style
 from elog.engine.compiler.ir import ROOT
+from elog.engine.dom.geometry import PROPERTIES, has_layout
+from elog.engine.dom.neighbours import OPPOSITES, Side
 from elog.engine.dom.objects import text_of
 from elog.engine.syntax import ast
 from elog.engine.syntax.printer import quote
 from elog.errors import ElogError
 from elog.frontends.studio.picks import host, region_of, twins
 from elog.frontends.studio.workbench import Workbench
+from elog.induction.rules.layout import caption_for
 from elog.induction.rules.marks import Mark, caption_fragility, marks_of
 from elog.induction.rules.outline import TEXT, Outline
 from elog.induction.rules.readings import escape
@@ -20,6 +24,7 @@ from elog.wrappers.explain.explanation import quoted
 
 _CONCEPTS = ("price", "date", "number", "email", "url", "gtin", "currency", "country", "city")
 _MAX_ATTRIBUTES = 3
+_LINES = {"none": "has no line through or under it", "line-through": "is struck out", "underline": "is underlined"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +64,8 @@ def conditions(bench: Workbench, pattern: str, node: int) -> Iterator[tuple[Cond
 
 def _offers(bench: Workbench, pattern: str, node: int) -> Iterator[Condition]:
     page, match = bench.page, bench.match_at(pattern, node)
+    if has_layout(page.doc):
+        yield from _by_layout(bench, node, match)
     if match is None:
         for label, path in _landmarks(page, node):
             for kind, side in (("before", "after"), ("after", "before")):
@@ -83,6 +90,28 @@ def _offers(bench: Workbench, pattern: str, node: int) -> Iterator[Condition]:
         regex = braced(quote(escape(text)))
         yield Condition("contains", f"does not say {quoted(text)}", f"not contains({{X}}, re({regex}))")
     yield from _ranges(bench, pattern, match)
+
+
+def _by_layout(bench: Workbench, node: int, match: int | None) -> Iterator[Condition]:
+    """For a caption, that a match is drawn beside it. For a match, the captions beside it, and how it looks."""
+
+    def built_in(name: str) -> str:
+        return "elog." * (name in bench.run.program.arities) + name
+
+    item = bench.page.object(node if match is None else match)
+    captions: dict[Side, str] = dict.fromkeys(SIDES, item.text)
+    if match is not None:
+        captions = {side: caption.text for side in SIDES if (caption := caption_for(item, side))}
+    for side, text in captions.items():
+        literal = f"{built_in(OPPOSITES[side])}({{E}}, {braced(quote(text))})"
+        yield Condition("layout", f"is drawn {SIDES[side]} {quoted(text, 24)}", literal)
+    for name in PROPERTIES if match is not None else ():
+        for value in style(item, name):
+            literal = f"{built_in('style')}({{E}}, {quote(name)}, {braced(quote(value))})"
+            label = _LINES.get(value, f"has the {name} {value}")
+            yield Condition("style", label, literal)
+            if value == "line-through":
+                yield Condition("style", "is not struck out", f"not {literal}")
 
 
 def _landmarks(page: Outline, node: int) -> Iterator[tuple[str, str]]:

@@ -18,6 +18,7 @@ from elog.errors import UsageError
 from elog.induction.rules import marks
 from elog.induction.rules.embedded_data import data_of, data_rules
 from elog.induction.rules.generator import at_position, node_rules, rough_loss, try_without_blanks
+from elog.induction.rules.layout import layout_rules
 from elog.induction.rules.marks import caption_of
 from elog.induction.rules.occurrences import Wanted, not_found, text_locations, whole_locations
 from elog.induction.rules.outline import TOP, Outline, outline_of
@@ -87,6 +88,9 @@ def propose(
             return Proposal(f"{name}(S, X) :- {parent}(_, S), {body}{f' [{pick}]' if pick else ''}.", values)
 
         from_data = [tried(body, None) for body in in_data]
+        by_layout = layout_rules(starts, texts)
+        options += [(cost, body, None) for cost, body in by_layout]
+        from_layout = [tried(body, None) for _, body in by_layout]
         found: dict[str, tuple[int, Proposal]] = {}
         repeats: dict[tuple[str, ...], int] = {}
         for _, body, pick in sorted(options, key=lambda option: option[:2])[: 12 * limit]:
@@ -102,10 +106,9 @@ def propose(
         raise UsageError("these texts are in places of different kinds; no one rule gives them all")
     # Two ways to each outcome at most come first, so that other outcomes are seen too.
     best = [proposal for _, proposal in sorted(found.values(), key=lambda entry: entry[0] > 2)][:limit]
-    # Data outlasts a redesign, so it is offered even where the markup has many good rules.
-    if from_data and limit > 1 and set(from_data).isdisjoint(best):
-        best[limit - 1 :] = from_data[:1]
-    return best
+    # Data and layout outlast a change of markup, so they are offered even where that has many good rules.
+    extra = [kind[0] for kind in (from_data, from_layout) if kind and set(kind).isdisjoint(best)][: limit - 1]
+    return best[: limit - len(extra)] + extra
 
 
 def _from_markup(page: Outline, regions: list[Region], texts: list[str], name: str, parent: str) -> Iterator[_Option]:

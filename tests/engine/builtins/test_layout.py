@@ -127,3 +127,11 @@ def test_why_gives_the_distance_and_the_boxes():
 def test_why_not_says_what_the_layout_has(path, literal, said):
     wrapper = elog.compile(f'@model {{ v: text }} v(S, X) :- root(S), subelem(S, "{path}", L), {literal}.')
     assert said in str(wrapper.extract(SAVED).why_not())
+
+
+@pytest.mark.parametrize(("text", "side"), [("2.4 kg", "rightof"), ("14", "beneath")])
+def test_find_offers_a_caption_beside_the_text_only_where_there_is_a_layout(text, side):
+    offered = [one for one in elog.find(SAVED, text, limit=2) if side in one.rule]
+    assert [one.values for one in offered] == [(text,)]
+    assert data(f"@model {{ v: text = {offered[0].path} }}", SAVED) == {"v": text}
+    assert not any(side in one.rule for one in elog.find(split_layout(SAVED)[0], text))

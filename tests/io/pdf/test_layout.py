@@ -92,3 +92,9 @@ def test_the_converted_page_keeps_its_layout_out_of_its_tree(parser):
     saved = markup_of(RawPage(INVOICE), elog.Limits()) + "\n"
     assert beside(saved, "rightof", "Number", parser=parser) == ["A-17"]
     assert values('subelem(S, "//comment()", X)', saved, parser=parser) == []
+
+
+@pytest.mark.parametrize("text", ["A-17", "4 March 2031", "120.00"])
+def test_find_goes_by_the_label_where_a_paragraph_holds_several_texts(text):
+    (best,) = elog.find(INVOICE, text, limit=1)
+    assert best.values == (text,) and best.path.endswith("/ rightof()")
