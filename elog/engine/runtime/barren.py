@@ -440,7 +440,7 @@ def _is_shorter(page: LoadedPage, length: int) -> bool:
 
 def _is_stand_in(page: LoadedPage) -> bool:
     """Whether it has hardly more than what would fetch the real page."""
-    is_short = _is_shorter(page, _NOTICE_LENGTH) and not page.has_navigation and not says_empty(page.top.text)
+    is_short = not page.has_navigation and _is_shorter(page, _NOTICE_LENGTH) and not says_empty(page.top.text)
     return is_short and bool(_STAND_IN.select(page.top))
 
 
