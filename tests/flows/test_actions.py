@@ -131,3 +131,8 @@ def test_extracted_nodes_are_acted_on_where_they_have_moved_and_after_coming_bac
         see(page.url[-5:])
     """)  # fmt: skip
     assert seen(result) == ["a1", "b2", "c3", "/rows"]
+
+
+def test_a_wrapper_in_a_flow_has_the_layout_of_its_frame(play, tmp_path):
+    (tmp_path / "hours.elog").write_text("""@model { v: text = "//th[. = 'Saturday']" / rightof() }""")
+    assert seen(play("/contact", 'see(page.frame(css("#hours")).extract("hours.elog")["v"])')) == ["10 to 14"]

@@ -1,14 +1,18 @@
 """Predicates about how a page looks. They need the layout that a browser or a PDF gave."""
 
+from collections.abc import Callable, Hashable
 from decimal import Decimal
 from functools import partial
+from typing import TypeVar
 
 from elog.engine.builtins.registry import predicate
+from elog.engine.context import remember
 from elog.engine.dom.geometry import PROPERTIES, geometry_of
 from elog.engine.dom.neighbours import Side, neighbour
-from elog.engine.dom.objects import WebObject, text_of
+from elog.engine.dom.objects import TextNode, TextSpan, WebObject, text_of
 from elog.errors import ExtractionError
 
+T = TypeVar("T")
 SIDES: dict[Side, str] = {"rightof": "right of", "leftof": "left of", "above": "above", "beneath": "beneath"}
 
 
@@ -17,17 +21,24 @@ def pixels(number: float) -> int | Decimal:
     return int(rounded) if rounded == int(rounded) else Decimal(str(rounded))
 
 
+def _measured(measure: Callable[..., T], item: WebObject, *more: Hashable) -> T:
+    """On a web page, all parts of a text node stand where it does. A long one is measured once for them all."""
+    if type(item) is TextSpan and len(item.leaves) == 1 and not geometry_of(item.doc).has_words:
+        return remember(measure, TextNode(item.node, item.doc), *more)
+    return measure(item, *more)
+
+
 @predicate("box(+X:object, -Left, -Top, -Width, -Height)", single=True, needs_layout=True)
 def box(item: WebObject) -> list[tuple[int | Decimal, ...]]:
     """X is drawn there, in CSS pixels from the page's top left corner."""
-    rect = geometry_of(item.doc).box(item)
+    rect = _measured(geometry_of(item.doc).box, item)
     if rect is None:
         return []
     return [tuple(map(pixels, (rect.left, rect.top, rect.right - rect.left, rect.bottom - rect.top)))]
 
 
 def _beside(side: Side, item: WebObject) -> list[WebObject]:
-    nearest = neighbour(item, side)
+    nearest = _measured(neighbour, item, side)
     return [nearest.found] if nearest else []
 
 

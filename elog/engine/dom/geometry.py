@@ -135,6 +135,7 @@ class Geometry:
             inner = number if flags & Flag.UNSEEN.value or (flags & Flag.CLIPS.value and box) else frame
             rect = _rect(*box) if box else None
             self._numbered[number] = Shape(nodes[number], styles[style], frame, flags, rect, inner)
+        self.has_words = "phrases" in tables
         self.shapes = {shape.node: shape for shape in self._numbered.values()}
         found = [*self._lines(doc, tables.get("lines", ())), *self._phrases(doc, tables.get("phrases", ()), styles)]
         self.fragments = sorted(found, key=lambda fragment: fragment.start)
