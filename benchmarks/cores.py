@@ -28,6 +28,4 @@ if __name__ == "__main__":
             (folder / f"pages/{number}.html").write_text(list_page(number, 48), encoding="utf-8")
         rounds = [(seconds(folder, "-j", "1"), seconds(folder)) for _ in range(ROUNDS)]
         alone, spread = map(min, zip(*rounds, strict=True))
-        print(
-            f"{PAGES:,} pages: {alone:.1f} s alone, {alone / spread:.2f} times as fast on {os.cpu_count()} cores"
-        )
+        print(f"{PAGES:,} pages: {alone:.1f} s alone, {alone / spread:.2f} times as fast on {os.cpu_count()} cores")

@@ -21,6 +21,10 @@ from elog.induction.rules.occurrences import TYPES
 from elog.text import squash
 
 _ELEMENTS = Path("descendant-or-self::*")
+_MAY_HOLD = Path(
+    "descendant-or-self::*[@id or self::script or self::textarea or self::pre or self::code"
+    " or @*[contains(., '{') or contains(., '[')]]"
+)
 _OPENS_DATA = re.compile(r"""\s*(?:\{\s*[\w"'&$]|\[\s*[{\["'\d])""")
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _ASSIGNED = re.compile(r"""([A-Za-z_$][\w$]{2,})["'\]\s]*(?:=|\.push\()\s*(?:[{\[]|JSON\.parse)""")
@@ -124,7 +128,7 @@ def _linked_data(scopes: Sequence[WebObject]) -> Iterator[DataSource]:
 
 def _holders(scope: Element, needle: str) -> Iterator[WebObject]:
     doc = scope.doc
-    for element in _ELEMENTS.select(scope):
+    for element in _MAY_HOLD.select(scope):
         tag, attributes = doc.name(element.node), doc.attributes(element.node)
         if not is_spellable(tag):
             continue

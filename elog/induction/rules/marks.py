@@ -157,6 +157,7 @@ class Fragility(NamedTuple):
         return Fragility(self.base + extra, self.doubt)
 
 
+@lru_cache(maxsize=8192)
 def is_spellable(name: str) -> bool:
     return name == TEXT or _PLAIN_NAME.fullmatch(name.rpartition(":")[2]) is not None
 
@@ -329,6 +330,7 @@ def caption_of(page: Outline, node: int) -> str | None:
     return page.text(text) if row is None or page.holds(row, node) else None
 
 
+@cached_per_page
 @cached_per_page
 def is_caption(page: Outline, text_node: int) -> bool:
     """Whether a text surely names the value after it, and could name a field."""

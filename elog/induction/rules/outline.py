@@ -161,7 +161,13 @@ class Outline:
         return first
 
     def classes(self, number: int) -> list[str]:
-        return self.attributes[number].get("class", "").split()
+        return self._classes[number]
+
+    @cached_property
+    def _classes(self) -> list[list[str]]:
+        written = [own.get("class", "") for own in self.attributes]
+        split = {text: text.split() for text in set(written)}
+        return [split[text] for text in written]
 
     @cached_property
     def number(self) -> dict[Node, int]:

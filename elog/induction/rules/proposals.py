@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import log2
 from typing import Any
@@ -16,6 +17,7 @@ from elog.engine.syntax.parser import parse
 from elog.engine.syntax.printer import show
 from elog.errors import UsageError
 from elog.induction.rules import marks
+from elog.induction.rules.abridgement import abridged
 from elog.induction.rules.embedded_data import data_of, data_rules
 from elog.induction.rules.generator import at_position, node_rules, rough_loss, try_without_blanks
 from elog.induction.rules.layout import layout_rules
@@ -63,16 +65,36 @@ def propose(
     limit: int = 5,
 ) -> list[Proposal]:
     """As `find`, on a parsed page. `scopes` are the instances of `parent`."""
-    page, texts = outline_of(document), list(dict.fromkeys(filter(None, map(clean, texts))))
+    texts = list(dict.fromkeys(filter(None, map(clean, texts))))
     if not texts:
         raise UsageError("give a text that is on the page")
     check_pattern_name(name)
-    starts = [page.object(TOP)] if scopes is None else [scope for scope in scopes if scope.doc is document]
+    top = Element(document.top, document)
+    starts = [top] if scopes is None else [scope for scope in scopes if scope.doc is document]
+    searched = abridged(document, texts) if starts == [top] else document
+    if searched is not document:
+        with suppress(UsageError):  # only the whole page can tell what is wrong
+            return _proposals(document, searched, starts, texts, name, parent, limit)
+    return _proposals(document, document, starts, texts, name, parent, limit)
+
+
+def _proposals(
+    document: Document,
+    searched: Document,
+    starts: Sequence[WebObject],
+    texts: list[str],
+    name: str,
+    parent: str,
+    limit: int,
+) -> list[Proposal]:
+    """Rules are sought in `searched`, which may be an abridged copy, and tried on the document."""
+    page = outline_of(searched)
     with entered(Context(document=document)):
         is_data = any(data_of(start) is not None for start in starts)
         if not is_data and not (starts and all(type(start) is Element for start in starts)):
             raise UsageError(f"`{parent}` must have instances that are elements or JSON, for a path to start from")
-        regions = [Region.within(page, page.number[start.node]) for start in starts if type(start) is Element]
+        scopes = [start.node for start in starts if type(start) is Element] if searched is document else [searched.top]
+        regions = [Region.within(page, page.number[scope]) for scope in scopes]
         in_data = {body: cost for cost, body in data_rules(starts, texts, name)}
         options: list[_Option] = [(cost, body, None) for body, cost in in_data.items()]
         options += () if is_data and options else _from_markup(page, regions, texts, name, parent)

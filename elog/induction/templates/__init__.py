@@ -9,6 +9,7 @@ from elog.engine.context import Context, entered
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element
 from elog.errors import UsageError
+from elog.induction.rules.abridgement import abridged
 from elog.induction.rules.outline import outline_of
 from elog.induction.rules.proposals import document_of
 from elog.induction.templates.details import SURE, detail_drafts
@@ -33,7 +34,8 @@ def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
     """
     if template not in (None, *TEMPLATES):
         raise UsageError(f"there is no template `{template}`; there are: {', '.join(TEMPLATES)}")
-    document = document_of(page)
+    whole = document_of(page)
+    document = abridged(whole)
     outline = outline_of(document)
     with entered(Context(document=document)):
         drafts = [
@@ -44,7 +46,7 @@ def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
         item = max((draft.merit for draft in drafts if draft.template == "detail"), default=0.0)
         if item >= _AN_ITEM:  # its reviews and related items come after it, however many they are
             drafts = [replace(one, merit=min(one.merit, 0.8 * item)) if one.is_accessory else one for one in drafts]
-        ranked = list(filter(None, (try_draft(draft, outline) for draft in drafts)))
+        ranked = list(filter(None, (try_draft(draft, document, whole) for draft in drafts)))
     # Much that has a long text reads as an article, so one leads only where the page says that it is one.
     is_declared = any(kind.endswith(("Article", "BlogPosting")) for kind in _types_in(document))
     merits: dict[Template, float] = {"product": 3 * SURE, "article": 2 * SURE if is_declared else 0.9 * max(item, 30)}

@@ -9,7 +9,7 @@ from math import sqrt
 from statistics import fmean, median
 
 from elog.induction.rules.marks import is_caption, is_for_looks, is_state, snake_case
-from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline
+from elog.induction.rules.outline import HEADINGS, TEXT, TOP, Outline, cached_per_page
 from elog.induction.rules.readings import spread
 from elog.induction.templates.drafts import class_name, distinct, is_a, stated_name
 
@@ -89,7 +89,7 @@ class _Overlay:
             return page.tag[node] not in _NO_DATA and not page.hidden[node]
 
         shown = {record: list(filter(is_shown, own)) for record, own in members.items()}
-        captions = {n: self._caption(n) or self._opening(n) for own in shown.values() for n in own}
+        captions = {n: _nearest_caption(page, n) for own in shown.values() for n in own}
         usage: Counter[tuple[str, str]] = Counter()
         for own in shown.values():
             usage.update({(page.tag[n], mark) for n in own for mark in (*page.classes(n), captions[n])})
@@ -188,7 +188,7 @@ class _Overlay:
             caption = opening
             values = {record: [text[len(opening) :] for text in own] for record, own in values.items()}
         elif not attribute:
-            captions = {self._caption(group[record][0]) for record in values}
+            captions = {_caption(page, group[record][0]) for record in values}
             caption = captions.pop() if len(captions) == 1 else ""
         is_wording = len(set(texts)) == 1 or all(text.endswith(":") for text in texts)
         if not is_wording or (caption and not texts[0].endswith(":")) or is_a("price", texts[0], page.doc.lang):
@@ -200,19 +200,22 @@ class _Overlay:
             return "" if text.startswith(("javascript:", "#", "data:")) else text
         return text if text.strip(_SEPARATORS) else ""
 
-    def _caption(self, node: int) -> str:
-        """The text just before a node, if it is a caption and not far away in the tree."""
-        page = self._page
-        before = page.text_before(node)
-        if not before or not page.text_size(node) or node - before > 4:
-            return ""
-        return page.text(before) if is_caption(page, before) else ""
 
-    def _opening(self, node: int) -> str:
-        """The caption with which a node starts, where it holds one captioned value."""
-        page, inside = self._page, self._page.texts_in(node)
-        has_one = 0 < len(inside) <= 30 and [text for text in inside if is_caption(page, text)] == inside[:1]
-        return f"<{page.text(inside[0])}" if has_one else ""
+@cached_per_page
+def _caption(page: Outline, node: int) -> str:
+    """The text just before a node, if it is a caption and not far away in the tree."""
+    before = page.text_before(node)
+    if not before or not page.text_size(node) or node - before > 4:
+        return ""
+    return page.text(before) if is_caption(page, before) else ""
+
+
+@cached_per_page
+def _nearest_caption(page: Outline, node: int) -> str:
+    """The one before a node, or else that with which it starts, where it holds one captioned value."""
+    before, inside = _caption(page, node), page.texts_in(node)
+    has_one = not before and 0 < len(inside) <= 30 and [text for text in inside if is_caption(page, text)] == inside[:1]
+    return f"<{page.text(inside[0])}" if has_one else before
 
 
 def named_columns(page: Outline, columns: Sequence[ListColumn], count: int) -> dict[str, ListColumn]:

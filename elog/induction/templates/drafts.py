@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 from elog.engine.diagnostics import ProgramError, Source
+from elog.engine.dom.document import Document
 from elog.engine.runtime.records import Records
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import parse
@@ -39,6 +41,7 @@ _IDLE = frozenset(
 )
 
 
+@lru_cache(maxsize=4096)
 def is_a(concept: str, text: str, lang: str | None) -> bool:
     return len(text) <= 120 and _TESTS[concept](text, lang)
 
@@ -81,20 +84,23 @@ class SuggestedDraft:
     """A list of the kind that comes with an item, such as its reviews."""
 
 
-def try_draft(draft: SuggestedDraft, page: Outline) -> tuple[float, Suggestion] | None:
-    """The suggestion and its merit, or None if the rules do not work. The run has the last word on every guess."""
+def try_draft(draft: SuggestedDraft, seen: Document, doc: Document) -> tuple[float, Suggestion] | None:
+    """The suggestion and its merit, or None if the rules do not work. The run has the last word on every guess.
+
+    The draft was made on `seen`, which may be an abridged copy of `doc`.
+    """
     is_listing = draft.fields[0].type is None
     values = draft.fields[0].fields if is_listing else draft.fields
     anchor = draft.fields[0].anchor
 
     def run(inner: Sequence[LearnedField]) -> tuple[str, Records, list[dict[str, Any]]]:
         source = _written((replace(draft.fields[0], fields=tuple(inner), anchor=anchor),) if is_listing else inner)
-        output = run_on(extractor_of(source), page.doc).records
+        output = run_on(extractor_of(source), doc).records
         return source, output, output.data[draft.fields[0].key] if is_listing else [output.data]
 
     try:
         *_, records = run([replace(field, type="text") for field in values])
-        values = tuple(_typed(values, records, page.doc.lang))
+        values = tuple(_typed(values, records, doc.lang))
         if not values:
             return None
         if draft.template == "list":
@@ -115,7 +121,10 @@ def try_draft(draft: SuggestedDraft, page: Outline) -> tuple[float, Suggestion] 
             text, other, _ = run(leaner)
             if other.data == output.data and not other.problems:
                 source, values = text, leaner
-    agreement = min(len(records), draft.expected) / max(len(records), draft.expected)
+    found = len(records)
+    if is_listing and seen is not doc:
+        found = len(run_on(extractor_of(source), seen).records.data[draft.fields[0].key])
+    agreement = min(found, draft.expected) / max(found, draft.expected)
     suggestion = Suggestion(draft.template, source, len(records), tuple(field.key for field in values))
     return draft.merit * agreement, suggestion
 
