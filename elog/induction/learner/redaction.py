@@ -5,6 +5,7 @@ No secret is recognised. All else is masked, and then only as much comes back as
 
 import re
 import string
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from decimal import Decimal
@@ -15,7 +16,7 @@ from elog.engine.values.urls import is_url, without_credentials
 from elog.induction.learner.learner import outline_of_sample
 from elog.induction.learner.passages import Passage, masked, ordinary_words, split, words_of
 from elog.induction.rules.marks import is_generated, is_token
-from elog.induction.rules.outline import TEXT, Outline
+from elog.induction.rules.outline import TEXT, Outline, grouped
 from elog.induction.rules.privacy import MASK, is_private
 from elog.text import squash
 from elog.wrappers.ocer.learned import Sample
@@ -25,6 +26,7 @@ T = TypeVar("T")
 Place = tuple[str, ...]
 _URL_PARAMETERS = re.compile(r"\A(?:\w+://|\.{0,2}/|[\w./-]*\?)[^\s?;#]*[?;#]?(\S*=\S*)\Z")
 _SHORTEST_SOUGHT = 4
+_FEW_VALUES = 300
 _FILLER = re.compile(rf"{MASK}|0|initial|none|hidden|[a0]{{9,}}\w{{0,3}}")
 """The words that redaction itself writes."""
 _ALPHABETS = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
@@ -40,9 +42,9 @@ def redacted(sample: Sample, wrappers: Sequence[Wrapper], *, recover: bool = Fal
     values = set(_texts([sample.labels, [data for data, _ in expected]]))
     keys = set(map(squash, values))
     copies = {id(one) for one in passages if squash(one.text) in keys}
-    sought = [value for value in values if len(value) >= _SHORTEST_SOUGHT]
+    holds_value = _search_for([value for value in values if len(value) >= _SHORTEST_SOUGHT])
     # Learning again must see the other places that hold a value, as learning did.
-    holders = {id(one) for one in passages if one.is_declaration or any(value in one.text for value in sought)}
+    holders = {id(one) for one in passages if one.is_declaration or holds_value(one.text)}
     known = {word for value in values for word in words_of(value)}
 
     def version(places: Set[Place], words: Set[str] | None) -> Sample:
@@ -67,6 +69,19 @@ def redacted(sample: Sample, wrappers: Sequence[Wrapper], *, recover: bool = Fal
     others = dict.fromkeys(w for one in passages if one.place in places for w in words_of(one.text) if w not in known)
     words = _fewest(list(others), lambda some: is_right(places, known | some)) if places else set()
     return version(places, known | words)
+
+
+def _search_for(values: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a text holds one of the values. Where they are many, each is sought only where its rarest piece is."""
+    if len(values) <= _FEW_VALUES:
+        return lambda text: any(value in text for value in values)
+
+    def pieces(text: str) -> set[str]:
+        return {text[start : start + _SHORTEST_SOUGHT] for start in range(len(text) - _SHORTEST_SOUGHT + 1)}
+
+    uses = Counter(piece for value in values for piece in pieces(value))
+    index = grouped((min(pieces(value), key=uses.__getitem__), value) for value in values)
+    return lambda text: any(value in text for piece in pieces(text) for value in index.get(piece, ()))
 
 
 def is_copy(stored: str, markup: str) -> bool:

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -18,12 +19,12 @@ from elog.engine.dom.document import is_absolute
 from elog.engine.dom.parser import PARSERS, parse_page, source_of, split_layout
 from elog.engine.page import RawPage, Tree
 from elog.errors import ExtractionError, InputError, UsageError
-from elog.induction.learned_wrapper import LearnedWrapper
+from elog.induction.learned_wrapper import LearnedWrapper, misses
 from elog.io.documents import convert
 from elog.io.inputs.files import label_path, read_labels
 from elog.io.inputs.pages import as_page
 from elog.limits import Limits
-from elog.wrappers.ocer.learned import VIEWS, Sample
+from elog.wrappers.ocer.learned import VIEWS, Sample, View
 from elog.wrappers.output.differences import PARTIAL
 from elog.wrappers.wrapper import Wrapper
 
@@ -83,8 +84,7 @@ def learn_from(
 
     The wrapper keeps of its samples only what it needs, or the `written` one that it accompanies.
     """
-    from elog.induction.learner.learner import learn_wrapper
-    from elog.induction.learner.redaction import redacted
+    from elog.induction.learner.long_samples import shortened
 
     if not samples:
         raise UsageError("there is no sample to learn from")
@@ -93,7 +93,29 @@ def learn_from(
         if name not in VIEWS:
             hint = did_you_mean(name, VIEWS) or f"there are: {', '.join(VIEWS)}"
             raise UsageError(f"there is no view `{name}`; {hint}")
-    learned, notes = learn_wrapper(samples, [view for view in VIEWS if view in names])
+    chosen = [view for view in VIEWS if view in names]
+    short = [sample if written else shortened(sample) for sample in samples]
+    if short != list(samples):
+        # Only the whole pages can tell what is wrong, or that the records left out held more to learn.
+        with suppress(UsageError):
+            wrapper, notes = _learn(short, chosen, None)
+            if not notes and all(_reproduces(wrapper, sample) for sample in samples):
+                return wrapper, notes
+    return _learn(samples, chosen, written)
+
+
+def _reproduces(wrapper: LearnedWrapper, sample: Sample) -> bool:
+    result = wrapper.extract(sample.markup, sample.url, recover=False)
+    return not result.problems and not misses(sample, result.data)
+
+
+def _learn(
+    samples: Sequence[Sample], views: Sequence[View], written: Wrapper | None
+) -> tuple[LearnedWrapper, list[str]]:
+    from elog.induction.learner.learner import learn_wrapper
+    from elog.induction.learner.redaction import redacted
+
+    learned, notes = learn_wrapper(samples, views)
     wrapper = LearnedWrapper(learned, "<learned>", {})
     readers = [wrapper, written] if written else [wrapper]
     wrapper.learned = replace(learned, samples=tuple(redacted(sample, readers) for sample in samples))
