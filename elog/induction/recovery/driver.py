@@ -1,7 +1,7 @@
 """Runs recovery on one page."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from elog.induction.recovery.profiles import Profile, profiles_of
 from elog.induction.recovery.restorer import Restorer
 from elog.induction.recovery.views import MultiScan
 from elog.induction.recovery.voter import ENOUGH, SURE, FieldVerdict, FieldVoter, uncertainties
+from elog.induction.rules.abridgement import abridged
 from elog.induction.rules.outline import TOP, Outline
 from elog.wrappers.extraction import Extraction, Extractor
 from elog.wrappers.ocer.learned import Learned, LearnedField, flattened, walk
@@ -83,6 +84,9 @@ class Recoverer:
             scan.doubts.setdefault(field.pattern, []).append(CONTRADICTED.format(field.key))
         if not scan.warnings:
             return None
+        in_short = None if disputed else self._on_abridged(basic)
+        if in_short:
+            return in_short
         with entered(basic.context):
             page = Outline(basic.document)
             return (None if disputed else self._on_restored(page, scan)) or self._voted(page, scan)
@@ -106,6 +110,20 @@ class Recoverer:
             with entered(extraction.context):
                 found.update(*self._doubts.about(extraction.database).values())
         return found - {CONTRADICTED.format(field.key) for field in walk(self._learned.fields)}
+
+    def _on_abridged(self, basic: Extraction) -> Recovered | None:
+        """For a very long page. None unless recovery is sure of a short copy, and the rest is as regular."""
+        copy = abridged(basic.document)
+        if copy is basic.document:
+            return None
+        from elog.induction.recovery.extension import extended
+
+        short = run_on(self._extractor, copy, traced=True)
+        recovered = self.review(short)
+        if recovered is None or recovered.uncertainties:
+            return None
+        run = extended(self._learned, self.shaped(short, recovered), basic)
+        return replace(recovered, rows=_as_scanned(self._learned.fields, _Scan(run, {})).rows) if run else None
 
     def _on_restored(self, page: Outline, basic: _Scan) -> Recovered | None:
         """None unless undoing the change helps the wrapper's own rules."""

@@ -22,6 +22,7 @@ _HEAD = 2000
 _MANY_SIBLINGS = 24
 _ENDS = 6
 _EXAMPLES = 8
+_MOST_SHAPES = 60
 _NAMES = re.compile(r'<[\w:-]+| class="[^"]*| [\w:-]+(?==")')
 _DIGITS = re.compile(r"\d+")
 
@@ -31,7 +32,7 @@ def abridged(doc: Document, texts: Sequence[str] = ()) -> Document:
 
     The document itself where that would save little.
     """
-    if not (isinstance(doc, TurboDocument) and doc.parsed_from):
+    if not (isinstance(doc, TurboDocument) and doc.parsed_from) or abridged in doc.cache:
         return doc
     size = len(doc.top.select("*"))
     if size < _LONG_PAGE:
@@ -50,7 +51,7 @@ def abridged(doc: Document, texts: Sequence[str] = ()) -> Document:
                 node, following = node.next_sibling, node
                 following.extract()
         pending += copy.child_elements(parent)
-    copy.cache.clear()
+    copy.cache = {abridged: True}
     return copy if 3 * len(copy.top.select("*")) < 2 * size else doc
 
 
@@ -71,15 +72,20 @@ def _cuts(doc: Document, siblings: list[Node], keys: Sequence[str]) -> Iterator[
 
 
 def _are_spare(doc: Document, siblings: list[Node], keys: Sequence[str]) -> Iterator[bool]:
-    uses, size = Counter[str](), 0
+    uses, shapes, size = Counter[str](), set[frozenset[str]](), 0
     for place, node in enumerate(siblings):
         markup = doc.html(node)
         features = set(_NAMES.findall(_DIGITS.sub("", markup)))
+        # One that lacks something has no new name, but a new set of them.
+        shape = frozenset(features)
+        is_novel = shape not in shapes and len(shapes) < _MOST_SHAPES
         if keys:
             content = squash(f"{doc.raw_text(node)}<{unescape(markup)}")
             features.update(key for key in keys if key in content)
-        is_spare = size > _HEAD and place >= _ENDS and all(uses[one] >= _EXAMPLES for one in features)
+        is_known = not is_novel and all(uses[one] >= _EXAMPLES for one in features)
+        is_spare = is_known and size > _HEAD and place >= _ENDS
         if not is_spare:
+            shapes.add(shape)
             uses.update(features)
             size += markup.count("</")
         yield is_spare

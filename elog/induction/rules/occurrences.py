@@ -150,7 +150,8 @@ def _key_at(page: Outline, location: ValueLocation, text: str, type_name: str) -
 def _all_locations(page: Outline) -> Iterator[tuple[ValueLocation, str]]:
     """Each with its squashed text, in document order."""
     # The outline's text takes no account of style sheets, but an element's own does.
-    shown = (node for node in range(1, len(page)) if page.tag[node] != TEXT and not page.hidden[node])
+    suspects = (page.number.get(element) for element in page.doc.suspects_below(page.doc.root))
+    shown = (node for node in suspects if node and not page.hidden[node])
     abridged = {above for node in shown if is_hidden(page.doc, page.nodes[node]) for above in page.ancestors(node)}
     for node in range(1, len(page)):
         if not is_spellable(page.tag[node]) or page.tag[node] == "style":
