@@ -76,7 +76,7 @@ class StyleSheet:
         return ",".join(filter(_USUAL_SELECTOR.fullmatch, texts))
 
     def hides(self, doc: Document, element: Node) -> bool:
-        indexes = [self._by_subject(name) for name in _lineage(doc, element) if name in self.suspects]
+        indexes = [self._by_subject(name) for name in self.suspects.keys() & _lineage(doc, element)]
         if not any(indexes):
             return False
         names = ["", *_names(doc, element)]
