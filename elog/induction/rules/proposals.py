@@ -1,9 +1,11 @@
 """`elog.find`: given texts on a page, proposes rules that extract them and their like."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from math import log2
 from typing import Any
 
@@ -104,33 +106,47 @@ def _proposals(
                     raise UsageError(f'"{text}" is on the page, but in no `{parent}`')
                 raise UsageError(not_found(page, text))
 
-        def tried(body: str, pick: int | None) -> Proposal:
-            body, groups = try_without_blanks(body, starts)
+        def tried(body: str, pick: int | None, scopes: Sequence[WebObject] = starts) -> Proposal:
+            body, groups = try_without_blanks(body, scopes)
             values = tuple(text_of(value) for group in at_position(groups, pick) for value in group)
             return Proposal(f"{name}(S, X) :- {parent}(_, S), {body}{f' [{pick}]' if pick else ''}.", values)
+
+        def fitting(options: Iterable[_Option], scopes: Sequence[WebObject]) -> Iterator[tuple[_Option, Proposal]]:
+            for option in options:
+                proposal = tried(option[1], option[2], scopes)
+                if option[1] in in_data or set(map(squash, texts)) <= set(map(squash, proposal.values)):
+                    yield option, proposal
 
         from_data = [tried(body, None) for body in in_data]
         by_layout = layout_rules(starts, texts)
         options += [(cost, body, None) for cost, body in by_layout]
         from_layout = [tried(body, None) for _, body in by_layout]
-        found: dict[str, tuple[int, Proposal]] = {}
-        repeats: dict[tuple[str, ...], int] = {}
-        for _, body, pick in sorted(options, key=lambda option: option[:2])[: 12 * limit]:
-            proposal = tried(body, pick)
-            rule, values = proposal.rule, proposal.values
-            if rule not in found and (body in in_data or set(map(squash, texts)) <= set(map(squash, values))):
-                repeats[values] = repeats.get(values, 0) + 1
-                found[rule] = repeats[values], proposal
-                # No later rule can come before these.
-                if sum(count <= 2 for count, _ in found.values()) == limit:
-                    break
-    if not found:
+        options = sorted(options, key=lambda option: option[:2])[: 12 * limit]
+        if searched is document:
+            ranked = _varied(fitting(options, starts), limit)
+        else:
+            # With some to spare: a rule that counts siblings may not hold on the whole page.
+            likely = _varied(fitting(options, [page.object(TOP)]), 3 * limit)
+            ranked = list(islice(fitting((option for option, _ in likely), starts), limit))
+    if not ranked:
         raise UsageError("these texts are in places of different kinds; no one rule gives them all")
-    # Two ways to each outcome at most come first, so that other outcomes are seen too.
-    best = [proposal for _, proposal in sorted(found.values(), key=lambda entry: entry[0] > 2)][:limit]
+    best = [proposal for _, proposal in ranked]
     # Data and layout outlast a change of markup, so they are offered even where that has many good rules.
     extra = [kind[0] for kind in (from_data, from_layout) if kind and set(kind).isdisjoint(best)][: limit - 1]
     return best[: limit - len(extra)] + extra
+
+
+def _varied(tried: Iterable[tuple[_Option, Proposal]], limit: int) -> list[tuple[_Option, Proposal]]:
+    """Two ways to each outcome at most come first, so that other outcomes are seen too."""
+    first, later = dict[str, tuple[_Option, Proposal]](), dict[str, tuple[_Option, Proposal]]()
+    repeats = Counter[tuple[str, ...]]()
+    for option, proposal in tried:
+        if proposal.rule not in first and proposal.rule not in later:
+            repeats[proposal.values] += 1
+            (first if repeats[proposal.values] <= 2 else later)[proposal.rule] = option, proposal
+            if len(first) == limit:
+                break
+    return [*first.values(), *later.values()][:limit]
 
 
 def _from_markup(page: Outline, regions: list[Region], texts: list[str], name: str, parent: str) -> Iterator[_Option]:

@@ -93,13 +93,13 @@ def try_draft(draft: SuggestedDraft, seen: Document, doc: Document) -> tuple[flo
     values = draft.fields[0].fields if is_listing else draft.fields
     anchor = draft.fields[0].anchor
 
-    def run(inner: Sequence[LearnedField]) -> tuple[str, Records, list[dict[str, Any]]]:
+    def run(inner: Sequence[LearnedField], on: Document = doc) -> tuple[str, Records, list[dict[str, Any]]]:
         source = _written((replace(draft.fields[0], fields=tuple(inner), anchor=anchor),) if is_listing else inner)
-        output = run_on(extractor_of(source), doc).records
+        output = run_on(extractor_of(source), on).records
         return source, output, output.data[draft.fields[0].key] if is_listing else [output.data]
 
     try:
-        *_, records = run([replace(field, type="text") for field in values])
+        *_, records = run([replace(field, type="text") for field in values], seen)
         values = tuple(_typed(values, records, doc.lang))
         if not values:
             return None
@@ -117,13 +117,11 @@ def try_draft(draft: SuggestedDraft, seen: Document, doc: Document) -> tuple[flo
     # A test against blank values costs a field its place in the model, so it stays only where the page needs it.
     for keys in [{field.key for field in values}, *({field.key} for field in values)]:
         leaner = tuple(_unguarded(field) if field.key in keys else field for field in values)
-        if leaner != values:
+        if leaner != values and (seen is doc or run(leaner, seen)[2] == run(values, seen)[2]):
             text, other, _ = run(leaner)
             if other.data == output.data and not other.problems:
                 source, values = text, leaner
-    found = len(records)
-    if is_listing and seen is not doc:
-        found = len(run_on(extractor_of(source), seen).records.data[draft.fields[0].key])
+    found = len(records if seen is doc else run(values, seen)[2])
     agreement = min(found, draft.expected) / max(found, draft.expected)
     suggestion = Suggestion(draft.template, source, len(records), tuple(field.key for field in values))
     return draft.merit * agreement, suggestion

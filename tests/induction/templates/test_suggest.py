@@ -11,7 +11,6 @@ from elog.engine.syntax.parser import source_of
 from elog.engine.syntax.printer import format_source
 from elog.frontends.checker import check_source
 from elog.frontends.cli import main
-from elog.induction.rules.outline import outline_of
 from elog.induction.rules.proposals import document_of
 from elog.induction.templates.drafts import SuggestedDraft, try_draft
 from elog.wrappers.ocer.learned import LearnedField, Selection
@@ -69,7 +68,8 @@ def test_a_block_that_is_built_like_the_records_but_has_no_field_is_none_of_them
 
     page = "<div>Sort by</div><div><h3>Lamp</h3><i>red</i></div><div><h3>Saw</h3></div>"
     item = every("//div", "item", type=None, repeated=True, fields=(every("i", "colour"), every("h3", "title")))
-    _, suggestion = try_draft(SuggestedDraft("list", (item,), 1.0, 3), outline_of(document_of(page)))
+    doc = document_of(page)
+    _, suggestion = try_draft(SuggestedDraft("list", (item,), 1.0, 3), doc, doc)
     assert data(suggestion, page)["item"] == [{"colour": "red", "title": "Lamp"}, {"colour": None, "title": "Saw"}]
 
 
