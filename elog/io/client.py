@@ -329,6 +329,18 @@ def _ascii(location: str) -> str:
     return "".join(f"%{ord(char) - 0xDC00:02X}" if "\udc80" <= char <= "\udcff" else char for char in location)
 
 
+class BorrowedClient(Client):
+    """Uses another's connections, browsers and robots.txt, so that a subclass can watch the requests of one input."""
+
+    def __init__(self, shared: Client) -> None:
+        _ = shared.fetcher(), shared.user_agent  # made once, and not for each input
+        vars(self).update(vars(shared))
+        self._shared = shared
+
+    def browsers(self) -> "Browsers":
+        return self._shared.browsers()
+
+
 @dataclass(frozen=True, slots=True)
 class _Place:
     """What a page hands down to those that it links to."""

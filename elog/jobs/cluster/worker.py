@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
-from typing import TYPE_CHECKING
 
 from distributed import Worker, WorkerPlugin, get_worker
 
 from elog.errors import ExtractionError
-from elog.io.client import Client
+from elog.io.client import BorrowedClient, Client
 from elog.io.http.errors import FetchError
 from elog.io.http.gate import Gate
 from elog.io.http.session import HttpResponse, Visit, refusal
@@ -25,9 +24,6 @@ from elog.wrappers.result import Result
 from elog.wrappers.sites.adapter import Adapter
 from elog.wrappers.sites.params import DISTINCT
 
-if TYPE_CHECKING:
-    from elog.io.browser.chromium import Browsers
-
 _LoadedSource = tuple[Adapter, Sequence[ResultTable], Client]
 _TRANSIENT_CODES = ("browser", "time", "unavailable")
 _MAX_PROBLEM_LENGTH = 1000
@@ -37,21 +33,17 @@ _GRACE = 1.0
 """Seconds that a tuple past its time limit is given to end, before its worker counts as stuck."""
 
 
-class WatchedClient(Client):
-    """A source's client, with its connections, browsers and robots.txt, as one tuple uses it."""
+class WatchedClient(BorrowedClient):
+    """A source's client as one tuple uses it."""
 
     def __init__(self, shared: Client, gate: Gate) -> None:
-        _ = shared.fetcher(), shared.user_agent  # made once, and not for each tuple
-        vars(self).update(vars(shared))
-        self._shared, self.gate = shared, gate
+        super().__init__(shared)
+        self.gate = gate
         self._count_lock = Lock()
         self.loads = 0
         self.visits: list[Visited] = []
         self.met_outage = False
         self.under_way = set[int]()
-
-    def browsers(self) -> "Browsers":
-        return self._shared.browsers()
 
     def visit(self, visit: Visit) -> HttpResponse:
         return self._watched(super().visit, visit)
