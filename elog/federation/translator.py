@@ -1,15 +1,57 @@
 """Turns a query into the requests that one source understands, and the checks that make up for the rest."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, product
 
-from elog.federation.sources import Abilities
 from elog.wrappers.sites.queries import Query, QueryAnd, QueryNot, QueryOr, QueryRange, Term, leaves, spelled
 
-Request = tuple[tuple[str, str], ...]
+Leaf = Term | QueryRange
+Values = tuple[tuple[str, str], ...]
 """Names with their values, sorted."""
 _MOST_BRANCHES = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Abilities:
+    """`[source.search]`. Each name that a field maps to is a value for the source's URL and parameters."""
+
+    text: str | None
+    covers: Sequence[str]
+    """The fields in which the words of `text` are looked for."""
+    has_phrases: bool
+    or_word: str | None
+    not_word: str | None
+    exact: Mapping[str, str]
+    ranges: Mapping[str, tuple[str | None, str | None]]
+    """The names of the lower and the upper bound. One of them may be lacking."""
+    required: Sequence[str]
+
+    @property
+    def names(self) -> list[str]:
+        bounds = (name for pair in self.ranges.values() for name in pair)
+        return list(dict.fromkeys(filter(None, (self.text, *self.exact.values(), *bounds))))
+
+
+@dataclass(frozen=True, slots=True)
+class Operators:
+    """What a source with a query language of its own can be asked: AND and OR of the leaves that it `takes`."""
+
+    takes: Callable[[Leaf], bool]
+    is_exact: bool
+    """Whether it finds just what a leaf matches, and so can also do NOT. Otherwise it may find more, but never less."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    """The records that meet all of `sent` there, and then all of `checks` here. Only those count towards a limit."""
+
+    sent: tuple[Query, ...]
+    checks: tuple[Query, ...]
+
+
+Request = Values | Filter
+_NO_FORM = Abilities(None, (), False, None, None, {}, {}, ())
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,22 +83,55 @@ class _Unanswerable(Exception):
     pass
 
 
-def translate(query: Query, abilities: Abilities, fields: Collection[str], max_requests: int) -> Translation:
+def translate(
+    query: Query, abilities: Abilities | Operators, fields: Collection[str], max_requests: int
+) -> Translation:
     """`fields` are those of the source's records, which can be checked here."""
-    translator, translation = _Translator(abilities, fields), Translation()
+    translator, translation = (
+        _Translator(abilities if isinstance(abilities, Abilities) else _NO_FORM, fields),
+        Translation(),
+    )
     try:
         alternatives = translator.alternatives(query)
     except _Unanswerable as reason:
         return Translation([], [str(reason)])
     for conditions in alternatives:
         try:
-            translation.branches.append(translator.branch(conditions))
+            branch = translator.branch(conditions)
+            translation.branches.append(
+                Branch(_filter(branch.checks, abilities), ()) if isinstance(abilities, Operators) else branch
+            )
         except _Unanswerable as reason:
             translation.gaps += [] if str(reason) in translation.gaps else [str(reason)]
     count = len(translation.requests)
     if count > max_requests:
         return Translation([], [f"the query would take {count} requests; narrow it, or raise `max_requests`"])
     return translation
+
+
+def _filter(conditions: Sequence[Query], can: Operators) -> Filter:
+    parts = list(_conjuncts(conditions))
+    checks = (part for part in parts if not (can.is_exact and all(map(can.takes, leaves(part)))))
+    return Filter(tuple(filter(None, (_widened(part, can) for part in parts))), tuple(checks))
+
+
+def _conjuncts(conditions: Sequence[Query]) -> Iterator[Query]:
+    for condition in conditions:
+        yield from _conjuncts(condition.parts) if isinstance(condition, QueryAnd) else [condition]
+
+
+def _widened(query: Query, can: Operators, negated: bool = False) -> Query | None:
+    """The part of a query that the source takes, with NOT only before leaves. None stands for all records."""
+    if isinstance(query, QueryNot):
+        return _widened(query.part, can, not negated)
+    if isinstance(query, Leaf):
+        if not can.takes(query) or (negated and not can.is_exact):
+            return None
+        return QueryNot(query) if negated else query
+    parts = tuple(filter(None, (_widened(part, can, negated) for part in query.parts)))
+    if isinstance(query, QueryAnd) == negated:
+        return QueryOr(parts) if len(parts) == len(query.parts) else None
+    return QueryAnd(parts) if len(parts) > 1 else next(iter(parts), None)
 
 
 class _Translator:
@@ -67,7 +142,7 @@ class _Translator:
         """The disjunctive normal form, but for parts that are better left whole."""
         if isinstance(query, QueryNot):
             return self.alternatives(query.part, not negated)
-        if isinstance(query, Term | QueryRange) or self._stays_whole(query, negated):
+        if isinstance(query, Leaf) or self._stays_whole(query, negated):
             return [[QueryNot(query) if negated else query]]
         is_and = isinstance(query, QueryAnd) != negated
         found: list[list[Query]] = [[]] if is_and else []
@@ -83,7 +158,7 @@ class _Translator:
         is_local = not any(self._is_of_use(leaf) for leaf in leaves(query)) and self._is_checkable(query)
         return is_local or (not negated and self._native_or(query) is not None)
 
-    def _is_of_use(self, leaf: Term | QueryRange) -> bool:
+    def _is_of_use(self, leaf: Leaf) -> bool:
         is_exact = isinstance(leaf, Term) and leaf.field in self._can.exact
         return is_exact or leaf.field in self._can.ranges or self._words(leaf) is not None
 
@@ -102,7 +177,7 @@ class _Translator:
         without = tuple(self._narrowed(request, part.part) for part in others if isinstance(part, QueryNot))
         return Branch(request, tuple(checks), also, without)
 
-    def _narrowed(self, request: Request, condition: Query) -> Request:
+    def _narrowed(self, request: Values, condition: Query) -> Values:
         """For a field that the source can search by, but does not show: its answer tells which records have it."""
         values: dict[str, str] = {}
         if not self._put(condition, values):
@@ -110,7 +185,7 @@ class _Translator:
             raise _Unanswerable(f"its records lack {names}, and it cannot search for {spelled(condition)}")
         return self._request(dict(request) | values)
 
-    def _request(self, values: dict[str, str]) -> Request:
+    def _request(self, values: dict[str, str]) -> Values:
         for name in self._can.required:
             if not values.get(name):
                 raise _Unanswerable(f"it needs a value for `{name}`, and the query gives none")

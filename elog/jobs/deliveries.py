@@ -25,24 +25,26 @@ from elog.jobs.changes import CHANGE_FIELDS, RecordKey, check_columns
 from elog.jobs.content import Content, has_done
 from elog.jobs.dataflow import ResultTable, table_name
 from elog.jobs.delivered_files import DeliveredFile
-from elog.jobs.inputs import database_named
 from elog.jobs.job import PreparedJob
 from elog.jobs.ledger.models import merged_model
 from elog.jobs.ledger.reader import Ledger, Run
 from elog.jobs.ledger.schema import chunks, insert_rows, provide
 from elog.jobs.ledger.writer import PRUNED
+from elog.jobs.news import SUPERSEDED, News
+from elog.jobs.searches import JobSearch
 from elog.text import counted
 from elog.wrappers.output.serialization import to_json
 from elog.wrappers.output.writers import FORMATS, Record, open_writer
 from elog.wrappers.result import Result
 from elog.wrappers.sites.adapter import hint
-from elog.wrappers.sites.params import EnvironmentSecrets
+from elog.wrappers.sites.params import EnvironmentSecrets, database_named
 
 FORMAT = 1
 """Of a webhook's body."""
 Action = Callable[[Ledger, Run], str]
 """Says what it has done, or raises an ElogError or an OSError."""
 _CHANGES = "deliver changes"
+_NEWS = "deliver new hits"
 _CONTENT_KEYS = ("table", "source", "changes", "key")
 
 
@@ -103,8 +105,12 @@ def export(
     return _write(records, format, model, stream, indent=indent)
 
 
-def last_delivered(ledger: Ledger, stages: Iterable[str]) -> list[int]:
+def last_delivered(ledger: Ledger, stages: Iterable[str], prepared: PreparedJob) -> list[int]:
     """The runs with which these stages will compare the next one, or the last one again after a retry."""
+    if prepared.search:
+        last, federation = ledger.run().id, prepared.search.federation
+        news = [News(None, None, stage=stage, federation=federation) for stage in stages if stage.startswith(_NEWS)]
+        return [run for own in news for before in (last, last + 1) for run, _ in own.told(ledger, before)]
     found = (ledger.find_runs(partial(has_done, stage)) for stage in stages if stage.startswith(_CHANGES))
     return [run.id for runs in found for run in islice(runs, 2)]
 
@@ -120,6 +126,8 @@ def _write(records: Iterable[Record], format: str, model: Model, stream: BinaryI
 
 def parse_delivery(settings: SettingsTable, prepared: PreparedJob, number: int) -> tuple[str, Action]:
     """Its name as a stage, and what it does."""
+    if prepared.search:
+        return _news_delivery(settings, prepared, prepared.search)
     tables = {table.name: table for table in prepared.tables}
     for key, known in (("table", tables), ("source", prepared.sources)):
         if key in settings.values and settings.get(key, str) not in known:
@@ -148,6 +156,33 @@ def parse_delivery(settings: SettingsTable, prepared: PreparedJob, number: int) 
     else:
         send = _webhook(settings, content)
     return content.stage or f"deliver {number}", partial(_deliver_changes if content.key else _deliver, content, send)
+
+
+def _news_delivery(settings: SettingsTable, prepared: PreparedJob, search: JobSearch) -> tuple[str, Action]:
+    for key in sorted(settings.values.keys() & {"table", "changes", "key", "database", "database_env", "into"}):
+        settings.fail(key, "does not go with [search], whose new hits go to a `file` or a `webhook_env`")
+    source = settings.choice("source", search.names) if "source" in settings.values else None
+    target = settings.get("file" if "file" in settings.values else "webhook_env", str, "")
+    news = news_of(search, source, target)
+    if "file" not in settings.values:
+        return str(news.stage), partial(deliver_news, news, _webhook(settings, news), None)
+    send = _file(settings, prepared, news)
+    return str(news.stage), partial(deliver_news, news, send, DeliveredFile.parse(prepared.job, settings))
+
+
+def news_of(search: JobSearch, source: str | None, target: str) -> News:
+    stage = f"{_NEWS}{f' of {source}' if source else ''} to {target}"
+    return News(None, source, stage=stage, federation=search.federation)
+
+
+def deliver_news(news: News, send: Action, file: DeliveredFile | None, ledger: Ledger, run: Run) -> str:
+    """Without new hits nothing is sent, but a file that every run replaces is emptied of the old ones."""
+    last = next(ledger.find_runs(news.has_told), None)
+    if last and last.id > run.id:
+        return SUPERSEDED
+    count = len(news.hits(ledger, run))
+    is_due = count or (file and file.path().exists())
+    return counted(count, "new hit") + (f"; {send(ledger, run)}" if is_due else "")
 
 
 def _only_changes(settings: SettingsTable, prepared: PreparedJob, content: Content) -> Content:
@@ -198,9 +233,11 @@ def _file(settings: SettingsTable, prepared: PreparedJob, content: Content) -> A
     settings.allow("file", "format", *_CONTENT_KEYS)
     file = DeliveredFile.parse(prepared.job, settings)
     file.check()
+    if prepared.search and "{date}" in str(file.path()) and not {"run", "time"} & set(file.name.names):
+        settings.fail("file", "needs {run} or {time} beside {date}, or a day's second run would replace its new hits")
     suffix = file.path().suffix[1:].lower().replace("jsonl", "json")
     format = settings.choice("format", FORMATS, suffix if suffix in FORMATS else None)
-    if format != "json" and content.table is None:
+    if format != "json" and content.table is None and not prepared.search:
         with settings.blaming("file"):
             merged_model([own.adapter.wrapper.model for key, own in prepared.sources.items() if content.covers(key)])
     return partial(_to_file, file, format, content)

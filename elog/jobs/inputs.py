@@ -20,7 +20,7 @@ from elog.io.web import Web
 from elog.jobs.sitemaps import COLUMNS, check_sitemap, sitemap_rows
 from elog.text import counted
 from elog.wrappers.sites.adapter import REFUSAL
-from elog.wrappers.sites.params import EnvironmentSecrets, plain_name
+from elog.wrappers.sites.params import database_named, plain_name
 
 MOST_TUPLES = 100_000_000
 _AMOUNT = re.compile(r"\W{0,3}\d[\d.,'’\s]{0,30}\W{0,2}")
@@ -146,15 +146,6 @@ def open_inputs(table: SettingsTable, needed: Sequence[str], web: Web | None = N
 def _times(rows: Iterable[_PlacedRow], choices: Sequence[object]) -> Iterator[_PlacedRow]:
     """Not itertools.product, which holds every number of a range in memory."""
     return ((place, (*row, choice)) for place, row in rows for choice in choices)
-
-
-def database_named(table: SettingsTable, default: str | None = None) -> str:
-    """By `database` or `database_env`."""
-    if "database_env" not in table.values:
-        return table.get("database", str, default)
-    if "database" in table.values:
-        table.fail("database", "does not go with `database_env`")
-    return EnvironmentSecrets().read(table, "database_env")
 
 
 def _file(table: SettingsTable, needed: Sequence[str], notes: list[str]) -> tuple[list[str], Iterable[_PlacedRow]]:

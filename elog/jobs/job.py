@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from elog.engine.builtins.registry import Registry
+from elog.federation.saved import SavedQuery
 from elog.io.alerts import Channels, parse_channels
 from elog.io.inputs.files import read_bytes
 from elog.io.settings import SettingsTable
@@ -14,16 +15,18 @@ from elog.io.tables.sql import database_url
 from elog.io.web import Web
 from elog.jobs.bundles import Bundle, load_plugins
 from elog.jobs.dataflow import ResultTable, parse_tables
-from elog.jobs.inputs import JobInputs, check_inputs, database_named, open_inputs
+from elog.jobs.inputs import JobInputs, check_inputs, open_inputs
 from elog.jobs.ledger.identity import default_database, key_in
 from elog.jobs.locks import is_locked
 from elog.jobs.plan import ClusterSettings, Plan, parse_resources
+from elog.jobs.searches import INPUT_NAMES, JobSearch
 from elog.wrappers.files import is_flow
 from elog.wrappers.sites.adapter import Adapter, load_adapter, parse_name, plugin_names, source_tables
+from elog.wrappers.sites.params import database_named
 from elog.wrappers.sites.queries import Query, check_fields, matches, parse_condition
 
 FORMAT = 1
-_TABLES = ("plan", "cluster", "alerts", "monitor", "market")
+_TABLES = ("plan", "cluster", "alerts", "monitor", "market", "search")
 KEYS = ("name", "database", "database_env", "plugins", "source", "inputs", "table", "deliver", *_TABLES)
 _DEFAULT_WEB = Web(retries=1)
 """One quick retry of a request. The plan's retries come later, and hold no thread meanwhile."""
@@ -116,8 +119,12 @@ def read_job(job: JobOrPath, text: str | None = None) -> Job:
     top.allow(*KEYS)
     name = parse_name(top)
     sources = source_tables(top, "when", "resources")
-    if not sources and "monitor" not in top.values:
-        top.fail("source", "is missing; a job needs a [[source]], or a [monitor]")
+    if "search" in top.values:
+        SavedQuery.parse(top.table("search"))
+        for key in sorted(top.values.keys() & {"source", "inputs", "table", "market", "cluster", "plugins"}):
+            top.fail(key, "does not go with [search]")
+    elif not sources and "monitor" not in top.values:
+        top.fail("source", "is missing; a job needs a [[source]], a [search] or a [monitor]")
     check_inputs(top.table("inputs"))
     cluster = ClusterSettings(top.table("cluster"))
     plan = Plan(top.table("plan"), owns_workers=cluster.address is None)
@@ -139,9 +146,17 @@ class PreparedJob:
     sources: Mapping[str, JobSource]
     tables: Sequence[ResultTable]
     inputs: JobInputs
+    search: JobSearch | None = None
+    """It takes the place of the sources."""
+
+    @property
+    def source_names(self) -> list[str]:
+        return self.search.names if self.search else list(self.sources)
 
     def tuples(self) -> Iterator[tuple[str, dict[str, str]]]:
         """Each row of the inputs, once for each source that takes it."""
+        if self.search:
+            return self.search.tuples()
 
         def takes(name: str, row: Mapping[str, str]) -> bool:
             when = self.sources[name].when
@@ -156,6 +171,10 @@ def prepare(job: Job, input_names: Sequence[str] | None = None, *, fetches: bool
     With `input_names`, which are those of a run that is resumed, the inputs are not opened. Only with `fetches` is a
     sitemap read.
     """
+    if "search" in job.settings.values:
+        return PreparedJob(
+            job, (), {}, (), JobInputs(list(INPUT_NAMES), iter(())), JobSearch(job.settings.table("search"))
+        )
     job.cluster.tls_files()
     job.cluster.supplier_class()
     names = plugin_names(job.settings)
@@ -203,7 +222,7 @@ def named_by(job: Job) -> Iterator[Named]:
     yield ledger_of(job)
     yield Named(top, "name", job.log)
     yield Named(top, "name", job.outbox)
-    yield from _files([top.table("inputs")], "file")
+    yield from _files([top.table("inputs"), top.table("search")], "file")
     yield from _files([top.table("market")], "vocabulary")
     yield from _files([top.table("monitor")], "library", "html")
     yield from _files(top.tables("table"), "xslt")
@@ -224,9 +243,9 @@ def named_by(job: Job) -> Iterator[Named]:
 
 
 def runs_code(job: Job) -> bool:
-    """Whether checking it would run Python: a plugin, a flow or a cluster's class."""
+    """Whether checking it may run Python: a plugin, a flow, a cluster's class, or what a search file names."""
     has_flow = any(is_flow(source.path("wrapper")) for source in job.sources.values())
-    return has_flow or "plugins" in job.settings.values or job.cluster.supplier is not None
+    return has_flow or bool(job.settings.values.keys() & {"plugins", "search"}) or job.cluster.supplier is not None
 
 
 def _files(tables: Sequence[SettingsTable], *keys: str) -> list[Named]:

@@ -16,6 +16,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from tzlocal import get_localzone
 
+from elog.errors import UsageError
 from elog.io.settings import SettingsTable
 
 RETRY_CAUSES = ("down", "error", "failure")
@@ -125,11 +126,22 @@ def _schedule(table: SettingsTable) -> Schedule | None:
     except (LookupError, ValueError, OSError):
         table.fail("timezone", "must name a known zone, such as Europe/Vienna")
     schedule = Schedule(_NICKNAMES.get(cron, cron), zone)
+    complaint = _complaint(schedule)
+    return table.fail("schedule", complaint) if complaint else schedule
+
+
+def check_cron(cron: str) -> None:
+    complaint = _complaint(Schedule(_NICKNAMES.get(cron, cron), UTC))
+    if complaint:
+        raise UsageError(f"the schedule {complaint}")
+
+
+def _complaint(schedule: Schedule) -> str | None:
     try:
-        next(schedule.times_after(datetime.now(zone)))
+        next(schedule.times_after(datetime.now(schedule.zone)))
     except (CronSimError, StopIteration, ValueError) as error:
-        table.fail("schedule", f'must be a cron line such as "0 6 * * *": {str(error).lower() or "it never comes"}')
-    return schedule
+        return f'must be a cron line such as "0 6 * * *": {str(error).lower() or "it never comes"}'
+    return None
 
 
 class ClusterSettings:

@@ -9,16 +9,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from elog.errors import BusyError, ElogError, UsageError
+from elog.federation.output import one_line
 from elog.io.database import explained
 from elog.io.signals import DETACHED
 from elog.jobs.dataflow import ResultTable
-from elog.jobs.deliveries import Action, checked_run, last_delivered, parse_delivery
+from elog.jobs.deliveries import Action, checked_run, deliver_news, last_delivered, news_of, parse_delivery
 from elog.jobs.job import Job, JobOrPath, PreparedJob, prepare, read_job
 from elog.jobs.ledger.reader import Ledger, Run, busy
 from elog.jobs.ledger.schema import filled_columns, fuse
 from elog.jobs.ledger.writer import INPUTS_STAGE, RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
+from elog.jobs.news import News
 from elog.jobs.reports import Alerts
+from elog.text import counted
 
+_HITS_IN_AN_ALERT = 50
 OnProgress = Callable[[Run], None]
 Stages = dict[str, Action]
 """By name, in order. A crash can cut one short, so each must be safe to do again."""
@@ -54,7 +58,7 @@ def check_job(job: JobOrPath, text: str | None = None) -> CheckedJob:
     prepared = prepare(read_job(job, text))
     stages = _plan_stages(prepared)
     _ = prepared.job.database  # its variable must be set
-    counts = dict.fromkeys(prepared.sources, 0) | Counter(source for source, _ in prepared.tuples())
+    counts = dict.fromkeys(prepared.source_names, 0) | Counter(source for source, _ in prepared.tuples())
     tables = {table.name: table.types for table in prepared.tables}
     return CheckedJob(counts, tables, list(stages), [*prepared.inputs.notes, *prepared.inputs.refusals])
 
@@ -172,19 +176,20 @@ def _unfinished(ledger: Ledger) -> Run | None:
 
 
 def _resumable(job: Job, run: Run, also: Sequence[str] = ()) -> PreparedJob:
+    prepared = prepare(job, run.input_names)
     for tally in run.sources:
-        if (tally.done < tally.total or tally.source in also) and tally.source not in job.sources:
+        if (tally.done < tally.total or tally.source in also) and tally.source not in prepared.source_names:
             raise UsageError(f"run {run.id} needs the source {tally.source}; put it back, or cancel the run")
-    return prepare(job, run.input_names)
+    return prepared
 
 
 def _wrappers(prepared: PreparedJob) -> Wrappers:
+    if prepared.search:
+        return prepared.search.wrappers()
     return {name: (source.bundle.version, source.adapter.wrapper.model) for name, source in prepared.sources.items()}
 
 
 def _carry_out(prepared: PreparedJob, stages: Stages, writer: RunWriter, on_progress: OnProgress) -> Run:
-    from elog.jobs.dispatcher import Dispatcher  # Dask takes a while to import, and only this needs it
-
     ledger, alerts = writer.ledger, Alerts(prepared.job)
 
     def poll() -> Run:
@@ -198,7 +203,12 @@ def _carry_out(prepared: PreparedJob, stages: Stages, writer: RunWriter, on_prog
         is_continued = ledger.run(writer.run).count("attempts") > 0
         for table in prepared.tables if is_continued else ():
             writer.fill(table)
-        Dispatcher(prepared, writer, poll()).run(poll)
+        if prepared.search:
+            prepared.search.run(writer, prepared.job.plan, poll)
+        else:
+            from elog.jobs.dispatcher import Dispatcher  # Dask takes a while to import, and only this needs it
+
+            Dispatcher(prepared, writer, poll()).run(poll)
         if writer.is_cancelled():
             writer.close("cancelled")
         else:
@@ -206,7 +216,7 @@ def _carry_out(prepared: PreparedJob, stages: Stages, writer: RunWriter, on_prog
             alerts.ended(poll(), writer)
             writer.close("finished")
             if prepared.job.plan.keep:
-                writer.prune(prepared.job.plan.keep, last_delivered(ledger, stages))
+                writer.prune(prepared.job.plan.keep, last_delivered(ledger, stages, prepared))
     except (ElogError, OSError, KeyboardInterrupt) as error:
         with suppress(ElogError):
             writer.close(None, str(error) or "its runner was asked to stop")
@@ -228,6 +238,9 @@ def _plan_stages(prepared: PreparedJob) -> Stages:
     for number, delivery in enumerate(settings.tables("deliver"), 1):
         name, action = parse_delivery(delivery, prepared, number)
         stages[name] = action
+    if prepared.search and prepared.job.channels:
+        news = news_of(prepared.search, None, "the alerts")
+        stages[str(news.stage)] = partial(deliver_news, news, partial(_alert_news, prepared.job, news), None)
     if "monitor" in settings.values:
         stages["monitor"] = _monitor_stage(prepared)
     if "market" in settings.values:
@@ -239,6 +252,14 @@ def _plan_stages(prepared: PreparedJob) -> Stages:
 
 def _merge(table: ResultTable, ledger: Ledger, run: Run) -> str:
     return f"{fuse(ledger.engine, table, run.id):,} rows"
+
+
+def _alert_news(job: Job, news: News, ledger: Ledger, run: Run) -> str:
+    hits = news.hits(ledger, run)
+    lines = [one_line(hit) for hit in hits[:_HITS_IN_AN_ALERT]]
+    lines += [f"and {len(hits) - len(lines):,} more"] * (len(hits) > len(lines))
+    Alerts(job).put("new", run, counted(len(hits), "new hit"), lines, new=len(hits))
+    return "put in the outbox"
 
 
 def _monitor_stage(prepared: PreparedJob) -> Action:

@@ -91,6 +91,8 @@ class Site:
                 return self._page("Not for robots", "")
             case ["api", "deals"]:
                 return self._deals(int(request.fields.get("page", 1)))
+            case ["api", "search"]:
+                return self._api_search(request)
             case ["app"]:
                 return Reply(pages.app(self.name, self._api_token))
             case ["api", "products"]:
@@ -132,6 +134,19 @@ class Site:
         form = pages.search_form(fields, sorted({product.category for product in self.products}))
         if not fields:
             return self._page("Search", form)
+        return self._page("Search results", form + self._listing(request, self._matching(fields)))
+
+    def _api_search(self, request: Request) -> Reply:
+        found, page = self._matching(request.fields), int(request.fields.get("page", 1))
+        items = [
+            {"name": one.name, "ean": one.ean, "price": float(one.price), "url": f"/product/{one.id}"}
+            for one in found[(page - 1) * self.per_page : page * self.per_page]
+        ]
+        following = "/api/search?" + urlencode({**request.fields, "page": page + 1})
+        answer = {"total": len(found), "items": items, "next": following if page * self.per_page < len(found) else None}
+        return Reply(json.dumps(answer), headers=_JSON)
+
+    def _matching(self, fields: dict[str, str]) -> list[Product]:
         words = fields.get("q", "").casefold().split()
         low, high = float(fields.get("min") or 0), float(fields.get("max") or "inf")
         found = [
@@ -144,7 +159,7 @@ class Site:
         ]
         if fields.get("sort") in ("price", "name"):
             found.sort(key=lambda product: getattr(product, fields["sort"]))
-        return self._page("Search results", form + self._listing(request, found))
+        return found
 
     def _login_form(self, complaint: str = "", status: int = 200) -> Reply:
         token = secrets.token_hex(8)

@@ -12,7 +12,7 @@ from webshop import Shop, catalogue
 
 import elog
 from elog.federation import search
-from elog.federation.answers import SourceRecord, merged
+from elog.federation.hits import SourceRecord, merged
 from elog.frontends.cli.commands.search import search_command
 from tests.support import REPO, command
 

@@ -5,9 +5,9 @@ from itertools import product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from elog.federation.answers import _found, _Reply
-from elog.federation.sources import Abilities
-from elog.federation.translator import translate
+from elog.federation.adapters import Reply
+from elog.federation.answers import _found
+from elog.federation.translator import Abilities, translate
 from elog.wrappers.sites.queries import matches, parse_query
 
 RECORDS = [
@@ -58,7 +58,7 @@ def test_requests_and_checks_together_give_the_exact_answer(text, can, shows_kin
     fields = ["id", "name", "brand", "price", *["kind"] * shows_kind]
     plan = translate(query := parse_query(text), can, fields, 1000)
     replies = {
-        request: _Reply([{name: r[name] for name in fields} for r in site(request, can)]) for request in plan.requests
+        request: Reply([{name: r[name] for name in fields} for r in site(request, can)]) for request in plan.requests
     }
     assert plan.gaps == []
     assert sorted(found.row["id"] for found in _found("site", plan, replies)) == [

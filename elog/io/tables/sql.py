@@ -24,7 +24,7 @@ def query_sql(database: str, query: str, folder: Path, width: int | None = None)
         return _read_url(database, query, folder, width)
     path = folder / database
     try:
-        with closing(_open_read_only(path)) as connection:
+        with closing(open_read_only(path)) as connection:
             cursor = connection.execute(query)
             names = [column[0] for column in cursor.description or ()]
             _check_width(str(path), names, width)
@@ -33,7 +33,7 @@ def query_sql(database: str, query: str, folder: Path, width: int | None = None)
         raise InputError(f"{path}: the query failed: {error}") from error
 
 
-def _open_read_only(path: Path) -> sqlite3.Connection:
+def open_read_only(path: Path) -> sqlite3.Connection:
     if not os.path.isfile(path):
         raise InputError(f"{path}: no such database file")
     connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
@@ -52,7 +52,7 @@ def _read_url(database: str, query: str, folder: Path, width: int | None) -> Ans
     name = f"{url.get_backend_name()}://{url.host or ''}/{url.database or ''}"
     options: dict[str, Any] = {"poolclass": sqlalchemy.NullPool}
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        options["creator"] = lambda: _open_read_only(folder / str(url.database))
+        options["creator"] = lambda: open_read_only(folder / str(url.database))
     try:
         # Leaving the block rolls the transaction back. Without parameters, % and : in the query stay as they are.
         with sqlalchemy.create_engine(url, **options).connect() as connection:

@@ -201,7 +201,7 @@ def wrapper_path(source: SettingsTable) -> Path:
 def load_adapter(source: SettingsTable, registries: Sequence[Registry], usual: Web) -> Adapter:
     secrets, given, relations = EnvironmentSecrets(), source.table("params"), source.table("relations")
     web = parse_web(source, usual, secrets)
-    path, files, limits = wrapper_path(source), {n: relations.path(n) for n in relations.values}, _limits(source)
+    path, files, limits = wrapper_path(source), {n: relations.path(n) for n in relations.values}, parse_limits(source)
     with source.blaming("wrapper"):
         wrapper = load(path, relations=files, registry=list(registries), limits=limits)
     url, web = _url(source, wrapper.start_url), replace(web, browser=web.browser or is_flow(path))
@@ -229,7 +229,7 @@ def _url(source: SettingsTable, own: str | None) -> Template:
     return url
 
 
-def _limits(source: SettingsTable) -> Limits:
+def parse_limits(source: SettingsTable) -> Limits:
     table, limits = source.table("limits"), Limits()
     table.allow(*(limit.name for limit in fields(Limits)))
     for key in table.values:

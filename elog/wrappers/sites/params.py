@@ -109,6 +109,15 @@ class EnvironmentSecrets:
         return text
 
 
+def database_named(table: SettingsTable, default: str | None = None) -> str:
+    """By `database` or `database_env`."""
+    if "database_env" not in table.values:
+        return table.get("database", str, default)
+    if "database" in table.values:
+        table.fail("database", "does not go with `database_env`")
+    return EnvironmentSecrets().read(table, "database_env")
+
+
 class MappingError(InputError):
     """These values cannot be put to this source."""
 

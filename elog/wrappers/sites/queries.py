@@ -31,8 +31,9 @@ _TOKEN = re.compile(
 )
 Row = Mapping[str, object]
 """By plain names."""
-_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_IDEOGRAPHS}]|[^\W_{_IDEOGRAPHS}]+")
+_LINK = re.compile(r"https?://\S*")
+IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{IDEOGRAPHS}]|[^\W_{IDEOGRAPHS}]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,9 +190,13 @@ class _QueryParser:
         return True
 
 
-@lru_cache(maxsize=4096)
 def words(text: str) -> tuple[str, ...]:
     """Without case and accents. Scripts that have no spaces are taken sign by sign."""
+    return _remembered_words(text) if len(text) <= MAX_LENGTH else _remembered_words.__wrapped__(text)
+
+
+@lru_cache(maxsize=4096)
+def _remembered_words(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(fold(text)))
 
 
@@ -216,7 +221,7 @@ def matches(query: Query, row: Row) -> bool:
 def texts_of(row: Row) -> Iterator[str]:
     """Links are left out: their words are the site's, not the record's."""
     for value in _values(list(row.values())):
-        if isinstance(value, str) and not value.startswith(("http://", "https://")):
+        if isinstance(value, str) and not _LINK.fullmatch(value):
             yield value
 
 
