@@ -24,6 +24,7 @@ from elog.engine.builtins.registry import Registry
 from elog.errors import UsageError
 from elog.frontends.server.api import api_routes
 from elog.frontends.server.market import market_routes
+from elog.frontends.server.search import search_routes
 from elog.frontends.server.studio import frame
 from elog.frontends.server.studio_labels import LabellingStudioApi
 from elog.io.inputs.workspace import Workspace
@@ -97,6 +98,7 @@ def create_app(workspace: Workspace, registries: Sequence[Registry], token: str,
         "studio": [Route("/frame", frame), *api_routes(workspace, LabellingStudioApi(workspace, registries))],
         "console": console_routes(workspace),
         "market": market_routes(workspace),
+        "search": search_routes(workspace, registries),
     }
     folder = workspace.root.name.encode(errors="replace").decode()
 

@@ -8,15 +8,12 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, count, islice
 from pathlib import Path
 
-from elog.engine.diagnostics import ProgramError, is_standard
 from elog.errors import ElogError, UsageError
-from elog.frontends.studio.runs import Runner
+from elog.frontends.server.search_files import confine_imports, confine_sources, read_search_file
 from elog.io.inputs.workspace import OutsideError, Workspace
 from elog.jobs import Job, read_job
 from elog.jobs.delivered_files import delivered_by
 from elog.jobs.job import KEYS, Named, ledger_of, named_by
-from elog.wrappers.files import is_flow, read_source
-from elog.wrappers.sites.adapter import wrapper_path
 
 _MAX_FILES = 500
 _TABLE = re.compile(r"""^[ \t]*\[+[ \t"']*([\w-]+)[^\n=,]*]""", re.MULTILINE)
@@ -94,10 +91,7 @@ class JobFiles:
     def confine_all(self, job: Job) -> None:
         for named in named_by(job):
             self.confine(named)
+        if "search" in job.settings.values:
+            confine_sources(self.workspace, read_search_file(self.workspace, job.settings.table("search").path("file")))
         for source in job.sources.values():
-            path = wrapper_path(source)
-            if not is_flow(path) and not is_standard(path):
-                with source.blaming("wrapper"):
-                    errors = Runner(self.workspace).link(read_source(self.workspace.file(path))).errors
-                    if errors:
-                        raise ProgramError(errors)
+            confine_imports(self.workspace, source)

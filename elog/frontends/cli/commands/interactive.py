@@ -90,7 +90,7 @@ def record_command(url: str, output: Path | None, wrapper: Path | None, web: Web
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @plugin_option
 def serve_command(port: int, no_browser: bool, plugins: tuple[str, ...]) -> None:
-    """Open the studio, the console and the market dashboard on the files of this folder."""
+    """Open the studio, the console, the market dashboard and the search on the files of this folder."""
     if not all(map(find_spec, ("starlette", "uvicorn", "pygls"))):
         raise UsageError('the web application needs Starlette, uvicorn and pygls: pip install ".[ui]"')
     import webbrowser

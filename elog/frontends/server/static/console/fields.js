@@ -62,7 +62,9 @@ export function groups({ values, set, restructure, offered, folder, location, ne
   const lists = isTable(values.inputs?.product) ? Object.keys(values.inputs.product) : [];
   return [
     h("section.card.fields", input("Name", ["name"], { placeholder: "prices", hint: "Its runs stay with it if you change this." }), location),
-    group("Sources", "Each is a wrapper, and the address of its pages.",
+    values.search && group("Search", "Each run tells of the hits that are new.", null,
+      h(".fields", input("Search file", ["search", "file"]), input("Query", ["search", "query"], { wide: true }))),
+    !values.search && group("Sources", "Each is a wrapper, and the address of its pages.",
       addition("Add a source", () => restructure(["source", sources.length], { name: unusedName() })),
       sources.map((_, index) => entry(`source ${index + 1}`, ["source", index],
         input("Source name", ["source", index, "name"]),
@@ -71,7 +73,7 @@ export function groups({ values, set, restructure, offered, folder, location, ne
         input("Delay", ["source", index, "delay"], { kind: AMOUNT, placeholder: "the default", hint: "Seconds between requests." }),
         input("Requests at once", ["source", index, "concurrency"], { kind: AMOUNT, placeholder: "the default" }),
         check("Render its pages in a browser", ["source", index, "browser"])))),
-    group("Inputs", "Each source runs once for every row, and every combination of listed values.", addition("Add a list", addList),
+    !values.search && group("Inputs", "Each source runs once for every row, and every combination of listed values.", addition("Add a list", addList),
       input("Table of inputs", ["inputs", "file"], { files: offered.tables, placeholder: "none", hint: "A CSV or XLSX file, whose header names the inputs." }),
       lists.map((name) => entry(`the list ${name}`, ["inputs", "product", name],
         input(`Values of ${name}`, ["inputs", "product", name], { kind: LINES, wide: true, rows: 4, hint: "One on each line." })))),

@@ -160,7 +160,7 @@ async function editor(screen, header, file, opened) {
 }
 
 function readiness(checked) {
-  if (!checked) return "The settings are sound. Plugins and flows are Python, and are checked only when the run starts.";
+  if (!checked) return "The settings are sound. Plugins, flows and search files can hold Python, and are checked only when the run starts.";
   const counts = Object.values(checked.tuples);
   const total = counts.reduce((sum, count) => sum + count, 0);
   const then = checked.stages.length ? `, then ${checked.stages.join(", ")}` : "";
