@@ -18,8 +18,9 @@ WARNINGS = (
     "css-as-xpath",
     "escape",
 )
-NOTES = ("no-stream",)
+NOTES = ("no-stream", "left-empty")
 """Every other code is an error."""
+SCHEMA_SUFFIXES = (".xsd", ".json", ".xml", ".jsonschema")
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +116,11 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     by_lower = {candidate.lower(): candidate for candidate in sorted(known) if candidate != name}
     close = difflib.get_close_matches(name.lower(), by_lower, 1)
     return f"did you mean `{by_lower[close[0]]}`?" if close else None
+
+
+def is_schema(name: str | os.PathLike[str]) -> bool:
+    """Whether a file that a wrapper names is a schema, which has a model and no rules."""
+    return os.fspath(name).lower().endswith(SCHEMA_SUFFIXES)
 
 
 def is_standard(name: str | os.PathLike[str]) -> bool:

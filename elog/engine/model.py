@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 Cardinality = Literal["", "?", "*", "+"]
 
@@ -14,9 +15,16 @@ Keys = tuple[str, ...]
 Data = Mapping[str, Any]
 
 
+class Form(NamedTuple):
+    """A pattern of a schema, as it is written there and as a regular expression to search for."""
+
+    written: str
+    regex: str
+
+
 @dataclass(frozen=True, slots=True)
 class Constraints:
-    """What a field's values must meet. All bounds are inclusive."""
+    """What a field's values must meet. `min` and `max` are inclusive."""
 
     min: Decimal | str | None = None
     """A number (the amount, for a price), or ISO 8601 text for a date or datetime."""
@@ -25,6 +33,46 @@ class Constraints:
     """A regular expression that the whole of a textual value must match."""
     min_count: int | None = None
     max_count: int | None = None
+    # Only a schema gives the rest.
+    above: Decimal | str | None = None
+    below: Decimal | str | None = None
+    choices: tuple[Any, ...] | None = None
+    min_length: int | None = None
+    max_length: int | None = None
+    max_digits: int | None = None
+    multiples: tuple[Decimal, ...] = ()
+    forms: tuple[Form, ...] = ()
+    whitespace: str | None = None
+    """`replace` or `collapse`: what XML Schema does to a text before it checks it."""
+    unique: bool = False
+    """No two items of the list are equal."""
+    currency: "Field | None" = None
+    """What a price's currency must meet."""
+
+
+@dataclass(frozen=True, slots=True)
+class XmlName:
+    """How the XML Schema that a field came from has it written."""
+
+    name: str
+    namespace: str = ""
+    role: Literal["element", "attribute", "text"] = "element"
+    nillable: bool = False
+    """Without a value it is written as nil, since it must be there."""
+    is_id: bool = False
+    currency: str | None = None
+    """The attribute for a price's currency."""
+    forms: tuple[Form, ...] = ()
+    """They decide how a number is spelled."""
+
+
+@dataclass(frozen=True, slots=True)
+class XmlDocument:
+    root: XmlName
+    is_list: bool = False
+    """The root holds one list of any length, and nothing else."""
+    schema: str = dataclasses.field(default="", compare=False)
+    """The text of the XML Schema."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -45,6 +93,8 @@ class Field:
     """How to read the value: `locale`, `currency`, `format`, `lines`."""
     default: Any = None
     """The value where it has no instance."""
+    from_schema: bool = False
+    xml: XmlName | None = None
 
     @property
     def repeats(self) -> bool:
@@ -55,13 +105,19 @@ class Field:
         return self.cardinality in ("", "+")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Model:
     fields: tuple[Field, ...]
     custom_types: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
     """The JSON Schema of each type that a user registered; empty where any value goes."""
     inferred: bool = False
     """The wrapper has no `@model`, so this one follows its rules and never makes a failure."""
+    xml: XmlDocument | None = None
+    """Set if it came from an XML Schema, which its XML output then follows."""
+
+    @cached_property
+    def forbids_duplicates(self) -> bool:
+        return any(one.constraints.unique or (one.xml and one.xml.is_id) for _, one in fields_of(self.fields))
 
 
 def fields_of(fields: Sequence[Field], above: Keys = ()) -> Iterator[tuple[Keys, Field]]:

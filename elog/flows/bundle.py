@@ -199,7 +199,7 @@ def checked_model(script: FlowScript, text: object, wrappers: Mapping[str, Wrapp
         hint = "save it as a wrapper beside the flow, name that in MODEL, and emit what it extracts"
         raise script.fault("model", "the flow fills the fields of MODEL, so they can have no paths", line, hint)
     models = linked.all(syntax.ModelDecl)
-    if len(models) != 1 or len(linked.all(syntax.Syntax)) != 1:
+    if len(models) != 1 or len(next(iter(linked.modules.values())).statements) != 1:
         raise script.fault("model", "MODEL holds one `@model` and nothing else", line, hint)
     errors: list[Diagnostic] = []
     linked.complete = False  # the flow fills the fields, not rules

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, TypedDict
 from elog.engine.builtins.registry import Catalog, Registry
 from elog.engine.compiler.emitter import CompiledRule, Fact
 from elog.engine.compiler.ir import needs_layout
-from elog.engine.compiler.linker import Linked
+from elog.engine.compiler.linker import GIVEN_MODEL, Linked, with_model
 from elog.engine.compiler.program import Program, compile_program
 from elog.engine.context import Context, entered
+from elog.engine.diagnostics import Source
 from elog.engine.dom.document import Document
 from elog.engine.dom.geometry import geometry_of
 from elog.engine.dom.objects import text_of
@@ -26,6 +27,7 @@ from elog.errors import ExtractionError, LayoutError, UsageError
 from elog.io.documents import convert
 from elog.limits import Limits
 from elog.wrappers.files import read_relations
+from elog.wrappers.output.validator import schema_of
 
 if TYPE_CHECKING:
     from elog.engine.compiler.streams import StreamPlan
@@ -43,6 +45,7 @@ class Options(TypedDict, total=False):
     registry: Registry | Sequence[Registry]
     parser: Parser
     limits: Limits
+    model: Any
 
 
 def catalog_of(options: Options) -> Catalog:
@@ -60,6 +63,11 @@ def assemble(linked: Linked, options: Options, rows: Rows | None = None, earlier
         raise TypeError(f"unknown option `{min(unknown)}`; there are: {', '.join(sorted(Options.__optional_keys__))}")
     if options.get("parser", PARSERS[0]) not in PARSERS:
         raise UsageError(f"unknown parser `{options['parser']}`; there are: {', '.join(PARSERS)}")
+    model = options.get("model")
+    if model is not None:
+        # Kept as a text, since a class that is defined in a function does not pickle.
+        schema = model if isinstance(model, Source) else Source(GIVEN_MODEL, schema_of(model))
+        linked, options = with_model(linked, schema), {**options, "model": schema}
     program = compile_program(linked, earlier.catalog if earlier else catalog_of(options), earlier)
     if rows is None:
         rows = read_relations(program, options.get("relations", {}))

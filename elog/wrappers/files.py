@@ -1,17 +1,18 @@
 """Reads wrapper files, and what a program names outside itself: its imports and its relations."""
 
 import os
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from elog.engine.compiler.emitter import Fact
 from elog.engine.compiler.program import Program
-from elog.engine.diagnostics import Diagnostic, ProgramError, Source, did_you_mean, is_standard
+from elog.engine.diagnostics import Diagnostic, ProgramError, Source, did_you_mean, is_schema, is_standard
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import source_of
 from elog.errors import InputError, UsageError
-from elog.io.inputs.files import read_text
+from elog.io.inputs.files import decode_text, read_bytes, read_text
 
 # Learned wrappers and tables are imported where they are used, so that a wrapper without them starts faster.
 if TYPE_CHECKING:
@@ -96,6 +97,8 @@ def _content(path: Path) -> str:
 
 def import_file(path: str, importer: Source) -> Source:
     file = located(_folder_of(importer), path)
+    if is_schema(importer.name) or is_schema(file):
+        return _schema_source(file, importer)
     if not is_learned(file):
         return read_source(file)
     from elog.wrappers.ocer.learned import walk
@@ -104,6 +107,21 @@ def import_file(path: str, importer: Source) -> Source:
     learned = read_learned(file)
     patterns = {field.pattern for field in walk(learned.fields)}
     return source_of(with_private_helpers(to_elog(learned), patterns, path), os.path.normpath(file))
+
+
+def _schema_source(file: Path, importer: Source) -> Source:
+    """A schema that a wrapper names, or a file that a schema does."""
+    folder = _folder_of(importer).resolve()
+    if is_schema(importer.name) and not Path(os.path.realpath(file)).is_relative_to(folder):
+        raise InputError(f"{os.path.normpath(file)} leads outside the schema's folder")
+    if os.path.exists(file) and not os.path.isfile(file):
+        raise InputError(f"{file} is not a file")
+    data = read_bytes(file)
+    declared = re.match(rb"""<\?xml[^>]*encoding=["'](?!(?i:utf))([\w.-]+)""", data)
+    text = decode_text(data, file, declared[1].decode() if declared else None)
+    if not text.strip():
+        raise InputError(f"{file} is empty")
+    return source_of(text, os.path.normpath(file))
 
 
 def _folder_of(source: Source) -> Path:

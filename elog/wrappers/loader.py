@@ -19,7 +19,8 @@ def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
         path: An `.elog` or `.ocer` file, a standard wrapper such as "std:product", or a flow. A flow is a `.py` file
             and is run: load only one that you trust.
         **options: `params` are values for `@param`, and `relations` rows or files for `@relation`. `registry` adds
-            predicates and types, `parser` is "turbohtml" or "lxml", and `limits` bounds the cost of a page.
+            predicates and types, `parser` is "turbohtml" or "lxml", and `limits` bounds the cost of a page. `model`
+            is a dataclass or a pydantic class that takes the place of `@model`.
 
     Raises:
         ProgramError: The rules have errors. It lists them all.
@@ -27,6 +28,8 @@ def load(path: str | os.PathLike[str], **options: Unpack[Options]) -> Wrapper:
         UsageError: A parameter, a relation or the parser is unknown.
     """
     file = Path(path)
+    if options.get("model") is not None and (is_flow(file) or is_learned(file)):
+        raise UsageError(f"`model` is for written rules, and {file} brings its own; use `result.into(…)`")
     if is_flow(file):
         from elog.flows.flow import load_flow
 

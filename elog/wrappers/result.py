@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from elog.engine.context import entered
 from elog.engine.model import Model, record_fields
-from elog.engine.runtime.records import Problem
+from elog.engine.runtime.records import MAX_PROBLEMS, Problem, duplicates
 from elog.errors import UsageError
 from elog.wrappers.output.html import html_table
 from elog.wrappers.output.places import Place, place_of
@@ -54,6 +55,8 @@ class Result:
         reasons: dict[int, str] | None = None,
     ) -> None:
         self.model, self.data, self.source = model, data, source
+        if model.forbids_duplicates:
+            violations = [*violations, *islice(duplicates(model, data), MAX_PROBLEMS)]
         # The one place where a status is derived.
         self.status: Status = "success"
         if errors:

@@ -16,7 +16,7 @@ from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.overrides import with_overrides
 from elog.engine.compiler.shorthand import Modules, write_out
 from elog.engine.compiler.strata import needed_by
-from elog.engine.diagnostics import Diagnostic, Source, did_you_mean
+from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span, did_you_mean, is_schema
 from elog.engine.dom.objects import text_of
 from elog.engine.model import Cardinality, Constraints, Field, Model
 from elog.engine.regexes import PathError, compile_regex
@@ -34,6 +34,8 @@ _COUNTS = ("min_count", "max_count")
 _NUMERIC = ("int", "number", "price")
 _BOUNDED = (*_NUMERIC, "date", "datetime")
 _TEXTUAL = ("text", "url", "html", "markdown", "date", "datetime", "duration")
+GIVEN_MODEL = "<model>.json"
+"""The name of the schema of a class that is given in Python."""
 PARAM_TYPES = ("text", "int", "number", "bool")
 
 
@@ -45,6 +47,7 @@ class Linked:
     errors: list[Diagnostic] = field(default_factory=list)
     complete: bool = True
     """False where an import is missing, so that any name may have been defined."""
+    notes: list[Diagnostic] = field(default_factory=list)
 
     @cached_property
     def written_out(self) -> tuple[Modules, list[Diagnostic]]:
@@ -81,6 +84,12 @@ class Linked:
         heads = (node.head if isinstance(node, ast.Rule) else node for node in statements)
         return {head.name for head in heads if isinstance(head, ast.Atom | ast.RelationDecl)}
 
+    def model(self, errors: list[Diagnostic]) -> ast.ModelDecl | None:
+        """The one that counts."""
+        nodes = self.all(ast.ModelDecl)
+        given = (node for node in nodes if node.span.source.name == GIVEN_MODEL)
+        return next(given, None) or self.single(nodes, "the model", errors)
+
     def single(self, nodes: list[ast.S], what: str, errors: list[Diagnostic]) -> ast.S | None:
         """The one declaration that counts: the main file's own wins over those that it imports."""
         main = next(iter(self.modules))
@@ -104,15 +113,64 @@ def link(source: Source, importer: Importer, parsed: ast.Module | None = None) -
         linked.modules[source.name], linked.imports[source.name] = module, set()
         linked.errors += errors
         for node in module.statements:
-            if isinstance(node, ast.Import):
+            if isinstance(node, ast.Import) and not isinstance(node, ast.ModelImport):
                 try:
+                    if is_schema(node.path):
+                        raise InputError(f'{node.path} has no rules; for its model, write `@model from "{node.path}"`')
                     pending.append(importer(node.path, source))
                     linked.imports[source.name].add(pending[-1].name)
                 except InputError as error:
                     linked.errors.append(Diagnostic("import", str(error), node.span))
                     linked.complete = False
     linked.errors += _learned_clashes(linked)
+    # Last, as the rules of all files decide how a schema is used.
+    for node in [node for module in linked.modules.values() for node in module.statements]:
+        if isinstance(node, ast.ModelImport):
+            try:
+                if not is_schema(node.file):
+                    raise InputError(f"a model comes from an .xsd or a .json file, and {node.file} is neither")
+                fragment = node.path[len(node.file) + 1 :]
+                _add_schema(linked, importer(node.file, node.span.source), fragment, node.span, importer)
+            except InputError as error:
+                linked.errors.append(Diagnostic("import", str(error), node.span))
+                linked.complete = False
     return linked
+
+
+def with_model(linked: Linked, schema: Source) -> Linked:
+    """With the model of a class, given as its JSON Schema, in place of the program's own."""
+    if schema.name in linked.modules:
+        return linked
+
+    def refuse(path: str, importer: Source) -> Source:
+        raise InputError(f"a class cannot refer to the file {path}")
+
+    parts = dict(linked.modules), dict(linked.imports), [*linked.errors], linked.complete, [*linked.notes]
+    linked = Linked(*parts)
+    _add_schema(linked, schema, "", Span(schema, 0, 0), refuse)
+    return linked
+
+
+def _add_schema(linked: Linked, source: Source, fragment: str, span: Span, importer: Importer) -> None:
+    """Each of its files is a module, so that it goes wherever imports go. The first holds the model."""
+    from elog.engine.compiler.imported import import_model
+    from elog.engine.schemas.declarations import SchemaFiles
+
+    files, statements = SchemaFiles(source, importer), tuple[ast.Statement, ...]()
+    try:
+        statements, diagnostics = import_model(files, fragment, span, linked.modules.values())
+    except ProgramError as error:
+        diagnostics, linked.complete = list(error.diagnostics), False
+    linked.errors += (one for one in diagnostics if one.severity == "error")
+    linked.notes += (one for one in diagnostics if one.severity != "error")
+    for file in (source, *files.read.values()):
+        linked.modules.setdefault(file.name, ast.Module((), span=Span(file, 0, len(file.text))))
+        linked.imports.setdefault(file.name, set())
+    module = linked.modules[source.name]
+    linked.modules[source.name] = replace(module, statements=(*module.statements, *statements))
+    linked.imports[source.name] |= {file.name for file in files.read.values()}
+    user = next(iter(linked.modules)) if source.name == GIVEN_MODEL else span.source.name
+    linked.imports[user] = linked.imports[user] | {source.name}
 
 
 def _learned_clashes(linked: Linked) -> Iterator[Diagnostic]:
@@ -153,7 +211,7 @@ class ModelChecker:
     errors: list[Diagnostic]
 
     def model(self, node: ast.ModelDecl) -> Model:
-        return Model(self.fields(node, ()), self.catalog.custom_types)
+        return Model(self.fields(node, ()), self.catalog.custom_types, node.inferred, node.xml)
 
     def fail(self, message: str, node: ast.Syntax, hint: str | None = None, code: str = "model") -> None:
         self.errors.append(Diagnostic(code, message, node.span, hint))
@@ -173,17 +231,25 @@ class ModelChecker:
         key = node.pattern if node.key is None else node.key
         if not key or key.startswith("_"):
             self.fail("a key cannot be empty or start with `_`", node, "those keys are reserved")
-        if node.pattern not in self.arities:
+        if node.is_idle:
+            pass
+        elif node.pattern not in self.arities:
             if not self.linked.may_define(node.pattern):
                 hint = (
                     did_you_mean(node.pattern, sorted(self.linked.written_names & self.arities.keys()))
                     or f"give it a path, as in `= css(…)`, or add a rule `{node.pattern}(S, X) :- …`"
                 )
+                if node.imported:
+                    hint = f"add a rule `{node.pattern}(S, X) :- …`"
                 self.fail(f"no rule fills the field `{node.pattern}`", node, hint, "unfilled-field")
         elif self.arities[node.pattern] not in (1, 2):
             self.fail(f"`{node.pattern}` is not a pattern: a field needs 1 or 2 arguments", node, code="arity")
         made = Field(key, node.pattern, cast(Cardinality, node.cardinality))
+        if node.imported:
+            made = replace(node.imported, pattern=node.pattern)
         if node.type:
+            if node.imported and node.type.name == "any":
+                return made
             if node.type.name not in self.catalog.types:
                 hint = self._type_hint(node.type.name, enclosing)
                 self.fail(f"there is no type `{node.type.name}`", node.type, hint, "unknown-type")
@@ -227,6 +293,8 @@ class ModelChecker:
             if low in values and high in values and values[low] > values[high]:
                 self.fail(f"`{low}` is above `{high}`", node)
         options = {name: values.pop(name) for name in reading if name in values}
+        if node.imported:
+            return replace(made, options=options)
         default = values.pop("default", None)
         made = replace(made, options=options, constraints=Constraints(**values))
         return made if default is None else self._with_default(made, default, node)

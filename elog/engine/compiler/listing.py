@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from elog.engine.builtins.registry import Catalog
 from elog.engine.compiler.linker import Linked
-from elog.engine.diagnostics import Source
+from elog.engine.diagnostics import Source, is_schema
 from elog.engine.syntax import ast
 from elog.engine.syntax.printer import format_source, show
 
@@ -21,14 +21,17 @@ def as_one_file(linked: Linked) -> str:
 def _statements(linked: Linked) -> Iterator[ast.Statement]:
     declared, everywhere = set[object](), linked.defined_for(next(iter(linked.modules)))
     for file, module in linked.written_out[0].items():
+        if is_schema(file):
+            continue
         # A predicate hides a built-in only in its own file and in those that import it.
         hidden = (everywhere - linked.defined_for(file)) & Catalog().predicates.keys()
         for node in module.statements:
             if isinstance(node, ast.Rule):
                 yield _qualified(node, hidden)
             # Of two declarations, the main file's counts, and it comes first.
-            elif not isinstance(node, ast.Import):
-                key = type(node), getattr(node, "name", None) or getattr(node, "prefix", None)
+            elif type(node) is not ast.Import:
+                kind = ast.ModelDecl if isinstance(node, ast.ModelImport) else type(node)
+                key = kind, getattr(node, "name", None) or getattr(node, "prefix", None)
                 if key not in declared:
                     declared.add(key)
                     yield node

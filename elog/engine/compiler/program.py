@@ -66,11 +66,13 @@ def compile_program(linked: Linked, catalog: Catalog, earlier: Program | None = 
         facts |= {name: own for name, own in earlier.facts.items() if name in kept}
         rules = _in_source_order([*ready, *rules], linked)
     strata = stratify(rules, errors)
-    declared = linked.single(linked.all(ast.ModelDecl), "the model", errors)
+    declared = linked.model(errors)
     with entered(Context(locale=directives.locale)):
         model = ModelChecker(linked, catalog, known, errors).model(declared) if declared else None
     if errors:
         raise ProgramError(errors)
+    if declared:  # a field that needs no rule is an empty relation
+        known = {node.pattern: 2 for node in ast.find(ast.FieldDecl, declared) if node.is_idle} | known
     by_relation: _ByRelation = {}
     compiled = tuple(compile_stratum(stratum, columns, catalog, by_relation, ready) for stratum in strata)
     parents = pattern_parents(rules, known, columns)

@@ -52,9 +52,8 @@ def find_warnings(program: Program, within: Sequence[ast.Statement] | None = Non
         found += [*_lone_variables(node), *_lower_case_variables(node)]
     for rule in rules:
         found += [*_unconnected(rule, program, reads), *_css_as_xpath(rule)]
-    return list(
-        in_source_order(warning for warning in found if warning.span.source.name == main and is_wanted(warning.span))
-    )
+    own = [warning for warning in found if warning.span.source.name == main]
+    return list(in_source_order(one for one in (*own, *program.linked.notes) if is_wanted(one.span)))
 
 
 def _never_holds(reason: str, node: ast.Syntax, hint: str) -> Diagnostic:

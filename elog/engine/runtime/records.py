@@ -1,5 +1,6 @@
 """Reads nested instances into data in the model's shape, and notes where they break it."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -71,7 +72,8 @@ class Shaper:
         self.badges = set[Slot]()
         for slot in walk(self.nester.slots):
             if slot.field.type:
-                read = as_inferred if self.inferred else program.catalog.types[slot.field.type].read
+                is_any = self.inferred or slot.field.type not in program.catalog.types
+                read = as_inferred if is_any else program.catalog.types[slot.field.type].read
                 if read is as_bool and slot.field.default is False:
                     read = as_badge
                     self.badges.add(slot)
@@ -296,6 +298,25 @@ def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
                 wrong_value = check_constraints(field, item)
                 if wrong_value:
                     yield Problem("constraint", path, wrong_value)
+
+
+def duplicates(model: Model, data: Data) -> Iterator[Problem]:
+    """Where an item of a list of unique ones, or an `xs:ID` of the document, comes a second time."""
+    ids: dict[str, str] = {}
+    pending: list[tuple[Sequence[Field], Any, str, Mapping[str, Field]]] = [(model.fields, data, "", {})]
+    for fields, record, above, enclosing in pending:
+        for field in fields:
+            seen = ids if field.xml and field.xml.is_id else {}
+            shape = enclosing.get(field.refers_to or "", field)
+            for path, value in located_in(record, field.key, above):
+                if (seen is ids or field.constraints.unique) and seen.setdefault(_identity(value), path) != path:
+                    yield Problem("constraint", path, f"it must be unique, but equals {seen[_identity(value)]}")
+                if shape.fields:
+                    pending.append((shape.fields, value, path, {**enclosing, shape.pattern: shape}))
+
+
+def _identity(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, default=lambda amount: str(amount.normalize()))
 
 
 def orphan_message(slot: Slot, orphans: list[Any]) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from elog.engine.diagnostics import NOWHERE, Span
+from elog.engine.diagnostics import NOWHERE, Span, is_schema
+from elog.engine.model import Field, XmlDocument
 
 S = TypeVar("S", bound="Syntax")
 
@@ -130,11 +131,18 @@ class FieldDecl(Syntax):
     options: tuple[Option, ...] = ()
     paths: tuple[Route, ...] = ()
     """For each parent, the first that finds something counts."""
+    imported: Field | None = field(default=None, compare=False, repr=False, kw_only=True)
+    """For a field of a schema: its constraints, its default and its XML name, which need not have a syntax."""
+    is_idle: bool = field(default=False, repr=False, kw_only=True)
+    """A field of a schema that has no rule, and needs none."""
 
 
 @dataclass(frozen=True)
 class ModelDecl(Syntax):
     fields: tuple[FieldDecl, ...]
+    inferred: bool = field(default=False, repr=False, kw_only=True)
+    xml: XmlDocument | None = field(default=None, repr=False, kw_only=True)
+    """Both as in `Model`. Only a schema sets them."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +155,19 @@ class Param(Syntax):
 @dataclass(frozen=True)
 class Import(Syntax):
     path: str
+
+    @property
+    def file(self) -> str:
+        return self.path
+
+
+@dataclass(frozen=True)
+class ModelImport(Import):
+    """`@model from`. Its path may end in `#` and a part of the schema."""
+
+    @property
+    def file(self) -> str:
+        return self.path if is_schema(self.path) else self.path.rpartition("#")[0] or self.path
 
 
 @dataclass(frozen=True)

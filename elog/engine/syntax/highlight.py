@@ -37,7 +37,12 @@ class ElogLexer(RegexLexer):
             (r":-|←|<-(?![0-9])|\?-", Keyword),
             include("values"),
         ],
-        "model": [include("space"), (r"\{", Punctuation, ("#pop", "fields")), default("#pop")],
+        "model": [
+            include("space"),
+            (r"from\b", Keyword, "#pop"),
+            (r"\{", Punctuation, ("#pop", "fields")),
+            default("#pop"),
+        ],
         "fields": [
             include("space"),
             (r"\{", Punctuation, "#push"),

@@ -26,6 +26,7 @@ _PLAIN_NODES: dict[str, type[ast.Syntax]] = {
     "import_": ast.Import,
     "locale": ast.Locale,
     "model": ast.ModelDecl,
+    "model_import": ast.ModelImport,
     "namespace": ast.Namespace,
     "option": ast.Option,
     "string": ast.Constant,

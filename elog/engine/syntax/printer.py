@@ -65,6 +65,8 @@ def show(node: ast.Syntax) -> str:
             return f"{name} = {show(value)}"
         case ast.Param(name, kind, default):
             return f"@param {name}" + (f": {show(kind)}" if kind else "") + (f" = {show(default)}" if default else "")
+        case ast.ModelImport(path):
+            return f"@model from {quote(path)}"
         case ast.Import(path):
             return f"@import {quote(path)}"
         case ast.RelationDecl(name, columns, source):

@@ -136,7 +136,7 @@ def _import_of(name: str, linked: Linked) -> Span:
     main, module = next(iter(linked.modules.items()))
     for node in module.statements:
         if isinstance(node, ast.Import):
-            reached = [import_target(node.path, node.span.source)]
+            reached = [import_target(node.file, node.span.source)]
             for file in reached:
                 reached += linked.imports.get(file, set()) - {main, *reached}
             if name in reached:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked
-from elog.engine.diagnostics import Span, is_standard
+from elog.engine.diagnostics import Span, is_schema, is_standard
 from elog.engine.syntax import ast
 from elog.errors import UsageError
 from elog.frontends.lsp.symbols import Occurrence, occurrences, same_as
@@ -27,7 +27,8 @@ def check_renamable(found: Occurrence, same: Sequence[Occurrence], linked: Linke
         raise UsageError(f"`{found.name}` is not defined in this wrapper")
     if any(is_learned(Path(one.span.source.name)) for one in same):
         raise UsageError(f"`{found.name}` is part of a learned wrapper")
-    for file in filter(is_standard, (one.span.source.name for one in same)):
+    files = (one.span.source.name for one in same)
+    for file in (file for file in files if is_standard(file) or is_schema(file)):
         raise UsageError(f"`{found.name}` is part of {file}")
 
 

@@ -13,7 +13,7 @@ from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.overrides import private_names
 from elog.engine.compiler.shorthand import group_names, is_path
-from elog.engine.diagnostics import Span
+from elog.engine.diagnostics import Span, is_schema
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import LEXEME
 from elog.engine.syntax.printer import show
@@ -92,12 +92,15 @@ def _in_statement(statement: ast.Statement) -> Iterator[Occurrence]:
                 yield named("parameter", name, node, 1, defines=True)
             case ast.RelationDecl(name, columns):
                 yield named("predicate", name, node, 1, defines=True, arity=len(columns))
-            case ast.Import(path):
-                yield named("file", import_target(path, node.span.source), node, 1)
+            case ast.Import():
+                word = 2 if isinstance(node, ast.ModelImport) else 1
+                yield named("file", import_target(node.file, node.span.source), node, word)
             case ast.Error(name) | ast.Failure(name) | ast.Empty(name):
                 yield named("predicate", name, node, 1)
             case ast.Option(name):
                 yield named("option", name, node)
+            case ast.FieldDecl(pattern) if node.imported:
+                yield Occurrence("predicate", pattern, node.span, node)
             case ast.FieldDecl(pattern, type=kind, refers_to=record):
                 yield Occurrence("predicate", pattern, _word_of(node, 0), node, defines=bool(node.paths))
                 yield from _groups(node)
@@ -117,7 +120,10 @@ def _groups(record: ast.FieldDecl) -> Iterator[Occurrence]:
 
 
 def occurrences(linked: Linked) -> list[Occurrence]:
-    return [one for module in linked.modules.values() for node in module.statements for one in _in_statement(node)]
+    """The rules that a schema implies have no text, so they are left out."""
+    nodes = (node for module in linked.modules.values() for node in module.statements)
+    written = (node for node in nodes if not (isinstance(node, ast.Rule) and is_schema(node.span.source.name)))
+    return [one for node in written for one in _in_statement(node)]
 
 
 def _word_of(node: ast.Syntax, position: int) -> Span:
@@ -218,6 +224,8 @@ def outline(module: ast.Module, buffer: Buffer) -> list[types.DocumentSymbol]:
                             node, head.name, "else " * node.is_fallback + show(head), kinds.Function, node.is_fallback
                         )
                     )
+                case ast.ModelImport(path):
+                    found.append(symbol(node, "@model", path, kinds.Struct))
                 case ast.ModelDecl():
                     found.append(symbol(node, "@model", "", kinds.Struct))
                 case ast.FieldDecl(pattern, cardinality, type=kind):

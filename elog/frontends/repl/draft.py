@@ -149,6 +149,8 @@ def name_of(node: Part) -> str:
         return node.pattern
     if isinstance(node, ast.Rule):
         return node.head.name
+    if isinstance(node, ast.ModelImport):
+        return "@model"
     return f"@{type(node).__name__.removesuffix('Decl').lower()}"
 
 
@@ -159,7 +161,7 @@ def lines_of(node: ast.Syntax) -> range:
 
 def _setting(node: ast.Statement) -> str | None:
     match node:
-        case ast.ModelDecl() | ast.Locale():
+        case ast.ModelDecl() | ast.ModelImport() | ast.Locale():
             return name_of(node)
         case ast.Param(name) | ast.RelationDecl(name) | ast.Namespace(name):
             return f"{name_of(node)} {name}"

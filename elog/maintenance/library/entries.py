@@ -10,14 +10,14 @@ from pathlib import Path
 
 from elog.engine.builtins.registry import Registry
 from elog.engine.compiler.linker import link
-from elog.engine.diagnostics import Source, is_standard
+from elog.engine.diagnostics import Source, is_schema, is_standard
 from elog.engine.syntax import ast
 from elog.errors import InputError, UsageError
 from elog.io.http.urls import check_url
 from elog.io.inputs.files import label_path, read_bytes, read_text, write_whole
 from elog.io.settings import SettingsTable
 from elog.maintenance.repair.versions import commit, content_of, versions_folder
-from elog.wrappers.files import WRAPPER_SUFFIXES, companion_path, is_learned, read_source
+from elog.wrappers.files import WRAPPER_SUFFIXES, companion_path, import_file, is_learned, read_source
 from elog.wrappers.loader import load
 from elog.wrappers.wrapper import Wrapper
 
@@ -57,7 +57,8 @@ def dependencies_of(wrapper: Path, within: Path | None = None) -> Dependencies:
         return path
 
     def imported(name: str, source: Source) -> Source:
-        return read_source(Path(name) if is_standard(name) else located(name, source))
+        file = Path(name) if is_standard(name) else located(name, source)
+        return import_file(name, source) if is_schema(name) or is_schema(source.name) else read_source(file)
 
     try:
         linked = link(read_source(wrapper), imported)

@@ -1,5 +1,6 @@
 """A model as a JSON Schema and as an XML Schema."""
 
+import json
 import math
 import re
 import warnings
@@ -9,7 +10,9 @@ from decimal import Decimal
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from elog.engine.model import Constraints, Model
+from elog.engine.compiler.constraints import spelled
+from elog.engine.model import Constraints, Field, Model
+from elog.engine.schemas import JSON_NOTE, XML_NOTES
 from elog.wrappers.output.rows import ShapeNode, count_range, distinct_names, resolve, walk
 from elog.wrappers.output.xml import NOT_IN_XML, element_names
 
@@ -199,6 +202,8 @@ class _JsonSchemaBuilder:
     def document(self) -> Schema:
         schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **self._record(self._top)}
         schema["properties"] |= deepcopy(_STATUS_KEYS)
+        if self._model.inferred:
+            schema[JSON_NOTE] = {"inferred": True}
         if self._definitions:
             schema["$defs"] = {name: self._define(subject, name) for subject, name in self._definitions.items()}
         return schema
@@ -213,7 +218,7 @@ class _JsonSchemaBuilder:
     def _record(self, nodes: Sequence[ShapeNode]) -> Schema:
         return {
             "type": "object",
-            "properties": {node.key: self._field(node) for node in nodes},
+            "properties": {node.key: self._field(node) | _json_annotations(node) for node in nodes},
             "required": [node.key for node in nodes],
             "patternProperties": {"^_": {}},
             "additionalProperties": False,
@@ -228,7 +233,7 @@ class _JsonSchemaBuilder:
             return schema if least and not inferred else _or_null(schema)
         if inferred:
             return {"type": "array", "items": _or_null(schema) if node.kind == "value" else schema}
-        counts = {"minItems": least or None, "maxItems": most}
+        counts = {"minItems": least or None, "maxItems": most, "uniqueItems": node.field.constraints.unique or None}
         return {"type": "array", "items": schema} | {key: count for key, count in counts.items() if count is not None}
 
     def _instance(self, node: ShapeNode) -> Schema:
@@ -240,9 +245,12 @@ class _JsonSchemaBuilder:
         if node.type == "custom" and node.field.type:
             return {"$ref": f"#/$defs/{self._definitions[node.field.type]}", **constraints}
         if node.type == "price":
+            code = node.field.constraints.currency
+            currency = {"type": "string", **(_constraints(code.constraints) if code else {})}
+            currency = currency if code and code.required else _or_null(currency)
             return {
                 "type": "object",
-                "properties": {"amount": {"type": "number", **constraints}, "currency": {"type": ["string", "null"]}},
+                "properties": {"amount": {"type": "number", **constraints}, "currency": currency},
                 "required": ["amount", "currency"],
                 "additionalProperties": False,
             }
@@ -253,6 +261,7 @@ def _or_null(schema: Schema) -> Schema:
     if "type" not in schema:
         return {"anyOf": [schema, {"type": "null"}]} if schema else schema
     types = schema["type"]
+    schema = schema | {"enum": [*schema["enum"], None]} if "enum" in schema else schema
     return schema | {"type": [*types, "null"] if isinstance(types, list) else [types, "null"]}
 
 
@@ -270,6 +279,12 @@ def _constraints(constraints: Constraints) -> Schema:
             schema["pattern"] = pattern
         else:
             schema["$comment"] = f"Also matches the regular expression {constraints.pattern}"
+    more = {"exclusiveMinimum": constraints.above, "exclusiveMaximum": constraints.below}
+    schema |= {keyword: _json_number(bound) for keyword, bound in more.items() if isinstance(bound, Decimal)}
+    lengths = {"minLength": constraints.min_length, "maxLength": constraints.max_length}
+    schema |= {keyword: length for keyword, length in lengths.items() if length is not None}
+    if constraints.choices is not None:
+        schema["enum"] = _plain(list(constraints.choices))
     return schema
 
 
@@ -277,8 +292,47 @@ def _json_number(number: Decimal) -> int | float:
     return int(number) if number == int(number) else float(number)
 
 
+def _plain(value: Any) -> Any:
+    """Without decimals, which `json` does not write."""
+    return json.loads(json.dumps(value, default=_json_number))
+
+
+def _note(node: ShapeNode, told_types: Sequence[str]) -> Schema:
+    """What neither standard has a word for, so that the schema can be read back as the same model."""
+    field, limits = node.field, node.field.constraints
+    note = {
+        "name": field.pattern if field.pattern != field.key else None,
+        "type": field.type if node.type not in told_types else None,
+        "required": node.type in ("json", "custom") and not field.repeats and count_range(field)[0] > 0,
+        "options": dict(field.options),
+        "forms": [list(form) for form in limits.forms],
+        "multiples": [str(step) for step in limits.multiples],
+        "max_digits": limits.max_digits,
+    }
+    note |= {name: bound for name, bound in (("above", limits.above), ("below", limits.below)) if type(bound) is str}
+    return {name: value for name, value in note.items() if value}
+
+
+def _json_annotations(node: ShapeNode) -> Schema:
+    note, field = _note(node, ("text", "html", "markdown", "date", "int", "number", "bool", "price", "any")), node.field
+    if field.constraints.pattern is not None and not json_schema_pattern(field.constraints.pattern):
+        note["pattern"] = field.constraints.pattern
+    schema: Schema = {} if field.default is None else {"default": _plain(field.default)}
+    # One pattern of an imported JSON Schema goes back to its own keyword.
+    forms = field.constraints.forms
+    is_text = _JSON_TYPES.get(node.type, {}).get("type") == "string" and not field.repeats
+    if is_text and field.constraints.pattern is None and len(forms) == 1 and forms[0].written == forms[0].regex:
+        schema["pattern"] = note.pop("forms")[0][0]
+    return schema | ({JSON_NOTE: note} if note else {})
+
+
 def xml_schema(model: Model) -> str:
-    """A success has the type `complete`. Other records have `partial`, which has no counts and no constraints."""
+    """A success has the type `complete`. Other records have `partial`, which has no counts and no constraints.
+
+    A model that came from an XML Schema has that one.
+    """
+    if model.xml:
+        return model.xml.schema
     schema = _XmlSchemaBuilder(model).document()
     indent(schema)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(schema, encoding="unicode")}\n'
@@ -306,10 +360,13 @@ class _XmlSchemaBuilder:
         self._record_type("complete", ["success"], strict=not self._inferred)
         self._record_type("partial", ["failure", "error"], strict=False)
         self._problems_type()
+        if any("elog:note" in element.attrib for element in self._schema.iter()):
+            self._schema.set("xmlns:elog", XML_NOTES)
         return self._schema
 
     def _record_type(self, name: str, statuses: list[str], strict: bool) -> None:
-        content = _add(_add(self._schema, "complexType", name=name), "complexContent")
+        note = {"elog:note": '{"inferred": true}'} if self._inferred and name == "complete" else {}
+        content = _add(_add(self._schema, "complexType", name=name, **note), "complexContent")
         extension = _add(content, "extension", base="record")
         fields = self._sequence(extension, self._top, name, strict)
         _add(fields, "element", name="_problems", type="problems", minOccurs="0")
@@ -327,6 +384,9 @@ class _XmlSchemaBuilder:
         sequence = _add(parent, "sequence")
         for node in nodes:
             element = _add(sequence, "element", name=self._names[node], **_occurrence(node, strict))
+            note = _xml_note(node) | ({"key": node.key} if self._is_renamed(node) else {})
+            if note and family == "complete":
+                element.set("elog:note", json.dumps(note, default=_json_number))
             if node.kind == "value":
                 self._value_type(element, node, strict)
                 continue
@@ -340,11 +400,11 @@ class _XmlSchemaBuilder:
 
     def _value_type(self, element: Element, node: ShapeNode, strict: bool) -> None:
         base = _XML_TYPES.get(node.type, "xs:string")
-        facets = _facets(node) if strict else {}
+        facets = [*_facets(node).items(), *_imported_facets(node.field)] if strict else []
         if facets:
             name = f"value.{self._type_names[node]}"
             restriction = _add(_add(self._schema, "simpleType", name=name), "restriction", base=base)
-            for facet, value in facets.items():
+            for facet, value in facets:
                 _add(restriction, facet, value=value)
             base = name
         attributes = (["key"] if self._is_renamed(node) else []) + (["currency"] if node.type == "price" else [])
@@ -374,6 +434,33 @@ def _occurrence(node: ShapeNode, strict: bool) -> dict[str, str]:
     if may_be_null and repeats:
         attributes["nillable"] = "true"
     return {name: value for name, value in attributes.items() if value != "1"}
+
+
+def _xml_note(node: ShapeNode) -> Schema:
+    field, facets = node.field, _facets(node)
+    note = _note(node, ("text", "date", "datetime", "int", "number", "bool", "price"))
+    limits = field.constraints
+    for name, facet in (("min", "minInclusive"), ("max", "maxInclusive"), ("above", ""), ("below", "")):
+        bound = getattr(limits, name)
+        if bound is not None and facets.get(facet) != spelled(bound, ()):
+            note[name] = spelled(bound, ())
+    more = {
+        "pattern": limits.pattern,
+        "facet": facets.get("pattern"),
+        "default": field.default,
+        "list": (field.repeats and limits.max_count == 1) or None,
+        "unique": limits.unique or None,
+    }
+    return note | {name: value for name, value in more.items() if value is not None}
+
+
+def _imported_facets(field: Field) -> list[tuple[str, str]]:
+    limits = field.constraints
+    is_text = field.type not in _XML_TYPES
+    lengths = [("minLength", limits.min_length), ("maxLength", limits.max_length)] if is_text else []
+    choices = limits.choices or () if field.type not in ("bool", "date", "datetime") else ()
+    values = [("enumeration", int(one) if field.type == "int" else one) for one in choices]
+    return [(facet, spelled(value, ())) for facet, value in (*lengths, *values) if value is not None]
 
 
 def _facets(node: ShapeNode) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Validates extracted data into a user's dataclass, pydantic model or TypedDict."""
 
+import json
 import sys
 import typing
 from collections.abc import Mapping, Sequence
@@ -34,13 +35,10 @@ class ValidationError(ElogError, ValueError):
 def bind(data: Mapping[str, Any], cls: type[T], lists: Sequence[str] = ()) -> T:
     """Keys that the class does not have are ignored. `lists` are the keys whose items a `list[…]` may stand for."""
     import pydantic  # slow to import, and most runs bind nothing
-    from typing_extensions import is_typeddict
 
     hint: Any = cls
     is_list = get_origin(cls) in (list, Sequence)
-    is_class = isinstance(cls, type) and (is_dataclass(cls) or is_typeddict(cls) or issubclass(cls, pydantic.BaseModel))
-    if not (is_list or is_class):
-        raise UsageError(f"{cls!r} is no dataclass, pydantic model or TypedDict, nor a list of one")
+    _check_class(cls)
     if is_list and len(lists) != 1:
         cause = f"has several: {', '.join(lists)}" if lists else "has none"
         raise UsageError(
@@ -62,6 +60,27 @@ def bind(data: Mapping[str, Any], cls: type[T], lists: Sequence[str] = ()) -> T:
         raise ValidationError(name, [("", "it is nested deeper than Python's recursion limit")]) from None
     except pydantic.PydanticUserError as error:
         raise UsageError(f"an annotation of {name} is not supported: {error.message}") from error
+
+
+def schema_of(cls: Any) -> str:
+    """The JSON Schema of the data that a class takes."""
+    import pydantic
+
+    _check_class(cls)
+    try:
+        return json.dumps(_adapter(cls).json_schema(), indent=2, ensure_ascii=False)
+    except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
+        cause = error.message.partition("\n")[0].partition(". Set `")[0]
+        raise UsageError(f"an annotation of {cls.__name__} is not supported: {cause}") from error
+
+
+def _check_class(cls: Any) -> None:
+    import pydantic
+    from typing_extensions import is_typeddict
+
+    is_class = isinstance(cls, type) and (is_dataclass(cls) or is_typeddict(cls) or issubclass(cls, pydantic.BaseModel))
+    if not (is_class or get_origin(cls) in (list, Sequence)):
+        raise UsageError(f"{cls!r} is no dataclass, pydantic model or TypedDict, nor a list of one")
 
 
 @lru_cache(maxsize=64)

@@ -50,6 +50,10 @@ def open_writer(format: str, model: Model, stream: BinaryIO, *, indent: bool = F
             return JsonWriter(stream, indent)
         case "csv":
             return CsvWriter(model, stream)
+        case "xml" if model.xml:
+            from elog.wrappers.output.xml_document import DocumentWriter
+
+            return DocumentWriter(model, stream, indent)
         case "xml":
             from elog.wrappers.output.xml import XmlWriter
 

@@ -81,13 +81,13 @@ class XmlWriter(Writer):
         status = record.get("_status", "success")
         # XML Schema 1.0 cannot pick a type by an ordinary attribute, and only a success has its required fields.
         schema_type = "complete" if status == "success" else "partial"
-        attributes = _attributes({"source": record.get("_source"), "status": status, "xsi:type": schema_type})
+        attributes = attributes_of({"source": record.get("_source"), "status": status, "xsi:type": schema_type})
         yield 1, f"<record{attributes}>"
         yield from self._fields(record)
         if record.get("_problems"):
             yield 2, "<_problems>"
             for problem in record["_problems"]:
-                attributes = _attributes({name: problem.get(name) for name in ("code", "field", "why")})
+                attributes = attributes_of({name: problem.get(name) for name in ("code", "field", "why")})
                 yield 3, f"<problem{attributes}>{escape_text(problem['message'])}</problem>"
             yield 2, "</_problems>"
         yield 1, "</record>"
@@ -105,7 +105,7 @@ class XmlWriter(Writer):
                 continue
             node, value = instance
             name = self._names[node]
-            tag = name if name == node.key else name + _attributes({"key": node.key})
+            tag = name if name == node.key else name + attributes_of({"key": node.key})
             if value is None:
                 yield depth, f'<{tag} xsi:nil="true"/>'
             elif node.kind != "value":
@@ -113,7 +113,7 @@ class XmlWriter(Writer):
                 open_elements.append((name, _instances((node.target or node).children, value)))
             else:
                 if node.type == "price":
-                    tag += _attributes({"currency": value["currency"]})
+                    tag += attributes_of({"currency": value["currency"]})
                     value = value["amount"]
                 text = to_json(value) if node.type == "json" else plain_text(value)
                 yield depth, f"<{tag}>{escape_text(text)}</{name}>"
@@ -127,5 +127,5 @@ def _instances(nodes: Sequence[ShapeNode], data: Mapping[str, Any]) -> Iterator[
                 yield node, item
 
 
-def _attributes(values: Mapping[str, str | None]) -> str:
+def attributes_of(values: Mapping[str, str | None]) -> str:
     return "".join(f' {name}="{escape_attribute(value)}"' for name, value in values.items() if value is not None)

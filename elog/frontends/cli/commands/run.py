@@ -159,7 +159,9 @@ def _run_once(
     if each:
         from elog.wrappers.streams import list_named
 
-        model = replace(model, fields=(list_named(model, each),))
+        # One list is no document of a schema, unless the root holds nothing else.
+        xml = model.xml if model.xml and model.xml.is_list else None
+        model = replace(model, fields=(list_named(model, each),), xml=xml)
         records = _each_record(batch, pages, model.fields[0], unwritten, is_flat=format_ == "json")
     else:
         records = run_all(batch, pages, jobs, partial(setup.batch, wrapper), has_urls=has_urls)

@@ -1,0 +1,145 @@
+"""Records as the document of the XML Schema that their model came from."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, BinaryIO
+
+from elog.engine.compiler.constraints import spelled
+from elog.engine.model import Model, XmlName
+from elog.wrappers.output.rows import ShapeNode, resolve, walk
+from elog.wrappers.output.serialization import plain_text
+from elog.wrappers.output.writers import Record, Writer
+from elog.wrappers.output.xml import attributes_of, escape_text
+
+_XSI = "http://www.w3.org/2001/XMLSchema-instance"
+_XML = "http://www.w3.org/XML/1998/namespace"
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
+_Line = tuple[int, str]
+_Child = tuple[ShapeNode, Any]
+
+
+def _name_of(node: ShapeNode) -> XmlName:
+    assert node.field.xml is not None
+    return node.field.xml
+
+
+class DocumentWriter(Writer):
+    """A document has one root. If that is only a list, all records share it; otherwise `<records>` holds several.
+
+    The schema has no place for a record's source, status and problems, so they are processing instructions.
+    """
+
+    def __init__(self, model: Model, stream: BinaryIO, indent: bool) -> None:
+        assert model.xml is not None
+        self._root, self._top, self._stream, self._indent = model.xml.root, resolve(model), stream, indent
+        names = [self._root, *map(_name_of, walk(self._top))]
+        spaces = {name.namespace for name in names if name.role == "element"}
+        self._default = self._root.namespace if len(spaces) == 1 else ""
+        prefixed = [name.namespace for name in names if name.role == "attribute" or not self._default]
+        others = [space for space in dict.fromkeys(prefixed) if space not in ("", _XML)]
+        self._prefixes = {space: f"ns{number}" for number, space in enumerate(others, 1)}
+        self._declarations = attributes_of(
+            {"xmlns": self._default or None}
+            | {f"xmlns:{prefix}": space for space, prefix in self._prefixes.items()}
+            | {"xmlns:xsi": _XSI if any(name.nillable for name in names[1:]) else None}
+        )
+        self._prefixes[_XML] = "xml"
+        self._is_list = model.xml.is_list and not any(name.is_id for name in names)
+        self._first: Record | None = None
+        self._count = 0
+
+    def write(self, record: Record) -> None:
+        self._count += 1
+        if self._count == 1 and not self._is_list:
+            self._first = record  # whether it is the whole document shows only later
+            return
+        if self._count == 1 or self._first is not None:
+            self._open()
+        for one in filter(None, (self._first, record)):
+            body = self._elements(self._children(self._top, one), 1) if self._is_list else self._document(one, 1)
+            self._emit([*_status(one, 1), *body])
+        self._first = None
+
+    def __exit__(self, exception_type: type[BaseException] | None, *details: object) -> None:
+        if exception_type is not None:
+            return
+        if self._first is not None:
+            self._emit([(0, _DECLARATION)])
+            self._emit(list(_status(self._first, 0)))
+            self._emit(list(self._document(self._first, 0)))
+            return
+        if not self._count:
+            self._open()
+        self._emit([(0, f"</{self._tag(self._root) if self._is_list else 'records'}>")])
+
+    def _open(self) -> None:
+        self._emit([(0, _DECLARATION)])
+        self._emit([(0, f"<{self._tag(self._root)}{self._declarations}>" if self._is_list else "<records>")])
+
+    def _emit(self, lines: Sequence[_Line]) -> None:
+        parts = (f"{'  ' * depth}{line}" if self._indent else line for depth, line in lines)
+        self._stream.write(("\n" * self._indent).join(parts).encode() + b"\n")
+        self._stream.flush()
+
+    def _tag(self, name: XmlName) -> str:
+        is_plain = not name.namespace or (name.role == "element" and self._default)
+        return name.name if is_plain else f"{self._prefixes[name.namespace]}:{name.name}"
+
+    def _document(self, record: Record, depth: int) -> Iterator[_Line]:
+        opening, children = self._opening(self._root, self._top, record, self._declarations)
+        yield depth, opening
+        if children:
+            yield from self._elements(children, depth + 1)
+            yield depth, f"</{self._tag(self._root)}>"
+
+    def _opening(
+        self, name: XmlName, nodes: Sequence[ShapeNode], data: Mapping[str, Any], declarations: str = ""
+    ) -> tuple[str, list[_Child]]:
+        """A record's start tag and its child elements. Without any, it is the whole element."""
+        given = [(_name_of(node), data[node.key]) for node in nodes if data.get(node.key) is not None]
+        attributes = {self._tag(one): _text(value, one) for one, value in given if one.role == "attribute"}
+        start, children = f"<{self._tag(name)}{declarations}{attributes_of(attributes)}", self._children(nodes, data)
+        text = next((escape_text(_text(value, one)) for one, value in given if one.role == "text"), None)
+        if text is not None:
+            return f"{start}>{text}</{self._tag(name)}>", []
+        return f"{start}>" if children else f"{start}/>", children
+
+    def _children(self, nodes: Sequence[ShapeNode], data: Mapping[str, Any]) -> list[_Child]:
+        elements = (node for node in nodes if _name_of(node).role == "element")
+        values = ((node, data.get(node.key)) for node in elements)
+        items = ((node, item) for node, value in values for item in (value or () if node.field.repeats else [value]))
+        return [(node, item) for node, item in items if item is not None or _name_of(node).nillable]
+
+    def _elements(self, children: list[_Child], depth: int) -> Iterator[_Line]:
+        # A stack, as a thread may be deeper than Python's own.
+        open_elements = [("", iter(children))]
+        while open_elements:
+            level, child = depth + len(open_elements) - 1, next(open_elements[-1][1], None)
+            if child is None:
+                tag, _ = open_elements.pop()
+                if tag:
+                    yield level - 1, f"</{tag}>"
+                continue
+            node, value = child
+            name, tag = _name_of(node), self._tag(_name_of(node))
+            if value is None:
+                yield level, f'<{tag} xsi:nil="true"/>'
+            elif node.kind != "value":
+                opening, inner = self._opening(name, (node.target or node).children, value)
+                yield level, opening
+                open_elements += [(tag, iter(inner))] if inner else []
+            elif name.currency:
+                currency = attributes_of({name.currency: value["currency"]})
+                yield level, f"<{tag}{currency}>{_text(value['amount'], name)}</{tag}>"
+            else:
+                yield level, f"<{tag}>{escape_text(_text(value, name))}</{tag}>"
+
+
+def _text(value: Any, name: XmlName) -> str:
+    return plain_text(value) if isinstance(value, str | list | dict) else spelled(value, name.forms)
+
+
+def _status(record: Record, depth: int) -> Iterator[_Line]:
+    yield depth, f"<?elog{attributes_of({'source': record.get('_source'), 'status': record.get('_status')})}?>"
+    for problem in record.get("_problems", ()):
+        details = {name: problem.get(name) for name in ("code", "field", "message", "why")}
+        yield depth, f"<?elog-problem{attributes_of(details)}?>"
