@@ -60,7 +60,7 @@ class XmlName:
     nillable: bool = False
     """Without a value it is written as nil, since it must be there."""
     is_id: bool = False
-    currency: str | None = None
+    currency: "XmlName | None" = None
     """The attribute for a price's currency."""
     forms: tuple[Form, ...] = ()
     """They decide how a number is spelled."""

@@ -118,9 +118,10 @@ def _statements(text: str, tokens: list[Token]) -> Iterator[tuple[list[Token], i
         following = tokens[position].start() if position < len(tokens) else len(text)
         line_end = text.find("\n", token.end(), following)
         opening = current[0][0]
+        is_block = opening == "@model" and _texts(current[1:2]) != ["from"]
         if token[0] == "." or (opening == "@model" and token[0] == "}" and depth <= 0):
             end = token.start()
-        elif line_end >= 0 and opening.startswith("@") and opening != "@model" and depth <= 0:
+        elif line_end >= 0 and opening.startswith("@") and not is_block and depth <= 0:
             end = line_end
         elif position == len(tokens):
             end = following

@@ -28,6 +28,7 @@ ERRORS = (
     "model",
     "unfilled-field",
     "fallback",
+    "schema",
     "duplicate",
     "relation",
 )

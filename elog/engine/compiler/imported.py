@@ -68,15 +68,19 @@ class _Fitter:
         )
         self._spellings = {_folded(name): name for name in reversed(self._defined) if name != ROOT}
         self._uses = Counter[str]()
-        self._implied: list[tuple[ast.Rule, list[str]]] = []
-        """The rule of each record that only groups fields, with those fields."""
+        self._implied: list[tuple[ast.Rule, str, list[str]]] = []
+        """The rule of each record that only groups fields, with its parent and those fields; inner ones first."""
         self._unused: list[tuple[Declared, str, set[str]]] = []
         """The optional records that have no rule, with their fields."""
 
     def model(self, schema: Schema, span: Span) -> ast.ModelDecl:
         fields = self._fields(schema.record.fields(), ())
         # Such a record is its parent over again, so a field of the same name elsewhere would get the same values.
-        self.rules += [rule for rule, inner in self._implied if all(self._uses[name] == 1 for name in inner)]
+        parents = {ROOT, *self._defined}
+        for rule, parent, inner in reversed(self._implied):
+            if parent in parents and all(self._uses[name] == 1 for name in inner):
+                self.rules.append(rule)
+                parents.add(rule.head.name)
         self.diagnostics += self._stranded()
         if fields and all(node.is_idle for node in fields):
             fields = (replace(fields[0], is_idle=False), *fields[1:])
@@ -127,8 +131,11 @@ class _Fitter:
         is_filled = pattern in self._defined and bool(declared.key)
         if declared.xml and declared.xml.role == "text" and enclosing and not self._fills(pattern, enclosing[-1][1]):
             # An element's text is its own instance, unless a rule says otherwise.
-            pattern, is_filled = f"{enclosing[-1][1]}_{pattern}", True
-            self.rules += [] if pattern in self._defined else [_itself(pattern, enclosing[-1][1], declared.span)]
+            parent = enclosing[-1][1]
+            pattern = f"{parent}_{pattern}"
+            is_filled, declared = pattern in self._defined, replace(declared, may_be_absent=not declared.obstacle)
+            if parent in self._defined and not is_filled:
+                self.rules.append(_itself(pattern, parent, declared.span))
         if declared.record and not declared.obstacle:
             try:
                 return self._record(declared, pattern, enclosing)
@@ -181,8 +188,9 @@ class _Fitter:
         fields = self._fields(inner, (*enclosing, (declared, pattern)))
         is_grouping = not declared.repeats and not declared.may_be_absent and not _has_text(inner)
         if not is_filled and is_grouping:
-            rule = _itself(pattern, enclosing[-1][1] if enclosing else ROOT, declared.span)
-            self._implied.append((rule, [one.pattern for one in fields if one.pattern in self._defined]))
+            parent = enclosing[-1][1] if enclosing else ROOT
+            filled = [one.pattern for one in fields if one.pattern in self._defined]
+            self._implied.append((_itself(pattern, parent, declared.span), parent, filled))
         return replace(node, fields=fields)
 
 
@@ -201,13 +209,13 @@ def _as_price(record: Declared, inner: Sequence[Declared]) -> Declared | None:
     amount, currency = parts.get("value" if record.xml and _has_text(inner) else "amount"), parts.get("currency")
     if len(inner) != 2 or not (amount and currency) or (amount.type, currency.type) != ("number", "text"):
         return None
-    if record.xml and not (_has_text(inner) and currency.xml and not currency.xml.namespace):
+    if record.xml and not _has_text(inner):
         return None
     code = _declaration(currency, "currency").imported
     assert code is not None
     is_free = not code.required and code.constraints == Constraints()
     limits = replace(amount.constraints, unique=record.constraints.unique, currency=None if is_free else code)
-    xml: XmlName | None = record.xml and replace(record.xml, currency=currency.key, forms=limits.forms)
+    xml: XmlName | None = record.xml and replace(record.xml, currency=currency.xml, forms=limits.forms)
     options = {"currency": currency.default} if currency.default else {}
     return replace(
         record, type="price", record=None, constraints=limits, options=options | dict(record.options), xml=xml

@@ -132,7 +132,7 @@ def link(source: Source, importer: Importer, parsed: ast.Module | None = None) -
                 fragment = node.path[len(node.file) + 1 :]
                 _add_schema(linked, importer(node.file, node.span.source), fragment, node.span, importer)
             except InputError as error:
-                linked.errors.append(Diagnostic("import", str(error), node.span))
+                linked.errors.append(Diagnostic("schema", str(error), node.span))
                 linked.complete = False
     return linked
 

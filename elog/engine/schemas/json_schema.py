@@ -305,9 +305,10 @@ class _Reader:
             raise inexpressible("an array of arrays", span, "make the inner array a property of an object")
         if types >= _TYPES.keys():
             return replace(made, type="any")
-        if len(types - {"integer"} or types) != 1:
+        types -= {"integer"} if "number" in types else set()
+        if len(types) != 1:
             raise inexpressible(f"a `type` of {' or '.join(sorted(types)) or 'null alone, or of nothing'}", span)
-        kind = _TYPES[min(types - {"integer"} or types)]
+        kind = _TYPES[min(types)]
         if kind == "text":
             formats = [*merged.values("format"), *merged.values("contentMediaType")]
             kind = noted or next((_FORMATS[name] for name in formats if name in _FORMATS), kind)

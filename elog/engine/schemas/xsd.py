@@ -30,6 +30,7 @@ _TYPES = {
     **dict.fromkeys(("string", "anySimpleType", "anyAtomicType"), "text"),
     **dict.fromkeys(("decimal", "double", "float"), "number"),
     "integer": "int",
+    "gYear": "int",
     "boolean": "bool",
     "anyURI": "url",
     "date": "date",
@@ -39,7 +40,6 @@ _TYPES = {
 _ZONE = r"(Z|[+-](0[0-9]|1[0-3]):[0-5][0-9]|[+-]14:00)"
 _SPELLINGS = {
     "time": rf"([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]+)?{_ZONE}?",
-    "gYear": rf"(?!0000)[0-9]{{4}}{_ZONE}?",
     "gYearMonth": rf"(?!0000)[0-9]{{4}}-(0[1-9]|1[0-2]){_ZONE}?",
     "gMonth": rf"--(0[1-9]|1[0-2]){_ZONE}?",
     "gDay": rf"---(0[1-9]|[12][0-9]|3[01]){_ZONE}?",
@@ -48,6 +48,7 @@ _SPELLINGS = {
 }
 """The types that are read as text, which must be spelled as they demand."""
 _NARROWER = {
+    "gYear": "(?!0000)[0-9]{4}",
     "dateTimeStamp": f".*{_ZONE}",
     "dayTimeDuration": "[^YM]*(T.*)?",
     "yearMonthDuration": "[^DT]*",
@@ -214,7 +215,7 @@ class _Reader:
     def _value(self, made: Declared, kind: Any, declaration: Any = None) -> Declared:
         chain = list(_ancestors(kind))
         for one in chain:
-            if not one.is_atomic() or one.is_union():
+            if one.is_list() or one.is_union():
                 raise inexpressible("`xs:list`" if one.is_list() else "`xs:union`", self._span(one.elem, made.span))
         built_in = [one.local_name for one in chain if one.target_namespace == XS and one.name]
         base = next((name for name in built_in if name in _TYPES or name in _SPELLINGS), None)
@@ -252,9 +253,12 @@ class _Reader:
                 yield "choices", tuple(_typed(one.get("value"), name) for one in facet)
             elif word in _BOUNDS and name in ("int", "number", "date", "datetime"):
                 text = facet.elem.get("value").strip()
-                yield _BOUNDS[word], text[:10] if name == "date" else text if name == "datetime" else Decimal(text)
-            elif word in _BOUNDS and base == "gYear":
-                yield _BOUNDS[word], Decimal(facet.value.year)
+                if text == "NaN":
+                    raise inexpressible("a bound of NaN", span)
+                yield (
+                    _BOUNDS[word],
+                    text[:10] if name == "date" else text if name == "datetime" else Decimal(_typed(text, name)),
+                )
             elif word in _LENGTHS and base not in _SPELLINGS:
                 yield from ((limit, facet.value) for limit in _LENGTHS[word])
             elif word == "fractionDigits":
@@ -283,5 +287,6 @@ def _typed(text: str, kind: str) -> Any:
     if kind == "bool":
         return text.strip() in ("true", "1")
     if kind in ("int", "number"):
-        return int(text) if kind == "int" else Decimal(text.strip())
+        number = re.sub(rf"{_ZONE}$", "", text.strip())  # a year may have a zone
+        return int(number) if kind == "int" else Decimal(number)
     return text if kind == "text" else text.strip()

@@ -4,7 +4,6 @@ import io
 import os
 import re
 import warnings
-from collections.abc import Iterator
 from typing import Any
 from urllib.error import URLError
 from urllib.parse import quote, unquote, urlsplit
@@ -22,7 +21,7 @@ _BUILT_IN = (XS, f"{XS}-instance", "http://www.w3.org/XML/1998/namespace")
 _FOLDER = "/elog-schema/"
 """What the library takes for the schema's folder."""
 _MAX_DEPTH = 200
-_OPENING = re.compile(r"""<[^\s/>]+(?:(?:"[^"]*"|'[^']*'|[^>])*?\s(?:name|ref)\s*=\s*["']([^"']+))?""")
+_OPENING = re.compile(r"""</?[^\s/>]++(?:(?>"[^"]*"|'[^']*'|[^>"'])*?\s(?:name|ref)\s*=\s*["']([^"']+))?""")
 
 
 class _File:
@@ -47,7 +46,8 @@ class _File:
 
     def span_at(self, offset: int) -> Span:
         """Of the name that the tag there declares, or else of the tag's own."""
-        start = len(self.content[: max(offset, 0)].decode(errors="ignore"))
+        is_ascii = len(self.content) == len(self.source.text)
+        start = max(offset, 0) if is_ascii else len(self.content[: max(offset, 0)].decode(errors="ignore"))
         tag = _OPENING.match(self.source.text, start)
         return Span(self.source, *(tag.span(1 if tag[1] else 0) if tag else (start, start + 1)))
 
@@ -116,7 +116,9 @@ class XsdFiles(OpenerDirector):
     def _index(self, resource: Any) -> None:
         file = self._file(getattr(resource, "url", None))
         if file:
-            self._offsets.update(zip(resource.root.iter(), _placed(file), strict=False))
+            self._offsets.update(
+                (node, (file, at)) for node, at in zip(resource.root.iter(), file.starts, strict=False)
+            )
 
     def span(self, element: Any, otherwise: Span | None = None) -> Span:
         """`otherwise` is for what XML Schema itself defines."""
@@ -124,7 +126,3 @@ class XsdFiles(OpenerDirector):
             return otherwise or Span(self._main, 0, 0)
         file, offset = self._offsets[element]
         return file.span_at(offset)
-
-
-def _placed(file: _File) -> Iterator[tuple[_File, int]]:
-    return ((file, start) for start in file.starts)

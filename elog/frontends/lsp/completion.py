@@ -14,6 +14,7 @@ from elog.engine.builtins.functions import AGGREGATES
 from elog.engine.builtins.registry import Catalog, Function, Predicate
 from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import PARAM_TYPES, Linked, allowed_options
+from elog.engine.diagnostics import SCHEMA_SUFFIXES
 from elog.engine.syntax import ast
 from elog.frontends.cursor import Cursor, cursor_at
 from elog.frontends.lsp import symbols
@@ -62,11 +63,15 @@ def complete(
 def candidates(cursor: Cursor, file: Path, linked: Linked, catalog: Catalog) -> Iterator[_Candidate]:
     if cursor.inside:
         if cursor.inside == "string" and cursor.before == ["@import"]:
-            yield from _files(file, cursor.word)
+            yield from _files(file, cursor.word, WRAPPER_SUFFIXES)
+        elif cursor.inside == "string" and cursor.before == ["@model", "from"]:
+            yield from _files(file, cursor.word, SCHEMA_SUFFIXES)
     elif cursor.word.startswith("@"):
         yield from _directives()
     elif cursor.word.startswith("$"):
         yield from _parameters(linked)
+    elif cursor.before == ["@model"]:
+        yield _Candidate("from", Kind.Keyword, doc="Takes the model from an XSD or a JSON Schema.", snippet='from "$1"')
     elif cursor.directive == "@model":
         yield from _in_model(cursor, linked, catalog)
     elif cursor.directive == "@param" and cursor.previous == ":":
@@ -88,14 +93,14 @@ def candidates(cursor: Cursor, file: Path, linked: Linked, catalog: Catalog) -> 
         yield from _terms(cursor, linked, catalog)
 
 
-def _files(file: Path, typed: str) -> Iterator[_Candidate]:
+def _files(file: Path, typed: str, suffixes: tuple[str, ...]) -> Iterator[_Candidate]:
     prefix = typed[: typed.rfind("/") + 1]
     with suppress(OSError, ValueError):
         for name in sorted(os.listdir(file.parent / prefix)):
             path = file.parent / prefix / name
             if not name.startswith(".") and path.is_dir():
                 yield _Candidate(f"{prefix}{name}/", Kind.Folder)
-            elif name.endswith(WRAPPER_SUFFIXES) and path != file:
+            elif name.endswith(suffixes) and path != file:
                 yield _Candidate(prefix + name, Kind.File)
 
 

@@ -243,14 +243,18 @@ def build(draft: Draft, options: Options, earlier: Program | None = None) -> Bui
     directives = extractor.program.directives
     params = directives.bind_params({name: value for name, value in given.items() if name in directives.params})
     statements = (node for module in whole.modules.values() for node in module.statements)
-    pending = [
-        Pending(node, tuple(one for one in needs if _within(node.span, one.span))) for node in statements if needs
-    ]
+    pending = [Pending(node, tuple(one for one in needs if _concerns(one, node))) for node in statements if needs]
     return Build(extractor, params, tuple(one for one in pending if one.needs), whole)
 
 
 def _may_be_mended(error: Diagnostic) -> bool:
     return error.code in _NOT_YET and not (error.code == "fallback" and error.span.text.startswith(f"{ROOT}("))
+
+
+def _concerns(need: Diagnostic, node: ast.Statement) -> bool:
+    """The fields of an imported model stand in its schema."""
+    fields = ast.find(ast.FieldDecl, node) if isinstance(node, ast.ModelDecl) else ()
+    return _within(node.span, need.span) or any(field.span == need.span for field in fields)
 
 
 def _within(outer: Span, span: Span) -> bool:
@@ -269,7 +273,7 @@ def _without(linked: Linked, needs: list[Diagnostic]) -> Linked:
         return tuple(field for field in pruned if field.fields or not is_record(field))
 
     def runnable(node: ast.Statement) -> list[ast.Statement]:
-        if not any(_within(node.span, need.span) for need in needs):
+        if not any(_concerns(need, node) for need in needs):
             return [node]
         if not isinstance(node, ast.ModelDecl):
             return []

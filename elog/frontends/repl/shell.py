@@ -217,7 +217,7 @@ def why_empty(answer: QueryAnswer) -> Explanation:
 def pending_note(pending: Pending) -> str:
     span, needs = pending.statement.span, pending.needs
     where = f"line {span.line}" if span.source.name == NAME else str(span)
-    fields = dict.fromkeys(re.split(r"\W", need.span.text)[0] for need in needs if need.code == "unfilled-field")
+    fields = dict.fromkeys(need.message.split("`")[1] for need in needs if need.code == "unfilled-field")
     reasons = ["no rule fills " + ", ".join(f"`{field}`" for field in fields) + " yet"] if fields else []
     for need in (need for need in needs if need.code != "unfilled-field"):
         hint = "the next one that you type goes above it" if need.code == "fallback" else need.hint

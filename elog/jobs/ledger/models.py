@@ -29,7 +29,8 @@ def model_from_json(data: dict[str, Any]) -> Model:
 
 
 def _xml_name(plain: dict[str, Any]) -> XmlName:
-    return replace(XmlName(**plain), forms=tuple(Form(*form) for form in plain["forms"]))
+    currency = _xml_name(plain["currency"]) if plain["currency"] else None
+    return replace(XmlName(**plain), currency=currency, forms=tuple(Form(*form) for form in plain["forms"]))
 
 
 def merged_model(

@@ -1,5 +1,6 @@
 """Records as the document of the XML Schema that their model came from."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
 
@@ -32,6 +33,7 @@ class DocumentWriter(Writer):
         assert model.xml is not None
         self._root, self._top, self._stream, self._indent = model.xml.root, resolve(model), stream, indent
         names = [self._root, *map(_name_of, walk(self._top))]
+        names += [name.currency for name in names if name.currency]
         spaces = {name.namespace for name in names if name.role == "element"}
         self._default = self._root.namespace if len(spaces) == 1 else ""
         prefixed = [name.namespace for name in names if name.role == "attribute" or not self._default]
@@ -95,10 +97,11 @@ class DocumentWriter(Writer):
         self, name: XmlName, nodes: Sequence[ShapeNode], data: Mapping[str, Any], declarations: str = ""
     ) -> tuple[str, list[_Child]]:
         """A record's start tag and its child elements. Without any, it is the whole element."""
-        given = [(_name_of(node), data[node.key]) for node in nodes if data.get(node.key) is not None]
-        attributes = {self._tag(one): _text(value, one) for one, value in given if one.role == "attribute"}
+        parts = (node for node in nodes if _name_of(node).role != "element")
+        given = [(_name_of(node), _text(node, data[node.key])) for node in parts if data.get(node.key) is not None]
+        attributes = {self._tag(one): text for one, text in given if one.role == "attribute"}
         start, children = f"<{self._tag(name)}{declarations}{attributes_of(attributes)}", self._children(nodes, data)
-        text = next((escape_text(_text(value, one)) for one, value in given if one.role == "text"), None)
+        text = next((escape_text(text) for one, text in given if one.role == "text"), None)
         if text is not None:
             return f"{start}>{text}</{self._tag(name)}>", []
         return f"{start}>" if children else f"{start}/>", children
@@ -128,14 +131,16 @@ class DocumentWriter(Writer):
                 yield level, opening
                 open_elements += [(tag, iter(inner))] if inner else []
             elif name.currency:
-                currency = attributes_of({name.currency: value["currency"]})
-                yield level, f"<{tag}{currency}>{_text(value['amount'], name)}</{tag}>"
+                currency = attributes_of({self._tag(name.currency): value["currency"]})
+                yield level, f"<{tag}{currency}>{_text(node, value['amount'])}</{tag}>"
             else:
-                yield level, f"<{tag}>{escape_text(_text(value, name))}</{tag}>"
+                yield level, f"<{tag}>{escape_text(_text(node, value))}</{tag}>"
 
 
-def _text(value: Any, name: XmlName) -> str:
-    return plain_text(value) if isinstance(value, str | list | dict) else spelled(value, name.forms)
+def _text(node: ShapeNode, value: Any) -> str:
+    if node.type == "duration":  # XML Schema has no weeks
+        return re.sub(r"(\d+)W", lambda weeks: f"{7 * int(weeks[1])}D", value)
+    return plain_text(value) if isinstance(value, str | list | dict) else spelled(value, _name_of(node).forms)
 
 
 def _status(record: Record, depth: int) -> Iterator[_Line]:

@@ -449,3 +449,16 @@ def test_a_fault_in_a_path_is_reported_once(editor):
         ("bad-path", "0:14-0:19"),
         ("unknown-predicate", "0:50-0:54"),
     ]
+
+
+def test_a_model_from_a_schema(editor):
+    (editor.folder / "m.json").write_text('{"required": ["Name"], "properties": {\n"Name": {"type": "string"}}}')
+    head, rule = '@model from "m.json"\n', "(S, X) :- root(S), child(S, X)."
+    assert [one.label for one in editor.complete('@model from "|"')] == ["m.json"]
+    assert editor.complete(head + "|")[0].label == "name"
+    (error,) = editor.diagnostics()
+    assert (error.range.start.line, "m.json:2:1: no rule fills the field `name`" in error.message) == (0, True)
+    assert editor.definitions('@model from "m|.json"') == ["m.json 0:0-0:0"]
+    assert "m.json 1:0-1:6" in editor.references(f"{head}na|me{rule}")
+    with pytest.raises(Exception, match=r"part of .*m\.json"):
+        editor.renamed(f"{head}na|me{rule}", "title")
