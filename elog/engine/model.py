@@ -93,6 +93,8 @@ class Field:
     """How to read the value: `locale`, `currency`, `format`, `lines`."""
     default: Any = None
     """The value where it has no instance."""
+    written_as: str | None = None
+    """The name of its rules, where `pattern` is one that the compiler has made up."""
     from_schema: bool = False
     xml: XmlName | None = None
 

@@ -1,5 +1,6 @@
 """Joins a file and its imports into one program, and checks what they declare: arities, directives and the model."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -247,6 +248,8 @@ class ModelChecker:
         made = Field(key, node.pattern, cast(Cardinality, node.cardinality))
         if node.imported:
             made = replace(node.imported, pattern=node.pattern)
+        elif node.pattern not in self.linked.written_names:
+            made = replace(made, written_as=re.split(r"\W", node.span.text)[0] or None)
         if node.type:
             if node.imported and node.type.name == "any":
                 return made

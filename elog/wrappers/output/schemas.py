@@ -299,9 +299,9 @@ def _plain(value: Any) -> Any:
 
 def _note(node: ShapeNode, told_types: Sequence[str]) -> Schema:
     """What neither standard has a word for, so that the schema can be read back as the same model."""
-    field, limits = node.field, node.field.constraints
+    field, limits, name = node.field, node.field.constraints, node.field.written_as or node.field.pattern
     note = {
-        "name": field.pattern if field.pattern != field.key else None,
+        "name": name if name != field.key else None,
         "type": field.type if node.type not in told_types else None,
         "required": node.type in ("json", "custom") and not field.repeats and count_range(field)[0] > 0,
         "options": dict(field.options),

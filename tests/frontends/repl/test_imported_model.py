@@ -14,7 +14,7 @@ def test_a_schema_s_fields_are_pending_until_they_have_rules(repl, folder):
     )
     repl('@model from "m.json"')
     assert "no rule fills `title`, `book` yet" in repl.errors
-    repl('title(S, X) :- root(S), subelem(S, "//h1", X).')
+    repl('title(S, X) :- root(S), subelem(S, "//title", X).')
     assert '"Title"' in repl(":show")
     (folder / "out").mkdir()
     repl('book(S, X) :- root(S), subelem(S, "//h3", X).', ":save out/w.elog")

@@ -123,5 +123,5 @@ def test_a_default_is_always_there_and_no_made_up_name_is_shown():
       top? { post: text }
     } top(S, S) :- root(S).  post(S, X) :- top(S), subelem(S, "h1", X).""").model
     post = json_schema(shape)["$defs"]["post"]
-    assert post["properties"]["votes"] == {"type": "integer"}
+    assert post["properties"]["votes"] == {"type": "integer", "default": 0}
     assert "root_post" not in json.dumps(json_schema(shape)) + str(xml_schema(shape))
