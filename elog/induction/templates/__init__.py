@@ -35,7 +35,11 @@ def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
     if template not in (None, *TEMPLATES):
         raise UsageError(f"there is no template `{template}`; there are: {', '.join(TEMPLATES)}")
     whole = document_of(page)
-    document = abridged(whole)
+    return _suggestions(abridged(whole), whole, template)
+
+
+def _suggestions(document: Document, whole: Document, template: Template | None) -> list[Suggestion]:
+    """Drafts are made on `document`, which may be an abridged copy, and tried on the whole page."""
     outline = outline_of(document)
     with entered(Context(document=document)):
         drafts = [
@@ -46,7 +50,12 @@ def suggest(page: Any, *, template: Template | None = None) -> list[Suggestion]:
         item = max((draft.merit for draft in drafts if draft.template == "detail"), default=0.0)
         if item >= _AN_ITEM:  # its reviews and related items come after it, however many they are
             drafts = [replace(one, merit=min(one.merit, 0.8 * item)) if one.is_accessory else one for one in drafts]
-        ranked = list(filter(None, (try_draft(draft, document, whole) for draft in drafts)))
+        tried = [(draft, try_draft(draft, document, whole)) for draft in drafts]
+    # If no list reaches into what was left out, that was no mere repeat.
+    lists = [(draft, one[1]) for draft, one in tried if one and draft.template != "detail"]
+    if document is not whole and lists and all(one.records <= draft.expected for draft, one in lists):
+        return _suggestions(whole, whole, template)
+    ranked = [one for _, one in tried if one]
     # Much that has a long text reads as an article, so one leads only where the page says that it is one.
     is_declared = any(kind.endswith(("Article", "BlogPosting")) for kind in _types_in(document))
     merits: dict[Template, float] = {"product": 3 * SURE, "article": 2 * SURE if is_declared else 0.9 * max(item, 30)}

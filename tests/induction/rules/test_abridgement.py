@@ -3,6 +3,7 @@
 import pytest
 
 import elog
+from elog.induction import templates
 from elog.induction.rules import abridgement
 from elog.induction.rules.abridgement import abridged
 from elog.induction.rules.proposals import document_of
@@ -88,3 +89,10 @@ def test_recovery_gives_the_same(odd, monkeypatch):
     result, plain = wrapper.extract(changed), on_whole_page(monkeypatch, lambda: wrapper.extract(changed))
     assert (result.status, result.data, result.recovered) == (plain.status, plain.data, True)
     assert odd or (result.status, result.data) == ("success", labels)
+
+
+def test_suggest_searches_the_whole_page_if_no_list_reaches_past_the_copy(monkeypatch):
+    page, searched, outline_of = shop(count=20)[0] + "<div>" + "<br>" * 50 + "<i></i>" * 2000, [], templates.outline_of
+    monkeypatch.setattr(templates, "outline_of", lambda doc: searched.append(len(texts(doc, "i"))) or outline_of(doc))
+    assert elog.suggest(page)[0].records == 20
+    assert searched[0] < searched[1] == 2000
