@@ -100,7 +100,8 @@ def walk_from(scope: object) -> tuple[Walk, type[JsonValue], WebObject]:
 def json_values(scope: object, path: JsonPath) -> list[JsonValue]:
     """X is a value at Path in the JSON that S holds. A list gives each of its items, and null gives nothing."""
     walk, kind, source = walk_from(scope)
-    return [kind(source, trail, data) for trail, data in walk.values(path.steps)]
+    holders = partial(walk.holders, path.steps)
+    return [kind(source, trail, data, holders) for trail, data in walk.values(path.steps)]
 
 
 @predicate("member(+S:any, -Key, -X:object)", ordered=True)

@@ -164,6 +164,12 @@ class Walk:
             places = _bounded(self._items(places))
         return [place for place in sorted(dict(places).items()) if place[1] is not None]
 
+    def holders(self, steps: tuple[Step, ...]) -> dict[tuple[Any, ...], Any]:
+        """By their trails, the values to which the last step applies."""
+        if id(steps) not in self.memo:
+            self.memo[id(steps)] = dict(self._items(self._expanded(self.places(steps[:-1]))))
+        return self.memo[id(steps)]  # type: ignore[no-any-return]
+
     def places(self, steps: Iterable[Step]) -> list[Place]:
         places = [self.start]
         for anywhere, selectors, _ in steps:

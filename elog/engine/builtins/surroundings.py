@@ -10,6 +10,7 @@ from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import (
     Element,
+    JsonValue,
     SiblingRun,
     WebObject,
     text_of,
@@ -24,6 +25,8 @@ from elog.text import clean
 T = TypeVar("T")
 
 _IN_MICRODATA = CssPath('[itemprop="priceCurrency"]')
+_CODE_IN_KEY = re.compile(r"(?:(?<![A-Z])[A-Z]{3}|(?i:usd|eur|gbp))$")  # in small letters, `all` and `top` are words
+_CURRENCY_KEY = re.compile(r"(?:price_?)?currency(?:_?(?:code|iso))?", re.IGNORECASE)
 _CURRENCY_IN_JSON = re.compile(r'"priceCurrency"\s*:\s*"([A-Za-z]{3})"')
 _NEEDS_ITS_PLACE = re.compile(r"\A\s*\S{0,4}[(（]|[⁰¹²³⁴-⁹]")
 """Brackets and raised digits read differently in a table."""
@@ -110,6 +113,18 @@ def _by_document(field: Callable[[], Iterable[object]]) -> dict[Document | None,
 def _column_peers(table: Element, place: int) -> Peers:
     cells = compile_path(Path, f"(tr | */tr)/*[{place + 1}][self::td]").select(table)
     return Peers(lambda: map(text_of, cells[:_MAX_PEERS]))
+
+
+def currencies_around(value: object) -> frozenset[str]:
+    """In JSON, the one in an amount's own key or else beside it. Otherwise, the page's."""
+    if isinstance(value, JsonValue) and isinstance(holder := value.holders().get(value.trail[:-1]), dict):
+        in_key = _CODE_IN_KEY.findall(next(islice(holder, value.trail[-1], None), ""))
+        beside = (code for key, code in holder.items() if isinstance(code, str) and _CURRENCY_KEY.fullmatch(key))
+        for named in (in_key, beside):
+            codes = frozenset(code for code in map(str.upper, named) if code in codes_for(code))
+            if codes:
+                return codes
+    return declared_currencies(value.doc if isinstance(value, WebObject) else current_context().document)
 
 
 def declared_currencies(doc: Document | None) -> frozenset[str]:

@@ -14,7 +14,14 @@ from elog.engine.builtins.links import absolute_url, absolute_urls
 from elog.engine.builtins.prose import markdown_of, text_with_lines
 from elog.engine.builtins.registry import model_type
 from elog.engine.builtins.stamps import dated_texts, has_stamp
-from elog.engine.builtins.surroundings import CELL_VALUE, PeersOf, cell_value, declared_currencies, text_to_read
+from elog.engine.builtins.surroundings import (
+    CELL_VALUE,
+    PeersOf,
+    cell_value,
+    currencies_around,
+    declared_currencies,
+    text_to_read,
+)
 from elog.engine.context import current_context
 from elog.engine.dom.objects import (
     Attribute,
@@ -86,7 +93,7 @@ def _number(value: object, locale: str | None = None) -> Decimal:
 
 def _price(value: object, locale: str | None = None, currency: str | None = None) -> Price:
     value, lang = _value_holder(value), locale or lang_of(value)
-    declared = partial(declared_currencies, value.doc if isinstance(value, WebObject) else current_context().document)
+    declared = partial(currencies_around, value)
     exact = cell_value(value) if type(value) is Element else exact_number(value)
     if exact is None:
         return prices.read_price(text_to_read(value, is_money=True), lang, currency, declared, PeersOf(value))

@@ -5,7 +5,7 @@ They are tuples underneath, so that making, hashing and comparing one runs no Py
 
 import html
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import accumulate, chain, repeat
@@ -311,10 +311,12 @@ class Value(WebObject):
         return *self.source.sort_key(), (self.trail, own)
 
 
+@dataclass(frozen=True, slots=True, repr=False, eq=False)
 class JsonValue(Value):
     """A value in embedded JSON. Its trail is its position in each container on the way down."""
 
-    __slots__ = ()
+    holders: Callable[[], Mapping[tuple[Any, ...], Any]] = dict
+    """By their trails, the objects that have it and the other values of its path as members."""
 
     @property
     def text(self) -> str:

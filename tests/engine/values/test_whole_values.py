@@ -397,3 +397,24 @@ def test_a_blank_node_belongs_to_its_script():
     graph = '[{"@type": "Product", "offers": {"@id": "_:b0"}}, {"@id": "_:b0", "price": %d}]'
     page = "".join(f'<script type="application/ld+json">{graph % price}</script>' for price in (5, 7))
     assert values('jsonld(S, "Product", P), json(P, "offers.price", X)', page, "int") == [5, 7]
+
+
+@pytest.mark.parametrize(
+    ("payload", "path", "expected"),
+    [
+        ('{"p": {"value": 12.5, "currency": "EUR"}}', "p.value", ["EUR"]),
+        (
+            '{"p": [{"price": "5", "priceCurrency": "usd"}, {"price": 4, "currency_code": "GBP"}]}',
+            "p.price",
+            ["USD", "GBP"],
+        ),
+        ('{"priceUSD": 5, "price": 4, "currency": "EUR"}', "priceUSD", ["USD"]),
+        ('{"p": {"EUR": 4, "CZK": 100}}', "p.*", ["EUR", "CZK"]),
+        ('{"price": "£4", "currency": "EUR"}', "price", ["GBP"]),
+        ('{"price_all": 4, "currency": "points"}', "price_all", ["SEK"]),
+    ],
+)
+def test_an_amount_in_json_has_the_currency_that_stands_with_it(payload, path, expected):
+    page = f'<meta property="product:price:currency" content="SEK"><script type="application/json">{payload}</script>'
+    found = values(f'subelem(S, "//script", J), json(J, "{path}", X)', page, "price")
+    assert [price["currency"] for price in found] == expected
