@@ -27,6 +27,8 @@ from elog.induction.rules.traits import Trait, literals
 _MAX_SEEDS = 10
 _MAX_RULES = 4
 _GOOD_ENOUGH = 5.0
+_FAR_FETCHED = 15.0
+"""The cost from which several plain rules may be better than one that is exact."""
 _CATALOG = Catalog()
 
 
@@ -85,7 +87,7 @@ def value_rules(
     rules.sort(key=lambda rule: loss([rule], total))
     options: list[tuple[InducedRule, ...]] = [(rule,) for rule in rules]
     clean = [rule for rule in rules if not rule.wrong]
-    if clean and room > 1 and (rules[0].wrong or rules[0].hits < total):
+    if clean and room > 1 and (rules[0].wrong or rules[0].hits < total or rules[0].cost > _FAR_FETCHED):
         first = min(clean, key=lambda rule: rule.cost - 12 * rule.hits / total)
         rest = [_remainder(e, first.reading, nodes, single) for e, nodes in zip(examples, first.nodes, strict=True)]
         if first.hits < total and any(example.values for example in rest):

@@ -15,6 +15,7 @@ from elog.induction.rules.outline import TOP, Outline, digits, grouped, mask_of,
 from elog.induction.rules.traits import Trait, nodes_with, traits_of
 from elog.text import squash
 
+_ECHO, _OWN_ECHO = 5, 15
 _BEAM = 10
 _MAX_TRAITS = 5
 _SPARSE = 40
@@ -227,7 +228,9 @@ class Search:
         suits = not trait.negated and bool(self._hint & marks.words(trait.mark.value))
         # More examples say nothing about what is absent from them.
         doubt = fragility.doubt * (0.3 if suits else 1) / (1 if trait.negated else self._support**2)
-        return fragility.base - 0.6 * suits + doubt + 5 * (not suits and self._echoes_data(trait.mark))
+        # A rule that spells how the values start can find no other.
+        echo = _OWN_ECHO if trait.mark.test == "starts" else _ECHO
+        return fragility.base - 0.6 * suits + doubt + echo * (not suits and self._echoes_data(trait.mark))
 
     def _echoes_data(self, mark: Mark) -> bool:
         """Samples may all be of one brand, say. Its name is then everywhere, and is no part of the template."""

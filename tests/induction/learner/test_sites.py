@@ -96,3 +96,14 @@ def test_another_kind_of_page_of_the_same_site_is_an_error(name, views):
 def test_where_the_markup_cannot_tell_another_kind_of_page_its_values_do():
     wrapper = learned("without_containers")
     assert [wrapper.extract(Shop(9).page(main)).status for main in OTHER_KINDS] == ["error"] * 3
+
+
+def test_samples_of_one_brand_give_rules_for_any_brand():
+    def camera(brand, number):
+        facts = {"Maker": f"{brand}, Inc", "Part": f"P{number}7", "Brand Name": brand, "Zoom": f"{number}x"}
+        rows = "".join(f"<tr><td>{caption}</td><td>{value}</td></tr>" for caption, value in facts.items())
+        return f"<h1>Camera {number}</h1><table>{rows}</table>", {"names": [f"{brand}, Inc", brand]}
+
+    wrapper = elog.learn([camera("Lumo", number) for number in (2, 3, 4)])
+    page, labels = camera("Optika", 5)
+    assert wrapper.extract(page, recover=False).data == labels
