@@ -32,7 +32,7 @@ from elog.wrappers.output.serialization import to_json
 
 PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".html.gz", ".xml", ".pdf", ".xlsx", ".docx", ".csv")
 MAX_OPEN_PAGES = 100
-_HEAD = re.compile(r"\A(?:\s+|<!--.*?-->|<(?:[!?]|html\b)[^>]*>)*+(?:<head\b[^>]*>)?", re.IGNORECASE | re.DOTALL)
+_HEAD = re.compile(r"\A(?>\s+|<!--.*?-->|<(?:[!?]|html\b)[^>]*>)*+(?:<head\b[^>]*>)?", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
