@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 import turbohtml
 
 from elog.engine.dom.document import Document
+from elog.engine.dom.geometry import numbered_elements
 from elog.engine.dom.objects import Element
 from elog.engine.dom.parser import frozen_notes, source_of
 
@@ -19,7 +20,7 @@ def owners(doc: Document) -> dict[Element, Element]:
     controls = [element for element in elements if doc.name(element.node) in _CONTROLS]
     source = source_of(doc.parsed_from) if doc.parsed_from and not doc.is_xml else ""
     notes = frozen_notes(source)
-    tied = _by_source(source, forms, controls) if notes is None else _by_note(notes.get("owners", ""), elements)
+    tied = _by_source(source, forms, controls) if notes is None else _by_note(notes.get("owners", ""), doc)
     by_id = {element.get("id"): element for element in reversed(elements) if element.get("id")}
     by_node, found = {form.node: form for form in forms}, {}
     for control in controls:
@@ -70,8 +71,8 @@ def _by_source(source: str, forms: list[Element], controls: list[Element]) -> di
     return tied
 
 
-def _by_note(note: str, elements: list[Element]) -> dict[Element, Element]:
+def _by_note(note: str, doc: Document) -> dict[Element, Element]:
     """A browser has said it, as in `12:7,13:7`, by places in document order."""
-    by_place = {str(place): element for place, element in enumerate(elements)} if note else {}
+    by_place = {str(place): Element(node, doc) for place, node in enumerate(numbered_elements(doc))} if note else {}
     pairs = (pair.partition(":") for pair in note.split(","))
     return {by_place[control]: by_place[form] for control, _, form in pairs if control in by_place and form in by_place}

@@ -72,10 +72,11 @@
   }
   // What forms need, and the tree does not show: the page's encoding, and the controls that lie outside their form.
   const charset = getter(Document, "characterSet")(document);
-  const owners = elements.flatMap((element, place) => {
+  const numbered = elements.filter((element) => nameOf(element) !== "base"); // one may be added when the page is saved
+  const owners = numbered.flatMap((element, place) => {
     const isControl = /^(input|select|textarea|button)$/.test(nameOf(element));
     const isApart = isControl && element.form && element.form !== element.closest("form") && !element.hasAttribute("form");
-    return isApart ? [`${place}:${elements.indexOf(element.form)}`] : [];
+    return isApart ? [`${place}:${numbered.indexOf(element.form)}`] : [];
   });
   const notes = [charset !== "UTF-8" && `charset=${charset}`, owners.length && `owners=${owners}`].filter(Boolean);
   if (notes.length) markup += `<!--elog ${notes.join(" ")}-->`;
