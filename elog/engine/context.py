@@ -24,6 +24,8 @@ class Context:
     """While a field is read: gives all its instances, which show how it is written."""
     miscalculations: dict[str, None] = field(default_factory=dict)
     """Why totals or comparisons cannot be trusted, in order. Each becomes a problem of the result."""
+    without_layout: set[Any] = field(default_factory=set)
+    """The linked documents that rules have asked about a layout which they lack. Each becomes a problem."""
     met_broken_json: bool = False
     json_read: dict[Any, str | None] | None = None
     """While the cause of an empty field is sought: each object that is read as JSON, with its fault if it is broken."""

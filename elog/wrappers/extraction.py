@@ -1,7 +1,7 @@
 """The one way from a linked program to its records: `assemble` makes an extractor, whose `run` gives an extraction."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -14,8 +14,8 @@ from elog.engine.compiler.program import Program, compile_program
 from elog.engine.context import Context, entered
 from elog.engine.diagnostics import Source
 from elog.engine.dom.document import Document
-from elog.engine.dom.geometry import geometry_of
-from elog.engine.dom.objects import text_of
+from elog.engine.dom.geometry import has_layout, why_no_layout
+from elog.engine.dom.objects import WebObject, text_of
 from elog.engine.dom.parser import PARSERS, Parser, adopt_tree, parse_page
 from elog.engine.model import holds_data, record_fields
 from elog.engine.page import FIRST, RawPage, Request, Tree
@@ -30,6 +30,7 @@ from elog.wrappers.files import read_relations
 from elog.wrappers.output.validator import schema_of
 
 if TYPE_CHECKING:
+    from elog.engine.compiler.layout_scopes import LayoutScope
     from elog.engine.compiler.streams import StreamPlan
     from elog.engine.runtime.barren import BarrenPage
 
@@ -83,8 +84,8 @@ class Extractor:
         self.limits = options.get("limits") or Limits()
         self.follows_links = any(rule.fetches for rules in program.rules.values() for rule in rules)
         needed = [one.rule for name in program.needed for one in program.rules.get(name, ())]
-        self.by_layout = {rule.relation for rule in needed if needs_layout(*rule.goals) and not self.follows_links}
-        """The relations that go by the layout of the one page that is read."""
+        self.by_layout = {rule.relation for rule in needed if needs_layout(*rule.goals)}
+        """The relations that go by the layout of a page."""
         self.base_facts = BaseFacts(program, rows)
         self.shaper = Shaper(program)
         self.record_keys = [field.key for field in record_fields(program.model.fields)]
@@ -102,6 +103,12 @@ class Extractor:
         from elog.engine.compiler.streams import link_finders
 
         return link_finders(self.program)
+
+    @cached_property
+    def layout_scopes(self) -> "list[LayoutScope]":
+        from elog.engine.compiler.layout_scopes import layout_scopes
+
+        return layout_scopes(self.program, self.by_layout)
 
     def with_program(self, program: Program) -> "Extractor":
         return Extractor(program, self.options, self.rows)
@@ -159,7 +166,8 @@ class Run(ABC):
         """The messages of the predicates that `@error` names."""
         self.is_refused = False
         """Whether a `@failure` rule objects to the page as a whole."""
-        self._is_layout_missed = bool(extractor.by_layout)
+        self.without_layout: dict[Request, str] = {}
+        """The pages that lack a layout which the rules need, and why."""
         self._blamed = set[str]()
         """The URLs whose failure is a problem of a record."""
 
@@ -196,13 +204,8 @@ class Run(ABC):
         for budget, (first, *more) in self.documents.unvisited.items():
             others = f" and {len(more):,} more" if more else ""
             found.append(Problem("limit", None, f"did not load {first}{others}: {budget}"))
-        if self._is_layout_missed:
-            # The rules may not have come as far as asking for it, as where a script would add their label.
-            try:
-                geometry_of(self.document)
-            except LayoutError as error:
-                found.append(Problem(error.code, None, str(error)))
-        barren = self.barren
+        found += [Problem(LayoutError.code, None, why) for why in [*self.without_layout.values()][:MAX_PROBLEMS]]
+        barren = [page for page in self.barren if page.cause.is_certain or page.request not in self.without_layout]
         if barren and (self._has_problems() or self.alarms) and not self._has_records():
             # Then the rules may fit no page. Their own problems say more, and recovery may mend them.
             barren = [page for page in barren if page.cause.is_certain]
@@ -213,9 +216,24 @@ class Run(ABC):
         found += [Problem(page.code, None, page.message) for page in barren[:MAX_PROBLEMS]]
         return found
 
+    def _note_missing_layouts(self, db: Database, fresh: Iterable[Document]) -> None:
+        """The rules may not have come as far as asking for one, as where a script would add their label."""
+        if not self.extractor.by_layout:
+            return
+        bare, missed = {doc for doc in fresh if not has_layout(doc)}, self.context.without_layout
+        if not self.extractor.follows_links:
+            missed |= set() if any(map(db.facts, self.extractor.by_layout)) else bare
+        elif bare:
+            for relation, finder, gives_links in self.extractor.layout_scopes:
+                starts = [fact[0] for fact in finder.whole(db)]
+                searched = set(map(self.documents.held_for, starts)) if gives_links else _documents_in([starts])
+                # A page on which another rule has found the value does without.
+                missed |= (bare & searched) - _documents_in([*db.facts(relation), *db.places(relation).values()])
+        for doc in sorted(missed, key=lambda doc: doc.order):
+            self.without_layout.setdefault(self.documents.request_for(doc), why_no_layout(doc))
+        missed.clear()
+
     def _note_alarms(self, db: Database) -> None:
-        if self._is_layout_missed:
-            self._is_layout_missed = not any(map(db.facts, self.extractor.by_layout))
         names = self.extractor.program.directives.errors
         self.alarms += [_alarm(name, fact) for name in names for fact in db.facts(name)]
 
@@ -284,6 +302,7 @@ class Extraction(Run):
         self.records = Records(self.extractor.shaper, db, self._shortcuts, gaps, traced=traced, is_lossy=is_lossy)
         self.records.read_whole()
         self._note_alarms(db)
+        self._note_missing_layouts(db, self.documents.held)
         if self.extractor.program.directives.failures:
             self.records.problems += self._objections(db)
         self._blamed = self.records.blamed
@@ -308,6 +327,10 @@ class Extraction(Run):
 def is_more_than_headings(values: list[Any]) -> bool:
     texts = sum(isinstance(value, str) for value in values)
     return texts > 2 or holds_data([value for value in values if not isinstance(value, str)])
+
+
+def _documents_in(rows: Iterable[Iterable[object]]) -> set[Document]:
+    return {value.doc.host for row in rows for value in row if isinstance(value, WebObject)}
 
 
 def _alarm(name: str, fact: Fact) -> str:

@@ -15,7 +15,7 @@ from elog.engine.runtime.documents import Loader
 from elog.engine.runtime.parts import Part, Parts
 from elog.engine.runtime.records import MAX_PROBLEMS, Gap, Problem, Records
 from elog.engine.runtime.tally import PASSING, Item, Tally
-from elog.errors import ElogError, ExtractionError, UsageError
+from elog.errors import ElogError, ExtractionError, LayoutError, UsageError
 from elog.io.web import PageLoader
 from elog.wrappers.extraction import TOO_DEEP, Extraction, Extractor, Run, is_more_than_headings
 from elog.wrappers.result import Result
@@ -129,13 +129,16 @@ class Stream(Run):
         db, documents = part.database, self.documents
         page, *later = (page for page, _ in self._parts.ahead)
         new = [doc for doc in documents.held if doc is not page and doc not in later]
-        self._auditor.add(db, {}, [page, *new] if page and part.is_first else new)
+        new = [page, *new] if page and part.is_first else new
+        self._auditor.add(db, {}, new)
+        self._note_missing_layouts(db, new)
         gap_of = self._gap_finder() if self._each else self._dead_link
         gaps = self._gaps(db, gap_of) if self._each or documents.failures else {}
         records = Records(self.extractor.shaper, db, {}, gaps, is_lossy=documents.is_lossy)
         items = list(self._tally.add(part, records))
         for item in items:  # it may be a page itself
-            gap = gap_of(documents.request_for(item.page)) if item.page and item.page is not page else None
+            gap_for = self._layout_gap if item.page is page else gap_of
+            gap = gap_for(documents.request_for(item.page)) if item.page else None
             item.problems.extend([Problem(gap.code, None, gap.message)] if gap else ())
         self._blamed |= records.blamed
         self._note_alarms(db)
@@ -155,13 +158,18 @@ class Stream(Run):
 
         def gap_of(request: Request) -> Gap | None:
             url, barren = request.url, verdicts.get(request) or verdicts.get(documents.first_request(request))
-            if barren:
+            unmeasured = self._layout_gap(request)
+            if barren and (barren.cause.is_certain or not unmeasured):
                 return Gap("", barren.code, barren.message)
             if url in documents.failures:
                 return self._dead_link(request) or Gap("", "document", self._failure(url))
-            return Gap("", "limit", f"did not load {url}: {budgets[url]}") if url in budgets else None
+            return Gap("", "limit", f"did not load {url}: {budgets[url]}") if url in budgets else unmeasured
 
         return gap_of
+
+    def _layout_gap(self, request: Request) -> Gap | None:
+        why = self.without_layout.get(self.documents.first_request(request))
+        return Gap("", LayoutError.code, why) if why else None
 
     def _audit(self) -> list[BarrenPage]:
         self._auditor.add(self.database, {}, self.documents.held)  # those that the last links led to, and rules refused

@@ -1,18 +1,15 @@
 """Predicates about how a page looks. They need the layout that a browser or a PDF gave."""
 
-from collections.abc import Callable, Hashable
 from decimal import Decimal
 from functools import partial
-from typing import TypeVar
 
 from elog.engine.builtins.registry import predicate
-from elog.engine.context import remember
-from elog.engine.dom.geometry import PROPERTIES, geometry_of
+from elog.engine.context import current_context, remember
+from elog.engine.dom.geometry import PROPERTIES, Rect, geometry_of, has_layout
 from elog.engine.dom.neighbours import Side, neighbour
 from elog.engine.dom.objects import TextNode, TextSpan, WebObject, text_of
 from elog.errors import ExtractionError
 
-T = TypeVar("T")
 SIDES: dict[Side, str] = {"rightof": "right of", "leftof": "left of", "above": "above", "beneath": "beneath"}
 
 
@@ -21,24 +18,33 @@ def pixels(number: float) -> int | Decimal:
     return int(rounded) if rounded == int(rounded) else Decimal(str(rounded))
 
 
-def _measured(measure: Callable[..., T], item: WebObject, *more: Hashable) -> T:
+def is_unmeasured(item: WebObject) -> bool:
+    """Whether it is on a linked page without a layout. That spoils what depends on the page, and not the whole run."""
+    if not item.doc.order or item.doc.origin is not None or has_layout(item.doc):
+        return False
+    current_context().without_layout.add(item.doc)
+    return True
+
+
+def _rect_of(item: WebObject) -> Rect | None:
     """On a web page, all parts of a text node stand where it does. A long one is measured once for them all."""
-    if type(item) is TextSpan and len(item.leaves) == 1 and not geometry_of(item.doc).has_words:
-        return remember(measure, TextNode(item.node, item.doc), *more)
-    return measure(item, *more)
+    geometry = geometry_of(item.doc)
+    if type(item) is TextSpan and len(item.leaves) == 1 and not geometry.has_words:
+        return remember(geometry.box, TextNode(item.node, item.doc))
+    return geometry.box(item)
 
 
 @predicate("box(+X:object, -Left, -Top, -Width, -Height)", single=True, needs_layout=True)
 def box(item: WebObject) -> list[tuple[int | Decimal, ...]]:
     """X is drawn there, in CSS pixels from the page's top left corner."""
-    rect = _measured(geometry_of(item.doc).box, item)
+    rect = None if is_unmeasured(item) else _rect_of(item)
     if rect is None:
         return []
     return [tuple(map(pixels, (rect.left, rect.top, rect.right - rect.left, rect.bottom - rect.top)))]
 
 
 def _beside(side: Side, item: WebObject) -> list[WebObject]:
-    nearest = _measured(neighbour, item, side)
+    nearest = None if is_unmeasured(item) else neighbour(item, side)
     return [nearest.found] if nearest else []
 
 
@@ -57,5 +63,5 @@ def as_property(value: object) -> str:
 @predicate("style(+X:object, +Name:property, -Value)", single=True, needs_layout=True)
 def style(item: WebObject, name: str) -> list[str]:
     """Value is X's computed `font-size`, `font-weight`, `color` or `text-decoration-line`."""
-    values = geometry_of(item.doc).style(item)
+    values = None if is_unmeasured(item) else geometry_of(item.doc).style(item)
     return [values[PROPERTIES.index(name)]] if values else []

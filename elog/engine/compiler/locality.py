@@ -46,7 +46,7 @@ class Locality:
 
     def homes(self, rule: CompiledRule) -> dict[ir.Arg, Home]:
         homes: dict[ir.Arg, Home] = {}
-        for step in _all_steps(rule.steps):
+        for step in all_steps(rule.steps):
             for var in step.binds:
                 homes[var] = self._home_of(var, step, homes, rule.objects) if var in rule.objects else Home.ELSEWHERE
         return homes
@@ -59,7 +59,7 @@ class Locality:
             return self._columns.get((goal.relation, goal.args.index(var)), Home(0))
         if loads_page(goal):
             return Home.LINKED
-        source = _source_of(step, objects)
+        source = source_of(step, objects)
         return homes.get(source, Home.ELSEWHERE) if source else Home.ELSEWHERE
 
     def stray(self, rule: CompiledRule, key: ir.Arg | None = None) -> ir.Lookup | None:
@@ -92,7 +92,7 @@ class Locality:
                 known.update(goal.args)
                 waiting.remove(goal)
             for step in steps:
-                if loads_page(step.goal) or _source_of(step, rule.objects) in known:
+                if loads_page(step.goal) or source_of(step, rule.objects) in known:
                     known.update(step.binds)
         inner = (self._unreached(rule, step.inner, homes, None, known, key) for step in steps if step.inner)
         return [*waiting, *(goal for goals in inner for goal in goals)]
@@ -106,13 +106,13 @@ class Locality:
         return False
 
 
-def _all_steps(steps: Sequence[Step]) -> Iterator[Step]:
+def all_steps(steps: Sequence[Step]) -> Iterator[Step]:
     for step in steps:
         yield step
-        yield from _all_steps(step.inner)
+        yield from all_steps(step.inner)
 
 
-def _source_of(step: Step, objects: Set[ir.Arg]) -> ir.Var | None:
+def source_of(step: Step, objects: Set[ir.Arg]) -> ir.Var | None:
     """The web object from which a built-in takes its results."""
     if not isinstance(step.goal, ir.Invoke | ir.Assign):
         return None

@@ -52,6 +52,7 @@ class TurboDocument(Document):
     raw_text = attrgetter("text")
     parent = attrgetter("parent")
     next_node = attrgetter("next_sibling")
+    previous_node = attrgetter("previous_sibling")
     html = attrgetter("html")
     line = attrgetter("source_line")
 
@@ -250,6 +251,16 @@ class LxmlDocument(Document):
         if node is self.top:
             return None
         return LxmlText(node, True) if node.tail else node.getnext()
+
+    def previous_node(self, node: Node) -> Node | None:
+        if type(node) is LxmlText:
+            return node.owner if node.is_tail else None
+        if node is self.top:
+            return None
+        previous, parent = node.getprevious(), node.getparent()
+        if previous is None:
+            return LxmlText(parent, False) if parent is not None and parent.text else None
+        return LxmlText(previous, True) if previous.tail else previous
 
     def sibling_elements(self, element: Node, *, backward: bool = False) -> Iterator[Node]:
         # Not itersiblings("*"): it looks one match ahead.

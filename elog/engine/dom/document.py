@@ -41,6 +41,7 @@ class Document(ABC):
     """All characters below an element or the document node, as in the source."""
     parent: Callable[[Node], Node | None]
     next_node: Callable[[Node], Node | None]
+    previous_node: Callable[[Node], Node | None]
     html: Callable[[Node], str]
     line: Callable[[Node], int | None]
     """The source line of an element's start tag; None for one that the parser added."""

@@ -42,6 +42,8 @@ class Flag(IntFlag):
     """It is a frame that shows nothing: it is transparent, or off the page. A PDF's pages are kept apart by this."""
     SEVERAL = 8
     """A PDF's paragraph whose lines have wide gaps, so that its phrases are separate texts."""
+    PREFORMATTED = 16
+    """The line breaks of its text are drawn."""
 
 
 class Rect(NamedTuple):
@@ -103,6 +105,8 @@ class Fragment:
     owner: Shape
     rect: Rect
     words: Sequence[PdfWord] = ()
+    nodes: Sequence[Node] = ()
+    """On a web page, those of its text. Comments may have split that."""
     views: dict[int, Rect] = field(default_factory=dict)
     """What shows of it in its frame, and in those around that."""
 
@@ -144,13 +148,14 @@ class Geometry:
             fragment.views = dict(self.views(fragment.rect, fragment.owner.inner_frame))
 
     def _lines(self, doc: Document, rows: Iterable[list[Any]]) -> Iterator[Fragment]:
-        extents: dict[int, dict[int, tuple[int, int]]] = {}
+        layout, texts = layout_of(doc), dict[int, dict[int, list[Node]]]()
         for number, children, *box in rows:
             owner = self._numbered[number]
-            if number not in extents:
-                extents[number] = _own_texts(doc, owner.node)
-            if children in extents[number]:
-                yield Fragment(*extents[number][children], owner, _rect(*box))
+            if number not in texts:
+                texts[number] = _own_texts(doc, owner.node)
+            nodes = texts[number].get(children)
+            if nodes:
+                yield Fragment(layout.start(nodes[0]), layout.end(nodes[-1]), owner, _rect(*box), nodes=nodes)
 
     def _phrases(self, doc: Document, rows: Iterable[list[Any]], styles: Sequence[Sequence[str]]) -> Iterator[Fragment]:
         by_element = defaultdict(list)
@@ -192,6 +197,10 @@ class Geometry:
     def fragments_of(self, item: WebObject) -> list[Fragment]:
         return [] if isinstance(item, Attribute | Value) else self.fragments_within(*item.extent())
 
+    def first_fragment_of(self, item: WebObject) -> Fragment | None:
+        start, end = item.extent()
+        return self.fragments[bisect_right(self._ends, start)] if self.count_within(start, end) > 0 else None
+
     def shape_of(self, item: WebObject) -> Shape | None:
         if type(item) is not Element:
             return None
@@ -219,14 +228,14 @@ class Geometry:
         return None
 
 
-def _own_texts(doc: Document, element: Node) -> dict[int, tuple[int, int]]:
-    """The extents of an element's own texts, by the number of child elements before each."""
-    layout, found, children = layout_of(doc), dict[int, tuple[int, int]](), 0
+def _own_texts(doc: Document, element: Node) -> dict[int, list[Node]]:
+    """An element's own text nodes, by the number of child elements before each."""
+    found, children = dict[int, list[Node]](), 0
     for node in doc.children(element):
         if doc.is_element(node):
             children += doc.name(node) != "base"
         elif type(node) is doc.text_type and clean(node.data):
-            found[children] = found[children][0] if children in found else layout.start(node), layout.end(node)
+            found.setdefault(children, []).append(node)
     return found
 
 
@@ -239,10 +248,17 @@ def geometry_of(doc: Document) -> Geometry:
 
 
 def has_layout(doc: Document) -> bool:
-    try:
-        return bool(doc.layout_comment and geometry_of(doc))
-    except LayoutError:
-        return False
+    return bool(doc.layout_comment) and not why_no_layout(doc)
+
+
+def why_no_layout(doc: Document) -> str:
+    """Empty if it has one."""
+    if why_no_layout not in doc.cache:
+        try:
+            geometry_of(doc)
+        except LayoutError as error:
+            doc.cache[why_no_layout] = str(error)
+    return str(doc.cache.get(why_no_layout, ""))
 
 
 def _read(doc: Document) -> Geometry:

@@ -12,9 +12,11 @@ from math import inf
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
+from elog.engine.context import remember
+from elog.engine.dom import phrases
 from elog.engine.dom.document import Document
 from elog.engine.dom.geometry import Flag, Fragment, Geometry, PdfWord, Rect, Shape, geometry_of, hull
-from elog.engine.dom.objects import Element, WebObject
+from elog.engine.dom.objects import Element, TextNode, TextSpan, WebObject
 from elog.engine.dom.text import layout_of
 
 Side = Literal["rightof", "leftof", "above", "beneath"]
@@ -134,7 +136,7 @@ class _Search:
     """From one object, to one side."""
 
     def __init__(self, item: WebObject, side: Side) -> None:
-        self.doc, self.side = item.doc, side
+        self.item, self.doc, self.side = item, item.doc, side
         self.geometry = geometry = geometry_of(item.doc)
         if _Index not in item.doc.cache:
             item.doc.cache[_Index] = _Index(item.doc, geometry)
@@ -173,16 +175,20 @@ class _Search:
         """In a PDF, a value may be only a space away from its label."""
         if not self.fragments or self.side not in _LEVEL:
             return None
-        fragment = self.fragments[-1 if self.side == "rightof" else 0]
-        own = fragment.rect_within(self.start, self.end)
-        if self.side == "rightof":
-            words = [word for word in fragment.words if word.start >= self.end]
-        else:
-            words = [word for word in fragment.words if word.end <= self.start]
+        forward = self.side == "rightof"
+        fragment, point = (self.fragments[-1], self.end) if forward else (self.fragments[0], self.start)
+        words = [word for word in fragment.words if (word.end > point if forward else word.start < point)]
         if not words:
             return None
-        gap = max(0.0, words[0].rect.left - own.right, own.left - words[-1].rect.right)
-        return Neighbour(self._span(fragment, words), gap)
+        rest, own = self._span(fragment, words), fragment.rect_within(self.start, self.end)
+        word = words[0 if forward else -1]
+        if word.start < point < word.end:  # or not even that, as in `No:12`
+            visible = word.characters[0] - words[0].characters[0] + min(point - word.start, len(word.characters))
+            cut = phrases.cut_at(rest.text, visible, forward=forward)
+            return next(
+                (Neighbour(one, 0) for one in rest.spans([(cut, len(rest.text)) if forward else (0, cut)])), None
+            )
+        return Neighbour(rest, max(0.0, word.rect.left - own.right, own.left - word.rect.right))
 
     def _origins(self) -> Iterator[tuple[int, _Turned]]:
         """Where to look from, in each frame that shows the object."""
@@ -210,7 +216,7 @@ class _Search:
             if abreast and entry.start > max(abreast[0].start, abreast[0].end - _SLACK):
                 break
             is_beyond = entry.end > origin.end and _in_line(self.side, origin.low, origin.high, entry.low, entry.high)
-            if is_beyond and not self._is_related(entry.fragment):
+            if is_beyond and not (entry.fragment.start < self.end and self.start < entry.fragment.end):
                 abreast.append(entry)
 
         def rank(entry: _Turned) -> tuple[float, ...]:
@@ -220,12 +226,6 @@ class _Search:
             return is_off, round(offset), round(entry.start - abreast[0].start), place, entry.fragment.start
 
         return [min(abreast, key=rank)] if abreast else []
-
-    def _is_related(self, fragment: Fragment) -> bool:
-        """Neither what the object holds is beside it, nor the element that holds it. A PDF's phrases stand alone."""
-        if fragment.start < self.end and self.start < fragment.end:
-            return True
-        return not fragment.words and self._is_within(fragment.owner)
 
     def _is_within(self, shape: Shape) -> bool:
         start, end = self.index.extents[shape]
@@ -237,7 +237,10 @@ class _Search:
         # Where a PDF's lines were run together into one paragraph or cell, a line goes with a line.
         if is_part and (not self.shape or owner not in self.index.cells or self._is_within(owner)):
             return self._span(fragment, fragment.words)
-        return Element(self._phrase_around(owner).node, self.doc)
+        if not fragment.words and self._is_within(owner):
+            return phrases.own_text(fragment, self.item, is_level=self.side in _LEVEL)
+        element = Element(self._phrase_around(owner).node, self.doc)
+        return element if fragment.words else phrases.whole_number(element, self.item)
 
     def _phrase_around(self, shape: Shape) -> Shape:
         """The `$` of `<p><b>$</b>12</p>` is nearest, but the element with the whole amount starts no farther away."""
@@ -270,6 +273,36 @@ def _rows(lines: list[Rect]) -> list[Rect]:
     return rows
 
 
-def neighbour(item: WebObject, side: Side) -> Neighbour | None:
-    """Raises LayoutError."""
+def _searched(item: WebObject, side: Side) -> Neighbour | None:
     return _Search(item, side).nearest()
+
+
+def _in_same_text(span: TextSpan, side: Side) -> WebObject | None:
+    fragment = geometry_of(span.doc).first_fragment_of(span)
+    if fragment is None:
+        return None
+    if side in _LEVEL:
+        forward = (side == "rightof") != (fragment.owner.style[-1] == "rtl")
+        return phrases.rest_of_line(span, fragment, forward=forward)
+    is_preformatted = fragment.owner.flags & Flag.PREFORMATTED.value
+    return phrases.in_next_line(span, forward=side == "beneath") if is_preformatted else None
+
+
+def _nearest(item: WebObject, side: Side) -> Neighbour | None:
+    if type(item) is not TextSpan or geometry_of(item.doc).has_words:
+        return _searched(item, side)
+    found = _in_same_text(item, side)
+    if found is not None:
+        return Neighbour(found, 0)
+    # All parts of a text node stand where it does, so a long one is searched from once.
+    return remember(_searched, TextNode(item.node, item.doc), side) if len(item.leaves) == 1 else _searched(item, side)
+
+
+def neighbour(item: WebObject, side: Side) -> Neighbour | None:
+    """The colon between a label and its value is part of neither. Raises LayoutError."""
+    nearest = _nearest(item, side)
+    if nearest and side in _LEVEL and nearest.found.text in phrases.COLONS:
+        nearest = _nearest(nearest.found, side)
+    elif nearest and side in _LEVEL and nearest.found.text.startswith(phrases.COLONS):
+        nearest = nearest._replace(found=phrases.part_of(nearest.found, 1, len(nearest.found.text)))
+    return nearest

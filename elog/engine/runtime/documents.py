@@ -164,6 +164,12 @@ class Documents:
         known = self._known.get(request)
         return known.request if isinstance(known, _Opened) else request
 
+    def held_for(self, link: object) -> Document | None:
+        """The document that a link has led to, unless that was let go. Nothing is loaded."""
+        request = self._request_for(link)
+        known = self._known.get(request) if request else None
+        return known.document() if isinstance(known, _Opened) else None
+
     def order(self) -> dict[Request, int]:
         return {request: known.order for request, known in self._known.items() if isinstance(known, _Opened)}
 

@@ -14,7 +14,7 @@ from elog.engine.runtime.parts import Part
 from elog.engine.runtime.records import MAX_PROBLEMS, Problem, Records, more_problems, orphan_message, samples_of
 
 _SAMPLES = 4
-PASSING = ("document", "limit", "barren", "unavailable")
+PASSING = ("document", "limit", "barren", "unavailable", "layout")
 """The codes of gaps that the run as a whole reports too."""
 
 

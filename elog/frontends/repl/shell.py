@@ -202,6 +202,8 @@ class Shell:
             self.screen.warn(f"cannot load {link}{others}: {cause}")
         for budget in extraction.documents.unvisited:
             self.screen.warn(budget)
+        for why in [*extraction.without_layout.values()][:1]:
+            self.screen.warn(why)
         for page in extraction.barren[:1]:
             self.screen.warn(page.message)
         self._sound_page = None if extraction.barren else self.session.opened

@@ -1,6 +1,6 @@
 // Notes where the browser draws each element and text that freeze.js meets, as elog/engine/dom/geometry.py reads it.
 () => {
-  const [INLINE, CLIPS, UNSEEN] = [1, 2, 4];
+  const [INLINE, CLIPS, UNSEEN, PREFORMATTED] = [1, 2, 4, 16];
   const [PAGE, FIXED] = [0, -1];
   // Through the prototype, as a form's fields hide its properties.
   const { getBoundingClientRect, checkVisibility } = Element.prototype;
@@ -50,6 +50,7 @@
         if (style.opacity === "0" || isOffPage || isCutAway) flags |= UNSEEN;
         else if (!flags && (style.overflowX !== "visible" || style.contentVisibility === "auto")) flags |= CLIPS;
       }
+      if (/^(pre|break-spaces)/.test(style.whiteSpace)) flags |= PREFORMATTED;
       elements.push([number, styleNumber(style), own.frame, flags, ...(isVisible ? box : [])]);
       if (flags & UNSEEN || (flags & CLIPS && isVisible)) own.frame = number;
       // What is positioned absolutely escapes the frames between it and the element that it is anchored to.

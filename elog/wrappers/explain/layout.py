@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from elog.engine.builtins.layout import SIDES, box, pixels, style
 from elog.engine.compiler.ir import Goal, Invoke, needs_layout
-from elog.engine.dom.geometry import geometry_of
+from elog.engine.dom.geometry import geometry_of, has_layout
 from elog.engine.dom.neighbours import neighbour
 from elog.engine.dom.objects import Attribute, Element, Value, WebObject, text_of
 from elog.wrappers.explain.explanation import MAX_SAMPLES, Line, LiteralFailure, describe, listed, quoted
@@ -35,6 +35,9 @@ def examine_layout(goal: Invoke, rows: Sequence[Row]) -> LiteralFailure:
     items = [item for item in given if isinstance(item, WebObject) and not isinstance(item, Attribute | Value)]
     if not items:
         return LiteralFailure(f"needs an element or a text of the page, and gets {shown}")
+    items = [item for item in items if has_layout(item.doc)]
+    if not items:
+        return LiteralFailure(f"gets {shown}, on a page that has no layout")
     drawn = [item for item in items if geometry_of(item.doc).style(item) and (name == "style" or box(item))]
     if not drawn:
         is_spread = any(geometry_of(item.doc).fragments_of(item) for item in items)
@@ -65,13 +68,4 @@ def _examine_side(name: str, items: list[WebObject]) -> LiteralFailure:
     geometry = geometry_of(first.doc)
     if type(first) is Element and len(geometry.fragments_of(first)) > 1:
         failure.remarks.append("it holds several texts, which are not beside it; select the label alone, as with re(…)")
-    elif _is_amid_text(first):
-        failure.remarks.append("the element around it has more text, but is no neighbour; `captioned` reads that")
     return failure
-
-
-def _is_amid_text(item: WebObject) -> bool:
-    parent = next(item.elements_above(), item.doc.root)
-    around = Element(parent, item.doc)
-    fragments = geometry_of(item.doc).fragments_of(around)
-    return around.text != item.text and any(one.owner.node == parent and not one.words for one in fragments)

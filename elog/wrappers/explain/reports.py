@@ -76,7 +76,9 @@ def overview(extraction: Extraction) -> Explanation:
         entries, problems = field_entries(extraction), extraction.records.problems
         parts = [Explanation(f"cannot load {url}: {cause}") for url, cause in extraction.documents.failures.items()]
         parts += [
-            Explanation(problem.message) for problem in extraction.errors() if problem.code in ("barren", "unavailable")
+            Explanation(problem.message)
+            for problem in extraction.errors()
+            if problem.code in ("barren", "unavailable", "layout")
         ]
         parts += _rejections(extraction)
         missing = list(all_missing(extraction, entries))

@@ -135,3 +135,53 @@ def test_find_offers_a_caption_beside_the_text_only_where_there_is_a_layout(text
     assert [one.values for one in offered] == [(text,)]
     assert data(f"@model {{ v: text = {offered[0].path} }}", SAVED) == {"v": text}
     assert not any(side in one.rule for one in elog.find(split_layout(SAVED)[0], text))
+
+
+LINKS = """item(S, X) :- root(S), subelem(S, "//a", X).
+page(S, D) :- item(_, S), getDocument(S, D).
+"""
+
+
+@pytest.mark.parametrize("bare", ["<p>0</p><p>1</p>", "<h1>Tent</h1><div id=app></div>"], ids=["asked", "not asked"])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        """v(S, X) :- item(_, S), getDocument(S, D), subelem(D, "//p[1]", L), rightof(L, X).""",
+        """v(S, X) :- page(S, D), subelem(D, "//p[1]", L), rightof(L, X).""",
+        """v(S, X) :- page(S, D), subelem(D, "//p", X), not rightof(X, _).""",
+        """v(S, X) :- page(S, D), first(D, L), rightof(L, X).  first(D, L) :- page(_, D), subelem(D, "//p[1]", L).""",
+    ],
+    ids=["inline", "pattern", "negated", "helper"],
+)
+def test_a_linked_page_without_a_layout_spoils_only_its_own_record(rules, bare, webshop):
+    webshop.serve("/good", page_of([(0, 0, 50, 20), (50, 0, 50, 20)]))
+    webshop.serve("/bare", bare)
+    url = webshop.serve("/", "<a href=/bare>A</a><a href=/good>B</a>")
+    wrapper = elog.compile(f"@model {{ item* {{ v*: text }} }} {LINKS} {rules}")
+    result = wrapper.crawl(url)
+    (said,) = (problem.message for problem in result.problems)
+    assert result.status == "error" and "/bare has no layout" in said and result.data["item"][1] == {"v": ["1"]}
+    assert str(result.why_not("item[0].v[3]"))
+    statuses = []
+    with pytest.raises(elog.StreamError):
+        for record in wrapper.stream(url, each="item"):
+            statuses.append((record.status, "layout" in [problem.code for problem in record.problems]))
+    assert statuses == [("error", True), ("success", False)]
+
+
+def test_pages_that_are_not_read_by_their_layout_need_none(webshop):
+    webshop.serve("/good", page_of([(0, 0, 50, 20), (50, 0, 50, 20)]))
+    webshop.serve("/plain", "<i>7</i>")
+    url = webshop.serve("/", "<a href=/plain>A</a><a href=/good>B</a>")
+    rules = """v(S, X) :- page(S, D), subelem(D, "//i", X).
+        v(S, X) :- page(S, D), subelem(D, "//p[1]", L), rightof(L, X)."""
+    wrapper = elog.compile(f"@model {{ item* {{ v: text }} }} {LINKS} {rules}")
+    assert (wrapper.crawl(url).status, wrapper.crawl(url).data) == ("success", {"item": [{"v": "7"}, {"v": "1"}]})
+    assert [record.status for record in wrapper.stream(url, each="item")] == ["success"] * 2
+
+
+def test_a_crawl_s_first_page_without_a_layout_is_an_error_though_no_rule_asks(webshop):
+    url = webshop.serve("/", "<h1>Tent</h1><p>Loading</p>")
+    wrapper = elog.compile("""@model { name*: text = "//h1"  v*: text = "//b" / rightof() }
+        root(S, D) :- root(S), subelem(S, "//a", A), getDocument(A, D).""")
+    assert ("layout", None) in problems(wrapper.crawl(url))

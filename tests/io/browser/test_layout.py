@@ -4,6 +4,8 @@ import pytest
 
 import elog
 from elog.engine.syntax.printer import quote
+from elog.frontends.studio.pages import OpenPages, parsed
+from elog.io.inputs.workspace import Workspace
 from tests.support import data, problems, values
 
 BASE = "<!doctype html><meta charset=utf-8><style>body {margin: 0; font: 16px/20px sans-serif} .row {display: flex; gap: 20px}</style>"
@@ -96,13 +98,52 @@ def test_wrapped_text_and_its_relatives(render):
     page = render("""<p style="width: 200px; font-family: monospace"><u>First</u> <b>a label that has to wrap</b> <i>next</i></p>
         <p>Own <b>Cost</b> text <i>5</i></p><p>Outer <s>inner</s></p><p>Size<!-- -->: <i>XL</i></p>""")
     assert (beside(page, "rightof", "//p[1]/b"), beside(page, "leftof", "//p[1]/b")) == (["next"], ["First"])
-    assert (beside(page, "rightof", "Cost"), beside(page, "leftof", "Cost")) == (["5"], [])
+    assert (beside(page, "rightof", "Cost"), beside(page, "leftof", "Cost")) == (["text 5"], ["Own"])
     assert (beside(page, "rightof", "//p[3]"), beside(page, "rightof", 're("Size:")')) == ([], ["XL"])
 
 
 def test_a_value_that_starts_with_an_inline_element_is_given_whole(render):
     page = render("<div class=row><div>Price</div><div><a><sup>$</sup></a>12<sup>99</sup></div><div>Tax</div></div>")
     assert beside(page, "rightof", "Price") == beside(page, "leftof", "Tax") == ["$1299"]
+
+
+def test_the_text_around_a_label_is_nearer_than_the_next_column(render):
+    page = render("""<div class=row><ul><li><b>Year:</b> 2020<li><b>Make</b>: Ford <i>Focus</i> GT<li><b>Site</b>: <a>here</a>
+        <li><b>Doors:</b> 3 <b>Seats:</b> 4<br>more<li>Sold <!-- -->by <u>Ada</u> in <u>Hull</u></ul><p>x<br>x<br>x<br>x<br>x</div>
+        <div><h3>Notes</h3>None yet<br>really</div><p>Footer</p><table><tr><td>Name<td>:<td>Bob</table>""")
+    assert beside(page, "rightof", "//b") == ["2020", "Ford Focus GT", "here", "3", "4"]
+    assert values('subelem(S, "//li[3]/b", L), rightof(L, Y), label(Y, X)', page) == ["a"]
+    assert beside(page, "leftof", "//u") == ["Sold by", "in"]
+    asked = [("beneath", "Notes"), ("rightof", "Name"), ("leftof", "Bob")]
+    assert [beside(page, *one) for one in asked] == [["None yet"], ["Bob"], ["Name"]]
+
+
+def test_a_label_that_is_part_of_a_text_has_the_rest_beside_it(render):
+    page = render("""<div class=row><p>Colour: dark red<br>Sizes: S to <b>XL</b><br>Stock:</p><p>x<br>x<br>y</div>
+        <pre>Net sum   12.00   Due: 4 May\nTax        3.00\n<b>Paid</b> no\nEnd</pre><p dir=rtl>שם: דנה</p>""")
+    for side, label, found in [
+        ("rightof", 're("Colour")', "dark red"),
+        ("leftof", 're("red")', "Colour: dark"),
+        ("rightof", 're("Size")', "S to XL"),
+        ("beneath", 're("Colour:")', "Sizes: S to XL"),
+        ("rightof", 're("Net sum")', "12.00"),
+        ("rightof", 're("Due")', "4 May"),
+        ("leftof", 're("3.00")', "Tax"),
+        ("beneath", 're("12.00")', "3.00"),
+        ("above", 're("Tax")', "Net sum"),
+        ("rightof", "Paid", "no"),
+        ("beneath", "Paid", "End"),
+        ("leftof", 're("שם")', "דנה"),
+    ]:
+        assert beside(page, side, label) == [found], (side, label)
+    assert beside(page, "rightof", 're("Stock")') == ["x x y"]
+
+
+def test_a_number_that_markup_cuts_up_is_given_whole(render):
+    page = render("""<div class=row><div>A</div><div><i>$</i><b>12<i>.</i></b><sup>99</sup></div><div>Z</div></div>
+        <p><u>B:</u> <i>$</i>12<br><u>C:</u> <i>249</i><i style="margin-left: 9px">199</i><br><u>D:</u><i>7</i> <i>8</i>""")
+    assert beside(page, "rightof", "A") == beside(page, "leftof", "Z") == ["$12.99"]
+    assert beside(page, "rightof", "//u") == ["$12", "249", "7"]
 
 
 def test_boxes_are_from_the_corner_of_a_scrolled_page(render):
@@ -154,3 +195,13 @@ def test_a_form_s_notes_and_the_layout_are_both_kept(render):
     rules = '@model { v: text  c*: text = "//comment()" } v(S, X) :- root(S), subelem(S, "//form", F), X = submit(F).'
     found = data(rules, page)
     assert found["v"].endswith("/go?q=1") and found["c"] == [] and beside(page, "rightof", "Name") == ["x"]
+
+
+@pytest.mark.parametrize("head", ["", "<base href=/>"])
+def test_so_are_they_when_the_studio_saves_the_page(render, head, tmp_path):
+    page = render(f"{head}<table><form action=/go><tr><td>Name<td><input name=q value=1><b>x</b></form></table>")
+    pages = OpenPages(Workspace(tmp_path), {})
+    pages.save(pages.keep(parsed(page)).id, "p.html", None)
+    saved = (tmp_path / "p.html").read_bytes()
+    assert values('subelem(S, "//form", F), X = submit(F)', saved)[0].endswith("/go?q=1")
+    assert beside(saved, "rightof", "Name") == ["x"]

@@ -16,6 +16,10 @@ def invoice(canvas):
     canvas.setFont("Helvetica", 10)
     for left, top, text in [(430, 740, "A-17"), (72, 740, "Bill to"), (330, 740, "Number:"), (72, 728, "Ada Quay")]:
         canvas.drawString(left, top, text)
+    for left, text in [(72, "Terms"), (140, ":"), (170, "net"), (330, "Order : B-2")]:
+        canvas.drawString(left, 650, text)
+    canvas.drawString(72, 500, "Account No:12345")
+    canvas.drawString(330, 500, "Paid $7.50")
     canvas.drawString(72, 680, "Due date: 4 March 2031")
     for row, (item, count, price) in enumerate(
         [("Item", "Qty", "Amount"), ("Rope", "2", "8.00"), ("Oar", "10", "90.00")]
@@ -53,6 +57,11 @@ def beside(page, side, label, **options):
         ("rightof", "Due date", ["4 March 2031"]),
         ("beneath", "Amount", ["8.00"]),
         ("above", "90.00", ["8.00"]),
+        ("rightof", "Terms", ["net"]),
+        ("rightof", "Order", ["B-2"]),
+        ("rightof", "Account No", ["12345"]),
+        ("leftof", "12345", ["Account No:"]),
+        ("leftof", "7.50", ["Paid"]),
         ("rightof", "Rope", ["2"]),
         ("rightof", "Total", ["120.00"]),
         ("beneath", "First term", ["Second term"]),
