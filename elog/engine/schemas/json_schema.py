@@ -29,7 +29,7 @@ from elog.engine.schemas.declarations import (
 from elog.engine.syntax.parser import MAX_NESTING
 
 Pointer = tuple[str, ...]
-_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[\[\]{},]')
+_TOKEN = re.compile(r'("(?>[^"\\]|\\.)*+")(\s*:)?|[\[\]{},]')
 _STATUS_KEYS = ("_source", "_status", "_recovered", "_evidence", "_problems")
 _TYPES = {"string": "text", "integer": "int", "number": "number", "boolean": "bool"}
 _ALL_TYPES = (*_TYPES, "object", "array", "null")
