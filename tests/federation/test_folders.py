@@ -1,8 +1,11 @@
 """A folder of documents as a source."""
 
+import gzip
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -42,6 +45,8 @@ def paths(query, status="success"):
 def test_html_pdf_and_word_are_found_by_their_visible_text(docs):
     shutil.copytree(REPO / "examples/search/manuals", docs / "manuals")
     page(docs / "app.HTM", "<script>lamp</script><span hidden>lamp</span>saw")
+    (docs / "old.html.gz").write_bytes(gzip.compress("<meta charset=latin1><p>Säge".encode("latin-1")))
+    assert paths("säge") == ["old.html.gz"]
     hits = search("sources.toml", "lamp").hits
     assert [(hit.fields["title"], hit.fields["type"]) for hit in hits] == [
         ("Gannet Lamp L114: manual", "pdf"),
@@ -49,6 +54,7 @@ def test_html_pdf_and_word_are_found_by_their_visible_text(docs):
         ("Altura Kettle K101: manual", "html"),
     ]
     assert paths("type:html modified:<2024") == ["app.HTM"]
+    assert paths("2023") == paths("2023 OR modified:<2000") == []
 
 
 TEXTS = ["Café crème", "CAFE au lait", "Straße ﬁlter", "Лампа 台灯 a_b", "50% off AND NEAR", "crème café", "red-lamp ①"]
@@ -124,7 +130,8 @@ def test_what_cannot_be_read_is_reported_each_time_until_it_is_mended_or_exclude
     assert paths("lamp") == ["caf\ufffd.html", "cut.pdf", "good.html"]
 
 
-def test_a_folder_that_is_gone_is_an_error(docs):
+def test_a_folder_that_is_empty_or_gone_is_an_error(docs):
+    assert paths("lamp", "error") == []
     docs.rmdir()
     assert paths("lamp", "error") == []
 
@@ -141,6 +148,20 @@ def test_a_slow_document_holds_up_no_other_and_its_old_text_is_not_found(docs, m
     assert (report.status, [found.row["path"] for found in report.found]) == ("partial", ["a.html"])
     assert "lacks 1 of 2 documents" in report.problems[0]
     assert paths("saw") == ["slow.html"]
+
+
+def test_the_command_finishes_the_document_that_it_was_reading(docs):
+    page(docs / "slow.html", "lamp")
+    code = """import time
+from elog.federation import search
+from elog.federation.adapters import index
+reader = index.read_page
+index.read_page = lambda *given: time.sleep(3) or reader(*given)
+assert search("sources.toml", "lamp", timeout=3).reports[0].status != "success"
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    with index.open_index(Path(".sources.docs.index")) as own:
+        assert list(own.entries()) == ["slow.html"]
 
 
 def test_a_long_document_is_searched_whole_and_shown_by_its_passage(docs):
@@ -161,5 +182,6 @@ def test_another_database_is_not_taken_for_an_index(docs):
     with closing(sqlite3.connect("mine.db")) as connection:
         connection.execute("create table documents (x)")
     before = Path("mine.db").read_bytes()
+    page(docs / "a.html", "lamp")
     write_sources('name = "docs"\nfolder = "docs"\nindex = "mine.db"')
     assert (paths("lamp", "error"), Path("mine.db").read_bytes()) == ([], before)

@@ -279,6 +279,17 @@ def test_a_view_that_writes_is_refused_and_no_password_is_shown(execute, databas
             assert (done.exit_code, "db: error" in done.output, "s3cr" in done.output + plan.output) == (1, True, False)
 
 
+@pytest.mark.parametrize("database", [pytest.param("postgresql", marks=pytest.mark.services)], indirect=True)
+def test_postgresql_s_own_types_are_searched(execute, recwarn):
+    execute("create type mood as enum ('glad')")
+    execute(r"""create materialized view items as select 'lamp'::char(9) as name, 12.5::money as price, 'glad'::mood as mood,
+        point(1, 2) as place, '{"tag": "caf\u00e9\nlatte"}'::json as extra, 'infinity'::date as day, 'x'::bytea as data""")
+    assert names("name:=lamp price:12..13 glad place:2 café latte day:infinity", source()) == ["lamp"]
+    execute("create view stored as select name, extra::jsonb from items")
+    assert names("café latte", source(table="stored")) == ["lamp"]
+    assert not recwarn
+
+
 def test_a_password_in_the_file_is_refused_without_being_repeated():
     with pytest.raises(elog.UsageError, match="holds a password") as raised:
         read_federation(write_sources('name = "db"\ndatabase = "postgresql://me:s3cret@127.0.0.1/x"\ntable = "t"'))

@@ -5,14 +5,15 @@ import re
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from pathlib import Path
-from threading import Lock, Thread
+from threading import Lock, Thread, main_thread
 
 from elog.errors import InputError
 from elog.federation.adapters import Reply, Source, Wait, checked, common_names, key_fields, max_hits, shown_filter
-from elog.federation.adapters.index import FIELDS, File, Index, open_index
+from elog.federation.adapters.index import FIELDS, File, Index, open_index, type_of
 from elog.federation.translator import Filter, Leaf, Operators, Request
 from elog.io.settings import SettingsTable
 from elog.text import counted, fold
@@ -20,8 +21,7 @@ from elog.wrappers.output.serialization import plain_text
 from elog.wrappers.sites.adapter import parse_limits, parse_name
 from elog.wrappers.sites.queries import IDEOGRAPHS, Query, QueryAnd, QueryNot, QueryOr, Row, Term, leaves, words
 
-_SUFFIXES = (".html", ".htm", ".xhtml", ".pdf", ".docx", ".doc")
-"""An old `.doc` cannot be read, but is a document that one would miss."""
+_WORDED = ("title", "text", "path")
 _INDEXING_SHARE, _LAST_FILE_SHARE = 0.6, 0.75
 """Of a search's time: until when another file is started, and until when the last is waited for."""
 _EXCERPT_BEFORE, _EXCERPT_LENGTH = 80, 280
@@ -44,6 +44,8 @@ class FolderSource(Source):
         assert isinstance(request, Filter)
         problems: list[str] = []
         files = dict(self._files(problems))
+        if not files and not problems:  # as is a drive that is not mounted, whose index is worth keeping
+            raise InputError(f"{self._folder} holds no HTML, PDF or DOCX file")
         self._update(files, wait)
         with open_index(self._index) as index:
             index.freeze()
@@ -51,10 +53,10 @@ class FolderSource(Source):
                 name: one for name, one in index.entries().items() if name in files and one.stamp == files[name].stamp
             }
             names = {entry.id: name for name, entry in current.items()}
-            scores = self._scores(QueryAnd(request.sent), index, index.readable() & names.keys())
+            scores = self._scores(self._fielded(QueryAnd(request.sent)), index, index.readable() & names.keys())
             documents = map(index.document, sorted(scores, key=lambda id: (-scores[id], names[id])))
             rows = ({common: one[name] for name, common in self._names.items()} for one in documents)
-            reply = checked(rows, request, self._most, wait)
+            reply = checked(rows, replace(request, checks=tuple(map(self._fielded, request.checks))), self._most, wait)
         problems += (f"{name}: {entry.problem}" for name, entry in sorted(current.items()) if entry.problem)
         if len(current) < len(files):
             behind = f"{len(files) - len(current):,} of {counted(len(files), 'document')}"
@@ -81,7 +83,7 @@ class FolderSource(Source):
                 continue
             for path in paths:
                 name, is_folder = path.relative_to(top).as_posix(), os.path.isdir(path)
-                if self._is_left_out(name) or not (is_folder or name.lower().endswith(_SUFFIXES)):
+                if self._is_left_out(name) or not (is_folder or type_of(name)):
                     continue
                 try:
                     if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(top):
@@ -116,7 +118,8 @@ class FolderSource(Source):
             except Exception as error:
                 done.set_exception(error)
 
-        Thread(target=update, daemon=True).start()
+        # The process waits for it: a long document would otherwise never be done, and PDFium crashes if cut short.
+        Thread(target=update, daemon=False).start()
         with suppress(TimeoutError):
             done.result(wait.left(_LAST_FILE_SHARE))
 
@@ -127,13 +130,21 @@ class FolderSource(Source):
         unsettled = {name for name, entry in entries.items() if not entry.is_settled} - changed
         due = (files.keys() - entries.keys()) | (changed & files.keys()) | unsettled
         for name in sorted(due, key=lambda name: (name in unsettled, files[name].size, name)):
-            if not wait.left(_INDEXING_SHARE):
+            if not (wait.left(_INDEXING_SHARE) and main_thread().is_alive()):
                 return
             index.add(name, files[name], self._limits)
 
+    def _fielded(self, query: Query) -> Query:
+        """A word such as 2026 is to be in the document, and not in the date of its file."""
+        if isinstance(query, Term) and not query.field:
+            return QueryOr(tuple(replace(query, field=self._names[name]) for name in _WORDED if name in self._names))
+        if isinstance(query, QueryAnd | QueryOr):
+            return type(query)(tuple(map(self._fielded, query.parts)))
+        return QueryNot(self._fielded(query.part)) if isinstance(query, QueryNot) else query
+
     def _scores(self, query: Query, index: Index, among: set[int]) -> dict[int, float]:
         if isinstance(query, Term):
-            found = index.scores(query, self._own[query.field] if query.field else None)
+            found = index.scores(query, self._own[str(query.field)])
             return {id: score for id, score in found.items() if id in among}
         if isinstance(query, QueryNot):
             return dict.fromkeys(among - self._scores(query.part, index, among).keys(), 0)

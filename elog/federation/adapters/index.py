@@ -21,6 +21,8 @@ from elog.wrappers.output.serialization import plain_text
 from elog.wrappers.sites.queries import Term, words
 
 FIELDS = ("title", "text", "path", "type", "modified")
+_TYPES = {".html": "html", ".htm": "html", ".xhtml": "html", ".pdf": "pdf", ".docx": "docx", ".doc": "doc"}
+"""An old `.doc` cannot be read, but is a document that one would miss."""
 _APPLICATION, _VERSION = 0x456C6F67, 1
 _SCHEMA = (
     "DROP TABLE IF EXISTS documents",
@@ -78,7 +80,7 @@ class Index:
         except Exception as error:  # one file's fault must not cost the others
             title, text, problem = None, None, str(error).removeprefix(f"{file.path}: ") or type(error).__name__
             is_settled &= isinstance(error, ExtractionError) and not isinstance(error.__cause__, OSError)
-        path, kind = plain_text(name), "html" if "htm" in file.path.suffix.lower() else file.path.suffix[1:].lower()
+        path, kind = plain_text(name), type_of(name)
         modified = f"{datetime.fromtimestamp(file.modified, UTC):%Y-%m-%dT%H:%M:%SZ}"
         values = (title or Path(path).stem, text, path, kind, modified)
         own = (os.fsencode(name), "?" * (not is_settled) + file.stamp, problem and plain_text(problem))
@@ -104,10 +106,10 @@ class Index:
     def readable(self) -> set[int]:
         return {id for (id,) in self._connection.execute("SELECT id FROM documents WHERE text IS NOT NULL")}
 
-    def scores(self, term: Term, field: str | None) -> dict[int, float]:
+    def scores(self, term: Term, field: str) -> dict[int, float]:
         """The documents that hold a term's words, each with its BM25."""
         is_prefix = term.text.endswith("*") and not term.is_phrase
-        phrase = f'{f"{field}: " if field else ""}"{" ".join(words(term.text))}"{"*" * is_prefix}'
+        phrase = f'{field}: "{" ".join(words(term.text))}"{"*" * is_prefix}'
         query = f"SELECT rowid, -bm25(words, {_TITLE_WEIGHT}) FROM words WHERE words MATCH ?"
         return dict(self._connection.execute(query, (phrase,)))
 
@@ -151,10 +153,14 @@ def open_index(path: Path) -> Iterator[Index]:
         raise InputError(f"the index {path} cannot be used: {cause}; delete it, or name another in `index`") from None
 
 
+def type_of(name: str) -> str | None:
+    return _TYPES.get(os.path.splitext(name.lower().removesuffix(".gz"))[1])
+
+
 def _read(path: Path, limits: Limits) -> tuple[str | None, str, str | None]:
     """A document's title and visible text, and what of it is not in that text."""
     page = read_page(path, limits)
-    if "htm" not in path.suffix.lower() and not page.content.strip():
+    if not page.content.strip():
         raise InputError("the file is empty")
     document = parse_page(convert(page, limits), "turbohtml", limits)
     titles = (

@@ -6,6 +6,7 @@ A condition that is pushed down lets through at least the rows that `matches` ke
 import math
 import re
 import sqlite3
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import sqlalchemy as sql
+from sqlalchemy.dialects.postgresql import JSONB, MONEY
 
 from elog.errors import InputError
 from elog.federation.adapters import Reply, Source, Wait, checked, common_names, key_fields, max_hits, shown_filter
@@ -30,7 +32,7 @@ from elog.wrappers.sites.params import database_named, plain_name
 from elog.wrappers.sites.queries import Query, QueryAnd, QueryNot, QueryOr, QueryRange, Term, leaves, number_in, words
 
 Clause = sql.ColumnElement[bool]
-_Kind = Literal["text", "number", "list", "mixed", "other"]
+_Kind = Literal["text", "number", "list", "jsonb", "mixed", "other"]
 """SQLite's columns are `mixed`, as each can hold texts and numbers. Nothing is pushed down for an `other`."""
 _DAY_OR_MONTH = re.compile(r"[0-9]{4}-[0-9]{2}(-[0-9]{2})?")
 _MOST_LEAVES, _MOST_WORDS, _MOST_COLUMNS = 16, 4, 200
@@ -51,14 +53,16 @@ class SqlSource(Source):
 
     def described(self, wait: Wait) -> "SqlSource":
         """A copy, so that each search sees the table as it is then."""
+        # A type that SQLAlchemy does not know is read as text.
+        warnings.filterwarnings("ignore", "Did not recognize type", sql.exc.SAWarning)
         with self._connected(wait) as connection:
             inspector = sql.inspect(connection)
             try:
                 types = {own["name"]: own["type"] for own in inspector.get_columns(self._name, self._schema)}
+                primary = inspector.get_pk_constraint(self._name, self._schema)["constrained_columns"]
             except sql.exc.NoSuchTableError:
                 known = [*inspector.get_table_names(self._schema), *inspector.get_view_names(self._schema)]
                 self._settings.fail("table", f"names no table or view of {shown(self._url)}; {hint(self._name, known)}")
-            primary = inspector.get_pk_constraint(self._name, self._schema)["constrained_columns"]
             dialect = connection.dialect.name
         names = common_names(self._settings, self._plain_names(types))
         source = copy(self)
@@ -190,14 +194,14 @@ class _Column:
             return bool(cell) if self.is_bool and cell in (0, 1) else cell
         if isinstance(cell, float | Decimal):
             return number_in(cell)
-        if isinstance(cell, list):
-            return list(map(self.read, cell))
+        if isinstance(cell, list | dict):
+            return list(map(self.read, cell.values() if isinstance(cell, dict) else cell))
         if isinstance(cell, bytes | memoryview):
             return None
         return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
     def has(self, term: Term) -> Clause | None:
-        if self.kind == "other" or not term.text or (self.is_bool and term.field):
+        if self.kind == "other" or not term.text or (term.field and (self.is_bool or self.kind == "jsonb")):
             return None
         if term.text == "*":
             return self.value.is_not(None)
@@ -205,7 +209,7 @@ class _Column:
         return self._either(sql.false() if number is None else self._between(number, number), self._contains(term))
 
     def within(self, bounds: QueryRange) -> Clause | None:
-        if self.kind in ("other", "list"):
+        if self.kind in ("other", "list", "jsonb"):
             return None
         as_number = self._between(number_in(bounds.low), number_in(bounds.high))
         if self.kind == "number":
@@ -236,7 +240,7 @@ class _Column:
     def _contains(self, term: Term) -> Clause | None:
         """No database folds case, accents and ligatures as `words` does, so it judges only texts in ASCII."""
         wanted = words(term.text)
-        if not wanted and (self.kind == "list" or "\0" in term.text):
+        if not wanted and (self.kind in ("list", "jsonb") or "\0" in term.text):
             return None
         parts = wanted[:_MOST_WORDS] or [term.text]
         if not all(part.isascii() for part in parts):
@@ -271,7 +275,11 @@ def _column(column: sql.ColumnClause[Any], declared: Any, dialect: str) -> _Colu
         return _Column(column, "number")
     if is_bool or dialect != "postgresql":
         return _Column(column, "other", is_bool)
+    if isinstance(declared, MONEY):
+        return _Column(sql.cast(column, sql.Numeric), "number")
     if isinstance(declared, sql.ARRAY):
         return _Column(sql.cast(column, sql.ARRAY(sql.Text)), "list")
+    if isinstance(declared, sql.JSON):  # only jsonb is sure to spell each letter without an escape
+        return _Column(sql.type_coerce(column, sql.JSON), "jsonb" if isinstance(declared, JSONB) else "other")
     text = sql.cast(column, sql.Text)
     return _Column(sql.func.replace(text, " ", "T") if is_moment else text, "text")
