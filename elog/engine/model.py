@@ -70,7 +70,9 @@ class XmlName:
 class XmlDocument:
     root: XmlName
     is_list: bool = False
-    """The root holds one list of any length, and nothing else."""
+    """Rules fill nothing in the root but one list of any length, so several inputs can share it."""
+    attributes: tuple[tuple[XmlName, str], ...] = ()
+    """The defaults of such a root's attributes."""
     schema: str = dataclasses.field(default="", compare=False)
     """The text of the XML Schema."""
 
@@ -96,6 +98,8 @@ class Field:
     written_as: str | None = None
     """The name of its rules, where `pattern` is one that the compiler has made up."""
     from_schema: bool = False
+    is_idle: bool = False
+    """It comes from a schema, has no rule, and needs none."""
     xml: XmlName | None = None
 
     @property
@@ -119,7 +123,8 @@ class Model:
 
     @cached_property
     def forbids_duplicates(self) -> bool:
-        return any(one.constraints.unique or (one.xml and one.xml.is_id) for _, one in fields_of(self.fields))
+        imported = fields_of(self.fields) if self.fields and self.fields[0].from_schema else ()
+        return any(one.constraints.unique or (one.xml and one.xml.is_id) for _, one in imported)
 
 
 def fields_of(fields: Sequence[Field], above: Keys = ()) -> Iterator[tuple[Keys, Field]]:

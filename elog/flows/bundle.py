@@ -195,11 +195,16 @@ def checked_model(script: FlowScript, text: object, wrappers: Mapping[str, Wrapp
     linked = link(Source(script.source.name, "\n" * (line - 1) + text), import_file)
     if linked.errors:
         raise ProgramError(linked.errors)
+    if linked.all(syntax.ModelImport):
+        hint = "import it in a wrapper beside the flow, and name that in MODEL"
+        raise script.fault(
+            "model", "a schema becomes a model by the rules that fill it, and MODEL has none", line, hint
+        )
     if any(node.paths for node in syntax.find(syntax.FieldDecl, *linked.modules.values())):
         hint = "save it as a wrapper beside the flow, name that in MODEL, and emit what it extracts"
         raise script.fault("model", "the flow fills the fields of MODEL, so they can have no paths", line, hint)
     models = linked.all(syntax.ModelDecl)
-    if len(models) != 1 or len(next(iter(linked.modules.values())).statements) != 1:
+    if len(models) != 1 or len(linked.all(syntax.Syntax)) != 1:
         raise script.fault("model", "MODEL holds one `@model` and nothing else", line, hint)
     errors: list[Diagnostic] = []
     linked.complete = False  # the flow fills the fields, not rules

@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urldefrag
 
 from elog.engine.builtins.registry import Catalog
+from elog.engine.builtins.types import as_inferred
 from elog.engine.compiler.constraints import check_cardinality, check_constraints
 from elog.engine.diagnostics import Source, did_you_mean
 from elog.engine.dom.document import Document
@@ -195,6 +196,8 @@ class Output:
             with suppress(ValueError):
                 moment = datetime.fromisoformat(str(given))
                 return (moment.date() if kind == "date" else moment).isoformat()
+        if kind not in self._catalog.types:  # a schema's field of no type
+            return as_inferred(given)
         return self._catalog.types[kind].read(given, **slot.field.options)
 
     def _count(self, slot: ShapeNode, count: int, trail: Trail) -> None:

@@ -97,7 +97,7 @@ def is_badge(field: Field) -> bool:
 
 def read_as(program: Program, field: Field, instance: object) -> Any:
     """Convert an instance to the field's type. It needs an entered context."""
-    if program.model.inferred or field.type is None:
+    if program.model.inferred or field.type is None or field.type not in program.catalog.types:
         return as_inferred(instance)
     read = as_badge if is_badge(field) else program.catalog.types[field.type].read
     return read(instance, **field.options)

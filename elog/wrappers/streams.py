@@ -45,7 +45,8 @@ class StreamedRecord(dict[str, Any]):
     def __init__(self, field: Field, value: Any, problems: Sequence[Problem], source: str | None) -> None:
         errors = [problem for problem in problems if problem.code in PASSING]
         violations = [problem for problem in problems if problem.code not in PASSING]
-        result = Result(Model((field,)), value if field.fields else {field.key: value}, source, errors, violations)
+        data = value if field.fields else {field.key: value}
+        result = Result(Model(field.fields or (field,)), data, source, errors, violations)
         super().__init__(result.to_dict())
         self.data, self.source, self.status, self.problems = result.data, source, result.status, result.problems
 

@@ -12,10 +12,10 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, cast
 
-from elog.engine.compiler.constraints import check_constraints
+from elog.engine.compiler.constraints import check_constraints, spelled
 from elog.engine.compiler.ir import ROOT
 from elog.engine.diagnostics import Diagnostic, Span, is_standard
-from elog.engine.model import Cardinality, Constraints, Field, XmlName
+from elog.engine.model import Cardinality, Constraints, Field, XmlDocument, XmlName
 from elog.engine.schemas.declarations import Declared, Schema, SchemaError, SchemaFiles, inexpressible, pattern_name
 from elog.engine.syntax import ast
 from elog.engine.syntax.parser import MAX_NESTING
@@ -57,6 +57,8 @@ class _Fitter:
         self.rules: list[ast.Rule] = []
         self.diagnostics: list[Diagnostic] = []
         statements = [node for module in modules for node in module.statements]
+        # Of a standard wrapper only the fields count. Its helpers are its own.
+        statements = [one for one in statements if type(one) is ast.ModelDecl or not is_standard(one.span.source.name)]
         self._written = [node for node in statements if isinstance(node, ast.Rule)]
         fields = [node for node in ast.find(ast.FieldDecl, *statements) if not node.imported]
         self._keys = {node.key: node.pattern for node in fields if node.key}
@@ -84,12 +86,14 @@ class _Fitter:
         self.diagnostics += self._stranded()
         if fields and all(node.is_idle for node in fields):
             fields = (replace(fields[0], is_idle=False), *fields[1:])
-        return ast.ModelDecl(fields, inferred=schema.inferred, xml=schema.xml, span=span)
+        return ast.ModelDecl(
+            fields, inferred=schema.inferred, xml=schema.xml and _shared(schema.xml, fields), span=span
+        )
 
     def _stranded(self) -> Iterator[Diagnostic]:
         """A rule that can only be meant for a field of an unused record would lose its values."""
         read = {atom.name for rule in self._written for atom in ast.find(ast.Atom, *rule.body)}
-        heads = {rule.head.name for rule in self._written if not is_standard(rule.span.source.name)}
+        heads = {rule.head.name for rule in self._written}
         for declared, pattern, inner in self._unused:
             for name in sorted(inner & heads - read - self._uses.keys())[:1]:
                 message = f"no rule fills the record `{pattern}`, to which `{name}` belongs"
@@ -183,6 +187,8 @@ class _Fitter:
         is_monadic = any(rule.head.name in parts[:1] and len(rule.head.args) == 1 for rule in self._written)
         if price and not is_monadic and not any(self._fills(name, pattern) for name in parts):
             return _declaration(price, pattern)
+        if not any(one.key for one in inner):
+            raise inexpressible("an element that holds nothing but `xs:any`", declared.span)
         if len(enclosing) >= MAX_NESTING:
             raise SchemaError(f"this nests more than {MAX_NESTING} levels deep", declared.span)
         fields = self._fields(inner, (*enclosing, (declared, pattern)))
@@ -192,6 +198,17 @@ class _Fitter:
             filled = [one.pattern for one in fields if one.pattern in self._defined]
             self._implied.append((_itself(pattern, parent, declared.span), parent, filled))
         return replace(node, fields=fields)
+
+
+def _shared(document: XmlDocument, nodes: Sequence[ast.FieldDecl]) -> XmlDocument:
+    """With whether its root can hold the records of several inputs."""
+    filled = [node.imported for node in nodes if node.imported and not node.is_idle]
+    idle = [node.imported for node in nodes if node.imported and node.is_idle]
+    fixed = [(one.xml, spelled(one.default, one.xml.forms)) for one in idle if one.xml and one.default is not None]
+    is_list = len(filled) == 1 and filled[0].repeats and filled[0].constraints.max_count is None
+    if is_list and all(name.role == "attribute" for name, _ in fixed):
+        return replace(document, is_list=True, attributes=tuple(fixed))
+    return document
 
 
 def _has_text(fields: Sequence[Declared]) -> bool:

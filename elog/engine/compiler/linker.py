@@ -247,7 +247,7 @@ class ModelChecker:
             self.fail(f"`{node.pattern}` is not a pattern: a field needs 1 or 2 arguments", node, code="arity")
         made = Field(key, node.pattern, cast(Cardinality, node.cardinality))
         if node.imported:
-            made = replace(node.imported, pattern=node.pattern)
+            made = replace(node.imported, pattern=node.pattern, is_idle=node.pattern not in self.arities)
         elif node.pattern not in self.linked.written_names:
             made = replace(made, written_as=re.split(r"\W", node.span.text)[0] or None)
         if node.type:

@@ -63,7 +63,7 @@ class _Document:
     def __init__(self, source: Source) -> None:
         self.source = source
         try:
-            self.data = json.loads(source.text, parse_float=Decimal)
+            self.data = json.loads(source.text, parse_float=_number)
         except json.JSONDecodeError as error:
             raise SchemaError(f"this is not valid JSON: {error.msg}", Span(source, error.pos, error.pos + 1)) from None
         except (RecursionError, ValueError, ArithmeticError):
@@ -92,6 +92,12 @@ class _Document:
         named = [(place, place.value) for place in places if isinstance(place.value, dict)]
         found = {f"{place.base}#{data['$anchor']}": place.pointer for place, data in named if "$anchor" in data}
         return {"": ()} | found | {place.base + _anchor(data): place.pointer for place, data in named if _id(data)}
+
+
+def _number(text: str) -> int | Decimal:
+    """To JSON Schema, 1.0 is an integer."""
+    whole = re.fullmatch(r"(-?\d+)\.0+", text)
+    return int(whole[1]) if whole else Decimal(text)
 
 
 def _id(data: Any) -> str:

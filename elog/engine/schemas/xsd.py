@@ -75,9 +75,7 @@ def read_xsd(files: SchemaFiles, fragment: str, span: Span) -> Schema:
         raise SchemaError(top.obstacle.message, top.obstacle.span, top.obstacle.hint)
     text = replace(top, xml=replace(top.xml, role="text"))
     record = top.record or Record(None, lambda: [text])
-    fields = record.fields()
-    is_list = len(fields) == 1 and fields[0].most is None
-    return Schema(Record(None, lambda: fields), XmlDocument(top.xml, is_list, files.main.text))
+    return Schema(record, XmlDocument(top.xml, schema=files.main.text))
 
 
 def _root(schema: Any, fragment: str, span: Span) -> Any:
@@ -168,7 +166,7 @@ class _Reader:
             if (least, most) == (1, 1):
                 return members
             if all(one.may_be_absent for one in members) or (len(members) == 1 and members[0].least <= 1):
-                return [_counted(one, one.least * least, _times(one.most, most)) for one in members]
+                return [_counted(one, least * (not one.may_be_absent), _times(one.most, most)) for one in members]
         construct = "`xs:choice`" if is_choice else f"an `xs:{particle.model}` that is optional or repeats as a whole"
         hint = "make it a sequence of optional elements" if is_choice else "put an element around it"
         obstacle = inexpressible(construct, span, hint).diagnostics[0]

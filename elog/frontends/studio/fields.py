@@ -94,6 +94,9 @@ def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: s
         raise UsageError("this has no text; take one of its attributes, or choose another element")
     check_name(name, bench.names)
     parent = place.pattern
+    if any(field.from_schema for field in bench.run.program.model.fields):
+        _check_in_schema(bench, name, place)
+        place = Placement("all" if bench.run.field(name).repeats else "one", parent)
     if place.kind == "with":
         bench, parent = with_records(bench, place.pattern, pick.node, name)
     elif place.kind == "beside":
@@ -116,6 +119,18 @@ def add_field(bench: Workbench, pick: Pick, name: str, place: Placement, kind: s
     bench = bench.of(script.with_new_pattern(name, rules, after=siblings[-1].pattern if siblings else None))
     bench.hints.feedback[bench.page, name] = {pick.node: reading}
     return bench.of(bench.script.with_shape(name, kind=kind or _guessed_type(bench, name, pick))).relaxed(name)
+
+
+def _check_in_schema(bench: Workbench, name: str, place: Placement) -> None:
+    """Pointing gives rules to a schema's fields, and adds none."""
+    slots = bench.run.slots
+    if name not in slots:
+        unfilled = ", ".join(pattern for pattern, slot in slots.items() if slot.field.is_idle)
+        raise UsageError(f"the schema has no field `{name}`; those without a rule are: {unfilled or 'none'}")
+    parent = bench.run.parent(name)
+    is_grouped = parent != ROOT and not bench.run.field(parent).is_idle and not bench.script.rules(parent)
+    if place.kind == "with" or (bench.run.record_of(place.pattern) != parent and not is_grouped):
+        raise UsageError(f"the schema has `{name}` {'at the top' if parent == ROOT else f'in `{parent}`'}")
 
 
 def _guessed_type(bench: Workbench, name: str, pick: Pick) -> str:
@@ -192,6 +207,13 @@ def reshape(
     bench: Workbench, pattern: str, name: str, cardinality: str | None = None, kind: str | None = None
 ) -> Workbench:
     bench.check_own(pattern)
+    field = bench.run.field(pattern)
+    if field.from_schema and (name, cardinality or field.cardinality, kind or field.type) != (
+        pattern,
+        field.cardinality,
+        field.type,
+    ):
+        raise UsageError(f"the name and the shape of `{pattern}` come from the schema; change them there")
     if kind is not None and kind not in bench.runner.catalog.types:
         raise UsageError(f"there is no type `{kind}`")
     script = bench.script.with_shape(pattern, cardinality, kind)

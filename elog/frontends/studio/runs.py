@@ -1,7 +1,7 @@
 """Runs a wrapper's text on an open page, without reaching outside the workspace."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked, link
 from elog.engine.compiler.program import Program
 from elog.engine.context import entered
-from elog.engine.diagnostics import Diagnostic, ProgramError, Source, is_standard
+from elog.engine.diagnostics import Diagnostic, ProgramError, Source, is_schema, is_standard
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Element, WebObject, sort_key
 from elog.engine.model import Field
@@ -141,6 +141,18 @@ def _stands_alone(linked: Linked) -> bool:
     return all(map(is_standard, imported)) and not linked.errors and not has_relations
 
 
+def _awaiting_rules(linked: Linked) -> Linked:
+    """A wrapper runs before its schema's fields have rules, so that pointing can give them one by one."""
+    defined = {rule.head.name for rule in linked.all(ast.Rule)}
+
+    def awaiting(node: Any) -> Any:
+        is_open = isinstance(node, ast.FieldDecl) and node.pattern not in defined
+        return ast.with_children(replace(node, is_idle=True) if is_open else node, awaiting)
+
+    modules = {name: awaiting(module) if is_schema(name) else module for name, module in linked.modules.items()}
+    return replace(linked, modules=modules)
+
+
 class Runner:
     def __init__(self, workspace: Workspace, registries: Sequence[Registry] = ()) -> None:
         self.workspace, self.registries, self.catalog = workspace, registries, Catalog(*registries)
@@ -170,7 +182,7 @@ class Runner:
                         self.workspace.file(Path(node.span.source.name).parent / name)
                     except InputError as error:
                         raise ProgramError([Diagnostic("relation", str(error), node.span)]) from None
-        return linked
+        return _awaiting_rules(linked) if any(map(is_schema, linked.modules)) else linked
 
     def diagnostics(self, source: Source) -> tuple[Diagnostic, ...]:
         try:

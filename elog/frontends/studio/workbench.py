@@ -124,7 +124,8 @@ class Workbench:
     @property
     def names(self) -> set[str]:
         """Those that a new pattern cannot have."""
-        return {one for name in self.run.program.arities for one in (name, self.script.written_name(name))}
+        taken = (name for name in self.run.program.arities if not self.run.field(name).is_idle)
+        return {one for name in taken for one in (name, self.script.written_name(name))}
 
     def check_own(self, pattern: str) -> None:
         if self.script.is_standard(pattern) and self.script.field(pattern):

@@ -15,7 +15,7 @@ def model_as_json(model: Model) -> dict[str, Any]:
         own = {name: getattr(field, name) for name in _FIELD_KEYS} | {"fields": list(map(plain, field.fields))}
         return own | ({"xml": asdict(field.xml)} if field.xml else {})
 
-    xml = {"xml": {"root": asdict(model.xml.root), "is_list": model.xml.is_list}} if model.xml else {}
+    xml = {"xml": asdict(replace(model.xml, schema=""))} if model.xml else {}
     return {"fields": list(map(plain, model.fields)), "custom_types": list(model.custom_types), **xml}
 
 
@@ -24,8 +24,13 @@ def model_from_json(data: dict[str, Any]) -> Model:
         xml = _xml_name(plain["xml"]) if "xml" in plain else None
         return Field(**{name: plain[name] for name in _FIELD_KEYS}, fields=tuple(map(field, plain["fields"])), xml=xml)
 
-    xml = XmlDocument(_xml_name(data["xml"]["root"]), data["xml"]["is_list"]) if "xml" in data else None
+    xml = _xml_document(data["xml"]) if "xml" in data else None
     return Model(tuple(map(field, data["fields"])), {name: {} for name in data["custom_types"]}, xml=xml)
+
+
+def _xml_document(plain: dict[str, Any]) -> XmlDocument:
+    attributes = tuple((_xml_name(name), value) for name, value in plain["attributes"])
+    return XmlDocument(_xml_name(plain["root"]), plain["is_list"], attributes)
 
 
 def _xml_name(plain: dict[str, Any]) -> XmlName:

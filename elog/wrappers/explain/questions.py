@@ -199,7 +199,8 @@ def all_missing(extraction: Extraction, entries: list[FieldEntry]) -> Iterator[E
     by_slot: dict[Slot, list[FieldEntry]] = {}
     for entry in filter(_is_short, entries):
         field = entry.slot.field
-        if field.required or field.constraints.min_count or not extraction.database.facts(field.pattern):
+        is_empty = not field.is_idle and not extraction.database.facts(field.pattern)
+        if (field.required and not field.is_idle) or field.constraints.min_count or is_empty:
             by_slot.setdefault(entry.slot, []).append(entry)
     # What breaks the model comes first.
     for slot in sorted(by_slot, key=lambda slot: not slot.field.required):

@@ -219,7 +219,7 @@ class _JsonSchemaBuilder:
         return {
             "type": "object",
             "properties": {node.key: self._field(node) | _json_annotations(node) for node in nodes},
-            "required": [node.key for node in nodes],
+            "required": [node.key for node in nodes if not node.field.is_idle],
             "patternProperties": {"^_": {}},
             "additionalProperties": False,
         }

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
+from urllib.parse import quote
 
 from elog.engine.compiler.constraints import spelled
 from elog.engine.model import Model, XmlName
@@ -14,6 +15,8 @@ from elog.wrappers.output.xml import attributes_of, escape_text
 _XSI = "http://www.w3.org/2001/XMLSchema-instance"
 _XML = "http://www.w3.org/XML/1998/namespace"
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
+_URL = re.compile(r"((?:[\w+.-]+:)?//[^/?#]*|)([^#]*)(#?)(.*)", re.DOTALL)
+_NOT_IN_URI = re.compile(r"[\[\]#]|%(?![0-9A-Fa-f]{2})")
 _Line = tuple[int, str]
 _Child = tuple[ShapeNode, Any]
 
@@ -33,6 +36,7 @@ class DocumentWriter(Writer):
         assert model.xml is not None
         self._root, self._top, self._stream, self._indent = model.xml.root, resolve(model), stream, indent
         names = [self._root, *map(_name_of, walk(self._top))]
+        names += [name for name, _ in model.xml.attributes]
         names += [name.currency for name in names if name.currency]
         spaces = {name.namespace for name in names if name.role == "element"}
         self._default = self._root.namespace if len(spaces) == 1 else ""
@@ -45,6 +49,7 @@ class DocumentWriter(Writer):
             | {"xmlns:xsi": _XSI if any(name.nillable for name in names[1:]) else None}
         )
         self._prefixes[_XML] = "xml"
+        self._attributes = attributes_of({self._tag(name): value for name, value in model.xml.attributes})
         self._is_list = model.xml.is_list and not any(name.is_id for name in names)
         self._first: Record | None = None
         self._count = 0
@@ -75,7 +80,8 @@ class DocumentWriter(Writer):
 
     def _open(self) -> None:
         self._emit([(0, _DECLARATION)])
-        self._emit([(0, f"<{self._tag(self._root)}{self._declarations}>" if self._is_list else "<records>")])
+        shared = f"<{self._tag(self._root)}{self._declarations}{self._attributes}>"
+        self._emit([(0, shared if self._is_list else "<records>")])
 
     def _emit(self, lines: Sequence[_Line]) -> None:
         parts = (f"{'  ' * depth}{line}" if self._indent else line for depth, line in lines)
@@ -138,6 +144,9 @@ class DocumentWriter(Writer):
 
 
 def _text(node: ShapeNode, value: Any) -> str:
+    if node.type == "url":  # browsers leave these as they are, but no URI may have them
+        site, rest, mark, fragment = _URL.match(value).groups()  # type: ignore[union-attr]
+        return site + mark.join(_NOT_IN_URI.sub(lambda found: quote(found[0]), part) for part in (rest, fragment))
     if node.type == "duration":  # XML Schema has no weeks
         return re.sub(r"(\d+)W", lambda weeks: f"{7 * int(weeks[1])}D", value)
     return plain_text(value) if isinstance(value, str | list | dict) else spelled(value, _name_of(node).forms)

@@ -42,7 +42,7 @@ TEXT, NULL = {"type": "string"}, {"type": "null"}
         ({"$ref": "https://shop.example/offer.json#/definitions/a~1b"}, "2", 2, "10"),
         ({"anyOf": [{"$ref": "#small"}, NULL]}, "2", 2, "10"),
         ({"type": "array", "items": TEXT, "uniqueItems": True}, "a</p><p>b", ["a", "b"], "a</p><p>a"),
-        ({"type": "array", "items": TEXT, "maxItems": 1}, "a", ["a"], "a</p><p>b"),
+        ({"type": "array", "items": TEXT, "maxItems": 1.0}, "a", ["a"], "a</p><p>b"),
     ],
 )
 def test_a_value_meets_its_schema_or_is_a_failure(load, schema, good, value, bad):
@@ -229,6 +229,7 @@ def test_a_class_picks_from_a_standard_wrapper():
     class Product:
         name: str
         price: float
+        page_title: str | None = None  # as a helper there is called
 
     page = '<script type="application/ld+json">{"@type": "Product", "name": "Saw", "offers": {"price": "9.50", "priceCurrency": "EUR"}}</script><h1>Saw</h1><p>9.50 €</p>'
     assert elog.load("std:product", model=Product).extract(page).into(Product) == Product("Saw", 9.5)
@@ -237,3 +238,13 @@ def test_a_class_picks_from_a_standard_wrapper():
 def test_anything_else_is_no_model():
     with pytest.raises(elog.UsageError, match="no dataclass"):
         elog.compile("v(X) :- leaf(X).", model=dict)
+
+
+def test_a_streamed_record_s_unique_items_are_checked(load):
+    item = one({"items": TEXT, "uniqueItems": True})
+    wrapper = load({"properties": {"row": {"items": item}}}, "row = //p", "row.v = b")
+    pages = {"https://a.example/": "<p><b>a</b><b>b</b></p><p><b>a</b><b>a</b></p>"}
+    assert [record.status for record in wrapper.stream("https://a.example/", pages, each="row")] == [
+        "success",
+        "failure",
+    ]

@@ -1,5 +1,6 @@
 """A schema goes wherever a wrapper's imports go."""
 
+import json
 import pickle
 import shutil
 from pathlib import Path
@@ -11,7 +12,7 @@ from elog.engine.diagnostics import Source
 from elog.engine.syntax.printer import format_source
 from elog.frontends.watcher import wrapper_files
 from elog.maintenance.library.entries import dependencies_of
-from tests.support import REPO
+from tests.support import REPO, command
 
 
 @pytest.fixture(autouse=True)
@@ -50,3 +51,19 @@ def test_a_schema_is_no_file_of_rules_and_rules_are_no_schema():
         elog.compile('@import "offer.xsd"')
     with pytest.raises(elog.ProgramError, match=r"an \.xsd or a \.json file"):
         elog.compile('@model from "offer.elog"')
+
+
+def test_the_printed_schema_asks_for_no_more_rules_and_never_replaces_its_source():
+    Path("m.json").write_text(json.dumps(elog.load("offer.elog").json_schema() | {"title": "Ours"}))
+    Path("w.elog").write_text(Path("offer.elog").read_text().replace("offer.xsd", "m.json"))
+    assert (
+        elog.load("w.elog").extract(Path("page.html")).data == elog.load("offer.elog").extract(Path("page.html")).data
+    )
+    command("schema", "w.elog", "-o", "m.json")
+    assert "Ours" in Path("m.json").read_text()
+
+
+def test_a_field_that_needs_no_rule_is_not_said_to_be_missing():
+    result = elog.load("offer.elog").extract(Path("page.html").read_text().replace("h1", "h2"))
+    assert "ProductName" in str(result.why_not())
+    assert "ValidUntil" not in str(result.why_not())

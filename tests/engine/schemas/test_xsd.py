@@ -1,5 +1,6 @@
 """Models from XML Schemas. Two validators judge the output: libxml2's and xmlschema's."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -140,6 +141,7 @@ def facet(name, *values):
         ("xs:date", facet("minExclusive", "2020-01-01"), "2 January 2020", "1 January 2020"),
         ("xs:dateTime", facet("maxInclusive", "2020-01-01T12:00:00"), "2020-01-01 11:00", "2020-01-01 13:00"),
         ("xs:duration", "", "2 weeks", "soon"),
+        ("xs:anyURI", "", "https://[::1]/5%/a?b[0]=%20#c#d", "no address"),
         ("xs:time", "", "12:30:00", "12:30"),
         ("xs:gYear", facet("minInclusive", 1900), "1999", "1899"),
         ("xs:gYear", facet("minInclusive", 1900), "since 1999", "12345"),
@@ -195,8 +197,10 @@ def test_an_attribute_and_an_element_may_share_a_name(load):
 
 
 def test_several_inputs_share_a_root_that_is_a_list(load):
-    wrapper = load(root(sequence(element("v", more='maxOccurs="unbounded"'))), "v = //p")
-    document = written("xml", wrapper.model, *(wrapper.extract(f"<p>{n}</p>").to_dict() for n in range(3)))
+    content = sequence(element("note", more='minOccurs="0"'), element("v", more='maxOccurs="unbounded"'))
+    wrapper = load(root(content + '<xs:attribute name="version" fixed="1" use="required"/>'), "v = //p")
+    stored = model_from_json(json.loads(json.dumps(model_as_json(wrapper.model))))
+    document = written("xml", stored, *(wrapper.extract(f"<p>{n}</p>").to_dict() for n in range(3)))
     assert is_valid(document)
     assert etree.fromstring(document).xpath("v/text()") == ["0", "1", "2"]
 
@@ -356,3 +360,9 @@ def test_other_runs_do_not_import_xmlschema(load):
     load({"properties": {"v": {"type": "string"}}}, "v = //p")
     code = "import elog, sys; w = elog.load('w.elog'); w.extract('<p>a'); w.xml_schema(); sys.exit('xmlschema' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_nillable_element_of_a_repeated_group_must_be_there(load):
+    nillable = element("v", more='nillable="true"')
+    wrapper = load(root(f'<xs:sequence maxOccurs="unbounded">{nillable}</xs:sequence>'), "v = //p")
+    assert [wrapper.extract(page).status for page in ("<p>a</p>", "<b>a</b>")] == ["success", "failure"]

@@ -13,6 +13,7 @@ from elog.engine.diagnostics import is_standard
 from elog.frontends.cli import GroupedCommand
 from elog.frontends.cli.options import limit_option, one_page, plugin_option, with_web, wrapper_argument
 from elog.frontends.cli.output import format_option, output_format, output_option, protect, write
+from elog.frontends.watcher import wrapper_files
 from elog.io.documents import markup_of
 from elog.io.web import Web
 from elog.limits import Limits
@@ -56,7 +57,7 @@ def convert_command(
 @plugin_option
 def schema_command(wrapper: Path, format_: str | None, output: Path | None, plugins: tuple[str, ...]) -> None:
     """Print a wrapper's model as JSON Schema or XML Schema."""
-    protect([wrapper, *plugins], output)
+    protect([*wrapper_files(wrapper), *plugins], output)
     format_ = output_format(format_, output, _SCHEMA_FORMATS, "json")
     registries = load_plugins(plugins)
     if is_flow(wrapper):
@@ -77,7 +78,7 @@ def compile_command(wrapper: Path, output: Path | None, plugins: tuple[str, ...]
     The paths in its model and each `else` are written out. Of a learned wrapper, it prints the basic scan, and a
     standard wrapper, such as std:product, is printed as it is written.
     """
-    protect([wrapper, *plugins], output)
+    protect([*wrapper_files(wrapper), *plugins], output)
     source = read_source(wrapper)
     linked = link(source, import_file)
     compile_program(linked, Catalog(*load_plugins(plugins)))
