@@ -74,7 +74,13 @@ def loses_text_to_sheet(doc: Document, element: Node) -> bool:
 
 def _is_hidden_by_sheet(doc: Document, element: Node) -> bool:
     sheet = sheet_of(doc)
-    return bool(sheet.suspects) and sheet.hides(doc, element) and not _is_container(doc, element)
+    if not sheet.suspects:
+        return False
+    # The text of each of its ancestors asks again.
+    known: dict[Node, bool] = doc.cache.setdefault(_is_hidden_by_sheet, {})
+    if element not in known:
+        known[element] = sheet.hides(doc, element) and not _is_container(doc, element)
+    return known[element]
 
 
 def _is_container(doc: Document, element: Node, *, by_parent: bool = True) -> bool:
