@@ -117,9 +117,24 @@ class _Fitter:
                 taken.add(name)
             yield one, name
 
+    def _chosen(self, siblings: Sequence[Declared]) -> Sequence[Declared]:
+        """Of each choice that has rules in one branch, only that branch."""
+        filled: dict[object, set[int]] = {}
+        for one in siblings:
+            if one.branch and self._pattern(one) in self._defined:
+                filled.setdefault(one.branch.choice, set()).add(one.branch.index)
+        decided = {choice: indexes.pop() for choice, indexes in filled.items() if len(indexes) == 1}
+        kept = []
+        for one in siblings:
+            if not one.branch or one.branch.choice not in decided:
+                kept.append(one)
+            elif one.branch.index == decided[one.branch.choice]:
+                kept.append(one.branch.chosen)
+        return self._chosen(kept) if decided else kept  # a branch may hold a choice
+
     def _fields(self, siblings: Sequence[Declared], enclosing: _Enclosing) -> tuple[ast.FieldDecl, ...]:
         found: dict[str, ast.FieldDecl] = {}
-        for declared, pattern in self._named(siblings):
+        for declared, pattern in self._named(self._chosen(siblings)):
             self._uses[pattern] += 1
             if self._uses.total() > MAX_FIELDS:
                 raise SchemaError(f"the model has more than {MAX_FIELDS:,} fields", declared.span)

@@ -57,6 +57,18 @@ class Declared:
     pattern: str | None = None
     """Where the schema says what its rules are called."""
     xml: XmlName | None = None
+    branch: "Branch | None" = None
+    """Set where its obstacle is a choice."""
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """A choice is no obstacle if rules fill only one of its branches."""
+
+    choice: object
+    index: int
+    chosen: Declared
+    """What the field then is."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from elog.engine.diagnostics import Span, did_you_mean
 from elog.engine.model import Constraints, Form, XmlDocument, XmlName
 from elog.engine.schemas import XML_NOTES
 from elog.engine.schemas.declarations import (
+    Branch,
     Declared,
     Record,
     Schema,
@@ -168,9 +169,16 @@ class _Reader:
             if all(one.may_be_absent for one in members) or (len(members) == 1 and members[0].least <= 1):
                 return [_counted(one, least * (not one.may_be_absent), _times(one.most, most)) for one in members]
         construct = "`xs:choice`" if is_choice else f"an `xs:{particle.model}` that is optional or repeats as a whole"
-        hint = "make it a sequence of optional elements" if is_choice else "put an element around it"
+        hint = "give rules to just one of its branches" if is_choice else "put an element around it"
         obstacle = inexpressible(construct, span, hint).diagnostics[0]
-        return [replace(one, obstacle=obstacle, may_be_absent=particle.is_emptiable()) for one in members]
+        found, choice, may_be_absent = [], object(), particle.is_emptiable()
+        for index, branch in enumerate(branches):
+            for one in branch:
+                is_alone = len(branch) == 1 and one.least <= 1 and (least, most) != (1, 1)
+                chosen = _counted(one, least * (not one.may_be_absent), _times(one.most, most)) if is_alone else one
+                way_out = Branch(choice, index, chosen) if is_choice and least <= 1 else None
+                found.append(replace(one, obstacle=obstacle, may_be_absent=may_be_absent, branch=way_out))
+        return found
 
     def element(self, element: Any, least: int, most: int | None) -> Declared:
         name, kind, span = _xml_name(element), element.type, self._span(element.elem)
@@ -269,8 +277,8 @@ class _Reader:
 
 def _counted(made: Declared, least: int, most: int | None) -> Declared:
     xml = made.xml and replace(made.xml, nillable=False)
-    default = made.default if most == 1 else None
-    return replace(made, may_be_absent=not least, least=least, most=most, repeats=most != 1, xml=xml, default=default)
+    made = replace(made, xml=xml, default=made.default if most == 1 else None, branch=None)
+    return replace(made, may_be_absent=not least, least=least, most=most, repeats=most != 1)
 
 
 def _ancestors(kind: Any) -> Iterator[Any]:

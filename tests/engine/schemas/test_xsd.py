@@ -366,3 +366,14 @@ def test_a_nillable_element_of_a_repeated_group_must_be_there(load):
     nillable = element("v", more='nillable="true"')
     wrapper = load(root(f'<xs:sequence maxOccurs="unbounded">{nillable}</xs:sequence>'), "v = //p")
     assert [wrapper.extract(page).status for page in ("<p>a</p>", "<b>a</b>")] == ["success", "failure"]
+
+
+@pytest.mark.parametrize("counts", ["", 'minOccurs="0"', 'maxOccurs="3"'])
+@pytest.mark.parametrize(
+    ("rules", "content"), [(["v = //p"], "<v>a</v>"), (["w = //p", "y = //p"], "<w>a</w><y>a</y>")]
+)
+def test_a_choice_of_which_rules_fill_one_branch(load, counts, rules, content):
+    inner = sequence(element("w"), f"<xs:choice>{element('x')}{element('y')}</xs:choice>")
+    wrapper = load(root(f"<xs:choice {counts}>{element('v')}{inner}</xs:choice>"), *rules)
+    assert valid_xml(wrapper, "<p>a</p>") == f"<Doc>{content}</Doc>"
+    assert wrapper.extract("<b>a</b>").status == ("success" if "minOccurs" in counts and len(rules) == 1 else "failure")

@@ -10,7 +10,8 @@ from jsonschema import Draft202012Validator
 from lxml import etree
 
 import elog
-from elog.wrappers.output.schemas import json_schema, json_schema_pattern, xml_schema, xml_schema_pattern
+from elog.wrappers.output.patterns import json_schema_pattern, xml_schema_pattern
+from elog.wrappers.output.schemas import json_schema, xml_schema
 from elog.wrappers.output.serialization import to_json
 from tests.wrappers.output.shapes import THREAD, cases, field, model, price, record, written
 
