@@ -64,11 +64,8 @@ def assemble(linked: Linked, options: Options, rows: Rows | None = None, earlier
         raise TypeError(f"unknown option `{min(unknown)}`; there are: {', '.join(sorted(Options.__optional_keys__))}")
     if options.get("parser", PARSERS[0]) not in PARSERS:
         raise UsageError(f"unknown parser `{options['parser']}`; there are: {', '.join(PARSERS)}")
-    model = options.get("model")
-    if model is not None:
-        # Kept as a text, since a class that is defined in a function does not pickle.
-        schema = model if isinstance(model, Source) else Source(GIVEN_MODEL, schema_of(model))
-        linked, options = with_model(linked, schema), {**options, "model": schema}
+    if options.get("model") is not None:
+        linked = with_model(linked, Source(GIVEN_MODEL, schema_of(options["model"])))
     program = compile_program(linked, earlier.catalog if earlier else catalog_of(options), earlier)
     if rows is None:
         rows = read_relations(program, options.get("relations", {}))

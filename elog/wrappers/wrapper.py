@@ -19,6 +19,7 @@ from elog.io.web import PageLoader, Pages, Web
 from elog.wrappers.extraction import Extraction, Extractor, Options, Rows, assemble
 from elog.wrappers.files import import_file
 from elog.wrappers.output.schemas import json_schema, xml_schema
+from elog.wrappers.output.validator import ValidationError
 from elog.wrappers.result import Result
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ class Wrapper:
             return self.error_result(error, source)
         with _opened(pages) as opened:
             load = PageLoader(opened, url or given.url, self.extractor.limits)
-            return self.run(given, source or given.url, values, load, recover)
+            return self._fitted(self.run(given, source or given.url, values, load, recover))
 
     def crawl(
         self,
@@ -112,7 +113,7 @@ class Wrapper:
         """
         url, values = self._start(url), self.bind_params(params)
         with _opened(Web() if web is None else web) as opened:
-            return self._crawl(url, opened, values, recover)
+            return self._fitted(self._crawl(url, opened, values, recover))
 
     def stream(
         self,
@@ -256,6 +257,19 @@ class Wrapper:
 
     def error_result(self, error: ExtractionError, source: str | None) -> Result:
         return Result(self.model, empty_data(self.model), source, [Problem(error.code, None, str(error))])
+
+    def _fitted(self, result: Result) -> Result:
+        """A class that is the model may demand more than its schema tells, as by its own validators."""
+        cls = self.options.get("model")
+        try:
+            if cls is not None and result:
+                result.into(cls)
+        except ValidationError as error:
+            problems = [Problem("constraint", path or None, reason) for path, reason in error.mismatches]
+            failure = Result(self.model, result.data, result.source, (), problems, result.replay)
+            failure.recovered, failure.evidence = result.recovered, result.evidence
+            return failure
+        return result
 
     def _streams(self) -> bool:
         return self.extractor.follows_links and not (self.needs_all_pages or self.extractor.stream_plan.obstacle)

@@ -143,6 +143,10 @@ def with_note(declared: Declared, note: Any) -> Declared:
             raise ValueError
         kind, limits = kind or declared.type, declared.constraints
         bounds = {word: str(note[word]) for word in ("min", "max", "above", "below") if word in note}
+        is_numeric = kind in ("int", "number", "price")
+        is_textual = kind in ("text", "url", "html", "markdown", "date", "datetime", "duration")
+        if (bounds and not is_numeric and kind not in ("date", "datetime")) or ("pattern" in note and not is_textual):
+            raise ValueError
         as_bound = str if kind in ("date", "datetime") else Decimal
         limits = replace(limits, **{word: as_bound(bound) for word, bound in bounds.items()})  # type: ignore[arg-type]
         if "pattern" in note:

@@ -212,12 +212,31 @@ def test_a_pydantic_class_is_a_model():
     ] == ["failure"] * 3
 
 
-def test_a_local_dataclass_is_a_model_that_pickles():
-    @dataclasses.dataclass
-    class Event:
-        day: datetime.date
-        fee: Decimal | None = None
+def test_what_only_the_class_can_tell_is_a_failure_too():
+    class Even(pydantic.BaseModel):
+        v: int
 
+        @pydantic.field_validator("v")
+        @classmethod
+        def check(cls, value):
+            if value % 2:
+                raise ValueError("it is odd")
+            return value
+
+    wrapper = elog.compile("v(X) :- label(X, p).", model=Even)
+    assert wrapper.extract("<p>2</p>")
+    assert [(one["field"], one["message"]) for one in wrapper.extract("<p>3</p>").to_dict()["_problems"]] == [
+        ("v", "Value error, it is odd")
+    ]
+
+
+@dataclasses.dataclass
+class Event:
+    day: datetime.date
+    fee: Decimal | None = None
+
+
+def test_a_dataclass_is_a_model_that_pickles():
     rules = "event(X) :- label(X, p).\nday(X) :- label(X, b).\nfee(X) :- label(X, i)."
     wrapper = pickle.loads(pickle.dumps(elog.compile(rules, model=list[Event])))
     events = wrapper.extract("<p><b>4 March 2025</b><i>$19.99</i></p>").into(list[Event])
