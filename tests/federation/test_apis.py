@@ -74,7 +74,7 @@ def test_an_answer_that_is_cut_short_or_no_answer_is_no_success(file, webshop, b
 )
 def test_an_api_s_own_word_that_it_has_more_is_heeded(file, webshop, first, second, status):
     file.write_text(file.read_text().replace('total = "total"', ""))
-    wrapper = file.with_name("api.elog")
+    wrapper = file.parent / "wrappers/api.elog"
     wrapper.write_text("".join(line for line in wrapper.read_text().splitlines(True) if "total" not in line))
     webshop.serve("/api/search", json.dumps({"items": [ITEM], **first}), 200, JSON)
     webshop.serve("/2", json.dumps(second), 200, JSON)
