@@ -9,6 +9,8 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 Cardinality = Literal["", "?", "*", "+"]
+WhenEmpty = Literal["kept", "omitted", "null"]
+"""What the output does with a field's `null` or `[]`, which a JSON Schema may forbid."""
 
 Keys = tuple[str, ...]
 """A field's place in the model, from the top down."""
@@ -101,6 +103,7 @@ class Field:
     is_idle: bool = False
     """It comes from a schema, has no rule, and needs none."""
     xml: XmlName | None = None
+    when_empty: WhenEmpty = "kept"
 
     @property
     def repeats(self) -> bool:
@@ -125,6 +128,11 @@ class Model:
     def forbids_duplicates(self) -> bool:
         imported = fields_of(self.fields) if self.fields and self.fields[0].from_schema else ()
         return any(one.constraints.unique or (one.xml and one.xml.is_id) for _, one in imported)
+
+    @cached_property
+    def forbids_empties(self) -> bool:
+        imported = fields_of(self.fields) if self.fields and self.fields[0].from_schema else ()
+        return any(one.when_empty != "kept" or one.constraints.currency for _, one in imported)
 
 
 def fields_of(fields: Sequence[Field], above: Keys = ()) -> Iterator[tuple[Keys, Field]]:
@@ -193,6 +201,29 @@ def without_defaults(fields: Sequence[Field], data: Data) -> dict[str, Any]:
             records = [without_defaults(field.fields, one) for one in as_list(value) if isinstance(one, Mapping)]
             found[field.key] = records if isinstance(value, list) else next(iter(records), value)
     return found
+
+
+def as_written(model: Model, data: Data) -> Data:
+    """Without each `null` and `[]` that the model's JSON Schema forbids."""
+    if not model.forbids_empties:
+        return data
+    top = dict(data)
+    # A list of work, as a thread may be deeper than Python's stack.
+    pending: list[tuple[Sequence[Field], dict[str, Any], Mapping[str, Field]]] = [(model.fields, top, {})]
+    for fields, record, enclosing in pending:
+        for field in (field for field in fields if field.key in record):
+            value, shape = record[field.key], enclosing.get(field.refers_to or "", field)
+            inner = [field.constraints.currency] if field.constraints.currency else shape.fields
+            if value is None or value == []:
+                if field.when_empty == "omitted":
+                    del record[field.key]
+                elif field.when_empty == "null":
+                    record[field.key] = None
+            elif inner:
+                items = [one and dict(one) for one in (value if field.repeats else [value])]
+                record[field.key] = items if field.repeats else items[0]
+                pending += [(inner, one, {**enclosing, shape.pattern: shape}) for one in items if one]
+    return top
 
 
 def holds_data(value: Any) -> bool:

@@ -7,13 +7,14 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from elog.engine.context import entered
-from elog.engine.model import Model, record_fields
-from elog.engine.runtime.records import MAX_PROBLEMS, Problem, duplicates
+from elog.engine.model import Model, as_written, record_fields
+from elog.engine.runtime.duplicates import Duplicates
+from elog.engine.runtime.records import MAX_PROBLEMS, Problem
 from elog.errors import UsageError
 from elog.wrappers.output.html import html_table
 from elog.wrappers.output.places import Place, place_of
 from elog.wrappers.output.serialization import to_json
-from elog.wrappers.output.validator import bind
+from elog.wrappers.output.validator import ValidationError, bind
 
 if TYPE_CHECKING:
     from elog.wrappers.explain import Explanation
@@ -56,7 +57,8 @@ class Result:
     ) -> None:
         self.model, self.data, self.source = model, data, source
         if model.forbids_duplicates:
-            violations = [*violations, *islice(duplicates(model, data), MAX_PROBLEMS)]
+            repeated = islice(Duplicates().in_data(model.fields, data), MAX_PROBLEMS)
+            violations = [*violations, *(one for one in repeated if one not in violations)]
         # The one place where a status is derived.
         self.status: Status = "success"
         if errors:
@@ -86,7 +88,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `elog run` prints: the data, with `_source`, `_status` and any `_problems`."""
-        record = {**self.data, "_source": self.source or "", "_status": self.status}
+        record = {**as_written(self.model, self.data), "_source": self.source or "", "_status": self.status}
         if self.recovered or self.evidence:
             record["_recovered"] = self.recovered
             record["_evidence"] = {
@@ -127,7 +129,7 @@ class Result:
             ValidationError: The data does not fit the class.
             UsageError: `cls` is none of these, or the model has several such lists.
         """
-        return bind(self.data, cls, [field.key for field in record_fields(self.model.fields) if field.repeats])
+        return bind(self.data, cls, _list_keys(self.model))
 
     def places(self) -> dict[str, Place]:
         """Return where each value and record was found, by its path in the data, such as `book[2].price`.
@@ -194,3 +196,16 @@ class Result:
                 raise UsageError("this result has no page: it could not be extracted, or came from another process")
             self._traced = self.replay()
         return self._traced
+
+
+def misfits(model: Model, data: dict[str, Any], cls: Any) -> list[Problem]:
+    """A class that is the model may demand more than its schema tells, as by its own validators."""
+    try:
+        bind(data, cls, _list_keys(model))
+    except ValidationError as error:
+        return [Problem("constraint", path or None, reason) for path, reason in error.mismatches[:MAX_PROBLEMS]]
+    return []
+
+
+def _list_keys(model: Model) -> list[str]:
+    return [field.key for field in record_fields(model.fields) if field.repeats]

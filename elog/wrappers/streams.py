@@ -1,24 +1,26 @@
 """A run that reads a crawl a part at a time, and keeps only the values."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, get_origin
 
 from elog.engine.context import entered
-from elog.engine.model import Field, Model
+from elog.engine.model import Field, Model, as_written
 from elog.engine.page import FIRST, RawPage, Request, Tree
 from elog.engine.runtime.barren import Audit, BarrenPage
 from elog.engine.runtime.documents import Loader
+from elog.engine.runtime.duplicates import Duplicates
 from elog.engine.runtime.parts import Part, Parts
 from elog.engine.runtime.records import MAX_PROBLEMS, Gap, Problem, Records
 from elog.engine.runtime.tally import PASSING, Item, Tally
 from elog.errors import ElogError, ExtractionError, LayoutError, UsageError
 from elog.io.web import PageLoader
 from elog.wrappers.extraction import TOO_DEEP, Extraction, Extractor, Run, is_more_than_headings
-from elog.wrappers.result import Result
+from elog.wrappers.output.validator import list_type
+from elog.wrappers.result import Result, misfits
 
 _MOST_EXPLAINED = 100
 
@@ -45,10 +47,11 @@ class StreamedRecord(dict[str, Any]):
     def __init__(self, field: Field, value: Any, problems: Sequence[Problem], source: str | None) -> None:
         errors = [problem for problem in problems if problem.code in PASSING]
         violations = [problem for problem in problems if problem.code not in PASSING]
-        data = value if field.fields else {field.key: value}
-        result = Result(Model(field.fields or (field,)), data, source, errors, violations)
+        (written,) = as_written(Model((field,)), {field.key: [value]})[field.key]
+        result = Result(Model(()), written if field.fields else {field.key: written}, source, errors, violations)
         super().__init__(result.to_dict())
-        self.data, self.source, self.status, self.problems = result.data, source, result.status, result.problems
+        self.data: dict[str, Any] = value if field.fields else {field.key: value}
+        self.source, self.status, self.problems = source, result.status, result.problems
 
 
 class StreamError(ElogError):
@@ -75,13 +78,49 @@ def split_result(result: Result, field: Field) -> Iterator[StreamedRecord | Resu
         path = f"{field.key}[{index}]"
         own = [problem for problem in left if (problem.field or "").startswith(path)]
         left = [problem for problem in left if problem not in own]
-        own = [replace(problem, field=(problem.field or "")[len(path) + 1 :] or None) for problem in own]
-        record = StreamedRecord(field, value, own + unlisted, result.source)
+        record = StreamedRecord(field, value, _from_item(own, path) + unlisted, result.source)
         if result.recovered:
             record["_recovered"] = True
         yield record
     errors = left if result.status == "error" else ()
     yield Result(result.model, result.data | {field.key: []}, result.source, errors, () if errors else left)
+
+
+def _from_item(problems: Iterable[Problem], path: str) -> list[Problem]:
+    return [replace(problem, field=(problem.field or "")[len(path) + 1 :] or None) for problem in problems]
+
+
+class _Checks:
+    """What an imported model demands beyond single values: no duplicates, and the approval of its class."""
+
+    def __init__(self, model: Model, each: Field, cls: Any) -> None:
+        self._model, self._each, self._cls = model, each, cls
+        self._list_type = cls and list_type(cls, each.key)
+        self._duplicates, self._count = Duplicates(), 0
+        # A class around the list may have validators that look at all its items.
+        self._kept: list[Any] | None = [] if cls and not get_origin(cls) else None
+
+    def of_item(self, item: Item) -> list[Problem]:
+        key, problems = self._each.key, list(item.problems)
+        path, self._count = f"{key}[{self._count}]", self._count + 1
+        if self._model.forbids_duplicates:
+            problems += _from_item([*self._duplicates.in_item(self._each, path, item.value)][:MAX_PROBLEMS], path)
+        if self._cls and not problems:
+            problems = _from_item(misfits(Model((self._each,)), {key: [item.value]}, self._list_type), f"{key}[0]")
+        if problems:
+            self._kept = None
+        elif self._kept is not None:
+            self._kept.append(deepcopy(item.value))  # the reader may change it
+        return problems
+
+    def of_rest(self, result: Result) -> Result:
+        if not result:
+            return result
+        model, data = self._model, result.data
+        problems = [*self._duplicates.in_data(model.fields, data)][:MAX_PROBLEMS] if model.forbids_duplicates else []
+        if self._kept is not None:
+            problems += misfits(model, data | {self._each.key: self._kept}, self._cls)
+        return Result(model, data, result.source, (), problems) if problems else result
 
 
 class Stream(Run):
@@ -198,6 +237,7 @@ def run_stream(
 ) -> Iterator[StreamedRecord | Result]:
     """The records of `each`, if it is given, and last the result. Raises ExtractionError if the page is unreadable."""
     given, key = set[Any](), object()
+    checks = each and _Checks(extractor.program.model, each, extractor.options.get("model"))
     while True:
         stream = Stream(extractor, page, params, load, each)
         load.progress.unfinished[key] = partial(stream.cut_short, source)
@@ -205,10 +245,10 @@ def run_stream(
         try:
             for item in stream:
                 request = stream.documents.request_for(item.page) if item.page else None
-                if each and (request, item.place) not in earlier:
+                if each and checks and (request, item.place) not in earlier:
                     given.add((request, item.place))
                     own = source if request in (None, FIRST) or not item.page else item.page.url
-                    yield StreamedRecord(each, item.value, item.problems, own)
+                    yield StreamedRecord(each, item.value, checks.of_item(item), own)
             # A bot check passes, so one that the cache holds is no answer.
             stale = load.renew([barren.request for barren in stream.barren])
             page = load.first_page() if FIRST in stale else page
@@ -219,5 +259,5 @@ def run_stream(
         except ExtractionError as error:
             result = stream.cut_short(source, error)
         del load.progress.unfinished[key]
-        yield result
+        yield checks.of_rest(result) if checks else result
         return

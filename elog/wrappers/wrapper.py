@@ -19,8 +19,7 @@ from elog.io.web import PageLoader, Pages, Web
 from elog.wrappers.extraction import Extraction, Extractor, Options, Rows, assemble
 from elog.wrappers.files import import_file
 from elog.wrappers.output.schemas import json_schema, xml_schema
-from elog.wrappers.output.validator import ValidationError
-from elog.wrappers.result import Result
+from elog.wrappers.result import Result, misfits
 
 if TYPE_CHECKING:
     from elog.wrappers.streams import StreamedRecord
@@ -226,7 +225,7 @@ class Wrapper:
         from elog.wrappers.streams import run_stream, split_result
 
         if self.needs_all_pages:
-            yield from split_result(self.run(page, source, params, load, recover), each)
+            yield from split_result(self._fitted(self.run(page, source, params, load, recover)), each)
             return
         try:
             yield from run_stream(self.extractor, page, source, params, load, each)
@@ -240,7 +239,7 @@ class Wrapper:
         from elog.wrappers.streams import split_result
 
         if self.needs_all_pages:
-            yield from split_result(self._crawl(url, pages, params, recover), each)
+            yield from split_result(self._fitted(self._crawl(url, pages, params, recover)), each)
             return
         load, source = PageLoader(pages, url, self.extractor.limits), without_credentials(url)
         try:
@@ -259,17 +258,13 @@ class Wrapper:
         return Result(self.model, empty_data(self.model), source, [Problem(error.code, None, str(error))])
 
     def _fitted(self, result: Result) -> Result:
-        """A class that is the model may demand more than its schema tells, as by its own validators."""
         cls = self.options.get("model")
-        try:
-            if cls is not None and result:
-                result.into(cls)
-        except ValidationError as error:
-            problems = [Problem("constraint", path or None, reason) for path, reason in error.mismatches]
-            failure = Result(self.model, result.data, result.source, (), problems, result.replay)
-            failure.recovered, failure.evidence = result.recovered, result.evidence
-            return failure
-        return result
+        problems = misfits(self.model, result.data, cls) if cls is not None and result else []
+        if not problems:
+            return result
+        failure = Result(self.model, result.data, result.source, (), problems, result.replay)
+        failure.recovered, failure.evidence = result.recovered, result.evidence
+        return failure
 
     def _streams(self) -> bool:
         return self.extractor.follows_links and not (self.needs_all_pages or self.extractor.stream_plan.obstacle)

@@ -245,7 +245,7 @@ def _as_price(record: Declared, inner: Sequence[Declared]) -> Declared | None:
         return None
     code = _declaration(currency, "currency").imported
     assert code is not None
-    is_free = not code.required and code.constraints == Constraints()
+    is_free = not code.required and code.constraints == Constraints() and code.when_empty == "kept"
     limits = replace(amount.constraints, unique=record.constraints.unique, currency=None if is_free else code)
     xml: XmlName | None = record.xml and replace(record.xml, currency=currency.xml, forms=limits.forms)
     options = {"currency": currency.default} if currency.default else {}
@@ -257,7 +257,7 @@ def _as_price(record: Declared, inner: Sequence[Declared]) -> Declared | None:
 def _empty(declared: Declared, pattern: str) -> ast.FieldDecl:
     """A field that nothing fills has only its key."""
     bare = Declared(declared.key, declared.span, True, 0, None, declared.repeats, "any", xml=declared.xml)
-    return replace(_declaration(bare, pattern), is_idle=True)
+    return replace(_declaration(replace(bare, when_empty=declared.when_empty), pattern), is_idle=True)
 
 
 def _declaration(declared: Declared, pattern: str) -> ast.FieldDecl:
@@ -269,7 +269,14 @@ def _declaration(declared: Declared, pattern: str) -> ast.FieldDecl:
         if isinstance(bound, str) and not _is_moment(bound):
             raise SchemaError(f"the bound `{bound}` is no ISO 8601 date from the year 1 to 9999", span)
     field = Field(
-        declared.key, pattern, cardinality, declared.type, constraints=limits, from_schema=True, xml=declared.xml
+        declared.key,
+        pattern,
+        cardinality,
+        declared.type,
+        constraints=limits,
+        from_schema=True,
+        xml=declared.xml,
+        when_empty=declared.when_empty,
     )
     options = [
         (name, str(value).lower() if value is True else value) for name, value in declared.options.items() if value

@@ -1,6 +1,5 @@
 """Reads nested instances into data in the model's shape, and notes where they break it."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -298,25 +297,6 @@ def violations(fields: Sequence[Field], data: Data) -> Iterator[Problem]:
                 wrong_value = check_constraints(field, item)
                 if wrong_value:
                     yield Problem("constraint", path, wrong_value)
-
-
-def duplicates(model: Model, data: Data) -> Iterator[Problem]:
-    """Where an item of a list of unique ones, or an `xs:ID` of the document, comes a second time."""
-    ids: dict[str, str] = {}
-    pending: list[tuple[Sequence[Field], Any, str, Mapping[str, Field]]] = [(model.fields, data, "", {})]
-    for fields, record, above, enclosing in pending:
-        for field in fields:
-            seen = ids if field.xml and field.xml.is_id else {}
-            shape = enclosing.get(field.refers_to or "", field)
-            for path, value in located_in(record, field.key, above):
-                if (seen is ids or field.constraints.unique) and seen.setdefault(_identity(value), path) != path:
-                    yield Problem("constraint", path, f"it must be unique, but equals {seen[_identity(value)]}")
-                if shape.fields:
-                    pending.append((shape.fields, value, path, {**enclosing, shape.pattern: shape}))
-
-
-def _identity(value: Any) -> str:
-    return json.dumps(value, sort_keys=True, default=lambda amount: str(amount.normalize()))
 
 
 def orphan_message(slot: Slot, orphans: list[Any]) -> str:

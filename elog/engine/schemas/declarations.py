@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from elog.engine.diagnostics import Diagnostic, ProgramError, Source, Span
-from elog.engine.model import Constraints, Form, XmlDocument, XmlName
+from elog.engine.model import Constraints, Form, WhenEmpty, XmlDocument, XmlName
 from elog.engine.regexes import PathError, compile_regex
 from elog.errors import InputError
 
@@ -57,6 +57,7 @@ class Declared:
     pattern: str | None = None
     """Where the schema says what its rules are called."""
     xml: XmlName | None = None
+    when_empty: WhenEmpty = "kept"
     branch: "Branch | None" = None
     """Set where its obstacle is a choice."""
 

@@ -44,7 +44,7 @@ _FORMATS = {
 _FORMS = {"email": r"\A[^@\s]+@[^@\s]+\Z", "uuid": r"(?i)\A[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z"}
 _INEXPRESSIBLE = (
     *("not", "if", "dependencies", "dependentRequired", "dependentSchemas", "propertyNames", "minProperties"),
-    *("maxProperties", "contains", "prefixItems", "$dynamicRef", "$recursiveRef"),
+    *("maxProperties", "contains", "prefixItems", "unevaluatedItems", "$dynamicRef", "$recursiveRef"),
 )
 _NUMBER = (int, Decimal)
 _SHAPES: dict[str, tuple[tuple[type, ...], str]] = {
@@ -152,6 +152,8 @@ class _Merged:
 
     parts: list[_Place]
     nullable: bool = False
+    forbids_null: bool = False
+    """By a part that holds whichever branch of a union the value takes."""
     choices: list[Any] | None = None
     as_text: _Place | None = None
     """The string that pydantic allows in place of a decimal, whose pattern limits its digits."""
@@ -220,7 +222,7 @@ class _Reader:
             self._gather(place, merged, ())
         return merged
 
-    def _gather(self, place: _Place, merged: _Merged, above: tuple[_Place, ...]) -> None:
+    def _gather(self, place: _Place, merged: _Merged, above: tuple[_Place, ...], *, beside_null: bool = False) -> None:
         if place in above:
             raise SchemaError("this `$ref` leads back to itself, with no object in between", above[-1].span)
         if len(above) > MAX_NESTING:
@@ -232,16 +234,20 @@ class _Reader:
         data = place.value
         inner = [self._target(place / "$ref")] if "$ref" in data else []
         inner += [place / "allOf" / index for index in range(len(data.get("allOf", ())))]
-        for keyword in ("anyOf", "oneOf"):
-            inner += self._branch(place / keyword, merged) if keyword in data else []
+        merged.forbids_null |= not beside_null and _forbids_null(data)
         for other in inner:
-            self._gather(other, merged, (*above, place))
+            self._gather(other, merged, (*above, place), beside_null=beside_null)
+        for keyword in (keyword for keyword in ("anyOf", "oneOf") if keyword in data):
+            for other in self._branch(place / keyword, merged):
+                self._gather(
+                    other, merged, (*above, place), beside_null=beside_null or any(map(_is_null, data[keyword]))
+                )
 
     def _branch(self, union: _Place, merged: _Merged) -> list[_Place]:
         """The one branch that is left where the others only allow null, or name constants."""
         branches = [union / index for index in range(len(union.value))]
         data = {one: one.value if isinstance(one.value, dict) else {} for one in branches}
-        others = [one for one in branches if data[one].get("type") not in ("null", ["null"])]
+        others = [one for one in branches if not _is_null(one.value)]
         merged.nullable |= len(others) < len(branches)
         if len(others) == 1:
             return others
@@ -255,25 +261,25 @@ class _Reader:
         raise inexpressible(f"`{union.pointer[-1]}` of several shapes", union.span, "keep the one that the pages have")
 
     def fields(self, merged: _Merged, skipped: Sequence[str] = ()) -> list[Declared]:
-        places: dict[str, list[_Place]] = {}
-        for properties in merged.having("properties"):
-            for key in properties.value:
-                places.setdefault(key, []).append(properties / key)
-        for patterns in merged.having("patternProperties"):
-            for pattern in patterns.value:
-                regex = compile_regex(checked_form(pattern, pattern, patterns.span).regex)
-                for key in filter(regex.search, places):
-                    places[key].append(patterns / pattern)
+        if _choices(merged) is not None:
+            raise inexpressible("`enum` or `const` of objects", merged.parts[0].span)
         required = {str(key): names for names in merged.having("required") for key in names.value}
-        found = [
-            self.declared(key, own, is_required=key in required)
-            for key, own in places.items()
-            if key not in skipped and not any(place.value is False for place in own)
-        ]
-        return found + [Declared(key, names.span, type="any") for key, names in required.items() if key not in places]
+        listed = [key for properties in merged.values("properties") for key in properties]
+        found = []
+        for key in (key for key in dict.fromkeys([*listed, *required]) if key not in skipped):
+            places = _places_of(key, merged)
+            if any(place.value is False for place in places):
+                if key in required:
+                    raise SchemaError(f"the schema both requires and forbids `{key}`", required[key].span)
+            elif places:
+                found.append(self.declared(key, places, is_required=key in required))
+            else:
+                found.append(Declared(key, required[key].span, type="any"))
+        return found
 
     def declared(self, key: str, places: Sequence[_Place], *, is_required: bool) -> Declared:
         made = Declared(key, places[0].span, not is_required, int(is_required))
+        made = made if is_required else replace(made, when_empty="omitted")
         try:
             if not key or key.startswith("_"):
                 raise inexpressible(f"the key `{key}`", made.span, "keys that start with `_` are reserved")
@@ -286,11 +292,13 @@ class _Reader:
             merged = _Merged([places[0]], nullable=True) if is_opaque else self.merged(places)
             types, is_nullable = _types(merged)
             made = replace(made, least=0) if is_nullable and not (is_opaque and types == {"array"}) else made
+            made = replace(made, when_empty="kept") if is_nullable else made
             if types == {"array"}:
-                made = _listed(made, merged)
+                made = _listed(made, merged, is_nullable=is_nullable)
                 merged = merged if is_opaque else self.merged(merged.having("items"))
             else:
-                made = replace(made, default=next(iter(merged.values("default")), None))
+                defaults = merged.values("default") + (merged.values("const") if is_required else [])
+                made = replace(made, default=next(iter(defaults), None))
             made = made if is_opaque else self._typed(made, merged, noted)
             return made if note is None else with_note(made, note)
         except SchemaError as error:
@@ -303,8 +311,6 @@ class _Reader:
         if types == {"object"}:
             if not any(merged.values("properties")):
                 raise inexpressible("an object of free keys, with `additionalProperties` or no `properties`", span)
-            if _choices(merged) is not None:
-                raise inexpressible("`enum` or `const` of objects", span)
             identity = frozenset(merged.having("properties") + merged.having("required"))
             return replace(made, record=Record(identity, partial(self.fields, merged)))
         if types == {"array"}:
@@ -321,8 +327,34 @@ class _Reader:
         return replace(made, type=kind, constraints=_constraints(made.constraints, merged, kind))
 
 
-def _listed(made: Declared, merged: _Merged) -> Declared:
+def _places_of(key: str, merged: _Merged) -> list[_Place]:
+    """The schemas that a key's value must meet. `additionalProperties` goes by its own part's keys alone."""
+    named, others = list[_Place](), list[_Place]()
+    for part in merged.parts:
+        patterns, own = part / "patternProperties", key in part.value.get("properties", ())
+        regexes = {one: checked_form(one, one, patterns.span).regex for one in patterns.value or ()}
+        matched = [patterns / one for one, regex in regexes.items() if compile_regex(regex).search(key)]
+        named += [part / "properties" / key] if own else []
+        others += matched
+        if not (own or matched) and "additionalProperties" in part.value:
+            others.append(part / "additionalProperties")
+    return [*named, *others] or merged.having("unevaluatedProperties")
+
+
+def _is_null(data: Any) -> bool:
+    return isinstance(data, dict) and data.get("type") in ("null", ["null"])
+
+
+def _forbids_null(data: dict[str, Any]) -> bool:
+    return "null" not in data.get("type", "null") or None not in data.get("enum", [data.get("const")])
+
+
+def _listed(made: Declared, merged: _Merged, *, is_nullable: bool) -> Declared:
     least, most = max(merged.values("minItems"), default=0), min(merged.values("maxItems"), default=None)
+    if not least:
+        made = replace(made, when_empty="kept")
+    elif is_nullable and not made.least:
+        made = replace(made, when_empty="null")
     least = least if made.least or least > 1 else 0  # an empty list stands for one that is absent
     for items in merged.having("items"):
         if isinstance(items.value, list):
@@ -367,7 +399,8 @@ def _types(merged: _Merged) -> tuple[set[str], bool]:
         signs |= dict.fromkeys(("pattern", "format", "minLength", "maxLength"), "string")
         signs |= dict.fromkeys(("exclusiveMinimum", "exclusiveMaximum", "multipleOf"), "number")
         allowed = next(({kind} for keyword, kind in signs.items() if merged.having(keyword)), allowed - {"null"})
-    return allowed - {"null"}, "null" in allowed or merged.nullable or True in merged.values("nullable")
+    is_nullable = "null" in allowed or (merged.nullable and not merged.forbids_null)
+    return allowed - {"null"}, is_nullable or True in merged.values("nullable")
 
 
 def _constraints(limits: Constraints, merged: _Merged, kind: str) -> Constraints:

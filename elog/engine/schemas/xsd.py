@@ -215,8 +215,9 @@ class _Reader:
             raise inexpressible(f"the `abstract` type {kind.local_name}", span, "name a type that is derived from it")
         if kind.is_complex() and kind.has_mixed_content() and kind.name != f"{{{XS}}}anyType":
             raise inexpressible("`mixed` content", self._span(kind.elem, span), "make it an `xs:string`")
+        hint = "remove it from this copy of the schema, and check it with a `@failure` rule"
         for check in (*element.identities, *element.alternatives, *getattr(kind, "assertions", ())):
-            raise inexpressible(f"`xs:{check.elem.tag.rpartition('}')[2]}`", self._span(check.elem, span))
+            raise inexpressible(f"`xs:{check.elem.tag.rpartition('}')[2]}`", self._span(check.elem, span), hint)
 
     def _value(self, made: Declared, kind: Any, declaration: Any = None) -> Declared:
         chain = list(_ancestors(kind))

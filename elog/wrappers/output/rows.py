@@ -187,7 +187,7 @@ class RowLayout:
 def _part(price: Any, key: str) -> object:
     if isinstance(price, list):
         return [_part(item, key) for item in price]
-    return None if price is None else price[key]
+    return None if price is None else price.get(key)
 
 
 def _name_columns(nodes: list[ShapeNode]) -> dict[tuple[ShapeNode, str], str]:

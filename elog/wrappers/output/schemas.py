@@ -102,7 +102,7 @@ class _JsonSchemaBuilder:
         return {
             "type": "object",
             "properties": {node.key: self._field(node) | _json_annotations(node) for node in nodes},
-            "required": [node.key for node in nodes if not node.field.is_idle],
+            "required": [node.key for node in nodes if not node.field.is_idle and node.field.when_empty != "omitted"],
             "patternProperties": {"^_": {}},
             "additionalProperties": False,
         }
@@ -113,11 +113,14 @@ class _JsonSchemaBuilder:
         # An inferred model never makes a failure, so it promises no value.
         inferred = self._model.inferred
         if not node.field.repeats:
-            return schema if least and not inferred else _or_null(schema)
+            is_never_null = (least and not inferred) or node.field.when_empty == "omitted"
+            return schema if is_never_null else _or_null(schema)
         if inferred:
             return {"type": "array", "items": _or_null(schema) if node.kind == "value" else schema}
+        least = least or int(node.field.when_empty != "kept")
+        kind = ["array", "null"] if node.field.when_empty == "null" else "array"
         counts = {"minItems": least or None, "maxItems": most, "uniqueItems": node.field.constraints.unique or None}
-        return {"type": "array", "items": schema} | {key: count for key, count in counts.items() if count is not None}
+        return {"type": kind, "items": schema} | {key: count for key, count in counts.items() if count is not None}
 
     def _instance(self, node: ShapeNode) -> Schema:
         if node.target or node.references:
@@ -130,11 +133,12 @@ class _JsonSchemaBuilder:
         if node.type == "price":
             code = node.field.constraints.currency
             currency = {"type": "string", **(_constraints(code.constraints) if code else {})}
-            currency = currency if code and code.required else _or_null(currency)
+            is_omitted = code is not None and code.when_empty == "omitted"
+            currency = currency if is_omitted or (code and code.required) else _or_null(currency)
             return {
                 "type": "object",
                 "properties": {"amount": {"type": "number", **constraints}, "currency": currency},
-                "required": ["amount", "currency"],
+                "required": ["amount"] if is_omitted else ["amount", "currency"],
                 "additionalProperties": False,
             }
         return deepcopy(_JSON_TYPES.get(node.type, {})) | constraints

@@ -8,7 +8,7 @@ from copy import deepcopy
 from dataclasses import is_dataclass
 from functools import lru_cache, reduce
 from operator import or_
-from types import UnionType
+from types import GenericAlias, UnionType
 from typing import Any, NotRequired, Required, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from elog.errors import ElogError, UsageError
@@ -72,6 +72,25 @@ def schema_of(cls: Any) -> str:
     except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
         cause = error.message.partition("\n")[0].partition(". Set `")[0]
         raise UsageError(f"an annotation of {cls.__name__} is not supported: {cause}") from error
+
+
+def list_type(cls: Any, key: str) -> Any:
+    """The type of a class's list of this key, without what the class demands of the list as a whole."""
+    if get_origin(cls):
+        return cls
+    fields = getattr(cls, "__pydantic_fields__", None)
+    hints = (
+        {
+            one.validation_alias if isinstance(one.validation_alias, str) else name: one.annotation
+            for name, one in fields.items()
+        }
+        if fields
+        else get_type_hints(cls)
+    )
+    hint = hints.get(key)
+    if get_origin(hint) in (Union, UnionType):
+        hint = next(one for one in get_args(hint) if one is not type(None))
+    return GenericAlias(list, get_args(hint)[:1] or (Any,))
 
 
 def _check_class(cls: Any) -> None:

@@ -113,7 +113,7 @@ class XmlWriter(Writer):
                 open_elements.append((name, _instances((node.target or node).children, value)))
             else:
                 if node.type == "price":
-                    tag += attributes_of({"currency": value["currency"]})
+                    tag += attributes_of({"currency": value.get("currency")})
                     value = value["amount"]
                 text = to_json(value) if node.type == "json" else plain_text(value)
                 yield depth, f"<{tag}>{escape_text(text)}</{name}>"

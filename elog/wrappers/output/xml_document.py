@@ -6,7 +6,8 @@ from typing import Any, BinaryIO
 from urllib.parse import quote
 
 from elog.engine.compiler.constraints import spelled
-from elog.engine.model import Model, XmlName
+from elog.engine.model import Field, Model, XmlDocument, XmlName, fields_of
+from elog.errors import UsageError
 from elog.wrappers.output.rows import ShapeNode, resolve, walk
 from elog.wrappers.output.serialization import plain_text
 from elog.wrappers.output.writers import Record, Writer
@@ -24,6 +25,29 @@ _Child = tuple[ShapeNode, Any]
 def _name_of(node: ShapeNode) -> XmlName:
     assert node.field.xml is not None
     return node.field.xml
+
+
+def list_document(model: Model, each: Field) -> XmlDocument | None:
+    """The schema's document with only this list in its root. Raises UsageError if that might not be valid."""
+    if model.xml is None:
+        return None
+    causes, attributes = [], []
+    for field in (field for field in model.fields if field is not each):
+        assert field.xml is not None
+        if field.is_idle and field.default is not None and field.xml.role == "attribute":
+            attributes.append((field.xml, spelled(field.default, field.xml.forms)))
+        elif field.required or field.xml.nillable or (field.default is not None and not field.is_idle):
+            causes.append(f"`{model.xml.root.name}` needs `{field.key}` too")
+    if each.constraints.max_count is not None:
+        causes.append(f"the schema allows at most {each.constraints.max_count}")
+    ids = (one for _, one in fields_of([each]) if one.xml and one.xml.is_id and not one.is_idle)
+    causes += [f"`{one.key}` is an `xs:ID`, which may recur from one input to the next" for one in ids]
+    if causes:
+        raise UsageError(
+            f"--each writes the `{each.key}` of all inputs into one root, but {causes[0]}; "
+            "leave out --each, or choose another format"
+        )
+    return XmlDocument(model.xml.root, is_list=True, attributes=tuple(attributes))
 
 
 class DocumentWriter(Writer):
@@ -50,7 +74,9 @@ class DocumentWriter(Writer):
         )
         self._prefixes[_XML] = "xml"
         self._attributes = attributes_of({self._tag(name): value for name, value in model.xml.attributes})
-        self._is_list = model.xml.is_list and not any(name.is_id for name in names)
+        self._is_list = model.xml.is_list and not any(
+            _name_of(node).is_id and not node.field.is_idle for node in walk(self._top)
+        )
         self._first: Record | None = None
         self._count = 0
 

@@ -8,11 +8,13 @@ import pickle
 from decimal import Decimal
 from typing import Literal
 
+import jsonschema
 import pydantic
 import pytest
 
 import elog
 from elog.engine.schemas.declarations import pattern_name
+from tests.wrappers.output.shapes import written
 
 
 def one(schema, **more):
@@ -159,6 +161,9 @@ def test_a_schema_may_hold_itself(load):
         (one({"oneOf": [TEXT, {"type": "integer"}]}), "`oneOf` of several shapes", '"oneOf"'),
         (one({"type": ["string", "integer"]}), "a `type` of integer or string", '"type"'),
         (one({"not": TEXT}), "`not`", '"not"'),
+        (one({"type": "array", "unevaluatedItems": False}), "`unevaluatedItems`", '"unevaluatedItems"'),
+        (one(TEXT, enum=[{"v": "a"}]), "`enum` or `const` of objects", "{"),
+        (one(TEXT, allOf=[{"additionalProperties": False}]), "both requires and forbids `v`", '"required"'),
         (one(TEXT, **{"if": {}}), "`if`", '"if"'),
         (one({"type": "array", "items": [TEXT]}), "tuple", '"items"'),
         (one({"items": {"items": TEXT}}), "an array of arrays", '"v"'),
@@ -267,3 +272,104 @@ def test_a_streamed_record_s_unique_items_are_checked(load):
         "success",
         "failure",
     ]
+
+
+@pytest.mark.parametrize("items", [TEXT, one(TEXT)])
+def test_a_stream_s_records_are_unique_among_themselves(load, items):
+    rules = ["row = //p", *(["row.v = b"] if items is not TEXT else [])]
+    wrapper = load({"properties": {"row": {"items": items, "uniqueItems": True}}}, *rules)
+    pages = {"https://a.example/": "<p><b>a</b></p><p><b>b</b></p><p><b>a</b></p>"}
+    records = wrapper.stream("https://a.example/", pages, each="row")
+    assert [[one.message for one in record.problems] for record in records] == [
+        [],
+        [],
+        ["it must be unique, but equals row[0]"],
+    ]
+
+
+class Row(pydantic.BaseModel):
+    v: int
+
+    @pydantic.field_validator("v")
+    @classmethod
+    def check(cls, value):
+        if value % 2:
+            raise ValueError("it is odd")
+        return value
+
+
+class Sheet(pydantic.BaseModel):
+    rows: list[Row] | None = pydantic.Field(None, alias="Row")
+
+    @pydantic.model_validator(mode="after")
+    def check(self):
+        if sum(row.v for row in self.rows) > 10:
+            raise ValueError("the sum is too large")
+        return self
+
+
+@dataclasses.dataclass
+class Plain:
+    row: list[Row]
+
+
+def streamed(cls, each, *numbers):
+    wrapper = elog.compile("row(X) :- label(X, p).\nv(X) :- label(X, b).", model=cls)
+    page = "".join(f"<p><b>{number}</b></p>" for number in numbers)
+    return wrapper.stream("https://a.example/", {"https://a.example/": page}, each=each)
+
+
+@pytest.mark.parametrize(("cls", "each"), [(list[Row], "row"), (Sheet, "Row"), (Plain, "row")])
+def test_a_class_validates_each_record_of_a_stream(cls, each):
+    found = [(one.status, [problem.field for problem in one.problems]) for one in streamed(cls, each, 2, 3, 4)]
+    assert found == [("success", []), ("failure", ["v"]), ("success", [])]
+
+
+def test_a_class_around_the_list_validates_the_stream_s_end():
+    assert len(list(streamed(Sheet, "Row", 2, 8))) == 2
+    with pytest.raises(elog.StreamError, match="the sum is too large"):
+        list(streamed(Sheet, "Row", 4, 8))
+
+
+def test_the_output_has_no_empty_value_that_its_schema_forbids(load):
+    some = {"type": "array", "items": TEXT, "minItems": 1}
+    price = {"required": ["amount"], "properties": {"amount": {"type": "number"}, "currency": TEXT}}
+    optional = {"note": TEXT, "idle": TEXT, "odd": {"not": NULL}, "seller": one(TEXT), "some": some, "price": price}
+    optional |= {"maybe": {"anyOf": [TEXT, NULL]}, "few": {"anyOf": [some, NULL]}, "all": {"items": TEXT}}
+    row = {"properties": optional | {"row": {"items": {"$ref": "#/properties/row/items"}}}}
+    schema = {"properties": {"title": TEXT, "row": {"items": row}}}
+    rules = ["row = //body/div", "row.row = div", "row.price = b", "title = //h1"]
+    rules += [f"row.{key} = i" for key in ("note", "some", "maybe", "few", "all")]
+    page, empty = "<div><b>3</b><div>x</div></div>", {"maybe": None, "few": None, "all": []}
+    expected = {**empty, "price": {"amount": 3}, "row": [{**empty, "row": []}]}
+    wrapper = load(schema, *rules)
+    for _ in range(2):  # and so does the schema that is printed of it
+        result = wrapper.extract(page)
+        output = json.loads(result.to_json())
+        assert output == {"row": [expected], "_source": "", "_status": "success"}
+        jsonschema.validate(output, schema)
+        jsonschema.validate(output, wrapper.json_schema())
+        assert result.data["title"] is None
+        (record,) = wrapper.stream("https://a.example/", {"https://a.example/": page}, each="row")
+        assert record == expected | {"_source": "https://a.example/", "_status": "success"}
+        assert all(written(format, wrapper.model, output) for format in ("csv", "xml", "xlsx"))
+        wrapper = load(wrapper.json_schema(), *rules)
+
+
+@pytest.mark.parametrize(
+    "schema", [{"allOf": [{"anyOf": [TEXT, NULL]}, TEXT]}, {**TEXT, "anyOf": [{"minLength": 1}, NULL]}]
+)
+def test_null_must_suit_every_part(load, schema):
+    assert load(one(schema), "v = //p").extract("<b>x</b>").status == "failure"
+
+
+def test_additional_properties_hold_for_the_keys_that_their_part_does_not_list(load):
+    numbers = {"required": ["v", "w"], "properties": {"v": TEXT}, "additionalProperties": {"type": "integer"}}
+    assert load(numbers, "v = //p", "w = //p").extract("<p>3</p>").data == {"v": "3", "w": 3}
+    closed = {"allOf": [one(TEXT, additionalProperties=False), {"properties": {"w": TEXT}}]}
+    assert load(closed, "v = //p", "w = //p").extract("<p>3</p>").data == {"v": "3"}
+
+
+def test_a_required_constant_needs_no_rule(load):
+    schema = {"required": ["@type"], "properties": {"@type": {"const": "Product"}, "v": TEXT}}
+    assert load(schema, "v = //p").extract("<p>a</p>").data == {"@type": "Product", "v": "a"}

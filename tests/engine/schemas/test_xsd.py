@@ -377,3 +377,47 @@ def test_a_choice_of_which_rules_fill_one_branch(load, counts, rules, content):
     wrapper = load(root(f"<xs:choice {counts}>{element('v')}{inner}</xs:choice>"), *rules)
     assert valid_xml(wrapper, "<p>a</p>") == f"<Doc>{content}</Doc>"
     assert wrapper.extract("<b>a</b>").status == ("success" if "minOccurs" in counts and len(rules) == 1 else "failure")
+
+
+ROWS = element("row", more='maxOccurs="unbounded"')
+
+
+def run_each(*options):
+    Path("p.html").write_text("<h1>c</h1><p>a</p><p>b</p>")
+    arguments = [sys.executable, "-m", "elog", "run", "w.elog", "p.html", "p.html", "--each", "row", *options]
+    return subprocess.run(arguments, capture_output=True, check=False)
+
+
+def test_each_writes_the_schema_s_document_without_its_optional_fields(load):
+    version = '<xs:attribute name="version" fixed="2" use="required"/>'
+    load(root(sequence(element("title", more='minOccurs="0"'), ROWS) + version), "title = //h1", "row = //p")
+    document = run_each("--format", "xml").stdout
+    assert is_valid(document)
+    assert [one.text for one in etree.fromstring(document).iter("row")] == ["a", "b", "a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("elements", "cause"),
+    [
+        ([element("title"), ROWS], "`Doc` needs `title` too"),
+        ([ROWS.replace("unbounded", "3")], "at most 3"),
+        ([ROWS.replace("xs:string", "xs:ID")], "`row` is an `xs:ID`"),
+    ],
+)
+def test_each_refuses_a_document_that_might_be_invalid(load, elements, cause):
+    load(root(sequence(*elements)), "title = //h1", "row = //p")
+    ran = run_each("--format", "xml")
+    assert (ran.returncode, ran.stdout) == (2, b"")
+    assert cause in ran.stderr.decode()
+
+
+def test_an_id_is_unique_in_a_whole_stream(load):
+    wrapper = load(
+        root(sequence(element("title", "xs:ID"), ROWS.replace("xs:string", "xs:ID"))), "title = //h1", "row = //p"
+    )
+    records = wrapper.stream(
+        "https://a.example/", {"https://a.example/": "<h1>b</h1><p>a</p><p>b</p><p>a</p>"}, each="row"
+    )
+    assert [next(records).status for _ in range(3)] == ["success", "success", "failure"]
+    with pytest.raises(elog.StreamError, match=r"equals row\[1\]"):
+        next(records)

@@ -157,12 +157,12 @@ def _run_once(
     has_urls = jobs is not None and names_urls(inputs, pipes=jobs > 1) and not (step or breaks)
     model, statuses, unwritten = batch.wrapper.model, Counter[str](), list[Record]()
     if each:
+        from elog.wrappers.output.xml_document import list_document
         from elog.wrappers.streams import list_named
 
-        # One list is no document of a schema, unless the root holds nothing else.
-        xml = model.xml if model.xml and model.xml.is_list else None
-        model = replace(model, fields=(list_named(model, each),), xml=xml)
-        records = _each_record(batch, pages, model.fields[0], unwritten, is_flat=format_ == "json")
+        field = list_named(model, each)
+        model = replace(model, fields=(field,), xml=list_document(model, field) if format_ == "xml" else None)
+        records = _each_record(batch, pages, field, unwritten, is_flat=format_ == "json")
     else:
         records = run_all(batch, pages, jobs, partial(setup.batch, wrapper), has_urls=has_urls)
     progress = batch.pages.progress if isinstance(batch.pages, LazyClient) else Progress()
