@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
-from urllib.parse import unquote, urldefrag, urljoin
+from urllib.parse import unquote, urldefrag
 
 from elog.engine.diagnostics import Source, Span, did_you_mean
 from elog.engine.model import Constraints
@@ -26,10 +26,9 @@ from elog.engine.schemas.declarations import (
     pattern_name,
     with_note,
 )
+from elog.engine.schemas.json_files import JsonFile, Place, joined
 from elog.engine.syntax.parser import MAX_NESTING
 
-Pointer = tuple[str, ...]
-_TOKEN = re.compile(r'("(?>[^"\\]|\\.)*+")(\s*:)?|[\[\]{},]')
 _STATUS_KEYS = ("_source", "_status", "_recovered", "_evidence", "_problems")
 _TYPES = {"string": "text", "integer": "int", "number": "number", "boolean": "bool"}
 _ALL_TYPES = (*_TYPES, "object", "array", "null")
@@ -59,106 +58,19 @@ _SHAPES: dict[str, tuple[tuple[type, ...], str]] = {
 }
 
 
-class _Document:
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        try:
-            self.data = json.loads(source.text, parse_float=_number)
-        except json.JSONDecodeError as error:
-            raise SchemaError(f"this is not valid JSON: {error.msg}", Span(source, error.pos, error.pos + 1)) from None
-        except (RecursionError, ValueError, ArithmeticError):
-            raise SchemaError("this JSON nests too deep, or has too long a number", Span(source, 0, 0)) from None
-
-    @cached_property
-    def keys(self) -> dict[Pointer, Span]:
-        """Where each member's key stands."""
-        found, path = {}, list[str | int]()
-        for token in _TOKEN.finditer(self.source.text):
-            if token[2]:
-                path[-1] = json.loads(token[1])
-                found[tuple(map(str, path))] = Span(self.source, token.start(1), token.end(1))
-            elif token[0] in ("{", "["):
-                path.append(0 if token[0] == "[" else "")
-            elif token[0] in ("}", "]"):
-                path.pop()
-            elif token[0] == "," and isinstance(path[-1], int):
-                path[-1] += 1
-        return found
-
-    @cached_property
-    def names(self) -> dict[str, Pointer]:
-        """The parts that have an `$id` or an `$anchor`, by their URIs."""
-        places = (_Place(self, key[:-1]) for key in self.keys if key[-1] in ("$id", "id", "$anchor"))
-        named = [(place, place.value) for place in places if isinstance(place.value, dict)]
-        found = {f"{place.base}#{data['$anchor']}": place.pointer for place, data in named if "$anchor" in data}
-        return {"": ()} | found | {place.base + _anchor(data): place.pointer for place, data in named if _id(data)}
-
-
-def _number(text: str) -> int | Decimal:
-    """To JSON Schema, 1.0 is an integer."""
-    whole = re.fullmatch(r"(-?\d+)\.0+", text)
-    return int(whole[1]) if whole else Decimal(text)
-
-
-def _id(data: Any) -> str:
-    name = data.get("$id", data.get("id")) if isinstance(data, dict) else None
-    return name if isinstance(name, str) else ""
-
-
-def _anchor(data: Any) -> str:
-    return _id(data) if _id(data).startswith("#") else ""
-
-
-@dataclass(frozen=True)
-class _Place:
-    document: _Document
-    pointer: Pointer
-
-    def __truediv__(self, step: str | int) -> "_Place":
-        return _Place(self.document, (*self.pointer, str(step)))
-
-    @cached_property
-    def value(self) -> Any:
-        data = self.document.data
-        try:
-            for step in self.pointer:
-                data = data[int(step) if isinstance(data, list) else step]
-        except (LookupError, ValueError, TypeError):
-            return None
-        return data
-
-    @property
-    def base(self) -> str:
-        above = _Place(self.document, self.pointer[:-1]).base if self.pointer else ""
-        return _joined(above, _id(self.value)).partition("#")[0]
-
-    @property
-    def span(self) -> Span:
-        around = (self.document.keys.get(self.pointer[:end]) for end in range(len(self.pointer), 0, -1))
-        return next(filter(None, around), Span(self.document.source, 0, 1))
-
-
-def _joined(base: str, reference: str) -> str:
-    if not reference or reference.startswith("#"):
-        return base + reference  # `urljoin` leaves a URN out
-    with suppress(ValueError):
-        return urljoin(base, reference)
-    return reference
-
-
 @dataclass
 class _Merged:
     """The schemas that one value must meet, by `$ref` and `allOf`."""
 
-    parts: list[_Place]
+    parts: list[Place]
     nullable: bool = False
     forbids_null: bool = False
     """By a part that holds whichever branch of a union the value takes."""
     choices: list[Any] | None = None
-    as_text: _Place | None = None
+    as_text: Place | None = None
     """The string that pydantic allows in place of a decimal, whose pattern limits its digits."""
 
-    def having(self, keyword: str) -> list[_Place]:
+    def having(self, keyword: str) -> list[Place]:
         return [part / keyword for part in self.parts if keyword in part.value]
 
     def values(self, keyword: str) -> list[Any]:
@@ -168,7 +80,7 @@ class _Merged:
 def read_json_schema(files: SchemaFiles, fragment: str, span: Span) -> Schema:
     """`fragment` is a pointer to a part of the file, and `span` is where it was asked for."""
     reader = _Reader(files)
-    top = _Place(reader.document(files.main), ())
+    top = Place(reader.document(files.main), ())
     if not isinstance(top.value, dict):
         raise SchemaError("this is no JSON Schema, which is an object", top.span)
     place = reader.within(top, fragment, span) if fragment else top
@@ -191,38 +103,38 @@ def read_json_schema(files: SchemaFiles, fragment: str, span: Span) -> Schema:
 
 class _Reader:
     def __init__(self, files: SchemaFiles) -> None:
-        self._files, self._documents = files, dict[str, _Document]()
+        self._files, self._documents = files, dict[str, JsonFile]()
 
-    def document(self, source: Source) -> _Document:
+    def document(self, source: Source) -> JsonFile:
         if source.name not in self._documents:
-            self._documents[source.name] = _Document(source)
+            self._documents[source.name] = JsonFile(source)
         return self._documents[source.name]
 
-    def within(self, top: _Place, fragment: str, span: Span) -> _Place:
+    def within(self, top: Place, fragment: str, span: Span) -> Place:
         steps = [step.replace("~1", "/").replace("~0", "~") for step in unquote(fragment).split("/")]
         pointer = top.document.names.get(f"{top.base}#{fragment}") if steps[0] else (*top.pointer, *steps[1:])
-        if pointer is None or _Place(top.document, pointer).value is None:
+        if pointer is None or Place(top.document, pointer).value is None:
             raise SchemaError(f"{top.document.source.name} has nothing at `#{fragment}`", span)
-        return _Place(top.document, pointer)
+        return Place(top.document, pointer)
 
-    def _target(self, reference: _Place) -> _Place:
+    def _target(self, reference: Place) -> Place:
         document, (location, _, fragment) = reference.document, reference.value.partition("#")
-        uri = _joined(_Place(document, reference.pointer[:-1]).base, location)
+        uri = joined(Place(document, reference.pointer[:-1]).base, location)
         if uri in document.names:
-            return self.within(_Place(document, document.names[uri]), fragment, reference.span)
+            return self.within(Place(document, document.names[uri]), fragment, reference.span)
         # The files that were published beside a schema are looked for beside it.
-        folder = urldefrag(_Place(document, ()).base).url.rpartition("/")[0]
+        folder = urldefrag(Place(document, ()).base).url.rpartition("/")[0]
         location = location.removeprefix(f"{folder}/") if "://" in folder else location
         other = self.document(self._files.open(location, reference.span))
-        return self.within(_Place(other, ()), fragment, reference.span)
+        return self.within(Place(other, ()), fragment, reference.span)
 
-    def merged(self, places: Sequence[_Place]) -> _Merged:
+    def merged(self, places: Sequence[Place]) -> _Merged:
         merged = _Merged([])
         for place in places:
             self._gather(place, merged, ())
         return merged
 
-    def _gather(self, place: _Place, merged: _Merged, above: tuple[_Place, ...], *, beside_null: bool = False) -> None:
+    def _gather(self, place: Place, merged: _Merged, above: tuple[Place, ...], *, beside_null: bool = False) -> None:
         if place in above:
             raise SchemaError("this `$ref` leads back to itself, with no object in between", above[-1].span)
         if len(above) > MAX_NESTING:
@@ -243,7 +155,7 @@ class _Reader:
                     other, merged, (*above, place), beside_null=beside_null or any(map(_is_null, data[keyword]))
                 )
 
-    def _branch(self, union: _Place, merged: _Merged) -> list[_Place]:
+    def _branch(self, union: Place, merged: _Merged) -> list[Place]:
         """The one branch that is left where the others only allow null, or name constants."""
         branches = [union / index for index in range(len(union.value))]
         data = {one: one.value if isinstance(one.value, dict) else {} for one in branches}
@@ -277,7 +189,7 @@ class _Reader:
                 found.append(Declared(key, required[key].span, type="any"))
         return found
 
-    def declared(self, key: str, places: Sequence[_Place], *, is_required: bool) -> Declared:
+    def declared(self, key: str, places: Sequence[Place], *, is_required: bool) -> Declared:
         made = Declared(key, places[0].span, not is_required, int(is_required))
         made = made if is_required else replace(made, when_empty="omitted")
         try:
@@ -327,9 +239,9 @@ class _Reader:
         return replace(made, type=kind, constraints=_constraints(made.constraints, merged, kind))
 
 
-def _places_of(key: str, merged: _Merged) -> list[_Place]:
+def _places_of(key: str, merged: _Merged) -> list[Place]:
     """The schemas that a key's value must meet. `additionalProperties` goes by its own part's keys alone."""
-    named, others = list[_Place](), list[_Place]()
+    named, others = list[Place](), list[Place]()
     for part in merged.parts:
         patterns, own = part / "patternProperties", key in part.value.get("properties", ())
         regexes = {one: checked_form(one, one, patterns.span).regex for one in patterns.value or ()}
@@ -363,7 +275,7 @@ def _listed(made: Declared, merged: _Merged, *, is_nullable: bool) -> Declared:
     return replace(made, least=least, most=most, repeats=True, constraints=limits)
 
 
-def _check(place: _Place) -> None:
+def _check(place: Place) -> None:
     if not isinstance(place.value, dict):
         raise SchemaError(f"a schema is an object, and this is {json.dumps(place.value, default=str):.40}", place.span)
     for keyword, value in place.value.items():
@@ -418,7 +330,7 @@ def _constraints(limits: Constraints, merged: _Merged, kind: str) -> Constraints
     return limits
 
 
-def _number_limits(part: _Place) -> Iterator[tuple[str, Any]]:
+def _number_limits(part: Place) -> Iterator[tuple[str, Any]]:
     data = part.value
     for keyword, inclusive, exclusive in (("minimum", "min", "above"), ("maximum", "max", "below")):
         strict = data.get(f"exclusive{keyword.title()}")  # in draft 4, a flag on the other bound
@@ -432,7 +344,7 @@ def _number_limits(part: _Place) -> Iterator[tuple[str, Any]]:
         yield "multiples", [Decimal(data["multipleOf"])]
 
 
-def _text_limits(part: _Place, kind: str) -> Iterator[tuple[str, Any]]:
+def _text_limits(part: Place, kind: str) -> Iterator[tuple[str, Any]]:
     data, names = part.value, {"minLength": "min_length", "maxLength": "max_length"}
     names |= {"formatMinimum": "min", "formatMaximum": "max"} if kind in ("date", "datetime") else {}
     yield from ((name, data[keyword]) for keyword, name in names.items() if keyword in data)
