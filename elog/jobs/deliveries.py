@@ -110,7 +110,7 @@ def last_delivered(ledger: Ledger, stages: Iterable[str], prepared: PreparedJob)
     if prepared.search:
         last, federation = ledger.run().id, prepared.search.federation
         news = [News(None, None, stage=stage, federation=federation) for stage in stages if stage.startswith(_NEWS)]
-        return [run for own in news for before in (last, last + 1) for run, _ in own.told(ledger, before)]
+        return [run for own in news for before in (last, last + 1) for run in own.needed_runs(ledger, before)]
     found = (ledger.find_runs(partial(has_done, stage)) for stage in stages if stage.startswith(_CHANGES))
     return [run.id for runs in found for run in islice(runs, 2)]
 

@@ -1,8 +1,7 @@
 """The hits of a job's search that a delivery has not yet told of.
 
-As with other changes, a delivery goes on from the runs that it has delivered. But it does so source by source: each is
-compared with its own last whole answer and the parts that it has given since. So a source that is down holds up no
-other, and its hits are not new when it is back.
+A hit is known once any delivered run has had it. So a source that is down holds up no other, and a hit that was out of
+an answer for a while is not new when it is back.
 """
 
 from collections.abc import Hashable, Iterator
@@ -15,6 +14,7 @@ from elog.federation.output import hit_records
 from elog.federation.sources import Federation
 from elog.jobs.content import Content
 from elog.jobs.ledger.reader import Ledger, Run
+from elog.jobs.ledger.writer import PRUNED
 from elog.jobs.searches import found_in
 from elog.wrappers.output.writers import Record
 from elog.wrappers.sites.queries import parse_query
@@ -37,36 +37,38 @@ class News(Content):
 
     def hits(self, ledger: Ledger, run: Run) -> list[Hit]:
         """A hit is known if any of its records is, also from another source."""
-        known = {mark for _, own in self.told(ledger, run.id) for mark in own}
-        owners = {owner for _, owner in known}
-
-        def is_known(record: SourceRecord) -> bool:
-            return any(
-                (mark, other) in known
-                for mark, owner in self._marks(record)
-                for other in owners
-                if owner is None or other != owner
-            )
-
         results = list(ledger.results(run.id, self.source))
-        found = self.federation.merged([record for result in results for record in found_in(result)])
-        new = [hit for hit in found if not any(map(is_known, hit.records))]
+        new = self.federation.merged([record for result in results for record in found_in(result)])
+        for _, records in self._told(ledger, run.id):
+            known = {mark for record in records for mark in self._marks(record)}
+            owners = {owner for _, owner in known}
+            new = [hit for hit in new if not any(self._is_among(record, known, owners) for record in hit.records)]
+            if not new:
+                break
         return ranked(new, parse_query(results[0].inputs["query"])) if new else []
 
-    def told(self, ledger: Ledger, before: int) -> Iterator[tuple[int, set[_Mark]]]:
-        """The delivered runs that still count, the newest first, each with the marks that only it has."""
-        open_sources = {tally.source for tally in ledger.run().sources if self.covers(tally.source)}
-        seen = set[_Mark]()
-        for run in ledger.find_runs(lambda other: other.id < before and self.has_told(other)):
-            results = [result for result in ledger.results(run.id) if result.source in open_sources]
-            own = {mark for result in results for record in found_in(result) for mark in self._marks(record)} - seen
-            whole = {result.source for result in results if result.record["_status"] == "success"}
-            if own or whole:
-                yield run.id, own
+    def needed_runs(self, ledger: Ledger, before: int) -> Iterator[int]:
+        """The delivered runs that are the last to have had some record."""
+        seen = set[Hashable]()
+        for run, records in self._told(ledger, before):
+            own = {mark for record in records for mark in self._lasting_marks(record)}
+            if not own <= seen:
+                yield run
             seen |= own
-            open_sources -= whole
-            if not open_sources:
-                return
+
+    def _told(self, ledger: Ledger, before: int) -> Iterator[tuple[int, list[SourceRecord]]]:
+        """The records of each delivered run, the newest first."""
+        for run in ledger.find_runs(lambda other: other.id < before and self.has_told(other) and other.note != PRUNED):
+            yield run.id, [record for result in ledger.results(run.id, self.source) for record in found_in(result)]
+
+    def _is_among(self, record: SourceRecord, known: set[_Mark], owners: set[str | None]) -> bool:
+        own = self._marks(record)
+        return any((mark, other) in known for mark, owner in own for other in owners if owner is None or other != owner)
+
+    def _lasting_marks(self, record: SourceRecord) -> list[_Mark]:
+        """Its whole content counts only if nothing else identifies it, or each new price would keep a run."""
+        content, *others = self._marks(record)
+        return others or [content]
 
     def has_told(self, run: Run) -> bool:
         return any(own.name == self.stage and own.succeeded and own.message != SUPERSEDED for own in run.stages)

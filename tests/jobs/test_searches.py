@@ -61,6 +61,21 @@ def test_only_new_hits_are_told_also_while_a_source_is_down_and_after_it(bodies,
     assert told(bodies) == []
 
 
+@pytest.mark.parametrize("keep", ["", "keep = 1"])
+def test_a_hit_that_was_gone_for_a_while_is_not_new(bodies, keep):
+    write_job(plan=keep)
+    stock("insert into articles values (50, 'Floor lamp', null, 5, 'A1')")
+    assert "Floor lamp" in told(bodies)
+    stock("delete from articles where id = 50")
+    for _ in range(4):
+        stock("update articles set price = price + 1")
+        assert told(bodies) == []
+    stock("insert into articles values (50, 'Floor lamp', null, 4, 'A1'), (51, 'Wall lamp', null, 4, 'A1')")
+    assert told(bodies) == ["Wall lamp"]
+    with jobs.open_ledger("job.toml") as ledger:
+        assert [run for run in range(1, 7) if any(ledger.results(run))] == ([1, 5, 6] if keep else [1, 2, 3, 4, 5, 6])
+
+
 def test_a_source_that_is_never_whole_tells_of_each_hit_once(bodies):
     write_job(plan="keep = 1")
     Path("manuals/bad.pdf").write_text("%PDF-1.7")
