@@ -4,7 +4,7 @@ Ask only about a page that gave no data: a book may be called "Access Denied".
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from elog.text import clean
@@ -35,6 +35,7 @@ _COMPLAINT = re.compile(
     r"|(sign|log) ?in to (see|view|continue)",
     re.IGNORECASE,
 )
+_TOTAL = re.compile(r"total(count|results?|items|records|hits|elements)?|count|numfound|nbhits|odatacount")
 _EMPTINESS = re.compile(
     r"\b(no|0) (\w+ ){0,2}(results?|products?|items?|matches|entries|posts|articles|records|offers|listings|jobs"
     r"|positions|vacancies|events|orders|reviews)\b|\bnothing (was )?(found|here|match)|\bis (currently )?empty"
@@ -75,6 +76,19 @@ def is_complaint(remark: str) -> bool:
 
 def says_empty(remark: str) -> bool:
     return bool(_EMPTINESS.search(remark))
+
+
+def answer_members(value: object, depth: int = 3) -> Iterator[tuple[str, object]]:
+    """Those of an API's JSON that lie in no list, each object's own first, by keys without case and separators."""
+    if isinstance(value, dict) and depth:
+        yield from ((re.sub(r"[\W_]", "", key.lower()), item) for key, item in value.items())
+        for item in value.values():
+            yield from answer_members(item, depth - 1)
+
+
+def stated_total(value: object) -> int | None:
+    """How many records an API's JSON says that there are."""
+    return next((item for key, item in answer_members(value) if _TOTAL.fullmatch(key) and type(item) is int), None)
 
 
 def is_error_answer(value: Any) -> bool:

@@ -49,6 +49,7 @@ def test_an_api_is_paged_through_and_may_find_nothing(file, webshop):
         (json.dumps({"total": 250, "items": [ITEM]}), "partial"),
         (json.dumps({"items": [ITEM]}), "partial"),
         (json.dumps({"total": 2, "items": []}), "error"),
+        (json.dumps({"results": [ITEM]}), "error"),
         (json.dumps({"error": "rate limited"}), "error"),
         (json.dumps({"total": 1, "items": [ITEM]})[:-9], "error"),
         ("<h1>Maintenance</h1>", "error"),

@@ -7,6 +7,7 @@ that it is an empty list. Any other page may lack its data, and is barren only o
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus, urlsplit
 from weakref import WeakSet
@@ -24,6 +25,7 @@ from elog.engine.runtime import likeness
 from elog.engine.runtime.documents import Documents
 from elog.engine.runtime.evaluation import Database, InstanceRow
 from elog.engine.runtime.likeness import LINKS, LoadedPage, words_of
+from elog.engine.runtime.moved_lists import ListFinder
 from elog.engine.values.urls import resolve_url
 from elog.text import clipped
 
@@ -49,6 +51,7 @@ class Cause(NamedTuple):
     """Whether the page shows what it is. If not, the rules may be at fault."""
     trouble: Trouble | None = None
     """What the site has sent in place of the page, if it says so itself."""
+    has_unread_records: bool = False
 
     @property
     def is_passing(self) -> bool:
@@ -242,7 +245,7 @@ class Audit:
             return _API_ERROR
         if self._is_step(page, request, others):
             return None
-        cause = self._evidence(page, request, others)
+        cause = self._moved_list(page) or self._evidence(page, request, others)
         if cause or not is_dead_end or request == FIRST:
             return cause
         if page.doc.order not in self._roots:
@@ -285,6 +288,21 @@ class Audit:
             return None
         notice = self._notice(page, request)
         return _NOTICES[notice.trouble] if notice and (notice.trouble == "gone" or not page.has_navigation) else None
+
+    @cached_property
+    def _lists(self) -> ListFinder:
+        return ListFinder(self._program)
+
+    def _moved_list(self, page: LoadedPage) -> Cause | None:
+        if page.json is None:
+            return None
+        is_root = page.doc.order in self._roots
+        paths = self._lists.moved(page.json, is_root=is_root, may_be_detail=not is_root and self._last_full >= 0)
+        if paths is None:
+            return None
+        sought, found = (clipped(path, 60) for path in paths)
+        text = f"gives no data: its JSON has no `{sought}`, but a list of records at `{found}`{_MAY_BE_EMPTY}"
+        return Cause(text, is_certain=False, has_unread_records=True)
 
     def _notice(self, page: LoadedPage, request: Request) -> Notice | None:
         if page.doc.is_xml or page.json is not None:

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-# Keys, without case and separators.
-_TOTAL = re.compile(r"total(count|results?|items|records|hits|elements)?|count|numfound|nbhits|odatacount")
+from elog.engine.notices import answer_members, stated_total
+
 _NEXT = re.compile(r"next(page)?(url|link|token|cursor)?|odatanextlink|has(more|next|nextpage)")
-_DEPTH = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,24 +21,16 @@ class JsonPage:
 
 def json_page(body: bytes) -> JsonPage | None:
     """None unless it is a JSON object with a list. What lies within a list is data, and says nothing of pages."""
-    members: list[tuple[str, object]] = []
+    data = None
     with suppress(ValueError, RecursionError):
-        members = list(_members(json.loads(body), _DEPTH)) if body.lstrip()[:1] == b"{" else []
+        data = json.loads(body) if body.lstrip()[:1] == b"{" else None
+    members = list(answer_members(data))
     sizes = [len(value) for _, value in members if isinstance(value, list)]
     if not sizes:
         return None
-    totals = [value for key, value in members if _TOTAL.fullmatch(key) and type(value) is int]
     nexts = [value for key, value in members if _NEXT.fullmatch(key)]
     flags = [value for value in nexts if isinstance(value, bool)]
-    return JsonPage(max(sizes), next(iter(totals), 0), any(flags or nexts) if nexts else None)
-
-
-def _members(value: object, depth: int) -> Iterator[tuple[str, object]]:
-    """Each object's own first."""
-    if isinstance(value, dict) and depth:
-        yield from ((re.sub(r"[\W_]", "", key.lower()), item) for key, item in value.items())
-        for item in value.values():
-            yield from _members(item, depth - 1)
+    return JsonPage(max(sizes), stated_total(data) or 0, any(flags or nexts) if nexts else None)
 
 
 def unfetched(pages: Sequence[JsonPage]) -> str | None:

@@ -151,6 +151,55 @@ def test_an_api_ends_with_an_empty_list(last, status):
     assert wrapper.extract(first, SITE, pages={f"{SITE}/2": json.dumps(last)}).status == status
 
 
+API = '@model { item* { name: text } } name(S, X) :- item(S), json(S, "name", X).'
+LAMPS, FACETS = [{"name": "Lamp"}], [{"field": "brand"}]
+
+
+@pytest.mark.parametrize("url", [SITE, None])
+@pytest.mark.parametrize(
+    ("path", "answer", "found"),
+    [
+        ("items", {"results": LAMPS}, "results"),
+        ("items", {"total": 1, "data": {"items": LAMPS}}, "data.items"),
+        ("items", {"hits": [{"title": "Lamp"}]}, "hits"),
+        ("items", LAMPS, "$"),
+        ("data.items[*]", {"data": {"rows": LAMPS}}, "data.rows"),
+        ("..items", {"data": {"rows": LAMPS}}, "data.rows"),
+        ("items", {"items": []}, None),
+        ("items", [], None),
+        ("items", {"total": 0}, None),
+        ("items", {"items": None, "total": 0}, None),
+        ("items", {"items": [], "facets": FACETS}, None),
+        ("items", {"meta": {"total_count": 0}, "facets": FACETS}, None),
+        ("items", {"terms": ["lamp"]}, None),
+        ("data.items", {"data": None, "facets": FACETS}, None),
+        ("..items", {"data": [{"items": []}], "facets": FACETS}, None),
+        ("items[?@.name == 'Saw']", {"items": LAMPS}, None),
+    ],
+)
+def test_records_elsewhere_than_the_rules_look_are_no_empty_list(path, answer, found, url):
+    result = elog.compile(f'{API} item(S, X) :- root(S), json(S, "{path}", X).').extract(json.dumps(answer), url)
+    assert problems(result) == ([("barren", None)] if found else [])
+    assert not found or f"no `{path}`, but a list of records at `{found}`" in result.problems[0].message
+
+
+@pytest.mark.parametrize(("key", "status"), [("items", "success"), ("results", "error")])
+def test_a_moved_list_is_found_through_helpers_and_on_linked_pages(key, status):
+    wrapper = elog.compile(f"""{API}
+        answer(D) :- root(D).
+        answer(D) :- answer(Before), json(Before, "next", U), getDocument(U, D).
+        item(S, X) :- root(S), answer(D), json(D, "data", B), json(B, "items", X).""")
+    first = json.dumps({"data": {"items": LAMPS}, "next": f"{SITE}/2"})
+    assert wrapper.extract(first, SITE, pages={f"{SITE}/2": json.dumps({"data": {key: LAMPS}})}).status == status
+
+
+@pytest.mark.parametrize(("other", "status"), [(FACETS, "success"), (LAMPS, "error")])
+def test_one_thing_may_lack_a_list_and_have_another_of_another_kind(other, status):
+    rules = 'item(S, X) :- root(S), json(S, "items", X). title(S, X) :- root(S), json(S, "title", X).'
+    wrapper = elog.compile(API.replace("item*", "title: text item*") + rules)
+    assert wrapper.extract(json.dumps({"title": "Set", "other": other}), SITE).status == status
+
+
 @pytest.mark.parametrize(
     ("page", "status"),
     [
