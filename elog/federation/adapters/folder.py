@@ -118,7 +118,7 @@ class FolderSource(Source):
             except Exception as error:
                 done.set_exception(error)
 
-        # The process waits for it: a long document would otherwise never be done, and PDFium crashes if cut short.
+        # The process waits for it, as a long document would otherwise never be done.
         Thread(target=update, daemon=False).start()
         with suppress(TimeoutError):
             done.result(wait.left(_LAST_FILE_SHARE))

@@ -1,11 +1,13 @@
 """Reads a PDF with PDFium: each page's words and links, the rules that can be seen, and the shapes of charts."""
 
+import atexit
 import base64
 import ctypes
 import math
 import re
 import threading
 import unicodedata
+import weakref
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -16,7 +18,7 @@ from typing import Any, NamedTuple
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from elog.errors import InputError, LimitError
+from elog.errors import InputError, LimitError, StoppedError
 from elog.io.markup import escaped
 from elog.io.pdf.geometry import DESCENT, Box, Drawing, Ruling, Word, around, is_superscript, joined_rules
 from elog.limits import Limits
@@ -45,6 +47,7 @@ _CHUNK = 1 << 16
 _MAX_PAGE_CHARACTERS = 200_000
 # PDFium may not be entered by two threads, even for different documents.
 _ONE_AT_A_TIME = threading.Lock()
+_IS_EXITING = threading.Event()
 
 
 class _Font(NamedTuple):
@@ -329,10 +332,28 @@ def _inflated(data: bytes) -> Iterator[bytes]:
             pending = inflater.unconsumed_tail
 
 
+def _leave_pdfium() -> None:
+    """At exit its documents are freed, which crashes a daemon thread that is reading one. That stops after its page."""
+    _IS_EXITING.set()
+    with _ONE_AT_A_TIME:
+        pass
+
+
+def _check_running() -> None:
+    if _IS_EXITING.is_set():
+        raise StoppedError("the process is exiting")
+
+
+# The last handler runs first. Documents are freed by that of `weakref`, which its first finalizer registers.
+weakref.finalize(_IS_EXITING, _leave_pdfium).detach()
+atexit.register(_leave_pdfium)
+
+
 @contextmanager
 def opened(data: bytes, limits: Limits) -> Iterator[Any]:
     _check_streams(data, limits)
     with _ONE_AT_A_TIME:
+        _check_running()
         try:
             with closing(pypdfium2.PdfDocument(data)) as document:
                 if len(document) > limits.max_pdf_pages:
@@ -354,6 +375,7 @@ def title_of(document: Any) -> str:
 
 def read_page(document: Any, index: int) -> tuple[list[Word], Drawing, Box]:
     """Also the box of the page itself."""
+    _check_running()
     with closing(document[index]) as page, closing(page.get_textpage()) as text:
         if text.count_chars() > _MAX_PAGE_CHARACTERS:
             raise InputError(f"page {index + 1} of the PDF has more than {_MAX_PAGE_CHARACTERS:,} characters")

@@ -1,4 +1,5 @@
 import random
+import subprocess
 import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -361,3 +362,32 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
     with pytest.raises(InputError, match=r'pip install "\.\[documents\]"'):
         tree(b"%PDF-1.4 without the library")
+
+
+def test_a_process_that_exits_lets_a_thread_leave_the_pdf_first():
+    code = """import sys, threading, time
+from contextlib import suppress
+from elog.errors import StoppedError
+from elog.io.pdf import pdf_html, reader
+from elog.limits import Limits
+
+is_inside, read_drawing = threading.Event(), reader._read_drawing
+
+def slowly(*given):
+    is_inside.set()
+    time.sleep(0.5)
+    print("page", flush=True)
+    return read_drawing(*given)
+
+def read():
+    with suppress(StoppedError):
+        pdf_html(sys.stdin.buffer.read(), Limits())
+
+reader._read_drawing = slowly
+threading.Thread(target=read, daemon=True).start()
+is_inside.wait()
+"""
+    data = drawn(*[lambda canvas: canvas.drawString(50, 700, "Lamp")] * 50)
+    done = subprocess.run([sys.executable, "-c", code], input=data, capture_output=True, timeout=60, check=True)
+    assert 0 < done.stdout.count(b"page") < 50
+    assert not done.stderr
