@@ -192,9 +192,7 @@ class Run(ABC):
             return []
         with entered(self.context):
             # Markup without an address may be any fragment, so it has to say what it is.
-            return [
-                page for page in self._audit() if not is_saved or page.cause.is_passing or page.cause.has_unread_records
-            ]
+            return [page for page in self._audit() if not is_saved or page.cause.is_passing or page.cause.is_mismatch]
 
     def errors(self) -> list[Problem]:
         """Why the data cannot be trusted to be whole: pages that did not load or are barren, and `@error`."""

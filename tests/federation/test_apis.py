@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,16 @@ def test_an_api_s_own_word_that_it_has_more_is_heeded(file, webshop, first, seco
     webshop.serve("/api/search", json.dumps({"items": [ITEM], **first}), 200, JSON)
     webshop.serve("/2", json.dumps(second), 200, JSON)
     assert shop_report(file).status == status
+
+
+def test_records_of_which_no_field_is_read_are_no_empty_answer(file, webshop):
+    wrapper = file.parent / "wrappers/api.elog"
+    wrapper.write_text(re.sub(r"(?m)^(    \w+):", r"\1?:", wrapper.read_text()))
+    file.write_text(file.read_text().replace('total = "total"', "max_hits = 50"))
+    wrapper.write_text("".join(line for line in wrapper.read_text().splitlines(True) if "total" not in line))
+    webshop.serve("/api/search", json.dumps({"items": [{"label": "Lamp"}]}), 200, JSON)
+    report = shop_report(file)
+    assert (report.status, report.problems) == ("error", ["the wrapper read no field of its 1 record"])
 
 
 def test_an_api_that_gives_all_that_it_can_may_have_more(file, webshop):

@@ -51,7 +51,8 @@ class Cause(NamedTuple):
     """Whether the page shows what it is. If not, the rules may be at fault."""
     trouble: Trouble | None = None
     """What the site has sent in place of the page, if it says so itself."""
-    has_unread_records: bool = False
+    is_mismatch: bool = False
+    """Whether it is JSON that has something else in place of the list that the rules read."""
 
     @property
     def is_passing(self) -> bool:
@@ -297,12 +298,8 @@ class Audit:
         if page.json is None:
             return None
         is_root = page.doc.order in self._roots
-        paths = self._lists.moved(page.json, is_root=is_root, may_be_detail=not is_root and self._last_full >= 0)
-        if paths is None:
-            return None
-        sought, found = (clipped(path, 60) for path in paths)
-        text = f"gives no data: its JSON has no `{sought}`, but a list of records at `{found}`{_MAY_BE_EMPTY}"
-        return Cause(text, is_certain=False, has_unread_records=True)
+        sign = self._lists.mismatch(page.json, is_root=is_root, has_peers=self._last_full >= 0)
+        return Cause(f"gives no data: {sign}{_MAY_BE_EMPTY}", is_certain=False, is_mismatch=True) if sign else None
 
     def _notice(self, page: LoadedPage, request: Request) -> Notice | None:
         if page.doc.is_xml or page.json is not None:

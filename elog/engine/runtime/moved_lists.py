@@ -1,4 +1,4 @@
-"""Tells an API's empty answer from one that has its records where the rules do not look, as after a renamed key."""
+"""Tells an API's empty answer from one that lacks the rules' list for another reason, such as a renamed key."""
 
 import re
 from collections.abc import Iterator
@@ -8,10 +8,13 @@ from elog.engine.builtins.json_paths import JsonPath, Step, written_key
 from elog.engine.compiler.ir import ROOT, Arg, Assign, Const, Goals, Invoke, Lookup, nested
 from elog.engine.compiler.program import Program
 from elog.engine.model import fields_of, record_fields
-from elog.engine.notices import stated_total
+from elog.engine.notices import answer_members, says_empty, stated_total
+from elog.text import clipped
 
 _ANY = Step(False, (None,))
 _DEPTH = 6
+_MESSAGES = ("message", "msg", "detail", "errormessage")
+_ASSENT = re.compile(r"\b(ok|success\w*|no data)\b", re.IGNORECASE)
 
 
 class _Route(NamedTuple):
@@ -35,20 +38,31 @@ class ListFinder:
         goals = (goal for rules in program.rules.values() for one in rules for goal, _ in nested(one.rule.goals))
         self._read_keys = {key for goal in goals if isinstance(goal, Invoke) for key in _keys(_steps(goal))}
 
-    def moved(self, data: Any, *, is_root: bool, may_be_detail: bool) -> tuple[str, str] | None:
-        """For a page without records: the rules' path to their list, if it lacks that, and the path to one it has."""
+    def mismatch(self, data: Any, *, is_root: bool, has_peers: bool) -> str | None:
+        """For a page without records that lacks the rules' path to their list: what shows that it is not just empty.
+
+        With `has_peers`, other pages of the run have given data.
+        """
         routes = [route.steps for route in self._to_lists if route.is_from_root == is_root]
         total = stated_total(data)
         if not routes or total == 0 or any(_has_place(data, steps) for steps in routes):
             return None
+        lack = f"its JSON has no `{clipped(min(map(_written, routes)), 60)}`"
         # The page of one thing has lists of many kinds, and leaves out those that are empty.
-        is_detail = may_be_detail or (not total and any(_has_place(data, route.steps) for route in self._to_others))
+        has_fields = any(_has_place(data, route.steps) for route in self._to_others)
+        is_detail = (has_peers and not is_root) or (has_fields and not total)
         for path, key, items in _lists_of_records(data):
             is_like = len(self._record_keys & items[0].keys()) >= max(1, (len(self._record_keys) - 1) / 2)
             is_spare = key not in self._read_keys or key in self._record_keys
             if is_spare and (is_like or not is_detail):
-                return min(map(_written, routes)), path.removeprefix(".") or "$"
-        return None
+                return f"{lack}, but a list of records at `{clipped(path.removeprefix('.') or '$', 60)}`"
+        if is_detail or has_peers or not is_root:
+            return None  # a page past the last may still state the total
+        texts = {key: value for key, value in answer_members(data) if isinstance(value, str)}
+        if total and not texts:
+            return f"{lack}, but a total of {total:,}"
+        is_message = len(texts) <= 3 and any(_is_refusal(texts.get(key, "")) for key in _MESSAGES)
+        return f"{lack}, but a message" if is_message else None
 
     def _routes(self, relation: str) -> set[_Route]:
         """To the last argument of its facts. A rule that calls itself adds none by that call."""
@@ -70,6 +84,10 @@ class ListFinder:
                     return {_Route(False)}
                 return {one._replace(steps=one.steps + _steps(goal)) for one in self._to(goal.args[0], rest)}
         return set()
+
+
+def _is_refusal(message: str) -> bool:
+    return bool(message) and not says_empty(message) and not _ASSENT.search(message)
 
 
 def _steps(goal: Invoke) -> tuple[Step, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from elog.engine.builtins.registry import Registry
+from elog.engine.model import record_fields
 from elog.federation.adapters import Reply, Source, Wait, common_names, key_fields
 from elog.federation.adapters.paging import JsonPage, json_page, unfetched
 from elog.federation.translator import Abilities, Request
@@ -48,6 +49,9 @@ class WebSource(Source):
         rows: list[Row] = [{common: row[column] for column, common in self._names.items()} for row in flat]
         filled = [row for row in rows if any(value not in (None, []) for value in row.values())]
         problems = [": ".join(filter(None, (one["field"], one["message"]))) for one in record.get("_problems", ())[:1]]
+        lists = (record[field.key] for field in record_fields(adapter.wrapper.model.fields) if field.repeats)
+        if not (problems or filled) and (blank := sum(map(len, lists))):
+            problems = [f"the wrapper read no field of its {counted(blank, 'record')}"]
         if record["_status"] == "error" or (problems and not filled):
             return Reply(filled, problems, is_whole=False)
         cut = self._cut(len(filled), flat[0], client.pages)

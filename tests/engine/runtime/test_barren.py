@@ -183,6 +183,23 @@ def test_records_elsewhere_than_the_rules_look_are_no_empty_list(path, answer, f
     assert not found or f"no `{path}`, but a list of records at `{found}`" in result.problems[0].message
 
 
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [
+        ({"message": "Invalid API key"}, "error"),
+        ({"detail": "Not authenticated"}, "error"),
+        ({"total": 5}, "error"),
+        ({"message": "No results found"}, "success"),
+        ({"message": "OK"}, "success"),
+        ({"message": "Beta version", "items": []}, "success"),
+        ({}, "success"),
+    ],
+)
+def test_a_refusal_or_a_total_in_place_of_the_list_is_no_empty_list(answer, status):
+    wrapper = elog.compile(f'{API} item(S, X) :- root(S), json(S, "items", X).')
+    assert wrapper.extract(json.dumps(answer), SITE).status == status
+
+
 @pytest.mark.parametrize(("key", "status"), [("items", "success"), ("results", "error")])
 def test_a_moved_list_is_found_through_helpers_and_on_linked_pages(key, status):
     wrapper = elog.compile(f"""{API}
