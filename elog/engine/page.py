@@ -23,6 +23,13 @@ _SINGLE = (
     "retry-after",
 )
 MISSING = (404, 410)
+_ROUTE = re.compile(r"!|(?!:~:).*[/=]")
+
+
+def route_of(url: str) -> str:
+    """Its fragment, if that is of the kind by which scripts choose a page, as in `#/item/7`, and not a place in one."""
+    fragment = url.partition("#")[2]
+    return f"#{fragment}" if _ROUTE.match(fragment) else ""
 
 
 def joined_headers(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -49,6 +56,8 @@ class RawPage:
     """Those of the answer, with names in lower case."""
     lacks_headers: bool = field(default=False, compare=False)
     """Whether it comes from a cache that kept only those which describe the body."""
+    renders_links: bool = field(default=False, compare=False)
+    """Whether the pages that it links to are opened in a browser, whose scripts see a URL's fragment."""
 
     @property
     def is_missing(self) -> bool:

@@ -10,7 +10,7 @@ from threading import Event, Lock
 from time import monotonic
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from elog.engine.page import FIRST, MISSING, RawPage, Request
+from elog.engine.page import FIRST, MISSING, RawPage, Request, route_of
 from elog.engine.secrets import hide_query
 from elog.errors import BudgetError, ExtractionError, LimitError
 from elog.io.http.cache import Cache
@@ -476,6 +476,8 @@ class Crawl:
             self._latest, error.page = replace(latest, reach=min(place.reach, latest.reach)), fetched.page()
             return error
         self._latest = replace(place, hops=max(place.hops, latest.hops), reach=min(place.reach, latest.reach))
+        if self._web.browser:
+            return replace(fetched.page(), url=fetched.url + route_of(request.url), renders_links=True)
         return fetched.page()
 
     def _spent(self) -> BudgetError:

@@ -13,7 +13,7 @@ from elog.engine.builtins.links import CaptionRefusal, absolute_url, written_url
 from elog.engine.builtins.registry import function, predicate
 from elog.engine.context import current_context
 from elog.engine.dom.objects import Element, JsonValue, WebObject, sort_key, text_of
-from elog.engine.page import HEADER_NAME, OWN_HEADERS, FormData, RawPage, Request
+from elog.engine.page import HEADER_NAME, OWN_HEADERS, FormData, RawPage, Request, route_of
 from elog.engine.secrets import HIDDEN, Pairs, hide_query, is_secret
 from elog.engine.values.tokens import Refusal
 from elog.engine.values.urls import resolve_url, without_credentials
@@ -43,6 +43,13 @@ class Submission:
         return Submission(self.origin, replace(self.request, **parts), (*self.order, *map(sort_key, values)))
 
 
+def page_address(url: str) -> str:
+    """The URL without its fragment, unless that may choose the page."""
+    first = current_context().document
+    is_routed = "#" in url and first is not None and first.page is not None and first.page.renders_links
+    return url.partition("#")[0] + (route_of(url) if is_routed else "")
+
+
 def request_of(link: object) -> Request | None:
     """None for a value that leads to no page. Raises CaptionRefusal."""
     if isinstance(link, Submission):
@@ -56,7 +63,7 @@ def request_of(link: object) -> Request | None:
         return None
     if url.lower().startswith(("javascript:", "mailto:", "tel:")):
         return None
-    url, known = without_credentials(url.partition("#")[0]), current_context().secrets
+    url, known = without_credentials(page_address(url)), current_context().secrets
     if known:  # an API repeats the caller's key in its link to the next page
         shown, secrets = hide_query(url)
         if any(name in known for name, _ in secrets):
@@ -157,13 +164,14 @@ def _names(url: str) -> set[str]:
 
 def _with_parameters(url: str, given: dict[str, Sequence[str]]) -> str:
     """A parameter keeps its place, and all others their spelling."""
+    url, mark, route = url.partition("#")
     address, _, query = url.partition("?")
     waiting, parts = dict(given), []
     for part in filter(None, query.split("&")):
         name = unquote_plus(part.partition("=")[0])
         parts += _encoded(name, waiting.pop(name, ())) if name in given else [part]
     parts += [part for name, values in waiting.items() for part in _encoded(name, values)]
-    return f"{address}?{'&'.join(parts)}" if parts else address
+    return (f"{address}?{'&'.join(parts)}" if parts else address) + mark + route
 
 
 def _encoded(name: str, values: Sequence[str]) -> list[str]:

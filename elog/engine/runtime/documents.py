@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary, ref
 
 from elog.engine.builtins.links import CaptionRefusal
-from elog.engine.builtins.requests import Submission, request_of
+from elog.engine.builtins.requests import Submission, page_address, request_of
 from elog.engine.context import current_context
 from elog.engine.dom.document import Document, is_absolute
 from elog.engine.dom.objects import Element, WebObject, sort_key, text_of
@@ -142,7 +142,7 @@ class Documents:
             own = self._first.url or ""
             if is_absolute(own):
                 own = resolve_url(own, own) or own
-            own, first = own.partition("#")[0], self._opened[self._first]
+            own, first = page_address(own), self._opened[self._first]
             self._known[Request(own)] = self._by_url[own] = self._by_content[_digest(self._first_content)] = first
         source = source_of(link)
         if source and request not in self._known:

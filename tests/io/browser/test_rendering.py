@@ -51,6 +51,40 @@ def test_timers_and_chains_are_waited_for_but_not_polls_and_clocks(client, websh
     assert [request.body for request in webshop.log if request.method == "POST"] == ["é".encode()]
 
 
+ROUTED = """<body><script>
+  const item = location.hash.match(/^#!?\\/item\\/(\\w+)/);
+  document.body.innerHTML = item ? `<h1>Item ${item[1]}${location.search}</h1>` : `<h1>All items</h1>
+    <li><a href="#/item/a">A</a><li><a href="#!/item/b">B</a><li><a href="#top">Top</a>`</script>"""
+DETAILS = """@model { item+ = "//li" { name: text  at: text } }
+    link(S, U) :- item(S), subelem(S, "a", U).
+    name(S, X) :- link(S, U), getDocument(%s, D), subelem(D, "//h1", X).
+    at(S, X)   :- link(S, U), getDocument(U, D), X = pageurl(D)."""
+
+
+def test_a_link_to_a_route_is_a_page_of_its_own_and_replays(chromium, webshop, tmp_path):
+    url, wrapper = webshop.serve("/app", ROUTED), elog.compile(DETAILS % "U")
+    expected = [
+        {"name": "Item a", "at": f"{url}#/item/a"},
+        {"name": "Item b", "at": f"{url}#!/item/b"},
+        {"name": "All items", "at": url},
+    ]
+    for offline in (False, True):
+        result = wrapper.crawl(url, elog.Web(browser=True, timeout=60, cache=tmp_path / "a.warc", offline=offline))
+        assert (result.problems, result.data["item"]) == ((), expected)
+
+
+def test_a_query_goes_before_a_route(client, webshop):
+    result = elog.compile(DETAILS % 'withquery(U, "v", 2)').crawl(webshop.serve("/app", ROUTED), client)
+    assert [item["name"] for item in result.data["item"]] == ["Item a?v=2", "Item b?v=2", "All items"]
+
+
+def test_without_a_browser_routes_are_one_page(webshop):
+    links = '<li><a href="/shoe#/size-41">41</a><li><a href="/shoe#/size-42">42</a>'
+    webshop.serve("/shoe", "<h1>Shoe</h1>")
+    result = elog.compile(DETAILS % "U").crawl(webshop.serve("/list", links))
+    assert result.data["item"] == [{"name": "Shoe", "at": f"{webshop.url}/shoe"}] * 2
+
+
 def test_requests_that_differ_only_in_a_long_id_are_no_poll(client, webshop):
     webshop.serve("/price", "1")
     webshop.fail("slow", "/price?ean=2000000000005", seconds=0.6)
