@@ -166,6 +166,39 @@ def test_what_is_no_article_is_a_failure(read, page, reason):
     assert any(reason in problem.message for problem in result.problems)
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        {"head": '<link rel="next" href="?page=2">'},
+        {"text": f'{TEXT}<a href="tides/2/">2</a>'},
+        {"text": f'{TEXT}<a rel="next" href="tides/page/2#top">More</a>'},
+        {"text": f'{TEXT}<a href="tides_2.html">2</a>', "url": f"{URL}.html"},
+        {"head": f'<link rel="canonical" href="{URL}"><link rel="next" href="{URL}/seite-2">', "url": None},
+    ],
+)
+def test_the_first_of_several_pages_is_a_failure_that_keeps_its_part(read, page):
+    result = read(**page)
+    assert [(problem.field, problem.message.partition(URL)[0]) for problem in result.problems] == [
+        ("body", "the text goes on at ")
+    ]
+    assert result.status == "failure" and result.data["body"].splitlines()[:6] == LINES
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        {"head": '<link rel="next" href="tides-2">'},
+        {"head": '<link rel="next" href="/posts/2">', "url": "https://courier.example/posts/1"},
+        {"text": f'{TEXT}<a href="/science?page=2">2</a>'},
+        {"text": f'{TEXT}<a href="#note_2">2</a>'},
+        {"text": f'{TEXT}<a href="?page=2#comments">2</a>'},
+        {"text": f'{TEXT}<div id="comments"><a rel="next" href="?page=2">2</a></div>'},
+    ],
+)
+def test_the_next_article_a_footnote_and_more_comments_are_no_second_page(read, page):
+    assert read(**page).status == "success"
+
+
 def test_a_field_is_overridden_in_two_lines():
     own = elog.compile('@import "std:article"\nauthor(S, X) :- root(S), subelem(S, css(".who"), X).')
     result = own.extract(f'{H1}<p>By Ada Byron</p><i class="who">Li Wei</i>{TEXT}', URL)
