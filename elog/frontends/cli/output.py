@@ -14,6 +14,9 @@ from elog.errors import UsageError
 from elog.io.inputs.files import Draft, drafting
 from elog.terminal import printable
 
+# Programs go by these suffixes, so a file of another format under one is unreadable, and may replace a database.
+_FOREIGN_SUFFIXES = ("xls", "xlsm", "ods", "tsv", "parquet", "db", "sqlite", "sqlite3", "pdf", "docx", "gz", "zip")
+
 
 def say(*lines: str) -> None:
     """Print a command's answer, on standard output."""
@@ -86,6 +89,8 @@ def output_format(chosen: str | None, output: Path | None, formats: Sequence[str
         raise UsageError("a workbook cannot be shown on a terminal; use -o FILE.xlsx")
     suffix = output.suffix[1:].lower() if output else ""
     suffix = {"htm": "html", "xsd": "xml"}.get(suffix, suffix)
+    if suffix in _FOREIGN_SUFFIXES and not chosen:
+        raise UsageError(f"cannot write {output} as .{suffix}; the formats are {', '.join(formats)}")
     return chosen or (suffix if suffix in formats else default)
 
 

@@ -30,6 +30,7 @@ PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xml", ".rss", ".atom", ".warc")
 _OWN_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xml")
 _OUTPUT_COLUMNS = (b"_source", b"_status", b"_problems")
 _XML_OUTPUT = re.compile(rb'<records xmlns:xsi="[^"]*">\s*<record source="[^"]*" status="')
+_BARE_HOST = re.compile(r"www\.[\w.-]+$|[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}(?::\d+)?(?=/)|localhost:\d+")
 _HEAD_SIZE = 1 << 16
 _COPY_IN_MEMORY = 1 << 22
 _MAX_COPY = 1 << 30
@@ -210,6 +211,8 @@ def _expand(arguments: Sequence[str]) -> Iterator[str | Input]:
             yield argument
         elif is_url(argument):
             yield Input(without_credentials(argument), argument)
+        elif (host := _BARE_HOST.match(argument)) and not os.path.lexists(host[0]):
+            yield Input(argument, InputError(f"{argument}: no such file; for a web page, start with https://"))
         elif re.search(r"[*?[]", argument) and "\0" not in argument:
             yield from _or_error(_matches(argument), argument, "no page matches this pattern")
         else:

@@ -33,6 +33,15 @@ def test_a_run_with_nothing_to_show_leaves_the_earlier_file(folder, page):
     assert b"out.csv is left as it was" in done.stderr
 
 
+@pytest.mark.parametrize("name", ["prices.db", "out.XLS", "out.csv.gz"])
+def test_a_suffix_of_another_format_is_refused_unless_the_format_is_named(folder, name):
+    (folder / name).write_text("yesterday")
+    done = command("run", "w.elog", "good.html", "-o", name, cwd=folder)
+    assert (done.returncode, (folder / name).read_text()) == (2, "yesterday")
+    assert b"the formats are json, csv, xml, xlsx" in done.stderr
+    assert command("run", "w.elog", "good.html", "-o", name, "--format", "csv", cwd=folder).returncode == 0
+
+
 def test_a_failed_input_among_good_ones_is_in_the_file(folder):
     (folder / "out.csv").write_text("yesterday")
     assert command("run", "w.elog", "good.html", "typo.html", "-o", "out.csv", cwd=folder).returncode == 1

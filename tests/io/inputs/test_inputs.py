@@ -68,7 +68,9 @@ def test_a_file_is_read_only_when_asked(tree):
 @pytest.mark.parametrize(
     ("argument", "cause"),
     [
-        ("absent.html", "no such file"),
+        ("absent.html", "no such file$"),
+        ("www.shop.example", "start with https://"),
+        ("shop.example/lamps?page=2", "start with https://"),
         ("*.xml", "no page matches"),
         ("notes", "holds no pages"),
         ("https://shop.example/?page=1", "save the page first"),
