@@ -91,11 +91,16 @@ def _is_refusal(message: str) -> bool:
 
 
 def _steps(goal: Invoke) -> tuple[Step, ...]:
-    """A key that is known only in the run may be any."""
+    """An index, a slice, a filter and a key that is known only in the run all count as any."""
     if goal.predicate.name not in ("json", "member"):
         return ()
     path = goal.args[1].value if isinstance(goal.args[1], Const) else None
-    return path.steps if isinstance(path, JsonPath) else (_ANY,)
+    if not isinstance(path, JsonPath):
+        return (_ANY,)
+    return tuple(
+        step._replace(selectors=tuple(one if isinstance(one, str) else None for one in step.selectors))
+        for step in path.steps
+    )
 
 
 def _keys(steps: tuple[Step, ...]) -> Iterator[str]:

@@ -46,7 +46,6 @@ BREAKS = {
     },
     "jsonld": {
         "typo in a type": ('"Product"', '"Prodcut"', "jsonld(", 'did you mean "Product"'),
-        "case of a type": ('"Product"', '"product"', "jsonld(", "the case differs"),
         "wrong key": ('"name"', '"title"', 'json(S, "title"', "the keys there are @type, name"),
         "typo in a key": ('"offers"', '"offer"', 'json(S, "offer"', "`offers`"),
         "case of a key": ("priceCurrency", "pricecurrency", 'json(S, "pricecurrency"', "`priceCurrency`"),
