@@ -8,7 +8,7 @@ from elog.engine.dom.objects import text_of
 from elog.induction.learner.embedded import JsonExample, Rules, is_data, json_rules
 from elog.induction.rules import marks
 from elog.induction.rules.generator import InducedRule, keys_at, loss, node_rules, try_body, try_in_regions, value_rules
-from elog.induction.rules.outline import Outline
+from elog.induction.rules.outline import Outline, words_in
 from elog.induction.rules.readings import Example, Reading, ValueSource
 from elog.induction.rules.repeats import siblings_of
 from elog.induction.rules.search import Bag, Region, Space
@@ -44,10 +44,23 @@ def selection(induced: InducedRule, *, is_value: bool = True) -> Selection:
     return Selection(induced.body() + (', X != ""' if may_be_empty else ""), induced.pick)
 
 
+def _is_by_heart(option: Sequence[InducedRule], examples: Sequence[Example]) -> bool:
+    """A rule for one value that quotes a label makes the samples come out right, and no other page."""
+
+    def quotes_label(rule: InducedRule) -> bool:
+        texts = [trait.mark.value for trait in rule.traits if trait.mark.test in ("text", "starts")]
+        quoted = words_in(" ".join([*texts, rule.reading.pattern or ""]))
+        labels = (value.key for example in examples for value in example.values)
+        return any(label.replace(" ", "").isalpha() and words_in(label) <= quoted for label in labels)
+
+    return len(option) > 1 and any(rule.hits == 1 and quotes_label(rule) for rule in option)
+
+
 def solve(examples: Sequence[Example], name: str, *, single: bool, unlabelled: Sequence[Region] = ()) -> Solution:
     """`unlabelled` are more regions of the kind, where a rule does well to find one value each."""
     total = sum(len(example.values) for example in examples)
-    options = [(loss(option, total), option) for option in value_rules(examples, single=single, name=name)[:80]]
+    found = value_rules(examples, single=single, name=name)[:80]
+    options = [(loss(option, total), option) for option in found if not _is_by_heart(option, examples)]
     if unlabelled and single and all(example.values for example in examples):
         options = [(cost + 5 * _irregularity(option, unlabelled), option) for cost, option in options[:14]]
     best, exact = Solution(), list[tuple[float, InducedRule]]()
