@@ -13,7 +13,7 @@ from elog.engine.syntax.printer import quote
 from elog.errors import UsageError
 from elog.frontends.studio.conditions import Condition, restricted
 from elog.frontends.studio.generator import Match, Scopes
-from elog.frontends.studio.guesses import Guess, Split, guesses_for, splits
+from elog.frontends.studio.guesses import Guess, Split, guesses_for, in_one_list, splits
 from elog.frontends.studio.picks import Pick, host, twins
 from elog.frontends.studio.search import RuleSearch
 from elog.frontends.studio.workbench import Workbench
@@ -108,7 +108,9 @@ def _literals_for(scopes: Scopes, split: Split) -> Iterator[str]:
 
 
 def widen(bench: Workbench, pattern: str, pick: Pick) -> Workbench:
-    """Adds the value and those like it. A single field that has another value there takes this one instead."""
+    """Adds the value and those like it. A single field that has another value there takes this one instead,
+    unless the user has shown both and they are items of one list.
+    """
     bench.check_correctable(pattern)
     page, parent, shape = bench.page, bench.run.parent(pattern), bench.run.field(pattern)
     pick, reading = _matching_pick(bench, pattern, pick)
@@ -124,6 +126,9 @@ def widen(bench: Workbench, pattern: str, pick: Pick) -> Workbench:
     likes = guesses_for(scopes, shown, pick, reading, single=single)
     right, wrong = bench.examples(pattern, scopes, matches)
     rivals = {one for one in matches if single and one[0] == shown[0]}
+    is_own = not (bench.script.is_standard(pattern) or shape.from_schema)
+    if is_own and any(in_one_list(scopes, shown, one, reading) for one in rivals & right.keys()):
+        return widen(bench.of(bench.script.with_shape(pattern, "+" if shape.required else "*")), pattern, pick)
     is_instead = bool(rivals) or bench.script.is_standard(pattern)
     seen = {} if is_instead else {one: way for one, way in matches.items() if scopes.page(one) is page}
     right = {one: way for one, way in {**seen, **right}.items() if one not in rivals} | {shown: likes[0].nodes[shown]}

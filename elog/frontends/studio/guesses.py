@@ -81,6 +81,12 @@ def _section(page: Outline, node: int) -> str | None:
     return next(filter(None, (caption_of(page, one) for one in (node, *page.ancestors(node)[:3]))), None)
 
 
+def in_one_list(scopes: Scopes, one: Match, other: Match, reading: Reading) -> bool:
+    page = scopes.page(one)
+    is_twin = one != other and other in alike(scopes, one, reading)
+    return is_twin and _section(page, one[1]) == _section(page, other[1])
+
+
 def alike(scopes: Scopes, shown: Match, reading: Reading) -> list[Match]:
     """The nodes in the same place of the page's template."""
     page, node = scopes.page(shown), shown[1]

@@ -76,6 +76,14 @@ def test_what_the_rules_miss_on_other_pages_is_no_example():
     assert len(hand.bench.script.rules("director")) == 1
 
 
+def test_a_second_item_of_its_list_makes_a_single_field_a_list():
+    def named():
+        return Hand(*FILMS).name("Cy", "director", place=Placement("one"))
+
+    assert named().widen("director", "Di").data(UNSEEN) == {"director": ["Tom", "Uma", "Val", "Wes"]}
+    assert named().widen("director", "Ed").data() == {"director": "Ed"}
+
+
 def test_corrections_on_several_pages_all_hold():
     hand = Hand(*FILMS, text='@model { crew+: text = "//tr[2]//a[1]" }').widen("crew", "Di")
     hand.turn_to(1).widen("crew", "Kit")
