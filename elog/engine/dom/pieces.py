@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, SiblingRun
+from elog.engine.dom.styles import sheet_of
 from elog.engine.dom.text import BLOCKS, content_of, is_hidden
 from elog.engine.values.tokens import Passage, Piece, Refusal, Styling
 
@@ -86,6 +87,8 @@ def marks_of(doc: Document, element: Node, name: str, classes: str | None) -> in
     style = doc.attribute(element, "style")
     for mark, pattern in _BY_STYLE.items() if style else ():
         marks |= mark if re.search(pattern, style or "") else 0
+    if sheet_of(doc).strikes(doc, element):
+        marks |= Styling.STRUCK
     return marks | Styling.UNSPOKEN if doc.attribute(element, "aria-hidden") == "true" else marks
 
 

@@ -1,4 +1,4 @@
-"""Which elements a page's own `<style>` hides. In doubt, an element is visible.
+"""Which elements a page's own `<style>` hides or strikes through. In doubt, it does neither.
 
 A page may have a megabyte of CSS. So a quick scan first finds the selectors that may hide something, and the rules are
 read in earnest only for an element that one of those matches. turbohtml's own cascade would not do: it skips `@media`,
@@ -6,17 +6,19 @@ where rules show things again, and lxml has none.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain, takewhile
 from typing import NamedTuple
 
 from elog.engine.dom.document import Document, Node
 
-_HIDING = {"display": ("none",), "visibility": ("hidden", "collapse")}
+_EFFECTIVE = {"display": ("none",), "visibility": ("hidden", "collapse"), "text-decoration": ("line-through",)}
+"""By property, the values that hide an element or strike it through."""
 # These start with one letter in one case, which `re` finds thirty times as fast as the properties' names.
 _MAY_HIDE = (re.compile(r"y\s*:\s*(?i:none|hidden|collapse)"), re.compile(r"Y\s*:\s*(?i:none|hidden|collapse)"))
-_DECLARATION = re.compile(r"(?:^|;)\s*(display|visibility)\s*:\s*([^;!\s]+)[^;!]*(!\s*important)?", re.IGNORECASE)
+_MAY_STRIKE = (re.compile("line-through"), re.compile("LINE-THROUGH"))
+_DECLARATION = re.compile(rf"(?:^|;)\s*({'|'.join(_EFFECTIVE)})(?:-line)?\s*:([^;!]+)(!\s*important)?")
 _NOISE = re.compile(r"""/\*.*?(?:\*/|\Z)|<!--|-->|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\\.""", re.DOTALL)
 _BLOCK_EDGE = re.compile(r"([^{}]*)([{}]|\Z)")
 _EVERY_SCREEN = re.compile(r"\s*(?:@media\s+)?(?:(?:only\s+)?(?:all|screen)\s*(?:,.*)?)?", re.IGNORECASE)
@@ -46,10 +48,14 @@ class _Selector(NamedTuple):
     """If not, it has parts that are left out, such as `:hover`, so it matches more than it should."""
 
 
+_Index = dict[str, list[_Selector]]
+"""Exact selectors, by a name that the selected element itself needs."""
+
+
 class _Rule(NamedTuple):
     selector: str
     is_important: bool
-    hides: bool
+    has_effect: bool
 
 
 class StyleSheet:
@@ -59,10 +65,10 @@ class StyleSheet:
         self._sources = sources
         self.suspects: dict[str, list[str]] = {}
         """Selectors that seem to hide something, by their last class or id. Some may be in a comment."""
-        for text in dict.fromkeys(selector for css, _ in sources for selector in _suspects(css)):
+        for text in dict.fromkeys(selector for css, _ in sources for selector in _suspects(css, _MAY_HIDE)):
             names = () if "\\" in text else _CLASS_OR_ID.findall(_ATTRIBUTE_TEST.sub("", text))
             self.suspects.setdefault(names[-1] if names else "", []).append(text)
-        self._exact: dict[str, dict[str, list[_Selector]]] = {}
+        self._exact: dict[str, _Index] = {}
 
     @cached_property
     def filter(self) -> str:
@@ -76,50 +82,47 @@ class StyleSheet:
         return ",".join(filter(_USUAL_SELECTOR.fullmatch, texts))
 
     def hides(self, doc: Document, element: Node) -> bool:
-        indexes = [self._by_subject(name) for name in self.suspects.keys() & _lineage(doc, element)]
-        if not any(indexes):
+        indexes = [self._hiding(name) for name in self.suspects.keys() & _lineage(doc, element)]
+        if not _any_matches(indexes, doc, element):
             return False
-        names = ["", *_names(doc, element)]
-        suspects = (selector for index in indexes for name in names for selector in index.get(name, ()))
-        if not any(_matches(selector.steps, doc, element) for selector in suspects):
-            return False
-        if self._hides_by("display", doc, element):
+        if self._winner("display", doc, element):
             return True
         # Unlike `display`, this can be undone further down.
-        within = (self._hides_by("visibility", doc, inner) for inner in doc.elements_below(element))
-        return bool(self._hides_by("visibility", doc, element)) and False not in within
+        within = (self._winner("visibility", doc, inner) for inner in doc.elements_below(element))
+        return bool(self._winner("visibility", doc, element)) and False not in within
 
-    def _by_subject(self, name: str) -> dict[str, list[_Selector]]:
-        """The exact ones among the suspects of this name, by a name that the hidden element itself needs."""
+    def strikes(self, doc: Document, element: Node) -> bool:
+        return _any_matches([self._striking], doc, element) and bool(self._winner("text-decoration", doc, element))
+
+    def _hiding(self, name: str) -> _Index:
         if name not in self._exact:
-            index: dict[str, list[_Selector]] = {}
-            for selector in map(_selector, self.suspects[name]):
-                if selector and selector.is_exact:
-                    needed = (trait for trait in selector.steps[0][0] if trait[0] != "[")
-                    index.setdefault(min(needed, default=""), []).append(selector)
-            self._exact[name] = index
+            self._exact[name] = _by_subject(self.suspects[name])
         return self._exact[name]
 
-    def _hides_by(self, name: str, doc: Document, element: Node) -> bool | None:
-        """What the cascade's winner for a property says. None if there is none."""
+    @cached_property
+    def _striking(self) -> _Index:
+        return _by_subject({selector for css, _ in self._sources for selector in _suspects(css, _MAY_STRIKE)})
+
+    def _winner(self, name: str, doc: Document, element: Node) -> bool | None:
+        """Whether the cascade's winner for a property has its effect. None if there is none."""
         ranked = [
-            ((rule.is_important, False, selector.specificity, order), rule.hides)
+            ((rule.is_important, False, selector.specificity, order), rule.has_effect)
             for trait in _lineage(doc, element)
             for order, rule, selector in self._rules.get((name, trait), ())
             if _matches(selector.steps, doc, element)
         ]
-        for own_name, is_important, hides in _declarations(doc.attribute(element, "style") or ""):
-            ranked += [((is_important, True, (0, 0, 0), len(ranked)), hides)] if own_name == name else []
+        for own_name, is_important, has_effect in _declarations(doc.attribute(element, "style") or ""):
+            ranked += [((is_important, True, (0, 0, 0), len(ranked)), has_effect)] if own_name == name else []
         return max(ranked)[1] if ranked else None
 
     @cached_property
     def _rules(self) -> dict[tuple[str, str], list[tuple[int, _Rule, _Selector]]]:
-        """By property and one class or id that they need: those that hide for certain, and those that may show."""
+        """By property and one class or id that they need: those with a certain effect, and those that may undo one."""
         found: dict[tuple[str, str], list[tuple[int, _Rule, _Selector]]] = {}
         rules = (rule for css, is_certain in self._sources for rule in _rules(css, is_certain))
         for order, (name, rule) in enumerate(rules):
             selector = _selector(rule.selector)
-            if selector and (selector.is_exact or not rule.hides):
+            if selector and (selector.is_exact or not rule.has_effect):
                 needed = (trait for traits, _ in selector.steps for trait in sorted(traits) if trait[0] in ".#")
                 found.setdefault((name, next(needed, "")), []).append((order, rule, selector))
         return found
@@ -144,17 +147,34 @@ def _sources(doc: Document) -> Iterator[tuple[str, bool]]:
             yield doc.raw_text(style), _EVERY_SCREEN.fullmatch(media) is not None
 
 
-def hiding_rules(css: str) -> str:
-    """A sheet that hides and shows the same elements, and says nothing else."""
+def reduced_sheet(css: str) -> str:
+    """A sheet that hides, shows and strikes through the same elements, and says nothing else."""
     lines = []
     for name, rule in _rules(css, True):
-        value = _HIDING[name][0] if rule.hides else "initial"
+        value = _EFFECTIVE[name][0] if rule.has_effect else "initial"
         lines.append(f"{rule.selector}{{{name}:{value}{'!important' * rule.is_important}}}\n")
     return "".join(lines)
 
 
-def _suspects(css: str) -> Iterator[str]:
-    for pattern in _MAY_HIDE:
+def _by_subject(selectors: Iterable[str]) -> _Index:
+    index: _Index = {}
+    for selector in map(_selector, selectors):
+        if selector and selector.is_exact:
+            needed = (trait for trait in selector.steps[0][0] if trait[0] != "[")
+            index.setdefault(min(needed, default=""), []).append(selector)
+    return index
+
+
+def _any_matches(indexes: list[_Index], doc: Document, element: Node) -> bool:
+    if not any(indexes):
+        return False
+    names = ["", *_names(doc, element)]
+    suspects = (selector for index in indexes for name in names for selector in index.get(name, ()))
+    return any(_matches(selector.steps, doc, element) for selector in suspects)
+
+
+def _suspects(css: str, patterns: Iterable[re.Pattern[str]]) -> Iterator[str]:
+    for pattern in patterns:
         done = 0
         for match in pattern.finditer(css):
             brace = css.rfind("{", done, match.start())
@@ -172,19 +192,19 @@ def _without_noise(match: re.Match[str]) -> str:
 
 
 def _rules(css: str, is_certain: bool) -> Iterator[tuple[str, _Rule]]:
-    """Each declaration of `display` or `visibility`, but for those that hide only under a condition."""
+    """Each declaration of the three properties, but for those that have their effect only under a condition."""
     blocks: list[str] = []
     for text, edge in _BLOCK_EDGE.findall(_NOISE.sub(_without_noise, css)):
         body, _, prelude = text.rpartition(";") if edge == "{" else (text, "", "")
         lower = body.lower()
-        for name, is_important, hides in _declarations(body) if "display" in lower or "visibility" in lower else ():
+        for name, is_important, has_effect in _declarations(body) if any(map(lower.__contains__, _EFFECTIVE)) else ():
             selectors = [block for block in blocks if not block.startswith("@")]
             conditions = [block for block in blocks if block.startswith("@") and not _EVERY_SCREEN.fullmatch(block)]
             is_doubtful = not is_certain or conditions or len(selectors) > 1
-            if selectors and not (hides and is_doubtful) and not any(map(_PRINT.fullmatch, conditions)):
+            if selectors and not (has_effect and is_doubtful) and not any(map(_PRINT.fullmatch, conditions)):
                 nested = selectors[-1].replace("&", selectors[0]) if len(selectors) > 1 else selectors[0]
                 for selector in _ARGUMENTS.sub("", nested).split(","):
-                    yield name, _Rule(selector.strip(), is_important, hides)
+                    yield name, _Rule(selector.strip(), is_important, has_effect)
         if edge == "{":
             blocks.append(prelude.strip())
         else:
@@ -192,9 +212,10 @@ def _rules(css: str, is_certain: bool) -> Iterator[tuple[str, _Rule]]:
 
 
 def _declarations(text: str) -> Iterator[tuple[str, bool, bool]]:
-    """The property, whether it is important, and whether it hides."""
-    for name, value, important in _DECLARATION.findall(text):
-        yield name.lower(), bool(important), value.lower() in _HIDING[name.lower()]
+    """The property, whether it is important, and whether it has its effect."""
+    for name, value, important in _DECLARATION.findall(text.lower()):
+        if words := value.split():
+            yield name, bool(important), any(word in _EFFECTIVE[name] for word in words)
 
 
 @lru_cache(maxsize=4096)

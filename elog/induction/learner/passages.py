@@ -11,7 +11,7 @@ from functools import partial
 from html import escape, unescape
 
 from elog.engine.dom.parser import split_layout
-from elog.engine.dom.styles import hiding_rules
+from elog.engine.dom.styles import reduced_sheet
 from elog.engine.dom.text import unescape_html
 from elog.induction.rules.marks import is_generated, is_token
 from elog.induction.rules.outline import Outline
@@ -177,7 +177,7 @@ def _quoted(text: str) -> str:
 def _content(source: str, tag: str, attributes: dict[str, str], position: int) -> Passage:
     place = tag, str(position)
     if tag == "style":
-        return Passage(place, source, source, hiding_rules(source))
+        return Passage(place, source, source, reduced_sheet(source))
     is_json_ld = "ld+json" in (attributes.get("type") or "").lower()
     return Passage(place, source, source, MASK, spared=_keys(source), is_declaration=is_json_ld)
 

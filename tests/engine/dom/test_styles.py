@@ -89,3 +89,33 @@ def test_the_learner_finds_a_text_as_a_reader_sees_it():
 
     wrapper = elog.learn([(page("Red", "kettle"), {"name": "Red kettle"}), (page("Big", "pan"), {"name": "Big pan"})])
     assert wrapper.extract(page("Old", "cup")).data == {"name": "Old cup"}
+
+
+@pytest.mark.parametrize(
+    ("css", "amount"),
+    [
+        (".x{text-decoration:line-through}", 20),
+        ("p > .x { TEXT-DECORATION-LINE: LINE-THROUGH }", 20),
+        ("span{text-decoration:none} .x{text-decoration:red line-through 2px}", 20),
+        (".x{text-decoration:line-through} .y{text-decoration-color:red}", 20),
+        ("span{text-decoration:line-through} .x{text-decoration:none}", 30),
+        (".x{text-decoration:line-through} p .x{text-decoration:underline}", None),
+        (".x:hover{text-decoration:line-through}", None),
+        ("@media print{.x{text-decoration:line-through}}", None),
+        (".x{color:red} .line-through{text-decoration:line-through}", None),
+    ],
+)
+def test_a_simple_rule_strikes_a_price_through(css, amount, parser):
+    page = f"<style>{css}</style><h1>Lamp</h1><p><span class=x>$30</span> <span class=y>$20</span></p>"
+    price = elog.compile('@model { v: price = "//p" }', parser=parser).extract(page).data["v"]
+    assert (price and price["amount"]) == amount
+
+
+def test_a_price_that_a_rule_strikes_through_is_a_product_s_former_one():
+    page = "<style>.x{text-decoration:line-through}</style><h1>Lamp</h1><div class=x>$30</div><div>$20</div>"
+    result = elog.load("std:product").extract(page + "<button>Add to cart</button>")
+    assert (result.status, result.data["price"]["amount"], result.data["regular_price"]["amount"]) == (
+        "success",
+        20,
+        30,
+    )
