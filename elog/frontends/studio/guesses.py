@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from elog.frontends.studio.generator import Match, Scopes
 from elog.frontends.studio.picks import Pick
 from elog.induction.rules import marks
-from elog.induction.rules.marks import caption_of
+from elog.induction.rules.marks import caption_of, section_of
 from elog.induction.rules.outline import TEXT, TOP, Outline, grouped
 from elog.induction.rules.readings import Reading, spread
 from elog.induction.rules.repeats import siblings_of
@@ -58,12 +58,12 @@ def _counterparts(scopes: Scopes, shown: Match, reading: Reading) -> Guess:
 def _lists(scopes: Scopes, shown: Match, reading: Reading) -> Iterator[Guess]:
     """Like nodes under other captions are other fields at first, as a film's actors are beside its directors."""
     page, own = scopes.page(shown), alike(scopes, shown, reading)
-    caption = _section(page, shown[1])
+    caption = section_of(page, shown[1])
 
     def in_section(matches: Sequence[Match]) -> list[Match]:
-        return [one for one in matches if not caption or _section(scopes.page(one), one[1]) in (caption, None)]
+        return [one for one in matches if not caption or section_of(scopes.page(one), one[1]) in (caption, None)]
 
-    first = next((one for one in own if _section(page, one[1]) == caption), shown)
+    first = next((one for one in own if section_of(page, one[1]) == caption), shown)
     others = [index for index, region in enumerate(scopes.regions) if region.page is not page]
     lists = {page: own}
     for index, ((distance, node), *_) in _near(scopes, first, reading, spread(others, MAX_SCOPES_COMPARED)).items():
@@ -76,15 +76,10 @@ def _lists(scopes: Scopes, shown: Match, reading: Reading) -> Iterator[Guess]:
     yield Guess(dict.fromkeys(everything, reading), 6.0 * is_narrower)
 
 
-def _section(page: Outline, node: int) -> str | None:
-    """The caption of a node, or of the list that it is in."""
-    return next(filter(None, (caption_of(page, one) for one in (node, *page.ancestors(node)[:3]))), None)
-
-
 def in_one_list(scopes: Scopes, one: Match, other: Match, reading: Reading) -> bool:
     page = scopes.page(one)
     is_twin = one != other and other in alike(scopes, one, reading)
-    return is_twin and _section(page, one[1]) == _section(page, other[1])
+    return is_twin and section_of(page, one[1]) == section_of(page, other[1])
 
 
 def alike(scopes: Scopes, shown: Match, reading: Reading) -> list[Match]:

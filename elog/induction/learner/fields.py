@@ -8,7 +8,7 @@ from elog.engine.dom.objects import text_of
 from elog.induction.learner.embedded import JsonExample, Rules, is_data, json_rules
 from elog.induction.rules import marks
 from elog.induction.rules.generator import InducedRule, keys_at, loss, node_rules, try_body, try_in_regions, value_rules
-from elog.induction.rules.outline import Outline, words_in
+from elog.induction.rules.outline import TOP, Outline, words_in
 from elog.induction.rules.readings import Example, Reading, ValueSource
 from elog.induction.rules.repeats import siblings_of
 from elog.induction.rules.search import Bag, Region, Space
@@ -168,11 +168,18 @@ def widen(solution: Solution, examples: Sequence[Example], name: str) -> Solutio
     if not solution.carriers:
         return solution
     reading, carriers = next(iter(solution.carriers.items()))
-    regions, bags = [example.region for example in examples if example.values], []
+    regions, bags = [example.region for example in examples if example.values], list[Bag]()
     for index, region in enumerate(regions):
         shown = [node for page, node in carriers if page is region.page and node in region.nodes]
         alike = siblings_of(region.page, shown) if shown else []
         bags += [Bag(index, (node,)) for node in alike if node in region.nodes and reading.offers(region.page, node)]
+    # Like nodes under other captions are other fields, as a film's actors are beside its directors.
+    caption, *others = {marks.section_of(*place) for place in carriers}
+    if caption and not others:
+        own = [bag for bag in bags if marks.section_of(regions[bag.region].page, bag.nodes[0]) in (caption, None)]
+        bags = own if len(own) > 1 else bags
+    if len(bags) == len(carriers) and regions[0].scope != TOP:
+        return solution
     found = node_rules(Space(regions), ValueSource(reading, bags, 0.0), hint=marks.words(name))
     best = next(filter(is_faithful, sorted(found, key=lambda induced: loss([induced], len(bags)))), None)
     return replace(solution, rules=(selection(best),), spares=()) if best else solution

@@ -20,6 +20,7 @@ from elog.engine.dom.parser import PARSERS, parse_page, source_of, split_layout
 from elog.engine.page import RawPage, Tree
 from elog.errors import ExtractionError, InputError, UsageError
 from elog.induction.learned_wrapper import LearnedWrapper, misses
+from elog.induction.rules.occurrences import items
 from elog.io.documents import convert
 from elog.io.inputs.files import label_path, read_labels
 from elog.io.inputs.pages import as_page
@@ -148,7 +149,7 @@ def sample_of(page: Any, labels: Mapping[str, Any] | None, url: str | None, *, p
 def labels_from_pairs(pairs: Iterable[str]) -> dict[str, Any]:
     """From `name=value`. A name that is given again makes a list.
 
-    `list.name` is a field of a record, and given again starts the next.
+    `list.name` is a field of a record, and given again starts the next. `name[]` is one more item of a list.
     """
     labels: dict[str, Any] = {}
     for pair in pairs:
@@ -156,15 +157,17 @@ def labels_from_pairs(pairs: Iterable[str]) -> dict[str, Any]:
         if not (name and is_pair) or name.startswith("_"):
             raise UsageError(f"write NAME=VALUE, with a name that does not start with `_`, not `{pair}`")
         outer, _, inner = name.partition(".")
+        is_item = name.endswith("[]")
+        outer, inner = outer.removesuffix("[]"), inner.removesuffix("[]")
         earlier = labels.get(outer)
         if earlier is not None and bool(inner) != (isinstance(earlier, list) and isinstance(earlier[0], dict)):
             raise UsageError(f"`{outer}` is given both as a value and as a list of records")
         if not inner:
-            labels[outer] = value if earlier is None else [*([earlier] if isinstance(earlier, str) else earlier), value]
-        elif earlier is None or inner in earlier[-1]:
-            labels[outer] = [*(earlier or ()), {inner: value}]
-        else:
-            earlier[-1][inner] = value
+            labels[outer] = value if earlier is None and not is_item else [*items(earlier), value]
+            continue
+        if earlier is None or (inner in earlier[-1] and not is_item):
+            labels[outer] = earlier = [*(earlier or ()), {}]
+        earlier[-1][inner] = [*items(earlier[-1].get(inner)), value] if is_item else value
     return labels
 
 

@@ -8,7 +8,7 @@ from elog.induction.learner.fields import Solution, solve, widen
 from elog.induction.learner.labels import locations_of, values_of
 from elog.induction.learner.records import Framing, Listing, Setting, frame
 from elog.induction.rules.occurrences import Wanted, items
-from elog.induction.rules.outline import TOP, grouped
+from elog.induction.rules.outline import grouped
 from elog.induction.rules.readings import Example, spread
 from elog.induction.rules.search import Region
 from elog.text import squash
@@ -56,8 +56,7 @@ class Structure:
             others = [setting.regions[link] for setting in unlabelled if link in ("within", "after", "before")]
             single = not field.repeated and link not in ("before", "shared")
             found = solve(examples, name, single=single, unlabelled=others)
-            is_on_page = known[0].regions[link].scope == TOP and len(known[0].regions) == 1
-            if field.repeated and known[0].partial and is_on_page:
+            if field.repeated and known[0].partial and link == "within":
                 found = widen(found, examples, name)
             cost = found.loss + _LINK_COSTS[link] + 3 * _leaves_one_over(found, [*known, *unlabelled], link)
             if cost < best.loss:

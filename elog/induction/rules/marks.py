@@ -330,7 +330,11 @@ def caption_of(page: Outline, node: int) -> str | None:
     return page.text(text) if row is None or page.holds(row, node) else None
 
 
-@cached_per_page
+def section_of(page: Outline, node: int) -> str | None:
+    """The caption of a node, or of the list that it is in."""
+    return next(filter(None, (caption_of(page, one) for one in (node, *page.ancestors(node)[:3]))), None)
+
+
 @cached_per_page
 def is_caption(page: Outline, text_node: int) -> bool:
     """Whether a text surely names the value after it, and could name a field."""

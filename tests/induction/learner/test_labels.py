@@ -7,6 +7,7 @@ import pytest
 import elog
 from elog.engine.builtins.functions import AGGREGATES
 from elog.engine.builtins.registry import Catalog
+from elog.induction.learner.samples import labels_from_pairs
 from tests.induction.learner.shop import Shop, each
 from tests.induction.learner.sites import pages
 
@@ -154,3 +155,25 @@ def test_other_wrong_calls():
         elog.learn([("", {"a": "sea"})])
     with pytest.raises(elog.InputError, match="at most 10,000,000 bytes"):
         elog.learn([(PAGE + " " * 10_000_000, {"a": "sea"})])
+
+
+def film(*people):
+    captions = ("Starring:", "Directed by:", "Produced by:")
+    cells = (", ".join(f"<a href=/person/{name}>{name}</a>" for name in names.split()) for names in people)
+    return "<table>" + "".join(f"<tr><td>{a}<td><font>{b}</font>" for a, b in zip(captions, cells, strict=True))
+
+
+@pytest.mark.parametrize("given", [["Cy"], ["Cy", "Di"]])
+def test_a_partial_list_stays_under_its_caption(given):
+    wrapper = elog.learn([(film("Al Bo", "Cy Di", "Ed"), {"director": given})], partial=True)
+    assert wrapper.extract(film("Rex Sam", "Tom Uma Val", "Xan Yul")).data == {"director": ["Tom", "Uma", "Val"]}
+
+
+def test_a_partial_list_within_a_record_takes_all_its_like():
+    posts = {"Tides": ["sea", "moon", "time"], "Knots": ["rope"], "Sails": ["wind", "cloth"]}
+    links = {title: " ".join(f"<a class=tag>{tag}</a>" for tag in tags) for title, tags in posts.items()}
+    page = "".join(f"<div class=post><h2>{title}</h2><p>Tags: {own}</div>" for title, own in links.items())
+    labels = labels_from_pairs(["post.title=Tides", "post.tag[]=sea", "post.title=Knots"])
+    assert labels == {"post": [{"title": "Tides", "tag": ["sea"]}, {"title": "Knots"}]}
+    found = elog.learn([(page, labels)], partial=True).extract(page).data["post"]
+    assert {post["title"]: post["tag"] for post in found} == posts
