@@ -107,7 +107,7 @@ def _most_paragraphs(doc: Document, root: Node, titled: set[Node]) -> list[Node]
 def _role(doc: Document, node: Node) -> _Role:
     role, attribute = _BY_TAG.get(node.tag), doc.attribute
     if role is not None:
-        return role
+        return "" if node.tag == "label" and _is_in_checklist(doc, node) else role
     if attribute(node, "role") in _LANDMARKS:
         return "clutter"
     if attribute(node, "itemprop") == "articleBody":
@@ -115,6 +115,12 @@ def _role(doc: Document, node: Node) -> _Role:
     names, name = attribute(node, "class") or "", attribute(node, "id")
     # A long id is made from a heading, and names a topic.
     return _role_of_names(names) or (_role_of_names(name) if name and name.count("-") < 3 else "")
+
+
+def _is_in_checklist(doc: Document, label: Node) -> bool:
+    """Such as a recipe's ingredients, each with a box to tick."""
+    items = (node for node in islice(doc.ancestors(label), 2) if doc.is_element(node) and node.tag in ("li", "td"))
+    return any(doc.attribute(box, "type") == "checkbox" for item in items for box in doc.elements_below(item, "input"))
 
 
 @lru_cache(maxsize=4096)

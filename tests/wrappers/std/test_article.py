@@ -171,6 +171,8 @@ def test_what_is_no_article_is_a_failure(read, page, reason):
     [
         {"head": '<link rel="next" href="?page=2">'},
         {"text": f'{TEXT}<a href="tides/2/">2</a>'},
+        {"text": f'{TEXT}<a href="?page=2">Next page</a>'},
+        {"text": f'{TEXT}<a href="?page=2">2</a>', "url": f"{URL}?page=1"},
         {"text": f'{TEXT}<a rel="next" href="tides/page/2#top">More</a>'},
         {"text": f'{TEXT}<a href="tides_2.html">2</a>', "url": f"{URL}.html"},
         {"head": f'<link rel="canonical" href="{URL}"><link rel="next" href="{URL}/seite-2">', "url": None},
@@ -189,6 +191,8 @@ def test_the_first_of_several_pages_is_a_failure_that_keeps_its_part(read, page)
     [
         {"head": '<link rel="next" href="tides-2">'},
         {"head": '<link rel="next" href="/posts/2">', "url": "https://courier.example/posts/1"},
+        {"head": '<link rel="prev" href="/posts/1">', "url": "https://courier.example/posts/2"},
+        {"text": f'{TEXT}<div id="comments"><a href="?page=1">1</a></div>', "url": f"{URL}?page=2"},
         {"text": f'{TEXT}<a href="/science?page=2">2</a>'},
         {"text": f'{TEXT}<a href="#note_2">2</a>'},
         {"text": f'{TEXT}<a href="?page=2#comments">2</a>'},
@@ -197,6 +201,37 @@ def test_the_first_of_several_pages_is_a_failure_that_keeps_its_part(read, page)
 )
 def test_the_next_article_a_footnote_and_more_comments_are_no_second_page(read, page):
     assert read(**page).status == "success"
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        {"text": f'{TEXT}<a href="{URL}/">1</a>', "url": f"{URL}/2/"},
+        {"text": f'{TEXT}<a href="?page=1">1</a>', "url": f"{URL}?page=12"},
+        {"head": f'<link rel="prev" href="{URL}/page/2">', "url": f"{URL}/page/3"},
+    ],
+)
+def test_a_later_page_is_a_failure_that_names_the_first(read, page):
+    result = read(**page)
+    assert [(problem.field, problem.message) for problem in result.problems] == [("body", f"the text starts at {URL}")]
+
+
+RECIPE = (
+    '<script type="application/ld+json">{"@type": "Recipe", "recipeIngredient": ["200 g flour", "2 eggs"]}</script>'
+)
+INGREDIENTS = (
+    "<ul><li><label><input type=checkbox>200 g flour</label><li><input type=checkbox><label>2 eggs</label></ul>"
+)
+
+
+def test_a_recipe_keeps_the_ingredients_that_are_ticked_off(read):
+    result = read(head=RECIPE, text=TEXT + INGREDIENTS)
+    assert result.status == "success" and "200 g flour\n2 eggs" in result.data["body"]
+
+
+def test_a_recipe_whose_text_lacks_its_ingredients_is_a_failure(read):
+    result = read(head=RECIPE, text=f"{TEXT}<aside>{INGREDIENTS}</aside>")
+    assert [problem.message for problem in result.problems] == ["the text lacks ingredients of the page's recipe"]
 
 
 def test_a_field_is_overridden_in_two_lines():

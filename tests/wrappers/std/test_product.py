@@ -334,3 +334,11 @@ def test_a_lone_amount_does_not_make_a_product_s_price(product, markup, url):
 
 def test_a_saved_page_may_have_the_shop_s_root_as_its_address(product):
     assert read(product, page(BOX + tiles("$1", "$2")), "https://shop.example/")["price"] == "40"
+
+
+def test_a_recipe_is_no_product_whatever_open_graph_says():
+    page = """<meta property="og:type" content="product"><title>Sushi</title>
+    <script type="application/ld+json">{"@type": "Recipe", "name": "Sushi"}</script><h1>Sushi</h1><p>Cost: $3.50</p>"""
+    assert [problem.message[:28] for problem in elog.load("std:product").extract(page).problems] == [
+        "this is not a product's page"
+    ]
