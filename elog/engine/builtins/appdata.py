@@ -29,27 +29,25 @@ _ANGULAR_ESCAPED = {"a": "&", "q": '"', "s": "'", "l": "<", "g": ">"}
 @predicate("appdata(+S:object, -X:object)", ordered=True)
 def app_data(scope: WebObject) -> list[StateValue]:
     """X is a JSON value that a framework put in the page, with its references resolved."""
-    payloads: list[StateValue] = remember(_payloads, scope)
+    payloads, cut = remember(_payloads, scope)
     for script in remember(_unread_states, scope):
-        note_read(script, None, fault=str(CutOff()) if _is_cut_chunk(script.raw) else None)
+        note_read(script, None)
     for payload in payloads:
         note_read(payload.source, payload.value)
+    for script in cut:
+        note_read(script, None, fault=str(CutOff()))
     return payloads
 
 
 def _unread_states(scope: WebObject) -> list[WebObject]:
     """The scripts that are named as a framework's data, and gave none."""
-    read = {payload.source for payload in remember(_payloads, scope)}
+    read = {payload.source for payload in remember(_payloads, scope)[0]}
     unread = (script for script in _SCRIPTS.select(scope) if script not in read)
-    return [script for script in unread if _is_named_as_state(script) or _is_cut_chunk(script.raw)]
+    return [script for script in unread if _is_named_as_state(script)]
 
 
 def _is_cut_chunk(text: str) -> bool:
-    return (
-        text.startswith('self.__next_f.push([1,"')
-        and not text.rstrip("; \r\n").endswith('"])')
-        and not _FLIGHT_CHUNK.search(text)
-    )
+    return text.startswith('self.__next_f.push([1,"') and not text.rstrip("; \r\n").endswith('"])')
 
 
 def _is_named_as_state(script: WebObject) -> bool:
@@ -60,17 +58,21 @@ def _is_named_as_state(script: WebObject) -> bool:
     return "ld+json" not in kind and (is_marked or is_state_name(script.get("id") or ""))
 
 
-def _payloads(scope: WebObject) -> list[StateValue]:
-    found = []
+def _payloads(scope: WebObject) -> tuple[list[StateValue], list[WebObject]]:
+    """With the scripts that are cut off."""
+    found, cut = [], []
     for source, value in _sources_and_values(scope):
-        if value and isinstance(value, dict | list):
+        if isinstance(value, CutOff):
+            cut.append(source)
+        elif value and isinstance(value, dict | list):
             link_caches(value)
             found.append((source, as_tree(value)))
     if len(found) > 1:
         found.sort(key=lambda pair: pair[0].sort_key())
     by_source = groupby(found, key=lambda pair: pair[0])
     # The negative start keeps a trail apart from those of `json` on the same script.
-    return [StateValue(source, (-1, n), value) for _, pairs in by_source for n, (source, value) in enumerate(pairs)]
+    values = [StateValue(source, (-1, n), value) for _, pairs in by_source for n, (source, value) in enumerate(pairs)]
+    return values, cut
 
 
 def _sources_and_values(scope: WebObject) -> Iterator[tuple[WebObject, Any]]:
@@ -85,9 +87,14 @@ def _sources_and_values(scope: WebObject) -> Iterator[tuple[WebObject, Any]]:
             continue
         elif chunks := _FLIGHT_CHUNK.findall(text):
             flight += ((script, form, literal) for form, literal in chunks)
+        elif _is_cut_chunk(text):
+            yield script, CutOff()
         else:
             turbo += ((script, chunk) for chunk in _TURBO_CHUNK.findall(text))
-            yield from ((script, value) for value in states_in(text))
+            try:
+                yield from ((script, value) for value in states_in(text))
+            except CutOff:
+                yield script, CutOff()
     if flight:
         yield flight[0][0], read_flight(b"".join(_flight_bytes([chunk[1:] for chunk in flight])))
     if turbo:

@@ -56,6 +56,7 @@ _OPENS_JSON = re.compile(
     r"""\s*+(?:(?:(?:var|let|const)\s++)?(?P<name>[\w$.]++)\s*+=\s*+)?"""
     r"""(?P<data>(?>\[\s*+)*+\{\s*+(?:"[^"]*+"\s*+:|&q(?:uot)?;))"""
 )
+_ASSIGNS_JSON = re.compile(r"""=\s*+(?P<data>(?>\[\s*+)*+\{\s*+"\w++"\s*+:)""")
 _BEFORE_VALUE = frozenset({"=", "(", "return", "default"})
 
 
@@ -218,7 +219,7 @@ def parse_json(text: str) -> Any:
 
 
 def fault_in(text: str, *, is_declared: bool) -> str | None:
-    """What is wrong with a text that plainly is JSON, or that starts by assigning some. None for any other text."""
+    """What is wrong with a text that plainly is JSON, or with a script that assigns some. None for any other text."""
     opening = _OPENS_JSON.match(text)
     try:
         if opening and opening["name"]:
@@ -227,6 +228,9 @@ def fault_in(text: str, *, is_declared: bool) -> str | None:
             _read_either_way(text[start:end])
         elif opening or (is_declared and text.lstrip().startswith(("{", "["))):
             parse_json(text)
+        position = 0
+        while later := _ASSIGNS_JSON.search(text, position):
+            position = end_of_code(text, later.start("data"), one_bracket=True)
     except ValueError as error:
         return str(error)
     return None

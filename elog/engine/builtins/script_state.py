@@ -66,7 +66,10 @@ def is_state_name(name: str) -> bool:
 
 
 def states_in(script: str) -> Iterator[Any]:
-    """The objects and lists that a script stores under such a name, or hands to a framework. They may share parts."""
+    """The objects and lists that a script stores under such a name, or hands to a framework. They may share parts.
+
+    Raises CutOff after them if the script ends within another.
+    """
     if not _MAY_ASSIGN.search(script):
         return
     position = depth = tried = 0
@@ -79,10 +82,7 @@ def states_in(script: str) -> Iterator[Any]:
             position = past_regex(script, position)
         elif _opens_state(token, is_top=depth <= 0, is_svelte=is_svelte):
             tried += 1
-            try:
-                value, position = _value_at(script, position, may_be_json=tried <= _MOST_DECODED)
-            except CutOff:
-                return
+            value, position = _value_at(script, position, may_be_json=tried <= _MOST_DECODED)
             if value and isinstance(value, dict | list):
                 yield {token["key"][1:-1]: value} if token["key"] else value
 
@@ -97,7 +97,8 @@ def _opens_state(token: re.Match[str], *, is_top: bool, is_svelte: bool) -> bool
 
 def _value_at(script: str, position: int, *, may_be_json: bool) -> tuple[Any, int]:
     """With the place to read on from. Raises CutOff."""
-    reader = _StateReader(script, skip_trivia(script, position))
+    start = skip_trivia(script, position)
+    reader = _StateReader(script, start)
     try:
         value = reader.statement(may_be_json=may_be_json)
         if isinstance(value, str) and value.startswith(("{", "[")):
@@ -105,6 +106,8 @@ def _value_at(script: str, position: int, *, may_be_json: bool) -> tuple[Any, in
     except CutOff:
         raise
     except ValueError:
+        if reader.position >= len(script) and script.startswith(("{", "["), start):
+            end_of_code(script, start, one_bracket=True)  # raises CutOff, unless the last token was at fault
         return None, max(position, reader.position - 1)
     return value, reader.position
 
