@@ -178,12 +178,12 @@ def _suspects(css: str, patterns: Iterable[re.Pattern[str]]) -> Iterator[str]:
         done = 0
         for match in pattern.finditer(css):
             brace = css.rfind("{", done, match.start())
-            if brace >= 0:
-                prelude = css[max(css.rfind("}", done, brace), css.rfind("{", done, brace)) + 1 : brace]
+            if brace >= 0:  # else it is a second match in one block
+                prelude = css[max(css.rfind("}", done, brace) + 1, css.rfind("{", done, brace) + 1, done) : brace]
                 if "/*" in prelude or "*/" in prelude or ";" in prelude or "<" in prelude:
                     prelude = _NOISE.sub(_without_noise, prelude).rpartition("*/")[2].rpartition(";")[2]
                 yield from map(str.strip, prelude.split(","))
-                done = brace
+                done = brace + 1
 
 
 def _without_noise(match: re.Match[str]) -> str:

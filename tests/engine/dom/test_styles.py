@@ -1,6 +1,7 @@
 import pytest
 
 import elog
+from elog.engine.dom.styles import StyleSheet
 from tests.support import selected
 
 BODY = '<div id=v class=box>a<span id=i class="x md:y" data-k=on><b>X</b></span>b</div>'
@@ -54,6 +55,11 @@ def test_a_simple_rule_hides_text(css, parser):
 )
 def test_in_doubt_text_is_visible(head, parser):
     assert selected("//div", head + BODY, parser=parser) == ["aXb"]
+
+
+def test_two_hiding_declarations_in_a_block_make_no_suspects_of_the_sheet_before_it():
+    css = "a,b{color:rgb(0,0,0)} .x{display:none;visibility:hidden} .y{display:none}"
+    assert StyleSheet(((css, True),)).filter == ".x,.y"
 
 
 def test_an_inline_style_shows_it_again(parser):
