@@ -70,6 +70,8 @@ def _is_list(bench: Workbench, node: int, alike: Sequence[int]) -> bool:
     size = len(page.texts_in(item_of(page, node, alike)))
     if not fields or any(field.repeats for field in fields):
         return len(alike) > 2 or size > 1
+    if len(alike) > 2 and all(page.tag[other] == "li" and ":" not in page.text(other) for other in alike):
+        return True  # plain items, such as a recipe's ingredients
     # A wrapper of single values is about one thing, unless its page's heading is followed by real records.
     return len(fields) == 1 and len(alike) > 4 and size > 2
 

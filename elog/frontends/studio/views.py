@@ -108,7 +108,8 @@ def review(runner: Runner, proposal: Repair, pages: Sequence[StudioPage]) -> dic
     """The old rules and output beside the new."""
     report = runner.workspace.relative("\n".join(proposal.pages))
     found: dict[str, Any] = {"needed": proposal.needed, "mode": proposal.mode, "recommended": proposal.recommended}
-    found |= {"reason": proposal.reason, "refusal": proposal.refusal, "report": report, "vouched": proposal.is_vouched}
+    refusal = proposal.refusal and runner.workspace.relative(proposal.refusal)
+    found |= {"reason": proposal.reason, "refusal": refusal, "report": report, "vouched": proposal.is_vouched}
     draft, path = proposal.draft, proposal.path
     if draft is None:
         return found

@@ -131,3 +131,8 @@ def test_a_pattern_that_others_need_is_not_removed():
     hand = Hand(SHOP, text='@model { b*: text }\na(X) :- root(S), subelem(S, "//h3", X).\nb(X) :- a(X).\n')
     with pytest.raises(UsageError, match="`a` is still needed"):
         hand.edit(fields.remove, "a")
+
+
+def test_a_plain_item_after_a_heading_is_one_of_a_list():
+    page = "<h1>Soup</h1><ul><li>Leek<li>Salt<li>Water</ul>"
+    assert Hand(page).name("Soup", "title").name("Salt", "need").data()["need"] == ["Leek", "Salt", "Water"]
