@@ -71,9 +71,9 @@ def predicates_used(linked: Linked, pattern: str, stop: Collection[str] = ()) ->
     return found
 
 
-def outside_input(linked: Linked, pattern: str) -> str | None:
+def outside_input(linked: Linked, pattern: str, stop: Collection[str] = ()) -> str | None:
     """What it needs besides its page, if anything. A companion sees the page alone."""
-    names = predicates_used(linked, pattern)
+    names = predicates_used(linked, pattern, stop)
     if {"getDocument", "elog.getDocument", "elog.sitemap"} & set(names) or (
         "sitemap" in names and not rules_of(linked, "sitemap")
     ):

@@ -10,7 +10,6 @@ from typing import Any
 from elog.engine.compiler.ir import ROOT
 from elog.engine.dom.objects import text_of
 from elog.engine.model import (
-    Data,
     Field,
     Keys,
     as_list,
@@ -35,7 +34,7 @@ from elog.maintenance.repair.labels import (
     doubt_of,
 )
 from elog.maintenance.repair.splices import at_end, beside, instead_of
-from elog.maintenance.repair.trials import BLANK, LabelledPage, Version, VersionTester
+from elog.maintenance.repair.trials import LabelledPage, Version, VersionTester, blank, linked_fields
 from elog.maintenance.repair.versions import content_of
 from elog.text import squash
 from elog.wrappers.extraction import Options
@@ -180,7 +179,8 @@ class Editor:
         self.read = {file: content_of(file) for file in (path, self._beside)}
         self._written = build(read_source(path), options)
         self._written.bind_params()
-        self.fields = self._written.model.fields
+        self.unseen = linked_fields(self._written)
+        self.fields = _fields_without(self._written.model.fields, self.unseen)
         self._accompanied = AccompaniedWrapper(self._written, self._beside)
         self._companion: Companion | str = "the wrapper has no companion"
         if self.read[self._beside] is not None:
@@ -194,6 +194,10 @@ class Editor:
             scans = ((sample, _extract(self._written, sample)) for sample in self._companion.learned.samples)
             self.samples = [replace(sample, labels=scan.data) for sample, scan in scans if scan.status == "success"]
 
+    def seen(self, sample: Sample) -> Sample:
+        """Without the labels of linked pages."""
+        return replace(sample, labels=_without(sample.labels, self.unseen))
+
     def reading(self, sample: Sample) -> PageResult:
         """What the companion cannot recover stays unlabelled. Its rules may work again once the others do."""
         scan = _extract(self._written, sample)
@@ -203,7 +207,7 @@ class Editor:
         places = [(problem, field_at(problem.field, dict(fields_of(self.fields)))) for problem in result.problems]
         lost = {keys for _, keys in places if keys and keys not in known and result.recovered}
         doubt = doubt_of([problem for problem, keys in places if keys not in lost])
-        return PageResult(scan, _without(self.fields, result.data, lost), doubt)
+        return PageResult(scan, _without(result.data, lost), doubt)
 
     def draft(self, cases: Sequence[RepairCase], old: Sequence[Sample]) -> VerifiedVersion:
         """Raises RepairRefused unless the new version is right on the cases and on the old samples."""
@@ -230,23 +234,29 @@ class Editor:
 
 def _extract(wrapper: Wrapper, sample: Sample) -> Result:
     """With what the page gives, and no defaults, since those would stand in for a field that is lost."""
-    result = wrapper.extract(sample.markup, sample.url, pages=lambda _: BLANK)
-    result.data = without_defaults(wrapper.model.fields, result.data)
+    result, unseen = wrapper.extract(sample.markup, sample.url, pages=blank), linked_fields(wrapper)
+    if unseen and result.status == "failure":
+        own = [problem for problem in result.problems if not field_at(problem.field, unseen)]
+        result = Result(result.model, result.data, result.source, (), own, result.replay)
+    result.data = _without(without_defaults(wrapper.model.fields, result.data), unseen)
     return result
 
 
-def _without(fields: Sequence[Field], data: Data, lost: set[Keys], above: Keys = ()) -> Data:
-    kept: dict[str, Any] = {}
-    for field in (field for field in fields if (*above, field.key) not in lost):
-        kept[field.key] = value = data[field.key]
-        if field.fields and value:
-            records = [_without(field.fields, record, lost, (*above, field.key)) for record in as_list(value)]
-            kept[field.key] = records if field.repeats else records[0]
-    return kept
+def _without(data: Any, lost: set[Keys], above: Keys = ()) -> Any:
+    if isinstance(data, list):
+        return [_without(item, lost, above) for item in data]
+    if not isinstance(data, Mapping):
+        return data
+    return {key: _without(value, lost, (*above, key)) for key, value in data.items() if (*above, key) not in lost}
+
+
+def _fields_without(fields: Sequence[Field], lost: set[Keys], above: Keys = ()) -> tuple[Field, ...]:
+    kept = (field for field in fields if (*above, field.key) not in lost)
+    return tuple(replace(field, fields=_fields_without(field.fields, lost, (*above, field.key))) for field in kept)
 
 
 def _unverified(version: Version, changed: Sequence[Sample]) -> Iterator[str]:
-    for keys in version.tester.fields:
+    for keys in (keys for keys in version.tester.fields if keys not in version.tester.unseen):
         parents = [record for sample in changed for record in column(sample.labels, keys[:-1])]
         if parents and not any(keys[-1] in record for record in parents):
             yield f"`{dotted(keys)}` is neither labelled nor recovered, so check its values"

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from elog.engine.model import Field, column, fields_of
+from elog.engine.model import Field, column, dotted, fields_of
 from elog.errors import UsageError
 from elog.induction.learner.learner import outline_of_sample
 from elog.induction.learner.redaction import is_copy
@@ -112,7 +112,13 @@ def repair(
         raise UsageError(f"{file} is a companion, which is repaired with its wrapper: name {file.with_suffix('')}")
     repairer = Retrainer(file, options) if is_learned(file) else Editor(file, options)
     cases, lines, doubts = [], list[str](), []
-    for sample, status in labels.read_pages(pages, base_url):
+    samples = list(labels.read_pages(pages, base_url))
+    if isinstance(repairer, Editor) and repairer.unseen:
+        if not repairer.fields:
+            raise UsageError(f"the data of {file} comes from linked pages, and a repair sees one page at a time")
+        samples = [(repairer.seen(sample), status) for sample, status in samples]
+        lines += [f"note: `{dotted(keys)}` is on linked pages, and is not checked" for keys in sorted(repairer.unseen)]
+    for sample, status in samples:
         try:
             case = labels.relabel(sample, status, repairer.fields, repairer.reading)
         except RepairRefused as refusal:

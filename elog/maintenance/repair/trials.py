@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from typing import Any
 
 from elog.engine.compiler.ir import ROOT
@@ -13,7 +14,7 @@ from elog.engine.page import Placeholder, RawPage, Request
 from elog.engine.syntax import ast
 from elog.errors import ExtractionError
 from elog.induction.rules.outline import Outline
-from elog.maintenance.companions import usual_gaps
+from elog.maintenance.companions import OTHER_DOCUMENTS, outside_input, usual_gaps
 from elog.maintenance.repair.definitions import Definitions
 from elog.wrappers.extraction import Extraction, assemble
 from elog.wrappers.files import import_file
@@ -21,8 +22,23 @@ from elog.wrappers.ocer.learned import Sample
 from elog.wrappers.output.differences import differences
 from elog.wrappers.wrapper import Wrapper
 
-BLANK = Placeholder("<html></html>")
-"""Stands for each document that the rules load, since a repair sees one page at a time."""
+
+def blank(url: str) -> RawPage:
+    """Stands for a document that the rules load, since a repair sees one page at a time.
+
+    Each is different, or a link to the second would seem to lead back to the first.
+    """
+    return Placeholder(f'<html class="{escape(url)}"></html>')
+
+
+def linked_fields(wrapper: Wrapper) -> set[Keys]:
+    """Those whose values all come from such documents, so that a repair knows nothing of them."""
+    linked, found = wrapper.extractor.program.linked, set[Keys]()
+    for keys, field in reversed(list(fields_of(wrapper.model.fields))):
+        is_hollow = field.fields and all((*keys, inner.key) in found for inner in field.fields)
+        if is_hollow or outside_input(linked, field.pattern, [ROOT]) == OTHER_DOCUMENTS:
+            found.add(keys)
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +67,7 @@ class VersionTester:
         self, written: Wrapper, changed: Sequence[Sample], others: Sequence[Sample], fills: Mapping[Keys, float]
     ) -> None:
         self.written, self.fills = written, fills
-        self.fields = dict(fields_of(written.model.fields))
+        self.fields, self.unseen = dict(fields_of(written.model.fields)), linked_fields(written)
         parse = written.extractor.parse
         self.pages = [LabelledPage(one, Outline(parse(RawPage(one.markup, one.url)))) for one in (*changed, *others)]
         self.changed = self.pages[: len(changed)]
@@ -133,6 +149,8 @@ class Version:
         if isinstance(run, ExtractionError):
             yield str(run)
             return
+        if keys in self.tester.unseen:
+            return
         key, parents = keys[-1], self.parents(keys, labelled)
         for parent in parents:
             wanted, got, above = parent.labels[key], parent.data[key], f"{parent.path}." * bool(parent.path)
@@ -146,4 +164,4 @@ class Version:
 
 
 def _blanks(requests: Sequence[Request]) -> list[RawPage]:
-    return [BLANK for _ in requests]
+    return [blank(request.url) for request in requests]

@@ -133,6 +133,25 @@ def test_a_wrapper_that_turns_pages(tmp_path):
     assert "other documents are not tested" in str(proposal)
 
 
+def test_a_list_is_repaired_though_a_required_field_is_on_linked_pages(tmp_path):
+    rules = RULES.replace("stock?: int", 'stock?: int  isbn: text = "//h3/a" / getDocument() / "//h1"')
+    path = save(tmp_path / "w.elog", rules + 'root(U, D) :- root(S), subelem(S, "//a[@rel]", U), getDocument(U, D).\n')
+    pager, url = '<a rel=next href="?page=3">Next</a>', f"{shop.URL}?page=2"
+    sound = elog.repair(path, [(page(2) + pager, None, url)])
+    assert (sound.needed, sound.refusal) == (False, None)
+    assert "`book.isbn` is on linked pages" in str(sound)
+    labelled = {"book": [book | {"isbn": "1"} for book in shop.books(2)]}
+    before = path.read_text()
+    elog.repair(path, [(page(2, RENAMED) + pager, labelled, url)]).apply()
+    assert path.read_text() == before.replace("p.author", "p.writer")
+
+
+def test_a_wrapper_with_all_its_data_on_linked_pages_says_so(tmp_path):
+    path = save(tmp_path / "w.elog", '@model { book+ = "//h3/a" { isbn: text = getDocument() / "//h1" } }')
+    with pytest.raises(elog.UsageError, match="comes from linked pages"):
+        elog.repair(path, [(page(2), None, shop.URL)])
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_the_file_keeps_its_encoding_and_line_ends(tmp_path, encoding):
     rules = ("% Café\n" + RULES).replace("\n", "\r\n")
