@@ -15,9 +15,12 @@ from elog.induction.rules.generator import (
     try_body,
     try_without_blanks,
 )
+from elog.induction.rules.layout import layout_rules
 from elog.induction.rules.outline import TEXT, Outline
 from elog.induction.rules.readings import Reading, ValueSource
 from elog.induction.rules.search import Bag, Space
+
+_NEEDS_LAYOUT = 1.5
 
 Match = tuple[int, int]
 """The index of a scope, and a node in it."""
@@ -63,6 +66,13 @@ class Scopes:
             steps.append(f"{'text()[normalize-space()]' if is_text else '*'}[{peers.index(step) + 1}]")
         literals = [f'subelem(S, "{"/".join(steps) or "."}", {variable})', *reading.literals(variable, "X")]
         return self.applied(Body(", ".join(literals), None, reading))
+
+    def by_layout(self, shown: Match, reading: Reading, among: Sequence[int]) -> list[Body]:
+        """Rules that go by a caption drawn beside the value, the best first. They beat little but a position."""
+        if reading.attribute or reading.pattern:
+            return []
+        found = layout_rules([self.objects[shown[0]]], [self.page(shown).text(shown[1])])
+        return [self.applied(Body(body, None, reading, cost=cost + _NEEDS_LAYOUT), among) for cost, body in found]
 
     def paths(self, wanted: Sequence[Match]) -> Iterator[str]:
         """Terms that select these nodes, or more, by a path alone. The best come first."""

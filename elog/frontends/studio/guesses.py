@@ -17,6 +17,8 @@ from elog.induction.rules.traits import Trait, traits_of
 MAX_SCOPES_COMPARED = 40
 _MAX_SPLITS = 6
 _OTHER_PLACE = 0.4
+_DRAWN_BEFORE = 4.0
+"""The most that a layout rule costs whose caption is on the left, and not just before the value in the markup."""
 _NUMBER = re.compile(r"\d+")
 
 
@@ -49,7 +51,14 @@ def _near(scopes: Scopes, shown: Match, reading: Reading, others: Sequence[int])
 
 
 def _counterparts(scopes: Scopes, shown: Match, reading: Reading) -> Guess:
-    near = _near(scopes, shown, reading, spread(range(len(scopes.regions)), MAX_SCOPES_COMPARED))
+    among = spread(range(len(scopes.regions)), MAX_SCOPES_COMPARED)
+    # Where a caption is drawn before the value but written elsewhere, the markup's order says nothing.
+    for body in scopes.by_layout(shown, reading, sorted({shown[0], *among}))[:1]:
+        found = grouped(body.matches)
+        is_shared = 2 * len(found) > len(among) > 1 and len(found) == len(body.matches)
+        if body.cost <= _DRAWN_BEFORE and is_shared and shown in body.matches:
+            return Guess(dict.fromkeys([shown, *sorted(body.matches)], reading), near=dict.fromkeys(body.matches, 0.0))
+    near = _near(scopes, shown, reading, among)
     closest = [(index, nodes[0][1]) for index, nodes in near.items()]
     distances = {(index, node): distance for index, nodes in near.items() for distance, node in nodes}
     return Guess(dict.fromkeys([shown, *closest], reading), near=distances)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 from elog.frontends.studio.generator import Body, Match, Scopes
 from elog.frontends.studio.guesses import MAX_SCOPES_COMPARED, Guess
@@ -42,7 +43,7 @@ class RuleSearch:
                 # A guess about the other pages may be wrong, so the pages that were shown are also searched alone.
                 is_about_others = not {index for index, _ in wanted} <= set(self._shown)
                 for among in dict.fromkeys([self._compared] * is_about_others + [self._shown or self._compared]):
-                    for bodies in self._covers(wanted, among, _MAX_RULES):
+                    for bodies in chain(self._covers(wanted, among, _MAX_RULES), self._by_layout):
                         matches = self._matches(bodies)
                         if self._obeys(matches):
                             ranked.append((guess.cost + _cost(bodies) + self._misfit(matches, guess), bodies))
@@ -85,6 +86,11 @@ class RuleSearch:
             # The rules of a list have no order, and a later fallback has only what is left to choose from.
             if not self.single or room < _MAX_RULES:
                 return
+
+    @cached_property
+    def _by_layout(self) -> list[list[Body]]:
+        shown = next(iter(self.right.items()), None) if self.single else None
+        return [[body] for body in self.scopes.by_layout(*shown, self._compared)] if shown else []
 
     def _tried(self, induced: InducedRule) -> Body:
         body = Body(induced.body(), induced.pick, induced.reading, cost=induced.cost)
