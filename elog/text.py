@@ -10,7 +10,8 @@ from unicodedata import normalize
 INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # A lone sign, as in "£5", says nothing about the language, but the detector would score it as Polish or Japanese.
-_LONE_SIGN = re.compile(rb"[\x80-\xff](?<=[\x00-?].)(?![@-\xff])")
+# So it would the µ of a unit, as in "10 µm".
+_LONE_SIGN = re.compile(rb"[\x80-\xff](?<=[\x00-?].)(?:(?![@-\xff])|(?<=\xb5)(?=[mgslLFAHSVW](?![@-\xff])))")
 # The detector takes Western accents for Baltic or Vietnamese ones, and any ISO-2022-JP is also valid UTF-8.
 _NEVER_GUESSED = frozenset({"windows-1257", "iso-8859-4", "iso-8859-13", "windows-1258", "iso-2022-jp"})
 # Where browsers mean more by a name than Python does, or a name that Python lacks.

@@ -102,6 +102,7 @@ def test_wide_text_that_browsers_cannot_tell_is_refused_with_advice(tmp_path, en
         ("query\n주전자\n냉장고\n", "cp949"),
         ("query\ncrème brûlée\n", "cp1252"),
         ("sku,price\n" + "A1,£5.99\n" * 300, "cp1252"),
+        ("size\n10 µm\n47µF\n", "cp1252"),
         ("sku,size\n" + "A1,3×4\n" * 300, "cp1252"),
         ("\ufeffquery\nлампа\n", "utf-16-be"),
         ('% <meta charset="koi8-r">\np("лампа \ufffd").\n', "utf-8"),
