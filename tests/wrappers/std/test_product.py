@@ -342,3 +342,15 @@ def test_a_recipe_is_no_product_whatever_open_graph_says():
     assert [problem.message[:28] for problem in elog.load("std:product").extract(page).problems] == [
         "this is not a product's page"
     ]
+
+
+@pytest.mark.parametrize(
+    ("data", "problems"),
+    [
+        ("", ["the page shows only $35 for a period, which may be an instalment"]),
+        ('<meta property="product:price:amount" content="35">', []),
+    ],
+)
+def test_a_monthly_rate_is_the_price_only_if_the_data_says_so(data, problems):
+    result = elog.load("std:product").extract(f"{data}<h1>Lamp</h1><p>As low as $35/mo</p><button>Add to cart</button>")
+    assert ([problem.message for problem in result.problems], result.data["price"]["amount"]) == (problems, 35)
