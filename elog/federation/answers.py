@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 
 from elog.errors import ElogError, UsageError
-from elog.federation.adapters import Reply, Source, Wait
+from elog.federation.adapters import Deadline, Reply, Source
 from elog.federation.clusters import Cluster, clustered
 from elog.federation.hits import Hit, SourceRecord, identity, ranked, sorted_by
 from elog.federation.sources import Federation, read_federation
@@ -74,7 +74,7 @@ def search(
 
 
 @dataclass(slots=True)
-class Exchange:
+class SourceProgress:
     """One source's part in a search."""
 
     source: Source
@@ -99,15 +99,15 @@ class Search:
 
     def ask(self, timeout: float | None = None) -> Iterator[SourceReport]:
         """Each source's report, as soon as it is done."""
-        with Wait(self._federation.timeout if timeout is None else timeout) as wait:
-            for name, exchange in self._exchanges(wait, asks=True):
-                yield _report(name, exchange, wait)
+        with Deadline(self._federation.timeout if timeout is None else timeout) as deadline:
+            for name, progress in self._progress(deadline, asks=True):
+                yield _report(name, progress, deadline)
 
-    def plan(self) -> dict[str, Exchange]:
+    def plan(self) -> dict[str, SourceProgress]:
         """A database is asked for its columns, and no source for records."""
-        with Wait(self._federation.timeout) as wait:
-            exchanges = dict(self._exchanges(wait, asks=False))
-        return {name: exchanges[name] for name in self.names}
+        with Deadline(self._federation.timeout) as deadline:
+            by_source = dict(self._progress(deadline, asks=False))
+        return {name: by_source[name] for name in self.names}
 
     def answer(self, reports: Iterable[SourceReport], *, clusters: bool = False) -> Answer:
         """From the reports so far."""
@@ -130,45 +130,45 @@ class Search:
         if self._sort and name not in known:
             raise UsageError(f"no source has the field `{name}` to sort by; {hint(name, known)}")
 
-    def _exchanges(self, wait: Wait, *, asks: bool) -> Iterator[tuple[str, Exchange]]:
+    def _progress(self, deadline: Deadline, *, asks: bool) -> Iterator[tuple[str, SourceProgress]]:
         """Sources work in daemon threads, which a slow one cannot keep anyone waiting for."""
         arrivals = SimpleQueue[tuple[str, Source | str | tuple[Request, Reply]]]()
-        pending = {name: Exchange(self._federation.sources[name]) for name in self.names}
+        pending = {name: SourceProgress(self._federation.sources[name]) for name in self.names}
         skipped = {}
 
         def describe(name: str, source: Source) -> None:
             try:
-                arrivals.put((name, source.described(wait)))
+                arrivals.put((name, source.described(deadline)))
             except Exception as error:  # whatever one source does, the others answer
                 arrivals.put((name, _cause(source, error)))
 
         def ask(name: str, source: Source, request: Request) -> None:
             try:
-                arrivals.put((name, (request, source.ask(request, wait))))
+                arrivals.put((name, (request, source.ask(request, deadline))))
             except Exception as error:
                 arrivals.put((name, (request, Reply([], [_cause(source, error)], is_whole=False))))
 
-        for name, exchange in pending.items():
-            Thread(target=describe, args=(name, exchange.source), daemon=True).start()
+        for name, progress in pending.items():
+            Thread(target=describe, args=(name, progress.source), daemon=True).start()
         while pending:
             try:
-                name, news = arrivals.get(timeout=wait.left())
+                name, news = arrivals.get(timeout=deadline.left())
             except Empty:
                 break
-            exchange = pending[name]
+            progress = pending[name]
             if isinstance(news, Source):
-                exchange.source = self._sources[name] = news
+                progress.source = self._sources[name] = news
                 self._check_fields()
-                exchange.plan = translate(self._query, news.abilities, news.fields, self._federation.max_requests)
-                for request in exchange.plan.requests if asks else ():
+                progress.plan = translate(self._query, news.abilities, news.fields, self._federation.max_requests)
+                for request in progress.plan.requests if asks else ():
                     Thread(target=ask, args=(name, news, request), daemon=True).start()
             elif isinstance(news, str):
-                exchange.failure = news
+                progress.failure = news
             else:
-                exchange.replies[news[0]] = news[1]
-            if exchange.plan and not exchange.plan.requests:
+                progress.replies[news[0]] = news[1]
+            if progress.plan and not progress.plan.requests:
                 skipped[name] = pending.pop(name)
-            elif not (asks and exchange.plan) or len(exchange.replies) == len(exchange.plan.requests):
+            elif not (asks and progress.plan) or len(progress.replies) == len(progress.plan.requests):
                 yield name, pending.pop(name)
             # Held back until the fields are checked, so that a mistyped one is an error and nothing else.
             if all(other.plan for other in pending.values()):
@@ -180,21 +180,21 @@ def _cause(source: Source, error: Exception) -> str:
     return source.hidden(str(error) if isinstance(error, ElogError) else f"{type(error).__name__}: {error}")
 
 
-def _report(name: str, exchange: Exchange, wait: Wait) -> SourceReport:
-    plan, replies = exchange.plan, exchange.replies
+def _report(name: str, progress: SourceProgress, deadline: Deadline) -> SourceReport:
+    plan, replies = progress.plan, progress.replies
     if plan is None:
-        problem = exchange.failure or f"no answer after {wait.seconds:g} s"
-        return SourceReport(name, "error" if exchange.failure else "slow", [], 0, wait.elapsed, [problem])
+        problem = progress.failure or f"no answer after {deadline.seconds:g} s"
+        return SourceReport(name, "error" if progress.failure else "slow", [], 0, deadline.elapsed, [problem])
     problems = list(dict.fromkeys([*plan.gaps, *(problem for reply in replies.values() for problem in reply.problems)]))
-    asked, found = len(plan.requests), _found(name, plan, replies, exchange.source.key)
+    asked, found = len(plan.requests), _found(name, plan, replies, progress.source.key)
     status = "partial" if problems else "success"
     if not asked:
         status = "skipped"
     elif len(replies) < asked:
-        status, problems = "slow", [f"{asked - len(replies)} unanswered after {wait.seconds:g} s", *problems]
+        status, problems = "slow", [f"{asked - len(replies)} unanswered after {deadline.seconds:g} s", *problems]
     elif not any(reply.is_whole or reply.rows for reply in replies.values()):
         status = "error"
-    return SourceReport(name, status, found, asked, wait.elapsed, problems)
+    return SourceReport(name, status, found, asked, deadline.elapsed, problems)
 
 
 def _found(

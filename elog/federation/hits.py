@@ -74,8 +74,8 @@ def merged(
         return index
 
     for index, found in enumerate(records):
-        for mark in marks(found.row, keys):
-            one, other = root(index), root(first.setdefault(mark, index))
+        for identifier in identifiers(found.row, keys):
+            one, other = root(index), root(first.setdefault(identifier, index))
             if all(own[other].get(source, key) == key for source, key in own[one].items()):
                 parents[one] = other
                 own[other] |= own[one]
@@ -89,7 +89,7 @@ def identity(row: Row) -> str:
     return to_json({name: value for name, value in sorted(row.items()) if value is not None})
 
 
-def marks(row: Row, keys: Sequence[Sequence[str]]) -> Iterator[Hashable]:
+def identifiers(row: Row, keys: Sequence[Sequence[str]]) -> Iterator[Hashable]:
     """Two records that share one are the same thing."""
     yield identity(row)
     for key in keys:
@@ -111,7 +111,7 @@ def _comparable(value: object) -> str:
 
 def ranked(hits: list[Hit], query: Query) -> list[Hit]:
     """Half by how well the query's words fit (BM25), and half by where the sources themselves put it."""
-    fits = fits_of([hit.fields for hit in hits], query)
+    fits = bm25_scores([hit.fields for hit in hits], query)
     votes = list(map(_vote, hits))
     best_fit, most_votes = max(fits, default=0) or 1, max(votes, default=1)
     for hit, fit, vote in zip(hits, fits, votes, strict=True):
@@ -129,8 +129,7 @@ def wanted_words(query: Query) -> set[str]:
     return {word for leaf in leaves(query, wanted_only=True) if isinstance(leaf, Term) for word in words(leaf.text)}
 
 
-def fits_of(rows: Sequence[Row], query: Query) -> list[float]:
-    """Each row's BM25."""
+def bm25_scores(rows: Sequence[Row], query: Query) -> list[float]:
     texts = [Counter(word for text in texts_of(row) for word in words(text)) for row in rows]
     usual_length = sum(text.total() for text in texts) / (len(texts) or 1) or 1
     holders = {word: sum(word in text for text in texts) for word in sorted(wanted_words(query))}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from elog.engine.model import Field, Model
 from elog.engine.runtime.records import Problem, empty_data
-from elog.federation.answers import Exchange, SourceReport
+from elog.federation.answers import SourceProgress, SourceReport
 from elog.federation.hits import Hit
 from elog.federation.translator import Filter
 from elog.terminal import printable
@@ -100,17 +100,17 @@ def one_line(hit: Hit) -> str:
     return f"{'; '.join(clipped(clean(part), 300) for part in parts)} ({', '.join(hit.sources)})"
 
 
-def plan_lines(exchanges: Mapping[str, Exchange]) -> Iterator[str]:
-    for name, exchange in exchanges.items():
+def plan_lines(by_source: Mapping[str, SourceProgress]) -> Iterator[str]:
+    for name, progress in by_source.items():
         yield f"{name}:"
-        shown, plan = exchange.source.shown, exchange.plan
+        shown, plan = progress.source.shown, progress.plan
         for branch in plan.branches if plan else ():
             checks = branch.request.checks if isinstance(branch.request, Filter) else branch.checks
             yield f"  ask {shown(branch.request)}"
             yield from (f"    keep those also in {shown(request)}" for request in branch.also)
             yield from (f"    drop those in {shown(request)}" for request in branch.without)
             yield from (f"    check {spelled(check)}" for check in checks)
-        yield from (f"  cannot: {gap}" for gap in (plan.gaps if plan else [exchange.failure or "it does not answer"]))
+        yield from (f"  cannot: {gap}" for gap in (plan.gaps if plan else [progress.failure or "it does not answer"]))
 
 
 def columns_of(hits: Sequence[Hit]) -> list[str]:

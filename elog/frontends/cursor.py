@@ -7,12 +7,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from elog.engine.syntax.parser import LEXEME
+from elog.engine.syntax.parser import LEXEME, RULE_START
 
 Token = re.Match[str]
 ARROWS = (":-", "←")
 _WORD_SO_FAR = re.compile(r"[@$]?(?:elog\.)?\w*\Z")
-_RULE_START = re.compile(r"(?:else[ \t]+)?\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←)")
 
 
 @dataclass
@@ -125,7 +124,7 @@ def _statements(text: str, tokens: list[Token]) -> Iterator[tuple[list[Token], i
             end = line_end
         elif position == len(tokens):
             end = following
-        elif line_end >= 0 and (text[following] == "@" or _RULE_START.match(text, following)):
+        elif line_end >= 0 and (text[following] == "@" or RULE_START.match(text, following)):
             end = following - 1
         else:
             continue

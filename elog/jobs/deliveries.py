@@ -30,7 +30,7 @@ from elog.jobs.ledger.models import merged_model
 from elog.jobs.ledger.reader import Ledger, Run
 from elog.jobs.ledger.schema import chunks, insert_rows, provide
 from elog.jobs.ledger.writer import PRUNED
-from elog.jobs.news import SUPERSEDED, News
+from elog.jobs.new_hits import SUPERSEDED, NewHits
 from elog.jobs.searches import JobSearch
 from elog.text import counted
 from elog.wrappers.output.serialization import to_json
@@ -109,7 +109,7 @@ def last_delivered(ledger: Ledger, stages: Iterable[str], prepared: PreparedJob)
     """The runs with which these stages will compare the next one, or the last one again after a retry."""
     if prepared.search:
         last, federation = ledger.run().id, prepared.search.federation
-        news = [News(None, None, stage=stage, federation=federation) for stage in stages if stage.startswith(_NEWS)]
+        news = [NewHits(None, None, stage=stage, federation=federation) for stage in stages if stage.startswith(_NEWS)]
         return [run for own in news for before in (last, last + 1) for run in own.needed_runs(ledger, before)]
     found = (ledger.find_runs(partial(has_done, stage)) for stage in stages if stage.startswith(_CHANGES))
     return [run.id for runs in found for run in islice(runs, 2)]
@@ -170,12 +170,12 @@ def _news_delivery(settings: SettingsTable, prepared: PreparedJob, search: JobSe
     return str(news.stage), partial(deliver_news, news, send, DeliveredFile.parse(prepared.job, settings))
 
 
-def news_of(search: JobSearch, source: str | None, target: str) -> News:
+def news_of(search: JobSearch, source: str | None, target: str) -> NewHits:
     stage = f"{_NEWS}{f' of {source}' if source else ''} to {target}"
-    return News(None, source, stage=stage, federation=search.federation)
+    return NewHits(None, source, stage=stage, federation=search.federation)
 
 
-def deliver_news(news: News, send: Action, file: DeliveredFile | None, ledger: Ledger, run: Run) -> str:
+def deliver_news(news: NewHits, send: Action, file: DeliveredFile | None, ledger: Ledger, run: Run) -> str:
     """Without new hits nothing is sent, but a file that every run replaces is emptied of the old ones."""
     last = next(ledger.find_runs(news.has_told), None)
     if last and last.id > run.id:

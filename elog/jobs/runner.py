@@ -18,7 +18,7 @@ from elog.jobs.job import Job, JobOrPath, PreparedJob, prepare, read_job
 from elog.jobs.ledger.reader import Ledger, Run, busy
 from elog.jobs.ledger.schema import filled_columns, fuse
 from elog.jobs.ledger.writer import INPUTS_STAGE, RunWriter, Wrappers, ask_to_cancel, create_run, provide_tables
-from elog.jobs.news import News
+from elog.jobs.new_hits import NewHits
 from elog.jobs.reports import Alerts
 from elog.text import counted
 
@@ -254,7 +254,7 @@ def _merge(table: ResultTable, ledger: Ledger, run: Run) -> str:
     return f"{fuse(ledger.engine, table, run.id):,} rows"
 
 
-def _alert_news(job: Job, news: News, ledger: Ledger, run: Run) -> str:
+def _alert_news(job: Job, news: NewHits, ledger: Ledger, run: Run) -> str:
     hits = news.hits(ledger, run)
     lines = [one_line(hit) for hit in hits[:_HITS_IN_AN_ALERT]]
     lines += [f"and {len(hits) - len(lines):,} more"] * (len(hits) > len(lines))

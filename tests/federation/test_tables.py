@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import elog
 from elog.federation import read_federation, search
-from elog.federation.adapters import Wait
+from elog.federation.adapters import Deadline
 from elog.federation.translator import Filter, translate
 from elog.frontends.cli.commands.search import search_command
 from elog.io.tables.sql import database_url
@@ -168,9 +168,9 @@ def test_pushing_down_never_loses_a_row_that_the_check_keeps(execute):
     }
     rows = [{"id": n} | {name: own[n % len(own)] for name, own in columns.items()} for n in range(45)]
     execute(f"insert into items values (:id, :{', :'.join(columns)})", rows)
-    with Wait(3600) as wait:
-        table = read_federation(source()).sources["db"].described(wait)
-        everything = table.ask(Filter((), ()), wait).rows
+    with Deadline(3600) as deadline:
+        table = read_federation(source()).sources["db"].described(deadline)
+        everything = table.ask(Filter((), ()), deadline).rows
         assert len(everything) == 45
 
         @settings(max_examples=300)
@@ -178,7 +178,7 @@ def test_pushing_down_never_loses_a_row_that_the_check_keeps(execute):
         def check(text):
             query = parse_query(text)
             (request,) = translate(query, table.abilities, table.fields, 1).requests
-            found = sorted(row["id"] for row in table.ask(request, wait).rows)
+            found = sorted(row["id"] for row in table.ask(request, deadline).rows)
             assert found == [row["id"] for row in everything if matches(query, row)]
 
         check()
@@ -193,10 +193,10 @@ def test_conditions_go_down_as_parameters_and_spare_the_rows_that_cannot_match(e
 
     sql.event.listen(sql.Engine, "before_cursor_execute", note)
     try:
-        with Wait(60) as wait:
-            table = read_federation(source()).sources["db"].described(wait)
+        with Deadline(60) as deadline:
+            table = read_federation(source()).sources["db"].described(deadline)
             sent = {
-                text: [row["name"] for row in table.ask(Filter((parse_query(text),), ()), wait).rows]
+                text: [row["name"] for row in table.ask(Filter((parse_query(text),), ()), deadline).rows]
                 for text in ("lamp", "%", "_", "id:5..6", '"x\'; drop table items; --"')
             }
     finally:

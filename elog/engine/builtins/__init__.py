@@ -12,8 +12,8 @@ from elog.engine.builtins import (  # noqa: F401
     price_tags,
     requests,
     selection,
-    sight,
     sitemaps,
     texts,
     types,
+    visible_texts,
 )

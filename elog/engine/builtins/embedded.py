@@ -10,7 +10,7 @@ from elog.engine.builtins.json_text import fault_in, parse_json
 from elog.engine.builtins.registry import predicate
 from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document
-from elog.engine.dom.objects import Element, JsonValue, StateValue, WebObject, as_object, raw_of
+from elog.engine.dom.objects import Element, JsonValue, StateValue, WebObject, as_object, is_json_ld, raw_of
 from elog.engine.dom.paths import Path
 from elog.engine.values.urls import resolve_url
 
@@ -91,8 +91,7 @@ def walk_from(scope: object) -> tuple[Walk, type[JsonValue], WebObject]:
     else:
         kind, source = JsonValue, as_object(scope)
         start = (), json_in(source)
-    is_linked_data = "ld+json" in (source.get("type") or "").lower()
-    expand = partial(_expanded, source, start[0]) if is_linked_data else None
+    expand = partial(_expanded, source, start[0]) if is_json_ld(source) else None
     return Walk(start, expand, has_references=kind is StateValue), kind, source
 
 

@@ -12,7 +12,16 @@ from elog.engine.builtins.prose import text_with_lines
 from elog.engine.builtins.registry import predicate
 from elog.engine.context import current_context, remember
 from elog.engine.dom.document import Document
-from elog.engine.dom.objects import Element, JsonValue, SiblingRun, StateValue, WebObject, as_object, text_of
+from elog.engine.dom.objects import (
+    Element,
+    JsonValue,
+    SiblingRun,
+    StateValue,
+    WebObject,
+    as_object,
+    is_json_ld,
+    text_of,
+)
 from elog.engine.dom.parser import Parser, parse_page
 from elog.engine.dom.paths import Path
 from elog.engine.dom.references import unfolded
@@ -61,7 +70,7 @@ def _markup_in(origin: WebObject) -> str:
         return simplejson.dumps(unfolded(origin.value), ensure_ascii=False)
     text = origin.raw
     if isinstance(origin, JsonValue):
-        is_escaped = "<" not in text and "ld+json" in (origin.source.get("type") or "").lower()
+        is_escaped = "<" not in text and is_json_ld(origin.source)
         return unescape_html(text) if is_escaped else text
     if type(origin) is not Element or origin.element() is None:
         return text

@@ -72,7 +72,7 @@ def _rect(left: float, top: float, width: float, height: float) -> Rect:
 
 
 @dataclass(slots=True, eq=False)
-class Shape:
+class DrawnElement:
     """How an element is drawn."""
 
     node: Node
@@ -102,7 +102,7 @@ class Fragment:
     start: int
     end: int
     """Points. A browser does not tell where a text breaks, so each of its lines has those of the whole text."""
-    owner: Shape
+    owner: DrawnElement
     rect: Rect
     words: Sequence[PdfWord] = ()
     nodes: Sequence[Node] = ()
@@ -132,13 +132,13 @@ class Geometry:
             raise _refusal(doc, "was edited after its layout was taken; save it again")
         if any(len(style) != len(PROPERTIES) + 1 for style in styles):
             raise ValueError("no style")
-        self._numbered: dict[int, Shape] = {}
+        self._numbered: dict[int, DrawnElement] = {}
         for number, style, frame, flags, *box in tables["elements"]:
             if number in self._numbered or (frame > 0 and frame not in self._numbered):
                 raise ValueError("frames in a circle")
             inner = number if flags & Flag.UNSEEN.value or (flags & Flag.CLIPS.value and box) else frame
             rect = _rect(*box) if box else None
-            self._numbered[number] = Shape(nodes[number], styles[style], frame, flags, rect, inner)
+            self._numbered[number] = DrawnElement(nodes[number], styles[style], frame, flags, rect, inner)
         self.has_words = "phrases" in tables
         self.shapes = {shape.node: shape for shape in self._numbered.values()}
         found = [*self._lines(doc, tables.get("lines", ())), *self._phrases(doc, tables.get("phrases", ()), styles)]
@@ -201,7 +201,7 @@ class Geometry:
         start, end = item.extent()
         return self.fragments[bisect_right(self._ends, start)] if self.count_within(start, end) > 0 else None
 
-    def shape_of(self, item: WebObject) -> Shape | None:
+    def shape_of(self, item: WebObject) -> DrawnElement | None:
         if type(item) is not Element:
             return None
         return self.shapes.get(item.doc.root if item.node is item.doc.top else item.node)

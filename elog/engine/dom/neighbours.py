@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 from elog.engine.context import remember
 from elog.engine.dom import phrases
 from elog.engine.dom.document import Document
-from elog.engine.dom.geometry import Flag, Fragment, Geometry, PdfWord, Rect, Shape, geometry_of, hull
+from elog.engine.dom.geometry import DrawnElement, Flag, Fragment, Geometry, PdfWord, Rect, geometry_of, hull
 from elog.engine.dom.objects import Element, TextNode, TextSpan, WebObject
 from elog.engine.dom.text import layout_of
 
@@ -105,7 +105,7 @@ class _Index:
     """A tree for each frame and side, built when it is first asked for."""
 
     def __init__(self, doc: Document, geometry: Geometry) -> None:
-        layout, own = layout_of(doc), defaultdict[Shape, int](int)
+        layout, own = layout_of(doc), defaultdict[DrawnElement, int](int)
         self._shown: dict[int, list[Fragment]] = defaultdict(list)
         for fragment in geometry.fragments:
             own[fragment.owner] += 1
@@ -148,7 +148,7 @@ class _Search:
         style = geometry.style(item)
         self.is_reversed = side not in _LEVEL and style is not None and style[-1] == "rtl"
 
-    def _filled_cell(self) -> Shape | None:
+    def _filled_cell(self) -> DrawnElement | None:
         """The block whose whole text the object is, and for which it then stands."""
         if not self.fragments or self.fragments[0].owner not in self.index.cells:
             return None
@@ -227,7 +227,7 @@ class _Search:
 
         return [min(abreast, key=rank)] if abreast else []
 
-    def _is_within(self, shape: Shape) -> bool:
+    def _is_within(self, shape: DrawnElement) -> bool:
         start, end = self.index.extents[shape]
         return start <= self.start and self.end <= end
 
@@ -242,7 +242,7 @@ class _Search:
         element = Element(self._phrase_around(owner).node, self.doc)
         return element if fragment.words else phrases.whole_number(element, self.item)
 
-    def _phrase_around(self, shape: Shape) -> Shape:
+    def _phrase_around(self, shape: DrawnElement) -> DrawnElement:
         """The `$` of `<p><b>$</b>12</p>` is nearest, but the element with the whole amount starts no farther away."""
         whole = shape
         for node in self.doc.ancestors(shape.node):

@@ -321,7 +321,7 @@ class JsonValue(Value):
     @property
     def text(self) -> str:
         # Templates escape JSON-LD strings as they do any text, though nothing decodes a script's content.
-        if isinstance(self.value, str) and "&" in self.value and "ld+json" in (self.source.get("type") or "").lower():
+        if isinstance(self.value, str) and "&" in self.value and is_json_ld(self.source):
             return clean(unescape_html(self.value))
         return clean(self.raw)
 
@@ -345,6 +345,10 @@ class FreeText(Value):
 
     def __hash__(self) -> int:
         return hash((self.source, self.value))
+
+
+def is_json_ld(script: WebObject) -> bool:
+    return "ld+json" in (script.get("type") or "").lower()
 
 
 def as_object(value: object, source: object = None) -> WebObject:

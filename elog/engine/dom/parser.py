@@ -52,7 +52,7 @@ Parser = Literal["turbohtml", "lxml"]
 PARSERS: tuple[Parser, ...] = ("turbohtml", "lxml")
 
 _FIRST_TAG = re.compile(r"(?>\s+|<!--.*?-->|<\?.*?>|<!DOCTYPE(?:[^>\[]|\[.*?\])*>)*+<([\w:.-]+)", re.I | re.DOTALL)
-_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[{\["])')
+JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[{\["])')
 _DATA_TYPE = re.compile(r"[/+-](?:json|jsonp|ndjson|javascript|ecmascript)$")
 _DATA_SUFFIXES = (".json", ".jsonld", ".js")
 _VOID = "area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr"
@@ -257,7 +257,7 @@ def _syntax_and_text(page: RawPage) -> tuple[Literal["frozen", "xml", "html"], D
 
 def _is_data(head: str, page: RawPage) -> bool:
     """JSON or JavaScript, whose strings may hold markup."""
-    if _JSON.match(head):
+    if JSON_START.match(head):
         return True
     return bool(_DATA_TYPE.search(page.media_type)) if page.content_type else page.suffix in _DATA_SUFFIXES
 

@@ -10,8 +10,8 @@ from elog.engine.context import current_context, remember
 from elog.engine.dom.backends import LxmlText
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, Value, WebObject, text_of
+from elog.engine.dom.path_rewrites import inside_first
 from elog.engine.dom.path_text import XPathText, css_to_xpath, native_selector
-from elog.engine.dom.path_tuning import inside_first
 from elog.engine.dom.xpath1 import DirectFinder, Finder, NativePath, itself
 from elog.engine.regexes import PathError, Regex
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from elog.engine.dom.document import Document, Node, Query, ResultKind
 from elog.engine.dom.objects import Attribute, Element, SiblingRun, TextNode, Value, WebObject
+from elog.engine.dom.path_rewrites import with_cheap_tests_first, with_indexed_starts
 from elog.engine.dom.path_text import LocationStep, XPathText, xpath_to_css
-from elog.engine.dom.path_tuning import with_cheap_tests_first, with_indexed_starts
 
 Finder = Callable[[Any], list[WebObject]]
 _Bind = Callable[[Any], tuple[Node, dict[str, Any]]]

@@ -30,7 +30,7 @@ def inexpressible(construct: str, span: Span, hint: str | None = None) -> Schema
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class DeclaredRecord:
     identity: Hashable
     """The same wherever the schema uses one type."""
     fields: Callable[[], list["Declared"]]
@@ -49,7 +49,7 @@ class Declared:
     most: int | None = 1
     repeats: bool = False
     type: str | None = None
-    record: Record | None = None
+    record: DeclaredRecord | None = None
     obstacle: Diagnostic | None = None
     constraints: Constraints = field(default_factory=Constraints)
     default: Any = None
@@ -58,12 +58,12 @@ class Declared:
     """Where the schema says what its rules are called."""
     xml: XmlName | None = None
     when_empty: WhenEmpty = "kept"
-    branch: "Branch | None" = None
+    branch: "ChoiceBranch | None" = None
     """Set where its obstacle is a choice."""
 
 
 @dataclass(frozen=True, slots=True)
-class Branch:
+class ChoiceBranch:
     """A choice is no obstacle if rules fill only one of its branches."""
 
     choice: object
@@ -74,7 +74,7 @@ class Branch:
 
 @dataclass(frozen=True, slots=True)
 class Schema:
-    record: Record
+    record: DeclaredRecord
     xml: XmlDocument | None = None
     inferred: bool = False
 

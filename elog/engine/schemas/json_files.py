@@ -47,7 +47,7 @@ class JsonFile:
     @cached_property
     def names(self) -> dict[str, Pointer]:
         """The parts that have an `$id` or an `$anchor`, by their URIs."""
-        places = (Place(self, key[:-1]) for key in self.keys if key[-1] in ("$id", "id", "$anchor"))
+        places = (SchemaNode(self, key[:-1]) for key in self.keys if key[-1] in ("$id", "id", "$anchor"))
         named = [(place, place.value) for place in places if isinstance(place.value, dict)]
         found = {f"{place.base}#{data['$anchor']}": place.pointer for place, data in named if "$anchor" in data}
         return {"": ()} | found | {place.base + _anchor(data): place.pointer for place, data in named if _id(data)}
@@ -69,12 +69,12 @@ def _anchor(data: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Place:
+class SchemaNode:
     document: JsonFile
     pointer: Pointer
 
-    def __truediv__(self, step: str | int) -> "Place":
-        return Place(self.document, (*self.pointer, str(step)))
+    def __truediv__(self, step: str | int) -> "SchemaNode":
+        return SchemaNode(self.document, (*self.pointer, str(step)))
 
     @cached_property
     def value(self) -> Any:
@@ -88,7 +88,7 @@ class Place:
 
     @property
     def base(self) -> str:
-        above = Place(self.document, self.pointer[:-1]).base if self.pointer else ""
+        above = SchemaNode(self.document, self.pointer[:-1]).base if self.pointer else ""
         return joined(above, _id(self.value)).partition("#")[0]
 
     @property

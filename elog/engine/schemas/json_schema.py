@@ -16,7 +16,7 @@ from elog.engine.regexes import PathError, compile_regex
 from elog.engine.schemas import JSON_NOTE
 from elog.engine.schemas.declarations import (
     Declared,
-    Record,
+    DeclaredRecord,
     Schema,
     SchemaError,
     SchemaFiles,
@@ -26,7 +26,7 @@ from elog.engine.schemas.declarations import (
     pattern_name,
     with_note,
 )
-from elog.engine.schemas.json_files import JsonFile, Place, joined
+from elog.engine.schemas.json_files import JsonFile, SchemaNode, joined
 from elog.engine.syntax.parser import MAX_NESTING
 
 _STATUS_KEYS = ("_source", "_status", "_recovered", "_evidence", "_problems")
@@ -62,15 +62,15 @@ _SHAPES: dict[str, tuple[tuple[type, ...], str]] = {
 class _Merged:
     """The schemas that one value must meet, by `$ref` and `allOf`."""
 
-    parts: list[Place]
+    parts: list[SchemaNode]
     nullable: bool = False
     forbids_null: bool = False
     """By a part that holds whichever branch of a union the value takes."""
     choices: list[Any] | None = None
-    as_text: Place | None = None
+    as_text: SchemaNode | None = None
     """The string that pydantic allows in place of a decimal, whose pattern limits its digits."""
 
-    def having(self, keyword: str) -> list[Place]:
+    def having(self, keyword: str) -> list[SchemaNode]:
         return [part / keyword for part in self.parts if keyword in part.value]
 
     def values(self, keyword: str) -> list[Any]:
@@ -80,7 +80,7 @@ class _Merged:
 def read_json_schema(files: SchemaFiles, fragment: str, span: Span) -> Schema:
     """`fragment` is a pointer to a part of the file, and `span` is where it was asked for."""
     reader = _Reader(files)
-    top = Place(reader.document(files.main), ())
+    top = SchemaNode(reader.document(files.main), ())
     if not isinstance(top.value, dict):
         raise SchemaError("this is no JSON Schema, which is an object", top.span)
     place = reader.within(top, fragment, span) if fragment else top
@@ -89,7 +89,7 @@ def read_json_schema(files: SchemaFiles, fragment: str, span: Span) -> Schema:
         items = reader.merged(merged.having("items"))
         names = [*items.values("title"), *(ref.rpartition("/")[2] for ref in items.values("$ref")), "item"]
         only = reader.declared(pattern_name(str(names[0])), [place], is_required=True)
-        return Schema(Record(None, lambda: [only]))
+        return Schema(DeclaredRecord(None, lambda: [only]))
     if not merged.having("properties"):
         groups = [top / "$defs", top / "definitions", top / "components" / "schemas"]
         parts = [
@@ -98,7 +98,7 @@ def read_json_schema(files: SchemaFiles, fragment: str, span: Span) -> Schema:
         hint = f'name a part of it, as in "….json#/{parts[0]}"' if parts else "is it data, and not a JSON Schema?"
         raise SchemaError("this schema has no `properties`", place.span, hint)
     is_inferred = any(note.get("inferred") for note in merged.values(JSON_NOTE))
-    return Schema(Record(None, partial(reader.fields, merged, _STATUS_KEYS)), inferred=is_inferred)
+    return Schema(DeclaredRecord(None, partial(reader.fields, merged, _STATUS_KEYS)), inferred=is_inferred)
 
 
 class _Reader:
@@ -110,31 +110,33 @@ class _Reader:
             self._documents[source.name] = JsonFile(source)
         return self._documents[source.name]
 
-    def within(self, top: Place, fragment: str, span: Span) -> Place:
+    def within(self, top: SchemaNode, fragment: str, span: Span) -> SchemaNode:
         steps = [step.replace("~1", "/").replace("~0", "~") for step in unquote(fragment).split("/")]
         pointer = top.document.names.get(f"{top.base}#{fragment}") if steps[0] else (*top.pointer, *steps[1:])
-        if pointer is None or Place(top.document, pointer).value is None:
+        if pointer is None or SchemaNode(top.document, pointer).value is None:
             raise SchemaError(f"{top.document.source.name} has nothing at `#{fragment}`", span)
-        return Place(top.document, pointer)
+        return SchemaNode(top.document, pointer)
 
-    def _target(self, reference: Place) -> Place:
+    def _target(self, reference: SchemaNode) -> SchemaNode:
         document, (location, _, fragment) = reference.document, reference.value.partition("#")
-        uri = joined(Place(document, reference.pointer[:-1]).base, location)
+        uri = joined(SchemaNode(document, reference.pointer[:-1]).base, location)
         if uri in document.names:
-            return self.within(Place(document, document.names[uri]), fragment, reference.span)
+            return self.within(SchemaNode(document, document.names[uri]), fragment, reference.span)
         # The files that were published beside a schema are looked for beside it.
-        folder = urldefrag(Place(document, ()).base).url.rpartition("/")[0]
+        folder = urldefrag(SchemaNode(document, ()).base).url.rpartition("/")[0]
         location = location.removeprefix(f"{folder}/") if "://" in folder else location
         other = self.document(self._files.open(location, reference.span))
-        return self.within(Place(other, ()), fragment, reference.span)
+        return self.within(SchemaNode(other, ()), fragment, reference.span)
 
-    def merged(self, places: Sequence[Place]) -> _Merged:
+    def merged(self, places: Sequence[SchemaNode]) -> _Merged:
         merged = _Merged([])
         for place in places:
             self._gather(place, merged, ())
         return merged
 
-    def _gather(self, place: Place, merged: _Merged, above: tuple[Place, ...], *, beside_null: bool = False) -> None:
+    def _gather(
+        self, place: SchemaNode, merged: _Merged, above: tuple[SchemaNode, ...], *, beside_null: bool = False
+    ) -> None:
         if place in above:
             raise SchemaError("this `$ref` leads back to itself, with no object in between", above[-1].span)
         if len(above) > MAX_NESTING:
@@ -155,7 +157,7 @@ class _Reader:
                     other, merged, (*above, place), beside_null=beside_null or any(map(_is_null, data[keyword]))
                 )
 
-    def _branch(self, union: Place, merged: _Merged) -> list[Place]:
+    def _branch(self, union: SchemaNode, merged: _Merged) -> list[SchemaNode]:
         """The one branch that is left where the others only allow null, or name constants."""
         branches = [union / index for index in range(len(union.value))]
         data = {one: one.value if isinstance(one.value, dict) else {} for one in branches}
@@ -189,7 +191,7 @@ class _Reader:
                 found.append(Declared(key, required[key].span, type="any"))
         return found
 
-    def declared(self, key: str, places: Sequence[Place], *, is_required: bool) -> Declared:
+    def declared(self, key: str, places: Sequence[SchemaNode], *, is_required: bool) -> Declared:
         made = Declared(key, places[0].span, not is_required, int(is_required))
         made = made if is_required else replace(made, when_empty="omitted")
         try:
@@ -224,7 +226,7 @@ class _Reader:
             if not any(merged.values("properties")):
                 raise inexpressible("an object of free keys, with `additionalProperties` or no `properties`", span)
             identity = frozenset(merged.having("properties") + merged.having("required"))
-            return replace(made, record=Record(identity, partial(self.fields, merged)))
+            return replace(made, record=DeclaredRecord(identity, partial(self.fields, merged)))
         if types == {"array"}:
             raise inexpressible("an array of arrays", span, "make the inner array a property of an object")
         if types >= _TYPES.keys():
@@ -239,9 +241,9 @@ class _Reader:
         return replace(made, type=kind, constraints=_constraints(made.constraints, merged, kind))
 
 
-def _places_of(key: str, merged: _Merged) -> list[Place]:
+def _places_of(key: str, merged: _Merged) -> list[SchemaNode]:
     """The schemas that a key's value must meet. `additionalProperties` goes by its own part's keys alone."""
-    named, others = list[Place](), list[Place]()
+    named, others = list[SchemaNode](), list[SchemaNode]()
     for part in merged.parts:
         patterns, own = part / "patternProperties", key in part.value.get("properties", ())
         regexes = {one: checked_form(one, one, patterns.span).regex for one in patterns.value or ()}
@@ -275,7 +277,7 @@ def _listed(made: Declared, merged: _Merged, *, is_nullable: bool) -> Declared:
     return replace(made, least=least, most=most, repeats=True, constraints=limits)
 
 
-def _check(place: Place) -> None:
+def _check(place: SchemaNode) -> None:
     if not isinstance(place.value, dict):
         raise SchemaError(f"a schema is an object, and this is {json.dumps(place.value, default=str):.40}", place.span)
     for keyword, value in place.value.items():
@@ -330,7 +332,7 @@ def _constraints(limits: Constraints, merged: _Merged, kind: str) -> Constraints
     return limits
 
 
-def _number_limits(part: Place) -> Iterator[tuple[str, Any]]:
+def _number_limits(part: SchemaNode) -> Iterator[tuple[str, Any]]:
     data = part.value
     for keyword, inclusive, exclusive in (("minimum", "min", "above"), ("maximum", "max", "below")):
         strict = data.get(f"exclusive{keyword.title()}")  # in draft 4, a flag on the other bound
@@ -344,7 +346,7 @@ def _number_limits(part: Place) -> Iterator[tuple[str, Any]]:
         yield "multiples", [Decimal(data["multipleOf"])]
 
 
-def _text_limits(part: Place, kind: str) -> Iterator[tuple[str, Any]]:
+def _text_limits(part: SchemaNode, kind: str) -> Iterator[tuple[str, Any]]:
     data, names = part.value, {"minLength": "min_length", "maxLength": "max_length"}
     names |= {"formatMinimum": "min", "formatMaximum": "max"} if kind in ("date", "datetime") else {}
     yield from ((name, data[keyword]) for keyword, name in names.items() if keyword in data)

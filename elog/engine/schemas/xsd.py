@@ -13,9 +13,9 @@ from elog.engine.diagnostics import Span, did_you_mean
 from elog.engine.model import Constraints, Form, XmlDocument, XmlName
 from elog.engine.schemas import XML_NOTES
 from elog.engine.schemas.declarations import (
-    Branch,
+    ChoiceBranch,
     Declared,
-    Record,
+    DeclaredRecord,
     Schema,
     SchemaError,
     SchemaFiles,
@@ -68,14 +68,14 @@ def read_xsd(files: SchemaFiles, fragment: str, span: Span) -> Schema:
     if root.name == "records" and "complete" in schema.types and "partial" in schema.types:
         reader, complete = _Reader(texts, is_own=True), schema.types["complete"]  # as `elog schema` prints it
         is_inferred = _NOTE in complete.elem.attrib
-        return Schema(Record(None, partial(reader.fields, complete, span)), inferred=is_inferred)
+        return Schema(DeclaredRecord(None, partial(reader.fields, complete, span)), inferred=is_inferred)
     reader = _Reader(texts, is_own=False)
     top = reader.element(root, 1, 1)
     assert top.xml is not None
     if top.obstacle:
         raise SchemaError(top.obstacle.message, top.obstacle.span, top.obstacle.hint)
     text = replace(top, xml=replace(top.xml, role="text"))
-    record = top.record or Record(None, lambda: [text])
+    record = top.record or DeclaredRecord(None, lambda: [text])
     return Schema(record, XmlDocument(top.xml, schema=files.main.text))
 
 
@@ -176,7 +176,7 @@ class _Reader:
             for one in branch:
                 is_alone = len(branch) == 1 and one.least <= 1 and (least, most) != (1, 1)
                 chosen = _counted(one, least * (not one.may_be_absent), _times(one.most, most)) if is_alone else one
-                way_out = Branch(choice, index, chosen) if is_choice and least <= 1 else None
+                way_out = ChoiceBranch(choice, index, chosen) if is_choice and least <= 1 else None
                 found.append(replace(one, obstacle=obstacle, may_be_absent=may_be_absent, branch=way_out))
         return found
 
@@ -199,7 +199,7 @@ class _Reader:
             elif kind.has_simple_content() and element.fixed is not None:
                 raise inexpressible("`fixed` on an element with attributes", span)
             else:
-                made = replace(made, record=Record(kind, partial(self.fields, kind, span)))
+                made = replace(made, record=DeclaredRecord(kind, partial(self.fields, kind, span)))
             # Without its required attributes, an element cannot be written as nil.
             if element.nillable and (least, most) == (1, 1) and all(one.use != "required" for one in attributes):
                 made = replace(made, least=0, xml=replace(made.xml or name, nillable=True))

@@ -40,7 +40,7 @@ LEXEME = re.compile(
     r'''|(?P<string>"""(?>"?"?[^"])*+"{3,5}|\'\'\'(?>'?'?[^'])*+'{3,5}|"[^"\n]*"|'[^'\n]*')'''
     r"""|(?P<unclosed>["'][^\n]*)|(?P<word>[@$]?(?:elog\.)?\w+(?:\.\d+)?)|(?P<mark>:-|\S)"""
 )
-_RULE_START = re.compile(r"(?:else[ \t]+)?\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←)")
+RULE_START = re.compile(r"(?:else[ \t]+)?\w+[ \t]*\([^()\n]*\)\s*(?::-|<-|←)")
 _SPELLING = {
     "NAME": "a name",
     "VARIABLE": "a variable",
@@ -121,7 +121,7 @@ def _pieces(source: Source) -> Iterator[Span]:
         if previous and start is not None:
             gap = text[previous.end() : token.start()]
             stopped = previous[0] == "." and gap and depth <= 0
-            fresh_line = "\n" in gap and (token[0][0] == "@" or _RULE_START.match(text, token.start()))
+            fresh_line = "\n" in gap and (token[0][0] == "@" or RULE_START.match(text, token.start()))
             if stopped or fresh_line:
                 yield Span(source, start, previous.end())
                 start, depth = None, 0

@@ -29,7 +29,7 @@ class Reply:
     is_whole: bool = True
 
 
-class Wait(AbstractContextManager["Wait"]):
+class Deadline(AbstractContextManager["Deadline"]):
     """The time that one search has, and the connections that end with it."""
 
     def __init__(self, seconds: float) -> None:
@@ -70,7 +70,7 @@ class Source(ABC):
     is_described = True
     """Whether the above are known. A database tells them only when it is asked."""
 
-    def described(self, wait: Wait) -> "Source":
+    def described(self, deadline: Deadline) -> "Source":
         return self
 
     @property
@@ -79,7 +79,7 @@ class Source(ABC):
         return self.fields
 
     @abstractmethod
-    def ask(self, request: Request, wait: Wait) -> Reply: ...
+    def ask(self, request: Request, deadline: Deadline) -> Reply: ...
 
     @abstractmethod
     def shown(self, request: Request) -> str:
@@ -115,11 +115,11 @@ def max_hits(source: SettingsTable) -> int:
     return source.number("max_hits", int, 1000, 1, 1_000_000)
 
 
-def checked(rows: Iterable[Row], request: Filter, most: int, wait: Wait) -> Reply:
+def checked(rows: Iterable[Row], request: Filter, most: int, deadline: Deadline) -> Reply:
     """The rows that pass the request's checks, until there are too many or the time is up."""
     kept: list[Row] = []
     for count, row in enumerate(rows):
-        if not wait.left(_WORKING_SHARE):
+        if not deadline.left(_WORKING_SHARE):
             return Reply(kept, [f"the time was up after {count:,} of its records; raise the timeout"], is_whole=False)
         if all(matches(check, row) for check in request.checks):
             if len(kept) == most:

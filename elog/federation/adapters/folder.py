@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import Lock, Thread, main_thread
 
 from elog.errors import InputError
-from elog.federation.adapters import Reply, Source, Wait, checked, common_names, key_fields, max_hits, shown_filter
+from elog.federation.adapters import Deadline, Reply, Source, checked, common_names, key_fields, max_hits, shown_filter
 from elog.federation.adapters.index import FIELDS, File, Index, open_index, type_of
 from elog.federation.translator import Filter, Leaf, Operators, Request
 from elog.io.settings import SettingsTable
@@ -40,13 +40,13 @@ class FolderSource(Source):
         self.key = key_fields(table, self.fields, [self._names["path"]] if "path" in self._names else [])
         self.abilities = Operators(_is_indexed, is_exact=True)
 
-    def ask(self, request: Request, wait: Wait) -> Reply:
+    def ask(self, request: Request, deadline: Deadline) -> Reply:
         assert isinstance(request, Filter)
         problems: list[str] = []
         files = dict(self._files(problems))
         if not files and not problems:  # as is a drive that is not mounted, whose index is worth keeping
             raise InputError(f"{self._folder} holds no HTML, PDF or DOCX file")
-        self._update(files, wait)
+        self._update(files, deadline)
         with open_index(self._index) as index:
             index.freeze()
             current = {
@@ -56,7 +56,9 @@ class FolderSource(Source):
             scores = self._scores(self._fielded(QueryAnd(request.sent)), index, index.readable() & names.keys())
             documents = map(index.document, sorted(scores, key=lambda id: (-scores[id], names[id])))
             rows = ({common: one[name] for name, common in self._names.items()} for one in documents)
-            reply = checked(rows, replace(request, checks=tuple(map(self._fielded, request.checks))), self._most, wait)
+            reply = checked(
+                rows, replace(request, checks=tuple(map(self._fielded, request.checks))), self._most, deadline
+            )
         problems += (f"{name}: {entry.problem}" for name, entry in sorted(current.items()) if entry.problem)
         if len(current) < len(files):
             behind = f"{len(files) - len(current):,} of {counted(len(files), 'document')}"
@@ -106,14 +108,14 @@ class FolderSource(Source):
         patterns = (pattern.rstrip("/") for pattern in self._excluded)
         return last.startswith((".", "~$")) or any(fnmatchcase(name, one) or fnmatchcase(last, one) for one in patterns)
 
-    def _update(self, files: Mapping[str, File], wait: Wait) -> None:
+    def _update(self, files: Mapping[str, File], deadline: Deadline) -> None:
         """In a thread of its own, so that one long document does not keep the others from being searched."""
         done = Future[None]()
 
         def update() -> None:
             try:
                 with _ONE_UPDATE.setdefault(os.path.realpath(self._index), Lock()), open_index(self._index) as index:
-                    self._catch_up(index, files, wait)
+                    self._catch_up(index, files, deadline)
                 done.set_result(None)
             except Exception as error:
                 done.set_exception(error)
@@ -121,16 +123,16 @@ class FolderSource(Source):
         # The process waits for it, as a long document would otherwise never be done.
         Thread(target=update, daemon=False).start()
         with suppress(TimeoutError):
-            done.result(wait.left(_LAST_FILE_SHARE))
+            done.result(deadline.left(_LAST_FILE_SHARE))
 
-    def _catch_up(self, index: Index, files: Mapping[str, File], wait: Wait) -> None:
+    def _catch_up(self, index: Index, files: Mapping[str, File], deadline: Deadline) -> None:
         entries = index.entries()
         changed = {name for name, entry in entries.items() if name not in files or entry.stamp != files[name].stamp}
         index.remove(sorted(changed))
         unsettled = {name for name, entry in entries.items() if not entry.is_settled} - changed
         due = (files.keys() - entries.keys()) | (changed & files.keys()) | unsettled
         for name in sorted(due, key=lambda name: (name in unsettled, files[name].size, name)):
-            if not (wait.left(_INDEXING_SHARE) and main_thread().is_alive()):
+            if not (deadline.left(_INDEXING_SHARE) and main_thread().is_alive()):
                 return
             index.add(name, files[name], self._limits)
 

@@ -20,8 +20,8 @@ import sqlalchemy as sql
 from sqlalchemy.dialects.postgresql import JSONB, MONEY
 
 from elog.errors import InputError
-from elog.federation.adapters import Reply, Source, Wait, checked, common_names, key_fields, max_hits, shown_filter
-from elog.federation.hits import fits_of
+from elog.federation.adapters import Deadline, Reply, Source, checked, common_names, key_fields, max_hits, shown_filter
+from elog.federation.hits import bm25_scores
 from elog.federation.translator import Filter, Leaf, Operators, Request
 from elog.io.database import explained, shown
 from elog.io.settings import SettingsTable
@@ -51,11 +51,11 @@ class SqlSource(Source):
         self._url = url_of(table)
         self._columns: dict[str, _Column] = {}
 
-    def described(self, wait: Wait) -> "SqlSource":
+    def described(self, deadline: Deadline) -> "SqlSource":
         """A copy, so that each search sees the table as it is then."""
         # A type that SQLAlchemy does not know is read as text.
         warnings.filterwarnings("ignore", "Did not recognize type", sql.exc.SAWarning)
-        with self._connected(wait) as connection:
+        with self._connected(deadline) as connection:
             inspector = sql.inspect(connection)
             try:
                 types = {own["name"]: own["type"] for own in inspector.get_columns(self._name, self._schema)}
@@ -90,19 +90,19 @@ class SqlSource(Source):
                 self._settings.fail("columns", f"names no readable column `{name}`; {hint(name, own)}")
         return {name: own[name] for name in chosen} or own
 
-    def ask(self, request: Request, wait: Wait) -> Reply:
+    def ask(self, request: Request, deadline: Deadline) -> Reply:
         assert isinstance(request, Filter)
         values = (column.value.label(f"c{index}") for index, column in enumerate(self._columns.values()))
         query = sql.select(*values).select_from(self._table).where(*self._clauses(request.sent)).order_by(*self._order)
         with (
-            self._connected(wait) as connection,
+            self._connected(deadline) as connection,
             connection.execution_options(yield_per=_ROWS_AT_ONCE).execute(query) as found,
         ):
             columns = self._columns.items()
             rows = ({name: own.read(cell) for (name, own), cell in zip(columns, row, strict=True)} for row in found)
-            reply = checked(rows, request, self._most, wait)
+            reply = checked(rows, request, self._most, deadline)
         # A table's order says nothing about relevance.
-        fits = zip(fits_of(reply.rows, QueryAnd(request.checks)), reply.rows, strict=True)
+        fits = zip(bm25_scores(reply.rows, QueryAnd(request.checks)), reply.rows, strict=True)
         return replace(reply, rows=[row for _, row in sorted(fits, key=lambda pair: -pair[0])])
 
     def shown(self, request: Request) -> str:
@@ -112,12 +112,12 @@ class SqlSource(Source):
         return without_secrets(message, self._url)
 
     @contextmanager
-    def _connected(self, wait: Wait) -> Iterator[sql.Connection]:
+    def _connected(self, deadline: Deadline) -> Iterator[sql.Connection]:
         """It cannot write, and the database gives up soon after the search does."""
-        backend, seconds = self._url.get_backend_name(), math.ceil(wait.left()) + 1
+        backend, seconds = self._url.get_backend_name(), math.ceil(deadline.left()) + 1
         options: dict[str, Any] = {}
         if backend == "sqlite":
-            options["creator"] = lambda: _sqlite(Path(str(self._url.database)), wait)
+            options["creator"] = lambda: _sqlite(Path(str(self._url.database)), deadline)
         elif self._url.drivername.startswith("postgresql+psycopg"):
             options["connect_args"] = {"connect_timeout": seconds, "client_encoding": "utf8"}
         try:
@@ -169,10 +169,10 @@ def url_of(table: SettingsTable) -> sql.URL:
     return sql.URL.create("sqlite", database=str(table.file.parent / (url.database or "")))
 
 
-def _sqlite(path: Path, wait: Wait) -> sqlite3.Connection:
+def _sqlite(path: Path, deadline: Deadline) -> sqlite3.Connection:
     connection = open_read_only(path)
     connection.text_factory = lambda data: data.decode(errors="replace")
-    connection.set_progress_handler(lambda: wait.elapsed > wait.seconds + 1, 100_000)
+    connection.set_progress_handler(lambda: deadline.elapsed > deadline.seconds + 1, 100_000)
     return connection
 
 

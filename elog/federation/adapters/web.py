@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from elog.engine.builtins.registry import Registry
 from elog.engine.model import record_fields
-from elog.federation.adapters import Reply, Source, Wait, common_names, key_fields
+from elog.federation.adapters import Deadline, Reply, Source, common_names, key_fields
 from elog.federation.adapters.paging import JsonPage, json_page, unfetched
 from elog.federation.translator import Abilities, Request
 from elog.io.client import BorrowedClient, Client
@@ -40,10 +40,10 @@ class WebSource(Source):
     def askable(self) -> list[str]:
         return [*self.fields, *self.abilities.exact, *self.abilities.ranges]
 
-    def ask(self, request: Request, wait: Wait) -> Reply:
+    def ask(self, request: Request, deadline: Deadline) -> Reply:
         adapter = self._adapter
-        web = replace(adapter.web, timeout=min(adapter.web.timeout, wait.seconds + 1))
-        client = _PagingClient(wait.client(self, web))
+        web = replace(adapter.web, timeout=min(adapter.web.timeout, deadline.seconds + 1))
+        client = _PagingClient(deadline.client(self, web))
         record = adapter.record(adapter.run(self._inputs(request), client))
         flat = flat_rows(adapter.wrapper.model, record)
         rows: list[Row] = [{common: row[column] for column, common in self._names.items()} for row in flat]

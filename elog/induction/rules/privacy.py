@@ -6,6 +6,7 @@ Anything else may hold a secret, whatever it is called.
 import re
 from functools import lru_cache
 
+from elog.engine.dom.parser import JSON_START
 from elog.engine.dom.text import is_hidden
 from elog.induction.rules.outline import TEXT, TOP, Outline, cached_per_page
 
@@ -19,7 +20,6 @@ _STATES = "hidden|selected|checked|disabled|open|aria-(?:hidden|current|selected
 _LOOKS = "width|height|v?align|(?:bg)?color|size|face|border|cell(?:padding|spacing)|(?:col|row)span"
 _SHOWN = "alt|title|label|placeholder|aria-label|datetime"
 _PLAIN = re.compile(f"{_NAMES}|{_STATES}|{_LOOKS}|{_SHOWN}")
-_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[{\["])')
 
 
 @lru_cache(maxsize=1024)
@@ -46,4 +46,4 @@ def _hides(page: Outline, element: int) -> bool:
 
 @cached_per_page
 def _is_json(page: Outline) -> bool:
-    return len(page.texts) == 1 and "pre" in page.by_tag and _JSON.match(page.text(page.texts[0])) is not None
+    return len(page.texts) == 1 and "pre" in page.by_tag and JSON_START.match(page.text(page.texts[0])) is not None

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 from urllib.parse import quote
 
 from elog.engine.compiler.constraints import spelled
+from elog.engine.dom.document import XML_NAMESPACE
 from elog.engine.model import Field, Model, XmlDocument, XmlName, fields_of
 from elog.errors import UsageError
 from elog.wrappers.output.rows import ShapeNode, resolve, walk
@@ -14,7 +15,6 @@ from elog.wrappers.output.writers import Record, Writer
 from elog.wrappers.output.xml import attributes_of, escape_text
 
 _XSI = "http://www.w3.org/2001/XMLSchema-instance"
-_XML = "http://www.w3.org/XML/1998/namespace"
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 _URL = re.compile(r"((?:[\w+.-]+:)?//[^/?#]*|)([^#]*)(#?)(.*)", re.DOTALL)
 _NOT_IN_URI = re.compile(r"[\[\]#]|%(?![0-9A-Fa-f]{2})")
@@ -65,14 +65,14 @@ class DocumentWriter(Writer):
         spaces = {name.namespace for name in names if name.role == "element"}
         self._default = self._root.namespace if len(spaces) == 1 else ""
         prefixed = [name.namespace for name in names if name.role == "attribute" or not self._default]
-        others = [space for space in dict.fromkeys(prefixed) if space not in ("", _XML)]
+        others = [space for space in dict.fromkeys(prefixed) if space not in ("", XML_NAMESPACE)]
         self._prefixes = {space: f"ns{number}" for number, space in enumerate(others, 1)}
         self._declarations = attributes_of(
             {"xmlns": self._default or None}
             | {f"xmlns:{prefix}": space for space, prefix in self._prefixes.items()}
             | {"xmlns:xsi": _XSI if any(name.nillable for name in names[1:]) else None}
         )
-        self._prefixes[_XML] = "xml"
+        self._prefixes[XML_NAMESPACE] = "xml"
         self._attributes = attributes_of({self._tag(name): value for name, value in model.xml.attributes})
         self._is_list = model.xml.is_list and not any(
             _name_of(node).is_id and not node.field.is_idle for node in walk(self._top)

@@ -11,8 +11,8 @@ from elog.engine.compiler.ir import Invoke
 from elog.engine.compiler.planner import Join, fuse_landmarks, index_joins
 from elog.engine.dom.objects import Element, distinct_starts, sort_key
 from elog.engine.dom.parser import parse_page
+from elog.engine.dom.path_rewrites import with_indexed_starts
 from elog.engine.dom.path_text import XPathText
-from elog.engine.dom.path_tuning import with_indexed_starts
 from elog.engine.dom.paths import Path
 from elog.engine.dom.text import clean_all, visible_text
 from elog.engine.page import RawPage

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from elog.engine.model import Model
 from elog.federation import Hit, SourceReport
-from elog.federation.hits import SourceRecord, marks, ranked
+from elog.federation.hits import SourceRecord, identifiers, ranked
 from elog.federation.output import hit_records
 from elog.federation.sources import Federation
 from elog.jobs.content import Content
@@ -19,14 +19,14 @@ from elog.jobs.searches import found_in
 from elog.wrappers.output.writers import Record
 from elog.wrappers.sites.queries import parse_query
 
-_Mark = tuple[Hashable, str | None]
+_Identifier = tuple[Hashable, str | None]
 """With the source, if any, within which it proves nothing, as that has keys of its own."""
 SUPERSEDED = "sent nothing, as a later run has been delivered"
 """The message of a stage that is done, but has told of none of its run's hits."""
 
 
 @dataclass(frozen=True, slots=True)
-class News(Content):
+class NewHits(Content):
     federation: Federation = field(kw_only=True)
 
     def read(
@@ -40,7 +40,7 @@ class News(Content):
         results = list(ledger.results(run.id, self.source))
         new = self.federation.merged([record for result in results for record in found_in(result)])
         for _, records in self._told(ledger, run.id):
-            known = {mark for record in records for mark in self._marks(record)}
+            known = {identifier for record in records for identifier in self._identifiers(record)}
             owners = {owner for _, owner in known}
             new = [hit for hit in new if not any(self._is_among(record, known, owners) for record in hit.records)]
             if not new:
@@ -51,7 +51,7 @@ class News(Content):
         """The delivered runs that are the last to have had some record."""
         seen = set[Hashable]()
         for run, records in self._told(ledger, before):
-            own = {mark for record in records for mark in self._lasting_marks(record)}
+            own = {identifier for record in records for identifier in self._lasting_identifiers(record)}
             if not own <= seen:
                 yield run
             seen |= own
@@ -61,21 +61,26 @@ class News(Content):
         for run in ledger.find_runs(lambda other: other.id < before and self.has_told(other) and other.note != PRUNED):
             yield run.id, [record for result in ledger.results(run.id, self.source) for record in found_in(result)]
 
-    def _is_among(self, record: SourceRecord, known: set[_Mark], owners: set[str | None]) -> bool:
-        own = self._marks(record)
-        return any((mark, other) in known for mark, owner in own for other in owners if owner is None or other != owner)
+    def _is_among(self, record: SourceRecord, known: set[_Identifier], owners: set[str | None]) -> bool:
+        own = self._identifiers(record)
+        return any(
+            (identifier, other) in known
+            for identifier, owner in own
+            for other in owners
+            if owner is None or other != owner
+        )
 
-    def _lasting_marks(self, record: SourceRecord) -> list[_Mark]:
+    def _lasting_identifiers(self, record: SourceRecord) -> list[_Identifier]:
         """Its whole content counts only if nothing else identifies it, or each new price would keep a run."""
-        content, *others = self._marks(record)
+        content, *others = self._identifiers(record)
         return others or [content]
 
     def has_told(self, run: Run) -> bool:
         return any(own.name == self.stage and own.succeeded and own.message != SUPERSEDED for own in run.stages)
 
-    def _marks(self, record: SourceRecord) -> Iterator[_Mark]:
+    def _identifiers(self, record: SourceRecord) -> Iterator[_Identifier]:
         owner = record.source if record.key and self.federation.heeds_own_keys else None
-        yield from ((mark, owner) for mark in marks(record.row, self.federation.keys))
+        yield from ((identifier, owner) for identifier in identifiers(record.row, self.federation.keys))
         if record.key:
             yield (record.source, record.key), None
 

@@ -25,7 +25,6 @@ _NO_VALUES = frozenset({"th", "dt", "option", "button"})
 @function("overlap(A, B)")
 def overlap(first: str, second: str) -> Decimal | int:
     """The share of A's words that B has too, from 0 to 1. Case and accents do not count."""
-
     own = remember(_words, first)
     return round(Decimal(len(own & remember(_words, second))) / len(own), 3) if own else 0
 
