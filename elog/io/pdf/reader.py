@@ -359,6 +359,8 @@ def opened(data: bytes, limits: Limits) -> Iterator[Any]:
                 if len(document) > limits.max_pdf_pages:
                     what = f"the PDF has {len(document):,} pages, which is more than {limits.max_pdf_pages:,}"
                     raise LimitError(what, "max_pdf_pages")
+                if document.get_formtype() == pdfium.FORMTYPE_ACRO_FORM:
+                    document.init_forms()  # draws the values that were filled in without an appearance
                 yield document
         except pypdfium2.PdfiumError as error:
             if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
@@ -376,19 +378,37 @@ def title_of(document: Any) -> str:
 def read_page(document: Any, index: int) -> tuple[list[Word], Drawing, Box]:
     """Also the box of the page itself."""
     _check_running()
+    links = []
+    if document.get_formtype() != pdfium.FORMTYPE_NONE:
+        with closing(document[index]) as page:
+            links = list(_links(document.raw, page.raw))
+            _flatten_fields(page.raw)
     with closing(document[index]) as page, closing(page.get_textpage()) as text:
         if text.count_chars() > _MAX_PAGE_CHARACTERS:
             raise InputError(f"page {index + 1} of the PDF has more than {_MAX_PAGE_CHARACTERS:,} characters")
         # The crop box within the media box. PDFium also gives the characters outside it.
         words, page_turn = _read_words(text.raw, page.get_bbox())
-        for box, url in _links(document.raw, page.raw, page_turn):
+        for area, url in links or _links(document.raw, page.raw):
+            box = _box(page_turn, *area)
             for word in words:
                 if box.holds(word):
                     word.link = url
         return words, _read_drawing(page.raw, page_turn), _box(page_turn, *page.get_bbox())
 
 
-def _links(document: Any, page: Any, page_turn: int) -> Iterator[tuple[Box, str]]:
+def _flatten_fields(page: Any) -> None:
+    """Makes what a form's fields show part of the page's text, from its next load on. That drops its links."""
+    for number in range(pdfium.FPDFPage_GetAnnotCount(page)):
+        annotation = pdfium.FPDFPage_GetAnnot(page, number)
+        # A box to tick has states, and its mark is a digit or a letter in a symbol font.
+        has_states = pdfium.FPDFAnnot_HasKey(annotation, b"AS")
+        if has_states or pdfium.FPDFAnnot_GetSubtype(annotation) != pdfium.FPDF_ANNOT_WIDGET:
+            pdfium.FPDFAnnot_SetFlags(annotation, pdfium.FPDF_ANNOT_FLAG_HIDDEN)
+        pdfium.FPDFPage_CloseAnnot(annotation)
+    pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
+
+
+def _links(document: Any, page: Any) -> Iterator[tuple[_Rectangle, str]]:
     position, link, area = ctypes.c_int(0), pdfium.FPDF_LINK(), pdfium.FS_RECTF()
     while pdfium.FPDFLink_Enumerate(page, position, link):
         action = pdfium.FPDFLink_GetAction(link)
@@ -396,4 +416,4 @@ def _links(document: Any, page: Any, page_turn: int) -> Iterator[tuple[Box, str]
         if size and pdfium.FPDFLink_GetAnnotRect(link, area):
             url = ctypes.create_string_buffer(size)
             pdfium.FPDFAction_GetURIPath(document, action, url, size)
-            yield _box(page_turn, area.left, area.bottom, area.right, area.top), url.value.decode(errors="replace")
+            yield (area.left, area.bottom, area.right, area.top), url.value.decode(errors="replace")

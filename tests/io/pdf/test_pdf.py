@@ -391,3 +391,19 @@ is_inside.wait()
     done = subprocess.run([sys.executable, "-c", code], input=data, capture_output=True, timeout=60, check=True)
     assert 0 < done.stdout.count(b"page") < 50
     assert not done.stderr
+
+
+@pytest.mark.parametrize("has_appearances", [True, False])
+def test_a_filled_form_has_its_values_and_keeps_its_links(has_appearances):
+    def form(canvas):
+        canvas.drawString(72, 700, "Name:")
+        canvas.acroForm.textfield(name="name", value="Ada Quay", x=112, y=694, height=20, borderWidth=0)
+        canvas.acroForm.textfield(name="id", value="unseen", x=112, y=594, height=20, annotationFlags="hidden")
+        canvas.acroForm.checkbox(name="paid", checked=True, x=72, y=500)
+        canvas.drawString(72, 400, "Terms")
+        canvas.linkURL("https://quay.example/", (70, 395, 120, 412))
+
+    data = drawn(form)
+    page = tree(data if has_appearances else data.replace(b"/AP ", b"/XX "))
+    assert page.xpath("normalize-space(//body)") == "Name: Ada Quay Terms"
+    assert page.xpath("//a/@href") == ["https://quay.example/"]
