@@ -70,6 +70,7 @@ def test_a_query_is_saved_and_found_again_and_its_job_runs_in_the_console(page, 
     page.get_by_label("shop").uncheck()
     ask(page, "gannet lamp")
     press(page, "Save query")
+    expect(page.get_by_role("dialog").get_by_label("File")).to_be_focused()
     page.get_by_label("Runs").select_option("@daily")
     page.get_by_role("dialog").get_by_role("button", name="Save").click()
     expect(page.locator(".toast")).to_contain_text("elog job schedule gannet-lamp.toml")

@@ -108,7 +108,7 @@ function download(id, { cluster, sort }, count) {
 
 function save(id, { query }) {
   const stem = query.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.slice(0, 4).join("-") ?? "query";
-  const file = h("input", { value: `${stem}.toml` });
+  const file = h("input", { value: `${stem}.toml`, autofocus: true });
   const schedule = choice([["", "Only when I start it"], ["@hourly", "Every hour"], ["@daily", "Every day"], ["@weekly", "Every week"]]);
   const run = async () => {
     const name = await api("save", { id, file: file.value.trim(), schedule: schedule.value || null });
