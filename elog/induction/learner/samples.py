@@ -26,18 +26,21 @@ from elog.io.inputs.files import label_path, read_labels
 from elog.io.inputs.pages import as_page
 from elog.limits import Limits
 from elog.wrappers.ocer.learned import VIEWS, Sample, View
-from elog.wrappers.output.differences import PARTIAL
+from elog.wrappers.output.differences import PARTIAL, differences
 from elog.wrappers.wrapper import Wrapper
 
+_SOUND = 0.92
+"""A rule for records that has less confidence leans on a position, or on a neighbour's text."""
 MAX_SAMPLE_BYTES = 10_000_000
 
 
-def learn(samples: Iterable[Any], *, partial: bool = False, views: Sequence[str] = VIEWS) -> LearnedWrapper:
+def learn(samples: Iterable[Any], *, partial: bool | None = None, views: Sequence[str] = VIEWS) -> LearnedWrapper:
     """Learn a wrapper from labelled pages. A few values that are not on their page give a warning.
 
     Args:
         samples: Each is the path of a page with its `page.json` beside it, `(page, labels)` or `(page, labels, url)`.
-        partial: Only some of each list's records are labelled.
+        partial: Whether only some of each list's records are labelled. By default all are, and labels that seem to
+            be just the start of a list are refused.
         views: The views to keep, of "structural", "forward" and "backward".
 
     Raises:
@@ -50,9 +53,11 @@ def learn(samples: Iterable[Any], *, partial: bool = False, views: Sequence[str]
     for number, given in enumerate(samples, 1):
         name = f"sample {number}"
         page, labels, url = _unpacked(given, name)
-        made.append(sample_of(page, labels, url, partial=partial, name=name))
+        made.append(sample_of(page, labels, url, partial=bool(partial), name=name))
         pages.append(page)
     wrapper, notes = learn_from(told_apart(made, pages), views)
+    if partial is None:
+        check_lists_whole(wrapper, made, "partial=True", "partial=False")
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return wrapper
@@ -103,6 +108,25 @@ def learn_from(
             if not notes and all(_reproduces(wrapper, sample) for sample in samples):
                 return wrapper, notes
     return _learn(samples, chosen, written)
+
+
+def check_lists_whole(wrapper: LearnedWrapper, samples: Sequence[Sample], if_partial: str, if_whole: str) -> None:
+    """Raises UsageError where the labels stop early in a list, at a place that no sound rule tells from the others."""
+    fields = wrapper.learned.fields
+    doubtful = [field.key for field in fields if field.fields and field.repeated and field.confidence < _SOUND]
+    whole = [sample for sample in samples if not sample.partial]
+    if not (doubtful and whole):
+        return
+    wider, _ = learn_from([replace(sample, partial=True) for sample in samples], ["structural"])
+    for sample in whole:
+        data = wider.extract(sample.markup, sample.url, recover=False).data
+        for key in doubtful:
+            given, found = items(sample.labels.get(key)), data[key]
+            if 0 < 2 * len(given) <= len(found) and not differences({key: given}, {key: found[: len(given)]}):
+                raise UsageError(
+                    f"{sample.name} has {len(found)} records like those of `{key}`, and its labels stop after "
+                    f"{len(given)}; pass {if_partial} to get them all, or {if_whole} to leave out the others"
+                )
 
 
 def _reproduces(wrapper: LearnedWrapper, sample: Sample) -> bool:

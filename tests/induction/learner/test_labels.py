@@ -177,3 +177,13 @@ def test_a_partial_list_within_a_record_takes_all_its_like():
     assert labels == {"post": [{"title": "Tides", "tag": ["sea"]}, {"title": "Knots"}]}
     found = elog.learn([(page, labels)], partial=True).extract(page).data["post"]
     assert {post["title"]: post["tag"] for post in found} == posts
+
+
+def test_labels_that_stop_early_in_a_list_need_a_choice():
+    names = ["Oak", "Elm", "Ash", "Yew", "Fir", "Box", "Bay"]
+    page = "<ul>" + "".join(f"<li><h2>{name}</h2><i>{10 + n} m</i>" for n, name in enumerate(names)) + "</ul>"
+    samples = [(page, {"tree": [{"name": "Oak", "height": "10 m"}, {"name": "Elm", "height": "11 m"}]})]
+    with pytest.raises(elog.UsageError, match="has 7 records like those of `tree`, and its labels stop after 2"):
+        elog.learn(samples)
+    counts = [len(elog.learn(samples, partial=partial).extract(page).data["tree"]) for partial in (True, False)]
+    assert counts == [7, 2]

@@ -22,7 +22,7 @@ _VALUES_SHOWN = 3
 @click.command(cls=GroupedCommand)
 @click.argument("pages", nargs=-1, required=True, metavar="PAGE...")
 @output_file_option("-o", "--output", required=True, metavar="W.ocer", help="Write the wrapper to this file.")
-@click.option("--partial", is_flag=True, help="Only some of each list's records are labelled.")
+@click.option("--partial/--whole", default=None, help="Some of each list's records are labelled, or all wanted ones.")
 @click.option("--views", default=",".join(VIEWS), show_default=True, metavar="LIST", help="The views to keep.")
 @click.option("--field", "fields", multiple=True, metavar="NAME=VALUE", help="A label, in place of page.json.")
 @base_url_option
@@ -30,7 +30,7 @@ _VALUES_SHOWN = 3
 def learn_command(
     pages: tuple[str, ...],
     output: Path,
-    partial: bool,
+    partial: bool | None,
     views: str,
     fields: tuple[str, ...],
     base_url: str | None,
@@ -40,7 +40,7 @@ def learn_command(
 
     A PAGE is a file, a folder or a glob; with --field, it may be a URL. An .ocer file stands for its samples.
     """
-    from elog.induction.learner.samples import labels_from_pairs, learn_from, sample_of, told_apart
+    from elog.induction.learner.samples import check_lists_whole, labels_from_pairs, learn_from, sample_of, told_apart
 
     if not is_learned(output):
         raise UsageError(f"the name of a learned wrapper ends in .ocer, and {output} does not")
@@ -49,12 +49,14 @@ def learn_command(
     paths = page_files([page for page in pages if page not in (*urls, *wrappers)])
     if fields and (wrappers or len(paths) + len(urls) > 1):
         raise UsageError("--field labels one page; for several, write a page.json beside each")
-    labels = labels_from_pairs(fields) if fields else None
-    samples = told_apart([sample_of(path, labels, base_url, partial=partial, name=path.name) for path in paths], paths)
-    samples[:0] = [sample for name in wrappers for sample in read_learned(Path(name)).samples]
+    labels, some = labels_from_pairs(fields) if fields else None, bool(partial)
+    samples = told_apart([sample_of(path, labels, base_url, partial=some, name=path.name) for path in paths], paths)
+    stored = [sample for name in wrappers for sample in read_learned(Path(name)).samples]
     for url in urls:
-        samples.append(sample_of(fetch_page(url, web), labels, None, partial=partial, name=without_credentials(url)))
-    wrapper, notes = learn_from(samples, views.split(","))
+        samples.append(sample_of(fetch_page(url, web), labels, None, partial=some, name=without_credentials(url)))
+    wrapper, notes = learn_from([*stored, *samples], views.split(","))
+    if partial is None:
+        check_lists_whole(wrapper, samples, "--partial", "--whole")
     verb = "replaced" if output.exists() else "wrote"
     wrapper.save(output)
     note(*notes, wrapper.summary(), f"{verb} {output}")
