@@ -13,6 +13,7 @@ from typing import Any
 
 from elog.engine.builtins.types import as_badge, as_inferred
 from elog.engine.compiler.emitter import CompiledRule
+from elog.engine.compiler.ir import ROOT
 from elog.engine.compiler.linker import Linked
 from elog.engine.compiler.program import Program
 from elog.engine.context import entered
@@ -82,6 +83,24 @@ def outside_input(linked: Linked, pattern: str, stop: Collection[str] = ()) -> s
         return "a @relation"
     nodes = (node for name in names for rule in rules_of(linked, name) for node in ast.walk(rule))
     return "a @param" if any(isinstance(node, ast.Parameter) for node in nodes) else None
+
+
+def linked_fields(wrapper: Wrapper) -> set[Keys]:
+    """Those whose values all come from linked pages, so that a single page says nothing of them."""
+    linked, found = wrapper.extractor.program.linked, set[Keys]()
+    for keys, field in reversed(list(fields_of(wrapper.model.fields))):
+        is_hollow = field.fields and all((*keys, inner.key) in found for inner in field.fields)
+        if is_hollow or outside_input(linked, field.pattern, [ROOT]) == OTHER_DOCUMENTS:
+            found.add(keys)
+    return found
+
+
+def without_fields(data: Any, lost: set[Keys], above: Keys = ()) -> Any:
+    if isinstance(data, list):
+        return [without_fields(item, lost, above) for item in data]
+    if not isinstance(data, Mapping):
+        return data
+    return {key: without_fields(value, lost, (*above, key)) for key, value in data.items() if (*above, key) not in lost}
 
 
 def learned_by_keys(fields: Sequence[LearnedField], above: Keys = ()) -> dict[Keys, LearnedField]:

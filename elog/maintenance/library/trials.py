@@ -13,7 +13,7 @@ from typing import Any
 
 from elog.engine.dom.document import is_absolute
 from elog.engine.dom.parser import decode
-from elog.engine.model import Field
+from elog.engine.model import Field, field_at
 from elog.engine.notices import SEARCHED, notice_in
 from elog.engine.page import RawPage
 from elog.engine.runtime.records import Problem
@@ -22,7 +22,7 @@ from elog.io.http.errors import FetchError
 from elog.io.inputs.files import label_path, read_labels, read_page
 from elog.io.web import Web
 from elog.limits import Limits
-from elog.maintenance.companions import found_in
+from elog.maintenance.companions import found_in, linked_fields, without_fields
 from elog.maintenance.library.entries import EntryInputs
 from elog.maintenance.library.health import TARGET, Check, Health, MonitorVerdict, State
 from elog.terminal import printable
@@ -143,12 +143,16 @@ def one_line(text: object) -> str:
 
 
 def _judge(wrapper: Wrapper, case: MonitoredPage) -> Check:
-    result = wrapper.extract(case.page)
+    unseen = linked_fields(wrapper)
+    if unseen and all((field.key,) in unseen for field in wrapper.model.fields):
+        return untestable(case.name, "all its data comes from linked pages, and a test follows no links")
+    result, case = wrapper.extract(case.page), replace(case, labels=without_fields(case.labels, unseen))
     if case.labels.get("_status", "success") != "success":  # a page that the wrapper must not accept
         found = differences(case.labels, {**result.data, "_status": result.status})
         return Check(case.name, "failure", "broken", _summary(found)) if found else Check(case.name, "success", "well")
     # Links are not followed: a test covers the page that it names.
     problems = [problem for problem in result.problems if problem.code not in ("document", "barren", "unavailable")]
+    problems = [problem for problem in problems if not field_at(problem.field, unseen)]
     basic = wrapper.extract(case.page, recover=False) if result.recovered else result
     # Recovery also runs on a doubt, and may only confirm the basic scan. Then there is nothing to repair.
     was_needed = (basic.data, basic.status) != (result.data, result.status)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from elog.engine.compiler.ir import ROOT
 from elog.engine.dom.objects import text_of
@@ -22,7 +21,14 @@ from elog.engine.model import (
 )
 from elog.errors import ExtractionError, UsageError
 from elog.io.inputs.files import encode_like
-from elog.maintenance.companions import OTHER_DOCUMENTS, AccompaniedWrapper, Companion, outside_input
+from elog.maintenance.companions import (
+    OTHER_DOCUMENTS,
+    AccompaniedWrapper,
+    Companion,
+    linked_fields,
+    outside_input,
+    without_fields,
+)
 from elog.maintenance.repair.companions import MAX_SAMPLES, train_companion
 from elog.maintenance.repair.edits import Edits, FieldLearner
 from elog.maintenance.repair.labels import (
@@ -34,7 +40,7 @@ from elog.maintenance.repair.labels import (
     doubt_of,
 )
 from elog.maintenance.repair.splices import at_end, beside, instead_of
-from elog.maintenance.repair.trials import LabelledPage, Version, VersionTester, blank, linked_fields
+from elog.maintenance.repair.trials import LabelledPage, Version, VersionTester, blank
 from elog.maintenance.repair.versions import content_of
 from elog.text import squash
 from elog.wrappers.extraction import Options
@@ -196,7 +202,7 @@ class Editor:
 
     def seen(self, sample: Sample) -> Sample:
         """Without the labels of linked pages."""
-        return replace(sample, labels=_without(sample.labels, self.unseen))
+        return replace(sample, labels=without_fields(sample.labels, self.unseen))
 
     def reading(self, sample: Sample) -> PageResult:
         """What the companion cannot recover stays unlabelled. Its rules may work again once the others do."""
@@ -207,7 +213,7 @@ class Editor:
         places = [(problem, field_at(problem.field, dict(fields_of(self.fields)))) for problem in result.problems]
         lost = {keys for _, keys in places if keys and keys not in known and result.recovered}
         doubt = doubt_of([problem for problem, keys in places if keys not in lost])
-        return PageResult(scan, _without(result.data, lost), doubt)
+        return PageResult(scan, without_fields(result.data, lost), doubt)
 
     def draft(self, cases: Sequence[RepairCase], old: Sequence[Sample]) -> VerifiedVersion:
         """Raises RepairRefused unless the new version is right on the cases and on the old samples."""
@@ -238,16 +244,8 @@ def _extract(wrapper: Wrapper, sample: Sample) -> Result:
     if unseen and result.status == "failure":
         own = [problem for problem in result.problems if not field_at(problem.field, unseen)]
         result = Result(result.model, result.data, result.source, (), own, result.replay)
-    result.data = _without(without_defaults(wrapper.model.fields, result.data), unseen)
+    result.data = without_fields(without_defaults(wrapper.model.fields, result.data), unseen)
     return result
-
-
-def _without(data: Any, lost: set[Keys], above: Keys = ()) -> Any:
-    if isinstance(data, list):
-        return [_without(item, lost, above) for item in data]
-    if not isinstance(data, Mapping):
-        return data
-    return {key: _without(value, lost, (*above, key)) for key, value in data.items() if (*above, key) not in lost}
 
 
 def _fields_without(fields: Sequence[Field], lost: set[Keys], above: Keys = ()) -> tuple[Field, ...]:

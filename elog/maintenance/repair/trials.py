@@ -14,7 +14,7 @@ from elog.engine.page import Placeholder, RawPage, Request
 from elog.engine.syntax import ast
 from elog.errors import ExtractionError
 from elog.induction.rules.outline import Outline
-from elog.maintenance.companions import OTHER_DOCUMENTS, outside_input, usual_gaps
+from elog.maintenance.companions import linked_fields, usual_gaps
 from elog.maintenance.repair.definitions import Definitions
 from elog.wrappers.extraction import Extraction, assemble
 from elog.wrappers.files import import_file
@@ -29,16 +29,6 @@ def blank(url: str) -> RawPage:
     Each is different, or a link to the second would seem to lead back to the first.
     """
     return Placeholder(f'<html class="{escape(url)}"></html>')
-
-
-def linked_fields(wrapper: Wrapper) -> set[Keys]:
-    """Those whose values all come from such documents, so that a repair knows nothing of them."""
-    linked, found = wrapper.extractor.program.linked, set[Keys]()
-    for keys, field in reversed(list(fields_of(wrapper.model.fields))):
-        is_hollow = field.fields and all((*keys, inner.key) in found for inner in field.fields)
-        if is_hollow or outside_input(linked, field.pattern, [ROOT]) == OTHER_DOCUMENTS:
-            found.add(keys)
-    return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,6 +39,17 @@ def test_98_of_100_values_are_a_success(lost, status, labelled):
     assert (check.status, check.after, check.estimated) == (status, (100 - lost) / 100, not labelled)
 
 
+@pytest.mark.parametrize(
+    ("own", "markup", "state"),
+    [("name: text = '//b'", "b", "well"), ("name: text = '//b'", "i", "broken"), ("", "b", "invalid")],
+)
+def test_fields_of_linked_pages_are_not_missed(own, markup, state):
+    rules = f"@model {{ item+ = '//li' {{ {own}  code: text = '//a' / getDocument() / '//h1' }} }}".replace("'", '"')
+    add("items", write("src/a.html", f"<li><{markup}>Oak</{markup}> <a href=/oak>More</a>"), rules=rules)
+    elog("monitor", status=int(state != "well"))
+    assert verdict("items")[1] == state
+
+
 def test_wrong_values_count_although_the_model_accepts_them():
     add("items", write("src/a.html", page().replace("Item 2", "Basket"), labels()))
     assert 'accuracy 87.5%; item[2].name: expected "Item 2", got "Basket"' in elog("monitor", status=1)
