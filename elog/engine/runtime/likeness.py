@@ -66,8 +66,9 @@ class LoadedPage:
     @cached_property
     def json(self) -> Any:
         """Its value, if the whole page is JSON. A script's content is not the page's."""
+        text = "" if list(self.doc.elements_below(self.doc.top, "script")) else self.top.raw.lstrip()
         with suppress(ValueError):
-            return parse_json(self.top.raw) if self.top.text.startswith(("{", "[")) else None
+            return parse_json(text) if text.startswith(("{", "[")) else None
         return None
 
     @cached_property
