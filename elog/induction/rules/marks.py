@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from elog.engine.values.words import phrases_in
 from elog.induction.rules.outline import HEADINGS, TEXT, Outline, cached_per_page, grouped
 from elog.induction.rules.privacy import MASK, is_plain_attribute, is_private
 
@@ -21,6 +22,7 @@ _HASH_SUFFIX = re.compile(r"__(?=[\w-]{5}$)[\w-]*?[A-Z][\w-]*?[A-Z\d][\w-]*$")
 _PIECE = re.compile(r"[^\W_]+")
 _WORD = re.compile(r"[^\W\d_A-Z]+|[A-Z]+(?![a-z])|[A-Z][^\W\d_A-Z]*")
 _MIXED = re.compile(r"\d{3}|\d[A-Za-z]+\d|^\d+[A-Za-z]{3}|[A-Za-z]\d+[A-Za-z]")
+_NUMBERED = re.compile(r"\d$|[-_]\d+[-_]")
 _STYLE_NAMES = re.compile(
     r"[:\[/!@]|^-?(?:[mp][trblxyse]?|[wh]|gap|col|row|span|grid|flex|d|order|z|bg|border|rounded|shadow|font|leading"
     r"|tracking|items|justify|align|float|pull|push|offset|space|min|max|top|left|right|bottom|overflow|u|is|has)-"
@@ -124,6 +126,12 @@ def synonyms(name: str) -> frozenset[str]:
     """Its stems, and those that mean the same."""
     own = words(name)
     return own.union(*(group for group in _ALSO_CALLED if group & own))
+
+
+@lru_cache(maxsize=8192)
+def names_former_price(name: str) -> bool:
+    """Whether a name or a caption is like `price--old` or `List price:`."""
+    return any(roles & {"old", "regular"} for *_, roles in phrases_in(" ".join(_WORD.findall(name)), "en"))
 
 
 def subject_among(kinds: Collection[str]) -> str | None:
@@ -242,7 +250,7 @@ def _of_name(mark: Mark) -> Iterator[tuple[Mark, Fragility]]:
         if is_for_looks(word) or is_state(word):
             yield mark, Fragility(3.6)
         else:
-            yield mark, Fragility(2.0, 4) if word[-1].isdigit() else Fragility(1.0 if mark.name == "id" else 1.3)
+            yield mark, Fragility(2.0, 4) if _NUMBERED.search(word) else Fragility(1.0 if mark.name == "id" else 1.3)
 
 
 @cached_per_page

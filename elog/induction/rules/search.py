@@ -230,7 +230,12 @@ class Search:
         doubt = fragility.doubt * (0.3 if suits else 1) / (1 if trait.negated else self._support**2)
         # A rule that spells how the values start can find no other.
         echo = _OWN_ECHO if trait.mark.test == "starts" else _ECHO
-        return fragility.base - 0.6 * suits + doubt + echo * (not suits and self._echoes_data(trait.mark))
+        # A vocabulary's name for a value is meant, where a class may have the word by chance.
+        is_meant = trait.mark.name == "itemprop" and marks.words(trait.mark.value) == self._hint
+        bonus = suits * (1.2 if is_meant else 0.6)
+        # Until there is a sale, the list price is the price too.
+        is_former = self._hint == {"price"} and not trait.negated and marks.names_former_price(trait.mark.value)
+        return fragility.base - bonus + doubt + 2 * is_former + echo * (not suits and self._echoes_data(trait.mark))
 
     def _echoes_data(self, mark: Mark) -> bool:
         """Samples may all be of one brand, say. Its name is then everywhere, and is no part of the template."""

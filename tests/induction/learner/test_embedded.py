@@ -95,3 +95,17 @@ def test_labels_that_no_rule_gives_are_refused():
     pages = [({"a": ["Arc Lamp"], "b": "Saw"}, "Arc Lamp"), ({"a": ["Tin Cup"], "b": "Rope"}, "Rope")]
     with pytest.raises(elog.UsageError, match=r"name: .* no rule was found"):
         elog.learn([(HOSTS["next"].format(json.dumps(data)), {"name": name}) for data, name in pages])
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "<p><b>List price:</b> <i>{other}</i></p><div class=offer><i>{price}</i></div>",
+        "<div id=loyalty><p>Earn <b>{other}</b> points</p></div><meta itemprop=price content={price}>",
+        "<p id=colour_1_price>{other}</p><p class=price>{price}</p>",
+    ],
+)
+def test_of_two_places_with_a_lone_sample_s_price_the_one_that_means_it_is_learned(row):
+    page = f"<h1>Lamp</h1>{row}<p><i>In stock</i> <b>Free returns</b></p>".format
+    wrapper = elog.learn([(page(price=115, other=115), {"price": 115})])
+    assert wrapper.extract(page(price=90, other=120), recover=False).data == {"price": 90}
