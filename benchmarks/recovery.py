@@ -95,9 +95,16 @@ def teaser_added(body):
         body.insert(0, box)
 
 
+def twin_added(body):
+    """All of it once more, for phones."""
+    twin = element("div", **{"class": "phone"})
+    twin.extend(map(deepcopy, body))
+    body.append(twin)
+
+
 CHANGES = (
     *(without_names, utility_classes, boxes_wrapped, texts_wrapped, captions_reworded),
-    *(row_added, column_added, tables_to_blocks, teaser_added),
+    *(row_added, column_added, tables_to_blocks, teaser_added, twin_added),
 )
 
 

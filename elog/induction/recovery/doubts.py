@@ -33,6 +33,7 @@ WITNESSES = 2
 MISSING = "is missing more often than usual"
 ODD = "the values of `{}` are unlike the samples"
 CONTRADICTED = "two rules for `{}` disagree"
+DOUBLED = "`{}` has all its values twice"
 _CHECKED = 8
 """So many of a list's records, spread over it, are checked."""
 
@@ -132,6 +133,8 @@ class Doubts:
         is_fixed = len(counts) > 1 and min(counts) == max(counts) <= _FEW and field.type
         if len(parents) == 1 and 0 < (1 if is_fixed else 4) * len(values) < min(counts):
             yield f"`{field.key}` has far fewer values than usual"
+        if len(parents) == 1 and is_doubled(values):
+            yield DOUBLED.format(field.key)
         text_profile = self._text_profiles.get(field.pattern)
         # The less sure the learner was of a rule, the more its values must resemble the samples.
         needed = _UNLIKE + 0.8 * (1 - field.confidence)
@@ -165,6 +168,13 @@ class Doubts:
                 if field.type and found and not is_same and _keys(found, field) - own_keys():
                     return True
         return False
+
+
+def is_doubled(items: Sequence[WebObject]) -> bool:
+    """Whether a list is followed by its twin, such as one for phones. Two values may well alternate."""
+    half, odd = divmod(len(items), 2)
+    is_repeated = not odd and all(text_of(items[n]) == text_of(items[half + n]) for n in range(half))
+    return is_repeated and len(set(map(text_of, items))) > 2
 
 
 def _keys(items: Iterable[WebObject], field: LearnedField) -> Counter[str]:

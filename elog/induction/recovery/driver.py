@@ -11,7 +11,7 @@ from elog.engine.page import RawPage
 from elog.engine.syntax.printer import show
 from elog.induction.learned_wrapper import extractor_of, run_on
 from elog.induction.recovery.candidates import Frame
-from elog.induction.recovery.doubts import CONTRADICTED, MISSING, ODD, Doubts
+from elog.induction.recovery.doubts import CONTRADICTED, DOUBLED, MISSING, ODD, Doubts, is_doubled
 from elog.induction.recovery.profiles import Profile, profiles_of
 from elog.induction.recovery.restorer import Restorer
 from elog.induction.recovery.views import MultiScan
@@ -89,7 +89,12 @@ class Recoverer:
             return in_short
         with entered(basic.context):
             page = Outline(basic.document)
-            return (None if disputed else self._on_restored(page, scan)) or self._voted(page, scan)
+            found = (None if disputed else self._on_restored(page, scan)) or self._voted(page, scan)
+            for field in flattened(self._learned.fields):
+                facts = found.rows[field.pattern]
+                if DOUBLED.format(field.key) not in self._usual_doubts and is_doubled([fact[1] for fact in facts]):
+                    _keep(field, facts[: len(facts) // 2], found.rows)
+            return found
 
     def shaped(self, basic: Extraction, recovered: Recovered) -> Extraction:
         """The wrapper's model over the recovered instances, so that they are typed, nested and placed as any other."""
@@ -173,6 +178,13 @@ class Recoverer:
 def _as_scanned(fields: Sequence[LearnedField], scan: _Scan) -> Recovered:
     rows = {field.pattern: list(scan.extraction.database.facts(field.pattern)) for field in walk(fields)}
     return Recovered(rows, {f.pattern: ((f.view,), f.confidence) for f in walk(fields) if rows[f.pattern]}, [])
+
+
+def _keep(field: LearnedField, facts: list[Fact], rows: dict[str, list[Fact]]) -> None:
+    """Only these of a field's facts, and what lies under them."""
+    rows[field.pattern], kept = facts, {fact[1] for fact in facts}
+    for inner in field.fields:
+        _keep(inner, [fact for fact in rows[inner.pattern] if fact[0] in kept], rows)
 
 
 def _all(verdicts: Sequence[FieldVerdict]) -> Iterator[FieldVerdict]:

@@ -114,3 +114,17 @@ def test_a_declared_price_of_zero_is_not_recovered():
 def test_a_huge_number_on_a_sample_does_not_stop_learning():
     wrapper = elog.learn([("<p>3e412</p><b>12</b>", {"count": 12})])
     assert wrapper.extract("<p>none</p><b>7</b>").data == {"count": 7}
+
+
+@pytest.mark.parametrize("tag", ["<li>{0} {1}</li>", "<li><b>{0}</b> <i>{1}</i></li>"])
+def test_a_list_that_gains_a_twin_for_phones_is_given_once(tag):
+    def sample(names, copies=1):
+        rows = [(name, f"{len(name)} cups") for name in names.split()]
+        items = "".join(tag.format(*row) for row in rows)
+        labels = [{"name": name, "amount": amount} if "<b>" in tag else f"{name} {amount}" for name, amount in rows]
+        return "<h1>Soup</h1>" + f"<ul class=needs>{items}</ul>" * copies, {"needs": labels}
+
+    wrapper = elog.learn([sample("leek salt water stock"), sample("carrot oil ginger")])
+    page, labels = sample("onion butter wine thyme", copies=2)
+    result = wrapper.extract(page)
+    assert (result.status, result.data, result.recovered) == ("success", labels, True)
