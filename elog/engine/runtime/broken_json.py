@@ -26,18 +26,18 @@ class BrokenJson:
     def __init__(self, program: Program, db: Database) -> None:
         self._program, self._db = program, db
         self._rules: dict[Slot, list[CompiledRule]] = {}
-        self._causes: dict[tuple[CompiledRule, Any], str | None] = {}
+        self._causes: dict[tuple[CompiledRule, Any, bool], str | None] = {}
 
-    def cause(self, slot: Slot, parent: Any) -> str | None:
-        """For a field with no instance under the parent: the broken JSON that may hold one."""
+    def cause(self, slot: Slot, parent: Any, *, has_some: bool) -> str | None:
+        """The broken JSON that may hold an instance under the parent."""
         if slot not in self._rules:
             self._rules[slot] = list(self._readers_for(slot))
         for rule in self._rules[slot]:
             above = () if parent is TOP else rule.rule.reads.intersection(slot.parent_patterns)
-            key = rule, parent if above else TOP
+            key = rule, parent if above else TOP, has_some
             if key not in self._causes:
                 own = {name: Relation(self._facts_of(name, parent)) for name in above}
-                self._causes[key] = _cause_in(rule, Database(self._db.relations | own, self._db.rules))
+                self._causes[key] = _cause_in(rule, Database(self._db.relations | own, self._db.rules), has_some)
             if self._causes[key]:
                 return self._causes[key]
         return None
@@ -65,7 +65,7 @@ def _json_goals(rule: CompiledRule) -> list[Invoke]:
     return [goal for goal, _ in nested(rule.rule.goals) if isinstance(goal, Invoke) and goal.predicate.name in _READERS]
 
 
-def _cause_in(rule: CompiledRule, db: Database) -> str | None:
+def _cause_in(rule: CompiledRule, db: Database, has_some: bool) -> str | None:
     """Beside JSON that reads, broken JSON counts only if it names what the rule looks for."""
     context, sources = current_context(), dict[Any, str | None]()
     context.json_read = sources
@@ -73,12 +73,11 @@ def _cause_in(rule: CompiledRule, db: Database) -> str | None:
         deque(rule.whole(db), maxlen=0)
     finally:
         context.json_read = None
-    names, is_all_broken = _names_sought(rule), all(sources.values())
+    names, is_all_broken = _names_sought(rule), all(sources.values()) and not has_some
     for source, fault in sources.items():
         if fault and (is_all_broken or (names and all(re.search(name, source.raw) for name in names))):
-            return (
-                f'found nothing, and its JSON{_place(source)} is broken: {fault}: "{clipped(source.raw.strip(), 60)}"'
-            )
+            loss = "may lack items" if has_some else "found nothing"
+            return f'{loss}, and its JSON{_place(source)} is broken: {fault}: "{clipped(source.raw.strip(), 60)}"'
     return None
 
 

@@ -160,8 +160,11 @@ class Records:
         return found
 
     def broken_json(self, slot: Slot, parent: Any) -> str | None:
-        """For a field that has no instance: the broken JSON that may be why."""
-        return self._broken.cause(slot, parent) if self._broken else None
+        """The broken JSON that may be why a field has no instance, or a list lacks some."""
+        if not self._broken:
+            return None
+        has_some = bool(self.found_under(slot, parent))
+        return self._broken.cause(slot, parent, has_some=has_some) if slot.field.repeats or not has_some else None
 
     def _build_columns(self, slots: list[Slot], parents: Instances) -> list[Any] | None:
         """The records of all these parents, made a field at a time, which keeps the loops in C.
@@ -174,10 +177,8 @@ class Records:
             for size in set(sizes):
                 if check_cardinality(field, size):
                     return None
-            if self._broken and 0 in sizes:
-                lacking = (parent for parent, size in zip(parents, sizes, strict=True) if not size)
-                if any(self.broken_json(slot, parent) for parent in lacking):
-                    return None
+            if self._broken and any(self.broken_json(slot, parent) for parent in parents):
+                return None
             values = self._build_values(slot, instances)
             if values is None:
                 return None
@@ -212,7 +213,7 @@ class Records:
                 is_short = len(found) < max(1, field.constraints.min_count or 0)
                 message += f": {samples_of(found)}" if code == "extra" else ""
                 self._note(code, here, message, (slot, parent) if is_short else None)
-            elif not found and (cause := self.broken_json(slot, parent)):
+            elif cause := self.broken_json(slot, parent):
                 self._note("json", here, cause)
             if field.repeats:
                 data[field.key] = values = list[Any]()

@@ -60,7 +60,7 @@ class Tally:
             if not part.is_first and slot.field is not self._batched:
                 continue
             found = records.found_under(slot, TOP) if batch is None else batch
-            if not (found or count.total or count.broken_json):
+            if not count.broken_json and (slot.field.repeats or not (found or count.total)):
                 count.broken_json = records.broken_json(slot, TOP)
             # Several pages may link to one that holds records.
             new = [(key, one) for one in found if (key := sort_key(one)) not in count.seen]
@@ -116,7 +116,7 @@ class Tally:
             if wrong:
                 samples = f": {samples_of(count.samples)}" if wrong[0] == "extra" else ""
                 found.append(Problem(wrong[0], slot.field.key, wrong[1] + samples))
-            elif count.broken_json and not count.total:
+            elif count.broken_json and (slot.field.repeats or not count.total):
                 found.append(Problem("json", slot.field.key, count.broken_json))
             found += count.problems
         for slot, orphans in self._orphans.items():

@@ -25,6 +25,8 @@ PRODUCT, CRUMBS = LD('{"@type": "Product", "name": "Saw"}'), LD('{"@type": "Brea
         (ITEMS, '<script>start(); window.__STATE__ = {items:[1],more:"ab</script>'),
         (ITEMS, '<script id=__NEXT_DATA__ type=application/json>{"props":{"items":[1,</script>'),
         (ITEMS, r'<script>self.__next_f.push([1,"1:{\"items\":[1,</script>'),
+        ('n*: text = jsonld("Product") / json("name")', PRODUCT + LD('{"@type": "Product", "name": "Ax')),
+        (ITEMS, '<script>window.__A__ = {"items":[1]}; window.__B__ = {"items":[2,</script>'),
         (ITEMS, '<script>window.__INITIAL_STATE__ = {"items":[1,</script>'),
         ('n?: text = jsonld("Product") / json("name")', LD('{"@type": "Product", "name": "Sa') + LD('{"@type": "A"}')),
     ],
@@ -45,6 +47,7 @@ def test_a_field_that_is_lost_in_broken_json_is_a_problem(fields, page):
         (ITEMS, "<script>window.__STATE__ = {items:,}</script>"),
         (ITEMS, '<script type=application/json>{"items":[1,</script>'),
         ('n?: text = "//h2"  m: text = jsonld("Product") / json("name")', CRUMBS + PRODUCT),
+        ('n*: text = jsonld("Product") / json("name")', CRUMBS + PRODUCT),
         ('n?: text = jsonld("Offer") / json("name")', CRUMBS + PRODUCT),
         ('p = jsonld("Product") { name: text = json("name")  sku?: text = json("sku") }', CRUMBS + PRODUCT),
     ],
@@ -78,3 +81,11 @@ def test_a_helper_rule_reads_for_its_field():
     rules = '@model { n*: int }  state(J) :- root(S), appdata(S, J).  n(S, X) :- root(S), state(J), json(J, "n", X).'
     page = '<script id=__NEXT_DATA__ type=application/json>{"n":[1,</script>'
     assert problems(elog.compile(rules).extract(page)) == [("json", "n")]
+
+
+def test_a_stream_says_that_its_list_may_lack_items():
+    wrapper = elog.compile('@model { r* = jsonld("Product") { name: text = json("name") } }')
+    stream = wrapper.stream(SITE, {SITE: PRODUCT + LD('{"@type": "Product", "name": "Ax')}, each="r")
+    assert next(stream).data == {"name": "Saw"}
+    with pytest.raises(elog.StreamError, match="may lack items"):
+        next(stream)
