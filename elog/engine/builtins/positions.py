@@ -15,7 +15,7 @@ from elog.engine.dom.document import Node
 from elog.engine.dom.objects import Element, SiblingRun, TextNode, WebObject, encloses, text_of
 from elog.engine.dom.paths import Path, select
 from elog.engine.dom.stream import ANY, Stream, Token, TokenContext, Tokenizer, Tokens, parse_context
-from elog.engine.dom.text import layout_of, vicinity
+from elog.engine.dom.text import positions_of, vicinity
 from elog.engine.regexes import PathError
 
 TREE_SIGNATURE = frozenset({"firstchild", "nextsibling", "child", "lastsibling", "leaf", "label"})
@@ -165,12 +165,12 @@ class _Landmarks:
     """
 
     def __init__(self, scope: WebObject, path: Selector, before: bool) -> None:
-        self.layout = layout = layout_of(scope.doc)
+        self.positions = positions = positions_of(scope.doc)
         edges = [(found.extent()[1] if before else -found.extent()[0], found) for found in select(scope, path)]
         edges.sort(key=lambda edge: edge[0])
         self.points = [point for point, _ in edges]
         self.objects = [found for _, found in edges]
-        self.counts = [layout.texts_started_by(p) if before else -layout.texts_ended_by(-p) for p in self.points]
+        self.counts = [positions.texts_started_by(p) if before else -positions.texts_ended_by(-p) for p in self.points]
 
 
 def _near(
@@ -181,7 +181,7 @@ def _near(
     landmarks = remember(_Landmarks, scope, path, before)
     start, end = item.extent()
     point = start if before else -end
-    count = landmarks.layout.texts_ended_by(start) if before else -landmarks.layout.texts_started_by(end)
+    count = landmarks.positions.texts_ended_by(start) if before else -landmarks.positions.texts_started_by(end)
     high = bisect_right(landmarks.points, point)
     if least > 0:
         high = bisect_right(landmarks.counts, count - least, hi=high)

@@ -11,7 +11,7 @@ from elog.engine.builtins.registry import function, predicate
 from elog.engine.context import remember
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import TextNode, WebObject, encloses
-from elog.engine.dom.text import is_shown, layout_of
+from elog.engine.dom.text import is_shown, positions_of
 from elog.text import clean, fold
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -47,14 +47,14 @@ def distance(first: WebObject, second: WebObject) -> int | None:
 
 
 def _place(item: WebObject) -> int:
-    return layout_of(item.doc).texts_ended_by(item.extent()[0])
+    return positions_of(item.doc).texts_ended_by(item.extent()[0])
 
 
 @predicate("near(+X:object, +Min:integer, +Max:integer, -Y:object)", ordered=True)
 def near(item: WebObject, least: int, most: int) -> list[TextNode]:
     """Y is a visible text node at a `distance` of Min to Max from X."""
     place = _place(item)
-    nodes = layout_of(item.doc).texts[max(0, place + least) : max(0, place + most + 1)]
+    nodes = positions_of(item.doc).texts[max(0, place + least) : max(0, place + most + 1)]
     return [tuple.__new__(TextNode, (node, item.doc)) for node in nodes]
 
 
@@ -62,7 +62,7 @@ class _Lines:
     """The short visible texts of a document, in small letters, as one text that is quick to search."""
 
     def __init__(self, doc: Document) -> None:
-        self.nodes = layout_of(doc).texts
+        self.nodes = positions_of(doc).texts
         self.text = "\n".join([" ".join(node.data.strip()[:_LONGEST_LINE].split()) for node in self.nodes]).lower()
         self.lines = self.text.split("\n") if self.nodes else []
         self.starts = list(accumulate((len(line) + 1 for line in self.lines), initial=0))

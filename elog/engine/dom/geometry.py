@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Attribute, Element, Value, WebObject
 from elog.engine.dom.parser import LAYOUT_MARK, NO_ROOM_FOR_LAYOUT, frozen_notes, source_of
-from elog.engine.dom.text import layout_of, visible_length, visible_text
+from elog.engine.dom.text import positions_of, visible_length, visible_text
 from elog.engine.values.urls import without_credentials
 from elog.errors import LayoutError
 from elog.text import clean
@@ -148,20 +148,20 @@ class Geometry:
             fragment.views = dict(self.views(fragment.rect, fragment.owner.inner_frame))
 
     def _lines(self, doc: Document, rows: Iterable[list[Any]]) -> Iterator[Fragment]:
-        layout, texts = layout_of(doc), dict[int, dict[int, list[Node]]]()
+        positions, texts = positions_of(doc), dict[int, dict[int, list[Node]]]()
         for number, children, *box in rows:
             owner = self._numbered[number]
             if number not in texts:
                 texts[number] = _own_texts(doc, owner.node)
             nodes = texts[number].get(children)
             if nodes:
-                yield Fragment(layout.start(nodes[0]), layout.end(nodes[-1]), owner, _rect(*box), nodes=nodes)
+                yield Fragment(positions.start(nodes[0]), positions.end(nodes[-1]), owner, _rect(*box), nodes=nodes)
 
     def _phrases(self, doc: Document, rows: Iterable[list[Any]], styles: Sequence[Sequence[str]]) -> Iterator[Fragment]:
         by_element = defaultdict(list)
         for number, *row in rows:
             by_element[number].append(row)
-        layout = layout_of(doc)
+        positions = positions_of(doc)
         for number, phrases in by_element.items():
             owner, leaves, done = self._numbered[number], list[Node](), 0
             visible_text(doc, doc.children(owner.node), leaves)
@@ -170,8 +170,8 @@ class Geometry:
                 rect, words = _rect(*row[:4]), []
                 for length, left, width, style in row[4:]:
                     first, last = bisect_right(offsets, done) - 1, bisect_left(offsets, done + length) - 1
-                    start = layout.start(leaves[first]) + done - offsets[first]
-                    end = layout.start(leaves[last]) + done + length - offsets[last]
+                    start = positions.start(leaves[first]) + done - offsets[first]
+                    end = positions.start(leaves[last]) + done + length - offsets[last]
                     own = _rect(left, rect.top, width, rect.bottom - rect.top)
                     words.append(PdfWord(start, end, range(done, done + length), own, styles[style]))
                     done += length

@@ -17,7 +17,7 @@ from elog.engine.dom import phrases
 from elog.engine.dom.document import Document
 from elog.engine.dom.geometry import DrawnElement, Flag, Fragment, Geometry, PdfWord, Rect, geometry_of, hull
 from elog.engine.dom.objects import Element, TextNode, TextSpan, WebObject
-from elog.engine.dom.text import layout_of
+from elog.engine.dom.text import positions_of
 
 Side = Literal["rightof", "leftof", "above", "beneath"]
 OPPOSITES: dict[Side, Side] = {"rightof": "leftof", "leftof": "rightof", "above": "beneath", "beneath": "above"}
@@ -105,13 +105,13 @@ class _Index:
     """A tree for each frame and side, built when it is first asked for."""
 
     def __init__(self, doc: Document, geometry: Geometry) -> None:
-        layout, own = layout_of(doc), defaultdict[DrawnElement, int](int)
+        positions, own = positions_of(doc), defaultdict[DrawnElement, int](int)
         self._shown: dict[int, list[Fragment]] = defaultdict(list)
         for fragment in geometry.fragments:
             own[fragment.owner] += 1
             for frame in fragment.views:
                 self._shown[frame].append(fragment)
-        self.extents = {shape: (layout.start(shape.node), layout.end(shape.node)) for shape in own}
+        self.extents = {shape: (positions.start(shape.node), positions.end(shape.node)) for shape in own}
         self.cells = {
             shape: shape.box
             for shape, number in own.items()

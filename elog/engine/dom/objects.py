@@ -16,7 +16,7 @@ import simplejson
 from elog.engine.context import current_context
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.references import outlined
-from elog.engine.dom.text import clean_all, content_of, layout_of, unescape_html, visible_length, visible_text
+from elog.engine.dom.text import clean_all, content_of, positions_of, unescape_html, visible_length, visible_text
 from elog.text import clean, clipped
 
 Kind = Literal["element", "run", "span", "attribute", "token"]
@@ -72,8 +72,8 @@ class WebObject:
 
     def extent(self) -> tuple[int, int]:
         """The points where it starts and ends."""
-        layout = layout_of(self.doc)
-        return layout.start(self.node), layout.end(self.node)
+        positions = positions_of(self.doc)
+        return positions.start(self.node), positions.end(self.node)
 
     def sort_key(self) -> tuple[Any, ...]:
         """Document order: by start, and the larger object first."""
@@ -186,7 +186,7 @@ class Attribute(WebObject, _AttributeFields):
         return chain([self.node], super().elements_above())
 
     def extent(self) -> tuple[int, int]:
-        start = layout_of(self.doc).start(self.node) + self.position()
+        start = positions_of(self.doc).start(self.node) + self.position()
         return start, start + 1
 
     def position(self) -> int:
@@ -229,8 +229,8 @@ class SiblingRun(WebObject, _SiblingRunFields):
         return "".join(doc.raw_text(node) if doc.is_element(node) else node.data for node in kept)
 
     def extent(self) -> tuple[int, int]:
-        layout = layout_of(self.doc)
-        return layout.start(self.node), layout.end(self.last)
+        positions = positions_of(self.doc)
+        return positions.start(self.node), positions.end(self.last)
 
     def read(self) -> tuple[str, list[Node], int]:
         leaves: list[Node] = []
@@ -268,8 +268,8 @@ class TextSpan(WebObject, _TextSpanFields):
         return filter(above_end.__contains__, super().elements_above())
 
     def extent(self) -> tuple[int, int]:
-        layout = layout_of(self.doc)
-        return layout.start(self.leaves[0]) + self.start, layout.start(self.leaves[-1]) + self.end
+        positions = positions_of(self.doc)
+        return positions.start(self.leaves[0]) + self.start, positions.start(self.leaves[-1]) + self.end
 
     def read(self) -> tuple[str, list[Node], int]:
         return self.content, list(self.leaves), self.start
@@ -443,7 +443,7 @@ def distinct_starts(values: list[Any]) -> list[int] | None:
         return None
     if len({value.doc for value in values}) != 1:
         return None
-    starts = list(map(layout_of(values[0].doc).start, [value.node for value in values]))
+    starts = list(map(positions_of(values[0].doc).start, [value.node for value in values]))
     return starts if len(set(starts)) == len(starts) else None
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from elog.engine.dom.document import Document, Node
 from elog.engine.dom.objects import Element, TextNode, WebObject
-from elog.engine.dom.text import is_hidden_by_markup, layout_of
+from elog.engine.dom.text import is_hidden_by_markup, positions_of
 from elog.engine.regexes import PathError
 from elog.text import clean
 
@@ -311,7 +311,7 @@ class Token(WebObject, _TokenFields):
         return None if self.name == "#text" else self.node
 
     def extent(self) -> tuple[int, int]:
-        start, end = layout_of(self.doc).start(self.node), layout_of(self.doc).end(self.node)
+        start, end = positions_of(self.doc).start(self.node), positions_of(self.doc).end(self.node)
         if self.name == "#text":
             return start, end
         if self.name[1] != "/":

@@ -146,7 +146,7 @@ def visible_text(
 def vicinity(doc: Document, landmark: Node, onward: bool, least: int, most: int) -> list[Node] | None:
     """The nodes wholly after or before a landmark, with `least` to `most` visible texts between; the nearest first.
 
-    A short walk needs no Layout. Gives None where the walk gets long, since many long walks would cost more than
+    A short walk needs no `Positions`. Gives None where the walk gets long, since many long walks would cost more than
     numbering the page. For turbohtml only.
     """
     found, texts = [], 0
@@ -182,7 +182,7 @@ def _walk(doc: Document, start: Node, onward: bool) -> Iterator[tuple[Node, bool
         node = parent
 
 
-class Layout:
+class Positions:
     """Positions in a document, numbered only when a program needs order or distance."""
 
     def __init__(self, doc: Document) -> None:
@@ -246,8 +246,8 @@ class Layout:
         return self._numbers.get(next(owners, None), 0)
 
 
-def layout_of(doc: Document) -> Layout:
-    layout: Layout | None = doc.cache.get(Layout)
-    if layout is None:
-        layout = doc.cache[Layout] = Layout(doc)
-    return layout
+def positions_of(doc: Document) -> Positions:
+    positions: Positions | None = doc.cache.get(Positions)
+    if positions is None:
+        positions = doc.cache[Positions] = Positions(doc)
+    return positions

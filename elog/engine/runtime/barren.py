@@ -17,7 +17,7 @@ from elog.engine.compiler.program import Program
 from elog.engine.dom.document import Document
 from elog.engine.dom.objects import Computed, Element, FreeText, JsonValue, WebObject
 from elog.engine.dom.paths import Path
-from elog.engine.dom.text import layout_of
+from elog.engine.dom.text import positions_of
 from elog.engine.model import fields_of, record_fields
 from elog.engine.notices import Notice, Trouble, is_complaint, is_error_answer, notice_among, notice_in, says_empty
 from elog.engine.page import FIRST, Placeholder, Request
@@ -450,7 +450,7 @@ def _is_alone_with(path: Path, page: LoadedPage, others: Sequence[LoadedPage]) -
 
 def _is_shorter(page: LoadedPage, length: int) -> bool:
     """Reading a large page's text takes long, and counting its text nodes does not."""
-    return len(layout_of(page.doc).texts) < length and len(page.top.text) < length
+    return len(positions_of(page.doc).texts) < length and len(page.top.text) < length
 
 
 def _is_stand_in(page: LoadedPage) -> bool:

@@ -14,13 +14,12 @@ from elog.induction.rules import marks
 from elog.induction.rules.embedded_data import data_rules, data_sources, is_json_page, placed_rules
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.json_shapes import Shape
-from elog.induction.rules.occurrences import TYPES, Wanted, items, key_of, keys_of
+from elog.induction.rules.occurrences import JSON_LD_BODY, TYPES, Wanted, items, key_of, keys_of
 from elog.induction.rules.outline import TOP, Outline, cached_per_page
 from elog.induction.rules.readings import spread
 from elog.text import squash
 from elog.wrappers.ocer.learned import LearnedField, Selection
 
-_IN_JSON_LD = re.compile(r'jsonld\(S, "(\w+)", J\), json\(J, "([^"]+)", X\)')
 _LAST_PATH = re.compile(r'(.*json\(\w+, )"([^"]+)", X\)')
 _LAST_STEP = re.compile(r"(?:\.|^)[^.\[\]]+(?:\[\*\])*$|\['[^']*'\]$|\[-?\d+\]$")
 _AS_SUBJECT = 0.5
@@ -116,7 +115,7 @@ def _sound_rules(
         if all((given[number][:1] if single else given[number]) == wanted[number] for number in served):
             # The first of several values may be another on the next page, as a variant's price is.
             is_first_of_many = single and any(len(set(keys)) > 1 for keys in given)
-            match = _IN_JSON_LD.fullmatch(body) if single and not is_first_of_many else None
+            match = JSON_LD_BODY.fullmatch(body) if single and not is_first_of_many else None
             is_subject = match and is_subjects_own(first.page, match[1], match[2], name, str(first.values[0].value))
             cost = _AS_SUBJECT + cost / 100 if is_subject else cost - 1 + 2 * is_first_of_many
             is_bare = any(_lacks_currency(groups[number][0], examples[number].values[0]) for number in served)

@@ -1,6 +1,5 @@
 """What a page says of itself in JSON-LD and meta tags, and what the standard wrappers make of it."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,14 +9,13 @@ from elog.engine.builtins.json_paths import compile_json_path
 from elog.engine.dom.objects import Attribute, WebObject
 from elog.errors import ExtractionError
 from elog.induction.learned_wrapper import run_on, standard_extractor
-from elog.induction.rules.occurrences import json_sources
+from elog.induction.rules.occurrences import JSON_LD_BODY, json_sources
 from elog.induction.rules.outline import TOP, Outline, cached_per_page, grouped
 from elog.text import squash
 
 Name = tuple[str, str]
 """The kind of thing that is described, and the property. The kind is empty for a meta tag."""
 STANDARD = ("std:product", "std:article")
-_JSON_LD = re.compile(r"""jsonld\(S, "(\w+)", J\), json\(J, "([^"]+)", X\)""")
 _WHOLE_TEXTS = ("body", "markdown")
 
 
@@ -28,7 +26,7 @@ def declarations(page: Outline) -> dict[Name, list[WebObject]]:
 
 def _declared(page: Outline) -> Iterator[tuple[Name, WebObject]]:
     items = grouped(json_ld(page.object(TOP)))
-    for match in filter(None, map(_JSON_LD.fullmatch, json_sources(page))):
+    for match in filter(None, map(JSON_LD_BODY.fullmatch, json_sources(page))):
         path = compile_json_path(match[2])
         values = (value for item in items[match[1]][:200] for value in json_values(item, path))
         if "@" not in match[2]:

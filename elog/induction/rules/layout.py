@@ -7,7 +7,7 @@ from itertools import islice
 from elog.engine.dom.geometry import geometry_of, has_layout
 from elog.engine.dom.neighbours import OPPOSITES, Side, neighbour
 from elog.engine.dom.objects import Element, WebObject, encloses, text_of
-from elog.engine.dom.text import layout_of
+from elog.engine.dom.text import positions_of
 from elog.engine.syntax.printer import quote
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.occurrences import spans_of
@@ -69,6 +69,6 @@ def _gives(body: str, scopes: Sequence[WebObject], texts: Sequence[str]) -> bool
 
 def _caption_cost(caption: WebObject, item: WebObject) -> float:
     """Where an element's caption comes right before it in the markup too, a path says the same and needs no browser."""
-    layout = layout_of(item.doc)
-    is_adjacent = layout.texts_started_by(caption.extent()[1]) == layout.texts_ended_by(item.extent()[0])
+    positions = positions_of(item.doc)
+    is_adjacent = positions.texts_started_by(caption.extent()[1]) == positions.texts_ended_by(item.extent()[0])
     return (6.0 if is_adjacent and type(item) is Element else 2.5) - caption.text.endswith((":", "："))

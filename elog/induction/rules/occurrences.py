@@ -24,6 +24,8 @@ from elog.text import squash
 
 _CONCEPT_OF_TYPE = {"int": "number", "number": "number", "price": "price", "date": "date", "datetime": "date"}
 _MAX_TEXT = 600
+JSON_LD_BODY = re.compile(r'jsonld\(S, "(\w+)", J\), json\(J, "([^"]+)", X\)')
+"""A body that reads JSON-LD, with its type and its path."""
 TYPES = Catalog().types
 _MAX_PARTS = 40
 _MAX_CARRIER = 20_000
