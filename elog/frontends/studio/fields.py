@@ -15,9 +15,13 @@ from elog.frontends.studio.script import WrapperText, check_name
 from elog.frontends.studio.search import RuleSearch
 from elog.frontends.studio.workbench import Workbench
 from elog.induction.rules.marks import caption_of
+from elog.induction.rules.outline import Outline
 from elog.induction.rules.readings import Reading, spread
-from elog.induction.rules.repeats import item_of, items_around, run_starts
+from elog.induction.rules.repeats import item_of, items_around, run_starts, siblings_of
 from elog.induction.templates.drafts import class_name, distinct, type_of
+
+_LACKING = 2.0
+"""The cost of guessing that items without the first field's value are records too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +160,9 @@ def with_records(bench: Workbench, pattern: str, node: int, new_field: str) -> t
     items, scopes = items_around(page, nodes), bench.scopes(parent, textual=False)
     if any(page.holds(item, node) for item in items):
         wanted = dict.fromkeys(scopes.locate(page, items), Reading(page.tag[items[0]]))
-        bodies = RuleSearch(scopes, dict(list(wanted.items())[:1]), firmness=30).best([Guess(wanted)])
+        lacking = dict.fromkeys(scopes.locate(page, _lacking(page, items, nodes, node)), Reading(page.tag[items[0]]))
+        guesses = [Guess(wanted), Guess(wanted | lacking, _LACKING)][: 1 + bool(lacking)]
+        bodies = RuleSearch(scopes, dict(list(wanted.items())[:1]), firmness=30).best(guesses)
     else:
         starts = run_starts(page, items, node)
         bodies = run_records(scopes, page, starts) if starts else None
@@ -182,6 +188,14 @@ def with_records(bench: Workbench, pattern: str, node: int, new_field: str) -> t
     if bench.is_generated(pattern):
         options.insert(0, _reinduced(moved, pattern, nodes, bench.reading(pattern)))
     return next((option for option in options if option.nodes(pattern) == nodes), options[0]).relaxed(pattern), record
+
+
+def _lacking(page: Outline, items: Sequence[int], values: Sequence[int], node: int) -> list[int]:
+    """The like of these items that have the like of the node, and none of the values, not even one ruled out."""
+    own, others = ([n for n in siblings_of(page, shown) if page.text_size(n)] for shown in (values, [node]))
+    spare = sorted(set(siblings_of(page, items)) - set(items))
+    filled = (item for item in spare if any(page.holds(item, other) for other in others))
+    return [item for item in filled if not any(page.holds(item, value) for value in own)]
 
 
 def _stretched(bench: Workbench, record: str, node: int) -> Workbench:

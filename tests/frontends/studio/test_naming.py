@@ -136,3 +136,12 @@ def test_a_pattern_that_others_need_is_not_removed():
 def test_a_plain_item_after_a_heading_is_one_of_a_list():
     page = "<h1>Soup</h1><ul><li>Leek<li>Salt<li>Water</ul>"
     assert Hand(page).name("Soup", "title").name("Salt", "need").data()["need"] == ["Leek", "Salt", "Water"]
+
+
+def test_a_record_that_lacks_the_first_field_is_a_record_too():
+    def table(*rows):
+        return "<table><tr><th>No.<th>Player" + "".join(f"<tr><td>{number}<td>{name}" for number, name in rows)
+
+    hand = Hand(table((47, "Al"), (39, "Bo"), ("", "Cy"), (4, "Di"), (8, "Ed"))).name("39", "number").name("Bo", "name")
+    other = hand.data(table((1, "Fay"), ("", "Gus"), (3, "Hal"), (9, "Ida")))
+    assert [one["name"] for one in other["item"]] == ["Fay", "Gus", "Hal", "Ida"]
