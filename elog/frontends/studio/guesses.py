@@ -142,7 +142,10 @@ def splits(scopes: Scopes, matches: Set[Match], wrong: Sequence[Match], right: S
 
 
 def _nested_like(page: Outline, node: int) -> list[int]:
-    """Unclosed tags put each record deeper than the last, so that only the lower ends of their paths agree."""
+    """Unclosed tags put each record deeper than the last, so that their paths differ in how often steps repeat."""
+
+    def steps(other: int) -> set[tuple[str, ...]]:
+        return {(page.tag[n], *page.classes(n)) for n in page.ancestors(other)}
 
     def ending(other: int) -> list[tuple[str, list[str]]]:
         return [(page.tag[n], page.classes(n)) for n in (other, page.parent[other])]
@@ -153,6 +156,7 @@ def _nested_like(page: Outline, node: int) -> list[int]:
 
     peers = page.by_tag[page.tag[node]] if lead(node) else []
     same = [other for other in peers if ending(other) == ending(node) and lead(other) == lead(node)]
+    same = [other for other in same if steps(other) == steps(node)]
     return same if len({page.tag_path[other] for other in same}) > 1 else []
 
 

@@ -145,3 +145,15 @@ def test_a_record_that_lacks_the_first_field_is_a_record_too():
     hand = Hand(table((47, "Al"), (39, "Bo"), ("", "Cy"), (4, "Di"), (8, "Ed"))).name("39", "number").name("Bo", "name")
     other = hand.data(table((1, "Fay"), ("", "Gus"), (3, "Hal"), (9, "Ida")))
     assert [one["name"] for one in other["item"]] == ["Fay", "Gus", "Hal", "Ida"]
+
+
+def test_a_products_price_is_not_one_of_the_related_tiles():
+    price = "<span class=price><span>£</span><span class=whole>{}</span></span>".format
+    tiles = "".join(f"<li><h3>Chair {n}</h3>{price(n)}" for n in range(20, 26))
+    page = f"<main><div><div><h1>Table</h1><p>Oak<div>{price(450)}</div></div></div></main><aside><ul>{tiles}</ul>"
+    assert Hand(page).name("Table", "name").name("450", "cost").data()["cost"]["amount"] == 450
+
+
+def test_records_that_unclosed_tags_nest_are_a_list():
+    page = "".join(f"<font><b>Doc:</b> <a href=/{name}>{name}</a><br>" for name in ("Oak", "Elm", "Ash", "Yew", "Fir"))
+    assert Hand(page).name("Elm", "tree").data() == {"tree": ["Oak", "Elm", "Ash", "Yew", "Fir"]}
