@@ -36,6 +36,10 @@ _CAPTCHA = Path("//*[@data-sitekey]")
 _STAND_IN = Path(
     "//script[not(contains(@type, 'json'))] | //iframe | //meta[translate(@http-equiv, 'R', 'r')='refresh']"
 )
+_SCRIPTS = Path("//script[not(contains(@type, 'json'))]")
+_EMPTY_LISTS = Path(
+    "(//ul | //ol | //tbody)[not(*)][not(ancestor::header or ancestor::nav or ancestor::aside or ancestor::footer)]/@id"
+)
 _PAGING = re.compile(r"[?&/](?:(?:page|paged|pg|seite|offset|start)[=/_-]?|p=)(\d{1,9})\b", re.IGNORECASE)
 _NOTICE_LENGTH = 400
 _FORM_LENGTH = 2000
@@ -69,6 +73,7 @@ _TROUBLES: dict[Trouble, str] = {
 _NOTICES = {trouble: Cause(f"gives no data, and is {text}", trouble=trouble) for trouble, text in _TROUBLES.items()}
 _LOGIN = Cause("gives no data, and asks for a password; sign in with `submit`, or give a fresh --cookie")
 _SCRIPT = Cause("gives no data, and holds little but a script: it is a bot check, or needs --browser")
+_FILLED_LATER = Cause(f"gives no data, and has an empty list for a script to fill: it needs --browser{_MAY_BE_EMPTY}")
 _API_ERROR = Cause(f"gives no data, and reports an error{_MAY_BE_EMPTY}")
 _COMPLAINT = Cause(f"gives no data, and reports a fault in place of its records{_MAY_BE_EMPTY}")
 _ELSEWHERE = Cause(f"gives no data, as it redirects to the home page or a list{_MAY_BE_EMPTY}")
@@ -325,7 +330,9 @@ class Audit:
             is_form = page.doc not in self._links and _is_shorter(page, _FORM_LENGTH)
             if (is_form or _is_redirected(request, page.doc.url)) and not says_empty(page.top.text):
                 return _LOGIN
-        return _SCRIPT if _is_stand_in(page) and not any(map(_is_stand_in, others)) else None
+        if _is_stand_in(page) and not any(map(_is_stand_in, others)):
+            return _SCRIPT
+        return _FILLED_LATER if not others and _awaits_script(page) else None
 
     def _cause_of_end(self, page: LoadedPage, request: Request, others: Sequence[LoadedPage]) -> Cause | None:
         """For a root with neither records nor a link: None if it shows that it is an empty list."""
@@ -457,6 +464,14 @@ def _is_stand_in(page: LoadedPage) -> bool:
     """Whether it has hardly more than what would fetch the real page."""
     is_short = not page.has_navigation and _is_shorter(page, _NOTICE_LENGTH) and not says_empty(page.top.text)
     return is_short and bool(_STAND_IN.select(page.top))
+
+
+def _awaits_script(page: LoadedPage) -> bool:
+    """Whether it has an empty list that one of its scripts names, and does not say that there is nothing to list."""
+    names = [re.escape(name.text) for name in _EMPTY_LISTS.select(page.top)]
+    scripts = (script.raw for script in _SCRIPTS.select(page.top)) if names else ()
+    is_named = any(re.search(rf"""["'`]#?(?:{"|".join(names)})["'` ]""", script) for script in scripts)
+    return is_named and not says_empty(page.top.text)
 
 
 def _paging(url: str) -> tuple[str, int]:

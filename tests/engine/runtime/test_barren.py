@@ -354,3 +354,20 @@ def test_a_page_may_be_loaded_for_its_cookie():
         name(S, X) :- root(S), getDocument("/store", _), getDocument("/list", D), subelem(D, "//b", X).""")
     pages = {f"{SITE}/store": "<script>history.back()</script>", f"{SITE}/list": framed(RECORDS)}
     assert wrapper.extract(framed(""), SITE, pages=pages).status == "success"
+
+
+@pytest.mark.parametrize(
+    ("main", "status"),
+    [
+        ("<ul id=deals></ul><script>fill(document.getElementById('deals'))</script>", "error"),
+        ('<table><tbody id=deals></tbody></table><script>$("#deals").load("/rows")</script>', "error"),
+        ("<ul id=deals></ul><p>No offers today</p><script>fill('#deals')</script>", "success"),
+        ("<ul id=deals></ul><script>track('page')</script>", "success"),
+        ("<aside><ul id=cart></ul></aside><script>fill('#cart')</script>", "success"),
+    ],
+)
+def test_a_list_that_a_script_has_yet_to_fill_is_no_empty_one(main, status):
+    page = f"<nav><a href=/a>A</a> <a href=/b>B</a> <a href=/c>C</a></nav><h1>Deals</h1>{main}"
+    result = elog.compile('@model { deal* = css("#deals > *") { name: text = "." } }').extract(page, SITE)
+    assert result.status == status
+    assert status == "success" or "--browser" in result.problems[0].message
