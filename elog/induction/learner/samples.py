@@ -31,6 +31,7 @@ from elog.wrappers.wrapper import Wrapper
 
 _SOUND = 0.92
 """A rule for records that has less confidence leans on a position, or on a neighbour's text."""
+_FEW = 5
 MAX_SAMPLE_BYTES = 10_000_000
 
 
@@ -118,15 +119,20 @@ def check_lists_whole(wrapper: LearnedWrapper, samples: Sequence[Sample], if_par
     if not (doubtful and whole):
         return
     wider, _ = learn_from([replace(sample, partial=True) for sample in samples], ["structural"])
-    for sample in whole:
-        data = wider.extract(sample.markup, sample.url, recover=False).data
-        for key in doubtful:
-            given, found = items(sample.labels.get(key)), data[key]
-            if 0 < 2 * len(given) <= len(found) and not differences({key: given}, {key: found[: len(given)]}):
-                raise UsageError(
-                    f"{sample.name} has {len(found)} records like those of `{key}`, and its labels stop after "
-                    f"{len(given)}; pass {if_partial} to get them all, or {if_whole} to leave out the others"
-                )
+    results = [wider.extract(sample.markup, sample.url, recover=False).data for sample in whole]
+    for key in doubtful:
+        lists = [(items(sample.labels.get(key)), data[key]) for sample, data in zip(whole, results, strict=True)]
+        if all(_stops_early(key, given, found) for given, found in lists):
+            given, found = lists[0]
+            raise UsageError(
+                f"{whole[0].name} has {len(found)} records like those of `{key}`, and its labels stop after "
+                f"{len(given)}; pass {if_partial} to get them all, or {if_whole} to leave out the others"
+            )
+
+
+def _stops_early(key: str, given: Sequence[Any], found: Sequence[Any]) -> bool:
+    """Whoever labels more than a few records means a section of the list."""
+    return 0 < len(given) <= min(_FEW, len(found) / 2) and not differences({key: given}, {key: found[: len(given)]})
 
 
 def _reproduces(wrapper: LearnedWrapper, sample: Sample) -> bool:
