@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from elog.engine.dom.objects import WebObject, sort_key
 from elog.induction.recovery.candidates import AUTHORITIES, Candidate, FieldAnswer, Frame, pooled
+from elog.induction.recovery.doubts import shape
 from elog.induction.recovery.profiles import Profile, span_of
 from elog.induction.recovery.views import CandidateFinder, CandidateScorer, TokenLabels
 from elog.induction.rules.generator import try_body
 from elog.induction.rules.outline import TOP, Outline
+from elog.induction.rules.repeats import items_around
+from elog.induction.rules.search import Region
 from elog.text import squash
 from elog.wrappers.extraction import Extraction
 from elog.wrappers.ocer.learned import LearnedField, flattened
@@ -26,6 +29,7 @@ CONFIDENT = 0.55
 _UNLIKE = -2.0
 _WITNESS = 1.5
 """The weight of a field's rule, or of one of its first spares."""
+_TILES = 4
 _FEW_RECORDS = 2
 """So many may all lack a usual field by chance."""
 
@@ -43,6 +47,19 @@ def _gaps(page: Outline, own: Candidate, other: Candidate) -> list[float]:
 
 def _encloses(page: Outline, outer: Candidate, inner: Candidate) -> bool:
     return any(a != b and page.holds(a, b) for a in outer.nodes[:3] for b in inner.nodes[:3])
+
+
+def _is_in_tile(page: Outline, node: int) -> bool:
+    """Whether it is a figure, of which several like items with a link each have one."""
+
+    def build(one: int) -> tuple[int, str | None, list[str]]:
+        return page.depth[one], page.attributes[one].get("class"), [page.tag[n] for n in page.ancestors(one)[:3]]
+
+    form = shape(page.text(node))
+    built_alike = (one for one in page.by_tag[page.tag[node]] if build(one) == build(node)) if "9" in form else ()
+    alike = [one for one in built_alike if shape(page.text(one)) == form]
+    items = items_around(page, alike) if len(alike) >= _TILES else []
+    return sum(bool(Region.within(page, item).among(page.by_tag.get("a", []))) for item in items) >= _TILES
 
 
 def _by_parent(page: Outline, candidate: Candidate) -> list[list[int]]:
@@ -79,6 +96,7 @@ class FieldVerdict:
     lead: float = 0.0
     """Its lead over the best one that disagrees."""
     inner: tuple["FieldVerdict", ...] = ()
+    is_in_tile: bool = False
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -163,8 +181,17 @@ class FieldVoter:
         is_formal = self._profiles[field.pattern].text_profile.formality > 0.7
         is_unlike = is_formal and not is_own and best.views.get("content", 0) < -1.5
         winner = best if best.score >= needed and not is_unlike else None
-        lead = 0.0 if self._is_belied(best, ranking[1:]) else best.score - rival
-        return FieldVerdict(field, frame, winner, 0.0 if is_unlike else best.score, lead)
+        is_in_tile = frame.is_page and not field.repeated and self._is_new_to_tiles(field, best)
+        lead = 0.0 if is_in_tile or self._is_belied(best, ranking[1:]) else best.score - rival
+        return FieldVerdict(field, frame, winner, 0.0 if is_unlike else best.score, lead, is_in_tile=is_in_tile)
+
+    def _is_new_to_tiles(self, field: LearnedField, best: Candidate) -> bool:
+        """On a listing, the first tile's price looks just like a product's, unless the page's data has it too."""
+        is_vouched = any(best.views.get(view, 0) >= 2 for view in ("metadata", *AUTHORITIES))
+        if is_vouched or not best.nodes or not _is_in_tile(self._page, best.nodes[0]):
+            return False
+        samples = self._profiles[field.pattern].samples
+        return not any(_is_in_tile(sample.page, node) for sample in samples for node in sample.nodes)
 
     def _is_belied(self, best: Candidate, others: Sequence[Candidate]) -> bool:
         """Only the page's data has this value, and the page shows another in the usual place. Either may be stale."""
@@ -338,6 +365,8 @@ def uncertainties(
                 yield pattern, "not found, although every sample had it"
             elif verdict in lost and (verdict.score >= ENOUGH + 1 or (has_changed and len(lost) > 1)):
                 yield pattern, "not found, and it is not clear that the page lacks it"
+        elif verdict.is_in_tile:
+            yield pattern, "found only in one of several like items, as on a listing"
         elif not verdict.is_sure and (basic.alarms or pattern in disputed or not is_as_scanned(verdict, basic)):
             cause = "other values fit about as well" if verdict.lead < 1 else "few views found these values"
             yield pattern, f"recovered with a confidence of only {verdict.confidence:.2f}: {cause}"

@@ -1,6 +1,7 @@
 """A learned wrapper on changed pages: the right data, or no `success`."""
 
 import re
+from urllib.request import urlopen
 
 import pytest
 from hypothesis import given, settings
@@ -14,6 +15,7 @@ from tests.support import problems
 
 CHANGES = [pytest.param(list_page, layout, id=f"list, {name}") for name, layout in LISTS.items()]
 CHANGES += [pytest.param(detail_page, layout, id=f"detail, {name}") for name, layout in DETAILS.items()]
+KETTLE = {"name": "Altura Kettle K101", "price": 55.86, "stock": 40, "brand": "Altura"}
 
 
 def without(field, layout):
@@ -128,3 +130,19 @@ def test_a_list_that_gains_a_twin_for_phones_is_given_once(tag):
     page, labels = sample("onion butter wine thyme", copies=2)
     result = wrapper.extract(page)
     assert (result.status, result.data, result.recovered) == ("success", labels, True)
+
+
+def test_a_listing_s_first_tile_does_not_pass_for_the_product(webshop):
+    paths = ("/product/1", "/product/2", "/products", "/search?q=lamp")
+    sample, *others = (urlopen(webshop.url + path).read() for path in paths)
+    results = list(map(elog.learn([(sample, KETTLE)]).extract, others))
+    assert [result.status for result in results] == ["success", "error", "error"]
+    assert ("unsure", "price") in problems(results[1])
+
+
+def test_nor_does_one_that_the_product_s_own_rule_finds():
+    tiles = "".join(f"<li><a href=/{n}>Lamp {n}</a> <b class=price>${n}9.00</b></li>" for n in range(1, 6))
+    wrapper = elog.learn([("<h1>Kettle</h1><p><b class=price>$55.00</b></p>", {"name": "Kettle", "price": "$55.00"})])
+    assert problems(wrapper.extract(f"<h1>Lamps</h1><ul>{tiles}</ul>")) == [("unsure", "price")]
+    own = wrapper.extract(f"<h1>Toaster</h1><p><b class=price>$30.00</b></p><ul>{tiles}</ul>")
+    assert (own.status, own.data["price"]) == ("success", "$30.00")
