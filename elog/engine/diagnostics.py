@@ -54,6 +54,8 @@ class Span:
 
 
 NOWHERE = Span(Source("<generated>", ""), 0, 0)
+RECOVERED = "<recovered>"
+"""The name of a program whose relations hold what recovery found."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -125,8 +125,8 @@ def _refuse(*_: object) -> NoReturn:
     raise InputError("generated rules read nothing but their page")
 
 
-def extractor_of(rules: str, limits: Limits | None = None) -> Extractor:
-    return assemble(link(Source("<learned>", rules), _refuse), Options(limits=limits or Limits()), rows={})
+def extractor_of(rules: str, limits: Limits | None = None, name: str = "<learned>") -> Extractor:
+    return assemble(link(Source(name, rules), _refuse), Options(limits=limits or Limits()), rows={})
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Any
 
 from elog.engine.compiler.emitter import Fact
 from elog.engine.context import entered
+from elog.engine.diagnostics import RECOVERED
 from elog.engine.page import RawPage
 from elog.engine.syntax.printer import show
 from elog.induction.learned_wrapper import extractor_of, run_on
@@ -75,7 +76,8 @@ class Recoverer:
     @cached_property
     def _shaping(self) -> Extractor:
         relations = (f"@relation {field.pattern}(parent, recovered)" for field in walk(self._learned.fields))
-        return extractor_of("\n".join([show(model_of(self._learned.fields)), *relations]), self._extractor.limits)
+        rules = "\n".join([show(model_of(self._learned.fields)), *relations])
+        return extractor_of(rules, self._extractor.limits, RECOVERED)
 
     def review(self, basic: Extraction, disputed: Collection[LearnedField] = ()) -> Recovered | None:
         """None where the basic scan needs no help. For the `disputed` fields, someone else has other values."""

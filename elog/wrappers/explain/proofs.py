@@ -11,6 +11,7 @@ from elog.engine.compiler.emitter import CompiledRule, Fact, Facts, Index
 from elog.engine.compiler.ir import ROOT, Collect, Goal, Invoke, Lookup, Not, Var, variables
 from elog.engine.compiler.program import Program
 from elog.engine.context import entered, remember
+from elog.engine.diagnostics import RECOVERED
 from elog.engine.dom.objects import text_of
 from elog.engine.runtime.evaluation import Evaluation
 from elog.errors import ExtractionError
@@ -265,6 +266,8 @@ class Proof:
         if relation == ROOT and relation not in self._program.directives.relations:
             return "the input"
         declared = self._program.directives.relations[relation]
+        if declared.source.name == RECOVERED:
+            return "found by recovery, whose methods `_evidence` lists"
         return f"a row of the @relation at {file_line(declared)}: {', '.join(quoted(text_of(part)) for part in fact)}"
 
     def _evidence(self, step: Derivation, goal: Goal) -> Iterator[Line]:

@@ -267,7 +267,7 @@ def _why_not_text(extraction: Extraction, text: str, patterns: list[str], expect
     where = Line("heading", "Where it is", "", (*shown, *more_than(_MAX_SHOWN, found)))
     holding = [path for path, value in extracted if needle in value]
     if holding:
-        return Explanation(f"{name} is extracted as a part of {listed(holding)}", (where,))
+        return Explanation(f"{name} is part of the text that is read for {listed(holding)}", (where,))
 
     parents = [entry.parent for entry in expected if len(expected) == 1 and entry.parent is not TOP]
     above = expected[0].slot.parent_patterns if parents else ()

@@ -146,3 +146,8 @@ def test_nor_does_one_that_the_product_s_own_rule_finds():
     assert problems(wrapper.extract(f"<h1>Lamps</h1><ul>{tiles}</ul>")) == [("unsure", "price")]
     own = wrapper.extract(f"<h1>Toaster</h1><p><b class=price>$30.00</b></p><ul>{tiles}</ul>")
     assert (own.status, own.data["price"]) == ("success", "$30.00")
+
+
+def test_a_recovered_value_is_explained_as_such():
+    result = learned(detail_page).extract(detail_page(10, DETAILS["captions gone"])[0])
+    assert "found by recovery" in str(result.why("price"))

@@ -154,7 +154,7 @@ def test_a_success_has_nothing_missing(shop):
         ("tag", "Sold out", 'subelem(S, css("a.tag")', "loses it at `a`"),
         ("book[1].tag", "science", "book(S)", "is outside it"),
         (None, "science", None, "is extracted, as book[0].tag[1]"),
-        (None, "Useful", None, "as a part of book[1].title"),
+        (None, "Useful", None, "text that is read for book[1].title"),
         (None, "Home", None, "at page line 9, but no rule selects it"),
         (None, "Sold outt", None, 'is not on the page; the page has "Sold out"'),
         (None, "sale.png", None, "in the attribute `src` of <img>"),
