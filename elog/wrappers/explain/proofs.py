@@ -266,7 +266,7 @@ class Proof:
         if relation == ROOT and relation not in self._program.directives.relations:
             return "the input"
         declared = self._program.directives.relations[relation]
-        if declared.source.name == RECOVERED:
+        if declared.span.source.name == RECOVERED:
             return "found by recovery, whose methods `_evidence` lists"
         return f"a row of the @relation at {file_line(declared)}: {', '.join(quoted(text_of(part)) for part in fact)}"
 
