@@ -60,7 +60,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/tenfold.py
 	$(BIN)/python benchmarks/learning.py
 	$(BIN)/python benchmarks/large_pages.py
-	$(BIN)/python benchmarks/cores.py
+	$(BIN)/python benchmarks/cores.py $(PAGES)
 	$(BIN)/python benchmarks/crawl.py
 	$(BIN)/python benchmarks/jobs.py
 	$(BIN)/python benchmarks/matching.py
