@@ -29,17 +29,12 @@ from elog.engine.runtime.moved_lists import ListFinder
 from elog.engine.values.urls import resolve_url
 from elog.text import clipped
 
-_PASSWORD = Path(
-    "//input[@type='password'][not(ancestor::header or ancestor::nav or ancestor::aside or ancestor::footer)]"
-)
+_IN_CONTENT = "[not(ancestor::header or ancestor::nav or ancestor::aside or ancestor::footer)]"
+_PASSWORD = Path(f"//input[@type='password']{_IN_CONTENT}")
 _CAPTCHA = Path("//*[@data-sitekey]")
-_STAND_IN = Path(
-    "//script[not(contains(@type, 'json'))] | //iframe | //meta[translate(@http-equiv, 'R', 'r')='refresh']"
-)
 _SCRIPTS = Path("//script[not(contains(@type, 'json'))]")
-_EMPTY_LISTS = Path(
-    "(//ul | //ol | //tbody)[not(*)][not(ancestor::header or ancestor::nav or ancestor::aside or ancestor::footer)]/@id"
-)
+_FORWARDS = Path("//iframe | //meta[translate(@http-equiv, 'R', 'r')='refresh']")
+_EMPTY_LISTS = Path(f"(//ul | //ol | //tbody)[not(*)]{_IN_CONTENT}/@id")
 _PAGING = re.compile(r"[?&/](?:(?:page|paged|pg|seite|offset|start)[=/_-]?|p=)(\d{1,9})\b", re.IGNORECASE)
 _NOTICE_LENGTH = 400
 _FORM_LENGTH = 2000
@@ -463,7 +458,7 @@ def _is_shorter(page: LoadedPage, length: int) -> bool:
 def _is_stand_in(page: LoadedPage) -> bool:
     """Whether it has hardly more than what would fetch the real page."""
     is_short = not page.has_navigation and _is_shorter(page, _NOTICE_LENGTH) and not says_empty(page.top.text)
-    return is_short and bool(_STAND_IN.select(page.top))
+    return is_short and bool(_SCRIPTS.select(page.top) or _FORWARDS.select(page.top))
 
 
 def _awaits_script(page: LoadedPage) -> bool:
