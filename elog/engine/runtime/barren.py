@@ -51,7 +51,7 @@ class Cause(NamedTuple):
     trouble: Trouble | None = None
     """What the site has sent in place of the page, if it says so itself."""
     is_mismatch: bool = False
-    """Whether it is JSON that has something else in place of the list that the rules read."""
+    """Whether it has something else in place of the list that the rules read: other JSON, or a script's stand-in."""
 
     @property
     def is_passing(self) -> bool:
@@ -68,7 +68,9 @@ _TROUBLES: dict[Trouble, str] = {
 _NOTICES = {trouble: Cause(f"gives no data, and is {text}", trouble=trouble) for trouble, text in _TROUBLES.items()}
 _LOGIN = Cause("gives no data, and asks for a password; sign in with `submit`, or give a fresh --cookie")
 _SCRIPT = Cause("gives no data, and holds little but a script: it is a bot check, or needs --browser")
-_FILLED_LATER = Cause(f"gives no data, and has an empty list for a script to fill: it needs --browser{_MAY_BE_EMPTY}")
+_FILLED_LATER = Cause(
+    f"gives no data, and has an empty list for a script to fill: it needs --browser{_MAY_BE_EMPTY}", is_mismatch=True
+)
 _API_ERROR = Cause(f"gives no data, and reports an error{_MAY_BE_EMPTY}")
 _COMPLAINT = Cause(f"gives no data, and reports a fault in place of its records{_MAY_BE_EMPTY}")
 _ELSEWHERE = Cause(f"gives no data, as it redirects to the home page or a list{_MAY_BE_EMPTY}")
@@ -463,9 +465,9 @@ def _is_stand_in(page: LoadedPage) -> bool:
 
 def _awaits_script(page: LoadedPage) -> bool:
     """Whether it has an empty list that one of its scripts names, and does not say that there is nothing to list."""
-    names = [re.escape(name.text) for name in _EMPTY_LISTS.select(page.top)]
+    names = "|".join(re.escape(name.text) for name in _EMPTY_LISTS.select(page.top))
     scripts = (script.raw for script in _SCRIPTS.select(page.top)) if names else ()
-    is_named = any(re.search(rf"""["'`]#?(?:{"|".join(names)})["'` ]""", script) for script in scripts)
+    is_named = any(re.search(rf"""["'`](?:{names})["'`]|#(?:{names})(?![\w-])""", script) for script in scripts)
     return is_named and not says_empty(page.top.text)
 
 

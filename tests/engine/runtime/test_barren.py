@@ -361,13 +361,16 @@ def test_a_page_may_be_loaded_for_its_cookie():
     [
         ("<ul id=deals></ul><script>fill(document.getElementById('deals'))</script>", "error"),
         ('<table><tbody id=deals></tbody></table><script>$("#deals").load("/rows")</script>', "error"),
+        ("<ul id=deals> <!-- rows --> </ul><script>$('main ul#deals>li')</script>", "error"),
+        ("<ul id=deals></ul><script>fill('#deals-banner', 'deals of the day')</script>", "success"),
         ("<ul id=deals></ul><p>No offers today</p><script>fill('#deals')</script>", "success"),
         ("<ul id=deals></ul><script>track('page')</script>", "success"),
         ("<aside><ul id=cart></ul></aside><script>fill('#cart')</script>", "success"),
     ],
 )
-def test_a_list_that_a_script_has_yet_to_fill_is_no_empty_one(main, status):
+@pytest.mark.parametrize("url", [SITE, None])
+def test_a_list_that_a_script_has_yet_to_fill_is_no_empty_one(main, status, url):
     page = f"<nav><a href=/a>A</a> <a href=/b>B</a> <a href=/c>C</a></nav><h1>Deals</h1>{main}"
-    result = elog.compile('@model { deal* = css("#deals > *") { name: text = "." } }').extract(page, SITE)
+    result = elog.compile('@model { deal* = css("#deals > *") { name: text = "." } }').extract(page, url)
     assert result.status == status
     assert status == "success" or "--browser" in result.problems[0].message
