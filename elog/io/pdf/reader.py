@@ -45,6 +45,7 @@ _STREAM = re.compile(rb"(?<!end)stream[ \t]*(?:\r\n|\r|\n)")
 _IMAGE = re.compile(rb"/Subtype\s*/Image\b")
 _CHUNK = 1 << 16
 _MAX_PAGE_CHARACTERS = 200_000
+_UNSEEN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 # PDFium may not be entered by two threads, even for different documents.
 _ONE_AT_A_TIME = threading.Lock()
 _IS_EXITING = threading.Event()
@@ -378,34 +379,58 @@ def title_of(document: Any) -> str:
 def read_page(document: Any, index: int) -> tuple[list[Word], Drawing, Box]:
     """Also the box of the page itself."""
     _check_running()
-    links = []
+    links, tick_boxes = [], []
     if document.get_formtype() != pdfium.FORMTYPE_NONE:
         with closing(document[index]) as page:
             links = list(_links(document.raw, page.raw))
-            _flatten_fields(page.raw)
+            tick_boxes = _flatten_fields(page.raw)
     with closing(document[index]) as page, closing(page.get_textpage()) as text:
         if text.count_chars() > _MAX_PAGE_CHARACTERS:
             raise InputError(f"page {index + 1} of the PDF has more than {_MAX_PAGE_CHARACTERS:,} characters")
         # The crop box within the media box. PDFium also gives the characters outside it.
         words, page_turn = _read_words(text.raw, page.get_bbox())
+        shown = _box(page_turn, *page.get_bbox())
+        words += filter(shown.holds, _marks(tick_boxes, words, page_turn))
         for area, url in links or _links(document.raw, page.raw):
             box = _box(page_turn, *area)
             for word in words:
                 if box.holds(word):
                     word.link = url
-        return words, _read_drawing(page.raw, page_turn), _box(page_turn, *page.get_bbox())
+        return words, _read_drawing(page.raw, page_turn), shown
 
 
-def _flatten_fields(page: Any) -> None:
-    """Makes what a form's fields show part of the page's text, from its next load on. That drops its links."""
+def _flatten_fields(page: Any) -> list[tuple[_Rectangle, bool]]:
+    """Makes what a form's fields show part of the page's text, from its next load on. That drops its links.
+
+    Gives the check boxes and radio buttons instead, each with whether it is on.
+    """
+    tick_boxes, area = [], pdfium.FS_RECTF()
     for number in range(pdfium.FPDFPage_GetAnnotCount(page)):
         annotation = pdfium.FPDFPage_GetAnnot(page, number)
         # A box to tick has states, and its mark is a digit or a letter in a symbol font.
         has_states = pdfium.FPDFAnnot_HasKey(annotation, b"AS")
-        if has_states or pdfium.FPDFAnnot_GetSubtype(annotation) != pdfium.FPDF_ANNOT_WIDGET:
+        is_field = pdfium.FPDFAnnot_GetSubtype(annotation) == pdfium.FPDF_ANNOT_WIDGET
+        is_shown = not pdfium.FPDFAnnot_GetFlags(annotation) & _UNSEEN
+        if has_states and is_field and is_shown and pdfium.FPDFAnnot_GetRect(annotation, area):
+            state = (pdfium.FPDF_WCHAR * 4)()  # a longer name leaves it empty, and is not "Off"
+            pdfium.FPDFAnnot_GetStringValue(annotation, b"AS", state, ctypes.sizeof(state))
+            tick_boxes.append(((area.left, area.bottom, area.right, area.top), "".join(map(chr, state)) != "Off\0"))
+        if has_states or not is_field:
             pdfium.FPDFAnnot_SetFlags(annotation, pdfium.FPDF_ANNOT_FLAG_HIDDEN)
         pdfium.FPDFPage_CloseAnnot(annotation)
     pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
+    return tick_boxes
+
+
+def _marks(tick_boxes: list[tuple[_Rectangle, bool]], words: list[Word], page_turn: int) -> list[Word]:
+    """Each takes the size and height of the nearest word on its line, so that it is read with its caption."""
+    marks = []
+    for area, is_on in tick_boxes:
+        box, text = _box(page_turn, *area), "☒" if is_on else "☐"
+        beside = (word for word in words if word.top <= box.y <= word.bottom)
+        line = min(beside, key=lambda word: max(word.left - box.right, box.left - word.right), default=box)
+        marks.append(Word(box.left, line.top, box.right, line.bottom, text, text, line.height))
+    return marks
 
 
 def _links(document: Any, page: Any) -> Iterator[tuple[_Rectangle, str]]:

@@ -393,6 +393,22 @@ is_inside.wait()
     assert not done.stderr
 
 
+def test_check_boxes_and_radio_buttons_are_read_with_their_captions():
+    def form(canvas):
+        canvas.acroForm.checkbox(name="paid", checked=True, x=72, y=694, size=18)
+        canvas.drawString(94, 700, "Paid in full")
+        canvas.drawString(72, 600, "Gift wrap")
+        canvas.acroForm.checkbox(name="gift", x=126, y=598, size=10)
+        canvas.acroForm.checkbox(name="unseen", checked=True, x=72, y=550, annotationFlags="hidden")
+        canvas.acroForm.checkbox(name="off the page", checked=True, x=2000, y=550)
+        for x, way in ((72, "Post"), (120, "Courier")):
+            canvas.acroForm.radio(name="way", value=way, selected=way == "Courier", x=x, y=498, size=12)
+            canvas.drawString(x + 16, 500, way)
+
+    lines = [paragraph.text_content() for paragraph in tree(drawn(form)).xpath("//p")]
+    assert lines == ["☒ Paid in full", "Gift wrap ☐", "☐ Post ☒ Courier"]
+
+
 @pytest.mark.parametrize("has_appearances", [True, False])
 def test_a_filled_form_has_its_values_and_keeps_its_links(has_appearances):
     def form(canvas):
@@ -405,5 +421,5 @@ def test_a_filled_form_has_its_values_and_keeps_its_links(has_appearances):
 
     data = drawn(form)
     page = tree(data if has_appearances else data.replace(b"/AP ", b"/XX "))
-    assert page.xpath("normalize-space(//body)") == "Name: Ada Quay Terms"
+    assert page.xpath("normalize-space(//body)") == "Name: Ada Quay ☒ Terms"
     assert page.xpath("//a/@href") == ["https://quay.example/"]
